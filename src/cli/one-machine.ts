@@ -1,0 +1,43 @@
+/** Edge and worker on one machine. */
+import { openHome } from "../host/home.ts";
+import { createLog } from "../host/log.ts";
+import type { SetupError } from "../protocol/settings.ts";
+import { type Joined, joinEdge, newSecret } from "./join.ts";
+import type { Defer } from "./lifetime.ts";
+import type { Settings } from "./settings.ts";
+import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
+
+export interface OneMachine extends Joined {
+  readonly usesSpare: boolean;
+  readonly fault: Promise<SetupError>;
+}
+
+export async function startOneMachine(
+  settings: Settings,
+  project: { readonly folder: string; readonly spareAgentDir?: string },
+  defer: Defer,
+): Promise<OneMachine> {
+  const home = openHome(settings.TILLER_HOME);
+  const log = createLog("tiller", settings.TILLER_LOG);
+  const worker = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN]), log);
+  defer(() => worker.stop());
+
+  const { startLocalEdge } = await import("./local-edge.ts");
+  const code = newSecret();
+  const edge = await startLocalEdge({
+    settings: { ...settings, TILLER_JOIN_CODE: code },
+    home,
+    port: settings.TILLER_PORT,
+    log: createLog("edge", settings.TILLER_LOG),
+  });
+  defer(() => worker.stop().then(() => edge.stop()));
+
+  const joined = await joinEdge(home, edge.url, "local", code);
+  const { usesSpare } = await worker.start({
+    ...project,
+    edge: joined.edge,
+    home: home.root,
+    logLevel: settings.TILLER_LOG,
+  });
+  return { ...joined, usesSpare, fault: worker.unfit };
+}

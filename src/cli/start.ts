@@ -1,0 +1,28 @@
+/** `tiller start [DIR]` */
+import { runUntilEnded } from "./lifetime.ts";
+import { startOneMachine } from "./one-machine.ts";
+import { projectFolder, readSettings } from "./settings.ts";
+
+/** View, send, send in threads, create public threads, embed links, attach files, read history, add reactions. */
+const PERMISSIONS = "309237763136";
+
+export function start(dir: string | undefined): Promise<void> {
+  return runUntilEnded(async (defer) => {
+    const settings = readSettings(process.env);
+    if (!settings.DISCORD_BOT_TOKEN) {
+      const { tryOut } = await import("./try-out.ts");
+      return tryOut(settings, dir === undefined ? undefined : projectFolder(dir), defer);
+    }
+    const folder = projectFolder(dir ?? ".");
+    const { edge, application, fault } = await startOneMachine(settings, { folder }, defer);
+    const invite = `https://discord.com/oauth2/authorize?client_id=${application.id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`;
+    console.log(
+      [
+        `${application.name} is ready, and pi works in ${folder}.`,
+        `Interactions: ${edge.url}/interactions (Discord needs a public address for it; see the README).`,
+        `Invite the bot: ${invite}`,
+      ].join("\n"),
+    );
+    return { fault };
+  });
+}

@@ -1,0 +1,98 @@
+/** The worker as a child process, started again whenever it dies. */
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import type { Log } from "../host/log.ts";
+import { SetupError } from "../protocol/settings.ts";
+import type { WorkerConfig, WorkerReport } from "../worker/config.ts";
+
+const ENTRY = fileURLToPath(new URL("../worker/main.ts", import.meta.url));
+const STEADY_AFTER_MS = 10_000;
+const KILL_AFTER_MS = 5_000;
+
+/** pi's tools inherit the worker's environment. They get neither our secrets, under any name, nor npm's run. */
+export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (string | undefined)[]): NodeJS.ProcessEnv {
+  const isOurs = (name: string): boolean => /^(DISCORD_BOT_TOKEN$|TILLER_JOIN_CODE$|npm_|INIT_CWD$)/.test(name);
+  const holdsSecret = (value = ""): boolean => secrets.some((secret) => secret && value.includes(secret));
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
+}
+
+export class WorkerProcess {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #log: Log;
+  readonly #ready = Promise.withResolvers<{ usesSpare: boolean }>();
+  readonly #unfit = Promise.withResolvers<SetupError>();
+  #child: ChildProcess;
+  #config: WorkerConfig | null = null;
+  #state: "starting" | "running" | "stopped" = "starting";
+  #quickDeaths = 0;
+  #restart: NodeJS.Timeout | undefined;
+
+  /** The process starts loading pi at once, and waits for `start`. */
+  constructor(env: NodeJS.ProcessEnv, log: Log) {
+    this.#env = env;
+    this.#log = log;
+    this.#child = this.#spawn();
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  /** Resolves if the worker can never go on. */
+  get unfit(): Promise<SetupError> {
+    return this.#unfit.promise;
+  }
+
+  /** Resolves when the worker is connected. */
+  start(config: WorkerConfig): Promise<{ usesSpare: boolean }> {
+    this.#config = config;
+    this.#configure();
+    return Promise.race([this.#ready.promise, this.unfit.then((error) => Promise.reject(error))]);
+  }
+
+  async stop(): Promise<void> {
+    this.#state = "stopped";
+    clearTimeout(this.#restart);
+    const child = this.#child;
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    const timer = setTimeout(() => child.kill("SIGKILL"), KILL_AFTER_MS);
+    child.kill("SIGTERM");
+    await once(child, "exit");
+    clearTimeout(timer);
+  }
+
+  #configure(): void {
+    // If it has died meanwhile, its exit is what counts.
+    if (this.#config) this.#child.send(this.#config, () => {});
+  }
+
+  #spawn(): ChildProcess {
+    const startedAt = Date.now();
+    // Its own process group: Ctrl-C reaches the CLI alone, which then stops things in order.
+    const child = fork(ENTRY, { env: this.#env, execArgv: [], stdio: ["ignore", 2, 2, "ipc"], detached: true });
+    child.on("message", (report: WorkerReport) => {
+      if (report.kind === "unfit") return this.#unfit.resolve(new SetupError(report.sentence));
+      if (this.#state === "starting") this.#state = "running";
+      this.#ready.resolve(report);
+    });
+    child.on("exit", (code, signal) => this.#onExit(signal ?? `exit code ${code}`, Date.now() - startedAt));
+    return child;
+  }
+
+  #onExit(how: string, livedMs: number): void {
+    if (this.#state === "stopped") return;
+    if (this.#state === "starting") {
+      return this.#unfit.resolve(
+        new SetupError(`The worker ended while starting (${how}): mend what it printed above.`),
+      );
+    }
+    this.#quickDeaths = livedMs < STEADY_AFTER_MS ? this.#quickDeaths + 1 : 0;
+    this.#log.warn(`The worker ended (${how}), and is being started again.`);
+    const delay = this.#quickDeaths <= 3 ? 0 : Math.min(250 * (this.#quickDeaths - 3), 30_000);
+    this.#restart = setTimeout(() => {
+      this.#child = this.#spawn();
+      this.#configure();
+    }, delay);
+  }
+}

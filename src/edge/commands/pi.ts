@@ -1,0 +1,11 @@
+import { type Command, promptOption, send, sendDeferral } from "../interactions/handler.ts";
+
+export const pi: Command = {
+  definition: {
+    name: "pi",
+    description: "Give pi a task, or steer the one that it is on",
+    options: [promptOption("What pi should do")],
+  },
+  deferral: sendDeferral,
+  run: (interaction, env) => send(interaction, env, { kind: "prompt" }),
+};

@@ -1,0 +1,70 @@
+/** The Hub without its I/O. The Durable Object and the simulation both run this. */
+import type { Answer } from "../answer.ts";
+import type { Application } from "../discord/application.ts";
+import { Engine, type Host } from "../engine.ts";
+import type { Table } from "../storage/ledger.ts";
+import { Seen } from "../storage/seen.ts";
+import type { Opening } from "../thread/place.ts";
+import type { Quote } from "../thread/state.ts";
+import { type ControlSockets, Machines } from "./machines.ts";
+import { type HandOver, Openings } from "./openings.ts";
+
+/** How long an Ask pi form may stay open. */
+const QUOTE_KEPT_MS = 24 * 60 * 60_000;
+
+export interface HubHost extends Host, ControlSockets {
+  handOver: HandOver;
+}
+
+export class HubCore {
+  readonly #engine: Engine;
+  readonly #machines: Machines;
+  readonly #openings: Openings;
+  readonly #seen: Seen<Answer>;
+  readonly #quotes: Table<{ readonly id: string; readonly at: number; readonly quote: Quote }>;
+  /** Keyed by the hash of the bot token that it was looked up with. */
+  readonly #applications: Table<Application>;
+
+  constructor(host: HubHost) {
+    const engine = new Engine(host, () => this.#openings.advance());
+    this.#engine = engine;
+    this.#machines = new Machines(engine, host);
+    this.#openings = new Openings(engine, host, host.handOver);
+    this.#seen = new Seen(engine.ledger);
+    this.#quotes = engine.ledger.table("quotes");
+    this.#applications = engine.ledger.table("applications");
+  }
+
+  withMachines<T>(act: (machines: Machines) => T): T {
+    return this.#engine.step(() => act(this.#machines));
+  }
+
+  open(opening: Opening): Answer {
+    const engine = this.#engine;
+    return engine.step(() => this.#seen.once(opening.letter.id, engine.now, () => this.#openings.add(opening)));
+  }
+
+  keepQuote(id: string, quote: Quote): void {
+    this.#engine.step(() => {
+      const { now } = this.#engine;
+      for (const old of this.#quotes.all()) if (now - old.at > QUOTE_KEPT_MS) this.#quotes.delete(old.id);
+      this.#quotes.put(id, { id, at: now, quote });
+    });
+  }
+
+  quote(id: string): Quote | undefined {
+    return this.#quotes.get(id)?.quote;
+  }
+
+  keepApplication(tokenHash: string, application: Application): void {
+    this.#engine.step(() => this.#applications.put(tokenHash, application));
+  }
+
+  application(tokenHash: string): Application | undefined {
+    return this.#applications.get(tokenHash);
+  }
+
+  alarm(): void {
+    this.#engine.alarm();
+  }
+}

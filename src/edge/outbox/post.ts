@@ -1,0 +1,49 @@
+/** A row of the outbox: one Discord message that should exist, and say what `body` says. */
+import type { ReplyAddress } from "../discord/requests.ts";
+import type { Body } from "../render/body.ts";
+
+export type Destination =
+  | { readonly kind: "channel"; readonly id: string }
+  | { readonly kind: "user"; readonly id: string }
+  /** Not a message but a thread on one, named by the body's content. */
+  | { readonly kind: "new-thread"; readonly channelId: string; readonly messageId: string };
+
+/** An interaction's answer, with the time at which the interaction came. */
+export interface Reply extends ReplyAddress {
+  readonly at: number;
+}
+
+/** A create that may have reached Discord. It is stored before it is sent, and repeated unchanged. */
+export interface Attempt {
+  readonly at: number;
+  readonly body: Body;
+  /** If the message exists, its id is higher than this. */
+  readonly after: string;
+}
+
+export interface Post {
+  readonly key: string;
+  /** Creates leave in this order. It is also the nonce. */
+  readonly seq: number;
+  /** Null for a post that is worth an edit of `reply` and no message of its own. */
+  readonly to: Destination | null;
+  readonly reply: Reply | null;
+  readonly body: Body;
+  /** A `result` is never edited, a `live` post may be, and a `closed` one has its last words. */
+  readonly life: "result" | "live" | "closed";
+  readonly hasFile: boolean;
+  readonly messageId: string | null;
+  readonly attempt: Attempt | null;
+  /** Discord shows `body`. */
+  readonly shown: boolean;
+  /** `body` stands in for one that Discord refused. */
+  readonly standIn: boolean;
+  readonly failures: number;
+  readonly notBefore: number;
+}
+
+/** Why a post can never be made as things are. */
+export interface Obstacle {
+  readonly kind: "gone" | "locked" | "forbidden" | "refused";
+  readonly reason: string;
+}

@@ -1,0 +1,99 @@
+/** What people can do in a thread. */
+import { isUnread } from "../../protocol/message-state.ts";
+import { type Answer, message } from "../answer.ts";
+import type { Reply } from "../outbox/post.ts";
+import { editModal } from "../render/modals.ts";
+import { notices } from "../render/notices.ts";
+import { renderThreadStatus } from "../render/status.ts";
+import { accept, settle, unread, UNREAD_LIMIT } from "./inbox.ts";
+import { waitOf } from "./next-step.ts";
+import type { Letter, Message, Person, ThreadState } from "./state.ts";
+import { isWorkerNeeded, orderStop } from "./stop.ts";
+
+export type Act =
+  | { readonly kind: "send"; readonly letter: Letter; readonly reply: Reply }
+  /** `run` is set by a button, which must spare any later run. */
+  | { readonly kind: "stop"; readonly run: string | null }
+  | { readonly kind: "clear" }
+  | { readonly kind: "status" }
+  | { readonly kind: "interrupt" | "edit" | "discard"; readonly target: string }
+  | {
+      readonly kind: "resend";
+      readonly target: string;
+      readonly author: Person;
+      readonly text: string | null;
+      readonly reply: Reply;
+    };
+
+/** `id` is the interaction's. */
+export function perform(thread: ThreadState, id: string, act: Act): Answer {
+  switch (act.kind) {
+    case "send":
+      return send(thread, act.letter, act.reply);
+    case "stop":
+      return stop(thread, act.run);
+    case "clear":
+      orderStop(thread, "clear");
+      return message(notices.cleared);
+    case "status":
+      return status(thread);
+    case "interrupt":
+      return interrupt(thread, act.target);
+    case "edit":
+      return withHandedBack(thread, act.target, (old) => ({ kind: "modal", modal: editModal(old.id, old.text) }));
+    case "discard":
+      return withHandedBack(thread, act.target, (old) => {
+        settle(thread, old, { kind: "withdrawn", why: "discarded" });
+        return { kind: "nothing" };
+      });
+    case "resend":
+      return withHandedBack(thread, act.target, (old) => {
+        const letter = { id, kind: old.kind, author: act.author, text: act.text ?? old.text, quote: old.quote };
+        const answer = send(thread, letter, act.reply);
+        if (answer.kind === "receipt") settle(thread, old, { kind: "withdrawn", why: "resent" });
+        return answer;
+      });
+  }
+}
+
+function send(thread: ThreadState, letter: Letter, reply: Reply): Answer {
+  if (unread(thread).length >= UNREAD_LIMIT) return message(notices.full(UNREAD_LIMIT, letter.text));
+  return { kind: "receipt", body: accept(thread, letter, reply) };
+}
+
+function stop(thread: ThreadState, run: string | null): Answer {
+  if (run !== null && run !== String(thread.head.value.run?.id)) return message(notices.runIsOver);
+  const handedBack = orderStop(thread, "stop");
+  if (run !== null) return { kind: "nothing" };
+  const { machine, link } = thread.head.value;
+  if (isWorkerNeeded(thread)) return message(notices.stopping(machine, link.phase !== "away"));
+  return message(handedBack > 0 ? notices.handedBack(handedBack) : notices.nothingToStop);
+}
+
+function interrupt(thread: ThreadState, target: string): Answer {
+  const waiting = thread.inbox.get(target);
+  if (!waiting || !isUnread(waiting.state)) return message(notices.notWaiting);
+  if (waitOf(thread.head.value, unread(thread), waiting) === "step") orderStop(thread, "interrupt");
+  return { kind: "nothing" };
+}
+
+function status(thread: ThreadState): Answer {
+  const head = thread.head.value;
+  const messages = unread(thread);
+  return message(
+    renderThreadStatus({
+      machine: head.machine,
+      connected: head.link.phase !== "away",
+      run: head.run,
+      unread: messages
+        .filter(({ kind }) => kind !== "wake")
+        .map((row) => ({ text: row.text, wait: waitOf(head, messages, row) })),
+      undelivered: thread.outbox.all().filter(({ life, reply }) => life === "result" && !reply).length,
+    }),
+  );
+}
+
+function withHandedBack(thread: ThreadState, id: string, then: (old: Message) => Answer): Answer {
+  const old = thread.inbox.get(id);
+  return old && !isUnread(old.state) ? then(old) : message(notices.notHandedBack);
+}

@@ -1,0 +1,138 @@
+/** A Thread without its I/O. The Durable Object and the simulation both run this. */
+import { SILENCE_LIMIT_MS, type ThreadFrame, type WorkerFrame } from "../../protocol/frames.ts";
+import type { Answer } from "../answer.ts";
+import { Engine, Errand, type Host, NEVER } from "../engine.ts";
+import type { Want, WantAnswer } from "../hub/state.ts";
+import { Outbox } from "../outbox/outbox.ts";
+import { Seen } from "../storage/seen.ts";
+import { type Act, perform } from "./acts.ts";
+import { refreshReceipts, submitNext, unread } from "./inbox.ts";
+import { attach, detach, dropIfSilent, receive } from "./link.ts";
+import { isHeld, leaveIfGone, onBlocked, onShown, open, type Opening, tryAgain } from "./place.ts";
+import { refreshProgress } from "./run.ts";
+import { NEW_HEAD, type ThreadState } from "./state.ts";
+import { isWorkerNeeded } from "./stop.ts";
+
+export interface ThreadHost extends Host {
+  send(epoch: number, frame: ThreadFrame): void;
+  close(epoch: number, code: number): void;
+  /** When that socket last showed life, or null if it is gone. */
+  heardAt(epoch: number): number | null;
+  tellHub(want: Want, done: (answer: WantAnswer | null) => void): void;
+}
+
+export class ThreadCore {
+  readonly #host: ThreadHost;
+  readonly #engine: Engine;
+  readonly #state: ThreadState;
+  readonly #seen: Seen<Answer>;
+  readonly #hubErrand: Errand;
+
+  constructor(host: ThreadHost) {
+    const engine = new Engine(host, () => this.#advance());
+    const head = engine.ledger.cell("head", NEW_HEAD);
+    this.#host = host;
+    this.#engine = engine;
+    this.#seen = new Seen(engine.ledger);
+    this.#hubErrand = new Errand(engine);
+    this.#state = {
+      get now(): number {
+        return engine.now;
+      },
+      head,
+      inbox: engine.ledger.table("inbox"),
+      outbox: new Outbox(engine, host, {
+        scope: () => BigInt(head.value.threadId).toString(36),
+        isHeld: (post) => isHeld(head.value, post),
+        onShown: (post) => onShown(this.#state, post),
+        onBlocked: (post, obstacle) => onBlocked(this.#state, post, obstacle),
+      }),
+      send(frame): void {
+        const { epoch } = head.value.link;
+        engine.afterCommit(() => host.send(epoch, frame));
+      },
+      close: (epoch, code) => engine.afterCommit(() => host.close(epoch, code)),
+    };
+  }
+
+  /** `id` is the interaction's: a repeat changes nothing, and gets the same answer. */
+  act(threadId: string, id: string, act: Act): Answer {
+    return this.#enter(threadId, () =>
+      this.#seen.once(id, this.#engine.now, () => {
+        tryAgain(this.#state);
+        return perform(this.#state, id, act);
+      }),
+    );
+  }
+
+  open(threadId: string, opening: Opening): void {
+    this.#enter(threadId, () => open(this.#state, opening));
+  }
+
+  /** `accept` gives the host the new socket's epoch, before anything is sent on it. */
+  attach(threadId: string, machine: string, accept: (epoch: number) => void): void {
+    this.#enter(threadId, () => accept(attach(this.#state, machine)));
+  }
+
+  /** `frame` is null for one that did not parse. */
+  receive(epoch: number, frame: WorkerFrame | null): void {
+    this.#engine.step(() => receive(this.#state, epoch, frame));
+  }
+
+  closed(epoch: number): void {
+    this.#engine.step(() => detach(this.#state, epoch, null));
+  }
+
+  alarm(): void {
+    this.#engine.alarm();
+  }
+
+  #enter<T>(threadId: string, decide: () => T): T {
+    return this.#engine.step(() => {
+      if (this.#state.head.value.threadId === "") this.#state.head.update({ threadId });
+      this.#checkLink();
+      return decide();
+    });
+  }
+
+  /** Gives the time at which the link, if there is one, counts as silent. */
+  #checkLink(): number {
+    const { link } = this.#state.head.value;
+    if (link.phase === "away") return NEVER;
+    const heardAt = this.#host.heardAt(link.epoch);
+    dropIfSilent(this.#state, heardAt);
+    return heardAt === null || this.#state.head.value.link.phase === "away" ? NEVER : heardAt + SILENCE_LIMIT_MS;
+  }
+
+  #advance(): number {
+    const thread = this.#state;
+    const silentAt = this.#checkLink();
+    submitNext(thread);
+    refreshReceipts(thread);
+    const progressAt = refreshProgress(thread);
+    leaveIfGone(thread);
+    const hasWork = isWorkerNeeded(thread) || unread(thread).length > 0;
+    return Math.min(hasWork ? silentAt : NEVER, progressAt, this.#syncHub(hasWork), thread.outbox.advance());
+  }
+
+  /** The Hub also remembers an attached thread, so that a restarted worker comes back to it at once. */
+  #syncHub(hasWork: boolean): number {
+    const { head } = this.#state;
+    const wanted = hasWork || head.value.link.phase !== "away";
+    if (wanted !== head.value.want.wanted) {
+      head.update({ want: { wanted, version: head.value.want.version + 1, told: false } });
+    }
+    const { threadId, want } = head.value;
+    if (want.told) return NEVER;
+    return this.#hubErrand.run<WantAnswer>(
+      (done) => this.#host.tellHub({ threadId, wanted, version: want.version }, done),
+      ({ machine }) => {
+        const current = head.value.want;
+        head.update({
+          machine: machine ?? head.value.machine,
+          want: { ...current, told: current.version === want.version },
+        });
+      },
+    );
+  }
+}

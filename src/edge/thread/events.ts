@@ -1,0 +1,55 @@
+/** What each of the worker's events changes. Every event is taken exactly once, in order. */
+import type { WorkerEvent } from "../../protocol/frames.ts";
+import type { FinalState } from "../../protocol/message-state.ts";
+import { renderAnswer } from "../render/answer.ts";
+import { notices } from "../render/notices.ts";
+import { settle } from "./inbox.ts";
+import { onRecovered } from "./recovery.ts";
+import { currentRun, endRun, say } from "./run.ts";
+import type { ThreadState } from "./state.ts";
+import { onStopped } from "./stop.ts";
+
+export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
+  if ("at" in event) thread.head.update({ position: event.at });
+  switch (event.kind) {
+    case "taken": {
+      const message = thread.inbox.get(event.id);
+      if (message?.state.kind !== "submitted") return;
+      return thread.inbox.put(message.id, { ...message, state: { ...message.state, taken: true } });
+    }
+    case "read":
+      // A replay has no `run-started`.
+      thread.head.update({ run: { ...currentRun(thread), hasRead: true } });
+      return settleSubmitted(thread, event.id, { kind: "read" });
+    case "handled":
+      thread.head.update({ crashes: 0 });
+      return settleSubmitted(thread, event.id, { kind: "handled" });
+    case "failed":
+      if (thread.inbox.get(event.id)?.kind === "wake") say(thread, notices.runFailed(event.cause));
+      return settleSubmitted(thread, event.id, { kind: "failed", cause: event.cause });
+    case "answer":
+      for (const { body, file } of renderAnswer(event)) say(thread, body, file);
+      return;
+    case "run-started":
+      currentRun(thread);
+      return;
+    case "run-ended":
+      endRun(thread, event.outcome.kind, event.activity);
+      thread.head.update({ crashes: 0 });
+      if (event.outcome.kind === "failed") say(thread, notices.runFailed(event.outcome.cause));
+      return;
+    case "compacting":
+      return thread.head.update({ compacting: event.active });
+    case "stopped":
+      return onStopped(thread, event.order);
+    case "recovered":
+      return onRecovered(thread, event.finished);
+    case "warning":
+      return say(thread, notices.warning(event.cause));
+  }
+}
+
+function settleSubmitted(thread: ThreadState, id: string, state: FinalState): void {
+  const message = thread.inbox.get(id);
+  if (message?.state.kind === "submitted") settle(thread, message, state);
+}

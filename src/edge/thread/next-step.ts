@@ -1,0 +1,46 @@
+/** Start, steer or hold: what to do with a thread's unread messages. */
+import { type Branch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
+import type { Head, Message } from "./state.ts";
+
+export const STALE_AFTER_MS = 24 * 60 * 60_000;
+
+/** What an unread message is waiting for. */
+export type Wait = "thread" | "machine" | "stop" | "compaction" | "run" | "step" | "start";
+
+export type NextStep =
+  | { readonly kind: Branch; readonly message: Message }
+  /** It has waited so long that its author should say whether it still applies. */
+  | { readonly kind: "ask"; readonly message: Message }
+  | { readonly kind: "hold" };
+
+/** `unread` is in the order of reading. */
+export function nextStep(head: Head, unread: readonly Message[], now: number): NextStep {
+  const isAnswerDue = unread.some(({ state }) => state.kind === "submitted" && !state.taken);
+  if (isAnswerDue || holdAll(head)) return { kind: "hold" };
+  const { branch } = planSubmission(sessionAsKnown(head, unread));
+  const message = unread.find(
+    ({ state, kind }) => state.kind === "waiting" && (kind !== "queued" || branch === "start"),
+  );
+  if (!message) return { kind: "hold" };
+  return { kind: now - message.storedAt > STALE_AFTER_MS ? "ask" : branch, message };
+}
+
+export function waitOf(head: Head, unread: readonly Message[], { kind, state }: Message): Wait {
+  const held = holdAll(head);
+  if (held) return held;
+  if (state.kind === "submitted") return state.branch === "steer" && head.run ? "step" : "start";
+  if (kind === "queued" && isSessionBusy(sessionAsKnown(head, unread))) return "run";
+  return head.run ? "step" : "start";
+}
+
+/** Wider than pi's own flag, never narrower: a submission in flight may have started a run by now. */
+function sessionAsKnown(head: Head, unread: readonly Message[]): SessionFlag {
+  return { isStreaming: head.run !== null || unread.some(({ state }) => state.kind === "submitted") };
+}
+
+function holdAll({ place, link, stop, compacting }: Head): Wait | null {
+  if (place.kind !== "open") return "thread";
+  if (link.phase !== "ready") return "machine";
+  if (stop) return "stop";
+  return compacting ? "compaction" : null;
+}

@@ -1,0 +1,80 @@
+/** The Discord thread itself: opening it, and what to do when the bot cannot post there. */
+import type { Obstacle, Post, Reply } from "../outbox/post.ts";
+import { causes, notices, threadName } from "../render/notices.ts";
+import { accept, inState, settle, unread } from "./inbox.ts";
+import type { Head, Letter, ThreadState } from "./state.ts";
+import { orderStop } from "./stop.ts";
+
+/** A first message, sent in a channel. */
+export interface Opening {
+  readonly letter: Letter;
+  readonly channelId: string;
+  readonly reply: Reply;
+}
+
+/**
+ * A thread has the id of the message that it starts from. So the first message is stored here before the thread
+ * exists, and nothing that is typed into the thread can get ahead of it.
+ */
+export function open(thread: ThreadState, { letter, channelId, reply }: Opening): void {
+  const { threadId, openedBy } = thread.head.value;
+  if (openedBy === letter.id) return;
+  thread.head.update({ place: { kind: "opening", channelId, reply }, openedBy: letter.id });
+  thread.outbox.add({
+    to: { kind: "new-thread", channelId, messageId: threadId },
+    body: { content: threadName(letter.text), tone: "quiet" },
+  });
+  accept(thread, letter, null);
+}
+
+export function onShown(thread: ThreadState, post: Post): void {
+  const { place, threadId } = thread.head.value;
+  if (post.to?.kind !== "new-thread" || place.kind !== "opening") return;
+  thread.head.update({ place: { kind: "open" } });
+  thread.outbox.add({ to: null, reply: place.reply, body: notices.opened(threadId) });
+}
+
+/** An interaction's answer can be edited without any permission, so those posts go on. */
+export function isHeld(head: Head, post: Post): boolean {
+  return head.place.kind === "cut-off" && post.reply === null && isForThread(head, post);
+}
+
+export function onBlocked(thread: ThreadState, post: Post, obstacle: Obstacle): void {
+  const head = thread.head.value;
+  const { place } = head;
+  if (place.kind === "cut-off" || !(isForThread(head, post) || post.to?.kind === "new-thread")) return;
+  const texts = unread(thread).flatMap(({ kind, text }) => (kind === "wake" ? [] : [text]));
+  const to = head.lastAuthorId === null ? null : ({ kind: "user", id: head.lastAuthorId } as const);
+  if (place.kind === "opening") {
+    thread.head.update({ place: { kind: "cut-off", obstacle: { ...obstacle, kind: "gone" } } });
+    thread.outbox.add({ to, reply: place.reply, body: notices.notOpened(place.channelId, obstacle, texts.join("\n")) });
+  } else {
+    thread.head.update({ place: { kind: "cut-off", obstacle } });
+    if (to) thread.outbox.add({ to, body: notices.cutOff(head.threadId, obstacle, texts) });
+  }
+  for (const message of inState(thread, "waiting"))
+    settle(thread, message, { kind: "failed", cause: causes.cannotPost });
+  orderStop(thread, "stop");
+}
+
+/** A deleted thread does not come back: its results go to the author, and its receipts are dropped. */
+export function leaveIfGone(thread: ThreadState): void {
+  const head = thread.head.value;
+  if (head.place.kind !== "cut-off" || head.place.obstacle.kind !== "gone") return;
+  for (const post of thread.outbox.all()) {
+    if (!isForThread(head, post)) continue;
+    const isWorthADm = post.life === "result" && head.lastAuthorId !== null;
+    thread.outbox.redirect(post, isWorthADm ? { kind: "user", id: head.lastAuthorId } : null);
+  }
+  for (const { id, state } of thread.inbox.all()) if (state.kind !== "submitted") thread.inbox.delete(id);
+}
+
+/** Someone acted in the thread, so whatever was wrong with it may have been mended. */
+export function tryAgain(thread: ThreadState): void {
+  if (thread.head.value.place.kind === "cut-off") thread.head.update({ place: { kind: "open" } });
+  thread.outbox.retryToken();
+}
+
+function isForThread({ threadId }: Head, { to }: Post): boolean {
+  return to?.kind === "channel" && to.id === threadId;
+}

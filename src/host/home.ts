@@ -1,0 +1,52 @@
+/** The layout of `TILLER_HOME`. */
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { SetupError } from "../protocol/settings.ts";
+import { describeError } from "../protocol/text.ts";
+
+/** Raise this, with a migration in `openHome`, when what is already there would be misread. */
+export const HOME_FORMAT = 1;
+
+export interface Home {
+  readonly root: string;
+  /** The embedded edge's Durable Objects, its lock, and the mark of its workerd. */
+  readonly edgeData: string;
+  readonly edgeLock: string;
+  readonly edgeMarks: string;
+  readonly machineSecret: string;
+  readonly workerLock: string;
+  /** pi's session files. */
+  readonly sessions: string;
+  /** A folder for each thread, with the marks of its running commands. */
+  readonly commandMarks: string;
+}
+
+export function openHome(root: string): Home {
+  const formatFile = join(root, "format");
+  try {
+    mkdirSync(root, { recursive: true, mode: 0o700 });
+    if (!existsSync(formatFile)) writeWhole(formatFile, `${HOME_FORMAT}\n`);
+  } catch (error) {
+    throw new SetupError(`${root} cannot be used (${describeError(error)}): set TILLER_HOME to a writable folder.`);
+  }
+  if (Number(readFileSync(formatFile, "utf8")) !== HOME_FORMAT) {
+    throw new SetupError(`${root} was written by a newer pi-tiller: update this one, or set another TILLER_HOME.`);
+  }
+  return {
+    root,
+    edgeData: join(root, "edge"),
+    edgeLock: join(root, "edge.lock"),
+    edgeMarks: join(root, "running", "edge"),
+    machineSecret: join(root, "machine-secret"),
+    workerLock: join(root, "worker.lock"),
+    sessions: join(root, "sessions"),
+    commandMarks: join(root, "running", "commands"),
+  };
+}
+
+/** For the user's eyes only. A crash leaves the whole file or none. */
+export function writeWhole(file: string, text: string): void {
+  const draft = `${file}.${process.pid}`;
+  writeFileSync(draft, text, { mode: 0o600, flush: true });
+  renameSync(draft, file);
+}

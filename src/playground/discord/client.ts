@@ -1,0 +1,150 @@
+/** What a person's Discord does: it turns commands, buttons and forms into signed interactions. */
+import { randomBytes, sign } from "node:crypto";
+import { describeError } from "../../protocol/text.ts";
+import { type Callback, callbackForm, FLAG, type Modal, parseForm } from "./forms.ts";
+import type { RequestCheck } from "./openapi.ts";
+import { Refusal } from "./refusal.ts";
+import { CHANNEL, type Channel, type Message, messageJson, type User, userJson, type World } from "./world.ts";
+
+const DEADLINE_MS = 3_000;
+const TOKEN_LIFE_MS = 15 * 60_000;
+
+export interface Interaction {
+  readonly id: string;
+  readonly token: string;
+  readonly at: number;
+  readonly user: User;
+  readonly channel: Channel;
+  readonly body: string;
+  /** The message whose button was pressed. */
+  readonly source: Message | null;
+  /** Null until a valid first answer has come in time. */
+  callback: Callback | null;
+  /** What `@original` addresses. */
+  original: Message | null;
+}
+
+export class Client {
+  /** The bot's interactions endpoint. */
+  endpoint = "";
+  readonly #world: World;
+  readonly #check: RequestCheck | null;
+  readonly #byToken = new Map<string, Interaction>();
+
+  constructor(world: World, check: RequestCheck | null) {
+    this.#world = world;
+    this.#check = check;
+  }
+
+  command(user: User, channel: Channel, name: string, values: Record<string, string> = {}): Interaction {
+    this.#requireCommand(name);
+    const options = Object.entries(values).map(([key, value]) => ({ name: key, type: 3, value }));
+    return this.build(user, channel, 2, { id: this.#world.newId(), type: 1, name, options });
+  }
+
+  messageCommand(user: User, name: string, target: Message): Interaction {
+    this.#requireCommand(name);
+    const resolved = { messages: { [target.id]: messageJson(target) } };
+    const data = { id: this.#world.newId(), type: 3, name, target_id: target.id, resolved };
+    return this.build(user, this.#world.channel(target.channelId), 2, data);
+  }
+
+  button(user: User, message: Message, label: string): Interaction {
+    const button = message.components.flatMap((row) => row.components).find((each) => each.label === label);
+    if (!button) throw new Error(`That message has no "${label}" button.`);
+    const data = { component_type: 2, custom_id: button.custom_id };
+    return this.build(user, this.#world.channel(message.channelId), 3, data, message);
+  }
+
+  modal(user: User, channel: Channel, modal: Modal, value: string): Interaction {
+    const components = modal.components.map(({ component: { custom_id } }) => ({
+      type: 18,
+      component: { type: 4, custom_id, value },
+    }));
+    return this.build(user, channel, 5, { custom_id: modal.custom_id, components });
+  }
+
+  build(user: User, channel: Channel, type: number, data: object, source: Message | null = null): Interaction {
+    const world = this.#world;
+    const id = world.newId();
+    const token = randomBytes(48).toString("base64url");
+    const caller =
+      channel.type === CHANNEL.dm
+        ? { user: userJson(user) }
+        : { guild_id: world.guildId, member: { user: userJson(user), nick: null, roles: user.roles ?? [] } };
+    const body = JSON.stringify({
+      id,
+      token,
+      type,
+      version: 1,
+      application_id: world.bot.id,
+      channel_id: channel.id,
+      channel: { id: channel.id, type: channel.type, name: channel.name, parent_id: channel.parentId },
+      ...caller,
+      data,
+      ...(source ? { message: messageJson(source) } : {}),
+    });
+    const interaction = { id, token, at: Date.now(), user, channel, body, source, callback: null, original: null };
+    this.#byToken.set(token, interaction);
+    return interaction;
+  }
+
+  signedHeaders(body: string, at: number = Date.now()): Record<string, string> {
+    const timestamp = String(Math.floor(at / 1000));
+    return {
+      "content-type": "application/json",
+      "x-signature-timestamp": timestamp,
+      "x-signature-ed25519": sign(null, Buffer.from(timestamp + body), this.#world.keys.privateKey).toString("hex"),
+    };
+  }
+
+  /** Rejects when the person would see "The application did not respond". */
+  async send(interaction: Interaction): Promise<Interaction> {
+    const { body } = interaction;
+    const request = {
+      method: "POST",
+      headers: this.signedHeaders(body),
+      body,
+      signal: AbortSignal.timeout(DEADLINE_MS),
+    };
+    const response = await fetch(this.endpoint, request);
+    if (!response.ok) throw new Error(`The endpoint answered ${response.status}: ${await response.text()}`);
+    const json: unknown = await response.json();
+    try {
+      const fault = this.#check?.("POST", `/interactions/${interaction.id}/${interaction.token}/callback`, json);
+      if (fault) throw new Error(fault);
+      this.#apply(interaction, parseForm(callbackForm, json));
+    } catch (error) {
+      this.#world.violations.push(`first answer: ${describeError(error)}`);
+      throw error;
+    }
+    return interaction;
+  }
+
+  /** The interaction behind a webhook route. */
+  answered(token: string): Interaction {
+    const interaction = this.#byToken.get(token);
+    if (!interaction?.callback) throw new Refusal(404, 10015, "Unknown Webhook");
+    if (Date.now() - interaction.at > TOKEN_LIFE_MS) throw new Refusal(401, 50027, "Invalid Webhook Token");
+    return interaction;
+  }
+
+  #apply(interaction: Interaction, callback: Callback): void {
+    const world = this.#world;
+    const { channel, user, source } = interaction;
+    if (callback.type === 6 && !source) throw new Error("only a component can be answered with a deferred update");
+    if (callback.type === 6) interaction.original = source;
+    if (callback.type === 4)
+      interaction.original = world.append(channel, world.bot, callback.data, { callerId: user.id });
+    if (callback.type === 5) {
+      const placeholder = { content: "", components: [], flags: (callback.data?.flags ?? 0) | FLAG.loading };
+      interaction.original = world.append(channel, world.bot, placeholder, { callerId: user.id });
+    }
+    interaction.callback = callback;
+  }
+
+  #requireCommand(name: string): void {
+    if (!this.#world.commands.some((command) => command.name === name))
+      throw new Error(`There is no command "${name}".`);
+  }
+}

@@ -1,0 +1,135 @@
+/** What Discord accepts, with the limits that its OpenAPI file leaves out. Unknown keys are refused too. */
+import * as v from "valibot";
+import { invalid } from "./refusal.ts";
+
+export const UPLOAD_LIMIT = 10 * 1024 * 1024;
+
+function text(min: number, max: number): v.GenericSchema<string> {
+  return v.pipe(
+    v.string(),
+    v.check((value) => value.isWellFormed(), "has half a character"),
+    v.check(
+      (value) => Array.from(value).length >= min && Array.from(value).length <= max,
+      `must be ${min} to ${max} long`,
+    ),
+  );
+}
+
+const button = v.strictObject({
+  type: v.literal(2),
+  style: v.picklist([1, 2, 3, 4]),
+  label: text(1, 80),
+  custom_id: text(1, 100),
+});
+
+const rows = v.pipe(
+  v.array(v.strictObject({ type: v.literal(1), components: v.pipe(v.array(button), v.minLength(1), v.maxLength(5)) })),
+  v.maxLength(5),
+  v.check((all) => {
+    const ids = all.flatMap(({ components }) => components.map(({ custom_id }) => custom_id));
+    return new Set(ids).size === ids.length;
+  }, "repeats a custom_id"),
+);
+
+export const FLAG = { suppressEmbeds: 1 << 2, ephemeral: 1 << 6, loading: 1 << 7, silent: 1 << 12 } as const;
+
+function flags(allowed: number): v.GenericSchema<number | undefined, number> {
+  return v.optional(
+    v.pipe(
+      v.number(),
+      v.check((value) => (value & ~allowed) === 0, "has a flag that cannot be set here"),
+    ),
+    0,
+  );
+}
+
+const message = {
+  content: v.optional(text(0, 2_000), ""),
+  components: v.optional(rows, []),
+  allowed_mentions: v.optional(
+    v.strictObject({
+      parse: v.optional(v.array(v.picklist(["users", "roles", "everyone"])), []),
+      users: v.optional(v.array(v.string()), []),
+    }),
+  ),
+};
+
+export const editForm = v.strictObject({ ...message, flags: flags(FLAG.suppressEmbeds) });
+export type MessageForm = v.InferOutput<typeof editForm>;
+
+export const replyForm = v.strictObject({
+  ...message,
+  flags: flags(FLAG.suppressEmbeds | FLAG.silent | FLAG.ephemeral),
+});
+
+export const createForm = v.strictObject({
+  ...message,
+  flags: flags(FLAG.suppressEmbeds | FLAG.silent),
+  nonce: v.optional(text(1, 25)),
+  enforce_nonce: v.optional(v.boolean()),
+  attachments: v.optional(
+    v.pipe(v.array(v.strictObject({ id: v.string(), filename: text(1, 1_024) })), v.maxLength(10)),
+  ),
+});
+
+export const threadForm = v.strictObject({
+  name: text(1, 100),
+  auto_archive_duration: v.optional(v.picklist([60, 1440, 4320, 10080])),
+});
+
+export const dmForm = v.strictObject({ recipient_id: v.string() });
+
+const input = v.strictObject({
+  type: v.literal(4),
+  custom_id: text(1, 100),
+  style: v.picklist([1, 2]),
+  max_length: v.optional(v.pipe(v.number(), v.maxValue(4_000))),
+  required: v.optional(v.boolean()),
+  value: v.optional(text(1, 4_000)),
+});
+
+const modal = v.strictObject({
+  custom_id: text(1, 100),
+  title: text(1, 45),
+  components: v.pipe(
+    v.array(v.strictObject({ type: v.literal(18), label: text(1, 45), component: input })),
+    v.minLength(1),
+    v.maxLength(5),
+  ),
+});
+export type Modal = v.InferOutput<typeof modal>;
+
+export const callbackForm = v.variant("type", [
+  v.strictObject({ type: v.literal(4), data: replyForm }),
+  v.strictObject({ type: v.literal(5), data: v.optional(v.strictObject({ flags: flags(FLAG.ephemeral) })) }),
+  v.strictObject({ type: v.literal(6) }),
+  v.strictObject({ type: v.literal(8), data: v.object({ choices: v.pipe(v.array(v.unknown()), v.maxLength(25)) }) }),
+  v.strictObject({ type: v.literal(9), data: modal }),
+]);
+export type Callback = v.InferOutput<typeof callbackForm>;
+
+const slashName = v.pipe(v.string(), v.regex(/^[-_a-z0-9]{1,32}$/));
+const option = v.strictObject({
+  type: v.number(),
+  name: slashName,
+  description: text(1, 100),
+  required: v.optional(v.boolean()),
+  max_length: v.optional(v.pipe(v.number(), v.maxValue(6_000))),
+});
+
+export const commandsForm = v.pipe(
+  v.array(
+    v.union([
+      v.strictObject({ name: slashName, description: text(1, 100), options: v.optional(v.array(option)) }),
+      v.strictObject({ type: v.literal(3), name: text(1, 32) }),
+    ]),
+  ),
+  v.maxLength(100),
+);
+export type CommandForm = v.InferOutput<typeof commandsForm>[number];
+
+export function parseForm<S extends v.GenericSchema>(schema: S, body: unknown): v.InferOutput<S> {
+  const result = v.safeParse(schema, body);
+  if (!result.success) throw invalid(v.summarize(result.issues).slice(0, 500));
+  return result.output;
+}

@@ -1,0 +1,19 @@
+/** How a machine joins an edge: `POST /machines`, with its token as the bearer. */
+import * as v from "valibot";
+
+export const SHORTEST_JOIN_CODE = 16;
+
+/** The machine makes its own token and saves it first, so a join whose answer was lost can be repeated. */
+export const machineTokenSchema = v.pipe(v.string(), v.regex(/^[\w-]{43}$/));
+
+export const joinRequestSchema = v.object({
+  name: v.pipe(v.string(), v.minLength(1), v.maxLength(64)),
+  code: v.optional(v.pipe(v.string(), v.maxLength(256))),
+});
+export type JoinRequest = v.InferOutput<typeof joinRequestSchema>;
+
+export const joinAnswerSchema = v.union([
+  v.object({ application: v.object({ id: v.string(), name: v.string() }) }),
+  v.object({ error: v.string() }),
+]);
+export type JoinAnswer = v.InferOutput<typeof joinAnswerSchema>;

@@ -1,0 +1,56 @@
+/** The settings that both the CLI and a deployed edge read, as people paste them. */
+import * as v from "valibot";
+
+/** A fault in the set-up. Its message is one sentence with the cause and the mend, and holds no secret. */
+export class SetupError extends Error {}
+
+/** Spaces and quotes around a value are dropped, and an empty one counts as unset. */
+export const pasted = v.pipe(
+  v.optional(v.string("must be text"), ""),
+  v.transform(
+    (text) =>
+      text
+        .trim()
+        .replace(/^(["'])(.*)\1$/s, "$2")
+        .trim() || undefined,
+  ),
+);
+
+function matching(pattern: RegExp, mend: string): v.GenericSchema<string | undefined> {
+  return v.pipe(pasted, v.optional(v.pipe(v.string(), v.regex(pattern, mend))));
+}
+
+const ids = v.pipe(
+  pasted,
+  v.transform((text = "") => text.split(/[\s,;]+|<@[!&]?|>/).filter(Boolean)),
+  v.array(v.pipe(v.string(), v.regex(/^\d{1,20}$/, "takes ids, not names: use Copy ID in Discord's developer mode"))),
+);
+
+export const edgeSettingsSchema = v.object({
+  DISCORD_BOT_TOKEN: v.pipe(
+    pasted,
+    v.transform((token) => token?.replace(/^Bot\s+/i, "")),
+    matching(/^[!-~]+$/, "is not a token: copy it again from the Bot page of Discord's developer portal"),
+  ),
+  DISCORD_APPLICATION_ID: matching(/^\d{1,20}$/, "must be digits: unset it, and it is looked up with the token"),
+  DISCORD_PUBLIC_KEY: matching(/^[\da-f]{64}$/i, "must be 64 hex digits: unset it, and it is looked up with the token"),
+  DISCORD_API_URL: v.pipe(
+    matching(/^https?:\/\/\S+$/, "must be an http or https address, such as https://discord.com/api"),
+    v.transform((url = "https://discord.com/api") => url.replace(/(\/v10)?\/*$/, "")),
+  ),
+  TILLER_ALLOW_USERS: ids,
+  TILLER_ALLOW_ROLES: ids,
+  TILLER_JOIN_CODE: pasted,
+});
+export type EdgeSettings = v.InferOutput<typeof edgeSettingsSchema>;
+
+export function parseSettings<S extends v.ObjectSchema<v.ObjectEntries, undefined>>(
+  schema: S,
+  source: object,
+): v.InferOutput<S> {
+  const given = source as Record<string, unknown>;
+  const result = v.safeParse(schema, Object.fromEntries(Object.keys(schema.entries).map((key) => [key, given[key]])));
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  throw new SetupError(`${String(issue.path?.[0].key)} ${issue.message}.`);
+}

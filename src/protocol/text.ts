@@ -1,0 +1,37 @@
+/** Cutting text to a limit. Lengths are in UTF-16 units, which never undercount what Discord counts. */
+
+const graphemes = new Intl.Segmenter();
+
+/** The longest start of `text` within `limit` that does not end inside a character. */
+export function head(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  // Segmenting is linear in its input, so only the neighbourhood of the cut is looked at.
+  const from = Math.max(0, limit - 64);
+  const index = graphemes.segment(text.slice(from, limit + 2)).containing(limit - from)?.index ?? 0;
+  if (index > 0) return text.slice(0, from + index);
+  const splitsPair = (text.codePointAt(limit - 1) ?? 0) > 0xffff;
+  return text.slice(0, splitsPair ? limit - 1 : limit);
+}
+
+export function clip(text: string, limit: number): string {
+  return text.length <= limit ? text : `${head(text, limit - 1)}…`;
+}
+
+export function clipLine(text: string, limit: number): string {
+  return clip(text.replace(/\s+/g, " ").trim(), limit);
+}
+
+/** Pieces of at most `limit` (2 or more) that join to `text`. */
+export function pieces(text: string, limit: number): string[] {
+  const result: string[] = [];
+  for (let rest = text; rest !== "";) {
+    const piece = head(rest, limit);
+    result.push(piece);
+    rest = rest.slice(piece.length);
+  }
+  return result;
+}
+
+export function describeError(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,85 @@
+/** The worker's end of a Thread's socket: it numbers a driver's events and keeps each until it is acknowledged. */
+import type { Activity, ThreadFrame, WorkerEvent, WorkerFrame } from "../protocol/frames.ts";
+import { Driver } from "./driver.ts";
+import type { Sessions } from "./port.ts";
+
+/** Only answers are large, and each goes in a frame of its own. */
+const EVENTS_IN_A_FRAME = 20;
+
+export interface Wire {
+  send(frame: WorkerFrame): void;
+  /** May be thinned out, or dropped. */
+  preview(activity: Activity): void;
+}
+
+export class Attachment {
+  readonly driver: Driver;
+  readonly #stream: string;
+  readonly #wire: Wire;
+  /** The events after number `#acked`. The first `#sent` of them went out on the current socket. */
+  #unacked: WorkerEvent[] = [];
+  #acked = 0;
+  #sent = 0;
+  #isWelcome = false;
+
+  /** `stream` must never have been used before. */
+  constructor(stream: string, sessions: Sessions, wire: Wire) {
+    this.#stream = stream;
+    this.#wire = wire;
+    this.driver = new Driver(sessions, {
+      emit: (event) => this.#unacked.push(event),
+      flush: () => this.#flush(),
+      preview: (activity) => wire.preview(activity),
+    });
+  }
+
+  /** Only while attached: a Thread that has seen us leave may already have asked for us, and will not ask twice. */
+  get canEvict(): boolean {
+    return this.#isWelcome && this.#unacked.length === 0 && this.driver.isIdle;
+  }
+
+  receive(frame: ThreadFrame): void {
+    switch (frame.type) {
+      case "welcome":
+        return this.#welcome(frame);
+      case "ack":
+        return this.#acknowledge(frame.cursor);
+      case "submit":
+      case "stop":
+        return this.driver.order(frame);
+    }
+  }
+
+  disconnected(): void {
+    this.#isWelcome = false;
+    this.#sent = 0;
+  }
+
+  #welcome({ stream, cursor, session, position }: Extract<ThreadFrame, { type: "welcome" }>): void {
+    if (this.#isWelcome) return;
+    if (stream === this.#stream) this.#acknowledge(cursor);
+    else if (this.#acked + this.#unacked.length === 0) this.driver.recover(session, position);
+    this.#isWelcome = true;
+    this.#flush();
+    this.#wire.send({ type: "ready" });
+    const { activity } = this.driver;
+    if (activity) this.#wire.preview(activity);
+  }
+
+  #acknowledge(cursor: number): void {
+    const count = this.#unacked.splice(0, Math.max(0, cursor - this.#acked)).length;
+    this.#acked += count;
+    this.#sent = Math.max(0, this.#sent - count);
+  }
+
+  #flush(): void {
+    while (this.#isWelcome && this.#sent < this.#unacked.length) {
+      const next = this.#unacked.slice(this.#sent, this.#sent + EVENTS_IN_A_FRAME);
+      const answerAt = next.findIndex(({ kind }) => kind === "answer");
+      const events = answerAt === -1 ? next : next.slice(0, Math.max(1, answerAt));
+      const first = this.#acked + this.#sent + 1;
+      this.#sent += events.length;
+      this.#wire.send({ type: "events", stream: this.#stream, first, events });
+    }
+  }
+}

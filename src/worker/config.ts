@@ -1,0 +1,18 @@
+/** What a worker's process is told, and what it reports, over its IPC channel: no secret is in its environment. */
+import type { PoolLimits } from "./eviction.ts";
+import type { EdgeAddress } from "./socket.ts";
+
+export interface WorkerConfig {
+  readonly edge: EdgeAddress;
+  readonly home: string;
+  readonly folder: string;
+  readonly logLevel: string;
+  /** Stands in for pi's own folder if that has no model. */
+  readonly spareAgentDir?: string | undefined;
+  readonly pool?: PoolLimits | undefined;
+}
+
+export type WorkerReport =
+  | { readonly kind: "ready"; readonly usesSpare: boolean }
+  /** Starting again would not help. */
+  | { readonly kind: "unfit"; readonly sentence: string };

@@ -1,0 +1,250 @@
+/**
+ * The one caller of a thread's pi session. It makes one call at a time, and the next only when pi has taken the last,
+ * so that no handler's delay can reorder them. It does no I/O and keeps no timer.
+ */
+import {
+  type Activity,
+  CAUSE_LIMIT,
+  type Outcome,
+  type Position,
+  type Stop,
+  type Submit,
+  type WorkerEvent,
+} from "../protocol/frames.ts";
+import { type Branch, isSessionBusy, planSubmission } from "../protocol/steering.ts";
+import { clip } from "../protocol/text.ts";
+import { EMPTY_TRAIL, extend } from "./activity.ts";
+import type { Pi, PiSignal, Sessions } from "./port.ts";
+
+const COMMAND_CUT_OFF = "the worker stopped while it had this command, which may have run. It was not run again.";
+const NEVER_READ = "pi ended its run without reading it.";
+
+export interface DriverOutput {
+  emit(event: WorkerEvent): void;
+  /** Ends a burst of `emit`s. */
+  flush(): void;
+  preview(activity: Activity): void;
+}
+
+export class Driver {
+  readonly #sessions: Sessions;
+  readonly #out: DriverOutput;
+  /** `changing` while a session opens or closes. */
+  #pi: Pi | "none" | "changing" = "none";
+  /** A message is in one of these three until it is read. Together they are in order: taken, call, held. */
+  #taken: { readonly message: Submit; readonly how: "started" | "queued" }[] = [];
+  #call: { readonly message: Submit; readonly branch: Branch } | null = null;
+  #held: Submit[] = [];
+  #stop: Stop | null = null;
+  #lastOrder = 0;
+  /** What the Thread has been told. */
+  #running = false;
+  #compacting = false;
+  #outcome: Outcome | null = null;
+  #trail = EMPTY_TRAIL;
+
+  constructor(sessions: Sessions, out: DriverOutput) {
+    this.#sessions = sessions;
+    this.#out = out;
+  }
+
+  get activity(): Activity | null {
+    return this.#running ? this.#trail : null;
+  }
+
+  /** Nothing would be lost by disposing of the session now. */
+  get isIdle(): boolean {
+    const pi = this.#pi;
+    if (pi === "changing" || this.#stop || this.#call || this.#held.length + this.#taken.length > 0) return false;
+    return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling);
+  }
+
+  /** The first thing that a driver does. pi's file is the truth about what its predecessor got read. */
+  recover(session: number, after: Position): void {
+    const { facts, at, finished } = this.#sessions.replay(session, after);
+    for (const fact of facts) this.#out.emit(fact);
+    this.#out.emit({ kind: "recovered", at, finished });
+  }
+
+  order(order: Submit | Stop): void {
+    if (order.order <= this.#lastOrder) return;
+    this.#lastOrder = order.order;
+    if (order.type === "submit") this.#held.push(order);
+    else this.#stop = order;
+    this.#advance();
+  }
+
+  close(done: () => void): void {
+    const pi = this.#pi;
+    this.#pi = "changing";
+    if (typeof pi === "string") done();
+    else pi.close(done);
+  }
+
+  #hear(signal: PiSignal): void {
+    switch (signal.kind) {
+      case "changed":
+        break;
+      case "taken": {
+        const message = this.#release(signal.id);
+        if (!message) break;
+        this.#taken.push({ message, how: signal.how });
+        this.#out.emit({ kind: "taken", id: signal.id });
+        break;
+      }
+      case "handled":
+        if (this.#release(signal.id)) this.#out.emit({ kind: "handled", id: signal.id });
+        break;
+      case "rejected":
+        this.#onRejected(signal.id, signal.cause);
+        break;
+      case "fact":
+        if (signal.fact.kind === "read") this.#release(signal.fact.id);
+        this.#out.emit(signal.fact);
+        break;
+      case "settled":
+        this.#outcome = signal.outcome;
+        break;
+      case "warning":
+        this.#out.emit({ kind: "warning", cause: clip(signal.cause, CAUSE_LIMIT) });
+        break;
+      default:
+        this.#trail = extend(this.#trail, signal);
+        this.#out.preview(this.#trail);
+    }
+    this.#advance();
+  }
+
+  /** pi awaits between our reading and its own. If it got busy meanwhile, the message is merely still waiting. */
+  #onRejected(id: string, cause: string): void {
+    const pi = this.#pi;
+    const wasOvertaken =
+      typeof pi !== "string" &&
+      this.#call?.message.id === id &&
+      ((this.#call.branch === "start" && isSessionBusy(pi.session)) || pi.session.isCompacting);
+    const message = this.#release(id);
+    if (!message) return;
+    if (wasOvertaken) this.#held.unshift(message);
+    else this.#fail(message, cause);
+  }
+
+  #advance(): void {
+    const pi = this.#pi;
+    if (typeof pi !== "string") this.#follow(pi);
+    if (this.#stop) this.#carryOutStop(this.#stop);
+    else if (pi === "none") this.#open();
+    else if (pi !== "changing") {
+      this.#takeBackStranded(pi);
+      this.#submit(pi);
+    }
+    this.#out.flush();
+  }
+
+  /** Runs are told from pi's flags, not from our calls: a steer can start one, and so can an extension. */
+  #follow(pi: Pi): void {
+    const busy = isSessionBusy(pi.session);
+    if (busy && !this.#running) {
+      this.#running = true;
+      this.#out.emit({ kind: "run-started" });
+    }
+    if (pi.session.isCompacting !== this.#compacting) {
+      this.#compacting = !this.#compacting;
+      this.#out.emit({ kind: "compacting", active: this.#compacting });
+    }
+    if (!busy && !pi.isSettling && this.#running) {
+      const outcome = this.#outcome ?? { kind: "failed", cause: "pi could not start it." };
+      this.#out.emit({ kind: "run-ended", outcome, activity: this.#trail });
+      this.#running = false;
+      this.#outcome = null;
+      this.#trail = EMPTY_TRAIL;
+    }
+  }
+
+  #submit(pi: Pi): void {
+    while (!this.#call && !pi.session.isCompacting && !pi.isSettling) {
+      const message = this.#held.shift();
+      if (!message) return;
+      if (message.again && pi.isCommand(message.text)) {
+        this.#fail(message, COMMAND_CUT_OFF);
+        continue;
+      }
+      const { branch, options } = planSubmission(pi.session);
+      this.#call = { message, branch };
+      pi.prompt(message.id, message.text, options);
+    }
+  }
+
+  /** A run that an extension aborts leaves steers in pi's queue, where the next prompt would pass them. */
+  #takeBackStranded(pi: Pi): void {
+    if (isSessionBusy(pi.session) || (this.#taken.length === 0 && !pi.session.isCompacting)) return;
+    const call = this.#call;
+    if (call && !pi.isCommand(call.message.text) && pi.cancel(call.message.id)) {
+      this.#call = null;
+      this.#held.unshift(call.message);
+    }
+    if (this.#taken.length === 0) return;
+    pi.clearQueue();
+    const isOrderKept = !this.#call || pi.isCommand(this.#call.message.text);
+    for (const { message, how } of this.#taken.splice(0).reverse()) {
+      if (how === "queued" && isOrderKept) this.#held.unshift(message);
+      else this.#fail(message, NEVER_READ);
+    }
+  }
+
+  /** Asked again at every signal: pi ignores an abort that comes before its run has begun. */
+  #carryOutStop(stop: Stop): void {
+    const pi = this.#pi;
+    this.#held = [];
+    if (typeof pi !== "string") {
+      const call = this.#call;
+      if (call && pi.cancel(call.message.id)) {
+        this.#call = null;
+        if (pi.isCommand(call.message.text)) this.#out.emit({ kind: "handled", id: call.message.id });
+      }
+      // Before the abort, which would move a steer into the history.
+      pi.clearQueue();
+      if (isSessionBusy(pi.session) || pi.session.isCompacting) return pi.abort();
+      if (this.#call || pi.isSettling) return;
+      this.#taken = [];
+      if (stop.clear) return this.close(() => this.#become("none"));
+    } else if (pi === "changing" && stop.clear) return;
+    this.#stop = null;
+    this.#out.emit({ kind: "stopped", order: stop.order });
+  }
+
+  #open(): void {
+    const [first] = this.#held;
+    if (!first) return;
+    this.#pi = "changing";
+    this.#sessions.open(
+      first.session,
+      (signal) => this.#hear(signal),
+      (opened) => {
+        if (!("cause" in opened)) return this.#become(opened);
+        for (const message of this.#held.splice(0)) this.#fail(message, opened.cause);
+        this.#become("none");
+      },
+    );
+  }
+
+  #become(pi: Pi | "none"): void {
+    this.#pi = pi;
+    this.#advance();
+  }
+
+  /** Forgets a message that is in a call or taken, and gives it. */
+  #release(id: string): Submit | undefined {
+    const call = this.#call;
+    if (call?.message.id === id) {
+      this.#call = null;
+      return call.message;
+    }
+    const taken = this.#taken.find(({ message }) => message.id === id);
+    this.#taken = this.#taken.filter((other) => other !== taken);
+    return taken?.message;
+  }
+
+  #fail({ id }: Submit, cause: string): void {
+    this.#out.emit({ kind: "failed", id, cause: clip(cause, CAUSE_LIMIT) });
+  }
+}

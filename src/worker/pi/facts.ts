@@ -1,0 +1,62 @@
+/** What pi's session file proves: which messages were read, and what was answered. */
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { ANSWER_PIECE_LIMIT, BEGINNING, type Fact, isAfter, LINE_LIMIT, type Position } from "../../protocol/frames.ts";
+import { pieces } from "../../protocol/text.ts";
+import type { Replay } from "../port.ts";
+import { idOf } from "./tagging.ts";
+
+type Message = Extract<SessionEntry, { type: "message" }>["message"];
+export type AssistantMessage = Extract<Message, { role: "assistant" }>;
+
+export function textOf({ content }: AssistantMessage): string {
+  return content
+    .flatMap((block) => (block.type === "text" ? [block.text] : []))
+    .join("\n\n")
+    .trim();
+}
+
+/** The facts in `entries` from index `from` on. A position counts entries from 1. */
+export function factsOf(entries: readonly SessionEntry[], from: number): Fact[] {
+  return entries.slice(from).flatMap((entry, offset): Fact[] => {
+    if (entry.type !== "message") return [];
+    const index = from + offset;
+    const { message } = entry;
+    const id = message.role === "user" ? idOf(message) : undefined;
+    if (id !== undefined) return [{ kind: "read", at: [index + 1, 0], id }];
+    if (message.role !== "assistant" || !isAnswer(message, lastSaid(entries, index))) return [];
+    const parts = pieces(textOf(message), ANSWER_PIECE_LIMIT);
+    return parts.map((text, piece) => ({ kind: "answer", at: [index + 1, piece], pieces: parts.length, text }));
+  });
+}
+
+export function replayOf(entries: readonly SessionEntry[], after: Position): Replay {
+  const facts = factsOf(entries, 0);
+  const last = lastSaid(entries, entries.length);
+  return {
+    facts: facts.filter(({ at }) => isAfter(at, after)),
+    at: facts.at(-1)?.at ?? BEGINNING,
+    finished: last?.role === "assistant" && endsTurn(last),
+  };
+}
+
+function endsTurn({ stopReason }: AssistantMessage): boolean {
+  return stopReason === "stop" || stopReason === "length";
+}
+
+/** A short remark between two tools belongs in the progress message, unless it is the reply to a person. */
+function isAnswer(message: AssistantMessage, previous: Message | undefined): boolean {
+  if (endsTurn(message)) return true;
+  return message.stopReason === "toolUse" && (previous?.role === "user" || textOf(message).length > LINE_LIMIT);
+}
+
+/** The conversation's last message before `index`, passing over failed requests and pi's own bookkeeping. */
+function lastSaid(entries: readonly SessionEntry[], index: number): Message | undefined {
+  for (let at = index - 1; at >= 0; at--) {
+    const entry = entries[at];
+    if (entry?.type !== "message") continue;
+    const { message } = entry;
+    const isSaid = message.role === "assistant" ? message.stopReason !== "error" : message.role !== "system";
+    if (isSaid) return message;
+  }
+  return undefined;
+}

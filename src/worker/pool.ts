@@ -1,0 +1,67 @@
+/** The warm sessions, one for each thread. */
+import type { Log } from "../host/log.ts";
+import { Wakefulness } from "./awake.ts";
+import { type PoolLimits, toEvict } from "./eviction.ts";
+import type { Sessions } from "./port.ts";
+import type { EdgeAddress } from "./socket.ts";
+import { WarmThread } from "./warm-thread.ts";
+
+const SWEEP_EVERY_MS = 5_000;
+
+export interface PoolOptions {
+  readonly edge: EdgeAddress;
+  readonly limits: PoolLimits;
+  readonly log: Log;
+  sessionsOf(threadId: string): Sessions;
+}
+
+export class Pool {
+  readonly #options: PoolOptions;
+  readonly #warm = new Map<string, WarmThread>();
+  readonly #closing = new Map<string, Promise<void>>();
+  readonly #wakefulness = new Wakefulness();
+  readonly #sweeper: NodeJS.Timeout;
+  #isOpen = true;
+
+  constructor(options: PoolOptions) {
+    this.#options = options;
+    this.#sweeper = setInterval(() => this.#sweep(), Math.min(SWEEP_EVERY_MS, options.limits.idleMs));
+  }
+
+  attach(threadId: string): void {
+    if (!this.#isOpen || this.#warm.has(threadId)) return;
+    // Two sessions must never have one file open.
+    const closing = this.#closing.get(threadId);
+    if (closing) return void closing.then(() => this.attach(threadId));
+    const thread: WarmThread = new WarmThread({
+      edge: this.#options.edge,
+      threadId,
+      sessions: this.#options.sessionsOf(threadId),
+      onChange: () => thread.isWorking && this.#wakefulness.hold(true),
+      onDisowned: () => this.#evict(threadId),
+    });
+    this.#warm.set(threadId, thread);
+  }
+
+  async close(): Promise<void> {
+    this.#isOpen = false;
+    clearInterval(this.#sweeper);
+    this.#wakefulness.hold(false);
+    for (const threadId of this.#warm.keys()) this.#evict(threadId);
+    await Promise.all(this.#closing.values());
+  }
+
+  #sweep(): void {
+    for (const threadId of toEvict(this.#warm, this.#options.limits, Date.now())) this.#evict(threadId);
+    this.#wakefulness.hold([...this.#warm.values()].some((thread) => thread.isWorking));
+  }
+
+  #evict(threadId: string): void {
+    const thread = this.#warm.get(threadId);
+    if (!thread) return;
+    this.#warm.delete(threadId);
+    const closed = thread.close().then(() => void this.#closing.delete(threadId));
+    this.#closing.set(threadId, closed);
+    this.#options.log.debug({ threadId }, "Evicted a session.");
+  }
+}

@@ -1,0 +1,82 @@
+/** A socket to the edge that authenticates, reconnects, and notices when it has died without a word. */
+import ReconnectingWebSocket from "partysocket/ws";
+import type { GenericSchema, InferOutput } from "valibot";
+import WebSocket from "ws";
+import { CLOSE, parseFrame, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../protocol/frames.ts";
+
+export interface EdgeAddress {
+  readonly url: string;
+  readonly token: string;
+}
+
+export interface SocketListener<Frame> {
+  onFrame(frame: Frame): void;
+  onOpen?(): void;
+  onClose(): void;
+  /** The edge answered with this status instead of a socket. Reconnecting goes on until `close`. */
+  onRefused(status: number): void;
+}
+
+export interface EdgeSocket {
+  /** Dropped while disconnected. */
+  send(frame: object): void;
+  close(): void;
+}
+
+export function dial<S extends GenericSchema>(
+  edge: EdgeAddress,
+  path: string,
+  schema: S,
+  listener: SocketListener<InferOutput<S>>,
+): EdgeSocket {
+  class Authenticated extends WebSocket {
+    constructor(url: string) {
+      super(url, { headers: { authorization: `Bearer ${edge.token}` } });
+      // Closing a socket that is still connecting raises an error after partysocket has stopped listening.
+      this.on("error", () => {});
+      this.on("unexpected-response", (_request, { statusCode = 0 }) => {
+        this.terminate();
+        listener.onRefused(statusCode);
+      });
+    }
+  }
+  const url = `${edge.url.replace(/^http/, "ws")}${path}?protocol=${PROTOCOL_VERSION}`;
+  const socket = new ReconnectingWebSocket(url, undefined, {
+    WebSocket: Authenticated,
+    minReconnectionDelay: 100 + Math.random() * 200,
+    maxReconnectionDelay: 10_000,
+    reconnectionDelayGrowFactor: 1.5,
+    connectionTimeout: 10_000,
+    minUptime: 1_000,
+    maxEnqueuedMessages: 0,
+  });
+
+  let isPongDue = false;
+  const heartbeat = setInterval(() => {
+    if (socket.readyState !== socket.OPEN) return;
+    if (isPongDue) return socket.reconnect(CLOSE.silent);
+    isPongDue = true;
+    socket.send(PING);
+  }, PING_EVERY_MS);
+
+  socket.addEventListener("open", () => {
+    isPongDue = false;
+    listener.onOpen?.();
+  });
+  socket.addEventListener("close", () => listener.onClose());
+  socket.addEventListener("message", ({ data }) => {
+    isPongDue = false;
+    if (data === PONG) return;
+    const frame = parseFrame(schema, data);
+    if (frame === null) socket.reconnect(CLOSE.badFrame);
+    else listener.onFrame(frame);
+  });
+
+  return {
+    send: (frame) => void socket.send(JSON.stringify(frame)),
+    close(): void {
+      clearInterval(heartbeat);
+      socket.close();
+    },
+  };
+}

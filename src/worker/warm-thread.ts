@@ -1,0 +1,71 @@
+/** A thread that the worker is attached to: its attachment, wired to a socket and a clock. */
+import { randomUUID } from "node:crypto";
+import { type Activity, threadFrameSchema } from "../protocol/frames.ts";
+import { Attachment } from "./attachment.ts";
+import type { Sessions } from "./port.ts";
+import { dial, type EdgeAddress, type EdgeSocket } from "./socket.ts";
+
+/** Discord allows about five edits in five seconds, and receipts need some of them. */
+const PREVIEW_EVERY_MS = 2_000;
+/** Lets a tool's start and a quick end share one preview. */
+const PREVIEW_DELAY_MS = 100;
+
+export interface WarmThreadOptions {
+  readonly edge: EdgeAddress;
+  readonly threadId: string;
+  readonly sessions: Sessions;
+  onChange(): void;
+  /** The edge says that the thread is not this machine's. */
+  onDisowned(): void;
+}
+
+export class WarmThread {
+  lastUsed = Date.now();
+  readonly #attachment: Attachment;
+  readonly #socket: EdgeSocket;
+  #previewTimer: NodeJS.Timeout | undefined;
+  #previewedAt = 0;
+
+  constructor(options: WarmThreadOptions) {
+    this.#attachment = new Attachment(randomUUID(), options.sessions, {
+      send: (frame) => {
+        this.lastUsed = Date.now();
+        this.#socket.send(frame);
+        options.onChange();
+      },
+      preview: () => this.#previewSoon(),
+    });
+    this.#socket = dial(options.edge, `/threads/${options.threadId}/socket`, threadFrameSchema, {
+      onFrame: (frame) => this.#attachment.receive(frame),
+      onClose: () => this.#attachment.disconnected(),
+      onRefused: (status) => status === 403 && options.onDisowned(),
+    });
+  }
+
+  get canEvict(): boolean {
+    return this.#attachment.canEvict;
+  }
+
+  get isWorking(): boolean {
+    return !this.#attachment.driver.isIdle;
+  }
+
+  /** The socket goes first: what an abort does to the run from here on is for the next driver to find in the file. */
+  close(): Promise<void> {
+    clearTimeout(this.#previewTimer);
+    this.#socket.close();
+    this.#attachment.disconnected();
+    return new Promise((resolve) => this.#attachment.driver.close(resolve));
+  }
+
+  #previewSoon(): void {
+    const delay = Math.max(PREVIEW_DELAY_MS, this.#previewedAt + PREVIEW_EVERY_MS - Date.now());
+    this.#previewTimer ??= setTimeout(() => {
+      this.#previewTimer = undefined;
+      const activity: Activity | null = this.#attachment.driver.activity;
+      if (!activity) return;
+      this.#previewedAt = Date.now();
+      this.#socket.send({ type: "preview", activity });
+    }, delay);
+  }
+}

@@ -1,0 +1,79 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+/** Discord's limits, a hundred times as fast. */
+export const QUICK_LIMITS = { route: { calls: 5, windowMs: 50 }, global: { calls: 5_000, windowMs: 1_000 } };
+
+/** A scratch folder with a project, a pi folder and a home, and an environment that holds no real login. */
+export function makeScratch() {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "tiller-test-")));
+  const folder = join(root, "My App (v2)");
+  const agentDir = join(root, "agent");
+  for (const path of [folder, agentDir]) mkdirSync(path);
+  const settings = { retry: { maxRetries: 1, baseDelayMs: 1 }, compaction: { keepRecentTokens: 1 } };
+  writeFileSync(join(agentDir, "settings.json"), JSON.stringify(settings));
+  const { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI } = process.env;
+  const env = { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI, HOME: root, PI_OFFLINE: "1" };
+  return { root, folder, agentDir, home: join(root, "o'home"), env: { ...env, PI_CODING_AGENT_DIR: agentDir } };
+}
+
+/** The user's messages since the model last spoke. */
+export function latestWords({ messages }) {
+  return messages
+    .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
+    .filter(({ role }) => role === "user")
+    .map(({ text }) => text);
+}
+
+/** A message "$ COMMAND" makes the model run it. Anything else is answered with "Read: " and the words. */
+export function obliging(request) {
+  const words = latestWords(request);
+  const command = words.findLast((text) => text.startsWith("$ "));
+  if (command) return { tools: [{ name: "bash", args: { command: command.slice(2) } }] };
+  return { text: words.length > 0 ? `Read: ${words.join(" | ")}` : `Output: ${request.messages.at(-1).text}` };
+}
+
+/** The messages in a thread's session files, as `{ role, text, id }`. */
+export function historyOf(home, threadId) {
+  const folder = join(home, "sessions");
+  const files = existsSync(folder) ? readdirSync(folder).filter((name) => name.startsWith(`${threadId}-`)) : [];
+  return files
+    .filter((name) => name.endsWith(".jsonl"))
+    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+    .flatMap((name) => readFileSync(join(folder, name), "utf8").split("\n"))
+    .flatMap((line) => {
+      try {
+        return JSON.parse(line).message ?? [];
+      } catch {
+        return [];
+      }
+    })
+    .filter(({ role }) => role !== "system")
+    .map(({ role, content, tillerId: id, stopReason }) => ({
+      role,
+      id,
+      stopReason,
+      text: typeof content === "string" ? content : content.map(({ text = "" }) => text).join(""),
+    }));
+}
+
+export function isAlive(pid) {
+  try {
+    process.kill(pid, 0);
+    return !existsSync(`/proc/${pid}/stat`) || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
+/** For what raises no event that a test could wait on, such as the end of a process that is not its child. */
+export async function eventually(condition) {
+  const deadline = Date.now() + 60_000;
+  for (;;) {
+    const value = await condition();
+    if (value) return value;
+    if (Date.now() > deadline) throw new Error(`Never happened: ${condition}`);
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  }
+}

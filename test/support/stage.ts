@@ -1,0 +1,62 @@
+import { execFileSync } from "node:child_process";
+import { createReadStream, rmSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { startDiscord } from "../../src/playground/discord/server.ts";
+import { CHANNEL } from "../../src/playground/discord/world.ts";
+import { startModel } from "../../src/playground/model.ts";
+import { makeScratch, obliging, QUICK_LIMITS } from "./basics.ts";
+import { startHooks } from "./hooks.ts";
+import { Story } from "./story.ts";
+import { Watch } from "./watch.ts";
+
+/** Everything around the product: Discord's stand-in, a scripted model, a hook extension and a scratch folder. */
+export async function startStage({ limits = QUICK_LIMITS, withHooks = true } = {}) {
+  const scratch = makeScratch();
+  const watch = new Watch();
+  const stage = { ...scratch, watch, script: obliging, requests: [] };
+  const discord = await startDiscord(limits);
+  discord.world.on("change", watch.changed);
+  const model = await startModel((request) => {
+    stage.requests?.push(request);
+    watch.changed();
+    return stage.script(request);
+  });
+  model.configure(scratch.agentDir);
+  const hooks = withHooks ? await startHooks(scratch.agentDir, watch) : null;
+
+  return Object.assign(stage, {
+    discord,
+    hooks,
+    general: new Story(stage, discord.world.general),
+    /** A thread that exists already, and in which the bot has not spoken. */
+    newThread: () =>
+      new Story(
+        stage,
+        discord.world.addChannel("a thread", { type: CHANNEL.thread, parentId: discord.world.general.id }),
+      ),
+    /** The user's messages in the model's latest request. */
+    modelSaw: () =>
+      stage.requests
+        .at(-1)
+        .messages.filter(({ role }) => role === "user")
+        .map(({ text }) => text),
+    /** A command for the model to run that lasts until `finish`. `started` gives the ids of its shell and a child. */
+    longCommand(name, child = "sleep 600") {
+      const [up, down] = ["up", "down"].map((end) => join(scratch.root, `${name}.${end}`));
+      execFileSync("mkfifo", [up, down]);
+      return {
+        prompt: `$ ${child} & echo $$ $! > ${up}; cat ${down}; kill $!`,
+        async started() {
+          for await (const line of createInterface(createReadStream(up))) return line.split(" ").map(Number);
+        },
+        finish: () => writeFile(down, "finished"),
+      };
+    },
+    async clear() {
+      await Promise.all([discord.stop(), model.stop(), hooks?.stop()]);
+      rmSync(scratch.root, { recursive: true, force: true });
+    },
+  });
+}

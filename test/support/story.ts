@@ -1,0 +1,89 @@
+import { historyOf } from "./basics.ts";
+
+/** A channel or thread, as a person uses and reads it. */
+export class Story {
+  constructor(stage, channel) {
+    this.stage = stage;
+    this.channel = channel;
+    this.id = channel.id;
+  }
+
+  async command(name, values = {}, user = this.stage.discord.world.owner) {
+    const { client } = this.stage.discord;
+    return client.send(client.command(user, this.channel, name, values));
+  }
+
+  /** Gives the message's receipt. */
+  async say(prompt, name = "pi") {
+    return (await this.command(name, { prompt })).original;
+  }
+
+  /** In a channel: sends a first message, and gives the thread that opens for it. */
+  async open(prompt) {
+    return this.opened(await this.say(prompt));
+  }
+
+  async opened(reply) {
+    const [, id] = await this.until(() => /^Opened <#(\d+)>/.exec(reply.content));
+    return new Story(this.stage, this.stage.discord.world.channel(id));
+  }
+
+  async press(message, label, user = this.stage.discord.world.owner) {
+    const { client, world } = this.stage.discord;
+    await this.until(() => buttonsOf(message).includes(label));
+    return client.send(client.button(user ?? world.owner, message, label));
+  }
+
+  async fillIn({ callback }, text, user = this.stage.discord.world.owner) {
+    const { client } = this.stage.discord;
+    return client.send(client.modal(user, this.channel, callback.data, text));
+  }
+
+  get shown() {
+    return this.channel.messages.map(({ content }) => content);
+  }
+
+  until(condition) {
+    return this.stage.watch.until(condition, () => `The thread shows:\n${this.shown.join("\n---\n")}`);
+  }
+
+  /** Waits for a message that matches. */
+  shows(pattern) {
+    return this.until(() => this.channel.messages.find(({ content }) => pattern.test(content)));
+  }
+
+  count(pattern) {
+    return this.shown.filter((content) => pattern.test(content)).length;
+  }
+
+  /** Waits for a message to be edited to match. */
+  becomes(message, pattern) {
+    return this.until(() => pattern.test(message.content));
+  }
+
+  /** Waits until no receipt is waiting and no run is going, with `answer` in the thread. */
+  async rests(answer) {
+    await this.shows(answer);
+    await this.until(() => this.count(/^-# ⏳|^\*\*(Working|Stopping|Compacting|Out of touch)/m) === 0);
+  }
+
+  /** What pi's session files say that it read. */
+  get read() {
+    return historyOf(this.stage.home, this.id)
+      .filter(({ role }) => role === "user")
+      .map(({ text }) => text);
+  }
+
+  hold(event, text) {
+    const isMine = ({ file }) => file.includes(`/${this.id}-`);
+    return this.stage.hooks.hold(event, (report) => isMine(report) && (text === undefined || report.text === text));
+  }
+
+  saw(event) {
+    return this.stage.hooks.seen.filter(({ name, file }) => name === event && file.includes(`/${this.id}-`));
+  }
+}
+
+export function buttonsOf(message) {
+  return message.components.flatMap((row) => row.components.map(({ label }) => label));
+}
