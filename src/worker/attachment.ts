@@ -14,6 +14,11 @@ export interface Wire {
 
 export class Attachment {
   readonly driver: Driver;
+  /**
+   * The Hub rang for this thread while this attachment existed. Its socket may be dead without our knowing, and the
+   * Thread does not ask twice, so an eviction must be followed by a new attachment.
+   */
+  wasRung = false;
   readonly #stream: string;
   readonly #wire: Wire;
   /** The events after number `#acked`. The first `#sent` of them went out on the current socket. */
@@ -33,7 +38,7 @@ export class Attachment {
     });
   }
 
-  /** Only while attached: a Thread that has seen us leave may already have asked for us, and will not ask twice. */
+  /** Not before the welcome: the Thread asked for us, and has yet to say what for. */
   get canEvict(): boolean {
     return this.#isWelcome && this.#unacked.length === 0 && this.driver.isIdle;
   }
@@ -58,7 +63,7 @@ export class Attachment {
   #welcome({ stream, cursor, session, position }: Extract<ThreadFrame, { type: "welcome" }>): void {
     if (this.#isWelcome) return;
     if (stream === this.#stream) this.#acknowledge(cursor);
-    else if (this.#acked + this.#unacked.length === 0) this.driver.recover(session, position);
+    else if (this.#acked + this.#unacked.length === 0) this.driver.recover(session, stream === null ? null : position);
     this.#isWelcome = true;
     this.#flush();
     this.#wire.send({ type: "ready" });

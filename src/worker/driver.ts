@@ -4,8 +4,8 @@
  */
 import {
   type Activity,
+  BEGINNING,
   CAUSE_LIMIT,
-  type Outcome,
   type Position,
   type Stop,
   type Submit,
@@ -40,7 +40,6 @@ export class Driver {
   /** What the Thread has been told. */
   #running = false;
   #compacting = false;
-  #outcome: Outcome | null = null;
   #trail = EMPTY_TRAIL;
 
   constructor(sessions: Sessions, out: DriverOutput) {
@@ -59,10 +58,13 @@ export class Driver {
     return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling);
   }
 
-  /** The first thing that a driver does. pi's file is the truth about what its predecessor got read. */
-  recover(session: number, after: Position): void {
-    const { facts, at, finished } = this.#sessions.replay(session, after);
-    for (const fact of facts) this.#out.emit(fact);
+  /**
+   * The first thing that a driver does: pi's file is the truth about what its predecessor got read.
+   * `after` is null if this Thread never had a driver. What the file holds then was shown through another edge.
+   */
+  recover(session: number, after: Position | null): void {
+    const { facts, at, finished } = this.#sessions.replay(session, after ?? BEGINNING);
+    if (after) for (const fact of facts) this.#out.emit(fact);
     this.#out.emit({ kind: "recovered", at, finished });
   }
 
@@ -101,9 +103,6 @@ export class Driver {
       case "fact":
         if (signal.fact.kind === "read") this.#release(signal.fact.id);
         this.#out.emit(signal.fact);
-        break;
-      case "settled":
-        this.#outcome = signal.outcome;
         break;
       case "warning":
         this.#out.emit({ kind: "warning", cause: clip(signal.cause, CAUSE_LIMIT) });
@@ -151,11 +150,10 @@ export class Driver {
       this.#compacting = !this.#compacting;
       this.#out.emit({ kind: "compacting", active: this.#compacting });
     }
-    if (!busy && !pi.isSettling && this.#running) {
-      const outcome = this.#outcome ?? { kind: "failed", cause: "pi could not start it." };
+    if (!busy && this.#running) {
+      const outcome = pi.takeOutcome() ?? { kind: "failed", cause: "pi could not start it." };
       this.#out.emit({ kind: "run-ended", outcome, activity: this.#trail });
       this.#running = false;
-      this.#outcome = null;
       this.#trail = EMPTY_TRAIL;
     }
   }

@@ -29,7 +29,9 @@ export class Pool {
   }
 
   attach(threadId: string): void {
-    if (!this.#isOpen || this.#warm.has(threadId)) return;
+    const warm = this.#warm.get(threadId);
+    if (warm) warm.attachment.wasRung = true;
+    if (warm || !this.#isOpen) return;
     // Two sessions must never have one file open.
     const closing = this.#closing.get(threadId);
     if (closing) return void closing.then(() => this.attach(threadId));
@@ -52,7 +54,11 @@ export class Pool {
   }
 
   #sweep(): void {
-    for (const threadId of toEvict(this.#warm, this.#options.limits, Date.now())) this.#evict(threadId);
+    for (const threadId of toEvict(this.#warm, this.#options.limits, Date.now())) {
+      const mustReturn = this.#warm.get(threadId)?.attachment.wasRung;
+      this.#evict(threadId);
+      if (mustReturn) this.attach(threadId);
+    }
     this.#wakefulness.hold([...this.#warm.values()].some((thread) => thread.isWorking));
   }
 

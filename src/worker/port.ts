@@ -11,7 +11,6 @@ export type PiSignal =
   | { readonly kind: "rejected"; readonly id: string; readonly cause: string }
   /** Newly in the session's file. */
   | { readonly kind: "fact"; readonly fact: Fact }
-  | { readonly kind: "settled"; readonly outcome: Outcome }
   | { readonly kind: "warning"; readonly cause: string }
   | ActivitySignal;
 
@@ -24,6 +23,8 @@ export interface Pi {
   readonly session: SessionFlag & { readonly isCompacting: boolean };
   /** The flag has fallen and `agent_settled` handlers still run. pi would put off a call, and let later ones pass it. */
   readonly isSettling: boolean;
+  /** How the last run ended, from the moment that its flag fell. It is given once. */
+  takeOutcome(): Outcome | null;
   isCommand(text: string): boolean;
   prompt(id: string, text: string, options: PromptOptions | undefined): void;
   /** Voids a call that is still among its `input` handlers. False if it is past them. */

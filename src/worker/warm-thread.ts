@@ -21,13 +21,13 @@ export interface WarmThreadOptions {
 
 export class WarmThread {
   lastUsed = Date.now();
-  readonly #attachment: Attachment;
+  readonly attachment: Attachment;
   readonly #socket: EdgeSocket;
   #previewTimer: NodeJS.Timeout | undefined;
   #previewedAt = 0;
 
   constructor(options: WarmThreadOptions) {
-    this.#attachment = new Attachment(randomUUID(), options.sessions, {
+    this.attachment = new Attachment(randomUUID(), options.sessions, {
       send: (frame) => {
         this.lastUsed = Date.now();
         this.#socket.send(frame);
@@ -36,33 +36,33 @@ export class WarmThread {
       preview: () => this.#previewSoon(),
     });
     this.#socket = dial(options.edge, `/threads/${options.threadId}/socket`, threadFrameSchema, {
-      onFrame: (frame) => this.#attachment.receive(frame),
-      onClose: () => this.#attachment.disconnected(),
+      onFrame: (frame) => this.attachment.receive(frame),
+      onClose: () => this.attachment.disconnected(),
       onRefused: (status) => status === 403 && options.onDisowned(),
     });
   }
 
   get canEvict(): boolean {
-    return this.#attachment.canEvict;
+    return this.attachment.canEvict;
   }
 
   get isWorking(): boolean {
-    return !this.#attachment.driver.isIdle;
+    return !this.attachment.driver.isIdle;
   }
 
   /** The socket goes first: what an abort does to the run from here on is for the next driver to find in the file. */
   close(): Promise<void> {
     clearTimeout(this.#previewTimer);
     this.#socket.close();
-    this.#attachment.disconnected();
-    return new Promise((resolve) => this.#attachment.driver.close(resolve));
+    this.attachment.disconnected();
+    return new Promise((resolve) => this.attachment.driver.close(resolve));
   }
 
   #previewSoon(): void {
     const delay = Math.max(PREVIEW_DELAY_MS, this.#previewedAt + PREVIEW_EVERY_MS - Date.now());
     this.#previewTimer ??= setTimeout(() => {
       this.#previewTimer = undefined;
-      const activity: Activity | null = this.#attachment.driver.activity;
+      const activity: Activity | null = this.attachment.driver.activity;
       if (!activity) return;
       this.#previewedAt = Date.now();
       this.#socket.send({ type: "preview", activity });

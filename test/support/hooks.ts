@@ -37,8 +37,8 @@ export async function startHooks(agentDir, watch) {
     if (report.held === undefined) seen.push(report);
     const trap = report.held === undefined && traps.find((each) => each.matches(report));
     if (trap) traps.splice(traps.indexOf(trap), 1);
-    const hold = trap ? trap.hold : holds[report.held];
-    const order = hold ? new Promise((resolve) => Object.assign(hold, { answer: resolve, value: report.value })) : {};
+    const state = trap ? trap.hold : holds[report.held];
+    const order = new Promise((answer) => (state ? Object.assign(state, { answer, value: report.value }) : answer({})));
     watch.changed();
     return Response.json(await order);
   });

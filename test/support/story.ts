@@ -64,7 +64,7 @@ export class Story {
   /** Waits until no receipt is waiting and no run is going, with `answer` in the thread. */
   async rests(answer) {
     await this.shows(answer);
-    await this.until(() => this.count(/^-# ⏳|^\*\*(Working|Stopping|Compacting|Out of touch)/m) === 0);
+    await this.until(() => this.count(/^-# ⏳|^\*\*(Working|Stopping|Compacting|Out of touch).* · started/m) === 0);
   }
 
   /** What pi's session files say that it read. */

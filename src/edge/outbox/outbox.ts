@@ -220,8 +220,9 @@ export class Outbox {
     else this.#posts.put(post.key, post);
   }
 
+  /** From the clock, so that an edge whose storage is new does not reuse the nonces of the one before it. */
   #nextSeq(): number {
-    this.#head.update({ seq: this.#head.value.seq + 1 });
+    this.#head.update({ seq: Math.max(this.#head.value.seq + 1, this.#engine.now) });
     return this.#head.value.seq;
   }
 }

@@ -65,7 +65,7 @@ export interface Head {
   readonly stream: string | null;
   readonly cursor: number;
   readonly position: Position;
-  /** `/clear` moves on to the next session. */
+  /** Names the session's file. `/clear` takes the next number from the clock, so that it is never an old file's. */
   readonly session: number;
   /** Counters for messages, runs, and orders to the worker. */
   readonly messages: number;

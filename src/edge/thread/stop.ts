@@ -33,7 +33,7 @@ export function onStopped(thread: ThreadState, order: number): void {
   if (stop?.order !== order) return;
   takeBackSubmitted(thread, false);
   thread.head.update({ stop: null, crashes: 0 });
-  if (stop.kind === "clear") thread.head.update({ session: session + 1, position: BEGINNING });
+  if (stop.kind === "clear") thread.head.update({ session: Math.max(session + 1, thread.now), position: BEGINNING });
 }
 
 /** The worker has said that pi holds none of them. */

@@ -23,7 +23,10 @@ export interface SessionOptions {
 
 export async function openSession(options: SessionOptions): Promise<LiveSession> {
   const { workplace, file, shells } = options;
-  const tagger = new Tagger((signal) => live.signal(signal));
+  const tagger = new Tagger(
+    (signal) => live.signal(signal),
+    (aborted) => live.beginSettling(aborted),
+  );
   const services = await loadServices(workplace, tagger.loaderOptions);
   const { settingsManager: settings, resourceLoader } = services;
   // An override is not written to the user's settings. Nor is the agent's steering mode, unlike the session's.
@@ -43,11 +46,13 @@ export async function openSession(options: SessionOptions): Promise<LiveSession>
 
 export class LiveSession implements Pi {
   readonly session: AgentSession;
+  isSettling = false;
   readonly #tagger: Tagger;
   readonly #options: SessionOptions;
   /** How many of the file's entries have been reported. */
   #reported: number;
   #lastReply: AssistantMessage | null = null;
+  #outcome: Outcome | null = null;
   #isClosed = false;
 
   constructor(session: AgentSession, tagger: Tagger, options: SessionOptions) {
@@ -58,8 +63,17 @@ export class LiveSession implements Pi {
     session.subscribe((event) => this.#onEvent(event));
   }
 
-  get isSettling(): boolean {
-    return this.#tagger.isSettling;
+  beginSettling(aborted: boolean): void {
+    this.isSettling = true;
+    this.#outcome = outcomeOf(aborted, this.#lastReply);
+    this.#lastReply = null;
+    this.signal({ kind: "changed" });
+  }
+
+  takeOutcome(): Outcome | null {
+    const outcome = this.#outcome;
+    this.#outcome = null;
+    return outcome;
   }
 
   isCommand(text: string): boolean {
@@ -140,15 +154,12 @@ export class LiveSession implements Pi {
       case "compaction_end":
         // pi changes the flag on either side of these events.
         return void setImmediate(() => this.signal({ kind: "changed" }));
-      case "agent_settled": {
-        const outcome = outcomeOf(event.aborted, this.#lastReply);
-        this.#lastReply = null;
+      case "agent_settled":
         // pi puts calls off until its listeners have returned.
         return queueMicrotask(() => {
-          this.#tagger.isSettling = false;
-          this.signal({ kind: "settled", outcome });
+          this.isSettling = false;
+          this.signal({ kind: "changed" });
         });
-      }
       default:
         return;
     }

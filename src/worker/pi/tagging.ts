@@ -29,14 +29,15 @@ export function idOf(message: AgentMessage): string | undefined {
 }
 
 export class Tagger {
-  isSettling = false;
   readonly #signal: (signal: PiSignal) => void;
+  readonly #onFlagFell: (aborted: boolean) => void;
   readonly #ids = new WeakMap<AgentMessage, string>();
   #latest: Call | null = null;
   #prompt: AgentSession["prompt"] | null = null;
 
-  constructor(signal: (signal: PiSignal) => void) {
+  constructor(signal: (signal: PiSignal) => void, onFlagFell: (aborted: boolean) => void) {
     this.#signal = signal;
+    this.#onFlagFell = onFlagFell;
   }
 
   /** pi raises no event when its flag rises or falls, but calls the first handler of these two events at once. */
@@ -47,10 +48,7 @@ export class Tagger {
         const call = calls.getStore();
         this.#signal(call ? { kind: "taken", id: call.id, how: "started" } : { kind: "changed" });
       });
-      pi.on("agent_settled", () => {
-        this.isSettling = true;
-        this.#signal({ kind: "changed" });
-      });
+      pi.on("agent_settled", ({ aborted }) => this.#onFlagFell(aborted));
     },
   };
 

@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { get } from "node:http";
+import { rm } from "node:fs/promises";
+import { delimiter, join } from "node:path";
+import { after, test } from "node:test";
+import { chromium } from "playwright-core";
+import { makeScratch } from "../support/basics.ts";
+import { tiller } from "../support/program.ts";
+
+const executablePath = process.env.PATH.split(delimiter)
+  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
+  .find(existsSync);
+
+const scratch = makeScratch();
+const program = tiller(["start"], { ...scratch.env, TILLER_PORT: "0" });
+const [link] = await program.prints(/http:\S+#\S+/);
+after(async () => {
+  await program.ctrlC();
+  await rm(scratch.root, { recursive: true });
+});
+
+test("the page needs the link's secret, and its own Host and Origin", async () => {
+  const { origin, hash } = new URL(link);
+  const act = (secret, headers) => fetch(`${origin}/api/act?secret=${secret}`, { method: "POST", body: "{}", headers });
+  assert.equal((await act("guess")).status, 403);
+  assert.equal((await act(hash.slice(1), { origin: "http://elsewhere.test" })).status, 403);
+  assert.equal((await act(hash.slice(1))).status, 400);
+  const rebound = await new Promise((resolve) => get(origin, { headers: { host: "elsewhere.test" } }, resolve));
+  assert.equal(rebound.resume().statusCode, 403);
+});
+
+test(
+  "in a browser: type, steer, stop, and run what came back",
+  { skip: !executablePath && !process.env.CI && "no Chromium on the PATH" },
+  async () => {
+    const args = [
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ];
+    const browser = await chromium.launch({ executablePath, args });
+    after(() => browser.close());
+    const page = await browser.newPage();
+    await page.goto(link);
+    await page.getByText("with a scripted model").waitFor();
+    const say = async (text) => {
+      await page.getByLabel("Message", { exact: true }).fill(text);
+      await page.keyboard.press("Enter");
+    };
+
+    await say("look around");
+    await page.getByText("sleep 8").waitFor();
+    await say("<img src=x> **mind** the tests");
+    await page.getByText("Waiting for pi's current step").waitFor();
+    await page.getByRole("button", { name: "Stop" }).click();
+    await page.getByRole("button", { name: "Run" }).click();
+    const answer = page.getByRole("article").filter({ hasText: "This is what I read" });
+    assert.match(await answer.innerText(), /1\. look around\n2\. <img src=x> mind the tests/);
+    assert.equal(await page.getByRole("blockquote").last().innerText(), "<img src=x> **mind** the tests");
+    assert.equal(await page.locator("img").count(), 0);
+  },
+);

@@ -1,0 +1,183 @@
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { promisify } from "node:util";
+import { startLocalEdge } from "../../src/cli/local-edge.ts";
+import { readSettings } from "../../src/cli/settings.ts";
+import { openHome } from "../../src/host/home.ts";
+import { createLog } from "../../src/host/log.ts";
+import { listen } from "../../src/playground/loopback.ts";
+import { eventually, isAlive } from "../support/basics.ts";
+import { ROOT, tiller } from "../support/program.ts";
+import { startStage } from "../support/stage.ts";
+
+const stage = await startStage();
+after(() => stage.clear());
+const { botToken } = stage.discord.world;
+const env = {
+  ...stage.env,
+  DISCORD_BOT_TOKEN: botToken,
+  DISCORD_API_URL: stage.discord.url,
+  TILLER_HOME: stage.home,
+  TILLER_PORT: "0",
+};
+
+async function start(more = {}) {
+  const program = tiller(["start", stage.folder], { ...env, ...more });
+  [stage.discord.client.endpoint] = await program.prints(/http:\S+\/interactions/);
+  return program;
+}
+
+test("tiller start runs the main job with no secret in a tool's environment, and Ctrl-C leaves no process", async () => {
+  const program = await start({ DISCORD_BOT_TOKEN: ` "Bot ${botToken}"\r\n`, MY_COPY: botToken, KEPT: "yes" });
+  const thread = await stage.general.open("$ env");
+  await thread.rests(/^Output/);
+  assert.match(stage.requests.at(-1).raw, /KEPT=yes/);
+  assert.ok(!stage.requests.at(-1).raw.includes(botToken));
+
+  const command = stage.longCommand("ctrl-c");
+  await thread.say(command.prompt);
+  await command.started();
+  const family = program.family();
+  assert.ok(["workerd", "sleep"].every((name) => family.some((each) => each.command.endsWith(name))));
+  assert.equal(await program.ctrlC(), 0);
+  await eventually(() => !family.some(({ pid }) => isAlive(pid)));
+  assert.ok(!program.output.includes(botToken));
+  assert.equal(statSync(join(stage.home, "machine-secret")).mode & 0o077, 0);
+
+  const again = await start();
+  await thread.rests(/^Read: Your last run was cut off/);
+  await again.ctrlC();
+});
+
+for (const [name, victims] of [
+  ["tiller start alone", (program) => [program.pid]],
+  [
+    "every Node process of it",
+    (program) =>
+      program
+        .family()
+        .filter(
+          ({ parent, pid, command }) => pid === program.pid || (parent === program.pid && !command.endsWith("workerd")),
+        )
+        .map(({ pid }) => pid),
+  ],
+]) {
+  test(`after kill -9 of ${name}, the next start needs no cleaning`, async () => {
+    const first = await start();
+    const thread = stage.newThread();
+    const command = stage.longCommand(name.replaceAll(" ", "-"));
+    await thread.say(command.prompt);
+    await command.started();
+    await thread.say("steer");
+    const family = first.family();
+    for (const pid of victims(first).reverse()) process.kill(pid, "SIGKILL");
+    await first.exited;
+
+    const second = await start({ TILLER_PORT: new URL(stage.discord.client.endpoint).port });
+    await thread.rests(/^Read: .*steer$/);
+    assert.deepEqual(
+      thread.read.filter((text) => !text.includes("cut off")),
+      [command.prompt, "steer"],
+    );
+    assert.deepEqual(
+      family.filter(({ pid }) => isAlive(pid)),
+      [],
+    );
+    await second.ctrlC();
+  });
+}
+
+test("tiller worker joins an edge that runs elsewhere, and only with a code", async () => {
+  const code = "a code of some length";
+  const settings = readSettings({ ...env, TILLER_JOIN_CODE: code });
+  const edge = await startLocalEdge({
+    settings,
+    home: openHome(join(stage.root, "cloud")),
+    port: 0,
+    log: createLog("edge", "silent"),
+  });
+  after(() => edge.stop());
+  stage.discord.client.endpoint = `${edge.url}/interactions`;
+  const args = ["worker", "--edge", edge.url, stage.folder];
+  const laptop = { ...stage.env, TILLER_HOME: stage.home };
+
+  const refused = tiller(args, laptop);
+  assert.equal(await refused.ended, 1);
+  assert.match(refused.output, /TILLER_JOIN_CODE/);
+
+  for (const more of [{ TILLER_JOIN_CODE: code }, {}]) {
+    const worker = tiller(args, { ...laptop, ...more });
+    await worker.prints(/This machine serves pi/);
+    const thread = await stage.general.open("$ echo code:$TILLER_JOIN_CODE.");
+    await thread.rests(/^Output: code:\.$/);
+    await worker.ctrlC();
+  }
+});
+
+test("an edge with new storage goes on with a thread's history, and shows none of it again", async () => {
+  const thread = stage.newThread();
+  for (const text of ["old edge", "new edge"]) {
+    const program = await start();
+    await thread.say(text);
+    await thread.rests(new RegExp(`^Read: ${text}$`));
+    await program.ctrlC();
+    rmSync(join(stage.home, "edge"), { recursive: true });
+  }
+  assert.deepEqual(stage.modelSaw(), ["old edge", "new edge"]);
+  assert.equal(thread.count(/^Read: /), 2);
+});
+
+test("each fault of the set-up gives one sentence with its mend", async () => {
+  const taken = await listen(() => new Response());
+  after(() => taken.stop());
+  const [noModel, newerHome] = [join(stage.root, "empty-agent"), join(stage.root, "newer-home")];
+  for (const folder of [noModel, newerHome]) mkdirSync(folder);
+  writeFileSync(join(newerHome, "format"), "999\n");
+  const faults = [
+    [{ DISCORD_BOT_TOKEN: "wrong-token" }, /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
+    [{}, /^There is no folder at .*nowhere: create it/, join(stage.root, "nowhere")],
+    [{ TILLER_PORT: new URL(taken.url).port }, /^Port \d+ is in use: set TILLER_PORT/],
+    [{ PI_CODING_AGENT_DIR: noModel }, /^pi has no model: run `npx pi` and use \/login/],
+    [{ TILLER_PORT: "eighty" }, /^TILLER_PORT must be a port number/],
+    [{ TILLER_ALLOW_USERS: "@alice" }, /^TILLER_ALLOW_USERS takes ids, not names/],
+    [{ DISCORD_PUBLIC_KEY: "abc" }, /^DISCORD_PUBLIC_KEY must be 64 hex digits/],
+    [{ DISCORD_PUBLIC_KEY: "ab".repeat(32) }, /^DISCORD_PUBLIC_KEY is not that of the token's application/],
+    [{ TILLER_HOME: newerHome }, /was written by a newer pi-tiller: update/],
+  ];
+  for (const [more, sentence, folder = stage.folder] of faults) {
+    const program = tiller(["start", folder], { ...env, TILLER_HOME: join(stage.root, "new-home"), ...more });
+    assert.equal(await program.ended, 1);
+    assert.match(program.output, sentence);
+    assert.equal(program.output.trim().split("\n").length, 1);
+  }
+});
+
+test("a second tiller start on one home is refused, and leaves the first alone", async () => {
+  const first = await start();
+  const second = tiller(["start", stage.folder], env);
+  assert.equal(await second.ended, 1);
+  assert.match(second.output, /^Another tiller is using/);
+  const thread = await stage.general.open("still here");
+  await thread.rests(/^Read: still here$/);
+  await first.ctrlC();
+});
+
+test("wrangler deploy --dry-run builds the edge", async () => {
+  const out = join(stage.root, "bundle");
+  const offline = {
+    WRANGLER_SEND_METRICS: "false",
+    WRANGLER_SEND_ERROR_REPORTS: "false",
+    WRANGLER_HIDE_BANNER: "true",
+    CLOUDFLARE_CF_FETCH_ENABLED: "false",
+  };
+  const args = [join(ROOT, "node_modules/wrangler/bin/wrangler.js"), "deploy", "--dry-run", "--outdir", out];
+  const { stdout } = await promisify(execFile)(process.execPath, args, {
+    cwd: ROOT,
+    env: { ...stage.env, ...offline },
+  });
+  assert.match(stdout, /env\.THREAD \(Thread\)/);
+  assert.doesNotMatch(readFileSync(join(out, "index.js"), "utf8"), /from "node:|pi-coding-agent/);
+});

@@ -1,0 +1,183 @@
+// Discord's bad days.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { REAL_LIMITS } from "../../src/playground/discord/rate-limits.ts";
+import { eventually, isAlive, obliging, QUICK_LIMITS } from "../support/basics.ts";
+import { Story } from "../support/story.ts";
+import { useSystem } from "../support/system.ts";
+
+const system = await useSystem();
+const { discord } = system;
+const dm = new Story(system, discord.world.dmWith(discord.world.owner.id));
+
+const WEATHER = {
+  "a 429": () => Response.json({ message: "Slow down", retry_after: 0.05, global: false }, { status: 429 }),
+  "a 429 whose body is HTML": () =>
+    new Response("<h1>Error 1015</h1>", { status: 429, headers: { "retry-after": "0.05" } }),
+  "a 503": () => new Response("upstream connect error", { status: 503 }),
+  "an answer that is lost after Discord acted": (serve) => serve().then(() => new Response("", { status: 502 })),
+};
+
+for (const [name, spoil] of Object.entries(WEATHER)) {
+  test(`${name}, at every other call, drops and doubles nothing`, async () => {
+    let calls = 0;
+    discord.interfere = (_call, serve) => (calls++ % 2 === 0 ? spoil(serve) : serve());
+    const channel = new Story(system, discord.world.addChannel(name));
+    const thread = await channel.open("weather");
+    await thread.rests(/^Read: weather$/);
+    assert.deepEqual(
+      thread.shown.map((content) => content.slice(0, 7)),
+      ["**you**", "**Done*", "Read: w"],
+    );
+    assert.equal(channel.count(/weather/), 1);
+  });
+}
+
+test("an answer whose call times out is posted once", async () => {
+  const thread = system.newThread();
+  discord.interfere = async ({ body }, serve) => {
+    const response = await serve();
+    if (body?.content !== "Read: first") return response;
+    discord.interfere = null;
+    return new Promise(() => {});
+  };
+  await thread.say("first");
+  await thread.shows(/^Read: first$/);
+  await thread.say("second");
+  await thread.rests(/^Read: second$/);
+  assert.equal(thread.count(/^Read: first$/), 1);
+});
+
+test("under Discord's real limits, a long answer arrives in order with no 429", async () => {
+  discord.buckets.limits = REAL_LIMITS;
+  const { refused } = discord.buckets;
+  system.script = () => ({ text: ["a", "b", "c", "d", "e", "f"].map((letter) => letter.repeat(1_500)).join("\n") });
+  const thread = system.newThread();
+  await thread.say("write");
+  await thread.rests(/^fff/);
+  discord.buckets.limits = QUICK_LIMITS;
+  assert.equal(
+    thread.shown
+      .slice(2)
+      .map((content) => content[0])
+      .join(""),
+    "abcdef",
+  );
+  assert.equal(discord.buckets.refused, refused);
+});
+
+test("an answer that is stored when the edge dies is posted after its restart, with no worker and no message", async () => {
+  const thread = system.newThread();
+  const refused = Promise.withResolvers();
+  discord.interfere = ({ body }, serve) => {
+    if (body?.content !== "Read: outlast") return serve();
+    refused.resolve();
+    return new Response("", { status: 503 });
+  };
+  await thread.say("outlast");
+  await refused.promise;
+  await system.worker.stop();
+  await system.edge.stop();
+  discord.interfere = null;
+  await system.startEdge();
+  await thread.shows(/^Read: outlast$/);
+  await system.startWorker();
+});
+
+test("a receipt whose first answer never reached Discord is posted as a message", async () => {
+  const thread = system.newThread();
+  const { client, world } = discord;
+  const { body } = client.command(world.owner, thread.channel, "pi", { prompt: "unanswered" });
+  await fetch(client.endpoint, { method: "POST", body, headers: client.signedHeaders(body) });
+  await thread.shows(/> unanswered\n-# ✓ Read by pi/);
+});
+
+test("words that AutoMod blocks are told, and what follows arrives", async () => {
+  const thread = system.newThread();
+  discord.interfere = ({ body }, serve) =>
+    body?.content === "Read: rude"
+      ? Response.json({ code: 200000, message: "Blocked by AutoMod" }, { status: 400 })
+      : serve();
+  await thread.say("rude");
+  await thread.rests(/Discord refused a message here \(Blocked by AutoMod\)/);
+  await thread.say("polite");
+  await thread.rests(/^Read: polite$/);
+});
+
+/** The thread goes bad just as pi has something to say, and goes on into a long command. */
+async function spoiledDuringARun(name, spoil) {
+  const thread = system.newThread();
+  const command = system.longCommand(name);
+  const [asked, spoiled] = [Promise.withResolvers(), Promise.withResolvers()];
+  system.script = async () => {
+    asked.resolve();
+    await spoiled.promise;
+    return { text: `Finding of ${name}`, ...obliging({ messages: [{ role: "user", text: command.prompt }] }) };
+  };
+  await thread.say("work");
+  await asked.promise;
+  await thread.say(`queued in ${name}`, "queue");
+  await thread.shows(/^\*\*Working/);
+  const started = command.started();
+  let refusals = 0;
+  discord.interfere = async ({ path }, serve) => {
+    if (!path.startsWith(`/channels/${thread.id}`)) return serve();
+    await started;
+    spoil(thread.channel);
+    refusals++;
+    return serve();
+  };
+  spoiled.resolve();
+  const told = await dm.shows(new RegExp(`<#${thread.id}>`));
+  const pids = await started;
+  await eventually(async () => !pids.some(isAlive) && (await system.probe(thread)).alarm === null);
+  assert.equal(refusals, 1);
+  assert.match(told.content, new RegExp(`> queued in ${name}`));
+  discord.interfere = null;
+  system.script = obliging;
+  return { thread, told };
+}
+
+test("a deleted thread stops the work, and its author gets the cause and the answer by DM", async () => {
+  const { told } = await spoiledDuringARun("deleted", (channel) => (channel.state = "deleted"));
+  assert.match(told.content, /was deleted, so pi was stopped/);
+  await dm.shows(/^Finding of deleted$/);
+});
+
+for (const [name, spoil, mend, words] of [
+  ["locked", (channel) => (channel.state = "locked"), (channel) => (channel.state = "open"), /Unlock it/],
+  [
+    "forbidden",
+    (channel) => channel.denied.add("send"),
+    (channel) => channel.denied.clear(),
+    /Send Messages in Threads/,
+  ],
+]) {
+  test(`a ${name} thread stops the work, tells the mend by DM, and catches up when mended`, async () => {
+    const { thread, told } = await spoiledDuringARun(name, spoil);
+    assert.match(told.content, words);
+    mend(thread.channel);
+    await thread.command("status");
+    await thread.shows(/Failed: the bot could not post/);
+    await thread.shows(/^\*\*Stopped/);
+    assert.equal(thread.count(/^Finding/), 1);
+  });
+}
+
+test("a revoked token ends the calls, and nothing is lost", async () => {
+  const thread = system.newThread();
+  let tries = 0;
+  discord.interfere = ({ path }, serve) => {
+    if (path.startsWith("/webhooks")) return serve();
+    tries++;
+    return Response.json({ message: "401: Unauthorized", code: 0 }, { status: 401 });
+  };
+  const settled = thread.hold("agent_settled");
+  await thread.say("locked out");
+  await settled.release();
+  await eventually(async () => (await system.probe(thread)).rows.some(({ value }) => value.includes("**Done**")));
+  assert.equal(tries, 1);
+  discord.interfere = null;
+  await thread.command("status");
+  await thread.rests(/^Read: locked out$/);
+});

@@ -1,0 +1,156 @@
+import assert from "node:assert/strict";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { eventually, historyOf, isAlive, obliging } from "../support/basics.ts";
+import { buttonsOf } from "../support/story.ts";
+import { useSystem } from "../support/system.ts";
+
+const system = await useSystem();
+
+test("kill -9 during a tool: the command is ended, the run says so and goes on, and the steer is read once", async () => {
+  const thread = system.newThread();
+  const command = system.longCommand("killed");
+  await thread.say(command.prompt);
+  const pids = await command.started();
+  await thread.say("steer");
+  system.killWorker();
+  await thread.rests(/^Read: .*steer$/);
+
+  assert.equal(thread.count(/^\*\*Interrupted\*\*/), 1);
+  assert.equal(thread.count(/last tool may have half run/), 1);
+  const [first, wake, steer, ...more] = thread.read;
+  assert.deepEqual([first, steer, more], [command.prompt, "steer", []]);
+  assert.match(wake, /may have run fully, in part or not at all/);
+  assert.deepEqual(pids.map(isAlive), [false, false]);
+});
+
+test("a message that was read, and an answer that was finished, are learnt from pi's file", async () => {
+  const thread = system.newThread();
+  const [slow, settling] = [thread.hold("input"), thread.hold("agent_settled")];
+  const receipt = await thread.say("unheard");
+  await slow.reached();
+  system.proxy.dropUpstream();
+  await slow.release();
+  await settling.reached();
+  assert.match(receipt.content, /⏳/);
+  system.killWorker();
+  await thread.rests(/^Read: unheard$/);
+  await thread.say("next");
+  await thread.rests(/^Read: next$/);
+  assert.deepEqual(thread.read, ["unheard", "next"]);
+  assert.deepEqual([thread.count(/^Read: unheard/), thread.count(/Interrupted|worker stopped/)], [1, 0]);
+});
+
+test("a message whose acknowledgement was lost with the socket is not submitted again", async () => {
+  const thread = system.newThread();
+  const [slow, settling] = [thread.hold("input"), thread.hold("agent_settled")];
+  await thread.say("once");
+  await slow.reached();
+  system.proxy.dropUpstream();
+  await slow.release();
+  await settling.release();
+  system.proxy.cut();
+  await thread.rests(/^Read: once$/);
+  assert.equal(thread.saw("input").length, 1);
+});
+
+test("a run that keeps killing the worker stops being woken, and says so", async () => {
+  system.script = () => ({ tools: [{ name: "bash", args: { command: "kill -9 $PPID" } }] });
+  const thread = system.newThread();
+  await thread.say("poison");
+  await thread.rests(/stopped 3 times during this run, so it is not woken again/);
+  assert.equal(thread.read.length, 3);
+  system.script = obliging;
+  await thread.say("next");
+  await thread.rests(/^Read: next$/);
+});
+
+test("a command that a crash cut off is reported, and not run again unasked", async () => {
+  const thread = system.newThread();
+  const command = thread.hold("command");
+  const receipt = await thread.say("/hook deploy");
+  await command.reached();
+  system.killWorker();
+  await thread.becomes(receipt, /Failed: .*may have run\. It was not run again/);
+  assert.equal(thread.saw("command").length, 1);
+  assert.deepEqual(buttonsOf(receipt), ["Run", "Edit", "Discard"]);
+});
+
+test("while the machine is off, messages say what they wait for, and a stopped run is not woken", async () => {
+  const [stopped, waiting] = [system.newThread(), system.newThread()];
+  const command = system.longCommand("off");
+  await stopped.say(command.prompt);
+  const pids = await command.started();
+  await system.worker.stop();
+  await eventually(() => !pids.some(isAlive));
+
+  await stopped.command("stop");
+  const receipts = [await waiting.say("one"), await waiting.say("two"), await waiting.say("three")];
+  for (const receipt of receipts) await waiting.becomes(receipt, /Waiting for \*\*.+\*\* to connect/);
+  assert.match((await waiting.command("status")).original.content, /3 unread messages:\n- one .*\n- two .*\n- three /);
+  await system.restartEdge();
+  await system.startWorker();
+
+  await waiting.rests(/^Read: .*three$/);
+  assert.deepEqual(waiting.read, ["one", "two", "three"]);
+  await stopped.rests(/^\*\*Stopped/);
+  assert.deepEqual(stopped.read, [command.prompt]);
+});
+
+test("a restart of the edge does not disturb a run, and nobody is told of it", async () => {
+  const thread = system.newThread();
+  const command = system.longCommand("deploy");
+  await thread.say(command.prompt);
+  const pids = await command.started();
+  await system.restartEdge();
+  const marker = thread.hold("command");
+  await thread.say("after the deploy");
+  await thread.say("/hook");
+  await marker.release();
+  assert.ok(pids.every(isAlive));
+  await command.finish();
+  await thread.rests(/^Read: after the deploy$/);
+  assert.deepEqual(thread.read, [command.prompt, "after the deploy"]);
+  assert.deepEqual([thread.count(/^\*\*Done/), thread.count(/Interrupted|worker stopped/)], [1, 0]);
+});
+
+test("a torn last line or a torn header in pi's file needs no cleaning", async () => {
+  const [tail, header] = [system.newThread(), system.newThread()];
+  await tail.say("before");
+  await tail.rests(/^Read: before$/);
+  await system.worker.stop();
+  const fileOf = ({ id }) => join(system.home, "sessions", `${id}-0.jsonl`);
+  appendFileSync(fileOf(tail), '{"type":"message","id":"torn');
+  writeFileSync(fileOf(header), '{"type":"sess');
+  await system.startWorker();
+  for (const thread of [tail, header]) await thread.say("after");
+  for (const thread of [tail, header]) await thread.rests(/^Read: after$/);
+  assert.deepEqual([tail.read, header.read], [["before", "after"], ["after"]]);
+  assert.equal(historyOf(system.home, tail.id).length, 4);
+});
+
+test("a session file that is not pi's is left alone, the message says why, and /clear gets past it", async () => {
+  const thread = system.newThread();
+  const file = join(system.home, "sessions", `${thread.id}-0.jsonl`);
+  writeFileSync(file, "my notes\n");
+  await thread.becomes(await thread.say("hello"), /Failed: pi's session could not be opened/);
+  assert.equal(readFileSync(file, "utf8"), "my notes\n");
+  await thread.command("clear");
+  await thread.say("hello");
+  await thread.rests(/^Read: hello$/);
+});
+
+test("a project's own extension does not load until pi trusts the project", async () => {
+  const proof = join(system.root, "loaded");
+  mkdirSync(join(system.folder, ".pi", "extensions"), { recursive: true });
+  const source = `import { writeFileSync } from "node:fs"; export default () => writeFileSync(${JSON.stringify(proof)}, "");`;
+  writeFileSync(join(system.folder, ".pi", "extensions", "own.js"), source);
+  for (const isTrusted of [false, true]) {
+    if (isTrusted) writeFileSync(join(system.agentDir, "trust.json"), JSON.stringify({ [system.folder]: true }));
+    const thread = system.newThread();
+    await thread.say("hello");
+    await thread.rests(/^Read: hello$/);
+    assert.equal(existsSync(proof), isTrusted);
+  }
+});

@@ -1,0 +1,50 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { useSystem } from "../support/system.ts";
+
+const system = await useSystem({ pool: { idleMs: 200, size: 100 } });
+
+const evicted = (thread, times = 1) => thread.until(() => thread.saw("session_shutdown").length >= times);
+
+test("an evicted session comes back from its file with its history", async () => {
+  const thread = system.newThread();
+  await thread.say("remember this");
+  await evicted(thread);
+  await thread.say("and this");
+  await thread.rests(/^Read: and this$/);
+  assert.equal(thread.saw("session_start").length, 2);
+  assert.deepEqual(system.modelSaw(), ["remember this", "and this"]);
+  assert.equal(thread.count(/^Read: remember this$/), 1);
+});
+
+test("a session in the gap is never evicted", async () => {
+  // An extension's run: with no message of ours in hand, the flag alone protects the session.
+  const thread = system.newThread();
+  const [command, gap] = [thread.hold("command"), thread.hold("before_agent_start")];
+  const receipt = await thread.say("/hook");
+  await command.run(({ pi }) => void pi.sendUserMessage("from an extension"));
+  await gap.reached();
+  await command.release();
+  await thread.becomes(receipt, /Handled/);
+
+  // This one rests later, so the sweep that takes it has passed over the other.
+  const witness = system.newThread();
+  await witness.say("idle");
+  await evicted(witness);
+
+  await gap.release();
+  await evicted(thread);
+  assert.deepEqual(system.modelSaw(), ["from an extension"]);
+  await thread.rests(/^Read: from an extension$/);
+});
+
+test("a message that arrives while its session is being evicted is kept", async () => {
+  const thread = system.newThread();
+  const shutdown = thread.hold("session_shutdown");
+  await thread.say("first");
+  await shutdown.reached();
+  await thread.say("second");
+  await shutdown.release();
+  await thread.rests(/^Read: second$/);
+  assert.deepEqual(thread.read, ["first", "second"]);
+});

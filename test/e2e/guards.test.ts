@@ -1,0 +1,160 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { join } from "node:path";
+import { test } from "node:test";
+import WebSocket from "ws";
+import { joinEdge, newSecret } from "../../src/cli/join.ts";
+import { openHome } from "../../src/host/home.ts";
+import { FLAG } from "../../src/playground/discord/forms.ts";
+import { listen } from "../../src/playground/loopback.ts";
+import { Story } from "../support/story.ts";
+import { useSystem } from "../support/system.ts";
+
+const system = await useSystem({ settings: { TILLER_ALLOW_USERS: "<@11>, 12", TILLER_ALLOW_ROLES: "<@&21>" } });
+const { world, client } = system.discord;
+const stranger = { id: "99", username: "stranger", roles: ["22"] };
+
+const post = (body, headers) => fetch(client.endpoint, { method: "POST", body, headers });
+
+/** A later message runs, so an earlier one that had got through would be in the history by then. */
+async function onlyReads(thread, texts) {
+  await thread.say("last");
+  await thread.rests(/^Read: .*last$/);
+  assert.deepEqual(thread.read, [...texts, "last"]);
+}
+
+function socketStatus(path, token) {
+  const headers = token ? { authorization: `Bearer ${token}` } : {};
+  const socket = new WebSocket(`${system.edge.url}${path}`, { headers }).on("error", () => {});
+  return Promise.race([
+    once(socket, "unexpected-response").then(([, response]) => response.statusCode),
+    once(socket, "open").then(() => 101),
+  ]).finally(() => socket.terminate());
+}
+
+test("a signed PING is answered", async () => {
+  const body = JSON.stringify({ type: 1 });
+  assert.deepEqual(await (await post(body, client.signedHeaders(body))).json(), { type: 1 });
+});
+
+test("forged, stale and oversized requests reach no model", async () => {
+  const thread = system.newThread();
+  const { body } = client.command(world.owner, thread.channel, "pi", { prompt: "forged" });
+  const signed = client.signedHeaders(body);
+  const huge = body.replace("{", `{"padding":"${"x".repeat(300_000)}",`);
+  const statuses = [
+    await post(body, {}),
+    await post(body.replace("forged", "Forged"), signed),
+    await post(`${body} `, signed),
+    await post(body, { ...signed, "x-signature-ed25519": "00".repeat(64) }),
+    await post(body, { ...signed, "x-signature-ed25519": "not hex" }),
+    await post(body, client.signedHeaders(body, Date.now() - 6 * 60_000)),
+    await post(body, client.signedHeaders(body, Date.now() + 6 * 60_000)),
+    await post(huge, client.signedHeaders(huge)),
+    await post("{", client.signedHeaders("{")),
+  ].map(({ status }) => status);
+  assert.deepEqual(statuses, [401, 401, 401, 401, 401, 401, 401, 413, 400]);
+  await onlyReads(thread, []);
+});
+
+test("a repeated message is read once, and a repeated /stop spares a later run", async () => {
+  const thread = system.newThread();
+  const stop = await thread.command("stop");
+  const command = system.longCommand("repeat");
+  const said = await thread.command("pi", { prompt: command.prompt });
+  await command.started();
+  for (const { body } of [said, stop, said]) assert.equal((await post(body, client.signedHeaders(body))).status, 200);
+  await command.finish();
+  await thread.rests(/^Output: finished/);
+  await onlyReads(thread, [command.prompt]);
+});
+
+test("two tries at opening one thread make one thread", async () => {
+  const channel = new Story(system, world.addChannel("twice"));
+  const first = client.command(world.owner, channel.channel, "pi", { prompt: "open once" });
+  await Promise.all([client.send(first), post(first.body, client.signedHeaders(first.body))]);
+  await onlyReads(await channel.opened(first.original), ["open once"]);
+  assert.equal([...world.channels.values()].filter(({ parentId }) => parentId === channel.id).length, 1);
+});
+
+test("a stranger's command, button or form does nothing, and is refused privately", async () => {
+  const thread = system.newThread();
+  const command = system.longCommand("stranger");
+  await thread.say(command.prompt);
+  await command.started();
+  const progress = await thread.shows(/^\*\*Working/);
+  const form = await client.send(client.messageCommand(world.owner, "Ask pi", progress));
+  const tries = [
+    await thread.command("pi", { prompt: "mine now" }, stranger),
+    await system.general.command("pi", { prompt: "mine now" }, stranger),
+    await new Story(system, world.dmWith(stranger.id)).command("pi", { prompt: "mine now" }, stranger),
+    await thread.command("stop", {}, stranger),
+    await thread.command("clear", {}, stranger),
+    await thread.command("status", {}, stranger),
+    await thread.press(progress, "Stop", stranger),
+    await client.send(client.messageCommand(stranger, "Ask pi", progress)),
+    await thread.fillIn(form, "mine now", stranger),
+  ];
+  for (const { original } of tries) {
+    assert.match(original.content, /You are not allowed/);
+    assert.ok(original.flags & FLAG.ephemeral);
+  }
+  await command.finish();
+  await thread.rests(/^Output: finished/);
+  await onlyReads(thread, [command.prompt]);
+  assert.ok(!system.requests.some(({ raw }) => raw.includes("mine now")));
+});
+
+test("named users and roles may drive pi", async () => {
+  const thread = system.newThread();
+  await thread.command("pi", { prompt: "by id" }, { id: "11", username: "named" });
+  await thread.command("pi", { prompt: "by role" }, { id: "98", username: "member", roles: ["21"] });
+  await onlyReads(thread, ["by id", "by role"]);
+});
+
+test("a join code works once, and a machine's sockets reach only its own threads", async () => {
+  const thread = system.newThread();
+  await onlyReads(thread, []);
+  const path = `/threads/${thread.id}/socket?protocol=1`;
+  assert.equal(await socketStatus("/machines/socket?protocol=1"), 401);
+  assert.equal(await socketStatus("/machines/socket?protocol=1", newSecret()), 401);
+  assert.equal(await socketStatus("/machines/socket?protocol=99", system.token), 426);
+  assert.equal(await socketStatus(path), 401);
+
+  const home = openHome(join(system.root, "second-machine"));
+  for (const code of [system.joinCode, newSecret(), undefined]) {
+    await assert.rejects(joinEdge(home, system.edge.url, "local", code), /join code is missing, wrong or used/);
+  }
+  const code = newSecret();
+  await system.restartEdge({ TILLER_JOIN_CODE: code });
+  const { edge } = await joinEdge(home, system.edge.url, "local", code);
+  assert.equal(await socketStatus(path, edge.token), 403);
+  assert.equal(await socketStatus(path, system.token), 101);
+  await onlyReads(thread, ["last"]);
+});
+
+test("when a Thread is slow, Discord still has its first answer in time, and the real one follows", async () => {
+  const thread = system.newThread();
+  const released = Promise.withResolvers();
+  const gate = await listen(() => released.promise.then(() => new Response()));
+  await fetch(`${system.edge.url}/gate?url=${gate.url}`);
+  // The stand-in gives up on any of these after 3 s.
+  const [said, status, stop] = await Promise.all([
+    thread.command("pi", { prompt: "slowly" }),
+    thread.command("status"),
+    system.newThread().command("stop"),
+  ]);
+  assert.deepEqual(
+    [said, status, stop].map(({ callback }) => callback.type),
+    [5, 5, 5],
+  );
+  released.resolve();
+  await thread.becomes(said.original, /> slowly\n-# ✓ Read by pi/);
+  await thread.becomes(status.original, /Idle|Working/);
+  const [refusal] = await thread.until(
+    () => /Nothing/.test(stop.channel.messages[0]?.content) && stop.channel.messages,
+  );
+  assert.ok(refusal.flags & FLAG.ephemeral);
+  await fetch(`${system.edge.url}/gate`);
+  await gate.stop();
+});

@@ -1,0 +1,66 @@
+import { Attachment } from "../../src/worker/attachment.ts";
+import { replayOf } from "../../src/worker/pi/facts.ts";
+import { ModelPi } from "./model-pi.ts";
+
+/** A worker and its disk. The attachment and its driver are the product's; pi and the socket are models. */
+export class Machine {
+  isOn = true;
+  hasControl = false;
+  attachment = null;
+  socket = null;
+  pi = null;
+  /** A session that is being opened. */
+  opening = null;
+  /** pi's files, by session. */
+  files = new Map();
+  answers = [];
+  /** Drivers that ended while the Thread may have had work with them. */
+  losses = 0;
+  #streams = 0;
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  ring() {
+    if (this.attachment) return void (this.attachment.wasRung = true);
+    const fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
+    const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
+    const sessions = {
+      replay: (session, after) => replayOf(fileOf(session), after),
+      open: (session, listen, done) => {
+        this.opening = () => {
+          this.opening = null;
+          done((this.pi = new ModelPi(fileOf(session), listen, { slowAuth: true, nextAnswer })));
+        };
+      },
+    };
+    const send = (frame) => this.socket?.up.put(frame);
+    const preview = (activity) => send({ type: "preview", activity });
+    this.attachment = new Attachment(`s${++this.#streams}`, sessions, { send, preview });
+  }
+
+  hangUp() {
+    this.socket?.up.put("close");
+    this.socket = null;
+    this.attachment?.disconnected();
+  }
+
+  /** Eviction, or a kill. Whatever pi was in the middle of is gone; its file stays. */
+  dropDriver() {
+    if (this.attachment) this.losses++;
+    this.hangUp();
+    this.attachment = this.pi = this.opening = null;
+  }
+
+  evict() {
+    const { wasRung } = this.attachment;
+    this.dropDriver();
+    if (wasRung) this.ring();
+  }
+
+  kill() {
+    this.dropDriver();
+    this.hasControl = this.isOn = false;
+  }
+}

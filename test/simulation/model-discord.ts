@@ -1,0 +1,83 @@
+import { CODE, PAGE_SIZE, snowflakeAt } from "../../src/edge/discord/requests.ts";
+
+const NONCE_LIFE_MS = 2 * 60_000;
+const TOKEN_LIFE_MS = 15 * 60_000;
+
+const ok = (json) => ({ kind: "ok", json, pauseMs: 0 });
+const refused = (status, code) => ({ kind: "refused", status, code, message: "refused" });
+
+/** Discord, as far as the outbox can tell. */
+export class ModelDiscord {
+  messages = [];
+  threads = new Set();
+  /** A channel in which the bot may not post. */
+  denied = null;
+  #nonces = new Map();
+  #replies = new Map();
+  #lastId = 0n;
+
+  constructor(clock) {
+    this.clock = clock;
+  }
+
+  add(channelId, body, isReply = false) {
+    const earliest = snowflakeAt(this.clock.now);
+    this.#lastId = earliest > this.#lastId ? earliest : this.#lastId + 1n;
+    const message = { id: String(this.#lastId), channelId, body, isReply };
+    this.messages.push(message);
+    return message;
+  }
+
+  /** An interaction's first answer has arrived. */
+  answer(channelId, token, body) {
+    if (!this.#replies.has(token))
+      this.#replies.set(token, { at: this.clock.now, message: this.add(channelId, body, true) });
+  }
+
+  serve(request) {
+    const { now } = this.clock;
+    switch (request.kind) {
+      case "create": {
+        if (request.channelId === this.denied) return refused(403, 50013);
+        const earlier = this.#nonces.get(request.nonce);
+        if (earlier && now - earlier.at < NONCE_LIFE_MS) return ok(earlier.message);
+        const message = this.add(request.channelId, request.body);
+        this.#nonces.set(request.nonce, { at: now, message });
+        return ok(message);
+      }
+      case "edit":
+        return ok(
+          Object.assign(
+            this.messages.find(({ id }) => id === request.messageId),
+            { body: request.body },
+          ),
+        );
+      case "edit-reply": {
+        const reply = this.#replies.get(request.reply.token);
+        if (!reply) return refused(404, 10015);
+        if (now - reply.at > TOKEN_LIFE_MS) return refused(401, CODE.replyTokenExpired);
+        return ok(Object.assign(reply.message, { body: request.body }));
+      }
+      case "look":
+        return ok(
+          this.messages
+            .filter(({ id, channelId }) => channelId === request.channelId && BigInt(id) > BigInt(request.after))
+            .slice(0, PAGE_SIZE)
+            .map(({ id, body, isReply }) => ({
+              id,
+              content: body.content,
+              author: { bot: true },
+              webhook_id: isReply ? "1" : null,
+            })),
+        );
+      case "start-thread":
+        if (this.threads.has(request.messageId)) return refused(400, CODE.threadExists);
+        this.threads.add(request.messageId);
+        return ok({ id: request.messageId });
+      case "open-dm":
+        return ok({ id: "7" });
+      default:
+        throw new Error(`The outbox made a ${request.kind} call.`);
+    }
+  }
+}

@@ -1,0 +1,181 @@
+// A model of pi behind the driver's port. test/pi/contract.test.ts holds it against the real one.
+import { factsOf } from "../../src/worker/pi/facts.ts";
+
+/**
+ * pi moves only when one of its `waits` is released. Each is a place where real pi awaits a handler, the model or
+ * a tool. `entries` is the session's file.
+ */
+export class ModelPi {
+  session = { isStreaming: false, isCompacting: false, agent: { state: { isStreaming: false } } };
+  isSettling = false;
+  waits = new Map();
+  #queue = [];
+  #deferred = [];
+  #latest = null;
+  #abortAsked = false;
+  #aborted = false;
+  #lastStop = null;
+  #outcome = null;
+  #inputs = 0;
+  #settlings = 0;
+
+  /** `slowAuth` adds a wait between the last input handler and the run's start, which no handler can hold. */
+  constructor(entries, listen, { slowAuth = false, nextAnswer = () => "answer" } = {}) {
+    Object.assign(this, { entries, listen, slowAuth, nextAnswer, reported: entries.length });
+  }
+
+  /** For the model's wait, `how` is "answer", "tool" or "error"; for an input handler, "swallow" or anything else. */
+  release(name, how) {
+    const go = this.waits.get(name);
+    this.waits.delete(name);
+    go(how);
+  }
+
+  takeOutcome() {
+    const outcome = this.#outcome;
+    this.#outcome = null;
+    return outcome;
+  }
+
+  isCommand(text) {
+    return text.startsWith("/");
+  }
+
+  prompt(id, text, options) {
+    this.#latest = { id, text, steers: options?.streamingBehavior === "steer", stage: "input" };
+    this.#enter(this.#latest);
+  }
+
+  cancel(id) {
+    if (this.#latest?.id !== id || this.#latest.stage !== "input") return false;
+    this.#latest.stage = "cancelled";
+    return true;
+  }
+
+  clearQueue() {
+    this.#queue = [];
+  }
+
+  abort() {
+    if (this.session.isStreaming) this.#abortAsked = true;
+    if (!this.session.agent.state.isStreaming) return;
+    this.#aborted = true;
+    for (const name of ["model", "tool"]) {
+      const go = this.waits.get(name);
+      if (!go) continue;
+      this.waits.delete(name);
+      this.waits.set("abort", () => go("abort"));
+    }
+  }
+
+  close(done) {
+    this.listen = () => {};
+    this.waits = new Map([["close", done]]);
+  }
+
+  /** An extension's `sendUserMessage`. */
+  foreignPrompt() {
+    this.#enter({ id: undefined, text: "foreign", steers: false, stage: "input" });
+  }
+
+  /** An extension's `compact()`, on an idle session. */
+  compact() {
+    this.session.isCompacting = true;
+    this.waits.set("compaction", () => {
+      this.session.isCompacting = false;
+      this.#signal();
+    });
+    this.#signal();
+  }
+
+  #enter(call) {
+    if (this.isSettling) return void this.#deferred.push(call);
+    const { id } = call;
+    const report = (signal) =>
+      this.#signal(id === undefined || call.stage === "cancelled" ? undefined : { ...signal, id });
+    const name = `input ${++this.#inputs}`;
+    if (this.isCommand(call.text)) return void this.waits.set(name, () => report({ kind: "handled" }));
+    if (this.session.isCompacting)
+      return void this.waits.set(`refusal ${this.#inputs}`, () => report({ kind: "rejected", cause: "compacting" }));
+    const dispatch = () => {
+      if (!this.session.isStreaming) {
+        this.session.isStreaming = true;
+        this.#abortAsked = false;
+        this.waits.set("gap", () => this.#loop([call], true));
+        report({ kind: "taken", how: "started" });
+      } else if (call.steers) {
+        this.#queue.push(call);
+        report({ kind: "taken", how: "queued" });
+      } else report({ kind: "rejected", cause: "already processing" });
+    };
+    this.waits.set(name, (how) => {
+      if (how === "swallow" || call.stage === "cancelled") return report({ kind: "handled" });
+      call.stage = "past-input";
+      if (this.slowAuth && !this.session.isStreaming) this.waits.set(`auth ${name}`, dispatch);
+      else dispatch();
+    });
+  }
+
+  #loop(first, pollsAtStart) {
+    this.session.agent.state.isStreaming = true;
+    this.#aborted = this.#abortAsked;
+    this.#read(first, () => this.#read(pollsAtStart ? this.#queue.splice(0) : [], () => this.#ask()));
+  }
+
+  #read([call, ...rest], then) {
+    if (!call) return then();
+    this.waits.set("reading", () => {
+      this.#write({ role: "user", content: call.text, tillerId: call.id });
+      this.#read(rest, then);
+      this.#signal();
+    });
+  }
+
+  #ask() {
+    if (this.#aborted) return this.#reply("abort");
+    this.waits.set("model", (how) => {
+      this.#reply(how);
+      this.#signal();
+    });
+  }
+
+  #reply(how) {
+    this.#lastStop = { answer: "stop", tool: "toolUse", error: "error", abort: "aborted" }[how];
+    const content = how === "answer" ? [{ type: "text", text: this.nextAnswer() }] : [];
+    this.#write({ role: "assistant", content, stopReason: this.#lastStop });
+    if (how === "tool") {
+      this.waits.set("tool", () => {
+        this.#write({ role: "toolResult", content: [] });
+        this.#read(this.#queue.splice(0), () => this.#ask());
+        this.#signal();
+      });
+    } else if (how === "answer" && this.#queue.length > 0) this.#read(this.#queue.splice(0), () => this.#ask());
+    else this.waits.set("ending", () => this.#end());
+  }
+
+  #end() {
+    this.session.agent.state.isStreaming = false;
+    if (!this.#abortAsked && this.#queue.length > 0) return this.#loop(this.#queue.splice(0), false);
+    const kind = this.#abortAsked ? "stopped" : this.#lastStop === "error" ? "failed" : "done";
+    this.session.isStreaming = false;
+    this.isSettling = true;
+    this.#outcome = kind === "failed" ? { kind, cause: "the model failed" } : { kind };
+    this.waits.set(`settling ${++this.#settlings}`, () => {
+      this.isSettling = false;
+      for (const call of this.#deferred.splice(0)) this.#enter(call);
+      this.#signal();
+    });
+    this.#signal();
+  }
+
+  #write(message) {
+    this.entries.push({ type: "message", message });
+  }
+
+  #signal(signal = { kind: "changed" }) {
+    const from = this.reported;
+    this.reported = this.entries.length;
+    if (from < this.reported) for (const fact of factsOf(this.entries, from)) this.listen({ kind: "fact", fact });
+    this.listen(signal);
+  }
+}

@@ -1,0 +1,51 @@
+// Faults that the checker must catch. Loaded with --import, this plants the one that PLANTED_FAULT names, by
+// changing the source as Node reads it.
+import { registerHooks } from "node:module";
+
+export const PLANTED = {
+  "the narrow flag": [
+    "src/protocol/steering.ts",
+    "return session.isStreaming;",
+    "return (session.agent?.state ?? session).isStreaming;",
+  ],
+  "evicting on the narrow flag": [
+    "src/worker/driver.ts",
+    "!(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling)",
+    "!(pi.session.agent.state.isStreaming || pi.session.isCompacting || pi.isSettling)",
+  ],
+  "acknowledging before storing": [
+    "src/edge/thread/core.ts",
+    "engine.afterCommit(() => host.send(epoch, frame));",
+    "if (frame.type === 'ack') host.send(epoch, frame); else engine.afterCommit(() => host.send(epoch, frame));",
+  ],
+  "no epoch check": [
+    "src/edge/thread/link.ts",
+    'if (epoch !== link.epoch || link.phase === "away") return thread.close',
+    "if (false) return thread.close",
+  ],
+  "no drain on abort": ["src/worker/driver.ts", "into the history.\n      pi.clearQueue();", ""],
+  "no nonce": ["src/edge/outbox/plan.ts", "`${scope}.${post.seq.toString(36)}`", "`${scope}.${post.seq}.${now}`"],
+  "no look in the channel": ["src/edge/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
+  "no reading of the session file": ["src/worker/driver.ts", "if (after) for", "if (false) for"],
+  "no check for a repeated order": ["src/worker/driver.ts", "order.order <= this.#lastOrder", "false"],
+  "calling pi while it settles": [
+    "src/worker/driver.ts",
+    "!pi.session.isCompacting && !pi.isSettling)",
+    "!pi.session.isCompacting)",
+  ],
+  "no check for a repeated interaction": ["src/edge/storage/seen.ts", "if (earlier) return", "if (false) return"],
+};
+
+const fault = PLANTED[process.env.PLANTED_FAULT];
+if (fault) {
+  const [file, right, wrong] = fault;
+  registerHooks({
+    load(url, context, next) {
+      const loaded = next(url, context);
+      if (!url.endsWith(file)) return loaded;
+      const source = String(loaded.source);
+      if (!source.includes(right)) throw new Error(`${file} no longer has the line that this fault replaces.`);
+      return { ...loaded, source: source.replace(right, () => wrong) };
+    },
+  });
+}

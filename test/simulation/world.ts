@@ -1,0 +1,237 @@
+// One thread's world: the product's Thread, Hub, attachment and driver, with models of all that lies between them.
+import { HubCore } from "../../src/edge/hub/core.ts";
+import { ThreadCore } from "../../src/edge/thread/core.ts";
+import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
+import { Durable } from "./durable.ts";
+import { Machine } from "./machine.ts";
+import { ModelDiscord } from "./model-discord.ts";
+
+export const CHANNEL_ID = "5";
+const DISCORD_TIMEOUT_MS = 10_000;
+
+/** One direction of a socket. As with TCP, a lost frame takes all later ones with it. */
+class Pipe {
+  frames = [];
+  delivered = [];
+  brokenAt = null;
+
+  put(frame) {
+    if (this.brokenAt === null) this.frames.push(frame);
+  }
+
+  break(now) {
+    this.frames = [];
+    this.brokenAt ??= now;
+  }
+}
+
+export class World {
+  now = Date.UTC(2026, 0, 1);
+  threadId = null;
+  sockets = [];
+  /** Calls between the objects, to Discord, and the Hub's rings. */
+  flights = [];
+  /** Message ids, in the order in which the Thread stored them. */
+  stored = new Map();
+  discord = new ModelDiscord(this);
+  machine = new Machine(this);
+  thread = new Durable(
+    this,
+    "Thread",
+    (durable) => new ThreadCore(this.#threadHost(durable)),
+    () => this.#threadDied(),
+  );
+  hub = new Durable(
+    this,
+    "Hub",
+    (durable) => new HubCore(this.#hubHost(durable)),
+    () => this.cutControl(),
+  );
+
+  /** `note` is told the story, if anyone wants it. */
+  constructor(note) {
+    this.note = note;
+    this.hub.call((hub) => hub.withMachines((machines) => machines.join("laptop", "laptop", "code")));
+  }
+
+  committed(changes) {
+    for (const { table, key, value } of changes)
+      if (table === "inbox" && value && !this.stored.has(key)) this.stored.set(key, value);
+  }
+
+  /** A flight lands as "ok", is "lost" before it has any effect, or has its "answer-lost". */
+  callDiscord(from, request, done) {
+    const land = (how) => {
+      if (how === "limited") return done({ kind: "limited", pauseMs: 2_000, everywhere: false });
+      const result = how === "ok" || how === "answer-lost" ? this.discord.serve(request) : null;
+      done(how === "ok" ? result : { kind: "unsure" });
+    };
+    this.flights.push({ name: `the ${from.name}'s ${request.kind} call`, from, request, at: this.now, land });
+  }
+
+  land(flight, how) {
+    this.note?.(
+      `${flight.name}: ${how}${flight.request?.body ? ` ${JSON.stringify(flight.request.body.content)}` : ""}`,
+    );
+    this.flights.splice(this.flights.indexOf(flight), 1);
+    flight.land(how);
+  }
+
+  pass(milliseconds) {
+    const then = this.now + milliseconds;
+    const isLate = ({ request, at }) => request && then - at > DISCORD_TIMEOUT_MS;
+    const late = this.flights.filter(isLate);
+    // Discord acts on a call within its timeout, or never.
+    for (const { request } of late) if (this.now % 2) this.discord.serve(request);
+    this.now = then;
+    for (const flight of late) this.land(flight, "timed out");
+  }
+
+  cutControl() {
+    this.machine.hasControl = false;
+    this.flights = this.flights.filter(({ isRing }) => !isRing);
+  }
+
+  /** `isStray` is a dead worker's request, arriving late. */
+  connect(isStray = false) {
+    const socket = { epoch: null, isOpen: true, up: new Pipe(), down: new Pipe() };
+    this.sockets.push(socket);
+    if (isStray) socket.up.break(this.now);
+    const accepted = this.thread.call((thread) =>
+      thread.attach(this.threadId, "laptop", (epoch) => (socket.epoch = epoch)),
+    );
+    if (accepted && !isStray) this.machine.socket = socket;
+  }
+
+  /** Adds to `moves` all that can happen next with no fault and no person. */
+  collectMoves(moves) {
+    const { machine } = this;
+    for (const flight of this.flights) moves.push(() => this.land(flight, "ok"));
+    for (const socket of this.sockets)
+      if (socket.up.frames.length > 0) moves.push(() => this.toThread(socket, socket.up.frames.shift()));
+    for (const durable of [this.thread, this.hub]) {
+      if (durable.alarm !== null && durable.alarm <= this.now) moves.push(() => this.#ring(durable));
+    }
+    if (machine.isOn && !machine.hasControl) moves.push(() => this.#connectControl());
+    const { socket, pi } = machine;
+    if (machine.attachment && !socket) moves.push(() => this.#noted("the worker attaches", () => this.connect()));
+    if (socket?.down.frames.length > 0) moves.push(() => this.toWorker(socket.down.frames.shift()));
+    if (socket && this.deafAt() <= this.now)
+      moves.push(() => this.#noted("the worker gives up on its socket", () => machine.hangUp()));
+    if (machine.opening) moves.push(() => this.#noted("the session opens", machine.opening));
+    if (pi) for (const name of pi.waits.keys()) moves.push((dice) => this.#release(name, dice));
+  }
+
+  /** When the worker will find that its pings go unanswered. */
+  deafAt() {
+    const { socket } = this.machine;
+    return Math.min(socket?.up.brokenAt ?? Infinity, socket?.down.brokenAt ?? Infinity) + 2 * PING_EVERY_MS;
+  }
+
+  toThread(socket, frame) {
+    this.note?.(`to the Thread on socket ${socket.epoch}: ${JSON.stringify(frame)}`);
+    if (frame === "close") {
+      socket.isOpen = false;
+      return this.thread.call((thread) => thread.closed(socket.epoch));
+    }
+    socket.up.delivered.push(frame);
+    this.thread.call((thread) => thread.receive(socket.epoch, frame));
+  }
+
+  toWorker(frame) {
+    this.note?.(`to the worker: ${JSON.stringify(frame)}`);
+    if (frame === "close") return this.machine.hangUp();
+    this.machine.socket.down.delivered.push(frame);
+    this.machine.attachment.receive(frame);
+  }
+
+  #release(name, dice) {
+    const usual = name === "model" ? "answer" : "go";
+    const how = (name === "model" ? ["tool", "tool", "tool", "error"] : name.startsWith("input") ? ["swallow"] : [])[
+      dice % 10
+    ];
+    this.note?.(`pi goes on from ${name}: ${how ?? usual}`);
+    const { pi } = this.machine;
+    if (name === "close") this.machine.pi = null;
+    pi.release(name, how ?? usual);
+  }
+
+  #ring(durable) {
+    this.#noted(`the ${durable.name}'s alarm rings`, () => durable.ring());
+  }
+
+  #connectControl() {
+    this.note?.("the worker connects to the Hub");
+    this.machine.hasControl = true;
+    this.hub.call((hub) => hub.withMachines((machines) => machines.connected(machines.find("laptop"))));
+  }
+
+  #noted(what, act) {
+    this.note?.(what);
+    act();
+  }
+
+  #threadDied() {
+    for (const socket of this.sockets) {
+      socket.isOpen = false;
+      socket.down.put("close");
+    }
+    this.sockets = [];
+    // An edit that lands after a later one would show old words. docs/delivery.md states this limit.
+    for (const flight of this.flights.filter(
+      ({ from, request }) => from === this.thread && request?.kind.startsWith("edit"),
+    )) {
+      this.land(flight, this.now % 2 ? "lost" : "ok");
+    }
+  }
+
+  #callObject(from, to, name, use, done) {
+    const answer = from.awaits(done);
+    const land = (how) => {
+      const result = how === "ok" || how === "answer-lost" ? to.call(use) : null;
+      answer(how === "ok" && result ? result.value : null);
+    };
+    this.flights.push({ name, land });
+  }
+
+  #threadHost(durable) {
+    const socketOf = (epoch) => this.sockets.findLast((socket) => socket.epoch === epoch && socket.isOpen);
+    return {
+      ...durable.host,
+      send: (epoch, frame) => durable.effect(() => socketOf(epoch)?.down.put(frame)),
+      close: (epoch) => {
+        const socket = socketOf(epoch);
+        socket?.down.put("close");
+        if (socket) socket.isOpen = false;
+      },
+      heardAt: (epoch) => {
+        const socket = socketOf(epoch);
+        return socket ? (socket.up.brokenAt ?? this.now) : null;
+      },
+      tellHub: (want, done) => {
+        const use = (hub) => hub.withMachines((machines) => machines.want(want));
+        durable.effect(() => this.#callObject(durable, this.hub, `the Thread's want (${want.wanted})`, use, done));
+      },
+    };
+  }
+
+  #hubHost(durable) {
+    return {
+      ...durable.host,
+      isConnected: () => this.machine.hasControl,
+      send: () => {
+        const land = (how) => (how === "ok" ? this.machine.ring() : this.cutControl());
+        if (this.machine.hasControl)
+          durable.effect(() => this.flights.push({ name: "the Hub's ring", isRing: true, land }));
+      },
+      handOver: (threadId, opening, done) => {
+        const use = (thread) => {
+          if ((this.threadId ??= threadId) !== threadId) throw new Error("One message opened two threads.");
+          thread.open(threadId, opening);
+          return true;
+        };
+        durable.effect(() => this.#callObject(durable, this.thread, "the Hub's hand-over", use, done));
+      },
+    };
+  }
+}

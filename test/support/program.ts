@@ -1,0 +1,51 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { after } from "node:test";
+import { listProcesses } from "../../src/host/processes.ts";
+import { Watch } from "./watch.ts";
+
+export const ROOT = join(import.meta.dirname, "..", "..");
+
+/** Runs `tiller` in a process group of its own, as a terminal would. */
+export function tiller(args, env) {
+  const child = spawn(process.execPath, [join(ROOT, "bin", "tiller.js"), ...args], { env, detached: true });
+  const watch = new Watch();
+  const program = {
+    pid: child.pid,
+    output: "",
+    hasEnded: false,
+    exited: once(child, "exit"),
+    /** The exit code, once every process that shares its output has ended too. */
+    ended: once(child, "close").then(([code]) => {
+      program.hasEnded = true;
+      watch.changed();
+      return code;
+    }),
+    async prints(pattern) {
+      await watch.until(
+        () => pattern.test(program.output) || program.hasEnded,
+        () => program.output,
+      );
+      return pattern.exec(program.output) ?? Promise.reject(new Error(`tiller ended with:\n${program.output}`));
+    },
+    family() {
+      const all = listProcesses();
+      const family = new Set(all.filter(({ pid }) => pid === child.pid));
+      for (const { pid } of family) for (const other of all) if (other.parent === pid) family.add(other);
+      return [...family];
+    },
+    ctrlC() {
+      process.kill(-child.pid, "SIGINT");
+      return program.ended;
+    },
+  };
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on("data", (bytes) => {
+      program.output += bytes;
+      watch.changed();
+    });
+  }
+  after(() => child.kill());
+  return program;
+}

@@ -1,0 +1,22 @@
+import { rmSync } from "node:fs";
+import { after } from "node:test";
+import { startModel } from "../../src/playground/model.ts";
+import { makeScratch, obliging } from "./basics.ts";
+
+/** Real pi in the test's own process, with a scripted model and none of this machine's logins. */
+export async function usePi() {
+  const scratch = makeScratch();
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  for (const [name, value] of Object.entries(scratch.env)) if (value !== undefined) process.env[name] = value;
+  const bench = { ...scratch, script: obliging, requests: [] };
+  const model = await startModel((request) => {
+    bench.requests.push(request);
+    return bench.script(request);
+  });
+  model.configure(scratch.agentDir);
+  after(async () => {
+    await model.stop();
+    rmSync(scratch.root, { recursive: true, force: true });
+  });
+  return bench;
+}

@@ -1,0 +1,69 @@
+// The outbox's real calls against the stand-in, with a clock that the test moves.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { callDiscord } from "../../src/edge/discord/rest.ts";
+import { Engine } from "../../src/edge/engine.ts";
+import { Outbox } from "../../src/edge/outbox/outbox.ts";
+import { startDiscord } from "../../src/playground/discord/server.ts";
+import { QUICK_LIMITS } from "../support/basics.ts";
+
+const discord = await startDiscord(QUICK_LIMITS);
+after(() => discord.stop());
+const { world } = discord;
+const settings = { DISCORD_BOT_TOKEN: world.botToken, DISCORD_API_URL: discord.url };
+
+function newOutbox() {
+  const channel = world.addChannel("outbox");
+  const state = { now: Date.now(), call: null };
+  const host = {
+    disk: { read: () => undefined, readAll: () => [], commit() {} },
+    now: () => state.now,
+    setAlarm() {},
+    callDiscord: (request, done) => (state.call = callDiscord(settings, request).then(done)),
+  };
+  const engine = new Engine(host, () => outbox.advance());
+  const outbox = new Outbox(engine, host, { scope: () => channel.id.slice(-10), isHeld: () => false, onShown() {} });
+  const settle = async (act) => {
+    engine.step(act);
+    for (let call; call !== state.call;) await (call = state.call);
+  };
+  const to = { kind: "channel", id: channel.id };
+  return {
+    channel,
+    shown: () => channel.messages.filter(({ author }) => author.bot).map(({ content }) => content),
+    post: (content, more) => settle(() => outbox.add({ to, body: { content, tone: "normal" }, ...more })),
+    revise: (key, content) => settle(() => outbox.revise(key, { content, tone: "normal" })),
+    hoursLater: () => settle(() => (state.now += 3 * 3_600_000)),
+  };
+}
+
+for (const didArrive of [true, false]) {
+  test(`hours after a lost answer, a post that ${didArrive ? "arrived" : "did not arrive"} ends up there once`, async () => {
+    const { channel, shown, post, hoursLater } = newOutbox();
+    world.nonceLifeMs = 0;
+    await post("ok");
+    for (let count = 0; count < 150; count++)
+      world.append(channel, world.owner, { content: "ok", components: [], flags: 0 });
+    discord.interfere = async (_call, serve) => {
+      if (didArrive) await serve();
+      return new Response("", { status: 502 });
+    };
+    await post("ok");
+    discord.interfere = null;
+    await hoursLater();
+    assert.deepEqual(shown(), ["ok", "ok"]);
+  });
+}
+
+for (const [name, spoil, expected] of [
+  ["was deleted", (channel) => world.remove(channel.messages[0]), ["after"]],
+  ["is in an archived thread", (channel) => (channel.state = "archived"), ["before", "after"]],
+]) {
+  test(`a receipt that ${name} is posted anew when it changes`, async () => {
+    const { channel, shown, post, revise } = newOutbox();
+    await post("before", { key: "receipt", life: "live" });
+    spoil(channel);
+    await revise("receipt", "after");
+    assert.deepEqual(shown(), expected);
+  });
+}

@@ -1,0 +1,143 @@
+// Malformed input gets a refusal: never a crash, and never a stuck thread.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { parseInteraction } from "../../src/edge/interactions/interaction.ts";
+import { Client } from "../../src/playground/discord/client.ts";
+import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
+import {
+  FRAME_LIMIT,
+  hubFrameSchema,
+  parseFrame,
+  threadFrameSchema,
+  workerFrameSchema,
+} from "../../src/protocol/frames.ts";
+import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
+import { move } from "../simulation/actions.ts";
+import { Person } from "../simulation/person.ts";
+import { comeToRest } from "../simulation/schedule.ts";
+import { World } from "../simulation/world.ts";
+
+const RUNS = { seed: 1, numRuns: 1_000 };
+
+function pathsOf(value, path = []) {
+  const inner = typeof value === "object" && value !== null ? Object.entries(value) : [];
+  return [path, ...inner.flatMap(([key, child]) => pathsOf(child, [...path, key]))];
+}
+
+/** Good samples with one part replaced, removed or cut off, and plain noise. */
+function spoiled(samples) {
+  const mutated = fc
+    .tuple(fc.constantFrom(...samples), fc.nat(), fc.option(fc.jsonValue(), { nil: undefined }))
+    .map(([sample, at, value]) => {
+      const holder = { root: structuredClone(sample) };
+      const paths = pathsOf(sample, ["root"]);
+      const path = paths[at % paths.length];
+      path.slice(0, -1).reduce((node, key) => node[key], holder)[path.at(-1)] = value;
+      return JSON.stringify(holder.root) ?? "";
+    });
+  const cut = fc
+    .tuple(fc.constantFrom(...samples), fc.nat(60))
+    .map(([sample, end]) => JSON.stringify(sample).slice(0, end));
+  return fc.oneof({ weight: 6, arbitrary: mutated }, cut, fc.json(), fc.string({ unit: "binary" }));
+}
+
+function framesOfARun() {
+  const world = new World();
+  new Person(world).begin(false);
+  comeToRest(world);
+  return { up: world.sockets[0].up.delivered, down: world.sockets[0].down.delivered };
+}
+
+const { up, down } = framesOfARun();
+
+test("every frame of a run parses to itself", () => {
+  assert.ok(up.length > 3 && down.length > 3);
+  for (const frame of up) assert.deepEqual(parseFrame(workerFrameSchema, JSON.stringify(frame)), frame);
+  for (const frame of down) assert.deepEqual(parseFrame(threadFrameSchema, JSON.stringify(frame)), frame);
+});
+
+test("a frame that is binary, oversized, or names a thread that could be a path is refused", () => {
+  assert.equal(parseFrame(workerFrameSchema, Buffer.from('{"type":"ready"}')), null);
+  assert.equal(parseFrame(workerFrameSchema, `{"type":"ready"}${" ".repeat(FRAME_LIMIT)}`), null);
+  assert.equal(parseFrame(hubFrameSchema, '{"type":"attach","threads":["../1"]}'), null);
+});
+
+test("a spoiled frame for the worker is refused, or is a whole frame", () => {
+  fc.assert(
+    fc.property(spoiled(down), (text) => {
+      const frame = parseFrame(threadFrameSchema, text);
+      if (frame) assert.deepEqual(parseFrame(threadFrameSchema, JSON.stringify(frame)), frame);
+    }),
+    RUNS,
+  );
+});
+
+test("a malformed frame at any moment of a run costs the socket, and no message", () => {
+  fc.assert(
+    fc.property(spoiled(up), fc.nat(25), (text, moment) => {
+      const frame = parseFrame(workerFrameSchema, text);
+      fc.pre(frame === null);
+      const world = new World();
+      const person = new Person(world);
+      const sent = [person.begin(false), person.say()];
+      while (!world.machine.socket) move(world, 9);
+      for (let moves = 0; moves < moment; moves++) move(world, 9);
+      const { socket } = world.machine;
+      world.toThread(socket, frame);
+      assert.equal(socket.isOpen, false);
+      comeToRest(world);
+      assert.deepEqual(
+        world.machine.files.get(0).flatMap(({ message }) => message.tillerId ?? []),
+        sent,
+      );
+    }),
+    { ...RUNS, numRuns: 300 },
+  );
+});
+
+test("a spoiled interaction is refused, or has ids that are safe in a path", () => {
+  const world = new DiscordWorld();
+  world.commands = [{ name: "pi" }, { name: "Ask pi" }];
+  const client = new Client(world, null);
+  const components = [{ components: [{ label: "Stop", custom_id: "stop:1" }] }];
+  const message = world.append(world.general, world.bot, { content: "hello", components, flags: 0 });
+  const samples = [
+    client.command(world.owner, world.general, "pi", { prompt: "hello" }),
+    client.messageCommand(world.owner, "Ask pi", message),
+    client.button(world.owner, message, "Stop"),
+    client.modal(
+      world.owner,
+      world.dmWith("1"),
+      { custom_id: "ask:1", components: [{ component: { custom_id: "text" } }] },
+      "hello",
+    ),
+  ].map(({ body }) => JSON.parse(body));
+  let refused = 0;
+  fc.assert(
+    fc.property(spoiled(samples), (text) => {
+      const interaction = parseInteraction(text, 0);
+      if (interaction === null || interaction === "ping") return void refused++;
+      const { id, channelId, person, reply, name, text: typed } = interaction;
+      for (const part of [id, channelId, person.id, reply.applicationId]) assert.match(part, /^\d{1,20}$/);
+      for (const part of [name, typed, person.name]) assert.equal(typeof part, "string");
+    }),
+    RUNS,
+  );
+  assert.ok(refused > 0 && refused < RUNS.numRuns);
+});
+
+test("settings work as people paste them", () => {
+  const settings = parseSettings(edgeSettingsSchema, {
+    DISCORD_BOT_TOKEN: '\ufeff "Bot abc.def"\r\n',
+    DISCORD_API_URL: "https://proxy.test/api/v10/",
+    DISCORD_PUBLIC_KEY: "",
+    TILLER_ALLOW_USERS: "<@1>, 2;<@!3> 4",
+    TILLER_ALLOW_ROLES: "'<@&5>'",
+  });
+  const { DISCORD_BOT_TOKEN, DISCORD_API_URL, DISCORD_PUBLIC_KEY, TILLER_ALLOW_USERS, TILLER_ALLOW_ROLES } = settings;
+  assert.deepEqual(
+    [DISCORD_BOT_TOKEN, DISCORD_API_URL, DISCORD_PUBLIC_KEY, TILLER_ALLOW_USERS, TILLER_ALLOW_ROLES],
+    ["abc.def", "https://proxy.test/api", undefined, ["1", "2", "3", "4"], ["5"]],
+  );
+});

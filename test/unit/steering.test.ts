@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { nextStep, STALE_AFTER_MS } from "../../src/edge/thread/next-step.ts";
+import { NEW_HEAD } from "../../src/edge/thread/state.ts";
+import { buildPromptOptions, isSessionBusy, planSubmission } from "../../src/protocol/steering.ts";
+import { toEvict } from "../../src/worker/eviction.ts";
+
+test("busy is the session's flag, whatever the agent's says", () => {
+  for (const wide of [true, false]) {
+    assert.equal(isSessionBusy({ isStreaming: wide, agent: { state: { isStreaming: !wide } } }), wide);
+  }
+});
+
+test("a busy session is steered, an idle one gets no option, and images pass either way", () => {
+  const images = [{ type: "image", data: "AA==", mimeType: "image/png" }];
+  assert.deepEqual(buildPromptOptions(true), { streamingBehavior: "steer" });
+  assert.equal(buildPromptOptions(false), undefined);
+  assert.equal(buildPromptOptions(false, []), undefined);
+  assert.deepEqual(buildPromptOptions(true, images), { streamingBehavior: "steer", images });
+  assert.deepEqual(buildPromptOptions(false, images), { images });
+});
+
+test("one reading of the flag gives both the option and the branch", () => {
+  let readings = 0;
+  const flickering = {
+    get isStreaming() {
+      return readings++ === 0;
+    },
+  };
+  assert.deepEqual(planSubmission(flickering), { branch: "steer", options: { streamingBehavior: "steer" } });
+  assert.equal(readings, 1);
+});
+
+const ready = { ...NEW_HEAD, link: { epoch: 1, phase: "ready", since: 0 } };
+const running = { ...ready, run: { id: 1, startedAt: 0, hasRead: true } };
+const waiting = (id, more) => ({ id, kind: "prompt", storedAt: 0, state: { kind: "waiting" }, ...more });
+const submitted = (taken) => waiting("earlier", { state: { kind: "submitted", taken } });
+
+for (const [name, head, unread, expected] of [
+  ["starts an idle session", ready, [waiting("a"), waiting("b")], "start a"],
+  ["steers a run", running, [waiting("a")], "steer a"],
+  ["steers after a taken submission, before any run is reported", ready, [submitted(true), waiting("a")], "steer a"],
+  ["holds while a submission is unanswered", running, [submitted(false), waiting("a")], "hold"],
+  ["holds while the machine is away", NEW_HEAD, [waiting("a")], "hold"],
+  ["holds during compaction", { ...ready, compacting: true }, [waiting("a")], "hold"],
+  ["holds until a stop is answered", { ...ready, stop: { order: 1, kind: "stop" } }, [waiting("a")], "hold"],
+  ["lets a steer pass a queued message", running, [waiting("a", { kind: "queued" }), waiting("b")], "steer b"],
+  ["starts a queued message when the run is over", ready, [waiting("a", { kind: "queued" }), waiting("b")], "start a"],
+  ["asks about a message that waited over a day", ready, [waiting("a", { storedAt: -STALE_AFTER_MS - 1 })], "ask a"],
+]) {
+  test(`the Thread ${name}`, () => {
+    const { kind, message } = nextStep(head, unread, 0);
+    assert.equal(`${kind} ${message?.id ?? ""}`.trim(), expected);
+  });
+}
+
+test("eviction takes the long idle, and the longest resting of a full pool, but never the busy", () => {
+  const pool = new Map([
+    ["busy", { canEvict: false, lastUsed: 0 }],
+    ["recent", { canEvict: true, lastUsed: 90_000 }],
+    ["older", { canEvict: true, lastUsed: 80_000 }],
+    ["idle", { canEvict: true, lastUsed: 0 }],
+  ]);
+  assert.deepEqual(toEvict(pool, { idleMs: 60_000, size: 4 }, 100_000), ["idle"]);
+  assert.deepEqual(toEvict(pool, { idleMs: 60_000, size: 2 }, 100_000), ["idle", "older"]);
+});

@@ -1,0 +1,132 @@
+// Stories that need a clock or a crash at one exact step, on the simulation's world.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { HANDED_BACK_KEPT, UNREAD_LIMIT } from "../../src/edge/thread/inbox.ts";
+import { move } from "../simulation/actions.ts";
+import { Person } from "../simulation/person.ts";
+import { comeToRest } from "../simulation/schedule.ts";
+import { World } from "../simulation/world.ts";
+
+const [MINUTE, HOUR] = [60_000, 3_600_000];
+
+function begin({ isOn = true } = {}) {
+  const world = new World();
+  const person = new Person(world);
+  world.machine.isOn = isOn;
+  const first = person.begin(false);
+  const shown = () => world.discord.messages.map(({ body }) => body.content);
+  return {
+    world,
+    person,
+    first,
+    shown,
+    status: (id) =>
+      shown()
+        .findLast((content) => content.includes(`> ${id}\n`))
+        .split("-# ")[1],
+    read: () => [...world.machine.files.values()].flat().flatMap(({ message }) => message.tillerId ?? []),
+    /** Everything happens, except that the model does not answer. */
+    untilAsked() {
+      while (!world.machine.pi?.waits.has("model")) assert.ok(move(world, 9));
+      const { waits } = world.machine.pi;
+      const answer = waits.get("model");
+      waits.delete("model");
+      while (move(world, 9));
+      return () => waits.set("model", answer);
+    },
+  };
+}
+
+test("a message that waited over a day asks before it runs", () => {
+  const { world, person, first, status, read } = begin({ isOn: false });
+  comeToRest(world);
+  assert.equal(world.thread.alarm, null);
+  world.pass(23 * HOUR);
+  const later = person.say();
+  world.pass(2 * HOUR);
+  world.machine.isOn = true;
+  comeToRest(world);
+  assert.match(status(first), /waited over a day/);
+  assert.deepEqual(read(), [later]);
+  person.press("run", 0);
+  comeToRest(world);
+  assert.equal(read().length, 2);
+});
+
+test("past the limit on waiting messages, one is refused at once with its words", () => {
+  const { world, person, read } = begin({ isOn: false });
+  for (let count = 1; count < UNREAD_LIMIT; count++) person.say();
+  const letter = { id: "extra", kind: "prompt", author: { id: "1", name: "you" }, text: "one too many" };
+  const { body } = person.act({ kind: "send", letter, reply: null });
+  assert.equal(body.tone, "private");
+  assert.match(body.content, /50 messages are already waiting[^]*> one too many/);
+  world.machine.isOn = true;
+  comeToRest(world);
+  assert.equal(read().length, UNREAD_LIMIT);
+});
+
+test("an id that was seen by an object that died before storing is not taken for a repeat", () => {
+  const { world, person, first, read } = begin();
+  comeToRest(world);
+  world.thread.doom = "before";
+  const second = person.say({ tries: 2 });
+  comeToRest(world);
+  assert.deepEqual(read(), [first, second]);
+});
+
+test("a run of an hour outlasts its interaction's token, and its steer's receipt is still edited in place", () => {
+  const { world, person, shown, status, untilAsked } = begin();
+  const answer = untilAsked();
+  const steer = person.say();
+  for (let minute = 0; minute < 60; minute++) {
+    while (move(world, 9));
+    world.pass(MINUTE);
+  }
+  answer();
+  comeToRest(world);
+  assert.equal(status(steer), "✓ Read by pi");
+  assert.deepEqual(
+    shown().map((content) => content.split("\n")[0]),
+    ["**you**", "**Done** in 1 h 0 min", "**you**", "a0", "a1"],
+  );
+});
+
+test("a silent socket is found within a minute, and the progress message says so", () => {
+  const { world, shown, untilAsked } = begin();
+  untilAsked();
+  const brokenAt = world.now;
+  world.machine.socket.up.break(brokenAt);
+  world.machine.socket = null;
+  world.machine.kill();
+  comeToRest(world);
+  assert.ok(shown().some((content) => content.startsWith("**Out of touch** with **laptop**")));
+  assert.ok(world.now - brokenAt <= MINUTE);
+});
+
+test("a run that was cut off over a day ago is not woken", () => {
+  const { world, first, shown, read, untilAsked } = begin();
+  untilAsked();
+  world.machine.kill();
+  comeToRest(world);
+  world.pass(25 * HOUR);
+  world.machine.isOn = true;
+  comeToRest(world);
+  assert.match(shown().at(-1), /over a day ago/);
+  assert.deepEqual(read(), [first]);
+});
+
+test("storage does not grow with a thread's life", () => {
+  const { world, person } = begin();
+  const rows = () => [...world.thread.tables.values()].reduce((sum, table) => sum + table.size, 0);
+  const live = (turns, isStopped) => {
+    for (let turn = 0; turn < turns; turn++) {
+      person.say();
+      if (isStopped) person.act({ kind: "stop", run: null });
+      comeToRest(world);
+      world.pass(HOUR);
+    }
+    return rows();
+  };
+  assert.equal(live(3, false), live(100, false));
+  assert.equal(live(HANDED_BACK_KEPT + 1, true), live(50, true));
+});
