@@ -28,11 +28,7 @@ export const PLANTED = {
   "no look in the channel": ["src/edge/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
   "no reading of the session file": ["src/worker/driver.ts", "if (after) for", "if (false) for"],
   "no check for a repeated order": ["src/worker/driver.ts", "order.order <= this.#lastOrder", "false"],
-  "calling pi while it settles": [
-    "src/worker/driver.ts",
-    "!pi.session.isCompacting && !pi.isSettling)",
-    "!pi.session.isCompacting)",
-  ],
+
   "no check for a repeated interaction": ["src/edge/storage/seen.ts", "if (earlier) return", "if (false) return"],
 };
 

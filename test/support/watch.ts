@@ -23,7 +23,7 @@ export class Watch {
       const timer = setTimeout(() => {
         failure.message = `Never happened: ${condition}\n${describe()}`;
         end(reject, failure);
-      }, GIVE_UP_MS);
+      }, GIVE_UP_MS).unref();
       this.#emitter.on("change", look);
       look();
     });

@@ -33,7 +33,10 @@ function newOutbox() {
     shown: () => channel.messages.filter(({ author }) => author.bot).map(({ content }) => content),
     post: (content, more) => settle(() => outbox.add({ to, body: { content, tone: "normal" }, ...more })),
     revise: (key, content) => settle(() => outbox.revise(key, { content, tone: "normal" })),
-    hoursLater: () => settle(() => (state.now += 3 * 3_600_000)),
+    hoursLater() {
+      state.now += 3 * 3_600_000;
+      return settle(() => {});
+    },
   };
 }
 

@@ -1,7 +1,7 @@
 // Malformed input gets a refusal: never a crash, and never a stuck thread.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { parseInteraction } from "../../src/edge/interactions/interaction.ts";
 import { Client } from "../../src/playground/discord/client.ts";
 import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
@@ -117,7 +117,10 @@ test("a spoiled interaction is refused, or has ids that are safe in a path", () 
   fc.assert(
     fc.property(spoiled(samples), (text) => {
       const interaction = parseInteraction(text, 0);
-      if (interaction === null || interaction === "ping") return void refused++;
+      if (interaction === null || interaction === "ping") {
+        refused++;
+        return;
+      }
       const { id, channelId, person, reply, name, text: typed } = interaction;
       for (const part of [id, channelId, person.id, reply.applicationId]) assert.match(part, /^\d{1,20}$/);
       for (const part of [name, typed, person.name]) assert.equal(typeof part, "string");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { notices } from "../../src/edge/render/notices.ts";
 import { renderProgress } from "../../src/edge/render/progress.ts";
 import { renderSettled } from "../../src/edge/render/receipt.ts";
