@@ -14,6 +14,8 @@ const TIMEOUT_MS = 30_000;
 export interface Joined {
   readonly edge: EdgeAddress;
   readonly application: { readonly id: string; readonly name: string };
+  /** What the bot cannot do as it is set up, with the mend. */
+  readonly missing: string | null;
 }
 
 export function newSecret(): string {
@@ -37,5 +39,5 @@ export async function joinEdge(home: Home, url: string, edgeName: string, code: 
   const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), joinAnswerSchema), await response.text());
   if (!answer.success) throw new SetupError(`${url} is not a pi-tiller edge: use the address that wrangler printed.`);
   if ("error" in answer.output) throw new SetupError(answer.output.error);
-  return { edge: { url, token }, application: answer.output.application };
+  return { edge: { url, token }, ...answer.output };
 }

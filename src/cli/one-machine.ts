@@ -4,7 +4,7 @@ import { createLog } from "../host/log.ts";
 import type { SetupError } from "../protocol/settings.ts";
 import { type Joined, joinEdge, newSecret } from "./join.ts";
 import type { Defer } from "./lifetime.ts";
-import type { Settings } from "./settings.ts";
+import { fileOrigins, type Settings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
 export interface OneMachine extends Joined {
@@ -38,6 +38,7 @@ export async function startOneMachine(
     edge: joined.edge,
     home: home.root,
     logLevel: settings.TILLER_LOG,
+    fileOrigins: fileOrigins(settings),
   });
   return { ...joined, usesSpare, fault: worker.unfit };
 }

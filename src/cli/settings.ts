@@ -47,3 +47,8 @@ export function projectFolder(path: string): string {
     throw new SetupError(`There is no folder at ${folder}: create it, or name the one that pi should work in.`);
   return folder;
 }
+
+/** Discord's attachment hosts, and whatever stands in for Discord. */
+export function fileOrigins({ DISCORD_API_URL }: Pick<Settings, "DISCORD_API_URL">): string[] {
+  return ["https://cdn.discordapp.com", "https://media.discordapp.net", new URL(DISCORD_API_URL).origin];
+}

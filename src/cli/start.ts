@@ -14,12 +14,13 @@ export function start(dir: string | undefined): Promise<void> {
       return tryOut(settings, dir === undefined ? undefined : projectFolder(dir), defer);
     }
     const folder = projectFolder(dir ?? ".");
-    const { edge, application, fault } = await startOneMachine(settings, { folder }, defer);
+    const { edge, application, missing, fault } = await startOneMachine(settings, { folder }, defer);
     const invite = `https://discord.com/oauth2/authorize?client_id=${application.id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`;
     console.log(
       [
         `${application.name} is ready, and pi works in ${folder}.`,
-        `Interactions: ${edge.url}/interactions (Discord needs a public address for it; see the README).`,
+        `The edge listens on ${edge.url}.`,
+        ...(missing ? [missing] : []),
         `Invite the bot: ${invite}`,
       ].join("\n"),
     );

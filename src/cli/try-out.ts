@@ -27,19 +27,20 @@ export async function tryOut(
   const spareAgentDir = join(scratch, "agent");
   model.configure(spareAgentDir);
 
-  const { edge, usesSpare, fault } = await startOneMachine(
+  const { usesSpare, fault } = await startOneMachine(
     {
       ...settings,
       DISCORD_BOT_TOKEN: discord.world.botToken,
       DISCORD_API_URL: discord.url,
       DISCORD_APPLICATION_ID: undefined,
       DISCORD_PUBLIC_KEY: undefined,
+      TILLER_GATEWAY: "on",
       TILLER_HOME: join(scratch, "home"),
     },
     { folder, spareAgentDir },
     defer,
   );
-  discord.client.endpoint = `${edge.url}/interactions`;
+  await discord.gateway.connected();
 
   const modelNote = usesSpare ? "a scripted model, since pi has none set up" : "your own pi model";
   const page = await servePage(discord, `pi works in ${folder}, with ${modelNote}.`);

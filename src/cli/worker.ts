@@ -4,7 +4,7 @@ import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { joinEdge } from "./join.ts";
 import { runUntilEnded } from "./lifetime.ts";
-import { projectFolder, readSettings } from "./settings.ts";
+import { fileOrigins, projectFolder, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
 export function worker(dir: string | undefined, options: { edge: string }): Promise<void> {
@@ -16,9 +16,16 @@ export function worker(dir: string | undefined, options: { edge: string }): Prom
     const env = workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE]);
     const child = new WorkerProcess(env, createLog("tiller", settings.TILLER_LOG));
     defer(() => child.stop());
-    const { edge, application } = await joinEdge(home, url, url, settings.TILLER_JOIN_CODE);
-    await child.start({ edge, home: home.root, folder, logLevel: settings.TILLER_LOG });
+    const { edge, application, missing } = await joinEdge(home, url, url, settings.TILLER_JOIN_CODE);
+    await child.start({
+      edge,
+      home: home.root,
+      folder,
+      logLevel: settings.TILLER_LOG,
+      fileOrigins: fileOrigins(settings),
+    });
     console.log(`This machine serves ${application.name}, and pi works in ${folder}.`);
+    if (missing) console.log(missing);
     return { fault: child.unfit };
   });
 }

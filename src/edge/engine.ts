@@ -71,6 +71,10 @@ export class Errand {
     this.#engine = engine;
   }
 
+  get isOut(): boolean {
+    return this.#out;
+  }
+
   /** Call this from `advance` for as long as the errand is due. `call` reports null for a failure. */
   run<Answer>(call: (done: (answer: Answer | null) => void) => void, onAnswer: (answer: Answer) => void): number {
     const engine = this.#engine;

@@ -1,9 +1,11 @@
 import { type EdgeSettings, edgeSettingsSchema, parseSettings, SetupError } from "../protocol/settings.ts";
+import type { Gateway } from "./gateway/object.ts";
 import type { Hub } from "./hub/object.ts";
 import type { Thread } from "./thread/object.ts";
 
 export interface Env {
   readonly THREAD: DurableObjectNamespace<Thread>;
+  readonly GATEWAY: DurableObjectNamespace<Gateway>;
   readonly HUB: DurableObjectNamespace<Hub>;
 }
 
@@ -35,6 +37,10 @@ async function retrying<T>(call: () => Promise<T>): Promise<T> {
 
 export function callHub<T>(env: Env, call: (hub: DurableObjectStub<Hub>) => Promise<T>): Promise<T> {
   return retrying(() => call(env.HUB.getByName("hub")));
+}
+
+export function callGateway<T>(env: Env, call: (gateway: DurableObjectStub<Gateway>) => Promise<T>): Promise<T> {
+  return retrying(() => call(env.GATEWAY.getByName("gateway")));
 }
 
 export function callThread<T>(

@@ -24,3 +24,7 @@ export async function refreshApplication(env: Env): Promise<Application> {
   await callHub(env, (hub) => hub.keepApplication(tokenHash, application));
   return (known = application);
 }
+
+export async function applicationOf(env: Env): Promise<Application> {
+  return (await storedApplication(env)) ?? refreshApplication(env);
+}

@@ -7,6 +7,7 @@ import type { MachineStatus } from "./hub/state.ts";
 import { interactions } from "./interactions/route.ts";
 import { machineRoutes } from "./machine-routes.ts";
 
+export { Gateway } from "./gateway/object.ts";
 export { Hub } from "./hub/object.ts";
 export { Thread } from "./thread/object.ts";
 

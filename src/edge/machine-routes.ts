@@ -7,7 +7,7 @@ import { PROTOCOL_VERSION, threadIdSchema } from "../protocol/frames.ts";
 import { type JoinAnswer, joinRequestSchema, machineTokenSchema, SHORTEST_JOIN_CODE } from "../protocol/joining.ts";
 import { definitions } from "./commands/index.ts";
 import { type Application, DiscordAway, registerCommands } from "./discord/application.ts";
-import { callHub, callThread, type Env, settingsOf } from "./env.ts";
+import { callGateway, callHub, callThread, type Env, settingsOf } from "./env.ts";
 import { hashOf, refreshApplication, storedApplication } from "./identity.ts";
 
 interface MachineEnv {
@@ -44,11 +44,18 @@ export const machineRoutes = new Hono<MachineEnv>()
       return c.json({ error }, 401);
     }
     const application = await setUp(c.env);
-    return c.json({ application: { id: application.id, name: application.name } } satisfies JoinAnswer);
+    const tokenHash = await hashOf(settingsOf(c.env).DISCORD_BOT_TOKEN ?? "");
+    const missing = await callGateway(c.env, (gateway) => gateway.start(application, tokenHash));
+    return c.json({ application: { id: application.id, name: application.name }, missing } satisfies JoinAnswer);
   })
-  .get("/machines/socket", machine, socket, (c) =>
-    callHub(c.env, (hub) => hub.fetch(`https://hub/?machine=${c.var.machineId}`, UPGRADE)),
-  )
+  .get("/machines/socket", machine, socket, async (c) => {
+    const response = await callHub(c.env, (hub) => hub.fetch(`https://hub/?machine=${c.var.machineId}`, UPGRADE));
+    const model = c.req.query("model");
+    if (response.status === 101 && model && settingsOf(c.env).TILLER_GATEWAY === "on") {
+      c.executionCtx.waitUntil(callGateway(c.env, (gateway) => gateway.showModel(model)));
+    }
+    return response;
+  })
   .get("/threads/:id/socket", machine, socket, async (c) => {
     const id = c.req.param("id");
     const name = v.is(threadIdSchema, id) ? await callHub(c.env, (hub) => hub.authorize(c.var.machineId, id)) : null;

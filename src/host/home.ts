@@ -17,6 +17,8 @@ export interface Home {
   readonly workerLock: string;
   /** pi's session files. */
   readonly sessions: string;
+  /** A folder for each thread, with what people attached and copies of what pi sent. */
+  readonly files: string;
   /** A folder for each thread, with the marks of its running commands. */
   readonly commandMarks: string;
 }
@@ -40,6 +42,7 @@ export function openHome(root: string): Home {
     machineSecret: join(root, "machine-secret"),
     workerLock: join(root, "worker.lock"),
     sessions: join(root, "sessions"),
+    files: join(root, "files"),
     commandMarks: join(root, "running", "commands"),
   };
 }

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Hono } from "hono";
+import { streamSSE } from "hono/streaming";
 import * as v from "valibot";
 import { listen, type Listening } from "./loopback.ts";
 
@@ -22,7 +23,8 @@ export interface ModelRequest {
 
 export type Turn =
   | {
-      readonly text?: string;
+      /** Given in pieces, it is streamed as they come. */
+      readonly text?: string | AsyncIterable<string>;
       readonly tools?: readonly { readonly name: string; readonly args: object }[];
       /** How full the model says that its context is. */
       readonly tokens?: number;
@@ -32,8 +34,8 @@ export type Turn =
 export type Script = (request: ModelRequest) => Turn | Promise<Turn>;
 
 export interface ScriptedModel extends Listening {
-  /** Makes this the only model of a pi folder. */
-  configure(agentDir: string): void;
+  /** Makes this the only model of a pi folder. `traits` go into its entry in `models.json`. */
+  configure(agentDir: string, traits?: object): void;
 }
 
 const content = v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), "") }))]);
@@ -51,18 +53,20 @@ export async function startModel(script: Script): Promise<ScriptedModel> {
       }));
     const turn = await script({ messages, raw, signal: c.req.raw.signal });
     if ("error" in turn) return Response.json({ error: { message: turn.error } }, { status: turn.status });
-    const events = [...chunksOf(turn).map((chunk) => JSON.stringify(chunk)), "[DONE]"];
-    return c.body(events.map((data) => `data: ${data}\n\n`).join(""), 200, { "content-type": "text/event-stream" });
+    return streamSSE(c, async (stream) => {
+      for await (const chunk of chunksOf(turn)) await stream.writeSSE({ data: JSON.stringify(chunk) });
+      await stream.writeSSE({ data: "[DONE]" });
+    });
   });
   const server = await listen(app.fetch);
   return {
     ...server,
-    configure(agentDir): void {
+    configure(agentDir, traits): void {
       const provider = {
         baseUrl: `${server.url}/v1`,
         api: "openai-completions",
         apiKey: "none",
-        models: [{ id: "scripted", input: ["text", "image"] }],
+        models: [{ id: "scripted", input: ["text", "image"], ...traits }],
       };
       mkdirSync(agentDir, { recursive: true });
       writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers: { scripted: provider } }));
@@ -70,19 +74,25 @@ export async function startModel(script: Script): Promise<ScriptedModel> {
   };
 }
 
-function chunksOf({ text, tools = [], tokens = 100 }: Exclude<Turn, { error: string }>): object[] {
+async function* chunksOf({
+  text = "",
+  tools = [],
+  tokens = 100,
+}: Exclude<Turn, { error: string }>): AsyncIterable<object> {
   const calls = tools.map(({ name, args }, index) => ({
     index,
     id: `call_${randomUUID()}`,
     type: "function",
     function: { name, arguments: JSON.stringify(args) },
   }));
-  const delta = { role: "assistant", content: text, tool_calls: calls.length > 0 ? calls : undefined };
-  return [
-    { choices: [{ index: 0, delta }] },
-    {
-      choices: [{ index: 0, delta: {}, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }],
-      usage: { prompt_tokens: tokens, completion_tokens: 10, total_tokens: tokens + 10 },
-    },
-  ];
+  for await (const piece of typeof text === "string" ? [text] : text)
+    yield { choices: [{ index: 0, delta: { content: piece } }] };
+  const end =
+    calls.length > 0
+      ? { delta: { tool_calls: calls }, finish_reason: "tool_calls" }
+      : { delta: {}, finish_reason: "stop" };
+  yield {
+    choices: [{ index: 0, ...end }],
+    usage: { prompt_tokens: tokens, completion_tokens: 10, total_tokens: tokens + 10 },
+  };
 }

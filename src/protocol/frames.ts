@@ -7,6 +7,11 @@ export const PROTOCOL_VERSION = 1;
 export const FRAME_LIMIT = 1_000_000;
 export const ANSWER_PIECE_LIMIT = 150_000;
 export const LINE_LIMIT = 300;
+export const DRAFT_LIMIT = 6_000;
+/** In bytes. A multiple of three, so that pieces in base64 join to the whole in base64. */
+export const FILE_PIECE_BYTES = 450_000;
+/** In bytes: what any server lets a bot upload. */
+export const UPLOAD_LIMIT = 10 * 1024 * 1024;
 export const CAUSE_LIMIT = 1_000;
 export const STEPS_SHOWN = 8;
 
@@ -23,7 +28,7 @@ const id = v.pipe(v.string(), v.minLength(1), v.maxLength(64));
 const line = v.pipe(v.string(), v.maxLength(LINE_LIMIT));
 const cause = v.pipe(v.string(), v.maxLength(CAUSE_LIMIT));
 
-/** Digits only: a thread's id becomes part of a file name on the machine. */
+/** Digits only: the id of a thread or an attachment becomes part of a file name on the machine. */
 export const threadIdSchema = v.pipe(v.string(), v.regex(/^\d{1,20}$/));
 
 /** A place in pi's session file: the number of an entry, and of a piece within it. */
@@ -44,16 +49,37 @@ const fact = v.variant("kind", [
     pieces: count,
     text: v.pipe(v.string(), v.maxLength(ANSWER_PIECE_LIMIT)),
   }),
+  // One piece of a file that pi sends. With no pieces, the file itself could not come.
+  v.object({
+    kind: v.literal("file"),
+    at: position,
+    pieces: count,
+    path: cause,
+    size: count,
+    comment: cause,
+    base64: v.pipe(v.string(), v.maxLength((FILE_PIECE_BYTES / 3) * 4)),
+  }),
 ]);
 export type Fact = v.InferOutput<typeof fact>;
 
-const step = v.object({ tool: line, subject: line, state: v.picklist(["running", "done", "failed"]) });
+/** A tool call, a retry or a compaction. `ms` is how long it took, and `tail` the end of a command's output. */
+const step = v.object({
+  tool: line,
+  subject: line,
+  state: v.picklist(["running", "done", "failed"]),
+  ms: count,
+  tail: line,
+});
 export type Step = v.InferOutput<typeof step>;
 
-/** A run's latest tool calls, how many there were in all, and pi's latest remark between them. */
-const activity = v.object({ steps: v.pipe(v.array(step), v.maxLength(STEPS_SHOWN)), total: count, remark: line });
+/** A run's latest steps, how many there were in all, and the words that pi is writing or last wrote between them. */
+const activity = v.object({
+  steps: v.pipe(v.array(step), v.maxLength(STEPS_SHOWN)),
+  total: count,
+  draft: v.pipe(v.string(), v.maxLength(DRAFT_LIMIT)),
+});
 export type Activity = v.InferOutput<typeof activity>;
-export const NO_ACTIVITY: Activity = { steps: [], total: 0, remark: "" };
+export const NO_ACTIVITY: Activity = { steps: [], total: 0, draft: "" };
 
 const outcome = v.variant("kind", [
   v.object({ kind: v.literal("done") }),
@@ -61,6 +87,10 @@ const outcome = v.variant("kind", [
   v.object({ kind: v.literal("failed"), cause }),
 ]);
 export type Outcome = v.InferOutput<typeof outcome>;
+
+/** What a run used. `cost` is in dollars, and `context` a percentage. */
+const usage = v.object({ model: line, tokens: count, cost: v.number(), context: v.nullable(v.number()) });
+export type Usage = v.InferOutput<typeof usage>;
 
 const event = v.variant("kind", [
   ...fact.options,
@@ -70,10 +100,10 @@ const event = v.variant("kind", [
   v.object({ kind: v.literal("handled"), id }),
   v.object({ kind: v.literal("failed"), id, cause }),
   v.object({ kind: v.literal("run-started") }),
-  v.object({ kind: v.literal("run-ended"), outcome, activity }),
+  v.object({ kind: v.literal("run-ended"), outcome, activity, usage: v.nullable(usage) }),
   v.object({ kind: v.literal("compacting"), active: v.boolean() }),
-  // pi is idle and its queue is empty: whatever was submitted and is not read by now is not in pi.
-  v.object({ kind: v.literal("stopped"), order: count }),
+  // Whatever was submitted, is not read by now and is not among `kept`, is not in pi. Only a recall keeps any.
+  v.object({ kind: v.literal("stopped"), order: count, kept: v.array(id) }),
   v.object({ kind: v.literal("warning"), cause }),
 ]);
 export type WorkerEvent = v.InferOutput<typeof event>;
@@ -86,18 +116,23 @@ export const workerFrameSchema = v.variant("type", [
 ]);
 export type WorkerFrame = v.InferOutput<typeof workerFrameSchema>;
 
+const attachment = v.object({ id: threadIdSchema, name: v.string(), size: count, url: v.string() });
+export type Attached = v.InferOutput<typeof attachment>;
+
 const submit = v.object({
   type: v.literal("submit"),
   order: count,
   session: count,
   id,
   text: v.string(),
+  files: v.array(attachment),
   // A driver that is gone may have had this message already.
   again: v.boolean(),
 });
 export type Submit = v.InferOutput<typeof submit>;
 
-const stop = v.object({ type: v.literal("stop"), order: count, clear: v.boolean() });
+/** `recall` takes back what pi has not begun to read, and lets the run go on. `clear` also closes the session. */
+const stop = v.object({ type: v.literal("stop"), order: count, mode: v.picklist(["recall", "abort", "clear"]) });
 export type Stop = v.InferOutput<typeof stop>;
 
 export const threadFrameSchema = v.variant("type", [

@@ -13,7 +13,8 @@ export const joinRequestSchema = v.object({
 export type JoinRequest = v.InferOutput<typeof joinRequestSchema>;
 
 export const joinAnswerSchema = v.union([
-  v.object({ application: v.object({ id: v.string(), name: v.string() }) }),
+  // `missing` says what the bot cannot do as it is set up, with the mend.
+  v.object({ application: v.object({ id: v.string(), name: v.string() }), missing: v.nullable(v.string()) }),
   v.object({ error: v.string() }),
 ]);
 export type JoinAnswer = v.InferOutput<typeof joinAnswerSchema>;

@@ -11,7 +11,7 @@ export type FinalState =
   | { readonly kind: "read" }
   | { readonly kind: "handled" }
   | { readonly kind: "returned"; readonly why: "stop" | "clear" | "stale" }
-  | { readonly kind: "withdrawn"; readonly why: "discarded" | "resent" }
+  | { readonly kind: "withdrawn"; readonly why: "discarded" | "resent" | "deleted" }
   | { readonly kind: "failed"; readonly cause: string };
 
 export function isUnread(state: MessageState): boolean {

@@ -41,6 +41,14 @@ export const edgeSettingsSchema = v.object({
   TILLER_ALLOW_USERS: ids,
   TILLER_ALLOW_ROLES: ids,
   TILLER_JOIN_CODE: pasted,
+  TILLER_GATEWAY: v.pipe(
+    matching(/^(on|off|true|false|yes|no|1|0)$/i, "must be on or off"),
+    v.transform((word = "on") => (/^(on|true|yes|1)$/i.test(word) ? "on" : "off")),
+  ),
+  TILLER_PING_AFTER: v.pipe(
+    matching(/^\d{1,6} ?s?$/, "must be a number of seconds, such as 60"),
+    v.transform((seconds = "60") => Number.parseInt(seconds)),
+  ),
 });
 export type EdgeSettings = v.InferOutput<typeof edgeSettingsSchema>;
 

@@ -17,6 +17,16 @@ export function clip(text: string, limit: number): string {
   return text.length <= limit ? text : `${head(text, limit - 1)}…`;
 }
 
+/** The end of `text`, without half a character at its start. */
+export function tail(text: string, limit: number): string {
+  return text.slice(-limit).replace(/^[\udc00-\udfff]/, "");
+}
+
+export function describeSize(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 1024 ** 2 ? `${Math.round(bytes / 1024)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
+}
+
 export function clipLine(text: string, limit: number): string {
   return clip(text.replace(/\s+/g, " ").trim(), limit);
 }

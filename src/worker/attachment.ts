@@ -3,7 +3,7 @@ import type { Activity, ThreadFrame, WorkerEvent, WorkerFrame } from "../protoco
 import { Driver } from "./driver.ts";
 import type { Sessions } from "./port.ts";
 
-/** Only answers are large, and each goes in a frame of its own. */
+/** Only answers and files are large, and each goes in a frame of its own. */
 const EVENTS_IN_A_FRAME = 20;
 
 export interface Wire {
@@ -80,8 +80,8 @@ export class Attachment {
   #flush(): void {
     while (this.#isWelcome && this.#sent < this.#unacked.length) {
       const next = this.#unacked.slice(this.#sent, this.#sent + EVENTS_IN_A_FRAME);
-      const answerAt = next.findIndex(({ kind }) => kind === "answer");
-      const events = answerAt === -1 ? next : next.slice(0, Math.max(1, answerAt));
+      const largeAt = next.findIndex(({ kind }) => kind === "answer" || kind === "file");
+      const events = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
       const first = this.#acked + this.#sent + 1;
       this.#sent += events.length;
       this.#wire.send({ type: "events", stream: this.#stream, first, events });

@@ -7,6 +7,8 @@ export interface WorkerConfig {
   readonly home: string;
   readonly folder: string;
   readonly logLevel: string;
+  /** The only origins that attachments are downloaded from. */
+  readonly fileOrigins: readonly string[];
   /** Stands in for pi's own folder if that has no model. */
   readonly spareAgentDir?: string | undefined;
   readonly pool?: PoolLimits | undefined;

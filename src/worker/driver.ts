@@ -4,7 +4,6 @@
  */
 import {
   type Activity,
-  BEGINNING,
   CAUSE_LIMIT,
   type Position,
   type Stop,
@@ -14,10 +13,13 @@ import {
 import { type Branch, isSessionBusy, planSubmission } from "../protocol/steering.ts";
 import { clip } from "../protocol/text.ts";
 import { EMPTY_TRAIL, extend } from "./activity.ts";
-import type { Pi, PiSignal, Sessions } from "./port.ts";
+import { compose } from "./compose.ts";
+import type { ActivitySignal, Download, Ending, Pi, PiSignal, Sessions } from "./port.ts";
 
 const COMMAND_CUT_OFF = "the worker stopped while it had this command, which may have run. It was not run again.";
 const NEVER_READ = "pi ended its run without reading it.";
+
+const NEVER_STARTED: Ending = { outcome: { kind: "failed", cause: "pi could not start it." }, usage: null };
 
 export interface DriverOutput {
   emit(event: WorkerEvent): void;
@@ -35,6 +37,8 @@ export class Driver {
   #taken: { readonly message: Submit; readonly how: "started" | "queued" }[] = [];
   #call: { readonly message: Submit; readonly branch: Branch } | null = null;
   #held: Submit[] = [];
+  /** A held message with attachments is passed on when it has an entry here. */
+  readonly #downloads = new WeakMap<Submit, Download[]>();
   #stop: Stop | null = null;
   #lastOrder = 0;
   /** What the Thread has been told. */
@@ -63,8 +67,8 @@ export class Driver {
    * `after` is null if this Thread never had a driver. What the file holds then was shown through another edge.
    */
   recover(session: number, after: Position | null): void {
-    const { facts, at, finished } = this.#sessions.replay(session, after ?? BEGINNING);
-    if (after) for (const fact of facts) this.#out.emit(fact);
+    const { facts, at, finished } = this.#sessions.replay(session, after ?? [Infinity, 0]);
+    for (const fact of facts) this.#out.emit(fact);
     this.#out.emit({ kind: "recovered", at, finished });
   }
 
@@ -74,6 +78,11 @@ export class Driver {
     if (order.type === "submit") this.#held.push(order);
     else this.#stop = order;
     this.#advance();
+    if (order.type === "stop" || order.files.length === 0) return;
+    this.#sessions.download(order.files, (downloads) => {
+      this.#downloads.set(order, downloads);
+      this.#advance();
+    });
   }
 
   close(done: () => void): void {
@@ -101,6 +110,7 @@ export class Driver {
         this.#onRejected(signal.id, signal.cause);
         break;
       case "fact":
+        if (signal.fact.kind === "answer") this.#note({ kind: "draft", text: "" });
         if (signal.fact.kind === "read") this.#release(signal.fact.id);
         this.#out.emit(signal.fact);
         break;
@@ -108,10 +118,17 @@ export class Driver {
         this.#out.emit({ kind: "warning", cause: clip(signal.cause, CAUSE_LIMIT) });
         break;
       default:
-        this.#trail = extend(this.#trail, signal);
-        this.#out.preview(this.#trail);
+        // A run's first sign of life can be the compaction that precedes it.
+        if (!this.#running) this.#advance();
+        return this.#note(signal);
     }
     this.#advance();
+  }
+
+  #note(signal: ActivitySignal): void {
+    if (!this.#running) return;
+    this.#trail = extend(this.#trail, signal);
+    this.#out.preview(this.#trail);
   }
 
   /** pi awaits between our reading and its own. If it got busy meanwhile, the message is merely still waiting. */
@@ -130,7 +147,8 @@ export class Driver {
   #advance(): void {
     const pi = this.#pi;
     if (typeof pi !== "string") this.#follow(pi);
-    if (this.#stop) this.#carryOutStop(this.#stop);
+    if (this.#stop?.mode === "recall") this.#recall(this.#stop);
+    else if (this.#stop) this.#carryOutStop(this.#stop);
     else if (pi === "none") this.#open();
     else if (pi !== "changing") {
       this.#takeBackStranded(pi);
@@ -151,8 +169,7 @@ export class Driver {
       this.#out.emit({ kind: "compacting", active: this.#compacting });
     }
     if (!busy && this.#running) {
-      const outcome = pi.takeOutcome() ?? { kind: "failed", cause: "pi could not start it." };
-      this.#out.emit({ kind: "run-ended", outcome, activity: this.#trail });
+      this.#out.emit({ kind: "run-ended", ...(pi.takeEnding() ?? NEVER_STARTED), activity: this.#trail });
       this.#running = false;
       this.#trail = EMPTY_TRAIL;
     }
@@ -160,33 +177,59 @@ export class Driver {
 
   #submit(pi: Pi): void {
     while (!this.#call && !pi.session.isCompacting && !pi.isSettling) {
-      const message = this.#held.shift();
-      if (!message) return;
+      const [message] = this.#held;
+      const downloads = message?.files.length === 0 ? [] : message && this.#downloads.get(message);
+      if (!message || !downloads) return;
+      this.#held.shift();
       if (message.again && pi.isCommand(message.text)) {
         this.#fail(message, COMMAND_CUT_OFF);
         continue;
       }
-      const { branch, options } = planSubmission(pi.session);
+      const { text, images, problems } = compose(message.text, downloads, pi.blindModel);
+      if (text === "") {
+        this.#fail(message, problems.join(" "));
+        continue;
+      }
+      for (const problem of problems) this.#out.emit({ kind: "warning", cause: clip(problem, CAUSE_LIMIT) });
+      const { branch, options } = planSubmission(pi.session, images);
       this.#call = { message, branch };
-      pi.prompt(message.id, message.text, options);
+      pi.prompt(message.id, text, options);
     }
   }
 
   /** A run that an extension aborts leaves steers in pi's queue, where the next prompt would pass them. */
   #takeBackStranded(pi: Pi): void {
     if (isSessionBusy(pi.session) || (this.#taken.length === 0 && !pi.session.isCompacting)) return;
-    const call = this.#call;
-    if (call && !pi.isCommand(call.message.text) && pi.cancel(call.message.id)) {
-      this.#call = null;
-      this.#held.unshift(call.message);
-    }
+    this.#holdCall(pi);
     if (this.#taken.length === 0) return;
-    pi.clearQueue();
+    pi.takeBack();
     const isOrderKept = !this.#call || pi.isCommand(this.#call.message.text);
     for (const { message, how } of this.#taken.splice(0).reverse()) {
       if (how === "queued" && isOrderKept) this.#held.unshift(message);
       else this.#fail(message, NEVER_READ);
     }
+  }
+
+  /** Undoes the call in hand, unless it is a command or past its `input` handlers. */
+  #holdCall(pi: Pi): void {
+    const call = this.#call;
+    if (!call || pi.isCommand(call.message.text) || !pi.cancel(call.message.id)) return;
+    this.#call = null;
+    this.#held.unshift(call.message);
+  }
+
+  #recall(stop: Stop): void {
+    const pi = this.#pi;
+    if (typeof pi !== "string") {
+      this.#holdCall(pi);
+      // A call that could not be undone is about to be taken, and must not pass those that would be given back.
+      if (this.#call && !pi.isCommand(this.#call.message.text)) return;
+      for (const id of pi.takeBack()) this.#release(id);
+    }
+    this.#held = [];
+    this.#stop = null;
+    const kept = [...this.#taken, ...(this.#call ? [this.#call] : [])].map(({ message }) => message.id);
+    this.#out.emit({ kind: "stopped", order: stop.order, kept });
   }
 
   /** Asked again at every signal: pi ignores an abort that comes before its run has begun. */
@@ -204,10 +247,10 @@ export class Driver {
       if (isSessionBusy(pi.session) || pi.session.isCompacting) return pi.abort();
       if (this.#call || pi.isSettling) return;
       this.#taken = [];
-      if (stop.clear) return this.close(() => this.#become("none"));
-    } else if (pi === "changing" && stop.clear) return;
+      if (stop.mode === "clear") return this.close(() => this.#become("none"));
+    } else if (pi === "changing" && stop.mode === "clear") return;
     this.#stop = null;
-    this.#out.emit({ kind: "stopped", order: stop.order });
+    this.#out.emit({ kind: "stopped", order: stop.order, kept: [] });
   }
 
   #open(): void {

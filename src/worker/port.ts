@@ -1,6 +1,6 @@
 /** pi, as the driver sees it. `pi/` fills this in with the real SDK, and the simulation with a model. */
-import type { Fact, Outcome, Position } from "../protocol/frames.ts";
-import type { PromptOptions, SessionFlag } from "../protocol/steering.ts";
+import type { Attached, Fact, Outcome, Position, Usage } from "../protocol/frames.ts";
+import type { Image, PromptOptions, SessionFlag } from "../protocol/steering.ts";
 
 export type PiSignal =
   /** A flag may have changed. */
@@ -16,19 +16,41 @@ export type PiSignal =
 
 export type ActivitySignal =
   | { readonly kind: "tool-started"; readonly callId: string; readonly tool: string; readonly subject: string }
-  | { readonly kind: "tool-ended"; readonly callId: string; readonly failed: boolean }
-  | { readonly kind: "remark"; readonly text: string };
+  | { readonly kind: "tool-output"; readonly callId: string; readonly tail: string }
+  /** `tail` is kept to the end of the run. */
+  | {
+      readonly kind: "tool-ended";
+      readonly callId: string;
+      readonly failed: boolean;
+      readonly ms: number;
+      readonly tail: string;
+    }
+  | { readonly kind: "draft"; readonly text: string };
+
+export interface Ending {
+  readonly outcome: Outcome;
+  readonly usage: Usage | null;
+}
+
+/** An attachment on the machine's disk, or why it is not. */
+export type Download =
+  | { readonly name: string; readonly path: string; readonly image: Image | null }
+  | { readonly name: string; readonly problem: string };
 
 export interface Pi {
   readonly session: SessionFlag & { readonly isCompacting: boolean };
   /** The flag has fallen and `agent_settled` handlers still run. pi would put off a call, and let later ones pass it. */
   readonly isSettling: boolean;
   /** How the last run ended, from the moment that its flag fell. It is given once. */
-  takeOutcome(): Outcome | null;
+  takeEnding(): Ending | null;
+  /** The name of the session's model if it cannot see images, else null. */
+  readonly blindModel: string | null;
   isCommand(text: string): boolean;
   prompt(id: string, text: string, options: PromptOptions | undefined): void;
   /** Voids a call that is still among its `input` handlers. False if it is past them. */
   cancel(id: string): boolean;
+  /** Takes our messages out of pi's queue, leaves those of extensions, and gives the ids. */
+  takeBack(): string[];
   clearQueue(): void;
   abort(): void;
   close(done: () => void): void;
@@ -37,7 +59,7 @@ export interface Pi {
 export interface Replay {
   /** Those after the position that was asked for. */
   readonly facts: readonly Fact[];
-  /** The position of the file's last fact. */
+  /** The file's end. */
   readonly at: Position;
   /** The file ends in a whole answer. */
   readonly finished: boolean;
@@ -46,5 +68,6 @@ export interface Replay {
 /** One thread's sessions, by number. */
 export interface Sessions {
   replay(session: number, after: Position): Replay;
+  download(files: readonly Attached[], done: (downloads: Download[]) => void): void;
   open(session: number, listen: (signal: PiSignal) => void, done: (pi: Pi | { readonly cause: string }) => void): void;
 }

@@ -40,8 +40,9 @@ export function dial<S extends GenericSchema>(
       });
     }
   }
-  const url = `${edge.url.replace(/^http/, "ws")}${path}?protocol=${PROTOCOL_VERSION}`;
-  const socket = new ReconnectingWebSocket(url, undefined, {
+  const address = new URL(path, edge.url.replace(/^http/, "ws"));
+  address.searchParams.set("protocol", String(PROTOCOL_VERSION));
+  const socket = new ReconnectingWebSocket(address.href, undefined, {
     WebSocket: Authenticated,
     minReconnectionDelay: 100 + Math.random() * 200,
     maxReconnectionDelay: 10_000,

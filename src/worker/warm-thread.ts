@@ -6,7 +6,7 @@ import type { Sessions } from "./port.ts";
 import { dial, type EdgeAddress, type EdgeSocket } from "./socket.ts";
 
 /** Discord allows about five edits in five seconds, and receipts need some of them. */
-const PREVIEW_EVERY_MS = 2_000;
+const PREVIEW_EVERY_MS = 1_500;
 /** Lets a tool's start and a quick end share one preview. */
 const PREVIEW_DELAY_MS = 100;
 

@@ -6,8 +6,9 @@ import type { Log } from "../host/log.ts";
 import { hubFrameSchema } from "../protocol/frames.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { WorkerConfig, WorkerReport } from "./config.ts";
+import { pruneFiles } from "./downloads.ts";
 import { POOL_LIMITS } from "./eviction.ts";
-import { hasModel, isTrusted, type Workplace } from "./pi/services.ts";
+import { defaultModel, isTrusted, type Workplace } from "./pi/services.ts";
 import { ThreadSessions } from "./pi/sessions.ts";
 import { endCutOffCommands } from "./pi/shells.ts";
 import { Pool } from "./pool.ts";
@@ -29,7 +30,9 @@ export async function runWorker(
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
   endCutOffCommands(home.commandMarks);
 
-  const workplace = await findWorkplace(config);
+  pruneFiles(home.files);
+
+  const { workplace, model } = await findWorkplace(config);
   if (!isTrusted(workplace)) {
     log.warn(
       `pi does not trust ${config.folder}, so its own extensions and settings are left out. Run pi there to trust it.`,
@@ -39,11 +42,11 @@ export async function runWorker(
     edge: config.edge,
     limits: config.pool ?? POOL_LIMITS,
     log,
-    sessionsOf: (threadId) => new ThreadSessions(home, workplace, threadId),
+    sessionsOf: (threadId) => new ThreadSessions(home, workplace, threadId, config.fileOrigins),
   });
 
   let link: "starting" | "up" | "down" | "closed" = "starting";
-  const control = dial(config.edge, "/machines/socket", hubFrameSchema, {
+  const control = dial(config.edge, `/machines/socket?model=${encodeURIComponent(model)}`, hubFrameSchema, {
     onFrame: ({ threads }) => threads.forEach((threadId) => pool.attach(threadId)),
     onOpen(): void {
       if (link === "starting") report({ kind: "ready", usesSpare: workplace.agentDir === config.spareAgentDir });
@@ -69,10 +72,14 @@ export async function runWorker(
   };
 }
 
-async function findWorkplace({ folder, spareAgentDir }: WorkerConfig): Promise<Workplace> {
-  const own = { folder, agentDir: getAgentDir() };
-  if (await hasModel(own)) return own;
-  if (spareAgentDir) return { folder, agentDir: spareAgentDir };
+async function findWorkplace({
+  folder,
+  spareAgentDir,
+}: WorkerConfig): Promise<{ workplace: Workplace; model: string }> {
+  for (const agentDir of spareAgentDir ? [getAgentDir(), spareAgentDir] : [getAgentDir()]) {
+    const model = await defaultModel({ folder, agentDir });
+    if (model !== null) return { workplace: { folder, agentDir }, model };
+  }
   throw new SetupError(
     "pi has no model: run `npx pi` and use /login, or set a provider's key such as ANTHROPIC_API_KEY.",
   );

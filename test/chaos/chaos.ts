@@ -1,8 +1,9 @@
 // Many messages through real workerd and real pi while things break. It judges from pi's files and the threads.
 import { setTimeout as pause } from "node:timers/promises";
-import { eventually, historyOf, latestWords } from "../support/basics.ts";
+import { eventually, latestWords } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";
 import { startSystem } from "../support/system.ts";
+import { judge } from "./judge.ts";
 
 /** A sender waits while its thread has this many unread, as a person would. */
 const BACKLOG = 8;
@@ -17,7 +18,15 @@ const DISCORD_FAULTS = [
 export async function runChaos({ messages, threads: threadCount, faultEvery, seed, log = () => {} }) {
   const below = seeded(seed);
   const system = await startSystem({ withHooks: false, pool: { idleMs: 2_000, size: 100 } });
-  const faults = { workerKills: 0, edgeRestarts: 0, socketCuts: 0, discordFailures: 0 };
+  const faults = {
+    workerKills: 0,
+    edgeRestarts: 0,
+    socketCuts: 0,
+    lostSessions: 0,
+    discordFailures: 0,
+    edits: 0,
+    deletions: 0,
+  };
   try {
     system.requests = null;
     let answers = 0;
@@ -31,10 +40,13 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
       return DISCORD_FAULTS[below(DISCORD_FAULTS.length)](serve);
     };
 
+    // Every other thread is a conversation in plain messages, with second thoughts.
     const threads = await Promise.all(
       Array.from({ length: threadCount }, async (_, index) => {
-        const thread = await system.general.open(`t${index} m0`);
-        return Object.assign(thread, { name: `t${index}`, acknowledged: [`t${index} m0`] });
+        const [first, isPlain] = [`t${index} m0`, index % 2 === 1];
+        const thread = await (isPlain ? system.general.mention(first) : system.general.open(first));
+        const plain = isPlain ? [{ text: first, message: thread.starter }] : null;
+        return Object.assign(thread, { name: `t${index}`, acknowledged: [first], plain });
       }),
     );
     const progress = { sent: threadCount, isDone: false };
@@ -43,6 +55,8 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
     progress.isDone = true;
     await breaking;
     system.discord.interfere = null;
+    // The Gateway keeps order, so when a last message is read, every edit and deletion before it has been heard.
+    for (const thread of threads) if (thread.plain) await thread.wears(thread.write("the end"), "✅");
     for (const thread of threads)
       await eventually(async () => (await system.probe(thread)).alarm === null && unread(thread) === 0);
     return { ...judge(system, threads), ...faults };
@@ -52,6 +66,10 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
 }
 
 function unread(thread) {
+  if (thread.plain)
+    return thread.plain.filter(
+      ({ message: { reactions }, isDeleted }) => !isDeleted && (reactions.size === 0 || reactions.has("⏳")),
+    ).length;
   return thread.channel.messages.slice(-100).filter(({ content }) => content.includes("-# ⏳")).length;
 }
 
@@ -60,6 +78,11 @@ async function send(thread, count, progress, faults, below) {
     await pause(below(60));
     await eventually(() => unread(thread) < BACKLOG);
     const text = `${thread.name} m${number}`;
+    if (thread.plain) {
+      write(thread, text, faults, below);
+      progress.sent++;
+      continue;
+    }
     const { edgeRestarts } = faults;
     // While the edge is down, Discord tells the person that the application did not respond.
     const receipt = await thread.say(text).catch(() => null);
@@ -72,14 +95,36 @@ async function send(thread, count, progress, faults, below) {
   }
 }
 
+function write(thread, text, faults, below) {
+  const { world } = thread.stage.discord;
+  const last = thread.plain.at(-1);
+  const thought = last.message === thread.starter ? null : ["edits", "deletions"][below(20)];
+  if (thought === "edits") world.rewrite(last.message, `${last.text} edited`);
+  if (thought === "deletions") world.remove(last.message);
+  if (thought) {
+    Object.assign(last, { isEdited: thought === "edits", isDeleted: thought === "deletions" });
+    faults[thought]++;
+  }
+  thread.plain.push({ text, message: thread.write(text) });
+  thread.acknowledged.push(text);
+}
+
 async function breakThings(system, progress, faults, faultEvery, below, log) {
+  const { gateway } = system.discord;
   const breakers = {
     workerKills: () => system.killWorker(),
     edgeRestarts: () => system.restartEdge(),
-    socketCuts: () => system.proxy.cut(),
+    socketCuts() {
+      system.proxy.cut();
+      gateway.close(1001);
+    },
+    lostSessions() {
+      gateway.close(4009);
+      gateway.forget();
+    },
   };
   const names = Object.keys(breakers);
-  for (let round = below(3); ; round++) {
+  for (let round = below(4); ; round++) {
     const due = progress.sent + faultEvery / 2 + below(faultEvery);
     while (progress.sent < due && !progress.isDone) await pause(5);
     if (progress.isDone) return;
@@ -88,43 +133,4 @@ async function breakThings(system, progress, faults, faultEvery, below, log) {
     faults[name]++;
     log(`${progress.sent} sent: ${name} ${faults[name]}`);
   }
-}
-
-function judge(system, threads) {
-  const tally = { acknowledged: 0, read: 0, failedAndTold: 0, answers: 0, lost: 0, doubled: 0, reordered: 0 };
-  const compare = (expected, actual) => {
-    const [wanted, got] = [new Set(expected), new Set(actual)];
-    tally.lost += expected.filter((text) => !got.has(text)).length;
-    tally.doubled += actual.length - got.size;
-    const inOrder = expected.filter((text) => got.has(text));
-    tally.reordered += [...got].filter((text) => wanted.has(text)).filter((text, at) => text !== inOrder[at]).length;
-  };
-  for (const thread of threads) {
-    const history = historyOf(system.home, thread.id);
-    const read = history
-      .filter(({ role, text }) => role === "user" && /^t\d+ m\d+$/.test(text))
-      .map(({ text }) => text);
-    const withStatus = (status) =>
-      thread.shown.flatMap((content) => new RegExp(`^> (.*)\\n-# ${status}`, "m").exec(content)?.[1] ?? []);
-    const failed = withStatus("⚠ Failed: the worker stopped");
-    compare(
-      thread.acknowledged.filter((text) => !failed.includes(text)),
-      read,
-    );
-    // Receipts and history must agree both ways, and no thread may hold another's words.
-    compare(read.toSorted(), withStatus("✓ Read by pi").toSorted());
-    tally.doubled += read.filter((text) => failed.includes(text) || !text.startsWith(`${thread.name} `)).length;
-    tally.lost += withStatus("✓ Read by pi").filter((text) => !read.includes(text)).length;
-
-    const answers = history.filter(({ stopReason }) => stopReason === "stop").map(({ text }) => text);
-    compare(
-      answers,
-      thread.shown.filter((content) => content.startsWith("answer ")),
-    );
-    tally.acknowledged += thread.acknowledged.length;
-    tally.read += thread.acknowledged.filter((text) => read.includes(text)).length;
-    tally.failedAndTold += thread.acknowledged.filter((text) => failed.includes(text)).length;
-    tally.answers += answers.length;
-  }
-  return { ...tally, refusedByDiscord: system.discord.world.violations };
 }

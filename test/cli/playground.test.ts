@@ -31,7 +31,7 @@ test("the page needs the link's secret, and its own Host and Origin", async () =
 });
 
 test(
-  "in a browser: type, steer, stop, and run what came back",
+  "in a browser: mention, steer, stop, run again, attach, edit and delete",
   { skip: !executablePath && !process.env.CI && "no Chromium on the PATH" },
   async () => {
     const args = [
@@ -49,15 +49,35 @@ test(
       await page.keyboard.press("Enter");
     };
 
-    await say("look around");
-    await page.getByText("sleep 8").waitFor();
-    await say("<img src=x> **mind** the tests");
-    await page.getByText("Waiting for pi's current step").waitFor();
+    const articles = page.getByRole("article");
+    const mine = (text) => page.locator("article.mine").filter({ hasText: text });
+
+    await say("@pi look around");
+    await page.getByText("step 1").waitFor();
+    await say("<img src=x> mind the tests");
+    await mine("mind the tests").getByText("⏳").waitFor();
     await page.getByRole("button", { name: "Stop" }).click();
     await page.getByRole("button", { name: "Run" }).click();
-    const answer = page.getByRole("article").filter({ hasText: "This is what I read" });
-    assert.match(await answer.innerText(), /1\. look around\n2\. <img src=x> mind the tests/);
-    assert.equal(await page.getByRole("blockquote").last().innerText(), "<img src=x> **mind** the tests");
+
+    await page.getByText("▸ bash").waitFor();
+    await say("never mind");
+    await mine("never mind").getByRole("button", { name: "Delete" }).click();
+    await page
+      .locator("#files")
+      .setInputFiles({ name: "notes.txt", mimeType: "text/plain", buffer: Buffer.from("notes") });
+    await say("use spaces");
+    await mine("use spaces").getByRole("button", { name: "Edit message" }).click();
+    await page.getByRole("dialog").getByRole("textbox").fill("use tabs");
+    await page.getByRole("button", { name: "Submit" }).click();
+
+    await page.getByText("Done in").waitFor();
+    const answer = articles.filter({ hasText: "This is what I read" });
+    assert.match(
+      await answer.innerText(),
+      /1\. look around\n2\. <img src=x> mind the tests\n3\. use tabs\s+The attachment "notes.txt"/,
+    );
     assert.equal(await page.locator("img").count(), 0);
+    await mine("use tabs").getByText("✅").waitFor();
+    await articles.filter({ hasText: "Here is your file again" }).getByRole("link").waitFor();
   },
 );

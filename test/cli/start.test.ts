@@ -24,9 +24,10 @@ const env = {
   TILLER_PORT: "0",
 };
 
-async function start(more = {}) {
-  const program = tiller(["start", stage.folder], { ...env, ...more });
-  [stage.discord.client.endpoint] = await program.prints(/http:\S+\/interactions/);
+async function start(more = {}, folder = stage.folder) {
+  const program = tiller(["start", folder], { ...env, ...more });
+  const [, url] = await program.prints(/listens on (\S+)\./);
+  stage.discord.client.endpoint = `${url}/interactions`;
   return program;
 }
 
@@ -115,6 +116,35 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
     await thread.rests(/^Output: code:\.$/);
     await worker.ctrlC();
   }
+});
+
+test("with only a bot token, a mention is answered, and so is what was written while tiller was off", async () => {
+  const home = { TILLER_HOME: join(stage.root, "laptop") };
+  const evening = await start(home);
+  stage.discord.client.endpoint = "";
+  const thread = await stage.general.mention("good night");
+  await thread.rests(/^Read: good night$/);
+  assert.match((await thread.command("status")).original.content, /^\*\*Idle/);
+  await evening.ctrlC();
+
+  stage.discord.gateway.forget();
+  for (const text of ["at night", "later"]) thread.write(text);
+  const morning = await start(home);
+  await thread.rests(/^Read: .*later$/);
+  assert.deepEqual(thread.read, ["good night", "at night", "later"]);
+  await morning.ctrlC();
+});
+
+test("a thread stays in its folder when tiller is started in another, and the Gateway being off is said", async () => {
+  const first = await start();
+  const thread = await stage.general.open("hello");
+  await thread.rests(/^Read: hello$/);
+  await first.ctrlC();
+  const second = await start({ TILLER_GATEWAY: "off" }, stage.agentDir);
+  await second.prints(/Plain messages are off/);
+  await thread.say("$ pwd");
+  await thread.rests(/^Output: .*My App \(v2\)$/);
+  await second.ctrlC();
 });
 
 test("an edge with new storage goes on with a thread's history, and shows none of it again", async () => {

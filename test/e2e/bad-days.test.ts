@@ -92,6 +92,14 @@ test("a receipt whose first answer never reached Discord is posted as a message"
   await thread.shows(/> unanswered\n-# ✓ Read by pi/);
 });
 
+test("a post that is refused in HTML does not hold up the rest", async () => {
+  const thread = system.newThread();
+  discord.interfere = ({ body }, serve) =>
+    body?.content === "Read: odd" ? new Response("<h1>Bad</h1>", { status: 400 }) : serve();
+  await thread.say("odd");
+  await thread.rests(/Discord refused a message here \(status 400\)/);
+});
+
 test("words that AutoMod blocks are told, and what follows arrives", async () => {
   const thread = system.newThread();
   discord.interfere = ({ body }, serve) =>
@@ -120,8 +128,8 @@ async function spoiledDuringARun(name, spoil) {
   await thread.shows(/^\*\*Working/);
   const started = command.started();
   let refusals = 0;
-  discord.interfere = async ({ path }, serve) => {
-    if (!path.startsWith(`/channels/${thread.id}`)) return serve();
+  discord.interfere = async ({ method, path }, serve) => {
+    if (!path.startsWith(`/channels/${thread.id}`) || method === "GET") return serve();
     await started;
     spoil(thread.channel);
     refusals++;
@@ -167,8 +175,8 @@ for (const [name, spoil, mend, words] of [
 test("a revoked token ends the calls, and nothing is lost", async () => {
   const thread = system.newThread();
   let tries = 0;
-  discord.interfere = ({ path }, serve) => {
-    if (path.startsWith("/webhooks")) return serve();
+  discord.interfere = ({ method, path }, serve) => {
+    if (!path.startsWith(`/channels/${thread.id}`) || method === "GET") return serve();
     tries++;
     return Response.json({ message: "401: Unauthorized", code: 0 }, { status: 401 });
   };
@@ -177,7 +185,9 @@ test("a revoked token ends the calls, and nothing is lost", async () => {
   await settled.release();
   await eventually(async () => (await system.probe(thread)).rows.some(({ value }) => value.includes("**Done**")));
   assert.equal(tries, 1);
+  assert.match((await thread.command("status")).original.content, /refuses the bot token/);
+  await thread.becomes(await thread.say("unanswered"), /Read by pi\n⚠ Discord refuses the bot token/);
   discord.interfere = null;
-  await thread.command("status");
+  await eventually(async () => !(await thread.command("status")).original.content.includes("bot token"));
   await thread.rests(/^Read: locked out$/);
 });

@@ -25,6 +25,16 @@ test("kill -9 during a tool: the command is ended, the run says so and goes on, 
   assert.deepEqual(pids.map(isAlive), [false, false]);
 });
 
+test("a cut-off command's children are ended even if its shell died with the worker", async () => {
+  const thread = system.newThread();
+  const command = system.longCommand("noisy");
+  await thread.say(command.prompt.replace(/cat \S+;/, "while true; do echo tick; sleep 0.02; done;"));
+  const pids = await command.started();
+  system.killWorker();
+  await thread.rests(/^Read: Your last run was cut off/);
+  assert.deepEqual(pids.map(isAlive), [false, false]);
+});
+
 test("a message that was read, and an answer that was finished, are learnt from pi's file", async () => {
   const thread = system.newThread();
   const [slow, settling] = [thread.hold("input"), thread.hold("agent_settled")];

@@ -32,10 +32,10 @@ test("/pi in a channel opens a thread, in which pi edits a file and runs a comma
   assert.equal(readFileSync(join(system.folder, "greeting.txt"), "utf8"), "hello world\n");
   assert.equal(thread.channel.name, "fix the typo");
   assert.deepEqual(
-    thread.shown.map((content) => content.replace(/\d+ s/, "N s")),
+    thread.shown.map((content) => content.replace(/[\d.]+ s\b/g, "N s")),
     [
       "**you**\n> fix the typo\n-# ✓ Read by pi",
-      "**Done** in N s\n✓ edit `greeting.txt`\n✓ bash `cat greeting.txt; pwd`",
+      "**Done** in N s\n✓ edit `greeting.txt` · N s\n✓ bash `cat greeting.txt; pwd` · N s\n-# scripted · 330 tokens · $0.00 · context 0% full",
       `Output: hello world\n${system.folder}`,
     ],
   );
@@ -184,3 +184,22 @@ for (const [name, prepare, mend] of [
     assert.ok(!system.requests.some(({ raw }) => raw.includes("never read")));
   });
 }
+
+test("what an extension displays is posted, and a command that would replace the session says that it cannot", async () => {
+  const thread = system.newThread();
+  const command = thread.hold("command");
+  await thread.say("/hook");
+  await command.run(({ pi }) => pi.sendMessage({ customType: "note", content: "A note.", display: true }));
+  await thread.shows(/^A note\.$/);
+  assert.match(await command.run(({ ctx }) => ctx.newSession().catch((error) => error.message)), /Use \/clear/);
+  await command.release();
+});
+
+test("a long message whose thread cannot be opened comes back whole, by DM", async () => {
+  const channel = new Story(system, world.addChannel("closed"));
+  channel.channel.denied.add("send");
+  const text = "word ".repeat(1_000).trim();
+  await channel.say(text);
+  const { files } = await new Story(system, world.dmWith(world.owner.id)).shows(/whole of your message/);
+  assert.equal(Buffer.from(files[0].bytes).toString(), text);
+});

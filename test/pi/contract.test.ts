@@ -68,7 +68,8 @@ async function realPi(seed) {
     workplace: { ...bench, folder },
     file,
     shells,
-    listen: (signal) => signals.push(signal, { outcome: pi.takeOutcome() }),
+    tools: [],
+    listen: (signal) => signals.push(signal, { outcome: pi.takeEnding()?.outcome }),
   });
   return Object.assign(pi, {
     signals,
@@ -119,7 +120,7 @@ function choices(model, step) {
     ...releases,
     ...releases,
     ...(model.isSettling || model.waits.size > 2 ? [] : [...prompts, prompts[1]]),
-    ...(step % 3 === 0 ? [["abort"], ["clearQueue"]] : []),
+    ...(step % 3 === 0 ? [["abort"], ["clearQueue"], ["takeBack"]] : []),
     ["cancel", `m${step - 1}`],
     ...(canCompact ? [["compact"], ["compact"]] : []),
   ];
@@ -130,14 +131,14 @@ for (let seed = 1; seed <= SEEDS; seed++) {
     const below = seeded(seed);
     const real = await realPi(seed);
     const signals = [];
-    const model = new ModelPi([], (signal) => signals.push(signal, { outcome: model.takeOutcome() }));
+    const model = new ModelPi([], (signal) => signals.push(signal, { outcome: model.takeEnding()?.outcome }));
     const story = [];
     for (let step = 0; step < STEPS; step++) {
       const possible = choices(model, step);
       const [method, ...args] = possible[below(possible.length)];
       story.push([method, ...args].map((part) => JSON.stringify(part)).join(" "));
       const results = [model[method](...args), real[method](...args)];
-      if (method === "cancel") assert.equal(results[1], results[0], story.join("\n"));
+      if (method === "cancel" || method === "takeBack") assert.deepEqual(results[1], results[0], story.join("\n"));
       // These two end by themselves in real pi.
       for (const name of model.waits.keys()) {
         if (name.startsWith("refusal")) real.countRefusal();

@@ -25,7 +25,9 @@ export function move(world, dice) {
 
 /** By name: how often each is drawn, and what it does. */
 export const PEOPLE = {
-  say: [14, asPerson((person, dice) => person.say({ tries: 1 + (dice % 2) }))],
+  say: [10, asPerson((person, dice) => person.say({ tries: 1 + (dice % 2) }))],
+  write: [12, asPerson((person) => person.write())],
+  reconsider: [8, (_world, dice, person) => person.reconsider(dice % 3 ? "edit" : "delete", dice >> 2)],
   queue: [3, asPerson((person) => person.say({ kind: "queued" }))],
   command: [1, asPerson((person) => person.say({ isCommand: true }))],
   stop: [2, asPerson((person) => person.act({ kind: "stop", run: null }))],
@@ -65,6 +67,8 @@ export const FAULTS = {
   reconnect: [3, noted("the worker drops its socket", (world) => world.machine.hangUp())],
   strayAttach: [1, noted("a dead worker's attach arrives", (world) => world.sockets.length > 0 && world.connect(true))],
   cutControl: [1, noted("the control socket breaks", (world) => world.cutControl())],
+  cutGateway: [2, noted("the Gateway's socket breaks", (world) => world.socketToDiscord.cut())],
+  loseSession: [2, noted("the Gateway's session is lost", (world) => world.socketToDiscord.loseSession())],
   killWorker: [
     4,
     noted("the worker is killed", (world, dice) => {
@@ -79,11 +83,11 @@ export const FAULTS = {
     (world) =>
       world.machine.attachment?.canEvict && noted("the session is evicted", () => world.machine.evict())(world),
   ],
-  deploy: [2, noted("the edge restarts", (world) => [world.thread, world.hub].forEach((durable) => durable.die()))],
+  deploy: [2, noted("the edge restarts", (world) => world.objects.forEach((durable) => durable.die()))],
   doom: [
     4,
     noted("an object is to die at its next commit", (world, dice) => {
-      (dice % 4 ? world.thread : world.hub).doom = dice & 4 ? "before" : "after";
+      pick([world.thread, ...world.objects], dice).doom = dice & 4 ? "before" : "after";
     }),
   ],
   hibernate: [

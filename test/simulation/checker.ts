@@ -11,55 +11,102 @@ function demand(holds, what) {
 
 /** Gives how many messages ended in each way. */
 export function check(world, person, startedAt) {
-  const shown = world.discord.messages.filter(({ channelId }) => channelId === world.threadId);
-  const read = [...world.machine.files.values()].flat().flatMap(({ message }) => message.tillerId ?? []);
-  const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)$/m.exec(body.content)?.[1]);
+  const shown = world.discord.messages.filter(({ channelId, json }) => channelId === world.threadId && !json);
+  const history = world.machine.history();
+  checkOrder(world, person, history);
+  checkPosts(world, shown);
+
+  const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)\b/m.exec(body.content)?.[1]);
   const endings = {};
-
-  demand(new Set(read).size === read.length, () => `a message was read twice: ${read}`);
-  for (const isQueued of [false, true]) {
-    const inLine = (id) => id.startsWith("m") && (world.stored.get(id)?.kind === "queued") === isQueued;
-    const expected = [...world.stored.keys()].filter((id) => inLine(id) && read.includes(id));
-    demand(String(read.filter(inLine)) === String(expected), () => `read as ${read}, but stored as ${expected}`);
-  }
-
-  for (const { id, isAcknowledged } of person.sent) {
+  for (const sent of person.sent) {
+    const read = history.find(({ tillerId }) => tillerId === sent.id);
+    const own = receipts.get(sent.label) ?? [];
     // A first answer that could not be edited in its 15 minutes is followed by a receipt of the bot's own.
-    const all = receipts.get(id) ?? [];
-    demand(all.filter(({ isReply }) => !isReply).length <= 1, () => `${id} has two receipts`);
-    demand(all.length > 0 || !(isAcknowledged || world.stored.has(id)), () => `${id} has no receipt`);
-    if (all.length === 0) continue;
-    const status = all.at(-1).body.content.split("\n-# ")[1];
-    demand(!status.startsWith("⏳"), () => `${id} is still "${status}"`);
+    demand(own.filter(({ isReply }) => !isReply).length <= 1, () => `${sent.label} has two receipts`);
+    const posted = own.at(-1)?.body.content.split("\n-# ")[1];
+    const status = sent.plain ? plainStatus(world, sent, read, posted, shown) : posted;
+    demand(status || !(sent.isAcknowledged || world.stored.has(sent.id)), () => `${sent.label} has no receipt`);
+    if (!status) continue;
+    demand(!status.startsWith("⏳"), () => `${sent.label} is still "${status}"`);
     demand(
-      read.includes(id) === (status === "✓ Read by pi"),
-      () => `${id} says "${status}", and pi's file has ${read}`,
+      Boolean(read) === (status === "✓ Read by pi"),
+      () => `${sent.label} says "${status}", and was ${read ? "" : "not "}read`,
     );
-    const hasReason =
-      (!/by (Stop|\/clear)/.test(status) || person.hasStopped || world.wasDenied) &&
-      (!/over a day/.test(status) || world.now - startedAt > STALE_AFTER_MS) &&
-      (!status.startsWith("⚠") ||
-        (/worker stopped \d times/.test(status) && world.machine.losses >= CRASH_LIMIT) ||
-        (/this command/.test(status) && world.machine.losses > 0) ||
-        (/could not post/.test(status) && world.wasDenied));
-    demand(hasReason, () => `${id} says "${status}" for no reason`);
-    const ending = /Read|Handled|Returned|Sent again|Discarded|Failed/.exec(status)[0];
+    demand(hasReason(status, world, person, startedAt), () => `${sent.label} says "${status}" for no reason`);
+    const [ending] = /Read|Handled|Returned|Sent again|Discarded|Withdrawn|Failed/.exec(status);
     endings[ending] = (endings[ending] ?? 0) + 1;
   }
+  return endings;
+}
 
+function checkOrder(world, person, history) {
+  const read = history.map(({ tillerId }) => tillerId);
+  const words = () => history.map(({ content }) => content.slice(0, 8)).join();
+  demand(new Set(read).size === read.length, () => `a message was read twice: ${words()}`);
+  const stored = [...world.stored.values()];
+  for (const line of [
+    stored.filter(({ kind }) => kind === "prompt"),
+    stored.filter(({ kind }) => kind === "queued"),
+    // A catch-up does not see a deleted message, which the socket may still bring after it.
+    person.sent.filter(({ plain, isDeleted }) => plain && !isDeleted),
+  ]) {
+    const ids = line.map(({ id }) => id);
+    const [expected, actual] = [ids.filter((id) => read.includes(id)), read.filter((id) => ids.includes(id))];
+    demand(String(actual) === String(expected), () => `messages were read out of order: ${words()}`);
+  }
+}
+
+function checkPosts(world, shown) {
   const answers = shown.map(({ body }) => body.content).filter((content) => /^a\d+$/.test(content));
   const { answers: given } = world.machine;
   demand(String(answers) === String(given), () => `pi answered ${given}, and the thread shows ${answers}`);
   demand(
-    !shown.some(({ body }) => /^\*\*(Working|Stopping|Compacting|Out)/.test(body.content)),
-    () => "a run never ended",
+    !shown.some(({ body }) => /^\*\*(Working|Stopping|Compacting|Out)|^-# Waiting/.test(body.content)),
+    () => "a run or a wait never ended",
   );
   const starters = world.discord.messages.filter(({ channelId, isReply }) => channelId === CHANNEL_ID && !isReply);
   demand(starters.length <= 1 && world.discord.threads.size === 1, () => "there is not exactly one thread");
-  demand(world.hub.rows("openings").length === 0, () => "the Hub still has an opening");
+  for (const [durable, table] of [
+    [world.hub, "openings"],
+    [world.gateway, "queue"],
+    [world.gateway, "gaps"],
+  ]) {
+    demand(durable.rows(table).length === 0, () => `the ${durable.name} still has ${table}`);
+  }
   demand(
     world.thread.rows("posts").every((post) => post.shown),
     () => "the outbox still has a post",
   );
-  return endings;
+}
+
+/** What a plain message's reactions say, in a receipt's words. A second thought counts, or its author is told. */
+function plainStatus(world, { id, label, plain, edits, isDeleted }, read, posted, shown) {
+  const wasTold = (pattern) => shown.some(({ body }) => pattern.test(body.content) && (body.replyTo ?? id) === id);
+  const isExcused = world.socketToDiscord.lostChanges;
+  if (isDeleted) {
+    demand(
+      !read || isExcused || wasTold(/that was deleted/),
+      () => `${label} was deleted and read, and nobody was told`,
+    );
+    return read ? "✓ Read by pi" : "✕ Withdrawn";
+  }
+  const isCurrent = !read || edits === 0 || read.content === `${label} v${edits}`;
+  demand(
+    isCurrent || isExcused || wasTold(/not seen the edit/),
+    () => `${label} was read without its edit, and nobody was told`,
+  );
+  const worn = [...plain.reactions].join("");
+  if (worn === "✅") return read ? "✓ Read by pi" : "✓ Handled";
+  demand(["↩️", "⚠️"].includes(worn), () => `${label} wears "${worn}"`);
+  return posted;
+}
+
+function hasReason(status, world, person, startedAt) {
+  if (/by (Stop|\/clear)/.test(status)) return person.hasStopped || world.wasDenied;
+  if (/over a day/.test(status)) return world.now - startedAt > STALE_AFTER_MS;
+  if (/kept stopping/.test(status)) return world.machine.losses >= CRASH_LIMIT;
+  if (/this command/.test(status)) return world.machine.losses > 0;
+  if (/could not post/.test(status)) return world.wasDenied;
+  if (status === "✓ Handled") return world.machine.hasSwallowed;
+  return !status.startsWith("⚠");
 }

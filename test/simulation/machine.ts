@@ -14,6 +14,7 @@ export class Machine {
   /** pi's files, by session. */
   files = new Map();
   answers = [];
+  hasSwallowed = false;
   /** Drivers that ended while the Thread may have had work with them. */
   losses = 0;
   #streams = 0;
@@ -38,6 +39,11 @@ export class Machine {
     const send = (frame) => this.socket?.up.put(frame);
     const preview = (activity) => send({ type: "preview", activity });
     this.attachment = new Attachment(`s${++this.#streams}`, sessions, { send, preview });
+  }
+
+  /** The messages of ours in pi's files. */
+  history() {
+    return [...this.files.values()].flat().flatMap(({ message }) => (message.tillerId ? message : []));
   }
 
   hangUp() {

@@ -20,10 +20,15 @@ export class ModelDiscord {
     this.clock = clock;
   }
 
-  add(channelId, body, isReply = false) {
+  newId() {
     const earliest = snowflakeAt(this.clock.now);
     this.#lastId = earliest > this.#lastId ? earliest : this.#lastId + 1n;
-    const message = { id: String(this.#lastId), channelId, body, isReply };
+    return String(this.#lastId);
+  }
+
+  /** A person's message also gets `json`, its shape in Discord's API. */
+  add(channelId, body, isReply = false) {
+    const message = { id: this.newId(), channelId, body, isReply, reactions: new Set(), json: null };
     this.messages.push(message);
     return message;
   }
@@ -63,17 +68,27 @@ export class ModelDiscord {
           this.messages
             .filter(({ id, channelId }) => channelId === request.channelId && BigInt(id) > BigInt(request.after))
             .slice(0, PAGE_SIZE)
-            .map(({ id, body, isReply }) => ({
-              id,
-              content: body.content,
-              author: { bot: true },
-              webhook_id: isReply ? "1" : null,
-            })),
+            .map(
+              ({ id, body, isReply, json }) =>
+                json ?? {
+                  id,
+                  content: body.content,
+                  author: { bot: true },
+                  webhook_id: isReply ? "1" : null,
+                },
+            ),
         );
       case "start-thread":
         if (this.threads.has(request.messageId)) return refused(400, CODE.threadExists);
         this.threads.add(request.messageId);
         return ok({ id: request.messageId });
+      case "react": {
+        const message = this.messages.find(({ id }) => id === request.messageId);
+        message?.reactions[request.body.content ? "add" : "delete"](request.emoji);
+        return message ? ok(undefined) : refused(404, CODE.unknownMessage);
+      }
+      case "gateway":
+        return ok({ url: "ws://gateway", session_start_limit: { remaining: 1_000, reset_after: 0 } });
       case "open-dm":
         return ok({ id: "7" });
       default:

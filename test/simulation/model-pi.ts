@@ -8,6 +8,7 @@ import { factsOf } from "../../src/worker/pi/facts.ts";
 export class ModelPi {
   session = { isStreaming: false, isCompacting: false, agent: { state: { isStreaming: false } } };
   isSettling = false;
+  blindModel = null;
   waits = new Map();
   #queue = [];
   #deferred = [];
@@ -31,10 +32,14 @@ export class ModelPi {
     go(how);
   }
 
-  takeOutcome() {
+  takeEnding() {
     const outcome = this.#outcome;
     this.#outcome = null;
-    return outcome;
+    return outcome && { outcome, usage: null };
+  }
+
+  takeBack() {
+    return this.#queue.splice(0).map(({ id }) => id);
   }
 
   isCommand(text) {

@@ -1,39 +1,74 @@
-import { CHANNEL_ID } from "./world.ts";
+import { BOT_ID, CHANNEL_ID } from "./world.ts";
 
 const AUTHOR = { id: "1", name: "you" };
 
 /** The person at Discord, and a record of what they were told. */
 export class Person {
-  /** `{ id, isAcknowledged }`. A message's text is its id, after a slash for a command. */
+  /** `{ id, label, isAcknowledged, plain }`. A message's text is its label, after a slash for a command. */
   sent = [];
   hasStopped = false;
-  #interactions = 0;
+  #labels = 0;
 
   constructor(world) {
     this.world = world;
   }
 
-  /** The first message, in a channel or in a thread that exists already. */
-  begin(inChannel) {
+  /** The first message: "in a thread" that exists already, "by command" in a channel, or "by mention" there. */
+  begin(how) {
     const { world } = this;
-    if (!inChannel) {
+    if (how === "by mention") return this.write(CHANNEL_ID, `<@${BOT_ID}> `);
+    if (how === "in a thread") {
       world.discord.threads.add((world.threadId = "9"));
       return this.say();
     }
     const { letter, reply } = this.#draft("prompt", false);
-    world.note?.(`you send ${letter.id} in a channel`);
+    world.note?.(`you send ${letter.text} in a channel`);
     const { value } = world.hub.call((hub) => hub.open({ letter, channelId: CHANNEL_ID, reply }));
     world.discord.answer(CHANNEL_ID, reply.token, value.body);
-    this.sent.push({ id: letter.id, isAcknowledged: true });
+    this.sent.push({ id: letter.id, label: letter.text, isAcknowledged: true });
   }
 
   get canAct() {
     return this.world.discord.threads.has(this.world.threadId);
   }
 
+  /** With a slash command. Gives the message's label. */
   say({ kind = "prompt", isCommand = false, tries = 1 } = {}) {
     const { letter, reply } = this.#draft(kind, isCommand);
-    return this.#send(letter.id, reply, { kind: "send", letter, reply }, tries);
+    return this.#send(letter, reply, { kind: "send", letter, reply }, tries);
+  }
+
+  /** A plain message. Discord has it at once, so it counts as acknowledged. */
+  write(channelId = this.world.threadId, prefix = "") {
+    const { world } = this;
+    if (!world.hasGateway) return;
+    const label = `m${++this.#labels}`;
+    world.note?.(`you write ${label}`);
+    const plain = world.discord.add(channelId, { content: "" });
+    const author = { id: AUTHOR.id, username: AUTHOR.name };
+    plain.json = { id: plain.id, channel_id: channelId, type: 0, author, content: prefix + label };
+    world.socketToDiscord.dispatch("MESSAGE_CREATE", { ...plain.json, guild_id: "3" });
+    this.sent.push({ id: plain.id, label, isAcknowledged: true, plain, edits: 0 });
+    return label;
+  }
+
+  /** Edits or deletes one of the latest plain messages. */
+  reconsider(how, dice) {
+    const { discord, socketToDiscord, now } = this.world;
+    const candidates = this.sent.filter(({ plain, isDeleted }) => plain && !isDeleted).slice(-3);
+    const sent = candidates[dice % candidates.length];
+    // Deleting the mention that was to open the thread would leave the rest of a schedule nowhere to happen.
+    if (!sent || (how === "delete" && !this.canAct)) return;
+    this.world.note?.(`you ${how} ${sent.label}`);
+    const { plain } = sent;
+    if (how === "delete") {
+      sent.isDeleted = true;
+      discord.messages.splice(discord.messages.indexOf(plain), 1);
+      return socketToDiscord.dispatch("MESSAGE_DELETE", { id: plain.id, channel_id: plain.channelId });
+    }
+    const content = `${plain.json.content.replace(/ v\d+$/, "")} v${++sent.edits}`;
+    plain.json = { ...plain.json, content, edited_timestamp: new Date(now + sent.edits).toISOString() };
+    socketToDiscord.dispatch("MESSAGE_UPDATE", { ...plain.json, guild_id: "3" });
   }
 
   /** Presses some button of that kind, if the thread shows one. */
@@ -46,11 +81,11 @@ export class Person {
     if (action === "stop") return this.act({ kind: "stop", run: target });
     if (action !== "run") return this.act({ kind: action, target });
     const { letter, reply } = this.#draft("prompt", false);
-    this.#send(letter.id, reply, { kind: "resend", target, author: AUTHOR, text: letter.text, reply }, 1);
+    this.#send(letter, reply, { kind: "resend", target, author: AUTHOR, text: letter.text, reply }, 1);
   }
 
   /** The edge tries again when an object dies under a call, and Discord may deliver an interaction twice. */
-  act(act, id = `i${++this.#interactions}`, tries = 1) {
+  act(act, id = this.world.discord.newId(), tries = 1) {
     const { world } = this;
     world.note?.(
       `you: ${act.kind} ${act.letter?.text ?? act.text ?? ""} ${act.letter?.kind ?? act.target ?? act.run ?? ""}`,
@@ -63,18 +98,19 @@ export class Person {
     return answer;
   }
 
-  #send(id, reply, act, tries) {
+  #send({ id, text }, reply, act, tries) {
     const answer = this.act(act, id, tries);
     const isAcknowledged = answer?.kind === "receipt";
     if (isAcknowledged) this.world.discord.answer(this.world.threadId, reply.token, answer.body);
-    this.sent.push({ id, isAcknowledged });
-    return id;
+    const label = text.replace("/", "");
+    this.sent.push({ id, label, isAcknowledged });
+    return label;
   }
 
   #draft(kind, isCommand) {
-    const id = `m${++this.#interactions}`;
+    const id = this.world.discord.newId();
     return {
-      letter: { id, kind, author: AUTHOR, text: isCommand ? `/${id}` : id },
+      letter: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}` },
       reply: { applicationId: "2", token: id, at: this.world.now },
     };
   }

@@ -26,7 +26,10 @@ export const PLANTED = {
   "no drain on abort": ["src/worker/driver.ts", "into the history.\n      pi.clearQueue();", ""],
   "no nonce": ["src/edge/outbox/plan.ts", "`${scope}.${post.seq.toString(36)}`", "`${scope}.${post.seq}.${now}`"],
   "no look in the channel": ["src/edge/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
-  "no reading of the session file": ["src/worker/driver.ts", "if (after) for", "if (false) for"],
+  "no reading of the session file": ["src/worker/driver.ts", "for (const fact of facts)", "for (const fact of [])"],
+  "no catching up": ["src/edge/gateway/core.ts", "if (hasNews)", "if (false)"],
+  "live messages passing a catch-up": ["src/edge/gateway/relay.ts", "if (this.#owner.isHeld(item))", "if (false)"],
+  "no check for a repeated plain message": ["src/edge/thread/plain.ts", "if (thread.heard.get(id))", "if (false)"],
   "no check for a repeated order": ["src/worker/driver.ts", "order.order <= this.#lastOrder", "false"],
 
   "no check for a repeated interaction": ["src/edge/storage/seen.ts", "if (earlier) return", "if (false) return"],

@@ -18,14 +18,18 @@ export function scheduleOf(seed) {
   add("move", 25);
   add("moves", 35);
   const actions = Array.from({ length: 10 + below(50) }, () => [bag[below(bag.length)], below(2 ** 24)]);
-  return { inChannel: below(3) === 0, actions };
+  const hasGateway = below(3) > 0;
+  return { hasGateway, start: ["in a thread", "by command", "by mention"][below(hasGateway ? 3 : 2)], actions };
 }
 
 export function comeToRest(world) {
-  world.thread.doom = world.hub.doom = null;
+  for (const durable of world.objects) durable.doom = null;
   for (let moves = 0; moves < MOVES_TO_REST; moves++) {
     if (move(world, ((moves * 7) << 4) | CALM)) continue;
-    const next = Math.min(world.thread.alarm ?? Infinity, world.hub.alarm ?? Infinity, world.deafAt());
+    // The Gateway alone never rests. Its heartbeat here is years away.
+    const gatewayAt =
+      world.gateway.alarm !== null && world.gateway.alarm - world.now < 1e10 ? world.gateway.alarm : Infinity;
+    const next = Math.min(world.thread.alarm ?? Infinity, world.hub.alarm ?? Infinity, gatewayAt, world.deafAt());
     if (next === Infinity) return;
     world.pass(next - world.now);
   }
@@ -33,11 +37,11 @@ export function comeToRest(world) {
 }
 
 /** Throws if the promise is broken. */
-export function play({ inChannel, actions }, note) {
-  const world = new World(note);
+export function play({ hasGateway, start, actions }, note) {
+  const world = new World({ note, hasGateway });
   const person = new Person(world);
   const startedAt = world.now;
-  person.begin(inChannel);
+  person.begin(start);
   for (const [name, dice] of actions) ACTIONS[name][1](world, dice, person);
 
   note?.("the faults stop");
@@ -51,9 +55,9 @@ export function play({ inChannel, actions }, note) {
   }
   // Before anyone nudges it, and after: a last message flushes out whatever pi still holds.
   check(world, person, startedAt);
-  const last = person.say();
+  const last = person.write() ?? person.say();
   comeToRest(world);
-  const wasRead = [...world.machine.files.values()].flat().some(({ message }) => message.tillerId === last);
+  const wasRead = world.machine.history().some(({ content }) => content === last);
   if (!wasRead) throw new Violation(`${last}, sent after the faults, was not read`);
   return check(world, person, startedAt);
 }

@@ -18,7 +18,15 @@ function withFault(fault, args) {
 test(`${SCHEDULES} schedules break no promise, and end messages in every way`, () => {
   const { story, endings } = playSeeds(1, SCHEDULES);
   assert.equal(story, null);
-  assert.deepEqual(Object.keys(endings).sort(), ["Discarded", "Failed", "Handled", "Read", "Returned", "Sent again"]);
+  assert.deepEqual(Object.keys(endings).sort(), [
+    "Discarded",
+    "Failed",
+    "Handled",
+    "Read",
+    "Returned",
+    "Sent again",
+    "Withdrawn",
+  ]);
 });
 
 const EVICTION = "evicting on the narrow flag";

@@ -1,13 +1,19 @@
-// One thread's world: the product's Thread, Hub, attachment and driver, with models of all that lies between them.
+// One thread's world: the product's Thread, Hub, Gateway, attachment and driver, with models of all that lies between them.
+import { GatewayCore } from "../../src/edge/gateway/core.ts";
+import { editedAt, letterOf, textOf } from "../../src/edge/gateway/sift.ts";
 import { HubCore } from "../../src/edge/hub/core.ts";
 import { ThreadCore } from "../../src/edge/thread/core.ts";
 import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
 import { Durable } from "./durable.ts";
 import { Machine } from "./machine.ts";
 import { ModelDiscord } from "./model-discord.ts";
+import { ModelGateway } from "./model-gateway.ts";
 
 export const CHANNEL_ID = "5";
+export const BOT_ID = "2";
+const BOT = { id: BOT_ID, roleIds: [] };
 const DISCORD_TIMEOUT_MS = 10_000;
+const HEARTBEAT_MS = 41_250;
 
 /** One direction of a socket. As with TCP, a lost frame takes all later ones with it. */
 class Pipe {
@@ -48,9 +54,21 @@ export class World {
     () => this.cutControl(),
   );
 
+  socketToDiscord = new ModelGateway(this);
+  gateway = new Durable(
+    this,
+    "Gateway",
+    (durable) => new GatewayCore(this.#gatewayHost(durable)),
+    () => this.#gatewayDied(),
+  );
+  objects = [this.thread, this.hub, this.gateway];
+
   /** `note` is told the story, if anyone wants it. */
-  constructor(note) {
-    this.note = note;
+  constructor({ note, hasGateway = false } = {}) {
+    Object.assign(this, { note, hasGateway });
+    if (hasGateway)
+      this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
+    this.now++;
     this.hub.call((hub) => hub.withMachines((machines) => machines.join("laptop", "laptop", "code")));
   }
 
@@ -109,7 +127,8 @@ export class World {
     for (const flight of this.flights) moves.push(() => this.land(flight, "ok"));
     for (const socket of this.sockets)
       if (socket.up.frames.length > 0) moves.push(() => this.toThread(socket, socket.up.frames.shift()));
-    for (const durable of [this.thread, this.hub]) {
+    if (this.socketToDiscord.socket?.frames.length > 0) moves.push(() => this.socketToDiscord.deliverNext());
+    for (const durable of this.objects) {
       if (durable.alarm !== null && durable.alarm <= this.now) moves.push(() => this.#ring(durable));
     }
     if (machine.isOn && !machine.hasControl) moves.push(() => this.#connectControl());
@@ -152,6 +171,7 @@ export class World {
     ];
     this.note?.(`pi goes on from ${name}: ${how ?? usual}`);
     const { pi } = this.machine;
+    this.machine.hasSwallowed ||= how === "swallow";
     if (name === "close") this.machine.pi = null;
     pi.release(name, how ?? usual);
   }
@@ -171,6 +191,12 @@ export class World {
     act();
   }
 
+  /** The heartbeats are left out of this world, but their alarm is what wakes a Gateway that has died. */
+  #gatewayDied() {
+    this.socketToDiscord.socket = null;
+    if (this.gateway.alarm !== null) this.gateway.alarm = Math.min(this.gateway.alarm, this.now + HEARTBEAT_MS);
+  }
+
   #threadDied() {
     for (const socket of this.sockets) {
       socket.isOpen = false;
@@ -179,7 +205,7 @@ export class World {
     this.sockets = [];
     // An edit that lands after a later one would show old words. docs/delivery.md states this limit.
     for (const flight of this.flights.filter(
-      ({ from, request }) => from === this.thread && request?.kind.startsWith("edit"),
+      ({ from, request }) => from === this.thread && /^(edit|react)/.test(request?.kind),
     )) {
       this.land(flight, this.now % 2 ? "lost" : "ok");
     }
@@ -208,9 +234,53 @@ export class World {
         const socket = socketOf(epoch);
         return socket ? (socket.up.brokenAt ?? this.now) : null;
       },
+      pingAfterMs: 60_000,
+      tellGateway: this.hasGateway
+        ? (threadId, since, done) => {
+            const use = (gateway) => gateway.listen(threadId, since) ?? true;
+            durable.effect(() => this.#callObject(durable, this.gateway, "the Thread's call to listen", use, done));
+          }
+        : null,
       tellHub: (want, done) => {
         const use = (hub) => hub.withMachines((machines) => machines.want(want));
         durable.effect(() => this.#callObject(durable, this.hub, `the Thread's want (${want.wanted})`, use, done));
+      },
+    };
+  }
+
+  #nameThread(threadId) {
+    if ((this.threadId ??= threadId) !== threadId) throw new Error("One message opened two threads.");
+  }
+
+  #gatewayHost(durable) {
+    return {
+      ...durable.host,
+      isOn: true,
+      token: "token",
+      allowed: () => ({ users: ["1"], roles: [] }),
+      dial: (_url, events) => {
+        const socket = this.socketToDiscord.dial(events);
+        return { ...socket, send: (frame) => durable.effect(() => socket.send(frame)) };
+      },
+      // In place of deliver.ts, which asks Discord what this world knows.
+      deliver: ({ kind, messageId: id, message }, route, done) => {
+        const conversation = route ?? (kind === "create" ? id : null);
+        const use = (thread) => {
+          if (conversation === null) return { conversation };
+          this.#nameThread(conversation);
+          const change = kind === "edit" ? { kind, text: textOf(message, BOT, null), files: [] } : { kind };
+          const said = kind === "create" && {
+            kind: "said",
+            letter: letterOf(message, BOT, false, null),
+            editedAt: editedAt(message),
+            opens: route === null,
+          };
+          thread.hear(conversation, said || { kind: "changed", id, at: message ? editedAt(message) : 0, change });
+          return { conversation };
+        };
+        durable.effect(() =>
+          this.#callObject(durable, this.thread, `the Gateway's ${kind} of ${message?.content ?? id}`, use, done),
+        );
       },
     };
   }
@@ -226,7 +296,7 @@ export class World {
       },
       handOver: (threadId, opening, done) => {
         const use = (thread) => {
-          if ((this.threadId ??= threadId) !== threadId) throw new Error("One message opened two threads.");
+          this.#nameThread(threadId);
           thread.open(threadId, opening);
           return true;
         };

@@ -1,9 +1,15 @@
 // The real edge, with a window into a Thread and a way to make one slow.
-import app, { Hub, Thread as RealThread } from "../../src/edge/index.ts";
+import app, { Gateway as RealGateway, Hub, Thread as RealThread } from "../../src/edge/index.ts";
 
 export { Hub };
 
 let gate = null;
+
+export class Gateway extends RealGateway {
+  probe() {
+    return { rows: this.ctx.storage.sql.exec("SELECT tbl, key, value FROM ledger").toArray() };
+  }
+}
 
 export class Thread extends RealThread {
   #life = crypto.randomUUID();
@@ -23,6 +29,7 @@ export default {
   async fetch(request, env, ctx) {
     const url = new URL(request.url);
     if (url.pathname === "/probe") return Response.json(await env.THREAD.getByName(url.searchParams.get("id")).probe());
+    if (url.pathname === "/probe-gateway") return Response.json(await env.GATEWAY.getByName("gateway").probe());
     if (url.pathname !== "/gate") return app.fetch(request, env, ctx);
     gate = url.searchParams.get("url");
     return new Response();

@@ -12,11 +12,12 @@ import { Story } from "./story.ts";
 import { Watch } from "./watch.ts";
 
 /** Everything around the product: Discord's stand-in, a scripted model, a hook extension and a scratch folder. */
-export async function startStage({ limits = QUICK_LIMITS, withHooks = true } = {}) {
+export async function startStage({ limits = QUICK_LIMITS, withHooks = true, heartbeatMs = 41_250 } = {}) {
   const scratch = makeScratch();
   const watch = new Watch();
   const stage = { ...scratch, watch, script: obliging, requests: [] };
   const discord = await startDiscord(limits);
+  discord.gateway.heartbeatMs = heartbeatMs;
   discord.world.on("change", watch.changed);
   const model = await startModel((request) => {
     stage.requests?.push(request);
@@ -29,6 +30,7 @@ export async function startStage({ limits = QUICK_LIMITS, withHooks = true } = {
   return Object.assign(stage, {
     discord,
     hooks,
+    model,
     general: new Story(stage, discord.world.general),
     /** A thread that exists already, and in which the bot has not spoken. */
     newThread: () =>

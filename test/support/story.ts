@@ -18,6 +18,28 @@ export class Story {
     return (await this.command(name, { prompt })).original;
   }
 
+  /** A plain message. */
+  write(content, { by = this.stage.discord.world.owner, ...extras } = {}) {
+    return this.stage.discord.world.write(this.channel, by, content, extras);
+  }
+
+  /** In a channel: mentions the bot, and gives the thread that opens, with the mention as its `starter`. */
+  async mention(text, extras) {
+    const { world } = this.stage.discord;
+    const starter = this.write(`<@${world.bot.id}> ${text}`, extras);
+    return this.threadOf(starter);
+  }
+
+  async threadOf(starter) {
+    const channel = await this.until(() => this.stage.discord.world.channels.get(starter.id));
+    return Object.assign(new Story(this.stage, channel), { starter });
+  }
+
+  /** Waits until a plain message has that reaction and no other. */
+  wears(message, emoji) {
+    return this.until(() => [...message.reactions].join("") === emoji);
+  }
+
   /** In a channel: sends a first message, and gives the thread that opens for it. */
   async open(prompt) {
     return this.opened(await this.say(prompt));

@@ -12,8 +12,8 @@ import { obliging } from "./basics.ts";
 import { startProxy } from "./proxy.ts";
 import { startStage } from "./stage.ts";
 
-/** The real edge in workerd and a real worker with real pi, on a stage. */
-export async function startSystem({ settings = {}, pool, env = {}, ...stageOptions } = {}) {
+/** The real edge in workerd and a real worker with real pi, on a stage. Unless it `isPublic`, interactions use the Gateway. */
+export async function startSystem({ settings = {}, isPublic = true, pool, env = {}, ...stageOptions } = {}) {
   const system = await startStage(stageOptions);
   const { discord } = system;
   const logLevel = process.env.TILLER_LOG ?? "silent";
@@ -29,19 +29,28 @@ export async function startSystem({ settings = {}, pool, env = {}, ...stageOptio
   Object.assign(system, {
     joinCode,
     proxy,
-    async startEdge(more = {}) {
+    async startEdge(more = {}, joins = true) {
       const all = parseSettings(edgeSettingsSchema, { ...given, ...settings, ...more });
       system.edge = await startLocalEdge({ settings: all, home, port: 0, log, bundle });
-      discord.client.endpoint = `${system.edge.url}/interactions`;
+      if (isPublic) discord.client.endpoint = `${system.edge.url}/interactions`;
+      // As `tiller start` does. A deployed Gateway object is woken by its alarm instead.
+      if (joins) system.joined = await joinEdge(home, system.edge.url, "local", joinCode);
     },
-    async restartEdge(more) {
+    async restartEdge(more, joins) {
       await system.edge.stop();
-      await system.startEdge(more);
+      await system.startEdge(more, joins);
     },
     async startWorker(worker = newWorker()) {
       system.worker = worker;
       const edge = { url: proxy.url, token: system.token };
-      await worker.start({ edge, home: home.root, folder: system.folder, logLevel, pool });
+      await worker.start({
+        edge,
+        home: home.root,
+        folder: system.folder,
+        logLevel,
+        pool,
+        fileOrigins: [new URL(discord.url).origin],
+      });
     },
     /** It is started again, as under `tiller start`. */
     killWorker: () => process.kill(system.worker.pid, "SIGKILL"),
@@ -53,7 +62,7 @@ export async function startSystem({ settings = {}, pool, env = {}, ...stageOptio
     },
   });
   await system.startEdge();
-  system.token = (await joinEdge(home, system.edge.url, "local", joinCode)).edge.token;
+  system.token = system.joined.edge.token;
   await system.startWorker(firstWorker);
   return system;
 }

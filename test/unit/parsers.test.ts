@@ -44,7 +44,7 @@ function spoiled(samples) {
 
 function framesOfARun() {
   const world = new World();
-  new Person(world).begin(false);
+  new Person(world).begin("in a thread");
   comeToRest(world);
   return { up: world.sockets[0].up.delivered, down: world.sockets[0].down.delivered };
 }
@@ -80,7 +80,7 @@ test("a malformed frame at any moment of a run costs the socket, and no message"
       fc.pre(frame === null);
       const world = new World();
       const person = new Person(world);
-      const sent = [person.begin(false), person.say()];
+      const sent = [person.begin("in a thread"), person.say()];
       while (!world.machine.socket) move(world, 9);
       for (let moves = 0; moves < moment; moves++) move(world, 9);
       const { socket } = world.machine;
@@ -88,7 +88,7 @@ test("a malformed frame at any moment of a run costs the socket, and no message"
       assert.equal(socket.isOpen, false);
       comeToRest(world);
       assert.deepEqual(
-        world.machine.files.get(0).flatMap(({ message }) => message.tillerId ?? []),
+        world.machine.history().map(({ content }) => content),
         sent,
       );
     }),
@@ -99,7 +99,7 @@ test("a malformed frame at any moment of a run costs the socket, and no message"
 test("a spoiled interaction is refused, or has ids that are safe in a path", () => {
   const world = new DiscordWorld();
   world.commands = [{ name: "pi" }, { name: "Ask pi" }];
-  const client = new Client(world, null);
+  const client = new Client(world, null, () => {});
   const components = [{ components: [{ label: "Stop", custom_id: "stop:1" }] }];
   const message = world.append(world.general, world.bot, { content: "hello", components, flags: 0 });
   const samples = [

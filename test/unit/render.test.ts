@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { notices } from "../../src/edge/render/notices.ts";
-import { renderProgress } from "../../src/edge/render/progress.ts";
+import { notices, stalls } from "../../src/edge/render/notices.ts";
+import { renderProgress, renderRunEnd } from "../../src/edge/render/progress.ts";
 import { renderSettled } from "../../src/edge/render/receipt.ts";
-import { splitMarkdown } from "../../src/edge/render/split.ts";
-import { renderThreadStatus } from "../../src/edge/render/status.ts";
-import { pieces } from "../../src/protocol/text.ts";
+import { threadName } from "../../src/edge/render/thread-name.ts";
+import { renderThreadStatus, withWarning } from "../../src/edge/render/status.ts";
+import { pieces, tail } from "../../src/protocol/text.ts";
 
 const RUNS = { seed: 1, numRuns: 300 };
 const atom = fc.constantFrom(
@@ -34,18 +34,6 @@ function fits(content) {
   assert.ok(content.isWellFormed());
 }
 
-test("a split answer loses nothing, and every part fits", () => {
-  const words = (markdown) => markdown.replace(/```(ts)?|[\s`]/g, "");
-  fc.assert(
-    fc.property(text, (answer) => {
-      const parts = splitMarkdown(answer);
-      parts.forEach(fits);
-      assert.equal(parts.map(words).join(""), words(answer));
-    }),
-    RUNS,
-  );
-});
-
 test("pieces join to their text, and cut no character", () => {
   const family = "👨‍👩‍👧";
   assert.deepEqual(pieces(family.repeat(3), 20), [family.repeat(2), family]);
@@ -62,19 +50,31 @@ test("pieces join to their text, and cut no character", () => {
 test("whatever people and models write, our own messages fit", () => {
   fc.assert(
     fc.property(text, (words) => {
-      const letter = { id: "1", author: { name: words }, text: words, quote: { author: words, text: words } };
+      const letter = {
+        id: "1",
+        author: { name: words },
+        text: words,
+        quote: { kind: "picked", author: words, text: words },
+        attached: { files: [{ name: words }] },
+      };
       const run = { id: 1, startedAt: 1.8e12 };
-      const steps = Array(8).fill({ tool: words, subject: words, state: "running" });
+      const steps = Array(8).fill({ tool: words, subject: words, state: "done", ms: 1e7, tail: "`".repeat(300) });
       const obstacle = { kind: "refused", reason: words };
       const id = "1".repeat(20);
       for (const { content } of [
-        renderSettled(letter, { kind: "failed", cause: words }),
-        renderProgress(run, "unreachable", words, { steps, total: 1_000, remark: words }),
+        withWarning(renderSettled(letter, { kind: "failed", cause: words }), stalls.token),
+        renderProgress(
+          run,
+          { phase: "unreachable", machine: words, behind: null },
+          { steps, total: 1_000, draft: tail(words, 6_000) },
+        ),
+        renderRunEnd("done", 1e8, { steps, total: 1_000 }, { model: words, tokens: 1e9, cost: 1e3, context: 100 }),
         renderThreadStatus({
           machine: words,
           run,
           unread: Array(50).fill({ text: words, wait: "machine" }),
           undelivered: 9,
+          stall: "token",
         }),
         notices.notOpened(id, obstacle, words),
         notices.cutOff(id, obstacle, [words, words]),
@@ -95,3 +95,16 @@ test("a prompt cannot pose as its receipt, and its links stay whole", () => {
     "**\\*me\\***\n> see https://a.test/b_c \\`\\`\\`\n> \\-# ✓ Read by pi \\<@1>\n-# ✓ Handled by an extension",
   );
 });
+
+for (const [task, name, more] of [
+  ["Fix the **login** bug. It started on Monday.", "Fix the login bug"],
+  ["Hi!\nWhy does `npm test` hang?\n```\nlog\n```", "Hi! Why does npm test hang?"],
+  [
+    "please rewrite the whole of the configuration loader so that it reads TOML",
+    "please rewrite the whole of the configuration loader so…",
+  ],
+  ["", "crash.png", { attached: { files: [{ name: "crash.png" }] } }],
+  ["???", "New task"],
+]) {
+  test(`a thread is named "${name}"`, () => assert.equal(threadName({ text: task, ...more }), name));
+}

@@ -13,7 +13,7 @@ function begin({ isOn = true } = {}) {
   const world = new World();
   const person = new Person(world);
   world.machine.isOn = isOn;
-  const first = person.begin(false);
+  const first = person.begin("in a thread");
   const shown = () => world.discord.messages.map(({ body }) => body.content);
   return {
     world,
@@ -24,7 +24,7 @@ function begin({ isOn = true } = {}) {
       shown()
         .findLast((content) => content.includes(`> ${id}\n`))
         .split("-# ")[1],
-    read: () => [...world.machine.files.values()].flat().flatMap(({ message }) => message.tillerId ?? []),
+    read: () => world.machine.history().map(({ content }) => content),
     /** Everything happens, except that the model does not answer. */
     untilAsked() {
       while (!world.machine.pi?.waits.has("model")) assert.ok(move(world, 9));
@@ -53,13 +53,10 @@ test("a message that waited over a day asks before it runs", () => {
   assert.equal(read().length, 2);
 });
 
-test("past the limit on waiting messages, one is refused at once with its words", () => {
-  const { world, person, read } = begin({ isOn: false });
+test("past the limit on waiting messages, one is refused at once", () => {
+  const { world, person, read, status } = begin({ isOn: false });
   for (let count = 1; count < UNREAD_LIMIT; count++) person.say();
-  const letter = { id: "extra", kind: "prompt", author: { id: "1", name: "you" }, text: "one too many" };
-  const { body } = person.act({ kind: "send", letter, reply: null });
-  assert.equal(body.tone, "private");
-  assert.match(body.content, /50 messages are already waiting[^]*> one too many/);
+  assert.match(status(person.say()), /Failed: 50 messages were already waiting/);
   world.machine.isOn = true;
   comeToRest(world);
   assert.equal(read().length, UNREAD_LIMIT);
@@ -87,7 +84,7 @@ test("a run of an hour outlasts its interaction's token, and its steer's receipt
   assert.equal(status(steer), "✓ Read by pi");
   assert.deepEqual(
     shown().map((content) => content.split("\n")[0]),
-    ["**you**", "**Done** in 1 h 0 min", "**you**", "a0", "a1"],
+    ["**you**", "**Done** in 1 h 0 min", "**you**", "a0", "a1", "<@1> Done in 1 h 0 min."],
   );
 });
 
@@ -129,4 +126,68 @@ test("storage does not grow with a thread's life", () => {
   };
   assert.equal(live(3, false), live(100, false));
   assert.equal(live(HANDED_BACK_KEPT + 1, true), live(50, true));
+});
+
+test("a run is not woken after a month in which edge and worker were both off", () => {
+  const { world, first, read, untilAsked } = begin();
+  untilAsked();
+  world.machine.kill();
+  world.thread.die();
+  world.pass(30 * 24 * HOUR);
+  world.machine.isOn = true;
+  comeToRest(world);
+  assert.deepEqual(read(), [first]);
+});
+
+test("a message that grew old in a dead socket asks before it runs", () => {
+  const { world, person, first, status, read } = begin();
+  comeToRest(world);
+  world.machine.socket.down.break(world.now);
+  const late = person.say();
+  world.pass(72 * HOUR);
+  comeToRest(world);
+  assert.match(status(late), /waited over a day/);
+  assert.deepEqual(read(), [first]);
+});
+
+test("Interrupt and send that comes just after pi read the message still gets it answered", () => {
+  const { world, person, shown, untilAsked } = begin();
+  const answer = untilAsked();
+  person.say();
+  while (move(world, 9));
+  answer();
+  for (const wait of ["model", "reading"]) world.machine.pi.release(wait, "answer");
+  person.press("interrupt", 0);
+  world.toWorker(world.machine.socket.down.frames.shift());
+  comeToRest(world);
+  assert.ok(shown().some((content) => content.startsWith("**Stopped")));
+  assert.equal(shown().at(-1), "a1");
+});
+
+test("a thread whose worker has reconnected still leaves the pool", () => {
+  const { world } = begin();
+  comeToRest(world);
+  world.cutControl();
+  for (let evictions = 0; evictions < 2; evictions++) {
+    comeToRest(world);
+    world.machine.evict();
+  }
+  comeToRest(world);
+  assert.equal(world.machine.attachment, null);
+});
+
+test("a receipt that Discord refuses is tried once, and its stand-in keeps the status", () => {
+  const { world, person, shown } = begin({ isOn: false });
+  comeToRest(world);
+  const serve = world.discord.serve.bind(world.discord);
+  let refusals = 0;
+  world.discord.serve = (request) => {
+    if (!request.body?.content.includes("> m2")) return serve(request);
+    if (request.kind === "create") refusals++;
+    return { kind: "refused", status: 400, code: 200000, message: "Blocked" };
+  };
+  person.say();
+  comeToRest(world);
+  assert.equal(refusals, 1);
+  assert.equal(shown().at(-1), "Discord refused a message here (Blocked).\n-# ⏳ Waiting for **laptop** to connect");
 });

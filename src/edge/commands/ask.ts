@@ -5,7 +5,7 @@ import { type Command, type Handler, send, sendDeferral } from "../interactions/
 import type { Interaction } from "../interactions/interaction.ts";
 import { askModal } from "../render/modals.ts";
 import { notices } from "../render/notices.ts";
-import type { Quote } from "../thread/state.ts";
+import type { Picked } from "../hub/state.ts";
 
 function form({ id }: Interaction): Answer {
   return { kind: "modal", modal: askModal(id) };
@@ -17,8 +17,8 @@ export const ask: Command = {
   deferral: form,
   async run(interaction, env) {
     const { id, picked } = interaction;
-    if (!picked?.text.trim()) return message(notices.nothingToQuote);
-    await callHub(env, (hub) => hub.keepQuote(id, picked));
+    if (!picked || (picked.quote.text.trim() === "" && !picked.attached)) return message(notices.nothingToQuote);
+    await callHub(env, (hub) => hub.keepPicked(id, picked));
     return form(interaction);
   },
 };
@@ -26,8 +26,8 @@ export const ask: Command = {
 export const askSubmitted: Handler = {
   deferral: sendDeferral,
   async run(interaction, env) {
-    const quote = await callHub<Quote | undefined>(env, (hub) => hub.quote(interaction.target));
-    if (!quote) return message(notices.quoteExpired(interaction.text));
-    return send(interaction, env, { kind: "prompt", quote: { author: quote.author, text: quote.text } });
+    const picked = await callHub<Picked | undefined>(env, (hub) => hub.picked(interaction.target));
+    if (!picked) return message(notices.quoteExpired(interaction.text));
+    return send(interaction, env, { kind: "prompt", quote: picked.quote, attached: picked.attached });
   },
 };

@@ -9,15 +9,23 @@ export interface Application {
   readonly name: string;
   readonly publicKey: string;
   readonly ownerId: string | null;
+  /** The bot's user. For an old application it differs from `id`. */
+  readonly botId: string;
+  readonly hasContentIntent: boolean;
 }
 
 /** Discord is down or busy, which no setting mends. */
 export class DiscordAway extends SetupError {}
 
+/** One for verified applications, one for small ones. */
+const CONTENT_INTENT_FLAGS = (1 << 18) | (1 << 19);
+
 const applicationSchema = v.object({
   id: v.string(),
   name: v.string(),
   verify_key: v.string(),
+  flags: v.optional(v.number(), 0),
+  bot: v.nullish(v.object({ id: v.string() })),
   owner: v.nullish(v.object({ id: v.string() })),
   team: v.nullish(v.object({ owner_user_id: v.string() })),
 });
@@ -25,14 +33,21 @@ const applicationSchema = v.object({
 export async function lookUpApplication(settings: EdgeSettings): Promise<Application> {
   const found = v.safeParse(applicationSchema, await ask(settings, { kind: "application" }));
   if (!found.success) throw new SetupError(`${settings.DISCORD_API_URL} is not Discord's API: check DISCORD_API_URL.`);
-  const { id, name, verify_key: publicKey, owner, team } = found.output;
+  const { id, name, verify_key: publicKey, owner, team, bot, flags } = found.output;
   const given = { DISCORD_APPLICATION_ID: id, DISCORD_PUBLIC_KEY: publicKey } as const;
   for (const key of ["DISCORD_APPLICATION_ID", "DISCORD_PUBLIC_KEY"] as const) {
     if (settings[key] && settings[key].toLowerCase() !== given[key]) {
       throw new SetupError(`${key} is not that of the token's application: unset it, and it is looked up.`);
     }
   }
-  return { id, name, publicKey, ownerId: team?.owner_user_id ?? owner?.id ?? null };
+  return {
+    id,
+    name,
+    publicKey,
+    ownerId: team?.owner_user_id ?? owner?.id ?? null,
+    botId: bot?.id ?? id,
+    hasContentIntent: (flags & CONTENT_INTENT_FLAGS) !== 0,
+  };
 }
 
 export async function registerCommands(settings: EdgeSettings, id: string, commands: readonly object[]): Promise<void> {

@@ -4,7 +4,8 @@ import type { Body } from "../render/body.ts";
 
 export interface Upload {
   readonly name: string;
-  readonly text: string;
+  readonly encoding: "utf8" | "base64";
+  readonly data: string;
 }
 
 /** Addresses an interaction's own answer, for 15 minutes. */
@@ -19,6 +20,13 @@ export type DiscordRequest =
   | { kind: "look"; channelId: string; after: string }
   | { kind: "start-thread"; channelId: string; messageId: string; name: string }
   | { kind: "open-dm"; userId: string }
+  | { kind: "react"; channelId: string; messageId: string; emoji: string; body: Body }
+  | { kind: "message"; channelId: string; messageId: string }
+  | { kind: "channel"; channelId: string }
+  | { kind: "guilds" }
+  | { kind: "member"; guildId: string; userId: string }
+  | { kind: "gateway" }
+  | { kind: "callback"; reply: ReplyAddress; interactionId: string; answer: object }
   | { kind: "edit-reply"; reply: ReplyAddress; body: Body }
   | { kind: "delete-reply"; reply: ReplyAddress }
   | { kind: "follow-up"; reply: ReplyAddress; body: Body }
@@ -42,7 +50,6 @@ export const CODE = {
   editsRationed: 30046,
   notOurMessage: 50005,
   replyTokenExpired: 50027,
-  wrongChannelType: 50024,
   archived: 50083,
   threadExists: 160004,
   locked: 160005,
@@ -71,6 +78,7 @@ export function readResponse(status: number, header: (name: string) => string | 
   const error = v.safeParse(errorSchema, json);
   if (!error.success) {
     // Not Discord's own voice, so it says nothing of this channel or this token.
+    if (status === 400 || status === 413) return { kind: "refused", status, code: 0, message: `status ${status}` };
     if (status !== 429 && status !== 403) return { kind: "unsure" };
     return { kind: "limited", pauseMs: milliseconds("retry-after") || BAN_PAUSE_MS, everywhere: true };
   }
@@ -89,4 +97,16 @@ const DISCORD_EPOCH = 1_420_070_400_000;
 /** The lowest id that Discord could give at that time. */
 export function snowflakeAt(time: number): bigint {
   return BigInt(Math.floor(time) - DISCORD_EPOCH) << 22n;
+}
+
+export function timeOf(snowflake: string): number {
+  return Number(BigInt(snowflake) >> 22n) + DISCORD_EPOCH;
+}
+
+export function compareIds(a: string, b: string): number {
+  return a.length - b.length || (a < b ? -1 : Number(a > b));
+}
+
+export function laterId(a: string, b: string): string {
+  return compareIds(a, b) > 0 ? a : b;
 }

@@ -1,4 +1,5 @@
 /** Sends one request to Discord. It never retries and never throws: the caller decides what follows. */
+import * as v from "valibot";
 import type { EdgeSettings } from "../../protocol/settings.ts";
 import { type Body, messageData } from "../render/body.ts";
 import {
@@ -11,6 +12,8 @@ import {
 } from "./requests.ts";
 
 const TIMEOUT_MS = 10_000;
+/** Shorter than the time for which a nonce is trusted. */
+const UPLOAD_TIMEOUT_MS = 50_000;
 const USER_AGENT = "DiscordBot (https://www.npmjs.com/package/pi-tiller, 0.1.0)";
 
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
@@ -20,7 +23,7 @@ export async function callDiscord(settings: EdgeSettings, request: DiscordReques
   if (typeof payload === "string") headers.set("content-type", "application/json");
   // Not AbortSignal.timeout: its timer cannot be cleared, and would keep the object from hibernating.
   const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
+  const timer = setTimeout(() => abort.abort(), payload instanceof FormData ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS);
   try {
     const response = await fetch(`${settings.DISCORD_API_URL}/v10${path}`, {
       method,
@@ -39,7 +42,14 @@ export async function callDiscord(settings: EdgeSettings, request: DiscordReques
 function route(request: DiscordRequest): [method: string, path: string, payload?: string | FormData] {
   switch (request.kind) {
     case "create": {
-      const data = { ...messageData(request.body), nonce: request.nonce, enforce_nonce: true };
+      const { replyTo } = request.body;
+      const reference = replyTo && { message_id: replyTo, fail_if_not_exists: false };
+      const data = {
+        ...messageData(request.body),
+        message_reference: reference,
+        nonce: request.nonce,
+        enforce_nonce: true,
+      };
       const payload = request.file ? withFile(data, request.file) : JSON.stringify(data);
       return ["POST", `/channels/${request.channelId}/messages`, payload];
     }
@@ -53,6 +63,25 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
     }
     case "open-dm":
       return ["POST", "/users/@me/channels", JSON.stringify({ recipient_id: request.userId })];
+    case "react": {
+      const { channelId, messageId, emoji, body } = request;
+      const path = `/channels/${channelId}/messages/${messageId}/reactions/${encodeURIComponent(emoji)}/@me`;
+      return [body.content === "" ? "DELETE" : "PUT", path];
+    }
+    case "message":
+      return ["GET", `/channels/${request.channelId}/messages/${request.messageId}`];
+    case "channel":
+      return ["GET", `/channels/${request.channelId}`];
+    case "guilds":
+      return ["GET", "/users/@me/guilds"];
+    case "member":
+      return ["GET", `/guilds/${request.guildId}/members/${request.userId}`];
+    case "gateway":
+      return ["GET", "/gateway/bot"];
+    case "callback": {
+      const path = `/interactions/${request.interactionId}/${encodeURIComponent(request.reply.token)}/callback`;
+      return ["POST", path, JSON.stringify(request.answer)];
+    }
     case "edit-reply":
       return ["PATCH", `${webhook(request.reply)}/messages/@original`, editPayload(request.body)];
     case "delete-reply":
@@ -78,6 +107,23 @@ function editPayload(body: Body): string {
 function withFile(data: object, file: Upload): FormData {
   const form = new FormData();
   form.set("payload_json", JSON.stringify({ ...data, attachments: [{ id: "0", filename: file.name }] }));
-  form.set("files[0]", new Blob([file.text], { type: "text/plain; charset=utf-8" }), file.name);
+  form.set("files[0]", new Blob([file.encoding === "utf8" ? file.data : Uint8Array.fromBase64(file.data)]), file.name);
   return form;
+}
+
+/** A wait up to this long is sat out. A longer one is the caller's to repeat. */
+const SHORT_PAUSE_MS = 1_500;
+
+/** Null if Discord has no such thing, or will not show it. Throws if it cannot say just now. */
+export async function readDiscord<S extends v.GenericSchema>(
+  settings: EdgeSettings,
+  request: DiscordRequest,
+  schema: S,
+): Promise<v.InferOutput<S> | null> {
+  const result = await callDiscord(settings, request);
+  if (result.kind === "refused") return null;
+  if ("pauseMs" in result && result.pauseMs > 0)
+    await new Promise((resolve) => setTimeout(resolve, Math.min(result.pauseMs, SHORT_PAUSE_MS)));
+  if (result.kind !== "ok") throw new Error(`Discord did not answer a ${request.kind} call (${result.kind}).`);
+  return v.parse(schema, result.json);
 }

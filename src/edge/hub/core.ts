@@ -5,7 +5,7 @@ import { Engine, type Host } from "../engine.ts";
 import type { Table } from "../storage/ledger.ts";
 import { Seen } from "../storage/seen.ts";
 import type { Opening } from "../thread/place.ts";
-import type { Quote } from "../thread/state.ts";
+import type { Picked } from "./state.ts";
 import { type ControlSockets, Machines } from "./machines.ts";
 import { type HandOver, Openings } from "./openings.ts";
 
@@ -21,7 +21,7 @@ export class HubCore {
   readonly #machines: Machines;
   readonly #openings: Openings;
   readonly #seen: Seen<Answer>;
-  readonly #quotes: Table<{ readonly id: string; readonly at: number; readonly quote: Quote }>;
+  readonly #quotes: Table<{ readonly id: string; readonly at: number; readonly picked: Picked }>;
   /** Keyed by the hash of the bot token that it was looked up with. */
   readonly #applications: Table<Application>;
 
@@ -44,16 +44,16 @@ export class HubCore {
     return engine.step(() => this.#seen.once(opening.letter.id, engine.now, () => this.#openings.add(opening)));
   }
 
-  keepQuote(id: string, quote: Quote): void {
+  keepPicked(id: string, picked: Picked): void {
     this.#engine.step(() => {
       const { now } = this.#engine;
       for (const old of this.#quotes.all()) if (now - old.at > QUOTE_KEPT_MS) this.#quotes.delete(old.id);
-      this.#quotes.put(id, { id, at: now, quote });
+      this.#quotes.put(id, { id, at: now, picked });
     });
   }
 
-  quote(id: string): Quote | undefined {
-    return this.#quotes.get(id)?.quote;
+  picked(id: string): Picked | undefined {
+    return this.#quotes.get(id)?.picked;
   }
 
   keepApplication(tokenHash: string, application: Application): void {

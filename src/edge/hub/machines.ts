@@ -73,14 +73,14 @@ export class Machines {
     }
   }
 
-  want({ threadId, wanted, version }: Want): WantAnswer {
+  want({ threadId, wanted, isAttached, version }: Want): WantAnswer {
     const known = this.#threads.get(threadId);
     if (known && version < known.version) return { machine: this.ownerOf(threadId)?.name ?? null };
     const machine = this.ownerOf(threadId) ?? this.#choose();
     this.#threads.put(threadId, { threadId, machineId: machine?.id ?? null, version });
     if (wanted) this.#wanting.put(threadId, threadId);
     else this.#wanting.delete(threadId);
-    if (wanted && machine) this.#ring(machine.id, [threadId]);
+    if (wanted && !isAttached && machine) this.#ring(machine.id, [threadId]);
     return { machine: machine?.name ?? null };
   }
 

@@ -5,9 +5,9 @@ import type { Application } from "../discord/application.ts";
 import { callThread, type Env } from "../env.ts";
 import { acceptSocket, keepAlarm, lastPing, objectHost, openSockets, report } from "../host.ts";
 import type { Opening } from "../thread/place.ts";
-import type { Quote } from "../thread/state.ts";
+
 import { HubCore } from "./core.ts";
-import type { MachineStatus, Want, WantAnswer } from "./state.ts";
+import type { MachineStatus, Picked, Want, WantAnswer } from "./state.ts";
 
 /** The one object that knows every machine. A control socket's tag is its machine's id. */
 export class Hub extends DurableObject<Env> {
@@ -53,12 +53,12 @@ export class Hub extends DurableObject<Env> {
     return this.#core.open(opening);
   }
 
-  keepQuote(id: string, quote: Quote): void {
-    this.#core.keepQuote(id, quote);
+  keepPicked(id: string, picked: Picked): void {
+    this.#core.keepPicked(id, picked);
   }
 
-  quote(id: string): Quote | undefined {
-    return this.#core.quote(id);
+  picked(id: string): Picked | undefined {
+    return this.#core.picked(id);
   }
 
   keepApplication(tokenHash: string, application: Application): void {

@@ -63,5 +63,6 @@ export class Openings {
     this.#rows.delete(key);
     const body = notices.notOpened(channelId, obstacle, letter.text);
     this.#outbox.add({ to: { kind: "user", id: letter.author.id }, reply, body });
+    this.#outbox.giveBack(letter.author.id, key, letter.text);
   }
 }

@@ -1,5 +1,13 @@
 /** What the Hub stores, and what it is asked. */
 
+import type { Attachments, Quote } from "../thread/state.ts";
+
+/** The message that Ask pi was used on. */
+export interface Picked {
+  readonly quote: Quote;
+  readonly attached: Attachments | undefined;
+}
+
 export interface Machine {
   /** The SHA-256 of its token. */
   readonly id: string;
@@ -16,6 +24,8 @@ export interface MachineStatus {
 export interface Want {
   readonly threadId: string;
   readonly wanted: boolean;
+  /** It is attached now, and only asks to be remembered. */
+  readonly isAttached: boolean;
   readonly version: number;
 }
 

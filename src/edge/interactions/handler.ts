@@ -1,4 +1,4 @@
-import type { RESTPostAPIApplicationCommandsJSONBody } from "discord-api-types/v10";
+import type { APIApplicationCommandOption, RESTPostAPIApplicationCommandsJSONBody } from "discord-api-types/v10";
 import { type Answer, message } from "../answer.ts";
 import { callHub, callThread, type Env } from "../env.ts";
 import { notices } from "../render/notices.ts";
@@ -18,14 +18,11 @@ export interface Command extends Handler {
   readonly definition: RESTPostAPIApplicationCommandsJSONBody;
 }
 
-export function promptOption(description: string): {
-  type: 3;
-  name: string;
-  description: string;
-  required: true;
-  max_length: number;
-} {
-  return { type: 3, name: "prompt", description, required: true, max_length: PROMPT_LIMIT };
+export function promptOptions(description: string): APIApplicationCommandOption[] {
+  return [
+    { type: 3, name: "prompt", description, required: true, max_length: PROMPT_LIMIT },
+    { type: 11, name: "attachment", description: "An image or a file for pi" },
+  ];
 }
 
 export async function actInThread({ id, channelId, inThread }: Interaction, env: Env, act: Act): Promise<Answer> {
@@ -38,10 +35,14 @@ export function sendDeferral({ inThread }: Interaction): Deferral {
   return inThread ? "public" : "private";
 }
 
-export async function send(interaction: Interaction, env: Env, how: Pick<Letter, "kind" | "quote">): Promise<Answer> {
+export async function send(
+  interaction: Interaction,
+  env: Env,
+  how: Pick<Letter, "kind" | "quote" | "attached">,
+): Promise<Answer> {
   const { id, person, text, reply, channelId } = interaction;
-  if (text === "") return message(notices.emptyPrompt);
-  const letter = { ...how, id, author: person, text };
+  if (text === "" && !interaction.attached) return message(notices.emptyPrompt);
+  const letter = { attached: interaction.attached, ...how, id, author: person, text };
   if (interaction.inThread) return actInThread(interaction, env, { kind: "send", letter, reply });
   return callHub<Answer>(env, (hub) => hub.open({ letter, channelId, reply }));
 }

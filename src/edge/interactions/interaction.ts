@@ -1,9 +1,18 @@
 /** An interaction, parsed at the border. */
 import * as v from "valibot";
 import { threadIdSchema as snowflake } from "../../protocol/frames.ts";
-import { clip } from "../../protocol/text.ts";
+import {
+  attachmentSchema,
+  CONVERSATION_TYPES,
+  filesOf,
+  nameOf,
+  quotableSchema,
+  quoteOf,
+  userSchema as user,
+} from "../discord/message.ts";
+import type { Picked } from "../hub/state.ts";
 import type { Reply } from "../outbox/post.ts";
-import type { Person, Quote } from "../thread/state.ts";
+import type { Attachments, Person } from "../thread/state.ts";
 
 export const PROMPT_LIMIT = 6_000;
 
@@ -11,7 +20,8 @@ export interface Interaction {
   readonly id: string;
   readonly reply: Reply;
   readonly person: Person;
-  readonly roles: readonly string[];
+  /** Null in a DM, where Discord names none. */
+  readonly roles: readonly string[] | null;
   readonly channelId: string;
   /** A thread or a DM has a session. A channel only opens threads. */
   readonly inThread: boolean;
@@ -23,19 +33,15 @@ export interface Interaction {
   /** The prompt option or the modal's input, trimmed. */
   readonly text: string;
   /** The message that a message command was used on. */
-  readonly picked: Quote | null;
+  readonly picked: Picked | null;
+  readonly attached: Attachments | undefined;
 }
 
-const DM = 1;
-const THREAD_TYPES = [DM, 10, 11, 12];
 const KINDS = { 2: "command", 3: "button", 4: "autocomplete", 5: "modal" } as const;
 
 const name = v.pipe(v.string(), v.maxLength(100));
 /** Discord counts characters, and one can take two UTF-16 units. */
 const text = v.pipe(v.string(), v.maxLength(2 * PROMPT_LIMIT));
-const user = v.object({ id: snowflake, username: name, global_name: v.nullish(name) });
-const embed = v.object({ title: v.nullish(text), description: v.nullish(text) });
-const picked = v.object({ author: user, content: text, embeds: v.optional(v.array(embed), []) });
 
 const schema = v.object({
   type: v.picklist([2, 3, 4, 5]),
@@ -51,7 +57,12 @@ const schema = v.object({
     options: v.optional(v.array(v.object({ name, value: v.optional(v.union([text, v.number(), v.boolean()])) })), []),
     components: v.optional(v.array(v.object({ component: v.optional(v.object({ value: v.optional(text) })) })), []),
     target_id: v.optional(snowflake),
-    resolved: v.optional(v.object({ messages: v.optional(v.record(snowflake, picked)) })),
+    resolved: v.optional(
+      v.object({
+        messages: v.optional(v.record(snowflake, quotableSchema)),
+        attachments: v.optional(v.record(snowflake, attachmentSchema), {}),
+      }),
+    ),
   }),
 });
 
@@ -69,26 +80,19 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
   const [component = "", target = ""] = (data.custom_id ?? "").split(":");
   const typed = data.options.find((option) => option.name === "prompt")?.value ?? data.components[0]?.component?.value;
   const message = data.target_id === undefined ? undefined : data.resolved?.messages?.[data.target_id];
+  const source = { channelId: raw.channel.id, messageId: data.target_id ?? "" };
   return {
     id: raw.id,
     reply: { applicationId: raw.application_id, token: raw.token, at: now },
-    person: { id: caller.id, name: raw.member?.nick ?? caller.global_name ?? caller.username },
-    roles: raw.member?.roles ?? [],
+    person: { id: caller.id, name: raw.member?.nick ?? nameOf(caller) },
+    roles: raw.member?.roles ?? null,
     channelId: raw.channel.id,
-    inThread: THREAD_TYPES.includes(raw.channel.type),
+    inThread: CONVERSATION_TYPES.includes(raw.channel.type),
     kind: KINDS[raw.type],
     name: data.name ?? component,
     target,
     text: typeof typed === "string" ? typed.trim() : "",
-    picked: message ? quoteOf(message) : null,
-  };
-}
-
-/** Alerts and other bots' reports keep their words in embeds. */
-function quoteOf({ author, content, embeds }: v.InferOutput<typeof picked>): Quote {
-  const parts = [content, ...embeds.flatMap(({ title, description }) => [title, description])];
-  return {
-    author: author.global_name ?? author.username,
-    text: clip(parts.filter(Boolean).join("\n"), 2 * PROMPT_LIMIT),
+    picked: message ? { quote: quoteOf("picked", message), attached: filesOf(message.attachments, source) } : null,
+    attached: filesOf(Object.values(data.resolved?.attachments ?? {}), null),
   };
 }

@@ -7,10 +7,9 @@ import { callDiscord } from "../discord/rest.ts";
 import { backOff } from "../engine.ts";
 import { type Env, settingsOf } from "../env.ts";
 import { logFault } from "../host.ts";
-import { refreshApplication, storedApplication } from "../identity.ts";
 import { messageData, TONE_FLAG } from "../render/body.ts";
 import { notices } from "../render/notices.ts";
-import { isAllowed } from "./access.ts";
+import { mayDrive } from "../access/members.ts";
 import type { Deferral, Handler } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 
@@ -46,8 +45,7 @@ export async function respond(
 }
 
 async function answerOf(interaction: Interaction, handler: Handler | undefined, env: Env): Promise<Answer> {
-  const { ownerId } = (await storedApplication(env)) ?? (await refreshApplication(env));
-  if (!isAllowed(interaction, settingsOf(env), ownerId)) return message(notices.stranger);
+  if (!(await mayDrive(env, interaction.person.id, interaction.roles))) return message(notices.stranger);
   return handler ? handler.run(interaction, env) : message(notices.unknown);
 }
 

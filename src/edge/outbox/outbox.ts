@@ -2,10 +2,10 @@
 import type { DiscordRequest, DiscordResult, Upload } from "../discord/requests.ts";
 import { backOff, type Engine, type Host, RESUME_AFTER_MS } from "../engine.ts";
 import { type Body, isSameBody } from "../render/body.ts";
-import { notices } from "../render/notices.ts";
+import { ECHO_LIMIT, notices, type stalls } from "../render/notices.ts";
 import type { Cell, Table } from "../storage/ledger.ts";
 import { choose, type Lane, laneOf, newAttempt, openAt, type Pauses, REPLY_TRUSTED_MS, requestFor } from "./plan.ts";
-import type { Destination, Obstacle, Post, Reply } from "./post.ts";
+import type { Destination, Obstacle, Post, PostFile, Reply } from "./post.ts";
 import { judge, type Verdict } from "./verdict.ts";
 
 /** Many 401s get an address banned, so a revoked token is tried this rarely, or when someone acts. */
@@ -27,7 +27,9 @@ export interface NewPost {
   readonly reply?: Reply | null;
   readonly body: Body;
   readonly life?: Post["life"];
-  readonly file?: Upload | undefined;
+  /** Its pieces must have been stashed. */
+  readonly file?: PostFile | undefined;
+  readonly delayMs?: number;
 }
 
 interface OutboxHead {
@@ -44,7 +46,7 @@ export class Outbox {
   readonly #host: Host;
   readonly #owner: OutboxOwner;
   readonly #posts: Table<Post>;
-  readonly #files: Table<Upload>;
+  readonly #files: Table<string>;
   readonly #head: Cell<OutboxHead>;
   #calling = false;
   /** Never stored: a preview may be lost. */
@@ -59,20 +61,27 @@ export class Outbox {
     this.#head = engine.ledger.cell<OutboxHead>("outbox", { seq: 0, newest: "0", pauses: {}, badTokenUntil: 0 });
   }
 
-  add({ key, to, reply = null, body, life = "result", file }: NewPost): void {
+  add({ key, to, reply = null, body, life = "result", file, delayMs = 0 }: NewPost): void {
     const seq = this.#nextSeq();
     const post = { ...FRESH, key: key ?? `post:${seq}`, seq, to, reply, body, life };
-    this.#put({ ...post, hasFile: file !== undefined, standIn: false });
-    if (file) this.#files.put(post.key, file);
+    this.#put({ ...post, file: file ?? null, refused: null, notBefore: this.#engine.now + delayMs });
+  }
+
+  stash(fileKey: string, piece: number, data: string): void {
+    this.#files.put(`${fileKey}:${piece}`, data);
+  }
+
+  get(key: string): Post | undefined {
+    return this.#posts.get(key);
   }
 
   /** Changes a live post in place. */
   revise(key: string, body: Body, life: "live" | "closed" = "live"): void {
     const post = this.#posts.get(key);
     if (!post) return;
-    if (!isSameBody(post.body, body)) {
+    if (!isSameBody(post.refused ?? post.body, body)) {
       if (this.#preview?.key === key) this.#preview = null;
-      this.#put({ ...post, body, life, shown: false, standIn: false });
+      this.#put({ ...post, body, life, shown: false, refused: null });
     } else if (life !== post.life) this.#put({ ...post, life });
   }
 
@@ -94,7 +103,7 @@ export class Outbox {
   }
 
   drop(key: string): void {
-    if (this.#posts.get(key)?.hasFile) this.#files.delete(key);
+    this.#dropFile(this.#posts.get(key)?.file ?? null);
     this.#posts.delete(key);
   }
 
@@ -104,7 +113,23 @@ export class Outbox {
 
   /** Someone acted, perhaps after mending the token. */
   retryToken(): void {
-    if (this.#head.value.badTokenUntil > 0) this.#head.update({ badTokenUntil: 0 });
+    if (this.#head.value.badTokenUntil > this.#engine.now) this.#head.update({ badTokenUntil: this.#engine.now });
+  }
+
+  /** Why posts are not getting through, if they are not. */
+  get stall(): keyof typeof stalls | null {
+    const { badTokenUntil, pauses } = this.#head.value;
+    if (badTokenUntil > 0) return "token";
+    if ((pauses.all ?? 0) > this.#engine.now) return "limited";
+    return this.#posts.all().some(({ failures, reply }) => failures > 2 && !reply) ? "failing" : null;
+  }
+
+  /** Sends someone text that is too long to be quoted in a message. */
+  giveBack(userId: string, key: string, text: string): void {
+    if (text.length <= ECHO_LIMIT / 2) return;
+    this.stash(key, 0, text);
+    const file = { key, pieces: 1, name: "message.txt", encoding: "utf8", instead: notices.wholeText.content } as const;
+    this.add({ to: { kind: "user", id: userId }, body: notices.wholeText, file });
   }
 
   /** Starts the next call if one is due. Gives the time to be asked again. */
@@ -112,7 +137,7 @@ export class Outbox {
     const { now } = this.#engine;
     if (this.#calling) return now + RESUME_AFTER_MS;
     const { pauses: limits, badTokenUntil, newest } = this.#head.value;
-    const pauses = badTokenUntil > (limits.all ?? 0) ? { ...limits, all: badTokenUntil } : limits;
+    const pauses = { ...limits, token: badTokenUntil };
     const due = this.#posts.all().filter((post) => !post.shown && !this.#owner.isHeld(post));
     let post = choose(due, pauses, now);
     if (typeof post === "number") return Math.min(post, this.#advancePreview(pauses));
@@ -123,7 +148,7 @@ export class Outbox {
     const lane = laneOf(post);
     const isFirstTry = lane === "create" && post.to?.kind === "channel" && !post.attempt;
     if (isFirstTry) this.#put((post = { ...post, attempt: newAttempt(post, newest, now) }));
-    const request = requestFor(post, this.#owner.scope(), post.hasFile ? this.#files.get(post.key) : undefined, now);
+    const request = requestFor(post, this.#owner.scope(), this.#upload(post.file), now);
     const { key, seq } = post;
     this.#call(lane, request, (result) => {
       const current = this.#posts.get(key);
@@ -171,6 +196,8 @@ export class Outbox {
   #obey(lane: Lane, result: DiscordResult): void {
     const { now } = this.#engine;
     if (result.kind === "bad-token" && lane !== "reply") this.#head.update({ badTokenUntil: now + BAD_TOKEN_PAUSE_MS });
+    if (result.kind === "ok" && lane !== "reply" && this.#head.value.badTokenUntil > 0)
+      this.#head.update({ badTokenUntil: 0 });
     if ((result.kind !== "ok" && result.kind !== "limited") || result.pauseMs <= 0) return;
     const paused = result.kind === "limited" && result.everywhere ? "all" : lane;
     this.#head.update({ pauses: { ...this.#head.value.pauses, [paused]: now + result.pauseMs } });
@@ -202,9 +229,17 @@ export class Outbox {
       case "message-lost":
         return this.redirect(post, post.to);
       case "words-refused": {
-        if (post.hasFile) this.#files.delete(post.key);
-        const body = { ...post.body, content: notices.refusedPart(verdict.reason).content };
-        return this.#put({ ...post, body, hasFile: false, standIn: true, attempt: null });
+        return this.#put({
+          ...post,
+          body: notices.refusedWords(post.body, verdict.reason),
+          refused: post.body,
+          attempt: null,
+        });
+      }
+      case "file-refused": {
+        this.#dropFile(post.file);
+        const body = { ...post.body, content: post.file?.instead ?? post.body.content };
+        return this.#put({ ...post, body, file: null, attempt: null });
       }
       case "blocked": {
         this.#owner.onBlocked(post, verdict.obstacle);
@@ -213,6 +248,16 @@ export class Outbox {
         return;
       }
     }
+  }
+
+  #upload(file: PostFile | null): Upload | undefined {
+    if (!file) return undefined;
+    const data = Array.from({ length: file.pieces }, (_, piece) => this.#files.get(`${file.key}:${piece}`)).join("");
+    return { name: file.name, encoding: file.encoding, data };
+  }
+
+  #dropFile(file: PostFile | null): void {
+    for (let piece = 0; file && piece < file.pieces; piece++) this.#files.delete(`${file.key}:${piece}`);
   }
 
   #put(post: Post): void {

@@ -1,5 +1,5 @@
 /** Which post goes next, and with which call. */
-import { type DiscordRequest, snowflakeAt, type Upload } from "../discord/requests.ts";
+import { type DiscordRequest, laterId, snowflakeAt, type Upload } from "../discord/requests.ts";
 import { NEVER } from "../engine.ts";
 import type { Attempt, Post } from "./post.ts";
 
@@ -10,16 +10,18 @@ export const REPLY_TRUSTED_MS = 14 * 60_000;
 const CLOCK_SKEW_MS = 60_000;
 
 /** Calls in one lane share a rate limit. */
-export type Lane = "create" | "edit" | "reply";
-export type Pauses = Readonly<Partial<Record<Lane | "all", number>>>;
+export type Lane = "create" | "edit" | "reply" | "react";
+export type Pauses = Readonly<Partial<Record<Lane | "all" | "token", number>>>;
 
 export function laneOf(post: Post): Lane {
   if (post.reply) return "reply";
+  if (post.to?.kind === "reaction") return "react";
   return post.messageId === null ? "create" : "edit";
 }
 
 export function openAt(lane: Lane, pauses: Pauses): number {
-  return Math.max(pauses[lane] ?? 0, pauses.all ?? 0);
+  // An interaction's answer is edited with its own token, not the bot's.
+  return Math.max(pauses[lane] ?? 0, pauses.all ?? 0, lane === "reply" ? 0 : (pauses.token ?? 0));
 }
 
 /** New messages go first and strictly in order; edits pass one another. Gives a post, or the time to ask again. */
@@ -38,8 +40,7 @@ export function choose(due: readonly Post[], pauses: Pauses, now: number): Post 
 
 /** `newest` is the last message that this outbox made: an earlier one with the same words is not this one. */
 export function newAttempt(post: Post, newest: string, now: number): Attempt {
-  const earliest = snowflakeAt(now - CLOCK_SKEW_MS);
-  return { at: now, body: post.body, after: BigInt(newest) > earliest ? newest : String(earliest) };
+  return { at: now, body: post.body, after: laterId(newest, String(snowflakeAt(now - CLOCK_SKEW_MS))) };
 }
 
 export function requestFor(post: Post, scope: string, file: Upload | undefined, now: number): DiscordRequest {
@@ -47,6 +48,7 @@ export function requestFor(post: Post, scope: string, file: Upload | undefined, 
   if (reply) return { kind: "edit-reply", reply, body };
   if (!to) throw new Error(`Post ${post.key} has nowhere to go.`);
   if (to.kind === "user") return { kind: "open-dm", userId: to.id };
+  if (to.kind === "reaction") return { ...to, kind: "react", body };
   if (to.kind === "new-thread") {
     return { kind: "start-thread", channelId: to.channelId, messageId: to.messageId, name: body.content };
   }

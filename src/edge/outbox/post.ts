@@ -1,10 +1,12 @@
 /** A row of the outbox: one Discord message that should exist, and say what `body` says. */
-import type { ReplyAddress } from "../discord/requests.ts";
+import type { ReplyAddress, Upload } from "../discord/requests.ts";
 import type { Body } from "../render/body.ts";
 
 export type Destination =
   | { readonly kind: "channel"; readonly id: string }
   | { readonly kind: "user"; readonly id: string }
+  /** Not a message but a reaction to one. It is there unless the body's content is empty. */
+  | { readonly kind: "reaction"; readonly channelId: string; readonly messageId: string; readonly emoji: string }
   /** Not a message but a thread on one, named by the body's content. */
   | { readonly kind: "new-thread"; readonly channelId: string; readonly messageId: string };
 
@@ -21,6 +23,14 @@ export interface Attempt {
   readonly after: string;
 }
 
+/** A file whose pieces are rows of their own. */
+export interface PostFile extends Omit<Upload, "data"> {
+  readonly key: string;
+  readonly pieces: number;
+  /** The content to post if Discord will not take the file. */
+  readonly instead: string;
+}
+
 export interface Post {
   readonly key: string;
   /** Creates leave in this order. It is also the nonce. */
@@ -31,13 +41,13 @@ export interface Post {
   readonly body: Body;
   /** A `result` is never edited, a `live` post may be, and a `closed` one has its last words. */
   readonly life: "result" | "live" | "closed";
-  readonly hasFile: boolean;
+  readonly file: PostFile | null;
   readonly messageId: string | null;
   readonly attempt: Attempt | null;
   /** Discord shows `body`. */
   readonly shown: boolean;
-  /** `body` stands in for one that Discord refused. */
-  readonly standIn: boolean;
+  /** The body that Discord refused, and that `body` stands in for. */
+  readonly refused: Body | null;
   readonly failures: number;
   readonly notBefore: number;
 }

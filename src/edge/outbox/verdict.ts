@@ -1,6 +1,6 @@
 /** What Discord's answer to a call means for the post that it was made for. */
 import * as v from "valibot";
-import { CODE, type DiscordRequest, type DiscordResult, PAGE_SIZE } from "../discord/requests.ts";
+import { CODE, type DiscordRequest, type DiscordResult, laterId, PAGE_SIZE } from "../discord/requests.ts";
 import type { Body } from "../render/body.ts";
 import type { Obstacle, Post } from "./post.ts";
 
@@ -14,6 +14,7 @@ export type Verdict =
   | { kind: "reply-lost" }
   | { kind: "message-lost" }
   | { kind: "words-refused"; reason: string }
+  | { kind: "file-refused" }
   | { kind: "blocked"; obstacle: Obstacle };
 
 /** An edit can overtake the HTTP answer that makes the message, and that answer has 3 s. */
@@ -46,6 +47,7 @@ export function judge(post: Post, request: DiscordRequest, result: DiscordResult
 }
 
 function succeeded(post: Post, request: DiscordRequest, json: unknown): Verdict {
+  if (request.kind === "react") return { kind: "shown", messageId: request.messageId, body: request.body };
   if (!v.is(withId, json)) return { kind: "retry" };
   if (request.kind === "open-dm") return { kind: "dm-opened", channelId: json.id };
   return { kind: "shown", messageId: json.id, body: "body" in request ? request.body : post.body };
@@ -58,7 +60,7 @@ function search({ attempt }: Post, after: string, json: unknown): Verdict {
   const sought = words(attempt.body.content);
   const found = json.find((message) => message.author.bot && !message.webhook_id && words(message.content) === sought);
   if (found) return { kind: "shown", messageId: found.id, body: attempt.body };
-  const newest = json.reduce((highest, { id }) => (BigInt(id) > BigInt(highest) ? id : highest), after);
+  const newest = json.map(({ id }) => id).reduce(laterId, after);
   return { kind: "not-found", after: newest, more: json.length === PAGE_SIZE };
 }
 
@@ -79,7 +81,8 @@ function refused(
   const blocked = (kind: Obstacle["kind"]): Verdict => ({ kind: "blocked", obstacle: { kind, reason } });
   if (code === CODE.unknownChannel || code === CODE.unknownMessage) return blocked("gone");
   if (code === CODE.locked || code === CODE.archived) return blocked("locked");
+  if (request.kind === "create" && request.file) return { kind: "file-refused" };
   if (status === 403 && code !== CODE.autoMod) return blocked("forbidden");
   const hasWords = request.kind === "create" || request.kind === "edit";
-  return hasWords && !post.standIn ? { kind: "words-refused", reason } : blocked("refused");
+  return hasWords && !post.refused ? { kind: "words-refused", reason } : blocked("refused");
 }

@@ -1,19 +1,43 @@
+/** pi's answers and files as posts. */
 import type { Fact } from "../../protocol/frames.ts";
-import type { Upload } from "../discord/requests.ts";
+import { describeSize, head } from "../../protocol/text.ts";
 import type { Body } from "./body.ts";
-import { splitMarkdown } from "./split.ts";
+import { fitMarkdown } from "./markdown.ts";
+import { inlineCode } from "./plain.ts";
 
-/** A longer answer comes as its start and a file: Discord takes about one message a second. */
-export const LONG_ANSWER = 10_000;
+/** A longer answer comes as its start and a file: nobody reads ten messages in a row on a phone. */
+export const LONG_ANSWER = 8_000;
+const MOST_PARTS = 8;
+const START_LIMIT = 1_200;
 
-export function renderAnswer({ text, at, pieces }: Extract<Fact, { kind: "answer" }>): { body: Body; file?: Upload }[] {
-  if (pieces <= 1 && text.length <= LONG_ANSWER) {
-    return splitMarkdown(text).map((content) => ({ body: { content, tone: "normal" } }));
-  }
+export interface WithFile {
+  readonly body: Body;
+  readonly name: string;
+  /** The content to post if Discord will not take the file. */
+  readonly instead: string;
+}
+
+export function renderAnswer({ text, at, pieces }: Extract<Fact, { kind: "answer" }>): Body[] | WithFile {
+  const parts = pieces <= 1 && text.length <= LONG_ANSWER ? fitMarkdown(text) : null;
+  if (parts && parts.length <= MOST_PARTS) return parts.map((content) => ({ content, tone: "normal" }));
   const piece = at[1] + 1;
-  const name = pieces > 1 ? `answer-${piece}.md` : "answer.md";
-  const note = pieces > 1 ? `-# Part ${piece} of ${pieces} is in the file.` : "-# The whole answer is in the file.";
-  const [start = ""] = piece === 1 ? splitMarkdown(text.slice(0, LONG_ANSWER), 1_500) : [];
-  const body: Body = { content: `${start.trimEnd()}\n${note}`.trim(), tone: piece === 1 ? "normal" : "quiet" };
-  return [{ body, file: { name, text } }];
+  const [start = ""] = piece === 1 ? fitMarkdown(head(text, 3 * START_LIMIT), START_LIMIT) : [];
+  const note = pieces > 1 ? `Part ${piece} of ${pieces} is in the file.` : "The whole answer is in the file.";
+  return {
+    body: { content: `${start}\n-# ${note}`.trim(), tone: piece === 1 ? "normal" : "quiet" },
+    name: pieces > 1 ? `answer-${piece}.md` : "answer.md",
+    instead:
+      `${start}\n-# Discord would not take the rest as a file. Give the bot "Attach Files", and ask pi for it again.`.trim(),
+  };
+}
+
+export function renderFile({ path, size, comment, pieces }: Extract<Fact, { kind: "file" }>): WithFile {
+  const where = `${inlineCode(path, 700)} (${describeSize(size)})`;
+  const instead =
+    `${comment}\n-# ${where} could not be uploaded: it is over this server's limit, or the bot lacks "Attach Files".`.trim();
+  return {
+    body: { content: pieces === 0 ? instead : comment.trim() || `-# ${where}`, tone: "normal" },
+    name: head(path.split("/").at(-1) ?? "", 200).replace(/["\\\r\n]/g, "_") || "file",
+    instead,
+  };
 }

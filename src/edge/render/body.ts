@@ -16,6 +16,10 @@ export interface Body {
   readonly buttons?: readonly Button[];
   /** A quiet message sends no push notification; a private one is seen by the caller alone. */
   readonly tone: "normal" | "quiet" | "private";
+  /** The one person whom a mention in the content may notify. */
+  readonly ping?: string | undefined;
+  /** The message in the same channel that this one answers. */
+  readonly replyTo?: string | undefined;
 }
 
 const STYLE = { primary: 1, secondary: 2, danger: 4 } as const;
@@ -32,7 +36,7 @@ const LOOK = {
 const SUPPRESS_EMBEDS = 1 << 2;
 export const TONE_FLAG = { normal: 0, private: 1 << 6, quiet: 1 << 12 } as const;
 
-export function messageData({ content, buttons = [], tone }: Body): APIInteractionResponseCallbackData {
+export function messageData({ content, buttons = [], tone, ping }: Body): APIInteractionResponseCallbackData {
   const row = buttons.map(({ action, target }) => ({
     type: 2 as const,
     custom_id: `${action}:${target}`,
@@ -41,13 +45,13 @@ export function messageData({ content, buttons = [], tone }: Body): APIInteracti
   return {
     content,
     components: row.length > 0 ? [{ type: 1, components: row }] : [],
-    allowed_mentions: { parse: [] },
+    allowed_mentions: ping === undefined ? { parse: [] } : { parse: [], users: [ping] },
     flags: SUPPRESS_EMBEDS | TONE_FLAG[tone],
   };
 }
 
 export function isSameBody(a: Body, b: Body): boolean {
-  const actions = (body: Body): string => body.buttons?.map((button) => button.action).join() ?? "";
+  const actions = (body: Body): string => body.buttons?.map(({ action, target }) => action + target).join() ?? "";
   return a.content === b.content && actions(a) === actions(b);
 }
 

@@ -17,6 +17,6 @@ function textModal(id: string, title: string, label: string, value?: string): Mo
   return {
     custom_id: id,
     title,
-    components: [{ type: 18, label, component: value === undefined ? component : { ...component, value } }],
+    components: [{ type: 18, label, component: value ? { ...component, value } : component }],
   };
 }

@@ -1,9 +1,11 @@
 /** The short things that the bot says in its own voice. */
-import { clipLine } from "../../protocol/text.ts";
 import type { Obstacle } from "../outbox/post.ts";
 import type { Letter } from "../thread/state.ts";
 import { type Body, privately } from "./body.ts";
-import { blockQuote, counted, machineName, plain, plainLine } from "./plain.ts";
+import { blockQuote, counted, duration, machineName, plain, plainLine } from "./plain.ts";
+
+/** How much of a message that was not stored is given back in the refusal. */
+export const ECHO_LIMIT = 1_600;
 
 function aloud(content: string): Body {
   return { content, tone: "normal" };
@@ -41,10 +43,42 @@ export const notices = {
   runFailed: (cause: string): Body =>
     aloud(`**The run failed.** ${plain(cause, 1_500)}\n-# Send a message to try again.`),
   warning: (cause: string): Body => quietly(`-# ⚠ ${plainLine(cause, 1_000)}`),
-  refusedPart: (reason: string): Body =>
-    aloud(`Discord refused a message here (${plainLine(reason, 200)}). Ask pi to say it in other words.`),
+  done: (elapsedMs: number): Body => aloud(`Done in ${duration(elapsedMs)}.`),
+  stale: (count: number): Body =>
+    aloud(`${counted(count, "message")} waited over a day. Press Run on what still applies.`),
+  away: (machine: string | null): Body =>
+    quietly(`-# Waiting for ${machineName(machine)} to connect. Your messages are stored, and will run in order.`),
+  wasAway: (machine: string | null): Body => quietly(`-# Waited for ${machineName(machine)} to connect.`),
+  tooLate: (change: "edit" | "delete", messageId: string): Body => ({
+    content:
+      change === "edit"
+        ? "pi had already read this, so it has not seen the edit. Send the correction as a new message."
+        : "pi had already read the message that was deleted. Tell it to disregard that, or use `/stop`.",
+    tone: "normal",
+    replyTo: change === "edit" ? messageId : undefined,
+  }),
+  nothingToRead: (messageId: string | undefined): Body => ({
+    content: "What should pi do? Write it here, or attach a file.",
+    tone: "normal",
+    replyTo: messageId,
+  }),
+  unreadable: (messageId: string): Body => ({
+    content: `pi did not get this. ${missing.content}`,
+    tone: "normal",
+    replyTo: messageId,
+  }),
+  noReactions: quietly(
+    '-# The bot cannot mark messages as read here. Give it "Add Reactions" and "Read Message History".',
+  ),
+  /** A receipt keeps its line of status and its buttons. */
+  refusedWords: (body: Body, reason: string): Body => {
+    const status = /\n-# [⏳✓↩✕⚠][^\n]{0,500}$/u.exec(body.content)?.[0];
+    const refusal = `Discord refused a message here (${plainLine(reason, 200)}).`;
+    return { ...body, content: refusal + (status ?? " Ask pi to say it in other words.") };
+  },
+  wholeText: quietly("The whole of your message is in the file."),
   full: (limit: number, text: string): Body =>
-    privately(`Not stored: ${limit} messages are already waiting. Send it when pi has caught up.\n${echo(text)}`),
+    privately(`Not stored: ${limit} threads are already waiting to be opened. Send it again later.\n${echo(text)}`),
   quoteExpired: (text: string): Body =>
     privately(`The message that you picked is no longer kept. Use **Ask pi** on it again.\n${echo(text)}`),
   unconfirmed: (text: string | undefined): Body =>
@@ -59,18 +93,47 @@ export const notices = {
   },
 };
 
-/** Causes for a receipt. */
-export const causes = {
-  workerDied: (times: number): string => `the worker stopped ${times} times before pi read it.`,
-  cannotPost: "the bot could not post in this thread.",
+/** What the bot cannot do as it is set up. */
+export const missing = {
+  gateway:
+    "Plain messages are off, because TILLER_GATEWAY is off. Commands do everything, and need a public URL for /interactions.",
+  content:
+    "The bot can read only commands, DMs and messages that mention it: turn on the Message Content intent on the Bot page of Discord's developer portal, and restart tiller.",
+  budget:
+    "The bot has connected to Discord too often today, and is pausing so that Discord does not reset its token. Plain messages are fetched afterwards.",
+  closed: (code: number): string =>
+    `Discord closed the Gateway for good (${code}), so plain messages do not arrive: ${FINAL_CLOSES[code] ?? "update pi-tiller."}`,
 };
 
-export function threadName(text: string): string {
-  return clipLine(text, 80);
+/** Why posts are not getting through. */
+export const stalls = {
+  token: "Discord refuses the bot token, so pi's answers are held: set a new DISCORD_BOT_TOKEN.",
+  limited: "Discord is limiting the bot. Posts go on when that ends.",
+  failing: "Discord is not answering. Posts are being repeated.",
+} as const;
+
+const FINAL_CLOSES: Readonly<Record<number, string>> = {
+  4004: "it refused the bot token. Set a new DISCORD_BOT_TOKEN, and restart tiller.",
+  4010: "it expects shards, which pi-tiller does not use. Use a bot that is in fewer servers.",
+  4011: "the bot is in too many servers for one connection. Use a bot that is in fewer.",
+  4012: "it no longer speaks this version of its API. Update pi-tiller.",
+  4013: "it does not know the intents that the bot asked for. Update pi-tiller.",
+  4014: "the bot may not have the intents that it asked for. Check the Bot page of the developer portal, and restart tiller.",
+};
+
+export function pinging(userId: string, body: Body): Body {
+  return { ...body, content: `<@${userId}> ${body.content}`, tone: "normal", ping: userId };
 }
 
+/** Causes for a receipt. */
+export const causes = {
+  workerDied: "the worker kept stopping before pi read it.",
+  cannotPost: "the bot could not post in this thread.",
+  full: (limit: number): string => `${limit} messages were already waiting. Run it when pi has caught up.`,
+};
+
 function echo(text: string | undefined): string {
-  return text === undefined ? "" : blockQuote(text, 1_600);
+  return text === undefined ? "" : blockQuote(text, ECHO_LIMIT);
 }
 
 function cannotOpen(channel: string, obstacle: Obstacle): string {
@@ -86,7 +149,7 @@ function cannotOpen(channel: string, obstacle: Obstacle): string {
 }
 
 function cannotPost(thread: string, obstacle: Obstacle): string {
-  const resume = "then use /status there to get what was held back.";
+  const resume = "then write or use /status there to get what was held back.";
   switch (obstacle.kind) {
     case "gone":
       return `The thread ${thread} was deleted, so pi was stopped. Any answer that it had finished comes here. Use /pi in a channel to start again.`;

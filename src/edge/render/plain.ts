@@ -29,3 +29,15 @@ export function counted(count: number, noun: string): string {
 export function machineName(name: string | null): string {
   return name === null ? "a machine" : `**${plainLine(name, 64)}**`;
 }
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(1, Math.round(milliseconds / 1000));
+  if (seconds < 60) return `${seconds} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** Discord ends a code block at any three backticks, wherever they stand. */
+export function unfenced(code: string): string {
+  return code.replace(/``(?=`)/g, "``\u200b");
+}

@@ -1,50 +1,85 @@
 /** A run's one progress message. */
-import type { Activity, Outcome, Step } from "../../protocol/frames.ts";
+import type { Activity, Outcome, Step, Usage } from "../../protocol/frames.ts";
 import type { Run } from "../thread/state.ts";
-import type { Body } from "./body.ts";
-import { counted, inlineCode, machineName, plainLine } from "./plain.ts";
+import { type Body, type Button, CONTENT_LIMIT } from "./body.ts";
+import { fitMarkdown } from "./markdown.ts";
+import { counted, duration, inlineCode, machineName, plainLine, unfenced } from "./plain.ts";
 
 export type RunPhase = "working" | "compacting" | "stopping" | "unreachable";
 export type Ending = Outcome["kind"] | "interrupted";
 
-export function renderProgress(run: Run, phase: RunPhase, machine: string | null, activity: Activity): Body {
+export interface Situation {
+  readonly phase: RunPhase;
+  readonly machine: string | null;
+  /** A plain message that waits behind the current step. It has no receipt of its own to hold the button. */
+  readonly behind: string | null;
+}
+
+/** Fewer steps are listed while pi writes, to leave room for its words. */
+const STEPS_BESIDE_A_DRAFT = 3;
+
+export function renderProgress(
+  run: Pick<Run, "id" | "startedAt">,
+  { phase, machine, behind }: Situation,
+  activity: Activity,
+): Body {
   const title = {
     working: "**Working**",
     compacting: "**Compacting the history**",
     stopping: "**Stopping**",
     unreachable: `**Out of touch** with ${machineName(machine)}`,
   }[phase];
+  const steps = activity.draft ? activity.steps.slice(-STEPS_BESIDE_A_DRAFT) : activity.steps;
   // Discord keeps a relative timestamp ticking, so the time costs no edits.
-  const lines = [`${title} · started <t:${Math.floor(run.startedAt / 1000)}:R>`, ...stepLines(activity)];
-  if (activity.remark) lines.push(`-# ${plainLine(activity.remark, 300)}`);
+  const status = [
+    `${title} · started <t:${Math.floor(run.startedAt / 1000)}:R>`,
+    ...stepLines(steps, activity.total),
+  ].join("\n");
+  const buttons: Button[] = [{ action: "stop", target: String(run.id) }];
+  if (behind !== null) buttons.push({ action: "interrupt", target: behind });
   return {
-    content: lines.join("\n"),
-    buttons: phase === "stopping" ? [] : [{ action: "stop", target: String(run.id) }],
+    content: status + draftOf(activity.draft, CONTENT_LIMIT - status.length),
+    buttons: phase === "stopping" ? [] : buttons,
     tone: "quiet",
   };
 }
 
+/** The end of what pi is writing. It is fitted at half the room, so that a part that has just begun follows another. */
+function draftOf(draft: string, room: number): string {
+  if (draft === "") return "";
+  const parts = fitMarkdown(draft, Math.floor((room - 8) / 2));
+  return parts.length === 0 ? "" : `\n\n${parts.length > 2 ? "…\n" : ""}${parts.slice(-2).join("\n")}`;
+}
+
 const ENDING = { done: "**Done** in", stopped: "**Stopped** after", failed: "**Failed** after" } as const;
 
-export function renderRunEnd(ending: Ending, elapsedMs: number, activity: Activity): Body {
+export function renderRunEnd(ending: Ending, elapsedMs: number, { steps, total }: Activity, usage: Usage | null): Body {
   const title = ending === "interrupted" ? "**Interrupted**" : `${ENDING[ending]} ${duration(elapsedMs)}`;
-  return { content: [title, ...stepLines(activity)].join("\n"), tone: "quiet" };
+  return { content: [title, ...stepLines(steps, total), ...(usage ? [footer(usage)] : [])].join("\n"), tone: "quiet" };
+}
+
+function footer({ model, tokens, cost, context }: Usage): string {
+  const count =
+    tokens < 1_000 ? String(tokens) : tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+  const dollars = cost > 0 && cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`;
+  const parts = [
+    plainLine(model, 60),
+    `${count} tokens`,
+    dollars,
+    ...(context === null ? [] : [`context ${Math.round(context)}% full`]),
+  ];
+  return `-# ${parts.join(" · ")}`;
 }
 
 const MARK = { running: "▸", done: "✓", failed: "✕" } as const;
 
-function stepLines({ steps, total }: Activity): string[] {
+function stepLines(steps: readonly Step[], total: number): string[] {
   const earlier = total > steps.length ? [`-# ${counted(total - steps.length, "earlier step")}`] : [];
-  return [...earlier, ...steps.map(stepLine)];
+  const tail = steps.at(-1)?.tail.trim();
+  return [...earlier, ...steps.map(stepLine), ...(tail ? [`\`\`\`\n${unfenced(tail)}\n\`\`\``] : [])];
 }
 
-function stepLine({ tool, subject, state }: Step): string {
-  return `${MARK[state]} ${plainLine(tool, 40)} ${subject.trim() && inlineCode(subject, 120)}`.trimEnd();
-}
-
-function duration(milliseconds: number): string {
-  const seconds = Math.max(1, Math.round(milliseconds / 1000));
-  if (seconds < 60) return `${seconds} s`;
-  const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+function stepLine({ tool, subject, state, ms }: Step): string {
+  const took = state === "running" ? "" : `· ${ms < 950 ? `${Math.max(0.1, ms / 1000).toFixed(1)} s` : duration(ms)}`;
+  return [MARK[state], plainLine(tool, 40), subject.trim() && inlineCode(subject, 80), took].filter(Boolean).join(" ");
 }

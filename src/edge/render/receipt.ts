@@ -20,11 +20,16 @@ export function renderSettled(letter: Letter, state: FinalState): Body {
     case "returned":
       return receipt(letter, `↩ ${RETURNED[state.why]}`, choices);
     case "withdrawn":
-      return receipt(letter, state.why === "resent" ? "↩ Sent again below" : "✕ Discarded", []);
+      return receipt(letter, WITHDRAWN[state.why], []);
     case "failed":
       return receipt(letter, `⚠ Failed: ${plainLine(state.cause, 400)}`, choices);
   }
 }
+
+const WITHDRAWN = { resent: "↩ Sent again below", discarded: "✕ Discarded", deleted: "✕ Withdrawn" } as const;
+
+/** A plain message's receipt. */
+export const REACTION = { waiting: "⏳", read: "✅", handled: "✅", returned: "↩️", failed: "⚠️" } as const;
 
 const RETURNED = {
   stop: "Returned unread by Stop",
@@ -51,10 +56,12 @@ export function describeWait(wait: Wait, machine: string | null): string {
   }
 }
 
-function receipt({ id, author, text, quote }: Letter, status: string, actions: ButtonAction[]): Body {
-  const about = quote ? `, about ${plainLine(quote.author, 64)}'s “${plainLine(quote.text, 100)}”` : "";
+function receipt({ id, author, text, quote, attached }: Letter, status: string, actions: ButtonAction[]): Body {
+  const names = attached ? `\n> 📎 ${plainLine(attached.files.map(({ name }) => name).join(", "), 100)}` : "";
+  const about =
+    quote?.kind === "picked" ? `, about ${plainLine(quote.author, 64)}'s “${plainLine(quote.text, 100)}”` : "";
   return {
-    content: `**${plainLine(author.name, 64)}**${about}\n${blockQuote(text, 1_300)}\n-# ${status}`,
+    content: `**${plainLine(author.name, 64)}**${about}${text && `\n${blockQuote(text, 1_150)}`}${names}\n-# ${status}`,
     buttons: actions.map((action) => ({ action, target: id })),
     tone: "quiet",
   };

@@ -5,8 +5,9 @@ import type { Reply } from "../outbox/post.ts";
 import { editModal } from "../render/modals.ts";
 import { notices } from "../render/notices.ts";
 import { renderThreadStatus } from "../render/status.ts";
-import { accept, settle, unread, UNREAD_LIMIT } from "./inbox.ts";
+import { accept, settle, unread } from "./inbox.ts";
 import { waitOf } from "./next-step.ts";
+import { receiptKey } from "./receipts.ts";
 import type { Letter, Message, Person, ThreadState } from "./state.ts";
 import { isWorkerNeeded, orderStop } from "./stop.ts";
 
@@ -48,17 +49,19 @@ export function perform(thread: ThreadState, id: string, act: Act): Answer {
       });
     case "resend":
       return withHandedBack(thread, act.target, (old) => {
-        const letter = { id, kind: old.kind, author: act.author, text: act.text ?? old.text, quote: old.quote };
+        const { kind, quote, attached } = old;
+        const letter = { id, kind, author: act.author, text: act.text ?? old.text, quote, attached };
         const answer = send(thread, letter, act.reply);
-        if (answer.kind === "receipt") settle(thread, old, { kind: "withdrawn", why: "resent" });
+        settle(thread, old, { kind: "withdrawn", why: "resent" });
         return answer;
       });
   }
 }
 
 function send(thread: ThreadState, letter: Letter, reply: Reply): Answer {
-  if (unread(thread).length >= UNREAD_LIMIT) return message(notices.full(UNREAD_LIMIT, letter.text));
-  return { kind: "receipt", body: accept(thread, letter, reply) };
+  const { id } = accept(thread, letter, reply);
+  const receipt = thread.outbox.get(receiptKey(id));
+  return receipt ? { kind: "receipt", body: receipt.body } : { kind: "nothing" };
 }
 
 function stop(thread: ThreadState, run: string | null): Answer {
@@ -88,6 +91,7 @@ function status(thread: ThreadState): Answer {
       unread: messages
         .filter(({ kind }) => kind !== "wake")
         .map((row) => ({ text: row.text, wait: waitOf(head, messages, row) })),
+      stall: thread.outbox.stall,
       undelivered: thread.outbox.all().filter(({ life, reply }) => life === "result" && !reply).length,
     }),
   );

@@ -1,16 +1,19 @@
 /** A Thread without its I/O. The Durable Object and the simulation both run this. */
-import { SILENCE_LIMIT_MS, type ThreadFrame, type WorkerFrame } from "../../protocol/frames.ts";
+import { NO_ACTIVITY, SILENCE_LIMIT_MS, type ThreadFrame, type WorkerFrame } from "../../protocol/frames.ts";
 import type { Answer } from "../answer.ts";
 import { Engine, Errand, type Host, NEVER } from "../engine.ts";
 import type { Want, WantAnswer } from "../hub/state.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { Seen } from "../storage/seen.ts";
 import { type Act, perform } from "./acts.ts";
-import { refreshReceipts, submitNext, unread } from "./inbox.ts";
+import { submitNext, unread } from "./inbox.ts";
+import { refreshAwayNotice, refreshReceipts } from "./waiting.ts";
+import { withFreshLinks } from "./links.ts";
+import { type Heard, hear } from "./plain.ts";
 import { attach, detach, dropIfSilent, receive } from "./link.ts";
 import { isHeld, leaveIfGone, onBlocked, onShown, open, type Opening, tryAgain } from "./place.ts";
 import { refreshProgress } from "./run.ts";
-import { NEW_HEAD, type ThreadState } from "./state.ts";
+import { type Message, NEW_HEAD, type ThreadState } from "./state.ts";
 import { isWorkerNeeded } from "./stop.ts";
 
 export interface ThreadHost extends Host {
@@ -18,6 +21,9 @@ export interface ThreadHost extends Host {
   close(epoch: number, code: number): void;
   /** When that socket last showed life, or null if it is gone. */
   heardAt(epoch: number): number | null;
+  readonly pingAfterMs: number;
+  /** Null if the Gateway is off. */
+  readonly tellGateway: ((threadId: string, since: string, done: (stored: true | null) => void) => void) | null;
   tellHub(want: Want, done: (answer: WantAnswer | null) => void): void;
 }
 
@@ -27,6 +33,8 @@ export class ThreadCore {
   readonly #state: ThreadState;
   readonly #seen: Seen<Answer>;
   readonly #hubErrand: Errand;
+  readonly #gatewayErrand: Errand;
+  readonly #linksErrand: Errand;
 
   constructor(host: ThreadHost) {
     const engine = new Engine(host, () => this.#advance());
@@ -35,12 +43,17 @@ export class ThreadCore {
     this.#engine = engine;
     this.#seen = new Seen(engine.ledger);
     this.#hubErrand = new Errand(engine);
+    this.#gatewayErrand = new Errand(engine);
+    this.#linksErrand = new Errand(engine);
     this.#state = {
       get now(): number {
         return engine.now;
       },
       head,
       inbox: engine.ledger.table("inbox"),
+      heard: engine.ledger.table("heard"),
+      pingAfterMs: host.pingAfterMs,
+      activity: NO_ACTIVITY,
       outbox: new Outbox(engine, host, {
         scope: () => BigInt(head.value.threadId).toString(36),
         isHeld: (post) => isHeld(head.value, post),
@@ -63,6 +76,11 @@ export class ThreadCore {
         return perform(this.#state, id, act);
       }),
     );
+  }
+
+  /** A repeat changes nothing. */
+  hear(threadId: string, heard: Heard): void {
+    this.#enter(threadId, () => hear(this.#state, heard));
   }
 
   open(threadId: string, opening: Opening): void {
@@ -107,25 +125,62 @@ export class ThreadCore {
   #advance(): number {
     const thread = this.#state;
     const silentAt = this.#checkLink();
-    submitNext(thread);
+    const withOldLinks = submitNext(thread);
     refreshReceipts(thread);
-    const progressAt = refreshProgress(thread);
+    const progressAt = Math.min(refreshProgress(thread), refreshAwayNotice(thread));
     leaveIfGone(thread);
     const hasWork = isWorkerNeeded(thread) || unread(thread).length > 0;
-    return Math.min(hasWork ? silentAt : NEVER, progressAt, this.#syncHub(hasWork), thread.outbox.advance());
+    return Math.min(
+      hasWork ? silentAt : NEVER,
+      progressAt,
+      this.#syncHub(hasWork),
+      this.#syncGateway(),
+      withOldLinks ? this.#fetchLinks(withOldLinks) : NEVER,
+      thread.outbox.advance(),
+    );
+  }
+
+  #fetchLinks({ id, attached }: Message): number {
+    const source = attached?.source;
+    if (!source) return NEVER;
+    return this.#linksErrand.run<{ readonly json: unknown }>(
+      (done) =>
+        this.#host.callDiscord({ kind: "message", ...source }, (result) => {
+          // If the message is gone, the old links are tried, and their failure is told.
+          done(result.kind === "ok" ? result : result.kind === "refused" ? { json: null } : null);
+        }),
+      ({ json }) => {
+        const message = this.#state.inbox.get(id);
+        if (message) this.#state.inbox.put(id, withFreshLinks(message, json, this.#state.now));
+      },
+    );
+  }
+
+  #syncGateway(): number {
+    const { head } = this.#state;
+    const { threadId, listening, place } = head.value;
+    const { tellGateway } = this.#host;
+    // If the Gateway is turned on later, what was written while it was off is not for pi.
+    if (!tellGateway && listening?.told === false) head.update({ listening: null });
+    if (!listening || listening.told || !tellGateway || place.kind !== "open") return NEVER;
+    return this.#gatewayErrand.run<true>(
+      (done) => tellGateway(threadId, listening.since, done),
+      () => head.update({ listening: { ...listening, told: true } }),
+    );
   }
 
   /** The Hub also remembers an attached thread, so that a restarted worker comes back to it at once. */
   #syncHub(hasWork: boolean): number {
     const { head } = this.#state;
-    const wanted = hasWork || head.value.link.phase !== "away";
+    const isAttached = head.value.link.phase !== "away";
+    const wanted = hasWork || isAttached;
     if (wanted !== head.value.want.wanted) {
       head.update({ want: { wanted, version: head.value.want.version + 1, told: false } });
     }
     const { threadId, want } = head.value;
     if (want.told) return NEVER;
     return this.#hubErrand.run<WantAnswer>(
-      (done) => this.#host.tellHub({ threadId, wanted, version: want.version }, done),
+      (done) => this.#host.tellHub({ threadId, wanted, isAttached, version: want.version }, done),
       ({ machine }) => {
         const current = head.value.want;
         head.update({

@@ -1,13 +1,13 @@
 /** What each of the worker's events changes. Every event is taken exactly once, in order. */
 import type { WorkerEvent } from "../../protocol/frames.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
-import { renderAnswer } from "../render/answer.ts";
 import { notices } from "../render/notices.ts";
 import { settle } from "./inbox.ts";
 import { onRecovered } from "./recovery.ts";
-import { currentRun, endRun, say } from "./run.ts";
+import { beginTask, currentRun, endRun, finishTask } from "./run.ts";
+import { say, sayAnswer, sayFile } from "./say.ts";
 import type { ThreadState } from "./state.ts";
-import { onStopped } from "./stop.ts";
+import { goOnIfInterruptedForNothing, onStopped } from "./stop.ts";
 
 export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
   if ("at" in event) thread.head.update({ position: event.at });
@@ -20,6 +20,7 @@ export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
     case "read":
       // A replay has no `run-started`.
       thread.head.update({ run: { ...currentRun(thread), hasRead: true } });
+      beginTask(thread, event.id);
       return settleSubmitted(thread, event.id, { kind: "read" });
     case "handled":
       thread.head.update({ crashes: 0 });
@@ -28,20 +29,23 @@ export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
       if (thread.inbox.get(event.id)?.kind === "wake") say(thread, notices.runFailed(event.cause));
       return settleSubmitted(thread, event.id, { kind: "failed", cause: event.cause });
     case "answer":
-      for (const { body, file } of renderAnswer(event)) say(thread, body, file);
-      return;
+      thread.activity = { ...thread.activity, draft: "" };
+      return sayAnswer(thread, event);
+    case "file":
+      return sayFile(thread, event);
     case "run-started":
       currentRun(thread);
       return;
     case "run-ended":
-      endRun(thread, event.outcome.kind, event.activity);
+      endRun(thread, event.outcome.kind, event.activity, event.usage);
       thread.head.update({ crashes: 0 });
-      if (event.outcome.kind === "failed") say(thread, notices.runFailed(event.outcome.cause));
+      if (event.outcome.kind === "stopped") goOnIfInterruptedForNothing(thread);
+      else finishTask(thread, event.outcome.kind === "failed" ? event.outcome.cause : null);
       return;
     case "compacting":
       return thread.head.update({ compacting: event.active });
     case "stopped":
-      return onStopped(thread, event.order);
+      return onStopped(thread, event.order, event.kept);
     case "recovered":
       return onRecovered(thread, event.finished);
     case "warning":

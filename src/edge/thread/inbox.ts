@@ -1,19 +1,19 @@
 /** A message's way through the inbox. */
 import { type FinalState, isUnread } from "../../protocol/message-state.ts";
+import { timeOf } from "../discord/requests.ts";
 import type { Reply } from "../outbox/post.ts";
 import type { Body } from "../render/body.ts";
-import { renderSettled, renderWaiting } from "../render/receipt.ts";
+import { causes, notices, pinging } from "../render/notices.ts";
+import { renderWaiting } from "../render/receipt.ts";
 import { nextStep, waitOf } from "./next-step.ts";
-import { promptText } from "./prompt.ts";
+import { bylineFor, promptText } from "./prompt.ts";
+import { postReceipt, receiptKey, showSettled, showWaiting } from "./receipts.ts";
+import { say } from "./say.ts";
 import type { Letter, Message, ThreadState } from "./state.ts";
 
 export const UNREAD_LIMIT = 50;
 /** Older returned and failed messages keep their receipts, and their buttons say that they are too old. */
 export const HANDED_BACK_KEPT = 100;
-
-export function receiptKey(id: string): string {
-  return `receipt:${id}`;
-}
 
 /** In the order of reading: a wake, then as stored. */
 export function unread(thread: ThreadState): Message[] {
@@ -28,30 +28,68 @@ export function inState(thread: ThreadState, kind: "waiting" | "submitted"): Mes
   return unread(thread).filter(({ state }) => state.kind === kind);
 }
 
-export function store(thread: ThreadState, letter: Letter): Message {
+export function storeWake(thread: ThreadState, text: string): void {
+  store(thread, { id: `wake-${thread.head.value.messages}`, kind: "wake", author: { id: "", name: "" }, text });
+}
+
+function store(thread: ThreadState, letter: Letter, byline?: string): Message {
   const seq = thread.head.value.messages + 1;
-  const message: Message = { ...letter, seq, storedAt: thread.now, again: false, state: { kind: "waiting" } };
+  // A plain message that is fetched late has been waiting since it was written.
+  const storedAt = letter.plainIn === undefined ? thread.now : Math.min(thread.now, timeOf(letter.id));
+  const message: Message = { ...letter, seq, storedAt, byline, again: false, state: { kind: "waiting" } };
   thread.head.update({ messages: seq });
   thread.inbox.put(message.id, message);
   return message;
 }
 
-/** Stores a person's message with its receipt, which is `reply` if there is one, and gives that receipt. */
-export function accept(thread: ThreadState, letter: Letter, reply: Reply | null): Body {
-  const message = store(thread, letter);
-  thread.head.update({ lastAuthorId: letter.author.id });
-  const head = thread.head.value;
-  const body = renderWaiting(message, waitOf(head, unread(thread), message), head.machine);
-  const to = { kind: "channel", id: head.threadId } as const;
-  thread.outbox.add({ key: receiptKey(message.id), to, reply, body, life: "live" });
-  return body;
+/** Stores a person's message with its receipt. `reply` is the answer to the interaction that brought it. */
+export function accept(thread: ThreadState, letter: Letter, reply: Reply | null): Message {
+  const { speakers, listening } = thread.head.value;
+  const byline = bylineFor(speakers, letter.author);
+  const isFull = unread(thread).length >= UNREAD_LIMIT;
+  const message = store(thread, letter, byline);
+  thread.head.update({
+    lastAuthorId: letter.author.id,
+    speakers: byline ? "several" : letter.author,
+    listening: listening ?? { since: letter.id, told: false },
+  });
+  if (letter.plainIn === undefined) postReceipt(thread, message, waitingBody(thread, message), reply);
+  else showWaiting(thread, message);
+  if (isFull) settle(thread, message, { kind: "failed", cause: causes.full(UNREAD_LIMIT) });
+  return message;
 }
 
-export function settle(thread: ThreadState, message: Message, state: FinalState): void {
+function waitingBody(thread: ThreadState, message: Message): Body {
+  const head = thread.head.value;
+  return renderWaiting(message, waitOf(head, unread(thread), message), head.machine);
+}
+
+/** Stores a message that pi does not have, with whatever its author did to it meanwhile. */
+export function putUnsubmitted(thread: ThreadState, message: Message): void {
+  if (message.change?.kind === "delete") settle(thread, message, { kind: "withdrawn", why: "deleted" });
+  else thread.inbox.put(message.id, edited(message));
+}
+
+function edited(message: Message): Message {
+  const { change, attached } = message;
+  if (change?.kind !== "edit") return message;
+  const left = attached && change.files.length > 0 ? { ...attached, files: change.files } : undefined;
+  return { ...message, text: change.text, attached: left, change: undefined };
+}
+
+export function settle(thread: ThreadState, given: Message, outcome: FinalState): void {
+  const wasRead = outcome.kind === "read" || outcome.kind === "handled";
+  const { id, change, author } = given;
+  const heard = wasRead && given.plainIn !== undefined && thread.heard.get(id);
+  if (heard) thread.heard.put(id, { ...heard, wasRead });
+  if (wasRead && change) say(thread, pinging(author.id, notices.tooLate(change.kind, id)));
+
+  const state: FinalState = !wasRead && change?.kind === "delete" ? { kind: "withdrawn", why: "deleted" } : outcome;
+  const message = edited(given);
   const isHandedBack = message.kind !== "wake" && (state.kind === "returned" || state.kind === "failed");
-  thread.outbox.revise(receiptKey(message.id), renderSettled(message, state), isHandedBack ? "live" : "closed");
-  if (!isHandedBack) return thread.inbox.delete(message.id);
-  thread.inbox.put(message.id, { ...message, state });
+  showSettled(thread, message, state, isHandedBack);
+  if (!isHandedBack) return thread.inbox.delete(id);
+  thread.inbox.put(id, { ...message, state });
   const handedBack = thread.inbox.all().filter((row) => !isUnread(row.state));
   for (const old of handedBack.sort((a, b) => b.seq - a.seq).slice(HANDED_BACK_KEPT)) {
     thread.inbox.delete(old.id);
@@ -59,13 +97,17 @@ export function settle(thread: ThreadState, message: Message, state: FinalState)
   }
 }
 
-export function submitNext(thread: ThreadState): void {
+/** Gives the next message if it cannot go until its attachments have fresh links. */
+export function submitNext(thread: ThreadState): Message | null {
+  const stale: Message[] = [];
   let step = nextStep(thread.head.value, unread(thread), thread.now);
-  while (step.kind === "ask") {
+  for (; step.kind === "ask"; step = nextStep(thread.head.value, unread(thread), thread.now)) {
+    if (step.message.kind !== "wake") stale.push(step.message);
     settle(thread, step.message, { kind: "returned", why: "stale" });
-    step = nextStep(thread.head.value, unread(thread), thread.now);
   }
-  if (step.kind === "hold") return;
+  if (stale[0]) say(thread, pinging(stale[0].author.id, notices.stale(stale.length)));
+  if (step.kind === "hold") return null;
+  if (step.kind === "fetch-links") return step.message;
   const order = thread.head.value.orders + 1;
   thread.head.update({ orders: order });
   thread.inbox.put(step.message.id, {
@@ -73,17 +115,19 @@ export function submitNext(thread: ThreadState): void {
     state: { kind: "submitted", order, branch: step.kind, taken: false },
   });
   sendSubmission(thread, step.message, order);
+  return null;
 }
 
 export function sendSubmission(thread: ThreadState, message: Message, order: number): void {
-  const { id, again } = message;
-  thread.send({ type: "submit", order, session: thread.head.value.session, id, text: promptText(message), again });
-}
-
-export function refreshReceipts(thread: ThreadState): void {
-  const head = thread.head.value;
-  const messages = unread(thread);
-  for (const message of messages) {
-    thread.outbox.revise(receiptKey(message.id), renderWaiting(message, waitOf(head, messages, message), head.machine));
-  }
+  const { id, again, attached } = message;
+  const { session } = thread.head.value;
+  thread.send({
+    type: "submit",
+    order,
+    session,
+    id,
+    text: promptText(message),
+    files: [...(attached?.files ?? [])],
+    again,
+  });
 }

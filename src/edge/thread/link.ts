@@ -2,19 +2,20 @@
 import { CLOSE, SILENCE_LIMIT_MS, type WorkerFrame } from "../../protocol/frames.ts";
 import { applyEvent } from "./events.ts";
 import { inState, sendSubmission } from "./inbox.ts";
+import { needsFreshLinks } from "./links.ts";
+import { isStale } from "./next-step.ts";
 import { previewRun } from "./run.ts";
 import type { ThreadState } from "./state.ts";
-import { sendStop } from "./stop.ts";
+import { orderStop, sendStop } from "./stop.ts";
 
 /** Gives the new attachment's epoch. */
 export function attach(thread: ThreadState, machine: string): number {
   const { link, stream, cursor, session, position } = thread.head.value;
   const epoch = link.epoch + 1;
   if (link.phase !== "away") thread.close(link.epoch, CLOSE.replaced);
-  // `since` stays at the loss of the last attachment until this one is ready: recovery asks how long ago that was.
   thread.head.update({
     machine,
-    link: { epoch, phase: "joining", since: link.phase === "away" ? link.since : thread.now },
+    link: { epoch, phase: "joining", since: thread.now },
   });
   thread.send({ type: "welcome", stream, cursor, session, position });
   return epoch;
@@ -25,7 +26,7 @@ export function detach(thread: ThreadState, epoch: number, code: number | null):
   if (code !== null) thread.close(epoch, code);
   if (epoch !== link.epoch || link.phase === "away") return;
   thread.head.update({
-    link: { epoch, phase: "away", since: link.phase === "ready" ? thread.now : link.since },
+    link: { epoch, phase: "away", since: thread.now },
     // The worker may have let go for good, so the Hub is asked anew if there is work.
     want: { ...want, version: want.version + 1, told: false },
   });
@@ -61,8 +62,8 @@ function receiveEvents(
   const cursor = stream === head.stream ? head.cursor : 0;
   if (first < 1 || first > cursor + 1) return detach(thread, epoch, CLOSE.badFrame);
   const fresh = events.slice(cursor + 1 - first);
-  if (fresh.length > 0) thread.head.update({ stream, cursor: cursor + fresh.length });
   for (const event of fresh) applyEvent(thread, event);
+  if (fresh.length > 0) thread.head.update({ stream, cursor: cursor + fresh.length, eventAt: thread.now });
   thread.send({ type: "ack", cursor: cursor + fresh.length });
 }
 
@@ -73,7 +74,9 @@ function becomeReady(thread: ThreadState): void {
   thread.head.update({ link: { ...link, phase: "ready", since: thread.now } });
   if (stop) return sendStop(thread);
   for (const message of inState(thread, "submitted")) {
-    if (message.state.kind === "submitted" && !message.state.taken)
-      sendSubmission(thread, message, message.state.order);
+    if (message.state.kind !== "submitted" || message.state.taken) continue;
+    // One that has grown old in a dead socket is decided on afresh.
+    if (isStale(message, thread.now) || needsFreshLinks(message, thread.now)) orderStop(thread, "recall");
+    else sendSubmission(thread, message, message.state.order);
   }
 }

@@ -1,5 +1,6 @@
 /** Start, steer or hold: what to do with a thread's unread messages. */
 import { type Branch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
+import { needsFreshLinks } from "./links.ts";
 import type { Head, Message } from "./state.ts";
 
 export const STALE_AFTER_MS = 24 * 60 * 60_000;
@@ -11,18 +12,25 @@ export type NextStep =
   | { readonly kind: Branch; readonly message: Message }
   /** It has waited so long that its author should say whether it still applies. */
   | { readonly kind: "ask"; readonly message: Message }
+  /** The links to its attachments have expired, or soon will. */
+  | { readonly kind: "fetch-links"; readonly message: Message }
   | { readonly kind: "hold" };
 
 /** `unread` is in the order of reading. */
 export function nextStep(head: Head, unread: readonly Message[], now: number): NextStep {
   const isAnswerDue = unread.some(({ state }) => state.kind === "submitted" && !state.taken);
-  if (isAnswerDue || holdAll(head)) return { kind: "hold" };
+  if (isAnswerDue || head.stop || holdAll(head)) return { kind: "hold" };
   const { branch } = planSubmission(sessionAsKnown(head, unread));
   const message = unread.find(
     ({ state, kind }) => state.kind === "waiting" && (kind !== "queued" || branch === "start"),
   );
   if (!message) return { kind: "hold" };
-  return { kind: now - message.storedAt > STALE_AFTER_MS ? "ask" : branch, message };
+  if (isStale(message, now)) return { kind: "ask", message };
+  return { kind: needsFreshLinks(message, now) ? "fetch-links" : branch, message };
+}
+
+export function isStale({ storedAt }: Message, now: number): boolean {
+  return now - storedAt > STALE_AFTER_MS;
 }
 
 export function waitOf(head: Head, unread: readonly Message[], { kind, state }: Message): Wait {
@@ -41,6 +49,6 @@ function sessionAsKnown(head: Head, unread: readonly Message[]): SessionFlag {
 function holdAll({ place, link, stop, compacting }: Head): Wait | null {
   if (place.kind !== "open") return "thread";
   if (link.phase !== "ready") return "machine";
-  if (stop) return "stop";
+  if (stop && stop.kind !== "recall") return "stop";
   return compacting ? "compaction" : null;
 }

@@ -1,10 +1,11 @@
 import { DurableObject } from "cloudflare:workers";
 import { CLOSE, parseFrame, workerFrameSchema } from "../../protocol/frames.ts";
 import type { Answer } from "../answer.ts";
-import { callHub, type Env } from "../env.ts";
+import { callGateway, callHub, type Env, settingsOf } from "../env.ts";
 import { acceptSocket, keepAlarm, lastPing, logFault, objectHost, openSockets, report, tagOf } from "../host.ts";
 import type { Act } from "./acts.ts";
 import { ThreadCore } from "./core.ts";
+import type { Heard } from "./plain.ts";
 import type { Opening } from "./place.ts";
 
 /** One Discord thread or DM. A socket's tag is its epoch. */
@@ -15,6 +16,7 @@ export class Thread extends DurableObject<Env> {
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
+    const settings = settingsOf(env);
     const socketOf = (epoch: number): WebSocket | undefined => openSockets(ctx, String(epoch))[0];
     this.#core = new ThreadCore({
       ...objectHost(ctx, env),
@@ -25,6 +27,16 @@ export class Thread extends DurableObject<Env> {
         if (!socket) return null;
         return Math.max(lastPing(ctx, socket), this.#lastFrame.epoch === epoch ? this.#lastFrame.at : 0);
       },
+      pingAfterMs: settings.TILLER_PING_AFTER * 1000,
+      tellGateway:
+        settings.TILLER_GATEWAY === "off"
+          ? null
+          : (threadId, since, done) =>
+              report(
+                ctx,
+                callGateway(env, (gateway) => gateway.listen(threadId, since)),
+                done,
+              ),
       tellHub: (want, done) =>
         report(
           ctx,
@@ -36,6 +48,10 @@ export class Thread extends DurableObject<Env> {
 
   act(threadId: string, id: string, act: Act): Answer {
     return this.#core.act(threadId, id, act);
+  }
+
+  hear(threadId: string, heard: Heard): void {
+    this.#core.hear(threadId, heard);
   }
 
   open(threadId: string, opening: Opening): void {

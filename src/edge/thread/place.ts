@@ -1,9 +1,11 @@
 /** The Discord thread itself: opening it, and what to do when the bot cannot post there. */
 import type { Obstacle, Post, Reply } from "../outbox/post.ts";
-import { causes, notices, threadName } from "../render/notices.ts";
+import { causes, notices } from "../render/notices.ts";
+import { threadName } from "../render/thread-name.ts";
 import { accept, inState, settle, unread } from "./inbox.ts";
+import { say } from "./say.ts";
 import type { Head, Letter, ThreadState } from "./state.ts";
-import { orderStop } from "./stop.ts";
+import { isWorkerNeeded, orderStop } from "./stop.ts";
 
 /** A first message, sent in a channel. */
 export interface Opening {
@@ -17,21 +19,28 @@ export interface Opening {
  * exists, and nothing that is typed into the thread can get ahead of it.
  */
 export function open(thread: ThreadState, { letter, channelId, reply }: Opening): void {
-  const { threadId, openedBy } = thread.head.value;
-  if (openedBy === letter.id) return;
-  thread.head.update({ place: { kind: "opening", channelId, reply }, openedBy: letter.id });
-  thread.outbox.add({
-    to: { kind: "new-thread", channelId, messageId: threadId },
-    body: { content: threadName(letter.text), tone: "quiet" },
-  });
+  if (thread.head.value.openedBy === letter.id) return;
+  startThread(thread, letter, channelId, reply);
   accept(thread, letter, null);
+}
+
+export function startThread(thread: ThreadState, letter: Letter, channelId: string, reply: Reply | null): void {
+  thread.head.update({
+    place: { kind: "opening", channelId, reply },
+    openedBy: letter.id,
+    lastAuthorId: letter.author.id,
+  });
+  thread.outbox.add({
+    to: { kind: "new-thread", channelId, messageId: thread.head.value.threadId },
+    body: { content: threadName(letter), tone: "quiet" },
+  });
 }
 
 export function onShown(thread: ThreadState, post: Post): void {
   const { place, threadId } = thread.head.value;
   if (post.to?.kind !== "new-thread" || place.kind !== "opening") return;
   thread.head.update({ place: { kind: "open" } });
-  thread.outbox.add({ to: null, reply: place.reply, body: notices.opened(threadId) });
+  if (place.reply) thread.outbox.add({ to: null, reply: place.reply, body: notices.opened(threadId) });
 }
 
 /** An interaction's answer can be edited without any permission, so those posts go on. */
@@ -41,8 +50,24 @@ export function isHeld(head: Head, post: Post): boolean {
 
 export function onBlocked(thread: ThreadState, post: Post, obstacle: Obstacle): void {
   const head = thread.head.value;
+  if (isForThread(head, post) || post.to?.kind === "new-thread") cutOff(thread, obstacle);
+  else if (post.to?.kind === "reaction" && obstacle.kind === "forbidden" && head.canReact) {
+    thread.head.update({ canReact: false });
+    say(thread, notices.noReactions);
+  }
+}
+
+/** The Gateway saw the thread go. Deleting one that is at rest is nothing to write a DM about. */
+export function onDeleted(thread: ThreadState): void {
+  const obstacle = { kind: "gone", reason: "deleted" } as const;
+  if (isWorkerNeeded(thread) || unread(thread).length > 0) cutOff(thread, obstacle);
+  thread.head.update({ place: { kind: "cut-off", obstacle } });
+}
+
+function cutOff(thread: ThreadState, obstacle: Obstacle): void {
+  const head = thread.head.value;
   const { place } = head;
-  if (place.kind === "cut-off" || !(isForThread(head, post) || post.to?.kind === "new-thread")) return;
+  if (place.kind === "cut-off") return;
   const texts = unread(thread).flatMap(({ kind, text }) => (kind === "wake" ? [] : [text]));
   const to = head.lastAuthorId === null ? null : ({ kind: "user", id: head.lastAuthorId } as const);
   if (place.kind === "opening") {
@@ -52,6 +77,7 @@ export function onBlocked(thread: ThreadState, post: Post, obstacle: Obstacle): 
     thread.head.update({ place: { kind: "cut-off", obstacle } });
     if (to) thread.outbox.add({ to, body: notices.cutOff(head.threadId, obstacle, texts) });
   }
+  if (to) thread.outbox.giveBack(to.id, `unread:${head.messages}:${thread.now}`, texts.join("\n\n"));
   for (const message of inState(thread, "waiting"))
     settle(thread, message, { kind: "failed", cause: causes.cannotPost });
   orderStop(thread, "stop");
@@ -67,6 +93,7 @@ export function leaveIfGone(thread: ThreadState): void {
     thread.outbox.redirect(post, isWorthADm ? { kind: "user", id: head.lastAuthorId } : null);
   }
   for (const { id, state } of thread.inbox.all()) if (state.kind !== "submitted") thread.inbox.delete(id);
+  for (const { id } of thread.heard.all()) thread.heard.delete(id);
 }
 
 /** Someone acted in the thread, so whatever was wrong with it may have been mended. */

@@ -1,9 +1,11 @@
-/** A run, as pi's events tell it, and its progress message. */
-import { type Activity, NO_ACTIVITY } from "../../protocol/frames.ts";
-import type { Upload } from "../discord/requests.ts";
+/** A run, as pi's events tell it, its progress message, and the ping when the task is over. */
+import { type Activity, NO_ACTIVITY, type Usage } from "../../protocol/frames.ts";
 import { NEVER } from "../engine.ts";
-import type { Body } from "../render/body.ts";
-import { type Ending, renderProgress, renderRunEnd, type RunPhase } from "../render/progress.ts";
+import { notices } from "../render/notices.ts";
+import { type Ending, renderProgress, renderRunEnd, type RunPhase, type Situation } from "../render/progress.ts";
+import { unread } from "./inbox.ts";
+import { waitOf } from "./next-step.ts";
+import { callAuthor, say } from "./say.ts";
 import type { Head, Run, ThreadState } from "./state.ts";
 
 /** A deploy drops the socket for a moment. That is not worth telling. */
@@ -13,47 +15,78 @@ function progressKey(run: Run): string {
   return `run:${run.id}`;
 }
 
-export function say(thread: ThreadState, body: Body, file?: Upload): void {
-  thread.outbox.add({ to: { kind: "channel", id: thread.head.value.threadId }, body, file });
-}
-
 export function currentRun(thread: ThreadState): Run {
   const head = thread.head.value;
   if (head.run) return head.run;
-  const run = { id: head.runs + 1, startedAt: thread.now, hasRead: false };
+  const situation = { phase: "working", machine: head.machine, behind: null } as const;
+  const run = { id: head.runs + 1, startedAt: thread.now, hasRead: false, look: lookOf(situation) };
   thread.head.update({ runs: run.id, run });
-  const body = renderProgress(run, "working", head.machine, NO_ACTIVITY);
+  thread.activity = NO_ACTIVITY;
+  const body = renderProgress(run, situation, NO_ACTIVITY);
   thread.outbox.add({ key: progressKey(run), to: { kind: "channel", id: head.threadId }, body, life: "live" });
   return run;
 }
 
-export function endRun(thread: ThreadState, ending: Ending, activity: Activity): void {
+export function endRun(thread: ThreadState, ending: Ending, activity: Activity, usage: Usage | null): void {
   const { run } = thread.head.value;
   if (!run) return;
-  thread.outbox.revise(progressKey(run), renderRunEnd(ending, thread.now - run.startedAt, activity), "closed");
+  thread.outbox.revise(progressKey(run), renderRunEnd(ending, thread.now - run.startedAt, activity, usage), "closed");
   thread.head.update({ run: null });
 }
 
 export function previewRun(thread: ThreadState, activity: Activity): void {
-  const head = thread.head.value;
-  if (!head.run) return;
-  thread.outbox.preview(
-    progressKey(head.run),
-    renderProgress(head.run, phaseOf(head, thread.now), head.machine, activity),
-  );
+  const { run } = thread.head.value;
+  if (!run) return;
+  thread.activity = activity;
+  thread.outbox.preview(progressKey(run), renderProgress(run, situationOf(thread), activity));
 }
 
 /** Gives the time at which the progress message will change without any event. */
 export function refreshProgress(thread: ThreadState): number {
+  const { run, link } = thread.head.value;
+  if (!run) return NEVER;
+  const situation = situationOf(thread);
+  if (lookOf(situation) !== run.look) {
+    thread.head.update({ run: { ...run, look: lookOf(situation) } });
+    // What pi is still writing is never stored.
+    thread.outbox.revise(progressKey(run), renderProgress(run, situation, { ...thread.activity, draft: "" }));
+  }
+  return link.phase === "away" && situation.phase !== "unreachable" ? link.since + OUT_OF_TOUCH_AFTER_MS : NEVER;
+}
+
+/** pi has read this message. The time that it waited counts: its author has been waiting as long. */
+export function beginTask(thread: ThreadState, id: string): void {
+  const message = thread.inbox.get(id);
+  if (thread.head.value.task || !message || message.kind === "wake") return;
+  thread.head.update({ task: { authorId: message.author.id, since: message.storedAt } });
+}
+
+/** A run has ended by itself. The task is over unless more is waiting. */
+export function finishTask(thread: ThreadState, failure: string | null): void {
+  const { task } = thread.head.value;
+  const isOver = task !== null && unread(thread).length === 0;
+  const body = failure === null ? null : notices.runFailed(failure);
+  if (isOver && thread.now - task.since >= thread.pingAfterMs)
+    return callAuthor(thread, body ?? notices.done(thread.now - task.since));
+  if (isOver) thread.head.update({ task: null });
+  if (body) say(thread, body);
+}
+
+function situationOf(thread: ThreadState): Situation {
   const head = thread.head.value;
-  if (!head.run) return NEVER;
-  const phase = phaseOf(head, thread.now);
-  thread.outbox.revise(progressKey(head.run), renderProgress(head.run, phase, head.machine, NO_ACTIVITY));
-  return head.link.phase === "away" && phase !== "unreachable" ? head.link.since + OUT_OF_TOUCH_AFTER_MS : NEVER;
+  const messages = unread(thread);
+  const behind = messages.find(
+    (message) => message.plainIn !== undefined && waitOf(head, messages, message) === "step",
+  );
+  return { phase: phaseOf(head, thread.now), machine: head.machine, behind: behind?.id ?? null };
+}
+
+function lookOf({ phase, behind }: Situation): string {
+  return `${phase} ${behind}`;
 }
 
 function phaseOf({ link, stop, compacting }: Head, now: number): RunPhase {
   if (link.phase === "away" && now - link.since >= OUT_OF_TOUCH_AFTER_MS) return "unreachable";
-  if (stop) return "stopping";
+  if (stop && stop.kind !== "recall") return "stopping";
   return compacting ? "compacting" : "working";
 }

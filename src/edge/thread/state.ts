@@ -1,5 +1,5 @@
 /** What a Thread knows. All of it is stored, so every step can be taken as if the object had just woken. */
-import { BEGINNING, type Position, type ThreadFrame } from "../../protocol/frames.ts";
+import { type Activity, type Attached, BEGINNING, type Position, type ThreadFrame } from "../../protocol/frames.ts";
 import type { MessageState } from "../../protocol/message-state.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Obstacle, Reply } from "../outbox/post.ts";
@@ -10,10 +10,22 @@ export interface Person {
   readonly name: string;
 }
 
-/** Someone's words that an allowed person picked with Ask pi. */
+/** Words that an allowed person `picked`, with Ask pi or by forwarding, or that their message is a `reply` to. */
 export interface Quote {
+  readonly kind: "picked" | "reply";
   readonly author: string;
   readonly text: string;
+}
+
+export interface MessageAddress {
+  readonly channelId: string;
+  readonly messageId: string;
+}
+
+export interface Attachments {
+  readonly files: readonly Attached[];
+  /** Where fresh links can be had. A command's attachments are on no message. */
+  readonly source: MessageAddress | null;
 }
 
 /** A message as it was sent. A `wake` is the Thread's own, after a crash, and has no receipt. */
@@ -23,7 +35,14 @@ export interface Letter {
   readonly author: Person;
   readonly text: string;
   readonly quote?: Quote | undefined;
+  readonly attached?: Attachments | undefined;
+  /** For a plain message, whose id is the letter's and whose receipt is a reaction: the channel that it is in. */
+  readonly plainIn?: string | undefined;
 }
+
+/** What its author did to a plain message. */
+export type Change =
+  { readonly kind: "edit"; readonly text: string; readonly files: readonly Attached[] } | { readonly kind: "delete" };
 
 /** A row of the inbox. It stays while it is unread or its author can still send it again. */
 export interface Message extends Letter {
@@ -31,6 +50,11 @@ export interface Message extends Letter {
   readonly storedAt: number;
   /** It was submitted before, to a driver that is gone. */
   readonly again: boolean;
+  /** Tells pi who wrote it, once several people have spoken. */
+  readonly byline?: string | undefined;
+  readonly linksFetchedAt?: number;
+  /** Made while it was submitted. It counts if the worker gives the message back unread. */
+  readonly change?: Change | undefined;
   readonly state: MessageState;
 }
 
@@ -38,14 +62,19 @@ export interface Run {
   readonly id: number;
   readonly startedAt: number;
   readonly hasRead: boolean;
+  /** Sums up what the stored progress message says, apart from the previews. */
+  readonly look: string;
 }
 
-/** `interrupt` ends the run like `stop`, and submits the unread messages again instead of handing them back. */
-export type StopKind = "interrupt" | "stop" | "clear";
+/**
+ * `interrupt` ends the run like `stop`, and submits the unread messages again instead of handing them back.
+ * `recall` does that without ending the run.
+ */
+export type StopKind = "recall" | "interrupt" | "stop" | "clear";
 
 /** The Discord thread itself. */
 export type Place =
-  | { readonly kind: "opening"; readonly channelId: string; readonly reply: Reply }
+  | { readonly kind: "opening"; readonly channelId: string; readonly reply: Reply | null }
   | { readonly kind: "open" }
   | { readonly kind: "cut-off"; readonly obstacle: Obstacle };
 
@@ -56,6 +85,19 @@ export interface Head {
   readonly openedBy: string | null;
   /** Who is told by DM when the thread cannot be reached. */
   readonly lastAuthorId: string | null;
+  /** The one person who has spoken in this session, or "several". */
+  readonly speakers: Person | "several" | null;
+  /** Who set pi going, and when. It lasts through wakings and queued messages, to the ping at the end. */
+  readonly task: { readonly authorId: string; readonly since: number } | null;
+  /** The Gateway passes on this thread's plain messages after `since`, once it is `told`. */
+  readonly listening: { readonly since: string; readonly told: boolean } | null;
+  /** Plain messages up to this id have left the `heard` table. */
+  readonly heardFloor: string;
+  /** When the last plain message came. */
+  readonly heardAt: number;
+  /** The key of the live post that says which machine plain messages wait for. */
+  readonly awayNotice: string | null;
+  readonly canReact: boolean;
   readonly machine: string | null;
   /** The worker's attachment. It is `ready` once it has sent every event that it holds. */
   readonly link: { readonly epoch: number; readonly phase: "away" | "joining" | "ready"; readonly since: number };
@@ -65,6 +107,8 @@ export interface Head {
   readonly stream: string | null;
   readonly cursor: number;
   readonly position: Position;
+  /** When the last event came. */
+  readonly eventAt: number;
   /** Names the session's file. `/clear` takes the next number from the clock, so that it is never an old file's. */
   readonly session: number;
   /** Counters for messages, runs, and orders to the worker. */
@@ -84,12 +128,20 @@ export const NEW_HEAD: Head = {
   place: { kind: "open" },
   openedBy: null,
   lastAuthorId: null,
+  speakers: null,
+  task: null,
+  listening: null,
+  heardFloor: "0",
+  heardAt: 0,
+  awayNotice: null,
+  canReact: true,
   machine: null,
   link: { epoch: 0, phase: "away", since: 0 },
   want: { wanted: false, version: 0, told: true },
   stream: null,
   cursor: 0,
   position: BEGINNING,
+  eventAt: 0,
   session: 0,
   messages: 0,
   runs: 0,
@@ -105,7 +157,17 @@ export interface ThreadState {
   readonly now: number;
   readonly head: Cell<Head>;
   readonly inbox: Table<Message>;
+  /** The latest plain messages, with the time of the last edit that was seen of each. */
+  readonly heard: Table<{
+    readonly id: string;
+    readonly editedAt: number;
+    readonly authorId: string;
+    readonly wasRead: boolean;
+  }>;
   readonly outbox: Outbox;
+  readonly pingAfterMs: number;
+  /** The latest preview. It alone is not stored. */
+  activity: Activity;
   send(frame: ThreadFrame): void;
   close(epoch: number, code: number): void;
 }

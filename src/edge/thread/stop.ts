@@ -1,9 +1,16 @@
 /** Stop, Interrupt and `/clear`. They pass the inbox; only the worker can say what became of a submitted message. */
 import { BEGINNING } from "../../protocol/frames.ts";
-import { inState, settle } from "./inbox.ts";
+import { inState, putUnsubmitted, settle, storeWake, unread } from "./inbox.ts";
+import { GO_ON_TEXT } from "./prompt.ts";
 import type { StopKind, ThreadState } from "./state.ts";
 
-const STRENGTH: Readonly<Record<StopKind, number>> = { interrupt: 0, stop: 1, clear: 2 };
+const STRENGTH: Readonly<Record<StopKind, number>> = { recall: 0, interrupt: 1, stop: 2, clear: 3 };
+
+const MODE = { recall: "recall", interrupt: "abort", stop: "abort", clear: "clear" } as const;
+
+function handsBack(kind: StopKind | undefined): kind is "stop" | "clear" {
+  return kind === "stop" || kind === "clear";
+}
 
 export function isWorkerNeeded(thread: ThreadState): boolean {
   const { run, compacting, stop } = thread.head.value;
@@ -13,34 +20,45 @@ export function isWorkerNeeded(thread: ThreadState): boolean {
 /** Gives the number of messages that were handed back at once. */
 export function orderStop(thread: ThreadState, asked: StopKind): number {
   const { stop, orders, stream } = thread.head.value;
-  const waiting = asked === "interrupt" ? [] : inState(thread, "waiting");
-  if (asked !== "interrupt") for (const message of waiting) settle(thread, message, { kind: "returned", why: asked });
+  const waiting = handsBack(asked) ? inState(thread, "waiting") : [];
+  if (handsBack(asked)) thread.head.update(asked === "clear" ? { task: null, speakers: null } : { task: null });
+  if (handsBack(asked)) for (const message of waiting) settle(thread, message, { kind: "returned", why: asked });
   if (isWorkerNeeded(thread) || (asked === "clear" && stream !== null)) {
     const kind = stop && STRENGTH[stop.kind] > STRENGTH[asked] ? stop.kind : asked;
     thread.head.update({ orders: orders + 1, stop: { order: orders + 1, kind } });
     sendStop(thread);
-  }
+  } else if (asked === "clear") nextSession(thread);
   return waiting.length;
 }
 
 export function sendStop(thread: ThreadState): void {
   const { stop, link } = thread.head.value;
-  if (stop && link.phase === "ready") thread.send({ type: "stop", order: stop.order, clear: stop.kind === "clear" });
+  if (stop && link.phase === "ready") thread.send({ type: "stop", order: stop.order, mode: MODE[stop.kind] });
 }
 
-export function onStopped(thread: ThreadState, order: number): void {
-  const { stop, session } = thread.head.value;
+export function onStopped(thread: ThreadState, order: number, kept: readonly string[]): void {
+  const { stop } = thread.head.value;
   if (stop?.order !== order) return;
-  takeBackSubmitted(thread, false);
-  thread.head.update({ stop: null, crashes: 0 });
-  if (stop.kind === "clear") thread.head.update({ session: Math.max(session + 1, thread.now), position: BEGINNING });
+  takeBackSubmitted(thread, false, kept);
+  thread.head.update(stop.kind === "recall" ? { stop: null } : { stop: null, crashes: 0 });
+  if (stop.kind === "clear") nextSession(thread);
 }
 
-/** The worker has said that pi holds none of them. */
-export function takeBackSubmitted(thread: ThreadState, again: boolean): void {
-  const why = thread.head.value.stop?.kind ?? "interrupt";
+function nextSession(thread: ThreadState): void {
+  thread.head.update({ session: Math.max(thread.head.value.session + 1, thread.now), position: BEGINNING });
+}
+
+/** The worker has said that pi holds none of them but `kept`. */
+export function takeBackSubmitted(thread: ThreadState, again: boolean, kept: readonly string[] = []): void {
+  const why = thread.head.value.stop?.kind;
   for (const message of inState(thread, "submitted")) {
-    if (why === "interrupt") thread.inbox.put(message.id, { ...message, again, state: { kind: "waiting" } });
-    else settle(thread, message, { kind: "returned", why });
+    if (kept.includes(message.id)) continue;
+    if (handsBack(why)) settle(thread, message, { kind: "returned", why });
+    else putUnsubmitted(thread, { ...message, again: again || message.again, state: { kind: "waiting" } });
   }
+}
+
+/** pi read the message just before Interrupt and send arrived, so the run that was ended was the one answering it. */
+export function goOnIfInterruptedForNothing(thread: ThreadState): void {
+  if (thread.head.value.stop?.kind === "interrupt" && unread(thread).length === 0) storeWake(thread, GO_ON_TEXT);
 }

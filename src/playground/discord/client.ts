@@ -4,7 +4,8 @@ import { describeError } from "../../protocol/text.ts";
 import { type Callback, callbackForm, FLAG, type Modal, parseForm } from "./forms.ts";
 import type { RequestCheck } from "./openapi.ts";
 import { Refusal } from "./refusal.ts";
-import { CHANNEL, type Channel, type Message, messageJson, type User, userJson, type World } from "./world.ts";
+import { attachmentJson, memberJson, messageJson, userJson } from "./json.ts";
+import { CHANNEL, type Channel, type Message, type Upload, type User, type World } from "./world.ts";
 
 const DEADLINE_MS = 3_000;
 const TOKEN_LIFE_MS = 15 * 60_000;
@@ -25,26 +26,39 @@ export interface Interaction {
 }
 
 export class Client {
-  /** The bot's interactions endpoint. */
+  /** The bot's interactions endpoint. With none, interactions go over the Gateway, and never both ways. */
   endpoint = "";
   readonly #world: World;
   readonly #check: RequestCheck | null;
   readonly #byToken = new Map<string, Interaction>();
 
-  constructor(world: World, check: RequestCheck | null) {
+  readonly #dispatch: (interaction: object) => void;
+  readonly #awaited = new Map<string, () => void>();
+
+  constructor(world: World, check: RequestCheck | null, dispatch: (interaction: object) => void) {
+    this.#dispatch = dispatch;
     this.#world = world;
     this.#check = check;
   }
 
-  command(user: User, channel: Channel, name: string, values: Record<string, string> = {}): Interaction {
+  command(
+    user: User,
+    channel: Channel,
+    name: string,
+    values: Record<string, string> = {},
+    upload?: Upload,
+  ): Interaction {
     this.#requireCommand(name);
     const options = Object.entries(values).map(([key, value]) => ({ name: key, type: 3, value }));
-    return this.build(user, channel, 2, { id: this.#world.newId(), type: 1, name, options });
+    const file = upload && this.#world.attach(upload);
+    if (file) options.push({ name: "attachment", type: 11, value: file.id });
+    const resolved = file && { attachments: { [file.id]: attachmentJson(this.#world, file) } };
+    return this.build(user, channel, 2, { id: this.#world.newId(), type: 1, name, options, resolved });
   }
 
   messageCommand(user: User, name: string, target: Message): Interaction {
     this.#requireCommand(name);
-    const resolved = { messages: { [target.id]: messageJson(target) } };
+    const resolved = { messages: { [target.id]: messageJson(this.#world, target, true) } };
     const data = { id: this.#world.newId(), type: 3, name, target_id: target.id, resolved };
     return this.build(user, this.#world.channel(target.channelId), 2, data);
   }
@@ -71,7 +85,7 @@ export class Client {
     const caller =
       channel.type === CHANNEL.dm
         ? { user: userJson(user) }
-        : { guild_id: world.guildId, member: { user: userJson(user), nick: null, roles: user.roles ?? [] } };
+        : { guild_id: world.guildId, member: { ...memberJson(user), user: userJson(user) } };
     const body = JSON.stringify({
       id,
       token,
@@ -82,7 +96,7 @@ export class Client {
       channel: { id: channel.id, type: channel.type, name: channel.name, parent_id: channel.parentId },
       ...caller,
       data,
-      ...(source ? { message: messageJson(source) } : {}),
+      ...(source ? { message: messageJson(world, source, true) } : {}),
     });
     const interaction = { id, token, at: Date.now(), user, channel, body, source, callback: null, original: null };
     this.#byToken.set(token, interaction);
@@ -100,7 +114,18 @@ export class Client {
 
   /** Rejects when the person would see "The application did not respond". */
   async send(interaction: Interaction): Promise<Interaction> {
-    const { body } = interaction;
+    const { body, token } = interaction;
+    if (this.endpoint === "") {
+      const { promise, resolve, reject } = Promise.withResolvers<void>();
+      const timer = setTimeout(() => reject(new Error("The application did not respond.")), DEADLINE_MS);
+      this.#awaited.set(token, resolve);
+      this.#dispatch(JSON.parse(body) as object);
+      await promise.finally(() => {
+        clearTimeout(timer);
+        this.#awaited.delete(token);
+      });
+      return interaction;
+    }
     const request = {
       method: "POST",
       headers: this.signedHeaders(body),
@@ -119,6 +144,16 @@ export class Client {
       throw error;
     }
     return interaction;
+  }
+
+  /** The first answer to an interaction that went over the Gateway. */
+  answer(token: string, body: unknown): void {
+    const interaction = this.#byToken.get(token);
+    if (interaction?.callback) throw new Refusal(400, 40060, "Interaction has already been acknowledged.");
+    const resolve = this.#awaited.get(token);
+    if (!interaction || !resolve) throw new Refusal(404, 10062, "Unknown interaction");
+    this.#apply(interaction, parseForm(callbackForm, body));
+    resolve();
   }
 
   /** The interaction behind a webhook route. */

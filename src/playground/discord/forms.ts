@@ -2,8 +2,6 @@
 import * as v from "valibot";
 import { invalid } from "./refusal.ts";
 
-export const UPLOAD_LIMIT = 10 * 1024 * 1024;
-
 function text(min: number, max: number): v.GenericSchema<string> {
   return v.pipe(
     v.string(),
@@ -67,6 +65,10 @@ export const createForm = v.strictObject({
   flags: flags(FLAG.suppressEmbeds | FLAG.silent),
   nonce: v.optional(text(1, 25)),
   enforce_nonce: v.optional(v.boolean()),
+  tts: v.optional(v.boolean()),
+  message_reference: v.optional(
+    v.object({ message_id: v.string(), fail_if_not_exists: v.optional(v.boolean(), true) }),
+  ),
   attachments: v.optional(
     v.pipe(v.array(v.strictObject({ id: v.string(), filename: text(1, 1_024) })), v.maxLength(10)),
   ),

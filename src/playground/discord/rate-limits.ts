@@ -9,6 +9,10 @@ export interface RateLimits {
 
 export const REAL_LIMITS: RateLimits = { route: { calls: 5, windowMs: 5_000 }, global: { calls: 50, windowMs: 1_000 } };
 
+export function isInteractionRoute(path: string): boolean {
+  return /^\/(webhooks|interactions)\//.test(path);
+}
+
 export class Buckets {
   /** How many calls were answered with a 429. */
   refused = 0;
@@ -21,11 +25,11 @@ export class Buckets {
 
   /** The headers for an admitted call, or the 429. */
   admit(method: string, path: string): Record<string, string> | Response {
-    if (!path.startsWith("/webhooks/")) {
+    if (!isInteractionRoute(path)) {
       const { remaining, resetAfter } = this.#take("global", this.limits.global);
       if (remaining < 0) return this.#refuse(resetAfter, true, { "x-ratelimit-global": "true" });
     }
-    const bucket = `${method} ${path.replace(/\/messages\/\d+/, "/messages/:id")}`;
+    const bucket = `${method} ${path.replace(/\/messages\/\d+/, "/messages/:id").replace(/\/reactions\/.*/, "/reactions")}`;
     const { remaining, resetAfter } = this.#take(bucket, this.limits.route);
     const headers = {
       "x-ratelimit-limit": String(this.limits.route.calls),

@@ -2,14 +2,17 @@
 import { Hono } from "hono";
 import type { Client } from "./client.ts";
 import { commandsForm, createForm, dmForm, editForm, FLAG, parseForm, replyForm, threadForm } from "./forms.ts";
-import { Refusal } from "./refusal.ts";
-import { type Message, messageJson, type Upload, userJson, type World } from "./world.ts";
+import type { Gateway } from "./gateway.ts";
+import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
+import { invalid, Refusal } from "./refusal.ts";
+import type { Message, Upload, World } from "./world.ts";
 
 export interface RestEnv {
   Variables: { body: unknown; files: Upload[] };
 }
 
-export function restRoutes(world: World, client: Client): Hono<RestEnv> {
+export function restRoutes(world: World, client: Client, gateway: Gateway): Hono<RestEnv> {
+  const messageJson = (message: Message): object => toJson(world, message, world.hasContentIntent);
   const original = (token: string): Message => {
     const { original: message, channel } = client.answered(token);
     if (!message || !world.channel(channel.id).messages.includes(message))
@@ -19,7 +22,42 @@ export function restRoutes(world: World, client: Client): Hono<RestEnv> {
   return new Hono<RestEnv>()
     .get("/applications/@me", (c) => {
       const { bot, publicKey, owner } = world;
-      return c.json({ id: bot.id, name: bot.username, verify_key: publicKey, owner: userJson(owner), team: null });
+      return c.json({
+        id: bot.id,
+        name: bot.username,
+        verify_key: publicKey,
+        owner: userJson(owner),
+        team: null,
+        bot: userJson(bot),
+        flags: world.hasContentIntent ? 1 << 19 : 0,
+      });
+    })
+    .get("/gateway/bot", (c) => {
+      const limit = { total: 1_000, remaining: gateway.identifiesLeft, reset_after: 3_600_000, max_concurrency: 1 };
+      return c.json({ url: gateway.url, shards: 1, session_start_limit: limit });
+    })
+    .get("/users/@me/guilds", (c) => c.json([{ id: world.guildId, name: "playground" }]))
+    .get("/guilds/:id/members/:user", (c) => {
+      const member = c.req.param("id") === world.guildId && world.members.get(c.req.param("user"));
+      if (!member) throw new Refusal(404, 10007, "Unknown Member");
+      return c.json({ ...memberJson(member), user: userJson(member) });
+    })
+    .get("/channels/:id", (c) => c.json(channelJson(world, world.channel(c.req.param("id")))))
+    .get("/channels/:id/messages/:message", (c) =>
+      c.json(messageJson(world.message(world.channel(c.req.param("id")), c.req.param("message")))),
+    )
+    .on(["PUT", "DELETE"], "/channels/:id/messages/:message/reactions/:emoji/@me", (c) => {
+      world.react(
+        world.channel(c.req.param("id")),
+        c.req.param("message"),
+        c.req.param("emoji"),
+        c.req.method === "PUT",
+      );
+      return c.body(null, 204);
+    })
+    .post("/interactions/:id/:token/callback", (c) => {
+      client.answer(c.req.param("token"), c.var.body);
+      return c.body(null, 204);
     })
     .put("/applications/:id/commands", (c) => {
       if (c.req.param("id") !== world.bot.id) throw new Refusal(403, 50001, "Missing Access");
@@ -41,7 +79,10 @@ export function restRoutes(world: World, client: Client): Hono<RestEnv> {
     .post("/channels/:id/messages", (c) => {
       const form = parseForm(createForm, c.var.body);
       const nonce = form.enforce_nonce ? form.nonce : undefined;
-      return c.json(messageJson(world.create(world.channel(c.req.param("id")), form, c.var.files, nonce)));
+      const channel = world.channel(c.req.param("id"));
+      const replyTo = channel.messages.find(({ id }) => id === form.message_reference?.message_id);
+      if (!replyTo && form.message_reference?.fail_if_not_exists) throw invalid("message_reference is unknown");
+      return c.json(messageJson(world.create(channel, form, { files: c.var.files, replyTo }, nonce)));
     })
     .patch("/channels/:id/messages/:message", (c) => {
       const message = world.message(world.channel(c.req.param("id")), c.req.param("message"));

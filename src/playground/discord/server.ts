@@ -2,9 +2,10 @@
 import { Hono, type HonoRequest } from "hono";
 import { listen, type Listening } from "../loopback.ts";
 import { Client } from "./client.ts";
-import { UPLOAD_LIMIT } from "./forms.ts";
+import { fileRoutes } from "./files.ts";
+import { Gateway } from "./gateway.ts";
 import { loadRequestCheck } from "./openapi.ts";
-import { Buckets, type RateLimits, REAL_LIMITS } from "./rate-limits.ts";
+import { Buckets, isInteractionRoute, type RateLimits, REAL_LIMITS } from "./rate-limits.ts";
 import { invalid, INVALID_FORM, Refusal } from "./refusal.ts";
 import { type RestEnv, restRoutes } from "./routes.ts";
 import { type Upload, World } from "./world.ts";
@@ -23,6 +24,7 @@ export type Interference = (call: Call, serve: () => Promise<Response>) => Respo
 export interface Discord extends Listening {
   readonly world: World;
   readonly client: Client;
+  readonly gateway: Gateway;
   readonly buckets: Buckets;
   interfere: Interference | null;
 }
@@ -31,7 +33,8 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
   const specFile = process.env.TILLER_DISCORD_OPENAPI;
   const check = specFile ? await loadRequestCheck(specFile) : null;
   const world = new World();
-  const client = new Client(world, check);
+  const gateway = new Gateway(world);
+  const client = new Client(world, check, (interaction) => gateway.dispatch("INTERACTION_CREATE", () => interaction));
   const buckets = new Buckets(limits);
 
   const app = new Hono<RestEnv>()
@@ -41,7 +44,7 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
       const { method } = c.req;
       if (!/^DiscordBot \(.+, .+\)/.test(c.req.header("user-agent") ?? ""))
         throw invalid("the User-Agent is not a bot's");
-      const isAuthorized = path.startsWith("/webhooks/") || c.req.header("authorization") === `Bot ${world.botToken}`;
+      const isAuthorized = isInteractionRoute(path) || c.req.header("authorization") === `Bot ${world.botToken}`;
       if (!isAuthorized) throw new Refusal(401, 0, "401: Unauthorized");
       const { body, files } = await readBody(c.req);
       const fault = check?.(method, path, body);
@@ -60,7 +63,7 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
       c.res = undefined;
       c.res = response;
     })
-    .route("/", restRoutes(world, client))
+    .route("/", restRoutes(world, client, gateway))
     .onError((error, c) => {
       const isBotsFault = !(error instanceof Refusal) || error.code === INVALID_FORM || error.code === 50006;
       const wasCutOff = c.req.raw.signal.aborted;
@@ -69,8 +72,18 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
     })
     .notFound(() => new Refusal(404, 0, "404: Not Found").toResponse());
 
-  const server = await listen(app.fetch);
-  const discord: Discord = { ...server, url: `${server.url}/api`, world, client, buckets, interfere: null };
+  const files = fileRoutes(world);
+  const server = await listen(
+    (request) => (new URL(request.url).pathname.startsWith("/attachments/") ? files : app).fetch(request),
+    (...upgrade) => gateway.accept(...upgrade),
+  );
+  world.fileHost = server.url;
+  gateway.url = server.url.replace("http", "ws");
+  const stop = (): Promise<void> => {
+    gateway.stop();
+    return server.stop();
+  };
+  const discord: Discord = { url: `${server.url}/api`, stop, world, client, gateway, buckets, interfere: null };
   return discord;
 }
 
@@ -80,7 +93,6 @@ async function readBody(request: HonoRequest): Promise<{ body: unknown; files: U
   if (!type.startsWith("multipart/form-data")) return { body: undefined, files: [] };
   const { payload_json: payload, ...rest } = await request.parseBody();
   const parts = Object.values(rest).filter((part) => part instanceof File);
-  if (parts.some(({ size }) => size > UPLOAD_LIMIT)) throw new Refusal(413, 40005, "Request entity too large");
   const files = await Promise.all(parts.map(async (part) => ({ name: part.name, bytes: await part.bytes() })));
   return { body: typeof payload === "string" ? JSON.parse(payload) : undefined, files };
 }

@@ -2,7 +2,7 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { type CommandForm, FLAG, type MessageForm } from "./forms.ts";
-import { Refusal } from "./refusal.ts";
+import { invalid, Refusal } from "./refusal.ts";
 
 export interface User {
   readonly id: string;
@@ -11,7 +11,7 @@ export interface User {
   readonly roles?: readonly string[];
 }
 
-export const CHANNEL = { text: 0, dm: 1, voice: 2, thread: 11 } as const;
+export const CHANNEL = { text: 0, dm: 1, voice: 2, thread: 11, forum: 15 } as const;
 
 export interface Channel {
   readonly id: string;
@@ -22,12 +22,16 @@ export interface Channel {
   readonly messages: Message[];
   state: "open" | "archived" | "locked" | "deleted";
   /** What the bot may not do here. */
-  readonly denied: Set<"send" | "threads">;
+  readonly denied: Set<"send" | "threads" | "react" | "attach">;
 }
 
 export interface Upload {
   readonly name: string;
   readonly bytes: Uint8Array;
+}
+
+export interface Attachment extends Upload {
+  readonly id: string;
 }
 
 export interface Message {
@@ -37,7 +41,13 @@ export interface Message {
   content: string;
   components: MessageForm["components"];
   flags: number;
-  readonly files: readonly Upload[];
+  files: readonly Attachment[];
+  /** 0 for a plain message, 19 for a reply, and others for what Discord itself says. */
+  readonly type: number;
+  readonly replyTo: Message | null;
+  /** The bot's. */
+  readonly reactions: Set<string>;
+  editedAt: number | null;
   /** The mentions that notified someone. */
   readonly pinged: readonly string[];
   /** For an interaction's answer, who made the interaction. */
@@ -45,9 +55,22 @@ export interface Message {
   edits: number;
 }
 
+/** What the Gateway tells. */
+export type WorldEvent =
+  | { readonly name: "MESSAGE_CREATE" | "MESSAGE_UPDATE" | "MESSAGE_DELETE"; readonly message: Message }
+  | { readonly name: "THREAD_CREATE" | "THREAD_DELETE"; readonly channel: Channel };
+
+export interface Extras {
+  readonly files?: readonly Upload[];
+  readonly callerId?: string;
+  readonly replyTo?: Message | undefined;
+  readonly type?: number;
+  readonly id?: string;
+}
+
 const DISCORD_EPOCH = 1_420_070_400_000n;
 
-export class World extends EventEmitter<{ change: [] }> {
+export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   readonly keys = generateKeyPairSync("ed25519");
   readonly botToken = `stand-in.${randomBytes(24).toString("base64url")}`;
   #lastId = 0n;
@@ -56,6 +79,15 @@ export class World extends EventEmitter<{ change: [] }> {
   readonly owner: User = { id: this.newId(), username: "you" };
   readonly channels = new Map<string, Channel>();
   readonly general = this.addChannel("general");
+  readonly botRoleId = this.newId();
+  /** Whoever has written or acted in the server. */
+  readonly members = new Map([this.owner, this.bot].map((user) => [user.id, user]));
+  readonly attachments = new Map<string, Attachment>();
+  /** Where attachments are served, and how long a link to one lasts. */
+  fileHost = "";
+  linkLifeMs = 24 * 60 * 60_000;
+  uploadLimit = 10 * 1024 * 1024;
+  hasContentIntent = true;
   commands: CommandForm[] = [];
   /** What the bot did that it never should. */
   readonly violations: string[] = [];
@@ -76,8 +108,57 @@ export class World extends EventEmitter<{ change: [] }> {
     const plain = { id: this.newId(), type: CHANNEL.text, parentId: null, recipientId: null };
     const channel: Channel = { ...plain, ...more, name, messages: [], state: "open", denied: new Set() };
     this.channels.set(channel.id, channel);
+    if (channel.type === CHANNEL.thread) this.emit("event", { name: "THREAD_CREATE", channel });
     this.emit("change");
     return channel;
+  }
+
+  deleteThread(channel: Channel): void {
+    channel.state = "deleted";
+    this.#tell({ name: "THREAD_DELETE", channel });
+  }
+
+  attach(upload: Upload): Attachment {
+    const attachment = { ...upload, id: this.newId() };
+    this.attachments.set(attachment.id, attachment);
+    return attachment;
+  }
+
+  /** A person's plain message. */
+  write(channel: Channel, author: User, content: string, extras: Extras = {}): Message {
+    if (channel.type !== CHANNEL.dm) this.members.set(author.id, author);
+    if (channel.state === "archived") channel.state = "open";
+    return this.append(channel, author, { content, components: [], flags: 0 }, extras);
+  }
+
+  /** A forum post is a thread whose first message has the thread's id. */
+  post(forum: Channel, author: User, title: string, content: string, extras: Extras = {}): Channel {
+    const thread = this.addChannel(title, { type: CHANNEL.thread, parentId: forum.id });
+    this.write(thread, author, content, { ...extras, id: thread.id });
+    return thread;
+  }
+
+  /** With no new content, this is Discord adding a link's preview. */
+  rewrite(message: Message, content?: string): void {
+    if (content !== undefined)
+      Object.assign(message, { content, editedAt: Math.max(Date.now(), (message.editedAt ?? 0) + 1) });
+    this.#tell({ name: "MESSAGE_UPDATE", message });
+  }
+
+  react(channel: Channel, messageId: string, emoji: string, isOn: boolean): void {
+    const { reactions } = this.message(channel, messageId);
+    if (channel.state !== "open") throw new Refusal(400, 50083, "Thread is archived");
+    if (isOn && channel.denied.has("react")) throw new Refusal(403, 50013, "Missing Permissions");
+    if (!/^\p{Extended_Pictographic}\ufe0f?$/u.test(emoji)) throw invalid("Unknown Emoji");
+    if (isOn) reactions.add(emoji);
+    else reactions.delete(emoji);
+    this.emit("change");
+  }
+
+  #tell(event: WorldEvent): void {
+    const isPrivate = "message" in event && event.message.flags & FLAG.ephemeral;
+    if (!isPrivate) this.emit("event", event);
+    this.emit("change");
   }
 
   channel(id: string): Channel {
@@ -98,35 +179,37 @@ export class World extends EventEmitter<{ change: [] }> {
   }
 
   /** Adds a message with no check of the bot's permissions, as a person's or an interaction's answer is added. */
-  append(
-    channel: Channel,
-    author: User,
-    form: MessageForm,
-    more: Partial<Pick<Message, "files" | "callerId">> = {},
-  ): Message {
+  append(channel: Channel, author: User, form: MessageForm, more: Extras = {}): Message {
     const { content, components, flags } = form;
-    const { files = [], callerId = null } = more;
+    const { callerId = null, replyTo = null, type = replyTo ? 19 : 0 } = more;
+    const files = (more.files ?? []).map((upload) => this.attach(upload));
     if (content.trim() === "" && files.length === 0 && !(flags & FLAG.loading)) {
       throw new Refusal(400, 50006, "Cannot send an empty message");
     }
     const parts = { content: content.trim(), components, flags, files, callerId, pinged: pingsOf(form), edits: 0 };
-    const message = { id: this.newId(), channelId: channel.id, author, ...parts };
+    const state = { type, replyTo, reactions: new Set<string>(), editedAt: null };
+    const message = { id: more.id ?? this.newId(), channelId: channel.id, author, ...parts, ...state };
     channel.messages.push(message);
-    this.emit("change");
+    this.#tell({ name: "MESSAGE_CREATE", message });
     return message;
   }
 
-  create(channel: Channel, form: MessageForm, files: readonly Upload[], enforcedNonce: string | undefined): Message {
+  create(channel: Channel, form: MessageForm, extras: Extras, enforcedNonce: string | undefined): Message {
     if (channel.state === "locked") throw new Refusal(403, 160005, "Thread is locked");
     if (channel.denied.has("send")) {
       throw channel.type === CHANNEL.dm
         ? new Refusal(403, 50007, "Cannot send messages to this user")
         : new Refusal(403, 50013, "Missing Permissions");
     }
+    const { files = [] } = extras;
+    if (channel.type === CHANNEL.forum) throw new Refusal(400, 50008, "Cannot send messages in a non-text channel");
+    if (files.length > 0 && channel.denied.has("attach")) throw new Refusal(403, 50013, "Missing Permissions");
+    if (files.some(({ bytes }) => bytes.length > this.uploadLimit))
+      throw new Refusal(413, 40005, "Request entity too large");
     const earlier = enforcedNonce === undefined ? undefined : this.#nonces.get(enforcedNonce);
     if (earlier && Date.now() - earlier.at < this.nonceLifeMs) return earlier.message;
     channel.state = "open";
-    const message = this.append(channel, this.bot, form, { files });
+    const message = this.append(channel, this.bot, form, extras);
     if (enforcedNonce !== undefined) this.#nonces.set(enforcedNonce, { at: Date.now(), message });
     return message;
   }
@@ -140,14 +223,15 @@ export class World extends EventEmitter<{ change: [] }> {
     message.components = form.components;
     message.flags &= ~FLAG.loading;
     message.edits++;
-    this.emit("change");
+    message.editedAt = Date.now();
+    this.#tell({ name: "MESSAGE_UPDATE", message });
     return message;
   }
 
   remove(message: Message): void {
     const { messages } = this.channel(message.channelId);
     if (messages.includes(message)) messages.splice(messages.indexOf(message), 1);
-    this.emit("change");
+    this.#tell({ name: "MESSAGE_DELETE", message });
   }
 
   startThread(channel: Channel, messageId: string, name: string): Channel {
@@ -167,22 +251,4 @@ function pingsOf({ content, allowed_mentions: allowed }: MessageForm): string[] 
       return !allowed || allowed.parse.includes(kind) || (kind === "users" && allowed.users.includes(id ?? ""));
     })
     .map(([mention]) => mention);
-}
-
-export function messageJson({ id, channelId, author, content, components, flags, files, callerId }: Message): object {
-  return {
-    id,
-    channel_id: channelId,
-    author: userJson(author),
-    content,
-    components,
-    flags,
-    embeds: [],
-    attachments: files.map(({ name, bytes }) => ({ filename: name, size: bytes.length })),
-    ...(callerId === null ? {} : { webhook_id: author.id }),
-  };
-}
-
-export function userJson({ id, username, bot }: User): object {
-  return { id, username, global_name: null, ...(bot ? { bot } : {}) };
 }

@@ -1,43 +1,45 @@
-import type { Action, ActionResult, MessageView, View } from "../view.ts";
-import { element, renderMarkup } from "./markup.ts";
+import type { Action, ChannelView, MessageView, View } from "../view.ts";
+import { renderArticle } from "./article.ts";
+import { input, onSend, startReply } from "./composer.ts";
+import { button, byId } from "./markup.ts";
+import { address, send } from "./server.ts";
 
-function byId<Found extends HTMLElement>(id: string, kind: new () => Found): Found {
-  const found = document.getElementById(id);
-  if (!(found instanceof kind)) throw new Error(`The page has no ${id}.`);
-  return found;
-}
+const SIGN = { channel: "#", forum: "☰", thread: "↳", dm: "@" } as const;
+const HINT = {
+  channel: "Mention @pi with a task",
+  forum: "Start a post that mentions @pi",
+  thread: "Go on, or steer",
+  dm: "Write to pi",
+} as const;
 
 const log = byId("messages", HTMLElement);
-const input = byId("text", HTMLInputElement);
 const error = byId("error", HTMLElement);
 const dialog = byId("form", HTMLDialogElement);
 const formText = byId("form-text", HTMLTextAreaElement);
-const query = `?secret=${encodeURIComponent(location.hash.slice(1))}`;
 
-let view: View = { note: "", channels: [] };
+let view: View = { note: "", presence: "", names: {}, channels: [] };
 let channelId = "";
-/** Actions leave one at a time, so that they arrive in the order in which they were made. */
-let sending = Promise.resolve();
+let onFormSubmit: (text: string) => void = () => {};
 
-function act(action: Action): void {
-  sending = sending.then(async () => {
-    const result: ActionResult = await fetch(`/api/act${query}`, { method: "POST", body: JSON.stringify(action) })
-      .then((response) => response.json())
-      .catch(() => ({ error: "tiller did not answer. Is it still running?" }));
-    error.textContent = result.error ?? "";
-    if (result.error && "text" in action) input.value ||= action.text;
-    if (!result.form) return;
-    byId("form-title", HTMLElement).textContent = result.form.title;
-    formText.value = result.form.value;
-    dialog.returnValue = "";
-    dialog.showModal();
+function openForm(title: string, value: string, then: (text: string) => void): void {
+  byId("form-title", HTMLElement).textContent = title;
+  formText.value = value;
+  onFormSubmit = then;
+  dialog.returnValue = "";
+  dialog.showModal();
+}
+
+function act(action: Action | Promise<Action>, typed: string = ""): void {
+  const where = channelId;
+  void send(action).then(({ error: refusal = "", form }) => {
+    error.textContent = refusal;
+    if (refusal) input.value ||= typed;
+    if (form) openForm(form.title, form.value, (text) => act({ kind: "submit", channelId: where, text }, text));
   });
 }
 
-function button(label: string, onClick: () => void): HTMLButtonElement {
-  const made = element("button", label);
-  made.addEventListener("click", onClick);
-  return made;
+function nameOf(id: string): string {
+  return view.names[id] ?? id;
 }
 
 /** An unchanged message keeps its element, and with it the keyboard's focus. */
@@ -47,31 +49,30 @@ function articleFor(message: MessageView): HTMLElement {
   const json = JSON.stringify(message);
   const known = articles.get(message.id);
   if (known?.json === json) return known.article;
-  const article = element(
-    "article",
-    ...renderMarkup(
-      message.content || "pi is thinking…",
-      (id) => view.channels.find((each) => each.id === id)?.name ?? id,
-    ),
-    ...message.files.map((name) => element("small", `Attached: ${name}`)),
-    ...message.buttons.map((label) =>
-      button(label, () => act({ kind: "press", channelId, messageId: message.id, label })),
-    ),
-  );
-  article.classList.toggle("private", message.isPrivate);
+  const about = { channelId, messageId: message.id };
+  const asTyped = message.content.replace(/<@(\d+)>/g, (_all, id: string) => `@${nameOf(id)}`);
+  const article = renderArticle(message, nameOf, {
+    press: (label) => act({ kind: "press", ...about, label }),
+    reply: () => startReply(message),
+    edit: () => openForm("Edit message", asTyped, (text) => act({ kind: "edit", ...about, text }, text)),
+    remove: () => act({ kind: "delete", ...about }),
+    ask: () => act({ kind: "ask", ...about }),
+  });
   articles.set(message.id, { json, article });
   return article;
 }
 
-function show(id: string): void {
+function show({ id, kind }: ChannelView): void {
   channelId = id;
   const tabs = view.channels.map((channel) => {
-    const tab = button(`${channel.isThread ? "↳" : "#"} ${channel.name}`, () => show(channel.id));
+    const tab = button(`${SIGN[channel.kind]} ${channel.name}`, () => show(channel));
     tab.ariaCurrent = String(channel.id === id);
     return tab;
   });
   byId("channels", HTMLElement).replaceChildren(...tabs);
-  input.placeholder = view.channels.find((each) => each.id === id)?.isThread ? "Go on, or steer" : "Give pi a task";
+  tabs.find(({ ariaCurrent }) => ariaCurrent === "true")?.scrollIntoView({ inline: "nearest", block: "nearest" });
+  input.placeholder = HINT[kind];
+  if (input.value === "" || input.value === "@pi ") input.value = kind === "channel" || kind === "forum" ? "@pi " : "";
   input.focus();
   showMessages();
 }
@@ -86,21 +87,24 @@ function showMessages(): void {
   if (isAtEnd) log.scrollTop = log.scrollHeight;
 }
 
-const events = new EventSource(`/api/view${query}`);
+const events = new EventSource(address("view"));
 events.addEventListener("message", ({ data }: MessageEvent<string>) => {
   const known = view.channels.length;
   view = JSON.parse(data) as View;
   byId("note", HTMLElement).textContent = view.note;
-  if (view.channels.length > known) show(view.channels.at(-1)?.id ?? "");
+  byId("presence", HTMLElement).textContent = view.presence && `pi is online: ${view.presence}`;
+  const next =
+    view.channels.length > known && (view.channels.findLast(({ kind }) => kind === "thread") ?? view.channels[0]);
+  if (next) show(next);
   else showMessages();
 });
 events.addEventListener("error", () => (error.textContent = "Not connected. Open the link that tiller printed."));
 
-byId("composer", HTMLFormElement).addEventListener("submit", (event) => {
-  event.preventDefault();
-  act({ kind: "say", channelId, text: input.value });
-  input.value = "";
+onSend(({ text, files, replyTo }) => {
+  const where = channelId;
+  act(
+    files.then((encoded) => ({ kind: "say", channelId: where, text, files: encoded, replyTo })),
+    text,
+  );
 });
-dialog.addEventListener("close", () => {
-  if (dialog.returnValue === "submit") act({ kind: "submit", channelId, text: formText.value });
-});
+dialog.addEventListener("close", () => dialog.returnValue === "submit" && onFormSubmit(formText.value));

@@ -1,14 +1,16 @@
-/** What pi's session file proves: which messages were read, and what was answered. */
+/** What pi's session file proves: which messages were read, what was answered, and which files were sent. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { ANSWER_PIECE_LIMIT, BEGINNING, type Fact, isAfter, LINE_LIMIT, type Position } from "../../protocol/frames.ts";
+import { ANSWER_PIECE_LIMIT, type Fact, isAfter, LINE_LIMIT, type Position } from "../../protocol/frames.ts";
 import { pieces } from "../../protocol/text.ts";
 import type { Replay } from "../port.ts";
+import { fileFacts } from "./sent-files.ts";
 import { idOf } from "./tagging.ts";
 
 type Message = Extract<SessionEntry, { type: "message" }>["message"];
 export type AssistantMessage = Extract<Message, { role: "assistant" }>;
 
-export function textOf({ content }: AssistantMessage): string {
+export function textOf({ content }: AssistantMessage | Extract<SessionEntry, { type: "custom_message" }>): string {
+  if (typeof content === "string") return content.trim();
   return content
     .flatMap((block) => (block.type === "text" ? [block.text] : []))
     .join("\n\n")
@@ -18,23 +20,29 @@ export function textOf({ content }: AssistantMessage): string {
 /** The facts in `entries` from index `from` on. A position counts entries from 1. */
 export function factsOf(entries: readonly SessionEntry[], from: number): Fact[] {
   return entries.slice(from).flatMap((entry, offset): Fact[] => {
-    if (entry.type !== "message") return [];
     const index = from + offset;
+    if (entry.type === "custom_message" && entry.display) return answerFacts(textOf(entry), index);
+    if (entry.type !== "message") return [];
     const { message } = entry;
     const id = message.role === "user" ? idOf(message) : undefined;
     if (id !== undefined) return [{ kind: "read", at: [index + 1, 0], id }];
+    if (message.role === "toolResult") return fileFacts(message, index + 1);
     if (message.role !== "assistant" || !isAnswer(message, lastSaid(entries, index))) return [];
-    const parts = pieces(textOf(message), ANSWER_PIECE_LIMIT);
-    return parts.map((text, piece) => ({ kind: "answer", at: [index + 1, piece], pieces: parts.length, text }));
+    return answerFacts(textOf(message), index);
   });
 }
 
+function answerFacts(whole: string, index: number): Fact[] {
+  const parts = pieces(whole, ANSWER_PIECE_LIMIT);
+  return parts.map((text, piece) => ({ kind: "answer", at: [index + 1, piece], pieces: parts.length, text }));
+}
+
 export function replayOf(entries: readonly SessionEntry[], after: Position): Replay {
-  const facts = factsOf(entries, 0);
+  const facts = factsOf(entries, Math.max(0, after[0] - 1));
   const last = lastSaid(entries, entries.length);
   return {
     facts: facts.filter(({ at }) => isAfter(at, after)),
-    at: facts.at(-1)?.at ?? BEGINNING,
+    at: [entries.length, Number.MAX_SAFE_INTEGER],
     finished: last?.role === "assistant" && endsTurn(last),
   };
 }

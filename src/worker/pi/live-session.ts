@@ -4,12 +4,12 @@ import {
   type AgentSessionEvent,
   createAgentSessionFromServices,
   type SessionManager,
+  type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import { CAUSE_LIMIT, type Outcome } from "../../protocol/frames.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
-import { clip } from "../../protocol/text.ts";
-import type { Pi, PiSignal } from "../port.ts";
-import { type AssistantMessage, factsOf, textOf } from "./facts.ts";
+import type { Ending, Pi, PiSignal } from "../port.ts";
+import { factsOf } from "./facts.ts";
+import { Narrator } from "./narrator.ts";
 import { loadServices, type Workplace } from "./services.ts";
 import type { Shells } from "./shells.ts";
 import { Tagger } from "./tagging.ts";
@@ -17,6 +17,7 @@ import { Tagger } from "./tagging.ts";
 export interface SessionOptions {
   readonly workplace: Workplace;
   readonly file: SessionManager;
+  readonly tools: ToolDefinition[];
   readonly shells: Shells;
   listen(signal: PiSignal): void;
 }
@@ -33,14 +34,25 @@ export async function openSession(options: SessionOptions): Promise<LiveSession>
   settings.applyOverrides({
     shellCommandPrefix: [shells.prefix, settings.getShellCommandPrefix() ?? ""].join("\n").trim(),
   });
-  const { session } = await createAgentSessionFromServices({ services, sessionManager: file });
+  const { session } = await createAgentSessionFromServices({
+    services,
+    sessionManager: file,
+    customTools: options.tools,
+  });
   session.agent.steeringMode = "all";
   tagger.install(session);
   const live: LiveSession = new LiveSession(session, tagger, options);
 
   const warn = (path: string, error: string): void => live.signal({ kind: "warning", cause: `${path}: ${error}` });
   for (const { path, error } of resourceLoader.getExtensions().errors) warn(path, error);
-  await session.bindExtensions({ onError: ({ extensionPath, error }) => warn(extensionPath, error) });
+  // Unbound, these would report success and do nothing.
+  const refuse = (): Promise<never> =>
+    Promise.reject(new Error("a command cannot replace or reload a thread's session. Use /clear."));
+  const replacing = { newSession: refuse, fork: refuse, navigateTree: refuse, switchSession: refuse, reload: refuse };
+  await session.bindExtensions({
+    commandContextActions: { ...replacing, waitForIdle: () => session.waitForIdle() },
+    onError: ({ extensionPath, error }) => warn(extensionPath, error),
+  });
   return live;
 }
 
@@ -51,8 +63,8 @@ export class LiveSession implements Pi {
   readonly #options: SessionOptions;
   /** How many of the file's entries have been reported. */
   #reported: number;
-  #lastReply: AssistantMessage | null = null;
-  #outcome: Outcome | null = null;
+  readonly #narrator = new Narrator((signal) => this.signal(signal));
+  #ending: Ending | null = null;
   #isClosed = false;
 
   constructor(session: AgentSession, tagger: Tagger, options: SessionOptions) {
@@ -65,15 +77,19 @@ export class LiveSession implements Pi {
 
   beginSettling(aborted: boolean): void {
     this.isSettling = true;
-    this.#outcome = outcomeOf(aborted, this.#lastReply);
-    this.#lastReply = null;
+    this.#ending = this.#narrator.finish(this.session, aborted);
     this.signal({ kind: "changed" });
   }
 
-  takeOutcome(): Outcome | null {
-    const outcome = this.#outcome;
-    this.#outcome = null;
-    return outcome;
+  takeEnding(): Ending | null {
+    const ending = this.#ending;
+    this.#ending = null;
+    return ending;
+  }
+
+  get blindModel(): string | null {
+    const { model } = this.session;
+    return model && !model.input.includes("image") ? model.name : null;
   }
 
   isCommand(text: string): boolean {
@@ -87,6 +103,10 @@ export class LiveSession implements Pi {
 
   cancel(id: string): boolean {
     return this.#tagger.cancel(id);
+  }
+
+  takeBack(): string[] {
+    return this.#tagger.takeBack(this.session);
   }
 
   clearQueue(): void {
@@ -126,30 +146,16 @@ export class LiveSession implements Pi {
 
   #onEvent(event: AgentSessionEvent): void {
     const { shells } = this.#options;
+    this.#narrator.hear(event);
     switch (event.type) {
-      case "message_end": {
-        const reply = event.message.role === "assistant" ? event.message : null;
-        this.#lastReply = reply ?? this.#lastReply;
-        const text = reply?.stopReason === "toolUse" ? textOf(reply) : "";
+      case "message_end":
         // pi writes the message's line when its listeners have returned.
-        return queueMicrotask(() => this.signal(text ? { kind: "remark", text } : { kind: "changed" }));
-      }
+        return queueMicrotask(() => this.signal({ kind: "changed" }));
       case "tool_execution_start":
         if (event.toolName === "bash") shells.started(event.toolCallId);
-        return this.signal({
-          kind: "tool-started",
-          callId: event.toolCallId,
-          tool: event.toolName,
-          subject: subjectOf(event.args),
-        });
+        return;
       case "tool_execution_end":
-        shells.ended(event.toolCallId);
-        return this.signal({ kind: "tool-ended", callId: event.toolCallId, failed: event.isError });
-      case "auto_retry_start":
-        return this.signal({
-          kind: "remark",
-          text: `Retry ${event.attempt} of ${event.maxAttempts}: ${event.errorMessage}`,
-        });
+        return shells.ended(event.toolCallId);
       case "compaction_start":
       case "compaction_end":
         // pi changes the flag on either side of these events.
@@ -164,15 +170,4 @@ export class LiveSession implements Pi {
         return;
     }
   }
-}
-
-function outcomeOf(aborted: boolean, lastReply: AssistantMessage | null): Outcome {
-  if (aborted || lastReply?.stopReason === "aborted") return { kind: "stopped" };
-  if (lastReply?.stopReason !== "error") return { kind: "done" };
-  return { kind: "failed", cause: clip(lastReply.errorMessage ?? "The model gave no reason.", CAUSE_LIMIT) };
-}
-
-function subjectOf(args: unknown): string {
-  const { command, path, pattern } = (args ?? {}) as Record<string, unknown>;
-  return [command, pattern, path].find((value) => typeof value === "string") ?? "";
 }

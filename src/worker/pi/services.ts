@@ -1,10 +1,12 @@
 /** pi's logins, models, settings, skills and extensions, as the user has them. */
 import {
   type AgentSessionServices,
+  createAgentSessionFromServices,
   createAgentSessionServices,
   type CreateAgentSessionServicesOptions,
   hasTrustRequiringProjectResources,
   ProjectTrustStore,
+  SessionManager,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
 
@@ -24,9 +26,14 @@ export function loadServices(
   return createAgentSessionServices({ cwd: folder, agentDir, settingsManager, resourceLoaderOptions });
 }
 
-export async function hasModel(workplace: Workplace): Promise<boolean> {
-  const { modelRuntime } = await loadServices(workplace);
-  return (await modelRuntime.getAvailable()).length > 0;
+/** The name of the model that a new session gets, or null if pi has none that it can use. */
+export async function defaultModel(workplace: Workplace): Promise<string | null> {
+  const services = await loadServices(workplace);
+  if ((await services.modelRuntime.getAvailable()).length === 0) return null;
+  const { session } = await createAgentSessionFromServices({ services, sessionManager: SessionManager.inMemory() });
+  const name = session.model?.name ?? null;
+  session.dispose();
+  return name;
 }
 
 /** The SDK trusts a project unless told otherwise. This is what pi's terminal decides when it cannot ask. */

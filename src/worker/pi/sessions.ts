@@ -1,13 +1,15 @@
 /** A thread's session files, and the sessions that are opened on them. */
-import { existsSync, readFileSync, renameSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import type { Home } from "../../host/home.ts";
-import type { Position } from "../../protocol/frames.ts";
+import type { Attached, Position } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
-import type { Pi, PiSignal, Replay, Sessions } from "../port.ts";
+import { download } from "../downloads.ts";
+import type { Download, Pi, PiSignal, Replay, Sessions } from "../port.ts";
 import { replayOf } from "./facts.ts";
 import { openSession } from "./live-session.ts";
+import { sendFileTool } from "./send-file.ts";
 import type { Workplace } from "./services.ts";
 import { Shells } from "./shells.ts";
 
@@ -15,10 +17,12 @@ export class ThreadSessions implements Sessions {
   readonly #home: Home;
   readonly #workplace: Workplace;
   readonly #threadId: string;
+  readonly #fileOrigins: readonly string[];
   /** A replay is usually followed by an opening, which need not parse the file again. */
   #parsed: { readonly session: number; readonly file: SessionManager } | null = null;
 
-  constructor(home: Home, workplace: Workplace, threadId: string) {
+  constructor(home: Home, workplace: Workplace, threadId: string, fileOrigins: readonly string[]) {
+    this.#fileOrigins = fileOrigins;
     this.#home = home;
     this.#workplace = workplace;
     this.#threadId = threadId;
@@ -34,6 +38,11 @@ export class ThreadSessions implements Sessions {
     }
   }
 
+  download(files: readonly Attached[], done: (downloads: Download[]) => void): void {
+    const folder = join(this.#home.files, this.#threadId);
+    void Promise.all(files.map((file) => download(file, folder, this.#fileOrigins))).then(done);
+  }
+
   open(session: number, listen: (signal: PiSignal) => void, done: (pi: Pi | { cause: string }) => void): void {
     this.#open(session, listen).then(done, (error: unknown) => {
       done({ cause: `pi's session could not be opened: ${describeError(error)}` });
@@ -41,17 +50,25 @@ export class ThreadSessions implements Sessions {
   }
 
   async #open(session: number, listen: (signal: PiSignal) => void): Promise<Pi> {
-    const workplace = this.#workplace;
-    if (!existsSync(workplace.folder))
-      throw new Error(`${workplace.folder} is gone. Put it back, or restart the worker elsewhere.`);
     const file = this.#parsed?.session === session ? this.#parsed.file : this.#read(session);
     this.#parsed = null;
-    return openSession({ workplace, file, shells: new Shells(join(this.#home.commandMarks, this.#threadId)), listen });
+    const workplace = { ...this.#workplace, folder: file.getCwd() };
+    if (!existsSync(workplace.folder)) {
+      throw new Error(`its folder ${workplace.folder} is gone. Put it back, or use /clear to start afresh.`);
+    }
+    const { commandMarks, files, machineSecret } = this.#home;
+    const secrets = [machineSecret, join(workplace.agentDir, "auth.json")];
+    const tools = [sendFileTool(workplace.folder, join(files, this.#threadId), secrets)];
+    return openSession({ workplace, file, tools, shells: new Shells(join(commandMarks, this.#threadId)), listen });
   }
 
   #read(session: number): SessionManager {
     const path = join(this.#home.sessions, `${this.#threadId}-${session}.jsonl`);
-    const open = (): SessionManager => SessionManager.open(path, this.#home.sessions, this.#workplace.folder);
+    // A session stays in the folder that it began in, wherever the worker was started this time.
+    const open = (): SessionManager => {
+      const isNew = !statSync(path, { throwIfNoEntry: false })?.size;
+      return SessionManager.open(path, this.#home.sessions, isNew ? this.#workplace.folder : undefined);
+    };
     try {
       return open();
     } catch (error) {

@@ -123,6 +123,25 @@ export class Tagger {
       );
   }
 
+  /** pi can only empty its queues whole, so what extensions had in them is put back. */
+  takeBack(session: AgentSession): string[] {
+    const { agent } = session;
+    const steers = agent.peekQueuedMessages();
+    const ours = steers.flatMap((message) => this.#ids.get(message) ?? []);
+    if (ours.length === 0) return [];
+    const { followUpMode } = agent;
+    agent.clearSteeringQueue();
+    agent.followUpMode = "all";
+    const followUps = agent.peekQueuedMessages();
+    agent.followUpMode = followUpMode;
+    session.clearQueue();
+    calls.run(undefined, () => {
+      for (const message of steers) if (!this.#ids.has(message)) agent.steer(message);
+      for (const message of followUps) agent.followUp(message);
+    });
+    return ours;
+  }
+
   cancel(id: string): boolean {
     const call = this.#latest;
     if (call?.id !== id || call.stage !== "input") return false;

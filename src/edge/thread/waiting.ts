@@ -1,0 +1,39 @@
+/** Keeps the thread's account of what its unread messages are waiting for up to date. */
+import { NEVER } from "../engine.ts";
+import { notices } from "../render/notices.ts";
+import { renderWaiting } from "../render/receipt.ts";
+import { unread } from "./inbox.ts";
+import { waitOf } from "./next-step.ts";
+import { receiptKey } from "./receipts.ts";
+import type { ThreadState } from "./state.ts";
+
+/** A machine that is on attaches much sooner. */
+const AWAY_AFTER_MS = 4_000;
+
+export function refreshReceipts(thread: ThreadState): void {
+  const head = thread.head.value;
+  const messages = unread(thread);
+  for (const message of messages) {
+    if (message.plainIn !== undefined) continue;
+    thread.outbox.revise(receiptKey(message.id), renderWaiting(message, waitOf(head, messages, message), head.machine));
+  }
+}
+
+/** A reaction cannot name a machine, so plain messages share one notice. Gives the time at which it is due. */
+export function refreshAwayNotice(thread: ThreadState): number {
+  const { link, place, machine, threadId, run, awayNotice } = thread.head.value;
+  const first = link.phase === "ready" ? undefined : unread(thread).find(({ plainIn }) => plainIn !== undefined);
+  if (awayNotice !== null) {
+    if (first) return NEVER;
+    thread.outbox.revise(awayNotice, notices.wasAway(machine), "closed");
+    thread.head.update({ awayNotice: null });
+  }
+  // During a run, the progress message says it.
+  if (!first || run || place.kind !== "open") return NEVER;
+  const dueAt = Math.max(first.storedAt, link.since, thread.head.value.heardAt) + AWAY_AFTER_MS;
+  if (thread.now < dueAt) return dueAt;
+  const key = `away:${first.id}:${link.epoch}`;
+  thread.head.update({ awayNotice: key });
+  thread.outbox.add({ key, to: { kind: "channel", id: threadId }, body: notices.away(machine), life: "live" });
+  return NEVER;
+}

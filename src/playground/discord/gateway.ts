@@ -1,0 +1,209 @@
+/** A strict Gateway: heartbeats, sessions that can be resumed, intents, and Discord's close codes. */
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import type { IncomingMessage } from "node:http";
+import type { Duplex } from "node:stream";
+import * as v from "valibot";
+import { type WebSocket, WebSocketServer } from "ws";
+import { channelJson, guildJson, memberJson, messageJson, userJson } from "./json.ts";
+import { CHANNEL, type World, type WorldEvent } from "./world.ts";
+
+const INTENT = { guilds: 1, guildMessages: 1 << 9, directMessages: 1 << 12, content: 1 << 15 } as const;
+const SENDS_A_MINUTE = 120;
+const FRAME_LIMIT = 4_096;
+
+const presence = v.object({
+  status: v.string(),
+  activities: v.optional(v.array(v.object({ name: v.string(), type: v.number(), state: v.optional(v.string()) })), []),
+});
+const frameSchema = v.variant("op", [
+  v.object({ op: v.literal(1), d: v.nullable(v.number()) }),
+  v.object({
+    op: v.literal(2),
+    d: v.object({
+      token: v.string(),
+      intents: v.number(),
+      properties: v.object({ os: v.string() }),
+      presence: v.optional(presence),
+    }),
+  }),
+  v.object({ op: v.literal(3), d: presence }),
+  v.object({ op: v.literal(6), d: v.object({ token: v.string(), session_id: v.string(), seq: v.number() }) }),
+]);
+
+interface Session {
+  readonly intents: number;
+  /** Every dispatch so far. Its sequence number is its index plus one. */
+  readonly log: string[];
+  socket: WebSocket | null;
+}
+
+export class Gateway {
+  url = "";
+  heartbeatMs = 41_250;
+  identifiesLeft = 1_000;
+  resumes = 0;
+  presence: v.InferOutput<typeof presence> | null = null;
+  /** Open sockets stay open, and get nothing more: no event, and no ack. */
+  readonly #deaf = new WeakSet<WebSocket>();
+  /** New sockets are refused while this is set. */
+  isDown = false;
+  readonly #world: World;
+  readonly #server = new WebSocketServer({ noServer: true, maxPayload: FRAME_LIMIT });
+  readonly #sessions = new Map<string, Session>();
+
+  constructor(world: World) {
+    this.#world = world;
+    world.on("event", (event) => this.#onEvent(event));
+  }
+
+  get isConnected(): boolean {
+    return [...this.#sessions.values()].some(({ socket }) => socket && !this.#deaf.has(socket));
+  }
+
+  async connected(): Promise<void> {
+    while (!this.isConnected) await once(this.#world, "change");
+  }
+
+  accept(request: IncomingMessage, duplex: Duplex, head: Buffer): void {
+    if (this.isDown) return void duplex.destroy();
+    this.#server.handleUpgrade(request, duplex, head, (socket) =>
+      this.#serve(socket, new URL(request.url ?? "", this.url)),
+    );
+  }
+
+  /** `intent` is what a session needs to be told. */
+  dispatch(name: string, data: (hasContent: boolean) => object, intent: number = 0): void {
+    for (const session of this.#sessions.values()) {
+      if ((session.intents & intent) === intent)
+        this.#tell(session, name, data((session.intents & INTENT.content) !== 0));
+    }
+  }
+
+  /** Closes every socket. Sessions can be resumed unless `forget` is called too. */
+  close(code: number): void {
+    for (const session of this.#sessions.values()) session.socket = null;
+    for (const socket of this.#server.clients) socket.close(code);
+  }
+
+  /** Ends every session, with the events that it had not delivered. */
+  forget(): void {
+    this.#sessions.clear();
+  }
+
+  /** Sends a frame that has no sequence number: 7 asks for a reconnect, and 9 says that the session is invalid. */
+  order(op: 1 | 7 | 9, d: boolean | null = null): void {
+    for (const socket of this.#server.clients) this.#send(socket, JSON.stringify({ op, d }));
+  }
+
+  goDeaf(): void {
+    for (const socket of this.#server.clients) this.#deaf.add(socket);
+  }
+
+  stop(): void {
+    for (const socket of this.#server.clients) socket.terminate();
+  }
+
+  #serve(socket: WebSocket, address: URL): void {
+    const refuse = (code: number, fault: string): void => {
+      this.#world.violations.push(`Gateway: ${fault}`);
+      socket.close(code);
+    };
+    if (address.searchParams.get("v") !== "10") return refuse(4012, "the version is not 10");
+    let session: Session | undefined;
+    let sent: number[] = [];
+    const silence = setTimeout(() => socket.close(4009), 2 * this.heartbeatMs + 5_000).unref();
+    socket.on("error", () => {});
+    socket.on("close", (code) => {
+      clearTimeout(silence);
+      if (session?.socket !== socket) return;
+      session.socket = null;
+      if (code === 1000 || code === 1001)
+        for (const [id, each] of this.#sessions) if (each === session) this.#sessions.delete(id);
+      this.#world.emit("change");
+    });
+    socket.on("message", (data: Buffer) => {
+      sent = [...sent.filter((at) => Date.now() - at < 60_000), Date.now()];
+      if (sent.length > SENDS_A_MINUTE) return refuse(4008, "too many frames");
+      const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), frameSchema), data.toString());
+      if (!parsed.success) return refuse(4002, v.summarize(parsed.issues));
+      const frame = parsed.output;
+      if (frame.op === 1) {
+        silence.refresh();
+        return this.#send(socket, JSON.stringify({ op: 11 }));
+      }
+      if (frame.op === 3) {
+        if (!session) return refuse(4003, "a presence before identifying");
+        this.presence = frame.d;
+      } else if (session) return refuse(4005, "identifying twice");
+      else if (frame.d.token.replace(/^Bot /, "") !== this.#world.botToken) return socket.close(4004);
+      else if (frame.op === 2) session = this.#identify(socket, frame.d.intents, frame.d.presence);
+      else session = this.#resume(socket, frame.d.session_id, frame.d.seq);
+      this.#world.emit("change");
+    });
+    this.#send(socket, JSON.stringify({ op: 10, d: { heartbeat_interval: this.heartbeatMs } }));
+  }
+
+  #identify(socket: WebSocket, intents: number, shown: Gateway["presence"] = null): Session | undefined {
+    const world = this.#world;
+    this.identifiesLeft--;
+    if (intents & INTENT.content && !world.hasContentIntent) {
+      socket.close(4014);
+      return undefined;
+    }
+    const [id, session] = [randomUUID(), { intents, log: [], socket }];
+    this.#sessions.set(id, session);
+    this.presence = shown;
+    this.#tell(session, "READY", {
+      v: 10,
+      user: userJson(world.bot),
+      application: { id: world.bot.id, flags: 0 },
+      guilds: [{ id: world.guildId, unavailable: true }],
+      session_id: id,
+      resume_gateway_url: `${this.url}/resume`,
+    });
+    if (intents & INTENT.guilds) this.#tell(session, "GUILD_CREATE", guildJson(world));
+    return session;
+  }
+
+  #resume(socket: WebSocket, id: string, seq: number): Session | undefined {
+    const session = this.#sessions.get(id);
+    if (!session || seq > session.log.length) {
+      if (session) socket.close(4007);
+      else this.#send(socket, JSON.stringify({ op: 9, d: false }));
+      return undefined;
+    }
+    this.resumes++;
+    session.socket = socket;
+    for (const missed of session.log.slice(seq)) this.#send(socket, missed);
+    this.#tell(session, "RESUMED", {});
+    return session;
+  }
+
+  #onEvent(event: WorldEvent): void {
+    const world = this.#world;
+    if ("channel" in event) return this.dispatch(event.name, () => channelJson(world, event.channel), INTENT.guilds);
+    const { name, message } = event;
+    const isDm = world.channels.get(message.channelId)?.type === CHANNEL.dm;
+    const where = { channel_id: message.channelId, ...(isDm ? {} : { guild_id: world.guildId }) };
+    const member = isDm ? {} : { member: memberJson(message.author) };
+    this.dispatch(
+      name,
+      (hasContent) =>
+        name === "MESSAGE_DELETE"
+          ? { id: message.id, ...where }
+          : { ...messageJson(world, message, hasContent), ...where, ...member },
+      isDm ? INTENT.directMessages : INTENT.guildMessages,
+    );
+  }
+
+  #tell(session: Session, t: string, d: object): void {
+    const frame = JSON.stringify({ op: 0, s: session.log.length + 1, t, d });
+    session.log.push(frame);
+    if (session.socket) this.#send(session.socket, frame);
+  }
+
+  #send(socket: WebSocket, frame: string): void {
+    if (!this.#deaf.has(socket)) socket.send(frame);
+  }
+}

@@ -1,0 +1,81 @@
+/** The world's things in Discord's shapes. */
+import { linkTo } from "./files.ts";
+import { type Attachment, CHANNEL, type Channel, type Message, type User, type World } from "./world.ts";
+
+const LONG_AGO = "2020-01-01T00:00:00.000Z";
+
+export function userJson({ id, username, bot }: User): object {
+  return { id, username, global_name: null, discriminator: "0", avatar: null, ...(bot ? { bot } : {}) };
+}
+
+export function memberJson({ roles = [] }: User): object {
+  return { nick: null, roles, joined_at: LONG_AGO, flags: 0 };
+}
+
+export function attachmentJson(world: World, file: Attachment): object {
+  return { id: file.id, filename: file.name, size: file.bytes.length, url: linkTo(world, file) };
+}
+
+export function channelJson(world: World, { id, type, name, parentId, messages, state }: Channel): object {
+  const thread = {
+    archived: state !== "open",
+    locked: state === "locked",
+    auto_archive_duration: 1440,
+    archive_timestamp: LONG_AGO,
+  };
+  return {
+    id,
+    type,
+    last_message_id: messages.at(-1)?.id ?? null,
+    ...(type === CHANNEL.dm ? {} : { name, guild_id: world.guildId, parent_id: parentId }),
+    ...(type === CHANNEL.thread ? { thread_metadata: thread } : {}),
+  };
+}
+
+/** Without the content intent, the bot sees the words of its own messages, of DMs and of those that mention it. */
+export function messageJson(world: World, message: Message, hasContent: boolean): object {
+  const { id, channelId, author, content, components, flags, files, callerId, type, replyTo, editedAt } = message;
+  const mentioned = (pattern: RegExp): string[] => [...content.matchAll(pattern)].map(([, each = ""]) => each);
+  const mentions = mentioned(/<@!?(\d+)>/g).flatMap((each) => world.members.get(each) ?? []);
+  const isReadable =
+    hasContent ||
+    author === world.bot ||
+    mentions.includes(world.bot) ||
+    world.channels.get(channelId)?.type === CHANNEL.dm;
+  return {
+    id,
+    type,
+    channel_id: channelId,
+    author: userJson(author),
+    content: isReadable ? content : "",
+    components,
+    flags,
+    embeds: [],
+    attachments: isReadable ? files.map((file) => attachmentJson(world, file)) : [],
+    mentions: mentions.map(userJson),
+    mention_roles: mentioned(/<@&(\d+)>/g),
+    edited_timestamp: editedAt === null ? null : new Date(editedAt).toISOString(),
+    ...(callerId === null ? {} : { webhook_id: author.id }),
+    ...(replyTo ? { referenced_message: messageJson(world, { ...replyTo, replyTo: null }, hasContent) } : {}),
+  };
+}
+
+export function guildJson(world: World): object {
+  const { guildId: id, botRoleId, bot, owner } = world;
+  const open = [...world.channels.values()].filter(({ type, state }) => type !== CHANNEL.dm && state === "open");
+  const listed = (isThread: boolean): object[] =>
+    open.filter(({ type }) => (type === CHANNEL.thread) === isThread).map((channel) => channelJson(world, channel));
+  return {
+    id,
+    name: "playground",
+    owner_id: owner.id,
+    joined_at: LONG_AGO,
+    roles: [
+      { id, name: "@everyone", permissions: "0" },
+      { id: botRoleId, name: bot.username, permissions: "0", tags: { bot_id: bot.id } },
+    ],
+    channels: listed(false),
+    threads: listed(true),
+    members: [{ ...memberJson(bot), user: userJson(bot) }],
+  };
+}
