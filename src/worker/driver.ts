@@ -67,7 +67,7 @@ export class Driver {
    * `after` is null if this Thread never had a driver. What the file holds then was shown through another edge.
    */
   recover(session: number, after: Position | null): void {
-    const { facts, at, finished } = this.#sessions.replay(session, after ?? [Infinity, 0]);
+    const { facts, at, finished } = this.#sessions.replay(session, after);
     for (const fact of facts) this.#out.emit(fact);
     this.#out.emit({ kind: "recovered", at, finished });
   }

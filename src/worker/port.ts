@@ -67,7 +67,8 @@ export interface Replay {
 
 /** One thread's sessions, by number. */
 export interface Sessions {
-  replay(session: number, after: Position): Replay;
+  /** With `after` null, no facts are wanted. */
+  replay(session: number, after: Position | null): Replay;
   download(files: readonly Attached[], done: (downloads: Download[]) => void): void;
   open(session: number, listen: (signal: PiSignal) => void, done: (pi: Pi | { readonly cause: string }) => void): void;
 }

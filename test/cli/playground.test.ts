@@ -59,7 +59,14 @@ test(
     await page.getByRole("button", { name: "Stop" }).click();
     await page.getByRole("button", { name: "Run" }).click();
 
-    await page.getByText("▸ bash").waitFor();
+    await articles
+      .filter({ hasText: /This is what I read[^]*2\. <img src=x> mind the tests[^]*tool results/ })
+      .first()
+      .waitFor();
+    await page.getByText("Done in").waitFor();
+
+    await say("once more");
+    await articles.filter({ hasText: "Working" }).getByText("step 1").waitFor();
     await say("never mind");
     await mine("never mind").getByRole("button", { name: "Delete" }).click();
     await page
@@ -70,12 +77,9 @@ test(
     await page.getByRole("dialog").getByRole("textbox").fill("use tabs");
     await page.getByRole("button", { name: "Submit" }).click();
 
-    await page.getByText("Done in").waitFor();
-    const answer = articles.filter({ hasText: "This is what I read" });
-    assert.match(
-      await answer.innerText(),
-      /1\. look around\n2\. <img src=x> mind the tests\n3\. use tabs\s+The attachment "notes.txt"/,
-    );
+    await page.getByText("Done in").nth(1).waitFor();
+    const answer = articles.filter({ hasText: "This is what I read" }).last();
+    assert.match(await answer.innerText(), /1\. once more\n2\. use tabs\s+The attachment "notes.txt"/);
     assert.equal(await page.locator("img").count(), 0);
     await mine("use tabs").getByText("✅").waitFor();
     await articles.filter({ hasText: "Here is your file again" }).getByRole("link").waitFor();

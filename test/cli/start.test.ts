@@ -9,7 +9,7 @@ import { readSettings } from "../../src/cli/settings.ts";
 import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { listen } from "../../src/playground/loopback.ts";
-import { eventually, isAlive } from "../support/basics.ts";
+import { eventually, historyOf, isAlive } from "../support/basics.ts";
 import { ROOT, tiller } from "../support/program.ts";
 import { startStage } from "../support/stage.ts";
 
@@ -131,7 +131,11 @@ test("with only a bot token, a mention is answered, and so is what was written w
   for (const text of ["at night", "later"]) thread.write(text);
   const morning = await start(home);
   await thread.rests(/^Read: .*later$/);
-  assert.deepEqual(thread.read, ["good night", "at night", "later"]);
+  const read = historyOf(home.TILLER_HOME, thread.id).filter(({ role }) => role === "user");
+  assert.deepEqual(
+    read.map(({ text }) => text),
+    ["good night", "at night", "later"],
+  );
   await morning.ctrlC();
 });
 

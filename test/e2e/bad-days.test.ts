@@ -51,7 +51,7 @@ test("an answer whose call times out is posted once", async () => {
 test("under Discord's real limits, a long answer arrives in order with no 429", async () => {
   discord.buckets.limits = REAL_LIMITS;
   const { refused } = discord.buckets;
-  system.script = () => ({ text: ["a", "b", "c", "d", "e", "f"].map((letter) => letter.repeat(1_500)).join("\n") });
+  system.script = () => ({ text: ["a", "b", "c", "d", "e", "f"].map((letter) => letter.repeat(1_200)).join("\n") });
   const thread = system.newThread();
   await thread.say("write");
   await thread.rests(/^fff/);

@@ -109,7 +109,12 @@ test("named users and roles may drive pi", async () => {
   const thread = system.newThread();
   await thread.command("pi", { prompt: "by id" }, { id: "11", username: "named" });
   await thread.command("pi", { prompt: "by role" }, { id: "98", username: "member", roles: ["21"] });
-  await onlyReads(thread, ["by id", "by role"]);
+  await thread.rests(/by role/);
+  await thread.until(() => thread.count(/Read by pi/) === 2);
+  assert.deepEqual(
+    thread.read.map((text) => text.split("\n")[0]),
+    ["by id", "by role"],
+  );
 });
 
 test("a join code works once, and a machine's sockets reach only its own threads", async () => {

@@ -5,6 +5,12 @@ import { join } from "node:path";
 /** Discord's limits, a hundred times as fast. */
 export const QUICK_LIMITS = { route: { calls: 5, windowMs: 50 }, global: { calls: 5_000, windowMs: 1_000 } };
 
+/** An image of one pixel. */
+export const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
+
 /** A scratch folder with a project, a pi folder and a home, and an environment that holds no real login. */
 export function makeScratch() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "tiller-test-")));
@@ -14,7 +20,7 @@ export function makeScratch() {
   const settings = { retry: { maxRetries: 1, baseDelayMs: 1 }, compaction: { keepRecentTokens: 1 } };
   writeFileSync(join(agentDir, "settings.json"), JSON.stringify(settings));
   const { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI } = process.env;
-  const env = { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI, HOME: root, PI_OFFLINE: "1" };
+  const env = { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI, HOME: root, TMPDIR: root, PI_OFFLINE: "1" };
   return { root, folder, agentDir, home: join(root, "o'home"), env: { ...env, PI_CODING_AGENT_DIR: agentDir } };
 }
 

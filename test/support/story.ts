@@ -89,6 +89,15 @@ export class Story {
     await this.until(() => this.count(/^-# ⏳|^\*\*(Working|Stopping|Compacting|Out of touch).* · started/m) === 0);
   }
 
+  /** Waits until the whole thread reads so: for each message its author, words and reactions, as text or a pattern. */
+  readsAs(expected) {
+    const line = ({ author, content, reactions }) =>
+      `${author.username}: ${content}${reactions.size > 0 ? ` [${[...reactions].join("")}]` : ""}`;
+    const fits = (text, at) => (expected[at] instanceof RegExp ? expected[at].test(text) : expected[at] === text);
+    const { messages } = this.channel;
+    return this.until(() => messages.length === expected.length && messages.map(line).every(fits));
+  }
+
   /** What pi's session files say that it read. */
   get read() {
     return historyOf(this.stage.home, this.id)

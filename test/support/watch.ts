@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 
-const GIVE_UP_MS = 60_000;
+const GIVE_UP_MS = Number(process.env.TILLER_TEST_PATIENCE ?? 60) * 1000;
 
 /** Waits on events: a condition is looked at again whenever something calls `changed`. */
 export class Watch {

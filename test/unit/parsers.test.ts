@@ -2,6 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
+import { parseDispatch, parseGatewayFrame } from "../../src/edge/gateway/frames.ts";
+import { letterOf } from "../../src/edge/gateway/sift.ts";
+import { messageJson } from "../../src/playground/discord/json.ts";
 import { parseInteraction } from "../../src/edge/interactions/interaction.ts";
 import { Client } from "../../src/playground/discord/client.ts";
 import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
@@ -128,6 +131,28 @@ test("a spoiled interaction is refused, or has ids that are safe in a path", () 
     RUNS,
   );
   assert.ok(refused > 0 && refused < RUNS.numRuns);
+});
+
+test("a spoiled Gateway event is passed over, or has ids that are safe in a path", () => {
+  const world = new DiscordWorld();
+  const replyTo = world.write(world.general, world.owner, "first");
+  const message = world.write(world.general, world.owner, `<@${world.bot.id}> hello`, {
+    replyTo,
+    files: [{ name: "a.txt", bytes: Buffer.from("a") }],
+  });
+  const sample = { op: 0, s: 1, t: "MESSAGE_CREATE", d: messageJson(world, message, true) };
+  let letters = 0;
+  fc.assert(
+    fc.property(spoiled([sample]), (text) => {
+      const dispatch = parseDispatch(parseGatewayFrame(text));
+      if (!dispatch) return;
+      const { id, plainIn, author, attached } = letterOf(dispatch.d, { id: world.bot.id, roleIds: [] }, true, null);
+      for (const part of [id, plainIn, author.id, attached?.files[0].id ?? "0"]) assert.match(part, /^\d{1,20}$/);
+      letters++;
+    }),
+    RUNS,
+  );
+  assert.ok(letters > 0 && letters < RUNS.numRuns);
 });
 
 test("settings work as people paste them", () => {

@@ -37,11 +37,11 @@ function answerFacts(whole: string, index: number): Fact[] {
   return parts.map((text, piece) => ({ kind: "answer", at: [index + 1, piece], pieces: parts.length, text }));
 }
 
-export function replayOf(entries: readonly SessionEntry[], after: Position): Replay {
-  const facts = factsOf(entries, Math.max(0, after[0] - 1));
+export function replayOf(entries: readonly SessionEntry[], after: Position | null): Replay {
+  const facts = after ? factsOf(entries, Math.max(0, after[0] - 1)).filter(({ at }) => isAfter(at, after)) : [];
   const last = lastSaid(entries, entries.length);
   return {
-    facts: facts.filter(({ at }) => isAfter(at, after)),
+    facts,
     at: [entries.length, Number.MAX_SAFE_INTEGER],
     finished: last?.role === "assistant" && endsTurn(last),
   };

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import type { Home } from "../../host/home.ts";
-import type { Attached, Position } from "../../protocol/frames.ts";
+import { type Attached, BEGINNING, type Position } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
 import { download } from "../downloads.ts";
 import type { Download, Pi, PiSignal, Replay, Sessions } from "../port.ts";
@@ -28,13 +28,13 @@ export class ThreadSessions implements Sessions {
     this.#threadId = threadId;
   }
 
-  replay(session: number, after: Position): Replay {
+  replay(session: number, after: Position | null): Replay {
     try {
       this.#parsed = { session, file: this.#read(session) };
       return replayOf(this.#parsed.file.getEntries(), after);
     } catch {
       // Opening will fail in the same way, and tell each message why.
-      return { facts: [], at: after, finished: false };
+      return { facts: [], at: after ?? BEGINNING, finished: false };
     }
   }
 

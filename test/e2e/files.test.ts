@@ -1,0 +1,163 @@
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { listen } from "../../src/playground/loopback.ts";
+import { DOWNLOAD_LIMIT, download } from "../../src/worker/downloads.ts";
+import { latestWords, PNG } from "../support/basics.ts";
+import { useSystem } from "../support/system.ts";
+
+const system = await useSystem();
+const { world, client, gateway } = system.discord;
+await gateway.connected();
+
+const image = { name: "error.png", bytes: PNG };
+const text = (name, content) => ({ name, bytes: Buffer.from(content) });
+const savedAt = (words) => /is saved at (.+)$/m.exec(words)[1];
+const modelSawAnImage = () => system.requests.at(-1).raw.includes("data:image/png;base64,");
+
+test("an image reaches the model as an image, with or without words", async () => {
+  for (const words of ["what is this?", ""]) {
+    const thread = await system.general.mention(words, { files: [image] });
+    await thread.rests(/^Read: /);
+    assert.ok(modelSawAnImage());
+    assert.equal(thread.channel.name, words || "error.png");
+  }
+});
+
+test("other files are saved outside the project, under no name of theirs, and named to pi", async () => {
+  const files = [text("message.txt", "a long paste"), text("../../My App (v2)/evil.sh/..", "echo")];
+  const thread = await system.general.mention("read these", { files });
+  await thread.rests(/^Read: /);
+  const paths = thread.read[0].split("\n").slice(2).map(savedAt);
+  assert.deepEqual(
+    paths.map((path) => [dirname(path), readFileSync(path, "utf8")]),
+    ["a long paste", "echo"].map((content) => [join(system.home, "files", thread.id), content]),
+  );
+  assert.deepEqual(readdirSync(system.folder), []);
+});
+
+test("/pi takes an attachment", async () => {
+  const thread = system.newThread();
+  const { original } = await client.send(client.command(world.owner, thread.channel, "pi", { prompt: "see" }, image));
+  await thread.rests(/^Read: see/);
+  assert.ok(modelSawAnImage());
+  assert.match(original.content, /📎 error\.png/);
+});
+
+test("a link that expired while the machine was off is fetched anew", async () => {
+  await system.worker.stop();
+  world.linkLifeMs = -1_000;
+  const thread = await system.general.mention("look", { files: [image] });
+  await thread.wears(thread.starter, "⏳");
+  world.linkLifeMs = 24 * 60 * 60_000;
+  await system.startWorker();
+  await thread.rests(/^Read: look/);
+  assert.ok(modelSawAnImage());
+});
+
+test("an attachment that cannot be used is named with the cause, and the text still runs", async () => {
+  const huge = { name: "huge.bin", bytes: new Uint8Array(DOWNLOAD_LIMIT + 1) };
+  const thread = await system.general.mention("try", { files: [huge, text("ok.txt", "fine")] });
+  await thread.rests(/^Read: try/);
+  await thread.shows(/"huge\.bin" could not be used: it is over 25\.0 MiB/);
+  assert.equal(readFileSync(savedAt(thread.read[0]), "utf8"), "fine");
+
+  const alone = thread.write("", { files: [huge] });
+  await thread.wears(alone, "⚠️");
+  await thread.shows(/Failed: The attachment "huge\.bin" could not be used/);
+});
+
+test("nothing is fetched from another host, by link or by redirect, nor past the limit by a false size", async (t) => {
+  let visits = 0;
+  const other = await listen(() => new Response(String(++visits)));
+  const host = await listen(({ url }) =>
+    url.endsWith("/redirect") ? Response.redirect(other.url) : new Response(new Uint8Array(DOWNLOAD_LIMIT + 1)),
+  );
+  t.after(() => Promise.all([other.stop(), host.stop()]));
+  const folder = join(system.root, "downloads");
+  const problemOf = async (url) => (await download({ id: "1", name: "a", size: 1, url }, folder, [host.url])).problem;
+  assert.match(await problemOf(other.url), /not to an attachment host/);
+  assert.match(await problemOf(`${host.url}/redirect`), /answered 302/);
+  assert.match(await problemOf(`${host.url}/large`), /it is over/);
+  assert.deepEqual([visits, readdirSync(folder)], [0, []]);
+});
+
+function sendsAndSays(path) {
+  system.script = (request) =>
+    latestWords(request).length > 0
+      ? { tools: [{ name: "send_file", args: { path, comment: "Here it is." } }] }
+      : { text: `Tool: ${request.messages.at(-1).text}` };
+}
+
+test("pi sends a file that is larger than a frame, once, though Discord's answer is lost", async () => {
+  const bytes = randomBytes(3_000_000);
+  writeFileSync(join(system.folder, "plot.bin"), bytes);
+  sendsAndSays("plot.bin");
+  let tries = 0;
+  system.discord.interfere = async ({ body }, serve) => {
+    const response = await serve();
+    return body?.attachments && tries++ === 0 ? new Response("", { status: 502 }) : response;
+  };
+  const thread = await system.general.mention("send it");
+  await thread.rests(/^Tool: Sent/);
+  const posts = thread.channel.messages.filter(({ files }) => files.length > 0);
+  assert.deepEqual(
+    posts.map(({ content, files }) => [content, files[0].name, bytes.equals(files[0].bytes)]),
+    [["Here it is.", "plot.bin", true]],
+  );
+  assert.equal(tries, 2);
+});
+
+test("a file that was sent and never shown is posted after a crash, as it was then", async () => {
+  const path = join(system.folder, "report.txt");
+  writeFileSync(path, "as sent");
+  const thread = system.newThread();
+  await thread.say("hello");
+  await thread.rests(/^Read: hello$/);
+  sendsAndSays(path);
+  const ended = thread.hold("agent_end");
+  const gap = thread.hold("before_agent_start");
+  await thread.say("send it");
+  await gap.reached();
+  system.proxy.dropUpstream();
+  await gap.release();
+  await ended.reached();
+  writeFileSync(path, "changed since");
+  system.killWorker();
+  const post = await thread.shows(/^Here it is/);
+  assert.equal(Buffer.from(post.files[0].bytes).toString(), "as sent");
+});
+
+test("a file over our limit or the server's comes as its text, path and size", async () => {
+  writeFileSync(join(system.folder, "big.bin"), new Uint8Array(11 * 1024 ** 2));
+  writeFileSync(join(system.folder, "small.bin"), new Uint8Array(2_048));
+  world.uploadLimit = 1_024;
+  for (const [name, size] of [
+    ["big.bin", "11.0 MiB"],
+    ["small.bin", "2 KiB"],
+  ]) {
+    sendsAndSays(name);
+    const thread = await system.general.mention("send it");
+    const { content } = await thread.shows(/^Here it is/);
+    assert.ok(content.includes(`\`${join(system.folder, name)}\` (${size}) could not be uploaded`), content);
+    await thread.rests(/^Tool: /);
+  }
+});
+
+test("pi's logins are never sent", async () => {
+  writeFileSync(join(system.agentDir, "auth.json"), "{}");
+  sendsAndSays(join(system.agentDir, "auth.json"));
+  const thread = await system.general.mention("send it");
+  await thread.rests(/^Tool: .*holds credentials/);
+  assert.ok(thread.channel.messages.every(({ files }) => files.length === 0));
+});
+
+test("a model without vision is said to have none", async () => {
+  system.model.configure(system.agentDir, { input: ["text"] });
+  const thread = await system.general.mention("look", { files: [image] });
+  await thread.rests(/^Read: look/);
+  await thread.shows(/scripted has no vision/);
+  assert.ok(!modelSawAnImage());
+});

@@ -1,0 +1,69 @@
+// The Gateway's rules that need hours to pass, or a Discord that misbehaves, on the simulation's clock.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { IDENTIFY_BUDGET } from "../../src/edge/gateway/connection.ts";
+import { move } from "../simulation/actions.ts";
+import { comeToRest } from "../simulation/schedule.ts";
+import { World } from "../simulation/world.ts";
+
+const DAY_MS = 24 * 60 * 60_000;
+
+/** `answer` gives the close code for an identify, or nothing to let it in. */
+function gatewayThat(answer) {
+  const world = new World({ hasGateway: true });
+  const discord = world.socketToDiscord;
+  const identifies = [];
+  const dial = discord.dial.bind(discord);
+  discord.dial = (events) => {
+    const socket = dial(events);
+    const send = (frame) => {
+      if (frame.op === 2) identifies.push({ at: world.now, intents: frame.d.intents });
+      const code = frame.op === 2 && answer(frame.d);
+      if (!code) return socket.send(frame);
+      discord.socket = null;
+      world.flights.push({ land: () => events.onClose(code) });
+    };
+    return { ...socket, send };
+  };
+  return { world, identifies, missing: () => world.gateway.call((gateway) => gateway.missing()).value };
+}
+
+test("a Gateway that is thrown out at every identify, and restarted each time, keeps to its budget", () => {
+  const { world, identifies, missing } = gatewayThat(() => 4009);
+  const end = world.now + DAY_MS - 60_000;
+  for (let restarts = 0; world.now < end;) {
+    if (identifies.length > restarts) {
+      restarts++;
+      world.gateway.die();
+    }
+    if (!move(world, 9)) world.pass(Math.min(world.gateway.alarm, end) - world.now);
+  }
+  assert.equal(identifies.length, IDENTIFY_BUDGET);
+  assert.ok(identifies.slice(1).every(({ at }, index) => at - identifies[index].at >= 5_000));
+  assert.match(missing(), /too often today/);
+});
+
+for (const [code, mend] of [
+  [4004, /Set a new DISCORD_BOT_TOKEN/],
+  [4010, /shards/],
+  [4011, /too many servers/],
+  [4012, /Update pi-tiller/],
+  [4013, /Update pi-tiller/],
+]) {
+  test(`close code ${code} is final, and explained`, () => {
+    const { world, identifies, missing } = gatewayThat(() => code);
+    comeToRest(world);
+    assert.deepEqual([identifies.length, world.gateway.alarm], [1, null]);
+    assert.match(missing(), mend);
+  });
+}
+
+test("a refused content intent is left out at the next identify", () => {
+  const { world, identifies, missing } = gatewayThat(({ intents }) => intents & (1 << 15) && 4014);
+  comeToRest(world);
+  assert.deepEqual(
+    identifies.map(({ intents }) => intents),
+    [37377, 4609],
+  );
+  assert.match(missing(), /Message Content intent/);
+});
