@@ -20,3 +20,12 @@ export async function runUntilEnded(start: (defer: Defer) => Promise<{ fault: Pr
   for (let stop = stops.pop(); stop; stop = stops.pop()) await stop();
   process.exit(exitCode);
 }
+
+/** Runs a command that ends by itself, with its exit status. An extension of pi's may have left a timer behind. */
+export async function runOnce(run: () => Promise<number>): Promise<void> {
+  const exitCode = await run().catch((error: unknown) => {
+    console.error(error instanceof SetupError ? error.message : error);
+    return 1;
+  });
+  process.stdout.write("", () => process.exit(exitCode));
+}

@@ -2,10 +2,11 @@
 import { openHome } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
 import type { SetupError } from "../protocol/settings.ts";
-import { type Joined, joinEdge, newSecret } from "./join.ts";
+import { type Joined, joinEdge, newSecret, profileOf } from "./join.ts";
 import type { Defer } from "./lifetime.ts";
 import { fileOrigins, type Settings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
+import type { Projects } from "./projects.ts";
 
 export interface OneMachine extends Joined {
   readonly usesSpare: boolean;
@@ -14,7 +15,7 @@ export interface OneMachine extends Joined {
 
 export async function startOneMachine(
   settings: Settings,
-  project: { readonly folder: string; readonly spareAgentDir?: string },
+  work: { readonly projects: Projects; readonly spareAgentDir?: string },
   defer: Defer,
 ): Promise<OneMachine> {
   const home = openHome(settings.TILLER_HOME);
@@ -32,9 +33,9 @@ export async function startOneMachine(
   });
   defer(() => worker.stop().then(() => edge.stop()));
 
-  const joined = await joinEdge(home, edge.url, "local", code);
+  const joined = await joinEdge(home, edge.url, "local", { ...profileOf(settings, work.projects), code });
   const { usesSpare } = await worker.start({
-    ...project,
+    ...work,
     edge: joined.edge,
     home: home.root,
     logLevel: settings.TILLER_LOG,

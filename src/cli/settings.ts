@@ -1,15 +1,27 @@
-import { statSync } from "node:fs";
-import { homedir } from "node:os";
+/** The environment, over the settings file, over the defaults. */
+import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import * as v from "valibot";
-import { edgeSettingsSchema, parseSettings, pasted, SetupError } from "../protocol/settings.ts";
+import { settingsFile } from "../host/home.ts";
+import { NAME_LIMIT } from "../protocol/fields.ts";
+import { edgeSettingsSchema, ids, matching, onOrOff, parseSettings, pasted, SetupError } from "../protocol/settings.ts";
+import { clipLine } from "../protocol/text.ts";
+import { readSettingsFile } from "./settings-file.ts";
+
+function amount(example: string): v.GenericSchema<string | undefined, number | undefined> {
+  return v.pipe(
+    matching(/^\$?\d{1,9}(\.\d+)?$/, `must be a number with no comma, such as ${example}`),
+    v.transform((text) => (text === undefined ? undefined : Number(text.replace("$", "")))),
+  );
+}
+
+const name = v.pipe(
+  pasted,
+  v.transform((text) => text && clipLine(text, NAME_LIMIT)),
+);
 
 const schema = v.object({
   ...edgeSettingsSchema.entries,
-  TILLER_HOME: v.pipe(
-    pasted,
-    v.transform((path = "~/.tiller") => userPath(path)),
-  ),
   TILLER_PORT: v.pipe(
     pasted,
     v.transform((port = "8787") => (/^\d+$/.test(port) ? Number(port) : -1)),
@@ -20,32 +32,68 @@ const schema = v.object({
     v.transform((level = "info") => level.toLowerCase()),
     v.picklist(["debug", "info", "warn", "error", "silent"], "must be debug, info, warn, error or silent"),
   ),
+  TILLER_EDGE_URL: pasted,
+  TILLER_MACHINE_NAME: v.pipe(
+    name,
+    v.transform((given) => given ?? clipLine(hostname(), NAME_LIMIT)),
+  ),
+  TILLER_MACHINE_USERS: ids,
+  TILLER_DRAIN_SECONDS: v.pipe(
+    amount("60"),
+    v.transform((seconds = 60) => seconds),
+  ),
+  TILLER_WORKTREE: onOrOff,
+  TILLER_APPROVALS: onOrOff,
+  TILLER_APPROVAL_MINUTES: amount("60"),
+  TILLER_SPEND_CAP: amount("2.50"),
 });
 
-export type Settings = v.InferOutput<typeof schema>;
+const projectSchema = v.object({
+  path: v.pipe(pasted, v.string("is missing: give the project's folder")),
+  name,
+  worktree: onOrOff,
+  approvals: onOrOff,
+  approvalMinutes: amount("60"),
+  spendCap: amount("2.50"),
+});
+export type ProjectSettings = v.InferOutput<typeof projectSchema>;
+
+export const KNOWN_KEYS = { settings: Object.keys(schema.entries), project: Object.keys(projectSchema.entries) };
+
+export type Settings = v.InferOutput<typeof schema> & {
+  readonly TILLER_HOME: string;
+  readonly projects: readonly ProjectSettings[];
+};
 
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
-  return parseSettings(schema, env);
+  const home = userPath(v.parse(pasted, env.TILLER_HOME) ?? "~/.tiller");
+  const file = settingsFile(home);
+  const { values, projects } = readSettingsFile(file, KNOWN_KEYS);
+  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => v.parse(pasted, value) !== undefined));
+  return {
+    ...parseSettings(schema, { ...values, ...given }, (key) => (key in given ? key : `${file}: ${key}`)),
+    TILLER_HOME: home,
+    projects: projects.map((entry, index) => {
+      const project = parseSettings(projectSchema, entry, (key) => `${file}: "${key}" of project ${index + 1}`);
+      return { ...project, path: userPath(project.path, home) };
+    }),
+  };
 }
 
 /** `npm start` runs in the checkout, but a path was typed where the user stood. */
-function userPath(path: string): string {
-  const { npm_package_name: name, INIT_CWD: typedIn } = process.env;
+export function userPath(path: string, from?: string): string {
+  const { npm_package_name: runBy, INIT_CWD: typedIn } = process.env;
   const expanded = path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
-  return resolve((name === "pi-tiller" && typedIn) || ".", expanded);
+  return resolve(from ?? ((runBy === "pi-tiller" && typedIn) || "."), expanded);
 }
 
-export function projectFolder(path: string): string {
-  const folder = userPath(path);
-  let isFolder = false;
-  try {
-    isFolder = statSync(folder).isDirectory();
-  } catch {
-    // Missing or unreadable: the sentence below covers both.
-  }
-  if (!isFolder)
-    throw new SetupError(`There is no folder at ${folder}: create it, or name the one that pi should work in.`);
-  return folder;
+export function edgeOrigin(address: string): string {
+  const url = URL.parse(address.includes("://") ? address : `https://${address}`);
+  const isLoopback = url !== null && ["localhost", "127.0.0.1", "[::1]"].includes(url.hostname);
+  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback)) return url.origin;
+  throw new SetupError(
+    "The edge's address must be https, or http on loopback: use the one that `tiller deploy` printed.",
+  );
 }
 
 /** Discord's attachment hosts, and whatever stands in for Discord. */

@@ -10,17 +10,19 @@ import type { SetupError } from "../protocol/settings.ts";
 import type { Defer } from "./lifetime.ts";
 import { startOneMachine } from "./one-machine.ts";
 import type { Settings } from "./settings.ts";
+import { listFolders, projectsOf } from "./projects.ts";
 
 export async function tryOut(
   settings: Settings,
-  project: string | undefined,
+  dirs: readonly string[],
   defer: Defer,
 ): Promise<{ fault: Promise<SetupError> }> {
   // The stand-in's threads end with this process, so their records and sessions do too.
   const scratch = mkdtempSync(join(tmpdir(), "tiller-playground-"));
   defer(() => rmSync(scratch, { recursive: true, force: true }));
-  const folder = project ?? join(scratch, "project");
-  mkdirSync(folder, { recursive: true });
+  mkdirSync(join(scratch, "project"));
+  const projects = projectsOf(settings, dirs.length > 0 ? dirs : [join(scratch, "project")]);
+  const folder = listFolders(projects);
 
   const [discord, model] = await Promise.all([startDiscord(), startModel(demoScript)]);
   defer(() => Promise.all([discord.stop(), model.stop()]));
@@ -37,7 +39,7 @@ export async function tryOut(
       TILLER_GATEWAY: "on",
       TILLER_HOME: join(scratch, "home"),
     },
-    { folder, spareAgentDir },
+    { projects, spareAgentDir },
     defer,
   );
   await discord.gateway.connected();

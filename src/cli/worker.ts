@@ -1,38 +1,54 @@
-/** `tiller worker --edge URL [DIR]` */
+/** `tiller worker [--edge URL --code CODE] [DIR…]` */
+import { setTimeout as pause } from "node:timers/promises";
 import { openHome } from "../host/home.ts";
-import { createLog } from "../host/log.ts";
+import { createLog, type Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { joinEdge } from "./join.ts";
+import { EdgeAway, type Joined, joinEdge, profileOf } from "./join.ts";
 import { runUntilEnded } from "./lifetime.ts";
-import { fileOrigins, projectFolder, readSettings } from "./settings.ts";
+import { listFolders, projectsOf } from "./projects.ts";
+import { saveSettings } from "./settings-file.ts";
+import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
-export function worker(dir: string | undefined, options: { edge: string }): Promise<void> {
+export function worker(dirs: readonly string[], options: { edge?: string; code?: string }): Promise<void> {
   return runUntilEnded(async (defer) => {
     const settings = readSettings(process.env);
-    const folder = projectFolder(dir ?? ".");
-    const url = edgeOrigin(options.edge);
+    const projects = projectsOf(settings, dirs);
+    const address = options.edge ?? settings.TILLER_EDGE_URL;
+    if (address === undefined)
+      throw new SetupError("This machine has no edge yet: run the line that `tiller deploy` or /machine pair gives.");
+    const url = edgeOrigin(address);
+    const code = options.code ?? settings.TILLER_JOIN_CODE;
     const home = openHome(settings.TILLER_HOME);
-    const env = workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE]);
-    const child = new WorkerProcess(env, createLog("tiller", settings.TILLER_LOG));
+    const log = createLog("tiller", settings.TILLER_LOG);
+    const child = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, code]), log);
     defer(() => child.stop());
-    const { edge, application, missing } = await joinEdge(home, url, url, settings.TILLER_JOIN_CODE);
+    const join = (): Promise<Joined> => joinEdge(home, url, url, { ...profileOf(settings, projects), code });
+    // An address that was only just typed may be wrong. A saved one has worked before.
+    const { edge, application, missing } = await (url === settings.TILLER_EDGE_URL ? patiently(join, log) : join());
+    if (url !== settings.TILLER_EDGE_URL) saveSettings(home.settings, { TILLER_EDGE_URL: url });
     await child.start({
       edge,
       home: home.root,
-      folder,
+      projects,
       logLevel: settings.TILLER_LOG,
       fileOrigins: fileOrigins(settings),
     });
-    console.log(`This machine serves ${application.name}, and pi works in ${folder}.`);
+    console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);
     if (missing) console.log(missing);
     return { fault: child.unfit };
   });
 }
 
-function edgeOrigin(address: string): string {
-  const url = URL.parse(address.includes("://") ? address : `https://${address}`);
-  const isLoopback = url !== null && ["localhost", "127.0.0.1", "[::1]"].includes(url.hostname);
-  if (url?.protocol === "https:" || (url?.protocol === "http:" && isLoopback)) return url.origin;
-  throw new SetupError("--edge must be an https address, or http on loopback: use the one that wrangler printed.");
+/** At boot the network may not be up yet. */
+async function patiently(join: () => Promise<Joined>, log: Log): Promise<Joined> {
+  for (let waitMs = 500; ; waitMs = Math.min(2 * waitMs, 30_000)) {
+    try {
+      return await join();
+    } catch (error) {
+      if (!(error instanceof EdgeAway)) throw error;
+      log.warn(`${error.message} Trying again.`);
+      await pause(waitMs);
+    }
+  }
 }

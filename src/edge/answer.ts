@@ -1,5 +1,6 @@
 import type { Body } from "./render/body.ts";
 import type { Modal } from "./render/modals.ts";
+import type { Choice } from "../protocol/control.ts";
 
 /** What an interaction is answered with. */
 export type Answer =
@@ -7,6 +8,7 @@ export type Answer =
   /** A message that the Thread's outbox goes on to edit. If the answer is late, the outbox alone writes it. */
   | { readonly kind: "receipt"; readonly body: Body }
   | { readonly kind: "modal"; readonly modal: Modal }
+  | { readonly kind: "choices"; readonly choices: readonly Choice[] }
   /** For a button whose effect shows in its own message. */
   | { readonly kind: "nothing" };
 

@@ -3,12 +3,15 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { createMiddleware } from "hono/factory";
 import * as v from "valibot";
-import { PROTOCOL_VERSION, threadIdSchema } from "../protocol/frames.ts";
+import { threadIdSchema } from "../protocol/fields.ts";
+import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { type JoinAnswer, joinRequestSchema, machineTokenSchema, SHORTEST_JOIN_CODE } from "../protocol/joining.ts";
 import { definitions } from "./commands/index.ts";
 import { type Application, DiscordAway, registerCommands } from "./discord/application.ts";
 import { callGateway, callHub, callThread, type Env, settingsOf } from "./env.ts";
 import { hashOf, refreshApplication, storedApplication } from "./identity.ts";
+import type { Code } from "./hub/machines.ts";
+import type { Seat } from "./hub/state.ts";
 
 interface MachineEnv {
   Bindings: Env;
@@ -34,13 +37,15 @@ const socket = createMiddleware<MachineEnv>(async (c, next) =>
 );
 
 export const machineRoutes = new Hono<MachineEnv>()
-  .post("/machines", machine, bodyLimit({ maxSize: 4_096 }), async (c) => {
+  .post("/machines", machine, bodyLimit({ maxSize: 65_536 }), async (c) => {
     const request = v.safeParse(v.pipe(v.string(), v.parseJson(), joinRequestSchema), await c.req.text());
-    if (!request.success) return c.json({ error: "The body must give the machine's name." }, 400);
-    const { name, code } = request.output;
-    const codeHash = await hashIfRight(code, c.env);
-    if (!(await callHub(c.env, (hub) => hub.join(c.var.machineId, name, codeHash)))) {
-      const error = `The join code is missing, wrong or used: set a new TILLER_JOIN_CODE of ${SHORTEST_JOIN_CODE} or more characters on the edge, and give the worker the same.`;
+    if (!request.success) return c.json({ error: "The body must give the machine's name, projects and users." }, 400);
+    const { code: given, ...profile } = request.output;
+    const code = given ? await codeOf(given, c.env) : null;
+    const result = await callHub(c.env, (hub) => hub.join(c.var.machineId, profile, code, new URL(c.req.url).origin));
+    if (result === "revoked") return c.json({ error: "This machine was revoked." }, 410);
+    if (result === "refused") {
+      const error = "The join code is missing, wrong, used or over 10 minutes old: get a new one with /machine pair.";
       return c.json({ error }, 401);
     }
     const application = await setUp(c.env);
@@ -58,18 +63,19 @@ export const machineRoutes = new Hono<MachineEnv>()
   })
   .get("/threads/:id/socket", machine, socket, async (c) => {
     const id = c.req.param("id");
-    const name = v.is(threadIdSchema, id) ? await callHub(c.env, (hub) => hub.authorize(c.var.machineId, id)) : null;
-    if (name === null) return c.json({ error: "That thread is not this machine's." }, 403);
-    const query = new URLSearchParams({ thread: id, machine: name });
+    const seat = v.is(threadIdSchema, id)
+      ? await callHub<Seat | null>(c.env, (hub) => hub.authorize(c.var.machineId, id))
+      : null;
+    if (!seat) return c.json({ error: "That thread is not this machine's." }, 403);
+    const query = new URLSearchParams({ thread: id, seat: JSON.stringify(seat) });
     return callThread(c.env, id, (thread) => thread.fetch(`https://thread/?${query.toString()}`, UPGRADE));
   });
 
 /** Hashes are compared, so that the time taken says nothing about the code. */
-async function hashIfRight(code: string | undefined, env: Env): Promise<string | null> {
-  const right = settingsOf(env).TILLER_JOIN_CODE;
-  if (!code || !right || right.length < SHORTEST_JOIN_CODE) return null;
-  const hash = await hashOf(code);
-  return hash === (await hashOf(right)) ? hash : null;
+async function codeOf(given: string, env: Env): Promise<Code> {
+  const own = settingsOf(env).TILLER_JOIN_CODE ?? "";
+  const hash = await hashOf(given);
+  return { hash, isEdges: own.length >= SHORTEST_JOIN_CODE && hash === (await hashOf(own)) };
 }
 
 /** Every start of a worker checks the token and registers the commands. A bad day at Discord stops only the first. */

@@ -1,6 +1,6 @@
 /** The layout of `TILLER_HOME`. */
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 
@@ -17,6 +17,14 @@ export interface Home {
   readonly workerLock: string;
   /** pi's session files. */
   readonly sessions: string;
+  /** A record for each thread: its project, folder and choices. */
+  readonly threads: string;
+  /** The histories that forks start from. */
+  readonly forks: string;
+  readonly worktrees: string;
+  /** Where `tiller open` asks the worker for a session. */
+  readonly loans: string;
+  readonly settings: string;
   /** A folder for each thread, with what people attached and copies of what pi sent. */
   readonly files: string;
   /** A folder for each thread, with the marks of its running commands. */
@@ -42,14 +50,28 @@ export function openHome(root: string): Home {
     machineSecret: join(root, "machine-secret"),
     workerLock: join(root, "worker.lock"),
     sessions: join(root, "sessions"),
+    threads: join(root, "threads"),
+    forks: join(root, "forks"),
+    worktrees: join(root, "worktrees"),
+    loans: join(root, "running", "loans"),
+    settings: settingsFile(root),
     files: join(root, "files"),
     commandMarks: join(root, "running", "commands"),
   };
 }
 
-/** For the user's eyes only. A crash leaves the whole file or none. */
-export function writeWhole(file: string, text: string): void {
+export function settingsFile(root: string): string {
+  return join(root, "settings.json");
+}
+
+export function sessionFile(home: Home, threadId: string, session: number): string {
+  return join(home.sessions, `${threadId}-${session}.jsonl`);
+}
+
+/** For the user's eyes only. A crash leaves the whole file or none; with `flush`, so does a power cut. */
+export function writeWhole(file: string, text: string, flush: boolean = true): void {
   const draft = `${file}.${process.pid}`;
-  writeFileSync(draft, text, { mode: 0o600, flush: true });
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, text, { mode: 0o600, flush });
   renameSync(draft, file);
 }

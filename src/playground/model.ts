@@ -34,8 +34,8 @@ export type Turn =
 export type Script = (request: ModelRequest) => Turn | Promise<Turn>;
 
 export interface ScriptedModel extends Listening {
-  /** Makes this the only model of a pi folder. `traits` go into its entry in `models.json`. */
-  configure(agentDir: string, traits?: object): void;
+  /** Makes this the only provider of a pi folder. `traits` go into its first model's entry in `models.json`. */
+  configure(agentDir: string, traits?: object, moreModels?: readonly object[]): void;
 }
 
 const content = v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), "") }))]);
@@ -61,12 +61,12 @@ export async function startModel(script: Script): Promise<ScriptedModel> {
   const server = await listen(app.fetch);
   return {
     ...server,
-    configure(agentDir, traits): void {
+    configure(agentDir, traits, moreModels = []): void {
       const provider = {
         baseUrl: `${server.url}/v1`,
         api: "openai-completions",
         apiKey: "none",
-        models: [{ id: "scripted", input: ["text", "image"], ...traits }],
+        models: [{ id: "scripted", input: ["text", "image"], ...traits }, ...moreModels],
       };
       mkdirSync(agentDir, { recursive: true });
       writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers: { scripted: provider } }));

@@ -101,8 +101,7 @@ export class Visitor {
     const command = world.commands.find((each) => each.name === name);
     if (command && channel.type === CHANNEL.forum)
       throw new Error("Commands work inside a post. Start one by mentioning @pi.");
-    if (command)
-      return client.command(world.owner, channel, command.name, "options" in command ? { prompt } : {}, uploads[0]);
+    if (command) return client.command(world.owner, channel, command.name, prompt ? { prompt } : {}, uploads[0]);
 
     // As Discord does with a long paste.
     const isLong = text.length > MESSAGE_LIMIT;
@@ -140,7 +139,7 @@ export class Visitor {
       isEdited: isMine && editedAt !== null,
       pingsMe: !isMine && pinged.length > 0,
       replyTo: replyTo && clipLine(replyTo.content, 80),
-      buttons: components.flatMap((row) => row.components.map(({ label }) => label)),
+      buttons: components.flatMap((row) => row.components.flatMap((each) => (each.type === 2 ? each.label : []))),
       reactions: [...reactions],
       files: files.map((file) => ({ id: file.id, name: file.name })),
     };

@@ -1,14 +1,23 @@
 /** How a machine joins an edge: `POST /machines`, with its token as the bearer. */
 import * as v from "valibot";
+import { NAME_LIMIT, threadIdSchema } from "./fields.ts";
 
 export const SHORTEST_JOIN_CODE = 16;
 
 /** The machine makes its own token and saves it first, so a join whose answer was lost can be repeated. */
 export const machineTokenSchema = v.pipe(v.string(), v.regex(/^[\w-]{43}$/));
 
+export const PROJECTS_LIMIT = 200;
+
+const name = v.pipe(v.string(), v.minLength(1), v.maxLength(NAME_LIMIT));
+
 export const joinRequestSchema = v.object({
-  name: v.pipe(v.string(), v.minLength(1), v.maxLength(64)),
+  name,
   code: v.optional(v.pipe(v.string(), v.maxLength(256))),
+  /** The first is the default. */
+  projects: v.pipe(v.array(name), v.maxLength(PROJECTS_LIMIT)),
+  /** If there are any, only these of the allowed people may drive this machine. */
+  users: v.array(threadIdSchema),
 });
 export type JoinRequest = v.InferOutput<typeof joinRequestSchema>;
 

@@ -1,3 +1,4 @@
+import type { Report } from "./jobs.ts";
 import type { Branch } from "./steering.ts";
 
 /** Where a message is. `submitted` is `taken` once pi has it, in its queue or at the start of a run. */
@@ -9,8 +10,8 @@ export type MessageState =
 /** `read` means that the message is in pi's session file. */
 export type FinalState =
   | { readonly kind: "read" }
-  | { readonly kind: "handled" }
-  | { readonly kind: "returned"; readonly why: "stop" | "clear" | "stale" }
+  | { readonly kind: "handled"; readonly report?: Report | undefined }
+  | { readonly kind: "returned"; readonly why: "stop" | "clear" | "stale" | "revoked" }
   | { readonly kind: "withdrawn"; readonly why: "discarded" | "resent" | "deleted" }
   | { readonly kind: "failed"; readonly cause: string };
 

@@ -16,14 +16,28 @@ export const pasted = v.pipe(
   ),
 );
 
-function matching(pattern: RegExp, mend: string): v.GenericSchema<string | undefined> {
+export function matching(pattern: RegExp, mend: string): v.GenericSchema<string | undefined> {
   return v.pipe(pasted, v.optional(v.pipe(v.string(), v.regex(pattern, mend))));
 }
 
-const ids = v.pipe(
+export const ids = v.pipe(
   pasted,
-  v.transform((text = "") => text.split(/[\s,;]+|<@[!&]?|>/).filter(Boolean)),
-  v.array(v.pipe(v.string(), v.regex(/^\d{1,20}$/, "takes ids, not names: use Copy ID in Discord's developer mode"))),
+  v.transform((text = "") => text.split(/[\s,;"'[\]]+|<@[!&]?|>/).filter(Boolean)),
+  v.array(
+    v.pipe(
+      v.string(),
+      v.check(
+        (id) => !/^[\d.]+e\+?\d+$/i.test(id),
+        "has an id that lost its digits as a number: copy it again from Discord, and put it in quotes",
+      ),
+      v.regex(/^\d{1,20}$/, "takes ids, not names: use Copy ID in Discord's developer mode"),
+    ),
+  ),
+);
+
+export const onOrOff = v.pipe(
+  matching(/^(on|off|true|false|yes|no|1|0)$/i, "must be on or off"),
+  v.transform((word) => (word === undefined ? undefined : /^(on|true|yes|1)$/i.test(word))),
 );
 
 export const edgeSettingsSchema = v.object({
@@ -42,8 +56,8 @@ export const edgeSettingsSchema = v.object({
   TILLER_ALLOW_ROLES: ids,
   TILLER_JOIN_CODE: pasted,
   TILLER_GATEWAY: v.pipe(
-    matching(/^(on|off|true|false|yes|no|1|0)$/i, "must be on or off"),
-    v.transform((word = "on") => (/^(on|true|yes|1)$/i.test(word) ? "on" : "off")),
+    onOrOff,
+    v.transform((isOn = true) => (isOn ? "on" : "off")),
   ),
   TILLER_PING_AFTER: v.pipe(
     matching(/^\d{1,6} ?s?$/, "must be a number of seconds, such as 60"),
@@ -55,10 +69,11 @@ export type EdgeSettings = v.InferOutput<typeof edgeSettingsSchema>;
 export function parseSettings<S extends v.ObjectSchema<v.ObjectEntries, undefined>>(
   schema: S,
   source: object,
+  nameOf: (key: string) => string = (key) => key,
 ): v.InferOutput<S> {
   const given = source as Record<string, unknown>;
   const result = v.safeParse(schema, Object.fromEntries(Object.keys(schema.entries).map((key) => [key, given[key]])));
   if (result.success) return result.output;
   const [issue] = result.issues;
-  throw new SetupError(`${String(issue.path?.[0].key)} ${issue.message}.`);
+  throw new SetupError(`${nameOf(String(issue.path?.[0].key))} ${issue.message}.`);
 }

@@ -1,5 +1,6 @@
 /** What a run has been doing, kept short enough for its progress message. */
-import { type Activity, DRAFT_LIMIT, LINE_LIMIT, type Step, STEPS_SHOWN } from "../protocol/frames.ts";
+import { LINE_LIMIT } from "../protocol/fields.ts";
+import { type Activity, DRAFT_LIMIT, type Step, STEPS_SHOWN } from "../protocol/frames.ts";
 import { clipLine, tail } from "../protocol/text.ts";
 import type { ActivitySignal } from "./port.ts";
 
@@ -7,7 +8,7 @@ export interface Trail extends Activity {
   readonly steps: (Step & { readonly callId: string })[];
 }
 
-export const EMPTY_TRAIL: Trail = { steps: [], total: 0, draft: "" };
+export const EMPTY_TRAIL: Trail = { steps: [], total: 0, draft: "", status: "" };
 
 export function extend(trail: Trail, signal: ActivitySignal): Trail {
   switch (signal.kind) {
@@ -24,8 +25,18 @@ export function extend(trail: Trail, signal: ActivitySignal): Trail {
       return amend(trail, signal.callId, { state, ms: signal.ms, tail: tail(signal.tail, LINE_LIMIT) });
     }
     case "draft":
-      return { ...trail, draft: tail(signal.text, DRAFT_LIMIT) };
+      return { ...trail, draft: draftTail(signal.text) };
+    case "status":
+      return { ...trail, status: signal.text };
   }
+}
+
+/** If the cut falls inside a code block, its fence is carried over. */
+function draftTail(text: string): string {
+  if (text.length <= DRAFT_LIMIT) return text;
+  const end = tail(text, DRAFT_LIMIT - 40);
+  const fences = text.slice(0, -end.length).match(/^ *```\w{0,30}/gm) ?? [];
+  return fences.length % 2 === 1 ? `${fences.at(-1)?.trim()}\n${end}` : end;
 }
 
 function amend(trail: Trail, callId: string, patch: Partial<Step>): Trail {

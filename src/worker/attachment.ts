@@ -3,8 +3,9 @@ import type { Activity, ThreadFrame, WorkerEvent, WorkerFrame } from "../protoco
 import { Driver } from "./driver.ts";
 import type { Sessions } from "./port.ts";
 
-/** Only answers and files are large, and each goes in a frame of its own. */
 const EVENTS_IN_A_FRAME = 20;
+/** Each of these goes in a frame of its own. */
+const LARGE: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked"];
 
 export interface Wire {
   send(frame: WorkerFrame): void;
@@ -49,6 +50,8 @@ export class Attachment {
         return this.#welcome(frame);
       case "ack":
         return this.#acknowledge(frame.cursor);
+      case "ruling":
+        return this.driver.answer(frame.dialog, frame.ruling);
       case "submit":
       case "stop":
         return this.driver.order(frame);
@@ -60,10 +63,11 @@ export class Attachment {
     this.#sent = 0;
   }
 
-  #welcome({ stream, cursor, session, position }: Extract<ThreadFrame, { type: "welcome" }>): void {
+  #welcome({ stream, cursor, session, position, setup }: Extract<ThreadFrame, { type: "welcome" }>): void {
     if (this.#isWelcome) return;
     if (stream === this.#stream) this.#acknowledge(cursor);
-    else if (this.#acked + this.#unacked.length === 0) this.driver.recover(session, stream === null ? null : position);
+    else if (this.#acked + this.#unacked.length === 0)
+      this.driver.recover(setup, session, stream === null ? null : position);
     this.#isWelcome = true;
     this.#flush();
     this.#wire.send({ type: "ready" });
@@ -80,7 +84,7 @@ export class Attachment {
   #flush(): void {
     while (this.#isWelcome && this.#sent < this.#unacked.length) {
       const next = this.#unacked.slice(this.#sent, this.#sent + EVENTS_IN_A_FRAME);
-      const largeAt = next.findIndex(({ kind }) => kind === "answer" || kind === "file");
+      const largeAt = next.findIndex(({ kind }) => LARGE.includes(kind));
       const events = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
       const first = this.#acked + this.#sent + 1;
       this.#sent += events.length;

@@ -1,11 +1,13 @@
 /** What a worker's process is told, and what it reports, over its IPC channel: no secret is in its environment. */
 import type { PoolLimits } from "./eviction.ts";
 import type { EdgeAddress } from "./socket.ts";
+import type { Project } from "../host/project.ts";
 
 export interface WorkerConfig {
   readonly edge: EdgeAddress;
   readonly home: string;
-  readonly folder: string;
+  /** The first is the default. */
+  readonly projects: readonly [Project, ...Project[]];
   readonly logLevel: string;
   /** The only origins that attachments are downloaded from. */
   readonly fileOrigins: readonly string[];

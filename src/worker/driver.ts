@@ -2,10 +2,11 @@
  * The one caller of a thread's pi session. It makes one call at a time, and the next only when pi has taken the last,
  * so that no handler's delay can reorder them. It does no I/O and keeps no timer.
  */
+import { CAUSE_LIMIT } from "../protocol/fields.ts";
 import {
   type Activity,
-  CAUSE_LIMIT,
   type Position,
+  type Setup,
   type Stop,
   type Submit,
   type WorkerEvent,
@@ -14,9 +15,14 @@ import { type Branch, isSessionBusy, planSubmission } from "../protocol/steering
 import { clip } from "../protocol/text.ts";
 import { EMPTY_TRAIL, extend } from "./activity.ts";
 import { compose } from "./compose.ts";
-import type { ActivitySignal, Download, Ending, Pi, PiSignal, Sessions } from "./port.ts";
+import type { ActivitySignal, Download, Ending, JobResult, Pi, PiSignal, Sessions } from "./port.ts";
+import type { Ruling } from "../protocol/dialogs.ts";
+import { isWeighty } from "../protocol/jobs.ts";
+import { Dialogs } from "./dialogs.ts";
+import { base64Pieces } from "./uploads.ts";
 
 const COMMAND_CUT_OFF = "the worker stopped while it had this command, which may have run. It was not run again.";
+const NO_SUCH_COMMAND = "pi has no such skill, template or command here. Pick one from the list that /run shows.";
 const NEVER_READ = "pi ended its run without reading it.";
 
 const NEVER_STARTED: Ending = { outcome: { kind: "failed", cause: "pi could not start it." }, usage: null };
@@ -39,9 +45,14 @@ export class Driver {
   #held: Submit[] = [];
   /** A held message with attachments is passed on when it has an entry here. */
   readonly #downloads = new WeakMap<Submit, Download[]>();
+  readonly #dialogs: Dialogs;
   #stop: Stop | null = null;
+  #isClosing = false;
+  /** pi's terminal has the session's file. */
+  #isLent = false;
   #lastOrder = 0;
   /** What the Thread has been told. */
+  #hasRecovered = false;
   #running = false;
   #compacting = false;
   #trail = EMPTY_TRAIL;
@@ -49,16 +60,30 @@ export class Driver {
   constructor(sessions: Sessions, out: DriverOutput) {
     this.#sessions = sessions;
     this.#out = out;
+    this.#dialogs = new Dialogs((event) => out.emit(event));
   }
 
   get activity(): Activity | null {
     return this.#running ? this.#trail : null;
   }
 
+  get isAsking(): boolean {
+    return !this.#dialogs.isEmpty;
+  }
+
+  get isChanging(): boolean {
+    return this.#pi === "changing";
+  }
+
+  get isLent(): boolean {
+    return this.#isLent;
+  }
+
   /** Nothing would be lost by disposing of the session now. */
   get isIdle(): boolean {
     const pi = this.#pi;
-    if (pi === "changing" || this.#stop || this.#call || this.#held.length + this.#taken.length > 0) return false;
+    if (pi === "changing" || this.#stop || this.#call || this.isAsking) return false;
+    if (this.#held.length + this.#taken.length > 0) return false;
     return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling);
   }
 
@@ -66,10 +91,34 @@ export class Driver {
    * The first thing that a driver does: pi's file is the truth about what its predecessor got read.
    * `after` is null if this Thread never had a driver. What the file holds then was shown through another edge.
    */
-  recover(session: number, after: Position | null): void {
+  recover(setup: Setup, session: number, after: Position | null): void {
+    this.#sessions.setUp(setup);
     const { facts, at, finished } = this.#sessions.replay(session, after);
     for (const fact of facts) this.#out.emit(fact);
     this.#out.emit({ kind: "recovered", at, finished });
+    if (this.#isLent) this.#out.emit({ kind: "lent", active: true });
+    this.#hasRecovered = true;
+  }
+
+  /** Only while idle. Messages are held until `takeBack`. */
+  lend(done: () => void): void {
+    this.#setLent(true);
+    if (this.#pi === "none") return done();
+    this.close(() => {
+      this.#become("none");
+      done();
+    });
+  }
+
+  takeBack(): void {
+    this.#setLent(false);
+    this.#advance();
+  }
+
+  /** An answer passes whatever is held, as a Stop does: the message in hand may be waiting for it. */
+  answer(dialog: number, ruling: Ruling): void {
+    this.#dialogs.answer(dialog, ruling);
+    this.#out.flush();
   }
 
   order(order: Submit | Stop): void {
@@ -88,8 +137,16 @@ export class Driver {
   close(done: () => void): void {
     const pi = this.#pi;
     this.#pi = "changing";
+    this.#isClosing = true;
+    this.#dialogs.stopAll();
     if (typeof pi === "string") done();
     else pi.close(done);
+  }
+
+  #setLent(active: boolean): void {
+    this.#isLent = active;
+    if (this.#hasRecovered) this.#out.emit({ kind: "lent", active });
+    this.#out.flush();
   }
 
   #hear(signal: PiSignal): void {
@@ -104,7 +161,14 @@ export class Driver {
         break;
       }
       case "handled":
-        if (this.#release(signal.id)) this.#out.emit({ kind: "handled", id: signal.id });
+        if (this.#release(signal.id)) this.#onHandled(signal.id, signal.result);
+        break;
+      case "ask":
+        if (this.#isClosing || (this.#stop && this.#stop.mode !== "recall")) return signal.settle(null);
+        this.#dialogs.ask(signal.question, signal.settle);
+        break;
+      case "withdraw":
+        this.#dialogs.withdraw(signal.settle);
         break;
       case "rejected":
         this.#onRejected(signal.id, signal.cause);
@@ -114,8 +178,8 @@ export class Driver {
         if (signal.fact.kind === "read") this.#release(signal.fact.id);
         this.#out.emit(signal.fact);
         break;
-      case "warning":
-        this.#out.emit({ kind: "warning", cause: clip(signal.cause, CAUSE_LIMIT) });
+      case "news":
+        this.#out.emit(signal.news);
         break;
       default:
         // A run's first sign of life can be the compaction that precedes it.
@@ -126,9 +190,15 @@ export class Driver {
   }
 
   #note(signal: ActivitySignal): void {
-    if (!this.#running) return;
+    if (!this.#running || (signal.kind === "status" && signal.text === this.#trail.status)) return;
     this.#trail = extend(this.#trail, signal);
     this.#out.preview(this.#trail);
+  }
+
+  #onHandled(id: string, result: JobResult | undefined): void {
+    const pieces = result?.bytes ? base64Pieces(result.bytes) : [];
+    pieces.forEach((base64, piece) => this.#out.emit({ kind: "upload", id, piece, base64 }));
+    this.#out.emit({ kind: "handled", id, ...(result && { report: result.report }) });
   }
 
   /** pi awaits between our reading and its own. If it got busy meanwhile, the message is merely still waiting. */
@@ -137,6 +207,7 @@ export class Driver {
     const wasOvertaken =
       typeof pi !== "string" &&
       this.#call?.message.id === id &&
+      !this.#call.message.job &&
       ((this.#call.branch === "start" && isSessionBusy(pi.session)) || pi.session.isCompacting);
     const message = this.#release(id);
     if (!message) return;
@@ -180,10 +251,18 @@ export class Driver {
       const [message] = this.#held;
       const downloads = message?.files.length === 0 ? [] : message && this.#downloads.get(message);
       if (!message || !downloads) return;
+      const { id, job, invokes } = message;
+      // pi would abort a run to compact, and git would take half-made edits.
+      if (job && isWeighty(job) && isSessionBusy(pi.session)) return;
       this.#held.shift();
-      if (message.again && pi.isCommand(message.text)) {
-        this.#fail(message, COMMAND_CUT_OFF);
+      const refusal = refusalOf(pi, message);
+      if (refusal) {
+        this.#fail(message, refusal);
         continue;
+      }
+      if (job) {
+        this.#call = { message, branch: "start" };
+        return pi.perform(id, job);
       }
       const { text, images, problems } = compose(message.text, downloads, pi.blindModel);
       if (text === "") {
@@ -193,7 +272,7 @@ export class Driver {
       for (const problem of problems) this.#out.emit({ kind: "warning", cause: clip(problem, CAUSE_LIMIT) });
       const { branch, options } = planSubmission(pi.session, images);
       this.#call = { message, branch };
-      pi.prompt(message.id, text, options);
+      pi.prompt(id, text, options, invokes);
     }
   }
 
@@ -203,7 +282,7 @@ export class Driver {
     this.#holdCall(pi);
     if (this.#taken.length === 0) return;
     pi.takeBack();
-    const isOrderKept = !this.#call || pi.isCommand(this.#call.message.text);
+    const isOrderKept = !this.#call || isCommand(pi, this.#call.message);
     for (const { message, how } of this.#taken.splice(0).reverse()) {
       if (how === "queued" && isOrderKept) this.#held.unshift(message);
       else this.#fail(message, NEVER_READ);
@@ -213,7 +292,7 @@ export class Driver {
   /** Undoes the call in hand, unless it is a command or past its `input` handlers. */
   #holdCall(pi: Pi): void {
     const call = this.#call;
-    if (!call || pi.isCommand(call.message.text) || !pi.cancel(call.message.id)) return;
+    if (!call || isCommand(pi, call.message) || !pi.cancel(call.message.id)) return;
     this.#call = null;
     this.#held.unshift(call.message);
   }
@@ -223,7 +302,7 @@ export class Driver {
     if (typeof pi !== "string") {
       this.#holdCall(pi);
       // A call that could not be undone is about to be taken, and must not pass those that would be given back.
-      if (this.#call && !pi.isCommand(this.#call.message.text)) return;
+      if (this.#call && !isCommand(pi, this.#call.message)) return;
       for (const id of pi.takeBack()) this.#release(id);
     }
     this.#held = [];
@@ -236,31 +315,34 @@ export class Driver {
   #carryOutStop(stop: Stop): void {
     const pi = this.#pi;
     this.#held = [];
+    this.#dialogs.stopAll();
     if (typeof pi !== "string") {
       const call = this.#call;
       if (call && pi.cancel(call.message.id)) {
         this.#call = null;
-        if (pi.isCommand(call.message.text)) this.#out.emit({ kind: "handled", id: call.message.id });
+        if (isCommand(pi, call.message)) this.#out.emit({ kind: "handled", id: call.message.id });
       }
       // Before the abort, which would move a steer into the history.
       pi.clearQueue();
-      if (isSessionBusy(pi.session) || pi.session.isCompacting) return pi.abort();
+      if (isSessionBusy(pi.session) || pi.session.isCompacting || this.#call?.message.job) return pi.abort();
       if (this.#call || pi.isSettling) return;
       this.#taken = [];
       if (stop.mode === "clear") return this.close(() => this.#become("none"));
     } else if (pi === "changing" && stop.mode === "clear") return;
+    if (stop.mode === "clear") this.#sessions.forget();
     this.#stop = null;
     this.#out.emit({ kind: "stopped", order: stop.order, kept: [] });
   }
 
   #open(): void {
     const [first] = this.#held;
-    if (!first) return;
+    if (!first || this.#isLent) return;
     this.#pi = "changing";
     this.#sessions.open(
       first.session,
       (signal) => this.#hear(signal),
       (opened) => {
+        if (this.#isClosing) return "cause" in opened ? undefined : opened.close(() => {});
         if (!("cause" in opened)) return this.#become(opened);
         for (const message of this.#held.splice(0)) this.#fail(message, opened.cause);
         this.#become("none");
@@ -270,6 +352,7 @@ export class Driver {
 
   #become(pi: Pi | "none"): void {
     this.#pi = pi;
+    this.#isClosing = false;
     this.#advance();
   }
 
@@ -288,4 +371,15 @@ export class Driver {
   #fail({ id }: Submit, cause: string): void {
     this.#out.emit({ kind: "failed", id, cause: clip(cause, CAUSE_LIMIT) });
   }
+}
+
+/** It is carried out at once, and never enters pi's queue or history. */
+function isCommand(pi: Pi, { job, invokes, text }: Submit): boolean {
+  return job !== null || (invokes && pi.invoked(text) === "command");
+}
+
+function refusalOf(pi: Pi, message: Submit): string | null {
+  const { job, invokes, text, again } = message;
+  if (again && (job ? isWeighty(job) : isCommand(pi, message))) return COMMAND_CUT_OFF;
+  return invokes && pi.invoked(text) === null ? NO_SUCH_COMMAND : null;
 }

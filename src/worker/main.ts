@@ -36,7 +36,7 @@ const log = createLog("worker", config.logLevel);
 process.on("unhandledRejection", (error) => log.error(`Unhandled rejection: ${describeError(error)}`));
 
 try {
-  process.chdir(config.folder);
+  process.chdir(config.projects[0].folder);
   stop = await runWorker(config, log, report);
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;

@@ -21,6 +21,8 @@ export class Pool {
   readonly #closing = new Map<string, Promise<void>>();
   readonly #wakefulness = new Wakefulness();
   readonly #sweeper: NodeJS.Timeout;
+  /** The threads whose sessions pi's terminal has. */
+  readonly #lent = new Set<string>();
   #isOpen = true;
 
   constructor(options: PoolOptions) {
@@ -43,6 +45,35 @@ export class Pool {
       onDisowned: () => this.#evict(threadId),
     });
     this.#warm.set(threadId, thread);
+    if (this.#lent.has(threadId)) thread.attachment.driver.lend(() => {});
+  }
+
+  /** Lets go of each of these sessions that is at rest, and takes all others back. Called again until it has. */
+  lend(threadIds: readonly string[], onFree: (threadId: string) => void): void {
+    for (const threadId of this.#lent) {
+      if (threadIds.includes(threadId)) continue;
+      this.#lent.delete(threadId);
+      this.#warm.get(threadId)?.attachment.driver.takeBack();
+    }
+    for (const threadId of threadIds) {
+      const driver = this.#warm.get(threadId)?.attachment.driver;
+      if (this.#closing.has(threadId)) continue;
+      if (!driver || driver.isLent) {
+        this.#lent.add(threadId);
+        if (!driver?.isChanging) onFree(threadId);
+      } else if (driver.isIdle) {
+        this.#lent.add(threadId);
+        driver.lend(() => onFree(threadId));
+      }
+    }
+  }
+
+  has(threadId: string): boolean {
+    return this.#warm.has(threadId) || this.#lent.has(threadId);
+  }
+
+  get isWorking(): boolean {
+    return [...this.#warm.values()].some((thread) => thread.isWorking);
   }
 
   async close(): Promise<void> {
@@ -59,7 +90,7 @@ export class Pool {
       this.#evict(threadId);
       if (mustReturn) this.attach(threadId);
     }
-    this.#wakefulness.hold([...this.#warm.values()].some((thread) => thread.isWorking));
+    this.#wakefulness.hold(this.isWorking);
   }
 
   #evict(threadId: string): void {

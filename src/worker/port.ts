@@ -1,17 +1,30 @@
 /** pi, as the driver sees it. `pi/` fills this in with the real SDK, and the simulation with a model. */
-import type { Attached, Fact, Outcome, Position, Usage } from "../protocol/frames.ts";
+import type { Question, Ruling } from "../protocol/dialogs.ts";
+import type { Attached, Fact, News, Outcome, Position, Setup, Usage } from "../protocol/frames.ts";
+import type { Job, Report } from "../protocol/jobs.ts";
 import type { Image, PromptOptions, SessionFlag } from "../protocol/steering.ts";
+
+/** Gets a question's answer, or null if it was closed with none. It also names the question. */
+export type Settle = (ruling: Ruling | null) => void;
+
+export interface JobResult {
+  readonly report: Report;
+  /** The file that the report names. */
+  readonly bytes?: Buffer | undefined;
+}
 
 export type PiSignal =
   /** A flag may have changed. */
   | { readonly kind: "changed" }
   /** pi has the message: it has begun a run with it, or put it in its queue. */
   | { readonly kind: "taken"; readonly id: string; readonly how: "started" | "queued" }
-  | { readonly kind: "handled"; readonly id: string }
+  | { readonly kind: "handled"; readonly id: string; readonly result?: JobResult }
   | { readonly kind: "rejected"; readonly id: string; readonly cause: string }
   /** Newly in the session's file. */
   | { readonly kind: "fact"; readonly fact: Fact }
-  | { readonly kind: "warning"; readonly cause: string }
+  | { readonly kind: "news"; readonly news: News }
+  | { readonly kind: "ask"; readonly question: Question; readonly settle: Settle }
+  | { readonly kind: "withdraw"; readonly settle: Settle }
   | ActivitySignal;
 
 export type ActivitySignal =
@@ -25,7 +38,7 @@ export type ActivitySignal =
       readonly ms: number;
       readonly tail: string;
     }
-  | { readonly kind: "draft"; readonly text: string };
+  | { readonly kind: "draft" | "status"; readonly text: string };
 
 export interface Ending {
   readonly outcome: Outcome;
@@ -45,13 +58,17 @@ export interface Pi {
   takeEnding(): Ending | null;
   /** The name of the session's model if it cannot see images, else null. */
   readonly blindModel: string | null;
-  isCommand(text: string): boolean;
-  prompt(id: string, text: string, options: PromptOptions | undefined): void;
+  /** What `/NAME …` would invoke: an extension's command, text for the model, or nothing. */
+  invoked(text: string): "command" | "prompt" | null;
+  prompt(id: string, text: string, options: PromptOptions | undefined, invokes: boolean): void;
+  /** It ends in `handled` or `rejected`. */
+  perform(id: string, job: Job): void;
   /** Voids a call that is still among its `input` handlers. False if it is past them. */
   cancel(id: string): boolean;
   /** Takes our messages out of pi's queue, leaves those of extensions, and gives the ids. */
   takeBack(): string[];
   clearQueue(): void;
+  /** Ends a run, a compaction or a job. */
   abort(): void;
   close(done: () => void): void;
 }
@@ -67,6 +84,10 @@ export interface Replay {
 
 /** One thread's sessions, by number. */
 export interface Sessions {
+  /** Comes first. */
+  setUp(setup: Setup): void;
+  /** The thread was cleared. */
+  forget(): void;
   /** With `after` null, no facts are wanted. */
   replay(session: number, after: Position | null): Replay;
   download(files: readonly Attached[], done: (downloads: Download[]) => void): void;

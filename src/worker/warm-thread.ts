@@ -47,7 +47,8 @@ export class WarmThread {
   }
 
   get isWorking(): boolean {
-    return !this.attachment.driver.isIdle;
+    const { isIdle, isAsking, isLent } = this.attachment.driver;
+    return !isIdle && !isAsking && !isLent;
   }
 
   /** The socket goes first: what an abort does to the run from here on is for the next driver to find in the file. */

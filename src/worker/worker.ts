@@ -1,21 +1,30 @@
 /** The long-lived worker: a control socket to the Hub, and a pool that attaches to the threads that it names. */
-import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { join } from "node:path";
+import { getAgentDir, initTheme } from "@earendil-works/pi-coding-agent";
 import { openHome } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
-import { hubFrameSchema } from "../protocol/frames.ts";
+import { hubFrameSchema, type MachineFrame } from "../protocol/control.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { WorkerConfig, WorkerReport } from "./config.ts";
 import { pruneFiles } from "./downloads.ts";
 import { POOL_LIMITS } from "./eviction.ts";
-import { defaultModel, isTrusted, type Workplace } from "./pi/services.ts";
+import { defaultModel } from "./pi/services.ts";
 import { ThreadSessions } from "./pi/sessions.ts";
 import { endCutOffCommands } from "./pi/shells.ts";
 import { Pool } from "./pool.ts";
 import { dial } from "./socket.ts";
+import { describeError } from "../protocol/text.ts";
+import { cleanUpWorktrees } from "./git/worktree.ts";
+import { lendOnRequest } from "./lending.ts";
+import type { Machine } from "./machine.ts";
+import { Catalog } from "./pi/catalog.ts";
+import { learnSecrets, learnSecretsIn } from "./secrets.ts";
+
+const TIDY_EVERY_MS = 24 * 60 * 60_000;
 
 const REFUSALS: Readonly<Record<number, string>> = {
-  401: "The edge no longer knows this machine: join again with a new TILLER_JOIN_CODE.",
+  401: "This machine was revoked, or the edge no longer knows it: join again with a code from /machine pair.",
   426: "The edge and this worker speak different protocols: update both to the same pi-tiller.",
 };
 
@@ -30,26 +39,48 @@ export async function runWorker(
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
   endCutOffCommands(home.commandMarks);
 
-  pruneFiles(home.files);
+  const { agentDir, model } = await findAgentDir(config);
+  const logins = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"].map((name) => join(agentDir, name));
+  const secretFiles = [home.machineSecret, home.settings, ...logins];
+  const machine: Machine = {
+    home,
+    agentDir,
+    projects: config.projects,
+    fileOrigins: config.fileOrigins,
+    secretFiles,
+    live: new Map(),
+  };
+  learnSecrets([...Object.entries(process.env), ["token", config.edge.token]]);
+  learnSecretsIn(secretFiles);
+  // Extensions colour their text with it.
+  initTheme();
 
-  const { workplace, model } = await findWorkplace(config);
-  if (!isTrusted(workplace)) {
-    log.warn(
-      `pi does not trust ${config.folder}, so its own extensions and settings are left out. Run pi there to trust it.`,
-    );
-  }
   const pool = new Pool({
     edge: config.edge,
     limits: config.pool ?? POOL_LIMITS,
     log,
-    sessionsOf: (threadId) => new ThreadSessions(home, workplace, threadId, config.fileOrigins),
+    sessionsOf: (threadId) => new ThreadSessions(machine, threadId),
   });
+  const stopLending = lendOnRequest(home, pool);
+  const catalog = new Catalog(machine);
+  const tidy = (): void => {
+    for (const folder of [home.files, home.forks]) pruneFiles(folder);
+    void cleanUpWorktrees(home, (threadId) => pool.has(threadId));
+  };
+  const tidying = setInterval(tidy, TIDY_EVERY_MS);
+  tidy();
 
   let link: "starting" | "up" | "down" | "closed" = "starting";
   const control = dial(config.edge, `/machines/socket?model=${encodeURIComponent(model)}`, hubFrameSchema, {
-    onFrame: ({ threads }) => threads.forEach((threadId) => pool.attach(threadId)),
+    onFrame(frame): void {
+      if (frame.type === "attach") return frame.threads.forEach((threadId) => pool.attach(threadId));
+      catalog.suggest(frame.query).then(
+        (choices) => control.send({ type: "choices", number: frame.number, choices } satisfies MachineFrame),
+        (error: unknown) => log.warn(`No ${frame.query.what} could be listed: ${describeError(error)}`),
+      );
+    },
     onOpen(): void {
-      if (link === "starting") report({ kind: "ready", usesSpare: workplace.agentDir === config.spareAgentDir });
+      if (link === "starting") report({ kind: "ready", usesSpare: agentDir === config.spareAgentDir });
       else log.info("Connected to the edge again.");
       link = "up";
     },
@@ -67,18 +98,17 @@ export async function runWorker(
   return async () => {
     link = "closed";
     control.close();
+    clearInterval(tidying);
+    stopLending();
     await pool.close();
     unlock();
   };
 }
 
-async function findWorkplace({
-  folder,
-  spareAgentDir,
-}: WorkerConfig): Promise<{ workplace: Workplace; model: string }> {
+async function findAgentDir({ projects, spareAgentDir }: WorkerConfig): Promise<{ agentDir: string; model: string }> {
   for (const agentDir of spareAgentDir ? [getAgentDir(), spareAgentDir] : [getAgentDir()]) {
-    const model = await defaultModel({ folder, agentDir });
-    if (model !== null) return { workplace: { folder, agentDir }, model };
+    const model = await defaultModel(projects[0].folder, agentDir);
+    if (model !== null) return { agentDir, model };
   }
   throw new SetupError(
     "pi has no model: run `npx pi` and use /login, or set a provider's key such as ANTHROPIC_API_KEY.",

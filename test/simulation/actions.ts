@@ -30,6 +30,13 @@ export const PEOPLE = {
   reconsider: [8, (_world, dice, person) => person.reconsider(dice % 3 ? "edit" : "delete", dice >> 2)],
   queue: [3, asPerson((person) => person.say({ kind: "queued" }))],
   command: [1, asPerson((person) => person.say({ isCommand: true }))],
+  job: [
+    2,
+    asPerson((person, dice) =>
+      person.say(dice % 2 ? { job: { kind: "diff" } } : { kind: "queued", job: { kind: "push" } }),
+    ),
+  ],
+  answer: [3, asPerson((person) => person.answer())],
   stop: [2, asPerson((person) => person.act({ kind: "stop", run: null }))],
   clear: [1, asPerson((person) => person.act({ kind: "clear" }))],
   press: [4, asPerson((person, dice) => person.press(pick(["stop", "interrupt", "run", "discard"], dice), dice >> 2))],
@@ -112,6 +119,8 @@ export const FAULTS = {
   ],
   extensionPrompts: [2, noted("an extension sends a prompt", (world) => idlePi(world)?.foreignPrompt())],
   extensionCompacts: [2, noted("an extension compacts", (world) => idlePi(world)?.compact())],
+  extensionAsks: [12, (world) => world.machine.ask()],
+  terminal: [2, noted("the terminal borrows or returns the session", (world) => world.machine.toggleLoan())],
   extensionAborts: [2, noted("an extension aborts", (world) => world.machine.pi?.abort())],
 };
 

@@ -2,8 +2,7 @@
 import { STALE_AFTER_MS } from "../../src/edge/thread/next-step.ts";
 import { CRASH_LIMIT } from "../../src/edge/thread/recovery.ts";
 import { CHANNEL_ID } from "./world.ts";
-
-export class Violation extends Error {}
+import { Violation } from "./violation.ts";
 
 function demand(holds, what) {
   if (!holds) throw new Violation(what());
@@ -15,6 +14,7 @@ export function check(world, person, startedAt) {
   const history = world.machine.history();
   checkOrder(world, person, history);
   checkPosts(world, shown);
+  checkQuestions(world, shown);
 
   const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)\b/m.exec(body.content)?.[1]);
   const endings = {};
@@ -61,7 +61,7 @@ function checkPosts(world, shown) {
   const { answers: given } = world.machine;
   demand(String(answers) === String(given), () => `pi answered ${given}, and the thread shows ${answers}`);
   demand(
-    !shown.some(({ body }) => /^\*\*(Working|Stopping|Compacting|Out)|^-# Waiting/.test(body.content)),
+    !shown.some(({ body }) => /^\*\*(Working|Waiting|Stopping|Compacting|Out)|^-# Waiting/.test(body.content)),
     () => "a run or a wait never ended",
   );
   const starters = world.discord.messages.filter(({ channelId, isReply }) => channelId === CHANNEL_ID && !isReply);
@@ -77,6 +77,18 @@ function checkPosts(world, shown) {
     world.thread.rows("posts").every((post) => post.shown),
     () => "the outbox still has a post",
   );
+}
+
+/** A question is settled at most once, and says that it was answered whenever pi got an answer. */
+function checkQuestions(world, shown) {
+  for (const { title, settled } of world.machine.rulings) {
+    const posts = shown.filter(({ body }) => new RegExp(`^(<@1> )?${title}(\\n|$)`).test(body.content));
+    demand(settled.length <= 1 && posts.length <= 1, () => `${title} was settled or shown twice`);
+    const ending = posts[0]?.body.content.split("\n-# ")[1];
+    demand(posts.length === 0 || ending, () => `${title} is still open`);
+    const isShownRightly = settled[0] ? /^✓|worker stopped/.test(ending) : !ending?.startsWith("✓");
+    demand(isShownRightly, () => `${title} says "${ending}", and pi got ${JSON.stringify(settled)}`);
+  }
 }
 
 /** What a plain message's reactions say, in a receipt's words. A second thought counts, or its author is told. */

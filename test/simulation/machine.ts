@@ -1,6 +1,7 @@
 import { Attachment } from "../../src/worker/attachment.ts";
 import { replayOf } from "../../src/worker/pi/facts.ts";
 import { ModelPi } from "./model-pi.ts";
+import { Violation } from "./violation.ts";
 
 /** A worker and its disk. The attachment and its driver are the product's; pi and the socket are models. */
 export class Machine {
@@ -14,6 +15,9 @@ export class Machine {
   /** pi's files, by session. */
   files = new Map();
   answers = [];
+  /** Each question that was asked, with what it was settled with. */
+  rulings = [];
+  isLent = false;
   hasSwallowed = false;
   /** Drivers that ended while the Thread may have had work with them. */
   losses = 0;
@@ -28,8 +32,11 @@ export class Machine {
     const fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
     const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
     const sessions = {
+      setUp() {},
+      forget() {},
       replay: (session, after) => replayOf(fileOf(session), after),
       open: (session, listen, done) => {
+        if (this.isLent) throw new Violation("a session was opened while the terminal had it");
         this.opening = () => {
           this.opening = null;
           done((this.pi = new ModelPi(fileOf(session), listen, { slowAuth: true, nextAnswer })));
@@ -39,6 +46,22 @@ export class Machine {
     const send = (frame) => this.socket?.up.put(frame);
     const preview = (activity) => send({ type: "preview", activity });
     this.attachment = new Attachment(`s${++this.#streams}`, sessions, { send, preview });
+    if (this.isLent) this.attachment.driver.lend(() => {});
+  }
+
+  /** As the pool does: only a session at rest is lent. */
+  toggleLoan() {
+    const driver = this.attachment?.driver;
+    if (!this.isLent && driver && !driver.isIdle) return;
+    this.isLent = !this.isLent;
+    if (this.isLent) driver?.lend(() => {});
+    else driver?.takeBack();
+  }
+
+  ask() {
+    const question = { kind: "confirm", title: `q${this.rulings.length}`, settled: [] };
+    const { settled, ...asked } = question;
+    if (this.pi?.askInTool(asked, (ruling) => settled.push(ruling))) this.rulings.push(question);
   }
 
   /** The messages of ours in pi's files. */

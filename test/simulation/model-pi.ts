@@ -46,6 +46,27 @@ export class ModelPi {
     return text.startsWith("/");
   }
 
+  invoked(text) {
+    return this.isCommand(text) ? "command" : null;
+  }
+
+  perform(id) {
+    this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id }));
+  }
+
+  /** A tool asks a question, and goes on only when that is closed. Gives whether there was a tool to ask. */
+  askInTool(question, onRuling) {
+    const go = this.waits.get("tool");
+    if (!go) return false;
+    this.waits.delete("tool");
+    const settle = (ruling) => {
+      onRuling(ruling);
+      this.waits.set("tool", go);
+    };
+    this.#signal({ kind: "ask", question, settle });
+    return true;
+  }
+
   prompt(id, text, options) {
     this.#latest = { id, text, steers: options?.streamingBehavior === "steer", stage: "input" };
     this.#enter(this.#latest);

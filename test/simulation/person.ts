@@ -33,8 +33,9 @@ export class Person {
   }
 
   /** With a slash command. Gives the message's label. */
-  say({ kind = "prompt", isCommand = false, tries = 1 } = {}) {
+  say({ kind = "prompt", isCommand = false, tries = 1, job } = {}) {
     const { letter, reply } = this.#draft(kind, isCommand);
+    letter.job = job;
     return this.#send(letter, reply, { kind: "send", letter, reply }, tries);
   }
 
@@ -79,9 +80,17 @@ export class Person {
     const { target } = buttons[dice % buttons.length] ?? {};
     if (target === undefined) return;
     if (action === "stop") return this.act({ kind: "stop", run: target });
+    if (action === "yes") return this.act({ kind: "rule", dialog: target, ruling: { verdict: "yes", text: "" } });
     if (action !== "run") return this.act({ kind: action, target });
     const { letter, reply } = this.#draft("prompt", false);
-    this.#send(letter, reply, { kind: "resend", target, author: AUTHOR, text: letter.text, reply }, 1);
+    this.#send(letter, reply, { kind: "resend", target, text: letter.text, reply }, 1);
+  }
+
+  /** Gives whether the thread shows an open question. */
+  answer() {
+    const isOpen = this.world.discord.messages.some(({ body }) => body.buttons?.some(({ action }) => action === "yes"));
+    this.press("yes", 0);
+    return isOpen;
   }
 
   /** The edge tries again when an object dies under a call, and Discord may deliver an interaction twice. */
@@ -93,7 +102,9 @@ export class Person {
     this.hasStopped ||= act.kind === "stop" || act.kind === "clear";
     let answer;
     for (let tried = 0; tried < tries; tried++) {
-      answer = world.thread.call((thread) => thread.act(world.threadId, id, act))?.value ?? answer;
+      answer =
+        world.thread.call((thread) => thread.act(world.threadId, { id, person: AUTHOR, isOwner: true }, act))?.value ??
+        answer;
     }
     return answer;
   }
@@ -110,7 +121,7 @@ export class Person {
   #draft(kind, isCommand) {
     const id = this.world.discord.newId();
     return {
-      letter: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}` },
+      letter: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}`, invokes: isCommand },
       reply: { applicationId: "2", token: id, at: this.world.now },
     };
   }

@@ -1,6 +1,7 @@
 import { seeded } from "../support/random.ts";
 import { ACTIONS, FAULTS, move, PEOPLE } from "./actions.ts";
-import { check, Violation } from "./checker.ts";
+import { check } from "./checker.ts";
+import { Violation } from "./violation.ts";
 import { Person } from "./person.ts";
 import { World } from "./world.ts";
 
@@ -22,10 +23,13 @@ export function scheduleOf(seed) {
   return { hasGateway, start: ["in a thread", "by command", "by mention"][below(hasGateway ? 3 : 2)], actions };
 }
 
-export function comeToRest(world) {
+/** Given a person, they answer whatever is asked. */
+export function comeToRest(world, person) {
   for (const durable of world.objects) durable.doom = null;
   for (let moves = 0; moves < MOVES_TO_REST; moves++) {
     if (move(world, ((moves * 7) << 4) | CALM)) continue;
+    if (person?.answer()) world.pass(1_000);
+    if (move(world, CALM)) continue;
     // The Gateway alone never rests. Its heartbeat here is years away.
     const gatewayAt =
       world.gateway.alarm !== null && world.gateway.alarm - world.now < 1e10 ? world.gateway.alarm : Infinity;
@@ -47,16 +51,17 @@ export function play({ hasGateway, start, actions }, note) {
   note?.("the faults stop");
   world.machine.isOn = true;
   world.discord.denied = null;
-  comeToRest(world);
+  if (world.machine.isLent) world.machine.toggleLoan();
+  comeToRest(world, person);
   if (world.wasDenied) {
     // The bot's DM asks for this once the permission is back.
     person.act({ kind: "status" });
-    comeToRest(world);
+    comeToRest(world, person);
   }
   // Before anyone nudges it, and after: a last message flushes out whatever pi still holds.
   check(world, person, startedAt);
   const last = person.write() ?? person.say();
-  comeToRest(world);
+  comeToRest(world, person);
   const wasRead = world.machine.history().some(({ content }) => content === last);
   if (!wasRead) throw new Violation(`${last}, sent after the faults, was not read`);
   return check(world, person, startedAt);

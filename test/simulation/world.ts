@@ -12,6 +12,8 @@ import { ModelGateway } from "./model-gateway.ts";
 export const CHANNEL_ID = "5";
 export const BOT_ID = "2";
 const BOT = { id: BOT_ID, roleIds: [] };
+const PROFILE = { name: "laptop", projects: ["app"], users: [] };
+const SEAT = { machineId: "laptop", machine: "laptop", project: null, users: [] };
 const DISCORD_TIMEOUT_MS = 10_000;
 const HEARTBEAT_MS = 41_250;
 
@@ -69,7 +71,9 @@ export class World {
     if (hasGateway)
       this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
     this.now++;
-    this.hub.call((hub) => hub.withMachines((machines) => machines.join("laptop", "laptop", "code")));
+    this.hub.call((hub) =>
+      hub.withMachines((machines) => machines.join("laptop", PROFILE, { hash: "code", isEdges: true })),
+    );
   }
 
   committed(changes) {
@@ -116,7 +120,7 @@ export class World {
     this.sockets.push(socket);
     if (isStray) socket.up.break(this.now);
     const accepted = this.thread.call((thread) =>
-      thread.attach(this.threadId, "laptop", (epoch) => (socket.epoch = epoch)),
+      thread.attach(this.threadId, SEAT, (epoch) => (socket.epoch = epoch)),
     );
     if (accepted && !isStray) this.machine.socket = socket;
   }
@@ -183,7 +187,7 @@ export class World {
   #connectControl() {
     this.note?.("the worker connects to the Hub");
     this.machine.hasControl = true;
-    this.hub.call((hub) => hub.withMachines((machines) => machines.connected(machines.find("laptop"))));
+    this.hub.call((hub) => hub.withPlacements((placements) => placements.connected({ ...PROFILE, id: "laptop" })));
   }
 
   #noted(what, act) {
@@ -242,7 +246,7 @@ export class World {
           }
         : null,
       tellHub: (want, done) => {
-        const use = (hub) => hub.withMachines((machines) => machines.want(want));
+        const use = (hub) => hub.withPlacements((placements) => placements.want(want));
         durable.effect(() => this.#callObject(durable, this.hub, `the Thread's want (${want.wanted})`, use, done));
       },
     };

@@ -18,6 +18,21 @@ export class Story {
     return (await this.command(name, { prompt })).original;
   }
 
+  /** Runs a command that is a job or `/run`, and gives the last line of its receipt once that is final. */
+  async outcome(name, values) {
+    return this.settled((await this.command(name, values)).original);
+  }
+
+  async settled(receipt) {
+    return (await this.until(() => /\n-# ([✓⚠↩].*)$/.exec(receipt.content)))[1];
+  }
+
+  async suggestions(name, focused, typed, user = this.stage.discord.world.owner) {
+    const { client } = this.stage.discord;
+    return (await client.send(client.autocomplete(user, this.channel, name, focused, { [focused]: typed }))).callback
+      .data.choices;
+  }
+
   /** A plain message. */
   write(content, { by = this.stage.discord.world.owner, ...extras } = {}) {
     return this.stage.discord.world.write(this.channel, by, content, extras);
@@ -41,8 +56,8 @@ export class Story {
   }
 
   /** In a channel: sends a first message, and gives the thread that opens for it. */
-  async open(prompt) {
-    return this.opened(await this.say(prompt));
+  async open(prompt, more = {}) {
+    return this.opened((await this.command("pi", { prompt, ...more })).original);
   }
 
   async opened(reply) {
@@ -56,9 +71,9 @@ export class Story {
     return client.send(client.button(user ?? world.owner, message, label));
   }
 
-  async fillIn({ callback }, text, user = this.stage.discord.world.owner) {
+  async fillIn({ callback, source }, text, user = this.stage.discord.world.owner) {
     const { client } = this.stage.discord;
-    return client.send(client.modal(user, this.channel, callback.data, text));
+    return client.send(client.modal(user, this.channel, callback.data, text, source));
   }
 
   get shown() {
@@ -86,7 +101,10 @@ export class Story {
   /** Waits until no receipt is waiting and no run is going, with `answer` in the thread. */
   async rests(answer) {
     await this.shows(answer);
-    await this.until(() => this.count(/^-# ⏳|^\*\*(Working|Stopping|Compacting|Out of touch).* · started/m) === 0);
+    await this.until(
+      () =>
+        this.count(/^-# ⏳|^\*\*(Working|Waiting for an answer|Stopping|Compacting|Out of touch).* · started/m) === 0,
+    );
   }
 
   /** Waits until the whole thread reads so: for each message its author, words and reactions, as text or a pattern. */
@@ -116,5 +134,7 @@ export class Story {
 }
 
 export function buttonsOf(message) {
-  return message.components.flatMap((row) => row.components.map(({ label }) => label));
+  return message.components.flatMap((row) =>
+    row.components.flatMap((each) => each.options ?? each).map(({ label }) => label),
+  );
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { after, afterEach } from "node:test";
 import { buildEdge } from "../../src/cli/edge-bundle.ts";
 import { joinEdge, newSecret } from "../../src/cli/join.ts";
@@ -12,8 +12,27 @@ import { obliging } from "./basics.ts";
 import { startProxy } from "./proxy.ts";
 import { startStage } from "./stage.ts";
 
+function projectAt(usual, { folder = usual, ...more }) {
+  return {
+    name: basename(folder),
+    folder,
+    worktree: false,
+    approvals: false,
+    approvalMinutes: 60,
+    spendCap: 0,
+    ...more,
+  };
+}
+
 /** The real edge in workerd and a real worker with real pi, on a stage. Unless it `isPublic`, interactions use the Gateway. */
-export async function startSystem({ settings = {}, isPublic = true, pool, env = {}, ...stageOptions } = {}) {
+export async function startSystem({
+  settings = {},
+  isPublic = true,
+  pool,
+  env = {},
+  projectsIn = () => [{}],
+  ...stageOptions
+} = {}) {
   const system = await startStage(stageOptions);
   const { discord } = system;
   const logLevel = process.env.TILLER_LOG ?? "silent";
@@ -21,6 +40,7 @@ export async function startSystem({ settings = {}, isPublic = true, pool, env = 
   const home = openHome(system.home);
   const newWorker = () => new WorkerProcess({ ...system.env, ...env }, log);
   const firstWorker = newWorker();
+  const projects = projectsIn(system).map((given) => projectAt(system.folder, given));
   const bundle = await buildEdge(join(import.meta.dirname, "probed-edge.ts"));
   const joinCode = newSecret();
   const given = { DISCORD_BOT_TOKEN: discord.world.botToken, DISCORD_API_URL: discord.url, TILLER_JOIN_CODE: joinCode };
@@ -34,7 +54,13 @@ export async function startSystem({ settings = {}, isPublic = true, pool, env = 
       system.edge = await startLocalEdge({ settings: all, home, port: 0, log, bundle });
       if (isPublic) discord.client.endpoint = `${system.edge.url}/interactions`;
       // As `tiller start` does. A deployed Gateway object is woken by its alarm instead.
-      if (joins) system.joined = await joinEdge(home, system.edge.url, "local", joinCode);
+      if (joins)
+        system.joined = await joinEdge(home, system.edge.url, "local", {
+          name: "laptop",
+          projects: projects.map(({ name }) => name),
+          users: [],
+          code: joinCode,
+        });
     },
     async restartEdge(more, joins) {
       await system.edge.stop();
@@ -46,7 +72,7 @@ export async function startSystem({ settings = {}, isPublic = true, pool, env = 
       await worker.start({
         edge,
         home: home.root,
-        folder: system.folder,
+        projects,
         logLevel,
         pool,
         fileOrigins: [new URL(discord.url).origin],

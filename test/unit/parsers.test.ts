@@ -8,13 +8,8 @@ import { messageJson } from "../../src/playground/discord/json.ts";
 import { parseInteraction } from "../../src/edge/interactions/interaction.ts";
 import { Client } from "../../src/playground/discord/client.ts";
 import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
-import {
-  FRAME_LIMIT,
-  hubFrameSchema,
-  parseFrame,
-  threadFrameSchema,
-  workerFrameSchema,
-} from "../../src/protocol/frames.ts";
+import { hubFrameSchema } from "../../src/protocol/control.ts";
+import { FRAME_LIMIT, parseFrame, threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
 import { move } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";

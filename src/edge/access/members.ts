@@ -22,6 +22,10 @@ export async function mayDrive(env: Env, userId: string, roles: readonly string[
   return isAllowed(allowed, userId, roles) ?? isAllowed(allowed, userId, await rolesOf(settings, userId)) === true;
 }
 
+export async function isOwner(env: Env, userId: string): Promise<boolean> {
+  return (await applicationOf(env)).ownerId === userId;
+}
+
 /** In every server that the bot is in. A role's id is unique across them. */
 async function rolesOf(settings: EdgeSettings, userId: string): Promise<readonly string[]> {
   for (const [id, { at }] of lookedUp) if (Date.now() - at > ROLES_KEPT_MS) lookedUp.delete(id);

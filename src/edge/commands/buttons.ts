@@ -1,7 +1,6 @@
 /** The buttons on progress messages and receipts. */
 import { message } from "../answer.ts";
 import { actInThread, type Handler } from "../interactions/handler.ts";
-import type { ButtonAction } from "../render/body.ts";
 import { notices } from "../render/notices.ts";
 
 function onMessage(kind: "interrupt" | "edit" | "discard"): Handler {
@@ -15,19 +14,18 @@ function onMessage(kind: "interrupt" | "edit" | "discard"): Handler {
 export const resend: Handler = {
   deferral: () => "public",
   async run(interaction, env) {
-    const { kind, target, person: author, text, reply } = interaction;
+    const { kind, target, text, reply } = interaction;
     if (kind === "modal" && text === "") return message(notices.emptyPrompt);
     return actInThread(interaction, env, {
       kind: "resend",
       target,
-      author,
       text: kind === "modal" ? text : null,
       reply,
     });
   },
 };
 
-export const buttons: Readonly<Record<ButtonAction, Handler>> = {
+export const buttons = {
   stop: {
     deferral: () => "update",
     run: (interaction, env) => actInThread(interaction, env, { kind: "stop", run: interaction.target }),
@@ -36,4 +34,4 @@ export const buttons: Readonly<Record<ButtonAction, Handler>> = {
   run: resend,
   edit: onMessage("edit"),
   discard: onMessage("discard"),
-};
+} satisfies Record<string, Handler>;

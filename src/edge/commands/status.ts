@@ -2,7 +2,8 @@ import { message } from "../answer.ts";
 import { callGateway, callHub } from "../env.ts";
 import type { MachineStatus } from "../hub/state.ts";
 import { actInThread, type Command } from "../interactions/handler.ts";
-import { renderMachines, withWarning } from "../render/status.ts";
+import { renderMachines } from "../render/machines.ts";
+import { withWarning } from "../render/status.ts";
 
 export const status: Command = {
   definition: { name: "status", description: "Show what pi is doing, and what it has not read" },

@@ -19,6 +19,7 @@ export type DiscordRequest =
   | { kind: "edit"; channelId: string; messageId: string; body: Body }
   | { kind: "look"; channelId: string; after: string }
   | { kind: "start-thread"; channelId: string; messageId: string; name: string }
+  | { kind: "start-post"; channelId: string; name: string; body: Body }
   | { kind: "open-dm"; userId: string }
   | { kind: "react"; channelId: string; messageId: string; emoji: string; body: Body }
   | { kind: "message"; channelId: string; messageId: string }
@@ -49,6 +50,7 @@ export const CODE = {
   unknownMessage: 10008,
   editsRationed: 30046,
   notOurMessage: 50005,
+  notATextChannel: 50008,
   replyTokenExpired: 50027,
   archived: 50083,
   threadExists: 160004,

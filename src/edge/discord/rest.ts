@@ -61,6 +61,10 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
       const payload = JSON.stringify({ name: request.name, auto_archive_duration: 10080 });
       return ["POST", `/channels/${request.channelId}/messages/${request.messageId}/threads`, payload];
     }
+    case "start-post": {
+      const payload = JSON.stringify({ name: request.name, message: messageData(request.body) });
+      return ["POST", `/channels/${request.channelId}/threads`, payload];
+    }
     case "open-dm":
       return ["POST", "/users/@me/channels", JSON.stringify({ recipient_id: request.userId })];
     case "react": {

@@ -8,7 +8,11 @@ import type { Heard } from "../thread/plain.ts";
 import type { Delivered, Item, Route } from "./items.ts";
 import { type Bot, editedAt, isEmpty, letterOf, textOf } from "./sift.ts";
 
-const channelSchema = v.object({ type: v.number(), name: v.nullish(v.string()) });
+const channelSchema = v.object({
+  type: v.number(),
+  name: v.nullish(v.string()),
+  parent_id: v.nullish(v.string(), null),
+});
 const NOWHERE: Delivered = { conversation: null };
 
 export interface Reader {
@@ -59,7 +63,7 @@ async function deliverNew(
   const letter = letterOf(message, bot, mayQuote, await titleOf(env, message));
   return tell(opens ? id : channelId, {
     kind: "said",
-    letter,
+    letter: { ...letter, wish: { parentId: opens ? channelId : (channel?.parent_id ?? null) } },
     editedAt: editedAt(message),
     opens,
     isWithheld: !hasContent && isEmpty(message),

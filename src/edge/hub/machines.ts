@@ -1,96 +1,83 @@
-/** The machines, and which threads belong to and wait for each. */
-import type { HubFrame } from "../../protocol/frames.ts";
+/** The machines that have joined, and the codes that let more join. */
+import { NAME_LIMIT } from "../../protocol/fields.ts";
 import type { Engine } from "../engine.ts";
 import type { Table } from "../storage/ledger.ts";
-import type { Machine, MachineStatus, Want, WantAnswer } from "./state.ts";
+import type { Machine, MachineStatus, Profile } from "./state.ts";
 
-const THREADS_IN_A_FRAME = 1_000;
+export const CODE_LIFE_MS = 10 * 60_000;
 
-export interface ControlSockets {
-  send(machineId: string, frame: HubFrame): void;
-  isConnected(machineId: string): boolean;
+/** The hash of a join code. `isEdges` says that it is the edge's own TILLER_JOIN_CODE. */
+export interface Code {
+  readonly hash: string;
+  readonly isEdges: boolean;
 }
 
-interface Placement {
-  readonly threadId: string;
-  readonly machineId: string | null;
-  readonly version: number;
-}
+export type JoinResult = "joined" | "refused" | "revoked";
 
 export class Machines {
   readonly #engine: Engine;
-  readonly #sockets: ControlSockets;
+  readonly #isConnected: (machineId: string) => boolean;
   readonly #machines: Table<Machine>;
+  readonly #revoked: Table<true>;
   readonly #usedCodes: Table<true>;
-  readonly #threads: Table<Placement>;
-  /** The ids of the threads whose latest want is "yes". */
-  readonly #wanting: Table<string>;
+  /** By the interaction that asked for each. */
+  readonly #pairings: Table<{ readonly id: string; readonly hash: string; readonly at: number }>;
 
-  constructor(engine: Engine, sockets: ControlSockets) {
+  constructor(engine: Engine, isConnected: (machineId: string) => boolean) {
     this.#engine = engine;
-    this.#sockets = sockets;
+    this.#isConnected = isConnected;
     this.#machines = engine.ledger.table("machines");
+    this.#revoked = engine.ledger.table("revoked");
     this.#usedCodes = engine.ledger.table("used-codes");
-    this.#threads = engine.ledger.table("threads");
-    this.#wanting = engine.ledger.table("wanting");
+    this.#pairings = engine.ledger.table("pairings");
   }
 
-  /** `codeHash` is that of a right code, or null. A known machine needs none. */
-  join(id: string, name: string, codeHash: string | null): boolean {
-    const known = this.#machines.get(id);
+  /** False if that interaction has had its code. */
+  pair(id: string, hash: string): boolean {
+    const { now } = this.#engine;
+    for (const old of this.#pairings.all()) if (now - old.at > CODE_LIFE_MS) this.#pairings.delete(old.id);
+    const earlier = this.#pairings.get(id);
+    if (!earlier) this.#pairings.put(id, { id, hash, at: now });
+    return !earlier || earlier.hash === hash;
+  }
+
+  /** A known machine needs no code. A revoked token is dead, whatever code comes with it. */
+  join(id: string, profile: Profile, code: Code | null): JoinResult {
+    if (this.#revoked.get(id)) return "revoked";
+    const known = this.find(id);
     if (!known) {
-      if (codeHash === null || this.#usedCodes.get(codeHash)) return false;
-      this.#usedCodes.put(codeHash, true);
+      if (!code || !this.#isGood(code)) return "refused";
+      this.#usedCodes.put(code.hash, true);
     }
-    this.#machines.put(id, { id, name, connectedAt: known?.connectedAt ?? 0 });
-    return true;
+    const isTaken = this.#machines.all().some((other) => other.id !== id && other.name === profile.name);
+    const name = isTaken ? `${profile.name.slice(0, NAME_LIMIT - 5)}-${id.slice(0, 4)}` : profile.name;
+    this.#machines.put(id, { ...profile, name, id, connectedAt: known?.connectedAt ?? 0 });
+    return "joined";
+  }
+
+  revoke(id: string): void {
+    this.#machines.delete(id);
+    this.#revoked.put(id, true);
   }
 
   find(id: string): Machine | undefined {
     return this.#machines.get(id);
   }
 
-  ownerOf(threadId: string): Machine | undefined {
-    const machineId = this.#threads.get(threadId)?.machineId;
-    return machineId ? this.find(machineId) : undefined;
-  }
-
-  list(): MachineStatus[] {
-    return this.#machines.all().map(({ id, name }) => ({ name, connected: this.#sockets.isConnected(id) }));
-  }
-
-  /** Whatever was rung while the machine was away is rung again. */
-  connected(machine: Machine): void {
+  noteConnected(machine: Machine): void {
     this.#machines.put(machine.id, { ...machine, connectedAt: this.#engine.now });
-    const mine = this.#wanting.all().filter((threadId) => {
-      const placement = this.#threads.get(threadId);
-      if (placement?.machineId !== null) return placement?.machineId === machine.id;
-      this.#threads.put(threadId, { ...placement, machineId: machine.id });
-      return true;
-    });
-    for (let at = 0; at < mine.length; at += THREADS_IN_A_FRAME) {
-      this.#ring(machine.id, mine.slice(at, at + THREADS_IN_A_FRAME));
-    }
   }
 
-  want({ threadId, wanted, isAttached, version }: Want): WantAnswer {
-    const known = this.#threads.get(threadId);
-    if (known && version < known.version) return { machine: this.ownerOf(threadId)?.name ?? null };
-    const machine = this.ownerOf(threadId) ?? this.#choose();
-    this.#threads.put(threadId, { threadId, machineId: machine?.id ?? null, version });
-    if (wanted) this.#wanting.put(threadId, threadId);
-    else this.#wanting.delete(threadId);
-    if (wanted && !isAttached && machine) this.#ring(machine.id, [threadId]);
-    return { machine: machine?.name ?? null };
+  /** The connected ones first, and among equals the one that connected last. */
+  list(): MachineStatus[] {
+    return this.#machines
+      .all()
+      .map((machine) => ({ ...machine, connected: this.#isConnected(machine.id) }))
+      .sort((a, b) => Number(b.connected) - Number(a.connected) || b.connectedAt - a.connectedAt);
   }
 
-  /** A new thread goes to a machine that is connected, and among equals to the one that connected last. */
-  #choose(): Machine | undefined {
-    const all = this.#machines.all().sort((a, b) => b.connectedAt - a.connectedAt);
-    return all.find(({ id }) => this.#sockets.isConnected(id)) ?? all[0];
-  }
-
-  #ring(machineId: string, threads: string[]): void {
-    this.#engine.afterCommit(() => this.#sockets.send(machineId, { type: "attach", threads }));
+  #isGood({ hash, isEdges }: Code): boolean {
+    const isPaired = this.#pairings.all().some((row) => row.hash === hash && this.#engine.now - row.at <= CODE_LIFE_MS);
+    return (isEdges || isPaired) && !this.#usedCodes.get(hash);
   }
 }

@@ -5,7 +5,8 @@ import { Outbox } from "../outbox/outbox.ts";
 import type { Obstacle, Post } from "../outbox/post.ts";
 import { notices } from "../render/notices.ts";
 import type { Table } from "../storage/ledger.ts";
-import type { Opening } from "../thread/place.ts";
+import type { Opening } from "../thread/state.ts";
+import { threadName } from "../render/thread-name.ts";
 
 export const OPENINGS_LIMIT = 100;
 
@@ -24,18 +25,20 @@ export class Openings {
     this.#outbox = new Outbox(engine, host, {
       scope: () => "hub",
       isHeld: () => false,
-      onShown: ({ key }, threadId) => {
+      onShown: ({ key, to }, threadId) => {
         const row = this.#rows.get(key);
-        if (row) this.#rows.put(key, { ...row, threadId });
+        if (row) this.#rows.put(key, { opening: { ...row.opening, isPost: to?.kind === "forum" }, threadId });
       },
-      onBlocked: (post, obstacle) => this.#giveUp(post, obstacle),
+      onBlocked: (post, obstacle) => this.#onBlocked(post, obstacle),
     });
   }
 
   add(opening: Opening): Answer {
     const { letter, channelId } = opening;
     this.#outbox.retryToken();
-    if (this.#rows.all().length >= OPENINGS_LIMIT) return message(notices.full(OPENINGS_LIMIT, letter.text));
+    // A fork has been promised, and nobody is waiting to be refused.
+    if (opening.reply && this.#rows.all().length >= OPENINGS_LIMIT)
+      return message(notices.full(OPENINGS_LIMIT, letter.text));
     this.#rows.put(letter.id, { opening, threadId: null });
     this.#outbox.add({ key: letter.id, to: { kind: "channel", id: channelId }, body: notices.starter(letter) });
     return { kind: "receipt", body: notices.opening };
@@ -56,10 +59,13 @@ export class Openings {
     return NEVER;
   }
 
-  #giveUp({ key }: Post, obstacle: Obstacle): void {
+  #onBlocked(post: Post, obstacle: Obstacle): void {
+    const { key } = post;
     const row = this.#rows.get(key);
     if (!row) return;
     const { letter, channelId, reply } = row.opening;
+    if (obstacle.kind === "forum")
+      return this.#outbox.redirect(post, { kind: "forum", id: channelId, title: threadName(letter) });
     this.#rows.delete(key);
     const body = notices.notOpened(channelId, obstacle, letter.text);
     this.#outbox.add({ to: { kind: "user", id: letter.author.id }, reply, body });

@@ -1,6 +1,5 @@
 /** What the Hub stores, and what it is asked. */
-
-import type { Attachments, Quote } from "../thread/state.ts";
+import type { Attachments, Quote, Target } from "../thread/state.ts";
 
 /** The message that Ask pi was used on. */
 export interface Picked {
@@ -8,16 +7,34 @@ export interface Picked {
   readonly attached: Attachments | undefined;
 }
 
-export interface Machine {
+/** What a machine says of itself at each start. */
+export interface Profile {
+  readonly name: string;
+  readonly projects: readonly string[];
+  /** If there are any, only these may drive it. */
+  readonly users: readonly string[];
+}
+
+export interface Machine extends Profile {
   /** The SHA-256 of its token. */
   readonly id: string;
-  readonly name: string;
   readonly connectedAt: number;
 }
 
-export interface MachineStatus {
-  readonly name: string;
+export interface MachineStatus extends Machine {
   readonly connected: boolean;
+}
+
+export function admits({ users }: Pick<Profile, "users">, userId: string): boolean {
+  return users.length === 0 || users.includes(userId);
+}
+
+/** What decides where a new thread goes. */
+export interface SeatRequest {
+  readonly authorId: string;
+  /** The channel whose default counts. */
+  readonly parentId: string | null;
+  readonly target: Target | null;
 }
 
 /** A Thread's wish to have its machine attach. The highest version is the current one. */
@@ -27,9 +44,18 @@ export interface Want {
   /** It is attached now, and only asks to be remembered. */
   readonly isAttached: boolean;
   readonly version: number;
+  readonly request: SeatRequest;
+  /** It was cleared after its machine was revoked, and may go to another. */
+  readonly isAdrift: boolean;
+}
+
+/** Where a thread works. */
+export interface Seat extends Target {
+  readonly machine: string;
+  readonly users: readonly string[];
 }
 
 export interface WantAnswer {
   /** Null until some machine has joined. */
-  readonly machine: string | null;
+  readonly seat: Seat | "revoked" | null;
 }

@@ -1,6 +1,6 @@
 /** An interaction, parsed at the border. */
 import * as v from "valibot";
-import { threadIdSchema as snowflake } from "../../protocol/frames.ts";
+import { threadIdSchema as snowflake } from "../../protocol/fields.ts";
 import {
   attachmentSchema,
   CONVERSATION_TYPES,
@@ -23,15 +23,21 @@ export interface Interaction {
   /** Null in a DM, where Discord names none. */
   readonly roles: readonly string[] | null;
   readonly channelId: string;
+  /** The channel that a thread is in, or in which one would be opened. Null in a DM. */
+  readonly parentId: string | null;
   /** A thread or a DM has a session. A channel only opens threads. */
   readonly inThread: boolean;
   readonly kind: "command" | "button" | "modal" | "autocomplete";
   /** The command's name, or what precedes the colon in a component's id. */
   readonly name: string;
-  /** What follows that colon. */
+  /** What follows that colon, or the subcommand. */
   readonly target: string;
-  /** The prompt option or the modal's input, trimmed. */
+  /** The prompt option, trimmed, the modal's input, or what was picked in a menu. */
   readonly text: string;
+  /** Text is trimmed. */
+  readonly options: Readonly<Partial<Record<string, string | number | boolean>>>;
+  /** The option that is being typed. */
+  readonly focused: string | null;
   /** The message that a message command was used on. */
   readonly picked: Picked | null;
   readonly attached: Attachments | undefined;
@@ -43,18 +49,29 @@ const name = v.pipe(v.string(), v.maxLength(100));
 /** Discord counts characters, and one can take two UTF-16 units. */
 const text = v.pipe(v.string(), v.maxLength(2 * PROMPT_LIMIT));
 
+const option = v.object({
+  name,
+  value: v.optional(v.union([v.pipe(text, v.trim()), v.number(), v.boolean()])),
+  focused: v.optional(v.boolean()),
+});
+const SUBCOMMAND = 1;
+
 const schema = v.object({
   type: v.picklist([2, 3, 4, 5]),
   id: snowflake,
   application_id: snowflake,
   token: v.pipe(v.string(), v.minLength(1), v.maxLength(1_000)),
-  channel: v.object({ id: snowflake, type: v.number() }),
+  channel: v.object({ id: snowflake, type: v.number(), parent_id: v.nullish(snowflake, null) }),
   member: v.optional(v.object({ user, nick: v.nullish(name), roles: v.array(snowflake) })),
   user: v.optional(user),
   data: v.object({
     name: v.optional(name),
     custom_id: v.optional(name),
-    options: v.optional(v.array(v.object({ name, value: v.optional(v.union([text, v.number(), v.boolean()])) })), []),
+    options: v.optional(
+      v.array(v.object({ ...option.entries, type: v.number(), options: v.optional(v.array(option), []) })),
+      [],
+    ),
+    values: v.optional(v.array(name), []),
     components: v.optional(v.array(v.object({ component: v.optional(v.object({ value: v.optional(text) })) })), []),
     target_id: v.optional(snowflake),
     resolved: v.optional(
@@ -68,6 +85,10 @@ const schema = v.object({
 
 const ping = v.object({ type: v.literal(1) });
 
+export function textOption({ options }: Interaction, key: string): string {
+  return String(options[key] ?? "");
+}
+
 /** Null for a body that is not an interaction. */
 export function parseInteraction(body: string, now: number): Interaction | "ping" | null {
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), v.union([ping, schema])), body);
@@ -78,7 +99,11 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
   if (!caller) return null;
   const { data } = raw;
   const [component = "", target = ""] = (data.custom_id ?? "").split(":");
-  const typed = data.options.find((option) => option.name === "prompt")?.value ?? data.components[0]?.component?.value;
+  const subcommand = data.options.find(({ type }) => type === SUBCOMMAND);
+  const given = subcommand?.options ?? data.options;
+  const options = Object.fromEntries(given.map((each) => [each.name, each.value]));
+  const typed = options.prompt ?? data.components[0]?.component?.value ?? data.values[0];
+  const inThread = CONVERSATION_TYPES.includes(raw.channel.type);
   const message = data.target_id === undefined ? undefined : data.resolved?.messages?.[data.target_id];
   const source = { channelId: raw.channel.id, messageId: data.target_id ?? "" };
   return {
@@ -87,11 +112,15 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
     person: { id: caller.id, name: raw.member?.nick ?? nameOf(caller) },
     roles: raw.member?.roles ?? null,
     channelId: raw.channel.id,
-    inThread: CONVERSATION_TYPES.includes(raw.channel.type),
+    parentId: inThread ? raw.channel.parent_id : raw.channel.id,
+    inThread,
     kind: KINDS[raw.type],
     name: data.name ?? component,
-    target,
-    text: typeof typed === "string" ? typed.trim() : "",
+    target: subcommand?.name ?? target,
+    // An extension gets its answer as it was written.
+    text: typeof typed !== "string" ? "" : component === "write" ? typed : typed.trim(),
+    options,
+    focused: given.find(({ focused }) => focused)?.name ?? null,
     picked: message ? { quote: quoteOf("picked", message), attached: filesOf(message.attachments, source) } : null,
     attached: filesOf(Object.values(data.resolved?.attachments ?? {}), null),
   };

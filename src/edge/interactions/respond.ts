@@ -9,9 +9,10 @@ import { type Env, settingsOf } from "../env.ts";
 import { logFault } from "../host.ts";
 import { messageData, TONE_FLAG } from "../render/body.ts";
 import { notices } from "../render/notices.ts";
-import { mayDrive } from "../access/members.ts";
+import { isOwner, mayDrive } from "../access/members.ts";
 import type { Deferral, Handler } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
+import { type Choice, CHOICES_LIMIT } from "../../protocol/control.ts";
 
 const DEFER_AFTER_MS = 2_000;
 /** Cloudflare ends a request's background work after 30 s. */
@@ -28,10 +29,11 @@ export async function respond(
   env: Env,
   waitUntil: (work: Promise<void>) => void,
 ): Promise<FirstAnswer> {
-  if (interaction.kind === "autocomplete") {
-    return { type: InteractionResponseType.APPLICATION_COMMAND_AUTOCOMPLETE_RESULT, data: { choices: [] } };
-  }
   const handler = handlerFor(interaction);
+  if (interaction.kind === "autocomplete") {
+    const choices = await within(choicesOf(interaction, handler, env).catch(logFault), DEFER_AFTER_MS);
+    return firstAnswer({ kind: "choices", choices: choices ?? [] });
+  }
   const unconfirmed = message(notices.unconfirmed(interaction.text || undefined));
   const work = answerOf(interaction, handler, env).catch((error: unknown) => {
     logFault(error);
@@ -46,7 +48,14 @@ export async function respond(
 
 async function answerOf(interaction: Interaction, handler: Handler | undefined, env: Env): Promise<Answer> {
   if (!(await mayDrive(env, interaction.person.id, interaction.roles))) return message(notices.stranger);
+  if (handler?.isOwnerOnly && !(await isOwner(env, interaction.person.id))) return message(notices.ownerOnly);
   return handler ? handler.run(interaction, env) : message(notices.unknown);
+}
+
+async function choicesOf(interaction: Interaction, handler: Handler | undefined, env: Env): Promise<readonly Choice[]> {
+  const { person, roles } = interaction;
+  const isAllowed = await (handler?.isOwnerOnly ? isOwner(env, person.id) : mayDrive(env, person.id, roles));
+  return isAllowed && handler?.suggest ? handler.suggest(interaction, env) : [];
 }
 
 async function within<T>(work: Promise<T>, milliseconds: number): Promise<T | undefined> {
@@ -67,6 +76,10 @@ function firstAnswer(answer: Deferral): FirstAnswer {
       return { type: InteractionResponseType.CHANNEL_MESSAGE_WITH_SOURCE, data: messageData(answer.body) };
     case "modal":
       return { type: InteractionResponseType.MODAL, data: answer.modal };
+    case "choices": {
+      const choices = answer.choices.slice(0, CHOICES_LIMIT).map(({ name, value }) => ({ name, value }));
+      return { type: InteractionResponseType.APPLICATION_COMMAND_AUTOCOMPLETE_RESULT, data: { choices } };
+    }
     case "nothing":
       return firstAnswer("update");
   }
@@ -74,7 +87,7 @@ function firstAnswer(answer: Deferral): FirstAnswer {
 
 /** The calls that put a late answer in the place of its deferral. */
 function lateRequests({ reply }: Interaction, deferral: Deferral, answer: Answer): DiscordRequest[] {
-  if (typeof deferral !== "string" || answer.kind === "receipt" || answer.kind === "nothing") return [];
+  if (typeof deferral !== "string" || (answer.kind !== "message" && answer.kind !== "modal")) return [];
   const body = answer.kind === "modal" ? notices.tooSlowForModal : answer.body;
   const followUp = { kind: "follow-up", reply, body } as const;
   if (deferral === "update") return [followUp];

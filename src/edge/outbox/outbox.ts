@@ -71,6 +71,11 @@ export class Outbox {
     this.#files.put(`${fileKey}:${piece}`, data);
   }
 
+  /** For a file that no post will carry. */
+  unstash(file: Pick<PostFile, "key" | "pieces"> | null): void {
+    for (let piece = 0; file && piece < file.pieces; piece++) this.#files.delete(`${file.key}:${piece}`);
+  }
+
   get(key: string): Post | undefined {
     return this.#posts.get(key);
   }
@@ -103,7 +108,7 @@ export class Outbox {
   }
 
   drop(key: string): void {
-    this.#dropFile(this.#posts.get(key)?.file ?? null);
+    this.unstash(this.#posts.get(key)?.file ?? null);
     this.#posts.delete(key);
   }
 
@@ -237,7 +242,7 @@ export class Outbox {
         });
       }
       case "file-refused": {
-        this.#dropFile(post.file);
+        this.unstash(post.file);
         const body = { ...post.body, content: post.file?.instead ?? post.body.content };
         return this.#put({ ...post, body, file: null, attempt: null });
       }
@@ -254,10 +259,6 @@ export class Outbox {
     if (!file) return undefined;
     const data = Array.from({ length: file.pieces }, (_, piece) => this.#files.get(`${file.key}:${piece}`)).join("");
     return { name: file.name, encoding: file.encoding, data };
-  }
-
-  #dropFile(file: PostFile | null): void {
-    for (let piece = 0; file && piece < file.pieces; piece++) this.#files.delete(`${file.key}:${piece}`);
   }
 
   #put(post: Post): void {

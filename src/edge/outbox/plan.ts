@@ -48,6 +48,7 @@ export function requestFor(post: Post, scope: string, file: Upload | undefined, 
   if (reply) return { kind: "edit-reply", reply, body };
   if (!to) throw new Error(`Post ${post.key} has nowhere to go.`);
   if (to.kind === "user") return { kind: "open-dm", userId: to.id };
+  if (to.kind === "forum") return { kind: "start-post", channelId: to.id, name: to.title, body };
   if (to.kind === "reaction") return { ...to, kind: "react", body };
   if (to.kind === "new-thread") {
     return { kind: "start-thread", channelId: to.channelId, messageId: to.messageId, name: body.content };

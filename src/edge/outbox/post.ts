@@ -5,6 +5,8 @@ import type { Body } from "../render/body.ts";
 export type Destination =
   | { readonly kind: "channel"; readonly id: string }
   | { readonly kind: "user"; readonly id: string }
+  /** A new post in a forum. Discord takes no nonce for one, so a lost answer can leave an unused post behind. */
+  | { readonly kind: "forum"; readonly id: string; readonly title: string }
   /** Not a message but a reaction to one. It is there unless the body's content is empty. */
   | { readonly kind: "reaction"; readonly channelId: string; readonly messageId: string; readonly emoji: string }
   /** Not a message but a thread on one, named by the body's content. */
@@ -54,6 +56,6 @@ export interface Post {
 
 /** Why a post can never be made as things are. */
 export interface Obstacle {
-  readonly kind: "gone" | "locked" | "forbidden" | "refused";
+  readonly kind: "gone" | "locked" | "forbidden" | "forum" | "refused";
   readonly reason: string;
 }

@@ -81,6 +81,7 @@ function refused(
   const blocked = (kind: Obstacle["kind"]): Verdict => ({ kind: "blocked", obstacle: { kind, reason } });
   if (code === CODE.unknownChannel || code === CODE.unknownMessage) return blocked("gone");
   if (code === CODE.locked || code === CODE.archived) return blocked("locked");
+  if (code === CODE.notATextChannel) return blocked("forum");
   if (request.kind === "create" && request.file) return { kind: "file-refused" };
   if (status === 403 && code !== CODE.autoMod) return blocked("forbidden");
   const hasWords = request.kind === "create" || request.kind === "edit";

@@ -1,9 +1,9 @@
 /** pi's answers and files as posts. */
 import type { Fact } from "../../protocol/frames.ts";
-import { describeSize, head } from "../../protocol/text.ts";
-import type { Body } from "./body.ts";
+import { describeSize, head, pieces as cut } from "../../protocol/text.ts";
+import { type Body, CONTENT_LIMIT } from "./body.ts";
 import { fitMarkdown } from "./markdown.ts";
-import { inlineCode } from "./plain.ts";
+import { inlineCode, plain } from "./plain.ts";
 
 /** A longer answer comes as its start and a file: nobody reads ten messages in a row on a phone. */
 export const LONG_ANSWER = 8_000;
@@ -29,6 +29,13 @@ export function renderAnswer({ text, at, pieces }: Extract<Fact, { kind: "answer
     instead:
       `${start}\n-# Discord would not take the rest as a file. Give the bot "Attach Files", and ask pi for it again.`.trim(),
   };
+}
+
+/** What an extension would show in pi's terminal, where no Markdown is read. */
+export function renderNotice(text: string): Body[] {
+  return cut(text, CONTENT_LIMIT / 2 - 100)
+    .filter((part) => part.trim() !== "")
+    .map((part) => ({ content: `ℹ ${plain(part, CONTENT_LIMIT - 2)}`, tone: "quiet" }));
 }
 
 export function renderFile({ path, size, comment, pieces }: Extract<Fact, { kind: "file" }>): WithFile {

@@ -1,22 +1,41 @@
 import type { APIModalInteractionResponseCallbackData } from "discord-api-types/v10";
+import { clipLine } from "../../protocol/text.ts";
 
 export type Modal = APIModalInteractionResponseCallbackData;
 
 export const INPUT_LIMIT = 4_000;
 
+export interface Form {
+  readonly id: string;
+  readonly title: string;
+  readonly label: string;
+  readonly value?: string;
+  readonly placeholder?: string;
+  readonly isShort?: boolean;
+  readonly isOptional?: boolean;
+}
+
 export function askModal(quoteId: string): Modal {
-  return textModal(`ask:${quoteId}`, "Ask pi", "What should pi do with this message?");
+  return textModal({ id: `ask:${quoteId}`, title: "Ask pi", label: "What should pi do with this message?" });
 }
 
-export function editModal(messageId: string, text: string): Modal {
-  return textModal(`edit:${messageId}`, "Edit and send", "Your message", text);
+export function editModal(messageId: string, value: string): Modal {
+  return textModal({ id: `edit:${messageId}`, title: "Edit and send", label: "Your message", value });
 }
 
-function textModal(id: string, title: string, label: string, value?: string): Modal {
-  const component = { type: 4, custom_id: "text", style: 2, max_length: INPUT_LIMIT, required: true } as const;
-  return {
-    custom_id: id,
-    title,
-    components: [{ type: 18, label, component: value ? { ...component, value } : component }],
-  };
+export function commitModal(value: string): Modal {
+  return textModal({ id: "commit:", title: "Commit", label: "The commit's message", value });
+}
+
+export function textModal({ id, title, label, value, placeholder, isShort, isOptional }: Form): Modal {
+  const component = {
+    type: 4,
+    custom_id: "text",
+    style: isShort ? 1 : 2,
+    max_length: INPUT_LIMIT,
+    required: !isOptional,
+    ...(value ? { value } : {}),
+    ...(placeholder?.trim() ? { placeholder: clipLine(placeholder, 100) } : {}),
+  } as const;
+  return { custom_id: id, title, components: [{ type: 18, label: clipLine(label, 45) || title, component }] };
 }

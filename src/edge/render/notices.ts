@@ -2,7 +2,8 @@
 import type { Obstacle } from "../outbox/post.ts";
 import type { Letter } from "../thread/state.ts";
 import { type Body, privately } from "./body.ts";
-import { blockQuote, counted, duration, machineName, plain, plainLine } from "./plain.ts";
+import { blockQuote, counted, duration, inlineCode, machineName, plain, plainLine } from "./plain.ts";
+import type { About } from "../../protocol/frames.ts";
 
 /** How much of a message that was not stored is given back in the refusal. */
 export const ECHO_LIMIT = 1_600;
@@ -30,7 +31,37 @@ export const notices = {
   cleared: quietly("Cleared: the next message starts a new session. Whatever pi has not read is handed back."),
   woken: aloud("The worker stopped during this run. pi is going on, and is told that its last tool may have half run."),
   notWoken: aloud("The worker stopped during this run, over a day ago. Send a message if pi should go on."),
+  emptyCommit: privately("A commit needs a message. Press Commit again, and write one."),
+  ownerOnly: privately("Only the bot's owner may do that."),
+  noThreadsInADm: privately("A DM has no threads to open. Use this command in a server."),
+  pickFromList: privately("Pick one from the list that appears as you type. It is empty while the machine is off."),
+  lent: quietly("-# This session is open in pi's terminal. Messages wait until it is closed there."),
+  back: quietly("-# The session is back from the terminal, with all that was said there."),
 
+  questionIsOver: (text: string): Body => privately(`That question is over.\n${echo(text || undefined)}`),
+  alreadyAnswered: (by: string, text: string): Body =>
+    privately(`${plainLine(by, 64)} has already answered.\n${echo(text || undefined)}`),
+  notAdmitted: (machine: string, text: string | undefined): Body =>
+    privately(
+      `${machineName(machine)} does not admit you. Add your id to its \`TILLER_MACHINE_USERS\`.\n${echo(text)}`,
+    ),
+  unknownProject: (typed: string, text: string): Body =>
+    privately(
+      `No one project is called ${inlineCode(typed, 100)}. Pick one from the list that appears as you type.\n${echo(text)}`,
+    ),
+  revoked: (machine: string | null): Body =>
+    aloud(
+      `This thread's machine${machine === null ? "" : `, ${machineName(machine)},`} was revoked. Use \`/clear\` to start afresh on another.`,
+    ),
+  workplace: ({ project, branch, hasWorktree }: About, machine: string | null): Body =>
+    quietly(
+      `-# Working in **${plainLine(project, 64)}** on ${machineName(machine)}${hasWorktree ? `, in a worktree on ${inlineCode(branch ?? "", 100)}` : ""}.`,
+    ),
+  crowded: (otherId: string): Body =>
+    aloud(
+      `⚠ <#${otherId}> is working in the same folder, so the two may change each other's files. Start a task with \`/pi worktree:True\` to give it its own.`,
+    ),
+  forked: (threadId: string): Body => quietly(`Forked into <#${threadId}>.`),
   stopping: (machine: string | null, connected: boolean): Body =>
     quietly(
       connected
@@ -128,6 +159,10 @@ export function pinging(userId: string, body: Body): Body {
 /** Causes for a receipt. */
 export const causes = {
   workerDied: "the worker kept stopping before pi read it.",
+  revoked: "its machine was revoked before it said whether pi had read this.",
+  notAdmitted: "this thread's machine does not admit its author. Add them to its TILLER_MACHINE_USERS.",
+  misplaced:
+    "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
   cannotPost: "the bot could not post in this thread.",
   full: (limit: number): string => `${limit} messages were already waiting. Run it when pi has caught up.`,
 };
@@ -143,6 +178,7 @@ function cannotOpen(channel: string, obstacle: Obstacle): string {
     case "gone":
       return `The thread could not be opened: ${channel} or its first message was deleted. Use /pi again.`;
     case "locked":
+    case "forum":
     case "refused":
       return `Discord refused to open a thread in ${channel} (${plainLine(obstacle.reason, 150)}). Use /pi in a text channel, or inside a thread.`;
   }
@@ -156,6 +192,7 @@ function cannotPost(thread: string, obstacle: Obstacle): string {
     case "locked":
       return `${thread} is locked, so pi was stopped. Unlock it, ${resume}`;
     case "forbidden":
+    case "forum":
     case "refused":
       return `The bot may not post in ${thread}, so pi was stopped. Give it "View Channel", "Send Messages in Threads" and "Attach Files", ${resume}`;
   }

@@ -41,3 +41,13 @@ export function duration(milliseconds: number): string {
 export function unfenced(code: string): string {
   return code.replace(/``(?=`)/g, "``\u200b");
 }
+
+export function money(dollars: number): string {
+  return dollars > 0 && dollars < 0.005 ? "<$0.01" : `$${dollars.toFixed(2)}`;
+}
+
+export function tokenCount(tokens: number): string {
+  const count =
+    tokens < 1e3 ? String(tokens) : tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+  return `${count} tokens`;
+}

@@ -3,9 +3,9 @@ import type { Activity, Outcome, Step, Usage } from "../../protocol/frames.ts";
 import type { Run } from "../thread/state.ts";
 import { type Body, type Button, CONTENT_LIMIT } from "./body.ts";
 import { fitMarkdown } from "./markdown.ts";
-import { counted, duration, inlineCode, machineName, plainLine, unfenced } from "./plain.ts";
+import { counted, duration, inlineCode, machineName, money, plainLine, tokenCount, unfenced } from "./plain.ts";
 
-export type RunPhase = "working" | "compacting" | "stopping" | "unreachable";
+export type RunPhase = "working" | "asking" | "compacting" | "stopping" | "unreachable";
 export type Ending = Outcome["kind"] | "interrupted";
 
 export interface Situation {
@@ -25,6 +25,7 @@ export function renderProgress(
 ): Body {
   const title = {
     working: "**Working**",
+    asking: "**Waiting for an answer**",
     compacting: "**Compacting the history**",
     stopping: "**Stopping**",
     unreachable: `**Out of touch** with ${machineName(machine)}`,
@@ -34,6 +35,7 @@ export function renderProgress(
   const status = [
     `${title} · started <t:${Math.floor(run.startedAt / 1000)}:R>`,
     ...stepLines(steps, activity.total),
+    ...(activity.status ? [`-# ${plainLine(activity.status, 150)}`] : []),
   ].join("\n");
   const buttons: Button[] = [{ action: "stop", target: String(run.id) }];
   if (behind !== null) buttons.push({ action: "interrupt", target: behind });
@@ -59,13 +61,10 @@ export function renderRunEnd(ending: Ending, elapsedMs: number, { steps, total }
 }
 
 function footer({ model, tokens, cost, context }: Usage): string {
-  const count =
-    tokens < 1_000 ? String(tokens) : tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
-  const dollars = cost > 0 && cost < 0.005 ? "<$0.01" : `$${cost.toFixed(2)}`;
   const parts = [
     plainLine(model, 60),
-    `${count} tokens`,
-    dollars,
+    tokenCount(tokens),
+    money(cost),
     ...(context === null ? [] : [`context ${Math.round(context)}% full`]),
   ];
   return `-# ${parts.join(" · ")}`;

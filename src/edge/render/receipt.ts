@@ -5,18 +5,20 @@ import type { Letter } from "../thread/state.ts";
 import type { Body, ButtonAction } from "./body.ts";
 import { INPUT_LIMIT } from "./modals.ts";
 import { blockQuote, machineName, plainLine } from "./plain.ts";
+import { describeReport } from "./report.ts";
 
 export function renderWaiting(letter: Letter, wait: Wait, machine: string | null): Body {
   return receipt(letter, `⏳ ${describeWait(wait, machine)}`, wait === "step" ? ["interrupt"] : []);
 }
 
 export function renderSettled(letter: Letter, state: FinalState): Body {
-  const choices: ButtonAction[] = letter.text.length <= INPUT_LIMIT ? ["run", "edit", "discard"] : ["run", "discard"];
+  const choices: ButtonAction[] =
+    !letter.job && letter.text.length <= INPUT_LIMIT ? ["run", "edit", "discard"] : ["run", "discard"];
   switch (state.kind) {
     case "read":
       return receipt(letter, "✓ Read by pi", []);
     case "handled":
-      return receipt(letter, "✓ Handled by an extension", []);
+      return receipt(letter, `✓ ${state.report ? describeReport(state.report) : "Handled by an extension"}`, []);
     case "returned":
       return receipt(letter, `↩ ${RETURNED[state.why]}`, choices);
     case "withdrawn":
@@ -34,6 +36,7 @@ export const REACTION = { waiting: "⏳", read: "✅", handled: "✅", returned:
 const RETURNED = {
   stop: "Returned unread by Stop",
   clear: "Returned unread by /clear",
+  revoked: "Returned unread: this thread's machine was revoked",
   stale: "Returned unread: it waited over a day. Run it now?",
 } as const;
 
@@ -47,6 +50,14 @@ export function describeWait(wait: Wait, machine: string | null): string {
       return "Waiting for pi to stop";
     case "compaction":
       return "Waiting for pi to compact its history";
+    case "terminal":
+      return "Waiting for the session to be closed in pi's terminal";
+    case "answer":
+      return "Waiting for an answer to pi's question";
+    case "job":
+      return "Waiting for the command before it";
+    case "under-way":
+      return "Under way";
     case "run":
       return "Queued until this run ends";
     case "step":

@@ -1,16 +1,18 @@
 import { clip } from "../../protocol/text.ts";
-import type { MachineStatus } from "../hub/state.ts";
+import type { About } from "../../protocol/frames.ts";
 import type { Wait } from "../thread/next-step.ts";
 import type { Run } from "../thread/state.ts";
 import { type Body, CONTENT_LIMIT, privately } from "./body.ts";
 import { stalls } from "./notices.ts";
-import { counted, machineName, plainLine } from "./plain.ts";
+import { counted, inlineCode, machineName, money, plainLine } from "./plain.ts";
 import { describeWait } from "./receipt.ts";
 
 const LISTED = 7;
 
 export interface ThreadStatus {
   readonly machine: string | null;
+  readonly about: About | null;
+  readonly isLent: boolean;
   readonly connected: boolean;
   readonly run: Run | null;
   readonly unread: readonly { readonly text: string; readonly wait: Wait }[];
@@ -18,13 +20,19 @@ export interface ThreadStatus {
   readonly stall: keyof typeof stalls | null;
 }
 
-export function renderThreadStatus({ machine, connected, run, unread, undelivered, stall }: ThreadStatus): Body {
-  const doing = run ? `**Working** since <t:${Math.floor(run.startedAt / 1000)}:R>` : "**Idle**";
+export function renderThreadStatus(status: ThreadStatus): Body {
+  const { machine, about, isLent, connected, run, unread, undelivered, stall } = status;
+  const doing = run
+    ? `**Working** since <t:${Math.floor(run.startedAt / 1000)}:R>`
+    : isLent && connected
+      ? "**Open in the terminal**"
+      : "**Idle**";
   const where = machine === null ? "" : ` on ${machineName(machine)}${run && !connected ? ", out of touch" : ""}`;
   const lines = unread.map(({ text, wait }) => `${plainLine(text, 80)} · ${describeWait(wait, machine)}`);
   return privately(
     [
       doing + where,
+      ...(about ? aboutLines(about) : []),
       unread.length > 0 ? `${counted(unread.length, "unread message")}:` : "Nothing is unread.",
       ...list(lines),
       ...(undelivered > 0 ? [`${counted(undelivered, "post")} on the way to this thread.`] : []),
@@ -33,14 +41,19 @@ export function renderThreadStatus({ machine, connected, run, unread, undelivere
   );
 }
 
-export function withWarning(body: Body, warning: string | null): Body {
-  return warning === null ? body : { ...body, content: clip(`${body.content}\n⚠ ${warning}`, CONTENT_LIMIT) };
+function aboutLines({ project, branch, hasWorktree, model, thinking, context, spent, cap, status }: About): string[] {
+  return [
+    `Project: ${plainLine(project, 64)}`,
+    ...(branch === null ? [] : [`Branch: ${inlineCode(branch, 80)}${hasWorktree ? ", in its own worktree" : ""}`]),
+    `Model: ${plainLine(model, 80)}, thinking ${plainLine(thinking, 20)}`,
+    ...(context === null ? [] : [`Context: ${Math.round(context)}% full`]),
+    `Cost: ${money(spent)}${cap > 0 ? ` of a ${money(cap)} cap` : ""}`,
+    ...(status ? [`Extensions: ${plainLine(status, 200)}`] : []),
+  ];
 }
 
-export function renderMachines(machines: readonly MachineStatus[]): Body {
-  if (machines.length === 0) return privately("No machine has joined. Run `tiller start` or `tiller worker` on one.");
-  const lines = machines.map(({ name, connected }) => `${machineName(name)} is ${connected ? "connected" : "off"}`);
-  return privately([...list(lines), "Use `/status` in a thread for its run and unread messages."].join("\n"));
+export function withWarning(body: Body, warning: string | null): Body {
+  return warning === null ? body : { ...body, content: clip(`${body.content}\n⚠ ${warning}`, CONTENT_LIMIT) };
 }
 
 function list(lines: readonly string[]): string[] {

@@ -2,7 +2,7 @@
 import { NO_ACTIVITY, SILENCE_LIMIT_MS, type ThreadFrame, type WorkerFrame } from "../../protocol/frames.ts";
 import type { Answer } from "../answer.ts";
 import { Engine, Errand, type Host, NEVER } from "../engine.ts";
-import type { Want, WantAnswer } from "../hub/state.ts";
+import type { Seat, Want, WantAnswer } from "../hub/state.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { Seen } from "../storage/seen.ts";
 import { type Act, perform } from "./acts.ts";
@@ -11,10 +11,13 @@ import { refreshAwayNotice, refreshReceipts } from "./waiting.ts";
 import { withFreshLinks } from "./links.ts";
 import { type Heard, hear } from "./plain.ts";
 import { attach, detach, dropIfSilent, receive } from "./link.ts";
-import { isHeld, leaveIfGone, onBlocked, onShown, open, type Opening, tryAgain } from "./place.ts";
+import { type Opening } from "./state.ts";
+import { isHeld, leaveIfGone, onBlocked, onShown, open, tryAgain } from "./place.ts";
 import { refreshProgress } from "./run.ts";
-import { type Message, NEW_HEAD, type ThreadState } from "./state.ts";
+import { type Caller, type Message, NEW_HEAD, type ThreadState } from "./state.ts";
 import { isWorkerNeeded } from "./stop.ts";
+import { refreshDialogs } from "./dialogs.ts";
+import { onRevoked, onSeat } from "./seat.ts";
 
 export interface ThreadHost extends Host {
   send(epoch: number, frame: ThreadFrame): void;
@@ -24,6 +27,7 @@ export interface ThreadHost extends Host {
   readonly pingAfterMs: number;
   /** Null if the Gateway is off. */
   readonly tellGateway: ((threadId: string, since: string, done: (stored: true | null) => void) => void) | null;
+  openFork(opening: Opening, done: (stored: true | null) => void): void;
   tellHub(want: Want, done: (answer: WantAnswer | null) => void): void;
 }
 
@@ -35,6 +39,7 @@ export class ThreadCore {
   readonly #hubErrand: Errand;
   readonly #gatewayErrand: Errand;
   readonly #linksErrand: Errand;
+  readonly #forkErrand: Errand;
 
   constructor(host: ThreadHost) {
     const engine = new Engine(host, () => this.#advance());
@@ -45,6 +50,7 @@ export class ThreadCore {
     this.#hubErrand = new Errand(engine);
     this.#gatewayErrand = new Errand(engine);
     this.#linksErrand = new Errand(engine);
+    this.#forkErrand = new Errand(engine);
     this.#state = {
       get now(): number {
         return engine.now;
@@ -52,6 +58,8 @@ export class ThreadCore {
       head,
       inbox: engine.ledger.table("inbox"),
       heard: engine.ledger.table("heard"),
+      dialogs: engine.ledger.table("dialogs"),
+      forks: engine.ledger.table("forks"),
       pingAfterMs: host.pingAfterMs,
       activity: NO_ACTIVITY,
       outbox: new Outbox(engine, host, {
@@ -68,12 +76,12 @@ export class ThreadCore {
     };
   }
 
-  /** `id` is the interaction's: a repeat changes nothing, and gets the same answer. */
-  act(threadId: string, id: string, act: Act): Answer {
+  /** A repeat changes nothing, and gets the same answer. */
+  act(threadId: string, caller: Caller, act: Act): Answer {
     return this.#enter(threadId, () =>
-      this.#seen.once(id, this.#engine.now, () => {
+      this.#seen.once(caller.id, this.#engine.now, () => {
         tryAgain(this.#state);
-        return perform(this.#state, id, act);
+        return perform(this.#state, caller, act);
       }),
     );
   }
@@ -88,13 +96,21 @@ export class ThreadCore {
   }
 
   /** `accept` gives the host the new socket's epoch, before anything is sent on it. */
-  attach(threadId: string, machine: string, accept: (epoch: number) => void): void {
-    this.#enter(threadId, () => accept(attach(this.#state, machine)));
+  attach(threadId: string, seat: Seat, accept: (epoch: number) => void): void {
+    this.#enter(threadId, () => accept(attach(this.#state, seat)));
   }
 
   /** `frame` is null for one that did not parse. */
   receive(epoch: number, frame: WorkerFrame | null): void {
     this.#engine.step(() => receive(this.#state, epoch, frame));
+  }
+
+  revoked(machineId: string): void {
+    this.#engine.step(() => {
+      const { seat, revoked } = this.#state.head.value;
+      // A late word must not reach a thread that has moved on.
+      if (revoked === null && (seat?.machineId ?? machineId) === machineId) onRevoked(this.#state);
+    });
   }
 
   closed(epoch: number): void {
@@ -127,7 +143,7 @@ export class ThreadCore {
     const silentAt = this.#checkLink();
     const withOldLinks = submitNext(thread);
     refreshReceipts(thread);
-    const progressAt = Math.min(refreshProgress(thread), refreshAwayNotice(thread));
+    const progressAt = Math.min(refreshProgress(thread), refreshAwayNotice(thread), refreshDialogs(thread));
     leaveIfGone(thread);
     const hasWork = isWorkerNeeded(thread) || unread(thread).length > 0;
     return Math.min(
@@ -135,6 +151,7 @@ export class ThreadCore {
       progressAt,
       this.#syncHub(hasWork),
       this.#syncGateway(),
+      this.#openForks(),
       withOldLinks ? this.#fetchLinks(withOldLinks) : NEVER,
       thread.outbox.advance(),
     );
@@ -153,6 +170,16 @@ export class ThreadCore {
         const message = this.#state.inbox.get(id);
         if (message) this.#state.inbox.put(id, withFreshLinks(message, json, this.#state.now));
       },
+    );
+  }
+
+  #openForks(): number {
+    const { forks } = this.#state;
+    const [opening] = forks.all();
+    if (!opening) return NEVER;
+    return this.#forkErrand.run<true>(
+      (done) => this.#host.openFork(opening, done),
+      () => forks.delete(opening.letter.id),
     );
   }
 
@@ -177,16 +204,17 @@ export class ThreadCore {
     if (wanted !== head.value.want.wanted) {
       head.update({ want: { wanted, version: head.value.want.version + 1, told: false } });
     }
-    const { threadId, want } = head.value;
+    const { threadId, want, wish, revoked } = head.value;
     if (want.told) return NEVER;
+    const request = { authorId: wish?.authorId ?? "", parentId: wish?.parentId ?? null, target: wish?.target ?? null };
+    const isAdrift = revoked === "adrift" && wanted;
     return this.#hubErrand.run<WantAnswer>(
-      (done) => this.#host.tellHub({ threadId, wanted, isAttached, version: want.version }, done),
-      ({ machine }) => {
+      (done) => this.#host.tellHub({ threadId, wanted, isAttached, version: want.version, request, isAdrift }, done),
+      (answer) => {
         const current = head.value.want;
-        head.update({
-          machine: machine ?? head.value.machine,
-          want: { ...current, told: current.version === want.version },
-        });
+        head.update({ want: { ...current, told: current.version === want.version } });
+        // It was cleared while this call was out, and asks again with its next message.
+        if (head.value.revoked !== "adrift" || isAdrift) onSeat(this.#state, answer);
       },
     );
   }

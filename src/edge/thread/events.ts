@@ -8,6 +8,10 @@ import { beginTask, currentRun, endRun, finishTask } from "./run.ts";
 import { say, sayAnswer, sayFile } from "./say.ts";
 import type { ThreadState } from "./state.ts";
 import { goOnIfInterruptedForNothing, onStopped } from "./stop.ts";
+import { renderNotice } from "../render/answer.ts";
+import { closeDialogs, onAsked } from "./dialogs.ts";
+import { onReport, onUpload } from "./jobs.ts";
+import { onAbout } from "./seat.ts";
 
 export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
   if ("at" in event) thread.head.update({ position: event.at });
@@ -22,12 +26,30 @@ export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
       thread.head.update({ run: { ...currentRun(thread), hasRead: true } });
       beginTask(thread, event.id);
       return settleSubmitted(thread, event.id, { kind: "read" });
-    case "handled":
+    case "handled": {
+      const message = thread.inbox.get(event.id);
       thread.head.update({ crashes: 0 });
-      return settleSubmitted(thread, event.id, { kind: "handled" });
+      if (message && event.report) onReport(thread, message, event.report);
+      return settleUnread(thread, event.id, { kind: "handled", report: event.report });
+    }
     case "failed":
       if (thread.inbox.get(event.id)?.kind === "wake") say(thread, notices.runFailed(event.cause));
-      return settleSubmitted(thread, event.id, { kind: "failed", cause: event.cause });
+      return settleUnread(thread, event.id, { kind: "failed", cause: event.cause });
+    case "upload":
+      return onUpload(thread, event);
+    case "asked":
+      return onAsked(thread, event.dialog, event.question);
+    case "closed":
+      return closeDialogs(thread, event.how, ({ number }) => number === event.dialog);
+    case "lent":
+      thread.head.update({ isLent: event.active });
+      return say(thread, event.active ? notices.lent : notices.back);
+    case "about":
+      return onAbout(thread, event.about);
+    case "notice":
+      return renderNotice(event.text).forEach((body) => say(thread, body));
+    case "crowded":
+      return say(thread, notices.crowded(event.other));
     case "answer":
       thread.activity = { ...thread.activity, draft: "" };
       return sayAnswer(thread, event);
@@ -51,6 +73,12 @@ export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
     case "warning":
       return say(thread, notices.warning(event.cause));
   }
+}
+
+/** It starts no run, so it may have been the last thing that the task was waiting for. */
+function settleUnread(thread: ThreadState, id: string, state: FinalState): void {
+  settleSubmitted(thread, id, state);
+  if (!thread.head.value.run) finishTask(thread, null);
 }
 
 function settleSubmitted(thread: ThreadState, id: string, state: FinalState): void {

@@ -9,7 +9,8 @@ import { nextStep, waitOf } from "./next-step.ts";
 import { bylineFor, promptText } from "./prompt.ts";
 import { postReceipt, receiptKey, showSettled, showWaiting } from "./receipts.ts";
 import { say } from "./say.ts";
-import type { Letter, Message, ThreadState } from "./state.ts";
+import { type Head, type Letter, machineOf, type Message, type ThreadState, type Wish } from "./state.ts";
+import { threadName } from "../render/thread-name.ts";
 
 export const UNREAD_LIMIT = 50;
 /** Older returned and failed messages keep their receipts, and their buttons say that they are too old. */
@@ -44,24 +45,38 @@ function store(thread: ThreadState, letter: Letter, byline?: string): Message {
 
 /** Stores a person's message with its receipt. `reply` is the answer to the interaction that brought it. */
 export function accept(thread: ThreadState, letter: Letter, reply: Reply | null): Message {
-  const { speakers, listening } = thread.head.value;
+  const { speakers, listening, wish } = thread.head.value;
   const byline = bylineFor(speakers, letter.author);
+  const isMisplaced = wish !== null && !isGranted(thread.head.value, letter.wish);
   const isFull = unread(thread).length >= UNREAD_LIMIT;
   const message = store(thread, letter, byline);
   thread.head.update({
     lastAuthorId: letter.author.id,
-    speakers: byline ? "several" : letter.author,
+    speakers: letter.job ? speakers : byline ? "several" : letter.author,
+    wish: wish ?? { parentId: null, ...letter.wish, title: threadName(letter), authorId: letter.author.id },
     listening: listening ?? { since: letter.id, told: false },
   });
   if (letter.plainIn === undefined) postReceipt(thread, message, waitingBody(thread, message), reply);
   else showWaiting(thread, message);
   if (isFull) settle(thread, message, { kind: "failed", cause: causes.full(UNREAD_LIMIT) });
+  else if (isMisplaced) settle(thread, message, { kind: "failed", cause: causes.misplaced });
   return message;
+}
+
+/** A thread stays in its project and its folder. */
+function isGranted({ wish: first, seat, about }: Head, { target, worktree, origin }: Partial<Wish> = {}): boolean {
+  const place = seat ?? first?.target;
+  const isSameTarget = target?.machineId === place?.machineId && target?.project === (about?.project ?? place?.project);
+  return (
+    !origin &&
+    (!target || isSameTarget) &&
+    (worktree === undefined || worktree === (about?.hasWorktree ?? first?.worktree))
+  );
 }
 
 function waitingBody(thread: ThreadState, message: Message): Body {
   const head = thread.head.value;
-  return renderWaiting(message, waitOf(head, unread(thread), message), head.machine);
+  return renderWaiting(message, waitOf(thread, unread(thread), message), machineOf(head));
 }
 
 /** Stores a message that pi does not have, with whatever its author did to it meanwhile. */
@@ -101,7 +116,15 @@ export function settle(thread: ThreadState, given: Message, outcome: FinalState)
 export function submitNext(thread: ThreadState): Message | null {
   const stale: Message[] = [];
   let step = nextStep(thread.head.value, unread(thread), thread.now);
-  for (; step.kind === "ask"; step = nextStep(thread.head.value, unread(thread), thread.now)) {
+  for (
+    ;
+    step.kind === "ask" || step.kind === "refuse";
+    step = nextStep(thread.head.value, unread(thread), thread.now)
+  ) {
+    if (step.kind === "refuse") {
+      settle(thread, step.message, { kind: "failed", cause: causes.notAdmitted });
+      continue;
+    }
     if (step.message.kind !== "wake") stale.push(step.message);
     settle(thread, step.message, { kind: "returned", why: "stale" });
   }
@@ -119,7 +142,7 @@ export function submitNext(thread: ThreadState): Message | null {
 }
 
 export function sendSubmission(thread: ThreadState, message: Message, order: number): void {
-  const { id, again, attached } = message;
+  const { id, again, attached, invokes = false, job = null } = message;
   const { session } = thread.head.value;
   thread.send({
     type: "submit",
@@ -128,6 +151,8 @@ export function sendSubmission(thread: ThreadState, message: Message, order: num
     id,
     text: promptText(message),
     files: [...(attached?.files ?? [])],
+    invokes,
+    job,
     again,
   });
 }

@@ -7,17 +7,28 @@ import { isStale } from "./next-step.ts";
 import { previewRun } from "./run.ts";
 import type { ThreadState } from "./state.ts";
 import { orderStop, sendStop } from "./stop.ts";
+import type { Seat } from "../hub/state.ts";
+import { sendRulings } from "./dialogs.ts";
 
 /** Gives the new attachment's epoch. */
-export function attach(thread: ThreadState, machine: string): number {
-  const { link, stream, cursor, session, position } = thread.head.value;
+export function attach(thread: ThreadState, seat: Seat): number {
+  const { link, stream, cursor, session, position, wish } = thread.head.value;
   const epoch = link.epoch + 1;
   if (link.phase !== "away") thread.close(link.epoch, CLOSE.replaced);
   thread.head.update({
-    machine,
+    seat,
+    revoked: null,
     link: { epoch, phase: "joining", since: thread.now },
   });
-  thread.send({ type: "welcome", stream, cursor, session, position });
+  const { title = "", worktree = null, origin = null } = wish ?? {};
+  thread.send({
+    type: "welcome",
+    stream,
+    cursor,
+    session,
+    position,
+    setup: { title, project: seat.project, worktree, origin },
+  });
   return epoch;
 }
 
@@ -72,6 +83,7 @@ function becomeReady(thread: ThreadState): void {
   const { link, stop } = thread.head.value;
   if (link.phase === "ready") return;
   thread.head.update({ link: { ...link, phase: "ready", since: thread.now } });
+  sendRulings(thread);
   if (stop) return sendStop(thread);
   for (const message of inState(thread, "submitted")) {
     if (message.state.kind !== "submitted" || message.state.taken) continue;

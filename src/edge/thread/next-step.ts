@@ -1,12 +1,14 @@
 /** Start, steer or hold: what to do with a thread's unread messages. */
 import { type Branch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
 import { needsFreshLinks } from "./links.ts";
-import type { Head, Message } from "./state.ts";
+import type { Head, Message, ThreadState } from "./state.ts";
+import { admits } from "../hub/state.ts";
 
 export const STALE_AFTER_MS = 24 * 60 * 60_000;
 
 /** What an unread message is waiting for. */
-export type Wait = "thread" | "machine" | "stop" | "compaction" | "run" | "step" | "start";
+export type Wait =
+  "thread" | "machine" | "stop" | "compaction" | "terminal" | "answer" | "job" | "under-way" | "run" | "step" | "start";
 
 export type NextStep =
   | { readonly kind: Branch; readonly message: Message }
@@ -14,6 +16,8 @@ export type NextStep =
   | { readonly kind: "ask"; readonly message: Message }
   /** The links to its attachments have expired, or soon will. */
   | { readonly kind: "fetch-links"; readonly message: Message }
+  /** The machine does not admit its author. */
+  | { readonly kind: "refuse"; readonly message: Message }
   | { readonly kind: "hold" };
 
 /** `unread` is in the order of reading. */
@@ -25,6 +29,7 @@ export function nextStep(head: Head, unread: readonly Message[], now: number): N
     ({ state, kind }) => state.kind === "waiting" && (kind !== "queued" || branch === "start"),
   );
   if (!message) return { kind: "hold" };
+  if (head.seat && message.kind !== "wake" && !admits(head.seat, message.author.id)) return { kind: "refuse", message };
   if (isStale(message, now)) return { kind: "ask", message };
   return { kind: needsFreshLinks(message, now) ? "fetch-links" : branch, message };
 }
@@ -33,10 +38,16 @@ export function isStale({ storedAt }: Message, now: number): boolean {
   return now - storedAt > STALE_AFTER_MS;
 }
 
-export function waitOf(head: Head, unread: readonly Message[], { kind, state }: Message): Wait {
+export function waitOf(thread: ThreadState, unread: readonly Message[], message: Message): Wait {
+  const head = thread.head.value;
+  const { kind, state } = message;
   const held = holdAll(head);
   if (held) return held;
+  if (thread.dialogs.all().length > 0 && (kind !== "queued" || !head.run)) return "answer";
+  const job = unread.find((each) => each.job && each.state.kind === "submitted");
+  if (job?.id === message.id) return "under-way";
   if (state.kind === "submitted") return state.branch === "steer" && head.run ? "step" : "start";
+  if (job && !head.run) return "job";
   if (kind === "queued" && isSessionBusy(sessionAsKnown(head, unread))) return "run";
   return head.run ? "step" : "start";
 }
@@ -46,9 +57,10 @@ function sessionAsKnown(head: Head, unread: readonly Message[]): SessionFlag {
   return { isStreaming: head.run !== null || unread.some(({ state }) => state.kind === "submitted") };
 }
 
-function holdAll({ place, link, stop, compacting }: Head): Wait | null {
+function holdAll({ place, link, stop, compacting, isLent }: Head): Wait | null {
   if (place.kind !== "open") return "thread";
   if (link.phase !== "ready") return "machine";
   if (stop && stop.kind !== "recall") return "stop";
+  if (isLent) return "terminal";
   return compacting ? "compaction" : null;
 }

@@ -6,7 +6,8 @@ import { acceptSocket, keepAlarm, lastPing, logFault, objectHost, openSockets, r
 import type { Act } from "./acts.ts";
 import { ThreadCore } from "./core.ts";
 import type { Heard } from "./plain.ts";
-import type { Opening } from "./place.ts";
+import type { Caller, Opening } from "./state.ts";
+import type { Seat, WantAnswer } from "../hub/state.ts";
 
 /** One Discord thread or DM. A socket's tag is its epoch. */
 export class Thread extends DurableObject<Env> {
@@ -37,32 +38,44 @@ export class Thread extends DurableObject<Env> {
                 callGateway(env, (gateway) => gateway.listen(threadId, since)),
                 done,
               ),
+      openFork: (opening, done) =>
+        report(
+          ctx,
+          callHub<Answer>(env, (hub) => hub.open(opening)).then(() => true as const),
+          done,
+        ),
       tellHub: (want, done) =>
         report(
           ctx,
-          callHub(env, (hub) => hub.want(want)),
+          callHub<WantAnswer>(env, (hub) => hub.want(want)),
           done,
         ),
     });
   }
 
-  act(threadId: string, id: string, act: Act): Answer {
-    return this.#core.act(threadId, id, act);
+  act(threadId: string, caller: Caller, act: Act): Answer {
+    return this.#core.act(threadId, caller, act);
   }
 
   hear(threadId: string, heard: Heard): void {
     this.#core.hear(threadId, heard);
   }
 
-  open(threadId: string, opening: Opening): void {
+  open(threadId: string, opening: Opening): true {
     this.#core.open(threadId, opening);
+    return true;
+  }
+
+  revoked(machineId: string): true {
+    this.#core.revoked(machineId);
+    return true;
   }
 
   /** A worker's socket, which the edge has authorized and addressed. */
   override fetch(request: Request): Response {
     const query = new URL(request.url).searchParams;
     const { 0: client, 1: server } = new WebSocketPair();
-    this.#core.attach(query.get("thread") ?? "", query.get("machine") ?? "", (epoch) => {
+    this.#core.attach(query.get("thread") ?? "", JSON.parse(query.get("seat") ?? "") as Seat, (epoch) => {
       acceptSocket(this.ctx, server, String(epoch));
     });
     return new Response(null, { status: 101, webSocket: client });

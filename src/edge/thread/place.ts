@@ -4,23 +4,20 @@ import { causes, notices } from "../render/notices.ts";
 import { threadName } from "../render/thread-name.ts";
 import { accept, inState, settle, unread } from "./inbox.ts";
 import { say } from "./say.ts";
-import type { Head, Letter, ThreadState } from "./state.ts";
+import type { Head, Letter, Opening, ThreadState } from "./state.ts";
 import { isWorkerNeeded, orderStop } from "./stop.ts";
-
-/** A first message, sent in a channel. */
-export interface Opening {
-  readonly letter: Letter;
-  readonly channelId: string;
-  readonly reply: Reply;
-}
 
 /**
  * A thread has the id of the message that it starts from. So the first message is stored here before the thread
  * exists, and nothing that is typed into the thread can get ahead of it.
  */
-export function open(thread: ThreadState, { letter, channelId, reply }: Opening): void {
-  if (thread.head.value.openedBy === letter.id) return;
-  startThread(thread, letter, channelId, reply);
+export function open(thread: ThreadState, { letter, channelId, reply, forkedFrom, isPost }: Opening): void {
+  const { openedBy, threadId } = thread.head.value;
+  if (openedBy === letter.id) return;
+  if (isPost) thread.head.update({ openedBy: letter.id });
+  else startThread(thread, letter, channelId, reply);
+  if (isPost && reply) thread.outbox.add({ to: null, reply, body: notices.opened(threadId) });
+  if (forkedFrom) thread.outbox.add({ to: { kind: "channel", id: forkedFrom }, body: notices.forked(threadId) });
   accept(thread, letter, null);
 }
 

@@ -8,11 +8,16 @@ export const WAKE_TEXT =
 export const GO_ON_TEXT =
   "You were interrupted so that you would see the last message at once. Go on, with that in mind.";
 
-const COMMAND = /^\/[\w:-]+(\s|$)/;
+export function conflictText(base: string, files: readonly string[]): string {
+  return (
+    `Merging ${JSON.stringify(base)} into this branch stopped at conflicts in ${JSON.stringify(files)}. ` +
+    "Resolve them so that the intent of both sides is kept, check the result, and commit the merge."
+  );
+}
 
-export function promptText({ text, quote, byline }: Message): string {
-  // After the text, so that a skill or a template still stands first. A command would take it for an argument.
-  return [text, quote && quoted(quote), !COMMAND.test(text) && byline].filter(Boolean).join("\n\n");
+/** A command would take a byline for its arguments. */
+export function promptText({ text, quote, byline, invokes }: Message): string {
+  return [text, quote && quoted(quote), !invokes && byline].filter(Boolean).join("\n\n");
 }
 
 /** As JSON, nothing in a quote can end it and pose as the instruction. */

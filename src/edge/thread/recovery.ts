@@ -8,6 +8,8 @@ import { endRun, finishTask } from "./run.ts";
 import { callAuthor, say } from "./say.ts";
 import type { ThreadState } from "./state.ts";
 import { takeBackSubmitted } from "./stop.ts";
+import { closeDialogs } from "./dialogs.ts";
+import { dropUpload } from "./jobs.ts";
 
 export const CRASH_LIMIT = 3;
 
@@ -22,7 +24,9 @@ export function onRecovered(thread: ThreadState, finished: boolean): void {
   const givesUp = times >= CRASH_LIMIT && !stop;
 
   endRun(thread, isDone ? "done" : stop ? "stopped" : "interrupted", NO_ACTIVITY, null);
-  thread.head.update({ compacting: false, crashes: givesUp ? 0 : times });
+  closeDialogs(thread, "lost", () => true);
+  dropUpload(thread);
+  thread.head.update({ compacting: false, isLent: false, crashes: givesUp ? 0 : times });
   if (givesUp) {
     // A message that was there for the last crash alone gets another try.
     for (const message of submitted) {

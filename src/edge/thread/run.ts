@@ -6,10 +6,8 @@ import { type Ending, renderProgress, renderRunEnd, type RunPhase, type Situatio
 import { unread } from "./inbox.ts";
 import { waitOf } from "./next-step.ts";
 import { callAuthor, say } from "./say.ts";
-import type { Head, Run, ThreadState } from "./state.ts";
-
-/** A deploy drops the socket for a moment. That is not worth telling. */
-const OUT_OF_TOUCH_AFTER_MS = 15_000;
+import { machineOf, type Run, type ThreadState } from "./state.ts";
+import { OUT_OF_TOUCH_AFTER_MS } from "./dialogs.ts";
 
 function progressKey(run: Run): string {
   return `run:${run.id}`;
@@ -18,7 +16,7 @@ function progressKey(run: Run): string {
 export function currentRun(thread: ThreadState): Run {
   const head = thread.head.value;
   if (head.run) return head.run;
-  const situation = { phase: "working", machine: head.machine, behind: null } as const;
+  const situation = { phase: "working", machine: machineOf(head), behind: null } as const;
   const run = { id: head.runs + 1, startedAt: thread.now, hasRead: false, look: lookOf(situation) };
   thread.head.update({ runs: run.id, run });
   thread.activity = NO_ACTIVITY;
@@ -76,17 +74,19 @@ function situationOf(thread: ThreadState): Situation {
   const head = thread.head.value;
   const messages = unread(thread);
   const behind = messages.find(
-    (message) => message.plainIn !== undefined && waitOf(head, messages, message) === "step",
+    (message) => message.plainIn !== undefined && waitOf(thread, messages, message) === "step",
   );
-  return { phase: phaseOf(head, thread.now), machine: head.machine, behind: behind?.id ?? null };
+  return { phase: phaseOf(thread), machine: machineOf(head), behind: behind?.id ?? null };
 }
 
 function lookOf({ phase, behind }: Situation): string {
   return `${phase} ${behind}`;
 }
 
-function phaseOf({ link, stop, compacting }: Head, now: number): RunPhase {
+function phaseOf({ head, dialogs, now }: ThreadState): RunPhase {
+  const { link, stop, compacting } = head.value;
   if (link.phase === "away" && now - link.since >= OUT_OF_TOUCH_AFTER_MS) return "unreachable";
   if (stop && stop.kind !== "recall") return "stopping";
+  if (dialogs.all().length > 0) return "asking";
   return compacting ? "compacting" : "working";
 }

@@ -1,9 +1,20 @@
 /** What a Thread knows. All of it is stored, so every step can be taken as if the object had just woken. */
-import { type Activity, type Attached, BEGINNING, type Position, type ThreadFrame } from "../../protocol/frames.ts";
+import type { Question, Ruling } from "../../protocol/dialogs.ts";
+import {
+  type About,
+  type Activity,
+  type Attached,
+  BEGINNING,
+  type Origin,
+  type Position,
+  type ThreadFrame,
+} from "../../protocol/frames.ts";
+import type { Job } from "../../protocol/jobs.ts";
 import type { MessageState } from "../../protocol/message-state.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Obstacle, Reply } from "../outbox/post.ts";
 import type { Cell, Table } from "../storage/ledger.ts";
+import type { Seat } from "../hub/state.ts";
 
 export interface Person {
   readonly id: string;
@@ -28,7 +39,30 @@ export interface Attachments {
   readonly source: MessageAddress | null;
 }
 
-/** A message as it was sent. A `wake` is the Thread's own, after a crash, and has no receipt. */
+/** A machine, and one of its projects. Null is the one that the machine takes by default. */
+export interface Target {
+  readonly machineId: string;
+  readonly project: string | null;
+}
+
+/** Where a message would have its thread work. A thread's first message decides. */
+export interface Wish {
+  /** The channel that the thread is in. */
+  readonly parentId: string | null;
+  readonly target?: Target | undefined;
+  readonly worktree?: boolean | undefined;
+  readonly origin?: Origin | undefined;
+}
+
+/** Who is acting. */
+export interface Caller {
+  /** The interaction's. */
+  readonly id: string;
+  readonly person: Person;
+  readonly isOwner: boolean;
+}
+
+/** A message as it was sent. A `wake` is the Thread's own, and has no receipt. */
 export interface Letter {
   readonly id: string;
   readonly kind: "prompt" | "queued" | "wake";
@@ -36,6 +70,11 @@ export interface Letter {
   readonly text: string;
   readonly quote?: Quote | undefined;
   readonly attached?: Attachments | undefined;
+  /** For a job, the text only shows what was asked for. */
+  readonly job?: Job | undefined;
+  /** It came by `/run`. */
+  readonly invokes?: boolean | undefined;
+  readonly wish?: Wish | undefined;
   /** For a plain message, whose id is the letter's and whose receipt is a reaction: the channel that it is in. */
   readonly plainIn?: string | undefined;
 }
@@ -56,6 +95,30 @@ export interface Message extends Letter {
   /** Made while it was submitted. It counts if the worker gives the message back unread. */
   readonly change?: Change | undefined;
   readonly state: MessageState;
+}
+
+/** A first message, for a thread that does not exist yet. */
+export interface Opening {
+  readonly letter: Letter;
+  readonly channelId: string;
+  /** The link to the new thread goes in the answer to the command, or in the thread that it was forked from. */
+  readonly reply: Reply | null;
+  readonly forkedFrom?: string;
+  /** Its channel is a forum, so its starter made the thread too. */
+  readonly isPost?: boolean;
+}
+
+/** A question that the worker has open. */
+export interface Dialog {
+  /** Unlike the driver's `number`, it is never used again, so an old button cannot answer a newer question. */
+  readonly id: string;
+  readonly number: number;
+  readonly question: Question;
+  readonly ping: string | null;
+  readonly page: number;
+  /** The machine's name, while it is out of touch. */
+  readonly away: string | null;
+  readonly answer: { readonly ruling: Ruling; readonly by: string } | null;
 }
 
 export interface Run {
@@ -98,7 +161,19 @@ export interface Head {
   /** The key of the live post that says which machine plain messages wait for. */
   readonly awayNotice: string | null;
   readonly canReact: boolean;
-  readonly machine: string | null;
+  /** What the first message asked for, and who sent it. */
+  readonly wish: (Wish & { readonly title: string; readonly authorId: string }) | null;
+  /** Where the Hub has put the thread. */
+  readonly seat: Seat | null;
+  /** `adrift` once it was cleared after that, so that it may go to another machine. */
+  readonly revoked: "revoked" | "adrift" | null;
+  /** The worker's latest word on the session. */
+  readonly about: About | null;
+  /** The session is open in pi's terminal. */
+  readonly isLent: boolean;
+  /** The pieces of a job's file that have come ahead of its report. */
+  readonly upload: { readonly key: string; readonly pieces: number } | null;
+  readonly lastDialog: number;
   /** The worker's attachment. It is `ready` once it has sent every event that it holds. */
   readonly link: { readonly epoch: number; readonly phase: "away" | "joining" | "ready"; readonly since: number };
   /** Whether the Hub should have our machine attach to us, and whether the Hub has stored that. */
@@ -135,7 +210,13 @@ export const NEW_HEAD: Head = {
   heardAt: 0,
   awayNotice: null,
   canReact: true,
-  machine: null,
+  wish: null,
+  seat: null,
+  revoked: null,
+  about: null,
+  isLent: false,
+  upload: null,
+  lastDialog: 0,
   link: { epoch: 0, phase: "away", since: 0 },
   want: { wanted: false, version: 0, told: true },
   stream: null,
@@ -152,6 +233,10 @@ export const NEW_HEAD: Head = {
   crashes: 0,
 };
 
+export function machineOf({ seat }: Head): string | null {
+  return seat?.machine ?? null;
+}
+
 /** What a decision may read, write and ask for. Frames leave, and sockets close, after the step is stored. */
 export interface ThreadState {
   readonly now: number;
@@ -164,6 +249,9 @@ export interface ThreadState {
     readonly authorId: string;
     readonly wasRead: boolean;
   }>;
+  readonly dialogs: Table<Dialog>;
+  /** Forks that the Hub has yet to store. */
+  readonly forks: Table<Opening>;
   readonly outbox: Outbox;
   readonly pingAfterMs: number;
   /** The latest preview. It alone is not stored. */

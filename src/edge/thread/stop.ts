@@ -3,6 +3,7 @@ import { BEGINNING } from "../../protocol/frames.ts";
 import { inState, putUnsubmitted, settle, storeWake, unread } from "./inbox.ts";
 import { GO_ON_TEXT } from "./prompt.ts";
 import type { StopKind, ThreadState } from "./state.ts";
+import { closeDialogs } from "./dialogs.ts";
 
 const STRENGTH: Readonly<Record<StopKind, number>> = { recall: 0, interrupt: 1, stop: 2, clear: 3 };
 
@@ -14,7 +15,13 @@ function handsBack(kind: StopKind | undefined): kind is "stop" | "clear" {
 
 export function isWorkerNeeded(thread: ThreadState): boolean {
   const { run, compacting, stop } = thread.head.value;
-  return run !== null || compacting || stop !== null || inState(thread, "submitted").length > 0;
+  return (
+    run !== null ||
+    compacting ||
+    stop !== null ||
+    thread.dialogs.all().length > 0 ||
+    inState(thread, "submitted").length > 0
+  );
 }
 
 /** Gives the number of messages that were handed back at once. */
@@ -26,8 +33,10 @@ export function orderStop(thread: ThreadState, asked: StopKind): number {
   if (isWorkerNeeded(thread) || (asked === "clear" && stream !== null)) {
     const kind = stop && STRENGTH[stop.kind] > STRENGTH[asked] ? stop.kind : asked;
     thread.head.update({ orders: orders + 1, stop: { order: orders + 1, kind } });
+    // Of one that has its answer, only the worker can say whether that came in time.
+    if (asked !== "recall") closeDialogs(thread, "stopped", ({ answer }) => !answer);
     sendStop(thread);
-  } else if (asked === "clear") nextSession(thread);
+  } else if (asked === "clear") startAfresh(thread);
   return waiting.length;
 }
 
@@ -41,11 +50,15 @@ export function onStopped(thread: ThreadState, order: number, kept: readonly str
   if (stop?.order !== order) return;
   takeBackSubmitted(thread, false, kept);
   thread.head.update(stop.kind === "recall" ? { stop: null } : { stop: null, crashes: 0 });
-  if (stop.kind === "clear") nextSession(thread);
+  if (stop.kind === "clear") startAfresh(thread);
 }
 
-function nextSession(thread: ThreadState): void {
+export function startAfresh(thread: ThreadState): void {
   thread.head.update({ session: Math.max(thread.head.value.session + 1, thread.now), position: BEGINNING });
+  const { revoked, about, wish } = thread.head.value;
+  if (revoked) thread.head.update({ revoked: "adrift", seat: null, about: null, wish: null });
+  else
+    thread.head.update({ about: about && { ...about, context: null }, wish: wish && { ...wish, origin: undefined } });
 }
 
 /** The worker has said that pi holds none of them but `kept`. */

@@ -5,7 +5,7 @@ import { renderWaiting } from "../render/receipt.ts";
 import { unread } from "./inbox.ts";
 import { waitOf } from "./next-step.ts";
 import { receiptKey } from "./receipts.ts";
-import type { ThreadState } from "./state.ts";
+import { machineOf, type ThreadState } from "./state.ts";
 
 /** A machine that is on attaches much sooner. */
 const AWAY_AFTER_MS = 4_000;
@@ -15,13 +15,17 @@ export function refreshReceipts(thread: ThreadState): void {
   const messages = unread(thread);
   for (const message of messages) {
     if (message.plainIn !== undefined) continue;
-    thread.outbox.revise(receiptKey(message.id), renderWaiting(message, waitOf(head, messages, message), head.machine));
+    thread.outbox.revise(
+      receiptKey(message.id),
+      renderWaiting(message, waitOf(thread, messages, message), machineOf(head)),
+    );
   }
 }
 
 /** A reaction cannot name a machine, so plain messages share one notice. Gives the time at which it is due. */
 export function refreshAwayNotice(thread: ThreadState): number {
-  const { link, place, machine, threadId, run, awayNotice } = thread.head.value;
+  const { link, place, threadId, run, awayNotice } = thread.head.value;
+  const machine = machineOf(thread.head.value);
   const first = link.phase === "ready" ? undefined : unread(thread).find(({ plainIn }) => plainIn !== undefined);
   if (awayNotice !== null) {
     if (first) return NEVER;

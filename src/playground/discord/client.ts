@@ -1,7 +1,7 @@
 /** What a person's Discord does: it turns commands, buttons and forms into signed interactions. */
 import { randomBytes, sign } from "node:crypto";
 import { describeError } from "../../protocol/text.ts";
-import { type Callback, callbackForm, FLAG, type Modal, parseForm } from "./forms.ts";
+import { type Callback, callbackForm, FLAG, type Modal, optionsOf, parseForm } from "./forms.ts";
 import type { RequestCheck } from "./openapi.ts";
 import { Refusal } from "./refusal.ts";
 import { attachmentJson, memberJson, messageJson, userJson } from "./json.ts";
@@ -9,6 +9,8 @@ import { CHANNEL, type Channel, type Message, type Upload, type User, type World
 
 const DEADLINE_MS = 3_000;
 const TOKEN_LIFE_MS = 15 * 60_000;
+
+export type Values = Readonly<Record<string, string | number | boolean>>;
 
 export interface Interaction {
   readonly id: string;
@@ -41,19 +43,18 @@ export class Client {
     this.#check = check;
   }
 
-  command(
-    user: User,
-    channel: Channel,
-    name: string,
-    values: Record<string, string> = {},
-    upload?: Upload,
-  ): Interaction {
-    this.#requireCommand(name);
-    const options = Object.entries(values).map(([key, value]) => ({ name: key, type: 3, value }));
+  /** `name` may have a subcommand after a space. */
+  command(user: User, channel: Channel, name: string, values: Values = {}, upload?: Upload): Interaction {
     const file = upload && this.#world.attach(upload);
-    if (file) options.push({ name: "attachment", type: 11, value: file.id });
     const resolved = file && { attachments: { [file.id]: attachmentJson(this.#world, file) } };
-    return this.build(user, channel, 2, { id: this.#world.newId(), type: 1, name, options, resolved });
+    return this.build(user, channel, 2, {
+      ...this.#commandData(name, { ...values, ...(file && { attachment: file.id }) }),
+      resolved,
+    });
+  }
+
+  autocomplete(user: User, channel: Channel, name: string, focused: string, values: Values): Interaction {
+    return this.build(user, channel, 4, this.#commandData(name, values, focused));
   }
 
   messageCommand(user: User, name: string, target: Message): Interaction {
@@ -63,19 +64,26 @@ export class Client {
     return this.build(user, this.#world.channel(target.channelId), 2, data);
   }
 
+  /** Presses the button, or picks the menu's option, that has this label. */
   button(user: User, message: Message, label: string): Interaction {
-    const button = message.components.flatMap((row) => row.components).find((each) => each.label === label);
-    if (!button) throw new Error(`That message has no "${label}" button.`);
-    const data = { component_type: 2, custom_id: button.custom_id };
+    const [data] = message.components
+      .flatMap((row) => row.components)
+      .flatMap(({ custom_id, ...component }): object[] => {
+        if (component.type === 2) return component.label === label ? [{ component_type: 2, custom_id }] : [];
+        return component.options
+          .filter((each) => each.label === label)
+          .map(({ value }) => ({ component_type: 3, custom_id, values: [value] }));
+      });
+    if (!data) throw new Error(`That message has no "${label}" button.`);
     return this.build(user, this.#world.channel(message.channelId), 3, data, message);
   }
 
-  modal(user: User, channel: Channel, modal: Modal, value: string): Interaction {
+  modal(user: User, channel: Channel, modal: Modal, value: string, source: Message | null = null): Interaction {
     const components = modal.components.map(({ component: { custom_id } }) => ({
       type: 18,
       component: { type: 4, custom_id, value },
     }));
-    return this.build(user, channel, 5, { custom_id: modal.custom_id, components });
+    return this.build(user, channel, 5, { custom_id: modal.custom_id, components }, source);
   }
 
   build(user: User, channel: Channel, type: number, data: object, source: Message | null = null): Interaction {
@@ -176,6 +184,25 @@ export class Client {
       interaction.original = world.append(channel, world.bot, placeholder, { callerId: user.id });
     }
     interaction.callback = callback;
+  }
+
+  #commandData(fullName: string, values: Values, focused?: string): object {
+    const [name, subcommand] = fullName.split(" ");
+    const declared = optionsOf(this.#world.commands, fullName);
+    if (!declared) throw new Error(`There is no command "${fullName}".`);
+    const missing = focused === undefined && declared.find((option) => option.required && !(option.name in values));
+    if (missing) throw new Error(`/${fullName} needs its option "${missing.name}".`);
+    const options = Object.entries(values).map(([key, value]) => {
+      const type = declared.find((option) => option.name === key)?.type;
+      if (type === undefined) throw new Error(`/${fullName} has no option "${key}".`);
+      return { name: key, type, value, ...(key === focused && { focused: true }) };
+    });
+    return {
+      id: this.#world.newId(),
+      type: 1,
+      name,
+      options: subcommand ? [{ name: subcommand, type: 1, options }] : options,
+    };
   }
 
   #requireCommand(name: string): void {

@@ -20,8 +20,26 @@ const button = v.strictObject({
   custom_id: text(1, 100),
 });
 
+const menu = v.strictObject({
+  type: v.literal(3),
+  custom_id: text(1, 100),
+  placeholder: v.optional(text(0, 150)),
+  options: v.pipe(
+    v.array(v.strictObject({ label: text(1, 100), value: text(1, 100) })),
+    v.minLength(1),
+    v.maxLength(25),
+  ),
+});
+
+const row = v.pipe(
+  v.array(v.variant("type", [button, menu])),
+  v.minLength(1),
+  v.maxLength(5),
+  v.check((all) => all.length === 1 || all.every(({ type }) => type === 2), "has a menu that is not alone in its row"),
+);
+
 const rows = v.pipe(
-  v.array(v.strictObject({ type: v.literal(1), components: v.pipe(v.array(button), v.minLength(1), v.maxLength(5)) })),
+  v.array(v.strictObject({ type: v.literal(1), components: row })),
   v.maxLength(5),
   v.check((all) => {
     const ids = all.flatMap(({ components }) => components.map(({ custom_id }) => custom_id));
@@ -79,6 +97,8 @@ export const threadForm = v.strictObject({
   auto_archive_duration: v.optional(v.picklist([60, 1440, 4320, 10080])),
 });
 
+export const postForm = v.strictObject({ name: text(1, 100), message: createForm });
+
 export const dmForm = v.strictObject({ recipient_id: v.string() });
 
 const input = v.strictObject({
@@ -88,6 +108,7 @@ const input = v.strictObject({
   max_length: v.optional(v.pipe(v.number(), v.maxValue(4_000))),
   required: v.optional(v.boolean()),
   value: v.optional(text(1, 4_000)),
+  placeholder: v.optional(text(1, 100)),
 });
 
 const modal = v.strictObject({
@@ -105,7 +126,12 @@ export const callbackForm = v.variant("type", [
   v.strictObject({ type: v.literal(4), data: replyForm }),
   v.strictObject({ type: v.literal(5), data: v.optional(v.strictObject({ flags: flags(FLAG.ephemeral) })) }),
   v.strictObject({ type: v.literal(6) }),
-  v.strictObject({ type: v.literal(8), data: v.object({ choices: v.pipe(v.array(v.unknown()), v.maxLength(25)) }) }),
+  v.strictObject({
+    type: v.literal(8),
+    data: v.object({
+      choices: v.pipe(v.array(v.strictObject({ name: text(1, 100), value: text(0, 100) })), v.maxLength(25)),
+    }),
+  }),
   v.strictObject({ type: v.literal(9), data: modal }),
 ]);
 export type Callback = v.InferOutput<typeof callbackForm>;
@@ -117,18 +143,38 @@ const option = v.strictObject({
   description: text(1, 100),
   required: v.optional(v.boolean()),
   max_length: v.optional(v.pipe(v.number(), v.maxValue(6_000))),
+  min_value: v.optional(v.number()),
+  autocomplete: v.optional(v.boolean()),
 });
+export type OptionForm = v.InferOutput<typeof option>;
+
+const options = v.pipe(
+  v.array(v.strictObject({ ...option.entries, options: v.optional(v.array(option), []) })),
+  v.maxLength(25),
+  v.check(
+    (all) => all.every(({ required }, at) => !required || (all[at - 1]?.required ?? at === 0)),
+    "has a required option after an optional one",
+  ),
+);
 
 export const commandsForm = v.pipe(
   v.array(
     v.union([
-      v.strictObject({ name: slashName, description: text(1, 100), options: v.optional(v.array(option)) }),
+      v.strictObject({ name: slashName, description: text(1, 100), options: v.optional(options, []) }),
       v.strictObject({ type: v.literal(3), name: text(1, 32) }),
     ]),
   ),
   v.maxLength(100),
 );
 export type CommandForm = v.InferOutput<typeof commandsForm>[number];
+
+/** The options of a slash command, or of the subcommand that follows its name. */
+export function optionsOf(commands: readonly CommandForm[], fullName: string): OptionForm[] | undefined {
+  const [name, subcommand] = fullName.split(" ");
+  const command = commands.find((each) => each.name === name);
+  const own = command && "options" in command ? command.options : undefined;
+  return subcommand === undefined ? own : own?.find((each) => each.name === subcommand)?.options;
+}
 
 export function parseForm<S extends v.GenericSchema>(schema: S, body: unknown): v.InferOutput<S> {
   const result = v.safeParse(schema, body);

@@ -1,11 +1,21 @@
 /** The REST routes that the bot uses. */
 import { Hono } from "hono";
 import type { Client } from "./client.ts";
-import { commandsForm, createForm, dmForm, editForm, FLAG, parseForm, replyForm, threadForm } from "./forms.ts";
+import {
+  commandsForm,
+  createForm,
+  dmForm,
+  editForm,
+  FLAG,
+  parseForm,
+  postForm,
+  replyForm,
+  threadForm,
+} from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
 import { invalid, Refusal } from "./refusal.ts";
-import type { Message, Upload, World } from "./world.ts";
+import { CHANNEL, type Message, type Upload, type World } from "./world.ts";
 
 export interface RestEnv {
   Variables: { body: unknown; files: Upload[] };
@@ -92,6 +102,12 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
       const { name } = parseForm(threadForm, c.var.body);
       const { id, type, parentId } = world.startThread(world.channel(c.req.param("id")), c.req.param("message"), name);
       return c.json({ id, type, name, parent_id: parentId }, 201);
+    })
+    .post("/channels/:id/threads", (c) => {
+      const { name, message } = parseForm(postForm, c.var.body);
+      const forum = world.channel(c.req.param("id"));
+      if (forum.type !== CHANNEL.forum) throw invalid("only a forum takes a post");
+      return c.json(channelJson(world, world.post(forum, world.bot, name, message.content)), 201);
     })
     .post("/webhooks/:id/:token", (c) => {
       const { channel, user } = client.answered(c.req.param("token"));

@@ -1,20 +1,22 @@
 /** What pi's session file proves: which messages were read, what was answered, and which files were sent. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { ANSWER_PIECE_LIMIT, type Fact, isAfter, LINE_LIMIT, type Position } from "../../protocol/frames.ts";
+import { LINE_LIMIT } from "../../protocol/fields.ts";
+import { ANSWER_PIECE_LIMIT, type Fact, isAfter, type Position } from "../../protocol/frames.ts";
 import { pieces } from "../../protocol/text.ts";
 import type { Replay } from "../port.ts";
 import { fileFacts } from "./sent-files.ts";
 import { idOf } from "./tagging.ts";
+import { redact } from "../secrets.ts";
+
+export const TERMINAL_MARK = "tiller-terminal";
 
 type Message = Extract<SessionEntry, { type: "message" }>["message"];
 export type AssistantMessage = Extract<Message, { role: "assistant" }>;
 
 export function textOf({ content }: AssistantMessage | Extract<SessionEntry, { type: "custom_message" }>): string {
-  if (typeof content === "string") return content.trim();
-  return content
-    .flatMap((block) => (block.type === "text" ? [block.text] : []))
-    .join("\n\n")
-    .trim();
+  if (typeof content === "string") return redact(content.trim());
+  const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
+  return redact(text.trim());
 }
 
 /** The facts in `entries` from index `from` on. A position counts entries from 1. */
@@ -40,11 +42,22 @@ function answerFacts(whole: string, index: number): Fact[] {
 export function replayOf(entries: readonly SessionEntry[], after: Position | null): Replay {
   const facts = after ? factsOf(entries, Math.max(0, after[0] - 1)).filter(({ at }) => isAfter(at, after)) : [];
   const last = lastSaid(entries, entries.length);
+  const isInTerminal = terminalEntries(entries);
   return {
-    facts,
+    facts: facts.filter(({ at }) => !isInTerminal[at[0] - 1]),
     at: [entries.length, Number.MAX_SAFE_INTEGER],
     finished: last?.role === "assistant" && endsTurn(last),
   };
+}
+
+/** What was said in the terminal was read there. It lasts from the mark to the next message of ours. */
+function terminalEntries(entries: readonly SessionEntry[]): boolean[] {
+  let isInside = false;
+  return entries.map((entry) => {
+    if (entry.type === "custom" && entry.customType === TERMINAL_MARK) isInside = true;
+    else if (entry.type === "message" && idOf(entry.message) !== undefined) isInside = false;
+    return isInside;
+  });
 }
 
 function endsTurn({ stopReason }: AssistantMessage): boolean {

@@ -1,84 +1,74 @@
 /** A real pi session behind the driver's port. */
-import {
-  type AgentSession,
-  type AgentSessionEvent,
-  createAgentSessionFromServices,
-  type SessionManager,
-  type ToolDefinition,
-} from "@earendil-works/pi-coding-agent";
+import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
+import type { News } from "../../protocol/frames.ts";
+import type { Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
+import { describeError } from "../../protocol/text.ts";
+import type { Machine } from "../machine.ts";
 import type { Ending, Pi, PiSignal } from "../port.ts";
+import { learnSecretsIn, redact } from "../secrets.ts";
+import type { Workspace } from "../workspace.ts";
+import { Bulletin } from "./bulletin.ts";
+import { commandChoices } from "./choices.ts";
 import { factsOf } from "./facts.ts";
+import { performJob } from "./jobs.ts";
 import { Narrator } from "./narrator.ts";
-import { loadServices, type Workplace } from "./services.ts";
 import type { Shells } from "./shells.ts";
-import { Tagger } from "./tagging.ts";
+import type { Tagger } from "./tagging.ts";
 
-export interface SessionOptions {
-  readonly workplace: Workplace;
-  readonly file: SessionManager;
-  readonly tools: ToolDefinition[];
+export interface SessionParts {
+  readonly machine: Machine;
+  readonly workspace: Workspace;
+  readonly session: AgentSession;
+  readonly tagger: Tagger;
   readonly shells: Shells;
   listen(signal: PiSignal): void;
-}
-
-export async function openSession(options: SessionOptions): Promise<LiveSession> {
-  const { workplace, file, shells } = options;
-  const tagger = new Tagger(
-    (signal) => live.signal(signal),
-    (aborted) => live.beginSettling(aborted),
-  );
-  const services = await loadServices(workplace, tagger.loaderOptions);
-  const { settingsManager: settings, resourceLoader } = services;
-  // An override is not written to the user's settings. Nor is the agent's steering mode, unlike the session's.
-  settings.applyOverrides({
-    shellCommandPrefix: [shells.prefix, settings.getShellCommandPrefix() ?? ""].join("\n").trim(),
-  });
-  const { session } = await createAgentSessionFromServices({
-    services,
-    sessionManager: file,
-    customTools: options.tools,
-  });
-  session.agent.steeringMode = "all";
-  tagger.install(session);
-  const live: LiveSession = new LiveSession(session, tagger, options);
-
-  const warn = (path: string, error: string): void => live.signal({ kind: "warning", cause: `${path}: ${error}` });
-  for (const { path, error } of resourceLoader.getExtensions().errors) warn(path, error);
-  // Unbound, these would report success and do nothing.
-  const refuse = (): Promise<never> =>
-    Promise.reject(new Error("a command cannot replace or reload a thread's session. Use /clear."));
-  const replacing = { newSession: refuse, fork: refuse, navigateTree: refuse, switchSession: refuse, reload: refuse };
-  await session.bindExtensions({
-    commandContextActions: { ...replacing, waitForIdle: () => session.waitForIdle() },
-    onError: ({ extensionPath, error }) => warn(extensionPath, error),
-  });
-  return live;
 }
 
 export class LiveSession implements Pi {
   readonly session: AgentSession;
   isSettling = false;
-  readonly #tagger: Tagger;
-  readonly #options: SessionOptions;
+  readonly #parts: SessionParts;
   /** How many of the file's entries have been reported. */
   #reported: number;
   readonly #narrator = new Narrator((signal) => this.signal(signal));
+  readonly #bulletin: Bulletin;
   #ending: Ending | null = null;
+  #job: AbortController | null = null;
   #isClosed = false;
 
-  constructor(session: AgentSession, tagger: Tagger, options: SessionOptions) {
+  constructor(parts: SessionParts) {
+    const { machine, workspace, session } = parts;
     this.session = session;
-    this.#tagger = tagger;
-    this.#options = options;
-    this.#reported = options.file.getEntryCount();
+    this.#parts = parts;
+    this.#reported = session.sessionManager.getEntryCount();
+    this.#bulletin = new Bulletin(machine, workspace, session, (news) => this.tell(news));
     session.subscribe((event) => this.#onEvent(event));
+  }
+
+  /** Its extensions have started. */
+  begin(): void {
+    const { machine, workspace, session } = this.#parts;
+    machine.live.set(workspace.threadId, { session, folder: workspace.record.folder });
+    this.#bulletin.publish();
   }
 
   beginSettling(aborted: boolean): void {
     this.isSettling = true;
     this.#ending = this.#narrator.finish(this.session, aborted);
+    this.#bulletin.publish();
     this.signal({ kind: "changed" });
+    void this.#parts.workspace.noteTouched(true);
+  }
+
+  tell(news: News): void {
+    this.signal({ kind: "news", news });
+  }
+
+  /** At rest it is only kept: an extension's clock must not keep the thread awake. */
+  showStatus(text: string): void {
+    this.#bulletin.status = text;
+    this.signal({ kind: "status", text });
   }
 
   takeEnding(): Ending | null {
@@ -92,21 +82,31 @@ export class LiveSession implements Pi {
     return model && !model.input.includes("image") ? model.name : null;
   }
 
-  isCommand(text: string): boolean {
-    const [, name] = /^\/([^ ]+)/.exec(text) ?? [];
-    return name !== undefined && this.session.extensionRunner.getCommand(name) !== undefined;
+  invoked(text: string): "command" | "prompt" | null {
+    const [, name = ""] = /^\/([^ ]+)/.exec(text) ?? [];
+    if (this.session.extensionRunner.getCommand(name)) return "command";
+    return commandChoices(this.session).some(({ value }) => value === name) ? "prompt" : null;
   }
 
-  prompt(id: string, text: string, options: PromptOptions | undefined): void {
-    this.#tagger.prompt(id, text, options);
+  prompt(id: string, text: string, options: PromptOptions | undefined, invokes: boolean): void {
+    this.#parts.tagger.prompt(id, text, options, invokes);
+  }
+
+  perform(id: string, job: Job): void {
+    const { session, workspace } = this.#parts;
+    const { signal } = (this.#job = new AbortController());
+    performJob(job, { id, session, workspace, signal }).then(
+      (result) => this.signal({ kind: "handled", id, result }),
+      (error: unknown) => this.signal({ kind: "rejected", id, cause: redact(describeError(error)) }),
+    );
   }
 
   cancel(id: string): boolean {
-    return this.#tagger.cancel(id);
+    return this.#parts.tagger.cancel(id);
   }
 
   takeBack(): string[] {
-    return this.#tagger.takeBack(this.session);
+    return this.#parts.tagger.takeBack(this.session);
   }
 
   clearQueue(): void {
@@ -119,6 +119,7 @@ export class LiveSession implements Pi {
 
   close(done: () => void): void {
     this.#isClosed = true;
+    this.#parts.machine.live.delete(this.#parts.workspace.threadId);
     this.clearQueue();
     void this.#abort()
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
@@ -131,27 +132,34 @@ export class LiveSession implements Pi {
   /** The file's news go first, so that a run is never said to have ended before its answer. */
   signal(signal: PiSignal): void {
     if (this.#isClosed) return;
-    const { file } = this.#options;
+    const file = this.session.sessionManager;
     const from = this.#reported;
     this.#reported = file.getEntryCount();
     const facts = this.#reported > from ? factsOf(file.getEntries(), from) : [];
-    for (const fact of facts) this.#options.listen({ kind: "fact", fact });
-    this.#options.listen(signal);
+    for (const fact of facts) this.#parts.listen({ kind: "fact", fact });
+    // A command may have changed the model, or what extensions show.
+    if (signal.kind === "handled") this.#bulletin.publish();
+    this.#parts.listen(signal);
   }
 
   #abort(): Promise<void> {
-    this.#options.shells.endAll();
+    this.#job?.abort();
+    this.#parts.shells.endAll();
     return this.session.abort();
   }
 
   #onEvent(event: AgentSessionEvent): void {
-    const { shells } = this.#options;
+    const { shells, machine } = this.#parts;
     this.#narrator.hear(event);
+    this.#bulletin.hear(event);
     switch (event.type) {
+      case "agent_start":
+        return this.showStatus(this.#bulletin.status);
       case "message_end":
         // pi writes the message's line when its listeners have returned.
         return queueMicrotask(() => this.signal({ kind: "changed" }));
       case "tool_execution_start":
+        learnSecretsIn(machine.secretFiles);
         if (event.toolName === "bash") shells.started(event.toolCallId);
         return;
       case "tool_execution_end":

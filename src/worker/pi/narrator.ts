@@ -1,10 +1,12 @@
 /** Turns pi's events into what the progress message tells: steps, the words being written, and the run's cost. */
 import { stripVTControlCharacters } from "node:util";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-import { CAUSE_LIMIT, LINE_LIMIT, type Outcome } from "../../protocol/frames.ts";
+import { CAUSE_LIMIT, LINE_LIMIT } from "../../protocol/fields.ts";
+import { type Outcome } from "../../protocol/frames.ts";
 import { clip, clipLine } from "../../protocol/text.ts";
 import type { ActivitySignal, Ending } from "../port.ts";
 import { type AssistantMessage, textOf } from "./facts.ts";
+import { redact } from "../secrets.ts";
 
 const TAIL_LINES = 4;
 const [RETRY, COMPACTION] = ["retry", "compaction"];
@@ -103,11 +105,4 @@ function subjectOf(args: unknown): string {
 function tailOf(result: ToolResult | undefined): string {
   const output = result?.details?.truncation?.content ?? result?.content?.at(-1)?.text ?? "";
   return stripVTControlCharacters(redact(output).trimEnd().split("\n").slice(-TAIL_LINES).join("\n"));
-}
-
-/** Nobody chose to show a command's output, so the keys in the worker's environment are kept out of it. */
-function redact(text: string): string {
-  return Object.entries(process.env)
-    .filter(([name, value = ""]) => /KEY|TOKEN|SECRET|PASSWORD/i.test(name) && value.length >= 8)
-    .reduce((shown, [, value = ""]) => shown.replaceAll(value, "[hidden]"), text);
 }

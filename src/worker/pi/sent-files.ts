@@ -1,8 +1,11 @@
 /** The facts that a `send_file` result in the session's file stands for. */
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
-import { CAUSE_LIMIT, type Fact, FILE_PIECE_BYTES } from "../../protocol/frames.ts";
+import { CAUSE_LIMIT } from "../../protocol/fields.ts";
+import type { Fact } from "../../protocol/frames.ts";
 import { clip, tail } from "../../protocol/text.ts";
+import { redact } from "../secrets.ts";
+import { base64Pieces } from "../uploads.ts";
 
 export const SEND_FILE = "send_file";
 
@@ -12,18 +15,17 @@ export type Sent = v.InferOutput<typeof sentSchema>;
 export function fileFacts(result: { readonly toolName: string; readonly details?: unknown }, entry: number): Fact[] {
   if (result.toolName !== SEND_FILE || !v.is(sentSchema, result.details)) return [];
   const { path, size, comment, copy } = result.details;
-  const bytes = copy !== null && existsSync(copy) ? readFileSync(copy) : null;
-  const pieces = bytes ? Math.max(1, Math.ceil(bytes.length / FILE_PIECE_BYTES)) : 0;
+  const pieces = copy !== null && existsSync(copy) ? base64Pieces(readFileSync(copy)) : [];
   const about = {
-    kind: "file",
-    pieces,
+    pieces: pieces.length,
     size,
     path: tail(path, CAUSE_LIMIT),
-    comment: clip(comment, CAUSE_LIMIT),
-  } as const;
-  return Array.from({ length: Math.max(1, pieces) }, (_, piece) => ({
+    comment: clip(redact(comment), CAUSE_LIMIT),
+  };
+  return (pieces.length > 0 ? pieces : [""]).map((base64, piece) => ({
+    kind: "file",
     ...about,
     at: [entry, piece],
-    base64: bytes?.toString("base64", piece * FILE_PIECE_BYTES, (piece + 1) * FILE_PIECE_BYTES) ?? "",
+    base64,
   }));
 }

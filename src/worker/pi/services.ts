@@ -1,34 +1,55 @@
 /** pi's logins, models, settings, skills and extensions, as the user has them. */
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import {
   type AgentSessionServices,
   createAgentSessionFromServices,
   createAgentSessionServices,
   type CreateAgentSessionServicesOptions,
+  getPackageDir,
   hasTrustRequiringProjectResources,
+  type InlineExtension,
   ProjectTrustStore,
   SessionManager,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
 
+type LoaderOptions = NonNullable<CreateAgentSessionServicesOptions["resourceLoaderOptions"]>;
+
 export interface Workplace {
-  /** The project's folder. */
+  /** Where pi works. */
   readonly folder: string;
   /** pi's own folder. */
   readonly agentDir: string;
+  /** Whether the folder's own extensions and settings may load. */
+  readonly isTrusted: boolean;
 }
+
+// MCP, codemode, tool search and llama.cpp: the terminal's own list, of which the package exports only a part.
+const { builtInExtensions } = (await import(
+  pathToFileURL(join(getPackageDir(), "dist", "extensions", "index.js")).href
+)) as {
+  builtInExtensions: InlineExtension[];
+};
 
 /** Each session gets its own: a provider that one project's extension registers must not reach another's. */
 export function loadServices(
-  { folder, agentDir }: Workplace,
-  resourceLoaderOptions: CreateAgentSessionServicesOptions["resourceLoaderOptions"] = {},
+  { folder, agentDir, isTrusted }: Workplace,
+  options: LoaderOptions = {},
 ): Promise<AgentSessionServices> {
-  const settingsManager = SettingsManager.create(folder, agentDir, { projectTrusted: isTrusted({ folder, agentDir }) });
-  return createAgentSessionServices({ cwd: folder, agentDir, settingsManager, resourceLoaderOptions });
+  const settingsManager = SettingsManager.create(folder, agentDir, { projectTrusted: isTrusted });
+  const extensionFactories = [...builtInExtensions, ...(options.extensionFactories ?? [])];
+  return createAgentSessionServices({
+    cwd: folder,
+    agentDir,
+    settingsManager,
+    resourceLoaderOptions: { ...options, extensionFactories },
+  });
 }
 
 /** The name of the model that a new session gets, or null if pi has none that it can use. */
-export async function defaultModel(workplace: Workplace): Promise<string | null> {
-  const services = await loadServices(workplace);
+export async function defaultModel(folder: string, agentDir: string): Promise<string | null> {
+  const services = await loadServices({ folder, agentDir, isTrusted: trustOf(folder, agentDir) === true });
   if ((await services.modelRuntime.getAvailable()).length === 0) return null;
   const { session } = await createAgentSessionFromServices({ services, sessionManager: SessionManager.inMemory() });
   const name = session.model?.name ?? null;
@@ -36,10 +57,15 @@ export async function defaultModel(workplace: Workplace): Promise<string | null>
   return name;
 }
 
-/** The SDK trusts a project unless told otherwise. This is what pi's terminal decides when it cannot ask. */
-export function isTrusted({ folder, agentDir }: Workplace): boolean {
-  const recorded = new ProjectTrustStore(agentDir).get(folder);
+/** Null where pi's terminal would ask. The SDK by itself trusts every project. A worktree shares its project's trust. */
+export function trustOf(project: string, agentDir: string, folder: string = project): boolean | null {
+  const recorded = new ProjectTrustStore(agentDir).get(project);
   if (recorded !== null) return recorded;
   if (!hasTrustRequiringProjectResources(folder)) return true;
-  return SettingsManager.create(folder, agentDir, { projectTrusted: false }).getDefaultProjectTrust() === "always";
+  const byDefault = SettingsManager.create(folder, agentDir, { projectTrusted: false }).getDefaultProjectTrust();
+  return byDefault === "ask" ? null : byDefault === "always";
+}
+
+export function recordTrust(project: string, agentDir: string, isTrusted: boolean): void {
+  new ProjectTrustStore(agentDir).set(project, isTrusted);
 }

@@ -1,37 +1,51 @@
 /** A thread's session files, and the sessions that are opened on them. */
-import { existsSync, readFileSync, renameSync, statSync } from "node:fs";
+import { readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
-import type { Home } from "../../host/home.ts";
-import { type Attached, BEGINNING, type Position } from "../../protocol/frames.ts";
+import { sessionFile } from "../../host/home.ts";
+import { type Attached, BEGINNING, type Position, type Setup } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
 import { download } from "../downloads.ts";
+import type { Machine } from "../machine.ts";
 import type { Download, Pi, PiSignal, Replay, Sessions } from "../port.ts";
+import { newRecord, projectFor, Workspace } from "../workspace.ts";
+import { adopt } from "./copies.ts";
 import { replayOf } from "./facts.ts";
-import { openSession } from "./live-session.ts";
-import { sendFileTool } from "./send-file.ts";
-import type { Workplace } from "./services.ts";
-import { Shells } from "./shells.ts";
+import { openSession } from "./open-session.ts";
+import { readRecord } from "../../host/thread-records.ts";
+
+const NO_WORKTREE =
+  "This thread has no worktree, because the project is not on a git branch with a commit. It works in the project's own folder.";
 
 export class ThreadSessions implements Sessions {
-  readonly #home: Home;
-  readonly #workplace: Workplace;
+  readonly #machine: Machine;
   readonly #threadId: string;
-  readonly #fileOrigins: readonly string[];
-  /** A replay is usually followed by an opening, which need not parse the file again. */
-  #parsed: { readonly session: number; readonly file: SessionManager } | null = null;
+  #setup: Setup = { title: "", project: null, worktree: null, origin: null };
+  #workspace: Workspace | null = null;
+  #isShortOfAWorktree = false;
+  /** A replay is usually followed by an opening, which need not parse the file again unless it has grown. */
+  #parsed: { readonly path: string; readonly size: number; readonly file: SessionManager } | null = null;
 
-  constructor(home: Home, workplace: Workplace, threadId: string, fileOrigins: readonly string[]) {
-    this.#fileOrigins = fileOrigins;
-    this.#home = home;
-    this.#workplace = workplace;
+  constructor(machine: Machine, threadId: string) {
+    this.#machine = machine;
     this.#threadId = threadId;
+  }
+
+  setUp(setup: Setup): void {
+    this.#setup = setup;
+  }
+
+  forget(): void {
+    this.#setup = { ...this.#setup, origin: null };
+    if (this.#workspace?.record.session !== null) this.#workspace?.update({ session: null });
   }
 
   replay(session: number, after: Position | null): Replay {
     try {
-      this.#parsed = { session, file: this.#read(session) };
-      return replayOf(this.#parsed.file.getEntries(), after);
+      const path = sessionFile(this.#machine.home, this.#threadId, session);
+      const file = this.#read(path, this.#workspaceFor(session));
+      this.#parsed = { path, size: sizeOf(path), file };
+      return replayOf(file.getEntries(), after);
     } catch {
       // Opening will fail in the same way, and tell each message why.
       return { facts: [], at: after ?? BEGINNING, finished: false };
@@ -39,8 +53,8 @@ export class ThreadSessions implements Sessions {
   }
 
   download(files: readonly Attached[], done: (downloads: Download[]) => void): void {
-    const folder = join(this.#home.files, this.#threadId);
-    void Promise.all(files.map((file) => download(file, folder, this.#fileOrigins))).then(done);
+    const { home, fileOrigins } = this.#machine;
+    void Promise.all(files.map((file) => download(file, join(home.files, this.#threadId), fileOrigins))).then(done);
   }
 
   open(session: number, listen: (signal: PiSignal) => void, done: (pi: Pi | { cause: string }) => void): void {
@@ -50,25 +64,40 @@ export class ThreadSessions implements Sessions {
   }
 
   async #open(session: number, listen: (signal: PiSignal) => void): Promise<Pi> {
-    const file = this.#parsed?.session === session ? this.#parsed.file : this.#read(session);
+    const workspace = this.#workspaceFor(session);
+    await workspace.prepareFolder();
+    const path = sessionFile(this.#machine.home, this.#threadId, session);
+    const parsed = this.#parsed;
+    const isCurrent =
+      parsed?.path === path && parsed.size === sizeOf(path) && parsed.file.getCwd() === workspace.record.folder;
+    const file = isCurrent ? parsed.file : this.#read(path, workspace);
     this.#parsed = null;
-    const workplace = { ...this.#workplace, folder: file.getCwd() };
-    if (!existsSync(workplace.folder)) {
-      throw new Error(`its folder ${workplace.folder} is gone. Put it back, or use /clear to start afresh.`);
-    }
-    const { commandMarks, files, machineSecret } = this.#home;
-    const secrets = [machineSecret, join(workplace.agentDir, "auth.json")];
-    const tools = [sendFileTool(workplace.folder, join(files, this.#threadId), secrets)];
-    return openSession({ workplace, file, tools, shells: new Shells(join(commandMarks, this.#threadId)), listen });
+    workspace.update({ session });
+    if (this.#isShortOfAWorktree) listen({ kind: "news", news: { kind: "warning", cause: NO_WORKTREE } });
+    this.#isShortOfAWorktree = false;
+    return openSession(this.#machine, workspace, file, listen);
   }
 
-  #read(session: number): SessionManager {
-    const path = join(this.#home.sessions, `${this.#threadId}-${session}.jsonl`);
-    // A session stays in the folder that it began in, wherever the worker was started this time.
-    const open = (): SessionManager => {
-      const isNew = !statSync(path, { throwIfNoEntry: false })?.size;
-      return SessionManager.open(path, this.#home.sessions, isNew ? this.#workplace.folder : undefined);
-    };
+  /** A session stays in the folder that it began in. Only after `/clear` can a thread leave one that is no longer served. */
+  #workspaceFor(session: number): Workspace {
+    const { home, projects } = this.#machine;
+    const { origin, project: wanted } = this.#setup;
+    let record = this.#workspace?.record ?? readRecord(home, this.#threadId);
+    const served = projects.find(({ folder }) => folder === record?.project.folder);
+    if (!record && origin) record = adopt(home, this.#threadId, projects, this.#setup, origin, session);
+    else if (record && served) record = { ...record, project: served };
+    else if (!record || record.session !== session) {
+      const fresh = newRecord(home, this.#threadId, projectFor(projects, wanted), this.#setup);
+      this.#isShortOfAWorktree = fresh.isShortOfAWorktree;
+      // A worktree may hold work, and keeps its thread.
+      record = record?.worktree ? record : fresh.record;
+    }
+    this.#workspace = new Workspace(home, this.#threadId, record);
+    return this.#workspace;
+  }
+
+  #read(path: string, { home, record }: Workspace): SessionManager {
+    const open = (): SessionManager => SessionManager.open(path, home.sessions, record.folder);
     try {
       return open();
     } catch (error) {
@@ -78,4 +107,8 @@ export class ThreadSessions implements Sessions {
       return open();
     }
   }
+}
+
+function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }

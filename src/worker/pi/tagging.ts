@@ -109,14 +109,14 @@ export class Tagger {
     });
   }
 
-  prompt(id: string, text: string, options: PromptOptions | undefined): void {
+  prompt(id: string, text: string, options: PromptOptions | undefined, expandPromptTemplates: boolean): void {
     const call: Call = (this.#latest = { id, stage: "input" });
     const report = (signal: PiSignal): void => this.#signal(call.stage === "cancelled" ? { kind: "changed" } : signal);
     const preflightResult = (result: string): void => {
       if (result === "handled") report({ kind: "handled", id });
     };
     calls
-      .run(call, () => this.#prompt?.(text, { ...options, source: "rpc", preflightResult }))
+      .run(call, () => this.#prompt?.(text, { ...options, source: "rpc", expandPromptTemplates, preflightResult }))
       ?.then(
         () => report({ kind: "changed" }),
         (error: unknown) => report({ kind: "rejected", id, cause: describeError(error) }),

@@ -1,0 +1,72 @@
+/** `tiller open [THREAD]` */
+import { existsSync } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
+import { autocomplete, isCancel } from "@clack/prompts";
+import { type Home, openHome, sessionFile } from "../host/home.ts";
+import { borrow } from "../host/loans.ts";
+import { listRecords, readRecord } from "../host/thread-records.ts";
+import { SetupError } from "../protocol/settings.ts";
+import { runOnce } from "./lifetime.ts";
+import { readSettings } from "./settings.ts";
+import { workerEnvironment } from "./worker-process.ts";
+
+export function open(thread: string | undefined, piArguments: readonly string[]): Promise<void> {
+  return runOnce(async () => {
+    const settings = readSettings(process.env);
+    const home = openHome(settings.TILLER_HOME);
+    const threadId = thread === undefined ? await choose(home) : threadIdIn(thread);
+    if (threadId === null) return 0;
+    if (!readRecord(home, threadId)) {
+      throw new SetupError(
+        `Thread ${threadId} is not on this machine: run \`tiller open\` for those that are, or use /status there to see its machine.`,
+      );
+    }
+    const giveBack = await borrow(home, threadId, () =>
+      console.error("Waiting for the thread's run to end. Use /stop there to end it now."),
+    );
+    if (!giveBack) throw new SetupError("That thread is open in another terminal: close it there first.");
+    try {
+      const record = readRecord(home, threadId);
+      const session = record?.session ?? null;
+      if (!record || session === null || !existsSync(sessionFile(home, threadId, session))) {
+        throw new SetupError("That thread has no history yet, or was cleared: send it a message first.");
+      }
+      const { runInTerminal } = await import("../worker/pi/terminal.ts");
+      const env = workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE]);
+      // pi gets these from the terminal too. The loan must last for as long as pi does.
+      for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => {});
+      return await runInTerminal({ home, threadId, record, session, env, piArguments });
+    } finally {
+      giveBack();
+    }
+  });
+}
+
+/** An id, a channel's mention, or a link to a thread or to a message in one. */
+function threadIdIn(given: string): string {
+  const [, id] =
+    /\/channels\/[^/]+\/(?:\d+\/threads\/)?(\d+)/.exec(given) ?? /^\s*(?:<#)?(\d{1,20})>?\s*$/.exec(given) ?? [];
+  if (id === undefined)
+    throw new SetupError(
+      "That is no thread's id or link: use Copy Link on the thread, or run `tiller open` alone for a list.",
+    );
+  return id;
+}
+
+/** With no terminal to choose in, it only prints the list. */
+async function choose(home: Home): Promise<string | null> {
+  const options = listRecords(home)
+    .filter(({ record }) => record.session !== null)
+    .map(({ threadId, usedAt, record }) => ({
+      value: threadId,
+      label: stripVTControlCharacters(record.title).replace(/\p{Cc}/gu, " "),
+      hint: `${record.project.name}, ${new Date(usedAt).toLocaleString()}`,
+    }));
+  if (options.length === 0) throw new SetupError("This machine has no threads yet: start one in Discord first.");
+  if (!process.stdin.isTTY) {
+    for (const { value, label, hint } of options) console.log(`${value}\t${label}\t${hint}`);
+    return null;
+  }
+  const chosen = await autocomplete({ message: "Which thread?", options, maxItems: 12 });
+  return isCancel(chosen) ? null : chosen;
+}

@@ -1,0 +1,81 @@
+/** Keeps the thread told of where and how its session works: project, branch, model, context and cost. */
+import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
+import { LINE_LIMIT } from "../../protocol/fields.ts";
+import type { About, News } from "../../protocol/frames.ts";
+import { isSessionBusy } from "../../protocol/steering.ts";
+import { clipLine } from "../../protocol/text.ts";
+import { currentBranch } from "../git/run.ts";
+import type { Machine } from "../machine.ts";
+import type { Workspace } from "../workspace.ts";
+
+export class Bulletin {
+  status = "";
+  readonly #machine: Machine;
+  readonly #workspace: Workspace;
+  readonly #session: AgentSession;
+  readonly #tell: (news: News) => void;
+  #branch: string | null;
+  #mayHaveSwitched: boolean;
+  #told = "";
+  readonly #warnedOf = new Set<string>();
+
+  constructor(machine: Machine, workspace: Workspace, session: AgentSession, tell: (news: News) => void) {
+    this.#machine = machine;
+    this.#workspace = workspace;
+    this.#session = session;
+    this.#tell = tell;
+    this.#branch = workspace.record.worktree?.branch ?? null;
+    this.#mayHaveSwitched = true;
+  }
+
+  hear(event: AgentSessionEvent): void {
+    if (event.type === "agent_start") this.#warnIfCrowded();
+    if (event.type === "tool_execution_end" && event.toolName === "bash") this.#mayHaveSwitched = true;
+    if (event.type === "compaction_end") this.#spend(event.result?.usage?.cost.total);
+    if (event.type === "message_end" && "usage" in event.message) this.#spend(event.message.usage?.cost.total);
+  }
+
+  publish(): void {
+    this.#send();
+    if (!this.#mayHaveSwitched) return;
+    this.#mayHaveSwitched = false;
+    void currentBranch(this.#workspace.record.folder).then((branch) => {
+      if (branch === this.#branch) return;
+      this.#branch = branch;
+      this.#send();
+    });
+  }
+
+  #send(): void {
+    const session = this.#session;
+    const { record, cap } = this.#workspace;
+    const about: About = {
+      project: record.project.name,
+      branch: this.#branch && clipLine(this.#branch, LINE_LIMIT),
+      hasWorktree: record.worktree !== null,
+      isOneOfMany: this.#machine.projects.length > 1,
+      model: clipLine(session.model?.name ?? "", LINE_LIMIT),
+      thinking: session.thinkingLevel,
+      context: session.getContextUsage()?.percent ?? null,
+      spent: record.spent,
+      cap,
+      status: this.status,
+    };
+    if (JSON.stringify(about) === this.#told) return;
+    this.#told = JSON.stringify(about);
+    this.#tell({ kind: "about", about });
+  }
+
+  #spend(dollars: number | undefined): void {
+    if (dollars) this.#workspace.update({ spent: this.#workspace.record.spent + dollars });
+  }
+
+  #warnIfCrowded(): void {
+    const { threadId, record } = this.#workspace;
+    for (const [other, { session, folder }] of this.#machine.live) {
+      if (other === threadId || folder !== record.folder || !isSessionBusy(session)) continue;
+      if (!this.#warnedOf.has(other)) this.#tell({ kind: "crowded", other });
+      return void this.#warnedOf.add(other);
+    }
+  }
+}

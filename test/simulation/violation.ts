@@ -1,0 +1,2 @@
+/** The promise was broken. */
+export class Violation extends Error {}
