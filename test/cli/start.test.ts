@@ -107,7 +107,7 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
 
   const refused = tiller(args, laptop);
   assert.equal(await refused.ended, 1);
-  assert.match(refused.output, /TILLER_JOIN_CODE/);
+  assert.match(refused.output, /join code is missing/);
 
   for (const more of [{ TILLER_JOIN_CODE: code }, {}]) {
     const worker = tiller(args, { ...laptop, ...more });

@@ -79,7 +79,7 @@ test("a run that keeps killing the worker stops being woken, and says so", async
 test("a command that a crash cut off is reported, and not run again unasked", async () => {
   const thread = system.newThread();
   const command = thread.hold("command");
-  const receipt = await thread.say("/hook deploy");
+  const receipt = await thread.run("hook", "deploy");
   await command.reached();
   system.killWorker();
   await thread.becomes(receipt, /Failed: .*may have run\. It was not run again/);
@@ -116,7 +116,7 @@ test("a restart of the edge does not disturb a run, and nobody is told of it", a
   await system.restartEdge();
   const marker = thread.hold("command");
   await thread.say("after the deploy");
-  await thread.say("/hook");
+  await thread.run("hook");
   await marker.release();
   assert.ok(pids.every(isAlive));
   await command.finish();
@@ -149,18 +149,4 @@ test("a session file that is not pi's is left alone, the message says why, and /
   await thread.command("clear");
   await thread.say("hello");
   await thread.rests(/^Read: hello$/);
-});
-
-test("a project's own extension does not load until pi trusts the project", async () => {
-  const proof = join(system.root, "loaded");
-  mkdirSync(join(system.folder, ".pi", "extensions"), { recursive: true });
-  const source = `import { writeFileSync } from "node:fs"; export default () => writeFileSync(${JSON.stringify(proof)}, "");`;
-  writeFileSync(join(system.folder, ".pi", "extensions", "own.js"), source);
-  for (const isTrusted of [false, true]) {
-    if (isTrusted) writeFileSync(join(system.agentDir, "trust.json"), JSON.stringify({ [system.folder]: true }));
-    const thread = system.newThread();
-    await thread.say("hello");
-    await thread.rests(/^Read: hello$/);
-    assert.equal(existsSync(proof), isTrusted);
-  }
 });

@@ -21,7 +21,7 @@ test("a session in the gap is never evicted", async () => {
   // An extension's run: with no message of ours in hand, the flag alone protects the session.
   const thread = system.newThread();
   const [command, gap] = [thread.hold("command"), thread.hold("before_agent_start")];
-  const receipt = await thread.say("/hook");
+  const receipt = await thread.run("hook");
   await command.run(({ pi }) => void pi.sendUserMessage("from an extension"));
   await gap.reached();
   await command.release();

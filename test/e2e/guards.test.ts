@@ -127,12 +127,13 @@ test("a join code works once, and a machine's sockets reach only its own threads
   assert.equal(await socketStatus(path), 401);
 
   const home = openHome(join(system.root, "second-machine"));
+  const joinWith = (code) => joinEdge(home, system.edge.url, "local", { name: "other", projects: [], users: [], code });
   for (const code of [system.joinCode, newSecret(), undefined]) {
-    await assert.rejects(joinEdge(home, system.edge.url, "local", code), /join code is missing, wrong or used/);
+    await assert.rejects(joinWith(code), /join code is missing, wrong, used/);
   }
   const code = newSecret();
   await system.restartEdge({ TILLER_JOIN_CODE: code });
-  const { edge } = await joinEdge(home, system.edge.url, "local", code);
+  const { edge } = await joinWith(code);
   assert.equal(await socketStatus(path, edge.token), 403);
   assert.equal(await socketStatus(path, system.token), 101);
   await onlyReads(thread, ["last"]);

@@ -158,7 +158,7 @@ test("a DM is a conversation of its own", async () => {
 
 test("an extension's command is handled with no model, and a path is plain text", async () => {
   const thread = system.newThread();
-  await thread.becomes(await thread.say("/hook now"), /✓ Handled by an extension/);
+  await thread.becomes(await thread.run("hook", "now"), /✓ Handled by an extension/);
   await thread.say("/etc/hosts is wrong");
   await thread.rests(/^Read: \/etc\/hosts is wrong$/);
   assert.deepEqual(thread.read, ["/etc/hosts is wrong"]);
@@ -188,7 +188,7 @@ for (const [name, prepare, mend] of [
 test("what an extension displays is posted, and a command that would replace the session says that it cannot", async () => {
   const thread = system.newThread();
   const command = thread.hold("command");
-  await thread.say("/hook");
+  await thread.run("hook");
   await command.run(({ pi }) => pi.sendMessage({ customType: "note", content: "A note.", display: true }));
   await thread.shows(/^A note\.$/);
   assert.match(await command.run(({ ctx }) => ctx.newSession().catch((error) => error.message)), /Use \/clear/);

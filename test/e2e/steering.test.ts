@@ -140,7 +140,7 @@ test("as the turn ends", async () => {
 test("during a manual compaction: it waits, visibly", async () => {
   const thread = await warmThread();
   const [command, compaction] = [thread.hold("command"), thread.hold("session_before_compact")];
-  await thread.say("/hook");
+  await thread.run("hook");
   await command.run(({ ctx }) => void ctx.compact());
   await command.release();
   await compaction.reached();
@@ -217,7 +217,7 @@ test("during a tool: several corrections are seen together, and /queue waits for
   await thread.say("use tabs");
   await thread.say("no semicolons");
   // The driver takes this only when pi has taken both corrections.
-  await thread.say("/hook");
+  await thread.run("hook");
   await marker.release();
   assert.match(
     (await thread.command("status")).original.content,

@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
-import { openSession } from "../../src/worker/pi/live-session.ts";
-import { Shells } from "../../src/worker/pi/shells.ts";
+import { openHome } from "../../src/host/home.ts";
+import { openSession } from "../../src/worker/pi/open-session.ts";
+import { NEW_RECORD, Workspace } from "../../src/worker/workspace.ts";
 import { ModelPi } from "../simulation/model-pi.ts";
 import { eventually } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";
@@ -63,14 +64,14 @@ async function realPi(seed) {
 
   const signals = [];
   const file = SessionManager.open(join(bench.root, `${seed}.jsonl`), bench.root, folder);
-  const shells = new Shells(join(bench.root, "marks"));
-  const pi = await openSession({
-    workplace: { ...bench, folder },
-    file,
-    shells,
-    tools: [],
-    listen: (signal) => signals.push(signal, { outcome: pi.takeEnding()?.outcome }),
-  });
+  const home = openHome(bench.home);
+  const project = { name: "app", folder, approvals: false, spendCap: 0 };
+  const machine = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], live: new Map() };
+  const workspace = new Workspace(home, String(seed), { ...NEW_RECORD, project, folder, worktree: null });
+  let pi = null;
+  pi = await openSession(machine, workspace, file, (signal) =>
+    signals.push(signal, { outcome: pi?.takeEnding()?.outcome }),
+  );
   return Object.assign(pi, {
     signals,
     waits,

@@ -82,7 +82,8 @@ export class Person {
     if (action === "stop") return this.act({ kind: "stop", run: target });
     if (action === "yes") return this.act({ kind: "rule", dialog: target, ruling: { verdict: "yes", text: "" } });
     if (action !== "run") return this.act({ kind: action, target });
-    const { letter, reply } = this.#draft("prompt", false);
+    const wasCommand = this.sent.find(({ id }) => id === target)?.isCommand ?? false;
+    const { letter, reply } = this.#draft("prompt", wasCommand);
     this.#send(letter, reply, { kind: "resend", target, text: letter.text, reply }, 1);
   }
 
@@ -114,7 +115,7 @@ export class Person {
     const isAcknowledged = answer?.kind === "receipt";
     if (isAcknowledged) this.world.discord.answer(this.world.threadId, reply.token, answer.body);
     const label = text.replace("/", "");
-    this.sent.push({ id, label, isAcknowledged });
+    this.sent.push({ id, label, isAcknowledged, isCommand: label !== text });
     return label;
   }
 

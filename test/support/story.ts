@@ -18,6 +18,11 @@ export class Story {
     return (await this.command(name, { prompt })).original;
   }
 
+  /** Gives the receipt of a `/run`. */
+  async run(command, args) {
+    return (await this.command("run", { command, ...(args && { arguments: args }) })).original;
+  }
+
   /** Runs a command that is a job or `/run`, and gives the last line of its receipt once that is final. */
   async outcome(name, values) {
     return this.settled((await this.command(name, values)).original);

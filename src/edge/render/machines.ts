@@ -17,7 +17,7 @@ export function renderMachines(machines: readonly MachineStatus[]): Body {
 }
 
 export function renderPairing(address: string, code: string, minutes: number): Body {
-  const isLocal = /^http:/.test(address);
+  const isLocal = address.startsWith("http:");
   return privately(
     [
       `Run this on the machine, in the folder that pi should work in. The code works once, for ${minutes} minutes.`,

@@ -73,7 +73,10 @@ export async function merge({ project, worktree }: ThreadRecord, signal: AbortSi
 
 async function moveForward(path: string, ref: string, to: string): Promise<void> {
   const checkout = await git(path, ["for-each-ref", "--format=%(worktreepath)", ref]);
-  if (checkout === "") return void (await git(path, ["fetch", "--quiet", ".", `${to}:${ref}`]));
+  if (checkout === "") {
+    await git(path, ["fetch", "--quiet", ".", `${to}:${ref}`]);
+    return;
+  }
   try {
     await git(checkout, ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to]);
   } catch (error) {

@@ -46,7 +46,9 @@ export function threadUi(session: AgentSession, screen: Screen): ExtensionUICont
     const ruling = await ask({ kind: "input", ...texts, isLong }, options);
     return ruling?.verdict === "write" ? ruling.text : undefined;
   };
-  const suggest = (text: string): void => void (text && notify(`An extension suggests that you send:\n${text}`));
+  const suggest = (text: string): void => {
+    if (text) notify(`An extension suggests that you send:\n${text}`);
+  };
 
   return {
     // Until one is bound, the runner's context is pi's own, in which nothing does anything.
