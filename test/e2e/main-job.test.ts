@@ -13,7 +13,10 @@ const { world, client } = system.discord;
 test("the commands are registered at start, and /health counts the worker", async () => {
   assert.deepEqual(
     world.commands.map(({ name }) => name),
-    ["pi", "queue", "stop", "clear", "status", "Ask pi"],
+    [
+      ..."pi queue stop clear status model thinking compact cap export fork resume run diff machine".split(" "),
+      "Ask pi",
+    ],
   );
   assert.deepEqual(await (await fetch(`${system.edge.url}/health`)).json(), { ok: true, machines: 1 });
 });

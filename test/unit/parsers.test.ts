@@ -96,7 +96,7 @@ test("a malformed frame at any moment of a run costs the socket, and no message"
 
 test("a spoiled interaction is refused, or has ids that are safe in a path", () => {
   const world = new DiscordWorld();
-  world.commands = [{ name: "pi" }, { name: "Ask pi" }];
+  world.commands = [{ name: "pi", options: [{ name: "prompt", type: 3 }] }, { name: "Ask pi" }];
   const client = new Client(world, null, () => {});
   const components = [{ components: [{ label: "Stop", custom_id: "stop:1" }] }];
   const message = world.append(world.general, world.bot, { content: "hello", components, flags: 0 });

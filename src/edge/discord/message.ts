@@ -64,11 +64,12 @@ export function quoteOf(kind: Quote["kind"], message: v.InferOutput<typeof quota
   return { kind, author: nameOf(message.author), text: wordsOf(message) };
 }
 
-/** Its own, and those of what it forwards. */
-export function allAttachments(message: DiscordMessage): DiscordMessage["attachments"] {
-  return [message, ...message.message_snapshots.map((snapshot) => snapshot.message)].flatMap(
-    ({ attachments }) => attachments,
-  );
+/** Its own, those of what it forwards, and if asked for, those of what it replies to. */
+export function allAttachments(message: DiscordMessage, withReplied: boolean = false): DiscordMessage["attachments"] {
+  const replied = (withReplied && message.referenced_message) || [];
+  return [message, ...message.message_snapshots.map((snapshot) => snapshot.message)]
+    .concat(replied)
+    .flatMap(({ attachments }) => attachments);
 }
 
 export function filesOf(

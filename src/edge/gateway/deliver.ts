@@ -38,7 +38,7 @@ export async function deliver(env: Env, reader: Reader, item: Item, route: Route
   // Someone whose role was taken away can still edit what they wrote.
   if (isEmpty(message) || !(await mayDrive(env, message.author.id, message.member?.roles ?? null))) return NOWHERE;
   const text = textOf(message, reader.bot, await titleOf(env, message));
-  const files = filesOf(allAttachments(message), null)?.files ?? [];
+  const files = filesOf(allAttachments(message, await mayQuote(env, reader.bot, message)), null)?.files ?? [];
   return tell(route, { kind: "changed", id, at: editedAt(message), change: { kind: "edit", text, files } });
 }
 
@@ -49,18 +49,14 @@ async function deliverNew(
   route: Route,
   tell: (conversation: string, heard: Heard) => Promise<Delivered>,
 ): Promise<Delivered> {
-  const { id, channel_id: channelId, author, member, referenced_message: replied } = message;
+  const { id, channel_id: channelId, author, member } = message;
   if (!(await mayDrive(env, author.id, member?.roles ?? null))) return NOWHERE;
   // The event does not say whether its channel is a thread.
   const channel =
     route === null ? await readDiscord(settingsOf(env), { kind: "channel", channelId }, channelSchema) : null;
   if (route === null && !channel) return NOWHERE;
   const opens = channel !== null && !CONVERSATION_TYPES.includes(channel.type);
-  const mayQuote =
-    !!replied &&
-    (replied.author.id === bot.id ||
-      (!replied.author.bot && !replied.webhook_id && (await mayDrive(env, replied.author.id, null))));
-  const letter = letterOf(message, bot, mayQuote, await titleOf(env, message));
+  const letter = letterOf(message, bot, await mayQuote(env, bot, message), await titleOf(env, message));
   return tell(opens ? id : channelId, {
     kind: "said",
     letter: { ...letter, wish: { parentId: opens ? channelId : (channel?.parent_id ?? null) } },
@@ -68,6 +64,15 @@ async function deliverNew(
     opens,
     isWithheld: !hasContent && isEmpty(message),
   });
+}
+
+/** Whether what it replies to is pi's, or an allowed person's. */
+async function mayQuote(env: Env, bot: Bot, { referenced_message: replied }: DiscordMessage): Promise<boolean> {
+  if (!replied) return false;
+  return (
+    replied.author.id === bot.id ||
+    (!replied.author.bot && !replied.webhook_id && mayDrive(env, replied.author.id, null))
+  );
 }
 
 /** A forum post's first message has the post's id, and its title is part of the task. */

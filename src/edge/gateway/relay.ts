@@ -59,7 +59,9 @@ export class Relay {
     const { id: messageId, channel_id: channelId } = message;
     const bot = this.#owner.bot();
     if (!isCandidate(message, bot, this.#owner.allowed())) return false;
-    if (!isDm && !mentionsBot(message, bot) && this.since(channelId) === undefined) return false;
+    // A resume can replay what was chatter before the thread became ours.
+    const since = this.since(channelId);
+    if (!isDm && !mentionsBot(message, bot) && (since === undefined || compareIds(messageId, since) < 0)) return false;
     const known = this.#queue.get(keyOf({ messageId, kind: "create" }));
     if (known?.kind === "create" && editedAt(known.message) >= editedAt(message)) return false;
     if (this.#queue.get(keyOf({ messageId, kind: "delete" }))) return false;
@@ -68,7 +70,9 @@ export class Relay {
 
   edited(message: DiscordMessage, isDm: boolean): boolean {
     const { id: messageId, channel_id: channelId, author } = message;
-    if (author.bot || editedAt(message) === 0 || !this.#mayBeKnown(channelId, messageId)) return false;
+    if (author.bot || editedAt(message) === 0) return false;
+    // A forgotten mention may have been added.
+    if (!this.#mayBeKnown(channelId, messageId)) return !isDm && this.created(message, isDm);
     const create = this.#queue.get(keyOf({ messageId, kind: "create" }));
     // A message that has not left yet leaves as edited. The edit follows in case it is leaving just now.
     if (create) this.#put({ kind: "create", channelId, messageId, message, isDm });

@@ -16,7 +16,9 @@ function isBot(bot: Bot, id: string): boolean {
 }
 
 /** A reply to the bot lists it among the mentions too, which is not a call for a new thread. */
-export function mentionsBot({ content }: DiscordMessage, bot: Bot): boolean {
+export function mentionsBot({ content, mention_roles: roles }: DiscordMessage, bot: Bot): boolean {
+  // Without the content intent, a mention of the bot's role comes with no words.
+  if (roles.some((id) => isBot(bot, id))) return true;
   return [...content.matchAll(/<@[!&]?(\d+)>/g)].some(([, id = ""]) => isBot(bot, id));
 }
 
@@ -53,7 +55,8 @@ export function isEmpty(message: DiscordMessage): boolean {
 export function letterOf(message: DiscordMessage, bot: Bot, mayQuote: boolean, title: string | null): Letter {
   const { id, channel_id: channelId, author, member, referenced_message: replied } = message;
   const forwarded = message.message_snapshots.map((snapshot) => wordsOf(snapshot.message)).join("\n");
-  const reply = replied && mayQuote ? quoteOf("reply", replied) : undefined;
+  // A link's preview is a stranger's words.
+  const reply = replied && mayQuote ? quoteOf("reply", { ...replied, embeds: [] }) : undefined;
   const quote: Quote | undefined = forwarded ? { kind: "picked", author: "someone", text: forwarded } : reply;
   return {
     id,
@@ -61,7 +64,7 @@ export function letterOf(message: DiscordMessage, bot: Bot, mayQuote: boolean, t
     author: { id: author.id, name: member?.nick ?? nameOf(author) },
     text: textOf(message, bot, title),
     quote: quote?.text ? quote : undefined,
-    attached: filesOf(allAttachments(message), { channelId, messageId: id }),
+    attached: filesOf(allAttachments(message, mayQuote), { channelId, messageId: id }),
     plainIn: channelId,
   };
 }

@@ -1,5 +1,5 @@
 /** Fits a model's Markdown to Discord, which has no tables, few headings, and 2,000 characters to a message. */
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { Lexer, Tokenizer, type MarkedToken, type Token, type Tokens } from "marked";
 import { pieces } from "../../protocol/text.ts";
 import { CONTENT_LIMIT } from "./body.ts";
 import { unfenced } from "./plain.ts";
@@ -7,6 +7,16 @@ import { renderTable } from "./table.ts";
 
 const FENCE = "```";
 const LANGUAGE = /^[\w+#.-]{1,30}$/;
+
+/** Deep nesting takes the lexer exponential time, and a table takes it rows times columns. These are split as text. */
+const INTRICATE = /^(?:[ \t]*(?:>|(?:[-*+]|\d+[.)])[ \t])){9}|^ {200,}(?:[-*+]|\d+[.)]) |(?:-[ :]*\|[ :]*-*){60}/m;
+
+/** Discord knows no HTML, so a fence after a tag is still a fence. */
+class WithoutHtml extends Tokenizer {
+  override html(): undefined {
+    return undefined;
+  }
+}
 
 /** Parts of at most `limit` (100 or more). A split falls between blocks unless one block is itself too long. */
 export function fitMarkdown(markdown: string, limit: number = CONTENT_LIMIT): string[] {
@@ -20,13 +30,9 @@ export function fitMarkdown(markdown: string, limit: number = CONTENT_LIMIT): st
 
 function lex(markdown: string): Token[] {
   const source = markdown.replace(/\r\n?/g, "\n");
-  try {
-    // Blocks only. What is inside a line is Discord's to read.
-    return new Lexer({ gfm: true }).blockTokens(source, []);
-  } catch {
-    // Thousands of nested quotes or lists overflow the stack.
-    return [{ type: "text", raw: source, text: source }];
-  }
+  if (INTRICATE.test(source)) return [{ type: "text", raw: source, text: source }];
+  // Blocks only. What is inside a line is Discord's to read.
+  return new Lexer({ gfm: true, tokenizer: new WithoutHtml() }).blockTokens(source, []);
 }
 
 /** Chunks that each fit, and that join to the block. */

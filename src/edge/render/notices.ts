@@ -88,6 +88,11 @@ export const notices = {
     tone: "normal",
     replyTo: change === "edit" ? messageId : undefined,
   }),
+  editUnseen: (messageId: string): Body => ({
+    content: "This message is not waiting for pi, so the edit changes nothing. Send it as a new message.",
+    tone: "normal",
+    replyTo: messageId,
+  }),
   nothingToRead: (messageId: string | undefined): Body => ({
     content: "What should pi do? Write it here, or attach a file.",
     tone: "normal",

@@ -10,7 +10,7 @@ export function renderTable({ header, rows, raw }: Tokens.Table): string[] {
   const names = header.map(({ text }) => text);
   const body = rows.map((row) => row.map(({ text }) => text));
   // A parser drops the cells that a row has beyond its header's.
-  const letters = (text: string): number => text.replace(/[^\p{L}\p{N}]/gu, "").length;
+  const letters = (text: string): number => text.replace(/[\s|:\\-]/g, "").length;
   if (body.length === 0 || letters(raw) !== letters([names, ...body].flat().join(""))) return [raw];
   const chunks = aligned(names, body) ?? records(names, body);
   return chunks.with(-1, (chunks.at(-1) ?? "").replace(/\n$/, /\n*$/.exec(raw.slice(-2))?.[0] ?? ""));

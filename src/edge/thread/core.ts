@@ -8,8 +8,8 @@ import { Seen } from "../storage/seen.ts";
 import { type Act, perform } from "./acts.ts";
 import { submitNext, unread } from "./inbox.ts";
 import { refreshAwayNotice, refreshReceipts } from "./waiting.ts";
-import { withFreshLinks } from "./links.ts";
-import { type Heard, hear } from "./plain.ts";
+import { addressOf } from "./refetch.ts";
+import { type Heard, hear, onRefetched } from "./plain.ts";
 import { attach, detach, dropIfSilent, receive } from "./link.ts";
 import { type Opening } from "./state.ts";
 import { isHeld, leaveIfGone, onBlocked, onShown, open, tryAgain } from "./place.ts";
@@ -18,6 +18,7 @@ import { type Caller, type Message, NEW_HEAD, type ThreadState } from "./state.t
 import { isWorkerNeeded } from "./stop.ts";
 import { refreshDialogs } from "./dialogs.ts";
 import { onRevoked, onSeat } from "./seat.ts";
+import type { DiscordResult } from "../discord/requests.ts";
 
 export interface ThreadHost extends Host {
   send(epoch: number, frame: ThreadFrame): void;
@@ -38,7 +39,7 @@ export class ThreadCore {
   readonly #seen: Seen<Answer>;
   readonly #hubErrand: Errand;
   readonly #gatewayErrand: Errand;
-  readonly #linksErrand: Errand;
+  readonly #refetchErrand: Errand;
   readonly #forkErrand: Errand;
 
   constructor(host: ThreadHost) {
@@ -49,7 +50,7 @@ export class ThreadCore {
     this.#seen = new Seen(engine.ledger);
     this.#hubErrand = new Errand(engine);
     this.#gatewayErrand = new Errand(engine);
-    this.#linksErrand = new Errand(engine);
+    this.#refetchErrand = new Errand(engine);
     this.#forkErrand = new Errand(engine);
     this.#state = {
       get now(): number {
@@ -141,7 +142,7 @@ export class ThreadCore {
   #advance(): number {
     const thread = this.#state;
     const silentAt = this.#checkLink();
-    const withOldLinks = submitNext(thread);
+    const outdated = submitNext(thread);
     refreshReceipts(thread);
     const progressAt = Math.min(refreshProgress(thread), refreshAwayNotice(thread), refreshDialogs(thread));
     leaveIfGone(thread);
@@ -152,24 +153,20 @@ export class ThreadCore {
       this.#syncHub(hasWork),
       this.#syncGateway(),
       this.#openForks(),
-      withOldLinks ? this.#fetchLinks(withOldLinks) : NEVER,
+      outdated ? this.#refetch(outdated) : NEVER,
       thread.outbox.advance(),
     );
   }
 
-  #fetchLinks({ id, attached }: Message): number {
-    const source = attached?.source;
-    if (!source) return NEVER;
-    return this.#linksErrand.run<{ readonly json: unknown }>(
+  #refetch(message: Message): number {
+    const address = addressOf(message);
+    if (!address) return NEVER;
+    return this.#refetchErrand.run<DiscordResult>(
       (done) =>
-        this.#host.callDiscord({ kind: "message", ...source }, (result) => {
-          // If the message is gone, the old links are tried, and their failure is told.
-          done(result.kind === "ok" ? result : result.kind === "refused" ? { json: null } : null);
-        }),
-      ({ json }) => {
-        const message = this.#state.inbox.get(id);
-        if (message) this.#state.inbox.put(id, withFreshLinks(message, json, this.#state.now));
-      },
+        this.#host.callDiscord({ kind: "message", ...address }, (result) =>
+          done(result.kind === "ok" || result.kind === "refused" ? result : null),
+        ),
+      (result) => onRefetched(this.#state, message.id, result),
     );
   }
 

@@ -37,7 +37,15 @@ function store(thread: ThreadState, letter: Letter, byline?: string): Message {
   const seq = thread.head.value.messages + 1;
   // A plain message that is fetched late has been waiting since it was written.
   const storedAt = letter.plainIn === undefined ? thread.now : Math.min(thread.now, timeOf(letter.id));
-  const message: Message = { ...letter, seq, storedAt, byline, again: false, state: { kind: "waiting" } };
+  const message: Message = {
+    ...letter,
+    seq,
+    storedAt,
+    cameAt: thread.now,
+    byline,
+    again: false,
+    state: { kind: "waiting" },
+  };
   thread.head.update({ messages: seq });
   thread.inbox.put(message.id, message);
   return message;
@@ -112,7 +120,7 @@ export function settle(thread: ThreadState, given: Message, outcome: FinalState)
   }
 }
 
-/** Gives the next message if it cannot go until its attachments have fresh links. */
+/** Gives the next message if it cannot go until it has been fetched again. */
 export function submitNext(thread: ThreadState): Message | null {
   const stale: Message[] = [];
   let step = nextStep(thread.head.value, unread(thread), thread.now);
@@ -130,7 +138,7 @@ export function submitNext(thread: ThreadState): Message | null {
   }
   if (stale[0]) say(thread, pinging(stale[0].author.id, notices.stale(stale.length)));
   if (step.kind === "hold") return null;
-  if (step.kind === "fetch-links") return step.message;
+  if (step.kind === "refetch") return step.message;
   const order = thread.head.value.orders + 1;
   thread.head.update({ orders: order });
   thread.inbox.put(step.message.id, {

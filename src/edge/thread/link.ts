@@ -2,7 +2,7 @@
 import { CLOSE, SILENCE_LIMIT_MS, type WorkerFrame } from "../../protocol/frames.ts";
 import { applyEvent } from "./events.ts";
 import { inState, sendSubmission } from "./inbox.ts";
-import { needsFreshLinks } from "./links.ts";
+import { needsRefetch } from "./refetch.ts";
 import { isStale } from "./next-step.ts";
 import { previewRun } from "./run.ts";
 import type { ThreadState } from "./state.ts";
@@ -88,7 +88,7 @@ function becomeReady(thread: ThreadState): void {
   for (const message of inState(thread, "submitted")) {
     if (message.state.kind !== "submitted" || message.state.taken) continue;
     // One that has grown old in a dead socket is decided on afresh.
-    if (isStale(message, thread.now) || needsFreshLinks(message, thread.now)) orderStop(thread, "recall");
+    if (isStale(message, thread.now) || needsRefetch(message, thread.now)) orderStop(thread, "recall");
     else sendSubmission(thread, message, message.state.order);
   }
 }

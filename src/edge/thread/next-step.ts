@@ -1,6 +1,6 @@
 /** Start, steer or hold: what to do with a thread's unread messages. */
 import { type Branch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
-import { needsFreshLinks } from "./links.ts";
+import { needsRefetch } from "./refetch.ts";
 import type { Head, Message, ThreadState } from "./state.ts";
 import { admits } from "../hub/state.ts";
 
@@ -14,8 +14,8 @@ export type NextStep =
   | { readonly kind: Branch; readonly message: Message }
   /** It has waited so long that its author should say whether it still applies. */
   | { readonly kind: "ask"; readonly message: Message }
-  /** The links to its attachments have expired, or soon will. */
-  | { readonly kind: "fetch-links"; readonly message: Message }
+  /** It has waited so long that Discord is asked for it again. */
+  | { readonly kind: "refetch"; readonly message: Message }
   /** The machine does not admit its author. */
   | { readonly kind: "refuse"; readonly message: Message }
   | { readonly kind: "hold" };
@@ -31,7 +31,7 @@ export function nextStep(head: Head, unread: readonly Message[], now: number): N
   if (!message) return { kind: "hold" };
   if (head.seat && message.kind !== "wake" && !admits(head.seat, message.author.id)) return { kind: "refuse", message };
   if (isStale(message, now)) return { kind: "ask", message };
-  return { kind: needsFreshLinks(message, now) ? "fetch-links" : branch, message };
+  return { kind: needsRefetch(message, now) ? "refetch" : branch, message };
 }
 
 export function isStale({ storedAt }: Message, now: number): boolean {

@@ -6,6 +6,7 @@ import { accept, inState, settle, unread } from "./inbox.ts";
 import { say } from "./say.ts";
 import type { Head, Letter, Opening, ThreadState } from "./state.ts";
 import { isWorkerNeeded, orderStop } from "./stop.ts";
+import { laterId } from "../discord/requests.ts";
 
 /**
  * A thread has the id of the message that it starts from. So the first message is stored here before the thread
@@ -90,7 +91,10 @@ export function leaveIfGone(thread: ThreadState): void {
     thread.outbox.redirect(post, isWorthADm ? { kind: "user", id: head.lastAuthorId } : null);
   }
   for (const { id, state } of thread.inbox.all()) if (state.kind !== "submitted") thread.inbox.delete(id);
-  for (const { id } of thread.heard.all()) thread.heard.delete(id);
+  for (const { id } of thread.heard.all()) {
+    thread.heard.delete(id);
+    thread.head.update({ heardFloor: laterId(id, thread.head.value.heardFloor) });
+  }
 }
 
 /** Someone acted in the thread, so whatever was wrong with it may have been mended. */

@@ -1,5 +1,5 @@
 /** Plain messages, and second thoughts about them. The Gateway may bring any of these more than once. */
-import { compareIds, laterId } from "../discord/requests.ts";
+import { CODE, compareIds, type DiscordResult, laterId } from "../discord/requests.ts";
 import { notices, pinging } from "../render/notices.ts";
 import { renderSettled } from "../render/receipt.ts";
 import { accept, putUnsubmitted } from "./inbox.ts";
@@ -8,6 +8,9 @@ import { receiptKey } from "./receipts.ts";
 import { say } from "./say.ts";
 import type { Change, Letter, ThreadState } from "./state.ts";
 import { orderStop } from "./stop.ts";
+import * as v from "valibot";
+import { allAttachments, messageSchema } from "../discord/message.ts";
+import { editedAt as editTime, isEmpty, textOf } from "../gateway/sift.ts";
 
 /** A repeat is known by its id among this many. Anything older than all of them is a repeat too. */
 export const HEARD_KEPT = 200;
@@ -53,6 +56,33 @@ function onSaid(thread: ThreadState, { letter, editedAt, opens, isWithheld }: Ex
   accept(thread, letter, null);
 }
 
+/** If Discord will not show the message, it goes as it is, and the failure of an old link is told. */
+export function onRefetched(thread: ThreadState, id: string, result: DiscordResult): void {
+  const message = thread.inbox.get(id);
+  if (!message) return;
+  const parsed = result.kind === "ok" ? v.safeParse(messageSchema, result.json) : null;
+  const fetched = parsed?.success && !isEmpty(parsed.output) ? parsed.output : null;
+  const fresh = fetched ? allAttachments(fetched, true) : [];
+  const files = (message.attached?.files ?? []).map((file) => ({
+    ...file,
+    url: fresh.find((each) => each.id === file.id)?.url ?? file.url,
+  }));
+  thread.inbox.put(id, {
+    ...message,
+    attached: message.attached && { ...message.attached, files },
+    fetchedAt: thread.now,
+  });
+
+  if (result.kind === "refused" && result.code === CODE.unknownMessage)
+    return onChanged(thread, id, 0, { kind: "delete" });
+  if (!fetched || message.plainIn === undefined) return;
+  const bot = { id: fetched.mentions.find((user) => user.bot)?.id ?? "", roleIds: [] };
+  // A forum post's title is the first paragraph of its first message.
+  const title = id === message.plainIn ? (message.text.split("\n\n")[0] ?? null) : null;
+  const left = files.filter((file) => fresh.some((each) => each.id === file.id));
+  onChanged(thread, id, editTime(fetched), { kind: "edit", text: textOf(fetched, bot, title), files: left });
+}
+
 function remember(thread: ThreadState, { id, author }: Letter, editedAt: number): void {
   thread.heard.put(id, { id, editedAt, authorId: author.id, wasRead: false });
   thread.head.update({ heardAt: thread.now });
@@ -73,7 +103,12 @@ function onChanged(thread: ThreadState, id: string, at: number, change: Change):
   thread.heard.put(id, { ...heard, editedAt });
   const message = thread.inbox.get(id);
   if (!message) {
-    if (heard.wasRead) say(thread, pinging(heard.authorId, notices.tooLate(change.kind, id)));
+    const notice = heard.wasRead ? notices.tooLate(change.kind, id) : change.kind === "edit" && notices.editUnseen(id);
+    const body = notice && pinging(heard.authorId, notice);
+    // Many messages can be deleted at once.
+    const isTold =
+      change.kind === "delete" && thread.outbox.all().some((post) => body && post.body.content === body.content);
+    if (body && !isTold) say(thread, body);
   } else if (message.state.kind === "submitted") {
     thread.inbox.put(id, { ...message, change });
     orderStop(thread, "recall");

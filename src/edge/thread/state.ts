@@ -86,12 +86,15 @@ export type Change =
 /** A row of the inbox. It stays while it is unread or its author can still send it again. */
 export interface Message extends Letter {
   readonly seq: number;
+  /** For a plain message that was fetched late, `storedAt` is when it was written. */
   readonly storedAt: number;
+  readonly cameAt: number;
   /** It was submitted before, to a driver that is gone. */
   readonly again: boolean;
   /** Tells pi who wrote it, once several people have spoken. */
   readonly byline?: string | undefined;
-  readonly linksFetchedAt?: number;
+  /** When it was last fetched from Discord. */
+  readonly fetchedAt?: number;
   /** Made while it was submitted. It counts if the worker gives the message back unread. */
   readonly change?: Change | undefined;
   readonly state: MessageState;
