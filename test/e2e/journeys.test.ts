@@ -1,12 +1,37 @@
 // Whole journeys, judged by the thread as a person reads it.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { latestWords } from "../support/basics.ts";
+import { latestWords, PNG } from "../support/basics.ts";
+import { tiller } from "../support/program.ts";
+import { makeRepo } from "../support/repo.ts";
 import { useSystem } from "../support/system.ts";
 
 const system = await useSystem({ isPublic: false, settings: { TILLER_PING_AFTER: "0" } });
 const { world, gateway } = system.discord;
 await gateway.connected();
+const repo = makeRepo(system.folder, { "sum.js": "export const sum = (a, b) => a - b;\n" });
+
+test("paste a screenshot of an error, get a fix, read the diff, and have it committed", async () => {
+  const turns = [
+    { tools: [{ name: "edit", args: { path: "sum.js", edits: [{ oldText: "a - b", newText: "a + b" }] } }] },
+    { text: "It subtracted. Fixed." },
+  ];
+  system.script = () => turns.shift();
+  const thread = await system.general.mention("why?", { files: [{ name: "error.png", bytes: PNG }] });
+  await thread.rests(/> Done in/);
+  assert.match(system.requests[0].raw, /data:image\/png;base64/);
+  await thread.land(await thread.diff(), "Commit", "Make sum add");
+  assert.equal(repo.git("show", "--format=%s", "--name-only"), "Make sum add\n\nsum.js");
+  await thread.readsAs([
+    /^pi: \*\*Done\*\* in .*\n✓ edit `sum\.js`/,
+    "pi: It subtracted. Fixed.",
+    /^pi: <@\d+> Done in /,
+    "pi: **you**\n> /diff\n-# ✓ Done",
+    "pi: **1 file changed** +1 −1\n-# on `main`\n`sum.js` +1 −1",
+    /^pi: \*\*you\*\*\n> Commit: Make sum add\n-# ✓ Committed 1 file as `\w+`$/,
+  ]);
+});
+
 
 test("start a task, correct it a second later, and again in the middle of a tool", async () => {
   const command = system.longCommand("build");
@@ -38,6 +63,27 @@ test("start a task, correct it a second later, and again in the middle of a tool
   ]);
 });
 
+test("run three tasks in one repository at once, and land two", async () => {
+  const commands = ["one", "two", "three"].map((name) => ({ name, ...system.longCommand(name) }));
+  const threads = await Promise.all(
+    commands.map(({ name, prompt }) => system.general.open(`${prompt}; echo ${name} > ${name}.txt`, { worktree: true })),
+  );
+  await Promise.all(commands.map((command) => command.started()));
+  await Promise.all(commands.map((command) => command.finish()));
+  await Promise.all(threads.map((thread) => thread.rests(/> Done in/)));
+  await Promise.all(
+    threads.slice(0, 2).map(async (thread) => {
+      const summary = await thread.diff();
+      assert.match(summary.content, /^\*\*1 file changed/);
+      await thread.land(summary, "Commit", "A task");
+      assert.equal(await thread.land(summary, "Merge"), "✓ Merged into `main`");
+    }),
+  );
+  assert.equal(repo.git("ls-files"), "one.txt\nsum.js\ntwo.txt");
+  assert.equal(repo.git("status", "--short"), "");
+  assert.match((await threads[2].diff()).content, /^\*\*1 file changed[^]*`three\.txt` new/);
+});
+
 test("start a long task, walk away, and be pinged only when it ends", async () => {
   const command = system.longCommand("migrate");
   const turns = [
@@ -66,4 +112,22 @@ test("start a long task, walk away, and be pinged only when it ends", async () =
     thread.channel.messages.map(({ pinged }) => pinged.join()),
     ["", "", "", "", "", `<@${world.owner.id}>`],
   );
+});
+
+test("close the laptop, send two more messages, open it next morning, and go on in the terminal", async () => {
+  const thread = await system.general.mention("plan the release");
+  await thread.rests(/> Done in/);
+  await system.worker.stop();
+  const evening = ["bump the version", "and write the notes"].map((text) => thread.write(text));
+  await thread.shows(/Waiting for .*laptop.* to connect/);
+  for (const message of evening) await thread.wears(message, "⏳");
+
+  await system.startWorker();
+  for (const message of evening) await thread.wears(message, "✅");
+  await thread.rests(/^Read: .*and write the notes/);
+  const terminal = tiller(["open", thread.id, "--", "-p", "ship it"], { ...system.env, TILLER_HOME: system.home });
+  assert.equal(await terminal.ended, 0);
+  assert.match(terminal.output, /Read: ship it/);
+  assert.deepEqual(system.modelSaw(), ["plan the release", "bump the version", "and write the notes", "ship it"]);
+  await thread.shows(/back from the terminal/);
 });

@@ -87,7 +87,11 @@ export class ModelDiscord {
         message?.reactions[request.body.content ? "add" : "delete"](request.emoji);
         return message ? ok(undefined) : refused(404, CODE.unknownMessage);
       }
-      case "gateway":
+      case "message": {
+ const json = this.messages.find(({ id }) => id === request.messageId)?.json;
+ return json ? ok(json) : refused(404, CODE.unknownMessage);
+}
+case "gateway":
         return ok({ url: "ws://gateway", session_start_limit: { remaining: 1_000, reset_after: 0 } });
       case "open-dm":
         return ok({ id: "7" });

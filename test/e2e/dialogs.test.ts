@@ -1,0 +1,156 @@
+// pi's questions as components, and the three that pi-tiller asks itself: approvals, the spend cap and trust.
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { latestWords, obliging } from "../support/basics.ts";
+import { writeFiles } from "../support/repo.ts";
+import { buttonsOf } from "../support/story.ts";
+import { useSystem } from "../support/system.ts";
+
+const ASKING = `export default (pi) => {
+  const command = (name, ask) => pi.registerCommand(name, { handler: async (_, { ui }) => ui.notify("Got " + await ask(ui)) });
+  command("sure", (ui) => ui.confirm("Are you sure?", ""));
+  command("many", (ui) => ui.select("Which one?", Array.from({ length: 60 }, (_, n) => "choice " + n)));
+  command("screen", (ui) => ui.custom(() => ({})));
+};`;
+const OWN = `export default (pi) => pi.on("input", ({ text }) => ({ action: "transform", text: text + " (extended)" }));`;
+
+const friend = { id: "42", username: "friend" };
+const stranger = { id: "43", username: "stranger" };
+const system = await useSystem({
+  settings: { TILLER_ALLOW_USERS: friend.id },
+  projectsIn({ root, agentDir, model }) {
+    model.configure(agentDir, { cost: { input: 1, output: 0, cacheRead: 0, cacheWrite: 0 } });
+    writeFiles(agentDir, { "extensions/asking.js": ASKING });
+    writeFiles(root, { "foreign/.pi/extensions/own.js": OWN });
+    return [
+      {},
+      { name: "careful", approvals: true },
+      { name: "hasty", approvals: true, approvalMinutes: 0.002 },
+      { folder: join(root, "foreign") },
+    ];
+  },
+});
+const exists = (name) => existsSync(join(system.folder, name));
+
+async function asked() {
+  const thread = system.newThread();
+  await thread.run("sure");
+  return [thread, await thread.shows(/Are you sure/)];
+}
+
+test("a question outlives an edge restart, only allowed people answer, and the first answer wins", async () => {
+  const [thread, question] = await asked();
+  await system.restartEdge();
+  assert.match((await thread.press(question, "Yes", stranger)).original.content, /^You are not allowed/);
+  const { client, world } = system.discord;
+  const late = client.button(world.owner, question, "Yes");
+  await thread.press(question, "No", friend);
+  assert.match((await client.send(late)).original.content, /^(friend has already answered|That question is over)/);
+  await thread.shows(/Got false/);
+  await thread.becomes(question, /\n-# ✓ No · friend$/);
+  assert.deepEqual(buttonsOf(question), []);
+});
+
+test("a menu of 60 choices has pages", async () => {
+  const thread = system.newThread();
+  await thread.run("many");
+  const question = await thread.shows(/Which one/);
+  for (const first of ["choice 25", "choice 50"]) {
+    await thread.press(question, "Next");
+    await thread.until(() => buttonsOf(question).includes(first));
+  }
+  await thread.press(question, "choice 59");
+  await thread.shows(/Got choice 59/);
+});
+
+for (const [cause, close, ending] of [
+  ["Stop", (thread) => thread.command("stop"), /✕ Closed by Stop$/],
+  ["a dead worker", () => system.killWorker(), /✕ Closed: the worker stopped$/],
+]) {
+  test(`${cause} closes a question visibly, and a late press is told so`, async () => {
+    const [thread, question] = await asked();
+    const { client, world } = system.discord;
+    const late = client.button(world.owner, question, "Yes");
+    await close(thread);
+    await thread.becomes(question, ending);
+    assert.match((await client.send(late)).original.content, /^That question is over/);
+    assert.equal(await thread.ask("next"), "Read: next");
+  });
+}
+
+test("a screen that only a terminal can show is said to be closed", async () => {
+  const thread = system.newThread();
+  await thread.run("screen");
+  await thread.shows(/only pi's terminal can show/);
+  await thread.shows(/Got undefined/);
+});
+
+test("approvals: deny with a reason, allow once, and allow for the thread", async () => {
+  const thread = await system.general.open("$ touch denied", { project: "careful" });
+  const first = await thread.shows(/\*\*May pi use\*\* `bash`\*\*\?\*\*\n```\ntouch denied\n```/);
+  await thread.fillIn(await thread.press(first, "Deny"), "not that file");
+  await thread.rests(/^Output: The user denied this\. Their reason: not that file/);
+
+  for (const [name, label] of [["once", "Allow once"], ["always", "Allow for this thread"]]) {
+    await thread.say(`$ touch ${name}; echo ${name}`);
+    const question = await thread.shows(new RegExp(`May pi use[^]*touch ${name}`));
+    assert.ok(!exists(name));
+    await thread.press(question, label);
+    await thread.rests(new RegExp(`^Output: ${name}`));
+  }
+  await thread.ask("$ touch unasked");
+  assert.deepEqual(["denied", "once", "always", "unasked"].map(exists), [false, true, true, true]);
+  assert.equal(thread.count(/May pi use/), 3);
+});
+
+test("approvals: a long write is shown whole in a file, and hidden characters are spelled out", async () => {
+  const content = `${"line\n".repeat(500)}last\u202e`;
+  system.script = (request) =>
+    latestWords(request).length > 0 ? { tools: [{ name: "write", args: { path: "long", content } }] } : obliging(request);
+  const thread = await system.general.open("write it", { project: "careful" });
+  const question = await thread.shows(/May pi use[^]*only the start/);
+  assert.match(Buffer.from(question.files[0].bytes).toString(), /^"long"\n(\+ line\n){500}\+ last\\u\{202e\}$/);
+  await thread.command("stop");
+  await thread.becomes(question, /Closed by Stop/);
+  assert.ok(!exists("long"));
+});
+
+test("approvals: no answer means no", async () => {
+  const thread = await system.general.open("$ touch unanswered", { project: "hasty" });
+  await thread.rests(/✕ Denied: no answer came in time/);
+  assert.ok(!exists("unanswered"));
+});
+
+test("at the spend cap the run pauses between turns, and goes on or stops as it is told", async () => {
+  const thread = await system.general.open("hello", { project: "My App (v2)" });
+  await thread.rests(/^Read: hello/);
+  assert.match(await thread.outcome("cap", { dollars: 0.1 }), /^✓ The cap is \$0\.10/);
+  let turns = 0;
+  system.script = () => ({ tokens: 60_000, tools: [{ name: "bash", args: { command: `echo ${++turns}` } }] });
+  await thread.say("go on for ever");
+  const first = await thread.shows(/paused at its spend cap.*spent \$0\.12/);
+  assert.equal(turns, 2);
+  await thread.press(first, "Go on");
+  await thread.press(await thread.shows(/paused at its spend cap.*spent \$0\.24/), "Stop here");
+  await thread.rests(/✓ Stop here/);
+  assert.equal(turns, 4);
+  assert.match(await thread.status(), /Cost: \$0\.24 of a \$0\.22 cap/);
+});
+
+test("a project's own extensions load only once the owner trusts it, which pi remembers", async () => {
+  const wary = await system.general.open("one", { project: "foreign" });
+  await wary.press(await wary.shows(/\*\*Trust foreign\?\*\*/), "Not now");
+  await wary.rests(/^Read: one$/);
+
+  const thread = await system.general.open("two", { project: "foreign" });
+  const question = await thread.shows(/\*\*Trust foreign\?\*\*/);
+  assert.match((await thread.press(question, "Trust", friend)).original.content, /^Only the bot's owner/);
+  await thread.press(question, "Trust");
+  await thread.rests(/^Read: two \(extended\)$/);
+
+  const later = await system.general.open("three", { project: "foreign" });
+  await later.rests(/^Read: three \(extended\)$/);
+  assert.equal(later.count(/Trust/), 0);
+});

@@ -1,0 +1,134 @@
+// Projects, worktrees, and landing the work, with real git.
+import assert from "node:assert/strict";
+import { existsSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { openHome } from "../../src/host/home.ts";
+import { cleanUpWorktrees } from "../../src/worker/git/worktree.ts";
+import { makeRepo, repoAt, writeFiles } from "../support/repo.ts";
+import { buttonsOf, Story } from "../support/story.ts";
+import { useSystem } from "../support/system.ts";
+
+const repos = {};
+const system = await useSystem({
+  projectsIn({ root, folder }) {
+    repos.app = makeRepo(folder);
+    for (const name of ["shared", "split"]) repos[name] = makeRepo(join(root, name), { "a.txt": "a\n", "b.txt": "b\n" });
+    writeFiles(root, { "notes/todo.txt": "" });
+    return [{}, { folder: join(root, "shared") }, { folder: join(root, "split"), worktree: true }, { folder: join(root, "notes") }];
+  },
+});
+const { world } = system.discord;
+const newChannel = () => new Story(system, world.addChannel("another"));
+const worktreeOf = (thread) => repoAt(join(system.home, "worktrees", thread.id));
+
+async function worked(project, command, more) {
+  const thread = await newChannel().open(`$ ${command}`, { project, ...more });
+  await thread.rests(/^Output: /);
+  return thread;
+}
+
+test("a project is picked by name, and its channel remembers it", async () => {
+  const channel = newChannel();
+  const [{ name, value }] = await channel.suggestions("pi", "project", "not");
+  assert.equal(name, "notes");
+  for (const more of [{ project: value }, {}]) await (await channel.open("$ ls", more)).rests(/^Output: todo\.txt/);
+  await (await newChannel().open("$ ls")).rests(/^Output: README\.md/);
+});
+
+test("what is typed for a project is never a path", async () => {
+  for (const project of ["../notes", system.root, "$(touch x)"]) {
+    const { original } = await newChannel().command("pi", { prompt: "my words", project });
+    assert.match(original.content, /^No one project is called[^]*> my words/);
+  }
+});
+
+test("a second thread in a busy folder is told so", async () => {
+  const build = system.longCommand("crowd");
+  const first = await newChannel().open(build.prompt);
+  await build.started();
+  await (await newChannel().open("me too")).rests(new RegExp(`<#${first.id}> is working in the same folder`));
+  await build.finish();
+  await first.rests(/^Output/);
+});
+
+test("two threads with worktrees do not see each other's edits", async () => {
+  const one = await worked("My App (v2)", "echo one > README.md", { worktree: true });
+  const two = await worked("My App (v2)", "cat README.md", { worktree: true });
+  assert.equal(two.count(/^Output: hello/), 1);
+  assert.deepEqual([worktreeOf(one), repos.app].map((repo) => repo.read("README.md")), ["one\n", "hello\n"]);
+  assert.match(await one.status(), new RegExp(`Branch: \`tiller/${one.id}\`, in its own worktree`));
+});
+
+test("in a shared folder, Commit takes the thread's files and leaves the user's, staged or not", async () => {
+  const repo = repos.shared;
+  repo.write("a.txt", "mine\n");
+  repo.write("staged.txt", "mine too\n");
+  repo.git("add", "staged.txt");
+  const thread = await worked("shared", "echo more >> b.txt; echo new > './-n *.txt'");
+  const summary = await thread.diff();
+  assert.match(summary.content, /^\*\*4 files changed\*\* \+4 −1\n-# on `main`\n`-n \*\.txt` new \+1\n`b\.txt` \+1\n`a\.txt` \+1 −1 †/);
+  assert.match(Buffer.from(summary.files[0].bytes).toString(), /^\+new$/m);
+  assert.deepEqual(buttonsOf(summary), ["Commit"]);
+
+  assert.match(await thread.land(summary, "Commit", "--amend $(id)"), /^✓ Committed 2 files .*Left alone: 2 files/);
+  assert.equal(repo.git("log", "--format=%s"), "--amend $(id)\nFirst");
+  assert.equal(repo.git("status", "--short"), " M a.txt\nA  staged.txt");
+});
+
+test("a thread's branch is committed, pushed and merged, around the user's uncommitted work", async () => {
+  const repo = repos.split;
+  const remote = join(system.root, "remote.git");
+  repo.git("init", "-q", "--bare", remote);
+  repo.git("remote", "add", "origin", remote);
+  const thread = await worked("split", "echo pi > c.txt");
+  const summary = await thread.diff();
+  assert.match(await thread.land(summary, "Merge"), /^⚠.*Press Commit first/);
+  assert.match(await thread.land(summary, "Commit", "Add c"), /^✓ Committed 1 file/);
+  assert.equal(await thread.land(summary, "Push"), `✓ Pushed \`tiller/${thread.id}\` to \`origin\``);
+  assert.equal(repoAt(remote).git("show", `tiller/${thread.id}:c.txt`), "pi");
+
+  repo.write("c.txt", "in the way\n");
+  assert.match(await thread.land(summary, "Merge"), /^⚠.*work may be in the way/);
+  assert.equal(repo.read("c.txt"), "in the way\n");
+  repo.git("add", "c.txt");
+  repo.git("mv", "c.txt", "mine.txt");
+  assert.equal(await thread.land(summary, "Merge"), "✓ Merged into `main`");
+  assert.deepEqual(["c.txt", "mine.txt"].map(repo.read), ["pi\n", "in the way\n"]);
+  repo.git("commit", "-qm", "Mine");
+});
+
+test("a conflict is handed to pi in its worktree, and the user's folder never sees it", async () => {
+  const repo = repos.split;
+  const thread = await worked("split", "echo theirs > a.txt; git commit -qam Theirs");
+  repo.commit({ "a.txt": "ours\n" });
+  const turns = [{ tools: [{ name: "bash", args: { command: "echo both > a.txt; git commit -qam Both" } }] }, { text: "Resolved." }];
+  system.script = () => turns.shift();
+  const summary = await thread.diff();
+  assert.match(await thread.land(summary, "Merge"), /^✓ Not merged yet/);
+  await thread.rests(/^Resolved/);
+  assert.match(thread.read.at(-1), /conflict[^]*a\.txt/i);
+  assert.equal(repo.read("a.txt"), "ours\n");
+  assert.equal(await thread.land(summary, "Merge"), "✓ Merged into `main`");
+  assert.equal(repo.read("a.txt"), "both\n");
+});
+
+test("a folder that is no repository works, and says why it has no diff or worktree", async () => {
+  const thread = await worked("notes", "touch made", { worktree: true });
+  await thread.shows(/⚠.*worktree/);
+  assert.ok(existsSync(join(system.root, "notes", "made")));
+  assert.match(await thread.outcome("diff"), /^⚠.*not a git repository/);
+});
+
+test("clean-up removes only an old worktree that holds nothing, and its thread goes on", async () => {
+  const commands = ["true", "touch uncommitted", "git commit -q --allow-empty -m Unmerged", "touch .env", "true"];
+  repos.split.write(".git/info/exclude", ".env\n");
+  const threads = [];
+  for (const command of commands) threads.push(await worked("split", command));
+  for (const { id } of threads.slice(0, -1)) utimesSync(join(system.home, "threads", `${id}.json`), 1, 1);
+  await system.worker.stop();
+  await cleanUpWorktrees(openHome(system.home), () => false);
+  assert.deepEqual(threads.map((thread) => existsSync(worktreeOf(thread).folder)), [false, true, true, true, true]);
+  await system.startWorker();
+  assert.equal(await threads[0].ask("$ cat b.txt"), "Output: b");
+});
