@@ -53,7 +53,12 @@ test("tiller open alone lists the threads, and a wrong one is explained", async 
 
 test("/resume opens a thread on a copy of a terminal's session", async () => {
   const pi = `${ROOT}/node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js`;
-  await execa(process.execPath, [pi, "-p", "begun at the desk"], { cwd: system.folder, env: system.env, extendEnv: false, stdin: "ignore" });
+  await execa(process.execPath, [pi, "-p", "begun at the desk"], {
+    cwd: system.folder,
+    env: system.env,
+    extendEnv: false,
+    stdin: "ignore",
+  });
   const { file } = system.hooks.seen.at(-1);
   const original = readFileSync(file, "utf8");
 

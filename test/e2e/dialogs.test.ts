@@ -93,7 +93,10 @@ test("approvals: deny with a reason, allow once, and allow for the thread", asyn
   await thread.fillIn(await thread.press(first, "Deny"), "not that file");
   await thread.rests(/^Output: The user denied this\. Their reason: not that file/);
 
-  for (const [name, label] of [["once", "Allow once"], ["always", "Allow for this thread"]]) {
+  for (const [name, label] of [
+    ["once", "Allow once"],
+    ["always", "Allow for this thread"],
+  ]) {
     await thread.say(`$ touch ${name}; echo ${name}`);
     const question = await thread.shows(new RegExp(`May pi use[^]*touch ${name}`));
     assert.ok(!exists(name));
@@ -108,7 +111,9 @@ test("approvals: deny with a reason, allow once, and allow for the thread", asyn
 test("approvals: a long write is shown whole in a file, and hidden characters are spelled out", async () => {
   const content = `${"line\n".repeat(500)}last\u202e`;
   system.script = (request) =>
-    latestWords(request).length > 0 ? { tools: [{ name: "write", args: { path: "long", content } }] } : obliging(request);
+    latestWords(request).length > 0
+      ? { tools: [{ name: "write", args: { path: "long", content } }] }
+      : obliging(request);
   const thread = await system.general.open("write it", { project: "careful" });
   const question = await thread.shows(/May pi use[^]*only the start/);
   assert.match(Buffer.from(question.files[0].bytes).toString(), /^"long"\n(\+ line\n){500}\+ last\\u\{202e\}$/);

@@ -13,9 +13,15 @@ const repos = {};
 const system = await useSystem({
   projectsIn({ root, folder }) {
     repos.app = makeRepo(folder);
-    for (const name of ["shared", "split"]) repos[name] = makeRepo(join(root, name), { "a.txt": "a\n", "b.txt": "b\n" });
+    for (const name of ["shared", "split"])
+      repos[name] = makeRepo(join(root, name), { "a.txt": "a\n", "b.txt": "b\n" });
     writeFiles(root, { "notes/todo.txt": "" });
-    return [{}, { folder: join(root, "shared") }, { folder: join(root, "split"), worktree: true }, { folder: join(root, "notes") }];
+    return [
+      {},
+      { folder: join(root, "shared") },
+      { folder: join(root, "split"), worktree: true },
+      { folder: join(root, "notes") },
+    ];
   },
 });
 const { world } = system.discord;
@@ -56,7 +62,10 @@ test("two threads with worktrees do not see each other's edits", async () => {
   const one = await worked("My App (v2)", "echo one > README.md", { worktree: true });
   const two = await worked("My App (v2)", "cat README.md", { worktree: true });
   assert.equal(two.count(/^Output: hello/), 1);
-  assert.deepEqual([worktreeOf(one), repos.app].map((repo) => repo.read("README.md")), ["one\n", "hello\n"]);
+  assert.deepEqual(
+    [worktreeOf(one), repos.app].map((repo) => repo.read("README.md")),
+    ["one\n", "hello\n"],
+  );
   assert.match(await one.status(), new RegExp(`Branch: \`tiller/${one.id}\`, in its own worktree`));
 });
 
@@ -67,7 +76,10 @@ test("in a shared folder, Commit takes the thread's files and leaves the user's,
   repo.git("add", "staged.txt");
   const thread = await worked("shared", "echo more >> b.txt; echo new > './-n *.txt'");
   const summary = await thread.diff();
-  assert.match(summary.content, /^\*\*4 files changed\*\* \+4 −1\n-# on `main`\n`-n \*\.txt` new \+1\n`b\.txt` \+1\n`a\.txt` \+1 −1 †/);
+  assert.match(
+    summary.content,
+    /^\*\*4 files changed\*\* \+4 −1\n-# on `main`\n`-n \*\.txt` new \+1\n`b\.txt` \+1\n`a\.txt` \+1 −1 †/,
+  );
   assert.match(Buffer.from(summary.files[0].bytes).toString(), /^\+new$/m);
   assert.deepEqual(buttonsOf(summary), ["Commit"]);
 
@@ -102,7 +114,10 @@ test("a conflict is handed to pi in its worktree, and the user's folder never se
   const repo = repos.split;
   const thread = await worked("split", "echo theirs > a.txt; git commit -qam Theirs");
   repo.commit({ "a.txt": "ours\n" });
-  const turns = [{ tools: [{ name: "bash", args: { command: "echo both > a.txt; git commit -qam Both" } }] }, { text: "Resolved." }];
+  const turns = [
+    { tools: [{ name: "bash", args: { command: "echo both > a.txt; git commit -qam Both" } }] },
+    { text: "Resolved." },
+  ];
   system.script = () => turns.shift();
   const summary = await thread.diff();
   assert.match(await thread.land(summary, "Merge"), /^✓ Not merged yet/);
@@ -128,7 +143,10 @@ test("clean-up removes only an old worktree that holds nothing, and its thread g
   for (const { id } of threads.slice(0, -1)) utimesSync(join(system.home, "threads", `${id}.json`), 1, 1);
   await system.worker.stop();
   await cleanUpWorktrees(openHome(system.home), () => false);
-  assert.deepEqual(threads.map((thread) => existsSync(worktreeOf(thread).folder)), [false, true, true, true, true]);
+  assert.deepEqual(
+    threads.map((thread) => existsSync(worktreeOf(thread).folder)),
+    [false, true, true, true, true],
+  );
   await system.startWorker();
   assert.equal(await threads[0].ask("$ cat b.txt"), "Output: b");
 });

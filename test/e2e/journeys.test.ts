@@ -32,7 +32,6 @@ test("paste a screenshot of an error, get a fix, read the diff, and have it comm
   ]);
 });
 
-
 test("start a task, correct it a second later, and again in the middle of a tool", async () => {
   const command = system.longCommand("build");
   const turns = [
@@ -66,7 +65,9 @@ test("start a task, correct it a second later, and again in the middle of a tool
 test("run three tasks in one repository at once, and land two", async () => {
   const commands = ["one", "two", "three"].map((name) => ({ name, ...system.longCommand(name) }));
   const threads = await Promise.all(
-    commands.map(({ name, prompt }) => system.general.open(`${prompt}; echo ${name} > ${name}.txt`, { worktree: true })),
+    commands.map(({ name, prompt }) =>
+      system.general.open(`${prompt}; echo ${name} > ${name}.txt`, { worktree: true }),
+    ),
   );
   await Promise.all(commands.map((command) => command.started()));
   await Promise.all(commands.map((command) => command.finish()));

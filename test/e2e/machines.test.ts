@@ -75,7 +75,10 @@ test("a thread stays on its machine while that is off, and a machine may narrow 
   const channel = new Story(system, world.addChannel("desk"));
   const thread = await channel.open("hello", { project: "desk-project" });
   await thread.rests(/^Read: hello/);
-  assert.deepEqual((await channel.suggestions("pi", "project", "", friend)).map(({ value }) => value), ["My App (v2)@laptop"]);
+  assert.deepEqual(
+    (await channel.suggestions("pi", "project", "", friend)).map(({ value }) => value),
+    ["My App (v2)@laptop"],
+  );
   await thread.becomes((await thread.command("pi", { prompt: "$ ls" }, friend)).original, /does not admit/);
 
   await desk.ctrlC();

@@ -45,7 +45,10 @@ test("typing finds any of 300 models, and the choice is the thread's alone", asy
   assert.equal(found.value, "scripted/m298");
 
   assert.match(await thread.outcome("model", { name: found.value }), /^✓ This thread uses Model 298 x/);
-  assert.deepEqual((await thread.suggestions("thinking", "level", "hi")).map(({ value }) => value), ["high"]);
+  assert.deepEqual(
+    (await thread.suggestions("thinking", "level", "hi")).map(({ value }) => value),
+    ["high"],
+  );
   assert.match(await thread.outcome("thinking", { level: "HIGH" }), /with thinking high$/);
   await thread.ask("again");
   assert.deepEqual([lastRequest().model, lastRequest().reasoning_effort], ["m298", "high"]);
@@ -146,7 +149,8 @@ test("/run reaches each of 150 skills and a template, through one command", asyn
 
 test("a prompt that starts with a slash is plain text", async () => {
   const thread = system.newThread();
-  for (const text of ["/etc/hosts is wrong", "/review is broken"]) assert.equal(await thread.ask(text), `Read: ${text}`);
+  for (const text of ["/etc/hosts is wrong", "/review is broken"])
+    assert.equal(await thread.ask(text), `Read: ${text}`);
 });
 
 test("the project's context file reaches the model, and /status describes the thread", async () => {

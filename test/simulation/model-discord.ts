@@ -88,10 +88,10 @@ export class ModelDiscord {
         return message ? ok(undefined) : refused(404, CODE.unknownMessage);
       }
       case "message": {
- const json = this.messages.find(({ id }) => id === request.messageId)?.json;
- return json ? ok(json) : refused(404, CODE.unknownMessage);
-}
-case "gateway":
+        const json = this.messages.find(({ id }) => id === request.messageId)?.json;
+        return json ? ok(json) : refused(404, CODE.unknownMessage);
+      }
+      case "gateway":
         return ok({ url: "ws://gateway", session_start_limit: { remaining: 1_000, reset_after: 0 } });
       case "open-dm":
         return ok({ id: "7" });

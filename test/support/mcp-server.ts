@@ -2,9 +2,19 @@
 import { createInterface } from "node:readline";
 
 const results = {
-  initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "shout", version: "1" } }),
+  initialize: ({ protocolVersion }) => ({
+    protocolVersion,
+    capabilities: { tools: {} },
+    serverInfo: { name: "shout", version: "1" },
+  }),
   "tools/list": () => ({
-    tools: [{ name: "shout", description: "Shouts", inputSchema: { type: "object", properties: { text: { type: "string" } } } }],
+    tools: [
+      {
+        name: "shout",
+        description: "Shouts",
+        inputSchema: { type: "object", properties: { text: { type: "string" } } },
+      },
+    ],
   }),
   "tools/call": (call) => ({ content: [{ type: "text", text: call.arguments.text.toUpperCase() }] }),
 };

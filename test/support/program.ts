@@ -10,7 +10,7 @@ export const ROOT = join(import.meta.dirname, "..", "..");
 /** Runs `tiller` in a process group of its own, as a terminal would. */
 export function tiller(args, env, { input = "", cwd } = {}) {
   const child = spawn(process.execPath, [join(ROOT, "bin", "tiller.js"), ...args], { env, detached: true, cwd });
- child.stdin.end(input);
+  child.stdin.end(input);
   const watch = new Watch();
   const program = {
     pid: child.pid,

@@ -33,35 +33,35 @@ export class Story {
   }
 
   /** Uses /diff, and gives its summary. */
-async diff() {
-  const { original } = await this.command("diff");
-  await this.settled(original);
-  const { messages } = this.channel;
-  const isSummary = ({ content }) => /^\*\*(No changes|\d+ files? changed)/.test(content);
-  return this.until(() => messages.slice(messages.indexOf(original)).find(isSummary));
-}
+  async diff() {
+    const { original } = await this.command("diff");
+    await this.settled(original);
+    const { messages } = this.channel;
+    const isSummary = ({ content }) => /^\*\*(No changes|\d+ files? changed)/.test(content);
+    return this.until(() => messages.slice(messages.indexOf(original)).find(isSummary));
+  }
 
-/** Presses a button under a diff, and gives the last line of its receipt. */
-async land(summary, label, text) {
-  const pressed = await this.press(summary, label);
-  return this.settled((text === undefined ? pressed : await this.fillIn(pressed, text)).original);
-}
+  /** Presses a button under a diff, and gives the last line of its receipt. */
+  async land(summary, label, text) {
+    const pressed = await this.press(summary, label);
+    return this.settled((text === undefined ? pressed : await this.fillIn(pressed, text)).original);
+  }
 
-/** Sends a message, and gives pi's next answer. */
-async ask(prompt) {
-  const { messages } = this.channel;
-  const receipt = await this.say(prompt);
-  const isAnswer = ({ content, edits }) => edits === 0 && /^(Read|Output): /.test(content);
-  const answer = await this.until(() => messages.slice(messages.indexOf(receipt)).find(isAnswer));
-  await this.rests(/./);
-  return answer.content;
-}
+  /** Sends a message, and gives pi's next answer. */
+  async ask(prompt) {
+    const { messages } = this.channel;
+    const receipt = await this.say(prompt);
+    const isAnswer = ({ content, edits }) => edits === 0 && /^(Read|Output): /.test(content);
+    const answer = await this.until(() => messages.slice(messages.indexOf(receipt)).find(isAnswer));
+    await this.rests(/./);
+    return answer.content;
+  }
 
-async status() {
-  return (await this.command("status")).original.content;
-}
+  async status() {
+    return (await this.command("status")).original.content;
+  }
 
-async suggestions(name, focused, typed, user = this.stage.discord.world.owner) {
+  async suggestions(name, focused, typed, user = this.stage.discord.world.owner) {
     const { client } = this.stage.discord;
     return (await client.send(client.autocomplete(user, this.channel, name, focused, { [focused]: typed }))).callback
       .data.choices;
