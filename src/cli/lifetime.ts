@@ -3,16 +3,28 @@ import { SetupError } from "../protocol/settings.ts";
 
 export type Defer = (stop: () => unknown) => void;
 
-/** `start` resolves when all is up, with a promise of the fault that would end it. */
-export async function runUntilEnded(start: (defer: Defer) => Promise<{ fault: Promise<SetupError> }>): Promise<void> {
+export interface Running {
+  /** What would end it. */
+  readonly fault: Promise<SetupError>;
+  /** Lets the work in hand end. */
+  readonly drain?: () => Promise<void>;
+}
+
+function signalled(...signals: NodeJS.Signals[]): Promise<void> {
+  return new Promise((resolve) => signals.forEach((signal) => process.on(signal, () => resolve())));
+}
+
+/** `start` resolves when all is up. SIGTERM drains first; Ctrl-C and a closed terminal do not. */
+export async function runUntilEnded(start: (defer: Defer) => Promise<Running>): Promise<void> {
   const stops: (() => unknown)[] = [];
-  const signalled = new Promise<void>((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve());
-  });
+  let running: Running | undefined;
   let exitCode = 0;
   try {
-    const running = start((stop) => stops.push(stop)).then(async ({ fault }) => Promise.reject(await fault));
-    await Promise.race([running, signalled]);
+    await Promise.race([
+      signalled("SIGINT", "SIGHUP"),
+      signalled("SIGTERM").then(() => running?.drain?.()),
+      start((stop) => stops.push(stop)).then(async (up) => Promise.reject(await (running = up).fault)),
+    ]);
   } catch (error) {
     console.error(error instanceof SetupError ? error.message : error);
     exitCode = 1;

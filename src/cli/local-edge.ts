@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { convertV4MiniflareOptions, Miniflare, NoOpLog } from "miniflare";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
@@ -12,6 +13,8 @@ import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/s
 import { buildEdge, type EdgeBundle } from "./edge-bundle.ts";
 
 const HOST = "127.0.0.1";
+/** A process that was just killed may hold its port a little longer. */
+const DYING_MS = 5_000;
 
 export interface LocalEdgeOptions {
   readonly settings: EdgeSettings;
@@ -39,8 +42,8 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
   };
   try {
     // workerd outlives a killed parent, and would keep the port and the data.
-    endMarked(home.edgeMarks);
-    const [bundle] = await Promise.all([options.bundle ?? buildEdge(), checkPort(port)]);
+    const patienceMs = endMarked(home.edgeMarks) > 0 ? DYING_MS : 0;
+    const [bundle] = await Promise.all([options.bundle ?? buildEdge(), checkPort(port, Date.now() + patienceMs)]);
     const before = workerdIds();
     const mark = (): void => {
       for (const pid of workerdIds()) if (!before.includes(pid)) writeFileSync(join(home.edgeMarks, String(pid)), "");
@@ -92,11 +95,12 @@ function workerdIds(): number[] {
     .map(({ pid }) => pid);
 }
 
-async function checkPort(port: number): Promise<void> {
+async function checkPort(port: number, until: number): Promise<void> {
   const probe = createServer().listen(port, HOST);
   try {
     await once(probe, "listening");
   } catch (error) {
+    if (Date.now() < until) return pause(20).then(() => checkPort(port, until));
     const cause = (error as NodeJS.ErrnoException).code === "EADDRINUSE" ? "is in use" : "cannot be opened";
     throw new SetupError(`Port ${port} ${cause}: set TILLER_PORT to a free one, or stop the program that holds it.`);
   }

@@ -1,29 +1,29 @@
 /** Edge and worker on one machine. */
 import { openHome } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
-import type { SetupError } from "../protocol/settings.ts";
 import { type Joined, joinEdge, newSecret, profileOf } from "./join.ts";
-import type { Defer } from "./lifetime.ts";
+import type { Defer, Running } from "./lifetime.ts";
 import { fileOrigins, type Settings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 import type { Projects } from "./projects.ts";
 
-export interface OneMachine extends Joined {
+export interface OneMachine extends Joined, Required<Running> {
   readonly usesSpare: boolean;
-  readonly fault: Promise<SetupError>;
 }
 
+/** `check` runs while pi and Miniflare load. If it throws, no edge is started. */
 export async function startOneMachine(
   settings: Settings,
   work: { readonly projects: Projects; readonly spareAgentDir?: string },
   defer: Defer,
+  check?: () => Promise<void>,
 ): Promise<OneMachine> {
   const home = openHome(settings.TILLER_HOME);
   const log = createLog("tiller", settings.TILLER_LOG);
   const worker = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN]), log);
   defer(() => worker.stop());
 
-  const { startLocalEdge } = await import("./local-edge.ts");
+  const [{ startLocalEdge }] = await Promise.all([import("./local-edge.ts"), check?.()]);
   const code = newSecret();
   const edge = await startLocalEdge({
     settings: { ...settings, TILLER_JOIN_CODE: code },
@@ -41,5 +41,5 @@ export async function startOneMachine(
     logLevel: settings.TILLER_LOG,
     fileOrigins: fileOrigins(settings),
   });
-  return { ...joined, usesSpare, fault: worker.unfit };
+  return { ...joined, usesSpare, fault: worker.unfit, drain: () => worker.drain(settings.TILLER_DRAIN_SECONDS) };
 }

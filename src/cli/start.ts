@@ -15,7 +15,7 @@ export function start(dirs: readonly string[]): Promise<void> {
       return tryOut(settings, dirs, defer);
     }
     const projects = projectsOf(settings, dirs);
-    const { edge, application, missing, fault } = await startOneMachine(settings, { projects }, defer);
+    const { edge, application, missing, fault, drain } = await startOneMachine(settings, { projects }, defer);
     const invite = `https://discord.com/oauth2/authorize?client_id=${application.id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`;
     console.log(
       [
@@ -25,6 +25,6 @@ export function start(dirs: readonly string[]): Promise<void> {
         `Invite the bot: ${invite}`,
       ].join("\n"),
     );
-    return { fault };
+    return { fault, drain };
   });
 }

@@ -1,14 +1,17 @@
 /** The worker as a child process, started again whenever it dies. */
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
+import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { WorkerConfig, WorkerReport } from "../worker/config.ts";
 
 const ENTRY = fileURLToPath(new URL("../worker/main.ts", import.meta.url));
+const LOADER = new URL("../../scripts/load-types.js", import.meta.url).href;
 const STEADY_AFTER_MS = 10_000;
 const KILL_AFTER_MS = 5_000;
+const DAY_SECONDS = 86_400;
 
 /** pi's tools inherit the worker's environment. They get neither our secrets, under any name, nor npm's run. */
 export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (string | undefined)[]): NodeJS.ProcessEnv {
@@ -22,7 +25,9 @@ export class WorkerProcess {
   readonly #log: Log;
   readonly #ready = Promise.withResolvers<{ usesSpare: boolean }>();
   readonly #unfit = Promise.withResolvers<SetupError>();
+  readonly #drained = Promise.withResolvers<void>();
   #child: ChildProcess;
+  #isConnected = false;
   #config: WorkerConfig | null = null;
   #state: "starting" | "running" | "stopped" = "starting";
   #quickDeaths = 0;
@@ -51,6 +56,15 @@ export class WorkerProcess {
     return Promise.race([this.#ready.promise, this.unfit.then((error) => Promise.reject(error))]);
   }
 
+  /** Lets what is running end, for at most so long. What is sent meanwhile waits at the edge. */
+  async drain(seconds: number): Promise<void> {
+    this.#state = "stopped";
+    if (!this.#isConnected) return;
+    this.#log.info(`Stopping. Runs have ${seconds} s to end; Ctrl-C cuts them off, to go on at the next start.`);
+    this.#child.send("drain", () => {});
+    await Promise.race([this.#drained.promise, pause(Math.min(seconds, DAY_SECONDS) * 1000)]);
+  }
+
   async stop(): Promise<void> {
     this.#state = "stopped";
     clearTimeout(this.#restart);
@@ -70,9 +84,16 @@ export class WorkerProcess {
   #spawn(): ChildProcess {
     const startedAt = Date.now();
     // Its own process group: Ctrl-C reaches the CLI alone, which then stops things in order.
-    const child = fork(ENTRY, { env: this.#env, execArgv: [], stdio: ["ignore", 2, 2, "ipc"], detached: true });
+    const child = fork(ENTRY, {
+      env: this.#env,
+      execArgv: ["--import", LOADER],
+      stdio: ["ignore", 2, 2, "ipc"],
+      detached: true,
+    });
     child.on("message", (report: WorkerReport) => {
       if (report.kind === "unfit") return this.#unfit.resolve(new SetupError(report.sentence));
+      if (report.kind === "drained") return this.#drained.resolve();
+      this.#isConnected = true;
       if (this.#state === "starting") this.#state = "running";
       this.#ready.resolve(report);
     });
@@ -81,7 +102,8 @@ export class WorkerProcess {
   }
 
   #onExit(how: string, livedMs: number): void {
-    if (this.#state === "stopped") return;
+    this.#isConnected = false;
+    if (this.#state === "stopped") return this.#drained.resolve();
     if (this.#state === "starting") {
       return this.#unfit.resolve(
         new SetupError(`The worker ended while starting (${how}): mend what it printed above.`),

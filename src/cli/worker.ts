@@ -36,7 +36,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     });
     console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);
     if (missing) console.log(missing);
-    return { fault: child.unfit };
+    return { fault: child.unfit, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
   });
 }
 

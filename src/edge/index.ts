@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../protocol/settings.ts";
+import { VERSION_HEADERS } from "../protocol/version.ts";
 import { callHub, type Env } from "./env.ts";
 import { logFault } from "./host.ts";
 import type { MachineStatus } from "./hub/state.ts";
@@ -14,7 +15,7 @@ export { Thread } from "./thread/object.ts";
 export default new Hono<{ Bindings: Env }>()
   .get("/health", async (c) => {
     const machines = await callHub<MachineStatus[]>(c.env, (hub) => hub.machines());
-    return c.json({ ok: true, machines: machines.filter(({ connected }) => connected).length });
+    return c.json({ ok: true, machines: machines.filter(({ connected }) => connected).length }, 200, VERSION_HEADERS);
   })
   .route("/", interactions)
   .route("/", machineRoutes)

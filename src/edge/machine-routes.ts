@@ -12,6 +12,7 @@ import { callGateway, callHub, callThread, type Env, settingsOf } from "./env.ts
 import { hashOf, refreshApplication, storedApplication } from "./identity.ts";
 import type { Code } from "./hub/machines.ts";
 import type { Seat } from "./hub/state.ts";
+import { VERSION_HEADERS, whichToUpdate } from "../protocol/version.ts";
 
 interface MachineEnv {
   Bindings: Env;
@@ -25,8 +26,7 @@ const machine = createMiddleware<MachineEnv>(async (c, next) => {
   if (!v.is(machineTokenSchema, token)) return c.json({ error: "This route needs a machine's token." }, 401);
   const theirs = Number(c.req.query("protocol"));
   if (theirs !== PROTOCOL_VERSION) {
-    const older = theirs > PROTOCOL_VERSION ? "edge" : "worker";
-    return c.json({ error: `The edge and the worker speak different protocols: update the ${older}.` }, 426);
+    return c.json({ error: whichToUpdate({ edge: PROTOCOL_VERSION, worker: theirs }) }, 426, VERSION_HEADERS);
   }
   c.set("machineId", await hashOf(token));
   return next();

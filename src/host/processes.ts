@@ -36,12 +36,12 @@ const SAME_GROUP_WITHIN_MS = 60 * 60_000;
 
 /**
  * Ends the processes that are marked in `folder`, each by an empty file named after its id, with their groups and
- * descendants. A process younger than its mark only inherited the id, and is spared.
+ * descendants. A process younger than its mark only inherited the id, and is spared. Gives how many it ended.
  */
-export function endMarked(folder: string): void {
+export function endMarked(folder: string): number {
   mkdirSync(folder, { recursive: true });
   const marks = readdirSync(folder);
-  if (marks.length === 0) return;
+  if (marks.length === 0) return 0;
   const all = listProcesses();
   const doomed = new Set(marks.flatMap((mark) => marked(all, Number(mark), statSync(join(folder, mark)).mtimeMs)));
   // A set visits what is added to it on the way, so this reaches every generation.
@@ -49,6 +49,7 @@ export function endMarked(folder: string): void {
     for (const other of all) if (other.parent === pid || other.group === pid) doomed.add(other);
   for (const { pid, group } of doomed) kill(pid === group ? -pid : pid);
   for (const mark of marks) rmSync(join(folder, mark), { force: true });
+  return doomed.size;
 }
 
 function marked(all: readonly Process[], pid: number, markedAt: number): Process[] {

@@ -23,7 +23,14 @@ export const PONG = "pong";
 export const PING_EVERY_MS = 15_000;
 export const SILENCE_LIMIT_MS = 40_000;
 
-export const CLOSE = { replaced: 4001, silent: 4002, badFrame: 4003, edgeFault: 4004, revoked: 4005 } as const;
+export const CLOSE = {
+  replaced: 4001,
+  silent: 4002,
+  badFrame: 4003,
+  edgeFault: 4004,
+  revoked: 4005,
+  left: 4006,
+} as const;
 
 const base64 = textUpTo((FILE_PIECE_BYTES / 3) * 4);
 
@@ -142,6 +149,8 @@ export const workerFrameSchema = v.variant("type", [
   // `first` numbers the first of these events within the stream. A stream is one driver's life, and starts at 1.
   v.object({ type: v.literal("events"), stream: id, first: count, events: v.array(event) }),
   v.object({ type: v.literal("ready") }),
+  // The worker is shutting down. The Thread submits no more, and closes with `left` once all is done and posted.
+  v.object({ type: v.literal("leaving") }),
   v.object({ type: v.literal("preview"), activity }),
 ]);
 export type WorkerFrame = v.InferOutput<typeof workerFrameSchema>;

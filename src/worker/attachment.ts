@@ -27,6 +27,7 @@ export class Attachment {
   #acked = 0;
   #sent = 0;
   #isWelcome = false;
+  #isLeaving = false;
 
   /** `stream` must never have been used before. */
   constructor(stream: string, sessions: Sessions, wire: Wire) {
@@ -42,6 +43,16 @@ export class Attachment {
   /** Not before the welcome: the Thread asked for us, and has yet to say what for. */
   get canEvict(): boolean {
     return this.#isWelcome && this.#unacked.length === 0 && this.driver.isIdle;
+  }
+
+  /** Leaving, with no Thread on the line and nothing to tell it. */
+  get isGone(): boolean {
+    return this.#isLeaving && !this.#isWelcome && this.#unacked.length === 0 && this.driver.isIdle;
+  }
+
+  leave(): void {
+    this.#isLeaving = true;
+    if (this.#isWelcome) this.#wire.send({ type: "leaving" });
   }
 
   receive(frame: ThreadFrame): void {
@@ -70,6 +81,7 @@ export class Attachment {
       this.driver.recover(setup, session, stream === null ? null : position);
     this.#isWelcome = true;
     this.#flush();
+    if (this.#isLeaving) this.leave();
     this.#wire.send({ type: "ready" });
     const { activity } = this.driver;
     if (activity) this.#wire.preview(activity);

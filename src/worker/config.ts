@@ -18,5 +18,7 @@ export interface WorkerConfig {
 
 export type WorkerReport =
   | { readonly kind: "ready"; readonly usesSpare: boolean }
+  /** The answer to "drain": runs are over, and their results posted. */
+  | { readonly kind: "drained" }
   /** Starting again would not help. */
   | { readonly kind: "unfit"; readonly sentence: string };

@@ -37,7 +37,11 @@ process.on("unhandledRejection", (error) => log.error(`Unhandled rejection: ${de
 
 try {
   process.chdir(config.projects[0].folder);
-  stop = await runWorker(config, log, report);
+  const worker = await runWorker(config, log, report);
+  stop = () => worker.stop();
+  process.on("message", (order) => {
+    if (order === "drain") void worker.drain().then(() => report({ kind: "drained" }));
+  });
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;
   report({ kind: "unfit", sentence: error.message });

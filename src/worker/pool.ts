@@ -24,6 +24,7 @@ export class Pool {
   /** The threads whose sessions pi's terminal has. */
   readonly #lent = new Set<string>();
   #isOpen = true;
+  #onEmpty = (): void => {};
 
   constructor(options: PoolOptions) {
     this.#options = options;
@@ -42,7 +43,7 @@ export class Pool {
       threadId,
       sessions: this.#options.sessionsOf(threadId),
       onChange: () => thread.isWorking && this.#wakefulness.hold(true),
-      onDisowned: () => this.#evict(threadId),
+      onReleased: () => this.#evict(threadId),
     });
     this.#warm.set(threadId, thread);
     if (this.#lent.has(threadId)) thread.attachment.driver.lend(() => {});
@@ -76,6 +77,16 @@ export class Pool {
     return [...this.#warm.values()].some((thread) => thread.isWorking);
   }
 
+  /** Takes no more threads, and resolves when each Thread has let go. */
+  drain(): Promise<void> {
+    this.#isOpen = false;
+    for (const [threadId, { attachment }] of this.#warm) {
+      attachment.leave();
+      if (attachment.isGone) this.#evict(threadId);
+    }
+    return this.#warm.size === 0 ? Promise.resolve() : new Promise((resolve) => (this.#onEmpty = resolve));
+  }
+
   async close(): Promise<void> {
     this.#isOpen = false;
     clearInterval(this.#sweeper);
@@ -100,5 +111,6 @@ export class Pool {
     const closed = thread.close().then(() => void this.#closing.delete(threadId));
     this.#closing.set(threadId, closed);
     this.#options.log.debug({ threadId }, "Evicted a session.");
+    if (this.#warm.size === 0) this.#onEmpty();
   }
 }

@@ -1,4 +1,5 @@
 /** A socket to the edge that authenticates, reconnects, and notices when it has died without a word. */
+import type { IncomingHttpHeaders } from "node:http";
 import ReconnectingWebSocket from "partysocket/ws";
 import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
@@ -12,9 +13,9 @@ export interface EdgeAddress {
 export interface SocketListener<Frame> {
   onFrame(frame: Frame): void;
   onOpen?(): void;
-  onClose(): void;
+  onClose(code: number): void;
   /** The edge answered with this status instead of a socket. Reconnecting goes on until `close`. */
-  onRefused(status: number): void;
+  onRefused(status: number, headers: IncomingHttpHeaders): void;
 }
 
 export interface EdgeSocket {
@@ -34,9 +35,9 @@ export function dial<S extends GenericSchema>(
       super(url, { headers: { authorization: `Bearer ${edge.token}` } });
       // Closing a socket that is still connecting raises an error after partysocket has stopped listening.
       this.on("error", () => {});
-      this.on("unexpected-response", (_request, { statusCode = 0 }) => {
+      this.on("unexpected-response", (_request, { statusCode = 0, headers }) => {
         this.terminate();
-        listener.onRefused(statusCode);
+        listener.onRefused(statusCode, headers);
       });
     }
   }
@@ -64,7 +65,7 @@ export function dial<S extends GenericSchema>(
     isPongDue = false;
     listener.onOpen?.();
   });
-  socket.addEventListener("close", () => listener.onClose());
+  socket.addEventListener("close", ({ code }) => listener.onClose(code));
   socket.addEventListener("message", ({ data }) => {
     isPongDue = false;
     if (data === PONG) return;

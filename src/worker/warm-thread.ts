@@ -1,6 +1,6 @@
 /** A thread that the worker is attached to: its attachment, wired to a socket and a clock. */
 import { randomUUID } from "node:crypto";
-import { type Activity, threadFrameSchema } from "../protocol/frames.ts";
+import { type Activity, CLOSE, threadFrameSchema } from "../protocol/frames.ts";
 import { Attachment } from "./attachment.ts";
 import type { Sessions } from "./port.ts";
 import { dial, type EdgeAddress, type EdgeSocket } from "./socket.ts";
@@ -15,8 +15,8 @@ export interface WarmThreadOptions {
   readonly threadId: string;
   readonly sessions: Sessions;
   onChange(): void;
-  /** The edge says that the thread is not this machine's. */
-  onDisowned(): void;
+  /** The edge says that the thread is not this machine's, or lets a worker go that is leaving. */
+  onReleased(): void;
 }
 
 export class WarmThread {
@@ -37,8 +37,11 @@ export class WarmThread {
     });
     this.#socket = dial(options.edge, `/threads/${options.threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => this.attachment.receive(frame),
-      onClose: () => this.attachment.disconnected(),
-      onRefused: (status) => status === 403 && options.onDisowned(),
+      onClose: (code) => {
+        this.attachment.disconnected();
+        if (code === CLOSE.left || this.attachment.isGone) options.onReleased();
+      },
+      onRefused: (status) => status === 403 && options.onReleased(),
     });
   }
 

@@ -5,7 +5,9 @@ import { openHome } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
 import { hubFrameSchema, type MachineFrame } from "../protocol/control.ts";
+import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { SetupError } from "../protocol/settings.ts";
+import { whichToUpdate } from "../protocol/version.ts";
 import type { WorkerConfig, WorkerReport } from "./config.ts";
 import { pruneFiles } from "./downloads.ts";
 import { POOL_LIMITS } from "./eviction.ts";
@@ -23,17 +25,19 @@ import { learnSecrets, learnSecretsIn } from "./secrets.ts";
 
 const TIDY_EVERY_MS = 24 * 60 * 60_000;
 
-const REFUSALS: Readonly<Record<number, string>> = {
-  401: "This machine was revoked, or the edge no longer knows it: join again with a code from /machine pair.",
-  426: "The edge and this worker speak different protocols: update both to the same pi-tiller.",
-};
+const REVOKED = "This machine was revoked, or the edge no longer knows it: join again with a code from /machine pair.";
 
-/** Gives the function that stops it. */
+export interface RunningWorker {
+  /** Takes no new work, and resolves when what is running has ended. */
+  drain(): Promise<void>;
+  stop(): Promise<void>;
+}
+
 export async function runWorker(
   config: WorkerConfig,
   log: Log,
   report: (report: WorkerReport) => void,
-): Promise<() => Promise<void>> {
+): Promise<RunningWorker> {
   const home = openHome(config.home);
   const unlock = takeLock(home.workerLock);
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
@@ -89,19 +93,29 @@ export async function runWorker(
       link = "down";
       log.info("Lost the edge. Runs go on, and the worker is reconnecting.");
     },
-    onRefused(status): void {
-      const sentence = REFUSALS[status];
-      if (sentence) report({ kind: "unfit", sentence });
+    onRefused(status, headers): void {
+      const protocols = { edge: Number(headers["tiller-protocol"]), worker: PROTOCOL_VERSION };
+      if (status === 401) report({ kind: "unfit", sentence: REVOKED });
+      if (status === 426) report({ kind: "unfit", sentence: whichToUpdate(protocols) });
     },
   });
 
-  return async () => {
+  const hangUp = (): void => {
     link = "closed";
     control.close();
-    clearInterval(tidying);
-    stopLending();
-    await pool.close();
-    unlock();
+  };
+  return {
+    drain(): Promise<void> {
+      hangUp();
+      return pool.drain();
+    },
+    async stop(): Promise<void> {
+      hangUp();
+      clearInterval(tidying);
+      stopLending();
+      await pool.close();
+      unlock();
+    },
   };
 }
 

@@ -28,7 +28,7 @@ async function start(more = {}, folder = stage.folder) {
   const program = tiller(["start", folder], { ...env, ...more });
   const [, url] = await program.prints(/listens on (\S+)\./);
   stage.discord.client.endpoint = `${url}/interactions`;
-  return program;
+  return Object.assign(program, { health: `${url}/health` });
 }
 
 test("tiller start runs the main job with no secret in a tool's environment, and Ctrl-C leaves no process", async () => {
@@ -90,6 +90,45 @@ for (const [name, victims] of [
     await second.ctrlC();
   });
 }
+
+test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhile waits for the next start", async () => {
+  const first = await start();
+  const resting = await stage.general.open("at rest");
+  await resting.rests(/^Read: at rest$/);
+  const thread = stage.newThread();
+  const command = stage.longCommand("drain");
+  await thread.say(command.prompt);
+  await command.started();
+
+  process.kill(first.pid, "SIGTERM");
+  await first.prints(/Stopping. Runs have 60 s/);
+  await eventually(async () => (await (await fetch(first.health)).json()).machines === 0);
+  await thread.say("for later");
+  await thread.shows(/for later\n.*Waiting for/);
+  await command.finish();
+  assert.equal(await first.ended, 0);
+  assert.deepEqual([thread.count(/^Output: finished/), thread.read], [1, [command.prompt]]);
+
+  const second = await start();
+  await thread.rests(/^Read: for later$/);
+  assert.deepEqual(thread.read, [command.prompt, "for later"]);
+  await second.ctrlC();
+});
+
+test("a run that outlasts the drain is cut off, and goes on at the next start", async () => {
+  const first = await start({ TILLER_DRAIN_SECONDS: "0.1" });
+  const thread = stage.newThread();
+  const command = stage.longCommand("outlasts");
+  await thread.say(command.prompt);
+  const pids = await command.started();
+  process.kill(first.pid, "SIGTERM");
+  assert.equal(await first.ended, 0);
+  await eventually(() => !pids.some(isAlive));
+
+  const second = await start();
+  await thread.rests(/^Read: Your last run was cut off/);
+  await second.ctrlC();
+});
 
 test("tiller worker joins an edge that runs elsewhere, and only with a code", async () => {
   const code = "a code of some length";

@@ -156,6 +156,21 @@ test("a reply carries pi's words or an allowed person's as context, and never a 
   assert.equal(ofStranger, "about this");
 });
 
+test("a reply to a message with a file brings that file along", async () => {
+  const thread = await talking();
+  const files = [{ name: "trace.log", bytes: Buffer.from("boom") }];
+  const replyTo = thread.write(`<@${ana.id}> look`, { files });
+  await thread.wears(thread.write("explain this", { replyTo }), "✅");
+  assert.match(thread.read.at(-1), /^explain this[^]*trace\.log/);
+});
+
+test("an edit of a message that pi was never given is said to change nothing", async () => {
+  const bare = await system.general.mention("");
+  await bare.shows(/^What should pi do/);
+  world.rewrite(bare.starter, `<@${world.bot.id}> now with a task`);
+  await bare.shows(/the edit changes nothing/);
+});
+
 test("when a second person speaks, pi is told who said what", async () => {
   const thread = await talking();
   await thread.wears(thread.write("use tabs", { by: ana }), "✅");

@@ -23,16 +23,16 @@ const system = await useSystem({
   projectsIn({ root, agentDir, model }) {
     model.configure(agentDir, { cost: { input: 1, output: 0, cacheRead: 0, cacheWrite: 0 } });
     writeFiles(agentDir, { "extensions/asking.js": ASKING });
-    writeFiles(root, { "foreign/.pi/extensions/own.js": OWN });
+    writeFiles(root, { "foreign/.pi/extensions/own.js": OWN, "careful/README": "", "hasty/README": "" });
     return [
       {},
-      { name: "careful", approvals: true },
-      { name: "hasty", approvals: true, approvalMinutes: 0.002 },
+      { folder: join(root, "careful"), approvals: true },
+      { folder: join(root, "hasty"), approvals: true, approvalMinutes: 0.002 },
       { folder: join(root, "foreign") },
     ];
   },
 });
-const exists = (name) => existsSync(join(system.folder, name));
+const exists = (name) => ["careful", "hasty"].some((project) => existsSync(join(system.root, project, name)));
 
 async function asked() {
   const thread = system.newThread();

@@ -48,6 +48,7 @@ export class Person {
     const plain = world.discord.add(channelId, { content: "" });
     const author = { id: AUTHOR.id, username: AUTHOR.name };
     plain.json = { id: plain.id, channel_id: channelId, type: 0, author, content: prefix + label };
+    if (prefix) plain.json.mentions = [{ id: BOT_ID, username: "pi", bot: true }];
     world.socketToDiscord.dispatch("MESSAGE_CREATE", { ...plain.json, guild_id: "3" });
     this.sent.push({ id: plain.id, label, isAcknowledged: true, plain, edits: 0 });
     return label;

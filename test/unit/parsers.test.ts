@@ -98,7 +98,7 @@ test("a spoiled interaction is refused, or has ids that are safe in a path", () 
   const world = new DiscordWorld();
   world.commands = [{ name: "pi", options: [{ name: "prompt", type: 3 }] }, { name: "Ask pi" }];
   const client = new Client(world, null, () => {});
-  const components = [{ components: [{ label: "Stop", custom_id: "stop:1" }] }];
+  const components = [{ components: [{ type: 2, label: "Stop", custom_id: "stop:1" }] }];
   const message = world.append(world.general, world.bot, { content: "hello", components, flags: 0 });
   const samples = [
     client.command(world.owner, world.general, "pi", { prompt: "hello" }),

@@ -191,3 +191,18 @@ test("a receipt that Discord refuses is tried once, and its stand-in keeps the s
   assert.equal(refusals, 1);
   assert.equal(shown().at(-1), "Discord refused a message here (Blocked).\n-# ⏳ Waiting for **laptop** to connect");
 });
+
+test("a plain message that waited long is fetched again, so a change that no event told still counts", () => {
+  const { world, person, first, read } = begin({ isOn: false });
+  comeToRest(world);
+  person.write();
+  person.write();
+  comeToRest(world);
+  const [edited, deleted] = person.sent.slice(-2).map(({ plain }) => plain);
+  edited.json = { ...edited.json, content: "edited unheard", edited_timestamp: new Date(world.now + 1).toISOString() };
+  world.discord.messages.splice(world.discord.messages.indexOf(deleted), 1);
+  world.pass(11 * MINUTE);
+  world.machine.isOn = true;
+  comeToRest(world);
+  assert.deepEqual(read(), [first, "edited unheard"]);
+});

@@ -1,6 +1,7 @@
 /** Sends one request to Discord. It never retries and never throws: the caller decides what follows. */
 import * as v from "valibot";
 import type { EdgeSettings } from "../../protocol/settings.ts";
+import { RELEASE } from "../../protocol/version.ts";
 import { type Body, messageData } from "../render/body.ts";
 import {
   type DiscordRequest,
@@ -14,7 +15,7 @@ import {
 const TIMEOUT_MS = 10_000;
 /** Shorter than the time for which a nonce is trusted. */
 const UPLOAD_TIMEOUT_MS = 50_000;
-const USER_AGENT = "DiscordBot (https://www.npmjs.com/package/pi-tiller, 0.1.0)";
+const USER_AGENT = `DiscordBot (pi-tiller, ${RELEASE})`;
 
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const [method, path, payload] = route(request);

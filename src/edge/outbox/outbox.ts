@@ -116,6 +116,11 @@ export class Outbox {
     return this.#posts.all().sort((a, b) => a.seq - b.seq);
   }
 
+  /** Discord shows all that it can be given. */
+  get isSettled(): boolean {
+    return this.#posts.all().every((post) => post.shown || this.#owner.isHeld(post));
+  }
+
   /** Someone acted, perhaps after mending the token. */
   retryToken(): void {
     if (this.#head.value.badTokenUntil > this.#engine.now) this.#head.update({ badTokenUntil: this.#engine.now });

@@ -10,7 +10,7 @@ import { submitNext, unread } from "./inbox.ts";
 import { refreshAwayNotice, refreshReceipts } from "./waiting.ts";
 import { addressOf } from "./refetch.ts";
 import { type Heard, hear, onRefetched } from "./plain.ts";
-import { attach, detach, dropIfSilent, receive } from "./link.ts";
+import { attach, detach, dropIfSilent, letLeave, receive } from "./link.ts";
 import { type Opening } from "./state.ts";
 import { isHeld, leaveIfGone, onBlocked, onShown, open, tryAgain } from "./place.ts";
 import { refreshProgress } from "./run.ts";
@@ -146,6 +146,7 @@ export class ThreadCore {
     refreshReceipts(thread);
     const progressAt = Math.min(refreshProgress(thread), refreshAwayNotice(thread), refreshDialogs(thread));
     leaveIfGone(thread);
+    letLeave(thread);
     const hasWork = isWorkerNeeded(thread) || unread(thread).length > 0;
     return Math.min(
       hasWork ? silentAt : NEVER,

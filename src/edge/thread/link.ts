@@ -50,6 +50,13 @@ export function dropIfSilent(thread: ThreadState, heardAt: number | null): void 
   else if (thread.now - heardAt >= SILENCE_LIMIT_MS) detach(thread, epoch, CLOSE.silent);
 }
 
+/** An edge on the same machine stops with its worker, so the worker is kept until the results are in Discord. */
+export function letLeave(thread: ThreadState): void {
+  const { link, run, stop, compacting } = thread.head.value;
+  if (!link.isLeaving || link.phase !== "ready" || run || stop || compacting) return;
+  if (inState(thread, "submitted").length === 0 && thread.outbox.isSettled) detach(thread, link.epoch, CLOSE.left);
+}
+
 export function receive(thread: ThreadState, epoch: number, frame: WorkerFrame | null): void {
   const { link } = thread.head.value;
   if (epoch !== link.epoch || link.phase === "away") return thread.close(epoch, CLOSE.replaced);
@@ -59,6 +66,8 @@ export function receive(thread: ThreadState, epoch: number, frame: WorkerFrame |
       return receiveEvents(thread, epoch, frame);
     case "ready":
       return becomeReady(thread);
+    case "leaving":
+      return thread.head.update({ link: { ...link, isLeaving: true } });
     case "preview":
       return previewRun(thread, frame.activity);
   }

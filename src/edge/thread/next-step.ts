@@ -59,7 +59,7 @@ function sessionAsKnown(head: Head, unread: readonly Message[]): SessionFlag {
 
 function holdAll({ place, link, stop, compacting, isLent }: Head): Wait | null {
   if (place.kind !== "open") return "thread";
-  if (link.phase !== "ready") return "machine";
+  if (link.phase !== "ready" || link.isLeaving) return "machine";
   if (stop && stop.kind !== "recall") return "stop";
   if (isLent) return "terminal";
   return compacting ? "compaction" : null;

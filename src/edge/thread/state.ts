@@ -178,7 +178,13 @@ export interface Head {
   readonly upload: { readonly key: string; readonly pieces: number } | null;
   readonly lastDialog: number;
   /** The worker's attachment. It is `ready` once it has sent every event that it holds. */
-  readonly link: { readonly epoch: number; readonly phase: "away" | "joining" | "ready"; readonly since: number };
+  readonly link: {
+    readonly epoch: number;
+    readonly phase: "away" | "joining" | "ready";
+    readonly since: number;
+    /** The worker is shutting down. */
+    readonly isLeaving?: true;
+  };
   /** Whether the Hub should have our machine attach to us, and whether the Hub has stored that. */
   readonly want: { readonly wanted: boolean; readonly version: number; readonly told: boolean };
   /** The last event taken from the worker, and the last fact taken from the session's file. */

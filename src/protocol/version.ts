@@ -1,0 +1,14 @@
+/** What an edge and a worker tell each other of their versions. Any two releases with one protocol work together. */
+import { PROTOCOL_VERSION } from "./frames.ts";
+
+/** As in package.json, which the edge does not bundle. */
+export const RELEASE = "0.1.0";
+
+/** On the edge's answer to `/health`, and on its refusal of another protocol. */
+export const VERSION_HEADERS = { "tiller-release": RELEASE, "tiller-protocol": String(PROTOCOL_VERSION) } as const;
+
+export function whichToUpdate(protocols: { readonly edge: number; readonly worker: number }): string {
+  return protocols.worker > protocols.edge
+    ? "The edge is too old for this worker: update the edge, with `tiller deploy` from the newer pi-tiller."
+    : "This worker is too old for the edge: update the worker, by installing the newer pi-tiller on this machine.";
+}
