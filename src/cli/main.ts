@@ -1,16 +1,39 @@
 /** The `tiller` program. Each command is loaded only when it is run, so that `--help` answers at once. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import type { DeployOptions } from "./deploy.ts";
+import type { ServiceOptions } from "./service.ts";
 
 const FOLDERS = "the projects' folders (default: those in the settings, else this one)";
 
 const program = new Command("tiller").description(manifest.description).version(manifest.version);
 
 program
+  .command("setup")
+  .description("set up a Discord bot from its token")
+  .argument("[dirs...]", "projects' folders, to add to the settings")
+  .option("--token-stdin", "read the token from standard input (default: DISCORD_BOT_TOKEN, the settings, or ask)")
+  .option("--allow-users <ids>", "who may use the bot besides its owner")
+  .option("--allow-roles <ids>", "the roles that may use the bot")
+  .option("--wait", "wait for the bot to join a server (default: at a terminal)")
+  .option("--no-wait", "do not wait for it")
+  .option("--local", "remove the bot's endpoint URL, so that `tiller start` gets its commands")
+  .action(async (dirs: string[], options: object) => (await import("./setup.ts")).setup(dirs, options));
+
+program
   .command("start")
   .description("run edge and worker on this machine; with no bot token, the playground")
   .argument("[dirs...]", FOLDERS)
-  .action(async (dirs: string[]) => (await import("./start.ts")).start(dirs));
+  .option("--playground", "run the playground even though there is a token")
+  .action(async (dirs: string[], options: object) => (await import("./start.ts")).start(dirs, options));
+
+program
+  .command("deploy")
+  .description("put the edge on Cloudflare, and point the bot at it")
+  .option("--dry-run", "build the edge and say what would be done")
+  .option("--url <url>", "the edge's address, if it is not the one on workers.dev")
+  .option("--timeout <seconds>", "how long the edge may take to come up", "120")
+  .action(async (options: DeployOptions) => (await import("./deploy.ts")).deploy(options));
 
 program
   .command("worker")
@@ -26,5 +49,36 @@ program
   .argument("[thread]", "its id or link (default: choose from a list)")
   .argument("[pi-arguments...]", "after --, passed on to pi")
   .action(async (thread: string | undefined, rest: string[]) => (await import("./open.ts")).open(thread, rest));
+
+const service = program
+  .command("service")
+  .description("keep tiller running, as a systemd user unit or a launchd agent");
+
+function serviceCommand(name: string, description: string): Command {
+  const manager = new Option("--manager <name>", "the service manager").choices(["systemd", "launchd"]);
+  const command = service
+    .command(name, { isDefault: name === "install" })
+    .description(description)
+    .addOption(manager.default(process.platform === "darwin" ? "launchd" : "systemd"));
+  if (name === "uninstall") return command;
+  const run = new Option("--run <command>", "what to run (default: worker if there is a deployed edge, else start)");
+  return command.argument("[dirs...]", FOLDERS).addOption(run.choices(["start", "worker"]));
+}
+
+serviceCommand("install", "install and start the service, or renew it").action(
+  async (dirs: string[], options: ServiceOptions) => (await import("./service.ts")).install(dirs, options),
+);
+serviceCommand("print", "print its file, and install nothing").action(async (dirs: string[], options: ServiceOptions) =>
+  (await import("./service.ts")).print(dirs, options),
+);
+serviceCommand("uninstall", "stop and remove it").action(async (options: ServiceOptions) =>
+  (await import("./service.ts")).uninstall(options),
+);
+
+program
+  .command("doctor")
+  .description("check the whole set-up, and name the mend for each fault")
+  .option("--json", "print the findings as JSON")
+  .action(async (options: object) => (await import("./doctor.ts")).doctor(options));
 
 await program.parseAsync();

@@ -10,7 +10,7 @@ import { type Settings, userPath } from "./settings.ts";
 
 export type Projects = readonly [Project, ...Project[]];
 
-function realFolder(path: string): string | null {
+export function realFolder(path: string): string | null {
   try {
     return statSync(path).isDirectory() ? realpathSync(path) : null;
   } catch {

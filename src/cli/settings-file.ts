@@ -1,9 +1,20 @@
 /** `settings.json` in the home: JSON that may have comments and trailing commas. */
-import { existsSync, readFileSync } from "node:fs";
-import { applyEdits, modify, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import {
+  applyEdits,
+  type JSONPath,
+  modify,
+  type Node,
+  parse,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
 import { writeWhole } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
+
+const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
 /** Every value is given as the text that it would be in the environment. */
 export type Values = Readonly<Record<string, string>>;
@@ -35,7 +46,7 @@ export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
     throw new SetupError(`${file}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}: ${fault}.`);
   };
   const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const root = parseTree(text, errors, LENIENT);
   const [error] = errors;
   if (error)
     refuse(
@@ -84,13 +95,37 @@ export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
 
 /** Keeps the user's comments and layout. Undefined removes a setting. */
 export function saveSettings(file: string, changes: Readonly<Record<string, unknown>>): void {
-  let text = textOf(file).trim() || "{}";
-  for (const [key, value] of Object.entries(changes)) {
-    const names = parseTree(text)?.children?.map(({ children }) => String(children?.[0]?.value));
-    const path = [names?.find((name) => bare(name) === bare(key)) ?? key];
-    text = applyEdits(text, modify(text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
-  }
-  writeWhole(file, `${text}\n`);
+  const edit = (text: string, [key, value]: [string, unknown]): string => withValue(text, [spelling(text, key)], value);
+  write(file, Object.entries(changes).reduce(edit, objectIn(file)));
+}
+
+/** Adds to a list, which may have been written as its one entry. */
+export function appendSetting(file: string, key: string, entry: unknown): void {
+  const text = objectIn(file);
+  const name = spelling(text, key);
+  const listed = (parse(text, [], LENIENT) as Record<string, unknown>)[name];
+  const whole = listed ? [listed, entry] : [entry];
+  write(file, Array.isArray(listed) ? withValue(text, [name, -1], entry) : withValue(text, [name], whole));
+}
+
+/** A file may hold nothing but comments. */
+function objectIn(file: string): string {
+  const text = textOf(file).trim();
+  return parseTree(text, [], LENIENT) ? text : `${text}\n{}`.trim();
+}
+
+function spelling(text: string, key: string): string {
+  const names = parseTree(text, [], LENIENT)?.children?.map(({ children }) => String(children?.[0]?.value));
+  return names?.find((name) => bare(name) === bare(key)) ?? key;
+}
+
+function withValue(text: string, path: JSONPath, value: unknown): string {
+  return applyEdits(text, modify(text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
+}
+
+/** The file may be a link into someone's dotfiles. */
+function write(file: string, text: string): void {
+  writeWhole(existsSync(file) ? realpathSync(file) : file, `${text}\n`);
 }
 
 function bare(key: string): string {

@@ -33,6 +33,10 @@ const schema = v.object({
     v.picklist(["debug", "info", "warn", "error", "silent"], "must be debug, info, warn, error or silent"),
   ),
   TILLER_EDGE_URL: pasted,
+  TILLER_EDGE_NAME: v.pipe(
+    matching(/^[a-z\d]([a-z\d-]{0,52}[a-z\d])?$/, "must be small letters, digits and dashes, such as pi-tiller"),
+    v.transform((given = "pi-tiller") => given),
+  ),
   TILLER_MACHINE_NAME: v.pipe(
     name,
     v.transform((given) => given ?? clipLine(hostname(), NAME_LIMIT)),

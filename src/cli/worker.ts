@@ -25,8 +25,9 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     defer(() => child.stop());
     const join = (): Promise<Joined> => joinEdge(home, url, url, { ...profileOf(settings, projects), code });
     // An address that was only just typed may be wrong. A saved one has worked before.
-    const { edge, application, missing } = await (url === settings.TILLER_EDGE_URL ? patiently(join, log) : join());
-    if (url !== settings.TILLER_EDGE_URL) saveSettings(home.settings, { TILLER_EDGE_URL: url });
+    const isKnown = options.edge === undefined || url === settings.TILLER_EDGE_URL;
+    const { edge, application, missing } = await (isKnown ? patiently(join, log) : join());
+    if (!isKnown) saveSettings(home.settings, { TILLER_EDGE_URL: url });
     await child.start({
       edge,
       home: home.root,

@@ -15,7 +15,9 @@ let settings: EdgeSettings | undefined;
 export function settingsOf(env: Env): EdgeSettings {
   settings ??= parseSettings(edgeSettingsSchema, env);
   if (!settings.DISCORD_BOT_TOKEN) {
-    throw new SetupError("The edge has no bot token: run `npx wrangler secret put DISCORD_BOT_TOKEN`.");
+    throw new SetupError(
+      "The edge has no bot token: run `tiller deploy`, or `npx wrangler secret put DISCORD_BOT_TOKEN`.",
+    );
   }
   return settings;
 }

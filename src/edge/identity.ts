@@ -1,6 +1,7 @@
 /** Which application this edge is. Discord is asked once; the Hub stores the answer and each isolate keeps it. */
 import { sha256 } from "hono/utils/crypto";
-import { type Application, lookUpApplication } from "./discord/application.ts";
+import type { Application } from "../protocol/application.ts";
+import { lookUpApplication } from "./discord/application.ts";
 import { callHub, type Env, settingsOf } from "./env.ts";
 
 let known: Application | undefined;

@@ -1,16 +1,14 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { promisify } from "node:util";
 import { startLocalEdge } from "../../src/cli/local-edge.ts";
 import { readSettings } from "../../src/cli/settings.ts";
 import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import { eventually, historyOf, isAlive } from "../support/basics.ts";
-import { ROOT, tiller } from "../support/program.ts";
+import { tiller } from "../support/program.ts";
 import { startStage } from "../support/stage.ts";
 
 const stage = await startStage();
@@ -238,19 +236,13 @@ test("a second tiller start on one home is refused, and leaves the first alone",
   await first.ctrlC();
 });
 
-test("wrangler deploy --dry-run builds the edge", async () => {
-  const out = join(stage.root, "bundle");
-  const offline = {
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    WRANGLER_HIDE_BANNER: "true",
-    CLOUDFLARE_CF_FETCH_ENABLED: "false",
-  };
-  const args = [join(ROOT, "node_modules/wrangler/bin/wrangler.js"), "deploy", "--dry-run", "--outdir", out];
-  const { stdout } = await promisify(execFile)(process.execPath, args, {
-    cwd: ROOT,
-    env: { ...stage.env, ...offline },
-  });
-  assert.match(stdout, /env\.THREAD \(Thread\)/);
-  assert.doesNotMatch(readFileSync(join(out, "index.js"), "utf8"), /from "node:|pi-coding-agent/);
+test("an endpoint URL that may take the commands away is said, and that of a deployed edge stops the start", async () => {
+  stage.discord.client.endpoint = "https://edge.example/interactions";
+  const warned = tiller(["start", stage.folder], env);
+  await warned.prints(/commands to https:\/\/edge.example\/interactions: unless .* run `tiller setup --local`/);
+  await warned.ctrlC();
+
+  const refused = tiller(["start", stage.folder], { ...env, TILLER_EDGE_URL: "edge.example/" });
+  assert.equal(await refused.ended, 1);
+  assert.match(refused.output, /^This bot is deployed at edge.example\/: run `tiller worker`/);
 });

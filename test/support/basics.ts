@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { listen } from "../../src/playground/loopback.ts";
 
 /** Discord's limits, a hundred times as fast. */
 export const QUICK_LIMITS = { route: { calls: 5, windowMs: 50 }, global: { calls: 5_000, windowMs: 1_000 } };
@@ -82,4 +83,11 @@ export async function eventually(condition) {
     if (Date.now() > deadline) throw new Error(`Never happened: ${condition}`);
     await new Promise((resolve) => setTimeout(resolve, 10));
   }
+}
+
+/** A loopback port on which nothing listens. */
+export async function freePort() {
+  const server = await listen(() => new Response());
+  await server.stop();
+  return Number(new URL(server.url).port);
 }

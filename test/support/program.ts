@@ -8,8 +8,12 @@ import { Watch } from "./watch.ts";
 export const ROOT = join(import.meta.dirname, "..", "..");
 
 /** Runs `tiller` in a process group of its own, as a terminal would. */
-export function tiller(args, env, { input = "", cwd } = {}) {
-  const child = spawn(process.execPath, [join(ROOT, "bin", "tiller.js"), ...args], { env, detached: true, cwd });
+export function tiller(
+  args,
+  env,
+  { input = "", cwd, command = [process.execPath, join(ROOT, "bin", "tiller.js")] } = {},
+) {
+  const child = spawn(command[0], [...command.slice(1), ...args], { env, detached: true, cwd });
   child.stdin.end(input);
   const watch = new Watch();
   const program = {
@@ -49,4 +53,10 @@ export function tiller(args, env, { input = "", cwd } = {}) {
   }
   after(() => child.kill());
   return program;
+}
+
+/** Runs `tiller` to its end. */
+export async function ran(args, env, options) {
+  const program = tiller(args, env, options);
+  return { code: await program.ended, output: program.output };
 }

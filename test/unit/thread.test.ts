@@ -9,8 +9,8 @@ import { World } from "../simulation/world.ts";
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 
-function begin({ isOn = true } = {}) {
-  const world = new World();
+function begin({ isOn = true, hasGateway = false } = {}) {
+  const world = new World({ hasGateway });
   const person = new Person(world);
   world.machine.isOn = isOn;
   const first = person.begin("in a thread");
@@ -193,7 +193,7 @@ test("a receipt that Discord refuses is tried once, and its stand-in keeps the s
 });
 
 test("a plain message that waited long is fetched again, so a change that no event told still counts", () => {
-  const { world, person, first, read } = begin({ isOn: false });
+  const { world, person, first, read } = begin({ isOn: false, hasGateway: true });
   comeToRest(world);
   person.write();
   person.write();

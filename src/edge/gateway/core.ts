@@ -1,7 +1,7 @@
 /** The Gateway object without its I/O. The Durable Object and the simulation both run this. */
 import { clipLine } from "../../protocol/text.ts";
 import type { Allowed } from "../access/rule.ts";
-import type { Application } from "../discord/application.ts";
+import type { Application } from "../../protocol/application.ts";
 import { compareIds, laterId, snowflakeAt, timeOf } from "../discord/requests.ts";
 import { Engine, NEVER } from "../engine.ts";
 import { missing } from "../render/notices.ts";

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { allowedBy } from "../access/members.ts";
-import type { Application } from "../discord/application.ts";
+import type { Application } from "../../protocol/application.ts";
 import { timeOf } from "../discord/requests.ts";
 import { callDiscord } from "../discord/rest.ts";
 import { type Env, settingsOf } from "../env.ts";

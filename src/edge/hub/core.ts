@@ -1,6 +1,6 @@
 /** The Hub without its I/O. The Durable Object and the simulation both run this. */
 import type { Answer } from "../answer.ts";
-import type { Application } from "../discord/application.ts";
+import type { Application } from "../../protocol/application.ts";
 import { Engine, type Host } from "../engine.ts";
 import type { Cell, Table } from "../storage/ledger.ts";
 import { Seen } from "../storage/seen.ts";

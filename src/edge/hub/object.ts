@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import { type Choice, type HubFrame, machineFrameSchema, type Query } from "../../protocol/control.ts";
 import { CLOSE, parseFrame, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
 import type { Answer } from "../answer.ts";
-import type { Application } from "../discord/application.ts";
+import type { Application } from "../../protocol/application.ts";
 import { callThread, type Env } from "../env.ts";
 import { acceptSocket, keepAlarm, lastPing, objectHost, openSockets, report, tagOf } from "../host.ts";
 import type { Opening } from "../thread/state.ts";

@@ -1,17 +1,8 @@
 /** The REST routes that the bot uses. */
 import { Hono } from "hono";
+import { applicationRoutes } from "./application.ts";
 import type { Client } from "./client.ts";
-import {
-  commandsForm,
-  createForm,
-  dmForm,
-  editForm,
-  FLAG,
-  parseForm,
-  postForm,
-  replyForm,
-  threadForm,
-} from "./forms.ts";
+import { createForm, dmForm, editForm, FLAG, parseForm, postForm, replyForm, threadForm } from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
 import { invalid, Refusal } from "./refusal.ts";
@@ -30,23 +21,11 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     return message;
   };
   return new Hono<RestEnv>()
-    .get("/applications/@me", (c) => {
-      const { bot, publicKey, owner } = world;
-      return c.json({
-        id: bot.id,
-        name: bot.username,
-        verify_key: publicKey,
-        owner: userJson(owner),
-        team: null,
-        bot: userJson(bot),
-        flags: world.hasContentIntent ? 1 << 19 : 0,
-      });
-    })
+    .route("/", applicationRoutes(world, client))
     .get("/gateway/bot", (c) => {
       const limit = { total: 1_000, remaining: gateway.identifiesLeft, reset_after: 3_600_000, max_concurrency: 1 };
       return c.json({ url: gateway.url, shards: 1, session_start_limit: limit });
     })
-    .get("/users/@me/guilds", (c) => c.json([{ id: world.guildId, name: "playground" }]))
     .get("/guilds/:id/members/:user", (c) => {
       const member = c.req.param("id") === world.guildId && world.members.get(c.req.param("user"));
       if (!member) throw new Refusal(404, 10007, "Unknown Member");
@@ -68,11 +47,6 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     .post("/interactions/:id/:token/callback", (c) => {
       client.answer(c.req.param("token"), c.var.body);
       return c.body(null, 204);
-    })
-    .put("/applications/:id/commands", (c) => {
-      if (c.req.param("id") !== world.bot.id) throw new Refusal(403, 50001, "Missing Access");
-      world.commands = parseForm(commandsForm, c.var.body);
-      return c.json(world.commands);
     })
     .post("/users/@me/channels", (c) => {
       const { id, type } = world.dmWith(parseForm(dmForm, c.var.body).recipient_id);

@@ -88,6 +88,8 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   linkLifeMs = 24 * 60 * 60_000;
   uploadLimit = 10 * 1024 * 1024;
   hasContentIntent = true;
+  /** The bot's, in the server. Null until it is invited. */
+  permissions: string | null = "309237763136";
   commands: CommandForm[] = [];
   /** What the bot did that it never should. */
   readonly violations: string[] = [];

@@ -1,0 +1,78 @@
+/** The bot's own settings at Discord. Every failure becomes a sentence with its mend. */
+import { DiscordAPIError, type InternalRequest, RateLimitError, RequestMethod, REST } from "@discordjs/rest";
+import * as v from "valibot";
+import { BAD_TOKEN, DiscordAway, type FoundApplication, parseApplication } from "../protocol/application.ts";
+import { type EdgeSettings, SetupError } from "../protocol/settings.ts";
+
+export const NO_TOKEN = "There is no bot token yet: run `tiller setup`.";
+
+const LONGEST_PAUSE_MS = 10_000;
+
+const serversSchema = v.array(v.object({ name: v.string(), permissions: v.pipe(v.string(), v.digits()) }));
+export type Server = v.InferOutput<typeof serversSchema>[number];
+
+export class BadToken extends SetupError {}
+
+/** Discord understood, and said no. The message is its own. */
+export class Refused extends SetupError {}
+
+export class Bot {
+  /** How far this machine's clock was ahead of Discord's at its last answer, to about a second. */
+  clockAheadMs: number | null = null;
+  readonly #settings: EdgeSettings;
+  readonly #rest: REST;
+
+  constructor(settings: EdgeSettings, patience = { retries: 2, timeout: 15_000 }) {
+    if (!settings.DISCORD_BOT_TOKEN) throw new SetupError(NO_TOKEN);
+    this.#settings = settings;
+    this.#rest = new REST({
+      ...patience,
+      api: settings.DISCORD_API_URL,
+      rejectOnRateLimit: ({ retryAfter }) => patience.retries === 0 || retryAfter > LONGEST_PAUSE_MS,
+    }).setToken(settings.DISCORD_BOT_TOKEN);
+  }
+
+  async application(): Promise<FoundApplication> {
+    return parseApplication(await this.#call(RequestMethod.Get, "/applications/@me"), this.#settings);
+  }
+
+  async change(changes: { flags: number } | { interactions_endpoint_url: string | null }): Promise<FoundApplication> {
+    return parseApplication(await this.#call(RequestMethod.Patch, "/applications/@me", changes), this.#settings);
+  }
+
+  async servers(): Promise<Server[]> {
+    return v.parse(serversSchema, await this.#call(RequestMethod.Get, "/users/@me/guilds"));
+  }
+
+  async commands(applicationId: string): Promise<unknown[]> {
+    return v.parse(
+      v.array(v.unknown()),
+      await this.#call(RequestMethod.Get, `/applications/${applicationId}/commands`),
+    );
+  }
+
+  async register(applicationId: string, commands: readonly object[]): Promise<void> {
+    await this.#call(RequestMethod.Put, `/applications/${applicationId}/commands`, commands);
+  }
+
+  async #call(method: RequestMethod, fullRoute: InternalRequest["fullRoute"], body?: object): Promise<unknown> {
+    const api = this.#settings.DISCORD_API_URL;
+    try {
+      const response = await this.#rest.queueRequest({ method, fullRoute, body });
+      this.clockAheadMs = clockAhead(response.headers.get("date"));
+      return await response.json().catch(() => null);
+    } catch (error) {
+      if (error instanceof RateLimitError)
+        throw new DiscordAway(`Discord is limiting this bot: try again in ${Math.ceil(error.retryAfter / 1000)} s.`);
+      if (!(error instanceof DiscordAPIError))
+        throw new DiscordAway(`${api} did not answer: check the network and DISCORD_API_URL.`);
+      if (error.status === 401) throw new BadToken(BAD_TOKEN);
+      if (error.status === 404) throw new SetupError(`${api} is not Discord's API: check DISCORD_API_URL.`);
+      throw new Refused(`Discord answered "${error.message.replaceAll("\n", " ")}"`);
+    }
+  }
+}
+
+export function clockAhead(dateHeader: string | null): number | null {
+  return dateHeader === null ? null : Date.now() - Date.parse(dateHeader);
+}

@@ -1,0 +1,105 @@
+/** `tiller service [install|uninstall|print]` */
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { execa } from "execa";
+import { openHome, writeWhole } from "../host/home.ts";
+import { SetupError } from "../protocol/settings.ts";
+import { runOnce } from "./lifetime.ts";
+import { projectsOf } from "./projects.ts";
+import { tell } from "./report.ts";
+import { type Manager, MANAGERS, type Service } from "./service-managers.ts";
+import { KNOWN_KEYS, readSettings, type Settings, userPath } from "./settings.ts";
+
+const PROGRAM = fileURLToPath(new URL("../../bin/tiller.js", import.meta.url));
+const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];
+/** A service starts with next to no environment, and pi's tools need the user's PATH. */
+const CARRIED = ["PATH", "LANG", "PI_OFFLINE", ...KNOWN_KEYS.settings.filter((key) => !SECRETS.includes(key))];
+/** After the drain, for ending commands and the edge. */
+const STOP_MARGIN_SECONDS = 15;
+
+export interface ServiceOptions {
+  readonly run?: "start" | "worker";
+  readonly manager: keyof typeof MANAGERS;
+}
+
+export function install(dirs: readonly string[], options: ServiceOptions): Promise<void> {
+  return runOnce(async () => {
+    const manager = MANAGERS[options.manager]();
+    const service = describe(dirs, options);
+    // launchd needs the log's folder to be there.
+    openHome(readSettings(service.env).TILLER_HOME);
+    await stop(manager);
+    writeWhole(manager.file, manager.text(service));
+    for (const [program, ...args] of manager.start) {
+      const { failed, all, code } = await execa(program, args, { reject: false, all: true });
+      if (!failed) continue;
+      const cause = code === "ENOENT" ? `there is no ${program} here` : all?.trim();
+      throw new SetupError(
+        `${manager.file} is written, but \`${[program, ...args].join(" ")}\` failed (${cause}): run this again in a login session, or keep \`tiller ${service.command[2]}\` running in another way.`,
+      );
+    }
+    tell("ok", `${options.manager} keeps \`tiller ${service.command[2]}\` running, as ${manager.file} says.`);
+    const keys = Object.keys(process.env).filter((name) => name.endsWith("_API_KEY"));
+    if (keys.length > 0)
+      tell("note", `The service does not get ${keys.join(", ")}. If pi needs a key, save it with /login in pi.`);
+    console.log(`${manager.advice(service)}\nTo see that all is well: tiller doctor`);
+    return 0;
+  });
+}
+
+export function uninstall(options: ServiceOptions): Promise<void> {
+  return runOnce(async () => {
+    const manager = MANAGERS[options.manager]();
+    const wasThere = existsSync(manager.file);
+    await stop(manager);
+    rmSync(manager.file, { force: true });
+    console.log(wasThere ? "The service is removed. Settings and sessions are kept." : "No service is installed.");
+    return 0;
+  });
+}
+
+export function print(dirs: readonly string[], options: ServiceOptions): Promise<void> {
+  return runOnce(async () => {
+    process.stdout.write(MANAGERS[options.manager]().text(describe(dirs, options)));
+    return 0;
+  });
+}
+
+async function stop({ file, stop: [program, ...args] }: Manager): Promise<void> {
+  if (existsSync(file)) await execa(program, args, { reject: false });
+}
+
+function describe(dirs: readonly string[], options: ServiceOptions): Service {
+  const { PI_CODING_AGENT_DIR: agentDir } = process.env;
+  const env = {
+    ...Object.fromEntries(CARRIED.flatMap((name) => (process.env[name] ? [[name, process.env[name]] as const] : []))),
+    ...(agentDir && { PI_CODING_AGENT_DIR: userPath(agentDir) }),
+    TILLER_HOME: readSettings(process.env).TILLER_HOME,
+  };
+  // As the service will see them.
+  const settings = readSettings(env);
+  const folders = projectsOf(settings, dirs).map(({ folder }) => folder);
+  const named = dirs.length === 0 && settings.projects.length > 0 ? [] : folders;
+  return {
+    command: [process.execPath, PROGRAM, commandFor(settings, options.run), ...named],
+    env,
+    stopSeconds: Math.ceil(settings.TILLER_DRAIN_SECONDS) + STOP_MARGIN_SECONDS,
+    logFile: join(settings.TILLER_HOME, "service.log"),
+  };
+}
+
+function commandFor(settings: Settings, wanted: ServiceOptions["run"]): string {
+  const command = wanted ?? (settings.TILLER_EDGE_URL === undefined ? "start" : "worker");
+  if (command === "start" && !settings.DISCORD_BOT_TOKEN) {
+    throw new SetupError(
+      "No bot token is saved, and a service is given no secret: run `tiller setup` first, or join an edge with `tiller worker`.",
+    );
+  }
+  const hasJoined = settings.TILLER_EDGE_URL && existsSync(openHome(settings.TILLER_HOME).machineSecret);
+  if (command === "worker" && !hasJoined)
+    throw new SetupError(
+      "This machine has joined no edge: run the line from `tiller deploy` or /machine pair once first.",
+    );
+  return command;
+}

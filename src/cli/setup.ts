@@ -1,0 +1,137 @@
+/** `tiller setup [DIR…]`. Every step can be repeated, and changes only what is not yet right. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import * as v from "valibot";
+import { openHome, writeWhole } from "../host/home.ts";
+import { CONTENT_INTENT, DiscordAway, type FoundApplication } from "../protocol/application.ts";
+import { edgeSettingsSchema, ids, parseSettings } from "../protocol/settings.ts";
+import { commandDefinitions, endpointOf, inviteLink, localEndpointFault, permissionsFault } from "./bot-needs.ts";
+import { type Bot, Refused, type Server } from "./bot.ts";
+import { runOnce } from "./lifetime.ts";
+import { NO_MODEL, piModel } from "./pi-model.ts";
+import { projectFolder, realFolder } from "./projects.ts";
+import { tell } from "./report.ts";
+import { appendSetting, saveSettings } from "./settings-file.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { signIn } from "./setup-token.ts";
+
+const SCHEMA_FILE = "settings.schema.json";
+const LOOK_EVERY_MS = 2_000;
+
+export interface SetupOptions {
+  readonly tokenStdin?: boolean;
+  readonly allowUsers?: string;
+  readonly allowRoles?: string;
+  readonly wait?: boolean;
+  readonly local?: boolean;
+}
+
+export function setup(dirs: readonly string[], options: SetupOptions): Promise<void> {
+  return runOnce(async () => {
+    const before = readSettings(process.env);
+    const folders = dirs.map(projectFolder);
+    const allowed = allowedBy(options);
+    const { token, bot, application } = await signIn(before, options.tokenStdin ?? false);
+    const owner = application.ownerName ?? application.ownerId ?? "nobody";
+    tell("ok", `This is ${application.name}. Its owner, ${owner}, may always use it.`);
+
+    const settings = save(before, { DISCORD_BOT_TOKEN: token, ...allowed }, folders);
+    const hasIntent = await turnOnIntent(bot, application);
+    const commands = await commandDefinitions();
+    await bot.register(application.id, commands);
+    tell("ok", `${commands.length} commands are registered.`);
+    const isDeployed = await settleEndpoint(bot, application, settings, options.local ?? false);
+    await awaitInvitation(bot, application.id, options.wait ?? process.stdin.isTTY ?? false);
+
+    const model = await piModel(settings);
+    tell(model === null ? "failed" : "ok", model === null ? NO_MODEL : `pi has a model: ${model}.`);
+    const folder = settings.projects.length > 0 ? "" : " FOLDER";
+    const next = isDeployed ? `tiller worker${folder}` : `tiller start${folder}`;
+    console.log(`\n${model === null ? "Then" : "Next"} run \`${next}\`, and mention the bot in Discord or use /pi.`);
+    return hasIntent && model !== null ? 0 : 1;
+  });
+}
+
+function allowedBy({ allowUsers, allowRoles }: SetupOptions): Record<string, string[]> {
+  const flags = { "--allow-users": allowUsers, "--allow-roles": allowRoles };
+  const parsed = parseSettings(v.object({ "--allow-users": ids, "--allow-roles": ids }), flags);
+  return {
+    ...(allowUsers !== undefined && { TILLER_ALLOW_USERS: parsed["--allow-users"] }),
+    ...(allowRoles !== undefined && { TILLER_ALLOW_ROLES: parsed["--allow-roles"] }),
+  };
+}
+
+/** Gives the settings as they are afterwards. */
+function save(before: Settings, changes: Record<string, unknown>, folders: readonly string[]): Settings {
+  const home = openHome(before.TILLER_HOME);
+  writeWhole(join(home.root, SCHEMA_FILE), readFileSync(new URL(`../../${SCHEMA_FILE}`, import.meta.url), "utf8"));
+  saveSettings(home.settings, { $schema: `./${SCHEMA_FILE}`, ...changes });
+  for (const path of new Set(folders)) {
+    if (!before.projects.some((known) => realFolder(known.path) === path))
+      appendSetting(home.settings, "projects", { path });
+  }
+  tell("ok", `The settings are in ${home.settings}, which only you can read.`);
+  const fromEnvironment: Record<string, unknown> = parseSettings(edgeSettingsSchema, process.env);
+  for (const [key, value] of Object.entries(changes)) {
+    if (process.env[key] && String(fromEnvironment[key]) !== String(value))
+      tell("note", `${key} has another value in the environment, which wins over the file: unset it there.`);
+  }
+  return readSettings(process.env);
+}
+
+async function turnOnIntent(bot: Bot, { hasContentIntent, flags }: FoundApplication): Promise<boolean> {
+  const isOn =
+    hasContentIntent ||
+    (await bot.change({ flags: flags | CONTENT_INTENT.limited }).then(
+      (changed) => changed.hasContentIntent,
+      (error: unknown) => (error instanceof Refused ? false : Promise.reject(error)),
+    ));
+  if (isOn) tell("ok", "The Message Content intent is on.");
+  else
+    tell(
+      "failed",
+      "Discord would not turn on the Message Content intent, so only commands and mentions work: turn it on, or apply for it, on the Bot page of the developer portal.",
+    );
+  return isOn;
+}
+
+/** Gives whether the bot is served by a deployed edge. */
+async function settleEndpoint(
+  bot: Bot,
+  { endpoint }: FoundApplication,
+  settings: Settings,
+  isLocalWanted: boolean,
+): Promise<boolean> {
+  const { TILLER_EDGE_URL: edge, TILLER_HOME: home, TILLER_EDGE_NAME: name } = settings;
+  if (!isLocalWanted) {
+    const isDeployed = edge !== undefined && endpoint === endpointOf(edge);
+    const fault = isDeployed ? null : localEndpointFault(endpoint, settings);
+    if (fault) tell("note", fault);
+    return isDeployed;
+  }
+  if (endpoint !== null) await bot.change({ interactions_endpoint_url: null });
+  saveSettings(openHome(home).settings, { TILLER_EDGE_URL: undefined });
+  tell("ok", "The bot has no endpoint URL, so its commands come to `tiller start`.");
+  if (edge !== undefined)
+    tell(
+      "note",
+      `The edge at ${edge} still listens, and would answer too: remove it with \`npx wrangler delete ${name}\`.`,
+    );
+  return false;
+}
+
+async function awaitInvitation(bot: Bot, applicationId: string, shouldWait: boolean): Promise<void> {
+  let servers = await bot.servers();
+  if (servers.length === 0) {
+    tell("note", `Invite the bot to your server: ${inviteLink(applicationId)}`);
+    if (!shouldWait) return;
+    console.log("  Waiting for it to join…");
+  }
+  const noneYet = (error: unknown): Server[] | Promise<never> =>
+    error instanceof DiscordAway ? [] : Promise.reject(error);
+  while (servers.length === 0) servers = await pause(LOOK_EVERY_MS).then(() => bot.servers().catch(noneYet));
+  const fault = permissionsFault(applicationId, servers);
+  const names = servers.map(({ name }) => JSON.stringify(name)).join(", ");
+  tell(fault ? "note" : "ok", fault ?? `The bot is in ${names}. For another server: ${inviteLink(applicationId)}`);
+}

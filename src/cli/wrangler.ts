@@ -1,0 +1,91 @@
+/** Puts the edge on Cloudflare, through wrangler. */
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { execaNode } from "execa";
+import { parse } from "smol-toml";
+import * as v from "valibot";
+import { writeWhole } from "../host/home.ts";
+import { edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
+import { buildEdge, PACKAGE_ROOT } from "./edge-bundle.ts";
+import type { Settings } from "./settings.ts";
+import { workerEnvironment } from "./worker-process.ts";
+
+const PROGRAM = join(dirname(fileURLToPath(import.meta.resolve("wrangler/package.json"))), "bin", "wrangler.js");
+
+export interface Secrets {
+  readonly DISCORD_BOT_TOKEN: string;
+  readonly TILLER_JOIN_CODE: string;
+}
+
+const deployedSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ type: v.literal("deploy"), targets: v.array(v.string()) }),
+);
+
+/** The edge's settings that are set, and no secret. */
+export function varsOf(settings: Settings): Record<string, string> {
+  const keys = Object.keys(edgeSettingsSchema.entries) as (keyof typeof edgeSettingsSchema.entries)[];
+  const open = keys.filter((key) => key !== "DISCORD_BOT_TOKEN" && key !== "TILLER_JOIN_CODE");
+  return Object.fromEntries(
+    open.map((key) => [key, String(settings[key] ?? "")] as const).filter(([, value]) => value),
+  );
+}
+
+export class Wrangler {
+  readonly #folder: string;
+  readonly #settings: Settings;
+
+  /** wrangler writes beside its configuration, and an installed package may be read-only, so it works in `folder`. */
+  constructor(folder: string, settings: Settings) {
+    this.#folder = folder;
+    this.#settings = settings;
+  }
+
+  /** Gives the Worker's address, if it has one. */
+  async deploy(isDryRun: boolean): Promise<string | null> {
+    const config = {
+      ...parse(readFileSync(join(PACKAGE_ROOT, "wrangler.toml"), "utf8")),
+      name: this.#settings.TILLER_EDGE_NAME,
+      main: "edge.js",
+      no_bundle: true,
+      vars: varsOf(this.#settings),
+    };
+    writeWhole(join(this.#folder, "wrangler.json"), `${JSON.stringify(config, null, 2)}\n`);
+    writeWhole(join(this.#folder, config.main), (await buildEdge()).script);
+    const record = join(this.#folder, "output.jsonl");
+    rmSync(record, { force: true });
+    await this.#run(["deploy", ...(isDryRun ? ["--dry-run"] : [])], { env: { WRANGLER_OUTPUT_FILE_PATH: record } });
+    const lines = existsSync(record) ? readFileSync(record, "utf8").split("\n") : [];
+    const targets = lines
+      .map((line) => v.safeParse(deployedSchema, line))
+      .flatMap((each) => (each.success ? each.output.targets : []));
+    return targets.find((target) => target.startsWith("https://")) ?? null;
+  }
+
+  /** They go through standard input: never a file, an argument or the environment. */
+  async setSecrets(secrets: Secrets): Promise<void> {
+    await this.#run(["secret", "bulk"], { input: JSON.stringify(secrets) });
+  }
+
+  async #run(args: readonly string[], { env, input }: { env?: NodeJS.ProcessEnv; input?: string }): Promise<void> {
+    const { failed } = await execaNode(PROGRAM, [...args, "--config", "wrangler.json"], {
+      cwd: this.#folder,
+      env: { ...workerEnvironment(process.env, [this.#settings.DISCORD_BOT_TOKEN]), ...env },
+      extendEnv: false,
+      nodeOptions: [],
+      ipc: false,
+      // At a terminal, wrangler logs in through the browser and asks which account to use.
+      ...(input === undefined ? { stdin: "inherit" } : { input }),
+      stdout: "inherit",
+      stderr: "inherit",
+      reject: false,
+    });
+    if (failed) {
+      throw new SetupError(
+        `\`wrangler ${args.join(" ")}\` failed: mend what it printed above, and run \`tiller deploy\` again. With no terminal it needs CLOUDFLARE_API_TOKEN.`,
+      );
+    }
+  }
+}

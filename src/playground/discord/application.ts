@@ -1,0 +1,68 @@
+/** The REST routes for the application's own settings. */
+import { sign } from "node:crypto";
+import { Hono } from "hono";
+import * as v from "valibot";
+import type { Client } from "./client.ts";
+import { commandsForm, parseForm } from "./forms.ts";
+import { userJson } from "./json.ts";
+import { Refusal } from "./refusal.ts";
+import type { RestEnv } from "./routes.ts";
+import type { World } from "./world.ts";
+
+const CONTENT_INTENT = 1 << 19;
+
+const changeForm = v.strictObject({
+  flags: v.optional(v.number()),
+  interactions_endpoint_url: v.nullish(v.pipe(v.string(), v.url())),
+});
+
+export function applicationRoutes(world: World, client: Client): Hono<RestEnv> {
+  const application = (): object => ({
+    id: world.bot.id,
+    name: world.bot.username,
+    verify_key: world.publicKey,
+    owner: userJson(world.owner),
+    team: null,
+    bot: userJson(world.bot),
+    flags: world.hasContentIntent ? CONTENT_INTENT : 0,
+    interactions_endpoint_url: client.endpoint || null,
+  });
+  const commands = (applicationId: string): object[] => {
+    if (applicationId !== world.bot.id) throw new Refusal(403, 50001, "Missing Access");
+    return world.commands.map((command) => ({ type: 1, description: "", application_id: applicationId, ...command }));
+  };
+
+  return new Hono<RestEnv>()
+    .get("/applications/@me", (c) => c.json(application()))
+    .patch("/applications/@me", async (c) => {
+      const { flags, interactions_endpoint_url: endpoint } = parseForm(changeForm, c.var.body);
+      if (endpoint && !(await verifies(world, endpoint)))
+        throw new Refusal(400, 0, "The specified interactions endpoint url could not be verified.");
+      if (endpoint !== undefined) client.endpoint = endpoint ?? "";
+      if (flags !== undefined) world.hasContentIntent = (flags & CONTENT_INTENT) !== 0;
+      return c.json(application());
+    })
+    .get("/applications/:id/commands", (c) => c.json(commands(c.req.param("id"))))
+    .put("/applications/:id/commands", (c) => {
+      commands(c.req.param("id"));
+      world.commands = parseForm(commandsForm, c.var.body);
+      return c.json(commands(c.req.param("id")));
+    })
+    .get("/users/@me/guilds", (c) =>
+      c.json(
+        world.permissions === null ? [] : [{ id: world.guildId, name: "playground", permissions: world.permissions }],
+      ),
+    );
+}
+
+/** An endpoint must answer a signed PING, and refuse a forged one. */
+async function verifies(world: World, endpoint: string): Promise<boolean> {
+  const ping = (signed: string): Promise<Response> => {
+    const [timestamp, body] = [String(Math.floor(Date.now() / 1000)), '{"type":1}'];
+    const signature = sign(null, Buffer.from(timestamp + (signed || body)), world.keys.privateKey).toString("hex");
+    const headers = { "x-signature-ed25519": signature, "x-signature-timestamp": timestamp };
+    return fetch(endpoint, { method: "POST", headers, body });
+  };
+  const [honest, forged] = await Promise.all([ping(""), ping("something else")]).catch(() => []);
+  return forged?.status === 401 && (await honest?.text()) === '{"type":1}';
+}

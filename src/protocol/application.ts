@@ -1,0 +1,70 @@
+/** The Discord application that a bot token belongs to, as the edge and the CLI both look it up. */
+import * as v from "valibot";
+import { type EdgeSettings, SetupError } from "./settings.ts";
+
+export interface Application {
+  readonly id: string;
+  readonly name: string;
+  readonly publicKey: string;
+  readonly ownerId: string | null;
+  /** The bot's user. For an old application it differs from `id`. */
+  readonly botId: string;
+  readonly hasContentIntent: boolean;
+}
+
+/** Discord is down or busy, which no setting mends. */
+export class DiscordAway extends SetupError {}
+
+export const BAD_TOKEN =
+  "Discord refused DISCORD_BOT_TOKEN: reset the token on the Bot page of Discord's developer portal, and use the new one.";
+
+/** Discord grants the first to verified applications. A small one sets the second itself. */
+export const CONTENT_INTENT = { granted: 1 << 18, limited: 1 << 19 } as const;
+
+const schema = v.object({
+  id: v.pipe(v.string(), v.digits()),
+  name: v.string(),
+  verify_key: v.string(),
+  flags: v.optional(v.number(), 0),
+  interactions_endpoint_url: v.nullish(v.string()),
+  bot: v.nullish(v.object({ id: v.string() })),
+  owner: v.nullish(v.object({ id: v.string(), username: v.string() })),
+  team: v.nullish(
+    v.object({
+      owner_user_id: v.string(),
+      members: v.optional(v.array(v.object({ user: v.object({ id: v.string(), username: v.string() }) })), []),
+    }),
+  ),
+});
+
+export interface FoundApplication extends Application {
+  readonly ownerName: string | null;
+  readonly flags: number;
+  /** Where Discord sends interactions. With none, they come over the Gateway. */
+  readonly endpoint: string | null;
+}
+
+export function parseApplication(json: unknown, settings: EdgeSettings): FoundApplication {
+  const found = v.safeParse(schema, json);
+  if (!found.success) throw new SetupError(`${settings.DISCORD_API_URL} is not Discord's API: check DISCORD_API_URL.`);
+  const { id, name, verify_key: publicKey, owner, team, bot, flags } = found.output;
+  const given = { DISCORD_APPLICATION_ID: id, DISCORD_PUBLIC_KEY: publicKey } as const;
+  for (const key of ["DISCORD_APPLICATION_ID", "DISCORD_PUBLIC_KEY"] as const) {
+    if (settings[key] && settings[key].toLowerCase() !== given[key]) {
+      throw new SetupError(`${key} is not that of the token's application: unset it, and it is looked up.`);
+    }
+  }
+  const ownerId = team?.owner_user_id ?? owner?.id ?? null;
+  const people = [owner, ...(team?.members ?? []).map(({ user }) => user)];
+  return {
+    id,
+    name,
+    publicKey,
+    ownerId,
+    ownerName: people.find((person) => person?.id === ownerId)?.username ?? null,
+    botId: bot?.id ?? id,
+    flags,
+    hasContentIntent: (flags & (CONTENT_INTENT.granted | CONTENT_INTENT.limited)) !== 0,
+    endpoint: found.output.interactions_endpoint_url || null,
+  };
+}

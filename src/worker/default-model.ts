@@ -1,0 +1,6 @@
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { defaultModel } from "./pi/services.ts";
+
+export function usersDefaultModel(folder: string): Promise<string | null> {
+  return defaultModel(folder, getAgentDir());
+}

@@ -1,0 +1,114 @@
+// Real wrangler, against a stand-in for Cloudflare's API.
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { readSettings } from "../../src/cli/settings.ts";
+import { Wrangler } from "../../src/cli/wrangler.ts";
+import { freePort } from "../support/basics.ts";
+import { startCloudflare } from "../support/cloudflare.ts";
+import { ran, ROOT, tiller } from "../support/program.ts";
+import { startStage } from "../support/stage.ts";
+
+const stage = await startStage();
+const cloud = await startCloudflare(join(stage.root, "cloud"));
+after(async () => {
+  await cloud.stop();
+  await stage.clear();
+});
+const { world, client } = stage.discord;
+const laptop = { ...stage.env, TILLER_HOME: stage.home };
+const env = { ...laptop, ...cloud.env, DISCORD_BOT_TOKEN: world.botToken, DISCORD_API_URL: stage.discord.url };
+const deploy = (more = {}, ...flags) => ran(["deploy", "--url", cloud.url, ...flags], { ...env, ...more });
+const wrangler = { command: [process.execPath, join(ROOT, "node_modules/wrangler/bin/wrangler.js")], cwd: ROOT };
+
+test("a dry run builds the edge, needs no token, and sends nothing", async () => {
+  const { code, output } = await deploy({ DISCORD_BOT_TOKEN: "" }, "--dry-run");
+  assert.equal(code, 0, output);
+  assert.match(output, /env\.THREAD \(Thread\)[^]*This was a dry run/);
+  assert.deepEqual([cloud.calls, client.endpoint], [[], ""]);
+});
+
+test("a bad token is found before anything is deployed", async () => {
+  const { code, output } = await deploy({ DISCORD_BOT_TOKEN: "wrong" });
+  assert.deepEqual([code, cloud.calls], [1, []]);
+  assert.match(output, /^Discord refused DISCORD_BOT_TOKEN/);
+});
+
+test("a deploy that fails half-way leaves Discord alone, and the next one ends with a working bot", async () => {
+  cloud.failing = /secrets-bulk/;
+  const halfWay = await deploy();
+  assert.deepEqual([halfWay.code, cloud.worker?.name, client.endpoint], [1, "pi-tiller", ""], halfWay.output);
+  assert.match(
+    halfWay.output,
+    /`wrangler secret bulk` failed: mend what it printed above, and run `tiller deploy` again/,
+  );
+  cloud.failing = null;
+
+  const silent = await deploy({}, "--url", `http://127.0.0.1:${await freePort()}`, "--timeout", "0");
+  assert.deepEqual([silent.code, client.endpoint], [1, ""]);
+  assert.match(silent.output, /The edge is not up, and Discord was left as it was/);
+
+  const { code, output } = await deploy({ TILLER_ALLOW_USERS: "<@42>" });
+  assert.deepEqual([code, client.endpoint], [0, `${cloud.url}/interactions`], output);
+  const [, line] = /^ {2}tiller (worker .*)$/m.exec(output);
+  const worker = tiller([...line.split(" "), stage.folder], laptop);
+  await worker.prints(/This machine serves pi/);
+  const thread = await stage.general.open("hello");
+  await thread.rests(/^Read: hello$/);
+  await thread.wears(thread.write("from a friend", { by: { id: "42", username: "friend" } }), "✅");
+
+  const again = await deploy({ TILLER_ALLOW_USERS: "42" });
+  assert.equal(again.code, 0, again.output);
+  await thread.say("after a deploy");
+  await thread.rests(/after a deploy$/);
+  await worker.ctrlC();
+
+  const written = readdirSync(stage.root, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+  const holders = written.filter(({ parentPath, name }) =>
+    readFileSync(join(parentPath, name)).includes(world.botToken),
+  );
+  assert.deepEqual(holders, []);
+  assert.ok(![halfWay, silent, again, { output }].some((each) => each.output.includes(world.botToken)));
+  assert.ok(!JSON.stringify(cloud.worker).includes(world.botToken));
+});
+
+test("the edge's address is the one that wrangler reports", async () => {
+  Object.assign(process.env, laptop, cloud.env, { WRANGLER_LOG: "error" });
+  const settings = readSettings({ ...env, TILLER_EDGE_NAME: "second-bot" });
+  assert.equal(
+    await new Wrangler(join(stage.root, "deploy"), settings).deploy(false),
+    "https://second-bot.stand-in.workers.dev",
+  );
+});
+
+test("plain wrangler deploys the checkout, with nothing of Node or pi in the bundle", async () => {
+  const { code, output } = await ran(
+    ["deploy", "--var", `DISCORD_API_URL:${stage.discord.url}`],
+    { ...laptop, ...cloud.env },
+    wrangler,
+  );
+  assert.equal(code, 0, output);
+  assert.equal(cloud.worker.name, "pi-tiller");
+  assert.ok(!/from "node:|pi-coding-agent/.test(cloud.worker.script));
+  assert.equal((await (await fetch(`${cloud.url}/health`)).json()).ok, true);
+});
+
+test("plain wrangler dev runs the main job", async () => {
+  await cloud.stop();
+  const [port, vars] = [await freePort(), join(stage.root, "dev.vars")];
+  const code = "a-code-of-some-length";
+  writeFileSync(
+    vars,
+    `DISCORD_BOT_TOKEN=${world.botToken}\nDISCORD_API_URL=${stage.discord.url}\nTILLER_JOIN_CODE=${code}\n`,
+  );
+  const flags = ["--ip", "127.0.0.1", "--port", `${port}`, "--inspector-port", "0", "--env-file", vars];
+  const dev = tiller(["dev", ...flags, "--persist-to", join(stage.root, "dev")], { ...laptop, ...cloud.env }, wrangler);
+  await dev.prints(/Ready on/);
+  client.endpoint = `http://127.0.0.1:${port}/interactions`;
+  const worker = tiller(["worker", "--edge", `http://127.0.0.1:${port}`, "--code", code, stage.folder], laptop);
+  await worker.prints(/This machine serves pi/);
+  const thread = await stage.general.open("through wrangler dev");
+  await thread.rests(/^Read: through wrangler dev$/);
+  await Promise.all([worker.ctrlC(), dev.ctrlC()]);
+});

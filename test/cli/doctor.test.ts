@@ -1,0 +1,142 @@
+import assert from "node:assert/strict";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { judgeGit } from "../../src/cli/doctor-checks.ts";
+import { listen } from "../../src/playground/loopback.ts";
+import { eventually, freePort } from "../support/basics.ts";
+import { ran } from "../support/program.ts";
+import { useSystem } from "../support/system.ts";
+
+const system = await useSystem();
+const { discord } = system;
+const { world, client } = discord;
+const env = {
+  ...system.env,
+  TILLER_HOME: system.home,
+  DISCORD_BOT_TOKEN: world.botToken,
+  DISCORD_API_URL: discord.url,
+  TILLER_EDGE_URL: system.edge.url,
+};
+
+/** Each failed check's message, by its name. */
+async function faults(more = {}) {
+  const { code, output } = await ran(["doctor", "--json"], { ...env, ...more }, { cwd: system.folder });
+  const { ok, checks } = JSON.parse(output);
+  const failed = checks.filter(({ status }) => status === "failed");
+  assert.deepEqual([code, ok], failed.length === 0 ? [0, true] : [1, false]);
+  assert.ok(!output.includes(world.botToken));
+  return Object.fromEntries(failed.map(({ name, message }) => [name, message]));
+}
+
+function assertFaults(found, expected) {
+  assert.deepEqual(Object.keys(found), Object.keys(expected), JSON.stringify(found));
+  for (const [name, pattern] of Object.entries(expected)) assert.match(found[name], pattern);
+}
+
+function homeWith(name, text, mode) {
+  mkdirSync(join(system.root, name));
+  writeFileSync(join(system.root, name, "settings.json"), text, { mode });
+  return { TILLER_HOME: join(system.root, name) };
+}
+
+test("a sound set-up passes every check", async () => {
+  const { code, output } = await ran(["doctor"], env, { cwd: system.folder });
+  assert.equal(code, 0, output);
+  assert.equal(
+    output.replace(/^(\S+ \S+).*\n/gm, "$1 "),
+    "✓ node ✓ settings ✓ token ✓ intent ✓ permissions ✓ commands ✓ endpoint ✓ edge ✓ clock ✓ machines ✓ git ✓ model ",
+  );
+});
+
+test("a machine that only serves a deployed edge needs no token", async () => {
+  assertFaults(await faults({ DISCORD_BOT_TOKEN: "" }), {});
+});
+
+test("node fails", async () => {
+  const old = "data:text/javascript,Object.defineProperty(process.versions,'node',{value:'20.11.0'})";
+  assertFaults(await faults({ NODE_OPTIONS: `--import=${old}` }), {
+    node: /needs Node 22.19 or newer, and this is 20.11.0/,
+  });
+});
+
+test("settings fail", async () => {
+  assertFaults(await faults(homeWith("misspelt", '{ "TILLER_PROT": 1 }', 0o600)), {
+    settings: /"TILLER_PROT" is not a setting/,
+  });
+});
+
+test("token, edge, git and model fail, as does a settings file that others can read", async () => {
+  const found = await faults({
+    ...homeWith("readable", "{}", 0o644),
+    DISCORD_BOT_TOKEN: "wrong",
+    TILLER_EDGE_URL: "",
+    TILLER_PORT: String(await freePort()),
+    PATH: "",
+    PI_CODING_AGENT_DIR: join(system.root, "empty"),
+  });
+  assertFaults(found, {
+    settings: /chmod 600/,
+    token: /reset the token/,
+    edge: /does not answer: run `tiller start`/,
+    git: /There is no git.*install 2.31/,
+    model: /use \/login/,
+  });
+  assert.match(judgeGit("git version 2.9.5").message, /^git 2.9.5 is too old/);
+});
+
+test("intent, permissions, commands, endpoint and clock fail", async (context) => {
+  const { permissions, commands } = world;
+  const { endpoint } = client;
+  context.after(() => {
+    Object.assign(world, { permissions, commands, hasContentIntent: true });
+    client.endpoint = endpoint;
+    discord.interfere = null;
+  });
+  world.hasContentIntent = false;
+  world.permissions = String(BigInt(permissions) - (1n << 35n));
+  world.commands = commands.flatMap((each) =>
+    each.name === "stop" ? [] : each.name === "pi" ? { ...each, options: [] } : each,
+  );
+  client.endpoint = "https://elsewhere.example/interactions";
+  discord.interfere = async (_call, serve) => {
+    const response = await serve();
+    response.headers.set("date", new Date(Date.now() + 600_000).toUTCString());
+    return response;
+  };
+  assertFaults(await faults(), {
+    intent: /run `tiller setup`/,
+    permissions: /lacks Create Public Threads in "playground": invite it again with https/,
+    commands: /out of date: pi, stop\. Run `tiller setup`/,
+    endpoint: /go to https:\/\/elsewhere.example.*run `tiller deploy`/,
+    clock: /It is \d{3} s behind: turn on network time/,
+  });
+});
+
+test("an edge of a newer protocol says which side to update, to the doctor and to a worker", async () => {
+  const headers = { "tiller-protocol": "2" };
+  const newer = await listen(
+    ({ method }) =>
+      Response.json(
+        method === "POST" ? { application: { id: "1", name: "pi" }, missing: null } : { ok: true, machines: 1 },
+        { headers },
+      ),
+    (_request, socket) => socket.end("HTTP/1.1 426 Upgrade Required\r\ntiller-protocol: 2\r\n\r\n"),
+  );
+  after(() => newer.stop());
+  const more = { DISCORD_BOT_TOKEN: "", TILLER_EDGE_URL: newer.url, TILLER_HOME: join(system.root, "older") };
+  assertFaults(await faults(more), { edge: /update the worker/ });
+  const { code, output } = await ran(["worker", system.folder], { ...env, ...more });
+  assert.equal(code, 1);
+  assert.match(output, /^This worker is too old for the edge: update the worker/);
+
+  const authorization = `Bearer ${system.token}`;
+  const refusal = await fetch(`${system.edge.url}/machines?protocol=2`, { method: "POST", headers: { authorization } });
+  assert.match((await refusal.json()).error, /update the edge, with `tiller deploy`/);
+});
+
+test("machines fails", async () => {
+  await system.worker.stop();
+  await eventually(async () => (await (await fetch(`${system.edge.url}/health`)).json()).machines === 0);
+  assertFaults(await faults(), { machines: /None is connected.*run `tiller worker`/ });
+});

@@ -1,0 +1,112 @@
+import assert from "node:assert/strict";
+import { existsSync, lstatSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { Ajv } from "ajv";
+import { readSettings } from "../../src/cli/settings.ts";
+import { ran, tiller } from "../support/program.ts";
+import { startStage } from "../support/stage.ts";
+
+const stage = await startStage();
+after(() => stage.clear());
+const { world, client } = stage.discord;
+let homes = 0;
+
+function newHome() {
+  const home = join(stage.root, `home-${homes++}`);
+  const env = { ...stage.env, DISCORD_API_URL: stage.discord.url, TILLER_HOME: home, TILLER_PORT: "0" };
+  return { home, env, file: join(home, "settings.json"), withToken: { ...env, DISCORD_BOT_TOKEN: world.botToken } };
+}
+
+test("one pasted token leads to a live bot", async () => {
+  const { home, env, file } = newHome();
+  const { permissions } = world;
+  Object.assign(world, { hasContentIntent: false, permissions: null });
+  const args = ["setup", "--token-stdin", "--wait", "--allow-users", "<@42>, 43", stage.folder];
+  const setup = tiller(args, env, { input: `\ufeff "Bot ${world.botToken}" \r\n` });
+  await setup.prints(
+    new RegExp(`client_id=${world.bot.id}&scope=bot\\+applications.commands&permissions=309237763136\\n.*Waiting`),
+  );
+  world.permissions = permissions;
+  assert.equal(await setup.ended, 0, setup.output);
+  assert.match(
+    setup.output,
+    /This is pi\. Its owner, you,[^]*The bot is in "playground"[^]*pi has a model[^]*Next run `tiller start`/,
+  );
+  assert.ok(world.hasContentIntent && world.commands.some(({ name }) => name === "pi"));
+  assert.ok(!setup.output.includes(world.botToken));
+  assert.deepEqual(
+    [home, file].map((path) => statSync(path).mode & 0o077),
+    [0, 0],
+  );
+
+  const saved = readFileSync(file, "utf8");
+  const { $schema, TILLER_ALLOW_USERS: users } = JSON.parse(saved);
+  assert.deepEqual(users, ["42", "43"]);
+  assert.ok(
+    new Ajv({ strict: false }).validate(JSON.parse(readFileSync(join(home, $schema), "utf8")), JSON.parse(saved)),
+  );
+  assert.equal((await ran(["setup", stage.folder], env)).code, 0);
+  assert.equal(readFileSync(file, "utf8"), saved);
+
+  const program = tiller(["start"], env);
+  await program.prints(/pi is ready, and pi works in .*My App/);
+  const thread = await stage.general.mention("hello");
+  await thread.rests(/^Read: hello$/);
+  await program.ctrlC();
+});
+
+test("what the user wrote in the file is kept, also behind a link", async () => {
+  const { home, env, file, withToken } = newHome();
+  const own = join(stage.root, "dotfiles.json");
+  mkdirSync(home);
+  writeFileSync(own, `\ufeff// mine\r\n{ "tiller_spend_cap": 2, "projects": ${JSON.stringify(stage.agentDir)}, }\r\n`);
+  symlinkSync(own, file);
+  assert.equal((await ran(["setup", stage.folder], withToken)).code, 0);
+  assert.ok(lstatSync(file).isSymbolicLink());
+  assert.match(readFileSync(own, "utf8"), /^\/\/ mine/);
+  const { TILLER_SPEND_CAP: cap, DISCORD_BOT_TOKEN: token, projects } = readSettings(env);
+  assert.deepEqual([cap, token, projects.map(({ path }) => path)], [2, world.botToken, [stage.agentDir, stage.folder]]);
+});
+
+test("a token that is missing or wrong is refused with its mend, and nothing is saved", async () => {
+  const { env, file } = newHome();
+  for (const [args, input, sentence] of [
+    [[], "", /no terminal to ask in: set DISCORD_BOT_TOKEN, or pipe it to --token-stdin/],
+    [["--token-stdin"], "\n", /^No token was given/],
+    [["--token-stdin"], "a.wrong.token", /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
+    [["--token-stdin"], world.publicKey, /^That is the application's id or public key/],
+    [["--token-stdin", "--allow-roles", "admins"], world.botToken, /^--allow-roles takes ids, not names/],
+  ]) {
+    const { code, output } = await ran(["setup", ...args], env, { input });
+    assert.deepEqual([code, existsSync(file)], [1, false]);
+    assert.match(output, sentence);
+    assert.ok(input.trim() === "" || !output.includes(input));
+  }
+});
+
+test("an intent that Discord refuses, and a pi with no model, are told after the rest is done", async () => {
+  const { withToken } = newHome();
+  Object.assign(world, { hasContentIntent: false, commands: [] });
+  stage.discord.interfere = ({ method }, serve) =>
+    method === "PATCH" ? Response.json({ code: 50013, message: "Missing Permissions" }, { status: 403 }) : serve();
+  const { code, output } = await ran(["setup"], { ...withToken, PI_CODING_AGENT_DIR: join(stage.root, "empty") });
+  stage.discord.interfere = null;
+  assert.equal(code, 1);
+  assert.match(output, /✕ Discord would not turn on the Message Content intent[^]*✕ pi has no model: run/);
+  assert.notEqual(world.commands.length, 0);
+});
+
+test("an endpoint URL is pointed out, and removed only by --local", async () => {
+  const { env, withToken, home, file } = newHome();
+  client.endpoint = "https://edge.example/interactions";
+  assert.match(
+    (await ran(["setup"], withToken)).output,
+    /! Discord sends this bot's commands to https:\/\/edge.example/,
+  );
+  assert.notEqual(client.endpoint, "");
+
+  writeFileSync(file, JSON.stringify({ TILLER_EDGE_URL: "https://edge.example" }));
+  assert.match((await ran(["setup", "--local"], withToken)).output, /npx wrangler delete pi-tiller/);
+  assert.deepEqual([client.endpoint, readSettings({ ...env, TILLER_HOME: home }).TILLER_EDGE_URL], ["", undefined]);
+});
