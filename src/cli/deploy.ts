@@ -33,9 +33,9 @@ export function deploy(options: DeployOptions): Promise<void> {
     const givenUrl = options.url === undefined ? null : edgeOrigin(options.url);
     if (!/^\d+$/.test(options.timeout)) throw new SetupError("--timeout must be a number of seconds, such as 120.");
     const home = openHome(settings.TILLER_HOME);
-    const wrangler = new Wrangler(join(home.root, "deploy"), settings);
+    const folder = join(home.root, "deploy");
     if (options.dryRun) {
-      await wrangler.deploy(true);
+      await new Wrangler(folder, settings).deploy(true);
       console.log(DRY_RUN);
       return 0;
     }
@@ -46,8 +46,10 @@ export function deploy(options: DeployOptions): Promise<void> {
     if (!unlock) throw new SetupError("`tiller start` is running, and two edges would both answer: stop it first.");
     unlock();
     const bot = new Bot(settings);
-    const { name } = await bot.application();
+    const { name, publicKey } = await bot.application();
 
+    // Discord tests the endpoint before any machine has made the edge look its key up.
+    const wrangler = new Wrangler(folder, { ...settings, DISCORD_PUBLIC_KEY: publicKey });
     const deployedUrl = await wrangler.deploy(false);
     const url = givenUrl ?? deployedUrl;
     if (url === null)

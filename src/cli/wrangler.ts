@@ -25,7 +25,7 @@ const deployedSchema = v.pipe(
 );
 
 /** The edge's settings that are set, and no secret. */
-export function varsOf(settings: Settings): Record<string, string> {
+function varsOf(settings: Settings): Record<string, string> {
   const keys = Object.keys(edgeSettingsSchema.entries) as (keyof typeof edgeSettingsSchema.entries)[];
   const open = keys.filter((key) => key !== "DISCORD_BOT_TOKEN" && key !== "TILLER_JOIN_CODE");
   return Object.fromEntries(

@@ -11,7 +11,7 @@ import { ran, ROOT, tiller } from "../support/program.ts";
 import { startStage } from "../support/stage.ts";
 
 const stage = await startStage();
-const cloud = await startCloudflare(join(stage.root, "cloud"));
+const cloud = await startCloudflare(stage.root);
 after(async () => {
   await cloud.stop();
   await stage.clear();

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
-import { OFFLINE_WRANGLER } from "../support/cloudflare.ts";
+import { offlineWrangler } from "../support/cloudflare.ts";
 import { ran, ROOT, tiller } from "../support/program.ts";
 import { startStage } from "../support/stage.ts";
 
@@ -36,7 +36,7 @@ for (const [name, source] of Object.entries(sources)) {
       assert.ok(!existsSync(join(installed, absent)), absent);
 
     const options = { command: [join(prefix, "bin/tiller")], cwd: stage.folder };
-    const env = { ...stage.env, ...OFFLINE_WRANGLER, TILLER_HOME: join(prefix, "home"), TILLER_PORT: "0" };
+    const env = { ...stage.env, ...offlineWrangler(stage.root), TILLER_HOME: join(prefix, "home"), TILLER_PORT: "0" };
     assert.deepEqual(await ran(["--version"], env, options), { code: 0, output: `${manifest.version}\n` });
 
     const playground = tiller(["start"], env, options);
@@ -52,7 +52,7 @@ for (const [name, source] of Object.entries(sources)) {
     const command = stage.longCommand(name.replaceAll(" ", "-"));
     const thread = await stage.general.open(command.prompt);
     await command.started();
-    await thread.becomes(await thread.say("steer"), /Waiting for pi to finish|current step/);
+    await thread.becomes(await thread.say("steer"), /current step/);
     await command.finish();
     await thread.rests(/^Read: steer$/);
     assert.equal(await program.ctrlC(), 0);

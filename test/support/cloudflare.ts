@@ -1,21 +1,34 @@
 // A stand-in for the part of Cloudflare's API that wrangler deploys through. What is uploaded really runs, in workerd.
+import { join } from "node:path";
 import { Hono } from "hono";
 import { convertV4MiniflareOptions, Miniflare, NoOpLog } from "miniflare";
 import { listen } from "../../src/playground/loopback.ts";
 import { freePort } from "./basics.ts";
+import { writeFiles } from "./repo.ts";
 
-export const OFFLINE_WRANGLER = {
-  WRANGLER_SEND_METRICS: "false",
-  WRANGLER_SEND_ERROR_REPORTS: "false",
-  WRANGLER_HIDE_BANNER: "true",
-  CLOUDFLARE_CF_FETCH_ENABLED: "false",
-};
+/** After an error wrangler looks for an update whatever it is told, unless `tmp` holds a fresh answer. */
+export function offlineWrangler(tmp) {
+  writeFiles(tmp, { "update-check/wrangler-latest.json": JSON.stringify({ latest: null, lastUpdate: Date.now() }) });
+  return {
+    TMPDIR: tmp,
+    WRANGLER_SEND_METRICS: "false",
+    WRANGLER_SEND_ERROR_REPORTS: "false",
+    WRANGLER_HIDE_BANNER: "true",
+    CLOUDFLARE_CF_FETCH_ENABLED: "false",
+  };
+}
 
 const answer = (result) => Response.json({ success: true, errors: [], messages: [], result });
 const refusal = (status, code, message) =>
   Response.json({ success: false, errors: [{ code, message }], messages: [], result: null }, { status });
 
-export async function startCloudflare(storage) {
+async function readUpload({ req }) {
+  const form = await req.formData();
+  const metadata = JSON.parse(form.get("metadata"));
+  return { name: req.param("name"), script: await form.get(metadata.main_module).text(), metadata };
+}
+
+export async function startCloudflare(scratch) {
   const port = await freePort();
   const cloud = {
     url: `http://127.0.0.1:${port}`,
@@ -27,6 +40,7 @@ export async function startCloudflare(storage) {
     migrationTag: undefined,
   };
   let miniflare;
+  let uploaded;
 
   async function run() {
     await miniflare?.dispose();
@@ -47,7 +61,7 @@ export async function startCloudflare(storage) {
         port,
         cf: false,
         telemetry: { enabled: false },
-        resourcePersistencePath: storage,
+        resourcePersistencePath: join(scratch, "cloud"),
         log: new NoOpLog(),
       }),
     );
@@ -90,15 +104,33 @@ export async function startCloudflare(storage) {
       ifDeployed(() => ({ bindings: cloud.worker.metadata.bindings })),
     )
     .on(["GET", "POST"], "/scripts/:name/subdomain", () => answer({ enabled: true, previews_enabled: false }))
+    .get("/workers/:name", (c) =>
+      answer({
+        subdomain: {
+          enabled: true,
+          previews_enabled: false,
+          url: `https://${c.req.param("name")}.stand-in.workers.dev`,
+        },
+      }),
+    )
+    .patch("/scripts/:name/script-settings", () => answer({}))
+    .post("/scripts/:name/versions", async (c) => {
+      uploaded = await readUpload(c);
+      return answer({ id: "0".repeat(32), resources: { script: { etag: "etag" } }, startup_time_ms: 1 });
+    })
+    .post("/scripts/:name/deployments", async () => {
+      cloud.worker = uploaded;
+      await run();
+      return answer({ id: "0".repeat(32) });
+    })
     .put("/scripts/:name", async (c) => {
-      const form = await c.req.formData();
-      const metadata = JSON.parse(form.get("metadata"));
-      const { migrations } = metadata;
+      uploaded = await readUpload(c);
+      const { migrations } = uploaded.metadata;
       if (migrations && migrations.old_tag !== cloud.migrationTag)
         return refusal(412, 10079, "Migration tag precondition failed.");
       cloud.migrationTag = migrations?.new_tag ?? cloud.migrationTag;
       if (!cloud.migrationTag) return refusal(400, 10061, "A class needs a migration.");
-      cloud.worker = { name: c.req.param("name"), script: await form.get(metadata.main_module).text(), metadata };
+      cloud.worker = uploaded;
       await run();
       return answer({ ...script(), etag: "etag", deployment_id: "0".repeat(32), startup_time_ms: 1 });
     })
@@ -112,7 +144,7 @@ export async function startCloudflare(storage) {
 
   return Object.assign(cloud, {
     env: {
-      ...OFFLINE_WRANGLER,
+      ...offlineWrangler(scratch),
       CLOUDFLARE_API_BASE_URL: server.url,
       CLOUDFLARE_API_TOKEN: "stand-in",
       CLOUDFLARE_ACCOUNT_ID: "0".repeat(32),
