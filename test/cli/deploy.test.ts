@@ -61,7 +61,7 @@ test("a deploy that fails half-way leaves Discord alone, and the next one ends w
   const again = await deploy({ TILLER_ALLOW_USERS: "42" });
   assert.equal(again.code, 0, again.output);
   await thread.say("after a deploy");
-  await thread.rests(/after a deploy$/);
+  await thread.rests(/^Read: after a deploy/);
   await worker.ctrlC();
 
   const written = readdirSync(stage.root, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
