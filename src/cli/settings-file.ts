@@ -75,7 +75,7 @@ export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
         node.offset,
         `${key} has an id that may have lost digits as a number. Copy it again from Discord, and put it in quotes`,
       );
-    return digits;
+    return Math.abs(Number(digits)) <= Number.MAX_SAFE_INTEGER ? String(Number(digits)) : digits;
   };
   const valuesOf = (entries: Map<string, Node>): Values =>
     Object.fromEntries([...entries].map(([key, node]) => [key, valueOf(key, node)]));

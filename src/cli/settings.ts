@@ -1,6 +1,7 @@
 /** The environment, over the settings file, over the defaults. */
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
 import { settingsFile } from "../host/home.ts";
 import { NAME_LIMIT } from "../protocol/fields.ts";
@@ -17,7 +18,9 @@ function amount(example: string): v.GenericSchema<string | undefined, number | u
 
 const name = v.pipe(
   pasted,
-  v.transform((text) => text && clipLine(text, NAME_LIMIT)),
+  v.transform(
+    (text) => text && (clipLine(stripVTControlCharacters(text).replace(/\p{Cc}/gu, " "), NAME_LIMIT) || undefined),
+  ),
 );
 
 const schema = v.object({

@@ -37,6 +37,8 @@ for (const [name, source] of Object.entries(sources)) {
 
     const options = { command: [join(prefix, "bin/tiller")], cwd: stage.folder };
     const env = { ...stage.env, ...offlineWrangler(stage.root), TILLER_HOME: join(prefix, "home"), TILLER_PORT: "0" };
+    // Checking against that file takes a development dependency.
+    delete env.TILLER_DISCORD_OPENAPI;
     assert.deepEqual(await ran(["--version"], env, options), { code: 0, output: `${manifest.version}\n` });
 
     const playground = tiller(["start"], env, options);

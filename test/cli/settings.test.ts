@@ -1,0 +1,72 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { saveSettings } from "../../src/cli/settings-file.ts";
+import { readSettings } from "../../src/cli/settings.ts";
+
+const home = mkdtempSync(join(tmpdir(), "tiller-settings-"));
+const file = join(home, "settings.json");
+after(() => rmSync(home, { recursive: true }));
+
+function read(text, env = {}) {
+  writeFileSync(file, text);
+  return readSettings({ TILLER_HOME: home, ...env });
+}
+
+test("a file as people save it, with values as they paste them, reads like a clean one", () => {
+  const clean = read(
+    JSON.stringify({
+      DISCORD_BOT_TOKEN: "a.b.c",
+      TILLER_ALLOW_USERS: ["123456789012345671", "42"],
+      TILLER_ALLOW_ROLES: ["7", "8"],
+      TILLER_PORT: 8788,
+      TILLER_MACHINE_NAME: "café",
+      TILLER_GATEWAY: false,
+      projects: [{ path: join(home, "app"), spendCap: 2.5 }],
+    }),
+  );
+  assert.deepEqual([clean.TILLER_ALLOW_USERS, clean.TILLER_GATEWAY], [["123456789012345671", "42"], "off"]);
+  const lines = [
+    "\ufeff{ // mine",
+    `"discord_bot_token": " 'Bot a.b.c' ",`,
+    '"TILLER_ALLOW_USERS": [123456789012345671, "<@!42>"],',
+    '"TILLER_ALLOW_ROLES": "<@&7> 8,",',
+    '"TILLER_PORT": 8788.0,',
+    '"TILLER_MACHINE_NAME": "\\u001b[32mcafé\\u001b[0m\\u0000",',
+    '"TILLER_GATEWAY": "OFF",',
+    '"projects": { "path": "app", "spend_cap": 25e-1 },',
+    "}",
+  ];
+  assert.deepEqual(read(lines.join("\r\n")), clean);
+});
+
+test("the environment wins over the file, unless its value is empty", () => {
+  const settings = read('{ "TILLER_PORT": 1, "TILLER_LOG": "warn" }', { TILLER_PORT: "2", TILLER_LOG: ' "" ' });
+  assert.deepEqual([settings.TILLER_PORT, settings.TILLER_LOG], [2, "warn"]);
+});
+
+test("a fault in the file names itself, and never quotes the token", () => {
+  const token = "a".repeat(70);
+  for (const [text, sentence] of [
+    ['{\n"TILLER_PROT": 1 }', /line 2: "TILLER_PROT" is not a setting/],
+    ['{ "projects": [{ "path": "a", "worktrees": true }] }', /"worktrees" is not a setting/],
+    ['{ "TILLER_ALLOW_USERS": [123456789012345680] }', /TILLER_ALLOW_USERS has an id that may have lost digits/],
+    ['{ "TILLER_ALLOW_ROLES": 1.2345678901234568e17 }', /TILLER_ALLOW_ROLES has an id that may have lost digits/],
+    ['{ "TILLER_PORT": 1, "tiller_port": 2 }', /TILLER_PORT is there twice/],
+    [`{ "DISCORD_BOT_TOKEN": ${token} }`, /line 1: this is not JSON/],
+    [`{ "${token}": "" }`, /this key is not a setting/],
+  ]) {
+    assert.throws(
+      () => read(text),
+      ({ message }) => sentence.test(message) && !message.includes(token),
+    );
+  }
+});
+
+test("a file of nothing but a comment can be saved to", () => {
+  writeFileSync(file, "// to do");
+  saveSettings(file, { TILLER_PORT: 1 });
+  assert.equal(readSettings({ TILLER_HOME: home }).TILLER_PORT, 1);
+});
