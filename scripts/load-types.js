@@ -5,13 +5,13 @@ import * as module from "node:module";
 
 const SOURCE = new URL("../src/", import.meta.url).href;
 
-if (SOURCE.includes("/node_modules/")) {
-  // The first call warns that the function is experimental, which no user can mend.
-  const warn = process.emitWarning.bind(process);
-  process.emitWarning = () => {};
-  module.stripTypeScriptTypes("");
-  process.emitWarning = warn;
+// Node warns that this, and its SQLite, are experimental. No user can mend that, and it would spoil a JSON log.
+const printers = process.listeners("warning");
+process.removeAllListeners("warning").on("warning", (warning) => {
+  if (warning.name !== "ExperimentalWarning") for (const print of printers) print(warning);
+});
 
+if (SOURCE.includes("/node_modules/")) {
   module.registerHooks({
     load(url, context, next) {
       if (!url.startsWith(SOURCE) || !url.endsWith(".ts")) return next(url, context);
