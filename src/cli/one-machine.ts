@@ -1,20 +1,33 @@
 /** Edge and worker on one machine. */
 import { openHome } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
+import type { EdgeBundle } from "./edge-bundle.ts";
 import { type Joined, joinEdge, newSecret, profileOf } from "./join.ts";
 import type { Defer, Running } from "./lifetime.ts";
+import type { LocalEdge } from "./local-edge.ts";
 import { fileOrigins, type Settings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 import type { Projects } from "./projects.ts";
 
 export interface OneMachine extends Joined, Required<Running> {
   readonly usesSpare: boolean;
+  readonly worker: WorkerProcess;
+  /** Stops the edge, and after `whileDown` starts it on the same port and data. Make one call at a time. */
+  readonly restartEdge: (whileDown: () => Promise<void>) => Promise<void>;
+}
+
+export interface Work {
+  readonly projects: Projects;
+  /** The rest is for the playground. */
+  readonly spareAgentDir?: string;
+  readonly isProbed?: boolean;
+  readonly bundle?: EdgeBundle;
 }
 
 /** `check` runs while pi and Miniflare load. If it throws, no edge is started. */
 export async function startOneMachine(
   settings: Settings,
-  work: { readonly projects: Projects; readonly spareAgentDir?: string },
+  { bundle, ...work }: Work,
   defer: Defer,
   check?: () => Promise<void>,
 ): Promise<OneMachine> {
@@ -25,15 +38,15 @@ export async function startOneMachine(
 
   const [{ startLocalEdge }] = await Promise.all([import("./local-edge.ts"), check?.()]);
   const code = newSecret();
-  const edge = await startLocalEdge({
-    settings: { ...settings, TILLER_JOIN_CODE: code },
-    home,
-    port: settings.TILLER_PORT,
-    log: createLog("edge", settings.TILLER_LOG),
-  });
+  const edgeLog = createLog("edge", settings.TILLER_LOG);
+  const startEdge = (port: number): Promise<LocalEdge> =>
+    startLocalEdge({ settings: { ...settings, TILLER_JOIN_CODE: code }, home, port, log: edgeLog, bundle });
+  let edge = await startEdge(settings.TILLER_PORT);
   defer(() => worker.stop().then(() => edge.stop()));
 
-  const joined = await joinEdge(home, edge.url, "local", { ...profileOf(settings, work.projects), code });
+  const join = (): Promise<Joined> =>
+    joinEdge(home, edge.url, "local", { ...profileOf(settings, work.projects), code });
+  const joined = await join();
   const { usesSpare } = await worker.start({
     ...work,
     edge: joined.edge,
@@ -41,5 +54,18 @@ export async function startOneMachine(
     logLevel: settings.TILLER_LOG,
     fileOrigins: fileOrigins(settings),
   });
-  return { ...joined, usesSpare, fault: worker.unfit, drain: () => worker.drain(settings.TILLER_DRAIN_SECONDS) };
+  return {
+    ...joined,
+    usesSpare,
+    worker,
+    fault: worker.unfit,
+    drain: () => worker.drain(settings.TILLER_DRAIN_SECONDS),
+    async restartEdge(whileDown): Promise<void> {
+      await edge.stop();
+      await whileDown();
+      edge = await startEdge(Number(new URL(edge.url).port));
+      // Joining wakes the Gateway at once. Its alarm would too, but later.
+      await join();
+    },
+  };
 }

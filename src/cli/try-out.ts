@@ -1,54 +1,75 @@
 /** `tiller start` with no token: the real edge, worker and pi, behind the playground's Discord. */
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { demoScript } from "../playground/demo-script.ts";
-import { startDiscord } from "../playground/discord/server.ts";
+import { type Discord, startDiscord } from "../playground/discord/server.ts";
 import { startModel } from "../playground/model.ts";
 import { servePage } from "../playground/page-server.ts";
-import type { SetupError } from "../protocol/settings.ts";
-import type { Defer } from "./lifetime.ts";
+import { addReleaseCommand, writeSample } from "../playground/sample/project.ts";
+import { sampleScript } from "../playground/sample/script.ts";
+import { startCollector } from "../playground/timeline/collector.ts";
+import { Timeline } from "../playground/timeline/timeline.ts";
+import type { Defer, Running } from "./lifetime.ts";
 import { startOneMachine } from "./one-machine.ts";
-import type { Settings } from "./settings.ts";
 import { listFolders, projectsOf } from "./projects.ts";
+import type { Settings } from "./settings.ts";
+import { Switches } from "./switches.ts";
+import { buildWatchedEdge } from "./watched-edge.ts";
 
-export async function tryOut(
-  settings: Settings,
-  dirs: readonly string[],
-  defer: Defer,
-): Promise<{ fault: Promise<SetupError> }> {
+export async function tryOut(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
   // The stand-in's threads end with this process, so their records and sessions do too.
   const scratch = mkdtempSync(join(tmpdir(), "tiller-playground-"));
   defer(() => rmSync(scratch, { recursive: true, force: true }));
-  mkdirSync(join(scratch, "project"));
-  const projects = projectsOf(settings, dirs.length > 0 ? dirs : [join(scratch, "project")]);
-  const folder = listFolders(projects);
+  const isSample = dirs.length === 0;
+  const projects = projectsOf(settings, isSample ? [await writeSample(scratch)] : dirs);
 
-  const [discord, model] = await Promise.all([startDiscord(), startModel(demoScript)]);
-  defer(() => Promise.all([discord.stop(), model.stop()]));
+  const timeline = new Timeline();
+  const [discord, model, collector] = await Promise.all([
+    startDiscord(),
+    startModel(sampleScript(isSample)),
+    startCollector(timeline),
+  ]);
+  defer(() => Promise.all([discord.stop(), model.stop(), collector.stop()]));
   const spareAgentDir = join(scratch, "agent");
   model.configure(spareAgentDir);
+  if (isSample) addReleaseCommand(spareAgentDir);
 
-  const { usesSpare, fault } = await startOneMachine(
-    {
-      ...settings,
-      DISCORD_BOT_TOKEN: discord.world.botToken,
-      DISCORD_API_URL: discord.url,
-      DISCORD_APPLICATION_ID: undefined,
-      DISCORD_PUBLIC_KEY: undefined,
-      TILLER_GATEWAY: "on",
-      TILLER_HOME: join(scratch, "home"),
-    },
-    { projects, spareAgentDir },
+  const machine = await startOneMachine(
+    forStandIn(settings, discord, join(scratch, "home")),
+    { projects, spareAgentDir, isProbed: true, bundle: await buildWatchedEdge(scratch, collector.url) },
     defer,
   );
+  const switches = new Switches(machine, discord.gateway, timeline);
+  defer(() => switches.release());
   await discord.gateway.connected();
 
-  const modelNote = usesSpare ? "a scripted model, since pi has none set up" : "your own pi model";
-  const page = await servePage(discord, `pi works in ${folder}, with ${modelNote}.`);
+  const isScripted = machine.usesSpare;
+  const setting = { isScripted, isSample, projects: projects.map(({ name }) => name) };
+  const page = await servePage({ discord, timeline, setting, press: (which) => switches.press(which) });
   defer(() => page.stop());
+  const modelNote = isScripted ? "a scripted model, since pi has none set up" : "your own pi model";
   console.log(
-    `No DISCORD_BOT_TOKEN is set, so this is the playground.\npi works in ${folder}, with ${modelNote}.\nOpen ${page.url}`,
+    [
+      "No DISCORD_BOT_TOKEN is set, so this is the playground.",
+      `pi works in ${listFolders(projects)}, with ${modelNote}.`,
+      `Open ${page.url}`,
+    ].join("\n"),
   );
-  return { fault };
+  return { fault: Promise.race([machine.fault, switches.fault]) };
+}
+
+/** Whatever names a real bot or real people gives way: the visitor is none of them. */
+function forStandIn(settings: Settings, discord: Discord, home: string): Settings {
+  return {
+    ...settings,
+    DISCORD_BOT_TOKEN: discord.world.botToken,
+    DISCORD_API_URL: discord.url,
+    DISCORD_APPLICATION_ID: undefined,
+    DISCORD_PUBLIC_KEY: undefined,
+    TILLER_ALLOW_USERS: [],
+    TILLER_ALLOW_ROLES: [],
+    TILLER_MACHINE_USERS: [],
+    TILLER_GATEWAY: "on",
+    TILLER_HOME: home,
+  };
 }

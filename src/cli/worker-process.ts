@@ -1,11 +1,12 @@
 /** The worker as a child process, started again whenever it dies. */
 import { type ChildProcess, fork } from "node:child_process";
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import type { WorkerConfig, WorkerReport } from "../worker/config.ts";
+import type { WorkerConfig, WorkerOrder, WorkerReport } from "../worker/config.ts";
+import type { Sighting } from "../worker/pi/probe.ts";
 
 const ENTRY = fileURLToPath(new URL("../worker/main.ts", import.meta.url));
 const LOADER = new URL("../../scripts/load-types.js", import.meta.url).href;
@@ -20,7 +21,7 @@ export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (str
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
 }
 
-export class WorkerProcess {
+export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> {
   readonly #env: NodeJS.ProcessEnv;
   readonly #log: Log;
   readonly #ready = Promise.withResolvers<{ usesSpare: boolean }>();
@@ -35,6 +36,7 @@ export class WorkerProcess {
 
   /** The process starts loading pi at once, and waits for `start`. */
   constructor(env: NodeJS.ProcessEnv, log: Log) {
+    super();
     this.#env = env;
     this.#log = log;
     this.#child = this.#spawn();
@@ -56,12 +58,17 @@ export class WorkerProcess {
     return Promise.race([this.#ready.promise, this.unfit.then((error) => Promise.reject(error))]);
   }
 
+  /** A worker that has died meanwhile misses it. */
+  order(order: WorkerOrder): void {
+    this.#child.send(order, () => {});
+  }
+
   /** Lets what is running end, for at most so long. What is sent meanwhile waits at the edge. */
   async drain(seconds: number): Promise<void> {
     this.#state = "stopped";
     if (!this.#isConnected) return;
     this.#log.info(`Stopping. Runs have ${seconds} s to end; Ctrl-C cuts them off, to go on at the next start.`);
-    this.#child.send("drain", () => {});
+    this.order("drain");
     await Promise.race([this.#drained.promise, pause(Math.min(seconds, DAY_SECONDS) * 1000)]);
   }
 
@@ -92,6 +99,7 @@ export class WorkerProcess {
     });
     child.on("message", (report: WorkerReport) => {
       if (report.kind === "unfit") return this.#unfit.resolve(new SetupError(report.sentence));
+      if (report.kind === "seen") return void this.emit("seen", report.sighting);
       if (report.kind === "drained") return this.#drained.resolve();
       this.#isConnected = true;
       if (this.#state === "starting") this.#state = "running";
@@ -103,6 +111,7 @@ export class WorkerProcess {
 
   #onExit(how: string, livedMs: number): void {
     this.#isConnected = false;
+    this.emit("exit");
     if (this.#state === "stopped") return this.#drained.resolve();
     if (this.#state === "starting") {
       return this.#unfit.resolve(

@@ -1,34 +1,80 @@
 /** What the page is shown, and what it can ask for. */
+import type { TimelineView } from "./timeline/view.ts";
+
+export const WIDE_GAP_MS = 8_000;
+export const SWITCHES = ["widen", "narrow", "sleep", "wake", "kill", "restart"] as const;
+export type Switch = (typeof SWITCHES)[number];
+
+export interface Choice {
+  readonly name: string;
+  readonly value: string;
+}
+
+export type ComponentView = { readonly id: string } & (
+  | { readonly kind: "button"; readonly label: string; readonly style: "primary" | "secondary" | "success" | "danger" }
+  | { readonly kind: "menu"; readonly placeholder: string; readonly choices: readonly Choice[] }
+);
+
+export interface FileView {
+  readonly id: string;
+  readonly name: string;
+  readonly size: number;
+}
 
 export interface MessageView {
   readonly id: string;
-  readonly author: string;
+  readonly at: number;
   readonly isMine: boolean;
   readonly content: string;
   readonly isPrivate: boolean;
   readonly isEdited: boolean;
   readonly pingsMe: boolean;
-  /** The start of the message that it replies to. */
-  readonly replyTo: string | null;
-  readonly buttons: readonly string[];
-  readonly reactions: readonly string[];
-  readonly files: readonly { readonly id: string; readonly name: string }[];
+  /** The command that it answers. */
+  readonly command: string | null;
+  readonly replyTo: { readonly isMine: boolean; readonly content: string } | null;
+  readonly rows: readonly (readonly ComponentView[])[];
+  readonly reactions: readonly { readonly emoji: string; readonly byBot: boolean; readonly byMe: boolean }[];
+  readonly files: readonly FileView[];
 }
 
+/** A thread has the id of the message that it was started from. */
 export interface ChannelView {
   readonly id: string;
   readonly name: string;
   readonly kind: "channel" | "forum" | "thread" | "dm";
+  readonly parentId: string | null;
   readonly messages: readonly MessageView[];
 }
 
-export interface View {
-  readonly note: string;
-  /** What the bot's presence shows. */
-  readonly presence: string;
+export interface OptionView {
+  readonly name: string;
+  readonly description: string;
+  readonly kind: "text" | "number" | "boolean" | "file";
+  readonly isRequired: boolean;
+  readonly suggests: boolean;
+}
+
+/** Each subcommand is a command of its own, with a space in its name. */
+export interface CommandView {
+  readonly name: string;
+  readonly description: string;
+  readonly options: readonly OptionView[];
+}
+
+export interface Setting {
+  readonly isScripted: boolean;
+  readonly isSample: boolean;
+  readonly projects: readonly string[];
+}
+
+export interface View extends Setting {
+  /** What the bot's presence shows, or null while it is off the Gateway. */
+  readonly presence: string | null;
   /** Users and channels, by id. */
   readonly names: Readonly<Record<string, string>>;
   readonly channels: readonly ChannelView[];
+  readonly commands: readonly CommandView[];
+  readonly timeline: TimelineView;
 }
 
 export interface FileToSend {
@@ -36,20 +82,54 @@ export interface FileToSend {
   readonly base64: string;
 }
 
-export type Action = { readonly channelId: string } & (
+export type Values = Readonly<Record<string, string>>;
+
+export type MessageAction = { readonly channelId: string; readonly messageId: string } & (
+  | { readonly kind: "press"; readonly componentId: string; readonly value: string | null }
+  | { readonly kind: "edit"; readonly text: string }
+  | { readonly kind: "react"; readonly emoji: string }
+  | { readonly kind: "delete" | "ask" }
+);
+
+export type Action =
+  | MessageAction
   | {
       readonly kind: "say";
+      readonly channelId: string;
       readonly text: string;
       readonly files: readonly FileToSend[];
       readonly replyTo: string | null;
     }
-  | { readonly kind: "press"; readonly messageId: string; readonly label: string }
-  | { readonly kind: "edit"; readonly messageId: string; readonly text: string }
-  | { readonly kind: "delete" | "ask"; readonly messageId: string }
-  | { readonly kind: "submit"; readonly text: string }
-);
+  | {
+      readonly kind: "command";
+      readonly channelId: string;
+      readonly name: string;
+      readonly values: Values;
+      readonly file: FileToSend | null;
+    }
+  | {
+      readonly kind: "suggest";
+      readonly channelId: string;
+      readonly name: string;
+      readonly values: Values;
+      readonly focused: string;
+    }
+  | { readonly kind: "submit"; readonly formId: string; readonly text: string }
+  | { readonly kind: "switch"; readonly which: Switch };
+
+export interface FormView {
+  readonly id: string;
+  readonly title: string;
+  readonly label: string;
+  readonly value: string;
+  readonly placeholder: string;
+  readonly isLong: boolean;
+  readonly isRequired: boolean;
+  readonly limit: number;
+}
 
 export interface ActionResult {
   readonly error?: string;
-  readonly form?: { readonly title: string; readonly value: string };
+  readonly form?: FormView;
+  readonly choices?: readonly Choice[];
 }

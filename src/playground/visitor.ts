@@ -1,147 +1,150 @@
-/** The person at the playground's page: what their actions do in the stand-in, and what they see of it. */
-import * as v from "valibot";
-import { clipLine } from "../protocol/text.ts";
+/** The person at the playground's page: what their actions do in the stand-in. */
+import { clipLine, describeError, describeSize } from "../protocol/text.ts";
+import { MESSAGE_LIMIT } from "./actions.ts";
 import type { Interaction } from "./discord/client.ts";
-import { FLAG, type Modal } from "./discord/forms.ts";
+import { FLAG, type Modal, optionsOf } from "./discord/forms.ts";
 import type { Discord } from "./discord/server.ts";
-import { CHANNEL, type Channel, type Message } from "./discord/world.ts";
-import type { Action, ActionResult, ChannelView, MessageView, View } from "./view.ts";
+import { CHANNEL, type Message, type Upload } from "./discord/world.ts";
+import { typedValues } from "./option-values.ts";
+import type { Timeline } from "./timeline/timeline.ts";
+import type { Action, ActionResult, FileToSend, MessageAction } from "./view.ts";
+import { formView, type Notes } from "./views.ts";
 
-const MESSAGE_LIMIT = 2_000;
+type ActionOf<Kind> = Extract<Action, { kind: Kind }>;
 
-const channelId = v.string();
-const onMessage = { channelId, messageId: v.string() };
-export const actionSchema: v.GenericSchema<Action> = v.variant("kind", [
-  v.object({
-    kind: v.literal("say"),
-    channelId,
-    text: v.string(),
-    files: v.pipe(
-      v.array(v.object({ name: v.string(), base64: v.string() })),
-      v.maxLength(10, "A message holds 10 files."),
-    ),
-    replyTo: v.nullable(v.string()),
-  }),
-  v.object({ kind: v.literal("press"), ...onMessage, label: v.string() }),
-  v.object({
-    kind: v.literal("edit"),
-    ...onMessage,
-    text: v.pipe(v.string(), v.maxLength(MESSAGE_LIMIT, "A message holds 2,000 characters.")),
-  }),
-  v.object({ kind: v.picklist(["delete", "ask"]), ...onMessage }),
-  v.object({ kind: v.literal("submit"), channelId, text: v.string() }),
-]);
-
-const KINDS: Readonly<Record<number, ChannelView["kind"]>> = {
-  [CHANNEL.dm]: "dm",
-  [CHANNEL.thread]: "thread",
-  [CHANNEL.forum]: "forum",
-};
+const MENTION = /(?<![\w@])@pi\b/g;
 
 export class Visitor {
+  readonly notes: Notes;
   readonly #discord: Discord;
-  #openForm: Modal | null = null;
+  readonly #timeline: Timeline;
+  readonly #forms = new Map<string, { readonly modal: Modal; readonly opener: Interaction }>();
 
-  constructor(discord: Discord) {
+  constructor(discord: Discord, timeline: Timeline) {
+    const { world } = discord;
     this.#discord = discord;
-    discord.world.addChannel("tasks", { type: CHANNEL.forum });
-    discord.world.dmWith(discord.world.owner.id);
+    this.#timeline = timeline;
+    this.notes = { me: world.owner, commands: new WeakMap(), reactions: new WeakMap() };
+    world.addChannel("tasks", { type: CHANNEL.forum });
+    world.dmWith(world.owner.id);
   }
 
-  async act(action: Action): Promise<ActionResult> {
-    const interaction = this.#perform(action);
-    const callback = interaction && (await this.#discord.client.send(interaction)).callback;
-    if (callback?.type !== 9) return {};
-    this.#openForm = callback.data;
-    return { form: { title: callback.data.title, value: callback.data.components[0]?.component.value ?? "" } };
-  }
-
-  view(note: string): View {
-    const { world, gateway } = this.#discord;
-    const channels = [...world.channels.values()];
-    const names = [
-      ...channels.map(({ id, name }) => [id, name]),
-      ...[world.owner, world.bot].map(({ id, username }) => [id, username]),
-    ];
-    return {
-      note,
-      presence: gateway.presence?.activities[0]?.state ?? "",
-      names: Object.fromEntries(names) as View["names"],
-      channels: channels.map(({ id, name, type, messages }) => ({
-        id,
-        name,
-        kind: KINDS[type] ?? "channel",
-        messages: messages.map((message) => this.#messageView(message)),
-      })),
-    };
-  }
-
-  /** Gives the interaction to send, if the action is one. */
-  #perform(action: Action): Interaction | null {
+  async act(action: Exclude<Action, { kind: "switch" }>): Promise<ActionResult> {
     const { world, client } = this.#discord;
-    const channel = world.channel(action.channelId);
-    if (action.kind === "say") return this.#say(channel, action);
-    if (action.kind === "submit") {
-      if (!this.#openForm) throw new Error("That form is closed.");
-      return client.modal(world.owner, channel, this.#openForm, action.text);
+    switch (action.kind) {
+      case "say":
+        return this.#say(action);
+      case "command":
+        return this.#command(action);
+      case "suggest": {
+        const { channelId, name, focused, values } = action;
+        const typed = { ...this.#valuesOf(action), [focused]: values[focused] ?? "" };
+        return this.#send(client.autocomplete(world.owner, world.channel(channelId), name, focused, typed));
+      }
+      case "submit": {
+        const form = this.#forms.get(action.formId);
+        if (!form) throw new Error("That form is closed: open it again.");
+        const { channel, source } = form.opener;
+        const result = await this.#send(client.modal(world.owner, channel, form.modal, action.text, source));
+        this.#forms.delete(action.formId);
+        return result;
+      }
+      default:
+        return this.#onMessage(action);
     }
-    const message = world.message(channel, action.messageId);
-    if (action.kind === "press") return client.button(world.owner, message, action.label);
-    if (action.kind === "ask") return client.messageCommand(world.owner, "Ask pi", message);
-    if (message.author !== world.owner) throw new Error("That message is not yours.");
-    if (action.kind === "edit" && action.text.trim() !== "") world.rewrite(message, this.#withMentions(action.text));
-    else world.remove(message);
-    return null;
   }
 
-  #say(channel: Channel, { text, files, replyTo }: Extract<Action, { kind: "say" }>): Interaction | null {
-    const { world, client } = this.#discord;
-    const uploads = files.map(({ name, base64 }) => ({ name, bytes: Buffer.from(base64, "base64") }));
-    const [, name, prompt = ""] = /^\/(\w+)(?:\s+(?:prompt:)?(.*))?$/s.exec(text.trim()) ?? [];
-    const command = world.commands.find((each) => each.name === name);
-    if (command && channel.type === CHANNEL.forum)
-      throw new Error("Commands work inside a post. Start one by mentioning @pi.");
-    if (command) return client.command(world.owner, channel, command.name, prompt ? { prompt } : {}, uploads[0]);
-
+  #say({ channelId, text, files, replyTo }: ActionOf<"say">): ActionResult {
+    const { world } = this.#discord;
+    const channel = world.channel(channelId);
+    const uploads = files.map((file) => this.#upload(file));
+    const words = text.replace(MENTION, "").trim();
+    const mentionsPi = words !== text.trim();
     // As Discord does with a long paste.
     const isLong = text.length > MESSAGE_LIMIT;
     if (isLong) uploads.push({ name: "message.txt", bytes: Buffer.from(text) });
-    const content = this.#withMentions(isLong ? (/^@pi\b/.exec(text)?.[0] ?? "") : text);
+    const content = this.#withMentions(isLong ? (mentionsPi ? "@pi" : "") : text);
     const extras = { files: uploads, replyTo: channel.messages.find(({ id }) => id === replyTo) };
-    if (channel.type !== CHANNEL.forum) world.write(channel, world.owner, content, extras);
-    else world.post(channel, world.owner, clipLine(text.replace(/@pi\b/g, ""), 40) || "A post", content, extras);
-    return null;
+    const { id } =
+      channel.type === CHANNEL.forum
+        ? world.post(channel, world.owner, clipLine(words, 40) || "A post", content, extras)
+        : world.write(channel, world.owner, content, extras);
+
+    const isInThread = channel.type === CHANNEL.thread || channel.type === CHANNEL.dm;
+    const isHeard = mentionsPi || channel.type === CHANNEL.dm || this.#timeline.hasThread(channelId);
+    const isToOthers = /^\s*(<@[!&]?\d+>|@everyone\b|@here\b)/.test(text);
+    const about = { id, threadId: isInThread ? channelId : id, text: words || (uploads[0]?.name ?? "") };
+    if (isHeard && !isToOthers && about.text !== "") this.#timeline.step(about, { stage: "sent", at: Date.now() });
+    return {};
+  }
+
+  async #command(action: ActionOf<"command">): Promise<ActionResult> {
+    const { world, client } = this.#discord;
+    const { channelId, name, file, values } = action;
+    const channel = world.channel(channelId);
+    if (channel.type === CHANNEL.forum) throw new Error("Commands work inside a post. Start one by mentioning @pi.");
+    const upload = file ? this.#upload(file) : undefined;
+    const interaction = client.command(world.owner, channel, name, this.#valuesOf(action), upload);
+    try {
+      const result = await this.#send(interaction);
+      if (interaction.original) this.notes.commands.set(interaction.original, name);
+      world.emit("change");
+      return result;
+    } catch (error) {
+      const about = { id: interaction.id, threadId: channelId, text: values.prompt ?? "" };
+      if (about.text) this.#timeline.step(about, { stage: "unanswered", at: Date.now(), why: describeError(error) });
+      throw error;
+    }
+  }
+
+  async #onMessage(action: MessageAction): Promise<ActionResult> {
+    const { world, client } = this.#discord;
+    // Unlike the bot, the visitor sees private answers too.
+    const message = world.channel(action.channelId).messages.find(({ id }) => id === action.messageId);
+    if (!message) throw new Error("That message is gone.");
+    if (action.kind === "ask") return this.#send(client.messageCommand(world.owner, "Ask pi", message));
+    if (action.kind === "press") {
+      const data = action.value === null ? { component_type: 2 } : { component_type: 3, values: [action.value] };
+      return this.#send(client.component(world.owner, message, { ...data, custom_id: action.componentId }));
+    }
+    if (action.kind === "react") this.#react(message, action.emoji);
+    else if (action.kind === "delete" && message.flags & FLAG.ephemeral) world.remove(message);
+    else if (message.author !== world.owner) throw new Error("That message is not yours.");
+    else if (action.kind === "edit" && (action.text.trim() !== "" || message.files.length > 0))
+      world.rewrite(message, this.#withMentions(action.text));
+    else world.remove(message);
+    return {};
+  }
+
+  /** The bot does not ask the Gateway for reactions, so it is not told. */
+  #react(message: Message, emoji: string): void {
+    const mine = this.notes.reactions.get(message) ?? new Set();
+    if (!mine.delete(emoji)) mine.add(emoji);
+    this.notes.reactions.set(message, mine);
+    this.#discord.world.emit("change");
+  }
+
+  async #send(interaction: Interaction): Promise<ActionResult> {
+    const { callback, id } = await this.#discord.client.send(interaction);
+    if (callback?.type === 8) return { choices: callback.data.choices };
+    if (callback?.type !== 9) return {};
+    this.#forms.set(id, { modal: callback.data, opener: interaction });
+    return { form: formView(id, callback.data) };
+  }
+
+  #valuesOf({ name, values }: ActionOf<"command" | "suggest">): ReturnType<typeof typedValues> {
+    return typedValues(optionsOf(this.#discord.world.commands, name) ?? [], values);
+  }
+
+  #upload({ name, base64 }: FileToSend): Upload {
+    const { uploadLimit } = this.#discord.world;
+    const bytes = Buffer.from(base64, "base64");
+    if (bytes.length > uploadLimit)
+      throw new Error(`${name} is over ${describeSize(uploadLimit)}: send a smaller file.`);
+    return { name, bytes };
   }
 
   #withMentions(text: string): string {
-    return text.replace(/@pi\b/g, `<@${this.#discord.world.bot.id}>`);
-  }
-
-  #messageView({
-    id,
-    author,
-    content,
-    flags,
-    editedAt,
-    pinged,
-    replyTo,
-    components,
-    reactions,
-    files,
-  }: Message): MessageView {
-    const isMine = author === this.#discord.world.owner;
-    return {
-      id,
-      author: author.username,
-      isMine,
-      content,
-      isPrivate: (flags & FLAG.ephemeral) !== 0,
-      isEdited: isMine && editedAt !== null,
-      pingsMe: !isMine && pinged.length > 0,
-      replyTo: replyTo && clipLine(replyTo.content, 80),
-      buttons: components.flatMap((row) => row.components.flatMap((each) => (each.type === 2 ? each.label : []))),
-      reactions: [...reactions],
-      files: files.map((file) => ({ id: file.id, name: file.name })),
-    };
+    return text.replace(MENTION, `<@${this.#discord.world.bot.id}>`);
   }
 }

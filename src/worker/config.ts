@@ -1,5 +1,6 @@
 /** What a worker's process is told, and what it reports, over its IPC channel: no secret is in its environment. */
 import type { PoolLimits } from "./eviction.ts";
+import type { Sighting } from "./pi/probe.ts";
 import type { EdgeAddress } from "./socket.ts";
 import type { Project } from "../host/project.ts";
 
@@ -14,11 +15,16 @@ export interface WorkerConfig {
   /** Stands in for pi's own folder if that has no model. */
   readonly spareAgentDir?: string | undefined;
   readonly pool?: PoolLimits | undefined;
+  /** For the playground: report pi's flags, and obey orders to widen the gap. */
+  readonly isProbed?: boolean | undefined;
 }
+
+export type WorkerOrder = "drain" | { readonly gapMs: number };
 
 export type WorkerReport =
   | { readonly kind: "ready"; readonly usesSpare: boolean }
   /** The answer to "drain": runs are over, and their results posted. */
   | { readonly kind: "drained" }
+  | { readonly kind: "seen"; readonly sighting: Sighting }
   /** Starting again would not help. */
   | { readonly kind: "unfit"; readonly sentence: string };

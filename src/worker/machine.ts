@@ -2,6 +2,7 @@
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import type { Home } from "../host/home.ts";
 import type { Project } from "../host/project.ts";
+import type { Probe } from "./pi/probe.ts";
 
 export interface Machine {
   readonly home: Home;
@@ -14,4 +15,6 @@ export interface Machine {
   readonly secretFiles: readonly string[];
   /** The open sessions, by thread. */
   readonly live: Map<string, { readonly session: AgentSession; readonly folder: string }>;
+  /** Null outside the playground. */
+  readonly probe: Probe | null;
 }

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
-import type { WorkerConfig, WorkerReport } from "./config.ts";
+import type { WorkerConfig, WorkerOrder, WorkerReport } from "./config.ts";
 
 /** An extension's handler may never return. */
 const STOP_WITHIN_MS = 3_000;
@@ -39,8 +39,9 @@ try {
   process.chdir(config.projects[0].folder);
   const worker = await runWorker(config, log, report);
   stop = () => worker.stop();
-  process.on("message", (order) => {
+  process.on("message", (order: WorkerOrder) => {
     if (order === "drain") void worker.drain().then(() => report({ kind: "drained" }));
+    else worker.probe?.widenGap(order.gapMs);
   });
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;

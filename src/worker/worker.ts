@@ -11,6 +11,7 @@ import { whichToUpdate } from "../protocol/version.ts";
 import type { WorkerConfig, WorkerReport } from "./config.ts";
 import { pruneFiles } from "./downloads.ts";
 import { POOL_LIMITS } from "./eviction.ts";
+import { Probe } from "./pi/probe.ts";
 import { defaultModel } from "./pi/services.ts";
 import { ThreadSessions } from "./pi/sessions.ts";
 import { endCutOffCommands } from "./pi/shells.ts";
@@ -28,6 +29,7 @@ const TIDY_EVERY_MS = 24 * 60 * 60_000;
 const REVOKED = "This machine was revoked, or the edge no longer knows it: join again with a code from /machine pair.";
 
 export interface RunningWorker {
+  readonly probe: Probe | null;
   /** Takes no new work, and resolves when what is running has ended. */
   drain(): Promise<void>;
   stop(): Promise<void>;
@@ -53,6 +55,7 @@ export async function runWorker(
     fileOrigins: config.fileOrigins,
     secretFiles,
     live: new Map(),
+    probe: config.isProbed ? new Probe((sighting) => report({ kind: "seen", sighting })) : null,
   };
   learnSecrets([...Object.entries(process.env), ["token", config.edge.token]]);
   learnSecretsIn(secretFiles);
@@ -105,6 +108,7 @@ export async function runWorker(
     control.close();
   };
   return {
+    probe: machine.probe,
     drain(): Promise<void> {
       hangUp();
       return pool.drain();

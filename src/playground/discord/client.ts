@@ -75,6 +75,10 @@ export class Client {
           .map(({ value }) => ({ component_type: 3, custom_id, values: [value] }));
       });
     if (!data) throw new Error(`That message has no "${label}" button.`);
+    return this.component(user, message, data);
+  }
+
+  component(user: User, message: Message, data: object): Interaction {
     return this.build(user, this.#world.channel(message.channelId), 3, data, message);
   }
 

@@ -26,7 +26,7 @@ export async function openSession(
   file: SessionManager,
   listen: (signal: PiSignal) => void,
 ): Promise<LiveSession> {
-  const { home, agentDir, secretFiles } = machine;
+  const { home, agentDir, secretFiles, probe } = machine;
   const { folder, model: preferred, thinking } = workspace.record;
   const ask = asker(listen);
   const shells = new Shells(join(home.commandMarks, workspace.threadId));
@@ -37,7 +37,10 @@ export async function openSession(
   const { extensionFactories, extensionsOverride } = tagger.loaderOptions;
   const services = await loadServices(
     { folder, agentDir, isTrusted: await decideTrust(workspace, agentDir, ask) },
-    { extensionFactories: [...extensionFactories, guards(workspace, ask)], extensionsOverride },
+    {
+      extensionFactories: [...extensionFactories, ...(probe ? [probe.extension] : []), guards(workspace, ask)],
+      extensionsOverride,
+    },
   );
   const { settingsManager: settings, resourceLoader, modelRuntime } = services;
   // An override is not written to the user's settings. Nor is the agent's steering mode, unlike the session's.
@@ -56,6 +59,7 @@ export async function openSession(
   });
   session.agent.steeringMode = "all";
   tagger.install(session);
+  probe?.watch(workspace.threadId, session);
   const live: LiveSession = new LiveSession({ machine, workspace, session, tagger, shells, listen });
 
   const warn = (cause: string): void => live.tell({ kind: "warning", cause: clip(redact(cause), CAUSE_LIMIT) });

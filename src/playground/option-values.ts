@@ -1,0 +1,36 @@
+/** What was typed into a command's options, checked and typed as Discord's client does before it sends anything. */
+import type { Values as TypedValues } from "./discord/client.ts";
+import type { OptionForm } from "./discord/forms.ts";
+import type { OptionView, Values } from "./view.ts";
+
+const KINDS: Readonly<Record<number, OptionView["kind"]>> = { 4: "number", 5: "boolean", 10: "number", 11: "file" };
+
+export function kindOf({ type }: OptionForm): OptionView["kind"] {
+  return KINDS[type] ?? "text";
+}
+
+/** An option that was left empty is left out. */
+export function typedValues(options: readonly OptionForm[], values: Values): TypedValues {
+  return Object.fromEntries(
+    options.flatMap((option) => {
+      const text = values[option.name]?.trim() ?? "";
+      return text === "" || kindOf(option) === "file" ? [] : [[option.name, typed(option, text)]];
+    }),
+  );
+}
+
+function typed(option: OptionForm, text: string): string | number | boolean {
+  const { name, min_value: least = -Infinity, max_length: limit = 6_000 } = option;
+  switch (kindOf(option)) {
+    case "number":
+      if (!Number.isFinite(Number(text))) throw new Error(`"${name}" must be a number.`);
+      if (Number(text) < least) throw new Error(`"${name}" must be ${least} or more.`);
+      return Number(text);
+    case "boolean":
+      if (!/^(true|false)$/i.test(text)) throw new Error(`"${name}" must be True or False.`);
+      return text.toLowerCase() === "true";
+    default:
+      if (text.length > limit) throw new Error(`"${name}" holds ${limit} characters: shorten it, or attach a file.`);
+      return text;
+  }
+}

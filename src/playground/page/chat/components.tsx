@@ -1,0 +1,73 @@
+/** A message's buttons and menus. */
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { ComponentView, MessageView } from "../../view.ts";
+import { focusComposer, usePage } from "../context.ts";
+import { Icon } from "../icon.tsx";
+import { usePicker } from "../picker.tsx";
+import type { About } from "./parts.tsx";
+
+export function Components({
+  about,
+  rows,
+}: {
+  readonly about: About;
+  readonly rows: MessageView["rows"];
+}): JSX.Element {
+  const { act } = usePage();
+  const press = (componentId: string, value: string | null): void => {
+    void act({ kind: "press", ...about, componentId, value });
+    // Most components go away once they are used, and would take the focus with them.
+    focusComposer();
+  };
+  return (
+    <>
+      {rows.map((row) => (
+        <div class="row">
+          {row.map((each) =>
+            each.kind === "menu" ? (
+              <Menu key={each.id} menu={each} onPick={(value) => press(each.id, value)} />
+            ) : (
+              <button key={each.id} class={`button ${each.style}`} onClick={() => press(each.id, null)}>
+                {each.label}
+              </button>
+            ),
+          )}
+        </div>
+      ))}
+    </>
+  );
+}
+
+interface MenuProps {
+  readonly menu: Extract<ComponentView, { kind: "menu" }>;
+  readonly onPick: (value: string) => void;
+}
+
+/** A native select would answer at the first arrow key. */
+function Menu({ menu: { placeholder, choices }, onPick }: MenuProps): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  const items = choices.map(({ name, value }) => ({ label: name, pick: () => (setOpen(false), onPick(value)) }));
+  const picker = usePicker(placeholder, isOpen ? items : [], () => setOpen(false));
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key === "Tab" || picker.onKey(event) || event.key !== "ArrowDown") return;
+    event.preventDefault();
+    setOpen(true);
+  };
+  return (
+    <div class="menu">
+      <button
+        role="combobox"
+        aria-label={placeholder}
+        aria-expanded={isOpen}
+        {...picker.aria}
+        onClick={() => setOpen(!isOpen)}
+        onBlur={() => setOpen(false)}
+        onKeyDown={onKeyDown}
+      >
+        {placeholder} <Icon name="down" />
+      </button>
+      {picker.list}
+    </div>
+  );
+}

@@ -1,0 +1,88 @@
+/** A channel's messages. Tab stops at one of them, and the arrow keys move among them. */
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { MessageView } from "../../view.ts";
+import { usePage } from "../context.ts";
+import { Welcome } from "./hints.tsx";
+import { Message } from "./message.tsx";
+import { ThreadCard } from "./parts.tsx";
+
+const AT_END_PX = 60;
+
+interface Props {
+  readonly editing: string | null;
+  readonly onEdit: (messageId: string | null) => void;
+  readonly onReply: (message: MessageView) => void;
+}
+
+export function MessageList({ editing, onEdit, onReply }: Props): JSX.Element {
+  const { view, channel } = usePage();
+  const [focused, setFocused] = useState<string | null>(null);
+  const scroller = useRef<HTMLDivElement>(null);
+  const place = useRef({ isAtEnd: true, top: 0 });
+  const parent = view.channels.find(({ id }) => id === channel.parentId);
+  const starter = parent?.messages.filter(({ id }) => id === channel.id) ?? [];
+  const messages = [...starter, ...channel.messages];
+  const stop = messages.find(({ id }) => id === focused) ?? messages.at(-1);
+
+  // Messages, images and the composer all change sizes after a rendering.
+  useLayoutEffect(() => {
+    const box = scroller.current;
+    if (!box) return undefined;
+    const observer = new ResizeObserver(() => place.current.isAtEnd && box.scrollTo(0, box.scrollHeight));
+    for (const element of [box, ...box.children]) observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+  useLayoutEffect(() => {
+    place.current.isAtEnd = true;
+    scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  }, [messages.findLast(({ isMine }) => isMine)?.id]);
+
+  const onScroll = ({ currentTarget: box }: { currentTarget: HTMLElement }): void => {
+    const isNearEnd = box.scrollHeight - box.scrollTop - box.clientHeight < AT_END_PX;
+    // Only scrolling up lets go of the end: what arrives meanwhile does not.
+    place.current = {
+      isAtEnd: isNearEnd || (place.current.isAtEnd && box.scrollTop >= place.current.top),
+      top: box.scrollTop,
+    };
+  };
+
+  return (
+    <div class="messages" ref={scroller} onScroll={onScroll} tabIndex={-1}>
+      <div>
+        {channel.kind !== "thread" && (channel.kind !== "dm" || messages.length === 0) && <Welcome />}
+        {channel.kind === "forum" &&
+          view.channels.map((post) => post.parentId === channel.id && <ThreadCard key={post.id} thread={post} />)}
+        <div role="log" aria-label="Messages" onKeyDown={moveFocus}>
+          {messages.map((message, at) => (
+            <Message
+              key={message.id}
+              message={message}
+              channelId={parent && starter.includes(message) ? parent.id : channel.id}
+              follows={follows(messages[at - 1], message)}
+              isTabStop={message === stop}
+              isEditing={message.id === editing}
+              onFocus={(has) => setFocused(has ? message.id : null)}
+              onEdit={onEdit}
+              onReply={onReply}
+            />
+          ))}
+        </div>
+      </div>
+    </div>
+  );
+}
+
+/** It goes under the name of the one before it. */
+function follows(before: MessageView | undefined, message: MessageView): boolean {
+  const standsAlone = message.replyTo !== null || message.command !== null || message.isPrivate;
+  return before?.isMine === message.isMine && !before.isPrivate && !standsAlone && message.at - before.at < 300_000;
+}
+
+function moveFocus(event: KeyboardEvent): void {
+  const { target, key } = event;
+  if (!(target instanceof HTMLElement) || !target.matches("article") || !/^Arrow(Up|Down)$/.test(key)) return;
+  event.preventDefault();
+  const next = key === "ArrowUp" ? target.previousElementSibling : target.nextElementSibling;
+  if (next instanceof HTMLElement) next.focus();
+}

@@ -1,0 +1,90 @@
+/** One message. */
+import type { JSX } from "preact";
+import type { MessageView } from "../../view.ts";
+import { focusComposer, usePage } from "../context.ts";
+import { Avatar } from "../icon.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
+import { asTyped } from "../markdown/marks.tsx";
+import { Components } from "./components.tsx";
+import { Editor } from "./editor.tsx";
+import { Attachment, Reactions, ThreadCard } from "./parts.tsx";
+import { Toolbar } from "./toolbar.tsx";
+
+interface Props {
+  readonly message: MessageView;
+  /** A thread's first message is in its parent. */
+  readonly channelId: string;
+  readonly follows: boolean;
+  readonly isTabStop: boolean;
+  readonly isEditing: boolean;
+  readonly onFocus: (hasFocus: boolean) => void;
+  readonly onEdit: (messageId: string | null) => void;
+  readonly onReply: (message: MessageView) => void;
+}
+
+export function Message(props: Props): JSX.Element {
+  const { message, channelId, follows, isTabStop, isEditing, onFocus, onEdit, onReply } = props;
+  const { id, at, isMine, isPrivate, isEdited, pingsMe, command, replyTo, content, files } = message;
+  const { view, channel, act } = usePage();
+  const about = { channelId, messageId: id };
+  const thread = view.channels.find((each) => each.id === id && each !== channel);
+  const classes = Object.entries({ mine: isMine, private: isPrivate, ping: pingsMe, follows });
+  const dismiss = (): void => {
+    void act({ kind: "delete", ...about });
+    focusComposer();
+  };
+  return (
+    <article
+      class={classes.flatMap(([name, isSet]) => (isSet ? name : [])).join(" ")}
+      aria-label={isMine ? "From you" : "From pi"}
+      tabIndex={isTabStop ? 0 : -1}
+      onFocusIn={() => onFocus(true)}
+      onFocusOut={() => onFocus(false)}
+    >
+      {command && (
+        <p class="lead">
+          <b>you</b> used <span class="mention">/{command}</span>
+        </p>
+      )}
+      {replyTo && (
+        <p class="lead">
+          <b>{replyTo.isMine ? "you" : "pi"}</b> {asTyped(replyTo.content, view.names)}
+        </p>
+      )}
+      {!follows && (
+        <header>
+          <Avatar isMine={isMine} />
+          <b>{isMine ? "you" : "pi"}</b>
+          {!isMine && <span class="tag">App</span>}
+          <time>{new Date(at).toLocaleTimeString([], { timeStyle: "short" })}</time>
+        </header>
+      )}
+      {isEditing ? (
+        <Editor about={about} text={asTyped(content, view.names)} onEnd={() => onEdit(null)} />
+      ) : (
+        <Markdown text={content || (files.length > 0 ? "" : "*pi is thinking…*")} />
+      )}
+      {isEdited && <small>(edited)</small>}
+      {files.map((file) => (
+        <Attachment key={file.id} file={file} />
+      ))}
+      <Components about={about} rows={message.rows} />
+      <Reactions about={about} reactions={message.reactions} />
+      {thread && <ThreadCard thread={thread} />}
+      {isPrivate ? (
+        <small>
+          Only you can see this ·{" "}
+          <button class="link" onClick={dismiss}>
+            Dismiss message
+          </button>
+        </small>
+      ) : (
+        <Toolbar
+          about={about}
+          onReply={channelId === channel.id ? () => onReply(message) : null}
+          onEdit={isMine ? () => onEdit(id) : null}
+        />
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,70 @@
+/** What hangs under a message: files, reactions, and the thread that was started from it. */
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { describeSize } from "../../../protocol/text.ts";
+import type { ChannelView, FileView, MessageView } from "../../view.ts";
+import { usePage } from "../context.ts";
+import { Icon } from "../icon.tsx";
+import { address } from "../server.ts";
+
+export interface About {
+  readonly channelId: string;
+  readonly messageId: string;
+}
+
+const RECEIPTS: Readonly<Record<string, string>> = {
+  "⏳": "Stored, and waiting for pi",
+  "✅": "Read by pi",
+  "↩️": "Returned unread",
+  "⚠️": "Failed",
+};
+
+export function Attachment({ file: { id, name, size } }: { readonly file: FileView }): JSX.Element {
+  const [isImage, setImage] = useState(/\.(png|jpe?g|gif|webp)$/i.test(name));
+  const source = address(`files/${id}`);
+  return (
+    <a class={isImage ? "image" : "card"} href={source} download={name}>
+      {isImage ? (
+        <img src={source} alt={name} onError={() => setImage(false)} />
+      ) : (
+        <>
+          <Icon name="file" />
+          <span>
+            {name} <small>{describeSize(size)}</small>
+          </span>
+        </>
+      )}
+    </a>
+  );
+}
+
+export function Reactions(props: { readonly about: About; readonly reactions: MessageView["reactions"] }): JSX.Element {
+  const { act } = usePage();
+  return (
+    <div class="row">
+      {props.reactions.map(({ emoji, byBot, byMe }) => (
+        <button
+          key={emoji}
+          class="reaction"
+          title={byBot ? RECEIPTS[emoji] : undefined}
+          aria-pressed={byMe}
+          onClick={() => void act({ kind: "react", ...props.about, emoji })}
+        >
+          {emoji} {Number(byBot) + Number(byMe)}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function ThreadCard({ thread: { id, name, messages } }: { readonly thread: ChannelView }): JSX.Element {
+  const { open } = usePage();
+  return (
+    <button class="card" onClick={() => open(id)}>
+      <Icon name="thread" />
+      <span>
+        {name} <small>{messages.length === 1 ? "1 message" : `${messages.length} messages`} ›</small>
+      </span>
+    </button>
+  );
+}

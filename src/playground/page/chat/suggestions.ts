@@ -1,0 +1,47 @@
+/** What a newcomer might try next, by what the playground has and what pi is doing. */
+import { isOn, NO_FLAGS } from "../../timeline/reading.ts";
+import type { Action, ChannelView, View } from "../../view.ts";
+
+export interface Suggestion {
+  readonly label: string;
+  readonly detail?: string;
+  readonly actions: readonly Action[];
+}
+
+function say({ id, kind }: ChannelView, words: string): Action {
+  const text = kind === "channel" || kind === "forum" ? `@pi ${words}` : words;
+  return { kind: "say", channelId: id, text, files: [], replyTo: null };
+}
+
+/** In the user's own folder, nothing that is one click away asks for a change. */
+export function firstSuggestions({ isSample }: View, channel: ChannelView): Suggestion[] {
+  const task = isSample ? "Fix the failing test" : "Look around, and change nothing";
+  const gap: Suggestion = {
+    label: "Try to lose a message",
+    detail: "Holds pi in the gap, where it is busy but looks idle. Write to it there, or pull a switch.",
+    actions: [{ kind: "switch", which: "widen" }, say(channel, task)],
+  };
+  const start = { label: task, detail: "Then write again while pi works, to steer it.", actions: [say(channel, task)] };
+  if (!isSample) return [start, gap];
+  const explain = "Explain the project";
+  return [start, gap, { label: explain, detail: "A quick look at the sample.", actions: [say(channel, explain)] }];
+}
+
+export function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
+  const said = timeline.journeys.filter(({ threadId }) => threadId === channel.id).map(({ text }) => text);
+  if (said.length === 0) return [];
+  const words = (...all: string[]): Suggestion[] =>
+    all.filter((label) => !said.includes(label)).map((label) => ({ label, actions: [say(channel, label)] }));
+  const command = (label: string, values = {}): Suggestion => ({
+    label,
+    actions: [{ kind: "command", channelId: channel.id, name: label.slice(1).split(" ")[0] ?? "", values, file: null }],
+  });
+  if (isOn((timeline.flags[channel.id] ?? NO_FLAGS).session))
+    return isSample ? words("Give the spare cents to the last person", "Add a test too") : words("Keep it short");
+  return [
+    ...(isSample ? words("Fix the failing test") : []),
+    command("/diff"),
+    ...(isSample && isScripted ? [command("/run release", { command: "release" })] : []),
+    command("/status"),
+  ];
+}

@@ -1,0 +1,113 @@
+/** The composer while a slash command is being filled in: one field for each option. */
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { OptionView } from "../../view.ts";
+import { Icon, IconButton } from "../icon.tsx";
+import { usePicker } from "../picker.tsx";
+import { useChoices } from "./choices.ts";
+import type { CommandDraft } from "./drafts.ts";
+import { isPlainEnter } from "./keys.ts";
+
+interface Props {
+  readonly draft: CommandDraft;
+  /** Null leaves the command. */
+  readonly onChange: (draft: CommandDraft | null) => void;
+  readonly onRun: () => void;
+}
+
+export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
+  const { command, values } = draft;
+  const shown = Object.keys(values).flatMap((key) => command.options.filter(({ name }) => name === key));
+  const [focused, setFocused] = useState<OptionView | undefined>(undefined);
+  const [isSettled, setSettled] = useState(false);
+  const line = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const fields = [...(line.current?.querySelectorAll<HTMLElement>(".option > :last-child") ?? [])];
+    (fields.at(-1) ?? line.current?.querySelector<HTMLElement>(".send"))?.focus();
+  }, [shown.length]);
+
+  const set = (name: string, value: string, file: File | null = draft.file): void =>
+    onChange({ command, values: { ...values, [name]: value }, file });
+  const items = useChoices(draft, focused).map(({ name, value }) => ({
+    label: name,
+    pick(): void {
+      if (focused) set(focused.name, value);
+      setSettled(true);
+    },
+  }));
+  const picker = usePicker("Options", isSettled ? [] : items, () => setSettled(true));
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (picker.onKey(event)) return;
+    const isEmpty = !focused || values[focused.name] === "";
+    if (event.key === "Escape") onChange(null);
+    else if (event.key === "Backspace" && isEmpty) onChange(without(draft, focused));
+    else if (isPlainEnter(event) && focused && focused.kind !== "file") onRun();
+    else return;
+    event.preventDefault();
+  };
+  const field = (option: OptionView): JSX.Element => {
+    const { name, kind, suggests } = option;
+    const shared = {
+      onFocus: () => (setFocused(option), setSettled(false)),
+      onBlur: () => setFocused(undefined),
+    };
+    if (kind === "file")
+      return (
+        <input
+          type="file"
+          {...shared}
+          onChange={({ currentTarget: { files } }) => set(name, files?.[0]?.name ?? "", files?.[0] ?? null)}
+        />
+      );
+    return (
+      <textarea
+        rows={1}
+        aria-autocomplete={suggests ? "list" : "none"}
+        {...shared}
+        {...(option === focused && picker.aria)}
+        value={values[name]}
+        onInput={({ currentTarget }) => (set(name, currentTarget.value), setSettled(false))}
+      />
+    );
+  };
+
+  return (
+    <div class="composer" role="group" aria-label={`Command /${command.name}`} onKeyDown={onKeyDown}>
+      {picker.list}
+      <p class="about">
+        <b>{focused?.name ?? `/${command.name}`}</b> {(focused ?? command).description}
+      </p>
+      <div class="line" ref={line}>
+        <IconButton name="close" label="Cancel the command" onClick={() => onChange(null)} />
+        <div class="options">
+          <b>/{command.name}</b>
+          {shown.map((option) => (
+            <label key={option.name} class="option">
+              <span>{option.name}</span>
+              {field(option)}
+            </label>
+          ))}
+          {command.options.map(
+            ({ name }) =>
+              !(name in values) && (
+                <button key={`+${name}`} class="more" onClick={() => set(name, "")}>
+                  + {name}
+                </button>
+              ),
+          )}
+        </div>
+        <button class="icon-button send" aria-label="Send" onClick={onRun}>
+          <Icon name="send" />
+        </button>
+      </div>
+    </div>
+  );
+}
+
+/** Backspace in an empty field takes an optional one away, and else leaves a command in which nothing is written. */
+function without(draft: CommandDraft, option: OptionView | undefined): CommandDraft | null {
+  const entries = Object.entries(draft.values);
+  if (!option || option.isRequired) return entries.some(([, value]) => value !== "") ? draft : null;
+  return { ...draft, values: Object.fromEntries(entries.filter(([name]) => name !== option.name)) };
+}

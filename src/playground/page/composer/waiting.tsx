@@ -1,0 +1,46 @@
+/** What will go with the next message: the one that it replies to, and its files. */
+import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
+import type { MessageView } from "../../view.ts";
+import { focusComposer } from "../context.ts";
+import { Icon, IconButton } from "../icon.tsx";
+
+interface Props {
+  readonly replyTo: MessageView | null;
+  readonly files: readonly File[];
+  readonly onReplyEnd: () => void;
+  readonly onRemove: (index: number) => void;
+}
+
+export function Waiting({ replyTo, files, onReplyEnd, onRemove }: Props): JSX.Element {
+  return (
+    <div class="waiting" onClick={focusComposer}>
+      {replyTo && (
+        <span>
+          Replying to <b>{replyTo.isMine ? "you" : "pi"}</b>
+          <IconButton name="close" label="Cancel the reply" onClick={onReplyEnd} />
+        </span>
+      )}
+      {files.map(({ name }, at) => (
+        <span>
+          <Icon name="file" /> {name}
+          <IconButton name="close" label={`Remove ${name}`} onClick={() => onRemove(at)} />
+        </span>
+      ))}
+    </div>
+  );
+}
+
+/** Files that are dropped anywhere on the page. `take` is kept from the first rendering. */
+export function useDroppedFiles(take: (files: Iterable<File>) => void): void {
+  useEffect(() => {
+    const listening = new AbortController();
+    const onDrag = (event: DragEvent): void => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      if (event.type === "drop") take(event.dataTransfer.files);
+    };
+    for (const name of ["dragover", "drop"] as const) addEventListener(name, onDrag, { signal: listening.signal });
+    return () => listening.abort();
+  }, []);
+}

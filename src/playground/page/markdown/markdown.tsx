@@ -1,0 +1,77 @@
+/** A message's Markdown as elements. Foreign text only ever becomes text nodes, and fetches nothing. */
+import type { MarkedToken, Token, Tokens } from "marked";
+import type { ComponentChild, JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import { lex, type OwnToken } from "./lex.ts";
+import { Mention, Spoiler, Time } from "./marks.tsx";
+
+export function Markdown({ text }: { readonly text: string }): JSX.Element {
+  return <div class="markdown">{useMemo(() => nodesOf(lex(text)), [text])}</div>;
+}
+
+function nodesOf(tokens: readonly Token[] = []): ComponentChild[] {
+  return tokens.map((token) => nodeOf(token as MarkedToken | OwnToken));
+}
+
+function nodeOf(token: MarkedToken | OwnToken): ComponentChild {
+  const inner = "tokens" in token && nodesOf(token.tokens);
+  switch (token.type) {
+    case "space":
+      return /\n.*\n/.test(token.raw) && <div class="blank" />;
+    case "paragraph":
+      return <p>{inner}</p>;
+    case "heading":
+      return (
+        <div role="heading" aria-level={token.depth + 2} class={`heading-${token.depth}`}>
+          {inner}
+        </div>
+      );
+    case "subtext":
+      return <small>{inner}</small>;
+    case "quote":
+      return <blockquote>{inner}</blockquote>;
+    case "list": {
+      const items = token.items.map((item) => <li>{nodesOf(item.tokens)}</li>);
+      return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
+    }
+    case "code":
+      return <pre>{token.lang === "diff" ? token.text.split("\n").map(diffLine) : token.text}</pre>;
+    case "codespan":
+      return <code>{token.text}</code>;
+    case "strong":
+      return <strong>{inner}</strong>;
+    case "em":
+      return <em>{inner}</em>;
+    case "del":
+      return token.raw.startsWith("~~") ? <del>{inner}</del> : token.raw;
+    case "underline":
+      return <u>{inner}</u>;
+    case "spoiler":
+      return <Spoiler>{inner}</Spoiler>;
+    case "mention":
+      return <Mention sign={token.text.charAt(0)} id={token.text.slice(1)} />;
+    case "time":
+      return <Time at={Number(token.text) * 1000} isRelative={token.raw.endsWith(":R>")} />;
+    case "link":
+      return linkOf(token, inner);
+    case "br":
+      return <br />;
+    case "escape":
+      return token.text;
+    default:
+      return token.type === "text" && token.tokens ? inner : token.raw;
+  }
+}
+
+function linkOf({ href, raw }: Tokens.Link, label: ComponentChild): ComponentChild {
+  if (!/^https?:\/\//i.test(href)) return raw;
+  return (
+    <a href={href} title={href} target="_blank" rel="noopener noreferrer">
+      {label}
+    </a>
+  );
+}
+
+function diffLine(line: string): JSX.Element {
+  return <div class={line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : ""}>{line || " "}</div>;
+}

@@ -1,0 +1,93 @@
+/** The two flags, the gap, the outages and the messages, on one axis of time. */
+import type { ComponentChildren, JSX } from "preact";
+import { endOf, gapsOf, isOn, latestStretch, spanOf } from "../../timeline/reading.ts";
+import type { Flags, Journey, Outage, Span, TimelineView } from "../../timeline/view.ts";
+import { describeMs, useNow } from "../clock.ts";
+
+const OUTAGES: Readonly<Record<Outage, string>> = { asleep: "asleep", dead: "no worker", edge: "no edge" };
+const MESSAGES_DRAWN = 6;
+const SHORTEST_AXIS_MS = 2_000;
+
+interface Props {
+  readonly flags: Flags;
+  readonly journeys: readonly Journey[];
+  readonly outages: TimelineView["outages"];
+}
+
+export function Chart({ flags, journeys, outages }: Props): JSX.Element {
+  const stretch = latestStretch([...flags.session, ...journeys.map(spanOf)]);
+  const now = useNow(stretch?.to === null ? 100 : null);
+  const start = stretch?.from ?? now;
+  const end = stretch?.to ?? now;
+  const length = Math.max(SHORTEST_AXIS_MS, end - start);
+  const isShown = ({ from, to }: Span): boolean => stretch !== null && from <= end && (to ?? end) >= start;
+  const percent = (at: number): number => (100 * (Math.min(Math.max(at, start), end) - start)) / length;
+  const bars = (spans: readonly Span[], kind: string): JSX.Element[] =>
+    spans
+      .filter(isShown)
+      .map(({ from, to }) => (
+        <i class={kind} style={{ left: `${percent(from)}%`, width: `${percent(to ?? end) - percent(from)}%` }} />
+      ));
+  const gaps = gapsOf(flags);
+  const flag = (name: keyof Flags): JSX.Element => (
+    <Lane label={name} state={String(isOn(flags[name]))} lamp={`${name} ${isOn(flags[name]) ? "on" : ""}`}>
+      {bars(flags[name], name)}
+      {name === "agent" && bars(gaps, "gap")}
+    </Lane>
+  );
+  const drawn = journeys.filter((journey) => isShown(spanOf(journey))).slice(-MESSAGES_DRAWN);
+  return (
+    <section aria-label="Busy flags">
+      <h3>pi's two busy flags</h3>
+      <div class="chart">
+        {flag("session")}
+        {flag("agent")}
+        {(Object.keys(OUTAGES) as Outage[]).map(
+          (kind) => outages[kind].some(isShown) && <Lane label={OUTAGES[kind]}>{bars(outages[kind], "outage")}</Lane>,
+        )}
+        {drawn.map((journey) => (
+          <Lane label={`message ${journeys.indexOf(journey) + 1}`}>
+            {bars([spanOf(journey)], `way ${endOf(journey)?.stage ?? "waiting"}`)}
+          </Lane>
+        ))}
+        <div class="axis" aria-hidden="true">
+          <span>0</span>
+          <span>{describeMs(length)}</span>
+        </div>
+      </div>
+      <GapNote gap={gaps.at(-1)} now={now} />
+    </section>
+  );
+}
+
+interface LaneProps {
+  readonly label: string;
+  readonly lamp?: string;
+  readonly state?: string;
+  readonly children: ComponentChildren;
+}
+
+function Lane({ label, lamp, state, children }: LaneProps): JSX.Element {
+  return (
+    <div class={lamp ? "lane flag" : "lane"} role="img" aria-label={state ? `${label}.isStreaming: ${state}` : label}>
+      <span>
+        {lamp && <i class={`lamp ${lamp}`} />}
+        {label}
+      </span>
+      <div>{children}</div>
+    </div>
+  );
+}
+
+function GapNote({ gap, now }: { readonly gap: Span | undefined; readonly now: number }): JSX.Element {
+  const length = gap && describeMs((gap.to ?? now) - gap.from);
+  return (
+    <p class="gap-note">
+      <i class="gap" />
+      <span>
+        <b>{!gap ? "The gap." : gap.to === null ? `In the gap now, for ${length}.` : `The last gap took ${length}.`}</b>{" "}
+        The session is busy, but its agent looks idle. A plain prompt would throw here, so tiller steers.
+      </span>
+    </p>
+  );
+}

@@ -1,0 +1,51 @@
+/** The sample project: a bill splitter that loses a cent. It is text here, so that no tool takes it for our code. */
+
+export const SOURCE = "split.js";
+export const TESTS = "split.test.js";
+
+/** Who pays the cents that are left over. The sample begins with nobody. */
+export type Payer = "nobody" | "first" | "last";
+
+export const RETURNS: Readonly<Record<Payer, string>> = {
+  nobody: "  return Array.from({ length: people }, () => share);",
+  first:
+    "  const spare = cents % people;\n  return Array.from({ length: people }, (_, i) => share + (i < spare ? 1 : 0));",
+  last: "  const spare = cents % people;\n  return Array.from({ length: people }, (_, i) => share + (i === people - 1 ? spare : 0));",
+};
+
+export const FAILING_TEST = 'test("no cent is lost", () => {';
+
+export const EXTRA_TEST = `test("one person pays it all", () => {
+  assert.deepEqual(split(1000, 1), [1000]);
+});
+`;
+
+export const SAMPLE_FILES: Readonly<Record<string, string>> = {
+  "package.json": `{
+  "name": "split-the-bill",
+  "version": "1.0.0",
+  "type": "module",
+  "scripts": { "test": "node --test" }
+}
+`,
+  "README.md": "# split-the-bill\n\nSplits a bill into shares of whole cents. `node --test` runs the tests.\n",
+  [SOURCE]: `/** Each person's share of a bill, in whole cents. */
+export function split(cents, people) {
+  const share = Math.floor(cents / people);
+${RETURNS.nobody}
+}
+`,
+  [TESTS]: `import assert from "node:assert/strict";
+import { test } from "node:test";
+import { split } from "./split.js";
+
+test("an even bill is split evenly", () => {
+  assert.deepEqual(split(900, 3), [300, 300, 300]);
+});
+
+${FAILING_TEST}
+  const paid = split(1000, 3).reduce((sum, share) => sum + share);
+  assert.equal(paid, 1000);
+});
+`,
+};

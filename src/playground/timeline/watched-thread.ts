@@ -1,0 +1,81 @@
+/**
+ * Runs in workerd, around the real Thread, in the playground alone. What a transaction did to the inbox is noted in
+ * that same transaction and sent until it is acknowledged, so a restart of the edge leaves no hole in the timeline.
+ */
+import { parseFrame, type WorkerEvent, workerFrameSchema } from "../../protocol/frames.ts";
+import { inboxSteps, type Row } from "./inbox-steps.ts";
+
+interface Context {
+  readonly storage: {
+    readonly sql: { exec(query: string, ...values: unknown[]): { toArray(): { value: string }[] } };
+    transactionSync<T>(work: () => T): T;
+  };
+  waitUntil(work: Promise<unknown>): void;
+}
+
+type ThreadClass = new (ctx: Context, env: unknown) => { webSocketMessage(socket: unknown, data: unknown): void };
+
+/** How a Thread marks a plain message that its author deleted. */
+const DELETED = Number.MAX_SAFE_INTEGER;
+
+export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass {
+  return class extends Thread {
+    readonly #ctx: Context;
+    #events: readonly WorkerEvent[] = [];
+    #sending: Promise<void> = Promise.resolve();
+
+    constructor(ctx: Context, env: unknown) {
+      super(ctx, env);
+      this.#ctx = ctx;
+      const { storage } = ctx;
+      const transact = storage.transactionSync.bind(storage);
+      storage.sql.exec("CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY AUTOINCREMENT, value TEXT)");
+      storage.transactionSync = (work) => transact(() => this.#watch(work));
+      this.#sendSoon();
+    }
+
+    override webSocketMessage(socket: unknown, data: unknown): void {
+      const frame = parseFrame(workerFrameSchema, data);
+      this.#events = frame?.type === "events" ? frame.events : [];
+      super.webSocketMessage(socket, data);
+      this.#events = [];
+    }
+
+    #watch<T>(work: () => T): T {
+      const inbox = (): Row[] => this.#select<Row>("SELECT value FROM ledger WHERE tbl = 'inbox'");
+      const before = inbox();
+      const result = work();
+      const wasDeleted = (id: string): boolean => this.#row<{ editedAt: number }>("heard", id)?.editedAt === DELETED;
+      const steps = inboxSteps(before, inbox(), { events: this.#events, wasDeleted });
+      for (const step of steps)
+        this.#ctx.storage.sql.exec("INSERT INTO steps (value) VALUES (?)", JSON.stringify({ ...step, at: Date.now() }));
+      if (steps.length > 0) this.#sendSoon();
+      return result;
+    }
+
+    #sendSoon(): void {
+      // After a failure the steps are still there, and go with the next ones.
+      this.#sending = this.#sending.then(() => this.#send()).catch(() => {});
+      this.#ctx.waitUntil(this.#sending);
+    }
+
+    async #send(): Promise<void> {
+      const steps = this.#select<{ number: number }>(
+        "SELECT json_set(value, '$.number', number) AS value FROM steps ORDER BY number",
+      );
+      if (steps.length === 0) return;
+      const threadId = this.#row<{ threadId: string }>("cells", "head")?.threadId;
+      const { ok } = await fetch(collectorUrl, { method: "POST", body: JSON.stringify({ threadId, steps }) });
+      if (ok) this.#ctx.storage.sql.exec("DELETE FROM steps WHERE number <= ?", steps.at(-1)?.number);
+    }
+
+    #row<T>(table: string, key: string): T | undefined {
+      return this.#select<T>("SELECT value FROM ledger WHERE tbl = ? AND key = ?", table, key)[0];
+    }
+
+    #select<T>(query: string, ...values: unknown[]): T[] {
+      const rows = this.#ctx.storage.sql.exec(query, ...values).toArray();
+      return rows.map(({ value }) => JSON.parse(value) as T);
+    }
+  };
+}

@@ -1,0 +1,99 @@
+/** The stand-in's things, as the visitor sees them. */
+import { clip } from "../protocol/text.ts";
+import { type CommandForm, FLAG, type Modal, type OptionForm } from "./discord/forms.ts";
+import { CHANNEL, type Channel, type Message, type User } from "./discord/world.ts";
+import { kindOf } from "./option-values.ts";
+import type { ChannelView, CommandView, ComponentView, FormView, MessageView } from "./view.ts";
+
+/** What the visitor's own Discord knows of a message, and the bot does not. */
+export interface Notes {
+  readonly me: User;
+  readonly commands: WeakMap<Message, string>;
+  readonly reactions: WeakMap<Message, Set<string>>;
+}
+
+const DISCORD_EPOCH = 1_420_070_400_000;
+const SUBCOMMAND = 1;
+const STYLES = { 1: "primary", 2: "secondary", 3: "success", 4: "danger" } as const;
+const KINDS: Readonly<Record<number, ChannelView["kind"]>> = {
+  [CHANNEL.dm]: "dm",
+  [CHANNEL.thread]: "thread",
+  [CHANNEL.forum]: "forum",
+};
+
+export function channelView({ id, name, type, parentId, messages }: Channel, notes: Notes): ChannelView {
+  const kind = KINDS[type] ?? "channel";
+  return {
+    id,
+    name: kind === "dm" ? "pi" : name,
+    kind,
+    parentId,
+    messages: messages.map((message) => messageView(message, notes)),
+  };
+}
+
+function messageView(message: Message, notes: Notes): MessageView {
+  const { id, author, content, flags, editedAt, pinged, replyTo, components, reactions, files } = message;
+  const isMine = author === notes.me;
+  const mine = notes.reactions.get(message) ?? new Set<string>();
+  return {
+    id,
+    at: Number(BigInt(id) >> 22n) + DISCORD_EPOCH,
+    isMine,
+    content,
+    isPrivate: (flags & FLAG.ephemeral) !== 0,
+    isEdited: isMine && editedAt !== null,
+    pingsMe: !isMine && pinged.length > 0,
+    command: notes.commands.get(message) ?? null,
+    replyTo: replyTo && { isMine: replyTo.author === notes.me, content: clip(replyTo.content, 120) },
+    rows: components.map((row) => row.components.map(componentView)),
+    reactions: [...new Set([...reactions, ...mine])].map((emoji) => ({
+      emoji,
+      byBot: reactions.has(emoji),
+      byMe: mine.has(emoji),
+    })),
+    files: files.map((file) => ({ id: file.id, name: file.name, size: file.bytes.length })),
+  };
+}
+
+function componentView(component: Message["components"][number]["components"][number]): ComponentView {
+  const id = component.custom_id;
+  if (component.type === 2) return { id, kind: "button", label: component.label, style: STYLES[component.style] };
+  const choices = component.options.map(({ label, value }) => ({ name: label, value }));
+  return { id, kind: "menu", placeholder: component.placeholder ?? "Choose", choices };
+}
+
+export function commandViews(commands: readonly CommandForm[]): CommandView[] {
+  return commands.flatMap((command) => {
+    if (!("options" in command)) return [];
+    const subcommands = command.options.filter(({ type }) => type === SUBCOMMAND);
+    if (subcommands.length === 0) return [commandView(command.name, command)];
+    return subcommands.map((subcommand) => commandView(`${command.name} ${subcommand.name}`, subcommand));
+  });
+}
+
+function commandView(name: string, form: { description: string; options: readonly OptionForm[] }): CommandView {
+  const options = form.options.map((option) => ({
+    name: option.name,
+    description: option.description,
+    kind: kindOf(option),
+    isRequired: option.required ?? false,
+    suggests: option.autocomplete ?? false,
+  }));
+  return { name, description: form.description, options };
+}
+
+/** The bot's forms have one field each. */
+export function formView(id: string, { title, components: [field] }: Modal): FormView {
+  const { value = "", placeholder = "", style, required = true, max_length: limit = 4_000 } = field?.component ?? {};
+  return {
+    id,
+    title,
+    label: field?.label ?? title,
+    value,
+    placeholder,
+    isLong: style === 2,
+    isRequired: required,
+    limit,
+  };
+}
