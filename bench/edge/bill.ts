@@ -1,0 +1,20 @@
+/** What Cloudflare would count, for one class of object or for the Worker in front of them. */
+export interface Bill {
+  /** Fetches, calls, alarms and socket events, each counted whole. */
+  requests: number;
+  /** Those of the requests that were previews, whose number depends on the clock. */
+  previews: number;
+  /** SQLite's own count, and one for each setting or clearing of an alarm. */
+  rowsWritten: number;
+  rowsRead: number;
+  /** While a handler ran or a call was out. */
+  awakeMs: number;
+}
+
+export type Bills = Record<"Worker" | "Thread" | "Hub" | "Gateway", Bill>;
+
+export interface Reading {
+  readonly bills: Bills;
+  /** How many objects have an alarm set or a call out. */
+  readonly restless: number;
+}

@@ -1,0 +1,40 @@
+/**
+ * The real edge, with two baselines in the same workerd. `/floor` only verifies and answers. `/floor/stored` also writes
+ * one row in one Durable Object: the least that anything durable can do.
+ */
+import { DurableObject } from "cloudflare:workers";
+import type { Env } from "../../src/edge/env.ts";
+import edge from "../../src/edge/index.ts";
+import { isSignedAndFresh } from "../../src/edge/interactions/signature.ts";
+
+export { Gateway, Hub, Thread } from "../../src/edge/index.ts";
+
+interface FloorEnv extends Env {
+  readonly ONE_ROW: DurableObjectNamespace<OneRow>;
+  readonly DISCORD_PUBLIC_KEY: string;
+}
+
+export class OneRow extends DurableObject {
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    ctx.storage.sql.exec("CREATE TABLE IF NOT EXISTS messages (body TEXT)");
+  }
+
+  store(body: string): void {
+    this.ctx.storage.sql.exec("INSERT INTO messages VALUES (?)", body);
+  }
+}
+
+export default {
+  async fetch(request: Request, env: FloorEnv, ctx: ExecutionContext): Promise<Response> {
+    const { pathname } = new URL(request.url);
+    if (!pathname.startsWith("/floor")) return edge.fetch(request, env, ctx);
+    const bytes = await request.arrayBuffer();
+    if (!(await isSignedAndFresh(request.headers, bytes, env.DISCORD_PUBLIC_KEY)))
+      return new Response(null, { status: 401 });
+    const body = new TextDecoder().decode(bytes);
+    const { id } = JSON.parse(body) as { id: string };
+    if (pathname === "/floor/stored") await env.ONE_ROW.getByName("one").store(body);
+    return Response.json({ type: 4, data: { content: id, allowed_mentions: { parse: [] } } });
+  },
+};

@@ -1,0 +1,93 @@
+/** The real edge, counting what Cloudflare would bill. `GET /meter` reads the counts, and `DELETE` zeroes them. */
+import type { Env } from "../../src/edge/env.ts";
+import edge, * as objects from "../../src/edge/index.ts";
+import type { Bill, Bills, Reading } from "./bill.ts";
+
+const zero = (): Bill => ({ requests: 0, previews: 0, rowsWritten: 0, rowsRead: 0, awakeMs: 0 });
+const bills: Bills = { Worker: zero(), Thread: zero(), Hub: zero(), Gateway: zero() };
+const alarmed = new Set<string>();
+const awake = new Set<Meter>();
+
+class Meter {
+  readonly #bill: Bill;
+  readonly #id: string;
+  #open = 0;
+  #since = 0;
+
+  constructor(ctx: DurableObjectState, bill: Bill) {
+    this.#bill = bill;
+    const id = (this.#id = ctx.id.toString());
+    const { storage } = ctx;
+    const exec = storage.sql.exec.bind(storage.sql);
+    const [setAlarm, deleteAlarm] = [storage.setAlarm.bind(storage), storage.deleteAlarm.bind(storage)];
+    const waitUntil = ctx.waitUntil.bind(ctx);
+    storage.sql.exec = ((...query: Parameters<typeof exec>) => {
+      const cursor = exec(...query);
+      const rows = cursor.toArray();
+      bill.rowsWritten += cursor.rowsWritten;
+      bill.rowsRead += cursor.rowsRead;
+      return { toArray: () => rows };
+    }) as typeof exec;
+    storage.setAlarm = (at) => (bill.rowsWritten++, alarmed.add(id), setAlarm(at));
+    storage.deleteAlarm = () => (bill.rowsWritten++, alarmed.delete(id), deleteAlarm());
+    ctx.waitUntil = (work) => waitUntil(this.#awakeFor(() => work));
+  }
+
+  request(name: string, args: readonly unknown[], handle: () => unknown): Promise<unknown> {
+    this.#bill.requests++;
+    if (name === "alarm") alarmed.delete(this.#id);
+    if (name === "webSocketMessage" && String(args[1]).startsWith('{"type":"preview"')) this.#bill.previews++;
+    return this.#awakeFor(handle);
+  }
+
+  async #awakeFor(work: () => unknown): Promise<unknown> {
+    if (this.#open++ === 0) this.#since = Date.now();
+    awake.add(this);
+    try {
+      return await work();
+    } finally {
+      if (--this.#open === 0) {
+        this.#bill.awakeMs += Date.now() - this.#since;
+        awake.delete(this);
+      }
+    }
+  }
+}
+
+type ObjectClass = new (ctx: DurableObjectState, env: Env) => object;
+
+function metered(Real: ObjectClass, bill: Bill): ObjectClass {
+  class Metered extends Real {
+    readonly meter: Meter;
+
+    constructor(ctx: DurableObjectState, env: Env) {
+      const meter = new Meter(ctx, bill);
+      super(ctx, env);
+      this.meter = meter;
+    }
+  }
+  const methods = Real.prototype as Record<string, (...args: unknown[]) => unknown>;
+  for (const name of Object.getOwnPropertyNames(methods).filter((each) => each !== "constructor")) {
+    // The Gateway also calls this one itself, and needs its answer at once.
+    if (name === "missing") continue;
+    Reflect.set(Metered.prototype, name, function (this: Metered, ...args: unknown[]) {
+      return this.meter.request(name, args, () => methods[name]?.apply(this, args));
+    });
+  }
+  return Metered;
+}
+
+export const Thread = metered(objects.Thread, bills.Thread);
+export const Hub = metered(objects.Hub, bills.Hub);
+export const Gateway = metered(objects.Gateway, bills.Gateway);
+
+export default {
+  async fetch(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
+    if (new URL(request.url).pathname !== "/meter") {
+      bills.Worker.requests++;
+      return edge.fetch(request, env, ctx);
+    }
+    if (request.method === "DELETE") for (const bill of Object.values(bills)) Object.assign(bill, zero());
+    return Response.json({ bills, restless: alarmed.size + awake.size } satisfies Reading);
+  },
+};

@@ -1,0 +1,55 @@
+/** Whether the edge's share of a turn grows with a thread's past, or with the number of resting threads. */
+import { setTimeout as pause } from "node:timers/promises";
+import type { Channel } from "../../src/playground/discord/world.ts";
+import { interleave, ratioRow } from "../figures.ts";
+import { startInstantWorker } from "../instant-worker.ts";
+import type { Measure } from "../measure.ts";
+import { startEdge } from "../products.ts";
+import { inLanes, type Server } from "../stage.ts";
+
+/** workerd lets go of an idle object after ten seconds. */
+const SETTLE_MS = 15_000;
+
+type Contenders = Record<string, (index: number) => Promise<{ time: number }>>;
+
+function turnsIn(server: Server, thread: Channel): Contenders[string] {
+  return async (index) => {
+    const startedAt = performance.now();
+    await server.turn(thread, `${thread.id} timed ${index}`);
+    const time = performance.now() - startedAt;
+    await server.quiet();
+    return { time };
+  };
+}
+
+export const longThread: Measure = async (stage, scaled) => {
+  const edge = await startEdge(stage, { gateway: "off" });
+  const { server } = edge;
+  startInstantWorker(stage, edge);
+  const contenders: Contenders = {};
+  for (const count of [scaled(10_000), scaled(1_000)]) {
+    const thread = server.newThread();
+    await inLanes(count, 1, (index) => server.turn(thread, `${thread.id} ${index}`));
+    contenders[`after ${count.toLocaleString("en")}`] = turnsIn(server, thread);
+  }
+  const series = await interleave(contenders, { warmUp: scaled(20), rounds: scaled(200) });
+  return [ratioRow("The edge's share of a turn, by earlier messages", series("time"), 1.2)];
+};
+
+export const restingThreads: Measure = async (stage, scaled) => {
+  const contenders: Contenders = {};
+  for (const count of [scaled(10_000), scaled(1_000)]) {
+    const edge = await startEdge(stage);
+    const { server } = edge;
+    const letGo = startInstantWorker(stage, edge);
+    await inLanes(count, 4, async () => {
+      const thread = server.newThread();
+      await server.turn(thread, thread.id);
+      letGo(thread.id);
+    });
+    contenders[`beside ${count.toLocaleString("en")}`] = turnsIn(server, server.newThread());
+  }
+  await pause(SETTLE_MS);
+  const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(300) });
+  return [ratioRow("The edge's share of a turn, by resting threads", series("time"), 1.2)];
+};

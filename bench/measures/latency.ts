@@ -1,0 +1,94 @@
+/** What a person waits for, against the floor and the in-process bot. */
+import { closeSync, fdatasyncSync, openSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import type { Channel } from "../../src/playground/discord/world.ts";
+import { differenceRow, interleave, ratioRow, round, summarize } from "../figures.ts";
+import type { Measure } from "../measure.ts";
+import { type Product, startBot, startTiller, TILLER } from "../products.ts";
+import type { Stage } from "../stage.ts";
+
+/** Turns are spread over this many, so that no history grows long. */
+const THREADS = 25;
+
+export type Timing = Record<"toModel" | "toPost", number>;
+
+/** The model answers at once, so its request and its last token are one moment. */
+export async function timeTurn(stage: Stage, { server }: Product, text: string, send: () => unknown): Promise<Timing> {
+  const [asked, answered] = [stage.asked(text), server.answered(text)];
+  const sentAt = performance.now();
+  const [askedAt, postedAt] = await Promise.all([asked, answered, send()]);
+  await server.quiet();
+  return { toModel: askedAt - sentAt, toPost: postedAt - askedAt };
+}
+
+async function warmThreads({ server }: Product): Promise<(index: number) => Channel> {
+  const threads = Array.from({ length: THREADS }, () => server.newThread());
+  for (const thread of threads) await server.turn(thread, `opening ${thread.id}`);
+  await server.quiet();
+  // In runs of ten, so that a thread's object does not hibernate between its turns.
+  return (index) => threads[Math.floor(index / 10) % THREADS] ?? server.newThread();
+}
+
+export const firstAnswer: Measure = async (stage, scaled) => {
+  const tiller = await startTiller(stage, { entry: "floor" });
+  const { server, url } = tiller;
+  const thread = await warmThreads(tiller);
+  const through =
+    (path: string) =>
+    async (index: number): Promise<{ time: number }> => {
+      const { client, world } = server.discord;
+      const text = `${path} ${index}`;
+      const answered = path === "/interactions" ? server.answered(text) : null;
+      const interaction = client.command(world.owner, thread(index), "pi", { prompt: text });
+      client.endpoint = url + path;
+      const sentAt = performance.now();
+      await client.send(interaction);
+      const time = performance.now() - sentAt;
+      await answered;
+      await server.quiet();
+      return { time };
+    };
+  const contenders = {
+    [TILLER]: through("/interactions"),
+    floor: through("/floor"),
+    "floor with one row": through("/floor/stored"),
+  };
+  const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(500) });
+  const sync = summarize(syncTimes(stage, scaled(500)));
+  return [
+    ratioRow("First answer to an interaction, stored", series("time"), 2),
+    { measure: "One sync of this disk", result: `${round(sync.p50.value, 2)} ms p50`, goal: null, data: sync },
+  ];
+};
+
+function syncTimes(stage: Stage, count: number): number[] {
+  const file = openSync(join(stage.root, "sync"), "a");
+  const times = Array.from({ length: count }, () => {
+    const startedAt = performance.now();
+    writeSync(file, Buffer.alloc(4_096));
+    fdatasyncSync(file);
+    return performance.now() - startedAt;
+  });
+  closeSync(file);
+  return times;
+}
+
+export const warm: Measure = async (stage, scaled) => {
+  const contenders: Record<string, (index: number) => Promise<Timing & { plain: number }>> = {};
+  for (const product of [await startTiller(stage), await startBot(stage)]) {
+    const thread = await warmThreads(product);
+    const { server, name } = product;
+    contenders[name] = async (index) => {
+      const [slash, plain] = [`${name} command ${index}`, `${name} message ${index}`];
+      const timing = await timeTurn(stage, product, slash, () => server.command(thread(index), "pi", slash));
+      const { toModel } = await timeTurn(stage, product, plain, () => server.write(thread(index), plain));
+      return { ...timing, plain: toModel };
+    };
+  }
+  const series = await interleave(contenders, { warmUp: scaled(200), rounds: scaled(500) });
+  return [
+    differenceRow("/pi to the model's request, warm", series("toModel"), { p50: 10, p99: 30 }),
+    differenceRow("Plain message to the model's request, warm", series("plain"), { p50: 10, p99: 30 }),
+    differenceRow("Last token to answer posted", series("toPost"), { p50: 10 }),
+  ];
+};

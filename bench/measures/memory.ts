@@ -1,0 +1,66 @@
+/** The worker's resident memory over many turns, and under a tool that prints a great deal. */
+import { execFile } from "node:child_process";
+import { setTimeout as pause } from "node:timers/promises";
+import { promisify } from "node:util";
+import { median } from "simple-statistics";
+import type { WorkerProcess } from "../../src/cli/worker-process.ts";
+import { round, type Row } from "../figures.ts";
+import type { Measure } from "../measure.ts";
+import { startTiller } from "../products.ts";
+import { answerTo, inLanes } from "../stage.ts";
+
+const TURNS_IN_A_THREAD = 10;
+const READINGS = 20;
+const FLAT = 1.1;
+
+async function megabytes({ pid }: WorkerProcess): Promise<number> {
+  const { stdout } = await promisify(execFile)("ps", ["-o", "rss=", "-p", String(pid)]);
+  return Math.round((Number(stdout) * 1024) / 1e6);
+}
+
+export async function peakDuring(worker: WorkerProcess, work: Promise<unknown>): Promise<number> {
+  let peak = 0;
+  const done = work.then(() => true);
+  do peak = Math.max(peak, await megabytes(worker));
+  while (!(await Promise.race([done, pause(100, false)])));
+  return peak;
+}
+
+/** The first quarter is the warm-up, in which the pool fills. The last is held against the second. */
+function flatRow(measure: string, readings: readonly number[]): Row {
+  const quarter = readings.length / 4;
+  const [early, late] = [median(readings.slice(quarter, 2 * quarter)), median(readings.slice(3 * quarter))];
+  return {
+    measure,
+    result: `${round(early, 0)} MB, then ${round(late, 0)} MB; at most ${Math.max(...readings)} MB`,
+    goal: { text: `flat, within ${FLAT}x`, isMet: late <= FLAT * early },
+    data: { readings },
+  };
+}
+
+export const manyTurns: Measure = async (stage, scaled) => {
+  const { server, worker } = await startTiller(stage, { gateway: "off" });
+  const threads = Math.ceil(scaled(10_000) / TURNS_IN_A_THREAD / READINGS);
+  const readings: number[] = [];
+  while (readings.length < READINGS) {
+    await inLanes(threads, 4, async () => {
+      const thread = server.newThread();
+      await inLanes(TURNS_IN_A_THREAD, 1, (turn) => server.turn(thread, `${thread.id} ${turn}`));
+    });
+    readings.push(await megabytes(worker));
+  }
+  return [flatRow(`Worker's memory over ${scaled(10_000).toLocaleString("en")} turns`, readings)];
+};
+
+export const loudTool: Measure = async (stage, scaled) => {
+  const { server, worker } = await startTiller(stage, { gateway: "off" });
+  const command = `yes "a line of output that goes on for a while" | head -c ${scaled(100)}000000`;
+  stage.script = ({ messages }) =>
+    messages.at(-1)?.role === "user"
+      ? { tools: [{ name: "bash", args: { command } }] }
+      : { text: answerTo(messages.findLast(({ role }) => role === "user")?.text ?? "") };
+  const thread = server.newThread();
+  const readings: number[] = [];
+  while (readings.length < READINGS) readings.push(await peakDuring(worker, server.turn(thread, `${readings.length}`)));
+  return [flatRow(`Worker's peak memory under a tool that prints ${scaled(100)} MB, ${READINGS} times`, readings)];
+};

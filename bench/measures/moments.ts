@@ -1,0 +1,162 @@
+/** A second message at each awkward moment, sent to both products. pi's session file says what became of it. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import { SessionManager } from "@earendil-works/pi-coding-agent";
+import type { Channel } from "../../src/playground/discord/world.ts";
+import { listen } from "../../src/playground/loopback.ts";
+import type { Row } from "../figures.ts";
+import type { Measure } from "../measure.ts";
+import { type Product, startBot, startTiller } from "../products.ts";
+import type { Stage } from "../stage.ts";
+
+/** Long enough for a message to reach pi, or to be held back. */
+const ARRIVAL_MS = 250;
+const RESTART_MS = 4_000;
+const HOOKS = ["input", "before_agent_start", "agent_settled", "session_before_compact", "context"] as const;
+type Hook = (typeof HOOKS)[number];
+
+interface Scene {
+  /** Sends the next plain message. */
+  readonly send: () => void;
+  readonly command: (name: string) => Promise<unknown>;
+  readonly restart: () => Promise<void>;
+  /** Holds pi in its next handler of this kind, from `start` until `meanwhile` has had its effect. */
+  readonly during: (hook: Hook, start: () => unknown, meanwhile: () => unknown) => Promise<void>;
+  readonly slowInput: () => void;
+}
+
+const MOMENTS: Readonly<Record<string, (scene: Scene) => unknown>> = {
+  "in the gap between pi's two flags": ({ during, send }) => during("before_agent_start", send, send),
+  "in the same tick"({ send }) {
+    send();
+    send();
+  },
+  "with every input handler slow"({ slowInput, send }) {
+    slowInput();
+    send();
+    send();
+  },
+  "with only the first input handler slow": ({ during, send }) => during("input", send, send),
+  async "while an agent_settled handler runs, and another after it"({ during, send }) {
+    await during("agent_settled", send, send);
+    send();
+  },
+  "during compaction": ({ during, send, command }) => during("session_before_compact", () => command("compact"), send),
+  async "just before a stop, and another after it"({ during, send, command }) {
+    await during("context", send, async () => {
+      send();
+      await pause(ARRIVAL_MS).then(() => command("stop"));
+    });
+    await pause(ARRIVAL_MS).then(send);
+  },
+  async "just before a crash, another during the restart, and one after it"({ during, send, restart }) {
+    await during("context", send, async () => {
+      send();
+      await pause(ARRIVAL_MS).then(restart).then(send);
+    });
+    await pause(RESTART_MS).then(send);
+  },
+};
+
+interface Handlers {
+  held: { readonly hook: Hook; readonly reached: () => void; readonly released: Promise<void> } | null;
+  isInputSlow: boolean;
+}
+
+/** Gives pi an extension whose handlers wait for as long as they are told to. */
+async function installHandlers(stage: Stage): Promise<Handlers> {
+  const handlers: Handlers = { held: null, isInputSlow: false };
+  const server = await listen(async ({ url }) => {
+    const { held, isInputSlow } = handlers;
+    if (held && url.endsWith(`/${held.hook}`)) {
+      handlers.held = null;
+      held.reached();
+      await held.released;
+    } else if (isInputSlow && url.endsWith("/input")) await pause(ARRIVAL_MS);
+    return new Response();
+  });
+  stage.defer(() => server.stop());
+  mkdirSync(join(stage.agentDir, "extensions"));
+  const source = `export default (pi) => ${JSON.stringify(HOOKS)}.forEach((hook) => pi.on(hook, async () => void (await fetch("${server.url}/" + hook))));`;
+  writeFileSync(join(stage.agentDir, "extensions", "hold.js"), source);
+  return handlers;
+}
+
+interface Tally {
+  sent: number;
+  /** Neither read nor handed back with a way to run it. */
+  lost: number;
+  /** Read after a later one. */
+  reordered: number;
+  handedBack: number;
+}
+
+function judge({ sessions }: Product, thread: Channel, sent: readonly string[]): Tally {
+  const entries = SessionManager.open(join(sessions, `${thread.id}-0.jsonl`)).getEntries();
+  const said = entries.flatMap((entry) =>
+    entry.type === "message" && entry.message.role === "user" ? [JSON.stringify(entry.message.content)] : [],
+  );
+  const read = said.map((content) => sent.findIndex((text) => content.includes(text))).filter((index) => index >= 0);
+  const unread = sent.filter((_, index) => !read.includes(index));
+  const handedBack = unread.filter((text) =>
+    thread.messages.some(({ content, components }) => content.includes(text) && components.length > 0),
+  ).length;
+  const reordered = read.filter((index, at) => read.slice(0, at).some((earlier) => earlier >= index)).length;
+  return { sent: sent.length, lost: unread.length - handedBack, reordered, handedBack };
+}
+
+async function play(product: Product, handlers: Handlers, moment: (scene: Scene) => unknown): Promise<Tally> {
+  const { server } = product;
+  const thread = server.newThread();
+  for (const text of ["one", "two"]) await server.turn(thread, `${thread.id} ${text}`).then(() => server.quiet(100));
+  const sent: string[] = [];
+  await moment({
+    send(): void {
+      const text = `message ${sent.length} of ${thread.id}`;
+      sent.push(text);
+      server.write(thread, text);
+    },
+    command: (name) => server.command(thread, name),
+    restart: () => product.restart(),
+    slowInput: () => void (handlers.isInputSlow = true),
+    async during(hook, start, meanwhile): Promise<void> {
+      const [reached, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+      handlers.held = { hook, reached: reached.resolve, released: released.promise };
+      await Promise.all([start(), reached.promise]);
+      await meanwhile();
+      await pause(ARRIVAL_MS).then(released.resolve);
+    },
+  });
+  await server.quiet(4 * ARRIVAL_MS);
+  handlers.isInputSlow = false;
+  return judge(product, thread, sent);
+}
+
+export const moments: Measure = async (stage, scaled) => {
+  const handlers = await installHandlers(stage);
+  const products = [await startTiller(stage), await startBot(stage)];
+  const rows: Row[] = [];
+  for (const [name, moment] of Object.entries(MOMENTS)) {
+    const tallies = products.map((product) => ({ product, sent: 0, lost: 0, reordered: 0, handedBack: 0 }));
+    for (let round = 0; round < scaled(5); round++) {
+      for (const tally of tallies) {
+        const more = await play(tally.product, handlers, moment);
+        for (const key of ["sent", "lost", "reordered", "handedBack"] as const) tally[key] += more[key];
+      }
+    }
+    const words = tallies.map(
+      ({ product, sent, lost, reordered, handedBack }) =>
+        `${product.name}: ${lost} lost, ${reordered} reordered${handedBack ? `, ${handedBack} handed back` : ""} of ${sent}`,
+    );
+    const isMet = tallies[0]?.lost === 0 && tallies[0].reordered === 0;
+    const data = Object.fromEntries(tallies.map(({ product, ...counts }) => [product.name, counts]));
+    rows.push({
+      measure: `A message ${name}`,
+      result: words.join("; "),
+      goal: { text: "none lost or reordered", isMet },
+      data,
+    });
+  }
+  return rows;
+};

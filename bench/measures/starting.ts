@@ -1,0 +1,50 @@
+/** The edge's bundle, and the time from `tiller start` to ready. */
+import { join } from "node:path";
+import { execaNode } from "execa";
+import { buildEdge, PACKAGE_ROOT } from "../../src/cli/edge-bundle.ts";
+import { interleave, round } from "../figures.ts";
+import type { Measure } from "../measure.ts";
+import { TILLER } from "../products.ts";
+import { Server } from "../stage.ts";
+
+export const BUNDLE_LIMIT_KIB = 250;
+
+export const starting: Measure = async (stage, scaled) => {
+  const kib = Buffer.byteLength((await buildEdge()).script) / 1024;
+  const { discord } = await Server.start(stage);
+  const env = {
+    ...stage.env,
+    DISCORD_BOT_TOKEN: discord.world.botToken,
+    DISCORD_API_URL: discord.url,
+    TILLER_PORT: "0",
+  };
+  const start = async (): Promise<{ time: number }> => {
+    const startedAt = performance.now();
+    const program = execaNode(join(PACKAGE_ROOT, "bin", "tiller.js"), ["start", stage.folder], {
+      env,
+      extendEnv: false,
+    });
+    let time = NaN;
+    for await (const line of program) {
+      if (!line.includes("is ready")) continue;
+      time = performance.now() - startedAt;
+      program.kill("SIGINT");
+    }
+    return { time };
+  };
+  const summary = (await interleave({ [TILLER]: start }, { warmUp: 1, rounds: scaled(20) }))("time")[TILLER];
+  const [p50, p99] = [summary?.p50.value ?? NaN, summary?.p99.value ?? NaN];
+  return [
+    {
+      measure: "Edge bundle",
+      result: `${round(kib, 0)} KiB`,
+      goal: { text: `${BUNDLE_LIMIT_KIB} KiB`, isMet: kib <= BUNDLE_LIMIT_KIB },
+    },
+    {
+      measure: "`tiller start` to ready",
+      result: `${round(p50 / 1000, 2)} s p50, ${round(p99 / 1000, 2)} s p99`,
+      goal: { text: "3 s", isMet: p50 <= 3_000 },
+      data: { ...summary },
+    },
+  ];
+};

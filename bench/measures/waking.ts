@@ -1,0 +1,73 @@
+/** The first message of a new thread, and of a session that was evicted. */
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import { SessionManager } from "@earendil-works/pi-coding-agent";
+import { differenceRow, interleave } from "../figures.ts";
+import type { Measure } from "../measure.ts";
+import { type Product, startBot, startTiller } from "../products.ts";
+import { answerTo, type Stage } from "../stage.ts";
+import { timeTurn, type Timing } from "./latency.ts";
+
+const ENTRIES = 1_000;
+const IDLE_MS = 100;
+
+export const newThread: Measure = async (stage, scaled) => {
+  const first =
+    (product: Product) =>
+    async (index: number): Promise<Timing> => {
+      const { server, name } = product;
+      const [thread, text] = [server.newThread(), `${name} ${index}`];
+      await server.quiet();
+      return timeTurn(stage, product, text, () => server.command(thread, "pi", text));
+    };
+  const products = [await startTiller(stage), await startBot(stage)];
+  const contenders = Object.fromEntries(products.map((product) => [product.name, first(product)]));
+  const series = await interleave(contenders, { warmUp: scaled(40), rounds: scaled(200) });
+  return [differenceRow("First message of a new thread", series("toModel"), { p50: 25 })];
+};
+
+export const evicted: Measure = async (stage, scaled) => {
+  const history = longHistory(stage);
+  const bot = await startBot(stage);
+  const tiller = await startTiller(stage, { pool: { idleMs: IDLE_MS, size: 100 } });
+  // The pool looks for idle sessions once in each such time, so two are enough.
+  const evictions = [
+    [tiller, () => pause(3 * IDLE_MS)],
+    [bot, () => bot.evict()],
+  ] as const;
+  const contenders: Record<string, (index: number) => Promise<Timing>> = {};
+  for (const [product, evict] of evictions) {
+    const { server, name, sessions } = product;
+    const thread = server.newThread();
+    copyFileSync(history, join(sessions, `${thread.id}-0.jsonl`));
+    contenders[name] = async (index) => {
+      const text = `${name} ${index}`;
+      const timing = await timeTurn(stage, product, text, () => server.command(thread, "pi", text));
+      await evict();
+      return timing;
+    };
+  }
+  const series = await interleave(contenders, { warmUp: scaled(20), rounds: scaled(100) });
+  return [differenceRow("First message of an evicted session of 1,000 entries", series("toModel"), { p50: 25 })];
+};
+
+function longHistory({ folder, root }: Stage): string {
+  const path = join(root, "history.jsonl");
+  const file = SessionManager.open(path, root, folder);
+  const tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  const usage = { ...tokens, input: 100, totalTokens: 100, cost: { ...tokens, total: 0 } };
+  const model = {
+    api: "openai-completions",
+    provider: "scripted",
+    model: "scripted",
+    stopReason: "stop",
+    usage,
+  } as const;
+  for (let turn = 0; turn < ENTRIES / 2; turn++) {
+    const [text, timestamp] = [`earlier message ${turn} `.repeat(10), Date.now()];
+    file.appendMessage({ role: "user", content: [{ type: "text", text }], timestamp });
+    file.appendMessage({ role: "assistant", content: [{ type: "text", text: answerTo(text) }], timestamp, ...model });
+  }
+  return path;
+}

@@ -1,0 +1,128 @@
+/** pi-tiller and the in-process bot, each started on a stage behind the same face. */
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { commandDefinitions } from "../src/cli/bot-needs.ts";
+import { buildEdge } from "../src/cli/edge-bundle.ts";
+import { joinEdge, newSecret } from "../src/cli/join.ts";
+import { startLocalEdge } from "../src/cli/local-edge.ts";
+import { projectsOf } from "../src/cli/projects.ts";
+import { readSettings } from "../src/cli/settings.ts";
+import { WorkerProcess } from "../src/cli/worker-process.ts";
+import { type Home, openHome } from "../src/host/home.ts";
+import { createLog } from "../src/host/log.ts";
+import { commandsForm, parseForm } from "../src/playground/discord/forms.ts";
+import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
+import type { PoolLimits } from "../src/worker/eviction.ts";
+import type { EdgeAddress } from "../src/worker/socket.ts";
+import { Server, type Stage } from "./stage.ts";
+
+export const TILLER = "pi-tiller";
+export const BOT = "in-process bot";
+
+export interface Product {
+  readonly name: string;
+  readonly server: Server;
+  /** The folder of pi's session files. */
+  readonly sessions: string;
+  /** Kills the process that holds pi, and starts it again. */
+  restart(): Promise<void>;
+}
+
+export interface EdgeOptions {
+  /** A file in `bench/edge`, in place of the edge's own entry. */
+  readonly entry?: "floor" | "metered";
+  readonly gateway?: "on" | "off";
+  /** By default Discord has none. */
+  readonly limits?: RateLimits;
+}
+
+export interface Edge extends EdgeAddress {
+  readonly server: Server;
+  readonly home: Home;
+}
+
+const log = createLog("bench", "error");
+
+/** With an endpoint URL, as it is deployed. */
+export async function startEdge(stage: Stage, { entry, gateway = "on", limits }: EdgeOptions = {}): Promise<Edge> {
+  const server = await Server.start(stage, limits);
+  const { world, client, url: api } = server.discord;
+  const home = openHome(mkdtempSync(join(stage.root, "home-")));
+  const code = newSecret();
+  const settings = readSettings({
+    TILLER_HOME: home.root,
+    DISCORD_BOT_TOKEN: world.botToken,
+    DISCORD_PUBLIC_KEY: world.publicKey,
+    DISCORD_API_URL: api,
+    TILLER_JOIN_CODE: code,
+    TILLER_GATEWAY: gateway,
+    ...(!limits && { TILLER_DISCORD_RATE: "100000" }),
+  });
+  const bundle = await buildEdge(entry && join(import.meta.dirname, "edge", `${entry}.ts`));
+  if (entry === "floor") bundle.durableObjects.ONE_ROW = { className: "OneRow", useSQLite: true };
+  const local = await startLocalEdge({ settings, home, port: 0, log, bundle });
+  stage.defer(() => local.stop());
+  client.endpoint = `${local.url}/interactions`;
+  const { edge } = await joinEdge(home, local.url, "local", { name: "bench", projects: ["project"], users: [], code });
+  if (gateway === "on") await server.discord.gateway.connected();
+  return { ...edge, server, home };
+}
+
+export async function startTiller(
+  stage: Stage,
+  options: EdgeOptions & { readonly pool?: PoolLimits } = {},
+): Promise<Product & Edge & { readonly worker: WorkerProcess }> {
+  const worker = new WorkerProcess(stage.env, log);
+  const edge = await startEdge(stage, options);
+  stage.defer(() => worker.stop());
+  const { home, url, token } = edge;
+  const projects = projectsOf(readSettings({ TILLER_HOME: home.root }), [stage.folder]);
+  mkdirSync(home.sessions);
+  await worker.start({
+    edge: { url, token },
+    home: home.root,
+    projects,
+    logLevel: "error",
+    fileOrigins: [],
+    pool: options.pool,
+  });
+  return {
+    ...edge,
+    name: TILLER,
+    sessions: home.sessions,
+    worker,
+    async restart(): Promise<void> {
+      if (worker.pid) process.kill(worker.pid, "SIGKILL");
+      await once(worker, "exit");
+    },
+  };
+}
+
+export async function startBot(stage: Stage): Promise<Product & { evict(): Promise<void> }> {
+  const server = await Server.start(stage);
+  const { world, url } = server.discord;
+  world.commands = parseForm(commandsForm, await commandDefinitions());
+  const sessions = mkdtempSync(join(stage.root, "bot-"));
+  const spawn = (): ChildProcess =>
+    fork(join(import.meta.dirname, "in-process-bot.ts"), [url, world.botToken, stage.folder, sessions], {
+      env: stage.env,
+    });
+  let child = spawn();
+  const kill = async (): Promise<void> => {
+    if (child.kill("SIGKILL")) await once(child, "exit");
+  };
+  stage.defer(kill);
+  await once(child, "message");
+  return {
+    name: BOT,
+    server,
+    sessions,
+    restart: () => kill().then(() => void (child = spawn())),
+    async evict(): Promise<void> {
+      child.send("evict");
+      await once(child, "message");
+    },
+  };
+}

@@ -1,0 +1,144 @@
+/** What surrounds both products: a scratch folder, the scripted model, and a stand-in for Discord for each. */
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
+import { type Discord, startDiscord } from "../src/playground/discord/server.ts";
+import { type Channel, CHANNEL, type WorldEvent } from "../src/playground/discord/world.ts";
+import { type Script, startModel } from "../src/playground/model.ts";
+
+const GIVE_UP_MS = 120_000;
+const NO_LIMIT = { calls: 1e9, windowMs: 1_000 };
+
+/** Undone when the measure ends, last first. */
+export type Defer = (stop: () => unknown) => void;
+
+export interface Stage {
+  readonly root: string;
+  readonly folder: string;
+  readonly agentDir: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly defer: Defer;
+  script: Script;
+  /** Resolves with the time at which the model is next asked about this message. */
+  asked(text: string): Promise<number>;
+}
+
+export const answerTo = (text: string): string => `Answer to ${text}`;
+
+export async function startStage(defer: Defer): Promise<Stage> {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "tiller-bench-")));
+  defer(() => rmSync(root, { recursive: true, force: true }));
+  const [folder, agentDir] = [join(root, "project"), join(root, "agent")];
+  for (const path of [folder, agentDir]) mkdirSync(path);
+  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ compaction: { keepRecentTokens: 1 } }));
+  const awaited = new Map<string, (at: number) => void>();
+  const model = await startModel((request) => {
+    const text = request.messages.at(-1)?.text ?? "";
+    awaited.get(text)?.(performance.now());
+    awaited.delete(text);
+    return stage.script(request);
+  });
+  defer(() => model.stop());
+  model.configure(agentDir);
+  const stage: Stage = {
+    root,
+    folder,
+    agentDir,
+    defer,
+    env: { PATH: process.env.PATH, HOME: root, TMPDIR: root, PI_OFFLINE: "1", PI_CODING_AGENT_DIR: agentDir },
+    script: ({ messages }) => ({ text: answerTo(messages.at(-1)?.text ?? "") }),
+    asked: (text) => new Promise((resolve) => awaited.set(text, resolve)),
+  };
+  return stage;
+}
+
+/** One server, as a person uses it. */
+export class Server {
+  readonly discord: Discord;
+  readonly #awaited = new Map<string, (at: number) => void>();
+  #calledAt = 0;
+
+  static async start(stage: Stage, limits: RateLimits = { route: NO_LIMIT, global: NO_LIMIT }): Promise<Server> {
+    const discord = await startDiscord(limits);
+    stage.defer(() => discord.stop());
+    return new Server(discord);
+  }
+
+  constructor(discord: Discord) {
+    this.discord = discord;
+    discord.interfere = (_call, serve) => {
+      this.#calledAt = performance.now();
+      return serve();
+    };
+    discord.world.on("event", (event: WorldEvent) => {
+      if (event.name === "MESSAGE_CREATE") this.#awaited.get(event.message.content)?.(performance.now());
+    });
+  }
+
+  newThread(): Channel {
+    const { world } = this.discord;
+    return world.addChannel("thread", { type: CHANNEL.thread, parentId: world.general.id });
+  }
+
+  /** Resolves with the time of the first answer. */
+  async command(channel: Channel, name: string, prompt?: string): Promise<number> {
+    const { client, world } = this.discord;
+    await client.send(client.command(world.owner, channel, name, prompt === undefined ? {} : { prompt }));
+    return performance.now();
+  }
+
+  write(channel: Channel, text: string): void {
+    this.discord.world.write(channel, this.discord.world.owner, text);
+  }
+
+  answered(text: string): Promise<number> {
+    return this.posted(answerTo(text));
+  }
+
+  /** Resolves with the time at which the bot posts this. */
+  posted(content: string): Promise<number> {
+    return new Promise<number>((resolve, reject) => {
+      const timer = setTimeout(() => reject(new Error(`"${content}" was never posted.`)), GIVE_UP_MS).unref();
+      this.#awaited.set(content, (at) => {
+        clearTimeout(timer);
+        this.#awaited.delete(content);
+        resolve(at);
+      });
+    });
+  }
+
+  /** A whole turn by `/pi`. The stand-in searches a channel from its start, so old messages are dropped. */
+  async turn(channel: Channel, text: string): Promise<void> {
+    await Promise.all([this.answered(text), this.command(channel, "pi", text)]);
+    channel.messages.splice(0, channel.messages.length - 30);
+  }
+
+  /** Waits until the bot has made no call for so long, so that one sample does not pay for the last. */
+  async quiet(milliseconds: number = 25): Promise<void> {
+    do await pause(milliseconds);
+    while (performance.now() - this.#calledAt < milliseconds);
+  }
+}
+
+export async function until(condition: () => Promise<boolean>): Promise<void> {
+  const deadline = Date.now() + GIVE_UP_MS;
+  while (!(await condition())) {
+    if (Date.now() > deadline) throw new Error(`Never happened: ${String(condition)}`);
+    await pause(20);
+  }
+}
+
+/** Runs `work` for each number below `count`, on so many lanes at once. */
+export async function inLanes(
+  count: number,
+  lanes: number,
+  work: (index: number, lane: number) => Promise<void>,
+): Promise<void> {
+  let next = 0;
+  const run = async (_: unknown, lane: number): Promise<void> => {
+    while (next < count) await work(next++, lane);
+  };
+  await Promise.all(Array.from({ length: lanes }, run));
+}
