@@ -41,11 +41,11 @@ export async function startOneMachine(
   const edgeLog = createLog("edge", settings.TILLER_LOG);
   const startEdge = (port: number): Promise<LocalEdge> =>
     startLocalEdge({ settings: { ...settings, TILLER_JOIN_CODE: code }, home, port, log: edgeLog, bundle });
-  let edge = await startEdge(settings.TILLER_PORT);
-  defer(() => worker.stop().then(() => edge.stop()));
+  let edge: LocalEdge | null = await startEdge(settings.TILLER_PORT);
+  const { url } = edge;
+  defer(() => worker.stop().then(() => edge?.stop()));
 
-  const join = (): Promise<Joined> =>
-    joinEdge(home, edge.url, "local", { ...profileOf(settings, work.projects), code });
+  const join = (): Promise<Joined> => joinEdge(home, url, "local", { ...profileOf(settings, work.projects), code });
   const joined = await join();
   const { usesSpare } = await worker.start({
     ...work,
@@ -61,9 +61,10 @@ export async function startOneMachine(
     fault: worker.unfit,
     drain: () => worker.drain(settings.TILLER_DRAIN_SECONDS),
     async restartEdge(whileDown): Promise<void> {
-      await edge.stop();
+      await edge?.stop();
+      edge = null;
       await whileDown();
-      edge = await startEdge(Number(new URL(edge.url).port));
+      edge = await startEdge(Number(new URL(url).port));
       // Joining wakes the Gateway at once. Its alarm would too, but later.
       await join();
     },

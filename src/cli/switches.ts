@@ -92,7 +92,7 @@ export class Switches {
       case "flags":
         return this.#timeline.flags(sighting.threadId, sighting, sighting.at);
       case "read":
-        return this.#timeline.read(sighting.id, sighting.at);
+        return this.#timeline.read(sighting, sighting.at);
       case "worker":
         this.#timeline.outage("dead", false, sighting.at);
         worker.order({ gapMs: this.#timeline.gapMs });

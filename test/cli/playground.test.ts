@@ -1,87 +1,59 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { get } from "node:http";
-import { rm } from "node:fs/promises";
-import { delimiter, join } from "node:path";
-import { after, test } from "node:test";
-import { chromium } from "playwright-core";
-import { makeScratch } from "../support/basics.ts";
-import { tiller } from "../support/program.ts";
+import { describe, test } from "node:test";
+import { execaSync } from "execa";
+import { eventually, isAlive } from "../support/basics.ts";
+import { startPlayground } from "../support/playground.ts";
 
-const executablePath = process.env.PATH.split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-  .find(existsSync);
-
-const scratch = makeScratch();
-const program = tiller(["start"], { ...scratch.env, TILLER_PORT: "0" });
-const [link] = await program.prints(/http:\S+#\S+/);
-after(async () => {
-  await program.ctrlC();
-  await rm(scratch.root, { recursive: true });
-});
+const isFrozen = ({ pid }) => execaSync("ps", ["-o", "stat=", "-p", String(pid)]).stdout.includes("T");
 
 test("the page needs the link's secret, and its own Host and Origin", async () => {
-  const { origin, hash } = new URL(link);
-  const act = (secret, headers) => fetch(`${origin}/api/act?secret=${secret}`, { method: "POST", body: "{}", headers });
-  assert.equal((await act("guess")).status, 403);
-  assert.equal((await act(hash.slice(1), { origin: "http://elsewhere.test" })).status, 403);
-  assert.equal((await act(hash.slice(1))).status, 400);
-  const rebound = await new Promise((resolve) => get(origin, { headers: { host: "elsewhere.test" } }, resolve));
-  assert.equal(rebound.resume().statusCode, 403);
+  const { origin, address, act } = await startPlayground();
+  assert.equal(new URL(origin).hostname, "127.0.0.1");
+  const status = async (url, init) => (await fetch(url, init)).status;
+  const kill = { method: "POST", body: JSON.stringify({ kind: "switch", which: "kill" }) };
+  for (const query of ["", "?secret=", "?secret=guess"]) {
+    assert.equal(await status(`${origin}/api/act${query}`, kill), 403);
+    for (const path of ["view", "files/1"]) assert.equal(await status(`${origin}/api/${path}${query}`), 403);
+  }
+  for (const other of ["http://elsewhere.test", "null", "http://127.0.0.1"])
+    assert.equal(await status(address("act"), { ...kill, headers: { origin: other } }), 403);
+  for (const url of [origin, address("view")]) {
+    const rebound = await new Promise((resolve) => get(url, { headers: { host: "elsewhere.test" } }, resolve));
+    assert.equal(rebound.resume().statusCode, 403);
+  }
+  assert.equal((await act({ kind: "switch", which: "unplug" })).status, 400);
+  assert.equal((await act({ kind: "switch", which: "wake" })).status, 200);
+
+  const page = await fetch(origin);
+  assert.match(page.headers.get("content-security-policy"), /default-src 'none'.*frame-ancestors 'none'/);
+  assert.ok(!(await page.text()).includes(new URL(address("")).searchParams.get("secret")));
 });
 
-test(
-  "in a browser: mention, steer, stop, run again, attach, edit and delete",
-  { skip: !executablePath && !process.env.CI && "no Chromium on the PATH" },
-  async () => {
-    const args = [
-      "--disable-background-networking",
-      "--disable-component-update",
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ];
-    const browser = await chromium.launch({ executablePath, args });
-    after(() => browser.close());
-    const page = await browser.newPage();
-    await page.goto(link);
-    await page.getByText("with a scripted model").waitFor();
-    const say = async (text) => {
-      await page.getByLabel("Message", { exact: true }).fill(text);
-      await page.keyboard.press("Enter");
-    };
+describe("while the machine sleeps", () => {
+  test("Ctrl-C ends every process and removes the scratch folder, with the edge down too", async () => {
+    const { program, act, root } = await startPlayground();
+    await act({ kind: "switch", which: "sleep" });
+    const family = program.family();
+    assert.ok(family.some(isFrozen));
+    await act({ kind: "switch", which: "restart" });
+    assert.equal(await program.ctrlC(), 0);
+    await eventually(() => !family.some(({ pid }) => isAlive(pid)));
+    assert.deepEqual(
+      readdirSync(root).filter((name) => name.startsWith("tiller-")),
+      [],
+    );
+  });
 
-    const articles = page.getByRole("article");
-    const mine = (text) => page.locator("article.mine").filter({ hasText: text });
-
-    await say("@pi look around");
-    await page.getByText("step 1").waitFor();
-    await say("<img src=x> mind the tests");
-    await mine("mind the tests").getByText("⏳").waitFor();
-    await page.getByRole("button", { name: "Stop" }).click();
-    await page.getByRole("button", { name: "Run" }).click();
-
-    await articles
-      .filter({ hasText: /This is what I read[^]*2\. <img src=x> mind the tests[^]*tool results/ })
-      .first()
-      .waitFor();
-    await page.getByText("Done in").waitFor();
-
-    await say("once more");
-    await articles.filter({ hasText: "Working" }).getByText("step 1").waitFor();
-    await say("never mind");
-    await mine("never mind").getByRole("button", { name: "Delete" }).click();
-    await page
-      .locator("#files")
-      .setInputFiles({ name: "notes.txt", mimeType: "text/plain", buffer: Buffer.from("notes") });
-    await say("use spaces");
-    await mine("use spaces").getByRole("button", { name: "Edit message" }).click();
-    await page.getByRole("dialog").getByRole("textbox").fill("use tabs");
-    await page.getByRole("button", { name: "Submit" }).click();
-
-    await page.getByText("Done in").nth(1).waitFor();
-    const answer = articles.filter({ hasText: "This is what I read" }).last();
-    assert.match(await answer.innerText(), /1\. once more\n2\. use tabs\s+The attachment "notes.txt"/);
-    assert.equal(await page.locator("img").count(), 0);
-    await mine("use tabs").getByText("✅").waitFor();
-    await articles.filter({ hasText: "Here is your file again" }).getByRole("link").waitFor();
-  },
-);
+  test("a killed tiller leaves no frozen worker behind", async () => {
+    const { program, act } = await startPlayground();
+    await act({ kind: "switch", which: "sleep" });
+    const family = program.family();
+    const frozen = family.filter(isFrozen);
+    assert.ok(frozen.length > 0);
+    // Its group holds workerd, which would outlive it. The worker has a group of its own.
+    process.kill(-program.pid, "SIGKILL");
+    await eventually(() => !frozen.some(({ pid }) => isAlive(pid)));
+  });
+});

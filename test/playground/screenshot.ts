@@ -28,7 +28,7 @@ const ended = once(program, "exit");
 try {
   const page = await browser.newPage({
     viewport: { width: 1320, height: 800 },
-    deviceScaleFactor: 1.5,
+    deviceScaleFactor: 1.25,
     locale: "en-US",
   });
   page.setDefaultTimeout(90_000);
@@ -37,7 +37,7 @@ try {
   await page.getByText(/In the gap now, for [2-9]\.\d s/).waitFor();
   await page.getByRole("button", { name: "Give the spare cents to the last person" }).click();
   await page.getByText("Done in").waitFor();
-  await page.getByText("All 2 tests pass").waitFor();
+  await page.getByText("The tests pass, 2 of 2").waitFor();
   await page.getByRole("button", { name: "✅" }).nth(1).waitFor();
   await page.getByText("in the gap", { exact: true }).waitFor();
   await page.mouse.move(0, 0);

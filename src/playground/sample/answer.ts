@@ -62,7 +62,7 @@ function testResult(deeds: readonly Deed[]): string | null {
   if (run === undefined) return null;
   if (run === null) return "The tests gave no result. Ask me to run the tests again.";
   return run.failed === 0
-    ? `All ${run.passed} tests pass.`
+    ? `The tests pass, ${run.passed} of ${run.passed}.`
     : `Tests: ${run.passed} passing, **${run.failed} failing**.`;
 }
 

@@ -7,10 +7,9 @@ export const TESTS = "split.test.js";
 export type Payer = "nobody" | "first" | "last";
 
 export const RETURNS: Readonly<Record<Payer, string>> = {
-  nobody: "  return Array.from({ length: people }, () => share);",
-  first:
-    "  const spare = cents % people;\n  return Array.from({ length: people }, (_, i) => share + (i < spare ? 1 : 0));",
-  last: "  const spare = cents % people;\n  return Array.from({ length: people }, (_, i) => share + (i === people - 1 ? spare : 0));",
+  nobody: "  return shares;",
+  first: "  return shares.map((n, i) => n + (i < cents % people ? 1 : 0));",
+  last: "  return [...shares.slice(1), shares[0] + (cents % people)];",
 };
 
 export const FAILING_TEST = 'test("no cent is lost", () => {';
@@ -31,7 +30,7 @@ export const SAMPLE_FILES: Readonly<Record<string, string>> = {
   "README.md": "# split-the-bill\n\nSplits a bill into shares of whole cents. `node --test` runs the tests.\n",
   [SOURCE]: `/** Each person's share of a bill, in whole cents. */
 export function split(cents, people) {
-  const share = Math.floor(cents / people);
+  const shares = Array(people).fill(Math.floor(cents / people));
 ${RETURNS.nobody}
 }
 `,

@@ -38,7 +38,7 @@ function work(wishes: readonly Wish[], deeds: readonly Deed[]): Move | null {
   const payer = payerOf(deeds);
 
   if (mustFix && testRuns(deeds).length === 0)
-    return runTests("I will run the tests first, to see what fails. You can steer me while I work.");
+    return runTests("I will run the tests first, to see which one fails and why.");
   if ((mustFix || wishes.includes("add-test")) && tests === null)
     return read(TESTS, "Now I will read the tests, to see what they expect of a split.");
   if ((mustFix || wishes.includes("explain")) && textOf(deeds, SOURCE) === null)

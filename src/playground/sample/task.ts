@@ -18,8 +18,9 @@ export interface Task {
   readonly deeds: readonly Deed[];
 }
 
-/** The start of what a Thread says to pi by itself. */
+/** The start of what tiller says to pi by itself. */
 const CRASHED = "Your last run was cut off";
+const FORKED = "This conversation was copied into a new thread";
 const INTERRUPTED = "You were interrupted so that";
 
 const text = v.pipe(
@@ -37,9 +38,9 @@ const request = v.pipe(v.string(), v.parseJson(), v.object({ messages: v.array(m
 
 export function taskOf(raw: string): Task {
   const { messages } = v.parse(request, raw);
-  const all = messages.slice(
-    messages.findLastIndex(({ role, tool_calls: calls }) => role === "assistant" && calls.length === 0) + 1,
-  );
+  const endsATask = ({ role, content, tool_calls: calls }: (typeof messages)[number]): boolean =>
+    role === "assistant" ? calls.length === 0 : content.startsWith(FORKED);
+  const all = messages.slice(messages.findLastIndex(endsATask) + 1);
   const saidIn = (some: typeof all): string[] =>
     some
       .filter(

@@ -1,7 +1,7 @@
 /** The record of all that was observed: at the page, in the edge's storage, and in the worker. */
 import { EventEmitter } from "node:events";
 import { clipLine } from "../../protocol/text.ts";
-import { isOn, NO_FLAGS, turned } from "./reading.ts";
+import { endOf, isOn, NO_FLAGS, turned } from "./reading.ts";
 import type { Flags, Journey, Outage, Span, Step, TimelineView } from "./view.ts";
 
 const TEXT_SHOWN = 120;
@@ -16,7 +16,8 @@ export class Timeline extends EventEmitter<{ change: [] }> {
 
   get view(): TimelineView {
     return {
-      journeys: [...this.#journeys.values()],
+      // One that only the worker has told of is a Thread's own, such as its word to go on after a crash.
+      journeys: [...this.#journeys.values()].filter(({ steps }) => steps.some(({ stage }) => stage !== "read")),
       flags: Object.fromEntries(this.#flags),
       outages: this.#outages,
       gapMs: this.#gapMs,
@@ -32,21 +33,26 @@ export class Timeline extends EventEmitter<{ change: [] }> {
     this.emit("change");
   }
 
+  /** pi was spoken to there, so it hears what follows with no mention. */
   hasThread(threadId: string): boolean {
-    return [...this.#journeys.values()].some((journey) => journey.threadId === threadId);
+    return [...this.#journeys.values()].some(
+      (journey) => journey.threadId === threadId && endOf(journey)?.stage !== "unanswered",
+    );
   }
 
   step({ id, threadId, text }: About, step: Step): void {
-    const { steps = [], readings = 0 } = this.#journeys.get(id) ?? {};
+    const key = keyOf({ id, threadId });
+    const { steps = [], readings = 0 } = this.#journeys.get(key) ?? {};
     const journey = { id, threadId, text: clipLine(text, TEXT_SHOWN), readings, steps: withStep(steps, step) };
-    this.#journeys.set(id, journey);
+    this.#journeys.set(key, journey);
     this.emit("change");
   }
 
   /** The worker's word, which can come ahead of the edge's on the same message. */
-  read(id: string, at: number): void {
-    const journey = this.#journeys.get(id) ?? { id, threadId: "", text: "", steps: [], readings: 0 };
-    this.#journeys.set(id, { ...journey, readings: journey.readings + 1 });
+  read({ id, threadId }: Omit<About, "text">, at: number): void {
+    const key = keyOf({ id, threadId });
+    const journey = this.#journeys.get(key) ?? { id, threadId, text: "", steps: [], readings: 0 };
+    this.#journeys.set(key, { ...journey, readings: journey.readings + 1 });
     this.step(journey, { stage: "read", at });
   }
 
@@ -65,6 +71,11 @@ export class Timeline extends EventEmitter<{ change: [] }> {
     this.#outages[kind] = turned(this.#outages[kind], on, at);
     this.emit("change");
   }
+}
+
+/** A fork's first message has the id of the command that made it, in the other thread. */
+function keyOf({ id, threadId }: Omit<About, "text">): string {
+  return `${threadId} ${id}`;
 }
 
 /** In the order of happening, with the reading last. Both the worker and the edge tell of that, and it counts once. */

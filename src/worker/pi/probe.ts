@@ -9,7 +9,7 @@ export type Sighting = { readonly at: number } &
     | { readonly what: "worker" }
     | { readonly what: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
     /** The message has entered pi's history. */
-    | { readonly what: "read"; readonly id: string }
+    | { readonly what: "read"; readonly threadId: string; readonly id: string }
   );
 
 export class Probe {
@@ -51,7 +51,7 @@ export class Probe {
     session.subscribe((event) => {
       const id = event.type === "message_end" && idOf(event.message);
       // pi writes the message's line when its listeners have returned.
-      if (id) queueMicrotask(() => this.#tell({ what: "read", at: Date.now(), id }));
+      if (id) queueMicrotask(() => this.#tell({ what: "read", at: Date.now(), threadId, id }));
     });
   }
 }

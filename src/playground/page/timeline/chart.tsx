@@ -86,7 +86,7 @@ function GapNote({ gap, now }: { readonly gap: Span | undefined; readonly now: n
       <i class="gap" />
       <span>
         <b>{!gap ? "The gap." : gap.to === null ? `In the gap now, for ${length}.` : `The last gap took ${length}.`}</b>{" "}
-        The session is busy, but its agent looks idle. A plain prompt would throw here, so tiller steers.
+        There the session is busy, but its agent looks idle. A plain prompt would throw, so tiller steers.
       </span>
     </p>
   );

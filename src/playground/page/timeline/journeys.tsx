@@ -49,12 +49,14 @@ export function JourneyList(props: {
 function Steps({ journey }: { readonly journey: Journey }): JSX.Element {
   const { from } = spanOf(journey);
   const end = endOf(journey);
+  // The edge can hear that a message was taken after pi has read it. That is not when it happened.
+  const timeOf = (at: number): string => (at > (end?.at ?? Infinity) ? "" : describeMs(at - from));
   return (
     <>
       <div class="steps">
         {journey.steps.map(({ stage, at, why }, index) => (
           <span class={stage} title={why ?? STAGES[stage][1]}>
-            {STAGES[stage][0]} <small>{index === 0 ? "0" : describeMs(at - from)}</small>{" "}
+            {STAGES[stage][0]} <small>{index === 0 ? "0" : timeOf(at)}</small>{" "}
           </span>
         ))}
         {!end && <span class="waiting">waiting…</span>}

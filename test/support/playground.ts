@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { rm } from "node:fs/promises";
+import { after, afterEach } from "node:test";
+import { makeScratch } from "./basics.ts";
+import { executablePath, launchChromium } from "./chromium.ts";
+import { tiller } from "./program.ts";
+
+export const inChromium = { skip: !executablePath && !process.env.CI && "no Chromium on the PATH" };
+
+/** `tiller start` with no token, in a scratch folder. */
+export async function startPlayground({ scratch = makeScratch(), args = [], env = {} } = {}) {
+  const program = tiller(["start", ...args], { ...scratch.env, TILLER_PORT: "0", ...env });
+  const [, folder, link] = await program.prints(/works in (.+), with [^]*Open (\S+#\S+)\n/);
+  const { origin, hash } = new URL(link);
+  const address = (path) => `${origin}/api/${path}?secret=${hash.slice(1)}`;
+  // The hook that `tiller` has set comes first, and ends it.
+  after(async () => {
+    await program.ended;
+    await rm(scratch.root, { recursive: true });
+  });
+  const act = (action) => fetch(address("act"), { method: "POST", body: JSON.stringify(action) });
+  return { ...scratch, program, folder, link, origin, address, act };
+}
+
+/** Gives a function that opens the page in a new tab. No test may make the page throw, or reach anything else. */
+export function useChromium({ link, origin }) {
+  const faults = [];
+  let browser;
+  afterEach(async () => {
+    for (const context of browser?.contexts() ?? []) await context.close();
+    assert.deepEqual(faults.splice(0), []);
+  });
+  after(() => browser?.close());
+
+  return async (options = { viewport: { width: 1320, height: 800 } }) => {
+    browser ??= await launchChromium();
+    const page = await browser.newPage(options);
+    page.setDefaultTimeout(Number(process.env.TILLER_TEST_PATIENCE ?? 60) * 2_000);
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
+    page.on("request", (request) => request.url().startsWith(origin) || faults.push(request.url()));
+    await page.goto(link);
+    const composer = page.getByRole("textbox", { name: "Message", exact: true });
+    await composer.waitFor();
+    return tabOf(page, composer);
+  };
+}
+
+function tabOf(page, composer) {
+  const tab = {
+    page,
+    composer,
+    button: (name) => page.getByRole("button", { name, exact: typeof name === "string" }),
+    toggle: (name) => page.getByRole("switch", { name }),
+    mine: (hasText) => page.getByRole("article", { name: "From you" }).filter({ hasText }),
+    pis: (hasText) => page.getByRole("article", { name: "From pi" }).filter({ hasText }),
+    /** Its way on the timeline has come as far as this. */
+    reaches: (text, stage) => page.locator(".journeys li", { hasText: text }).locator(`.${stage}`).first().waitFor(),
+    stages: (text) =>
+      page
+        .locator(".journeys li", { hasText: text })
+        .locator(".steps > span")
+        .evaluateAll((steps) => steps.map(({ className }) => className)),
+    flag: (name, value) => page.getByRole("img", { name: `${name}.isStreaming: ${value}` }),
+    async tally() {
+      const counts = await page.locator(".tally li").allTextContents();
+      return Object.fromEntries(counts.map((text) => text.split(" ")).map(([count, name]) => [name, Number(count)]));
+    },
+    async say(text) {
+      await composer.fill(text);
+      await page.keyboard.press("Enter");
+    },
+    inThread: (name) => page.locator("main").getByRole("heading", { name, level: 2 }).waitFor(),
+    async mention(text) {
+      await tab.say(`@pi ${text}`);
+      await tab.inThread(text);
+    },
+    async actOn(article, name) {
+      await article.hover();
+      await article.getByRole("button", { name }).click();
+    },
+  };
+  return tab;
+}

@@ -1,0 +1,86 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { SAMPLE_FILES } from "../../src/playground/sample/files.ts";
+import { nextMove } from "../../src/playground/sample/plan.ts";
+import { taskOf } from "../../src/playground/sample/task.ts";
+import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
+import { gapsOf, latestStretch, tallyOf } from "../../src/playground/timeline/reading.ts";
+import { Timeline } from "../../src/playground/timeline/timeline.ts";
+import { GO_ON_TEXT, WAKE_TEXT } from "../../src/edge/thread/prompt.ts";
+
+const row = (state) => [{ id: "1", kind: "prompt", text: "hi", state }];
+const submitted = { kind: "submitted", order: 1, branch: "steer", taken: false };
+
+test("a row that leaves the inbox with no cause counts as lost", () => {
+  const stages = (before, after, events = [], deleted = false) =>
+    inboxSteps(before, after, { events, wasDeleted: () => deleted }).map(({ stage }) => stage);
+  assert.deepEqual(stages([], row(submitted)), ["stored", "steer"]);
+  assert.deepEqual(stages(row(submitted), row(submitted)), []);
+  assert.deepEqual(stages(row(submitted), [], [{ kind: "read", id: "1" }]), ["read"]);
+  assert.deepEqual(stages(row(submitted), [], [], true), ["withdrawn"]);
+  assert.deepEqual(stages(row(submitted), [], [{ kind: "read", id: "2" }]), ["lost"]);
+  assert.deepEqual(stages(row({ kind: "returned", why: "stop" }), []), []);
+});
+
+test("the edge's and the worker's word on one reading count once, and a second reading is doubled", () => {
+  const timeline = new Timeline();
+  const about = { id: "1", threadId: "9", text: "hi" };
+  timeline.read(about, 5);
+  timeline.step(about, { stage: "stored", at: 1 });
+  timeline.step(about, { stage: "taken", at: 6 });
+  timeline.step(about, { stage: "read", at: 7 });
+  assert.deepEqual(
+    timeline.view.journeys[0].steps.map(({ stage }) => stage),
+    ["stored", "taken", "read"],
+  );
+  assert.partialDeepStrictEqual(tallyOf(timeline.view.journeys), { sent: 1, read: 1, doubled: 0 });
+  timeline.read(about, 8);
+  assert.equal(tallyOf(timeline.view.journeys).doubled, 1);
+});
+
+test("a gap ends when the agent starts, or with its worker", () => {
+  const timeline = new Timeline();
+  const changes = [[true, false], [true, true], [false, false], [true, false]]; // prettier-ignore
+  changes.forEach(([session, agent], at) => timeline.flags("9", { session, agent }, at * 10_000));
+  timeline.outage("dead", true, 35_000);
+  const flags = timeline.view.flags[9];
+  assert.deepEqual(gapsOf(flags), [
+    { from: 0, to: 10_000 },
+    { from: 30_000, to: 35_000 },
+  ]);
+  assert.deepEqual(latestStretch(flags.session), { from: 30_000, to: 35_000 });
+});
+
+/** Plays the script against files in memory. `steers` are said after that many tool calls. */
+function play(task, steers = {}, isSample = true) {
+  const files = { ...SAMPLE_FILES };
+  const messages = [{ role: "user", content: task }];
+  for (let id = 0; ; id++) {
+    if (steers[id]) messages.push({ role: "user", content: steers[id] });
+    const { say, tool } = nextMove(taskOf(JSON.stringify({ messages })), isSample);
+    if (!tool) return { say, files, calls: id };
+    const { path, edits: [edit] = [] } = tool.args;
+    if (edit) files[path] = files[path].replace(edit.oldText, edit.newText);
+    const call = { id: String(id), function: { name: tool.name, arguments: JSON.stringify(tool.args) } };
+    const content = { read: files[path], edit: "Successfully replaced", bash: "pass 7\nfail 1" }[tool.name];
+    messages.push({ role: "assistant", tool_calls: [call] }, { role: "tool", tool_call_id: call.id, content });
+  }
+}
+
+test("a steer changes the scripted fix wherever it lands, and the answer tells what the tests said", () => {
+  const shares = ({ files }) => (0, eval)(`(${files["split.js"].replace("export", "")})`)(1001, 3);
+  assert.deepEqual(shares(play("fix the failing test")), [334, 334, 333]);
+  for (let at = 0; at <= 5; at++) {
+    const run = play("fix the failing test", { [at]: "the last person pays, and add a test" });
+    assert.deepEqual(shares(run), [333, 333, 335]);
+    assert.match(run.files["split.test.js"], /one person pays it all/);
+    assert.match(run.say, /7 passing, \*\*1 failing/);
+  }
+  for (const text of [WAKE_TEXT, GO_ON_TEXT]) assert.doesNotMatch(play("fix it", { 4: text }).say, /not understand/);
+});
+
+test("the script says what it does not understand, and touches no other project", () => {
+  assert.match(play("fix it", { 1: "in Rust" }).say, /I changed[^]*do not understand it:\n> in Rust/);
+  assert.deepEqual(play("fix it", { 2: "never mind" }).files, SAMPLE_FILES);
+  assert.partialDeepStrictEqual(play("fix the failing test", {}, false), { calls: 0 });
+});
