@@ -5,6 +5,9 @@ import * as module from "node:module";
 
 const SOURCE = new URL("../src/", import.meta.url).href;
 
+// Compiling pi is a large part of each start.
+module.enableCompileCache();
+
 // Node warns that this, and its SQLite, are experimental. No user can mend that, and it would spoil a JSON log.
 const printers = process.listeners("warning");
 process.removeAllListeners("warning").on("warning", (warning) => {

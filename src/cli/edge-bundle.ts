@@ -11,6 +11,7 @@ const configSchema = v.object({
   name: v.string(),
   main: v.string(),
   compatibility_date: v.string(),
+  minify: v.boolean(),
   durable_objects: v.object({ bindings: v.array(v.object({ name: v.string(), class_name: v.string() })) }),
 });
 
@@ -28,6 +29,7 @@ export async function buildEdge(main?: string): Promise<EdgeBundle> {
     absWorkingDir: PACKAGE_ROOT,
     entryPoints: [main ?? config.main],
     bundle: true,
+    minify: config.minify,
     write: false,
     format: "esm",
     conditions: ["workerd", "worker", "browser"],

@@ -50,6 +50,7 @@ export class Wrangler {
       name: this.#settings.TILLER_EDGE_NAME,
       main: "edge.js",
       no_bundle: true,
+      minify: undefined,
       vars: varsOf(this.#settings),
     };
     writeWhole(join(this.#folder, "wrangler.json"), `${JSON.stringify(config, null, 2)}\n`);

@@ -8,6 +8,8 @@ export interface Host {
   now(): number;
   setAlarm(at: number | null): void;
   callDiscord(request: DiscordRequest, done: (result: DiscordResult) => void): void;
+  /** Calls to Discord are waiting their turn. */
+  isCrowded?(): boolean;
 }
 
 /** While a call is out, an alarm this far ahead resumes the work if the object is restarted under it. */

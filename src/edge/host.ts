@@ -1,6 +1,7 @@
 /** What both Durable Objects give their cores: storage, the clock, the alarm, Discord and hibernatable sockets. */
 import { PING, PONG } from "../protocol/frames.ts";
 import { describeError } from "../protocol/text.ts";
+import { pace } from "./discord/pace.ts";
 import { callDiscord } from "./discord/rest.ts";
 import { type Host, RESUME_AFTER_MS } from "./engine.ts";
 import { type Env, settingsOf } from "./env.ts";
@@ -12,6 +13,7 @@ export function objectHost(ctx: DurableObjectState, env: Env): Host {
     disk: new SqliteDisk(ctx.storage),
     now: () => Date.now(),
     setAlarm: (at) => void (at === null ? ctx.storage.deleteAlarm() : ctx.storage.setAlarm(at)),
+    isCrowded: () => pace.waitAt(Date.now()) > 0,
     callDiscord: (request, done) => {
       const call = callDiscord(settingsOf(env), request).then((result) => {
         if (result.kind === "bad-token") console.error("Discord refused the bot token: set a new DISCORD_BOT_TOKEN.");

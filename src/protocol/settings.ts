@@ -59,6 +59,10 @@ export const edgeSettingsSchema = v.object({
     onOrOff,
     v.transform((isOn = true) => (isOn ? "on" : "off")),
   ),
+  TILLER_DISCORD_RATE: v.pipe(
+    matching(/^[1-9]\d{0,5}$/, "must be a number of calls a second, such as 50"),
+    v.transform((calls = "50") => Number(calls)),
+  ),
   TILLER_PING_AFTER: v.pipe(
     matching(/^\d{1,6} ?s?$/, "must be a number of seconds, such as 60"),
     v.transform((seconds = "60") => Number.parseInt(seconds)),

@@ -43,6 +43,7 @@ export class Pool {
       threadId,
       sessions: this.#options.sessionsOf(threadId),
       onChange: () => thread.isWorking && this.#wakefulness.hold(true),
+      working: () => this.#working,
       onReleased: () => this.#evict(threadId),
     });
     this.#warm.set(threadId, thread);
@@ -73,8 +74,8 @@ export class Pool {
     return this.#warm.has(threadId) || this.#lent.has(threadId);
   }
 
-  get isWorking(): boolean {
-    return [...this.#warm.values()].some((thread) => thread.isWorking);
+  get #working(): number {
+    return [...this.#warm.values()].filter((thread) => thread.isWorking).length;
   }
 
   /** Takes no more threads, and resolves when each Thread has let go. */
@@ -101,7 +102,7 @@ export class Pool {
       this.#evict(threadId);
       if (mustReturn) this.attach(threadId);
     }
-    this.#wakefulness.hold(this.isWorking);
+    this.#wakefulness.hold(this.#working > 0);
   }
 
   #evict(threadId: string): void {

@@ -7,6 +7,8 @@ import { dial, type EdgeAddress, type EdgeSocket } from "./socket.ts";
 
 /** Discord allows about five edits in five seconds, and receipts need some of them. */
 const PREVIEW_EVERY_MS = 1_500;
+/** With many runs at once, their previews together keep to ten a second: a fifth of what Discord allows a bot. */
+const PREVIEW_SHARE_MS = 100;
 /** Lets a tool's start and a quick end share one preview. */
 const PREVIEW_DELAY_MS = 100;
 
@@ -15,6 +17,8 @@ export interface WarmThreadOptions {
   readonly threadId: string;
   readonly sessions: Sessions;
   onChange(): void;
+  /** How many of the worker's threads are at work. */
+  working(): number;
   /** The edge says that the thread is not this machine's, or lets a worker go that is leaving. */
   onReleased(): void;
 }
@@ -33,7 +37,7 @@ export class WarmThread {
         this.#socket.send(frame);
         options.onChange();
       },
-      preview: () => this.#previewSoon(),
+      preview: () => (this.#previewTimer ??= this.#previewSoon(options.working())),
     });
     this.#socket = dial(options.edge, `/threads/${options.threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => this.attachment.receive(frame),
@@ -62,9 +66,10 @@ export class WarmThread {
     return new Promise((resolve) => this.attachment.driver.close(resolve));
   }
 
-  #previewSoon(): void {
-    const delay = Math.max(PREVIEW_DELAY_MS, this.#previewedAt + PREVIEW_EVERY_MS - Date.now());
-    this.#previewTimer ??= setTimeout(() => {
+  #previewSoon(working: number): NodeJS.Timeout {
+    const everyMs = Math.max(PREVIEW_EVERY_MS, working * PREVIEW_SHARE_MS);
+    const delay = Math.max(PREVIEW_DELAY_MS, this.#previewedAt + everyMs - Date.now());
+    return setTimeout(() => {
       this.#previewTimer = undefined;
       const activity: Activity | null = this.attachment.driver.activity;
       if (!activity) return;

@@ -43,7 +43,12 @@ export async function startSystem({
   const projects = projectsIn(system).map((given) => projectAt(system.folder, given));
   const bundle = await buildEdge(join(import.meta.dirname, "probed-edge.ts"));
   const joinCode = newSecret();
-  const given = { DISCORD_BOT_TOKEN: discord.world.botToken, DISCORD_API_URL: discord.url, TILLER_JOIN_CODE: joinCode };
+  const given = {
+    DISCORD_BOT_TOKEN: discord.world.botToken,
+    DISCORD_API_URL: discord.url,
+    TILLER_JOIN_CODE: joinCode,
+    TILLER_DISCORD_RATE: String(discord.buckets.limits.global.calls),
+  };
   const proxy = await startProxy(() => Number(new URL(system.edge.url).port), system.watch.changed);
 
   Object.assign(system, {

@@ -11,6 +11,7 @@ import {
   type ReplyAddress,
   type Upload,
 } from "./requests.ts";
+import { pace } from "./pace.ts";
 
 const TIMEOUT_MS = 10_000;
 /** Shorter than the time for which a nonce is trusted. */
@@ -20,7 +21,12 @@ const USER_AGENT = `DiscordBot (pi-tiller, ${RELEASE})`;
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const [method, path, payload] = route(request);
   const headers = new Headers({ "user-agent": USER_AGENT });
-  if (!("reply" in request)) headers.set("authorization", `Bot ${settings.DISCORD_BOT_TOKEN}`);
+  // An interaction's answer has its own token, and does not count against the bot's limit.
+  if (!("reply" in request)) {
+    headers.set("authorization", `Bot ${settings.DISCORD_BOT_TOKEN}`);
+    const waitMs = pace.book(Date.now(), settings.TILLER_DISCORD_RATE);
+    if (waitMs > 0) await new Promise((resolve) => setTimeout(resolve, waitMs));
+  }
   if (typeof payload === "string") headers.set("content-type", "application/json");
   // Not AbortSignal.timeout: its timer cannot be cleared, and would keep the object from hibernating.
   const abort = new AbortController();

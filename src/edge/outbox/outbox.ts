@@ -175,7 +175,8 @@ export class Outbox {
     const preview = this.#preview;
     const post = preview && this.#posts.get(preview.key);
     if (!preview || !post?.shown || post.to?.kind !== "channel" || post.messageId === null) return Infinity;
-    if (this.#owner.isHeld(post)) return Infinity;
+    // No preview may stand in line before another thread's result. It gets its next chance at the next step.
+    if (this.#owner.isHeld(post) || this.#host.isCrowded?.()) return Infinity;
     const at = openAt("edit", pauses);
     if (at > this.#engine.now) return at;
     this.#preview = null;

@@ -1,0 +1,39 @@
+// The benchmark's counts that do not depend on the clock.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { objectsTotal, readMeter, scriptTenTools } from "../../bench/measures/cost.ts";
+import { BUNDLE_LIMIT_KIB } from "../../bench/measures/starting.ts";
+import { startTiller } from "../../bench/products.ts";
+import { startStage } from "../../bench/stage.ts";
+import { buildEdge } from "../../src/cli/edge-bundle.ts";
+import { eventually } from "../support/basics.ts";
+
+test("the edge's bundle is within its budget", async () => {
+  assert.ok(Buffer.byteLength((await buildEdge()).script) <= BUNDLE_LIMIT_KIB * 1024);
+});
+
+test("a turn with ten tools keeps to its requests and rows, and leaves the thread with no alarm", async () => {
+  const stops = [];
+  after(async () => {
+    for (const stop of stops.toReversed()) await stop();
+  });
+  const stage = await startStage((stop) => stops.push(stop));
+  scriptTenTools(stage, 0);
+  const { server, url } = await startTiller(stage, { entry: "metered", gateway: "off" });
+  const thread = server.newThread();
+  for (const [turn, most] of [
+    { requests: 20, rows: 60 },
+    { requests: 10, rows: 45 },
+  ].entries()) {
+    await readMeter(url, "DELETE");
+    await server.turn(thread, `turn ${turn}`);
+    await eventually(() => thread.messages.filter(({ content }) => content.startsWith("**Done**")).length > turn);
+    const reading = await eventually(() => readMeter(url).then((now) => now.restless === 0 && now));
+    const { requests, previews, rowsWritten } = objectsTotal(reading);
+    const counts = JSON.stringify(reading.bills);
+    assert.ok(requests > 0 && requests - previews <= most.requests, counts);
+    assert.ok(rowsWritten > 0 && rowsWritten <= most.rows, counts);
+    assert.equal(reading.bills.Worker.requests, turn === 0 ? 2 : 1);
+    assert.equal(reading.bills.Hub.requests === 0, turn > 0, counts);
+  }
+});
