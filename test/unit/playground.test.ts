@@ -67,12 +67,13 @@ function play(task, steers = {}, isSample = true) {
   }
 }
 
-test("a steer changes the scripted fix wherever it lands, and the answer tells what the tests said", () => {
-  const shares = ({ files }) => (0, eval)(`(${files["split.js"].replace("export", "")})`)(1001, 3);
-  assert.deepEqual(shares(play("fix the failing test")), [334, 334, 333]);
+test("a steer changes the scripted fix wherever it lands, and the answer tells what the tests said", async () => {
+  const shares = async ({ files }) =>
+    (await import(`data:text/javascript,${encodeURIComponent(files["split.js"])}`)).split(1001, 3);
+  assert.deepEqual(await shares(play("fix the failing test")), [334, 334, 333]);
   for (let at = 0; at <= 5; at++) {
     const run = play("fix the failing test", { [at]: "the last person pays, and add a test" });
-    assert.deepEqual(shares(run), [333, 333, 335]);
+    assert.deepEqual(await shares(run), [333, 333, 335]);
     assert.match(run.files["split.test.js"], /one person pays it all/);
     assert.match(run.say, /7 passing, \*\*1 failing/);
   }
