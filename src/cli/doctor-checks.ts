@@ -1,9 +1,9 @@
 /** What `tiller doctor` makes of each thing that it has looked at. */
 import type { FoundApplication } from "../protocol/application.ts";
+import { NO_MODEL } from "../protocol/settings.ts";
 import { endpointOf, isRegisteredAs, localEndpointFault, permissionsFault } from "./bot-needs.ts";
 import type { Server } from "./bot.ts";
 import type { Health } from "./health.ts";
-import { NO_MODEL } from "./pi-model.ts";
 import type { Settings } from "./settings.ts";
 
 export interface Finding {

@@ -1,9 +1,6 @@
 import { projectsOf } from "./projects.ts";
 import type { Settings } from "./settings.ts";
 
-export const NO_MODEL =
-  "pi has no model: run `npx @earendil-works/pi-coding-agent` and use /login, or set a provider's key such as ANTHROPIC_API_KEY.";
-
 /** The name of the model that a new thread would get. This loads pi. */
 export async function piModel(settings: Settings): Promise<string | null> {
   const { usersDefaultModel } = await import("../worker/default-model.ts");

@@ -4,6 +4,9 @@ import * as v from "valibot";
 /** A fault in the set-up. Its message is one sentence with the cause and the mend, and holds no secret. */
 export class SetupError extends Error {}
 
+export const NO_MODEL =
+  "pi has no model: run `npx @earendil-works/pi-coding-agent` and use /login, or set a provider's key such as ANTHROPIC_API_KEY.";
+
 /** Spaces and quotes around a value are dropped, and an empty one counts as unset. */
 export const pasted = v.pipe(
   v.optional(v.string("must be text"), ""),

@@ -6,7 +6,7 @@ import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
 import { hubFrameSchema, type MachineFrame } from "../protocol/control.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
-import { SetupError } from "../protocol/settings.ts";
+import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { whichToUpdate } from "../protocol/version.ts";
 import type { WorkerConfig, WorkerReport } from "./config.ts";
 import { pruneFiles } from "./downloads.ts";
@@ -128,7 +128,5 @@ async function findAgentDir({ projects, spareAgentDir }: WorkerConfig): Promise<
     const model = await defaultModel(projects[0].folder, agentDir);
     if (model !== null) return { agentDir, model };
   }
-  throw new SetupError(
-    "pi has no model: run `npx pi` and use /login, or set a provider's key such as ANTHROPIC_API_KEY.",
-  );
+  throw new SetupError(NO_MODEL);
 }

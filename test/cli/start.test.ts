@@ -211,7 +211,7 @@ test("each fault of the set-up gives one sentence with its mend", async () => {
     [{ DISCORD_BOT_TOKEN: "wrong-token" }, /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
     [{}, /^There is no folder at .*nowhere: create it/, join(stage.root, "nowhere")],
     [{ TILLER_PORT: new URL(taken.url).port }, /^Port \d+ is in use: set TILLER_PORT/],
-    [{ PI_CODING_AGENT_DIR: noModel }, /^pi has no model: run `npx pi` and use \/login/],
+    [{ PI_CODING_AGENT_DIR: noModel }, /^pi has no model: run `npx @earendil-works\/pi-coding-agent` and use \/login/],
     [{ TILLER_PORT: "eighty" }, /^TILLER_PORT must be a port number/],
     [{ TILLER_ALLOW_USERS: "@alice" }, /^TILLER_ALLOW_USERS takes ids, not names/],
     [{ DISCORD_PUBLIC_KEY: "abc" }, /^DISCORD_PUBLIC_KEY must be 64 hex digits/],

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Pace } from "../../src/edge/discord/pace.ts";
 
 test("however calls come, they leave in order, and no second has more than Discord allows", () => {

@@ -103,6 +103,8 @@ export class Client {
       token,
       type,
       version: 1,
+      entitlements: [],
+      authorizing_integration_owners: {},
       application_id: world.bot.id,
       channel_id: channel.id,
       channel: { id: channel.id, type: channel.type, name: channel.name, parent_id: channel.parentId },
