@@ -38,9 +38,12 @@ const MOMENTS: Readonly<Record<string, (scene: Scene) => unknown>> = {
     send();
   },
   "with only the first input handler slow": ({ during, send }) => during("input", send, send),
-  async "while an agent_settled handler runs, and another after it"({ during, send }) {
-    await during("agent_settled", send, send);
-    send();
+  async "and a second while an agent_settled handler runs, and a third in the next run"({ during, send }) {
+    await during("agent_settled", send, () => {
+      send();
+      send();
+    });
+    await during("context", () => {}, send);
   },
   "during compaction": ({ during, send, command }) => during("session_before_compact", () => command("compact"), send),
   async "just before a stop, and another after it"({ during, send, command }) {

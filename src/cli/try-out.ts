@@ -50,7 +50,9 @@ export async function tryOut(settings: Settings, dirs: readonly string[], defer:
   const modelNote = isScripted ? "a scripted model, since pi has none set up" : "your own pi model";
   console.log(
     [
-      "No DISCORD_BOT_TOKEN is set, so this is the playground.",
+      settings.DISCORD_BOT_TOKEN
+        ? "This is the playground."
+        : "No bot token is set, so this is the playground. For a real bot, run `tiller setup`.",
       `pi works in ${listFolders(projects)}, with ${modelNote}.`,
       `Open ${page.url}`,
     ].join("\n"),

@@ -11,7 +11,7 @@ export function takeLock(file: string, waitMs: number = WAIT_MS): (() => void) |
   const database = new DatabaseSync(file, { timeout: waitMs });
   try {
     database.exec("BEGIN EXCLUSIVE");
-    return () => database.close();
+    return () => database[Symbol.dispose]();
   } catch {
     database.close();
     return null;

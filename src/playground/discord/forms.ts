@@ -75,6 +75,8 @@ export type MessageForm = v.InferOutput<typeof editForm>;
 
 export const replyForm = v.strictObject({
   ...message,
+  tts: v.optional(v.boolean()),
+  enforce_nonce: v.optional(v.literal(false)),
   flags: flags(FLAG.suppressEmbeds | FLAG.silent | FLAG.ephemeral),
 });
 

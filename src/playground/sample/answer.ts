@@ -9,7 +9,8 @@ const ABILITIES =
   "I can **fix the failing test**, give the spare cents to the **first person** or the **last person**, " +
   "**add a test**, **run the tests**, **explain the project**, and send a file back.";
 const ELSEWHERE = "I only know the sample project, and leave this folder alone. Start tiller with no folder to get it.";
-const REAL_MODEL = "-# For a real model, run `npx pi`, use /login, and start tiller again.";
+const REAL_MODEL =
+  "-# For a real model, run `npx @earendil-works/pi-coding-agent`, use /login, and start tiller again.";
 
 const PAYERS: Readonly<Record<Payer, string>> = {
   nobody: "nobody pays the spare cents",

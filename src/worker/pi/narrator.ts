@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import { CAUSE_LIMIT, LINE_LIMIT } from "../../protocol/fields.ts";
 import { type Outcome } from "../../protocol/frames.ts";
-import { clip, clipLine } from "../../protocol/text.ts";
+import { clip, clipLine, tail } from "../../protocol/text.ts";
 import type { ActivitySignal, Ending } from "../port.ts";
 import { type AssistantMessage, textOf } from "./facts.ts";
 import { redact } from "../secrets.ts";
@@ -15,6 +15,8 @@ interface ToolResult {
   readonly content?: readonly { readonly text?: string }[];
   readonly details?: { readonly truncation?: { readonly content?: string } };
 }
+
+const PATH_SHOWN = 72;
 
 export class Narrator {
   readonly #tell: (signal: ActivitySignal) => void;
@@ -98,7 +100,9 @@ function outcomeOf(aborted: boolean, lastReply: AssistantMessage | null): Outcom
 
 function subjectOf(args: unknown): string {
   const { command, path, pattern } = (args ?? {}) as Record<string, unknown>;
-  return [command, pattern, path].find((value) => typeof value === "string") ?? "";
+  // A long path's end says more than its start.
+  const file = typeof path === "string" ? tail(redact(path), PATH_SHOWN) : "";
+  return [command, pattern].find((value) => typeof value === "string") ?? file;
 }
 
 /** pi has already cut a command's output to its last 50 KB. */
