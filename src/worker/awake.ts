@@ -1,5 +1,6 @@
 /** Keeps the machine from idle sleep during a run. A closed lid still puts it to sleep. */
-import { execa } from "execa";
+import { execa, type ResultPromise } from "execa";
+import { SPAWN_DELAY_MS } from "./spawning.ts";
 
 /** Each holds its claim for as long as `cat` runs, and `cat` ends when we close its input, or die. */
 const INHIBITORS: Partial<Record<NodeJS.Platform, readonly [string, ...string[]]>> = {
@@ -14,9 +15,15 @@ export class Wakefulness {
     const inhibitor = INHIBITORS[process.platform];
     if (wanted && inhibitor && !this.#release) {
       const [command, ...args] = inhibitor;
+      let child: ResultPromise | undefined;
       // A system without the program, or without a session bus, offers nothing to hold.
-      const child = execa(command, args, { stdout: "ignore", stderr: "ignore", reject: false });
-      this.#release = () => child.stdin.end();
+      const start = (): void =>
+        void (child = execa(command, args, { stdout: "ignore", stderr: "ignore", reject: false }));
+      const timer = setTimeout(start, SPAWN_DELAY_MS);
+      this.#release = () => {
+        clearTimeout(timer);
+        child?.stdin?.end();
+      };
     } else if (!wanted) {
       this.#release?.();
       this.#release = null;

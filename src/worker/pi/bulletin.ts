@@ -1,4 +1,5 @@
 /** Keeps the thread told of where and how its session works: project, branch, model, context and cost. */
+import { setTimeout as pause } from "node:timers/promises";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
 import type { About, News } from "../../protocol/frames.ts";
@@ -7,6 +8,7 @@ import { clipLine } from "../../protocol/text.ts";
 import { currentBranch } from "../git/run.ts";
 import type { Machine } from "../machine.ts";
 import type { Workspace } from "../workspace.ts";
+import { SPAWN_DELAY_MS } from "../spawning.ts";
 
 export class Bulletin {
   status = "";
@@ -39,7 +41,8 @@ export class Bulletin {
     this.#send();
     if (!this.#mayHaveSwitched) return;
     this.#mayHaveSwitched = false;
-    void currentBranch(this.#workspace.record.folder).then((branch) => {
+    void pause(SPAWN_DELAY_MS).then(async () => {
+      const branch = await currentBranch(this.#workspace.record.folder);
       if (branch === this.#branch) return;
       this.#branch = branch;
       this.#send();

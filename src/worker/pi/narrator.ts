@@ -84,11 +84,11 @@ export class Narrator {
     this.#tell({ kind: "tool-started", callId, tool, subject: redact(subject) });
   }
 
-  #end(callId: string, failed: boolean, tail = ""): void {
+  #end(callId: string, failed: boolean, output = ""): void {
     const startedAt = this.#startedAt.get(callId);
     if (startedAt === undefined) return;
     this.#startedAt.delete(callId);
-    this.#tell({ kind: "tool-ended", callId, failed, ms: Math.round(performance.now() - startedAt), tail });
+    this.#tell({ kind: "tool-ended", callId, failed, ms: Math.round(performance.now() - startedAt), tail: output });
   }
 }
 
