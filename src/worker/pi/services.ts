@@ -9,7 +9,6 @@ import {
   getPackageDir,
   hasTrustRequiringProjectResources,
   type InlineExtension,
-  ModelRuntime,
   ProjectTrustStore,
   SessionManager,
   SettingsManager,
@@ -34,20 +33,13 @@ const { builtInExtensions } = (await import(
 };
 
 /** Each session gets its own: a provider that one project's extension registers must not reach another's. */
-export async function loadServices(
+export function loadServices(
   { folder, agentDir, isTrusted }: Workplace,
   options: LoaderOptions = {},
 ): Promise<AgentSessionServices> {
   const settingsManager = SettingsManager.create(folder, agentDir, { projectTrusted: isTrusted });
   const extensionFactories = [...builtInExtensions, ...(options.extensionFactories ?? [])];
-  // Left to make this itself, pi would read every provider's models twice: before the extensions load, and after.
-  const modelRuntime = await ModelRuntime.create({
-    authPath: join(agentDir, "auth.json"),
-    modelsPath: join(agentDir, "models.json"),
-    refreshOnCreate: false,
-  });
   return createAgentSessionServices({
-    modelRuntime,
     cwd: folder,
     agentDir,
     settingsManager,
