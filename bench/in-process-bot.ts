@@ -1,19 +1,34 @@
 /** The baseline: discord.js and pi in one process, with the steering rule, storing nothing of its own. */
 import { join } from "node:path";
-import { type AgentSession, createAgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
+import {
+  type AgentSession,
+  createAgentSession,
+  createAgentSessionFromServices,
+  getAgentDir,
+  SessionManager,
+} from "@earendil-works/pi-coding-agent";
 import { Client, Events, GatewayIntentBits, type SendableChannels } from "discord.js";
 import { planSubmission } from "../src/protocol/steering.ts";
 
-const [api = "", token = "", folder = "", sessionsFolder = ""] = process.argv.slice(2);
+const [api = "", token = "", folder = "", sessionsFolder = "", services = "bare"] = process.argv.slice(2);
 const sessions = new Map<string, Promise<AgentSession>>();
 
 function tell(channel: SendableChannels, content: string): void {
   channel.send({ content, allowedMentions: { parse: [] } }).catch(console.error);
 }
 
+/** With MCP and pi's other built-in extensions, which the SDK leaves out by itself. */
+async function asInTheTerminal(sessionManager: SessionManager): Promise<{ session: AgentSession }> {
+  const { loadServices } = await import("../src/worker/pi/services.ts");
+  const loaded = await loadServices({ folder, agentDir: getAgentDir(), isTrusted: true });
+  return createAgentSessionFromServices({ services: loaded, sessionManager });
+}
+
 async function open(channel: SendableChannels): Promise<AgentSession> {
   const sessionManager = SessionManager.open(join(sessionsFolder, `${channel.id}-0.jsonl`), sessionsFolder, folder);
-  const { session } = await createAgentSession({ cwd: folder, sessionManager });
+  const { session } = await (services === "bare"
+    ? createAgentSession({ cwd: folder, sessionManager })
+    : asInTheTerminal(sessionManager));
   await session.bindExtensions({});
   session.subscribe((event) => {
     if (event.type !== "message_end" || event.message.role !== "assistant") return;

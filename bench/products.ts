@@ -19,7 +19,6 @@ import type { EdgeAddress } from "../src/worker/socket.ts";
 import { Server, type Stage } from "./stage.ts";
 
 export const TILLER = "pi-tiller";
-export const BOT = "in-process bot";
 
 export interface Product {
   readonly name: string;
@@ -100,13 +99,16 @@ export async function startTiller(
   };
 }
 
-export async function startBot(stage: Stage): Promise<Product & { evict(): Promise<void> }> {
+export async function startBot(
+  stage: Stage,
+  services: "bare" | "full" = "bare",
+): Promise<Product & { evict(): Promise<void> }> {
   const server = await Server.start(stage);
   const { world, url } = server.discord;
   world.commands = parseForm(commandsForm, await commandDefinitions());
   const sessions = mkdtempSync(join(stage.root, "bot-"));
   const spawn = (): ChildProcess =>
-    fork(join(import.meta.dirname, "in-process-bot.ts"), [url, world.botToken, stage.folder, sessions], {
+    fork(join(import.meta.dirname, "in-process-bot.ts"), [url, world.botToken, stage.folder, sessions, services], {
       env: stage.env,
     });
   let child = spawn();
@@ -116,7 +118,7 @@ export async function startBot(stage: Stage): Promise<Product & { evict(): Promi
   stage.defer(kill);
   await once(child, "message");
   return {
-    name: BOT,
+    name: services === "bare" ? "in-process bot" : "bot with all of pi",
     server,
     sessions,
     restart: () => kill().then(() => void (child = spawn())),

@@ -46,7 +46,7 @@ export function plot(rows: readonly Row[]): string {
     shapes.push(`<text x="10" y="${(y += 1.6 * LINE).toFixed(0)}" font-weight="bold">${measure}</text>`);
     for (const [name, { p50, p99 }] of series) {
       y = Math.round(y + LINE);
-      const colour = name === TILLER || /^(after|beside)/.test(name) ? "#2563eb" : "#8b93a1";
+      const colour = name.startsWith(TILLER) || /^(after|beside)/.test(name) ? "#2563eb" : "#8b93a1";
       shapes.push(
         `<text x="${LEFT - 8}" y="${y}" text-anchor="end">${name}</text>`,
         `<rect x="${LEFT}" y="${y - 10}" width="${length(p50.value)}" height="12" fill="${colour}"/>`,

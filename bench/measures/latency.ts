@@ -31,19 +31,21 @@ async function warmThreads({ server }: Product): Promise<(index: number) => Chan
 
 export const firstAnswer: Measure = async (stage, scaled) => {
   const tiller = await startTiller(stage, { entry: "floor" });
-  const { server, url } = tiller;
+  const { server, url, worker } = tiller;
   const thread = await warmThreads(tiller);
   const through =
-    (path: string) =>
+    (path: string, isWorkerHeld: boolean = false) =>
     async (index: number): Promise<{ time: number }> => {
       const { client, world } = server.discord;
-      const text = `${path} ${index}`;
+      const text = `${path} ${isWorkerHeld} ${index}`;
       const answered = path === "/interactions" ? server.answered(text) : null;
       const interaction = client.command(world.owner, thread(index), "pi", { prompt: text });
       client.endpoint = url + path;
+      if (isWorkerHeld && worker.pid) process.kill(worker.pid, "SIGSTOP");
       const sentAt = performance.now();
       await client.send(interaction);
       const time = performance.now() - sentAt;
+      if (isWorkerHeld && worker.pid) process.kill(worker.pid, "SIGCONT");
       await answered;
       await server.quiet();
       return { time };
@@ -52,6 +54,8 @@ export const firstAnswer: Measure = async (stage, scaled) => {
     [TILLER]: through("/interactions"),
     floor: through("/floor"),
     "floor with one row": through("/floor/stored"),
+    // The message has reached pi before the answer reaches Discord, and here they share the cores.
+    "pi-tiller, pi held": through("/interactions", true),
   };
   const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(500) });
   const sync = summarize(syncTimes(stage, scaled(500)));

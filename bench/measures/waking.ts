@@ -21,7 +21,7 @@ export const newThread: Measure = async (stage, scaled) => {
       await server.quiet();
       return timeTurn(stage, product, text, () => server.command(thread, "pi", text));
     };
-  const products = [await startTiller(stage), await startBot(stage)];
+  const products = [await startTiller(stage), await startBot(stage), await startBot(stage, "full")];
   const contenders = Object.fromEntries(products.map((product) => [product.name, first(product)]));
   const series = await interleave(contenders, { warmUp: scaled(40), rounds: scaled(200) });
   return [differenceRow("First message of a new thread", series("toModel"), { p50: 25 })];
@@ -29,13 +29,13 @@ export const newThread: Measure = async (stage, scaled) => {
 
 export const evicted: Measure = async (stage, scaled) => {
   const history = longHistory(stage);
-  const bot = await startBot(stage);
+  const bots = [await startBot(stage), await startBot(stage, "full")];
   const tiller = await startTiller(stage, { pool: { idleMs: IDLE_MS, size: 100 } });
   // The pool looks for idle sessions once in each such time, so two are enough.
   const evictions = [
-    [tiller, () => pause(3 * IDLE_MS)],
-    [bot, () => bot.evict()],
-  ] as const;
+    [tiller, () => pause(3 * IDLE_MS)] as const,
+    ...bots.map((bot) => [bot, () => bot.evict()] as const),
+  ];
   const contenders: Record<string, (index: number) => Promise<Timing>> = {};
   for (const [product, evict] of evictions) {
     const { server, name, sessions } = product;
