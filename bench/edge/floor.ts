@@ -1,6 +1,6 @@
 /**
  * The real edge, with two baselines in the same workerd. `/floor` only verifies and answers. `/floor/stored` also writes
- * one row in one Durable Object: the least that anything durable can do.
+ * one row in one Durable Object: the least that anything durable can do. `/floor/new` does so in a new one.
  */
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../../src/edge/env.ts";
@@ -34,7 +34,7 @@ export default {
       return new Response(null, { status: 401 });
     const body = new TextDecoder().decode(bytes);
     const { id } = JSON.parse(body) as { id: string };
-    if (pathname === "/floor/stored") await env.ONE_ROW.getByName("one").store(body);
+    if (pathname !== "/floor") await env.ONE_ROW.getByName(pathname === "/floor/new" ? id : "one").store(body);
     return Response.json({ type: 4, data: { content: id, allowed_mentions: { parse: [] } } });
   },
 };

@@ -54,6 +54,7 @@ export const firstAnswer: Measure = async (stage, scaled) => {
     [TILLER]: through("/interactions"),
     floor: through("/floor"),
     "floor with one row": through("/floor/stored"),
+    "floor, new object": through("/floor/new"),
     // The message has reached pi before the answer reaches Discord, and here they share the cores.
     "pi-tiller, pi held": through("/interactions", true),
   };

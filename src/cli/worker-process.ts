@@ -10,6 +10,8 @@ import type { Sighting } from "../worker/pi/probe.ts";
 
 const ENTRY = fileURLToPath(new URL("../worker/main.ts", import.meta.url));
 const LOADER = new URL("../../scripts/load-types.js", import.meta.url).href;
+/** On a machine with memory to spare, V8 would let garbage grow to several times what is in use. */
+const HEAP_FLAGS = ["--max-semi-space-size=16", "--heap-growing-percent=50"];
 const STEADY_AFTER_MS = 10_000;
 const KILL_AFTER_MS = 5_000;
 const DAY_SECONDS = 86_400;
@@ -93,7 +95,7 @@ export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> 
     // Its own process group: Ctrl-C reaches the CLI alone, which then stops things in order.
     const child = fork(ENTRY, {
       env: this.#env,
-      execArgv: ["--import", LOADER],
+      execArgv: ["--import", LOADER, ...HEAP_FLAGS],
       stdio: ["ignore", 2, 2, "ipc"],
       detached: true,
     });
