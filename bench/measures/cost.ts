@@ -11,7 +11,7 @@ const FREE = { requests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000, awa
 const DAY_MS = 86_400_000;
 /** Discord is taken to be this far away, since an object is awake while it waits for a call. */
 const DISCORD_DELAY_MS = 200;
-export const TOOLS = 10;
+const TOOLS = 10;
 
 type Total = Omit<Bill, "previews">;
 

@@ -5,7 +5,7 @@ import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 
 /** Raise this, with a migration in `openHome`, when what is already there would be misread. */
-export const HOME_FORMAT = 1;
+const HOME_FORMAT = 1;
 
 export interface Home {
   readonly root: string;

@@ -3,36 +3,19 @@
  * so that no handler's delay can reorder them. It does no I/O and keeps no timer.
  */
 import { CAUSE_LIMIT } from "../protocol/fields.ts";
-import {
-  type Activity,
-  type Position,
-  type Setup,
-  type Stop,
-  type Submit,
-  type WorkerEvent,
-} from "../protocol/frames.ts";
+import { type Activity, type Position, type Setup, type Stop, type Submit } from "../protocol/frames.ts";
 import { type Branch, isSessionBusy, planSubmission } from "../protocol/steering.ts";
 import { clip } from "../protocol/text.ts";
-import { EMPTY_TRAIL, extend } from "./activity.ts";
 import { compose } from "./compose.ts";
-import type { ActivitySignal, Download, Ending, JobResult, Pi, PiSignal, Sessions } from "./port.ts";
+import type { Download, DriverOutput, JobResult, Pi, PiSignal, Sessions } from "./port.ts";
 import type { Ruling } from "../protocol/dialogs.ts";
 import { isWeighty } from "../protocol/jobs.ts";
 import { Dialogs } from "./dialogs.ts";
+import { isCommand, refusalOf } from "./refusals.ts";
+import { RunWatch } from "./run-watch.ts";
 import { base64Pieces } from "./uploads.ts";
 
-const COMMAND_CUT_OFF = "the worker stopped while it had this command, which may have run. It was not run again.";
-const NO_SUCH_COMMAND = "pi has no such skill, template or command here. Pick one from the list that /run shows.";
 const NEVER_READ = "pi ended its run without reading it.";
-
-const NEVER_STARTED: Ending = { outcome: { kind: "failed", cause: "pi could not start it." }, usage: null };
-
-export interface DriverOutput {
-  emit(event: WorkerEvent): void;
-  /** Ends a burst of `emit`s. */
-  flush(): void;
-  preview(activity: Activity): void;
-}
 
 export class Driver {
   readonly #sessions: Sessions;
@@ -46,25 +29,23 @@ export class Driver {
   /** A held message with attachments is passed on when it has an entry here. */
   readonly #downloads = new WeakMap<Submit, Download[]>();
   readonly #dialogs: Dialogs;
+  readonly #runs: RunWatch;
   #stop: Stop | null = null;
   #isClosing = false;
   /** pi's terminal has the session's file. */
   #isLent = false;
   #lastOrder = 0;
-  /** What the Thread has been told. */
   #hasRecovered = false;
-  #running = false;
-  #compacting = false;
-  #trail = EMPTY_TRAIL;
 
   constructor(sessions: Sessions, out: DriverOutput) {
     this.#sessions = sessions;
     this.#out = out;
+    this.#runs = new RunWatch(out);
     this.#dialogs = new Dialogs((event) => out.emit(event));
   }
 
   get activity(): Activity | null {
-    return this.#running ? this.#trail : null;
+    return this.#runs.activity;
   }
 
   get isAsking(): boolean {
@@ -174,7 +155,7 @@ export class Driver {
         this.#onRejected(signal.id, signal.cause);
         break;
       case "fact":
-        if (signal.fact.kind === "answer") this.#note({ kind: "draft", text: "" });
+        if (signal.fact.kind === "answer") this.#runs.note({ kind: "draft", text: "" });
         if (signal.fact.kind === "read") this.#release(signal.fact.id);
         this.#out.emit(signal.fact);
         break;
@@ -183,16 +164,10 @@ export class Driver {
         break;
       default:
         // A run's first sign of life can be the compaction that precedes it.
-        if (!this.#running) this.#advance();
-        return this.#note(signal);
+        if (!this.activity) this.#advance();
+        return this.#runs.note(signal);
     }
     this.#advance();
-  }
-
-  #note(signal: ActivitySignal): void {
-    if (!this.#running || (signal.kind === "status" && signal.text === this.#trail.status)) return;
-    this.#trail = extend(this.#trail, signal);
-    this.#out.preview(this.#trail);
   }
 
   #onHandled(id: string, result: JobResult | undefined): void {
@@ -217,7 +192,7 @@ export class Driver {
 
   #advance(): void {
     const pi = this.#pi;
-    if (typeof pi !== "string") this.#follow(pi);
+    if (typeof pi !== "string") this.#runs.follow(pi);
     if (this.#stop?.mode === "recall") this.#recall(this.#stop);
     else if (this.#stop) this.#carryOutStop(this.#stop);
     else if (pi === "none") this.#open();
@@ -226,24 +201,6 @@ export class Driver {
       this.#submit(pi);
     }
     this.#out.flush();
-  }
-
-  /** Runs are told from pi's flags, not from our calls: a steer can start one, and so can an extension. */
-  #follow(pi: Pi): void {
-    const busy = isSessionBusy(pi.session);
-    if (busy && !this.#running) {
-      this.#running = true;
-      this.#out.emit({ kind: "run-started" });
-    }
-    if (pi.session.isCompacting !== this.#compacting) {
-      this.#compacting = !this.#compacting;
-      this.#out.emit({ kind: "compacting", active: this.#compacting });
-    }
-    if (!busy && this.#running) {
-      this.#out.emit({ kind: "run-ended", ...(pi.takeEnding() ?? NEVER_STARTED), activity: this.#trail });
-      this.#running = false;
-      this.#trail = EMPTY_TRAIL;
-    }
   }
 
   #submit(pi: Pi): void {
@@ -371,15 +328,4 @@ export class Driver {
   #fail({ id }: Submit, cause: string): void {
     this.#out.emit({ kind: "failed", id, cause: clip(cause, CAUSE_LIMIT) });
   }
-}
-
-/** It is carried out at once, and never enters pi's queue or history. */
-function isCommand(pi: Pi, { job, invokes, text }: Submit): boolean {
-  return job !== null || (invokes && pi.invoked(text) === "command");
-}
-
-function refusalOf(pi: Pi, message: Submit): string | null {
-  const { job, invokes, text, again } = message;
-  if (again && (job ? isWeighty(job) : isCommand(pi, message))) return COMMAND_CUT_OFF;
-  return invokes && pi.invoked(text) === null ? NO_SUCH_COMMAND : null;
 }

@@ -1,6 +1,16 @@
 /** pi, as the driver sees it. `pi/` fills this in with the real SDK, and the simulation with a model. */
 import type { Question, Ruling } from "../protocol/dialogs.ts";
-import type { Attached, Fact, News, Outcome, Position, Setup, Usage } from "../protocol/frames.ts";
+import type {
+  Activity,
+  Attached,
+  Fact,
+  News,
+  Outcome,
+  Position,
+  Setup,
+  Usage,
+  WorkerEvent,
+} from "../protocol/frames.ts";
 import type { Job, Report } from "../protocol/jobs.ts";
 import type { Image, PromptOptions, SessionFlag } from "../protocol/steering.ts";
 
@@ -92,4 +102,11 @@ export interface Sessions {
   replay(session: number, after: Position | null): Replay;
   download(files: readonly Attached[], done: (downloads: Download[]) => void): void;
   open(session: number, listen: (signal: PiSignal) => void, done: (pi: Pi | { readonly cause: string }) => void): void;
+}
+
+export interface DriverOutput {
+  emit(event: WorkerEvent): void;
+  /** Ends a burst of `emit`s. */
+  flush(): void;
+  preview(activity: Activity): void;
 }

@@ -84,6 +84,13 @@ export const FAULTS = {
       world.machine.isOn = dice % 4 > 0;
     }),
   ],
+  drainWorker: [
+    2,
+    noted("the worker drains", (world) => {
+      world.machine.drain();
+      world.cutControl();
+    }),
+  ],
   startWorker: [2, (world) => (world.machine.isOn = true)],
   evict: [
     3,

@@ -18,6 +18,7 @@ export class Machine {
   /** Each question that was asked, with what it was settled with. */
   rulings = [];
   isLent = false;
+  isDraining = false;
   hasSwallowed = false;
   /** Drivers that ended while the Thread may have had work with them. */
   losses = 0;
@@ -29,6 +30,7 @@ export class Machine {
 
   ring() {
     if (this.attachment) return void (this.attachment.wasRung = true);
+    if (this.isDraining) return;
     const fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
     const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
     const sessions = {
@@ -75,6 +77,17 @@ export class Machine {
     this.attachment?.disconnected();
   }
 
+  /** A drain with no deadline, so one that never ends leaves messages unread. The next worker starts at once. */
+  drain() {
+    this.isDraining = true;
+    this.attachment?.leave();
+  }
+
+  endDrain() {
+    this.kill();
+    this.isOn = true;
+  }
+
   /** Eviction, or a kill. Whatever pi was in the middle of is gone; its file stays. */
   dropDriver() {
     if (this.attachment) this.losses++;
@@ -90,6 +103,6 @@ export class Machine {
 
   kill() {
     this.dropDriver();
-    this.hasControl = this.isOn = false;
+    this.hasControl = this.isOn = this.isDraining = false;
   }
 }

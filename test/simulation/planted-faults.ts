@@ -24,6 +24,7 @@ export const PLANTED = {
     "if (false) return thread.close",
   ],
   "no drain on abort": ["src/worker/driver.ts", "into the history.\n      pi.clearQueue();", ""],
+  "a drain that never ends": ["src/edge/thread/core.ts", "letLeave(thread);", ""],
   "no nonce": ["src/edge/outbox/plan.ts", "`${scope}.${post.seq.toString(36)}`", "`${scope}.${post.seq}.${now}`"],
   "no look in the channel": ["src/edge/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
   "no reading of the session file": ["src/worker/driver.ts", "for (const fact of facts)", "for (const fact of [])"],

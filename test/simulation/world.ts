@@ -3,7 +3,7 @@ import { GatewayCore } from "../../src/edge/gateway/core.ts";
 import { editedAt, letterOf, textOf } from "../../src/edge/gateway/sift.ts";
 import { HubCore } from "../../src/edge/hub/core.ts";
 import { ThreadCore } from "../../src/edge/thread/core.ts";
-import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
+import { CLOSE, PING_EVERY_MS } from "../../src/protocol/frames.ts";
 import { Durable } from "./durable.ts";
 import { Machine } from "./machine.ts";
 import { ModelDiscord } from "./model-discord.ts";
@@ -135,7 +135,8 @@ export class World {
     for (const durable of this.objects) {
       if (durable.alarm !== null && durable.alarm <= this.now) moves.push(() => this.#ring(durable));
     }
-    if (machine.isOn && !machine.hasControl) moves.push(() => this.#connectControl());
+    if (machine.isDraining && (machine.attachment?.isGone ?? true)) moves.push(() => machine.endDrain());
+    if (machine.isOn && !machine.hasControl && !machine.isDraining) moves.push(() => this.#connectControl());
     const { socket, pi } = machine;
     if (machine.attachment && !socket) moves.push(() => this.#noted("the worker attaches", () => this.connect()));
     if (socket?.down.frames.length > 0) moves.push(() => this.toWorker(socket.down.frames.shift()));
@@ -163,7 +164,8 @@ export class World {
 
   toWorker(frame) {
     this.note?.(`to the worker: ${JSON.stringify(frame)}`);
-    if (frame === "close") return this.machine.hangUp();
+    if (frame === "close")
+      return this.machine.socket.code === CLOSE.left ? this.machine.endDrain() : this.machine.hangUp();
     this.machine.socket.down.delivered.push(frame);
     this.machine.attachment.receive(frame);
   }
@@ -229,10 +231,10 @@ export class World {
     return {
       ...durable.host,
       send: (epoch, frame) => durable.effect(() => socketOf(epoch)?.down.put(frame)),
-      close: (epoch) => {
+      close: (epoch, code) => {
         const socket = socketOf(epoch);
         socket?.down.put("close");
-        if (socket) socket.isOpen = false;
+        if (socket) Object.assign(socket, { isOpen: false, code });
       },
       heardAt: (epoch) => {
         const socket = socketOf(epoch);

@@ -6,7 +6,7 @@ import type { Attachments, MessageAddress, Quote } from "../thread/state.ts";
 
 const QUOTE_LIMIT = 12_000;
 
-export const DM = 1;
+const DM = 1;
 /** The kinds of channel that have a session of their own: DMs and threads. A forum post is a thread. */
 export const CONVERSATION_TYPES: readonly number[] = [DM, 10, 11, 12];
 

@@ -8,7 +8,7 @@ import type { Table } from "../storage/ledger.ts";
 import type { Opening } from "../thread/state.ts";
 import { threadName } from "../render/thread-name.ts";
 
-export const OPENINGS_LIMIT = 100;
+const OPENINGS_LIMIT = 100;
 
 export type HandOver = (threadId: string, opening: Opening, done: (stored: true | null) => void) => void;
 

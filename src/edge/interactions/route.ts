@@ -9,7 +9,7 @@ import { parseInteraction } from "./interaction.ts";
 import { respond } from "./respond.ts";
 import { isSignedAndFresh } from "./signature.ts";
 
-export const REQUEST_LIMIT = 256 * 1024;
+const REQUEST_LIMIT = 256 * 1024;
 
 export const interactions = new Hono<{ Bindings: Env }>().post(
   "/interactions",

@@ -4,7 +4,7 @@ import { NEVER } from "../engine.ts";
 import type { Attempt, Post } from "./post.ts";
 
 /** Discord promises a nonce "a few minutes". Past this, the channel is searched before a create is repeated. */
-export const NONCE_TRUSTED_MS = 60_000;
+const NONCE_TRUSTED_MS = 60_000;
 /** An interaction's token lasts 15 minutes. */
 export const REPLY_TRUSTED_MS = 14 * 60_000;
 const CLOCK_SKEW_MS = 60_000;

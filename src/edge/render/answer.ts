@@ -6,7 +6,7 @@ import { fitMarkdown } from "./markdown.ts";
 import { inlineCode, plain } from "./plain.ts";
 
 /** A longer answer comes as its start and a file: nobody reads ten messages in a row on a phone. */
-export const LONG_ANSWER = 8_000;
+const LONG_ANSWER = 8_000;
 const MOST_PARTS = 8;
 const START_LIMIT = 1_200;
 

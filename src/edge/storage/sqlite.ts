@@ -2,7 +2,7 @@
 import type { Change, Disk } from "./ledger.ts";
 
 /** Raise this, with a migration below, when rows that are already stored would be misread. */
-export const STORAGE_FORMAT = 1;
+const STORAGE_FORMAT = 1;
 
 export class SqliteDisk implements Disk {
   readonly #storage: DurableObjectStorage;

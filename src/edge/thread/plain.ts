@@ -13,7 +13,7 @@ import { allAttachments, messageSchema } from "../discord/message.ts";
 import { editedAt as editTime, isEmpty, textOf } from "../gateway/sift.ts";
 
 /** A repeat is known by its id among this many. Anything older than all of them is a repeat too. */
-export const HEARD_KEPT = 200;
+const HEARD_KEPT = 200;
 
 export type Heard =
   | {

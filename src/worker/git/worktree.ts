@@ -6,7 +6,7 @@ import { listRecords, type ThreadRecord, type Worktree } from "../../host/thread
 import { changedPaths } from "./changes.ts";
 import { askGit, askGitSync, fields, git } from "./run.ts";
 
-export const WORKTREE_KEPT_MS = 7 * 24 * 60 * 60_000;
+const WORKTREE_KEPT_MS = 7 * 24 * 60 * 60_000;
 /** Ignored files that a build makes again. Any other, such as a .env, may be someone's work. */
 const REMAKEABLE = /(^|\/)(node_modules|target|dist|build|__pycache__|\.venv|\.cache|coverage)\/$/;
 
