@@ -2,10 +2,10 @@
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { openHome } from "../host/home.ts";
-import { takeLock } from "../host/lock.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { endpointOf } from "./bot-needs.ts";
 import { Bot, NO_TOKEN, Refused } from "./bot.ts";
+import { unreadInLocalEdge } from "./edge-data.ts";
 import { healthOf } from "./health.ts";
 import { newSecret } from "./join.ts";
 import { runOnce } from "./lifetime.ts";
@@ -30,7 +30,7 @@ const DRY_RUN = `This was a dry run: nothing was sent to Cloudflare or Discord. 
 export function deploy(options: DeployOptions): Promise<void> {
   return runOnce(async () => {
     const settings = readSettings(process.env);
-    const givenUrl = options.url === undefined ? null : edgeOrigin(options.url);
+    const givenUrl = ownAddress(options.url, settings.TILLER_EDGE_URL);
     if (!/^\d+$/.test(options.timeout)) throw new SetupError("--timeout must be a number of seconds, such as 120.");
     const home = openHome(settings.TILLER_HOME);
     const folder = join(home.root, "deploy");
@@ -42,9 +42,12 @@ export function deploy(options: DeployOptions): Promise<void> {
 
     const { DISCORD_BOT_TOKEN: token } = settings;
     if (!token) throw new SetupError(NO_TOKEN);
-    const unlock = takeLock(home.edgeLock);
-    if (!unlock) throw new SetupError("`tiller start` is running, and two edges would both answer: stop it first.");
-    unlock();
+    const unread = unreadInLocalEdge(home);
+    if (unread > 0) {
+      throw new SetupError(
+        `This machine's own edge has messages that pi has not read (${unread}), and they cannot move: run \`tiller start\` until they are read, then deploy.`,
+      );
+    }
     const bot = new Bot(settings);
     const { name, publicKey } = await bot.application();
 
@@ -71,6 +74,12 @@ export function deploy(options: DeployOptions): Promise<void> {
     );
     return 0;
   });
+}
+
+/** A domain of the user's own is kept from one deploy to the next: machines have joined the edge by that name. */
+function ownAddress(given: string | undefined, saved: string | undefined): string | null {
+  if (given !== undefined) return edgeOrigin(given);
+  return saved === undefined || edgeOrigin(saved).endsWith(".workers.dev") ? null : edgeOrigin(saved);
 }
 
 /** A new address, and new secrets, take a while to reach all of Cloudflare. */

@@ -4,6 +4,7 @@ import { NO_MODEL } from "../protocol/settings.ts";
 import { endpointOf, isRegisteredAs, localEndpointFault, permissionsFault } from "./bot-needs.ts";
 import type { Server } from "./bot.ts";
 import type { Health } from "./health.ts";
+import { projectsFault } from "./projects.ts";
 import type { Settings } from "./settings.ts";
 
 export interface Finding {
@@ -22,7 +23,9 @@ export const failed = (message: string): Finding => ({ status: "failed", message
 export const skipped = (message: string): Finding => ({ status: "skipped", message });
 
 /** `mode` is null if there is no file. */
-export function judgeSettings(file: string, mode: number | null): Finding {
+export function judgeSettings(settings: Settings, file: string, mode: number | null): Finding {
+  const fault = projectsFault(settings);
+  if (fault) return failed(fault);
   if (mode === null) return ok(`There is no ${file}, so the environment and the defaults apply.`);
   return mode & 0o077 ? failed(`Other users can read or change ${file}: run \`chmod 600\` on it.`) : ok(file);
 }

@@ -11,7 +11,6 @@ import { failed, type Finding, ok, skipped } from "./doctor-checks.ts";
 import { healthOf } from "./health.ts";
 import { runOnce } from "./lifetime.ts";
 import { piModel } from "./pi-model.ts";
-import { projectsOf } from "./projects.ts";
 import { tell } from "./report.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
 
@@ -52,9 +51,7 @@ async function examine(): Promise<Findings> {
   // On a Node that is too old, bin/tiller.js reports that instead of loading this.
   const basics = { node: ok(process.versions.node), git: checks.judgeGit(git.failed ? null : git.stdout) };
   try {
-    const settings = readSettings(process.env);
-    projectsOf(settings, []);
-    return { ...basics, ...(await examineWith(settings)) };
+    return { ...basics, ...(await examineWith(readSettings(process.env))) };
   } catch (error) {
     return { ...basics, settings: asFinding(error) };
   }
@@ -67,7 +64,7 @@ async function examineWith(settings: Settings): Promise<Findings> {
   const file = settingsFile(home);
   return {
     ...atDiscord,
-    settings: checks.judgeSettings(file, statSync(file, { throwIfNoEntry: false })?.mode ?? null),
+    settings: checks.judgeSettings(settings, file, statSync(file, { throwIfNoEntry: false })?.mode ?? null),
     edge: checks.judgeEdge(url, health, deployed !== undefined),
     clock: checks.judgeClock(clockAheadMs ?? (deployed && health.kind === "up" ? health.clockAheadMs : null)),
     machines: checks.judgeMachines(health),

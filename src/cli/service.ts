@@ -1,15 +1,15 @@
 /** `tiller service [install|uninstall|print]` */
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { openHome, writeWhole } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifetime.ts";
-import { projectsOf } from "./projects.ts";
+import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { tell } from "./report.ts";
 import { type Manager, MANAGERS, type Service } from "./service-managers.ts";
-import { KNOWN_KEYS, readSettings, type Settings, userPath } from "./settings.ts";
+import { edgeOrigin, KNOWN_KEYS, readSettings, type Settings, userPath } from "./settings.ts";
 
 const PROGRAM = fileURLToPath(new URL("../../bin/tiller.js", import.meta.url));
 const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];
@@ -27,8 +27,14 @@ export function install(dirs: readonly string[], options: ServiceOptions): Promi
   return runOnce(async () => {
     const manager = MANAGERS[options.manager]();
     const service = describe(dirs, options);
-    // launchd needs the log's folder to be there.
-    openHome(readSettings(service.env).TILLER_HOME);
+    const settings = readSettings(service.env);
+    const projects = projectsOf(settings, dirs);
+    // So that renewing it from another folder does not move pi there.
+    if (settings.projects.length === 0)
+      saveProjects(
+        settings,
+        projects.map(({ folder }) => folder),
+      );
     await stop(manager);
     writeWhole(manager.file, manager.text(service));
     for (const [program, ...args] of manager.start) {
@@ -40,6 +46,7 @@ export function install(dirs: readonly string[], options: ServiceOptions): Promi
       );
     }
     tell("ok", `${options.manager} keeps \`tiller ${service.command[2]}\` running, as ${manager.file} says.`);
+    tell("ok", `pi works in ${listFolders(projects)}.`);
     const keys = Object.keys(process.env).filter((name) => name.endsWith("_API_KEY"));
     if (keys.length > 0)
       tell("note", `The service does not get ${keys.join(", ")}. If pi needs a key, save it with /login in pi.`);
@@ -96,10 +103,14 @@ function commandFor(settings: Settings, wanted: ServiceOptions["run"]): string {
       "No bot token is saved, and a service is given no secret: run `tiller setup` first, or join an edge with `tiller worker`.",
     );
   }
-  const hasJoined = settings.TILLER_EDGE_URL && existsSync(openHome(settings.TILLER_HOME).machineSecret);
-  if (command === "worker" && !hasJoined)
+  if (command === "worker" && !hasJoined(settings))
     throw new SetupError(
       "This machine has joined no edge: run the line from `tiller deploy` or /machine pair once first.",
     );
   return command;
+}
+
+function hasJoined({ TILLER_EDGE_URL: edge, TILLER_HOME: home }: Settings): boolean {
+  const { joined } = openHome(home);
+  return edge !== undefined && existsSync(joined) && readFileSync(joined, "utf8") === edgeOrigin(edge);
 }

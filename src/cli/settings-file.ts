@@ -93,7 +93,7 @@ export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
   };
 }
 
-/** Keeps the user's comments and layout. Undefined removes a setting. */
+/** Keeps the user's comments and layout. */
 export function saveSettings(file: string, changes: Readonly<Record<string, unknown>>): void {
   const edit = (text: string, [key, value]: [string, unknown]): string => withValue(text, [spelling(text, key)], value);
   write(file, Object.entries(changes).reduce(edit, objectIn(file)));

@@ -4,15 +4,17 @@ import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as v from "valibot";
 import { openHome, writeWhole } from "../host/home.ts";
+import { isLocked } from "../host/lock.ts";
 import { CONTENT_INTENT, DiscordAway, type FoundApplication } from "../protocol/application.ts";
 import { edgeSettingsSchema, ids, NO_MODEL, parseSettings } from "../protocol/settings.ts";
 import { commandDefinitions, endpointOf, inviteLink, localEndpointFault, permissionsFault } from "./bot-needs.ts";
 import { type Bot, Refused, type Server } from "./bot.ts";
+import { retireLocalEdge } from "./edge-data.ts";
 import { runOnce } from "./lifetime.ts";
 import { piModel } from "./pi-model.ts";
-import { projectFolder, realFolder } from "./projects.ts";
+import { projectFolder, projectsFault, saveProjects } from "./projects.ts";
 import { tell } from "./report.ts";
-import { appendSetting, saveSettings } from "./settings-file.ts";
+import { saveSettings } from "./settings-file.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { signIn } from "./setup-token.ts";
 
@@ -42,6 +44,8 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
     await bot.register(application.id, commands);
     tell("ok", `${commands.length} commands are registered.`);
     const isDeployed = await settleEndpoint(bot, application, settings, options.local ?? false);
+    for (const note of [notYetInForce(before, settings, isDeployed), projectsFault(settings)])
+      if (note) tell("note", note);
     await awaitInvitation(bot, application.id, options.wait ?? process.stdin.isTTY ?? false);
 
     const model = await piModel(settings);
@@ -67,10 +71,7 @@ function save(before: Settings, changes: Record<string, unknown>, folders: reado
   const home = openHome(before.TILLER_HOME);
   writeWhole(join(home.root, SCHEMA_FILE), readFileSync(new URL(`../../${SCHEMA_FILE}`, import.meta.url), "utf8"));
   saveSettings(home.settings, { $schema: `./${SCHEMA_FILE}`, ...changes });
-  for (const path of new Set(folders)) {
-    if (!before.projects.some((known) => realFolder(known.path) === path))
-      appendSetting(home.settings, "projects", { path });
-  }
+  saveProjects(before, folders);
   tell("ok", `The settings are in ${home.settings}, which only you can read.`);
   const fromEnvironment: Record<string, unknown> = parseSettings(edgeSettingsSchema, process.env);
   for (const [key, value] of Object.entries(changes)) {
@@ -78,6 +79,15 @@ function save(before: Settings, changes: Record<string, unknown>, folders: reado
       tell("note", `${key} has another value in the environment, which wins over the file: unset it there.`);
   }
   return readSettings(process.env);
+}
+
+/** Someone who was just taken off the list keeps their shell until the edge knows. */
+function notYetInForce(before: Settings, after: Settings, isDeployed: boolean): string | null {
+  const keys = ["DISCORD_BOT_TOKEN", "TILLER_ALLOW_USERS", "TILLER_ALLOW_ROLES"] as const;
+  const changed = keys.filter((key) => String(before[key]) !== String(after[key])).join(" and ");
+  if (changed && isDeployed) return `The change to ${changed} is not in force until you run \`tiller deploy\`.`;
+  const isRunning = changed && isLocked(openHome(after.TILLER_HOME).edgeLock);
+  return isRunning ? `The change to ${changed} is not in force until you restart \`tiller start\`.` : null;
 }
 
 async function turnOnIntent(bot: Bot, { hasContentIntent, flags }: FoundApplication): Promise<boolean> {
@@ -105,13 +115,15 @@ async function settleEndpoint(
 ): Promise<boolean> {
   const { TILLER_EDGE_URL: edge, TILLER_HOME: home, TILLER_EDGE_NAME: name } = settings;
   if (!isLocalWanted) {
-    const isDeployed = edge !== undefined && endpoint === endpointOf(edge);
+    const isDeployed = edge !== undefined && (endpoint === null || endpoint === endpointOf(edge));
     const fault = isDeployed ? null : localEndpointFault(endpoint, settings);
     if (fault) tell("note", fault);
     return isDeployed;
   }
+  if (edge !== undefined) retireLocalEdge(openHome(home));
   if (endpoint !== null) await bot.change({ interactions_endpoint_url: null });
-  saveSettings(openHome(home).settings, { TILLER_EDGE_URL: undefined });
+  // Removing the key would take the comments before it along.
+  if (edge !== undefined) saveSettings(openHome(home).settings, { TILLER_EDGE_URL: null });
   tell("ok", "The bot has no endpoint URL, so its commands come to `tiller start`.");
   if (edge !== undefined)
     tell(

@@ -1,11 +1,11 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
 import { setTimeout as pause } from "node:timers/promises";
-import { openHome } from "../host/home.ts";
+import { openHome, writeWhole } from "../host/home.ts";
 import { createLog, type Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { EdgeAway, type Joined, joinEdge, profileOf } from "./join.ts";
 import { runUntilEnded } from "./lifetime.ts";
-import { listFolders, projectsOf } from "./projects.ts";
+import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
@@ -28,6 +28,12 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     const isKnown = options.edge === undefined || url === settings.TILLER_EDGE_URL;
     const { edge, application, missing } = await (isKnown ? patiently(join, log) : join());
     if (!isKnown) saveSettings(home.settings, { TILLER_EDGE_URL: url });
+    writeWhole(home.joined, url);
+    if (code && dirs.length > 0 && settings.projects.length === 0)
+      saveProjects(
+        settings,
+        projects.map(({ folder }) => folder),
+      );
     await child.start({
       edge,
       home: home.root,

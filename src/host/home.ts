@@ -1,5 +1,5 @@
 /** The layout of `TILLER_HOME`. */
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
@@ -13,7 +13,11 @@ export interface Home {
   readonly edgeData: string;
   readonly edgeLock: string;
   readonly edgeMarks: string;
+  /** What `edgeData` was before the bot was last deployed. */
+  readonly retiredEdgeData: string;
   readonly machineSecret: string;
+  /** Holds the address of the deployed edge that this machine last joined. */
+  readonly joined: string;
   readonly workerLock: string;
   /** pi's session files. */
   readonly sessions: string;
@@ -35,7 +39,11 @@ export function openHome(root: string): Home {
   const formatFile = join(root, "format");
   try {
     mkdirSync(root, { recursive: true, mode: 0o700 });
-    if (!existsSync(formatFile)) writeWhole(formatFile, `${HOME_FORMAT}\n`);
+    if (!existsSync(formatFile)) {
+      // The user may have made the folder, to write the settings in.
+      chmodSync(root, 0o700);
+      writeWhole(formatFile, `${HOME_FORMAT}\n`);
+    }
   } catch (error) {
     throw new SetupError(`${root} cannot be used (${describeError(error)}): set TILLER_HOME to a writable folder.`);
   }
@@ -47,7 +55,9 @@ export function openHome(root: string): Home {
     edgeData: join(root, "edge"),
     edgeLock: join(root, "edge.lock"),
     edgeMarks: join(root, "running", "edge"),
+    retiredEdgeData: join(root, "edge-retired"),
     machineSecret: join(root, "machine-secret"),
+    joined: join(root, "joined"),
     workerLock: join(root, "worker.lock"),
     sessions: join(root, "sessions"),
     threads: join(root, "threads"),

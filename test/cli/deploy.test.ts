@@ -1,6 +1,6 @@
 // Real wrangler, against a stand-in for Cloudflare's API.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { readSettings } from "../../src/cli/settings.ts";
@@ -35,6 +35,35 @@ test("a bad token is found before anything is deployed", async () => {
   assert.match(output, /^Discord refused DISCORD_BOT_TOKEN/);
 });
 
+test("a message that waits in this machine's own edge stops a deploy, and is not run again after coming back", async () => {
+  const own = { ...env, TILLER_HOME: join(stage.root, "own"), TILLER_PORT: "0" };
+  const start = async () => {
+    const program = tiller(["start", stage.folder], own);
+    await program.prints(/is ready/);
+    await stage.discord.gateway.connected();
+    return program;
+  };
+  const first = await start();
+  const command = stage.longCommand("before-deploy");
+  const thread = await stage.general.mention(command.prompt);
+  await command.started();
+  await thread.say("unread", "queue");
+  await first.ctrlC();
+  const refused = await deploy(own);
+  assert.deepEqual([refused.code, cloud.calls], [1, []]);
+  assert.match(refused.output, /^This machine's own edge has messages that pi has not read \(1\)/);
+
+  // What a deployed edge would have run meanwhile.
+  stage.discord.gateway.forget();
+  const meanwhile = stage.general.write(`<@${world.bot.id}> done elsewhere`);
+  assert.equal((await ran(["setup", "--local"], { ...own, TILLER_EDGE_URL: cloud.url })).code, 0);
+  const second = await start();
+  await (await stage.general.mention("back")).rests(/^Read: back$/);
+  assert.ok(!world.channels.has(meanwhile.id));
+  await second.ctrlC();
+  rmSync(own.TILLER_HOME, { recursive: true });
+});
+
 test("a deploy that fails half-way leaves Discord alone, and the next one ends with a working bot", async () => {
   cloud.failing = /secrets-bulk/;
   const halfWay = await deploy();
@@ -58,11 +87,14 @@ test("a deploy that fails half-way leaves Discord alone, and the next one ends w
   await thread.rests(/^Read: hello$/);
   await thread.wears(thread.write("from a friend", { by: { id: "42", username: "friend" } }), "✅");
 
-  const again = await deploy({ TILLER_ALLOW_USERS: "42" });
+  const again = await ran(["deploy"], { ...env, TILLER_ALLOW_USERS: "42" });
   assert.equal(again.code, 0, again.output);
   await thread.say("after a deploy");
   await thread.rests(/^Read: after a deploy/);
   await worker.ctrlC();
+  const alone = tiller(["worker"], laptop, { cwd: stage.root });
+  await alone.prints(/pi works in .*My App/);
+  await alone.ctrlC();
 
   const written = readdirSync(stage.root, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
   const holders = written.filter(({ parentPath, name }) =>

@@ -64,6 +64,9 @@ test("settings fail", async () => {
   assertFaults(await faults(homeWith("misspelt", '{ "TILLER_PROT": 1 }', 0o600)), {
     settings: /"TILLER_PROT" is not a setting/,
   });
+  assertFaults(await faults(homeWith("moved", '{ "projects": ["gone"] }', 0o600)), {
+    settings: /take it out of "projects"/,
+  });
 });
 
 test("token, edge, git and model fail, as does a settings file that others can read", async () => {

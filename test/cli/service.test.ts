@@ -51,8 +51,8 @@ test("a systemd unit is installed, renewed and removed, and holds no secret", as
   assert.deepEqual([calls(), existsSync(file)], [["systemctl --user disable --now pi-tiller"], false]);
 });
 
-test("the launchd agent's command, with only its own environment, runs the main job and logs JSON", async () => {
-  assert.equal((await ran(["service", "--manager", "launchd"], env, { cwd: folder })).code, 0);
+test("a launchd agent keeps the folder of the last install, and its command, with only its own environment, runs the main job and logs JSON", async () => {
+  assert.equal((await ran(["service", "--manager", "launchd"], env, { cwd: stage.root })).code, 0);
   const file = join(stage.root, "Library/LaunchAgents/pi-tiller.plist");
   assert.deepEqual(calls(), [`launchctl bootstrap gui/${process.getuid()} ${file}`]);
   const agent = parse(readFileSync(file, "utf8"));
@@ -73,7 +73,7 @@ test("the launchd agent's command, with only its own environment, runs the main 
 test("a service that could not work is refused with the mend", async () => {
   for (const [args, more, sentence] of [
     [[], { TILLER_HOME: join(stage.root, "unsaved") }, /^No bot token is saved.*run `tiller setup` first/],
-    [["--run", "worker"], {}, /^This machine has joined no edge/],
+    [[], { TILLER_EDGE_URL: "https://edge.example" }, /^This machine has joined no edge/],
     [
       ["--manager", "systemd"],
       { PATH: folder },

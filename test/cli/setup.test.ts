@@ -64,6 +64,7 @@ test("what the user wrote in the file is kept, also behind a link", async () => 
   symlinkSync(own, file);
   assert.equal((await ran(["setup", stage.folder], withToken)).code, 0);
   assert.ok(lstatSync(file).isSymbolicLink());
+  assert.equal(statSync(home).mode & 0o077, 0);
   assert.match(readFileSync(own, "utf8"), /^\/\/ mine/);
   const { TILLER_SPEND_CAP: cap, DISCORD_BOT_TOKEN: token, projects } = readSettings(env);
   assert.deepEqual([cap, token, projects.map(({ path }) => path)], [2, world.botToken, [stage.agentDir, stage.folder]]);
@@ -76,6 +77,7 @@ test("a token that is missing or wrong is refused with its mend, and nothing is 
     [["--token-stdin"], "\n", /^No token was given/],
     [["--token-stdin"], "a.wrong.token", /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
     [["--token-stdin"], world.publicKey, /^That is the application's id or public key/],
+    [[`${"a".repeat(24)}.abcdef.${"b".repeat(38)}`], "a".repeat(24), /^That looks like a token/],
     [["--token-stdin", "--allow-roles", "admins"], world.botToken, /^--allow-roles takes ids, not names/],
   ]) {
     const { code, output } = await ran(["setup", ...args], env, { input });
@@ -107,6 +109,20 @@ test("an endpoint URL is pointed out, and removed only by --local", async () => 
   assert.notEqual(client.endpoint, "");
 
   writeFileSync(file, JSON.stringify({ TILLER_EDGE_URL: "https://edge.example" }));
+  const narrowed = await ran(["setup", "--allow-users", "7"], withToken);
+  assert.match(narrowed.output, /! The change to TILLER_ALLOW_USERS is not in force until you run `tiller deploy`/);
   assert.match((await ran(["setup", "--local"], withToken)).output, /npx wrangler delete pi-tiller/);
   assert.deepEqual([client.endpoint, readSettings({ ...env, TILLER_HOME: home }).TILLER_EDGE_URL], ["", undefined]);
+});
+
+test("a project whose folder is gone is named with its mend, and stops nothing else", async () => {
+  const { home, file, withToken } = newHome();
+  mkdirSync(home);
+  writeFileSync(file, '{ "projects": ["gone"] }');
+  const { code, output } = await ran(["setup", stage.folder], withToken);
+  assert.equal(code, 0, output);
+  assert.match(
+    output,
+    /! There is no folder at .*gone: put it back, or take it out of "projects" in [^]*pi has a model/,
+  );
 });

@@ -192,13 +192,17 @@ test("an edge with new storage goes on with a thread's history, and shows none o
   const thread = stage.newThread();
   for (const text of ["old edge", "new edge"]) {
     const program = await start();
+    if (text === "old edge") {
+      await thread.ask("cleared");
+      await thread.command("clear");
+    }
     await thread.say(text);
     await thread.rests(new RegExp(`^Read: ${text}$`));
     await program.ctrlC();
     rmSync(join(stage.home, "edge"), { recursive: true });
   }
   assert.deepEqual(stage.modelSaw(), ["old edge", "new edge"]);
-  assert.equal(thread.count(/^Read: /), 2);
+  assert.equal(thread.count(/^Read: /), 3);
 });
 
 test("each fault of the set-up gives one sentence with its mend", async () => {

@@ -13,6 +13,7 @@ import { adopt } from "./copies.ts";
 import { replayOf } from "./facts.ts";
 import { openSession } from "./open-session.ts";
 import { readRecord } from "../../host/thread-records.ts";
+import { renumber } from "../renumber.ts";
 
 const NO_WORKTREE =
   "This thread has no worktree, because the project is not on a git branch with a commit. It works in the project's own folder.";
@@ -42,6 +43,7 @@ export class ThreadSessions implements Sessions {
 
   replay(session: number, after: Position | null): Replay {
     try {
+      if (after === null) renumber(this.#machine.home, this.#threadId, session);
       const path = sessionFile(this.#machine.home, this.#threadId, session);
       const file = this.#read(path, this.#workspaceFor(session));
       this.#parsed = { path, size: sizeOf(path), file };
