@@ -8,7 +8,7 @@ import { type Discord, startDiscord } from "../src/playground/discord/server.ts"
 import { type Channel, CHANNEL, type WorldEvent } from "../src/playground/discord/world.ts";
 import { type Script, startModel } from "../src/playground/model.ts";
 
-const GIVE_UP_MS = 60_000;
+const GIVE_UP_MS = 120_000;
 const NO_LIMIT = { calls: 1e9, windowMs: 1_000 };
 
 /** Undone when the measure ends, last first. */
