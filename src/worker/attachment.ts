@@ -1,5 +1,5 @@
 /** The worker's end of a Thread's socket: it numbers a driver's events and keeps each until it is acknowledged. */
-import type { Activity, ThreadFrame, WorkerEvent, WorkerFrame } from "../protocol/frames.ts";
+import { type Activity, CLOSE, type ThreadFrame, type WorkerEvent, type WorkerFrame } from "../protocol/frames.ts";
 import { Driver } from "./driver.ts";
 import type { Sessions } from "./port.ts";
 
@@ -48,6 +48,11 @@ export class Attachment {
   /** Leaving, with no Thread on the line and nothing to tell it. */
   get isGone(): boolean {
     return this.#isLeaving && !this.#isWelcome && this.#unacked.length === 0 && this.driver.isIdle;
+  }
+
+  /** Whether a socket that closed with this code was the last. A run may begin while the farewell is on its way. */
+  isDoneAfter(code: number): boolean {
+    return this.isGone || (code === CLOSE.left && this.#unacked.length === 0);
   }
 
   leave(): void {

@@ -1,6 +1,6 @@
 /** A thread that the worker is attached to: its attachment, wired to a socket and a clock. */
 import { randomUUID } from "node:crypto";
-import { type Activity, CLOSE, threadFrameSchema } from "../protocol/frames.ts";
+import { type Activity, threadFrameSchema } from "../protocol/frames.ts";
 import { Attachment } from "./attachment.ts";
 import type { Sessions } from "./port.ts";
 import { dial, type EdgeAddress, type EdgeSocket } from "./socket.ts";
@@ -43,7 +43,7 @@ export class WarmThread {
       onFrame: (frame) => this.attachment.receive(frame),
       onClose: (code) => {
         this.attachment.disconnected();
-        if (code === CLOSE.left || this.attachment.isGone) options.onReleased();
+        if (this.attachment.isDoneAfter(code)) options.onReleased();
       },
       onRefused: (status) => status === 403 && options.onReleased(),
     });

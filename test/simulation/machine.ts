@@ -77,6 +77,12 @@ export class Machine {
     this.attachment?.disconnected();
   }
 
+  closedByEdge() {
+    const { code } = this.socket;
+    this.hangUp();
+    if (this.attachment.isDoneAfter(code)) this.endDrain();
+  }
+
   /** A drain with no deadline, so one that never ends leaves messages unread. The next worker starts at once. */
   drain() {
     this.isDraining = true;

@@ -29,6 +29,13 @@ test(`${SCHEDULES} schedules break no promise, and end messages in every way`, (
   ]);
 });
 
+for (const [seed, what] of [
+  [504_049, "a run that begins as a draining worker is let go is reported"],
+  [531_200, "a drain ends after a failed run"],
+]) {
+  test(what, () => assert.equal(playSeeds(seed, 1).story, null));
+}
+
 const EVICTION = "evicting on the narrow flag";
 
 for (const fault of Object.keys(PLANTED).filter((name) => name !== EVICTION)) {

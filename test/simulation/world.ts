@@ -3,7 +3,7 @@ import { GatewayCore } from "../../src/edge/gateway/core.ts";
 import { editedAt, letterOf, textOf } from "../../src/edge/gateway/sift.ts";
 import { HubCore } from "../../src/edge/hub/core.ts";
 import { ThreadCore } from "../../src/edge/thread/core.ts";
-import { CLOSE, PING_EVERY_MS } from "../../src/protocol/frames.ts";
+import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
 import { Durable } from "./durable.ts";
 import { Machine } from "./machine.ts";
 import { ModelDiscord } from "./model-discord.ts";
@@ -164,8 +164,7 @@ export class World {
 
   toWorker(frame) {
     this.note?.(`to the worker: ${JSON.stringify(frame)}`);
-    if (frame === "close")
-      return this.machine.socket.code === CLOSE.left ? this.machine.endDrain() : this.machine.hangUp();
+    if (frame === "close") return this.machine.closedByEdge();
     this.machine.socket.down.delivered.push(frame);
     this.machine.attachment.receive(frame);
   }
