@@ -106,7 +106,8 @@ export class World {
     // Discord acts on a call within its timeout, or never.
     for (const { request } of late) if (this.now % 2) this.discord.serve(request);
     this.now = then;
-    for (const flight of late) this.land(flight, "timed out");
+    // An object that dies of one timeout takes its other calls with it.
+    for (const flight of late) if (this.flights.includes(flight)) this.land(flight, "timed out");
   }
 
   cutControl() {
