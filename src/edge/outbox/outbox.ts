@@ -61,10 +61,12 @@ export class Outbox {
     this.#head = engine.ledger.cell<OutboxHead>("outbox", { seq: 0, newest: "0", pauses: {}, badTokenUntil: 0 });
   }
 
-  add({ key, to, reply = null, body, life = "result", file, delayMs = 0 }: NewPost): void {
+  /** Gives the post's key. A key that is in use replaces its post, with whatever that had yet to show. */
+  add({ key, to, reply = null, body, life = "result", file, delayMs = 0 }: NewPost): string {
     const seq = this.#nextSeq();
     const post = { ...FRESH, key: key ?? `post:${seq}`, seq, to, reply, body, life };
     this.#put({ ...post, file: file ?? null, refused: null, notBefore: this.#engine.now + delayMs });
+    return post.key;
   }
 
   stash(fileKey: string, piece: number, data: string): void {

@@ -36,8 +36,7 @@ export function refreshAwayNotice(thread: ThreadState): number {
   if (!first || run || place.kind !== "open") return NEVER;
   const dueAt = Math.max(first.storedAt, link.since, thread.head.value.heardAt) + AWAY_AFTER_MS;
   if (thread.now < dueAt) return dueAt;
-  const key = `away:${first.id}:${link.epoch}`;
+  const key = thread.outbox.add({ to: { kind: "channel", id: threadId }, body: notices.away(machine), life: "live" });
   thread.head.update({ awayNotice: key });
-  thread.outbox.add({ key, to: { kind: "channel", id: threadId }, body: notices.away(machine), life: "live" });
   return NEVER;
 }
