@@ -81,7 +81,7 @@ export class Driver {
     this.#hasRecovered = true;
   }
 
-  /** Only while idle. Messages are held until `takeBack`. */
+  /** Only while idle. Messages are held until `endLoan`. */
   lend(done: () => void): void {
     this.#setLent(true);
     if (this.#pi === "none") return done();
@@ -91,7 +91,7 @@ export class Driver {
     });
   }
 
-  takeBack(): void {
+  endLoan(): void {
     this.#setLent(false);
     this.#advance();
   }

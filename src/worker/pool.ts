@@ -55,7 +55,7 @@ export class Pool {
     for (const threadId of this.#lent) {
       if (threadIds.includes(threadId)) continue;
       this.#lent.delete(threadId);
-      this.#warm.get(threadId)?.attachment.driver.takeBack();
+      this.#warm.get(threadId)?.attachment.driver.endLoan();
     }
     for (const threadId of threadIds) {
       const driver = this.#warm.get(threadId)?.attachment.driver;

@@ -67,6 +67,10 @@ export class Workspace {
     return own > 0 ? Math.max(own, raisedCap) : 0;
   }
 
+  get isAtCap(): boolean {
+    return this.cap > 0 && this.#record.spent >= this.cap;
+  }
+
   update(patch: Partial<ThreadRecord>): void {
     this.#record = { ...this.#record, ...patch };
     writeRecord(this.home, this.threadId, this.#record);

@@ -67,5 +67,10 @@ test("/resume opens a thread on a copy of a terminal's session", async () => {
   await thread.shows(/^pi last said:\n> Read: begun at the desk/);
   await thread.ask("and now the phone");
   assert.deepEqual(thread.read, ["begun at the desk", "and now the phone"]);
+
+  const { original: reply } = await system.general.command("resume", { session: value, prompt: "go on" });
+  const second = await system.general.opened(reply);
+  await second.rests(/^Read: .*go on/);
+  assert.deepEqual(second.read, ["begun at the desk", "go on"]);
   assert.equal(readFileSync(file, "utf8"), original);
 });

@@ -130,6 +130,16 @@ test("editing an unread message changes it, deleting withdraws it, and the run g
   assert.equal(thread.count(/already read|Stopped/), 0);
 });
 
+test("an aside to someone else reaches pi once it is edited into a message for pi", async () => {
+  const thread = await talking();
+  const [wrongName, noName] = ["fix it", "and test it"].map((text) => thread.write(`<@${ANA}> ${text}`));
+  world.rewrite(wrongName, `<@${world.bot.id}> fix it`);
+  world.rewrite(noName, "and test it");
+  thread.write("the end");
+  await thread.rests(/^Read: .*the end$/);
+  assert.deepEqual(thread.read, ["hello", "fix it", "and test it", "the end"]);
+});
+
 test("an edit or a deletion that comes too late is told to its author", async () => {
   const thread = await talking();
   const message = thread.write("use spaces");

@@ -1,6 +1,6 @@
 // pi's questions as components, and the three that pi-tiller asks itself: approvals, the spend cap and trust.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { latestWords, obliging } from "../support/basics.ts";
@@ -22,13 +22,19 @@ const system = await useSystem({
   settings: { TILLER_ALLOW_USERS: friend.id },
   projectsIn({ root, agentDir, model }) {
     model.configure(agentDir, { cost: { input: 1, output: 0, cacheRead: 0, cacheWrite: 0 } });
-    writeFiles(agentDir, { "extensions/asking.js": ASKING });
+    const settings = JSON.parse(readFileSync(join(agentDir, "settings.json"), "utf8"));
+    writeFiles(agentDir, {
+      "extensions/asking.js": ASKING,
+      "settings.json": JSON.stringify({ ...settings, defaultTools: ["+codemode"] }),
+    });
+    writeFiles(root, { "thrifty/README": "" });
     writeFiles(root, { "foreign/.pi/extensions/own.js": OWN, "careful/README": "", "hasty/README": "" });
     return [
       {},
       { folder: join(root, "careful"), approvals: true },
       { folder: join(root, "hasty"), approvals: true, approvalMinutes: 0.002 },
       { folder: join(root, "foreign") },
+      { folder: join(root, "thrifty"), spendCap: 0.05 },
     ];
   },
 });
@@ -90,6 +96,7 @@ test("a screen that only a terminal can show is said to be closed", async () => 
 test("approvals: deny with a reason, allow once, and allow for the thread", async () => {
   const thread = await system.general.open("$ touch denied", { project: "careful" });
   const first = await thread.shows(/\*\*May pi use\*\* `bash`\*\*\?\*\*\n```\ntouch denied\n```/);
+  assert.deepEqual(first.pinged, [`<@${system.discord.world.owner.id}>`]);
   await thread.fillIn(await thread.press(first, "Deny"), "not that file");
   await thread.rests(/^Output: The user denied this\. Their reason: not that file/);
 
@@ -108,13 +115,30 @@ test("approvals: deny with a reason, allow once, and allow for the thread", asyn
   assert.equal(thread.count(/May pi use/), 3);
 });
 
+function carefulUseOf(name, args) {
+  system.script = (request) => (latestWords(request).length > 0 ? { tools: [{ name, args }] } : obliging(request));
+  return system.general.open(`use ${name}`, { project: "careful" });
+}
+
+test("approvals: an edit is shown as its changes", async () => {
+  writeFiles(system.root, { "careful/list": "milk\neggs\n" });
+  const thread = await carefulUseOf("edit", { path: "list", edits: [{ oldText: "eggs", newText: "tofu\nrice" }] });
+  await thread.press(await thread.shows(/`edit`.*\n```\n"list"\n- eggs\n\+ tofu\n\+ rice\n```$/), "Allow once");
+  await thread.rests(/^Output/);
+  assert.equal(readFileSync(join(system.root, "careful", "list"), "utf8"), "milk\ntofu\nrice\n");
+});
+
+test("approvals: each command of a codemode script is asked about", async () => {
+  const code = `for (const name of ["let-in", "kept-out"]) await tools.bash({ command: "touch " + name });`;
+  const thread = await carefulUseOf("codemode", { code });
+  await thread.press(await thread.shows(/`bash`.*\n```\ntouch let-in/), "Allow once");
+  await thread.fillIn(await thread.press(await thread.shows(/`bash`.*\n```\ntouch kept-out/), "Deny"), "no");
+  await thread.rests(/^Output: Script failed/);
+  assert.deepEqual(["let-in", "kept-out"].map(exists), [true, false]);
+});
+
 test("approvals: a long write is shown whole in a file, and hidden characters are spelled out", async () => {
-  const content = `${"line\n".repeat(500)}last\u202e`;
-  system.script = (request) =>
-    latestWords(request).length > 0
-      ? { tools: [{ name: "write", args: { path: "long", content } }] }
-      : obliging(request);
-  const thread = await system.general.open("write it", { project: "careful" });
+  const thread = await carefulUseOf("write", { path: "long", content: `${"line\n".repeat(500)}last\u202e` });
   const question = await thread.shows(/May pi use[^]*only the start/);
   assert.match(Buffer.from(question.files[0].bytes).toString(), /^"long"\n(\+ line\n){500}\+ last\\u\{202e\}$/);
   await thread.command("stop");
@@ -142,6 +166,15 @@ test("at the spend cap the run pauses between turns, and goes on or stops as it 
   await thread.rests(/✓ Stop here/);
   assert.equal(turns, 4);
   assert.match(await thread.status(), /Cost: \$0\.24 of a \$0\.22 cap/);
+});
+
+test("a project's cap pauses a thread's first run, and /status has the cost so far", async () => {
+  system.script = () => ({ tokens: 60_000, tools: [{ name: "bash", args: { command: "true" } }] });
+  const thread = await system.general.open("go on for ever", { project: "thrifty" });
+  const question = await thread.shows(/paused at its spend cap.*spent \$0\.06/);
+  assert.match(await thread.status(), /Cost: \$0\.06 of a \$0\.05 cap/);
+  await thread.press(question, "Stop here");
+  await thread.rests(/✓ Stop here/);
 });
 
 test("a project's own extensions load only once the owner trusts it, which pi remembers", async () => {

@@ -128,6 +128,34 @@ test("a conflict is handed to pi in its worktree, and the user's folder never se
   assert.equal(repo.read("a.txt"), "both\n");
 });
 
+test("Commit waits for a run, and takes what that run wrote", async () => {
+  const thread = await worked("split", "echo early > early.txt");
+  const summary = await thread.diff();
+  const build = system.longCommand("late");
+  await thread.say(`${build.prompt}; echo late > late.txt`);
+  await build.started();
+  const { original: receipt } = await thread.fillIn(await thread.press(summary, "Commit"), "Both");
+  await thread.becomes(receipt, /⏳.*run/);
+  await build.finish();
+  assert.match(await thread.settled(receipt), /^✓ Committed 2 files/);
+});
+
+test("a fork of a thread with a worktree gets its commits and its uncommitted files, in a worktree of its own", async () => {
+  const thread = await worked(
+    "split",
+    "echo kept > kept.txt; git add .; git commit -qm Kept; echo new > new.txt; rm b.txt",
+  );
+  await thread.command("fork");
+  const [, id] = /<#(\d+)>/.exec((await thread.shows(/^Forked into/)).content);
+  const fork = new Story(system, world.channel(id));
+  await fork.ask("$ mv new.txt moved.txt");
+  const [original, copy] = [thread, fork].map(worktreeOf);
+  assert.equal(copy.git("log", "-1", "--format=%s"), "Kept");
+  assert.equal(copy.git("status", "--short"), " D b.txt\n?? moved.txt");
+  assert.equal(original.git("status", "--short"), " D b.txt\n?? new.txt");
+  assert.equal(original.read("new.txt"), "new\n");
+});
+
 test("a folder that is no repository works, and says why it has no diff or worktree", async () => {
   const thread = await worked("notes", "touch made", { worktree: true });
   await thread.shows(/⚠.*worktree/);

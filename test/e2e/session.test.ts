@@ -14,10 +14,12 @@ const system = await useSystem({
   projectsIn({ agentDir, folder, model }) {
     const models = Array.from({ length: 299 }, (_, n) => ({ id: `m${n}`, name: `Model ${n} x`, reasoning: true }));
     model.configure(agentDir, {}, models);
+    const settings = JSON.parse(readFileSync(join(agentDir, "settings.json"), "utf8"));
     const skill = (n) => [`skills/s${n}/SKILL.md`, `---\nname: s${n}\ndescription: Skill ${n}\n---\nDo chore ${n}.`];
     writeFiles(agentDir, {
       ...Object.fromEntries(Array.from({ length: 150 }, (_, n) => skill(n))),
       "prompts/review.md": "---\ndescription: Review a file\n---\nReview $1 with care.",
+      "settings.json": JSON.stringify({ ...settings, defaultThinkingLevel: "low" }),
       "auth.json": JSON.stringify({ scripted: { type: "api_key", key: LOGIN } }),
     });
     writeFiles(folder, { "AGENTS.md": "Always answer in haiku." });
@@ -59,6 +61,13 @@ test("typing finds any of 300 models, and the choice is the thread's alone", asy
   await system.newThread().ask("elsewhere");
   assert.equal(lastRequest().model, "scripted");
   assert.equal(defaults(), before);
+});
+
+test("/model keeps the thread's thinking level, whatever the user's default is", async () => {
+  const thread = system.newThread();
+  assert.match(await thread.outcome("model", { name: "scripted/m1" }), /with thinking low$/);
+  await thread.outcome("thinking", { level: "high" });
+  assert.match(await thread.outcome("model", { name: "scripted/m2" }), /with thinking high$/);
 });
 
 test("a name that fits no model, or several, is refused with examples", async () => {

@@ -57,7 +57,7 @@ export class Machine {
     if (!this.isLent && driver && !driver.isIdle) return;
     this.isLent = !this.isLent;
     if (this.isLent) driver?.lend(() => {});
-    else driver?.takeBack();
+    else driver?.endLoan();
   }
 
   ask() {

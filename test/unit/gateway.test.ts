@@ -1,7 +1,9 @@
 // The Gateway's rules that need hours to pass, or a Discord that misbehaves, on the simulation's clock.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Engine } from "../../src/edge/engine.ts";
 import { IDENTIFY_BUDGET } from "../../src/edge/gateway/connection.ts";
+import { Relay } from "../../src/edge/gateway/relay.ts";
 import { move } from "../simulation/actions.ts";
 import { comeToRest } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
@@ -66,4 +68,27 @@ test("a refused content intent is left out at the next identify", () => {
     [37377, 4609],
   );
   assert.match(missing(), /Message Content intent/);
+});
+
+test("a message that is deleted while it waits behind another is never delivered", () => {
+  const engine = new Engine(new World({ hasGateway: true }).thread.host, () => relay.advance());
+  const owner = {
+    bot: () => ({ id: "2", roleIds: [] }),
+    allowed: () => ({ users: ["1"], roles: [] }),
+    isHeld: () => false,
+    onAdopted() {},
+  };
+  const calls = [];
+  const relay = new Relay(engine, owner, (item, _, done) => calls.push({ item, done }));
+  engine.step(() => relay.adopt("9", "9"));
+  for (const id of ["10", "11"]) {
+    const message = { id, channel_id: "9", type: 0, author: { id: "1" }, content: "hi", mention_roles: [] };
+    engine.step(() => relay.created(message, false));
+  }
+  engine.step(() => relay.deleted("9", "11"));
+  for (const { done } of calls) done({ conversation: "9" });
+  assert.deepEqual(
+    calls.map(({ item }) => `${item.kind} ${item.messageId}`),
+    ["create 10", "delete 11"],
+  );
 });

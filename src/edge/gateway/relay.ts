@@ -34,7 +34,7 @@ export class Relay {
   /** Our threads and DMs, each with the id after which its messages are for pi. */
   readonly #ours: Table<string>;
   readonly #queue: Table<Queued>;
-  readonly #lanes = new Map<string, Errand>();
+  readonly #lanes = new Map<string, { readonly errand: Errand; carries?: string }>();
 
   constructor(engine: Engine, owner: RelayOwner, deliver: Deliver) {
     this.#engine = engine;
@@ -76,13 +76,16 @@ export class Relay {
     const create = this.#queue.get(keyOf({ messageId, kind: "create" }));
     // A message that has not left yet leaves as edited. The edit follows in case it is leaving just now.
     if (create) this.#put({ kind: "create", channelId, messageId, message, isDm });
+    // It may have been left alone as an aside to someone else. If not, the Thread knows it for a repeat.
+    else if (this.since(channelId) !== undefined) this.created(message, isDm);
     return this.#put({ kind: "edit", channelId, messageId, message, isDm });
   }
 
   deleted(channelId: string, messageId: string): boolean {
     if (!this.#mayBeKnown(channelId, messageId)) return false;
     const create = this.#queue.get(keyOf({ messageId, kind: "create" }));
-    if (create && !this.#lanes.get(channelId)?.isOut) this.#queue.delete(keyOf(create));
+    const lane = this.#lanes.get(channelId);
+    if (create && !(lane?.errand.isOut && lane.carries === keyOf(create))) this.#queue.delete(keyOf(create));
     return this.#put({ kind: "delete", channelId, messageId, isDm: create?.isDm ?? false });
   }
 
@@ -98,14 +101,15 @@ export class Relay {
       .sort((a, b) => compareIds(a.messageId, b.messageId) || TURN[a.kind] - TURN[b.kind]);
     for (const item of inOrder) if (!firsts.has(item.channelId)) firsts.set(item.channelId, item);
     for (const [channelId, lane] of this.#lanes)
-      if (!firsts.has(channelId) && !lane.isOut) this.#lanes.delete(channelId);
+      if (!firsts.has(channelId) && !lane.errand.isOut) this.#lanes.delete(channelId);
     let wakeAt = NEVER;
     for (const [channelId, item] of firsts) {
       if (this.#owner.isHeld(item)) continue;
-      const lane = this.#lanes.get(channelId) ?? new Errand(this.#engine);
+      const lane = this.#lanes.get(channelId) ?? { errand: new Errand(this.#engine) };
       this.#lanes.set(channelId, lane);
       const route = this.#routeOf(item);
-      const at = lane.run<Delivered>(
+      if (!lane.errand.isOut) lane.carries = keyOf(item);
+      const at = lane.errand.run<Delivered>(
         (done) => this.#deliver(item, route, done),
         (delivered) => this.#onDelivered(item, delivered),
       );

@@ -13,7 +13,10 @@ const SHOWN_LIMIT = 1_300;
 
 export function renderDialog(dialog: Dialog): Body {
   const { id, question, ping, page, away, answer } = dialog;
-  const wait = away === null ? "" : `\n-# ⏳ ${machineName(away)} is out of touch. An answer is kept until it is back.`;
+  const wait =
+    away === null
+      ? ""
+      : `\n-# ⏳ ${machineName(away)} is out of touch. An answer is kept, in case pi is still waiting for it.`;
   if (answer)
     return {
       ...renderClosedDialog(dialog, "answered"),

@@ -126,7 +126,7 @@ export function submitNext(thread: ThreadState): Message | null {
   let step = nextStep(thread.head.value, unread(thread), thread.now);
   for (
     ;
-    step.kind === "ask" || step.kind === "refuse";
+    step.kind === "stale" || step.kind === "refuse";
     step = nextStep(thread.head.value, unread(thread), thread.now)
   ) {
     if (step.kind === "refuse") {

@@ -13,7 +13,7 @@ export type Wait =
 export type NextStep =
   | { readonly kind: Branch; readonly message: Message }
   /** It has waited so long that its author should say whether it still applies. */
-  | { readonly kind: "ask"; readonly message: Message }
+  | { readonly kind: "stale"; readonly message: Message }
   /** It has waited so long that Discord is asked for it again. */
   | { readonly kind: "refetch"; readonly message: Message }
   /** The machine does not admit its author. */
@@ -30,7 +30,7 @@ export function nextStep(head: Head, unread: readonly Message[], now: number): N
   );
   if (!message) return { kind: "hold" };
   if (head.seat && message.kind !== "wake" && !admits(head.seat, message.author.id)) return { kind: "refuse", message };
-  if (isStale(message, now)) return { kind: "ask", message };
+  if (isStale(message, now)) return { kind: "stale", message };
   return { kind: needsRefetch(message, now) ? "refetch" : branch, message };
 }
 

@@ -49,8 +49,8 @@ export function isHeld(head: Head, post: Post): boolean {
 export function onBlocked(thread: ThreadState, post: Post, obstacle: Obstacle): void {
   const head = thread.head.value;
   if (isForThread(head, post) || post.to?.kind === "new-thread") cutOff(thread, obstacle);
-  else if (post.to?.kind === "reaction" && obstacle.kind === "forbidden" && head.canReact) {
-    thread.head.update({ canReact: false });
+  else if (post.to?.kind === "reaction" && obstacle.kind === "forbidden" && !head.hasToldOfReactions) {
+    thread.head.update({ hasToldOfReactions: true });
     say(thread, notices.noReactions);
   }
 }

@@ -85,7 +85,7 @@ export function onRefetched(thread: ThreadState, id: string, result: DiscordResu
 
 function remember(thread: ThreadState, { id, author }: Letter, editedAt: number): void {
   thread.heard.put(id, { id, editedAt, authorId: author.id, wasRead: false });
-  thread.head.update({ heardAt: thread.now });
+  thread.head.update({ lastPlainAt: thread.now });
   const all = thread.heard.all();
   if (all.length <= HEARD_KEPT) return;
   for (const old of all.sort((a, b) => compareIds(b.id, a.id)).slice(HEARD_KEPT)) {

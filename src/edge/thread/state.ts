@@ -159,11 +159,11 @@ export interface Head {
   readonly listening: { readonly since: string; readonly told: boolean } | null;
   /** Plain messages up to this id have left the `heard` table. */
   readonly heardFloor: string;
-  /** When the last plain message came. */
-  readonly heardAt: number;
+  readonly lastPlainAt: number;
   /** The key of the live post that says which machine plain messages wait for. */
   readonly awayNotice: string | null;
-  readonly canReact: boolean;
+  /** The thread has been told that the bot may not react. */
+  readonly hasToldOfReactions: boolean;
   /** What the first message asked for, and who sent it. */
   readonly wish: (Wish & { readonly title: string; readonly authorId: string }) | null;
   /** Where the Hub has put the thread. */
@@ -216,9 +216,9 @@ export const NEW_HEAD: Head = {
   task: null,
   listening: null,
   heardFloor: "0",
-  heardAt: 0,
+  lastPlainAt: 0,
   awayNotice: null,
-  canReact: true,
+  hasToldOfReactions: false,
   wish: null,
   seat: null,
   revoked: null,

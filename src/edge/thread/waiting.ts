@@ -34,7 +34,7 @@ export function refreshAwayNotice(thread: ThreadState): number {
   }
   // During a run, the progress message says it.
   if (!first || run || place.kind !== "open") return NEVER;
-  const dueAt = Math.max(first.storedAt, link.since, thread.head.value.heardAt) + AWAY_AFTER_MS;
+  const dueAt = Math.max(first.storedAt, link.since, thread.head.value.lastPlainAt) + AWAY_AFTER_MS;
   if (thread.now < dueAt) return dueAt;
   const key = thread.outbox.add({ to: { kind: "channel", id: threadId }, body: notices.away(machine), life: "live" });
   thread.head.update({ awayNotice: key });

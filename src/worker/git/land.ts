@@ -1,4 +1,4 @@
-/** Commit, push and merge. None of them touches a change that the thread did not make. */
+/** Commit, push and merge. None of them discards a change, or moves the user's uncommitted work. */
 import type { ThreadRecord } from "../../host/thread-records.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
 import { FILES_LISTED, type Report } from "../../protocol/jobs.ts";

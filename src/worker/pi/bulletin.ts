@@ -10,6 +10,9 @@ import type { Machine } from "../machine.ts";
 import type { Workspace } from "../workspace.ts";
 import { SPAWN_DELAY_MS } from "../spawning.ts";
 
+/** Each report is a stored event, so a run of many short steps does not make one for each. */
+const RETELL_AFTER_MS = 30_000;
+
 export class Bulletin {
   status = "";
   readonly #machine: Machine;
@@ -19,6 +22,7 @@ export class Bulletin {
   #branch: string | null;
   #mayHaveSwitched: boolean;
   #told = "";
+  #toldAt = 0;
   readonly #warnedOf = new Set<string>();
 
   constructor(machine: Machine, workspace: Workspace, session: AgentSession, tell: (news: News) => void) {
@@ -31,7 +35,12 @@ export class Bulletin {
   }
 
   hear(event: AgentSessionEvent): void {
-    if (event.type === "agent_start") this.#warnIfCrowded();
+    if (event.type === "agent_start") {
+      this.#toldAt = Date.now();
+      this.#warnIfCrowded();
+    }
+    if (event.type === "turn_end" && (this.#workspace.isAtCap || Date.now() - this.#toldAt >= RETELL_AFTER_MS))
+      this.#send();
     if (event.type === "tool_execution_end" && event.toolName === "bash") this.#mayHaveSwitched = true;
     if (event.type === "compaction_end") this.#spend(event.result?.usage?.cost.total);
     if (event.type === "message_end" && "usage" in event.message) this.#spend(event.message.usage?.cost.total);
@@ -66,6 +75,7 @@ export class Bulletin {
     };
     if (JSON.stringify(about) === this.#told) return;
     this.#told = JSON.stringify(about);
+    this.#toldAt = Date.now();
     this.#tell({ kind: "about", about });
   }
 

@@ -76,9 +76,9 @@ function marked(sign: string, text: string): string {
 }
 
 async function maySpend(workspace: Workspace, ask: Ask, signal: AbortSignal | undefined): Promise<boolean> {
-  const { cap, record } = workspace;
+  if (!workspace.isAtCap) return true;
+  const { record } = workspace;
   const { spent } = record;
-  if (cap === 0 || spent < cap) return true;
   const more = record.cap ?? record.project.spendCap;
   if ((await ask({ kind: "cap", spent, more }, { signals: [signal] }))?.verdict !== "more") return false;
   workspace.update({ raisedCap: spent + more });

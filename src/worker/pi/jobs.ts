@@ -40,6 +40,9 @@ async function reportOf(job: Job, { id, session, workspace, signal }: JobContext
     case "model": {
       const { model } = pick(await modelChoices(session), job.wanted, "model");
       await session.setModel(model);
+      // pi goes back to the user's default level with each model.
+      const { thinking } = workspace.record;
+      if (thinking !== null) session.setThinkingLevel(thinking as AgentSession["thinkingLevel"]);
       workspace.update({ model: { provider: model.provider, id: model.id } });
       return settings();
     }

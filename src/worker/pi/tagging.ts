@@ -2,7 +2,7 @@
  * Puts our id on pi's own user message, so that the session's file says what was read. A user message has no id,
  * and its text will not do: texts repeat, and handlers rewrite them.
  *
- * This is the one file that leans on pi's order of calls, and test/pi/contract.test.ts pins it. A call carries its
+ * This file leans on pi's order of calls, and test/pi/contract.test.ts pins that. A call carries its
  * id through `session.prompt` in async-local storage, to the place where pi hands the finished message to its agent.
  */
 import { AsyncLocalStorage } from "node:async_hooks";
