@@ -33,6 +33,7 @@ for (const [seed, what] of [
   [504_049, "a run that begins as a draining worker is let go is reported"],
   [531_200, "a drain ends after a failed run"],
   [544_867, "a machine that comes and goes at once leaves no notice saying that it is awaited"],
+  [336_512, "the deletion of a mention reaches its Thread, though the answer to its delivery was lost"],
 ]) {
   test(what, () => assert.equal(playSeeds(seed, 1).story, null));
 }

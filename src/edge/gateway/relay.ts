@@ -19,7 +19,11 @@ export interface RelayOwner {
   onDm(userId: string): void;
 }
 
-export type Queued = Item & { readonly isDm: boolean };
+export type Queued = Item & {
+  readonly isDm: boolean;
+  /** A mention that has left. Only its delivery tells which Thread has it, so it stays even if it is deleted. */
+  readonly mayHaveOpened?: true;
+};
 
 const TURN = { create: 0, edit: 1, delete: 2, "thread-delete": 3 } as const;
 
@@ -34,7 +38,7 @@ export class Relay {
   /** Our threads and DMs, each with the id after which its messages are for pi. */
   readonly #ours: Table<string>;
   readonly #queue: Table<Queued>;
-  readonly #lanes = new Map<string, { readonly errand: Errand; carries?: string }>();
+  readonly #lanes = new Map<string, Errand>();
 
   constructor(engine: Engine, owner: RelayOwner, deliver: Deliver) {
     this.#engine = engine;
@@ -84,8 +88,7 @@ export class Relay {
   deleted(channelId: string, messageId: string): boolean {
     if (!this.#mayBeKnown(channelId, messageId)) return false;
     const create = this.#queue.get(keyOf({ messageId, kind: "create" }));
-    const lane = this.#lanes.get(channelId);
-    if (create && !(lane?.errand.isOut && lane.carries === keyOf(create))) this.#queue.delete(keyOf(create));
+    if (create && !create.mayHaveOpened) this.#queue.delete(keyOf(create));
     return this.#put({ kind: "delete", channelId, messageId, isDm: create?.isDm ?? false });
   }
 
@@ -101,15 +104,15 @@ export class Relay {
       .sort((a, b) => compareIds(a.messageId, b.messageId) || TURN[a.kind] - TURN[b.kind]);
     for (const item of inOrder) if (!firsts.has(item.channelId)) firsts.set(item.channelId, item);
     for (const [channelId, lane] of this.#lanes)
-      if (!firsts.has(channelId) && !lane.errand.isOut) this.#lanes.delete(channelId);
+      if (!firsts.has(channelId) && !lane.isOut) this.#lanes.delete(channelId);
     let wakeAt = NEVER;
     for (const [channelId, item] of firsts) {
       if (this.#owner.isHeld(item)) continue;
-      const lane = this.#lanes.get(channelId) ?? { errand: new Errand(this.#engine) };
+      const lane = this.#lanes.get(channelId) ?? new Errand(this.#engine);
       this.#lanes.set(channelId, lane);
       const route = this.#routeOf(item);
-      if (!lane.errand.isOut) lane.carries = keyOf(item);
-      const at = lane.errand.run<Delivered>(
+      if (item.kind === "create" && route === null && !item.mayHaveOpened) this.#put({ ...item, mayHaveOpened: true });
+      const at = lane.run<Delivered>(
         (done) => this.#deliver(item, route, done),
         (delivered) => this.#onDelivered(item, delivered),
       );
@@ -143,7 +146,7 @@ export class Relay {
   }
 
   #put(item: Queued): true {
-    this.#queue.put(keyOf(item), item);
+    this.#queue.put(keyOf(item), { ...this.#queue.get(keyOf(item)), ...item });
     return true;
   }
 }
