@@ -34,6 +34,7 @@ for (const [seed, what] of [
   [531_200, "a drain ends after a failed run"],
   [544_867, "a machine that comes and goes at once leaves no notice saying that it is awaited"],
   [336_512, "the deletion of a mention reaches its Thread, though the answer to its delivery was lost"],
+  [18_730, "a deletion does not pass its message when the Gateway dies under the delivery"],
 ]) {
   test(what, () => assert.equal(playSeeds(seed, 1).story, null));
 }

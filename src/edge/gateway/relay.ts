@@ -21,8 +21,11 @@ export interface RelayOwner {
 
 export type Queued = Item & {
   readonly isDm: boolean;
-  /** A mention that has left. Only its delivery tells which Thread has it, so it stays even if it is deleted. */
-  readonly mayHaveOpened?: true;
+  /**
+   * A message that has left stays until its delivery is answered, even if it is deleted. Else a call that is still on
+   * its way could land after the deletion, and a mention's Thread would not be known.
+   */
+  readonly hasLeft?: true;
 };
 
 const TURN = { create: 0, edit: 1, delete: 2, "thread-delete": 3 } as const;
@@ -88,7 +91,7 @@ export class Relay {
   deleted(channelId: string, messageId: string): boolean {
     if (!this.#mayBeKnown(channelId, messageId)) return false;
     const create = this.#queue.get(keyOf({ messageId, kind: "create" }));
-    if (create && !create.mayHaveOpened) this.#queue.delete(keyOf(create));
+    if (create && !create.hasLeft) this.#queue.delete(keyOf(create));
     return this.#put({ kind: "delete", channelId, messageId, isDm: create?.isDm ?? false });
   }
 
@@ -111,7 +114,7 @@ export class Relay {
       const lane = this.#lanes.get(channelId) ?? new Errand(this.#engine);
       this.#lanes.set(channelId, lane);
       const route = this.#routeOf(item);
-      if (item.kind === "create" && route === null && !item.mayHaveOpened) this.#put({ ...item, mayHaveOpened: true });
+      if (item.kind === "create" && !item.hasLeft) this.#put({ ...item, hasLeft: true });
       const at = lane.run<Delivered>(
         (done) => this.#deliver(item, route, done),
         (delivered) => this.#onDelivered(item, delivered),
