@@ -1,14 +1,17 @@
 /** What a person waits for, against the floor and the in-process bot. */
 import { closeSync, fdatasyncSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import type { Channel } from "../../src/playground/discord/world.ts";
 import { differenceRow, interleave, ratioRow, round, summarize } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startBot, startTiller, TILLER } from "../products.ts";
-import type { Stage } from "../stage.ts";
+import { answerTo, type Stage } from "../stage.ts";
 
 /** Turns are spread over this many, so that no history grows long. */
 const THREADS = 25;
+/** Long enough for the progress message to be posted before the answer exists. */
+const THOUGHT_MS = 50;
 
 export type Timing = Record<"toModel" | "toPost", number>;
 
@@ -19,6 +22,22 @@ export async function timeTurn(stage: Stage, { server }: Product, text: string, 
   const [askedAt, postedAt] = await Promise.all([asked, answered, send()]);
   await server.quiet();
   return { toModel: askedAt - sentAt, toPost: postedAt - askedAt };
+}
+
+/** From the last token to the post, with a model that is not instant. */
+async function timeAfterThought(stage: Stage, { server }: Product, text: string, send: () => unknown): Promise<number> {
+  const { script } = stage;
+  let endedAt = NaN;
+  async function* late(): AsyncIterable<string> {
+    await pause(THOUGHT_MS);
+    endedAt = performance.now();
+    yield answerTo(text);
+  }
+  stage.script = () => ({ text: late() });
+  const [postedAt] = await Promise.all([server.answered(text), send()]);
+  stage.script = script;
+  await server.quiet();
+  return postedAt - endedAt;
 }
 
 async function warmThreads({ server }: Product): Promise<(index: number) => Channel> {
@@ -79,15 +98,18 @@ function syncTimes(stage: Stage, count: number): number[] {
 }
 
 export const warm: Measure = async (stage, scaled) => {
-  const contenders: Record<string, (index: number) => Promise<Timing & { plain: number }>> = {};
+  const contenders: Record<string, (index: number) => Promise<Timing & Record<"plain" | "afterThought", number>>> = {};
   for (const product of [await startTiller(stage), await startBot(stage)]) {
     const thread = await warmThreads(product);
     const { server, name } = product;
     contenders[name] = async (index) => {
-      const [slash, plain] = [`${name} command ${index}`, `${name} message ${index}`];
+      const [slash, plain, slow] = [`${name} command ${index}`, `${name} message ${index}`, `${name} slow ${index}`];
       const timing = await timeTurn(stage, product, slash, () => server.command(thread(index), "pi", slash));
       const { toModel } = await timeTurn(stage, product, plain, () => server.write(thread(index), plain));
-      return { ...timing, plain: toModel };
+      const afterThought = await timeAfterThought(stage, product, slow, () =>
+        server.command(thread(index), "pi", slow),
+      );
+      return { ...timing, plain: toModel, afterThought };
     };
   }
   const series = await interleave(contenders, { warmUp: scaled(200), rounds: scaled(500) });
@@ -95,5 +117,6 @@ export const warm: Measure = async (stage, scaled) => {
     differenceRow("/pi to the model's request, warm", series("toModel"), { p50: 10, p99: 30 }),
     differenceRow("Plain message to the model's request, warm", series("plain"), { p50: 10, p99: 30 }),
     differenceRow("Last token to answer posted", series("toPost"), { p50: 10 }),
+    differenceRow(`Last token to answer posted, after a ${THOUGHT_MS} ms model`, series("afterThought"), { p50: 10 }),
   ];
 };

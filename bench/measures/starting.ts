@@ -1,6 +1,6 @@
 /** The edge's bundle, and the time from `tiller start` to ready. */
 import { join } from "node:path";
-import { execaNode } from "execa";
+import { execa, execaNode } from "execa";
 import { buildEdge, PACKAGE_ROOT } from "../../src/cli/edge-bundle.ts";
 import { interleave, round } from "../figures.ts";
 import type { Measure } from "../measure.ts";
@@ -32,7 +32,13 @@ export const starting: Measure = async (stage, scaled) => {
     }
     return { time };
   };
-  const summary = (await interleave({ [TILLER]: start }, { warmUp: 1, rounds: scaled(20) }))("time")[TILLER];
+  const loadPi = async (): Promise<{ time: number }> => {
+    const code = 'await import("./scripts/load-types.js"); await import("@earendil-works/pi-coding-agent");';
+    const options = { cwd: PACKAGE_ROOT, env, extendEnv: false };
+    return { time: (await execa(process.execPath, ["--input-type=module", "--eval", code], options)).durationMs };
+  };
+  const series = await interleave({ [TILLER]: start, pi: loadPi }, { warmUp: 1, rounds: scaled(20) });
+  const { [TILLER]: summary, pi } = series("time");
   const [p50, p99] = [summary?.p50.value ?? NaN, summary?.p99.value ?? NaN];
   return [
     {
@@ -45,6 +51,12 @@ export const starting: Measure = async (stage, scaled) => {
       result: `${round(p50 / 1000, 2)} s p50, ${round(p99 / 1000, 2)} s p99`,
       goal: { text: "3 s", isMet: p50 <= 3_000 },
       data: { ...summary },
+    },
+    {
+      measure: "Loading pi alone",
+      result: `${round((pi?.p50.value ?? NaN) / 1000, 2)} s p50`,
+      goal: null,
+      data: { ...pi },
     },
   ];
 };

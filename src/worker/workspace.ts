@@ -6,6 +6,7 @@ import { type ThreadRecord, writeRecord } from "../host/thread-records.ts";
 import type { Setup } from "../protocol/frames.ts";
 import { changedPaths } from "./git/changes.ts";
 import { ensureWorktree, planWorktree } from "./git/worktree.ts";
+import { sharedByFolder } from "./spawning.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -41,6 +42,8 @@ export function newRecord(
   const record = { ...NEW_RECORD, title, project, ...(placed ?? { folder: project.folder, worktree: null }) };
   return { record, isShortOfAWorktree: isWanted && !placed };
 }
+
+const changedIn = sharedByFolder(changedPaths);
 
 export class Workspace {
   readonly home: Home;
@@ -112,7 +115,7 @@ export class Workspace {
   #look(patchFor: (changed: string[]) => Partial<ThreadRecord>): Promise<void> {
     if (this.#record.worktree) return this.#looking;
     // A folder that is no repository has nothing to tell.
-    const look = async (): Promise<void> => this.update(patchFor(await changedPaths(this.#record.folder)));
+    const look = async (): Promise<void> => this.update(patchFor(await changedIn(this.#record.folder)));
     return (this.#looking = this.#looking.then(look).catch(() => {}));
   }
 }

@@ -25,3 +25,27 @@ test("a few calls at once do not wait", () => {
   const pace = new Pace();
   assert.deepEqual(new Set(Array.from({ length: 10 }, () => pace.book(1_000, 50))), new Set([0]));
 });
+
+test("however long calls are held up on their way, no second at Discord has more than it allows", () => {
+  const trips = fc.array(fc.record({ there: fc.nat(1_500), back: fc.nat(200) }), { minLength: 120, maxLength: 200 });
+  fc.assert(
+    fc.property(trips, (calls) => {
+      const pace = new Pace();
+      let now = 1_000;
+      const arrivals = calls.map(({ there, back }) => {
+        for (let wait; (wait = pace.heldFor(now, 50)) > 0;) now += wait;
+        pace.leave(now, 10_000)(now + there + back);
+        return now + there;
+      });
+      arrivals.sort((a, b) => a - b);
+      arrivals.forEach((at, index) => assert.ok(at - (arrivals[index - 50] ?? -Infinity) >= 1_000));
+    }),
+    { seed: 1 },
+  );
+});
+
+test("a call whose object died stops counting a second after its timeout", () => {
+  const pace = new Pace();
+  pace.leave(0, 10_000);
+  assert.deepEqual([pace.heldFor(10_999, 1), pace.heldFor(11_000, 1)], [1, 0]);
+});

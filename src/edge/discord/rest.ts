@@ -20,17 +20,16 @@ const USER_AGENT = `DiscordBot (pi-tiller, ${RELEASE})`;
 
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const [method, path, payload] = route(request);
+  const timeoutMs = payload instanceof FormData ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS;
   const headers = new Headers({ "user-agent": USER_AGENT });
   // An interaction's answer has its own token, and does not count against the bot's limit.
-  if (!("reply" in request)) {
-    headers.set("authorization", `Bot ${settings.DISCORD_BOT_TOKEN}`);
-    const waitMs = pace.book(Date.now(), settings.TILLER_DISCORD_RATE);
-    if (waitMs > 0) await new Promise((resolve) => setTimeout(resolve, waitMs));
-  }
+  const isBots = !("reply" in request);
+  if (isBots) headers.set("authorization", `Bot ${settings.DISCORD_BOT_TOKEN}`);
+  const answered = isBots ? await takeTurn(settings.TILLER_DISCORD_RATE, timeoutMs) : null;
   if (typeof payload === "string") headers.set("content-type", "application/json");
   // Not AbortSignal.timeout: its timer cannot be cleared, and would keep the object from hibernating.
   const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), payload instanceof FormData ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS);
+  const timer = setTimeout(() => abort.abort(), timeoutMs);
   try {
     const response = await fetch(`${settings.DISCORD_API_URL}/v10${path}`, {
       method,
@@ -43,7 +42,21 @@ export async function callDiscord(settings: EdgeSettings, request: DiscordReques
     return { kind: "unsure" };
   } finally {
     clearTimeout(timer);
+    answered?.(Date.now());
   }
+}
+
+async function takeTurn(perSecond: number, timeoutMs: number): Promise<(answeredAt: number) => void> {
+  let waitMs = pace.book(Date.now(), perSecond);
+  do {
+    if (waitMs > 0) await pause(waitMs);
+    waitMs = pace.heldFor(Date.now(), perSecond);
+  } while (waitMs > 0);
+  return pace.leave(Date.now(), timeoutMs);
+}
+
+function pause(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
 function route(request: DiscordRequest): [method: string, path: string, payload?: string | FormData] {
@@ -133,8 +146,7 @@ export async function readDiscord<S extends v.GenericSchema>(
 ): Promise<v.InferOutput<S> | null> {
   const result = await callDiscord(settings, request);
   if (result.kind === "refused") return null;
-  if ("pauseMs" in result && result.pauseMs > 0)
-    await new Promise((resolve) => setTimeout(resolve, Math.min(result.pauseMs, SHORT_PAUSE_MS)));
+  if ("pauseMs" in result && result.pauseMs > 0) await pause(Math.min(result.pauseMs, SHORT_PAUSE_MS));
   if (result.kind !== "ok") throw new Error(`Discord did not answer a ${request.kind} call (${result.kind}).`);
   return v.parse(schema, result.json);
 }

@@ -8,10 +8,12 @@ import { clipLine } from "../../protocol/text.ts";
 import { currentBranch } from "../git/run.ts";
 import type { Machine } from "../machine.ts";
 import type { Workspace } from "../workspace.ts";
-import { SPAWN_DELAY_MS } from "../spawning.ts";
+import { sharedByFolder, SPAWN_DELAY_MS } from "../spawning.ts";
 
 /** Each report is a stored event, so a run of many short steps does not make one for each. */
 const RETELL_AFTER_MS = 30_000;
+
+const branchIn = sharedByFolder(currentBranch);
 
 export class Bulletin {
   status = "";
@@ -51,7 +53,7 @@ export class Bulletin {
     if (!this.#mayHaveSwitched) return;
     this.#mayHaveSwitched = false;
     void pause(SPAWN_DELAY_MS).then(async () => {
-      const branch = await currentBranch(this.#workspace.record.folder);
+      const branch = await branchIn(this.#workspace.record.folder);
       if (branch === this.#branch) return;
       this.#branch = branch;
       this.#send();
