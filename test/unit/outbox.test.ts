@@ -10,7 +10,7 @@ import { QUICK_LIMITS } from "../support/basics.ts";
 const discord = await startDiscord(QUICK_LIMITS);
 after(() => discord.stop());
 const { world } = discord;
-const settings = { DISCORD_BOT_TOKEN: world.botToken, DISCORD_API_URL: discord.url };
+const settings = { DISCORD_BOT_TOKEN: world.botToken, DISCORD_API_URL: discord.url, TILLER_DISCORD_RATE: 50 };
 
 function newOutbox() {
   const channel = world.addChannel("outbox");
