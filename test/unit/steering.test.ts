@@ -46,7 +46,7 @@ for (const [name, head, unread, expected] of [
   ["holds until a stop is answered", { ...ready, stop: { order: 1, kind: "stop" } }, [waiting("a")], "hold"],
   ["lets a steer pass a queued message", running, [waiting("a", { kind: "queued" }), waiting("b")], "steer b"],
   ["starts a queued message when the run is over", ready, [waiting("a", { kind: "queued" }), waiting("b")], "start a"],
-  ["asks about a message that waited over a day", ready, [waiting("a", { storedAt: -STALE_AFTER_MS - 1 })], "ask a"],
+  ["asks about a message that waited over a day", ready, [waiting("a", { storedAt: -STALE_AFTER_MS - 1 })], "stale a"],
 ]) {
   test(`the Thread ${name}`, () => {
     const { kind, message } = nextStep(head, unread, 0);
