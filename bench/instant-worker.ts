@@ -1,7 +1,7 @@
 /** A worker with no pi, which answers each message at once. What remains of a turn is the edge's share. */
 import { hubFrameSchema } from "../src/protocol/control.ts";
 import { NO_ACTIVITY, threadFrameSchema, type WorkerEvent } from "../src/protocol/frames.ts";
-import { dial, type EdgeAddress, type EdgeSocket } from "../src/worker/socket.ts";
+import { connectToEdge, type EdgeAddress, type EdgeSocket } from "../src/worker/supervisor/edge-socket.ts";
 import { answerTo, type Stage } from "./stage.ts";
 
 const IGNORED = { onClose: (): void => {}, onRefused: (): void => {} };
@@ -9,7 +9,7 @@ const IGNORED = { onClose: (): void => {}, onRefused: (): void => {} };
 /** Gives the function that lets go of a thread. */
 export function startInstantWorker(stage: Stage, edge: EdgeAddress): (threadId: string) => void {
   const sockets = new Map<string, EdgeSocket>();
-  const control = dial(edge, "/machines/socket", hubFrameSchema, {
+  const control = connectToEdge(edge, "/machines/socket", hubFrameSchema, {
     ...IGNORED,
     onFrame(frame): void {
       for (const id of frame.type === "attach" ? frame.threads : [])
@@ -30,7 +30,7 @@ function attach(edge: EdgeAddress, threadId: string): EdgeSocket {
     socket.send({ type: "events", stream, first: sent + 1, events });
     sent += events.length;
   };
-  const socket = dial(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
+  const socket = connectToEdge(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
     ...IGNORED,
     onFrame(frame): void {
       if (frame.type === "welcome") {

@@ -1,7 +1,7 @@
 /** The bot's own settings at Discord. Every failure becomes a sentence with its mend. */
 import { DiscordAPIError, type InternalRequest, RateLimitError, RequestMethod, REST } from "@discordjs/rest";
 import * as v from "valibot";
-import { BAD_TOKEN, DiscordAway, type FoundApplication, parseApplication } from "../protocol/application.ts";
+import { BAD_TOKEN, DiscordUnavailable, type FoundApplication, parseApplication } from "../protocol/application.ts";
 import { type EdgeSettings, SetupError } from "../protocol/settings.ts";
 
 export const NO_TOKEN = "There is no bot token yet: run `tiller setup`.";
@@ -63,9 +63,11 @@ export class Bot {
       return await response.json().catch(() => null);
     } catch (error) {
       if (error instanceof RateLimitError)
-        throw new DiscordAway(`Discord is limiting this bot: try again in ${Math.ceil(error.retryAfter / 1000)} s.`);
+        throw new DiscordUnavailable(
+          `Discord is limiting this bot: try again in ${Math.ceil(error.retryAfter / 1000)} s.`,
+        );
       if (!(error instanceof DiscordAPIError))
-        throw new DiscordAway(`${api} did not answer: check the network and DISCORD_API_URL.`);
+        throw new DiscordUnavailable(`${api} did not answer: check the network and DISCORD_API_URL.`);
       if (error.status === 401) throw new BadToken(BAD_TOKEN);
       if (error.status === 404) throw new SetupError(`${api} is not Discord's API: check DISCORD_API_URL.`);
       throw new Refused(`Discord answered "${error.message.replaceAll("\n", " ")}"`);

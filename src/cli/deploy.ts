@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { openHome } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { endpointOf } from "./bot-needs.ts";
+import { endpointOf } from "./bot-requirements.ts";
 import { Bot, NO_TOKEN, Refused } from "./bot.ts";
 import { unreadInLocalEdge } from "./edge-data.ts";
 import { healthOf } from "./health.ts";

@@ -1,10 +1,10 @@
 /** What `tiller doctor` makes of each thing that it has looked at. */
 import type { FoundApplication } from "../protocol/application.ts";
 import { NO_MODEL } from "../protocol/settings.ts";
-import { endpointOf, isRegisteredAs, localEndpointFault, permissionsFault } from "./bot-needs.ts";
+import { endpointOf, isRegisteredAs, localEndpointFault, permissionsFault } from "./bot-requirements.ts";
 import type { Server } from "./bot.ts";
 import type { Health } from "./health.ts";
-import { projectsFault } from "./projects.ts";
+import { projectsProblem } from "./projects.ts";
 import type { Settings } from "./settings.ts";
 
 export interface Finding {
@@ -24,7 +24,7 @@ export const skipped = (message: string): Finding => ({ status: "skipped", messa
 
 /** `mode` is null if there is no file. */
 export function judgeSettings(settings: Settings, file: string, mode: number | null): Finding {
-  const fault = projectsFault(settings);
+  const fault = projectsProblem(settings);
   if (fault) return failed(fault);
   if (mode === null) return ok(`There is no ${file}, so the environment and the defaults apply.`);
   return mode & 0o077 ? failed(`Other users can read or change ${file}: run \`chmod 600\` on it.`) : ok(file);

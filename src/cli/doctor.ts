@@ -4,7 +4,7 @@ import { execa } from "execa";
 import { settingsFile } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
-import { commandDefinitions } from "./bot-needs.ts";
+import { commandDefinitions } from "./bot-requirements.ts";
 import { Bot } from "./bot.ts";
 import * as checks from "./doctor-checks.ts";
 import { failed, type Finding, ok, skipped } from "./doctor-checks.ts";

@@ -2,11 +2,11 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
-import { type Home, writeWhole } from "../host/home.ts";
+import { type Home, writeFileAtomic } from "../host/home.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { joinAnswerSchema, type JoinRequest } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
-import type { EdgeAddress } from "../worker/socket.ts";
+import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { Projects } from "./projects.ts";
 import type { Settings } from "./settings.ts";
 
@@ -24,7 +24,7 @@ export function newSecret(): string {
 }
 
 /** The edge did not answer, or is failing. It may be back later. */
-export class EdgeAway extends SetupError {}
+export class EdgeUnavailable extends SetupError {}
 
 export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequest, "code"> {
   return {
@@ -39,7 +39,7 @@ export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequ
  * dead for good, so the machine goes on to the next in its series, which needs a code.
  */
 export async function joinEdge(home: Home, url: string, edgeName: string, request: JoinRequest): Promise<Joined> {
-  if (!existsSync(home.machineSecret)) writeWhole(home.machineSecret, newSecret());
+  if (!existsSync(home.machineSecret)) writeFileAtomic(home.machineSecret, newSecret());
   const secret = readFileSync(home.machineSecret, "utf8").trim();
   for (let revoked = 0; ; revoked++) {
     const token = createHmac("sha256", secret).update(`${revoked} ${edgeName}`).digest("base64url");
@@ -49,10 +49,10 @@ export async function joinEdge(home: Home, url: string, edgeName: string, reques
       body: JSON.stringify(request),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch(() => {
-      throw new EdgeAway(`The edge at ${url} did not answer: check the address and the network.`);
+      throw new EdgeUnavailable(`The edge at ${url} did not answer: check the address and the network.`);
     });
     const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), joinAnswerSchema), await response.text());
-    const Fault = response.status >= 500 ? EdgeAway : SetupError;
+    const Fault = response.status >= 500 ? EdgeUnavailable : SetupError;
     if (!answer.success)
       throw new Fault(`${url} is not a pi-tiller edge, or is down: use the address that \`tiller deploy\` printed.`);
     if (!("error" in answer.output)) return { edge: { url, token }, ...answer.output };

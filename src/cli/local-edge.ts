@@ -8,7 +8,7 @@ import { convertV4MiniflareOptions, Miniflare, NoOpLog } from "miniflare";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
-import { endMarked, listProcesses } from "../host/processes.ts";
+import { killRecordedProcesses, listProcesses } from "../host/processes.ts";
 import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { buildEdge, type EdgeBundle } from "./edge-bundle.ts";
 
@@ -42,11 +42,11 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
   };
   try {
     // workerd outlives a killed parent, and would keep the port and the data.
-    const patienceMs = endMarked(home.edgeMarks) > 0 ? DYING_MS : 0;
+    const patienceMs = killRecordedProcesses(home.edgePids) > 0 ? DYING_MS : 0;
     const [bundle] = await Promise.all([options.bundle ?? buildEdge(), checkPort(port, Date.now() + patienceMs)]);
     const before = workerdIds();
     const mark = (): void => {
-      for (const pid of workerdIds()) if (!before.includes(pid)) writeFileSync(join(home.edgeMarks, String(pid)), "");
+      for (const pid of workerdIds()) if (!before.includes(pid)) writeFileSync(join(home.edgePids, String(pid)), "");
     };
     miniflare = withOurSignals(() => createMiniflare(bundle, options, mark));
     const { origin } = await miniflare.ready;

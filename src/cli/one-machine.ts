@@ -10,7 +10,7 @@ import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 import type { Projects } from "./projects.ts";
 
 export interface OneMachine extends Joined, Required<Running> {
-  readonly usesSpare: boolean;
+  readonly usesFallback: boolean;
   readonly worker: WorkerProcess;
   /** Stops the edge, and after `whileDown` starts it on the same port and data. Make one call at a time. */
   readonly restartEdge: (whileDown: () => Promise<void>) => Promise<void>;
@@ -19,7 +19,7 @@ export interface OneMachine extends Joined, Required<Running> {
 export interface Work {
   readonly projects: Projects;
   /** The rest is for the playground. */
-  readonly spareAgentDir?: string;
+  readonly fallbackAgentDir?: string;
   readonly isProbed?: boolean;
   readonly bundle?: EdgeBundle;
 }
@@ -47,7 +47,7 @@ export async function startOneMachine(
 
   const join = (): Promise<Joined> => joinEdge(home, url, "local", { ...profileOf(settings, work.projects), code });
   const joined = await join();
-  const { usesSpare } = await worker.start({
+  const { usesFallback } = await worker.start({
     ...work,
     edge: joined.edge,
     home: home.root,
@@ -56,9 +56,9 @@ export async function startOneMachine(
   });
   return {
     ...joined,
-    usesSpare,
+    usesFallback,
     worker,
-    fault: worker.unfit,
+    fault: worker.fatalError,
     drain: () => worker.drain(settings.TILLER_DRAIN_SECONDS),
     async restartEdge(whileDown): Promise<void> {
       await edge?.stop();

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { autocomplete, isCancel } from "@clack/prompts";
 import { type Home, openHome, sessionFile } from "../host/home.ts";
-import { borrow } from "../host/loans.ts";
-import { listRecords, readRecord } from "../host/thread-records.ts";
+import { requestHandoff } from "../host/handoff.ts";
+import { listRecords, readRecord } from "../host/workspace-records.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifetime.ts";
 import { readSettings } from "./settings.ts";
@@ -21,7 +21,7 @@ export function open(thread: string | undefined, piArguments: readonly string[])
         `Thread ${threadId} is not on this machine: run \`tiller open\` for those that are, or use /status there to see its machine.`,
       );
     }
-    const giveBack = await borrow(home, threadId, () =>
+    const giveBack = await requestHandoff(home, threadId, () =>
       console.error("Waiting for the thread's run to end. Use /stop there to end it now."),
     );
     if (!giveBack) throw new SetupError("That thread is open in another terminal: close it there first.");

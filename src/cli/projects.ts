@@ -29,7 +29,7 @@ export function projectFolder(path: string): string {
 }
 
 /** Null if every project of the settings file is there. */
-export function projectsFault({ projects, TILLER_HOME: home }: Settings): string | null {
+export function projectsProblem({ projects, TILLER_HOME: home }: Settings): string | null {
   const gone = projects.find(({ path }) => realFolder(path) === null);
   return gone
     ? `There is no folder at ${gone.path}: put it back, or take it out of "projects" in ${settingsFile(home)}.`
@@ -44,7 +44,7 @@ export function saveProjects({ projects, TILLER_HOME: home }: Settings, folders:
 
 /** Those that were named, else those of the settings file, else the current folder. */
 export function projectsOf(settings: Settings, dirs: readonly string[]): Projects {
-  const fault = dirs.length === 0 && projectsFault(settings);
+  const fault = dirs.length === 0 && projectsProblem(settings);
   if (fault) throw new SetupError(fault);
   const paths = dirs.length > 0 ? dirs : settings.projects.map(({ path }) => path);
   const [first = projectFolder("."), ...rest] = new Set(paths.map(projectFolder));

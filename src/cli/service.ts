@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
-import { openHome, writeWhole } from "../host/home.ts";
+import { openHome, writeFileAtomic } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifetime.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
@@ -36,7 +36,7 @@ export function install(dirs: readonly string[], options: ServiceOptions): Promi
         projects.map(({ folder }) => folder),
       );
     await stop(manager);
-    writeWhole(manager.file, manager.text(service));
+    writeFileAtomic(manager.file, manager.text(service));
     for (const [program, ...args] of manager.start) {
       const { failed, all, code } = await execa(program, args, { reject: false, all: true });
       if (!failed) continue;

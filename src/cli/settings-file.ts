@@ -10,7 +10,7 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { writeWhole } from "../host/home.ts";
+import { writeFileAtomic } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 
@@ -125,7 +125,7 @@ function withValue(text: string, path: JSONPath, value: unknown): string {
 
 /** The file may be a link into someone's dotfiles. */
 function write(file: string, text: string): void {
-  writeWhole(existsSync(file) ? realpathSync(file) : file, `${text}\n`);
+  writeFileAtomic(existsSync(file) ? realpathSync(file) : file, `${text}\n`);
 }
 
 function bare(key: string): string {

@@ -5,19 +5,27 @@ import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
 import { settingsFile } from "../host/home.ts";
 import { NAME_LIMIT } from "../protocol/fields.ts";
-import { edgeSettingsSchema, ids, matching, onOrOff, parseSettings, pasted, SetupError } from "../protocol/settings.ts";
+import {
+  edgeSettingsSchema,
+  idList,
+  textMatching,
+  onOrOff,
+  parseSettings,
+  pastedText,
+  SetupError,
+} from "../protocol/settings.ts";
 import { clipLine } from "../protocol/text.ts";
 import { readSettingsFile } from "./settings-file.ts";
 
 function amount(example: string): v.GenericSchema<string | undefined, number | undefined> {
   return v.pipe(
-    matching(/^\$?\d{1,9}(\.\d+)?$/, `must be a number with no comma, such as ${example}`),
+    textMatching(/^\$?\d{1,9}(\.\d+)?$/, `must be a number with no comma, such as ${example}`),
     v.transform((text) => (text === undefined ? undefined : Number(text.replace("$", "")))),
   );
 }
 
 const name = v.pipe(
-  pasted,
+  pastedText,
   v.transform(
     (text) => text && (clipLine(stripVTControlCharacters(text).replace(/\p{Cc}/gu, " "), NAME_LIMIT) || undefined),
   ),
@@ -26,25 +34,25 @@ const name = v.pipe(
 const schema = v.object({
   ...edgeSettingsSchema.entries,
   TILLER_PORT: v.pipe(
-    pasted,
+    pastedText,
     v.transform((port = "8787") => (/^\d+$/.test(port) ? Number(port) : -1)),
     v.check((port) => port >= 0 && port <= 65_535, "must be a port number, such as 8787"),
   ),
   TILLER_LOG: v.pipe(
-    pasted,
+    pastedText,
     v.transform((level = "info") => level.toLowerCase()),
     v.picklist(["debug", "info", "warn", "error", "silent"], "must be debug, info, warn, error or silent"),
   ),
-  TILLER_EDGE_URL: pasted,
+  TILLER_EDGE_URL: pastedText,
   TILLER_EDGE_NAME: v.pipe(
-    matching(/^[a-z\d]([a-z\d-]{0,52}[a-z\d])?$/, "must be small letters, digits and dashes, such as pi-tiller"),
+    textMatching(/^[a-z\d]([a-z\d-]{0,52}[a-z\d])?$/, "must be small letters, digits and dashes, such as pi-tiller"),
     v.transform((given = "pi-tiller") => given),
   ),
   TILLER_MACHINE_NAME: v.pipe(
     name,
     v.transform((given) => given ?? clipLine(hostname(), NAME_LIMIT)),
   ),
-  TILLER_MACHINE_USERS: ids,
+  TILLER_MACHINE_USERS: idList,
   TILLER_DRAIN_SECONDS: v.pipe(
     amount("60"),
     v.transform((seconds = 60) => seconds),
@@ -56,7 +64,7 @@ const schema = v.object({
 });
 
 const projectSchema = v.object({
-  path: v.pipe(pasted, v.string("is missing: give the project's folder")),
+  path: v.pipe(pastedText, v.string("is missing: give the project's folder")),
   name,
   worktree: onOrOff,
   approvals: onOrOff,
@@ -73,10 +81,10 @@ export type Settings = v.InferOutput<typeof schema> & {
 };
 
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
-  const home = userPath(v.parse(pasted, env.TILLER_HOME) ?? "~/.tiller");
+  const home = userPath(v.parse(pastedText, env.TILLER_HOME) ?? "~/.tiller");
   const file = settingsFile(home);
   const { values, projects } = readSettingsFile(file, KNOWN_KEYS);
-  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => v.parse(pasted, value) !== undefined));
+  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => v.parse(pastedText, value) !== undefined));
   return {
     ...parseSettings(schema, { ...values, ...given }, (key) => (key in given ? key : `${file}: ${key}`)),
     TILLER_HOME: home,

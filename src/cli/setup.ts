@@ -3,16 +3,22 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import * as v from "valibot";
-import { openHome, writeWhole } from "../host/home.ts";
+import { openHome, writeFileAtomic } from "../host/home.ts";
 import { isLocked } from "../host/lock.ts";
-import { CONTENT_INTENT, DiscordAway, type FoundApplication } from "../protocol/application.ts";
-import { edgeSettingsSchema, ids, NO_MODEL, parseSettings } from "../protocol/settings.ts";
-import { commandDefinitions, endpointOf, inviteLink, localEndpointFault, permissionsFault } from "./bot-needs.ts";
+import { CONTENT_INTENT, DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
+import { edgeSettingsSchema, idList, NO_MODEL, parseSettings } from "../protocol/settings.ts";
+import {
+  commandDefinitions,
+  endpointOf,
+  inviteLink,
+  localEndpointFault,
+  permissionsFault,
+} from "./bot-requirements.ts";
 import { type Bot, Refused, type Server } from "./bot.ts";
 import { retireLocalEdge } from "./edge-data.ts";
 import { runOnce } from "./lifetime.ts";
 import { piModel } from "./pi-model.ts";
-import { projectFolder, projectsFault, saveProjects } from "./projects.ts";
+import { projectFolder, projectsProblem, saveProjects } from "./projects.ts";
 import { tell } from "./report.ts";
 import { saveSettings } from "./settings-file.ts";
 import { readSettings, type Settings } from "./settings.ts";
@@ -44,7 +50,7 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
     await bot.register(application.id, commands);
     tell("ok", `${commands.length} commands are registered.`);
     const isDeployed = await settleEndpoint(bot, application, settings, options.local ?? false);
-    for (const note of [notYetInForce(before, settings, isDeployed), projectsFault(settings)])
+    for (const note of [notYetInForce(before, settings, isDeployed), projectsProblem(settings)])
       if (note) tell("note", note);
     await awaitInvitation(bot, application.id, options.wait ?? process.stdin.isTTY ?? false);
 
@@ -59,7 +65,7 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
 
 function allowedBy({ allowUsers, allowRoles }: SetupOptions): Record<string, string[]> {
   const flags = { "--allow-users": allowUsers, "--allow-roles": allowRoles };
-  const parsed = parseSettings(v.object({ "--allow-users": ids, "--allow-roles": ids }), flags);
+  const parsed = parseSettings(v.object({ "--allow-users": idList, "--allow-roles": idList }), flags);
   return {
     ...(allowUsers !== undefined && { TILLER_ALLOW_USERS: parsed["--allow-users"] }),
     ...(allowRoles !== undefined && { TILLER_ALLOW_ROLES: parsed["--allow-roles"] }),
@@ -69,7 +75,7 @@ function allowedBy({ allowUsers, allowRoles }: SetupOptions): Record<string, str
 /** Gives the settings as they are afterwards. */
 function save(before: Settings, changes: Record<string, unknown>, folders: readonly string[]): Settings {
   const home = openHome(before.TILLER_HOME);
-  writeWhole(join(home.root, SCHEMA_FILE), readFileSync(new URL(`../../${SCHEMA_FILE}`, import.meta.url), "utf8"));
+  writeFileAtomic(join(home.root, SCHEMA_FILE), readFileSync(new URL(`../../${SCHEMA_FILE}`, import.meta.url), "utf8"));
   saveSettings(home.settings, { $schema: `./${SCHEMA_FILE}`, ...changes });
   saveProjects(before, folders);
   tell("ok", `The settings are in ${home.settings}, which only you can read.`);
@@ -141,7 +147,7 @@ async function awaitInvitation(bot: Bot, applicationId: string, shouldWait: bool
     console.log("  Waiting for it to join…");
   }
   const noneYet = (error: unknown): Server[] | Promise<never> =>
-    error instanceof DiscordAway ? [] : Promise.reject(error);
+    error instanceof DiscordUnavailable ? [] : Promise.reject(error);
   while (servers.length === 0) servers = await pause(LOOK_EVERY_MS).then(() => bot.servers().catch(noneYet));
   const fault = permissionsFault(applicationId, servers);
   const names = servers.map(({ name }) => JSON.stringify(name)).join(", ");

@@ -1,7 +1,7 @@
 /** `tiller start [DIR…]` */
-import { DiscordAway } from "../protocol/application.ts";
+import { DiscordUnavailable } from "../protocol/application.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { endpointOf, inviteLink, localEndpointFault } from "./bot-needs.ts";
+import { endpointOf, inviteLink, localEndpointFault } from "./bot-requirements.ts";
 import { runUntilEnded } from "./lifetime.ts";
 import { startOneMachine } from "./one-machine.ts";
 import { listFolders, projectsOf } from "./projects.ts";
@@ -11,7 +11,7 @@ export function start(dirs: readonly string[], options: { readonly playground?: 
   return runUntilEnded(async (defer) => {
     const settings = readSettings(process.env);
     if (options.playground || !settings.DISCORD_BOT_TOKEN) {
-      const { tryOut } = await import("./try-out.ts");
+      const { tryOut } = await import("../playground/launcher/start.ts");
       return tryOut(settings, dirs, defer);
     }
     const projects = projectsOf(settings, dirs);
@@ -36,7 +36,7 @@ async function checkEndpoint(settings: Settings): Promise<string | null> {
   const application = await new Bot(settings, { retries: 0, timeout: 3_000 })
     .application()
     // A laptop may start before its network does.
-    .catch((error: unknown) => (error instanceof DiscordAway ? null : Promise.reject(error)));
+    .catch((error: unknown) => (error instanceof DiscordUnavailable ? null : Promise.reject(error)));
   if (!application) return null;
   const { TILLER_EDGE_URL: edge } = settings;
   if (edge !== undefined && application.endpoint === endpointOf(edge)) {

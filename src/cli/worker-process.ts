@@ -5,7 +5,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import type { WorkerConfig, WorkerOrder, WorkerReport } from "../worker/config.ts";
+import type { WorkerConfig, WorkerOrder, WorkerReport } from "../worker/supervisor/ipc.ts";
 import type { Sighting } from "../worker/pi/probe.ts";
 
 const ENTRY = fileURLToPath(new URL("../worker/main.ts", import.meta.url));
@@ -26,7 +26,7 @@ export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (str
 export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> {
   readonly #env: NodeJS.ProcessEnv;
   readonly #log: Log;
-  readonly #ready = Promise.withResolvers<{ usesSpare: boolean }>();
+  readonly #ready = Promise.withResolvers<{ usesFallback: boolean }>();
   readonly #unfit = Promise.withResolvers<SetupError>();
   readonly #drained = Promise.withResolvers<void>();
   #child: ChildProcess;
@@ -49,15 +49,15 @@ export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> 
   }
 
   /** Resolves if the worker can never go on. */
-  get unfit(): Promise<SetupError> {
+  get fatalError(): Promise<SetupError> {
     return this.#unfit.promise;
   }
 
   /** Resolves when the worker is connected. */
-  start(config: WorkerConfig): Promise<{ usesSpare: boolean }> {
+  start(config: WorkerConfig): Promise<{ usesFallback: boolean }> {
     this.#config = config;
     this.#configure();
-    return Promise.race([this.#ready.promise, this.unfit.then((error) => Promise.reject(error))]);
+    return Promise.race([this.#ready.promise, this.fatalError.then((error) => Promise.reject(error))]);
   }
 
   /** A worker that has died meanwhile misses it. */

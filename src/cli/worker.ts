@@ -1,9 +1,9 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
 import { setTimeout as pause } from "node:timers/promises";
-import { openHome, writeWhole } from "../host/home.ts";
+import { openHome, writeFileAtomic } from "../host/home.ts";
 import { createLog, type Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { EdgeAway, type Joined, joinEdge, profileOf } from "./join.ts";
+import { EdgeUnavailable, type Joined, joinEdge, profileOf } from "./join.ts";
 import { runUntilEnded } from "./lifetime.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { saveSettings } from "./settings-file.ts";
@@ -28,7 +28,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     const isKnown = options.edge === undefined || url === settings.TILLER_EDGE_URL;
     const { edge, application, missing } = await (isKnown ? patiently(join, log) : join());
     if (!isKnown) saveSettings(home.settings, { TILLER_EDGE_URL: url });
-    writeWhole(home.joined, url);
+    writeFileAtomic(home.joined, url);
     if (code && dirs.length > 0 && settings.projects.length === 0)
       saveProjects(
         settings,
@@ -43,7 +43,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     });
     console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);
     if (missing) console.log(missing);
-    return { fault: child.unfit, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
+    return { fault: child.fatalError, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
   });
 }
 
@@ -53,7 +53,7 @@ async function patiently(join: () => Promise<Joined>, log: Log): Promise<Joined>
     try {
       return await join();
     } catch (error) {
-      if (!(error instanceof EdgeAway)) throw error;
+      if (!(error instanceof EdgeUnavailable)) throw error;
       log.warn(`${error.message} Trying again.`);
       await pause(waitMs);
     }

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { execaNode } from "execa";
 import { parse } from "smol-toml";
 import * as v from "valibot";
-import { writeWhole } from "../host/home.ts";
+import { writeFileAtomic } from "../host/home.ts";
 import { edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { buildEdge, PACKAGE_ROOT } from "./edge-bundle.ts";
 import type { Settings } from "./settings.ts";
@@ -53,8 +53,8 @@ export class Wrangler {
       minify: undefined,
       vars: varsOf(this.#settings),
     };
-    writeWhole(join(this.#folder, "wrangler.json"), `${JSON.stringify(config, null, 2)}\n`);
-    writeWhole(join(this.#folder, config.main), (await buildEdge()).script);
+    writeFileAtomic(join(this.#folder, "wrangler.json"), `${JSON.stringify(config, null, 2)}\n`);
+    writeFileAtomic(join(this.#folder, config.main), (await buildEdge()).script);
     const record = join(this.#folder, "output.jsonl");
     rmSync(record, { force: true });
     await this.#run(["deploy", ...(isDryRun ? ["--dry-run"] : [])], { env: { WRANGLER_OUTPUT_FILE_PATH: record } });

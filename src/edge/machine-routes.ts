@@ -7,7 +7,7 @@ import { threadIdSchema } from "../protocol/fields.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { type JoinAnswer, joinRequestSchema, machineTokenSchema, SHORTEST_JOIN_CODE } from "../protocol/joining.ts";
 import { definitions } from "./commands/index.ts";
-import { type Application, DiscordAway } from "../protocol/application.ts";
+import { type Application, DiscordUnavailable } from "../protocol/application.ts";
 import { registerCommands } from "./discord/application.ts";
 import { callGateway, callHub, callThread, type Env, settingsOf } from "./env.ts";
 import { hashOf, refreshApplication, storedApplication } from "./identity.ts";
@@ -87,7 +87,7 @@ async function setUp(env: Env): Promise<Application> {
     await registerCommands(settingsOf(env), application.id, definitions);
     return application;
   } catch (error) {
-    if (!earlier || !(error instanceof DiscordAway)) throw error;
+    if (!earlier || !(error instanceof DiscordUnavailable)) throw error;
     console.warn(`The commands were not registered again. ${error.message}`);
     return earlier;
   }

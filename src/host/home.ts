@@ -12,7 +12,7 @@ export interface Home {
   /** The embedded edge's Durable Objects, its lock, and the mark of its workerd. */
   readonly edgeData: string;
   readonly edgeLock: string;
-  readonly edgeMarks: string;
+  readonly edgePids: string;
   /** What `edgeData` was before the bot was last deployed. */
   readonly retiredEdgeData: string;
   readonly machineSecret: string;
@@ -27,12 +27,12 @@ export interface Home {
   readonly forks: string;
   readonly worktrees: string;
   /** Where `tiller open` asks the worker for a session. */
-  readonly loans: string;
+  readonly handoffs: string;
   readonly settings: string;
   /** A folder for each thread, with what people attached and copies of what pi sent. */
   readonly files: string;
   /** A folder for each thread, with the marks of its running commands. */
-  readonly commandMarks: string;
+  readonly commandPids: string;
 }
 
 export function openHome(root: string): Home {
@@ -42,7 +42,7 @@ export function openHome(root: string): Home {
     if (!existsSync(formatFile)) {
       // The user may have made the folder, to write the settings in.
       chmodSync(root, 0o700);
-      writeWhole(formatFile, `${HOME_FORMAT}\n`);
+      writeFileAtomic(formatFile, `${HOME_FORMAT}\n`);
     }
   } catch (error) {
     throw new SetupError(`${root} cannot be used (${describeError(error)}): set TILLER_HOME to a writable folder.`);
@@ -54,7 +54,7 @@ export function openHome(root: string): Home {
     root,
     edgeData: join(root, "edge"),
     edgeLock: join(root, "edge.lock"),
-    edgeMarks: join(root, "running", "edge"),
+    edgePids: join(root, "running", "edge"),
     retiredEdgeData: join(root, "edge-retired"),
     machineSecret: join(root, "machine-secret"),
     joined: join(root, "joined"),
@@ -63,10 +63,10 @@ export function openHome(root: string): Home {
     threads: join(root, "threads"),
     forks: join(root, "forks"),
     worktrees: join(root, "worktrees"),
-    loans: join(root, "running", "loans"),
+    handoffs: join(root, "running", "loans"),
     settings: settingsFile(root),
     files: join(root, "files"),
-    commandMarks: join(root, "running", "commands"),
+    commandPids: join(root, "running", "commands"),
   };
 }
 
@@ -79,7 +79,7 @@ export function sessionFile(home: Home, threadId: string, session: number): stri
 }
 
 /** For the user's eyes only. A crash leaves the whole file or none; with `flush`, so does a power cut. */
-export function writeWhole(file: string, text: string, flush: boolean = true): void {
+export function writeFileAtomic(file: string, text: string, flush: boolean = true): void {
   const draft = `${file}.${process.pid}`;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(draft, text, { mode: 0o600, flush });

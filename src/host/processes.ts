@@ -38,7 +38,7 @@ const SAME_GROUP_WITHIN_MS = 60 * 60_000;
  * Ends the processes that are marked in `folder`, each by an empty file named after its id, with their groups and
  * descendants. A process younger than its mark only inherited the id, and is spared. Gives how many it ended.
  */
-export function endMarked(folder: string): number {
+export function killRecordedProcesses(folder: string): number {
   mkdirSync(folder, { recursive: true });
   const marks = readdirSync(folder);
   if (marks.length === 0) return 0;

@@ -13,7 +13,7 @@ export interface Application {
 }
 
 /** Discord is down or busy, which no setting mends. */
-export class DiscordAway extends SetupError {}
+export class DiscordUnavailable extends SetupError {}
 
 export const BAD_TOKEN =
   "Discord refused DISCORD_BOT_TOKEN: reset the token on the Bot page of Discord's developer portal, and use the new one.";

@@ -8,7 +8,7 @@ export const NO_MODEL =
   "pi has no model: run `npx @earendil-works/pi-coding-agent` and use /login, or set a provider's key such as ANTHROPIC_API_KEY.";
 
 /** Spaces and quotes around a value are dropped, and an empty one counts as unset. */
-export const pasted = v.pipe(
+export const pastedText = v.pipe(
   v.optional(v.string("must be text"), ""),
   v.transform(
     (text) =>
@@ -19,12 +19,12 @@ export const pasted = v.pipe(
   ),
 );
 
-export function matching(pattern: RegExp, mend: string): v.GenericSchema<string | undefined> {
-  return v.pipe(pasted, v.optional(v.pipe(v.string(), v.regex(pattern, mend))));
+export function textMatching(pattern: RegExp, mend: string): v.GenericSchema<string | undefined> {
+  return v.pipe(pastedText, v.optional(v.pipe(v.string(), v.regex(pattern, mend))));
 }
 
-export const ids = v.pipe(
-  pasted,
+export const idList = v.pipe(
+  pastedText,
   v.transform((text = "") => text.split(/[\s,;"'[\]]+|<@[!&]?|>/).filter(Boolean)),
   v.array(
     v.pipe(
@@ -39,35 +39,38 @@ export const ids = v.pipe(
 );
 
 export const onOrOff = v.pipe(
-  matching(/^(on|off|true|false|yes|no|1|0)$/i, "must be on or off"),
+  textMatching(/^(on|off|true|false|yes|no|1|0)$/i, "must be on or off"),
   v.transform((word) => (word === undefined ? undefined : /^(on|true|yes|1)$/i.test(word))),
 );
 
 export const edgeSettingsSchema = v.object({
   DISCORD_BOT_TOKEN: v.pipe(
-    pasted,
+    pastedText,
     v.transform((token) => token?.replace(/^Bot\s+/i, "")),
-    matching(/^[!-~]+$/, "is not a token: copy it again from the Bot page of Discord's developer portal"),
+    textMatching(/^[!-~]+$/, "is not a token: copy it again from the Bot page of Discord's developer portal"),
   ),
-  DISCORD_APPLICATION_ID: matching(/^\d{1,20}$/, "must be digits: unset it, and it is looked up with the token"),
-  DISCORD_PUBLIC_KEY: matching(/^[\da-f]{64}$/i, "must be 64 hex digits: unset it, and it is looked up with the token"),
+  DISCORD_APPLICATION_ID: textMatching(/^\d{1,20}$/, "must be digits: unset it, and it is looked up with the token"),
+  DISCORD_PUBLIC_KEY: textMatching(
+    /^[\da-f]{64}$/i,
+    "must be 64 hex digits: unset it, and it is looked up with the token",
+  ),
   DISCORD_API_URL: v.pipe(
-    matching(/^https?:\/\/\S+$/, "must be an http or https address, such as https://discord.com/api"),
+    textMatching(/^https?:\/\/\S+$/, "must be an http or https address, such as https://discord.com/api"),
     v.transform((url = "https://discord.com/api") => url.replace(/(\/v10)?\/*$/, "")),
   ),
-  TILLER_ALLOW_USERS: ids,
-  TILLER_ALLOW_ROLES: ids,
-  TILLER_JOIN_CODE: pasted,
+  TILLER_ALLOW_USERS: idList,
+  TILLER_ALLOW_ROLES: idList,
+  TILLER_JOIN_CODE: pastedText,
   TILLER_GATEWAY: v.pipe(
     onOrOff,
     v.transform((isOn = true) => (isOn ? "on" : "off")),
   ),
   TILLER_DISCORD_RATE: v.pipe(
-    matching(/^[1-9]\d{0,5}$/, "must be a number of calls a second, such as 50"),
+    textMatching(/^[1-9]\d{0,5}$/, "must be a number of calls a second, such as 50"),
     v.transform((calls = "50") => Number(calls)),
   ),
   TILLER_PING_AFTER: v.pipe(
-    matching(/^\d{1,6} ?s?$/, "must be a number of seconds, such as 60"),
+    textMatching(/^\d{1,6} ?s?$/, "must be a number of seconds, such as 60"),
     v.transform((seconds = "60") => Number.parseInt(seconds)),
   ),
 });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
-import type { WorkerConfig, WorkerOrder, WorkerReport } from "./config.ts";
+import type { WorkerConfig, WorkerOrder, WorkerReport } from "./supervisor/ipc.ts";
 
 /** An extension's handler may never return. */
 const STOP_WITHIN_MS = 3_000;

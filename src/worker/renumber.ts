@@ -2,7 +2,7 @@
 import { readdirSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type Home, sessionFile } from "../host/home.ts";
-import { readRecord, writeRecord } from "../host/thread-records.ts";
+import { readRecord, writeRecord } from "../host/workspace-records.ts";
 
 /** Gives the thread's current history the new edge's number, and sets its earlier ones aside. */
 export function renumber(home: Home, threadId: string, session: number): void {

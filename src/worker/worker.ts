@@ -8,18 +8,18 @@ import { hubFrameSchema, type MachineFrame } from "../protocol/control.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { whichToUpdate } from "../protocol/version.ts";
-import type { WorkerConfig, WorkerReport } from "./config.ts";
-import { pruneFiles } from "./downloads.ts";
-import { POOL_LIMITS } from "./eviction.ts";
+import type { WorkerConfig, WorkerReport } from "./supervisor/ipc.ts";
+import { pruneFiles } from "./pi/downloads.ts";
+import { POOL_LIMITS } from "./supervisor/eviction.ts";
 import { Probe } from "./pi/probe.ts";
 import { defaultModel } from "./pi/services.ts";
 import { ThreadSessions } from "./pi/sessions.ts";
 import { endCutOffCommands } from "./pi/shells.ts";
-import { Pool } from "./pool.ts";
-import { dial } from "./socket.ts";
+import { Pool } from "./supervisor/pool.ts";
+import { connectToEdge } from "./supervisor/edge-socket.ts";
 import { describeError } from "../protocol/text.ts";
 import { cleanUpWorktrees } from "./git/worktree.ts";
-import { lendOnRequest } from "./lending.ts";
+import { lendOnRequest } from "./supervisor/handoff-watcher.ts";
 import type { Machine } from "./machine.ts";
 import { Catalog } from "./pi/catalog.ts";
 import { learnSecrets, learnSecretsIn } from "./secrets.ts";
@@ -43,7 +43,7 @@ export async function runWorker(
   const home = openHome(config.home);
   const unlock = takeLock(home.workerLock);
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
-  endCutOffCommands(home.commandMarks);
+  endCutOffCommands(home.commandPids);
 
   const { agentDir, model } = await findAgentDir(config);
   const logins = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"].map((name) => join(agentDir, name));
@@ -78,7 +78,7 @@ export async function runWorker(
   tidy();
 
   let link: "starting" | "up" | "down" | "closed" = "starting";
-  const control = dial(config.edge, `/machines/socket?model=${encodeURIComponent(model)}`, hubFrameSchema, {
+  const control = connectToEdge(config.edge, `/machines/socket?model=${encodeURIComponent(model)}`, hubFrameSchema, {
     onFrame(frame): void {
       if (frame.type === "attach") return frame.threads.forEach((threadId) => pool.attach(threadId));
       catalog.suggest(frame.query).then(
@@ -87,7 +87,7 @@ export async function runWorker(
       );
     },
     onOpen(): void {
-      if (link === "starting") report({ kind: "ready", usesSpare: agentDir === config.spareAgentDir });
+      if (link === "starting") report({ kind: "ready", usesFallback: agentDir === config.fallbackAgentDir });
       else log.info("Connected to the edge again.");
       link = "up";
     },
@@ -123,8 +123,11 @@ export async function runWorker(
   };
 }
 
-async function findAgentDir({ projects, spareAgentDir }: WorkerConfig): Promise<{ agentDir: string; model: string }> {
-  for (const agentDir of spareAgentDir ? [getAgentDir(), spareAgentDir] : [getAgentDir()]) {
+async function findAgentDir({
+  projects,
+  fallbackAgentDir,
+}: WorkerConfig): Promise<{ agentDir: string; model: string }> {
+  for (const agentDir of fallbackAgentDir ? [getAgentDir(), fallbackAgentDir] : [getAgentDir()]) {
     const model = await defaultModel(projects[0].folder, agentDir);
     if (model !== null) return { agentDir, model };
   }

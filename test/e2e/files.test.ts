@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { listen } from "../../src/playground/loopback.ts";
-import { DOWNLOAD_LIMIT, download } from "../../src/worker/downloads.ts";
+import { DOWNLOAD_LIMIT, download } from "../../src/worker/pi/downloads.ts";
 import { latestWords, PNG } from "../support/basics.ts";
 import { useSystem } from "../support/system.ts";
 

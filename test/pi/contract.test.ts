@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { openHome } from "../../src/host/home.ts";
 import { openSession } from "../../src/worker/pi/open-session.ts";
-import { NEW_RECORD, Workspace } from "../../src/worker/workspace.ts";
+import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
 import { ModelPi } from "../simulation/model-pi.ts";
 import { eventually } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";

@@ -1,5 +1,5 @@
-import { Attachment } from "../../src/worker/attachment.ts";
-import { replayOf } from "../../src/worker/pi/facts.ts";
+import { ThreadConnection } from "../../src/worker/session/thread-connection.ts";
+import { replayOf } from "../../src/worker/pi/recorded-events.ts";
 import { ModelPi } from "./model-pi.ts";
 import { Violation } from "./violation.ts";
 
@@ -29,7 +29,7 @@ export class Machine {
   }
 
   ring() {
-    if (this.attachment) return void (this.attachment.wasRung = true);
+    if (this.attachment) return void (this.attachment.wasAttachRequested = true);
     if (this.isDraining) return;
     const fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
     const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
@@ -47,8 +47,8 @@ export class Machine {
     };
     const send = (frame) => this.socket?.up.put(frame);
     const preview = (activity) => send({ type: "preview", activity });
-    this.attachment = new Attachment(`s${++this.#streams}`, sessions, { send, preview });
-    if (this.isLent) this.attachment.driver.lend(() => {});
+    this.attachment = new ThreadConnection(`s${++this.#streams}`, sessions, { send, preview });
+    if (this.isLent) this.attachment.driver.startHandoff(() => {});
   }
 
   /** As the pool does: only a session at rest is lent. */
@@ -56,8 +56,8 @@ export class Machine {
     const driver = this.attachment?.driver;
     if (!this.isLent && driver && !driver.isIdle) return;
     this.isLent = !this.isLent;
-    if (this.isLent) driver?.lend(() => {});
-    else driver?.endLoan();
+    if (this.isLent) driver?.startHandoff(() => {});
+    else driver?.endHandoff();
   }
 
   ask() {
@@ -102,9 +102,9 @@ export class Machine {
   }
 
   evict() {
-    const { wasRung } = this.attachment;
+    const { wasAttachRequested } = this.attachment;
     this.dropDriver();
-    if (wasRung) this.ring();
+    if (wasAttachRequested) this.ring();
   }
 
   kill() {

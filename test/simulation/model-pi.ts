@@ -1,5 +1,5 @@
 // A model of pi behind the driver's port. test/pi/contract.test.ts holds it against the real one.
-import { factsOf } from "../../src/worker/pi/facts.ts";
+import { recordedEventsOf } from "../../src/worker/pi/recorded-events.ts";
 
 /**
  * pi moves only when one of its `waits` is released. Each is a place where real pi awaits a handler, the model or
@@ -201,7 +201,8 @@ export class ModelPi {
   #signal(signal = { kind: "changed" }) {
     const from = this.reported;
     this.reported = this.entries.length;
-    if (from < this.reported) for (const fact of factsOf(this.entries, from)) this.listen({ kind: "fact", fact });
+    if (from < this.reported)
+      for (const fact of recordedEventsOf(this.entries, from)) this.listen({ kind: "fact", fact });
     this.listen(signal);
   }
 }

@@ -9,7 +9,7 @@ export const PLANTED = {
     "return (session.agent?.state ?? session).isStreaming;",
   ],
   "evicting on the narrow flag": [
-    "src/worker/driver.ts",
+    "src/worker/session/driver.ts",
     "!(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling)",
     "!(pi.session.agent.state.isStreaming || pi.session.isCompacting || pi.isSettling)",
   ],
@@ -23,15 +23,19 @@ export const PLANTED = {
     'if (epoch !== link.epoch || link.phase === "away") return thread.close',
     "if (false) return thread.close",
   ],
-  "no drain on abort": ["src/worker/driver.ts", "into the history.\n      pi.clearQueue();", ""],
+  "no drain on abort": ["src/worker/session/driver.ts", "into the history.\n      pi.clearQueue();", ""],
   "a drain that never ends": ["src/edge/thread/core.ts", "letLeave(thread);", ""],
   "no nonce": ["src/edge/outbox/plan.ts", "`${scope}.${post.seq.toString(36)}`", "`${scope}.${post.seq}.${now}`"],
   "no look in the channel": ["src/edge/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
-  "no reading of the session file": ["src/worker/driver.ts", "for (const fact of facts)", "for (const fact of [])"],
+  "no reading of the session file": [
+    "src/worker/session/driver.ts",
+    "for (const fact of facts)",
+    "for (const fact of [])",
+  ],
   "no catching up": ["src/edge/gateway/core.ts", "if (hasNews)", "if (false)"],
   "live messages passing a catch-up": ["src/edge/gateway/relay.ts", "if (this.#owner.isHeld(item))", "if (false)"],
   "no check for a repeated plain message": ["src/edge/thread/plain.ts", "if (thread.heard.get(id))", "if (false)"],
-  "no check for a repeated order": ["src/worker/driver.ts", "order.order <= this.#lastOrder", "false"],
+  "no check for a repeated order": ["src/worker/session/driver.ts", "order.order <= this.#lastOrder", "false"],
 
   "no check for a repeated interaction": ["src/edge/storage/seen.ts", "if (earlier) return", "if (false) return"],
 };

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { nextStep, STALE_AFTER_MS } from "../../src/edge/thread/next-step.ts";
 import { NEW_HEAD } from "../../src/edge/thread/state.ts";
 import { buildPromptOptions, isSessionBusy, planSubmission } from "../../src/protocol/steering.ts";
-import { toEvict } from "../../src/worker/eviction.ts";
+import { toEvict } from "../../src/worker/supervisor/eviction.ts";
 
 test("busy is the session's flag, whatever the agent's says", () => {
   for (const wide of [true, false]) {

@@ -1,5 +1,5 @@
 /** The calls by which an edge sets itself up. */
-import { type Application, BAD_TOKEN, DiscordAway, parseApplication } from "../../protocol/application.ts";
+import { type Application, BAD_TOKEN, DiscordUnavailable, parseApplication } from "../../protocol/application.ts";
 import { type EdgeSettings, SetupError } from "../../protocol/settings.ts";
 import type { DiscordRequest } from "./requests.ts";
 import { callDiscord } from "./rest.ts";
@@ -22,8 +22,10 @@ async function ask(settings: EdgeSettings, request: DiscordRequest): Promise<unk
     case "refused":
       throw new SetupError(`${settings.DISCORD_API_URL} answered "${result.message}": check DISCORD_API_URL.`);
     case "limited":
-      throw new DiscordAway(`Discord is limiting this bot: try again in ${Math.ceil(result.pauseMs / 1000)} s.`);
+      throw new DiscordUnavailable(`Discord is limiting this bot: try again in ${Math.ceil(result.pauseMs / 1000)} s.`);
     case "unsure":
-      throw new DiscordAway(`${settings.DISCORD_API_URL} did not answer: check the network and DISCORD_API_URL.`);
+      throw new DiscordUnavailable(
+        `${settings.DISCORD_API_URL} did not answer: check the network and DISCORD_API_URL.`,
+      );
   }
 }

@@ -1,5 +1,5 @@
 /** What a thread has changed: against its branch's base, or in a shared folder against the last commit. */
-import type { ThreadRecord } from "../../host/thread-records.ts";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
 import { type FileChange, FILES_LISTED, type Report } from "../../protocol/jobs.ts";
 import { tail } from "../../protocol/text.ts";
@@ -12,7 +12,7 @@ type Summary = Omit<Extract<Report, { kind: "diff" }>, "upload">;
 const HOW: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
 
 export async function diffOf(
-  { folder, worktree, touched }: ThreadRecord,
+  { folder, worktree, touched }: WorkspaceRecord,
   signal: AbortSignal,
 ): Promise<{ summary: Summary; patch: string }> {
   const root = await rootOf(folder);

@@ -1,5 +1,5 @@
 /** Commit, push and merge. None of them discards a change, or moves the user's uncommitted work. */
-import type { ThreadRecord } from "../../host/thread-records.ts";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
 import { FILES_LISTED, type Report } from "../../protocol/jobs.ts";
 import { describeError, tail } from "../../protocol/text.ts";
@@ -12,7 +12,7 @@ async function conflicts(root: string): Promise<string[]> {
 }
 
 export async function commit(
-  { folder, worktree, touched }: ThreadRecord,
+  { folder, worktree, touched }: WorkspaceRecord,
   message: string,
   signal: AbortSignal,
 ): Promise<Report> {
@@ -39,7 +39,7 @@ export async function remoteFor(root: string, branch: string): Promise<string | 
   return preferred.find((name) => name !== null && remotes.includes(name)) ?? remotes[0] ?? null;
 }
 
-export async function push({ folder, worktree }: ThreadRecord, signal: AbortSignal): Promise<Report> {
+export async function push({ folder, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<Report> {
   const root = await rootOf(folder);
   const branch = await currentBranch(root);
   if (branch === null) throw new Error("the folder is on no branch. Ask pi to switch to one.");
@@ -50,7 +50,7 @@ export async function push({ folder, worktree }: ThreadRecord, signal: AbortSign
 }
 
 /** The base is merged into the worktree, where any conflict stays. The base itself is only ever moved forward. */
-export async function merge({ project, worktree }: ThreadRecord, signal: AbortSignal): Promise<Report> {
+export async function merge({ project, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<Report> {
   if (!worktree)
     throw new Error("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");
   const { path, base } = worktree;

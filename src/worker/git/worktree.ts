@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../host/home.ts";
-import { listRecords, type ThreadRecord, type Worktree } from "../../host/thread-records.ts";
+import { listRecords, type WorkspaceRecord, type Worktree } from "../../host/workspace-records.ts";
 import { changedPaths } from "./changes.ts";
 import { askGit, askGitSync, fields, git } from "./run.ts";
 
@@ -10,7 +10,7 @@ const WORKTREE_KEPT_MS = 7 * 24 * 60 * 60_000;
 /** Ignored files that a build makes again. Any other, such as a .env, may be someone's work. */
 const REMAKEABLE = /(^|\/)(node_modules|target|dist|build|__pycache__|\.venv|\.cache|coverage)\/$/;
 
-export type Placed = Pick<ThreadRecord, "folder" | "worktree">;
+export type Placed = Pick<WorkspaceRecord, "folder" | "worktree">;
 
 export function nameWorktree(home: Home, threadId: string): Pick<Worktree, "path" | "branch"> {
   return { path: join(home.worktrees, threadId), branch: `tiller/${threadId}` };
@@ -26,7 +26,7 @@ export function planWorktree(home: Home, threadId: string, project: string): Pla
 }
 
 /** Makes the worktree if it is not there: at first, after a crash half-way, and after a clean-up. */
-export function ensureWorktree({ project, folder, worktree }: ThreadRecord): Promise<void> {
+export function ensureWorktree({ project, folder, worktree }: WorkspaceRecord): Promise<void> {
   if (!worktree || (existsSync(join(worktree.path, ".git")) && worktree.tree === null)) return Promise.resolve();
   const { path, branch, base, start, tree } = worktree;
   return inTurn(project.folder, async () => {

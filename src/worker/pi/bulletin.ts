@@ -7,8 +7,8 @@ import { isSessionBusy } from "../../protocol/steering.ts";
 import { clipLine } from "../../protocol/text.ts";
 import { currentBranch } from "../git/run.ts";
 import type { Machine } from "../machine.ts";
-import type { Workspace } from "../workspace.ts";
-import { sharedByFolder, SPAWN_DELAY_MS } from "../spawning.ts";
+import type { Workspace } from "../session/workspace.ts";
+import { sharedByFolder, SPAWN_DELAY_MS } from "../git/shared-calls.ts";
 
 /** Each report is a stored event, so a run of many short steps does not make one for each. */
 const RETELL_AFTER_MS = 30_000;

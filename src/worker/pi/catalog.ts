@@ -7,11 +7,11 @@ import {
   SessionManager,
 } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
-import { readRecord } from "../../host/thread-records.ts";
+import { readRecord } from "../../host/workspace-records.ts";
 import { type Choice, CHOICES_LIMIT, matching, type Query } from "../../protocol/control.ts";
 import type { Machine } from "../machine.ts";
 import { redact } from "../secrets.ts";
-import { projectFor } from "../workspace.ts";
+import { projectFor } from "../session/workspace.ts";
 import { choice, commandChoices, messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
 import { loadServices, trustOf } from "./services.ts";
 

@@ -2,17 +2,17 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { parseSessionEntries, type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
-import { type Home, sessionFile, writeWhole } from "../../host/home.ts";
+import { type Home, sessionFile, writeFileAtomic } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
-import { type ThreadRecord, writeRecord } from "../../host/thread-records.ts";
+import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
 import type { Origin, Setup } from "../../protocol/frames.ts";
 import { snapshot } from "../git/changes.ts";
 import { git } from "../git/run.ts";
 import { nameWorktree } from "../git/worktree.ts";
-import { NEW_RECORD, newRecord, type Workspace } from "../workspace.ts";
+import { NEW_RECORD, newRecord, type Workspace } from "../session/workspace.ts";
 
 interface Copy {
-  readonly record: ThreadRecord;
+  readonly record: WorkspaceRecord;
   readonly entries: readonly SessionEntry[];
 }
 
@@ -28,7 +28,7 @@ export async function keepFork(
 ): Promise<void> {
   const { worktree: own } = record;
   const worktree = own && { ...own, start: await git(own.path, ["rev-parse", "HEAD"]), tree: await snapshot(own.path) };
-  writeWhole(forkFile(home, id), JSON.stringify({ record: { ...record, worktree }, entries } satisfies Copy));
+  writeFileAtomic(forkFile(home, id), JSON.stringify({ record: { ...record, worktree }, entries } satisfies Copy));
 }
 
 /** Writes the thread's first session file and its record. */
@@ -39,7 +39,7 @@ export function adopt(
   setup: Setup,
   origin: Origin,
   session: number,
-): ThreadRecord {
+): WorkspaceRecord {
   const { record, entries } =
     origin.kind === "fork"
       ? fromFork(home, threadId, setup, origin.id)
@@ -51,7 +51,7 @@ export function adopt(
   const note = `This conversation was copied into a new thread, whose working directory is ${record.folder}. Any task that was under way goes on elsewhere: do only what you are asked from here on.`;
   copy.appendCustomMessageEntry("tiller-copy", note, false);
   const lines = [header, ...copy.getEntries()].map((entry) => `${JSON.stringify(entry)}\n`);
-  writeWhole(sessionFile(home, threadId, session), lines.join(""));
+  writeFileAtomic(sessionFile(home, threadId, session), lines.join(""));
   writeRecord(home, threadId, { ...record, session });
   return { ...record, session };
 }

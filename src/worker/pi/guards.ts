@@ -5,7 +5,7 @@ import { LINE_LIMIT } from "../../protocol/fields.ts";
 import { clipLine } from "../../protocol/text.ts";
 import type { Ask } from "../asking.ts";
 import { redact } from "../secrets.ts";
-import type { Workspace } from "../workspace.ts";
+import type { Workspace } from "../session/workspace.ts";
 
 /** Every other tool may run or write something. Those that codemode calls are asked about one by one. */
 const HARMLESS = ["read", "grep", "find", "ls", "send_file", "tool_search", "codemode"];

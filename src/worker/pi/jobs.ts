@@ -12,7 +12,7 @@ import { commit, merge, push } from "../git/land.ts";
 import type { JobResult } from "../port.ts";
 import { redact } from "../secrets.ts";
 import { pieceCount } from "../uploads.ts";
-import type { Workspace } from "../workspace.ts";
+import type { Workspace } from "../session/workspace.ts";
 import { messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
 import { keepFork } from "./copies.ts";
 

@@ -7,10 +7,10 @@ import { describeError } from "../../protocol/text.ts";
 import type { Machine } from "../machine.ts";
 import type { Ending, Pi, PiSignal } from "../port.ts";
 import { learnSecretsIn, redact } from "../secrets.ts";
-import type { Workspace } from "../workspace.ts";
+import type { Workspace } from "../session/workspace.ts";
 import { Bulletin } from "./bulletin.ts";
 import { commandChoices } from "./choices.ts";
-import { factsOf } from "./facts.ts";
+import { recordedEventsOf } from "./recorded-events.ts";
 import { performJob } from "./jobs.ts";
 import { Narrator } from "./narrator.ts";
 import type { Shells } from "./shells.ts";
@@ -135,7 +135,7 @@ export class LiveSession implements Pi {
     const file = this.session.sessionManager;
     const from = this.#reported;
     this.#reported = file.getEntryCount();
-    const facts = this.#reported > from ? factsOf(file.getEntries(), from) : [];
+    const facts = this.#reported > from ? recordedEventsOf(file.getEntries(), from) : [];
     for (const fact of facts) this.#parts.listen({ kind: "fact", fact });
     // A command may have changed the model, or what extensions show.
     if (signal.kind === "handled") this.#bulletin.publish();

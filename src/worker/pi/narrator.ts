@@ -5,7 +5,7 @@ import { CAUSE_LIMIT, LINE_LIMIT } from "../../protocol/fields.ts";
 import { type Outcome } from "../../protocol/frames.ts";
 import { clip, clipLine, tail } from "../../protocol/text.ts";
 import type { ActivitySignal, Ending } from "../port.ts";
-import { type AssistantMessage, textOf } from "./facts.ts";
+import { type AssistantMessage, textOf } from "./recorded-events.ts";
 import { redact } from "../secrets.ts";
 
 const TAIL_LINES = 4;

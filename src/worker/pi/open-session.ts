@@ -11,7 +11,7 @@ import { type Ask, asker } from "../asking.ts";
 import type { Machine } from "../machine.ts";
 import type { PiSignal } from "../port.ts";
 import { redact } from "../secrets.ts";
-import type { Workspace } from "../workspace.ts";
+import type { Workspace } from "../session/workspace.ts";
 import { guards } from "./guards.ts";
 import { LiveSession } from "./live-session.ts";
 import { sendFileTool } from "./send-file.ts";
@@ -29,7 +29,7 @@ export async function openSession(
   const { home, agentDir, secretFiles, probe } = machine;
   const { folder, model: preferred, thinking } = workspace.record;
   const ask = asker(listen);
-  const shells = new Shells(join(home.commandMarks, workspace.threadId));
+  const shells = new Shells(join(home.commandPids, workspace.threadId));
   const tagger = new Tagger(
     (signal) => live.signal(signal),
     (aborted) => live.beginSettling(aborted),

@@ -5,14 +5,14 @@ import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
 import { type Attached, BEGINNING, type Position, type Setup } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
-import { download } from "../downloads.ts";
+import { download } from "./downloads.ts";
 import type { Machine } from "../machine.ts";
 import type { Download, Pi, PiSignal, Replay, Sessions } from "../port.ts";
-import { newRecord, projectFor, Workspace } from "../workspace.ts";
+import { newRecord, projectFor, Workspace } from "../session/workspace.ts";
 import { adopt } from "./copies.ts";
-import { replayOf } from "./facts.ts";
+import { replayOf } from "./recorded-events.ts";
 import { openSession } from "./open-session.ts";
-import { readRecord } from "../../host/thread-records.ts";
+import { readRecord } from "../../host/workspace-records.ts";
 import { renumber } from "../renumber.ts";
 
 const NO_WORKTREE =

@@ -1,7 +1,7 @@
 /** The commands that pi's bash tool is running. They outlive a killed worker, so each shell leaves a mark. */
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { endMarked } from "../../host/processes.ts";
+import { killRecordedProcesses } from "../../host/processes.ts";
 
 export class Shells {
   readonly #folder: string;
@@ -29,7 +29,7 @@ export class Shells {
 
   /** pi ends a command's process group. This also reaches the children that left it. */
   endAll(): void {
-    if (this.#running.size > 0) endMarked(this.#folder);
+    if (this.#running.size > 0) killRecordedProcesses(this.#folder);
   }
 }
 
@@ -37,7 +37,7 @@ export class Shells {
 export function endCutOffCommands(root: string): void {
   mkdirSync(root, { recursive: true });
   for (const thread of readdirSync(root)) {
-    endMarked(join(root, thread));
+    killRecordedProcesses(join(root, thread));
     rmSync(join(root, thread), { recursive: true, force: true });
   }
 }

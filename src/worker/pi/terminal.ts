@@ -3,15 +3,15 @@ import { join } from "node:path";
 import { getAgentDir, getPackageDir, SessionManager } from "@earendil-works/pi-coding-agent";
 import { execa } from "execa";
 import { type Home, sessionFile } from "../../host/home.ts";
-import type { ThreadRecord } from "../../host/thread-records.ts";
-import { Workspace } from "../workspace.ts";
-import { TERMINAL_MARK } from "./facts.ts";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+import { Workspace } from "../session/workspace.ts";
+import { TERMINAL_MARK } from "./recorded-events.ts";
 import { trustOf } from "./services.ts";
 
 export interface Visit {
   readonly home: Home;
   readonly threadId: string;
-  readonly record: ThreadRecord;
+  readonly record: WorkspaceRecord;
   readonly session: number;
   readonly env: NodeJS.ProcessEnv;
   readonly piArguments: readonly string[];

@@ -1,6 +1,6 @@
 /** Freezes a child process and all that it started, as closing a laptop's lid does. */
 import { spawn } from "node:child_process";
-import { listProcesses } from "../host/processes.ts";
+import { listProcesses } from "../../host/processes.ts";
 
 /** Empty unless `pid` is a child of ours: the id of one that has ended may be a stranger's by now. */
 export function familyOf(pid: number | undefined): number[] {

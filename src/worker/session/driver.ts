@@ -2,18 +2,18 @@
  * The one caller of a thread's pi session. It makes one call at a time, and the next only when pi has taken the last,
  * so that no handler's delay can reorder them. It does no I/O and keeps no timer.
  */
-import { CAUSE_LIMIT } from "../protocol/fields.ts";
-import { type Activity, type Position, type Setup, type Stop, type Submit } from "../protocol/frames.ts";
-import { type Branch, isSessionBusy, planSubmission } from "../protocol/steering.ts";
-import { clip } from "../protocol/text.ts";
-import { compose } from "./compose.ts";
-import type { Download, DriverOutput, JobResult, Pi, PiSignal, Sessions } from "./port.ts";
-import type { Ruling } from "../protocol/dialogs.ts";
-import { isWeighty } from "../protocol/jobs.ts";
-import { Dialogs } from "./dialogs.ts";
-import { isCommand, refusalOf } from "./refusals.ts";
-import { RunWatch } from "./run-watch.ts";
-import { base64Pieces } from "./uploads.ts";
+import { CAUSE_LIMIT } from "../../protocol/fields.ts";
+import { type Activity, type Position, type Setup, type Stop, type Submit } from "../../protocol/frames.ts";
+import { type Branch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
+import { clip } from "../../protocol/text.ts";
+import { compose } from "../compose.ts";
+import type { Download, DriverOutput, JobResult, Pi, PiSignal, Sessions } from "../port.ts";
+import type { Ruling } from "../../protocol/dialogs.ts";
+import { isWeighty } from "../../protocol/jobs.ts";
+import { Dialogs } from "../dialogs.ts";
+import { isCommand, refusalOf } from "../refusals.ts";
+import { RunWatch } from "../run-watch.ts";
+import { base64Pieces } from "../uploads.ts";
 
 const NEVER_READ = "pi ended its run without reading it.";
 
@@ -81,8 +81,8 @@ export class Driver {
     this.#hasRecovered = true;
   }
 
-  /** Only while idle. Messages are held until `endLoan`. */
-  lend(done: () => void): void {
+  /** Only while idle. Messages are held until `endHandoff`. */
+  startHandoff(done: () => void): void {
     this.#setLent(true);
     if (this.#pi === "none") return done();
     this.close(() => {
@@ -91,7 +91,7 @@ export class Driver {
     });
   }
 
-  endLoan(): void {
+  endHandoff(): void {
     this.#setLent(false);
     this.#advance();
   }

@@ -20,7 +20,7 @@ export function textOf({ content }: AssistantMessage | Extract<SessionEntry, { t
 }
 
 /** The facts in `entries` from index `from` on. A position counts entries from 1. */
-export function factsOf(entries: readonly SessionEntry[], from: number): Fact[] {
+export function recordedEventsOf(entries: readonly SessionEntry[], from: number): Fact[] {
   return entries.slice(from).flatMap((entry, offset): Fact[] => {
     const index = from + offset;
     if (entry.type === "custom_message" && entry.display) return answerFacts(textOf(entry), index);
@@ -40,7 +40,9 @@ function answerFacts(whole: string, index: number): Fact[] {
 }
 
 export function replayOf(entries: readonly SessionEntry[], after: Position | null): Replay {
-  const facts = after ? factsOf(entries, Math.max(0, after[0] - 1)).filter(({ at }) => isAfter(at, after)) : [];
+  const facts = after
+    ? recordedEventsOf(entries, Math.max(0, after[0] - 1)).filter(({ at }) => isAfter(at, after))
+    : [];
   const last = lastSaid(entries, entries.length);
   const isInTerminal = terminalEntries(entries);
   return {

@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import ReconnectingWebSocket from "partysocket/ws";
 import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
-import { CLOSE, parseFrame, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../protocol/frames.ts";
+import { CLOSE, parseFrame, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
 
 export interface EdgeAddress {
   readonly url: string;
@@ -24,7 +24,7 @@ export interface EdgeSocket {
   close(): void;
 }
 
-export function dial<S extends GenericSchema>(
+export function connectToEdge<S extends GenericSchema>(
   edge: EdgeAddress,
   path: string,
   schema: S,

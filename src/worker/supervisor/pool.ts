@@ -1,9 +1,9 @@
 /** The warm sessions, one for each thread. */
-import type { Log } from "../host/log.ts";
-import { Wakefulness } from "./awake.ts";
+import type { Log } from "../../host/log.ts";
+import { Wakefulness } from "./sleep-inhibitor.ts";
 import { type PoolLimits, toEvict } from "./eviction.ts";
-import type { Sessions } from "./port.ts";
-import type { EdgeAddress } from "./socket.ts";
+import type { Sessions } from "../port.ts";
+import type { EdgeAddress } from "./edge-socket.ts";
 import { WarmThread } from "./warm-thread.ts";
 
 const SWEEP_EVERY_MS = 5_000;
@@ -33,7 +33,7 @@ export class Pool {
 
   attach(threadId: string): void {
     const warm = this.#warm.get(threadId);
-    if (warm) warm.attachment.wasRung = true;
+    if (warm) warm.attachment.wasAttachRequested = true;
     if (warm || !this.#isOpen) return;
     // Two sessions must never have one file open.
     const closing = this.#closing.get(threadId);
@@ -47,7 +47,7 @@ export class Pool {
       onReleased: () => this.#evict(threadId),
     });
     this.#warm.set(threadId, thread);
-    if (this.#lent.has(threadId)) thread.attachment.driver.lend(() => {});
+    if (this.#lent.has(threadId)) thread.attachment.driver.startHandoff(() => {});
   }
 
   /** Lets go of each of these sessions that is at rest, and takes all others back. Called again until it has. */
@@ -55,7 +55,7 @@ export class Pool {
     for (const threadId of this.#lent) {
       if (threadIds.includes(threadId)) continue;
       this.#lent.delete(threadId);
-      this.#warm.get(threadId)?.attachment.driver.endLoan();
+      this.#warm.get(threadId)?.attachment.driver.endHandoff();
     }
     for (const threadId of threadIds) {
       const driver = this.#warm.get(threadId)?.attachment.driver;
@@ -65,7 +65,7 @@ export class Pool {
         if (!driver?.isChanging) onFree(threadId);
       } else if (driver.isIdle) {
         this.#lent.add(threadId);
-        driver.lend(() => onFree(threadId));
+        driver.startHandoff(() => onFree(threadId));
       }
     }
   }
@@ -98,7 +98,7 @@ export class Pool {
 
   #sweep(): void {
     for (const threadId of toEvict(this.#warm, this.#options.limits, Date.now())) {
-      const mustReturn = this.#warm.get(threadId)?.attachment.wasRung;
+      const mustReturn = this.#warm.get(threadId)?.attachment.wasAttachRequested;
       this.#evict(threadId);
       if (mustReturn) this.attach(threadId);
     }

@@ -1,6 +1,6 @@
 /** Keeps the machine from idle sleep during a run. A closed lid still puts it to sleep. */
 import { execa, type ResultPromise } from "execa";
-import { SPAWN_DELAY_MS } from "./spawning.ts";
+import { SPAWN_DELAY_MS } from "../git/shared-calls.ts";
 
 /** Each holds its claim for as long as `cat` runs, and `cat` ends when we close its input, or die. */
 const INHIBITORS: Partial<Record<NodeJS.Platform, readonly [string, ...string[]]>> = {

@@ -1,13 +1,13 @@
 /** The playground's switches, wired to the real processes. Each may be pressed at any time. */
 import { setTimeout as pause } from "node:timers/promises";
-import type { Gateway } from "../playground/discord/gateway.ts";
-import type { Timeline } from "../playground/timeline/timeline.ts";
-import { type Switch, WIDE_GAP_MS } from "../playground/view.ts";
-import { SetupError } from "../protocol/settings.ts";
-import { describeError } from "../protocol/text.ts";
-import type { Sighting } from "../worker/pi/probe.ts";
+import type { Gateway } from "../discord/gateway.ts";
+import type { Timeline } from "../timeline/timeline.ts";
+import { type Switch, WIDE_GAP_MS } from "../view.ts";
+import { SetupError } from "../../protocol/settings.ts";
+import { describeError } from "../../protocol/text.ts";
+import type { Sighting } from "../../worker/pi/probe.ts";
 import { familyOf, freeze, signal } from "./freeze.ts";
-import type { OneMachine } from "./one-machine.ts";
+import type { OneMachine } from "../../cli/one-machine.ts";
 
 /** Long enough to write something while the edge is away. */
 const EDGE_DOWN_MS = 3_000;

@@ -1,7 +1,7 @@
 /** The worker's end of a Thread's socket: it numbers a driver's events and keeps each until it is acknowledged. */
-import { type Activity, CLOSE, type ThreadFrame, type WorkerEvent, type WorkerFrame } from "../protocol/frames.ts";
+import { type Activity, CLOSE, type ThreadFrame, type WorkerEvent, type WorkerFrame } from "../../protocol/frames.ts";
 import { Driver } from "./driver.ts";
-import type { Sessions } from "./port.ts";
+import type { Sessions } from "../port.ts";
 
 const EVENTS_IN_A_FRAME = 20;
 /** Each of these goes in a frame of its own. */
@@ -13,13 +13,13 @@ export interface Wire {
   preview(activity: Activity): void;
 }
 
-export class Attachment {
+export class ThreadConnection {
   readonly driver: Driver;
   /**
    * The Hub rang for this thread while this attachment existed. Its socket may be dead without our knowing, and the
    * Thread does not ask twice, so an eviction must be followed by a new attachment.
    */
-  wasRung = false;
+  wasAttachRequested = false;
   readonly #stream: string;
   readonly #wire: Wire;
   /** The events after number `#acked`. The first `#sent` of them went out on the current socket. */

@@ -2,17 +2,17 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Discord, startDiscord } from "../playground/discord/server.ts";
-import { startModel } from "../playground/model.ts";
-import { servePage } from "../playground/page-server.ts";
-import { addReleaseCommand, writeSample } from "../playground/sample/project.ts";
-import { sampleScript } from "../playground/sample/script.ts";
-import { startCollector } from "../playground/timeline/collector.ts";
-import { Timeline } from "../playground/timeline/timeline.ts";
-import type { Defer, Running } from "./lifetime.ts";
-import { startOneMachine } from "./one-machine.ts";
-import { listFolders, projectsOf } from "./projects.ts";
-import type { Settings } from "./settings.ts";
+import { type Discord, startDiscord } from "../discord/server.ts";
+import { startModel } from "../model.ts";
+import { servePage } from "../page-server.ts";
+import { addReleaseCommand, writeSample } from "../sample/project.ts";
+import { sampleScript } from "../sample/script.ts";
+import { startCollector } from "../timeline/collector.ts";
+import { Timeline } from "../timeline/timeline.ts";
+import type { Defer, Running } from "../../cli/lifetime.ts";
+import { startOneMachine } from "../../cli/one-machine.ts";
+import { listFolders, projectsOf } from "../../cli/projects.ts";
+import type { Settings } from "../../cli/settings.ts";
 import { Switches } from "./switches.ts";
 import { buildWatchedEdge } from "./watched-edge.ts";
 
@@ -30,20 +30,20 @@ export async function tryOut(settings: Settings, dirs: readonly string[], defer:
     startCollector(timeline),
   ]);
   defer(() => Promise.all([discord.stop(), model.stop(), collector.stop()]));
-  const spareAgentDir = join(scratch, "agent");
-  model.configure(spareAgentDir);
-  if (isSample) addReleaseCommand(spareAgentDir);
+  const fallbackAgentDir = join(scratch, "agent");
+  model.configure(fallbackAgentDir);
+  if (isSample) addReleaseCommand(fallbackAgentDir);
 
   const machine = await startOneMachine(
     forStandIn(settings, discord, join(scratch, "home")),
-    { projects, spareAgentDir, isProbed: true, bundle: await buildWatchedEdge(scratch, collector.url) },
+    { projects, fallbackAgentDir, isProbed: true, bundle: await buildWatchedEdge(scratch, collector.url) },
     defer,
   );
   const switches = new Switches(machine, discord.gateway, timeline);
   defer(() => switches.release());
   await discord.gateway.connected();
 
-  const isScripted = machine.usesSpare;
+  const isScripted = machine.usesFallback;
   const setting = { isScripted, isSample, projects: projects.map(({ name }) => name) };
   const page = await servePage({ discord, timeline, setting, press: (which) => switches.press(which) });
   defer(() => page.stop());

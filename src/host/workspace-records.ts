@@ -1,7 +1,7 @@
 /** What a machine keeps about each of its threads, beside pi's session files. It outlasts `/clear`. */
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Home, writeWhole } from "./home.ts";
+import { type Home, writeFileAtomic } from "./home.ts";
 import type { Project } from "./project.ts";
 
 export interface Worktree {
@@ -14,7 +14,7 @@ export interface Worktree {
   readonly tree: string | null;
 }
 
-export interface ThreadRecord {
+export interface WorkspaceRecord {
   readonly title: string;
   readonly project: Project;
   /** Where pi works: the project's folder, or its place in the worktree. */
@@ -44,19 +44,19 @@ function fileOf(home: Home, threadId: string): string {
 }
 
 /** An empty file is what a power cut leaves of a new one. */
-export function readRecord(home: Home, threadId: string): ThreadRecord | null {
+export function readRecord(home: Home, threadId: string): WorkspaceRecord | null {
   const file = fileOf(home, threadId);
   return statSync(file, { throwIfNoEntry: false })?.size
-    ? (JSON.parse(readFileSync(file, "utf8")) as ThreadRecord)
+    ? (JSON.parse(readFileSync(file, "utf8")) as WorkspaceRecord)
     : null;
 }
 
-export function writeRecord(home: Home, threadId: string, record: ThreadRecord): void {
-  writeWhole(fileOf(home, threadId), JSON.stringify(record), false);
+export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord): void {
+  writeFileAtomic(fileOf(home, threadId), JSON.stringify(record), false);
 }
 
 /** The most recently used first. */
-export function listRecords(home: Home): { threadId: string; usedAt: number; record: ThreadRecord }[] {
+export function listRecords(home: Home): { threadId: string; usedAt: number; record: WorkspaceRecord }[] {
   return (existsSync(home.threads) ? readdirSync(home.threads) : [])
     .flatMap((name) => /^(\d+)\.json$/.exec(name)?.[1] ?? [])
     .flatMap((threadId) => {

@@ -1,9 +1,9 @@
 /** A thread that the worker is attached to: its attachment, wired to a socket and a clock. */
 import { randomUUID } from "node:crypto";
-import { type Activity, threadFrameSchema } from "../protocol/frames.ts";
-import { Attachment } from "./attachment.ts";
-import type { Sessions } from "./port.ts";
-import { dial, type EdgeAddress, type EdgeSocket } from "./socket.ts";
+import { type Activity, threadFrameSchema } from "../../protocol/frames.ts";
+import { ThreadConnection } from "../session/thread-connection.ts";
+import type { Sessions } from "../port.ts";
+import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
 
 /** Discord allows about five edits in five seconds, and receipts need some of them. */
 const PREVIEW_EVERY_MS = 1_500;
@@ -25,13 +25,13 @@ export interface WarmThreadOptions {
 
 export class WarmThread {
   lastUsed = Date.now();
-  readonly attachment: Attachment;
+  readonly attachment: ThreadConnection;
   readonly #socket: EdgeSocket;
   #previewTimer: NodeJS.Timeout | undefined;
   #previewedAt = 0;
 
   constructor(options: WarmThreadOptions) {
-    this.attachment = new Attachment(randomUUID(), options.sessions, {
+    this.attachment = new ThreadConnection(randomUUID(), options.sessions, {
       send: (frame) => {
         this.lastUsed = Date.now();
         this.#socket.send(frame);
@@ -39,7 +39,7 @@ export class WarmThread {
       },
       preview: () => (this.#previewTimer ??= this.#previewSoon(options.working())),
     });
-    this.#socket = dial(options.edge, `/threads/${options.threadId}/socket`, threadFrameSchema, {
+    this.#socket = connectToEdge(options.edge, `/threads/${options.threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => this.attachment.receive(frame),
       onClose: (code) => {
         this.attachment.disconnected();

@@ -10,15 +10,15 @@ import { isLocked, takeLock } from "./lock.ts";
 
 const LOOK_EVERY_MS = 100;
 
-function filesOf({ loans }: Home, threadId: string): { lock: string; asked: string; out: string } {
+function filesOf({ handoffs: loans }: Home, threadId: string): { lock: string; asked: string; out: string } {
   const named = (ending: string): string => join(loans, `${threadId}.${ending}`);
   return { lock: named("lock"), asked: named("asked"), out: named("out") };
 }
 
 /** Gives the function that ends the loan, or null if another terminal has the session. */
-export async function borrow(home: Home, threadId: string, onWait: () => void): Promise<(() => void) | null> {
+export async function requestHandoff(home: Home, threadId: string, onWait: () => void): Promise<(() => void) | null> {
   const { lock, asked, out } = filesOf(home, threadId);
-  mkdirSync(home.loans, { recursive: true });
+  mkdirSync(home.handoffs, { recursive: true });
   const unlock = takeLock(lock, 1_000);
   if (!unlock) return null;
   for (const file of [asked, out]) writeFileSync(file, "");
@@ -31,8 +31,8 @@ export async function borrow(home: Home, threadId: string, onWait: () => void): 
 }
 
 /** The threads that are borrowed or asked for. What a borrower left behind is cleared away. */
-export function currentLoans(home: Home): string[] {
-  return readdirSync(home.loans)
+export function activeHandoffs(home: Home): string[] {
+  return readdirSync(home.handoffs)
     .flatMap((name) => /^(\d+)\.out$/.exec(name)?.[1] ?? [])
     .filter((threadId) => {
       const { lock, asked, out } = filesOf(home, threadId);
@@ -45,6 +45,6 @@ export function currentLoans(home: Home): string[] {
     });
 }
 
-export function grant(home: Home, threadId: string): void {
+export function grantHandoff(home: Home, threadId: string): void {
   rmSync(filesOf(home, threadId).asked, { force: true });
 }

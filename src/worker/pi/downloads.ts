@@ -5,9 +5,9 @@ import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { detectSupportedImageMimeTypeFromFile } from "@earendil-works/pi-coding-agent";
-import type { Attached } from "../protocol/frames.ts";
-import { describeError, describeSize } from "../protocol/text.ts";
-import type { Download } from "./port.ts";
+import type { Attached } from "../../protocol/frames.ts";
+import { describeError, describeSize } from "../../protocol/text.ts";
+import type { Download } from "../port.ts";
 
 export const DOWNLOAD_LIMIT = 25 * 1024 * 1024;
 const TIMEOUT_S = 60;

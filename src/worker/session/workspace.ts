@@ -1,12 +1,12 @@
 /** One thread's record, kept up to date, and the folder that it names. */
 import { existsSync } from "node:fs";
-import type { Home } from "../host/home.ts";
-import type { Project } from "../host/project.ts";
-import { type ThreadRecord, writeRecord } from "../host/thread-records.ts";
-import type { Setup } from "../protocol/frames.ts";
-import { changedPaths } from "./git/changes.ts";
-import { ensureWorktree, planWorktree } from "./git/worktree.ts";
-import { sharedByFolder } from "./spawning.ts";
+import type { Home } from "../../host/home.ts";
+import type { Project } from "../../host/project.ts";
+import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
+import type { Setup } from "../../protocol/frames.ts";
+import { changedPaths } from "../git/changes.ts";
+import { ensureWorktree, planWorktree } from "../git/worktree.ts";
+import { sharedByFolder } from "../git/shared-calls.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -19,7 +19,7 @@ export const NEW_RECORD = {
   isWary: false,
   touched: [],
   before: null,
-} as const satisfies Partial<ThreadRecord>;
+} as const satisfies Partial<WorkspaceRecord>;
 
 export function projectFor(projects: readonly Project[], name: string | null): Project {
   const project = name === null ? projects[0] : projects.find((each) => each.name === name);
@@ -36,7 +36,7 @@ export function newRecord(
   threadId: string,
   project: Project,
   { title, worktree }: Setup,
-): { record: ThreadRecord; isShortOfAWorktree: boolean } {
+): { record: WorkspaceRecord; isShortOfAWorktree: boolean } {
   const isWanted = worktree ?? project.worktree;
   const placed = isWanted ? planWorktree(home, threadId, project.folder) : null;
   const record = { ...NEW_RECORD, title, project, ...(placed ?? { folder: project.folder, worktree: null }) };
@@ -48,18 +48,18 @@ const changedIn = sharedByFolder(changedPaths);
 export class Workspace {
   readonly home: Home;
   readonly threadId: string;
-  #record: ThreadRecord;
+  #record: WorkspaceRecord;
   /** Looks at the folder are taken in order. */
   #looking: Promise<void> = Promise.resolve();
   #isWatching = false;
 
-  constructor(home: Home, threadId: string, record: ThreadRecord) {
+  constructor(home: Home, threadId: string, record: WorkspaceRecord) {
     this.home = home;
     this.threadId = threadId;
     this.#record = record;
   }
 
-  get record(): ThreadRecord {
+  get record(): WorkspaceRecord {
     return this.#record;
   }
 
@@ -74,7 +74,7 @@ export class Workspace {
     return this.cap > 0 && this.#record.spent >= this.cap;
   }
 
-  update(patch: Partial<ThreadRecord>): void {
+  update(patch: Partial<WorkspaceRecord>): void {
     this.#record = { ...this.#record, ...patch };
     writeRecord(this.home, this.threadId, this.#record);
   }
@@ -112,7 +112,7 @@ export class Workspace {
     });
   }
 
-  #look(patchFor: (changed: string[]) => Partial<ThreadRecord>): Promise<void> {
+  #look(patchFor: (changed: string[]) => Partial<WorkspaceRecord>): Promise<void> {
     if (this.#record.worktree) return this.#looking;
     // A folder that is no repository has nothing to tell.
     const look = async (): Promise<void> => this.update(patchFor(await changedIn(this.#record.folder)));

@@ -1,5 +1,5 @@
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
-import { defaultModel } from "./pi/services.ts";
+import { defaultModel } from "./services.ts";
 
 export function usersDefaultModel(folder: string): Promise<string | null> {
   return defaultModel(folder, getAgentDir());

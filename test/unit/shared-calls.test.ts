@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
-import { sharedByFolder } from "../../src/worker/spawning.ts";
+import { sharedByFolder } from "../../src/worker/git/shared-calls.ts";
 
 function looks() {
   const started = [];

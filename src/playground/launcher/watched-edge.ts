@@ -1,7 +1,7 @@
 /** The playground's edge: the real one, with each Thread inside a watcher. A deployed edge has none of this. */
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { buildEdge, type EdgeBundle, PACKAGE_ROOT } from "./edge-bundle.ts";
+import { buildEdge, type EdgeBundle, PACKAGE_ROOT } from "../../cli/edge-bundle.ts";
 
 /** The two parts know nothing of each other, and meet only in this entry. */
 export async function buildWatchedEdge(scratch: string, collectorUrl: string): Promise<EdgeBundle> {
