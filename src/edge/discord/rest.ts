@@ -1,4 +1,5 @@
 /** Sends one request to Discord. It never retries and never throws: the caller decides what follows. */
+import { timeouts } from "../runtime/timeouts.ts";
 import * as v from "valibot";
 import type { EdgeSettings } from "../../protocol/settings.ts";
 import { RELEASE } from "../../protocol/version.ts";
@@ -13,14 +14,13 @@ import {
 } from "./requests.ts";
 import { pace } from "./pace.ts";
 
-const TIMEOUT_MS = 10_000;
 /** Shorter than the time for which a nonce is trusted. */
 const UPLOAD_TIMEOUT_MS = 50_000;
 const USER_AGENT = `DiscordBot (pi-tiller, ${RELEASE})`;
 
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const [method, path, payload] = route(request);
-  const timeoutMs = payload instanceof FormData ? UPLOAD_TIMEOUT_MS : TIMEOUT_MS;
+  const timeoutMs = payload instanceof FormData ? UPLOAD_TIMEOUT_MS : timeouts.discordCallMs;
   const headers = new Headers({ "user-agent": USER_AGENT });
   // An interaction's answer has its own token, and does not count against the bot's limit.
   const isBots = !("reply" in request);

@@ -1,4 +1,5 @@
 /** The socket to Discord's Gateway: identify or resume, heartbeat, and the budget that protects the token. */
+import { timeouts } from "../runtime/timeouts.ts";
 import * as v from "valibot";
 import { backOff, type Engine, Errand, type Host, NEVER } from "../engine.ts";
 import { missing } from "../render/notices.ts";
@@ -11,7 +12,6 @@ const CONTENT_INTENT = 1 << 15;
 
 /** Discord resets the token at 1,000 in a day, and allows one in 5 s. */
 export const IDENTIFY_BUDGET = 200;
-const IDENTIFY_SPACING_MS = 5_000;
 const DAY_MS = 24 * 60 * 60_000;
 const GREETING_WITHIN_MS = 20_000;
 /** Closing with 1000 or 1001 would end the session. */
@@ -93,7 +93,7 @@ export class Connection {
   get missing(): string | null {
     const { finalCode, hasContent, session } = this.stored.value;
     if (finalCode !== null) return missing.closed(finalCode);
-    if (!session && this.#identifyAt() > this.#engine.now + IDENTIFY_SPACING_MS) return missing.budget;
+    if (!session && this.#identifyAt() > this.#engine.now + timeouts.identifySpacingMs) return missing.budget;
     return hasContent ? null : missing.content;
   }
 
@@ -145,7 +145,7 @@ export class Connection {
   #identifyAt(): number {
     const { identifies, spentUntil } = this.stored.value;
     const budgetAt = (identifies.at(-IDENTIFY_BUDGET) ?? -Infinity) + DAY_MS;
-    return Math.max(budgetAt, (identifies.at(-1) ?? -Infinity) + IDENTIFY_SPACING_MS, spentUntil);
+    return Math.max(budgetAt, (identifies.at(-1) ?? -Infinity) + timeouts.identifySpacingMs, spentUntil);
   }
 
   #findAddress(): number {

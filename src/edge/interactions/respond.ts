@@ -1,4 +1,5 @@
 /** Answers an interaction within Discord's 3 s, whatever the objects behind it do. */
+import { timeouts } from "../runtime/timeouts.ts";
 import { InteractionResponseType } from "discord-interactions";
 import { type Answer, message } from "../answer.ts";
 import { handlerFor } from "../commands/index.ts";
@@ -14,7 +15,6 @@ import type { Deferral, Handler } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
 import { type Choice, CHOICES_LIMIT } from "../../protocol/control.ts";
 
-const DEFER_AFTER_MS = 2_000;
 /** Cloudflare ends a request's background work after 30 s. */
 const GIVE_UP_AFTER_MS = 20_000;
 const LATE_TRIES = 5;
@@ -31,7 +31,7 @@ export async function respond(
 ): Promise<FirstAnswer> {
   const handler = handlerFor(interaction);
   if (interaction.kind === "autocomplete") {
-    const choices = await within(choicesOf(interaction, handler, env).catch(logFault), DEFER_AFTER_MS);
+    const choices = await within(choicesOf(interaction, handler, env).catch(logFault), timeouts.deferInteractionMs);
     return firstAnswer({ kind: "choices", choices: choices ?? [] });
   }
   const unconfirmed = message(notices.unconfirmed(interaction.text || undefined));
@@ -39,7 +39,7 @@ export async function respond(
     logFault(error);
     return unconfirmed;
   });
-  const inTime = await within(work, interaction.reply.at + DEFER_AFTER_MS - Date.now());
+  const inTime = await within(work, interaction.reply.at + timeouts.deferInteractionMs - Date.now());
   if (inTime) return firstAnswer(inTime);
   const deferral = handler?.deferral(interaction) ?? "private";
   waitUntil(within(work, GIVE_UP_AFTER_MS).then((late) => finishLate(interaction, deferral, late ?? unconfirmed, env)));

@@ -1,4 +1,5 @@
 /** What Discord's answer to a call means for the post that it was made for. */
+import { timeouts } from "../runtime/timeouts.ts";
 import * as v from "valibot";
 import { CODE, type DiscordRequest, type DiscordResult, laterId, PAGE_SIZE } from "../discord/requests.ts";
 import type { Body } from "../render/body.ts";
@@ -16,9 +17,6 @@ export type Verdict =
   | { kind: "words-refused"; reason: string }
   | { kind: "file-refused" }
   | { kind: "blocked"; obstacle: Obstacle };
-
-/** An edit can overtake the HTTP answer that makes the message, and that answer has 3 s. */
-const REPLY_SETTLES_MS = 5_000;
 
 const snowflake = v.pipe(v.string(), v.digits());
 const withId = v.object({ id: snowflake });
@@ -71,7 +69,7 @@ function refused(
   now: number,
 ): Verdict {
   if (post.reply) {
-    return { kind: status === 404 && now - post.reply.at < REPLY_SETTLES_MS ? "retry" : "reply-lost" };
+    return { kind: status === 404 && now - post.reply.at < timeouts.replyCreationMs ? "retry" : "reply-lost" };
   }
   if (request.kind === "start-thread" && code === CODE.threadExists) {
     return { kind: "shown", messageId: request.messageId, body: post.body };

@@ -1,13 +1,11 @@
 /** The worker's questions. They are stored, so a button works after any restart of the edge. */
+import { timeouts } from "../runtime/timeouts.ts";
 import { type Question, type Ruling, VERDICTS } from "../../protocol/dialogs.ts";
 import { type Answer, message } from "../answer.ts";
 import { NEVER } from "../engine.ts";
 import { type Closing, dialogFile, dialogModal, lastPage, renderClosedDialog, renderDialog } from "../render/dialog.ts";
 import { notices } from "../render/notices.ts";
 import { type Caller, type Dialog, machineOf, type ThreadState } from "./state.ts";
-
-/** A deploy drops the socket for a moment. That is not worth telling. */
-export const OUT_OF_TOUCH_AFTER_MS = 15_000;
 
 export type DialogAct = { readonly dialog: string } & (
   | { readonly kind: "rule"; readonly ruling: Ruling }
@@ -87,7 +85,7 @@ export function closeDialogs(thread: ThreadState, how: Closing, which: (dialog: 
 export function refreshDialogs(thread: ThreadState): number {
   const head = thread.head.value;
   const dialogs = thread.dialogs.all();
-  const awayAt = head.link.phase === "away" && dialogs.length > 0 ? head.link.since + OUT_OF_TOUCH_AFTER_MS : NEVER;
+  const awayAt = head.link.phase === "away" && dialogs.length > 0 ? head.link.since + timeouts.unreachableMs : NEVER;
   const away = thread.now >= awayAt ? machineOf(head) : null;
   for (const dialog of dialogs) if (dialog.away !== away) show(thread, { ...dialog, away });
   return thread.now < awayAt ? awayAt : NEVER;

@@ -1,4 +1,5 @@
 /** A run, as pi's events tell it, its progress message, and the ping when the task is over. */
+import { timeouts } from "../runtime/timeouts.ts";
 import { type Activity, NO_ACTIVITY, type Usage } from "../../protocol/frames.ts";
 import { NEVER } from "../engine.ts";
 import { notices } from "../render/notices.ts";
@@ -7,7 +8,6 @@ import { unread } from "./inbox.ts";
 import { waitOf } from "./next-step.ts";
 import { callAuthor, say } from "./say.ts";
 import { machineOf, type Run, type ThreadState } from "./state.ts";
-import { OUT_OF_TOUCH_AFTER_MS } from "./dialogs.ts";
 
 function progressKey(run: Run): string {
   return `run:${run.id}`;
@@ -49,7 +49,7 @@ export function refreshProgress(thread: ThreadState): number {
     // What pi is still writing is never stored.
     thread.outbox.revise(progressKey(run), renderProgress(run, situation, { ...thread.activity, draft: "" }));
   }
-  return link.phase === "away" && situation.phase !== "unreachable" ? link.since + OUT_OF_TOUCH_AFTER_MS : NEVER;
+  return link.phase === "away" && situation.phase !== "unreachable" ? link.since + timeouts.unreachableMs : NEVER;
 }
 
 /** pi has read this message. The time that it waited counts: its author has been waiting as long. */
@@ -85,7 +85,7 @@ function lookOf({ phase, behind }: Situation): string {
 
 function phaseOf({ head, dialogs, now }: ThreadState): RunPhase {
   const { link, stop, compacting } = head.value;
-  if (link.phase === "away" && now - link.since >= OUT_OF_TOUCH_AFTER_MS) return "unreachable";
+  if (link.phase === "away" && now - link.since >= timeouts.unreachableMs) return "unreachable";
   if (stop && stop.kind !== "recall") return "stopping";
   if (dialogs.all().length > 0) return "asking";
   return compacting ? "compacting" : "working";

@@ -1,4 +1,5 @@
 /** Keeps the thread's account of what its unread messages are waiting for up to date. */
+import { timeouts } from "../runtime/timeouts.ts";
 import { NEVER } from "../engine.ts";
 import { notices } from "../render/notices.ts";
 import { renderWaiting } from "../render/receipt.ts";
@@ -6,9 +7,6 @@ import { unread } from "./inbox.ts";
 import { waitOf } from "./next-step.ts";
 import { receiptKey } from "./receipts.ts";
 import { machineOf, type ThreadState } from "./state.ts";
-
-/** A machine that is on attaches much sooner. */
-const AWAY_AFTER_MS = 4_000;
 
 export function refreshReceipts(thread: ThreadState): void {
   const head = thread.head.value;
@@ -34,7 +32,7 @@ export function refreshAwayNotice(thread: ThreadState): number {
   }
   // During a run, the progress message says it.
   if (!first || run || place.kind !== "open") return NEVER;
-  const dueAt = Math.max(first.storedAt, link.since, thread.head.value.lastPlainAt) + AWAY_AFTER_MS;
+  const dueAt = Math.max(first.storedAt, link.since, thread.head.value.lastPlainAt) + timeouts.offlineNoticeMs;
   if (thread.now < dueAt) return dueAt;
   const key = thread.outbox.add({ to: { kind: "channel", id: threadId }, body: notices.away(machine), life: "live" });
   thread.head.update({ awayNotice: key });

@@ -1,0 +1,18 @@
+/**
+ * The edge's waits that are measured on the real clock, in milliseconds. They are not settings: the object is mutable
+ * only so that a test's entry module can shorten a wait instead of sitting through it.
+ */
+export const timeouts = {
+  /** A REST call to Discord that has no upload. */
+  discordCallMs: 10_000,
+  /** An interaction that has no response after this long is deferred, because Discord allows only 3 s. */
+  deferInteractionMs: 2_000,
+  /** An edit can reach Discord before the response that creates the message, so a 404 is retried for this long. */
+  replyCreationMs: 5_000,
+  /** Discord allows a bot one Gateway identify in this time. */
+  identifySpacingMs: 5_000,
+  /** Plain messages that wait this long for their machine get a notice. A running machine attaches much sooner. */
+  offlineNoticeMs: 4_000,
+  /** A deploy drops the worker's socket briefly, so runs and dialogs report a lost worker only after this long. */
+  unreachableMs: 15_000,
+};
