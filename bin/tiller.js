@@ -1,9 +1,13 @@
 #!/usr/bin/env node
+import { existsSync } from "node:fs";
 import { isNewEnough, OLDEST_NODE } from "../scripts/node-version.js";
 
 if (isNewEnough(process.versions.node)) {
-  await import("../scripts/load-types.js");
-  await import("../src/cli/main.ts");
+  await import("../scripts/preload.js");
+  // Only a clone has the build script. There, the source may have been edited or pulled since the last build.
+  if (existsSync(new URL("../scripts/build.js", import.meta.url)))
+    await (await import("../scripts/build.js")).ensureBuiltOrExit();
+  await import(new URL("../dist/cli/main.js", import.meta.url).href);
 } else {
   const message = `tiller needs Node ${OLDEST_NODE} or newer, and this is ${process.versions.node}: install a newer one.`;
   // Nothing else can be loaded, so this is all that `tiller doctor --json` has to report.

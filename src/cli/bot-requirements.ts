@@ -35,8 +35,8 @@ export function permissionsFault(applicationId: string, servers: readonly Server
 
 /** From the edge's own source, which the CLI's types must not take in. */
 export async function commandDefinitions(): Promise<readonly { readonly name: string }[]> {
-  const source = new URL("../edge/commands/index.ts", import.meta.url);
-  return ((await import(source.href)) as { definitions: { name: string }[] }).definitions;
+  // The cast hides the path from the type checker, and esbuild still bundles the module.
+  return ((await import("../edge/commands/index.ts" as string)) as { definitions: { name: string }[] }).definitions;
 }
 
 /** Discord adds fields of its own to a command, and leaves out those that are false or empty. */

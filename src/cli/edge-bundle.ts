@@ -1,17 +1,15 @@
-/** The edge as `wrangler.toml` describes it, built for Miniflare. Loading wrangler itself would cost seconds. */
+/** The edge's script together with its configuration from `wrangler.toml`, in the form that Miniflare takes. */
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { build } from "esbuild";
 import { parse } from "smol-toml";
 import * as v from "valibot";
+import { PACKAGE_ROOT, readBuiltFile } from "./package-files.ts";
 
-export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
+export { PACKAGE_ROOT };
 
 const configSchema = v.object({
   name: v.string(),
-  main: v.string(),
   compatibility_date: v.string(),
-  minify: v.boolean(),
   durable_objects: v.object({ bindings: v.array(v.object({ name: v.string(), class_name: v.string() })) }),
 });
 
@@ -20,25 +18,31 @@ export interface EdgeBundle {
   readonly script: string;
   readonly compatibilityDate: string;
   readonly durableObjects: Record<string, { className: string; useSQLite: true }>;
+  /** Environment variables that this script needs in addition to the edge's settings. */
+  readonly bindings?: Readonly<Record<string, string>>;
 }
 
-/** `main` replaces the entry that the file names. */
-export async function buildEdge(main?: string): Promise<EdgeBundle> {
+/** Loads a prebuilt edge. `path` is relative to dist/. */
+export async function loadEdge(path = "edge/edge.js"): Promise<EdgeBundle> {
+  return withConfig(await readBuiltFile(path));
+}
+
+/**
+ * Bundles an edge from the entry module of a test or benchmark, which works only in a clone. Without `entry`, it
+ * returns the real edge.
+ */
+export async function buildEdge(entry?: string): Promise<EdgeBundle> {
+  if (entry === undefined) return loadEdge();
+  const { bundleForWorkerd } = await import("../../scripts/bundles.js");
+  const { outputFiles } = await bundleForWorkerd({ entryPoints: [entry] });
+  return withConfig(outputFiles.map(({ text }) => text).join(""));
+}
+
+async function withConfig(script: string): Promise<EdgeBundle> {
   const config = v.parse(configSchema, parse(await readFile(join(PACKAGE_ROOT, "wrangler.toml"), "utf8")));
-  const { outputFiles } = await build({
-    absWorkingDir: PACKAGE_ROOT,
-    entryPoints: [main ?? config.main],
-    bundle: true,
-    minify: config.minify,
-    write: false,
-    format: "esm",
-    conditions: ["workerd", "worker", "browser"],
-    external: ["cloudflare:*"],
-    logLevel: "silent",
-  });
   return {
     name: config.name,
-    script: outputFiles.map(({ text }) => text).join(""),
+    script,
     compatibilityDate: config.compatibility_date,
     durableObjects: Object.fromEntries(
       config.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),

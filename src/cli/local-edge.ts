@@ -10,7 +10,7 @@ import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
 import { killRecordedProcesses, listProcesses } from "../host/processes.ts";
 import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
-import { buildEdge, type EdgeBundle } from "./edge-bundle.ts";
+import { loadEdge, type EdgeBundle } from "./edge-bundle.ts";
 
 const HOST = "127.0.0.1";
 /** A process that was just killed may hold its port a little longer. */
@@ -43,7 +43,7 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
   try {
     // workerd outlives a killed parent, and would keep the port and the data.
     const patienceMs = killRecordedProcesses(home.edgePids) > 0 ? DYING_MS : 0;
-    const [bundle] = await Promise.all([options.bundle ?? buildEdge(), checkPort(port, Date.now() + patienceMs)]);
+    const [bundle] = await Promise.all([options.bundle ?? loadEdge(), checkPort(port, Date.now() + patienceMs)]);
     const before = workerdIds();
     const mark = (): void => {
       for (const pid of workerdIds()) if (!before.includes(pid)) writeFileSync(join(home.edgePids, String(pid)), "");
@@ -65,7 +65,7 @@ function createMiniflare(bundle: EdgeBundle, options: LocalEdgeOptions, onRestar
     convertV4MiniflareOptions({
       ...bundle,
       modules: true,
-      bindings: Object.fromEntries(keys.map((key) => [key, String(settings[key] ?? "")])),
+      bindings: { ...Object.fromEntries(keys.map((key) => [key, String(settings[key] ?? "")])), ...bundle.bindings },
       host: HOST,
       port,
       cf: false,

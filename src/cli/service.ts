@@ -1,17 +1,17 @@
 /** `tiller service [install|uninstall|print]` */
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { openHome, writeFileAtomic } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifetime.ts";
+import { PACKAGE_ROOT } from "./package-files.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { tell } from "./report.ts";
 import { type Manager, MANAGERS, type Service } from "./service-managers.ts";
 import { edgeOrigin, KNOWN_KEYS, readSettings, type Settings, userPath } from "./settings.ts";
 
-const PROGRAM = fileURLToPath(new URL("../../bin/tiller.js", import.meta.url));
+const PROGRAM = join(PACKAGE_ROOT, "bin", "tiller.js");
 const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];
 /** A service starts with next to no environment, and pi's tools need the user's PATH. */
 const CARRIED = ["PATH", "LANG", "PI_OFFLINE", ...KNOWN_KEYS.settings.filter((key) => !SECRETS.includes(key))];

@@ -17,6 +17,7 @@ import {
 import { type Bot, Refused, type Server } from "./bot.ts";
 import { retireLocalEdge } from "./edge-data.ts";
 import { runOnce } from "./lifetime.ts";
+import { PACKAGE_ROOT } from "./package-files.ts";
 import { piModel } from "./pi-model.ts";
 import { projectFolder, projectsProblem, saveProjects } from "./projects.ts";
 import { tell } from "./report.ts";
@@ -75,7 +76,7 @@ function allowedBy({ allowUsers, allowRoles }: SetupOptions): Record<string, str
 /** Gives the settings as they are afterwards. */
 function save(before: Settings, changes: Record<string, unknown>, folders: readonly string[]): Settings {
   const home = openHome(before.TILLER_HOME);
-  writeFileAtomic(join(home.root, SCHEMA_FILE), readFileSync(new URL(`../../${SCHEMA_FILE}`, import.meta.url), "utf8"));
+  writeFileAtomic(join(home.root, SCHEMA_FILE), readFileSync(join(PACKAGE_ROOT, SCHEMA_FILE), "utf8"));
   saveSettings(home.settings, { $schema: `./${SCHEMA_FILE}`, ...changes });
   saveProjects(before, folders);
   tell("ok", `The settings are in ${home.settings}, which only you can read.`);

@@ -1,15 +1,17 @@
 /** The worker as a child process, started again whenever it dies. */
 import { type ChildProcess, fork } from "node:child_process";
 import { EventEmitter, once } from "node:events";
+import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
+import { pathToFileURL } from "node:url";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { WorkerConfig, WorkerOrder, WorkerReport } from "../worker/supervisor/ipc.ts";
 import type { Sighting } from "../worker/pi/probe.ts";
+import { IS_RUNNING_FROM_SOURCE, PACKAGE_ROOT } from "./package-files.ts";
 
-const ENTRY = fileURLToPath(new URL("../worker/main.ts", import.meta.url));
-const LOADER = new URL("../../scripts/load-types.js", import.meta.url).href;
+const ENTRY = join(PACKAGE_ROOT, IS_RUNNING_FROM_SOURCE ? "src/worker/main.ts" : "dist/worker/main.js");
+const PRELOAD = pathToFileURL(join(PACKAGE_ROOT, "scripts/preload.js")).href;
 /** On a machine with memory to spare, V8 would let garbage grow to several times what is in use. */
 const HEAP_FLAGS = ["--max-semi-space-size=16", "--heap-growing-percent=50"];
 const STEADY_AFTER_MS = 10_000;
@@ -95,7 +97,7 @@ export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> 
     // Its own process group: Ctrl-C reaches the CLI alone, which then stops things in order.
     const child = fork(ENTRY, {
       env: this.#env,
-      execArgv: ["--import", LOADER, ...HEAP_FLAGS],
+      execArgv: ["--import", PRELOAD, ...HEAP_FLAGS],
       stdio: ["ignore", 2, 2, "ipc"],
       detached: true,
     });

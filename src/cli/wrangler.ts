@@ -1,17 +1,16 @@
 /** Puts the edge on Cloudflare, through wrangler. */
 import { existsSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import { execaNode } from "execa";
 import { parse } from "smol-toml";
 import * as v from "valibot";
 import { writeFileAtomic } from "../host/home.ts";
 import { edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
-import { buildEdge, PACKAGE_ROOT } from "./edge-bundle.ts";
+import { loadEdge } from "./edge-bundle.ts";
+import { PACKAGE_ROOT } from "./package-files.ts";
 import type { Settings } from "./settings.ts";
 import { workerEnvironment } from "./worker-process.ts";
-
-const PROGRAM = join(dirname(fileURLToPath(import.meta.resolve("wrangler/package.json"))), "bin", "wrangler.js");
+import { ensureWrangler } from "./wrangler-install.ts";
 
 export interface Secrets {
   readonly DISCORD_BOT_TOKEN: string;
@@ -54,7 +53,7 @@ export class Wrangler {
       vars: varsOf(this.#settings),
     };
     writeFileAtomic(join(this.#folder, "wrangler.json"), `${JSON.stringify(config, null, 2)}\n`);
-    writeFileAtomic(join(this.#folder, config.main), (await buildEdge()).script);
+    writeFileAtomic(join(this.#folder, config.main), (await loadEdge()).script);
     const record = join(this.#folder, "output.jsonl");
     rmSync(record, { force: true });
     await this.#run(["deploy", ...(isDryRun ? ["--dry-run"] : [])], { env: { WRANGLER_OUTPUT_FILE_PATH: record } });
@@ -71,7 +70,8 @@ export class Wrangler {
   }
 
   async #run(args: readonly string[], { env, input }: { env?: NodeJS.ProcessEnv; input?: string }): Promise<void> {
-    const { failed } = await execaNode(PROGRAM, [...args, "--config", "wrangler.json"], {
+    const program = await ensureWrangler(this.#settings);
+    const { failed } = await execaNode(program, [...args, "--config", "wrangler.json"], {
       cwd: this.#folder,
       env: { ...workerEnvironment(process.env, [this.#settings.DISCORD_BOT_TOKEN]), ...env },
       extendEnv: false,

@@ -10,7 +10,7 @@ import { describeError } from "../protocol/text.ts";
 import { actionSchema } from "./actions.ts";
 import type { Discord } from "./discord/server.ts";
 import { listen, type Listening } from "./loopback.ts";
-import { buildPage } from "./page-files.ts";
+import { readPageFiles } from "./page-files.ts";
 import type { Timeline } from "./timeline/timeline.ts";
 import type { ActionResult, Setting, Switch, View } from "./view.ts";
 import { channelView, commandViews } from "./views.ts";
@@ -47,7 +47,7 @@ export async function servePage(playground: Playground): Promise<Listening> {
   const { world } = discord;
   const secret = randomBytes(16).toString("base64url");
   const visitor = new Visitor(discord, timeline);
-  const files = await buildPage();
+  const files = await readPageFiles();
   // Each open tab listens.
   for (const source of [world, timeline]) source.setMaxListeners(0);
 

@@ -9,12 +9,12 @@ import { addReleaseCommand, writeSample } from "../sample/project.ts";
 import { sampleScript } from "../sample/script.ts";
 import { startCollector } from "../timeline/collector.ts";
 import { Timeline } from "../timeline/timeline.ts";
+import { loadEdge } from "../../cli/edge-bundle.ts";
 import type { Defer, Running } from "../../cli/lifetime.ts";
 import { startOneMachine } from "../../cli/one-machine.ts";
 import { listFolders, projectsOf } from "../../cli/projects.ts";
 import type { Settings } from "../../cli/settings.ts";
 import { Switches } from "./switches.ts";
-import { buildWatchedEdge } from "./watched-edge.ts";
 
 export async function tryOut(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
   // The stand-in's threads end with this process, so their records and sessions do too.
@@ -32,11 +32,13 @@ export async function tryOut(settings: Settings, dirs: readonly string[], defer:
   defer(() => Promise.all([discord.stop(), model.stop(), collector.stop()]));
   const fallbackAgentDir = join(scratch, "agent");
   model.configure(fallbackAgentDir);
-  if (isSample) addReleaseCommand(fallbackAgentDir);
+  if (isSample) await addReleaseCommand(fallbackAgentDir);
 
+  // This edge is the real one with each Thread wrapped, so that it reports to the collector. See scripts/bundles.js.
+  const bundle = { ...(await loadEdge("playground/edge.js")), bindings: { PLAYGROUND_COLLECTOR_URL: collector.url } };
   const machine = await startOneMachine(
     forStandIn(settings, discord, join(scratch, "home")),
-    { projects, fallbackAgentDir, isProbed: true, bundle: await buildWatchedEdge(scratch, collector.url) },
+    { projects, fallbackAgentDir, isProbed: true, bundle },
     defer,
   );
   const switches = new Switches(machine, discord.gateway, timeline);

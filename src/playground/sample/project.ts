@@ -1,7 +1,8 @@
 /** Writes the sample project, and the extension that goes with it. */
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { readBuiltFile } from "../../cli/package-files.ts";
 import { SAMPLE_FILES } from "./files.ts";
 
 /** The repository's own, so that Commit works whatever the user's git is set to, and runs none of their hooks. */
@@ -33,7 +34,7 @@ export async function writeSample(parent: string): Promise<string> {
 }
 
 /** `agentDir` must be a scratch folder, never the user's. */
-export function addReleaseCommand(agentDir: string): void {
+export async function addReleaseCommand(agentDir: string): Promise<void> {
   mkdirSync(join(agentDir, "extensions"), { recursive: true });
-  copyFileSync(join(import.meta.dirname, "release.ts"), join(agentDir, "extensions", "release.ts"));
+  writeFileSync(join(agentDir, "extensions", "release.js"), await readBuiltFile("playground/release.js"));
 }

@@ -1,0 +1,15 @@
+// Runs Node's test runner. Arguments that end in .ts select the files, and all others are the runner's options:
+//   npm test -- test/e2e/stop.test.ts --test-name-pattern="part of a name"
+import { runNode } from "./toolchain.js";
+
+const DEFAULT_FILES = ["test/**/*.test.ts"];
+const DEFAULT_OPTIONS = ["--test-concurrency=2", "--test-timeout=240000", "--test-reporter=spec"];
+
+const args = process.argv.slice(2);
+const files = args.filter((arg) => arg.endsWith(".ts") && !arg.startsWith("-"));
+const options = args.filter((arg) => !files.includes(arg));
+const overridden = new Set(options.map((option) => option.split("=")[0]));
+const defaults = DEFAULT_OPTIONS.filter((option) => !overridden.has(option.split("=")[0]));
+
+// Node ignores options that come after a file.
+await runNode(["--test", ...defaults, ...options, ...(files.length > 0 ? files : DEFAULT_FILES)]);

@@ -1,0 +1,14 @@
+/** Finds the package's own files, whether this code runs from dist/ or, in tests and benchmarks, from src/. */
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+
+/** This module is two folders below the root both in src/ and in dist/. */
+export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
+
+export const IS_RUNNING_FROM_SOURCE = import.meta.filename.endsWith(".ts");
+
+/** Reads a file of dist/. Code that runs from src/ has bypassed the build in bin/tiller.js, so it builds first. */
+export async function readBuiltFile(path: string): Promise<string> {
+  if (IS_RUNNING_FROM_SOURCE) await (await import("../../scripts/build.js")).ensureBuilt();
+  return readFile(join(PACKAGE_ROOT, "dist", path), "utf8");
+}
