@@ -1,6 +1,6 @@
 import type { Body } from "./render/body.ts";
 import type { Modal } from "./render/modals.ts";
-import type { Choice } from "../protocol/control.ts";
+import type { Choice } from "../protocol/choices.ts";
 
 /** What an interaction is answered with. */
 export type Answer =

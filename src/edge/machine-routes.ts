@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { createMiddleware } from "hono/factory";
 import * as v from "valibot";
-import { threadIdSchema } from "../protocol/fields.ts";
+import { numericId } from "../protocol/fields.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { type JoinAnswer, joinRequestSchema, machineTokenSchema, SHORTEST_JOIN_CODE } from "../protocol/joining.ts";
 import { definitions } from "./commands/index.ts";
@@ -64,7 +64,7 @@ export const machineRoutes = new Hono<MachineEnv>()
   })
   .get("/threads/:id/socket", machine, socket, async (c) => {
     const id = c.req.param("id");
-    const seat = v.is(threadIdSchema, id)
+    const seat = v.is(numericId, id)
       ? await callHub<Seat | null>(c.env, (hub) => hub.authorize(c.var.machineId, id))
       : null;
     if (!seat) return c.json({ error: "That thread is not this machine's." }, 403);

@@ -7,18 +7,18 @@ export interface Application {
   readonly name: string;
   readonly publicKey: string;
   readonly ownerId: string | null;
-  /** The bot's user. For an old application it differs from `id`. */
+  /** The id of the bot's user. For an old application it differs from `id`. */
   readonly botId: string;
   readonly hasContentIntent: boolean;
 }
 
-/** Discord is down or busy, which no setting mends. */
+/** Discord is down or busy, so no change to the settings would help. */
 export class DiscordUnavailable extends SetupError {}
 
 export const BAD_TOKEN =
   "Discord refused DISCORD_BOT_TOKEN: reset the token on the Bot page of Discord's developer portal, and use the new one.";
 
-/** Discord grants the first to verified applications. A small one sets the second itself. */
+/** The application flags for the Message Content intent. Discord grants it to a verified bot; a small one sets `limited`. */
 export const CONTENT_INTENT = { granted: 1 << 18, limited: 1 << 19 } as const;
 
 const schema = v.object({
@@ -40,7 +40,7 @@ const schema = v.object({
 export interface FoundApplication extends Application {
   readonly ownerName: string | null;
   readonly flags: number;
-  /** Where Discord sends interactions. With none, they come over the Gateway. */
+  /** Where Discord sends interactions. If it is null, they come over the Gateway. */
   readonly endpoint: string | null;
 }
 

@@ -1,4 +1,4 @@
-/** The fields that frames are made of. Limits are in UTF-16 units. */
+/** Schemas for the fields that frames have in common. Limits are in UTF-16 units. */
 import * as v from "valibot";
 
 export const LINE_LIMIT = 300;
@@ -12,8 +12,9 @@ export function textUpTo(limit: number): v.GenericSchema<string> {
 export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 export const id = v.pipe(v.string(), v.minLength(1), v.maxLength(64));
 export const line = textUpTo(LINE_LIMIT);
+/** The explanation of a failure, or other text of that length such as a path. */
 export const cause = textUpTo(CAUSE_LIMIT);
 export const dollars = v.pipe(v.number(), v.finite());
 
-/** Digits only: the id of a thread or an attachment becomes part of a file name on the machine. */
-export const threadIdSchema = v.pipe(v.string(), v.regex(/^\d{1,20}$/));
+/** A Discord id. Only digits are accepted, because a thread's or an attachment's id becomes part of a file name. */
+export const numericId = v.pipe(v.string(), v.regex(/^\d{1,20}$/));

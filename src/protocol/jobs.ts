@@ -1,61 +1,142 @@
-/** A job is a command that the worker carries out without the model. It takes its turn in the inbox like a message. */
+/**
+ * The job table. A job is a command that the worker carries out itself, such as `/diff`. It is stored in the thread's
+ * inbox and takes its turn like a message.
+ *
+ * The worker's handlers and the edge's renderers are records keyed by this table, so a missing one is a type error.
+ * A job needs the capability `job:NAME`, which a worker announces for every entry here. Never change a released entry
+ * in a way that an older peer would misread: add a job instead. CONTRIBUTING.md walks through that.
+ */
 import * as v from "valibot";
 import { cause, count, dollars, line } from "./fields.ts";
 
-export const FILES_LISTED = 15;
-
-export const jobSchema = v.variant("kind", [
-  v.object({ kind: v.picklist(["model", "thinking"]), wanted: v.string() }),
-  v.object({ kind: v.literal("cap"), dollars }),
-  v.object({ kind: v.literal("compact"), instructions: v.string() }),
-  v.object({ kind: v.literal("commit"), message: v.string() }),
-  // `before` names one of the session's messages, or is empty for all of them.
-  v.object({ kind: v.literal("fork"), before: v.string(), prompt: v.string() }),
-  // `open` only opens the session, and tells where it stands.
-  v.object({ kind: v.picklist(["export", "diff", "push", "merge", "open"]) }),
-]);
-export type Job = v.InferOutput<typeof jobSchema>;
-
-/** These wait for a run to end, and are never repeated unasked after a crash. The others can be, at any moment. */
-export function isWeighty({ kind }: Job): boolean {
-  return kind === "compact" || kind === "commit" || kind === "push" || kind === "merge";
+interface JobDefinition {
+  /** The fields that the edge sends. The name `kind` is taken: it holds the job's name. */
+  readonly input: v.ObjectSchema<v.ObjectEntries, undefined>;
+  /** What the worker's handler returns, and the edge's renderer shows. */
+  readonly result: v.GenericSchema;
+  /** The job starts only when no run is in progress. Otherwise it is carried out beside the run. */
+  readonly waitsForRun: boolean;
+  /** The job is run again if the worker crashed while it had it. Otherwise it fails, and says that it may have run. */
+  readonly isRepeatable: boolean;
 }
 
-/** A file that came in `upload` events. With no pieces it was too large, and is at `path` on the machine. */
-const upload = v.object({ name: line, size: count, pieces: count, path: cause });
-export type Uploaded = v.InferOutput<typeof upload>;
+export const FILES_LISTED = 15;
 
-/** `lines` is null for a binary file. `isOthers`: the thread's runs did not make this change, or not all of it. */
-const change = v.object({
+/** A file that the worker sent ahead in `upload` events. With no pieces it was too large, and is only at `path`. */
+const jobFile = v.object({ name: line, size: count, pieces: count, path: cause });
+export type JobFile = v.InferOutput<typeof jobFile>;
+
+const fileChange = v.object({
   path: line,
   how: v.picklist(["new", "changed", "deleted"]),
+  /** Lines added and removed, or null for a binary file. */
   lines: v.nullable(v.tuple([count, count])),
-  isOthers: v.boolean(),
+  /** Something other than this thread's runs changed the file. */
+  hasOutsideChanges: v.boolean(),
 });
-export type FileChange = v.InferOutput<typeof change>;
+export type FileChange = v.InferOutput<typeof fileChange>;
 
-const diff = v.object({
-  kind: v.literal("diff"),
-  branch: line,
-  /** What the thread's own branch would be merged into. */
-  base: v.nullable(line),
-  files: v.pipe(v.array(change), v.maxLength(FILES_LISTED)),
-  total: v.object({ files: count, added: count, removed: count, others: count }),
-  offers: v.array(v.picklist(["commit", "push", "merge"])),
-  upload: v.nullable(upload),
-});
+const modelSettings = v.object({ kind: v.literal("model"), model: line, thinking: line });
 
-export const reportSchema = v.variant("kind", [
-  v.object({ kind: v.literal("model"), model: line, thinking: line }),
-  v.object({ kind: v.literal("cap"), cap: dollars, spent: dollars }),
-  v.object({ kind: v.literal("compacted"), tokens: count }),
-  v.object({ kind: v.literal("exported"), upload }),
-  diff,
-  v.object({ kind: v.literal("committed"), commit: line, files: count, left: count }),
-  v.object({ kind: v.literal("pushed"), remote: line, branch: line }),
-  v.object({ kind: v.literal("merged"), base: line }),
-  v.object({ kind: v.literal("conflict"), base: line, files: v.pipe(v.array(line), v.maxLength(FILES_LISTED)) }),
-  v.object({ kind: v.literal("forked") }),
-  v.object({ kind: v.literal("opened"), messages: count, lastAnswer: cause }),
-]);
-export type Report = v.InferOutput<typeof reportSchema>;
+export const JOBS = {
+  model: { input: v.object({ wanted: v.string() }), result: modelSettings, waitsForRun: false, isRepeatable: true },
+  thinking: { input: v.object({ wanted: v.string() }), result: modelSettings, waitsForRun: false, isRepeatable: true },
+  cap: {
+    input: v.object({ dollars }),
+    result: v.object({ kind: v.literal("cap"), cap: dollars, spent: dollars }),
+    waitsForRun: false,
+    isRepeatable: true,
+  },
+  compact: {
+    input: v.object({ instructions: v.string() }),
+    result: v.object({ kind: v.literal("compacted"), tokens: count }),
+    // pi would abort a run in order to compact.
+    waitsForRun: true,
+    isRepeatable: false,
+  },
+  export: {
+    input: v.object({}),
+    result: v.object({ kind: v.literal("exported"), upload: jobFile }),
+    waitsForRun: false,
+    isRepeatable: true,
+  },
+  fork: {
+    // The copy ends just before the message that `before` names. If that is empty, the whole history is copied.
+    input: v.object({ before: v.string(), prompt: v.string() }),
+    result: v.object({ kind: v.literal("forked") }),
+    waitsForRun: false,
+    isRepeatable: true,
+  },
+  /** Opens the session and summarises it. It is the first message of a forked or resumed thread that has no prompt. */
+  open: {
+    input: v.object({}),
+    result: v.object({ kind: v.literal("opened"), messages: count, lastAnswer: cause }),
+    waitsForRun: false,
+    isRepeatable: true,
+  },
+  diff: {
+    input: v.object({}),
+    result: v.object({
+      kind: v.literal("diff"),
+      branch: line,
+      /** The branch that the thread's own branch would be merged into, if it has one. */
+      base: v.nullable(line),
+      files: v.pipe(v.array(fileChange), v.maxLength(FILES_LISTED)),
+      /** `others` counts the files with outside changes. */
+      total: v.object({ files: count, added: count, removed: count, others: count }),
+      /** The buttons to show. */
+      offers: v.array(v.picklist(["commit", "push", "merge"])),
+      upload: v.nullable(jobFile),
+    }),
+    waitsForRun: false,
+    isRepeatable: true,
+  },
+  // The three git jobs wait, so that they never take a run's half-made edits.
+  commit: {
+    input: v.object({ message: v.string() }),
+    // `left` counts the changed files that were not committed.
+    result: v.object({ kind: v.literal("committed"), commit: line, files: count, left: count }),
+    waitsForRun: true,
+    isRepeatable: false,
+  },
+  push: {
+    input: v.object({}),
+    result: v.object({ kind: v.literal("pushed"), remote: line, branch: line }),
+    waitsForRun: true,
+    isRepeatable: false,
+  },
+  merge: {
+    input: v.object({}),
+    result: v.variant("kind", [
+      v.object({ kind: v.literal("merged"), base: line }),
+      v.object({ kind: v.literal("conflict"), base: line, files: v.pipe(v.array(line), v.maxLength(FILES_LISTED)) }),
+    ]),
+    waitsForRun: true,
+    isRepeatable: false,
+  },
+} satisfies Record<string, JobDefinition>;
+
+export type JobName = keyof typeof JOBS;
+export const JOB_NAMES = Object.keys(JOBS) as JobName[];
+
+export type JobInput<Name extends JobName> = v.InferOutput<(typeof JOBS)[Name]["input"]>;
+export type JobResult<Name extends JobName = JobName> = v.InferOutput<(typeof JOBS)[Name]["result"]>;
+
+/** A job's name together with its input. */
+export type Job<Name extends JobName = JobName> = { [N in Name]: { readonly kind: N } & JobInput<N> }[Name];
+
+/** A job's name together with its result. */
+export type CompletedJob<Name extends JobName = JobName> = {
+  [N in Name]: { readonly name: N; readonly result: JobResult<N> };
+}[Name];
+
+export const jobSchema = v.variant(
+  "kind",
+  JOB_NAMES.map((name) => v.object({ kind: v.literal(name), ...JOBS[name].input.entries })),
+) as v.GenericSchema<unknown, Job>;
+
+/** Returns null if `result` is not a result of that job. */
+export function parseJobResult(name: JobName, result: unknown): CompletedJob | null {
+  const parsed = v.safeParse(JOBS[name].result, result);
+  return parsed.success ? ({ name, result: parsed.output } as CompletedJob) : null;
+}

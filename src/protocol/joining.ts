@@ -1,6 +1,6 @@
 /** How a machine joins an edge: `POST /machines`, with its token as the bearer. */
 import * as v from "valibot";
-import { NAME_LIMIT, threadIdSchema } from "./fields.ts";
+import { NAME_LIMIT, numericId } from "./fields.ts";
 
 export const SHORTEST_JOIN_CODE = 16;
 
@@ -14,15 +14,15 @@ const name = v.pipe(v.string(), v.minLength(1), v.maxLength(NAME_LIMIT));
 export const joinRequestSchema = v.object({
   name,
   code: v.optional(v.pipe(v.string(), v.maxLength(256))),
-  /** The first is the default. */
+  /** The first project is the default. */
   projects: v.pipe(v.array(name), v.maxLength(PROJECTS_LIMIT)),
-  /** If there are any, only these of the allowed people may drive this machine. */
-  users: v.array(threadIdSchema),
+  /** Unless it is empty, only these of the allowed people may use this machine. */
+  users: v.array(numericId),
 });
 export type JoinRequest = v.InferOutput<typeof joinRequestSchema>;
 
 export const joinAnswerSchema = v.union([
-  // `missing` says what the bot cannot do as it is set up, with the mend.
+  // `missing` says what the bot cannot do as it is set up, and how to fix that.
   v.object({ application: v.object({ id: v.string(), name: v.string() }), missing: v.nullable(v.string()) }),
   v.object({ error: v.string() }),
 ]);

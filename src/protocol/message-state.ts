@@ -1,20 +1,31 @@
-import type { Report } from "./jobs.ts";
-import type { Branch } from "./steering.ts";
+/** The states that a message goes through. Its receipt shows the current one. */
+import * as v from "valibot";
+import type { CompletedJob } from "./jobs.ts";
 
-/** Where a message is. `submitted` is `taken` once pi has it, in its queue or at the start of a run. */
-export type MessageState =
-  | { readonly kind: "waiting" }
-  | { readonly kind: "submitted"; readonly order: number; readonly branch: Branch; readonly taken: boolean }
-  | FinalState;
+/** The states in which a message has a row in its thread's inbox. */
+export const storedStateSchema = v.variant("kind", [
+  v.object({ kind: v.literal("waiting") }),
+  // Sent to the worker. It is `taken` once pi has started a run with it, or has it in its steering queue.
+  v.object({
+    kind: v.literal("submitted"),
+    requestNumber: v.number(),
+    branch: v.picklist(["start", "steer"]),
+    taken: v.boolean(),
+  }),
+  // In these two, pi did not read it, and its author can send it again.
+  v.object({ kind: v.literal("returned"), why: v.picklist(["stop", "clear", "stale", "revoked"]) }),
+  v.object({ kind: v.literal("failed"), cause: v.string() }),
+]);
+export type StoredState = v.InferOutput<typeof storedStateSchema>;
 
-/** `read` means that the message is in pi's session file. */
 export type FinalState =
+  /** It is in pi's session file. */
   | { readonly kind: "read" }
-  | { readonly kind: "handled"; readonly report?: Report | undefined }
-  | { readonly kind: "returned"; readonly why: "stop" | "clear" | "stale" | "revoked" }
+  /** A job or an extension dealt with it. */
+  | { readonly kind: "handled"; readonly job?: CompletedJob | undefined }
   | { readonly kind: "withdrawn"; readonly why: "discarded" | "resent" | "deleted" }
-  | { readonly kind: "failed"; readonly cause: string };
+  | Extract<StoredState, { kind: "returned" | "failed" }>;
 
-export function isUnread(state: MessageState): boolean {
+export function isUnread(state: StoredState | FinalState): state is Exclude<StoredState, FinalState> {
   return state.kind === "waiting" || state.kind === "submitted";
 }

@@ -1,7 +1,7 @@
-/** The settings that both the CLI and a deployed edge read, as people paste them. */
+/** The settings that both the CLI and a deployed edge read. The schemas accept values as people paste them. */
 import * as v from "valibot";
 
-/** A fault in the set-up. Its message is one sentence with the cause and the mend, and holds no secret. */
+/** A problem with the set-up. Its message is one sentence with the cause and the fix, and contains no secret. */
 export class SetupError extends Error {}
 
 export const NO_MODEL =
@@ -19,8 +19,8 @@ export const pastedText = v.pipe(
   ),
 );
 
-export function textMatching(pattern: RegExp, mend: string): v.GenericSchema<string | undefined> {
-  return v.pipe(pastedText, v.optional(v.pipe(v.string(), v.regex(pattern, mend))));
+export function textMatching(pattern: RegExp, fix: string): v.GenericSchema<string | undefined> {
+  return v.pipe(pastedText, v.optional(v.pipe(v.string(), v.regex(pattern, fix))));
 }
 
 export const idList = v.pipe(

@@ -1,6 +1,6 @@
-/** The steering rule. The Thread, the driver and eviction all ask it, and nothing else decides "busy". */
+/** The steering rule. The Thread, the driver and eviction all use it, and nothing else decides "busy". */
 
-/** pi's session, or the Thread's picture of it. */
+/** pi's session, or what the Thread knows of it. */
 export interface SessionFlag {
   readonly isStreaming: boolean;
 }
@@ -16,14 +16,14 @@ export interface PromptOptions {
   readonly images?: Image[];
 }
 
-/** What a submission is meant to do: begin a run, or join the one that is going. */
+/** What a submission is meant to do: begin a run, or steer the one in progress. */
 export type Branch = "start" | "steer";
 
 /**
- * pi has two flags. The session's rises on the first line of starting a run and falls when the run has settled.
- * The agent's (`session.agent.state.isStreaming`) covers the agent loop alone. Between the two rises lies the gap,
- * in which pi awaits its compaction check and every `before_agent_start` handler. There the agent looks idle,
- * yet a plain prompt throws and is gone, while a steer is accepted. So this reads the session's flag.
+ * pi has two busy flags. The session's is true from the start of a run until the run has settled. The agent's
+ * (`session.agent.state.isStreaming`) becomes true later, after pi has awaited its compaction check and every
+ * `before_agent_start` handler. In that gap the agent looks idle, but a plain prompt throws and is lost, while a steer
+ * is accepted. So this reads the session's flag.
  */
 export function isSessionBusy(session: SessionFlag): boolean {
   return session.isStreaming;
@@ -34,7 +34,7 @@ export function buildPromptOptions(busy: boolean, images?: Image[]): PromptOptio
   return busy ? { streamingBehavior: "steer", ...withImages } : withImages;
 }
 
-/** The branch and its options from one reading of the flag, so that they cannot disagree. */
+/** Derives the branch and its options from one read of the flag, so that they cannot disagree. */
 export function planSubmission(
   session: SessionFlag,
   images?: Image[],

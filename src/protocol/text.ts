@@ -1,11 +1,11 @@
-/** Cutting text to a limit. Lengths are in UTF-16 units, which never undercount what Discord counts. */
+/** Cuts text to a limit. Lengths are in UTF-16 units, which never undercount what Discord counts. */
 
 const graphemes = new Intl.Segmenter();
 
 /** The longest start of `text` within `limit` that does not end inside a character. */
 export function head(text: string, limit: number): string {
   if (text.length <= limit) return text;
-  // Segmenting is linear in its input, so only the neighbourhood of the cut is looked at.
+  // Segmenting takes time in proportion to its input, so only the text around the cut is segmented.
   const from = Math.max(0, limit - 64);
   const index = graphemes.segment(text.slice(from, limit + 2)).containing(limit - from)?.index ?? 0;
   if (index > 0) return text.slice(0, from + index);
@@ -31,8 +31,8 @@ export function clipLine(text: string, limit: number): string {
   return clip(text.replace(/\s+/g, " ").trim(), limit);
 }
 
-/** Pieces of at most `limit` (2 or more) that join to `text`. */
-export function pieces(text: string, limit: number): string[] {
+/** Splits `text` into pieces of at most `limit` (2 or more), never inside a character. */
+export function splitText(text: string, limit: number): string[] {
   const result: string[] = [];
   for (let rest = text; rest !== "";) {
     const piece = head(rest, limit);

@@ -1,10 +1,10 @@
 /** What an edge and a worker tell each other of their versions. Any two releases with one protocol work together. */
 import { PROTOCOL_VERSION } from "./frames.ts";
 
-/** As in package.json, which the edge does not bundle. */
+/** The version in package.json, repeated here because the edge does not bundle that file. */
 export const RELEASE = "0.1.0";
 
-/** On the edge's answer to `/health`, and on its refusal of another protocol. */
+/** The edge sends these with its response to `/health`, and when it refuses another protocol version. */
 export const VERSION_HEADERS = { "tiller-release": RELEASE, "tiller-protocol": String(PROTOCOL_VERSION) } as const;
 
 export function whichToUpdate(protocols: { readonly edge: number; readonly worker: number }): string {

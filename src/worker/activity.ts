@@ -1,8 +1,8 @@
 /** What a run has been doing, kept short enough for its progress message. */
 import { LINE_LIMIT } from "../protocol/fields.ts";
-import { type Activity, DRAFT_LIMIT, type Step, STEPS_SHOWN } from "../protocol/frames.ts";
 import { clipLine, tail } from "../protocol/text.ts";
 import type { ActivitySignal } from "./port.ts";
+import { type Activity, DRAFT_LIMIT, type Step, STEPS_SHOWN } from "../protocol/events.ts";
 
 export interface Trail extends Activity {
   readonly steps: (Step & { readonly callId: string })[];

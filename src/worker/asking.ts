@@ -1,5 +1,5 @@
 /** A question to the thread, as a promise. */
-import type { Question, Ruling } from "../protocol/dialogs.ts";
+import type { Question, Decision } from "../protocol/dialogs.ts";
 import type { PiSignal, Settle } from "./port.ts";
 
 export interface Patience {
@@ -8,7 +8,7 @@ export interface Patience {
 }
 
 /** Null if it was closed with no answer. */
-export type Ask = (question: Question, patience?: Patience) => Promise<Ruling | null>;
+export type Ask = (question: Question, patience?: Patience) => Promise<Decision | null>;
 
 export function asker(listen: (signal: PiSignal) => void): Ask {
   return (question, { signals = [], timeoutMs } = {}) => {
@@ -17,10 +17,10 @@ export function asker(listen: (signal: PiSignal) => void): Ask {
     return new Promise((resolve) => {
       const withdraw = (): void => listen({ kind: "withdraw", settle });
       const timer = timeoutMs ? setTimeout(withdraw, timeoutMs) : undefined;
-      const settle: Settle = (ruling) => {
+      const settle: Settle = (decision) => {
         clearTimeout(timer);
         given.removeEventListener("abort", withdraw);
-        resolve(ruling);
+        resolve(decision);
       };
       given.addEventListener("abort", withdraw);
       listen({ kind: "ask", question, settle });

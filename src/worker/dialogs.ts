@@ -1,7 +1,7 @@
 /** A driver's open questions. */
-import type { Question, Ruling } from "../protocol/dialogs.ts";
-import type { WorkerEvent } from "../protocol/frames.ts";
+import type { Question, Decision } from "../protocol/dialogs.ts";
 import type { Settle } from "./port.ts";
+import type { WorkerEvent } from "../protocol/events.ts";
 
 type Closed = Extract<WorkerEvent, { kind: "closed" }>;
 
@@ -24,8 +24,8 @@ export class Dialogs {
   }
 
   /** A repeat finds its question closed. */
-  answer(dialog: number, ruling: Ruling): void {
-    this.#close(dialog, "answered", ruling);
+  answer(dialog: number, decision: Decision): void {
+    this.#close(dialog, "answered", decision);
   }
 
   withdraw(settle: Settle): void {
@@ -37,11 +37,11 @@ export class Dialogs {
     for (const dialog of this.#open.keys()) this.#close(dialog, "stopped", null);
   }
 
-  #close(dialog: number, how: Closed["how"], ruling: Ruling | null): void {
+  #close(dialog: number, how: Closed["how"], decision: Decision | null): void {
     const settle = this.#open.get(dialog);
     if (!settle) return;
     this.#open.delete(dialog);
     this.#emit({ kind: "closed", dialog, how });
-    settle(ruling);
+    settle(decision);
   }
 }

@@ -1,24 +1,26 @@
 /** pi, as the driver sees it. `pi/` fills this in with the real SDK, and the simulation with a model. */
-import type { Question, Ruling } from "../protocol/dialogs.ts";
+import type { Question, Decision } from "../protocol/dialogs.ts";
+import type { Attachment, Submit, ThreadSetup } from "../protocol/frames.ts";
+import type { Job, JobResult } from "../protocol/jobs.ts";
+import type { Image, PromptOptions, SessionFlag } from "../protocol/steering.ts";
 import type {
   Activity,
-  Attached,
-  Fact,
-  News,
-  Outcome,
+  RecordedEvent,
+  InfoEvent,
+  RunOutcome,
   Position,
-  Setup,
   Usage,
   WorkerEvent,
-} from "../protocol/frames.ts";
-import type { Job, Report } from "../protocol/jobs.ts";
-import type { Image, PromptOptions, SessionFlag } from "../protocol/steering.ts";
+} from "../protocol/events.ts";
 
 /** Gets a question's answer, or null if it was closed with none. It also names the question. */
-export type Settle = (ruling: Ruling | null) => void;
+export type Settle = (decision: Decision | null) => void;
 
-export interface JobResult {
-  readonly report: Report;
+/** A `submit` frame whose job, if it has one, is one that this release knows. */
+export type Submission = Omit<Submit, "job"> & { readonly job: Job | null };
+
+export interface JobOutput {
+  readonly report: JobResult;
   /** The file that the report names. */
   readonly bytes?: Buffer | undefined;
 }
@@ -28,11 +30,11 @@ export type PiSignal =
   | { readonly kind: "changed" }
   /** pi has the message: it has begun a run with it, or put it in its queue. */
   | { readonly kind: "taken"; readonly id: string; readonly how: "started" | "queued" }
-  | { readonly kind: "handled"; readonly id: string; readonly result?: JobResult }
+  | { readonly kind: "handled"; readonly id: string; readonly result?: JobOutput }
   | { readonly kind: "rejected"; readonly id: string; readonly cause: string }
   /** Newly in the session's file. */
-  | { readonly kind: "fact"; readonly fact: Fact }
-  | { readonly kind: "news"; readonly news: News }
+  | { readonly kind: "fact"; readonly fact: RecordedEvent }
+  | { readonly kind: "news"; readonly news: InfoEvent }
   | { readonly kind: "ask"; readonly question: Question; readonly settle: Settle }
   | { readonly kind: "withdraw"; readonly settle: Settle }
   | ActivitySignal;
@@ -51,7 +53,7 @@ export type ActivitySignal =
   | { readonly kind: "draft" | "status"; readonly text: string };
 
 export interface Ending {
-  readonly outcome: Outcome;
+  readonly outcome: RunOutcome;
   readonly usage: Usage | null;
 }
 
@@ -70,7 +72,7 @@ export interface Pi {
   readonly blindModel: string | null;
   /** What `/NAME …` would invoke: an extension's command, text for the model, or nothing. */
   invoked(text: string): "command" | "prompt" | null;
-  prompt(id: string, text: string, options: PromptOptions | undefined, invokes: boolean): void;
+  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void;
   /** It ends in `handled` or `rejected`. */
   perform(id: string, job: Job): void;
   /** Voids a call that is still among its `input` handlers. False if it is past them. */
@@ -85,7 +87,7 @@ export interface Pi {
 
 export interface Replay {
   /** Those after the position that was asked for. */
-  readonly facts: readonly Fact[];
+  readonly facts: readonly RecordedEvent[];
   /** The file's end. */
   readonly at: Position;
   /** The file ends in a whole answer. */
@@ -95,12 +97,12 @@ export interface Replay {
 /** One thread's sessions, by number. */
 export interface Sessions {
   /** Comes first. */
-  setUp(setup: Setup): void;
+  setUp(setup: ThreadSetup): void;
   /** The thread was cleared. */
   forget(): void;
   /** With `after` null, no facts are wanted. */
   replay(session: number, after: Position | null): Replay;
-  download(files: readonly Attached[], done: (downloads: Download[]) => void): void;
+  download(files: readonly Attachment[], done: (downloads: Download[]) => void): void;
   open(session: number, listen: (signal: PiSignal) => void, done: (pi: Pi | { readonly cause: string }) => void): void;
 }
 

@@ -1,8 +1,7 @@
-/** Tells the Thread of runs and compactions. They are read from pi's flags: a steer can start one, and so can an extension. */
-import type { Activity } from "../protocol/frames.ts";
 import { isSessionBusy } from "../protocol/steering.ts";
 import { EMPTY_TRAIL, extend } from "./activity.ts";
 import type { ActivitySignal, DriverOutput, Ending, Pi } from "./port.ts";
+import type { Activity } from "../protocol/events.ts";
 
 const NEVER_STARTED: Ending = { outcome: { kind: "failed", cause: "pi could not start it." }, usage: null };
 

@@ -1,5 +1,4 @@
-/** Files on their way to the thread, in pieces that fit a frame. */
-import { FILE_PIECE_BYTES } from "../protocol/frames.ts";
+import { FILE_PIECE_BYTES } from "../protocol/events.ts";
 
 export function pieceCount(bytes: Buffer): number {
   return Math.max(1, Math.ceil(bytes.length / FILE_PIECE_BYTES));

@@ -1,4 +1,5 @@
 /** The long-lived worker: a control socket to the Hub, and a pool that attaches to the threads that it names. */
+import { updateWorkerCause, WORKER_CAPABILITIES } from "../protocol/capabilities.ts";
 import { join } from "node:path";
 import { getAgentDir, initTheme } from "@earendil-works/pi-coding-agent";
 import { openHome } from "../host/home.ts";
@@ -77,14 +78,19 @@ export async function runWorker(
   const tidying = setInterval(tidy, TIDY_EVERY_MS);
   tidy();
 
+  const announcement = new URLSearchParams({ model, capabilities: WORKER_CAPABILITIES.join() });
   let link: "starting" | "up" | "down" | "closed" = "starting";
-  const control = connectToEdge(config.edge, `/machines/socket?model=${encodeURIComponent(model)}`, hubFrameSchema, {
+  const control = connectToEdge(config.edge, `/machines/socket?${announcement.toString()}`, hubFrameSchema, {
     onFrame(frame): void {
       if (frame.type === "attach") return frame.threads.forEach((threadId) => pool.attach(threadId));
-      catalog.suggest(frame.query).then(
-        (choices) => control.send({ type: "choices", number: frame.number, choices } satisfies MachineFrame),
-        (error: unknown) => log.warn(`No ${frame.query.what} could be listed: ${describeError(error)}`),
-      );
+      if (frame.type === "unknown") return;
+      const { number, query } = frame;
+      const reply = (queryResult: unknown, error?: string): void =>
+        control.send({ type: "query-result", number, queryResult, error } satisfies MachineFrame);
+      if (query.queryName === "unknown") return reply([], updateWorkerCause(undefined));
+      catalog
+        .suggest(query)
+        .then(reply, (error: unknown) => log.warn(`No ${query.queryName} could be listed: ${describeError(error)}`));
     },
     onOpen(): void {
       if (link === "starting") report({ kind: "ready", usesFallback: agentDir === config.fallbackAgentDir });

@@ -63,7 +63,7 @@ export class Machine {
   ask() {
     const question = { kind: "confirm", title: `q${this.rulings.length}`, settled: [] };
     const { settled, ...asked } = question;
-    if (this.pi?.askInTool(asked, (ruling) => settled.push(ruling))) this.rulings.push(question);
+    if (this.pi?.askInTool(asked, (decision) => settled.push(decision))) this.rulings.push(question);
   }
 
   /** The messages of ours in pi's files. */

@@ -59,8 +59,8 @@ export class ModelPi {
     const go = this.waits.get("tool");
     if (!go) return false;
     this.waits.delete("tool");
-    const settle = (ruling) => {
-      onRuling(ruling);
+    const settle = (decision) => {
+      onRuling(decision);
       this.waits.set("tool", go);
     };
     this.#signal({ kind: "ask", question, settle });

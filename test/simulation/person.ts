@@ -81,7 +81,7 @@ export class Person {
     const { target } = buttons[dice % buttons.length] ?? {};
     if (target === undefined) return;
     if (action === "stop") return this.act({ kind: "stop", run: target });
-    if (action === "yes") return this.act({ kind: "rule", dialog: target, ruling: { verdict: "yes", text: "" } });
+    if (action === "yes") return this.act({ kind: "rule", dialog: target, decision: { button: "yes", text: "" } });
     if (action !== "run") return this.act({ kind: action, target });
     const wasCommand = this.sent.find(({ id }) => id === target)?.isCommand ?? false;
     const { letter, reply } = this.#draft("prompt", wasCommand);
@@ -123,7 +123,7 @@ export class Person {
   #draft(kind, isCommand) {
     const id = this.world.discord.newId();
     return {
-      letter: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}`, invokes: isCommand },
+      letter: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}`, isInvocation: isCommand },
       reply: { applicationId: "2", token: id, at: this.world.now },
     };
   }

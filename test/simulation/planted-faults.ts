@@ -35,7 +35,7 @@ export const PLANTED = {
   "no catching up": ["src/edge/gateway/core.ts", "if (hasNews)", "if (false)"],
   "live messages passing a catch-up": ["src/edge/gateway/relay.ts", "if (this.#owner.isHeld(item))", "if (false)"],
   "no check for a repeated plain message": ["src/edge/thread/plain.ts", "if (thread.heard.get(id))", "if (false)"],
-  "no check for a repeated order": ["src/worker/session/driver.ts", "order.order <= this.#lastOrder", "false"],
+  "no check for a repeated order": ["src/worker/session/driver.ts", "order.requestNumber <= this.#lastOrder", "false"],
 
   "no check for a repeated interaction": ["src/edge/storage/seen.ts", "if (earlier) return", "if (false) return"],
 };

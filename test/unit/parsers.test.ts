@@ -9,12 +9,13 @@ import { parseInteraction } from "../../src/edge/interactions/interaction.ts";
 import { Client } from "../../src/playground/discord/client.ts";
 import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
 import { hubFrameSchema } from "../../src/protocol/control.ts";
-import { FRAME_LIMIT, parseFrame, threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
+import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
 import { move } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";
 import { comeToRest } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
+import { FRAME_LIMIT, parseFrame } from "../../src/protocol/codec.ts";
 
 const RUNS = { seed: 1, numRuns: 1_000 };
 

@@ -6,7 +6,7 @@ import { renderProgress, renderRunEnd } from "../../src/edge/render/progress.ts"
 import { renderSettled } from "../../src/edge/render/receipt.ts";
 import { threadName } from "../../src/edge/render/thread-name.ts";
 import { renderThreadStatus, withWarning } from "../../src/edge/render/status.ts";
-import { pieces, tail } from "../../src/protocol/text.ts";
+import { splitText, tail } from "../../src/protocol/text.ts";
 
 const RUNS = { seed: 1, numRuns: 300 };
 const atom = fc.constantFrom(
@@ -36,10 +36,10 @@ function fits(content) {
 
 test("pieces join to their text, and cut no character", () => {
   const family = "👨‍👩‍👧";
-  assert.deepEqual(pieces(family.repeat(3), 20), [family.repeat(2), family]);
+  assert.deepEqual(splitText(family.repeat(3), 20), [family.repeat(2), family]);
   fc.assert(
     fc.property(text, fc.integer({ min: 50, max: 3_000 }), (whole, limit) => {
-      const parts = pieces(whole, limit);
+      const parts = splitText(whole, limit);
       assert.equal(parts.join(""), whole);
       assert.ok(parts.every((part) => part.length <= limit && part.isWellFormed()));
     }),

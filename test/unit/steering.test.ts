@@ -43,7 +43,7 @@ for (const [name, head, unread, expected] of [
   ["holds while a submission is unanswered", running, [submitted(false), waiting("a")], "hold"],
   ["holds while the machine is away", NEW_HEAD, [waiting("a")], "hold"],
   ["holds during compaction", { ...ready, compacting: true }, [waiting("a")], "hold"],
-  ["holds until a stop is answered", { ...ready, stop: { order: 1, kind: "stop" } }, [waiting("a")], "hold"],
+  ["holds until a stop is answered", { ...ready, stop: { requestNumber: 1, kind: "stop" } }, [waiting("a")], "hold"],
   ["lets a steer pass a queued message", running, [waiting("a", { kind: "queued" }), waiting("b")], "steer b"],
   ["starts a queued message when the run is over", ready, [waiting("a", { kind: "queued" }), waiting("b")], "start a"],
   ["asks about a message that waited over a day", ready, [waiting("a", { storedAt: -STALE_AFTER_MS - 1 })], "stale a"],

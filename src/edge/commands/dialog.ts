@@ -1,5 +1,5 @@
 /** The buttons, menus and forms of pi's questions. */
-import type { Verdict } from "../../protocol/dialogs.ts";
+import type { DialogButton } from "../../protocol/dialogs.ts";
 import { actInThread, type Handler } from "../interactions/handler.ts";
 import type { Interaction } from "../interactions/interaction.ts";
 import type { DialogAct } from "../thread/dialogs.ts";
@@ -8,8 +8,8 @@ function onDialog(actOf: (interaction: Interaction) => DialogAct): Handler {
   return { deferral: () => "update", run: (interaction, env) => actInThread(interaction, env, actOf(interaction)) };
 }
 
-export function ruling(verdict: Verdict): Handler {
-  return onDialog(({ target, text }) => ({ kind: "rule", dialog: target, ruling: { verdict, text } }));
+export function decision(button: DialogButton): Handler {
+  return onDialog(({ target, text }) => ({ kind: "rule", dialog: target, decision: { button, text } }));
 }
 
 const openForm = onDialog(({ target }) => ({ kind: "open-form", dialog: target }));
@@ -20,17 +20,17 @@ const turnPage = onDialog(({ target }) => {
 });
 
 export const dialogButtons = {
-  yes: ruling("yes"),
-  no: ruling("no"),
-  pick: ruling("pick"),
-  cancel: ruling("cancel"),
-  once: ruling("once"),
-  always: ruling("always"),
-  more: ruling("more"),
-  halt: ruling("halt"),
-  trust: ruling("trust"),
-  distrust: ruling("distrust"),
-  later: ruling("later"),
+  yes: decision("yes"),
+  no: decision("no"),
+  pick: decision("pick"),
+  cancel: decision("cancel"),
+  once: decision("once"),
+  always: decision("always"),
+  more: decision("more"),
+  halt: decision("halt"),
+  trust: decision("trust"),
+  distrust: decision("distrust"),
+  later: decision("later"),
   write: openForm,
   deny: openForm,
   previous: turnPage,

@@ -6,7 +6,7 @@ import { buttons, resend } from "./buttons.ts";
 import { cap } from "./cap.ts";
 import { clear } from "./clear.ts";
 import { compact } from "./compact.ts";
-import { dialogButtons, ruling } from "./dialog.ts";
+import { dialogButtons, decision } from "./dialog.ts";
 import { commitSubmitted, diff, diffButtons } from "./diff.ts";
 import { exportSession } from "./export.ts";
 import { fork } from "./fork.ts";
@@ -47,8 +47,8 @@ const forms = {
   ask: askSubmitted,
   edit: resend,
   commit: commitSubmitted,
-  write: ruling("write"),
-  deny: ruling("deny"),
+  write: decision("write"),
+  deny: decision("deny"),
 };
 
 const handlers: Readonly<Record<Interaction["kind"], ReadonlyMap<string, Handler>>> = {

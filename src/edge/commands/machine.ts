@@ -1,4 +1,3 @@
-import { type Choice, matching } from "../../protocol/control.ts";
 import { type Answer, message } from "../answer.ts";
 import { callHub, type Env } from "../env.ts";
 import { CODE_LIFE_MS } from "../hub/machines.ts";
@@ -7,6 +6,7 @@ import { hashOf } from "../identity.ts";
 import type { Command } from "../interactions/handler.ts";
 import { type Interaction, textOption } from "../interactions/interaction.ts";
 import { renderMachines, renderPairing, renderRevoked, repeatedPairing, unknownMachine } from "../render/machines.ts";
+import { type Choice, filterChoices } from "../../protocol/choices.ts";
 
 function machines(env: Env): Promise<MachineStatus[]> {
   return callHub<MachineStatus[]>(env, (hub) => hub.machines());
@@ -45,7 +45,7 @@ export const machine: Command = {
   isOwnerOnly: true,
   deferral: () => "private",
   async suggest(interaction, env): Promise<Choice[]> {
-    return matching(
+    return filterChoices(
       (await machines(env)).map(({ name }) => ({ name, value: name })),
       textOption(interaction, "name"),
     );

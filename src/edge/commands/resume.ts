@@ -1,5 +1,3 @@
-/** `/resume` opens a thread on a copy of a session that began in pi's terminal. */
-import type { Choice } from "../../protocol/control.ts";
 import { clipLine } from "../../protocol/text.ts";
 import { type Answer, message } from "../answer.ts";
 import { callHub, type Env } from "../env.ts";
@@ -7,6 +5,7 @@ import { admits, type MachineStatus } from "../hub/state.ts";
 import { type Command, send } from "../interactions/handler.ts";
 import { type Interaction, PROMPT_LIMIT, textOption } from "../interactions/interaction.ts";
 import { notices } from "../render/notices.ts";
+import type { Choice } from "../../protocol/choices.ts";
 
 /** A choice's value is the start of the machine's id, a colon, and the session's id. */
 const MACHINE_DIGITS = 12;
@@ -17,7 +16,7 @@ async function machinesFor({ person }: Interaction, env: Env): Promise<MachineSt
 
 async function sessionsOn(machineId: string, interaction: Interaction, env: Env, typed: string): Promise<Choice[]> {
   const request = { authorId: interaction.person.id, parentId: null, target: { machineId, project: null } };
-  return callHub<Choice[]>(env, (hub) => hub.suggest({ what: "sessions", threadId: "0", typed }, request));
+  return callHub<Choice[]>(env, (hub) => hub.suggest({ queryName: "sessions", threadId: "0", typed }, request));
 }
 
 export const resume: Command = {

@@ -21,6 +21,6 @@ export const run: Command = {
   run(interaction, env) {
     const text =
       `/${textOption(interaction, "command").replace(/^\//, "")} ${textOption(interaction, "arguments")}`.trim();
-    return send(interaction, env, { kind: "prompt", text, invokes: true });
+    return send(interaction, env, { kind: "prompt", text, isInvocation: true });
   },
 };

@@ -1,6 +1,6 @@
 /** Discord's messages, parsed at the border. */
 import * as v from "valibot";
-import { threadIdSchema as snowflake } from "../../protocol/fields.ts";
+import { numericId as snowflake } from "../../protocol/fields.ts";
 import { clip } from "../../protocol/text.ts";
 import type { Attachments, MessageAddress, Quote } from "../thread/state.ts";
 

@@ -1,6 +1,6 @@
 /** What Discord's Gateway sends, parsed at the border. */
 import * as v from "valibot";
-import { threadIdSchema as snowflake } from "../../protocol/fields.ts";
+import { numericId as snowflake } from "../../protocol/fields.ts";
 import { messageSchema } from "../discord/message.ts";
 
 export const OP = {

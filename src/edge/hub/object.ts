@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
-import { type Choice, type HubFrame, machineFrameSchema, type Query } from "../../protocol/control.ts";
-import { CLOSE, parseFrame, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
+import { type HubFrame, machineFrameSchema } from "../../protocol/control.ts";
+import { CLOSE, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
 import type { Answer } from "../answer.ts";
 import type { Application } from "../../protocol/application.ts";
 import { callThread, type Env } from "../env.ts";
@@ -19,6 +19,9 @@ import {
   type WantAnswer,
 } from "./state.ts";
 import { Suggestions } from "./suggestions.ts";
+import type { Choice } from "../../protocol/choices.ts";
+import type { Query } from "../../protocol/queries.ts";
+import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 
 /** The one object that knows every machine. A control socket's tag is its machine's id. */
 export class Hub extends DurableObject<Env> {
@@ -28,7 +31,7 @@ export class Hub extends DurableObject<Env> {
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     const send = (machineId: string, frame: HubFrame): void =>
-      openSockets(ctx, machineId).forEach((socket) => socket.send(JSON.stringify(frame)));
+      openSockets(ctx, machineId).forEach((socket) => socket.send(encodeFrame(frame)));
     this.#suggestions = new Suggestions(send);
     this.#core = new HubCore({
       ...objectHost(ctx, env),

@@ -1,5 +1,9 @@
 /** Asks a machine for autocomplete choices. Nothing is stored: a question that is lost is asked at the next key. */
-import type { Choice, HubFrame, MachineFrame, Query } from "../../protocol/control.ts";
+import * as v from "valibot";
+import { choicesSchema } from "../../protocol/choices.ts";
+import type { HubFrame, MachineFrame } from "../../protocol/control.ts";
+import type { Choice } from "../../protocol/choices.ts";
+import type { Query } from "../../protocol/queries.ts";
 
 /** Autocomplete cannot be deferred, so this leaves time to answer with nothing. */
 const WAIT_MS = 1_700;
@@ -18,14 +22,17 @@ export class Suggestions {
     const { promise, resolve } = Promise.withResolvers<Choice[]>();
     const timer = setTimeout(() => resolve([]), WAIT_MS);
     this.#awaited.set(`${machineId} ${number}`, resolve);
-    this.#send(machineId, { type: "suggest", number, query });
+    this.#send(machineId, { type: "query", number, query });
     const choices = await promise;
     clearTimeout(timer);
     this.#awaited.delete(`${machineId} ${number}`);
     return choices;
   }
 
-  hear(machineId: string, { number, choices }: MachineFrame): void {
+  hear(machineId: string, frame: MachineFrame): void {
+    if (frame.type === "unknown") return;
+    const { number, queryResult } = frame;
+    const choices = v.is(choicesSchema, queryResult) ? queryResult : [];
     this.#awaited.get(`${machineId} ${number}`)?.(choices);
   }
 }

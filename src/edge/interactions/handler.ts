@@ -1,6 +1,5 @@
 import type { APIApplicationCommandOption, RESTPostAPIApplicationCommandsJSONBody } from "discord-api-types/v10";
-import type { Choice, Query } from "../../protocol/control.ts";
-import { isWeighty, type Job } from "../../protocol/jobs.ts";
+import { JOBS, type Job } from "../../protocol/jobs.ts";
 import { isOwner } from "../access/members.ts";
 import { type Answer, message } from "../answer.ts";
 import { callHub, callThread, type Env } from "../env.ts";
@@ -9,6 +8,8 @@ import type { Act } from "../thread/acts.ts";
 import type { Letter } from "../thread/state.ts";
 import { type Interaction, PROMPT_LIMIT, textOption } from "./interaction.ts";
 import { findProject } from "./projects.ts";
+import type { Choice } from "../../protocol/choices.ts";
+import type { Query } from "../../protocol/queries.ts";
 
 /** What Discord is told if the answer is not ready in time. It fixes who will see the answer. */
 export type Deferral = "public" | "private" | "update" | Answer;
@@ -64,14 +65,18 @@ export async function send(
 /** `text` is what the job's receipt shows. */
 export async function sendJob(interaction: Interaction, env: Env, text: string, job: Job): Promise<Answer> {
   if (!interaction.inThread) return message(notices.notAThread);
-  return send(interaction, env, { kind: isWeighty(job) ? "queued" : "prompt", text: text.trim(), job });
+  return send(interaction, env, { kind: JOBS[job.kind].waitsForRun ? "queued" : "prompt", text: text.trim(), job });
 }
 
 /** From the thread's machine, or from the one that a new thread would go to. */
-export async function suggestFromMachine(interaction: Interaction, env: Env, what: Query["what"]): Promise<Choice[]> {
+export async function suggestFromMachine(
+  interaction: Interaction,
+  env: Env,
+  what: Query["queryName"],
+): Promise<Choice[]> {
   const { person, channelId: threadId, parentId, focused } = interaction;
   const project = textOption(interaction, "project");
   const target = (project !== "" && (await findProject(env, person.id, project))) || null;
-  const query = { what, threadId, typed: textOption(interaction, focused ?? "") };
+  const query = { queryName: what, threadId, typed: textOption(interaction, focused ?? "") };
   return callHub<Choice[]>(env, (hub) => hub.suggest(query, { authorId: person.id, parentId, target }));
 }

@@ -1,6 +1,6 @@
 /** An interaction, parsed at the border. */
 import * as v from "valibot";
-import { threadIdSchema as snowflake } from "../../protocol/fields.ts";
+import { numericId as snowflake } from "../../protocol/fields.ts";
 import {
   attachmentSchema,
   CONVERSATION_TYPES,

@@ -1,10 +1,10 @@
 /** The `project` option. What is typed only ever picks among the names that the machines gave. */
 import type { APIApplicationCommandOption } from "discord-api-types/v10";
-import { type Choice, matching, meant } from "../../protocol/control.ts";
 import { callHub, type Env } from "../env.ts";
 import { admits, type MachineStatus } from "../hub/state.ts";
 import type { Target } from "../thread/state.ts";
 import { type Interaction, textOption } from "./interaction.ts";
+import { type Choice, filterChoices, resolveChoice } from "../../protocol/choices.ts";
 
 export const projectOption: APIApplicationCommandOption = {
   type: 3,
@@ -27,11 +27,12 @@ async function projectsFor(env: Env, userId: string): Promise<(Choice & { readon
 }
 
 export async function suggestProjects(interaction: Interaction, env: Env): Promise<Choice[]> {
-  return matching(await projectsFor(env, interaction.person.id), textOption(interaction, "project"));
+  return filterChoices(await projectsFor(env, interaction.person.id), textOption(interaction, "project"));
 }
 
 /** A name that several machines serve means the first of them, which is a connected one if any is. */
 export async function findProject(env: Env, userId: string, typed: string): Promise<Target | undefined> {
   const all = await projectsFor(env, userId);
-  return (all.find(({ target }) => target.project?.toLowerCase() === typed.toLowerCase()) ?? meant(all, typed))?.target;
+  return (all.find(({ target }) => target.project?.toLowerCase() === typed.toLowerCase()) ?? resolveChoice(all, typed))
+    ?.target;
 }

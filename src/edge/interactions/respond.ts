@@ -13,7 +13,7 @@ import { notices } from "../render/notices.ts";
 import { isOwner, mayDrive } from "../access/members.ts";
 import type { Deferral, Handler } from "./handler.ts";
 import type { Interaction } from "./interaction.ts";
-import { type Choice, CHOICES_LIMIT } from "../../protocol/control.ts";
+import { type Choice, CHOICES_LIMIT } from "../../protocol/choices.ts";
 
 /** Cloudflare ends a request's background work after 30 s. */
 const GIVE_UP_AFTER_MS = 20_000;

@@ -1,9 +1,8 @@
-/** pi's answers and files as posts. */
-import type { Fact } from "../../protocol/frames.ts";
-import { describeSize, head, pieces as cut } from "../../protocol/text.ts";
+import { describeSize, head, splitText as cut } from "../../protocol/text.ts";
 import { type Body, CONTENT_LIMIT } from "./body.ts";
 import { fitMarkdown } from "./markdown.ts";
 import { inlineCode, plain } from "./plain.ts";
+import type { RecordedEvent } from "../../protocol/events.ts";
 
 /** A longer answer comes as its start and a file: nobody reads ten messages in a row on a phone. */
 const LONG_ANSWER = 8_000;
@@ -17,7 +16,7 @@ export interface WithFile {
   readonly instead: string;
 }
 
-export function renderAnswer({ text, at, pieces }: Extract<Fact, { kind: "answer" }>): Body[] | WithFile {
+export function renderAnswer({ text, at, pieces }: Extract<RecordedEvent, { kind: "answer" }>): Body[] | WithFile {
   const parts = pieces <= 1 && text.length <= LONG_ANSWER ? fitMarkdown(text) : null;
   if (parts && parts.length <= MOST_PARTS) return parts.map((content) => ({ content, tone: "normal" }));
   const piece = at[1] + 1;
@@ -38,7 +37,7 @@ export function renderNotice(text: string): Body[] {
     .map((part) => ({ content: `ℹ ${plain(part, CONTENT_LIMIT - 2)}`, tone: "quiet" }));
 }
 
-export function renderFile({ path, size, comment, pieces }: Extract<Fact, { kind: "file" }>): WithFile {
+export function renderFile({ path, size, comment, pieces }: Extract<RecordedEvent, { kind: "file" }>): WithFile {
   const where = `${inlineCode(path, 700)} (${describeSize(size)})`;
   const instead =
     `${comment}\n-# ${where} could not be uploaded: it is over this server's limit, or the bot lacks "Attach Files".`.trim();

@@ -1,11 +1,10 @@
-/** A question as a message with components. */
-import { CHOICES_LIMIT } from "../../protocol/control.ts";
-import { type Question, type Ruling, VERDICTS } from "../../protocol/dialogs.ts";
+import { type Question, type Decision, DIALOG_BUTTONS } from "../../protocol/dialogs.ts";
 import { head } from "../../protocol/text.ts";
 import type { Dialog } from "../thread/state.ts";
 import { type Body, type Button, labelOf, type Menu } from "./body.ts";
 import { INPUT_LIMIT, type Modal, textModal } from "./modals.ts";
 import { inlineCode, machineName, money, plain, plainLine, unfenced } from "./plain.ts";
+import { CHOICES_LIMIT } from "../../protocol/choices.ts";
 
 export type Closing = "answered" | "withdrawn" | "stopped" | "lost";
 
@@ -22,7 +21,7 @@ export function renderDialog(dialog: Dialog): Body {
       ...renderClosedDialog(dialog, "answered"),
       content: renderClosedDialog(dialog, "answered").content + wait,
     };
-  const buttons: Button[] = VERDICTS[question.kind].flatMap((action) =>
+  const buttons: Button[] = DIALOG_BUTTONS[question.kind].flatMap((action) =>
     action === "pick" ? [] : { action, target: id },
   );
   if (page < lastPage(question)) buttons.unshift({ action: "next", target: `${id}.${page + 1}` });
@@ -38,7 +37,7 @@ export function renderDialog(dialog: Dialog): Body {
 
 export function renderClosedDialog({ question, answer }: Dialog, how: Closing): Body {
   const ending = {
-    answered: answer ? `✓ ${describe(question, answer.ruling)} · ${plainLine(answer.by, 64)}` : "✓ Answered",
+    answered: answer ? `✓ ${describe(question, answer.decision)} · ${plainLine(answer.by, 64)}` : "✓ Answered",
     withdrawn:
       question.kind === "approval" ? "✕ Denied: no answer came in time" : "✕ Closed before an answer reached pi",
     stopped: "✕ Closed by Stop",
@@ -127,8 +126,8 @@ function menuOf({ id, question, page }: Dialog): Menu | undefined {
 }
 
 /** What was written is not shown: an extension may have asked for a key. */
-function describe(question: Question, { verdict, text }: Ruling): string {
-  if (verdict === "pick") return plainLine((question.kind === "select" && question.options[Number(text)]) || "", 100);
-  if (verdict === "write") return "Answered";
-  return labelOf(verdict) + (verdict === "deny" && text ? `: ${plainLine(text, 150)}` : "");
+function describe(question: Question, { button, text }: Decision): string {
+  if (button === "pick") return plainLine((question.kind === "select" && question.options[Number(text)]) || "", 100);
+  if (button === "write") return "Answered";
+  return labelOf(button) + (button === "deny" && text ? `: ${plainLine(text, 150)}` : "");
 }

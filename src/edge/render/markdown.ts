@@ -1,6 +1,6 @@
 /** Fits a model's Markdown to Discord, which has no tables, few headings, and 2,000 characters to a message. */
 import { Lexer, Tokenizer, type MarkedToken, type Token, type Tokens } from "marked";
-import { pieces } from "../../protocol/text.ts";
+import { splitText } from "../../protocol/text.ts";
 import { CONTENT_LIMIT } from "./body.ts";
 import { unfenced } from "./plain.ts";
 import { renderTable } from "./table.ts";
@@ -92,7 +92,7 @@ function fitCode({ lang = "", text }: Tokens.Code, limit: number, ending: string
 function fitText(text: string, limit: number, separators: readonly RegExp[] = [/(?<=\n)/, /(?<= )/]): string[] {
   if (text.length <= limit) return [text];
   const [separator, ...finer] = separators;
-  return separator ? text.split(separator).flatMap((part) => fitText(part, limit, finer)) : pieces(text, limit);
+  return separator ? text.split(separator).flatMap((part) => fitText(part, limit, finer)) : splitText(text, limit);
 }
 
 function pack(chunks: readonly string[], limit: number): string[] {

@@ -3,7 +3,7 @@ import type { Obstacle } from "../outbox/post.ts";
 import type { Letter } from "../thread/state.ts";
 import { type Body, privately } from "./body.ts";
 import { blockQuote, counted, duration, inlineCode, machineName, plain, plainLine } from "./plain.ts";
-import type { About } from "../../protocol/frames.ts";
+import type { SessionInfo } from "../../protocol/events.ts";
 
 /** How much of a message that was not stored is given back in the refusal. */
 export const ECHO_LIMIT = 1_600;
@@ -53,7 +53,7 @@ export const notices = {
     aloud(
       `This thread's machine${machine === null ? "" : `, ${machineName(machine)},`} was revoked. Use \`/clear\` to start afresh on another.`,
     ),
-  workplace: ({ project, branch, hasWorktree }: About, machine: string | null): Body =>
+  workplace: ({ project, branch, hasWorktree }: SessionInfo, machine: string | null): Body =>
     quietly(
       `-# Working in **${plainLine(project, 64)}** on ${machineName(machine)}${hasWorktree ? `, in a worktree on ${inlineCode(branch ?? "", 100)}` : ""}.`,
     ),

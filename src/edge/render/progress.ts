@@ -1,12 +1,11 @@
-/** A run's one progress message. */
-import type { Activity, Outcome, Step, Usage } from "../../protocol/frames.ts";
 import type { Run } from "../thread/state.ts";
 import { type Body, type Button, CONTENT_LIMIT } from "./body.ts";
 import { fitMarkdown } from "./markdown.ts";
 import { counted, duration, inlineCode, machineName, money, plainLine, tokenCount, unfenced } from "./plain.ts";
+import type { Activity, RunOutcome, Step, Usage } from "../../protocol/events.ts";
 
 export type RunPhase = "working" | "asking" | "compacting" | "stopping" | "unreachable";
-export type Ending = Outcome["kind"] | "interrupted";
+export type Ending = RunOutcome["kind"] | "interrupted";
 
 export interface Situation {
   readonly phase: RunPhase;

@@ -18,7 +18,7 @@ export function renderSettled(letter: Letter, state: FinalState): Body {
     case "read":
       return receipt(letter, "✓ Read by pi", []);
     case "handled":
-      return receipt(letter, `✓ ${state.report ? describeReport(state.report) : "Handled by an extension"}`, []);
+      return receipt(letter, `✓ ${state.job ? describeReport(state.job.result) : "Handled by an extension"}`, []);
     case "returned":
       return receipt(letter, `↩ ${RETURNED[state.why]}`, choices);
     case "withdrawn":

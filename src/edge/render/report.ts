@@ -1,5 +1,5 @@
 /** What a job did: a line for its receipt, and for some a post. */
-import type { FileChange, Report, Uploaded } from "../../protocol/jobs.ts";
+import type { FileChange, JobResult, JobFile } from "../../protocol/jobs.ts";
 import { describeSize, tail } from "../../protocol/text.ts";
 import type { Body } from "./body.ts";
 import { blockQuote, counted, inlineCode, money, plainLine, tokenCount } from "./plain.ts";
@@ -9,7 +9,7 @@ export interface ReportPost {
   readonly file?: { readonly name: string; readonly instead: string };
 }
 
-export function describeReport(report: Report): string {
+export function describeReport(report: JobResult): string {
   switch (report.kind) {
     case "model":
       return `This thread uses ${plainLine(report.model, 100)}, with thinking ${plainLine(report.thinking, 20)}`;
@@ -37,7 +37,7 @@ export function describeReport(report: Report): string {
   }
 }
 
-export function renderReport(report: Report): ReportPost | null {
+export function renderReport(report: JobResult): ReportPost | null {
   switch (report.kind) {
     case "exported":
       return withFile({ content: "The session so far. Open the file in a browser.", tone: "normal" }, report.upload);
@@ -51,13 +51,13 @@ export function renderReport(report: Report): ReportPost | null {
   }
 }
 
-function withFile(body: Body, upload: Uploaded | null): ReportPost {
+function withFile(body: Body, upload: JobFile | null): ReportPost {
   if (!upload) return { body };
   const instead = `${body.content}\n-# The file (${describeSize(upload.size)}) could not be uploaded. It is at ${inlineCode(upload.path, 250)}.`;
   return upload.pieces > 0 ? { body, file: { name: upload.name, instead } } : { body: { ...body, content: instead } };
 }
 
-function renderDiff({ branch, base, files, total, offers }: Extract<Report, { kind: "diff" }>): Body {
+function renderDiff({ branch, base, files, total, offers }: Extract<JobResult, { kind: "diff" }>): Body {
   const where = inlineCode(branch, 60) + (base === null ? "" : `, against ${inlineCode(base, 60)}`);
   const size =
     total.files === 0
@@ -74,8 +74,8 @@ function renderDiff({ branch, base, files, total, offers }: Extract<Report, { ki
 }
 
 /** The end of a path says most, and a phone has little room. */
-function changeLine({ path, how, lines, isOthers }: FileChange): string {
+function changeLine({ path, how, lines, hasOutsideChanges }: FileChange): string {
   const size = lines ? [lines[0] > 0 && `+${lines[0]}`, lines[1] > 0 && `−${lines[1]}`] : ["binary"];
   const name = inlineCode(path.length > 45 ? `…${tail(path, 44)}` : path, 45);
-  return [name, how !== "changed" && how, ...size, isOthers && "†"].filter(Boolean).join(" ");
+  return [name, how !== "changed" && how, ...size, hasOutsideChanges && "†"].filter(Boolean).join(" ");
 }

@@ -1,17 +1,17 @@
 import { clip } from "../../protocol/text.ts";
-import type { About } from "../../protocol/frames.ts";
 import type { Wait } from "../thread/next-step.ts";
 import type { Run } from "../thread/state.ts";
 import { type Body, CONTENT_LIMIT, privately } from "./body.ts";
 import { stalls } from "./notices.ts";
 import { counted, inlineCode, machineName, money, plainLine } from "./plain.ts";
 import { describeWait } from "./receipt.ts";
+import type { SessionInfo } from "../../protocol/events.ts";
 
 const LISTED = 7;
 
 export interface ThreadStatus {
   readonly machine: string | null;
-  readonly about: About | null;
+  readonly sessionInfo: SessionInfo | null;
   readonly isLent: boolean;
   readonly connected: boolean;
   readonly run: Run | null;
@@ -21,7 +21,7 @@ export interface ThreadStatus {
 }
 
 export function renderThreadStatus(status: ThreadStatus): Body {
-  const { machine, about, isLent, connected, run, unread, undelivered, stall } = status;
+  const { machine, sessionInfo, isLent, connected, run, unread, undelivered, stall } = status;
   const doing = run
     ? `**Working** since <t:${Math.floor(run.startedAt / 1000)}:R>`
     : isLent && connected
@@ -32,7 +32,7 @@ export function renderThreadStatus(status: ThreadStatus): Body {
   return privately(
     [
       doing + where,
-      ...(about ? aboutLines(about) : []),
+      ...(sessionInfo ? aboutLines(sessionInfo) : []),
       unread.length > 0 ? `${counted(unread.length, "unread message")}:` : "Nothing is unread.",
       ...list(lines),
       ...(undelivered > 0 ? [`${counted(undelivered, "post")} on the way to this thread.`] : []),
@@ -41,7 +41,17 @@ export function renderThreadStatus(status: ThreadStatus): Body {
   );
 }
 
-function aboutLines({ project, branch, hasWorktree, model, thinking, context, spent, cap, status }: About): string[] {
+function aboutLines({
+  project,
+  branch,
+  hasWorktree,
+  model,
+  thinking,
+  context,
+  spent,
+  cap,
+  status,
+}: SessionInfo): string[] {
   return [
     `Project: ${plainLine(project, 64)}`,
     ...(branch === null ? [] : [`Branch: ${inlineCode(branch, 80)}${hasWorktree ? ", in its own worktree" : ""}`]),

@@ -1,4 +1,5 @@
 /** All of the edge's SQL. Each of a ledger's tables is a range of one SQLite table, with no index to pay for. */
+import { translateRow } from "../../protocol/format-names.ts";
 import type { Change, Disk } from "./ledger.ts";
 
 /** Raise this, with a migration below, when rows that are already stored would be misread. */
@@ -25,14 +26,14 @@ export class SqliteDisk implements Disk {
     const [row] = this.#storage.sql
       .exec<{ value: string }>("SELECT value FROM ledger WHERE tbl = ? AND key = ?", table, key)
       .toArray();
-    return row && JSON.parse(row.value);
+    return row && translateRow(JSON.parse(row.value));
   }
 
   readAll(table: string): [string, unknown][] {
     return this.#storage.sql
       .exec<{ key: string; value: string }>("SELECT key, value FROM ledger WHERE tbl = ?", table)
       .toArray()
-      .map(({ key, value }) => [key, JSON.parse(value)]);
+      .map(({ key, value }) => [key, translateRow(JSON.parse(value))]);
   }
 
   commit(changes: readonly Change[]): void {
@@ -40,7 +41,8 @@ export class SqliteDisk implements Disk {
     this.#storage.transactionSync(() => {
       for (const { table, key, value } of changes) {
         if (value === undefined) sql.exec("DELETE FROM ledger WHERE tbl = ? AND key = ?", table, key);
-        else sql.exec("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", table, key, JSON.stringify(value));
+        else
+          sql.exec("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", table, key, JSON.stringify(translateRow(value)));
       }
     });
   }

@@ -61,7 +61,7 @@ export function perform(thread: ThreadState, caller: Caller, act: Act): Answer {
       });
     case "resend":
       return withHandedBack(thread, act.target, (old) => {
-        const { kind, quote, attached, job, invokes } = old;
+        const { kind, quote, attached, job, isInvocation } = old;
         const asked = old.wish && { parentId: old.wish.parentId };
         const letter = {
           id: caller.id,
@@ -71,7 +71,7 @@ export function perform(thread: ThreadState, caller: Caller, act: Act): Answer {
           quote,
           attached,
           job,
-          invokes,
+          isInvocation,
           wish: asked,
         };
         const answer = send(thread, letter, act.reply);
@@ -109,7 +109,7 @@ function status(thread: ThreadState): Answer {
   return message(
     renderThreadStatus({
       machine: machineOf(head),
-      about: head.about,
+      sessionInfo: head.sessionInfo,
       isLent: head.isLent,
       connected: head.link.phase !== "away",
       run: head.run,

@@ -1,5 +1,5 @@
 /** A Thread without its I/O. The Durable Object and the simulation both run this. */
-import { NO_ACTIVITY, SILENCE_LIMIT_MS, type ThreadFrame, type WorkerFrame } from "../../protocol/frames.ts";
+import { SILENCE_LIMIT_MS, type ThreadFrame, type WorkerFrame } from "../../protocol/frames.ts";
 import type { Answer } from "../answer.ts";
 import { Engine, Errand, type Host, NEVER } from "../engine.ts";
 import type { Seat, Want, WantAnswer } from "../hub/state.ts";
@@ -19,6 +19,7 @@ import { isWorkerNeeded } from "./stop.ts";
 import { refreshDialogs } from "./dialogs.ts";
 import { onRevoked, onSeat } from "./seat.ts";
 import type { DiscordResult } from "../discord/requests.ts";
+import { NO_ACTIVITY } from "../../protocol/events.ts";
 
 export interface ThreadHost extends Host {
   send(epoch: number, frame: ThreadFrame): void;

@@ -1,6 +1,6 @@
 /** The worker's questions. They are stored, so a button works after any restart of the edge. */
 import { timeouts } from "../runtime/timeouts.ts";
-import { type Question, type Ruling, VERDICTS } from "../../protocol/dialogs.ts";
+import { type Question, type Decision, DIALOG_BUTTONS } from "../../protocol/dialogs.ts";
 import { type Answer, message } from "../answer.ts";
 import { NEVER } from "../engine.ts";
 import { type Closing, dialogFile, dialogModal, lastPage, renderClosedDialog, renderDialog } from "../render/dialog.ts";
@@ -8,7 +8,7 @@ import { notices } from "../render/notices.ts";
 import { type Caller, type Dialog, machineOf, type ThreadState } from "./state.ts";
 
 export type DialogAct = { readonly dialog: string } & (
-  | { readonly kind: "rule"; readonly ruling: Ruling }
+  | { readonly kind: "rule"; readonly decision: Decision }
   | { readonly kind: "open-form" }
   | { readonly kind: "turn-page"; readonly page: number }
 );
@@ -45,7 +45,7 @@ export function onAsked(thread: ThreadState, number: number, question: Question)
 
 export function actOnDialog(thread: ThreadState, { person, isOwner }: Caller, act: DialogAct): Answer {
   const dialog = thread.dialogs.get(act.dialog);
-  const typed = act.kind === "rule" && act.ruling.verdict !== "pick" ? act.ruling.text : "";
+  const typed = act.kind === "rule" && act.decision.button !== "pick" ? act.decision.text : "";
   if (!dialog) return message(notices.questionIsOver(typed));
   if (dialog.answer) return message(notices.alreadyAnswered(dialog.answer.by, typed));
   const { question } = dialog;
@@ -54,23 +54,23 @@ export function actOnDialog(thread: ThreadState, { person, isOwner }: Caller, ac
     show(thread, { ...dialog, page: Math.max(0, Math.min(act.page || 0, lastPage(question))) });
     return { kind: "nothing" };
   }
-  if (!isAnswerTo(question, act.ruling)) return message(notices.unknown);
-  if (question.kind === "trust" && act.ruling.verdict !== "later" && !isOwner) return message(notices.ownerOnly);
-  show(thread, { ...dialog, answer: { ruling: act.ruling, by: person.name } });
+  if (!isAnswerTo(question, act.decision)) return message(notices.unknown);
+  if (question.kind === "trust" && act.decision.button !== "later" && !isOwner) return message(notices.ownerOnly);
+  show(thread, { ...dialog, answer: { decision: act.decision, by: person.name } });
   sendRulings(thread);
   return { kind: "nothing" };
 }
 
-function isAnswerTo(question: Question, { verdict, text }: Ruling): boolean {
-  if (!VERDICTS[question.kind].some((each) => each === verdict)) return false;
-  return question.kind !== "select" || verdict !== "pick" || question.options[Number(text)] !== undefined;
+function isAnswerTo(question: Question, { button, text }: Decision): boolean {
+  if (!DIALOG_BUTTONS[question.kind].some((each) => each === button)) return false;
+  return question.kind !== "select" || button !== "pick" || question.options[Number(text)] !== undefined;
 }
 
 /** They are sent again on each new socket, until the worker has closed their dialogs. */
 export function sendRulings(thread: ThreadState): void {
   if (thread.head.value.link.phase !== "ready") return;
   for (const { number, answer } of thread.dialogs.all()) {
-    if (answer) thread.send({ type: "ruling", dialog: number, ruling: answer.ruling });
+    if (answer) thread.send({ type: "decision", dialog: number, decision: answer.decision });
   }
 }
 

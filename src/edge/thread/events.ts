@@ -1,5 +1,4 @@
-/** What each of the worker's events changes. Every event is taken exactly once, in order. */
-import type { WorkerEvent } from "../../protocol/frames.ts";
+import { parseJobResult } from "../../protocol/jobs.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import { notices } from "../render/notices.ts";
 import { settle } from "./inbox.ts";
@@ -12,6 +11,7 @@ import { renderNotice } from "../render/answer.ts";
 import { closeDialogs, onAsked } from "./dialogs.ts";
 import { onReport, onUpload } from "./jobs.ts";
 import { onAbout } from "./seat.ts";
+import type { WorkerEvent } from "../../protocol/events.ts";
 
 export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
   if ("at" in event) thread.head.update({ position: event.at });
@@ -29,8 +29,9 @@ export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
     case "handled": {
       const message = thread.inbox.get(event.id);
       thread.head.update({ crashes: 0 });
-      if (message && event.report) onReport(thread, message, event.report);
-      return settleUnread(thread, event.id, { kind: "handled", report: event.report });
+      const job = (message?.job && parseJobResult(message.job.kind, event.result)) ?? undefined;
+      if (message && job) onReport(thread, message, job.result);
+      return settleUnread(thread, event.id, { kind: "handled", job });
     }
     case "failed":
       if (thread.inbox.get(event.id)?.kind === "wake") say(thread, notices.runFailed(event.cause));
@@ -41,15 +42,15 @@ export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
       return onAsked(thread, event.dialog, event.question);
     case "closed":
       return closeDialogs(thread, event.how, ({ number }) => number === event.dialog);
-    case "lent":
+    case "handoff":
       thread.head.update({ isLent: event.active });
       return say(thread, event.active ? notices.lent : notices.back);
-    case "about":
-      return onAbout(thread, event.about);
+    case "session-info":
+      return onAbout(thread, event.sessionInfo);
     case "notice":
       return renderNotice(event.text).forEach((body) => say(thread, body));
-    case "crowded":
-      return say(thread, notices.crowded(event.other));
+    case "folder-shared":
+      return say(thread, notices.crowded(event.otherThreadId));
     case "answer":
       thread.activity = { ...thread.activity, draft: "" };
       return sayAnswer(thread, event);
@@ -67,7 +68,7 @@ export function applyEvent(thread: ThreadState, event: WorkerEvent): void {
     case "compacting":
       return thread.head.update({ compacting: event.active });
     case "stopped":
-      return onStopped(thread, event.order, event.kept);
+      return onStopped(thread, event.requestNumber, event.kept);
     case "recovered":
       return onRecovered(thread, event.finished);
     case "warning":

@@ -43,7 +43,7 @@ function store(thread: ThreadState, letter: Letter, byline?: string): Message {
     storedAt,
     cameAt: thread.now,
     byline,
-    again: false,
+    isRetry: false,
     state: { kind: "waiting" },
   };
   thread.head.update({ messages: seq });
@@ -72,13 +72,17 @@ export function accept(thread: ThreadState, letter: Letter, reply: Reply | null)
 }
 
 /** A thread stays in its project and its folder. */
-function isGranted({ wish: first, seat, about }: Head, { target, worktree, origin }: Partial<Wish> = {}): boolean {
+function isGranted(
+  { wish: first, seat, sessionInfo }: Head,
+  { target, worktree, origin }: Partial<Wish> = {},
+): boolean {
   const place = seat ?? first?.target;
-  const isSameTarget = target?.machineId === place?.machineId && target?.project === (about?.project ?? place?.project);
+  const isSameTarget =
+    target?.machineId === place?.machineId && target?.project === (sessionInfo?.project ?? place?.project);
   return (
     !origin &&
     (!target || isSameTarget) &&
-    (worktree === undefined || worktree === (about?.hasWorktree ?? first?.worktree))
+    (worktree === undefined || worktree === (sessionInfo?.hasWorktree ?? first?.worktree))
   );
 }
 
@@ -139,28 +143,28 @@ export function submitNext(thread: ThreadState): Message | null {
   if (stale[0]) say(thread, pinging(stale[0].author.id, notices.stale(stale.length)));
   if (step.kind === "hold") return null;
   if (step.kind === "refetch") return step.message;
-  const order = thread.head.value.orders + 1;
-  thread.head.update({ orders: order });
+  const requestNumber = thread.head.value.orders + 1;
+  thread.head.update({ orders: requestNumber });
   thread.inbox.put(step.message.id, {
     ...step.message,
-    state: { kind: "submitted", order, branch: step.kind, taken: false },
+    state: { kind: "submitted", requestNumber, branch: step.kind, taken: false },
   });
-  sendSubmission(thread, step.message, order);
+  sendSubmission(thread, step.message, requestNumber);
   return null;
 }
 
-export function sendSubmission(thread: ThreadState, message: Message, order: number): void {
-  const { id, again, attached, invokes = false, job = null } = message;
+export function sendSubmission(thread: ThreadState, message: Message, requestNumber: number): void {
+  const { id, isRetry, attached, isInvocation = false, job = null } = message;
   const { session } = thread.head.value;
   thread.send({
     type: "submit",
-    order,
+    requestNumber,
     session,
     id,
     text: promptText(message),
     files: [...(attached?.files ?? [])],
-    invokes,
+    isInvocation,
     job,
-    again,
+    isRetry,
   });
 }

@@ -1,11 +1,10 @@
-/** What follows from a job's report, beyond its receipt. */
-import type { WorkerEvent } from "../../protocol/frames.ts";
-import type { Report } from "../../protocol/jobs.ts";
+import type { JobResult } from "../../protocol/jobs.ts";
 import { renderReport } from "../render/report.ts";
 import { storeWake } from "./inbox.ts";
 import { conflictText } from "./prompt.ts";
 import { say } from "./say.ts";
 import type { Letter, Message, ThreadState } from "./state.ts";
+import type { WorkerEvent } from "../../protocol/events.ts";
 
 export function onUpload(thread: ThreadState, { id, piece, base64 }: Extract<WorkerEvent, { kind: "upload" }>): void {
   const key = `job:${id}`;
@@ -19,7 +18,7 @@ export function dropUpload(thread: ThreadState): void {
   thread.head.update({ upload: null });
 }
 
-export function onReport(thread: ThreadState, message: Message, report: Report): void {
+export function onReport(thread: ThreadState, message: Message, report: JobResult): void {
   const { upload } = thread.head.value;
   const post = renderReport(report);
   thread.head.update({ upload: null });

@@ -54,7 +54,7 @@ export function dropIfSilent(thread: ThreadState, heardAt: number | null): void 
 export function letLeave(thread: ThreadState): void {
   const { link, run, stop, compacting } = thread.head.value;
   if (!link.isLeaving || link.phase !== "ready" || run || stop || compacting) return;
-  if (inState(thread, "submitted").length === 0 && thread.outbox.isSettled) detach(thread, link.epoch, CLOSE.left);
+  if (inState(thread, "submitted").length === 0 && thread.outbox.isSettled) detach(thread, link.epoch, CLOSE.drained);
 }
 
 export function receive(thread: ThreadState, epoch: number, frame: WorkerFrame | null): void {
@@ -66,8 +66,10 @@ export function receive(thread: ThreadState, epoch: number, frame: WorkerFrame |
       return receiveEvents(thread, epoch, frame);
     case "ready":
       return becomeReady(thread);
-    case "leaving":
+    case "draining":
       return thread.head.update({ link: { ...link, isLeaving: true } });
+    case "unknown":
+      return;
     case "preview":
       return previewRun(thread, frame.activity);
   }
@@ -82,7 +84,7 @@ function receiveEvents(
   const cursor = stream === head.stream ? head.cursor : 0;
   if (first < 1 || first > cursor + 1) return detach(thread, epoch, CLOSE.badFrame);
   const fresh = events.slice(cursor + 1 - first);
-  for (const event of fresh) applyEvent(thread, event);
+  for (const event of fresh) if (event.kind !== "unknown") applyEvent(thread, event);
   if (fresh.length > 0) thread.head.update({ stream, cursor: cursor + fresh.length, eventAt: thread.now });
   thread.send({ type: "ack", cursor: cursor + fresh.length });
 }
@@ -98,6 +100,6 @@ function becomeReady(thread: ThreadState): void {
     if (message.state.kind !== "submitted" || message.state.taken) continue;
     // One that has grown old in a dead socket is decided on afresh.
     if (isStale(message, thread.now) || needsRefetch(message, thread.now)) orderStop(thread, "recall");
-    else sendSubmission(thread, message, message.state.order);
+    else sendSubmission(thread, message, message.state.requestNumber);
   }
 }

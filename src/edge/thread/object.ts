@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import { CLOSE, parseFrame, workerFrameSchema } from "../../protocol/frames.ts";
+import { CLOSE, workerFrameSchema } from "../../protocol/frames.ts";
 import type { Answer } from "../answer.ts";
 import { callGateway, callHub, type Env, settingsOf } from "../env.ts";
 import { acceptSocket, keepAlarm, lastPing, logFault, objectHost, openSockets, report, tagOf } from "../host.ts";
@@ -8,6 +8,7 @@ import { ThreadCore } from "./core.ts";
 import type { Heard } from "./plain.ts";
 import type { Caller, Opening } from "./state.ts";
 import type { Seat, WantAnswer } from "../hub/state.ts";
+import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 
 /** One Discord thread or DM. A socket's tag is its epoch. */
 export class Thread extends DurableObject<Env> {
@@ -21,7 +22,7 @@ export class Thread extends DurableObject<Env> {
     const socketOf = (epoch: number): WebSocket | undefined => openSockets(ctx, String(epoch))[0];
     this.#core = new ThreadCore({
       ...objectHost(ctx, env),
-      send: (epoch, frame) => socketOf(epoch)?.send(JSON.stringify(frame)),
+      send: (epoch, frame) => socketOf(epoch)?.send(encodeFrame(frame)),
       close: (epoch, code) => socketOf(epoch)?.close(code),
       heardAt: (epoch) => {
         const socket = socketOf(epoch);
@@ -89,7 +90,7 @@ export class Thread extends DurableObject<Env> {
     } catch (error) {
       // The frame is not stored. Reconnecting makes the worker send it again.
       logFault(error);
-      socket.close(CLOSE.edgeFault);
+      socket.close(CLOSE.edgeError);
     }
   }
 

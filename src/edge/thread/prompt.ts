@@ -16,8 +16,8 @@ export function conflictText(base: string, files: readonly string[]): string {
 }
 
 /** A command would take a byline for its arguments. */
-export function promptText({ text, quote, byline, invokes }: Message): string {
-  return [text, quote && quoted(quote), !invokes && byline].filter(Boolean).join("\n\n");
+export function promptText({ text, quote, byline, isInvocation }: Message): string {
+  return [text, quote && quoted(quote), !isInvocation && byline].filter(Boolean).join("\n\n");
 }
 
 /** As JSON, nothing in a quote can end it and pose as the instruction. */

@@ -1,5 +1,3 @@
-/** A new driver has replayed pi's session file. Whatever the old one had in hand is settled from that. */
-import { NO_ACTIVITY } from "../../protocol/frames.ts";
 import { causes, notices } from "../render/notices.ts";
 import { inState, settle, storeWake, unread } from "./inbox.ts";
 import { STALE_AFTER_MS } from "./next-step.ts";
@@ -10,6 +8,7 @@ import type { ThreadState } from "./state.ts";
 import { takeBackSubmitted } from "./stop.ts";
 import { closeDialogs } from "./dialogs.ts";
 import { dropUpload } from "./jobs.ts";
+import { NO_ACTIVITY } from "../../protocol/events.ts";
 
 export const CRASH_LIMIT = 3;
 
@@ -30,7 +29,7 @@ export function onRecovered(thread: ThreadState, finished: boolean): void {
   if (givesUp) {
     // A message that was there for the last crash alone gets another try.
     for (const message of submitted) {
-      if (message.again || message.kind === "wake")
+      if (message.isRetry || message.kind === "wake")
         settle(thread, message, { kind: "failed", cause: causes.workerDied });
     }
     callAuthor(thread, notices.gaveUp(times));

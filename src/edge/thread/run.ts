@@ -1,6 +1,5 @@
 /** A run, as pi's events tell it, its progress message, and the ping when the task is over. */
 import { timeouts } from "../runtime/timeouts.ts";
-import { type Activity, NO_ACTIVITY, type Usage } from "../../protocol/frames.ts";
 import { NEVER } from "../engine.ts";
 import { notices } from "../render/notices.ts";
 import { type Ending, renderProgress, renderRunEnd, type RunPhase, type Situation } from "../render/progress.ts";
@@ -8,6 +7,7 @@ import { unread } from "./inbox.ts";
 import { waitOf } from "./next-step.ts";
 import { callAuthor, say } from "./say.ts";
 import { machineOf, type Run, type ThreadState } from "./state.ts";
+import { type Activity, NO_ACTIVITY, type Usage } from "../../protocol/events.ts";
 
 function progressKey(run: Run): string {
   return `run:${run.id}`;

@@ -1,10 +1,9 @@
-/** Adds posts for the thread to the outbox. */
-import type { Fact } from "../../protocol/frames.ts";
 import type { PostFile } from "../outbox/post.ts";
 import { renderAnswer, renderFile } from "../render/answer.ts";
 import type { Body } from "../render/body.ts";
 import { pinging } from "../render/notices.ts";
 import type { ThreadState } from "./state.ts";
+import type { RecordedEvent } from "../../protocol/events.ts";
 
 export function say(thread: ThreadState, body: Body, file?: PostFile): void {
   thread.outbox.add({ to: { kind: "channel", id: thread.head.value.threadId }, body, file });
@@ -18,7 +17,7 @@ export function callAuthor(thread: ThreadState, body: Body): void {
   say(thread, authorId === null ? body : pinging(authorId, body));
 }
 
-export function sayAnswer(thread: ThreadState, answer: Extract<Fact, { kind: "answer" }>): void {
+export function sayAnswer(thread: ThreadState, answer: Extract<RecordedEvent, { kind: "answer" }>): void {
   const rendered = renderAnswer(answer);
   if (Array.isArray(rendered)) return rendered.forEach((body) => say(thread, body));
   const key = `answer:${thread.head.value.session}:${answer.at.join(":")}`;
@@ -26,7 +25,7 @@ export function sayAnswer(thread: ThreadState, answer: Extract<Fact, { kind: "an
   say(thread, rendered.body, { key, pieces: 1, encoding: "utf8", name: rendered.name, instead: rendered.instead });
 }
 
-export function sayFile(thread: ThreadState, file: Extract<Fact, { kind: "file" }>): void {
+export function sayFile(thread: ThreadState, file: Extract<RecordedEvent, { kind: "file" }>): void {
   const { pieces } = file;
   const [entry, piece] = file.at;
   const key = `file:${thread.head.value.session}:${entry}`;

@@ -1,5 +1,5 @@
 /** The machine and project that a thread works on, and its loss. */
-import { type About, CLOSE, NO_ACTIVITY } from "../../protocol/frames.ts";
+import { CLOSE } from "../../protocol/frames.ts";
 import type { WantAnswer } from "../hub/state.ts";
 import { causes, notices } from "../render/notices.ts";
 import { closeDialogs } from "./dialogs.ts";
@@ -9,16 +9,18 @@ import { endRun } from "./run.ts";
 import { callAuthor, say } from "./say.ts";
 import { machineOf, type ThreadState } from "./state.ts";
 import { isWorkerNeeded, startAfresh } from "./stop.ts";
+import { type SessionInfo, NO_ACTIVITY } from "../../protocol/events.ts";
 
 export function onSeat(thread: ThreadState, { seat }: WantAnswer): void {
   if (seat === "revoked") onRevoked(thread);
   else if (seat) thread.head.update({ seat, revoked: null });
 }
 
-export function onAbout(thread: ThreadState, about: About): void {
+export function onAbout(thread: ThreadState, sessionInfo: SessionInfo): void {
   const head = thread.head.value;
-  if (!head.about && (about.hasWorktree || about.isOneOfMany)) say(thread, notices.workplace(about, machineOf(head)));
-  thread.head.update({ about });
+  if (!head.sessionInfo && (sessionInfo.hasWorktree || sessionInfo.hasOtherProjects))
+    say(thread, notices.workplace(sessionInfo, machineOf(head)));
+  thread.head.update({ sessionInfo });
 }
 
 /** No worker will ever answer again, so the Thread settles everything itself. */

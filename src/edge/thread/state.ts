@@ -1,20 +1,13 @@
 /** What a Thread knows. All of it is stored, so every step can be taken as if the object had just woken. */
-import type { Question, Ruling } from "../../protocol/dialogs.ts";
-import {
-  type About,
-  type Activity,
-  type Attached,
-  BEGINNING,
-  type Origin,
-  type Position,
-  type ThreadFrame,
-} from "../../protocol/frames.ts";
+import type { Question, Decision } from "../../protocol/dialogs.ts";
+import { type Attachment, type Origin, type ThreadFrame } from "../../protocol/frames.ts";
 import type { Job } from "../../protocol/jobs.ts";
-import type { MessageState } from "../../protocol/message-state.ts";
+import type { StoredState } from "../../protocol/message-state.ts";
 import type { Outbox } from "../outbox/outbox.ts";
 import type { Obstacle, Reply } from "../outbox/post.ts";
 import type { Cell, Table } from "../storage/ledger.ts";
 import type { Seat } from "../hub/state.ts";
+import { type SessionInfo, type Activity, START_POSITION, type Position } from "../../protocol/events.ts";
 
 export interface Person {
   readonly id: string;
@@ -34,7 +27,7 @@ export interface MessageAddress {
 }
 
 export interface Attachments {
-  readonly files: readonly Attached[];
+  readonly files: readonly Attachment[];
   /** Where fresh links can be had. A command's attachments are on no message. */
   readonly source: MessageAddress | null;
 }
@@ -73,7 +66,7 @@ export interface Letter {
   /** For a job, the text only shows what was asked for. */
   readonly job?: Job | undefined;
   /** It came by `/run`. */
-  readonly invokes?: boolean | undefined;
+  readonly isInvocation?: boolean | undefined;
   readonly wish?: Wish | undefined;
   /** For a plain message, whose id is the letter's and whose receipt is a reaction: the channel that it is in. */
   readonly plainIn?: string | undefined;
@@ -81,7 +74,7 @@ export interface Letter {
 
 /** What its author did to a plain message. */
 export type Change =
-  { readonly kind: "edit"; readonly text: string; readonly files: readonly Attached[] } | { readonly kind: "delete" };
+  { readonly kind: "edit"; readonly text: string; readonly files: readonly Attachment[] } | { readonly kind: "delete" };
 
 /** A row of the inbox. It stays while it is unread or its author can still send it again. */
 export interface Message extends Letter {
@@ -90,14 +83,14 @@ export interface Message extends Letter {
   readonly storedAt: number;
   readonly cameAt: number;
   /** It was submitted before, to a driver that is gone. */
-  readonly again: boolean;
+  readonly isRetry: boolean;
   /** Tells pi who wrote it, once several people have spoken. */
   readonly byline?: string | undefined;
   /** When it was last fetched from Discord. */
   readonly fetchedAt?: number;
   /** Made while it was submitted. It counts if the worker gives the message back unread. */
   readonly change?: Change | undefined;
-  readonly state: MessageState;
+  readonly state: StoredState;
 }
 
 /** A first message, for a thread that does not exist yet. */
@@ -121,7 +114,7 @@ export interface Dialog {
   readonly page: number;
   /** The machine's name, while it is out of touch. */
   readonly away: string | null;
-  readonly answer: { readonly ruling: Ruling; readonly by: string } | null;
+  readonly answer: { readonly decision: Decision; readonly by: string } | null;
 }
 
 export interface Run {
@@ -171,7 +164,7 @@ export interface Head {
   /** `adrift` once it was cleared after that, so that it may go to another machine. */
   readonly revoked: "revoked" | "adrift" | null;
   /** The worker's latest word on the session. */
-  readonly about: About | null;
+  readonly sessionInfo: SessionInfo | null;
   /** The session is open in pi's terminal. */
   readonly isLent: boolean;
   /** The pieces of a job's file that have come ahead of its report. */
@@ -202,7 +195,7 @@ export interface Head {
   readonly run: Run | null;
   readonly compacting: boolean;
   /** Nothing is submitted until the worker has answered this. */
-  readonly stop: { readonly order: number; readonly kind: StopKind } | null;
+  readonly stop: { readonly requestNumber: number; readonly kind: StopKind } | null;
   /** Times in a row that the worker vanished with work in hand. */
   readonly crashes: number;
 }
@@ -222,7 +215,7 @@ export const NEW_HEAD: Head = {
   wish: null,
   seat: null,
   revoked: null,
-  about: null,
+  sessionInfo: null,
   isLent: false,
   upload: null,
   lastDialog: 0,
@@ -230,7 +223,7 @@ export const NEW_HEAD: Head = {
   want: { wanted: false, version: 0, told: true },
   stream: null,
   cursor: 0,
-  position: BEGINNING,
+  position: START_POSITION,
   eventAt: 0,
   session: 0,
   messages: 0,

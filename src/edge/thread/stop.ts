@@ -1,9 +1,8 @@
-/** Stop, Interrupt and `/clear`. They pass the inbox; only the worker can say what became of a submitted message. */
-import { BEGINNING } from "../../protocol/frames.ts";
 import { inState, putUnsubmitted, settle, storeWake, unread } from "./inbox.ts";
 import { GO_ON_TEXT } from "./prompt.ts";
 import type { StopKind, ThreadState } from "./state.ts";
 import { closeDialogs } from "./dialogs.ts";
+import { START_POSITION } from "../../protocol/events.ts";
 
 const STRENGTH: Readonly<Record<StopKind, number>> = { recall: 0, interrupt: 1, stop: 2, clear: 3 };
 
@@ -32,7 +31,7 @@ export function orderStop(thread: ThreadState, asked: StopKind): number {
   if (handsBack(asked)) for (const message of waiting) settle(thread, message, { kind: "returned", why: asked });
   if (isWorkerNeeded(thread) || (asked === "clear" && stream !== null)) {
     const kind = stop && STRENGTH[stop.kind] > STRENGTH[asked] ? stop.kind : asked;
-    thread.head.update({ orders: orders + 1, stop: { order: orders + 1, kind } });
+    thread.head.update({ orders: orders + 1, stop: { requestNumber: orders + 1, kind } });
     // Of one that has its answer, only the worker can say whether that came in time.
     if (asked !== "recall") closeDialogs(thread, "stopped", ({ answer }) => !answer);
     sendStop(thread);
@@ -42,32 +41,36 @@ export function orderStop(thread: ThreadState, asked: StopKind): number {
 
 export function sendStop(thread: ThreadState): void {
   const { stop, link } = thread.head.value;
-  if (stop && link.phase === "ready") thread.send({ type: "stop", order: stop.order, mode: MODE[stop.kind] });
+  if (stop && link.phase === "ready")
+    thread.send({ type: "stop", requestNumber: stop.requestNumber, mode: MODE[stop.kind] });
 }
 
-export function onStopped(thread: ThreadState, order: number, kept: readonly string[]): void {
+export function onStopped(thread: ThreadState, requestNumber: number, kept: readonly string[]): void {
   const { stop } = thread.head.value;
-  if (stop?.order !== order) return;
+  if (stop?.requestNumber !== requestNumber) return;
   takeBackSubmitted(thread, false, kept);
   thread.head.update(stop.kind === "recall" ? { stop: null } : { stop: null, crashes: 0 });
   if (stop.kind === "clear") startAfresh(thread);
 }
 
 export function startAfresh(thread: ThreadState): void {
-  thread.head.update({ session: Math.max(thread.head.value.session + 1, thread.now), position: BEGINNING });
-  const { revoked, about, wish } = thread.head.value;
-  if (revoked) thread.head.update({ revoked: "adrift", seat: null, about: null, wish: null });
+  thread.head.update({ session: Math.max(thread.head.value.session + 1, thread.now), position: START_POSITION });
+  const { revoked, sessionInfo, wish } = thread.head.value;
+  if (revoked) thread.head.update({ revoked: "adrift", seat: null, sessionInfo: null, wish: null });
   else
-    thread.head.update({ about: about && { ...about, context: null }, wish: wish && { ...wish, origin: undefined } });
+    thread.head.update({
+      sessionInfo: sessionInfo && { ...sessionInfo, context: null },
+      wish: wish && { ...wish, origin: undefined },
+    });
 }
 
 /** The worker has said that pi holds none of them but `kept`. */
-export function takeBackSubmitted(thread: ThreadState, again: boolean, kept: readonly string[] = []): void {
+export function takeBackSubmitted(thread: ThreadState, isRetry: boolean, kept: readonly string[] = []): void {
   const why = thread.head.value.stop?.kind;
   for (const message of inState(thread, "submitted")) {
     if (kept.includes(message.id)) continue;
     if (handsBack(why)) settle(thread, message, { kind: "returned", why });
-    else putUnsubmitted(thread, { ...message, again: again || message.again, state: { kind: "waiting" } });
+    else putUnsubmitted(thread, { ...message, isRetry: isRetry || message.isRetry, state: { kind: "waiting" } });
   }
 }
 

@@ -1,7 +1,6 @@
-/** The steps that one transaction of a Thread took, read from its inbox before and after. */
-import type { WorkerEvent } from "../../protocol/frames.ts";
-import { isUnread, type MessageState } from "../../protocol/message-state.ts";
+import { isUnread, type StoredState } from "../../protocol/message-state.ts";
 import type { Step } from "./view.ts";
+import type { WorkerEvent } from "../../protocol/events.ts";
 
 /** As much of a row of the inbox as the timeline needs. */
 export interface Row {
@@ -9,7 +8,7 @@ export interface Row {
   readonly kind: string;
   readonly text: string;
   readonly attached?: { readonly files: readonly { readonly name: string }[] };
-  readonly state: MessageState;
+  readonly state: StoredState;
 }
 
 export interface Causes {
@@ -32,10 +31,10 @@ export function inboxSteps(before: readonly Row[], after: readonly Row[], causes
     });
 }
 
-function stepsTo(is: MessageState, was: MessageState | undefined): Omit<Step, "at">[] {
+function stepsTo(is: StoredState, was: StoredState | undefined): Omit<Step, "at">[] {
   const steps: Omit<Step, "at">[] = was ? [] : [{ stage: "stored" }];
   if (is.kind === "submitted") {
-    const isSameOrder = was?.kind === "submitted" && was.order === is.order;
+    const isSameOrder = was?.kind === "submitted" && was.requestNumber === is.requestNumber;
     if (!isSameOrder) steps.push({ stage: is.branch });
     if (is.taken && !(isSameOrder && was.taken)) steps.push({ stage: "taken" });
   } else if (is.kind !== was?.kind) {

@@ -2,8 +2,11 @@
  * Runs in workerd, around the real Thread, in the playground alone. What a transaction did to the inbox is noted in
  * that same transaction and sent until it is acknowledged, so a restart of the edge leaves no hole in the timeline.
  */
-import { parseFrame, type WorkerEvent, workerFrameSchema } from "../../protocol/frames.ts";
+import { translateRow } from "../../protocol/format-names.ts";
+import { workerFrameSchema } from "../../protocol/frames.ts";
 import { inboxSteps, type Row } from "./inbox-steps.ts";
+import { parseFrame } from "../../protocol/codec.ts";
+import type { WorkerEvent } from "../../protocol/events.ts";
 
 interface Context {
   readonly storage: {
@@ -36,7 +39,7 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
 
     override webSocketMessage(socket: unknown, data: unknown): void {
       const frame = parseFrame(workerFrameSchema, data);
-      this.#events = frame?.type === "events" ? frame.events : [];
+      this.#events = frame?.type === "events" ? frame.events.filter((event) => event.kind !== "unknown") : [];
       super.webSocketMessage(socket, data);
       this.#events = [];
     }
@@ -75,7 +78,7 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
 
     #select<T>(query: string, ...values: unknown[]): T[] {
       const rows = this.#ctx.storage.sql.exec(query, ...values).toArray();
-      return rows.map(({ value }) => JSON.parse(value) as T);
+      return rows.map(({ value }) => translateRow(JSON.parse(value)) as T);
     }
   };
 }

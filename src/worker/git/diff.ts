@@ -1,13 +1,13 @@
 /** What a thread has changed: against its branch's base, or in a shared folder against the last commit. */
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
-import { type FileChange, FILES_LISTED, type Report } from "../../protocol/jobs.ts";
+import { type FileChange, FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
 import { tail } from "../../protocol/text.ts";
 import { changedPaths, snapshot } from "./changes.ts";
 import { remoteFor } from "./land.ts";
 import { askGit, currentBranch, fields, git, rootOf } from "./run.ts";
 
-type Summary = Omit<Extract<Report, { kind: "diff" }>, "upload">;
+type Summary = Omit<Extract<JobResult, { kind: "diff" }>, "upload">;
 
 const HOW: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
 
@@ -38,7 +38,7 @@ export async function diffOf(
       path: tail(name.join("\t"), LINE_LIMIT),
       how: HOW[letters[2 * index] ?? ""] ?? "changed",
       lines: added === "-" ? null : [Number(added), Number(removed)],
-      isOthers: !isOwn(name.join("\t")),
+      hasOutsideChanges: !isOwn(name.join("\t")),
     };
   });
   const sum = (side: 0 | 1): number => files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
@@ -51,12 +51,12 @@ export async function diffOf(
     kind: "diff",
     branch: tail(branch ?? "no branch", LINE_LIMIT),
     base: worktree && tail(worktree.base, LINE_LIMIT),
-    files: files.toSorted((a, b) => Number(a.isOthers) - Number(b.isOthers)).slice(0, FILES_LISTED),
+    files: files.toSorted((a, b) => Number(a.hasOutsideChanges) - Number(b.hasOutsideChanges)).slice(0, FILES_LISTED),
     total: {
       files: files.length,
       added: sum(0),
       removed: sum(1),
-      others: files.filter(({ isOthers }) => isOthers).length,
+      others: files.filter(({ hasOutsideChanges }) => hasOutsideChanges).length,
     },
     offers: (["commit", "push", "merge"] as const).filter((offer) => isOffered[offer]),
   };

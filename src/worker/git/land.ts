@@ -1,7 +1,7 @@
 /** Commit, push and merge. None of them discards a change, or moves the user's uncommitted work. */
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
-import { FILES_LISTED, type Report } from "../../protocol/jobs.ts";
+import { FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
 import { describeError, tail } from "../../protocol/text.ts";
 import { changedPaths } from "./changes.ts";
 import { askGit, currentBranch, fields, git, rootOf } from "./run.ts";
@@ -15,7 +15,7 @@ export async function commit(
   { folder, worktree, touched }: WorkspaceRecord,
   message: string,
   signal: AbortSignal,
-): Promise<Report> {
+): Promise<JobResult> {
   const root = await rootOf(folder);
   if ((await conflicts(root)).length > 0)
     throw new Error("a merge has conflicts left. Ask pi to resolve them and commit.");
@@ -39,7 +39,7 @@ export async function remoteFor(root: string, branch: string): Promise<string | 
   return preferred.find((name) => name !== null && remotes.includes(name)) ?? remotes[0] ?? null;
 }
 
-export async function push({ folder, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<Report> {
+export async function push({ folder, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<JobResult> {
   const root = await rootOf(folder);
   const branch = await currentBranch(root);
   if (branch === null) throw new Error("the folder is on no branch. Ask pi to switch to one.");
@@ -50,7 +50,7 @@ export async function push({ folder, worktree }: WorkspaceRecord, signal: AbortS
 }
 
 /** The base is merged into the worktree, where any conflict stays. The base itself is only ever moved forward. */
-export async function merge({ project, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<Report> {
+export async function merge({ project, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<JobResult> {
   if (!worktree)
     throw new Error("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");
   const { path, base } = worktree;

@@ -2,13 +2,13 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
-import type { About, News } from "../../protocol/frames.ts";
 import { isSessionBusy } from "../../protocol/steering.ts";
 import { clipLine } from "../../protocol/text.ts";
 import { currentBranch } from "../git/run.ts";
 import type { Machine } from "../machine.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { sharedByFolder, SPAWN_DELAY_MS } from "../git/shared-calls.ts";
+import type { SessionInfo, InfoEvent } from "../../protocol/events.ts";
 
 /** Each report is a stored event, so a run of many short steps does not make one for each. */
 const RETELL_AFTER_MS = 30_000;
@@ -20,14 +20,14 @@ export class Bulletin {
   readonly #machine: Machine;
   readonly #workspace: Workspace;
   readonly #session: AgentSession;
-  readonly #tell: (news: News) => void;
+  readonly #tell: (news: InfoEvent) => void;
   #branch: string | null;
   #mayHaveSwitched: boolean;
   #told = "";
   #toldAt = 0;
   readonly #warnedOf = new Set<string>();
 
-  constructor(machine: Machine, workspace: Workspace, session: AgentSession, tell: (news: News) => void) {
+  constructor(machine: Machine, workspace: Workspace, session: AgentSession, tell: (news: InfoEvent) => void) {
     this.#machine = machine;
     this.#workspace = workspace;
     this.#session = session;
@@ -63,11 +63,11 @@ export class Bulletin {
   #send(): void {
     const session = this.#session;
     const { record, cap } = this.#workspace;
-    const about: About = {
+    const about: SessionInfo = {
       project: record.project.name,
       branch: this.#branch && clipLine(this.#branch, LINE_LIMIT),
       hasWorktree: record.worktree !== null,
-      isOneOfMany: this.#machine.projects.length > 1,
+      hasOtherProjects: this.#machine.projects.length > 1,
       model: clipLine(session.model?.name ?? "", LINE_LIMIT),
       thinking: session.thinkingLevel,
       context: session.getContextUsage()?.percent ?? null,
@@ -78,7 +78,7 @@ export class Bulletin {
     if (JSON.stringify(about) === this.#told) return;
     this.#told = JSON.stringify(about);
     this.#toldAt = Date.now();
-    this.#tell({ kind: "about", about });
+    this.#tell({ kind: "session-info", sessionInfo: about });
   }
 
   #spend(dollars: number | undefined): void {
@@ -89,7 +89,7 @@ export class Bulletin {
     const { threadId, record } = this.#workspace;
     for (const [other, { session, folder }] of this.#machine.live) {
       if (other === threadId || folder !== record.folder || !isSessionBusy(session)) continue;
-      if (!this.#warnedOf.has(other)) this.#tell({ kind: "crowded", other });
+      if (!this.#warnedOf.has(other)) this.#tell({ kind: "folder-shared", otherThreadId: other });
       return void this.#warnedOf.add(other);
     }
   }

@@ -8,12 +8,13 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
 import { readRecord } from "../../host/workspace-records.ts";
-import { type Choice, CHOICES_LIMIT, matching, type Query } from "../../protocol/control.ts";
 import type { Machine } from "../machine.ts";
 import { redact } from "../secrets.ts";
 import { projectFor } from "../session/workspace.ts";
 import { choice, commandChoices, messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
 import { loadServices, trustOf } from "./services.ts";
+import { type Choice, CHOICES_LIMIT, filterChoices } from "../../protocol/choices.ts";
+import type { Query } from "../../protocol/queries.ts";
 
 /** Long enough for someone to type a name. */
 const KEPT_MS = 15_000;
@@ -28,8 +29,8 @@ export class Catalog {
 
   async suggest(query: Query): Promise<Choice[]> {
     const live = this.#machine.live.get(query.threadId)?.session;
-    const all = await (query.what !== "sessions" && live ? choicesOf(live, query.what) : this.#cached(query));
-    return matching(all, query.typed)
+    const all = await (query.queryName !== "sessions" && live ? choicesOf(live, query.queryName) : this.#cached(query));
+    return filterChoices(all, query.typed)
       .slice(0, CHOICES_LIMIT)
       .map(({ name, value }) => choice(redact(name), value));
   }
@@ -38,14 +39,14 @@ export class Catalog {
     const key = JSON.stringify({ ...query, typed: "" });
     const kept = this.#kept.get(key);
     if (kept) return kept;
-    const loading = query.what === "sessions" ? this.#sessions() : this.#cold(query, query.what);
+    const loading = query.queryName === "sessions" ? this.#sessions() : this.#cold(query, query.queryName);
     this.#kept.set(key, loading);
     setTimeout(() => this.#kept.delete(key), KEPT_MS).unref();
     return loading;
   }
 
   /** A session that is never started, on a copy of the thread's history if it has one. */
-  async #cold({ threadId, project: name }: Query, what: Exclude<Query["what"], "sessions">): Promise<Choice[]> {
+  async #cold({ threadId, project: name }: Query, what: Exclude<Query["queryName"], "sessions">): Promise<Choice[]> {
     const { home, projects, agentDir } = this.#machine;
     const record = readRecord(home, threadId);
     const project = record?.project ?? projectFor(projects, name);
@@ -76,7 +77,7 @@ export class Catalog {
   }
 }
 
-async function choicesOf(session: AgentSession, what: Exclude<Query["what"], "sessions">): Promise<Choice[]> {
+async function choicesOf(session: AgentSession, what: Exclude<Query["queryName"], "sessions">): Promise<Choice[]> {
   switch (what) {
     case "models":
       return modelChoices(session);

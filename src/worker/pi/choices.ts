@@ -1,7 +1,7 @@
 /** What a session offers to choose from. Autocomplete lists these, and jobs look typed names up in them. */
 import type { AgentSession, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type Choice, CHOICE_LIMIT } from "../../protocol/control.ts";
 import { clipLine, tail } from "../../protocol/text.ts";
+import { type Choice, CHOICE_LIMIT } from "../../protocol/choices.ts";
 
 type Model = NonNullable<AgentSession["model"]>;
 

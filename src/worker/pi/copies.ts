@@ -5,7 +5,7 @@ import { parseSessionEntries, type SessionEntry, SessionManager } from "@earendi
 import { type Home, sessionFile, writeFileAtomic } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
-import type { Origin, Setup } from "../../protocol/frames.ts";
+import type { Origin, ThreadSetup } from "../../protocol/frames.ts";
 import { snapshot } from "../git/changes.ts";
 import { git } from "../git/run.ts";
 import { nameWorktree } from "../git/worktree.ts";
@@ -36,7 +36,7 @@ export function adopt(
   home: Home,
   threadId: string,
   projects: readonly Project[],
-  setup: Setup,
+  setup: ThreadSetup,
   origin: Origin,
   session: number,
 ): WorkspaceRecord {
@@ -56,7 +56,7 @@ export function adopt(
   return { ...record, session };
 }
 
-function fromFork(home: Home, threadId: string, { title }: Setup, id: string): Copy {
+function fromFork(home: Home, threadId: string, { title }: ThreadSetup, id: string): Copy {
   if (!existsSync(forkFile(home, id)))
     throw new Error("the history that was forked is no longer kept. Use /fork again.");
   const { record, entries } = JSON.parse(readFileSync(forkFile(home, id), "utf8")) as Copy;
@@ -67,7 +67,13 @@ function fromFork(home: Home, threadId: string, { title }: Setup, id: string): C
 }
 
 /** The id is only compared with those of the served projects' sessions. The original is only read. */
-function fromTerminal(home: Home, threadId: string, projects: readonly Project[], setup: Setup, id: string): Copy {
+function fromTerminal(
+  home: Home,
+  threadId: string,
+  projects: readonly Project[],
+  setup: ThreadSetup,
+  id: string,
+): Copy {
   for (const project of projects) {
     const path = SessionManager.findById(project.folder, id);
     if (path === undefined) continue;

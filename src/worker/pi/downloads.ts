@@ -5,7 +5,7 @@ import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { detectSupportedImageMimeTypeFromFile } from "@earendil-works/pi-coding-agent";
-import type { Attached } from "../../protocol/frames.ts";
+import type { Attachment } from "../../protocol/frames.ts";
 import { describeError, describeSize } from "../../protocol/text.ts";
 import type { Download } from "../port.ts";
 
@@ -15,7 +15,7 @@ const KEPT_MS = 30 * 24 * 60 * 60_000;
 
 const TOO_LARGE = `it is over ${describeSize(DOWNLOAD_LIMIT)}. Put it on the machine, and tell pi where it is.`;
 
-export async function download(file: Attached, folder: string, origins: readonly string[]): Promise<Download> {
+export async function download(file: Attachment, folder: string, origins: readonly string[]): Promise<Download> {
   const { name } = file;
   // Of the name, only a plain extension is kept, as a hint for pi's tools.
   const path = join(folder, file.id + (/\.[a-z\d]{1,10}$/i.exec(name)?.[0] ?? ""));
@@ -32,7 +32,12 @@ export async function download(file: Attached, folder: string, origins: readonly
   }
 }
 
-async function save({ url, size }: Attached, folder: string, path: string, origins: readonly string[]): Promise<void> {
+async function save(
+  { url, size }: Attachment,
+  folder: string,
+  path: string,
+  origins: readonly string[],
+): Promise<void> {
   if (!origins.includes(URL.parse(url)?.origin ?? "")) throw new Error("its link is not to an attachment host.");
   if (size > DOWNLOAD_LIMIT) throw new Error(TOO_LARGE);
   // A redirect could lead off the attachment hosts.

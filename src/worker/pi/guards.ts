@@ -48,16 +48,16 @@ async function approve(
     };
   }
   const question = { kind: "approval", tool: clipLine(tool, LINE_LIMIT), detail } as const;
-  const ruling = await ask(question, { signals: [signal], timeoutMs: project.approvalMinutes * 60_000 });
-  if (ruling?.verdict === "always") workspace.update({ allowed: [...workspace.record.allowed, family] });
-  if (ruling?.verdict === "always" || ruling?.verdict === "once") return undefined;
-  if (!ruling)
+  const decision = await ask(question, { signals: [signal], timeoutMs: project.approvalMinutes * 60_000 });
+  if (decision?.button === "always") workspace.update({ allowed: [...workspace.record.allowed, family] });
+  if (decision?.button === "always" || decision?.button === "once") return undefined;
+  if (!decision)
     return {
       block: true,
       reason: "The user did not answer the request for approval, so this was not run.",
       terminate: true,
     };
-  return { block: true, reason: `The user denied this.${ruling.text && ` Their reason: ${ruling.text}`}` };
+  return { block: true, reason: `The user denied this.${decision.text && ` Their reason: ${decision.text}`}` };
 }
 
 function describeCall(tool: string, input: Input): string {
@@ -80,7 +80,7 @@ async function maySpend(workspace: Workspace, ask: Ask, signal: AbortSignal | un
   const { record } = workspace;
   const { spent } = record;
   const more = record.cap ?? record.project.spendCap;
-  if ((await ask({ kind: "cap", spent, more }, { signals: [signal] }))?.verdict !== "more") return false;
+  if ((await ask({ kind: "cap", spent, more }, { signals: [signal] }))?.button !== "more") return false;
   workspace.update({ raisedCap: spent + more });
   return true;
 }

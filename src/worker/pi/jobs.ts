@@ -2,19 +2,19 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
-import { type Choice, matching, meant } from "../../protocol/control.ts";
 import { CAUSE_LIMIT, LINE_LIMIT } from "../../protocol/fields.ts";
-import { UPLOAD_LIMIT } from "../../protocol/frames.ts";
-import type { Job, Report, Uploaded } from "../../protocol/jobs.ts";
+import type { Job, JobResult, JobFile } from "../../protocol/jobs.ts";
 import { clip, clipLine, tail } from "../../protocol/text.ts";
 import { diffOf } from "../git/diff.ts";
 import { commit, merge, push } from "../git/land.ts";
-import type { JobResult } from "../port.ts";
+import type { JobOutput } from "../port.ts";
 import { redact } from "../secrets.ts";
 import { pieceCount } from "../uploads.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
 import { keepFork } from "./copies.ts";
+import { type Choice, filterChoices, resolveChoice } from "../../protocol/choices.ts";
+import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 
 export interface JobContext {
   /** The id of the job's message. */
@@ -24,14 +24,14 @@ export interface JobContext {
   readonly signal: AbortSignal;
 }
 
-export async function performJob(job: Job, context: JobContext): Promise<JobResult> {
+export async function performJob(job: Job, context: JobContext): Promise<JobOutput> {
   if (job.kind === "export") return exportSession(context);
   if (job.kind === "diff") return diff(context);
   return { report: await reportOf(job, context) };
 }
 
-async function reportOf(job: Job, { id, session, workspace, signal }: JobContext): Promise<Report> {
-  const settings = (): Report => ({
+async function reportOf(job: Job, { id, session, workspace, signal }: JobContext): Promise<JobResult> {
+  const settings = (): JobResult => ({
     kind: "model",
     model: clipLine(session.model?.name ?? "", LINE_LIMIT),
     thinking: session.thinkingLevel,
@@ -90,9 +90,9 @@ async function reportOf(job: Job, { id, session, workspace, signal }: JobContext
 }
 
 function pick<Each extends Choice>(all: readonly Each[], typed: string, what: string): Each {
-  const found = meant(all, typed);
+  const found = resolveChoice(all, typed);
   if (found) return found;
-  const near = matching(all, typed);
+  const near = filterChoices(all, typed);
   const some = (near.length > 0 ? near : all)
     .slice(0, 6)
     .map(({ name }) => name)
@@ -102,7 +102,7 @@ function pick<Each extends Choice>(all: readonly Each[], typed: string, what: st
   );
 }
 
-async function diff(context: JobContext): Promise<JobResult> {
+async function diff(context: JobContext): Promise<JobOutput> {
   await context.workspace.noteTouched(false);
   const { summary, patch } = await diffOf(context.workspace.record, context.signal);
   if (patch === "") return { report: { ...summary, upload: null } };
@@ -110,7 +110,7 @@ async function diff(context: JobContext): Promise<JobResult> {
   return { report: { ...summary, upload }, bytes };
 }
 
-async function exportSession(context: JobContext): Promise<JobResult> {
+async function exportSession(context: JobContext): Promise<JobOutput> {
   const path = await context.session.exportToHtml(await pathFor(context, "session.html"));
   // The page holds the session in base64, where no secret would be found.
   const page = (await readFile(path, "utf8")).replace(/(?<=<script id="session-data"[^>]*>)[^<]+/, (data) =>
@@ -127,11 +127,7 @@ async function pathFor({ workspace: { home, threadId } }: JobContext, name: stri
 }
 
 /** It stays on the machine too, in case Discord will not take it. */
-async function keep(
-  path: string,
-  name: string,
-  text: string,
-): Promise<{ upload: Uploaded; bytes: Buffer | undefined }> {
+async function keep(path: string, name: string, text: string): Promise<{ upload: JobFile; bytes: Buffer | undefined }> {
   const bytes = Buffer.from(text);
   const fits = bytes.length <= UPLOAD_LIMIT;
   await writeFile(path, bytes);

@@ -1,6 +1,5 @@
 /** A real pi session behind the driver's port. */
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-import type { News } from "../../protocol/frames.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
@@ -15,6 +14,7 @@ import { performJob } from "./jobs.ts";
 import { Narrator } from "./narrator.ts";
 import type { Shells } from "./shells.ts";
 import type { Tagger } from "./tagging.ts";
+import type { InfoEvent } from "../../protocol/events.ts";
 
 export interface SessionParts {
   readonly machine: Machine;
@@ -61,7 +61,7 @@ export class LiveSession implements Pi {
     void this.#parts.workspace.noteTouched(true);
   }
 
-  tell(news: News): void {
+  tell(news: InfoEvent): void {
     this.signal({ kind: "news", news });
   }
 
@@ -88,8 +88,8 @@ export class LiveSession implements Pi {
     return commandChoices(this.session).some(({ value }) => value === name) ? "prompt" : null;
   }
 
-  prompt(id: string, text: string, options: PromptOptions | undefined, invokes: boolean): void {
-    this.#parts.tagger.prompt(id, text, options, invokes);
+  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void {
+    this.#parts.tagger.prompt(id, text, options, isInvocation);
   }
 
   perform(id: string, job: Job): void {

@@ -2,11 +2,11 @@
 import { stripVTControlCharacters } from "node:util";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import { CAUSE_LIMIT, LINE_LIMIT } from "../../protocol/fields.ts";
-import { type Outcome } from "../../protocol/frames.ts";
 import { clip, clipLine, tail } from "../../protocol/text.ts";
 import type { ActivitySignal, Ending } from "../port.ts";
 import { type AssistantMessage, textOf } from "./recorded-events.ts";
 import { redact } from "../secrets.ts";
+import type { RunOutcome } from "../../protocol/events.ts";
 
 const TAIL_LINES = 4;
 const [RETRY, COMPACTION] = ["retry", "compaction"];
@@ -92,7 +92,7 @@ export class Narrator {
   }
 }
 
-function outcomeOf(aborted: boolean, lastReply: AssistantMessage | null): Outcome {
+function outcomeOf(aborted: boolean, lastReply: AssistantMessage | null): RunOutcome {
   if (aborted || lastReply?.stopReason === "aborted") return { kind: "stopped" };
   if (lastReply?.stopReason !== "error") return { kind: "done" };
   return { kind: "failed", cause: clip(redact(lastReply.errorMessage ?? "The model gave no reason."), CAUSE_LIMIT) };

@@ -87,7 +87,7 @@ async function decideTrust(workspace: Workspace, agentDir: string, ask: Ask): Pr
   const { project, folder, isWary } = workspace.record;
   const known = trustOf(project.folder, agentDir, folder);
   if (known !== null || isWary) return known === true;
-  const verdict = (await ask({ kind: "trust", project: project.name }))?.verdict;
+  const verdict = (await ask({ kind: "trust", project: project.name }))?.button;
   if (verdict === "later") workspace.update({ isWary: true });
   else if (verdict) recordTrust(project.folder, agentDir, verdict === "trust");
   return verdict === "trust";

@@ -1,12 +1,12 @@
 /** What pi's session file proves: which messages were read, what was answered, and which files were sent. */
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
-import { ANSWER_PIECE_LIMIT, type Fact, isAfter, type Position } from "../../protocol/frames.ts";
-import { pieces } from "../../protocol/text.ts";
+import { splitText } from "../../protocol/text.ts";
 import type { Replay } from "../port.ts";
 import { fileFacts } from "./sent-files.ts";
 import { idOf } from "./tagging.ts";
 import { redact } from "../secrets.ts";
+import { ANSWER_PIECE_LIMIT, type RecordedEvent, isAfter, type Position } from "../../protocol/events.ts";
 
 export const TERMINAL_MARK = "tiller-terminal";
 
@@ -20,8 +20,8 @@ export function textOf({ content }: AssistantMessage | Extract<SessionEntry, { t
 }
 
 /** The facts in `entries` from index `from` on. A position counts entries from 1. */
-export function recordedEventsOf(entries: readonly SessionEntry[], from: number): Fact[] {
-  return entries.slice(from).flatMap((entry, offset): Fact[] => {
+export function recordedEventsOf(entries: readonly SessionEntry[], from: number): RecordedEvent[] {
+  return entries.slice(from).flatMap((entry, offset): RecordedEvent[] => {
     const index = from + offset;
     if (entry.type === "custom_message" && entry.display) return answerFacts(textOf(entry), index);
     if (entry.type !== "message") return [];
@@ -34,8 +34,8 @@ export function recordedEventsOf(entries: readonly SessionEntry[], from: number)
   });
 }
 
-function answerFacts(whole: string, index: number): Fact[] {
-  const parts = pieces(whole, ANSWER_PIECE_LIMIT);
+function answerFacts(whole: string, index: number): RecordedEvent[] {
+  const parts = splitText(whole, ANSWER_PIECE_LIMIT);
   return parts.map((text, piece) => ({ kind: "answer", at: [index + 1, piece], pieces: parts.length, text }));
 }
 

@@ -8,9 +8,9 @@ import { mkdir, readFile, realpath, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { defineTool, type ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { UPLOAD_LIMIT } from "../../protocol/frames.ts";
 import { describeSize } from "../../protocol/text.ts";
 import { SEND_FILE, type Sent } from "./sent-files.ts";
+import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 
 const parameters = Type.Object({
   path: Type.String({ description: "The file, absolute or relative to the working directory" }),

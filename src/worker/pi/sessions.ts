@@ -3,7 +3,7 @@ import { readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
-import { type Attached, BEGINNING, type Position, type Setup } from "../../protocol/frames.ts";
+import { type Attachment, type ThreadSetup } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
 import { download } from "./downloads.ts";
 import type { Machine } from "../machine.ts";
@@ -14,6 +14,7 @@ import { replayOf } from "./recorded-events.ts";
 import { openSession } from "./open-session.ts";
 import { readRecord } from "../../host/workspace-records.ts";
 import { renumber } from "../renumber.ts";
+import { START_POSITION, type Position } from "../../protocol/events.ts";
 
 const NO_WORKTREE =
   "This thread has no worktree, because the project is not on a git branch with a commit. It works in the project's own folder.";
@@ -21,7 +22,7 @@ const NO_WORKTREE =
 export class ThreadSessions implements Sessions {
   readonly #machine: Machine;
   readonly #threadId: string;
-  #setup: Setup = { title: "", project: null, worktree: null, origin: null };
+  #setup: ThreadSetup = { title: "", project: null, worktree: null, origin: null };
   #workspace: Workspace | null = null;
   #isShortOfAWorktree = false;
   /** A replay is usually followed by an opening, which need not parse the file again unless it has grown. */
@@ -32,7 +33,7 @@ export class ThreadSessions implements Sessions {
     this.#threadId = threadId;
   }
 
-  setUp(setup: Setup): void {
+  setUp(setup: ThreadSetup): void {
     this.#setup = setup;
   }
 
@@ -50,11 +51,11 @@ export class ThreadSessions implements Sessions {
       return replayOf(file.getEntries(), after);
     } catch {
       // Opening will fail in the same way, and tell each message why.
-      return { facts: [], at: after ?? BEGINNING, finished: false };
+      return { facts: [], at: after ?? START_POSITION, finished: false };
     }
   }
 
-  download(files: readonly Attached[], done: (downloads: Download[]) => void): void {
+  download(files: readonly Attachment[], done: (downloads: Download[]) => void): void {
     const { home, fileOrigins } = this.#machine;
     void Promise.all(files.map((file) => download(file, join(home.files, this.#threadId), fileOrigins))).then(done);
   }

@@ -1,13 +1,13 @@
 /** pi's user interface for extensions, as far as a thread can show it. docs/extensions.md lists the rest. */
 import { stripVTControlCharacters } from "node:util";
 import type { AgentSession, ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
-import { CHOICE_LIMIT } from "../../protocol/control.ts";
-import { DETAIL_LIMIT, OPTIONS_LIMIT, type Question, type Ruling, TITLE_LIMIT } from "../../protocol/dialogs.ts";
+import { DETAIL_LIMIT, OPTIONS_LIMIT, type Question, type Decision, TITLE_LIMIT } from "../../protocol/dialogs.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
-import { NOTICE_LIMIT } from "../../protocol/frames.ts";
 import { clip, clipLine } from "../../protocol/text.ts";
 import type { Ask } from "../asking.ts";
 import { redact } from "../secrets.ts";
+import { CHOICE_LIMIT } from "../../protocol/choices.ts";
+import { NOTICE_LIMIT } from "../../protocol/events.ts";
 
 export interface Screen {
   readonly ask: Ask;
@@ -29,7 +29,7 @@ export function threadUi(session: AgentSession, screen: Screen): ExtensionUICont
     screen.status(clipLine([...statuses.values()].join(" · "), LINE_LIMIT));
   };
   const notify = (text: string): void => screen.notice(shown(text, NOTICE_LIMIT));
-  const ask = (question: Question, options?: ExtensionUIDialogOptions): Promise<Ruling | null> =>
+  const ask = (question: Question, options?: ExtensionUIDialogOptions): Promise<Decision | null> =>
     screen.ask(question, { signals: [options?.signal, session.agent.signal], timeoutMs: options?.timeout });
   const write = async (
     title: string,
@@ -43,8 +43,8 @@ export function threadUi(session: AgentSession, screen: Screen): ExtensionUICont
       placeholder: shown(placeholder, LINE_LIMIT),
       prefill: shown(prefill, DETAIL_LIMIT),
     };
-    const ruling = await ask({ kind: "input", ...texts, isLong }, options);
-    return ruling?.verdict === "write" ? ruling.text : undefined;
+    const decision = await ask({ kind: "input", ...texts, isLong }, options);
+    return decision?.button === "write" ? decision.text : undefined;
   };
   const suggest = (text: string): void => {
     if (text) notify(`An extension suggests that you send:\n${text}`);
@@ -57,12 +57,12 @@ export function threadUi(session: AgentSession, screen: Screen): ExtensionUICont
       if (all.length === 0) return undefined;
       if (all.length > OPTIONS_LIMIT) notify(`Only the first ${OPTIONS_LIMIT} of ${all.length} choices are offered.`);
       const labels = all.slice(0, OPTIONS_LIMIT).map((option) => clipLine(shown(option, LINE_LIMIT), CHOICE_LIMIT));
-      const ruling = await ask({ kind: "select", title: shown(title, TITLE_LIMIT), options: labels }, options);
-      return ruling?.verdict === "pick" ? all[Number(ruling.text)] : undefined;
+      const decision = await ask({ kind: "select", title: shown(title, TITLE_LIMIT), options: labels }, options);
+      return decision?.button === "pick" ? all[Number(decision.text)] : undefined;
     },
     async confirm(title, message, options) {
       const words = shown([title, message].filter(Boolean).join("\n"), TITLE_LIMIT);
-      return (await ask({ kind: "confirm", title: words }, options))?.verdict === "yes";
+      return (await ask({ kind: "confirm", title: words }, options))?.button === "yes";
     },
     input: (title, placeholder = "", options) => write(title, placeholder, "", false, options),
     editor: (title, prefill = "") => write(title, "", prefill, true),

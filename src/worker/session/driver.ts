@@ -3,17 +3,18 @@
  * so that no handler's delay can reorder them. It does no I/O and keeps no timer.
  */
 import { CAUSE_LIMIT } from "../../protocol/fields.ts";
-import { type Activity, type Position, type Setup, type Stop, type Submit } from "../../protocol/frames.ts";
+import { type ThreadSetup, type Stop } from "../../protocol/frames.ts";
 import { type Branch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
 import { clip } from "../../protocol/text.ts";
 import { compose } from "../compose.ts";
-import type { Download, DriverOutput, JobResult, Pi, PiSignal, Sessions } from "../port.ts";
-import type { Ruling } from "../../protocol/dialogs.ts";
-import { isWeighty } from "../../protocol/jobs.ts";
+import type { Download, DriverOutput, JobOutput, Pi, PiSignal, Sessions, Submission } from "../port.ts";
+import type { Decision } from "../../protocol/dialogs.ts";
+import { JOBS } from "../../protocol/jobs.ts";
 import { Dialogs } from "../dialogs.ts";
 import { isCommand, refusalOf } from "../refusals.ts";
 import { RunWatch } from "../run-watch.ts";
 import { base64Pieces } from "../uploads.ts";
+import type { Activity, Position } from "../../protocol/events.ts";
 
 const NEVER_READ = "pi ended its run without reading it.";
 
@@ -23,11 +24,11 @@ export class Driver {
   /** `changing` while a session opens or closes. */
   #pi: Pi | "none" | "changing" = "none";
   /** A message is in one of these three until it is read. Together they are in order: taken, call, held. */
-  #taken: { readonly message: Submit; readonly how: "started" | "queued" }[] = [];
-  #call: { readonly message: Submit; readonly branch: Branch } | null = null;
-  #held: Submit[] = [];
+  #taken: { readonly message: Submission; readonly how: "started" | "queued" }[] = [];
+  #call: { readonly message: Submission; readonly branch: Branch } | null = null;
+  #held: Submission[] = [];
   /** A held message with attachments is passed on when it has an entry here. */
-  readonly #downloads = new WeakMap<Submit, Download[]>();
+  readonly #downloads = new WeakMap<Submission, Download[]>();
   readonly #dialogs: Dialogs;
   readonly #runs: RunWatch;
   #stop: Stop | null = null;
@@ -72,12 +73,12 @@ export class Driver {
    * The first thing that a driver does: pi's file is the truth about what its predecessor got read.
    * `after` is null if this Thread never had a driver. What the file holds then was shown through another edge.
    */
-  recover(setup: Setup, session: number, after: Position | null): void {
+  recover(setup: ThreadSetup, session: number, after: Position | null): void {
     this.#sessions.setUp(setup);
     const { facts, at, finished } = this.#sessions.replay(session, after);
     for (const fact of facts) this.#out.emit(fact);
     this.#out.emit({ kind: "recovered", at, finished });
-    if (this.#isLent) this.#out.emit({ kind: "lent", active: true });
+    if (this.#isLent) this.#out.emit({ kind: "handoff", active: true });
     this.#hasRecovered = true;
   }
 
@@ -97,14 +98,14 @@ export class Driver {
   }
 
   /** An answer passes whatever is held, as a Stop does: the message in hand may be waiting for it. */
-  answer(dialog: number, ruling: Ruling): void {
-    this.#dialogs.answer(dialog, ruling);
+  answer(dialog: number, decision: Decision): void {
+    this.#dialogs.answer(dialog, decision);
     this.#out.flush();
   }
 
-  order(order: Submit | Stop): void {
-    if (order.order <= this.#lastOrder) return;
-    this.#lastOrder = order.order;
+  order(order: Submission | Stop): void {
+    if (order.requestNumber <= this.#lastOrder) return;
+    this.#lastOrder = order.requestNumber;
     if (order.type === "submit") this.#held.push(order);
     else this.#stop = order;
     this.#advance();
@@ -113,6 +114,14 @@ export class Driver {
       this.#downloads.set(order, downloads);
       this.#advance();
     });
+  }
+
+  /** Fails a submission without giving it to pi. */
+  refuse({ requestNumber, id }: Pick<Submission, "requestNumber" | "id">, cause: string): void {
+    if (requestNumber <= this.#lastOrder) return;
+    this.#lastOrder = requestNumber;
+    this.#out.emit({ kind: "failed", id, cause });
+    this.#out.flush();
   }
 
   close(done: () => void): void {
@@ -126,7 +135,7 @@ export class Driver {
 
   #setLent(active: boolean): void {
     this.#isLent = active;
-    if (this.#hasRecovered) this.#out.emit({ kind: "lent", active });
+    if (this.#hasRecovered) this.#out.emit({ kind: "handoff", active });
     this.#out.flush();
   }
 
@@ -170,10 +179,10 @@ export class Driver {
     this.#advance();
   }
 
-  #onHandled(id: string, result: JobResult | undefined): void {
+  #onHandled(id: string, result: JobOutput | undefined): void {
     const pieces = result?.bytes ? base64Pieces(result.bytes) : [];
     pieces.forEach((base64, piece) => this.#out.emit({ kind: "upload", id, piece, base64 }));
-    this.#out.emit({ kind: "handled", id, ...(result && { report: result.report }) });
+    this.#out.emit({ kind: "handled", id, ...(result && { result: result.report }) });
   }
 
   /** pi awaits between our reading and its own. If it got busy meanwhile, the message is merely still waiting. */
@@ -208,9 +217,9 @@ export class Driver {
       const [message] = this.#held;
       const downloads = message?.files.length === 0 ? [] : message && this.#downloads.get(message);
       if (!message || !downloads) return;
-      const { id, job, invokes } = message;
+      const { id, job, isInvocation } = message;
       // pi would abort a run to compact, and git would take half-made edits.
-      if (job && isWeighty(job) && isSessionBusy(pi.session)) return;
+      if (job && JOBS[job.kind].waitsForRun && isSessionBusy(pi.session)) return;
       this.#held.shift();
       const refusal = refusalOf(pi, message);
       if (refusal) {
@@ -229,7 +238,7 @@ export class Driver {
       for (const problem of problems) this.#out.emit({ kind: "warning", cause: clip(problem, CAUSE_LIMIT) });
       const { branch, options } = planSubmission(pi.session, images);
       this.#call = { message, branch };
-      pi.prompt(id, text, options, invokes);
+      pi.prompt(id, text, options, isInvocation);
     }
   }
 
@@ -265,7 +274,7 @@ export class Driver {
     this.#held = [];
     this.#stop = null;
     const kept = [...this.#taken, ...(this.#call ? [this.#call] : [])].map(({ message }) => message.id);
-    this.#out.emit({ kind: "stopped", order: stop.order, kept });
+    this.#out.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept });
   }
 
   /** Asked again at every signal: pi ignores an abort that comes before its run has begun. */
@@ -288,7 +297,7 @@ export class Driver {
     } else if (pi === "changing" && stop.mode === "clear") return;
     if (stop.mode === "clear") this.#sessions.forget();
     this.#stop = null;
-    this.#out.emit({ kind: "stopped", order: stop.order, kept: [] });
+    this.#out.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept: [] });
   }
 
   #open(): void {
@@ -314,7 +323,7 @@ export class Driver {
   }
 
   /** Forgets a message that is in a call or taken, and gives it. */
-  #release(id: string): Submit | undefined {
+  #release(id: string): Submission | undefined {
     const call = this.#call;
     if (call?.message.id === id) {
       this.#call = null;
@@ -325,7 +334,7 @@ export class Driver {
     return taken?.message;
   }
 
-  #fail({ id }: Submit, cause: string): void {
+  #fail({ id }: Submission, cause: string): void {
     this.#out.emit({ kind: "failed", id, cause: clip(cause, CAUSE_LIMIT) });
   }
 }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
-import type { Setup } from "../../protocol/frames.ts";
+import type { ThreadSetup } from "../../protocol/frames.ts";
 import { changedPaths } from "../git/changes.ts";
 import { ensureWorktree, planWorktree } from "../git/worktree.ts";
 import { sharedByFolder } from "../git/shared-calls.ts";
@@ -35,7 +35,7 @@ export function newRecord(
   home: Home,
   threadId: string,
   project: Project,
-  { title, worktree }: Setup,
+  { title, worktree }: ThreadSetup,
 ): { record: WorkspaceRecord; isShortOfAWorktree: boolean } {
   const isWanted = worktree ?? project.worktree;
   const placed = isWanted ? planWorktree(home, threadId, project.folder) : null;

@@ -3,7 +3,8 @@ import type { IncomingHttpHeaders } from "node:http";
 import ReconnectingWebSocket from "partysocket/ws";
 import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
-import { CLOSE, parseFrame, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
+import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
+import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 
 export interface EdgeAddress {
   readonly url: string;
@@ -75,7 +76,7 @@ export function connectToEdge<S extends GenericSchema>(
   });
 
   return {
-    send: (frame) => void socket.send(JSON.stringify(frame)),
+    send: (frame) => void socket.send(encodeFrame(frame)),
     close(): void {
       clearInterval(heartbeat);
       socket.close();

@@ -1,9 +1,10 @@
 /** A thread that the worker is attached to: its attachment, wired to a socket and a clock. */
 import { randomUUID } from "node:crypto";
-import { type Activity, threadFrameSchema } from "../../protocol/frames.ts";
+import { threadFrameSchema } from "../../protocol/frames.ts";
 import { ThreadConnection } from "../session/thread-connection.ts";
 import type { Sessions } from "../port.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
+import type { Activity } from "../../protocol/events.ts";
 
 /** Discord allows about five edits in five seconds, and receipts need some of them. */
 const PREVIEW_EVERY_MS = 1_500;

@@ -1,0 +1,78 @@
+/**
+ * The one place that maps the code's names to those of the released formats: frames, Durable Object rows and the home.
+ * A released name can never change, because older peers send it and stored data contains it.
+ *
+ * Each entry is `nameInCode: nameInFormat`. New fields need no entry: they have the same name in both.
+ */
+
+interface Renames {
+  /** Property names, at any depth. */
+  readonly fields: Readonly<Record<string, string>>;
+  /** Values of the properties in `TAG_FIELDS`. */
+  readonly tags: Readonly<Record<string, string>>;
+}
+
+const TAG_FIELDS = new Set(["type", "kind", "phase", "revoked"]);
+
+const WIRE: Renames = {
+  fields: {
+    button: "verdict",
+    decision: "ruling",
+    hasOtherProjects: "isOneOfMany",
+    hasOutsideChanges: "isOthers",
+    isInvocation: "invokes",
+    isRetry: "again",
+    otherThreadId: "other",
+    queryName: "what",
+    queryResult: "choices",
+    requestNumber: "order",
+    result: "report",
+    sessionInfo: "about",
+  },
+  tags: {
+    decision: "ruling",
+    draining: "leaving",
+    "folder-shared": "crowded",
+    handoff: "lent",
+    query: "suggest",
+    "query-result": "choices",
+    "session-info": "about",
+  },
+};
+
+/** Rows contain parts of frames, so the wire's names apply to them too. */
+const STORAGE: Renames = {
+  fields: {
+    ...WIRE.fields,
+  },
+  tags: {
+    ...WIRE.tags,
+  },
+};
+
+const HOME: Renames = { fields: { isTrustDeferred: "isWary" }, tags: {} };
+
+/** Each pair is exchanged in both directions, so one function encodes and decodes, and no value can be lost. */
+function swaps(pairs: Readonly<Record<string, string>>): ReadonlyMap<string, string> {
+  return new Map(Object.entries(pairs).flatMap(([a, b]) => [[a, b] as const, [b, a] as const]));
+}
+
+function translator(renames: Renames): (value: unknown) => unknown {
+  const [fields, tags] = [swaps(renames.fields), swaps(renames.tags)];
+  const translate = (value: unknown): unknown => {
+    if (typeof value !== "object" || value === null) return value;
+    if (Array.isArray(value)) return value.map(translate);
+    return Object.fromEntries(
+      Object.entries(value).map(([name, inner]) => [
+        fields.get(name) ?? name,
+        typeof inner === "string" && TAG_FIELDS.has(name) ? (tags.get(inner) ?? inner) : translate(inner),
+      ]),
+    );
+  };
+  return translate;
+}
+
+/** Each of these copies a JSON value from the code's names to the format's, or back. */
+export const translateFrame = translator(WIRE);
+export const translateRow = translator(STORAGE);
+export const translateHomeRecord = translator(HOME);
