@@ -1,10 +1,37 @@
+// The periodic sweep of the session pool, which evicts idle sessions and lets the machine sleep again.
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { after, test } from "node:test";
+import { eventually } from "../support/basics.ts";
 import { useSystem } from "../support/system.ts";
 
-const system = await useSystem({ pool: { idleMs: 200, size: 100 } });
+// The system's own programs need a desktop session. These record that they are being held.
+const programs = mkdtempSync(join(tmpdir(), "tiller-awake-"));
+const claim = join(programs, "held");
+for (const name of ["systemd-inhibit", "caffeinate"]) {
+  writeFileSync(join(programs, name), `#!/bin/sh\n: > '${claim}'\ncat\nrm '${claim}'\n`, { mode: 0o755 });
+}
+after(() => rmSync(programs, { recursive: true }));
+
+const system = await useSystem({
+  pool: { idleMs: 200, size: 100 },
+  env: { PATH: programs + delimiter + process.env.PATH },
+});
 
 const evicted = (thread, times = 1) => thread.until(() => thread.saw("session_shutdown").length >= times);
+
+test("the machine is kept awake during a run, and not after it", async () => {
+  const thread = system.newThread();
+  const command = system.longCommand("awake");
+  assert.ok(!existsSync(claim));
+  await thread.say(command.prompt);
+  await command.started();
+  await eventually(() => existsSync(claim));
+  await command.finish();
+  await eventually(() => !existsSync(claim));
+});
 
 test("an evicted session comes back from its file with its history", async () => {
   const thread = system.newThread();

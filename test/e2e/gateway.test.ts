@@ -37,6 +37,7 @@ for (const [what, breakIt] of Object.entries({
 }
 
 test("after a night with the edge off, missed messages run once, in order, before newer ones", async () => {
+  await system.setTimeouts({ identifySpacingMs: 100 });
   const thread = await talking();
   const dm = new Story(system, world.dmWith(world.owner.id));
   await system.edge.stop();
@@ -76,6 +77,7 @@ test("after a night with the edge off, missed messages run once, in order, befor
 });
 
 test("after an invalid session, what was answered is not run again", async () => {
+  await system.setTimeouts({ identifySpacingMs: 100 });
   const thread = await talking();
   await thread.wears(thread.write("answered"), "✅");
   const { identifiesLeft } = gateway;
@@ -88,6 +90,7 @@ test("after an invalid session, what was answered is not run again", async () =>
 });
 
 test("without the content intent, mentions and commands work, and the bot says what is missing", async () => {
+  await system.setTimeouts({ identifySpacingMs: 100 });
   world.hasContentIntent = false;
   await system.restartEdge();
   assert.match(system.joined.missing, /turn on the Message Content intent/);

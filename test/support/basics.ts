@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpath
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { listen } from "../../src/playground/loopback.ts";
+import { COMPILE_CACHE } from "./cache.ts";
 
 /** Discord's limits, a hundred times as fast. */
 export const QUICK_LIMITS = { route: { calls: 5, windowMs: 50 }, global: { calls: 5_000, windowMs: 1_000 } };
@@ -21,8 +22,17 @@ export function makeScratch() {
   const settings = { retry: { maxRetries: 1, baseDelayMs: 1 }, compaction: { keepRecentTokens: 1 } };
   writeFileSync(join(agentDir, "settings.json"), JSON.stringify(settings));
   const { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI } = process.env;
-  const env = { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI, HOME: root, TMPDIR: root, PI_OFFLINE: "1" };
-  return { root, folder, agentDir, home: join(root, "o'home"), env: { ...env, PI_CODING_AGENT_DIR: agentDir } };
+  const inherited = { PATH, NODE_OPTIONS, PLANTED_FAULT, TILLER_DISCORD_OPENAPI };
+  const env = {
+    ...inherited,
+    HOME: root,
+    TMPDIR: root,
+    // Node keeps its compile cache in TMPDIR by default, so each scratch folder would make it compile pi again.
+    NODE_COMPILE_CACHE: COMPILE_CACHE,
+    PI_OFFLINE: "1",
+    PI_CODING_AGENT_DIR: agentDir,
+  };
+  return { root, folder, agentDir, home: join(root, "o'home"), env };
 }
 
 /** The user's messages since the model last spoke. */

@@ -12,9 +12,12 @@ const EVENTS = [
   "session_before_compact",
 ];
 
-/** A real pi extension that asks the test what to do at each event, so that a test can hold pi at any moment. */
+/**
+ * A real pi extension that asks the test what to do at each event, so that a test can hold pi at any moment. It is
+ * CommonJS because pi loads Babel to transform an ES module, which would slow down every worker's start.
+ */
 const extension = (url) => `
-export default function (pi) {
+module.exports = function (pi) {
   const ask = (name) => async (event, ctx) => {
     let report = { name, file: ctx.sessionManager.getSessionFile(), text: event.text ?? event.prompt };
     for (;;) {

@@ -1,8 +1,12 @@
-// The real edge, with a window into a Thread and a way to make one slow.
+// The real edge, with extra routes through which a test reads storage, delays a Thread and shortens timeouts.
 import app, { Gateway as RealGateway, Hub, Thread as RealThread } from "../../src/edge/index.ts";
+import { timeouts } from "../../src/edge/runtime/timeouts.ts";
 
 export { Hub };
 
+const DEFAULT_TIMEOUTS = { ...timeouts };
+
+/** While this URL is set, each user action waits for a response from it before it reaches its Thread. */
 let gate = null;
 
 export class Gateway extends RealGateway {
@@ -25,11 +29,20 @@ export class Thread extends RealThread {
   }
 }
 
+/** A local workerd runs the entry module and every Durable Object in one isolate, so this reaches all of them. */
+function setTimeouts(overrides) {
+  const unknown = Object.keys(overrides).find((name) => !(name in timeouts));
+  if (unknown) return new Response(`The edge has no timeout named ${unknown}.`, { status: 400 });
+  Object.assign(timeouts, DEFAULT_TIMEOUTS, overrides);
+  return new Response();
+}
+
 export default {
   async fetch(request, env, ctx) {
     const url = new URL(request.url);
     if (url.pathname === "/probe") return Response.json(await env.THREAD.getByName(url.searchParams.get("id")).probe());
     if (url.pathname === "/probe-gateway") return Response.json(await env.GATEWAY.getByName("gateway").probe());
+    if (url.pathname === "/timeouts") return setTimeouts(await request.json());
     if (url.pathname !== "/gate") return app.fetch(request, env, ctx);
     gate = url.searchParams.get("url");
     return new Response();

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { after, afterEach } from "node:test";
-import { buildEdge } from "../../src/cli/edge-bundle.ts";
 import { joinEdge, newSecret } from "../../src/cli/join.ts";
 import { startLocalEdge } from "../../src/cli/local-edge.ts";
 import { WorkerProcess } from "../../src/cli/worker-process.ts";
@@ -9,6 +8,7 @@ import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
 import { obliging } from "./basics.ts";
+import { loadProbedEdge } from "./edge-bundle.ts";
 import { startProxy } from "./proxy.ts";
 import { startStage } from "./stage.ts";
 
@@ -41,7 +41,7 @@ export async function startSystem({
   const newWorker = () => new WorkerProcess({ ...system.env, ...env }, log);
   const firstWorker = newWorker();
   const projects = projectsIn(system).map((given) => projectAt(system.folder, given));
-  const bundle = await buildEdge(join(import.meta.dirname, "probed-edge.ts"));
+  const bundle = await loadProbedEdge();
   const joinCode = newSecret();
   const given = {
     DISCORD_BOT_TOKEN: discord.world.botToken,
@@ -54,9 +54,19 @@ export async function startSystem({
   Object.assign(system, {
     joinCode,
     proxy,
+    /** The edge's timeouts that the current test has shortened. */
+    timeouts: null,
+    /** Overrides entries of src/edge/runtime/timeouts.ts, across restarts of the edge. `null` restores them all. */
+    async setTimeouts(overrides) {
+      system.timeouts = overrides;
+      const body = JSON.stringify(overrides ?? {});
+      const response = await fetch(`${system.edge.url}/timeouts`, { method: "POST", body });
+      if (!response.ok) throw new Error(await response.text());
+    },
     async startEdge(more = {}, joins = true) {
       const all = parseSettings(edgeSettingsSchema, { ...given, ...settings, ...more });
       system.edge = await startLocalEdge({ settings: all, home, port: 0, log, bundle });
+      if (system.timeouts) await system.setTimeouts(system.timeouts);
       if (isPublic) discord.client.endpoint = `${system.edge.url}/interactions`;
       // As `tiller start` does. A deployed Gateway object is woken by its alarm instead.
       if (joins)
@@ -70,6 +80,12 @@ export async function startSystem({
     async restartEdge(more, joins) {
       await system.edge.stop();
       await system.startEdge(more, joins);
+    },
+    /** Restarts the edge with these settings, which then stay for every later start. */
+    async changeSettings(changes) {
+      settings = { ...settings, ...changes };
+      await system.restartEdge();
+      await discord.gateway.connected();
     },
     async startWorker(worker = newWorker()) {
       system.worker = worker;
@@ -98,12 +114,17 @@ export async function startSystem({
   return system;
 }
 
-/** One system for a test file. After each test, the bot must have done nothing that Discord refuses. */
+/**
+ * Starts one system for all tests in this process. After each test it resets the model's script and requests, Discord's
+ * injected failures and the edge's timeouts, and asserts that the bot made no call that Discord would reject.
+ */
 export async function useSystem(options) {
   const system = await startSystem(options);
-  afterEach(() => {
+  afterEach(async () => {
     system.script = obliging;
+    system.requests = [];
     system.discord.interfere = null;
+    if (system.timeouts) await system.setTimeouts(null);
     assert.deepEqual(system.discord.world.violations.splice(0), []);
   });
   after(() => system.stop());

@@ -3,41 +3,12 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { latestWords, obliging } from "../support/basics.ts";
-import { writeFiles } from "../support/repo.ts";
-import { buttonsOf } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { latestWords, obliging } from "../../support/basics.ts";
+import { writeFiles } from "../../support/repo.ts";
+import { buttonsOf } from "../../support/story.ts";
+import { friend, system } from "./system.ts";
 
-const ASKING = `export default (pi) => {
-  const command = (name, ask) => pi.registerCommand(name, { handler: async (_, { ui }) => ui.notify("Got " + await ask(ui)) });
-  command("sure", (ui) => ui.confirm("Are you sure?", ""));
-  command("many", (ui) => ui.select("Which one?", Array.from({ length: 60 }, (_, n) => "choice " + n)));
-  command("screen", (ui) => ui.custom(() => ({})));
-};`;
-const OWN = `export default (pi) => pi.on("input", ({ text }) => ({ action: "transform", text: text + " (extended)" }));`;
-
-const friend = { id: "42", username: "friend" };
 const stranger = { id: "43", username: "stranger" };
-const system = await useSystem({
-  settings: { TILLER_ALLOW_USERS: friend.id },
-  projectsIn({ root, agentDir, model }) {
-    model.configure(agentDir, { cost: { input: 1, output: 0, cacheRead: 0, cacheWrite: 0 } });
-    const settings = JSON.parse(readFileSync(join(agentDir, "settings.json"), "utf8"));
-    writeFiles(agentDir, {
-      "extensions/asking.js": ASKING,
-      "settings.json": JSON.stringify({ ...settings, defaultTools: ["+codemode"] }),
-    });
-    writeFiles(root, { "thrifty/README": "" });
-    writeFiles(root, { "foreign/.pi/extensions/own.js": OWN, "careful/README": "", "hasty/README": "" });
-    return [
-      {},
-      { folder: join(root, "careful"), approvals: true },
-      { folder: join(root, "hasty"), approvals: true, approvalMinutes: 0.002 },
-      { folder: join(root, "foreign") },
-      { folder: join(root, "thrifty"), spendCap: 0.05 },
-    ];
-  },
-});
 const exists = (name) => ["careful", "hasty"].some((project) => existsSync(join(system.root, project, name)));
 
 async function asked() {

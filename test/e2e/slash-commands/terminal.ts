@@ -3,11 +3,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { execa } from "execa";
-import { latestWords, obliging } from "../support/basics.ts";
-import { ROOT, tiller } from "../support/program.ts";
-import { useSystem } from "../support/system.ts";
+import { latestWords, obliging } from "../../support/basics.ts";
+import { ROOT, tiller } from "../../support/program.ts";
+import { system } from "./system.ts";
 
-const system = await useSystem();
 const { world } = system.discord;
 const open = (...args) => tiller(["open", ...args], { ...system.env, TILLER_HOME: system.home });
 

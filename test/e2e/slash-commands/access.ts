@@ -3,14 +3,14 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { test } from "node:test";
 import WebSocket from "ws";
-import { joinEdge, newSecret } from "../../src/cli/join.ts";
-import { openHome } from "../../src/host/home.ts";
-import { FLAG } from "../../src/playground/discord/forms.ts";
-import { listen } from "../../src/playground/loopback.ts";
-import { Story } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { joinEdge, newSecret } from "../../../src/cli/join.ts";
+import { timeouts } from "../../../src/edge/runtime/timeouts.ts";
+import { openHome } from "../../../src/host/home.ts";
+import { FLAG } from "../../../src/playground/discord/forms.ts";
+import { listen } from "../../../src/playground/loopback.ts";
+import { Story } from "../../support/story.ts";
+import { system } from "./system.ts";
 
-const system = await useSystem({ settings: { TILLER_ALLOW_USERS: "<@11>, 12", TILLER_ALLOW_ROLES: "<@&21>" } });
 const { world, client } = system.discord;
 const stranger = { id: "99", username: "stranger", roles: ["22"] };
 
@@ -140,6 +140,8 @@ test("a join code works once, and a machine's sockets reach only its own threads
 });
 
 test("when a Thread is slow, Discord still has its first answer in time, and the real one follows", async () => {
+  assert.ok(timeouts.deferInteractionMs <= 2_000, "A deferral must leave a second to reach Discord within its 3 s.");
+  await system.setTimeouts({ deferInteractionMs: 100 });
   const thread = system.newThread();
   const released = Promise.withResolvers();
   const gate = await listen(() => released.promise.then(() => new Response()));

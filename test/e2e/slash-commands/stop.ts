@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { isAlive, eventually } from "../support/basics.ts";
-import { buttonsOf } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { isAlive, eventually } from "../../support/basics.ts";
+import { buttonsOf } from "../../support/story.ts";
+import { system } from "./system.ts";
 
-const system = await useSystem();
 let commands = 0;
 
 async function busyThread(child) {

@@ -1,12 +1,11 @@
 // Discord's bad days.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { REAL_LIMITS } from "../../src/playground/discord/rate-limits.ts";
-import { eventually, isAlive, obliging, QUICK_LIMITS } from "../support/basics.ts";
-import { Story } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { REAL_LIMITS } from "../../../src/playground/discord/rate-limits.ts";
+import { eventually, isAlive, obliging, QUICK_LIMITS } from "../../support/basics.ts";
+import { Story } from "../../support/story.ts";
+import { system } from "./system.ts";
 
-const system = await useSystem();
 const { discord } = system;
 const dm = new Story(system, discord.world.dmWith(discord.world.owner.id));
 
@@ -34,6 +33,7 @@ for (const [name, spoil] of Object.entries(WEATHER)) {
 }
 
 test("an answer whose call times out is posted once", async () => {
+  await system.setTimeouts({ discordCallMs: 500 });
   const thread = system.newThread();
   discord.interfere = async ({ body }, serve) => {
     const response = await serve();
@@ -85,6 +85,7 @@ test("an answer that is stored when the edge dies is posted after its restart, w
 });
 
 test("a receipt whose first answer never reached Discord is posted as a message", async () => {
+  await system.setTimeouts({ replyCreationMs: 300 });
   const thread = system.newThread();
   const { client, world } = discord;
   const { body } = client.command(world.owner, thread.channel, "pi", { prompt: "unanswered" });

@@ -3,27 +3,12 @@ import assert from "node:assert/strict";
 import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openHome } from "../../src/host/home.ts";
-import { cleanUpWorktrees } from "../../src/worker/git/worktree.ts";
-import { makeRepo, repoAt, writeFiles } from "../support/repo.ts";
-import { buttonsOf, Story } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { openHome } from "../../../src/host/home.ts";
+import { cleanUpWorktrees } from "../../../src/worker/git/worktree.ts";
+import { repoAt } from "../../support/repo.ts";
+import { buttonsOf, Story } from "../../support/story.ts";
+import { repos, system } from "./system.ts";
 
-const repos = {};
-const system = await useSystem({
-  projectsIn({ root, folder }) {
-    repos.app = makeRepo(folder);
-    for (const name of ["shared", "split"])
-      repos[name] = makeRepo(join(root, name), { "a.txt": "a\n", "b.txt": "b\n" });
-    writeFiles(root, { "notes/todo.txt": "" });
-    return [
-      {},
-      { folder: join(root, "shared") },
-      { folder: join(root, "split"), worktree: true },
-      { folder: join(root, "notes") },
-    ];
-  },
-});
 const { world } = system.discord;
 const newChannel = () => new Story(system, world.addChannel("another"));
 const worktreeOf = (thread) => repoAt(join(system.home, "worktrees", thread.id));

@@ -4,14 +4,12 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { test } from "node:test";
 import WebSocket from "ws";
-import { PROTOCOL_VERSION } from "../../src/protocol/frames.ts";
-import { tiller } from "../support/program.ts";
-import { writeFiles } from "../support/repo.ts";
-import { Story } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
+import { tiller } from "../../support/program.ts";
+import { writeFiles } from "../../support/repo.ts";
+import { Story } from "../../support/story.ts";
+import { friend, system } from "./system.ts";
 
-const friend = { id: "42", username: "friend" };
-const system = await useSystem({ settings: { TILLER_ALLOW_USERS: friend.id } });
 const { world } = system.discord;
 const { general } = system;
 

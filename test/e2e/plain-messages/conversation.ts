@@ -1,15 +1,12 @@
 // Plain messages, with no public URL: commands and buttons come over the Gateway too.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { CHANNEL } from "../../src/playground/discord/world.ts";
-import { eventually } from "../support/basics.ts";
-import { buttonsOf, Story } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { CHANNEL } from "../../../src/playground/discord/world.ts";
+import { eventually } from "../../support/basics.ts";
+import { buttonsOf, Story } from "../../support/story.ts";
+import { ANA, ROLE, system } from "./system.ts";
 
-const [ANA, ROLE] = ["111", "222"];
-const system = await useSystem({ isPublic: false, settings: { TILLER_ALLOW_USERS: ANA, TILLER_ALLOW_ROLES: ROLE } });
 const { world, gateway } = system.discord;
-await gateway.connected();
 
 const ana = { id: ANA, username: "ana" };
 const stranger = { id: "333", username: "stranger" };
@@ -231,6 +228,7 @@ test("the presence is the model's name and nothing else", async () => {
 test("while the machine is off, one notice names it, and the messages run when it returns", async () => {
   const thread = await talking();
   await system.worker.stop();
+  await system.setTimeouts({ offlineNoticeMs: 1_000 });
   const messages = [thread.write("one"), thread.write("two")];
   const notice = await thread.shows(/^-# Waiting for \*\*.+\*\* to connect/);
   await thread.wears(messages[1], "⏳");

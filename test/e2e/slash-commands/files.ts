@@ -3,14 +3,12 @@ import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { listen } from "../../src/playground/loopback.ts";
-import { DOWNLOAD_LIMIT, download } from "../../src/worker/pi/downloads.ts";
-import { latestWords, PNG } from "../support/basics.ts";
-import { useSystem } from "../support/system.ts";
+import { listen } from "../../../src/playground/loopback.ts";
+import { DOWNLOAD_LIMIT, download } from "../../../src/worker/pi/downloads.ts";
+import { latestWords, PNG } from "../../support/basics.ts";
+import { system } from "./system.ts";
 
-const system = await useSystem();
-const { world, client, gateway } = system.discord;
-await gateway.connected();
+const { world, client } = system.discord;
 
 const image = { name: "error.png", bytes: PNG };
 const text = (name, content) => ({ name, bytes: Buffer.from(content) });
@@ -28,6 +26,7 @@ test("an image reaches the model as an image, with or without words", async () =
 
 test("other files are saved outside the project, under no name of theirs, and named to pi", async () => {
   const files = [text("message.txt", "a long paste"), text("../../My App (v2)/evil.sh/..", "echo")];
+  const projectFiles = readdirSync(system.folder);
   const thread = await system.general.mention("read these", { files });
   await thread.rests(/^Read: /);
   const paths = thread.read[0].split("\n").slice(2).map(savedAt);
@@ -35,7 +34,7 @@ test("other files are saved outside the project, under no name of theirs, and na
     paths.map((path) => [dirname(path), readFileSync(path, "utf8")]),
     ["a long paste", "echo"].map((content) => [join(system.home, "files", thread.id), content]),
   );
-  assert.deepEqual(readdirSync(system.folder), []);
+  assert.deepEqual(readdirSync(system.folder), projectFiles);
 });
 
 test("/pi takes an attachment", async () => {
@@ -130,7 +129,9 @@ test("a file that was sent and never shown is posted after a crash, as it was th
   assert.equal(Buffer.from(post.files[0].bytes).toString(), "as sent");
 });
 
-test("a file over our limit or the server's comes as its text, path and size", async () => {
+test("a file over our limit or the server's comes as its text, path and size", async (t) => {
+  const { uploadLimit } = world;
+  t.after(() => (world.uploadLimit = uploadLimit));
   writeFileSync(join(system.folder, "big.bin"), new Uint8Array(11 * 1024 ** 2));
   writeFileSync(join(system.folder, "small.bin"), new Uint8Array(2_048));
   world.uploadLimit = 1_024;
@@ -154,7 +155,8 @@ test("pi's logins are never sent", async () => {
   assert.ok(thread.channel.messages.every(({ files }) => files.length === 0));
 });
 
-test("a model without vision is said to have none", async () => {
+test("a model without vision is said to have none", async (t) => {
+  t.after(() => system.model.configure(system.agentDir));
   system.model.configure(system.agentDir, { input: ["text"] });
   const thread = await system.general.mention("look", { files: [image] });
   await thread.rests(/^Read: look/);

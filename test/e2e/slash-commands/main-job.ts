@@ -2,12 +2,11 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { CHANNEL } from "../../src/playground/discord/world.ts";
-import { latestWords, obliging } from "../support/basics.ts";
-import { buttonsOf, Story } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
+import { CHANNEL } from "../../../src/playground/discord/world.ts";
+import { latestWords, obliging } from "../../support/basics.ts";
+import { buttonsOf, Story } from "../../support/story.ts";
+import { system } from "./system.ts";
 
-const system = await useSystem();
 const { world, client } = system.discord;
 
 test("the commands are registered at start, and /health counts the worker", async () => {

@@ -2,11 +2,9 @@ import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { eventually, historyOf, isAlive, obliging } from "../support/basics.ts";
-import { buttonsOf } from "../support/story.ts";
-import { useSystem } from "../support/system.ts";
-
-const system = await useSystem();
+import { eventually, historyOf, isAlive, obliging } from "../../support/basics.ts";
+import { buttonsOf } from "../../support/story.ts";
+import { system } from "./system.ts";
 
 test("kill -9 during a tool: the command is ended, the run says so and goes on, and the steer is read once", async () => {
   const thread = system.newThread();

@@ -1,0 +1,3 @@
+import { useSystem } from "../../support/system.ts";
+
+export const system = await useSystem();
