@@ -56,3 +56,8 @@ export async function startCompatStage() {
     ],
   });
 }
+
+/** Where pi's terminal keeps the sessions of a project. */
+export function terminalSessionFolder({ agentDir, root }, project) {
+  return join(agentDir, "sessions", `--${join(root, project).slice(1).replaceAll("/", "-")}--`);
+}

@@ -7,7 +7,7 @@ import { ROOT } from "../../support/program.ts";
 import { writeFiles } from "../../support/repo.ts";
 import { pairingCode, startDesktop } from "../desktop.ts";
 import { readObject } from "../object-files.ts";
-import { startCompatStage } from "../projects.ts";
+import { startCompatStage, terminalSessionFolder } from "../projects.ts";
 import { startRelay } from "../relay.ts";
 import { extractRelease } from "../release.ts";
 import { TOUR } from "../tour.ts";
@@ -79,7 +79,7 @@ try {
     "commands.json": JSON.stringify(laptop.commands),
     "custom-ids.jsonl": lines([...customIds.values()]),
     ...filesIn(stage.home, "home", /^(edge|running|worktrees)|\.lock/),
-    ...filesIn(join(stage.agentDir, "sessions", sessionFolderOf(stage.root, "notes")), "terminal-sessions"),
+    ...filesIn(terminalSessionFolder(stage, "notes"), "terminal-sessions"),
   });
   await execa("npx", ["prettier", "--write", "--log-level", "warn", "test/compat/fixtures"], { cwd: ROOT });
 } finally {
@@ -87,12 +87,6 @@ try {
   await relay.stop();
   await stage.clear();
   release.remove();
-}
-
-function sessionFolderOf(...parts) {
-  return `--${join(...parts)
-    .slice(1)
-    .replaceAll("/", "-")}--`;
 }
 
 function filesIn(folder, prefix, skipped = /^$/) {
