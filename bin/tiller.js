@@ -10,7 +10,7 @@ if (isNewEnough(process.versions.node)) {
   await import(new URL("../dist/cli/main.js", import.meta.url).href);
 } else {
   const message = `tiller needs Node ${OLDEST_NODE} or newer, and this is ${process.versions.node}: install a newer one.`;
-  // Nothing else can be loaded, so this is all that `tiller doctor --json` has to report.
+  // This Node cannot load the rest of tiller, so this is the only check that `tiller doctor --json` can report.
   const report = { ok: false, checks: [{ name: "node", status: "failed", message }] };
   if (process.argv.includes("--json")) console.log(JSON.stringify(report, null, 2));
   else console.error(message);

@@ -1,4 +1,7 @@
-/** The oldest Node that pi, wrangler and Miniflare run on. Plain JavaScript, so that older ones can load it. */
+/**
+ * The oldest Node that pi, wrangler and Miniflare run on. This file is plain JavaScript so that an older Node can load
+ * it.
+ */
 export const OLDEST_NODE = "22.19";
 
 /**
