@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Server } from "./bot.ts";
 import { edgeOrigin, type Settings } from "./settings.ts";
 
-/** Each with its bit, and its name in Discord's settings. */
+/** The permissions that the bot needs: each one's bit, and its name in Discord's settings. */
 const PERMISSIONS: readonly (readonly [bigint, string])[] = [
   [1n << 10n, "View Channels"],
   [1n << 11n, "Send Messages"],
@@ -21,16 +21,19 @@ export function inviteLink(applicationId: string): string {
   return `https://discord.com/oauth2/authorize?client_id=${applicationId}&scope=bot+applications.commands&permissions=${permissions}`;
 }
 
-/** Null if the bot is in a server, and may do its work in each. A channel's own overrides are not seen. */
-export function permissionsFault(applicationId: string, servers: readonly Server[]): string | null {
+/**
+ * Describes the problem if the bot is in no server or lacks a permission in one, and otherwise returns null. It cannot
+ * see the permission overrides of single channels.
+ */
+export function permissionsProblem(applicationId: string, servers: readonly Server[]): string | null {
   const link = inviteLink(applicationId);
   if (servers.length === 0) return `The bot is in no server yet: invite it with ${link}`;
-  const lacks = servers.flatMap(({ name, permissions }) => {
+  const problems = servers.flatMap(({ name, permissions }) => {
     const has = (bit: bigint): boolean => (BigInt(permissions) & (bit | ADMINISTRATOR)) !== 0n;
-    const lacking = PERMISSIONS.filter(([bit]) => !has(bit)).map(([, permission]) => permission);
-    return lacking.length === 0 ? [] : [`${lacking.join(", ")} in ${JSON.stringify(name)}`];
+    const missing = PERMISSIONS.filter(([bit]) => !has(bit)).map(([, permission]) => permission);
+    return missing.length === 0 ? [] : [`${missing.join(", ")} in ${JSON.stringify(name)}`];
   });
-  return lacks.length === 0 ? null : `The bot lacks ${lacks.join("; ")}: invite it again with ${link}`;
+  return problems.length === 0 ? null : `The bot lacks ${problems.join("; ")}: invite it again with ${link}`;
 }
 
 /** From the edge's own source, which the CLI's types must not take in. */
@@ -39,20 +42,23 @@ export async function commandDefinitions(): Promise<readonly { readonly name: st
   return ((await import("../edge/commands/index.ts" as string)) as { definitions: { name: string }[] }).definitions;
 }
 
-/** Discord adds fields of its own to a command, and leaves out those that are false or empty. */
-export function isRegisteredAs(wanted: unknown, stored: unknown): boolean {
-  if (stored === undefined) return wanted === undefined || wanted === false || isDeepStrictEqual(wanted, []);
-  if (typeof wanted !== "object" || !wanted || typeof stored !== "object" || !stored) return wanted === stored;
-  if (Array.isArray(wanted) && wanted.length !== (stored as unknown[]).length) return false;
-  return Object.entries(wanted).every(([key, value]) => isRegisteredAs(value, Reflect.get(stored, key)));
+/**
+ * Compares a command definition with the one that Discord stores. Discord adds fields of its own, and omits those that
+ * are false or empty.
+ */
+export function isRegisteredAs(expected: unknown, stored: unknown): boolean {
+  if (stored === undefined) return expected === undefined || expected === false || isDeepStrictEqual(expected, []);
+  if (typeof expected !== "object" || !expected || typeof stored !== "object" || !stored) return expected === stored;
+  if (Array.isArray(expected) && expected.length !== (stored as unknown[]).length) return false;
+  return Object.entries(expected).every(([key, value]) => isRegisteredAs(value, Reflect.get(stored, key)));
 }
 
-export function endpointOf(edge: string): string {
+export function interactionsUrl(edge: string): string {
   return `${edgeOrigin(edge)}/interactions`;
 }
 
-/** Null if interactions reach an edge on this machine, as far as can be told from here. */
-export function localEndpointFault(endpoint: string | null, { TILLER_GATEWAY: gateway }: Settings): string | null {
+/** Describes why interactions would not reach an edge on this machine, or returns null if no reason is visible. */
+export function localEndpointProblem(endpoint: string | null, { TILLER_GATEWAY: gateway }: Settings): string | null {
   if (gateway === "off") {
     return endpoint === null
       ? "The Gateway is off and the bot has no endpoint URL, so no command can arrive: set TILLER_GATEWAY to on, or run `tiller deploy`."

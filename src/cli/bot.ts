@@ -1,4 +1,4 @@
-/** The bot's own settings at Discord. Every failure becomes a sentence with its mend. */
+/** Reads and changes the bot's settings through Discord's REST API. Each error message gives the cause and the fix. */
 import { DiscordAPIError, type InternalRequest, RateLimitError, RequestMethod, REST } from "@discordjs/rest";
 import * as v from "valibot";
 import { BAD_TOKEN, DiscordUnavailable, type FoundApplication, parseApplication } from "../protocol/application.ts";
@@ -6,29 +6,29 @@ import { type EdgeSettings, SetupError } from "../protocol/settings.ts";
 
 export const NO_TOKEN = "There is no bot token yet: run `tiller setup`.";
 
-const LONGEST_PAUSE_MS = 10_000;
+const MAX_RATE_LIMIT_WAIT_MS = 10_000;
 
 const serversSchema = v.array(v.object({ name: v.string(), permissions: v.pipe(v.string(), v.digits()) }));
 export type Server = v.InferOutput<typeof serversSchema>[number];
 
-export class BadToken extends SetupError {}
+export class InvalidTokenError extends SetupError {}
 
-/** Discord understood, and said no. The message is its own. */
-export class Refused extends SetupError {}
+/** Discord received the request and rejected it. The message quotes Discord's reason. */
+export class DiscordRejectedError extends SetupError {}
 
 export class Bot {
-  /** How far this machine's clock was ahead of Discord's at its last answer, to about a second. */
+  /** How far this machine's clock was ahead of Discord's in the latest response, accurate to about a second. */
   clockAheadMs: number | null = null;
   readonly #settings: EdgeSettings;
   readonly #rest: REST;
 
-  constructor(settings: EdgeSettings, patience = { retries: 2, timeout: 15_000 }) {
+  constructor(settings: EdgeSettings, requestOptions = { retries: 2, timeout: 15_000 }) {
     if (!settings.DISCORD_BOT_TOKEN) throw new SetupError(NO_TOKEN);
     this.#settings = settings;
     this.#rest = new REST({
-      ...patience,
+      ...requestOptions,
       api: settings.DISCORD_API_URL,
-      rejectOnRateLimit: ({ retryAfter }) => patience.retries === 0 || retryAfter > LONGEST_PAUSE_MS,
+      rejectOnRateLimit: ({ retryAfter }) => requestOptions.retries === 0 || retryAfter > MAX_RATE_LIMIT_WAIT_MS,
     }).setToken(settings.DISCORD_BOT_TOKEN);
   }
 
@@ -36,7 +36,9 @@ export class Bot {
     return parseApplication(await this.#call(RequestMethod.Get, "/applications/@me"), this.#settings);
   }
 
-  async change(changes: { flags: number } | { interactions_endpoint_url: string | null }): Promise<FoundApplication> {
+  async updateApplication(
+    changes: { flags: number } | { interactions_endpoint_url: string | null },
+  ): Promise<FoundApplication> {
     return parseApplication(await this.#call(RequestMethod.Patch, "/applications/@me", changes), this.#settings);
   }
 
@@ -51,7 +53,7 @@ export class Bot {
     );
   }
 
-  async register(applicationId: string, commands: readonly object[]): Promise<void> {
+  async registerCommands(applicationId: string, commands: readonly object[]): Promise<void> {
     await this.#call(RequestMethod.Put, `/applications/${applicationId}/commands`, commands);
   }
 
@@ -68,9 +70,9 @@ export class Bot {
         );
       if (!(error instanceof DiscordAPIError))
         throw new DiscordUnavailable(`${api} did not answer: check the network and DISCORD_API_URL.`);
-      if (error.status === 401) throw new BadToken(BAD_TOKEN);
+      if (error.status === 401) throw new InvalidTokenError(BAD_TOKEN);
       if (error.status === 404) throw new SetupError(`${api} is not Discord's API: check DISCORD_API_URL.`);
-      throw new Refused(`Discord answered "${error.message.replaceAll("\n", " ")}"`);
+      throw new DiscordRejectedError(`Discord answered "${error.message.replaceAll("\n", " ")}"`);
     }
   }
 }

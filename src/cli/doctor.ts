@@ -1,4 +1,4 @@
-/** `tiller doctor`. It changes nothing, at Discord or here. */
+/** `tiller doctor`. It changes nothing, either at Discord or on this machine. */
 import { statSync } from "node:fs";
 import { execa } from "execa";
 import { settingsFile } from "../host/home.ts";
@@ -7,14 +7,14 @@ import { describeError } from "../protocol/text.ts";
 import { commandDefinitions } from "./bot-requirements.ts";
 import { Bot } from "./bot.ts";
 import * as checks from "./doctor-checks.ts";
-import { failed, type Finding, ok, skipped } from "./doctor-checks.ts";
-import { healthOf } from "./health.ts";
-import { runOnce } from "./lifetime.ts";
-import { piModel } from "./pi-model.ts";
-import { tell } from "./report.ts";
+import { failed, type CheckResult, ok, skipped } from "./doctor-checks.ts";
+import { fetchHealth } from "./health.ts";
+import { runOnce } from "./lifecycle.ts";
+import { defaultModelName } from "./default-model.ts";
+import { printStatus } from "./status-line.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
 
-const NAMES = [
+const CHECK_NAMES = [
   "node",
   "settings",
   "token",
@@ -28,51 +28,54 @@ const NAMES = [
   "git",
   "model",
 ] as const;
-type Findings = Partial<Record<(typeof NAMES)[number], Finding>>;
+type CheckResults = Partial<Record<(typeof CHECK_NAMES)[number], CheckResult>>;
 
 export function doctor(options: { readonly json?: boolean }): Promise<void> {
   return runOnce(async () => {
-    const findings = await examine();
-    const rest = skipped(`This needs the ${findings.token ? "bot token" : "settings"}.`);
-    const all = NAMES.map((name) => ({ name, ...(findings[name] ?? rest) }));
-    const isWell = all.every(({ status }) => status !== "failed");
-    if (options.json) console.log(JSON.stringify({ ok: isWell, checks: all }, null, 2));
-    else for (const { name, status, message } of all) tell(status, `${name.padEnd(12)}${message}`);
-    return isWell ? 0 : 1;
+    const results = await runChecks();
+    const notRun = skipped(`This needs the ${results.token ? "bot token" : "settings"}.`);
+    const all = CHECK_NAMES.map((name) => ({ name, ...(results[name] ?? notRun) }));
+    const isHealthy = all.every(({ status }) => status !== "failed");
+    if (options.json) console.log(JSON.stringify({ ok: isHealthy, checks: all }, null, 2));
+    else for (const { name, status, message } of all) printStatus(status, `${name.padEnd(12)}${message}`);
+    return isHealthy ? 0 : 1;
   });
 }
 
-function asFinding(error: unknown): Finding {
-  return failed(error instanceof SetupError ? error.message : `The check broke (${describeError(error)}): try again.`);
+function toFailure(error: unknown): CheckResult {
+  return failed(
+    error instanceof SetupError ? error.message : `The check could not run (${describeError(error)}): try again.`,
+  );
 }
 
-async function examine(): Promise<Findings> {
+async function runChecks(): Promise<CheckResults> {
   const git = await execa("git", ["version"], { reject: false });
-  // On a Node that is too old, bin/tiller.js reports that instead of loading this.
+  // The Node check always passes here: on a Node that is too old, bin/tiller.js reports the failure and never loads
+  // this module.
   const basics = { node: ok(process.versions.node), git: checks.judgeGit(git.failed ? null : git.stdout) };
   try {
-    return { ...basics, ...(await examineWith(readSettings(process.env))) };
+    return { ...basics, ...(await runChecksWith(readSettings(process.env))) };
   } catch (error) {
-    return { ...basics, settings: asFinding(error) };
+    return { ...basics, settings: toFailure(error) };
   }
 }
 
-async function examineWith(settings: Settings): Promise<Findings> {
+async function runChecksWith(settings: Settings): Promise<CheckResults> {
   const { TILLER_EDGE_URL: deployed, TILLER_PORT: port, TILLER_HOME: home } = settings;
   const url = deployed === undefined ? `http://127.0.0.1:${port}` : edgeOrigin(deployed);
-  const [{ clockAheadMs, ...atDiscord }, health] = await Promise.all([examineBot(settings), healthOf(url)]);
+  const [{ clockAheadMs, ...botResults }, health] = await Promise.all([runBotChecks(settings), fetchHealth(url)]);
   const file = settingsFile(home);
   return {
-    ...atDiscord,
-    settings: checks.judgeSettings(settings, file, statSync(file, { throwIfNoEntry: false })?.mode ?? null),
-    edge: checks.judgeEdge(url, health, deployed !== undefined),
-    clock: checks.judgeClock(clockAheadMs ?? (deployed && health.kind === "up" ? health.clockAheadMs : null)),
-    machines: checks.judgeMachines(health),
-    model: await piModel(settings).then(checks.judgeModel, asFinding),
+    ...botResults,
+    settings: checks.checkSettings(settings, file, statSync(file, { throwIfNoEntry: false })?.mode ?? null),
+    edge: checks.checkEdge(url, health, deployed !== undefined),
+    clock: checks.checkClock(clockAheadMs ?? (deployed && health.kind === "up" ? health.clockAheadMs : null)),
+    machines: checks.checkMachines(health),
+    model: await defaultModelName(settings).then(checks.checkModel, toFailure),
   };
 }
 
-async function examineBot(settings: Settings): Promise<Findings & { readonly clockAheadMs?: number | null }> {
+async function runBotChecks(settings: Settings): Promise<CheckResults & { readonly clockAheadMs?: number | null }> {
   if (!settings.DISCORD_BOT_TOKEN && settings.TILLER_EDGE_URL)
     return { token: skipped("The edge has it, and a worker needs none.") };
   try {
@@ -81,15 +84,15 @@ async function examineBot(settings: Settings): Promise<Findings & { readonly clo
     const { id, name } = application;
     return {
       clockAheadMs: bot.clockAheadMs,
-      token: ok(`It is that of ${name}.`),
-      intent: checks.judgeIntent(application, settings),
-      endpoint: checks.judgeEndpoint(application, settings),
-      permissions: await bot.servers().then((servers) => checks.judgePermissions(id, servers), asFinding),
+      token: ok(`It belongs to ${name}.`),
+      intent: checks.checkIntent(application, settings),
+      endpoint: checks.checkEndpoint(application, settings),
+      permissions: await bot.servers().then((servers) => checks.checkPermissions(id, servers), toFailure),
       commands: await bot
         .commands(id)
-        .then(async (stored) => checks.judgeCommands(await commandDefinitions(), stored), asFinding),
+        .then(async (stored) => checks.checkCommands(await commandDefinitions(), stored), toFailure),
     };
   } catch (error) {
-    return { token: asFinding(error) };
+    return { token: toFailure(error) };
   }
 }

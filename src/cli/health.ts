@@ -1,4 +1,4 @@
-/** Asks an edge how it is. */
+/** Calls an edge's /health route and classifies the response. */
 import * as v from "valibot";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { whichToUpdate } from "../protocol/version.ts";
@@ -14,20 +14,20 @@ const answerSchema = v.pipe(
 
 export type Health =
   | { readonly kind: "up"; readonly machines: number; readonly release: string; readonly clockAheadMs: number | null }
-  | { readonly kind: "silent" }
-  | { readonly kind: "faulty"; readonly sentence: string };
+  | { readonly kind: "unreachable" }
+  | { readonly kind: "unhealthy"; readonly message: string };
 
-export async function healthOf(url: string): Promise<Health> {
+export async function fetchHealth(url: string): Promise<Health> {
   const response = await fetch(`${url}/health`, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
-  if (!response) return { kind: "silent" };
-  const faulty = (sentence: string): Health => ({ kind: "faulty", sentence });
+  if (!response) return { kind: "unreachable" };
+  const unhealthy = (message: string): Health => ({ kind: "unhealthy", message });
   const answer = v.safeParse(answerSchema, await response.text().catch(() => ""));
   if (!answer.success)
-    return faulty(`${url} is not a pi-tiller edge (it answered ${response.status}): check the address.`);
-  if ("error" in answer.output) return faulty(answer.output.error);
+    return unhealthy(`${url} is not a pi-tiller edge (it answered ${response.status}): check the address.`);
+  if ("error" in answer.output) return unhealthy(answer.output.error);
   const { headers } = response;
   const edge = Number(headers.get("tiller-protocol"));
-  if (edge !== PROTOCOL_VERSION) return faulty(whichToUpdate({ edge, worker: PROTOCOL_VERSION }));
+  if (edge !== PROTOCOL_VERSION) return unhealthy(whichToUpdate({ edge, worker: PROTOCOL_VERSION }));
   const release = headers.get("tiller-release") ?? "";
   return { kind: "up", machines: answer.output.machines, release, clockAheadMs: clockAhead(headers.get("date")) };
 }

@@ -1,4 +1,4 @@
-/** Makes this machine known to an edge, or confirms that it is. */
+/** Registers this machine with an edge, or confirms that it is already registered. */
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
@@ -15,7 +15,7 @@ const TIMEOUT_MS = 30_000;
 export interface Joined {
   readonly edge: EdgeAddress;
   readonly application: { readonly id: string; readonly name: string };
-  /** What the bot cannot do as it is set up, with the mend. */
+  /** Describes a feature that the bot's current configuration rules out, with the fix. Null if there is none. */
   readonly missing: string | null;
 }
 
@@ -23,8 +23,8 @@ export function newSecret(): string {
   return randomBytes(32).toString("base64url");
 }
 
-/** The edge did not answer, or is failing. It may be back later. */
-export class EdgeUnavailable extends SetupError {}
+/** The edge did not respond, or responded with a server error. A later attempt may succeed. */
+export class EdgeUnavailableError extends SetupError {}
 
 export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequest, "code"> {
   return {
@@ -35,8 +35,9 @@ export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequ
 }
 
 /**
- * `edgeName` stays the same for one edge. Each edge gets its own token, so none learns another's. A revoked token is
- * dead for good, so the machine goes on to the next in its series, which needs a code.
+ * The machine's token is derived from its secret and `edgeName`, which must stay the same for one edge. Each edge
+ * therefore gets a different token and cannot learn another edge's. A revoked token never works again, so the machine
+ * then derives the next token in its sequence, and needs a join code to register that one.
  */
 export async function joinEdge(home: Home, url: string, edgeName: string, request: JoinRequest): Promise<Joined> {
   if (!existsSync(home.machineSecret)) writeFileAtomic(home.machineSecret, newSecret());
@@ -49,14 +50,18 @@ export async function joinEdge(home: Home, url: string, edgeName: string, reques
       body: JSON.stringify(request),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch(() => {
-      throw new EdgeUnavailable(`The edge at ${url} did not answer: check the address and the network.`);
+      throw new EdgeUnavailableError(`The edge at ${url} did not answer: check the address and the network.`);
     });
     const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), joinAnswerSchema), await response.text());
-    const Fault = response.status >= 500 ? EdgeUnavailable : SetupError;
+    const ErrorClass = response.status >= 500 ? EdgeUnavailableError : SetupError;
     if (!answer.success)
-      throw new Fault(`${url} is not a pi-tiller edge, or is down: use the address that \`tiller deploy\` printed.`);
+      throw new ErrorClass(
+        `${url} is not a pi-tiller edge, or is down: use the address that \`tiller deploy\` printed.`,
+      );
     if (!("error" in answer.output)) return { edge: { url, token }, ...answer.output };
     if (response.status === 410 && revoked < 1_000) continue;
-    throw new Fault((revoked > 0 && response.status === 401 ? "This machine was revoked. " : "") + answer.output.error);
+    throw new ErrorClass(
+      (revoked > 0 && response.status === 401 ? "This machine was revoked. " : "") + answer.output.error,
+    );
   }
 }

@@ -1,9 +1,9 @@
-/** The edge in an embedded workerd, on loopback, with its objects stored in the home. */
+/** Runs the edge in an embedded workerd, on loopback, with its Durable Objects stored in the home. */
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { setTimeout as pause } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { convertV4MiniflareOptions, Miniflare, NoOpLog } from "miniflare";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
@@ -13,15 +13,15 @@ import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/s
 import { loadEdge, type EdgeBundle } from "./edge-bundle.ts";
 
 const HOST = "127.0.0.1";
-/** A process that was just killed may hold its port a little longer. */
-const DYING_MS = 5_000;
+/** How long to wait for the port after killing a leftover workerd, which may hold it a little longer. */
+const PORT_RELEASE_MS = 5_000;
 
 export interface LocalEdgeOptions {
   readonly settings: EdgeSettings;
   readonly home: Home;
   readonly port: number;
   readonly log: Log;
-  /** In place of the one that `wrangler.toml` names. */
+  /** Replaces the standard edge bundle. */
   readonly bundle?: EdgeBundle | undefined;
 }
 
@@ -41,16 +41,16 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
     unlock();
   };
   try {
-    // workerd outlives a killed parent, and would keep the port and the data.
-    const patienceMs = killRecordedProcesses(home.edgePids) > 0 ? DYING_MS : 0;
-    const [bundle] = await Promise.all([options.bundle ?? loadEdge(), checkPort(port, Date.now() + patienceMs)]);
-    const before = workerdIds();
-    const mark = (): void => {
-      for (const pid of workerdIds()) if (!before.includes(pid)) writeFileSync(join(home.edgePids, String(pid)), "");
+    // workerd survives when its parent is killed, and would keep holding the port and the storage.
+    const portWaitMs = killRecordedProcesses(home.edgePids) > 0 ? PORT_RELEASE_MS : 0;
+    const [bundle] = await Promise.all([options.bundle ?? loadEdge(), checkPort(port, Date.now() + portWaitMs)]);
+    const before = workerdPids();
+    const recordPids = (): void => {
+      for (const pid of workerdPids()) if (!before.includes(pid)) writeFileSync(join(home.edgePids, String(pid)), "");
     };
-    miniflare = withOurSignals(() => createMiniflare(bundle, options, mark));
+    miniflare = withoutNewSignalHandlers(() => createMiniflare(bundle, options, recordPids));
     const { origin } = await miniflare.ready;
-    mark();
+    recordPids();
     return { url: origin, miniflare, stop };
   } catch (error) {
     await stop();
@@ -79,28 +79,33 @@ function createMiniflare(bundle: EdgeBundle, options: LocalEdgeOptions, onRestar
   );
 }
 
-/** Miniflare answers a signal by exiting on the spot, before the worker has ended its commands. */
-function withOurSignals<T>(create: () => T): T {
-  const ours = (["SIGINT", "SIGTERM", "SIGHUP"] as const).map((signal) => [signal, process.listeners(signal)] as const);
+/**
+ * Removes the signal handlers that `create` adds. Miniflare's handlers exit the process immediately, before the worker
+ * has stopped the commands that pi is running.
+ */
+function withoutNewSignalHandlers<T>(create: () => T): T {
+  const existing = (["SIGINT", "SIGTERM", "SIGHUP"] as const).map(
+    (signal) => [signal, process.listeners(signal)] as const,
+  );
   const created = create();
-  for (const [signal, listeners] of ours) {
+  for (const [signal, listeners] of existing) {
     for (const listener of process.listeners(signal)) if (!listeners.includes(listener)) process.off(signal, listener);
   }
   return created;
 }
 
-function workerdIds(): number[] {
+function workerdPids(): number[] {
   return listProcesses()
     .filter(({ parent, command }) => parent === process.pid && command.endsWith("workerd"))
     .map(({ pid }) => pid);
 }
 
-async function checkPort(port: number, until: number): Promise<void> {
+async function checkPort(port: number, deadline: number): Promise<void> {
   const probe = createServer().listen(port, HOST);
   try {
     await once(probe, "listening");
   } catch (error) {
-    if (Date.now() < until) return pause(20).then(() => checkPort(port, until));
+    if (Date.now() < deadline) return sleep(20).then(() => checkPort(port, deadline));
     const cause = (error as NodeJS.ErrnoException).code === "EADDRINUSE" ? "is in use" : "cannot be opened";
     throw new SetupError(`Port ${port} ${cause}: set TILLER_PORT to a free one, or stop the program that holds it.`);
   }

@@ -1,17 +1,17 @@
-/** The `tiller` program. Each command is loaded only when it is run, so that `--help` answers at once. */
+/** The `tiller` program. Each command's module is loaded only when it runs, so that `--help` is fast. */
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import type { DeployOptions } from "./deploy.ts";
 import type { ServiceOptions } from "./service.ts";
 
-const FOLDERS = "the projects' folders (default: those in the settings, else this one)";
+const FOLDERS = "project folders (default: those in the settings, or else the current folder)";
 
 const program = new Command("tiller").description(manifest.description).version(manifest.version);
 
 program
   .command("setup")
   .description("set up a Discord bot from its token")
-  .argument("[dirs...]", "projects' folders, to add to the settings")
+  .argument("[dirs...]", "project folders to add to the settings")
   .option("--token-stdin", "read the token from standard input (default: DISCORD_BOT_TOKEN, the settings, or ask)")
   .option("--allow-users <ids>", "who may use the bot besides its owner")
   .option("--allow-roles <ids>", "the roles that may use the bot")
@@ -22,22 +22,33 @@ program
 
 program
   .command("start")
-  .description("run edge and worker on this machine; with no bot token, the playground")
+  .description("run the edge and the worker on this machine, or the playground if there is no bot token")
   .argument("[dirs...]", FOLDERS)
   .option("--playground", "run the playground even though there is a token")
-  .action(async (dirs: string[], options: object) => (await import("./start.ts")).start(dirs, options));
+  .action(async (dirs: string[], options: { playground?: boolean }) => {
+    const [{ runUntilStopped }, { readSettings }] = await Promise.all([
+      import("./lifecycle.ts"),
+      import("./settings.ts"),
+    ]);
+    await runUntilStopped(async (defer) => {
+      const settings = readSettings(process.env);
+      if (options.playground || !settings.DISCORD_BOT_TOKEN)
+        return (await import("../playground/launcher/start.ts")).startPlayground(settings, dirs, defer);
+      return (await import("./start.ts")).start(settings, dirs, defer);
+    });
+  });
 
 program
   .command("deploy")
-  .description("put the edge on Cloudflare, and point the bot at it")
-  .option("--dry-run", "build the edge and say what would be done")
+  .description("deploy the edge to Cloudflare, and point the bot at it")
+  .option("--dry-run", "check the edge's bundle and print what would be done")
   .option("--url <url>", "the edge's address, if it is not the one on workers.dev")
-  .option("--timeout <seconds>", "how long the edge may take to come up", "120")
+  .option("--timeout <seconds>", "how long to wait for the edge to become healthy", "120")
   .action(async (options: DeployOptions) => (await import("./deploy.ts")).deploy(options));
 
 program
   .command("worker")
-  .description("serve a deployed edge")
+  .description("run a worker for a deployed edge")
   .option("--edge <url>", "the edge's address, which is remembered")
   .option("--code <code>", "a join code, needed once")
   .argument("[dirs...]", FOLDERS)
@@ -46,8 +57,8 @@ program
 program
   .command("open")
   .description("continue a thread's session in pi's terminal")
-  .argument("[thread]", "its id or link (default: choose from a list)")
-  .argument("[pi-arguments...]", "after --, passed on to pi")
+  .argument("[thread]", "the thread's id or link (default: choose from a list)")
+  .argument("[pi-arguments...]", "arguments after -- are passed to pi")
   .action(async (thread: string | undefined, rest: string[]) => (await import("./open.ts")).open(thread, rest));
 
 const service = program
@@ -65,20 +76,20 @@ function serviceCommand(name: string, description: string): Command {
   return command.argument("[dirs...]", FOLDERS).addOption(run.choices(["start", "worker"]));
 }
 
-serviceCommand("install", "install and start the service, or renew it").action(
+serviceCommand("install", "install and start the service, or update it").action(
   async (dirs: string[], options: ServiceOptions) => (await import("./service.ts")).install(dirs, options),
 );
-serviceCommand("print", "print its file, and install nothing").action(async (dirs: string[], options: ServiceOptions) =>
-  (await import("./service.ts")).print(dirs, options),
+serviceCommand("print", "print the service file without installing it").action(
+  async (dirs: string[], options: ServiceOptions) => (await import("./service.ts")).print(dirs, options),
 );
-serviceCommand("uninstall", "stop and remove it").action(async (options: ServiceOptions) =>
+serviceCommand("uninstall", "stop and remove the service").action(async (options: ServiceOptions) =>
   (await import("./service.ts")).uninstall(options),
 );
 
 program
   .command("doctor")
-  .description("check the whole set-up, and name the mend for each fault")
-  .option("--json", "print the findings as JSON")
+  .description("check the whole setup, and print the fix for each problem")
+  .option("--json", "print the results as JSON")
   .action(async (options: object) => (await import("./doctor.ts")).doctor(options));
 
 await program.parseAsync();

@@ -1,4 +1,4 @@
-/** `tiller open [THREAD]` */
+/** `tiller open [THREAD]`: hands a thread's session off to pi's terminal UI. */
 import { existsSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { autocomplete, isCancel } from "@clack/prompts";
@@ -6,7 +6,7 @@ import { type Home, openHome, sessionFile } from "../host/home.ts";
 import { requestHandoff } from "../host/handoff.ts";
 import { listRecords, readRecord } from "../host/workspace-records.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { runOnce } from "./lifetime.ts";
+import { runOnce } from "./lifecycle.ts";
 import { readSettings } from "./settings.ts";
 import { workerEnvironment } from "./worker-process.ts";
 
@@ -14,17 +14,17 @@ export function open(thread: string | undefined, piArguments: readonly string[])
   return runOnce(async () => {
     const settings = readSettings(process.env);
     const home = openHome(settings.TILLER_HOME);
-    const threadId = thread === undefined ? await choose(home) : threadIdIn(thread);
+    const threadId = thread === undefined ? await chooseThread(home) : parseThreadId(thread);
     if (threadId === null) return 0;
     if (!readRecord(home, threadId)) {
       throw new SetupError(
         `Thread ${threadId} is not on this machine: run \`tiller open\` for those that are, or use /status there to see its machine.`,
       );
     }
-    const giveBack = await requestHandoff(home, threadId, () =>
+    const endHandoff = await requestHandoff(home, threadId, () =>
       console.error("Waiting for the thread's run to end. Use /stop there to end it now."),
     );
-    if (!giveBack) throw new SetupError("That thread is open in another terminal: close it there first.");
+    if (!endHandoff) throw new SetupError("That thread is open in another terminal: close it there first.");
     try {
       const record = readRecord(home, threadId);
       const session = record?.session ?? null;
@@ -33,17 +33,18 @@ export function open(thread: string | undefined, piArguments: readonly string[])
       }
       const { runInTerminal } = await import("../worker/pi/terminal.ts");
       const env = workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE]);
-      // pi gets these from the terminal too. The loan must last for as long as pi does.
+      // The terminal sends these signals to pi too. This process ignores them, because the hand-off must last until pi
+      // exits.
       for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => {});
       return await runInTerminal({ home, threadId, record, session, env, piArguments });
     } finally {
-      giveBack();
+      endHandoff();
     }
   });
 }
 
-/** An id, a channel's mention, or a link to a thread or to a message in one. */
-function threadIdIn(given: string): string {
+/** Accepts an id, a channel mention, or a link to a thread or to a message in a thread. */
+function parseThreadId(given: string): string {
   const [, id] =
     /\/channels\/[^/]+\/(?:\d+\/threads\/)?(\d+)/.exec(given) ?? /^\s*(?:<#)?(\d{1,20})>?\s*$/.exec(given) ?? [];
   if (id === undefined)
@@ -53,8 +54,8 @@ function threadIdIn(given: string): string {
   return id;
 }
 
-/** With no terminal to choose in, it only prints the list. */
-async function choose(home: Home): Promise<string | null> {
+/** Lets the user pick a thread. Without a terminal, it prints the list and returns null. */
+async function chooseThread(home: Home): Promise<string | null> {
   const options = listRecords(home)
     .filter(({ record }) => record.session !== null)
     .map(({ threadId, usedAt, record }) => ({

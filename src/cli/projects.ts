@@ -28,32 +28,32 @@ export function projectFolder(path: string): string {
   throw new SetupError(`There is no folder at ${userPath(path)}: create it, or name the one that pi should work in.`);
 }
 
-/** Null if every project of the settings file is there. */
+/** Describes the first project in the settings file whose folder is missing, or returns null if all exist. */
 export function projectsProblem({ projects, TILLER_HOME: home }: Settings): string | null {
-  const gone = projects.find(({ path }) => realFolder(path) === null);
-  return gone
-    ? `There is no folder at ${gone.path}: put it back, or take it out of "projects" in ${settingsFile(home)}.`
+  const missing = projects.find(({ path }) => realFolder(path) === null);
+  return missing
+    ? `There is no folder at ${missing.path}: put it back, or take it out of "projects" in ${settingsFile(home)}.`
     : null;
 }
 
-/** Adds those that the settings file does not have yet. */
+/** Adds the folders to the settings file, except those that it already lists. */
 export function saveProjects({ projects, TILLER_HOME: home }: Settings, folders: readonly string[]): void {
-  const fresh = folders.filter((folder) => !projects.some(({ path }) => realFolder(path) === folder));
-  for (const path of new Set(fresh)) appendSetting(settingsFile(home), "projects", { path });
+  const added = folders.filter((folder) => !projects.some(({ path }) => realFolder(path) === folder));
+  for (const path of new Set(added)) appendSetting(settingsFile(home), "projects", { path });
 }
 
-/** Those that were named, else those of the settings file, else the current folder. */
+/** Returns the projects for the folders in `dirs`, or else those in the settings file, or else the current folder. */
 export function projectsOf(settings: Settings, dirs: readonly string[]): Projects {
-  const fault = dirs.length === 0 && projectsProblem(settings);
-  if (fault) throw new SetupError(fault);
+  const problem = dirs.length === 0 && projectsProblem(settings);
+  if (problem) throw new SetupError(problem);
   const paths = dirs.length > 0 ? dirs : settings.projects.map(({ path }) => path);
   const [first = projectFolder("."), ...rest] = new Set(paths.map(projectFolder));
   if (rest.length >= PROJECTS_LIMIT)
     throw new SetupError(`A machine serves ${PROJECTS_LIMIT} projects at most: name fewer folders.`);
   const taken = new Set<string>();
-  const describe = (folder: string): Project => {
-    const own = settings.projects.find(({ path }) => realFolder(path) === folder);
-    const wanted = own?.name ?? (clipLine(basename(folder), NAME_LIMIT - 4) || "root");
+  const toProject = (folder: string): Project => {
+    const configured = settings.projects.find(({ path }) => realFolder(path) === folder);
+    const wanted = configured?.name ?? (clipLine(basename(folder), NAME_LIMIT - 4) || "root");
     let name = wanted;
     for (let number = 2; taken.has(name.toLowerCase()); number++)
       name = `${clipLine(wanted, NAME_LIMIT - 4)}-${number}`;
@@ -61,13 +61,13 @@ export function projectsOf(settings: Settings, dirs: readonly string[]): Project
     return {
       name,
       folder,
-      worktree: own?.worktree ?? settings.TILLER_WORKTREE ?? false,
-      approvals: own?.approvals ?? settings.TILLER_APPROVALS ?? false,
-      approvalMinutes: own?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
-      spendCap: own?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
+      worktree: configured?.worktree ?? settings.TILLER_WORKTREE ?? false,
+      approvals: configured?.approvals ?? settings.TILLER_APPROVALS ?? false,
+      approvalMinutes: configured?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
+      spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
     };
   };
-  return [describe(first), ...rest.map(describe)];
+  return [toProject(first), ...rest.map(toProject)];
 }
 
 export function listFolders(projects: Projects): string {

@@ -1,38 +1,38 @@
-/** How systemd and launchd are each told to keep a command running. */
+/** The service files and commands with which systemd and launchd keep a program running. */
 import { homedir, userInfo } from "node:os";
 import { join } from "node:path";
 import { build } from "plist";
 
 export interface Service {
   readonly command: readonly string[];
-  /** Holds no secret. */
+  /** Never contains a secret, because it is written into the service file. */
   readonly env: Readonly<Record<string, string>>;
-  /** From SIGTERM to SIGKILL. */
+  /** How long the service manager waits between SIGTERM and SIGKILL. */
   readonly stopSeconds: number;
-  /** For a manager that keeps no log of its own. */
+  /** Used only by launchd, which keeps no log of its own. */
   readonly logFile: string;
 }
 
 type Command = readonly [string, ...string[]];
 
-export interface Manager {
+export interface ServiceManager {
   readonly file: string;
   text(service: Service): string;
-  /** May fail: the service may not be there. */
+  /** This command may fail, because the service may not be loaded. */
   readonly stop: Command;
   readonly start: readonly Command[];
-  advice(service: Service): string;
+  instructions(service: Service): string;
 }
 
 const NAME = "pi-tiller";
 const RESTART_SECONDS = 10;
 
-/** One word of a unit file, in which `%` would begin a specifier. */
+/** Quotes one word of a systemd unit file. `%` is doubled, because it would start a specifier. */
 function quoted(word: string): string {
   return `"${word.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n").replaceAll("\r", "\\r").replaceAll("%", "%%")}"`;
 }
 
-function systemd(): Manager {
+function systemd(): ServiceManager {
   const systemctl = (...args: string[]): Command => ["systemctl", "--user", ...args];
   return {
     file: join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "systemd", "user", `${NAME}.service`),
@@ -42,12 +42,12 @@ function systemd(): Manager {
         "Description=pi-tiller: steer pi from Discord",
         "",
         "[Service]",
-        // In an argument, `$` would begin a variable.
+        // `$` is doubled in arguments, because systemd would expand it as a variable.
         `ExecStart=${[program, ...args.map((word) => word.split("$").join("$$"))].map(quoted).join(" ")}`,
         ...Object.entries(env).map(([name, value]) => `Environment=${quoted(`${name}=${value}`)}`),
         "Restart=on-failure",
         `RestartSec=${RESTART_SECONDS}`,
-        "# SIGTERM goes to tiller alone, which lets runs end.",
+        "# Only tiller gets SIGTERM, so that it can wait for runs to finish.",
         "KillMode=mixed",
         `TimeoutStopSec=${stopSeconds}`,
         "",
@@ -57,12 +57,12 @@ function systemd(): Manager {
       ].join("\n"),
     stop: systemctl("disable", "--now", NAME),
     start: [systemctl("daemon-reload"), systemctl("enable", "--now", NAME)],
-    advice: () =>
+    instructions: () =>
       `Its log: journalctl --user -u ${NAME} -f\nTo keep it running while you are logged out: loginctl enable-linger`,
   };
 }
 
-function launchd(): Manager {
+function launchd(): ServiceManager {
   const file = join(homedir(), "Library", "LaunchAgents", `${NAME}.plist`);
   const domain = `gui/${userInfo().uid}`;
   return {
@@ -81,8 +81,8 @@ function launchd(): Manager {
       })}\n`,
     stop: ["launchctl", "bootout", `${domain}/${NAME}`],
     start: [["launchctl", "bootstrap", domain, file]],
-    advice: ({ logFile }) => `Its log: ${logFile}`,
+    instructions: ({ logFile }) => `Its log: ${logFile}`,
   };
 }
 
-export const MANAGERS = { systemd, launchd };
+export const SERVICE_MANAGERS = { systemd, launchd };

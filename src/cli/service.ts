@@ -4,32 +4,40 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { openHome, writeFileAtomic } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { runOnce } from "./lifetime.ts";
+import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "./package-files.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
-import { tell } from "./report.ts";
-import { type Manager, MANAGERS, type Service } from "./service-managers.ts";
+import { printStatus } from "./status-line.ts";
+import { type ServiceManager, SERVICE_MANAGERS, type Service } from "./service-managers.ts";
 import { edgeOrigin, KNOWN_KEYS, readSettings, type Settings, userPath } from "./settings.ts";
 
 const PROGRAM = join(PACKAGE_ROOT, "bin", "tiller.js");
 const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];
-/** A service starts with next to no environment, and pi's tools need the user's PATH. */
-const CARRIED = ["PATH", "LANG", "PI_OFFLINE", ...KNOWN_KEYS.settings.filter((key) => !SECRETS.includes(key))];
-/** After the drain, for ending commands and the edge. */
+/**
+ * The variables that are copied into the service file. A service starts with an almost empty environment, and pi's
+ * tools need the user's PATH.
+ */
+const INHERITED_VARIABLES = [
+  "PATH",
+  "LANG",
+  "PI_OFFLINE",
+  ...KNOWN_KEYS.settings.filter((key) => !SECRETS.includes(key)),
+];
+/** The time allowed after the drain for stopping pi's commands and the edge. */
 const STOP_MARGIN_SECONDS = 15;
 
 export interface ServiceOptions {
   readonly run?: "start" | "worker";
-  readonly manager: keyof typeof MANAGERS;
+  readonly manager: keyof typeof SERVICE_MANAGERS;
 }
 
 export function install(dirs: readonly string[], options: ServiceOptions): Promise<void> {
   return runOnce(async () => {
-    const manager = MANAGERS[options.manager]();
-    const service = describe(dirs, options);
+    const manager = SERVICE_MANAGERS[options.manager]();
+    const service = buildService(dirs, options);
     const settings = readSettings(service.env);
     const projects = projectsOf(settings, dirs);
-    // So that renewing it from another folder does not move pi there.
+    // The folders are saved so that reinstalling the service from another folder does not make pi work there.
     if (settings.projects.length === 0)
       saveProjects(
         settings,
@@ -45,46 +53,48 @@ export function install(dirs: readonly string[], options: ServiceOptions): Promi
         `${manager.file} is written, but \`${[program, ...args].join(" ")}\` failed (${cause}): run this again in a login session, or keep \`tiller ${service.command[2]}\` running in another way.`,
       );
     }
-    tell("ok", `${options.manager} keeps \`tiller ${service.command[2]}\` running, as ${manager.file} says.`);
-    tell("ok", `pi works in ${listFolders(projects)}.`);
+    printStatus("ok", `${options.manager} keeps \`tiller ${service.command[2]}\` running, as ${manager.file} says.`);
+    printStatus("ok", `pi works in ${listFolders(projects)}.`);
     const keys = Object.keys(process.env).filter((name) => name.endsWith("_API_KEY"));
     if (keys.length > 0)
-      tell("note", `The service does not get ${keys.join(", ")}. If pi needs a key, save it with /login in pi.`);
-    console.log(`${manager.advice(service)}\nTo see that all is well: tiller doctor`);
+      printStatus("note", `The service does not get ${keys.join(", ")}. If pi needs a key, save it with /login in pi.`);
+    console.log(`${manager.instructions(service)}\nTo check the setup: tiller doctor`);
     return 0;
   });
 }
 
 export function uninstall(options: ServiceOptions): Promise<void> {
   return runOnce(async () => {
-    const manager = MANAGERS[options.manager]();
-    const wasThere = existsSync(manager.file);
+    const manager = SERVICE_MANAGERS[options.manager]();
+    const wasInstalled = existsSync(manager.file);
     await stop(manager);
     rmSync(manager.file, { force: true });
-    console.log(wasThere ? "The service is removed. Settings and sessions are kept." : "No service is installed.");
+    console.log(wasInstalled ? "The service is removed. Settings and sessions are kept." : "No service is installed.");
     return 0;
   });
 }
 
 export function print(dirs: readonly string[], options: ServiceOptions): Promise<void> {
   return runOnce(async () => {
-    process.stdout.write(MANAGERS[options.manager]().text(describe(dirs, options)));
+    process.stdout.write(SERVICE_MANAGERS[options.manager]().text(buildService(dirs, options)));
     return 0;
   });
 }
 
-async function stop({ file, stop: [program, ...args] }: Manager): Promise<void> {
+async function stop({ file, stop: [program, ...args] }: ServiceManager): Promise<void> {
   if (existsSync(file)) await execa(program, args, { reject: false });
 }
 
-function describe(dirs: readonly string[], options: ServiceOptions): Service {
+function buildService(dirs: readonly string[], options: ServiceOptions): Service {
   const { PI_CODING_AGENT_DIR: agentDir } = process.env;
   const env = {
-    ...Object.fromEntries(CARRIED.flatMap((name) => (process.env[name] ? [[name, process.env[name]] as const] : []))),
+    ...Object.fromEntries(
+      INHERITED_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]] as const] : [])),
+    ),
     ...(agentDir && { PI_CODING_AGENT_DIR: userPath(agentDir) }),
     TILLER_HOME: readSettings(process.env).TILLER_HOME,
   };
-  // As the service will see them.
+  // These are the settings as the service will see them, without the rest of this shell's environment.
   const settings = readSettings(env);
   const folders = projectsOf(settings, dirs).map(({ folder }) => folder);
   const named = dirs.length === 0 && settings.projects.length > 0 ? [] : folders;
@@ -96,8 +106,8 @@ function describe(dirs: readonly string[], options: ServiceOptions): Service {
   };
 }
 
-function commandFor(settings: Settings, wanted: ServiceOptions["run"]): string {
-  const command = wanted ?? (settings.TILLER_EDGE_URL === undefined ? "start" : "worker");
+function commandFor(settings: Settings, requested: ServiceOptions["run"]): string {
+  const command = requested ?? (settings.TILLER_EDGE_URL === undefined ? "start" : "worker");
   if (command === "start" && !settings.DISCORD_BOT_TOKEN) {
     throw new SetupError(
       "No bot token is saved, and a service is given no secret: run `tiller setup` first, or join an edge with `tiller worker`.",

@@ -1,4 +1,4 @@
-/** `settings.json` in the home: JSON that may have comments and trailing commas. */
+/** Reads and edits `settings.json` in the home. It is JSON that may have comments and trailing commas. */
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import {
   applyEdits,
@@ -14,9 +14,9 @@ import { writeFileAtomic } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 
-const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
+const PARSE_OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
 
-/** Every value is given as the text that it would be in the environment. */
+/** Each value is converted to the string that it would be as an environment variable. */
 export type Values = Readonly<Record<string, string>>;
 
 export interface FileSettings {
@@ -29,49 +29,50 @@ export interface KnownKeys {
   readonly project: readonly string[];
 }
 
-function textOf(file: string): string {
+function readText(file: string): string {
   try {
     return existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
   } catch (error) {
     throw new SetupError(
-      `${file} cannot be read (${describeError(error)}): mend its permissions, or set another TILLER_HOME.`,
+      `${file} cannot be read (${describeError(error)}): fix its permissions, or set another TILLER_HOME.`,
     );
   }
 }
 
 export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
-  const text = textOf(file);
-  // No refusal quotes the file: it holds the token.
-  const refuse = (offset: number, fault: string): never => {
-    throw new SetupError(`${file}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}: ${fault}.`);
+  const text = readText(file);
+  // Error messages give a line number and never quote the file, because it contains the bot token.
+  const fail = (offset: number, problem: string): never => {
+    throw new SetupError(`${file}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}: ${problem}.`);
   };
   const errors: ParseError[] = [];
-  const root = parseTree(text, errors, LENIENT);
+  const root = parseTree(text, errors, PARSE_OPTIONS);
   const [error] = errors;
   if (error)
-    refuse(
+    fail(
       error.offset,
       `this is not JSON (${printParseErrorCode(error.error)}). Use straight double quotes, commas between entries, and UTF-8`,
     );
 
   const entriesOf = (node: Node, keys: readonly string[]): Map<string, Node> => {
-    if (node.type !== "object") refuse(node.offset, 'this must be an object, such as { "KEY": "value" }');
+    if (node.type !== "object") fail(node.offset, 'this must be an object, such as { "KEY": "value" }');
     const entries = new Map<string, Node>();
     for (const { offset, children: [name, value] = [] } of node.children ?? []) {
       const given = String(name?.value);
-      const key = keys.find((each) => bare(each) === bare(given)) ?? refuse(offset, unknownKey(given, keys));
-      if (entries.has(key)) refuse(offset, `${key} is there twice. Remove one`);
+      const key =
+        keys.find((each) => normalizeKey(each) === normalizeKey(given)) ?? fail(offset, unknownKeyMessage(given, keys));
+      if (entries.has(key)) fail(offset, `${key} is there twice. Remove one`);
       if (value) entries.set(key, value);
     }
     return entries;
   };
   const valueOf = (key: string, node: Node): string => {
     if (node.type === "array") return (node.children ?? []).map((child) => valueOf(key, child)).join(",");
-    if (node.type === "object") refuse(node.offset, `${key} takes a value, not an object`);
+    if (node.type === "object") fail(node.offset, `${key} takes a value, not an object`);
     if (node.type !== "number") return String(node.value ?? "");
     const digits = text.slice(node.offset, node.offset + node.length);
     if (looksRounded(digits))
-      refuse(
+      fail(
         node.offset,
         `${key} has an id that may have lost digits as a number. Copy it again from Discord, and put it in quotes`,
       );
@@ -93,52 +94,57 @@ export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
   };
 }
 
-/** Keeps the user's comments and layout. */
+/** Sets top-level keys, and preserves the user's comments and formatting. */
 export function saveSettings(file: string, changes: Readonly<Record<string, unknown>>): void {
-  const edit = (text: string, [key, value]: [string, unknown]): string => withValue(text, [spelling(text, key)], value);
-  write(file, Object.entries(changes).reduce(edit, objectIn(file)));
+  const edit = (text: string, [key, value]: [string, unknown]): string =>
+    withValue(text, [keyAsWritten(text, key)], value);
+  write(file, Object.entries(changes).reduce(edit, readObjectText(file)));
 }
 
-/** Adds to a list, which may have been written as its one entry. */
+/** Appends to a list setting. The user may have written a list of one entry as just that entry. */
 export function appendSetting(file: string, key: string, entry: unknown): void {
-  const text = objectIn(file);
-  const name = spelling(text, key);
-  const listed = (parse(text, [], LENIENT) as Record<string, unknown>)[name];
+  const text = readObjectText(file);
+  const name = keyAsWritten(text, key);
+  const listed = (parse(text, [], PARSE_OPTIONS) as Record<string, unknown>)[name];
   const whole = listed ? [listed, entry] : [entry];
   write(file, Array.isArray(listed) ? withValue(text, [name, -1], entry) : withValue(text, [name], whole));
 }
 
-/** A file may hold nothing but comments. */
-function objectIn(file: string): string {
-  const text = textOf(file).trim();
-  return parseTree(text, [], LENIENT) ? text : `${text}\n{}`.trim();
+/** Returns the file's text, with an empty object added if the file is missing, empty or only comments. */
+function readObjectText(file: string): string {
+  const text = readText(file).trim();
+  return parseTree(text, [], PARSE_OPTIONS) ? text : `${text}\n{}`.trim();
 }
 
-function spelling(text: string, key: string): string {
-  const names = parseTree(text, [], LENIENT)?.children?.map(({ children }) => String(children?.[0]?.value));
-  return names?.find((name) => bare(name) === bare(key)) ?? key;
+/** Returns `key` as the file spells it. Keys match regardless of case, spaces, dashes and underscores. */
+function keyAsWritten(text: string, key: string): string {
+  const names = parseTree(text, [], PARSE_OPTIONS)?.children?.map(({ children }) => String(children?.[0]?.value));
+  return names?.find((name) => normalizeKey(name) === normalizeKey(key)) ?? key;
 }
 
 function withValue(text: string, path: JSONPath, value: unknown): string {
   return applyEdits(text, modify(text, path, value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
 }
 
-/** The file may be a link into someone's dotfiles. */
+/** Writes to the target of a symbolic link, because the file may be a link into the user's dotfiles. */
 function write(file: string, text: string): void {
   writeFileAtomic(existsSync(file) ? realpathSync(file) : file, `${text}\n`);
 }
 
-function bare(key: string): string {
+function normalizeKey(key: string): string {
   return key.toLowerCase().replace(/[\s_-]/g, "");
 }
 
-function unknownKey(given: string, keys: readonly string[]): string {
-  // A token that was pasted in the place of a key must not be printed.
+function unknownKeyMessage(given: string, keys: readonly string[]): string {
+  // A long key is not printed, because it may be a token that was pasted in the wrong place.
   const name = given.length > 40 ? "this key" : JSON.stringify(given);
   return `${name} is not a setting. Use one of ${keys.filter((key) => key !== "$schema").join(", ")}`;
 }
 
-/** A long id is read from its own digits, unless they are just what a program would leave after rounding it. */
+/**
+ * An id that is too large for a JavaScript number is read from its digits in the file. This detects digits that another
+ * program may already have rounded, in which case the id cannot be trusted.
+ */
 function looksRounded(digits: string): boolean {
   const number = Number(digits);
   if (Math.abs(number) <= Number.MAX_SAFE_INTEGER) return false;

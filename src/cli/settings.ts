@@ -1,4 +1,4 @@
-/** The environment, over the settings file, over the defaults. */
+/** Reads the settings. The environment overrides the settings file, which overrides the defaults. */
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -45,7 +45,10 @@ const schema = v.object({
   ),
   TILLER_EDGE_URL: pastedText,
   TILLER_EDGE_NAME: v.pipe(
-    textMatching(/^[a-z\d]([a-z\d-]{0,52}[a-z\d])?$/, "must be small letters, digits and dashes, such as pi-tiller"),
+    textMatching(
+      /^[a-z\d]([a-z\d-]{0,52}[a-z\d])?$/,
+      "must be lowercase letters, digits and dashes, such as pi-tiller",
+    ),
     v.transform((given = "pi-tiller") => given),
   ),
   TILLER_MACHINE_NAME: v.pipe(
@@ -95,7 +98,10 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   };
 }
 
-/** `npm start` runs in the checkout, but a path was typed where the user stood. */
+/**
+ * Resolves a path that the user typed, and expands `~`. `npm start` changes to the clone's root, so a relative path is
+ * resolved from the folder in which the user ran npm.
+ */
 export function userPath(path: string, from?: string): string {
   const { npm_package_name: runBy, INIT_CWD: typedIn } = process.env;
   const expanded = path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
@@ -111,7 +117,10 @@ export function edgeOrigin(address: string): string {
   );
 }
 
-/** Discord's attachment hosts, and whatever stands in for Discord. */
+/**
+ * The origins that the worker may download attachments from: Discord's hosts, and that of DISCORD_API_URL, which may be
+ * a stand-in.
+ */
 export function fileOrigins({ DISCORD_API_URL }: Pick<Settings, "DISCORD_API_URL">): string[] {
   return ["https://cdn.discordapp.com", "https://media.discordapp.net", new URL(DISCORD_API_URL).origin];
 }

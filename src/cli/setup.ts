@@ -1,7 +1,7 @@
-/** `tiller setup [DIR…]`. Every step can be repeated, and changes only what is not yet right. */
+/** `tiller setup [DIR…]`. Every step is idempotent, so the command can safely be run again. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as pause } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { openHome, writeFileAtomic } from "../host/home.ts";
 import { isLocked } from "../host/lock.ts";
@@ -9,24 +9,24 @@ import { CONTENT_INTENT, DiscordUnavailable, type FoundApplication } from "../pr
 import { edgeSettingsSchema, idList, NO_MODEL, parseSettings } from "../protocol/settings.ts";
 import {
   commandDefinitions,
-  endpointOf,
+  interactionsUrl,
   inviteLink,
-  localEndpointFault,
-  permissionsFault,
+  localEndpointProblem,
+  permissionsProblem,
 } from "./bot-requirements.ts";
-import { type Bot, Refused, type Server } from "./bot.ts";
-import { retireLocalEdge } from "./edge-data.ts";
-import { runOnce } from "./lifetime.ts";
+import { type Bot, DiscordRejectedError, type Server } from "./bot.ts";
+import { archiveLocalEdge } from "./local-edge-storage.ts";
+import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "./package-files.ts";
-import { piModel } from "./pi-model.ts";
+import { defaultModelName } from "./default-model.ts";
 import { projectFolder, projectsProblem, saveProjects } from "./projects.ts";
-import { tell } from "./report.ts";
+import { printStatus } from "./status-line.ts";
 import { saveSettings } from "./settings-file.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { signIn } from "./setup-token.ts";
 
 const SCHEMA_FILE = "settings.schema.json";
-const LOOK_EVERY_MS = 2_000;
+const POLL_INTERVAL_MS = 2_000;
 
 export interface SetupOptions {
   readonly tokenStdin?: boolean;
@@ -40,23 +40,23 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
   return runOnce(async () => {
     const before = readSettings(process.env);
     const folders = dirs.map(projectFolder);
-    const allowed = allowedBy(options);
+    const allowed = parseAllowLists(options);
     const { token, bot, application } = await signIn(before, options.tokenStdin ?? false);
     const owner = application.ownerName ?? application.ownerId ?? "nobody";
-    tell("ok", `This is ${application.name}. Its owner, ${owner}, may always use it.`);
+    printStatus("ok", `This is ${application.name}. Its owner, ${owner}, may always use it.`);
 
     const settings = save(before, { DISCORD_BOT_TOKEN: token, ...allowed }, folders);
-    const hasIntent = await turnOnIntent(bot, application);
+    const hasIntent = await enableContentIntent(bot, application);
     const commands = await commandDefinitions();
-    await bot.register(application.id, commands);
-    tell("ok", `${commands.length} commands are registered.`);
-    const isDeployed = await settleEndpoint(bot, application, settings, options.local ?? false);
-    for (const note of [notYetInForce(before, settings, isDeployed), projectsProblem(settings)])
-      if (note) tell("note", note);
-    await awaitInvitation(bot, application.id, options.wait ?? process.stdin.isTTY ?? false);
+    await bot.registerCommands(application.id, commands);
+    printStatus("ok", `${commands.length} commands are registered.`);
+    const isDeployed = await configureEndpoint(bot, application, settings, options.local ?? false);
+    for (const note of [pendingChangeWarning(before, settings, isDeployed), projectsProblem(settings)])
+      if (note) printStatus("note", note);
+    await waitForInvitation(bot, application.id, options.wait ?? process.stdin.isTTY ?? false);
 
-    const model = await piModel(settings);
-    tell(model === null ? "failed" : "ok", model === null ? NO_MODEL : `pi has a model: ${model}.`);
+    const model = await defaultModelName(settings);
+    printStatus(model === null ? "failed" : "ok", model === null ? NO_MODEL : `pi has a model: ${model}.`);
     const folder = settings.projects.length > 0 ? "" : " FOLDER";
     const next = isDeployed ? `tiller worker${folder}` : `tiller start${folder}`;
     console.log(`\n${model === null ? "Then" : "Next"} run \`${next}\`, and mention the bot in Discord or use /pi.`);
@@ -64,7 +64,7 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
   });
 }
 
-function allowedBy({ allowUsers, allowRoles }: SetupOptions): Record<string, string[]> {
+function parseAllowLists({ allowUsers, allowRoles }: SetupOptions): Record<string, string[]> {
   const flags = { "--allow-users": allowUsers, "--allow-roles": allowRoles };
   const parsed = parseSettings(v.object({ "--allow-users": idList, "--allow-roles": idList }), flags);
   return {
@@ -73,23 +73,26 @@ function allowedBy({ allowUsers, allowRoles }: SetupOptions): Record<string, str
   };
 }
 
-/** Gives the settings as they are afterwards. */
+/** Saves the changes and the folders, and returns the settings that result. */
 function save(before: Settings, changes: Record<string, unknown>, folders: readonly string[]): Settings {
   const home = openHome(before.TILLER_HOME);
   writeFileAtomic(join(home.root, SCHEMA_FILE), readFileSync(join(PACKAGE_ROOT, SCHEMA_FILE), "utf8"));
   saveSettings(home.settings, { $schema: `./${SCHEMA_FILE}`, ...changes });
   saveProjects(before, folders);
-  tell("ok", `The settings are in ${home.settings}, which only you can read.`);
+  printStatus("ok", `The settings are in ${home.settings}, which only you can read.`);
   const fromEnvironment: Record<string, unknown> = parseSettings(edgeSettingsSchema, process.env);
   for (const [key, value] of Object.entries(changes)) {
     if (process.env[key] && String(fromEnvironment[key]) !== String(value))
-      tell("note", `${key} has another value in the environment, which wins over the file: unset it there.`);
+      printStatus("note", `${key} has another value in the environment, which wins over the file: unset it there.`);
   }
   return readSettings(process.env);
 }
 
-/** Someone who was just taken off the list keeps their shell until the edge knows. */
-function notYetInForce(before: Settings, after: Settings, isDeployed: boolean): string | null {
+/**
+ * Returns a warning if a running edge still has the previous token or allow lists. A user who was just removed from a
+ * list keeps shell access until the edge is restarted or deployed again.
+ */
+function pendingChangeWarning(before: Settings, after: Settings, isDeployed: boolean): string | null {
   const keys = ["DISCORD_BOT_TOKEN", "TILLER_ALLOW_USERS", "TILLER_ALLOW_ROLES"] as const;
   const changed = keys.filter((key) => String(before[key]) !== String(after[key])).join(" and ");
   if (changed && isDeployed) return `The change to ${changed} is not in force until you run \`tiller deploy\`.`;
@@ -97,24 +100,27 @@ function notYetInForce(before: Settings, after: Settings, isDeployed: boolean): 
   return isRunning ? `The change to ${changed} is not in force until you restart \`tiller start\`.` : null;
 }
 
-async function turnOnIntent(bot: Bot, { hasContentIntent, flags }: FoundApplication): Promise<boolean> {
+async function enableContentIntent(bot: Bot, { hasContentIntent, flags }: FoundApplication): Promise<boolean> {
   const isOn =
     hasContentIntent ||
-    (await bot.change({ flags: flags | CONTENT_INTENT.limited }).then(
+    (await bot.updateApplication({ flags: flags | CONTENT_INTENT.limited }).then(
       (changed) => changed.hasContentIntent,
-      (error: unknown) => (error instanceof Refused ? false : Promise.reject(error)),
+      (error: unknown) => (error instanceof DiscordRejectedError ? false : Promise.reject(error)),
     ));
-  if (isOn) tell("ok", "The Message Content intent is on.");
+  if (isOn) printStatus("ok", "The Message Content intent is on.");
   else
-    tell(
+    printStatus(
       "failed",
       "Discord would not turn on the Message Content intent, so only commands and mentions work: turn it on, or apply for it, on the Bot page of the developer portal.",
     );
   return isOn;
 }
 
-/** Gives whether the bot is served by a deployed edge. */
-async function settleEndpoint(
+/**
+ * With --local, removes the bot's endpoint URL; without it, only warns about a wrong one. Returns whether a deployed
+ * edge serves the bot.
+ */
+async function configureEndpoint(
   bot: Bot,
   { endpoint }: FoundApplication,
   settings: Settings,
@@ -122,35 +128,38 @@ async function settleEndpoint(
 ): Promise<boolean> {
   const { TILLER_EDGE_URL: edge, TILLER_HOME: home, TILLER_EDGE_NAME: name } = settings;
   if (!isLocalWanted) {
-    const isDeployed = edge !== undefined && (endpoint === null || endpoint === endpointOf(edge));
-    const fault = isDeployed ? null : localEndpointFault(endpoint, settings);
-    if (fault) tell("note", fault);
+    const isDeployed = edge !== undefined && (endpoint === null || endpoint === interactionsUrl(edge));
+    const problem = isDeployed ? null : localEndpointProblem(endpoint, settings);
+    if (problem) printStatus("note", problem);
     return isDeployed;
   }
-  if (edge !== undefined) retireLocalEdge(openHome(home));
-  if (endpoint !== null) await bot.change({ interactions_endpoint_url: null });
-  // Removing the key would take the comments before it along.
+  if (edge !== undefined) archiveLocalEdge(openHome(home));
+  if (endpoint !== null) await bot.updateApplication({ interactions_endpoint_url: null });
+  // The key is set to null because removing it would also remove the user's comments above it.
   if (edge !== undefined) saveSettings(openHome(home).settings, { TILLER_EDGE_URL: null });
-  tell("ok", "The bot has no endpoint URL, so its commands come to `tiller start`.");
+  printStatus("ok", "The bot has no endpoint URL, so its commands come to `tiller start`.");
   if (edge !== undefined)
-    tell(
+    printStatus(
       "note",
       `The edge at ${edge} still listens, and would answer too: remove it with \`npx wrangler delete ${name}\`.`,
     );
   return false;
 }
 
-async function awaitInvitation(bot: Bot, applicationId: string, shouldWait: boolean): Promise<void> {
+async function waitForInvitation(bot: Bot, applicationId: string, shouldWait: boolean): Promise<void> {
   let servers = await bot.servers();
   if (servers.length === 0) {
-    tell("note", `Invite the bot to your server: ${inviteLink(applicationId)}`);
+    printStatus("note", `Invite the bot to your server: ${inviteLink(applicationId)}`);
     if (!shouldWait) return;
     console.log("  Waiting for it to join…");
   }
-  const noneYet = (error: unknown): Server[] | Promise<never> =>
+  const ignoreOutage = (error: unknown): Server[] | Promise<never> =>
     error instanceof DiscordUnavailable ? [] : Promise.reject(error);
-  while (servers.length === 0) servers = await pause(LOOK_EVERY_MS).then(() => bot.servers().catch(noneYet));
-  const fault = permissionsFault(applicationId, servers);
+  while (servers.length === 0) servers = await sleep(POLL_INTERVAL_MS).then(() => bot.servers().catch(ignoreOutage));
+  const problem = permissionsProblem(applicationId, servers);
   const names = servers.map(({ name }) => JSON.stringify(name)).join(", ");
-  tell(fault ? "note" : "ok", fault ?? `The bot is in ${names}. For another server: ${inviteLink(applicationId)}`);
+  printStatus(
+    problem ? "note" : "ok",
+    problem ?? `The bot is in ${names}. For another server: ${inviteLink(applicationId)}`,
+  );
 }

@@ -1,17 +1,17 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
-import { setTimeout as pause } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { openHome, writeFileAtomic } from "../host/home.ts";
 import { createLog, type Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { EdgeUnavailable, type Joined, joinEdge, profileOf } from "./join.ts";
-import { runUntilEnded } from "./lifetime.ts";
+import { EdgeUnavailableError, type Joined, joinEdge, profileOf } from "./join.ts";
+import { runUntilStopped } from "./lifecycle.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
 export function worker(dirs: readonly string[], options: { edge?: string; code?: string }): Promise<void> {
-  return runUntilEnded(async (defer) => {
+  return runUntilStopped(async (defer) => {
     const settings = readSettings(process.env);
     const projects = projectsOf(settings, dirs);
     const address = options.edge ?? settings.TILLER_EDGE_URL;
@@ -24,9 +24,10 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     const child = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, code]), log);
     defer(() => child.stop());
     const join = (): Promise<Joined> => joinEdge(home, url, url, { ...profileOf(settings, projects), code });
-    // An address that was only just typed may be wrong. A saved one has worked before.
+    // A newly typed address may be wrong, so it is tried only once. A saved address has worked before, so it is
+    // retried.
     const isKnown = options.edge === undefined || url === settings.TILLER_EDGE_URL;
-    const { edge, application, missing } = await (isKnown ? patiently(join, log) : join());
+    const { edge, application, missing } = await (isKnown ? joinWithRetries(join, log) : join());
     if (!isKnown) saveSettings(home.settings, { TILLER_EDGE_URL: url });
     writeFileAtomic(home.joined, url);
     if (code && dirs.length > 0 && settings.projects.length === 0)
@@ -43,19 +44,19 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     });
     console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);
     if (missing) console.log(missing);
-    return { fault: child.fatalError, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
+    return { fatalError: child.fatalError, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
   });
 }
 
-/** At boot the network may not be up yet. */
-async function patiently(join: () => Promise<Joined>, log: Log): Promise<Joined> {
+/** Retries with backoff while the edge is unavailable, because at boot the network may not be up yet. */
+async function joinWithRetries(join: () => Promise<Joined>, log: Log): Promise<Joined> {
   for (let waitMs = 500; ; waitMs = Math.min(2 * waitMs, 30_000)) {
     try {
       return await join();
     } catch (error) {
-      if (!(error instanceof EdgeUnavailable)) throw error;
+      if (!(error instanceof EdgeUnavailableError)) throw error;
       log.warn(`${error.message} Trying again.`);
-      await pause(waitMs);
+      await sleep(waitMs);
     }
   }
 }

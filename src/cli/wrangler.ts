@@ -1,4 +1,4 @@
-/** Puts the edge on Cloudflare, through wrangler. */
+/** Deploys the edge to Cloudflare by running wrangler. */
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execaNode } from "execa";
@@ -23,12 +23,12 @@ const deployedSchema = v.pipe(
   v.object({ type: v.literal("deploy"), targets: v.array(v.string()) }),
 );
 
-/** The edge's settings that are set, and no secret. */
+/** Returns the edge's settings that have a value, without the secrets. */
 function varsOf(settings: Settings): Record<string, string> {
   const keys = Object.keys(edgeSettingsSchema.entries) as (keyof typeof edgeSettingsSchema.entries)[];
-  const open = keys.filter((key) => key !== "DISCORD_BOT_TOKEN" && key !== "TILLER_JOIN_CODE");
+  const plainKeys = keys.filter((key) => key !== "DISCORD_BOT_TOKEN" && key !== "TILLER_JOIN_CODE");
   return Object.fromEntries(
-    open.map((key) => [key, String(settings[key] ?? "")] as const).filter(([, value]) => value),
+    plainKeys.map((key) => [key, String(settings[key] ?? "")] as const).filter(([, value]) => value),
   );
 }
 
@@ -36,13 +36,15 @@ export class Wrangler {
   readonly #folder: string;
   readonly #settings: Settings;
 
-  /** wrangler writes beside its configuration, and an installed package may be read-only, so it works in `folder`. */
+  /**
+   * wrangler runs in `folder`, because it writes next to its configuration and an installed package may be read-only.
+   */
   constructor(folder: string, settings: Settings) {
     this.#folder = folder;
     this.#settings = settings;
   }
 
-  /** Gives the Worker's address, if it has one. */
+  /** Returns the address of the Cloudflare Worker, or null if it has none. */
   async deploy(isDryRun: boolean): Promise<string | null> {
     const config = {
       ...parse(readFileSync(join(PACKAGE_ROOT, "wrangler.toml"), "utf8")),
@@ -54,17 +56,17 @@ export class Wrangler {
     };
     writeFileAtomic(join(this.#folder, "wrangler.json"), `${JSON.stringify(config, null, 2)}\n`);
     writeFileAtomic(join(this.#folder, config.main), (await loadEdge()).script);
-    const record = join(this.#folder, "output.jsonl");
-    rmSync(record, { force: true });
-    await this.#run(["deploy", ...(isDryRun ? ["--dry-run"] : [])], { env: { WRANGLER_OUTPUT_FILE_PATH: record } });
-    const lines = existsSync(record) ? readFileSync(record, "utf8").split("\n") : [];
+    const outputFile = join(this.#folder, "output.jsonl");
+    rmSync(outputFile, { force: true });
+    await this.#run(["deploy", ...(isDryRun ? ["--dry-run"] : [])], { env: { WRANGLER_OUTPUT_FILE_PATH: outputFile } });
+    const lines = existsSync(outputFile) ? readFileSync(outputFile, "utf8").split("\n") : [];
     const targets = lines
       .map((line) => v.safeParse(deployedSchema, line))
       .flatMap((each) => (each.success ? each.output.targets : []));
     return targets.find((target) => target.startsWith("https://")) ?? null;
   }
 
-  /** They go through standard input: never a file, an argument or the environment. */
+  /** Secrets are passed on standard input, so that they never appear in a file, an argument or the environment. */
   async setSecrets(secrets: Secrets): Promise<void> {
     await this.#run(["secret", "bulk"], { input: JSON.stringify(secrets) });
   }

@@ -1,13 +1,16 @@
-/** Freezes a child process and all that it started, as closing a laptop's lid does. */
+/** Suspends a child process and all its descendants, to simulate closing a laptop's lid. */
 import { spawn } from "node:child_process";
 import { listProcesses } from "../../host/processes.ts";
 
-/** Empty unless `pid` is a child of ours: the id of one that has ended may be a stranger's by now. */
-export function familyOf(pid: number | undefined): number[] {
+/**
+ * Returns `pid` followed by its descendants. The list is empty unless `pid` is a child of this process, because the id
+ * of a process that has exited may have been reused.
+ */
+export function processTree(pid: number | undefined): number[] {
   const all = listProcesses();
-  const family = new Set(all.filter((each) => each.pid === pid && each.parent === process.pid));
-  for (const member of family) for (const other of all) if (other.parent === member.pid) family.add(other);
-  return [...family].map((member) => member.pid);
+  const tree = new Set(all.filter((each) => each.pid === pid && each.parent === process.pid));
+  for (const member of tree) for (const other of all) if (other.parent === member.pid) tree.add(other);
+  return [...tree].map((member) => member.pid);
 }
 
 export function signal(pids: readonly number[], name: NodeJS.Signals): void {
@@ -15,24 +18,25 @@ export function signal(pids: readonly number[], name: NodeJS.Signals): void {
     try {
       process.kill(pid, name);
     } catch {
-      // It has ended meanwhile.
+      // The process has already exited.
     }
   }
 }
 
-/** Gives the function that thaws them. */
+/** Suspends the process tree, and returns a function that resumes it. */
 export function freeze(pid: number | undefined): () => void {
-  // Once the first of them stands still, it starts no command that the second look would miss.
-  signal(familyOf(pid).slice(0, 1), "SIGSTOP");
-  const family = familyOf(pid);
-  signal(family, "SIGSTOP");
-  // A frozen worker cannot notice that we were killed. This shell does, by the end of its input, and thaws it.
-  const guard = spawn("/bin/sh", ["-c", 'read -r _; kill -CONT "$@"', "sh", ...family.map(String)], {
+  // The root is stopped first, so that it cannot start a command that the second listing would miss.
+  signal(processTree(pid).slice(0, 1), "SIGSTOP");
+  const tree = processTree(pid);
+  signal(tree, "SIGSTOP");
+  // A frozen worker cannot notice that this process was killed. This shell notices, because its input closes, and it
+  // then resumes the worker.
+  const watchdog = spawn("/bin/sh", ["-c", 'read -r _; kill -CONT "$@"', "sh", ...tree.map(String)], {
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
   });
   return () => {
-    signal(family, "SIGCONT");
-    guard.kill();
+    signal(tree, "SIGCONT");
+    watchdog.kill();
   };
 }

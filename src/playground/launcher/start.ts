@@ -1,4 +1,4 @@
-/** `tiller start` with no token: the real edge, worker and pi, behind the playground's Discord. */
+/** `tiller start` without a token: runs the real edge, worker and pi against a stand-in for Discord. */
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,14 +10,14 @@ import { sampleScript } from "../sample/script.ts";
 import { startCollector } from "../timeline/collector.ts";
 import { Timeline } from "../timeline/timeline.ts";
 import { loadEdge } from "../../cli/edge-bundle.ts";
-import type { Defer, Running } from "../../cli/lifetime.ts";
-import { startOneMachine } from "../../cli/one-machine.ts";
+import type { Defer, Running } from "../../cli/lifecycle.ts";
+import { startLocalStack } from "../../cli/local-stack.ts";
 import { listFolders, projectsOf } from "../../cli/projects.ts";
 import type { Settings } from "../../cli/settings.ts";
 import { Switches } from "./switches.ts";
 
-export async function tryOut(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
-  // The stand-in's threads end with this process, so their records and sessions do too.
+export async function startPlayground(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
+  // The stand-in's threads exist only while this process runs, so their records and sessions go in a temporary folder.
   const scratch = mkdtempSync(join(tmpdir(), "tiller-playground-"));
   defer(() => rmSync(scratch, { recursive: true, force: true }));
   const isSample = dirs.length === 0;
@@ -36,16 +36,16 @@ export async function tryOut(settings: Settings, dirs: readonly string[], defer:
 
   // This edge is the real one with each Thread wrapped, so that it reports to the collector. See scripts/bundles.js.
   const bundle = { ...(await loadEdge("playground/edge.js")), bindings: { PLAYGROUND_COLLECTOR_URL: collector.url } };
-  const machine = await startOneMachine(
-    forStandIn(settings, discord, join(scratch, "home")),
-    { projects, fallbackAgentDir, isProbed: true, bundle },
+  const stack = await startLocalStack(
+    standInSettings(settings, discord, join(scratch, "home")),
+    { projects, bundle, workerConfig: { fallbackAgentDir, isProbed: true } },
     defer,
   );
-  const switches = new Switches(machine, discord.gateway, timeline);
+  const switches = new Switches(stack, discord.gateway, timeline);
   defer(() => switches.release());
   await discord.gateway.connected();
 
-  const isScripted = machine.usesFallback;
+  const isScripted = stack.workerInfo.usesFallback;
   const setting = { isScripted, isSample, projects: projects.map(({ name }) => name) };
   const page = await servePage({ discord, timeline, setting, press: (which) => switches.press(which) });
   defer(() => page.stop());
@@ -59,11 +59,11 @@ export async function tryOut(settings: Settings, dirs: readonly string[], defer:
       `Open ${page.url}`,
     ].join("\n"),
   );
-  return { fault: Promise.race([machine.fault, switches.fault]) };
+  return { fatalError: Promise.race([stack.fatalError, switches.fatalError]) };
 }
 
-/** Whatever names a real bot or real people gives way: the visitor is none of them. */
-function forStandIn(settings: Settings, discord: Discord, home: string): Settings {
+/** Overrides every setting that names a real bot or real users, because the stand-in has its own bot and user. */
+function standInSettings(settings: Settings, discord: Discord, home: string): Settings {
   return {
     ...settings,
     DISCORD_BOT_TOKEN: discord.world.botToken,

@@ -1,93 +1,95 @@
-/** The playground's switches, wired to the real processes. Each may be pressed at any time. */
-import { setTimeout as pause } from "node:timers/promises";
+/** Applies the playground's fault-injection switches to the real processes. Any switch may be pressed at any time. */
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Gateway } from "../discord/gateway.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type Switch, WIDE_GAP_MS } from "../view.ts";
 import { SetupError } from "../../protocol/settings.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { Sighting } from "../../worker/pi/probe.ts";
-import { familyOf, freeze, signal } from "./freeze.ts";
-import type { OneMachine } from "../../cli/one-machine.ts";
+import { processTree, freeze, signal } from "./freeze.ts";
+import type { LocalStack } from "../../cli/local-stack.ts";
 
-/** Long enough to write something while the edge is away. */
+/** How long the edge stays down in a restart: long enough for the user to send a message meanwhile. */
 const EDGE_DOWN_MS = 3_000;
 
 export class Switches {
-  readonly #machine: OneMachine;
+  readonly #stack: LocalStack;
   readonly #gateway: Gateway;
   readonly #timeline: Timeline;
-  readonly #fault = Promise.withResolvers<SetupError>();
-  readonly #ending = new AbortController();
-  #thaw: (() => void) | null = null;
-  #edge: { readonly restarted: Promise<void> } | null = null;
+  readonly #fatalError = Promise.withResolvers<SetupError>();
+  readonly #shutdown = new AbortController();
+  #resume: (() => void) | null = null;
+  #edgeRestart: { readonly restarted: Promise<unknown> } | null = null;
 
-  constructor(machine: OneMachine, gateway: Gateway, timeline: Timeline) {
-    this.#machine = machine;
+  constructor(stack: LocalStack, gateway: Gateway, timeline: Timeline) {
+    this.#stack = stack;
     this.#gateway = gateway;
     this.#timeline = timeline;
-    machine.worker.on("seen", (sighting) => this.#onSeen(sighting));
-    machine.worker.on("exit", () => timeline.outage("dead", true));
+    stack.worker.on("seen", (sighting) => this.#onSeen(sighting));
+    stack.worker.on("exit", () => timeline.outage("dead", true));
   }
 
-  /** Resolves if the edge cannot be started again. */
-  get fault(): Promise<SetupError> {
-    return this.#fault.promise;
+  /** Resolves with the error if the edge cannot be restarted. */
+  get fatalError(): Promise<SetupError> {
+    return this.#fatalError.promise;
   }
 
   press(which: Switch): void {
-    if (this.#ending.signal.aborted) return;
+    if (this.#shutdown.signal.aborted) return;
     switch (which) {
       case "widen":
       case "narrow":
         this.#timeline.gapMs = which === "widen" ? WIDE_GAP_MS : 0;
-        return this.#machine.worker.order({ gapMs: this.#timeline.gapMs });
+        return this.#stack.worker.order({ gapMs: this.#timeline.gapMs });
       case "sleep":
-        this.#thaw ??= freeze(this.#machine.worker.pid);
+        this.#resume ??= freeze(this.#stack.worker.pid);
         return this.#timeline.outage("asleep", true);
       case "wake":
         return this.#wake();
       case "kill":
-        signal(familyOf(this.#machine.worker.pid).slice(0, 1), "SIGKILL");
-        // A sleeping machine would start no new worker.
+        signal(processTree(this.#stack.worker.pid).slice(0, 1), "SIGKILL");
+        // Killing the worker also ends the simulated sleep, because a sleeping machine would not start a new worker.
         return this.#wake();
       case "restart":
         return this.#restartEdge();
     }
   }
 
-  /** Leaves nothing frozen and nothing half started, so that all can be stopped. */
+  /** Resumes frozen processes and waits for a restart in progress, so that everything can then be stopped. */
   async release(): Promise<void> {
-    this.#ending.abort();
+    this.#shutdown.abort();
     this.#wake();
-    await this.#edge?.restarted;
+    await this.#edgeRestart?.restarted;
   }
 
   #wake(): void {
-    this.#thaw?.();
-    this.#thaw = null;
+    this.#resume?.();
+    this.#resume = null;
     this.#timeline.outage("asleep", false);
   }
 
   #restartEdge(): void {
-    if (this.#edge) return;
+    if (this.#edgeRestart) return;
     this.#timeline.outage("edge", true);
-    const restarted = this.#machine
-      .restartEdge(() => pause(EDGE_DOWN_MS, undefined, { signal: this.#ending.signal }))
+    const restarted = this.#stack
+      .stopEdge()
+      .then(() => sleep(EDGE_DOWN_MS, undefined, { signal: this.#shutdown.signal }))
+      .then(this.#stack.startEdge)
       .catch((error: unknown) => {
-        const sentence = `The edge did not come back: start tiller again. ${describeError(error)}`;
-        this.#fault.resolve(new SetupError(sentence));
+        const message = `The edge could not be restarted: start tiller again. ${describeError(error)}`;
+        this.#fatalError.resolve(new SetupError(message));
       });
-    this.#edge = { restarted };
+    this.#edgeRestart = { restarted };
     void restarted
       .then(() => this.#gateway.connected())
       .then(() => {
-        this.#edge = null;
+        this.#edgeRestart = null;
         this.#timeline.outage("edge", false);
       });
   }
 
   #onSeen(sighting: Sighting): void {
-    const { worker } = this.#machine;
+    const { worker } = this.#stack;
     switch (sighting.what) {
       case "flags":
         return this.#timeline.flags(sighting.threadId, sighting, sighting.at);
@@ -96,10 +98,10 @@ export class Switches {
       case "worker":
         this.#timeline.outage("dead", false, sighting.at);
         worker.order({ gapMs: this.#timeline.gapMs });
-        // The machine was put to sleep between two workers.
-        if (!this.#thaw) return;
-        this.#thaw();
-        this.#thaw = freeze(worker.pid);
+        // If the machine was put to sleep while no worker was running, the new worker must be frozen now.
+        if (!this.#resume) return;
+        this.#resume();
+        this.#resume = freeze(worker.pid);
     }
   }
 }

@@ -1,5 +1,5 @@
 /** The playground's model for those who have none. It takes its time over a task, so that there is time to steer. */
-import { setTimeout as pause } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Script } from "../model.ts";
 import { nextMove } from "./plan.ts";
 import { taskOf } from "./task.ts";
@@ -19,6 +19,6 @@ export function sampleScript(isSample: boolean): Script {
 async function* slowly(words: readonly string[], together: number): AsyncIterable<string> {
   for (let at = 0; at < words.length; at += together) {
     yield words.slice(at, at + together).join("");
-    await pause(WORD_MS);
+    await sleep(WORD_MS);
   }
 }

@@ -1,4 +1,7 @@
-/** The stored objects of `tiller start`'s edge, while that is not running and the bot moves to or from a deployed one. */
+/**
+ * Accesses the storage of the local edge (the one that `tiller start` runs) while it is stopped. This is needed when
+ * the bot moves to or from a deployed edge.
+ */
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
@@ -9,18 +12,18 @@ import { SetupError } from "../protocol/settings.ts";
 const UNREAD = `SELECT count(*) AS count FROM ledger
   WHERE tbl = 'openings' OR (tbl = 'inbox' AND value ->> '$.state.kind' IN ('waiting', 'submitted'))`;
 
-function whileStopped<T>(home: Home, work: () => T): T {
+function whileStopped<T>(home: Home, action: () => T): T {
   const unlock = takeLock(home.edgeLock);
   if (!unlock) throw new SetupError("`tiller start` is running, and two edges would both answer: stop it first.");
   try {
-    return work();
+    return action();
   } finally {
     unlock();
   }
 }
 
-/** How many messages it has given a receipt for, and pi has not read. */
-export function unreadInLocalEdge(home: Home): number {
+/** Counts the messages that the local edge has acknowledged with a receipt and that pi has not read. */
+export function countUnreadInLocalEdge(home: Home): number {
   return whileStopped(home, () => {
     const names = existsSync(home.edgeData) ? readdirSync(home.edgeData, { recursive: true, encoding: "utf8" }) : [];
     return names
@@ -39,8 +42,11 @@ function unreadIn(file: string): number {
   }
 }
 
-/** It would catch up on all that was written since it last ran, which the deployed edge has run already. */
-export function retireLocalEdge(home: Home): void {
+/**
+ * Moves the local edge's storage aside. With its old storage, the local edge would catch up on every message written
+ * since it last ran, and run again what the deployed edge has already run.
+ */
+export function archiveLocalEdge(home: Home): void {
   whileStopped(home, () => {
     if (!existsSync(home.edgeData)) return;
     rmSync(home.retiredEdgeData, { recursive: true, force: true });

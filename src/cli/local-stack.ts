@@ -1,0 +1,75 @@
+/** Runs an edge and a worker together on this machine. */
+import { openHome } from "../host/home.ts";
+import { createLog } from "../host/log.ts";
+import type { WorkerConfig } from "../worker/supervisor/ipc.ts";
+import type { EdgeBundle } from "./edge-bundle.ts";
+import { type Joined, joinEdge, newSecret, profileOf } from "./join.ts";
+import type { Defer, Running } from "./lifecycle.ts";
+import type { LocalEdge } from "./local-edge.ts";
+import type { Projects } from "./projects.ts";
+import { fileOrigins, type Settings } from "./settings.ts";
+import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
+
+export interface LocalStack extends Joined, Required<Running> {
+  readonly worker: WorkerProcess;
+  /** What the worker reported when it first connected. */
+  readonly workerInfo: Awaited<ReturnType<WorkerProcess["start"]>>;
+  readonly stopEdge: () => Promise<void>;
+  /** Starts a stopped edge on the same port and storage. Calls to `stopEdge` and `startEdge` must not overlap. */
+  readonly startEdge: () => Promise<Joined>;
+}
+
+export interface LocalStackOptions {
+  readonly projects: Projects;
+  /** Runs while pi and Miniflare load. If it throws, no edge is started. */
+  readonly check?: () => Promise<void>;
+  /** Replaces the standard edge bundle. */
+  readonly bundle?: EdgeBundle;
+  /** Is added to the worker's configuration. */
+  readonly workerConfig?: Partial<WorkerConfig>;
+}
+
+export async function startLocalStack(
+  settings: Settings,
+  { projects, check, bundle, workerConfig }: LocalStackOptions,
+  defer: Defer,
+): Promise<LocalStack> {
+  const home = openHome(settings.TILLER_HOME);
+  const log = createLog("tiller", settings.TILLER_LOG);
+  const worker = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN]), log);
+  let edge: LocalEdge | null = null;
+  const stopEdge = async (): Promise<void> => {
+    await edge?.stop();
+    edge = null;
+  };
+  defer(() => worker.stop().then(stopEdge));
+
+  const [{ startLocalEdge }] = await Promise.all([import("./local-edge.ts"), check?.()]);
+  const code = newSecret();
+  const edgeLog = createLog("edge", settings.TILLER_LOG);
+  let port = settings.TILLER_PORT;
+  const startEdge = async (): Promise<Joined> => {
+    edge = await startLocalEdge({
+      settings: { ...settings, TILLER_JOIN_CODE: code },
+      home,
+      port,
+      log: edgeLog,
+      bundle,
+    });
+    port = Number(new URL(edge.url).port);
+    // Joining also wakes the Gateway object immediately. After a restart its alarm would wake it too, but later.
+    return joinEdge(home, edge.url, "local", { ...profileOf(settings, projects), code });
+  };
+
+  const joined = await startEdge();
+  const workerInfo = await worker.start({
+    projects,
+    edge: joined.edge,
+    home: home.root,
+    logLevel: settings.TILLER_LOG,
+    fileOrigins: fileOrigins(settings),
+    ...workerConfig,
+  });
+  const drain = (): Promise<void> => worker.drain(settings.TILLER_DRAIN_SECONDS);
+  return { ...joined, worker, workerInfo, fatalError: worker.fatalError, drain, stopEdge, startEdge };
+}
