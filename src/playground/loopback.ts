@@ -9,7 +9,7 @@ export interface Listening {
   stop(): Promise<void>;
 }
 
-/** Serves on a free port of 127.0.0.1. */
+/** Starts an HTTP server on a free port of 127.0.0.1. */
 export async function listen(
   fetch: Parameters<typeof getRequestListener>[0],
   onUpgrade?: (request: IncomingMessage, socket: Duplex, head: Buffer) => void,

@@ -1,4 +1,4 @@
-/** A scripted model behind an OpenAI-compatible endpoint, which real pi talks to. */
+/** A scripted model that the real pi calls through an OpenAI-compatible endpoint. */
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,35 +7,38 @@ import { streamSSE } from "hono/streaming";
 import * as v from "valibot";
 import { listen, type Listening } from "./loopback.ts";
 
-export interface Said {
+export interface ChatMessage {
   readonly role: string;
   readonly text: string;
 }
 
 export interface ModelRequest {
   /** The conversation, without the system prompt. */
-  readonly messages: readonly Said[];
-  /** The request's body as it came. */
+  readonly messages: readonly ChatMessage[];
+  /** The unparsed body of the request. */
   readonly raw: string;
-  /** Fires if pi gives up on the request. */
+  /** Aborts when pi cancels the request. */
   readonly signal: AbortSignal;
 }
 
-export type Turn =
+export type ModelResponse =
   | {
-      /** Given in pieces, it is streamed as they come. */
+      /** An async iterable is streamed to pi chunk by chunk. */
       readonly text?: string | AsyncIterable<string>;
       readonly tools?: readonly { readonly name: string; readonly args: object }[];
-      /** How full the model says that its context is. */
+      /** The number of prompt tokens to report, from which pi works out how full the context is. */
       readonly tokens?: number;
     }
   | { readonly status: number; readonly error: string };
 
-export type Script = (request: ModelRequest) => Turn | Promise<Turn>;
+export type Script = (request: ModelRequest) => ModelResponse | Promise<ModelResponse>;
 
 export interface ScriptedModel extends Listening {
-  /** Makes this the only provider of a pi folder. `traits` go into its first model's entry in `models.json`. */
-  configure(agentDir: string, traits?: object, moreModels?: readonly object[]): void;
+  /**
+   * Writes a `models.json` that makes this the only provider in pi's `agentDir`. `modelFields` are added to the entry
+   * of its first model.
+   */
+  configure(agentDir: string, modelFields?: object, moreModels?: readonly object[]): void;
 }
 
 const content = v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), "") }))]);
@@ -47,26 +50,26 @@ export async function startModel(script: Script): Promise<ScriptedModel> {
     const messages = v
       .parse(requestSchema, JSON.parse(raw))
       .messages.filter(({ role }) => role !== "system" && role !== "developer")
-      .map(({ role, content: said }) => ({
+      .map(({ role, content: parts }) => ({
         role,
-        text: typeof said === "string" ? said : said.map(({ text }) => text).join(""),
+        text: typeof parts === "string" ? parts : parts.map(({ text }) => text).join(""),
       }));
-    const turn = await script({ messages, raw, signal: c.req.raw.signal });
-    if ("error" in turn) return Response.json({ error: { message: turn.error } }, { status: turn.status });
+    const response = await script({ messages, raw, signal: c.req.raw.signal });
+    if ("error" in response) return Response.json({ error: { message: response.error } }, { status: response.status });
     return streamSSE(c, async (stream) => {
-      for await (const chunk of chunksOf(turn)) await stream.writeSSE({ data: JSON.stringify(chunk) });
+      for await (const chunk of chunksOf(response)) await stream.writeSSE({ data: JSON.stringify(chunk) });
       await stream.writeSSE({ data: "[DONE]" });
     });
   });
   const server = await listen(app.fetch);
   return {
     ...server,
-    configure(agentDir, traits, moreModels = []): void {
+    configure(agentDir, modelFields, moreModels = []): void {
       const provider = {
         baseUrl: `${server.url}/v1`,
         api: "openai-completions",
         apiKey: "none",
-        models: [{ id: "scripted", input: ["text", "image"], ...traits }, ...moreModels],
+        models: [{ id: "scripted", input: ["text", "image"], ...modelFields }, ...moreModels],
       };
       mkdirSync(agentDir, { recursive: true });
       writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers: { scripted: provider } }));
@@ -78,15 +81,15 @@ async function* chunksOf({
   text = "",
   tools = [],
   tokens = 100,
-}: Exclude<Turn, { error: string }>): AsyncIterable<object> {
+}: Exclude<ModelResponse, { error: string }>): AsyncIterable<object> {
   const calls = tools.map(({ name, args }, index) => ({
     index,
     id: `call_${randomUUID()}`,
     type: "function",
     function: { name, arguments: JSON.stringify(args) },
   }));
-  for await (const piece of typeof text === "string" ? [text] : text)
-    yield { choices: [{ index: 0, delta: { content: piece } }] };
+  for await (const part of typeof text === "string" ? [text] : text)
+    yield { choices: [{ index: 0, delta: { content: part } }] };
   const end =
     calls.length > 0
       ? { delta: { tool_calls: calls }, finish_reason: "tool_calls" }

@@ -1,4 +1,4 @@
-/** What was typed into a command's options, checked and typed as Discord's client does before it sends anything. */
+/** Validates and converts the text typed into a command's options, as Discord's client does before sending it. */
 import type { Values as TypedValues } from "./discord/client.ts";
 import type { OptionForm } from "./discord/forms.ts";
 import type { OptionView, Values } from "./view.ts";
@@ -9,7 +9,7 @@ export function kindOf({ type }: OptionForm): OptionView["kind"] {
   return KINDS[type] ?? "text";
 }
 
-/** An option that was left empty is left out. */
+/** Omits the options that were left empty. */
 export function typedValues(options: readonly OptionForm[], values: Values): TypedValues {
   return Object.fromEntries(
     options.flatMap((option) => {
@@ -20,17 +20,18 @@ export function typedValues(options: readonly OptionForm[], values: Values): Typ
 }
 
 function typed(option: OptionForm, text: string): string | number | boolean {
-  const { name, min_value: least = -Infinity, max_length: limit = 6_000 } = option;
+  const { name, min_value: minimum = -Infinity, max_length: limit = 6_000 } = option;
   switch (kindOf(option)) {
     case "number":
       if (!Number.isFinite(Number(text))) throw new Error(`"${name}" must be a number.`);
-      if (Number(text) < least) throw new Error(`"${name}" must be ${least} or more.`);
+      if (Number(text) < minimum) throw new Error(`"${name}" must be ${minimum} or more.`);
       return Number(text);
     case "boolean":
       if (!/^(true|false)$/i.test(text)) throw new Error(`"${name}" must be True or False.`);
       return text.toLowerCase() === "true";
     default:
-      if (text.length > limit) throw new Error(`"${name}" holds ${limit} characters: shorten it, or attach a file.`);
+      if (text.length > limit)
+        throw new Error(`"${name}" is limited to ${limit} characters: shorten it, or attach a file.`);
       return text;
   }
 }

@@ -1,4 +1,7 @@
-/** Serves the playground's page. It drives a shell, so it needs the link's secret, and our own Host and Origin. */
+/**
+ * Serves the playground's page and its API. The page can run shell commands through pi, so API requests need the secret
+ * from the printed link, and every request needs this server's own Host and Origin.
+ */
 import { randomBytes } from "node:crypto";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
@@ -7,22 +10,22 @@ import { streamSSE } from "hono/streaming";
 import { timingSafeEqual } from "hono/utils/buffer";
 import * as v from "valibot";
 import { describeError } from "../protocol/text.ts";
-import { actionSchema } from "./actions.ts";
+import { actionSchema } from "./action-schema.ts";
 import type { Discord } from "./discord/server.ts";
 import { listen, type Listening } from "./loopback.ts";
 import { readPageFiles } from "./page-files.ts";
 import type { Timeline } from "./timeline/timeline.ts";
-import type { ActionResult, Setting, Switch, View } from "./view.ts";
-import { channelView, commandViews } from "./views.ts";
-import { Visitor } from "./visitor.ts";
+import type { ActionResult, PlaygroundInfo, Switch, View } from "./view.ts";
+import { channelView, commandViews } from "./view-builders.ts";
+import { PageUser } from "./page-user.ts";
 
-const REFUSAL = "Use the link that tiller printed.";
-/** Ten files of the largest size, in base64. */
+const FORBIDDEN_TEXT = "Use the link that tiller printed.";
+/** Enough for ten files of the maximum size, in base64. */
 const BODY_LIMIT = 140 * 1024 * 1024;
-/** Changes that come within this time share one view. */
-const GATHER_MS = 20;
+/** Changes that happen within this time are sent to the page as one update. */
+const BATCH_MS = 20;
 
-const POLICY = {
+const CONTENT_SECURITY_POLICY = {
   defaultSrc: ["'none'"],
   scriptSrc: ["'self'"],
   styleSrc: ["'self'"],
@@ -31,14 +34,14 @@ const POLICY = {
   baseUri: ["'none'"],
   formAction: ["'none'"],
   frameAncestors: ["'none'"],
-  // The browser itself then refuses to make markup of a string.
+  // With Trusted Types required, the browser refuses to turn any string into markup.
   requireTrustedTypesFor: ["'script'"],
 };
 
 export interface Playground {
   readonly discord: Discord;
   readonly timeline: Timeline;
-  readonly setting: Setting;
+  readonly info: PlaygroundInfo;
   readonly press: (which: Switch) => void;
 }
 
@@ -46,29 +49,29 @@ export async function servePage(playground: Playground): Promise<Listening> {
   const { discord, timeline, press } = playground;
   const { world } = discord;
   const secret = randomBytes(16).toString("base64url");
-  const visitor = new Visitor(discord, timeline);
+  const pageUser = new PageUser(discord, timeline);
   const files = await readPageFiles();
-  // Each open tab listens.
+  // Each open tab adds a listener, so Node's warning about too many listeners is turned off.
   for (const source of [world, timeline]) source.setMaxListeners(0);
 
   const app = new Hono()
-    .use(secureHeaders({ contentSecurityPolicy: POLICY }))
+    .use(secureHeaders({ contentSecurityPolicy: CONTENT_SECURITY_POLICY }))
     .use(async (c, next) => {
-      const isOurs =
+      const isSameOrigin =
         `http://${c.req.header("host")}` === server.url && (c.req.header("origin") ?? server.url) === server.url;
-      return isOurs ? next() : c.text(REFUSAL, 403);
+      return isSameOrigin ? next() : c.text(FORBIDDEN_TEXT, 403);
     })
     .use("/api/*", async (c, next) =>
-      (await timingSafeEqual(c.req.query("secret") ?? "", secret)) ? next() : c.text(REFUSAL, 403),
+      (await timingSafeEqual(c.req.query("secret") ?? "", secret)) ? next() : c.text(FORBIDDEN_TEXT, 403),
     )
     .get("/api/view", (c) =>
       streamSSE(c, async (stream) => {
         let timer: NodeJS.Timeout | undefined;
         const push = (): void => {
           timer = undefined;
-          void stream.writeSSE({ data: JSON.stringify(viewOf(playground, visitor)) });
+          void stream.writeSSE({ data: JSON.stringify(viewOf(playground, pageUser)) });
         };
-        const pushSoon = (): void => void (timer ??= setTimeout(push, GATHER_MS));
+        const pushSoon = (): void => void (timer ??= setTimeout(push, BATCH_MS));
         world.on("change", pushSoon);
         timeline.on("change", pushSoon);
         push();
@@ -81,7 +84,7 @@ export async function servePage(playground: Playground): Promise<Listening> {
     .get("/api/files/:id", (c) => {
       const file = world.attachments.get(c.req.param("id"));
       if (!file) return c.notFound();
-      // Never a type that a browser would run.
+      // Attachments are always served as downloads, so that the browser never runs one as HTML or script.
       return c.body(new Uint8Array(file.bytes), 200, {
         "content-type": "application/octet-stream",
         "content-disposition": "attachment",
@@ -93,7 +96,7 @@ export async function servePage(playground: Playground): Promise<Listening> {
       async (c) => {
         try {
           const action = v.parse(actionSchema, await c.req.json());
-          if (action.kind !== "switch") return c.json(await visitor.act(action));
+          if (action.kind !== "switch") return c.json(await pageUser.perform(action));
           press(action.which);
           return c.json({});
         } catch (error) {
@@ -110,11 +113,11 @@ export async function servePage(playground: Playground): Promise<Listening> {
   return { ...server, url: `${server.url}/#${secret}` };
 }
 
-function viewOf({ discord: { world, gateway }, timeline, setting }: Playground, { notes }: Visitor): View {
-  const channels = [...world.channels.values()].map((channel) => channelView(channel, notes));
+function viewOf({ discord: { world, gateway }, timeline, info }: Playground, { clientState }: PageUser): View {
+  const channels = [...world.channels.values()].map((channel) => channelView(channel, clientState));
   const users = [world.owner, world.bot].map(({ id, username }) => ({ id, name: username }));
   return {
-    ...setting,
+    ...info,
     presence: gateway.isConnected ? (gateway.presence?.activities[0]?.state ?? "") : null,
     names: Object.fromEntries([...channels, ...users].map(({ id, name }) => [id, name])),
     channels,

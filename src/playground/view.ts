@@ -1,6 +1,7 @@
-/** What the page is shown, and what it can ask for. */
+/** The data that the server sends to the page, and the actions that the page sends back. */
 import type { TimelineView } from "./timeline/view.ts";
 
+/** How long the "Widen the gap" switch holds each run between pi's session becoming busy and its agent starting. */
 export const WIDE_GAP_MS = 8_000;
 export const SWITCHES = ["widen", "narrow", "sleep", "wake", "kill", "restart"] as const;
 export type Switch = (typeof SWITCHES)[number];
@@ -29,7 +30,7 @@ export interface MessageView {
   readonly isPrivate: boolean;
   readonly isEdited: boolean;
   readonly pingsMe: boolean;
-  /** The command that it answers. */
+  /** The name of the slash command that this message responds to. */
   readonly command: string | null;
   readonly replyTo: { readonly isMine: boolean; readonly content: string } | null;
   readonly rows: readonly (readonly ComponentView[])[];
@@ -37,7 +38,7 @@ export interface MessageView {
   readonly files: readonly FileView[];
 }
 
-/** A thread has the id of the message that it was started from. */
+/** A channel, forum, thread or DM. A thread has the same id as the message that it was started from. */
 export interface ChannelView {
   readonly id: string;
   readonly name: string;
@@ -51,26 +52,26 @@ export interface OptionView {
   readonly description: string;
   readonly kind: "text" | "number" | "boolean" | "file";
   readonly isRequired: boolean;
-  readonly suggests: boolean;
+  readonly hasAutocomplete: boolean;
 }
 
-/** Each subcommand is a command of its own, with a space in its name. */
+/** A slash command. Each subcommand is listed as a separate command, with a space in its name. */
 export interface CommandView {
   readonly name: string;
   readonly description: string;
   readonly options: readonly OptionView[];
 }
 
-export interface Setting {
+export interface PlaygroundInfo {
   readonly isScripted: boolean;
   readonly isSample: boolean;
   readonly projects: readonly string[];
 }
 
-export interface View extends Setting {
-  /** What the bot's presence shows, or null while it is off the Gateway. */
+export interface View extends PlaygroundInfo {
+  /** The bot's status text, or null while the bot is not connected to the Gateway. */
   readonly presence: string | null;
-  /** Users and channels, by id. */
+  /** The names of users and channels, by id. */
   readonly names: Readonly<Record<string, string>>;
   readonly channels: readonly ChannelView[];
   readonly commands: readonly CommandView[];

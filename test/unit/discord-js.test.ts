@@ -1,4 +1,4 @@
-// The stand-in, as a client that we did not write sees it.
+// Checks the Discord stand-in against discord.js, an independent client.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SAMPLE_FILES } from "../../src/playground/sample/files.ts";
-import { nextMove } from "../../src/playground/sample/plan.ts";
-import { taskOf } from "../../src/playground/sample/task.ts";
+import { planNextTurn } from "../../src/playground/sample/plan.ts";
+import { parseTask } from "../../src/playground/sample/task.ts";
 import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
-import { gapsOf, latestStretch, tallyOf } from "../../src/playground/timeline/reading.ts";
+import { gapsOf, latestActivePeriod, countMessages } from "../../src/playground/timeline/analysis.ts";
 import { Timeline } from "../../src/playground/timeline/timeline.ts";
 import { GO_ON_TEXT, WAKE_TEXT } from "../../src/edge/thread/prompt.ts";
 
@@ -22,20 +22,20 @@ test("a row that leaves the inbox with no cause counts as lost", () => {
   assert.deepEqual(stages(row({ kind: "returned", why: "stop" }), []), []);
 });
 
-test("the edge's and the worker's word on one reading count once, and a second reading is doubled", () => {
+test("the edge's and the worker's reports of one read count once, and a second read counts as doubled", () => {
   const timeline = new Timeline();
-  const about = { id: "1", threadId: "9", text: "hi" };
-  timeline.read(about, 5);
-  timeline.step(about, { stage: "stored", at: 1 });
-  timeline.step(about, { stage: "taken", at: 6 });
-  timeline.step(about, { stage: "read", at: 7 });
+  const traced = { id: "1", threadId: "9", text: "hi" };
+  timeline.read(traced, 5);
+  timeline.step(traced, { stage: "stored", at: 1 });
+  timeline.step(traced, { stage: "taken", at: 6 });
+  timeline.step(traced, { stage: "read", at: 7 });
   assert.deepEqual(
-    timeline.view.journeys[0].steps.map(({ stage }) => stage),
+    timeline.view.traces[0].steps.map(({ stage }) => stage),
     ["stored", "taken", "read"],
   );
-  assert.partialDeepStrictEqual(tallyOf(timeline.view.journeys), { sent: 1, read: 1, doubled: 0 });
-  timeline.read(about, 8);
-  assert.equal(tallyOf(timeline.view.journeys).doubled, 1);
+  assert.partialDeepStrictEqual(countMessages(timeline.view.traces), { sent: 1, read: 1, doubled: 0 });
+  timeline.read(traced, 8);
+  assert.equal(countMessages(timeline.view.traces).doubled, 1);
 });
 
 test("a gap ends when the agent starts, or with its worker", () => {
@@ -48,17 +48,20 @@ test("a gap ends when the agent starts, or with its worker", () => {
     { from: 0, to: 10_000 },
     { from: 30_000, to: 35_000 },
   ]);
-  assert.deepEqual(latestStretch(flags.session), { from: 30_000, to: 35_000 });
+  assert.deepEqual(latestActivePeriod(flags.session), { from: 30_000, to: 35_000 });
 });
 
-/** Plays the script against files in memory. `steers` are said after that many tool calls. */
+/**
+ * Runs the script against files in memory. Each key of `steers` is the number of tool calls after which that steer is
+ * sent.
+ */
 function play(task, steers = {}, isSample = true) {
   const files = { ...SAMPLE_FILES };
   const messages = [{ role: "user", content: task }];
   for (let id = 0; ; id++) {
     if (steers[id]) messages.push({ role: "user", content: steers[id] });
-    const { say, tool } = nextMove(taskOf(JSON.stringify({ messages })), isSample);
-    if (!tool) return { say, files, calls: id };
+    const { text, tool } = planNextTurn(parseTask(JSON.stringify({ messages })), isSample);
+    if (!tool) return { text, files, calls: id };
     const { path, edits: [edit] = [] } = tool.args;
     if (edit) files[path] = files[path].replace(edit.oldText, edit.newText);
     const call = { id: String(id), function: { name: tool.name, arguments: JSON.stringify(tool.args) } };
@@ -67,7 +70,7 @@ function play(task, steers = {}, isSample = true) {
   }
 }
 
-test("a steer changes the scripted fix wherever it lands, and the answer tells what the tests said", async () => {
+test("a steer changes the scripted fix whenever it arrives, and the answer reports the test results", async () => {
   const shares = async ({ files }) =>
     (await import(`data:text/javascript,${encodeURIComponent(files["split.js"])}`)).split(1001, 3);
   assert.deepEqual(await shares(play("fix the failing test")), [334, 334, 333]);
@@ -75,13 +78,13 @@ test("a steer changes the scripted fix wherever it lands, and the answer tells w
     const run = play("fix the failing test", { [at]: "the last person pays, and add a test" });
     assert.deepEqual(await shares(run), [333, 333, 335]);
     assert.match(run.files["split.test.js"], /one person pays it all/);
-    assert.match(run.say, /7 passing, \*\*1 failing/);
+    assert.match(run.text, /7 passing, \*\*1 failing/);
   }
-  for (const text of [WAKE_TEXT, GO_ON_TEXT]) assert.doesNotMatch(play("fix it", { 4: text }).say, /not understand/);
+  for (const text of [WAKE_TEXT, GO_ON_TEXT]) assert.doesNotMatch(play("fix it", { 4: text }).text, /not understand/);
 });
 
 test("the script says what it does not understand, and touches no other project", () => {
-  assert.match(play("fix it", { 1: "in Rust" }).say, /I changed[^]*do not understand it:\n> in Rust/);
+  assert.match(play("fix it", { 1: "in Rust" }).text, /I changed[^]*do not understand it:\n> in Rust/);
   assert.deepEqual(play("fix it", { 2: "never mind" }).files, SAMPLE_FILES);
   assert.partialDeepStrictEqual(play("fix the failing test", {}, false), { calls: 0 });
 });

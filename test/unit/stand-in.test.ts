@@ -1,4 +1,4 @@
-// The stand-in must be able to refuse, or the tests that run against it prove little.
+// The stand-in must reject invalid requests, or the tests that run against it would prove little.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { loadRequestCheck } from "../../src/playground/discord/openapi.ts";
@@ -31,7 +31,7 @@ for (const [name, body, code] of [
   ["a long nonce", { content: "x", nonce: "n".repeat(26) }, 50035],
   ["a repeated custom_id", { content: "x", components: [{ type: 1, components: [button, button] }] }, 50035],
 ]) {
-  test(`it refuses ${name}, and records the bot's fault`, async () => {
+  test(`it refuses ${name}, and records a violation`, async () => {
     const response = await post(world.addChannel("strict"), body);
     assert.deepEqual([response.status, (await response.json()).code], [400, code]);
     assert.equal(world.violations.splice(0).length, 1);

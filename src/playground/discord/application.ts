@@ -5,7 +5,7 @@ import * as v from "valibot";
 import type { Client } from "./client.ts";
 import { commandsForm, parseForm } from "./forms.ts";
 import { userJson } from "./json.ts";
-import { Refusal } from "./refusal.ts";
+import { ApiError } from "./api-error.ts";
 import type { RestEnv } from "./routes.ts";
 import type { World } from "./world.ts";
 
@@ -28,7 +28,7 @@ export function applicationRoutes(world: World, client: Client): Hono<RestEnv> {
     interactions_endpoint_url: client.endpoint || null,
   });
   const commands = (applicationId: string): object[] => {
-    if (applicationId !== world.bot.id) throw new Refusal(403, 50001, "Missing Access");
+    if (applicationId !== world.bot.id) throw new ApiError(403, 50001, "Missing Access");
     return world.commands.map((command) => ({ type: 1, description: "", application_id: applicationId, ...command }));
   };
 
@@ -36,8 +36,8 @@ export function applicationRoutes(world: World, client: Client): Hono<RestEnv> {
     .get("/applications/@me", (c) => c.json(application()))
     .patch("/applications/@me", async (c) => {
       const { flags, interactions_endpoint_url: endpoint } = parseForm(changeForm, c.var.body);
-      if (endpoint && !(await verifies(world, endpoint)))
-        throw new Refusal(400, 0, "The specified interactions endpoint url could not be verified.");
+      if (endpoint && !(await verifyEndpoint(world, endpoint)))
+        throw new ApiError(400, 0, "The specified interactions endpoint url could not be verified.");
       if (endpoint !== undefined) client.endpoint = endpoint ?? "";
       if (flags !== undefined) world.hasContentIntent = (flags & CONTENT_INTENT) !== 0;
       return c.json(application());
@@ -55,14 +55,14 @@ export function applicationRoutes(world: World, client: Client): Hono<RestEnv> {
     );
 }
 
-/** An endpoint must answer a signed PING, and refuse a forged one. */
-async function verifies(world: World, endpoint: string): Promise<boolean> {
+/** Verifies an endpoint URL as Discord does: it must answer a signed PING, and reject one with a bad signature. */
+async function verifyEndpoint(world: World, endpoint: string): Promise<boolean> {
   const ping = (signed: string): Promise<Response> => {
     const [timestamp, body] = [String(Math.floor(Date.now() / 1000)), '{"type":1}'];
     const signature = sign(null, Buffer.from(timestamp + (signed || body)), world.keys.privateKey).toString("hex");
     const headers = { "x-signature-ed25519": signature, "x-signature-timestamp": timestamp };
     return fetch(endpoint, { method: "POST", headers, body });
   };
-  const [honest, forged] = await Promise.all([ping(""), ping("something else")]).catch(() => []);
-  return forged?.status === 401 && (await honest?.text()) === '{"type":1}';
+  const [valid, forged] = await Promise.all([ping(""), ping("something else")]).catch(() => []);
+  return forged?.status === 401 && (await valid?.text()) === '{"type":1}';
 }

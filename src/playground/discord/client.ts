@@ -1,14 +1,14 @@
-/** What a person's Discord does: it turns commands, buttons and forms into signed interactions. */
+/** Simulates a user's Discord client: it turns commands, buttons and modals into signed interactions. */
 import { randomBytes, sign } from "node:crypto";
 import { describeError } from "../../protocol/text.ts";
 import { type Callback, callbackForm, FLAG, type Modal, optionsOf, parseForm } from "./forms.ts";
 import type { RequestCheck } from "./openapi.ts";
-import { Refusal } from "./refusal.ts";
+import { ApiError } from "./api-error.ts";
 import { attachmentJson, memberJson, messageJson, userJson } from "./json.ts";
 import { CHANNEL, type Channel, type Message, type Upload, type User, type World } from "./world.ts";
 
 const DEADLINE_MS = 3_000;
-const TOKEN_LIFE_MS = 15 * 60_000;
+const TOKEN_TTL_MS = 15 * 60_000;
 
 export type Values = Readonly<Record<string, string | number | boolean>>;
 
@@ -21,21 +21,21 @@ export interface Interaction {
   readonly body: string;
   /** The message whose button was pressed. */
   readonly source: Message | null;
-  /** Null until a valid first answer has come in time. */
+  /** The bot's initial response. It is null until a valid one has arrived within the deadline. */
   callback: Callback | null;
-  /** What `@original` addresses. */
+  /** The message that the `@original` webhook routes refer to. */
   original: Message | null;
 }
 
 export class Client {
-  /** The bot's interactions endpoint. With none, interactions go over the Gateway, and never both ways. */
+  /** The bot's interactions endpoint URL. If it is empty, interactions go over the Gateway instead, never both ways. */
   endpoint = "";
   readonly #world: World;
   readonly #check: RequestCheck | null;
   readonly #byToken = new Map<string, Interaction>();
 
   readonly #dispatch: (interaction: object) => void;
-  readonly #awaited = new Map<string, () => void>();
+  readonly #pendingResponses = new Map<string, () => void>();
 
   constructor(world: World, check: RequestCheck | null, dispatch: (interaction: object) => void) {
     this.#dispatch = dispatch;
@@ -43,7 +43,7 @@ export class Client {
     this.#check = check;
   }
 
-  /** `name` may have a subcommand after a space. */
+  /** Builds a slash command interaction. `name` may include a subcommand after a space. */
   command(user: User, channel: Channel, name: string, values: Values = {}, upload?: Upload): Interaction {
     const file = upload && this.#world.attach(upload);
     const resolved = file && { attachments: { [file.id]: attachmentJson(this.#world, file) } };
@@ -64,7 +64,7 @@ export class Client {
     return this.build(user, this.#world.channel(target.channelId), 2, data);
   }
 
-  /** Presses the button, or picks the menu's option, that has this label. */
+  /** Builds the interaction for pressing the button, or picking the menu option, that has this label. */
   button(user: User, message: Message, label: string): Interaction {
     const [data] = message.components
       .flatMap((row) => row.components)
@@ -126,17 +126,17 @@ export class Client {
     };
   }
 
-  /** Rejects when the person would see "The application did not respond". */
+  /** Sends the interaction to the bot. Rejects if the user would see "The application did not respond". */
   async send(interaction: Interaction): Promise<Interaction> {
     const { body, token } = interaction;
     if (this.endpoint === "") {
       const { promise, resolve, reject } = Promise.withResolvers<void>();
       const timer = setTimeout(() => reject(new Error("The application did not respond.")), DEADLINE_MS);
-      this.#awaited.set(token, resolve);
+      this.#pendingResponses.set(token, resolve);
       this.#dispatch(JSON.parse(body) as object);
       await promise.finally(() => {
         clearTimeout(timer);
-        this.#awaited.delete(token);
+        this.#pendingResponses.delete(token);
       });
       return interaction;
     }
@@ -150,8 +150,8 @@ export class Client {
     if (!response.ok) throw new Error(`The endpoint answered ${response.status}: ${await response.text()}`);
     const json: unknown = await response.json();
     try {
-      const fault = this.#check?.("POST", `/interactions/${interaction.id}/${interaction.token}/callback`, json);
-      if (fault) throw new Error(fault);
+      const problem = this.#check?.("POST", `/interactions/${interaction.id}/${interaction.token}/callback`, json);
+      if (problem) throw new Error(problem);
       this.#apply(interaction, parseForm(callbackForm, json));
     } catch (error) {
       this.#world.violations.push(`first answer: ${describeError(error)}`);
@@ -160,21 +160,21 @@ export class Client {
     return interaction;
   }
 
-  /** The first answer to an interaction that went over the Gateway. */
+  /** Accepts the bot's initial response to an interaction that was sent over the Gateway. */
   answer(token: string, body: unknown): void {
     const interaction = this.#byToken.get(token);
-    if (interaction?.callback) throw new Refusal(400, 40060, "Interaction has already been acknowledged.");
-    const resolve = this.#awaited.get(token);
-    if (!interaction || !resolve) throw new Refusal(404, 10062, "Unknown interaction");
+    if (interaction?.callback) throw new ApiError(400, 40060, "Interaction has already been acknowledged.");
+    const resolve = this.#pendingResponses.get(token);
+    if (!interaction || !resolve) throw new ApiError(404, 10062, "Unknown interaction");
     this.#apply(interaction, parseForm(callbackForm, body));
     resolve();
   }
 
-  /** The interaction behind a webhook route. */
+  /** Returns the interaction that a webhook token belongs to. Throws if it has no initial response or has expired. */
   answered(token: string): Interaction {
     const interaction = this.#byToken.get(token);
-    if (!interaction?.callback) throw new Refusal(404, 10015, "Unknown Webhook");
-    if (Date.now() - interaction.at > TOKEN_LIFE_MS) throw new Refusal(401, 50027, "Invalid Webhook Token");
+    if (!interaction?.callback) throw new ApiError(404, 10015, "Unknown Webhook");
+    if (Date.now() - interaction.at > TOKEN_TTL_MS) throw new ApiError(401, 50027, "Invalid Webhook Token");
     return interaction;
   }
 

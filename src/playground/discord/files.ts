@@ -1,4 +1,4 @@
-/** Discord's attachment host: links are signed, and expire. */
+/** Simulates Discord's attachment host, whose links are signed and expire. */
 import { createHmac } from "node:crypto";
 import { Hono } from "hono";
 import type { Attachment, World } from "./world.ts";
@@ -7,7 +7,7 @@ function signature(world: World, id: string, expiry: string): string {
   return createHmac("sha256", world.botToken).update(`${id} ${expiry}`).digest("hex");
 }
 
-export function linkTo(world: World, { id, name }: Attachment): string {
+export function attachmentUrl(world: World, { id, name }: Attachment): string {
   const expiry = Math.floor((Date.now() + world.linkLifeMs) / 1000).toString(16);
   return `${world.fileHost}/attachments/${id}/${encodeURIComponent(name)}?ex=${expiry}&hm=${signature(world, id, expiry)}`;
 }

@@ -1,11 +1,14 @@
-/** What Discord accepts, with the limits that its OpenAPI file leaves out. Unknown keys are refused too. */
+/**
+ * Schemas for the request bodies that Discord accepts (its errors call them "form bodies"). They include the limits
+ * that Discord's OpenAPI file omits, and they reject unknown keys.
+ */
 import * as v from "valibot";
-import { invalid } from "./refusal.ts";
+import { invalidFormBody } from "./api-error.ts";
 
 function text(min: number, max: number): v.GenericSchema<string> {
   return v.pipe(
     v.string(),
-    v.check((value) => value.isWellFormed(), "has half a character"),
+    v.check((value) => value.isWellFormed(), "has an unpaired surrogate"),
     v.check(
       (value) => Array.from(value).length >= min && Array.from(value).length <= max,
       `must be ${min} to ${max} long`,
@@ -170,7 +173,7 @@ export const commandsForm = v.pipe(
 );
 export type CommandForm = v.InferOutput<typeof commandsForm>[number];
 
-/** The options of a slash command, or of the subcommand that follows its name. */
+/** Returns the options of a slash command. `fullName` may include a subcommand after a space. */
 export function optionsOf(commands: readonly CommandForm[], fullName: string): OptionForm[] | undefined {
   const [name, subcommand] = fullName.split(" ");
   const command = commands.find((each) => each.name === name);
@@ -180,6 +183,6 @@ export function optionsOf(commands: readonly CommandForm[], fullName: string): O
 
 export function parseForm<S extends v.GenericSchema>(schema: S, body: unknown): v.InferOutput<S> {
   const result = v.safeParse(schema, body);
-  if (!result.success) throw invalid(v.summarize(result.issues).slice(0, 500));
+  if (!result.success) throw invalidFormBody(v.summarize(result.issues).slice(0, 500));
   return result.output;
 }

@@ -1,4 +1,4 @@
-/** A strict Gateway: heartbeats, sessions that can be resumed, intents, and Discord's close codes. */
+/** A strict stand-in for Discord's Gateway, with heartbeats, resumable sessions, intents and Discord's close codes. */
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
@@ -9,7 +9,7 @@ import { channelJson, guildJson, memberJson, messageJson, userJson } from "./jso
 import { CHANNEL, type World, type WorldEvent } from "./world.ts";
 
 const INTENT = { guilds: 1, guildMessages: 1 << 9, directMessages: 1 << 12, content: 1 << 15 } as const;
-const SENDS_A_MINUTE = 120;
+const MAX_FRAMES_PER_MINUTE = 120;
 const FRAME_LIMIT = 4_096;
 
 const presence = v.object({
@@ -33,7 +33,7 @@ const frameSchema = v.variant("op", [
 
 interface Session {
   readonly intents: number;
-  /** Every dispatch so far. Its sequence number is its index plus one. */
+  /** Every dispatch sent in this session. A dispatch's sequence number is its index plus one. */
   readonly log: string[];
   socket: WebSocket | null;
 }
@@ -44,9 +44,12 @@ export class Gateway {
   identifiesLeft = 1_000;
   resumes = 0;
   presence: v.InferOutput<typeof presence> | null = null;
-  /** Open sockets stay open, and get nothing more: no event, and no ack. */
-  readonly #deaf = new WeakSet<WebSocket>();
-  /** New sockets are refused while this is set. */
+  /**
+   * These sockets stay open but are sent nothing more, not even heartbeat ACKs, like a connection that has died
+   * silently.
+   */
+  readonly #silenced = new WeakSet<WebSocket>();
+  /** New connections are rejected while this is true. */
   isDown = false;
   readonly #world: World;
   readonly #server = new WebSocketServer({ noServer: true, maxPayload: FRAME_LIMIT });
@@ -58,7 +61,7 @@ export class Gateway {
   }
 
   get isConnected(): boolean {
-    return [...this.#sessions.values()].some(({ socket }) => socket && !this.#deaf.has(socket));
+    return [...this.#sessions.values()].some(({ socket }) => socket && !this.#silenced.has(socket));
   }
 
   async connected(): Promise<void> {
@@ -72,32 +75,35 @@ export class Gateway {
     );
   }
 
-  /** `intent` is what a session needs to be told. */
+  /** Sends an event to every session that has subscribed to `intent`. */
   dispatch(name: string, data: (hasContent: boolean) => object, intent: number = 0): void {
     for (const session of this.#sessions.values()) {
       if ((session.intents & intent) === intent)
-        this.#tell(session, name, data((session.intents & INTENT.content) !== 0));
+        this.#sendDispatch(session, name, data((session.intents & INTENT.content) !== 0));
     }
   }
 
-  /** Closes every socket. Sessions can be resumed unless `forget` is called too. */
+  /** Closes every socket. The sessions can still be resumed, unless `forget` is called too. */
   close(code: number): void {
     for (const session of this.#sessions.values()) session.socket = null;
     for (const socket of this.#server.clients) socket.close(code);
   }
 
-  /** Ends every session, with the events that it had not delivered. */
+  /** Invalidates every session, and discards the events that it had not delivered. */
   forget(): void {
     this.#sessions.clear();
   }
 
-  /** Sends a frame that has no sequence number: 7 asks for a reconnect, and 9 says that the session is invalid. */
+  /**
+   * Sends a control frame to every socket: opcode 1 requests a heartbeat, 7 requests a reconnect, and 9 says that the
+   * session is invalid.
+   */
   order(op: 1 | 7 | 9, d: boolean | null = null): void {
     for (const socket of this.#server.clients) this.#send(socket, JSON.stringify({ op, d }));
   }
 
   goDeaf(): void {
-    for (const socket of this.#server.clients) this.#deaf.add(socket);
+    for (const socket of this.#server.clients) this.#silenced.add(socket);
   }
 
   stop(): void {
@@ -105,17 +111,17 @@ export class Gateway {
   }
 
   #serve(socket: WebSocket, address: URL): void {
-    const refuse = (code: number, fault: string): void => {
-      this.#world.violations.push(`Gateway: ${fault}`);
+    const closeForViolation = (code: number, problem: string): void => {
+      this.#world.violations.push(`Gateway: ${problem}`);
       socket.close(code);
     };
-    if (address.searchParams.get("v") !== "10") return refuse(4012, "the version is not 10");
+    if (address.searchParams.get("v") !== "10") return closeForViolation(4012, "the version is not 10");
     let session: Session | undefined;
     let sent: number[] = [];
-    const silence = setTimeout(() => socket.close(4009), 2 * this.heartbeatMs + 5_000).unref();
+    const heartbeatTimeout = setTimeout(() => socket.close(4009), 2 * this.heartbeatMs + 5_000).unref();
     socket.on("error", () => {});
     socket.on("close", (code) => {
-      clearTimeout(silence);
+      clearTimeout(heartbeatTimeout);
       if (session?.socket !== socket) return;
       session.socket = null;
       if (code === 1000 || code === 1001)
@@ -124,18 +130,18 @@ export class Gateway {
     });
     socket.on("message", (data: Buffer) => {
       sent = [...sent.filter((at) => Date.now() - at < 60_000), Date.now()];
-      if (sent.length > SENDS_A_MINUTE) return refuse(4008, "too many frames");
+      if (sent.length > MAX_FRAMES_PER_MINUTE) return closeForViolation(4008, "too many frames");
       const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), frameSchema), data.toString());
-      if (!parsed.success) return refuse(4002, v.summarize(parsed.issues));
+      if (!parsed.success) return closeForViolation(4002, v.summarize(parsed.issues));
       const frame = parsed.output;
       if (frame.op === 1) {
-        silence.refresh();
+        heartbeatTimeout.refresh();
         return this.#send(socket, JSON.stringify({ op: 11 }));
       }
       if (frame.op === 3) {
-        if (!session) return refuse(4003, "a presence before identifying");
+        if (!session) return closeForViolation(4003, "a presence before identifying");
         this.presence = frame.d;
-      } else if (session) return refuse(4005, "identifying twice");
+      } else if (session) return closeForViolation(4005, "identifying twice");
       else if (frame.d.token.replace(/^Bot /, "") !== this.#world.botToken) return socket.close(4004);
       else if (frame.op === 2) session = this.#identify(socket, frame.d.intents, frame.d.presence);
       else session = this.#resume(socket, frame.d.session_id, frame.d.seq);
@@ -144,7 +150,7 @@ export class Gateway {
     this.#send(socket, JSON.stringify({ op: 10, d: { heartbeat_interval: this.heartbeatMs } }));
   }
 
-  #identify(socket: WebSocket, intents: number, shown: Gateway["presence"] = null): Session | undefined {
+  #identify(socket: WebSocket, intents: number, initialPresence: Gateway["presence"] = null): Session | undefined {
     const world = this.#world;
     this.identifiesLeft--;
     if (intents & INTENT.content && !world.hasContentIntent) {
@@ -153,8 +159,8 @@ export class Gateway {
     }
     const [id, session] = [randomUUID(), { intents, log: [], socket }];
     this.#sessions.set(id, session);
-    this.presence = shown;
-    this.#tell(session, "READY", {
+    this.presence = initialPresence;
+    this.#sendDispatch(session, "READY", {
       v: 10,
       user: userJson(world.bot),
       application: { id: world.bot.id, flags: 0 },
@@ -162,7 +168,7 @@ export class Gateway {
       session_id: id,
       resume_gateway_url: `${this.url}/resume`,
     });
-    if (intents & INTENT.guilds) this.#tell(session, "GUILD_CREATE", guildJson(world));
+    if (intents & INTENT.guilds) this.#sendDispatch(session, "GUILD_CREATE", guildJson(world));
     return session;
   }
 
@@ -176,7 +182,7 @@ export class Gateway {
     this.resumes++;
     session.socket = socket;
     for (const missed of session.log.slice(seq)) this.#send(socket, missed);
-    this.#tell(session, "RESUMED", {});
+    this.#sendDispatch(session, "RESUMED", {});
     return session;
   }
 
@@ -197,13 +203,13 @@ export class Gateway {
     );
   }
 
-  #tell(session: Session, t: string, d: object): void {
+  #sendDispatch(session: Session, t: string, d: object): void {
     const frame = JSON.stringify({ op: 0, s: session.log.length + 1, t, d });
     session.log.push(frame);
     if (session.socket) this.#send(session.socket, frame);
   }
 
   #send(socket: WebSocket, frame: string): void {
-    if (!this.#deaf.has(socket)) socket.send(frame);
+    if (!this.#silenced.has(socket)) socket.send(frame);
   }
 }

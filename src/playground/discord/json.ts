@@ -1,19 +1,19 @@
-/** The world's things in Discord's shapes. */
-import { linkTo } from "./files.ts";
+/** Serializes the stand-in's users, channels and messages as Discord's API does. */
+import { attachmentUrl } from "./files.ts";
 import { type Attachment, CHANNEL, type Channel, type Message, type User, type World } from "./world.ts";
 
-const LONG_AGO = "2020-01-01T00:00:00.000Z";
+const FIXED_DATE = "2020-01-01T00:00:00.000Z";
 
 export function userJson({ id, username, bot }: User): object {
   return { id, username, global_name: null, discriminator: "0", avatar: null, ...(bot ? { bot } : {}) };
 }
 
 export function memberJson({ roles = [] }: User): object {
-  return { nick: null, roles, joined_at: LONG_AGO, flags: 0 };
+  return { nick: null, roles, joined_at: FIXED_DATE, flags: 0 };
 }
 
 export function attachmentJson(world: World, file: Attachment): object {
-  return { id: file.id, filename: file.name, size: file.bytes.length, url: linkTo(world, file) };
+  return { id: file.id, filename: file.name, size: file.bytes.length, url: attachmentUrl(world, file) };
 }
 
 export function channelJson(world: World, { id, type, name, parentId, messages, state }: Channel): object {
@@ -21,7 +21,7 @@ export function channelJson(world: World, { id, type, name, parentId, messages, 
     archived: state !== "open",
     locked: state === "locked",
     auto_archive_duration: 1440,
-    archive_timestamp: LONG_AGO,
+    archive_timestamp: FIXED_DATE,
   };
   return {
     id,
@@ -32,7 +32,10 @@ export function channelJson(world: World, { id, type, name, parentId, messages, 
   };
 }
 
-/** Without the content intent, the bot sees the words of its own messages, of DMs and of those that mention it. */
+/**
+ * Without the Message Content intent, the bot sees the content of only its own messages, DMs, and messages that mention
+ * it.
+ */
 export function messageJson(world: World, message: Message, hasContent: boolean): object {
   const { id, channelId, author, content, components, flags, files, callerId, type, replyTo, editedAt } = message;
   const mentioned = (pattern: RegExp): string[] => [...content.matchAll(pattern)].map(([, each = ""]) => each);
@@ -69,7 +72,7 @@ export function guildJson(world: World): object {
     id,
     name: "playground",
     owner_id: owner.id,
-    joined_at: LONG_AGO,
+    joined_at: FIXED_DATE,
     roles: [
       { id, name: "@everyone", permissions: "0" },
       { id: botRoleId, name: bot.username, permissions: "0", tags: { bot_id: bot.id } },

@@ -1,7 +1,7 @@
-/** Checks requests against Discord's own OpenAPI file, when `TILLER_DISCORD_OPENAPI` names a copy. */
+/** Validates requests against Discord's OpenAPI file, if `TILLER_DISCORD_OPENAPI` is the path of a copy. */
 import { readFile } from "node:fs/promises";
 
-/** Gives what is wrong with a request, or null. */
+/** Returns a description of what is wrong with a request, or null if it is valid. */
 export type RequestCheck = (method: string, path: string, body: unknown) => string | null;
 
 interface Spec {
@@ -13,7 +13,7 @@ export async function loadRequestCheck(file: string): Promise<RequestCheck> {
   const spec = JSON.parse(await readFile(file, "utf8")) as Spec;
   const formats = { snowflake: /^\d{1,20}$/, nonce: /^.{0,25}$/ };
   const ajv = new Ajv2020({ strict: false, logger: false, validateSchema: false, formats }).addSchema(spec, "discord");
-  // A literal segment, such as @original, wins over a parameter.
+  // Paths with fewer parameters are tried first, so that a literal segment such as @original wins over a parameter.
   const templates = Object.keys(spec.paths)
     .sort((a, b) => a.split("{").length - b.split("{").length)
     .map((template) => ({ template, pattern: new RegExp(`^${template.replace(/\{\w+\}/g, "[^/]+")}$`) }));

@@ -1,9 +1,9 @@
-/** Discord's buckets, with its headers. */
+/** Simulates Discord's rate limit buckets and their response headers. */
 
 export interface RateLimits {
-  /** For each route and channel. */
+  /** The limit for each combination of route and channel. */
   readonly route: { readonly calls: number; readonly windowMs: number };
-  /** For the whole bot. Interaction routes are exempt. */
+  /** The limit for all of the bot's calls together. Interaction routes are exempt. */
   readonly global: { readonly calls: number; readonly windowMs: number };
 }
 
@@ -23,11 +23,11 @@ export class Buckets {
     this.limits = limits;
   }
 
-  /** The headers for an admitted call, or the 429. */
+  /** Counts a call. Returns the rate limit headers if it is allowed, and otherwise the 429 response. */
   admit(method: string, path: string): Record<string, string> | Response {
     if (!isInteractionRoute(path)) {
       const { remaining, resetAfter } = this.#take("global", this.limits.global);
-      if (remaining < 0) return this.#refuse(resetAfter, true, { "x-ratelimit-global": "true" });
+      if (remaining < 0) return this.#tooManyRequests(resetAfter, true, { "x-ratelimit-global": "true" });
     }
     const bucket = `${method} ${path.replace(/\/messages\/\d+/, "/messages/:id").replace(/\/reactions\/.*/, "/reactions")}`;
     const { remaining, resetAfter } = this.#take(bucket, this.limits.route);
@@ -38,7 +38,7 @@ export class Buckets {
       "x-ratelimit-reset": (Date.now() / 1000 + resetAfter).toFixed(3),
       "x-ratelimit-bucket": Buffer.from(bucket.replace(/\/(\d+|[\w-]{30,})/g, "")).toString("hex"),
     };
-    return remaining < 0 ? this.#refuse(resetAfter, false, headers) : headers;
+    return remaining < 0 ? this.#tooManyRequests(resetAfter, false, headers) : headers;
   }
 
   #take(key: string, { calls, windowMs }: RateLimits["route"]): { remaining: number; resetAfter: number } {
@@ -49,7 +49,7 @@ export class Buckets {
     return { remaining: calls - bucket.used, resetAfter: (bucket.resetAt - now) / 1000 };
   }
 
-  #refuse(resetAfter: number, global: boolean, headers: Record<string, string>): Response {
+  #tooManyRequests(resetAfter: number, global: boolean, headers: Record<string, string>): Response {
     this.refused++;
     return Response.json(
       { message: "You are being rate limited.", retry_after: resetAfter, global },

@@ -5,7 +5,7 @@ import type { Client } from "./client.ts";
 import { createForm, dmForm, editForm, FLAG, parseForm, postForm, replyForm, threadForm } from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
-import { invalid, Refusal } from "./refusal.ts";
+import { invalidFormBody, ApiError } from "./api-error.ts";
 import { CHANNEL, type Message, type Upload, type World } from "./world.ts";
 
 export interface RestEnv {
@@ -17,7 +17,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
   const original = (token: string): Message => {
     const { original: message, channel } = client.answered(token);
     if (!message || !world.channel(channel.id).messages.includes(message))
-      throw new Refusal(404, 10008, "Unknown Message");
+      throw new ApiError(404, 10008, "Unknown Message");
     return message;
   };
   return new Hono<RestEnv>()
@@ -28,7 +28,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     })
     .get("/guilds/:id/members/:user", (c) => {
       const member = c.req.param("id") === world.guildId && world.members.get(c.req.param("user"));
-      if (!member) throw new Refusal(404, 10007, "Unknown Member");
+      if (!member) throw new ApiError(404, 10007, "Unknown Member");
       return c.json({ ...memberJson(member), user: userJson(member) });
     })
     .get("/channels/:id", (c) => c.json(channelJson(world, world.channel(c.req.param("id")))))
@@ -65,7 +65,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
       const nonce = form.enforce_nonce ? form.nonce : undefined;
       const channel = world.channel(c.req.param("id"));
       const replyTo = channel.messages.find(({ id }) => id === form.message_reference?.message_id);
-      if (!replyTo && form.message_reference?.fail_if_not_exists) throw invalid("message_reference is unknown");
+      if (!replyTo && form.message_reference?.fail_if_not_exists) throw invalidFormBody("message_reference is unknown");
       return c.json(messageJson(world.create(channel, form, { files: c.var.files, replyTo }, nonce)));
     })
     .patch("/channels/:id/messages/:message", (c) => {
@@ -80,7 +80,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     .post("/channels/:id/threads", (c) => {
       const { name, message } = parseForm(postForm, c.var.body);
       const forum = world.channel(c.req.param("id"));
-      if (forum.type !== CHANNEL.forum) throw invalid("only a forum takes a post");
+      if (forum.type !== CHANNEL.forum) throw invalidFormBody("only a forum takes a post");
       return c.json(channelJson(world, world.post(forum, world.bot, name, message.content)), 201);
     })
     .post("/webhooks/:id/:token", (c) => {

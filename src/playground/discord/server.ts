@@ -6,7 +6,7 @@ import { fileRoutes } from "./files.ts";
 import { Gateway } from "./gateway.ts";
 import { loadRequestCheck } from "./openapi.ts";
 import { Buckets, isInteractionRoute, type RateLimits, REAL_LIMITS } from "./rate-limits.ts";
-import { invalid, INVALID_FORM, Refusal } from "./refusal.ts";
+import { invalidFormBody, INVALID_FORM, ApiError } from "./api-error.ts";
 import { type RestEnv, restRoutes } from "./routes.ts";
 import { type Upload, World } from "./world.ts";
 
@@ -18,15 +18,18 @@ export interface Call {
   readonly body: unknown;
 }
 
-/** Stands between the bot and Discord. It may answer instead, or call `serve` and spoil the answer. */
-export type Interference = (call: Call, serve: () => Promise<Response>) => Response | Promise<Response>;
+/**
+ * Lets a test intercept the bot's REST calls. It may return its own response, or call `serve` and then replace or delay
+ * the real one.
+ */
+export type Interceptor = (call: Call, serve: () => Promise<Response>) => Response | Promise<Response>;
 
 export interface Discord extends Listening {
   readonly world: World;
   readonly client: Client;
   readonly gateway: Gateway;
   readonly buckets: Buckets;
-  interfere: Interference | null;
+  interfere: Interceptor | null;
 }
 
 export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Discord> {
@@ -43,12 +46,12 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
       const path = c.req.path.slice(PREFIX.length);
       const { method } = c.req;
       if (!/^DiscordBot \(.+, .+\)/.test(c.req.header("user-agent") ?? ""))
-        throw invalid("the User-Agent is not a bot's");
+        throw invalidFormBody("the User-Agent is not a bot's");
       const isAuthorized = isInteractionRoute(path) || c.req.header("authorization") === `Bot ${world.botToken}`;
-      if (!isAuthorized) throw new Refusal(401, 0, "401: Unauthorized");
+      if (!isAuthorized) throw new ApiError(401, 0, "401: Unauthorized");
       const { body, files } = await readBody(c.req);
-      const fault = check?.(method, path, body);
-      if (fault) throw invalid(fault);
+      const problem = check?.(method, path, body);
+      if (problem) throw invalidFormBody(problem);
       c.set("body", body);
       c.set("files", files);
       const serve = async (): Promise<Response> => {
@@ -59,18 +62,18 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
         return c.res;
       };
       const response = await (discord.interfere ? discord.interfere({ method, path, body }, serve) : serve());
-      // Hono would merge the real answer's headers into its replacement.
+      // Clearing the response first stops Hono from merging the real response's headers into the replacement.
       c.res = undefined;
       c.res = response;
     })
     .route("/", restRoutes(world, client, gateway))
     .onError((error, c) => {
-      const isBotsFault = !(error instanceof Refusal) || error.code === INVALID_FORM || error.code === 50006;
-      const wasCutOff = c.req.raw.signal.aborted;
-      if (isBotsFault && !wasCutOff) world.violations.push(`${c.req.method} ${c.req.path}: ${error.message}`);
-      return (error instanceof Refusal ? error : new Refusal(500, 0, "500: Internal Server Error")).toResponse();
+      const isViolation = !(error instanceof ApiError) || error.code === INVALID_FORM || error.code === 50006;
+      const wasAborted = c.req.raw.signal.aborted;
+      if (isViolation && !wasAborted) world.violations.push(`${c.req.method} ${c.req.path}: ${error.message}`);
+      return (error instanceof ApiError ? error : new ApiError(500, 0, "500: Internal Server Error")).toResponse();
     })
-    .notFound(() => new Refusal(404, 0, "404: Not Found").toResponse());
+    .notFound(() => new ApiError(404, 0, "404: Not Found").toResponse());
 
   const files = fileRoutes(world);
   const server = await listen(

@@ -1,8 +1,11 @@
-/** The stand-in's one server: its people, channels and messages, and Discord's rules for changing them. */
+/**
+ * The state of the Discord stand-in: one guild with its users, channels and messages, and Discord's rules for changing
+ * them.
+ */
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { type CommandForm, FLAG, type MessageForm } from "./forms.ts";
-import { invalid, Refusal } from "./refusal.ts";
+import { invalidFormBody, ApiError } from "./api-error.ts";
 
 export interface User {
   readonly id: string;
@@ -21,7 +24,7 @@ export interface Channel {
   readonly recipientId: string | null;
   readonly messages: Message[];
   state: "open" | "archived" | "locked" | "deleted";
-  /** What the bot may not do here. */
+  /** The actions that the bot has no permission for in this channel. */
   readonly denied: Set<"send" | "threads" | "react" | "attach">;
 }
 
@@ -42,25 +45,25 @@ export interface Message {
   components: MessageForm["components"];
   flags: number;
   files: readonly Attachment[];
-  /** 0 for a plain message, 19 for a reply, and others for what Discord itself says. */
+  /** Discord's message type: 0 for a plain message, 19 for a reply, and other values for system messages. */
   readonly type: number;
   readonly replyTo: Message | null;
-  /** The bot's. */
+  /** The bot's own reactions to this message. */
   readonly reactions: Set<string>;
   editedAt: number | null;
   /** The mentions that notified someone. */
   readonly pinged: readonly string[];
-  /** For an interaction's answer, who made the interaction. */
+  /** If this message responds to an interaction, the id of the user who started that interaction. */
   readonly callerId: string | null;
   edits: number;
 }
 
-/** What the Gateway tells. */
+/** The events that the Gateway dispatches to the bot. */
 export type WorldEvent =
   | { readonly name: "MESSAGE_CREATE" | "MESSAGE_UPDATE" | "MESSAGE_DELETE"; readonly message: Message }
   | { readonly name: "THREAD_CREATE" | "THREAD_DELETE"; readonly channel: Channel };
 
-export interface Extras {
+export interface MessageOptions {
   readonly files?: readonly Upload[];
   readonly callerId?: string;
   readonly replyTo?: Message | undefined;
@@ -80,18 +83,19 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   readonly channels = new Map<string, Channel>();
   readonly general = this.addChannel("general");
   readonly botRoleId = this.newId();
-  /** Whoever has written or acted in the server. */
+  /** The guild's members: the owner, the bot, and every user who has written in the guild. */
   readonly members = new Map([this.owner, this.bot].map((user) => [user.id, user]));
   readonly attachments = new Map<string, Attachment>();
-  /** Where attachments are served, and how long a link to one lasts. */
+  /** The origin that serves attachments. */
   fileHost = "";
+  /** How long a link to an attachment stays valid. */
   linkLifeMs = 24 * 60 * 60_000;
   uploadLimit = 10 * 1024 * 1024;
   hasContentIntent = true;
-  /** The bot's, in the server. Null until it is invited. */
+  /** The bot's permission bits in the guild, or null if the bot has not been invited. */
   permissions: string | null = "309237763136";
   commands: CommandForm[] = [];
-  /** What the bot did that it never should. */
+  /** Descriptions of the bot's requests that broke Discord's rules. */
   readonly violations: string[] = [];
   nonceLifeMs = 3 * 60_000;
   readonly #nonces = new Map<string, { readonly at: number; readonly message: Message }>();
@@ -117,7 +121,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
 
   deleteThread(channel: Channel): void {
     channel.state = "deleted";
-    this.#tell({ name: "THREAD_DELETE", channel });
+    this.#publish({ name: "THREAD_DELETE", channel });
   }
 
   attach(upload: Upload): Attachment {
@@ -126,38 +130,40 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
     return attachment;
   }
 
-  /** A person's plain message. */
-  write(channel: Channel, author: User, content: string, extras: Extras = {}): Message {
+  /** Adds a plain message from a user. */
+  write(channel: Channel, author: User, content: string, extras: MessageOptions = {}): Message {
     if (channel.type !== CHANNEL.dm) this.members.set(author.id, author);
     if (channel.state === "archived") channel.state = "open";
     return this.append(channel, author, { content, components: [], flags: 0 }, extras);
   }
 
-  /** A forum post is a thread whose first message has the thread's id. */
-  post(forum: Channel, author: User, title: string, content: string, extras: Extras = {}): Channel {
+  /** Creates a forum post, which is a thread whose first message has the thread's id. */
+  post(forum: Channel, author: User, title: string, content: string, extras: MessageOptions = {}): Channel {
     const thread = this.addChannel(title, { type: CHANNEL.thread, parentId: forum.id });
     this.write(thread, author, content, { ...extras, id: thread.id });
     return thread;
   }
 
-  /** With no new content, this is Discord adding a link's preview. */
+  /**
+   * Edits a user's message. Without `content`, it simulates the update that Discord sends when it adds a link preview.
+   */
   rewrite(message: Message, content?: string): void {
     if (content !== undefined)
       Object.assign(message, { content, editedAt: Math.max(Date.now(), (message.editedAt ?? 0) + 1) });
-    this.#tell({ name: "MESSAGE_UPDATE", message });
+    this.#publish({ name: "MESSAGE_UPDATE", message });
   }
 
   react(channel: Channel, messageId: string, emoji: string, isOn: boolean): void {
     const { reactions } = this.message(channel, messageId);
-    if (channel.state !== "open") throw new Refusal(400, 50083, "Thread is archived");
-    if (isOn && channel.denied.has("react")) throw new Refusal(403, 50013, "Missing Permissions");
-    if (!/^\p{Extended_Pictographic}\ufe0f?$/u.test(emoji)) throw invalid("Unknown Emoji");
+    if (channel.state !== "open") throw new ApiError(400, 50083, "Thread is archived");
+    if (isOn && channel.denied.has("react")) throw new ApiError(403, 50013, "Missing Permissions");
+    if (!/^\p{Extended_Pictographic}\ufe0f?$/u.test(emoji)) throw invalidFormBody("Unknown Emoji");
     if (isOn) reactions.add(emoji);
     else reactions.delete(emoji);
     this.emit("change");
   }
 
-  #tell(event: WorldEvent): void {
+  #publish(event: WorldEvent): void {
     const isPrivate = "message" in event && event.message.flags & FLAG.ephemeral;
     if (!isPrivate) this.emit("event", event);
     this.emit("change");
@@ -165,13 +171,13 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
 
   channel(id: string): Channel {
     const channel = this.channels.get(id);
-    if (!channel || channel.state === "deleted") throw new Refusal(404, 10003, "Unknown Channel");
+    if (!channel || channel.state === "deleted") throw new ApiError(404, 10003, "Unknown Channel");
     return channel;
   }
 
   message(channel: Channel, id: string): Message {
     const message = channel.messages.find((candidate) => candidate.id === id);
-    if (!message || message.flags & FLAG.ephemeral) throw new Refusal(404, 10008, "Unknown Message");
+    if (!message || message.flags & FLAG.ephemeral) throw new ApiError(404, 10008, "Unknown Message");
     return message;
   }
 
@@ -180,34 +186,37 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
     return existing ?? this.addChannel("direct messages", { type: CHANNEL.dm, recipientId: userId });
   }
 
-  /** Adds a message with no check of the bot's permissions, as a person's or an interaction's answer is added. */
-  append(channel: Channel, author: User, form: MessageForm, more: Extras = {}): Message {
+  /**
+   * Adds a message without checking the bot's permissions, which apply neither to users' messages nor to interaction
+   * responses.
+   */
+  append(channel: Channel, author: User, form: MessageForm, more: MessageOptions = {}): Message {
     const { content, components, flags } = form;
     const { callerId = null, replyTo = null, type = replyTo ? 19 : 0 } = more;
     const files = (more.files ?? []).map((upload) => this.attach(upload));
     if (content.trim() === "" && files.length === 0 && !(flags & FLAG.loading)) {
-      throw new Refusal(400, 50006, "Cannot send an empty message");
+      throw new ApiError(400, 50006, "Cannot send an empty message");
     }
     const parts = { content: content.trim(), components, flags, files, callerId, pinged: pingsOf(form), edits: 0 };
     const state = { type, replyTo, reactions: new Set<string>(), editedAt: null };
     const message = { id: more.id ?? this.newId(), channelId: channel.id, author, ...parts, ...state };
     channel.messages.push(message);
-    this.#tell({ name: "MESSAGE_CREATE", message });
+    this.#publish({ name: "MESSAGE_CREATE", message });
     return message;
   }
 
-  create(channel: Channel, form: MessageForm, extras: Extras, enforcedNonce: string | undefined): Message {
-    if (channel.state === "locked") throw new Refusal(403, 160005, "Thread is locked");
+  create(channel: Channel, form: MessageForm, extras: MessageOptions, enforcedNonce: string | undefined): Message {
+    if (channel.state === "locked") throw new ApiError(403, 160005, "Thread is locked");
     if (channel.denied.has("send")) {
       throw channel.type === CHANNEL.dm
-        ? new Refusal(403, 50007, "Cannot send messages to this user")
-        : new Refusal(403, 50013, "Missing Permissions");
+        ? new ApiError(403, 50007, "Cannot send messages to this user")
+        : new ApiError(403, 50013, "Missing Permissions");
     }
     const { files = [] } = extras;
-    if (channel.type === CHANNEL.forum) throw new Refusal(400, 50008, "Cannot send messages in a non-text channel");
-    if (files.length > 0 && channel.denied.has("attach")) throw new Refusal(403, 50013, "Missing Permissions");
+    if (channel.type === CHANNEL.forum) throw new ApiError(400, 50008, "Cannot send messages in a non-text channel");
+    if (files.length > 0 && channel.denied.has("attach")) throw new ApiError(403, 50013, "Missing Permissions");
     if (files.some(({ bytes }) => bytes.length > this.uploadLimit))
-      throw new Refusal(413, 40005, "Request entity too large");
+      throw new ApiError(413, 40005, "Request entity too large");
     const earlier = enforcedNonce === undefined ? undefined : this.#nonces.get(enforcedNonce);
     if (earlier && Date.now() - earlier.at < this.nonceLifeMs) return earlier.message;
     channel.state = "open";
@@ -217,35 +226,35 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   edit(message: Message, form: MessageForm): Message {
-    if (this.channel(message.channelId).state !== "open") throw new Refusal(400, 50083, "Thread is archived");
-    if (message.author !== this.bot) throw new Refusal(403, 50005, "Cannot edit a message authored by another user");
+    if (this.channel(message.channelId).state !== "open") throw new ApiError(400, 50083, "Thread is archived");
+    if (message.author !== this.bot) throw new ApiError(403, 50005, "Cannot edit a message authored by another user");
     if (form.content.trim() === "" && message.files.length === 0)
-      throw new Refusal(400, 50006, "Cannot send an empty message");
+      throw new ApiError(400, 50006, "Cannot send an empty message");
     message.content = form.content.trim();
     message.components = form.components;
     message.flags &= ~FLAG.loading;
     message.edits++;
     message.editedAt = Date.now();
-    this.#tell({ name: "MESSAGE_UPDATE", message });
+    this.#publish({ name: "MESSAGE_UPDATE", message });
     return message;
   }
 
   remove(message: Message): void {
     const { messages } = this.channel(message.channelId);
     if (messages.includes(message)) messages.splice(messages.indexOf(message), 1);
-    this.#tell({ name: "MESSAGE_DELETE", message });
+    this.#publish({ name: "MESSAGE_DELETE", message });
   }
 
   startThread(channel: Channel, messageId: string, name: string): Channel {
-    if (channel.type !== CHANNEL.text) throw new Refusal(400, 50024, "Cannot execute action on this channel type");
-    if (channel.denied.has("threads")) throw new Refusal(403, 50013, "Missing Permissions");
+    if (channel.type !== CHANNEL.text) throw new ApiError(400, 50024, "Cannot execute action on this channel type");
+    if (channel.denied.has("threads")) throw new ApiError(403, 50013, "Missing Permissions");
     const { id } = this.message(channel, messageId);
-    if (this.channels.has(id)) throw new Refusal(400, 160004, "A thread has already been created for this message");
+    if (this.channels.has(id)) throw new ApiError(400, 160004, "A thread has already been created for this message");
     return this.addChannel(name, { id, type: CHANNEL.thread, parentId: channel.id });
   }
 }
 
-/** With no `allowed_mentions`, every mention pings. */
+/** Returns the mentions that notify someone. Without `allowed_mentions`, every mention does. */
 function pingsOf({ content, allowed_mentions: allowed }: MessageForm): string[] {
   return [...content.matchAll(/@everyone|@here|<@(&?)!?(\d+)>/g)]
     .filter(([, role, id]) => {

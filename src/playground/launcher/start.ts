@@ -46,8 +46,8 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   await discord.gateway.connected();
 
   const isScripted = stack.workerInfo.usesFallback;
-  const setting = { isScripted, isSample, projects: projects.map(({ name }) => name) };
-  const page = await servePage({ discord, timeline, setting, press: (which) => switches.press(which) });
+  const info = { isScripted, isSample, projects: projects.map(({ name }) => name) };
+  const page = await servePage({ discord, timeline, info, press: (which) => switches.press(which) });
   defer(() => page.stop());
   const modelNote = isScripted ? "a scripted model, since pi has none set up" : "your own pi model";
   console.log(

@@ -1,4 +1,4 @@
-/** The three columns. On a narrow screen, the outer two are drawers. */
+/** The page's layout: channels, chat and timeline. On a narrow screen, the channels and the timeline are drawers. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FormView, MessageView, View } from "../view.ts";
@@ -8,7 +8,7 @@ import { Hints } from "./chat/hints.tsx";
 import { MessageList } from "./chat/message-list.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { focusComposer, type Page, PageContext } from "./context.ts";
-import { send } from "./server.ts";
+import { send } from "./api.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { Panel } from "./timeline/panel.tsx";
 
@@ -29,7 +29,7 @@ export function App({ view }: { readonly view: View }): JSX.Element | null {
     setEditing(null);
     focusComposer();
   };
-  const act: Page["act"] = async (action) => {
+  const dispatch: Page["dispatch"] = async (action) => {
     setError("");
     const result = await send(action);
     if (result.error) setError(result.error);
@@ -37,7 +37,7 @@ export function App({ view }: { readonly view: View }): JSX.Element | null {
     return !result.error;
   };
 
-  // Only the visitor makes threads, and wants to be where the last one is.
+  // Only this user creates threads, so the page opens each new thread as it appears.
   const newest = view.channels.findLast(({ kind }) => kind === "thread")?.id;
   useLayoutEffect(() => open(newest ?? ""), [newest]);
 
@@ -54,10 +54,10 @@ export function App({ view }: { readonly view: View }): JSX.Element | null {
   if (!channel) return null;
   const editLast = (): void => setEditing(channel.messages.findLast(({ isMine }) => isMine)?.id ?? null);
   return (
-    <PageContext.Provider value={{ view, channel, open, act }}>
+    <PageContext.Provider value={{ view, channel, open, dispatch }}>
       <div class="app" data-drawer={drawer} ref={root} onKeyDown={onKeyDown}>
         <Sidebar />
-        <div class="shade" onClick={() => setDrawer(null)} />
+        <div class="backdrop" onClick={() => setDrawer(null)} />
         <main>
           <Header drawer={drawer} onToggle={(which) => setDrawer(drawer === which ? null : which)} />
           <MessageList key={channel.id} editing={editing} onEdit={setEditing} onReply={setReplyTo} />

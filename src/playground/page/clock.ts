@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-/** The time, and a new rendering every so often unless that is null. */
+/** Returns the current time, and re-renders the component every `everyMs` unless that is null. */
 export function useNow(everyMs: number | null): number {
   const [, tick] = useState(0);
   useEffect(() => {

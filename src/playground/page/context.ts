@@ -1,4 +1,4 @@
-/** What every part of the page can see and do. */
+/** The state and callbacks that every component of the page shares. */
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Action, ChannelView, View } from "../view.ts";
@@ -7,19 +7,19 @@ export interface Page {
   readonly view: View;
   readonly channel: ChannelView;
   readonly open: (channelId: string) => void;
-  /** Shows the refusal or the form that comes back. False if it was refused. */
-  readonly act: (action: Action | (() => Promise<Action>)) => Promise<boolean>;
+  /** Sends an action, and shows the error or the modal that comes back. Resolves to false after an error. */
+  readonly dispatch: (action: Action | (() => Promise<Action>)) => Promise<boolean>;
 }
 
 export const PageContext = createContext<Page | null>(null);
 
 export function usePage(): Page {
   const page = useContext(PageContext);
-  if (!page) throw new Error("This part must be inside the App.");
+  if (!page) throw new Error("usePage must be called inside App.");
   return page;
 }
 
-/** On a touch screen it would raise the keyboard unasked. */
+/** Does nothing on a touch screen, where moving the focus would open the keyboard unexpectedly. */
 export function focusComposer(): void {
   if (!matchMedia("(pointer: coarse)").matches) document.querySelector<HTMLElement>(".composer textarea")?.focus();
 }

@@ -1,13 +1,13 @@
 import { type JSX, render } from "preact";
 import { App } from "./app.tsx";
-import { useView } from "./server.ts";
+import { useView } from "./api.ts";
 
 function Root(): JSX.Element | null {
-  const { view, isCutOff } = useView();
+  const { view, isDisconnected } = useView();
   return (
     <>
-      {isCutOff && (
-        <p class="cut-off" role="alert">
+      {isDisconnected && (
+        <p class="disconnected" role="alert">
           Not connected. Open the whole link that tiller printed, while tiller is running.
         </p>
       )}
@@ -16,6 +16,6 @@ function Root(): JSX.Element | null {
   );
 }
 
-// A link with another secret would otherwise change nothing.
+// The secret is in the URL's fragment, and a browser does not reload when only the fragment changes.
 addEventListener("hashchange", () => location.reload());
 render(<Root />, document.body);

@@ -1,4 +1,4 @@
-/** A list to pick from with the arrow keys, while the focus stays on what opened it. */
+/** A listbox that is navigated with the arrow keys while the focus stays on the element that opened it. */
 import type { JSX } from "preact";
 import { useId, useLayoutEffect, useState } from "preact/hooks";
 
@@ -9,14 +9,14 @@ export interface Item {
 }
 
 export interface Picker {
-  /** For the element that has the focus. */
+  /** The ARIA attributes for the element that has the focus. */
   readonly aria: { "aria-controls"?: string; "aria-activedescendant"?: string };
-  /** True if the key was the list's. */
+  /** Returns true if the list handled the key. */
   readonly onKey: (event: KeyboardEvent) => boolean;
   readonly list: JSX.Element | null;
 }
 
-/** With no items, it is closed. */
+/** The list is hidden when `items` is empty. */
 export function usePicker(title: string, items: readonly Item[], onEscape: () => void): Picker {
   const id = useId();
   const labels = items.map(({ label }) => label).join("\n");

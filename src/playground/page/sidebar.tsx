@@ -1,6 +1,6 @@
-/** The channels with their threads, and which model is at work. */
+/** Lists the channels and their threads, and shows which model is in use. */
 import type { JSX } from "preact";
-import { isOn, NO_FLAGS } from "../timeline/reading.ts";
+import { isOn, NO_FLAGS } from "../timeline/analysis.ts";
 import type { ChannelView } from "../view.ts";
 import { usePage } from "./context.ts";
 import { Avatar, Icon } from "./icon.tsx";
@@ -30,7 +30,7 @@ export function Sidebar(): JSX.Element {
           </p>
         </div>
         <small>
-          Real edge, worker and pi, at work in <b>{projects.join(", ")}</b>. The chat is a local stand-in for Discord.
+          Real edge, worker and pi, working in <b>{projects.join(", ")}</b>. The chat is a local stand-in for Discord.
         </small>
       </footer>
     </nav>
@@ -44,7 +44,7 @@ function Entry({ channel }: { readonly channel: ChannelView }): JSX.Element {
     <button class={`entry ${kind}`} aria-current={id === current.id} onClick={() => open(id)}>
       {kind !== "thread" && <Icon name={kind} />}
       <span>{name}</span>
-      {isOn((view.timeline.flags[id] ?? NO_FLAGS).session) && <i class="lamp session on" title="pi is at work" />}
+      {isOn((view.timeline.flags[id] ?? NO_FLAGS).session) && <i class="indicator session on" title="pi is working" />}
     </button>
   );
 }

@@ -1,12 +1,16 @@
-/** The sample project: a bill splitter that loses a cent. It is text here, so that no tool takes it for our code. */
+/**
+ * The sample project: a bill splitter that loses a cent. Its files are strings, so that the linter and the test runner
+ * do not treat them as this project's code.
+ */
 
 export const SOURCE = "split.js";
 export const TESTS = "split.test.js";
 
-/** Who pays the cents that are left over. The sample begins with nobody. */
+/** Who pays the cents that are left over. In the sample's initial state nobody does, which is its bug. */
 export type Payer = "nobody" | "first" | "last";
 
-export const RETURNS: Readonly<Record<Payer, string>> = {
+/** The `return` statement of the sample's `split` function for each payer. */
+export const RETURN_STATEMENTS: Readonly<Record<Payer, string>> = {
   nobody: "  return shares;",
   first: "  return shares.map((n, i) => n + (i < cents % people ? 1 : 0));",
   last: "  return [...shares.slice(1), shares[0] + (cents % people)];",
@@ -31,7 +35,7 @@ export const SAMPLE_FILES: Readonly<Record<string, string>> = {
   [SOURCE]: `/** Each person's share of a bill, in whole cents. */
 export function split(cents, people) {
   const shares = Array(people).fill(Math.floor(cents / people));
-${RETURNS.nobody}
+${RETURN_STATEMENTS.nobody}
 }
 `,
   [TESTS]: `import assert from "node:assert/strict";

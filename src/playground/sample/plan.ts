@@ -1,70 +1,76 @@
-/** The scripted model's next move. It is decided afresh at each turn, so a steer changes course wherever it lands. */
+/**
+ * Plans the scripted model's next turn. It plans from scratch each time, so a steer takes effect whenever it arrives.
+ */
 import { clipLine } from "../../protocol/text.ts";
-import { answerTo } from "./answer.ts";
-import { EXTRA_TEST, FAILING_TEST, type Payer, RETURNS, SOURCE, TESTS } from "./files.ts";
-import { isTested, payerOf, testRuns, textOf } from "./findings.ts";
-import type { Deed, Task } from "./task.ts";
-import { filesIn, standingWishes, type Wish, wishesIn, wordsOf } from "./wishes.ts";
+import { finalAnswer } from "./answer.ts";
+import { EXTRA_TEST, FAILING_TEST, type Payer, RETURN_STATEMENTS, SOURCE, TESTS } from "./files.ts";
+import { isTested, payerOf, testRuns, fileText } from "./tool-results.ts";
+import type { ToolCall, Task } from "./task.ts";
+import { attachedPaths, activeIntents, type Intent, intentsIn, userTextOf } from "./intents.ts";
 
-export interface Move {
-  readonly say: string;
+export interface PlannedTurn {
+  readonly text: string;
   readonly tool?: { readonly name: string; readonly args: object };
 }
 
-/** A tool that keeps failing must not be tried for ever. */
-const DEEDS_LIMIT = 24;
+/** This limit stops the script from retrying a failing tool forever. */
+const MAX_TOOL_CALLS = 24;
 
-export function nextMove(task: Task, isSample: boolean): Move {
-  const { said, fresh, deeds } = task;
-  const wishes = isSample ? standingWishes(said) : [];
-  const move = deeds.length < DEEDS_LIMIT ? (sendBack(task) ?? work(wishes, deeds)) : null;
-  if (!move) return { say: answerTo(task, isSample) };
-  const steer = said.length > 1 && fresh > 0 ? said.slice(-fresh).findLast((each) => wishesIn(each).length > 0) : null;
-  return steer ? { ...move, say: `Noted: “${clipLine(wordsOf(steer), 80)}”. ${move.say}` } : move;
+export function planNextTurn(task: Task, isSample: boolean): PlannedTurn {
+  const { userMessages, unseenCount, toolCalls } = task;
+  const intents = isSample ? activeIntents(userMessages) : [];
+  const turn = toolCalls.length < MAX_TOOL_CALLS ? (planSendFile(task) ?? planWork(intents, toolCalls)) : null;
+  if (!turn) return { text: finalAnswer(task, isSample) };
+  const steer =
+    userMessages.length > 1 && unseenCount > 0
+      ? userMessages.slice(-unseenCount).findLast((each) => intentsIn(each).length > 0)
+      : null;
+  return steer ? { ...turn, text: `Noted: “${clipLine(userTextOf(steer), 80)}”. ${turn.text}` } : turn;
 }
 
-function sendBack({ said, deeds }: Task): Move | null {
-  const path = said.flatMap(filesIn).find((file) => !deeds.some(({ args }) => args.path === file));
+function planSendFile({ userMessages, toolCalls }: Task): PlannedTurn | null {
+  const path = userMessages.flatMap(attachedPaths).find((file) => !toolCalls.some(({ args }) => args.path === file));
   if (path === undefined) return null;
   const args = { path, comment: "Here is your file again, from the machine's disk." };
-  return { say: "I got a file.", tool: { name: "send_file", args } };
+  return { text: "I got a file.", tool: { name: "send_file", args } };
 }
 
-function work(wishes: readonly Wish[], deeds: readonly Deed[]): Move | null {
-  const named = wishes.findLast((wish) => wish === "first" || wish === "last");
-  const mustFix = named !== undefined || wishes.includes("fix");
-  const mustTest = mustFix || wishes.includes("add-test") || wishes.includes("run-tests");
-  const tests = textOf(deeds, TESTS);
-  const payer = payerOf(deeds);
+function planWork(intents: readonly Intent[], toolCalls: readonly ToolCall[]): PlannedTurn | null {
+  const named = intents.findLast((intent) => intent === "first" || intent === "last");
+  const mustFix = named !== undefined || intents.includes("fix");
+  const mustTest = mustFix || intents.includes("add-test") || intents.includes("run-tests");
+  const tests = fileText(toolCalls, TESTS);
+  const payer = payerOf(toolCalls);
 
-  if (mustFix && testRuns(deeds).length === 0)
+  if (mustFix && testRuns(toolCalls).length === 0)
     return runTests("I will run the tests first, to see which one fails and why.");
-  if ((mustFix || wishes.includes("add-test")) && tests === null)
+  if ((mustFix || intents.includes("add-test")) && tests === null)
     return read(TESTS, "Now I will read the tests, to see what they expect of a split.");
-  if ((mustFix || wishes.includes("explain")) && textOf(deeds, SOURCE) === null)
+  if ((mustFix || intents.includes("explain")) && fileText(toolCalls, SOURCE) === null)
     return read(SOURCE, "Let me read the code that works out each person's share of the bill.");
   if (mustFix && payer) {
     const wanted = named ?? (payer === "nobody" ? "first" : payer);
-    if (wanted !== payer) return edit(SOURCE, RETURNS[payer], RETURNS[wanted], reasonFor(payer, wanted));
+    if (wanted !== payer)
+      return edit(SOURCE, RETURN_STATEMENTS[payer], RETURN_STATEMENTS[wanted], reasonFor(payer, wanted));
   }
-  if (wishes.includes("add-test") && tests?.includes(FAILING_TEST) && !tests.includes(EXTRA_TEST))
+  if (intents.includes("add-test") && tests?.includes(FAILING_TEST) && !tests.includes(EXTRA_TEST))
     return edit(TESTS, FAILING_TEST, `${EXTRA_TEST}\n${FAILING_TEST}`, "I will add a test for a party of one.");
-  return mustTest && !isTested(deeds) ? runTests("Now I will run the tests, to see where things stand.") : null;
+  return mustTest && !isTested(toolCalls) ? runTests("Now I will run the tests, to see where things stand.") : null;
 }
 
 function reasonFor(payer: Payer, wanted: Payer): string {
-  const fault = payer === "nobody" ? "Each share is rounded down, so the spare cents vanish. " : "";
-  return `${fault}I will give them to the ${wanted === "last" ? "last person" : "first people"}.`;
+  const cause = payer === "nobody" ? "Each share is rounded down, so the spare cents vanish. " : "";
+  return `${cause}I will give them to the ${wanted === "last" ? "last person" : "first people"}.`;
 }
 
-function runTests(say: string): Move {
-  return { say, tool: { name: "bash", args: { command: "node --test" } } };
+function runTests(text: string): PlannedTurn {
+  return { text, tool: { name: "bash", args: { command: "node --test" } } };
 }
 
-function read(path: string, say: string): Move {
-  return { say, tool: { name: "read", args: { path } } };
+function read(path: string, text: string): PlannedTurn {
+  return { text, tool: { name: "read", args: { path } } };
 }
 
-function edit(path: string, oldText: string, newText: string, say: string): Move {
-  return { say, tool: { name: "edit", args: { path, edits: [{ oldText, newText }] } } };
+function edit(path: string, oldText: string, newText: string, text: string): PlannedTurn {
+  return { text, tool: { name: "edit", args: { path, edits: [{ oldText, newText }] } } };
 }

@@ -1,11 +1,14 @@
-/** Writes the sample project, and the extension that goes with it. */
+/** Writes the sample project and its pi extension to disk. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { readBuiltFile } from "../../cli/package-files.ts";
 import { SAMPLE_FILES } from "./files.ts";
 
-/** The repository's own, so that Commit works whatever the user's git is set to, and runs none of their hooks. */
+/**
+ * These are set in the sample repository, so that the Commit button works with any global git configuration and runs
+ * none of the user's hooks.
+ */
 const GIT_SETTINGS = {
   "user.name": "Playground",
   "user.email": "playground@example.invalid",
@@ -13,16 +16,16 @@ const GIT_SETTINGS = {
   "core.hooksPath": ".git/hooks",
 };
 
-/** Gives its folder. Without git, it is a plain one. */
+/** Returns the sample's folder. If git is not installed, the folder is not a repository. */
 export async function writeSample(parent: string): Promise<string> {
   const folder = join(parent, "split-the-bill");
   mkdirSync(folder);
   for (const [name, text] of Object.entries(SAMPLE_FILES)) writeFileSync(join(folder, name), text);
-  // GIT_DIR and its like would aim these commands at another repository.
+  // Variables such as GIT_DIR would point these commands at another repository.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_")));
   const commands = [
     ["-c", "init.defaultBranch=main", "init", "--template="],
-    ...Object.entries(GIT_SETTINGS).map((setting) => ["config", ...setting]),
+    ...Object.entries(GIT_SETTINGS).map((info) => ["config", ...info]),
     ["add", "--force", "."],
     ["commit", "--message", "Split a bill"],
   ];
@@ -33,7 +36,7 @@ export async function writeSample(parent: string): Promise<string> {
   return folder;
 }
 
-/** `agentDir` must be a scratch folder, never the user's. */
+/** Installs the sample's extension. `agentDir` must be a temporary folder, never the user's own pi folder. */
 export async function addReleaseCommand(agentDir: string): Promise<void> {
   mkdirSync(join(agentDir, "extensions"), { recursive: true });
   writeFileSync(join(agentDir, "extensions", "release.js"), await readBuiltFile("playground/release.js"));

@@ -1,4 +1,7 @@
-/** A pi extension for the sample, which asks with a menu and a form. It is copied alone, so it imports none of ours. */
+/**
+ * A pi extension for the sample, which shows a select dialog and an input dialog. It is copied out of the package as a
+ * single file, so it must not import any other module of tiller.
+ */
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 

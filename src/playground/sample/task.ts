@@ -1,7 +1,9 @@
-/** The task in hand, read from a request to the model: all that was said and done since its last whole answer. */
+/**
+ * Parses the current task from a model request: every user message and tool call since the model's last final answer.
+ */
 import * as v from "valibot";
 
-export interface Deed {
+export interface ToolCall {
   readonly tool: string;
   readonly args: {
     readonly path?: string;
@@ -11,14 +13,16 @@ export interface Deed {
 }
 
 export interface Task {
-  readonly said: readonly string[];
-  /** How many of those the model has not seen before. */
-  readonly fresh: number;
-  /** Since the last crash, after which the files may be in any state. */
-  readonly deeds: readonly Deed[];
+  readonly userMessages: readonly string[];
+  /** How many of the last `userMessages` the model has not seen before. */
+  readonly unseenCount: number;
+  /**
+   * The tool calls since the last crash. Earlier ones are ignored, because a crash can leave the files in any state.
+   */
+  readonly toolCalls: readonly ToolCall[];
 }
 
-/** The start of what tiller says to pi by itself. */
+/** The prefixes of the messages that tiller itself sends to pi. */
 const CRASHED = "Your last run was cut off";
 const FORKED = "This conversation was copied into a new thread";
 const INTERRUPTED = "You were interrupted so that";
@@ -36,25 +40,25 @@ const message = v.object({
 });
 const request = v.pipe(v.string(), v.parseJson(), v.object({ messages: v.array(message) }));
 
-export function taskOf(raw: string): Task {
+export function parseTask(raw: string): Task {
   const { messages } = v.parse(request, raw);
-  const endsATask = ({ role, content, tool_calls: calls }: (typeof messages)[number]): boolean =>
+  const endsTask = ({ role, content, tool_calls: calls }: (typeof messages)[number]): boolean =>
     role === "assistant" ? calls.length === 0 : content.startsWith(FORKED);
-  const all = messages.slice(messages.findLastIndex(endsATask) + 1);
-  const saidIn = (some: typeof all): string[] =>
+  const all = messages.slice(messages.findLastIndex(endsTask) + 1);
+  const userMessagesIn = (some: typeof all): string[] =>
     some
       .filter(
         ({ role, content }) => role === "user" && !content.startsWith(CRASHED) && !content.startsWith(INTERRUPTED),
       )
       .map(({ content }) => content);
-  const deeds = all
+  const toolCalls = all
     .slice(all.findLastIndex(({ role, content }) => role === "user" && content.startsWith(CRASHED)) + 1)
     .flatMap(({ tool_calls: calls }) => calls)
     .map(({ id, function: { name, arguments: args } }) => ({
       tool: name,
-      args: JSON.parse(args) as Deed["args"],
+      args: JSON.parse(args) as ToolCall["args"],
       result: all.find(({ tool_call_id: answers }) => answers === id)?.content ?? "",
     }));
-  const fresh = saidIn(all.slice(all.findLastIndex(({ role }) => role === "assistant") + 1)).length;
-  return { said: saidIn(all), fresh, deeds };
+  const unseenCount = userMessagesIn(all.slice(all.findLastIndex(({ role }) => role === "assistant") + 1)).length;
+  return { userMessages: userMessagesIn(all), unseenCount, toolCalls };
 }

@@ -1,4 +1,7 @@
-/** Takes the steps that watched Threads send. The secret in its address keeps other programs and pages out. */
+/**
+ * An HTTP server that receives the timeline steps that the playground's edge reports. Its URL contains a secret, so
+ * that other programs and web pages cannot post to it.
+ */
 import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import * as v from "valibot";

@@ -1,12 +1,15 @@
-/** What the timeline shows. Each time is that of an observation, in milliseconds since 1970. */
+/** The data that the timeline shows. Each time is when something was observed, in milliseconds since the Unix epoch. */
 
-/** `to` is null while it lasts. */
+/** A time interval. `to` is null until it ends. */
 export interface Span {
   readonly from: number;
   readonly to: number | null;
 }
 
-/** `start` and `steer` are the two ways of being submitted. `unanswered`: Discord told its author that it failed. */
+/**
+ * The stages of a message's delivery. `start` and `steer` are the two ways in which the edge submits it. `unanswered`
+ * means that the edge did not respond in time, and Discord showed the author an error.
+ */
 export const STAGES = [
   "sent",
   "stored",
@@ -29,16 +32,17 @@ export interface Step {
   readonly why?: string | undefined;
 }
 
-/** One message's way. */
-export interface Journey {
+/** The delivery steps of one message. */
+export interface MessageTrace {
   readonly id: string;
   readonly threadId: string;
   readonly text: string;
   readonly steps: readonly Step[];
   /** How many times the worker saw it enter pi's history. */
-  readonly readings: number;
+  readonly readCount: number;
 }
 
+/** When each of pi's two busy flags was on. The time in which only the session's flag is on yet is called the gap. */
 export interface Flags {
   readonly session: readonly Span[];
   readonly agent: readonly Span[];
@@ -47,10 +51,10 @@ export interface Flags {
 export type Outage = "asleep" | "dead" | "edge";
 
 export interface TimelineView {
-  readonly journeys: readonly Journey[];
-  /** By thread. */
+  readonly traces: readonly MessageTrace[];
+  /** The busy flags by thread id. */
   readonly flags: Readonly<Record<string, Flags>>;
   readonly outages: Readonly<Record<Outage, readonly Span[]>>;
-  /** How long each run is held in the gap. */
+  /** How long each run is artificially held in the gap. */
   readonly gapMs: number;
 }

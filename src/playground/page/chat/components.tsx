@@ -5,19 +5,19 @@ import type { ComponentView, MessageView } from "../../view.ts";
 import { focusComposer, usePage } from "../context.ts";
 import { Icon } from "../icon.tsx";
 import { usePicker } from "../picker.tsx";
-import type { About } from "./parts.tsx";
+import type { MessageRef } from "./message-parts.tsx";
 
 export function Components({
-  about,
+  messageRef,
   rows,
 }: {
-  readonly about: About;
+  readonly messageRef: MessageRef;
   readonly rows: MessageView["rows"];
 }): JSX.Element {
-  const { act } = usePage();
+  const { dispatch } = usePage();
   const press = (componentId: string, value: string | null): void => {
-    void act({ kind: "press", ...about, componentId, value });
-    // Most components go away once they are used, and would take the focus with them.
+    void dispatch({ kind: "press", ...messageRef, componentId, value });
+    // Most components disappear once they are used, and the focus would be lost with them.
     focusComposer();
   };
   return (
@@ -44,7 +44,7 @@ interface MenuProps {
   readonly onPick: (value: string) => void;
 }
 
-/** A native select would answer at the first arrow key. */
+/** This is a custom menu, because a native select would submit a choice at the first arrow key. */
 function Menu({ menu: { placeholder, choices }, onPick }: MenuProps): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   const items = choices.map(({ name, value }) => ({ label: name, pick: () => (setOpen(false), onPick(value)) }));

@@ -1,18 +1,18 @@
-/** Edits one's own message in place. */
+/** An inline editor for one of the user's own messages. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isPlainEnter } from "../composer/keys.ts";
 import { focusComposer, usePage } from "../context.ts";
-import type { About } from "./parts.tsx";
+import type { MessageRef } from "./message-parts.tsx";
 
 interface Props {
-  readonly about: About;
+  readonly messageRef: MessageRef;
   readonly text: string;
   readonly onEnd: () => void;
 }
 
-export function Editor({ about, text: before, onEnd }: Props): JSX.Element {
-  const { act } = usePage();
+export function Editor({ messageRef, text: before, onEnd }: Props): JSX.Element {
+  const { dispatch } = usePage();
   const [text, setText] = useState(before);
   const box = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => {
@@ -24,7 +24,7 @@ export function Editor({ about, text: before, onEnd }: Props): JSX.Element {
     focusComposer();
   };
   const save = async (): Promise<void> => {
-    if (text === before || (await act({ kind: "edit", ...about, text }))) end();
+    if (text === before || (await dispatch({ kind: "edit", ...messageRef, text }))) end();
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Escape") end();

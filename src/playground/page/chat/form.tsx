@@ -1,4 +1,4 @@
-/** A modal form that the bot opened. It stays open if its answer is refused, so that no words are lost. */
+/** A modal form that the bot opened. It stays open if submitting fails, so that the user's text is not lost. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FormView } from "../../view.ts";
@@ -11,7 +11,7 @@ interface Props {
 }
 
 export function Form({ form, error, onClose }: Props): JSX.Element {
-  const { act } = usePage();
+  const { dispatch } = usePage();
   const [text, setText] = useState(form.value);
   const [isSending, setSending] = useState(false);
   const dialog = useRef<HTMLDialogElement>(null);
@@ -25,7 +25,7 @@ export function Form({ form, error, onClose }: Props): JSX.Element {
     event.preventDefault();
     if (isSending) return;
     setSending(true);
-    if (await act({ kind: "submit", formId: form.id, text })) close();
+    if (await dispatch({ kind: "submit", formId: form.id, text })) close();
     else setSending(false);
   };
   const field = {

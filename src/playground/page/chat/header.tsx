@@ -1,6 +1,6 @@
-/** The channel's name, and on a narrow screen the buttons of the two drawers. */
+/** Shows the channel's name and, on a narrow screen, the buttons that open the two drawers. */
 import type { JSX } from "preact";
-import { isOn, NO_FLAGS, tallyOf } from "../../timeline/reading.ts";
+import { isOn, NO_FLAGS, countMessages } from "../../timeline/analysis.ts";
 import type { Drawer } from "../app.tsx";
 import { usePage } from "../context.ts";
 import { Icon } from "../icon.tsx";
@@ -13,7 +13,7 @@ interface Props {
 export function Header({ drawer, onToggle }: Props): JSX.Element {
   const { view, channel } = usePage();
   const flags = view.timeline.flags[channel.id] ?? NO_FLAGS;
-  const { read, sent } = tallyOf(view.timeline.journeys);
+  const { read, sent } = countMessages(view.timeline.traces);
   const toggle = (which: Drawer): object => ({
     "aria-controls": which,
     "aria-expanded": drawer === which,
@@ -28,8 +28,8 @@ export function Header({ drawer, onToggle }: Props): JSX.Element {
       <h2>{channel.name}</h2>
       {view.isScripted && <span class="tag scripted">Scripted model</span>}
       <button class="to-timeline" aria-label={`Timeline: ${read} of ${sent} read`} {...toggle("timeline")}>
-        <i class={`lamp session ${isOn(flags.session) ? "on" : ""}`} />
-        <i class={`lamp agent ${isOn(flags.agent) ? "on" : ""}`} />
+        <i class={`indicator session ${isOn(flags.session) ? "on" : ""}`} />
+        <i class={`indicator agent ${isOn(flags.agent) ? "on" : ""}`} />
         Timeline
       </button>
     </header>

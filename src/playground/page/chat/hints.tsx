@@ -1,18 +1,22 @@
 /** One-click suggestions: cards in an empty channel, and chips above the composer in a thread. */
 import type { JSX } from "preact";
-import { isOn, NO_FLAGS } from "../../timeline/reading.ts";
+import { isOn, NO_FLAGS } from "../../timeline/analysis.ts";
 import { focusComposer, usePage } from "../context.ts";
 import { Icon } from "../icon.tsx";
 import { firstSuggestions, nextSuggestions, type Suggestion } from "./suggestions.ts";
 
-function Offer({ suggestion: { label, detail, actions } }: { readonly suggestion: Suggestion }): JSX.Element {
-  const { act } = usePage();
-  const take = (): void => {
-    for (const action of actions) void act(action);
+function SuggestionButton({
+  suggestion: { label, detail, actions },
+}: {
+  readonly suggestion: Suggestion;
+}): JSX.Element {
+  const { dispatch } = usePage();
+  const onClick = (): void => {
+    for (const action of actions) void dispatch(action);
     focusComposer();
   };
   return (
-    <button onClick={take}>
+    <button onClick={onClick}>
       <b>{label}</b> {detail && <small>{detail}</small>}
     </button>
   );
@@ -36,7 +40,7 @@ export function Welcome(): JSX.Element {
       </p>
       <div class="cards">
         {firstSuggestions(view, channel).map((suggestion) => (
-          <Offer key={suggestion.label} suggestion={suggestion} />
+          <SuggestionButton key={suggestion.label} suggestion={suggestion} />
         ))}
       </div>
     </section>
@@ -52,7 +56,7 @@ export function Hints(): JSX.Element | null {
     <div class="hints" role="group" aria-label="Suggestions">
       <small>{isOn((view.timeline.flags[channel.id] ?? NO_FLAGS).session) ? "Steer it:" : "Try:"}</small>
       {suggestions.map((suggestion) => (
-        <Offer key={suggestion.label} suggestion={suggestion} />
+        <SuggestionButton key={suggestion.label} suggestion={suggestion} />
       ))}
     </div>
   );

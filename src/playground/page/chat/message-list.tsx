@@ -1,11 +1,11 @@
-/** A channel's messages. Tab stops at one of them, and the arrow keys move among them. */
+/** A channel's messages. Only one of them is a tab stop, and the arrow keys move the focus between them. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { MessageView } from "../../view.ts";
 import { usePage } from "../context.ts";
 import { Welcome } from "./hints.tsx";
 import { Message } from "./message.tsx";
-import { ThreadCard } from "./parts.tsx";
+import { ThreadCard } from "./message-parts.tsx";
 
 const AT_END_PX = 60;
 
@@ -19,30 +19,30 @@ export function MessageList({ editing, onEdit, onReply }: Props): JSX.Element {
   const { view, channel } = usePage();
   const [focused, setFocused] = useState<string | null>(null);
   const scroller = useRef<HTMLDivElement>(null);
-  const place = useRef({ isAtEnd: true, top: 0 });
+  const scrollState = useRef({ isAtEnd: true, top: 0 });
   const parent = view.channels.find(({ id }) => id === channel.parentId);
   const starter = parent?.messages.filter(({ id }) => id === channel.id) ?? [];
   const messages = [...starter, ...channel.messages];
-  const stop = messages.find(({ id }) => id === focused) ?? messages.at(-1);
+  const tabStop = messages.find(({ id }) => id === focused) ?? messages.at(-1);
 
-  // Messages, images and the composer all change sizes after a rendering.
+  // Keeps the list scrolled to the bottom when messages, images or the composer change size after rendering.
   useLayoutEffect(() => {
     const box = scroller.current;
     if (!box) return undefined;
-    const observer = new ResizeObserver(() => place.current.isAtEnd && box.scrollTo(0, box.scrollHeight));
+    const observer = new ResizeObserver(() => scrollState.current.isAtEnd && box.scrollTo(0, box.scrollHeight));
     for (const element of [box, ...box.children]) observer.observe(element);
     return () => observer.disconnect();
   }, []);
   useLayoutEffect(() => {
-    place.current.isAtEnd = true;
+    scrollState.current.isAtEnd = true;
     scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   }, [messages.findLast(({ isMine }) => isMine)?.id]);
 
   const onScroll = ({ currentTarget: box }: { currentTarget: HTMLElement }): void => {
     const isNearEnd = box.scrollHeight - box.scrollTop - box.clientHeight < AT_END_PX;
-    // Only scrolling up lets go of the end: what arrives meanwhile does not.
-    place.current = {
-      isAtEnd: isNearEnd || (place.current.isAtEnd && box.scrollTop >= place.current.top),
+    // The list stops following the bottom only when the user scrolls up, not when new content makes it taller.
+    scrollState.current = {
+      isAtEnd: isNearEnd || (scrollState.current.isAtEnd && box.scrollTop >= scrollState.current.top),
       top: box.scrollTop,
     };
   };
@@ -59,8 +59,8 @@ export function MessageList({ editing, onEdit, onReply }: Props): JSX.Element {
               key={message.id}
               message={message}
               channelId={parent && starter.includes(message) ? parent.id : channel.id}
-              follows={follows(messages[at - 1], message)}
-              isTabStop={message === stop}
+              isGrouped={isGrouped(messages[at - 1], message)}
+              isTabStop={message === tabStop}
               isEditing={message.id === editing}
               onFocus={(has) => setFocused(has ? message.id : null)}
               onEdit={onEdit}
@@ -73,8 +73,8 @@ export function MessageList({ editing, onEdit, onReply }: Props): JSX.Element {
   );
 }
 
-/** It goes under the name of the one before it. */
-function follows(before: MessageView | undefined, message: MessageView): boolean {
+/** Whether the message is grouped under the previous message's author line. */
+function isGrouped(before: MessageView | undefined, message: MessageView): boolean {
   const standsAlone = message.replyTo !== null || message.command !== null || message.isPrivate;
   return before?.isMine === message.isMine && !before.isPrivate && !standsAlone && message.at - before.at < 300_000;
 }

@@ -1,20 +1,20 @@
-/** One message. */
+/** Renders one chat message. */
 import type { JSX } from "preact";
 import type { MessageView } from "../../view.ts";
 import { focusComposer, usePage } from "../context.ts";
 import { Avatar } from "../icon.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
-import { asTyped } from "../markdown/marks.tsx";
+import { toEditableText } from "../markdown/widgets.tsx";
 import { Components } from "./components.tsx";
 import { Editor } from "./editor.tsx";
-import { Attachment, Reactions, ThreadCard } from "./parts.tsx";
+import { Attachment, Reactions, ThreadCard } from "./message-parts.tsx";
 import { Toolbar } from "./toolbar.tsx";
 
 interface Props {
   readonly message: MessageView;
-  /** A thread's first message is in its parent. */
+  /** The channel that contains the message. For a thread's starter message, that is the parent channel. */
   readonly channelId: string;
-  readonly follows: boolean;
+  readonly isGrouped: boolean;
   readonly isTabStop: boolean;
   readonly isEditing: boolean;
   readonly onFocus: (hasFocus: boolean) => void;
@@ -23,14 +23,14 @@ interface Props {
 }
 
 export function Message(props: Props): JSX.Element {
-  const { message, channelId, follows, isTabStop, isEditing, onFocus, onEdit, onReply } = props;
+  const { message, channelId, isGrouped, isTabStop, isEditing, onFocus, onEdit, onReply } = props;
   const { id, at, isMine, isPrivate, isEdited, pingsMe, command, replyTo, content, files } = message;
-  const { view, channel, act } = usePage();
-  const about = { channelId, messageId: id };
+  const { view, channel, dispatch } = usePage();
+  const messageRef = { channelId, messageId: id };
   const thread = view.channels.find((each) => each.id === id && each !== channel);
-  const classes = Object.entries({ mine: isMine, private: isPrivate, ping: pingsMe, follows });
+  const classes = Object.entries({ mine: isMine, private: isPrivate, ping: pingsMe, grouped: isGrouped });
   const dismiss = (): void => {
-    void act({ kind: "delete", ...about });
+    void dispatch({ kind: "delete", ...messageRef });
     focusComposer();
   };
   return (
@@ -48,10 +48,10 @@ export function Message(props: Props): JSX.Element {
       )}
       {replyTo && (
         <p class="lead">
-          <b>{replyTo.isMine ? "you" : "pi"}</b> {asTyped(replyTo.content, view.names)}
+          <b>{replyTo.isMine ? "you" : "pi"}</b> {toEditableText(replyTo.content, view.names)}
         </p>
       )}
-      {!follows && (
+      {!isGrouped && (
         <header>
           <Avatar isMine={isMine} />
           <b>{isMine ? "you" : "pi"}</b>
@@ -60,7 +60,7 @@ export function Message(props: Props): JSX.Element {
         </header>
       )}
       {isEditing ? (
-        <Editor about={about} text={asTyped(content, view.names)} onEnd={() => onEdit(null)} />
+        <Editor messageRef={messageRef} text={toEditableText(content, view.names)} onEnd={() => onEdit(null)} />
       ) : (
         <Markdown text={content || (files.length > 0 ? "" : "*pi is thinking…*")} />
       )}
@@ -68,8 +68,8 @@ export function Message(props: Props): JSX.Element {
       {files.map((file) => (
         <Attachment key={file.id} file={file} />
       ))}
-      <Components about={about} rows={message.rows} />
-      <Reactions about={about} reactions={message.reactions} />
+      <Components messageRef={messageRef} rows={message.rows} />
+      <Reactions messageRef={messageRef} reactions={message.reactions} />
       {thread && <ThreadCard thread={thread} />}
       {isPrivate ? (
         <small>
@@ -80,7 +80,7 @@ export function Message(props: Props): JSX.Element {
         </small>
       ) : (
         <Toolbar
-          about={about}
+          messageRef={messageRef}
           onReply={channelId === channel.id ? () => onReply(message) : null}
           onEdit={isMine ? () => onEdit(id) : null}
         />

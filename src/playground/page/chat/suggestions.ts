@@ -1,5 +1,5 @@
-/** What a newcomer might try next, by what the playground has and what pi is doing. */
-import { isOn, NO_FLAGS } from "../../timeline/reading.ts";
+/** Suggests what a new user could try next, depending on the project, the model and whether pi is busy. */
+import { isOn, NO_FLAGS } from "../../timeline/analysis.ts";
 import type { Action, ChannelView, View } from "../../view.ts";
 
 export interface Suggestion {
@@ -13,12 +13,12 @@ function say({ id, kind }: ChannelView, words: string): Action {
   return { kind: "say", channelId: id, text, files: [], replyTo: null };
 }
 
-/** In the user's own folder, nothing that is one click away asks for a change. */
+/** In the user's own folder, no one-click suggestion asks pi to change anything. */
 export function firstSuggestions({ isSample }: View, channel: ChannelView): Suggestion[] {
   const task = isSample ? "Fix the failing test" : "Look around, and change nothing";
   const gap: Suggestion = {
     label: "Try to lose a message",
-    detail: "Holds pi in the gap, where it is busy but looks idle. Write to it there, or pull a switch.",
+    detail: "Holds pi in the gap, where it is busy but looks idle. Write to it there, or use a switch.",
     actions: [{ kind: "switch", which: "widen" }, say(channel, task)],
   };
   const start = { label: task, detail: "Then write again while pi works, to steer it.", actions: [say(channel, task)] };
@@ -28,7 +28,7 @@ export function firstSuggestions({ isSample }: View, channel: ChannelView): Sugg
 }
 
 export function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
-  const said = timeline.journeys.filter(({ threadId }) => threadId === channel.id).map(({ text }) => text);
+  const said = timeline.traces.filter(({ threadId }) => threadId === channel.id).map(({ text }) => text);
   if (said.length === 0) return [];
   const words = (...all: string[]): Suggestion[] =>
     all.filter((label) => !said.includes(label)).map((label) => ({ label, actions: [say(channel, label)] }));

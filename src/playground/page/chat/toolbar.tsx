@@ -1,23 +1,23 @@
-/** What can be done to a message. It shows under the pointer, or with the focus. */
+/** The actions on a message. The toolbar appears when the message is hovered or focused. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { focusComposer, usePage } from "../context.ts";
 import { IconButton } from "../icon.tsx";
-import type { About } from "./parts.tsx";
+import type { MessageRef } from "./message-parts.tsx";
 
 const EMOJI = ["👍", "🎉", "👀", "❤️"];
 
 interface Props {
-  readonly about: About;
+  readonly messageRef: MessageRef;
   readonly onReply: (() => void) | null;
-  /** Null unless the message is the visitor's own. */
+  /** Null unless the user wrote the message. */
   readonly onEdit: (() => void) | null;
 }
 
-export function Toolbar({ about, onReply, onEdit }: Props): JSX.Element {
-  const { act } = usePage();
+export function Toolbar({ messageRef, onReply, onEdit }: Props): JSX.Element {
+  const { dispatch } = usePage();
   const [isReacting, setReacting] = useState(false);
-  const leaving = (work: () => unknown) => (): void => {
+  const thenClose = (work: () => unknown) => (): void => {
     work();
     setReacting(false);
     focusComposer();
@@ -27,14 +27,20 @@ export function Toolbar({ about, onReply, onEdit }: Props): JSX.Element {
       <IconButton name="react" label="Add reaction" onClick={() => setReacting(!isReacting)} />
       {isReacting &&
         EMOJI.map((emoji) => (
-          <button class="icon-button" onClick={leaving(() => act({ kind: "react", ...about, emoji }))}>
+          <button class="icon-button" onClick={thenClose(() => dispatch({ kind: "react", ...messageRef, emoji }))}>
             {emoji}
           </button>
         ))}
-      {onReply && <IconButton name="reply" label="Reply" onClick={leaving(onReply)} />}
+      {onReply && <IconButton name="reply" label="Reply" onClick={thenClose(onReply)} />}
       {onEdit && <IconButton name="edit" label="Edit message" onClick={onEdit} />}
-      {onEdit && <IconButton name="delete" label="Delete" onClick={leaving(() => act({ kind: "delete", ...about }))} />}
-      <button class="icon-button" onClick={() => void act({ kind: "ask", ...about })}>
+      {onEdit && (
+        <IconButton
+          name="delete"
+          label="Delete"
+          onClick={thenClose(() => dispatch({ kind: "delete", ...messageRef }))}
+        />
+      )}
+      <button class="icon-button" onClick={() => void dispatch({ kind: "ask", ...messageRef })}>
         Ask pi
       </button>
     </div>

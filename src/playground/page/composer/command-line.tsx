@@ -10,7 +10,7 @@ import { isPlainEnter } from "./keys.ts";
 
 interface Props {
   readonly draft: CommandDraft;
-  /** Null leaves the command. */
+  /** Null cancels the command. */
   readonly onChange: (draft: CommandDraft | null) => void;
   readonly onRun: () => void;
 }
@@ -19,7 +19,7 @@ export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
   const { command, values } = draft;
   const shown = Object.keys(values).flatMap((key) => command.options.filter(({ name }) => name === key));
   const [focused, setFocused] = useState<OptionView | undefined>(undefined);
-  const [isSettled, setSettled] = useState(false);
+  const [isPickerClosed, setPickerClosed] = useState(false);
   const line = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     const fields = [...(line.current?.querySelectorAll<HTMLElement>(".option > :last-child") ?? [])];
@@ -32,24 +32,24 @@ export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
     label: name,
     pick(): void {
       if (focused) set(focused.name, value);
-      setSettled(true);
+      setPickerClosed(true);
     },
   }));
-  const picker = usePicker("Options", isSettled ? [] : items, () => setSettled(true));
+  const picker = usePicker("Options", isPickerClosed ? [] : items, () => setPickerClosed(true));
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (picker.onKey(event)) return;
     const isEmpty = !focused || values[focused.name] === "";
     if (event.key === "Escape") onChange(null);
-    else if (event.key === "Backspace" && isEmpty) onChange(without(draft, focused));
+    else if (event.key === "Backspace" && isEmpty) onChange(afterBackspace(draft, focused));
     else if (isPlainEnter(event) && focused && focused.kind !== "file") onRun();
     else return;
     event.preventDefault();
   };
   const field = (option: OptionView): JSX.Element => {
-    const { name, kind, suggests } = option;
+    const { name, kind, hasAutocomplete } = option;
     const shared = {
-      onFocus: () => (setFocused(option), setSettled(false)),
+      onFocus: () => (setFocused(option), setPickerClosed(false)),
       onBlur: () => setFocused(undefined),
     };
     if (kind === "file")
@@ -63,11 +63,11 @@ export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
     return (
       <textarea
         rows={1}
-        aria-autocomplete={suggests ? "list" : "none"}
+        aria-autocomplete={hasAutocomplete ? "list" : "none"}
         {...shared}
         {...(option === focused && picker.aria)}
         value={values[name]}
-        onInput={({ currentTarget }) => (set(name, currentTarget.value), setSettled(false))}
+        onInput={({ currentTarget }) => (set(name, currentTarget.value), setPickerClosed(false))}
       />
     );
   };
@@ -105,8 +105,11 @@ export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
   );
 }
 
-/** Backspace in an empty field takes an optional one away, and else leaves a command in which nothing is written. */
-function without(draft: CommandDraft, option: OptionView | undefined): CommandDraft | null {
+/**
+ * Returns the draft after Backspace in an empty field. An optional field is removed. Otherwise the command is cancelled
+ * (null) if all its fields are empty.
+ */
+function afterBackspace(draft: CommandDraft, option: OptionView | undefined): CommandDraft | null {
   const entries = Object.entries(draft.values);
   if (!option || option.isRequired) return entries.some(([, value]) => value !== "") ? draft : null;
   return { ...draft, values: Object.fromEntries(entries.filter(([name]) => name !== option.name)) };

@@ -1,15 +1,15 @@
-/** Where messages and commands are written. A draft follows the visitor from channel to channel. */
+/** The input for messages and commands. Its draft is kept when the user switches channels. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChannelView, CommandView, MessageView } from "../../view.ts";
 import { usePage } from "../context.ts";
 import { Icon, IconButton } from "../icon.tsx";
 import { type Item, usePicker } from "../picker.tsx";
-import { encode } from "../server.ts";
+import { encodeFile } from "../api.ts";
 import { CommandLine } from "./command-line.tsx";
-import { type CommandDraft, commandsFor, draftIn, draftOf } from "./drafts.ts";
+import { type CommandDraft, matchingCommands, parseDraft, newDraft } from "./drafts.ts";
 import { isPlainEnter } from "./keys.ts";
-import { useDroppedFiles, Waiting } from "./waiting.tsx";
+import { useDroppedFiles, PendingItems } from "./pending-items.tsx";
 
 const PLACEHOLDERS: Readonly<Record<ChannelView["kind"], string>> = {
   channel: "Mention @pi, or type / for commands",
@@ -17,7 +17,7 @@ const PLACEHOLDERS: Readonly<Record<ChannelView["kind"], string>> = {
   thread: "Write to pi, or type /",
   dm: "Write to pi, or type /",
 };
-const HALF_A_MENTION = /(?<=^|\s)@p?$/;
+const PARTIAL_MENTION = /(?<=^|\s)@p?$/;
 
 interface Props {
   readonly replyTo: MessageView | null;
@@ -26,13 +26,13 @@ interface Props {
 }
 
 export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Element {
-  const { view, channel, act } = usePage();
+  const { view, channel, dispatch } = usePage();
   const [text, setText] = useState("");
   const [files, setFiles] = useState<readonly File[]>([]);
   const [draft, setDraft] = useState<CommandDraft | null>(null);
   const [dismissed, setDismissed] = useState<string | null>(null);
   const box = useRef<HTMLTextAreaElement>(null);
-  const chooser = useRef<HTMLInputElement>(null);
+  const fileInput = useRef<HTMLInputElement>(null);
   const hadDraft = useRef(false);
   useLayoutEffect(() => {
     if (hadDraft.current) box.current?.focus();
@@ -45,37 +45,38 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
   useDroppedFiles(attach);
 
   const type = (typed: string): void => {
-    const next = draftIn(typed, view.commands);
+    const next = parseDraft(typed, view.commands);
     setDraft(next);
     setText(next ? "" : typed);
     setDismissed(null);
   };
   const run = async (sent: CommandDraft): Promise<void> => {
     const { command, values, file } = sent;
-    const about = { kind: "command", channelId: channel.id, name: command.name, values } as const;
+    const request = { kind: "command", channelId: channel.id, name: command.name, values } as const;
     setDraft(null);
-    if (!(await act(async () => ({ ...about, file: file && (await encode(file)) })))) setDraft((now) => now ?? sent);
+    if (!(await dispatch(async () => ({ ...request, file: file && (await encodeFile(file)) }))))
+      setDraft((now) => now ?? sent);
   };
   const say = async (): Promise<void> => {
     if (text.trim() === "" && files.length === 0) return;
-    const about = { kind: "say", channelId: channel.id, text, replyTo: replyTo?.id ?? null } as const;
+    const request = { kind: "say", channelId: channel.id, text, replyTo: replyTo?.id ?? null } as const;
     setText("");
     setFiles([]);
     onReplyEnd();
-    if (await act(async () => ({ ...about, files: await Promise.all(files.map(encode)) }))) return;
+    if (await dispatch(async () => ({ ...request, files: await Promise.all(files.map(encodeFile)) }))) return;
     setText((now) => [text, now].filter(Boolean).join("\n"));
     attach(files);
   };
   const choose = (command: CommandView): void => {
     setText("");
-    if (text === `/${command.name}` && command.options.length === 0) void run(draftOf(command));
-    else setDraft(draftOf(command));
+    if (text === `/${command.name}` && command.options.length === 0) void run(newDraft(command));
+    else setDraft(newDraft(command));
   };
 
-  const isMentioning = HALF_A_MENTION.test(text);
+  const isMentioning = PARTIAL_MENTION.test(text);
   const items: Item[] = isMentioning
-    ? [{ label: "@pi", detail: "The coding agent", pick: () => setText(text.replace(HALF_A_MENTION, "@pi ")) }]
-    : commandsFor(text, view.commands).map((command) => ({
+    ? [{ label: "@pi", detail: "The coding agent", pick: () => setText(text.replace(PARTIAL_MENTION, "@pi ")) }]
+    : matchingCommands(text, view.commands).map((command) => ({
         label: `/${command.name}`,
         detail: command.description,
         pick: () => choose(command),
@@ -95,7 +96,7 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
   return (
     <div class="composer">
       {picker.list}
-      <Waiting
+      <PendingItems
         replyTo={replyTo}
         files={files}
         onReplyEnd={onReplyEnd}
@@ -103,7 +104,7 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
       />
       <div class="line">
         <input
-          ref={chooser}
+          ref={fileInput}
           type="file"
           multiple
           hidden
@@ -113,7 +114,7 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
             box.current?.focus();
           }}
         />
-        <IconButton name="plus" label="Attach files" onClick={() => chooser.current?.click()} />
+        <IconButton name="plus" label="Attach files" onClick={() => fileInput.current?.click()} />
         <textarea
           ref={box}
           rows={1}

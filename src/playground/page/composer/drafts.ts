@@ -1,15 +1,15 @@
-/** What typed text means: a list of commands to offer, or a command that is being filled in. */
+/** Parses the composer's text into a list of matching commands, or into a draft of one command. */
 import type { CommandView, Values } from "../../view.ts";
 
 export interface CommandDraft {
   readonly command: CommandView;
-  /** An option has a field if it has an entry, in the order of these. */
+  /** The composer shows a field for each key of this record, in the order of the keys. */
   readonly values: Values;
   readonly file: File | null;
 }
 
-/** Those whose name begins with the text come first. */
-export function commandsFor(text: string, commands: readonly CommandView[]): CommandView[] {
+/** Returns the commands that match the text. Those whose name starts with it come first. */
+export function matchingCommands(text: string, commands: readonly CommandView[]): CommandView[] {
   const [, typed] = /^\/([\w -]*)$/.exec(text.toLowerCase()) ?? [];
   if (typed === undefined) return [];
   return commands
@@ -17,8 +17,8 @@ export function commandsFor(text: string, commands: readonly CommandView[]): Com
     .sort((a, b) => a.name.indexOf(typed) - b.name.indexOf(typed));
 }
 
-/** `rest` goes into its first option. */
-export function draftOf(command: CommandView, rest: string = ""): CommandDraft {
+/** Starts a draft of the command, with `rest` as the value of its first option. */
+export function newDraft(command: CommandView, rest: string = ""): CommandDraft {
   const [first] = command.options;
   const values = Object.fromEntries(
     command.options.filter(({ isRequired }) => isRequired).map(({ name }) => [name, ""]),
@@ -27,8 +27,8 @@ export function draftOf(command: CommandView, rest: string = ""): CommandDraft {
   return { command, values, file: null };
 }
 
-/** A whole name and a space, typed or pasted, pick the command. */
-export function draftIn(text: string, commands: readonly CommandView[]): CommandDraft | null {
+/** Returns a draft if the text, typed or pasted, starts with a command's full name and a space. */
+export function parseDraft(text: string, commands: readonly CommandView[]): CommandDraft | null {
   const command = commands.find(({ name }) => text.startsWith(`/${name} `));
-  return command ? draftOf(command, text.slice(command.name.length + 2)) : null;
+  return command ? newDraft(command, text.slice(command.name.length + 2)) : null;
 }

@@ -1,14 +1,14 @@
-/** Discord's dialect for marked: no HTML, tables or rules, and a few things of its own. */
+/** Configures marked for Discord's Markdown: no HTML, tables or horizontal rules, plus Discord's own syntax. */
 import { Marked, type Token, type TokenizerExtension } from "marked";
 
-export type OwnToken = { readonly raw: string; readonly text: string; readonly tokens: Token[] } & {
+export type DiscordToken = { readonly raw: string; readonly text: string; readonly tokens: Token[] } & {
   readonly type: "subtext" | "quote" | "spoiler" | "underline" | "mention" | "time";
 };
 
-/** Deep nesting takes the lexer exponential time. */
-const INTRICATE = /^(?:[ \t]*(?:>|(?:[-*+]|\d+[.)])[ \t])){9}/m;
+/** Deeply nested quotes and lists take the lexer exponential time, so text that matches this is shown unformatted. */
+const DEEPLY_NESTED = /^(?:[ \t]*(?:>|(?:[-*+]|\d+[.)])[ \t])){9}/m;
 
-function inline(name: OwnToken["type"], start: RegExp, pattern: RegExp): TokenizerExtension {
+function inline(name: DiscordToken["type"], start: RegExp, pattern: RegExp): TokenizerExtension {
   return {
     name,
     level: "inline",
@@ -30,7 +30,7 @@ const subtext: TokenizerExtension = {
   },
 };
 
-/** Unlike Markdown's, it ends at the first line that has no mark. */
+/** Unlike a standard Markdown quote, a Discord quote ends at the first line that does not start with `>`. */
 const quote: TokenizerExtension = {
   name: "quote",
   level: "block",
@@ -57,5 +57,5 @@ const marked = new Marked({
 });
 
 export function lex(text: string): Token[] {
-  return INTRICATE.test(text) ? [{ type: "text", raw: text, text }] : marked.lexer(text);
+  return DEEPLY_NESTED.test(text) ? [{ type: "text", raw: text, text }] : marked.lexer(text);
 }

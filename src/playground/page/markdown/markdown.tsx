@@ -1,19 +1,19 @@
-/** A message's Markdown as elements. Foreign text only ever becomes text nodes, and fetches nothing. */
+/** Renders a message's Markdown. The text is untrusted, so it is never parsed as HTML and never loads a resource. */
 import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChild, JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { lex, type OwnToken } from "./lex.ts";
-import { Mention, Spoiler, Time } from "./marks.tsx";
+import { lex, type DiscordToken } from "./lex.ts";
+import { Mention, Spoiler, Time } from "./widgets.tsx";
 
 export function Markdown({ text }: { readonly text: string }): JSX.Element {
   return <div class="markdown">{useMemo(() => nodesOf(lex(text)), [text])}</div>;
 }
 
 function nodesOf(tokens: readonly Token[] = []): ComponentChild[] {
-  return tokens.map((token) => nodeOf(token as MarkedToken | OwnToken));
+  return tokens.map((token) => nodeOf(token as MarkedToken | DiscordToken));
 }
 
-function nodeOf(token: MarkedToken | OwnToken): ComponentChild {
+function nodeOf(token: MarkedToken | DiscordToken): ComponentChild {
   const inner = "tokens" in token && nodesOf(token.tokens);
   switch (token.type) {
     case "space":

@@ -1,7 +1,7 @@
-/** The two flags, the gap, the outages and the messages, on one axis of time. */
+/** Draws pi's two busy flags, the gap between them, the outages and the messages on one time axis. */
 import type { ComponentChildren, JSX } from "preact";
-import { endOf, gapsOf, isOn, latestStretch, spanOf } from "../../timeline/reading.ts";
-import type { Flags, Journey, Outage, Span, TimelineView } from "../../timeline/view.ts";
+import { finalStep, gapsOf, isOn, latestActivePeriod, spanOf } from "../../timeline/analysis.ts";
+import type { Flags, MessageTrace, Outage, Span, TimelineView } from "../../timeline/view.ts";
 import { describeMs, useNow } from "../clock.ts";
 
 const OUTAGES: Readonly<Record<Outage, string>> = { asleep: "asleep", dead: "no worker", edge: "no edge" };
@@ -10,17 +10,17 @@ const SHORTEST_AXIS_MS = 2_000;
 
 interface Props {
   readonly flags: Flags;
-  readonly journeys: readonly Journey[];
+  readonly traces: readonly MessageTrace[];
   readonly outages: TimelineView["outages"];
 }
 
-export function Chart({ flags, journeys, outages }: Props): JSX.Element {
-  const stretch = latestStretch([...flags.session, ...journeys.map(spanOf)]);
-  const now = useNow(stretch?.to === null ? 100 : null);
-  const start = stretch?.from ?? now;
-  const end = stretch?.to ?? now;
+export function Chart({ flags, traces, outages }: Props): JSX.Element {
+  const period = latestActivePeriod([...flags.session, ...traces.map(spanOf)]);
+  const now = useNow(period?.to === null ? 100 : null);
+  const start = period?.from ?? now;
+  const end = period?.to ?? now;
   const length = Math.max(SHORTEST_AXIS_MS, end - start);
-  const isShown = ({ from, to }: Span): boolean => stretch !== null && from <= end && (to ?? end) >= start;
+  const isShown = ({ from, to }: Span): boolean => period !== null && from <= end && (to ?? end) >= start;
   const percent = (at: number): number => (100 * (Math.min(Math.max(at, start), end) - start)) / length;
   const bars = (spans: readonly Span[], kind: string): JSX.Element[] =>
     spans
@@ -30,12 +30,12 @@ export function Chart({ flags, journeys, outages }: Props): JSX.Element {
       ));
   const gaps = gapsOf(flags);
   const flag = (name: keyof Flags): JSX.Element => (
-    <Lane label={name} state={String(isOn(flags[name]))} lamp={`${name} ${isOn(flags[name]) ? "on" : ""}`}>
+    <Lane label={name} state={String(isOn(flags[name]))} indicator={`${name} ${isOn(flags[name]) ? "on" : ""}`}>
       {bars(flags[name], name)}
       {name === "agent" && bars(gaps, "gap")}
     </Lane>
   );
-  const drawn = journeys.filter((journey) => isShown(spanOf(journey))).slice(-MESSAGES_DRAWN);
+  const drawn = traces.filter((trace) => isShown(spanOf(trace))).slice(-MESSAGES_DRAWN);
   return (
     <section aria-label="Busy flags">
       <h3>pi's two busy flags</h3>
@@ -45,9 +45,9 @@ export function Chart({ flags, journeys, outages }: Props): JSX.Element {
         {(Object.keys(OUTAGES) as Outage[]).map(
           (kind) => outages[kind].some(isShown) && <Lane label={OUTAGES[kind]}>{bars(outages[kind], "outage")}</Lane>,
         )}
-        {drawn.map((journey) => (
-          <Lane label={`message ${journeys.indexOf(journey) + 1}`}>
-            {bars([spanOf(journey)], `way ${endOf(journey)?.stage ?? "waiting"}`)}
+        {drawn.map((trace) => (
+          <Lane label={`message ${traces.indexOf(trace) + 1}`}>
+            {bars([spanOf(trace)], `delivery ${finalStep(trace)?.stage ?? "waiting"}`)}
           </Lane>
         ))}
         <div class="axis" aria-hidden="true">
@@ -62,16 +62,20 @@ export function Chart({ flags, journeys, outages }: Props): JSX.Element {
 
 interface LaneProps {
   readonly label: string;
-  readonly lamp?: string;
+  readonly indicator?: string;
   readonly state?: string;
   readonly children: ComponentChildren;
 }
 
-function Lane({ label, lamp, state, children }: LaneProps): JSX.Element {
+function Lane({ label, indicator, state, children }: LaneProps): JSX.Element {
   return (
-    <div class={lamp ? "lane flag" : "lane"} role="img" aria-label={state ? `${label}.isStreaming: ${state}` : label}>
+    <div
+      class={indicator ? "lane flag" : "lane"}
+      role="img"
+      aria-label={state ? `${label}.isStreaming: ${state}` : label}
+    >
       <span>
-        {lamp && <i class={`lamp ${lamp}`} />}
+        {indicator && <i class={`indicator ${indicator}`} />}
         {label}
       </span>
       <div>{children}</div>

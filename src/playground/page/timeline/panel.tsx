@@ -1,20 +1,20 @@
-/** The timeline beside the thread. */
+/** The timeline panel next to the chat. */
 import type { JSX } from "preact";
-import { gapsOf, NO_FLAGS, type Tally, tallyOf } from "../../timeline/reading.ts";
+import { gapsOf, NO_FLAGS, type MessageCounts, countMessages } from "../../timeline/analysis.ts";
 import { usePage } from "../context.ts";
 import { Chart } from "./chart.tsx";
-import { JourneyList } from "./journeys.tsx";
+import { TraceList } from "./traces.tsx";
 import { Switches } from "./switches.tsx";
 
 const ALWAYS_SHOWN: readonly string[] = ["sent", "read", "waiting", "returned", "lost", "doubled"];
 
 export function Panel(): JSX.Element {
   const { view, channel } = usePage();
-  const { journeys: all, flags: allFlags, outages } = view.timeline;
+  const { traces: all, flags: allFlags, outages } = view.timeline;
   const isInThread = channel.kind === "thread" || channel.kind === "dm";
-  // In a channel, it goes on showing the thread that was last written to.
+  // Outside a thread, the panel keeps showing the thread that received the latest message.
   const threadId = isInThread ? channel.id : all.at(-1)?.threadId;
-  const journeys = all.filter((journey) => journey.threadId === threadId);
+  const traces = all.filter((trace) => trace.threadId === threadId);
   const flags = allFlags[threadId ?? ""] ?? NO_FLAGS;
   return (
     <aside id="timeline" aria-label="Timeline">
@@ -24,18 +24,18 @@ export function Panel(): JSX.Element {
       </header>
       <div class="sections">
         <Switches />
-        <Counts tally={tallyOf(all)} />
-        <Chart flags={flags} journeys={journeys} outages={outages} />
-        <JourneyList journeys={journeys} gaps={gapsOf(flags)} />
+        <Counts counts={countMessages(all)} />
+        <Chart flags={flags} traces={traces} outages={outages} />
+        <TraceList traces={traces} gaps={gapsOf(flags)} />
       </div>
     </aside>
   );
 }
 
-function Counts({ tally }: { readonly tally: Tally }): JSX.Element {
+function Counts({ counts }: { readonly counts: MessageCounts }): JSX.Element {
   return (
     <ul class="tally" aria-label="Tally">
-      {Object.entries(tally)
+      {Object.entries(counts)
         .filter(([name, count]) => count > 0 || ALWAYS_SHOWN.includes(name))
         .map(([name, count]) => (
           <li key={name} class={count > 0 ? name : "none"}>

@@ -1,11 +1,11 @@
-/** Four ways to try to lose a message. */
+/** The fault-injection switches, with which the user can try to make tiller lose a message. */
 import type { JSX } from "preact";
-import { isOn } from "../../timeline/reading.ts";
+import { isOn } from "../../timeline/analysis.ts";
 import { type Switch, WIDE_GAP_MS } from "../../view.ts";
 import { usePage } from "../context.ts";
 
 export function Switches(): JSX.Element {
-  const { view, act } = usePage();
+  const { view, dispatch } = usePage();
   const { gapMs, outages } = view.timeline;
   const [isWide, isAsleep, isDead, isEdgeDown] = [
     gapMs > 0,
@@ -13,14 +13,14 @@ export function Switches(): JSX.Element {
     isOn(outages.dead),
     isOn(outages.edge),
   ];
-  const press = (which: Switch) => (): void => void act({ kind: "switch", which });
+  const press = (which: Switch) => (): void => void dispatch({ kind: "switch", which });
   return (
     <section aria-label="Switches">
       <h3>Try to lose a message</h3>
       <div class="switches">
         <button role="switch" aria-checked={isWide} onClick={press(isWide ? "narrow" : "widen")}>
           <b>Widen the gap</b>
-          <small>{isWide ? `Runs wait ${WIDE_GAP_MS / 1000} s in it` : "As pi has it"}</small>
+          <small>{isWide ? `Runs wait ${WIDE_GAP_MS / 1000} s in it` : "pi's normal timing"}</small>
         </button>
         <button role="switch" aria-checked={isAsleep} onClick={press(isAsleep ? "wake" : "sleep")}>
           <b>Sleep the machine</b>
@@ -28,7 +28,7 @@ export function Switches(): JSX.Element {
         </button>
         <button class={isDead ? "down" : ""} onClick={press("kill")}>
           <b>Kill the worker</b>
-          <small>{isDead ? "Starting again…" : "Running"}</small>
+          <small>{isDead ? "Restarting…" : "Running"}</small>
         </button>
         <button class={isEdgeDown ? "down" : ""} onClick={press("restart")}>
           <b>Restart the edge</b>

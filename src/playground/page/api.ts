@@ -1,14 +1,14 @@
-/** The page's calls to tiller, each with the link's secret. */
+/** The page's client for tiller's API. Each request carries the secret from the page's link. */
 import { useEffect, useState } from "preact/hooks";
 import type { Action, ActionResult, FileToSend, View } from "../view.ts";
 
-export function address(path: string): string {
+export function apiUrl(path: string): string {
   return `/api/${path}?secret=${encodeURIComponent(location.hash.slice(1))}`;
 }
 
-export async function sendAtOnce(action: Action): Promise<ActionResult> {
+export async function sendImmediately(action: Action): Promise<ActionResult> {
   try {
-    const response = await fetch(address("act"), { method: "POST", body: JSON.stringify(action) });
+    const response = await fetch(apiUrl("act"), { method: "POST", body: JSON.stringify(action) });
     return (await response.json()) as ActionResult;
   } catch {
     return { error: "tiller did not answer. Is it still running?" };
@@ -17,16 +17,16 @@ export async function sendAtOnce(action: Action): Promise<ActionResult> {
 
 let last: Promise<unknown> = Promise.resolve();
 
-/** Actions leave one at a time, so that they arrive in the order in which they were made. */
+/** Sends actions one at a time, so that they arrive in the order in which the user made them. */
 export function send(action: Action | (() => Promise<Action>)): Promise<ActionResult> {
   const result = last
-    .then(async () => sendAtOnce(typeof action === "function" ? await action() : action))
+    .then(async () => sendImmediately(typeof action === "function" ? await action() : action))
     .catch(() => ({ error: "A file could not be read: attach it again." }));
   last = result;
   return result;
 }
 
-export function encode(file: File): Promise<FileToSend> {
+export function encodeFile(file: File): Promise<FileToSend> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.addEventListener("load", () =>
@@ -37,14 +37,14 @@ export function encode(file: File): Promise<FileToSend> {
   });
 }
 
-export function useView(): { view: View | null; isCutOff: boolean } {
-  const [state, setState] = useState({ view: null as View | null, isCutOff: false });
+export function useView(): { view: View | null; isDisconnected: boolean } {
+  const [state, setState] = useState({ view: null as View | null, isDisconnected: false });
   useEffect(() => {
-    const events = new EventSource(address("view"));
+    const events = new EventSource(apiUrl("view"));
     events.addEventListener("message", ({ data }: MessageEvent<string>) =>
-      setState({ view: JSON.parse(data) as View, isCutOff: false }),
+      setState({ view: JSON.parse(data) as View, isDisconnected: false }),
     );
-    events.addEventListener("error", () => setState(({ view }) => ({ view, isCutOff: true })));
+    events.addEventListener("error", () => setState(({ view }) => ({ view, isDisconnected: true })));
     return () => events.close();
   }, []);
   return state;

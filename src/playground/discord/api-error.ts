@@ -1,5 +1,5 @@
-/** An error as Discord would give it. */
-export class Refusal extends Error {
+/** An error response of Discord's API, with its HTTP status and Discord's error code. */
+export class ApiError extends Error {
   readonly status: number;
   readonly code: number;
 
@@ -16,6 +16,6 @@ export class Refusal extends Error {
 
 export const INVALID_FORM = 50035;
 
-export function invalid(what: string): Refusal {
-  return new Refusal(400, INVALID_FORM, `Invalid Form Body: ${what}`);
+export function invalidFormBody(what: string): ApiError {
+  return new ApiError(400, INVALID_FORM, `Invalid Form Body: ${what}`);
 }

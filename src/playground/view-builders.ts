@@ -1,12 +1,12 @@
-/** The stand-in's things, as the visitor sees them. */
+/** Converts the Discord stand-in's channels, messages, commands and modals into the views that the page renders. */
 import { clip } from "../protocol/text.ts";
 import { type CommandForm, FLAG, type Modal, type OptionForm } from "./discord/forms.ts";
 import { CHANNEL, type Channel, type Message, type User } from "./discord/world.ts";
 import { kindOf } from "./option-values.ts";
 import type { ChannelView, CommandView, ComponentView, FormView, MessageView } from "./view.ts";
 
-/** What the visitor's own Discord knows of a message, and the bot does not. */
-export interface Notes {
+/** The state that only the user's Discord client has, and that the bot never sees. */
+export interface ClientState {
   readonly me: User;
   readonly commands: WeakMap<Message, string>;
   readonly reactions: WeakMap<Message, Set<string>>;
@@ -21,21 +21,21 @@ const KINDS: Readonly<Record<number, ChannelView["kind"]>> = {
   [CHANNEL.forum]: "forum",
 };
 
-export function channelView({ id, name, type, parentId, messages }: Channel, notes: Notes): ChannelView {
+export function channelView({ id, name, type, parentId, messages }: Channel, clientState: ClientState): ChannelView {
   const kind = KINDS[type] ?? "channel";
   return {
     id,
     name: kind === "dm" ? "pi" : name,
     kind,
     parentId,
-    messages: messages.map((message) => messageView(message, notes)),
+    messages: messages.map((message) => messageView(message, clientState)),
   };
 }
 
-function messageView(message: Message, notes: Notes): MessageView {
+function messageView(message: Message, clientState: ClientState): MessageView {
   const { id, author, content, flags, editedAt, pinged, replyTo, components, reactions, files } = message;
-  const isMine = author === notes.me;
-  const mine = notes.reactions.get(message) ?? new Set<string>();
+  const isMine = author === clientState.me;
+  const mine = clientState.reactions.get(message) ?? new Set<string>();
   return {
     id,
     at: Number(BigInt(id) >> 22n) + DISCORD_EPOCH,
@@ -44,8 +44,8 @@ function messageView(message: Message, notes: Notes): MessageView {
     isPrivate: (flags & FLAG.ephemeral) !== 0,
     isEdited: isMine && editedAt !== null,
     pingsMe: !isMine && pinged.length > 0,
-    command: notes.commands.get(message) ?? null,
-    replyTo: replyTo && { isMine: replyTo.author === notes.me, content: clip(replyTo.content, 120) },
+    command: clientState.commands.get(message) ?? null,
+    replyTo: replyTo && { isMine: replyTo.author === clientState.me, content: clip(replyTo.content, 120) },
     rows: components.map((row) => row.components.map(componentView)),
     reactions: [...new Set([...reactions, ...mine])].map((emoji) => ({
       emoji,
@@ -78,12 +78,12 @@ function commandView(name: string, form: { description: string; options: readonl
     description: option.description,
     kind: kindOf(option),
     isRequired: option.required ?? false,
-    suggests: option.autocomplete ?? false,
+    hasAutocomplete: option.autocomplete ?? false,
   }));
   return { name, description: form.description, options };
 }
 
-/** The bot's forms have one field each. */
+/** Shows only the modal's first field, because each of the bot's modals has exactly one. */
 export function formView(id: string, { title, components: [field] }: Modal): FormView {
   const { value = "", placeholder = "", style, required = true, max_length: limit = 4_000 } = field?.component ?? {};
   return {

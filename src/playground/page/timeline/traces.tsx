@@ -1,43 +1,43 @@
-/** Each message's way, the newest first. */
+/** Lists the delivery steps of each message, newest first. */
 import type { JSX } from "preact";
-import { endOf, spanOf, steeredInGap } from "../../timeline/reading.ts";
-import type { Journey, Span, Stage } from "../../timeline/view.ts";
+import { finalStep, spanOf, steeredInGap } from "../../timeline/analysis.ts";
+import type { MessageTrace, Span, Stage } from "../../timeline/view.ts";
 import { describeMs } from "../clock.ts";
 
 const STAGES: Readonly<Record<Stage, readonly [label: string, meaning: string]>> = {
-  sent: ["sent", "The chat has it, and the edge not yet"],
+  sent: ["sent", "It is in the chat, and has not reached the edge yet"],
   stored: ["stored", "It is in the thread's inbox, on disk"],
   start: ["as start", "Submitted to the worker, to start a run"],
   steer: ["as steer", "Submitted to the worker, to join the run"],
   taken: ["taken", "pi has it, in its queue or at the start of a run"],
   read: ["read", "It is in pi's history"],
   handled: ["handled", "It was a command that needs no model"],
-  returned: ["returned", "It was handed back unread"],
+  returned: ["returned", "It was returned unread"],
   withdrawn: ["withdrawn", "You deleted it in time"],
-  failed: ["failed", "It was handed back with a cause"],
+  failed: ["failed", "It could not be delivered, and you were told why"],
   unanswered: ["unanswered", "The edge did not answer the command, and you were told"],
   lost: ["lost", "It left the inbox with no cause. This is a bug in tiller"],
 };
 
-export function JourneyList(props: {
-  readonly journeys: readonly Journey[];
+export function TraceList(props: {
+  readonly traces: readonly MessageTrace[];
   readonly gaps: readonly Span[];
 }): JSX.Element {
-  const { journeys, gaps } = props;
+  const { traces, gaps } = props;
   return (
-    <section aria-label="Each message's way">
-      <h3>Each message's way</h3>
-      {journeys.length === 0 && <small>Send pi something, and follow it here from stored to read.</small>}
+    <section aria-label="Message delivery">
+      <h3>Message delivery</h3>
+      {traces.length === 0 && <small>Send pi something, and follow it here from stored to read.</small>}
       <ol class="journeys" reversed>
-        {journeys
-          .map((journey, at) => (
-            <li key={journey.id}>
+        {traces
+          .map((trace, at) => (
+            <li key={trace.id}>
               <p>
                 <span class="number">{at + 1}</span>
-                <b>{journey.text}</b>
-                {steeredInGap(journey, gaps) && <span class="tag in-gap">in the gap</span>}
+                <b>{trace.text}</b>
+                {steeredInGap(trace, gaps) && <span class="tag in-gap">in the gap</span>}
               </p>
-              <Steps journey={journey} />
+              <Steps trace={trace} />
             </li>
           ))
           .reverse()}
@@ -46,15 +46,15 @@ export function JourneyList(props: {
   );
 }
 
-function Steps({ journey }: { readonly journey: Journey }): JSX.Element {
-  const { from } = spanOf(journey);
-  const end = endOf(journey);
-  // The edge can hear that a message was taken after pi has read it. That is not when it happened.
+function Steps({ trace }: { readonly trace: MessageTrace }): JSX.Element {
+  const { from } = spanOf(trace);
+  const end = finalStep(trace);
+  // The edge may learn that pi took a message only after pi has read it. That time is misleading, so it is not shown.
   const timeOf = (at: number): string => (at > (end?.at ?? Infinity) ? "" : describeMs(at - from));
   return (
     <>
       <div class="steps">
-        {journey.steps.map(({ stage, at, why }, index) => (
+        {trace.steps.map(({ stage, at, why }, index) => (
           <span class={stage} title={why ?? STAGES[stage][1]}>
             {STAGES[stage][0]} <small>{index === 0 ? "0" : timeOf(at)}</small>{" "}
           </span>

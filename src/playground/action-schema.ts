@@ -1,4 +1,4 @@
-/** The page's requests, as they are parsed at the border. */
+/** The schema with which the server validates the page's requests. */
 import * as v from "valibot";
 import { type Action, SWITCHES } from "./view.ts";
 
@@ -14,7 +14,7 @@ export const actionSchema: v.GenericSchema<Action> = v.variant("kind", [
     kind: v.literal("say"),
     channelId,
     text: v.string(),
-    files: v.pipe(v.array(file), v.maxLength(10, "A message holds 10 files: send the rest in another.")),
+    files: v.pipe(v.array(file), v.maxLength(10, "A message can have at most 10 files: send the rest in another.")),
     replyTo: v.nullable(v.string()),
   }),
   v.object({ kind: v.literal("command"), ...onCommand, file: v.nullable(file) }),
@@ -23,7 +23,7 @@ export const actionSchema: v.GenericSchema<Action> = v.variant("kind", [
   v.object({
     kind: v.literal("edit"),
     ...onMessage,
-    text: v.pipe(v.string(), v.maxLength(MESSAGE_LIMIT, "A message holds 2,000 characters: shorten it.")),
+    text: v.pipe(v.string(), v.maxLength(MESSAGE_LIMIT, "A message can have at most 2,000 characters: shorten it.")),
   }),
   v.object({ kind: v.literal("react"), ...onMessage, emoji: v.pipe(v.string(), v.emoji()) }),
   v.object({ kind: v.picklist(["delete", "ask"]), ...onMessage }),

@@ -1,4 +1,4 @@
-/** The parts of a message that live: mentions, times and spoilers. */
+/** The interactive or self-updating parts of a message: mentions, timestamps and spoilers. */
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useNow } from "../clock.ts";
@@ -40,7 +40,7 @@ export function Spoiler({ children }: { readonly children: ComponentChildren }):
   );
 }
 
-/** A message as it would be typed. */
-export function asTyped(content: string, names: Readonly<Record<string, string>>): string {
+/** Returns a message's content as the user would type it, with names instead of mention ids. */
+export function toEditableText(content: string, names: Readonly<Record<string, string>>): string {
   return content.replace(/<@(\d+)>/g, (all, id: string) => (names[id] ? `@${names[id]}` : all));
 }

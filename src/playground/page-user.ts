@@ -1,6 +1,6 @@
-/** The person at the playground's page: what their actions do in the stand-in. */
+/** The user of the playground's page. It applies the page's actions to the Discord stand-in. */
 import { clipLine, describeError, describeSize } from "../protocol/text.ts";
-import { MESSAGE_LIMIT } from "./actions.ts";
+import { MESSAGE_LIMIT } from "./action-schema.ts";
 import type { Interaction } from "./discord/client.ts";
 import { FLAG, type Modal, optionsOf } from "./discord/forms.ts";
 import type { Discord } from "./discord/server.ts";
@@ -8,14 +8,14 @@ import { CHANNEL, type Message, type Upload } from "./discord/world.ts";
 import { typedValues } from "./option-values.ts";
 import type { Timeline } from "./timeline/timeline.ts";
 import type { Action, ActionResult, FileToSend, MessageAction } from "./view.ts";
-import { formView, type Notes } from "./views.ts";
+import { formView, type ClientState } from "./view-builders.ts";
 
 type ActionOf<Kind> = Extract<Action, { kind: Kind }>;
 
 const MENTION = /(?<![\w@])@pi\b/g;
 
-export class Visitor {
-  readonly notes: Notes;
+export class PageUser {
+  readonly clientState: ClientState;
   readonly #discord: Discord;
   readonly #timeline: Timeline;
   readonly #forms = new Map<string, { readonly modal: Modal; readonly opener: Interaction }>();
@@ -24,16 +24,16 @@ export class Visitor {
     const { world } = discord;
     this.#discord = discord;
     this.#timeline = timeline;
-    this.notes = { me: world.owner, commands: new WeakMap(), reactions: new WeakMap() };
+    this.clientState = { me: world.owner, commands: new WeakMap(), reactions: new WeakMap() };
     world.addChannel("tasks", { type: CHANNEL.forum });
     world.dmWith(world.owner.id);
   }
 
-  async act(action: Exclude<Action, { kind: "switch" }>): Promise<ActionResult> {
+  async perform(action: Exclude<Action, { kind: "switch" }>): Promise<ActionResult> {
     const { world, client } = this.#discord;
     switch (action.kind) {
       case "say":
-        return this.#say(action);
+        return this.#sendMessage(action);
       case "command":
         return this.#command(action);
       case "suggest": {
@@ -54,13 +54,13 @@ export class Visitor {
     }
   }
 
-  #say({ channelId, text, files, replyTo }: ActionOf<"say">): ActionResult {
+  #sendMessage({ channelId, text, files, replyTo }: ActionOf<"say">): ActionResult {
     const { world } = this.#discord;
     const channel = world.channel(channelId);
     const uploads = files.map((file) => this.#upload(file));
     const words = text.replace(MENTION, "").trim();
     const mentionsPi = words !== text.trim();
-    // As Discord does with a long paste.
+    // Like Discord, this turns a message that is too long into a text attachment.
     const isLong = text.length > MESSAGE_LIMIT;
     if (isLong) uploads.push({ name: "message.txt", bytes: Buffer.from(text) });
     const content = this.#withMentions(isLong ? (mentionsPi ? "@pi" : "") : text);
@@ -71,10 +71,10 @@ export class Visitor {
         : world.write(channel, world.owner, content, extras);
 
     const isInThread = channel.type === CHANNEL.thread || channel.type === CHANNEL.dm;
-    const isHeard = mentionsPi || channel.type === CHANNEL.dm || this.#timeline.hasThread(channelId);
+    const isForPi = mentionsPi || channel.type === CHANNEL.dm || this.#timeline.hasThread(channelId);
     const isToOthers = /^\s*(<@[!&]?\d+>|@everyone\b|@here\b)/.test(text);
-    const about = { id, threadId: isInThread ? channelId : id, text: words || (uploads[0]?.name ?? "") };
-    if (isHeard && !isToOthers && about.text !== "") this.#timeline.step(about, { stage: "sent", at: Date.now() });
+    const traced = { id, threadId: isInThread ? channelId : id, text: words || (uploads[0]?.name ?? "") };
+    if (isForPi && !isToOthers && traced.text !== "") this.#timeline.step(traced, { stage: "sent", at: Date.now() });
     return {};
   }
 
@@ -87,19 +87,19 @@ export class Visitor {
     const interaction = client.command(world.owner, channel, name, this.#valuesOf(action), upload);
     try {
       const result = await this.#send(interaction);
-      if (interaction.original) this.notes.commands.set(interaction.original, name);
+      if (interaction.original) this.clientState.commands.set(interaction.original, name);
       world.emit("change");
       return result;
     } catch (error) {
-      const about = { id: interaction.id, threadId: channelId, text: values.prompt ?? "" };
-      if (about.text) this.#timeline.step(about, { stage: "unanswered", at: Date.now(), why: describeError(error) });
+      const traced = { id: interaction.id, threadId: channelId, text: values.prompt ?? "" };
+      if (traced.text) this.#timeline.step(traced, { stage: "unanswered", at: Date.now(), why: describeError(error) });
       throw error;
     }
   }
 
   async #onMessage(action: MessageAction): Promise<ActionResult> {
     const { world, client } = this.#discord;
-    // Unlike the bot, the visitor sees private answers too.
+    // `world.message` is not used here, because it hides ephemeral messages and the user can see those.
     const message = world.channel(action.channelId).messages.find(({ id }) => id === action.messageId);
     if (!message) throw new Error("That message is gone.");
     if (action.kind === "ask") return this.#send(client.messageCommand(world.owner, "Ask pi", message));
@@ -116,11 +116,11 @@ export class Visitor {
     return {};
   }
 
-  /** The bot does not ask the Gateway for reactions, so it is not told. */
+  /** Toggles the user's reaction. No Gateway event is sent, because the bot does not subscribe to reactions. */
   #react(message: Message, emoji: string): void {
-    const mine = this.notes.reactions.get(message) ?? new Set();
+    const mine = this.clientState.reactions.get(message) ?? new Set();
     if (!mine.delete(emoji)) mine.add(emoji);
-    this.notes.reactions.set(message, mine);
+    this.clientState.reactions.set(message, mine);
     this.#discord.world.emit("change");
   }
 

@@ -1,4 +1,4 @@
-/** What will go with the next message: the one that it replies to, and its files. */
+/** Shows what will be sent with the next message: the message that it replies to, and its attachments. */
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { MessageView } from "../../view.ts";
@@ -12,7 +12,7 @@ interface Props {
   readonly onRemove: (index: number) => void;
 }
 
-export function Waiting({ replyTo, files, onReplyEnd, onRemove }: Props): JSX.Element {
+export function PendingItems({ replyTo, files, onReplyEnd, onRemove }: Props): JSX.Element {
   return (
     <div class="waiting" onClick={focusComposer}>
       {replyTo && (
@@ -31,14 +31,14 @@ export function Waiting({ replyTo, files, onReplyEnd, onRemove }: Props): JSX.El
   );
 }
 
-/** Files that are dropped anywhere on the page. `take` is kept from the first rendering. */
-export function useDroppedFiles(take: (files: Iterable<File>) => void): void {
+/** Calls `onDrop` with files dropped anywhere on the page. Only the callback of the first render is ever used. */
+export function useDroppedFiles(onDrop: (files: Iterable<File>) => void): void {
   useEffect(() => {
     const listening = new AbortController();
     const onDrag = (event: DragEvent): void => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
-      if (event.type === "drop") take(event.dataTransfer.files);
+      if (event.type === "drop") onDrop(event.dataTransfer.files);
     };
     for (const name of ["dragover", "drop"] as const) addEventListener(name, onDrag, { signal: listening.signal });
     return () => listening.abort();

@@ -1,13 +1,13 @@
-/** What hangs under a message: files, reactions, and the thread that was started from it. */
+/** The parts shown below a message: attachments, reactions, and the thread that was started from it. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { describeSize } from "../../../protocol/text.ts";
 import type { ChannelView, FileView, MessageView } from "../../view.ts";
 import { usePage } from "../context.ts";
 import { Icon } from "../icon.tsx";
-import { address } from "../server.ts";
+import { apiUrl } from "../api.ts";
 
-export interface About {
+export interface MessageRef {
   readonly channelId: string;
   readonly messageId: string;
 }
@@ -21,7 +21,7 @@ const RECEIPTS: Readonly<Record<string, string>> = {
 
 export function Attachment({ file: { id, name, size } }: { readonly file: FileView }): JSX.Element {
   const [isImage, setImage] = useState(/\.(png|jpe?g|gif|webp)$/i.test(name));
-  const source = address(`files/${id}`);
+  const source = apiUrl(`files/${id}`);
   return (
     <a class={isImage ? "image" : "card"} href={source} download={name}>
       {isImage ? (
@@ -38,8 +38,11 @@ export function Attachment({ file: { id, name, size } }: { readonly file: FileVi
   );
 }
 
-export function Reactions(props: { readonly about: About; readonly reactions: MessageView["reactions"] }): JSX.Element {
-  const { act } = usePage();
+export function Reactions(props: {
+  readonly messageRef: MessageRef;
+  readonly reactions: MessageView["reactions"];
+}): JSX.Element {
+  const { dispatch } = usePage();
   return (
     <div class="row">
       {props.reactions.map(({ emoji, byBot, byMe }) => (
@@ -48,7 +51,7 @@ export function Reactions(props: { readonly about: About; readonly reactions: Me
           class="reaction"
           title={byBot ? RECEIPTS[emoji] : undefined}
           aria-pressed={byMe}
-          onClick={() => void act({ kind: "react", ...props.about, emoji })}
+          onClick={() => void dispatch({ kind: "react", ...props.messageRef, emoji })}
         >
           {emoji} {Number(byBot) + Number(byMe)}
         </button>

@@ -1,0 +1,37 @@
+/** Recognizes the few requests that the scripted model understands, by matching regular expressions. */
+
+export type Intent = "fix" | "first" | "last" | "add-test" | "run-tests" | "explain" | "cancel";
+
+const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
+  ["cancel", /\b(never ?mind|forget it|leave it|(don['’]?t|do not) (fix|change|touch|edit))\b/i],
+  ["first", /\bfirst (person|people|one|payer)\b/i],
+  ["last", /\blast (person|one|payer)\b/i],
+  ["add-test", /\b(add|write) (a|an|another|one more)( new| extra)? test\b/i],
+  ["fix", /\b(fix|mend|repair)\b.*\b(tests?|bug|it|split|cents?)\b|\bmake the tests? pass\b/i],
+  ["run-tests", /\brun (the )?tests?\b/i],
+  ["explain", /\b(explain|describe|what is|what does)\b.*\b(project|code|split)\b|\blook around\b/i],
+];
+
+const ATTACHMENT = /^The attachment ".*" is saved at (.+)$/gm;
+/** Matches the quoted message that the edge appends to a reply or to an Ask pi request. */
+const QUOTE = /\n\n(This replies to the earlier message|The request above is about)[^]*?\n\{.*\}/;
+
+/** Returns what the user wrote, without the attachment paths and the quote that tiller added. */
+export function userTextOf(message: string): string {
+  return message.replace(ATTACHMENT, "").replace(QUOTE, "").trim();
+}
+
+export function intentsIn(message: string): Intent[] {
+  const intents = PATTERNS.filter(([, pattern]) => pattern.test(userTextOf(message))).map(([intent]) => intent);
+  return intents.includes("cancel") ? ["cancel"] : intents;
+}
+
+export function attachedPaths(message: string): string[] {
+  return [...message.matchAll(ATTACHMENT)].map(([, path = ""]) => path);
+}
+
+/** Returns the intents that still apply. A message such as "never mind" cancels every earlier one. */
+export function activeIntents(userMessages: readonly string[]): Intent[] {
+  const all = userMessages.flatMap(intentsIn);
+  return all.slice(all.lastIndexOf("cancel") + 1);
+}

@@ -1,0 +1,52 @@
+/** Derives what the scripted model knows about the project, using only the results of its tool calls. */
+import { type Payer, RETURN_STATEMENTS, SOURCE } from "./files.ts";
+import type { ToolCall } from "./task.ts";
+
+export interface TestRun {
+  readonly passed: number;
+  readonly failed: number;
+}
+
+function isSuccessfulEdit({ tool, result }: ToolCall): boolean {
+  return tool === "edit" && result.startsWith("Successfully");
+}
+
+export function editsOf(toolCalls: readonly ToolCall[], path: string): ToolCall[] {
+  return toolCalls.filter((toolCall) => isSuccessfulEdit(toolCall) && toolCall.args.path === path);
+}
+
+/**
+ * Returns the file's current text. It is null until the file has been read, and again after a failed edit, because
+ * another thread may have changed the file.
+ */
+export function fileText(toolCalls: readonly ToolCall[], path: string): string | null {
+  return toolCalls
+    .filter(({ tool, args }) => args.path === path && tool !== "send_file")
+    .reduce<string | null>((text, toolCall) => {
+      if (toolCall.tool === "read") return toolCall.result;
+      const [edit] = toolCall.args.edits ?? [];
+      return text !== null && edit && isSuccessfulEdit(toolCall) ? text.replace(edit.oldText, edit.newText) : null;
+    }, null);
+}
+
+/** Returns undefined if the source has not been read, or has none of the known `return` statements. */
+export function payerOf(toolCalls: readonly ToolCall[]): Payer | undefined {
+  return (Object.keys(RETURN_STATEMENTS) as Payer[]).find((payer) =>
+    fileText(toolCalls, SOURCE)?.includes(RETURN_STATEMENTS[payer]),
+  );
+}
+
+/** Returns the result of each test run. It is null for a run that printed no counts, such as an interrupted one. */
+export function testRuns(toolCalls: readonly ToolCall[]): (TestRun | null)[] {
+  return toolCalls
+    .filter(({ tool }) => tool === "bash")
+    .map(({ result }) => {
+      const [, passed, failed] = /pass (\d+)[^]*?fail (\d+)/.exec(result) ?? [];
+      return passed === undefined ? null : { passed: Number(passed), failed: Number(failed) };
+    });
+}
+
+/** Whether the tests have run since the last successful edit. */
+export function isTested(toolCalls: readonly ToolCall[]): boolean {
+  return toolCalls.findLastIndex(({ tool }) => tool === "bash") > toolCalls.findLastIndex(isSuccessfulEdit);
+}
