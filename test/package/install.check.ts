@@ -1,13 +1,17 @@
-// Installs the package as users do. npm fetches the dependencies, so this is `npm run check:package`, and not `npm test`.
+// Installs the package as users do. npm contacts the registry, so this is part of `npm run test:full` and not of `npm
+// test`.
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
+import { freePort } from "../support/basics.ts";
 import { offlineWrangler } from "../support/cloudflare.ts";
 import { ran, ROOT, tiller } from "../support/program.ts";
 import { startStage } from "../support/stage.ts";
+
+const MAX_INSTALL_MB = 420;
 
 const stage = await startStage();
 after(() => stage.clear());
@@ -17,33 +21,46 @@ const outside = Object.fromEntries(
 );
 const npm = (args, cwd) => execa("npm", args, { cwd, env: outside, extendEnv: false });
 
+// The tests' HOME is a temporary folder, so the npm that tiller runs would not find this user's registry and cache.
+const npmEnv = {
+  ...Object.fromEntries(
+    Object.entries(outside).filter(([name]) => /^npm_config_|_proxy$|^NODE_EXTRA_CA_CERTS$/i.test(name)),
+  ),
+  npm_config_userconfig: (await npm(["config", "get", "userconfig"], stage.root)).stdout,
+  npm_config_cache: (await npm(["config", "get", "cache"], stage.root)).stdout,
+};
+
 const sources = {
   async "npm pack"() {
     const { stdout } = await npm(["pack", "--silent", "--pack-destination", stage.root], ROOT);
     return join(stage.root, stdout.trim());
   },
-  // This is the last commit, without uncommitted changes.
+  // A git URL installs the last commit, without uncommitted changes.
   "a local git URL": () => `git+${pathToFileURL(ROOT).href}`,
 };
 
 for (const [name, source] of Object.entries(sources)) {
-  test(`${name} gives a tiller that runs outside the checkout, with no development dependency`, async () => {
+  test(`${name} installs a tiller that runs outside the clone, without sources or development dependencies`, async (t) => {
     const prefix = join(stage.root, name);
     mkdirSync(prefix);
     await npm(["install", "--global", "--prefix", prefix, "--no-audit", "--no-fund", await source()], stage.root);
     const installed = join(prefix, "lib/node_modules/pi-tiller");
-    for (const absent of ["test", "node_modules/typescript", "node_modules/discord.js", "node_modules/oxlint"])
+    const developmentOnly = ["typescript", "discord.js", "oxlint", "esbuild", "wrangler"];
+    for (const absent of ["src", "test", ...developmentOnly.map((each) => `node_modules/${each}`)])
       assert.ok(!existsSync(join(installed, absent)), absent);
+    const megabytes = Number.parseInt((await execa("du", ["-sm", prefix])).stdout);
+    t.diagnostic(`The install is ${megabytes} MB.`);
+    assert.ok(megabytes <= MAX_INSTALL_MB, `The install is ${megabytes} MB.`);
 
     const options = { command: [join(prefix, "bin/tiller")], cwd: stage.folder };
     const env = { ...stage.env, ...offlineWrangler(stage.root), TILLER_HOME: join(prefix, "home"), TILLER_PORT: "0" };
-    // Checking against that file takes a development dependency.
+    // Validating requests against the OpenAPI file needs a development dependency.
     delete env.TILLER_DISCORD_OPENAPI;
     assert.deepEqual(await ran(["--version"], env, options), { code: 0, output: `${manifest.version}\n` });
 
     const playground = tiller(["start"], env, options);
     const [page] = await playground.prints(/http:\/\/127\S+/);
-    assert.equal((await fetch(page)).status, 200);
+    for (const path of ["/", "/page.js", "/style.css"]) assert.equal((await fetch(new URL(path, page))).status, 200);
     assert.equal(await playground.ctrlC(), 0);
 
     const live = { ...env, DISCORD_API_URL: stage.discord.url };
@@ -60,7 +77,18 @@ for (const [name, source] of Object.entries(sources)) {
     assert.equal(await program.ctrlC(), 0);
     assert.doesNotMatch(program.output, /Warning/);
 
-    const dryRun = await ran(["deploy", "--dry-run"], live, options);
+    const offline = { ...live, npm_config_registry: `http://127.0.0.1:${await freePort()}` };
+    const failed = await ran(["deploy", "--dry-run"], offline, options);
+    assert.equal(failed.code, 1, failed.output);
+    assert.match(failed.output, /could not be downloaded with npm.*check the network/);
+    const dryRun = await ran(["deploy", "--dry-run"], { ...live, ...npmEnv }, options);
     assert.equal(dryRun.code, 0, dryRun.output);
+    const downloaded = join(env.TILLER_HOME, "wrangler", manifest.devDependencies.wrangler, "node_modules/wrangler");
+    assert.equal(
+      JSON.parse(readFileSync(join(downloaded, "package.json"), "utf8")).version,
+      manifest.devDependencies.wrangler,
+    );
+    const reused = await ran(["deploy", "--dry-run"], offline, options);
+    assert.equal(reused.code, 0, reused.output);
   });
 }
