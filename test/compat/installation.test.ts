@@ -73,6 +73,12 @@ for (const commit of RELEASES) {
     const requestWith = (text) => stage.requests.findLast(({ messages }) => messages.at(-1).text.includes(text));
     const lostButton = client.button(world.owner, await named("lostDialog").shows(/May pi use/), "Allow once");
 
+    // A new Gateway session fetches recent messages again, which would hide the loss of the stored queue.
+    stage.discord.interfere = ({ method, path }, serve) =>
+      method === "GET" && path === `/channels/${channels.relayed}/messages`
+        ? Response.json({ message: "Missing Access", code: 50_001 }, { status: 403 })
+        : serve();
+
     const port = await freePort();
     const url = `http://127.0.0.1:${port}`;
     const program = tiller(["start"], { ...stage.env, TILLER_HOME: stage.home, TILLER_PORT: String(port) });
