@@ -1,7 +1,7 @@
 // Reads a release's fixtures. Stored messages go stale after a day, so every recorded time is moved to the present.
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { linkTo } from "../../src/playground/discord/files.ts";
+import { attachmentUrl } from "../../src/playground/discord/files.ts";
 import { ROOT } from "../support/program.ts";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
@@ -40,7 +40,7 @@ export function openRecording(commit, stage, ageMs) {
   const read = (path) =>
     shift(readFileSync(join(folder, path), "utf8"))
       .replace(/http:\/\/\{\{discord\}\}\/attachments\/(\d+)\/([^?]+)\?ex=\w+&hm=\w+/g, (_, id, name) =>
-        linkTo(world, { id, name }),
+        attachmentUrl(world, { id, name }),
       )
       .replace(/\{\{(\w+)\}\}/g, (_, name) => values[name]);
   return {
