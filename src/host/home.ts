@@ -1,19 +1,18 @@
-/** The layout of `TILLER_HOME`. */
-import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { SetupError } from "../protocol/settings.ts";
-import { describeError } from "../protocol/text.ts";
+/** The layout of the home: the folder, named by `TILLER_HOME`, in which tiller keeps everything on a machine. */
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { HOME_MIGRATIONS, type HomeMigration, migrateHome } from "./home-migrations.ts";
 
-/** Raise this, with a migration in `openHome`, when what is already there would be misread. */
-const HOME_FORMAT = 1;
+export { writeFileAtomic } from "./atomic-file.ts";
 
 export interface Home {
   readonly root: string;
-  /** The embedded edge's Durable Objects, its lock, and the mark of its workerd. */
+  /** The Durable Object storage of the edge that `tiller start` runs locally. */
   readonly edgeData: string;
   readonly edgeLock: string;
+  /** Holds a PID file for the local edge's workerd. */
   readonly edgePids: string;
-  /** What `edgeData` was before the bot was last deployed. */
+  /** `edgeData` is moved here when the bot is deployed. */
   readonly retiredEdgeData: string;
   readonly machineSecret: string;
   /** Holds the address of the deployed edge that this machine last joined. */
@@ -21,36 +20,23 @@ export interface Home {
   readonly workerLock: string;
   /** pi's session files. */
   readonly sessions: string;
-  /** A record for each thread: its project, folder and choices. */
+  /** A workspace record for each thread. */
   readonly threads: string;
   /** The histories that forks start from. */
   readonly forks: string;
   readonly worktrees: string;
-  /** Where `tiller open` asks the worker for a session. */
+  /** The files by which `tiller open` asks the worker to hand off a session. */
   readonly handoffs: string;
   readonly settings: string;
-  /** A folder for each thread, with what people attached and copies of what pi sent. */
+  /** A folder for each thread, with the files that people attached and copies of those that were sent. */
   readonly files: string;
-  /** A folder for each thread, with the marks of its running commands. */
+  /** A folder for each thread, with a PID file for each of its running commands. */
   readonly commandPids: string;
 }
 
-export function openHome(root: string): Home {
-  const formatFile = join(root, "format");
-  try {
-    mkdirSync(root, { recursive: true, mode: 0o700 });
-    if (!existsSync(formatFile)) {
-      // The user may have made the folder, to write the settings in.
-      chmodSync(root, 0o700);
-      writeFileAtomic(formatFile, `${HOME_FORMAT}\n`);
-    }
-  } catch (error) {
-    throw new SetupError(`${root} cannot be used (${describeError(error)}): set TILLER_HOME to a writable folder.`);
-  }
-  if (Number(readFileSync(formatFile, "utf8")) !== HOME_FORMAT) {
-    throw new SetupError(`${root} was written by a newer pi-tiller: update this one, or set another TILLER_HOME.`);
-  }
-  return {
+/** Creates the home if there is none, and migrates it if an older release wrote it. */
+export function openHome(root: string, migrations: readonly HomeMigration[] = HOME_MIGRATIONS): Home {
+  const home: Home = {
     root,
     edgeData: join(root, "edge"),
     edgeLock: join(root, "edge.lock"),
@@ -68,6 +54,14 @@ export function openHome(root: string): Home {
     files: join(root, "files"),
     commandPids: join(root, "running", "commands"),
   };
+  migrateHome(root, migrations, () => lockFiles(home));
+  return home;
+}
+
+/** The locks of the local edge, of the worker, and of each `tiller open`. */
+function lockFiles({ edgeLock, workerLock, handoffs }: Home): string[] {
+  const names = existsSync(handoffs) ? readdirSync(handoffs).filter((name) => name.endsWith(".lock")) : [];
+  return [edgeLock, workerLock, ...names.map((name) => join(handoffs, name))];
 }
 
 export function settingsFile(root: string): string {
@@ -76,12 +70,4 @@ export function settingsFile(root: string): string {
 
 export function sessionFile(home: Home, threadId: string, session: number): string {
   return join(home.sessions, `${threadId}-${session}.jsonl`);
-}
-
-/** For the user's eyes only. A crash leaves the whole file or none; with `flush`, so does a power cut. */
-export function writeFileAtomic(file: string, text: string, flush: boolean = true): void {
-  const draft = `${file}.${process.pid}`;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, text, { mode: 0o600, flush });
-  renameSync(draft, file);
 }

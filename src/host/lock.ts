@@ -1,11 +1,11 @@
 import { DatabaseSync } from "node:sqlite";
 
-/** Long enough for a holder that is on its way out. */
+/** Long enough for a process that holds the lock and is just exiting. */
 const WAIT_MS = 4_000;
 
 /**
- * Takes the lock, and gives the function that frees it, or null if another process holds it. SQLite's file lock
- * is the kernel's: it never expires under a long run or a sleeping laptop, and it ends with its holder.
+ * Takes the lock and returns the function that releases it, or null if another process holds it. SQLite uses the
+ * kernel's file lock, which never expires during a long run or while a laptop sleeps, and ends when its holder dies.
  */
 export function takeLock(file: string, waitMs: number = WAIT_MS): (() => void) | null {
   const database = new DatabaseSync(file, { timeout: waitMs });
@@ -18,7 +18,7 @@ export function takeLock(file: string, waitMs: number = WAIT_MS): (() => void) |
   }
 }
 
-/** Whether another process holds it. */
+/** Whether another process holds the lock. */
 export function isLocked(file: string): boolean {
   const unlock = takeLock(file, 0);
   unlock?.();

@@ -4,9 +4,10 @@ export interface Project {
   readonly folder: string;
   /** Each thread gets a git worktree and a branch, unless it asks for none. */
   readonly worktree: boolean;
+  /** A tool call that can run or write something needs a person's approval. */
   readonly approvals: boolean;
-  /** An approval that nobody answers is denied after this. */
+  /** A request for approval that nobody answers is denied after this many minutes. */
   readonly approvalMinutes: number;
-  /** In dollars, for each thread. 0 is none. */
+  /** In dollars, for each thread. 0 means no cap. */
   readonly spendCap: number;
 }

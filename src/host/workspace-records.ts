@@ -1,67 +1,142 @@
-/** What a machine keeps about each of its threads, beside pi's session files. It outlasts `/clear`. */
+/** What a machine stores about each of its threads, apart from pi's session files. A record survives `/clear`. */
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Home, writeFileAtomic } from "./home.ts";
+import * as v from "valibot";
+import { translateHomeRecord } from "../protocol/format-names.ts";
+import { SetupError } from "../protocol/settings.ts";
+import { describeError } from "../protocol/text.ts";
+import { writeFileAtomic } from "./atomic-file.ts";
+import type { Home } from "./home.ts";
 import type { Project } from "./project.ts";
 
 export interface Worktree {
   readonly path: string;
   readonly branch: string;
-  /** The branch that it is merged into. */
+  /** The branch that `branch` is merged into. */
   readonly base: string;
-  /** Until it is made: the commit that it starts at, and for a fork the tree of the files as they were. */
+  /** The commit at which the worktree will be created. It is empty once the worktree has been created. */
   readonly start: string;
+  /** For a fork whose worktree is yet to be created: the git tree of the original's files, including uncommitted ones. */
   readonly tree: string | null;
 }
 
 export interface WorkspaceRecord {
   readonly title: string;
   readonly project: Project;
-  /** Where pi works: the project's folder, or its place in the worktree. */
+  /** pi's working directory: the project's folder, or the corresponding folder in the worktree. */
   readonly folder: string;
   readonly worktree: Worktree | null;
-  /** Null until the first message, and after `/clear`. */
+  /** The number of the current session. It is null until the first message, and after `/clear`. */
   readonly session: number | null;
-  /** What each new session of the thread starts with. */
+  /** Each new session of the thread starts with this model and thinking level. A null means pi's default. */
   readonly model: { readonly provider: string; readonly id: string } | null;
   readonly thinking: string | null;
-  /** In dollars, over all of its sessions. What a copied history had cost does not count. */
+  /** In dollars, over all of the thread's sessions. The cost of a history that was copied into it does not count. */
   readonly spent: number;
-  /** In place of the project's cap, and what the cap has been raised to. */
+  /** The spend cap that `/cap` set. A null means the project's cap. */
   readonly cap: number | null;
+  /** The amount to which someone raised the cap after it was reached, or 0. */
   readonly raisedCap: number;
-  /** The tools that were allowed for the whole thread. */
+  /** The tools that someone approved for the whole thread. */
   readonly allowed: readonly string[];
-  /** Someone answered "Not now" to trusting the project. */
-  readonly isWary: boolean;
-  /** In a shared folder: the files that this thread changed, and while it runs, those that were changed before. */
+  /** Someone answered "Not now" when asked whether to trust the project. */
+  readonly isTrustDeferred: boolean;
+  /** Without a worktree: the files that this thread's runs changed. */
   readonly touched: readonly string[];
+  /** Without a worktree, and only during a run: the files that others had changed before the run began to write. */
   readonly before: readonly string[] | null;
 }
 
-function fileOf(home: Home, threadId: string): string {
+/** What `/fork` saves for the new thread. `entries` are pi's session entries, which only pi interprets. */
+export interface Fork {
+  readonly record: WorkspaceRecord;
+  readonly entries: readonly unknown[];
+}
+
+// The objects are loose, so that a field which a later release added is kept when this release rewrites the record.
+const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
+  title: v.string(),
+  project: v.looseObject({
+    name: v.string(),
+    folder: v.string(),
+    worktree: v.boolean(),
+    approvals: v.boolean(),
+    approvalMinutes: v.number(),
+    spendCap: v.number(),
+  }),
+  folder: v.string(),
+  worktree: v.nullable(
+    v.looseObject({
+      path: v.string(),
+      branch: v.string(),
+      base: v.string(),
+      start: v.string(),
+      tree: v.nullable(v.string()),
+    }),
+  ),
+  session: v.nullable(v.number()),
+  model: v.nullable(v.looseObject({ provider: v.string(), id: v.string() })),
+  thinking: v.nullable(v.string()),
+  spent: v.number(),
+  cap: v.nullable(v.number()),
+  raisedCap: v.number(),
+  allowed: v.array(v.string()),
+  isTrustDeferred: v.boolean(),
+  touched: v.array(v.string()),
+  before: v.nullable(v.array(v.string())),
+});
+const storedRecordSchema = v.pipe(v.unknown(), v.transform(translateHomeRecord), recordSchema);
+const storedForkSchema = v.object({ record: storedRecordSchema, entries: v.array(v.unknown()) });
+
+function recordFile(home: Home, threadId: string): string {
   return join(home.threads, `${threadId}.json`);
 }
 
-/** An empty file is what a power cut leaves of a new one. */
+function forkFile(home: Home, id: string): string {
+  return join(home.forks, `${id}.json`);
+}
+
+/** An empty file counts as missing, because a power cut can leave one of a record that was not flushed. */
+function readStored<T>(file: string, schema: v.GenericSchema<unknown, T>): T | null {
+  if (!statSync(file, { throwIfNoEntry: false })?.size) return null;
+  const text = readFileSync(file, "utf8");
+  try {
+    return v.parse(schema, JSON.parse(text));
+  } catch (error) {
+    const field = v.isValiError(error) ? v.getDotPath(error.issues[0]) : null;
+    throw new SetupError(`${file} is damaged (${field ? `${field}: ` : ""}${describeError(error)}): fix or delete it.`);
+  }
+}
+
+/** Returns null if the thread has no record, and throws if its record is damaged. */
 export function readRecord(home: Home, threadId: string): WorkspaceRecord | null {
-  const file = fileOf(home, threadId);
-  return statSync(file, { throwIfNoEntry: false })?.size
-    ? (JSON.parse(readFileSync(file, "utf8")) as WorkspaceRecord)
-    : null;
+  return readStored(recordFile(home, threadId), storedRecordSchema);
 }
 
 export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord): void {
-  writeFileAtomic(fileOf(home, threadId), JSON.stringify(record), false);
+  writeFileAtomic(recordFile(home, threadId), JSON.stringify(translateHomeRecord(record)), false);
 }
 
-/** The most recently used first. */
+/** The most recently used comes first. A damaged record is left out, so that it affects only its own thread. */
 export function listRecords(home: Home): { threadId: string; usedAt: number; record: WorkspaceRecord }[] {
   return (existsSync(home.threads) ? readdirSync(home.threads) : [])
     .flatMap((name) => /^(\d+)\.json$/.exec(name)?.[1] ?? [])
     .flatMap((threadId) => {
-      const record = readRecord(home, threadId);
-      return record ? { threadId, usedAt: statSync(fileOf(home, threadId)).mtimeMs, record } : [];
+      try {
+        const record = readRecord(home, threadId);
+        return record ? { threadId, usedAt: statSync(recordFile(home, threadId)).mtimeMs, record } : [];
+      } catch {
+        return [];
+      }
     })
     .sort((a, b) => b.usedAt - a.usedAt);
+}
+
+/** `id` is the id of the fork's job. Returns null if there is no such fork. */
+export function readFork(home: Home, id: string): Fork | null {
+  return readStored(forkFile(home, id), storedForkSchema);
+}
+
+export function writeFork(home: Home, id: string, { record, entries }: Fork): void {
+  writeFileAtomic(forkFile(home, id), JSON.stringify({ record: translateHomeRecord(record), entries }));
 }

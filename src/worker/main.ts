@@ -1,20 +1,21 @@
-/** The worker's process. The CLI starts it, and it ends when the CLI does, however that happens. */
+/** The entry point of the worker's process. The CLI starts it, and it exits when the CLI does, even after a crash. */
 import { once } from "node:events";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import type { WorkerConfig, WorkerOrder, WorkerReport } from "./supervisor/ipc.ts";
 
-/** An extension's handler may never return. */
-const STOP_WITHIN_MS = 3_000;
+/** The process exits after this long even if it has not stopped cleanly, because an extension's handler may hang. */
+const STOP_TIMEOUT_MS = 3_000;
 
 let stop: (() => Promise<void>) | undefined;
 
-function end(): void {
+function shutDown(): void {
   const stopping = stop;
   if (!stopping) return process.exit(0);
+  // A second signal must not stop the worker again, nor exit before the first stop has finished.
   stop = () => new Promise(() => {});
-  setTimeout(() => process.exit(0), STOP_WITHIN_MS);
+  setTimeout(() => process.exit(0), STOP_TIMEOUT_MS);
   void stopping().finally(() => process.exit(0));
 }
 
@@ -22,22 +23,22 @@ function report(message: WorkerReport): void {
   if (process.connected) process.send?.(message);
 }
 
-for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(event, end);
-if (!process.connected) end();
+for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(event, shutDown);
+if (!process.connected) shutDown();
 
-// pi takes most of a second to load, and does so while the CLI starts the edge.
-const [[config], { runWorker }] = await Promise.all([
+// pi takes most of a second to load, so it is loaded while the CLI is still starting the edge.
+const [[config], { startWorker }] = await Promise.all([
   once(process, "message") as Promise<[WorkerConfig]>,
-  import("./worker.ts"),
+  import("./start.ts"),
 ]);
 const log = createLog("worker", config.logLevel);
 
-// One thread's extension must not take every other thread's run down with it.
+// An unhandled rejection in one thread's extension must not end the runs of all other threads.
 process.on("unhandledRejection", (error) => log.error(`Unhandled rejection: ${describeError(error)}`));
 
 try {
   process.chdir(config.projects[0].folder);
-  const worker = await runWorker(config, log, report);
+  const worker = await startWorker(config, log, report);
   stop = () => worker.stop();
   process.on("message", (order: WorkerOrder) => {
     if (order === "drain") void worker.drain().then(() => report({ kind: "drained" }));

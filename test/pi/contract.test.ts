@@ -66,11 +66,11 @@ async function realPi(seed) {
   const file = SessionManager.open(join(bench.root, `${seed}.jsonl`), bench.root, folder);
   const home = openHome(bench.home);
   const project = { name: "app", folder, approvals: false, spendCap: 0 };
-  const machine = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], live: new Map() };
+  const context = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], openSessions: new Map() };
   const workspace = new Workspace(home, String(seed), { ...NEW_RECORD, project, folder, worktree: null });
   let pi = null;
-  pi = await openSession(machine, workspace, file, (signal) =>
-    signals.push(signal, { outcome: pi?.takeEnding()?.outcome }),
+  pi = await openSession(context, workspace, file, (signal) =>
+    signals.push(signal, { outcome: pi?.takeRunSummary()?.outcome }),
   );
   return Object.assign(pi, {
     signals,
@@ -83,7 +83,7 @@ async function realPi(seed) {
   });
 }
 
-function picture(pi, signals, entries) {
+function snapshot(pi, signals, entries) {
   const { isStreaming, isCompacting, agent } = pi.session;
   return {
     flags: { isStreaming, isCompacting, narrow: agent.state.isStreaming, isSettling: pi.isSettling },
@@ -95,8 +95,8 @@ function picture(pi, signals, entries) {
         ({ message: { role, tillerId, stopReason } }) =>
           `${role} ${tillerId ?? stopReason?.replace("aborted", "error") ?? ""}`,
       ),
-    signals: signals.flatMap(({ kind, id, how, fact, outcome }) => {
-      if (kind === "fact") return `${fact.kind} ${fact.id ?? fact.text}`;
+    signals: signals.flatMap(({ kind, id, how, event, outcome }) => {
+      if (kind === "recorded") return `${event.kind} ${event.id ?? event.text}`;
       if (outcome) return `settled ${outcome.kind}`;
       return id === undefined ? [] : `${kind} ${id} ${how ?? ""}`;
     }),
@@ -121,7 +121,7 @@ function choices(model, step) {
     ...releases,
     ...releases,
     ...(model.isSettling || model.waits.size > 2 ? [] : [...prompts, prompts[1]]),
-    ...(step % 3 === 0 ? [["abort"], ["clearQueue"], ["takeBack"]] : []),
+    ...(step % 3 === 0 ? [["abort"], ["clearQueue"], ["recallQueued"]] : []),
     ["cancel", `m${step - 1}`],
     ...(canCompact ? [["compact"], ["compact"]] : []),
   ];
@@ -132,24 +132,24 @@ for (let seed = 1; seed <= SEEDS; seed++) {
     const below = seeded(seed);
     const real = await realPi(seed);
     const signals = [];
-    const model = new ModelPi([], (signal) => signals.push(signal, { outcome: model.takeEnding()?.outcome }));
-    const story = [];
+    const model = new ModelPi([], (signal) => signals.push(signal, { outcome: model.takeRunSummary()?.outcome }));
+    const trace = [];
     for (let step = 0; step < STEPS; step++) {
       const possible = choices(model, step);
       const [method, ...args] = possible[below(possible.length)];
-      story.push([method, ...args].map((part) => JSON.stringify(part)).join(" "));
+      trace.push([method, ...args].map((part) => JSON.stringify(part)).join(" "));
       const results = [model[method](...args), real[method](...args)];
-      if (method === "cancel" || method === "takeBack") assert.deepEqual(results[1], results[0], story.join("\n"));
+      if (method === "cancel" || method === "recallQueued") assert.deepEqual(results[1], results[0], trace.join("\n"));
       // These two end by themselves in real pi.
       for (const name of model.waits.keys()) {
         if (name.startsWith("refusal")) real.countRefusal();
         if (/^(abort|refusal)/.test(name)) model.release(name);
       }
-      const expected = picture(model, signals, model.entries);
-      const actual = () => picture(real, real.signals, real.file.getEntries());
+      const expected = snapshot(model, signals, model.entries);
+      const actual = () => snapshot(real, real.signals, real.file.getEntries());
       await new Promise(setImmediate);
       await eventually(() => isDeepStrictEqual(actual(), expected)).catch(() => {
-        assert.deepEqual(actual(), expected, `${story.join("\n")}\n${JSON.stringify([actual(), expected], null, 1)}`);
+        assert.deepEqual(actual(), expected, `${trace.join("\n")}\n${JSON.stringify([actual(), expected], null, 1)}`);
       });
     }
     const ids = (file) => file.getEntries().flatMap(({ message }) => message?.tillerId ?? []);

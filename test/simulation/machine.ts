@@ -3,7 +3,7 @@ import { replayOf } from "../../src/worker/pi/recorded-events.ts";
 import { ModelPi } from "./model-pi.ts";
 import { Violation } from "./violation.ts";
 
-/** A worker and its disk. The attachment and its driver are the product's; pi and the socket are models. */
+/** A worker and its disk. The ThreadConnection and its driver are the product's; pi and the socket are models. */
 export class Machine {
   isOn = true;
   hasControl = false;
@@ -34,24 +34,27 @@ export class Machine {
     const fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
     const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
     const sessions = {
-      setUp() {},
-      forget() {},
+      configure() {},
+      clear() {},
       replay: (session, after) => replayOf(fileOf(session), after),
-      open: (session, listen, done) => {
+      open: (session, listener, done) => {
         if (this.isLent) throw new Violation("a session was opened while the terminal had it");
         this.opening = () => {
           this.opening = null;
-          done((this.pi = new ModelPi(fileOf(session), listen, { slowAuth: true, nextAnswer })));
+          done((this.pi = new ModelPi(fileOf(session), listener, { slowAuth: true, nextAnswer })));
         };
       },
     };
     const send = (frame) => this.socket?.up.put(frame);
-    const preview = (activity) => send({ type: "preview", activity });
-    this.attachment = new ThreadConnection(`s${++this.#streams}`, sessions, { send, preview });
+    const connection = new ThreadConnection(`s${++this.#streams}`, sessions, {
+      send,
+      requestPreview: () => connection.sendPreview(),
+    });
+    this.attachment = connection;
     if (this.isLent) this.attachment.driver.startHandoff(() => {});
   }
 
-  /** As the pool does: only a session at rest is lent. */
+  /** As the pool does: only an idle session is handed off. */
   toggleLoan() {
     const driver = this.attachment?.driver;
     if (!this.isLent && driver && !driver.isIdle) return;
@@ -74,7 +77,7 @@ export class Machine {
   hangUp() {
     this.socket?.up.put("close");
     this.socket = null;
-    this.attachment?.disconnected();
+    this.attachment?.onDisconnected();
   }
 
   closedByEdge() {
@@ -86,7 +89,7 @@ export class Machine {
   /** A drain with no deadline, so one that never ends leaves messages unread. The next worker starts at once. */
   drain() {
     this.isDraining = true;
-    this.attachment?.leave();
+    this.attachment?.drain();
   }
 
   endDrain() {

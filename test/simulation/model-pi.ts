@@ -1,4 +1,4 @@
-// A model of pi behind the driver's port. test/pi/contract.test.ts holds it against the real one.
+// A model of pi that implements the driver's PiAdapter. test/pi/contract.test.ts compares it with the real pi.
 import { recordedEventsOf } from "../../src/worker/pi/recorded-events.ts";
 
 /**
@@ -8,7 +8,7 @@ import { recordedEventsOf } from "../../src/worker/pi/recorded-events.ts";
 export class ModelPi {
   session = { isStreaming: false, isCompacting: false, agent: { state: { isStreaming: false } } };
   isSettling = false;
-  blindModel = null;
+  textOnlyModel = null;
   waits = new Map();
   #queue = [];
   #deferred = [];
@@ -21,8 +21,8 @@ export class ModelPi {
   #settlings = 0;
 
   /** `slowAuth` adds a wait between the last input handler and the run's start, which no handler can hold. */
-  constructor(entries, listen, { slowAuth = false, nextAnswer = () => "answer" } = {}) {
-    Object.assign(this, { entries, listen, slowAuth, nextAnswer, reported: entries.length });
+  constructor(entries, listener, { slowAuth = false, nextAnswer = () => "answer" } = {}) {
+    Object.assign(this, { entries, listener, slowAuth, nextAnswer, reported: entries.length });
   }
 
   /** For the model's wait, `how` is "answer", "tool" or "error"; for an input handler, "swallow" or anything else. */
@@ -32,13 +32,13 @@ export class ModelPi {
     go(how);
   }
 
-  takeEnding() {
+  takeRunSummary() {
     const outcome = this.#outcome;
     this.#outcome = null;
     return outcome && { outcome, usage: null };
   }
 
-  takeBack() {
+  recallQueued() {
     return this.#queue.splice(0).map(({ id }) => id);
   }
 
@@ -46,24 +46,24 @@ export class ModelPi {
     return text.startsWith("/");
   }
 
-  invoked(text) {
+  invocationKind(text) {
     return this.isCommand(text) ? "command" : null;
   }
 
-  perform(id) {
+  runJob(id) {
     this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id }));
   }
 
-  /** A tool asks a question, and goes on only when that is closed. Gives whether there was a tool to ask. */
-  askInTool(question, onRuling) {
+  /** A tool asks a question, and goes on only when that is closed. Returns whether there was a tool to ask. */
+  askInTool(question, onDecision) {
     const go = this.waits.get("tool");
     if (!go) return false;
     this.waits.delete("tool");
-    const settle = (decision) => {
-      onRuling(decision);
+    const resolve = (decision) => {
+      onDecision(decision);
       this.waits.set("tool", go);
     };
-    this.#signal({ kind: "ask", question, settle });
+    this.#signal({ kind: "ask", question, resolve });
     return true;
   }
 
@@ -95,7 +95,7 @@ export class ModelPi {
   }
 
   close(done) {
-    this.listen = () => {};
+    this.listener = () => {};
     this.waits = new Map([["close", done]]);
   }
 
@@ -202,7 +202,7 @@ export class ModelPi {
     const from = this.reported;
     this.reported = this.entries.length;
     if (from < this.reported)
-      for (const fact of recordedEventsOf(this.entries, from)) this.listen({ kind: "fact", fact });
-    this.listen(signal);
+      for (const event of recordedEventsOf(this.entries, from)) this.listener({ kind: "recorded", event });
+    this.listener(signal);
   }
 }

@@ -1,20 +1,22 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
-import { sharedByFolder } from "../../src/worker/git/shared-calls.ts";
+import { coalesceByFolder } from "../../src/worker/git/shared-calls.ts";
 
-function looks() {
+function controlledReads() {
   const started = [];
-  const look = sharedByFolder((folder) => new Promise((resolve, reject) => started.push({ folder, resolve, reject })));
-  return { started, look };
+  const read = coalesceByFolder(
+    (folder) => new Promise((resolve, reject) => started.push({ folder, resolve, reject })),
+  );
+  return { started, read };
 }
 
-test("those who ask during a look share the next one, and another folder does not wait", async () => {
-  const { started, look } = looks();
-  const first = look("a");
+test("callers that arrive during a read share the next one, and another folder does not wait", async () => {
+  const { started, read } = controlledReads();
+  const first = read("a");
   await turn();
-  const later = [look("a"), look("a")];
-  void look("b");
+  const later = [read("a"), read("a")];
+  void read("b");
   await turn();
   assert.deepEqual(
     started.map(({ folder }) => folder),
@@ -27,11 +29,11 @@ test("those who ask during a look share the next one, and another folder does no
   assert.equal(started.length, 3);
 });
 
-test("a look that fails does not fail the next", async () => {
-  const { started, look } = looks();
-  const first = look("a");
+test("a read that fails does not fail the next", async () => {
+  const { started, read } = controlledReads();
+  const first = read("a");
   await turn();
-  const second = look("a");
+  const second = read("a");
   started[0].reject(new Error("locked"));
   await assert.rejects(first, /locked/);
   await turn();

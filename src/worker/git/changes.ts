@@ -1,22 +1,23 @@
-/** What is uncommitted in a folder. Nothing here changes its files or its index. */
+/** Finds the uncommitted changes in a folder. Nothing here modifies the folder's files or its git index. */
 import { existsSync } from "node:fs";
 import { cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fields, git } from "./run.ts";
+import { splitNul, git } from "./run.ts";
 
-/** From the repository's root. */
+/** The paths are relative to the repository's root. */
 export async function changedPaths(folder: string): Promise<string[]> {
   const output = await git(folder, ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]);
-  return [...new Set(fields(output).map((entry) => entry.slice(3)))];
+  return [...new Set(splitNul(output).map((entry) => entry.slice(3)))];
 }
 
-/** The tree of the files as they are, new ones included. */
+/** Writes a git tree of the working files, including untracked ones, and returns its id. */
 export async function snapshot(folder: string, signal?: AbortSignal): Promise<string> {
   const scratch = await mkdtemp(join(tmpdir(), "tiller-index-"));
   const env = { GIT_INDEX_FILE: join(scratch, "index") };
   try {
-    // With a copy of the real index, only changed files are read. Its time tells git which entries to distrust.
+    // Starting from a copy of the real index, git reads only the changed files. The copy keeps the modification time,
+    // by which git recognises the entries that may be stale.
     const index = await git(folder, ["rev-parse", "--path-format=absolute", "--git-path", "index"]);
     if (existsSync(index)) await cp(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
     await git(folder, ["add", "--all"], { env, signal });

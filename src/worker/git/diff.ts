@@ -1,29 +1,28 @@
-/** What a thread has changed: against its branch's base, or in a shared folder against the last commit. */
+/** A thread's changes: in a worktree against the base branch, and in a shared folder against the last commit. */
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
-import { LINE_LIMIT } from "../../protocol/fields.ts";
 import { type FileChange, FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
-import { tail } from "../../protocol/text.ts";
 import { changedPaths, snapshot } from "./changes.ts";
-import { remoteFor } from "./land.ts";
-import { askGit, currentBranch, fields, git, rootOf } from "./run.ts";
+import { remoteFor } from "./operations.ts";
+import { tryGit, currentBranch, splitNul, git, rootOf } from "./run.ts";
 
-type Summary = Omit<Extract<JobResult, { kind: "diff" }>, "upload">;
+type DiffSummary = Omit<JobResult<"diff">, "upload">;
 
-const HOW: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
+const CHANGE_BY_STATUS: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
 
 export async function diffOf(
   { folder, worktree, touched }: WorkspaceRecord,
   signal: AbortSignal,
-): Promise<{ summary: Summary; patch: string }> {
+): Promise<{ summary: DiffSummary; patch: string }> {
   const root = await rootOf(folder);
-  const head = await askGit(root, ["rev-parse", "--verify", "HEAD"]);
+  const head = await tryGit(root, ["rev-parse", "--verify", "HEAD"]);
   const from = worktree
     ? await git(root, ["merge-base", "HEAD", `refs/heads/${worktree.base}`])
     : (head ?? (await git(root, ["mktree"])));
   const to = await snapshot(root, signal);
-  // Plumbing, so that no setting of the user's changes the output.
-  const compare = (...how: string[]): Promise<string> => git(root, ["diff-tree", "-r", ...how, from, to], { signal });
-  const [counts, kinds, patch, branch, uncommitted] = await Promise.all([
+  // diff-tree is a plumbing command, so the user's git settings do not affect its output.
+  const compare = (...flags: string[]): Promise<string> =>
+    git(root, ["diff-tree", "-r", ...flags, from, to], { signal });
+  const [numstat, nameStatus, patch, branch, uncommitted] = await Promise.all([
     compare("--numstat", "-z"),
     compare("--name-status", "-z"),
     compare("--patch", "--binary"),
@@ -31,12 +30,12 @@ export async function diffOf(
     changedPaths(root),
   ]);
   const isOwn = (path: string): boolean => worktree !== null || touched.includes(path);
-  const letters = fields(kinds);
-  const files = fields(counts).map((entry, index): FileChange => {
+  const statuses = splitNul(nameStatus);
+  const files = splitNul(numstat).map((entry, index): FileChange => {
     const [added = "", removed = "", ...name] = entry.split("\t");
     return {
-      path: tail(name.join("\t"), LINE_LIMIT),
-      how: HOW[letters[2 * index] ?? ""] ?? "changed",
+      path: name.join("\t"),
+      how: CHANGE_BY_STATUS[statuses[2 * index] ?? ""] ?? "changed",
       lines: added === "-" ? null : [Number(added), Number(removed)],
       hasOutsideChanges: !isOwn(name.join("\t")),
     };
@@ -47,10 +46,10 @@ export async function diffOf(
     push: branch !== null && (await remoteFor(root, branch)) !== null,
     merge: worktree !== null && files.length > 0,
   };
-  const summary: Summary = {
+  const summary: DiffSummary = {
     kind: "diff",
-    branch: tail(branch ?? "no branch", LINE_LIMIT),
-    base: worktree && tail(worktree.base, LINE_LIMIT),
+    branch: branch ?? "no branch",
+    base: worktree && worktree.base,
     files: files.toSorted((a, b) => Number(a.hasOutsideChanges) - Number(b.hasOutsideChanges)).slice(0, FILES_LISTED),
     total: {
       files: files.length,

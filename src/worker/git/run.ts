@@ -1,11 +1,11 @@
-/** Runs git, with no shell and no prompt. */
+/** Runs git without a shell, and without letting it prompt for anything. */
 import { execa, execaSync } from "execa";
-import { tail } from "../../protocol/text.ts";
 
 const TIMEOUT_MS = 5 * 60_000;
 const OUTPUT_LIMIT = 200_000_000;
+const ERROR_OUTPUT_SHOWN = 350;
 
-/** A command that only reads takes no lock from the user's own git. */
+/** Without optional locks, a command that only reads can never make the user's own git fail on a lock. */
 const ENV = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_EDITOR: "true" };
 
 export interface GitOptions {
@@ -14,7 +14,7 @@ export interface GitOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** Throws with git's own last words. */
+/** Returns the standard output. If git fails, the error's message ends with the last of what git printed. */
 export async function git(
   cwd: string,
   args: readonly string[],
@@ -27,42 +27,50 @@ export async function git(
     timeout: TIMEOUT_MS,
     maxBuffer: OUTPUT_LIMIT,
     reject: false,
-    // With no terminal, ssh fails instead of asking for a passphrase.
+    // A detached process has no terminal, so ssh fails instead of asking for a passphrase.
     detached: true,
     ...(signal && { cancelSignal: signal }),
   });
   if (!result.failed) return result.stdout;
   if (result.isCanceled) throw new Error(`git ${args[0]} was stopped, and may have run.`);
   if (result.code === "ENOENT") throw new Error("git is not installed on the machine, or the folder is gone.");
-  const words = (result.stderr || result.stdout || result.shortMessage || "").replace(/\/\/[^/@\s]+@/g, "//");
-  throw new Error(`git ${args[0]} said: ${tail(words.replace(/^hint:.*\n?/gm, "").trim(), 350)}`);
+  // A remote's URL can contain a user name and a password.
+  const output = (result.stderr || result.stdout || result.shortMessage || "").replace(/\/\/[^/@\s]+@/g, "//");
+  throw new Error(`git ${args[0]} said: ${endOfOutput(output.replace(/^hint:.*\n?/gm, "").trim())}`);
 }
 
-/** For a question whose answer may be no. */
-export function askGit(cwd: string, args: readonly string[]): Promise<string | null> {
+/** Starts at the beginning of a word, because a secret that was cut in two could no longer be found and hidden. */
+function endOfOutput(output: string): string {
+  const cut = output.length - ERROR_OUTPUT_SHOWN;
+  return cut <= 0 ? output : output.slice(Math.max(output.lastIndexOf(" ", cut), output.lastIndexOf("\n", cut)) + 1);
+}
+
+/** Like `git`, but returns null if the command fails. */
+export function tryGit(cwd: string, args: readonly string[]): Promise<string | null> {
   return git(cwd, args).catch(() => null);
 }
 
-export function askGitSync(cwd: string, args: readonly string[]): string | null {
+export function tryGitSync(cwd: string, args: readonly string[]): string | null {
   const result = execaSync("git", args, { cwd, env: ENV, reject: false });
   return result.failed ? null : result.stdout;
 }
 
-/** Null outside a repository, and on no branch. */
+/** Returns null outside a repository, and on a detached HEAD. */
 export async function currentBranch(folder: string): Promise<string | null> {
-  return (await askGit(folder, ["branch", "--show-current"])) || null;
+  return (await tryGit(folder, ["branch", "--show-current"])) || null;
 }
 
 export async function rootOf(folder: string): Promise<string> {
-  const root = await askGit(folder, ["rev-parse", "--show-toplevel"]);
+  const root = await tryGit(folder, ["rev-parse", "--show-toplevel"]);
   if (root !== null) return root;
+  // If git is missing or the folder is gone, this throws the more accurate error.
   await git(folder, ["version"]);
   throw new Error(
     "this folder is not a git repository, so there is nothing to compare it with. Ask pi to run `git init` and commit.",
   );
 }
 
-/** The output of a command that was given `-z`. */
-export function fields(output: string): string[] {
+/** Splits the output of a command that was given `-z`. */
+export function splitNul(output: string): string[] {
   return output.split("\0").slice(0, -1);
 }

@@ -1,24 +1,30 @@
-/** Starting a program blocks a process of this size for several milliseconds, and with it every thread's results. */
+/**
+ * Spawning a program blocks a process of the worker's size for several milliseconds, which delays the results of every
+ * thread. So spawns are delayed or shared where that is possible.
+ */
 
-/** One that can wait lets the message go first. */
+/** A spawn that is not urgent waits for this long, so that the message which caused it reaches pi first. */
 export const SPAWN_DELAY_MS = 100;
 
-/** One look at a folder at a time. All who ask meanwhile share the next, so none is given what was seen before it asked. */
-export function sharedByFolder<T>(look: (folder: string) => Promise<T>): (folder: string) => Promise<T> {
-  const unstarted = new Map<string, Promise<T>>();
+/**
+ * Wraps `read` so that only one call runs for a folder at a time. All callers that arrive during a call share the next
+ * one, so nobody receives a result that is older than their request.
+ */
+export function coalesceByFolder<T>(read: (folder: string) => Promise<T>): (folder: string) => Promise<T> {
+  const queued = new Map<string, Promise<T>>();
   const latest = new Map<string, Promise<T>>();
-  async function after(earlier: Promise<T> | undefined, folder: string): Promise<T> {
+  async function readAfter(earlier: Promise<T> | undefined, folder: string): Promise<T> {
     await Promise.allSettled([earlier]);
-    unstarted.delete(folder);
+    queued.delete(folder);
     try {
-      return await look(folder);
+      return await read(folder);
     } finally {
-      if (!unstarted.has(folder)) latest.delete(folder);
+      if (!queued.has(folder)) latest.delete(folder);
     }
   }
   return (folder) => {
-    const next = unstarted.get(folder) ?? after(latest.get(folder), folder);
-    unstarted.set(folder, next);
+    const next = queued.get(folder) ?? readAfter(latest.get(folder), folder);
+    queued.set(folder, next);
     latest.set(folder, next);
     return next;
   };

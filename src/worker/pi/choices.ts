@@ -1,27 +1,51 @@
-/** What a session offers to choose from. Autocomplete lists these, and jobs look typed names up in them. */
+/** The choices that a session offers. Autocomplete lists them, and jobs resolve typed names against them. */
 import type { AgentSession, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { clipLine, tail } from "../../protocol/text.ts";
-import { type Choice, CHOICE_LIMIT } from "../../protocol/choices.ts";
+import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../protocol/choices.ts";
+import { clip, tail } from "../../protocol/text.ts";
+import { toOneLine } from "../session/one-line.ts";
+import type { ThinkingLevel } from "./model-settings.ts";
 
 type Model = NonNullable<AgentSession["model"]>;
 
-export function choice(name: string, value: string): Choice {
-  return { name: clipLine(name, CHOICE_LIMIT) || "(no words)", value: tail(value, CHOICE_LIMIT) };
+const SUGGESTIONS_SHOWN = 6;
+
+/** Typed text is matched against `name`, which is clipped as people see it. `fullName` is what the worker sends. */
+export interface FullChoice extends Choice {
+  readonly fullName: string;
 }
 
-export async function modelChoices(session: AgentSession): Promise<(Choice & { readonly model: Model })[]> {
+export function createChoice(name: string, value: string): FullChoice {
+  const fullName = toOneLine(name) || "(no words)";
+  return { name: clip(fullName, CHOICE_LIMIT), fullName, value: tail(value, CHOICE_LIMIT) };
+}
+
+/** Returns the choice that `typed` names, or throws an error that suggests some. `noun` says what is being chosen. */
+export function requireChoice<Each extends Choice>(all: readonly Each[], typed: string, noun: string): Each {
+  const found = resolveChoice(all, typed);
+  if (found) return found;
+  const matches = filterChoices(all, typed);
+  const suggestions = (matches.length > 0 ? matches : all)
+    .slice(0, SUGGESTIONS_SHOWN)
+    .map(({ name }) => name)
+    .join(", ");
+  throw new Error(
+    `${matches.length > 0 ? "more than one" : "no"} ${noun} is called that. Pick one from the list${suggestions && `, such as: ${suggestions}`}.`,
+  );
+}
+
+export async function modelChoices(session: AgentSession): Promise<(FullChoice & { readonly model: Model })[]> {
   const models = await session.modelRuntime.getAvailable();
   return models.map((model) => ({
-    ...choice(`${model.name} (${model.provider})`, `${model.provider}/${model.id}`),
+    ...createChoice(`${model.name} (${model.provider})`, `${model.provider}/${model.id}`),
     model,
   }));
 }
 
-export function thinkingChoices(session: AgentSession): (Choice & { readonly level: AgentSession["thinkingLevel"] })[] {
-  return session.getAvailableThinkingLevels().map((level) => ({ ...choice(level, level), level }));
+export function thinkingChoices(session: AgentSession): (FullChoice & { readonly level: ThinkingLevel })[] {
+  return session.getAvailableThinkingLevels().map((level) => ({ ...createChoice(level, level), level }));
 }
 
-export function commandChoices(session: AgentSession): Choice[] {
+export function commandChoices(session: AgentSession): FullChoice[] {
   const all = [
     ...session.extensionRunner
       .getRegisteredCommands()
@@ -31,15 +55,15 @@ export function commandChoices(session: AgentSession): Choice[] {
       .getSkills()
       .skills.map(({ name, description }) => ({ name: `skill:${name}`, description })),
   ];
-  return all.map(({ name, description }) => choice(description ? `${name}: ${description}` : name, name));
+  return all.map(({ name, description }) => createChoice(description ? `${name}: ${description}` : name, name));
 }
 
-/** The people's messages, newest first. */
-export function messageChoices(branch: readonly SessionEntry[]): Choice[] {
+/** The messages that people sent, newest first. */
+export function messageChoices(branch: readonly SessionEntry[]): FullChoice[] {
   return branch.toReversed().flatMap((entry) => {
     if (entry.type !== "message" || entry.message.role !== "user") return [];
     const { content } = entry.message;
-    return choice(
+    return createChoice(
       typeof content === "string" ? content : content.map((part) => ("text" in part ? part.text : "")).join(" "),
       entry.id,
     );

@@ -1,33 +1,32 @@
-/** Fetches what people attach. The edge cannot: the attachment hosts refuse Cloudflare's addresses. */
+/** Downloads the files that people attach. The edge cannot, because the attachment hosts refuse Cloudflare's addresses. */
 import { randomUUID } from "node:crypto";
-import { createWriteStream, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { detectSupportedImageMimeTypeFromFile } from "@earendil-works/pi-coding-agent";
 import type { Attachment } from "../../protocol/frames.ts";
 import { describeError, describeSize } from "../../protocol/text.ts";
-import type { Download } from "../port.ts";
+import type { Download } from "../session/pi-adapter.ts";
 
 export const DOWNLOAD_LIMIT = 25 * 1024 * 1024;
 const TIMEOUT_S = 60;
-const KEPT_MS = 30 * 24 * 60 * 60_000;
 
 const TOO_LARGE = `it is over ${describeSize(DOWNLOAD_LIMIT)}. Put it on the machine, and tell pi where it is.`;
 
 export async function download(file: Attachment, folder: string, origins: readonly string[]): Promise<Download> {
   const { name } = file;
-  // Of the name, only a plain extension is kept, as a hint for pi's tools.
+  // A person chose the name, so only a plain extension of it becomes part of the path, as a hint for pi's tools.
   const path = join(folder, file.id + (/\.[a-z\d]{1,10}$/i.exec(name)?.[0] ?? ""));
   try {
     if (!existsSync(path)) await save(file, folder, path, origins);
     const mimeType = await detectSupportedImageMimeTypeFromFile(path);
     return { name, path, image: mimeType ? { type: "image", mimeType, data: await readFile(path, "base64") } : null };
   } catch (error) {
-    const isSlow = error instanceof Error && error.name === "TimeoutError";
+    const isTimeout = error instanceof Error && error.name === "TimeoutError";
     return {
       name,
-      problem: isSlow ? `it took over ${TIMEOUT_S} s to download. Attach it again.` : describeError(error),
+      problem: isTimeout ? `it took over ${TIMEOUT_S} s to download. Attach it again.` : describeError(error),
     };
   }
 }
@@ -40,19 +39,19 @@ async function save(
 ): Promise<void> {
   if (!origins.includes(URL.parse(url)?.origin ?? "")) throw new Error("its link is not to an attachment host.");
   if (size > DOWNLOAD_LIMIT) throw new Error(TOO_LARGE);
-  // A redirect could lead off the attachment hosts.
+  // Redirects are not followed, because one could lead to a host that is not allowed.
   const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_S * 1000) });
   if (!response.ok || !response.body) {
     await response.body?.cancel();
     throw new Error(`its link answered ${response.status}, and may have expired. Attach it again.`);
   }
   await mkdir(folder, { recursive: true });
-  const draft = join(folder, randomUUID());
+  const partialFile = join(folder, randomUUID());
   try {
-    await pipeline(response.body, withinLimit, createWriteStream(draft));
-    await rename(draft, path);
+    await pipeline(response.body, withinLimit, createWriteStream(partialFile));
+    await rename(partialFile, path);
   } finally {
-    await rm(draft, { force: true });
+    await rm(partialFile, { force: true });
   }
 }
 
@@ -62,13 +61,5 @@ async function* withinLimit(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Ui
     size += chunk.length;
     if (size > DOWNLOAD_LIMIT) throw new Error(TOO_LARGE);
     yield chunk;
-  }
-}
-
-export function pruneFiles(root: string): void {
-  mkdirSync(root, { recursive: true });
-  for (const entry of readdirSync(root, { recursive: true, withFileTypes: true })) {
-    const path = join(entry.parentPath, entry.name);
-    if (entry.isFile() && Date.now() - statSync(path).mtimeMs > KEPT_MS) rmSync(path);
   }
 }

@@ -1,112 +1,115 @@
-/** A real pi session behind the driver's port. */
+/** The driver's PiAdapter, implemented with a real session of pi's SDK. */
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
+import type { InfoEvent } from "../../protocol/events.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
-import type { Machine } from "../machine.ts";
-import type { Ending, Pi, PiSignal } from "../port.ts";
-import { learnSecretsIn, redact } from "../secrets.ts";
+import type { PiAdapter, PiListener, PiSignal, RunSummary } from "../session/pi-adapter.ts";
+import { registerSecretFiles } from "../session/secrets.ts";
+import { recordSpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
-import { Bulletin } from "./bulletin.ts";
+import { ActivityReporter } from "./activity-reporter.ts";
 import { commandChoices } from "./choices.ts";
+import type { PromptTracker } from "./prompt-tracker.ts";
 import { recordedEventsOf } from "./recorded-events.ts";
-import { performJob } from "./jobs.ts";
-import { Narrator } from "./narrator.ts";
-import type { Shells } from "./shells.ts";
-import type { Tagger } from "./tagging.ts";
-import type { InfoEvent } from "../../protocol/events.ts";
+import { createSharedFolderCheck } from "./shared-folder.ts";
+import type { ShellTracker } from "./shell-tracker.ts";
+import { StatusReporter } from "./status-reporter.ts";
+import type { WorkerContext } from "./worker-context.ts";
 
-export interface SessionParts {
-  readonly machine: Machine;
+export interface LiveSessionParts {
+  readonly context: WorkerContext;
   readonly workspace: Workspace;
   readonly session: AgentSession;
-  readonly tagger: Tagger;
-  readonly shells: Shells;
-  listen(signal: PiSignal): void;
+  readonly prompts: PromptTracker;
+  readonly shells: ShellTracker;
+  readonly listener: PiListener;
 }
 
-export class LiveSession implements Pi {
+export class LiveSession implements PiAdapter {
   readonly session: AgentSession;
   isSettling = false;
-  readonly #parts: SessionParts;
-  /** How many of the file's entries have been reported. */
-  #reported: number;
-  readonly #narrator = new Narrator((signal) => this.signal(signal));
-  readonly #bulletin: Bulletin;
-  #ending: Ending | null = null;
-  #job: AbortController | null = null;
+  readonly #parts: LiveSessionParts;
+  /** How many of the session file's entries have been turned into recorded events. */
+  #reportedEntries: number;
+  readonly #activityReporter = new ActivityReporter((signal) => this.signal(signal));
+  readonly #statusReporter: StatusReporter;
+  readonly #checkSharedFolder: () => void;
+  #runSummary: RunSummary | null = null;
+  #jobController: AbortController | null = null;
   #isClosed = false;
 
-  constructor(parts: SessionParts) {
-    const { machine, workspace, session } = parts;
+  constructor(parts: LiveSessionParts) {
+    const { context, workspace, session } = parts;
     this.session = session;
     this.#parts = parts;
-    this.#reported = session.sessionManager.getEntryCount();
-    this.#bulletin = new Bulletin(machine, workspace, session, (news) => this.tell(news));
+    this.#reportedEntries = session.sessionManager.getEntryCount();
+    this.#statusReporter = new StatusReporter(context, workspace, session, (event) => this.emitInfo(event));
+    this.#checkSharedFolder = createSharedFolderCheck(context, workspace, (event) => this.emitInfo(event));
     session.subscribe((event) => this.#onEvent(event));
   }
 
-  /** Its extensions have started. */
-  begin(): void {
-    const { machine, workspace, session } = this.#parts;
-    machine.live.set(workspace.threadId, { session, folder: workspace.record.folder });
-    this.#bulletin.publish();
+  onExtensionsStarted(): void {
+    const { context, workspace, session } = this.#parts;
+    context.openSessions.set(workspace.threadId, { session, folder: workspace.record.folder });
+    this.#statusReporter.report();
   }
 
-  beginSettling(aborted: boolean): void {
+  /** Call this when `session.isStreaming` becomes false, before any extension's `agent_settled` handler runs. */
+  onRunEnded(aborted: boolean): void {
     this.isSettling = true;
-    this.#ending = this.#narrator.finish(this.session, aborted);
-    this.#bulletin.publish();
+    this.#runSummary = this.#activityReporter.finishRun(this.session, aborted);
+    this.#statusReporter.report();
     this.signal({ kind: "changed" });
-    void this.#parts.workspace.noteTouched(true);
+    void this.#parts.workspace.stopTrackingChanges();
   }
 
-  tell(news: InfoEvent): void {
-    this.signal({ kind: "news", news });
+  emitInfo(event: InfoEvent): void {
+    this.signal({ kind: "info", event });
   }
 
-  /** At rest it is only kept: an extension's clock must not keep the thread awake. */
-  showStatus(text: string): void {
-    this.#bulletin.status = text;
+  /** Between runs the text is only stored, so that an extension that shows a clock does not keep the Thread awake. */
+  setExtensionStatus(text: string): void {
+    this.#statusReporter.extensionStatus = text;
     this.signal({ kind: "status", text });
   }
 
-  takeEnding(): Ending | null {
-    const ending = this.#ending;
-    this.#ending = null;
-    return ending;
+  takeRunSummary(): RunSummary | null {
+    const summary = this.#runSummary;
+    this.#runSummary = null;
+    return summary;
   }
 
-  get blindModel(): string | null {
+  get textOnlyModel(): string | null {
     const { model } = this.session;
     return model && !model.input.includes("image") ? model.name : null;
   }
 
-  invoked(text: string): "command" | "prompt" | null {
+  invocationKind(text: string): "command" | "prompt" | null {
     const [, name = ""] = /^\/([^ ]+)/.exec(text) ?? [];
     if (this.session.extensionRunner.getCommand(name)) return "command";
     return commandChoices(this.session).some(({ value }) => value === name) ? "prompt" : null;
   }
 
   prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void {
-    this.#parts.tagger.prompt(id, text, options, isInvocation);
+    this.#parts.prompts.prompt(id, text, options, isInvocation);
   }
 
-  perform(id: string, job: Job): void {
-    const { session, workspace } = this.#parts;
-    const { signal } = (this.#job = new AbortController());
-    performJob(job, { id, session, workspace, signal }).then(
-      (result) => this.signal({ kind: "handled", id, result }),
-      (error: unknown) => this.signal({ kind: "rejected", id, cause: redact(describeError(error)) }),
+  runJob(id: string, job: Job): void {
+    const { context, session, workspace } = this.#parts;
+    const { signal } = (this.#jobController = new AbortController());
+    context.runJob(job, { id, session, workspace, signal }).then(
+      (output) => this.signal({ kind: "handled", id, output }),
+      (error: unknown) => this.signal({ kind: "rejected", id, cause: describeError(error) }),
     );
   }
 
   cancel(id: string): boolean {
-    return this.#parts.tagger.cancel(id);
+    return this.#parts.prompts.cancel(id);
   }
 
-  takeBack(): string[] {
-    return this.#parts.tagger.takeBack(this.session);
+  recallQueued(): string[] {
+    return this.#parts.prompts.recallQueued(this.session);
   }
 
   clearQueue(): void {
@@ -119,7 +122,7 @@ export class LiveSession implements Pi {
 
   close(done: () => void): void {
     this.#isClosed = true;
-    this.#parts.machine.live.delete(this.#parts.workspace.threadId);
+    this.#parts.context.openSessions.delete(this.#parts.workspace.threadId);
     this.clearQueue();
     void this.#abort()
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
@@ -129,47 +132,53 @@ export class LiveSession implements Pi {
       });
   }
 
-  /** The file's news go first, so that a run is never said to have ended before its answer. */
+  /**
+   * Passes a signal to the driver. New entries of the session file are reported first, so that the end of a run never
+   * arrives before its answer.
+   */
   signal(signal: PiSignal): void {
     if (this.#isClosed) return;
-    const file = this.session.sessionManager;
-    const from = this.#reported;
-    this.#reported = file.getEntryCount();
-    const facts = this.#reported > from ? recordedEventsOf(file.getEntries(), from) : [];
-    for (const fact of facts) this.#parts.listen({ kind: "fact", fact });
-    // A command may have changed the model, or what extensions show.
-    if (signal.kind === "handled") this.#bulletin.publish();
-    this.#parts.listen(signal);
+    const { sessionManager } = this.session;
+    const from = this.#reportedEntries;
+    this.#reportedEntries = sessionManager.getEntryCount();
+    const events = this.#reportedEntries > from ? recordedEventsOf(sessionManager.getEntries(), from) : [];
+    for (const event of events) this.#parts.listener({ kind: "recorded", event });
+    // A command may have changed the model, or the status that extensions show.
+    if (signal.kind === "handled") this.#statusReporter.report();
+    this.#parts.listener(signal);
   }
 
   #abort(): Promise<void> {
-    this.#job?.abort();
-    this.#parts.shells.endAll();
+    this.#jobController?.abort();
+    this.#parts.shells.killAll();
     return this.session.abort();
   }
 
   #onEvent(event: AgentSessionEvent): void {
-    const { shells, machine } = this.#parts;
-    this.#narrator.hear(event);
-    this.#bulletin.hear(event);
+    const { shells, context, workspace } = this.#parts;
+    this.#activityReporter.onEvent(event);
+    this.#statusReporter.onEvent(event);
+    recordSpend(workspace, costOf(event));
     switch (event.type) {
       case "agent_start":
-        return this.showStatus(this.#bulletin.status);
+        this.#checkSharedFolder();
+        return this.setExtensionStatus(this.#statusReporter.extensionStatus);
       case "message_end":
-        // pi writes the message's line when its listeners have returned.
+        // pi appends the message to the session file only after its listeners have returned.
         return queueMicrotask(() => this.signal({ kind: "changed" }));
       case "tool_execution_start":
-        learnSecretsIn(machine.secretFiles);
-        if (event.toolName === "bash") shells.started(event.toolCallId);
+        // The tool could print a login that pi has renewed since the files were last read.
+        registerSecretFiles(context.secretFiles);
+        if (event.toolName === "bash") shells.onStarted(event.toolCallId);
         return;
       case "tool_execution_end":
-        return shells.ended(event.toolCallId);
+        return shells.onEnded(event.toolCallId);
       case "compaction_start":
       case "compaction_end":
-        // pi changes the flag on either side of these events.
+        // pi changes `isCompacting` sometimes before and sometimes after it emits these events.
         return void setImmediate(() => this.signal({ kind: "changed" }));
       case "agent_settled":
-        // pi puts calls off until its listeners have returned.
+        // pi defers new prompts until the listeners of this event have returned.
         return queueMicrotask(() => {
           this.isSettling = false;
           this.signal({ kind: "changed" });
@@ -178,4 +187,10 @@ export class LiveSession implements Pi {
         return;
     }
   }
+}
+
+/** The cost in dollars of the model request that this event completes, if it completes one. */
+function costOf(event: AgentSessionEvent): number | undefined {
+  if (event.type === "compaction_end") return event.result?.usage?.cost.total;
+  return event.type === "message_end" && "usage" in event.message ? event.message.usage?.cost.total : undefined;
 }

@@ -1,94 +1,99 @@
-/** Opens a real pi session for a thread, with all that the terminal would load. */
+/** Opens a real pi session for a thread, with the settings, skills and extensions that pi's terminal would load. */
 import { join } from "node:path";
-import {
-  type AgentSession,
-  createAgentSessionFromServices,
-  type SessionManager,
-} from "@earendil-works/pi-coding-agent";
-import { CAUSE_LIMIT } from "../../protocol/fields.ts";
-import { clip } from "../../protocol/text.ts";
-import { type Ask, asker } from "../asking.ts";
-import type { Machine } from "../machine.ts";
-import type { PiSignal } from "../port.ts";
-import { redact } from "../secrets.ts";
+import { createAgentSessionFromServices, type SessionManager } from "@earendil-works/pi-coding-agent";
+import { type Ask, createAsk } from "../session/ask.ts";
+import type { PiListener } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
-import { guards } from "./guards.ts";
+import { createExtensionUi } from "./extension-ui.ts";
+import { createGuardsExtension } from "./guards.ts";
 import { LiveSession } from "./live-session.ts";
+import type { ThinkingLevel } from "./model-settings.ts";
+import { PromptTracker } from "./prompt-tracker.ts";
 import { sendFileTool } from "./send-file.ts";
 import { loadServices, recordTrust, trustOf } from "./services.ts";
-import { Shells } from "./shells.ts";
-import { Tagger } from "./tagging.ts";
-import { threadUi } from "./ui.ts";
+import { ShellTracker } from "./shell-tracker.ts";
+import type { WorkerContext } from "./worker-context.ts";
 
 export async function openSession(
-  machine: Machine,
+  context: WorkerContext,
   workspace: Workspace,
-  file: SessionManager,
-  listen: (signal: PiSignal) => void,
+  sessionManager: SessionManager,
+  listener: PiListener,
 ): Promise<LiveSession> {
-  const { home, agentDir, secretFiles, probe } = machine;
+  const { home, agentDir, secretFiles, probe } = context;
   const { folder, model: preferred, thinking } = workspace.record;
-  const ask = asker(listen);
-  const shells = new Shells(join(home.commandPids, workspace.threadId));
-  const tagger = new Tagger(
+  const ask = createAsk(listener);
+  const shells = new ShellTracker(join(home.commandPids, workspace.threadId));
+  const prompts = new PromptTracker(
     (signal) => live.signal(signal),
-    (aborted) => live.beginSettling(aborted),
+    (aborted) => live.onRunEnded(aborted),
   );
-  const { extensionFactories, extensionsOverride } = tagger.loaderOptions;
+  const { extensionFactories, extensionsOverride } = prompts.loaderOptions;
   const services = await loadServices(
     { folder, agentDir, isTrusted: await decideTrust(workspace, agentDir, ask) },
     {
-      extensionFactories: [...extensionFactories, ...(probe ? [probe.extension] : []), guards(workspace, ask)],
+      extensionFactories: [
+        ...extensionFactories,
+        ...(probe ? [probe.extension] : []),
+        createGuardsExtension(workspace, ask),
+      ],
       extensionsOverride,
     },
   );
   const { settingsManager: settings, resourceLoader, modelRuntime } = services;
-  // An override is not written to the user's settings. Nor is the agent's steering mode, unlike the session's.
+  // Unlike a setter, an override is not saved to the user's settings file.
   settings.applyOverrides({
-    shellCommandPrefix: [shells.prefix, settings.getShellCommandPrefix() ?? ""].join("\n").trim(),
+    shellCommandPrefix: [shells.commandPrefix, settings.getShellCommandPrefix() ?? ""].join("\n").trim(),
   });
-  // A session with a history has its model in that, where the terminal may have changed it.
-  const isNew = !file.getEntries().some(({ type }) => type === "message");
+  // An existing session takes its model from its history, because the user may have changed it in pi's terminal.
+  const isNew = !sessionManager.getEntries().some(({ type }) => type === "message");
   const model = isNew && preferred && modelRuntime.getModel(preferred.provider, preferred.id);
   const { session, modelFallbackMessage } = await createAgentSessionFromServices({
     services,
-    sessionManager: file,
+    sessionManager,
     customTools: [sendFileTool(folder, join(home.files, workspace.threadId), secretFiles)],
     ...(model && { model }),
-    ...(isNew && thinking !== null && { thinkingLevel: thinking as AgentSession["thinkingLevel"] }),
+    ...(isNew && thinking !== null && { thinkingLevel: thinking as ThinkingLevel }),
   });
+  // This is set on the agent, because the session's setter would save it to the user's settings file.
   session.agent.steeringMode = "all";
-  tagger.install(session);
+  prompts.install(session);
   probe?.watch(workspace.threadId, session);
-  const live: LiveSession = new LiveSession({ machine, workspace, session, tagger, shells, listen });
+  const live: LiveSession = new LiveSession({ context, workspace, session, prompts, shells, listener });
 
-  const warn = (cause: string): void => live.tell({ kind: "warning", cause: clip(redact(cause), CAUSE_LIMIT) });
+  const warn = (cause: string): void => live.emitInfo({ kind: "warning", cause });
   for (const { path, error } of resourceLoader.getExtensions().errors) warn(`${path}: ${error}`);
   if (modelFallbackMessage) warn(modelFallbackMessage);
-  // Unbound, these would report success and do nothing.
+  // If these actions were left unbound, pi would report success to the extension and do nothing.
   const refuse = (): Promise<never> =>
     Promise.reject(new Error("a command cannot replace or reload a thread's session. Use /clear or /fork."));
-  const replacing = { newSession: refuse, fork: refuse, navigateTree: refuse, switchSession: refuse, reload: refuse };
+  const sessionActions = {
+    newSession: refuse,
+    fork: refuse,
+    navigateTree: refuse,
+    switchSession: refuse,
+    reload: refuse,
+  };
   await session.bindExtensions({
     mode: "rpc",
-    uiContext: threadUi(session, {
+    uiContext: createExtensionUi(session, {
       ask,
-      notice: (text) => live.tell({ kind: "notice", text }),
-      status: (text) => live.showStatus(text),
+      notify: (text) => live.emitInfo({ kind: "notice", text }),
+      setStatus: (text) => live.setExtensionStatus(text),
     }),
-    commandContextActions: { ...replacing, waitForIdle: () => session.waitForIdle() },
+    commandContextActions: { ...sessionActions, waitForIdle: () => session.waitForIdle() },
     onError: ({ extensionPath, error }) => warn(`${extensionPath}: ${error}`),
   });
-  live.begin();
+  live.onExtensionsStarted();
   return live;
 }
 
 async function decideTrust(workspace: Workspace, agentDir: string, ask: Ask): Promise<boolean> {
-  const { project, folder, isWary } = workspace.record;
+  const { project, folder, isTrustDeferred } = workspace.record;
   const known = trustOf(project.folder, agentDir, folder);
-  if (known !== null || isWary) return known === true;
-  const verdict = (await ask({ kind: "trust", project: project.name }))?.button;
-  if (verdict === "later") workspace.update({ isWary: true });
-  else if (verdict) recordTrust(project.folder, agentDir, verdict === "trust");
-  return verdict === "trust";
+  if (known !== null || isTrustDeferred) return known === true;
+  const button = (await ask({ kind: "trust", project: project.name }))?.button;
+  if (button === "later") workspace.update({ isTrustDeferred: true });
+  else if (button) recordTrust(project.folder, agentDir, button === "trust");
+  return button === "trust";
 }

@@ -1,7 +1,10 @@
-/** The playground's look at pi's two flags, and its way to hold the gap between them open. No other worker has one. */
-import { setTimeout as pause } from "node:timers/promises";
+/**
+ * Lets the playground watch pi's two busy flags, and widen the gap between the moments at which they become true. Only
+ * the playground's worker has a probe.
+ */
+import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentSession, InlineExtension } from "@earendil-works/pi-coding-agent";
-import { idOf } from "./tagging.ts";
+import { messageIdOf } from "./prompt-tracker.ts";
 
 export type Sighting = { readonly at: number } &
   /** A worker has started, and does not know yet how wide the gap should be. */
@@ -13,45 +16,45 @@ export type Sighting = { readonly at: number } &
   );
 
 export class Probe {
-  readonly #tell: (sighting: Sighting) => void;
+  readonly #report: (sighting: Sighting) => void;
   #gapMs = 0;
-  #holds = new AbortController();
+  #waits = new AbortController();
 
-  /** It does what any slow extension does. */
+  /** Widens the gap as any slow extension would: by waiting in a `before_agent_start` handler. */
   readonly extension: InlineExtension = {
     name: "tiller-probe",
     factory: (pi) => {
       pi.on("before_agent_start", async () => {
-        if (this.#gapMs > 0) await pause(this.#gapMs, undefined, { signal: this.#holds.signal }).catch(() => {});
+        if (this.#gapMs > 0) await sleep(this.#gapMs, undefined, { signal: this.#waits.signal }).catch(() => {});
       });
     },
   };
 
-  constructor(tell: (sighting: Sighting) => void) {
-    this.#tell = tell;
-    tell({ what: "worker", at: Date.now() });
+  constructor(report: (sighting: Sighting) => void) {
+    this.#report = report;
+    report({ what: "worker", at: Date.now() });
   }
 
-  /** Zero also ends the holds that are under way. */
+  /** A gap of 0 also ends the waits that are in progress. */
   widenGap(ms: number): void {
     this.#gapMs = ms;
     if (ms > 0) return;
-    this.#holds.abort();
-    this.#holds = new AbortController();
+    this.#waits.abort();
+    this.#waits = new AbortController();
   }
 
-  /** Call this after the tagger is installed, whose listener puts the id on a message. */
+  /** Call this after `PromptTracker.install`, whose listener must have put the id on a message before this one runs. */
   watch(threadId: string, session: AgentSession): void {
     const { state } = session.agent;
-    const look = (): void =>
-      this.#tell({ what: "flags", at: Date.now(), threadId, session: session.isStreaming, agent: state.isStreaming });
-    // pi raises no event when a flag changes, so the fields behind them say when to look.
-    onChange(session, "_isAgentRunActive", look);
-    onChange(state, "isStreaming", look);
+    const reportFlags = (): void =>
+      this.#report({ what: "flags", at: Date.now(), threadId, session: session.isStreaming, agent: state.isStreaming });
+    // pi emits no event when a flag changes, so writes to the fields behind the flags are intercepted.
+    onChange(session, "_isAgentRunActive", reportFlags);
+    onChange(state, "isStreaming", reportFlags);
     session.subscribe((event) => {
-      const id = event.type === "message_end" && idOf(event.message);
-      // pi writes the message's line when its listeners have returned.
-      if (id) queueMicrotask(() => this.#tell({ what: "read", at: Date.now(), threadId, id }));
+      const id = event.type === "message_end" && messageIdOf(event.message);
+      // pi appends the message to the session file only after its listeners have returned.
+      if (id) queueMicrotask(() => this.#report({ what: "read", at: Date.now(), threadId, id }));
     });
   }
 }

@@ -1,6 +1,6 @@
 /**
- * pi's tool for sending a file to the thread. Its result in the session's file names a copy, so the file is a fact
- * like any answer: it survives a crash, and later changes to the original.
+ * The tool with which pi sends a file to the thread. Its result in the session file names a copy of the file. So the
+ * upload is a recorded event like an answer: it survives a crash, and later changes to the original do not affect it.
  */
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
@@ -8,17 +8,17 @@ import { mkdir, readFile, realpath, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { defineTool, type ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { describeSize } from "../../protocol/text.ts";
-import { SEND_FILE, type Sent } from "./sent-files.ts";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
+import { describeSize } from "../../protocol/text.ts";
+import { SEND_FILE, type SentFile } from "./sent-files.ts";
 
 const parameters = Type.Object({
   path: Type.String({ description: "The file, absolute or relative to the working directory" }),
   comment: Type.Optional(Type.String({ description: "A short text to show with it" })),
 });
 
-/** `secrets` are files that are never sent. */
-export function sendFileTool(project: string, copies: string, secrets: readonly string[]): ToolDefinition {
+/** The tool refuses to send any of `secretFiles`. Other files are sent byte for byte. */
+export function sendFileTool(cwd: string, copiesFolder: string, secretFiles: readonly string[]): ToolDefinition {
   return defineTool({
     name: SEND_FILE,
     label: "Send file",
@@ -26,20 +26,23 @@ export function sendFileTool(project: string, copies: string, secrets: readonly 
     promptSnippet: "Send a file or an image to the user's chat",
     parameters,
     async execute(_callId, { path: given, comment = "" }) {
-      const path = resolve(project, given);
+      const path = resolve(cwd, given);
       const info = await stat(path);
       if (!info.isFile()) throw new Error(`${path} is not a file. To send a folder, make an archive of it.`);
-      const forbidden = await Promise.all(secrets.filter((file) => existsSync(file)).map((file) => realpath(file)));
+      const forbidden = await Promise.all(secretFiles.filter((file) => existsSync(file)).map((file) => realpath(file)));
       if (forbidden.includes(await realpath(path))) throw new Error(`${path} holds credentials, and is never sent.`);
-      const copy = info.size > UPLOAD_LIMIT ? null : join(copies, `sent-${randomUUID()}`);
+      const copy = info.size > UPLOAD_LIMIT ? null : join(copiesFolder, `sent-${randomUUID()}`);
       if (copy) {
-        await mkdir(copies, { recursive: true });
+        await mkdir(copiesFolder, { recursive: true });
         await writeFile(copy, await readFile(path));
       }
       const text = copy
         ? "Sent."
         : "The file is over the limit. The user was given your comment, its path and its size.";
-      return { content: [{ type: "text", text }], details: { path, size: info.size, comment, copy } satisfies Sent };
+      return {
+        content: [{ type: "text", text }],
+        details: { path, size: info.size, comment, copy } satisfies SentFile,
+      };
     },
   });
 }

@@ -1,34 +1,28 @@
-/** The facts that a `send_file` result in the session's file stands for. */
+/** Derives `file` events from the result that the `send_file` tool left in the session file. */
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
-import { CAUSE_LIMIT } from "../../protocol/fields.ts";
-import { clip, tail } from "../../protocol/text.ts";
-import { redact } from "../secrets.ts";
-import { base64Pieces } from "../uploads.ts";
 import type { RecordedEvent } from "../../protocol/events.ts";
+import { base64Pieces } from "../session/file-pieces.ts";
 
 export const SEND_FILE = "send_file";
 
-const sentSchema = v.object({ path: v.string(), size: v.number(), comment: v.string(), copy: v.nullable(v.string()) });
-export type Sent = v.InferOutput<typeof sentSchema>;
+/** `copy` is the path of the copy to upload, or null if the file is too large. */
+const sentFileSchema = v.object({
+  path: v.string(),
+  size: v.number(),
+  comment: v.string(),
+  copy: v.nullable(v.string()),
+});
+export type SentFile = v.InferOutput<typeof sentFileSchema>;
 
-export function fileFacts(
+/** Returns no events for the result of any other tool. */
+export function fileEventsOf(
   result: { readonly toolName: string; readonly details?: unknown },
   entry: number,
 ): RecordedEvent[] {
-  if (result.toolName !== SEND_FILE || !v.is(sentSchema, result.details)) return [];
+  if (result.toolName !== SEND_FILE || !v.is(sentFileSchema, result.details)) return [];
   const { path, size, comment, copy } = result.details;
   const pieces = copy !== null && existsSync(copy) ? base64Pieces(readFileSync(copy)) : [];
-  const about = {
-    pieces: pieces.length,
-    size,
-    path: tail(path, CAUSE_LIMIT),
-    comment: clip(redact(comment), CAUSE_LIMIT),
-  };
-  return (pieces.length > 0 ? pieces : [""]).map((base64, piece) => ({
-    kind: "file",
-    ...about,
-    at: [entry, piece],
-    base64,
-  }));
+  const file = { kind: "file", pieces: pieces.length, size, path, comment } as const;
+  return (pieces.length > 0 ? pieces : [""]).map((base64, piece) => ({ ...file, at: [entry, piece], base64 }));
 }

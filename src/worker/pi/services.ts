@@ -1,4 +1,4 @@
-/** pi's logins, models, settings, skills and extensions, as the user has them. */
+/** Loads the user's own pi set-up: logins, models, settings, skills and extensions. */
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
@@ -16,25 +16,26 @@ import {
 
 type LoaderOptions = NonNullable<CreateAgentSessionServicesOptions["resourceLoaderOptions"]>;
 
-export interface Workplace {
-  /** Where pi works. */
+export interface ServicesOptions {
+  /** pi's working directory. */
   readonly folder: string;
-  /** pi's own folder. */
+  /** pi's own folder, with the user's logins, settings and extensions. */
   readonly agentDir: string;
   /** Whether the folder's own extensions and settings may load. */
   readonly isTrusted: boolean;
 }
 
-// MCP, codemode, tool search and llama.cpp: the terminal's own list, of which the package exports only a part.
+// pi's terminal loads MCP, codemode, tool search and llama.cpp. The package exports only some of them, so the list is
+// imported by its path.
 const { builtInExtensions } = (await import(
   pathToFileURL(join(getPackageDir(), "dist", "extensions", "index.js")).href
 )) as {
   builtInExtensions: InlineExtension[];
 };
 
-/** Each session gets its own: a provider that one project's extension registers must not reach another's. */
+/** Each session loads its own services, so that a provider which one project's extension registers stays in that project. */
 export function loadServices(
-  { folder, agentDir, isTrusted }: Workplace,
+  { folder, agentDir, isTrusted }: ServicesOptions,
   options: LoaderOptions = {},
 ): Promise<AgentSessionServices> {
   const settingsManager = SettingsManager.create(folder, agentDir, { projectTrusted: isTrusted });
@@ -57,7 +58,10 @@ export async function defaultModel(folder: string, agentDir: string): Promise<st
   return name;
 }
 
-/** Null where pi's terminal would ask. The SDK by itself trusts every project. A worktree shares its project's trust. */
+/**
+ * Whether a project's own extensions and settings may load, or null if pi's terminal would ask the user. The SDK does
+ * not check this: it trusts every project. A worktree, given as `folder`, shares the decision of its project.
+ */
 export function trustOf(project: string, agentDir: string, folder: string = project): boolean | null {
   const recorded = new ProjectTrustStore(agentDir).get(project);
   if (recorded !== null) return recorded;

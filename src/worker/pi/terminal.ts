@@ -5,10 +5,10 @@ import { execa } from "execa";
 import { type Home, sessionFile } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { Workspace } from "../session/workspace.ts";
-import { TERMINAL_MARK } from "./recorded-events.ts";
+import { HANDOFF_ENTRY_TYPE } from "./recorded-events.ts";
 import { trustOf } from "./services.ts";
 
-export interface Visit {
+export interface TerminalOptions {
   readonly home: Home;
   readonly threadId: string;
   readonly record: WorkspaceRecord;
@@ -17,13 +17,20 @@ export interface Visit {
   readonly piArguments: readonly string[];
 }
 
-/** The session must have been borrowed. Gives pi's exit status. */
-export async function runInTerminal({ home, threadId, record, session, env, piArguments }: Visit): Promise<number> {
+/** The caller must hold the session's hand-off. Returns pi's exit status. */
+export async function runInTerminal({
+  home,
+  threadId,
+  record,
+  session,
+  env,
+  piArguments,
+}: TerminalOptions): Promise<number> {
   const { folder, project, worktree } = record;
   await new Workspace(home, threadId, record).prepareFolder();
   const path = sessionFile(home, threadId, session);
-  SessionManager.open(path, home.sessions, folder).appendCustomEntry(TERMINAL_MARK);
-  // pi would take a worktree for a project that it has never seen.
+  SessionManager.open(path, home.sessions, folder).appendCustomEntry(HANDOFF_ENTRY_TYPE);
+  // pi would treat a worktree as an unknown project, and ask about trust again.
   const trust = worktree && trustOf(project.folder, getAgentDir(), folder) === true ? ["--approve"] : [];
   const pi = join(getPackageDir(), "dist", "bundle", "cli.js");
   const options = { cwd: folder, env, extendEnv: false, stdio: "inherit", reject: false } as const;

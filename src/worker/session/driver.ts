@@ -1,127 +1,132 @@
 /**
- * The one caller of a thread's pi session. It makes one call at a time, and the next only when pi has taken the last,
- * so that no handler's delay can reorder them. It does no I/O and keeps no timer.
+ * The only caller of a thread's pi session. It submits one message at a time, and the next only when pi has taken the
+ * previous one, so that a slow extension handler cannot reorder them. It does no I/O and keeps no timer.
  */
-import { CAUSE_LIMIT } from "../../protocol/fields.ts";
-import { type ThreadSetup, type Stop } from "../../protocol/frames.ts";
-import { type Branch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
-import { clip } from "../../protocol/text.ts";
-import { compose } from "../compose.ts";
-import type { Download, DriverOutput, JobOutput, Pi, PiSignal, Sessions, Submission } from "../port.ts";
 import type { Decision } from "../../protocol/dialogs.ts";
+import type { Position } from "../../protocol/events.ts";
+import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
 import { JOBS } from "../../protocol/jobs.ts";
-import { Dialogs } from "../dialogs.ts";
-import { isCommand, refusalOf } from "../refusals.ts";
-import { RunWatch } from "../run-watch.ts";
-import { base64Pieces } from "../uploads.ts";
-import type { Activity, Position } from "../../protocol/events.ts";
+import { type Branch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
+import type { FullActivity } from "./activity.ts";
+import { Dialogs } from "./dialogs.ts";
+import type { DriverOutput } from "./outgoing.ts";
+import type { Download, PiAdapter, PiSignal, SessionStore, Submission } from "./pi-adapter.ts";
+import { buildPromptContent } from "./prompt-content.ts";
+import { isCommand, refusalOf } from "./refusals.ts";
+import { RunTracker } from "./run-tracker.ts";
 
 const NEVER_READ = "pi ended its run without reading it.";
 
 export class Driver {
-  readonly #sessions: Sessions;
-  readonly #out: DriverOutput;
-  /** `changing` while a session opens or closes. */
-  #pi: Pi | "none" | "changing" = "none";
-  /** A message is in one of these three until it is read. Together they are in order: taken, call, held. */
+  readonly #sessions: SessionStore;
+  readonly #output: DriverOutput;
+  /** It is "changing" while a session is being opened or closed. */
+  #pi: PiAdapter | "none" | "changing" = "none";
+  // Until pi has read a message, the message is in one of the next three fields. The oldest are in `#taken`.
+  /** pi has started a run with these messages, or has them in its steering queue. */
   #taken: { readonly message: Submission; readonly how: "started" | "queued" }[] = [];
-  #call: { readonly message: Submission; readonly branch: Branch } | null = null;
+  /** This message was passed to pi, which has not yet taken, handled or rejected it. */
+  #inFlight: { readonly message: Submission; readonly branch: Branch } | null = null;
+  /** These messages have not been passed to pi. */
   #held: Submission[] = [];
-  /** A held message with attachments is passed on when it has an entry here. */
+  /** A message with attachments stays held until their downloads have ended and are entered here. */
   readonly #downloads = new WeakMap<Submission, Download[]>();
   readonly #dialogs: Dialogs;
-  readonly #runs: RunWatch;
-  #stop: Stop | null = null;
+  readonly #runs: RunTracker;
+  #pendingStop: Stop | null = null;
   #isClosing = false;
-  /** pi's terminal has the session's file. */
-  #isLent = false;
-  #lastOrder = 0;
+  #isHandedOff = false;
+  #lastRequestNumber = 0;
   #hasRecovered = false;
 
-  constructor(sessions: Sessions, out: DriverOutput) {
+  constructor(sessions: SessionStore, output: DriverOutput) {
     this.#sessions = sessions;
-    this.#out = out;
-    this.#runs = new RunWatch(out);
-    this.#dialogs = new Dialogs((event) => out.emit(event));
+    this.#output = output;
+    this.#runs = new RunTracker(output);
+    this.#dialogs = new Dialogs((event) => output.emit(event));
   }
 
-  get activity(): Activity | null {
+  /** Null while no run is in progress. */
+  get activity(): FullActivity | null {
     return this.#runs.activity;
   }
 
-  get isAsking(): boolean {
+  get hasOpenDialog(): boolean {
     return !this.#dialogs.isEmpty;
   }
 
-  get isChanging(): boolean {
+  get isOpeningOrClosing(): boolean {
     return this.#pi === "changing";
   }
 
-  get isLent(): boolean {
-    return this.#isLent;
+  /** The session file belongs to pi's terminal for now, so the driver must not open it. */
+  get isHandedOff(): boolean {
+    return this.#isHandedOff;
   }
 
-  /** Nothing would be lost by disposing of the session now. */
+  /** Nothing would be lost by closing the session now. */
   get isIdle(): boolean {
     const pi = this.#pi;
-    if (pi === "changing" || this.#stop || this.#call || this.isAsking) return false;
+    if (pi === "changing" || this.#pendingStop || this.#inFlight || this.hasOpenDialog) return false;
     if (this.#held.length + this.#taken.length > 0) return false;
     return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling);
   }
 
   /**
-   * The first thing that a driver does: pi's file is the truth about what its predecessor got read.
-   * `after` is null if this Thread never had a driver. What the file holds then was shown through another edge.
+   * Must be called before any request. It reports what the session file holds beyond `after`, because the file is the
+   * truth about what pi read and answered before the previous driver ended. `after` is null if this Thread has never
+   * had a driver. Anything in the file was then shown through another edge, and is not reported again.
    */
   recover(setup: ThreadSetup, session: number, after: Position | null): void {
-    this.#sessions.setUp(setup);
-    const { facts, at, finished } = this.#sessions.replay(session, after);
-    for (const fact of facts) this.#out.emit(fact);
-    this.#out.emit({ kind: "recovered", at, finished });
-    if (this.#isLent) this.#out.emit({ kind: "handoff", active: true });
+    this.#sessions.configure(setup);
+    const { events, at, finished } = this.#sessions.replay(session, after);
+    for (const event of events) this.#output.emit(event);
+    this.#output.emit({ kind: "recovered", at, finished });
+    if (this.#isHandedOff) this.#output.emit({ kind: "handoff", active: true });
     this.#hasRecovered = true;
   }
 
-  /** Only while idle. Messages are held until `endHandoff`. */
+  /** Closes the session for pi's terminal, and holds messages until `endHandoff`. The driver must be idle. */
   startHandoff(done: () => void): void {
-    this.#setLent(true);
+    this.#setHandedOff(true);
     if (this.#pi === "none") return done();
     this.close(() => {
-      this.#become("none");
+      this.#setPi("none");
       done();
     });
   }
 
   endHandoff(): void {
-    this.#setLent(false);
+    this.#setHandedOff(false);
     this.#advance();
   }
 
-  /** An answer passes whatever is held, as a Stop does: the message in hand may be waiting for it. */
-  answer(dialog: number, decision: Decision): void {
-    this.#dialogs.answer(dialog, decision);
-    this.#out.flush();
+  /**
+   * Closes a dialog; a null withdraws it. Like a stop, this does not wait behind held messages, because the message in
+   * flight may itself be waiting for the decision.
+   */
+  decide(dialog: number, decision: Decision | null): void {
+    this.#dialogs.decide(dialog, decision);
+    this.#output.flush();
   }
 
-  order(order: Submission | Stop): void {
-    if (order.requestNumber <= this.#lastOrder) return;
-    this.#lastOrder = order.requestNumber;
-    if (order.type === "submit") this.#held.push(order);
-    else this.#stop = order;
+  request(request: Submission | Stop): void {
+    if (!this.#acceptRequestNumber(request.requestNumber)) return;
+    if (request.type === "submit") this.#held.push(request);
+    else this.#pendingStop = request;
     this.#advance();
-    if (order.type === "stop" || order.files.length === 0) return;
-    this.#sessions.download(order.files, (downloads) => {
-      this.#downloads.set(order, downloads);
+    if (request.type === "stop" || request.files.length === 0) return;
+    this.#sessions.download(request.files, (downloads) => {
+      this.#downloads.set(request, downloads);
       this.#advance();
     });
   }
 
-  /** Fails a submission without giving it to pi. */
-  refuse({ requestNumber, id }: Pick<Submission, "requestNumber" | "id">, cause: string): void {
-    if (requestNumber <= this.#lastOrder) return;
-    this.#lastOrder = requestNumber;
-    this.#out.emit({ kind: "failed", id, cause });
-    this.#out.flush();
+  /** Fails a submission without passing it to pi. */
+  refuse(submission: Pick<Submission, "requestNumber" | "id">, cause: string): void {
+    if (!this.#acceptRequestNumber(submission.requestNumber)) return;
+    this.#fail(submission, cause);
+    this.#output.flush();
   }
 
   close(done: () => void): void {
@@ -133,92 +138,96 @@ export class Driver {
     else pi.close(done);
   }
 
-  #setLent(active: boolean): void {
-    this.#isLent = active;
-    if (this.#hasRecovered) this.#out.emit({ kind: "handoff", active });
-    this.#out.flush();
+  /** Returns false for a request that was seen before. The Thread sends unanswered requests again after a reconnect. */
+  #acceptRequestNumber(requestNumber: number): boolean {
+    if (requestNumber <= this.#lastRequestNumber) return false;
+    this.#lastRequestNumber = requestNumber;
+    return true;
   }
 
-  #hear(signal: PiSignal): void {
+  #setHandedOff(active: boolean): void {
+    this.#isHandedOff = active;
+    if (this.#hasRecovered) this.#output.emit({ kind: "handoff", active });
+    this.#output.flush();
+  }
+
+  #onSignal(signal: PiSignal): void {
     switch (signal.kind) {
       case "changed":
         break;
       case "taken": {
-        const message = this.#release(signal.id);
+        const message = this.#remove(signal.id);
         if (!message) break;
         this.#taken.push({ message, how: signal.how });
-        this.#out.emit({ kind: "taken", id: signal.id });
+        this.#output.emit({ kind: "taken", id: signal.id });
         break;
       }
       case "handled":
-        if (this.#release(signal.id)) this.#onHandled(signal.id, signal.result);
+        if (this.#remove(signal.id)) this.#output.emit({ kind: "handled", id: signal.id, output: signal.output });
         break;
       case "ask":
-        if (this.#isClosing || (this.#stop && this.#stop.mode !== "recall")) return signal.settle(null);
-        this.#dialogs.ask(signal.question, signal.settle);
+        if (this.#isClosing || (this.#pendingStop && this.#pendingStop.mode !== "recall")) return signal.resolve(null);
+        this.#dialogs.ask(signal.question, signal.resolve);
         break;
       case "withdraw":
-        this.#dialogs.withdraw(signal.settle);
+        this.#dialogs.withdraw(signal.resolve);
         break;
       case "rejected":
         this.#onRejected(signal.id, signal.cause);
         break;
-      case "fact":
-        if (signal.fact.kind === "answer") this.#runs.note({ kind: "draft", text: "" });
-        if (signal.fact.kind === "read") this.#release(signal.fact.id);
-        this.#out.emit(signal.fact);
+      case "recorded":
+        if (signal.event.kind === "answer") this.#runs.recordActivity({ kind: "draft", text: "" });
+        if (signal.event.kind === "read") this.#remove(signal.event.id);
+        this.#output.emit(signal.event);
         break;
-      case "news":
-        this.#out.emit(signal.news);
+      case "info":
+        this.#output.emit(signal.event);
         break;
       default:
-        // A run's first sign of life can be the compaction that precedes it.
+        // The first signal of a run can come from the compaction that precedes it, before the start was reported.
         if (!this.activity) this.#advance();
-        return this.#runs.note(signal);
+        return this.#runs.recordActivity(signal);
     }
     this.#advance();
   }
 
-  #onHandled(id: string, result: JobOutput | undefined): void {
-    const pieces = result?.bytes ? base64Pieces(result.bytes) : [];
-    pieces.forEach((base64, piece) => this.#out.emit({ kind: "upload", id, piece, base64 }));
-    this.#out.emit({ kind: "handled", id, ...(result && { result: result.report }) });
-  }
-
-  /** pi awaits between our reading and its own. If it got busy meanwhile, the message is merely still waiting. */
+  /**
+   * pi reads its busy flag some awaits later than the driver does. If a run or a compaction began in between, pi
+   * rejects the prompt. The message has not failed then: it is held, and submitted again.
+   */
   #onRejected(id: string, cause: string): void {
     const pi = this.#pi;
     const wasOvertaken =
       typeof pi !== "string" &&
-      this.#call?.message.id === id &&
-      !this.#call.message.job &&
-      ((this.#call.branch === "start" && isSessionBusy(pi.session)) || pi.session.isCompacting);
-    const message = this.#release(id);
+      this.#inFlight?.message.id === id &&
+      !this.#inFlight.message.job &&
+      ((this.#inFlight.branch === "start" && isSessionBusy(pi.session)) || pi.session.isCompacting);
+    const message = this.#remove(id);
     if (!message) return;
     if (wasOvertaken) this.#held.unshift(message);
     else this.#fail(message, cause);
   }
 
+  /** Does whatever the current state allows. It runs after every request and every signal. */
   #advance(): void {
     const pi = this.#pi;
-    if (typeof pi !== "string") this.#runs.follow(pi);
-    if (this.#stop?.mode === "recall") this.#recall(this.#stop);
-    else if (this.#stop) this.#carryOutStop(this.#stop);
+    if (typeof pi !== "string") this.#runs.reportChanges(pi);
+    if (this.#pendingStop?.mode === "recall") this.#recall(this.#pendingStop);
+    else if (this.#pendingStop) this.#abort(this.#pendingStop);
     else if (pi === "none") this.#open();
     else if (pi !== "changing") {
-      this.#takeBackStranded(pi);
+      this.#recallUnread(pi);
       this.#submit(pi);
     }
-    this.#out.flush();
+    this.#output.flush();
   }
 
-  #submit(pi: Pi): void {
-    while (!this.#call && !pi.session.isCompacting && !pi.isSettling) {
+  #submit(pi: PiAdapter): void {
+    while (!this.#inFlight && !pi.session.isCompacting && !pi.isSettling) {
       const [message] = this.#held;
       const downloads = message?.files.length === 0 ? [] : message && this.#downloads.get(message);
       if (!message || !downloads) return;
       const { id, job, isInvocation } = message;
-      // pi would abort a run to compact, and git would take half-made edits.
       if (job && JOBS[job.kind].waitsForRun && isSessionBusy(pi.session)) return;
       this.#held.shift();
       const refusal = refusalOf(pi, message);
@@ -227,114 +236,118 @@ export class Driver {
         continue;
       }
       if (job) {
-        this.#call = { message, branch: "start" };
-        return pi.perform(id, job);
+        this.#inFlight = { message, branch: "start" };
+        return pi.runJob(id, job);
       }
-      const { text, images, problems } = compose(message.text, downloads, pi.blindModel);
+      const { text, images, problems } = buildPromptContent(message.text, downloads, pi.textOnlyModel);
       if (text === "") {
         this.#fail(message, problems.join(" "));
         continue;
       }
-      for (const problem of problems) this.#out.emit({ kind: "warning", cause: clip(problem, CAUSE_LIMIT) });
+      for (const cause of problems) this.#output.emit({ kind: "warning", cause });
       const { branch, options } = planSubmission(pi.session, images);
-      this.#call = { message, branch };
+      this.#inFlight = { message, branch };
       pi.prompt(id, text, options, isInvocation);
     }
   }
 
-  /** A run that an extension aborts leaves steers in pi's queue, where the next prompt would pass them. */
-  #takeBackStranded(pi: Pi): void {
+  /**
+   * When an extension aborts a run, unread steers stay in pi's queue, and the next prompt would overtake them. So they
+   * are held again, or fail if a later message can no longer be kept from going first.
+   */
+  #recallUnread(pi: PiAdapter): void {
     if (isSessionBusy(pi.session) || (this.#taken.length === 0 && !pi.session.isCompacting)) return;
-    this.#holdCall(pi);
+    this.#holdInFlight(pi);
     if (this.#taken.length === 0) return;
-    pi.takeBack();
-    const isOrderKept = !this.#call || isCommand(pi, this.#call.message);
+    pi.recallQueued();
+    const isOrderKept = !this.#inFlight || isCommand(pi, this.#inFlight.message);
     for (const { message, how } of this.#taken.splice(0).reverse()) {
       if (how === "queued" && isOrderKept) this.#held.unshift(message);
       else this.#fail(message, NEVER_READ);
     }
   }
 
-  /** Undoes the call in hand, unless it is a command or past its `input` handlers. */
-  #holdCall(pi: Pi): void {
-    const call = this.#call;
-    if (!call || isCommand(pi, call.message) || !pi.cancel(call.message.id)) return;
-    this.#call = null;
-    this.#held.unshift(call.message);
+  /** Cancels the message in flight and holds it again, unless it is a command or its `input` handlers have finished. */
+  #holdInFlight(pi: PiAdapter): void {
+    const message = this.#inFlight?.message;
+    if (!message || isCommand(pi, message) || !pi.cancel(message.id)) return;
+    this.#inFlight = null;
+    this.#held.unshift(message);
   }
 
+  /** Returns to the Thread every message that pi has not begun to read, and lets the run continue. */
   #recall(stop: Stop): void {
     const pi = this.#pi;
     if (typeof pi !== "string") {
-      this.#holdCall(pi);
-      // A call that could not be undone is about to be taken, and must not pass those that would be given back.
-      if (this.#call && !isCommand(pi, this.#call.message)) return;
-      for (const id of pi.takeBack()) this.#release(id);
+      this.#holdInFlight(pi);
+      // A prompt that could not be cancelled is about to be taken. Wait for that, or it would overtake those recalled.
+      if (this.#inFlight && !isCommand(pi, this.#inFlight.message)) return;
+      for (const id of pi.recallQueued()) this.#remove(id);
     }
     this.#held = [];
-    this.#stop = null;
-    const kept = [...this.#taken, ...(this.#call ? [this.#call] : [])].map(({ message }) => message.id);
-    this.#out.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept });
+    this.#pendingStop = null;
+    const kept = [...this.#taken, ...(this.#inFlight ? [this.#inFlight] : [])].map(({ message }) => message.id);
+    this.#output.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept });
   }
 
-  /** Asked again at every signal: pi ignores an abort that comes before its run has begun. */
-  #carryOutStop(stop: Stop): void {
+  /** Runs again after every signal until pi is idle, because pi ignores an abort that comes before its run has begun. */
+  #abort(stop: Stop): void {
     const pi = this.#pi;
     this.#held = [];
     this.#dialogs.stopAll();
     if (typeof pi !== "string") {
-      const call = this.#call;
-      if (call && pi.cancel(call.message.id)) {
-        this.#call = null;
-        if (isCommand(pi, call.message)) this.#out.emit({ kind: "handled", id: call.message.id });
+      const message = this.#inFlight?.message;
+      if (message && pi.cancel(message.id)) {
+        this.#inFlight = null;
+        if (isCommand(pi, message)) this.#output.emit({ kind: "handled", id: message.id });
       }
-      // Before the abort, which would move a steer into the history.
+      // The queue is cleared first, because the abort would move a queued steer into the history.
       pi.clearQueue();
-      if (isSessionBusy(pi.session) || pi.session.isCompacting || this.#call?.message.job) return pi.abort();
-      if (this.#call || pi.isSettling) return;
+      if (isSessionBusy(pi.session) || pi.session.isCompacting || this.#inFlight?.message.job) return pi.abort();
+      if (this.#inFlight || pi.isSettling) return;
       this.#taken = [];
-      if (stop.mode === "clear") return this.close(() => this.#become("none"));
+      if (stop.mode === "clear") return this.close(() => this.#setPi("none"));
     } else if (pi === "changing" && stop.mode === "clear") return;
-    if (stop.mode === "clear") this.#sessions.forget();
-    this.#stop = null;
-    this.#out.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept: [] });
+    if (stop.mode === "clear") this.#sessions.clear();
+    this.#pendingStop = null;
+    this.#output.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept: [] });
   }
 
   #open(): void {
     const [first] = this.#held;
-    if (!first || this.#isLent) return;
+    if (!first || this.#isHandedOff) return;
     this.#pi = "changing";
     this.#sessions.open(
       first.session,
-      (signal) => this.#hear(signal),
+      (signal) => this.#onSignal(signal),
       (opened) => {
         if (this.#isClosing) return "cause" in opened ? undefined : opened.close(() => {});
-        if (!("cause" in opened)) return this.#become(opened);
+        if (!("cause" in opened)) return this.#setPi(opened);
         for (const message of this.#held.splice(0)) this.#fail(message, opened.cause);
-        this.#become("none");
+        this.#setPi("none");
       },
     );
   }
 
-  #become(pi: Pi | "none"): void {
+  #setPi(pi: PiAdapter | "none"): void {
     this.#pi = pi;
     this.#isClosing = false;
     this.#advance();
   }
 
-  /** Forgets a message that is in a call or taken, and gives it. */
-  #release(id: string): Submission | undefined {
-    const call = this.#call;
-    if (call?.message.id === id) {
-      this.#call = null;
-      return call.message;
+  /** Removes a message that is in flight or taken, and returns it. */
+  #remove(id: string): Submission | undefined {
+    const message = this.#inFlight?.message;
+    if (message?.id === id) {
+      this.#inFlight = null;
+      return message;
     }
-    const taken = this.#taken.find(({ message }) => message.id === id);
+    const taken = this.#taken.find((each) => each.message.id === id);
     this.#taken = this.#taken.filter((other) => other !== taken);
     return taken?.message;
   }
 
-  #fail({ id }: Submission, cause: string): void {
-    this.#out.emit({ kind: "failed", id, cause: clip(cause, CAUSE_LIMIT) });
+  #fail({ id }: Pick<Submission, "id">, cause: string): void {
+    this.#output.emit({ kind: "failed", id, cause });
   }
 }

@@ -1,4 +1,7 @@
-/** The worker's end of a Thread's socket: it numbers a driver's events and keeps each until it is acknowledged. */
+/**
+ * The worker's end of the connection to a Thread. It numbers the driver's events, and keeps each one until the Thread
+ * acknowledges it, across any number of reconnects. It does no I/O and keeps no timer.
+ */
 import {
   type Announced,
   type Capability,
@@ -7,146 +10,165 @@ import {
   updateWorkerCause,
   WORKER_CAPABILITIES,
 } from "../../protocol/capabilities.ts";
+import type { WorkerEvent } from "../../protocol/events.ts";
 import { CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
 import { Driver } from "./driver.ts";
-import type { Sessions } from "../port.ts";
-import type { Activity, WorkerEvent } from "../../protocol/events.ts";
+import { prepareEvent, preparePreview } from "./outgoing.ts";
+import type { SessionStore } from "./pi-adapter.ts";
 
-const EVENTS_IN_A_FRAME = 20;
-/** Each of these goes in a frame of its own. */
-const LARGE: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked"];
+const EVENTS_PER_FRAME = 20;
+/** An event of these kinds can nearly fill a frame, so it gets a frame of its own. */
+const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked"];
 
 /** Every release ignores this event, because dialogs are numbered from 1. */
-const NO_EFFECT: WorkerEvent = { kind: "closed", dialog: 0, how: "withdrawn" };
+const NO_OP_EVENT: WorkerEvent = { kind: "closed", dialog: 0, how: "withdrawn" };
 
-export interface Wire {
+export interface Transport {
+  /** Drops the frame while there is no socket. */
   send(frame: WorkerFrame): void;
-  /** May be thinned out, or dropped. */
-  preview(activity: Activity): void;
+  /** Asks for a call of `sendPreview`. The transport may delay the call, and merge several requests into one. */
+  requestPreview(): void;
 }
 
 export class ThreadConnection {
   readonly driver: Driver;
   /**
-   * The Hub rang for this thread while this attachment existed. Its socket may be dead without our knowing, and the
-   * Thread does not ask twice, so an eviction must be followed by a new attachment.
+   * The Hub sent an attach request for this thread while this connection existed. The socket may be dead without the
+   * worker knowing it, and the Thread does not ask twice, so an eviction must be followed by a new connection.
    */
   wasAttachRequested = false;
   readonly #stream: string;
-  readonly #wire: Wire;
-  /** The events after number `#acked`. The first `#sent` of them went out on the current socket. */
-  #unacked: WorkerEvent[] = [];
-  #acked = 0;
-  #sent = 0;
-  #isWelcome = false;
-  #isLeaving = false;
-  /** Both come from the latest welcome: the edge may be replaced by another release between two sockets. */
+  readonly #transport: Transport;
+  /** The events after number `#ackedCount`. The first `#sentCount` of them were sent on the current socket. */
+  readonly #unacked: WorkerEvent[] = [];
+  #ackedCount = 0;
+  #sentCount = 0;
+  /** The Thread's `welcome` frame has arrived on the current socket. */
+  #isWelcomed = false;
+  #isDraining = false;
+  /** Both come from the latest welcome, because the edge may be replaced by another release between two sockets. */
   #edgeCapabilities: Announced;
   #machineName: string | undefined;
-  #hasWarnedOfOldEdge = false;
+  /** The number of the event that is replaced by the warning to update the edge, each time that it is sent. */
+  #warningNumber: number | undefined;
 
-  /** `stream` must never have been used before. */
-  constructor(stream: string, sessions: Sessions, wire: Wire) {
+  /** `stream` identifies this driver's events, and must never have been used before. */
+  constructor(stream: string, sessions: SessionStore, transport: Transport) {
     this.#stream = stream;
-    this.#wire = wire;
+    this.#transport = transport;
     this.driver = new Driver(sessions, {
-      emit: (event) => this.#unacked.push(event),
+      emit: (event) => this.#unacked.push(...prepareEvent(event)),
       flush: () => this.#flush(),
-      preview: (activity) => wire.preview(activity),
+      onActivity: () => transport.requestPreview(),
     });
   }
 
-  /** Not before the welcome: the Thread asked for us, and has yet to say what for. */
+  /** False before the welcome: the Thread has asked for this connection, and has not yet sent the work that it has. */
   get canEvict(): boolean {
-    return this.#isWelcome && this.#unacked.length === 0 && this.driver.isIdle;
+    return this.#isWelcomed && this.#unacked.length === 0 && this.driver.isIdle;
   }
 
-  /** Leaving, with no Thread on the line and nothing to tell it. */
+  /** The worker is draining, the Thread is not connected, and there is nothing left to report to it. */
   get isGone(): boolean {
-    return this.#isLeaving && !this.#isWelcome && this.#unacked.length === 0 && this.driver.isIdle;
+    return this.#isDraining && !this.#isWelcomed && this.#unacked.length === 0 && this.driver.isIdle;
   }
 
-  /** Whether a socket that closed with this code was the last. A run may begin while the farewell is on its way. */
+  /**
+   * Whether the worker should not reconnect after the socket closed with this code. `drained` alone is not enough,
+   * because a run may have begun while that close was on its way.
+   */
   isDoneAfter(code: number): boolean {
     return this.isGone || (code === CLOSE.drained && this.#unacked.length === 0);
   }
 
-  leave(): void {
-    this.#isLeaving = true;
-    if (this.#isWelcome) this.#wire.send({ type: "draining" });
+  /** Tells the Thread that the worker is shutting down. */
+  drain(): void {
+    this.#isDraining = true;
+    if (this.#isWelcomed) this.#send({ type: "draining" });
   }
 
   receive(frame: ThreadFrame): void {
     switch (frame.type) {
       case "welcome":
-        return this.#welcome(frame);
+        return this.#onWelcome(frame);
       case "ack":
-        return this.#acknowledge(frame.cursor);
+        return this.#onAck(frame.cursor);
       case "decision":
-        return this.driver.answer(frame.dialog, frame.decision);
+        return this.driver.decide(frame.dialog, frame.decision);
       case "submit": {
         const { job } = frame;
         if (job?.kind === "unknown") return this.driver.refuse(frame, updateWorkerCause(this.#machineName));
-        return this.driver.order({ ...frame, job });
+        return this.driver.request({ ...frame, job });
       }
       case "stop":
-        return this.driver.order(frame);
+        return this.driver.request(frame);
       case "unknown":
         return;
     }
   }
 
-  disconnected(): void {
-    this.#isWelcome = false;
-    this.#sent = 0;
+  /** Sends the current activity, unless the run has ended since the preview was requested. */
+  sendPreview(): void {
+    const { activity } = this.driver;
+    if (activity) this.#send({ type: "preview", activity: preparePreview(activity) });
   }
 
-  #welcome({ stream, cursor, session, position, setup, capabilities, machine }: Welcome): void {
-    if (this.#isWelcome) return;
+  onDisconnected(): void {
+    this.#isWelcomed = false;
+    this.#sentCount = 0;
+  }
+
+  #onWelcome({ stream, cursor, session, position, setup, capabilities, machine }: Welcome): void {
+    if (this.#isWelcomed) return;
     this.#edgeCapabilities = capabilities;
     this.#machineName = machine;
-    if (stream === this.#stream) this.#acknowledge(cursor);
-    else if (this.#acked + this.#unacked.length === 0)
+    if (stream === this.#stream) this.#onAck(cursor);
+    else if (this.#ackedCount + this.#unacked.length === 0)
       this.driver.recover(setup, session, stream === null ? null : position);
-    this.#isWelcome = true;
+    this.#isWelcomed = true;
     this.#flush();
-    if (this.#isLeaving) this.leave();
-    this.#wire.send({ type: "ready", capabilities: WORKER_CAPABILITIES });
-    const { activity } = this.driver;
-    if (activity) this.#wire.preview(activity);
+    if (this.#isDraining) this.drain();
+    this.#send({ type: "ready", capabilities: WORKER_CAPABILITIES });
+    if (this.driver.activity) this.#transport.requestPreview();
   }
 
-  #acknowledge(cursor: number): void {
-    const count = this.#unacked.splice(0, Math.max(0, cursor - this.#acked)).length;
-    this.#acked += count;
-    this.#sent = Math.max(0, this.#sent - count);
+  #onAck(cursor: number): void {
+    const count = this.#unacked.splice(0, Math.max(0, cursor - this.#ackedCount)).length;
+    this.#ackedCount += count;
+    this.#sentCount = Math.max(0, this.#sentCount - count);
   }
 
   #flush(): void {
-    while (this.#isWelcome && this.#sent < this.#unacked.length) {
-      const next = this.#unacked.slice(this.#sent, this.#sent + EVENTS_IN_A_FRAME);
-      const largeAt = next.findIndex(({ kind }) => LARGE.includes(kind));
-      const events = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
-      const first = this.#acked + this.#sent + 1;
-      this.#sent += events.length;
-      this.#wire.send({
-        type: "events",
-        stream: this.#stream,
-        first,
-        events: events.map((event) => this.#forEdge(event)),
-      });
+    while (this.#isWelcomed && this.#sentCount < this.#unacked.length) {
+      const next = this.#unacked.slice(this.#sentCount, this.#sentCount + EVENTS_PER_FRAME);
+      const largeAt = next.findIndex(({ kind }) => LARGE_KINDS.includes(kind));
+      const batch = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
+      const first = this.#ackedCount + this.#sentCount + 1;
+      this.#sentCount += batch.length;
+      const events = batch.map((event, index) => (this.#edgeAccepts(event) ? event : this.#substitute(first + index)));
+      this.#send({ type: "events", stream: this.#stream, first, events });
+      // Nobody can answer a question that the edge cannot show, so pi would wait for it until the run is stopped.
+      for (const event of batch)
+        if (event.kind === "asked" && !this.#edgeAccepts(event)) this.driver.decide(event.dialog, null);
     }
+  }
+
+  /** Every frame to the Thread goes through here. One of a type that the edge did not announce is dropped. */
+  #send(frame: WorkerFrame): void {
+    if (supports(this.#edgeCapabilities, `frame:${frame.type}`)) this.#transport.send(frame);
+  }
+
+  #edgeAccepts(event: WorkerEvent): boolean {
+    const needed: Capability = event.kind === "asked" ? `question:${event.question.kind}` : `event:${event.kind}`;
+    return supports(this.#edgeCapabilities, needed);
   }
 
   /**
    * An event that the edge did not announce is replaced rather than dropped, so that later events keep their numbers.
    * The first replacement tells the thread to update the edge.
    */
-  #forEdge(event: WorkerEvent): WorkerEvent {
-    const needed: Capability = event.kind === "asked" ? `question:${event.question.kind}` : `event:${event.kind}`;
-    if (supports(this.#edgeCapabilities, needed)) return event;
-    if (this.#hasWarnedOfOldEdge) return NO_EFFECT;
-    this.#hasWarnedOfOldEdge = true;
-    return { kind: "warning", cause: UPDATE_EDGE_WARNING };
+  #substitute(eventNumber: number): WorkerEvent {
+    this.#warningNumber ??= eventNumber;
+    return eventNumber === this.#warningNumber ? { kind: "warning", cause: UPDATE_EDGE_WARNING } : NO_OP_EVENT;
   }
 }

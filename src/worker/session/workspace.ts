@@ -1,12 +1,12 @@
-/** One thread's record, kept up to date, and the folder that it names. */
+/** A thread's workspace: its stored record, and the folder in which pi works for it. */
 import { existsSync } from "node:fs";
 import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
 import type { ThreadSetup } from "../../protocol/frames.ts";
 import { changedPaths } from "../git/changes.ts";
+import { coalesceByFolder } from "../git/shared-calls.ts";
 import { ensureWorktree, planWorktree } from "../git/worktree.ts";
-import { sharedByFolder } from "../git/shared-calls.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -16,12 +16,13 @@ export const NEW_RECORD = {
   cap: null,
   raisedCap: 0,
   allowed: [],
-  isWary: false,
+  isTrustDeferred: false,
   touched: [],
   before: null,
 } as const satisfies Partial<WorkspaceRecord>;
 
-export function projectFor(projects: readonly Project[], name: string | null): Project {
+/** A null name selects the machine's default project. */
+export function findProject(projects: readonly Project[], name: string | null): Project {
   const project = name === null ? projects[0] : projects.find((each) => each.name === name);
   if (!project)
     throw new Error(
@@ -30,28 +31,32 @@ export function projectFor(projects: readonly Project[], name: string | null): P
   return project;
 }
 
-/** `isShortOfAWorktree`: one was wanted, and git cannot make it. */
+/** `isWorktreeUnavailable` is true if the thread should have a worktree, but git cannot create one. */
 export function newRecord(
   home: Home,
   threadId: string,
   project: Project,
   { title, worktree }: ThreadSetup,
-): { record: WorkspaceRecord; isShortOfAWorktree: boolean } {
-  const isWanted = worktree ?? project.worktree;
-  const placed = isWanted ? planWorktree(home, threadId, project.folder) : null;
-  const record = { ...NEW_RECORD, title, project, ...(placed ?? { folder: project.folder, worktree: null }) };
-  return { record, isShortOfAWorktree: isWanted && !placed };
+): { record: WorkspaceRecord; isWorktreeUnavailable: boolean } {
+  const wantsWorktree = worktree ?? project.worktree;
+  const location = wantsWorktree ? planWorktree(home, threadId, project.folder) : null;
+  const record = { ...NEW_RECORD, title, project, ...(location ?? { folder: project.folder, worktree: null }) };
+  return { record, isWorktreeUnavailable: wantsWorktree && !location };
 }
 
-const changedIn = sharedByFolder(changedPaths);
+const changedPathsIn = coalesceByFolder(changedPaths);
 
+/**
+ * A thread without a worktree shares its folder with the user and with other threads. Its own files are those that
+ * became changed during its runs, so the folder is scanned before a run first writes, and again when the run ends.
+ */
 export class Workspace {
   readonly home: Home;
   readonly threadId: string;
   #record: WorkspaceRecord;
-  /** Looks at the folder are taken in order. */
-  #looking: Promise<void> = Promise.resolve();
-  #isWatching = false;
+  /** Each scan waits for the previous one, so that their results are applied in order. */
+  #lastScan: Promise<void> = Promise.resolve();
+  #isTrackingChanges = false;
 
   constructor(home: Home, threadId: string, record: WorkspaceRecord) {
     this.home = home;
@@ -61,17 +66,6 @@ export class Workspace {
 
   get record(): WorkspaceRecord {
     return this.#record;
-  }
-
-  /** 0 if there is none. */
-  get cap(): number {
-    const { cap, raisedCap, project } = this.#record;
-    const own = cap ?? project.spendCap;
-    return own > 0 ? Math.max(own, raisedCap) : 0;
-  }
-
-  get isAtCap(): boolean {
-    return this.cap > 0 && this.#record.spent >= this.cap;
   }
 
   update(patch: Partial<WorkspaceRecord>): void {
@@ -85,37 +79,44 @@ export class Workspace {
     if (!existsSync(needed))
       throw new Error(`its folder ${needed} is gone. Put it back, or use /clear to start afresh.`);
     await ensureWorktree(this.#record);
-    // If it is ever made again, that is after a merge, and from the base as it is then.
+    // The worktree is only created again after it was merged and removed, and must then start at the base's new tip.
     if (worktree?.start) this.update({ worktree: { ...worktree, start: "", tree: null } });
   }
 
-  /** Before a run's first tool that can write. After a crash, the look from before the cut-off run stands. */
-  beforeWriting(): Promise<void> {
-    if (this.#isWatching) return this.#looking;
-    this.#isWatching = true;
-    return this.#look((changed) => ({
+  /**
+   * Notes which files are already changed. Call it before each tool that can write; only a run's first call scans.
+   * If a crash interrupted the previous run, the list from before that run is kept.
+   */
+  startTrackingChanges(): Promise<void> {
+    if (this.#isTrackingChanges) return this.#lastScan;
+    this.#isTrackingChanges = true;
+    return this.#scan((changed) => ({
       before: this.#record.before ?? changed.filter((path) => !this.#record.touched.includes(path)),
     }));
   }
 
-  /** In a shared folder, a thread's own files are those that became changed during its runs. */
-  noteTouched(isRunOver: boolean): Promise<void> {
-    if (isRunOver && !this.#isWatching) return this.#looking;
-    if (isRunOver) this.#isWatching = false;
-    return this.#look((changed) => {
-      const { before, touched } = this.#record;
-      const others = new Set(before);
-      return {
-        touched: changed.filter((path) => (before ? !others.has(path) : touched.includes(path))),
-        before: isRunOver ? null : before,
-      };
-    });
+  /** Call this when a run has ended. */
+  stopTrackingChanges(): Promise<void> {
+    if (!this.#isTrackingChanges) return this.#lastScan;
+    this.#isTrackingChanges = false;
+    return this.#scan((changed) => ({ touched: this.#ownPaths(changed), before: null }));
   }
 
-  #look(patchFor: (changed: string[]) => Partial<WorkspaceRecord>): Promise<void> {
-    if (this.#record.worktree) return this.#looking;
-    // A folder that is no repository has nothing to tell.
-    const look = async (): Promise<void> => this.update(patchFor(await changedIn(this.#record.folder)));
-    return (this.#looking = this.#looking.then(look).catch(() => {}));
+  /** Brings `record.touched` up to date, whether or not a run is in progress. */
+  refreshTouched(): Promise<void> {
+    return this.#scan((changed) => ({ touched: this.#ownPaths(changed) }));
+  }
+
+  #ownPaths(changed: readonly string[]): string[] {
+    const { before, touched } = this.#record;
+    const changedByOthers = new Set(before);
+    return changed.filter((path) => (before ? !changedByOthers.has(path) : touched.includes(path)));
+  }
+
+  #scan(patchFor: (changed: string[]) => Partial<WorkspaceRecord>): Promise<void> {
+    if (this.#record.worktree) return this.#lastScan;
+    const scan = async (): Promise<void> => this.update(patchFor(await changedPathsIn(this.#record.folder)));
+    // The scan fails in a folder that is not a git repository, where there are no changes to track.
+    return (this.#lastScan = this.#lastScan.then(scan).catch(() => {}));
   }
 }

@@ -1,10 +1,10 @@
-/** A socket to the edge that authenticates, reconnects, and notices when it has died without a word. */
+/** A WebSocket to the edge that authenticates, reconnects, and detects a dead connection by a heartbeat. */
 import type { IncomingHttpHeaders } from "node:http";
 import ReconnectingWebSocket from "partysocket/ws";
 import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
-import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
 import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
+import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
 
 export interface EdgeAddress {
   readonly url: string;
@@ -15,12 +15,12 @@ export interface SocketListener<Frame> {
   onFrame(frame: Frame): void;
   onOpen?(): void;
   onClose(code: number): void;
-  /** The edge answered with this status instead of a socket. Reconnecting goes on until `close`. */
+  /** The edge refused the upgrade with this HTTP status. The socket keeps reconnecting until `close` is called. */
   onRefused(status: number, headers: IncomingHttpHeaders): void;
 }
 
 export interface EdgeSocket {
-  /** Dropped while disconnected. */
+  /** The frame is dropped if the socket is not open. */
   send(frame: object): void;
   close(): void;
 }
@@ -31,7 +31,7 @@ export function connectToEdge<S extends GenericSchema>(
   schema: S,
   listener: SocketListener<InferOutput<S>>,
 ): EdgeSocket {
-  class Authenticated extends WebSocket {
+  class AuthenticatedWebSocket extends WebSocket {
     constructor(url: string) {
       super(url, { headers: { authorization: `Bearer ${edge.token}` } });
       // Closing a socket that is still connecting raises an error after partysocket has stopped listening.
@@ -45,7 +45,7 @@ export function connectToEdge<S extends GenericSchema>(
   const address = new URL(path, edge.url.replace(/^http/, "ws"));
   address.searchParams.set("protocol", String(PROTOCOL_VERSION));
   const socket = new ReconnectingWebSocket(address.href, undefined, {
-    WebSocket: Authenticated,
+    WebSocket: AuthenticatedWebSocket,
     minReconnectionDelay: 100 + Math.random() * 200,
     maxReconnectionDelay: 10_000,
     reconnectionDelayGrowFactor: 1.5,

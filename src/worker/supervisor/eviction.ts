@@ -1,21 +1,23 @@
+/** Decides which sessions the pool closes to free memory. An evicted session is opened again from its file. */
+
 export interface PoolLimits {
-  /** A session that rests this long is evicted. */
+  /** A session that has been idle for this long is evicted. */
   readonly idleMs: number;
-  /** Past this many, the longest resting go sooner. Busy sessions never go, however many there are. */
+  /** Beyond this many sessions, those that have been idle longest are evicted early. Busy ones are never evicted. */
   readonly size: number;
 }
 
 export const POOL_LIMITS: PoolLimits = { idleMs: 30 * 60_000, size: 100 };
 
-/** A thread that has just been attached is about to be given its message. */
+/** Even a full pool keeps a session for this long, because a newly attached thread is about to receive its message. */
 const GRACE_MS = 5_000;
 
-export interface Resident {
+export interface EvictionCandidate {
   readonly canEvict: boolean;
   readonly lastUsed: number;
 }
 
-export function toEvict(pool: ReadonlyMap<string, Resident>, limits: PoolLimits, now: number): string[] {
+export function toEvict(pool: ReadonlyMap<string, EvictionCandidate>, limits: PoolLimits, now: number): string[] {
   const excess = pool.size - limits.size;
   return [...pool]
     .filter(([, { canEvict }]) => canEvict)

@@ -1,117 +1,121 @@
-/** The warm sessions, one for each thread. */
+/** The threads that the worker is attached to. Each keeps its pi session in memory until it is evicted. */
 import type { Log } from "../../host/log.ts";
-import { Wakefulness } from "./sleep-inhibitor.ts";
-import { type PoolLimits, toEvict } from "./eviction.ts";
-import type { Sessions } from "../port.ts";
+import type { SessionStore } from "../session/pi-adapter.ts";
+import { AttachedThread } from "./attached-thread.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
-import { WarmThread } from "./warm-thread.ts";
+import { type PoolLimits, toEvict } from "./eviction.ts";
+import { SleepInhibitor } from "./sleep-inhibitor.ts";
 
-const SWEEP_EVERY_MS = 5_000;
+const SWEEP_INTERVAL_MS = 5_000;
 
 export interface PoolOptions {
   readonly edge: EdgeAddress;
   readonly limits: PoolLimits;
   readonly log: Log;
-  sessionsOf(threadId: string): Sessions;
+  createSessionStore(threadId: string): SessionStore;
 }
 
 export class Pool {
   readonly #options: PoolOptions;
-  readonly #warm = new Map<string, WarmThread>();
+  readonly #threads = new Map<string, AttachedThread>();
   readonly #closing = new Map<string, Promise<void>>();
-  readonly #wakefulness = new Wakefulness();
-  readonly #sweeper: NodeJS.Timeout;
-  /** The threads whose sessions pi's terminal has. */
-  readonly #lent = new Set<string>();
-  #isOpen = true;
+  readonly #sleepInhibitor = new SleepInhibitor();
+  readonly #sweepTimer: NodeJS.Timeout;
+  /** The threads whose sessions are handed off to pi's terminal. */
+  readonly #handedOff = new Set<string>();
+  #acceptsThreads = true;
   #onEmpty = (): void => {};
 
   constructor(options: PoolOptions) {
     this.#options = options;
-    this.#sweeper = setInterval(() => this.#sweep(), Math.min(SWEEP_EVERY_MS, options.limits.idleMs));
+    this.#sweepTimer = setInterval(() => this.#sweep(), Math.min(SWEEP_INTERVAL_MS, options.limits.idleMs));
   }
 
   attach(threadId: string): void {
-    const warm = this.#warm.get(threadId);
-    if (warm) warm.attachment.wasAttachRequested = true;
-    if (warm || !this.#isOpen) return;
-    // Two sessions must never have one file open.
+    const existing = this.#threads.get(threadId);
+    if (existing) existing.connection.wasAttachRequested = true;
+    if (existing || !this.#acceptsThreads) return;
+    // The thread's previous session must finish closing first, or two sessions would write to one file.
     const closing = this.#closing.get(threadId);
     if (closing) return void closing.then(() => this.attach(threadId));
-    const thread: WarmThread = new WarmThread({
+    const thread: AttachedThread = new AttachedThread({
       edge: this.#options.edge,
       threadId,
-      sessions: this.#options.sessionsOf(threadId),
-      onChange: () => thread.isWorking && this.#wakefulness.hold(true),
-      working: () => this.#working,
+      sessions: this.#options.createSessionStore(threadId),
+      onSend: () => thread.isWorking && this.#sleepInhibitor.setActive(true),
+      countWorking: () => this.#countWorking(),
       onReleased: () => this.#evict(threadId),
     });
-    this.#warm.set(threadId, thread);
-    if (this.#lent.has(threadId)) thread.attachment.driver.startHandoff(() => {});
+    this.#threads.set(threadId, thread);
+    if (this.#handedOff.has(threadId)) thread.connection.driver.startHandoff(() => {});
   }
 
-  /** Lets go of each of these sessions that is at rest, and takes all others back. Called again until it has. */
-  lend(threadIds: readonly string[], onFree: (threadId: string) => void): void {
-    for (const threadId of this.#lent) {
-      if (threadIds.includes(threadId)) continue;
-      this.#lent.delete(threadId);
-      this.#warm.get(threadId)?.attachment.driver.endHandoff();
+  /**
+   * Hands off the sessions of `requested`, and ends every other hand-off. `onGranted` is called for each session that
+   * is closed. A busy session is skipped, so the caller must call this again until its request is granted.
+   */
+  updateHandoffs(requested: readonly string[], onGranted: (threadId: string) => void): void {
+    for (const threadId of this.#handedOff) {
+      if (requested.includes(threadId)) continue;
+      this.#handedOff.delete(threadId);
+      this.#threads.get(threadId)?.connection.driver.endHandoff();
     }
-    for (const threadId of threadIds) {
-      const driver = this.#warm.get(threadId)?.attachment.driver;
+    for (const threadId of requested) {
+      const driver = this.#threads.get(threadId)?.connection.driver;
       if (this.#closing.has(threadId)) continue;
-      if (!driver || driver.isLent) {
-        this.#lent.add(threadId);
-        if (!driver?.isChanging) onFree(threadId);
+      if (!driver || driver.isHandedOff) {
+        this.#handedOff.add(threadId);
+        if (!driver?.isOpeningOrClosing) onGranted(threadId);
       } else if (driver.isIdle) {
-        this.#lent.add(threadId);
-        driver.startHandoff(() => onFree(threadId));
+        this.#handedOff.add(threadId);
+        driver.startHandoff(() => onGranted(threadId));
       }
     }
   }
 
-  has(threadId: string): boolean {
-    return this.#warm.has(threadId) || this.#lent.has(threadId);
+  /** Whether the worker or pi's terminal is using the thread's session. */
+  isInUse(threadId: string): boolean {
+    return this.#threads.has(threadId) || this.#handedOff.has(threadId);
   }
 
-  get #working(): number {
-    return [...this.#warm.values()].filter((thread) => thread.isWorking).length;
-  }
-
-  /** Takes no more threads, and resolves when each Thread has let go. */
+  /** Accepts no more threads, and resolves when every attached Thread has posted its results and closed its socket. */
   drain(): Promise<void> {
-    this.#isOpen = false;
-    for (const [threadId, { attachment }] of this.#warm) {
-      attachment.leave();
-      if (attachment.isGone) this.#evict(threadId);
+    this.#acceptsThreads = false;
+    for (const [threadId, { connection }] of this.#threads) {
+      connection.drain();
+      if (connection.isGone) this.#evict(threadId);
     }
-    return this.#warm.size === 0 ? Promise.resolve() : new Promise((resolve) => (this.#onEmpty = resolve));
+    return this.#threads.size === 0 ? Promise.resolve() : new Promise((resolve) => (this.#onEmpty = resolve));
   }
 
   async close(): Promise<void> {
-    this.#isOpen = false;
-    clearInterval(this.#sweeper);
-    this.#wakefulness.hold(false);
-    for (const threadId of this.#warm.keys()) this.#evict(threadId);
+    this.#acceptsThreads = false;
+    clearInterval(this.#sweepTimer);
+    this.#sleepInhibitor.setActive(false);
+    for (const threadId of this.#threads.keys()) this.#evict(threadId);
     await Promise.all(this.#closing.values());
   }
 
+  #countWorking(): number {
+    return [...this.#threads.values()].filter((thread) => thread.isWorking).length;
+  }
+
   #sweep(): void {
-    for (const threadId of toEvict(this.#warm, this.#options.limits, Date.now())) {
-      const mustReturn = this.#warm.get(threadId)?.attachment.wasAttachRequested;
+    for (const threadId of toEvict(this.#threads, this.#options.limits, Date.now())) {
+      const mustReattach = this.#threads.get(threadId)?.connection.wasAttachRequested;
       this.#evict(threadId);
-      if (mustReturn) this.attach(threadId);
+      if (mustReattach) this.attach(threadId);
     }
-    this.#wakefulness.hold(this.#working > 0);
+    this.#sleepInhibitor.setActive(this.#countWorking() > 0);
   }
 
   #evict(threadId: string): void {
-    const thread = this.#warm.get(threadId);
+    const thread = this.#threads.get(threadId);
     if (!thread) return;
-    this.#warm.delete(threadId);
+    this.#threads.delete(threadId);
     const closed = thread.close().then(() => void this.#closing.delete(threadId));
     this.#closing.set(threadId, closed);
     this.#options.log.debug({ threadId }, "Evicted a session.");
-    if (this.#warm.size === 0) this.#onEmpty();
+    if (this.#threads.size === 0) this.#onEmpty();
   }
 }

@@ -1,22 +1,22 @@
-/** Keeps the machine from idle sleep during a run. A closed lid still puts it to sleep. */
+/** Prevents the machine from going to sleep for inactivity during a run. Closing the lid still puts it to sleep. */
 import { execa, type ResultPromise } from "execa";
 import { SPAWN_DELAY_MS } from "../git/shared-calls.ts";
 
-/** Each holds its claim for as long as `cat` runs, and `cat` ends when we close its input, or die. */
+/** Each command inhibits sleep for as long as `cat` runs, which is until the worker closes its input or dies. */
 const INHIBITORS: Partial<Record<NodeJS.Platform, readonly [string, ...string[]]>> = {
   darwin: ["caffeinate", "-i", "cat"],
   linux: ["systemd-inhibit", "--what=idle", "--who=pi-tiller", "--why=pi is working", "cat"],
 };
 
-export class Wakefulness {
+export class SleepInhibitor {
   #release: (() => void) | null = null;
 
-  hold(wanted: boolean): void {
+  setActive(isActive: boolean): void {
     const inhibitor = INHIBITORS[process.platform];
-    if (wanted && inhibitor && !this.#release) {
+    if (isActive && inhibitor && !this.#release) {
       const [command, ...args] = inhibitor;
       let child: ResultPromise | undefined;
-      // A system without the program, or without a session bus, offers nothing to hold.
+      // The command fails on a system that lacks the program or a session bus. Sleep is then simply not inhibited.
       const start = (): void =>
         void (child = execa(command, args, { stdout: "ignore", stderr: "ignore", reject: false }));
       const timer = setTimeout(start, SPAWN_DELAY_MS);
@@ -24,7 +24,7 @@ export class Wakefulness {
         clearTimeout(timer);
         child?.stdin?.end();
       };
-    } else if (!wanted) {
+    } else if (!isActive) {
       this.#release?.();
       this.#release = null;
     }

@@ -1,0 +1,107 @@
+/** Turns pi's events into what a run's progress message shows: its steps, the text being written, and its usage. */
+import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
+import type { RunOutcome } from "../../protocol/events.ts";
+import type { ActivitySignal, RunSummary, StepSubject } from "../session/pi-adapter.ts";
+import { modelNameOf } from "./model-settings.ts";
+import { type AssistantMessage, textOf } from "./recorded-events.ts";
+
+/** A retry and a compaction are shown like tool calls, under these call ids. */
+const [RETRY, COMPACTION] = ["retry", "compaction"];
+
+interface ToolResult {
+  readonly content?: readonly { readonly text?: string }[];
+  readonly details?: { readonly truncation?: { readonly content?: string } };
+}
+
+export class ActivityReporter {
+  readonly #emit: (signal: ActivitySignal) => void;
+  readonly #stepStartedAt = new Map<string, number>();
+  #lastReply: AssistantMessage | null = null;
+  #tokens = 0;
+  #cost = 0;
+
+  constructor(emit: (signal: ActivitySignal) => void) {
+    this.#emit = emit;
+  }
+
+  onEvent(event: AgentSessionEvent): void {
+    switch (event.type) {
+      case "message_update":
+        if (event.assistantMessageEvent.type !== "text_delta" || event.message.role !== "assistant") return;
+        return this.#emit({ kind: "draft", text: textOf(event.message) });
+      case "message_end": {
+        if (event.message.role !== "assistant") return;
+        const reply = (this.#lastReply = event.message);
+        this.#tokens += reply.usage.totalTokens;
+        this.#cost += reply.usage.cost.total;
+        this.#endStep(RETRY, reply.stopReason === "error");
+        return this.#emit({ kind: "draft", text: reply.stopReason === "toolUse" ? textOf(reply) : "" });
+      }
+      case "tool_execution_start":
+        return this.#startStep(event.toolCallId, event.toolName, subjectOf(event.args));
+      case "tool_execution_update":
+        if (event.toolName !== "bash") return;
+        return this.#emit({ kind: "tool-output", callId: event.toolCallId, output: outputOf(event.partialResult) });
+      case "tool_execution_end": {
+        const result = event.result as ToolResult | undefined;
+        const showsOutput = event.isError || (event.toolName === "bash" && result?.details?.truncation !== undefined);
+        return this.#endStep(event.toolCallId, event.isError, showsOutput ? outputOf(result) : "");
+      }
+      case "auto_retry_start": {
+        const tool = `retry ${event.attempt} of ${event.maxAttempts}`;
+        return this.#startStep(RETRY, tool, { subject: event.errorMessage, isPath: false });
+      }
+      case "compaction_start":
+        return this.#startStep(COMPACTION, COMPACTION, { subject: "", isPath: false });
+      case "compaction_end":
+        return this.#endStep(COMPACTION, event.result === undefined);
+      default:
+        return;
+    }
+  }
+
+  /** Returns the outcome and the usage of the run that has just ended, and resets the totals for the next run. */
+  finishRun(session: AgentSession, aborted: boolean): RunSummary {
+    const usage = {
+      model: modelNameOf(session),
+      tokens: Math.round(this.#tokens) || 0,
+      cost: this.#cost || 0,
+      context: session.getContextUsage()?.percent ?? null,
+    };
+    const summary = { outcome: outcomeOf(aborted, this.#lastReply), usage };
+    this.#lastReply = null;
+    this.#tokens = this.#cost = 0;
+    this.#stepStartedAt.clear();
+    return summary;
+  }
+
+  #startStep(callId: string, tool: string, subject: StepSubject): void {
+    this.#stepStartedAt.set(callId, performance.now());
+    this.#emit({ kind: "tool-started", callId, tool, ...subject });
+  }
+
+  #endStep(callId: string, failed: boolean, output = ""): void {
+    const startedAt = this.#stepStartedAt.get(callId);
+    if (startedAt === undefined) return;
+    this.#stepStartedAt.delete(callId);
+    this.#emit({ kind: "tool-ended", callId, failed, ms: Math.round(performance.now() - startedAt), output });
+  }
+}
+
+function outcomeOf(aborted: boolean, lastReply: AssistantMessage | null): RunOutcome {
+  if (aborted || lastReply?.stopReason === "aborted") return { kind: "stopped" };
+  if (lastReply?.stopReason !== "error") return { kind: "done" };
+  return { kind: "failed", cause: lastReply.errorMessage ?? "The model gave no reason." };
+}
+
+function subjectOf(args: unknown): StepSubject {
+  const { command, path, pattern } = (args ?? {}) as Record<string, unknown>;
+  const subject = [command, pattern].find((value) => typeof value === "string");
+  if (subject !== undefined) return { subject, isPath: false };
+  return { subject: typeof path === "string" ? path : "", isPath: true };
+}
+
+/** pi has already cut a command's output to its last 50 KB. */
+function outputOf(result: ToolResult | undefined): string {
+  return result?.details?.truncation?.content ?? result?.content?.at(-1)?.text ?? "";
+}

@@ -1,0 +1,157 @@
+/**
+ * Follows each of the driver's prompts through pi, and puts the message's id on the user message that pi builds from
+ * it, so that the session file says which messages were read. pi's user messages have no id of their own, and their
+ * text cannot identify them: texts repeat, and extensions rewrite them.
+ *
+ * The id travels in async-local storage from `session.prompt` to the call in which pi passes the finished message to
+ * its agent. That depends on the order of pi's internal calls, which test/pi/contract.test.ts checks.
+ */
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { AgentSession, InlineExtension, LoadExtensionsResult } from "@earendil-works/pi-coding-agent";
+import type { PromptOptions } from "../../protocol/steering.ts";
+import { describeError } from "../../protocol/text.ts";
+import type { PiListener, PiSignal } from "../session/pi-adapter.ts";
+
+type AgentMessage = AgentSession["messages"][number];
+
+const ID_FIELD = "tillerId";
+const FIRST_EXTENSION = "tiller-first";
+
+interface PromptCall {
+  readonly id: string;
+  stage: "input" | "past-input" | "cancelled";
+}
+
+const calls = new AsyncLocalStorage<PromptCall | undefined>();
+
+/** The id of the thread's message from which pi built this one, if there is one. */
+export function messageIdOf(message: AgentMessage): string | undefined {
+  const id: unknown = Reflect.get(message, ID_FIELD);
+  return typeof id === "string" ? id : undefined;
+}
+
+export class PromptTracker {
+  readonly #signal: PiListener;
+  readonly #onRunEnded: (aborted: boolean) => void;
+  readonly #ids = new WeakMap<AgentMessage, string>();
+  #latestCall: PromptCall | null = null;
+  #prompt: AgentSession["prompt"] | null = null;
+
+  constructor(signal: PiListener, onRunEnded: (aborted: boolean) => void) {
+    this.#signal = signal;
+    this.#onRunEnded = onRunEnded;
+  }
+
+  /**
+   * pi emits no event when `session.isStreaming` changes. But it calls the first handler of these two events right
+   * after the change, so this extension must come before all others.
+   */
+  readonly #first: InlineExtension = {
+    name: FIRST_EXTENSION,
+    factory: (pi) => {
+      pi.on("before_agent_start", () => {
+        const call = calls.getStore();
+        this.#signal(call ? { kind: "taken", id: call.id, how: "started" } : { kind: "changed" });
+      });
+      pi.on("agent_settled", ({ aborted }) => this.#onRunEnded(aborted));
+    },
+  };
+
+  /** pi ignores an abort while `input` handlers are running, so this last handler drops a cancelled prompt. */
+  readonly #last: InlineExtension = {
+    name: "tiller-last",
+    factory: (pi) => {
+      pi.on("input", () => {
+        const call = calls.getStore();
+        if (call?.stage === "cancelled") return { action: "handled" };
+        if (call) call.stage = "past-input";
+        return { action: "continue" };
+      });
+    },
+  };
+
+  /** Options for pi's resource loader. It loads inline extensions after the user's, so `#first` is moved to the front. */
+  readonly loaderOptions = {
+    extensionFactories: [this.#first, this.#last],
+    extensionsOverride: (loaded: LoadExtensionsResult): LoadExtensionsResult => {
+      const rank = ({ path }: { path: string }): number => (path === `<inline:${FIRST_EXTENSION}>` ? 0 : 1);
+      return { ...loaded, extensions: loaded.extensions.toSorted((a, b) => rank(a) - rank(b)) };
+    },
+  };
+
+  install(session: AgentSession): void {
+    const { agent } = session;
+    const prompt = (this.#prompt = session.prompt.bind(session));
+    const sendCustomMessage = session.sendCustomMessage.bind(session);
+    const agentPrompt = agent.prompt.bind(agent) as (messages: AgentMessage[]) => Promise<void>;
+    const steer = agent.steer.bind(agent);
+
+    // An extension may send a message of its own while it handles the driver's prompt. That one must not get the id.
+    const withoutId = (send: () => Promise<void>): Promise<void> =>
+      calls.run(undefined, send).finally(() => this.#signal({ kind: "changed" }));
+    session.prompt = (...args) => withoutId(() => prompt(...args));
+    session.sendCustomMessage = (...args) => withoutId(() => sendCustomMessage(...args));
+
+    agent.prompt = ((messages: AgentMessage[]) => {
+      const call = calls.getStore();
+      const message = messages.find(({ role }) => role === "user");
+      if (call && message) this.#ids.set(message, call.id);
+      return calls.run(undefined, () => agentPrompt(messages));
+    }) as typeof agent.prompt;
+
+    agent.steer = (message) => {
+      steer(message);
+      const call = calls.getStore();
+      if (!call || message.role !== "user") return;
+      this.#ids.set(message, call.id);
+      this.#signal({ kind: "taken", id: call.id, how: "queued" });
+    };
+
+    // The id is set this late because extensions may replace the message's fields until then. pi appends the message
+    // to the session file right after this listener.
+    session.subscribe((event) => {
+      const id = event.type === "message_end" && this.#ids.get(event.message);
+      if (id) Reflect.set(event.message, ID_FIELD, id);
+    });
+  }
+
+  prompt(id: string, text: string, options: PromptOptions | undefined, expandPromptTemplates: boolean): void {
+    const call: PromptCall = (this.#latestCall = { id, stage: "input" });
+    const report = (signal: PiSignal): void => this.#signal(call.stage === "cancelled" ? { kind: "changed" } : signal);
+    const preflightResult = (result: string): void => {
+      if (result === "handled") report({ kind: "handled", id });
+    };
+    calls
+      .run(call, () => this.#prompt?.(text, { ...options, source: "rpc", expandPromptTemplates, preflightResult }))
+      ?.then(
+        () => report({ kind: "changed" }),
+        (error: unknown) => report({ kind: "rejected", id, cause: describeError(error) }),
+      );
+  }
+
+  /** pi can only clear its queues completely, so the messages that extensions had queued are put back afterwards. */
+  recallQueued(session: AgentSession): string[] {
+    const { agent } = session;
+    const steers = agent.peekQueuedMessages();
+    const ids = steers.flatMap((message) => this.#ids.get(message) ?? []);
+    if (ids.length === 0) return [];
+    const { followUpMode } = agent;
+    agent.clearSteeringQueue();
+    agent.followUpMode = "all";
+    const followUps = agent.peekQueuedMessages();
+    agent.followUpMode = followUpMode;
+    session.clearQueue();
+    calls.run(undefined, () => {
+      for (const message of steers) if (!this.#ids.has(message)) agent.steer(message);
+      for (const message of followUps) agent.followUp(message);
+    });
+    return ids;
+  }
+
+  cancel(id: string): boolean {
+    const call = this.#latestCall;
+    if (call?.id !== id || call.stage !== "input") return false;
+    call.stage = "cancelled";
+    return true;
+  }
+}

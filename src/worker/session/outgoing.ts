@@ -1,0 +1,117 @@
+/**
+ * The one place where secrets are hidden. Every event, preview, job file and query result passes through here on its
+ * way to the edge, so a new job, query or event is covered without any code of its own.
+ *
+ * The order matters, because a secret that has been cut in two is no longer recognised. First secrets are hidden, and
+ * only then is text shortened to the protocol's limits or split into pieces. Other modules pass their text whole.
+ */
+import { choicesSchema } from "../../protocol/choices.ts";
+import { type MachineFrame, machineFrameSchema } from "../../protocol/control.ts";
+import {
+  type Activity,
+  activitySchema,
+  ANSWER_PIECE_LIMIT,
+  eventSchema,
+  type WorkerEvent,
+} from "../../protocol/events.ts";
+import { JOBS } from "../../protocol/jobs.ts";
+import { QUERIES, type QueryName } from "../../protocol/queries.ts";
+import { splitText } from "../../protocol/text.ts";
+import { type FullActivity, shortenActivity } from "./activity.ts";
+import { base64Pieces } from "./file-pieces.ts";
+import { fitToSchema } from "./fit-to-schema.ts";
+import type { JobOutput } from "./pi-adapter.ts";
+import { redact } from "./secrets.ts";
+
+/** An event as the driver emits it. Its text is whole, and may contain secrets. */
+export type DriverEvent =
+  | Exclude<WorkerEvent, { kind: "handled" | "upload" | "run-ended" }>
+  | { readonly kind: "handled"; readonly id: string; readonly output?: JobOutput | undefined }
+  | (Extract<WorkerEvent, { kind: "run-ended" }> & { readonly activity: FullActivity });
+
+export interface DriverOutput {
+  emit(event: DriverEvent): void;
+  /** Called after a batch of events, which can then share one frame. */
+  flush(): void;
+  /** Called when the activity of the run in progress has changed. */
+  onActivity(): void;
+}
+
+/** Fields that must arrive unchanged: tags, identifiers, and the bytes of a file. */
+const VERBATIM = /^(type|kind|id|.+Ids?|kept|base64)$/;
+/** A choice's value is an identifier too: the edge sends it back when a person picks that choice. */
+const VERBATIM_IN_CHOICES = /^value$/;
+
+/** Copies a JSON value, with the secrets hidden in every string except those of the `verbatim` fields. */
+function hideSecrets<T>(value: T, verbatim: RegExp = VERBATIM): T {
+  if (typeof value === "string") return redact(value) as T;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map((item: unknown) => hideSecrets(item, verbatim)) as T;
+  const entries = Object.entries(value as Record<string, unknown>);
+  return Object.fromEntries(
+    entries.map(([key, inner]) => [key, verbatim.test(key) ? inner : hideSecrets(inner, verbatim)]),
+  ) as T;
+}
+
+/** Returns the events to send. There are several for a long answer, and for a job that uploads a file. */
+export function prepareEvent(event: DriverEvent): WorkerEvent[] {
+  switch (event.kind) {
+    case "answer": {
+      const [entry, firstPiece] = event.at;
+      const texts = splitText(hideSecrets(event.text), ANSWER_PIECE_LIMIT);
+      const pieces = texts.map((text, piece): WorkerEvent => ({
+        ...event,
+        at: [entry, piece],
+        pieces: texts.length,
+        text,
+      }));
+      // A replay leaves out the pieces that the Thread already has.
+      return pieces.slice(firstPiece);
+    }
+    case "handled": {
+      const { id, output } = event;
+      if (!output) return [{ kind: "handled", id }];
+      const pieces = output.upload ? base64Pieces(output.upload) : [];
+      return [
+        ...pieces.map((base64, piece): WorkerEvent => ({ kind: "upload", id, piece, base64 })),
+        { kind: "handled", id, result: fitToSchema(JOBS[output.name].result, hideSecrets(output.result)) },
+      ];
+    }
+    case "run-ended": {
+      const hidden = hideSecrets(event);
+      return [fitToSchema(eventSchema, { ...hidden, activity: shortenActivity(hidden.activity) })];
+    }
+    default:
+      return [fitToSchema(eventSchema, hideSecrets(event))];
+  }
+}
+
+export function preparePreview(activity: FullActivity): Activity {
+  return fitToSchema(activitySchema, shortenActivity(hideSecrets(activity)));
+}
+
+/** The page that pi exports holds the whole session in this element, in base64, where no secret would be found. */
+const ENCODED_SESSION = /(?<=<script id="session-data"[^>]*>)[A-Za-z\d+/=]+(?=<\/script>)/;
+
+/** Returns the bytes of a job's file, both for the upload and for the copy that stays on the machine. */
+export function prepareFile(text: string): Buffer {
+  const recoded = text.replace(ENCODED_SESSION, (data) => {
+    const session = Buffer.from(data, "base64").toString();
+    const hidden = hideSecrets(session);
+    return hidden === session ? data : Buffer.from(hidden).toString("base64");
+  });
+  return Buffer.from(hideSecrets(recoded));
+}
+
+export function prepareQueryResult(number: number, name: QueryName, result: object): MachineFrame {
+  const schema = QUERIES[name].result;
+  const hidden = hideSecrets(result, schema === choicesSchema ? VERBATIM_IN_CHOICES : VERBATIM);
+  return { type: "query-result", number, queryResult: fitToSchema(schema, hidden) };
+}
+
+export function prepareQueryError(number: number, error: string): MachineFrame {
+  return fitToSchema<MachineFrame>(
+    machineFrameSchema,
+    hideSecrets({ type: "query-result", number, queryResult: [], error }),
+  );
+}

@@ -1,0 +1,113 @@
+/** The interfaces through which the driver uses pi. worker/pi implements them with the SDK, the simulation with a model. */
+import type { Decision, Question } from "../../protocol/dialogs.ts";
+import type { InfoEvent, Position, RecordedEvent, RunOutcome, Usage } from "../../protocol/events.ts";
+import type { Attachment, Submit, ThreadSetup } from "../../protocol/frames.ts";
+import type { Job, JobName, JobResult } from "../../protocol/jobs.ts";
+import type { Image, PromptOptions, SessionFlag } from "../../protocol/steering.ts";
+
+/** Receives a dialog's decision, or null if it was closed without one. The function also identifies its dialog. */
+export type DialogResolver = (decision: Decision | null) => void;
+
+/** A `submit` frame whose job, if it has one, is one that this release knows. */
+export type Submission = Omit<Submit, "job"> & { readonly job: Job | null };
+
+export interface JobOutput {
+  readonly name: JobName;
+  readonly result: JobResult;
+  /** The content of the file that the result names, as `prepareFile` returned it. Null if nothing is uploaded. */
+  readonly upload: Buffer | null;
+}
+
+/** What a session tells its driver. Text is passed whole: outgoing.ts hides secrets in it, and then shortens it. */
+export type PiSignal =
+  /** `isStreaming`, `isCompacting` or `isSettling` may have changed. */
+  | { readonly kind: "changed" }
+  /** pi has started a run with the message, or has put it in its steering queue. */
+  | { readonly kind: "taken"; readonly id: string; readonly how: "started" | "queued" }
+  | { readonly kind: "handled"; readonly id: string; readonly output?: JobOutput }
+  | { readonly kind: "rejected"; readonly id: string; readonly cause: string }
+  /** pi has appended an entry to the session file. */
+  | { readonly kind: "recorded"; readonly event: RecordedEvent }
+  | { readonly kind: "info"; readonly event: InfoEvent }
+  | { readonly kind: "ask"; readonly question: Question; readonly resolve: DialogResolver }
+  | { readonly kind: "withdraw"; readonly resolve: DialogResolver }
+  | ActivitySignal;
+
+export type PiListener = (signal: PiSignal) => void;
+
+/** What a step of a run works on: a command, a search pattern, or the path of a file. */
+export interface StepSubject {
+  readonly subject: string;
+  readonly isPath: boolean;
+}
+
+export type ActivitySignal =
+  | ({ readonly kind: "tool-started"; readonly callId: string; readonly tool: string } & StepSubject)
+  | { readonly kind: "tool-output"; readonly callId: string; readonly output: string }
+  /** The end of `output` stays in the progress message until the run ends. */
+  | {
+      readonly kind: "tool-ended";
+      readonly callId: string;
+      readonly failed: boolean;
+      readonly ms: number;
+      readonly output: string;
+    }
+  | { readonly kind: "draft" | "status"; readonly text: string };
+
+export interface RunSummary {
+  readonly outcome: RunOutcome;
+  readonly usage: Usage | null;
+}
+
+/** An attachment that is saved on the machine, or the reason why it could not be. */
+export type Download =
+  | { readonly name: string; readonly path: string; readonly image: Image | null }
+  | { readonly name: string; readonly problem: string };
+
+/** One open pi session. */
+export interface PiAdapter {
+  readonly session: SessionFlag & { readonly isCompacting: boolean };
+  /**
+   * The run has ended, but its `agent_settled` handlers are still running. pi would defer a prompt that is sent now,
+   * and later prompts could overtake it.
+   */
+  readonly isSettling: boolean;
+  /** Returns how the last run ended, once. It is available as soon as `session.isStreaming` becomes false. */
+  takeRunSummary(): RunSummary | null;
+  /** The name of the session's model if that model cannot see images, and otherwise null. */
+  readonly textOnlyModel: string | null;
+  /** What `/NAME …` invokes: an extension's command, a skill or template that expands to a prompt, or nothing. */
+  invocationKind(text: string): "command" | "prompt" | null;
+  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void;
+  /** Starts a job. Its end is reported by a `handled` or a `rejected` signal. */
+  runJob(id: string, job: Job): void;
+  /** Cancels a prompt whose `input` handlers are still running. Returns false if they have finished. */
+  cancel(id: string): boolean;
+  /** Removes the driver's messages from pi's steering queue and returns their ids. Those of extensions stay. */
+  recallQueued(): string[];
+  clearQueue(): void;
+  /** Aborts a run, a compaction or a job. */
+  abort(): void;
+  close(done: () => void): void;
+}
+
+export interface Replay {
+  /** The events after the requested position. */
+  readonly events: readonly RecordedEvent[];
+  /** The position of the end of the session file. */
+  readonly at: Position;
+  /** The session file ends in a complete answer. */
+  readonly finished: boolean;
+}
+
+/** The sessions of one thread, which are identified by number. */
+export interface SessionStore {
+  /** Must be called before any other method. */
+  configure(setup: ThreadSetup): void;
+  /** Records that the thread was cleared, so that it has no current session. */
+  clear(): void;
+  /** Reads the session file. If `after` is null, no events are returned. */
+  replay(session: number, after: Position | null): Replay;
+  download(files: readonly Attachment[], done: (downloads: Download[]) => void): void;
+  open(session: number, listener: PiListener, done: (pi: PiAdapter | { readonly cause: string }) => void): void;
+}

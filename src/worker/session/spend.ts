@@ -1,0 +1,39 @@
+/** What a thread has spent on models, and the rules of its spend cap. All amounts are in dollars. */
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+import type { Ask } from "./ask.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** The cap that `/cap` or the project's settings chose, before anyone raised it. */
+function configuredCap({ cap, project }: WorkspaceRecord): number {
+  return cap ?? project.spendCap;
+}
+
+/** Returns 0 if the thread has no cap. */
+export function currentCap(record: WorkspaceRecord): number {
+  const configured = configuredCap(record);
+  return configured > 0 ? Math.max(configured, record.raisedCap) : 0;
+}
+
+export function isAtCap(record: WorkspaceRecord): boolean {
+  const cap = currentCap(record);
+  return cap > 0 && record.spent >= cap;
+}
+
+export function recordSpend(workspace: Workspace, dollars: number | undefined): void {
+  if (dollars) workspace.update({ spent: workspace.record.spent + dollars });
+}
+
+/** Replaces the project's cap for this thread, and discards any earlier raise. A cap of 0 means no cap. */
+export function setCap(workspace: Workspace, dollars: number): void {
+  workspace.update({ cap: dollars, raisedCap: 0 });
+}
+
+/** Whether another request may go to the model. At the cap, this asks the thread to allow the same amount again. */
+export async function maySpend(workspace: Workspace, ask: Ask, signal: AbortSignal | undefined): Promise<boolean> {
+  const { record } = workspace;
+  if (!isAtCap(record)) return true;
+  const [spent, more] = [record.spent, configuredCap(record)];
+  if ((await ask({ kind: "cap", spent, more }, { signals: [signal] }))?.button !== "more") return false;
+  workspace.update({ raisedCap: spent + more });
+  return true;
+}
