@@ -1,0 +1,57 @@
+// A real ThreadConnection whose pi is driven by the test. Frames pass through the real codec and the edge's schema.
+import assert from "node:assert/strict";
+import { EDGE_CAPABILITIES } from "../../src/protocol/capabilities.ts";
+import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
+import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
+import { replayOf } from "../../src/worker/pi/recorded-events.ts";
+import { ThreadConnection } from "../../src/worker/session/thread-connection.ts";
+import { ModelPi } from "../simulation/model-pi.ts";
+
+const SETUP = { title: "", project: null, worktree: null, origin: null };
+
+/** `entries` is the session file, and `welcome` overrides fields of the first welcome frame. */
+export function connect({ entries = [], ...welcome } = {}) {
+  const sessions = {
+    configure() {},
+    replay: (_session, after) => replayOf(entries, after),
+    open(_session, listener, done) {
+      rig.signal = listener;
+      done((rig.pi = new ModelPi(entries, listener)));
+    },
+  };
+  const connection = new ThreadConnection("stream", sessions, {
+    send(frame) {
+      const parsed = parseFrame(workerFrameSchema, encodeFrame(frame));
+      assert.ok(parsed, `The edge would refuse this frame: ${JSON.stringify(frame).slice(0, 500)}`);
+      rig.frames.push(parsed);
+    },
+    requestPreview: () => connection.sendPreview(),
+  });
+  let requests = 0;
+  const rig = {
+    connection,
+    frames: [],
+    events: (kind) => rig.frames.flatMap(({ events = [] }) => events).filter((event) => !kind || event.kind === kind),
+    receive: (frame) => connection.receive(parseFrame(threadFrameSchema, encodeFrame(frame))),
+    welcome(fields) {
+      const defaults = { stream: null, cursor: 0, session: 0, position: [0, 0], capabilities: EDGE_CAPABILITIES };
+      rig.receive({ type: "welcome", setup: SETUP, ...defaults, ...fields });
+    },
+    /** Returns the frame, so that a test can deliver it again. */
+    submit(id, job = null) {
+      const message = { id, text: "hello", files: [], isInvocation: false, isRetry: false, job };
+      const frame = { type: "submit", requestNumber: ++requests, session: 0, ...message };
+      rig.receive(frame);
+      return frame;
+    },
+    startRun() {
+      rig.submit("1");
+      rig.pi.release("input 1");
+    },
+    endRun() {
+      for (const [name] of rig.pi.waits) rig.pi.release(name, "answer");
+    },
+  };
+  rig.welcome(welcome);
+  return rig;
+}

@@ -1,0 +1,275 @@
+// No known secret, and no part of one, leaves the worker, wherever text is later shortened or split.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { SessionManager } from "@earendil-works/pi-coding-agent";
+import * as v from "valibot";
+import { openHome } from "../../src/host/home.ts";
+import { choicesSchema } from "../../src/protocol/choices.ts";
+import {
+  ANSWER_PIECE_LIMIT,
+  DRAFT_LIMIT,
+  EVENT_KINDS,
+  eventSchema,
+  FILE_PIECE_BYTES,
+} from "../../src/protocol/events.ts";
+import { CAUSE_LIMIT, id as idSchema, LINE_LIMIT, numericId } from "../../src/protocol/fields.ts";
+import { JOB_NAMES, JOBS } from "../../src/protocol/jobs.ts";
+import { clip, tail } from "../../src/protocol/text.ts";
+import * as jobHandlers from "../../src/worker/jobs/index.ts";
+import { createJobRunner } from "../../src/worker/pi/job-runner.ts";
+import { openSession } from "../../src/worker/pi/open-session.ts";
+import { createQueryRunner } from "../../src/worker/queries/query-runner.ts";
+import { prepareEvent, prepareQueryResult } from "../../src/worker/session/outgoing.ts";
+import { registerSecrets } from "../../src/worker/session/secrets.ts";
+import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
+import { seeded } from "../support/random.ts";
+import { usePi } from "../support/real-pi.ts";
+import { connect } from "./connection-rig.ts";
+
+// Only the secrets contain "Z" or "Q", so finding either letter finds any part of a secret, however short.
+const KEY = "ZQZZQQZZZQQQ1ZQ2QZ3ZZ4QQ5ZQZ";
+const PASSPHRASE = 'QQZ  ZZQQ\t"QZQZ ZZZQ';
+const PEM = ["QZZQZZQZZQZZ", "ZQQZQQZQQZQQ", "QQQQZZZZQQQQ", "ZZZZQQQQZZZZ", "QZQZQZQZQZQZ", "ZQ1ZQ1"].join("\n");
+registerSecrets(Object.entries({ API_KEY: KEY, DB_PASSWORD: PASSPHRASE, TLS_KEY: PEM }));
+
+const bench = await usePi();
+const filler = (length) => "x".repeat(length);
+const decode = (pieces) => Buffer.from(pieces.map(({ base64 }) => base64).join(""), "base64");
+const answerEntry = (text) => ({ type: "message", message: { role: "assistant", content: text, stopReason: "stop" } });
+
+function assertNoSecret(value, message) {
+  assert.equal(/[ZQ].{0,80}/.exec(JSON.stringify(value))?.[0], undefined, message);
+}
+
+test("a secret at the place where a cause is clipped is hidden whole", () => {
+  for (let before = 1; before <= KEY.length; before++) {
+    const [{ cause }] = prepareEvent({ kind: "warning", cause: filler(CAUSE_LIMIT - before) + KEY + filler(50) });
+    assert.equal(cause, clip(`${filler(CAUSE_LIMIT - before)}[hidden]${filler(50)}`, CAUSE_LIMIT));
+  }
+});
+
+test("a secret that straddles two pieces of an answer is hidden, and a replay sends only the missing pieces", () => {
+  const text = filler(ANSWER_PIECE_LIMIT - 10) + KEY + filler(ANSWER_PIECE_LIMIT + 100);
+  const replay = (position) => connect({ entries: [answerEntry(text)], stream: "earlier", position }).events("answer");
+  const pieces = replay([0, 0]);
+  assert.equal(pieces.map((piece) => piece.text).join(""), text.replace(KEY, "[hidden]"));
+  assert.deepEqual(
+    pieces.map(({ at, pieces: count }) => `${at} of ${count}`),
+    ["1,0 of 3", "1,1 of 3", "1,2 of 3"],
+  );
+  assert.deepEqual(replay([1, 0]), pieces.slice(1));
+  assert.deepEqual(replay([1, 2]), []);
+  assert.deepEqual(replay([1, Number.MAX_SAFE_INTEGER]), []);
+});
+
+test("previews and the end of a run show no secret that shortening, white space or colours would have disguised", () => {
+  const rig = connect();
+  rig.startRun();
+  const step = (callId, subject, isPath, output) => {
+    rig.signal({ kind: "tool-started", callId, tool: "bash", subject, isPath });
+    rig.signal({ kind: "tool-output", callId, output });
+  };
+  step("1", `login  ${PASSPHRASE}\n now`, false, `first\n${PEM}\nlast\n`);
+  step("2", `/${KEY}/${filler(66)}`, true, KEY + filler(LINE_LIMIT - 3));
+  step(
+    "3",
+    filler(LINE_LIMIT - 4) + KEY,
+    false,
+    `${KEY.slice(0, 9)}\x1b[31m${KEY.slice(9, 18)}\x1b[0m${KEY.slice(18)}`,
+  );
+  rig.signal({ kind: "draft", text: filler(100) + KEY + filler(DRAFT_LIMIT - 43) });
+  rig.signal({ kind: "status", text: `using ${KEY}` });
+  const { steps, draft, status } = rig.frames.at(-1).activity;
+  assert.deepEqual(
+    steps.map((each) => [each.subject, each.tail]),
+    [
+      ["login [hidden] now", "first\n[hidden]\nlast"],
+      [`dden]/${filler(66)}`, `en]${filler(LINE_LIMIT - 3)}`],
+      [`${filler(LINE_LIMIT - 4)}[hi…`, "[hidden]"],
+    ],
+  );
+  assert.deepEqual([draft, status], [`en]${filler(DRAFT_LIMIT - 43)}`, "using [hidden]"]);
+  rig.endRun();
+  assert.deepEqual(rig.events("run-ended")[0].activity.steps, steps);
+  assertNoSecret(rig.frames);
+});
+
+test("what is left of a secret that other code has already cut is hidden", () => {
+  const sent = (text) => prepareEvent({ kind: "notice", text })[0].text;
+  assert.equal(sent(`${clip(`key ${KEY}`, 24)} and more`), "key [hidden]… and more");
+  assert.equal(sent(tail(`${KEY} ends here`, 30)), "[hidden] ends here");
+  assert.equal(sent(`still writing ${KEY.slice(0, 15)}`), "still writing [hidden]");
+});
+
+test("text without a secret is not changed, and placeholders, paths and variable names are no secrets", () => {
+  registerSecrets(Object.entries({ A_KEY: "ollama", B_KEY: "/etc/keys/server.pem", C_KEY: "MY_OTHER_API_KEY" }));
+  const event = { kind: "notice", text: "\x1b[1mollama\x1b[0m  reads /etc/keys/server.pem\nor MY_OTHER_API_KEY…" };
+  assert.deepEqual(prepareEvent(event), [event]);
+});
+
+test("a file that pi sends arrives byte for byte, but its comment and its path are covered", () => {
+  const copy = join(bench.root, "sent");
+  const bytes = Buffer.concat([Buffer.from(KEY, "base64"), Buffer.from(KEY), Buffer.alloc(FILE_PIECE_BYTES, 0xff)]);
+  writeFileSync(copy, bytes);
+  const details = { path: `/tmp/${KEY}.txt`, size: bytes.length, comment: `See ${KEY}`, copy };
+  const entries = [{ type: "message", message: { role: "toolResult", toolName: "send_file", details } }];
+  const pieces = connect({ entries, stream: "earlier" }).events("file");
+  assert.deepEqual(decode(pieces), bytes);
+  for (const { path, comment } of pieces) assert.deepEqual([path, comment], ["/tmp/[hidden].txt", "See [hidden]"]);
+});
+
+/**
+ * Returns a random value for a schema, with secrets in its text, near the places where it would be cut. The values of
+ * identifiers are added to `ids`. With this, an event or a job that is added to the protocol is tested too.
+ */
+function generate(schema, below, ids, key) {
+  const inner = (each, innerKey = key) => generate(each, below, ids, innerKey);
+  const limit = schema.pipe?.find(({ type }) => type === "max_length")?.requirement;
+  if (schema === numericId) return "123";
+  if (schema === idSchema || key === "base64") return ids[ids.push(`${KEY}${ids.length}`) - 1];
+  switch (schema.type) {
+    case "string": {
+      const secret = () => [KEY, PASSPHRASE, PEM][below(3)];
+      const gap = () => filler([0, below(20), Math.max(0, (limit ?? 0) - below(40))][below(3)]);
+      return gap() + secret() + gap() + (below(2) ? secret() : "");
+    }
+    case "object":
+      return Object.fromEntries(Object.entries(schema.entries).map(([name, each]) => [name, inner(each, name)]));
+    case "array":
+      return Array.from({ length: below(4) === 0 && limit < 50 ? limit + 2 : 1 + below(3) }, () => inner(schema.item));
+    case "tuple":
+      return schema.items.map((each) => inner(each));
+    case "variant":
+      return inner(schema.options[below(schema.options.length)]);
+    case "nullable":
+      return below(4) === 0 ? null : inner(schema.wrapped);
+    case "optional":
+      return undefined;
+    case "picklist":
+      return schema.options[below(schema.options.length)];
+    case "literal":
+      return schema.literal;
+    case "boolean":
+      return below(2) === 0;
+    case "number":
+      return 0;
+    default:
+      throw new Error(`Teach this test to generate a value of the type "${schema.type}".`);
+  }
+}
+
+const SEEDS = 40;
+const [knownEvents] = eventSchema.options;
+
+for (const kind of EVENT_KINDS) {
+  test(`a random "${kind}" event keeps its identifiers, fits its schema and shows no secret`, () => {
+    const schema = knownEvents.options.find(({ entries }) => entries.kind.literal === kind);
+    for (let seed = 1; seed <= SEEDS; seed++) {
+      const ids = [];
+      const sent = prepareEvent(generate(schema, seeded(seed), ids));
+      assert.ok(
+        sent.length > 0 && sent.every((event) => event.kind === kind && v.is(eventSchema, event)),
+        `seed ${seed}`,
+      );
+      let json = JSON.stringify(sent);
+      for (const id of ids) {
+        assert.ok(json.includes(`"${id}"`), `seed ${seed} changed an identifier`);
+        json = json.replace(`"${id}"`, "");
+      }
+      assertNoSecret(json, `seed ${seed}`);
+    }
+  });
+}
+
+for (const name of JOB_NAMES) {
+  test(`a random result of the job "${name}" fits its schema and shows no secret`, () => {
+    for (let seed = 1; seed <= SEEDS; seed++) {
+      const output = { name, result: generate(JOBS[name].result, seeded(seed), []), upload: null };
+      const [{ result }] = prepareEvent({ kind: "handled", id: "1", output });
+      assert.ok(v.is(JOBS[name].result, result), `seed ${seed}`);
+      assertNoSecret(result, `seed ${seed}`);
+    }
+  });
+}
+
+test("a choice's value is an identifier, and is not changed", () => {
+  const { queryResult } = prepareQueryResult(1, "models", [{ name: KEY, value: KEY }]);
+  assert.deepEqual(queryResult, [{ name: "[hidden]", value: KEY }]);
+});
+
+/** A real pi session in a git repository, with the worker's real job and query handlers. */
+async function openThread(t, threadId, ...messages) {
+  const folder = join(bench.folder, threadId);
+  mkdirSync(folder);
+  const git = (...args) => execFileSync("git", args, { cwd: folder });
+  git("init", "--quiet", `--initial-branch=fix-${KEY}`);
+  const home = openHome(bench.home);
+  const project = { name: "app", folder, approvals: false, spendCap: 0 };
+  const runJob = createJobRunner(jobHandlers);
+  const context = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], openSessions: new Map() };
+  const workspace = new Workspace(home, threadId, { ...NEW_RECORD, project, folder, worktree: null });
+  const file = SessionManager.open(join(bench.root, `${threadId}.jsonl`), bench.root, folder);
+  const { session } = await openSession(context, workspace, file, () => {});
+  t.after(() => session.dispose());
+  for (const message of messages) await session.prompt(message);
+  const run = async (job) => {
+    const output = await runJob(job, { id: "1", session, workspace, signal: t.signal });
+    const events = prepareEvent({ kind: "handled", id: "1", output });
+    return { result: events.at(-1).result, upload: decode(events.slice(0, -1)) };
+  };
+  return { folder, git, workspace, run, runQuery: createQueryRunner(context) };
+}
+
+test("/diff hides secrets in the branch, the paths, the patch and its copy on disk", async (t) => {
+  const { folder, run } = await openThread(t, "1");
+  // Many lines of the secret, so that one of them lies across the border between two pieces of the upload.
+  writeFileSync(join(folder, `${KEY}.env`), `${KEY}\n`.repeat(FILE_PIECE_BYTES / 8));
+  const { result, upload } = await run({ kind: "diff" });
+  assert.deepEqual([result.branch, result.files[0].path], ["fix-[hidden]", "[hidden].env"]);
+  assert.deepEqual([result.upload.size, result.upload.pieces], [upload.length, 2]);
+  assert.match(String(upload), /^\+\[hidden\]$/m);
+  assertNoSecret(String(upload));
+  assert.deepEqual(readFileSync(result.upload.path), upload);
+});
+
+test("/export hides secrets inside the page's base64 session data, and leaves no other copy on disk", async (t) => {
+  const { run } = await openThread(t, "2", `Use ${KEY} and ${PASSPHRASE} and ${PEM} please`);
+  const { result, upload } = await run({ kind: "export" });
+  const [, data] = /<script id="session-data"[^>]*>([^<]+)/.exec(String(upload));
+  const { entries } = JSON.parse(Buffer.from(data, "base64").toString());
+  assert.deepEqual(
+    entries.filter(({ message }) => /user|assistant/.test(message?.role)).map(({ message }) => message.content[0].text),
+    ["Use [hidden] and [hidden] and [hidden] please", "Read: Use [hidden] and [hidden] and [hidden] please"],
+  );
+  assert.deepEqual(readFileSync(result.upload.path), upload);
+  assert.deepEqual(
+    readdirSync(bench.root, { recursive: true }).filter((path) => path.endsWith(".html")),
+    [join("o'home", "files", "2", "session.html")],
+  );
+});
+
+test("autocomplete hides a secret at the place where a choice's name is clipped", async (t) => {
+  const { runQuery } = await openThread(t, "3", filler(95) + KEY);
+  const choices = await runQuery({ queryName: "messages", threadId: "3", project: null, typed: "" });
+  const { queryResult } = prepareQueryResult(1, "messages", choices);
+  assert.ok(v.is(choicesSchema, queryResult));
+  assert.deepEqual(queryResult, [{ name: `${filler(95)}[hid…`, value: choices[0].value }]);
+});
+
+test("a secret at the place where git's error output is cut is hidden whole", async (t) => {
+  const { folder, git, workspace, run } = await openThread(t, "4");
+  git("config", "user.name", "Test");
+  git("config", "user.email", "test@example.com");
+  const hook = `#!/bin/sh\necho 'left out ${KEY} ${filler(345)}' >&2\nexit 1\n`;
+  writeFileSync(join(folder, ".git", "hooks", "pre-commit"), hook, { mode: 0o755 });
+  writeFileSync(join(folder, "new.txt"), "new");
+  workspace.update({ touched: ["new.txt"] });
+  const { message } = await run({ kind: "commit", message: "Add a file" }).catch((error) => error);
+  assert.equal(
+    prepareEvent({ kind: "failed", id: "1", cause: message })[0].cause,
+    `git commit said: [hidden] ${filler(345)}`,
+  );
+});
