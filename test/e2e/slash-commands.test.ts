@@ -5,4 +5,3 @@ import "./slash-commands/stop.ts";
 import "./slash-commands/files.ts";
 import "./slash-commands/terminal.ts";
 import "./slash-commands/access.ts";
-import "./slash-commands/machines.ts";

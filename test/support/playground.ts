@@ -1,11 +1,30 @@
 import assert from "node:assert/strict";
+import { rmSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { join } from "node:path";
 import { after, afterEach } from "node:test";
 import { makeScratch } from "./basics.ts";
 import { executablePath, launchChromium } from "./chromium.ts";
 import { tiller } from "./program.ts";
 
 export const inChromium = { skip: !executablePath && !process.env.CI && "no Chromium on the PATH" };
+
+/**
+ * The playground restarts its edge after a fixed time, which a loaded machine could miss. With the returned `env`,
+ * Miniflare starts the real workerd through a script that first waits for as long as the test holds it.
+ */
+export function holdableEdge(folder) {
+  const workerd = createRequire(import.meta.resolve("miniflare"))("workerd").default;
+  const [script, marker] = [join(folder, "start-workerd"), join(folder, "hold-workerd")];
+  const source = `#!/bin/sh\nwhile [ -e '${marker}' ]; do sleep 0.05; done\nexec '${workerd}' "$@"\n`;
+  writeFileSync(script, source, { mode: 0o755 });
+  return {
+    env: { MINIFLARE_WORKERD_PATH: script },
+    hold: () => writeFileSync(marker, ""),
+    release: () => rmSync(marker, { force: true }),
+  };
+}
 
 /** `tiller start` with no token, in a scratch folder. */
 export async function startPlayground({ scratch = makeScratch(), args = [], env = {} } = {}) {

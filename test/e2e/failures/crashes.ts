@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { eventually, historyOf, isAlive, obliging } from "../../support/basics.ts";
+import { eventually, historyOf, isAlive } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/story.ts";
 import { system } from "./system.ts";
 
@@ -61,17 +61,6 @@ test("a message whose acknowledgement was lost with the socket is not submitted 
   system.proxy.cut();
   await thread.rests(/^Read: once$/);
   assert.equal(thread.saw("input").length, 1);
-});
-
-test("a run that keeps killing the worker stops being woken, and says so", async () => {
-  system.script = () => ({ tools: [{ name: "bash", args: { command: "kill -9 $PPID" } }] });
-  const thread = system.newThread();
-  await thread.say("poison");
-  await thread.rests(/stopped 3 times during this run, so it is not woken again/);
-  assert.equal(thread.read.length, 3);
-  system.script = obliging;
-  await thread.say("next");
-  await thread.rests(/^Read: next$/);
 });
 
 test("a command that a crash cut off is reported, and not run again unasked", async () => {

@@ -77,14 +77,14 @@ describe("the output of a run", () => {
     const thread = system.newThread();
     const [start, end] = [thread.hold("before_agent_start"), thread.hold("agent_end")];
     await thread.say("$ yes 'a line of output' | head -c 102000000; echo the last line");
-    const before = await start.run(bytesHeld);
+    const bytesBefore = await start.run(bytesHeld);
     await start.release();
-    const after = await end.run(bytesHeld);
+    const bytesAfter = await end.run(bytesHeld);
     await end.release();
     await thread.rests(/^Printed\.$/);
     assert.match(thread.shown[1], /```\n(a line of output\n){3}the last line\n```/);
     assert.ok(thread.shown.join("").length < 600);
-    assert.ok(after - before < 20e6, `${after - before} bytes more are held`);
+    assert.ok(bytesAfter - bytesBefore < 20e6, `${bytesAfter - bytesBefore} bytes more are held`);
   });
 
   test("a key in the worker's environment is kept out of a command's tail", async () => {

@@ -1,0 +1,132 @@
+// Stories that start tiller several times, or wait for a lock to time out.
+import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { eventually, historyOf, isAlive } from "../support/basics.ts";
+import { tiller } from "../support/program.ts";
+import { env, stage, start } from "./start-fixture.ts";
+
+for (const [name, victims] of [
+  ["tiller start alone", (program) => [program.pid]],
+  [
+    "every Node process of it",
+    (program) =>
+      program
+        .family()
+        .filter(
+          ({ parent, pid, command }) => pid === program.pid || (parent === program.pid && !command.endsWith("workerd")),
+        )
+        .map(({ pid }) => pid),
+  ],
+]) {
+  test(`after kill -9 of ${name}, the next start needs no cleaning`, async () => {
+    const first = await start();
+    const thread = stage.newThread();
+    const command = stage.longCommand(name.replaceAll(" ", "-"));
+    await thread.say(command.prompt);
+    await command.started();
+    await thread.say("steer");
+    const family = first.family();
+    for (const pid of victims(first).reverse()) process.kill(pid, "SIGKILL");
+    await first.exited;
+
+    const second = await start({ TILLER_PORT: new URL(stage.discord.client.endpoint).port });
+    await thread.rests(/^Read: .*steer$/);
+    assert.deepEqual(
+      thread.read.filter((text) => !text.includes("cut off")),
+      [command.prompt, "steer"],
+    );
+    assert.deepEqual(
+      family.filter(({ pid }) => isAlive(pid)),
+      [],
+    );
+    await second.ctrlC();
+  });
+}
+
+test("a run that outlasts the drain is cut off, and goes on at the next start", async () => {
+  const first = await start({ TILLER_DRAIN_SECONDS: "0.1" });
+  const thread = stage.newThread();
+  const command = stage.longCommand("outlasts");
+  await thread.say(command.prompt);
+  const pids = await command.started();
+  process.kill(first.pid, "SIGTERM");
+  assert.equal(await first.ended, 0);
+  await eventually(() => !pids.some(isAlive));
+
+  const second = await start();
+  await thread.rests(/^Read: Your last run was cut off/);
+  await second.ctrlC();
+});
+
+test("with only a bot token, a mention is answered, and so is what was written while tiller was off", async () => {
+  const home = { TILLER_HOME: join(stage.root, "laptop") };
+  const evening = await start(home);
+  stage.discord.client.endpoint = "";
+  const thread = await stage.general.mention("good night");
+  await thread.rests(/^Read: good night$/);
+  assert.match((await thread.command("status")).original.content, /^\*\*Idle/);
+  await evening.ctrlC();
+
+  stage.discord.gateway.forget();
+  for (const text of ["at night", "later"]) thread.write(text);
+  const morning = await start(home);
+  await thread.rests(/^Read: .*later$/);
+  const read = historyOf(home.TILLER_HOME, thread.id).filter(({ role }) => role === "user");
+  assert.deepEqual(
+    read.map(({ text }) => text),
+    ["good night", "at night", "later"],
+  );
+  await morning.ctrlC();
+});
+
+test("a thread stays in its folder when tiller is started in another, and the Gateway being off is said", async () => {
+  const first = await start();
+  const thread = await stage.general.open("hello");
+  await thread.rests(/^Read: hello$/);
+  await first.ctrlC();
+  const second = await start({ TILLER_GATEWAY: "off" }, stage.agentDir);
+  await second.prints(/Plain messages are off/);
+  await thread.say("$ pwd");
+  await thread.rests(/^Output: .*My App \(v2\)$/);
+  await second.ctrlC();
+});
+
+test("an edge with new storage goes on with a thread's history, and shows none of it again", async () => {
+  const thread = stage.newThread();
+  for (const text of ["old edge", "new edge"]) {
+    const program = await start();
+    if (text === "old edge") {
+      await thread.ask("cleared");
+      await thread.command("clear");
+    }
+    await thread.say(text);
+    await thread.rests(new RegExp(`^Read: ${text}$`));
+    await program.ctrlC();
+    rmSync(join(stage.home, "edge"), { recursive: true });
+  }
+  assert.deepEqual(stage.modelSaw(), ["old edge", "new edge"]);
+  assert.equal(thread.count(/^Read: /), 3);
+});
+
+test("a second tiller start on one home is refused, and leaves the first alone", async () => {
+  const first = await start();
+  const second = tiller(["start", stage.folder], env);
+  assert.equal(await second.ended, 1);
+  assert.match(second.output, /^Another tiller is using/);
+  const thread = await stage.general.open("still here");
+  await thread.rests(/^Read: still here$/);
+  await first.ctrlC();
+});
+
+test("an endpoint URL that may take the commands away is said, and that of a deployed edge stops the start", async () => {
+  stage.discord.client.endpoint = "https://edge.example/interactions";
+  const warned = tiller(["start", stage.folder], env);
+  await warned.prints(/commands to https:\/\/edge.example\/interactions: unless .* run `tiller setup --local`/);
+  await warned.ctrlC();
+
+  const refused = tiller(["start", stage.folder], { ...env, TILLER_EDGE_URL: "edge.example/" });
+  assert.equal(await refused.ended, 1);
+  assert.match(refused.output, /^This bot is deployed at edge.example\/: run `tiller worker`/);
+});
