@@ -40,7 +40,7 @@ export function summarize(samples: readonly number[]): Summary {
   return { samples: all.length, p50: estimate(0.5), p99: estimate(0.99) };
 }
 
-/** Each contender gives one or more named times for a round. They take turns, and who goes first rotates. */
+/** Each contender returns one or more named durations for a round. They take turns, and who goes first rotates. */
 export async function interleave<Part extends string>(
   contenders: Readonly<Record<string, (index: number) => Promise<Record<Part, number>>>>,
   { warmUp, rounds }: { readonly warmUp: number; readonly rounds: number },
@@ -61,7 +61,7 @@ export async function interleave<Part extends string>(
     Object.fromEntries(entries.map(({ name, times }) => [name, summarize(times.map((time) => time[part]))]));
 }
 
-/** Both of these compare the first of the series with the second. */
+/** `ratioRow` and `differenceRow` compare the first series with the second. */
 function firstTwo(series: Record<string, Summary>): [Summary, Summary] {
   const [ours, theirs] = Object.values(series);
   if (!ours || !theirs) throw new Error("A comparison needs two series.");

@@ -13,12 +13,12 @@ import { planSubmission } from "../src/protocol/steering.ts";
 const [api = "", token = "", folder = "", sessionsFolder = "", services = "bare"] = process.argv.slice(2);
 const sessions = new Map<string, Promise<AgentSession>>();
 
-function tell(channel: SendableChannels, content: string): void {
+function post(channel: SendableChannels, content: string): void {
   channel.send({ content, allowedMentions: { parse: [] } }).catch(console.error);
 }
 
-/** With MCP and pi's other built-in extensions, which the SDK leaves out by itself. */
-async function asInTheTerminal(sessionManager: SessionManager): Promise<{ session: AgentSession }> {
+/** Creates a session with MCP and pi's other built-in extensions, which the SDK leaves out by default. */
+async function createFullSession(sessionManager: SessionManager): Promise<{ session: AgentSession }> {
   const { loadServices } = await import("../src/worker/pi/services.ts");
   const loaded = await loadServices({ folder, agentDir: getAgentDir(), isTrusted: true });
   return createAgentSessionFromServices({ services: loaded, sessionManager });
@@ -28,17 +28,17 @@ async function open(channel: SendableChannels): Promise<AgentSession> {
   const sessionManager = SessionManager.open(join(sessionsFolder, `${channel.id}-0.jsonl`), sessionsFolder, folder);
   const { session } = await (services === "bare"
     ? createAgentSession({ cwd: folder, sessionManager })
-    : asInTheTerminal(sessionManager));
+    : createFullSession(sessionManager));
   await session.bindExtensions({});
   session.subscribe((event) => {
     if (event.type !== "message_end" || event.message.role !== "assistant") return;
     const text = event.message.content.map((block) => (block.type === "text" ? block.text : "")).join("");
-    if (text) tell(channel, text);
+    if (text) post(channel, text);
   });
   return session;
 }
 
-async function act(channel: SendableChannels, command: string, text: string): Promise<void> {
+async function handleCommand(channel: SendableChannels, command: string, text: string): Promise<void> {
   const opening = sessions.get(channel.id) ?? open(channel);
   sessions.set(channel.id, opening);
   try {
@@ -47,7 +47,7 @@ async function act(channel: SendableChannels, command: string, text: string): Pr
     else if (command === "compact") await session.compact();
     else await session.prompt(text, planSubmission(session, []).options);
   } catch (error) {
-    tell(channel, `Error: ${String(error)}`);
+    post(channel, `Error: ${String(error)}`);
   }
 }
 
@@ -58,13 +58,13 @@ const client = new Client({
 });
 
 client.on(Events.MessageCreate, ({ author, channel, content }) => {
-  if (!author.bot && channel.isThread()) void act(channel, "pi", content);
+  if (!author.bot && channel.isThread()) void handleCommand(channel, "pi", content);
 });
 client.on(Events.InteractionCreate, (interaction) => {
   if (!interaction.isChatInputCommand() || !interaction.channel?.isSendable()) return;
   const text = interaction.options.getString("prompt") ?? interaction.commandName;
   interaction.reply({ content: `> ${text}`, allowedMentions: { parse: [] } }).catch(console.error);
-  void act(interaction.channel, interaction.commandName, text);
+  void handleCommand(interaction.channel, interaction.commandName, text);
 });
 client.once(Events.ClientReady, () => process.send?.("ready"));
 

@@ -1,4 +1,4 @@
-/** `npm run bench [-- MEASURE…]`. docs/performance.md gives the method. */
+/** `npm run bench [-- MEASURE…]`. docs/performance.md describes the method. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
@@ -48,7 +48,7 @@ async function run(measure: Measure): Promise<Row[]> {
   }
 }
 
-// Checking each call against Discord's specification would be timed too.
+// Validating each call against Discord's OpenAPI file would add to the measured times.
 delete process.env.TILLER_DISCORD_OPENAPI;
 const machine = {
   cpu: cpus()[0]?.model,

@@ -1,4 +1,4 @@
-/** pi-tiller and the in-process bot, each started on a stage behind the same face. */
+/** pi-tiller and the in-process bot, each started against the stand-ins, behind one interface. */
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync } from "node:fs";
@@ -33,7 +33,7 @@ export interface EdgeOptions {
   /** A file in `bench/edge`, in place of the edge's own entry. */
   readonly entry?: "floor" | "metered";
   readonly gateway?: "on" | "off";
-  /** By default Discord has none. */
+  /** By default, Discord's stand-in has no rate limits. */
   readonly limits?: RateLimits;
 }
 
@@ -44,7 +44,7 @@ export interface Edge extends EdgeAddress {
 
 const log = createLog("bench", "error");
 
-/** With an endpoint URL, as it is deployed. */
+/** Starts an edge with an endpoint URL, as a deployed edge has. */
 export async function startEdge(stage: Stage, { entry, gateway = "on", limits }: EdgeOptions = {}): Promise<Edge> {
   const server = await Server.start(stage, limits);
   const { world, client, url: api } = server.discord;

@@ -8,10 +8,10 @@ import { type Discord, startDiscord } from "../src/playground/discord/server.ts"
 import { type Channel, CHANNEL, type WorldEvent } from "../src/playground/discord/world.ts";
 import { type Script, startModel } from "../src/playground/model.ts";
 
-const GIVE_UP_MS = 120_000;
+const WAIT_TIMEOUT_MS = 120_000;
 const NO_LIMIT = { calls: 1e9, windowMs: 1_000 };
 
-/** Undone when the measure ends, last first. */
+/** Registers a cleanup function. They run in reverse order when the measure ends. */
 export type Defer = (stop: () => unknown) => void;
 
 export interface Stage {
@@ -54,7 +54,7 @@ export async function startStage(defer: Defer): Promise<Stage> {
   return stage;
 }
 
-/** One server, as a person uses it. */
+/** Drives one stand-in Discord server as a user would. */
 export class Server {
   readonly discord: Discord;
   readonly #awaited = new Map<string, (at: number) => void>();
@@ -82,7 +82,7 @@ export class Server {
     return world.addChannel("thread", { type: CHANNEL.thread, parentId: world.general.id });
   }
 
-  /** Resolves with the time of the first answer. */
+  /** Resolves with the time of the initial response. */
   async command(channel: Channel, name: string, prompt?: string): Promise<number> {
     const { client, world } = this.discord;
     await client.send(client.command(world.owner, channel, name, prompt === undefined ? {} : { prompt }));
@@ -100,7 +100,7 @@ export class Server {
   /** Resolves with the time at which the bot posts this. */
   posted(content: string): Promise<number> {
     return new Promise<number>((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`"${content}" was never posted.`)), GIVE_UP_MS).unref();
+      const timer = setTimeout(() => reject(new Error(`"${content}" was never posted.`)), WAIT_TIMEOUT_MS).unref();
       this.#awaited.set(content, (at) => {
         clearTimeout(timer);
         this.#awaited.delete(content);
@@ -109,13 +109,13 @@ export class Server {
     });
   }
 
-  /** A whole turn by `/pi`. The stand-in searches a channel from its start, so old messages are dropped. */
+  /** Runs one turn with `/pi`. It then drops old messages, because the stand-in searches a channel linearly. */
   async turn(channel: Channel, text: string): Promise<void> {
     await Promise.all([this.answered(text), this.command(channel, "pi", text)]);
     channel.messages.splice(0, channel.messages.length - 30);
   }
 
-  /** Waits until the bot has made no call for so long, so that one sample does not pay for the last. */
+  /** Waits until the bot has made no call for this long, so that one sample's work does not slow the next. */
   async quiet(milliseconds: number = 25): Promise<void> {
     do await pause(milliseconds);
     while (performance.now() - this.#calledAt < milliseconds);
@@ -123,22 +123,22 @@ export class Server {
 }
 
 export async function until(condition: () => Promise<boolean>): Promise<void> {
-  const deadline = Date.now() + GIVE_UP_MS;
+  const deadline = Date.now() + WAIT_TIMEOUT_MS;
   while (!(await condition())) {
     if (Date.now() > deadline) throw new Error(`Never happened: ${String(condition)}`);
     await pause(20);
   }
 }
 
-/** Runs `work` for each number below `count`, on so many lanes at once. */
-export async function inLanes(
+/** Runs `work` for each number below `count`, with at most `concurrency` calls at once. */
+export async function runConcurrently(
   count: number,
-  lanes: number,
+  concurrency: number,
   work: (index: number, lane: number) => Promise<void>,
 ): Promise<void> {
   let next = 0;
   const run = async (_: unknown, lane: number): Promise<void> => {
     while (next < count) await work(next++, lane);
   };
-  await Promise.all(Array.from({ length: lanes }, run));
+  await Promise.all(Array.from({ length: concurrency }, run));
 }

@@ -1,4 +1,4 @@
-/** What a turn and a resting thread would be billed, counted in the running edge. */
+/** What a turn and an idle thread would be billed, counted in the running edge. */
 import { setTimeout as pause } from "node:timers/promises";
 import type { Bill, Reading } from "../edge/bill.ts";
 import { round, type Row } from "../figures.ts";
@@ -9,7 +9,7 @@ import { answerTo, type Server, type Stage, until } from "../stage.ts";
 /** Cloudflare's free plan, for a day. An object counts as 128 MB, so 13,000 GB-s is this many seconds. */
 const FREE = { requests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000, awakeMs: (13_000 / 0.128) * 1000 };
 const DAY_MS = 86_400_000;
-/** Discord is taken to be this far away, since an object is awake while it waits for a call. */
+/** The assumed latency of Discord. It affects the cost, because an object is billed while it waits for a call. */
 const DISCORD_DELAY_MS = 200;
 const TOOLS = 10;
 
@@ -30,7 +30,7 @@ export function objectsTotal({ bills: { Thread, Hub, Gateway } }: Reading): Bill
   };
 }
 
-/** Ten tools, each after a remark and printing all the while, then the answer. A step takes about `stepMs`. */
+/** Scripts ten tool calls that stream text and output throughout, then the answer. A step takes about `stepMs`. */
 export function scriptTenTools(stage: Stage, stepMs: number): void {
   async function* slowly(text: string): AsyncIterable<string> {
     for (const letter of text) yield await pause(stepMs / 3 / text.length, letter);
@@ -49,40 +49,40 @@ function slowDown({ discord }: Server): void {
   discord.interfere = (call, serve) => pause(DISCORD_DELAY_MS).then(() => interfere?.(call, serve) ?? serve());
 }
 
-function turnsADay(turn: Total, standing: Total): number {
+function turnsADay(turn: Total, baseline: Total): number {
   const keys = Object.keys(FREE) as (keyof Total)[];
-  return Math.floor(Math.min(...keys.map((key) => (FREE[key] - standing[key]) / turn[key])));
+  return Math.floor(Math.min(...keys.map((key) => (FREE[key] - baseline[key]) / turn[key])));
 }
 
 export const cost: Measure = async (stage, scaled) => {
-  const [turnMs, restMs] = [scaled(60_000), scaled(90_000)];
+  const [turnMs, idleMs] = [scaled(60_000), scaled(90_000)];
   scriptTenTools(stage, turnMs / (TOOLS + 1 / 3));
-  const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(stage, gateway, restMs)));
+  const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(stage, gateway, idleMs)));
   return rows.flat();
 };
 
-async function costWith(stage: Stage, gateway: "on" | "off", restMs: number): Promise<Row[]> {
+async function costWith(stage: Stage, gateway: "on" | "off", idleMs: number): Promise<Row[]> {
   const { server, url } = await startTiller(stage, { entry: "metered", gateway });
   slowDown(server);
   const thread = server.newThread();
-  const billed = async (work: () => Promise<unknown>): Promise<Reading> => {
+  const measureUsage = async (work: () => Promise<unknown>): Promise<Reading> => {
     await readMeter(url, "DELETE");
     await work();
     await server.quiet(5 * DISCORD_DELAY_MS);
-    // The Gateway's alarm never rests.
+    // The Gateway object always has an alarm set.
     await until(async () => (await readMeter(url)).restless <= (gateway === "on" ? 1 : 0));
     return readMeter(url);
   };
-  const first = await billed(() => server.turn(thread, `first ${gateway}`));
+  const first = await measureUsage(() => server.turn(thread, `first ${gateway}`));
   const text = `next ${gateway}`;
   const send = (): unknown => (gateway === "on" ? server.write(thread, text) : server.command(thread, "pi", text));
-  const next = await billed(() => Promise.all([server.answered(text), send()]));
-  const rest = await billed(() => pause(restMs));
+  const next = await measureUsage(() => Promise.all([server.answered(text), send()]));
+  const idle = await measureUsage(() => pause(idleMs));
 
-  const resting = objectsTotal(rest);
-  const daily = (key: keyof Total): number => Math.round((resting[key] * DAY_MS) / restMs);
-  // The Gateway's outgoing socket keeps it awake all day, turn or no turn.
-  const standing = {
+  const idleUsage = objectsTotal(idle);
+  const daily = (key: keyof Total): number => Math.round((idleUsage[key] * DAY_MS) / idleMs);
+  // The Gateway's outgoing socket keeps it awake all day, even when there is no turn.
+  const baseline = {
     requests: daily("requests"),
     rowsWritten: daily("rowsWritten"),
     rowsRead: daily("rowsRead"),
@@ -91,7 +91,7 @@ async function costWith(stage: Stage, gateway: "on" | "off", restMs: number): Pr
   const turnRow = (which: string, reading: Reading): Row => {
     const total = objectsTotal(reading);
     const turn = { ...total, awakeMs: total.awakeMs - reading.bills.Gateway.awakeMs };
-    const count = turnsADay(turn, standing);
+    const count = turnsADay(turn, baseline);
     return {
       measure: `A one-minute turn with ten tools, ${which}, Gateway ${gateway}`,
       result: `${turn.requests} requests, ${turn.rowsWritten} rows, ${round(turn.awakeMs / 1000)} s awake: ${count.toLocaleString("en")} a day are free`,
@@ -99,17 +99,17 @@ async function costWith(stage: Stage, gateway: "on" | "off", restMs: number): Pr
       data: reading.bills,
     };
   };
-  const restRow: Row =
+  const idleRow: Row =
     gateway === "off"
       ? {
-          measure: `A resting thread, for ${restMs / 1000} s`,
-          result: `${resting.requests} requests, ${resting.rowsWritten} rows, ${rest.restless} alarms`,
-          goal: { text: "none", isMet: resting.requests + resting.rowsWritten + rest.restless === 0 },
+          measure: `An idle thread, for ${idleMs / 1000} s`,
+          result: `${idleUsage.requests} requests, ${idleUsage.rowsWritten} rows, ${idle.restless} alarms`,
+          goal: { text: "none", isMet: idleUsage.requests + idleUsage.rowsWritten + idle.restless === 0 },
         }
       : {
           measure: "The Gateway itself, for a day",
-          result: `about ${standing.requests} requests and ${standing.rowsWritten} rows; awake throughout`,
+          result: `about ${baseline.requests} requests and ${baseline.rowsWritten} rows; awake throughout`,
           goal: null,
         };
-  return [turnRow("a thread's first", first), turnRow("a later one", next), restRow];
+  return [turnRow("a thread's first", first), turnRow("a later one", next), idleRow];
 }

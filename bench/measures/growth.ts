@@ -1,13 +1,13 @@
-/** Whether the edge's share of a turn grows with a thread's past, or with the number of resting threads. */
+/** Whether the edge's share of a turn grows with a thread's history, or with the number of idle threads. */
 import { setTimeout as pause } from "node:timers/promises";
 import type { Channel } from "../../src/playground/discord/world.ts";
 import { interleave, ratioRow } from "../figures.ts";
 import { startInstantWorker } from "../instant-worker.ts";
 import type { Measure } from "../measure.ts";
 import { startEdge } from "../products.ts";
-import { inLanes, type Server } from "../stage.ts";
+import { runConcurrently, type Server } from "../stage.ts";
 
-/** workerd lets go of an idle object after ten seconds. */
+/** workerd evicts an idle object after ten seconds. */
 const SETTLE_MS = 15_000;
 
 type Contenders = Record<string, (index: number) => Promise<{ time: number }>>;
@@ -29,7 +29,7 @@ export const longThread: Measure = async (stage, scaled) => {
   const contenders: Contenders = {};
   for (const count of [scaled(10_000), scaled(1_000)]) {
     const thread = server.newThread();
-    await inLanes(count, 1, (index) => server.turn(thread, `${thread.id} ${index}`));
+    await runConcurrently(count, 1, (index) => server.turn(thread, `${thread.id} ${index}`));
     contenders[`after ${count.toLocaleString("en")}`] = turnsIn(server, thread);
   }
   const series = await interleave(contenders, { warmUp: scaled(20), rounds: scaled(200) });
@@ -41,15 +41,15 @@ export const restingThreads: Measure = async (stage, scaled) => {
   for (const count of [scaled(10_000), scaled(1_000)]) {
     const edge = await startEdge(stage);
     const { server } = edge;
-    const letGo = startInstantWorker(stage, edge);
-    await inLanes(count, 4, async () => {
+    const detach = startInstantWorker(stage, edge);
+    await runConcurrently(count, 4, async () => {
       const thread = server.newThread();
       await server.turn(thread, thread.id);
-      letGo(thread.id);
+      detach(thread.id);
     });
     contenders[`beside ${count.toLocaleString("en")}`] = turnsIn(server, server.newThread());
   }
   await pause(SETTLE_MS);
   const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(300) });
-  return [ratioRow("The edge's share of a turn, by resting threads", series("time"), 1.2)];
+  return [ratioRow("The edge's share of a turn, by idle threads", series("time"), 1.2)];
 };

@@ -1,4 +1,4 @@
-/** What a person waits for, against the floor and the in-process bot. */
+/** The latencies that a user notices, compared with a minimal edge (the floor) and with the in-process bot. */
 import { closeSync, fdatasyncSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
@@ -8,10 +8,10 @@ import type { Measure } from "../measure.ts";
 import { type Product, startBot, startTiller, TILLER } from "../products.ts";
 import { answerTo, type Stage } from "../stage.ts";
 
-/** Turns are spread over this many, so that no history grows long. */
+/** Turns are spread over this many threads, so that no history grows long. */
 const THREADS = 25;
-/** Long enough for the progress message to be posted before the answer exists. */
-const THOUGHT_MS = 50;
+/** The slow model's delay, which is long enough for the progress message to be posted before the answer exists. */
+const MODEL_DELAY_MS = 50;
 
 export type Timing = Record<"toModel" | "toPost", number>;
 
@@ -25,11 +25,16 @@ export async function timeTurn(stage: Stage, { server }: Product, text: string, 
 }
 
 /** From the last token to the post, with a model that is not instant. */
-async function timeAfterThought(stage: Stage, { server }: Product, text: string, send: () => unknown): Promise<number> {
+async function timeWithSlowModel(
+  stage: Stage,
+  { server }: Product,
+  text: string,
+  send: () => unknown,
+): Promise<number> {
   const { script } = stage;
   let endedAt = NaN;
   async function* late(): AsyncIterable<string> {
-    await pause(THOUGHT_MS);
+    await pause(MODEL_DELAY_MS);
     endedAt = performance.now();
     yield answerTo(text);
   }
@@ -44,7 +49,7 @@ async function warmThreads({ server }: Product): Promise<(index: number) => Chan
   const threads = Array.from({ length: THREADS }, () => server.newThread());
   for (const thread of threads) await server.turn(thread, `opening ${thread.id}`);
   await server.quiet();
-  // In runs of ten, so that a thread's object does not hibernate between its turns.
+  // Each thread gets ten turns in a row, so that its object does not hibernate between its turns.
   return (index) => threads[Math.floor(index / 10) % THREADS] ?? server.newThread();
 }
 
@@ -74,7 +79,7 @@ export const firstAnswer: Measure = async (stage, scaled) => {
     floor: through("/floor"),
     "floor with one row": through("/floor/stored"),
     "floor, new object": through("/floor/new"),
-    // The message has reached pi before the answer reaches Discord, and here they share the cores.
+    // pi starts on the message before the response reaches Discord, and competes for the same cores unless paused.
     "pi-tiller, pi held": through("/interactions", true),
   };
   const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(500) });
@@ -98,7 +103,7 @@ function syncTimes(stage: Stage, count: number): number[] {
 }
 
 export const warm: Measure = async (stage, scaled) => {
-  const contenders: Record<string, (index: number) => Promise<Timing & Record<"plain" | "afterThought", number>>> = {};
+  const contenders: Record<string, (index: number) => Promise<Timing & Record<"plain" | "slowModel", number>>> = {};
   for (const product of [await startTiller(stage), await startBot(stage)]) {
     const thread = await warmThreads(product);
     const { server, name } = product;
@@ -106,10 +111,8 @@ export const warm: Measure = async (stage, scaled) => {
       const [slash, plain, slow] = [`${name} command ${index}`, `${name} message ${index}`, `${name} slow ${index}`];
       const timing = await timeTurn(stage, product, slash, () => server.command(thread(index), "pi", slash));
       const { toModel } = await timeTurn(stage, product, plain, () => server.write(thread(index), plain));
-      const afterThought = await timeAfterThought(stage, product, slow, () =>
-        server.command(thread(index), "pi", slow),
-      );
-      return { ...timing, plain: toModel, afterThought };
+      const slowModel = await timeWithSlowModel(stage, product, slow, () => server.command(thread(index), "pi", slow));
+      return { ...timing, plain: toModel, slowModel };
     };
   }
   const series = await interleave(contenders, { warmUp: scaled(200), rounds: scaled(500) });
@@ -117,6 +120,6 @@ export const warm: Measure = async (stage, scaled) => {
     differenceRow("/pi to the model's request, warm", series("toModel"), { p50: 10, p99: 30 }),
     differenceRow("Plain message to the model's request, warm", series("plain"), { p50: 10, p99: 30 }),
     differenceRow("Last token to answer posted", series("toPost"), { p50: 10 }),
-    differenceRow(`Last token to answer posted, after a ${THOUGHT_MS} ms model`, series("afterThought"), { p50: 10 }),
+    differenceRow(`Last token to answer posted, after a ${MODEL_DELAY_MS} ms model`, series("slowModel"), { p50: 10 }),
   ];
 };

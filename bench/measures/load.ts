@@ -4,7 +4,7 @@ import { REAL_LIMITS } from "../../src/playground/discord/rate-limits.ts";
 import { round, summarize } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
-import { answerTo, inLanes } from "../stage.ts";
+import { answerTo, runConcurrently } from "../stage.ts";
 import { peakDuring } from "./memory.ts";
 
 const TOOLS = 5;
@@ -18,7 +18,7 @@ export const load: Measure = async (stage, scaled) => {
   const { world, buckets } = server.discord;
   const threads = Array.from({ length: scaled(1_000) }, () => server.newThread());
   const running = threads.slice(0, scaled(50));
-  const opening = inLanes(threads.length, 3, (index) =>
+  const opening = runConcurrently(threads.length, 3, (index) =>
     server.turn(threads[index] ?? server.newThread(), `opening ${index}`),
   );
   const openingPeak = await peakDuring(worker, opening);
@@ -46,7 +46,7 @@ export const load: Measure = async (stage, scaled) => {
     if (event.name !== "MESSAGE_UPDATE" || !event.message.content.startsWith("**Working**")) return;
     const { channelId } = event.message;
     previews.set(channelId, (previews.get(channelId) ?? 0) + 1);
-    // One that was on its way already does not count.
+    // A preview that was already in flight when the answer ended does not count as overtaking it.
     if (performance.now() - (endedAt.get(awaited.get(channelId) ?? "") ?? Infinity) > 1_000) passed++;
   });
 

@@ -7,7 +7,7 @@ import type { WorkerProcess } from "../../src/cli/worker-process.ts";
 import { round, type Row } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
-import { answerTo, inLanes } from "../stage.ts";
+import { answerTo, runConcurrently } from "../stage.ts";
 
 const TURNS_IN_A_THREAD = 10;
 const READINGS = 20;
@@ -26,7 +26,7 @@ export async function peakDuring(worker: WorkerProcess, work: Promise<unknown>):
   return peak;
 }
 
-/** The first quarter is the warm-up, in which the pool fills. The last is held against the second. */
+/** The first quarter is the warm-up, in which the pool fills. The last quarter is compared with the second. */
 function flatRow(measure: string, readings: readonly number[]): Row {
   const quarter = readings.length / 4;
   const [early, late] = [median(readings.slice(quarter, 2 * quarter)), median(readings.slice(3 * quarter))];
@@ -43,9 +43,9 @@ export const manyTurns: Measure = async (stage, scaled) => {
   const threads = Math.ceil(scaled(10_000) / TURNS_IN_A_THREAD / READINGS);
   const readings: number[] = [];
   while (readings.length < READINGS) {
-    await inLanes(threads, 4, async () => {
+    await runConcurrently(threads, 4, async () => {
       const thread = server.newThread();
-      await inLanes(TURNS_IN_A_THREAD, 1, (turn) => server.turn(thread, `${thread.id} ${turn}`));
+      await runConcurrently(TURNS_IN_A_THREAD, 1, (turn) => server.turn(thread, `${thread.id} ${turn}`));
     });
     readings.push(await megabytes(worker));
   }

@@ -1,4 +1,4 @@
-/** A second message at each awkward moment, sent to both products. pi's session file says what became of it. */
+/** Sends both products a second message at each moment at which pi can lose it, and checks pi's session file. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
@@ -16,7 +16,7 @@ const RESTART_MS = 4_000;
 const HOOKS = ["input", "before_agent_start", "agent_settled", "session_before_compact", "context"] as const;
 type Hook = (typeof HOOKS)[number];
 
-interface Scene {
+interface Scenario {
   /** Sends the next plain message. */
   readonly send: () => void;
   readonly command: (name: string) => Promise<unknown>;
@@ -26,7 +26,7 @@ interface Scene {
   readonly slowInput: () => void;
 }
 
-const MOMENTS: Readonly<Record<string, (scene: Scene) => unknown>> = {
+const MOMENTS: Readonly<Record<string, (scenario: Scenario) => unknown>> = {
   "in the gap between pi's two flags": ({ during, send }) => during("before_agent_start", send, send),
   "in the same tick"({ send }) {
     send();
@@ -67,7 +67,7 @@ interface Handlers {
   isInputSlow: boolean;
 }
 
-/** Gives pi an extension whose handlers wait for as long as they are told to. */
+/** Installs a pi extension whose handlers wait for as long as they are told to. */
 async function installHandlers(stage: Stage): Promise<Handlers> {
   const handlers: Handlers = { held: null, isInputSlow: false };
   const server = await listen(async ({ url }) => {
@@ -86,16 +86,16 @@ async function installHandlers(stage: Stage): Promise<Handlers> {
   return handlers;
 }
 
-interface Tally {
+interface Outcomes {
   sent: number;
-  /** Neither read nor handed back with a way to run it. */
+  /** Neither read nor returned with a button to run it. */
   lost: number;
   /** Read after a later one. */
   reordered: number;
   handedBack: number;
 }
 
-function judge({ sessions }: Product, thread: Channel, sent: readonly string[]): Tally {
+function countOutcomes({ sessions }: Product, thread: Channel, sent: readonly string[]): Outcomes {
   const entries = SessionManager.open(join(sessions, `${thread.id}-0.jsonl`)).getEntries();
   const said = entries.flatMap((entry) =>
     entry.type === "message" && entry.message.role === "user" ? [JSON.stringify(entry.message.content)] : [],
@@ -109,7 +109,11 @@ function judge({ sessions }: Product, thread: Channel, sent: readonly string[]):
   return { sent: sent.length, lost: unread.length - handedBack, reordered, handedBack };
 }
 
-async function play(product: Product, handlers: Handlers, moment: (scene: Scene) => unknown): Promise<Tally> {
+async function runScenario(
+  product: Product,
+  handlers: Handlers,
+  moment: (scenario: Scenario) => unknown,
+): Promise<Outcomes> {
   const { server } = product;
   const thread = server.newThread();
   for (const text of ["one", "two"]) await server.turn(thread, `${thread.id} ${text}`).then(() => server.quiet(100));
@@ -133,7 +137,7 @@ async function play(product: Product, handlers: Handlers, moment: (scene: Scene)
   });
   await server.quiet(4 * ARRIVAL_MS);
   handlers.isInputSlow = false;
-  return judge(product, thread, sent);
+  return countOutcomes(product, thread, sent);
 }
 
 export const moments: Measure = async (stage, scaled) => {
@@ -144,7 +148,7 @@ export const moments: Measure = async (stage, scaled) => {
     const tallies = products.map((product) => ({ product, sent: 0, lost: 0, reordered: 0, handedBack: 0 }));
     for (let round = 0; round < scaled(5); round++) {
       for (const tally of tallies) {
-        const more = await play(tally.product, handlers, moment);
+        const more = await runScenario(tally.product, handlers, moment);
         for (const key of ["sent", "lost", "reordered", "handedBack"] as const) tally[key] += more[key];
       }
     }

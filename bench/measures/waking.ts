@@ -31,7 +31,7 @@ export const evicted: Measure = async (stage, scaled) => {
   const history = longHistory(stage);
   const bots = [await startBot(stage), await startBot(stage, "full")];
   const tiller = await startTiller(stage, { pool: { idleMs: IDLE_MS, size: 100 } });
-  // The pool looks for idle sessions once in each such time, so two are enough.
+  // The pool checks for idle sessions every IDLE_MS, so a session is evicted after at most twice that time.
   const evictions = [
     [tiller, () => pause(3 * IDLE_MS)] as const,
     ...bots.map((bot) => [bot, () => bot.evict()] as const),

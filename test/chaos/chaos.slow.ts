@@ -2,15 +2,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { runChaos } from "./chaos.ts";
 
-test("a short chaos run loses, doubles and reorders nothing", async () => {
+test("a short chaos run loses, duplicates and reorders nothing", async () => {
   const result = await runChaos({ messages: 300, threads: 5, faultEvery: 30, seed: 1 });
-  const { lost, doubled, reordered, refusedByDiscord, read, withdrawn, failedAndTold } = result;
+  const { lost, doubled, reordered, refusedByDiscord, read, withdrawn, failedVisibly } = result;
   assert.deepEqual(
     { lost, doubled, reordered, refusedByDiscord },
     { lost: 0, doubled: 0, reordered: 0, refusedByDiscord: [] },
   );
-  assert.equal(read + withdrawn + failedAndTold, 300);
-  assert.ok(failedAndTold <= 15);
+  assert.equal(read + withdrawn + failedVisibly, 300);
+  assert.ok(failedVisibly <= 15);
   for (const fault of [
     "workerKills",
     "edgeRestarts",

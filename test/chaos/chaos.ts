@@ -1,11 +1,11 @@
-// Many messages through real workerd and real pi while things break. It judges from pi's files and the threads.
+// Sends many messages through real workerd and real pi while injecting faults, and then verifies the delivery.
 import { setTimeout as pause } from "node:timers/promises";
 import { eventually, latestWords } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";
 import { startSystem } from "../support/system.ts";
-import { judge } from "./judge.ts";
+import { verifyDelivery } from "./verify.ts";
 
-/** A sender waits while its thread has this many unread, as a person would. */
+/** A sender waits while its thread has this many unread messages, as a person would. */
 const BACKLOG = 8;
 
 const DISCORD_FAULTS = [
@@ -40,7 +40,7 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
       return DISCORD_FAULTS[below(DISCORD_FAULTS.length)](serve);
     };
 
-    // Every other thread is a conversation in plain messages, with second thoughts.
+    // Every other thread is a conversation in plain messages, some of which are edited or deleted.
     const threads = await Promise.all(
       Array.from({ length: threadCount }, async (_, index) => {
         const [first, isPlain] = [`t${index} m0`, index % 2 === 1];
@@ -50,16 +50,16 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
       }),
     );
     const progress = { sent: threadCount, isDone: false };
-    const breaking = breakThings(system, progress, faults, faultEvery, below, log);
+    const injecting = injectFaults(system, progress, faults, faultEvery, below, log);
     await Promise.all(threads.map((thread) => send(thread, messages / threadCount, progress, faults, below)));
     progress.isDone = true;
-    await breaking;
+    await injecting;
     system.discord.interfere = null;
-    // The Gateway keeps order, so when a last message is read, every edit and deletion before it has been heard.
+    // The Gateway keeps order, so when a last message is read, every edit and deletion before it has been received.
     for (const thread of threads) if (thread.plain) await thread.wears(thread.write("the end"), "✅");
     for (const thread of threads)
       await eventually(async () => (await system.probe(thread)).alarm === null && unread(thread) === 0);
-    return { ...judge(system, threads), ...faults };
+    return { ...verifyDelivery(system, threads), ...faults };
   } finally {
     await system.stop();
   }
@@ -87,7 +87,7 @@ async function send(thread, count, progress, faults, below) {
     // While the edge is down, Discord tells the person that the application did not respond.
     const receipt = await thread.say(text).catch(() => null);
     if (!receipt) continue;
-    // A deferral is no acknowledgement: the receipt that replaces it is.
+    // A deferred response does not count as an acknowledgement. The receipt that replaces it does.
     await eventually(() => receipt.content !== "" || faults.edgeRestarts > edgeRestarts);
     if (!receipt.content.includes("\n-# ")) continue;
     thread.acknowledged.push(text);
@@ -98,20 +98,20 @@ async function send(thread, count, progress, faults, below) {
 function write(thread, text, faults, below) {
   const { world } = thread.stage.discord;
   const last = thread.plain.at(-1);
-  const thought = last.message === thread.starter ? null : ["edits", "deletions"][below(20)];
-  if (thought === "edits") world.rewrite(last.message, `${last.text} edited`);
-  if (thought === "deletions") world.remove(last.message);
-  if (thought) {
-    Object.assign(last, { isEdited: thought === "edits", isDeleted: thought === "deletions" });
-    faults[thought]++;
+  const change = last.message === thread.starter ? null : ["edits", "deletions"][below(20)];
+  if (change === "edits") world.rewrite(last.message, `${last.text} edited`);
+  if (change === "deletions") world.remove(last.message);
+  if (change) {
+    Object.assign(last, { isEdited: change === "edits", isDeleted: change === "deletions" });
+    faults[change]++;
   }
   thread.plain.push({ text, message: thread.write(text) });
   thread.acknowledged.push(text);
 }
 
-async function breakThings(system, progress, faults, faultEvery, below, log) {
+async function injectFaults(system, progress, faults, faultEvery, below, log) {
   const { gateway } = system.discord;
-  const breakers = {
+  const injectors = {
     workerKills: () => system.killWorker(),
     edgeRestarts: () => system.restartEdge(),
     socketCuts() {
@@ -123,13 +123,13 @@ async function breakThings(system, progress, faults, faultEvery, below, log) {
       gateway.forget();
     },
   };
-  const names = Object.keys(breakers);
+  const names = Object.keys(injectors);
   for (let round = below(4); ; round++) {
     const due = progress.sent + faultEvery / 2 + below(faultEvery);
     while (progress.sent < due && !progress.isDone) await pause(5);
     if (progress.isDone) return;
     const name = names[round % names.length];
-    await breakers[name]();
+    await injectors[name]();
     faults[name]++;
     log(`${progress.sent} sent: ${name} ${faults[name]}`);
   }

@@ -53,7 +53,7 @@ test("a message that waits in this machine's own edge stops a deploy, and is not
   assert.deepEqual([refused.code, cloud.calls], [1, []]);
   assert.match(refused.output, /^This machine's own edge has messages that pi has not read \(1\)/);
 
-  // What a deployed edge would have run meanwhile.
+  // A deployed edge would have run this message in the meantime, so the local edge must not run it again.
   stage.discord.gateway.forget();
   const meanwhile = stage.general.write(`<@${world.bot.id}> done elsewhere`);
   assert.equal((await ran(["setup", "--local"], { ...own, TILLER_EDGE_URL: cloud.url })).code, 0);

@@ -19,8 +19,8 @@ const env = {
   TILLER_EDGE_URL: system.edge.url,
 };
 
-/** Each failed check's message, by its name. */
-async function faults(more = {}) {
+/** Runs `tiller doctor`, and returns the message of each failed check by the check's name. */
+async function failedChecks(more = {}) {
   const { code, output } = await ran(["doctor", "--json"], { ...env, ...more }, { cwd: system.folder });
   const { ok, checks } = JSON.parse(output);
   const failed = checks.filter(({ status }) => status === "failed");
@@ -29,7 +29,7 @@ async function faults(more = {}) {
   return Object.fromEntries(failed.map(({ name, message }) => [name, message]));
 }
 
-function assertFaults(found, expected) {
+function assertFailures(found, expected) {
   assert.deepEqual(Object.keys(found), Object.keys(expected), JSON.stringify(found));
   for (const [name, pattern] of Object.entries(expected)) assert.match(found[name], pattern);
 }
@@ -40,7 +40,7 @@ function homeWith(name, text, mode) {
   return { TILLER_HOME: join(system.root, name) };
 }
 
-test("a sound set-up passes every check", async () => {
+test("a correct setup passes every check", async () => {
   const { code, output } = await ran(["doctor"], env, { cwd: system.folder });
   assert.equal(code, 0, output);
   assert.equal(
@@ -50,27 +50,27 @@ test("a sound set-up passes every check", async () => {
 });
 
 test("a machine that only serves a deployed edge needs no token", async () => {
-  assertFaults(await faults({ DISCORD_BOT_TOKEN: "" }), {});
+  assertFailures(await failedChecks({ DISCORD_BOT_TOKEN: "" }), {});
 });
 
-test("node fails", async () => {
+test("the node check fails on an old version", async () => {
   const old = "data:text/javascript,Object.defineProperty(process.versions,'node',{value:'20.11.0'})";
-  assertFaults(await faults({ NODE_OPTIONS: `--import=${old}` }), {
+  assertFailures(await failedChecks({ NODE_OPTIONS: `--import=${old}` }), {
     node: /needs Node 22.19 or newer, and this is 20.11.0/,
   });
 });
 
-test("settings fail", async () => {
-  assertFaults(await faults(homeWith("misspelt", '{ "TILLER_PROT": 1 }', 0o600)), {
+test("the settings check fails on an unknown key or a missing project", async () => {
+  assertFailures(await failedChecks(homeWith("misspelt", '{ "TILLER_PROT": 1 }', 0o600)), {
     settings: /"TILLER_PROT" is not a setting/,
   });
-  assertFaults(await faults(homeWith("moved", '{ "projects": ["gone"] }', 0o600)), {
+  assertFailures(await failedChecks(homeWith("moved", '{ "projects": ["gone"] }', 0o600)), {
     settings: /take it out of "projects"/,
   });
 });
 
-test("token, edge, git and model fail, as does a settings file that others can read", async () => {
-  const found = await faults({
+test("the token, edge, git and model checks fail, as does a settings file that others can read", async () => {
+  const found = await failedChecks({
     ...homeWith("readable", "{}", 0o644),
     DISCORD_BOT_TOKEN: "wrong",
     TILLER_EDGE_URL: "",
@@ -78,7 +78,7 @@ test("token, edge, git and model fail, as does a settings file that others can r
     PATH: "",
     PI_CODING_AGENT_DIR: join(system.root, "empty"),
   });
-  assertFaults(found, {
+  assertFailures(found, {
     settings: /chmod 600/,
     token: /reset the token/,
     edge: /does not answer: run `tiller start`/,
@@ -88,7 +88,7 @@ test("token, edge, git and model fail, as does a settings file that others can r
   assert.match(judgeGit("git version 2.9.5").message, /^git 2.9.5 is too old/);
 });
 
-test("intent, permissions, commands, endpoint and clock fail", async (context) => {
+test("the intent, permissions, commands, endpoint and clock checks fail", async (context) => {
   const { permissions, commands } = world;
   const { endpoint } = client;
   context.after(() => {
@@ -107,7 +107,7 @@ test("intent, permissions, commands, endpoint and clock fail", async (context) =
     response.headers.set("date", new Date(Date.now() + 600_000).toUTCString());
     return response;
   };
-  assertFaults(await faults(), {
+  assertFailures(await failedChecks(), {
     intent: /run `tiller setup`/,
     permissions: /lacks Create Public Threads in "playground": invite it again with https/,
     commands: /out of date: pi, stop\. Run `tiller setup`/,
@@ -128,7 +128,7 @@ test("an edge of a newer protocol says which side to update, to the doctor and t
   );
   after(() => newer.stop());
   const more = { DISCORD_BOT_TOKEN: "", TILLER_EDGE_URL: newer.url, TILLER_HOME: join(system.root, "older") };
-  assertFaults(await faults(more), { edge: /update the worker/ });
+  assertFailures(await failedChecks(more), { edge: /update the worker/ });
   const { code, output } = await ran(["worker", system.folder], { ...env, ...more });
   assert.equal(code, 1);
   assert.match(output, /^This worker is too old for the edge: update the worker/);
@@ -138,8 +138,8 @@ test("an edge of a newer protocol says which side to update, to the doctor and t
   assert.match((await refusal.json()).error, /update the edge, with `tiller deploy`/);
 });
 
-test("machines fails", async () => {
+test("the machines check fails when no worker is connected", async () => {
   await system.worker.stop();
   await eventually(async () => (await (await fetch(`${system.edge.url}/health`)).json()).machines === 0);
-  assertFaults(await faults(), { machines: /None is connected.*run `tiller worker`/ });
+  assertFailures(await failedChecks(), { machines: /None is connected.*run `tiller worker`/ });
 });

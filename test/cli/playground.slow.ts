@@ -11,11 +11,11 @@ describe("while the machine sleeps", () => {
   test("Ctrl-C ends every process and removes the scratch folder, with the edge down too", async () => {
     const { program, act, root } = await startPlayground();
     await act({ kind: "switch", which: "sleep" });
-    const family = program.family();
-    assert.ok(family.some(isFrozen));
+    const tree = program.processTree();
+    assert.ok(tree.some(isFrozen));
     await act({ kind: "switch", which: "restart" });
     assert.equal(await program.ctrlC(), 0);
-    await eventually(() => !family.some(({ pid }) => isAlive(pid)));
+    await eventually(() => !tree.some(({ pid }) => isAlive(pid)));
     assert.deepEqual(
       readdirSync(root).filter((name) => name.startsWith("tiller-")),
       [],
@@ -25,10 +25,10 @@ describe("while the machine sleeps", () => {
   test("a killed tiller leaves no frozen worker behind", async () => {
     const { program, act } = await startPlayground();
     await act({ kind: "switch", which: "sleep" });
-    const family = program.family();
-    const frozen = family.filter(isFrozen);
+    const tree = program.processTree();
+    const frozen = tree.filter(isFrozen);
     assert.ok(frozen.length > 0);
-    // Its group holds workerd, which would outlive it. The worker has a group of its own.
+    // Killing tiller's process group also ends workerd, which would otherwise be left running. The worker is not in it.
     process.kill(-program.pid, "SIGKILL");
     await eventually(() => !frozen.some(({ pid }) => isAlive(pid)));
   });

@@ -19,7 +19,7 @@ test("--help and --version load no library but the one that parses arguments", a
   }
 });
 
-test("the edge tells the package's version", () => {
+test("the edge's version is the package's version", () => {
   assert.equal(RELEASE, JSON.parse(read("package.json")).version);
 });
 

@@ -70,7 +70,7 @@ test("a launchd agent keeps the folder of the last install, and its command, wit
   assert.match(JSON.parse(/^\{.*/m.exec(program.output)[0]).msg, /^Stopping/);
 });
 
-test("a service that could not work is refused with the mend", async () => {
+test("a service that could not work is refused, and the message says how to fix it", async () => {
   for (const [args, more, sentence] of [
     [[], { TILLER_HOME: join(stage.root, "unsaved") }, /^No bot token is saved.*run `tiller setup` first/],
     [[], { TILLER_EDGE_URL: "https://edge.example" }, /^This machine has joined no edge/],

@@ -15,7 +15,7 @@ function read(text, env = {}) {
   return readSettings({ TILLER_HOME: home, ...env });
 }
 
-test("a file as people save it, with values as they paste them, reads like a clean one", () => {
+test("a file with a BOM, comments and pasted values parses like a clean one", () => {
   const clean = read(
     JSON.stringify({
       DISCORD_BOT_TOKEN: "a.b.c",
@@ -47,7 +47,7 @@ test("the environment wins over the file, unless its value is empty", () => {
   assert.deepEqual([settings.TILLER_PORT, settings.TILLER_LOG], [2, "warn"]);
 });
 
-test("a fault in the file names itself, and never quotes the token", () => {
+test("an error in the file is described, and the message never quotes the token", () => {
   const token = "a".repeat(70);
   for (const [text, sentence] of [
     ['{\n"TILLER_PROT": 1 }', /line 2: "TILLER_PROT" is not a setting/],

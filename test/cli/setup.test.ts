@@ -70,7 +70,7 @@ test("what the user wrote in the file is kept, also behind a link", async () => 
   assert.deepEqual([cap, token, projects.map(({ path }) => path)], [2, world.botToken, [stage.agentDir, stage.folder]]);
 });
 
-test("a token that is missing or wrong is refused with its mend, and nothing is saved", async () => {
+test("a token that is missing or wrong is refused with a fix, and nothing is saved", async () => {
   const { env, file } = newHome();
   for (const [args, input, sentence] of [
     [[], "", /no terminal to ask in: set DISCORD_BOT_TOKEN, or pipe it to --token-stdin/],
@@ -87,7 +87,7 @@ test("a token that is missing or wrong is refused with its mend, and nothing is 
   }
 });
 
-test("an intent that Discord refuses, and a pi with no model, are told after the rest is done", async () => {
+test("an intent that Discord refuses, and a pi with no model, are reported after the other steps are done", async () => {
   const { withToken } = newHome();
   Object.assign(world, { hasContentIntent: false, commands: [] });
   stage.discord.interfere = ({ method }, serve) =>
@@ -115,7 +115,7 @@ test("an endpoint URL is pointed out, and removed only by --local", async () => 
   assert.deepEqual([client.endpoint, readSettings({ ...env, TILLER_HOME: home }).TILLER_EDGE_URL], ["", undefined]);
 });
 
-test("a project whose folder is gone is named with its mend, and stops nothing else", async () => {
+test("a project whose folder is gone is reported with a fix, and stops nothing else", async () => {
   const { home, file, withToken } = newHome();
   mkdirSync(home);
   writeFileSync(file, '{ "projects": ["gone"] }');

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { eventually, historyOf, isAlive } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
-import { env, stage, start } from "./start-fixture.ts";
+import { env, stage, start } from "./start-harness.ts";
 
 for (const [name, victims] of [
   ["tiller start alone", (program) => [program.pid]],
@@ -13,21 +13,21 @@ for (const [name, victims] of [
     "every Node process of it",
     (program) =>
       program
-        .family()
+        .processTree()
         .filter(
           ({ parent, pid, command }) => pid === program.pid || (parent === program.pid && !command.endsWith("workerd")),
         )
         .map(({ pid }) => pid),
   ],
 ]) {
-  test(`after kill -9 of ${name}, the next start needs no cleaning`, async () => {
+  test(`after kill -9 of ${name}, the next start needs no manual cleanup`, async () => {
     const first = await start();
     const thread = stage.newThread();
     const command = stage.longCommand(name.replaceAll(" ", "-"));
     await thread.say(command.prompt);
     await command.started();
     await thread.say("steer");
-    const family = first.family();
+    const tree = first.processTree();
     for (const pid of victims(first).reverse()) process.kill(pid, "SIGKILL");
     await first.exited;
 
@@ -38,14 +38,14 @@ for (const [name, victims] of [
       [command.prompt, "steer"],
     );
     assert.deepEqual(
-      family.filter(({ pid }) => isAlive(pid)),
+      tree.filter(({ pid }) => isAlive(pid)),
       [],
     );
     await second.ctrlC();
   });
 }
 
-test("a run that outlasts the drain is cut off, and goes on at the next start", async () => {
+test("a run that outlasts the drain is interrupted, and resumes at the next start", async () => {
   const first = await start({ TILLER_DRAIN_SECONDS: "0.1" });
   const thread = stage.newThread();
   const command = stage.longCommand("outlasts");
@@ -81,7 +81,7 @@ test("with only a bot token, a mention is answered, and so is what was written w
   await morning.ctrlC();
 });
 
-test("a thread stays in its folder when tiller is started in another, and the Gateway being off is said", async () => {
+test("a thread stays in its folder when tiller is started in another, and tiller reports that the Gateway is off", async () => {
   const first = await start();
   const thread = await stage.general.open("hello");
   await thread.rests(/^Read: hello$/);
@@ -93,7 +93,7 @@ test("a thread stays in its folder when tiller is started in another, and the Ga
   await second.ctrlC();
 });
 
-test("an edge with new storage goes on with a thread's history, and shows none of it again", async () => {
+test("an edge with new storage continues a thread's history, and shows none of it again", async () => {
   const thread = stage.newThread();
   for (const text of ["old edge", "new edge"]) {
     const program = await start();
@@ -120,7 +120,7 @@ test("a second tiller start on one home is refused, and leaves the first alone",
   await first.ctrlC();
 });
 
-test("an endpoint URL that may take the commands away is said, and that of a deployed edge stops the start", async () => {
+test("an endpoint URL that may divert the commands causes a warning, and that of a deployed edge stops the start", async () => {
   stage.discord.client.endpoint = "https://edge.example/interactions";
   const warned = tiller(["start", stage.folder], env);
   await warned.prints(/commands to https:\/\/edge.example\/interactions: unless .* run `tiller setup --local`/);

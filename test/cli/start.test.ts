@@ -9,7 +9,7 @@ import { createLog } from "../../src/host/log.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import { eventually, isAlive } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
-import { botToken, env, stage, start } from "./start-fixture.ts";
+import { botToken, env, stage, start } from "./start-harness.ts";
 
 test("tiller start runs the main job with no secret in a tool's environment, and Ctrl-C leaves no process", async () => {
   const program = await start({ DISCORD_BOT_TOKEN: ` "Bot ${botToken}"\r\n`, MY_COPY: botToken, KEPT: "yes" });
@@ -21,10 +21,10 @@ test("tiller start runs the main job with no secret in a tool's environment, and
   const command = stage.longCommand("ctrl-c");
   await thread.say(command.prompt);
   await command.started();
-  const family = program.family();
-  assert.ok(["workerd", "sleep"].every((name) => family.some((each) => each.command.endsWith(name))));
+  const tree = program.processTree();
+  assert.ok(["workerd", "sleep"].every((name) => tree.some((each) => each.command.endsWith(name))));
   assert.equal(await program.ctrlC(), 0);
-  await eventually(() => !family.some(({ pid }) => isAlive(pid)));
+  await eventually(() => !tree.some(({ pid }) => isAlive(pid)));
   assert.ok(!program.output.includes(botToken));
   assert.equal(statSync(join(stage.home, "machine-secret")).mode & 0o077, 0);
 
@@ -35,8 +35,8 @@ test("tiller start runs the main job with no secret in a tool's environment, and
 
 test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhile waits for the next start", async () => {
   const first = await start();
-  const resting = await stage.general.open("at rest");
-  await resting.rests(/^Read: at rest$/);
+  const idle = await stage.general.open("at rest");
+  await idle.rests(/^Read: at rest$/);
   const thread = stage.newThread();
   const command = stage.longCommand("drain");
   await thread.say(command.prompt);
@@ -46,7 +46,7 @@ test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhil
   await first.prints(/Stopping. Runs have 60 s/);
   await eventually(async () => (await (await fetch(first.health)).json()).machines === 0);
   // The worker closes the idle session only after it has told every Thread that it is draining.
-  await resting.until(() => resting.saw("session_shutdown").length > 0);
+  await idle.until(() => idle.saw("session_shutdown").length > 0);
   await thread.say("for later");
   await thread.shows(/for later\n.*Waiting for/);
   await command.finish();
@@ -86,13 +86,13 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
   }
 });
 
-test("each fault of the set-up gives one sentence with its mend", async () => {
+test("each setup error prints one line that says how to fix it", async () => {
   const taken = await listen(() => new Response());
   after(() => taken.stop());
   const [noModel, newerHome] = [join(stage.root, "empty-agent"), join(stage.root, "newer-home")];
   for (const folder of [noModel, newerHome]) mkdirSync(folder);
   writeFileSync(join(newerHome, "format"), "999\n");
-  const faults = [
+  const cases = [
     [{ DISCORD_BOT_TOKEN: "wrong-token" }, /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
     [{}, /^There is no folder at .*nowhere: create it/, join(stage.root, "nowhere")],
     [{ TILLER_PORT: new URL(taken.url).port }, /^Port \d+ is in use: set TILLER_PORT/],
@@ -103,7 +103,7 @@ test("each fault of the set-up gives one sentence with its mend", async () => {
     [{ DISCORD_PUBLIC_KEY: "ab".repeat(32) }, /^DISCORD_PUBLIC_KEY is not that of the token's application/],
     [{ TILLER_HOME: newerHome }, /was written by a newer pi-tiller: update/],
   ];
-  for (const [more, sentence, folder = stage.folder] of faults) {
+  for (const [more, sentence, folder = stage.folder] of cases) {
     const program = tiller(["start", folder], { ...env, TILLER_HOME: join(stage.root, "new-home"), ...more });
     assert.equal(await program.ended, 1);
     assert.match(program.output, sentence);

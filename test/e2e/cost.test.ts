@@ -12,7 +12,7 @@ test("the edge's bundle is within its budget", async () => {
   assert.ok(Buffer.byteLength((await buildEdge()).script) <= BUNDLE_LIMIT_KIB * 1024);
 });
 
-test("a turn with ten tools keeps to its requests and rows, and leaves the thread with no alarm", async () => {
+test("a turn with ten tools stays within its budget of requests and rows, and leaves the thread with no alarm", async () => {
   const stops = [];
   after(async () => {
     for (const stop of stops.toReversed()) await stop();

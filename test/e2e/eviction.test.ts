@@ -7,11 +7,11 @@ import { after, test } from "node:test";
 import { eventually } from "../support/basics.ts";
 import { useSystem } from "../support/system.ts";
 
-// The system's own programs need a desktop session. These record that they are being held.
+// The real sleep inhibitors need a desktop session. These scripts create a file for as long as they run.
 const programs = mkdtempSync(join(tmpdir(), "tiller-awake-"));
-const claim = join(programs, "held");
+const marker = join(programs, "held");
 for (const name of ["systemd-inhibit", "caffeinate"]) {
-  writeFileSync(join(programs, name), `#!/bin/sh\n: > '${claim}'\ncat\nrm '${claim}'\n`, { mode: 0o755 });
+  writeFileSync(join(programs, name), `#!/bin/sh\n: > '${marker}'\ncat\nrm '${marker}'\n`, { mode: 0o755 });
 }
 after(() => rmSync(programs, { recursive: true }));
 
@@ -25,12 +25,12 @@ const evicted = (thread, times = 1) => thread.until(() => thread.saw("session_sh
 test("the machine is kept awake during a run, and not after it", async () => {
   const thread = system.newThread();
   const command = system.longCommand("awake");
-  assert.ok(!existsSync(claim));
+  assert.ok(!existsSync(marker));
   await thread.say(command.prompt);
   await command.started();
-  await eventually(() => existsSync(claim));
+  await eventually(() => existsSync(marker));
   await command.finish();
-  await eventually(() => !existsSync(claim));
+  await eventually(() => !existsSync(marker));
 });
 
 test("an evicted session comes back from its file with its history", async () => {
@@ -45,7 +45,7 @@ test("an evicted session comes back from its file with its history", async () =>
 });
 
 test("a session in the gap is never evicted", async () => {
-  // An extension's run: with no message of ours in hand, the flag alone protects the session.
+  // An extension starts this run, so the driver has no pending message and only the busy flag protects the session.
   const thread = system.newThread();
   const [command, gap] = [thread.hold("command"), thread.hold("before_agent_start")];
   const receipt = await thread.run("hook");
@@ -54,7 +54,7 @@ test("a session in the gap is never evicted", async () => {
   await command.release();
   await thread.becomes(receipt, /Handled/);
 
-  // This one rests later, so the sweep that takes it has passed over the other.
+  // This thread becomes idle later, so the sweep that evicts it has already skipped the first thread.
   const witness = system.newThread();
   await witness.say("idle");
   await evicted(witness);

@@ -1,4 +1,4 @@
-// The socket to Discord's Gateway, on its bad days.
+// Recovery of the socket to Discord's Gateway.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Story } from "../support/story.ts";
@@ -9,7 +9,7 @@ const system = await useSystem({ heartbeatMs: 1_000, withHooks: false, settings:
 const { world, gateway } = system.discord;
 await gateway.connected();
 
-async function talking() {
+async function startConversation() {
   const thread = await system.general.mention("hello");
   await thread.rests(/^Read: hello$/);
   return thread;
@@ -19,13 +19,13 @@ const status = async () => (await system.general.command("status")).original.con
 
 for (const [what, breakIt] of Object.entries({
   "a close": () => gateway.close(1001),
-  "an order to reconnect": () => gateway.order(7),
+  "a reconnect request": () => gateway.order(7),
   "an invalid session that can be resumed": () => gateway.order(9, true),
-  "a socket that answers no heartbeat": () => gateway.goDeaf(),
+  "an unacknowledged heartbeat": () => gateway.goDeaf(),
   "a deploy, with only the alarm to wake it,": () => system.restartEdge({}, false),
 })) {
   test(`after ${what} the session is resumed, and no identify is spent`, async () => {
-    const thread = await talking();
+    const thread = await startConversation();
     const { identifiesLeft, resumes } = gateway;
     await breakIt();
     thread.write("meanwhile");
@@ -38,7 +38,7 @@ for (const [what, breakIt] of Object.entries({
 
 test("after a night with the edge off, missed messages run once, in order, before newer ones", async () => {
   await system.setTimeouts({ identifySpacingMs: 100 });
-  const thread = await talking();
+  const thread = await startConversation();
   const dm = new Story(system, world.dmWith(world.owner.id));
   await system.edge.stop();
   gateway.forget();
@@ -52,7 +52,7 @@ test("after a night with the edge off, missed messages run once, in order, befor
   dm.write("in private");
   const mention = system.general.write(`<@${world.bot.id}> a new task`);
 
-  // The fetch is held until a live message has come, which must not pass the older ones.
+  // The catch-up fetch is delayed until a live message has arrived, which must not overtake the older ones.
   const fetching = Promise.withResolvers();
   const released = Promise.withResolvers();
   system.discord.interfere = async ({ method, path }, serve) => {
@@ -78,7 +78,7 @@ test("after a night with the edge off, missed messages run once, in order, befor
 
 test("after an invalid session, what was answered is not run again", async () => {
   await system.setTimeouts({ identifySpacingMs: 100 });
-  const thread = await talking();
+  const thread = await startConversation();
   await thread.wears(thread.write("answered"), "✅");
   const { identifiesLeft } = gateway;
   gateway.forget();
@@ -94,7 +94,7 @@ test("without the content intent, mentions and commands work, and the bot says w
   world.hasContentIntent = false;
   await system.restartEdge();
   assert.match(system.joined.missing, /turn on the Message Content intent/);
-  const thread = await talking();
+  const thread = await startConversation();
   thread.write("unseen");
   await thread.shows(/^pi did not get this.*Message Content intent/);
   await thread.say("by command");

@@ -19,7 +19,7 @@ async function warmThread() {
   return thread;
 }
 
-/** The second message is in pi's queue while the handler is still held. */
+/** Sends "B" during the gap, and asserts that it reaches pi's queue while the handler is still paused. */
 async function steersInTheGap(thread, gap) {
   await gap.reached();
   const asked = system.requests.length;
@@ -41,39 +41,39 @@ test("in the gap of a warm session", async () => {
   assert.equal(thread.count(/^\*\*Done/), 2);
 });
 
-test("while a new thread's session wakes", async () => {
-  const waking = system.hooks.hold("session_start");
+test("while a new thread's session starts", async () => {
+  const starting = system.hooks.hold("session_start");
   const gap = system.hooks.hold("before_agent_start", ({ text }) => text === "A");
   const thread = await system.general.open("A");
-  await waking.reached();
+  await starting.reached();
   await thread.say("early");
-  await waking.release();
+  await starting.release();
   await steersInTheGap(thread, gap);
   assert.deepEqual(system.modelSaw(), ["A", "early", "B"]);
 });
 
-test("while the session wakes after /clear", async () => {
+test("while the session starts after /clear", async () => {
   const thread = await warmThread();
-  const [waking, gap] = [thread.hold("session_start"), thread.hold("before_agent_start")];
+  const [starting, gap] = [thread.hold("session_start"), thread.hold("before_agent_start")];
   await thread.command("clear");
   await thread.say("A");
-  await waking.reached();
+  await starting.reached();
   await thread.say("early");
-  await waking.release();
+  await starting.release();
   await steersInTheGap(thread, gap);
   assert.deepEqual(system.modelSaw(), ["A", "early", "B"]);
 });
 
-test("while a fresh process wakes an interrupted run", async () => {
+test("while a new worker resumes an interrupted run", async () => {
   const thread = system.newThread();
   const command = system.longCommand("recovery");
   await thread.say(command.prompt);
   await command.started();
-  const [waking, gap] = [thread.hold("session_start"), thread.hold("before_agent_start")];
+  const [starting, gap] = [thread.hold("session_start"), thread.hold("before_agent_start")];
   system.killWorker();
-  await waking.reached();
+  await starting.reached();
   await thread.say("early");
-  await waking.release();
+  await starting.release();
   await steersInTheGap(thread, gap);
   const [first, wake, ...rest] = system.modelSaw();
   assert.deepEqual([first, ...rest], [command.prompt, "early", "B"]);
@@ -162,7 +162,7 @@ test("during an automatic compaction: it waits, visibly", async () => {
   await readsInOrder(thread, ["warm", "A", "B"]);
 });
 
-test("when an extension starts a run between our reading and pi's", async () => {
+test("when an extension starts a run between the driver's busy check and pi's", async () => {
   const thread = system.newThread();
   const [slow, theirs] = [thread.hold("input", "A"), thread.hold("before_agent_start", "from an extension")];
   const receipt = await thread.say("A");
@@ -216,7 +216,7 @@ test("during a tool: several corrections are seen together, and /queue waits for
   const marker = thread.hold("command");
   await thread.say("use tabs");
   await thread.say("no semicolons");
-  // The driver takes this only when pi has taken both corrections.
+  // The driver submits this command only after pi has accepted both corrections.
   await thread.run("hook");
   await marker.release();
   assert.match(

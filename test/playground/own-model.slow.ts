@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inChromium } from "../support/playground.ts";
-import { assertRead, edge, holdModel, open, playground, scripted } from "./own-model-fixture.ts";
+import { assertRead, edge, holdModel, open, playground, scripted } from "./own-model-harness.ts";
 
 test("what is sent to a sleeping machine waits, and is read when it wakes", inChromium, async () => {
   const tab = await open();
@@ -19,7 +19,7 @@ test("what is sent to a sleeping machine waits, and is read when it wakes", inCh
   await assertRead(tab, ["before the nap", "nap one", "nap two"]);
 });
 
-test("a steer that dies in pi's queue with the worker is submitted again", inChromium, async () => {
+test("a steer that is in pi's queue when the worker dies is submitted again", inChromium, async () => {
   const tab = await open();
   const { button, mention, say, reaches, stages, pis, tally } = tab;
   const { sent } = await tally();
@@ -37,7 +37,7 @@ test("a steer that dies in pi's queue with the worker is submitted again", inChr
 });
 
 test(
-  "a message outlasts a restart of the edge, and a command fails aloud and keeps its words",
+  "a message outlasts a restart of the edge, and a command fails visibly and keeps its input",
   inChromium,
   async (t) => {
     const tab = await open();
@@ -72,7 +72,7 @@ test("every switch at once, and twice, loses nothing", inChromium, async () => {
   await tab.button("Restart the edge Up").waitFor();
 });
 
-test("Stop returns a message, Run sends it again, and second thoughts count", inChromium, async () => {
+test("Stop returns a message, Run sends it again, and edits and deletions take effect", inChromium, async () => {
   const { page, button, mention, say, mine, pis, reaches, actOn, tally } = await open();
   let release = holdModel();
   await mention("second thoughts");

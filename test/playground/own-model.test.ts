@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { inChromium } from "../support/playground.ts";
-import { assertRead, open, scratch, scripted, settings } from "./own-model-fixture.ts";
+import { assertRead, open, scratch, scripted, settings } from "./own-model-harness.ts";
 
 test("in the widened gap one flag is up, and a message steers. pi's folder gains nothing", inChromium, async () => {
   const tab = await open();

@@ -8,7 +8,7 @@ import { execaSync } from "execa";
 import { PNG } from "../support/basics.ts";
 import { inChromium, startPlayground, useChromium } from "../support/playground.ts";
 
-// Whoever may use the real bot, the visitor may use this one.
+// The real bot's allow list must not keep the visitor out of the playground.
 const playground = await startPlayground({ env: { TILLER_ALLOW_USERS: "123456789012345678" } });
 const open = useChromium(playground);
 const inSample = (program, ...args) =>

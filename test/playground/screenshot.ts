@@ -13,7 +13,7 @@ const SIZE_LIMIT = 300_000;
 
 async function linkOf(program) {
   for await (const line of createInterface(program.stdout)) if (line.startsWith("Open ")) return line.slice(5);
-  throw new Error("The playground ended without a link: mend what it printed above.");
+  throw new Error("The playground ended without a link: fix what it printed above.");
 }
 
 const browser = await launchChromium();

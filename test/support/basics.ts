@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { listen } from "../../src/playground/loopback.ts";
 import { COMPILE_CACHE } from "./cache.ts";
 
-/** Discord's limits, a hundred times as fast. */
+/** Discord's rate limits, scaled to allow a hundred times as many calls. */
 export const QUICK_LIMITS = { route: { calls: 5, windowMs: 50 }, global: { calls: 5_000, windowMs: 1_000 } };
 
 /** An image of one pixel. */
@@ -35,7 +35,7 @@ export function makeScratch() {
   return { root, folder, agentDir, home: join(root, "o'home"), env };
 }
 
-/** The user's messages since the model last spoke. */
+/** Returns the user messages that follow the model's last reply. */
 export function latestWords({ messages }) {
   return messages
     .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
@@ -43,7 +43,10 @@ export function latestWords({ messages }) {
     .map(({ text }) => text);
 }
 
-/** A message "$ COMMAND" makes the model run it. Anything else is answered with "Read: " and the words. */
+/**
+ * The default script for the model. A message "$ COMMAND" makes it run the command and answer with "Output: " and the
+ * result. It answers any other message with "Read: " and the message's text.
+ */
 export function obliging(request) {
   const words = latestWords(request);
   const command = words.findLast((text) => text.startsWith("$ "));
@@ -84,7 +87,7 @@ export function isAlive(pid) {
   }
 }
 
-/** For what raises no event that a test could wait on, such as the end of a process that is not its child. */
+/** Polls a condition that has no event to wait on, such as the exit of a process that is not the test's child. */
 export async function eventually(condition) {
   const deadline = Date.now() + 60_000;
   for (;;) {

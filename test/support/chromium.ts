@@ -6,7 +6,7 @@ export const executablePath = process.env.PATH.split(delimiter)
   .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
   .find(existsSync);
 
-/** It can reach loopback alone. */
+/** Launches a Chromium that can resolve no host but 127.0.0.1. */
 export function launchChromium() {
   if (!executablePath) throw new Error("There is no Chromium on the PATH: install chromium or google-chrome.");
   const args = [

@@ -1,4 +1,4 @@
-// A stand-in for the part of Cloudflare's API that wrangler deploys through. What is uploaded really runs, in workerd.
+// A stand-in for the part of Cloudflare's API that wrangler deploys through. It runs each upload in workerd.
 import { join } from "node:path";
 import { Hono } from "hono";
 import { convertV4MiniflareOptions, Miniflare, NoOpLog } from "miniflare";
@@ -6,7 +6,10 @@ import { listen } from "../../src/playground/loopback.ts";
 import { freePort } from "./basics.ts";
 import { writeFiles } from "./repo.ts";
 
-/** After an error wrangler looks for an update whatever it is told, unless `tmp` holds a fresh answer. */
+/**
+ * Returns an environment in which wrangler stays off the network. After an error, wrangler checks for an update
+ * regardless of its settings, so this also writes a recent result of that check into `tmp`.
+ */
 export function offlineWrangler(tmp) {
   writeFiles(tmp, { "update-check/wrangler-latest.json": JSON.stringify({ latest: null, lastUpdate: Date.now() }) });
   return {
@@ -33,7 +36,7 @@ export async function startCloudflare(scratch) {
   const cloud = {
     url: `http://127.0.0.1:${port}`,
     calls: [],
-    /** A call whose path matches is refused. */
+    /** A pattern. The stand-in refuses every call whose path matches it. */
     failing: null,
     worker: null,
     secrets: {},

@@ -21,9 +21,9 @@ module.exports = function (pi) {
   const ask = (name) => async (event, ctx) => {
     let report = { name, file: ctx.sessionManager.getSessionFile(), text: event.text ?? event.prompt };
     for (;;) {
-      const order = await (await fetch(${JSON.stringify(url)}, { method: "POST", body: JSON.stringify(report) })).json();
-      if (!order.code) return order.result;
-      report = { held: order.held, value: await (0, eval)(order.code)({ pi, ctx, event }) };
+      const instruction = await (await fetch(${JSON.stringify(url)}, { method: "POST", body: JSON.stringify(report) })).json();
+      if (!instruction.code) return instruction.result;
+      report = { held: instruction.held, value: await (0, eval)(instruction.code)({ pi, ctx, event }) };
     }
   };
   for (const name of ${JSON.stringify(EVENTS)}) pi.on(name, ask(name));
@@ -32,36 +32,38 @@ module.exports = function (pi) {
 
 export async function startHooks(agentDir, watch) {
   const seen = [];
-  const traps = [];
+  const breakpoints = [];
   const holds = [];
 
   const server = await listen(async (request) => {
     const report = await request.json();
     if (report.held === undefined) seen.push(report);
-    const trap = report.held === undefined && traps.find((each) => each.matches(report));
-    if (trap) traps.splice(traps.indexOf(trap), 1);
-    const state = trap ? trap.hold : holds[report.held];
-    const order = new Promise((answer) => (state ? Object.assign(state, { answer, value: report.value }) : answer({})));
+    const breakpoint = report.held === undefined && breakpoints.find((each) => each.matches(report));
+    if (breakpoint) breakpoints.splice(breakpoints.indexOf(breakpoint), 1);
+    const state = breakpoint ? breakpoint.hold : holds[report.held];
+    const instruction = new Promise((answer) =>
+      state ? Object.assign(state, { answer, value: report.value }) : answer({}),
+    );
     watch.changed();
-    return Response.json(await order);
+    return Response.json(await instruction);
   });
   mkdirSync(join(agentDir, "extensions"), { recursive: true });
   writeFileSync(join(agentDir, "extensions", "hooks.js"), extension(server.url));
 
-  /** Holds the next such event open until `release`. */
+  /** Makes pi's handler for the next matching event wait until the test calls `release`. */
   function hold(name, matches = () => true) {
     const state = { answer: null, value: undefined };
     const held = holds.push(state) - 1;
-    traps.push({ hold: state, matches: (report) => report.name === name && matches(report) });
+    breakpoints.push({ hold: state, matches: (report) => report.name === name && matches(report) });
     const reached = () =>
       watch.until(
         () => state.answer,
         () => `${name} was not reached`,
       );
-    const answer = async (order) => {
+    const answer = async (instruction) => {
       const send = await reached();
       state.answer = null;
-      send(order);
+      send(instruction);
     };
     const run = async (inside) => {
       await answer({ held, code: `(${inside})` });
@@ -72,6 +74,7 @@ export async function startHooks(agentDir, watch) {
       reached,
       /** Runs a function inside the held handler, in the worker. */
       run,
+      /** Resolves when a message is in pi's queue. */
       untilQueued: () =>
         run(async ({ ctx }) => {
           while (!ctx.hasPendingMessages()) await new Promise(setImmediate);

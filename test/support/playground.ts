@@ -26,13 +26,13 @@ export function holdableEdge(folder) {
   };
 }
 
-/** `tiller start` with no token, in a scratch folder. */
+/** Runs `tiller start` with no token, in a scratch folder. */
 export async function startPlayground({ scratch = makeScratch(), args = [], env = {} } = {}) {
   const program = tiller(["start", ...args], { ...scratch.env, TILLER_PORT: "0", ...env });
   const [, folder, link] = await program.prints(/works in (.+), with [^]*Open (\S+#\S+)\n/);
   const { origin, hash } = new URL(link);
   const address = (path) => `${origin}/api/${path}?secret=${hash.slice(1)}`;
-  // The hook that `tiller` has set comes first, and ends it.
+  // `tiller()` registered an earlier `after` hook, which kills the program.
   after(async () => {
     await program.ended;
     await rm(scratch.root, { recursive: true });
@@ -41,13 +41,13 @@ export async function startPlayground({ scratch = makeScratch(), args = [], env 
   return { ...scratch, program, folder, link, origin, address, act };
 }
 
-/** Gives a function that opens the page in a new tab. No test may make the page throw, or reach anything else. */
+/** Returns a function that opens the page in a new tab. A test fails if the page throws or contacts another origin. */
 export function useChromium({ link, origin }) {
-  const faults = [];
+  const errors = [];
   let browser;
   afterEach(async () => {
     for (const context of browser?.contexts() ?? []) await context.close();
-    assert.deepEqual(faults.splice(0), []);
+    assert.deepEqual(errors.splice(0), []);
   });
   after(() => browser?.close());
 
@@ -55,9 +55,9 @@ export function useChromium({ link, origin }) {
     browser ??= await launchChromium();
     const page = await browser.newPage(options);
     page.setDefaultTimeout(Number(process.env.TILLER_TEST_PATIENCE ?? 60) * 2_000);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
-    page.on("request", (request) => request.url().startsWith(origin) || faults.push(request.url()));
+    page.on("pageerror", (error) => errors.push(error.message));
+    page.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && errors.push(line.text()));
+    page.on("request", (request) => request.url().startsWith(origin) || errors.push(request.url()));
     await page.goto(link);
     const composer = page.getByRole("textbox", { name: "Message", exact: true });
     await composer.waitFor();
@@ -73,7 +73,7 @@ function tabOf(page, composer) {
     toggle: (name) => page.getByRole("switch", { name }),
     mine: (hasText) => page.getByRole("article", { name: "From you" }).filter({ hasText }),
     pis: (hasText) => page.getByRole("article", { name: "From pi" }).filter({ hasText }),
-    /** Its way on the timeline has come as far as this. */
+    /** Waits until the timeline shows that the message with this text has reached this stage. */
     reaches: (text, stage) => page.locator(".journeys li", { hasText: text }).locator(`.${stage}`).first().waitFor(),
     stages: (text) =>
       page

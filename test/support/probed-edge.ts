@@ -16,11 +16,11 @@ export class Gateway extends RealGateway {
 }
 
 export class Thread extends RealThread {
-  #life = crypto.randomUUID();
+  #instanceId = crypto.randomUUID();
 
   async probe() {
     const rows = this.ctx.storage.sql.exec("SELECT tbl, key, value FROM ledger").toArray();
-    return { life: this.#life, alarm: await this.ctx.storage.getAlarm(), rows };
+    return { instanceId: this.#instanceId, alarm: await this.ctx.storage.getAlarm(), rows };
   }
 
   async act(...args) {

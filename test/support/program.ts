@@ -21,7 +21,7 @@ export function tiller(
     output: "",
     hasEnded: false,
     exited: once(child, "exit"),
-    /** The exit code, once every process that shares its output has ended too. */
+    /** Resolves with the exit code once every process that inherited its stdout or stderr has also exited. */
     ended: once(child, "close").then(([code]) => {
       program.hasEnded = true;
       watch.changed();
@@ -34,11 +34,12 @@ export function tiller(
       );
       return pattern.exec(program.output) ?? Promise.reject(new Error(`tiller ended with:\n${program.output}`));
     },
-    family() {
+    /** Returns the process and all its descendants. */
+    processTree() {
       const all = listProcesses();
-      const family = new Set(all.filter(({ pid }) => pid === child.pid));
-      for (const { pid } of family) for (const other of all) if (other.parent === pid) family.add(other);
-      return [...family];
+      const tree = new Set(all.filter(({ pid }) => pid === child.pid));
+      for (const { pid } of tree) for (const other of all) if (other.parent === pid) tree.add(other);
+      return [...tree];
     },
     ctrlC() {
       process.kill(-child.pid, "SIGINT");
@@ -55,7 +56,7 @@ export function tiller(
   return program;
 }
 
-/** Runs `tiller` to its end. */
+/** Runs `tiller` until it exits, and returns its exit code and output. */
 export async function ran(args, env, options) {
   const program = tiller(args, env, options);
   return { code: await program.ended, output: program.output };

@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 
-/** The network between a worker and the edge. */
+/** A TCP proxy between a worker and the edge, with which a test injects network failures. */
 export async function startProxy(targetPort, onChange = () => {}) {
   const pairs = new Set();
   const proxy = {
     url: "",
+    /** While true, the proxy refuses new connections. */
     isOff: false,
     connections: 0,
     /** Breaks every connection, as a router's restart does. */

@@ -1,4 +1,4 @@
-/** A seeded source of whole numbers below `bound` (xorshift, after mixing the seed). */
+/** Returns a deterministic generator (xorshift) of random integers from 0 up to, but excluding, its `bound`. */
 export function seeded(seed) {
   let state = Math.imul(seed ^ (seed >>> 15) ^ 0x9e3779b9, 0x2c1b3c6d) || 1;
   const below = (bound) => {

@@ -8,15 +8,15 @@ export async function usePi() {
   const scratch = makeScratch();
   for (const name of Object.keys(process.env)) delete process.env[name];
   for (const [name, value] of Object.entries(scratch.env)) if (value !== undefined) process.env[name] = value;
-  const bench = { ...scratch, script: obliging, requests: [] };
+  const context = { ...scratch, script: obliging, requests: [] };
   const model = await startModel((request) => {
-    bench.requests.push(request);
-    return bench.script(request);
+    context.requests.push(request);
+    return context.script(request);
   });
   model.configure(scratch.agentDir);
   after(async () => {
     await model.stop();
     rmSync(scratch.root, { recursive: true, force: true });
   });
-  return bench;
+  return context;
 }

@@ -11,7 +11,7 @@ import { startHooks } from "./hooks.ts";
 import { Story } from "./story.ts";
 import { Watch } from "./watch.ts";
 
-/** Everything around the product: Discord's stand-in, a scripted model, a hook extension and a scratch folder. */
+/** Starts everything around the product: Discord's stand-in, a scripted model, a hook extension and a scratch folder. */
 export async function startStage({ limits = QUICK_LIMITS, withHooks = true, heartbeatMs = 41_250 } = {}) {
   const scratch = makeScratch();
   const watch = new Watch();
@@ -44,7 +44,7 @@ export async function startStage({ limits = QUICK_LIMITS, withHooks = true, hear
         .at(-1)
         .messages.filter(({ role }) => role === "user")
         .map(({ text }) => text),
-    /** A command for the model to run that lasts until `finish`. `started` gives the ids of its shell and a child. */
+    /** A prompt whose command runs until `finish` is called. `started` returns the pids of its shell and a child. */
     longCommand(name, child = "sleep 600") {
       const [up, down] = ["up", "down"].map((end) => join(scratch.root, `${name}.${end}`));
       execFileSync("mkfifo", [up, down]);

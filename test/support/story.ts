@@ -1,6 +1,6 @@
 import { historyOf } from "./basics.ts";
 
-/** A channel or thread, as a person uses and reads it. */
+/** Drives one channel or thread of Discord's stand-in as a user would, and waits for what the user would see. */
 export class Story {
   constructor(stage, channel) {
     this.stage = stage;
@@ -13,26 +13,27 @@ export class Story {
     return client.send(client.command(user, this.channel, name, values));
   }
 
-  /** Gives the message's receipt. */
+  /** Sends a prompt with a slash command, and returns its receipt. */
   async say(prompt, name = "pi") {
     return (await this.command(name, { prompt })).original;
   }
 
-  /** Gives the receipt of a `/run`. */
+  /** Uses `/run`, and returns its receipt. */
   async run(command, args) {
     return (await this.command("run", { command, ...(args && { arguments: args }) })).original;
   }
 
-  /** Runs a command that is a job or `/run`, and gives the last line of its receipt once that is final. */
+  /** Runs a command that is a job or `/run`, and returns the last line of its receipt once that is final. */
   async outcome(name, values) {
     return this.settled((await this.command(name, values)).original);
   }
 
+  /** Waits until a receipt is final, and returns its last line. */
   async settled(receipt) {
     return (await this.until(() => /\n-# ([✓⚠↩].*)$/.exec(receipt.content)))[1];
   }
 
-  /** Uses /diff, and gives its summary. */
+  /** Uses /diff, and returns its summary. */
   async diff() {
     const { original } = await this.command("diff");
     await this.settled(original);
@@ -41,13 +42,13 @@ export class Story {
     return this.until(() => messages.slice(messages.indexOf(original)).find(isSummary));
   }
 
-  /** Presses a button under a diff, and gives the last line of its receipt. */
+  /** Presses a button under a diff, and returns the last line of its receipt. */
   async land(summary, label, text) {
     const pressed = await this.press(summary, label);
     return this.settled((text === undefined ? pressed : await this.fillIn(pressed, text)).original);
   }
 
-  /** Sends a message, and gives pi's next answer. */
+  /** Sends a message, and returns pi's next answer. */
   async ask(prompt) {
     const { messages } = this.channel;
     const receipt = await this.say(prompt);
@@ -67,12 +68,12 @@ export class Story {
       .data.choices;
   }
 
-  /** A plain message. */
+  /** Writes a plain message. */
   write(content, { by = this.stage.discord.world.owner, ...extras } = {}) {
     return this.stage.discord.world.write(this.channel, by, content, extras);
   }
 
-  /** In a channel: mentions the bot, and gives the thread that opens, with the mention as its `starter`. */
+  /** In a channel: mentions the bot, and returns the thread that opens, with the mention as its `starter`. */
   async mention(text, extras) {
     const { world } = this.stage.discord;
     const starter = this.write(`<@${world.bot.id}> ${text}`, extras);
@@ -89,7 +90,7 @@ export class Story {
     return this.until(() => [...message.reactions].join("") === emoji);
   }
 
-  /** In a channel: sends a first message, and gives the thread that opens for it. */
+  /** In a channel: sends a first message, and returns the thread that opens for it. */
   async open(prompt, more = {}) {
     return this.opened((await this.command("pi", { prompt, ...more })).original);
   }
@@ -110,6 +111,7 @@ export class Story {
     return client.send(client.modal(user, this.channel, callback.data, text, source));
   }
 
+  /** The content of every message, in order. */
   get shown() {
     return this.channel.messages.map(({ content }) => content);
   }
@@ -132,7 +134,7 @@ export class Story {
     return this.until(() => pattern.test(message.content));
   }
 
-  /** Waits until no receipt is waiting and no run is going, with `answer` in the thread. */
+  /** Waits until a message matches `answer`, and then until no receipt is pending and no run is active. */
   async rests(answer) {
     await this.shows(answer);
     await this.until(
@@ -141,7 +143,7 @@ export class Story {
     );
   }
 
-  /** Waits until the whole thread reads so: for each message its author, words and reactions, as text or a pattern. */
+  /** Waits until the thread has exactly these messages, each a string or pattern for "AUTHOR: CONTENT [REACTIONS]". */
   readsAs(expected) {
     const line = ({ author, content, reactions }) =>
       `${author.username}: ${content}${reactions.size > 0 ? ` [${[...reactions].join("")}]` : ""}`;
@@ -150,18 +152,20 @@ export class Story {
     return this.until(() => messages.length === expected.length && messages.map(line).every(fits));
   }
 
-  /** What pi's session files say that it read. */
+  /** The user messages in this thread's session files. */
   get read() {
     return historyOf(this.stage.home, this.id)
       .filter(({ role }) => role === "user")
       .map(({ text }) => text);
   }
 
+  /** Pauses this thread's session in its next handler for a pi event, optionally only for a prompt with this text. */
   hold(event, text) {
     const isMine = ({ file }) => file.includes(`/${this.id}-`);
     return this.stage.hooks.hold(event, (report) => isMine(report) && (text === undefined || report.text === text));
   }
 
+  /** Returns each time that this thread's session has emitted a pi event. */
   saw(event) {
     return this.stage.hooks.seen.filter(({ name, file }) => name === event && file.includes(`/${this.id}-`));
   }

@@ -12,7 +12,7 @@ import { loadProbedEdge } from "./edge-bundle.ts";
 import { startProxy } from "./proxy.ts";
 import { startStage } from "./stage.ts";
 
-function projectAt(usual, { folder = usual, ...more }) {
+function projectAt(defaultFolder, { folder = defaultFolder, ...more }) {
   return {
     name: basename(folder),
     folder,
@@ -24,7 +24,10 @@ function projectAt(usual, { folder = usual, ...more }) {
   };
 }
 
-/** The real edge in workerd and a real worker with real pi, on a stage. Unless it `isPublic`, interactions use the Gateway. */
+/**
+ * Starts the real edge in workerd and a real worker with real pi, against the stand-ins. With `isPublic` false the edge
+ * has no endpoint URL, so interactions arrive over the Gateway.
+ */
 export async function startSystem({
   settings = {},
   isPublic = true,
@@ -68,7 +71,7 @@ export async function startSystem({
       system.edge = await startLocalEdge({ settings: all, home, port: 0, log, bundle });
       if (system.timeouts) await system.setTimeouts(system.timeouts);
       if (isPublic) discord.client.endpoint = `${system.edge.url}/interactions`;
-      // As `tiller start` does. A deployed Gateway object is woken by its alarm instead.
+      // Joining wakes the Gateway object, as under `tiller start`. After a deploy, only its alarm wakes it.
       if (joins)
         system.joined = await joinEdge(home, system.edge.url, "local", {
           name: "laptop",
@@ -99,7 +102,7 @@ export async function startSystem({
         fileOrigins: [new URL(discord.url).origin],
       });
     },
-    /** It is started again, as under `tiller start`. */
+    /** Kills the worker, which is then restarted automatically, as under `tiller start`. */
     killWorker: () => process.kill(system.worker.pid, "SIGKILL"),
     probe: async (thread) => (await fetch(`${system.edge.url}/probe?id=${thread.id}`)).json(),
     async stop() {

@@ -1,8 +1,9 @@
 import { EventEmitter } from "node:events";
 
-const GIVE_UP_MS = Number(process.env.TILLER_TEST_PATIENCE ?? 60) * 1000;
+/** TILLER_TEST_PATIENCE is how many seconds a test waits for a condition before it fails. */
+const WAIT_TIMEOUT_MS = Number(process.env.TILLER_TEST_PATIENCE ?? 60) * 1000;
 
-/** Waits on events: a condition is looked at again whenever something calls `changed`. */
+/** Waits on events: each condition is checked again whenever something calls `changed`. */
 export class Watch {
   #emitter = new EventEmitter().setMaxListeners(0);
 
@@ -13,19 +14,19 @@ export class Watch {
     return new Promise((resolve, reject) => {
       const end = (settle, value) => {
         clearTimeout(timer);
-        this.#emitter.off("change", look);
+        this.#emitter.off("change", check);
         settle(value);
       };
-      const look = () => {
+      const check = () => {
         const value = condition();
         if (value) end(resolve, value);
       };
       const timer = setTimeout(() => {
         failure.message = `Never happened: ${condition}\n${describe()}`;
         end(reject, failure);
-      }, GIVE_UP_MS).unref();
-      this.#emitter.on("change", look);
-      look();
+      }, WAIT_TIMEOUT_MS).unref();
+      this.#emitter.on("change", check);
+      check();
     });
   }
 }

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { obliging } from "../../support/basics.ts";
 import { system } from "./system.ts";
 
-test("a run that keeps killing the worker stops being woken, and says so", async () => {
+test("a run that keeps killing the worker stops being resumed, and says so", async () => {
   system.script = () => ({ tools: [{ name: "bash", args: { command: "kill -9 $PPID" } }] });
   const thread = system.newThread();
   await thread.say("poison");

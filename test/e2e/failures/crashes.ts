@@ -6,7 +6,7 @@ import { eventually, historyOf, isAlive } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/story.ts";
 import { system } from "./system.ts";
 
-test("kill -9 during a tool: the command is ended, the run says so and goes on, and the steer is read once", async () => {
+test("kill -9 during a tool: the command is ended, the run says so and resumes, and the steer is read once", async () => {
   const thread = system.newThread();
   const command = system.longCommand("killed");
   await thread.say(command.prompt);
@@ -23,7 +23,7 @@ test("kill -9 during a tool: the command is ended, the run says so and goes on, 
   assert.deepEqual(pids.map(isAlive), [false, false]);
 });
 
-test("a cut-off command's children are ended even if its shell died with the worker", async () => {
+test("an interrupted command's children are ended even if its shell died with the worker", async () => {
   const thread = system.newThread();
   const command = system.longCommand("noisy");
   await thread.say(command.prompt.replace(/cat \S+;/, "while true; do echo tick; sleep 0.02; done;"));
@@ -33,7 +33,7 @@ test("a cut-off command's children are ended even if its shell died with the wor
   assert.deepEqual(pids.map(isAlive), [false, false]);
 });
 
-test("a message that was read, and an answer that was finished, are learnt from pi's file", async () => {
+test("a message that was read, and an answer that was finished, are recovered from pi's session file", async () => {
   const thread = system.newThread();
   const [slow, settling] = [thread.hold("input"), thread.hold("agent_settled")];
   const receipt = await thread.say("unheard");
@@ -63,7 +63,7 @@ test("a message whose acknowledgement was lost with the socket is not submitted 
   assert.equal(thread.saw("input").length, 1);
 });
 
-test("a command that a crash cut off is reported, and not run again unasked", async () => {
+test("a command that a crash interrupted is reported, and not run again automatically", async () => {
   const thread = system.newThread();
   const command = thread.hold("command");
   const receipt = await thread.run("hook", "deploy");
@@ -74,7 +74,7 @@ test("a command that a crash cut off is reported, and not run again unasked", as
   assert.deepEqual(buttonsOf(receipt), ["Run", "Edit", "Discard"]);
 });
 
-test("while the machine is off, messages say what they wait for, and a stopped run is not woken", async () => {
+test("while the machine is off, messages say what they wait for, and a stopped run is not resumed", async () => {
   const [stopped, waiting] = [system.newThread(), system.newThread()];
   const command = system.longCommand("off");
   await stopped.say(command.prompt);
@@ -112,7 +112,7 @@ test("a restart of the edge does not disturb a run, and nobody is told of it", a
   assert.deepEqual([thread.count(/^\*\*Done/), thread.count(/Interrupted|worker stopped/)], [1, 0]);
 });
 
-test("a torn last line or a torn header in pi's file needs no cleaning", async () => {
+test("a half-written last line or header in pi's session file needs no manual cleanup", async () => {
   const [tail, header] = [system.newThread(), system.newThread()];
   await tail.say("before");
   await tail.rests(/^Read: before$/);

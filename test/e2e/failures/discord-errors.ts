@@ -1,4 +1,4 @@
-// Discord's bad days.
+// Rate limits, server errors and refusals from Discord's REST API.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { REAL_LIMITS } from "../../../src/playground/discord/rate-limits.ts";
@@ -9,18 +9,18 @@ import { system } from "./system.ts";
 const { discord } = system;
 const dm = new Story(system, discord.world.dmWith(discord.world.owner.id));
 
-const WEATHER = {
+const TRANSIENT_ERRORS = {
   "a 429": () => Response.json({ message: "Slow down", retry_after: 0.05, global: false }, { status: 429 }),
   "a 429 whose body is HTML": () =>
     new Response("<h1>Error 1015</h1>", { status: 429, headers: { "retry-after": "0.05" } }),
   "a 503": () => new Response("upstream connect error", { status: 503 }),
-  "an answer that is lost after Discord acted": (serve) => serve().then(() => new Response("", { status: 502 })),
+  "a response that is lost after Discord acted": (serve) => serve().then(() => new Response("", { status: 502 })),
 };
 
-for (const [name, spoil] of Object.entries(WEATHER)) {
-  test(`${name}, at every other call, drops and doubles nothing`, async () => {
+for (const [name, fail] of Object.entries(TRANSIENT_ERRORS)) {
+  test(`${name}, at every other call, drops and duplicates nothing`, async () => {
     let calls = 0;
-    discord.interfere = (_call, serve) => (calls++ % 2 === 0 ? spoil(serve) : serve());
+    discord.interfere = (_call, serve) => (calls++ % 2 === 0 ? fail(serve) : serve());
     const channel = new Story(system, discord.world.addChannel(name));
     const thread = await channel.open("weather");
     await thread.rests(/^Read: weather$/);
@@ -84,7 +84,7 @@ test("an answer that is stored when the edge dies is posted after its restart, w
   await system.startWorker();
 });
 
-test("a receipt whose first answer never reached Discord is posted as a message", async () => {
+test("a receipt whose initial response never reached Discord is posted as a message", async () => {
   await system.setTimeouts({ replyCreationMs: 300 });
   const thread = system.newThread();
   const { client, world } = discord;
@@ -93,7 +93,7 @@ test("a receipt whose first answer never reached Discord is posted as a message"
   await thread.shows(/> unanswered\n-# ✓ Read by pi/);
 });
 
-test("a post that is refused in HTML does not hold up the rest", async () => {
+test("a post that is rejected with an HTML body does not block later posts", async () => {
   const thread = system.newThread();
   discord.interfere = ({ body }, serve) =>
     body?.content === "Read: odd" ? new Response("<h1>Bad</h1>", { status: 400 }) : serve();
@@ -101,7 +101,7 @@ test("a post that is refused in HTML does not hold up the rest", async () => {
   await thread.rests(/Discord refused a message here \(status 400\)/);
 });
 
-test("words that AutoMod blocks are told, and what follows arrives", async () => {
+test("a post that AutoMod blocks is reported, and later posts arrive", async () => {
   const thread = system.newThread();
   discord.interfere = ({ body }, serve) =>
     body?.content === "Read: rude"
@@ -113,14 +113,14 @@ test("words that AutoMod blocks are told, and what follows arrives", async () =>
   await thread.rests(/^Read: polite$/);
 });
 
-/** The thread goes bad just as pi has something to say, and goes on into a long command. */
-async function spoiledDuringARun(name, spoil) {
+/** Makes a thread unwritable just as pi posts a message and starts a long command, and waits for the DM about it. */
+async function brokenDuringARun(name, breakThread) {
   const thread = system.newThread();
   const command = system.longCommand(name);
-  const [asked, spoiled] = [Promise.withResolvers(), Promise.withResolvers()];
+  const [asked, mayAnswer] = [Promise.withResolvers(), Promise.withResolvers()];
   system.script = async () => {
     asked.resolve();
-    await spoiled.promise;
+    await mayAnswer.promise;
     return { text: `Finding of ${name}`, ...obliging({ messages: [{ role: "user", text: command.prompt }] }) };
   };
   await thread.say("work");
@@ -132,28 +132,28 @@ async function spoiledDuringARun(name, spoil) {
   discord.interfere = async ({ method, path }, serve) => {
     if (!path.startsWith(`/channels/${thread.id}`) || method === "GET") return serve();
     await started;
-    spoil(thread.channel);
+    breakThread(thread.channel);
     refusals++;
     return serve();
   };
-  spoiled.resolve();
-  const told = await dm.shows(new RegExp(`<#${thread.id}>`));
+  mayAnswer.resolve();
+  const notice = await dm.shows(new RegExp(`<#${thread.id}>`));
   const pids = await started;
   await eventually(async () => !pids.some(isAlive) && (await system.probe(thread)).alarm === null);
   assert.equal(refusals, 1);
-  assert.match(told.content, new RegExp(`> queued in ${name}`));
+  assert.match(notice.content, new RegExp(`> queued in ${name}`));
   discord.interfere = null;
   system.script = obliging;
-  return { thread, told };
+  return { thread, notice };
 }
 
 test("a deleted thread stops the work, and its author gets the cause and the answer by DM", async () => {
-  const { told } = await spoiledDuringARun("deleted", (channel) => (channel.state = "deleted"));
-  assert.match(told.content, /was deleted, so pi was stopped/);
+  const { notice } = await brokenDuringARun("deleted", (channel) => (channel.state = "deleted"));
+  assert.match(notice.content, /was deleted, so pi was stopped/);
   await dm.shows(/^Finding of deleted$/);
 });
 
-for (const [name, spoil, mend, words] of [
+for (const [name, breakThread, fixThread, advice] of [
   ["locked", (channel) => (channel.state = "locked"), (channel) => (channel.state = "open"), /Unlock it/],
   [
     "forbidden",
@@ -162,10 +162,10 @@ for (const [name, spoil, mend, words] of [
     /Send Messages in Threads/,
   ],
 ]) {
-  test(`a ${name} thread stops the work, tells the mend by DM, and catches up when mended`, async () => {
-    const { thread, told } = await spoiledDuringARun(name, spoil);
-    assert.match(told.content, words);
-    mend(thread.channel);
+  test(`a ${name} thread stops the work, explains the fix by DM, and catches up once it is fixed`, async () => {
+    const { thread, notice } = await brokenDuringARun(name, breakThread);
+    assert.match(notice.content, advice);
+    fixThread(thread.channel);
     await thread.command("status");
     await thread.shows(/Failed: the bot could not post/);
     await thread.shows(/^\*\*Stopped/);

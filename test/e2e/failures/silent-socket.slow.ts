@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { system } from "./system.ts";
 
-test("a socket that is silently dead is found by both ends, and the message waits and is read", async () => {
+test("a socket that dies silently is detected by both ends, and the message waits and is read", async () => {
   const thread = system.newThread();
   await thread.say("before");
   await thread.rests(/^Read: before$/);

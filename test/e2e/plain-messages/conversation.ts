@@ -1,4 +1,4 @@
-// Plain messages, with no public URL: commands and buttons come over the Gateway too.
+// Mentions, replies, edits and deletions of plain messages.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CHANNEL } from "../../../src/playground/discord/world.ts";
@@ -12,13 +12,13 @@ const ana = { id: ANA, username: "ana" };
 const stranger = { id: "333", username: "stranger" };
 let commands = 0;
 
-async function talking() {
+async function startConversation() {
   const thread = await system.general.mention("hello");
   await thread.rests(/^Read: hello$/);
   return thread;
 }
 
-async function busy() {
+async function startLongRun() {
   const command = system.longCommand(`talk-${commands++}`);
   const thread = await system.general.mention(command.prompt);
   await command.started();
@@ -65,7 +65,7 @@ test("a DM and a forum post are conversations", async () => {
 });
 
 test("bots, system messages, strangers and asides to someone else never reach the model", async () => {
-  const thread = await talking();
+  const thread = await startConversation();
   const ignored = [
     thread.write("beep", { by: { id: "444", username: "other bot", bot: true, roles: [ROLE] } }),
     thread.write("pinned a message", { type: 6 }),
@@ -97,8 +97,8 @@ async function gatewayRows() {
   return (await (await fetch(`${system.edge.url}/probe-gateway`)).json()).rows;
 }
 
-test("chatter costs no object and no row", async () => {
-  const thread = await talking();
+test("messages that are not for pi create no Durable Object and no row", async () => {
+  const thread = await startConversation();
   await eventually(async () => (await gatewayRows()).every(({ tbl }) => tbl !== "queue" && tbl !== "gaps"));
   const objects = () => system.edge.miniflare.listDurableObjectIds("Thread");
   const before = [await gatewayRows(), await objects()];
@@ -107,13 +107,13 @@ test("chatter costs no object and no row", async () => {
     world.rewrite(message, "dinner?");
     world.remove(message);
   }
-  // An interaction comes on the same socket, behind the chatter.
+  // This command arrives on the same socket after those events, so its response shows that they were processed.
   await thread.command("status");
   assert.deepEqual([await gatewayRows(), await objects()], before);
 });
 
 test("editing an unread message changes it, deleting withdraws it, and the run goes on", async () => {
-  const { thread, command } = await busy();
+  const { thread, command } = await startLongRun();
   const [edited, deleted, kept] = ["use spaces", "never mind", "and lint"].map((text) => thread.write(text));
   await thread.wears(kept, "⏳");
   world.rewrite(edited, "use tabs");
@@ -128,7 +128,7 @@ test("editing an unread message changes it, deleting withdraws it, and the run g
 });
 
 test("an aside to someone else reaches pi once it is edited into a message for pi", async () => {
-  const thread = await talking();
+  const thread = await startConversation();
   const [wrongName, noName] = ["fix it", "and test it"].map((text) => thread.write(`<@${ANA}> ${text}`));
   world.rewrite(wrongName, `<@${world.bot.id}> fix it`);
   world.rewrite(noName, "and test it");
@@ -137,8 +137,8 @@ test("an aside to someone else reaches pi once it is edited into a message for p
   assert.deepEqual(thread.read, ["hello", "fix it", "and test it", "the end"]);
 });
 
-test("an edit or a deletion that comes too late is told to its author", async () => {
-  const thread = await talking();
+test("an edit or a deletion that comes too late is reported to its author", async () => {
+  const thread = await startConversation();
   const message = thread.write("use spaces");
   await thread.rests(/^Read: use spaces$/);
   world.rewrite(message, "use tabs");
@@ -150,7 +150,7 @@ test("an edit or a deletion that comes too late is told to its author", async ()
 });
 
 test("a reply carries pi's words or an allowed person's as context, and never a stranger's", async () => {
-  const thread = await talking();
+  const thread = await startConversation();
   const targets = [
     await thread.shows(/^Read: hello$/),
     thread.write(`<@${world.owner.id}> the cache is stale`, { by: ana }),
@@ -164,14 +164,14 @@ test("a reply carries pi's words or an allowed person's as context, and never a 
 });
 
 test("a reply to a message with a file brings that file along", async () => {
-  const thread = await talking();
+  const thread = await startConversation();
   const files = [{ name: "trace.log", bytes: Buffer.from("boom") }];
   const replyTo = thread.write(`<@${ana.id}> look`, { files });
   await thread.wears(thread.write("explain this", { replyTo }), "✅");
   assert.match(thread.read.at(-1), /^explain this[^]*trace\.log/);
 });
 
-test("an edit of a message that pi was never given is said to change nothing", async () => {
+test("after an edit of a message that pi never received, the bot says that nothing changes", async () => {
   const bare = await system.general.mention("");
   await bare.shows(/^What should pi do/);
   world.rewrite(bare.starter, `<@${world.bot.id}> now with a task`);
@@ -179,7 +179,7 @@ test("an edit of a message that pi was never given is said to change nothing", a
 });
 
 test("when a second person speaks, pi is told who said what", async () => {
-  const thread = await talking();
+  const thread = await startConversation();
   await thread.wears(thread.write("use tabs", { by: ana }), "✅");
   await thread.wears(thread.write("no, spaces"), "✅");
   assert.deepEqual(thread.read, [
@@ -189,13 +189,13 @@ test("when a second person speaks, pi is told who said what", async () => {
   ]);
 });
 
-test("a plain message behind a tool can interrupt it, and Stop hands one back", async () => {
-  const { thread } = await busy();
+test("a plain message that waits for a tool can interrupt it, and Stop returns one", async () => {
+  const { thread } = await startLongRun();
   thread.write("now, please");
   await thread.press(await thread.shows(/^\*\*Working/), "Interrupt and send");
   await thread.rests(/^Read: now, please$/);
 
-  const second = await busy();
+  const second = await startLongRun();
   const message = second.thread.write("too late");
   await second.thread.wears(message, "⏳");
   await second.thread.command("stop");
@@ -204,7 +204,7 @@ test("a plain message behind a tool can interrupt it, and Stop hands one back", 
 });
 
 test("without the permission to react, the bot says so once and goes on", async () => {
-  const thread = await talking();
+  const thread = await startConversation();
   thread.channel.denied.add("react");
   for (const text of ["one", "two"]) {
     thread.write(text);
@@ -215,7 +215,7 @@ test("without the permission to react, the bot says so once and goes on", async 
 });
 
 test("deleting a thread during a run stops pi, and tells the author", async () => {
-  const { thread } = await busy();
+  const { thread } = await startLongRun();
   world.deleteThread(thread.channel);
   await new Story(system, world.dmWith(world.owner.id)).shows(/was deleted, so pi was stopped/);
 });
@@ -226,7 +226,7 @@ test("the presence is the model's name and nothing else", async () => {
 });
 
 test("while the machine is off, one notice names it, and the messages run when it returns", async () => {
-  const thread = await talking();
+  const thread = await startConversation();
   await system.worker.stop();
   await system.setTimeouts({ offlineNoticeMs: 1_000 });
   const messages = [thread.write("one"), thread.write("two")];

@@ -1,4 +1,4 @@
-// Whole journeys, judged by the thread as a person reads it.
+// Complete user journeys, with assertions on the thread as a person reads it.
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
@@ -69,7 +69,7 @@ describe("journeys", () => {
     ]);
   });
 
-  test("run three tasks in one repository at once, and land two", async () => {
+  test("run three tasks in one repository at once, and merge two", async () => {
     const commands = ["one", "two", "three"].map((name) => ({ name, ...system.longCommand(name) }));
     const threads = await Promise.all(
       commands.map(({ name, prompt }) =>

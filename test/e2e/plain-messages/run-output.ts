@@ -9,11 +9,11 @@ const { world, buckets } = system.discord;
 
 const toolResults = ({ messages }) => messages.filter(({ role }) => role === "tool").length;
 
-/** Runs in the worker. */
+/** Returns the memory in use after garbage collection. The hook extension evaluates this function in the worker. */
 async function bytesHeld() {
   process.getBuiltinModule("v8").setFlagsFromString("--expose-gc");
   const collect = process.getBuiltinModule("vm").runInNewContext("gc");
-  // Buffers are freed a collection after their owners.
+  // A buffer's memory is freed one collection later than the object that owns it.
   for (let round = 0; round < 2; round++) await collect({ type: "major", execution: "async" });
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   return heapUsed + arrayBuffers;
@@ -41,7 +41,7 @@ describe("the output of a run", () => {
     assert.doesNotMatch(progress.content, /first half/);
   });
 
-  test("forty steps are one message, the footer sums up, and only the author is pinged, once, at the end", async () => {
+  test("forty steps are one message, the footer has the totals, and only the author is pinged, once, at the end", async () => {
     system.model.configure(system.agentDir, {
       contextWindow: 100_000,
       cost: { input: 10, output: 0, cacheRead: 0, cacheWrite: 0 },

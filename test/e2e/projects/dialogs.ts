@@ -1,4 +1,4 @@
-// pi's questions as components, and the three that pi-tiller asks itself: approvals, the spend cap and trust.
+// Dialogs as Discord components: those of pi's extensions, and pi-tiller's own for approvals, the spend cap and trust.
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -11,14 +11,14 @@ import { friend, system } from "./system.ts";
 const stranger = { id: "43", username: "stranger" };
 const exists = (name) => ["careful", "hasty"].some((project) => existsSync(join(system.root, project, name)));
 
-async function asked() {
+async function openDialog() {
   const thread = system.newThread();
   await thread.run("sure");
   return [thread, await thread.shows(/Are you sure/)];
 }
 
-test("a question outlives an edge restart, only allowed people answer, and the first answer wins", async () => {
-  const [thread, question] = await asked();
+test("a dialog outlives an edge restart, only allowed people answer, and the first answer wins", async () => {
+  const [thread, question] = await openDialog();
   await system.restartEdge();
   assert.match((await thread.press(question, "Yes", stranger)).original.content, /^You are not allowed/);
   const { client, world } = system.discord;
@@ -46,8 +46,8 @@ for (const [cause, close, ending] of [
   ["Stop", (thread) => thread.command("stop"), /✕ Closed by Stop$/],
   ["a dead worker", () => system.killWorker(), /✕ Closed: the worker stopped$/],
 ]) {
-  test(`${cause} closes a question visibly, and a late press is told so`, async () => {
-    const [thread, question] = await asked();
+  test(`${cause} closes a dialog visibly, and a late button press gets an explanation`, async () => {
+    const [thread, question] = await openDialog();
     const { client, world } = system.discord;
     const late = client.button(world.owner, question, "Yes");
     await close(thread);
@@ -57,7 +57,7 @@ for (const [cause, close, ending] of [
   });
 }
 
-test("a screen that only a terminal can show is said to be closed", async () => {
+test("an extension screen that needs a terminal is closed with a notice", async () => {
   const thread = system.newThread();
   await thread.run("screen");
   await thread.shows(/only pi's terminal can show/);
@@ -123,7 +123,7 @@ test("approvals: no answer means no", async () => {
   assert.ok(!exists("unanswered"));
 });
 
-test("at the spend cap the run pauses between turns, and goes on or stops as it is told", async () => {
+test("at the spend cap the run pauses between turns, and continues or stops as the user chooses", async () => {
   const thread = await system.general.open("hello", { project: "My App (v2)" });
   await thread.rests(/^Read: hello/);
   assert.match(await thread.outcome("cap", { dollars: 0.1 }), /^✓ The cap is \$0\.10/);
@@ -149,9 +149,9 @@ test("a project's cap pauses a thread's first run, and /status has the cost so f
 });
 
 test("a project's own extensions load only once the owner trusts it, which pi remembers", async () => {
-  const wary = await system.general.open("one", { project: "foreign" });
-  await wary.press(await wary.shows(/\*\*Trust foreign\?\*\*/), "Not now");
-  await wary.rests(/^Read: one$/);
+  const untrusted = await system.general.open("one", { project: "foreign" });
+  await untrusted.press(await untrusted.shows(/\*\*Trust foreign\?\*\*/), "Not now");
+  await untrusted.rests(/^Read: one$/);
 
   const thread = await system.general.open("two", { project: "foreign" });
   const question = await thread.shows(/\*\*Trust foreign\?\*\*/);

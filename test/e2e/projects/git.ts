@@ -1,4 +1,4 @@
-// Projects, worktrees, and landing the work, with real git.
+// Projects, worktrees, and committing, pushing and merging, with real git.
 import assert from "node:assert/strict";
 import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
@@ -13,7 +13,7 @@ const { world } = system.discord;
 const newChannel = () => new Story(system, world.addChannel("another"));
 const worktreeOf = (thread) => repoAt(join(system.home, "worktrees", thread.id));
 
-async function worked(project, command, more) {
+async function runInProject(project, command, more) {
   const thread = await newChannel().open(`$ ${command}`, { project, ...more });
   await thread.rests(/^Output: /);
   return thread;
@@ -34,7 +34,7 @@ test("what is typed for a project is never a path", async () => {
   }
 });
 
-test("a second thread in a busy folder is told so", async () => {
+test("a second thread in a busy folder gets a warning", async () => {
   const build = system.longCommand("crowd");
   const first = await newChannel().open(build.prompt);
   await build.started();
@@ -44,8 +44,8 @@ test("a second thread in a busy folder is told so", async () => {
 });
 
 test("two threads with worktrees do not see each other's edits", async () => {
-  const one = await worked("My App (v2)", "echo one > README.md", { worktree: true });
-  const two = await worked("My App (v2)", "cat README.md", { worktree: true });
+  const one = await runInProject("My App (v2)", "echo one > README.md", { worktree: true });
+  const two = await runInProject("My App (v2)", "cat README.md", { worktree: true });
   assert.equal(two.count(/^Output: hello/), 1);
   assert.deepEqual(
     [worktreeOf(one), repos.app].map((repo) => repo.read("README.md")),
@@ -59,7 +59,7 @@ test("in a shared folder, Commit takes the thread's files and leaves the user's,
   repo.write("a.txt", "mine\n");
   repo.write("staged.txt", "mine too\n");
   repo.git("add", "staged.txt");
-  const thread = await worked("shared", "echo more >> b.txt; echo new > './-n *.txt'");
+  const thread = await runInProject("shared", "echo more >> b.txt; echo new > './-n *.txt'");
   const summary = await thread.diff();
   assert.match(
     summary.content,
@@ -78,7 +78,7 @@ test("a thread's branch is committed, pushed and merged, around the user's uncom
   const remote = join(system.root, "remote.git");
   repo.git("init", "-q", "--bare", remote);
   repo.git("remote", "add", "origin", remote);
-  const thread = await worked("split", "echo pi > c.txt");
+  const thread = await runInProject("split", "echo pi > c.txt");
   const summary = await thread.diff();
   assert.match(await thread.land(summary, "Merge"), /^⚠.*Press Commit first/);
   assert.match(await thread.land(summary, "Commit", "Add c"), /^✓ Committed 1 file/);
@@ -97,7 +97,7 @@ test("a thread's branch is committed, pushed and merged, around the user's uncom
 
 test("a conflict is handed to pi in its worktree, and the user's folder never sees it", async () => {
   const repo = repos.split;
-  const thread = await worked("split", "echo theirs > a.txt; git commit -qam Theirs");
+  const thread = await runInProject("split", "echo theirs > a.txt; git commit -qam Theirs");
   repo.commit({ "a.txt": "ours\n" });
   const turns = [
     { tools: [{ name: "bash", args: { command: "echo both > a.txt; git commit -qam Both" } }] },
@@ -114,7 +114,7 @@ test("a conflict is handed to pi in its worktree, and the user's folder never se
 });
 
 test("Commit waits for a run, and takes what that run wrote", async () => {
-  const thread = await worked("split", "echo early > early.txt");
+  const thread = await runInProject("split", "echo early > early.txt");
   const summary = await thread.diff();
   const build = system.longCommand("late");
   await thread.say(`${build.prompt}; echo late > late.txt`);
@@ -126,7 +126,7 @@ test("Commit waits for a run, and takes what that run wrote", async () => {
 });
 
 test("a fork of a thread with a worktree gets its commits and its uncommitted files, in a worktree of its own", async () => {
-  const thread = await worked(
+  const thread = await runInProject(
     "split",
     "echo kept > kept.txt; git add .; git commit -qm Kept; echo new > new.txt; rm b.txt",
   );
@@ -142,7 +142,7 @@ test("a fork of a thread with a worktree gets its commits and its uncommitted fi
 });
 
 test("a folder that is no repository works, and says why it has no diff or worktree", async () => {
-  const thread = await worked("notes", "touch made", { worktree: true });
+  const thread = await runInProject("notes", "touch made", { worktree: true });
   await thread.shows(/⚠.*worktree/);
   assert.ok(existsSync(join(system.root, "notes", "made")));
   assert.match(await thread.outcome("diff"), /^⚠.*not a git repository/);
@@ -152,7 +152,7 @@ test("clean-up removes only an old worktree that holds nothing, and its thread g
   const commands = ["true", "touch uncommitted", "git commit -q --allow-empty -m Unmerged", "touch .env", "true"];
   repos.split.write(".git/info/exclude", ".env\n");
   const threads = [];
-  for (const command of commands) threads.push(await worked("split", command));
+  for (const command of commands) threads.push(await runInProject("split", command));
   for (const { id } of threads.slice(0, -1)) utimesSync(join(system.home, "threads", `${id}.json`), 1, 1);
   await system.worker.stop();
   await cleanUpWorktrees(openHome(system.home), () => false);

@@ -16,7 +16,7 @@ const stranger = { id: "99", username: "stranger", roles: ["22"] };
 
 const post = (body, headers) => fetch(client.endpoint, { method: "POST", body, headers });
 
-/** A later message runs, so an earlier one that had got through would be in the history by then. */
+/** Asserts that pi read only `texts`. It first runs one more message, so that any earlier one would be in the history. */
 async function onlyReads(thread, texts) {
   await thread.say("last");
   await thread.rests(/^Read: .*last$/);
@@ -69,7 +69,7 @@ test("a repeated message is read once, and a repeated /stop spares a later run",
   await onlyReads(thread, [command.prompt]);
 });
 
-test("two tries at opening one thread make one thread", async () => {
+test("two deliveries of one /pi command open one thread", async () => {
   const channel = new Story(system, world.addChannel("twice"));
   const first = client.command(world.owner, channel.channel, "pi", { prompt: "open once" });
   await Promise.all([client.send(first), post(first.body, client.signedHeaders(first.body))]);
@@ -105,7 +105,7 @@ test("a stranger's command, button or form does nothing, and is refused privatel
   assert.ok(!system.requests.some(({ raw }) => raw.includes("mine now")));
 });
 
-test("named users and roles may drive pi", async () => {
+test("listed users and roles may use pi", async () => {
   const thread = system.newThread();
   await thread.command("pi", { prompt: "by id" }, { id: "11", username: "named" });
   await thread.command("pi", { prompt: "by role" }, { id: "98", username: "member", roles: ["21"] });
@@ -139,7 +139,7 @@ test("a join code works once, and a machine's sockets reach only its own threads
   await onlyReads(thread, ["last"]);
 });
 
-test("when a Thread is slow, Discord still has its first answer in time, and the real one follows", async () => {
+test("when a Thread is slow, Discord gets a deferral in time, and the real response follows", async () => {
   assert.ok(timeouts.deferInteractionMs <= 2_000, "A deferral must leave a second to reach Discord within its 3 s.");
   await system.setTimeouts({ deferInteractionMs: 100 });
   const thread = system.newThread();

@@ -15,7 +15,7 @@ const text = (name, content) => ({ name, bytes: Buffer.from(content) });
 const savedAt = (words) => /is saved at (.+)$/m.exec(words)[1];
 const modelSawAnImage = () => system.requests.at(-1).raw.includes("data:image/png;base64,");
 
-test("an image reaches the model as an image, with or without words", async () => {
+test("an image reaches the model as an image, with or without text", async () => {
   for (const words of ["what is this?", ""]) {
     const thread = await system.general.mention(words, { files: [image] });
     await thread.rests(/^Read: /);
@@ -24,7 +24,7 @@ test("an image reaches the model as an image, with or without words", async () =
   }
 });
 
-test("other files are saved outside the project, under no name of theirs, and named to pi", async () => {
+test("other files are saved outside the project, under a sanitized name, and pi gets their paths", async () => {
   const files = [text("message.txt", "a long paste"), text("../../My App (v2)/evil.sh/..", "echo")];
   const projectFiles = readdirSync(system.folder);
   const thread = await system.general.mention("read these", { files });
@@ -90,7 +90,7 @@ function sendsAndSays(path) {
       : { text: `Tool: ${request.messages.at(-1).text}` };
 }
 
-test("pi sends a file that is larger than a frame, once, though Discord's answer is lost", async () => {
+test("pi sends a file that is larger than a frame, once, though Discord's response is lost", async () => {
   const bytes = randomBytes(3_000_000);
   writeFileSync(join(system.folder, "plot.bin"), bytes);
   sendsAndSays("plot.bin");
@@ -155,7 +155,7 @@ test("pi's logins are never sent", async () => {
   assert.ok(thread.channel.messages.every(({ files }) => files.length === 0));
 });
 
-test("a model without vision is said to have none", async (t) => {
+test("an image for a model without vision gets a notice", async (t) => {
   t.after(() => system.model.configure(system.agentDir));
   system.model.configure(system.agentDir, { input: ["text"] });
   const thread = await system.general.mention("look", { files: [image] });

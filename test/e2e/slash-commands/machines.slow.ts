@@ -62,7 +62,7 @@ test("two machines run two threads, each reaches only its own, and a revoked one
   assert.deepEqual(onServer.read, ["on another machine"]);
 });
 
-test("a thread stays on its machine while that is off, and a machine may narrow who drives it", async () => {
+test("a thread stays on its machine while that is off, and a machine may restrict who uses it", async () => {
   const start = async (code) => {
     const desk = startMachine("desk", code, { TILLER_MACHINE_USERS: world.owner.id });
     await desk.prints(/This machine serves/);

@@ -117,7 +117,7 @@ test("an answer larger than a frame and a row arrives whole, in files", async ()
   assert.ok(files.map(({ bytes }) => Buffer.from(bytes).toString()).join("") === text);
 });
 
-test("a model that fails for good is told with its cause, and the next message runs", async () => {
+test("a permanent model error is reported with its cause, and the next message runs", async () => {
   system.script = (request) =>
     latestWords(request).at(-1) === "first" ? { status: 400, error: "no credit left" } : obliging(request);
   const thread = system.newThread();
@@ -128,7 +128,7 @@ test("a model that fails for good is told with its cause, and the next message r
   await thread.rests(/^Read: .*second$/);
 });
 
-test("an error that pi retries is not told as a failure", async () => {
+test("an error that pi retries is not reported as a failure", async () => {
   const errors = [{ status: 503, error: "overloaded" }];
   system.script = (request) => errors.shift() ?? obliging(request);
   const thread = system.newThread();
@@ -172,16 +172,16 @@ test("commands that need a thread say so in a channel, and /status lists the mac
   assert.match((await system.general.say("  \n ")).content, /prompt is empty/);
 });
 
-for (const [name, prepare, mend] of [
+for (const [name, prepare, advice] of [
   ["without the permission", (channel) => channel.denied.add("threads"), /Create Public Threads/],
   ["where the bot cannot write", (channel) => channel.denied.add("send"), /Send Messages/],
   ["in a voice channel", (channel) => (channel.type = CHANNEL.voice), /Use \/pi in a text channel/],
 ]) {
-  test(`a thread that cannot be opened ${name} says why, and gives the words back`, async () => {
+  test(`a thread that cannot be opened ${name} says why, and returns the prompt`, async () => {
     const channel = new Story(system, world.addChannel("strict"));
     prepare(channel.channel);
     const reply = await channel.say(`never read ${name}`);
-    await channel.becomes(reply, mend);
+    await channel.becomes(reply, advice);
     assert.match(reply.content, /> never read/);
     assert.ok(!system.requests.some(({ raw }) => raw.includes("never read")));
   });

@@ -15,7 +15,7 @@ async function busyThread(child) {
   return { thread, command, pids, progress };
 }
 
-async function goesOnCleanly(thread, earlier) {
+async function assertNextPromptRunsAlone(thread, earlier) {
   await thread.say("next");
   await thread.rests(/^Read: .*next$/);
   assert.deepEqual(thread.read, [...earlier, "next"]);
@@ -43,7 +43,7 @@ test("Stop spares what an earlier command left running on purpose", async () => 
   process.kill(server);
 });
 
-test("steers and queued messages are handed back, and never turn up under the next prompt", async () => {
+test("steers and queued messages are returned, and never appear under the next prompt", async () => {
   const { thread, command } = await busyThread();
   const receipts = [await thread.say("one"), await thread.say("two"), await thread.say("three", "queue")];
   await thread.command("stop");
@@ -51,7 +51,7 @@ test("steers and queued messages are handed back, and never turn up under the ne
     await thread.becomes(receipt, /Returned unread by Stop/);
     assert.deepEqual(buttonsOf(receipt), ["Run", "Edit", "Discard"]);
   }
-  await goesOnCleanly(thread, [command.prompt]);
+  await assertNextPromptRunsAlone(thread, [command.prompt]);
 });
 
 test("a returned message can be run once, edited or discarded", async () => {
@@ -100,7 +100,7 @@ test("an old Stop button spares a newer run", async () => {
 });
 
 for (const moment of ["session_start", "input"]) {
-  test(`Stop during ${moment} hands the message back without waiting for the handler`, async () => {
+  test(`Stop during ${moment} returns the message without waiting for the handler`, async () => {
     const thread = system.newThread();
     const handler = thread.hold(moment);
     const receipt = await thread.say("too soon");
@@ -108,11 +108,11 @@ for (const moment of ["session_start", "input"]) {
     await thread.command("stop");
     await thread.becomes(receipt, /Returned unread/);
     await handler.release();
-    await goesOnCleanly(thread, []);
+    await assertNextPromptRunsAlone(thread, []);
   });
 }
 
-test("Stop in the gap: the first message is in history, the steer is handed back, and no model is asked", async () => {
+test("Stop in the gap: the first message is in history, the steer is returned, and the model is not called", async () => {
   const thread = system.newThread();
   const gap = thread.hold("before_agent_start");
   const [first, steer] = [await thread.say("begun"), await thread.say("steer")];
@@ -127,10 +127,10 @@ test("Stop in the gap: the first message is in history, the steer is handed back
   await thread.becomes(first, /Read by pi/);
   await thread.shows(/^\*\*Stopped/);
   assert.equal(system.requests.length, asked);
-  await goesOnCleanly(thread, ["begun"]);
+  await assertNextPromptRunsAlone(thread, ["begun"]);
 });
 
-test("/clear stops the run, hands back what is unread, and forgets the history", async () => {
+test("/clear stops the run, returns unread messages, and forgets the history", async () => {
   const { thread } = await busyThread();
   const steer = await thread.say("unread");
   await thread.command("clear");

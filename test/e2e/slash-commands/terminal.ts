@@ -1,4 +1,4 @@
-// Between a thread and pi's terminal. Here the terminal is pi's print mode, which needs no TTY.
+// The hand-off between a thread and pi's terminal. These tests use pi's print mode, which needs no TTY.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";

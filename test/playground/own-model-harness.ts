@@ -28,14 +28,14 @@ export async function open() {
   return tab;
 }
 
-/** The model is silent until this is called. */
+/** Makes the model wait, and returns the function that lets it answer. */
 export function holdModel() {
   const { promise, resolve } = Promise.withResolvers();
   scripted.script = (request) => promise.then(() => obliging(request));
   return resolve;
 }
 
-/** The model got just these, once and in order, and the tally agrees. */
+/** Asserts that the model received exactly these messages, in order, and that the page's counters agree. */
 export async function assertRead({ pis, reaches, flag, tally }, texts) {
   for (const text of texts) await reaches(text, "read");
   await pis(new RegExp(`Read: .*${texts.at(-1)}`))
