@@ -29,7 +29,8 @@ export async function requestHandoff(home: Home, threadId: string, onWait: () =>
   const unlock = takeLock(lock, 1_000);
   if (!unlock) return null;
   for (const file of [asked, out]) writeFileSync(file, "");
-  // If no worker is running there is nothing to wait for: one that starts later sees these files before it opens a session.
+  // If no worker is running there is nothing to wait for: one that starts later sees these files before it opens a
+  // session.
   for (let polls = 0; existsSync(asked) && isLocked(home.workerLock); polls++) {
     if (polls === POLLS_BEFORE_NOTICE) onWait();
     await sleep(POLL_INTERVAL_MS);
@@ -37,7 +38,9 @@ export async function requestHandoff(home: Home, threadId: string, onWait: () =>
   return unlock;
 }
 
-/** Returns the ids of the threads with a requested or granted hand-off, and removes the files of those that have ended. */
+/**
+ * Returns the ids of the threads with a requested or granted hand-off, and removes the files of those that have ended.
+ */
 export function activeHandoffs(home: Home): string[] {
   return readdirSync(home.handoffs)
     .flatMap((name) => /^(\d+)\.out$/.exec(name)?.[1] ?? [])

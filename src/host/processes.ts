@@ -31,7 +31,9 @@ export function listProcesses(): ProcessInfo[] {
 
 /** `ps` reports start times in whole seconds, counted from a boot time that is recorded rounded. */
 const START_TIME_SLACK_MS = 2_000;
-/** If a group's oldest member started more than this long after the PID file was written, the id may have been reused. */
+/**
+ * If a group's oldest member started more than this long after the PID file was written, the id may have been reused.
+ */
 const SAME_GROUP_WITHIN_MS = 60 * 60_000;
 
 /**
@@ -58,7 +60,8 @@ export function killRecordedProcesses(folder: string): number {
 function findRecorded(all: readonly ProcessInfo[], pid: number, recordedAt: number): ProcessInfo[] {
   const recorded = all.find((each) => each.pid === pid);
   if (recorded) return recorded.startedAt <= recordedAt + START_TIME_SLACK_MS ? [recorded] : [];
-  // A shell that prints after the worker has died is killed by the closed pipe, but the rest of its group keeps running.
+  // A shell that prints after the worker has died is killed by the closed pipe, but the rest of its group keeps
+  // running.
   const group = all.filter((each) => each.group === pid);
   const isSameBoot = recordedAt > Date.now() - uptime() * 1000;
   return isSameBoot && group.some(({ startedAt }) => startedAt < recordedAt + SAME_GROUP_WITHIN_MS) ? group : [];

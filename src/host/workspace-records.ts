@@ -16,7 +16,9 @@ export interface Worktree {
   readonly base: string;
   /** The commit at which the worktree will be created. It is empty once the worktree has been created. */
   readonly start: string;
-  /** For a fork whose worktree is yet to be created: the git tree of the original's files, including uncommitted ones. */
+  /**
+   * For a fork whose worktree is yet to be created: the git tree of the original's files, including uncommitted ones.
+   */
   readonly tree: string | null;
 }
 

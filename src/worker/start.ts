@@ -1,4 +1,7 @@
-/** The worker's composition root: it connects the supervisor, which knows nothing of pi, to pi, the jobs and the queries. */
+/**
+ * The worker's composition root: it connects the supervisor, which knows nothing of pi, to pi, the jobs and the
+ * queries.
+ */
 import { join } from "node:path";
 import { getAgentDir, initTheme } from "@earendil-works/pi-coding-agent";
 import { openHome } from "../host/home.ts";

@@ -48,7 +48,9 @@ export async function push({ folder, worktree }: WorkspaceRecord, signal: AbortS
   return { kind: "pushed", remote, branch };
 }
 
-/** Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result. */
+/**
+ * Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result.
+ */
 export async function merge({ project, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<JobResult<"merge">> {
   if (!worktree)
     throw new Error("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");

@@ -39,7 +39,10 @@ export async function git(
   throw new Error(`git ${args[0]} said: ${endOfOutput(output.replace(/^hint:.*\n?/gm, "").trim())}`);
 }
 
-/** Starts at the beginning of a word, because a secret that was cut in two could no longer be found and hidden. */
+/**
+ * The result starts at the beginning of a word, because a secret that was cut in two could no longer be found and
+ * hidden.
+ */
 function endOfOutput(output: string): string {
   const cut = output.length - ERROR_OUTPUT_SHOWN;
   return cut <= 0 ? output : output.slice(Math.max(output.lastIndexOf(" ", cut), output.lastIndexOf("\n", cut)) + 1);

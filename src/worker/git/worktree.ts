@@ -17,7 +17,10 @@ export function nameWorktree(home: Home, threadId: string): Pick<Worktree, "path
   return { path: join(home.worktrees, threadId), branch: `tiller/${threadId}` };
 }
 
-/** Chooses the worktree's place and base without creating it. Returns null unless the project is on a branch with a commit. */
+/**
+ * Chooses the worktree's place and base without creating it. Returns null unless the project is on a branch with a
+ * commit.
+ */
 export function planWorktree(home: Home, threadId: string, project: string): WorkLocation | null {
   const output = tryGitSync(project, ["rev-parse", "--show-prefix", "HEAD", "--symbolic-full-name", "HEAD"]);
   const [prefix = "", start = "", ref = ""] = output?.split("\n") ?? [];

@@ -1,7 +1,9 @@
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { defaultModel } from "./services.ts";
 
-/** The name of the model that a new session in `folder` gets from the user's own pi set-up, or null if there is none. */
+/**
+ * The name of the model that a new session in `folder` gets from the user's own pi set-up, or null if there is none.
+ */
 export function usersDefaultModel(folder: string): Promise<string | null> {
   return defaultModel(folder, getAgentDir());
 }

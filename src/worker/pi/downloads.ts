@@ -1,4 +1,6 @@
-/** Downloads the files that people attach. The edge cannot, because the attachment hosts refuse Cloudflare's addresses. */
+/**
+ * Downloads the files that people attach. The edge cannot, because the attachment hosts refuse Cloudflare's addresses.
+ */
 import { randomUUID } from "node:crypto";
 import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";

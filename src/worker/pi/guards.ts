@@ -9,7 +9,10 @@ import { toOneLine } from "../session/one-line.ts";
 import { maySpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 
-/** Any other tool may run or write something. codemode is here because each tool that it calls is approved by itself. */
+/**
+ * Any other tool may run or write something. codemode is listed because each tool call that it makes is approved
+ * separately.
+ */
 const TOOLS_WITHOUT_APPROVAL = ["read", "grep", "find", "ls", "send_file", "tool_search", "codemode"];
 
 type ToolInput = Readonly<Record<string, unknown>>;

@@ -70,7 +70,9 @@ export class PromptTracker {
     },
   };
 
-  /** Options for pi's resource loader. It loads inline extensions after the user's, so `#first` is moved to the front. */
+  /**
+   * Options for pi's resource loader. It loads inline extensions after the user's, so `#first` is moved to the front.
+   */
   readonly loaderOptions = {
     extensionFactories: [this.#first, this.#last],
     extensionsOverride: (loaded: LoadExtensionsResult): LoadExtensionsResult => {

@@ -33,7 +33,10 @@ const { builtInExtensions } = (await import(
   builtInExtensions: InlineExtension[];
 };
 
-/** Each session loads its own services, so that a provider which one project's extension registers stays in that project. */
+/**
+ * Each session loads its own services, so that a provider which one project's extension registers stays in that
+ * project.
+ */
 export function loadServices(
   { folder, agentDir, isTrusted }: ServicesOptions,
   options: LoaderOptions = {},

@@ -23,7 +23,9 @@ export class ShellTracker {
     this.#running.add(callId);
   }
 
-  /** Removes the PID files, because what a finished command left in the background, such as a server, is meant to stay. */
+  /**
+   * Removes the PID files, because what a finished command left in the background, such as a server, is meant to stay.
+   */
   onEnded(callId: string): void {
     if (this.#running.delete(callId) && this.#running.size === 0)
       rmSync(this.#pidFolder, { recursive: true, force: true });

@@ -46,12 +46,10 @@ function updateStep(activity: FullActivity, callId: string, patch: Partial<Step>
 
 /** Keeps only the end of the draft, of each command's output and of each path, because the end says the most. */
 export function shortenActivity(activity: FullActivity): Activity {
-  const steps = activity.steps.map(({ tool, subject, isPath, state, ms, tail: output }) => ({
-    tool,
-    subject: isPath ? tail(subject, PATH_LENGTH_SHOWN) : subject,
-    state,
-    ms,
-    tail: endOfOutput(output),
+  const steps = activity.steps.map(({ isPath, ...step }) => ({
+    ...step,
+    subject: isPath ? tail(step.subject, PATH_LENGTH_SHOWN) : step.subject,
+    tail: endOfOutput(step.tail),
   }));
   return { ...activity, steps, draft: endOfDraft(activity.draft) };
 }

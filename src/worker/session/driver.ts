@@ -290,7 +290,9 @@ export class Driver {
     this.#output.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept });
   }
 
-  /** Runs again after every signal until pi is idle, because pi ignores an abort that comes before its run has begun. */
+  /**
+   * Runs again after every signal until pi is idle, because pi ignores an abort that comes before its run has begun.
+   */
   #abort(stop: Stop): void {
     const pi = this.#pi;
     this.#held = [];

@@ -1,4 +1,6 @@
-/** The interfaces through which the driver uses pi. worker/pi implements them with the SDK, the simulation with a model. */
+/**
+ * The interfaces through which the driver uses pi. worker/pi implements them with the SDK, the simulation with a model.
+ */
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import type { InfoEvent, Position, RecordedEvent, RunOutcome, Usage } from "../../protocol/events.ts";
 import type { Attachment, Submit, ThreadSetup } from "../../protocol/frames.ts";

@@ -7,7 +7,9 @@ import { basename, join } from "node:path";
 import { type Home, sessionFile } from "../../host/home.ts";
 import { readRecord, writeRecord } from "../../host/workspace-records.ts";
 
-/** Renames the thread's current session file to the number `session`, and adds a timestamp to the names of the others. */
+/**
+ * Renames the thread's current session file to the number `session`, and adds a timestamp to the names of the others.
+ */
 export function renumberSessions(home: Home, threadId: string, session: number): void {
   const record = readRecord(home, threadId);
   if (!record || record.session === session) return;
