@@ -3,9 +3,9 @@
  * one row in one Durable Object: the least that anything durable can do. `/floor/new` does so in a new one.
  */
 import { DurableObject } from "cloudflare:workers";
-import type { Env } from "../../src/edge/env.ts";
+import type { Env } from "../../src/edge/discord/env.ts";
 import edge from "../../src/edge/index.ts";
-import { isSignedAndFresh } from "../../src/edge/interactions/signature.ts";
+import { isSignedAndFresh } from "../../src/edge/discord/interactions/signature.ts";
 
 export { Gateway, Hub, Thread } from "../../src/edge/index.ts";
 

@@ -1,5 +1,5 @@
 /** The real edge, counting what Cloudflare would bill. `GET /meter` reads the counts, and `DELETE` zeroes them. */
-import type { Env } from "../../src/edge/env.ts";
+import type { Env } from "../../src/edge/discord/env.ts";
 import edge, * as objects from "../../src/edge/index.ts";
 import type { Bill, Bills, Reading } from "./bill.ts";
 
@@ -68,8 +68,7 @@ function metered(Real: ObjectClass, bill: Bill): ObjectClass {
   }
   const methods = Real.prototype as Record<string, (...args: unknown[]) => unknown>;
   for (const name of Object.getOwnPropertyNames(methods).filter((each) => each !== "constructor")) {
-    // The Gateway also calls this one itself, and needs its answer at once.
-    if (name === "missing") continue;
+    if (name === "act") continue;
     Reflect.set(Metered.prototype, name, function (this: Metered, ...args: unknown[]) {
       return this.meter.request(name, args, () => methods[name]?.apply(this, args));
     });

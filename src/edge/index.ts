@@ -1,27 +1,28 @@
+/** The edge's entry point: the Cloudflare Worker's routes, and its three Durable Object classes. */
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../protocol/settings.ts";
 import { VERSION_HEADERS } from "../protocol/version.ts";
-import { callHub, type Env } from "./env.ts";
-import { logFault } from "./host.ts";
-import type { MachineStatus } from "./hub/state.ts";
-import { interactions } from "./interactions/route.ts";
-import { machineRoutes } from "./machine-routes.ts";
+import { callHub, type Env } from "./discord/env.ts";
+import { interactionRoutes } from "./routes/interactions.ts";
+import { machineRoutes } from "./routes/machines.ts";
+import { logError } from "./runtime/log.ts";
+import { isNewerFormatError } from "./runtime/migrations.ts";
 
-export { Gateway } from "./gateway/object.ts";
-export { Hub } from "./hub/object.ts";
-export { Thread } from "./thread/object.ts";
+export { Gateway } from "./objects/gateway.ts";
+export { Hub } from "./objects/hub.ts";
+export { Thread } from "./objects/thread.ts";
 
 export default new Hono<{ Bindings: Env }>()
   .get("/health", async (c) => {
-    const machines = await callHub<MachineStatus[]>(c.env, (hub) => hub.machines());
+    const machines = await callHub(c.env, (hub) => hub.machines());
     return c.json({ ok: true, machines: machines.filter(({ connected }) => connected).length }, 200, VERSION_HEADERS);
   })
-  .route("/", interactions)
+  .route("/", interactionRoutes)
   .route("/", machineRoutes)
   .onError((error, c) => {
     if (error instanceof HTTPException) return error.getResponse();
-    if (error instanceof SetupError) return c.json({ error: error.message }, 503);
-    logFault(error);
+    if (error instanceof SetupError || isNewerFormatError(error)) return c.json({ error: error.message }, 503);
+    logError(error);
     return c.json({ error: "The edge failed: its log has the cause." }, 500);
   });

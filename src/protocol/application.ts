@@ -2,15 +2,16 @@
 import * as v from "valibot";
 import { type EdgeSettings, SetupError } from "./settings.ts";
 
-export interface Application {
-  readonly id: string;
-  readonly name: string;
-  readonly publicKey: string;
-  readonly ownerId: string | null;
+export const applicationSchema = v.object({
+  id: v.string(),
+  name: v.string(),
+  publicKey: v.string(),
+  ownerId: v.nullable(v.string()),
   /** The id of the bot's user. For an old application it differs from `id`. */
-  readonly botId: string;
-  readonly hasContentIntent: boolean;
-}
+  botId: v.string(),
+  hasContentIntent: v.boolean(),
+});
+export type Application = v.InferOutput<typeof applicationSchema>;
 
 /** Discord is down or busy, so no change to the settings would help. */
 export class DiscordUnavailable extends SetupError {}
@@ -21,7 +22,7 @@ export const BAD_TOKEN =
 /** The application flags for the Message Content intent. Discord grants it to a verified bot; a small one sets `limited`. */
 export const CONTENT_INTENT = { granted: 1 << 18, limited: 1 << 19 } as const;
 
-const schema = v.object({
+const discordJsonSchema = v.object({
   id: v.pipe(v.string(), v.digits()),
   name: v.string(),
   verify_key: v.string(),
@@ -45,7 +46,7 @@ export interface FoundApplication extends Application {
 }
 
 export function parseApplication(json: unknown, settings: EdgeSettings): FoundApplication {
-  const found = v.safeParse(schema, json);
+  const found = v.safeParse(discordJsonSchema, json);
   if (!found.success) throw new SetupError(`${settings.DISCORD_API_URL} is not Discord's API: check DISCORD_API_URL.`);
   const { id, name, verify_key: publicKey, owner, team, bot, flags } = found.output;
   const given = { DISCORD_APPLICATION_ID: id, DISCORD_PUBLIC_KEY: publicKey } as const;

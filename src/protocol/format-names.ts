@@ -44,11 +44,56 @@ const WIRE: Renames = {
 const STORAGE: Renames = {
   fields: {
     ...WIRE.fields,
+    assignment: "seat",
+    attachRequest: "want",
+    channelStatus: "place",
+    failure: "obstacle",
+    fallback: "instead",
+    firstMessage: "letter",
+    hasWarnedOfReactions: "hasToldOfReactions",
+    isConfirmed: "told",
+    isDraining: "isLeaving",
+    isForumPost: "isPost",
+    isInFlight: "hasLeft",
+    isInTerminal: "isLent",
+    lifecycle: "life",
+    messageCount: "messages",
+    offlineMachine: "away",
+    offlineNoticeKey: "awayNotice",
+    placement: "wish",
+    plainChannelId: "plainIn",
+    prunedUpTo: "heardFloor",
+    receivedAt: "cameAt",
+    requestCount: "orders",
+    runCount: "runs",
+    shownStatus: "look",
+    socket: "link",
+    subscription: "listening",
   },
   tags: {
     ...WIRE.tags,
+    blocked: "cut-off",
+    disconnected: "away",
+    reassignable: "adrift",
+    system: "wake",
   },
 };
+
+/** The names of tables, and the keys of rows in the `cells` table. */
+const TABLES: Readonly<Record<string, string>> = {
+  "attach-requests": "wanting",
+  backfills: "gaps",
+  "channel-defaults": "defaults",
+  "plain-messages": "heard",
+  record: "head",
+  responses: "seen",
+  revocations: "orphans",
+  subscriptions: "ours",
+};
+
+export function storedName(tableOrCell: string): string {
+  return TABLES[tableOrCell] ?? tableOrCell;
+}
 
 const HOME: Renames = { fields: { isTrustDeferred: "isWary" }, tags: {} };
 

@@ -37,7 +37,7 @@ export const PEOPLE = {
     ),
   ],
   answer: [3, asPerson((person) => person.answer())],
-  stop: [2, asPerson((person) => person.act({ kind: "stop", run: null }))],
+  stop: [2, asPerson((person) => person.act({ kind: "stop", runId: null }))],
   clear: [1, asPerson((person) => person.act({ kind: "clear" }))],
   press: [4, asPerson((person, dice) => person.press(pick(["stop", "interrupt", "run", "discard"], dice), dice >> 2))],
 };

@@ -1,6 +1,6 @@
 // Judges a world at rest from the outside: by pi's files and by what Discord shows.
-import { STALE_AFTER_MS } from "../../src/edge/thread/next-step.ts";
-import { CRASH_LIMIT } from "../../src/edge/thread/recovery.ts";
+import { STALE_AFTER_MS } from "../../src/edge/conversation/next-step.ts";
+import { CRASH_LIMIT } from "../../src/edge/conversation/recovery.ts";
 import { CHANNEL_ID } from "./world.ts";
 import { Violation } from "./violation.ts";
 
@@ -69,7 +69,7 @@ function checkPosts(world, shown) {
   for (const [durable, table] of [
     [world.hub, "openings"],
     [world.gateway, "queue"],
-    [world.gateway, "gaps"],
+    [world.gateway, "backfills"],
   ]) {
     demand(durable.rows(table).length === 0, () => `the ${durable.name} still has ${table}`);
   }

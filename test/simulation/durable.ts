@@ -17,13 +17,13 @@ export class Durable {
     Object.assign(this, { world, name, makeCore, onDeath });
   }
 
-  get host() {
+  get ports() {
     const table = (name) => this.tables.get(name) ?? this.tables.set(name, new Map()).get(name);
     return {
       now: () => this.world.now,
       setAlarm: (at) => (this.alarm = at),
-      callDiscord: (request, done) => this.effect(() => this.world.callDiscord(this, request, this.awaits(done))),
-      disk: {
+      discord: { call: (request, done) => this.effect(() => this.world.callDiscord(this, request, this.awaits(done))) },
+      store: {
         read: (name, key) => table(name).get(key),
         readAll: table,
         commit: (changes) => {

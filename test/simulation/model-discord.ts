@@ -1,4 +1,5 @@
-import { CODE, PAGE_SIZE, snowflakeAt } from "../../src/edge/discord/requests.ts";
+import { ERROR_CODE, PAGE_SIZE } from "../../src/edge/discord/api/requests.ts";
+import { snowflakeAt } from "../../src/edge/discord/api/snowflake.ts";
 
 const NONCE_LIFE_MS = 2 * 60_000;
 const TOKEN_LIFE_MS = 15 * 60_000;
@@ -60,10 +61,10 @@ export class ModelDiscord {
       case "edit-reply": {
         const reply = this.#replies.get(request.reply.token);
         if (!reply) return refused(404, 10015);
-        if (now - reply.at > TOKEN_LIFE_MS) return refused(401, CODE.replyTokenExpired);
+        if (now - reply.at > TOKEN_LIFE_MS) return refused(401, ERROR_CODE.replyTokenExpired);
         return ok(Object.assign(reply.message, { body: request.body }));
       }
-      case "look":
+      case "list-messages":
         return ok(
           this.messages
             .filter(({ id, channelId }) => channelId === request.channelId && BigInt(id) > BigInt(request.after))
@@ -79,17 +80,17 @@ export class ModelDiscord {
             ),
         );
       case "start-thread":
-        if (this.threads.has(request.messageId)) return refused(400, CODE.threadExists);
+        if (this.threads.has(request.messageId)) return refused(400, ERROR_CODE.threadExists);
         this.threads.add(request.messageId);
         return ok({ id: request.messageId });
       case "react": {
         const message = this.messages.find(({ id }) => id === request.messageId);
         message?.reactions[request.body.content ? "add" : "delete"](request.emoji);
-        return message ? ok(undefined) : refused(404, CODE.unknownMessage);
+        return message ? ok(undefined) : refused(404, ERROR_CODE.unknownMessage);
       }
       case "message": {
         const json = this.messages.find(({ id }) => id === request.messageId)?.json;
-        return json ? ok(json) : refused(404, CODE.unknownMessage);
+        return json ? ok(json) : refused(404, ERROR_CODE.unknownMessage);
       }
       case "gateway":
         return ok({ url: "ws://gateway", session_start_limit: { remaining: 1_000, reset_after: 0 } });

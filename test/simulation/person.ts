@@ -23,7 +23,7 @@ export class Person {
     }
     const { letter, reply } = this.#draft("prompt", false);
     world.note?.(`you send ${letter.text} in a channel`);
-    const { value } = world.hub.call((hub) => hub.open({ letter, channelId: CHANNEL_ID, reply }));
+    const { value } = world.hub.call((hub) => hub.openThread({ firstMessage: letter, channelId: CHANNEL_ID, reply }));
     world.discord.answer(CHANNEL_ID, reply.token, value.body);
     this.sent.push({ id: letter.id, label: letter.text, isAcknowledged: true });
   }
@@ -36,7 +36,7 @@ export class Person {
   say({ kind = "prompt", isCommand = false, tries = 1, job } = {}) {
     const { letter, reply } = this.#draft(kind, isCommand);
     letter.job = job;
-    return this.#send(letter, reply, { kind: "send", letter, reply }, tries);
+    return this.#send(letter, reply, { kind: "send", message: { ...letter, receipt: { kind: "post", reply } } }, tries);
   }
 
   /** A plain message. Discord has it at once, so it counts as acknowledged. */
@@ -80,12 +80,12 @@ export class Person {
     );
     const { target } = buttons[dice % buttons.length] ?? {};
     if (target === undefined) return;
-    if (action === "stop") return this.act({ kind: "stop", run: target });
-    if (action === "yes") return this.act({ kind: "rule", dialog: target, decision: { button: "yes", text: "" } });
-    if (action !== "run") return this.act({ kind: action, target });
+    if (action === "stop") return this.act({ kind: "stop", runId: target });
+    if (action === "yes") return this.act({ kind: "decide", dialogId: target, decision: { button: "yes", text: "" } });
+    if (action !== "run") return this.act({ kind: action, messageId: target });
     const wasCommand = this.sent.find(({ id }) => id === target)?.isCommand ?? false;
     const { letter, reply } = this.#draft("prompt", wasCommand);
-    this.#send(letter, reply, { kind: "resend", target, text: letter.text, reply }, 1);
+    this.#send(letter, reply, { kind: "resend", messageId: target, text: letter.text, reply }, 1);
   }
 
   /** Gives whether the thread shows an open question. */
@@ -99,14 +99,16 @@ export class Person {
   act(act, id = this.world.discord.newId(), tries = 1) {
     const { world } = this;
     world.note?.(
-      `you: ${act.kind} ${act.letter?.text ?? act.text ?? ""} ${act.letter?.kind ?? act.target ?? act.run ?? ""}`,
+      `you: ${act.kind} ${act.message?.text ?? act.text ?? ""} ${act.message?.kind ?? act.messageId ?? act.runId ?? ""}`,
     );
     this.hasStopped ||= act.kind === "stop" || act.kind === "clear";
+    const call = (thread) =>
+      act.kind === "send"
+        ? thread.receiveMessage(world.threadId, act.message)
+        : thread.performAction(world.threadId, { id, person: AUTHOR, isOwner: true }, act);
     let answer;
     for (let tried = 0; tried < tries; tried++) {
-      answer =
-        world.thread.call((thread) => thread.act(world.threadId, { id, person: AUTHOR, isOwner: true }, act))?.value ??
-        answer;
+      answer = world.thread.call(call)?.value ?? answer;
     }
     return answer;
   }

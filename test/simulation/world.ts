@@ -1,8 +1,10 @@
 // One thread's world: the product's Thread, Hub, Gateway, attachment and driver, with models of all that lies between them.
-import { GatewayCore } from "../../src/edge/gateway/core.ts";
-import { editedAt, letterOf, textOf } from "../../src/edge/gateway/sift.ts";
+import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
+import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
+import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
+import { editedAt, messageText, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
 import { HubCore } from "../../src/edge/hub/core.ts";
-import { ThreadCore } from "../../src/edge/thread/core.ts";
+import { ThreadCore } from "../../src/edge/conversation/core.ts";
 import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
 import { Durable } from "./durable.ts";
 import { Machine } from "./machine.ts";
@@ -13,7 +15,7 @@ export const CHANNEL_ID = "5";
 export const BOT_ID = "2";
 const BOT = { id: BOT_ID, roleIds: [] };
 const PROFILE = { name: "laptop", projects: ["app"], users: [] };
-const SEAT = { machineId: "laptop", machine: "laptop", project: null, users: [] };
+const ASSIGNMENT = { machineId: "laptop", machine: "laptop", project: null, users: [] };
 const DISCORD_TIMEOUT_MS = 10_000;
 const HEARTBEAT_MS = 41_250;
 
@@ -46,13 +48,13 @@ export class World {
   thread = new Durable(
     this,
     "Thread",
-    (durable) => new ThreadCore(this.#threadHost(durable)),
+    (durable) => new ThreadCore(this.#threadPorts(durable), discordThreadView(durable.ports.discord)),
     () => this.#threadDied(),
   );
   hub = new Durable(
     this,
     "Hub",
-    (durable) => new HubCore(this.#hubHost(durable)),
+    (durable) => new HubCore(this.#hubPorts(durable), discordOpeningsView(durable.ports.discord)),
     () => this.cutControl(),
   );
 
@@ -60,7 +62,7 @@ export class World {
   gateway = new Durable(
     this,
     "Gateway",
-    (durable) => new GatewayCore(this.#gatewayHost(durable)),
+    (durable) => new GatewayCore(this.#gatewayPorts(durable)),
     () => this.#gatewayDied(),
   );
   objects = [this.thread, this.hub, this.gateway];
@@ -72,7 +74,7 @@ export class World {
       this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
     this.now++;
     this.hub.call((hub) =>
-      hub.withMachines((machines) => machines.join("laptop", PROFILE, { hash: "code", isEdges: true })),
+      hub.withMachines((machines) => machines.join("laptop", PROFILE, { hash: "code", isFromSettings: true })),
     );
   }
 
@@ -84,7 +86,7 @@ export class World {
   /** A flight lands as "ok", is "lost" before it has any effect, or has its "answer-lost". */
   callDiscord(from, request, done) {
     const land = (how) => {
-      if (how === "limited") return done({ kind: "limited", pauseMs: 2_000, everywhere: false });
+      if (how === "limited") return done({ kind: "limited", pauseMs: 2_000, isGlobal: false });
       const result = how === "ok" || how === "answer-lost" ? this.discord.serve(request) : null;
       done(how === "ok" ? result : { kind: "unsure" });
     };
@@ -121,7 +123,7 @@ export class World {
     this.sockets.push(socket);
     if (isStray) socket.up.break(this.now);
     const accepted = this.thread.call((thread) =>
-      thread.attach(this.threadId, SEAT, (epoch) => (socket.epoch = epoch)),
+      thread.attach(this.threadId, ASSIGNMENT, (epoch) => (socket.epoch = epoch)),
     );
     if (accepted && !isStray) this.machine.socket = socket;
   }
@@ -157,10 +159,10 @@ export class World {
     this.note?.(`to the Thread on socket ${socket.epoch}: ${JSON.stringify(frame)}`);
     if (frame === "close") {
       socket.isOpen = false;
-      return this.thread.call((thread) => thread.closed(socket.epoch));
+      return this.thread.call((thread) => thread.socketClosed(socket.epoch));
     }
     socket.up.delivered.push(frame);
-    this.thread.call((thread) => thread.receive(socket.epoch, frame));
+    this.thread.call((thread) => thread.receiveFrame(socket.epoch, frame));
   }
 
   toWorker(frame) {
@@ -189,7 +191,9 @@ export class World {
   #connectControl() {
     this.note?.("the worker connects to the Hub");
     this.machine.hasControl = true;
-    this.hub.call((hub) => hub.withPlacements((placements) => placements.connected({ ...PROFILE, id: "laptop" })));
+    this.hub.call((hub) =>
+      hub.withAssignments((assignments) => assignments.onMachineConnected({ ...PROFILE, id: "laptop" })),
+    );
   }
 
   #noted(what, act) {
@@ -226,30 +230,32 @@ export class World {
     this.flights.push({ name, land });
   }
 
-  #threadHost(durable) {
+  #threadPorts(durable) {
     const socketOf = (epoch) => this.sockets.findLast((socket) => socket.epoch === epoch && socket.isOpen);
     return {
-      ...durable.host,
-      send: (epoch, frame) => durable.effect(() => socketOf(epoch)?.down.put(frame)),
-      close: (epoch, code) => {
+      ...durable.ports,
+      sendFrame: (epoch, frame) => durable.effect(() => socketOf(epoch)?.down.put(frame)),
+      closeSocket: (epoch, code) => {
         const socket = socketOf(epoch);
         socket?.down.put("close");
         if (socket) Object.assign(socket, { isOpen: false, code });
       },
-      heardAt: (epoch) => {
+      lastSeenAt: (epoch) => {
         const socket = socketOf(epoch);
         return socket ? (socket.up.brokenAt ?? this.now) : null;
       },
       pingAfterMs: 60_000,
-      tellGateway: this.hasGateway
+      subscribe: this.hasGateway
         ? (threadId, since, done) => {
-            const use = (gateway) => gateway.listen(threadId, since) ?? true;
-            durable.effect(() => this.#callObject(durable, this.gateway, "the Thread's call to listen", use, done));
+            const use = (gateway) => gateway.subscribe(threadId, since);
+            durable.effect(() => this.#callObject(durable, this.gateway, "the Thread's subscription", use, done));
           }
         : null,
-      tellHub: (want, done) => {
-        const use = (hub) => hub.withPlacements((placements) => placements.want(want));
-        durable.effect(() => this.#callObject(durable, this.hub, `the Thread's want (${want.wanted})`, use, done));
+      requestAttach: (request, done) => {
+        const use = (hub) => hub.withAssignments((assignments) => assignments.requestAttach(request));
+        durable.effect(() =>
+          this.#callObject(durable, this.hub, `the Thread's attach request (${request.wanted})`, use, done),
+        );
       },
     };
   }
@@ -258,31 +264,36 @@ export class World {
     if ((this.threadId ??= threadId) !== threadId) throw new Error("One message opened two threads.");
   }
 
-  #gatewayHost(durable) {
+  #gatewayPorts(durable) {
     return {
-      ...durable.host,
+      ...durable.ports,
       isOn: true,
       token: "token",
-      allowed: () => ({ users: ["1"], roles: [] }),
-      dial: (_url, events) => {
+      allowList: () => ({ users: ["1"], roles: [] }),
+      connect: (_url, events) => {
         const socket = this.socketToDiscord.dial(events);
         return { ...socket, send: (frame) => durable.effect(() => socket.send(frame)) };
       },
       // In place of deliver.ts, which asks Discord what this world knows.
       deliver: ({ kind, messageId: id, message }, route, done) => {
-        const conversation = route ?? (kind === "create" ? id : null);
+        const threadId = route ?? (kind === "create" ? id : null);
         const use = (thread) => {
-          if (conversation === null) return { conversation };
-          this.#nameThread(conversation);
-          const change = kind === "edit" ? { kind, text: textOf(message, BOT, null), files: [] } : { kind };
-          const said = kind === "create" && {
-            kind: "said",
-            letter: letterOf(message, BOT, false, null),
-            editedAt: editedAt(message),
-            opens: route === null,
-          };
-          thread.hear(conversation, said || { kind: "changed", id, at: message ? editedAt(message) : 0, change });
-          return { conversation };
+          if (threadId === null) return { threadId };
+          this.#nameThread(threadId);
+          if (kind === "create") {
+            const context = {
+              bot: BOT,
+              title: null,
+              parentId: null,
+              opensThread: route === null,
+              hasContentIntent: true,
+            };
+            thread.receiveMessage(threadId, toIncomingMessage(message, context));
+          } else {
+            const change = kind === "edit" ? { kind, text: messageText(message, BOT, null), files: [] } : { kind };
+            thread.messageChanged(threadId, id, message ? editedAt(message) : 0, change);
+          }
+          return { threadId };
         };
         durable.effect(() =>
           this.#callObject(durable, this.thread, `the Gateway's ${kind} of ${message?.content ?? id}`, use, done),
@@ -291,22 +302,23 @@ export class World {
     };
   }
 
-  #hubHost(durable) {
+  #hubPorts(durable) {
     return {
-      ...durable.host,
+      ...durable.ports,
       isConnected: () => this.machine.hasControl,
-      send: () => {
+      sendFrame: () => {
         const land = (how) => (how === "ok" ? this.machine.ring() : this.cutControl());
         if (this.machine.hasControl)
           durable.effect(() => this.flights.push({ name: "the Hub's ring", isRing: true, land }));
       },
-      handOver: (threadId, opening, done) => {
+      deliverMessage: (threadId, message, done) => {
         const use = (thread) => {
           this.#nameThread(threadId);
-          thread.open(threadId, opening);
-          return true;
+          return thread.receiveMessage(threadId, message);
         };
-        durable.effect(() => this.#callObject(durable, this.thread, "the Hub's hand-over", use, done));
+        durable.effect(() =>
+          this.#callObject(durable, this.thread, "the Hub's delivery of the first message", use, done),
+        );
       },
     };
   }

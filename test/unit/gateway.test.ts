@@ -1,9 +1,9 @@
 // The Gateway's rules that need hours to pass, or a Discord that misbehaves, on the simulation's clock.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Engine } from "../../src/edge/engine.ts";
-import { IDENTIFY_BUDGET } from "../../src/edge/gateway/connection.ts";
-import { Relay } from "../../src/edge/gateway/relay.ts";
+import { Engine } from "../../src/edge/runtime/engine.ts";
+import { IDENTIFY_BUDGET } from "../../src/edge/discord/gateway/connection.ts";
+import { DeliveryQueue } from "../../src/edge/discord/gateway/delivery-queue.ts";
 import { move } from "../simulation/actions.ts";
 import { comeToRest } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
@@ -27,11 +27,11 @@ function gatewayThat(answer) {
     };
     return { ...socket, send };
   };
-  return { world, identifies, missing: () => world.gateway.call((gateway) => gateway.missing()).value };
+  return { world, identifies, warning: () => world.gateway.call((gateway) => gateway.warning()).value };
 }
 
 test("a Gateway that is thrown out at every identify, and restarted each time, keeps to its budget", () => {
-  const { world, identifies, missing } = gatewayThat(() => 4009);
+  const { world, identifies, warning } = gatewayThat(() => 4009);
   const end = world.now + DAY_MS - 60_000;
   for (let restarts = 0; world.now < end;) {
     if (identifies.length > restarts) {
@@ -42,10 +42,10 @@ test("a Gateway that is thrown out at every identify, and restarted each time, k
   }
   assert.equal(identifies.length, IDENTIFY_BUDGET);
   assert.ok(identifies.slice(1).every(({ at }, index) => at - identifies[index].at >= 5_000));
-  assert.match(missing(), /too often today/);
+  assert.match(warning(), /too often today/);
 });
 
-for (const [code, mend] of [
+for (const [code, fix] of [
   [4004, /Set a new DISCORD_BOT_TOKEN/],
   [4010, /shards/],
   [4011, /too many servers/],
@@ -53,40 +53,40 @@ for (const [code, mend] of [
   [4013, /Update pi-tiller/],
 ]) {
   test(`close code ${code} is final, and explained`, () => {
-    const { world, identifies, missing } = gatewayThat(() => code);
+    const { world, identifies, warning } = gatewayThat(() => code);
     comeToRest(world);
     assert.deepEqual([identifies.length, world.gateway.alarm], [1, null]);
-    assert.match(missing(), mend);
+    assert.match(warning(), fix);
   });
 }
 
 test("a refused content intent is left out at the next identify", () => {
-  const { world, identifies, missing } = gatewayThat(({ intents }) => intents & (1 << 15) && 4014);
+  const { world, identifies, warning } = gatewayThat(({ intents }) => intents & (1 << 15) && 4014);
   comeToRest(world);
   assert.deepEqual(
     identifies.map(({ intents }) => intents),
     [37377, 4609],
   );
-  assert.match(missing(), /Message Content intent/);
+  assert.match(warning(), /Message Content intent/);
 });
 
 test("a message that is deleted while it waits behind another is never delivered", () => {
-  const engine = new Engine(new World({ hasGateway: true }).thread.host, () => relay.advance());
+  const engine = new Engine(new World({ hasGateway: true }).thread.ports, () => queue.advance());
   const owner = {
     bot: () => ({ id: "2", roleIds: [] }),
-    allowed: () => ({ users: ["1"], roles: [] }),
+    allowList: () => ({ users: ["1"], roles: [] }),
     isHeld: () => false,
-    onAdopted() {},
+    onSubscribed() {},
   };
   const calls = [];
-  const relay = new Relay(engine, owner, (item, _, done) => calls.push({ item, done }));
-  engine.step(() => relay.adopt("9", "9"));
+  const queue = new DeliveryQueue(engine, owner, (item, _, done) => calls.push({ item, done }));
+  engine.step(() => queue.subscribe("9", "9"));
   for (const id of ["10", "11"]) {
     const message = { id, channel_id: "9", type: 0, author: { id: "1" }, content: "hi", mention_roles: [] };
-    engine.step(() => relay.created(message, false));
+    engine.step(() => queue.created(message, false));
   }
-  engine.step(() => relay.deleted("9", "11"));
-  for (const { done } of calls) done({ conversation: "9" });
+  engine.step(() => queue.deleted("9", "11"));
+  for (const { done } of calls) done({ threadId: "9" });
   assert.deepEqual(
     calls.map(({ item }) => `${item.kind} ${item.messageId}`),
     ["create 10", "delete 11"],

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { renderAnswer } from "../../src/edge/render/answer.ts";
-import { fitMarkdown } from "../../src/edge/render/markdown.ts";
+import { renderAnswer } from "../../src/edge/discord/render/answer.ts";
+import { fitMarkdown } from "../../src/edge/discord/render/markdown.ts";
 
 const RUNS = { seed: 1, numRuns: 300 };
 const FAMILY = "👨‍👩‍👧";

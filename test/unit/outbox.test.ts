@@ -1,9 +1,9 @@
 // The outbox's real calls against the stand-in, with a clock that the test moves.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { callDiscord } from "../../src/edge/discord/rest.ts";
-import { Engine } from "../../src/edge/engine.ts";
-import { Outbox } from "../../src/edge/outbox/outbox.ts";
+import { callDiscord } from "../../src/edge/discord/api/rest.ts";
+import { Engine } from "../../src/edge/runtime/engine.ts";
+import { Outbox } from "../../src/edge/discord/outbox/outbox.ts";
 import { startDiscord } from "../../src/playground/discord/server.ts";
 import { QUICK_LIMITS } from "../support/basics.ts";
 
@@ -15,15 +15,19 @@ const settings = { DISCORD_BOT_TOKEN: world.botToken, DISCORD_API_URL: discord.u
 function newOutbox() {
   const channel = world.addChannel("outbox");
   const state = { now: Date.now(), call: null };
-  const host = {
-    disk: { read: () => undefined, readAll: () => [], commit() {} },
+  const platform = {
+    store: { read: () => undefined, readAll: () => [], commit() {} },
     now: () => state.now,
     setAlarm() {},
-    callDiscord: (request, done) => (state.call = callDiscord(settings, request).then(done)),
   };
-  const engine = new Engine(host, () => outbox.advance());
-  const outbox = new Outbox(engine, host, { scope: () => channel.id.slice(-10), isHeld: () => false, onShown() {} });
-  const settle = async (act) => {
+  const client = { call: (request, done) => (state.call = callDiscord(settings, request).then(done)) };
+  const engine = new Engine(platform, () => outbox.advance());
+  const outbox = new Outbox(engine, client, {
+    noncePrefix: () => channel.id.slice(-10),
+    isHeld: () => false,
+    onShown() {},
+  });
+  const step = async (act) => {
     engine.step(act);
     for (let call; call !== state.call;) await (call = state.call);
   };
@@ -31,11 +35,11 @@ function newOutbox() {
   return {
     channel,
     shown: () => channel.messages.filter(({ author }) => author.bot).map(({ content }) => content),
-    post: (content, more) => settle(() => outbox.add({ to, body: { content, tone: "normal" }, ...more })),
-    revise: (key, content) => settle(() => outbox.revise(key, { content, tone: "normal" })),
+    post: (content, more) => step(() => outbox.add({ to, body: { content, tone: "normal" }, ...more })),
+    edit: (key, content) => step(() => outbox.edit(key, { content, tone: "normal" })),
     hoursLater() {
       state.now += 3 * 3_600_000;
-      return settle(() => {});
+      return step(() => {});
     },
   };
 }
@@ -58,15 +62,15 @@ for (const didArrive of [true, false]) {
   });
 }
 
-for (const [name, spoil, expected] of [
+for (const [name, makeUneditable, expected] of [
   ["was deleted", (channel) => world.remove(channel.messages[0]), ["after"]],
   ["is in an archived thread", (channel) => (channel.state = "archived"), ["before", "after"]],
 ]) {
   test(`a receipt that ${name} is posted anew when it changes`, async () => {
-    const { channel, shown, post, revise } = newOutbox();
-    await post("before", { key: "receipt", life: "live" });
-    spoil(channel);
-    await revise("receipt", "after");
+    const { channel, shown, post, edit } = newOutbox();
+    await post("before", { key: "receipt", lifecycle: "live" });
+    makeUneditable(channel);
+    await edit("receipt", "after");
     assert.deepEqual(shown(), expected);
   });
 }

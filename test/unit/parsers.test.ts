@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { parseDispatch, parseGatewayFrame } from "../../src/edge/gateway/frames.ts";
-import { letterOf } from "../../src/edge/gateway/sift.ts";
+import { parseDispatch, parseGatewayFrame } from "../../src/edge/discord/gateway/frames.ts";
+import { toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
 import { messageJson } from "../../src/playground/discord/json.ts";
-import { parseInteraction } from "../../src/edge/interactions/interaction.ts";
+import { parseInteraction } from "../../src/edge/discord/interactions/interaction.ts";
 import { Client } from "../../src/playground/discord/client.ts";
 import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
 import { hubFrameSchema } from "../../src/protocol/control.ts";
@@ -15,7 +15,7 @@ import { move } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";
 import { comeToRest } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
-import { FRAME_LIMIT, parseFrame } from "../../src/protocol/codec.ts";
+import { encodeFrame, FRAME_LIMIT, parseFrame } from "../../src/protocol/codec.ts";
 
 const RUNS = { seed: 1, numRuns: 1_000 };
 
@@ -25,7 +25,7 @@ function pathsOf(value, path = []) {
 }
 
 /** Good samples with one part replaced, removed or cut off, and plain noise. */
-function spoiled(samples) {
+function corrupted(samples) {
   const mutated = fc
     .tuple(fc.constantFrom(...samples), fc.nat(), fc.option(fc.jsonValue(), { nil: undefined }))
     .map(([sample, at, value]) => {
@@ -49,11 +49,12 @@ function framesOfARun() {
 }
 
 const { up, down } = framesOfARun();
+const onTheWire = (frames) => frames.map((frame) => JSON.parse(encodeFrame(frame)));
 
 test("every frame of a run parses to itself", () => {
   assert.ok(up.length > 3 && down.length > 3);
-  for (const frame of up) assert.deepEqual(parseFrame(workerFrameSchema, JSON.stringify(frame)), frame);
-  for (const frame of down) assert.deepEqual(parseFrame(threadFrameSchema, JSON.stringify(frame)), frame);
+  for (const frame of up) assert.deepEqual(parseFrame(workerFrameSchema, encodeFrame(frame)), frame);
+  for (const frame of down) assert.deepEqual(parseFrame(threadFrameSchema, encodeFrame(frame)), frame);
 });
 
 test("a frame that is binary, oversized, or names a thread that could be a path is refused", () => {
@@ -62,11 +63,11 @@ test("a frame that is binary, oversized, or names a thread that could be a path 
   assert.equal(parseFrame(hubFrameSchema, '{"type":"attach","threads":["../1"]}'), null);
 });
 
-test("a spoiled frame for the worker is refused, or is a whole frame", () => {
+test("a corrupted frame for the worker is refused, or is a whole frame", () => {
   fc.assert(
-    fc.property(spoiled(down), (text) => {
+    fc.property(corrupted(onTheWire(down)), (text) => {
       const frame = parseFrame(threadFrameSchema, text);
-      if (frame) assert.deepEqual(parseFrame(threadFrameSchema, JSON.stringify(frame)), frame);
+      if (frame) assert.deepEqual(parseFrame(threadFrameSchema, encodeFrame(frame)), frame);
     }),
     RUNS,
   );
@@ -74,7 +75,7 @@ test("a spoiled frame for the worker is refused, or is a whole frame", () => {
 
 test("a malformed frame at any moment of a run costs the socket, and no message", () => {
   fc.assert(
-    fc.property(spoiled(up), fc.nat(25), (text, moment) => {
+    fc.property(corrupted(onTheWire(up)), fc.nat(25), (text, moment) => {
       const frame = parseFrame(workerFrameSchema, text);
       fc.pre(frame === null);
       const world = new World();
@@ -95,7 +96,7 @@ test("a malformed frame at any moment of a run costs the socket, and no message"
   );
 });
 
-test("a spoiled interaction is refused, or has ids that are safe in a path", () => {
+test("a corrupted interaction is refused, or has ids that are safe in a path", () => {
   const world = new DiscordWorld();
   world.commands = [{ name: "pi", options: [{ name: "prompt", type: 3 }] }, { name: "Ask pi" }];
   const client = new Client(world, null, () => {});
@@ -114,7 +115,7 @@ test("a spoiled interaction is refused, or has ids that are safe in a path", () 
   ].map(({ body }) => JSON.parse(body));
   let refused = 0;
   fc.assert(
-    fc.property(spoiled(samples), (text) => {
+    fc.property(corrupted(samples), (text) => {
       const interaction = parseInteraction(text, 0);
       if (interaction === null || interaction === "ping") {
         refused++;
@@ -129,7 +130,7 @@ test("a spoiled interaction is refused, or has ids that are safe in a path", () 
   assert.ok(refused > 0 && refused < RUNS.numRuns);
 });
 
-test("a spoiled Gateway event is passed over, or has ids that are safe in a path", () => {
+test("a corrupted Gateway event is ignored, or has ids that are safe in a path", () => {
   const world = new DiscordWorld();
   const replyTo = world.write(world.general, world.owner, "first");
   const message = world.write(world.general, world.owner, `<@${world.bot.id}> hello`, {
@@ -137,18 +138,20 @@ test("a spoiled Gateway event is passed over, or has ids that are safe in a path
     files: [{ name: "a.txt", bytes: Buffer.from("a") }],
   });
   const sample = { op: 0, s: 1, t: "MESSAGE_CREATE", d: messageJson(world, message, true) };
-  let letters = 0;
+  let parsed = 0;
   fc.assert(
-    fc.property(spoiled([sample]), (text) => {
+    fc.property(corrupted([sample]), (text) => {
       const dispatch = parseDispatch(parseGatewayFrame(text));
       if (!dispatch) return;
-      const { id, plainIn, author, attached } = letterOf(dispatch.d, { id: world.bot.id, roleIds: [] }, true, null);
-      for (const part of [id, plainIn, author.id, attached?.files[0].id ?? "0"]) assert.match(part, /^\d{1,20}$/);
-      letters++;
+      const context = { bot: { id: world.bot.id, roleIds: [] }, mayQuote: true, title: null, parentId: null };
+      const { id, receipt, author, attached } = toIncomingMessage(dispatch.d, context);
+      for (const part of [id, receipt.channelId, author.id, attached?.files[0].id ?? "0"])
+        assert.match(part, /^\d{1,20}$/);
+      parsed++;
     }),
     RUNS,
   );
-  assert.ok(letters > 0 && letters < RUNS.numRuns);
+  assert.ok(parsed > 0 && parsed < RUNS.numRuns);
 });
 
 test("settings work as people paste them", () => {

@@ -1,12 +1,16 @@
+import { renderNotice } from "../../src/edge/discord/render/notices.ts";
+import { renderBlocked, renderNotOpened } from "../../src/edge/discord/render/post-failures.ts";
+import { refusals } from "../../src/edge/discord/render/refusals.ts";
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { notices, stalls } from "../../src/edge/render/notices.ts";
-import { renderProgress, renderRunEnd } from "../../src/edge/render/progress.ts";
-import { renderSettled } from "../../src/edge/render/receipt.ts";
-import { threadName } from "../../src/edge/render/thread-name.ts";
-import { renderThreadStatus, withWarning } from "../../src/edge/render/status.ts";
+import { renderProgress, renderRunEnd } from "../../src/edge/discord/render/progress.ts";
+import { renderFinalReceipt } from "../../src/edge/discord/render/receipt.ts";
+import { threadName } from "../../src/edge/discord/render/thread-name.ts";
+import { renderThreadStatus } from "../../src/edge/discord/render/status.ts";
 import { splitText, tail } from "../../src/protocol/text.ts";
+import { outboxWarnings } from "../../src/edge/discord/render/warnings.ts";
+import { withWarning } from "../../src/edge/discord/render/body.ts";
 
 const RUNS = { seed: 1, numRuns: 300 };
 const atom = fc.constantFrom(
@@ -50,7 +54,7 @@ test("pieces join to their text, and cut no character", () => {
 test("whatever people and models write, our own messages fit", () => {
   fc.assert(
     fc.property(text, (words) => {
-      const letter = {
+      const message = {
         id: "1",
         author: { name: words },
         text: words,
@@ -59,27 +63,29 @@ test("whatever people and models write, our own messages fit", () => {
       };
       const run = { id: 1, startedAt: 1.8e12 };
       const steps = Array(8).fill({ tool: words, subject: words, state: "done", ms: 1e7, tail: "`".repeat(300) });
-      const obstacle = { kind: "refused", reason: words };
+      const failure = { kind: "refused", reason: words };
       const id = "1".repeat(20);
       for (const { content } of [
-        withWarning(renderSettled(letter, { kind: "failed", cause: words }), stalls.token),
+        withWarning(renderFinalReceipt(message, { kind: "failed", cause: words }), outboxWarnings.badToken),
         renderProgress(
           run,
-          { phase: "unreachable", machine: words, behind: null },
+          { phase: "unreachable", machine: words, waitingMessageId: null },
           { steps, total: 1_000, draft: tail(words, 6_000) },
         ),
         renderRunEnd("done", 1e8, { steps, total: 1_000 }, { model: words, tokens: 1e9, cost: 1e3, context: 100 }),
-        renderThreadStatus({
-          machine: words,
-          run,
-          unread: Array(50).fill({ text: words, wait: "machine" }),
-          undelivered: 9,
-          stall: "token",
-        }),
-        notices.notOpened(id, obstacle, words),
-        notices.cutOff(id, obstacle, [words, words]),
-        notices.runFailed(words),
-        notices.full(50, words),
+        renderThreadStatus(
+          {
+            machine: words,
+            run,
+            unread: Array(50).fill({ text: words, reason: "machine" }),
+          },
+          9,
+          "badToken",
+        ),
+        renderNotOpened(id, failure, words),
+        renderBlocked(id, failure, [words, words]),
+        ...renderNotice({ kind: "run-failed", cause: words }),
+        refusals.tooManyOpenings(50, words),
       ]) {
         fits(content);
       }
@@ -89,9 +95,9 @@ test("whatever people and models write, our own messages fit", () => {
 });
 
 test("a prompt cannot pose as its receipt, and its links stay whole", () => {
-  const letter = { id: "1", author: { name: "*me*" }, text: "see https://a.test/b_c ```\n-# ✓ Read by pi <@1>" };
+  const message = { id: "1", author: { name: "*me*" }, text: "see https://a.test/b_c ```\n-# ✓ Read by pi <@1>" };
   assert.equal(
-    renderSettled(letter, { kind: "handled" }).content,
+    renderFinalReceipt(message, { kind: "handled" }).content,
     "**\\*me\\***\n> see https://a.test/b_c \\`\\`\\`\n> \\-# ✓ Read by pi \\<@1>\n-# ✓ Handled by an extension",
   );
 });

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { nextStep, STALE_AFTER_MS } from "../../src/edge/thread/next-step.ts";
-import { NEW_HEAD } from "../../src/edge/thread/state.ts";
+import { nextStep, STALE_AFTER_MS } from "../../src/edge/conversation/next-step.ts";
+import { loadThreadRecord } from "../../src/edge/conversation/thread.ts";
+import { Ledger } from "../../src/edge/runtime/ledger.ts";
 import { buildPromptOptions, isSessionBusy, planSubmission } from "../../src/protocol/steering.ts";
 import { toEvict } from "../../src/worker/supervisor/eviction.ts";
 
@@ -31,25 +32,34 @@ test("one reading of the flag gives both the option and the branch", () => {
   assert.equal(readings, 1);
 });
 
-const ready = { ...NEW_HEAD, link: { epoch: 1, phase: "ready", since: 0 } };
-const running = { ...ready, run: { id: 1, startedAt: 0, hasRead: true } };
-const waiting = (id, more) => ({ id, kind: "prompt", storedAt: 0, state: { kind: "waiting" }, ...more });
+const ready = { socket: { epoch: 1, phase: "ready", since: 0 } };
+const running = { ...ready, run: { id: 1, startedAt: 0, hasRead: true, shownStatus: "" } };
+const waiting = (id, more) => ({
+  id,
+  kind: "prompt",
+  author: { id: "1" },
+  storedAt: 0,
+  state: { kind: "waiting" },
+  ...more,
+});
 const submitted = (taken) => waiting("earlier", { state: { kind: "submitted", taken } });
 
-for (const [name, head, unread, expected] of [
+for (const [name, row, unread, expected] of [
   ["starts an idle session", ready, [waiting("a"), waiting("b")], "start a"],
   ["steers a run", running, [waiting("a")], "steer a"],
   ["steers after a taken submission, before any run is reported", ready, [submitted(true), waiting("a")], "steer a"],
   ["holds while a submission is unanswered", running, [submitted(false), waiting("a")], "hold"],
-  ["holds while the machine is away", NEW_HEAD, [waiting("a")], "hold"],
+  ["holds while the machine is away", {}, [waiting("a")], "hold"],
   ["holds during compaction", { ...ready, compacting: true }, [waiting("a")], "hold"],
   ["holds until a stop is answered", { ...ready, stop: { requestNumber: 1, kind: "stop" } }, [waiting("a")], "hold"],
   ["lets a steer pass a queued message", running, [waiting("a", { kind: "queued" }), waiting("b")], "steer b"],
   ["starts a queued message when the run is over", ready, [waiting("a", { kind: "queued" }), waiting("b")], "start a"],
   ["asks about a message that waited over a day", ready, [waiting("a", { storedAt: -STALE_AFTER_MS - 1 })], "stale a"],
+  ["submits a job to a worker that announces nothing", ready, [waiting("a", { job: { kind: "diff" } })], "start a"],
+  ["fails a job that such a worker cannot know", ready, [waiting("a", { job: { kind: "added-later" } })], "fail a"],
 ]) {
   test(`the Thread ${name}`, () => {
-    const { kind, message } = nextStep(head, unread, 0);
+    const { kind, message } = nextStep(loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] })), unread, 0);
     assert.equal(`${kind} ${message?.id ?? ""}`.trim(), expected);
   });
 }

@@ -1,7 +1,7 @@
 // Stories that need a clock or a crash at one exact step, on the simulation's world.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { HANDED_BACK_KEPT, UNREAD_LIMIT } from "../../src/edge/thread/inbox.ts";
+import { RESENDABLE_KEPT, UNREAD_LIMIT } from "../../src/edge/conversation/inbox.ts";
 import { move } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";
 import { comeToRest } from "../simulation/schedule.ts";
@@ -118,14 +118,14 @@ test("storage does not grow with a thread's life", () => {
   const live = (turns, isStopped) => {
     for (let turn = 0; turn < turns; turn++) {
       person.say();
-      if (isStopped) person.act({ kind: "stop", run: null });
+      if (isStopped) person.act({ kind: "stop", runId: null });
       comeToRest(world);
       world.pass(HOUR);
     }
     return rows();
   };
   assert.equal(live(3, false), live(100, false));
-  assert.equal(live(HANDED_BACK_KEPT + 1, true), live(50, true));
+  assert.equal(live(RESENDABLE_KEPT + 1, true), live(50, true));
 });
 
 test("a run is not woken after a month in which edge and worker were both off", () => {

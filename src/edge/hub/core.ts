@@ -1,84 +1,92 @@
-/** The Hub without its I/O. The Durable Object and the simulation both run this. */
-import type { Answer } from "../answer.ts";
-import type { Application } from "../../protocol/application.ts";
-import { Engine, type Host } from "../engine.ts";
-import type { Cell, Table } from "../storage/ledger.ts";
-import { Seen } from "../storage/seen.ts";
-import type { Opening } from "../thread/state.ts";
-import type { Picked } from "./state.ts";
+/** The Hub without I/O. The Durable Object and the simulation both run this class. */
+import * as v from "valibot";
+import { type Application, applicationSchema } from "../../protocol/application.ts";
+import { attachmentsSchema, type Opening, quoteSchema } from "../conversation/message.ts";
+import { Engine, type Platform } from "../runtime/engine.ts";
+import { IdempotencyLog } from "../runtime/idempotency.ts";
+import type { Cell, Table } from "../runtime/ledger.ts";
+import { Assignments, type AssignmentsPorts } from "./assignments.ts";
 import { Machines } from "./machines.ts";
-import { Placements, type PlacementsHost } from "./placements.ts";
-import { type HandOver, Openings } from "./openings.ts";
+import { type CreateOpeningsView, Openings, type OpeningsPorts } from "./openings.ts";
 
-/** How long an Ask pi form may stay open. */
-const QUOTE_KEPT_MS = 24 * 60 * 60_000;
+/** How long a person may take to fill in the Ask pi form. */
+const PICKED_KEPT_MS = 24 * 60 * 60_000;
 
-export interface HubHost extends Host, PlacementsHost {
+const pickedSchema = v.object({ quote: quoteSchema, attached: v.optional(attachmentsSchema) });
+/** The message that Ask pi was used on. It is stored while the form that asks for the instruction is open. */
+export type PickedMessage = v.InferOutput<typeof pickedSchema>;
+
+const pickedRowSchema = v.object({ id: v.string(), at: v.number(), picked: pickedSchema });
+
+export interface HubPorts extends Platform, AssignmentsPorts, OpeningsPorts {
   isConnected(machineId: string): boolean;
-  handOver: HandOver;
 }
 
-export class HubCore {
+export class HubCore<Response> {
   readonly #engine: Engine;
   readonly #machines: Machines;
-  readonly #placements: Placements;
-  readonly #openings: Openings;
-  readonly #seen: Seen<Answer>;
-  readonly #quotes: Table<{ readonly id: string; readonly at: number; readonly picked: Picked }>;
-  /** Keyed by the hash of the bot token that it was looked up with. */
+  readonly #assignments: Assignments;
+  readonly #openings: Openings<Response>;
+  readonly #responses: IdempotencyLog<Response>;
+  readonly #picked: Table<v.InferOutput<typeof pickedRowSchema>>;
+  /** By the hash of the bot token with which each was looked up. */
   readonly #applications: Table<Application>;
   readonly #edge: Cell<{ readonly address: string }>;
 
-  constructor(host: HubHost) {
-    const engine = new Engine(host, () => Math.min(this.#openings.advance(), this.#placements.advance()));
+  constructor(ports: HubPorts, createView: CreateOpeningsView<Response>) {
+    const engine = new Engine(ports, () => Math.min(this.#openings.advance(), this.#assignments.advance()));
     this.#engine = engine;
-    this.#machines = new Machines(engine, (machineId) => host.isConnected(machineId));
-    this.#placements = new Placements(engine, host, this.#machines);
-    this.#openings = new Openings(engine, host, host.handOver);
-    this.#seen = new Seen(engine.ledger);
-    this.#quotes = engine.ledger.table("quotes");
-    this.#applications = engine.ledger.table("applications");
-    this.#edge = engine.ledger.cell("edge", { address: "" });
+    this.#machines = new Machines(engine, (machineId) => ports.isConnected(machineId));
+    this.#assignments = new Assignments(engine, ports, this.#machines);
+    this.#openings = new Openings(engine, ports, createView);
+    this.#responses = new IdempotencyLog(engine.ledger, this.#openings.view.responseSchema);
+    this.#picked = engine.ledger.table("quotes", pickedRowSchema);
+    this.#applications = engine.ledger.table("applications", applicationSchema);
+    this.#edge = engine.ledger.cell("edge", v.object({ address: v.optional(v.string(), "") }));
   }
 
-  withMachines<T>(act: (machines: Machines) => T): T {
-    return this.#engine.step(() => act(this.#machines));
+  /** Runs `use` as one step. */
+  withMachines<T>(use: (machines: Machines) => T): T {
+    return this.#engine.step(() => use(this.#machines));
   }
 
-  withPlacements<T>(act: (placements: Placements) => T): T {
-    return this.#engine.step(() => act(this.#placements));
+  /** Runs `use` as one step. */
+  withAssignments<T>(use: (assignments: Assignments) => T): T {
+    return this.#engine.step(() => use(this.#assignments));
   }
 
-  open(opening: Opening): Answer {
-    const engine = this.#engine;
-    return engine.step(() => this.#seen.once(opening.letter.id, engine.now, () => this.#openings.add(opening)));
+  /** A repeat of the first message's id changes nothing, and gets the same response. */
+  openThread(opening: Opening): Response {
+    const open = (): Response => this.#openings.view.respond(this.#openings.add(opening));
+    return this.#engine.step(() => this.#responses.once(opening.firstMessage.id, this.#engine.now, open));
   }
 
-  keepPicked(id: string, picked: Picked): void {
+  savePicked(id: string, picked: PickedMessage): void {
     this.#engine.step(() => {
       const { now } = this.#engine;
-      for (const old of this.#quotes.all()) if (now - old.at > QUOTE_KEPT_MS) this.#quotes.delete(old.id);
-      this.#quotes.put(id, { id, at: now, picked });
+      for (const old of this.#picked.all()) if (now - old.at > PICKED_KEPT_MS) this.#picked.delete(old.id);
+      this.#picked.put(id, { id, at: now, picked });
     });
   }
 
-  picked(id: string): Picked | undefined {
-    return this.#quotes.get(id)?.picked;
+  findPicked(id: string): PickedMessage | undefined {
+    return this.#picked.get(id)?.picked;
   }
 
-  keepApplication(tokenHash: string, application: Application): void {
+  saveApplication(tokenHash: string, application: Application): void {
     this.#engine.step(() => this.#applications.put(tokenHash, application));
   }
 
-  application(tokenHash: string): Application | undefined {
+  findApplication(tokenHash: string): Application | undefined {
     return this.#applications.get(tokenHash);
   }
 
+  /** The edge's own address, as the last machine that joined used it. `/machine pair` shows it. */
   get address(): string {
     return this.#edge.value.address;
   }
 
-  keepAddress(address: string): void {
+  saveAddress(address: string): void {
     this.#engine.step(() => this.#edge.update({ address }));
   }
 

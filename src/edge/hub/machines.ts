@@ -1,18 +1,39 @@
-/** The machines that have joined, and the codes that let more join. */
+/** The machines that have joined the edge, and the one-time codes that let more join. */
+import * as v from "valibot";
 import { NAME_LIMIT } from "../../protocol/fields.ts";
-import type { Engine } from "../engine.ts";
-import type { Table } from "../storage/ledger.ts";
-import type { Machine, MachineStatus, Profile } from "./state.ts";
+import type { Engine } from "../runtime/engine.ts";
+import type { Table } from "../runtime/ledger.ts";
 
 export const CODE_LIFE_MS = 10 * 60_000;
 
-/** The hash of a join code. `isEdges` says that it is the edge's own TILLER_JOIN_CODE. */
-export interface Code {
+const machineSchema = v.object({
+  /** The SHA-256 of the machine's token. */
+  id: v.string(),
+  name: v.string(),
+  projects: v.array(v.string()),
+  /** Unless it is empty, only these people may use the machine. */
+  users: v.array(v.string()),
+  connectedAt: v.number(),
+});
+export type Machine = v.InferOutput<typeof machineSchema>;
+
+/** What a machine says about itself at every start. */
+export type MachineProfile = Pick<Machine, "name" | "projects" | "users">;
+
+export interface MachineStatus extends Machine {
+  readonly connected: boolean;
+}
+
+export interface JoinCode {
   readonly hash: string;
-  readonly isEdges: boolean;
+  /** The code is the edge's TILLER_JOIN_CODE setting, rather than one from `/machine pair`. */
+  readonly isFromSettings: boolean;
 }
 
 export type JoinResult = "joined" | "refused" | "revoked";
+
+/** A code from `/machine pair`, under the id of the command that asked for it. */
+const pairingSchema = v.object({ id: v.string(), hash: v.string(), at: v.number() });
 
 export class Machines {
   readonly #engine: Engine;
@@ -20,19 +41,18 @@ export class Machines {
   readonly #machines: Table<Machine>;
   readonly #revoked: Table<true>;
   readonly #usedCodes: Table<true>;
-  /** By the interaction that asked for each. */
-  readonly #pairings: Table<{ readonly id: string; readonly hash: string; readonly at: number }>;
+  readonly #pairings: Table<v.InferOutput<typeof pairingSchema>>;
 
   constructor(engine: Engine, isConnected: (machineId: string) => boolean) {
     this.#engine = engine;
     this.#isConnected = isConnected;
-    this.#machines = engine.ledger.table("machines");
-    this.#revoked = engine.ledger.table("revoked");
-    this.#usedCodes = engine.ledger.table("used-codes");
-    this.#pairings = engine.ledger.table("pairings");
+    this.#machines = engine.ledger.table("machines", machineSchema);
+    this.#revoked = engine.ledger.table("revoked", v.literal(true));
+    this.#usedCodes = engine.ledger.table("used-codes", v.literal(true));
+    this.#pairings = engine.ledger.table("pairings", pairingSchema);
   }
 
-  /** False if that interaction has had its code. */
+  /** Stores a new code. Returns false if the command with this id has already been given a different one. */
   pair(id: string, hash: string): boolean {
     const { now } = this.#engine;
     for (const old of this.#pairings.all()) if (now - old.at > CODE_LIFE_MS) this.#pairings.delete(old.id);
@@ -41,12 +61,12 @@ export class Machines {
     return !earlier || earlier.hash === hash;
   }
 
-  /** A known machine needs no code. A revoked token is dead, whatever code comes with it. */
-  join(id: string, profile: Profile, code: Code | null): JoinResult {
+  /** A known machine needs no code. A revoked one is refused even with a valid code. */
+  join(id: string, profile: MachineProfile, code: JoinCode | null): JoinResult {
     if (this.#revoked.get(id)) return "revoked";
     const known = this.find(id);
     if (!known) {
-      if (!code || !this.#isGood(code)) return "refused";
+      if (!code || !this.#isValid(code)) return "refused";
       this.#usedCodes.put(code.hash, true);
     }
     const isTaken = this.#machines.all().some((other) => other.id !== id && other.name === profile.name);
@@ -64,11 +84,11 @@ export class Machines {
     return this.#machines.get(id);
   }
 
-  noteConnected(machine: Machine): void {
+  markConnected(machine: Machine): void {
     this.#machines.put(machine.id, { ...machine, connectedAt: this.#engine.now });
   }
 
-  /** The connected ones first, and among equals the one that connected last. */
+  /** Connected machines come first, and within each group the one that connected most recently. */
   list(): MachineStatus[] {
     return this.#machines
       .all()
@@ -76,8 +96,8 @@ export class Machines {
       .sort((a, b) => Number(b.connected) - Number(a.connected) || b.connectedAt - a.connectedAt);
   }
 
-  #isGood({ hash, isEdges }: Code): boolean {
+  #isValid({ hash, isFromSettings }: JoinCode): boolean {
     const isPaired = this.#pairings.all().some((row) => row.hash === hash && this.#engine.now - row.at <= CODE_LIFE_MS);
-    return (isEdges || isPaired) && !this.#usedCodes.get(hash);
+    return (isFromSettings || isPaired) && !this.#usedCodes.get(hash);
   }
 }

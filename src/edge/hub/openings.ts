@@ -1,74 +1,99 @@
-/** First messages, kept until their Thread has them: post a starter message, then hand over under its id. */
-import { type Answer, message } from "../answer.ts";
-import { type Engine, Errand, type Host, NEVER } from "../engine.ts";
-import { Outbox } from "../outbox/outbox.ts";
-import type { Obstacle, Post } from "../outbox/post.ts";
-import { notices } from "../render/notices.ts";
-import type { Table } from "../storage/ledger.ts";
-import type { Opening } from "../thread/state.ts";
-import { threadName } from "../render/thread-name.ts";
+/**
+ * Opens a thread for a message that was sent in a channel. The Hub stores the message and posts a starter message.
+ * The new thread takes the starter's id, so that id also names the Thread to which the Hub then delivers the message.
+ */
+import * as v from "valibot";
+import { type IncomingMessage, type Opening, openingSchema } from "../conversation/message.ts";
+import { type Engine, NEVER } from "../runtime/engine.ts";
+import type { Ledger, Table } from "../runtime/ledger.ts";
+import { type Callback, RetryingCall } from "../runtime/retrying-call.ts";
 
 const OPENINGS_LIMIT = 100;
 
-export type HandOver = (threadId: string, opening: Opening, done: (stored: true | null) => void) => void;
+export type OpeningResult =
+  { readonly kind: "stored" } | { readonly kind: "full"; readonly limit: number; readonly text: string };
 
-export class Openings {
-  readonly #handOver: HandOver;
-  readonly #rows: Table<{ readonly opening: Opening; readonly threadId: string | null }>;
-  readonly #outbox: Outbox;
-  readonly #errand: Errand;
+/** Posts starter messages. `discord/views` implements it. `Response` is what a person's command is answered with. */
+export interface OpeningsView<Response> {
+  readonly responseSchema: v.GenericSchema<unknown, Response>;
+  respond(result: OpeningResult): Response;
+  /** Ends in `onStarterPosted` or `onStarterFailed`. The view tells the author of a failure. */
+  postStarter(opening: Opening): void;
+  /** Someone has sent a command, perhaps after fixing what kept posts from going out. */
+  retryPosts(): void;
+  /** Starts posting what the step has added. Returns the next wake-up time. */
+  advance(): number;
+}
 
-  constructor(engine: Engine, host: Host, handOver: HandOver) {
-    this.#handOver = handOver;
-    this.#rows = engine.ledger.table("openings");
-    this.#errand = new Errand(engine);
-    this.#outbox = new Outbox(engine, host, {
-      scope: () => "hub",
-      isHeld: () => false,
-      onShown: ({ key, to }, threadId) => {
-        const row = this.#rows.get(key);
-        if (row) this.#rows.put(key, { opening: { ...row.opening, isPost: to?.kind === "forum" }, threadId });
+/** Openings are identified by the id of their first message. */
+export interface OpeningsViewOwner {
+  find(id: string): Opening | undefined;
+  onStarterPosted(id: string, threadId: string, isForumPost: boolean): void;
+  onStarterFailed(id: string): void;
+}
+
+export type CreateOpeningsView<Response> = (engine: Engine, owner: OpeningsViewOwner) => OpeningsView<Response>;
+
+export interface OpeningsPorts {
+  deliverMessage(threadId: string, message: IncomingMessage, done: Callback<unknown>): void;
+}
+
+/** `threadId` is null until the starter message has been posted. */
+const rowSchema = v.object({ opening: openingSchema, threadId: v.nullable(v.string()) });
+
+type Row = v.InferOutput<typeof rowSchema>;
+
+export function openingsTable(ledger: Ledger): Table<Row> {
+  return ledger.table("openings", rowSchema);
+}
+
+export class Openings<Response> {
+  readonly view: OpeningsView<Response>;
+  readonly #ports: OpeningsPorts;
+  readonly #rows: Table<Row>;
+  readonly #delivery: RetryingCall;
+
+  constructor(engine: Engine, ports: OpeningsPorts, createView: CreateOpeningsView<Response>) {
+    const rows = openingsTable(engine.ledger);
+    this.#ports = ports;
+    this.#rows = rows;
+    this.#delivery = new RetryingCall(engine);
+    this.view = createView(engine, {
+      find: (id) => rows.get(id)?.opening,
+      onStarterPosted(id, threadId, isForumPost): void {
+        const row = rows.get(id);
+        if (row) rows.put(id, { opening: { ...row.opening, isForumPost }, threadId });
       },
-      onBlocked: (post, obstacle) => this.#onBlocked(post, obstacle),
+      onStarterFailed: (id) => rows.delete(id),
     });
   }
 
-  add(opening: Opening): Answer {
-    const { letter, channelId } = opening;
-    this.#outbox.retryToken();
-    // A fork has been promised, and nobody is waiting to be refused.
+  add(opening: Opening): OpeningResult {
+    const { id, text } = opening.firstMessage;
+    this.view.retryPosts();
+    // A fork has no reply in which it could be refused, and its receipt already says that it is done.
     if (opening.reply && this.#rows.all().length >= OPENINGS_LIMIT)
-      return message(notices.full(OPENINGS_LIMIT, letter.text));
-    this.#rows.put(letter.id, { opening, threadId: null });
-    this.#outbox.add({ key: letter.id, to: { kind: "channel", id: channelId }, body: notices.starter(letter) });
-    return { kind: "receipt", body: notices.opening };
+      return { kind: "full", limit: OPENINGS_LIMIT, text };
+    this.#rows.put(id, { opening, threadId: null });
+    this.view.postStarter(opening);
+    return { kind: "stored" };
   }
 
+  /** Returns the next wake-up time. */
   advance(): number {
-    return Math.min(this.#handOverNext(), this.#outbox.advance());
+    return Math.min(this.#deliverNext(), this.view.advance());
   }
 
-  #handOverNext(): number {
+  #deliverNext(): number {
     for (const { opening, threadId } of this.#rows.all()) {
       if (threadId === null) continue;
-      return this.#errand.run<true>(
-        (done) => this.#handOver(threadId, opening, done),
-        () => this.#rows.delete(opening.letter.id),
+      const { firstMessage, ...newThread } = opening;
+      const message: IncomingMessage = { ...firstMessage, receipt: { kind: "post", reply: null }, newThread };
+      return this.#delivery.run(
+        (done) => this.#ports.deliverMessage(threadId, message, done),
+        () => this.#rows.delete(message.id),
       );
     }
     return NEVER;
-  }
-
-  #onBlocked(post: Post, obstacle: Obstacle): void {
-    const { key } = post;
-    const row = this.#rows.get(key);
-    if (!row) return;
-    const { letter, channelId, reply } = row.opening;
-    if (obstacle.kind === "forum")
-      return this.#outbox.redirect(post, { kind: "forum", id: channelId, title: threadName(letter) });
-    this.#rows.delete(key);
-    const body = notices.notOpened(channelId, obstacle, letter.text);
-    this.#outbox.add({ to: { kind: "user", id: letter.author.id }, reply, body });
-    this.#outbox.giveBack(letter.author.id, key, letter.text);
   }
 }

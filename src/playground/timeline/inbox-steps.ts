@@ -1,8 +1,9 @@
+/** Derives the timeline's steps from a Thread's inbox before and after one transaction. */
 import { isUnread, type StoredState } from "../../protocol/message-state.ts";
 import type { Step } from "./view.ts";
 import type { WorkerEvent } from "../../protocol/events.ts";
 
-/** As much of a row of the inbox as the timeline needs. */
+/** The fields of an inbox row that the timeline needs. */
 export interface Row {
   readonly id: string;
   readonly kind: string;
@@ -12,7 +13,7 @@ export interface Row {
 }
 
 export interface Causes {
-  /** Those of the worker's frame that the transaction took in. */
+  /** The worker's events that the transaction applied. */
   readonly events: readonly WorkerEvent[];
   wasDeleted(id: string): boolean;
 }
@@ -21,12 +22,12 @@ export type InboxStep = Omit<Step, "at"> & { readonly id: string; readonly text:
 
 export function inboxSteps(before: readonly Row[], after: readonly Row[], causes: Causes): InboxStep[] {
   const rows = new Map([...before, ...after].map((row) => [row.id, row]));
-  // A wake is the Thread's own message, and nobody sent it.
+  // A system message is the Thread's own, so the timeline leaves it out.
   return [...rows.values()]
-    .filter(({ kind }) => kind !== "wake")
+    .filter(({ kind }) => kind !== "system")
     .flatMap(({ id, text, attached }) => {
       const [was, is] = [before, after].map((all) => all.find((row) => row.id === id)?.state);
-      const steps = is ? stepsTo(is, was) : was && isUnread(was) ? [leaving(id, causes)] : [];
+      const steps = is ? stepsTo(is, was) : was && isUnread(was) ? [departure(id, causes)] : [];
       return steps.map((step) => ({ ...step, id, text: text || (attached?.files[0]?.name ?? "") }));
     });
 }
@@ -34,9 +35,9 @@ export function inboxSteps(before: readonly Row[], after: readonly Row[], causes
 function stepsTo(is: StoredState, was: StoredState | undefined): Omit<Step, "at">[] {
   const steps: Omit<Step, "at">[] = was ? [] : [{ stage: "stored" }];
   if (is.kind === "submitted") {
-    const isSameOrder = was?.kind === "submitted" && was.requestNumber === is.requestNumber;
-    if (!isSameOrder) steps.push({ stage: is.branch });
-    if (is.taken && !(isSameOrder && was.taken)) steps.push({ stage: "taken" });
+    const isSameRequest = was?.kind === "submitted" && was.requestNumber === is.requestNumber;
+    if (!isSameRequest) steps.push({ stage: is.branch });
+    if (is.taken && !(isSameRequest && was.taken)) steps.push({ stage: "taken" });
   } else if (is.kind !== was?.kind) {
     if (is.kind === "waiting" && was) steps.push({ stage: "stored", why: "taken back" });
     if (is.kind === "returned") steps.push({ stage: "returned", why: is.why });
@@ -45,8 +46,8 @@ function stepsTo(is: StoredState, was: StoredState | undefined): Omit<Step, "at"
   return steps;
 }
 
-/** An unread row that leaves the inbox with no cause is what the product promises never to have. */
-function leaving(id: string, causes: Causes): Omit<Step, "at"> {
+/** Why an unread row left the inbox. If there is no cause, it was lost, which the product promises never happens. */
+function departure(id: string, causes: Causes): Omit<Step, "at"> {
   for (const event of causes.events)
     if ((event.kind === "read" || event.kind === "handled") && event.id === id) return { stage: event.kind };
   return { stage: causes.wasDeleted(id) ? "withdrawn" : "lost" };

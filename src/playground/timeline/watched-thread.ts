@@ -1,8 +1,8 @@
 /**
- * Runs in workerd, around the real Thread, in the playground alone. What a transaction did to the inbox is noted in
- * that same transaction and sent until it is acknowledged, so a restart of the edge leaves no hole in the timeline.
+ * Wraps the real Thread in the playground's edge, to feed the timeline. What a transaction did to the inbox is recorded
+ * in that same transaction, and is sent until it is acknowledged, so a restart of the edge loses no step.
  */
-import { translateRow } from "../../protocol/format-names.ts";
+import { storedName, translateRow } from "../../protocol/format-names.ts";
 import { workerFrameSchema } from "../../protocol/frames.ts";
 import { inboxSteps, type Row } from "./inbox-steps.ts";
 import { parseFrame } from "../../protocol/codec.ts";
@@ -18,7 +18,7 @@ interface Context {
 
 type ThreadClass = new (ctx: Context, env: unknown) => { webSocketMessage(socket: unknown, data: unknown): void };
 
-/** How a Thread marks a plain message that its author deleted. */
+/** The `editedAt` with which a Thread marks a plain message as deleted. */
 const DELETED = Number.MAX_SAFE_INTEGER;
 
 export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass {
@@ -48,7 +48,8 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
       const inbox = (): Row[] => this.#select<Row>("SELECT value FROM ledger WHERE tbl = 'inbox'");
       const before = inbox();
       const result = work();
-      const wasDeleted = (id: string): boolean => this.#row<{ editedAt: number }>("heard", id)?.editedAt === DELETED;
+      const wasDeleted = (id: string): boolean =>
+        this.#row<{ editedAt: number }>("plain-messages", id)?.editedAt === DELETED;
       const steps = inboxSteps(before, inbox(), { events: this.#events, wasDeleted });
       for (const step of steps)
         this.#ctx.storage.sql.exec("INSERT INTO steps (value) VALUES (?)", JSON.stringify({ ...step, at: Date.now() }));
@@ -57,7 +58,7 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
     }
 
     #sendSoon(): void {
-      // After a failure the steps are still there, and go with the next ones.
+      // After a failure the steps stay stored, and are sent with the next ones.
       this.#sending = this.#sending.then(() => this.#send()).catch(() => {});
       this.#ctx.waitUntil(this.#sending);
     }
@@ -67,13 +68,13 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
         "SELECT json_set(value, '$.number', number) AS value FROM steps ORDER BY number",
       );
       if (steps.length === 0) return;
-      const threadId = this.#row<{ threadId: string }>("cells", "head")?.threadId;
+      const threadId = this.#row<{ threadId: string }>("cells", storedName("record"))?.threadId;
       const { ok } = await fetch(collectorUrl, { method: "POST", body: JSON.stringify({ threadId, steps }) });
       if (ok) this.#ctx.storage.sql.exec("DELETE FROM steps WHERE number <= ?", steps.at(-1)?.number);
     }
 
     #row<T>(table: string, key: string): T | undefined {
-      return this.#select<T>("SELECT value FROM ledger WHERE tbl = ? AND key = ?", table, key)[0];
+      return this.#select<T>("SELECT value FROM ledger WHERE tbl = ? AND key = ?", storedName(table), key)[0];
     }
 
     #select<T>(query: string, ...values: unknown[]): T[] {

@@ -1,0 +1,36 @@
+/** The immediate result of a message or of a user action. The view renders it as the response to the person's command. */
+import type { SessionInfo } from "../../protocol/events.ts";
+import type { InboxMessage } from "./message.ts";
+import type { Dialog } from "./state/dialogs.ts";
+import type { Run } from "./state/runs.ts";
+import type { WaitReason } from "./view.ts";
+
+/** What `/status` shows. */
+export interface ThreadStatus {
+  readonly machine: string | null;
+  readonly isConnected: boolean;
+  readonly sessionInfo: SessionInfo | null;
+  readonly isInTerminal: boolean;
+  readonly run: Run | null;
+  readonly unread: readonly { readonly text: string; readonly reason: WaitReason }[];
+}
+
+export type ActionResult =
+  /** There is nothing to say, or the effect shows in a message that is in the thread already. */
+  | { readonly kind: "none" }
+  | { readonly kind: "stored"; readonly messageId: string }
+  | { readonly kind: "status"; readonly status: ThreadStatus }
+  | { readonly kind: "cleared" }
+  | { readonly kind: "stop-requested"; readonly machine: string | null; readonly isConnected: boolean }
+  /** Nothing was running. `returned` counts the waiting messages that were returned to their authors. */
+  | { readonly kind: "stopped"; readonly returned: number }
+  | { readonly kind: "edit-form"; readonly message: InboxMessage }
+  | { readonly kind: "commit-form"; readonly suggestion: string }
+  | { readonly kind: "dialog-form"; readonly dialog: Dialog }
+  // The rest are refusals. Their `text` is what the person wrote, which is given back so that it is not lost.
+  | { readonly kind: "not-admitted"; readonly machine: string | null; readonly text: string | undefined }
+  | { readonly kind: "dialog-closed"; readonly text: string }
+  | { readonly kind: "dialog-answered"; readonly by: string; readonly text: string }
+  | { readonly kind: "run-over" | "not-waiting" | "not-resendable" | "invalid-decision" | "owner-only" };
+
+export const NO_RESULT: ActionResult = { kind: "none" };

@@ -1,0 +1,118 @@
+/** User actions: everything that a person can do in a thread, apart from sending a message. They take effect at once. */
+import { isUnread } from "../../protocol/message-state.ts";
+import { type ActionResult, NO_RESULT, type ThreadStatus } from "./action-result.ts";
+import { resumePosting } from "./channel.ts";
+import { type DialogAction, performDialogAction } from "./dialogs.ts";
+import { settle, storeMessage } from "./inbox.ts";
+import type { InboxMessage, Person, Reply } from "./message.ts";
+import { waitReasonOf } from "./next-step.ts";
+import { requestStop } from "./stop.ts";
+import { isWorkerBusy, type ThreadContext } from "./thread.ts";
+
+export interface Caller {
+  /** The idempotency key of this action. */
+  readonly id: string;
+  readonly person: Person;
+  readonly isOwner: boolean;
+}
+
+export type UserAction =
+  | DialogAction
+  /** A Stop button names its run, so that a late press cannot stop the next one. `/stop` names none. */
+  | { readonly kind: "stop"; readonly runId: string | null }
+  | { readonly kind: "clear" | "status" | "open-commit-form" }
+  | { readonly kind: "interrupt" | "open-edit-form" | "discard"; readonly messageId: string }
+  /** Sends a returned or failed message again as a new one, with new text if that is given. */
+  | { readonly kind: "resend"; readonly messageId: string; readonly text: string | null; readonly reply: Reply };
+
+export function performAction(thread: ThreadContext, caller: Caller, action: UserAction): ActionResult {
+  const { assignment } = thread;
+  resumePosting(thread);
+  if (!assignment.admits(caller.person.id))
+    return { kind: "not-admitted", machine: assignment.machineName, text: undefined };
+  switch (action.kind) {
+    case "decide":
+    case "open-dialog-form":
+    case "turn-page":
+      return performDialogAction(thread, caller, action);
+    case "stop":
+      return stop(thread, action.runId);
+    case "clear":
+      requestStop(thread, "clear");
+      return { kind: "cleared" };
+    case "status":
+      return { kind: "status", status: statusOf(thread) };
+    case "open-commit-form":
+      return { kind: "commit-form", suggestion: assignment.value.placement?.title ?? "" };
+    case "interrupt":
+      return interrupt(thread, action.messageId);
+    case "open-edit-form":
+      return withResendable(thread, action.messageId, (message) => ({ kind: "edit-form", message }));
+    case "discard":
+      return withResendable(thread, action.messageId, (message) => {
+        settle(thread, message, { kind: "withdrawn", why: "discarded" });
+        return NO_RESULT;
+      });
+    case "resend":
+      return withResendable(thread, action.messageId, (message) => resend(thread, caller, message, action));
+  }
+}
+
+function stop(thread: ThreadContext, runId: string | null): ActionResult {
+  if (runId !== null && runId !== String(thread.runs.current?.id)) return { kind: "run-over" };
+  const returned = requestStop(thread, "stop");
+  if (runId !== null) return NO_RESULT;
+  if (!isWorkerBusy(thread)) return { kind: "stopped", returned };
+  return { kind: "stop-requested", machine: thread.assignment.machineName, isConnected: thread.connection.isConnected };
+}
+
+function interrupt(thread: ThreadContext, messageId: string): ActionResult {
+  const message = thread.inbox.get(messageId);
+  if (!message || !isUnread(message.state)) return { kind: "not-waiting" };
+  if (waitReasonOf(thread, thread.inbox.unread(), message) === "end-of-step") requestStop(thread, "interrupt");
+  return NO_RESULT;
+}
+
+/** The new message asks for no project or worktree, because asking for another one may be why the old one failed. */
+function resend(
+  thread: ThreadContext,
+  { id, person }: Caller,
+  old: InboxMessage,
+  { text, reply }: Extract<UserAction, { kind: "resend" }>,
+): ActionResult {
+  const { kind, quote, attached, job, isInvocation } = old;
+  storeMessage(thread, {
+    id,
+    kind,
+    author: person,
+    text: text ?? old.text,
+    quote,
+    attached,
+    job,
+    isInvocation,
+    placement: old.placement && { parentId: old.placement.parentId },
+    receipt: { kind: "post", reply },
+  });
+  settle(thread, old, { kind: "withdrawn", why: "resent" });
+  return { kind: "stored", messageId: id };
+}
+
+function withResendable(thread: ThreadContext, id: string, use: (message: InboxMessage) => ActionResult): ActionResult {
+  const message = thread.inbox.get(id);
+  return message && !isUnread(message.state) ? use(message) : { kind: "not-resendable" };
+}
+
+function statusOf(thread: ThreadContext): ThreadStatus {
+  const { sessionInfo, isInTerminal } = thread.session.value;
+  const unread = thread.inbox.unread();
+  return {
+    machine: thread.assignment.machineName,
+    isConnected: thread.connection.isConnected,
+    sessionInfo,
+    isInTerminal,
+    run: thread.runs.current,
+    unread: unread
+      .filter(({ kind }) => kind !== "system")
+      .map((message) => ({ text: message.text, reason: waitReasonOf(thread, unread, message) })),
+  };
+}

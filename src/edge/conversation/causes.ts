@@ -1,0 +1,10 @@
+/** The causes with which the Thread itself fails a message. Each completes the receipt's "Failed: ". */
+export const causes = {
+  workerDied: "the worker kept stopping before pi read it.",
+  revoked: "its machine was revoked before it said whether pi had read this.",
+  notAdmitted: "this thread's machine does not admit its author. Add them to its TILLER_MACHINE_USERS.",
+  otherPlacement:
+    "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
+  cannotPost: "the bot could not post in this thread.",
+  inboxFull: (limit: number): string => `${limit} messages were already waiting. Run it when pi has caught up.`,
+};

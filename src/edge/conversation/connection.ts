@@ -1,0 +1,114 @@
+/** The Thread's end of the worker's socket: the handshake, the numbered events, and the detection of a dead socket. */
+import { type Announced, EDGE_CAPABILITIES } from "../../protocol/capabilities.ts";
+import { CLOSE, SILENCE_LIMIT_MS, type WorkerFrame } from "../../protocol/frames.ts";
+import { NEVER } from "../runtime/engine.ts";
+import { sendDecisions } from "./dialogs.ts";
+import { applyEvent } from "./events.ts";
+import { isStale } from "./next-step.ts";
+import type { Assignment } from "./placement.ts";
+import { needsRefetch } from "./refetch.ts";
+import { previewRun } from "./runs.ts";
+import { requestStop, sendPendingStop } from "./stop.ts";
+import { sendSubmitFrame } from "./submit.ts";
+import type { ThreadContext } from "./thread.ts";
+
+/** A worker has opened a socket, which replaces any earlier one. Returns the new socket's epoch. */
+export function attach(thread: ThreadContext, assignment: Assignment): number {
+  const { connection } = thread;
+  if (connection.isConnected) thread.closeSocket(connection.epoch, CLOSE.replaced);
+  thread.assignment.assign(assignment);
+  const epoch = connection.open(thread.now);
+  const { stream, cursor } = connection.value;
+  const { session, position } = thread.session.value;
+  const { title = "", worktree = null, origin = null } = thread.assignment.value.placement ?? {};
+  thread.sendFrame({
+    type: "welcome",
+    stream,
+    cursor,
+    session,
+    position,
+    setup: { title, project: assignment.project, worktree, origin },
+    capabilities: EDGE_CAPABILITIES,
+    machine: assignment.machine,
+  });
+  return epoch;
+}
+
+/** `closeCode` is null if the socket is closed already. */
+export function detach(thread: ThreadContext, epoch: number, closeCode: number | null): void {
+  if (closeCode !== null) thread.closeSocket(epoch, closeCode);
+  if (!isCurrent(thread, epoch)) return;
+  thread.connection.markDisconnected(thread.now);
+  // The worker may have evicted the session, and then it attaches again only if the Hub asks it to.
+  thread.attachRequest.renew();
+}
+
+/**
+ * `lastSeenAt` is when the current socket last showed life. It is null if the socket is gone, as it is after a restart
+ * of the edge. Returns the time at which to check again.
+ */
+export function detachIfSilent(thread: ThreadContext, lastSeenAt: number | null): number {
+  if (lastSeenAt !== null && thread.now - lastSeenAt < SILENCE_LIMIT_MS) return lastSeenAt + SILENCE_LIMIT_MS;
+  detach(thread, thread.connection.epoch, lastSeenAt === null ? null : CLOSE.silent);
+  return NEVER;
+}
+
+/** A draining worker is kept until its results are posted, because an edge on the same machine stops when it does. */
+export function detachIfDrained(thread: ThreadContext): void {
+  const { connection, runs, requests, session, inbox, view } = thread;
+  if (!connection.value.socket.isDraining || !connection.isReady) return;
+  if (runs.current || requests.pendingStop || session.value.compacting) return;
+  if (inbox.inState("submitted").length === 0 && view.channel.isFlushed)
+    detach(thread, connection.epoch, CLOSE.drained);
+}
+
+/** `frame` is null if it was malformed. */
+export function receiveFrame(thread: ThreadContext, epoch: number, frame: WorkerFrame | null): void {
+  if (!isCurrent(thread, epoch)) return thread.closeSocket(epoch, CLOSE.replaced);
+  if (!frame) return detach(thread, epoch, CLOSE.badFrame);
+  switch (frame.type) {
+    case "events":
+      return receiveEvents(thread, epoch, frame);
+    case "ready":
+      return onReady(thread, frame.capabilities);
+    case "draining":
+      return thread.connection.markDraining();
+    case "preview":
+      return previewRun(thread, frame.activity);
+    case "unknown":
+      return;
+  }
+}
+
+function isCurrent({ connection }: ThreadContext, epoch: number): boolean {
+  return epoch === connection.epoch && connection.isConnected;
+}
+
+/** Events that were applied before are skipped, and so are those of a newer release. All are acknowledged. */
+function receiveEvents(
+  thread: ThreadContext,
+  epoch: number,
+  { stream, first, events }: Extract<WorkerFrame, { type: "events" }>,
+): void {
+  const { connection } = thread;
+  const cursor = stream === connection.value.stream ? connection.value.cursor : 0;
+  if (first < 1 || first > cursor + 1) return detach(thread, epoch, CLOSE.badFrame);
+  const fresh = events.slice(cursor + 1 - first);
+  for (const event of fresh) if (event.kind !== "unknown") applyEvent(thread, event);
+  if (fresh.length > 0) connection.advanceCursor(stream, cursor + fresh.length, thread.now);
+  thread.sendFrame({ type: "ack", cursor: cursor + fresh.length });
+}
+
+/** The last socket may have lost the unanswered request, so it is sent again. The driver ignores a repeat. */
+function onReady(thread: ThreadContext, capabilities: Announced): void {
+  if (thread.connection.isReady) return;
+  thread.connection.markReady(thread.now, capabilities);
+  sendDecisions(thread);
+  if (thread.requests.pendingStop) return sendPendingStop(thread);
+  for (const message of thread.inbox.inState("submitted")) {
+    if (message.state.kind !== "submitted" || message.state.taken) continue;
+    // A message that grew old while the socket was dead is recalled, so that `nextStep` checks it again.
+    if (isStale(message, thread.now) || needsRefetch(message, thread.now)) requestStop(thread, "recall");
+    else sendSubmitFrame(thread, message, message.state.requestNumber);
+  }
+}

@@ -1,0 +1,160 @@
+/** A Thread without I/O: each public method is one step. The Durable Object and the simulation both run this class. */
+import type * as v from "valibot";
+import type { ThreadFrame, WorkerFrame } from "../../protocol/frames.ts";
+import { Engine, NEVER, type Platform } from "../runtime/engine.ts";
+import { IdempotencyLog } from "../runtime/idempotency.ts";
+import type { ActionResult } from "./action-result.ts";
+import { type Caller, performAction, type UserAction } from "./actions.ts";
+import { cleanUpIfDeleted, onPostFailure, onThreadCreated, onThreadDeleted } from "./channel.ts";
+import { attach, detach, detachIfDrained, detachIfSilent, receiveFrame } from "./connection.ts";
+import { refreshDialogs } from "./dialogs.ts";
+import { applyChange } from "./edits.ts";
+import type { IncomingMessage, MessageChange } from "./message.ts";
+import { type OtherObjects, OutgoingCalls } from "./outgoing-calls.ts";
+import type { Assignment } from "./placement.ts";
+import { refreshOfflineNotice, refreshReceipts } from "./receipts.ts";
+import { isRememberedInRecord, receiveMessage } from "./receive.ts";
+import { onRevoked } from "./revocation.ts";
+import { refreshProgress } from "./runs.ts";
+import { submitNext } from "./submit.ts";
+import { hasWork, loadThreadRecord, type ThreadContext } from "./thread.ts";
+import type { ThreadView, ViewOwner } from "./view.ts";
+
+/** The world outside a Thread. A worker's socket is identified by its epoch. */
+export interface ThreadPorts extends Platform, OtherObjects {
+  sendFrame(epoch: number, frame: ThreadFrame): void;
+  closeSocket(epoch: number, code: number): void;
+  /** When that socket last showed life, or null if it is gone. */
+  lastSeenAt(epoch: number): number | null;
+  readonly pingAfterMs: number;
+}
+
+/** A view, with what only the core needs of it. `Response` is what a person's command is answered with. */
+export interface RespondingView<Response> extends ThreadView {
+  readonly responseSchema: v.GenericSchema<unknown, Response>;
+  respond(result: ActionResult): Response;
+  /** Starts posting what the step has added. Returns the next wake-up time. */
+  advance(): number;
+}
+
+export class ThreadCore<Response> {
+  readonly #ports: ThreadPorts;
+  readonly #engine: Engine;
+  readonly #view: RespondingView<Response>;
+  readonly #thread: ThreadContext;
+  readonly #responses: IdempotencyLog<Response>;
+  readonly #calls: OutgoingCalls;
+
+  constructor(ports: ThreadPorts, createView: (engine: Engine, owner: ViewOwner) => RespondingView<Response>) {
+    const engine = new Engine(ports, () => this.#advance());
+    const record = loadThreadRecord(engine.ledger);
+    this.#ports = ports;
+    this.#engine = engine;
+    this.#view = createView(engine, {
+      threadId: () => record.channel.value.threadId,
+      isBlocked: () => record.channel.isBlocked,
+      onCreated: () => onThreadCreated(this.#thread),
+      onPostFailure: (failure) => onPostFailure(this.#thread, failure),
+    });
+    this.#thread = {
+      ...record,
+      get now(): number {
+        return engine.now;
+      },
+      view: this.#view,
+      pingAfterMs: ports.pingAfterMs,
+      sendFrame(frame): void {
+        const { epoch } = record.connection;
+        if (record.connection.workerSupports(`frame:${frame.type}`))
+          engine.afterCommit(() => ports.sendFrame(epoch, frame));
+      },
+      closeSocket: (epoch, code) => engine.afterCommit(() => ports.closeSocket(epoch, code)),
+    };
+    this.#responses = new IdempotencyLog(engine.ledger, this.#view.responseSchema);
+    this.#calls = new OutgoingCalls(engine, this.#thread, ports);
+  }
+
+  /** Every message for pi comes in here, whatever its source. A repeat of its id stores nothing. */
+  receiveMessage(threadId: string, message: IncomingMessage): Response {
+    const receive = (): Response => this.#view.respond(receiveMessage(this.#thread, message));
+    return this.#step(threadId, () =>
+      isRememberedInRecord(message) ? receive() : this.#responses.once(message.id, this.#engine.now, receive),
+    );
+  }
+
+  /** A repeat of the caller's id changes nothing, and gets the same response. */
+  performAction(threadId: string, caller: Caller, action: UserAction): Response {
+    const perform = (): Response => this.#view.respond(performAction(this.#thread, caller, action));
+    return this.#step(threadId, () => this.#responses.once(caller.id, this.#engine.now, perform));
+  }
+
+  messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void {
+    this.#step(threadId, () => applyChange(this.#thread, messageId, editedAt, change));
+  }
+
+  threadDeleted(threadId: string): void {
+    this.#step(threadId, () => onThreadDeleted(this.#thread));
+  }
+
+  /** `accept` is given the new socket's epoch before anything is sent on that socket. */
+  attach(threadId: string, assignment: Assignment, accept: (epoch: number) => void): void {
+    this.#step(threadId, () => accept(attach(this.#thread, assignment)));
+  }
+
+  /** `frame` is null if it was malformed. */
+  receiveFrame(epoch: number, frame: WorkerFrame | null): void {
+    this.#engine.step(() => receiveFrame(this.#thread, epoch, frame));
+  }
+
+  socketClosed(epoch: number): void {
+    this.#engine.step(() => detach(this.#thread, epoch, null));
+  }
+
+  machineRevoked(machineId: string): void {
+    this.#engine.step(() => {
+      const { assignment, revoked } = this.#thread.assignment.value;
+      // The Hub's call can arrive late, after the thread has moved to another machine.
+      if (revoked === null && (assignment?.machineId ?? machineId) === machineId) onRevoked(this.#thread);
+    });
+  }
+
+  alarm(): void {
+    this.#engine.alarm();
+  }
+
+  /** A step for a call from outside, whose decision must not count on a socket that has died unnoticed. */
+  #step<T>(threadId: string, decide: () => T): T {
+    return this.#engine.step(() => {
+      this.#thread.channel.identify(threadId);
+      this.#checkSocket();
+      return decide();
+    });
+  }
+
+  #checkSocket(): number {
+    const { connection } = this.#thread;
+    return connection.isConnected ? detachIfSilent(this.#thread, this.#ports.lastSeenAt(connection.epoch)) : NEVER;
+  }
+
+  /** Ends every step: submits the next message, updates what people see, and starts the calls that are due. */
+  #advance(): number {
+    const thread = this.#thread;
+    const checkSocketAt = this.#checkSocket();
+    const toRefetch = submitNext(thread);
+    refreshReceipts(thread);
+    const refreshAt = Math.min(refreshProgress(thread), refreshOfflineNotice(thread), refreshDialogs(thread));
+    cleanUpIfDeleted(thread);
+    detachIfDrained(thread);
+    const needsWorker = hasWork(thread);
+    return Math.min(
+      // An idle thread sets no alarm. Its socket is checked at the next call instead.
+      needsWorker ? checkSocketAt : NEVER,
+      refreshAt,
+      this.#calls.requestAttach(needsWorker),
+      this.#calls.subscribe(),
+      this.#calls.openForks(),
+      this.#calls.refetch(toRefetch),
+      this.#view.advance(),
+    );
+  }
+}

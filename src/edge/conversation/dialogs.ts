@@ -1,0 +1,81 @@
+/** The life of a dialog: the worker asks, a person decides, and the worker closes it. */
+import { type Decision, DIALOG_BUTTONS, type Question } from "../../protocol/dialogs.ts";
+import { NEVER } from "../runtime/engine.ts";
+import { type ActionResult, NO_RESULT } from "./action-result.ts";
+import type { Person } from "./message.ts";
+import { type Dialog, type DialogEnding, lastPage } from "./state/dialogs.ts";
+import type { ThreadContext } from "./thread.ts";
+
+export type DialogAction = { readonly dialogId: string } & (
+  | { readonly kind: "decide"; readonly decision: Decision }
+  | { readonly kind: "open-dialog-form" }
+  | { readonly kind: "turn-page"; readonly page: number }
+);
+
+export function openDialog(thread: ThreadContext, number: number, question: Question): void {
+  const ping = thread.participants.waitingUserId;
+  thread.view.dialogs.open(thread.dialogs.open({ number, question, ping }, thread.now));
+}
+
+export function performDialogAction(
+  thread: ThreadContext,
+  { person, isOwner }: { readonly person: Person; readonly isOwner: boolean },
+  action: DialogAction,
+): ActionResult {
+  const dialog = thread.dialogs.get(action.dialogId);
+  const text = action.kind === "decide" && action.decision.button !== "pick" ? action.decision.text : "";
+  if (!dialog) return { kind: "dialog-closed", text };
+  if (dialog.answer) return { kind: "dialog-answered", by: dialog.answer.by, text };
+  const { question } = dialog;
+  switch (action.kind) {
+    case "open-dialog-form":
+      return { kind: "dialog-form", dialog };
+    case "turn-page":
+      update(thread, { ...dialog, page: Math.max(0, Math.min(action.page || 0, lastPage(question))) });
+      return NO_RESULT;
+    case "decide": {
+      const { decision } = action;
+      if (!isValidFor(question, decision)) return { kind: "invalid-decision" };
+      if (question.kind === "trust" && decision.button !== "later" && !isOwner) return { kind: "owner-only" };
+      update(thread, { ...dialog, answer: { decision, by: person.name } });
+      sendDecisions(thread);
+      return NO_RESULT;
+    }
+  }
+}
+
+function isValidFor(question: Question, { button, text }: Decision): boolean {
+  if (!DIALOG_BUTTONS[question.kind].some((each) => each === button)) return false;
+  return question.kind !== "select" || button !== "pick" || question.options[Number(text)] !== undefined;
+}
+
+/** A decision is sent again on every new socket, until the worker has closed its dialog. */
+export function sendDecisions(thread: ThreadContext): void {
+  if (!thread.connection.isReady) return;
+  for (const { number, answer } of thread.dialogs.all()) {
+    if (answer) thread.sendFrame({ type: "decision", dialog: number, decision: answer.decision });
+  }
+}
+
+export function closeDialogs(thread: ThreadContext, ending: DialogEnding, which: (dialog: Dialog) => boolean): void {
+  for (const dialog of thread.dialogs.all().filter(which)) {
+    thread.dialogs.delete(dialog.id);
+    thread.view.dialogs.close(dialog, ending);
+  }
+}
+
+/** Makes each dialog say whether its machine is unreachable. Returns the next wake-up time. */
+export function refreshDialogs(thread: ThreadContext): number {
+  const dialogs = thread.dialogs.all();
+  if (dialogs.length === 0) return NEVER;
+  const { unreachableAt } = thread.connection;
+  const offlineMachine = thread.now >= unreachableAt ? thread.assignment.machineName : null;
+  for (const dialog of dialogs)
+    if (dialog.offlineMachine !== offlineMachine) update(thread, { ...dialog, offlineMachine });
+  return thread.now < unreachableAt ? unreachableAt : NEVER;
+}
+
+function update(thread: ThreadContext, dialog: Dialog): void {
+  thread.dialogs.replace(dialog);
+  thread.view.dialogs.update(dialog);
+}

@@ -1,0 +1,92 @@
+/** What each of the worker's events changes. Every event is applied exactly once, in order. */
+import type { SessionInfo, WorkerEvent } from "../../protocol/events.ts";
+import type { FinalState } from "../../protocol/message-state.ts";
+import { closeDialogs, openDialog } from "./dialogs.ts";
+import { settle } from "./inbox.ts";
+import { completeJob } from "./jobs.ts";
+import { onRecovered } from "./recovery.ts";
+import { endRun, ensureRunStarted } from "./runs.ts";
+import { onStopped, resumeIfInterruptedTooLate } from "./stop.ts";
+import { beginTask, finishTask } from "./task.ts";
+import type { ThreadContext } from "./thread.ts";
+
+export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
+  const { inbox, runs, session } = thread;
+  const { output } = thread.view;
+  if ("at" in event) session.setPosition(event.at);
+  switch (event.kind) {
+    case "taken": {
+      const message = inbox.get(event.id);
+      if (message?.state.kind === "submitted") inbox.replace({ ...message, state: { ...message.state, taken: true } });
+      return;
+    }
+    case "read":
+      // When the session file is replayed after a crash, no `run-started` comes first.
+      ensureRunStarted(thread);
+      runs.amend({ hasRead: true });
+      beginTask(thread, event.id);
+      return settleIfSubmitted(thread, event.id, { kind: "read" });
+    case "handled": {
+      const message = inbox.get(event.id);
+      runs.setCrashes(0);
+      const job = message && completeJob(thread, message, event.result);
+      return settleWithoutRun(thread, event.id, { kind: "handled", job });
+    }
+    case "failed":
+      // A system message has no receipt to show the cause.
+      if (inbox.get(event.id)?.kind === "system") output.postNotice({ kind: "run-failed", cause: event.cause });
+      return settleWithoutRun(thread, event.id, { kind: "failed", cause: event.cause });
+    case "upload":
+      return output.addJobFilePiece(event.id, event.piece, event.base64);
+    case "asked":
+      return openDialog(thread, event.dialog, event.question);
+    case "closed":
+      return closeDialogs(thread, event.how, ({ number }) => number === event.dialog);
+    case "handoff":
+      session.setInTerminal(event.active);
+      return output.postNotice(event);
+    case "session-info":
+      return onSessionInfo(thread, event.sessionInfo);
+    case "notice":
+      return output.postNotice({ kind: "extension-notice", text: event.text });
+    case "warning":
+    case "folder-shared":
+      return output.postNotice(event);
+    case "answer":
+      runs.setActivity({ ...runs.activity, draft: "" });
+      return output.postAnswer(session.value.session, event);
+    case "file":
+      return output.addFilePiece(session.value.session, event);
+    case "run-started":
+      return ensureRunStarted(thread);
+    case "run-ended":
+      endRun(thread, event.outcome.kind, event.activity, event.usage);
+      runs.setCrashes(0);
+      if (event.outcome.kind === "stopped") return resumeIfInterruptedTooLate(thread);
+      return finishTask(thread, event.outcome.kind === "failed" ? event.outcome.cause : null);
+    case "compacting":
+      return session.setCompacting(event.active);
+    case "stopped":
+      return onStopped(thread, event.requestNumber, event.kept);
+    case "recovered":
+      return onRecovered(thread, event.finished);
+  }
+}
+
+/** The thread is told once where it works, unless the machine has only one folder that it could be. */
+function onSessionInfo({ session, assignment, view }: ThreadContext, sessionInfo: SessionInfo): void {
+  if (!session.value.sessionInfo && (sessionInfo.hasWorktree || sessionInfo.hasOtherProjects))
+    view.output.postNotice({ kind: "workspace", sessionInfo, machine: assignment.machineName });
+  session.setInfo(sessionInfo);
+}
+
+/** The message starts no run, so no `run-ended` will follow to end a task that was only waiting for it. */
+function settleWithoutRun(thread: ThreadContext, id: string, state: FinalState): void {
+  settleIfSubmitted(thread, id, state);
+  if (!thread.runs.current) finishTask(thread, null);
+}
+
+function settleIfSubmitted(thread: ThreadContext, id: string, state: FinalState): void {
+  const message = thread.inbox.get(id);
+  if (message?.state.kind === "submitted") settle(thread, message, state);
+}

@@ -1,0 +1,91 @@
+/** How a message enters the inbox, and how it leaves. */
+import { type FinalState, isUnread } from "../../protocol/message-state.ts";
+import { causes } from "./causes.ts";
+import { type InboxMessage, type IncomingMessage, isPlain } from "./message.ts";
+import { waitReasonOf } from "./next-step.ts";
+import type { Placement } from "./placement.ts";
+import { bylineFor } from "./prompt.ts";
+import type { ThreadContext } from "./thread.ts";
+
+export const UNREAD_LIMIT = 50;
+/** This many returned and failed messages can be sent again. The buttons of older ones say that they are too old. */
+export const RESENDABLE_KEPT = 100;
+
+/** Stores a person's message and shows its receipt. A message that cannot be accepted fails at once, and offers Run. */
+export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): void {
+  const { receipt, newThread: _, ...content } = incoming;
+  const { inbox, participants, assignment, view, now } = thread;
+  const isFull = inbox.unread().length >= UNREAD_LIMIT;
+  const isElsewhere = asksForOtherPlacement(thread, content.placement);
+  const message = inbox.append({
+    ...content,
+    plainChannelId: receipt.kind === "reaction" ? receipt.channelId : undefined,
+    storedAt: receipt.kind === "reaction" ? Math.min(now, receipt.sentAt) : now,
+    receivedAt: now,
+    byline: bylineFor(participants.value.speakers, content.author),
+  });
+  participants.setLastAuthor(content.author.id);
+  participants.addSpeaker(content);
+  thread.plainMessages.subscribe(content.id);
+  if (!assignment.value.placement) {
+    const title = view.channel.titleFor(content);
+    assignment.setPlacement({ parentId: null, ...content.placement, title, authorId: content.author.id });
+  }
+
+  const reason = waitReasonOf(thread, inbox.unread(), message);
+  view.receipts.showStored(message, reason, assignment.machineName, receipt.kind === "post" ? receipt.reply : null);
+  if (isFull) settle(thread, message, { kind: "failed", cause: causes.inboxFull(UNREAD_LIMIT) });
+  else if (isElsewhere) settle(thread, message, { kind: "failed", cause: causes.otherPlacement });
+}
+
+export function storeSystemMessage({ inbox, now }: ThreadContext, text: string): void {
+  const id = `wake-${inbox.value.messageCount}`;
+  inbox.append({ id, kind: "system", author: { id: "", name: "" }, text, storedAt: now, receivedAt: now });
+}
+
+/** A thread stays in the project and the folder of its first message. */
+function asksForOtherPlacement(thread: ThreadContext, { target, worktree, origin }: Partial<Placement> = {}): boolean {
+  const { placement: first, assignment } = thread.assignment.value;
+  if (!first) return false;
+  const { sessionInfo } = thread.session.value;
+  const current = assignment ?? first.target;
+  const isSameTarget =
+    target?.machineId === current?.machineId && target?.project === (sessionInfo?.project ?? current?.project);
+  const isSameFolder = worktree === undefined || worktree === (sessionInfo?.hasWorktree ?? first.worktree);
+  return origin !== undefined || (target !== undefined && !isSameTarget) || !isSameFolder;
+}
+
+/** Stores a message that pi does not have, applying any edit or deletion that its author has made. */
+export function storeWithChange(thread: ThreadContext, message: InboxMessage): void {
+  if (message.change?.kind === "delete") settle(thread, message, { kind: "withdrawn", why: "deleted" });
+  else thread.inbox.replace(withEditApplied(message));
+}
+
+function withEditApplied(message: InboxMessage): InboxMessage {
+  const { change, attached } = message;
+  if (change?.kind !== "edit") return message;
+  const remaining = attached && change.files.length > 0 ? { ...attached, files: change.files } : undefined;
+  return { ...message, text: change.text, attached: remaining, change: undefined };
+}
+
+/** Gives a message its final state. Its row is deleted, unless its author can send it again. */
+export function settle(thread: ThreadContext, unsettled: InboxMessage, outcome: FinalState): void {
+  const { inbox, view } = thread;
+  const { id, change, author } = unsettled;
+  const wasRead = outcome.kind === "read" || outcome.kind === "handled";
+  if (wasRead && isPlain(unsettled)) thread.plainMessages.amend(id, { wasRead });
+  if (wasRead && change)
+    view.output.postNotice({ kind: "changed-after-read", change: change.kind, messageId: id }, author.id);
+
+  const state: FinalState = !wasRead && change?.kind === "delete" ? { kind: "withdrawn", why: "deleted" } : outcome;
+  const message = withEditApplied(unsettled);
+  const canResend = message.kind !== "system" && (state.kind === "returned" || state.kind === "failed");
+  view.receipts.showFinal(message, state, canResend);
+  if (!canResend) return inbox.delete(id);
+  inbox.replace({ ...message, state });
+  const resendable = inbox.all().filter((row) => !isUnread(row.state));
+  for (const old of resendable.sort((a, b) => b.seq - a.seq).slice(RESENDABLE_KEPT)) {
+    inbox.delete(old.id);
+    view.receipts.close(old.id);
+  }
+}

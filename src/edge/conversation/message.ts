@@ -1,0 +1,119 @@
+/** A message for pi: as it arrives from any source, and as the inbox stores it. */
+import * as v from "valibot";
+import { attachmentSchema } from "../../protocol/frames.ts";
+import { jobSchema } from "../../protocol/jobs.ts";
+import { storedStateSchema } from "../../protocol/message-state.ts";
+import { placementSchema } from "./placement.ts";
+
+export const personSchema = v.object({ id: v.string(), name: v.string() });
+export type Person = v.InferOutput<typeof personSchema>;
+
+/** Someone else's text, which an allowed person `picked` (with Ask pi, or by forwarding it) or wrote a `reply` to. */
+export const quoteSchema = v.object({ kind: v.picklist(["picked", "reply"]), author: v.string(), text: v.string() });
+export type Quote = v.InferOutput<typeof quoteSchema>;
+
+const messageAddressSchema = v.object({ channelId: v.string(), messageId: v.string() });
+export type MessageAddress = v.InferOutput<typeof messageAddressSchema>;
+
+export const attachmentsSchema = v.object({
+  files: v.array(attachmentSchema),
+  /** The chat message from which expired links can be renewed. A slash command's attachments have none. */
+  source: v.nullable(messageAddressSchema),
+});
+export type Attachments = v.InferOutput<typeof attachmentsSchema>;
+
+/** Lets the view edit the response to the command that brought a message. `at` is when that command arrived. */
+export const replySchema = v.object({ applicationId: v.string(), token: v.string(), at: v.number() });
+export type Reply = v.InferOutput<typeof replySchema>;
+
+const contentSchema = v.object({
+  /** The idempotency key: a source that may deliver a message twice gives it the same id both times. */
+  id: v.string(),
+  /**
+   * A `prompt` starts or steers a run, and a `queued` message waits for the run to end. A `system` message is the
+   * Thread's own request that pi go on: it goes first, and has no receipt.
+   */
+  kind: v.picklist(["prompt", "queued", "system"]),
+  author: personSchema,
+  /** For a job, the text is only shown in the receipt. */
+  text: v.string(),
+  quote: v.optional(quoteSchema),
+  attached: v.optional(attachmentsSchema),
+  job: v.optional(jobSchema),
+  /** It came from `/run`, so its text names a skill, a template or an extension's command. */
+  isInvocation: v.optional(v.boolean()),
+  placement: v.optional(placementSchema),
+});
+export type MessageContent = v.InferOutput<typeof contentSchema>;
+
+const newThreadSchema = v.object({
+  /** The channel in which to create the thread. */
+  channelId: v.string(),
+  /** A link to the new thread is shown in this response, or in the thread that it was forked from. */
+  reply: v.nullable(replySchema),
+  forkedFrom: v.optional(v.string()),
+  /** The channel is a forum, where posting the starter message has created the thread already. */
+  isForumPost: v.optional(v.boolean()),
+});
+export type NewThread = v.InferOutput<typeof newThreadSchema>;
+
+/** A request to the Hub to open a thread. The Hub keeps it until the new Thread has stored its first message. */
+export const openingSchema = v.object({ ...newThreadSchema.entries, firstMessage: contentSchema });
+export type Opening = v.InferOutput<typeof openingSchema>;
+
+/** A plain message is one that a person wrote in the chat. It is visible already, so its receipt is a reaction on it. */
+export interface ReactionReceipt {
+  readonly kind: "reaction";
+  readonly channelId: string;
+  readonly sentAt: number;
+  /** 0 if the message was never edited. */
+  readonly editedAt: number;
+  /** The bot is not permitted to read the message's content. */
+  readonly isContentHidden: boolean;
+}
+
+/** Any other message is quoted in a post of the bot's, which is the response to its command if `reply` is given. */
+export interface PostReceipt {
+  readonly kind: "post";
+  readonly reply: Reply | null;
+}
+
+/** What every source of messages builds, and passes to `ThreadCore.receiveMessage`. */
+export interface IncomingMessage extends MessageContent {
+  /** How to show the author what became of the message. */
+  readonly receipt: PostReceipt | ReactionReceipt;
+  /** Set if this is the first message of a thread that has yet to be created. */
+  readonly newThread?: NewThread | undefined;
+}
+
+const changeSchema = v.variant("kind", [
+  v.object({ kind: v.literal("edit"), text: v.string(), files: v.array(attachmentSchema) }),
+  v.object({ kind: v.literal("delete") }),
+]);
+/** What its author did to a plain message after sending it. */
+export type MessageChange = v.InferOutput<typeof changeSchema>;
+
+/** A row of the inbox. It is kept while the message is unread, or can be sent again. */
+export const inboxMessageSchema = v.object({
+  ...contentSchema.entries,
+  /** Set for a plain message, to the channel that it is in. */
+  plainChannelId: v.optional(v.string()),
+  seq: v.number(),
+  /** Since when its author has been waiting. For a plain message that arrived late, that is when it was written. */
+  storedAt: v.number(),
+  receivedAt: v.number(),
+  /** When it was last fetched from the chat again. */
+  fetchedAt: v.optional(v.number()),
+  /** It was submitted before, to a driver that has since died. */
+  isRetry: v.boolean(),
+  /** A line that tells pi who wrote it. It is added once several people have written in the session. */
+  byline: v.optional(v.string()),
+  /** A change that was made while it was submitted. It is applied if the worker gives the message back unread. */
+  change: v.optional(changeSchema),
+  state: storedStateSchema,
+});
+export type InboxMessage = v.InferOutput<typeof inboxMessageSchema>;
+
+export function isPlain({ plainChannelId }: InboxMessage): boolean {
+  return plainChannelId !== undefined;
+}

@@ -1,0 +1,55 @@
+/** The one entry point for messages, whatever their source. */
+import { type ActionResult, NO_RESULT } from "./action-result.ts";
+import { openThread, resumePosting } from "./channel.ts";
+import { applyChange } from "./edits.ts";
+import { storeMessage } from "./inbox.ts";
+import type { IncomingMessage } from "./message.ts";
+import type { ThreadContext } from "./thread.ts";
+
+/**
+ * The Gateway and the Hub can repeat a message days later, so plain messages and a thread's first message are
+ * remembered in the Thread's record. The ids of all other messages go in the idempotency log, which keeps them briefly.
+ */
+export function isRememberedInRecord({ receipt, newThread }: IncomingMessage): boolean {
+  return receipt.kind === "reaction" || newThread !== undefined;
+}
+
+export function receiveMessage(thread: ThreadContext, message: IncomingMessage): ActionResult {
+  const { id, author, text, attached, quote, receipt, newThread } = message;
+  if (!rememberFirstDelivery(thread, message)) return NO_RESULT;
+  resumePosting(thread);
+  if (newThread) openThread(thread, message, newThread);
+
+  // An author who is waiting for a response is refused in it. Other messages fail later, when their turn comes.
+  if (receipt.kind === "post" && receipt.reply && !thread.assignment.admits(author.id))
+    return { kind: "not-admitted", machine: thread.assignment.machineName, text };
+  if (receipt.kind === "reaction" && receipt.isContentHidden) {
+    thread.view.output.postNotice({ kind: "content-hidden", messageId: id });
+    return NO_RESULT;
+  }
+  if (receipt.kind === "reaction" && text === "" && !attached && !quote) {
+    thread.view.output.postNotice({ kind: "empty-message", messageId: newThread ? undefined : id });
+    return NO_RESULT;
+  }
+
+  storeMessage(thread, message);
+  return { kind: "stored", messageId: id };
+}
+
+/** Returns false if the Thread's record shows that the message is a repeat. */
+function rememberFirstDelivery(
+  thread: ThreadContext,
+  { id, author, text, attached, receipt, newThread }: IncomingMessage,
+): boolean {
+  const { channel, plainMessages, inbox } = thread;
+  if (receipt.kind === "post") return !newThread || channel.value.openedBy !== id;
+  if (plainMessages.wasPruned(id)) return false;
+  const { editedAt, isContentHidden } = receipt;
+  if (plainMessages.get(id)) {
+    // A repeat that was fetched later can contain an edit that the first delivery did not have.
+    if (!isContentHidden) applyChange(thread, id, editedAt, { kind: "edit", text, files: attached?.files ?? [] });
+    return false;
+  }
+  plainMessages.add({ id, editedAt, authorId: author.id }, thread.now, (each) => inbox.get(each) !== undefined);
+  return true;
+}

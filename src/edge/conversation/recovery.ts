@@ -1,0 +1,55 @@
+/** Recovery after a driver has died. The new one has replayed pi's session file, so the Thread knows what pi read. */
+import { NO_ACTIVITY } from "../../protocol/events.ts";
+import { causes } from "./causes.ts";
+import { closeDialogs } from "./dialogs.ts";
+import { settle, storeSystemMessage } from "./inbox.ts";
+import { STALE_AFTER_MS } from "./next-step.ts";
+import { RESUME_TEXT } from "./prompt.ts";
+import { endRun } from "./runs.ts";
+import { takeBackSubmitted } from "./stop.ts";
+import { endTaskWithMention, finishTask } from "./task.ts";
+import type { ThreadContext } from "./thread.ts";
+import type { RunEnding } from "./view.ts";
+
+/** After this many crashes in a row, the Thread stops retrying: its own work may be what kills the worker. */
+export const CRASH_LIMIT = 3;
+
+/** `finished` says that the session file ends in a complete answer. */
+export function onRecovered(thread: ThreadContext, finished: boolean): void {
+  const { runs, inbox } = thread;
+  const isStopping = thread.requests.isStoppingRun;
+  const submitted = inbox.inState("submitted");
+  const hasRead = runs.current?.hasRead ?? false;
+  const [isDone, isInterrupted] = [hasRead && finished, hasRead && !finished];
+  const crashes = (isDone ? 0 : runs.value.crashes) + (isInterrupted || submitted.length > 0 ? 1 : 0);
+  const givesUp = crashes >= CRASH_LIMIT && !isStopping;
+
+  endDriverWork(thread, isDone ? "done" : isStopping ? "stopped" : "interrupted");
+  runs.setCrashes(givesUp ? 0 : crashes);
+  if (givesUp) {
+    // A message that was submitted only before the last of these crashes gets another try.
+    for (const message of submitted.filter(({ isRetry, kind }) => isRetry || kind === "system"))
+      settle(thread, message, { kind: "failed", cause: causes.workerDied });
+    endTaskWithMention(thread, { kind: "too-many-crashes", count: crashes });
+  }
+  takeBackSubmitted(thread, { isAfterCrash: true });
+  if (isDone) finishTask(thread, null);
+  if (isInterrupted && !givesUp && !isStopping) resumeRun(thread);
+}
+
+/** Ends everything that only a live driver could have ended. */
+export function endDriverWork(thread: ThreadContext, ending: RunEnding): void {
+  endRun(thread, ending, NO_ACTIVITY, null);
+  closeDialogs(thread, "lost", () => true);
+  thread.view.output.discardJobFile();
+  thread.session.setCompacting(false);
+  thread.session.setInTerminal(false);
+}
+
+function resumeRun(thread: ThreadContext): void {
+  if (thread.inbox.unread().some(({ kind }) => kind === "system")) return;
+  if (thread.now - thread.connection.value.eventAt > STALE_AFTER_MS)
+    return endTaskWithMention(thread, { kind: "run-too-old-to-resume" });
+  storeSystemMessage(thread, RESUME_TEXT);
+  thread.view.output.postNotice({ kind: "run-resumed" });
+}

@@ -1,0 +1,58 @@
+/** A run as the worker's events describe it, and the status that its progress message shows. */
+import type { Activity, Usage } from "../../protocol/events.ts";
+import { NEVER } from "../runtime/engine.ts";
+import { isPlain } from "./message.ts";
+import { waitReasonOf } from "./next-step.ts";
+import type { ThreadContext } from "./thread.ts";
+import type { RunEnding, RunStatus } from "./view.ts";
+
+export function ensureRunStarted({ runs, assignment, view, now }: ThreadContext): void {
+  if (runs.current) return;
+  const status = { phase: "working", machine: assignment.machineName, waitingMessageId: null } as const;
+  view.progress.start(runs.start(now, keyOf(status)), status);
+}
+
+export function endRun(thread: ThreadContext, ending: RunEnding, activity: Activity, usage: Usage | null): void {
+  const run = thread.runs.current;
+  if (!run) return;
+  thread.view.progress.end(run, ending, thread.now - run.startedAt, activity, usage);
+  thread.runs.end();
+}
+
+export function previewRun(thread: ThreadContext, activity: Activity): void {
+  const run = thread.runs.current;
+  if (!run) return;
+  thread.runs.setActivity(activity);
+  thread.view.progress.preview(run, statusOf(thread), activity);
+}
+
+/** Updates the progress message if the run's status has changed. Returns the next wake-up time. */
+export function refreshProgress(thread: ThreadContext): number {
+  const { runs } = thread;
+  const run = runs.current;
+  if (!run) return NEVER;
+  const status = statusOf(thread);
+  if (keyOf(status) !== run.shownStatus) {
+    runs.amend({ shownStatus: keyOf(status) });
+    // An update is stored, and text that pi is still writing must not be.
+    thread.view.progress.update(run, status, { ...runs.activity, draft: "" });
+  }
+  return status.phase === "unreachable" ? NEVER : thread.connection.unreachableAt;
+}
+
+function statusOf(thread: ThreadContext): RunStatus {
+  const unread = thread.inbox.unread();
+  const waiting = unread.find((message) => isPlain(message) && waitReasonOf(thread, unread, message) === "end-of-step");
+  return { phase: phaseOf(thread), machine: thread.assignment.machineName, waitingMessageId: waiting?.id ?? null };
+}
+
+function keyOf({ phase, waitingMessageId }: RunStatus): string {
+  return `${phase} ${waitingMessageId}`;
+}
+
+function phaseOf(thread: ThreadContext): RunStatus["phase"] {
+  if (thread.now >= thread.connection.unreachableAt) return "unreachable";
+  if (thread.requests.isStoppingRun) return "stopping";
+  if (thread.dialogs.hasOpen) return "asking";
+  return thread.session.value.compacting ? "compacting" : "working";
+}

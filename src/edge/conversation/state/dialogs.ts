@@ -1,0 +1,70 @@
+/** The worker's open questions. They are stored, so that their buttons still work after a restart of the edge. */
+import * as v from "valibot";
+import type { Ledger, Table } from "../../runtime/ledger.ts";
+import { RecordPart } from "./record.ts";
+import { CHOICES_LIMIT } from "../../../protocol/choices.ts";
+import { decisionSchema, type Question, questionSchema } from "../../../protocol/dialogs.ts";
+
+const dialogSchema = v.object({
+  /** Buttons carry this id. It is never reused, so an old button cannot answer a newer question. */
+  id: v.string(),
+  /** The driver's number for the question. Every new driver starts again at 1. */
+  number: v.number(),
+  question: questionSchema,
+  /** The person whom the question mentions. */
+  ping: v.nullable(v.string()),
+  /** The page of options that is shown, from 0. */
+  page: v.number(),
+  /** The machine's name, while the dialog says that the machine is unreachable. */
+  offlineMachine: v.nullable(v.string()),
+  /** The decision and the name of the person who made it. It is kept until the worker closes the dialog. */
+  answer: v.nullable(v.object({ decision: decisionSchema, by: v.string() })),
+});
+export type Dialog = v.InferOutput<typeof dialogSchema>;
+
+/** `lost` means that the worker died while the dialog was open. */
+export type DialogEnding = "answered" | "withdrawn" | "stopped" | "lost";
+
+export function lastPage(question: Question): number {
+  return question.kind === "select" ? Math.ceil(question.options.length / CHOICES_LIMIT) - 1 : 0;
+}
+
+const schema = v.object({ lastDialog: v.optional(v.number(), 0) });
+
+export class DialogsState extends RecordPart<v.InferOutput<typeof schema>> {
+  readonly #dialogs: Table<Dialog>;
+
+  constructor(ledger: Ledger) {
+    super(ledger, schema);
+    this.#dialogs = ledger.table("dialogs", dialogSchema);
+  }
+
+  get hasOpen(): boolean {
+    return this.all().length > 0;
+  }
+
+  get(id: string): Dialog | undefined {
+    return this.#dialogs.get(id);
+  }
+
+  all(): Dialog[] {
+    return this.#dialogs.all();
+  }
+
+  /** The id comes from the clock, so that it differs from those of an earlier edge too. */
+  open(fields: Pick<Dialog, "number" | "question" | "ping">, now: number): Dialog {
+    const id = Math.max(this.value.lastDialog + 1, now);
+    const dialog = { id: String(id), ...fields, page: 0, offlineMachine: null, answer: null };
+    this.update({ lastDialog: id });
+    this.replace(dialog);
+    return dialog;
+  }
+
+  replace(dialog: Dialog): void {
+    this.#dialogs.put(dialog.id, dialog);
+  }
+
+  delete(id: string): void {
+    this.#dialogs.delete(id);
+  }
+}

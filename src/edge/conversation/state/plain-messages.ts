@@ -1,0 +1,76 @@
+/** The plain messages that the Thread has received. The Gateway may deliver each of them, and each edit, twice. */
+import * as v from "valibot";
+import type { Ledger, Table } from "../../runtime/ledger.ts";
+import { RecordPart } from "./record.ts";
+import { compareIds, laterId } from "../../runtime/ids.ts";
+
+/** Repeats are recognised by id among this many messages. A message older than all of them is a repeat too. */
+const KEPT = 200;
+
+/** The `editedAt` of a deleted message, which no later edit can exceed. */
+export const DELETED_AT = Number.MAX_SAFE_INTEGER;
+
+const entrySchema = v.object({ id: v.string(), editedAt: v.number(), authorId: v.string(), wasRead: v.boolean() });
+type Entry = v.InferOutput<typeof entrySchema>;
+
+const schema = v.object({
+  /** The Gateway forwards this thread's plain messages after the id `since`, once it has confirmed that. */
+  subscription: v.nullish(v.object({ since: v.string(), isConfirmed: v.boolean() }), null),
+  /** The highest id that was removed from the table. */
+  prunedUpTo: v.optional(v.string(), "0"),
+  /** When the last one arrived. */
+  lastPlainAt: v.optional(v.number(), 0),
+});
+
+export class PlainMessagesState extends RecordPart<v.InferOutput<typeof schema>> {
+  readonly #entries: Table<Entry>;
+
+  constructor(ledger: Ledger) {
+    super(ledger, schema);
+    this.#entries = ledger.table("plain-messages", entrySchema);
+  }
+
+  get(id: string): Entry | undefined {
+    return this.#entries.get(id);
+  }
+
+  wasPruned(id: string): boolean {
+    return compareIds(id, this.value.prunedUpTo) <= 0;
+  }
+
+  /** Adds an entry, and removes the oldest ones whose messages have left the inbox. */
+  add(entry: Omit<Entry, "wasRead">, now: number, isInInbox: (id: string) => boolean): void {
+    this.#entries.put(entry.id, { ...entry, wasRead: false });
+    this.update({ lastPlainAt: now });
+    const all = this.#entries.all();
+    if (all.length <= KEPT) return;
+    for (const { id } of all.sort((a, b) => compareIds(b.id, a.id)).slice(KEPT)) if (!isInInbox(id)) this.#prune(id);
+  }
+
+  amend(id: string, patch: Partial<Pick<Entry, "editedAt" | "wasRead">>): void {
+    const entry = this.#entries.get(id);
+    if (entry) this.#entries.put(id, { ...entry, ...patch });
+  }
+
+  pruneAll(): void {
+    for (const { id } of this.#entries.all()) this.#prune(id);
+  }
+
+  /** Does nothing if there is a subscription already. */
+  subscribe(since: string): void {
+    if (!this.value.subscription) this.update({ subscription: { since, isConfirmed: false } });
+  }
+
+  confirmSubscription(since: string): void {
+    this.update({ subscription: { since, isConfirmed: true } });
+  }
+
+  cancelSubscription(): void {
+    this.update({ subscription: null });
+  }
+
+  #prune(id: string): void {
+    this.#entries.delete(id);
+    this.update({ prunedUpTo: laterId(id, this.value.prunedUpTo) });
+  }
+}

@@ -1,0 +1,54 @@
+/** What the Thread knows of pi's session. */
+import * as v from "valibot";
+import type { Ledger } from "../../runtime/ledger.ts";
+import { RecordPart } from "./record.ts";
+import {
+  type Position,
+  positionSchema,
+  type SessionInfo,
+  sessionInfoSchema,
+  START_POSITION,
+} from "../../../protocol/events.ts";
+
+const schema = v.object({
+  /** The number in the name of the session file. */
+  session: v.optional(v.number(), 0),
+  /** Where in the session file the last recorded event came from. */
+  position: v.optional(positionSchema, START_POSITION),
+  sessionInfo: v.nullish(sessionInfoSchema, null),
+  /** `tiller open` has handed the session off to pi's terminal. */
+  isInTerminal: v.optional(v.boolean(), false),
+  compacting: v.optional(v.boolean(), false),
+});
+
+export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
+  constructor(ledger: Ledger) {
+    super(ledger, schema);
+  }
+
+  setPosition(position: Position): void {
+    this.update({ position });
+  }
+
+  setInfo(sessionInfo: SessionInfo | null): void {
+    this.update({ sessionInfo });
+  }
+
+  setInTerminal(isInTerminal: boolean): void {
+    this.update({ isInTerminal });
+  }
+
+  setCompacting(compacting: boolean): void {
+    this.update({ compacting });
+  }
+
+  /** The new number comes from the clock, so that it cannot be that of a file from an earlier edge. */
+  startNew(now: number): void {
+    const { session, sessionInfo } = this.value;
+    this.update({
+      session: Math.max(session + 1, now),
+      position: START_POSITION,
+      sessionInfo: sessionInfo && { ...sessionInfo, context: null },
+    });
+  }
+}

@@ -1,0 +1,77 @@
+/**
+ * Stop, "Interrupt and send" and `/clear`. They never wait in the inbox. Only the worker knows whether pi has read a
+ * submitted message, so those messages are settled when the worker answers.
+ */
+import { closeDialogs } from "./dialogs.ts";
+import { settle, storeSystemMessage, storeWithChange } from "./inbox.ts";
+import { GO_ON_TEXT } from "./prompt.ts";
+import type { StopKind } from "./state/requests.ts";
+import { isWorkerBusy, type ThreadContext } from "./thread.ts";
+
+const MODE = { recall: "recall", interrupt: "abort", stop: "abort", clear: "clear" } as const;
+
+function returnsMessages(kind: StopKind | undefined): kind is "stop" | "clear" {
+  return kind === "stop" || kind === "clear";
+}
+
+/** Returns the number of waiting messages that were returned to their authors at once. */
+export function requestStop(thread: ThreadContext, kind: StopKind): number {
+  const waiting = returnsMessages(kind) ? thread.inbox.inState("waiting") : [];
+  if (kind === "clear") thread.participants.clearSpeakers();
+  if (returnsMessages(kind)) {
+    thread.participants.endTask();
+    for (const message of waiting) settle(thread, message, { kind: "returned", why: kind });
+  }
+  const mayHaveOpenSession = thread.connection.value.stream !== null;
+  if (isWorkerBusy(thread) || (kind === "clear" && mayHaveOpenSession)) {
+    thread.requests.beginStop(kind);
+    // An answered dialog stays open until the worker says whether the answer reached pi before the stop did.
+    if (kind !== "recall") closeDialogs(thread, "stopped", ({ answer }) => !answer);
+    sendPendingStop(thread);
+  } else if (kind === "clear") startNewSession(thread);
+  return waiting.length;
+}
+
+export function sendPendingStop(thread: ThreadContext): void {
+  const stop = thread.requests.pendingStop;
+  if (stop && thread.connection.isReady)
+    thread.sendFrame({ type: "stop", requestNumber: stop.requestNumber, mode: MODE[stop.kind] });
+}
+
+export function onStopped(thread: ThreadContext, requestNumber: number, kept: readonly string[]): void {
+  const stop = thread.requests.pendingStop;
+  if (stop?.requestNumber !== requestNumber) return;
+  takeBackSubmitted(thread, { kept });
+  thread.requests.endStop();
+  if (stop.kind !== "recall") thread.runs.setCrashes(0);
+  if (stop.kind === "clear") startNewSession(thread);
+}
+
+export function startNewSession({ session, assignment, now }: ThreadContext): void {
+  session.startNew(now);
+  if (!assignment.value.revoked) return assignment.dropOrigin();
+  assignment.makeReassignable();
+  session.setInfo(null);
+}
+
+/** pi has none of the submitted messages except those in `kept`. They are returned, or wait to be submitted again. */
+export function takeBackSubmitted(
+  thread: ThreadContext,
+  { kept = [], isAfterCrash = false }: { readonly kept?: readonly string[]; readonly isAfterCrash?: boolean },
+): void {
+  const why = thread.requests.pendingStop?.kind;
+  for (const message of thread.inbox.inState("submitted")) {
+    if (kept.includes(message.id)) continue;
+    if (returnsMessages(why)) settle(thread, message, { kind: "returned", why });
+    else storeWithChange(thread, { ...message, isRetry: isAfterCrash || message.isRetry, state: { kind: "waiting" } });
+  }
+}
+
+/**
+ * If pi read the message just before "Interrupt and send" arrived, the interrupt ended the run that was answering it.
+ * Nothing is left to submit then, so pi is asked to go on.
+ */
+export function resumeIfInterruptedTooLate(thread: ThreadContext): void {
+  if (thread.requests.pendingStop?.kind === "interrupt" && thread.inbox.unread().length === 0)
+    storeSystemMessage(thread, GO_ON_TEXT);
+}

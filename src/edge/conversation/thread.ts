@@ -1,0 +1,74 @@
+/** What every decision in this folder takes. All of its state is stored, so an object can be reloaded between steps. */
+import type { ThreadFrame } from "../../protocol/frames.ts";
+import type { Ledger, Table } from "../runtime/ledger.ts";
+import { type Opening, openingSchema } from "./message.ts";
+import { AssignmentState } from "./state/assignment.ts";
+import { AttachRequestState } from "./state/attach-request.ts";
+import { ChannelState } from "./state/channel.ts";
+import { ConnectionState } from "./state/connection.ts";
+import { DialogsState } from "./state/dialogs.ts";
+import { InboxState } from "./state/inbox.ts";
+import { ParticipantsState } from "./state/participants.ts";
+import { PlainMessagesState } from "./state/plain-messages.ts";
+import { RequestsState } from "./state/requests.ts";
+import { RunsState } from "./state/runs.ts";
+import { SessionState } from "./state/session.ts";
+import type { ThreadView } from "./view.ts";
+
+export interface ThreadRecord {
+  readonly channel: ChannelState;
+  readonly participants: ParticipantsState;
+  readonly assignment: AssignmentState;
+  readonly attachRequest: AttachRequestState;
+  readonly connection: ConnectionState;
+  readonly requests: RequestsState;
+  readonly session: SessionState;
+  readonly runs: RunsState;
+  readonly inbox: InboxState;
+  readonly plainMessages: PlainMessagesState;
+  readonly dialogs: DialogsState;
+  /** The threads that `/fork` has to open, until the Hub has stored them. */
+  readonly forks: Table<Opening>;
+}
+
+export function loadThreadRecord(ledger: Ledger): ThreadRecord {
+  return {
+    channel: new ChannelState(ledger),
+    participants: new ParticipantsState(ledger),
+    assignment: new AssignmentState(ledger),
+    attachRequest: new AttachRequestState(ledger),
+    connection: new ConnectionState(ledger),
+    requests: new RequestsState(ledger),
+    session: new SessionState(ledger),
+    runs: new RunsState(ledger),
+    inbox: new InboxState(ledger),
+    plainMessages: new PlainMessagesState(ledger),
+    dialogs: new DialogsState(ledger),
+    forks: ledger.table("forks", openingSchema),
+  };
+}
+
+export interface ThreadContext extends ThreadRecord {
+  readonly now: number;
+  readonly view: ThreadView;
+  /** A task that took at least this long ends with a mention of its author. */
+  readonly pingAfterMs: number;
+  /** These two take effect after the step's rows are stored. */
+  sendFrame(frame: ThreadFrame): void;
+  closeSocket(epoch: number, code: number): void;
+}
+
+/** The worker has something of this thread's that has yet to end. */
+export function isWorkerBusy({ runs, session, requests, dialogs, inbox }: ThreadRecord): boolean {
+  return (
+    runs.current !== null ||
+    session.value.compacting ||
+    requests.pendingStop !== null ||
+    dialogs.hasOpen ||
+    inbox.inState("submitted").length > 0
+  );
+}
+
+export function hasWork(thread: ThreadRecord): boolean {
+  return isWorkerBusy(thread) || thread.inbox.unread().length > 0;
+}

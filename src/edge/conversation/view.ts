@@ -1,0 +1,147 @@
+/**
+ * What a Thread shows to people, with no word of how. `discord/views` implements these interfaces by rendering posts
+ * into the outbox, in the same transaction as the decision that called them.
+ */
+import type { Activity, RecordedEvent, RunOutcome, SessionInfo, Usage } from "../../protocol/events.ts";
+import type { Attachment } from "../../protocol/frames.ts";
+import type { CompletedJob } from "../../protocol/jobs.ts";
+import type { FinalState } from "../../protocol/message-state.ts";
+import type { Callback } from "../runtime/retrying-call.ts";
+import type { InboxMessage, MessageAddress, MessageChange, MessageContent, Reply } from "./message.ts";
+import type { PostFailure } from "./state/channel.ts";
+import type { Dialog, DialogEnding } from "./state/dialogs.ts";
+import type { Run } from "./state/runs.ts";
+
+/** What an unread message is waiting for. */
+export type WaitReason =
+  | "thread-creation"
+  | "machine"
+  | "stop"
+  | "compaction"
+  | "terminal"
+  | "dialog"
+  | "earlier-job"
+  /** The message is a job, and the worker is carrying it out. */
+  | "own-job"
+  | "end-of-run"
+  | "end-of-step"
+  | "start-of-run";
+
+export interface ReceiptsView {
+  /** Shows the first receipt of a message that has just been stored. */
+  showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: Reply | null): void;
+  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null): void;
+  /** The receipt of a message that `canResend` gets buttons for that. */
+  showFinal(message: InboxMessage, state: FinalState, canResend: boolean): void;
+  /** The author has edited a message that can be sent again. */
+  showEdited(message: InboxMessage, state: FinalState): void;
+  /** The message can no longer be sent again, so its receipt will not change any more. */
+  close(messageId: string): void;
+  /** A reaction cannot say which machine is awaited, so all waiting plain messages share one notice that does. */
+  readonly hasOfflineNotice: boolean;
+  showOfflineNotice(machine: string | null): void;
+  closeOfflineNotice(machine: string | null): void;
+}
+
+export interface RunStatus {
+  readonly phase: "working" | "asking" | "compacting" | "stopping" | "unreachable";
+  readonly machine: string | null;
+  /** A plain message that waits for the current step. Its receipt has no room for the "Interrupt and send" button. */
+  readonly waitingMessageId: string | null;
+}
+
+/** `interrupted` means that the worker died or was revoked during the run. */
+export type RunEnding = RunOutcome["kind"] | "interrupted";
+
+/** The one message that shows a run's progress. */
+export interface ProgressView {
+  start(run: Run, status: RunStatus): void;
+  update(run: Run, status: RunStatus, activity: Activity): void;
+  /** Like `update`, but it is not stored and may be skipped. */
+  preview(run: Run, status: RunStatus, activity: Activity): void;
+  end(run: Run, ending: RunEnding, elapsedMs: number, activity: Activity, usage: Usage | null): void;
+}
+
+export interface DialogsView {
+  open(dialog: Dialog): void;
+  update(dialog: Dialog): void;
+  close(dialog: Dialog, ending: DialogEnding): void;
+}
+
+/** Something that the bot says in the thread in its own voice. */
+export type Notice =
+  | { readonly kind: "task-done"; readonly elapsedMs: number }
+  | { readonly kind: "run-failed" | "warning"; readonly cause: string }
+  /** The worker died during a run, and pi is asked to go on, or not because that was over a day ago. */
+  | { readonly kind: "run-resumed" | "run-too-old-to-resume" }
+  | { readonly kind: "too-many-crashes" | "stale-messages"; readonly count: number }
+  | { readonly kind: "changed-after-read"; readonly change: MessageChange["kind"]; readonly messageId: string }
+  | { readonly kind: "edit-ignored" | "content-hidden"; readonly messageId: string }
+  | { readonly kind: "empty-message"; readonly messageId: string | undefined }
+  | { readonly kind: "extension-notice"; readonly text: string }
+  | { readonly kind: "handoff"; readonly active: boolean }
+  | { readonly kind: "folder-shared"; readonly otherThreadId: string }
+  | { readonly kind: "workspace"; readonly sessionInfo: SessionInfo; readonly machine: string | null }
+  | { readonly kind: "machine-revoked"; readonly machine: string | null };
+
+export interface OutputView {
+  /** `mentionId` is a person who gets a push notification for it. */
+  postNotice(notice: Notice, mentionId?: string | null): void;
+  /** Does nothing if the same notice is still waiting to be posted. */
+  postNoticeOnce(notice: Notice, mentionId: string): void;
+  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>): void;
+  /** The file is posted when its last piece has come. */
+  addFilePiece(session: number, file: Extract<RecordedEvent, { kind: "file" }>): void;
+  /** A job's file arrives in pieces ahead of its result, and is posted with that result. */
+  addJobFilePiece(messageId: string, piece: number, base64: string): void;
+  discardJobFile(): void;
+  postJobResult(job: CompletedJob): void;
+}
+
+/** A plain message, or the source of a message's attachments, as the chat has it now. */
+export type FetchedMessage =
+  | { readonly kind: "found"; readonly text: string; readonly files: Attachment[]; readonly editedAt: number }
+  | { readonly kind: "deleted" | "unavailable" };
+
+/** The chat thread as a whole. */
+export interface ChannelView {
+  titleFor(firstMessage: MessageContent): string;
+  /** Ends in `onCreated` or `onPostFailure`. */
+  create(parentId: string, firstMessage: MessageContent): void;
+  /** These two show a link to the new thread in the place where it was asked for. */
+  announceOpened(reply: Reply): void;
+  announceFork(forkedFromId: string): void;
+  /** These two tell a person privately that the bot cannot reach the thread, and give back the unread `texts`. */
+  reportNotOpened(
+    userId: string | null,
+    reply: Reply | null,
+    parentId: string,
+    failure: PostFailure,
+    texts: string[],
+  ): void;
+  reportBlocked(userId: string, failure: PostFailure, texts: string[]): void;
+  /** The thread is gone. Results that were not posted go to this person privately, and all other posts are dropped. */
+  redirectResults(userId: string | null): void;
+  /** Someone has used the thread, perhaps after fixing what kept posts from going out. */
+  retryPosts(): void;
+  /** Every post that can be made has been made. */
+  readonly isFlushed: boolean;
+  fetchMessage(address: MessageAddress, known: InboxMessage, done: Callback<FetchedMessage>): void;
+}
+
+export interface ThreadView {
+  readonly receipts: ReceiptsView;
+  readonly progress: ProgressView;
+  readonly dialogs: DialogsView;
+  readonly output: OutputView;
+  readonly channel: ChannelView;
+}
+
+/** What a view may ask of its Thread, and report to it. Every call is made inside a step. */
+export interface ViewOwner {
+  threadId(): string;
+  /** While this is true, posts for the thread are kept and not tried. */
+  isBlocked(): boolean;
+  onCreated(): void;
+  onPostFailure(failure: PostFailure): void;
+}

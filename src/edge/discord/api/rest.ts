@@ -1,0 +1,149 @@
+/** Sends one request to Discord. It never retries and never throws: the caller decides what follows. */
+import { sleep } from "../../runtime/timers.ts";
+import { timeouts } from "../../runtime/timeouts.ts";
+import * as v from "valibot";
+import type { EdgeSettings } from "../../../protocol/settings.ts";
+import { RELEASE } from "../../../protocol/version.ts";
+import { type MessageBody, toMessageJson } from "../render/body.ts";
+import {
+  type DiscordRequest,
+  type DiscordResult,
+  PAGE_SIZE,
+  classifyResponse,
+  type InteractionToken,
+  type Upload,
+} from "./requests.ts";
+import { rateLimiter } from "./rate-limiter.ts";
+
+/** It must be shorter than the time for which the outbox trusts a nonce. */
+const UPLOAD_TIMEOUT_MS = 50_000;
+const USER_AGENT = `DiscordBot (pi-tiller, ${RELEASE})`;
+
+export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
+  const [method, path, payload] = route(request);
+  const timeoutMs = payload instanceof FormData ? UPLOAD_TIMEOUT_MS : timeouts.discordCallMs;
+  const headers = new Headers({ "user-agent": USER_AGENT });
+  // A call about an interaction's response uses that interaction's token, and does not count against the bot's limit.
+  const usesBotToken = !("reply" in request);
+  if (usesBotToken) headers.set("authorization", `Bot ${settings.DISCORD_BOT_TOKEN}`);
+  const onResponse = usesBotToken ? await waitForRateLimiter(settings.TILLER_DISCORD_RATE, timeoutMs) : null;
+  if (typeof payload === "string") headers.set("content-type", "application/json");
+  // The timer of AbortSignal.timeout cannot be cleared, so it would keep the object from hibernating.
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), timeoutMs);
+  try {
+    const response = await fetch(`${settings.DISCORD_API_URL}/v10${path}`, {
+      method,
+      headers,
+      body: payload ?? null,
+      signal: abort.signal,
+    });
+    return classifyResponse(response.status, (name) => response.headers.get(name), await response.text());
+  } catch {
+    return { kind: "unsure" };
+  } finally {
+    clearTimeout(timer);
+    onResponse?.(Date.now());
+  }
+}
+
+async function waitForRateLimiter(perSecond: number, timeoutMs: number): Promise<(respondedAt: number) => void> {
+  let waitMs = rateLimiter.reserve(Date.now(), perSecond);
+  do {
+    if (waitMs > 0) await sleep(waitMs);
+    waitMs = rateLimiter.windowDelay(Date.now(), perSecond);
+  } while (waitMs > 0);
+  return rateLimiter.startCall(Date.now(), timeoutMs);
+}
+
+function route(request: DiscordRequest): [method: string, path: string, payload?: string | FormData] {
+  switch (request.kind) {
+    case "create": {
+      const { replyTo } = request.body;
+      const reference = replyTo && { message_id: replyTo, fail_if_not_exists: false };
+      const data = {
+        ...toMessageJson(request.body),
+        message_reference: reference,
+        nonce: request.nonce,
+        enforce_nonce: true,
+      };
+      const payload = request.file ? withFile(data, request.file) : JSON.stringify(data);
+      return ["POST", `/channels/${request.channelId}/messages`, payload];
+    }
+    case "edit":
+      return ["PATCH", `/channels/${request.channelId}/messages/${request.messageId}`, editPayload(request.body)];
+    case "list-messages":
+      return ["GET", `/channels/${request.channelId}/messages?after=${request.after}&limit=${PAGE_SIZE}`];
+    case "start-thread": {
+      const payload = JSON.stringify({ name: request.name, auto_archive_duration: 10080 });
+      return ["POST", `/channels/${request.channelId}/messages/${request.messageId}/threads`, payload];
+    }
+    case "start-post": {
+      const payload = JSON.stringify({ name: request.name, message: toMessageJson(request.body) });
+      return ["POST", `/channels/${request.channelId}/threads`, payload];
+    }
+    case "open-dm":
+      return ["POST", "/users/@me/channels", JSON.stringify({ recipient_id: request.userId })];
+    case "react": {
+      const { channelId, messageId, emoji, body } = request;
+      const path = `/channels/${channelId}/messages/${messageId}/reactions/${encodeURIComponent(emoji)}/@me`;
+      return [body.content === "" ? "DELETE" : "PUT", path];
+    }
+    case "message":
+      return ["GET", `/channels/${request.channelId}/messages/${request.messageId}`];
+    case "channel":
+      return ["GET", `/channels/${request.channelId}`];
+    case "guilds":
+      return ["GET", "/users/@me/guilds"];
+    case "member":
+      return ["GET", `/guilds/${request.guildId}/members/${request.userId}`];
+    case "gateway":
+      return ["GET", "/gateway/bot"];
+    case "callback": {
+      const path = `/interactions/${request.interactionId}/${encodeURIComponent(request.reply.token)}/callback`;
+      return ["POST", path, JSON.stringify(request.response)];
+    }
+    case "edit-reply":
+      return ["PATCH", `${webhook(request.reply)}/messages/@original`, editPayload(request.body)];
+    case "delete-reply":
+      return ["DELETE", `${webhook(request.reply)}/messages/@original`];
+    case "follow-up":
+      return ["POST", webhook(request.reply), JSON.stringify(toMessageJson(request.body))];
+    case "application":
+      return ["GET", "/applications/@me"];
+    case "register":
+      return ["PUT", `/applications/${request.applicationId}/commands`, JSON.stringify(request.commands)];
+  }
+}
+
+function webhook({ applicationId, token }: InteractionToken): string {
+  return `/webhooks/${applicationId}/${encodeURIComponent(token)}`;
+}
+
+/** Who sees a message, and whether it notifies, cannot be changed by an edit. */
+function editPayload(body: MessageBody): string {
+  return JSON.stringify(toMessageJson({ ...body, tone: "normal" }));
+}
+
+function withFile(data: object, file: Upload): FormData {
+  const form = new FormData();
+  form.set("payload_json", JSON.stringify({ ...data, attachments: [{ id: "0", filename: file.name }] }));
+  form.set("files[0]", new Blob([file.encoding === "utf8" ? file.data : Uint8Array.fromBase64(file.data)]), file.name);
+  return form;
+}
+
+/** After a rate limit, `readDiscord` waits at most this long before it returns or throws. */
+const SHORT_PAUSE_MS = 1_500;
+
+/** Returns null if the thing does not exist or the bot may not see it. Throws if the call should be repeated. */
+export async function readDiscord<S extends v.GenericSchema>(
+  settings: EdgeSettings,
+  request: DiscordRequest,
+  schema: S,
+): Promise<v.InferOutput<S> | null> {
+  const result = await callDiscord(settings, request);
+  if (result.kind === "refused") return null;
+  if ("pauseMs" in result && result.pauseMs > 0) await sleep(Math.min(result.pauseMs, SHORT_PAUSE_MS));
+  if (result.kind !== "ok") throw new Error(`Discord did not answer a ${request.kind} call (${result.kind}).`);
+  return v.parse(schema, result.json);
+}

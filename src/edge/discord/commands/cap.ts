@@ -1,0 +1,23 @@
+import { type Command, messageDeferral } from "../interactions/handler.ts";
+import { OPTION } from "../interactions/options.ts";
+import { sendJob } from "../interactions/send.ts";
+import { formatDollars } from "../render/format.ts";
+import type { JobRenderer } from "../render/job-result.ts";
+
+export const command: Command = {
+  definition: {
+    name: "cap",
+    description: "Set what this thread may spend before it asks",
+    options: [{ type: OPTION.number, name: "dollars", description: "0 for no cap", required: true, min_value: 0 }],
+  },
+  deferral: messageDeferral,
+  run(interaction, env) {
+    const dollars = Math.max(0, Number(interaction.options.dollars) || 0);
+    return sendJob(interaction, env, `/cap ${dollars}`, { kind: "cap", dollars });
+  },
+};
+
+export const renderer: JobRenderer<"cap"> = {
+  status: ({ cap, spent }) =>
+    `${cap > 0 ? `The cap is ${formatDollars(cap)}` : "There is no cap"}. This thread has spent ${formatDollars(spent)}`,
+};

@@ -1,0 +1,33 @@
+/** The buttons on progress messages and receipts. */
+import type { InteractionHandler } from "../interactions/handler.ts";
+import { performAction } from "../interactions/send.ts";
+import { refusals } from "../render/refusals.ts";
+import { messageResponse } from "../render/response.ts";
+
+function messageAction(kind: "interrupt" | "open-edit-form" | "discard"): InteractionHandler {
+  return {
+    deferral: () => "update",
+    run: (interaction, env) => performAction(interaction, env, { kind, messageId: interaction.target }),
+  };
+}
+
+/** Handles the Run button, and the form that Edit opens. Each sends a new message, with a receipt of its own. */
+export const resend: InteractionHandler = {
+  deferral: () => "public",
+  async run(interaction, env) {
+    const { kind, target: messageId, text, reply } = interaction;
+    if (kind === "modal" && text === "") return messageResponse(refusals.emptyPrompt);
+    return performAction(interaction, env, { kind: "resend", messageId, text: kind === "modal" ? text : null, reply });
+  },
+};
+
+export const messageButtons = {
+  stop: {
+    deferral: () => "update",
+    run: (interaction, env) => performAction(interaction, env, { kind: "stop", runId: interaction.target }),
+  },
+  interrupt: messageAction("interrupt"),
+  run: resend,
+  edit: messageAction("open-edit-form"),
+  discard: messageAction("discard"),
+} satisfies Record<string, InteractionHandler>;

@@ -1,0 +1,81 @@
+/** The Worker's environment: its settings, and the methods that each Durable Object offers to the rest of the edge. */
+import type { Application } from "../../protocol/application.ts";
+import { type EdgeSettings, edgeSettingsSchema, parseSettings, SetupError } from "../../protocol/settings.ts";
+import type { Caller, UserAction } from "../conversation/actions.ts";
+import type { IncomingMessage, MessageChange, Opening } from "../conversation/message.ts";
+import type { Assignment, AttachRequest, AttachResponse, PlacementRequest } from "../conversation/placement.ts";
+import type { PickedMessage } from "../hub/core.ts";
+import type { JoinCode, JoinResult, MachineProfile, MachineStatus } from "../hub/machines.ts";
+import type { QueryOutcome, QueryRequest } from "../hub/queries.ts";
+import { callObject, type Namespace, type Stub } from "../runtime/rpc.ts";
+import type { InteractionResponse } from "./render/response.ts";
+
+/** `ThreadCore` describes each method. */
+export interface ThreadApi {
+  receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse;
+  performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse;
+  messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void;
+  threadDeleted(threadId: string): void;
+  machineRevoked(machineId: string): void;
+}
+
+export interface HubApi {
+  /** `edgeAddress` is the address by which the machine reached the edge. */
+  join(machineId: string, profile: MachineProfile, code: JoinCode | null, edgeAddress: string): JoinResult;
+  /** Stores a join code. Returns the edge's address, or null if that interaction has been given a code already. */
+  pair(interactionId: string, codeHash: string): string | null;
+  revoke(machineId: string): void;
+  machines(): MachineStatus[];
+  /** Returns null unless the thread is assigned to that machine. */
+  authorize(machineId: string, threadId: string): Assignment | null;
+  requestAttach(request: AttachRequest): AttachResponse;
+  /** Asks the thread's machine. If the thread has none, `placement` selects the one that a new thread would get. */
+  query(request: QueryRequest, placement: PlacementRequest): Promise<QueryOutcome>;
+  openThread(opening: Opening): InteractionResponse;
+  savePicked(id: string, picked: PickedMessage): void;
+  findPicked(id: string): PickedMessage | undefined;
+  saveApplication(tokenHash: string, application: Application): void;
+  findApplication(tokenHash: string): Application | undefined;
+}
+
+export interface GatewayApi {
+  /** Connects, if the Gateway is turned on. Returns the same as `warning`. */
+  start(application: Application, tokenHash: string): string | null;
+  /** Says why plain messages do not all arrive, or returns null if they do. */
+  warning(): string | null;
+  /** Forwards the thread's plain messages from the id `since` on. */
+  subscribe(threadId: string, since: string): void;
+  /** Shows the model's name as the bot's status. */
+  showModel(model: string): void;
+}
+
+export interface Env {
+  readonly THREAD: Namespace<ThreadApi>;
+  readonly HUB: Namespace<HubApi>;
+  readonly GATEWAY: Namespace<GatewayApi>;
+}
+
+/** Cached, because an isolate's bindings never change. */
+let settings: EdgeSettings | undefined;
+
+export function settingsOf(env: Env): EdgeSettings {
+  settings ??= parseSettings(edgeSettingsSchema, env);
+  if (!settings.DISCORD_BOT_TOKEN) {
+    throw new SetupError(
+      "The edge has no bot token: run `tiller deploy`, or `npx wrangler secret put DISCORD_BOT_TOKEN`.",
+    );
+  }
+  return settings;
+}
+
+export function callThread<T>(env: Env, id: string, call: (thread: Stub<ThreadApi>) => Promise<T>): Promise<T> {
+  return callObject(env.THREAD, id, call);
+}
+
+export function callHub<T>(env: Env, call: (hub: Stub<HubApi>) => Promise<T>): Promise<T> {
+  return callObject(env.HUB, "hub", call);
+}
+
+export function callGateway<T>(env: Env, call: (gateway: Stub<GatewayApi>) => Promise<T>): Promise<T> {
+  return callObject(env.GATEWAY, "gateway", call);
+}

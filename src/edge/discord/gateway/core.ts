@@ -1,0 +1,190 @@
+/** The Gateway object without I/O. The Durable Object and the simulation both run this class. */
+import * as v from "valibot";
+import { clipLine } from "../../../protocol/text.ts";
+import type { AllowList } from "../access/allow-list.ts";
+import type { Application } from "../../../protocol/application.ts";
+import { Engine, NEVER, type Platform } from "../../runtime/engine.ts";
+import type { Cell, Table } from "../../runtime/ledger.ts";
+import { GatewayConnection, type ConnectionPorts } from "./connection.ts";
+import { type Dispatch, type GatewayFrame, parseDispatch } from "./frames.ts";
+import { Backfills } from "./backfills.ts";
+import { type Deliver, DeliveryQueue } from "./delivery-queue.ts";
+import type { BotIdentity } from "../api/plain-message.ts";
+import { compareIds, laterId } from "../../runtime/ids.ts";
+import { snowflakeAt, timeOf } from "../api/snowflake.ts";
+import { gatewayWarnings } from "../render/warnings.ts";
+
+/** Discord orders events within a channel, not across channels, so a backfill starts this much earlier. */
+const OVERLAP_MS = 60_000;
+/** While no event is stored, the sequence number is saved only this often. A resume then replays ignored events. */
+const SAVE_EVERY_MS = 10 * 60_000;
+/** The types of channel that hold no messages of their own. */
+const [CATEGORY, FORUM, MEDIA] = [4, 15, 16];
+
+export interface GatewayPorts extends Platform, ConnectionPorts {
+  readonly isOn: boolean;
+  allowList(ownerId: string | null): AllowList;
+  deliver: Deliver;
+  /** `isReplay` says that a resumed session replayed it, so Discord may have stopped waiting for its response. */
+  handleInteraction(json: unknown, isReplay: boolean): void;
+}
+
+const recordSchema = v.object({
+  /** Null while the Gateway is turned off. */
+  bot: v.nullish(v.object({ id: v.string(), ownerId: v.nullable(v.string()), tokenHash: v.string() }), null),
+  /** No message from before this id, the time of the first start, is ever fetched. */
+  firstId: v.optional(v.string(), "0"),
+  /** The id of the newest message that the Gateway has brought. It measures time by Discord's clock, not by ours. */
+  watermark: v.optional(v.string(), "0"),
+  savedAt: v.optional(v.number(), 0),
+});
+
+const guildSchema = v.object({
+  botRoleId: v.nullable(v.string()),
+  /** Where this server's backfill starts. It is set from a new session's READY until the server's channels arrive. */
+  missedAfter: v.nullable(v.string()),
+});
+
+export class GatewayCore {
+  readonly #ports: GatewayPorts;
+  readonly #engine: Engine;
+  readonly #record: Cell<v.InferOutput<typeof recordSchema>>;
+  readonly #guilds: Table<v.InferOutput<typeof guildSchema>>;
+  /** The people who have sent the bot a DM. */
+  readonly #dmUsers: Table<string>;
+  readonly #connection: GatewayConnection;
+  readonly #queue: DeliveryQueue;
+  readonly #backfills: Backfills;
+  #newestId = "0";
+
+  constructor(ports: GatewayPorts) {
+    const engine = new Engine(ports, () => this.#advance());
+    this.#ports = ports;
+    this.#engine = engine;
+    this.#record = engine.ledger.cell("record", recordSchema);
+    this.#guilds = engine.ledger.table("guilds", guildSchema);
+    this.#dmUsers = engine.ledger.table("dm-users", v.string());
+    this.#connection = new GatewayConnection(engine, ports, (frame, isReplay) => this.#onDispatch(frame, isReplay));
+    this.#backfills = new Backfills(engine, ports.discord, (message, isDm) => this.#queue.created(message, isDm));
+    this.#queue = new DeliveryQueue(
+      engine,
+      {
+        bot: () => this.bot,
+        allowList: () => ports.allowList(this.#record.value.bot?.ownerId ?? null),
+        isHeld: ({ channelId, isDm }) => this.#backfills.isPending(channelId, isDm),
+        // Messages that were written there before the subscription was stored were ignored, so they are fetched.
+        onSubscribed: (id, after) => this.#backfills.start({ kind: "channel", id, after }),
+        onDm: (userId) => this.#dmUsers.get(userId) ?? this.#dmUsers.put(userId, userId),
+      },
+      ports.deliver,
+    );
+  }
+
+  get bot(): BotIdentity {
+    return {
+      id: this.#record.value.bot?.id ?? "",
+      roleIds: this.#guilds.all().flatMap(({ botRoleId }) => botRoleId ?? []),
+    };
+  }
+
+  get hasContentIntent(): boolean {
+    return this.#connection.hasContentIntent;
+  }
+
+  start({ botId, ownerId, hasContentIntent }: Application, tokenHash: string): void {
+    this.#engine.step(() => {
+      const { bot } = this.#record.value;
+      // What was written while the Gateway was turned off was not meant for pi.
+      if (!this.#ports.isOn) return this.#record.update({ bot: null });
+      const now = String(snowflakeAt(this.#engine.now));
+      this.#record.update({
+        bot: { id: botId, ownerId, tokenHash },
+        ...(bot?.id === botId ? {} : { firstId: now, watermark: now }),
+      });
+      this.#connection.restart(bot?.tokenHash !== tokenHash, hasContentIntent);
+    });
+  }
+
+  warning(): string | null {
+    return this.#engine.step(() => (this.#ports.isOn ? this.#connection.warning : gatewayWarnings.off));
+  }
+
+  subscribe(threadId: string, since: string): void {
+    this.#engine.step(() => this.#queue.subscribe(threadId, since));
+  }
+
+  showModel(model: string): void {
+    this.#engine.step(() => this.#connection.showModel(clipLine(model, 100)));
+  }
+
+  alarm(): void {
+    this.#engine.alarm();
+  }
+
+  #advance(): number {
+    if (!this.#ports.isOn || !this.#record.value.bot) return NEVER;
+    return Math.min(this.#connection.advance(), this.#backfills.advance(), this.#queue.advance());
+  }
+
+  #onDispatch(frame: Extract<GatewayFrame, { op: 0 }>, isReplay: boolean): void {
+    const engine = this.#engine;
+    if (frame.t === "INTERACTION_CREATE") engine.afterCommit(() => this.#ports.handleInteraction(frame.d, isReplay));
+    const dispatch = parseDispatch(frame);
+    const didStore = dispatch !== null && this.#store(dispatch, frame.s);
+    if (!didStore && engine.now - this.#record.value.savedAt < SAVE_EVERY_MS) return;
+    // The sequence number is saved in the event's own transaction, so a resume can never skip an unstored event.
+    this.#connection.saveSeq(frame.s);
+    this.#record.update({ watermark: laterId(this.#record.value.watermark, this.#newestId), savedAt: engine.now });
+  }
+
+  #store(dispatch: Dispatch, seq: number): boolean {
+    switch (dispatch.t) {
+      case "READY":
+        this.#connection.onReady({ id: dispatch.d.session_id, url: dispatch.d.resume_gateway_url, seq });
+        return this.#onNewSession(dispatch.d.guilds);
+      case "RESUMED":
+        this.#connection.onResumed();
+        return false;
+      case "GUILD_CREATE":
+        return !dispatch.d.unavailable && this.#onGuild(dispatch.d);
+      case "MESSAGE_CREATE":
+        this.#newestId = laterId(this.#newestId, dispatch.d.id);
+        return this.#queue.created(dispatch.d, !dispatch.d.guild_id);
+      case "MESSAGE_UPDATE":
+        return this.#queue.edited(dispatch.d, !dispatch.d.guild_id);
+      case "MESSAGE_DELETE":
+        return this.#queue.deleted(dispatch.d.channel_id, dispatch.d.id);
+      case "MESSAGE_DELETE_BULK":
+        return dispatch.d.ids.map((id) => this.#queue.deleted(dispatch.d.channel_id, id)).includes(true);
+      case "THREAD_DELETE":
+        return this.#queue.threadDeleted(dispatch.d.id);
+    }
+  }
+
+  /** A new session does not replay what happened since the last one ended, so that has to be fetched. */
+  #onNewSession(guilds: readonly { readonly id: string }[]): true {
+    const { watermark, firstId, bot } = this.#record.value;
+    const after = laterId(firstId, String(snowflakeAt(timeOf(watermark) - OVERLAP_MS)));
+    for (const { id } of guilds) {
+      const known = this.#guilds.get(id);
+      this.#guilds.put(id, { botRoleId: known?.botRoleId ?? null, missedAfter: known?.missedAfter ?? after });
+    }
+    const people = new Set([...this.#ports.allowList(bot?.ownerId ?? null).users, ...this.#dmUsers.all()]);
+    for (const id of people) this.#backfills.start({ kind: "user", id, after });
+    return true;
+  }
+
+  /** A server's channels and active threads come with the id of the last message in each. */
+  #onGuild({ id, roles, channels, threads }: Extract<Dispatch, { t: "GUILD_CREATE" }>["d"]): true {
+    const missedAfter = this.#guilds.get(id)?.missedAfter ?? null;
+    const botRoleId = roles.find(({ tags }) => tags?.bot_id === this.#record.value.bot?.id)?.id ?? null;
+    this.#guilds.put(id, { botRoleId, missedAfter: null });
+    if (missedAfter === null) return true;
+    for (const { id: channelId, type, last_message_id: last } of [...threads, ...channels]) {
+      const after = laterId(missedAfter, this.#queue.subscribedSince(channelId) ?? "0");
+      const hasMissed = last && compareIds(last, after) > 0 && ![CATEGORY, FORUM, MEDIA].includes(type);
+      if (hasMissed) this.#backfills.start({ kind: "channel", id: channelId, after });
+    }
+    return true;
+  }
+}

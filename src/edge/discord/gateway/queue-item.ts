@@ -1,0 +1,29 @@
+/** What the Gateway stores about an event until the Thread has received it. */
+import * as v from "valibot";
+import { messageSchema } from "../api/message.ts";
+
+const common = {
+  channelId: v.string(),
+  /** For a deleted thread, this is the thread's id. */
+  messageId: v.string(),
+  isDm: v.boolean(),
+  /**
+   * A delivery of this new message has begun. It then stays queued until that is confirmed, even if it is deleted.
+   * Otherwise the deletion could overtake it, or could not be routed to the thread that a mention opens.
+   */
+  isInFlight: v.optional(v.literal(true)),
+};
+
+export const queueItemSchema = v.variant("kind", [
+  v.object({ ...common, kind: v.picklist(["create", "edit"]), message: messageSchema }),
+  v.object({ ...common, kind: v.picklist(["delete", "thread-delete"]) }),
+]);
+export type QueueItem = v.InferOutput<typeof queueItemSchema>;
+
+/** The id of the Thread that an item goes to. It is null for a mention in a channel that has no subscription. */
+export type Route = string | null;
+
+export interface Delivered {
+  /** The id of the Thread that received the item, or null if none did. */
+  readonly threadId: string | null;
+}

@@ -1,0 +1,129 @@
+/** Parses an interaction: a command, a button press, a submitted form or a request for autocomplete. */
+import * as v from "valibot";
+import { numericId as snowflake } from "../../../protocol/fields.ts";
+import {
+  attachmentSchema,
+  CONVERSATION_TYPES,
+  toAttachments,
+  displayName,
+  quotableSchema,
+  toQuote,
+  userSchema as user,
+} from "../api/message.ts";
+import type { PickedMessage } from "../../hub/core.ts";
+import type { Reply, Attachments, Person } from "../../conversation/message.ts";
+
+export const PROMPT_LIMIT = 6_000;
+
+export interface Interaction {
+  readonly id: string;
+  readonly reply: Reply;
+  readonly person: Person;
+  /** Null in a DM, where Discord sends no roles. */
+  readonly roles: readonly string[] | null;
+  readonly channelId: string;
+  /** The channel that a thread is in, or in which one would be opened. Null in a DM. */
+  readonly parentId: string | null;
+  /** True in a thread and in a DM, which have a session. False in a channel, where a message opens a thread. */
+  readonly inThread: boolean;
+  readonly kind: "command" | "button" | "modal" | "autocomplete";
+  /** The command's name, or the part of a component's `custom_id` before the colon. */
+  readonly name: string;
+  /** The subcommand's name, or the part of a component's `custom_id` after the colon. */
+  readonly target: string;
+  /** The `prompt` option, the text in a form, or the value that was picked in a menu. */
+  readonly text: string;
+  /** A command's options by name. Their text is trimmed. */
+  readonly options: Readonly<Partial<Record<string, string | number | boolean>>>;
+  /** The option that is being typed. */
+  readonly focused: string | null;
+  /** The message that a message command was used on. */
+  readonly picked: PickedMessage | null;
+  readonly attached: Attachments | undefined;
+}
+
+const KINDS = { 2: "command", 3: "button", 4: "autocomplete", 5: "modal" } as const;
+
+const name = v.pipe(v.string(), v.maxLength(100));
+/** Discord counts characters, and one can take two UTF-16 units. */
+const text = v.pipe(v.string(), v.maxLength(2 * PROMPT_LIMIT));
+
+const option = v.object({
+  name,
+  value: v.optional(v.union([v.pipe(text, v.trim()), v.number(), v.boolean()])),
+  focused: v.optional(v.boolean()),
+});
+const SUBCOMMAND = 1;
+
+const schema = v.object({
+  type: v.picklist([2, 3, 4, 5]),
+  id: snowflake,
+  application_id: snowflake,
+  token: v.pipe(v.string(), v.minLength(1), v.maxLength(1_000)),
+  channel: v.object({ id: snowflake, type: v.number(), parent_id: v.nullish(snowflake, null) }),
+  member: v.optional(v.object({ user, nick: v.nullish(name), roles: v.array(snowflake) })),
+  user: v.optional(user),
+  data: v.object({
+    name: v.optional(name),
+    custom_id: v.optional(name),
+    options: v.optional(
+      v.array(v.object({ ...option.entries, type: v.number(), options: v.optional(v.array(option), []) })),
+      [],
+    ),
+    values: v.optional(v.array(name), []),
+    components: v.optional(v.array(v.object({ component: v.optional(v.object({ value: v.optional(text) })) })), []),
+    target_id: v.optional(snowflake),
+    resolved: v.optional(
+      v.object({
+        messages: v.optional(v.record(snowflake, quotableSchema)),
+        attachments: v.optional(v.record(snowflake, attachmentSchema), {}),
+      }),
+    ),
+  }),
+});
+
+const ping = v.object({ type: v.literal(1) });
+
+/** An option's value as text, or an empty string if it was not given. */
+export function textOption({ options }: Interaction, key: string): string {
+  return String(options[key] ?? "");
+}
+
+/** Returns null if the body is not an interaction. */
+export function parseInteraction(body: string, now: number): Interaction | "ping" | null {
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), v.union([ping, schema])), body);
+  if (!parsed.success) return null;
+  const raw = parsed.output;
+  if (raw.type === 1) return "ping";
+  const caller = raw.member?.user ?? raw.user;
+  if (!caller) return null;
+  const { data } = raw;
+  const [component = "", target = ""] = (data.custom_id ?? "").split(":");
+  const subcommand = data.options.find(({ type }) => type === SUBCOMMAND);
+  const given = subcommand?.options ?? data.options;
+  const options = Object.fromEntries(given.map((each) => [each.name, each.value]));
+  const typed = options.prompt ?? data.components[0]?.component?.value ?? data.values[0];
+  const inThread = CONVERSATION_TYPES.includes(raw.channel.type);
+  const message = data.target_id === undefined ? undefined : data.resolved?.messages?.[data.target_id];
+  const source = { channelId: raw.channel.id, messageId: data.target_id ?? "" };
+  return {
+    id: raw.id,
+    reply: { applicationId: raw.application_id, token: raw.token, at: now },
+    person: { id: caller.id, name: raw.member?.nick ?? displayName(caller) },
+    roles: raw.member?.roles ?? null,
+    channelId: raw.channel.id,
+    parentId: inThread ? raw.channel.parent_id : raw.channel.id,
+    inThread,
+    kind: KINDS[raw.type],
+    name: data.name ?? component,
+    target: subcommand?.name ?? target,
+    // The answer to an extension's question is not trimmed, because its white space may matter.
+    text: typeof typed !== "string" ? "" : component === "write" ? typed : typed.trim(),
+    options,
+    focused: given.find(({ focused }) => focused)?.name ?? null,
+    picked: message
+      ? { quote: toQuote("picked", message), attached: toAttachments(message.attachments, source) }
+      : null,
+    attached: toAttachments(Object.values(data.resolved?.attachments ?? {}), null),
+  };
+}

@@ -1,0 +1,38 @@
+/** The `project` option. Typed text only selects among the names that the machines gave: it never becomes a path. */
+import type { APIApplicationCommandOption } from "discord-api-types/v10";
+import { type Choice, filterChoices, resolveChoice } from "../../../protocol/choices.ts";
+import { admits, type Target } from "../../conversation/placement.ts";
+import { callHub, type Env } from "../env.ts";
+import { type Interaction, textOption } from "./interaction.ts";
+import { OPTION } from "./options.ts";
+
+export const projectOption: APIApplicationCommandOption = {
+  type: OPTION.string,
+  name: "project",
+  description: "The project for a new thread. This channel remembers it",
+  autocomplete: true,
+};
+
+async function projectsFor(env: Env, userId: string): Promise<(Choice & { readonly target: Target })[]> {
+  const machines = await callHub(env, (hub) => hub.machines());
+  return machines
+    .filter((machine) => admits(machine, userId))
+    .flatMap(({ id: machineId, name, projects }) =>
+      projects.map((project) => ({
+        name: machines.length > 1 ? `${project} on ${name}` : project,
+        value: `${project}@${name}`,
+        target: { machineId, project },
+      })),
+    );
+}
+
+export async function autocompleteProjects(interaction: Interaction, env: Env): Promise<Choice[]> {
+  return filterChoices(await projectsFor(env, interaction.person.id), textOption(interaction, "project"));
+}
+
+/** If several machines serve a project of that name, the first is used. Connected machines come first. */
+export async function findProject(env: Env, userId: string, typed: string): Promise<Target | undefined> {
+  const all = await projectsFor(env, userId);
+  const byName = all.find(({ target }) => target.project?.toLowerCase() === typed.toLowerCase());
+  return (byName ?? resolveChoice(all, typed))?.target;
+}

@@ -1,0 +1,98 @@
+/** What a handler can do with an interaction: send a message or a job, perform a user action, or query a machine. */
+import * as v from "valibot";
+import type { Choice } from "../../../protocol/choices.ts";
+import { type Job, JOBS } from "../../../protocol/jobs.ts";
+import { QUERIES, type QueryName, type QueryResult } from "../../../protocol/queries.ts";
+import type { UserAction } from "../../conversation/actions.ts";
+import type { MessageContent } from "../../conversation/message.ts";
+import type { PlacementRequest } from "../../conversation/placement.ts";
+import type { QueryOutcome, QueryRequest } from "../../hub/queries.ts";
+import { isOwner } from "../access/members.ts";
+import { callHub, callThread, type Env } from "../env.ts";
+import { refusals } from "../render/refusals.ts";
+import { type InteractionResponse, messageResponse } from "../render/response.ts";
+import { type Interaction, textOption } from "./interaction.ts";
+import { findProject } from "./projects.ts";
+
+/**
+ * Sends a message to the interaction's thread, or has the Hub open a thread for it. Its text, attachment, project and
+ * worktree come from the command's options, unless `fields` gives them.
+ */
+export async function sendMessage(
+  interaction: Interaction,
+  env: Env,
+  fields: Pick<MessageContent, "kind"> & Partial<MessageContent>,
+): Promise<InteractionResponse> {
+  const { id, person, reply, channelId, parentId, attached, options } = interaction;
+  const text = fields.text ?? interaction.text;
+  if (text === "" && !attached) return messageResponse(refusals.emptyPrompt);
+  const project = textOption(interaction, "project");
+  const target = project === "" ? undefined : await findProject(env, person.id, project);
+  if (project !== "" && !target) return messageResponse(refusals.unknownProject(project, text));
+  const placement = {
+    parentId,
+    target,
+    worktree: typeof options.worktree === "boolean" ? options.worktree : undefined,
+  };
+  const content = { attached, placement, ...fields, id, author: person, text };
+  if (!interaction.inThread) return callHub(env, (hub) => hub.openThread({ firstMessage: content, channelId, reply }));
+  return callThread(env, channelId, (thread) =>
+    thread.receiveMessage(channelId, { ...content, receipt: { kind: "post", reply } }),
+  );
+}
+
+/** `label` is the text that the job's receipt quotes. */
+export async function sendJob(
+  interaction: Interaction,
+  env: Env,
+  label: string,
+  job: Job,
+): Promise<InteractionResponse> {
+  if (!interaction.inThread) return messageResponse(refusals.notAThread);
+  return sendMessage(interaction, env, {
+    kind: JOBS[job.kind].waitsForRun ? "queued" : "prompt",
+    text: label.trim(),
+    job,
+  });
+}
+
+export async function performAction(
+  interaction: Interaction,
+  env: Env,
+  action: UserAction,
+): Promise<InteractionResponse> {
+  const { id, person, channelId, inThread } = interaction;
+  if (!inThread) return messageResponse(refusals.notAThread);
+  const caller = { id, person, isOwner: await isOwner(env, person.id) };
+  return callThread(env, channelId, (thread) => thread.performAction(channelId, caller, action));
+}
+
+/** Asks the thread's machine. If the thread has none, `placement` selects the one that a new thread would get. */
+export async function queryMachine<Name extends QueryName>(
+  env: Env,
+  request: QueryRequest<Name>,
+  placement: PlacementRequest,
+): Promise<QueryOutcome<QueryResult<Name>>> {
+  const outcome = await callHub(env, (hub) => hub.query(request as QueryRequest, placement));
+  if (outcome.kind === "failed") return outcome;
+  const parsed = v.safeParse(QUERIES[request.queryName].result, outcome.result);
+  return parsed.success
+    ? { kind: "ok", result: parsed.output }
+    : { kind: "failed", cause: "the machine's answer was not valid." };
+}
+
+type AutocompleteQuery = { [Name in QueryName]: QueryResult<Name> extends Choice[] ? Name : never }[QueryName];
+
+/** The choices for the option that is being typed. Discord cannot show a failure here, so one gives no choices. */
+export async function autocompleteFromMachine(
+  interaction: Interaction,
+  env: Env,
+  queryName: AutocompleteQuery,
+): Promise<Choice[]> {
+  const { person, channelId: threadId, parentId, focused } = interaction;
+  const project = textOption(interaction, "project");
+  const target = (project !== "" && (await findProject(env, person.id, project))) || null;
+  const request = { queryName, threadId, typed: textOption(interaction, focused ?? "") };
+  const outcome = await queryMachine(env, request, { authorId: person.id, parentId, target });
+  return outcome.kind === "ok" ? outcome.result : [];
+}

@@ -1,0 +1,302 @@
+/** Makes Discord show the stored posts: each once, in order, one call at a time, however long that takes. */
+import * as v from "valibot";
+import type { Reply } from "../../conversation/message.ts";
+import type { PostFailure } from "../../conversation/state/channel.ts";
+import { type Engine, NEVER, RESUME_AFTER_MS } from "../../runtime/engine.ts";
+import type { Cell, Table } from "../../runtime/ledger.ts";
+import { backoffMs } from "../../runtime/retrying-call.ts";
+import type { DiscordClient, DiscordRequest, DiscordResult, Upload } from "../api/requests.ts";
+import { isSameBody, type MessageBody } from "../render/body.ts";
+import { renderContentRefused } from "../render/post-failures.ts";
+import type { OutboxProblem } from "../render/warnings.ts";
+import { outcomeOf, type PostOutcome } from "./outcome.ts";
+import {
+  type Bucket,
+  bucketOf,
+  newAttempt,
+  nextPost,
+  pausedUntil,
+  type Pauses,
+  REPLY_TRUSTED_MS,
+  requestFor,
+} from "./plan.ts";
+import { type Destination, type Post, type PostFile, postSchema } from "./post.ts";
+
+/** Discord bans an address after many 401s, so a refused token is tried only this often, or when someone acts. */
+const BAD_TOKEN_PAUSE_MS = 60 * 60_000;
+
+export interface OutboxOwner {
+  /** Keeps this outbox's nonces distinct from those of all others. At most 14 characters. */
+  noncePrefix(): string;
+  /** A held post is kept, and not tried. */
+  isHeld(post: Post): boolean;
+  onShown(post: Post, messageId: string): void;
+  /** The post is dropped afterwards, unless it is now held or has been redirected. */
+  onFailed(post: Post, failure: PostFailure): void;
+}
+
+export interface NewPost {
+  /** Needed only to edit the post later. */
+  readonly key?: string;
+  readonly to: Destination | null;
+  readonly reply?: Reply | null;
+  readonly body: MessageBody;
+  readonly lifecycle?: Post["lifecycle"];
+  /** Its pieces must have been given to `storePiece`. */
+  readonly file?: PostFile | undefined;
+  readonly delayMs?: number;
+}
+
+const stateSchema = v.object({
+  seq: v.optional(v.number(), 0),
+  /** The id of the last message that this outbox created. */
+  newest: v.optional(v.string(), "0"),
+  /** Until when each rate-limit bucket, or "all" of them, must not be used. */
+  pauses: v.optional(v.record(v.string(), v.number()), {}),
+  /** 0 unless Discord refused the token at the last call. */
+  badTokenUntil: v.optional(v.number(), 0),
+});
+
+const UNSENT = { messageId: null, attempt: null, shown: false, failures: 0, notBefore: 0 } as const;
+
+export class Outbox {
+  readonly #engine: Engine;
+  readonly #discord: DiscordClient;
+  readonly #owner: OutboxOwner;
+  readonly #posts: Table<Post>;
+  readonly #pieces: Table<string>;
+  readonly #state: Cell<v.InferOutput<typeof stateSchema>>;
+  #isCalling = false;
+  /** It is never stored, because a preview may be lost. */
+  #preview: { readonly key: string; readonly body: MessageBody } | null = null;
+
+  constructor(engine: Engine, discord: DiscordClient, owner: OutboxOwner) {
+    this.#engine = engine;
+    this.#discord = discord;
+    this.#owner = owner;
+    this.#posts = engine.ledger.table("posts", postSchema);
+    this.#pieces = engine.ledger.table("files", v.string());
+    this.#state = engine.ledger.cell("outbox", stateSchema);
+  }
+
+  /** Returns the post's key. If a post with that key exists, it is replaced, even if Discord does not show it yet. */
+  add({ key, to, reply = null, body, lifecycle = "result", file, delayMs = 0 }: NewPost): string {
+    const seq = this.#nextSeq();
+    const post = { ...UNSENT, key: key ?? `post:${seq}`, seq, to, reply, body, lifecycle };
+    this.#put({ ...post, file: file ?? null, refused: null, notBefore: this.#engine.now + delayMs });
+    return post.key;
+  }
+
+  storePiece(fileKey: string, piece: number, data: string): void {
+    this.#pieces.put(`${fileKey}:${piece}`, data);
+  }
+
+  /** Stores a text file as a single piece, and returns it in the form that `add` takes. */
+  storeTextFile(key: string, text: string, { name, fallback }: Pick<PostFile, "name" | "fallback">): PostFile {
+    this.storePiece(key, 0, text);
+    return { key, pieces: 1, encoding: "utf8", name, fallback };
+  }
+
+  /** The outbox deletes a post's file itself. This is for a file that no post will carry. */
+  deletePieces(file: Pick<PostFile, "key" | "pieces"> | null): void {
+    for (let piece = 0; file && piece < file.pieces; piece++) this.#pieces.delete(`${file.key}:${piece}`);
+  }
+
+  get(key: string): Post | undefined {
+    return this.#posts.get(key);
+  }
+
+  all(): Post[] {
+    return this.#posts.all().sort((a, b) => a.seq - b.seq);
+  }
+
+  /** Changes a live post in place. Does nothing if there is no such post. */
+  edit(key: string, body: MessageBody, lifecycle: "live" | "closed" = "live"): void {
+    const post = this.#posts.get(key);
+    if (!post) return;
+    if (!isSameBody(post.refused ?? post.body, body)) {
+      if (this.#preview?.key === key) this.#preview = null;
+      this.#put({ ...post, body, lifecycle, shown: false, refused: null });
+    } else if (lifecycle !== post.lifecycle) this.#put({ ...post, lifecycle });
+  }
+
+  /** The live post will not change again, so its row is deleted once Discord shows it. */
+  close(key: string): void {
+    const post = this.#posts.get(key);
+    if (post) this.#put({ ...post, lifecycle: "closed" });
+  }
+
+  /** Shows `body` in a live post when no other call is due. */
+  preview(key: string, body: MessageBody): void {
+    this.#preview = { key, body };
+  }
+
+  /** Posts it anew at that destination, behind all waiting posts. With no destination it is dropped. */
+  redirect(post: Post, to: Destination | null): void {
+    if (to) this.#put({ ...post, ...UNSENT, to, reply: null, seq: this.#nextSeq() });
+    else this.drop(post.key);
+  }
+
+  drop(key: string): void {
+    this.deletePieces(this.#posts.get(key)?.file ?? null);
+    this.#posts.delete(key);
+  }
+
+  /** Discord shows every post that is not held. */
+  get isFlushed(): boolean {
+    return this.#posts.all().every((post) => post.shown || this.#owner.isHeld(post));
+  }
+
+  /** Ends the pause that follows a refused token, which someone may have replaced by now. */
+  retryToken(): void {
+    if (this.#state.value.badTokenUntil > this.#engine.now) this.#state.update({ badTokenUntil: this.#engine.now });
+  }
+
+  /** Why posts are not reaching Discord, or null if they are. */
+  get problem(): OutboxProblem | null {
+    const { badTokenUntil, pauses } = this.#state.value;
+    if (badTokenUntil > 0) return "badToken";
+    if ((pauses.all ?? 0) > this.#engine.now) return "rateLimited";
+    return this.#posts.all().some(({ failures, reply }) => failures > 2 && !reply) ? "failing" : null;
+  }
+
+  /** Starts the next call if one is due. Returns the next wake-up time. */
+  advance(): number {
+    const { now } = this.#engine;
+    if (this.#isCalling) return now + RESUME_AFTER_MS;
+    const { pauses: rateLimits, badTokenUntil, newest } = this.#state.value;
+    const pauses = { ...rateLimits, token: badTokenUntil };
+    const due = this.#posts.all().filter((post) => !post.shown && !this.#owner.isHeld(post));
+    let post = nextPost(due, pauses, now);
+    if (typeof post === "number") return Math.min(post, this.#advancePreview(pauses));
+    if (post.reply && now - post.reply.at > REPLY_TRUSTED_MS) {
+      this.#apply(post, { kind: "reply-lost" });
+      return this.advance();
+    }
+    const bucket = bucketOf(post);
+    const isFirstTry = bucket === "create" && post.to?.kind === "channel" && !post.attempt;
+    if (isFirstTry) this.#put((post = { ...post, attempt: newAttempt(post, newest, now) }));
+    const request = requestFor(post, this.#owner.noncePrefix(), this.#upload(post.file), now);
+    const { key, seq } = post;
+    this.#call(bucket, request, (result) => {
+      const current = this.#posts.get(key);
+      if (current?.seq !== seq) return;
+      const outcome = outcomeOf(current, request, result, this.#engine.now);
+      const wasNotCreated = isFirstTry && result.kind !== "ok" && result.kind !== "unsure";
+      if (wasNotCreated) this.#put({ ...current, attempt: null });
+      this.#apply(wasNotCreated ? { ...current, attempt: null } : current, outcome);
+    });
+    return now + RESUME_AFTER_MS;
+  }
+
+  #advancePreview(pauses: Pauses): number {
+    const preview = this.#preview;
+    const post = preview && this.#posts.get(preview.key);
+    if (!preview || !post?.shown || post.to?.kind !== "channel" || post.messageId === null) return NEVER;
+    // A preview must not delay another thread's result. It gets another chance at the next step.
+    if (this.#owner.isHeld(post) || this.#discord.isCongested?.()) return NEVER;
+    const at = pausedUntil("edit", pauses);
+    if (at > this.#engine.now) return at;
+    this.#preview = null;
+    const request = { kind: "edit", channelId: post.to.id, messageId: post.messageId, body: preview.body } as const;
+    this.#call("edit", request, (result) => {
+      // During a long run, a refused preview may be the only sign that the thread was deleted.
+      const current = this.#posts.get(post.key);
+      if (current?.seq !== post.seq || result.kind !== "refused") return;
+      const outcome = outcomeOf(current, request, result, this.#engine.now);
+      if (outcome.kind !== "content-refused") this.#apply(current, outcome);
+    });
+    return this.#engine.now + RESUME_AFTER_MS;
+  }
+
+  #call(bucket: Bucket, request: DiscordRequest, onResult: (result: DiscordResult) => void): void {
+    this.#engine.afterCommit(() => {
+      this.#isCalling = true;
+      this.#discord.call(request, (result) => {
+        this.#isCalling = false;
+        this.#engine.step(() => {
+          this.#updatePauses(bucket, result);
+          onResult(result);
+        });
+      });
+    });
+  }
+
+  #updatePauses(bucket: Bucket, result: DiscordResult): void {
+    const { now } = this.#engine;
+    if (result.kind === "bad-token" && bucket !== "reply")
+      this.#state.update({ badTokenUntil: now + BAD_TOKEN_PAUSE_MS });
+    if (result.kind === "ok" && bucket !== "reply" && this.#state.value.badTokenUntil > 0)
+      this.#state.update({ badTokenUntil: 0 });
+    if ((result.kind !== "ok" && result.kind !== "limited") || result.pauseMs <= 0) return;
+    const paused = result.kind === "limited" && result.isGlobal ? "all" : bucket;
+    this.#state.update({ pauses: { ...this.#state.value.pauses, [paused]: now + result.pauseMs } });
+  }
+
+  #apply(post: Post, outcome: PostOutcome): void {
+    const { now } = this.#engine;
+    switch (outcome.kind) {
+      case "shown": {
+        const { messageId } = outcome;
+        if (post.attempt) this.#state.update({ newest: messageId });
+        this.#put({ ...post, ...UNSENT, messageId, shown: isSameBody(post.body, outcome.body) });
+        return this.#owner.onShown(post, messageId);
+      }
+      case "dm-opened":
+        return this.#put({ ...post, ...UNSENT, to: { kind: "channel", id: outcome.channelId } });
+      case "not-found":
+        return this.#put({
+          ...post,
+          attempt: post.attempt && {
+            ...post.attempt,
+            after: outcome.after,
+            at: outcome.hasMore ? post.attempt.at : now,
+          },
+        });
+      case "wait":
+        return;
+      case "retry":
+        return this.#put({ ...post, failures: post.failures + 1, notBefore: now + backoffMs(post.failures) });
+      case "reply-lost":
+        if (post.messageId !== null && post.to?.kind === "channel") return this.#put({ ...post, reply: null });
+        return this.redirect(post, post.to);
+      case "message-lost":
+        return this.redirect(post, post.to);
+      case "content-refused":
+        return this.#put({
+          ...post,
+          body: renderContentRefused(post.body, outcome.reason),
+          refused: post.body,
+          attempt: null,
+        });
+      case "file-refused": {
+        this.deletePieces(post.file);
+        const body = { ...post.body, content: post.file?.fallback ?? post.body.content };
+        return this.#put({ ...post, body, file: null, attempt: null });
+      }
+      case "failed": {
+        this.#owner.onFailed(post, outcome.failure);
+        const isUntouched = this.#posts.get(post.key)?.seq === post.seq && !this.#owner.isHeld(post);
+        if (isUntouched) this.drop(post.key);
+        return;
+      }
+    }
+  }
+
+  #upload(file: PostFile | null): Upload | undefined {
+    if (!file) return undefined;
+    const data = Array.from({ length: file.pieces }, (_, piece) => this.#pieces.get(`${file.key}:${piece}`)).join("");
+    return { name: file.name, encoding: file.encoding, data };
+  }
+
+  #put(post: Post): void {
+    if (post.shown && post.lifecycle !== "live") this.drop(post.key);
+    else this.#posts.put(post.key, post);
+  }
+
+  /** The number comes from the clock, so that an edge with new storage does not reuse the nonces of an earlier one. */
+  #nextSeq(): number {
+    this.#state.update({ seq: Math.max(this.#state.value.seq + 1, this.#engine.now) });
+    return this.#state.value.seq;
+  }
+}

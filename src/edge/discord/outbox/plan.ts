@@ -1,0 +1,63 @@
+/** Decides which post goes next, and with which call. */
+import { type DiscordRequest, type Upload } from "../api/requests.ts";
+import { NEVER } from "../../runtime/engine.ts";
+import type { Attempt, Post } from "./post.ts";
+import { laterId } from "../../runtime/ids.ts";
+import { snowflakeAt } from "../api/snowflake.ts";
+
+/** Discord remembers a nonce for "a few minutes". After this long, the channel is searched before a create is repeated. */
+const NONCE_TRUSTED_MS = 60_000;
+/** An interaction's token lasts 15 minutes. */
+export const REPLY_TRUSTED_MS = 14 * 60_000;
+const CLOCK_SKEW_MS = 60_000;
+
+/** The calls in one bucket share a rate limit. */
+export type Bucket = "create" | "edit" | "reply" | "react";
+export type Pauses = Readonly<Partial<Record<Bucket | "all" | "token", number>>>;
+
+export function bucketOf(post: Post): Bucket {
+  if (post.reply) return "reply";
+  if (post.to?.kind === "reaction") return "react";
+  return post.messageId === null ? "create" : "edit";
+}
+
+export function pausedUntil(bucket: Bucket, pauses: Pauses): number {
+  // An interaction's response is edited with its own token, not the bot's.
+  return Math.max(pauses[bucket] ?? 0, pauses.all ?? 0, bucket === "reply" ? 0 : (pauses.token ?? 0));
+}
+
+/** New messages go first and strictly in order, while edits may overtake each other. Returns a post or a wake-up time. */
+export function nextPost(due: readonly Post[], pauses: Pauses, now: number): Post | number {
+  const ordered = due.toSorted((a, b) => a.seq - b.seq);
+  const create = ordered.find((post) => bucketOf(post) === "create");
+  const edits = ordered.filter((post) => bucketOf(post) !== "create");
+  let soonest = NEVER;
+  for (const post of create ? [create, ...edits] : edits) {
+    const at = Math.max(post.notBefore, pausedUntil(bucketOf(post), pauses));
+    if (at <= now) return post;
+    soonest = Math.min(soonest, at);
+  }
+  return soonest;
+}
+
+/** `newest` is the last message that this outbox created. The search starts after it, to skip earlier identical ones. */
+export function newAttempt(post: Post, newest: string, now: number): Attempt {
+  return { at: now, body: post.body, after: laterId(newest, String(snowflakeAt(now - CLOCK_SKEW_MS))) };
+}
+
+export function requestFor(post: Post, noncePrefix: string, file: Upload | undefined, now: number): DiscordRequest {
+  const { to, reply, body, messageId, attempt } = post;
+  if (reply) return { kind: "edit-reply", reply, body };
+  if (!to) throw new Error(`Post ${post.key} has nowhere to go.`);
+  if (to.kind === "user") return { kind: "open-dm", userId: to.id };
+  if (to.kind === "forum") return { kind: "start-post", channelId: to.id, name: to.title, body };
+  if (to.kind === "reaction") return { ...to, kind: "react", body };
+  if (to.kind === "new-thread") {
+    return { kind: "start-thread", channelId: to.channelId, messageId: to.messageId, name: body.content };
+  }
+  if (messageId !== null) return { kind: "edit", channelId: to.id, messageId, body };
+  if (attempt && now - attempt.at > NONCE_TRUSTED_MS)
+    return { kind: "list-messages", channelId: to.id, after: attempt.after };
+  const nonce = `${noncePrefix}.${post.seq.toString(36)}`;
+  return { kind: "create", channelId: to.id, body: attempt?.body ?? body, nonce, file };
+}

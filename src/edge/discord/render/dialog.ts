@@ -1,0 +1,124 @@
+/** Renders a dialog as a message with buttons or a menu. */
+import { type Question, type Decision, DIALOG_BUTTONS } from "../../../protocol/dialogs.ts";
+import { head } from "../../../protocol/text.ts";
+import { type MessageBody, type Button, buttonLabel, type Menu } from "./body.ts";
+import { INPUT_LIMIT, type Modal, textModal } from "./modals.ts";
+import { inlineCode, formatMachine, formatDollars, escapeText, escapeLine, escapeFences } from "./format.ts";
+import { CHOICES_LIMIT } from "../../../protocol/choices.ts";
+import { type Dialog, type DialogEnding, lastPage } from "../../conversation/state/dialogs.ts";
+
+const SHOWN_LIMIT = 1_300;
+
+export function renderDialog(dialog: Dialog): MessageBody {
+  const { id, question, ping, page, offlineMachine, answer } = dialog;
+  const offlineNote =
+    offlineMachine === null
+      ? ""
+      : `\n-# ⏳ ${formatMachine(offlineMachine)} is out of touch. An answer is kept, in case pi is still waiting for it.`;
+  if (answer) return { content: renderClosedDialog(dialog, "answered").content + offlineNote, tone: "normal" };
+  const buttons: Button[] = DIALOG_BUTTONS[question.kind].flatMap((action) =>
+    action === "pick" ? [] : { action, target: id },
+  );
+  if (page < lastPage(question)) buttons.unshift({ action: "next", target: `${id}.${page + 1}` });
+  if (page > 0) buttons.unshift({ action: "previous", target: `${id}.${page - 1}` });
+  return {
+    content: (ping === null ? "" : `<@${ping}> `) + questionText(question) + offlineNote,
+    buttons,
+    menu: menuOf(dialog),
+    tone: "normal",
+    ping: ping ?? undefined,
+  };
+}
+
+export function renderClosedDialog({ question, answer }: Dialog, ending: DialogEnding): MessageBody {
+  const status = {
+    answered: answer ? `✓ ${describeDecision(question, answer.decision)} · ${escapeLine(answer.by, 64)}` : "✓ Answered",
+    withdrawn:
+      question.kind === "approval" ? "✕ Denied: no answer came in time" : "✕ Closed before an answer reached pi",
+    stopped: "✕ Closed by Stop",
+    lost: "✕ Closed: the worker stopped",
+  }[ending];
+  return { content: `${questionText(question)}\n-# ${status}`, tone: "normal" };
+}
+
+/** The file that holds the text for which the message or its form has no room. */
+export function dialogFile(dialog: Dialog): { name: string; text: string; fallback: string } | undefined {
+  const { question } = dialog;
+  const fallback = `${renderDialog(dialog).content}\n⚠ The file could not be attached: give the bot "Attach Files".`;
+  if (question.kind === "approval" && isTruncated(question.detail))
+    return { name: "request.txt", text: escapeInvisible(question.detail), fallback };
+  if (question.kind === "input" && question.prefill.length > INPUT_LIMIT)
+    return { name: "text.txt", text: question.prefill, fallback };
+  return undefined;
+}
+
+export function dialogModal({ id, question }: Dialog): Modal {
+  if (question.kind !== "input") {
+    return textModal({
+      id: `deny:${id}`,
+      title: "Deny",
+      label: "Tell pi why, or what to do instead",
+      isOptional: true,
+    });
+  }
+  const { title: label, placeholder, prefill, isLong } = question;
+  const value = prefill.length > INPUT_LIMIT ? "" : prefill;
+  return textModal({
+    id: `write:${id}`,
+    title: "pi asks",
+    label,
+    placeholder,
+    value,
+    isShort: !isLong,
+    isOptional: true,
+  });
+}
+
+function questionText(question: Question): string {
+  switch (question.kind) {
+    case "confirm":
+    case "select":
+      return escapeText(question.title, 1_400) || "pi asks:";
+    case "input": {
+      const note = "\n-# The text to edit is too long for a form, and is in the file. An answer replaces all of it.";
+      return (escapeText(question.title, 1_400) || "pi asks:") + (question.prefill.length > INPUT_LIMIT ? note : "");
+    }
+    case "approval": {
+      const { tool, detail } = question;
+      const note = isTruncated(detail) ? "\n**This is only the start. All of it is in the file.**" : "";
+      const shown = head(escapeFences(escapeInvisible(head(detail, SHOWN_LIMIT))), SHOWN_LIMIT);
+      return `**May pi use** ${inlineCode(tool, 80)}**?**\n\`\`\`\n${shown}\n\`\`\`${note}`;
+    }
+    case "cap":
+      return `**The run is paused at its spend cap.** This thread has spent ${formatDollars(question.spent)}. Allow ${formatDollars(question.more)} more?`;
+    case "trust":
+      return `**Trust ${escapeLine(question.project, 64)}?** It has pi extensions or settings of its own, which can run any code on the machine. Only the bot's owner can decide, and pi remembers it.`;
+  }
+}
+
+function isTruncated(detail: string): boolean {
+  return detail.length > SHOWN_LIMIT || escapeFences(escapeInvisible(detail)).length > SHOWN_LIMIT;
+}
+
+/** Control and format characters could disguise a command as a different one. */
+function escapeInvisible(text: string): string {
+  return text.replace(/[^\n\t\P{C}]|[\u2028\u2029]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+}
+
+function menuOf({ id, question, page }: Dialog): Menu | undefined {
+  if (question.kind !== "select") return undefined;
+  const from = page * CHOICES_LIMIT;
+  const options = question.options
+    .slice(from, from + CHOICES_LIMIT)
+    .map((label, index) => ({ label: label.trim() || "(empty)", value: String(from + index) }));
+  const range =
+    lastPage(question) > 0 ? ` (${from + 1} to ${from + options.length} of ${question.options.length})` : "";
+  return { target: id, placeholder: `Choose${range}`, options };
+}
+
+/** A written answer is not shown, because an extension may have asked for an API key. */
+function describeDecision(question: Question, { button, text }: Decision): string {
+  if (button === "pick") return escapeLine((question.kind === "select" && question.options[Number(text)]) || "", 100);
+  if (button === "write") return "Answered";
+  return buttonLabel(button) + (button === "deny" && text ? `: ${escapeLine(text, 150)}` : "");
+}

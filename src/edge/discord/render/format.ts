@@ -1,0 +1,61 @@
+/** Formats values for a message. Other people's text is escaped, so that it cannot imitate a receipt or break the layout. */
+import { clip, clipLine } from "../../../protocol/text.ts";
+
+/** A bare link is left alone: Discord reads no Markdown inside it, and a backslash would break it. */
+const MARKUP = /(https?:\/\/[\w./?=&%#:+~-]+)|[\\*_~`|<[]|(?<=^\s*)[>#-]/gm;
+
+/** Escapes Markdown. The result is at most `limit` long, including the escapes. */
+export function escapeText(text: string, limit: number): string {
+  const escaped = clip(text, limit).replace(MARKUP, (mark, link?: string) => link ?? `\\${mark}`);
+  return clip(escaped, limit);
+}
+
+export function escapeLine(text: string, limit: number): string {
+  return escapeText(clipLine(text, limit), limit);
+}
+
+export function blockQuote(text: string, limit: number): string {
+  return clip(`> ${escapeText(text.trim(), limit).replace(/\r\n?|\n/g, "\n> ")}`, limit);
+}
+
+/** How much of a message that was not stored is quoted in the refusal. */
+export const ECHO_LIMIT = 1_600;
+
+/** Quotes what a person wrote in a refusal, so that they can copy it instead of typing it again. */
+export function echo(text: string | undefined): string {
+  return text === undefined ? "" : blockQuote(text, ECHO_LIMIT);
+}
+
+export function inlineCode(text: string, limit: number): string {
+  return `\`${clipLine(text, limit).replaceAll("`", "'")}\``;
+}
+
+export function pluralize(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatMachine(name: string | null): string {
+  return name === null ? "a machine" : `**${escapeLine(name, 64)}**`;
+}
+
+export function formatDuration(milliseconds: number): string {
+  const seconds = Math.max(1, Math.round(milliseconds / 1000));
+  if (seconds < 60) return `${seconds} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** Discord ends a code block at any three backticks, wherever they stand, so a zero-width space is put between them. */
+export function escapeFences(code: string): string {
+  return code.replace(/``(?=`)/g, "``\u200b");
+}
+
+export function formatDollars(dollars: number): string {
+  return dollars > 0 && dollars < 0.005 ? "<$0.01" : `$${dollars.toFixed(2)}`;
+}
+
+export function formatTokens(tokens: number): string {
+  const count =
+    tokens < 1e3 ? String(tokens) : tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+  return `${count} tokens`;
+}

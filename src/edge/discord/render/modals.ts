@@ -1,0 +1,38 @@
+/** Forms, which Discord calls modals. Each has one text field. */
+import type { APIModalInteractionResponseCallbackData } from "discord-api-types/v10";
+import { clipLine } from "../../../protocol/text.ts";
+
+export type Modal = APIModalInteractionResponseCallbackData;
+
+export const INPUT_LIMIT = 4_000;
+
+export interface Form {
+  readonly id: string;
+  readonly title: string;
+  readonly label: string;
+  readonly value?: string;
+  readonly placeholder?: string;
+  readonly isShort?: boolean;
+  readonly isOptional?: boolean;
+}
+
+export function editModal(messageId: string, value: string): Modal {
+  return textModal({ id: `edit:${messageId}`, title: "Edit and send", label: "Your message", value });
+}
+
+export function commitModal(value: string): Modal {
+  return textModal({ id: "commit:", title: "Commit", label: "The commit's message", value });
+}
+
+export function textModal({ id, title, label, value, placeholder, isShort, isOptional }: Form): Modal {
+  const component = {
+    type: 4,
+    custom_id: "text",
+    style: isShort ? 1 : 2,
+    max_length: INPUT_LIMIT,
+    required: !isOptional,
+    ...(value ? { value } : {}),
+    ...(placeholder?.trim() ? { placeholder: clipLine(placeholder, 100) } : {}),
+  } as const;
+  return { custom_id: id, title, components: [{ type: 18, label: clipLine(label, 45) || title, component }] };
+}

@@ -1,0 +1,30 @@
+/** Problems of the whole bot, which `/status` and the CLI report. Each names its fix if there is one. */
+
+const FINAL_CLOSES: Readonly<Record<number, string>> = {
+  4004: "it refused the bot token. Set a new DISCORD_BOT_TOKEN, and restart tiller.",
+  4010: "it expects shards, which pi-tiller does not use. Use a bot that is in fewer servers.",
+  4011: "the bot is in too many servers for one connection. Use a bot that is in fewer.",
+  4012: "it no longer speaks this version of its API. Update pi-tiller.",
+  4013: "it does not know the intents that the bot asked for. Update pi-tiller.",
+  4014: "the bot may not have the intents that it asked for. Check the Bot page of the developer portal, and restart tiller.",
+};
+
+/** Why plain messages do not all arrive. */
+export const gatewayWarnings = {
+  off: "Plain messages are off, because TILLER_GATEWAY is off. Commands do everything, and need a public URL for /interactions.",
+  noContentIntent:
+    "The bot can read only commands, DMs and messages that mention it: turn on the Message Content intent on the Bot page of Discord's developer portal, and restart tiller.",
+  budgetSpent:
+    "The bot has connected to Discord too often today, and is pausing so that Discord does not reset its token. Plain messages are fetched afterwards.",
+  closed: (code: number): string =>
+    `Discord closed the Gateway for good (${code}), so plain messages do not arrive: ${FINAL_CLOSES[code] ?? "update pi-tiller."}`,
+};
+
+/** Why posts are not reaching Discord. */
+export const outboxWarnings = {
+  badToken: "Discord refuses the bot token, so pi's answers are held: set a new DISCORD_BOT_TOKEN.",
+  rateLimited: "Discord is limiting the bot. Posts go on when that ends.",
+  failing: "Discord is not answering. Posts are being repeated.",
+} as const;
+
+export type OutboxProblem = keyof typeof outboxWarnings;

@@ -1,0 +1,116 @@
+/** Responds to an interaction within Discord's 3 s, however slow the Durable Objects behind it are. */
+import { InteractionResponseType } from "discord-interactions";
+import { type Choice, CHOICES_LIMIT } from "../../protocol/choices.ts";
+import { logError } from "../runtime/log.ts";
+import { backoffMs } from "../runtime/retrying-call.ts";
+import { timeouts } from "../runtime/timeouts.ts";
+import { sleep, withTimeout } from "../runtime/timers.ts";
+import { isOwner, isUserAllowed } from "./access/members.ts";
+import type { DiscordRequest } from "./api/requests.ts";
+import { callDiscord } from "./api/rest.ts";
+import { type Env, settingsOf } from "./env.ts";
+import type { Deferral, InteractionHandler } from "./interactions/handler.ts";
+import type { Interaction } from "./interactions/interaction.ts";
+import { commandFor, handlerFor } from "./registry.ts";
+import { toMessageJson, TONE_FLAG } from "./render/body.ts";
+import { refusals } from "./render/refusals.ts";
+import { type InteractionResponse, messageResponse } from "./render/response.ts";
+
+/** Cloudflare ends a request's background work after 30 s. */
+const GIVE_UP_AFTER_MS = 20_000;
+const LATE_ATTEMPTS = 5;
+
+/** The JSON with which Discord is answered first: the response itself, or a deferral. */
+export interface InitialResponse {
+  readonly type: number;
+  readonly data?: object;
+}
+
+export async function respond(
+  interaction: Interaction,
+  env: Env,
+  waitUntil: (work: Promise<void>) => void,
+): Promise<InitialResponse> {
+  if (interaction.kind === "autocomplete") {
+    const choices = await withTimeout(autocomplete(interaction, env).catch(logError), timeouts.deferInteractionMs);
+    return toInitialResponse({ kind: "choices", choices: choices ?? [] });
+  }
+  const handler = handlerFor(interaction);
+  const unconfirmed = messageResponse(refusals.unconfirmed(interaction.text || undefined));
+  const work = runHandler(interaction, handler, env).catch((error: unknown) => {
+    logError(error);
+    return unconfirmed;
+  });
+  const inTime = await withTimeout(work, interaction.reply.at + timeouts.deferInteractionMs - Date.now());
+  if (inTime) return toInitialResponse(inTime);
+  const deferral = handler?.deferral(interaction) ?? "private";
+  waitUntil(
+    withTimeout(work, GIVE_UP_AFTER_MS).then((late) => sendLate(interaction, deferral, late ?? unconfirmed, env)),
+  );
+  return toInitialResponse(deferral);
+}
+
+async function runHandler(
+  interaction: Interaction,
+  handler: InteractionHandler | undefined,
+  env: Env,
+): Promise<InteractionResponse> {
+  const { person, roles } = interaction;
+  if (!(await isUserAllowed(env, person.id, roles))) return messageResponse(refusals.notAllowed);
+  if (handler?.isOwnerOnly && !(await isOwner(env, person.id))) return messageResponse(refusals.ownerOnly);
+  return handler ? handler.run(interaction, env) : messageResponse(refusals.unknownCommand);
+}
+
+async function autocomplete(interaction: Interaction, env: Env): Promise<Choice[]> {
+  const { person, roles } = interaction;
+  const command = commandFor(interaction);
+  const isAllowed = await (command?.isOwnerOnly ? isOwner(env, person.id) : isUserAllowed(env, person.id, roles));
+  return isAllowed && command?.autocomplete ? command.autocomplete(interaction, env) : [];
+}
+
+function toInitialResponse(response: Deferral): InitialResponse {
+  if (response === "update") return { type: InteractionResponseType.DEFERRED_UPDATE_MESSAGE };
+  if (typeof response === "string") {
+    const flags = response === "private" ? TONE_FLAG.private : 0;
+    return { type: InteractionResponseType.DEFERRED_CHANNEL_MESSAGE_WITH_SOURCE, data: { flags } };
+  }
+  switch (response.kind) {
+    case "message":
+    case "receipt":
+      return { type: InteractionResponseType.CHANNEL_MESSAGE_WITH_SOURCE, data: toMessageJson(response.body) };
+    case "modal":
+      return { type: InteractionResponseType.MODAL, data: response.modal };
+    case "choices": {
+      const choices = response.choices.slice(0, CHOICES_LIMIT).map(({ name, value }) => ({ name, value }));
+      return { type: InteractionResponseType.APPLICATION_COMMAND_AUTOCOMPLETE_RESULT, data: { choices } };
+    }
+    case "nothing":
+      return toInitialResponse("update");
+  }
+}
+
+/** The calls that replace a deferral with the response. A receipt needs none, because the outbox writes it. */
+function lateRequests({ reply }: Interaction, deferral: Deferral, response: InteractionResponse): DiscordRequest[] {
+  if (typeof deferral !== "string" || (response.kind !== "message" && response.kind !== "modal")) return [];
+  const body = response.kind === "modal" ? refusals.tooSlowForModal : response.body;
+  const followUp = { kind: "follow-up", reply, body } as const;
+  if (deferral === "update") return [followUp];
+  // An edit cannot make a public placeholder private.
+  if (deferral === "public" && body.tone === "private") return [{ kind: "delete-reply", reply }, followUp];
+  return [{ kind: "edit-reply", reply, body }];
+}
+
+async function sendLate(
+  interaction: Interaction,
+  deferral: Deferral,
+  response: InteractionResponse,
+  env: Env,
+): Promise<void> {
+  for (const request of lateRequests(interaction, deferral, response)) {
+    // The first attempts can reach Discord before the deferral does.
+    for (let failures = 0; failures < LATE_ATTEMPTS; failures++) {
+      if ((await callDiscord(settingsOf(env), request)).kind === "ok") break;
+      await sleep(backoffMs(failures));
+    }
+  }
+}

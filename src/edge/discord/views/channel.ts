@@ -1,0 +1,70 @@
+/** The Discord thread as a whole: creating it, and reaching people by DM when the bot cannot post in it. */
+import * as v from "valibot";
+import type { InboxMessage } from "../../conversation/message.ts";
+import type { ChannelView, FetchedMessage } from "../../conversation/view.ts";
+import { allAttachments, messageSchema, toAttachments } from "../api/message.ts";
+import { editedAt, isEmpty, messageText } from "../api/plain-message.ts";
+import { type DiscordClient, type DiscordResult, ERROR_CODE } from "../api/requests.ts";
+import type { Destination, Post } from "../outbox/post.ts";
+import { privateMessage, quietMessage } from "../render/body.ts";
+import { renderBlocked, renderNotOpened } from "../render/post-failures.ts";
+import { threadName } from "../render/thread-name.ts";
+import type { ViewContext } from "./context.ts";
+import { returnLongText } from "./unread-text.ts";
+
+export function isForThread(context: ViewContext, { to }: Post): boolean {
+  return to?.kind === "channel" && to.id === context.thread.id;
+}
+
+export function channelView(context: ViewContext, discord: DiscordClient): ChannelView {
+  const { outbox } = context;
+  return {
+    titleFor: threadName,
+    create(channelId, firstMessage): void {
+      const to = { kind: "new-thread", channelId, messageId: context.thread.id } as const;
+      outbox.add({ to, body: quietMessage(threadName(firstMessage)) });
+    },
+    announceOpened(reply): void {
+      outbox.add({ to: null, reply, body: privateMessage(`Opened <#${context.thread.id}>.`) });
+    },
+    announceFork(id): void {
+      outbox.add({ to: { kind: "channel", id }, body: quietMessage(`Forked into <#${context.thread.id}>.`) });
+    },
+    reportNotOpened(userId, reply, parentId, failure, texts): void {
+      const key = outbox.add({ to: dmTo(userId), reply, body: renderNotOpened(parentId, failure, texts.join("\n")) });
+      if (userId !== null) returnLongText(outbox, userId, texts.join("\n\n"), key);
+    },
+    reportBlocked(userId, failure, texts): void {
+      const key = outbox.add({ to: dmTo(userId), body: renderBlocked(context.thread.id, failure, texts) });
+      returnLongText(outbox, userId, texts.join("\n\n"), key);
+    },
+    redirectResults(userId): void {
+      for (const post of outbox.all().filter((each) => isForThread(context, each)))
+        outbox.redirect(post, post.lifecycle === "result" ? dmTo(userId) : null);
+    },
+    retryPosts: () => outbox.retryToken(),
+    get isFlushed(): boolean {
+      return outbox.isFlushed;
+    },
+    fetchMessage(address, known, done): void {
+      discord.call({ kind: "message", ...address }, (result) => done(toFetchedMessage(result, known)));
+    },
+  };
+}
+
+function dmTo(userId: string | null): Destination | null {
+  return userId === null ? null : { kind: "user", id: userId };
+}
+
+/** Returns null if the call should be repeated. */
+function toFetchedMessage(result: DiscordResult, known: InboxMessage): FetchedMessage | null {
+  if (result.kind === "refused") return { kind: result.code === ERROR_CODE.unknownMessage ? "deleted" : "unavailable" };
+  if (result.kind !== "ok") return null;
+  const { success, output: message } = v.safeParse(messageSchema, result.json);
+  if (!success || isEmpty(message)) return { kind: "unavailable" };
+  const bot = { id: message.mentions.find((user) => user.bot)?.id ?? "", roleIds: [] };
+  // A forum post's first message has the post's id, and was stored with the post's title as its first paragraph.
+  const title = known.id === known.plainChannelId ? (known.text.split("\n\n")[0] ?? null) : null;
+  const files = toAttachments(allAttachments(message, true), null)?.files ?? [];
+  return { kind: "found", text: messageText(message, bot, title), files, editedAt: editedAt(message) };
+}

@@ -1,0 +1,12 @@
+import type { Ledger } from "../../runtime/ledger.ts";
+import type { Outbox } from "../outbox/outbox.ts";
+import type { Destination } from "../outbox/post.ts";
+
+/** What the parts of a Thread's view share. */
+export interface ViewContext {
+  readonly now: number;
+  readonly ledger: Ledger;
+  readonly outbox: Outbox;
+  /** The Discord thread, as the destination of a post. */
+  readonly thread: Extract<Destination, { kind: "channel" }>;
+}

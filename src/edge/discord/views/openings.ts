@@ -1,0 +1,50 @@
+/** The Hub's view: it posts the starter message from which a thread is created. A post's key is its opening's id. */
+import type { CreateOpeningsView } from "../../hub/openings.ts";
+import type { DiscordClient } from "../api/requests.ts";
+import { Outbox } from "../outbox/outbox.ts";
+import { privateMessage, quietMessage } from "../render/body.ts";
+import { escapeLine } from "../render/format.ts";
+import { renderNotOpened } from "../render/post-failures.ts";
+import { refusals } from "../render/refusals.ts";
+import { type InteractionResponse, messageResponse, responseSchema } from "../render/response.ts";
+import { threadName } from "../render/thread-name.ts";
+import { returnLongText } from "./unread-text.ts";
+
+export function discordOpeningsView(discord: DiscordClient): CreateOpeningsView<InteractionResponse> {
+  return (engine, owner) => {
+    const outbox: Outbox = new Outbox(engine, discord, {
+      noncePrefix: () => "hub",
+      isHeld: () => false,
+      onShown: ({ key, to }, threadId) => owner.onStarterPosted(key, threadId, to?.kind === "forum"),
+      onFailed(post, failure): void {
+        const opening = owner.find(post.key);
+        if (!opening) return;
+        const { firstMessage, channelId, reply } = opening;
+        const { author, text } = firstMessage;
+        // A forum takes no messages of its own, so the starter becomes a new forum post instead.
+        if (failure.kind === "forum")
+          return outbox.redirect(post, { kind: "forum", id: channelId, title: threadName(firstMessage) });
+        owner.onStarterFailed(post.key);
+        const key = outbox.add({
+          to: { kind: "user", id: author.id },
+          reply,
+          body: renderNotOpened(channelId, failure, text),
+        });
+        returnLongText(outbox, author.id, text, key);
+      },
+    });
+    return {
+      responseSchema,
+      respond: (result) =>
+        result.kind === "stored"
+          ? { kind: "receipt", body: privateMessage("Opening a thread for this…") }
+          : messageResponse(refusals.tooManyOpenings(result.limit, result.text)),
+      postStarter({ firstMessage: { id, author, text }, channelId }): void {
+        const body = quietMessage(`**${escapeLine(author.name, 64)}**: ${escapeLine(text, 200)}`);
+        outbox.add({ key: id, to: { kind: "channel", id: channelId }, body });
+      },
+      retryPosts: () => outbox.retryToken(),
+      advance: () => outbox.advance(),
+    };
+  };
+}

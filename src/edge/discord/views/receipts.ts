@@ -1,0 +1,117 @@
+/** Receipts in Discord: reactions on a plain message, and a post for any other. */
+import * as v from "valibot";
+import type { FinalState } from "../../../protocol/message-state.ts";
+import { type InboxMessage, isPlain, type Reply } from "../../conversation/message.ts";
+import { recordCell } from "../../conversation/state/record.ts";
+import type { ReceiptsView, WaitReason } from "../../conversation/view.ts";
+import type { Cell } from "../../runtime/ledger.ts";
+import { renderJobStatus } from "../registry.ts";
+import { type MessageBody, quietMessage, withWarning } from "../render/body.ts";
+import { formatMachine } from "../render/format.ts";
+import { REACTION, renderFinalReceipt, renderWaitingReceipt } from "../render/receipt.ts";
+import { outboxWarnings } from "../render/warnings.ts";
+import type { ViewContext } from "./context.ts";
+
+/** Most messages are read sooner than this. They then take one call, for ✅, instead of three. */
+const HOURGLASS_AFTER_MS = 700;
+
+const schema = v.object({
+  /** The key of the live post that says which machine plain messages are waiting for. */
+  offlineNoticeKey: v.nullish(v.string(), null),
+  hasWarnedOfReactions: v.optional(v.boolean(), false),
+});
+
+export function receiptKey(messageId: string): string {
+  return `receipt:${messageId}`;
+}
+
+function reactionKey(messageId: string, emoji: string): string {
+  return `reaction:${messageId}:${emoji}`;
+}
+
+export class DiscordReceipts implements ReceiptsView {
+  readonly #context: ViewContext;
+  readonly #state: Cell<v.InferOutput<typeof schema>>;
+
+  constructor(context: ViewContext) {
+    this.#context = context;
+    this.#state = recordCell(context.ledger, schema);
+  }
+
+  showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: Reply | null): void {
+    if (isPlain(message)) this.#react(message, REACTION.waiting, "live", HOURGLASS_AFTER_MS);
+    else this.#post(message, renderWaitingReceipt(message, reason, machine), reply);
+  }
+
+  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null): void {
+    this.#context.outbox.edit(receiptKey(message.id), renderWaitingReceipt(message, reason, machine));
+  }
+
+  showFinal(message: InboxMessage, state: FinalState, canResend: boolean): void {
+    const { outbox } = this.#context;
+    const key = receiptKey(message.id);
+    const jobStatus = state.kind === "handled" && state.job ? renderJobStatus(state.job) : undefined;
+    // With a bad token only an interaction's response can still be edited, so this is the one place to say so.
+    const warning = outbox.problem === "badToken" ? outboxWarnings.badToken : null;
+    const body = withWarning(renderFinalReceipt(message, state, jobStatus), warning);
+    if (isPlain(message)) {
+      if (state.kind !== "withdrawn") this.#react(message, REACTION[state.kind], "closed", 0);
+      this.#removeHourglass(message.id, state.kind === "withdrawn" && state.why === "deleted");
+      // A reaction has no room for a cause or for buttons.
+      if (canResend && !outbox.get(key)) return this.#post(message, body, null);
+    }
+    outbox.edit(key, body, canResend ? "live" : "closed");
+  }
+
+  showEdited(message: InboxMessage, state: FinalState): void {
+    this.#context.outbox.edit(receiptKey(message.id), renderFinalReceipt(message, state));
+  }
+
+  close(messageId: string): void {
+    this.#context.outbox.close(receiptKey(messageId));
+  }
+
+  get hasOfflineNotice(): boolean {
+    return this.#state.value.offlineNoticeKey !== null;
+  }
+
+  showOfflineNotice(machine: string | null): void {
+    const { outbox, thread } = this.#context;
+    const text = `-# Waiting for ${formatMachine(machine)} to connect. Your messages are stored, and will run in order.`;
+    this.#state.update({ offlineNoticeKey: outbox.add({ to: thread, body: quietMessage(text), lifecycle: "live" }) });
+  }
+
+  closeOfflineNotice(machine: string | null): void {
+    const { offlineNoticeKey: key } = this.#state.value;
+    const body = quietMessage(`-# Waited for ${formatMachine(machine)} to connect.`);
+    if (key !== null) this.#context.outbox.edit(key, body, "closed");
+    this.#state.update({ offlineNoticeKey: null });
+  }
+
+  /** Discord refused a reaction. The thread is told only once. */
+  warnOfMissingPermission(): void {
+    if (this.#state.value.hasWarnedOfReactions) return;
+    this.#state.update({ hasWarnedOfReactions: true });
+    const text = '-# The bot cannot mark messages as read here. Give it "Add Reactions" and "Read Message History".';
+    this.#context.outbox.add({ to: this.#context.thread, body: quietMessage(text) });
+  }
+
+  #post({ id }: InboxMessage, body: MessageBody, reply: Reply | null): void {
+    this.#context.outbox.add({ key: receiptKey(id), to: this.#context.thread, reply, body, lifecycle: "live" });
+  }
+
+  #react({ id, plainChannelId }: InboxMessage, emoji: string, lifecycle: "live" | "closed", delayMs: number): void {
+    if (plainChannelId === undefined) return;
+    const to = { kind: "reaction", channelId: plainChannelId, messageId: id, emoji } as const;
+    this.#context.outbox.add({ key: reactionKey(id, emoji), to, body: quietMessage(emoji), lifecycle, delayMs });
+  }
+
+  #removeHourglass(messageId: string, isMessageDeleted: boolean): void {
+    const { outbox, now } = this.#context;
+    const key = reactionKey(messageId, REACTION.waiting);
+    const post = outbox.get(key);
+    const wasNeverSent = post?.failures === 0 && post.notBefore > now;
+    if (isMessageDeleted || wasNeverSent) outbox.drop(key);
+    else outbox.edit(key, quietMessage(""), "closed");
+  }
+}

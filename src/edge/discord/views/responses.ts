@@ -1,0 +1,62 @@
+/** Renders the result of a message or of a user action as the response to its interaction. */
+import type { ActionResult } from "../../conversation/action-result.ts";
+import type { Outbox } from "../outbox/outbox.ts";
+import { privateMessage, quietMessage } from "../render/body.ts";
+import { dialogModal } from "../render/dialog.ts";
+import { echo, escapeLine, formatMachine, pluralize } from "../render/format.ts";
+import { commitModal, editModal } from "../render/modals.ts";
+import { refusals } from "../render/refusals.ts";
+import { type InteractionResponse, messageResponse } from "../render/response.ts";
+import { renderThreadStatus } from "../render/status.ts";
+import { receiptKey } from "./receipts.ts";
+
+export function responseFor(outbox: Outbox, result: ActionResult): InteractionResponse {
+  const inThread = (text: string): InteractionResponse => messageResponse(quietMessage(text));
+  const privately = (text: string): InteractionResponse => messageResponse(privateMessage(text));
+  switch (result.kind) {
+    case "none":
+      return { kind: "nothing" };
+    case "stored": {
+      const receipt = outbox.get(receiptKey(result.messageId));
+      return receipt ? { kind: "receipt", body: receipt.body } : { kind: "nothing" };
+    }
+    case "status": {
+      const pendingPosts = outbox.all().filter(({ lifecycle, reply }) => lifecycle === "result" && !reply).length;
+      return messageResponse(renderThreadStatus(result.status, pendingPosts, outbox.problem));
+    }
+    case "cleared":
+      return inThread("Cleared: the next message starts a new session. Whatever pi has not read is handed back.");
+    case "stop-requested":
+      return result.isConnected
+        ? inThread("Stop sent. Whatever pi has not read is handed back.")
+        : inThread(`Stop stored. It reaches ${formatMachine(result.machine)} as soon as that connects.`);
+    case "stopped":
+      return result.returned > 0
+        ? inThread(`Stopped: ${pluralize(result.returned, "unread message")} handed back.`)
+        : privately("Nothing is running or waiting here.");
+    case "edit-form":
+      return { kind: "modal", modal: editModal(result.message.id, result.message.text) };
+    case "commit-form":
+      return { kind: "modal", modal: commitModal(result.suggestion) };
+    case "dialog-form":
+      return { kind: "modal", modal: dialogModal(result.dialog) };
+    case "not-admitted":
+      return privately(
+        `${formatMachine(result.machine)} does not admit you. Add your id to its \`TILLER_MACHINE_USERS\`.\n${echo(result.text)}`,
+      );
+    case "dialog-closed":
+      return privately(`That question is over.\n${echo(result.text || undefined)}`);
+    case "dialog-answered":
+      return privately(`${escapeLine(result.by, 64)} has already answered.\n${echo(result.text || undefined)}`);
+    case "run-over":
+      return privately("That run is over. Use `/stop` for the current one.");
+    case "not-waiting":
+      return privately("That message is no longer waiting.");
+    case "not-resendable":
+      return privately("That message was already sent again or discarded, or is too old. Send it with `/pi`.");
+    case "invalid-decision":
+      return messageResponse(refusals.unknownCommand);
+    case "owner-only":
+      return messageResponse(refusals.ownerOnly);
+  }
+}

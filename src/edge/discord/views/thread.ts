@@ -1,0 +1,52 @@
+/** Shows a Thread in Discord. Each part of the view renders what the Thread has decided, and adds it to the outbox. */
+import type { RespondingView } from "../../conversation/core.ts";
+import type { ViewOwner } from "../../conversation/view.ts";
+import type { Engine } from "../../runtime/engine.ts";
+import type { DiscordClient } from "../api/requests.ts";
+import { Outbox } from "../outbox/outbox.ts";
+import { type InteractionResponse, responseSchema } from "../render/response.ts";
+import { channelView, isForThread } from "./channel.ts";
+import type { ViewContext } from "./context.ts";
+import { dialogsView } from "./dialogs.ts";
+import { DiscordOutput } from "./output.ts";
+import { progressView } from "./progress.ts";
+import { DiscordReceipts } from "./receipts.ts";
+import { responseFor } from "./responses.ts";
+
+export function discordThreadView(
+  discord: DiscordClient,
+): (engine: Engine, owner: ViewOwner) => RespondingView<InteractionResponse> {
+  return (engine, owner) => {
+    const outbox = new Outbox(engine, discord, {
+      noncePrefix: () => BigInt(owner.threadId()).toString(36),
+      // Editing an interaction's response needs no permission, so those posts go on in a blocked thread.
+      isHeld: (post) => owner.isBlocked() && post.reply === null && isForThread(context, post),
+      onShown: (post) => post.to?.kind === "new-thread" && owner.onCreated(),
+      onFailed(post, failure): void {
+        if (isForThread(context, post) || post.to?.kind === "new-thread") owner.onPostFailure(failure);
+        else if (post.to?.kind === "reaction" && failure.kind === "forbidden") receipts.warnOfMissingPermission();
+      },
+    });
+    const context: ViewContext = {
+      get now(): number {
+        return engine.now;
+      },
+      ledger: engine.ledger,
+      outbox,
+      get thread(): ViewContext["thread"] {
+        return { kind: "channel", id: owner.threadId() };
+      },
+    };
+    const receipts = new DiscordReceipts(context);
+    return {
+      receipts,
+      progress: progressView(context),
+      dialogs: dialogsView(context),
+      output: new DiscordOutput(context),
+      channel: channelView(context, discord),
+      responseSchema,
+      respond: (result) => responseFor(outbox, result),
+      advance: () => outbox.advance(),
+    };
+  };
+}

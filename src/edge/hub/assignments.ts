@@ -1,0 +1,142 @@
+/** Which machine and project each thread is assigned to, and which threads need their machine's worker to attach. */
+import * as v from "valibot";
+import type { HubFrame } from "../../protocol/control.ts";
+import {
+  admits,
+  type Assignment,
+  type AttachRequest,
+  type AttachResponse,
+  type PlacementRequest,
+  type Target,
+  targetSchema,
+} from "../conversation/placement.ts";
+import { type Engine, NEVER } from "../runtime/engine.ts";
+import type { Table } from "../runtime/ledger.ts";
+import { type Callback, RetryingCall } from "../runtime/retrying-call.ts";
+import type { Machine, Machines } from "./machines.ts";
+
+const THREADS_PER_FRAME = 1_000;
+
+export interface AssignmentsPorts {
+  sendFrame(machineId: string, frame: HubFrame): void;
+  notifyRevoked(threadId: string, machineId: string, done: Callback<unknown>): void;
+}
+
+/** `target` is null until some machine has joined. `version` is that of the thread's latest attach request. */
+const threadSchema = v.object({ target: v.nullable(targetSchema), version: v.number() });
+const revocationSchema = v.object({ threadId: v.string(), machineId: v.string() });
+
+export class Assignments {
+  readonly #engine: Engine;
+  readonly #ports: AssignmentsPorts;
+  readonly #machines: Machines;
+  readonly #threads: Table<v.InferOutput<typeof threadSchema>>;
+  /** The ids of the threads that want their worker attached. */
+  readonly #attachRequests: Table<string>;
+  /** For each channel, the project that was last named there. */
+  readonly #channelDefaults: Table<Target>;
+  /** The threads that have yet to be told that their machine was revoked. */
+  readonly #revocations: Table<v.InferOutput<typeof revocationSchema>>;
+  readonly #revocationCalls = new Map<string, RetryingCall>();
+
+  constructor(engine: Engine, ports: AssignmentsPorts, machines: Machines) {
+    this.#engine = engine;
+    this.#ports = ports;
+    this.#machines = machines;
+    this.#threads = engine.ledger.table("threads", threadSchema);
+    this.#attachRequests = engine.ledger.table("attach-requests", v.string());
+    this.#channelDefaults = engine.ledger.table("channel-defaults", targetSchema);
+    this.#revocations = engine.ledger.table("revocations", revocationSchema);
+  }
+
+  assignmentOf(threadId: string): AttachResponse["assignment"] {
+    const target = this.#threads.get(threadId)?.target;
+    return target ? (this.#describe(target) ?? "revoked") : null;
+  }
+
+  /** A new thread goes to its own target, else to its channel's default, else to the first machine that admits its author. */
+  choose({ authorId, parentId, target }: PlacementRequest): Assignment | null {
+    if (target) return this.#describe(target);
+    const usual = parentId === null ? undefined : this.#channelDefaults.get(parentId);
+    const all = this.#machines.list();
+    const admitting = all.filter((machine) => admits(machine, authorId));
+    const isUsable = admitting.some(
+      ({ id, projects }) => id === usual?.machineId && projects.includes(usual.project ?? ""),
+    );
+    if (usual && isUsable) return this.#describe(usual);
+    const machine = admitting[0] ?? all[0];
+    return machine ? this.#describe({ machineId: machine.id, project: null }) : null;
+  }
+
+  requestAttach({ threadId, wanted, isAttached, version, placement, isReassignable }: AttachRequest): AttachResponse {
+    const known = this.#threads.get(threadId);
+    if (known && version < known.version) return { assignment: this.assignmentOf(threadId) };
+    const needsTarget = !known?.target || (isReassignable && this.assignmentOf(threadId) === "revoked");
+    const target = needsTarget ? this.#place(placement) : known.target;
+    this.#threads.put(threadId, { target, version });
+    const assignment = this.assignmentOf(threadId);
+    if (wanted && assignment !== "revoked") this.#attachRequests.put(threadId, threadId);
+    else this.#attachRequests.delete(threadId);
+    if (wanted && !isAttached && target) this.#sendAttach(target.machineId, [threadId]);
+    return { assignment };
+  }
+
+  /** The machine gets every attach request that is in force, and takes the waiting threads that had no machine. */
+  onMachineConnected(machine: Machine): void {
+    this.#machines.markConnected(machine);
+    const threadIds = this.#attachRequests.all().filter((threadId) => {
+      const thread = this.#threads.get(threadId);
+      if (thread?.target !== null) return thread?.target.machineId === machine.id;
+      this.#threads.put(threadId, { ...thread, target: { machineId: machine.id, project: null } });
+      return true;
+    });
+    for (let at = 0; at < threadIds.length; at += THREADS_PER_FRAME) {
+      this.#sendAttach(machine.id, threadIds.slice(at, at + THREADS_PER_FRAME));
+    }
+  }
+
+  /** Only active threads are told now. An idle one finds out in the response to its next attach request. */
+  revoke(machineId: string): void {
+    this.#machines.revoke(machineId);
+    for (const threadId of this.#attachRequests.all()) {
+      if (this.#threads.get(threadId)?.target?.machineId !== machineId) continue;
+      this.#attachRequests.delete(threadId);
+      this.#revocations.put(threadId, { threadId, machineId });
+    }
+  }
+
+  /** Tells threads of revocations. Returns the next wake-up time. */
+  advance(): number {
+    let wakeAt = NEVER;
+    for (const { threadId, machineId } of this.#revocations.all()) {
+      const call = this.#revocationCalls.get(threadId) ?? new RetryingCall(this.#engine);
+      this.#revocationCalls.set(threadId, call);
+      const at = call.run(
+        (done) => this.#ports.notifyRevoked(threadId, machineId, done),
+        () => {
+          this.#revocations.delete(threadId);
+          this.#revocationCalls.delete(threadId);
+        },
+      );
+      wakeAt = Math.min(wakeAt, at);
+    }
+    return wakeAt;
+  }
+
+  #place(request: PlacementRequest): Target | null {
+    const { target, parentId } = request;
+    if (target?.project && parentId !== null) this.#channelDefaults.put(parentId, target);
+    const chosen = target ?? this.choose(request);
+    return chosen && { machineId: chosen.machineId, project: chosen.project };
+  }
+
+  /** Returns null if the target's machine has been revoked. */
+  #describe({ machineId, project }: Target): Assignment | null {
+    const machine = this.#machines.find(machineId);
+    return machine ? { machineId, project, machine: machine.name, users: machine.users } : null;
+  }
+
+  #sendAttach(machineId: string, threads: string[]): void {
+    this.#engine.afterCommit(() => this.#ports.sendFrame(machineId, { type: "attach", threads }));
+  }
+}

@@ -1,0 +1,139 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Application } from "../../protocol/application.ts";
+import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
+import { type HubFrame, machineFrameSchema } from "../../protocol/control.ts";
+import { CLOSE, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
+import type { Opening } from "../conversation/message.ts";
+import type { Assignment, AttachRequest, AttachResponse, PlacementRequest } from "../conversation/placement.ts";
+import { callThread, type Env, type HubApi } from "../discord/env.ts";
+import type { InteractionResponse } from "../discord/render/response.ts";
+import { discordOpeningsView } from "../discord/views/openings.ts";
+import { HubCore, type HubPorts, type PickedMessage } from "../hub/core.ts";
+import type { JoinCode, JoinResult, MachineProfile, MachineStatus } from "../hub/machines.ts";
+import { Queries, type QueriesPorts, type QueryOutcome, type QueryRequest } from "../hub/queries.ts";
+import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
+import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
+
+/** The one Durable Object that knows every machine. A control socket's tag is its machine's id. */
+export class Hub extends DurableObject<Env> implements HubApi {
+  readonly #core: HubCore<InteractionResponse>;
+  readonly #queries: Queries;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    answerPings(ctx);
+    const ports = hubPorts(ctx, env);
+    this.#core = new HubCore(ports, discordOpeningsView(discordClientOf(ctx, env)));
+    this.#queries = new Queries(ports);
+  }
+
+  join(machineId: string, profile: MachineProfile, code: JoinCode | null, edgeAddress: string): JoinResult {
+    const result = this.#core.withMachines((machines) => machines.join(machineId, profile, code));
+    if (result === "joined") this.#core.saveAddress(edgeAddress);
+    return result;
+  }
+
+  pair(interactionId: string, codeHash: string): string | null {
+    return this.#core.withMachines((machines) => machines.pair(interactionId, codeHash)) ? this.#core.address : null;
+  }
+
+  revoke(machineId: string): void {
+    this.#core.withAssignments((assignments) => assignments.revoke(machineId));
+    for (const socket of openSockets(this.ctx, machineId)) socket.close(CLOSE.revoked);
+  }
+
+  machines(): MachineStatus[] {
+    return this.#core.withMachines((machines) => machines.list());
+  }
+
+  authorize(machineId: string, threadId: string): Assignment | null {
+    const assignment = this.#core.withAssignments((assignments) => assignments.assignmentOf(threadId));
+    return assignment !== "revoked" && assignment?.machineId === machineId ? assignment : null;
+  }
+
+  requestAttach(request: AttachRequest): AttachResponse {
+    return this.#core.withAssignments((assignments) => assignments.requestAttach(request));
+  }
+
+  query(request: QueryRequest, placement: PlacementRequest): Promise<QueryOutcome> {
+    const assignment = this.#core.withAssignments(
+      (assignments) => assignments.assignmentOf(request.threadId) ?? assignments.choose(placement),
+    );
+    return this.#queries.send(assignment, placement.authorId, request);
+  }
+
+  openThread(opening: Opening): InteractionResponse {
+    return this.#core.openThread(opening);
+  }
+
+  savePicked(id: string, picked: PickedMessage): void {
+    this.#core.savePicked(id, picked);
+  }
+
+  findPicked(id: string): PickedMessage | undefined {
+    return this.#core.findPicked(id);
+  }
+
+  saveApplication(tokenHash: string, application: Application): void {
+    this.#core.saveApplication(tokenHash, application);
+  }
+
+  findApplication(tokenHash: string): Application | undefined {
+    return this.#core.findApplication(tokenHash);
+  }
+
+  /** Accepts a control socket. `routes/machines.ts` has put the machine's id, the hash of its token, in the URL. */
+  override fetch(request: Request): Response {
+    const query = new URL(request.url).searchParams;
+    const machineId = query.get("machine") ?? "";
+    const machine = this.#core.withMachines((machines) => machines.find(machineId));
+    if (!machine) return new Response("This machine has not joined.", { status: 401 });
+    for (const older of openSockets(this.ctx, machineId)) older.close(CLOSE.replaced);
+    const { 0: client, 1: server } = new WebSocketPair();
+    // Cloudflare keeps only a small attachment with a socket, and the Hub sends no jobs.
+    const capabilities = query
+      .get("capabilities")
+      ?.split(",")
+      .filter((each) => !each.startsWith("job:"));
+    acceptSocket(this.ctx, server, machineId, capabilities);
+    this.#core.withAssignments((assignments) => assignments.onMachineConnected(machine));
+    return new Response(null, { status: 101, webSocket: client });
+  }
+
+  override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): void {
+    const frame = parseFrame(machineFrameSchema, data);
+    if (frame) this.#queries.receiveFrame(infoOf(socket).tag, frame);
+    else socket.close(CLOSE.badFrame);
+  }
+
+  /** Whether a machine is connected is read from the open sockets, so there is nothing to record. */
+  override webSocketClose(): void {}
+
+  override alarm(): Promise<void> {
+    return runAlarm(this.ctx, this.#core);
+  }
+}
+
+function hubPorts(ctx: DurableObjectState, env: Env): HubPorts & QueriesPorts {
+  return {
+    ...platformOf(ctx),
+    sendFrame(machineId: string, frame: HubFrame): void {
+      for (const socket of openSockets(ctx, machineId)) socket.send(encodeFrame(frame));
+    },
+    isConnected: (machineId) =>
+      openSockets(ctx, machineId).some((socket) => Date.now() - lastPingAt(ctx, socket) < SILENCE_LIMIT_MS),
+    capabilitiesOf: (machineId) => openSockets(ctx, machineId).map(infoOf)[0]?.capabilities,
+    deliverMessage: (threadId, message, done) =>
+      toCallback(
+        ctx,
+        done,
+        callThread(env, threadId, (thread) => thread.receiveMessage(threadId, message)),
+      ),
+    notifyRevoked: (threadId, machineId, done) =>
+      toCallback(
+        ctx,
+        done,
+        callThread(env, threadId, (thread) => thread.machineRevoked(machineId)),
+      ),
+  };
+}

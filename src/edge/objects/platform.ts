@@ -1,0 +1,52 @@
+/** Connects the cores of the three Durable Objects to Cloudflare: storage, the clock, the alarm and outgoing calls. */
+import type { DiscordClient } from "../discord/api/requests.ts";
+import { rateLimiter } from "../discord/api/rate-limiter.ts";
+import { callDiscord } from "../discord/api/rest.ts";
+import { type Env, settingsOf } from "../discord/env.ts";
+import { type Platform, RESUME_AFTER_MS } from "../runtime/engine.ts";
+import { logError } from "../runtime/log.ts";
+import type { Callback } from "../runtime/retrying-call.ts";
+import { openStorage } from "../runtime/storage.ts";
+
+export function platformOf(ctx: DurableObjectState): Platform {
+  return {
+    store: openStorage(ctx.storage),
+    now: () => Date.now(),
+    setAlarm: (at) => void (at === null ? ctx.storage.deleteAlarm() : ctx.storage.setAlarm(at)),
+  };
+}
+
+export function discordClientOf(ctx: DurableObjectState, env: Env): DiscordClient {
+  return {
+    isCongested: () => rateLimiter.queueDelay(Date.now()) > 0,
+    call(request, done): void {
+      const call = callDiscord(settingsOf(env), request).then((result) => {
+        if (result.kind === "bad-token") console.error("Discord refused the bot token: set a new DISCORD_BOT_TOKEN.");
+        if (result.kind === "refused" && !("reply" in request)) {
+          console.warn(`Discord refused a ${request.kind}: ${result.code} ${result.message}`);
+        }
+        done(result);
+      });
+      ctx.waitUntil(call.catch(logError));
+    },
+  };
+}
+
+/** Passes a call's result to a core's callback. A failure is logged, and passed as null. */
+export function toCallback<T>(ctx: DurableObjectState, done: Callback<T>, call: Promise<T>): void {
+  const onError = (error: unknown): void => {
+    logError(error);
+    done(null);
+  };
+  ctx.waitUntil(call.then(done, onError).catch(logError));
+}
+
+/** Cloudflare retries a failed alarm only six times, so after a failure this sets a new alarm instead of throwing. */
+export async function runAlarm(ctx: DurableObjectState, core: { alarm(): void }): Promise<void> {
+  try {
+    core.alarm();
+  } catch (error) {
+    logError(error);
+    await ctx.storage.setAlarm(Date.now() + RESUME_AFTER_MS);
+  }
+}

@@ -1,0 +1,119 @@
+import { DurableObject } from "cloudflare:workers";
+import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
+import { CLOSE, workerFrameSchema } from "../../protocol/frames.ts";
+import type { Caller, UserAction } from "../conversation/actions.ts";
+import { ThreadCore, type ThreadPorts } from "../conversation/core.ts";
+import type { IncomingMessage, MessageChange } from "../conversation/message.ts";
+import type { Assignment } from "../conversation/placement.ts";
+import { callGateway, callHub, type Env, settingsOf, type ThreadApi } from "../discord/env.ts";
+import type { InteractionResponse } from "../discord/render/response.ts";
+import { discordThreadView } from "../discord/views/thread.ts";
+import { logError } from "../runtime/log.ts";
+import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
+import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
+
+/** The Durable Object of one Discord thread or DM. `ThreadCore` makes its decisions. A socket's tag is its epoch. */
+export class Thread extends DurableObject<Env> implements ThreadApi {
+  readonly #core: ThreadCore<InteractionResponse>;
+  /** A ping can be delayed behind a large answer, so a frame counts as a sign of life too. */
+  #lastFrame = { epoch: 0, at: 0 };
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    answerPings(ctx);
+    this.#core = new ThreadCore(this.#ports(), discordThreadView(discordClientOf(ctx, env)));
+  }
+
+  act(step: () => InteractionResponse): InteractionResponse {
+    return step();
+  }
+
+  receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse {
+    return this.act(() => this.#core.receiveMessage(threadId, message));
+  }
+
+  performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse {
+    return this.act(() => this.#core.performAction(threadId, caller, action));
+  }
+
+  messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void {
+    this.#core.messageChanged(threadId, messageId, editedAt, change);
+  }
+
+  threadDeleted(threadId: string): void {
+    this.#core.threadDeleted(threadId);
+  }
+
+  machineRevoked(machineId: string): void {
+    this.#core.machineRevoked(machineId);
+  }
+
+  /** Accepts a worker's socket. `routes/machines.ts` has authorized it, and has put its assignment in the URL. */
+  override fetch(request: Request): Response {
+    const query = new URL(request.url).searchParams;
+    const assignment = JSON.parse(query.get("assignment") ?? "") as Assignment;
+    const { 0: client, 1: server } = new WebSocketPair();
+    this.#core.attach(query.get("thread") ?? "", assignment, (epoch) => acceptSocket(this.ctx, server, String(epoch)));
+    return new Response(null, { status: 101, webSocket: client });
+  }
+
+  override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): void {
+    const epoch = Number(infoOf(socket).tag);
+    if (epoch >= this.#lastFrame.epoch) this.#lastFrame = { epoch, at: Date.now() };
+    try {
+      this.#core.receiveFrame(epoch, parseFrame(workerFrameSchema, data));
+    } catch (error) {
+      // The frame was not stored. The worker sends it again when it has reconnected.
+      logError(error);
+      socket.close(CLOSE.edgeError);
+    }
+  }
+
+  override webSocketClose(socket: WebSocket): void {
+    this.#core.socketClosed(Number(infoOf(socket).tag));
+  }
+
+  override webSocketError(socket: WebSocket): void {
+    this.webSocketClose(socket);
+  }
+
+  override alarm(): Promise<void> {
+    return runAlarm(this.ctx, this.#core);
+  }
+
+  #ports(): ThreadPorts {
+    const { ctx, env } = this;
+    const settings = settingsOf(env);
+    const socketOf = (epoch: number): WebSocket | undefined => openSockets(ctx, String(epoch))[0];
+    const subscribe: ThreadPorts["subscribe"] = (threadId, since, done) =>
+      toCallback(
+        ctx,
+        done,
+        callGateway(env, (gateway) => gateway.subscribe(threadId, since)),
+      );
+    return {
+      ...platformOf(ctx),
+      pingAfterMs: settings.TILLER_PING_AFTER * 1000,
+      sendFrame: (epoch, frame) => socketOf(epoch)?.send(encodeFrame(frame)),
+      closeSocket: (epoch, code) => socketOf(epoch)?.close(code),
+      lastSeenAt: (epoch) => {
+        const socket = socketOf(epoch);
+        if (!socket) return null;
+        return Math.max(lastPingAt(ctx, socket), this.#lastFrame.epoch === epoch ? this.#lastFrame.at : 0);
+      },
+      requestAttach: (request, done) =>
+        toCallback(
+          ctx,
+          done,
+          callHub(env, (hub) => hub.requestAttach(request)),
+        ),
+      openThread: (opening, done) =>
+        toCallback(
+          ctx,
+          done,
+          callHub(env, (hub) => hub.openThread(opening)),
+        ),
+      subscribe: settings.TILLER_GATEWAY === "on" ? subscribe : null,
+    };
+  }
+}

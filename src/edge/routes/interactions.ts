@@ -1,0 +1,31 @@
+/** `POST /interactions`: Discord's commands and button presses. Nothing is parsed until its signature is verified. */
+import { InteractionResponseType } from "discord-interactions";
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { SetupError } from "../../protocol/settings.ts";
+import { type Env, settingsOf } from "../discord/env.ts";
+import { storedApplication } from "../discord/access/identity.ts";
+import { parseInteraction } from "../discord/interactions/interaction.ts";
+import { respond } from "../discord/respond.ts";
+import { isSignedAndFresh } from "../discord/interactions/signature.ts";
+
+const REQUEST_LIMIT = 256 * 1024;
+
+export const interactionRoutes = new Hono<{ Bindings: Env }>().post(
+  "/interactions",
+  bodyLimit({ maxSize: REQUEST_LIMIT, onError: (c) => c.text(`The body is over ${REQUEST_LIMIT} bytes.`, 413) }),
+  async (c) => {
+    const arrivedAt = Date.now();
+    const body = await c.req.arrayBuffer();
+    // An unsigned request must not be able to make us call Discord, so the key is only ever read from storage.
+    const publicKey = settingsOf(c.env).DISCORD_PUBLIC_KEY ?? (await storedApplication(c.env))?.publicKey;
+    if (!publicKey) throw new SetupError("The edge has no public key yet: join a machine, or set DISCORD_PUBLIC_KEY.");
+    if (!(await isSignedAndFresh(c.req.raw.headers, body, publicKey))) {
+      return c.text("The signature is wrong, or more than 5 minutes from this clock.", 401);
+    }
+    const interaction = parseInteraction(new TextDecoder().decode(body), arrivedAt);
+    if (interaction === null) return c.text("The body is not an interaction.", 400);
+    if (interaction === "ping") return c.json({ type: InteractionResponseType.PONG });
+    return c.json(await respond(interaction, c.env, (work) => c.executionCtx.waitUntil(work)));
+  },
+);

@@ -1,0 +1,158 @@
+/**
+ * A Durable Object's rows. A row is read when it is first needed, and parsed with its table's schema. However often it
+ * changes in a transaction, it is written once.
+ */
+import * as v from "valibot";
+
+export interface RowChange {
+  readonly table: string;
+  readonly key: string;
+  /** Undefined deletes the row. */
+  readonly value: unknown;
+}
+
+export interface RowReader {
+  read(table: string, key: string): unknown;
+  readAll(table: string): Iterable<[key: string, value: unknown]>;
+}
+
+export interface RowStore extends RowReader {
+  /** Stores all of the changes, or none. */
+  commit(changes: readonly RowChange[]): void;
+}
+
+/** The table that holds every cell. */
+export const CELLS = "cells";
+
+type Schema<Row> = v.GenericSchema<unknown, Row>;
+
+/** The error does not quote the row, which may hold a person's text or an interaction's token. */
+function parseRow<Row>(schema: Schema<Row>, value: unknown, table: string, key: string): Row {
+  const parsed = v.safeParse(schema, value);
+  if (parsed.success) return parsed.output;
+  throw new Error(`The stored row ${table}/${key} is not valid at "${v.getDotPath(parsed.issues[0]) ?? ""}".`);
+}
+
+/** Never change a row in place: `put` a new one. */
+export class Table<Row> {
+  readonly #store: RowReader;
+  readonly #name: string;
+  readonly #schema: Schema<Row>;
+  readonly #changed = new Map<string, Row | undefined>();
+  /** The whole table, cached by the first `all()`. A table that can grow without limit must only be read by key. */
+  #rows: Map<string, Row> | null = null;
+
+  constructor(store: RowReader, name: string, schema: Schema<Row>) {
+    this.#store = store;
+    this.#name = name;
+    this.#schema = schema;
+  }
+
+  get(key: string): Row | undefined {
+    if (this.#rows) return this.#rows.get(key);
+    if (this.#changed.has(key)) return this.#changed.get(key);
+    const value = this.#store.read(this.#name, key);
+    return value === undefined ? undefined : parseRow(this.#schema, value, this.#name, key);
+  }
+
+  all(): Row[] {
+    if (!this.#rows) {
+      const stored = [...this.#store.readAll(this.#name)];
+      this.#rows = new Map(stored.map(([key, value]) => [key, parseRow(this.#schema, value, this.#name, key)]));
+      for (const [key, row] of this.#changed) this.#write(key, row);
+    }
+    return [...this.#rows.values()];
+  }
+
+  put(key: string, row: Row): void {
+    this.#write(key, row);
+  }
+
+  delete(key: string): void {
+    this.#write(key, undefined);
+  }
+
+  /** Only the ledger calls this. It moves the pending changes into `changes`. */
+  takeChanges(changes: RowChange[]): void {
+    if (this.#changed.size === 0) return;
+    for (const [key, value] of this.#changed) changes.push({ table: this.#name, key, value });
+    this.#changed.clear();
+  }
+
+  /** Only the ledger calls this. It discards the pending changes and the cache. */
+  rollBack(): void {
+    this.#changed.clear();
+    this.#rows = null;
+  }
+
+  #write(key: string, row: Row | undefined): void {
+    this.#changed.set(key, row);
+    if (row === undefined) this.#rows?.delete(key);
+    else this.#rows?.set(key, row);
+  }
+}
+
+/** A group of fields that an object has exactly one of. A field that was never stored has its schema's default. */
+export interface Cell<Fields> {
+  readonly value: Fields;
+  update(patch: Partial<Fields>): void;
+}
+
+export class Ledger {
+  readonly #store: RowStore;
+  readonly #tables: Pick<Table<unknown>, "takeChanges" | "rollBack">[] = [];
+  readonly #cellTable: Table<object>;
+  /** Caches: the rows that hold cells by their keys, and the fields of each cell by the function that parses them. */
+  readonly #cellRows = new Map<string, object>();
+  readonly #cellValues = new Map<object, object>();
+
+  constructor(store: RowStore) {
+    this.#store = store;
+    this.#cellTable = this.table(CELLS, v.looseObject({}));
+  }
+
+  table<Row>(name: string, schema: Schema<Row>): Table<Row> {
+    const table = new Table(this.#store, name, schema);
+    this.#tables.push(table);
+    return table;
+  }
+
+  /** Cells with the same `rowKey` and different fields share one row, because Cloudflare bills each written row. */
+  cell<Fields extends object>(rowKey: string, schema: Schema<Fields>): Cell<Fields> {
+    const row = (): object => cached(this.#cellRows, rowKey, () => this.#cellTable.get(rowKey) ?? {});
+    const parse = (): Fields => parseRow(schema, row(), CELLS, rowKey);
+    const value = (): Fields => cached(this.#cellValues, parse, parse) as Fields;
+    return {
+      get value(): Fields {
+        return value();
+      },
+      update: (patch) => {
+        const updated = { ...row(), ...patch };
+        this.#cellValues.set(parse, { ...value(), ...patch });
+        this.#cellRows.set(rowKey, updated);
+        this.#cellTable.put(rowKey, updated);
+      },
+    };
+  }
+
+  transaction<T>(work: () => T): T {
+    try {
+      const result = work();
+      const changes: RowChange[] = [];
+      for (const table of this.#tables) table.takeChanges(changes);
+      if (changes.length > 0) this.#store.commit(changes);
+      return result;
+    } catch (error) {
+      for (const table of this.#tables) table.rollBack();
+      this.#cellRows.clear();
+      this.#cellValues.clear();
+      throw error;
+    }
+  }
+}
+
+function cached<Key>(cache: Map<Key, object>, key: Key, load: () => object): object {
+  let value = cache.get(key);
+  if (value === undefined) cache.set(key, (value = load()));
+  return value;
+}

@@ -1,0 +1,40 @@
+/** Brings a Durable Object's rows up to the current storage format when the object is loaded. */
+import { CELLS, type RowChange, type RowReader, type RowStore } from "./ledger.ts";
+
+/**
+ * Returns the changes that take an object from one format to the next. It runs in every kind of object, and sees
+ * tables and fields under their stored names, which never change, rather than under the code's.
+ */
+export type Migration = (rows: RowReader) => RowChange[];
+
+/**
+ * The first entry takes format 1 to format 2, and so on. Append one when rows that are already stored would otherwise
+ * be misread. A new table, or a new field with a default in its schema, needs none. Never edit a released entry.
+ */
+export const MIGRATIONS: readonly Migration[] = [];
+
+const NEWER_FORMAT = "The edge's data is from a newer pi-tiller";
+
+/** An error loses its class on the way from a Durable Object to the Worker, so this one is recognised by its message. */
+export function isNewerFormatError(error: Error): boolean {
+  return error.message.startsWith(NEWER_FORMAT);
+}
+
+/**
+ * Each migration is committed in one transaction with its format number. After a crash, the rows are therefore wholly
+ * in one format, and the next load goes on from there.
+ */
+export function migrate(store: RowStore, migrations: readonly Migration[]): void {
+  const current = 1 + migrations.length;
+  const setFormat = (value: number): RowChange => ({ table: CELLS, key: "format", value });
+  const stored = store.read(CELLS, "format");
+  if (stored === undefined) return store.commit([setFormat(current)]);
+  if (typeof stored !== "number" || stored > current) {
+    throw new Error(
+      `${NEWER_FORMAT} (format ${JSON.stringify(stored)}; this one reads up to ${current}): update pi-tiller, and run \`tiller deploy\` if the edge is deployed.`,
+    );
+  }
+  for (const [index, migration] of migrations.entries()) {
+    if (index + 1 >= stored) store.commit([...migration(store), setFormat(index + 2)]);
+  }
+}

@@ -1,0 +1,51 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import * as fc from "fast-check";
+import { RateLimiter } from "../../src/edge/discord/api/rate-limiter.ts";
+
+test("however calls come, they leave in order, and no second has more than Discord allows", () => {
+  const gaps = fc.array(fc.oneof({ arbitrary: fc.nat(20), weight: 30 }, { arbitrary: fc.nat(3_000), weight: 1 }), {
+    maxLength: 300,
+    size: "max",
+  });
+  fc.assert(
+    fc.property(gaps, (pauses) => {
+      const pace = new RateLimiter();
+      let now = 1_000;
+      const sent = pauses.map((pause) => (now += pause) + pace.reserve(now, 50));
+      sent.forEach((at, index) =>
+        assert.ok(at >= (sent[index - 1] ?? 0) && at - (sent[index - 50] ?? -Infinity) > 1_100),
+      );
+    }),
+    { seed: 1 },
+  );
+});
+
+test("a few calls at once do not wait", () => {
+  const pace = new RateLimiter();
+  assert.deepEqual(new Set(Array.from({ length: 10 }, () => pace.reserve(1_000, 50))), new Set([0]));
+});
+
+test("however long calls are held up on their way, no second at Discord has more than it allows", () => {
+  const trips = fc.array(fc.record({ there: fc.nat(1_500), back: fc.nat(200) }), { minLength: 120, maxLength: 200 });
+  fc.assert(
+    fc.property(trips, (calls) => {
+      const pace = new RateLimiter();
+      let now = 1_000;
+      const arrivals = calls.map(({ there, back }) => {
+        for (let wait; (wait = pace.windowDelay(now, 50)) > 0;) now += wait;
+        pace.startCall(now, 10_000)(now + there + back);
+        return now + there;
+      });
+      arrivals.sort((a, b) => a - b);
+      arrivals.forEach((at, index) => assert.ok(at - (arrivals[index - 50] ?? -Infinity) >= 1_000));
+    }),
+    { seed: 1 },
+  );
+});
+
+test("a call whose object died stops counting a second after its timeout", () => {
+  const pace = new RateLimiter();
+  pace.startCall(0, 10_000);
+  assert.deepEqual([pace.windowDelay(10_999, 1), pace.windowDelay(11_000, 1)], [1, 0]);
+});
