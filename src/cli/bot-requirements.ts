@@ -36,10 +36,9 @@ export function permissionsProblem(applicationId: string, servers: readonly Serv
   return problems.length === 0 ? null : `The bot lacks ${problems.join("; ")}: invite it again with ${link}`;
 }
 
-/** From the edge's own source, which the CLI's types must not take in. */
+/** Loads the edge's code only on demand, because `tiller start` imports this module and does not need it. */
 export async function commandDefinitions(): Promise<readonly { readonly name: string }[]> {
-  // The cast hides the path from the type checker, and esbuild still bundles the module.
-  return ((await import("../edge/commands/index.ts" as string)) as { definitions: { name: string }[] }).definitions;
+  return (await import("../edge/cli.ts")).commandDefinitions;
 }
 
 /**

@@ -5,12 +5,10 @@
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { countUnreadMessages } from "../edge/cli.ts";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import { SetupError } from "../protocol/settings.ts";
-
-const UNREAD = `SELECT count(*) AS count FROM ledger
-  WHERE tbl = 'openings' OR (tbl = 'inbox' AND value ->> '$.state.kind' IN ('waiting', 'submitted'))`;
 
 function whileStopped<T>(home: Home, action: () => T): T {
   const unlock = takeLock(home.edgeLock);
@@ -35,8 +33,7 @@ export function countUnreadInLocalEdge(home: Home): number {
 function unreadIn(file: string): number {
   const database = new DatabaseSync(file);
   try {
-    const isOurs = database.prepare("SELECT 1 FROM sqlite_master WHERE name = 'ledger'").get();
-    return isOurs ? Number(database.prepare(UNREAD).get()?.count) : 0;
+    return countUnreadMessages(database);
   } finally {
     database.close();
   }
