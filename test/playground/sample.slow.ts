@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text as textOf } from "node:stream/consumers";
 import { test } from "node:test";
 import { execaSync } from "execa";
-import { PNG } from "../support/basics.ts";
+import { eventually, PNG } from "../support/basics.ts";
 import { inChromium, startPlayground, useChromium } from "../support/playground.ts";
 
 // The real bot's allow list must not keep the visitor out of the playground.
@@ -70,7 +70,15 @@ test("by keyboard alone: a mention, autocomplete, a menu, a button and a form", 
   await selected("/resume");
   await keyboard.press("ArrowDown");
   await selected("/run");
-  await keyboard.type("\nrelea");
+  await keyboard.type("\nrele");
+  // The edge responds with no choices if a loaded worker is too slow for Discord. A person would then type again.
+  await eventually(async () => {
+    const response = page.waitForResponse((each) => each.request().postData()?.includes('"relea"') ?? false);
+    await keyboard.type("a");
+    const { choices = [] } = await (await response).json();
+    if (choices.length === 0) await keyboard.press("Backspace");
+    return choices.length > 0;
+  });
   await selected(/release/);
   await keyboard.type("\n\n");
 

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { listen } from "../../src/playground/loopback.ts";
 import { COMPILE_CACHE } from "./cache.ts";
+import { WAIT_TIMEOUT_MS } from "./watch.ts";
 
 /** Discord's rate limits, scaled to allow a hundred times as many calls. */
 export const QUICK_LIMITS = { route: { calls: 5, windowMs: 50 }, global: { calls: 5_000, windowMs: 1_000 } };
@@ -89,7 +90,7 @@ export function isAlive(pid) {
 
 /** Polls a condition that has no event to wait on, such as the exit of a process that is not the test's child. */
 export async function eventually(condition) {
-  const deadline = Date.now() + 60_000;
+  const deadline = Date.now() + WAIT_TIMEOUT_MS;
   for (;;) {
     const value = await condition();
     if (value) return value;

@@ -7,6 +7,7 @@ import { after, afterEach } from "node:test";
 import { makeScratch } from "./basics.ts";
 import { executablePath, launchChromium } from "./chromium.ts";
 import { tiller } from "./program.ts";
+import { WAIT_TIMEOUT_MS } from "./watch.ts";
 
 export const inChromium = { skip: !executablePath && !process.env.CI && "no Chromium on the PATH" };
 
@@ -54,7 +55,7 @@ export function useChromium({ link, origin }) {
   return async (options = { viewport: { width: 1320, height: 800 } }) => {
     browser ??= await launchChromium();
     const page = await browser.newPage(options);
-    page.setDefaultTimeout(Number(process.env.TILLER_TEST_PATIENCE ?? 60) * 2_000);
+    page.setDefaultTimeout(2 * WAIT_TIMEOUT_MS);
     page.on("pageerror", (error) => errors.push(error.message));
     page.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && errors.push(line.text()));
     page.on("request", (request) => request.url().startsWith(origin) || errors.push(request.url()));

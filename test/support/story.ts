@@ -1,4 +1,6 @@
-import { historyOf } from "./basics.ts";
+import { eventually, historyOf } from "./basics.ts";
+
+const SLOW_AUTOCOMPLETE_MS = 1_500;
 
 /** Drives one channel or thread of Discord's stand-in as a user would, and waits for what the user would see. */
 export class Story {
@@ -62,10 +64,20 @@ export class Story {
     return (await this.command("status")).original.content;
   }
 
-  async suggestions(name, focused, typed, user = this.stage.discord.world.owner) {
+  /**
+   * Returns the autocomplete choices for an option. When a loaded worker is too slow for Discord, the edge gives up and
+   * responds with no choices, so an empty response that took that long is requested again.
+   */
+  suggestions(name, focused, typed, user = this.stage.discord.world.owner) {
     const { client } = this.stage.discord;
-    return (await client.send(client.autocomplete(user, this.channel, name, focused, { [focused]: typed }))).callback
-      .data.choices;
+    return eventually(async () => {
+      const sentAt = Date.now();
+      const { callback } = await client.send(
+        client.autocomplete(user, this.channel, name, focused, { [focused]: typed }),
+      );
+      const { choices } = callback.data;
+      return choices.length > 0 || Date.now() - sentAt < SLOW_AUTOCOMPLETE_MS ? choices : null;
+    });
   }
 
   /** Writes a plain message. */
