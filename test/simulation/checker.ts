@@ -1,14 +1,14 @@
-// Judges a world at rest from the outside: by pi's files and by what Discord shows.
+// Checks an idle world from the outside: by pi's session files, and by what Discord shows.
 import { STALE_AFTER_MS } from "../../src/edge/conversation/next-step.ts";
 import { CRASH_LIMIT } from "../../src/edge/conversation/recovery.ts";
 import { CHANNEL_ID } from "./world.ts";
 import { Violation } from "./violation.ts";
 
-function demand(holds, what) {
+function ensure(holds, what) {
   if (!holds) throw new Violation(what());
 }
 
-/** Gives how many messages ended in each way. */
+/** Returns how many messages ended in each way. */
 export function check(world, person, startedAt) {
   const shown = world.discord.messages.filter(({ channelId, json }) => channelId === world.threadId && !json);
   const history = world.machine.history();
@@ -17,63 +17,63 @@ export function check(world, person, startedAt) {
   checkQuestions(world, shown);
 
   const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)\b/m.exec(body.content)?.[1]);
-  const endings = {};
+  const outcomes = {};
   for (const sent of person.sent) {
     const read = history.find(({ tillerId }) => tillerId === sent.id);
     const own = receipts.get(sent.label) ?? [];
-    // A first answer that could not be edited in its 15 minutes is followed by a receipt of the bot's own.
-    demand(own.filter(({ isReply }) => !isReply).length <= 1, () => `${sent.label} has two receipts`);
+    // An interaction's response that could not be edited in its 15 minutes is followed by a receipt of the bot's own.
+    ensure(own.filter(({ isReply }) => !isReply).length <= 1, () => `${sent.label} has two receipts`);
     const posted = own.at(-1)?.body.content.split("\n-# ")[1];
     const status = sent.plain ? plainStatus(world, sent, read, posted, shown) : posted;
-    demand(status || !(sent.isAcknowledged || world.stored.has(sent.id)), () => `${sent.label} has no receipt`);
+    ensure(status || !(sent.isAcknowledged || world.stored.has(sent.id)), () => `${sent.label} has no receipt`);
     if (!status) continue;
-    demand(!status.startsWith("⏳"), () => `${sent.label} is still "${status}"`);
-    demand(
+    ensure(!status.startsWith("⏳"), () => `${sent.label} is still "${status}"`);
+    ensure(
       Boolean(read) === (status === "✓ Read by pi"),
       () => `${sent.label} says "${status}", and was ${read ? "" : "not "}read`,
     );
-    demand(hasReason(status, world, person, startedAt), () => `${sent.label} says "${status}" for no reason`);
+    ensure(hasReason(status, world, person, startedAt), () => `${sent.label} says "${status}" for no reason`);
     const [ending] = /Read|Handled|Returned|Sent again|Discarded|Withdrawn|Failed/.exec(status);
-    endings[ending] = (endings[ending] ?? 0) + 1;
+    outcomes[ending] = (outcomes[ending] ?? 0) + 1;
   }
-  return endings;
+  return outcomes;
 }
 
 function checkOrder(world, person, history) {
   const read = history.map(({ tillerId }) => tillerId);
   const words = () => history.map(({ content }) => content.slice(0, 8)).join();
-  demand(new Set(read).size === read.length, () => `a message was read twice: ${words()}`);
+  ensure(new Set(read).size === read.length, () => `a message was read twice: ${words()}`);
   const stored = [...world.stored.values()];
   for (const line of [
     stored.filter(({ kind }) => kind === "prompt"),
     stored.filter(({ kind }) => kind === "queued"),
-    // A catch-up does not see a deleted message, which the socket may still bring after it.
+    // A backfill does not see a deleted message, which the socket may still bring after it.
     person.sent.filter(({ plain, isDeleted }) => plain && !isDeleted),
   ]) {
     const ids = line.map(({ id }) => id);
     const [expected, actual] = [ids.filter((id) => read.includes(id)), read.filter((id) => ids.includes(id))];
-    demand(String(actual) === String(expected), () => `messages were read out of order: ${words()}`);
+    ensure(String(actual) === String(expected), () => `messages were read out of order: ${words()}`);
   }
 }
 
 function checkPosts(world, shown) {
   const answers = shown.map(({ body }) => body.content).filter((content) => /^a\d+$/.test(content));
   const { answers: given } = world.machine;
-  demand(String(answers) === String(given), () => `pi answered ${given}, and the thread shows ${answers}`);
-  demand(
+  ensure(String(answers) === String(given), () => `pi answered ${given}, and the thread shows ${answers}`);
+  ensure(
     !shown.some(({ body }) => /^\*\*(Working|Waiting|Stopping|Compacting|Out)|^-# Waiting/.test(body.content)),
     () => "a run or a wait never ended",
   );
   const starters = world.discord.messages.filter(({ channelId, isReply }) => channelId === CHANNEL_ID && !isReply);
-  demand(starters.length <= 1 && world.discord.threads.size === 1, () => "there is not exactly one thread");
-  for (const [durable, table] of [
+  ensure(starters.length <= 1 && world.discord.threads.size === 1, () => "there is not exactly one thread");
+  for (const [object, table] of [
     [world.hub, "openings"],
     [world.gateway, "queue"],
     [world.gateway, "backfills"],
   ]) {
-    demand(durable.rows(table).length === 0, () => `the ${durable.name} still has ${table}`);
+    ensure(object.rows(table).length === 0, () => `the ${object.name} still has ${table}`);
   }
-  demand(
+  ensure(
     world.thread.rows("posts").every((post) => post.shown),
     () => "the outbox still has a post",
   );
@@ -81,43 +81,43 @@ function checkPosts(world, shown) {
 
 /** A question is settled at most once, and says that it was answered whenever pi got an answer. */
 function checkQuestions(world, shown) {
-  for (const { title, settled } of world.machine.rulings) {
+  for (const { title, settled } of world.machine.dialogs) {
     const posts = shown.filter(({ body }) => new RegExp(`^(<@1> )?${title}(\\n|$)`).test(body.content));
-    demand(settled.length <= 1 && posts.length <= 1, () => `${title} was settled or shown twice`);
+    ensure(settled.length <= 1 && posts.length <= 1, () => `${title} was settled or shown twice`);
     const ending = posts[0]?.body.content.split("\n-# ")[1];
-    demand(posts.length === 0 || ending, () => `${title} is still open`);
-    const isShownRightly = settled[0] ? /^✓|worker stopped/.test(ending) : !ending?.startsWith("✓");
-    demand(isShownRightly, () => `${title} says "${ending}", and pi got ${JSON.stringify(settled)}`);
+    ensure(posts.length === 0 || ending, () => `${title} is still open`);
+    const isShownCorrectly = settled[0] ? /^✓|worker stopped/.test(ending) : !ending?.startsWith("✓");
+    ensure(isShownCorrectly, () => `${title} says "${ending}", and pi got ${JSON.stringify(settled)}`);
   }
 }
 
-/** What a plain message's reactions say, in a receipt's words. A second thought counts, or its author is told. */
+/** Translates a plain message's reactions into a receipt's status. An edit or deletion took effect, or its author was told. */
 function plainStatus(world, { id, label, plain, edits, isDeleted }, read, posted, shown) {
   const wasTold = (pattern) => shown.some(({ body }) => pattern.test(body.content) && (body.replyTo ?? id) === id);
-  const isExcused = world.socketToDiscord.lostChanges;
+  const isExcused = world.discordGateway.lostChanges;
   if (isDeleted) {
-    demand(
+    ensure(
       !read || isExcused || wasTold(/that was deleted/),
       () => `${label} was deleted and read, and nobody was told`,
     );
     return read ? "✓ Read by pi" : "✕ Withdrawn";
   }
   const isCurrent = !read || edits === 0 || read.content === `${label} v${edits}`;
-  demand(
+  ensure(
     isCurrent || isExcused || wasTold(/not seen the edit/),
     () => `${label} was read without its edit, and nobody was told`,
   );
-  const worn = [...plain.reactions].join("");
-  if (worn === "✅") return read ? "✓ Read by pi" : "✓ Handled";
-  demand(["↩️", "⚠️"].includes(worn), () => `${label} wears "${worn}"`);
+  const reactions = [...plain.reactions].join("");
+  if (reactions === "✅") return read ? "✓ Read by pi" : "✓ Handled";
+  ensure(["↩️", "⚠️"].includes(reactions), () => `${label} has the reactions "${reactions}"`);
   return posted;
 }
 
 function hasReason(status, world, person, startedAt) {
   if (/by (Stop|\/clear)/.test(status)) return person.hasStopped || world.wasDenied;
   if (/over a day/.test(status)) return world.now - startedAt > STALE_AFTER_MS;
-  if (/kept stopping/.test(status)) return world.machine.losses >= CRASH_LIMIT;
-  if (/this command/.test(status)) return world.machine.losses > 0;
+  if (/kept stopping/.test(status)) return world.machine.lostDrivers >= CRASH_LIMIT;
+  if (/this command/.test(status)) return world.machine.lostDrivers > 0;
   if (/could not post/.test(status)) return world.wasDenied;
   if (status === "✓ Handled") return world.machine.hasSwallowed;
   return !status.startsWith("⚠");

@@ -7,7 +7,7 @@ import { Violation } from "./violation.ts";
 export class Machine {
   isOn = true;
   hasControl = false;
-  attachment = null;
+  connection = null;
   socket = null;
   pi = null;
   /** A session that is being opened. */
@@ -15,21 +15,21 @@ export class Machine {
   /** pi's files, by session. */
   files = new Map();
   answers = [];
-  /** Each question that was asked, with what it was settled with. */
-  rulings = [];
-  isLent = false;
+  /** Each question that was asked, with the decisions that pi got for it. */
+  dialogs = [];
+  isHandedOff = false;
   isDraining = false;
   hasSwallowed = false;
   /** Drivers that ended while the Thread may have had work with them. */
-  losses = 0;
+  lostDrivers = 0;
   #streams = 0;
 
   constructor(world) {
     this.world = world;
   }
 
-  ring() {
-    if (this.attachment) return void (this.attachment.wasAttachRequested = true);
+  onAttachRequest() {
+    if (this.connection) return void (this.connection.wasAttachRequested = true);
     if (this.isDraining) return;
     const fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
     const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
@@ -38,7 +38,7 @@ export class Machine {
       clear() {},
       replay: (session, after) => replayOf(fileOf(session), after),
       open: (session, listener, done) => {
-        if (this.isLent) throw new Violation("a session was opened while the terminal had it");
+        if (this.isHandedOff) throw new Violation("a session was opened while the terminal had it");
         this.opening = () => {
           this.opening = null;
           done((this.pi = new ModelPi(fileOf(session), listener, { slowAuth: true, nextAnswer })));
@@ -50,46 +50,46 @@ export class Machine {
       send,
       requestPreview: () => connection.sendPreview(),
     });
-    this.attachment = connection;
-    if (this.isLent) this.attachment.driver.startHandoff(() => {});
+    this.connection = connection;
+    if (this.isHandedOff) this.connection.driver.startHandoff(() => {});
   }
 
   /** As the pool does: only an idle session is handed off. */
-  toggleLoan() {
-    const driver = this.attachment?.driver;
-    if (!this.isLent && driver && !driver.isIdle) return;
-    this.isLent = !this.isLent;
-    if (this.isLent) driver?.startHandoff(() => {});
+  toggleHandoff() {
+    const driver = this.connection?.driver;
+    if (!this.isHandedOff && driver && !driver.isIdle) return;
+    this.isHandedOff = !this.isHandedOff;
+    if (this.isHandedOff) driver?.startHandoff(() => {});
     else driver?.endHandoff();
   }
 
   ask() {
-    const question = { kind: "confirm", title: `q${this.rulings.length}`, settled: [] };
+    const question = { kind: "confirm", title: `q${this.dialogs.length}`, settled: [] };
     const { settled, ...asked } = question;
-    if (this.pi?.askInTool(asked, (decision) => settled.push(decision))) this.rulings.push(question);
+    if (this.pi?.askInTool(asked, (decision) => settled.push(decision))) this.dialogs.push(question);
   }
 
-  /** The messages of ours in pi's files. */
+  /** The messages in the session files that came from the Thread. */
   history() {
     return [...this.files.values()].flat().flatMap(({ message }) => (message.tillerId ? message : []));
   }
 
-  hangUp() {
+  disconnect() {
     this.socket?.up.put("close");
     this.socket = null;
-    this.attachment?.onDisconnected();
+    this.connection?.onDisconnected();
   }
 
   closedByEdge() {
     const { code } = this.socket;
-    this.hangUp();
-    if (this.attachment.isDoneAfter(code)) this.endDrain();
+    this.disconnect();
+    if (this.connection.isDoneAfter(code)) this.endDrain();
   }
 
   /** A drain with no deadline, so one that never ends leaves messages unread. The next worker starts at once. */
   drain() {
     this.isDraining = true;
-    this.attachment?.drain();
+    this.connection?.drain();
   }
 
   endDrain() {
@@ -99,15 +99,15 @@ export class Machine {
 
   /** Eviction, or a kill. Whatever pi was in the middle of is gone; its file stays. */
   dropDriver() {
-    if (this.attachment) this.losses++;
-    this.hangUp();
-    this.attachment = this.pi = this.opening = null;
+    if (this.connection) this.lostDrivers++;
+    this.disconnect();
+    this.connection = this.pi = this.opening = null;
   }
 
   evict() {
-    const { wasAttachRequested } = this.attachment;
+    const { wasAttachRequested } = this.connection;
     this.dropDriver();
-    if (wasAttachRequested) this.ring();
+    if (wasAttachRequested) this.onAttachRequest();
   }
 
   kill() {

@@ -1,34 +1,45 @@
-// npm run simulate -- [--schedules N] [--from SEED] [--threads N]
+// npm run simulate -- [--schedules N] [--from SEED] [--threads N] [--fault NAME] [--save]
+// --fault plants one of faults.ts. With --save, the schedule that catches it is stored in schedules.json.
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
-import { playSeeds } from "./schedule.ts";
+import { plant } from "./plant.ts";
+import { saveSchedule } from "./stored-schedules.ts";
 
 if (isMainThread) {
   const number = (value) => ({ type: "string", default: String(value) });
   const { values } = parseArgs({
-    options: { schedules: number(1_000_000), from: number(1), threads: number(availableParallelism()) },
+    options: {
+      schedules: number(1_000_000),
+      from: number(1),
+      threads: number(availableParallelism()),
+      fault: { type: "string" },
+      save: { type: "boolean" },
+    },
   });
+  const { fault, save } = values;
+  if (save && !fault) throw new Error("--save needs --fault: a schedule is stored under the fault that it catches.");
   const [schedules, from, threads] = [values.schedules, values.from, values.threads].map(Number);
   const share = Math.ceil(schedules / threads);
   const startedAt = performance.now();
   const totals = {};
   await Promise.all(
     Array.from({ length: threads }, async (_, index) => {
-      const part = [from + index * share, Math.min(share, schedules - index * share)];
-      const [{ endings, story }] = await once(new Worker(import.meta.filename, { workerData: part }), "message");
-      if (story) {
-        console.log(story);
+      const part = { fault, from: from + index * share, count: Math.min(share, schedules - index * share) };
+      const [{ outcomes, failure }] = await once(new Worker(import.meta.filename, { workerData: part }), "message");
+      if (failure) {
+        console.log(failure.trace);
+        if (save) await saveSchedule(fault, failure.schedule);
         process.exit(1);
       }
-      for (const [ending, times] of Object.entries(endings)) totals[ending] = (totals[ending] ?? 0) + times;
+      for (const [outcome, times] of Object.entries(outcomes)) totals[outcome] = (totals[outcome] ?? 0) + times;
     }),
   );
-  console.log(
-    `${schedules} schedules, 0 violations, ${Math.round((performance.now() - startedAt) / 1000)} s. Messages:`,
-    totals,
-  );
+  const seconds = Math.round((performance.now() - startedAt) / 1000);
+  console.log(`${schedules} schedules, 0 violations, ${seconds} s. Messages:`, totals);
 } else {
-  parentPort.postMessage(playSeeds(...workerData));
+  if (workerData.fault) plant(workerData.fault);
+  const { runSeeds } = await import("./schedule.ts");
+  parentPort.postMessage(runSeeds(workerData.from, workerData.count));
 }

@@ -7,7 +7,7 @@ const TOKEN_LIFE_MS = 15 * 60_000;
 const ok = (json) => ({ kind: "ok", json, pauseMs: 0 });
 const refused = (status, code) => ({ kind: "refused", status, code, message: "refused" });
 
-/** Discord, as far as the outbox can tell. */
+/** A model of the part of Discord's REST API that the edge's cores call. */
 export class ModelDiscord {
   messages = [];
   threads = new Set();
@@ -34,7 +34,7 @@ export class ModelDiscord {
     return message;
   }
 
-  /** An interaction's first answer has arrived. */
+  /** An interaction's response has arrived. */
   answer(channelId, token, body) {
     if (!this.#replies.has(token))
       this.#replies.set(token, { at: this.clock.now, message: this.add(channelId, body, true) });

@@ -2,7 +2,7 @@
 export class ModelGateway {
   log = null;
   socket = null;
-  /** Edits and deletions that happened with no session to hear them, or went down with one. */
+  /** Edits and deletions that happened while there was no session, or were lost with one. */
   lostChanges = false;
   #sessions = 0;
 
@@ -14,7 +14,7 @@ export class ModelGateway {
     const socket = { events, frames: [{ op: 10, d: { heartbeat_interval: 1e12 } }], isLive: false };
     this.socket = socket;
     return {
-      send: (frame) => this.socket === socket && this.#hear(socket, frame),
+      send: (frame) => this.socket === socket && this.#onFrame(socket, frame),
       close: () => this.socket === socket && (this.socket = null),
     };
   }
@@ -40,12 +40,12 @@ export class ModelGateway {
   deliverNext() {
     const { events, frames } = this.socket;
     const frame = frames.shift();
-    this.world.note?.(`to the Gateway: ${JSON.stringify(frame).slice(0, 150)}`);
+    this.world.log?.(`to the Gateway: ${JSON.stringify(frame).slice(0, 150)}`);
     if (frame === "close") this.socket = null;
     this.world.gateway.call(() => (frame === "close" ? events.onClose(1006) : events.onFrame(frame)));
   }
 
-  #hear(socket, { op, d }) {
+  #onFrame(socket, { op, d }) {
     if (op === 6 && this.log && d.session_id === String(this.#sessions)) {
       Object.assign(socket, { frames: this.log.slice(d.seq), isLive: true });
       this.dispatch("RESUMED", {});

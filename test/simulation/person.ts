@@ -2,7 +2,7 @@ import { BOT_ID, CHANNEL_ID } from "./world.ts";
 
 const AUTHOR = { id: "1", name: "you" };
 
-/** The person at Discord, and a record of what they were told. */
+/** The person who uses Discord, and a record of what they sent. */
 export class Person {
   /** `{ id, label, isAcknowledged, plain }`. A message's text is its label, after a slash for a command. */
   sent = [];
@@ -21,22 +21,27 @@ export class Person {
       world.discord.threads.add((world.threadId = "9"));
       return this.say();
     }
-    const { letter, reply } = this.#draft("prompt", false);
-    world.note?.(`you send ${letter.text} in a channel`);
-    const { value } = world.hub.call((hub) => hub.openThread({ firstMessage: letter, channelId: CHANNEL_ID, reply }));
+    const { message, reply } = this.#draft("prompt", false);
+    world.log?.(`you send ${message.text} in a channel`);
+    const { value } = world.hub.call((hub) => hub.openThread({ firstMessage: message, channelId: CHANNEL_ID, reply }));
     world.discord.answer(CHANNEL_ID, reply.token, value.body);
-    this.sent.push({ id: letter.id, label: letter.text, isAcknowledged: true });
+    this.sent.push({ id: message.id, label: message.text, isAcknowledged: true });
   }
 
   get canAct() {
     return this.world.discord.threads.has(this.world.threadId);
   }
 
-  /** With a slash command. Gives the message's label. */
+  /** Sends a message with a slash command, and returns its label. */
   say({ kind = "prompt", isCommand = false, tries = 1, job } = {}) {
-    const { letter, reply } = this.#draft(kind, isCommand);
-    letter.job = job;
-    return this.#send(letter, reply, { kind: "send", message: { ...letter, receipt: { kind: "post", reply } } }, tries);
+    const { message, reply } = this.#draft(kind, isCommand);
+    message.job = job;
+    return this.#send(
+      message,
+      reply,
+      { kind: "send", message: { ...message, receipt: { kind: "post", reply } } },
+      tries,
+    );
   }
 
   /** A plain message. Discord has it at once, so it counts as acknowledged. */
@@ -44,68 +49,69 @@ export class Person {
     const { world } = this;
     if (!world.hasGateway) return;
     const label = `m${++this.#labels}`;
-    world.note?.(`you write ${label}`);
+    world.log?.(`you write ${label}`);
     const plain = world.discord.add(channelId, { content: "" });
     const author = { id: AUTHOR.id, username: AUTHOR.name };
     plain.json = { id: plain.id, channel_id: channelId, type: 0, author, content: prefix + label };
     if (prefix) plain.json.mentions = [{ id: BOT_ID, username: "pi", bot: true }];
-    world.socketToDiscord.dispatch("MESSAGE_CREATE", { ...plain.json, guild_id: "3" });
+    world.discordGateway.dispatch("MESSAGE_CREATE", { ...plain.json, guild_id: "3" });
     this.sent.push({ id: plain.id, label, isAcknowledged: true, plain, edits: 0 });
     return label;
   }
 
   /** Edits or deletes one of the latest plain messages. */
-  reconsider(how, dice) {
-    const { discord, socketToDiscord, now } = this.world;
+  changeMessage(how, random) {
+    const { discord, discordGateway, now } = this.world;
     const candidates = this.sent.filter(({ plain, isDeleted }) => plain && !isDeleted).slice(-3);
-    const sent = candidates[dice % candidates.length];
+    const sent = candidates[random % candidates.length];
     // Deleting the mention that was to open the thread would leave the rest of a schedule nowhere to happen.
     if (!sent || (how === "delete" && !this.canAct)) return;
-    this.world.note?.(`you ${how} ${sent.label}`);
+    this.world.log?.(`you ${how} ${sent.label}`);
     const { plain } = sent;
     if (how === "delete") {
       sent.isDeleted = true;
       discord.messages.splice(discord.messages.indexOf(plain), 1);
-      return socketToDiscord.dispatch("MESSAGE_DELETE", { id: plain.id, channel_id: plain.channelId });
+      return discordGateway.dispatch("MESSAGE_DELETE", { id: plain.id, channel_id: plain.channelId });
     }
     const content = `${plain.json.content.replace(/ v\d+$/, "")} v${++sent.edits}`;
     plain.json = { ...plain.json, content, edited_timestamp: new Date(now + sent.edits).toISOString() };
-    socketToDiscord.dispatch("MESSAGE_UPDATE", { ...plain.json, guild_id: "3" });
+    discordGateway.dispatch("MESSAGE_UPDATE", { ...plain.json, guild_id: "3" });
   }
 
   /** Presses some button of that kind, if the thread shows one. */
-  press(action, dice) {
+  press(action, random) {
     const buttons = this.world.discord.messages.flatMap(
       ({ body }) => body.buttons?.filter((each) => each.action === action) ?? [],
     );
-    const { target } = buttons[dice % buttons.length] ?? {};
+    const { target } = buttons[random % buttons.length] ?? {};
     if (target === undefined) return;
-    if (action === "stop") return this.act({ kind: "stop", runId: target });
-    if (action === "yes") return this.act({ kind: "decide", dialogId: target, decision: { button: "yes", text: "" } });
-    if (action !== "run") return this.act({ kind: action, messageId: target });
+    if (action === "stop") return this.perform({ kind: "stop", runId: target });
+    if (action === "yes")
+      return this.perform({ kind: "decide", dialogId: target, decision: { button: "yes", text: "" } });
+    if (action !== "run") return this.perform({ kind: action, messageId: target });
     const wasCommand = this.sent.find(({ id }) => id === target)?.isCommand ?? false;
-    const { letter, reply } = this.#draft("prompt", wasCommand);
-    this.#send(letter, reply, { kind: "resend", messageId: target, text: letter.text, reply }, 1);
+    const { message, reply } = this.#draft("prompt", wasCommand);
+    this.#send(message, reply, { kind: "resend", messageId: target, text: message.text, reply }, 1);
   }
 
-  /** Gives whether the thread shows an open question. */
+  /** Answers a dialog, and returns whether the thread showed one. */
   answer() {
     const isOpen = this.world.discord.messages.some(({ body }) => body.buttons?.some(({ action }) => action === "yes"));
     this.press("yes", 0);
     return isOpen;
   }
 
-  /** The edge tries again when an object dies under a call, and Discord may deliver an interaction twice. */
-  act(act, id = this.world.discord.newId(), tries = 1) {
+  /** The edge tries again when an object crashes during a call, and Discord may deliver an interaction twice. */
+  perform(action, id = this.world.discord.newId(), tries = 1) {
     const { world } = this;
-    world.note?.(
-      `you: ${act.kind} ${act.message?.text ?? act.text ?? ""} ${act.message?.kind ?? act.messageId ?? act.runId ?? ""}`,
+    world.log?.(
+      `you: ${action.kind} ${action.message?.text ?? action.text ?? ""} ${action.message?.kind ?? action.messageId ?? action.runId ?? ""}`,
     );
-    this.hasStopped ||= act.kind === "stop" || act.kind === "clear";
+    this.hasStopped ||= action.kind === "stop" || action.kind === "clear";
     const call = (thread) =>
-      act.kind === "send"
-        ? thread.receiveMessage(world.threadId, act.message)
-        : thread.performAction(world.threadId, { id, person: AUTHOR, isOwner: true }, act);
+      action.kind === "send"
+        ? thread.receiveMessage(world.threadId, action.message)
+        : thread.performAction(world.threadId, { id, person: AUTHOR, isOwner: true }, action);
     let answer;
     for (let tried = 0; tried < tries; tried++) {
       answer = world.thread.call(call)?.value ?? answer;
@@ -113,8 +119,8 @@ export class Person {
     return answer;
   }
 
-  #send({ id, text }, reply, act, tries) {
-    const answer = this.act(act, id, tries);
+  #send({ id, text }, reply, action, tries) {
+    const answer = this.perform(action, id, tries);
     const isAcknowledged = answer?.kind === "receipt";
     if (isAcknowledged) this.world.discord.answer(this.world.threadId, reply.token, answer.body);
     const label = text.replace("/", "");
@@ -125,7 +131,7 @@ export class Person {
   #draft(kind, isCommand) {
     const id = this.world.discord.newId();
     return {
-      letter: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}`, isInvocation: isCommand },
+      message: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}`, isInvocation: isCommand },
       reply: { applicationId: "2", token: id, at: this.world.now },
     };
   }

@@ -1,107 +1,120 @@
 import { seeded } from "../support/random.ts";
-import { ACTIONS, FAULTS, move, PEOPLE } from "./actions.ts";
+import { ACTIONS, FAULTS, runNextEvent, PEOPLE } from "./actions.ts";
 import { check } from "./checker.ts";
 import { Violation } from "./violation.ts";
 import { Person } from "./person.ts";
 import { World } from "./world.ts";
 
-const MOVES_TO_REST = 5_000;
-/** Dice on which the model answers and no handler swallows anything. */
-const CALM = 9;
+const MAX_EVENTS = 5_000;
+/** A random number with which the model answers, and no extension swallows a message. */
+const NO_FAULTS = 9;
 
-/** Each schedule draws on its own random half of the faults, so that rare ones meet. */
+/** Each schedule draws on its own random half of the faults, so that rare faults occur together. */
 export function scheduleOf(seed) {
   const below = seeded(seed);
   const bag = [];
   const add = (name, times) => bag.push(...Array(times).fill(name));
   for (const [name, [weight]] of Object.entries(PEOPLE)) add(name, weight);
   for (const [name, [weight]] of Object.entries(FAULTS)) if (below(2)) add(name, weight);
-  add("move", 25);
-  add("moves", 35);
+  add("event", 25);
+  add("events", 35);
   const actions = Array.from({ length: 10 + below(50) }, () => [bag[below(bag.length)], below(2 ** 24)]);
   const hasGateway = below(3) > 0;
   return { hasGateway, start: ["in a thread", "by command", "by mention"][below(hasGateway ? 3 : 2)], actions };
 }
 
-/** Given a person, they answer whatever is asked. */
-export function comeToRest(world, person) {
-  for (const durable of world.objects) durable.doom = null;
-  for (let moves = 0; moves < MOVES_TO_REST; moves++) {
-    if (move(world, ((moves * 7) << 4) | CALM)) continue;
-    if (person?.answer()) world.pass(1_000);
-    if (move(world, CALM)) continue;
-    // The Gateway alone never rests. Its heartbeat here is years away.
+/** Runs events and advances the clock until nothing is left to happen. If `person` is given, they answer every dialog. */
+export function runUntilIdle(world, person) {
+  for (const object of world.objects) object.crashAt = null;
+  for (let events = 0; events < MAX_EVENTS; events++) {
+    if (runNextEvent(world, ((events * 7) << 4) | NO_FAULTS)) continue;
+    if (person?.answer()) world.advanceTime(1_000);
+    if (runNextEvent(world, NO_FAULTS)) continue;
+    // The Gateway always has an alarm for its next heartbeat, which is years away in this world.
     const gatewayAt =
       world.gateway.alarm !== null && world.gateway.alarm - world.now < 1e10 ? world.gateway.alarm : Infinity;
-    const next = Math.min(world.thread.alarm ?? Infinity, world.hub.alarm ?? Infinity, gatewayAt, world.deafAt());
+    const next = Math.min(
+      world.thread.alarm ?? Infinity,
+      world.hub.alarm ?? Infinity,
+      gatewayAt,
+      world.pingTimeoutAt(),
+    );
     if (next === Infinity) return;
-    world.pass(next - world.now);
+    world.advanceTime(next - world.now);
   }
-  throw new Violation("it never came to rest");
+  throw new Violation("it never became idle");
 }
 
-/** Throws if the promise is broken. */
-export function play({ hasGateway, start, actions }, note) {
-  const world = new World({ note, hasGateway });
+/** Throws a Violation if the delivery guarantee is broken. */
+export function runSchedule({ hasGateway, start, actions }, log) {
+  const world = new World({ log, hasGateway });
   const person = new Person(world);
   const startedAt = world.now;
   person.begin(start);
-  for (const [name, dice] of actions) ACTIONS[name][1](world, dice, person);
+  for (const [name, random] of actions) ACTIONS[name][1](world, random, person);
 
-  note?.("the faults stop");
+  log?.("the faults stop");
   world.machine.isOn = true;
   world.discord.denied = null;
-  if (world.machine.isLent) world.machine.toggleLoan();
-  comeToRest(world, person);
+  if (world.machine.isHandedOff) world.machine.toggleHandoff();
+  runUntilIdle(world, person);
   if (world.wasDenied) {
     // The bot's DM asks for this once the permission is back.
-    person.act({ kind: "status" });
-    comeToRest(world, person);
+    person.perform({ kind: "status" });
+    runUntilIdle(world, person);
   }
-  // Before anyone nudges it, and after: a last message flushes out whatever pi still holds.
+  // The world is checked twice: as it is, and after a last message, which flushes out anything that pi still holds.
   check(world, person, startedAt);
   const last = person.write() ?? person.say();
-  comeToRest(world, person);
+  runUntilIdle(world, person);
   const wasRead = world.machine.history().some(({ content }) => content === last);
   if (!wasRead) throw new Violation(`${last}, sent after the faults, was not read`);
   return check(world, person, startedAt);
 }
 
-function faultOf(schedule, note) {
+/** Returns what the schedule throws, or null. */
+export function errorOf(schedule, log) {
   try {
-    play(schedule, note);
+    runSchedule(schedule, log);
     return null;
   } catch (error) {
     return error;
   }
 }
 
-/** Drops actions for as long as the schedule still fails, and tells what is left. */
-export function shrunkStory(seed) {
-  let schedule = scheduleOf(seed);
+/** Drops actions from a failing schedule for as long as it still fails. */
+function shrink(failing) {
+  let schedule = failing;
   for (let before = Infinity; schedule.actions.length < before;) {
     before = schedule.actions.length;
     for (let at = before - 1; at >= 0; at--) {
       const shorter = { ...schedule, actions: schedule.actions.toSpliced(at, 1) };
-      if (faultOf(shorter)) schedule = shorter;
+      if (errorOf(shorter)) schedule = shorter;
     }
   }
-  const lines = [];
-  const fault = faultOf(schedule, (line) => lines.push(line));
-  const verdict = fault instanceof Violation ? fault.message : fault.stack;
-  return `Seed ${seed}, shrunk to ${schedule.actions.length} actions:\n${lines.slice(0, 300).join("\n")}\nVIOLATION: ${verdict}`;
+  return schedule;
 }
 
-/** Stops at the first violation. */
-export function playSeeds(from, count) {
-  const endings = {};
+/** What happens in a schedule, ending in its violation. Returns null if it has none. */
+export function traceOf(schedule) {
+  const lines = [];
+  const error = errorOf(schedule, (line) => lines.push(line));
+  if (!error) return null;
+  return `${lines.slice(0, 300).join("\n")}\nVIOLATION: ${error instanceof Violation ? error.message : error.stack}`;
+}
+
+/** Stops at the first violation, and returns its shrunk schedule. */
+export function runSeeds(from, count) {
+  const outcomes = {};
   for (let seed = from; seed < from + count; seed++) {
     try {
-      for (const [ending, times] of Object.entries(play(scheduleOf(seed))))
-        endings[ending] = (endings[ending] ?? 0) + times;
+      for (const [outcome, times] of Object.entries(runSchedule(scheduleOf(seed))))
+        outcomes[outcome] = (outcomes[outcome] ?? 0) + times;
     } catch {
-      return { endings, story: shrunkStory(seed) };
+      const schedule = shrink(scheduleOf(seed));
+      const trace = `Seed ${seed}, shrunk to ${schedule.actions.length} actions:\n${traceOf(schedule)}`;
+      return { outcomes, failure: { schedule, trace } };
     }
   }
-  return { endings, story: null };
+  return { outcomes, failure: null };
 }

@@ -1,24 +1,19 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
-import { PLANTED } from "./planted-faults.ts";
-import { playSeeds } from "./schedule.ts";
+import { execaNode } from "execa";
+import { FAULTS, REGRESSIONS, SAFEGUARDS } from "./faults.ts";
+import { faultySource } from "./plant.ts";
+import { runSeeds, traceOf } from "./schedule.ts";
+import { storedSchedules } from "./stored-schedules.ts";
 
 const SCHEDULES = 3_000;
+const schedules = storedSchedules();
 
-function withFault(fault, args) {
-  const plant = `--import=${import.meta.resolve("./planted-faults.ts")}`;
-  const env = { ...process.env, NODE_TEST_CONTEXT: undefined, NODE_OPTIONS: plant, PLANTED_FAULT: fault };
-  return new Promise((resolve) =>
-    execFile(process.execPath, args, { env }, (error, stdout) => resolve({ failed: error !== null, stdout })),
-  );
-}
-
-test(`${SCHEDULES} schedules break no promise, and end messages in every way`, () => {
-  const { story, endings } = playSeeds(1, SCHEDULES);
-  assert.equal(story, null);
-  assert.deepEqual(Object.keys(endings).sort(), [
+test(`${SCHEDULES} schedules have no violation, and end messages in every way`, () => {
+  const { failure, outcomes } = runSeeds(1, SCHEDULES);
+  assert.equal(failure?.trace, undefined);
+  assert.deepEqual(Object.keys(outcomes).sort(), [
     "Discarded",
     "Failed",
     "Handled",
@@ -29,43 +24,32 @@ test(`${SCHEDULES} schedules break no promise, and end messages in every way`, (
   ]);
 });
 
-for (const [seed, what] of [
-  [504_049, "a run that begins as a draining worker is let go is reported"],
-  [531_200, "a drain ends after a failed run"],
-  [544_867, "a machine that comes and goes at once leaves no notice saying that it is awaited"],
-  [336_512, "the deletion of a mention reaches its Thread, though the answer to its delivery was lost"],
-  [18_730, "a deletion does not pass its message when the Gateway dies under the delivery"],
-]) {
-  test(what, () => assert.equal(playSeeds(seed, 1).story, null));
+test("every planted fault still applies to the source", () => {
+  for (const name of Object.keys(FAULTS)) assert.doesNotThrow(() => faultySource(name));
+});
+
+test("a fault whose code is gone, or is there twice, is refused by name", () => {
+  const file = "src/protocol/steering.ts";
+  const faults = {
+    gone: [file, "return never;", ""],
+    twice: [file, "export function", ""],
+    moved: ["src/no.ts", "", ""],
+  };
+  assert.throws(() => faultySource("gone", faults), /"gone" no longer applies: .* 0 times/);
+  assert.throws(() => faultySource("twice", faults), /"twice" no longer applies: .* 3 times/);
+  assert.throws(() => faultySource("moved", faults), /ENOENT.*no\.ts/);
+});
+
+for (const [name, schedule] of Object.entries(schedules)) {
+  test(`the stored schedule for "${name}" has no violation`, () => assert.equal(traceOf(schedule), null));
 }
 
-const EVICTION = "evicting on the narrow flag";
-
-for (const fault of Object.keys(PLANTED).filter((name) => name !== EVICTION)) {
-  test(`the checker catches ${fault}`, async () => {
-    const { failed, stdout } = await withFault(fault, [
-      join(import.meta.dirname, "main.ts"),
-      "--schedules=20000",
-      "--threads=1",
-    ]);
-    assert.ok(failed);
-    assert.match(stdout, /^Seed \d+, shrunk to \d+ actions:\n[^]*\nVIOLATION: (?!\w*Error)/);
-  });
-}
-
-for (const [fault, file, name] of [
-  ["the narrow flag", "steering", "in the gap of a warm session"],
-  [EVICTION, "eviction", "a session in the gap is never evicted"],
-]) {
-  test(`on real pi, ${fault} fails "${name}"`, async () => {
-    const path = join(import.meta.dirname, "..", "e2e", `${file}.test.ts`);
-    const { failed, stdout } = await withFault(fault, [
-      "--test",
-      "--test-reporter=tap",
-      `--test-name-pattern=${name}`,
-      path,
-    ]);
-    assert.ok(failed);
-    assert.match(stdout, new RegExp(`not ok \\d+ - ${name}[^]*ERR_ASSERTION`));
+for (const fault of Object.keys({ ...SAFEGUARDS, ...REGRESSIONS })) {
+  test(`a stored schedule catches ${fault}`, async () => {
+    const fix = `Store a new one with: npm run simulate -- --fault ${JSON.stringify(fault)} --save`;
+    assert.ok(schedules[fault], `There is no schedule for this fault. ${fix}`);
+    const { stdout } = await execaNode(join(import.meta.dirname, "replay.ts"), [fault], { nodeOptions: [] });
+    // An error other than a violation would only show that the fault broke the code.
+    assert.match(stdout, /\nVIOLATION: (?!\w*Error)/, `The schedule no longer catches this fault. ${fix}`);
   });
 }

@@ -1,2 +1,2 @@
-/** The promise was broken. */
+/** The delivery guarantee was broken. */
 export class Violation extends Error {}

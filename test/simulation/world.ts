@@ -1,4 +1,4 @@
-// One thread's world: the product's Thread, Hub, Gateway, attachment and driver, with models of all that lies between them.
+// The product's Thread, Hub, Gateway, ThreadConnection and driver for one thread, with models of everything between them.
 import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
 import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
 import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
@@ -6,7 +6,7 @@ import { editedAt, messageText, toIncomingMessage } from "../../src/edge/discord
 import { HubCore } from "../../src/edge/hub/core.ts";
 import { ThreadCore } from "../../src/edge/conversation/core.ts";
 import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
-import { Durable } from "./durable.ts";
+import { SimulatedObject } from "./simulated-object.ts";
 import { Machine } from "./machine.ts";
 import { ModelDiscord } from "./model-discord.ts";
 import { ModelGateway } from "./model-gateway.ts";
@@ -39,37 +39,37 @@ export class World {
   now = Date.UTC(2026, 0, 1);
   threadId = null;
   sockets = [];
-  /** Calls between the objects, to Discord, and the Hub's rings. */
-  flights = [];
+  /** Calls between the objects, calls to Discord, and the Hub's attach frames. */
+  pendingCalls = [];
   /** Message ids, in the order in which the Thread stored them. */
   stored = new Map();
   discord = new ModelDiscord(this);
   machine = new Machine(this);
-  thread = new Durable(
+  thread = new SimulatedObject(
     this,
     "Thread",
-    (durable) => new ThreadCore(this.#threadPorts(durable), discordThreadView(durable.ports.discord)),
-    () => this.#threadDied(),
+    (object) => new ThreadCore(this.#threadPorts(object), discordThreadView(object.ports.discord)),
+    () => this.#threadCrashed(),
   );
-  hub = new Durable(
+  hub = new SimulatedObject(
     this,
     "Hub",
-    (durable) => new HubCore(this.#hubPorts(durable), discordOpeningsView(durable.ports.discord)),
+    (object) => new HubCore(this.#hubPorts(object), discordOpeningsView(object.ports.discord)),
     () => this.cutControl(),
   );
 
-  socketToDiscord = new ModelGateway(this);
-  gateway = new Durable(
+  discordGateway = new ModelGateway(this);
+  gateway = new SimulatedObject(
     this,
     "Gateway",
-    (durable) => new GatewayCore(this.#gatewayPorts(durable)),
-    () => this.#gatewayDied(),
+    (object) => new GatewayCore(this.#gatewayPorts(object)),
+    () => this.#gatewayCrashed(),
   );
   objects = [this.thread, this.hub, this.gateway];
 
-  /** `note` is told the story, if anyone wants it. */
-  constructor({ note, hasGateway = false } = {}) {
-    Object.assign(this, { note, hasGateway });
+  /** `log`, if it is given, receives a line for everything that happens. */
+  constructor({ log, hasGateway = false } = {}) {
+    Object.assign(this, { log, hasGateway });
     if (hasGateway)
       this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
     this.now++;
@@ -83,38 +83,36 @@ export class World {
       if (table === "inbox" && value && !this.stored.has(key)) this.stored.set(key, value);
   }
 
-  /** A flight lands as "ok", is "lost" before it has any effect, or has its "answer-lost". */
+  /** A call completes as "ok", as "limited", as "lost" before it has any effect, or with its "answer-lost". */
   callDiscord(from, request, done) {
-    const land = (how) => {
+    const complete = (how) => {
       if (how === "limited") return done({ kind: "limited", pauseMs: 2_000, isGlobal: false });
       const result = how === "ok" || how === "answer-lost" ? this.discord.serve(request) : null;
       done(how === "ok" ? result : { kind: "unsure" });
     };
-    this.flights.push({ name: `the ${from.name}'s ${request.kind} call`, from, request, at: this.now, land });
+    this.pendingCalls.push({ name: `the ${from.name}'s ${request.kind} call`, from, request, at: this.now, complete });
   }
 
-  land(flight, how) {
-    this.note?.(
-      `${flight.name}: ${how}${flight.request?.body ? ` ${JSON.stringify(flight.request.body.content)}` : ""}`,
-    );
-    this.flights.splice(this.flights.indexOf(flight), 1);
-    flight.land(how);
+  completeCall(call, how) {
+    this.log?.(`${call.name}: ${how}${call.request?.body ? ` ${JSON.stringify(call.request.body.content)}` : ""}`);
+    this.pendingCalls.splice(this.pendingCalls.indexOf(call), 1);
+    call.complete(how);
   }
 
-  pass(milliseconds) {
+  advanceTime(milliseconds) {
     const then = this.now + milliseconds;
     const isLate = ({ request, at }) => request && then - at > DISCORD_TIMEOUT_MS;
-    const late = this.flights.filter(isLate);
+    const late = this.pendingCalls.filter(isLate);
     // Discord acts on a call within its timeout, or never.
     for (const { request } of late) if (this.now % 2) this.discord.serve(request);
     this.now = then;
-    // An object that dies of one timeout takes its other calls with it.
-    for (const flight of late) if (this.flights.includes(flight)) this.land(flight, "timed out");
+    // An object may crash while it handles one timeout, which removes its other calls.
+    for (const call of late) if (this.pendingCalls.includes(call)) this.completeCall(call, "timed out");
   }
 
   cutControl() {
     this.machine.hasControl = false;
-    this.flights = this.flights.filter(({ isRing }) => !isRing);
+    this.pendingCalls = this.pendingCalls.filter(({ isAttachFrame }) => !isAttachFrame);
   }
 
   /** `isStray` is a dead worker's request, arriving late. */
@@ -128,35 +126,35 @@ export class World {
     if (accepted && !isStray) this.machine.socket = socket;
   }
 
-  /** Adds to `moves` all that can happen next with no fault and no person. */
-  collectMoves(moves) {
+  /** Adds to `events` everything that can happen next with no fault and no person. */
+  collectEvents(events) {
     const { machine } = this;
-    for (const flight of this.flights) moves.push(() => this.land(flight, "ok"));
+    for (const call of this.pendingCalls) events.push(() => this.completeCall(call, "ok"));
     for (const socket of this.sockets)
-      if (socket.up.frames.length > 0) moves.push(() => this.toThread(socket, socket.up.frames.shift()));
-    if (this.socketToDiscord.socket?.frames.length > 0) moves.push(() => this.socketToDiscord.deliverNext());
-    for (const durable of this.objects) {
-      if (durable.alarm !== null && durable.alarm <= this.now) moves.push(() => this.#ring(durable));
+      if (socket.up.frames.length > 0) events.push(() => this.toThread(socket, socket.up.frames.shift()));
+    if (this.discordGateway.socket?.frames.length > 0) events.push(() => this.discordGateway.deliverNext());
+    for (const object of this.objects) {
+      if (object.alarm !== null && object.alarm <= this.now) events.push(() => this.#fireAlarm(object));
     }
-    if (machine.isDraining && (machine.attachment?.isGone ?? true)) moves.push(() => machine.endDrain());
-    if (machine.isOn && !machine.hasControl && !machine.isDraining) moves.push(() => this.#connectControl());
+    if (machine.isDraining && (machine.connection?.isGone ?? true)) events.push(() => machine.endDrain());
+    if (machine.isOn && !machine.hasControl && !machine.isDraining) events.push(() => this.#connectControl());
     const { socket, pi } = machine;
-    if (machine.attachment && !socket) moves.push(() => this.#noted("the worker attaches", () => this.connect()));
-    if (socket?.down.frames.length > 0) moves.push(() => this.toWorker(socket.down.frames.shift()));
-    if (socket && this.deafAt() <= this.now)
-      moves.push(() => this.#noted("the worker gives up on its socket", () => machine.hangUp()));
-    if (machine.opening) moves.push(() => this.#noted("the session opens", machine.opening));
-    if (pi) for (const name of pi.waits.keys()) moves.push((dice) => this.#release(name, dice));
+    if (machine.connection && !socket) events.push(() => this.#logged("the worker attaches", () => this.connect()));
+    if (socket?.down.frames.length > 0) events.push(() => this.toWorker(socket.down.frames.shift()));
+    if (socket && this.pingTimeoutAt() <= this.now)
+      events.push(() => this.#logged("the worker gives up on its socket", () => machine.disconnect()));
+    if (machine.opening) events.push(() => this.#logged("the session opens", machine.opening));
+    if (pi) for (const name of pi.waits.keys()) events.push((random) => this.#release(name, random));
   }
 
   /** When the worker will find that its pings go unanswered. */
-  deafAt() {
+  pingTimeoutAt() {
     const { socket } = this.machine;
     return Math.min(socket?.up.brokenAt ?? Infinity, socket?.down.brokenAt ?? Infinity) + 2 * PING_EVERY_MS;
   }
 
   toThread(socket, frame) {
-    this.note?.(`to the Thread on socket ${socket.epoch}: ${JSON.stringify(frame)}`);
+    this.log?.(`to the Thread on socket ${socket.epoch}: ${JSON.stringify(frame)}`);
     if (frame === "close") {
       socket.isOpen = false;
       return this.thread.call((thread) => thread.socketClosed(socket.epoch));
@@ -166,75 +164,75 @@ export class World {
   }
 
   toWorker(frame) {
-    this.note?.(`to the worker: ${JSON.stringify(frame)}`);
+    this.log?.(`to the worker: ${JSON.stringify(frame)}`);
     if (frame === "close") return this.machine.closedByEdge();
     this.machine.socket.down.delivered.push(frame);
-    this.machine.attachment.receive(frame);
+    this.machine.connection.receive(frame);
   }
 
-  #release(name, dice) {
+  #release(name, random) {
     const usual = name === "model" ? "answer" : "go";
     const how = (name === "model" ? ["tool", "tool", "tool", "error"] : name.startsWith("input") ? ["swallow"] : [])[
-      dice % 10
+      random % 10
     ];
-    this.note?.(`pi goes on from ${name}: ${how ?? usual}`);
+    this.log?.(`pi goes on from ${name}: ${how ?? usual}`);
     const { pi } = this.machine;
     this.machine.hasSwallowed ||= how === "swallow";
     if (name === "close") this.machine.pi = null;
     pi.release(name, how ?? usual);
   }
 
-  #ring(durable) {
-    this.#noted(`the ${durable.name}'s alarm rings`, () => durable.ring());
+  #fireAlarm(object) {
+    this.#logged(`the ${object.name}'s alarm fires`, () => object.fireAlarm());
   }
 
   #connectControl() {
-    this.note?.("the worker connects to the Hub");
+    this.log?.("the worker connects to the Hub");
     this.machine.hasControl = true;
     this.hub.call((hub) =>
       hub.withAssignments((assignments) => assignments.onMachineConnected({ ...PROFILE, id: "laptop" })),
     );
   }
 
-  #noted(what, act) {
-    this.note?.(what);
-    act();
+  #logged(what, run) {
+    this.log?.(what);
+    run();
   }
 
-  /** The heartbeats are left out of this world, but their alarm is what wakes a Gateway that has died. */
-  #gatewayDied() {
-    this.socketToDiscord.socket = null;
+  /** The heartbeats are left out of this world, but their alarm is what wakes a Gateway that has crashed. */
+  #gatewayCrashed() {
+    this.discordGateway.socket = null;
     if (this.gateway.alarm !== null) this.gateway.alarm = Math.min(this.gateway.alarm, this.now + HEARTBEAT_MS);
   }
 
-  #threadDied() {
+  #threadCrashed() {
     for (const socket of this.sockets) {
       socket.isOpen = false;
       socket.down.put("close");
     }
     this.sockets = [];
-    // An edit that lands after a later one would show old words. docs/delivery.md states this limit.
-    for (const flight of this.flights.filter(
+    // An edit that arrives after a later one would show old text. docs/delivery.md states this limit.
+    for (const call of this.pendingCalls.filter(
       ({ from, request }) => from === this.thread && /^(edit|react)/.test(request?.kind),
     )) {
-      this.land(flight, this.now % 2 ? "lost" : "ok");
+      this.completeCall(call, this.now % 2 ? "lost" : "ok");
     }
   }
 
   #callObject(from, to, name, use, done) {
-    const answer = from.awaits(done);
-    const land = (how) => {
+    const answer = from.trackCall(done);
+    const complete = (how) => {
       const result = how === "ok" || how === "answer-lost" ? to.call(use) : null;
       answer(how === "ok" && result ? result.value : null);
     };
-    this.flights.push({ name, land });
+    this.pendingCalls.push({ name, complete });
   }
 
-  #threadPorts(durable) {
+  #threadPorts(object) {
     const socketOf = (epoch) => this.sockets.findLast((socket) => socket.epoch === epoch && socket.isOpen);
     return {
-      ...durable.ports,
-      sendFrame: (epoch, frame) => durable.effect(() => socketOf(epoch)?.down.put(frame)),
+      ...object.ports,
+      sendFrame: (epoch, frame) => object.effect(() => socketOf(epoch)?.down.put(frame)),
       closeSocket: (epoch, code) => {
         const socket = socketOf(epoch);
         socket?.down.put("close");
@@ -248,13 +246,13 @@ export class World {
       subscribe: this.hasGateway
         ? (threadId, since, done) => {
             const use = (gateway) => gateway.subscribe(threadId, since);
-            durable.effect(() => this.#callObject(durable, this.gateway, "the Thread's subscription", use, done));
+            object.effect(() => this.#callObject(object, this.gateway, "the Thread's subscription", use, done));
           }
         : null,
       requestAttach: (request, done) => {
         const use = (hub) => hub.withAssignments((assignments) => assignments.requestAttach(request));
-        durable.effect(() =>
-          this.#callObject(durable, this.hub, `the Thread's attach request (${request.wanted})`, use, done),
+        object.effect(() =>
+          this.#callObject(object, this.hub, `the Thread's attach request (${request.wanted})`, use, done),
         );
       },
     };
@@ -264,17 +262,17 @@ export class World {
     if ((this.threadId ??= threadId) !== threadId) throw new Error("One message opened two threads.");
   }
 
-  #gatewayPorts(durable) {
+  #gatewayPorts(object) {
     return {
-      ...durable.ports,
+      ...object.ports,
       isOn: true,
       token: "token",
       allowList: () => ({ users: ["1"], roles: [] }),
       connect: (_url, events) => {
-        const socket = this.socketToDiscord.dial(events);
-        return { ...socket, send: (frame) => durable.effect(() => socket.send(frame)) };
+        const socket = this.discordGateway.dial(events);
+        return { ...socket, send: (frame) => object.effect(() => socket.send(frame)) };
       },
-      // In place of deliver.ts, which asks Discord what this world knows.
+      // This replaces deliver.ts, whose lookups in Discord are not needed here.
       deliver: ({ kind, messageId: id, message }, route, done) => {
         const threadId = route ?? (kind === "create" ? id : null);
         const use = (thread) => {
@@ -295,29 +293,31 @@ export class World {
           }
           return { threadId };
         };
-        durable.effect(() =>
-          this.#callObject(durable, this.thread, `the Gateway's ${kind} of ${message?.content ?? id}`, use, done),
+        object.effect(() =>
+          this.#callObject(object, this.thread, `the Gateway's ${kind} of ${message?.content ?? id}`, use, done),
         );
       },
     };
   }
 
-  #hubPorts(durable) {
+  #hubPorts(object) {
     return {
-      ...durable.ports,
+      ...object.ports,
       isConnected: () => this.machine.hasControl,
       sendFrame: () => {
-        const land = (how) => (how === "ok" ? this.machine.ring() : this.cutControl());
+        const complete = (how) => (how === "ok" ? this.machine.onAttachRequest() : this.cutControl());
         if (this.machine.hasControl)
-          durable.effect(() => this.flights.push({ name: "the Hub's ring", isRing: true, land }));
+          object.effect(() =>
+            this.pendingCalls.push({ name: "the Hub's attach frame", isAttachFrame: true, complete }),
+          );
       },
       deliverMessage: (threadId, message, done) => {
         const use = (thread) => {
           this.#nameThread(threadId);
           return thread.receiveMessage(threadId, message);
         };
-        durable.effect(() =>
-          this.#callObject(durable, this.thread, "the Hub's delivery of the first message", use, done),
+        object.effect(() =>
+          this.#callObject(object, this.thread, "the Hub's delivery of the first message", use, done),
         );
       },
     };

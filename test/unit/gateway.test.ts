@@ -4,8 +4,8 @@ import { test } from "node:test";
 import { Engine } from "../../src/edge/runtime/engine.ts";
 import { IDENTIFY_BUDGET } from "../../src/edge/discord/gateway/connection.ts";
 import { DeliveryQueue } from "../../src/edge/discord/gateway/delivery-queue.ts";
-import { move } from "../simulation/actions.ts";
-import { comeToRest } from "../simulation/schedule.ts";
+import { runNextEvent } from "../simulation/actions.ts";
+import { runUntilIdle } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
@@ -13,7 +13,7 @@ const DAY_MS = 24 * 60 * 60_000;
 /** `answer` gives the close code for an identify, or nothing to let it in. */
 function gatewayThat(answer) {
   const world = new World({ hasGateway: true });
-  const discord = world.socketToDiscord;
+  const discord = world.discordGateway;
   const identifies = [];
   const dial = discord.dial.bind(discord);
   discord.dial = (events) => {
@@ -23,7 +23,7 @@ function gatewayThat(answer) {
       const code = frame.op === 2 && answer(frame.d);
       if (!code) return socket.send(frame);
       discord.socket = null;
-      world.flights.push({ land: () => events.onClose(code) });
+      world.pendingCalls.push({ complete: () => events.onClose(code) });
     };
     return { ...socket, send };
   };
@@ -36,9 +36,9 @@ test("a Gateway that is thrown out at every identify, and restarted each time, k
   for (let restarts = 0; world.now < end;) {
     if (identifies.length > restarts) {
       restarts++;
-      world.gateway.die();
+      world.gateway.crash();
     }
-    if (!move(world, 9)) world.pass(Math.min(world.gateway.alarm, end) - world.now);
+    if (!runNextEvent(world, 9)) world.advanceTime(Math.min(world.gateway.alarm, end) - world.now);
   }
   assert.equal(identifies.length, IDENTIFY_BUDGET);
   assert.ok(identifies.slice(1).every(({ at }, index) => at - identifies[index].at >= 5_000));
@@ -54,7 +54,7 @@ for (const [code, fix] of [
 ]) {
   test(`close code ${code} is final, and explained`, () => {
     const { world, identifies, warning } = gatewayThat(() => code);
-    comeToRest(world);
+    runUntilIdle(world);
     assert.deepEqual([identifies.length, world.gateway.alarm], [1, null]);
     assert.match(warning(), fix);
   });
@@ -62,7 +62,7 @@ for (const [code, fix] of [
 
 test("a refused content intent is left out at the next identify", () => {
   const { world, identifies, warning } = gatewayThat(({ intents }) => intents & (1 << 15) && 4014);
-  comeToRest(world);
+  runUntilIdle(world);
   assert.deepEqual(
     identifies.map(({ intents }) => intents),
     [37377, 4609],

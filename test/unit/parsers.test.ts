@@ -11,9 +11,9 @@ import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
 import { hubFrameSchema } from "../../src/protocol/control.ts";
 import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
-import { move } from "../simulation/actions.ts";
+import { runNextEvent } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";
-import { comeToRest } from "../simulation/schedule.ts";
+import { runUntilIdle } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
 import { encodeFrame, FRAME_LIMIT, parseFrame } from "../../src/protocol/codec.ts";
 
@@ -44,7 +44,7 @@ function corrupted(samples) {
 function framesOfARun() {
   const world = new World();
   new Person(world).begin("in a thread");
-  comeToRest(world);
+  runUntilIdle(world);
   return { up: world.sockets[0].up.delivered, down: world.sockets[0].down.delivered };
 }
 
@@ -81,12 +81,12 @@ test("a malformed frame at any moment of a run costs the socket, and no message"
       const world = new World();
       const person = new Person(world);
       const sent = [person.begin("in a thread"), person.say()];
-      while (!world.machine.socket) move(world, 9);
-      for (let moves = 0; moves < moment; moves++) move(world, 9);
+      while (!world.machine.socket) runNextEvent(world, 9);
+      for (let events = 0; events < moment; events++) runNextEvent(world, 9);
       const { socket } = world.machine;
       world.toThread(socket, frame);
       assert.equal(socket.isOpen, false);
-      comeToRest(world);
+      runUntilIdle(world);
       assert.deepEqual(
         world.machine.history().map(({ content }) => content),
         sent,

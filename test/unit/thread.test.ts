@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { RESENDABLE_KEPT, UNREAD_LIMIT } from "../../src/edge/conversation/inbox.ts";
-import { move } from "../simulation/actions.ts";
+import { runNextEvent } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";
-import { comeToRest } from "../simulation/schedule.ts";
+import { runUntilIdle } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
@@ -27,11 +27,11 @@ function begin({ isOn = true, hasGateway = false } = {}) {
     read: () => world.machine.history().map(({ content }) => content),
     /** Everything happens, except that the model does not answer. */
     untilAsked() {
-      while (!world.machine.pi?.waits.has("model")) assert.ok(move(world, 9));
+      while (!world.machine.pi?.waits.has("model")) assert.ok(runNextEvent(world, 9));
       const { waits } = world.machine.pi;
       const answer = waits.get("model");
       waits.delete("model");
-      while (move(world, 9));
+      while (runNextEvent(world, 9));
       return () => waits.set("model", answer);
     },
   };
@@ -39,17 +39,17 @@ function begin({ isOn = true, hasGateway = false } = {}) {
 
 test("a message that waited over a day asks before it runs", () => {
   const { world, person, first, status, read } = begin({ isOn: false });
-  comeToRest(world);
+  runUntilIdle(world);
   assert.equal(world.thread.alarm, null);
-  world.pass(23 * HOUR);
+  world.advanceTime(23 * HOUR);
   const later = person.say();
-  world.pass(2 * HOUR);
+  world.advanceTime(2 * HOUR);
   world.machine.isOn = true;
-  comeToRest(world);
+  runUntilIdle(world);
   assert.match(status(first), /waited over a day/);
   assert.deepEqual(read(), [later]);
   person.press("run", 0);
-  comeToRest(world);
+  runUntilIdle(world);
   assert.equal(read().length, 2);
 });
 
@@ -58,16 +58,16 @@ test("past the limit on waiting messages, one is refused at once", () => {
   for (let count = 1; count < UNREAD_LIMIT; count++) person.say();
   assert.match(status(person.say()), /Failed: 50 messages were already waiting/);
   world.machine.isOn = true;
-  comeToRest(world);
+  runUntilIdle(world);
   assert.equal(read().length, UNREAD_LIMIT);
 });
 
 test("an id that was seen by an object that died before storing is not taken for a repeat", () => {
   const { world, person, first, read } = begin();
-  comeToRest(world);
-  world.thread.doom = "before";
+  runUntilIdle(world);
+  world.thread.crashAt = "before";
   const second = person.say({ tries: 2 });
-  comeToRest(world);
+  runUntilIdle(world);
   assert.deepEqual(read(), [first, second]);
 });
 
@@ -76,11 +76,11 @@ test("a run of an hour outlasts its interaction's token, and its steer's receipt
   const answer = untilAsked();
   const steer = person.say();
   for (let minute = 0; minute < 60; minute++) {
-    while (move(world, 9));
-    world.pass(MINUTE);
+    while (runNextEvent(world, 9));
+    world.advanceTime(MINUTE);
   }
   answer();
-  comeToRest(world);
+  runUntilIdle(world);
   assert.equal(status(steer), "✓ Read by pi");
   assert.deepEqual(
     shown().map((content) => content.split("\n")[0]),
@@ -95,7 +95,7 @@ test("a silent socket is found within a minute, and the progress message says so
   world.machine.socket.up.break(brokenAt);
   world.machine.socket = null;
   world.machine.kill();
-  comeToRest(world);
+  runUntilIdle(world);
   assert.ok(shown().some((content) => content.startsWith("**Out of touch** with **laptop**")));
   assert.ok(world.now - brokenAt <= MINUTE);
 });
@@ -104,10 +104,10 @@ test("a run that was cut off over a day ago is not woken", () => {
   const { world, first, shown, read, untilAsked } = begin();
   untilAsked();
   world.machine.kill();
-  comeToRest(world);
-  world.pass(25 * HOUR);
+  runUntilIdle(world);
+  world.advanceTime(25 * HOUR);
   world.machine.isOn = true;
-  comeToRest(world);
+  runUntilIdle(world);
   assert.match(shown().at(-1), /over a day ago/);
   assert.deepEqual(read(), [first]);
 });
@@ -118,9 +118,9 @@ test("storage does not grow with a thread's life", () => {
   const live = (turns, isStopped) => {
     for (let turn = 0; turn < turns; turn++) {
       person.say();
-      if (isStopped) person.act({ kind: "stop", runId: null });
-      comeToRest(world);
-      world.pass(HOUR);
+      if (isStopped) person.perform({ kind: "stop", runId: null });
+      runUntilIdle(world);
+      world.advanceTime(HOUR);
     }
     return rows();
   };
@@ -132,20 +132,20 @@ test("a run is not woken after a month in which edge and worker were both off", 
   const { world, first, read, untilAsked } = begin();
   untilAsked();
   world.machine.kill();
-  world.thread.die();
-  world.pass(30 * 24 * HOUR);
+  world.thread.crash();
+  world.advanceTime(30 * 24 * HOUR);
   world.machine.isOn = true;
-  comeToRest(world);
+  runUntilIdle(world);
   assert.deepEqual(read(), [first]);
 });
 
 test("a message that grew old in a dead socket asks before it runs", () => {
   const { world, person, first, status, read } = begin();
-  comeToRest(world);
+  runUntilIdle(world);
   world.machine.socket.down.break(world.now);
   const late = person.say();
-  world.pass(72 * HOUR);
-  comeToRest(world);
+  world.advanceTime(72 * HOUR);
+  runUntilIdle(world);
   assert.match(status(late), /waited over a day/);
   assert.deepEqual(read(), [first]);
 });
@@ -154,31 +154,31 @@ test("Interrupt and send that comes just after pi read the message still gets it
   const { world, person, shown, untilAsked } = begin();
   const answer = untilAsked();
   person.say();
-  while (move(world, 9));
+  while (runNextEvent(world, 9));
   answer();
   for (const wait of ["model", "reading"]) world.machine.pi.release(wait, "answer");
   person.press("interrupt", 0);
   world.toWorker(world.machine.socket.down.frames.shift());
-  comeToRest(world);
+  runUntilIdle(world);
   assert.ok(shown().some((content) => content.startsWith("**Stopped")));
   assert.equal(shown().at(-1), "a1");
 });
 
 test("a thread whose worker has reconnected still leaves the pool", () => {
   const { world } = begin();
-  comeToRest(world);
+  runUntilIdle(world);
   world.cutControl();
   for (let evictions = 0; evictions < 2; evictions++) {
-    comeToRest(world);
+    runUntilIdle(world);
     world.machine.evict();
   }
-  comeToRest(world);
-  assert.equal(world.machine.attachment, null);
+  runUntilIdle(world);
+  assert.equal(world.machine.connection, null);
 });
 
 test("a receipt that Discord refuses is tried once, and its stand-in keeps the status", () => {
   const { world, person, shown } = begin({ isOn: false });
-  comeToRest(world);
+  runUntilIdle(world);
   const serve = world.discord.serve.bind(world.discord);
   let refusals = 0;
   world.discord.serve = (request) => {
@@ -187,22 +187,22 @@ test("a receipt that Discord refuses is tried once, and its stand-in keeps the s
     return { kind: "refused", status: 400, code: 200000, message: "Blocked" };
   };
   person.say();
-  comeToRest(world);
+  runUntilIdle(world);
   assert.equal(refusals, 1);
   assert.equal(shown().at(-1), "Discord refused a message here (Blocked).\n-# ⏳ Waiting for **laptop** to connect");
 });
 
 test("a plain message that waited long is fetched again, so a change that no event told still counts", () => {
   const { world, person, first, read } = begin({ isOn: false, hasGateway: true });
-  comeToRest(world);
+  runUntilIdle(world);
   person.write();
   person.write();
-  comeToRest(world);
+  runUntilIdle(world);
   const [edited, deleted] = person.sent.slice(-2).map(({ plain }) => plain);
   edited.json = { ...edited.json, content: "edited unheard", edited_timestamp: new Date(world.now + 1).toISOString() };
   world.discord.messages.splice(world.discord.messages.indexOf(deleted), 1);
-  world.pass(11 * MINUTE);
+  world.advanceTime(11 * MINUTE);
   world.machine.isOn = true;
-  comeToRest(world);
+  runUntilIdle(world);
   assert.deepEqual(read(), [first, "edited unheard"]);
 });

@@ -1,0 +1,81 @@
+// Faults that the tests must catch. Each is a file, a piece of its source, and the faulty code that replaces that piece.
+// White space in the piece may differ from the file's. If the piece is not in the file exactly once, a test fails.
+
+const DRIVER = "src/worker/session/driver.ts";
+const DELIVERY_QUEUE = "src/edge/discord/gateway/delivery-queue.ts";
+
+/** Each removes one of the design's safeguards. The generator finds a schedule for each within 20,000 seeds. */
+export const SAFEGUARDS = {
+  "the narrow flag": [
+    "src/protocol/steering.ts",
+    "return session.isStreaming;",
+    "return (session.agent?.state ?? session).isStreaming;",
+  ],
+  "acknowledging before storing": [
+    "src/edge/conversation/core.ts",
+    "engine.afterCommit(() => ports.sendFrame(epoch, frame));",
+    "if (frame.type === 'ack') ports.sendFrame(epoch, frame); else engine.afterCommit(() => ports.sendFrame(epoch, frame));",
+  ],
+  "no epoch check": [
+    "src/edge/conversation/connection.ts",
+    "if (!isCurrent(thread, epoch)) return thread.closeSocket",
+    "if (false) return thread.closeSocket",
+  ],
+  "not emptying pi's queue on abort": [DRIVER, "pi.clearQueue();", ""],
+  "a drain that never ends": ["src/edge/conversation/core.ts", "detachIfDrained(thread);", ""],
+  "no nonce": [
+    "src/edge/discord/outbox/plan.ts",
+    "`${noncePrefix}.${post.seq.toString(36)}`",
+    "`${noncePrefix}.${post.seq}.${now}`",
+  ],
+  "no search of the channel": ["src/edge/discord/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
+  "no replay of the session file": [DRIVER, "for (const event of events)", "for (const event of [])"],
+  "no backfill": ["src/edge/discord/gateway/core.ts", "if (hasMissed)", "if (false)"],
+  "new messages overtaking a backfill": [DELIVERY_QUEUE, "if (this.#owner.isHeld(item))", "if (false)"],
+  "no check for a repeated plain message": [
+    "src/edge/conversation/receive.ts",
+    "if (plainMessages.get(id))",
+    "if (false)",
+  ],
+  "no check for a repeated request": [DRIVER, "requestNumber <= this.#lastRequestNumber", "false"],
+  "no check for a repeated interaction": [
+    "src/edge/runtime/idempotency.ts",
+    "if (earlier) return",
+    "if (false) return",
+  ],
+};
+
+/** Each puts back a bug that the simulation found. The generator may need a million seeds to find one again. */
+export const REGRESSIONS = {
+  "a run that begins as a draining worker is let go": [
+    "src/worker/session/thread-connection.ts",
+    "(code === CLOSE.drained && this.#unacked.length === 0)",
+    "code === CLOSE.drained",
+  ],
+  "two offline notices that share a key": [
+    "src/edge/discord/views/receipts.ts",
+    "outbox.add({ to: thread,",
+    "outbox.add({ key: 'offline', to: thread,",
+  ],
+  "forgetting a deleted mention whose delivery went unanswered": [
+    DELIVERY_QUEUE,
+    'if (item.kind === "create" && !item.isInFlight)',
+    'if (item.kind === "create" && route !== null && !item.isInFlight)',
+  ],
+  "a deletion that overtakes its message in a thread": [
+    DELIVERY_QUEUE,
+    'if (item.kind === "create" && !item.isInFlight)',
+    'if (item.kind === "create" && route === null && !item.isInFlight)',
+  ],
+};
+
+/** The simulation does not run the pool, so only a test on real pi catches this. */
+const ON_REAL_PI = {
+  "evicting on the narrow flag": [
+    DRIVER,
+    "!(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling)",
+    "!(pi.session.agent.state.isStreaming || pi.session.isCompacting || pi.isSettling)",
+  ],
+};
+
+export const FAULTS = { ...SAFEGUARDS, ...REGRESSIONS, ...ON_REAL_PI };

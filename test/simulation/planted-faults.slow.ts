@@ -1,0 +1,37 @@
+// simulation.test.ts shows that the checker catches each fault in a stored schedule. This shows that the generator
+// finds such schedules by itself, and that the tests on real pi catch the faults in the steering rule.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { execaNode } from "execa";
+import { SAFEGUARDS } from "./faults.ts";
+
+const OPTIONS = { nodeOptions: [], reject: false };
+
+for (const fault of Object.keys(SAFEGUARDS)) {
+  test(`generated schedules catch ${fault}`, async () => {
+    const args = ["--schedules=20000", "--threads=1", `--fault=${fault}`];
+    const { failed, stdout } = await execaNode(join(import.meta.dirname, "main.ts"), args, OPTIONS);
+    assert.ok(failed);
+    assert.match(stdout, /^Seed \d+, shrunk to \d+ actions:\n[^]*\nVIOLATION: (?!\w*Error)/);
+  });
+}
+
+for (const [fault, file, name] of [
+  ["the narrow flag", "steering", "in the gap of a warm session"],
+  ["evicting on the narrow flag", "eviction", "a session in the gap is never evicted"],
+]) {
+  test(`on real pi, ${fault} fails "${name}"`, async () => {
+    const { failed, stdout } = await execaNode(join(import.meta.dirname, "..", "e2e", `${file}.test.ts`), {
+      ...OPTIONS,
+      nodeOptions: ["--test", "--test-reporter=tap", `--test-name-pattern=${name}`],
+      env: {
+        NODE_TEST_CONTEXT: undefined,
+        NODE_OPTIONS: `--import=${import.meta.resolve("./plant.ts")}`,
+        PLANTED_FAULT: fault,
+      },
+    });
+    assert.ok(failed);
+    assert.match(stdout, new RegExp(`not ok \\d+ - ${name}[^]*ERR_ASSERTION`));
+  });
+}
