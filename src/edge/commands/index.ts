@@ -1,1 +1,0 @@
-export { commandDefinitions as definitions } from "../cli.ts";
