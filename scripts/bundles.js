@@ -55,6 +55,7 @@ function bundleForNode() {
     entryPoints: {
       "cli/main": "src/cli/main.ts",
       "worker/main": "src/worker/main.ts",
+      "playground/probe": "src/playground/probe.ts",
       "playground/release": "src/playground/sample/release.ts",
     },
     outdir: DIST,

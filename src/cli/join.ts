@@ -2,13 +2,14 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
-import { type Home, writeFileAtomic } from "../host/home.ts";
+import { type Home } from "../host/home.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { joinAnswerSchema, type JoinRequest } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { Projects } from "./projects.ts";
 import type { Settings } from "./settings.ts";
+import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const TIMEOUT_MS = 30_000;
 

@@ -5,7 +5,12 @@ import { join } from "node:path";
 /** This module is two folders below the root both in src/ and in dist/. */
 export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
 
-export const IS_RUNNING_FROM_SOURCE = import.meta.filename.endsWith(".ts");
+const IS_RUNNING_FROM_SOURCE = import.meta.filename.endsWith(".ts");
+
+/** The path of a module that scripts/bundles.js builds as an entry point, given its name without an extension. */
+export function entryPoint(name: string): string {
+  return join(PACKAGE_ROOT, IS_RUNNING_FROM_SOURCE ? `src/${name}.ts` : `dist/${name}.js`);
+}
 
 /** Reads a file of dist/. Code that runs from src/ has bypassed the build in bin/tiller.js, so it builds first. */
 export async function readBuiltFile(path: string): Promise<string> {

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { openHome, writeFileAtomic } from "../host/home.ts";
+import { openHome } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "./package-files.ts";
@@ -10,6 +10,7 @@ import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { printStatus } from "./status-line.ts";
 import { type ServiceManager, SERVICE_MANAGERS, type Service } from "./service-managers.ts";
 import { edgeOrigin, KNOWN_KEYS, readSettings, type Settings, userPath } from "./settings.ts";
+import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const PROGRAM = join(PACKAGE_ROOT, "bin", "tiller.js");
 const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];

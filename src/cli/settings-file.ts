@@ -10,9 +10,9 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { writeFileAtomic } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
+import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const PARSE_OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
-import { openHome, writeFileAtomic } from "../host/home.ts";
+import { openHome } from "../host/home.ts";
 import { isLocked } from "../host/lock.ts";
 import { CONTENT_INTENT, DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
 import { edgeSettingsSchema, idList, NO_MODEL, parseSettings } from "../protocol/settings.ts";
@@ -24,6 +24,7 @@ import { printStatus } from "./status-line.ts";
 import { saveSettings } from "./settings-file.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { signIn } from "./setup-token.ts";
+import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const SCHEMA_FILE = "settings.schema.json";
 const POLL_INTERVAL_MS = 2_000;

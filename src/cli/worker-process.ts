@@ -6,11 +6,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import type { WorkerConfig, WorkerOrder, WorkerReport } from "../worker/supervisor/ipc.ts";
-import type { Sighting } from "../worker/pi/probe.ts";
-import { IS_RUNNING_FROM_SOURCE, PACKAGE_ROOT } from "./package-files.ts";
+import type { WorkerConfig, WorkerCommand, WorkerReport } from "../worker/supervisor/ipc.ts";
+import { entryPoint, PACKAGE_ROOT } from "./package-files.ts";
 
-const ENTRY = join(PACKAGE_ROOT, IS_RUNNING_FROM_SOURCE ? "src/worker/main.ts" : "dist/worker/main.js");
+const ENTRY = entryPoint("worker/main");
 const PRELOAD = pathToFileURL(join(PACKAGE_ROOT, "scripts/preload.js")).href;
 /**
  * These flags limit heap growth. With plenty of free memory, V8 would let garbage grow to several times the live heap.
@@ -30,7 +29,7 @@ export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (str
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
 }
 
-export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> {
+export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; exit: [] }> {
   readonly #env: NodeJS.ProcessEnv;
   readonly #log: Log;
   readonly #ready = Promise.withResolvers<{ usesFallback: boolean }>();
@@ -68,8 +67,8 @@ export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> 
   }
 
   /** Sends an IPC message to the worker. The message is dropped if the worker has exited. */
-  order(order: WorkerOrder): void {
-    this.#child.send(order, () => {});
+  send(command: WorkerCommand): void {
+    this.#child.send(command, () => {});
   }
 
   /** Waits up to `seconds` for the runs in progress to finish. Messages that arrive meanwhile wait at the edge. */
@@ -79,7 +78,7 @@ export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> 
     this.#log.info(
       `Stopping. Runs have ${seconds} s to end; Ctrl-C interrupts them, and they resume at the next start.`,
     );
-    this.order("drain");
+    this.send({ kind: "drain" });
     await Promise.race([this.#drained.promise, sleep(Math.min(seconds, DAY_SECONDS) * 1000)]);
   }
 
@@ -109,8 +108,8 @@ export class WorkerProcess extends EventEmitter<{ seen: [Sighting]; exit: [] }> 
       detached: true,
     });
     child.on("message", (report: WorkerReport) => {
-      if (report.kind === "unfit") return this.#fatalError.resolve(new SetupError(report.sentence));
-      if (report.kind === "seen") return void this.emit("seen", report.sighting);
+      if (report.kind === "fatal-error") return this.#fatalError.resolve(new SetupError(report.message));
+      if (report.kind === "plugin") return void this.emit("plugin", report.message);
       if (report.kind === "drained") return this.#drained.resolve();
       this.#isConnected = true;
       if (this.#state === "starting") this.#state = "running";

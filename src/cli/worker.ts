@@ -1,6 +1,6 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
 import { setTimeout as sleep } from "node:timers/promises";
-import { openHome, writeFileAtomic } from "../host/home.ts";
+import { openHome } from "../host/home.ts";
 import { createLog, type Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { EdgeUnavailableError, type Joined, joinEdge, profileOf } from "./join.ts";
@@ -9,6 +9,7 @@ import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
+import { writeFileAtomic } from "../host/atomic-file.ts";
 
 export function worker(dirs: readonly string[], options: { edge?: string; code?: string }): Promise<void> {
   return runUntilStopped(async (defer) => {

@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { execaNode } from "execa";
 import { parse } from "smol-toml";
 import * as v from "valibot";
-import { writeFileAtomic } from "../host/home.ts";
 import { edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { loadEdge } from "./edge-bundle.ts";
 import { PACKAGE_ROOT } from "./package-files.ts";
 import type { Settings } from "./settings.ts";
 import { workerEnvironment } from "./worker-process.ts";
 import { ensureWrangler } from "./wrangler-install.ts";
+import { writeFileAtomic } from "../host/atomic-file.ts";
 
 export interface Secrets {
   readonly DISCORD_BOT_TOKEN: string;

@@ -3,8 +3,6 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HOME_MIGRATIONS, type HomeMigration, migrateHome } from "./home-migrations.ts";
 
-export { writeFileAtomic } from "./atomic-file.ts";
-
 export interface Home {
   readonly root: string;
   /** The Durable Object storage of the edge that `tiller start` runs locally. */

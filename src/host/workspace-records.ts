@@ -40,13 +40,13 @@ export interface WorkspaceRecord {
   /** The amount to which someone raised the cap after it was reached, or 0. */
   readonly raisedCap: number;
   /** The tools that someone approved for the whole thread. */
-  readonly allowed: readonly string[];
+  readonly approvedTools: readonly string[];
   /** Someone answered "Not now" when asked whether to trust the project. */
   readonly isTrustDeferred: boolean;
   /** Without a worktree: the files that this thread's runs changed. */
-  readonly touched: readonly string[];
+  readonly touchedPaths: readonly string[];
   /** Without a worktree, and only during a run: the files that others had changed before the run began to write. */
-  readonly before: readonly string[] | null;
+  readonly changedBeforeRun: readonly string[] | null;
 }
 
 /** What `/fork` saves for the new thread. `entries` are pi's session entries, which only pi interprets. */
@@ -82,10 +82,10 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   spent: v.number(),
   cap: v.nullable(v.number()),
   raisedCap: v.number(),
-  allowed: v.array(v.string()),
+  approvedTools: v.array(v.string()),
   isTrustDeferred: v.boolean(),
-  touched: v.array(v.string()),
-  before: v.nullable(v.array(v.string())),
+  touchedPaths: v.array(v.string()),
+  changedBeforeRun: v.nullable(v.array(v.string())),
 });
 const storedRecordSchema = v.pipe(v.unknown(), v.transform(translateHomeRecord), recordSchema);
 const storedForkSchema = v.object({ record: storedRecordSchema, entries: v.array(v.unknown()) });

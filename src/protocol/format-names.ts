@@ -95,7 +95,10 @@ export function storedName(tableOrCell: string): string {
   return TABLES[tableOrCell] ?? tableOrCell;
 }
 
-const HOME: Renames = { fields: { isTrustDeferred: "isWary" }, tags: {} };
+const HOME: Renames = {
+  fields: { approvedTools: "allowed", changedBeforeRun: "before", isTrustDeferred: "isWary", touchedPaths: "touched" },
+  tags: {},
+};
 
 /** Each pair is exchanged in both directions, so one function encodes and decodes, and no value can be lost. */
 function swaps(pairs: Readonly<Record<string, string>>): ReadonlyMap<string, string> {

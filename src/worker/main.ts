@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
-import type { WorkerConfig, WorkerOrder, WorkerReport } from "./supervisor/ipc.ts";
+import type { WorkerConfig, WorkerCommand, WorkerReport } from "./supervisor/ipc.ts";
 
 /** The process exits after this long even if it has not stopped cleanly, because an extension's handler may hang. */
 const STOP_TIMEOUT_MS = 3_000;
@@ -40,11 +40,11 @@ try {
   process.chdir(config.projects[0].folder);
   const worker = await startWorker(config, log, report);
   stop = () => worker.stop();
-  process.on("message", (order: WorkerOrder) => {
-    if (order === "drain") void worker.drain().then(() => report({ kind: "drained" }));
-    else worker.probe?.widenGap(order.gapMs);
+  process.on("message", (command: WorkerCommand) => {
+    if (command.kind === "drain") void worker.drain().then(() => report({ kind: "drained" }));
+    else worker.plugin?.onMessage(command.message);
   });
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;
-  report({ kind: "unfit", sentence: error.message });
+  report({ kind: "fatal-error", message: error.message });
 }

@@ -10,7 +10,7 @@ import type { Log } from "../host/log.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import * as jobHandlers from "./jobs/index.ts";
 import { createJobRunner } from "./pi/job-runner.ts";
-import { Probe } from "./pi/probe.ts";
+import { loadPlugin, type WorkerPlugin } from "./pi/plugin.ts";
 import { defaultModel } from "./pi/services.ts";
 import { ThreadSessionStore } from "./pi/session-store.ts";
 import type { WorkerContext } from "./pi/worker-context.ts";
@@ -27,7 +27,7 @@ import { Pool } from "./supervisor/pool.ts";
 const PI_SECRET_FILES = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"];
 
 export interface RunningWorker {
-  readonly probe: Probe | null;
+  readonly plugin: WorkerPlugin | null;
   /** Accepts no new work, and resolves when the runs in progress have ended. */
   drain(): Promise<void>;
   stop(): Promise<void>;
@@ -53,7 +53,7 @@ export async function startWorker(
     openSessions: new Map(),
     // A type error here means that a job of the job table has no file in jobs/, or that jobs/index.ts is out of date.
     runJob: createJobRunner(jobHandlers),
-    probe: config.isProbed ? new Probe((sighting) => report({ kind: "seen", sighting })) : null,
+    plugin: config.plugin ? await loadPlugin(config.plugin, (message) => report({ kind: "plugin", message })) : null,
   };
   registerSecrets([...Object.entries(process.env), ["token", config.edge.token]]);
   registerSecretFiles(context.secretFiles);
@@ -75,11 +75,11 @@ export async function startWorker(
     onAttachRequest: (threadId) => pool.attach(threadId),
     runQuery: createQueryRunner(context),
     onReady: () => report({ kind: "ready", usesFallback: agentDir === config.fallbackAgentDir }),
-    onFatalError: (sentence) => report({ kind: "unfit", sentence }),
+    onFatalError: (message) => report({ kind: "fatal-error", message }),
   });
 
   return {
-    probe: context.probe,
+    plugin: context.plugin,
     drain(): Promise<void> {
       closeControlSocket();
       return pool.drain();

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildEdge, PACKAGE_ROOT } from "../../src/cli/edge-bundle.ts";
-import { writeFileAtomic } from "../../src/host/home.ts";
 import { CACHE } from "./cache.ts";
+import { writeFileAtomic } from "../../src/host/atomic-file.ts";
 
 const ENTRY = join(import.meta.dirname, "probed-edge.ts");
 const CACHED = join(CACHE, "edge.json");

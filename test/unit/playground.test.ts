@@ -6,7 +6,7 @@ import { parseTask } from "../../src/playground/sample/task.ts";
 import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
 import { gapsOf, latestActivePeriod, countMessages } from "../../src/playground/timeline/analysis.ts";
 import { Timeline } from "../../src/playground/timeline/timeline.ts";
-import { GO_ON_TEXT, WAKE_TEXT } from "../../src/edge/thread/prompt.ts";
+import { GO_ON_TEXT, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
 
 const row = (state) => [{ id: "1", kind: "prompt", text: "hi", state }];
 const submitted = { kind: "submitted", order: 1, branch: "steer", taken: false };
@@ -80,7 +80,7 @@ test("a steer changes the scripted fix whenever it arrives, and the answer repor
     assert.match(run.files["split.test.js"], /one person pays it all/);
     assert.match(run.text, /7 passing, \*\*1 failing/);
   }
-  for (const text of [WAKE_TEXT, GO_ON_TEXT]) assert.doesNotMatch(play("fix it", { 4: text }).text, /not understand/);
+  for (const text of [RESUME_TEXT, GO_ON_TEXT]) assert.doesNotMatch(play("fix it", { 4: text }).text, /not understand/);
 });
 
 test("the script says what it does not understand, and touches no other project", () => {

@@ -266,7 +266,7 @@ test("a secret at the place where git's error output is cut is hidden whole", as
   const hook = `#!/bin/sh\necho 'left out ${KEY} ${filler(345)}' >&2\nexit 1\n`;
   writeFileSync(join(folder, ".git", "hooks", "pre-commit"), hook, { mode: 0o755 });
   writeFileSync(join(folder, "new.txt"), "new");
-  workspace.update({ touched: ["new.txt"] });
+  workspace.update({ touchedPaths: ["new.txt"] });
   const { message } = await run({ kind: "commit", message: "Add a file" }).catch((error) => error);
   assert.equal(
     prepareEvent({ kind: "failed", id: "1", cause: message })[0].cause,

@@ -4,7 +4,7 @@ import { nextStep, STALE_AFTER_MS } from "../../src/edge/conversation/next-step.
 import { loadThreadRecord } from "../../src/edge/conversation/thread.ts";
 import { Ledger } from "../../src/edge/runtime/ledger.ts";
 import { buildPromptOptions, isSessionBusy, planSubmission } from "../../src/protocol/steering.ts";
-import { toEvict } from "../../src/worker/supervisor/eviction.ts";
+import { selectEvictions } from "../../src/worker/supervisor/eviction.ts";
 
 test("busy is the session's flag, whatever the agent's says", () => {
   for (const wide of [true, false]) {
@@ -71,6 +71,6 @@ test("eviction takes the long idle, and the longest resting of a full pool, but 
     ["older", { canEvict: true, lastUsed: 80_000 }],
     ["idle", { canEvict: true, lastUsed: 0 }],
   ]);
-  assert.deepEqual(toEvict(pool, { idleMs: 60_000, size: 4 }, 100_000), ["idle"]);
-  assert.deepEqual(toEvict(pool, { idleMs: 60_000, size: 2 }, 100_000), ["idle", "older"]);
+  assert.deepEqual(selectEvictions(pool, { idleMs: 60_000, size: 4 }, 100_000), ["idle"]);
+  assert.deepEqual(selectEvictions(pool, { idleMs: 60_000, size: 2 }, 100_000), ["idle", "older"]);
 });

@@ -6,8 +6,8 @@ import type { Client } from "./client.ts";
 import { commandsForm, parseForm } from "./forms.ts";
 import { userJson } from "./json.ts";
 import { ApiError } from "./api-error.ts";
-import type { RestEnv } from "./routes.ts";
 import type { World } from "./world.ts";
+import type { RestEnv } from "./rest-env.ts";
 
 const CONTENT_INTENT = 1 << 19;
 

@@ -6,11 +6,8 @@ import { createForm, dmForm, editForm, FLAG, parseForm, postForm, replyForm, thr
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
 import { invalidFormBody, ApiError } from "./api-error.ts";
-import { CHANNEL, type Message, type Upload, type World } from "./world.ts";
-
-export interface RestEnv {
-  Variables: { body: unknown; files: Upload[] };
-}
+import type { RestEnv } from "./rest-env.ts";
+import { CHANNEL, type Message, type World } from "./world.ts";
 
 export function restRoutes(world: World, client: Client, gateway: Gateway): Hono<RestEnv> {
   const messageJson = (message: Message): object => toJson(world, message, world.hasContentIntent);

@@ -7,8 +7,9 @@ import { Gateway } from "./gateway.ts";
 import { loadRequestCheck } from "./openapi.ts";
 import { Buckets, isInteractionRoute, type RateLimits, REAL_LIMITS } from "./rate-limits.ts";
 import { invalidFormBody, INVALID_FORM, ApiError } from "./api-error.ts";
-import { type RestEnv, restRoutes } from "./routes.ts";
+import { restRoutes } from "./routes.ts";
 import { type Upload, World } from "./world.ts";
+import type { RestEnv } from "./rest-env.ts";
 
 const PREFIX = "/api/v10";
 

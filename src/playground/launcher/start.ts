@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { type Discord, startDiscord } from "../discord/server.ts";
 import { startModel } from "../model.ts";
 import { servePage } from "../page-server.ts";
@@ -12,6 +13,7 @@ import { Timeline } from "../timeline/timeline.ts";
 import { loadEdge } from "../../cli/edge-bundle.ts";
 import type { Defer, Running } from "../../cli/lifecycle.ts";
 import { startLocalStack } from "../../cli/local-stack.ts";
+import { entryPoint } from "../../cli/package-files.ts";
 import { listFolders, projectsOf } from "../../cli/projects.ts";
 import type { Settings } from "../../cli/settings.ts";
 import { Switches } from "./switches.ts";
@@ -36,9 +38,10 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
 
   // This edge is the real one with each Thread wrapped, so that it reports to the collector. See scripts/bundles.js.
   const bundle = { ...(await loadEdge("playground/edge.js")), bindings: { PLAYGROUND_COLLECTOR_URL: collector.url } };
+  const plugin = pathToFileURL(entryPoint("playground/probe")).href;
   const stack = await startLocalStack(
     standInSettings(settings, discord, join(scratch, "home")),
-    { projects, bundle, workerConfig: { fallbackAgentDir, isProbed: true } },
+    { projects, bundle, workerConfig: { fallbackAgentDir, plugin } },
     defer,
   );
   const switches = new Switches(stack, discord.gateway, timeline);

@@ -5,7 +5,7 @@ import type { Timeline } from "../timeline/timeline.ts";
 import { type Switch, WIDE_GAP_MS } from "../view.ts";
 import { SetupError } from "../../protocol/settings.ts";
 import { describeError } from "../../protocol/text.ts";
-import type { Sighting } from "../../worker/pi/probe.ts";
+import type { ProbeCommand, ProbeEvent } from "../probe.ts";
 import { processTree, freeze, signal } from "./freeze.ts";
 import type { LocalStack } from "../../cli/local-stack.ts";
 
@@ -25,7 +25,7 @@ export class Switches {
     this.#stack = stack;
     this.#gateway = gateway;
     this.#timeline = timeline;
-    stack.worker.on("seen", (sighting) => this.#onSeen(sighting));
+    stack.worker.on("plugin", (event) => this.#onProbeEvent(event as ProbeEvent));
     stack.worker.on("exit", () => timeline.outage("dead", true));
   }
 
@@ -40,7 +40,7 @@ export class Switches {
       case "widen":
       case "narrow":
         this.#timeline.gapMs = which === "widen" ? WIDE_GAP_MS : 0;
-        return this.#stack.worker.order({ gapMs: this.#timeline.gapMs });
+        return this.#sendGap();
       case "sleep":
         this.#resume ??= freeze(this.#stack.worker.pid);
         return this.#timeline.outage("asleep", true);
@@ -88,16 +88,20 @@ export class Switches {
       });
   }
 
-  #onSeen(sighting: Sighting): void {
+  #sendGap(): void {
+    this.#stack.worker.send({ kind: "plugin", message: { gapMs: this.#timeline.gapMs } satisfies ProbeCommand });
+  }
+
+  #onProbeEvent(event: ProbeEvent): void {
     const { worker } = this.#stack;
-    switch (sighting.what) {
+    switch (event.kind) {
       case "flags":
-        return this.#timeline.flags(sighting.threadId, sighting, sighting.at);
+        return this.#timeline.flags(event.threadId, event, event.at);
       case "read":
-        return this.#timeline.read(sighting, sighting.at);
-      case "worker":
-        this.#timeline.outage("dead", false, sighting.at);
-        worker.order({ gapMs: this.#timeline.gapMs });
+        return this.#timeline.read(event, event.at);
+      case "started":
+        this.#timeline.outage("dead", false, event.at);
+        this.#sendGap();
         // If the machine was put to sleep while no worker was running, the new worker must be frozen now.
         if (!this.#resume) return;
         this.#resume();

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FormView, MessageView, View } from "../view.ts";
 import { Form } from "./chat/form.tsx";
-import { Header } from "./chat/header.tsx";
+import { type Drawer, Header } from "./chat/header.tsx";
 import { Hints } from "./chat/hints.tsx";
 import { MessageList } from "./chat/message-list.tsx";
 import { Composer } from "./composer/composer.tsx";
@@ -11,8 +11,6 @@ import { focusComposer, type Page, PageContext } from "./context.ts";
 import { send } from "./api.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { Panel } from "./timeline/panel.tsx";
-
-export type Drawer = "channels" | "timeline";
 
 export function App({ view }: { readonly view: View }): JSX.Element | null {
   const [channelId, setChannelId] = useState("");

@@ -10,7 +10,7 @@ type DiffSummary = Omit<JobResult<"diff">, "upload">;
 const CHANGE_BY_STATUS: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
 
 export async function diffOf(
-  { folder, worktree, touched }: WorkspaceRecord,
+  { folder, worktree, touchedPaths: touched }: WorkspaceRecord,
   signal: AbortSignal,
 ): Promise<{ summary: DiffSummary; patch: string }> {
   const root = await rootOf(folder);

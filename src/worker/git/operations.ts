@@ -11,7 +11,7 @@ async function conflictedPaths(root: string): Promise<string[]> {
 }
 
 export async function commit(
-  { folder, worktree, touched }: WorkspaceRecord,
+  { folder, worktree, touchedPaths: touched }: WorkspaceRecord,
   message: string,
   signal: AbortSignal,
 ): Promise<JobResult<"commit">> {

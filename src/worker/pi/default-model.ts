@@ -4,6 +4,6 @@ import { defaultModel } from "./services.ts";
 /**
  * The name of the model that a new session in `folder` gets from the user's own pi set-up, or null if there is none.
  */
-export function usersDefaultModel(folder: string): Promise<string | null> {
+export function userDefaultModel(folder: string): Promise<string | null> {
   return defaultModel(folder, getAgentDir());
 }

@@ -43,7 +43,7 @@ async function requestApproval(
   input: ToolInput,
   signal: AbortSignal | undefined,
 ): Promise<ToolCallEventResult | undefined> {
-  const { project, allowed } = workspace.record;
+  const { project, approvedTools: allowed } = workspace.record;
   const permission = tool === "edit" ? "write" : tool;
   if (!project.approvals || allowed.includes(permission)) return undefined;
   const detail = describeCall(tool, input).toWellFormed();
@@ -55,7 +55,8 @@ async function requestApproval(
   }
   const question = { kind: "approval", tool: toOneLine(tool), detail } as const;
   const decision = await ask(question, { signals: [signal], timeoutMs: project.approvalMinutes * 60_000 });
-  if (decision?.button === "always") workspace.update({ allowed: [...workspace.record.allowed, permission] });
+  if (decision?.button === "always")
+    workspace.update({ approvedTools: [...workspace.record.approvedTools, permission] });
   if (decision?.button === "always" || decision?.button === "once") return undefined;
   if (!decision)
     return {

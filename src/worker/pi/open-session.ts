@@ -20,7 +20,7 @@ export async function openSession(
   sessionManager: SessionManager,
   listener: PiListener,
 ): Promise<LiveSession> {
-  const { home, agentDir, secretFiles, probe } = context;
+  const { home, agentDir, secretFiles, plugin } = context;
   const { folder, model: preferred, thinking } = workspace.record;
   const ask = createAsk(listener);
   const shells = new ShellTracker(join(home.commandPids, workspace.threadId));
@@ -34,7 +34,7 @@ export async function openSession(
     {
       extensionFactories: [
         ...extensionFactories,
-        ...(probe ? [probe.extension] : []),
+        ...(plugin ? [plugin.extension] : []),
         createGuardsExtension(workspace, ask),
       ],
       extensionsOverride,
@@ -58,7 +58,7 @@ export async function openSession(
   // This is set on the agent, because the session's setter would save it to the user's settings file.
   session.agent.steeringMode = "all";
   prompts.install(session);
-  probe?.watch(workspace.threadId, session);
+  plugin?.onSession(workspace.threadId, session);
   const live: LiveSession = new LiveSession({ context, workspace, session, prompts, shells, listener });
 
   const warn = (cause: string): void => live.emitInfo({ kind: "warning", cause });

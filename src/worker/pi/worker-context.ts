@@ -3,7 +3,7 @@ import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import type { JobRunner } from "./job-runner.ts";
-import type { Probe } from "./probe.ts";
+import type { WorkerPlugin } from "./plugin.ts";
 
 export interface WorkerContext {
   readonly home: Home;
@@ -18,5 +18,5 @@ export interface WorkerContext {
   readonly openSessions: Map<string, { readonly session: AgentSession; readonly folder: string }>;
   readonly runJob: JobRunner;
   /** Null outside the playground. */
-  readonly probe: Probe | null;
+  readonly plugin: WorkerPlugin | null;
 }

@@ -15,10 +15,10 @@ export const NEW_RECORD = {
   spent: 0,
   cap: null,
   raisedCap: 0,
-  allowed: [],
+  approvedTools: [],
   isTrustDeferred: false,
-  touched: [],
-  before: null,
+  touchedPaths: [],
+  changedBeforeRun: null,
 } as const satisfies Partial<WorkspaceRecord>;
 
 /** A null name selects the machine's default project. */
@@ -91,7 +91,8 @@ export class Workspace {
     if (this.#isTrackingChanges) return this.#lastScan;
     this.#isTrackingChanges = true;
     return this.#scan((changed) => ({
-      before: this.#record.before ?? changed.filter((path) => !this.#record.touched.includes(path)),
+      changedBeforeRun:
+        this.#record.changedBeforeRun ?? changed.filter((path) => !this.#record.touchedPaths.includes(path)),
     }));
   }
 
@@ -99,16 +100,16 @@ export class Workspace {
   stopTrackingChanges(): Promise<void> {
     if (!this.#isTrackingChanges) return this.#lastScan;
     this.#isTrackingChanges = false;
-    return this.#scan((changed) => ({ touched: this.#ownPaths(changed), before: null }));
+    return this.#scan((changed) => ({ touchedPaths: this.#ownPaths(changed), changedBeforeRun: null }));
   }
 
   /** Brings `record.touched` up to date, whether or not a run is in progress. */
   refreshTouched(): Promise<void> {
-    return this.#scan((changed) => ({ touched: this.#ownPaths(changed) }));
+    return this.#scan((changed) => ({ touchedPaths: this.#ownPaths(changed) }));
   }
 
   #ownPaths(changed: readonly string[]): string[] {
-    const { before, touched } = this.#record;
+    const { changedBeforeRun: before, touchedPaths: touched } = this.#record;
     const changedByOthers = new Set(before);
     return changed.filter((path) => (before ? !changedByOthers.has(path) : touched.includes(path)));
   }

@@ -17,7 +17,11 @@ export interface EvictionCandidate {
   readonly lastUsed: number;
 }
 
-export function toEvict(pool: ReadonlyMap<string, EvictionCandidate>, limits: PoolLimits, now: number): string[] {
+export function selectEvictions(
+  pool: ReadonlyMap<string, EvictionCandidate>,
+  limits: PoolLimits,
+  now: number,
+): string[] {
   const excess = pool.size - limits.size;
   return [...pool]
     .filter(([, { canEvict }]) => canEvict)

@@ -3,7 +3,7 @@ import type { Log } from "../../host/log.ts";
 import type { SessionStore } from "../session/pi-adapter.ts";
 import { AttachedThread } from "./attached-thread.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
-import { type PoolLimits, toEvict } from "./eviction.ts";
+import { type PoolLimits, selectEvictions } from "./eviction.ts";
 import { SleepInhibitor } from "./sleep-inhibitor.ts";
 
 const SWEEP_INTERVAL_MS = 5_000;
@@ -101,7 +101,7 @@ export class Pool {
   }
 
   #sweep(): void {
-    for (const threadId of toEvict(this.#threads, this.#options.limits, Date.now())) {
+    for (const threadId of selectEvictions(this.#threads, this.#options.limits, Date.now())) {
       const mustReattach = this.#threads.get(threadId)?.connection.wasAttachRequested;
       this.#evict(threadId);
       if (mustReattach) this.attach(threadId);

@@ -1,9 +1,10 @@
 /** Shows the channel's name and, on a narrow screen, the buttons that open the two drawers. */
 import type { JSX } from "preact";
 import { isOn, NO_FLAGS, countMessages } from "../../timeline/analysis.ts";
-import type { Drawer } from "../app.tsx";
 import { usePage } from "../context.ts";
 import { Icon } from "../icon.tsx";
+
+export type Drawer = "channels" | "timeline";
 
 interface Props {
   readonly drawer: Drawer | null;

@@ -1,22 +1,27 @@
 /**
- * Lets the playground watch pi's two busy flags, and widen the gap between the moments at which they become true. Only
- * the playground's worker has a probe.
+ * The playground's plugin for the worker. It reports pi's two busy flags, and can widen the gap between the moments at
+ * which they become true.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentSession, InlineExtension } from "@earendil-works/pi-coding-agent";
-import { messageIdOf } from "./prompt-tracker.ts";
+import type { WorkerPlugin } from "../worker/pi/plugin.ts";
+import { messageIdOf } from "../worker/pi/prompt-tracker.ts";
 
-export type Sighting = { readonly at: number } &
+export type ProbeEvent = { readonly at: number } &
   /** A worker has started, and does not know yet how wide the gap should be. */
   (
-    | { readonly what: "worker" }
-    | { readonly what: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
+    | { readonly kind: "started" }
+    | { readonly kind: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
     /** The message has entered pi's history. */
-    | { readonly what: "read"; readonly threadId: string; readonly id: string }
+    | { readonly kind: "read"; readonly threadId: string; readonly id: string }
   );
 
-export class Probe {
-  readonly #report: (sighting: Sighting) => void;
+export interface ProbeCommand {
+  readonly gapMs: number;
+}
+
+export default class Probe implements WorkerPlugin {
+  readonly #report: (event: ProbeEvent) => void;
   #gapMs = 0;
   #waits = new AbortController();
 
@@ -30,31 +35,30 @@ export class Probe {
     },
   };
 
-  constructor(report: (sighting: Sighting) => void) {
+  constructor(report: (event: ProbeEvent) => void) {
     this.#report = report;
-    report({ what: "worker", at: Date.now() });
+    report({ kind: "started", at: Date.now() });
   }
 
   /** A gap of 0 also ends the waits that are in progress. */
-  widenGap(ms: number): void {
-    this.#gapMs = ms;
-    if (ms > 0) return;
+  onMessage({ gapMs }: ProbeCommand): void {
+    this.#gapMs = gapMs;
+    if (gapMs > 0) return;
     this.#waits.abort();
     this.#waits = new AbortController();
   }
 
-  /** Call this after `PromptTracker.install`, whose listener must have put the id on a message before this one runs. */
-  watch(threadId: string, session: AgentSession): void {
+  onSession(threadId: string, session: AgentSession): void {
     const { state } = session.agent;
     const reportFlags = (): void =>
-      this.#report({ what: "flags", at: Date.now(), threadId, session: session.isStreaming, agent: state.isStreaming });
+      this.#report({ kind: "flags", at: Date.now(), threadId, session: session.isStreaming, agent: state.isStreaming });
     // pi emits no event when a flag changes, so writes to the fields behind the flags are intercepted.
     onChange(session, "_isAgentRunActive", reportFlags);
     onChange(state, "isStreaming", reportFlags);
     session.subscribe((event) => {
       const id = event.type === "message_end" && messageIdOf(event.message);
       // pi appends the message to the session file only after its listeners have returned.
-      if (id) queueMicrotask(() => this.#report({ what: "read", at: Date.now(), threadId, id }));
+      if (id) queueMicrotask(() => this.#report({ kind: "read", at: Date.now(), threadId, id }));
     });
   }
 }
