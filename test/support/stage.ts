@@ -11,7 +11,7 @@ import { startHooks } from "./hooks.ts";
 import { Story } from "./story.ts";
 import { Watch } from "./watch.ts";
 
-/** Starts everything around the product: Discord's stand-in, a scripted model, a hook extension and a scratch folder. */
+/** Starts what surrounds the product: Discord's stand-in, a scripted model, a hook extension and a scratch folder. */
 export async function startStage({ limits = QUICK_LIMITS, withHooks = true, heartbeatMs = 41_250 } = {}) {
   const scratch = makeScratch();
   const watch = new Watch();

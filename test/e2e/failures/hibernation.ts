@@ -6,7 +6,7 @@ import { system } from "./system.ts";
 const hibernate = (thread) =>
   system.edge.miniflare.unsafeEvictDurableObject("pi-tiller", "Thread", { name: thread.id, webSockets: "hibernate" });
 
-/** When a thread looks idle, Discord's last response may not have reached the object yet, so this waits for no alarm. */
+/** Waits until no alarm is set, because a thread looks idle before Discord's last response reaches its object. */
 const probeWhenIdle = (thread) =>
   eventually(async () => {
     const probe = await system.probe(thread);

@@ -16,7 +16,7 @@ const stranger = { id: "99", username: "stranger", roles: ["22"] };
 
 const post = (body, headers) => fetch(client.endpoint, { method: "POST", body, headers });
 
-/** Asserts that pi read only `texts`. It first runs one more message, so that any earlier one would be in the history. */
+/** Asserts that pi read only `texts`. It first runs one more message, so that earlier ones are in the history. */
 async function onlyReads(thread, texts) {
   await thread.say("last");
   await thread.rests(/^Read: .*last$/);

@@ -10,13 +10,10 @@ import { system } from "./system.ts";
 const { world, client } = system.discord;
 
 test("the commands are registered at start, and /health counts the worker", async () => {
-  assert.deepEqual(
-    world.commands.map(({ name }) => name),
-    [
-      ..."pi queue stop clear status model thinking compact cap export fork resume run diff machine".split(" "),
-      "Ask pi",
-    ],
-  );
+  assert.deepEqual(world.commands.map(({ name }) => name).toSorted(), [
+    "Ask pi",
+    ..."cap clear compact diff export fork machine model pi queue resume run status stop thinking".split(" "),
+  ]);
   assert.deepEqual(await (await fetch(`${system.edge.url}/health`)).json(), { ok: true, machines: 1 });
 });
 
