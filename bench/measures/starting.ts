@@ -33,7 +33,7 @@ export const starting: Measure = async (stage, scaled) => {
     return { time };
   };
   const loadPi = async (): Promise<{ time: number }> => {
-    const code = 'await import("./scripts/load-types.js"); await import("@earendil-works/pi-coding-agent");';
+    const code = 'await import("./scripts/preload.js"); await import("@earendil-works/pi-coding-agent");';
     const options = { cwd: PACKAGE_ROOT, env, extendEnv: false };
     return { time: (await execa(process.execPath, ["--input-type=module", "--eval", code], options)).durationMs };
   };

@@ -1,8 +1,13 @@
 // Stories that start tiller several times, or wait for a lock to time out.
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
+import { after, test } from "node:test";
+import { startLocalEdge } from "../../src/cli/local-edge.ts";
+import { readSettings } from "../../src/cli/settings.ts";
+import { openHome } from "../../src/host/home.ts";
+import { createLog } from "../../src/host/log.ts";
+import { listen } from "../../src/playground/loopback.ts";
 import { eventually, historyOf, isAlive } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
 import { env, stage, start } from "./start-harness.ts";
@@ -129,4 +134,56 @@ test("an endpoint URL that may divert the commands causes a warning, and that of
   const refused = tiller(["start", stage.folder], { ...env, TILLER_EDGE_URL: "edge.example/" });
   assert.equal(await refused.ended, 1);
   assert.match(refused.output, /^This bot is deployed at edge.example\/: run `tiller worker`/);
+});
+
+test("tiller worker joins an edge that runs elsewhere, and only with a code", async () => {
+  const code = "a code of some length";
+  const settings = readSettings({ ...env, TILLER_JOIN_CODE: code });
+  const edge = await startLocalEdge({
+    settings,
+    home: openHome(join(stage.root, "cloud")),
+    port: 0,
+    log: createLog("edge", "silent"),
+  });
+  after(() => edge.stop());
+  stage.discord.client.endpoint = `${edge.url}/interactions`;
+  const args = ["worker", "--edge", edge.url, stage.folder];
+  const laptop = { ...stage.env, TILLER_HOME: stage.home };
+
+  const refused = tiller(args, laptop);
+  assert.equal(await refused.ended, 1);
+  assert.match(refused.output, /join code is missing/);
+
+  for (const more of [{ TILLER_JOIN_CODE: code }, {}]) {
+    const worker = tiller(args, { ...laptop, ...more });
+    await worker.prints(/This machine serves pi/);
+    const thread = await stage.general.open("$ echo code:$TILLER_JOIN_CODE.");
+    await thread.rests(/^Output: code:\.$/);
+    await worker.ctrlC();
+  }
+});
+
+test("each setup error prints one line that says how to fix it", async () => {
+  const taken = await listen(() => new Response());
+  after(() => taken.stop());
+  const [noModel, newerHome] = [join(stage.root, "empty-agent"), join(stage.root, "newer-home")];
+  for (const folder of [noModel, newerHome]) mkdirSync(folder);
+  writeFileSync(join(newerHome, "format"), "999\n");
+  const cases = [
+    [{ DISCORD_BOT_TOKEN: "wrong-token" }, /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
+    [{}, /^There is no folder at .*nowhere: create it/, join(stage.root, "nowhere")],
+    [{ TILLER_PORT: new URL(taken.url).port }, /^Port \d+ is in use: set TILLER_PORT/],
+    [{ PI_CODING_AGENT_DIR: noModel }, /^pi has no model: run `npx @earendil-works\/pi-coding-agent` and use \/login/],
+    [{ TILLER_PORT: "eighty" }, /^TILLER_PORT must be a port number/],
+    [{ TILLER_ALLOW_USERS: "@alice" }, /^TILLER_ALLOW_USERS takes ids, not names/],
+    [{ DISCORD_PUBLIC_KEY: "abc" }, /^DISCORD_PUBLIC_KEY must be 64 hex digits/],
+    [{ DISCORD_PUBLIC_KEY: "ab".repeat(32) }, /^DISCORD_PUBLIC_KEY is not that of the token's application/],
+    [{ TILLER_HOME: newerHome }, /was written by a newer pi-tiller: update/],
+  ];
+  for (const [more, sentence, folder = stage.folder] of cases) {
+    const program = tiller(["start", folder], { ...env, TILLER_HOME: join(stage.root, "new-home"), ...more });
+    assert.equal(await program.ended, 1);
+    assert.match(program.output, sentence);
+    assert.equal(program.output.trim().split("\n").length, 1);
+  }
 });
