@@ -3,7 +3,7 @@ import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
-import { settingsFile } from "../host/home.ts";
+import { migrateExistingHome, settingsFile } from "../host/home.ts";
 import { NAME_LIMIT } from "../protocol/fields.ts";
 import {
   edgeSettingsSchema,
@@ -85,6 +85,7 @@ export type Settings = v.InferOutput<typeof schema> & {
 
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
   const home = userPath(v.parse(pastedText, env.TILLER_HOME) ?? "~/.tiller");
+  migrateExistingHome(home);
   const file = settingsFile(home);
   const { values, projects } = readSettingsFile(file, KNOWN_KEYS);
   const given = Object.fromEntries(Object.entries(env).filter(([, value]) => v.parse(pastedText, value) !== undefined));

@@ -1,8 +1,10 @@
 /** The only part of the edge that the CLI may import. It runs in Node, not in workerd. */
 /// <reference lib="esnext.typedarrays" />
+import { SetupError } from "../protocol/settings.ts";
 import { InboxState } from "./conversation/state/inbox.ts";
 import { openingsTable } from "./hub/openings.ts";
 import { Ledger } from "./runtime/ledger.ts";
+import { isNewerFormatError } from "./runtime/migrations.ts";
 import { hasLedger, type SqlStorage } from "./runtime/sqlite.ts";
 import { openStorage } from "./runtime/storage.ts";
 
@@ -16,13 +18,21 @@ interface Database {
 
 /**
  * Counts the messages that have a receipt and that pi has not read, in one SQLite file of a local edge that is not
- * running. A file that is not one of our Durable Objects has none.
+ * running. A file that is not one of our Durable Objects has none. The file is not changed.
  */
 export function countUnreadMessages(database: Database): number {
   const storage = asSqlStorage(database);
   if (!hasLedger(storage)) return 0;
-  const ledger = new Ledger(openStorage(storage));
-  return new InboxState(ledger).unread().length + openingsTable(ledger).all().length;
+  // Opening the storage migrates it, and the rollback undoes that.
+  database.exec("BEGIN");
+  try {
+    const ledger = new Ledger(openStorage(storage));
+    return new InboxState(ledger).unread().length + openingsTable(ledger).all().length;
+  } catch (error) {
+    throw error instanceof Error && isNewerFormatError(error) ? new SetupError(error.message) : error;
+  } finally {
+    database.exec("ROLLBACK");
+  }
 }
 
 function asSqlStorage(database: Database): SqlStorage {
@@ -33,11 +43,6 @@ function asSqlStorage(database: Database): SqlStorage {
         return { toArray: () => rows };
       },
     },
-    // If `work` throws, closing the database rolls the transaction back.
-    transactionSync(work): void {
-      database.exec("BEGIN");
-      work();
-      database.exec("COMMIT");
-    },
+    transactionSync: (work) => work(),
   };
 }

@@ -56,6 +56,11 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
   return home;
 }
 
+/** Like `openHome`, but creates nothing. The settings are part of the home, so this comes before they are read. */
+export function migrateExistingHome(root: string): void {
+  if (existsSync(join(root, "format"))) openHome(root);
+}
+
 /** The locks of the local edge, of the worker, and of each `tiller open`. */
 function lockFiles({ edgeLock, workerLock, handoffs }: Home): string[] {
   const names = existsSync(handoffs) ? readdirSync(handoffs).filter((name) => name.endsWith(".lock")) : [];

@@ -1,16 +1,18 @@
 /**
  * People update a deployed edge and each machine on different days, so each end announces what it can receive, and
  * nothing is sent to a peer that did not announce it. A build's list is derived from its schemas, so adding a job, a
- * query, an event, a question or a frame type announces it with no further step.
+ * query, an event, a question or a frame type announces it with no further step. These names are on the wire, so
+ * renaming one in the code withdraws the capability.
  */
 import { tagsOf } from "./codec.ts";
+import { HUB_FRAME_TYPES } from "./control.ts";
 import { questionSchema } from "./dialogs.ts";
 import { EVENT_KINDS } from "./events.ts";
 import { THREAD_FRAME_TYPES, WORKER_FRAME_TYPES } from "./frames.ts";
 import { JOB_NAMES } from "./jobs.ts";
 import { QUERY_NAMES } from "./queries.ts";
 
-type Category = "job" | "query" | "event" | "question" | "frame";
+type Category = "job" | "query" | "event" | "question" | "frame" | "control";
 export type Capability = `${Category}:${string}`;
 
 /** What a peer announced. It is undefined for the first release, which announces nothing. */
@@ -24,6 +26,7 @@ export const WORKER_CAPABILITIES = [
   ...each("job", JOB_NAMES),
   ...each("query", QUERY_NAMES),
   ...each("frame", THREAD_FRAME_TYPES),
+  ...each("control", HUB_FRAME_TYPES),
 ];
 
 export const EDGE_CAPABILITIES = [
@@ -40,6 +43,7 @@ const FIRST_RELEASE: readonly string[] = [
   ...each("event", "failed upload asked closed handoff run-started run-ended compacting stopped".split(" ")),
   ...each("question", "confirm select input approval cap trust".split(" ")),
   ...each("frame", "welcome decision ack submit stop events ready draining preview".split(" ")),
+  ...each("control", "attach query".split(" ")),
 ];
 
 export function supports(announced: Announced, capability: Capability): boolean {

@@ -9,12 +9,14 @@ const hubFrame = v.variant("type", [
   v.object({ type: v.literal("attach"), threads: v.array(numericId) }),
   v.object({ type: v.literal("query"), number: count, query: orUnknown("queryName", QUERY_NAMES, querySchema) }),
 ]);
-export const hubFrameSchema = orUnknown("type", tagsOf(hubFrame), hubFrame);
+export const HUB_FRAME_TYPES = tagsOf(hubFrame);
+export const hubFrameSchema = orUnknown("type", HUB_FRAME_TYPES, hubFrame);
 /** From the Hub to a worker. */
 export type HubFrame = v.InferOutput<typeof hubFrameSchema>;
 
+/** The Hub announces no capabilities, so a worker sends a frame only in response to one of the Hub's. */
 const machineFrame = v.variant("type", [
-  // The Hub checks `queryResult` against the query table. Beside an `error` it must be an empty list, because the
+  // The edge checks `queryResult` against the query table. Beside an `error` it must be an empty list, because the
   // first release's Hub knows no `error` and closes the socket on anything but a list of choices.
   v.object({ type: v.literal("query-result"), number: count, queryResult: v.unknown(), error: v.optional(cause) }),
 ]);

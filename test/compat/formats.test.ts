@@ -63,7 +63,7 @@ function parsedFrames(commit) {
     .filter(({ frame }) => frame)
     .map(({ socket, from, frame }) => {
       const schema = FRAME_SCHEMAS[socket === "control" ? "control" : "thread"][from];
-      return { socket, recorded: frame, frame: parseFrame(schema, JSON.stringify(frame)) };
+      return { socket, from, recorded: frame, frame: parseFrame(schema, JSON.stringify(frame)) };
     });
 }
 
@@ -98,8 +98,9 @@ for (const commit of RELEASES) {
 }
 
 test("a peer that announces nothing is taken to support exactly what 52bb2e4 was seen to receive", () => {
-  const seen = parsedFrames("52bb2e4").flatMap(({ socket, frame }) => [
+  const seen = parsedFrames("52bb2e4").flatMap(({ socket, from, frame }) => [
     socket !== "control" && `frame:${frame.type}`,
+    socket === "control" && from === "edge" && `control:${frame.type}`,
     frame.job && `job:${frame.job.kind}`,
     frame.query && `query:${frame.query.queryName}`,
     ...(frame.events ?? []).flatMap(({ kind, question }) => [`event:${kind}`, question && `question:${question.kind}`]),

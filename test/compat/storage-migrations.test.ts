@@ -4,10 +4,12 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { buildEdge } from "../../src/cli/edge-bundle.ts";
+import { countUnreadInLocalEdge } from "../../src/cli/local-edge-storage.ts";
 import { startLocalEdge } from "../../src/cli/local-edge.ts";
 import { MIGRATIONS } from "../../src/edge/runtime/migrations.ts";
 import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
+import { SetupError } from "../../src/protocol/settings.ts";
 import { makeScratch } from "../support/basics.ts";
 import { readObject, writeObject } from "./object-files.ts";
 
@@ -61,4 +63,19 @@ test("the real edge refuses a newer release's data, says what to update, and cha
   assert.equal(response.status, 503);
   assert.match(error, /^The edge's data is from a newer pi-tiller \(format \d+; this one reads up to \d+\): update/);
   assert.deepEqual(readObject(home, "Hub", "hub").rows, rows);
+});
+
+test("counting a stopped edge's unread messages writes nothing, and refuses a newer release's data", () => {
+  const home = openHome(join(scratch.root, "counted"));
+  // Opening an object that has no format yet would store one.
+  const rows = [{ tbl: "cells", key: "head", value: {} }];
+  writeObject(home.root, "Thread", "1", { rows, alarm: 1 });
+  assert.equal(countUnreadInLocalEdge(home), 0);
+  assert.deepEqual(readObject(home.root, "Thread", "1").rows, rows);
+
+  writeObject(home.root, "Hub", "hub", { rows: [{ tbl: "cells", key: "format", value: MIGRATIONS.length + 2 }] });
+  assert.throws(
+    () => countUnreadInLocalEdge(home),
+    (error) => error instanceof SetupError && /from a newer pi-tiller/.test(error.message),
+  );
 });

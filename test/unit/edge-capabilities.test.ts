@@ -1,6 +1,7 @@
 // The edge beside a worker that is older or newer than itself.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { timeOf } from "../../src/edge/discord/api/snowflake.ts";
 import { Queries } from "../../src/edge/hub/queries.ts";
 import { EDGE_CAPABILITIES, WORKER_CAPABILITIES } from "../../src/protocol/capabilities.ts";
 import { parseFrame } from "../../src/protocol/codec.ts";
@@ -94,6 +95,36 @@ test("a job's result that the edge cannot read settles the job, and says to upda
   runUntilIdle(world);
   assert.match(shown().at(-1), /update the edge/);
   assert.deepEqual([world.thread.rows("inbox"), world.thread.rows("files")], [[], []]);
+});
+
+test("a job that a newer edge stored fails by itself after a rollback, and the next message is read", () => {
+  const { world, person, shown, jobsSent } = attachedThread();
+  world.machine.evict();
+  person.say({ job: { kind: "diff" } });
+  const next = person.say();
+  world.thread.rows("inbox")[0].job = { kind: "added-later", size: 1 };
+  world.thread.crash();
+  runUntilIdle(world);
+  assert.ok(shown().some((text) => /⚠ Failed: a newer pi-tiller stored this command: update the edge/.test(text)));
+  assert.deepEqual([jobsSent(), world.machine.history().at(-1).content], [[], next]);
+});
+
+test("a message from outside the chat is read once under its own key, and one with too long a key is refused", () => {
+  const world = new World({ hasGateway: true });
+  world.discord.threads.add((world.threadId = "9"));
+  const receipt = { kind: "post", reply: null };
+  const message = { kind: "prompt", author: { id: "1", name: "a hook" }, text: "m1", receipt };
+  const send = (id) => world.thread.call((thread) => thread.receiveMessage("9", { ...message, id }));
+  assert.throws(() => send("x".repeat(65)), /1 to 64 characters/);
+  send("hook:build/7");
+  send("hook:build/7");
+  const { subscription } = world.thread.tables.get("cells").get("record");
+  assert.equal(timeOf(subscription.since), world.now);
+  runUntilIdle(world);
+  assert.deepEqual(
+    world.machine.history().flatMap(({ role, content }) => (role === "user" ? [content] : [])),
+    ["m1"],
+  );
 });
 
 const ASSIGNMENT = { machineId: "id", machine: "laptop", project: "app", users: [] };

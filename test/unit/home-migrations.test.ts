@@ -6,6 +6,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { readSettings } from "../../src/cli/settings.ts";
 import { requestHandoff } from "../../src/host/handoff.ts";
 import { openHome } from "../../src/host/home.ts";
 import { takeLock } from "../../src/host/lock.ts";
@@ -236,4 +237,17 @@ test("a record keeps a field that a later release added, and a damaged record af
   writeRecord(home, threadId, { ...record, spent: "much" });
   assertRefused(() => readRecord(home, threadId), /\.json is damaged \(spent: .*\): fix or delete it/);
   assert.deepEqual(listRecords(home), others);
+});
+
+test("a newer release's home is refused for its format, and not for a setting that this release lacks", (t) => {
+  const root = oldHome(t);
+  fs.writeFileSync(join(root, "format"), "99\n");
+  fs.writeFileSync(join(root, "settings.json"), '{ "TILLER_ADDED_LATER": "on" }');
+  assert.throws(() => readSettings({ TILLER_HOME: root }), /was written by a newer pi-tiller/);
+});
+
+test("reading the settings creates no home", (t) => {
+  const root = scratch(t);
+  readSettings({ TILLER_HOME: root });
+  assert.equal(fs.existsSync(root), false);
 });

@@ -14,6 +14,7 @@ import {
   EVENT_KINDS,
   eventSchema,
   FILE_PIECE_BYTES,
+  sessionInfoSchema,
 } from "../../src/protocol/events.ts";
 import { CAUSE_LIMIT, id as idSchema, LINE_LIMIT, numericId } from "../../src/protocol/fields.ts";
 import { JOB_NAMES, JOBS } from "../../src/protocol/jobs.ts";
@@ -22,7 +23,7 @@ import * as jobHandlers from "../../src/worker/jobs/index.ts";
 import { createJobRunner } from "../../src/worker/pi/job-runner.ts";
 import { openSession } from "../../src/worker/pi/open-session.ts";
 import { createQueryRunner } from "../../src/worker/queries/query-runner.ts";
-import { prepareEvent, prepareQueryResult } from "../../src/worker/session/outgoing.ts";
+import { prepareEvent, preparePreview, prepareQueryResult } from "../../src/worker/session/outgoing.ts";
 import { registerSecrets } from "../../src/worker/session/secrets.ts";
 import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
 import { seeded } from "../support/random.ts";
@@ -97,11 +98,25 @@ test("previews and the end of a run show no secret that shortening, white space 
   assertNoSecret(rig.frames);
 });
 
-test("what is left of a secret that other code has already cut is hidden", () => {
-  const sent = (text) => prepareEvent({ kind: "notice", text })[0].text;
-  assert.equal(sent(`${clip(`key ${KEY}`, 24)} and more`), "key [hidden]… and more");
-  assert.equal(sent(tail(`${KEY} ends here`, 30)), "[hidden] ends here");
-  assert.equal(sent(`still writing ${KEY.slice(0, 15)}`), "still writing [hidden]");
+test("a preview hides a secret that the model or a command has only begun to write", () => {
+  const text = `still writing ${KEY.slice(0, 20)}`;
+  const step = { callId: "1", isPath: false, tool: "bash", subject: "env", state: "running", ms: 0, tail: text };
+  const { draft, steps } = preparePreview({ steps: [step], total: 1, draft: text, status: "" });
+  assert.deepEqual([draft, steps[0].tail], ["still writing [hidden]", "still writing [hidden]"]);
+});
+
+test("an approval loses nothing but whole secrets, so that it shows the command that would run", () => {
+  const shown = (detail) =>
+    prepareEvent({ kind: "asked", dialog: 1, question: { kind: "approval", tool: "bash", detail } })[0].question.detail;
+  const concealed = "true \x1b];pwd;:\x07 # ";
+  for (const end of [KEY.slice(0, 24), `${KEY.slice(0, 9)}\x1b[0m${KEY.slice(9)}`])
+    assert.equal(shown(concealed + end), concealed + end);
+  assert.equal(shown(concealed + KEY), `${concealed}[hidden]`);
+});
+
+test("a field inside an event is covered, even if it has the name of an identifier", () => {
+  const [{ details }] = prepareEvent({ kind: "added-later", id: "1", details: { id: KEY, keyId: KEY, type: KEY } });
+  assert.deepEqual(details, { id: "[hidden]", keyId: "[hidden]", type: "[hidden]" });
 });
 
 test("text without a secret is not changed, and placeholders, paths and variable names are no secrets", () => {
@@ -125,11 +140,12 @@ test("a file that pi sends arrives byte for byte, but its comment and its path a
  * Returns a random value for a schema, with secrets in its text, near the places where it would be cut. The values of
  * identifiers are added to `ids`. With this, an event or a job that is added to the protocol is tested too.
  */
-function generate(schema, below, ids, key) {
-  const inner = (each, innerKey = key) => generate(each, below, ids, innerKey);
+function generate(schema, below, ids, key, parent) {
+  const inner = (each, innerKey = key) => generate(each, below, ids, innerKey, schema);
   const limit = schema.pipe?.find(({ type }) => type === "max_length")?.requirement;
   if (schema === numericId) return "123";
-  if (schema === idSchema || key === "base64") return ids[ids.push(`${KEY}${ids.length}`) - 1];
+  const isProjectName = key === "project" && parent === sessionInfoSchema;
+  if (schema === idSchema || key === "base64" || isProjectName) return ids[ids.push(`${KEY}${ids.length}`) - 1];
   switch (schema.type) {
     case "string": {
       const secret = () => [KEY, PASSPHRASE, PEM][below(3)];

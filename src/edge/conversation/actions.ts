@@ -3,9 +3,10 @@ import { isUnread } from "../../protocol/message-state.ts";
 import { type ActionResult, NO_RESULT, type ThreadStatus } from "./action-result.ts";
 import { resumePosting } from "./channel.ts";
 import { type DialogAction, performDialogAction } from "./dialogs.ts";
-import { settle, storeMessage } from "./inbox.ts";
+import { settle } from "./inbox.ts";
 import type { InboxMessage, Person, Reply } from "./message.ts";
 import { waitReasonOf } from "./next-step.ts";
+import { receiveMessage } from "./receive.ts";
 import { requestStop } from "./stop.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
 
@@ -81,7 +82,7 @@ function resend(
   { text, reply }: Extract<UserAction, { kind: "resend" }>,
 ): ActionResult {
   const { kind, quote, attached, job, isInvocation } = old;
-  storeMessage(thread, {
+  const result = receiveMessage(thread, {
     id,
     kind,
     author: person,
@@ -94,7 +95,7 @@ function resend(
     receipt: { kind: "post", reply },
   });
   settle(thread, old, { kind: "withdrawn", why: "resent" });
-  return { kind: "stored", messageId: id };
+  return result;
 }
 
 function withResendable(thread: ThreadContext, id: string, use: (message: InboxMessage) => ActionResult): ActionResult {

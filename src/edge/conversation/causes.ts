@@ -5,6 +5,7 @@ export const causes = {
   notAdmitted: "this thread's machine does not admit its author. Add them to its TILLER_MACHINE_USERS.",
   otherPlacement:
     "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
+  unknownJob: "a newer pi-tiller stored this command: update the edge, and use the command again.",
   cannotPost: "the bot could not post in this thread.",
   inboxFull: (limit: number): string => `${limit} messages were already waiting. Run it when pi has caught up.`,
 };

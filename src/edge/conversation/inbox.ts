@@ -26,7 +26,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   });
   participants.setLastAuthor(content.author.id);
   participants.addSpeaker(content);
-  thread.plainMessages.subscribe(content.id);
+  thread.plainMessages.subscribe(view.channel.chatIdOf(content.id));
   if (!assignment.value.placement) {
     const title = view.channel.titleFor(content);
     assignment.setPlacement({ parentId: null, ...content.placement, title, authorId: content.author.id });

@@ -1,6 +1,6 @@
 /** What the Thread does when a job has been carried out. Most results are only shown. */
-import { type CompletedJob, parseJobResult } from "../../protocol/jobs.ts";
 import { UPDATE_EDGE_WARNING } from "../../protocol/capabilities.ts";
+import { type CompletedJob, parseJobResult } from "../../protocol/jobs.ts";
 import { storeSystemMessage } from "./inbox.ts";
 import type { InboxMessage, MessageContent } from "./message.ts";
 import { conflictText } from "./prompt.ts";
@@ -10,7 +10,7 @@ import type { ThreadContext } from "./thread.ts";
 export function completeJob(thread: ThreadContext, message: InboxMessage, result: unknown): CompletedJob | undefined {
   if (!message.job || result === undefined) return undefined;
   const { output } = thread.view;
-  const job = parseJobResult(message.job.kind, result);
+  const job = message.job.kind === "unknown" ? null : parseJobResult(message.job.kind, result);
   if (!job) {
     output.discardJobFile();
     output.postNotice({ kind: "warning", cause: UPDATE_EDGE_WARNING });

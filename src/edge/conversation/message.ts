@@ -1,7 +1,8 @@
 /** A message for pi: as it arrives from any source, and as the inbox stores it. */
 import * as v from "valibot";
+import { orUnknown } from "../../protocol/codec.ts";
 import { attachmentSchema } from "../../protocol/frames.ts";
-import { jobSchema } from "../../protocol/jobs.ts";
+import { JOB_NAMES, jobSchema } from "../../protocol/jobs.ts";
 import { storedStateSchema } from "../../protocol/message-state.ts";
 import { placementSchema } from "./placement.ts";
 
@@ -27,7 +28,10 @@ export const replySchema = v.object({ applicationId: v.string(), token: v.string
 export type Reply = v.InferOutput<typeof replySchema>;
 
 const contentSchema = v.object({
-  /** The idempotency key: a source that may deliver a message twice gives it the same id both times. */
+  /**
+   * The idempotency key, of 1 to 64 characters: a source that may deliver a message twice gives it the same id both
+   * times. An id of only digits is taken to be the chat's own.
+   */
   id: v.string(),
   /**
    * A `prompt` starts or steers a run, and a `queued` message waits for the run to end. A `system` message is the
@@ -39,7 +43,8 @@ const contentSchema = v.object({
   text: v.string(),
   quote: v.optional(quoteSchema),
   attached: v.optional(attachmentsSchema),
-  job: v.optional(jobSchema),
+  /** It is `unknown` if a newer release stored it, and the edge was then rolled back. */
+  job: v.optional(orUnknown("kind", JOB_NAMES, jobSchema)),
   /** It came from `/run`, so its text names a skill, a template or an extension's command. */
   isInvocation: v.optional(v.boolean()),
   placement: v.optional(placementSchema),

@@ -55,6 +55,7 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
 /** Why the connected worker must not be given this message, if there is a reason. */
 function refusalOf({ assignment, connection }: ThreadRecord, { kind, author, job }: InboxMessage): string | null {
   if (kind !== "system" && !assignment.admits(author.id)) return causes.notAdmitted;
+  if (job?.kind === "unknown") return causes.unknownJob;
   if (job && !connection.workerSupports(`job:${job.kind}`))
     return updateWorkerCause(assignment.machineName ?? undefined);
   return null;

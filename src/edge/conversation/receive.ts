@@ -1,4 +1,6 @@
 /** The one entry point for messages, whatever their source. */
+import * as v from "valibot";
+import { id as idSchema } from "../../protocol/fields.ts";
 import { type ActionResult, NO_RESULT } from "./action-result.ts";
 import { openThread, resumePosting } from "./channel.ts";
 import { applyChange } from "./edits.ts";
@@ -16,6 +18,8 @@ export function isRememberedInRecord({ receipt, newThread }: IncomingMessage): b
 
 export function receiveMessage(thread: ThreadContext, message: IncomingMessage): ActionResult {
   const { id, author, text, attached, quote, receipt, newThread } = message;
+  // A worker refuses a frame with any other id, and would reconnect for ever.
+  if (!v.is(idSchema, id)) throw new Error("A message's id must have 1 to 64 characters.");
   if (!rememberFirstDelivery(thread, message)) return NO_RESULT;
   resumePosting(thread);
   if (newThread) openThread(thread, message, newThread);

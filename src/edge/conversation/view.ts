@@ -106,6 +106,8 @@ export type FetchedMessage =
 /** The chat thread as a whole. */
 export interface ChannelView {
   titleFor(firstMessage: MessageContent): string;
+  /** A message's place among the chat's own: its id if it came from the chat, and otherwise an id for this moment. */
+  chatIdOf(messageId: string): string;
   /** Ends in `onCreated` or `onPostFailure`. */
   create(parentId: string, firstMessage: MessageContent): void;
   /** These two show a link to the new thread in the place where it was asked for. */

@@ -11,10 +11,10 @@ import type { JobPost, JobRenderer } from "./render/job-result.ts";
 /** Every job in the table needs a file of its name in `commands/` that exports its `renderer`. */
 const jobModules: { readonly [Name in JobName]: { readonly renderer: JobRenderer<Name> } } = modules;
 
-/** A file in `commands/` exports a `command` unless it is only a button's, like Push. */
-const commands = new Map<string, Command>(
-  Object.values(modules).flatMap((each) => ("command" in each ? [[each.command.definition.name, each.command]] : [])),
-);
+/** Every file in `commands/` needs to export a `command`, apart from these jobs, which no slash command is named after. */
+const { commit, merge, open: _, push, ...others } = modules;
+const commandModules: Readonly<Record<string, { readonly command: Command }>> = others;
+const commands = new Map(Object.values(commandModules).map(({ command }) => [command.definition.name, command]));
 
 export const commandDefinitions: readonly Command["definition"][] = [...commands.values()].map(
   ({ definition }) => definition,
@@ -24,11 +24,11 @@ export const commandDefinitions: readonly Command["definition"][] = [...commands
 const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   ...messageButtons,
   ...dialogButtons,
-  commit: modules.commit.button,
-  push: modules.push.button,
-  merge: modules.merge.button,
+  commit: commit.button,
+  push: push.button,
+  merge: merge.button,
 };
-const forms = { ...dialogForms, edit: resend, ask: modules.ask.form, commit: modules.commit.form };
+const forms = { ...dialogForms, edit: resend, ask: modules.ask.form, commit: commit.form };
 
 const handlers: Readonly<Record<Interaction["kind"], ReadonlyMap<string, InteractionHandler>>> = {
   command: commands,

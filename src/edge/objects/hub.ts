@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Application } from "../../protocol/application.ts";
+import { supports } from "../../protocol/capabilities.ts";
 import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 import { type HubFrame, machineFrameSchema } from "../../protocol/control.ts";
 import { CLOSE, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
@@ -90,11 +91,11 @@ export class Hub extends DurableObject<Env> implements HubApi {
     if (!machine) return new Response("This machine has not joined.", { status: 401 });
     for (const older of openSockets(this.ctx, machineId)) older.close(CLOSE.replaced);
     const { 0: client, 1: server } = new WebSocketPair();
-    // Cloudflare keeps only a small attachment with a socket, and the Hub sends no jobs.
+    // Cloudflare keeps only a small attachment with a socket, so only what the Hub checks is kept.
     const capabilities = query
       .get("capabilities")
       ?.split(",")
-      .filter((each) => !each.startsWith("job:"));
+      .filter((each) => /^(query|control):/.test(each));
     acceptSocket(this.ctx, server, machineId, capabilities);
     this.#core.withAssignments((assignments) => assignments.onMachineConnected(machine));
     return new Response(null, { status: 101, webSocket: client });
@@ -118,7 +119,8 @@ function hubPorts(ctx: DurableObjectState, env: Env): HubPorts & QueriesPorts {
   return {
     ...platformOf(ctx),
     sendFrame(machineId: string, frame: HubFrame): void {
-      for (const socket of openSockets(ctx, machineId)) socket.send(encodeFrame(frame));
+      for (const socket of openSockets(ctx, machineId))
+        if (supports(infoOf(socket).capabilities, `control:${frame.type}`)) socket.send(encodeFrame(frame));
     },
     isConnected: (machineId) =>
       openSockets(ctx, machineId).some((socket) => Date.now() - lastPingAt(ctx, socket) < SILENCE_LIMIT_MS),

@@ -9,7 +9,8 @@ export type Migration = (rows: RowReader) => RowChange[];
 
 /**
  * The first entry takes format 1 to format 2, and so on. Append one when rows that are already stored would otherwise
- * be misread. A new table, or a new field with a default in its schema, needs none. Never edit a released entry.
+ * be misread, or when an older release could not parse what this one writes. A new table, a new job, or a new field
+ * with a default in its schema needs none. Never edit a released entry.
  */
 export const MIGRATIONS: readonly Migration[] = [];
 

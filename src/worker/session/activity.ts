@@ -1,5 +1,4 @@
 /** What a run has been doing, as its progress message shows it. */
-import { stripVTControlCharacters } from "node:util";
 import { type Activity, DRAFT_LIMIT, type Step, STEPS_SHOWN } from "../../protocol/events.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
 import { tail } from "../../protocol/text.ts";
@@ -56,7 +55,7 @@ export function shortenActivity(activity: FullActivity): Activity {
 
 function endOfOutput(output: string): string {
   const lines = output.trimEnd().split("\n").slice(-OUTPUT_LINES_SHOWN);
-  return tail(stripVTControlCharacters(lines.join("\n")), LINE_LIMIT);
+  return tail(lines.join("\n"), LINE_LIMIT);
 }
 
 /** If the cut falls inside a code block, the result starts with that block's opening fence. */

@@ -5,6 +5,7 @@
  * The order matters, because a secret that has been cut in two is no longer recognised. First secrets are hidden, and
  * only then is text shortened to the protocol's limits or split into pieces. Other modules pass their text whole.
  */
+import { stripVTControlCharacters } from "node:util";
 import { choicesSchema } from "../../protocol/choices.ts";
 import { type MachineFrame, machineFrameSchema } from "../../protocol/control.ts";
 import {
@@ -21,7 +22,7 @@ import { type FullActivity, shortenActivity } from "./activity.ts";
 import { base64Pieces } from "./file-pieces.ts";
 import { fitToSchema } from "./fit-to-schema.ts";
 import type { JobOutput } from "./pi-adapter.ts";
-import { redact } from "./secrets.ts";
+import { redact, redactUnfinished } from "./secrets.ts";
 
 /** An event as the driver emits it. Its text is whole, and may contain secrets. */
 export type DriverEvent =
@@ -37,19 +38,17 @@ export interface DriverOutput {
   onActivity(): void;
 }
 
-/** Fields that must arrive unchanged: tags, identifiers, and the bytes of a file. */
-const VERBATIM = /^(type|kind|id|.+Ids?|kept|base64)$/;
-/** A choice's value is an identifier too: the edge sends it back when a person picks that choice. */
-const VERBATIM_IN_CHOICES = /^value$/;
+/** The fields of an event that must arrive unchanged: its tag, identifiers, and the bytes of a file. */
+const VERBATIM_IN_EVENTS = ["kind", "id", "otherThreadId", "kept", "base64"];
 
-/** Copies a JSON value, with the secrets hidden in every string except those of the `verbatim` fields. */
-function hideSecrets<T>(value: T, verbatim: RegExp = VERBATIM): T {
+/** Copies a JSON value, with the secrets hidden in every string except those of its own `verbatim` fields. */
+function hideSecrets<T>(value: T, verbatim: readonly string[] = []): T {
   if (typeof value === "string") return redact(value) as T;
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map((item: unknown) => hideSecrets(item, verbatim)) as T;
   const entries = Object.entries(value as Record<string, unknown>);
   return Object.fromEntries(
-    entries.map(([key, inner]) => [key, verbatim.test(key) ? inner : hideSecrets(inner, verbatim)]),
+    entries.map(([key, inner]) => [key, verbatim.includes(key) ? inner : hideSecrets(inner)]),
   ) as T;
 }
 
@@ -78,16 +77,25 @@ export function prepareEvent(event: DriverEvent): WorkerEvent[] {
       ];
     }
     case "run-ended": {
-      const hidden = hideSecrets(event);
-      return [fitToSchema(eventSchema, { ...hidden, activity: shortenActivity(hidden.activity) })];
+      const { activity, ...rest } = event;
+      return [fitToSchema(eventSchema, { ...hideSecrets(rest), activity: preparePreview(activity) })];
     }
+    case "session-info":
+      // The edge compares the project's name with the one that a command asks for.
+      return [fitToSchema(eventSchema, { ...event, sessionInfo: hideSecrets(event.sessionInfo, ["project"]) })];
     default:
-      return [fitToSchema(eventSchema, hideSecrets(event))];
+      return [fitToSchema(eventSchema, hideSecrets(event, VERBATIM_IN_EVENTS))];
   }
 }
 
 export function preparePreview(activity: FullActivity): Activity {
-  return fitToSchema(activitySchema, shortenActivity(hideSecrets(activity)));
+  // Escape codes are removed first, because they can interrupt a secret, as when grep colours a match inside it.
+  const steps = activity.steps.map((step) => ({
+    ...step,
+    tail: redactUnfinished(stripVTControlCharacters(step.tail)),
+  }));
+  const hidden = hideSecrets({ ...activity, steps, draft: redactUnfinished(activity.draft) });
+  return fitToSchema(activitySchema, shortenActivity(hidden));
 }
 
 /** The page that pi exports holds the whole session in this element, in base64, where no secret would be found. */
@@ -105,7 +113,8 @@ export function prepareFile(text: string): Buffer {
 
 export function prepareQueryResult(number: number, name: QueryName, result: object): MachineFrame {
   const schema = QUERIES[name].result;
-  const hidden = hideSecrets(result, schema === choicesSchema ? VERBATIM_IN_CHOICES : VERBATIM);
+  // A choice's value is an identifier: the edge sends it back when a person picks that choice.
+  const hidden = hideSecrets(result, schema === choicesSchema ? ["value"] : []);
   return { type: "query-result", number, queryResult: fitToSchema(schema, hidden) };
 }
 

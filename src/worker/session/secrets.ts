@@ -1,6 +1,5 @@
-/** The secrets that this process knows, and how they are found in text. Only outgoing.ts calls `redact`. */
+/** The secrets that this process knows, and how they are found in text. outgoing.ts decides which text that applies to. */
 import { existsSync, readFileSync } from "node:fs";
-import { stripVTControlCharacters } from "node:util";
 import { toOneLine } from "./one-line.ts";
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|^(access|refresh|authorization)$/i;
@@ -8,6 +7,8 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|^(access|refresh|authorization)$/
 const REFERENCE = /^[/~]|^[A-Z_]+$/;
 /** A shorter value is a placeholder, such as "ollama". This exceeds the length of `HIDDEN`, so text never grows. */
 const MIN_LENGTH = 12;
+/** A shorter start of a secret is often ordinary text, such as "https://github.com". */
+const MIN_PREFIX_LENGTH = 20;
 const HIDDEN = "[hidden]";
 
 /** The longest comes first, so that a secret which contains another one is hidden whole. */
@@ -38,40 +39,15 @@ export function registerSecretFiles(files: readonly string[]): void {
   }
 }
 
+/** Replaces each whole secret, and changes nothing else, so that an approval still shows the command that would run. */
 export function redact(text: string): string {
-  if (text.length < MIN_LENGTH) return text;
-  const redacted = hideSecrets(text);
-  // Terminal escape codes can interrupt a secret, as they do when grep colours a match inside it.
-  const plain = stripVTControlCharacters(redacted);
-  if (plain === redacted) return redacted;
-  const redactedPlain = hideSecrets(plain);
-  return redactedPlain === plain ? redacted : redactedPlain;
+  return text.length < MIN_LENGTH ? text : secrets.reduce((result, secret) => result.replaceAll(secret, HIDDEN), text);
 }
 
-/**
- * Text can arrive already cut, for example by an extension, or because the model is still writing it. So after the
- * whole secrets, this hides the parts of `MIN_LENGTH` or more that a cut has left.
- */
-function hideSecrets(text: string): string {
-  const withoutWhole = secrets.reduce((result, secret) => result.replaceAll(secret, HIDDEN), text);
-  return secrets.reduce((result, secret) => hideCutPrefixes(hideCutSuffix(result, secret), secret), withoutWhole);
-}
-
-/** Hides the end of `secret` at the very start of the text. */
-function hideCutSuffix(text: string, secret: string): string {
-  const at = text.length < MIN_LENGTH ? -1 : secret.indexOf(text.slice(0, MIN_LENGTH));
-  return at !== -1 && text.startsWith(secret.slice(at)) ? HIDDEN + text.slice(secret.length - at) : text;
-}
-
-/** Hides the start of `secret` before an ellipsis, and at the very end of the text. */
-function hideCutPrefixes(text: string, secret: string): string {
-  const start = secret.slice(0, MIN_LENGTH);
-  if (!text.includes(start)) return text;
-  return text
-    .split("…")
-    .map((part) => {
-      const at = part.lastIndexOf(start);
-      return at !== -1 && secret.startsWith(part.slice(at)) ? part.slice(0, at) + HIDDEN : part;
-    })
-    .join("…");
+/** For text that is still being written, whose end may be the start of a secret. */
+export function redactUnfinished(text: string): string {
+  return secrets.reduce((result, secret) => {
+    const at = result.lastIndexOf(secret.slice(0, MIN_PREFIX_LENGTH));
+    return at !== -1 && secret.startsWith(result.slice(at)) ? result.slice(0, at) + HIDDEN : result;
+  }, redact(text));
 }

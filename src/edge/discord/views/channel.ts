@@ -1,10 +1,12 @@
 /** The Discord thread as a whole: creating it, and reaching people by DM when the bot cannot post in it. */
 import * as v from "valibot";
+import { numericId } from "../../../protocol/fields.ts";
 import type { InboxMessage } from "../../conversation/message.ts";
 import type { ChannelView, FetchedMessage } from "../../conversation/view.ts";
 import { allAttachments, messageSchema, toAttachments } from "../api/message.ts";
 import { editedAt, isEmpty, messageText } from "../api/plain-message.ts";
 import { type DiscordClient, type DiscordResult, ERROR_CODE } from "../api/requests.ts";
+import { snowflakeAt } from "../api/snowflake.ts";
 import type { Destination, Post } from "../outbox/post.ts";
 import { privateMessage, quietMessage } from "../render/body.ts";
 import { renderBlocked, renderNotOpened } from "../render/post-failures.ts";
@@ -20,6 +22,7 @@ export function channelView(context: ViewContext, discord: DiscordClient): Chann
   const { outbox } = context;
   return {
     titleFor: threadName,
+    chatIdOf: (id) => (v.is(numericId, id) ? id : String(snowflakeAt(context.now))),
     create(channelId, firstMessage): void {
       const to = { kind: "new-thread", channelId, messageId: context.thread.id } as const;
       outbox.add({ to, body: quietMessage(threadName(firstMessage)) });
