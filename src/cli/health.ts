@@ -6,7 +6,7 @@ import { clockAhead } from "./bot.ts";
 
 const TIMEOUT_MS = 10_000;
 
-const answerSchema = v.pipe(
+const responseSchema = v.pipe(
   v.string(),
   v.parseJson(),
   v.union([v.object({ ok: v.literal(true), machines: v.number() }), v.object({ error: v.string() })]),
@@ -21,7 +21,7 @@ export async function fetchHealth(url: string): Promise<Health> {
   const response = await fetch(`${url}/health`, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
   if (!response) return { kind: "unreachable" };
   const unhealthy = (message: string): Health => ({ kind: "unhealthy", message });
-  const answer = v.safeParse(answerSchema, await response.text().catch(() => ""));
+  const answer = v.safeParse(responseSchema, await response.text().catch(() => ""));
   if (!answer.success)
     return unhealthy(`${url} is not a pi-tiller edge (it answered ${response.status}): check the address.`);
   if ("error" in answer.output) return unhealthy(answer.output.error);

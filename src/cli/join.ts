@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import { type Home } from "../host/home.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
-import { joinAnswerSchema, type JoinRequest } from "../protocol/joining.ts";
+import { joinResponseSchema, type JoinRequest } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { Projects } from "./projects.ts";
@@ -53,7 +53,7 @@ export async function joinEdge(home: Home, url: string, edgeName: string, reques
     }).catch(() => {
       throw new EdgeUnavailableError(`The edge at ${url} did not answer: check the address and the network.`);
     });
-    const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), joinAnswerSchema), await response.text());
+    const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), joinResponseSchema), await response.text());
     const ErrorClass = response.status >= 500 ? EdgeUnavailableError : SetupError;
     if (!answer.success)
       throw new ErrorClass(

@@ -1,7 +1,7 @@
 /** The frames of the control socket, which connects a worker to the Hub. */
 import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
-import { cause, count, numericId } from "./fields.ts";
+import { count, numericId, longText } from "./fields.ts";
 import { QUERY_NAMES, querySchema } from "./queries.ts";
 
 const hubFrame = v.variant("type", [
@@ -18,7 +18,7 @@ export type HubFrame = v.InferOutput<typeof hubFrameSchema>;
 const machineFrame = v.variant("type", [
   // The edge checks `queryResult` against the query table. Beside an `error` it must be an empty list, because the
   // first release's Hub knows no `error` and closes the socket on anything but a list of choices.
-  v.object({ type: v.literal("query-result"), number: count, queryResult: v.unknown(), error: v.optional(cause) }),
+  v.object({ type: v.literal("query-result"), number: count, queryResult: v.unknown(), error: v.optional(longText) }),
 ]);
 export const machineFrameSchema = orUnknown("type", tagsOf(machineFrame), machineFrame);
 /** From a worker to the Hub. */

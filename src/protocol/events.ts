@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
 import { questionSchema } from "./dialogs.ts";
-import { cause, count, dollars, id, line, numericId, textUpTo } from "./fields.ts";
+import { count, dollars, id, line, numericId, textUpTo, longText } from "./fields.ts";
 
 /** In UTF-16 units. A piece of this size fits a frame even if JSON escapes every character of it. */
 export const ANSWER_PIECE_LIMIT = 150_000;
@@ -36,9 +36,9 @@ const recordedEvent = v.variant("kind", [
     kind: v.literal("file"),
     at: positionSchema,
     pieces: count,
-    path: cause,
+    path: longText,
     size: count,
-    comment: cause,
+    comment: longText,
     base64,
   }),
 ]);
@@ -71,7 +71,7 @@ export const NO_ACTIVITY: Activity = { steps: [], total: 0, draft: "", status: "
 const runOutcome = v.variant("kind", [
   v.object({ kind: v.literal("done") }),
   v.object({ kind: v.literal("stopped") }),
-  v.object({ kind: v.literal("failed"), cause }),
+  v.object({ kind: v.literal("failed"), cause: longText }),
 ]);
 export type RunOutcome = v.InferOutput<typeof runOutcome>;
 
@@ -97,7 +97,7 @@ export type SessionInfo = v.InferOutput<typeof sessionInfoSchema>;
 
 /** Events that only inform. They change the state of no message and no run. */
 const infoEvent = v.variant("kind", [
-  v.object({ kind: v.literal("warning"), cause }),
+  v.object({ kind: v.literal("warning"), cause: longText }),
   // An extension's notification.
   v.object({ kind: v.literal("notice"), text: textUpTo(NOTICE_LIMIT) }),
   v.object({ kind: v.literal("session-info"), sessionInfo: sessionInfoSchema }),
@@ -116,7 +116,7 @@ const workerEvent = v.variant("kind", [
   v.object({ kind: v.literal("taken"), id }),
   // A job or an extension dealt with the message, and no model saw it. The job table has the schema of `result`.
   v.object({ kind: v.literal("handled"), id, result: v.optional(v.unknown()) }),
-  v.object({ kind: v.literal("failed"), id, cause }),
+  v.object({ kind: v.literal("failed"), id, cause: longText }),
   // One piece of the file that the job's result, which follows, names.
   v.object({ kind: v.literal("upload"), id, piece: count, base64 }),
   v.object({ kind: v.literal("asked"), dialog: count, question: questionSchema }),

@@ -12,8 +12,8 @@ export function textUpTo(limit: number): v.GenericSchema<string> {
 export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 export const id = v.pipe(v.string(), v.minLength(1), v.maxLength(64));
 export const line = textUpTo(LINE_LIMIT);
-/** The explanation of a failure, or other text of that length such as a path. */
-export const cause = textUpTo(CAUSE_LIMIT);
+/** The cause of a failure, or other text of that length such as a path. */
+export const longText = textUpTo(CAUSE_LIMIT);
 export const dollars = v.pipe(v.number(), v.finite());
 
 /** A Discord id. Only digits are accepted, because a thread's or an attachment's id becomes part of a file name. */

@@ -2,7 +2,8 @@
  * The one place that maps the code's names to those of the released formats: frames, Durable Object rows and the home.
  * A released name can never change, because older peers send it and stored data contains it.
  *
- * Each entry is `nameInCode: nameInFormat`. New fields need no entry: they have the same name in both.
+ * Each entry is `nameInCode: nameInFormat`. A new field needs no entry, and has the same name in both. If its name is
+ * on either side of an entry, it is exchanged too, so a new field in the code is best not given one of these names.
  */
 
 interface Renames {

@@ -7,7 +7,7 @@
  * in a way that an older peer would misread: add a job instead. CONTRIBUTING.md walks through that.
  */
 import * as v from "valibot";
-import { cause, count, dollars, line } from "./fields.ts";
+import { count, dollars, line, longText } from "./fields.ts";
 
 interface JobDefinition {
   /** The fields that the edge sends. The name `kind` is taken: it holds the job's name. */
@@ -23,7 +23,7 @@ interface JobDefinition {
 export const FILES_LISTED = 15;
 
 /** A file that the worker sent ahead in `upload` events. With no pieces it was too large, and is only at `path`. */
-const jobFile = v.object({ name: line, size: count, pieces: count, path: cause });
+const jobFile = v.object({ name: line, size: count, pieces: count, path: longText });
 export type JobFile = v.InferOutput<typeof jobFile>;
 
 const fileChange = v.object({
@@ -70,7 +70,7 @@ export const JOBS = {
   /** Opens the session and summarises it. It is the first message of a forked or resumed thread that has no prompt. */
   open: {
     input: v.object({}),
-    result: v.object({ kind: v.literal("opened"), messages: count, lastAnswer: cause }),
+    result: v.object({ kind: v.literal("opened"), messages: count, lastAnswer: longText }),
     waitsForRun: false,
     isRepeatable: true,
   },

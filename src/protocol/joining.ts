@@ -21,9 +21,9 @@ export const joinRequestSchema = v.object({
 });
 export type JoinRequest = v.InferOutput<typeof joinRequestSchema>;
 
-export const joinAnswerSchema = v.union([
+export const joinResponseSchema = v.union([
   // `missing` says what the bot cannot do as it is set up, and how to fix that.
   v.object({ application: v.object({ id: v.string(), name: v.string() }), missing: v.nullable(v.string()) }),
   v.object({ error: v.string() }),
 ]);
-export type JoinAnswer = v.InferOutput<typeof joinAnswerSchema>;
+export type JoinResponse = v.InferOutput<typeof joinResponseSchema>;

@@ -17,7 +17,7 @@ export interface PromptOptions {
 }
 
 /** What a submission is meant to do: begin a run, or steer the one in progress. */
-export type Branch = "start" | "steer";
+export type SteeringBranch = "start" | "steer";
 
 /**
  * pi has two busy flags. The session's is true from the start of a run until the run has settled. The agent's
@@ -38,7 +38,7 @@ export function buildPromptOptions(busy: boolean, images?: Image[]): PromptOptio
 export function planSubmission(
   session: SessionFlag,
   images?: Image[],
-): { branch: Branch; options: PromptOptions | undefined } {
+): { branch: SteeringBranch; options: PromptOptions | undefined } {
   const busy = isSessionBusy(session);
   return { branch: busy ? "steer" : "start", options: buildPromptOptions(busy, images) };
 }

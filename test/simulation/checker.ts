@@ -1,5 +1,5 @@
 // Checks an idle world from the outside: by pi's session files, and by what Discord shows.
-import { STALE_AFTER_MS } from "../../src/edge/conversation/next-step.ts";
+import { STALE_AFTER_MS } from "../../src/edge/conversation/next-submission.ts";
 import { CRASH_LIMIT } from "../../src/edge/conversation/recovery.ts";
 import { CHANNEL_ID } from "./world.ts";
 import { Violation } from "./violation.ts";

@@ -136,7 +136,8 @@ export class World {
     for (const object of this.objects) {
       if (object.alarm !== null && object.alarm <= this.now) events.push(() => this.#fireAlarm(object));
     }
-    if (machine.isDraining && (machine.connection?.isGone ?? true)) events.push(() => machine.endDrain());
+    if (machine.isDraining && (machine.connection?.isDrainedAndDisconnected ?? true))
+      events.push(() => machine.endDrain());
     if (machine.isOn && !machine.hasControl && !machine.isDraining) events.push(() => this.#connectControl());
     const { socket, pi } = machine;
     if (machine.connection && !socket) events.push(() => this.#logged("the worker attaches", () => this.connect()));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { nextStep, STALE_AFTER_MS } from "../../src/edge/conversation/next-step.ts";
+import { nextSubmission, STALE_AFTER_MS } from "../../src/edge/conversation/next-submission.ts";
 import { loadThreadRecord } from "../../src/edge/conversation/thread.ts";
 import { Ledger } from "../../src/edge/runtime/ledger.ts";
 import { buildPromptOptions, isSessionBusy, planSubmission } from "../../src/protocol/steering.ts";
@@ -59,7 +59,11 @@ for (const [name, row, unread, expected] of [
   ["fails a job that such a worker cannot know", ready, [waiting("a", { job: { kind: "added-later" } })], "fail a"],
 ]) {
   test(`the Thread ${name}`, () => {
-    const { kind, message } = nextStep(loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] })), unread, 0);
+    const { kind, message } = nextSubmission(
+      loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] })),
+      unread,
+      0,
+    );
     assert.equal(`${kind} ${message?.id ?? ""}`.trim(), expected);
   });
 }

@@ -4,8 +4,8 @@ import { type ActionResult, NO_RESULT, type ThreadStatus } from "./action-result
 import { resumePosting } from "./channel.ts";
 import { type DialogAction, performDialogAction } from "./dialogs.ts";
 import { settle } from "./inbox.ts";
-import type { InboxMessage, Person, Reply } from "./message.ts";
-import { waitReasonOf } from "./next-step.ts";
+import type { InboxMessage, Person, CommandReply } from "./message.ts";
+import { waitReasonOf } from "./next-submission.ts";
 import { receiveMessage } from "./receive.ts";
 import { requestStop } from "./stop.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
@@ -24,7 +24,7 @@ export type UserAction =
   | { readonly kind: "clear" | "status" | "open-commit-form" }
   | { readonly kind: "interrupt" | "open-edit-form" | "discard"; readonly messageId: string }
   /** Sends a returned or failed message again as a new one, with new text if that is given. */
-  | { readonly kind: "resend"; readonly messageId: string; readonly text: string | null; readonly reply: Reply };
+  | { readonly kind: "resend"; readonly messageId: string; readonly text: string | null; readonly reply: CommandReply };
 
 export function performAction(thread: ThreadContext, caller: Caller, action: UserAction): ActionResult {
   const { assignment } = thread;

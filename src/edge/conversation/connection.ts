@@ -4,7 +4,7 @@ import { CLOSE, SILENCE_LIMIT_MS, type WorkerFrame } from "../../protocol/frames
 import { NEVER } from "../runtime/engine.ts";
 import { sendDecisions } from "./dialogs.ts";
 import { applyEvent } from "./events.ts";
-import { isStale } from "./next-step.ts";
+import { isStale } from "./next-submission.ts";
 import type { Assignment } from "./placement.ts";
 import { needsRefetch } from "./refetch.ts";
 import { previewRun } from "./runs.ts";
@@ -107,7 +107,7 @@ function onReady(thread: ThreadContext, capabilities: Announced): void {
   if (thread.requests.pendingStop) return sendPendingStop(thread);
   for (const message of thread.inbox.inState("submitted")) {
     if (message.state.kind !== "submitted" || message.state.taken) continue;
-    // A message that grew old while the socket was dead is recalled, so that `nextStep` checks it again.
+    // A message that grew old while the socket was dead is recalled, so that `nextSubmission` checks it again.
     if (isStale(message, thread.now) || needsRefetch(message, thread.now)) requestStop(thread, "recall");
     else sendSubmitFrame(thread, message, message.state.requestNumber);
   }

@@ -122,7 +122,7 @@ export class ThreadCore<Response> {
     this.#engine.alarm();
   }
 
-  /** A step for a call from outside, whose decision must not count on a socket that has died unnoticed. */
+  /** A step for a call from outside. It checks for a dead socket first, so that `decide` sees the true connection. */
   #step<T>(threadId: string, decide: () => T): T {
     return this.#engine.step(() => {
       this.#thread.channel.identify(threadId);

@@ -1,4 +1,7 @@
-/** Edits and deletions of plain messages. One takes effect unless pi has read the message, and then its author is told. */
+/**
+ * Edits and deletions of plain messages. A change applies if pi has not read the message. Otherwise its author is told
+ * that it came too late.
+ */
 import { isUnread } from "../../protocol/message-state.ts";
 import { storeWithChange } from "./inbox.ts";
 import { isPlain, type MessageChange } from "./message.ts";

@@ -73,7 +73,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
   }
 }
 
-/** The thread is told once where it works, unless the machine has only one folder that it could be. */
+/** Posts the project and the branch once, if the machine has several projects or the thread has a worktree. */
 function onSessionInfo({ session, assignment, view }: ThreadContext, sessionInfo: SessionInfo): void {
   if (!session.value.sessionInfo && (sessionInfo.hasWorktree || sessionInfo.hasOtherProjects))
     view.output.postNotice({ kind: "workspace", sessionInfo, machine: assignment.machineName });

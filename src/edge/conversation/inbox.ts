@@ -2,7 +2,7 @@
 import { type FinalState, isUnread } from "../../protocol/message-state.ts";
 import { causes } from "./causes.ts";
 import { type InboxMessage, type IncomingMessage, isPlain } from "./message.ts";
-import { waitReasonOf } from "./next-step.ts";
+import { waitReasonOf } from "./next-submission.ts";
 import type { Placement } from "./placement.ts";
 import { bylineFor } from "./prompt.ts";
 import type { ThreadContext } from "./thread.ts";

@@ -24,8 +24,8 @@ export const attachmentsSchema = v.object({
 export type Attachments = v.InferOutput<typeof attachmentsSchema>;
 
 /** Lets the view edit the response to the command that brought a message. `at` is when that command arrived. */
-export const replySchema = v.object({ applicationId: v.string(), token: v.string(), at: v.number() });
-export type Reply = v.InferOutput<typeof replySchema>;
+export const commandReplySchema = v.object({ applicationId: v.string(), token: v.string(), at: v.number() });
+export type CommandReply = v.InferOutput<typeof commandReplySchema>;
 
 const contentSchema = v.object({
   /**
@@ -55,7 +55,7 @@ const newThreadSchema = v.object({
   /** The channel in which to create the thread. */
   channelId: v.string(),
   /** A link to the new thread is shown in this response, or in the thread that it was forked from. */
-  reply: v.nullable(replySchema),
+  reply: v.nullable(commandReplySchema),
   forkedFrom: v.optional(v.string()),
   /** The channel is a forum, where posting the starter message has created the thread already. */
   isForumPost: v.optional(v.boolean()),
@@ -80,7 +80,7 @@ export interface ReactionReceipt {
 /** Any other message is quoted in a post of the bot's, which is the response to its command if `reply` is given. */
 export interface PostReceipt {
   readonly kind: "post";
-  readonly reply: Reply | null;
+  readonly reply: CommandReply | null;
 }
 
 /** What every source of messages builds, and passes to `ThreadCore.receiveMessage`. */

@@ -2,7 +2,7 @@
 import { NEVER } from "../runtime/engine.ts";
 import { timeouts } from "../runtime/timeouts.ts";
 import { isPlain } from "./message.ts";
-import { waitReasonOf } from "./next-step.ts";
+import { waitReasonOf } from "./next-submission.ts";
 import type { ThreadContext } from "./thread.ts";
 
 export function refreshReceipts(thread: ThreadContext): void {

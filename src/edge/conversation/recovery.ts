@@ -3,7 +3,7 @@ import { NO_ACTIVITY } from "../../protocol/events.ts";
 import { causes } from "./causes.ts";
 import { closeDialogs } from "./dialogs.ts";
 import { settle, storeSystemMessage } from "./inbox.ts";
-import { STALE_AFTER_MS } from "./next-step.ts";
+import { STALE_AFTER_MS } from "./next-submission.ts";
 import { RESUME_TEXT } from "./prompt.ts";
 import { endRun } from "./runs.ts";
 import { takeBackSubmitted } from "./stop.ts";

@@ -2,7 +2,7 @@
 import type { Activity, Usage } from "../../protocol/events.ts";
 import { NEVER } from "../runtime/engine.ts";
 import { isPlain } from "./message.ts";
-import { waitReasonOf } from "./next-step.ts";
+import { waitReasonOf } from "./next-submission.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { RunEnding, RunStatus } from "./view.ts";
 

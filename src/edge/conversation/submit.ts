@@ -1,36 +1,36 @@
 /** Sends the next unread message to the worker. */
 import { settle } from "./inbox.ts";
 import type { InboxMessage } from "./message.ts";
-import { type NextStep, nextStep } from "./next-step.ts";
+import { type NextSubmission, nextSubmission } from "./next-submission.ts";
 import { promptText } from "./prompt.ts";
 import type { ThreadContext } from "./thread.ts";
 
 /** Returns the next message, without submitting it, if it has to be fetched from the chat again first. */
 export function submitNext(thread: ThreadContext): InboxMessage | null {
-  const step = settleUnsubmittable(thread);
-  if (step.kind === "refetch") return step.message;
-  if (step.kind !== "start" && step.kind !== "steer") return null;
+  const next = settleUnsubmittable(thread);
+  if (next.kind === "refetch") return next.message;
+  if (next.kind !== "start" && next.kind !== "steer") return null;
   const requestNumber = thread.requests.nextNumber();
   thread.inbox.replace({
-    ...step.message,
-    state: { kind: "submitted", requestNumber, branch: step.kind, taken: false },
+    ...next.message,
+    state: { kind: "submitted", requestNumber, branch: next.kind, taken: false },
   });
-  sendSubmitFrame(thread, step.message, requestNumber);
+  sendSubmitFrame(thread, next.message, requestNumber);
   return null;
 }
 
-/** Settles the messages at the front of the queue that must not be submitted, and returns the step after them. */
-function settleUnsubmittable(thread: ThreadContext): NextStep {
+/** Settles the messages at the front of the queue that must not be submitted, and returns what to do after them. */
+function settleUnsubmittable(thread: ThreadContext): NextSubmission {
   const stale: InboxMessage[] = [];
   for (;;) {
-    const step = nextStep(thread, thread.inbox.unread(), thread.now);
-    if (step.kind === "fail") settle(thread, step.message, { kind: "failed", cause: step.cause });
-    else if (step.kind === "stale") {
-      if (step.message.kind !== "system") stale.push(step.message);
-      settle(thread, step.message, { kind: "returned", why: "stale" });
+    const next = nextSubmission(thread, thread.inbox.unread(), thread.now);
+    if (next.kind === "fail") settle(thread, next.message, { kind: "failed", cause: next.cause });
+    else if (next.kind === "stale") {
+      if (next.message.kind !== "system") stale.push(next.message);
+      settle(thread, next.message, { kind: "returned", why: "stale" });
     } else {
       if (stale[0]) thread.view.output.postNotice({ kind: "stale-messages", count: stale.length }, stale[0].author.id);
-      return step;
+      return next;
     }
   }
 }

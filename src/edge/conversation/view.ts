@@ -1,5 +1,5 @@
 /**
- * What a Thread shows to people, with no word of how. `discord/views` implements these interfaces by rendering posts
+ * What a Thread shows to people, independent of Discord. `discord/views` implements these interfaces by rendering posts
  * into the outbox, in the same transaction as the decision that called them.
  */
 import type { Activity, RecordedEvent, RunOutcome, SessionInfo, Usage } from "../../protocol/events.ts";
@@ -7,7 +7,7 @@ import type { Attachment } from "../../protocol/frames.ts";
 import type { CompletedJob } from "../../protocol/jobs.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import type { Callback } from "../runtime/retrying-call.ts";
-import type { InboxMessage, MessageAddress, MessageChange, MessageContent, Reply } from "./message.ts";
+import type { InboxMessage, MessageAddress, MessageChange, MessageContent, CommandReply } from "./message.ts";
 import type { PostFailure } from "./state/channel.ts";
 import type { Dialog, DialogEnding } from "./state/dialogs.ts";
 import type { Run } from "./state/runs.ts";
@@ -29,7 +29,7 @@ export type WaitReason =
 
 export interface ReceiptsView {
   /** Shows the first receipt of a message that has just been stored. */
-  showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: Reply | null): void;
+  showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: CommandReply | null): void;
   showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null): void;
   /** The receipt of a message that `canResend` gets buttons for that. */
   showFinal(message: InboxMessage, state: FinalState, canResend: boolean): void;
@@ -111,12 +111,12 @@ export interface ChannelView {
   /** Ends in `onCreated` or `onPostFailure`. */
   create(parentId: string, firstMessage: MessageContent): void;
   /** These two show a link to the new thread in the place where it was asked for. */
-  announceOpened(reply: Reply): void;
+  announceOpened(reply: CommandReply): void;
   announceFork(forkedFromId: string): void;
   /** These two tell a person privately that the bot cannot reach the thread, and give back the unread `texts`. */
   reportNotOpened(
     userId: string | null,
-    reply: Reply | null,
+    reply: CommandReply | null,
     parentId: string,
     failure: PostFailure,
     texts: string[],

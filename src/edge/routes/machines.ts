@@ -5,7 +5,12 @@ import { createMiddleware } from "hono/factory";
 import * as v from "valibot";
 import { numericId } from "../../protocol/fields.ts";
 import { PROTOCOL_VERSION } from "../../protocol/frames.ts";
-import { type JoinAnswer, joinRequestSchema, machineTokenSchema, SHORTEST_JOIN_CODE } from "../../protocol/joining.ts";
+import {
+  type JoinResponse,
+  joinRequestSchema,
+  machineTokenSchema,
+  SHORTEST_JOIN_CODE,
+} from "../../protocol/joining.ts";
 import { commandDefinitions } from "../discord/registry.ts";
 import { type Application, DiscordUnavailable } from "../../protocol/application.ts";
 import { registerCommands } from "../discord/api/application.ts";
@@ -51,7 +56,7 @@ export const machineRoutes = new Hono<MachineEnv>()
     const application = await setUp(c.env);
     const tokenHash = await sha256Hex(settingsOf(c.env).DISCORD_BOT_TOKEN ?? "");
     const missing = await callGateway(c.env, (gateway) => gateway.start(application, tokenHash));
-    return c.json({ application: { id: application.id, name: application.name }, missing } satisfies JoinAnswer);
+    return c.json({ application: { id: application.id, name: application.name }, missing } satisfies JoinResponse);
   })
   .get("/machines/socket", authenticate, requireUpgrade, async (c) => {
     const { model, capabilities } = c.req.query();

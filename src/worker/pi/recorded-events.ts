@@ -33,7 +33,7 @@ export function recordedEventsOf(entries: readonly SessionEntry[], from: number)
   });
 }
 
-/** The answer is whole here. outgoing.ts splits it into pieces, and sends those from the piece number in `at` on. */
+/** The answer is whole here, and outgoing.ts splits it into pieces. `at[1]` is the first piece to send. */
 function answerEventOf(text: string, index: number): RecordedEvent[] {
   return text === "" ? [] : [{ kind: "answer", at: [index + 1, 0], pieces: 1, text }];
 }

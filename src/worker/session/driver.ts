@@ -6,13 +6,13 @@ import type { Decision } from "../../protocol/dialogs.ts";
 import type { Position } from "../../protocol/events.ts";
 import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
 import { JOBS } from "../../protocol/jobs.ts";
-import { type Branch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
+import { type SteeringBranch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
 import type { FullActivity } from "./activity.ts";
 import { Dialogs } from "./dialogs.ts";
 import type { DriverOutput } from "./outgoing.ts";
 import type { Download, PiAdapter, PiSignal, SessionStore, Submission } from "./pi-adapter.ts";
 import { buildPromptContent } from "./prompt-content.ts";
-import { isCommand, refusalOf } from "./refusals.ts";
+import { bypassesModel, refusalOf } from "./refusals.ts";
 import { RunTracker } from "./run-tracker.ts";
 
 const NEVER_READ = "pi ended its run without reading it.";
@@ -26,7 +26,7 @@ export class Driver {
   /** pi has started a run with these messages, or has them in its steering queue. */
   #taken: { readonly message: Submission; readonly how: "started" | "queued" }[] = [];
   /** This message was passed to pi, which has not yet taken, handled or rejected it. */
-  #inFlight: { readonly message: Submission; readonly branch: Branch } | null = null;
+  #inFlight: { readonly message: Submission; readonly branch: SteeringBranch } | null = null;
   /** These messages have not been passed to pi. */
   #held: Submission[] = [];
   /** A message with attachments stays held until their downloads have ended and are entered here. */
@@ -260,7 +260,7 @@ export class Driver {
     this.#holdInFlight(pi);
     if (this.#taken.length === 0) return;
     pi.recallQueued();
-    const isOrderKept = !this.#inFlight || isCommand(pi, this.#inFlight.message);
+    const isOrderKept = !this.#inFlight || bypassesModel(pi, this.#inFlight.message);
     for (const { message, how } of this.#taken.splice(0).reverse()) {
       if (how === "queued" && isOrderKept) this.#held.unshift(message);
       else this.#fail(message, NEVER_READ);
@@ -270,7 +270,7 @@ export class Driver {
   /** Cancels the message in flight and holds it again, unless it is a command or its `input` handlers have finished. */
   #holdInFlight(pi: PiAdapter): void {
     const message = this.#inFlight?.message;
-    if (!message || isCommand(pi, message) || !pi.cancel(message.id)) return;
+    if (!message || bypassesModel(pi, message) || !pi.cancel(message.id)) return;
     this.#inFlight = null;
     this.#held.unshift(message);
   }
@@ -281,7 +281,7 @@ export class Driver {
     if (typeof pi !== "string") {
       this.#holdInFlight(pi);
       // A prompt that could not be cancelled is about to be taken. Wait for that, or it would overtake those recalled.
-      if (this.#inFlight && !isCommand(pi, this.#inFlight.message)) return;
+      if (this.#inFlight && !bypassesModel(pi, this.#inFlight.message)) return;
       for (const id of pi.recallQueued()) this.#remove(id);
     }
     this.#held = [];
@@ -301,7 +301,7 @@ export class Driver {
       const message = this.#inFlight?.message;
       if (message && pi.cancel(message.id)) {
         this.#inFlight = null;
-        if (isCommand(pi, message)) this.#output.emit({ kind: "handled", id: message.id });
+        if (bypassesModel(pi, message)) this.#output.emit({ kind: "handled", id: message.id });
       }
       // The queue is cleared first, because the abort would move a queued steer into the history.
       pi.clearQueue();

@@ -69,7 +69,7 @@ export class ThreadConnection {
   }
 
   /** The worker is draining, the Thread is not connected, and there is nothing left to report to it. */
-  get isGone(): boolean {
+  get isDrainedAndDisconnected(): boolean {
     return this.#isDraining && !this.#isWelcomed && this.#unacked.length === 0 && this.driver.isIdle;
   }
 
@@ -78,7 +78,7 @@ export class ThreadConnection {
    * because a run may have begun while that close was on its way.
    */
   isDoneAfter(code: number): boolean {
-    return this.isGone || (code === CLOSE.drained && this.#unacked.length === 0);
+    return this.isDrainedAndDisconnected || (code === CLOSE.drained && this.#unacked.length === 0);
   }
 
   /** Tells the Thread that the worker is shutting down. */

@@ -103,7 +103,7 @@ export class Workspace {
     return this.#scan((changed) => ({ touchedPaths: this.#ownPaths(changed), changedBeforeRun: null }));
   }
 
-  /** Brings `record.touched` up to date, whether or not a run is in progress. */
+  /** Brings `record.touchedPaths` up to date, whether or not a run is in progress. */
   refreshTouched(): Promise<void> {
     return this.#scan((changed) => ({ touchedPaths: this.#ownPaths(changed) }));
   }

@@ -83,7 +83,7 @@ export class Pool {
     this.#acceptsThreads = false;
     for (const [threadId, { connection }] of this.#threads) {
       connection.drain();
-      if (connection.isGone) this.#evict(threadId);
+      if (connection.isDrainedAndDisconnected) this.#evict(threadId);
     }
     return this.#threads.size === 0 ? Promise.resolve() : new Promise((resolve) => (this.#onEmpty = resolve));
   }

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Ledger } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
-import { type Reply, replySchema } from "../message.ts";
+import { type CommandReply, commandReplySchema } from "../message.ts";
 
 /** Why a post cannot be made, however often it is tried. `reason` is the chat service's own explanation. */
 const postFailureSchema = v.object({
@@ -16,7 +16,7 @@ const schema = v.object({
   threadId: v.optional(v.string(), ""),
   channelStatus: v.optional(
     v.variant("kind", [
-      v.object({ kind: v.literal("opening"), channelId: v.string(), reply: v.nullable(replySchema) }),
+      v.object({ kind: v.literal("opening"), channelId: v.string(), reply: v.nullable(commandReplySchema) }),
       v.object({ kind: v.literal("open") }),
       v.object({ kind: v.literal("blocked"), failure: postFailureSchema }),
     ]),
@@ -47,7 +47,7 @@ export class ChannelState extends RecordPart<v.InferOutput<typeof schema>> {
     this.update({ openedBy: messageId });
   }
 
-  markOpening(channelId: string, reply: Reply | null): void {
+  markOpening(channelId: string, reply: CommandReply | null): void {
     this.update({ channelStatus: { kind: "opening", channelId, reply } });
   }
 

@@ -17,7 +17,7 @@ export const userSchema = v.object({
   bot: v.optional(v.boolean(), false),
 });
 
-export const attachmentSchema = v.object({
+export const discordAttachmentSchema = v.object({
   id: snowflake,
   filename: v.string(),
   size: v.pipe(v.number(), v.safeInteger(), v.minValue(0)),
@@ -27,7 +27,7 @@ export const attachmentSchema = v.object({
 const contents = {
   content: v.optional(v.string(), ""),
   embeds: v.optional(v.array(v.object({ title: v.nullish(v.string()), description: v.nullish(v.string()) })), []),
-  attachments: v.optional(v.array(attachmentSchema), []),
+  attachments: v.optional(v.array(discordAttachmentSchema), []),
 };
 
 export const quotableSchema = v.object({ ...contents, author: userSchema, webhook_id: v.nullish(v.string()) });

@@ -1,6 +1,6 @@
 /** The Commit button under `/diff`, and the form that asks for the commit's message. */
 import { type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
-import { performAction, sendJob } from "../interactions/send.ts";
+import { sendAction, sendJob } from "../interactions/send.ts";
 import { privateMessage } from "../render/body.ts";
 import { inlineCode, pluralize } from "../render/format.ts";
 import type { JobRenderer } from "../render/job-result.ts";
@@ -8,7 +8,7 @@ import { messageResponse } from "../render/response.ts";
 
 export const button: InteractionHandler = {
   deferral: () => "update",
-  run: (interaction, env) => performAction(interaction, env, { kind: "open-commit-form" }),
+  run: (interaction, env) => sendAction(interaction, env, { kind: "open-commit-form" }),
 };
 
 export const form: InteractionHandler = {

@@ -1,6 +1,6 @@
 import { callGateway, callHub } from "../env.ts";
 import type { Command } from "../interactions/handler.ts";
-import { performAction } from "../interactions/send.ts";
+import { sendAction } from "../interactions/send.ts";
 import { withWarning } from "../render/body.ts";
 import { renderMachines } from "../render/machines.ts";
 import { messageResponse } from "../render/response.ts";
@@ -11,7 +11,7 @@ export const command: Command = {
   async run(interaction, env) {
     const [response, warning] = await Promise.all([
       interaction.inThread
-        ? performAction(interaction, env, { kind: "status" })
+        ? sendAction(interaction, env, { kind: "status" })
         : callHub(env, (hub) => hub.machines()).then((machines) => messageResponse(renderMachines(machines))),
       callGateway(env, (gateway) => gateway.warning()),
     ]);

@@ -3,12 +3,12 @@ import type { DialogButton } from "../../../protocol/dialogs.ts";
 import type { DialogAction } from "../../conversation/dialogs.ts";
 import type { InteractionHandler } from "../interactions/handler.ts";
 import type { Interaction } from "../interactions/interaction.ts";
-import { performAction } from "../interactions/send.ts";
+import { sendAction } from "../interactions/send.ts";
 
 function dialogAction(actionOf: (interaction: Interaction) => DialogAction): InteractionHandler {
   return {
     deferral: () => "update",
-    run: (interaction, env) => performAction(interaction, env, actionOf(interaction)),
+    run: (interaction, env) => sendAction(interaction, env, actionOf(interaction)),
   };
 }
 

@@ -1,13 +1,13 @@
 /** The buttons on progress messages and receipts. */
 import type { InteractionHandler } from "../interactions/handler.ts";
-import { performAction } from "../interactions/send.ts";
+import { sendAction } from "../interactions/send.ts";
 import { refusals } from "../render/refusals.ts";
 import { messageResponse } from "../render/response.ts";
 
 function messageAction(kind: "interrupt" | "open-edit-form" | "discard"): InteractionHandler {
   return {
     deferral: () => "update",
-    run: (interaction, env) => performAction(interaction, env, { kind, messageId: interaction.target }),
+    run: (interaction, env) => sendAction(interaction, env, { kind, messageId: interaction.target }),
   };
 }
 
@@ -17,14 +17,14 @@ export const resend: InteractionHandler = {
   async run(interaction, env) {
     const { kind, target: messageId, text, reply } = interaction;
     if (kind === "modal" && text === "") return messageResponse(refusals.emptyPrompt);
-    return performAction(interaction, env, { kind: "resend", messageId, text: kind === "modal" ? text : null, reply });
+    return sendAction(interaction, env, { kind: "resend", messageId, text: kind === "modal" ? text : null, reply });
   },
 };
 
 export const messageButtons = {
   stop: {
     deferral: () => "update",
-    run: (interaction, env) => performAction(interaction, env, { kind: "stop", runId: interaction.target }),
+    run: (interaction, env) => sendAction(interaction, env, { kind: "stop", runId: interaction.target }),
   },
   interrupt: messageAction("interrupt"),
   run: resend,

@@ -110,7 +110,7 @@ export class GatewayConnection {
     return hasContent ? null : gatewayWarnings.noContentIntent;
   }
 
-  /** A worker has started, perhaps after someone fixed the token or the intents, so a final close is tried again. */
+  /** A worker has started. Someone may have fixed the token or the intents, so reconnect even after a fatal close code. */
   restart(isNewBot: boolean, hasContent: boolean): void {
     this.#state.update({ finalCode: null });
     this.#notBefore = 0;

@@ -32,7 +32,7 @@ export class DeliveryQueue {
   readonly #engine: Engine;
   readonly #owner: DeliveryQueueOwner;
   readonly #deliver: Deliver;
-  /** For each of pi's threads and DMs, the id from which on its messages are for pi. */
+  /** For each of pi's threads and DMs, the id at which forwarding its messages begins. */
   readonly #subscriptions: Table<string>;
   readonly #queue: Table<QueueItem>;
   readonly #calls = new Map<string, RetryingCall>();

@@ -8,7 +8,7 @@ const common = {
   messageId: v.string(),
   isDm: v.boolean(),
   /**
-   * A delivery of this new message has begun. It then stays queued until that is confirmed, even if it is deleted.
+   * Delivery of this new message has started. It stays queued until the Thread confirms it, even if its author deletes it.
    * Otherwise the deletion could overtake it, or could not be routed to the thread that a mention opens.
    */
   isInFlight: v.optional(v.literal(true)),

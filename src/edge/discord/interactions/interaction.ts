@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { numericId as snowflake } from "../../../protocol/fields.ts";
 import {
-  attachmentSchema,
+  discordAttachmentSchema,
   CONVERSATION_TYPES,
   toAttachments,
   displayName,
@@ -11,13 +11,13 @@ import {
   userSchema as user,
 } from "../api/message.ts";
 import type { PickedMessage } from "../../hub/core.ts";
-import type { Reply, Attachments, Person } from "../../conversation/message.ts";
+import type { CommandReply, Attachments, Person } from "../../conversation/message.ts";
 
 export const PROMPT_LIMIT = 6_000;
 
 export interface Interaction {
   readonly id: string;
-  readonly reply: Reply;
+  readonly reply: CommandReply;
   readonly person: Person;
   /** Null in a DM, where Discord sends no roles. */
   readonly roles: readonly string[] | null;
@@ -76,7 +76,7 @@ const schema = v.object({
     resolved: v.optional(
       v.object({
         messages: v.optional(v.record(snowflake, quotableSchema)),
-        attachments: v.optional(v.record(snowflake, attachmentSchema), {}),
+        attachments: v.optional(v.record(snowflake, discordAttachmentSchema), {}),
       }),
     ),
   }),

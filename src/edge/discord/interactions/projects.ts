@@ -31,7 +31,7 @@ export async function autocompleteProjects(interaction: Interaction, env: Env): 
 }
 
 /** If several machines serve a project of that name, the first is used. Connected machines come first. */
-export async function findProject(env: Env, userId: string, typed: string): Promise<Target | undefined> {
+export async function findTarget(env: Env, userId: string, typed: string): Promise<Target | undefined> {
   const all = await projectsFor(env, userId);
   const byName = all.find(({ target }) => target.project?.toLowerCase() === typed.toLowerCase());
   return (byName ?? resolveChoice(all, typed))?.target;

@@ -12,7 +12,7 @@ import { callHub, callThread, type Env } from "../env.ts";
 import { refusals } from "../render/refusals.ts";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import { type Interaction, textOption } from "./interaction.ts";
-import { findProject } from "./projects.ts";
+import { findTarget } from "./projects.ts";
 
 /**
  * Sends a message to the interaction's thread, or has the Hub open a thread for it. Its text, attachment, project and
@@ -27,7 +27,7 @@ export async function sendMessage(
   const text = fields.text ?? interaction.text;
   if (text === "" && !attached) return messageResponse(refusals.emptyPrompt);
   const project = textOption(interaction, "project");
-  const target = project === "" ? undefined : await findProject(env, person.id, project);
+  const target = project === "" ? undefined : await findTarget(env, person.id, project);
   if (project !== "" && !target) return messageResponse(refusals.unknownProject(project, text));
   const placement = {
     parentId,
@@ -56,11 +56,7 @@ export async function sendJob(
   });
 }
 
-export async function performAction(
-  interaction: Interaction,
-  env: Env,
-  action: UserAction,
-): Promise<InteractionResponse> {
+export async function sendAction(interaction: Interaction, env: Env, action: UserAction): Promise<InteractionResponse> {
   const { id, person, channelId, inThread } = interaction;
   if (!inThread) return messageResponse(refusals.notAThread);
   const caller = { id, person, isOwner: await isOwner(env, person.id) };
@@ -91,7 +87,7 @@ export async function autocompleteFromMachine(
 ): Promise<Choice[]> {
   const { person, channelId: threadId, parentId, focused } = interaction;
   const project = textOption(interaction, "project");
-  const target = (project !== "" && (await findProject(env, person.id, project))) || null;
+  const target = (project !== "" && (await findTarget(env, person.id, project))) || null;
   const request = { queryName, threadId, typed: textOption(interaction, focused ?? "") };
   const outcome = await queryMachine(env, request, { authorId: person.id, parentId, target });
   return outcome.kind === "ok" ? outcome.result : [];

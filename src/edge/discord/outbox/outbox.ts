@@ -1,6 +1,6 @@
 /** Makes Discord show the stored posts: each once, in order, one call at a time, however long that takes. */
 import * as v from "valibot";
-import type { Reply } from "../../conversation/message.ts";
+import type { CommandReply } from "../../conversation/message.ts";
 import type { PostFailure } from "../../conversation/state/channel.ts";
 import { type Engine, NEVER, RESUME_AFTER_MS } from "../../runtime/engine.ts";
 import type { Cell, Table } from "../../runtime/ledger.ts";
@@ -39,7 +39,7 @@ export interface NewPost {
   /** Needed only to edit the post later. */
   readonly key?: string;
   readonly to: Destination | null;
-  readonly reply?: Reply | null;
+  readonly reply?: CommandReply | null;
   readonly body: MessageBody;
   readonly lifecycle?: Post["lifecycle"];
   /** Its pieces must have been given to `storePiece`. */

@@ -10,7 +10,7 @@ import type { PostFailure } from "../../conversation/state/channel.ts";
 export type PostOutcome =
   | { kind: "shown"; messageId: string; body: MessageBody }
   | { kind: "dm-opened"; channelId: string }
-  /** The message whose creation is in doubt is not among those up to `after`. `hasMore` says that newer ones exist. */
+  /** No message up to the id `after` is the one that we may have created. `hasMore` says that newer ones exist. */
   | { kind: "not-found"; after: string; hasMore: boolean }
   /** The outbox is paused, and the post is tried again when that pause ends. */
   | { kind: "wait" }

@@ -1,6 +1,6 @@
 /** A post is a row of the outbox: one Discord message that should exist, and that should show `body`. */
 import * as v from "valibot";
-import { replySchema } from "../../conversation/message.ts";
+import { commandReplySchema } from "../../conversation/message.ts";
 import { bodySchema } from "../render/body.ts";
 
 const destinationSchema = v.variant("kind", [
@@ -42,7 +42,7 @@ export const postSchema = v.object({
   /** Null for a post that only edits `reply`, and is dropped if that fails. */
   to: v.nullable(destinationSchema),
   /** The post is an interaction's response for as long as that can be edited. */
-  reply: v.nullable(replySchema),
+  reply: v.nullable(commandReplySchema),
   body: bodySchema,
   /** A `result` is never edited, a `live` post may be, and a `closed` one has had its last edit. */
   lifecycle: v.picklist(["result", "live", "closed"]),

@@ -1,7 +1,7 @@
 /** Receipts in Discord: reactions on a plain message, and a post for any other. */
 import * as v from "valibot";
 import type { FinalState } from "../../../protocol/message-state.ts";
-import { type InboxMessage, isPlain, type Reply } from "../../conversation/message.ts";
+import { type InboxMessage, isPlain, type CommandReply } from "../../conversation/message.ts";
 import { recordCell } from "../../conversation/state/record.ts";
 import type { ReceiptsView, WaitReason } from "../../conversation/view.ts";
 import type { Cell } from "../../runtime/ledger.ts";
@@ -38,7 +38,7 @@ export class DiscordReceipts implements ReceiptsView {
     this.#state = recordCell(context.ledger, schema);
   }
 
-  showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: Reply | null): void {
+  showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: CommandReply | null): void {
     if (isPlain(message)) this.#react(message, REACTION.waiting, "live", HOURGLASS_AFTER_MS);
     else this.#post(message, renderWaitingReceipt(message, reason, machine), reply);
   }
@@ -96,7 +96,7 @@ export class DiscordReceipts implements ReceiptsView {
     this.#context.outbox.add({ to: this.#context.thread, body: quietMessage(text) });
   }
 
-  #post({ id }: InboxMessage, body: MessageBody, reply: Reply | null): void {
+  #post({ id }: InboxMessage, body: MessageBody, reply: CommandReply | null): void {
     this.#context.outbox.add({ key: receiptKey(id), to: this.#context.thread, reply, body, lifecycle: "live" });
   }
 

@@ -1,6 +1,6 @@
 /** Start, steer or hold: decides what to do with a thread's unread messages. These functions change nothing. */
 import { updateWorkerCause } from "../../protocol/capabilities.ts";
-import { type Branch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
+import { type SteeringBranch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
 import { causes } from "./causes.ts";
 import type { InboxMessage } from "./message.ts";
 import { needsRefetch } from "./refetch.ts";
@@ -9,8 +9,8 @@ import type { WaitReason } from "./view.ts";
 
 export const STALE_AFTER_MS = 24 * 60 * 60_000;
 
-export type NextStep =
-  | { readonly kind: Branch; readonly message: InboxMessage }
+export type NextSubmission =
+  | { readonly kind: SteeringBranch; readonly message: InboxMessage }
   /** The message has waited so long that its author should confirm that it still applies. */
   | { readonly kind: "stale"; readonly message: InboxMessage }
   /** The message has to be fetched from the chat again first. */
@@ -19,7 +19,7 @@ export type NextStep =
   | { readonly kind: "hold" };
 
 /** `unread` is in the order in which pi should read it. */
-export function nextStep(thread: ThreadRecord, unread: readonly InboxMessage[], now: number): NextStep {
+export function nextSubmission(thread: ThreadRecord, unread: readonly InboxMessage[], now: number): NextSubmission {
   // One submission at a time, so that a slow handler in pi cannot let a later message overtake an earlier one.
   const isInTransit = unread.some(({ state }) => state.kind === "submitted" && !state.taken);
   if (isInTransit || thread.requests.pendingStop || reasonToHoldAll(thread)) return { kind: "hold" };
