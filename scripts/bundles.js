@@ -56,7 +56,6 @@ function bundleForNode() {
       "cli/main": "src/cli/main.ts",
       "worker/main": "src/worker/main.ts",
       "playground/probe": "src/playground/probe.ts",
-      "playground/release": "src/playground/sample/release.ts",
     },
     outdir: DIST,
     // Each dynamic import becomes a chunk of its own, so a command loads only the libraries that it uses.
@@ -66,6 +65,20 @@ function bundleForNode() {
     target: `node${OLDEST_NODE}`,
     // Only tests reach the code that imports ajv or the build scripts, and they run that code from src/.
     external: [...Object.keys(dependencies), "ajv", "./scripts/*"],
+  });
+}
+
+/**
+ * The playground copies this file into pi's folder, so it cannot import the chunks that the other Node bundles share.
+ * @returns {Promise<Bundle>}
+ */
+function bundleSampleExtension() {
+  return build({
+    ...SHARED_OPTIONS,
+    entryPoints: ["src/playground/sample/release.ts"],
+    outfile: join(DIST, "playground", "release.js"),
+    platform: "node",
+    target: `node${OLDEST_NODE}`,
   });
 }
 
@@ -105,6 +118,7 @@ function licencesOf(bundles) {
 export async function bundleAll() {
   const bundles = await Promise.all([
     bundleForNode(),
+    bundleSampleExtension(),
     bundlePage(),
     bundleForWorkerd({ outfile: join(DIST, "edge", "edge.js") }),
     bundleForWorkerd({
