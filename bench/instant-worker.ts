@@ -2,13 +2,13 @@
 import { hubFrameSchema } from "../src/protocol/control.ts";
 import { threadFrameSchema } from "../src/protocol/frames.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "../src/worker/supervisor/edge-socket.ts";
-import { answerTo, type Stage } from "./stage.ts";
+import { answerTo, type Harness } from "./harness.ts";
 import { NO_ACTIVITY, type WorkerEvent } from "../src/protocol/events.ts";
 
 const IGNORED = { onClose: (): void => {}, onRefused: (): void => {} };
 
 /** Gives the function that lets go of a thread. */
-export function startInstantWorker(stage: Stage, edge: EdgeAddress): (threadId: string) => void {
+export function startInstantWorker(harness: Harness, edge: EdgeAddress): (threadId: string) => void {
   const sockets = new Map<string, EdgeSocket>();
   const control = connectToEdge(edge, "/machines/socket", hubFrameSchema, {
     ...IGNORED,
@@ -17,7 +17,7 @@ export function startInstantWorker(stage: Stage, edge: EdgeAddress): (threadId: 
         if (!sockets.has(id)) sockets.set(id, attach(edge, id));
     },
   });
-  stage.defer(() => [control, ...sockets.values()].forEach((socket) => socket.close()));
+  harness.defer(() => [control, ...sockets.values()].forEach((socket) => socket.close()));
   return (threadId) => {
     sockets.get(threadId)?.close();
     sockets.delete(threadId);

@@ -14,7 +14,7 @@ import { moments } from "./measures/moments.ts";
 import { starting } from "./measures/starting.ts";
 import { evicted, newThread } from "./measures/waking.ts";
 import { plot, tables } from "./report.ts";
-import { startStage } from "./stage.ts";
+import { startHarness } from "./harness.ts";
 
 const MEASURES = {
   firstAnswer,
@@ -42,7 +42,7 @@ const scaled = (count: number): number => (quick ? Math.ceil(count / 10) : count
 async function run(measure: Measure): Promise<Row[]> {
   const stops: (() => unknown)[] = [];
   try {
-    return await measure(await startStage((stop) => stops.push(stop)), scaled);
+    return await measure(await startHarness((stop) => stops.push(stop)), scaled);
   } finally {
     for (const stop of stops.toReversed()) await stop();
   }

@@ -1,5 +1,5 @@
 import type { Row } from "./figures.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 
 /** `scaled` shrinks a count for a quick run. */
-export type Measure = (stage: Stage, scaled: (count: number) => number) => Promise<Row[]>;
+export type Measure = (harness: Harness, scaled: (count: number) => number) => Promise<Row[]>;

@@ -16,7 +16,7 @@ import { commandsForm, parseForm } from "../src/playground/discord/forms.ts";
 import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
 import type { PoolLimits } from "../src/worker/supervisor/eviction.ts";
 import type { EdgeAddress } from "../src/worker/supervisor/edge-socket.ts";
-import { Server, type Stage } from "./stage.ts";
+import { Server, type Harness } from "./harness.ts";
 
 export const TILLER = "pi-tiller";
 
@@ -45,10 +45,10 @@ export interface Edge extends EdgeAddress {
 const log = createLog("bench", "error");
 
 /** Starts an edge with an endpoint URL, as a deployed edge has. */
-export async function startEdge(stage: Stage, { entry, gateway = "on", limits }: EdgeOptions = {}): Promise<Edge> {
-  const server = await Server.start(stage, limits);
+export async function startEdge(harness: Harness, { entry, gateway = "on", limits }: EdgeOptions = {}): Promise<Edge> {
+  const server = await Server.start(harness, limits);
   const { world, client, url: api } = server.discord;
-  const home = openHome(mkdtempSync(join(stage.root, "home-")));
+  const home = openHome(mkdtempSync(join(harness.root, "home-")));
   const code = newSecret();
   const settings = readSettings({
     TILLER_HOME: home.root,
@@ -62,7 +62,7 @@ export async function startEdge(stage: Stage, { entry, gateway = "on", limits }:
   const bundle = await buildEdge(entry && join(import.meta.dirname, "edge", `${entry}.ts`));
   if (entry === "floor") bundle.durableObjects.ONE_ROW = { className: "OneRow", useSQLite: true };
   const local = await startLocalEdge({ settings, home, port: 0, log, bundle });
-  stage.defer(() => local.stop());
+  harness.defer(() => local.stop());
   client.endpoint = `${local.url}/interactions`;
   const { edge } = await joinEdge(home, local.url, "local", { name: "bench", projects: ["project"], users: [], code });
   if (gateway === "on") await server.discord.gateway.connected();
@@ -70,14 +70,14 @@ export async function startEdge(stage: Stage, { entry, gateway = "on", limits }:
 }
 
 export async function startTiller(
-  stage: Stage,
+  harness: Harness,
   options: EdgeOptions & { readonly pool?: PoolLimits } = {},
 ): Promise<Product & Edge & { readonly worker: WorkerProcess }> {
-  const worker = new WorkerProcess(stage.env, log);
-  const edge = await startEdge(stage, options);
-  stage.defer(() => worker.stop());
+  const worker = new WorkerProcess(harness.env, log);
+  const edge = await startEdge(harness, options);
+  harness.defer(() => worker.stop());
   const { home, url, token } = edge;
-  const projects = projectsOf(readSettings({ TILLER_HOME: home.root }), [stage.folder]);
+  const projects = projectsOf(readSettings({ TILLER_HOME: home.root }), [harness.folder]);
   mkdirSync(home.sessions);
   await worker.start({
     edge: { url, token },
@@ -100,22 +100,22 @@ export async function startTiller(
 }
 
 export async function startBot(
-  stage: Stage,
+  harness: Harness,
   services: "bare" | "full" = "bare",
 ): Promise<Product & { evict(): Promise<void> }> {
-  const server = await Server.start(stage);
+  const server = await Server.start(harness);
   const { world, url } = server.discord;
   world.commands = parseForm(commandsForm, await commandDefinitions());
-  const sessions = mkdtempSync(join(stage.root, "bot-"));
+  const sessions = mkdtempSync(join(harness.root, "bot-"));
   const spawn = (): ChildProcess =>
-    fork(join(import.meta.dirname, "in-process-bot.ts"), [url, world.botToken, stage.folder, sessions, services], {
-      env: stage.env,
+    fork(join(import.meta.dirname, "in-process-bot.ts"), [url, world.botToken, harness.folder, sessions, services], {
+      env: harness.env,
     });
   let child = spawn();
   const kill = async (): Promise<void> => {
     if (child.kill("SIGKILL")) await once(child, "exit");
   };
-  stage.defer(kill);
+  harness.defer(kill);
   await once(child, "message");
   return {
     name: services === "bare" ? "in-process bot" : "bot with all of pi",

@@ -1,9 +1,15 @@
 // Runs Node's test runner. Arguments that end in .ts select the files, and all others are the runner's options:
-//   npm test -- test/e2e/stop.test.ts --test-name-pattern="part of a name"
+//   npm test -- test/e2e/steering.test.ts --test-name-pattern="part of a name"
 import { runNode } from "./toolchain.js";
 
 const DEFAULT_FILES = ["test/**/*.test.ts"];
-const DEFAULT_OPTIONS = ["--test-concurrency=2", "--test-timeout=240000", "--test-reporter=spec"];
+// Three files at a time keep two cores busy, because each spends part of its time waiting for other processes.
+const DEFAULT_OPTIONS = [
+  "--import=./test/support/cache.ts",
+  "--test-concurrency=3",
+  "--test-timeout=240000",
+  "--test-reporter=spec",
+];
 
 const args = process.argv.slice(2);
 const files = args.filter((arg) => arg.endsWith(".ts") && !arg.startsWith("-"));

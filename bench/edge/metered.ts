@@ -1,21 +1,21 @@
 /** The real edge, counting what Cloudflare would bill. `GET /meter` reads the counts, and `DELETE` zeroes them. */
 import type { Env } from "../../src/edge/discord/env.ts";
 import edge, * as objects from "../../src/edge/index.ts";
-import type { Bill, Bills, Reading } from "./bill.ts";
+import type { Usage, UsageByClass, Reading } from "./usage.ts";
 
-const zero = (): Bill => ({ requests: 0, previews: 0, rowsWritten: 0, rowsRead: 0, awakeMs: 0 });
-const bills: Bills = { Worker: zero(), Thread: zero(), Hub: zero(), Gateway: zero() };
+const zero = (): Usage => ({ requests: 0, previews: 0, rowsWritten: 0, rowsRead: 0, awakeMs: 0 });
+const usages: UsageByClass = { Worker: zero(), Thread: zero(), Hub: zero(), Gateway: zero() };
 const alarmed = new Set<string>();
 const awake = new Set<Meter>();
 
 class Meter {
-  readonly #bill: Bill;
+  readonly #usage: Usage;
   readonly #id: string;
   #open = 0;
   #since = 0;
 
-  constructor(ctx: DurableObjectState, bill: Bill) {
-    this.#bill = bill;
+  constructor(ctx: DurableObjectState, usage: Usage) {
+    this.#usage = usage;
     const id = (this.#id = ctx.id.toString());
     const { storage } = ctx;
     const exec = storage.sql.exec.bind(storage.sql);
@@ -24,19 +24,19 @@ class Meter {
     storage.sql.exec = ((...query: Parameters<typeof exec>) => {
       const cursor = exec(...query);
       const rows = cursor.toArray();
-      bill.rowsWritten += cursor.rowsWritten;
-      bill.rowsRead += cursor.rowsRead;
+      usage.rowsWritten += cursor.rowsWritten;
+      usage.rowsRead += cursor.rowsRead;
       return { toArray: () => rows };
     }) as typeof exec;
-    storage.setAlarm = (at) => (bill.rowsWritten++, alarmed.add(id), setAlarm(at));
-    storage.deleteAlarm = () => (bill.rowsWritten++, alarmed.delete(id), deleteAlarm());
+    storage.setAlarm = (at) => (usage.rowsWritten++, alarmed.add(id), setAlarm(at));
+    storage.deleteAlarm = () => (usage.rowsWritten++, alarmed.delete(id), deleteAlarm());
     ctx.waitUntil = (work) => waitUntil(this.#awakeFor(() => work));
   }
 
   request(name: string, args: readonly unknown[], handle: () => unknown): Promise<unknown> {
-    this.#bill.requests++;
+    this.#usage.requests++;
     if (name === "alarm") alarmed.delete(this.#id);
-    if (name === "webSocketMessage" && String(args[1]).startsWith('{"type":"preview"')) this.#bill.previews++;
+    if (name === "webSocketMessage" && String(args[1]).startsWith('{"type":"preview"')) this.#usage.previews++;
     return this.#awakeFor(handle);
   }
 
@@ -47,7 +47,7 @@ class Meter {
       return await work();
     } finally {
       if (--this.#open === 0) {
-        this.#bill.awakeMs += Date.now() - this.#since;
+        this.#usage.awakeMs += Date.now() - this.#since;
         awake.delete(this);
       }
     }
@@ -56,19 +56,18 @@ class Meter {
 
 type ObjectClass = new (ctx: DurableObjectState, env: Env) => object;
 
-function metered(Real: ObjectClass, bill: Bill): ObjectClass {
+function metered(Real: ObjectClass, usage: Usage): ObjectClass {
   class Metered extends Real {
     readonly meter: Meter;
 
     constructor(ctx: DurableObjectState, env: Env) {
-      const meter = new Meter(ctx, bill);
+      const meter = new Meter(ctx, usage);
       super(ctx, env);
       this.meter = meter;
     }
   }
   const methods = Real.prototype as Record<string, (...args: unknown[]) => unknown>;
   for (const name of Object.getOwnPropertyNames(methods).filter((each) => each !== "constructor")) {
-    if (name === "act") continue;
     Reflect.set(Metered.prototype, name, function (this: Metered, ...args: unknown[]) {
       return this.meter.request(name, args, () => methods[name]?.apply(this, args));
     });
@@ -76,17 +75,17 @@ function metered(Real: ObjectClass, bill: Bill): ObjectClass {
   return Metered;
 }
 
-export const Thread = metered(objects.Thread, bills.Thread);
-export const Hub = metered(objects.Hub, bills.Hub);
-export const Gateway = metered(objects.Gateway, bills.Gateway);
+export const Thread = metered(objects.Thread, usages.Thread);
+export const Hub = metered(objects.Hub, usages.Hub);
+export const Gateway = metered(objects.Gateway, usages.Gateway);
 
 export default {
   async fetch(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
     if (new URL(request.url).pathname !== "/meter") {
-      bills.Worker.requests++;
+      usages.Worker.requests++;
       return edge.fetch(request, env, ctx);
     }
-    if (request.method === "DELETE") for (const bill of Object.values(bills)) Object.assign(bill, zero());
-    return Response.json({ bills, restless: alarmed.size + awake.size } satisfies Reading);
+    if (request.method === "DELETE") for (const usage of Object.values(usages)) Object.assign(usage, zero());
+    return Response.json({ usages, activeObjects: alarmed.size + awake.size } satisfies Reading);
   },
 };

@@ -1,10 +1,10 @@
 /** What a turn and an idle thread would be billed, counted in the running edge. */
 import { setTimeout as pause } from "node:timers/promises";
-import type { Bill, Reading } from "../edge/bill.ts";
+import type { Usage, Reading } from "../edge/usage.ts";
 import { round, type Row } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
-import { answerTo, type Server, type Stage, until } from "../stage.ts";
+import { answerTo, type Server, type Harness, until } from "../harness.ts";
 
 /** Cloudflare's free plan, for a day. An object counts as 128 MB, so 13,000 GB-s is this many seconds. */
 const FREE = { requests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000, awakeMs: (13_000 / 0.128) * 1000 };
@@ -13,14 +13,14 @@ const DAY_MS = 86_400_000;
 const DISCORD_DELAY_MS = 200;
 const TOOLS = 10;
 
-type Total = Omit<Bill, "previews">;
+type Total = Omit<Usage, "previews">;
 
 export async function readMeter(url: string, method: "GET" | "DELETE" = "GET"): Promise<Reading> {
   return (await fetch(`${url}/meter`, { method })).json() as Promise<Reading>;
 }
 
-export function objectsTotal({ bills: { Thread, Hub, Gateway } }: Reading): Bill {
-  const sum = (key: keyof Bill): number => Thread[key] + Hub[key] + Gateway[key];
+export function objectsTotal({ usages: { Thread, Hub, Gateway } }: Reading): Usage {
+  const sum = (key: keyof Usage): number => Thread[key] + Hub[key] + Gateway[key];
   return {
     requests: sum("requests"),
     previews: sum("previews"),
@@ -31,12 +31,12 @@ export function objectsTotal({ bills: { Thread, Hub, Gateway } }: Reading): Bill
 }
 
 /** Scripts ten tool calls that stream text and output throughout, then the answer. A step takes about `stepMs`. */
-export function scriptTenTools(stage: Stage, stepMs: number): void {
+export function scriptTenTools(harness: Harness, stepMs: number): void {
   async function* slowly(text: string): AsyncIterable<string> {
     for (const letter of text) yield await pause(stepMs / 3 / text.length, letter);
   }
   const command = `for n in 1 2 3 4 5 6 7 8; do echo $n; sleep ${stepMs / 12_000}; done`;
-  stage.script = ({ messages }) => {
+  harness.script = ({ messages }) => {
     const start = messages.findLastIndex(({ role }) => role === "user");
     const done = messages.slice(start).filter(({ role }) => role === "tool").length;
     if (done === TOOLS) return { text: slowly(answerTo(messages[start]?.text ?? "")) };
@@ -45,8 +45,8 @@ export function scriptTenTools(stage: Stage, stepMs: number): void {
 }
 
 function slowDown({ discord }: Server): void {
-  const { interfere } = discord;
-  discord.interfere = (call, serve) => pause(DISCORD_DELAY_MS).then(() => interfere?.(call, serve) ?? serve());
+  const { intercept } = discord;
+  discord.intercept = (call, serve) => pause(DISCORD_DELAY_MS).then(() => intercept?.(call, serve) ?? serve());
 }
 
 function turnsADay(turn: Total, baseline: Total): number {
@@ -54,15 +54,15 @@ function turnsADay(turn: Total, baseline: Total): number {
   return Math.floor(Math.min(...keys.map((key) => (FREE[key] - baseline[key]) / turn[key])));
 }
 
-export const cost: Measure = async (stage, scaled) => {
+export const cost: Measure = async (harness, scaled) => {
   const [turnMs, idleMs] = [scaled(60_000), scaled(90_000)];
-  scriptTenTools(stage, turnMs / (TOOLS + 1 / 3));
-  const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(stage, gateway, idleMs)));
+  scriptTenTools(harness, turnMs / (TOOLS + 1 / 3));
+  const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(harness, gateway, idleMs)));
   return rows.flat();
 };
 
-async function costWith(stage: Stage, gateway: "on" | "off", idleMs: number): Promise<Row[]> {
-  const { server, url } = await startTiller(stage, { entry: "metered", gateway });
+async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number): Promise<Row[]> {
+  const { server, url } = await startTiller(harness, { entry: "metered", gateway });
   slowDown(server);
   const thread = server.newThread();
   const measureUsage = async (work: () => Promise<unknown>): Promise<Reading> => {
@@ -70,7 +70,7 @@ async function costWith(stage: Stage, gateway: "on" | "off", idleMs: number): Pr
     await work();
     await server.quiet(5 * DISCORD_DELAY_MS);
     // The Gateway object always has an alarm set.
-    await until(async () => (await readMeter(url)).restless <= (gateway === "on" ? 1 : 0));
+    await until(async () => (await readMeter(url)).activeObjects <= (gateway === "on" ? 1 : 0));
     return readMeter(url);
   };
   const first = await measureUsage(() => server.turn(thread, `first ${gateway}`));
@@ -90,21 +90,21 @@ async function costWith(stage: Stage, gateway: "on" | "off", idleMs: number): Pr
   };
   const turnRow = (which: string, reading: Reading): Row => {
     const total = objectsTotal(reading);
-    const turn = { ...total, awakeMs: total.awakeMs - reading.bills.Gateway.awakeMs };
+    const turn = { ...total, awakeMs: total.awakeMs - reading.usages.Gateway.awakeMs };
     const count = turnsADay(turn, baseline);
     return {
       measure: `A one-minute turn with ten tools, ${which}, Gateway ${gateway}`,
       result: `${turn.requests} requests, ${turn.rowsWritten} rows, ${round(turn.awakeMs / 1000)} s awake: ${count.toLocaleString("en")} a day are free`,
       goal: gateway === "off" ? { text: "1,000 a day", isMet: count >= 1_000 } : null,
-      data: reading.bills,
+      data: reading.usages,
     };
   };
   const idleRow: Row =
     gateway === "off"
       ? {
           measure: `An idle thread, for ${idleMs / 1000} s`,
-          result: `${idleUsage.requests} requests, ${idleUsage.rowsWritten} rows, ${idle.restless} alarms`,
-          goal: { text: "none", isMet: idleUsage.requests + idleUsage.rowsWritten + idle.restless === 0 },
+          result: `${idleUsage.requests} requests, ${idleUsage.rowsWritten} rows, ${idle.activeObjects} alarms`,
+          goal: { text: "none", isMet: idleUsage.requests + idleUsage.rowsWritten + idle.activeObjects === 0 },
         }
       : {
           measure: "The Gateway itself, for a day",

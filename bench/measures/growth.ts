@@ -5,7 +5,7 @@ import { interleave, ratioRow } from "../figures.ts";
 import { startInstantWorker } from "../instant-worker.ts";
 import type { Measure } from "../measure.ts";
 import { startEdge } from "../products.ts";
-import { runConcurrently, type Server } from "../stage.ts";
+import { runConcurrently, type Server } from "../harness.ts";
 
 /** workerd evicts an idle object after ten seconds. */
 const SETTLE_MS = 15_000;
@@ -22,10 +22,10 @@ function turnsIn(server: Server, thread: Channel): Contenders[string] {
   };
 }
 
-export const longThread: Measure = async (stage, scaled) => {
-  const edge = await startEdge(stage, { gateway: "off" });
+export const longThread: Measure = async (harness, scaled) => {
+  const edge = await startEdge(harness, { gateway: "off" });
   const { server } = edge;
-  startInstantWorker(stage, edge);
+  startInstantWorker(harness, edge);
   const contenders: Contenders = {};
   for (const count of [scaled(10_000), scaled(1_000)]) {
     const thread = server.newThread();
@@ -36,12 +36,12 @@ export const longThread: Measure = async (stage, scaled) => {
   return [ratioRow("The edge's share of a turn, by earlier messages", series("time"), 1.2)];
 };
 
-export const restingThreads: Measure = async (stage, scaled) => {
+export const restingThreads: Measure = async (harness, scaled) => {
   const contenders: Contenders = {};
   for (const count of [scaled(10_000), scaled(1_000)]) {
-    const edge = await startEdge(stage);
+    const edge = await startEdge(harness);
     const { server } = edge;
-    const detach = startInstantWorker(stage, edge);
+    const detach = startInstantWorker(harness, edge);
     await runConcurrently(count, 4, async () => {
       const thread = server.newThread();
       await server.turn(thread, thread.id);

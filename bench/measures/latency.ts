@@ -6,7 +6,7 @@ import type { Channel } from "../../src/playground/discord/world.ts";
 import { differenceRow, interleave, ratioRow, round, summarize } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startBot, startTiller, TILLER } from "../products.ts";
-import { answerTo, type Stage } from "../stage.ts";
+import { answerTo, type Harness } from "../harness.ts";
 
 /** Turns are spread over this many threads, so that no history grows long. */
 const THREADS = 25;
@@ -16,8 +16,13 @@ const MODEL_DELAY_MS = 50;
 export type Timing = Record<"toModel" | "toPost", number>;
 
 /** The model answers at once, so its request and its last token are one moment. */
-export async function timeTurn(stage: Stage, { server }: Product, text: string, send: () => unknown): Promise<Timing> {
-  const [asked, answered] = [stage.asked(text), server.answered(text)];
+export async function timeTurn(
+  harness: Harness,
+  { server }: Product,
+  text: string,
+  send: () => unknown,
+): Promise<Timing> {
+  const [asked, answered] = [harness.asked(text), server.answered(text)];
   const sentAt = performance.now();
   const [askedAt, postedAt] = await Promise.all([asked, answered, send()]);
   await server.quiet();
@@ -26,21 +31,21 @@ export async function timeTurn(stage: Stage, { server }: Product, text: string, 
 
 /** From the last token to the post, with a model that is not instant. */
 async function timeWithSlowModel(
-  stage: Stage,
+  harness: Harness,
   { server }: Product,
   text: string,
   send: () => unknown,
 ): Promise<number> {
-  const { script } = stage;
+  const { script } = harness;
   let endedAt = NaN;
   async function* late(): AsyncIterable<string> {
     await pause(MODEL_DELAY_MS);
     endedAt = performance.now();
     yield answerTo(text);
   }
-  stage.script = () => ({ text: late() });
+  harness.script = () => ({ text: late() });
   const [postedAt] = await Promise.all([server.answered(text), send()]);
-  stage.script = script;
+  harness.script = script;
   await server.quiet();
   return postedAt - endedAt;
 }
@@ -53,8 +58,8 @@ async function warmThreads({ server }: Product): Promise<(index: number) => Chan
   return (index) => threads[Math.floor(index / 10) % THREADS] ?? server.newThread();
 }
 
-export const firstAnswer: Measure = async (stage, scaled) => {
-  const tiller = await startTiller(stage, { entry: "floor" });
+export const firstAnswer: Measure = async (harness, scaled) => {
+  const tiller = await startTiller(harness, { entry: "floor" });
   const { server, url, worker } = tiller;
   const thread = await warmThreads(tiller);
   const through =
@@ -83,15 +88,15 @@ export const firstAnswer: Measure = async (stage, scaled) => {
     "pi-tiller, pi held": through("/interactions", true),
   };
   const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(500) });
-  const sync = summarize(syncTimes(stage, scaled(500)));
+  const sync = summarize(syncTimes(harness, scaled(500)));
   return [
     ratioRow("First answer to an interaction, stored", series("time"), 2),
     { measure: "One sync of this disk", result: `${round(sync.p50.value, 2)} ms p50`, goal: null, data: sync },
   ];
 };
 
-function syncTimes(stage: Stage, count: number): number[] {
-  const file = openSync(join(stage.root, "sync"), "a");
+function syncTimes(harness: Harness, count: number): number[] {
+  const file = openSync(join(harness.root, "sync"), "a");
   const times = Array.from({ length: count }, () => {
     const startedAt = performance.now();
     writeSync(file, Buffer.alloc(4_096));
@@ -102,16 +107,18 @@ function syncTimes(stage: Stage, count: number): number[] {
   return times;
 }
 
-export const warm: Measure = async (stage, scaled) => {
+export const warm: Measure = async (harness, scaled) => {
   const contenders: Record<string, (index: number) => Promise<Timing & Record<"plain" | "slowModel", number>>> = {};
-  for (const product of [await startTiller(stage), await startBot(stage)]) {
+  for (const product of [await startTiller(harness), await startBot(harness)]) {
     const thread = await warmThreads(product);
     const { server, name } = product;
     contenders[name] = async (index) => {
       const [slash, plain, slow] = [`${name} command ${index}`, `${name} message ${index}`, `${name} slow ${index}`];
-      const timing = await timeTurn(stage, product, slash, () => server.command(thread(index), "pi", slash));
-      const { toModel } = await timeTurn(stage, product, plain, () => server.write(thread(index), plain));
-      const slowModel = await timeWithSlowModel(stage, product, slow, () => server.command(thread(index), "pi", slow));
+      const timing = await timeTurn(harness, product, slash, () => server.command(thread(index), "pi", slash));
+      const { toModel } = await timeTurn(harness, product, plain, () => server.write(thread(index), plain));
+      const slowModel = await timeWithSlowModel(harness, product, slow, () =>
+        server.command(thread(index), "pi", slow),
+      );
       return { ...timing, plain: toModel, slowModel };
     };
   }

@@ -4,7 +4,7 @@ import { REAL_LIMITS } from "../../src/playground/discord/rate-limits.ts";
 import { round, summarize } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
-import { answerTo, runConcurrently } from "../stage.ts";
+import { answerTo, runConcurrently } from "../harness.ts";
 import { peakDuring } from "./memory.ts";
 
 const TOOLS = 5;
@@ -13,8 +13,8 @@ const WORD_MS = 250;
 /** An answer that takes longer than this to appear counts as starved. */
 const STARVED_MS = 10_000;
 
-export const load: Measure = async (stage, scaled) => {
-  const { server, worker } = await startTiller(stage, { limits: REAL_LIMITS });
+export const load: Measure = async (harness, scaled) => {
+  const { server, worker } = await startTiller(harness, { limits: REAL_LIMITS });
   const { world, buckets } = server.discord;
   const threads = Array.from({ length: scaled(1_000) }, () => server.newThread());
   const running = threads.slice(0, scaled(50));
@@ -30,7 +30,7 @@ export const load: Measure = async (stage, scaled) => {
     yield answerTo(prompt);
     endedAt.set(prompt, performance.now());
   }
-  stage.script = ({ messages }) => {
+  harness.script = ({ messages }) => {
     const start = messages.findLastIndex(({ role }) => role === "user");
     const isDone = messages.slice(start).filter(({ role }) => role === "tool").length === TOOLS;
     return isDone

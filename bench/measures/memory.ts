@@ -7,7 +7,7 @@ import type { WorkerProcess } from "../../src/cli/worker-process.ts";
 import { round, type Row } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
-import { answerTo, runConcurrently } from "../stage.ts";
+import { answerTo, runConcurrently } from "../harness.ts";
 
 const TURNS_IN_A_THREAD = 10;
 const READINGS = 20;
@@ -38,8 +38,8 @@ function flatRow(measure: string, readings: readonly number[]): Row {
   };
 }
 
-export const manyTurns: Measure = async (stage, scaled) => {
-  const { server, worker } = await startTiller(stage, { gateway: "off" });
+export const manyTurns: Measure = async (harness, scaled) => {
+  const { server, worker } = await startTiller(harness, { gateway: "off" });
   const threads = Math.ceil(scaled(10_000) / TURNS_IN_A_THREAD / READINGS);
   const readings: number[] = [];
   while (readings.length < READINGS) {
@@ -52,10 +52,10 @@ export const manyTurns: Measure = async (stage, scaled) => {
   return [flatRow(`Worker's memory over ${scaled(10_000).toLocaleString("en")} turns`, readings)];
 };
 
-export const loudTool: Measure = async (stage, scaled) => {
-  const { server, worker } = await startTiller(stage, { gateway: "off" });
+export const loudTool: Measure = async (harness, scaled) => {
+  const { server, worker } = await startTiller(harness, { gateway: "off" });
   const command = `yes "a line of output that goes on for a while" | head -c ${scaled(100)}000000`;
-  stage.script = ({ messages }) =>
+  harness.script = ({ messages }) =>
     messages.at(-1)?.role === "user"
       ? { tools: [{ name: "bash", args: { command } }] }
       : { text: answerTo(messages.findLast(({ role }) => role === "user")?.text ?? "") };

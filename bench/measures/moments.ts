@@ -8,7 +8,7 @@ import { listen } from "../../src/playground/loopback.ts";
 import type { Row } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startBot, startTiller } from "../products.ts";
-import type { Stage } from "../stage.ts";
+import type { Harness } from "../harness.ts";
 
 /** Long enough for a message to reach pi, or to be held back. */
 const ARRIVAL_MS = 250;
@@ -68,7 +68,7 @@ interface Handlers {
 }
 
 /** Installs a pi extension whose handlers wait for as long as they are told to. */
-async function installHandlers(stage: Stage): Promise<Handlers> {
+async function installHandlers(harness: Harness): Promise<Handlers> {
   const handlers: Handlers = { held: null, isInputSlow: false };
   const server = await listen(async ({ url }) => {
     const { held, isInputSlow } = handlers;
@@ -79,10 +79,10 @@ async function installHandlers(stage: Stage): Promise<Handlers> {
     } else if (isInputSlow && url.endsWith("/input")) await pause(ARRIVAL_MS);
     return new Response();
   });
-  stage.defer(() => server.stop());
-  mkdirSync(join(stage.agentDir, "extensions"));
+  harness.defer(() => server.stop());
+  mkdirSync(join(harness.agentDir, "extensions"));
   const source = `export default (pi) => ${JSON.stringify(HOOKS)}.forEach((hook) => pi.on(hook, async () => void (await fetch("${server.url}/" + hook))));`;
-  writeFileSync(join(stage.agentDir, "extensions", "hold.js"), source);
+  writeFileSync(join(harness.agentDir, "extensions", "hold.js"), source);
   return handlers;
 }
 
@@ -140,9 +140,9 @@ async function runScenario(
   return countOutcomes(product, thread, sent);
 }
 
-export const moments: Measure = async (stage, scaled) => {
-  const handlers = await installHandlers(stage);
-  const products = [await startTiller(stage), await startBot(stage)];
+export const moments: Measure = async (harness, scaled) => {
+  const handlers = await installHandlers(harness);
+  const products = [await startTiller(harness), await startBot(harness)];
   const rows: Row[] = [];
   for (const [name, moment] of Object.entries(MOMENTS)) {
     const tallies = products.map((product) => ({ product, sent: 0, lost: 0, reordered: 0, handedBack: 0 }));

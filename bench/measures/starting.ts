@@ -5,22 +5,22 @@ import { buildEdge, PACKAGE_ROOT } from "../../src/cli/edge-bundle.ts";
 import { interleave, round } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { TILLER } from "../products.ts";
-import { Server } from "../stage.ts";
+import { Server } from "../harness.ts";
 
 export const BUNDLE_LIMIT_KIB = 250;
 
-export const starting: Measure = async (stage, scaled) => {
+export const starting: Measure = async (harness, scaled) => {
   const kib = Buffer.byteLength((await buildEdge()).script) / 1024;
-  const { discord } = await Server.start(stage);
+  const { discord } = await Server.start(harness);
   const env = {
-    ...stage.env,
+    ...harness.env,
     DISCORD_BOT_TOKEN: discord.world.botToken,
     DISCORD_API_URL: discord.url,
     TILLER_PORT: "0",
   };
   const start = async (): Promise<{ time: number }> => {
     const startedAt = performance.now();
-    const program = execaNode(join(PACKAGE_ROOT, "bin", "tiller.js"), ["start", stage.folder], {
+    const program = execaNode(join(PACKAGE_ROOT, "bin", "tiller.js"), ["start", harness.folder], {
       env,
       extendEnv: false,
     });

@@ -6,31 +6,31 @@ import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { differenceRow, interleave } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startBot, startTiller } from "../products.ts";
-import { answerTo, type Stage } from "../stage.ts";
+import { answerTo, type Harness } from "../harness.ts";
 import { timeTurn, type Timing } from "./latency.ts";
 
 const ENTRIES = 1_000;
 const IDLE_MS = 100;
 
-export const newThread: Measure = async (stage, scaled) => {
+export const newThread: Measure = async (harness, scaled) => {
   const first =
     (product: Product) =>
     async (index: number): Promise<Timing> => {
       const { server, name } = product;
       const [thread, text] = [server.newThread(), `${name} ${index}`];
       await server.quiet();
-      return timeTurn(stage, product, text, () => server.command(thread, "pi", text));
+      return timeTurn(harness, product, text, () => server.command(thread, "pi", text));
     };
-  const products = [await startTiller(stage), await startBot(stage), await startBot(stage, "full")];
+  const products = [await startTiller(harness), await startBot(harness), await startBot(harness, "full")];
   const contenders = Object.fromEntries(products.map((product) => [product.name, first(product)]));
   const series = await interleave(contenders, { warmUp: scaled(40), rounds: scaled(200) });
   return [differenceRow("First message of a new thread", series("toModel"), { p50: 25 })];
 };
 
-export const evicted: Measure = async (stage, scaled) => {
-  const history = longHistory(stage);
-  const bots = [await startBot(stage), await startBot(stage, "full")];
-  const tiller = await startTiller(stage, { pool: { idleMs: IDLE_MS, size: 100 } });
+export const evicted: Measure = async (harness, scaled) => {
+  const history = longHistory(harness);
+  const bots = [await startBot(harness), await startBot(harness, "full")];
+  const tiller = await startTiller(harness, { pool: { idleMs: IDLE_MS, size: 100 } });
   // The pool checks for idle sessions every IDLE_MS, so a session is evicted after at most twice that time.
   const evictions = [
     [tiller, () => pause(3 * IDLE_MS)] as const,
@@ -43,7 +43,7 @@ export const evicted: Measure = async (stage, scaled) => {
     copyFileSync(history, join(sessions, `${thread.id}-0.jsonl`));
     contenders[name] = async (index) => {
       const text = `${name} ${index}`;
-      const timing = await timeTurn(stage, product, text, () => server.command(thread, "pi", text));
+      const timing = await timeTurn(harness, product, text, () => server.command(thread, "pi", text));
       await evict();
       return timing;
     };
@@ -52,7 +52,7 @@ export const evicted: Measure = async (stage, scaled) => {
   return [differenceRow("First message of an evicted session of 1,000 entries", series("toModel"), { p50: 25 })];
 };
 
-function longHistory({ folder, root }: Stage): string {
+function longHistory({ folder, root }: Harness): string {
   const path = join(root, "history.jsonl");
   const file = SessionManager.open(path, root, folder);
   const tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };

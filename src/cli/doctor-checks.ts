@@ -86,7 +86,7 @@ export function checkMachines(health: Health): CheckResult {
 }
 
 /** `version` is the output of `git version`, or null if git is not installed. */
-export function judgeGit(version: string | null): CheckResult {
+export function checkGit(version: string | null): CheckResult {
   const [number] = /\d+\.\d+(\.\d+)?/.exec(version ?? "") ?? [];
   if (number !== undefined && number.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0) return ok(number);
   const found = number === undefined ? "There is no git" : `git ${number} is too old`;

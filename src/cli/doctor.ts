@@ -52,7 +52,7 @@ async function runChecks(): Promise<CheckResults> {
   const git = await execa("git", ["version"], { reject: false });
   // The Node check always passes here: on a Node that is too old, bin/tiller.js reports the failure and never loads
   // this module.
-  const basics = { node: ok(process.versions.node), git: checks.judgeGit(git.failed ? null : git.stdout) };
+  const basics = { node: ok(process.versions.node), git: checks.checkGit(git.failed ? null : git.stdout) };
   try {
     return { ...basics, ...(await runChecksWith(readSettings(process.env))) };
   } catch (error) {

@@ -87,7 +87,7 @@ export class Wrangler {
     });
     if (failed) {
       throw new SetupError(
-        `\`wrangler ${args.join(" ")}\` failed: mend what it printed above, and run \`tiller deploy\` again. With no terminal it needs CLOUDFLARE_API_TOKEN.`,
+        `\`wrangler ${args.join(" ")}\` failed: fix what it printed above, and run \`tiller deploy\` again. With no terminal it needs CLOUDFLARE_API_TOKEN.`,
       );
     }
   }

@@ -1,6 +1,6 @@
 // Sends many messages through real workerd and real pi while injecting faults, and then verifies the delivery.
 import { setTimeout as pause } from "node:timers/promises";
-import { eventually, latestWords } from "../support/basics.ts";
+import { eventually, latestUserMessages } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";
 import { startSystem } from "../support/system.ts";
 import { verifyDelivery } from "./verify.ts";
@@ -31,10 +31,10 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
     system.requests = null;
     let answers = 0;
     system.script = (request) =>
-      latestWords(request).length > 0 && below(4) === 0
+      latestUserMessages(request).length > 0 && below(4) === 0
         ? { tools: [{ name: "bash", args: { command: "sleep 0.05" } }] }
         : { text: `answer ${answers++}` };
-    system.discord.interfere = (_call, serve) => {
+    system.discord.intercept = (_call, serve) => {
       if (below(20) > 0) return serve();
       faults.discordFailures++;
       return DISCORD_FAULTS[below(DISCORD_FAULTS.length)](serve);
@@ -54,9 +54,9 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
     await Promise.all(threads.map((thread) => send(thread, messages / threadCount, progress, faults, below)));
     progress.isDone = true;
     await injecting;
-    system.discord.interfere = null;
+    system.discord.intercept = null;
     // The Gateway keeps order, so when a last message is read, every edit and deletion before it has been received.
-    for (const thread of threads) if (thread.plain) await thread.wears(thread.write("the end"), "✅");
+    for (const thread of threads) if (thread.plain) await thread.waitForReaction(thread.write("the end"), "✅");
     for (const thread of threads)
       await eventually(async () => (await system.probe(thread)).alarm === null && unread(thread) === 0);
     return { ...verifyDelivery(system, threads), ...faults };
@@ -96,7 +96,7 @@ async function send(thread, count, progress, faults, below) {
 }
 
 function write(thread, text, faults, below) {
-  const { world } = thread.stage.discord;
+  const { world } = thread.harness.discord;
   const last = thread.plain.at(-1);
   const change = last.message === thread.starter ? null : ["edits", "deletions"][below(20)];
   if (change === "edits") world.rewrite(last.message, `${last.text} edited`);
@@ -120,7 +120,7 @@ async function injectFaults(system, progress, faults, faultEvery, below, log) {
     },
     lostSessions() {
       gateway.close(4009);
-      gateway.forget();
+      gateway.invalidateSessions();
     },
   };
   const names = Object.keys(injectors);

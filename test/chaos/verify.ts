@@ -1,4 +1,4 @@
-import { historyOf } from "../support/basics.ts";
+import { readSessionHistory } from "../support/basics.ts";
 
 const labelOf = (text) => /^t\d+ m\d+/.exec(text)?.[0];
 
@@ -23,7 +23,7 @@ export function verifyDelivery(system, threads) {
     counts.reordered += [...got].filter((text) => wanted.has(text)).filter((text, at) => text !== inOrder[at]).length;
   };
   for (const thread of threads) {
-    const history = historyOf(system.home, thread.id);
+    const history = readSessionHistory(system.home, thread.id);
     const texts = history.filter(({ role, text }) => role === "user" && labelOf(text)).map(({ text }) => text);
     const read = texts.map(labelOf);
     const withStatus = (status) =>

@@ -7,19 +7,19 @@ import { readSettings } from "../../src/cli/settings.ts";
 import { Wrangler } from "../../src/cli/wrangler.ts";
 import { freePort } from "../support/basics.ts";
 import { startCloudflare } from "../support/cloudflare.ts";
-import { ran, ROOT, tiller } from "../support/program.ts";
-import { startStage } from "../support/stage.ts";
+import { runTiller, ROOT, tiller } from "../support/program.ts";
+import { startHarness } from "../support/harness.ts";
 
-const stage = await startStage();
-const cloud = await startCloudflare(stage.root);
+const harness = await startHarness();
+const cloud = await startCloudflare(harness.root);
 after(async () => {
   await cloud.stop();
-  await stage.clear();
+  await harness.dispose();
 });
-const { world, client } = stage.discord;
-const laptop = { ...stage.env, TILLER_HOME: stage.home };
-const env = { ...laptop, ...cloud.env, DISCORD_BOT_TOKEN: world.botToken, DISCORD_API_URL: stage.discord.url };
-const deploy = (more = {}, ...flags) => ran(["deploy", "--url", cloud.url, ...flags], { ...env, ...more });
+const { world, client } = harness.discord;
+const laptop = { ...harness.env, TILLER_HOME: harness.home };
+const env = { ...laptop, ...cloud.env, DISCORD_BOT_TOKEN: world.botToken, DISCORD_API_URL: harness.discord.url };
+const deploy = (more = {}, ...flags) => runTiller(["deploy", "--url", cloud.url, ...flags], { ...env, ...more });
 const wrangler = { command: [process.execPath, join(ROOT, "node_modules/wrangler/bin/wrangler.js")], cwd: ROOT };
 
 test("a dry run builds the edge, needs no token, and sends nothing", async () => {
@@ -36,16 +36,16 @@ test("a bad token is found before anything is deployed", async () => {
 });
 
 test("a message that waits in this machine's own edge stops a deploy, and is not run again after coming back", async () => {
-  const own = { ...env, TILLER_HOME: join(stage.root, "own"), TILLER_PORT: "0" };
+  const own = { ...env, TILLER_HOME: join(harness.root, "own"), TILLER_PORT: "0" };
   const start = async () => {
-    const program = tiller(["start", stage.folder], own);
+    const program = tiller(["start", harness.folder], own);
     await program.prints(/is ready/);
-    await stage.discord.gateway.connected();
+    await harness.discord.gateway.connected();
     return program;
   };
   const first = await start();
-  const command = stage.longCommand("before-deploy");
-  const thread = await stage.general.mention(command.prompt);
+  const command = harness.longCommand("before-deploy");
+  const thread = await harness.general.mention(command.prompt);
   await command.started();
   await thread.say("unread", "queue");
   await first.ctrlC();
@@ -54,11 +54,11 @@ test("a message that waits in this machine's own edge stops a deploy, and is not
   assert.match(refused.output, /^This machine's own edge has messages that pi has not read \(1\)/);
 
   // A deployed edge would have run this message in the meantime, so the local edge must not run it again.
-  stage.discord.gateway.forget();
-  const meanwhile = stage.general.write(`<@${world.bot.id}> done elsewhere`);
-  assert.equal((await ran(["setup", "--local"], { ...own, TILLER_EDGE_URL: cloud.url })).code, 0);
+  harness.discord.gateway.invalidateSessions();
+  const meanwhile = harness.general.write(`<@${world.bot.id}> done elsewhere`);
+  assert.equal((await runTiller(["setup", "--local"], { ...own, TILLER_EDGE_URL: cloud.url })).code, 0);
   const second = await start();
-  await (await stage.general.mention("back")).rests(/^Read: back$/);
+  await (await harness.general.mention("back")).waitForIdle(/^Read: back$/);
   assert.ok(!world.channels.has(meanwhile.id));
   await second.ctrlC();
   rmSync(own.TILLER_HOME, { recursive: true });
@@ -70,7 +70,7 @@ test("a deploy that fails half-way leaves Discord alone, and the next one ends w
   assert.deepEqual([halfWay.code, cloud.worker?.name, client.endpoint], [1, "pi-tiller", ""], halfWay.output);
   assert.match(
     halfWay.output,
-    /`wrangler secret bulk` failed: mend what it printed above, and run `tiller deploy` again/,
+    /`wrangler secret bulk` failed: fix what it printed above, and run `tiller deploy` again/,
   );
   cloud.failing = null;
 
@@ -81,22 +81,22 @@ test("a deploy that fails half-way leaves Discord alone, and the next one ends w
   const { code, output } = await deploy({ TILLER_ALLOW_USERS: "<@42>" });
   assert.deepEqual([code, client.endpoint], [0, `${cloud.url}/interactions`], output);
   const [, line] = /^ {2}tiller (worker .*)$/m.exec(output);
-  const worker = tiller([...line.split(" "), stage.folder], laptop);
+  const worker = tiller([...line.split(" "), harness.folder], laptop);
   await worker.prints(/This machine serves pi/);
-  const thread = await stage.general.open("hello");
-  await thread.rests(/^Read: hello$/);
-  await thread.wears(thread.write("from a friend", { by: { id: "42", username: "friend" } }), "✅");
+  const thread = await harness.general.open("hello");
+  await thread.waitForIdle(/^Read: hello$/);
+  await thread.waitForReaction(thread.write("from a friend", { by: { id: "42", username: "friend" } }), "✅");
 
-  const again = await ran(["deploy"], { ...env, TILLER_ALLOW_USERS: "42" });
+  const again = await runTiller(["deploy"], { ...env, TILLER_ALLOW_USERS: "42" });
   assert.equal(again.code, 0, again.output);
   await thread.say("after a deploy");
-  await thread.rests(/^Read: after a deploy/);
+  await thread.waitForIdle(/^Read: after a deploy/);
   await worker.ctrlC();
-  const alone = tiller(["worker"], laptop, { cwd: stage.root });
+  const alone = tiller(["worker"], laptop, { cwd: harness.root });
   await alone.prints(/pi works in .*My App/);
   await alone.ctrlC();
 
-  const written = readdirSync(stage.root, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+  const written = readdirSync(harness.root, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
   const holders = written.filter(({ parentPath, name }) =>
     readFileSync(join(parentPath, name)).includes(world.botToken),
   );
@@ -109,14 +109,14 @@ test("the edge's address is the one that wrangler reports", async () => {
   Object.assign(process.env, laptop, cloud.env, { WRANGLER_LOG: "error" });
   const settings = readSettings({ ...env, TILLER_EDGE_NAME: "second-bot" });
   assert.equal(
-    await new Wrangler(join(stage.root, "deploy"), settings).deploy(false),
+    await new Wrangler(join(harness.root, "deploy"), settings).deploy(false),
     "https://second-bot.stand-in.workers.dev",
   );
 });
 
 test("plain wrangler deploys the checkout, with nothing of Node or pi in the bundle", async () => {
-  const { code, output } = await ran(
-    ["deploy", "--var", `DISCORD_API_URL:${stage.discord.url}`],
+  const { code, output } = await runTiller(
+    ["deploy", "--var", `DISCORD_API_URL:${harness.discord.url}`],
     { ...laptop, ...cloud.env },
     wrangler,
   );
@@ -128,19 +128,23 @@ test("plain wrangler deploys the checkout, with nothing of Node or pi in the bun
 
 test("plain wrangler dev runs the main job", async () => {
   await cloud.stop();
-  const [port, vars] = [await freePort(), join(stage.root, "dev.vars")];
+  const [port, vars] = [await freePort(), join(harness.root, "dev.vars")];
   const code = "a-code-of-some-length";
   writeFileSync(
     vars,
-    `DISCORD_BOT_TOKEN=${world.botToken}\nDISCORD_API_URL=${stage.discord.url}\nTILLER_JOIN_CODE=${code}\n`,
+    `DISCORD_BOT_TOKEN=${world.botToken}\nDISCORD_API_URL=${harness.discord.url}\nTILLER_JOIN_CODE=${code}\n`,
   );
   const flags = ["--ip", "127.0.0.1", "--port", `${port}`, "--inspector-port", "0", "--env-file", vars];
-  const dev = tiller(["dev", ...flags, "--persist-to", join(stage.root, "dev")], { ...laptop, ...cloud.env }, wrangler);
+  const dev = tiller(
+    ["dev", ...flags, "--persist-to", join(harness.root, "dev")],
+    { ...laptop, ...cloud.env },
+    wrangler,
+  );
   await dev.prints(/Ready on/);
   client.endpoint = `http://127.0.0.1:${port}/interactions`;
-  const worker = tiller(["worker", "--edge", `http://127.0.0.1:${port}`, "--code", code, stage.folder], laptop);
+  const worker = tiller(["worker", "--edge", `http://127.0.0.1:${port}`, "--code", code, harness.folder], laptop);
   await worker.prints(/This machine serves pi/);
-  const thread = await stage.general.open("through wrangler dev");
-  await thread.rests(/^Read: through wrangler dev$/);
+  const thread = await harness.general.open("through wrangler dev");
+  await thread.waitForIdle(/^Read: through wrangler dev$/);
   await Promise.all([worker.ctrlC(), dev.ctrlC()]);
 });

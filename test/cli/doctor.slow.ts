@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { judgeGit } from "../../src/cli/doctor-checks.ts";
+import { checkGit } from "../../src/cli/doctor-checks.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import { eventually, freePort } from "../support/basics.ts";
-import { ran } from "../support/program.ts";
+import { runTiller } from "../support/program.ts";
 import { useSystem } from "../support/system.ts";
 
 const system = await useSystem();
@@ -21,7 +21,7 @@ const env = {
 
 /** Runs `tiller doctor`, and returns the message of each failed check by the check's name. */
 async function failedChecks(more = {}) {
-  const { code, output } = await ran(["doctor", "--json"], { ...env, ...more }, { cwd: system.folder });
+  const { code, output } = await runTiller(["doctor", "--json"], { ...env, ...more }, { cwd: system.folder });
   const { ok, checks } = JSON.parse(output);
   const failed = checks.filter(({ status }) => status === "failed");
   assert.deepEqual([code, ok], failed.length === 0 ? [0, true] : [1, false]);
@@ -41,7 +41,7 @@ function homeWith(name, text, mode) {
 }
 
 test("a correct setup passes every check", async () => {
-  const { code, output } = await ran(["doctor"], env, { cwd: system.folder });
+  const { code, output } = await runTiller(["doctor"], env, { cwd: system.folder });
   assert.equal(code, 0, output);
   assert.equal(
     output.replace(/^(\S+ \S+).*\n/gm, "$1 "),
@@ -85,7 +85,7 @@ test("the token, edge, git and model checks fail, as does a settings file that o
     git: /There is no git.*install 2.31/,
     model: /use \/login/,
   });
-  assert.match(judgeGit("git version 2.9.5").message, /^git 2.9.5 is too old/);
+  assert.match(checkGit("git version 2.9.5").message, /^git 2.9.5 is too old/);
 });
 
 test("the intent, permissions, commands, endpoint and clock checks fail", async (context) => {
@@ -94,7 +94,7 @@ test("the intent, permissions, commands, endpoint and clock checks fail", async 
   context.after(() => {
     Object.assign(world, { permissions, commands, hasContentIntent: true });
     client.endpoint = endpoint;
-    discord.interfere = null;
+    discord.intercept = null;
   });
   world.hasContentIntent = false;
   world.permissions = String(BigInt(permissions) - (1n << 35n));
@@ -102,7 +102,7 @@ test("the intent, permissions, commands, endpoint and clock checks fail", async 
     each.name === "stop" ? [] : each.name === "pi" ? { ...each, options: [] } : each,
   );
   client.endpoint = "https://elsewhere.example/interactions";
-  discord.interfere = async (_call, serve) => {
+  discord.intercept = async (_call, serve) => {
     const response = await serve();
     response.headers.set("date", new Date(Date.now() + 600_000).toUTCString());
     return response;
@@ -129,7 +129,7 @@ test("an edge of a newer protocol says which side to update, to the doctor and t
   after(() => newer.stop());
   const more = { DISCORD_BOT_TOKEN: "", TILLER_EDGE_URL: newer.url, TILLER_HOME: join(system.root, "older") };
   assertFailures(await failedChecks(more), { edge: /update the worker/ });
-  const { code, output } = await ran(["worker", system.folder], { ...env, ...more });
+  const { code, output } = await runTiller(["worker", system.folder], { ...env, ...more });
   assert.equal(code, 1);
   assert.match(output, /^This worker is too old for the edge: update the worker/);
 

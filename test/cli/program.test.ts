@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { KNOWN_KEYS } from "../../src/cli/settings.ts";
 import { RELEASE } from "../../src/protocol/version.ts";
-import { ran, ROOT } from "../support/program.ts";
+import { runTiller, ROOT } from "../support/program.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 
@@ -13,7 +13,7 @@ test("--help and --version load no library but the one that parses arguments", a
     registerHooks({ load: (url, context, next) => (console.log("loads " + url), next(url, context)) });`;
   const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(hook)}` };
   for (const args of [["--help"], ["--version"], ["start", "--help"]]) {
-    const { code, output } = await ran(args, env);
+    const { code, output } = await runTiller(args, env);
     const libraries = [...output.matchAll(/^loads .*\/node_modules\/([^/]+)/gm)].map(([, name]) => name);
     assert.deepEqual([code, new Set(libraries)], [0, new Set(["commander"])]);
   }

@@ -4,17 +4,17 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { Ajv } from "ajv";
 import { readSettings } from "../../src/cli/settings.ts";
-import { ran, tiller } from "../support/program.ts";
-import { startStage } from "../support/stage.ts";
+import { runTiller, tiller } from "../support/program.ts";
+import { startHarness } from "../support/harness.ts";
 
-const stage = await startStage();
-after(() => stage.clear());
-const { world, client } = stage.discord;
+const harness = await startHarness();
+after(() => harness.dispose());
+const { world, client } = harness.discord;
 let homes = 0;
 
 function newHome() {
-  const home = join(stage.root, `home-${homes++}`);
-  const env = { ...stage.env, DISCORD_API_URL: stage.discord.url, TILLER_HOME: home, TILLER_PORT: "0" };
+  const home = join(harness.root, `home-${homes++}`);
+  const env = { ...harness.env, DISCORD_API_URL: harness.discord.url, TILLER_HOME: home, TILLER_PORT: "0" };
   return { home, env, file: join(home, "settings.json"), withToken: { ...env, DISCORD_BOT_TOKEN: world.botToken } };
 }
 
@@ -22,7 +22,7 @@ test("one pasted token leads to a live bot", async () => {
   const { home, env, file } = newHome();
   const { permissions } = world;
   Object.assign(world, { hasContentIntent: false, permissions: null });
-  const args = ["setup", "--token-stdin", "--wait", "--allow-users", "<@42>, 43", stage.folder];
+  const args = ["setup", "--token-stdin", "--wait", "--allow-users", "<@42>, 43", harness.folder];
   const setup = tiller(args, env, { input: `\ufeff "Bot ${world.botToken}" \r\n` });
   await setup.prints(
     new RegExp(`client_id=${world.bot.id}&scope=bot\\+applications.commands&permissions=309237763136\\n.*Waiting`),
@@ -46,28 +46,34 @@ test("one pasted token leads to a live bot", async () => {
   assert.ok(
     new Ajv({ strict: false }).validate(JSON.parse(readFileSync(join(home, $schema), "utf8")), JSON.parse(saved)),
   );
-  assert.equal((await ran(["setup", stage.folder], env)).code, 0);
+  assert.equal((await runTiller(["setup", harness.folder], env)).code, 0);
   assert.equal(readFileSync(file, "utf8"), saved);
 
   const program = tiller(["start"], env);
   await program.prints(/pi is ready, and pi works in .*My App/);
-  const thread = await stage.general.mention("hello");
-  await thread.rests(/^Read: hello$/);
+  const thread = await harness.general.mention("hello");
+  await thread.waitForIdle(/^Read: hello$/);
   await program.ctrlC();
 });
 
 test("what the user wrote in the file is kept, also behind a link", async () => {
   const { home, env, file, withToken } = newHome();
-  const own = join(stage.root, "dotfiles.json");
+  const own = join(harness.root, "dotfiles.json");
   mkdirSync(home);
-  writeFileSync(own, `\ufeff// mine\r\n{ "tiller_spend_cap": 2, "projects": ${JSON.stringify(stage.agentDir)}, }\r\n`);
+  writeFileSync(
+    own,
+    `\ufeff// mine\r\n{ "tiller_spend_cap": 2, "projects": ${JSON.stringify(harness.agentDir)}, }\r\n`,
+  );
   symlinkSync(own, file);
-  assert.equal((await ran(["setup", stage.folder], withToken)).code, 0);
+  assert.equal((await runTiller(["setup", harness.folder], withToken)).code, 0);
   assert.ok(lstatSync(file).isSymbolicLink());
   assert.equal(statSync(home).mode & 0o077, 0);
   assert.match(readFileSync(own, "utf8"), /^\/\/ mine/);
   const { TILLER_SPEND_CAP: cap, DISCORD_BOT_TOKEN: token, projects } = readSettings(env);
-  assert.deepEqual([cap, token, projects.map(({ path }) => path)], [2, world.botToken, [stage.agentDir, stage.folder]]);
+  assert.deepEqual(
+    [cap, token, projects.map(({ path }) => path)],
+    [2, world.botToken, [harness.agentDir, harness.folder]],
+  );
 });
 
 test("a token that is missing or wrong is refused with a fix, and nothing is saved", async () => {
@@ -80,7 +86,7 @@ test("a token that is missing or wrong is refused with a fix, and nothing is sav
     [[`${"a".repeat(24)}.abcdef.${"b".repeat(38)}`], "a".repeat(24), /^That looks like a token/],
     [["--token-stdin", "--allow-roles", "admins"], world.botToken, /^--allow-roles takes ids, not names/],
   ]) {
-    const { code, output } = await ran(["setup", ...args], env, { input });
+    const { code, output } = await runTiller(["setup", ...args], env, { input });
     assert.deepEqual([code, existsSync(file)], [1, false]);
     assert.match(output, sentence);
     assert.ok(input.trim() === "" || !output.includes(input));
@@ -90,10 +96,13 @@ test("a token that is missing or wrong is refused with a fix, and nothing is sav
 test("an intent that Discord refuses, and a pi with no model, are reported after the other steps are done", async () => {
   const { withToken } = newHome();
   Object.assign(world, { hasContentIntent: false, commands: [] });
-  stage.discord.interfere = ({ method }, serve) =>
+  harness.discord.intercept = ({ method }, serve) =>
     method === "PATCH" ? Response.json({ code: 50013, message: "Missing Permissions" }, { status: 403 }) : serve();
-  const { code, output } = await ran(["setup"], { ...withToken, PI_CODING_AGENT_DIR: join(stage.root, "empty") });
-  stage.discord.interfere = null;
+  const { code, output } = await runTiller(["setup"], {
+    ...withToken,
+    PI_CODING_AGENT_DIR: join(harness.root, "empty"),
+  });
+  harness.discord.intercept = null;
   assert.equal(code, 1);
   assert.match(output, /✕ Discord would not turn on the Message Content intent[^]*✕ pi has no model: run/);
   assert.notEqual(world.commands.length, 0);
@@ -103,15 +112,15 @@ test("an endpoint URL is pointed out, and removed only by --local", async () => 
   const { env, withToken, home, file } = newHome();
   client.endpoint = "https://edge.example/interactions";
   assert.match(
-    (await ran(["setup"], withToken)).output,
+    (await runTiller(["setup"], withToken)).output,
     /! Discord sends this bot's commands to https:\/\/edge.example/,
   );
   assert.notEqual(client.endpoint, "");
 
   writeFileSync(file, JSON.stringify({ TILLER_EDGE_URL: "https://edge.example" }));
-  const narrowed = await ran(["setup", "--allow-users", "7"], withToken);
+  const narrowed = await runTiller(["setup", "--allow-users", "7"], withToken);
   assert.match(narrowed.output, /! The change to TILLER_ALLOW_USERS is not in force until you run `tiller deploy`/);
-  assert.match((await ran(["setup", "--local"], withToken)).output, /npx wrangler delete pi-tiller/);
+  assert.match((await runTiller(["setup", "--local"], withToken)).output, /npx wrangler delete pi-tiller/);
   assert.deepEqual([client.endpoint, readSettings({ ...env, TILLER_HOME: home }).TILLER_EDGE_URL], ["", undefined]);
 });
 
@@ -119,7 +128,7 @@ test("a project whose folder is gone is reported with a fix, and stops nothing e
   const { home, file, withToken } = newHome();
   mkdirSync(home);
   writeFileSync(file, '{ "projects": ["gone"] }');
-  const { code, output } = await ran(["setup", stage.folder], withToken);
+  const { code, output } = await runTiller(["setup", harness.folder], withToken);
   assert.equal(code, 0, output);
   assert.match(
     output,

@@ -8,9 +8,9 @@ import { readSettings } from "../../src/cli/settings.ts";
 import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { listen } from "../../src/playground/loopback.ts";
-import { eventually, historyOf, isAlive } from "../support/basics.ts";
+import { eventually, readSessionHistory, isAlive } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
-import { env, stage, start } from "./start-harness.ts";
+import { env, harness, start } from "./start-harness.ts";
 
 for (const [name, victims] of [
   ["tiller start alone", (program) => [program.pid]],
@@ -27,8 +27,8 @@ for (const [name, victims] of [
 ]) {
   test(`after kill -9 of ${name}, the next start needs no manual cleanup`, async () => {
     const first = await start();
-    const thread = stage.newThread();
-    const command = stage.longCommand(name.replaceAll(" ", "-"));
+    const thread = harness.newThread();
+    const command = harness.longCommand(name.replaceAll(" ", "-"));
     await thread.say(command.prompt);
     await command.started();
     await thread.say("steer");
@@ -36,8 +36,8 @@ for (const [name, victims] of [
     for (const pid of victims(first).reverse()) process.kill(pid, "SIGKILL");
     await first.exited;
 
-    const second = await start({ TILLER_PORT: new URL(stage.discord.client.endpoint).port });
-    await thread.rests(/^Read: .*steer$/);
+    const second = await start({ TILLER_PORT: new URL(harness.discord.client.endpoint).port });
+    await thread.waitForIdle(/^Read: .*steer$/);
     assert.deepEqual(
       thread.read.filter((text) => !text.includes("cut off")),
       [command.prompt, "steer"],
@@ -52,8 +52,8 @@ for (const [name, victims] of [
 
 test("a run that outlasts the drain is interrupted, and resumes at the next start", async () => {
   const first = await start({ TILLER_DRAIN_SECONDS: "0.1" });
-  const thread = stage.newThread();
-  const command = stage.longCommand("outlasts");
+  const thread = harness.newThread();
+  const command = harness.longCommand("outlasts");
   await thread.say(command.prompt);
   const pids = await command.started();
   process.kill(first.pid, "SIGTERM");
@@ -61,24 +61,24 @@ test("a run that outlasts the drain is interrupted, and resumes at the next star
   await eventually(() => !pids.some(isAlive));
 
   const second = await start();
-  await thread.rests(/^Read: Your last run was cut off/);
+  await thread.waitForIdle(/^Read: Your last run was cut off/);
   await second.ctrlC();
 });
 
 test("with only a bot token, a mention is answered, and so is what was written while tiller was off", async () => {
-  const home = { TILLER_HOME: join(stage.root, "laptop") };
+  const home = { TILLER_HOME: join(harness.root, "laptop") };
   const evening = await start(home);
-  stage.discord.client.endpoint = "";
-  const thread = await stage.general.mention("good night");
-  await thread.rests(/^Read: good night$/);
+  harness.discord.client.endpoint = "";
+  const thread = await harness.general.mention("good night");
+  await thread.waitForIdle(/^Read: good night$/);
   assert.match((await thread.command("status")).original.content, /^\*\*Idle/);
   await evening.ctrlC();
 
-  stage.discord.gateway.forget();
+  harness.discord.gateway.invalidateSessions();
   for (const text of ["at night", "later"]) thread.write(text);
   const morning = await start(home);
-  await thread.rests(/^Read: .*later$/);
-  const read = historyOf(home.TILLER_HOME, thread.id).filter(({ role }) => role === "user");
+  await thread.waitForIdle(/^Read: .*later$/);
+  const read = readSessionHistory(home.TILLER_HOME, thread.id).filter(({ role }) => role === "user");
   assert.deepEqual(
     read.map(({ text }) => text),
     ["good night", "at night", "later"],
@@ -88,18 +88,18 @@ test("with only a bot token, a mention is answered, and so is what was written w
 
 test("a thread stays in its folder when tiller is started in another, and tiller reports that the Gateway is off", async () => {
   const first = await start();
-  const thread = await stage.general.open("hello");
-  await thread.rests(/^Read: hello$/);
+  const thread = await harness.general.open("hello");
+  await thread.waitForIdle(/^Read: hello$/);
   await first.ctrlC();
-  const second = await start({ TILLER_GATEWAY: "off" }, stage.agentDir);
+  const second = await start({ TILLER_GATEWAY: "off" }, harness.agentDir);
   await second.prints(/Plain messages are off/);
   await thread.say("$ pwd");
-  await thread.rests(/^Output: .*My App \(v2\)$/);
+  await thread.waitForIdle(/^Output: .*My App \(v2\)$/);
   await second.ctrlC();
 });
 
 test("an edge with new storage continues a thread's history, and shows none of it again", async () => {
-  const thread = stage.newThread();
+  const thread = harness.newThread();
   for (const text of ["old edge", "new edge"]) {
     const program = await start();
     if (text === "old edge") {
@@ -107,31 +107,31 @@ test("an edge with new storage continues a thread's history, and shows none of i
       await thread.command("clear");
     }
     await thread.say(text);
-    await thread.rests(new RegExp(`^Read: ${text}$`));
+    await thread.waitForIdle(new RegExp(`^Read: ${text}$`));
     await program.ctrlC();
-    rmSync(join(stage.home, "edge"), { recursive: true });
+    rmSync(join(harness.home, "edge"), { recursive: true });
   }
-  assert.deepEqual(stage.modelSaw(), ["old edge", "new edge"]);
+  assert.deepEqual(harness.modelSaw(), ["old edge", "new edge"]);
   assert.equal(thread.count(/^Read: /), 3);
 });
 
 test("a second tiller start on one home is refused, and leaves the first alone", async () => {
   const first = await start();
-  const second = tiller(["start", stage.folder], env);
+  const second = tiller(["start", harness.folder], env);
   assert.equal(await second.ended, 1);
   assert.match(second.output, /^Another tiller is using/);
-  const thread = await stage.general.open("still here");
-  await thread.rests(/^Read: still here$/);
+  const thread = await harness.general.open("still here");
+  await thread.waitForIdle(/^Read: still here$/);
   await first.ctrlC();
 });
 
 test("an endpoint URL that may divert the commands causes a warning, and that of a deployed edge stops the start", async () => {
-  stage.discord.client.endpoint = "https://edge.example/interactions";
-  const warned = tiller(["start", stage.folder], env);
+  harness.discord.client.endpoint = "https://edge.example/interactions";
+  const warned = tiller(["start", harness.folder], env);
   await warned.prints(/commands to https:\/\/edge.example\/interactions: unless .* run `tiller setup --local`/);
   await warned.ctrlC();
 
-  const refused = tiller(["start", stage.folder], { ...env, TILLER_EDGE_URL: "edge.example/" });
+  const refused = tiller(["start", harness.folder], { ...env, TILLER_EDGE_URL: "edge.example/" });
   assert.equal(await refused.ended, 1);
   assert.match(refused.output, /^This bot is deployed at edge.example\/: run `tiller worker`/);
 });
@@ -141,14 +141,14 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
   const settings = readSettings({ ...env, TILLER_JOIN_CODE: code });
   const edge = await startLocalEdge({
     settings,
-    home: openHome(join(stage.root, "cloud")),
+    home: openHome(join(harness.root, "cloud")),
     port: 0,
     log: createLog("edge", "silent"),
   });
   after(() => edge.stop());
-  stage.discord.client.endpoint = `${edge.url}/interactions`;
-  const args = ["worker", "--edge", edge.url, stage.folder];
-  const laptop = { ...stage.env, TILLER_HOME: stage.home };
+  harness.discord.client.endpoint = `${edge.url}/interactions`;
+  const args = ["worker", "--edge", edge.url, harness.folder];
+  const laptop = { ...harness.env, TILLER_HOME: harness.home };
 
   const refused = tiller(args, laptop);
   assert.equal(await refused.ended, 1);
@@ -157,8 +157,8 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
   for (const more of [{ TILLER_JOIN_CODE: code }, {}]) {
     const worker = tiller(args, { ...laptop, ...more });
     await worker.prints(/This machine serves pi/);
-    const thread = await stage.general.open("$ echo code:$TILLER_JOIN_CODE.");
-    await thread.rests(/^Output: code:\.$/);
+    const thread = await harness.general.open("$ echo code:$TILLER_JOIN_CODE.");
+    await thread.waitForIdle(/^Output: code:\.$/);
     await worker.ctrlC();
   }
 });
@@ -166,12 +166,12 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
 test("each setup error prints one line that says how to fix it", async () => {
   const taken = await listen(() => new Response());
   after(() => taken.stop());
-  const [noModel, newerHome] = [join(stage.root, "empty-agent"), join(stage.root, "newer-home")];
+  const [noModel, newerHome] = [join(harness.root, "empty-agent"), join(harness.root, "newer-home")];
   for (const folder of [noModel, newerHome]) mkdirSync(folder);
   writeFileSync(join(newerHome, "format"), "999\n");
   const cases = [
     [{ DISCORD_BOT_TOKEN: "wrong-token" }, /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
-    [{}, /^There is no folder at .*nowhere: create it/, join(stage.root, "nowhere")],
+    [{}, /^There is no folder at .*nowhere: create it/, join(harness.root, "nowhere")],
     [{ TILLER_PORT: new URL(taken.url).port }, /^Port \d+ is in use: set TILLER_PORT/],
     [{ PI_CODING_AGENT_DIR: noModel }, /^pi has no model: run `npx @earendil-works\/pi-coding-agent` and use \/login/],
     [{ TILLER_PORT: "eighty" }, /^TILLER_PORT must be a port number/],
@@ -180,8 +180,8 @@ test("each setup error prints one line that says how to fix it", async () => {
     [{ DISCORD_PUBLIC_KEY: "ab".repeat(32) }, /^DISCORD_PUBLIC_KEY is not that of the token's application/],
     [{ TILLER_HOME: newerHome }, /was written by a newer pi-tiller: update/],
   ];
-  for (const [more, sentence, folder = stage.folder] of cases) {
-    const program = tiller(["start", folder], { ...env, TILLER_HOME: join(stage.root, "new-home"), ...more });
+  for (const [more, sentence, folder = harness.folder] of cases) {
+    const program = tiller(["start", folder], { ...env, TILLER_HOME: join(harness.root, "new-home"), ...more });
     assert.equal(await program.ended, 1);
     assert.match(program.output, sentence);
     assert.equal(program.output.trim().split("\n").length, 1);

@@ -3,16 +3,16 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { eventually, isAlive } from "../support/basics.ts";
-import { botToken, stage, start } from "./start-harness.ts";
+import { botToken, harness, start } from "./start-harness.ts";
 
 test("tiller start runs the main job with no secret in a tool's environment, and Ctrl-C leaves no process", async () => {
   const program = await start({ DISCORD_BOT_TOKEN: ` "Bot ${botToken}"\r\n`, MY_COPY: botToken, KEPT: "yes" });
-  const thread = await stage.general.open("$ env");
-  await thread.rests(/^Output/);
-  assert.match(stage.requests.at(-1).raw, /KEPT=yes/);
-  assert.ok(!stage.requests.at(-1).raw.includes(botToken));
+  const thread = await harness.general.open("$ env");
+  await thread.waitForIdle(/^Output/);
+  assert.match(harness.requests.at(-1).raw, /KEPT=yes/);
+  assert.ok(!harness.requests.at(-1).raw.includes(botToken));
 
-  const command = stage.longCommand("ctrl-c");
+  const command = harness.longCommand("ctrl-c");
   await thread.say(command.prompt);
   await command.started();
   const tree = program.processTree();
@@ -20,19 +20,19 @@ test("tiller start runs the main job with no secret in a tool's environment, and
   assert.equal(await program.ctrlC(), 0);
   await eventually(() => !tree.some(({ pid }) => isAlive(pid)));
   assert.ok(!program.output.includes(botToken));
-  assert.equal(statSync(join(stage.home, "machine-secret")).mode & 0o077, 0);
+  assert.equal(statSync(join(harness.home, "machine-secret")).mode & 0o077, 0);
 
   const again = await start();
-  await thread.rests(/^Read: Your last run was cut off/);
+  await thread.waitForIdle(/^Read: Your last run was cut off/);
   await again.ctrlC();
 });
 
 test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhile waits for the next start", async () => {
   const first = await start();
-  const idle = await stage.general.open("at rest");
-  await idle.rests(/^Read: at rest$/);
-  const thread = stage.newThread();
-  const command = stage.longCommand("drain");
+  const idle = await harness.general.open("at rest");
+  await idle.waitForIdle(/^Read: at rest$/);
+  const thread = harness.newThread();
+  const command = harness.longCommand("drain");
   await thread.say(command.prompt);
   await command.started();
 
@@ -48,7 +48,7 @@ test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhil
   assert.deepEqual([thread.count(/^Output: finished/), thread.read], [1, [command.prompt]]);
 
   const second = await start();
-  await thread.rests(/^Read: for later$/);
+  await thread.waitForIdle(/^Read: for later$/);
   assert.deepEqual(thread.read, [command.prompt, "for later"]);
   await second.ctrlC();
 });

@@ -3,19 +3,19 @@ import { tiller } from "../support/program.ts";
 import { writeFiles } from "../support/repo.ts";
 
 /** Runs `tiller worker` as the machine "desktop". `command` is a release's program; the default is this checkout's. */
-export async function startDesktop(stage, edgeUrl, code, command) {
-  const home = join(stage.root, "desktop-home");
-  const settings = { TILLER_MACHINE_NAME: "desktop", DISCORD_API_URL: stage.discord.url, projects: stage.desktop };
+export async function startDesktop(harness, edgeUrl, code, command) {
+  const home = join(harness.root, "desktop-home");
+  const settings = { TILLER_MACHINE_NAME: "desktop", DISCORD_API_URL: harness.discord.url, projects: harness.desktop };
   writeFiles(home, { "settings.json": JSON.stringify(settings) });
-  const run = (...args) => tiller(args, { ...stage.env, TILLER_HOME: home }, { command });
+  const run = (...args) => tiller(args, { ...harness.env, TILLER_HOME: home }, { command });
   const worker = run("worker", "--edge", edgeUrl, "--code", code);
   await worker.prints(/This machine serves/);
   return { home, worker, run };
 }
 
 /** Uses `/machine pair`, and returns the one-time code. */
-export async function pairingCode(stage) {
-  const { original } = await stage.general.command("machine pair");
-  await stage.general.becomes(original, /--code \w+/);
+export async function pairingCode(harness) {
+  const { original } = await harness.general.command("machine pair");
+  await harness.general.becomes(original, /--code \w+/);
   return /--code (\w+)/.exec(original.content)[1];
 }

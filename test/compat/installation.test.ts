@@ -6,9 +6,9 @@ import { test } from "node:test";
 import { freePort } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
 import { writeFiles } from "../support/repo.ts";
-import { buttonsOf, Story } from "../support/story.ts";
+import { buttonsOf, ChannelDriver } from "../support/channel-driver.ts";
 import { writeObject } from "./object-files.ts";
-import { startCompatStage } from "./projects.ts";
+import { startCompatHarness } from "./projects.ts";
 import { RawSocket } from "./raw-socket.ts";
 import { playWorker } from "./recorded-worker.ts";
 import { openRecording, RELEASES, restoreDiscord } from "./recording.ts";
@@ -48,43 +48,46 @@ const textOf = ({ bytes }) => Buffer.from(bytes).toString();
 const firstLines = (texts) => texts.map((text) => text.split("\n")[0]);
 
 async function restore(commit) {
-  const stage = await startCompatStage();
-  const recording = openRecording(commit, stage, UPGRADE_MS);
-  restoreDiscord(stage.discord.world, recording);
-  writeFiles(stage.home, recording.files("home"));
+  const harness = await startCompatHarness();
+  const recording = openRecording(commit, harness, UPGRADE_MS);
+  restoreDiscord(harness.discord.world, recording);
+  writeFiles(harness.home, recording.files("home"));
   const rows = recording.lines("storage.jsonl");
   const alarms = recording.lines("alarms.jsonl");
   for (const [name, own] of Map.groupBy(rows, (row) => row.name))
-    writeObject(stage.home, own[0].class, name, { rows: own, alarm: alarms.find((each) => each.name === name)?.alarm });
-  return { stage, recording, rows };
+    writeObject(harness.home, own[0].class, name, {
+      rows: own,
+      alarm: alarms.find((each) => each.name === name)?.alarm,
+    });
+  return { harness, recording, rows };
 }
 
 for (const commit of RELEASES) {
   test(`an installation that ${commit} wrote`, async (t) => {
-    const { stage, recording, rows } = await restore(commit);
-    const { world, client, gateway } = stage.discord;
+    const { harness, recording, rows } = await restore(commit);
+    const { world, client, gateway } = harness.discord;
     const { channels, desktopToken, unusedCode, openForm } = recording.json("recording.json");
-    const story = (id) => new Story(stage, world.channels.get(id));
+    const story = (id) => new ChannelDriver(harness, world.channels.get(id));
     const named = (name) => story(channels[name]);
     const threadIn = async (name) => {
       const isIn = ({ parentId }) => parentId === channels[name];
-      return story((await stage.watch.until(() => [...world.channels.values()].find(isIn))).id);
+      return story((await harness.watch.until(() => [...world.channels.values()].find(isIn))).id);
     };
-    const requestWith = (text) => stage.requests.findLast(({ messages }) => messages.at(-1).text.includes(text));
+    const requestWith = (text) => harness.requests.findLast(({ messages }) => messages.at(-1).text.includes(text));
     const lostButton = client.button(world.owner, await named("lostDialog").shows(/May pi use/), "Allow once");
 
     // A new Gateway session fetches recent messages again, which would hide the loss of the stored queue.
-    stage.discord.interfere = ({ method, path }, serve) =>
+    harness.discord.intercept = ({ method, path }, serve) =>
       method === "GET" && path === `/channels/${channels.relayed}/messages`
         ? Response.json({ message: "Missing Access", code: 50_001 }, { status: 403 })
         : serve();
 
     const port = await freePort();
     const url = `http://127.0.0.1:${port}`;
-    const program = tiller(["start"], { ...stage.env, TILLER_HOME: stage.home, TILLER_PORT: String(port) });
+    const program = tiller(["start"], { ...harness.env, TILLER_HOME: harness.home, TILLER_PORT: String(port) });
     t.after(async () => {
       if (!program.hasEnded) await program.ctrlC();
-      await stage.clear();
+      await harness.dispose();
     });
     await program.prints(/is ready, and pi works in .*site/);
     client.endpoint = `${url}/interactions`;
@@ -92,7 +95,7 @@ for (const commit of RELEASES) {
 
     await t.test("a cut-off run is resumed, and the messages behind it are read once and in order", async () => {
       const busy = named("busy");
-      await busy.rests(/^Read: 8 queued/);
+      await busy.waitForIdle(/^Read: 8 queued/);
       const [task, wake, ...waiting] = busy.read;
       assert.equal(task, "$ sleep 600");
       assert.match(wake, /last run was cut off/);
@@ -104,14 +107,14 @@ for (const commit of RELEASES) {
       assert.match(waiting[4], /quoted material[^]*look at this/);
       assert.match(waiting[6], /from "friend"/);
       await busy.shows(/✓ The cap is \$3\.00/);
-      await busy.wears(await busy.shows(/^4 plain/), "✅");
+      await busy.waitForReaction(await busy.shows(/^4 plain/), "✅");
     });
 
     await t.test("a stored edit and a stored Stop take effect", async () => {
       const [edited, stopping] = [named("edited"), named("stopping")];
-      await edited.rests(/^Read: [^]*a typo/);
+      await edited.waitForIdle(/^Read: [^]*a typo/);
       assert.deepEqual(firstLines(edited.read.slice(2)), ["a typo"]);
-      await stopping.rests(/never read\n-# ↩ Returned unread by Stop/);
+      await stopping.waitForIdle(/never read\n-# ↩ Returned unread by Stop/);
       assert.deepEqual(stopping.read, ["$ sleep 600"]);
     });
 
@@ -122,7 +125,7 @@ for (const commit of RELEASES) {
       const { stream, cursor, position } = stored("cells", "head");
       const question = await thread.shows(/Are you sure/);
       await thread.press(question, "Yes");
-      const socket = await RawSocket.dial(`${url}/threads/${thread.id}/socket?protocol=1`, desktopToken, stage.watch);
+      const socket = await RawSocket.dial(`${url}/threads/${thread.id}/socket?protocol=1`, desktopToken, harness.watch);
       assert.partialDeepStrictEqual(await socket.next(() => true, "a welcome"), {
         type: "welcome",
         stream,
@@ -183,7 +186,7 @@ for (const commit of RELEASES) {
       };
       for (const [name, prompt] of Object.entries(prompts)) {
         const thread = await threadIn(name);
-        await thread.rests(/^Read: /);
+        await thread.waitForIdle(/^Read: /);
         assert.deepEqual(thread.read, [prompt]);
         assert.equal(named(name).count(/^\*\*you\*\*: /), 1);
       }
@@ -191,29 +194,29 @@ for (const commit of RELEASES) {
 
     await t.test("a pending fork opens on the history that the home kept for it", async () => {
       const [, id] = /<#(\d+)>/.exec((await named("forking").shows(/^Forked into/)).content);
-      await story(id).rests(/^Read: [^]*in the fork/);
+      await story(id).waitForIdle(/^Read: [^]*in the fork/);
       assert.deepEqual(story(id).read, ["hello forking", "in the fork"]);
     });
 
     await t.test("the Gateway delivers its queue and its gap, and repeats nothing that was read", async () => {
       const [relayed, gap, dm] = [named("relayed"), named("gap"), named("dm")];
-      await gap.rests(/^Read: .*in the gap/);
+      await gap.waitForIdle(/^Read: .*in the gap/);
       assert.deepEqual(gap.read, ["before the gap", "in the gap"]);
       for (const thread of [relayed, dm]) {
         thread.write("last");
-        await thread.rests(/^Read: .*last$/);
+        await thread.waitForIdle(/^Read: .*last$/);
       }
       assert.deepEqual(relayed.read, ["hello relayed", "by the Gateway", "last"]);
       assert.deepEqual(dm.read, ["hello dm", "in private", "last"]);
     });
 
     await t.test("the Hub keeps its machines, its pairing code and the message behind an open form", async () => {
-      await named("orphaned").rests(/machine.* was revoked\. Use/);
-      const { content } = (await stage.general.command("machine list")).original;
+      await named("orphaned").waitForIdle(/machine.* was revoked\. Use/);
+      const { content } = (await harness.general.command("machine list")).original;
       assert.deepEqual(content.match(/laptop|desktop|server|retired/g), ["laptop", "desktop"]);
       const { original } = await client.send(client.modal(world.owner, world.general, openForm, "why?"));
-      const thread = await stage.general.opened(original);
-      await thread.rests(/^Read: why/);
+      const thread = await harness.general.opened(original);
+      await thread.waitForIdle(/^Read: why/);
       assert.match(thread.read[0], /the build is red[^]*log\.txt/);
       const body = JSON.stringify({ name: "new", projects: [], users: [], code: unusedCode });
       const headers = { authorization: `Bearer ${"n".repeat(43)}` };
@@ -228,7 +231,7 @@ for (const commit of RELEASES) {
       assert.deepEqual(said, ["$ echo draft > draft.txt", "the password is swordfish", "and now?"]);
       assert.partialDeepStrictEqual(JSON.parse(raw), { model: "thinker", reasoning_effort: "high" });
       assert.match(await thread.status(), /of a \$7\.00 cap/);
-      writeFiles(stage.root, { "site/draft.txt": "draft\n", "site/mine.txt": "mine\n" });
+      writeFiles(harness.root, { "site/draft.txt": "draft\n", "site/mine.txt": "mine\n" });
       assert.match((await thread.diff()).content, /`draft\.txt` new \+1\n`mine\.txt` new \+1 †/);
     });
 
@@ -241,8 +244,8 @@ for (const commit of RELEASES) {
 
     await t.test("the edge understands every frame of the released worker, and sends the same frames", async () => {
       // A different age gives the replay its own thread ids, which the restored Hub does not know.
-      const entries = openRecording(commit, stage, 0).lines("frames.jsonl");
-      const threads = await playWorker(stage, entries, { url, token: desktopToken });
+      const entries = openRecording(commit, harness, 0).lines("frames.jsonl");
+      const threads = await playWorker(harness, entries, { url, token: desktopToken });
       const messages = threads.flatMap((thread) => thread.messages);
       const shown = messages.map(({ content }) => content).join("\n\n");
       assert.deepEqual(

@@ -1,8 +1,8 @@
 // The pi set-up, projects and model script that a recording and every test of it have in common.
 import { join } from "node:path";
-import { latestWords, obliging } from "../support/basics.ts";
+import { latestUserMessages, echoScript } from "../support/basics.ts";
 import { makeRepo, writeFiles } from "../support/repo.ts";
-import { startStage } from "../support/stage.ts";
+import { startHarness } from "../support/harness.ts";
 
 const ASKING = `export default (pi) => {
   const command = (name, ask) => pi.registerCommand(name, { handler: async (_, { ui }) => ui.notify("Got " + await ask(ui)) });
@@ -13,19 +13,19 @@ const ASKING = `export default (pi) => {
 const UNTRUSTED = `export default (pi) => pi.on("input", ({ text }) => ({ action: "transform", text: text + " (extended)" }));`;
 
 function script(request) {
-  const [words = ""] = latestWords(request);
+  const [words = ""] = latestUserMessages(request);
   if (request.raw.includes("summariz")) return { text: "The summary." };
   if (words === "fail") return { status: 400, error: "the model is out of order" };
   if (words === "spend") return { tokens: 60_000, tools: [{ name: "bash", args: { command: "echo spent" } }] };
   if (words.startsWith("send "))
     return { tools: [{ name: "send_file", args: { path: words.slice(5), comment: "Here." } }] };
-  return obliging(request);
+  return echoScript(request);
 }
 
-/** A stage with the projects of two machines. `laptop` and `desktop` are their `projects` settings. */
-export async function startCompatStage() {
-  const stage = await startStage({ withHooks: false });
-  const { root, agentDir, model } = stage;
+/** A harness with the projects of two machines. `laptop` and `desktop` are their `projects` settings. */
+export async function startCompatHarness() {
+  const harness = await startHarness({ withHooks: false });
+  const { root, agentDir, model } = harness;
   const cost = { input: 1, output: 0, cacheRead: 0, cacheWrite: 0 };
   model.configure(agentDir, { cost }, [{ id: "thinker", reasoning: true, cost }]);
   writeFiles(agentDir, {
@@ -45,7 +45,7 @@ export async function startCompatStage() {
     "foreign/.pi/extensions/own.js": UNTRUSTED,
   });
   const project = (name, more) => ({ path: join(root, name), ...more });
-  return Object.assign(stage, {
+  return Object.assign(harness, {
     script,
     laptop: [project("site"), project("plugin"), project("guarded", { approvals: true })],
     desktop: [

@@ -8,9 +8,9 @@ const INTERACTION = { component: 3, autocomplete: 4, modal: 5 };
 const FROM_THE_CLOCK = ["session", "number"];
 
 /** Returns the threads that the recording used. */
-export async function playWorker(stage, entries, { url, token }) {
-  const { watch } = stage;
-  const { world, client } = stage.discord;
+export async function playWorker(harness, entries, { url, token }) {
+  const { watch } = harness;
+  const { world, client } = harness.discord;
   const sockets = new Map();
   /** The edge makes new ids for dialogs, for the threads that it opens, and for autocomplete queries. */
   const liveIds = new Map();

@@ -24,16 +24,16 @@ function shifter({ startedAt, endedAt }, ageMs) {
     });
 }
 
-/** The recording as if it had ended `ageMs` ago on this stage. */
-export function openRecording(commit, stage, ageMs) {
+/** The recording as if it had ended `ageMs` ago on this harness. */
+export function openRecording(commit, harness, ageMs) {
   const folder = join(FIXTURES, commit);
-  const { world } = stage.discord;
+  const { world } = harness.discord;
   const shift = shifter(JSON.parse(readFileSync(join(folder, "recording.json"), "utf8")), ageMs);
   const values = {
-    home: stage.home,
-    root: stage.root,
+    home: harness.home,
+    root: harness.root,
     modules: join(ROOT, "node_modules"),
-    discord: new URL(stage.discord.url).host,
+    discord: new URL(harness.discord.url).host,
     edge: "edge.invalid",
     publicKey: world.publicKey,
   };

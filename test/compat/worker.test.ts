@@ -5,7 +5,7 @@ import { WebSocketServer } from "ws";
 import { listen } from "../../src/playground/loopback.ts";
 import { writeFiles } from "../support/repo.ts";
 import { startDesktop } from "./desktop.ts";
-import { startCompatStage, terminalSessionFolder } from "./projects.ts";
+import { startCompatHarness, terminalSessionFolder } from "./projects.ts";
 import { RawSocket } from "./raw-socket.ts";
 import { openRecording, RELEASES, restoreDiscord } from "./recording.ts";
 import { socketName } from "./relay.ts";
@@ -81,16 +81,16 @@ async function expectFrame(socket, frame, following) {
 
 for (const commit of RELEASES) {
   test(`the worker answers every frame that the edge of ${commit} sent`, async (t) => {
-    const stage = await startCompatStage();
-    const recording = openRecording(commit, stage, 0);
-    restoreDiscord(stage.discord.world, recording);
-    writeFiles(terminalSessionFolder(stage, "notes"), recording.files("terminal-sessions"));
+    const harness = await startCompatHarness();
+    const recording = openRecording(commit, harness, 0);
+    restoreDiscord(harness.discord.world, recording);
+    writeFiles(terminalSessionFolder(harness, "notes"), recording.files("terminal-sessions"));
     const entries = recording.lines("frames.jsonl");
-    const edge = await startRecordedEdge(entries, stage.watch);
-    const { worker } = await startDesktop(stage, edge.url, "a-code-that-the-edge-ignores");
+    const edge = await startRecordedEdge(entries, harness.watch);
+    const { worker } = await startDesktop(harness, edge.url, "a-code-that-the-edge-ignores");
     t.after(async () => {
       if (!worker.hasEnded) await worker.ctrlC();
-      await Promise.all([edge.stop(), stage.clear()]);
+      await Promise.all([edge.stop(), harness.dispose()]);
     });
 
     const sockets = new Map();
@@ -106,7 +106,7 @@ for (const commit of RELEASES) {
         process.kill(worker.pid, "SIGTERM");
       }
       if (open) {
-        const { path, raw } = await stage.watch.until(() => edge.connections.find((each) => each.name === name));
+        const { path, raw } = await harness.watch.until(() => edge.connections.find((each) => each.name === name));
         const [live, recorded] = [path, open].map((each) => new URL(each, edge.url));
         assert.equal(live.pathname, recorded.pathname);
         for (const [key, value] of recorded.searchParams) assert.equal(live.searchParams.get(key), value);
@@ -128,7 +128,7 @@ for (const commit of RELEASES) {
       [...sockets.keys()],
       "no socket was opened twice",
     );
-    const reached = (pattern) => stage.requests.some(({ raw }) => pattern.test(raw));
+    const reached = (pattern) => harness.requests.some(({ raw }) => pattern.test(raw));
     for (const text of [
       /use tabs/,
       /not that/,

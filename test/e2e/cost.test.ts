@@ -4,7 +4,7 @@ import { after, test } from "node:test";
 import { objectsTotal, readMeter, scriptTenTools } from "../../bench/measures/cost.ts";
 import { BUNDLE_LIMIT_KIB } from "../../bench/measures/starting.ts";
 import { startTiller } from "../../bench/products.ts";
-import { startStage } from "../../bench/stage.ts";
+import { startHarness } from "../../bench/harness.ts";
 import { buildEdge } from "../../src/cli/edge-bundle.ts";
 import { eventually } from "../support/basics.ts";
 
@@ -17,9 +17,9 @@ test("a turn with ten tools stays within its budget of requests and rows, and le
   after(async () => {
     for (const stop of stops.toReversed()) await stop();
   });
-  const stage = await startStage((stop) => stops.push(stop));
-  scriptTenTools(stage, 0);
-  const { server, url } = await startTiller(stage, { entry: "metered", gateway: "off" });
+  const harness = await startHarness((stop) => stops.push(stop));
+  scriptTenTools(harness, 0);
+  const { server, url } = await startTiller(harness, { entry: "metered", gateway: "off" });
   const thread = server.newThread();
   for (const [turn, most] of [
     { requests: 20, rows: 60 },
@@ -28,12 +28,12 @@ test("a turn with ten tools stays within its budget of requests and rows, and le
     await readMeter(url, "DELETE");
     await server.turn(thread, `turn ${turn}`);
     await eventually(() => thread.messages.filter(({ content }) => content.startsWith("**Done**")).length > turn);
-    const reading = await eventually(() => readMeter(url).then((now) => now.restless === 0 && now));
+    const reading = await eventually(() => readMeter(url).then((now) => now.activeObjects === 0 && now));
     const { requests, previews, rowsWritten } = objectsTotal(reading);
-    const counts = JSON.stringify(reading.bills);
+    const counts = JSON.stringify(reading.usages);
     assert.ok(requests > 0 && requests - previews <= most.requests, counts);
     assert.ok(rowsWritten > 0 && rowsWritten <= most.rows, counts);
-    assert.equal(reading.bills.Worker.requests, turn === 0 ? 2 : 1);
-    assert.equal(reading.bills.Hub.requests === 0, turn > 0, counts);
+    assert.equal(reading.usages.Worker.requests, turn === 0 ? 2 : 1);
+    assert.equal(reading.usages.Hub.requests === 0, turn > 0, counts);
   }
 });

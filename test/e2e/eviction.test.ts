@@ -38,7 +38,7 @@ test("an evicted session comes back from its file with its history", async () =>
   await thread.say("remember this");
   await evicted(thread);
   await thread.say("and this");
-  await thread.rests(/^Read: and this$/);
+  await thread.waitForIdle(/^Read: and this$/);
   assert.equal(thread.saw("session_start").length, 2);
   assert.deepEqual(system.modelSaw(), ["remember this", "and this"]);
   assert.equal(thread.count(/^Read: remember this$/), 1);
@@ -62,7 +62,7 @@ test("a session in the gap is never evicted", async () => {
   await gap.release();
   await evicted(thread);
   assert.deepEqual(system.modelSaw(), ["from an extension"]);
-  await thread.rests(/^Read: from an extension$/);
+  await thread.waitForIdle(/^Read: from an extension$/);
 });
 
 test("a message that arrives while its session is being evicted is kept", async () => {
@@ -72,6 +72,6 @@ test("a message that arrives while its session is being evicted is kept", async 
   await shutdown.reached();
   await thread.say("second");
   await shutdown.release();
-  await thread.rests(/^Read: second$/);
+  await thread.waitForIdle(/^Read: second$/);
   assert.deepEqual(thread.read, ["first", "second"]);
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { latestWords, obliging } from "../support/basics.ts";
+import { latestUserMessages, echoScript } from "../support/basics.ts";
 import { ROOT } from "../support/program.ts";
 import { writeFiles } from "../support/repo.ts";
 import { useSystem } from "../support/system.ts";
@@ -24,14 +24,15 @@ const system = await useSystem({
 });
 
 function calling(name, args) {
-  system.script = (request) => (latestWords(request).length > 0 ? { tools: [{ name, args }] } : obliging(request));
+  system.script = (request) =>
+    latestUserMessages(request).length > 0 ? { tools: [{ name, args }] } : echoScript(request);
 }
 
 test("permission-gate: No keeps a command from running", async () => {
   writeFiles(system.folder, { "keep/me": "" });
   const thread = await system.general.open("$ rm -rf keep");
   await thread.press(await thread.shows(/Dangerous command/), "No");
-  await thread.rests(/^Output: Blocked by user/);
+  await thread.waitForIdle(/^Output: Blocked by user/);
   assert.ok(existsSync(join(system.folder, "keep/me")));
 });
 
@@ -77,7 +78,7 @@ test("protected-paths: a write is blocked, and its notice is in the thread", asy
   calling("write", { path: ".env", content: "A=1" });
   const thread = await system.general.open("set A");
   await thread.shows(/Blocked write to protected path/);
-  await thread.rests(/^Output: .*is protected/);
+  await thread.waitForIdle(/^Output: .*is protected/);
   assert.ok(!existsSync(join(system.folder, ".env")));
 });
 

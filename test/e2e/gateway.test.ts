@@ -1,7 +1,7 @@
 // Recovery of the socket to Discord's Gateway.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Story } from "../support/story.ts";
+import { ChannelDriver } from "../support/channel-driver.ts";
 import { useSystem } from "../support/system.ts";
 
 const ROLE = "222";
@@ -11,7 +11,7 @@ await gateway.connected();
 
 async function startConversation() {
   const thread = await system.general.mention("hello");
-  await thread.rests(/^Read: hello$/);
+  await thread.waitForIdle(/^Read: hello$/);
   return thread;
 }
 
@@ -19,9 +19,9 @@ const status = async () => (await system.general.command("status")).original.con
 
 for (const [what, breakIt] of Object.entries({
   "a close": () => gateway.close(1001),
-  "a reconnect request": () => gateway.order(7),
-  "an invalid session that can be resumed": () => gateway.order(9, true),
-  "an unacknowledged heartbeat": () => gateway.goDeaf(),
+  "a reconnect request": () => gateway.sendOpcode(7),
+  "an invalid session that can be resumed": () => gateway.sendOpcode(9, true),
+  "an unacknowledged heartbeat": () => gateway.goSilent(),
   "a deploy, with only the alarm to wake it,": () => system.restartEdge({}, false),
 })) {
   test(`after ${what} the session is resumed, and no identify is spent`, async () => {
@@ -29,7 +29,7 @@ for (const [what, breakIt] of Object.entries({
     const { identifiesLeft, resumes } = gateway;
     await breakIt();
     thread.write("meanwhile");
-    await thread.rests(/^Read: meanwhile$/);
+    await thread.waitForIdle(/^Read: meanwhile$/);
     await system.watch.until(() => gateway.resumes > resumes);
     assert.equal(gateway.identifiesLeft, identifiesLeft);
     assert.deepEqual(thread.read, ["hello", "meanwhile"]);
@@ -39,9 +39,9 @@ for (const [what, breakIt] of Object.entries({
 test("after a night with the edge off, missed messages run once, in order, before newer ones", async () => {
   await system.setTimeouts({ identifySpacingMs: 100 });
   const thread = await startConversation();
-  const dm = new Story(system, world.dmWith(world.owner.id));
+  const dm = new ChannelDriver(system, world.dmWith(world.owner.id));
   await system.edge.stop();
-  gateway.forget();
+  gateway.invalidateSessions();
 
   thread.write("one");
   const stranger = { id: "333", username: "stranger" };
@@ -55,7 +55,7 @@ test("after a night with the edge off, missed messages run once, in order, befor
   // The catch-up fetch is delayed until a live message has arrived, which must not overtake the older ones.
   const fetching = Promise.withResolvers();
   const released = Promise.withResolvers();
-  system.discord.interfere = async ({ method, path }, serve) => {
+  system.discord.intercept = async ({ method, path }, serve) => {
     if (method !== "GET" || path !== `/channels/${thread.id}/messages`) return serve();
     const page = await serve();
     fetching.resolve();
@@ -67,24 +67,24 @@ test("after a night with the edge off, missed messages run once, in order, befor
   const live = thread.write("live");
   released.resolve();
 
-  await thread.wears(live, "✅");
+  await thread.waitForReaction(live, "✅");
   assert.deepEqual(
     thread.read.map((text) => text.split("\n")[0]),
     ["hello", "one", "two", "by my role", "live"],
   );
-  await dm.rests(/^Read: in private$/);
-  await (await system.general.threadOf(mention)).rests(/^Read: a new task$/);
+  await dm.waitForIdle(/^Read: in private$/);
+  await (await system.general.threadOf(mention)).waitForIdle(/^Read: a new task$/);
 });
 
 test("after an invalid session, what was answered is not run again", async () => {
   await system.setTimeouts({ identifySpacingMs: 100 });
   const thread = await startConversation();
-  await thread.wears(thread.write("answered"), "✅");
+  await thread.waitForReaction(thread.write("answered"), "✅");
   const { identifiesLeft } = gateway;
-  gateway.forget();
+  gateway.invalidateSessions();
   thread.write("missed");
-  gateway.order(9, false);
-  await thread.rests(/^Read: missed$/);
+  gateway.sendOpcode(9, false);
+  await thread.waitForIdle(/^Read: missed$/);
   assert.equal(gateway.identifiesLeft, identifiesLeft - 1);
   assert.deepEqual(thread.read, ["hello", "answered", "missed"]);
 });
@@ -98,7 +98,7 @@ test("without the content intent, mentions and commands work, and the bot says w
   thread.write("unseen");
   await thread.shows(/^pi did not get this.*Message Content intent/);
   await thread.say("by command");
-  await thread.rests(/^Read: by command$/);
+  await thread.waitForIdle(/^Read: by command$/);
   assert.match(await status(), /Message Content intent/);
   assert.deepEqual(thread.read, ["hello", "by command"]);
 
@@ -112,7 +112,7 @@ test("with the Gateway off, commands do everything, and the bot says what is mis
   await system.restartEdge({ TILLER_GATEWAY: "off" });
   assert.match(system.joined.missing, /^Plain messages are off/);
   const thread = await system.general.open("by command");
-  await thread.rests(/^Read: by command$/);
+  await thread.waitForIdle(/^Read: by command$/);
   assert.match(await status(), /TILLER_GATEWAY is off/);
   assert.equal(gateway.isConnected, false);
 });

@@ -4,9 +4,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { CHANNEL } from "../../src/playground/discord/world.ts";
-import { obliging } from "../support/basics.ts";
+import { echoScript } from "../support/basics.ts";
 import { writeFiles } from "../support/repo.ts";
-import { Story } from "../support/story.ts";
+import { ChannelDriver } from "../support/channel-driver.ts";
 import { useSystem } from "../support/system.ts";
 
 const LOGIN = "sk-scripted-0123456789abcdef";
@@ -34,14 +34,14 @@ async function forkOf(thread, values) {
   await thread.command("fork", values);
   await thread.until(() => thread.count(/^Forked into/) > before);
   const [, id] = /<#(\d+)>/.exec(thread.shown.findLast((text) => text.startsWith("Forked into")));
-  return new Story(system, world.channel(id));
+  return new ChannelDriver(system, world.channel(id));
 }
 
 test("typing finds any of 300 models, and the choice is the thread's alone", async () => {
   const defaults = () => readFileSync(join(system.agentDir, "settings.json"), "utf8");
   const before = defaults();
   const thread = await system.general.open("hello");
-  await thread.rests(/^Read: hello/);
+  await thread.waitForIdle(/^Read: hello/);
   assert.equal((await thread.suggestions("model", "name", "")).length, 25);
   const [found] = await thread.suggestions("model", "name", "298 model");
   assert.equal(found.value, "scripted/m298");
@@ -82,17 +82,17 @@ test("/compact waits visibly for the run, and passes its instructions on", async
   await build.started();
   const { original: receipt } = await thread.command("compact", { instructions: "keep the port numbers" });
   await thread.becomes(receipt, /⏳.*run/);
-  system.script = (request) => (request.raw.includes("summar") ? { text: "THE SUMMARY" } : obliging(request));
+  system.script = (request) => (request.raw.includes("summar") ? { text: "THE SUMMARY" } : echoScript(request));
   await build.finish();
   assert.match(await thread.settled(receipt), /^✓ Compacted from/);
   await thread.shows(/^Output: finished/);
 
-  system.script = obliging;
+  system.script = echoScript;
   await thread.ask("one");
   system.script = () => ({ text: "THE SECOND SUMMARY" });
   assert.match(await thread.outcome("compact", { instructions: "keep the host names" }), /^✓ Compacted/);
   assert.ok(system.requests.some(({ raw }) => raw.includes("keep the host names")));
-  system.script = obliging;
+  system.script = echoScript;
   await thread.ask("two");
   assert.match(system.requests.at(-1).raw, /THE SECOND SUMMARY/);
 });
@@ -116,11 +116,11 @@ test("a fork during a long build answers an aside, and the build goes on", async
   await thread.say(build.prompt);
   await build.started();
   const aside = await forkOf(thread, { prompt: "what is the plan?" });
-  await aside.rests(/^Read: .*what is the plan\?/);
+  await aside.waitForIdle(/^Read: .*what is the plan\?/);
   assert.deepEqual(aside.read, ["the plan", build.prompt, "what is the plan?"]);
 
   await build.finish();
-  await thread.rests(/^Output: finished/);
+  await thread.waitForIdle(/^Output: finished/);
   assert.deepEqual(thread.read, ["the plan", build.prompt]);
 });
 
@@ -136,10 +136,10 @@ test("a fork from an earlier message leaves out that message and the rest", asyn
 
 test("a forum post forks into another post", async () => {
   const forum = world.addChannel("tasks", { type: CHANNEL.forum });
-  const post = new Story(system, world.post(forum, world.owner, "a task", "hello"));
+  const post = new ChannelDriver(system, world.post(forum, world.owner, "a task", "hello"));
   await post.ask("in the post");
   const fork = await forkOf(post, { prompt: "in the fork" });
-  await fork.rests(/^Read: .*in the fork/);
+  await fork.waitForIdle(/^Read: .*in the fork/);
   assert.equal(fork.channel.parentId, forum.id);
 });
 
@@ -149,10 +149,10 @@ test("/run reaches each of 150 skills and a template, through one command", asyn
     const [{ value }] = await thread.suggestions("run", "command", `skill:s${n}`);
     assert.equal(value, `skill:s${n}`);
     assert.equal(await thread.settled(await thread.run(value, "now")), "✓ Read by pi");
-    await thread.rests(new RegExp(`Do chore ${n}\\.`));
+    await thread.waitForIdle(new RegExp(`Do chore ${n}\\.`));
   }
   await thread.run("/review", "app.ts");
-  await thread.rests(/^Read: Review app\.ts with care\./);
+  await thread.waitForIdle(/^Read: Review app\.ts with care\./);
   assert.match(await thread.settled(await thread.run("no-such")), /^⚠/);
 });
 

@@ -1,13 +1,13 @@
 // A second message at every moment at which pi would lose or reorder it.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { obliging } from "../support/basics.ts";
+import { echoScript } from "../support/basics.ts";
 import { useSystem } from "../support/system.ts";
 
 const system = await useSystem();
 
 async function readsInOrder(thread, texts) {
-  await thread.rests(new RegExp(`^Read: .*${texts.at(-1)}$`));
+  await thread.waitForIdle(new RegExp(`^Read: .*${texts.at(-1)}$`));
   assert.deepEqual(thread.read, texts);
   assert.equal(thread.count(/Failed|failed/), 0);
 }
@@ -15,7 +15,7 @@ async function readsInOrder(thread, texts) {
 async function warmThread() {
   const thread = system.newThread();
   await thread.say("warm");
-  await thread.rests(/^Read: warm$/);
+  await thread.waitForIdle(/^Read: warm$/);
   return thread;
 }
 
@@ -29,7 +29,7 @@ async function steersInTheGap(thread, gap) {
   assert.ok(await Promise.race([isQueued, isRefused]), `B did not reach pi's queue: ${receipt.content}`);
   assert.equal(system.requests.length, asked);
   await gap.release();
-  await thread.rests(/^Read: .*B$/);
+  await thread.waitForIdle(/^Read: .*B$/);
 }
 
 test("in the gap of a warm session", async () => {
@@ -86,7 +86,7 @@ test("in the same instant as the first", async () => {
   const { rows } = await system.probe(thread);
   assert.equal(JSON.parse(rows.find(({ key }) => key === "head").value).messages, 3);
   await thread.until(() => thread.count(/✓ Read by pi/) === 3);
-  await thread.rests(/^Read: [AB]/);
+  await thread.waitForIdle(/^Read: [AB]/);
   assert.deepEqual(thread.read.toSorted(), ["A", "B", "warm"]);
 });
 
@@ -155,7 +155,7 @@ test("during an automatic compaction: it waits, visibly", async () => {
   system.script = () => ({ text: "So full.", tokens: 127_000 });
   await thread.say("A");
   await compaction.reached();
-  system.script = obliging;
+  system.script = echoScript;
   await thread.shows(/^\*\*Compacting/);
   await thread.becomes(await thread.say("B"), /Waiting for pi to compact/);
   await compaction.release();
@@ -224,7 +224,7 @@ test("during a tool: several corrections are seen together, and /queue waits for
     /afterwards · Queued[^]*use tabs · Waiting for pi's current step/,
   );
   await command.finish();
-  await thread.rests(/^Read: after that$/);
+  await thread.waitForIdle(/^Read: after that$/);
   assert.deepEqual(
     thread.shown.filter((content) => content.startsWith("Read: ")),
     ["Read: use tabs | no semicolons", "Read: afterwards", "Read: after that"],

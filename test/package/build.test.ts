@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, write
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { ran, ROOT } from "../support/program.ts";
+import { runTiller, ROOT } from "../support/program.ts";
 
 const clone = mkdtempSync(join(tmpdir(), "tiller-clone-"));
 after(() => rmSync(clone, { recursive: true }));
@@ -12,7 +12,7 @@ for (const name of ["bin", "scripts", "src", "package.json", "tsconfig.json", "w
   cpSync(join(ROOT, name), join(clone, name), { recursive: true });
 symlinkSync(join(ROOT, "node_modules"), join(clone, "node_modules"));
 
-const version = () => ran(["--version"], {}, { command: [process.execPath, join(clone, "bin/tiller.js")] });
+const version = () => runTiller(["--version"], {}, { command: [process.execPath, join(clone, "bin/tiller.js")] });
 const builtAt = () => statSync(join(clone, "dist/cli/main.js")).mtimeMs;
 
 test("a clone builds itself when it starts, and never runs a build of older source", async () => {

@@ -6,7 +6,7 @@ import { assertRead, edge, holdModel, open, playground, scripted } from "./own-m
 
 test("what is sent to a sleeping machine waits, and is read when it wakes", inChromium, async () => {
   const tab = await open();
-  const { toggle, mention, say, mine, reaches, tally, pis } = tab;
+  const { toggle, mention, say, mine, reaches, totals, pis } = tab;
   await mention("before the nap");
   await pis("Done in").waitFor();
   await toggle("Sleep the machine").click();
@@ -14,15 +14,15 @@ test("what is sent to a sleeping machine waits, and is read when it wakes", inCh
   await say("nap two");
   await reaches("nap two", "stored");
   await mine("nap two").getByText("⏳").waitFor();
-  assert.equal((await tally()).waiting, 2);
+  assert.equal((await totals()).waiting, 2);
   await toggle("Sleep the machine").click();
   await assertRead(tab, ["before the nap", "nap one", "nap two"]);
 });
 
 test("a steer that is in pi's queue when the worker dies is submitted again", inChromium, async () => {
   const tab = await open();
-  const { button, mention, say, reaches, stages, pis, tally } = tab;
-  const { sent } = await tally();
+  const { button, mention, say, reaches, stages, pis, totals } = tab;
+  const { sent } = await totals();
   const release = holdModel();
   await mention("a doomed run");
   await reaches("a doomed run", "read");
@@ -33,7 +33,7 @@ test("a steer that is in pi's queue when the worker dies is submitted again", in
   release();
   await assertRead(tab, ["a doomed run", "in the queue"]);
   assert.deepEqual((await stages("in the queue")).slice(0, 5), ["sent", "stored", "steer", "taken", "stored"]);
-  assert.equal((await tally()).sent, sent + 2);
+  assert.equal((await totals()).sent, sent + 2);
 });
 
 test(
@@ -41,7 +41,7 @@ test(
   inChromium,
   async (t) => {
     const tab = await open();
-    const { page, button, mention, say, pis, tally } = tab;
+    const { page, button, mention, say, pis, totals } = tab;
     await mention("before the restart");
     await pis("Done in").waitFor();
     edge.hold();
@@ -55,7 +55,7 @@ test(
     edge.release();
     await button("Restart the edge Up").waitFor();
     await assertRead(tab, ["before the restart", "to nobody yet"]);
-    assert.equal((await tally()).failed, 1);
+    assert.equal((await totals()).failed, 1);
   },
 );
 
@@ -73,7 +73,7 @@ test("every switch at once, and twice, loses nothing", inChromium, async () => {
 });
 
 test("Stop returns a message, Run sends it again, and edits and deletions take effect", inChromium, async () => {
-  const { page, button, mention, say, mine, pis, reaches, actOn, tally } = await open();
+  const { page, button, mention, say, mine, pis, reaches, actOn, totals } = await open();
   let release = holdModel();
   await mention("second thoughts");
   await reaches("second thoughts", "read");
@@ -81,7 +81,7 @@ test("Stop returns a message, Run sends it again, and edits and deletions take e
   await reaches("handed back", "taken");
   await button("Stop").click();
   await mine("handed back").getByText("↩️").waitFor();
-  assert.equal((await tally()).returned, 1);
+  assert.equal((await totals()).returned, 1);
   release();
 
   release = holdModel();

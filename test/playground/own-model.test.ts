@@ -18,7 +18,7 @@ test("in the widened gap one flag is up, and a message steers. pi's folder gains
   assert.ok(await flag("agent", false).isVisible());
   assert.equal(
     await page
-      .locator(".journeys li", { has: page.locator(".in-gap") })
+      .locator(".traces li", { has: page.locator(".in-gap") })
       .locator("b")
       .innerText(),
     "second, a steer",

@@ -15,7 +15,7 @@ const inSample = (program, ...args) =>
   execaSync(program, args, { cwd: playground.folder, env: playground.env, extendEnv: false, reject: false }).stdout;
 
 test("one click starts the task, a steer changes the fix, and Commit keeps it", inChromium, async () => {
-  const { page, button, mine, pis, flag, stages, tally } = await open();
+  const { page, button, mine, pis, flag, stages, totals } = await open();
   await page.getByText("Scripted model", { exact: true }).waitFor();
   assert.match(inSample(process.execPath, "--test"), /fail 1/);
 
@@ -32,7 +32,7 @@ test("one click starts the task, a steer changes the fix, and Commit keeps it", 
   for (const text of ["Fix the failing test", "spare cents"]) await mine(text).getByText("✅ 1").waitFor();
   assert.deepEqual(await stages("Fix the failing"), ["sent", "stored", "start", "taken", "read"]);
   assert.deepEqual(await stages("spare cents"), ["sent", "stored", "steer", "taken", "read"]);
-  assert.deepEqual(await tally(), { sent: 2, read: 2, waiting: 0, returned: 0, lost: 0, doubled: 0 });
+  assert.deepEqual(await totals(), { sent: 2, read: 2, waiting: 0, returned: 0, lost: 0, doubled: 0 });
 
   await button("/diff").click();
   await pis("1 file changed").getByRole("button", { name: "Commit" }).click();

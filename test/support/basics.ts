@@ -37,7 +37,7 @@ export function makeScratch() {
 }
 
 /** Returns the user messages that follow the model's last reply. */
-export function latestWords({ messages }) {
+export function latestUserMessages({ messages }) {
   return messages
     .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
     .filter(({ role }) => role === "user")
@@ -48,15 +48,15 @@ export function latestWords({ messages }) {
  * The default script for the model. A message "$ COMMAND" makes it run the command and answer with "Output: " and the
  * result. It answers any other message with "Read: " and the message's text.
  */
-export function obliging(request) {
-  const words = latestWords(request);
+export function echoScript(request) {
+  const words = latestUserMessages(request);
   const command = words.findLast((text) => text.startsWith("$ "));
   if (command) return { tools: [{ name: "bash", args: { command: command.slice(2) } }] };
   return { text: words.length > 0 ? `Read: ${words.join(" | ")}` : `Output: ${request.messages.at(-1).text}` };
 }
 
 /** The messages in a thread's session files, as `{ role, text, id }`. */
-export function historyOf(home, threadId) {
+export function readSessionHistory(home, threadId) {
   const folder = join(home, "sessions");
   const files = existsSync(folder) ? readdirSync(folder).filter((name) => name.startsWith(`${threadId}-`)) : [];
   return files

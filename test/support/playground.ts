@@ -75,15 +75,15 @@ function tabOf(page, composer) {
     mine: (hasText) => page.getByRole("article", { name: "From you" }).filter({ hasText }),
     pis: (hasText) => page.getByRole("article", { name: "From pi" }).filter({ hasText }),
     /** Waits until the timeline shows that the message with this text has reached this stage. */
-    reaches: (text, stage) => page.locator(".journeys li", { hasText: text }).locator(`.${stage}`).first().waitFor(),
+    reaches: (text, stage) => page.locator(".traces li", { hasText: text }).locator(`.${stage}`).first().waitFor(),
     stages: (text) =>
       page
-        .locator(".journeys li", { hasText: text })
+        .locator(".traces li", { hasText: text })
         .locator(".steps > span")
         .evaluateAll((steps) => steps.map(({ className }) => className)),
     flag: (name, value) => page.getByRole("img", { name: `${name}.isStreaming: ${value}` }),
-    async tally() {
-      const counts = await page.locator(".tally li").allTextContents();
+    async totals() {
+      const counts = await page.locator(".totals li").allTextContents();
       return Object.fromEntries(counts.map((text) => text.split(" ")).map(([count, name]) => [name, Number(count)]));
     },
     async say(text) {

@@ -6,7 +6,7 @@ export { Hub };
 
 const DEFAULT_TIMEOUTS = { ...timeouts };
 
-/** While this URL is set, each user action waits for a response from it before it reaches its Thread. */
+/** While this URL is set, each interaction waits for a response from it before it reaches its Thread. */
 let gate = null;
 
 export class Gateway extends RealGateway {
@@ -23,9 +23,14 @@ export class Thread extends RealThread {
     return { instanceId: this.#instanceId, alarm: await this.ctx.storage.getAlarm(), rows };
   }
 
-  async act(...args) {
+  async receiveMessage(threadId, message) {
+    if (gate && message.receipt.kind === "post" && message.receipt.reply) await fetch(gate);
+    return super.receiveMessage(threadId, message);
+  }
+
+  async performAction(...args) {
     if (gate) await fetch(gate);
-    return super.act(...args);
+    return super.performAction(...args);
   }
 }
 

@@ -57,7 +57,7 @@ export function tiller(
 }
 
 /** Runs `tiller` until it exits, and returns its exit code and output. */
-export async function ran(args, env, options) {
+export async function runTiller(args, env, options) {
   const program = tiller(args, env, options);
   return { code: await program.ended, output: program.output };
 }

@@ -1,14 +1,14 @@
 import { rmSync } from "node:fs";
 import { after } from "node:test";
 import { startModel } from "../../src/playground/model.ts";
-import { makeScratch, obliging } from "./basics.ts";
+import { makeScratch, echoScript } from "./basics.ts";
 
 /** Real pi in the test's own process, with a scripted model and none of this machine's logins. */
 export async function usePi() {
   const scratch = makeScratch();
   for (const name of Object.keys(process.env)) delete process.env[name];
   for (const [name, value] of Object.entries(scratch.env)) if (value !== undefined) process.env[name] = value;
-  const context = { ...scratch, script: obliging, requests: [] };
+  const context = { ...scratch, script: echoScript, requests: [] };
   const model = await startModel((request) => {
     context.requests.push(request);
     return context.script(request);

@@ -7,10 +7,10 @@ import { WorkerProcess } from "../../src/cli/worker-process.ts";
 import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
-import { obliging } from "./basics.ts";
+import { echoScript } from "./basics.ts";
 import { loadProbedEdge } from "./edge-bundle.ts";
 import { startProxy } from "./proxy.ts";
-import { startStage } from "./stage.ts";
+import { startHarness } from "./harness.ts";
 
 function projectAt(defaultFolder, { folder = defaultFolder, ...more }) {
   return {
@@ -34,9 +34,9 @@ export async function startSystem({
   pool,
   env = {},
   projectsIn = () => [{}],
-  ...stageOptions
+  ...harnessOptions
 } = {}) {
-  const system = await startStage(stageOptions);
+  const system = await startHarness(harnessOptions);
   const { discord } = system;
   const logLevel = process.env.TILLER_LOG ?? "silent";
   const log = createLog("test", logLevel);
@@ -108,7 +108,7 @@ export async function startSystem({
     async stop() {
       await system.worker.stop();
       await Promise.all([system.edge.stop(), proxy.stop()]);
-      await system.clear();
+      await system.dispose();
     },
   });
   await system.startEdge();
@@ -124,9 +124,9 @@ export async function startSystem({
 export async function useSystem(options) {
   const system = await startSystem(options);
   afterEach(async () => {
-    system.script = obliging;
+    system.script = echoScript;
     system.requests = [];
-    system.discord.interfere = null;
+    system.discord.intercept = null;
     if (system.timeouts) await system.setTimeouts(null);
     assert.deepEqual(system.discord.world.violations.splice(0), []);
   });

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 
-/** TILLER_TEST_PATIENCE is how many seconds a test waits for a condition before it fails. */
-export const WAIT_TIMEOUT_MS = Number(process.env.TILLER_TEST_PATIENCE ?? 60) * 1000;
+/** TILLER_TEST_TIMEOUT is how many seconds a test waits for a condition before it fails. */
+export const WAIT_TIMEOUT_MS = Number(process.env.TILLER_TEST_TIMEOUT ?? 60) * 1000;
 
 /** Waits on events: each condition is checked again whenever something calls `changed`. */
 export class Watch {

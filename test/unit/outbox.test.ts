@@ -27,8 +27,8 @@ function newOutbox() {
     isHeld: () => false,
     onShown() {},
   });
-  const step = async (act) => {
-    engine.step(act);
+  const step = async (decide) => {
+    engine.step(decide);
     for (let call; call !== state.call;) await (call = state.call);
   };
   const to = { kind: "channel", id: channel.id };
@@ -51,12 +51,12 @@ for (const didArrive of [true, false]) {
     await post("ok");
     for (let count = 0; count < 150; count++)
       world.append(channel, world.owner, { content: "ok", components: [], flags: 0 });
-    discord.interfere = async (_call, serve) => {
+    discord.intercept = async (_call, serve) => {
       if (didArrive) await serve();
       return new Response("", { status: 502 });
     };
     await post("ok");
-    discord.interfere = null;
+    discord.intercept = null;
     await hoursLater();
     assert.deepEqual(shown(), ["ok", "ok"]);
   });

@@ -24,16 +24,12 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
     this.#core = new ThreadCore(this.#ports(), discordThreadView(discordClientOf(ctx, env)));
   }
 
-  act(step: () => InteractionResponse): InteractionResponse {
-    return step();
-  }
-
   receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse {
-    return this.act(() => this.#core.receiveMessage(threadId, message));
+    return this.#core.receiveMessage(threadId, message);
   }
 
   performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse {
-    return this.act(() => this.#core.performAction(threadId, caller, action));
+    return this.#core.performAction(threadId, caller, action);
   }
 
   messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void {

@@ -90,7 +90,7 @@ export class Gateway {
   }
 
   /** Invalidates every session, and discards the events that it had not delivered. */
-  forget(): void {
+  invalidateSessions(): void {
     this.#sessions.clear();
   }
 
@@ -98,11 +98,11 @@ export class Gateway {
    * Sends a control frame to every socket: opcode 1 requests a heartbeat, 7 requests a reconnect, and 9 says that the
    * session is invalid.
    */
-  order(op: 1 | 7 | 9, d: boolean | null = null): void {
+  sendOpcode(op: 1 | 7 | 9, d: boolean | null = null): void {
     for (const socket of this.#server.clients) this.#send(socket, JSON.stringify({ op, d }));
   }
 
-  goDeaf(): void {
+  goSilent(): void {
     for (const socket of this.#server.clients) this.#silenced.add(socket);
   }
 

@@ -30,7 +30,7 @@ export interface Discord extends Listening {
   readonly client: Client;
   readonly gateway: Gateway;
   readonly buckets: Buckets;
-  interfere: Interceptor | null;
+  intercept: Interceptor | null;
 }
 
 export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Discord> {
@@ -62,7 +62,7 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
         for (const [name, value] of Object.entries(admitted)) c.res.headers.set(name, value);
         return c.res;
       };
-      const response = await (discord.interfere ? discord.interfere({ method, path, body }, serve) : serve());
+      const response = await (discord.intercept ? discord.intercept({ method, path, body }, serve) : serve());
       // Clearing the response first stops Hono from merging the real response's headers into the replacement.
       c.res = undefined;
       c.res = response;
@@ -87,7 +87,7 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
     gateway.stop();
     return server.stop();
   };
-  const discord: Discord = { url: `${server.url}/api`, stop, world, client, gateway, buckets, interfere: null };
+  const discord: Discord = { url: `${server.url}/api`, stop, world, client, gateway, buckets, intercept: null };
   return discord;
 }
 

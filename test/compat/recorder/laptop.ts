@@ -17,11 +17,11 @@ const MODULES = [
   "host/log",
 ];
 
-export async function startLaptop(stage, release) {
+export async function startLaptop(harness, release) {
   const load = (name) => import(pathToFileURL(join(release.root, "src", `${name}.ts`)).href);
   const released = Object.assign({}, ...(await Promise.all(MODULES.map(load))));
-  const { discord } = stage;
-  const home = released.openHome(stage.home);
+  const { discord } = harness;
+  const home = released.openHome(harness.home);
   discord.world.botToken = "stand-in.token-of-the-recording";
   released.saveSettings(home.settings, {
     DISCORD_BOT_TOKEN: discord.world.botToken,
@@ -30,7 +30,7 @@ export async function startLaptop(stage, release) {
     TILLER_DISCORD_RATE: discord.buckets.limits.global.calls,
     TILLER_MACHINE_NAME: "laptop",
   });
-  for (const project of stage.laptop) released.appendSetting(home.settings, "projects", project);
+  for (const project of harness.laptop) released.appendSetting(home.settings, "projects", project);
 
   const code = released.newSecret();
   const settings = { ...released.readSettings({ TILLER_HOME: home.root }), TILLER_JOIN_CODE: code };
@@ -39,14 +39,14 @@ export async function startLaptop(stage, release) {
   const bundle = await released.buildEdge(join(release.root, "test/compat/recorder/edge-entry.ts"));
   const edge = await released.startLocalEdge({ settings, home, port: 0, log, bundle });
   let commands;
-  discord.interfere = ({ method, path, body }, serve) => {
+  discord.intercept = ({ method, path, body }, serve) => {
     if (method === "PUT" && path.endsWith("/commands")) commands = body;
     return serve();
   };
   const joined = await released.joinEdge(home, edge.url, "local", { ...released.profileOf(settings, projects), code });
   discord.client.endpoint = `${edge.url}/interactions`;
   const network = await startRelay(edge.url, () => {});
-  const worker = new released.WorkerProcess(stage.env, log);
+  const worker = new released.WorkerProcess(harness.env, log);
 
   return {
     edgeUrl: edge.url,
@@ -62,7 +62,7 @@ export async function startLaptop(stage, release) {
       }),
     joinMachine(name, pairing) {
       const profile = { name, projects: [`${name}-project`], users: [discord.world.owner.id], code: pairing };
-      return released.joinEdge(released.openHome(join(stage.root, name)), edge.url, edge.url, profile);
+      return released.joinEdge(released.openHome(join(harness.root, name)), edge.url, edge.url, profile);
     },
     killWorker: () => process.kill(worker.pid, "SIGKILL"),
     stopEdge: () => edge.stop(),

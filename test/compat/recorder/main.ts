@@ -7,7 +7,7 @@ import { ROOT } from "../../support/program.ts";
 import { writeFiles } from "../../support/repo.ts";
 import { pairingCode, startDesktop } from "../desktop.ts";
 import { readObject } from "../object-files.ts";
-import { startCompatStage, terminalSessionFolder } from "../projects.ts";
+import { startCompatHarness, terminalSessionFolder } from "../projects.ts";
 import { startRelay } from "../relay.ts";
 import { extractRelease } from "../release.ts";
 import { TOUR } from "../tour.ts";
@@ -23,20 +23,20 @@ const [commit] = process.argv.slice(2);
 if (!commit) throw new Error("Name the commit to record.");
 const release = extractRelease(commit);
 cpSync(join(import.meta.dirname, "edge-entry.ts"), join(release.root, "test/compat/recorder/edge-entry.ts"));
-const stage = await startCompatStage();
-const { world } = stage.discord;
+const harness = await startCompatHarness();
+const { world } = harness.discord;
 const startedAt = Date.now();
-const customIds = watchCustomIds(stage.discord);
-const laptop = await startLaptop(stage, release);
-const relay = await startRelay(laptop.edgeUrl, stage.watch.changed);
-const code = await pairingCode(stage);
-let desktop = await startDesktop(stage, relay.url, code, release.command);
+const customIds = watchCustomIds(harness.discord);
+const laptop = await startLaptop(harness, release);
+const relay = await startRelay(laptop.edgeUrl, harness.watch.changed);
+const code = await pairingCode(harness);
+let desktop = await startDesktop(harness, relay.url, code, release.command);
 
 try {
-  const stopLogging = logUserActions(stage.discord, relay.log);
+  const stopLogging = logUserActions(harness.discord, relay.log);
   for (const [scenario, run] of Object.entries(TOUR)) {
     relay.log.push({ scenario });
-    await run(stage, { relay, desktop });
+    await run(harness, { relay, desktop });
   }
   process.kill(desktop.worker.pid, "SIGTERM");
   await desktop.worker.ended;
@@ -47,9 +47,9 @@ try {
   const tourThreads = new Set(frames.map(({ socket }) => socket));
 
   // A thread that names no project goes to the machine that connected last, which must be the laptop.
-  desktop = await startDesktop(stage, relay.url, code, release.command);
+  desktop = await startDesktop(harness, relay.url, code, release.command);
   await laptop.startWorker();
-  const names = await leaveUnfinishedWork(stage, laptop, { ...desktop, network: relay });
+  const names = await leaveUnfinishedWork(harness, laptop, { ...desktop, network: relay });
   const written = await (await fetch(`${laptop.edgeUrl}/written`)).json();
   await laptop.stopEdge();
 
@@ -58,7 +58,7 @@ try {
   const threadIds = new Set([...channels.map(({ id }) => id), ...starters].filter((id) => !tourThreads.has(id)));
   const objects = [["Hub", "hub"], ["Gateway", "gateway"], ...[...threadIds].map((id) => ["Thread", id])].flatMap(
     ([className, name]) => {
-      const stored = readObject(stage.home, className, name);
+      const stored = readObject(harness.home, className, name);
       return stored ? { class: className, name, ...stored } : [];
     },
   );
@@ -78,14 +78,14 @@ try {
     "discord.jsonl": lines(dumpDiscord(world, channels)),
     "commands.json": JSON.stringify(laptop.commands),
     "custom-ids.jsonl": lines([...customIds.values()]),
-    ...filesIn(stage.home, "home", /^(edge|running|worktrees)|\.lock/),
-    ...filesIn(terminalSessionFolder(stage, "notes"), "terminal-sessions"),
+    ...filesIn(harness.home, "home", /^(edge|running|worktrees)|\.lock/),
+    ...filesIn(terminalSessionFolder(harness, "notes"), "terminal-sessions"),
   });
   await execa("npx", ["prettier", "--write", "--log-level", "warn", "test/compat/fixtures"], { cwd: ROOT });
 } finally {
   await Promise.all([laptop.stop(), desktop.worker.ctrlC()]);
   await relay.stop();
-  await stage.clear();
+  await harness.dispose();
   release.remove();
 }
 
@@ -100,10 +100,10 @@ function filesIn(folder, prefix, skipped = /^$/) {
 /** Writes the files, with a placeholder for everything that belongs to this machine or this run. */
 function save(files) {
   const placeholders = {
-    home: stage.home,
-    root: stage.root,
+    home: harness.home,
+    root: harness.root,
     modules: realpathSync(join(ROOT, "node_modules")),
-    discord: new URL(stage.discord.url).host,
+    discord: new URL(harness.discord.url).host,
     edge: new URL(laptop.edgeUrl).host,
     publicKey: world.publicKey,
   };

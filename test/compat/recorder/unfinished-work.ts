@@ -1,7 +1,7 @@
 // Leaves work unfinished in every way that the edge and the machine "laptop" can store. storage.test.ts finishes it.
 import { CHANNEL } from "../../../src/playground/discord/world.ts";
 import { eventually } from "../../support/basics.ts";
-import { Story } from "../../support/story.ts";
+import { ChannelDriver } from "../../support/channel-driver.ts";
 import { pairingCode } from "../desktop.ts";
 
 export const FRIEND = { id: "42", username: "friend" };
@@ -10,20 +10,20 @@ const file = (name, text) => ({ name, bytes: Buffer.from(text) });
 const outage = () => Response.json({ message: "Service Unavailable", code: 0 }, { status: 503 });
 
 /** Returns the ids and codes that the tests need, by name. */
-export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine, killWorker }, desktop) {
-  const { discord } = stage;
+export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachine, killWorker }, desktop) {
+  const { discord } = harness;
   const { world, client } = discord;
   const channels = {};
   const named = (name, story) => {
     channels[name] = story.id;
     return story;
   };
-  const newChannel = (name, more) => named(name, new Story(stage, world.addChannel(name, more)));
+  const newChannel = (name, more) => named(name, new ChannelDriver(harness, world.addChannel(name, more)));
   const open = async (name, prompt, more) =>
-    named(name, await stage.general.open(prompt, { project: "site", ...more }));
+    named(name, await harness.general.open(prompt, { project: "site", ...more }));
   const idle = async (name, more) => {
     const thread = await open(name, `hello ${name}`, more);
-    await thread.rests(/^Read: hello/);
+    await thread.waitForIdle(/^Read: hello/);
     return thread;
   };
   const running = async (name) => {
@@ -34,7 +34,7 @@ export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine
   const wrote = (isSought) => eventually(async () => (await (await fetch(`${edgeUrl}/written`)).json()).some(isSought));
   const stored = (tbl, text) => wrote((row) => row.tbl === tbl && JSON.stringify(row).includes(text));
   const faults = [];
-  discord.interfere = (call, serve) => (faults.find(({ applies }) => applies(call))?.respond ?? serve)(serve);
+  discord.intercept = (call, serve) => (faults.find(({ applies }) => applies(call))?.respond ?? serve)(serve);
   const fail = (method, path, respond = outage, when = () => true) =>
     faults.push({ respond, applies: (call) => call.method === method && call.path === path && when(call.body) });
 
@@ -54,14 +54,14 @@ export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine
   const limit = () => Response.json({ message: "Slow down", retry_after: 0.1, global: false }, { status: 429 });
   fail("POST", `/channels/${crashed.id}/messages`, limit, () => limits++ === 0);
   killWorker();
-  await crashed.rests(/^Read: [^]*survive the crash/);
+  await crashed.waitForIdle(/^Read: [^]*survive the crash/);
 
   // Threads at rest, whose state is mostly in the home.
   const history = await idle("history");
   await history.command("clear");
   await history.ask("$ echo draft > draft.txt");
   const password = history.write("the password is swordfish");
-  await history.rests(/^Read: the password/);
+  await history.waitForIdle(/^Read: the password/);
   world.rewrite(password, "the password is tuna");
   await history.shows(/already read this/);
   await history.outcome("model", { name: "scripted/thinker" });
@@ -71,30 +71,30 @@ export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine
   const worktree = await idle("worktree", { worktree: true });
   await worktree.command("fork");
   const [, forkId] = /<#(\d+)>/.exec((await worktree.shows(/^Forked into/)).content);
-  await named("worktreeFork", new Story(stage, world.channel(forkId))).rests(/^pi last said/);
+  await named("worktreeFork", new ChannelDriver(harness, world.channel(forkId))).waitForIdle(/^pi last said/);
 
   const untrusted = await open("untrusted", "one", { project: "plugin" });
   await untrusted.press(await untrusted.shows(/Trust plugin/), "Not now");
-  await untrusted.rests(/^Read: one/);
+  await untrusted.waitForIdle(/^Read: one/);
 
   const allowed = await open("allowed", "$ echo one", { project: "guarded" });
   await allowed.press(await allowed.shows(/May pi use/), "Allow for this thread");
-  await allowed.rests(/^Output: one/);
+  await allowed.waitForIdle(/^Output: one/);
 
-  const dm = named("dm", new Story(stage, world.dmWith(world.owner.id)));
+  const dm = named("dm", new ChannelDriver(harness, world.dmWith(world.owner.id)));
   await dm.command("pi", { prompt: "hello dm", project: "site" });
-  await dm.rests(/^Read: hello dm/);
+  await dm.waitForIdle(/^Read: hello dm/);
   dm.channel.denied.add("react");
   dm.write("in private");
   await dm.shows(/cannot mark messages/);
-  await dm.rests(/^Read: in private/);
+  await dm.waitForIdle(/^Read: in private/);
 
   // Messages that were handed back. Discord refuses the words of one receipt.
   const returned = await running("returned");
   const receipt = await returned.say("run me later", "queue");
   await returned.command("stop");
   await returned.becomes(receipt, /Returned unread/);
-  await returned.rests(/Stopped/);
+  await returned.waitForIdle(/Stopped/);
   await returned.outcome("model", { name: "no such" });
   const autoMod = () => Response.json({ message: "Blocked by AutoMod", code: 200_000 }, { status: 400 });
   faults.push({ respond: autoMod, applies: ({ body }) => /forbidden word[^]*Failed/.test(body?.content) });
@@ -128,18 +128,18 @@ export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine
   await dm.shows(/is locked/);
 
   // A machine that never connects, and one that was revoked.
-  for (const name of ["server", "retired"]) await joinMachine(name, await pairingCode(stage));
+  for (const name of ["server", "retired"]) await joinMachine(name, await pairingCode(harness));
   const revoked = await open("revoked", "for the retired one", { project: "retired-project" });
   const cleared = await open("cleared", "for the retired one too", { project: "retired-project" });
   for (const thread of [revoked, cleared]) await thread.shows(/Waiting for .*retired/);
-  await stage.general.command("machine revoke", { name: "retired" });
+  await harness.general.command("machine revoke", { name: "retired" });
   for (const thread of [revoked, cleared]) await thread.shows(/machine.* was revoked\. Use/);
   await cleared.command("clear");
   const orphaned = await open("orphaned", "for the server", { project: "server-project" });
   orphaned.write("also for the server");
   await orphaned.shows(/Your messages are stored/);
-  const unusedCode = await pairingCode(stage);
-  const picked = stage.general.write("the build is red", { by: FRIEND, files: [file("log.txt", "error 7\n")] });
+  const unusedCode = await pairingCode(harness);
+  const picked = harness.general.write("the build is red", { by: FRIEND, files: [file("log.txt", "error 7\n")] });
   const openForm = (await client.send(client.messageCommand(world.owner, "Ask pi", picked))).callback.data;
 
   // First messages whose threads are not open yet.
@@ -153,9 +153,12 @@ export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine
   await noThread.command("pi", { prompt: "the thread is not made", project: "site" });
   await stored("inbox", "the thread is not made");
   const forum = newChannel("forum", { type: CHANNEL.forum });
-  const forumPost = named("forumPost", new Story(stage, world.post(forum.channel, world.owner, "a task", "hello")));
+  const forumPost = named(
+    "forumPost",
+    new ChannelDriver(harness, world.post(forum.channel, world.owner, "a task", "hello")),
+  );
   await forumPost.command("pi", { prompt: "in the forum", project: "site" });
-  await forumPost.rests(/^Read: in the forum/);
+  await forumPost.waitForIdle(/^Read: in the forum/);
   await forumPost.command("fork");
   await forumPost.shows(/^Forked into/);
 
@@ -168,7 +171,7 @@ export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine
   await wrote(({ key, value }) => key === typo.id && value.state?.taken);
   world.linkLifeMs = 24 * 60 * 60_000;
   const [forking, relayed, deleted] = [await idle("forking"), await idle("relayed"), await idle("deleted")];
-  const gap = named("gap", stage.newThread());
+  const gap = named("gap", harness.newThread());
 
   // From here on, the edge hears nothing from the laptop, but for one /fork.
   network.isDropped = (socket, from) => from === "worker" && socket !== forking.id;
@@ -198,7 +201,7 @@ export async function leaveUnfinishedWork(stage, { edgeUrl, network, joinMachine
   await fetch(`${edgeUrl}/partition`);
   await forking.command("fork", { prompt: "in the fork" });
   await stored("forks", "in the fork");
-  await stage.general.command("machine revoke", { name: "server" });
+  await harness.general.command("machine revoke", { name: "server" });
   await stored("orphans", orphaned.id);
   await newChannel("notHandedOver").command("pi", { prompt: "the Thread is not told", project: "site" });
   await wrote(

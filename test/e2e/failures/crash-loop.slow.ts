@@ -1,15 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { obliging } from "../../support/basics.ts";
+import { echoScript } from "../../support/basics.ts";
 import { system } from "./system.ts";
 
 test("a run that keeps killing the worker stops being resumed, and says so", async () => {
   system.script = () => ({ tools: [{ name: "bash", args: { command: "kill -9 $PPID" } }] });
   const thread = system.newThread();
   await thread.say("poison");
-  await thread.rests(/stopped 3 times during this run, so it is not woken again/);
+  await thread.waitForIdle(/stopped 3 times during this run, so it is not woken again/);
   assert.equal(thread.read.length, 3);
-  system.script = obliging;
+  system.script = echoScript;
   await thread.say("next");
-  await thread.rests(/^Read: next$/);
+  await thread.waitForIdle(/^Read: next$/);
 });

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { eventually, historyOf, isAlive } from "../../support/basics.ts";
-import { buttonsOf } from "../../support/story.ts";
+import { eventually, readSessionHistory, isAlive } from "../../support/basics.ts";
+import { buttonsOf } from "../../support/channel-driver.ts";
 import { system } from "./system.ts";
 
 test("kill -9 during a tool: the command is ended, the run says so and resumes, and the steer is read once", async () => {
@@ -13,7 +13,7 @@ test("kill -9 during a tool: the command is ended, the run says so and resumes, 
   const pids = await command.started();
   await thread.say("steer");
   system.killWorker();
-  await thread.rests(/^Read: .*steer$/);
+  await thread.waitForIdle(/^Read: .*steer$/);
 
   assert.equal(thread.count(/^\*\*Interrupted\*\*/), 1);
   assert.equal(thread.count(/last tool may have half run/), 1);
@@ -29,7 +29,7 @@ test("an interrupted command's children are ended even if its shell died with th
   await thread.say(command.prompt.replace(/cat \S+;/, "while true; do echo tick; sleep 0.02; done;"));
   const pids = await command.started();
   system.killWorker();
-  await thread.rests(/^Read: Your last run was cut off/);
+  await thread.waitForIdle(/^Read: Your last run was cut off/);
   assert.deepEqual(pids.map(isAlive), [false, false]);
 });
 
@@ -43,9 +43,9 @@ test("a message that was read, and an answer that was finished, are recovered fr
   await settling.reached();
   assert.match(receipt.content, /⏳/);
   system.killWorker();
-  await thread.rests(/^Read: unheard$/);
+  await thread.waitForIdle(/^Read: unheard$/);
   await thread.say("next");
-  await thread.rests(/^Read: next$/);
+  await thread.waitForIdle(/^Read: next$/);
   assert.deepEqual(thread.read, ["unheard", "next"]);
   assert.deepEqual([thread.count(/^Read: unheard/), thread.count(/Interrupted|worker stopped/)], [1, 0]);
 });
@@ -59,7 +59,7 @@ test("a message whose acknowledgement was lost with the socket is not submitted 
   await slow.release();
   await settling.release();
   system.proxy.cut();
-  await thread.rests(/^Read: once$/);
+  await thread.waitForIdle(/^Read: once$/);
   assert.equal(thread.saw("input").length, 1);
 });
 
@@ -89,9 +89,9 @@ test("while the machine is off, messages say what they wait for, and a stopped r
   await system.restartEdge();
   await system.startWorker();
 
-  await waiting.rests(/^Read: .*three$/);
+  await waiting.waitForIdle(/^Read: .*three$/);
   assert.deepEqual(waiting.read, ["one", "two", "three"]);
-  await stopped.rests(/^\*\*Stopped/);
+  await stopped.waitForIdle(/^\*\*Stopped/);
   assert.deepEqual(stopped.read, [command.prompt]);
 });
 
@@ -107,7 +107,7 @@ test("a restart of the edge does not disturb a run, and nobody is told of it", a
   await marker.release();
   assert.ok(pids.every(isAlive));
   await command.finish();
-  await thread.rests(/^Read: after the deploy$/);
+  await thread.waitForIdle(/^Read: after the deploy$/);
   assert.deepEqual(thread.read, [command.prompt, "after the deploy"]);
   assert.deepEqual([thread.count(/^\*\*Done/), thread.count(/Interrupted|worker stopped/)], [1, 0]);
 });
@@ -115,16 +115,16 @@ test("a restart of the edge does not disturb a run, and nobody is told of it", a
 test("a half-written last line or header in pi's session file needs no manual cleanup", async () => {
   const [tail, header] = [system.newThread(), system.newThread()];
   await tail.say("before");
-  await tail.rests(/^Read: before$/);
+  await tail.waitForIdle(/^Read: before$/);
   await system.worker.stop();
   const fileOf = ({ id }) => join(system.home, "sessions", `${id}-0.jsonl`);
   appendFileSync(fileOf(tail), '{"type":"message","id":"torn');
   writeFileSync(fileOf(header), '{"type":"sess');
   await system.startWorker();
   for (const thread of [tail, header]) await thread.say("after");
-  for (const thread of [tail, header]) await thread.rests(/^Read: after$/);
+  for (const thread of [tail, header]) await thread.waitForIdle(/^Read: after$/);
   assert.deepEqual([tail.read, header.read], [["before", "after"], ["after"]]);
-  assert.equal(historyOf(system.home, tail.id).length, 4);
+  assert.equal(readSessionHistory(system.home, tail.id).length, 4);
 });
 
 test("a session file that is not pi's is left alone, the message says why, and /clear gets past it", async () => {
@@ -135,5 +135,5 @@ test("a session file that is not pi's is left alone, the message says why, and /
   assert.equal(readFileSync(file, "utf8"), "my notes\n");
   await thread.command("clear");
   await thread.say("hello");
-  await thread.rests(/^Read: hello$/);
+  await thread.waitForIdle(/^Read: hello$/);
 });

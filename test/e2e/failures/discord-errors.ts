@@ -2,12 +2,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { REAL_LIMITS } from "../../../src/playground/discord/rate-limits.ts";
-import { eventually, isAlive, obliging, QUICK_LIMITS } from "../../support/basics.ts";
-import { Story } from "../../support/story.ts";
+import { eventually, isAlive, echoScript, QUICK_LIMITS } from "../../support/basics.ts";
+import { ChannelDriver } from "../../support/channel-driver.ts";
 import { system } from "./system.ts";
 
 const { discord } = system;
-const dm = new Story(system, discord.world.dmWith(discord.world.owner.id));
+const dm = new ChannelDriver(system, discord.world.dmWith(discord.world.owner.id));
 
 const TRANSIENT_ERRORS = {
   "a 429": () => Response.json({ message: "Slow down", retry_after: 0.05, global: false }, { status: 429 }),
@@ -20,10 +20,10 @@ const TRANSIENT_ERRORS = {
 for (const [name, fail] of Object.entries(TRANSIENT_ERRORS)) {
   test(`${name}, at every other call, drops and duplicates nothing`, async () => {
     let calls = 0;
-    discord.interfere = (_call, serve) => (calls++ % 2 === 0 ? fail(serve) : serve());
-    const channel = new Story(system, discord.world.addChannel(name));
+    discord.intercept = (_call, serve) => (calls++ % 2 === 0 ? fail(serve) : serve());
+    const channel = new ChannelDriver(system, discord.world.addChannel(name));
     const thread = await channel.open("weather");
-    await thread.rests(/^Read: weather$/);
+    await thread.waitForIdle(/^Read: weather$/);
     assert.deepEqual(
       thread.shown.map((content) => content.slice(0, 7)),
       ["**you**", "**Done*", "Read: w"],
@@ -35,16 +35,16 @@ for (const [name, fail] of Object.entries(TRANSIENT_ERRORS)) {
 test("an answer whose call times out is posted once", async () => {
   await system.setTimeouts({ discordCallMs: 500 });
   const thread = system.newThread();
-  discord.interfere = async ({ body }, serve) => {
+  discord.intercept = async ({ body }, serve) => {
     const response = await serve();
     if (body?.content !== "Read: first") return response;
-    discord.interfere = null;
+    discord.intercept = null;
     return new Promise(() => {});
   };
   await thread.say("first");
   await thread.shows(/^Read: first$/);
   await thread.say("second");
-  await thread.rests(/^Read: second$/);
+  await thread.waitForIdle(/^Read: second$/);
   assert.equal(thread.count(/^Read: first$/), 1);
 });
 
@@ -54,7 +54,7 @@ test("under Discord's real limits, a long answer arrives in order with no 429", 
   system.script = () => ({ text: ["a", "b", "c", "d", "e", "f"].map((letter) => letter.repeat(1_200)).join("\n") });
   const thread = system.newThread();
   await thread.say("write");
-  await thread.rests(/^fff/);
+  await thread.waitForIdle(/^fff/);
   discord.buckets.limits = QUICK_LIMITS;
   assert.equal(
     thread.shown
@@ -69,7 +69,7 @@ test("under Discord's real limits, a long answer arrives in order with no 429", 
 test("an answer that is stored when the edge dies is posted after its restart, with no worker and no message", async () => {
   const thread = system.newThread();
   const refused = Promise.withResolvers();
-  discord.interfere = ({ body }, serve) => {
+  discord.intercept = ({ body }, serve) => {
     if (body?.content !== "Read: outlast") return serve();
     refused.resolve();
     return new Response("", { status: 503 });
@@ -78,7 +78,7 @@ test("an answer that is stored when the edge dies is posted after its restart, w
   await refused.promise;
   await system.worker.stop();
   await system.edge.stop();
-  discord.interfere = null;
+  discord.intercept = null;
   await system.startEdge();
   await thread.shows(/^Read: outlast$/);
   await system.startWorker();
@@ -95,22 +95,22 @@ test("a receipt whose initial response never reached Discord is posted as a mess
 
 test("a post that is rejected with an HTML body does not block later posts", async () => {
   const thread = system.newThread();
-  discord.interfere = ({ body }, serve) =>
+  discord.intercept = ({ body }, serve) =>
     body?.content === "Read: odd" ? new Response("<h1>Bad</h1>", { status: 400 }) : serve();
   await thread.say("odd");
-  await thread.rests(/Discord refused a message here \(status 400\)/);
+  await thread.waitForIdle(/Discord refused a message here \(status 400\)/);
 });
 
 test("a post that AutoMod blocks is reported, and later posts arrive", async () => {
   const thread = system.newThread();
-  discord.interfere = ({ body }, serve) =>
+  discord.intercept = ({ body }, serve) =>
     body?.content === "Read: rude"
       ? Response.json({ code: 200000, message: "Blocked by AutoMod" }, { status: 400 })
       : serve();
   await thread.say("rude");
-  await thread.rests(/Discord refused a message here \(Blocked by AutoMod\)/);
+  await thread.waitForIdle(/Discord refused a message here \(Blocked by AutoMod\)/);
   await thread.say("polite");
-  await thread.rests(/^Read: polite$/);
+  await thread.waitForIdle(/^Read: polite$/);
 });
 
 /** Makes a thread unwritable just as pi posts a message and starts a long command, and waits for the DM about it. */
@@ -121,7 +121,7 @@ async function brokenDuringARun(name, breakThread) {
   system.script = async () => {
     asked.resolve();
     await mayAnswer.promise;
-    return { text: `Finding of ${name}`, ...obliging({ messages: [{ role: "user", text: command.prompt }] }) };
+    return { text: `Finding of ${name}`, ...echoScript({ messages: [{ role: "user", text: command.prompt }] }) };
   };
   await thread.say("work");
   await asked.promise;
@@ -129,7 +129,7 @@ async function brokenDuringARun(name, breakThread) {
   await thread.shows(/^\*\*Working/);
   const started = command.started();
   let refusals = 0;
-  discord.interfere = async ({ method, path }, serve) => {
+  discord.intercept = async ({ method, path }, serve) => {
     if (!path.startsWith(`/channels/${thread.id}`) || method === "GET") return serve();
     await started;
     breakThread(thread.channel);
@@ -142,8 +142,8 @@ async function brokenDuringARun(name, breakThread) {
   await eventually(async () => !pids.some(isAlive) && (await system.probe(thread)).alarm === null);
   assert.equal(refusals, 1);
   assert.match(notice.content, new RegExp(`> queued in ${name}`));
-  discord.interfere = null;
-  system.script = obliging;
+  discord.intercept = null;
+  system.script = echoScript;
   return { thread, notice };
 }
 
@@ -176,7 +176,7 @@ for (const [name, breakThread, fixThread, advice] of [
 test("a revoked token ends the calls, and nothing is lost", async () => {
   const thread = system.newThread();
   let tries = 0;
-  discord.interfere = ({ method, path }, serve) => {
+  discord.intercept = ({ method, path }, serve) => {
     if (!path.startsWith(`/channels/${thread.id}`) || method === "GET") return serve();
     tries++;
     return Response.json({ message: "401: Unauthorized", code: 0 }, { status: 401 });
@@ -188,7 +188,7 @@ test("a revoked token ends the calls, and nothing is lost", async () => {
   assert.equal(tries, 1);
   assert.match((await thread.command("status")).original.content, /refuses the bot token/);
   await thread.becomes(await thread.say("unanswered"), /Read by pi\n⚠ Discord refuses the bot token/);
-  discord.interfere = null;
+  discord.intercept = null;
   await eventually(async () => !(await thread.command("status")).original.content.includes("bot token"));
-  await thread.rests(/^Read: locked out$/);
+  await thread.waitForIdle(/^Read: locked out$/);
 });

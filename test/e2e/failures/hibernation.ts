@@ -16,14 +16,14 @@ const probeWhenIdle = (thread) =>
 test("an idle thread has no alarm, stores no message, and keeps its socket across hibernation", async () => {
   const thread = system.newThread();
   await thread.say("before");
-  await thread.rests(/^Read: before$/);
+  await thread.waitForIdle(/^Read: before$/);
   const { instanceId, rows } = await probeWhenIdle(thread);
   assert.deepEqual([...new Set(rows.map(({ tbl }) => tbl))], ["cells", "seen"]);
 
   const { connections } = system.proxy;
   await hibernate(thread);
   await thread.say("after");
-  await thread.rests(/^Read: after$/);
+  await thread.waitForIdle(/^Read: after$/);
   assert.notEqual((await probeWhenIdle(thread)).instanceId, instanceId);
   assert.equal(system.proxy.connections, connections);
   assert.deepEqual(thread.read, ["before", "after"]);

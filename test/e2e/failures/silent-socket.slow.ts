@@ -6,13 +6,13 @@ import { system } from "./system.ts";
 test("a socket that dies silently is detected by both ends, and the message waits and is read", async () => {
   const thread = system.newThread();
   await thread.say("before");
-  await thread.rests(/^Read: before$/);
+  await thread.waitForIdle(/^Read: before$/);
   system.proxy.isOff = true;
   system.proxy.freeze();
   const receipt = await thread.say("into the void");
   await thread.becomes(receipt, /Waiting for \*\*.+\*\* to connect/);
   assert.deepEqual(await (await fetch(`${system.edge.url}/health`)).json(), { ok: true, machines: 0 });
   system.proxy.isOff = false;
-  await thread.rests(/^Read: into the void$/);
+  await thread.waitForIdle(/^Read: into the void$/);
   assert.deepEqual(thread.read, ["before", "into the void"]);
 });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { REAL_LIMITS } from "../../../src/playground/discord/rate-limits.ts";
-import { obliging } from "../../support/basics.ts";
+import { echoScript } from "../../support/basics.ts";
 import { system } from "./system.ts";
 
 const { world, buckets } = system.discord;
@@ -37,7 +37,7 @@ describe("the output of a run", () => {
     const thread = await system.general.mention("write");
     const progress = await thread.shows(/^\*\*Working[^]*The first half,$/);
     seen.resolve();
-    await thread.rests(/^The first half, and the second\.$/);
+    await thread.waitForIdle(/^The first half, and the second\.$/);
     assert.doesNotMatch(progress.content, /first half/);
   });
 
@@ -54,7 +54,7 @@ describe("the output of a run", () => {
       return { tools: [tool], tokens: 990 };
     };
     const thread = await system.general.mention("work");
-    await thread.rests(/> Done in/);
+    await thread.waitForIdle(/> Done in/);
     const [progress, answer, ping, ...more] = thread.channel.messages;
     assert.match(
       progress.content,
@@ -68,12 +68,12 @@ describe("the output of a run", () => {
     const turns = [{ status: 503, error: "overloaded" }, { text: "First.", tokens: 99_000 }, { text: "A summary." }];
     system.script = () => turns.shift() ?? { text: "A summary." };
     const thread = await system.general.mention("work");
-    await thread.rests(/> Done in/);
+    await thread.waitForIdle(/> Done in/);
     assert.match(thread.shown[0], /✓ retry 1 of 1 `.*overloaded.*`.*\n✓ compaction/);
   });
 
   test("a tool that prints 100 MB leaves a short tail, and none of it stays in memory", async () => {
-    system.script = (request) => (toolResults(request) === 0 ? obliging(request) : { text: "Printed." });
+    system.script = (request) => (toolResults(request) === 0 ? echoScript(request) : { text: "Printed." });
     const thread = system.newThread();
     const [start, end] = [thread.hold("before_agent_start"), thread.hold("agent_end")];
     await thread.say("$ yes 'a line of output' | head -c 102000000; echo the last line");
@@ -81,16 +81,16 @@ describe("the output of a run", () => {
     await start.release();
     const bytesAfter = await end.run(bytesHeld);
     await end.release();
-    await thread.rests(/^Printed\.$/);
+    await thread.waitForIdle(/^Printed\.$/);
     assert.match(thread.shown[1], /```\n(a line of output\n){3}the last line\n```/);
     assert.ok(thread.shown.join("").length < 600);
     assert.ok(bytesAfter - bytesBefore < 20e6, `${bytesAfter - bytesBefore} bytes more are held`);
   });
 
   test("a key in the worker's environment is kept out of a command's tail", async () => {
-    system.script = (request) => (toolResults(request) === 0 ? obliging(request) : { text: "Printed." });
+    system.script = (request) => (toolResults(request) === 0 ? echoScript(request) : { text: "Printed." });
     const thread = await system.general.mention("$ echo key=$SOME_API_KEY; false");
-    await thread.rests(/^Printed\.$/);
+    await thread.waitForIdle(/^Printed\.$/);
     assert.match(thread.shown[0], /key=\[hidden\]/);
   });
 
@@ -98,7 +98,7 @@ describe("the output of a run", () => {
     const code = Array.from({ length: 200 }, (_, line) => `const line${line} = ${line};`).join("\n");
     system.script = () => ({ text: `\`\`\`ts\n${code}\n\`\`\`` });
     const thread = await system.general.mention("write code");
-    await thread.rests(/> Done in/);
+    await thread.waitForIdle(/> Done in/);
     const parts = thread.shown.slice(1, -1).map((part) => /^```ts\n([^]*)\n```$/.exec(part)[1]);
     assert.deepEqual([parts.length, parts.join("\n")], [3, code]);
 

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { latestWords, obliging } from "../../support/basics.ts";
+import { latestUserMessages, echoScript } from "../../support/basics.ts";
 import { writeFiles } from "../../support/repo.ts";
-import { buttonsOf } from "../../support/story.ts";
+import { buttonsOf } from "../../support/channel-driver.ts";
 import { friend, system } from "./system.ts";
 
 const stranger = { id: "43", username: "stranger" };
@@ -69,7 +69,7 @@ test("approvals: deny with a reason, allow once, and allow for the thread", asyn
   const first = await thread.shows(/\*\*May pi use\*\* `bash`\*\*\?\*\*\n```\ntouch denied\n```/);
   assert.deepEqual(first.pinged, [`<@${system.discord.world.owner.id}>`]);
   await thread.fillIn(await thread.press(first, "Deny"), "not that file");
-  await thread.rests(/^Output: The user denied this\. Their reason: not that file/);
+  await thread.waitForIdle(/^Output: The user denied this\. Their reason: not that file/);
 
   for (const [name, label] of [
     ["once", "Allow once"],
@@ -79,7 +79,7 @@ test("approvals: deny with a reason, allow once, and allow for the thread", asyn
     const question = await thread.shows(new RegExp(`May pi use[^]*touch ${name}`));
     assert.ok(!exists(name));
     await thread.press(question, label);
-    await thread.rests(new RegExp(`^Output: ${name}`));
+    await thread.waitForIdle(new RegExp(`^Output: ${name}`));
   }
   await thread.ask("$ touch unasked");
   assert.deepEqual(["denied", "once", "always", "unasked"].map(exists), [false, true, true, true]);
@@ -87,7 +87,8 @@ test("approvals: deny with a reason, allow once, and allow for the thread", asyn
 });
 
 function carefulUseOf(name, args) {
-  system.script = (request) => (latestWords(request).length > 0 ? { tools: [{ name, args }] } : obliging(request));
+  system.script = (request) =>
+    latestUserMessages(request).length > 0 ? { tools: [{ name, args }] } : echoScript(request);
   return system.general.open(`use ${name}`, { project: "careful" });
 }
 
@@ -95,7 +96,7 @@ test("approvals: an edit is shown as its changes", async () => {
   writeFiles(system.root, { "careful/list": "milk\neggs\n" });
   const thread = await carefulUseOf("edit", { path: "list", edits: [{ oldText: "eggs", newText: "tofu\nrice" }] });
   await thread.press(await thread.shows(/`edit`.*\n```\n"list"\n- eggs\n\+ tofu\n\+ rice\n```$/), "Allow once");
-  await thread.rests(/^Output/);
+  await thread.waitForIdle(/^Output/);
   assert.equal(readFileSync(join(system.root, "careful", "list"), "utf8"), "milk\ntofu\nrice\n");
 });
 
@@ -104,7 +105,7 @@ test("approvals: each command of a codemode script is asked about", async () => 
   const thread = await carefulUseOf("codemode", { code });
   await thread.press(await thread.shows(/`bash`.*\n```\ntouch let-in/), "Allow once");
   await thread.fillIn(await thread.press(await thread.shows(/`bash`.*\n```\ntouch kept-out/), "Deny"), "no");
-  await thread.rests(/^Output: Script failed/);
+  await thread.waitForIdle(/^Output: Script failed/);
   assert.deepEqual(["let-in", "kept-out"].map(exists), [true, false]);
 });
 
@@ -119,13 +120,13 @@ test("approvals: a long write is shown whole in a file, and hidden characters ar
 
 test("approvals: no answer means no", async () => {
   const thread = await system.general.open("$ touch unanswered", { project: "hasty" });
-  await thread.rests(/✕ Denied: no answer came in time/);
+  await thread.waitForIdle(/✕ Denied: no answer came in time/);
   assert.ok(!exists("unanswered"));
 });
 
 test("at the spend cap the run pauses between turns, and continues or stops as the user chooses", async () => {
   const thread = await system.general.open("hello", { project: "My App (v2)" });
-  await thread.rests(/^Read: hello/);
+  await thread.waitForIdle(/^Read: hello/);
   assert.match(await thread.outcome("cap", { dollars: 0.1 }), /^✓ The cap is \$0\.10/);
   let turns = 0;
   system.script = () => ({ tokens: 60_000, tools: [{ name: "bash", args: { command: `echo ${++turns}` } }] });
@@ -134,7 +135,7 @@ test("at the spend cap the run pauses between turns, and continues or stops as t
   assert.equal(turns, 2);
   await thread.press(first, "Go on");
   await thread.press(await thread.shows(/paused at its spend cap.*spent \$0\.24/), "Stop here");
-  await thread.rests(/✓ Stop here/);
+  await thread.waitForIdle(/✓ Stop here/);
   assert.equal(turns, 4);
   assert.match(await thread.status(), /Cost: \$0\.24 of a \$0\.22 cap/);
 });
@@ -145,21 +146,21 @@ test("a project's cap pauses a thread's first run, and /status has the cost so f
   const question = await thread.shows(/paused at its spend cap.*spent \$0\.06/);
   assert.match(await thread.status(), /Cost: \$0\.06 of a \$0\.05 cap/);
   await thread.press(question, "Stop here");
-  await thread.rests(/✓ Stop here/);
+  await thread.waitForIdle(/✓ Stop here/);
 });
 
 test("a project's own extensions load only once the owner trusts it, which pi remembers", async () => {
   const untrusted = await system.general.open("one", { project: "foreign" });
   await untrusted.press(await untrusted.shows(/\*\*Trust foreign\?\*\*/), "Not now");
-  await untrusted.rests(/^Read: one$/);
+  await untrusted.waitForIdle(/^Read: one$/);
 
   const thread = await system.general.open("two", { project: "foreign" });
   const question = await thread.shows(/\*\*Trust foreign\?\*\*/);
   assert.match((await thread.press(question, "Trust", friend)).original.content, /^Only the bot's owner/);
   await thread.press(question, "Trust");
-  await thread.rests(/^Read: two \(extended\)$/);
+  await thread.waitForIdle(/^Read: two \(extended\)$/);
 
   const later = await system.general.open("three", { project: "foreign" });
-  await later.rests(/^Read: three \(extended\)$/);
+  await later.waitForIdle(/^Read: three \(extended\)$/);
   assert.equal(later.count(/Trust/), 0);
 });

@@ -6,16 +6,16 @@ import { test } from "node:test";
 import { openHome } from "../../../src/host/home.ts";
 import { cleanUpWorktrees } from "../../../src/worker/git/worktree.ts";
 import { repoAt } from "../../support/repo.ts";
-import { buttonsOf, Story } from "../../support/story.ts";
+import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import { repos, system } from "./system.ts";
 
 const { world } = system.discord;
-const newChannel = () => new Story(system, world.addChannel("another"));
+const newChannel = () => new ChannelDriver(system, world.addChannel("another"));
 const worktreeOf = (thread) => repoAt(join(system.home, "worktrees", thread.id));
 
 async function runInProject(project, command, more) {
   const thread = await newChannel().open(`$ ${command}`, { project, ...more });
-  await thread.rests(/^Output: /);
+  await thread.waitForIdle(/^Output: /);
   return thread;
 }
 
@@ -23,8 +23,9 @@ test("a project is picked by name, and its channel remembers it", async () => {
   const channel = newChannel();
   const [{ name, value }] = await channel.suggestions("pi", "project", "not");
   assert.equal(name, "notes");
-  for (const more of [{ project: value }, {}]) await (await channel.open("$ ls", more)).rests(/^Output: todo\.txt/);
-  await (await newChannel().open("$ ls")).rests(/^Output: README\.md/);
+  for (const more of [{ project: value }, {}])
+    await (await channel.open("$ ls", more)).waitForIdle(/^Output: todo\.txt/);
+  await (await newChannel().open("$ ls")).waitForIdle(/^Output: README\.md/);
 });
 
 test("what is typed for a project is never a path", async () => {
@@ -38,9 +39,9 @@ test("a second thread in a busy folder gets a warning", async () => {
   const build = system.longCommand("crowd");
   const first = await newChannel().open(build.prompt);
   await build.started();
-  await (await newChannel().open("me too")).rests(new RegExp(`<#${first.id}> is working in the same folder`));
+  await (await newChannel().open("me too")).waitForIdle(new RegExp(`<#${first.id}> is working in the same folder`));
   await build.finish();
-  await first.rests(/^Output/);
+  await first.waitForIdle(/^Output/);
 });
 
 test("two threads with worktrees do not see each other's edits", async () => {
@@ -68,7 +69,10 @@ test("in a shared folder, Commit takes the thread's files and leaves the user's,
   assert.match(Buffer.from(summary.files[0].bytes).toString(), /^\+new$/m);
   assert.deepEqual(buttonsOf(summary), ["Commit"]);
 
-  assert.match(await thread.land(summary, "Commit", "--amend $(id)"), /^✓ Committed 2 files .*Left alone: 2 files/);
+  assert.match(
+    await thread.pressDiffButton(summary, "Commit", "--amend $(id)"),
+    /^✓ Committed 2 files .*Left alone: 2 files/,
+  );
   assert.equal(repo.git("log", "--format=%s"), "--amend $(id)\nFirst");
   assert.equal(repo.git("status", "--short"), " M a.txt\nA  staged.txt");
 });
@@ -80,17 +84,17 @@ test("a thread's branch is committed, pushed and merged, around the user's uncom
   repo.git("remote", "add", "origin", remote);
   const thread = await runInProject("split", "echo pi > c.txt");
   const summary = await thread.diff();
-  assert.match(await thread.land(summary, "Merge"), /^⚠.*Press Commit first/);
-  assert.match(await thread.land(summary, "Commit", "Add c"), /^✓ Committed 1 file/);
-  assert.equal(await thread.land(summary, "Push"), `✓ Pushed \`tiller/${thread.id}\` to \`origin\``);
+  assert.match(await thread.pressDiffButton(summary, "Merge"), /^⚠.*Press Commit first/);
+  assert.match(await thread.pressDiffButton(summary, "Commit", "Add c"), /^✓ Committed 1 file/);
+  assert.equal(await thread.pressDiffButton(summary, "Push"), `✓ Pushed \`tiller/${thread.id}\` to \`origin\``);
   assert.equal(repoAt(remote).git("show", `tiller/${thread.id}:c.txt`), "pi");
 
   repo.write("c.txt", "in the way\n");
-  assert.match(await thread.land(summary, "Merge"), /^⚠.*work may be in the way/);
+  assert.match(await thread.pressDiffButton(summary, "Merge"), /^⚠.*work may be in the way/);
   assert.equal(repo.read("c.txt"), "in the way\n");
   repo.git("add", "c.txt");
   repo.git("mv", "c.txt", "mine.txt");
-  assert.equal(await thread.land(summary, "Merge"), "✓ Merged into `main`");
+  assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
   assert.deepEqual(["c.txt", "mine.txt"].map(repo.read), ["pi\n", "in the way\n"]);
   repo.git("commit", "-qm", "Mine");
 });
@@ -105,11 +109,11 @@ test("a conflict is handed to pi in its worktree, and the user's folder never se
   ];
   system.script = () => turns.shift();
   const summary = await thread.diff();
-  assert.match(await thread.land(summary, "Merge"), /^✓ Not merged yet/);
-  await thread.rests(/^Resolved/);
+  assert.match(await thread.pressDiffButton(summary, "Merge"), /^✓ Not merged yet/);
+  await thread.waitForIdle(/^Resolved/);
   assert.match(thread.read.at(-1), /conflict[^]*a\.txt/i);
   assert.equal(repo.read("a.txt"), "ours\n");
-  assert.equal(await thread.land(summary, "Merge"), "✓ Merged into `main`");
+  assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
   assert.equal(repo.read("a.txt"), "both\n");
 });
 
@@ -132,7 +136,7 @@ test("a fork of a thread with a worktree gets its commits and its uncommitted fi
   );
   await thread.command("fork");
   const [, id] = /<#(\d+)>/.exec((await thread.shows(/^Forked into/)).content);
-  const fork = new Story(system, world.channel(id));
+  const fork = new ChannelDriver(system, world.channel(id));
   await fork.ask("$ mv new.txt moved.txt");
   const [original, copy] = [thread, fork].map(worktreeOf);
   assert.equal(copy.git("log", "-1", "--format=%s"), "Kept");

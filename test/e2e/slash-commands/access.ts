@@ -8,7 +8,7 @@ import { timeouts } from "../../../src/edge/runtime/timeouts.ts";
 import { openHome } from "../../../src/host/home.ts";
 import { FLAG } from "../../../src/playground/discord/forms.ts";
 import { listen } from "../../../src/playground/loopback.ts";
-import { Story } from "../../support/story.ts";
+import { ChannelDriver } from "../../support/channel-driver.ts";
 import { system } from "./system.ts";
 
 const { world, client } = system.discord;
@@ -19,7 +19,7 @@ const post = (body, headers) => fetch(client.endpoint, { method: "POST", body, h
 /** Asserts that pi read only `texts`. It first runs one more message, so that earlier ones are in the history. */
 async function onlyReads(thread, texts) {
   await thread.say("last");
-  await thread.rests(/^Read: .*last$/);
+  await thread.waitForIdle(/^Read: .*last$/);
   assert.deepEqual(thread.read, [...texts, "last"]);
 }
 
@@ -65,12 +65,12 @@ test("a repeated message is read once, and a repeated /stop spares a later run",
   await command.started();
   for (const { body } of [said, stop, said]) assert.equal((await post(body, client.signedHeaders(body))).status, 200);
   await command.finish();
-  await thread.rests(/^Output: finished/);
+  await thread.waitForIdle(/^Output: finished/);
   await onlyReads(thread, [command.prompt]);
 });
 
 test("two deliveries of one /pi command open one thread", async () => {
-  const channel = new Story(system, world.addChannel("twice"));
+  const channel = new ChannelDriver(system, world.addChannel("twice"));
   const first = client.command(world.owner, channel.channel, "pi", { prompt: "open once" });
   await Promise.all([client.send(first), post(first.body, client.signedHeaders(first.body))]);
   await onlyReads(await channel.opened(first.original), ["open once"]);
@@ -87,7 +87,7 @@ test("a stranger's command, button or form does nothing, and is refused privatel
   const tries = [
     await thread.command("pi", { prompt: "mine now" }, stranger),
     await system.general.command("pi", { prompt: "mine now" }, stranger),
-    await new Story(system, world.dmWith(stranger.id)).command("pi", { prompt: "mine now" }, stranger),
+    await new ChannelDriver(system, world.dmWith(stranger.id)).command("pi", { prompt: "mine now" }, stranger),
     await thread.command("stop", {}, stranger),
     await thread.command("clear", {}, stranger),
     await thread.command("status", {}, stranger),
@@ -100,7 +100,7 @@ test("a stranger's command, button or form does nothing, and is refused privatel
     assert.ok(original.flags & FLAG.ephemeral);
   }
   await command.finish();
-  await thread.rests(/^Output: finished/);
+  await thread.waitForIdle(/^Output: finished/);
   await onlyReads(thread, [command.prompt]);
   assert.ok(!system.requests.some(({ raw }) => raw.includes("mine now")));
 });
@@ -109,7 +109,7 @@ test("listed users and roles may use pi", async () => {
   const thread = system.newThread();
   await thread.command("pi", { prompt: "by id" }, { id: "11", username: "named" });
   await thread.command("pi", { prompt: "by role" }, { id: "98", username: "member", roles: ["21"] });
-  await thread.rests(/by role/);
+  await thread.waitForIdle(/by role/);
   await thread.until(() => thread.count(/Read by pi/) === 2);
   assert.deepEqual(
     thread.read.map((text) => text.split("\n")[0]),

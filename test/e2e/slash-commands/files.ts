@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { listen } from "../../../src/playground/loopback.ts";
 import { DOWNLOAD_LIMIT, download } from "../../../src/worker/pi/downloads.ts";
-import { latestWords, PNG } from "../../support/basics.ts";
+import { latestUserMessages, PNG } from "../../support/basics.ts";
 import { system } from "./system.ts";
 
 const { world, client } = system.discord;
@@ -18,7 +18,7 @@ const modelSawAnImage = () => system.requests.at(-1).raw.includes("data:image/pn
 test("an image reaches the model as an image, with or without text", async () => {
   for (const words of ["what is this?", ""]) {
     const thread = await system.general.mention(words, { files: [image] });
-    await thread.rests(/^Read: /);
+    await thread.waitForIdle(/^Read: /);
     assert.ok(modelSawAnImage());
     assert.equal(thread.channel.name, words || "error.png");
   }
@@ -28,7 +28,7 @@ test("other files are saved outside the project, under a sanitized name, and pi 
   const files = [text("message.txt", "a long paste"), text("../../My App (v2)/evil.sh/..", "echo")];
   const projectFiles = readdirSync(system.folder);
   const thread = await system.general.mention("read these", { files });
-  await thread.rests(/^Read: /);
+  await thread.waitForIdle(/^Read: /);
   const paths = thread.read[0].split("\n").slice(2).map(savedAt);
   assert.deepEqual(
     paths.map((path) => [dirname(path), readFileSync(path, "utf8")]),
@@ -40,7 +40,7 @@ test("other files are saved outside the project, under a sanitized name, and pi 
 test("/pi takes an attachment", async () => {
   const thread = system.newThread();
   const { original } = await client.send(client.command(world.owner, thread.channel, "pi", { prompt: "see" }, image));
-  await thread.rests(/^Read: see/);
+  await thread.waitForIdle(/^Read: see/);
   assert.ok(modelSawAnImage());
   assert.match(original.content, /📎 error\.png/);
 });
@@ -49,22 +49,22 @@ test("a link that expired while the machine was off is fetched anew", async () =
   await system.worker.stop();
   world.linkLifeMs = -1_000;
   const thread = await system.general.mention("look", { files: [image] });
-  await thread.wears(thread.starter, "⏳");
+  await thread.waitForReaction(thread.starter, "⏳");
   world.linkLifeMs = 24 * 60 * 60_000;
   await system.startWorker();
-  await thread.rests(/^Read: look/);
+  await thread.waitForIdle(/^Read: look/);
   assert.ok(modelSawAnImage());
 });
 
 test("an attachment that cannot be used is named with the cause, and the text still runs", async () => {
   const huge = { name: "huge.bin", bytes: new Uint8Array(DOWNLOAD_LIMIT + 1) };
   const thread = await system.general.mention("try", { files: [huge, text("ok.txt", "fine")] });
-  await thread.rests(/^Read: try/);
+  await thread.waitForIdle(/^Read: try/);
   await thread.shows(/"huge\.bin" could not be used: it is over 25\.0 MiB/);
   assert.equal(readFileSync(savedAt(thread.read[0]), "utf8"), "fine");
 
   const alone = thread.write("", { files: [huge] });
-  await thread.wears(alone, "⚠️");
+  await thread.waitForReaction(alone, "⚠️");
   await thread.shows(/Failed: The attachment "huge\.bin" could not be used/);
 });
 
@@ -85,7 +85,7 @@ test("nothing is fetched from another host, by link or by redirect, nor past the
 
 function sendsAndSays(path) {
   system.script = (request) =>
-    latestWords(request).length > 0
+    latestUserMessages(request).length > 0
       ? { tools: [{ name: "send_file", args: { path, comment: "Here it is." } }] }
       : { text: `Tool: ${request.messages.at(-1).text}` };
 }
@@ -95,12 +95,12 @@ test("pi sends a file that is larger than a frame, once, though Discord's respon
   writeFileSync(join(system.folder, "plot.bin"), bytes);
   sendsAndSays("plot.bin");
   let tries = 0;
-  system.discord.interfere = async ({ body }, serve) => {
+  system.discord.intercept = async ({ body }, serve) => {
     const response = await serve();
     return body?.attachments && tries++ === 0 ? new Response("", { status: 502 }) : response;
   };
   const thread = await system.general.mention("send it");
-  await thread.rests(/^Tool: Sent/);
+  await thread.waitForIdle(/^Tool: Sent/);
   const posts = thread.channel.messages.filter(({ files }) => files.length > 0);
   assert.deepEqual(
     posts.map(({ content, files }) => [content, files[0].name, bytes.equals(files[0].bytes)]),
@@ -114,7 +114,7 @@ test("a file that was sent and never shown is posted after a crash, as it was th
   writeFileSync(path, "as sent");
   const thread = system.newThread();
   await thread.say("hello");
-  await thread.rests(/^Read: hello$/);
+  await thread.waitForIdle(/^Read: hello$/);
   sendsAndSays(path);
   const ended = thread.hold("agent_end");
   const gap = thread.hold("before_agent_start");
@@ -143,7 +143,7 @@ test("a file over our limit or the server's comes as its text, path and size", a
     const thread = await system.general.mention("send it");
     const { content } = await thread.shows(/^Here it is/);
     assert.ok(content.includes(`\`${join(system.folder, name)}\` (${size}) could not be uploaded`), content);
-    await thread.rests(/^Tool: /);
+    await thread.waitForIdle(/^Tool: /);
   }
 });
 
@@ -151,7 +151,7 @@ test("pi's logins are never sent", async () => {
   writeFileSync(join(system.agentDir, "auth.json"), "{}");
   sendsAndSays(join(system.agentDir, "auth.json"));
   const thread = await system.general.mention("send it");
-  await thread.rests(/^Tool: .*holds credentials/);
+  await thread.waitForIdle(/^Tool: .*holds credentials/);
   assert.ok(thread.channel.messages.every(({ files }) => files.length === 0));
 });
 
@@ -159,7 +159,7 @@ test("an image for a model without vision gets a notice", async (t) => {
   t.after(() => system.model.configure(system.agentDir));
   system.model.configure(system.agentDir, { input: ["text"] });
   const thread = await system.general.mention("look", { files: [image] });
-  await thread.rests(/^Read: look/);
+  await thread.waitForIdle(/^Read: look/);
   await thread.shows(/scripted has no vision/);
   assert.ok(!modelSawAnImage());
 });

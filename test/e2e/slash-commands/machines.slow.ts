@@ -7,7 +7,7 @@ import WebSocket from "ws";
 import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
 import { tiller } from "../../support/program.ts";
 import { writeFiles } from "../../support/repo.ts";
-import { Story } from "../../support/story.ts";
+import { ChannelDriver } from "../../support/channel-driver.ts";
 import { friend, system } from "./system.ts";
 
 const { world } = system.discord;
@@ -56,7 +56,7 @@ test("two machines run two threads, each reaches only its own, and a revoked one
   assert.match(await onServer.settled(unread), /^↩/);
 
   await here.finish();
-  await onLaptop.rests(/^Output: finished/);
+  await onLaptop.waitForIdle(/^Output: finished/);
   await onServer.command("clear");
   await onServer.ask("on another machine");
   assert.deepEqual(onServer.read, ["on another machine"]);
@@ -70,9 +70,9 @@ test("a thread stays on its machine while that is off, and a machine may restric
   };
   const code = await pair();
   const desk = await start(code);
-  const channel = new Story(system, world.addChannel("desk"));
+  const channel = new ChannelDriver(system, world.addChannel("desk"));
   const thread = await channel.open("hello", { project: "desk-project" });
-  await thread.rests(/^Read: hello/);
+  await thread.waitForIdle(/^Read: hello/);
   assert.deepEqual(
     (await channel.suggestions("pi", "project", "", friend)).map(({ value }) => value),
     ["My App (v2)@laptop"],
@@ -82,7 +82,7 @@ test("a thread stays on its machine while that is off, and a machine may restric
   await desk.ctrlC();
   await thread.becomes(await thread.say("$ ls"), /⏳.*desk/);
   const again = await start(code);
-  await thread.rests(/^Output: on-desk/);
+  await thread.waitForIdle(/^Output: on-desk/);
   assert.equal(thread.count(/^Output/), 1);
   await again.ctrlC();
 });

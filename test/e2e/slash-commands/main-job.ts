@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { CHANNEL } from "../../../src/playground/discord/world.ts";
-import { latestWords, obliging } from "../../support/basics.ts";
-import { buttonsOf, Story } from "../../support/story.ts";
+import { latestUserMessages, echoScript } from "../../support/basics.ts";
+import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import { system } from "./system.ts";
 
 const { world, client } = system.discord;
@@ -23,10 +23,10 @@ test("/pi in a channel opens a thread, in which pi edits a file and runs a comma
     { tools: [{ name: "edit", args: { path: "greeting.txt", edits: [{ oldText: "wrold", newText: "world" }] } }] },
     { tools: [{ name: "bash", args: { command: "cat greeting.txt; pwd" } }] },
   ];
-  system.script = (request) => turns.shift() ?? obliging(request);
+  system.script = (request) => turns.shift() ?? echoScript(request);
 
   const thread = await system.general.open("fix the typo");
-  await thread.rests(/^Output/);
+  await thread.waitForIdle(/^Output/);
 
   assert.equal(readFileSync(join(system.folder, "greeting.txt"), "utf8"), "hello world\n");
   assert.equal(thread.channel.name, "fix the typo");
@@ -56,7 +56,7 @@ test("twenty messages, sent without waiting for a run, reach the model once and 
   const thread = await system.general.open("message 0");
   const texts = Array.from({ length: 20 }, (_, index) => `message ${index}`);
   for (const text of texts.slice(1)) await thread.say(text);
-  await thread.rests(/^Read: .*message 19$/);
+  await thread.waitForIdle(/^Read: .*message 19$/);
   assert.deepEqual(system.modelSaw(), texts);
   assert.deepEqual(thread.read, texts);
   assert.equal(thread.count(/✓ Read by pi/), 20);
@@ -66,7 +66,7 @@ test("the same words, sent three times, are three messages", async () => {
   const thread = system.newThread();
   await Promise.all([thread.say("again"), thread.say("again"), thread.say("again")]);
   await thread.until(() => thread.count(/✓ Read by pi/) === 3);
-  await thread.rests(/^Read: again/);
+  await thread.waitForIdle(/^Read: again/);
   assert.deepEqual(thread.read, ["again", "again", "again"]);
 });
 
@@ -77,7 +77,7 @@ test("two threads run at once and never mix", async () => {
   await Promise.all([slow.started(), slower.started()]);
   await Promise.all([left.say("only left"), right.say("only right")]);
   await Promise.all([slow.finish(), slower.finish()]);
-  await Promise.all([left.rests(/^Read: only left$/), right.rests(/^Read: only right$/)]);
+  await Promise.all([left.waitForIdle(/^Read: only left$/), right.waitForIdle(/^Read: only right$/)]);
   assert.deepEqual(left.read, [slow.prompt, "only left"]);
   assert.deepEqual(right.read, [slower.prompt, "only right"]);
   assert.ok(!system.requests.some(({ raw }) => raw.includes("only left") && raw.includes("only right")));
@@ -91,7 +91,7 @@ test("a long answer is split under Discord's limit, and pings nobody", async () 
   });
   const thread = system.newThread();
   await thread.say(`@here <@${world.owner.id}> write it`);
-  await thread.rests(/The end\.$/);
+  await thread.waitForIdle(/The end\.$/);
   const parts = thread.shown.filter((content) => content.includes("const line"));
   assert.equal(parts.length, 3);
   assert.deepEqual(
@@ -109,28 +109,28 @@ test("an answer larger than a frame and a row arrives whole, in files", async ()
   system.script = () => ({ text });
   const thread = system.newThread();
   await thread.say("say a lot");
-  await thread.rests(/Part (\d+) of \1 /);
+  await thread.waitForIdle(/Part (\d+) of \1 /);
   const files = thread.channel.messages.flatMap((message) => message.files);
   assert.ok(files.map(({ bytes }) => Buffer.from(bytes).toString()).join("") === text);
 });
 
 test("a permanent model error is reported with its cause, and the next message runs", async () => {
   system.script = (request) =>
-    latestWords(request).at(-1) === "first" ? { status: 400, error: "no credit left" } : obliging(request);
+    latestUserMessages(request).at(-1) === "first" ? { status: 400, error: "no credit left" } : echoScript(request);
   const thread = system.newThread();
   await thread.say("first");
-  await thread.rests(/The run failed.*no credit left/);
+  await thread.waitForIdle(/The run failed.*no credit left/);
   assert.match((await thread.command("status")).original.content, /^\*\*Idle\*\*/);
   await thread.say("second");
-  await thread.rests(/^Read: .*second$/);
+  await thread.waitForIdle(/^Read: .*second$/);
 });
 
 test("an error that pi retries is not reported as a failure", async () => {
   const errors = [{ status: 503, error: "overloaded" }];
-  system.script = (request) => errors.shift() ?? obliging(request);
+  system.script = (request) => errors.shift() ?? echoScript(request);
   const thread = system.newThread();
   await thread.say("try");
-  await thread.rests(/^Read: try$/);
+  await thread.waitForIdle(/^Read: try$/);
   assert.equal(thread.count(/failed/i), 0);
 });
 
@@ -140,7 +140,7 @@ test("Ask pi quotes a stranger's message as material, under the instruction", as
   const target = world.append(world.general, stranger, { content: words, components: [], flags: 0 });
   const asked = await client.send(client.messageCommand(world.owner, "Ask pi", target));
   const thread = await system.general.opened((await system.general.fillIn(asked, "explain this")).original);
-  await thread.rests(/^Read: explain this/);
+  await thread.waitForIdle(/^Read: explain this/);
 
   const lines = system.modelSaw()[0].split("\n");
   assert.equal(lines[0], "explain this");
@@ -150,16 +150,16 @@ test("Ask pi quotes a stranger's message as material, under the instruction", as
 });
 
 test("a DM is a conversation of its own", async () => {
-  const dm = new Story(system, world.dmWith(world.owner.id));
+  const dm = new ChannelDriver(system, world.dmWith(world.owner.id));
   await dm.say("psst");
-  await dm.rests(/^Read: psst$/);
+  await dm.waitForIdle(/^Read: psst$/);
 });
 
 test("an extension's command is handled with no model, and a path is plain text", async () => {
   const thread = system.newThread();
   await thread.becomes(await thread.run("hook", "now"), /✓ Handled by an extension/);
   await thread.say("/etc/hosts is wrong");
-  await thread.rests(/^Read: \/etc\/hosts is wrong$/);
+  await thread.waitForIdle(/^Read: \/etc\/hosts is wrong$/);
   assert.deepEqual(thread.read, ["/etc/hosts is wrong"]);
 });
 
@@ -175,7 +175,7 @@ for (const [name, prepare, advice] of [
   ["in a voice channel", (channel) => (channel.type = CHANNEL.voice), /Use \/pi in a text channel/],
 ]) {
   test(`a thread that cannot be opened ${name} says why, and returns the prompt`, async () => {
-    const channel = new Story(system, world.addChannel("strict"));
+    const channel = new ChannelDriver(system, world.addChannel("strict"));
     prepare(channel.channel);
     const reply = await channel.say(`never read ${name}`);
     await channel.becomes(reply, advice);
@@ -195,10 +195,10 @@ test("what an extension displays is posted, and a command that would replace the
 });
 
 test("a long message whose thread cannot be opened comes back whole, by DM", async () => {
-  const channel = new Story(system, world.addChannel("closed"));
+  const channel = new ChannelDriver(system, world.addChannel("closed"));
   channel.channel.denied.add("send");
   const text = "word ".repeat(1_000).trim();
   await channel.say(text);
-  const { files } = await new Story(system, world.dmWith(world.owner.id)).shows(/whole of your message/);
+  const { files } = await new ChannelDriver(system, world.dmWith(world.owner.id)).shows(/whole of your message/);
   assert.equal(Buffer.from(files[0].bytes).toString(), text);
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isAlive, eventually } from "../../support/basics.ts";
-import { buttonsOf } from "../../support/story.ts";
+import { buttonsOf } from "../../support/channel-driver.ts";
 import { system } from "./system.ts";
 
 let commands = 0;
@@ -17,7 +17,7 @@ async function busyThread(child) {
 
 async function assertNextPromptRunsAlone(thread, earlier) {
   await thread.say("next");
-  await thread.rests(/^Read: .*next$/);
+  await thread.waitForIdle(/^Read: .*next$/);
   assert.deepEqual(thread.read, [...earlier, "next"]);
 }
 
@@ -64,14 +64,14 @@ test("a returned message can be run once, edited or discarded", async () => {
   const presses = [client.button(world.owner, run, "Run"), client.button(world.owner, run, "Run")];
   await client.send(presses[0]);
   assert.match((await client.send(presses[1])).original.content, /already sent again/);
-  await thread.rests(/^Read: .*run me$/);
+  await thread.waitForIdle(/^Read: .*run me$/);
 
   const form = await thread.press(edit, "Edit");
   assert.equal(form.callback.data.components[0].component.value, "edit me");
   await thread.fillIn(form, "edited");
   await thread.press(discard, "Discard");
   await thread.becomes(discard, /Discarded/);
-  await thread.rests(/^Read: edited$/);
+  await thread.waitForIdle(/^Read: edited$/);
   assert.deepEqual(thread.read, [command.prompt, "run me", "edited"]);
   assert.deepEqual([run, edit, discard].flatMap(buttonsOf), []);
 });
@@ -80,7 +80,7 @@ test("Interrupt and send ends the tool, and pi reads all that waited, in order",
   const { thread, command, pids } = await busyThread();
   await thread.say("first");
   await thread.press(await thread.say("second"), "Interrupt and send");
-  await thread.rests(/^Read: .*second$/);
+  await thread.waitForIdle(/^Read: .*second$/);
   assert.deepEqual(thread.read, [command.prompt, "first", "second"]);
   await eventually(() => !pids.some(isAlive));
 });
@@ -90,7 +90,7 @@ test("an old Stop button spares a newer run", async () => {
   const { client, world } = system.discord;
   const late = client.button(world.owner, progress, "Stop");
   await command.finish();
-  await thread.rests(/^Output/);
+  await thread.waitForIdle(/^Output/);
   const newer = system.longCommand("newer");
   await thread.say(newer.prompt);
   await newer.started();
@@ -136,7 +136,7 @@ test("/clear stops the run, returns unread messages, and forgets the history", a
   await thread.command("clear");
   await thread.say("fresh");
   await thread.becomes(steer, /Returned unread by \/clear/);
-  await thread.rests(/^Read: fresh$/);
+  await thread.waitForIdle(/^Read: fresh$/);
   assert.deepEqual(system.modelSaw(), ["fresh"]);
 });
 

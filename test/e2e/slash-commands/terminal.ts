@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { execa } from "execa";
-import { latestWords, obliging } from "../../support/basics.ts";
+import { latestUserMessages, echoScript } from "../../support/basics.ts";
 import { ROOT, tiller } from "../../support/program.ts";
 import { system } from "./system.ts";
 
@@ -17,11 +17,11 @@ test("tiller open waits for the run, messages wait for it, and the thread goes o
   const typed = Promise.withResolvers();
   const answered = Promise.withResolvers();
   system.script = async (request) => {
-    if (latestWords(request).includes("in the terminal")) {
+    if (latestUserMessages(request).includes("in the terminal")) {
       typed.resolve();
       await answered.promise;
     }
-    return obliging(request);
+    return echoScript(request);
   };
   const terminal = open(`https://discord.com/channels/${world.guildId}/${thread.id}/1`, "--", "-p", "in the terminal");
   await terminal.prints(/Waiting for the thread's run to end/);
@@ -35,14 +35,14 @@ test("tiller open waits for the run, messages wait for it, and the thread goes o
 
   answered.resolve();
   assert.equal(await terminal.ended, 0);
-  await thread.rests(/^Read: from the phone/);
+  await thread.waitForIdle(/^Read: from the phone/);
   assert.deepEqual(system.modelSaw(), [build.prompt, "in the terminal", "from the phone"]);
   assert.equal(thread.count(/Read: in the terminal/), 0);
 });
 
 test("tiller open alone lists the threads, and a wrong one is explained", async () => {
   const thread = await system.general.open("a listed task");
-  await thread.rests(/^Read/);
+  await thread.waitForIdle(/^Read/);
   const [list, unknown, nonsense] = [open(), open("123"), open("../x")];
   assert.deepEqual(await Promise.all([list.ended, unknown.ended, nonsense.ended]), [0, 1, 1]);
   assert.match(list.output, new RegExp(`^${thread.id}\ta listed task\tMy App`));
@@ -69,7 +69,7 @@ test("/resume opens a thread on a copy of a terminal's session", async () => {
 
   const { original: reply } = await system.general.command("resume", { session: value, prompt: "go on" });
   const second = await system.general.opened(reply);
-  await second.rests(/^Read: .*go on/);
+  await second.waitForIdle(/^Read: .*go on/);
   assert.deepEqual(second.read, ["begun at the desk", "go on"]);
   assert.equal(readFileSync(file, "utf8"), original);
 });

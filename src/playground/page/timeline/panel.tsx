@@ -34,7 +34,7 @@ export function Panel(): JSX.Element {
 
 function Counts({ counts }: { readonly counts: MessageCounts }): JSX.Element {
   return (
-    <ul class="tally" aria-label="Tally">
+    <ul class="totals" aria-label="Totals">
       {Object.entries(counts)
         .filter(([name, count]) => count > 0 || ALWAYS_SHOWN.includes(name))
         .map(([name, count]) => (

@@ -28,7 +28,7 @@ export function TraceList(props: {
     <section aria-label="Message delivery">
       <h3>Message delivery</h3>
       {traces.length === 0 && <small>Send pi something, and follow it here from stored to read.</small>}
-      <ol class="journeys" reversed>
+      <ol class="traces" reversed>
         {traces
           .map((trace, at) => (
             <li key={trace.id}>

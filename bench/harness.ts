@@ -14,7 +14,7 @@ const NO_LIMIT = { calls: 1e9, windowMs: 1_000 };
 /** Registers a cleanup function. They run in reverse order when the measure ends. */
 export type Defer = (stop: () => unknown) => void;
 
-export interface Stage {
+export interface Harness {
   readonly root: string;
   readonly folder: string;
   readonly agentDir: string;
@@ -27,7 +27,7 @@ export interface Stage {
 
 export const answerTo = (text: string): string => `Answer to ${text}`;
 
-export async function startStage(defer: Defer): Promise<Stage> {
+export async function startHarness(defer: Defer): Promise<Harness> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "tiller-bench-")));
   defer(() => rmSync(root, { recursive: true, force: true }));
   const [folder, agentDir] = [join(root, "project"), join(root, "agent")];
@@ -38,11 +38,11 @@ export async function startStage(defer: Defer): Promise<Stage> {
     const text = request.messages.at(-1)?.text ?? "";
     awaited.get(text)?.(performance.now());
     awaited.delete(text);
-    return stage.script(request);
+    return harness.script(request);
   });
   defer(() => model.stop());
   model.configure(agentDir);
-  const stage: Stage = {
+  const harness: Harness = {
     root,
     folder,
     agentDir,
@@ -51,7 +51,7 @@ export async function startStage(defer: Defer): Promise<Stage> {
     script: ({ messages }) => ({ text: answerTo(messages.at(-1)?.text ?? "") }),
     asked: (text) => new Promise((resolve) => awaited.set(text, resolve)),
   };
-  return stage;
+  return harness;
 }
 
 /** Drives one stand-in Discord server as a user would. */
@@ -60,9 +60,9 @@ export class Server {
   readonly #awaited = new Map<string, (at: number) => void>();
   #calledAt = 0;
 
-  static async start(stage: Stage, limits: RateLimits = { route: NO_LIMIT, global: NO_LIMIT }): Promise<Server> {
+  static async start(harness: Harness, limits: RateLimits = { route: NO_LIMIT, global: NO_LIMIT }): Promise<Server> {
     const discord = await startDiscord(limits);
-    stage.defer(() => discord.stop());
+    harness.defer(() => discord.stop());
     return new Server(discord);
   }
 

@@ -1,16 +1,16 @@
-// Complete user journeys, with assertions on the thread as a person reads it.
+// Complete user scenarios, with assertions on the thread as a person reads it.
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
-import { latestWords, PNG } from "../../support/basics.ts";
+import { latestUserMessages, PNG } from "../../support/basics.ts";
 import { tiller } from "../../support/program.ts";
 import { makeRepo } from "../../support/repo.ts";
 import { system } from "./system.ts";
 
 const { world } = system.discord;
 
-describe("journeys", () => {
+describe("scenarios", () => {
   let repo;
   before(async () => {
     repo = makeRepo(system.folder, { "sum.js": "export const sum = (a, b) => a - b;\n" });
@@ -25,11 +25,11 @@ describe("journeys", () => {
     ];
     system.script = () => turns.shift();
     const thread = await system.general.mention("why?", { files: [{ name: "error.png", bytes: PNG }] });
-    await thread.rests(/> Done in/);
+    await thread.waitForIdle(/> Done in/);
     assert.match(system.requests[0].raw, /data:image\/png;base64/);
-    await thread.land(await thread.diff(), "Commit", "Make sum add");
+    await thread.pressDiffButton(await thread.diff(), "Commit", "Make sum add");
     assert.equal(repo.git("show", "--format=%s", "--name-only"), "Make sum add\n\nsum.js");
-    await thread.readsAs([
+    await thread.showsExactly([
       /^pi: \*\*Done\*\* in .*\n✓ edit `sum\.js`/,
       "pi: It subtracted. Fixed.",
       /^pi: <@\d+> Done in /,
@@ -43,7 +43,7 @@ describe("journeys", () => {
     const command = system.longCommand("build");
     const turns = [
       () => ({ tools: [{ name: "bash", args: { command: command.prompt.slice(2) } }] }),
-      (request) => ({ text: `Renamed. Your last word was "${latestWords(request).join()}".` }),
+      (request) => ({ text: `Renamed. Your last word was "${latestUserMessages(request).join()}".` }),
     ];
     system.script = (request) => turns.shift()(request);
     const gap = system.hooks.hold("before_agent_start");
@@ -55,12 +55,12 @@ describe("journeys", () => {
     await gap.untilQueued();
     await gap.release();
     await command.started();
-    await thread.wears(thread.write("and keep an alias"), "⏳");
+    await thread.waitForReaction(thread.write("and keep an alias"), "⏳");
     await command.finish();
-    await thread.rests(/> Done in/);
+    await thread.waitForIdle(/> Done in/);
 
     assert.deepEqual(system.modelSaw(), ["rename getUser to fetchUser", "no, to loadUser", "and keep an alias"]);
-    await thread.readsAs([
+    await thread.showsExactly([
       /^pi: \*\*Done\*\* in .*\n✓ bash `.*` · .* s\n-# scripted · 220 tokens · \$0\.00 · context 0% full$/,
       "you: no, to loadUser [✅]",
       "you: and keep an alias [✅]",
@@ -78,13 +78,13 @@ describe("journeys", () => {
     );
     await Promise.all(commands.map((command) => command.started()));
     await Promise.all(commands.map((command) => command.finish()));
-    await Promise.all(threads.map((thread) => thread.rests(/> Done in/)));
+    await Promise.all(threads.map((thread) => thread.waitForIdle(/> Done in/)));
     await Promise.all(
       threads.slice(0, 2).map(async (thread) => {
         const summary = await thread.diff();
         assert.match(summary.content, /^\*\*1 file changed/);
-        await thread.land(summary, "Commit", "A task");
-        assert.equal(await thread.land(summary, "Merge"), "✓ Merged into `main`");
+        await thread.pressDiffButton(summary, "Commit", "A task");
+        assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
       }),
     );
     assert.equal(repo.git("ls-files"), "one.txt\nsum.js\ntwo.txt");
@@ -106,9 +106,9 @@ describe("journeys", () => {
     await thread.say("then the docs", "queue");
     await system.restartEdge();
     await command.finish();
-    await thread.rests(/> Done in/);
+    await thread.waitForIdle(/> Done in/);
 
-    await thread.readsAs([
+    await thread.showsExactly([
       /^pi: \*\*Done\*\* in .*\n✓ bash `ls`.*\n✓ bash/,
       "pi: **you**\n> then the docs\n-# ✓ Read by pi",
       "pi: The tests are migrated.",
@@ -124,16 +124,16 @@ describe("journeys", () => {
 
   test("close the laptop, send two more messages, open it next morning, and go on in the terminal", async () => {
     const thread = await system.general.mention("plan the release");
-    await thread.rests(/> Done in/);
+    await thread.waitForIdle(/> Done in/);
     await system.worker.stop();
     await system.setTimeouts({ offlineNoticeMs: 1_000 });
     const evening = ["bump the version", "and write the notes"].map((text) => thread.write(text));
     await thread.shows(/Waiting for .*laptop.* to connect/);
-    for (const message of evening) await thread.wears(message, "⏳");
+    for (const message of evening) await thread.waitForReaction(message, "⏳");
 
     await system.startWorker();
-    for (const message of evening) await thread.wears(message, "✅");
-    await thread.rests(/^Read: .*and write the notes/);
+    for (const message of evening) await thread.waitForReaction(message, "✅");
+    await thread.waitForIdle(/^Read: .*and write the notes/);
     const terminal = tiller(["open", thread.id, "--", "-p", "ship it"], { ...system.env, TILLER_HOME: system.home });
     assert.equal(await terminal.ended, 0);
     assert.match(terminal.output, /Read: ship it/);

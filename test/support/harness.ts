@@ -6,41 +6,41 @@ import { createInterface } from "node:readline";
 import { startDiscord } from "../../src/playground/discord/server.ts";
 import { CHANNEL } from "../../src/playground/discord/world.ts";
 import { startModel } from "../../src/playground/model.ts";
-import { makeScratch, obliging, QUICK_LIMITS } from "./basics.ts";
+import { makeScratch, echoScript, QUICK_LIMITS } from "./basics.ts";
 import { startHooks } from "./hooks.ts";
-import { Story } from "./story.ts";
+import { ChannelDriver } from "./channel-driver.ts";
 import { Watch } from "./watch.ts";
 
 /** Starts what surrounds the product: Discord's stand-in, a scripted model, a hook extension and a scratch folder. */
-export async function startStage({ limits = QUICK_LIMITS, withHooks = true, heartbeatMs = 41_250 } = {}) {
+export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, heartbeatMs = 41_250 } = {}) {
   const scratch = makeScratch();
   const watch = new Watch();
-  const stage = { ...scratch, watch, script: obliging, requests: [] };
+  const harness = { ...scratch, watch, script: echoScript, requests: [] };
   const discord = await startDiscord(limits);
   discord.gateway.heartbeatMs = heartbeatMs;
   discord.world.on("change", watch.changed);
   const model = await startModel((request) => {
-    stage.requests?.push(request);
+    harness.requests?.push(request);
     watch.changed();
-    return stage.script(request);
+    return harness.script(request);
   });
   model.configure(scratch.agentDir);
   const hooks = withHooks ? await startHooks(scratch.agentDir, watch) : null;
 
-  return Object.assign(stage, {
+  return Object.assign(harness, {
     discord,
     hooks,
     model,
-    general: new Story(stage, discord.world.general),
+    general: new ChannelDriver(harness, discord.world.general),
     /** A thread that exists already, and in which the bot has not spoken. */
     newThread: () =>
-      new Story(
-        stage,
+      new ChannelDriver(
+        harness,
         discord.world.addChannel("a thread", { type: CHANNEL.thread, parentId: discord.world.general.id }),
       ),
     /** The user's messages in the model's latest request. */
     modelSaw: () =>
-      stage.requests
+      harness.requests
         .at(-1)
         .messages.filter(({ role }) => role === "user")
         .map(({ text }) => text),
@@ -56,7 +56,7 @@ export async function startStage({ limits = QUICK_LIMITS, withHooks = true, hear
         finish: () => writeFile(down, "finished"),
       };
     },
-    async clear() {
+    async dispose() {
       await Promise.all([discord.stop(), model.stop(), hooks?.stop()]);
       rmSync(scratch.root, { recursive: true, force: true });
     },

@@ -1,5 +1,5 @@
 /** What Cloudflare would count, for one class of object or for the Worker in front of them. */
-export interface Bill {
+export interface Usage {
   /** Fetches, calls, alarms and socket events, each counted whole. */
   requests: number;
   /** Those of the requests that were previews, whose number depends on the clock. */
@@ -11,10 +11,10 @@ export interface Bill {
   awakeMs: number;
 }
 
-export type Bills = Record<"Worker" | "Thread" | "Hub" | "Gateway", Bill>;
+export type UsageByClass = Record<"Worker" | "Thread" | "Hub" | "Gateway", Usage>;
 
 export interface Reading {
-  readonly bills: Bills;
+  readonly usages: UsageByClass;
   /** How many objects have an alarm set or a call out. */
-  readonly restless: number;
+  readonly activeObjects: number;
 }

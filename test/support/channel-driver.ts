@@ -1,17 +1,17 @@
-import { eventually, historyOf } from "./basics.ts";
+import { eventually, readSessionHistory } from "./basics.ts";
 
 const SLOW_AUTOCOMPLETE_MS = 1_500;
 
 /** Drives one channel or thread of Discord's stand-in as a user would, and waits for what the user would see. */
-export class Story {
-  constructor(stage, channel) {
-    this.stage = stage;
+export class ChannelDriver {
+  constructor(harness, channel) {
+    this.harness = harness;
     this.channel = channel;
     this.id = channel.id;
   }
 
-  async command(name, values = {}, user = this.stage.discord.world.owner) {
-    const { client } = this.stage.discord;
+  async command(name, values = {}, user = this.harness.discord.world.owner) {
+    const { client } = this.harness.discord;
     return client.send(client.command(user, this.channel, name, values));
   }
 
@@ -45,7 +45,7 @@ export class Story {
   }
 
   /** Presses a button under a diff, and returns the last line of its receipt. */
-  async land(summary, label, text) {
+  async pressDiffButton(summary, label, text) {
     const pressed = await this.press(summary, label);
     return this.settled((text === undefined ? pressed : await this.fillIn(pressed, text)).original);
   }
@@ -56,7 +56,7 @@ export class Story {
     const receipt = await this.say(prompt);
     const isAnswer = ({ content, edits }) => edits === 0 && /^(Read|Output): /.test(content);
     const answer = await this.until(() => messages.slice(messages.indexOf(receipt)).find(isAnswer));
-    await this.rests(/./);
+    await this.waitForIdle(/./);
     return answer.content;
   }
 
@@ -68,8 +68,8 @@ export class Story {
    * Returns the autocomplete choices for an option. When a loaded worker is too slow for Discord, the edge gives up and
    * responds with no choices, so an empty response that took that long is requested again.
    */
-  suggestions(name, focused, typed, user = this.stage.discord.world.owner) {
-    const { client } = this.stage.discord;
+  suggestions(name, focused, typed, user = this.harness.discord.world.owner) {
+    const { client } = this.harness.discord;
     return eventually(async () => {
       const sentAt = Date.now();
       const { callback } = await client.send(
@@ -81,24 +81,24 @@ export class Story {
   }
 
   /** Writes a plain message. */
-  write(content, { by = this.stage.discord.world.owner, ...extras } = {}) {
-    return this.stage.discord.world.write(this.channel, by, content, extras);
+  write(content, { by = this.harness.discord.world.owner, ...extras } = {}) {
+    return this.harness.discord.world.write(this.channel, by, content, extras);
   }
 
   /** In a channel: mentions the bot, and returns the thread that opens, with the mention as its `starter`. */
   async mention(text, extras) {
-    const { world } = this.stage.discord;
+    const { world } = this.harness.discord;
     const starter = this.write(`<@${world.bot.id}> ${text}`, extras);
     return this.threadOf(starter);
   }
 
   async threadOf(starter) {
-    const channel = await this.until(() => this.stage.discord.world.channels.get(starter.id));
-    return Object.assign(new Story(this.stage, channel), { starter });
+    const channel = await this.until(() => this.harness.discord.world.channels.get(starter.id));
+    return Object.assign(new ChannelDriver(this.harness, channel), { starter });
   }
 
   /** Waits until a plain message has that reaction and no other. */
-  wears(message, emoji) {
+  waitForReaction(message, emoji) {
     return this.until(() => [...message.reactions].join("") === emoji);
   }
 
@@ -109,17 +109,17 @@ export class Story {
 
   async opened(reply) {
     const [, id] = await this.until(() => /^Opened <#(\d+)>/.exec(reply.content));
-    return new Story(this.stage, this.stage.discord.world.channel(id));
+    return new ChannelDriver(this.harness, this.harness.discord.world.channel(id));
   }
 
-  async press(message, label, user = this.stage.discord.world.owner) {
-    const { client, world } = this.stage.discord;
+  async press(message, label, user = this.harness.discord.world.owner) {
+    const { client, world } = this.harness.discord;
     await this.until(() => buttonsOf(message).includes(label));
     return client.send(client.button(user ?? world.owner, message, label));
   }
 
-  async fillIn({ callback, source }, text, user = this.stage.discord.world.owner) {
-    const { client } = this.stage.discord;
+  async fillIn({ callback, source }, text, user = this.harness.discord.world.owner) {
+    const { client } = this.harness.discord;
     return client.send(client.modal(user, this.channel, callback.data, text, source));
   }
 
@@ -129,7 +129,7 @@ export class Story {
   }
 
   until(condition) {
-    return this.stage.watch.until(condition, () => `The thread shows:\n${this.shown.join("\n---\n")}`);
+    return this.harness.watch.until(condition, () => `The thread shows:\n${this.shown.join("\n---\n")}`);
   }
 
   /** Waits for a message that matches. */
@@ -147,7 +147,7 @@ export class Story {
   }
 
   /** Waits until a message matches `answer`, and then until no receipt is pending and no run is active. */
-  async rests(answer) {
+  async waitForIdle(answer) {
     await this.shows(answer);
     await this.until(
       () =>
@@ -156,7 +156,7 @@ export class Story {
   }
 
   /** Waits until the thread has exactly these messages, each a string or pattern for "AUTHOR: CONTENT [REACTIONS]". */
-  readsAs(expected) {
+  showsExactly(expected) {
     const line = ({ author, content, reactions }) =>
       `${author.username}: ${content}${reactions.size > 0 ? ` [${[...reactions].join("")}]` : ""}`;
     const fits = (text, at) => (expected[at] instanceof RegExp ? expected[at].test(text) : expected[at] === text);
@@ -166,7 +166,7 @@ export class Story {
 
   /** The user messages in this thread's session files. */
   get read() {
-    return historyOf(this.stage.home, this.id)
+    return readSessionHistory(this.harness.home, this.id)
       .filter(({ role }) => role === "user")
       .map(({ text }) => text);
   }
@@ -174,12 +174,12 @@ export class Story {
   /** Pauses this thread's session in its next handler for a pi event, optionally only for a prompt with this text. */
   hold(event, text) {
     const isMine = ({ file }) => file.includes(`/${this.id}-`);
-    return this.stage.hooks.hold(event, (report) => isMine(report) && (text === undefined || report.text === text));
+    return this.harness.hooks.hold(event, (report) => isMine(report) && (text === undefined || report.text === text));
   }
 
   /** Returns each time that this thread's session has emitted a pi event. */
   saw(event) {
-    return this.stage.hooks.seen.filter(({ name, file }) => name === event && file.includes(`/${this.id}-`));
+    return this.harness.hooks.seen.filter(({ name, file }) => name === event && file.includes(`/${this.id}-`));
   }
 }
 
