@@ -68,7 +68,7 @@ export class Server {
 
   constructor(discord: Discord) {
     this.discord = discord;
-    discord.interfere = (_call, serve) => {
+    discord.intercept = (_call, serve) => {
       this.#calledAt = performance.now();
       return serve();
     };

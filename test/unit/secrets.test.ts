@@ -18,7 +18,7 @@ import {
 } from "../../src/protocol/events.ts";
 import { CAUSE_LIMIT, id as idSchema, LINE_LIMIT, numericId } from "../../src/protocol/fields.ts";
 import { JOB_NAMES, JOBS } from "../../src/protocol/jobs.ts";
-import { clip, tail } from "../../src/protocol/text.ts";
+import { clip } from "../../src/protocol/text.ts";
 import * as jobHandlers from "../../src/worker/jobs/index.ts";
 import { createJobRunner } from "../../src/worker/pi/job-runner.ts";
 import { openSession } from "../../src/worker/pi/open-session.ts";
