@@ -20,11 +20,12 @@ export function typedValues(options: readonly OptionForm[], values: Values): Typ
 }
 
 function typed(option: OptionForm, text: string): string | number | boolean {
-  const { name, min_value: minimum = -Infinity, max_length: limit = 6_000 } = option;
+  const { name, min_value: minimum = -Infinity, max_value: maximum = Infinity, max_length: limit = 6_000 } = option;
   switch (kindOf(option)) {
     case "number":
       if (!Number.isFinite(Number(text))) throw new Error(`"${name}" must be a number.`);
       if (Number(text) < minimum) throw new Error(`"${name}" must be ${minimum} or more.`);
+      if (Number(text) > maximum) throw new Error(`"${name}" must be ${maximum} or less.`);
       return Number(text);
     case "boolean":
       if (!/^(true|false)$/i.test(text)) throw new Error(`"${name}" must be True or False.`);

@@ -1,4 +1,4 @@
-/** The steering rule. The Thread, the driver and eviction all use it, and nothing else decides "busy". */
+/** The steering rule, which alone decides whether a message starts a run or steers one. */
 
 /** pi's session, or what the Thread knows of it. */
 export interface SessionFlag {

@@ -6,7 +6,8 @@ import { makeScratch, echoScript } from "./basics.ts";
 /** Real pi in the test's own process, with a scripted model and none of this machine's logins. */
 export async function usePi() {
   const scratch = makeScratch();
-  for (const name of Object.keys(process.env)) delete process.env[name];
+  // NODE_TEST_CONTEXT tells this process to report to the test runner.
+  for (const name of Object.keys(process.env)) if (name !== "NODE_TEST_CONTEXT") delete process.env[name];
   for (const [name, value] of Object.entries(scratch.env)) if (value !== undefined) process.env[name] = value;
   const context = { ...scratch, script: echoScript, requests: [] };
   const model = await startModel((request) => {

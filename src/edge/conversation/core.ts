@@ -1,4 +1,4 @@
-/** A Thread without I/O: each public method is one step. The Durable Object and the simulation both run this class. */
+/** A Thread without I/O: each public method is one engine step. The Durable Object and the simulation both run this class. */
 import type * as v from "valibot";
 import type { ThreadFrame, WorkerFrame } from "../../protocol/frames.ts";
 import { Engine, NEVER, type Platform } from "../runtime/engine.ts";

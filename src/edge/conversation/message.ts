@@ -106,6 +106,7 @@ export const inboxMessageSchema = v.object({
   seq: v.number(),
   /** Since when its author has been waiting. For a plain message that arrived late, that is when it was written. */
   storedAt: v.number(),
+  /** When it reached the Thread. */
   receivedAt: v.number(),
   /** When it was last fetched from the chat again. */
   fetchedAt: v.optional(v.number()),

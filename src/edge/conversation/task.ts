@@ -2,7 +2,7 @@
 import type { ThreadContext } from "./thread.ts";
 import type { Notice } from "./view.ts";
 
-/** pi has read this message. The task is timed from when it was stored, because its author has waited since then. */
+/** pi has read this message. The task is timed from when it was sent, because its author has waited since then. */
 export function beginTask(thread: ThreadContext, messageId: string): void {
   const message = thread.inbox.get(messageId);
   if (message && message.kind !== "system") thread.participants.beginTask(message.author.id, message.storedAt);

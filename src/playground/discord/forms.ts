@@ -149,6 +149,7 @@ const option = v.strictObject({
   required: v.optional(v.boolean()),
   max_length: v.optional(v.pipe(v.number(), v.maxValue(6_000))),
   min_value: v.optional(v.number()),
+  max_value: v.optional(v.number()),
   autocomplete: v.optional(v.boolean()),
 });
 export type OptionForm = v.InferOutput<typeof option>;
@@ -164,8 +165,13 @@ const options = v.pipe(
 
 export const commandsForm = v.pipe(
   v.array(
-    v.union([
-      v.strictObject({ name: slashName, description: text(1, 100), options: v.optional(options, []) }),
+    v.variant("type", [
+      v.strictObject({
+        type: v.optional(v.literal(1)),
+        name: slashName,
+        description: text(1, 100),
+        options: v.optional(options, []),
+      }),
       v.strictObject({ type: v.literal(3), name: text(1, 32) }),
     ]),
   ),

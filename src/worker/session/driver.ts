@@ -216,7 +216,7 @@ export class Driver {
     else if (this.#pendingStop) this.#abort(this.#pendingStop);
     else if (pi === "none") this.#open();
     else if (pi !== "changing") {
-      this.#recallUnread(pi);
+      this.#holdUnreadAgain(pi);
       this.#submit(pi);
     }
     this.#output.flush();
@@ -255,7 +255,7 @@ export class Driver {
    * When an extension aborts a run, unread steers stay in pi's queue, and the next prompt would overtake them. So they
    * are held again, or fail if a later message can no longer be kept from going first.
    */
-  #recallUnread(pi: PiAdapter): void {
+  #holdUnreadAgain(pi: PiAdapter): void {
     if (isSessionBusy(pi.session) || (this.#taken.length === 0 && !pi.session.isCompacting)) return;
     this.#holdInFlight(pi);
     if (this.#taken.length === 0) return;

@@ -30,8 +30,8 @@ export function inlineCode(text: string, limit: number): string {
   return `\`${clipLine(text, limit).replaceAll("`", "'")}\``;
 }
 
-export function pluralize(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+export function pluralize(count: number, noun: string, plural: string = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
 }
 
 export function formatMachine(name: string | null): string {
