@@ -10,7 +10,7 @@ import { ROOT } from "../support/program.ts";
 test("the command that CONTRIBUTING.md adds passes the type check and its test", (t) => {
   const clone = mkdtempSync(join(tmpdir(), "tiller-guide-"));
   t.after(() => rmSync(clone, { recursive: true }));
-  for (const name of "bench bin scripts src test package.json tsconfig.json wrangler.toml".split(" "))
+  for (const name of "bench bin scripts src test package.json package-lock.json tsconfig.json wrangler.toml".split(" "))
     cpSync(join(ROOT, name), join(clone, name), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(clone, "node_modules"));
 
