@@ -14,7 +14,7 @@ import { type Home, openHome } from "../src/host/home.ts";
 import { createLog } from "../src/host/log.ts";
 import { commandsForm, parseForm } from "../src/playground/discord/forms.ts";
 import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
-import type { PoolLimits } from "../src/worker/supervisor/eviction.ts";
+import type { PoolLimits } from "../src/worker/supervisor/limits.ts";
 import type { EdgeAddress } from "../src/worker/supervisor/edge-socket.ts";
 import { Server, type Harness } from "./harness.ts";
 
@@ -71,7 +71,7 @@ export async function startEdge(harness: Harness, { entry, gateway = "on", limit
 
 export async function startTiller(
   harness: Harness,
-  options: EdgeOptions & { readonly pool?: PoolLimits } = {},
+  options: EdgeOptions & { readonly pool?: Partial<PoolLimits> } = {},
 ): Promise<Product & Edge & { readonly worker: WorkerProcess }> {
   const worker = new WorkerProcess(harness.env, log);
   const edge = await startEdge(harness, options);

@@ -45,7 +45,7 @@ export function bundleForWorkerd(options) {
 }
 
 /**
- * Every output file is two folders below the package's root, as src/cli/package-files.ts expects.
+ * Every output file is two folders below the package's root, as src/host/package-files.ts expects.
  * @returns {Promise<Bundle>}
  */
 function bundleForNode() {
@@ -55,6 +55,8 @@ function bundleForNode() {
     entryPoints: {
       "cli/main": "src/cli/main.ts",
       "worker/main": "src/worker/main.ts",
+      "worker/session-main": "src/worker/session-main.ts",
+      "worker/reaper-main": "src/worker/reaper-main.ts",
       "playground/probe": "src/playground/probe.ts",
     },
     outdir: DIST,

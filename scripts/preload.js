@@ -1,4 +1,4 @@
-// Runs before any other module in both of tiller's processes: the CLI and the worker.
+// Runs before any other module in each of tiller's processes.
 import { enableCompileCache } from "node:module";
 
 // Compiling pi is a large part of each start.

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import * as v from "valibot";
-import { PACKAGE_ROOT, readBuiltFile } from "./package-files.ts";
+import { PACKAGE_ROOT, readBuiltFile } from "../host/package-files.ts";
 
 export { PACKAGE_ROOT };
 

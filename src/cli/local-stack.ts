@@ -68,6 +68,7 @@ export async function startLocalStack(
     home: home.root,
     logLevel: settings.TILLER_LOG,
     fileOrigins: fileOrigins(settings),
+    pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
     ...workerConfig,
   });
   const drain = (): Promise<void> => worker.drain(settings.TILLER_DRAIN_SECONDS);

@@ -5,7 +5,7 @@ import { execa } from "execa";
 import { openHome } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifecycle.ts";
-import { PACKAGE_ROOT } from "./package-files.ts";
+import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { printStatus } from "./status-line.ts";
 import { type ServiceManager, SERVICE_MANAGERS, type Service } from "./service-managers.ts";

@@ -60,6 +60,10 @@ const schema = v.object({
     amount("60"),
     v.transform((seconds = 60) => seconds),
   ),
+  TILLER_MAX_SESSIONS: v.pipe(
+    textMatching(/^0*[1-9]\d{0,3}$/, "must be a whole number from 1 to 9999, such as 8"),
+    v.transform((text) => (text === undefined ? undefined : Number(text))),
+  ),
   TILLER_WORKTREE: onOrOff,
   TILLER_APPROVALS: onOrOff,
   TILLER_APPROVAL_MINUTES: amount("60"),

@@ -17,7 +17,7 @@ import {
 import { type Bot, DiscordRejectedError, type Server } from "./bot.ts";
 import { archiveLocalEdge } from "./local-edge-storage.ts";
 import { runOnce } from "./lifecycle.ts";
-import { PACKAGE_ROOT } from "./package-files.ts";
+import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { defaultModelName } from "./default-model.ts";
 import { projectFolder, projectsProblem, saveProjects } from "./projects.ts";
 import { printStatus } from "./status-line.ts";

@@ -1,16 +1,13 @@
 /** Runs the worker as a child process, and restarts it whenever it exits. */
 import { type ChildProcess, fork } from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { WorkerConfig, WorkerCommand, WorkerReport } from "../worker/supervisor/ipc.ts";
-import { entryPoint, PACKAGE_ROOT } from "./package-files.ts";
+import { entryPoint, PRELOAD } from "../host/package-files.ts";
 
 const ENTRY = entryPoint("worker/main");
-const PRELOAD = pathToFileURL(join(PACKAGE_ROOT, "scripts/preload.js")).href;
 /**
  * These flags limit heap growth. With plenty of free memory, V8 would let garbage grow to several times the live heap.
  */
@@ -29,7 +26,7 @@ export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (str
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
 }
 
-export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; exit: [] }> {
+export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; ready: []; exit: [] }> {
   readonly #env: NodeJS.ProcessEnv;
   readonly #log: Log;
   readonly #ready = Promise.withResolvers<{ usesFallback: boolean }>();
@@ -42,7 +39,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; ex
   #quickExits = 0;
   #restartTimer: NodeJS.Timeout | undefined;
 
-  /** The process starts loading pi immediately, and then waits for `start` to send its configuration. */
+  /** The process starts immediately, and then waits for `start` to send its configuration. */
   constructor(env: NodeJS.ProcessEnv, log: Log) {
     super();
     this.#env = env;
@@ -114,6 +111,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; ex
       this.#isConnected = true;
       if (this.#state === "starting") this.#state = "running";
       this.#ready.resolve(report);
+      this.emit("ready");
     });
     child.on("exit", (code, signal) => this.#onExit(signal ?? `exit code ${code}`, Date.now() - startedAt));
     return child;

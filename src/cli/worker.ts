@@ -42,6 +42,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
       projects,
       logLevel: settings.TILLER_LOG,
       fileOrigins: fileOrigins(settings),
+      pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
     });
     console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);
     if (missing) console.log(missing);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import manifest from "../../package.json" with { type: "json" };
 import { SetupError } from "../protocol/settings.ts";
-import { PACKAGE_ROOT } from "./package-files.ts";
+import { PACKAGE_ROOT } from "../host/package-files.ts";
 import type { Settings } from "./settings.ts";
 import { workerEnvironment } from "./worker-process.ts";
 

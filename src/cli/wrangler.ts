@@ -6,7 +6,7 @@ import { parse } from "smol-toml";
 import * as v from "valibot";
 import { edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { loadEdge } from "./edge-bundle.ts";
-import { PACKAGE_ROOT } from "./package-files.ts";
+import { PACKAGE_ROOT } from "../host/package-files.ts";
 import type { Settings } from "./settings.ts";
 import { workerEnvironment } from "./worker-process.ts";
 import { ensureWrangler } from "./wrangler-install.ts";

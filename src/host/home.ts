@@ -28,8 +28,8 @@ export interface Home {
   readonly settings: string;
   /** A folder for each thread, with the files that people attached and copies of those that were sent. */
   readonly files: string;
-  /** A folder for each thread, with a PID file for each of its running commands. */
-  readonly commandPids: string;
+  /** A folder for each session process: see process-family.ts. */
+  readonly families: string;
 }
 
 /** Creates the home if there is none, and migrates it if an older release wrote it. */
@@ -50,7 +50,7 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     handoffs: join(root, "running", "loans"),
     settings: settingsFile(root),
     files: join(root, "files"),
-    commandPids: join(root, "running", "commands"),
+    families: join(root, "running", "commands"),
   };
   migrateHome(root, migrations, () => lockFiles(home));
   return home;

@@ -1,8 +1,9 @@
-/** Finds and kills processes that would otherwise outlive the process that started them. */
-import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+/** Lists processes, and finds those that would otherwise outlive the process that started them. */
+import { execFile, execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
-import { execaSync } from "execa";
+import { promisify } from "node:util";
 
 export interface ProcessInfo {
   readonly pid: number;
@@ -13,12 +14,32 @@ export interface ProcessInfo {
   readonly command: string;
 }
 
+const PS_COLUMNS = "pid=,ppid=,pgid=,stat=,lstart=";
+const PS_OPTIONS = { env: { PATH: process.env.PATH, LC_ALL: "C", TZ: "UTC" }, maxBuffer: Infinity } as const;
+
+/** `command` is the program's name. */
 export function listProcesses(): ProcessInfo[] {
-  const { stdout } = execaSync("ps", ["-A", "-o", "pid=,ppid=,pgid=,lstart=,comm="], {
-    env: { LC_ALL: "C", TZ: "UTC" },
-    reject: false,
-  });
-  return [...(stdout ?? "").matchAll(/^\s*(\d+)\s+(\d+)\s+(\d+)\s+(\w+ \w+ +\d+ [\d:]+ \d+)\s+(.*)$/gm)].map(
+  try {
+    return parseListing(execFileSync("ps", ["-A", "-o", `${PS_COLUMNS},comm=`], PS_OPTIONS).toString());
+  } catch {
+    return [];
+  }
+}
+
+/** `command` is the whole command line, followed by the environment if that is asked for. */
+export async function listCommandLines({ withEnvironment = false } = {}): Promise<ProcessInfo[]> {
+  const listing = promisify(execFile)(
+    "ps",
+    [withEnvironment ? "axeww" : "axww", "-o", `${PS_COLUMNS},args=`],
+    PS_OPTIONS,
+  );
+  const { stdout } = await listing.catch(() => ({ stdout: "" }));
+  return parseListing(stdout).filter(({ pid }) => pid !== listing.child.pid);
+}
+
+/** Zombies are left out: they have ended, and only wait for their parent to notice. */
+function parseListing(listing: string): ProcessInfo[] {
+  return [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]+ +(\w+ \w+ +\d+ [\d:]+ \d+) +(.*)$/gm)].map(
     ([, pid, parent, group, started, command = ""]) => ({
       pid: Number(pid),
       parent: Number(parent),
@@ -29,6 +50,15 @@ export function listProcesses(): ProcessInfo[] {
   );
 }
 
+/** Returns `roots`, their descendants, and the members of every process group that one of those leads. */
+export function withDescendants(all: readonly ProcessInfo[], roots: readonly ProcessInfo[]): ProcessInfo[] {
+  const found = new Set(roots);
+  // Iterating a Set also visits the items that are added meanwhile, so this reaches descendants at any depth.
+  for (const { pid } of found)
+    for (const other of all) if (other.parent === pid || other.group === pid) found.add(other);
+  return [...found];
+}
+
 /** `ps` reports start times in whole seconds, counted from a boot time that is recorded rounded. */
 const START_TIME_SLACK_MS = 2_000;
 /**
@@ -37,40 +67,42 @@ const START_TIME_SLACK_MS = 2_000;
 const SAME_GROUP_WITHIN_MS = 60 * 60_000;
 
 /**
- * Kills each process that has a PID file in `folder`, with its group and its descendants, and returns how many it
- * killed. A PID file is empty, and its name is the id. A process that started after its file was written merely reuses
- * the id, and is left alone.
+ * Finds each process that has a PID file in `folder`, or else what is left of its group. A PID file is empty, and its
+ * name is the id. A process that started after its file was written merely reuses the id, and is left out.
  */
+export function findRecorded(all: readonly ProcessInfo[], folder: string): ProcessInfo[] {
+  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
+    const pid = Number(name);
+    const recordedAt = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    const recorded = all.find((each) => each.pid === pid);
+    if (recorded) return recorded.startedAt <= recordedAt + START_TIME_SLACK_MS ? [recorded] : [];
+    const group = all.filter((each) => each.group === pid);
+    const isSameBoot = recordedAt > Date.now() - uptime() * 1000;
+    return isSameBoot && group.some(({ startedAt }) => startedAt < recordedAt + SAME_GROUP_WITHIN_MS) ? group : [];
+  });
+}
+
+/** Kills each process that has a PID file in `folder`, with its descendants, and returns how many it killed. */
 export function killRecordedProcesses(folder: string): number {
   mkdirSync(folder, { recursive: true });
-  const pidFiles = readdirSync(folder);
-  if (pidFiles.length === 0) return 0;
+  if (readdirSync(folder).length === 0) return 0;
   const all = listProcesses();
-  const targets = new Set(
-    pidFiles.flatMap((pidFile) => findRecorded(all, Number(pidFile), statSync(join(folder, pidFile)).mtimeMs)),
-  );
-  // Iterating a Set also visits the items that are added meanwhile, so this reaches descendants at any depth.
-  for (const { pid } of targets)
-    for (const other of all) if (other.parent === pid || other.group === pid) targets.add(other);
-  for (const { pid, group } of targets) kill(pid === group ? -pid : pid);
-  for (const pidFile of pidFiles) rmSync(join(folder, pidFile), { force: true });
-  return targets.size;
+  const targets = withDescendants(all, findRecorded(all, folder));
+  signalAll(targets, "SIGKILL");
+  for (const name of readdirSync(folder)) rmSync(join(folder, name), { force: true });
+  return targets.length;
 }
 
-function findRecorded(all: readonly ProcessInfo[], pid: number, recordedAt: number): ProcessInfo[] {
-  const recorded = all.find((each) => each.pid === pid);
-  if (recorded) return recorded.startedAt <= recordedAt + START_TIME_SLACK_MS ? [recorded] : [];
-  // A shell that prints after the worker has died is killed by the closed pipe, but the rest of its group keeps
-  // running.
-  const group = all.filter((each) => each.group === pid);
-  const isSameBoot = recordedAt > Date.now() - uptime() * 1000;
-  return isSameBoot && group.some(({ startedAt }) => startedAt < recordedAt + SAME_GROUP_WITHIN_MS) ? group : [];
+/** A group's leader is signalled together with its group, which covers members that started after the listing. */
+export function signalAll(targets: readonly ProcessInfo[], signal: NodeJS.Signals): void {
+  for (const { pid, group } of targets) sendSignal(pid === group ? -pid : pid, signal);
 }
 
-function kill(target: number): void {
+/** Returns false if the process or group has already ended, or belongs to another user. */
+export function sendSignal(target: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    process.kill(target, "SIGKILL");
+    return process.kill(target, signal);
   } catch {
-    // The process has already exited, or belongs to another user.
+    return false;
   }
 }

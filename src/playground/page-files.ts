@@ -1,5 +1,5 @@
 /** The static files of the playground's page, which scripts/bundles.js builds from src/playground/page. */
-import { readBuiltFile } from "../cli/package-files.ts";
+import { readBuiltFile } from "../host/package-files.ts";
 
 export interface PageFile {
   readonly text: string;

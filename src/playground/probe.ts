@@ -5,16 +5,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentSession, InlineExtension } from "@earendil-works/pi-coding-agent";
 import type { WorkerPlugin } from "../worker/pi/plugin.ts";
-import { messageIdOf } from "../worker/pi/prompt-tracker.ts";
+import { messageIdOf } from "../worker/session/recorded-events.ts";
 
-export type ProbeEvent = { readonly at: number } &
-  /** A worker has started, and does not know yet how wide the gap should be. */
-  (
-    | { readonly kind: "started" }
-    | { readonly kind: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
-    /** The message has entered pi's history. */
-    | { readonly kind: "read"; readonly threadId: string; readonly id: string }
-  );
+export type ProbeEvent = { readonly at: number } & (
+  | { readonly kind: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
+  /** The message has entered pi's history. */
+  | { readonly kind: "read"; readonly threadId: string; readonly id: string }
+);
 
 export interface ProbeCommand {
   readonly gapMs: number;
@@ -37,7 +34,6 @@ export default class Probe implements WorkerPlugin {
 
   constructor(report: (event: ProbeEvent) => void) {
     this.#report = report;
-    report({ kind: "started", at: Date.now() });
   }
 
   /** A gap of 0 also ends the waits that are in progress. */

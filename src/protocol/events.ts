@@ -103,13 +103,18 @@ const infoEvent = v.variant("kind", [
   v.object({ kind: v.literal("session-info"), sessionInfo: sessionInfoSchema }),
   // Another thread has a run in progress in the same folder.
   v.object({ kind: v.literal("folder-shared"), otherThreadId: numericId }),
+  // An extension has named the session, and the thread is renamed to match.
+  v.object({ kind: v.literal("session-name"), name: line }),
+  // This message goes to the model as text, although it starts with `/NAME` of a skill, a template or a command.
+  v.object({ kind: v.literal("command-typed"), id, name: line }),
 ]);
 export type InfoEvent = v.InferOutput<typeof infoEvent>;
 
 const workerEvent = v.variant("kind", [
   ...infoEvent.options,
   ...recordedEvent.options,
-  // A new driver has replayed the session file, so pi has no submitted message that is not reported read by now.
+  // The worker has replayed the session file, on attaching or after the session's process died. So
+  // pi has no submitted message that is not reported read by now.
   // `finished` says that the file ends in a complete answer.
   v.object({ kind: v.literal("recovered"), at: positionSchema, finished: v.boolean() }),
   // pi has started a run with the message, or has put it in its steering queue.
@@ -123,6 +128,8 @@ const workerEvent = v.variant("kind", [
   v.object({ kind: v.literal("closed"), dialog: count, how: v.picklist(["answered", "withdrawn", "stopped"]) }),
   // The session was handed off to pi's terminal by `tiller open`, or has come back.
   v.object({ kind: v.literal("handoff"), active: v.boolean() }),
+  // The machine has as many sessions as it may, so the submitted message waits for one of them to end.
+  v.object({ kind: v.literal("at-capacity"), active: v.boolean() }),
   v.object({ kind: v.literal("run-started") }),
   v.object({ kind: v.literal("run-ended"), outcome: runOutcome, activity: activitySchema, usage: v.nullable(usage) }),
   v.object({ kind: v.literal("compacting"), active: v.boolean() }),

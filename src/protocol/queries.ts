@@ -4,7 +4,7 @@
  */
 import * as v from "valibot";
 import { choicesSchema } from "./choices.ts";
-import { numericId } from "./fields.ts";
+import { count, id, line, longText, numericId } from "./fields.ts";
 
 interface QueryDefinition {
   readonly input: v.ObjectSchema<v.ObjectEntries, undefined>;
@@ -13,6 +13,27 @@ interface QueryDefinition {
 
 /** `typed` is what the person has typed into the command's option so far. */
 const autocomplete = { input: v.object({ typed: v.string() }), result: choicesSchema };
+
+export const PROCESSES_LISTED = 10;
+
+/** A process that a command or an extension started, together with its descendants. */
+const threadProcess = v.object({
+  /** It differs from the id of every other process, even one that reuses the same pid. */
+  id,
+  command: line,
+  ageMs: count,
+  /** The TCP ports on which it listens. */
+  ports: v.pipe(v.array(count), v.maxLength(10)),
+  /** The end of what it has printed. */
+  output: longText,
+});
+export type ThreadProcess = v.InferOutput<typeof threadProcess>;
+
+/** The oldest come first. `total` also counts those that did not fit the list. */
+const processList = v.object({
+  processes: v.pipe(v.array(threadProcess), v.maxLength(PROCESSES_LISTED)),
+  total: count,
+});
 
 export const QUERIES = {
   models: autocomplete,
@@ -24,6 +45,12 @@ export const QUERIES = {
   messages: autocomplete,
   /** The sessions that began in pi's terminal. */
   sessions: autocomplete,
+  processes: { input: v.object({}), result: processList },
+  /** Returns the processes that are left. `wasRunning` is false if this one had already ended. */
+  "stop-process": {
+    input: v.object({ processId: id }),
+    result: v.object({ ...processList.entries, wasRunning: v.boolean() }),
+  },
 } satisfies Record<string, QueryDefinition>;
 
 export type QueryName = keyof typeof QUERIES;

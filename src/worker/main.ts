@@ -1,11 +1,11 @@
-/** The entry point of the worker's process. The CLI starts it, and it exits when the CLI does, even after a crash. */
+/** The entry point of the supervisor. The CLI starts it, and it exits when the CLI does, even after a crash. */
 import { once } from "node:events";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { describeError } from "../protocol/text.ts";
+import { startWorker } from "./start.ts";
 import type { WorkerConfig, WorkerCommand, WorkerReport } from "./supervisor/ipc.ts";
 
-/** The process exits after this long even if it has not stopped cleanly, because an extension's handler may hang. */
+/** The process exits after this long even if it has not stopped cleanly. The reaper then ends the rest. */
 const STOP_TIMEOUT_MS = 3_000;
 
 let stop: (() => Promise<void>) | undefined;
@@ -26,23 +26,17 @@ function report(message: WorkerReport): void {
 for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(event, shutDown);
 if (!process.connected) shutDown();
 
-// pi takes most of a second to load, so it is loaded while the CLI is still starting the edge.
-const [[config], { startWorker }] = await Promise.all([
-  once(process, "message") as Promise<[WorkerConfig]>,
-  import("./start.ts"),
-]);
+const [config] = (await once(process, "message")) as [WorkerConfig];
 const log = createLog("worker", config.logLevel);
 
-// An unhandled rejection in one thread's extension must not end the runs of all other threads.
-process.on("unhandledRejection", (error) => log.error(`Unhandled rejection: ${describeError(error)}`));
-
 try {
-  process.chdir(config.projects[0].folder);
+  // Any other folder may be deleted while the worker runs, and no process can be started from a deleted folder.
+  process.chdir("/");
   const worker = await startWorker(config, log, report);
   stop = () => worker.stop();
   process.on("message", (command: WorkerCommand) => {
     if (command.kind === "drain") void worker.drain().then(() => report({ kind: "drained" }));
-    else worker.plugin?.onMessage(command.message);
+    else worker.tellPlugin(command.message);
   });
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;

@@ -1,33 +1,30 @@
-/**
- * The worker's composition root: it connects the supervisor, which knows nothing of pi, to pi, the jobs and the
- * queries.
- */
+/** Starts the supervisor. It holds the sockets and the machine's token, and never loads pi. */
 import { join } from "node:path";
-import { getAgentDir, initTheme } from "@earendil-works/pi-coding-agent";
 import { openHome } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
+import { killFamilies } from "../host/process-family.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
-import * as jobHandlers from "./jobs/index.ts";
-import { createJobRunner } from "./pi/job-runner.ts";
-import { loadPlugin, type WorkerPlugin } from "./pi/plugin.ts";
-import { defaultModel } from "./pi/services.ts";
-import { ThreadSessionStore } from "./pi/session-store.ts";
-import type { WorkerContext } from "./pi/worker-context.ts";
-import { createQueryRunner } from "./queries/query-runner.ts";
-import { registerSecretFiles, registerSecrets } from "./session/secrets.ts";
+import { describeError } from "../protocol/text.ts";
+import type { MachineConfig } from "./session/ipc.ts";
 import { openControlSocket } from "./supervisor/control-socket.ts";
-import { POOL_LIMITS } from "./supervisor/eviction.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
-import { killOrphanedCommands, startHousekeeping } from "./supervisor/housekeeping.ts";
+import { callHelper } from "./supervisor/helper.ts";
+import { startHousekeeping } from "./supervisor/housekeeping.ts";
 import type { WorkerConfig, WorkerReport } from "./supervisor/ipc.ts";
+import { Launcher } from "./supervisor/launcher.ts";
+import { poolLimits } from "./supervisor/limits.ts";
 import { Pool } from "./supervisor/pool.ts";
+import { createQueryRunner } from "./supervisor/queries.ts";
+import { startReaper } from "./supervisor/reaper.ts";
+import { redact, registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
 
 /** The files in pi's agent folder that can hold credentials. */
 const PI_SECRET_FILES = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"];
 
 export interface RunningWorker {
-  readonly plugin: WorkerPlugin | null;
+  /** Sends a message to the plugin in every session process, including those that start later. */
+  tellPlugin(message: unknown): void;
   /** Accepts no new work, and resolves when the runs in progress have ended. */
   drain(): Promise<void>;
   stop(): Promise<void>;
@@ -38,48 +35,52 @@ export async function startWorker(
   log: Log,
   report: (report: WorkerReport) => void,
 ): Promise<RunningWorker> {
+  const { edge, projects, fileOrigins, fallbackAgentDir, plugin = null } = config;
   const home = openHome(config.home);
   const unlock = takeLock(home.workerLock);
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
-  killOrphanedCommands(home);
+  registerSecrets([...Object.entries(process.env), ["token", edge.token]]);
+  // An earlier worker's session process must not write to a session file that this worker has begun to use.
+  await killFamilies(home.families);
 
-  const { agentDir, model } = await findAgentDir(config);
-  const context: WorkerContext = {
-    home,
-    agentDir,
-    projects: config.projects,
-    fileOrigins: config.fileOrigins,
-    secretFiles: [home.machineSecret, home.settings, ...PI_SECRET_FILES.map((name) => join(agentDir, name))],
-    openSessions: new Map(),
-    // A type error here means that a job of the job table has no file in jobs/, or that jobs/index.ts is out of date.
-    runJob: createJobRunner(jobHandlers),
-    plugin: config.plugin ? await loadPlugin(config.plugin, (message) => report({ kind: "plugin", message })) : null,
-  };
-  registerSecrets([...Object.entries(process.env), ["token", config.edge.token]]);
-  registerSecretFiles(context.secretFiles);
-  // Extensions use pi's theme to colour their text, so it must be loaded although no terminal shows it.
-  initTheme();
-
-  const pool = new Pool({
-    edge: config.edge,
-    limits: config.pool ?? POOL_LIMITS,
+  const limits = poolLimits(config.pool);
+  let pluginMessage: unknown;
+  const launcher = new Launcher({
     log,
-    createSessionStore: (threadId) => new ThreadSessionStore(context, threadId),
+    limits,
+    familiesFolder: home.families,
+    onPluginMessage: (message) => report({ kind: "plugin", message }),
+    pluginMessage: () => pluginMessage,
   });
+  startReaper(home.families, launcher.workerId);
+  const configFor = (agentDir: string): MachineConfig => {
+    const secretFiles = [home.machineSecret, home.settings, ...PI_SECRET_FILES.map((name) => join(agentDir, name))];
+    registerSecretFiles(secretFiles);
+    return { home, projects, agentDir, fileOrigins, secretFiles, plugin };
+  };
+  const { machine, model } = await findModel(launcher, configFor, fallbackAgentDir, log);
+
+  const pool = new Pool({ edge, machine, launcher, limits, log });
   const stopWatchingHandoffs = watchHandoffs(home, pool);
   const stopHousekeeping = startHousekeeping(home, (threadId) => pool.isInUse(threadId));
   const closeControlSocket = openControlSocket({
-    edge: config.edge,
+    edge,
     defaultModel: model,
     log,
     onAttachRequest: (threadId) => pool.attach(threadId),
-    runQuery: createQueryRunner(context),
-    onReady: () => report({ kind: "ready", usesFallback: agentDir === config.fallbackAgentDir }),
+    runQuery: createQueryRunner({
+      sessionOf: (threadId) => pool.processOf(threadId)?.calls ?? null,
+      callHelper: (call) => callHelper(launcher, () => machine, call),
+    }),
+    onReady: () => report({ kind: "ready", usesFallback: machine.agentDir === fallbackAgentDir }),
     onFatalError: (message) => report({ kind: "fatal-error", message }),
   });
 
   return {
-    plugin: context.plugin,
+    tellPlugin(message): void {
+      pluginMessage = message;
+      for (const process of launcher.processes) process.send({ type: "plugin", message });
+    },
     drain(): Promise<void> {
       closeControlSocket();
       return pool.drain();
@@ -88,20 +89,29 @@ export async function startWorker(
       closeControlSocket();
       stopHousekeeping();
       stopWatchingHandoffs();
-      await pool.close();
+      await Promise.all([pool.close(), launcher.close()]);
       unlock();
     },
   };
 }
 
-/** Returns the first agent folder in which pi has a usable model, and the name of that model. */
-async function findAgentDir({
-  projects,
-  fallbackAgentDir,
-}: WorkerConfig): Promise<{ agentDir: string; model: string }> {
-  for (const agentDir of fallbackAgentDir ? [getAgentDir(), fallbackAgentDir] : [getAgentDir()]) {
-    const model = await defaultModel(projects[0].folder, agentDir);
-    if (model !== null) return { agentDir, model };
+/** Finds the first agent folder in which pi has a usable model, and the name of that model. */
+async function findModel(
+  launcher: Launcher,
+  configFor: (agentDir: string) => MachineConfig,
+  fallbackAgentDir: string | undefined,
+  log: Log,
+): Promise<{ machine: MachineConfig; model: string }> {
+  for (const agentDir of fallbackAgentDir ? [null, fallbackAgentDir] : [null]) {
+    let machine: MachineConfig | undefined;
+    const configure = (own: string): MachineConfig => (machine = configFor(agentDir ?? own));
+    const model = await callHelper(launcher, configure, (helper) => helper.defaultModel()).catch((error: unknown) => {
+      if (!machine) throw new SetupError(`pi could not be loaded: install pi-tiller again. ${describeError(error)}`);
+      // One project's broken extension must not keep the other projects from being served.
+      log.warn(redact(`pi's default model could not be found. ${describeError(error)}`));
+      return "pi's default model";
+    });
+    if (machine && model !== null) return { machine, model };
   }
   throw new SetupError(NO_MODEL);
 }

@@ -4,9 +4,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
-import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { openHome } from "../../src/host/home.ts";
 import { openSession } from "../../src/worker/pi/open-session.ts";
+import { sdk } from "../../src/worker/pi/sdk.ts";
 import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
 import { ModelPi } from "../simulation/model-pi.ts";
 import { eventually } from "../support/basics.ts";
@@ -63,10 +63,16 @@ async function realPi(seed) {
   bench.script = async ({ raw, signal }) => (raw.includes(folder) && turns[await wait("model", signal)]) || {};
 
   const signals = [];
-  const file = SessionManager.open(join(bench.root, `${seed}.jsonl`), bench.root, folder);
+  const file = sdk.SessionManager.open(join(bench.root, `${seed}.jsonl`), bench.root, folder);
   const home = openHome(bench.home);
   const project = { name: "app", folder, approvals: false, spendCap: 0 };
-  const context = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], openSessions: new Map() };
+  const context = {
+    home,
+    projects: [project],
+    agentDir: bench.agentDir,
+    secretFiles: [],
+    children: { killCommands() {} },
+  };
   const workspace = new Workspace(home, String(seed), { ...NEW_RECORD, project, folder, worktree: null });
   let pi = null;
   pi = await openSession(context, workspace, file, (signal) =>
@@ -153,7 +159,7 @@ for (let seed = 1; seed <= SEEDS; seed++) {
       });
     }
     const ids = (file) => file.getEntries().flatMap(({ message }) => message?.tillerId ?? []);
-    assert.deepEqual(ids(SessionManager.open(real.file.getSessionFile())), ids(real.file));
+    assert.deepEqual(ids(sdk.SessionManager.open(real.file.getSessionFile())), ids(real.file));
     real.session.dispose();
   });
 }

@@ -99,10 +99,26 @@ export const FAULTS = {
     }),
   ],
   startWorker: [2, (world) => (world.machine.isOn = true)],
-  evict: [
+  evict: [3, logged("the session is evicted if it is idle", (world) => world.machine.evict())],
+  killSession: [4, logged("the session process is killed", (world, random) => world.machine.killProcess(random % 2))],
+  freezeSession: [
     3,
-    (world) =>
-      world.machine.connection?.canEvict && logged("the session is evicted", () => world.machine.evict())(world),
+    logged("the session process freezes, or goes on", ({ machine: { process } }) => {
+      if (process) process.isFrozen = !process.isFrozen;
+    }),
+  ],
+  missDeadline: [
+    4,
+    logged("a slow session process misses any deadline that it has", ({ machine }) => {
+      if (machine.process?.deadline) machine.killProcess();
+    }),
+  ],
+  fillMachine: [
+    2,
+    logged("the machine is at capacity, or has room again", ({ machine }) => {
+      machine.isFull = !machine.isFull;
+      if (machine.isFull && machine.connection?.session.state === "queued") machine.connection.session.markAtCapacity();
+    }),
   ],
   deploy: [2, logged("the edge restarts", (world) => world.objects.forEach((object) => object.crash()))],
   crashAtCommit: [

@@ -2,6 +2,7 @@
 // White space in the piece may differ from the file's. If the piece is not in the file exactly once, a test fails.
 
 const DRIVER = "src/worker/session/driver.ts";
+const RELAY = "src/worker/supervisor/session-relay.ts";
 const DELIVERY_QUEUE = "src/edge/discord/gateway/delivery-queue.ts";
 
 /** Each removes one of the design's safeguards. The generator finds a schedule for each within 20,000 seeds. */
@@ -29,7 +30,7 @@ export const SAFEGUARDS = {
     "`${noncePrefix}.${post.seq}.${now}`",
   ],
   "no search of the channel": ["src/edge/discord/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
-  "no replay of the session file": [DRIVER, "for (const event of events)", "for (const event of [])"],
+  "no replay of the session file": [RELAY, "for (const event of events)", "for (const event of [])"],
   "no backfill": ["src/edge/discord/gateway/core.ts", "if (hasMissed)", "if (false)"],
   "new messages overtaking a backfill": [DELIVERY_QUEUE, "if (this.#owner.isHeld(item))", "if (false)"],
   "no check for a repeated plain message": [
@@ -37,7 +38,11 @@ export const SAFEGUARDS = {
     "if (plainMessages.get(id))",
     "if (false)",
   ],
-  "no check for a repeated request": [DRIVER, "requestNumber <= this.#lastRequestNumber", "false"],
+  "no check for a repeated request": [RELAY, "requestNumber <= this.#lastRequest", "false"],
+  "no new socket after a session process's death": [RELAY, "this.#output.onCrash();", ""],
+  "replaying what a dead session process had reported": [RELAY, 'if ("at" in event)', "if (false)"],
+  "ignoring a stop that is sent again after a session process's death": [RELAY, "this.#lastRequest = 0;", ""],
+  "sending requests to a session process that is closing": [RELAY, "else if (!process.closing)", "else"],
   "no check for a repeated interaction": [
     "src/edge/runtime/idempotency.ts",
     "if (earlier) return",
@@ -48,7 +53,7 @@ export const SAFEGUARDS = {
 /** Each puts back a bug that the simulation found. The generator may need a million seeds to find one again. */
 export const REGRESSIONS = {
   "a run that begins as a draining worker is let go": [
-    "src/worker/session/thread-connection.ts",
+    "src/worker/supervisor/thread-connection.ts",
     "(code === CLOSE.drained && this.#unacked.length === 0)",
     "code === CLOSE.drained",
   ],

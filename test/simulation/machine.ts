@@ -1,17 +1,17 @@
-import { ThreadConnection } from "../../src/worker/session/thread-connection.ts";
-import { replayOf } from "../../src/worker/pi/recorded-events.ts";
-import { ModelPi } from "./model-pi.ts";
+import { replayOf } from "../../src/worker/supervisor/replay.ts";
+import { ThreadConnection } from "../../src/worker/supervisor/thread-connection.ts";
+import { ModelProcess } from "./model-process.ts";
 import { Violation } from "./violation.ts";
 
-/** A worker and its disk. The ThreadConnection and its driver are the product's; pi and the socket are models. */
+/** A worker and its disk. The ThreadConnection and its relay are the product's; the pool and the socket are models. */
 export class Machine {
   isOn = true;
   hasControl = false;
   connection = null;
   socket = null;
-  pi = null;
-  /** A session that is being opened. */
-  opening = null;
+  process = null;
+  /** The reading of a session file, while it is in progress. */
+  replaying = null;
   /** pi's files, by session. */
   files = new Map();
   answers = [];
@@ -19,6 +19,8 @@ export class Machine {
   dialogs = [];
   isHandedOff = false;
   isDraining = false;
+  /** Other threads have all the sessions that the machine may run. */
+  isFull = false;
   hasSwallowed = false;
   /** Drivers that ended while the Thread may have had work with them. */
   lostDrivers = 0;
@@ -28,39 +30,98 @@ export class Machine {
     this.world = world;
   }
 
+  /** Null unless there is a session in a process that is running. */
+  get pi() {
+    return this.process?.isRunning ? this.process.pi : null;
+  }
+
+  #fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
+
   onAttachRequest() {
     if (this.connection) return void (this.connection.wasAttachRequested = true);
     if (this.isDraining) return;
-    const fileOf = (session) => this.files.get(session) ?? this.files.set(session, []).get(session);
-    const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
-    const sessions = {
-      configure() {},
-      clear() {},
-      replay: (session, after) => replayOf(fileOf(session), after),
-      open: (session, listener, done) => {
-        if (this.isHandedOff) throw new Violation("a session was opened while the terminal had it");
-        this.opening = () => {
-          this.opening = null;
-          done((this.pi = new ModelPi(fileOf(session), listener, { slowAuth: true, nextAnswer })));
-        };
-      },
+    const replay = (session, after, done) => {
+      this.replaying = () => {
+        this.replaying = null;
+        done(replayOf(this.#fileOf(session), after));
+      };
     };
-    const send = (frame) => this.socket?.up.put(frame);
-    const connection = new ThreadConnection(`s${++this.#streams}`, sessions, {
-      send,
-      requestPreview: () => connection.sendPreview(),
-    });
+    const connection = new ThreadConnection(
+      `s${++this.#streams}`,
+      { replay, clear() {} },
+      {
+        send: (frame) => this.socket?.up.put(frame),
+        reconnect: () => this.disconnect(),
+        schedulePreview: () => connection.session.requestPreview(),
+        onStateChange() {},
+      },
+    );
     this.connection = connection;
-    if (this.isHandedOff) this.connection.driver.startHandoff(() => {});
+    if (this.isHandedOff) connection.session.requestHandoff();
   }
 
-  /** As the pool does: only an idle session is handed off. */
+  /** What can happen next between the supervisor and the session process, each with a line for the log. */
+  localEvents() {
+    const { process, connection } = this;
+    const events = [];
+    if (this.replaying) events.push(["the session file is read", this.replaying]);
+    if (connection?.session.state === "queued" && !this.isFull) events.push(["a process starts", () => this.#adopt()]);
+    if (!process) return events;
+    const { down, up, endpoint } = process;
+    if (process.isRunning && down.length > 0)
+      events.push([`to the process: ${JSON.stringify(down[0])}`, () => endpoint.receive(down.shift())]);
+    if (up.length > 0)
+      events.push([`to the supervisor: ${JSON.stringify(up[0])}`, () => connection.session.onReport(up.shift())]);
+    else if (process.isDead) events.push(["the process has ended", () => this.#onExit()]);
+    // The supervisor's deadline passes, or else its watchdog's.
+    else if (process.isFrozen && (process.deadline || this.world.areFaultsOver))
+      events.push(["the frozen process is killed", () => this.killProcess()]);
+    return events;
+  }
+
+  /** Runs the local events at once, as happens on a machine that is much faster than the network. */
+  settle() {
+    for (let events; (events = this.localEvents()).length > 0;) events[0][1]();
+  }
+
+  #adopt() {
+    if (this.isHandedOff) throw new Violation("a session was opened while the terminal had it");
+    const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
+    this.connection.session.adopt(
+      (assignment) => (this.process = new ModelProcess(assignment, this.#fileOf, { slowAuth: true, nextAnswer })),
+    );
+  }
+
+  #onExit() {
+    this.process = null;
+    this.connection.session.onExit("The process ended.");
+  }
+
+  /** With `losesOutput`, what it had not yet written to the channel is lost. */
+  killProcess(losesOutput = false) {
+    if (!this.process || this.process.isDead) return;
+    this.lostDrivers++;
+    this.process.isDead = true;
+    if (losesOutput) this.process.up.length >>= 1;
+  }
+
+  /** A session that is not idle stays where it is, and `tiller open` gives up. */
   toggleHandoff() {
-    const driver = this.connection?.driver;
-    if (!this.isHandedOff && driver && !driver.isIdle) return;
+    const session = this.connection?.session;
+    if (this.isHandedOff) session?.endHandoff();
+    else if (session && !session.requestHandoff()) {
+      this.#finishClosing();
+      if (this.process || !session.requestHandoff()) return;
+    }
     this.isHandedOff = !this.isHandedOff;
-    if (this.isHandedOff) driver?.startHandoff(() => {});
-    else driver?.endHandoff();
+  }
+
+  /** With a fast channel, a session that was asked to close does so at once. */
+  #finishClosing() {
+    if (this.world.hasSlowChannel) return;
+    this.settle();
+    if (this.connection.session.state === "closing" && this.pi?.waits.has("close")) this.pi.release("close");
+    this.settle();
   }
 
   ask() {
@@ -97,21 +158,27 @@ export class Machine {
     this.isOn = true;
   }
 
-  /** Eviction, or a kill. Whatever pi was in the middle of is gone; its file stays. */
-  dropDriver() {
+  /** Whatever pi was in the middle of is gone; its file stays. */
+  #detach() {
     if (this.connection) this.lostDrivers++;
     this.disconnect();
-    this.connection = this.pi = this.opening = null;
+    this.connection = this.process = this.replaying = null;
   }
 
+  /** As the pool does: an idle session gives up its process, and then its socket. */
   evict() {
+    if (this.connection?.session.state === "idle") {
+      this.connection.session.close("idle");
+      this.#finishClosing();
+    }
+    if (!this.connection?.canEvict) return;
     const { wasAttachRequested } = this.connection;
-    this.dropDriver();
+    this.#detach();
     if (wasAttachRequested) this.onAttachRequest();
   }
 
   kill() {
-    this.dropDriver();
+    this.#detach();
     this.hasControl = this.isOn = this.isDraining = false;
   }
 }

@@ -1,5 +1,5 @@
 // A model of pi that implements the driver's PiAdapter. test/pi/contract.test.ts compares it with the real pi.
-import { recordedEventsOf } from "../../src/worker/pi/recorded-events.ts";
+import { recordedEventsOf } from "../../src/worker/session/recorded-events.ts";
 
 /**
  * pi moves only when one of its `waits` is released. Each is a place where real pi awaits a handler, the model or
@@ -8,6 +8,7 @@ import { recordedEventsOf } from "../../src/worker/pi/recorded-events.ts";
 export class ModelPi {
   session = { isStreaming: false, isCompacting: false, agent: { state: { isStreaming: false } } };
   isSettling = false;
+  isWaitingToRetry = false;
   textOnlyModel = null;
   waits = new Map();
   #queue = [];

@@ -20,7 +20,8 @@ export function scheduleOf(seed) {
   add("events", 35);
   const actions = Array.from({ length: 10 + below(50) }, () => [bag[below(bag.length)], below(2 ** 24)]);
   const hasGateway = below(3) > 0;
-  return { hasGateway, start: ["in a thread", "by command", "by mention"][below(hasGateway ? 3 : 2)], actions };
+  const start = ["in a thread", "by command", "by mention"][below(hasGateway ? 3 : 2)];
+  return { hasGateway, hasSlowChannel: below(2) === 0, start, actions };
 }
 
 /** Runs events and advances the clock until nothing is left to happen. If `person` is given, they answer every dialog. */
@@ -46,15 +47,19 @@ export function runUntilIdle(world, person) {
 }
 
 /** Throws a Violation if the delivery guarantee is broken. */
-export function runSchedule({ hasGateway, start, actions }, log) {
-  const world = new World({ log, hasGateway });
+export function runSchedule({ hasGateway, hasSlowChannel, start, actions }, log) {
+  const world = new World({ log, hasGateway, hasSlowChannel });
   const person = new Person(world);
   const startedAt = world.now;
   person.begin(start);
-  for (const [name, random] of actions) ACTIONS[name][1](world, random, person);
+  for (const [name, random] of actions) {
+    ACTIONS[name][1](world, random, person);
+    if (!hasSlowChannel) world.machine.settle();
+  }
 
   log?.("the faults stop");
-  world.machine.isOn = true;
+  world.areFaultsOver = world.machine.isOn = true;
+  world.machine.isFull = false;
   world.discord.denied = null;
   if (world.machine.isHandedOff) world.machine.toggleHandoff();
   runUntilIdle(world, person);

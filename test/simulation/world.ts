@@ -1,4 +1,4 @@
-// The product's Thread, Hub, Gateway, ThreadConnection and driver for one thread, with models of everything between them.
+// The product's Thread, Hub, Gateway, ThreadConnection, relay and driver for one thread, with models of all between them.
 import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
 import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
 import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
@@ -67,9 +67,14 @@ export class World {
   );
   objects = [this.thread, this.hub, this.gateway];
 
-  /** `log`, if it is given, receives a line for everything that happens. */
-  constructor({ log, hasGateway = false } = {}) {
-    Object.assign(this, { log, hasGateway });
+  areFaultsOver = false;
+
+  /**
+   * `log`, if it is given, receives a line for everything that happens. With `hasSlowChannel`, each message between the
+   * supervisor and the session process is an event of its own.
+   */
+  constructor({ log, hasGateway = false, hasSlowChannel = false } = {}) {
+    Object.assign(this, { log, hasGateway, hasSlowChannel });
     if (hasGateway)
       this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
     this.now++;
@@ -129,6 +134,8 @@ export class World {
   /** Adds to `events` everything that can happen next with no fault and no person. */
   collectEvents(events) {
     const { machine } = this;
+    if (!this.hasSlowChannel) machine.settle();
+    for (const [what, run] of machine.localEvents()) events.push(() => this.#logged(what, run));
     for (const call of this.pendingCalls) events.push(() => this.completeCall(call, "ok"));
     for (const socket of this.sockets)
       if (socket.up.frames.length > 0) events.push(() => this.toThread(socket, socket.up.frames.shift()));
@@ -144,7 +151,8 @@ export class World {
     if (socket?.down.frames.length > 0) events.push(() => this.toWorker(socket.down.frames.shift()));
     if (socket && this.pingTimeoutAt() <= this.now)
       events.push(() => this.#logged("the worker gives up on its socket", () => machine.disconnect()));
-    if (machine.opening) events.push(() => this.#logged("the session opens", machine.opening));
+    if (machine.process?.isRunning && machine.process.opening)
+      events.push(() => this.#logged("the session opens", machine.process.opening));
     if (pi) for (const name of pi.waits.keys()) events.push((random) => this.#release(name, random));
   }
 
@@ -179,7 +187,7 @@ export class World {
     this.log?.(`pi goes on from ${name}: ${how ?? usual}`);
     const { pi } = this.machine;
     this.machine.hasSwallowed ||= how === "swallow";
-    if (name === "close") this.machine.pi = null;
+    if (name === "close") this.machine.process.pi = null;
     pi.release(name, how ?? usual);
   }
 

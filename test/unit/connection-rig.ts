@@ -3,30 +3,39 @@ import assert from "node:assert/strict";
 import { EDGE_CAPABILITIES } from "../../src/protocol/capabilities.ts";
 import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
 import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
-import { replayOf } from "../../src/worker/pi/recorded-events.ts";
-import { ThreadConnection } from "../../src/worker/session/thread-connection.ts";
+import { DriverEndpoint } from "../../src/worker/session/driver-endpoint.ts";
+import { replayOf } from "../../src/worker/supervisor/replay.ts";
+import { ThreadConnection } from "../../src/worker/supervisor/thread-connection.ts";
 import { ModelPi } from "../simulation/model-pi.ts";
 
 const SETUP = { title: "", project: null, worktree: null, origin: null };
 
 /** `entries` is the session file, and `welcome` overrides fields of the first welcome frame. */
 export function connect({ entries = [], ...welcome } = {}) {
-  const sessions = {
-    configure() {},
-    replay: (_session, after) => replayOf(entries, after),
-    open(_session, listener, done) {
-      rig.signal = listener;
-      done((rig.pi = new ModelPi(entries, listener)));
-    },
+  const files = { replay: (_session, after, done) => done(replayOf(entries, after)), clear() {} };
+  const open = (_session, listener, done) => {
+    rig.signal = (signal) => {
+      listener(signal);
+      if (isPreviewDue) connection.session.requestPreview();
+    };
+    done((rig.pi = new ModelPi(entries, listener)));
   };
-  const connection = new ThreadConnection("stream", sessions, {
+  // The channel to the session process is a direct call here.
+  const startProcess = ({ lastDialog }) => {
+    const report = (each) => connection.session.onReport(each);
+    const endpoint = new DriverEndpoint({ open }, lastDialog, { report });
+    return { send: (command) => endpoint.receive(command), setDeadline() {} };
+  };
+  const connection = new ThreadConnection("stream", files, {
     send(frame) {
       const parsed = parseFrame(workerFrameSchema, encodeFrame(frame));
       assert.ok(parsed, `The edge would refuse this frame: ${JSON.stringify(frame).slice(0, 500)}`);
       rig.frames.push(parsed);
     },
-    requestPreview: () => connection.sendPreview(),
+    schedulePreview: () => (isPreviewDue = true),
+    onStateChange: () => connection.session.state === "queued" && connection.session.adopt(startProcess),
   });
+  let isPreviewDue = false;
   let requests = 0;
   const rig = {
     connection,

@@ -4,7 +4,6 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { SessionManager } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
 import { openHome } from "../../src/host/home.ts";
 import { choicesSchema } from "../../src/protocol/choices.ts";
@@ -22,9 +21,11 @@ import { clip } from "../../src/protocol/text.ts";
 import * as jobHandlers from "../../src/worker/jobs/index.ts";
 import { createJobRunner } from "../../src/worker/pi/job-runner.ts";
 import { openSession } from "../../src/worker/pi/open-session.ts";
-import { createQueryRunner } from "../../src/worker/queries/query-runner.ts";
-import { prepareEvent, preparePreview, prepareQueryResult } from "../../src/worker/session/outgoing.ts";
-import { registerSecrets } from "../../src/worker/session/secrets.ts";
+import { listChoices } from "../../src/worker/pi/autocomplete.ts";
+import { sdk } from "../../src/worker/pi/sdk.ts";
+import { createQueryRunner } from "../../src/worker/supervisor/queries.ts";
+import { prepareEvent, prepareFile, preparePreview, prepareQueryResult } from "../../src/worker/supervisor/outgoing.ts";
+import { registerSecrets } from "../../src/worker/supervisor/secrets.ts";
 import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
 import { seeded } from "../support/random.ts";
 import { usePi } from "../support/real-pi.ts";
@@ -224,10 +225,10 @@ async function openThread(t, threadId, ...messages) {
   git("init", "--quiet", `--initial-branch=fix-${KEY}`);
   const home = openHome(bench.home);
   const project = { name: "app", folder, approvals: false, spendCap: 0 };
-  const runJob = createJobRunner(jobHandlers);
-  const context = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], openSessions: new Map() };
+  const runJob = createJobRunner(jobHandlers, prepareFile);
+  const context = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], children: {} };
   const workspace = new Workspace(home, threadId, { ...NEW_RECORD, project, folder, worktree: null });
-  const file = SessionManager.open(join(bench.root, `${threadId}.jsonl`), bench.root, folder);
+  const file = sdk.SessionManager.open(join(bench.root, `${threadId}.jsonl`), bench.root, folder);
   const { session } = await openSession(context, workspace, file, () => {});
   t.after(() => session.dispose());
   for (const message of messages) await session.prompt(message);
@@ -236,7 +237,8 @@ async function openThread(t, threadId, ...messages) {
     const events = prepareEvent({ kind: "handled", id: "1", output });
     return { result: events.at(-1).result, upload: decode(events.slice(0, -1)) };
   };
-  return { folder, git, workspace, run, runQuery: createQueryRunner(context) };
+  const sessionOf = () => ({ listChoices: (query) => listChoices(query, context, session) });
+  return { folder, git, workspace, run, runQuery: createQueryRunner({ sessionOf }) };
 }
 
 test("/diff hides secrets in the branch, the paths, the patch and its copy on disk", async (t) => {

@@ -49,6 +49,10 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       return onSessionInfo(thread, event.sessionInfo);
     case "notice":
       return output.postNotice({ kind: "extension-notice", text: event.text });
+    case "session-name":
+    case "command-typed":
+    case "at-capacity":
+      return;
     case "warning":
     case "folder-shared":
       return output.postNotice(event);

@@ -13,7 +13,7 @@ import { Timeline } from "../timeline/timeline.ts";
 import { loadEdge } from "../../cli/edge-bundle.ts";
 import type { Defer, Running } from "../../cli/lifecycle.ts";
 import { startLocalStack } from "../../cli/local-stack.ts";
-import { entryPoint } from "../../cli/package-files.ts";
+import { entryPoint } from "../../host/package-files.ts";
 import { listFolders, projectsOf } from "../../cli/projects.ts";
 import type { Settings } from "../../cli/settings.ts";
 import { Switches } from "./switches.ts";

@@ -26,6 +26,7 @@ export class Switches {
     this.#gateway = gateway;
     this.#timeline = timeline;
     stack.worker.on("plugin", (event) => this.#onProbeEvent(event as ProbeEvent));
+    stack.worker.on("ready", () => this.#onWorkerRestarted());
     stack.worker.on("exit", () => timeline.outage("dead", true));
   }
 
@@ -93,19 +94,16 @@ export class Switches {
   }
 
   #onProbeEvent(event: ProbeEvent): void {
-    const { worker } = this.#stack;
-    switch (event.kind) {
-      case "flags":
-        return this.#timeline.flags(event.threadId, event, event.at);
-      case "read":
-        return this.#timeline.read(event, event.at);
-      case "started":
-        this.#timeline.outage("dead", false, event.at);
-        this.#sendGap();
-        // If the machine was put to sleep while no worker was running, the new worker must be frozen now.
-        if (!this.#resume) return;
-        this.#resume();
-        this.#resume = freeze(worker.pid);
-    }
+    if (event.kind === "flags") this.#timeline.flags(event.threadId, event, event.at);
+    else this.#timeline.read(event, event.at);
+  }
+
+  #onWorkerRestarted(): void {
+    this.#timeline.outage("dead", false);
+    this.#sendGap();
+    // If the machine was put to sleep while no worker was running, the new worker must be frozen now.
+    if (!this.#resume) return;
+    this.#resume();
+    this.#resume = freeze(this.#stack.worker.pid);
   }
 }

@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { readBuiltFile } from "../../cli/package-files.ts";
+import { readBuiltFile } from "../../host/package-files.ts";
 import { SAMPLE_FILES } from "./files.ts";
 
 /**

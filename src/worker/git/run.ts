@@ -1,12 +1,13 @@
 /** Runs git without a shell, and without letting it prompt for anything. */
 import { execa, execaSync } from "execa";
+import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
 
 const TIMEOUT_MS = 5 * 60_000;
 const OUTPUT_LIMIT = 200_000_000;
 const ERROR_OUTPUT_SHOWN = 350;
 
 /** Without optional locks, a command that only reads can never make the user's own git fail on a lock. */
-const ENV = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_EDITOR: "true" };
+const ENV = { ...INTERNAL_ENVIRONMENT, GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_EDITOR: "true" };
 
 export interface GitOptions {
   readonly input?: string;

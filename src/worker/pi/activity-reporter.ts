@@ -3,7 +3,7 @@ import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-
 import type { RunOutcome } from "../../protocol/events.ts";
 import type { ActivitySignal, RunSummary, StepSubject } from "../session/pi-adapter.ts";
 import { modelNameOf } from "./model-settings.ts";
-import { type AssistantMessage, textOf } from "./recorded-events.ts";
+import { type AssistantMessage, textOf } from "../session/recorded-events.ts";
 
 /** A retry and a compaction are shown like tool calls, under these call ids. */
 const [RETRY, COMPACTION] = ["retry", "compaction"];

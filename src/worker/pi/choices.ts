@@ -2,17 +2,13 @@
 import type { AgentSession, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../protocol/choices.ts";
 import { clip, tail } from "../../protocol/text.ts";
+import type { FullChoice } from "../session/ipc.ts";
 import { toOneLine } from "../session/one-line.ts";
 import type { ThinkingLevel } from "./model-settings.ts";
 
 type Model = NonNullable<AgentSession["model"]>;
 
 const SUGGESTIONS_SHOWN = 6;
-
-/** Typed text is matched against `name`, which is clipped as people see it. `fullName` is what the worker sends. */
-export interface FullChoice extends Choice {
-  readonly fullName: string;
-}
 
 export function createChoice(name: string, value: string): FullChoice {
   const fullName = toOneLine(name) || "(no words)";

@@ -6,10 +6,10 @@ import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { detectSupportedImageMimeTypeFromFile } from "@earendil-works/pi-coding-agent";
 import type { Attachment } from "../../protocol/frames.ts";
 import { describeError, describeSize } from "../../protocol/text.ts";
 import type { Download } from "../session/pi-adapter.ts";
+import { sdk } from "./sdk.ts";
 
 export const DOWNLOAD_LIMIT = 25 * 1024 * 1024;
 const TIMEOUT_S = 60;
@@ -22,7 +22,7 @@ export async function download(file: Attachment, folder: string, origins: readon
   const path = join(folder, file.id + (/\.[a-z\d]{1,10}$/i.exec(name)?.[0] ?? ""));
   try {
     if (!existsSync(path)) await save(file, folder, path, origins);
-    const mimeType = await detectSupportedImageMimeTypeFromFile(path);
+    const mimeType = await sdk.detectSupportedImageMimeTypeFromFile(path);
     return { name, path, image: mimeType ? { type: "image", mimeType, data: await readFile(path, "base64") } : null };
   } catch (error) {
     const isTimeout = error instanceof Error && error.name === "TimeoutError";

@@ -1,7 +1,7 @@
 /** Starts a thread from a copy of another history: a fork, or a session that began in pi's terminal. */
 import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { parseSessionEntries, type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import { type Home, sessionFile } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
@@ -10,7 +10,9 @@ import type { Origin, ThreadSetup } from "../../protocol/frames.ts";
 import { snapshot } from "../git/changes.ts";
 import { git } from "../git/run.ts";
 import { nameWorktree } from "../git/worktree.ts";
+import { COPY_ENTRY_TYPE } from "../session/recorded-events.ts";
 import { NEW_RECORD, newRecord, type Workspace } from "../session/workspace.ts";
+import { sdk } from "./sdk.ts";
 
 interface History {
   readonly record: WorkspaceRecord;
@@ -41,12 +43,12 @@ export function copyHistory(
     origin.kind === "fork"
       ? fromFork(home, threadId, setup, origin.id)
       : fromTerminal(home, threadId, projects, setup, origin.id);
-  const header = SessionManager.inMemory(record.folder).getHeader();
-  const copy = SessionManager.inMemory(record.folder, undefined, [header, ...entries] as Parameters<
-    typeof SessionManager.inMemory
+  const header = sdk.SessionManager.inMemory(record.folder).getHeader();
+  const copy = sdk.SessionManager.inMemory(record.folder, undefined, [header, ...entries] as Parameters<
+    typeof sdk.SessionManager.inMemory
   >[2]);
   const note = `This conversation was copied into a new thread, whose working directory is ${record.folder}. Any task that was under way goes on elsewhere: do only what you are asked from here on.`;
-  copy.appendCustomMessageEntry("tiller-copy", note, false);
+  copy.appendCustomMessageEntry(COPY_ENTRY_TYPE, note, false);
   const lines = [header, ...copy.getEntries()].map((entry) => `${JSON.stringify(entry)}\n`);
   writeFileAtomic(sessionFile(home, threadId, session), lines.join(""));
   writeRecord(home, threadId, { ...record, session });
@@ -78,12 +80,12 @@ function fromTerminal(
   id: string,
 ): History {
   for (const project of projects) {
-    const path = SessionManager.findById(project.folder, id);
+    const path = sdk.SessionManager.findById(project.folder, id);
     if (path === undefined) continue;
-    const entries = SessionManager.inMemory(
+    const entries = sdk.SessionManager.inMemory(
       project.folder,
       undefined,
-      parseSessionEntries(readFileSync(path, "utf8")),
+      sdk.parseSessionEntries(readFileSync(path, "utf8")),
     ).getBranch();
     // The thread gets no worktree, because the session's uncommitted work is in the project's own folder.
     return { record: newRecord(home, threadId, project, { ...setup, worktree: false }).record, entries };

@@ -5,7 +5,6 @@ import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/jobs.ts";
 import { pieceCount } from "../session/file-pieces.ts";
-import { prepareFile } from "../session/outgoing.ts";
 import type { JobOutput } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
 
@@ -39,11 +38,12 @@ export type JobRunner = <Name extends JobName>(
   context: Omit<JobContext, "uploadFile">,
 ) => Promise<JobOutput>;
 
-export function createJobRunner(modules: JobModules): JobRunner {
+/** `prepareFile` hides the secrets in a file's text. */
+export function createJobRunner(modules: JobModules, prepareFile: (text: string) => Promise<Buffer>): JobRunner {
   return async (job, context) => {
     let upload: Buffer | null = null;
     const uploadFile = async (name: string, text: string): Promise<JobFile> => {
-      const bytes = prepareFile(text);
+      const bytes = await prepareFile(text);
       // A copy stays on the machine, in case the file is too large or Discord refuses it.
       const path = join(context.workspace.home.files, context.workspace.threadId, name);
       await mkdir(dirname(path), { recursive: true });

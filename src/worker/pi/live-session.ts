@@ -5,36 +5,34 @@ import type { Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiAdapter, PiListener, PiSignal, RunSummary } from "../session/pi-adapter.ts";
-import { registerSecretFiles } from "../session/secrets.ts";
 import { recordSpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
 import { commandChoices } from "./choices.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
-import { recordedEventsOf } from "./recorded-events.ts";
-import { createSharedFolderCheck } from "./shared-folder.ts";
-import type { ShellTracker } from "./shell-tracker.ts";
+import { recordedEventsOf } from "../session/recorded-events.ts";
 import { StatusReporter } from "./status-reporter.ts";
-import type { WorkerContext } from "./worker-context.ts";
+import type { SessionContext } from "./session-context.ts";
 
 export interface LiveSessionParts {
-  readonly context: WorkerContext;
+  readonly context: SessionContext;
   readonly workspace: Workspace;
   readonly session: AgentSession;
   readonly prompts: PromptTracker;
-  readonly shells: ShellTracker;
   readonly listener: PiListener;
 }
 
 export class LiveSession implements PiAdapter {
   readonly session: AgentSession;
   isSettling = false;
+  isWaitingToRetry = false;
   readonly #parts: LiveSessionParts;
   /** How many of the session file's entries have been turned into recorded events. */
   #reportedEntries: number;
   readonly #activityReporter = new ActivityReporter((signal) => this.signal(signal));
   readonly #statusReporter: StatusReporter;
-  readonly #checkSharedFolder: () => void;
+  /** The commands that the bash tool is running, by call id. */
+  readonly #commands = new Map<string, string>();
   #runSummary: RunSummary | null = null;
   #jobController: AbortController | null = null;
   #isClosed = false;
@@ -45,13 +43,10 @@ export class LiveSession implements PiAdapter {
     this.#parts = parts;
     this.#reportedEntries = session.sessionManager.getEntryCount();
     this.#statusReporter = new StatusReporter(context, workspace, session, (event) => this.emitInfo(event));
-    this.#checkSharedFolder = createSharedFolderCheck(context, workspace, (event) => this.emitInfo(event));
     session.subscribe((event) => this.#onEvent(event));
   }
 
   onExtensionsStarted(): void {
-    const { context, workspace, session } = this.#parts;
-    context.openSessions.set(workspace.threadId, { session, folder: workspace.record.folder });
     this.#statusReporter.report();
   }
 
@@ -92,7 +87,10 @@ export class LiveSession implements PiAdapter {
   }
 
   prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void {
-    this.#parts.prompts.prompt(id, text, options, isInvocation);
+    const { workspace, prompts } = this.#parts;
+    const cause = workspace.findProblem();
+    if (cause === null) prompts.prompt(id, text, options, isInvocation);
+    else queueMicrotask(() => this.signal({ kind: "rejected", id, cause }));
   }
 
   runJob(id: string, job: Job): void {
@@ -122,10 +120,10 @@ export class LiveSession implements PiAdapter {
 
   close(done: () => void): void {
     this.#isClosed = true;
-    this.#parts.context.openSessions.delete(this.#parts.workspace.threadId);
     this.clearQueue();
     void this.#abort()
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
+      .finally(() => this.#parts.workspace.stopTrackingChanges())
       .finally(() => {
         this.session.dispose();
         done();
@@ -150,29 +148,31 @@ export class LiveSession implements PiAdapter {
 
   #abort(): Promise<void> {
     this.#jobController?.abort();
-    this.#parts.shells.killAll();
+    this.#parts.context.children.killCommands([...this.#commands.values()]);
     return this.session.abort();
   }
 
   #onEvent(event: AgentSessionEvent): void {
-    const { shells, context, workspace } = this.#parts;
+    const { workspace } = this.#parts;
     this.#activityReporter.onEvent(event);
     this.#statusReporter.onEvent(event);
     recordSpend(workspace, costOf(event));
     switch (event.type) {
       case "agent_start":
-        this.#checkSharedFolder();
         return this.setExtensionStatus(this.#statusReporter.extensionStatus);
       case "message_end":
         // pi appends the message to the session file only after its listeners have returned.
         return queueMicrotask(() => this.signal({ kind: "changed" }));
       case "tool_execution_start":
-        // The tool could print a login that pi has renewed since the files were last read.
-        registerSecretFiles(context.secretFiles);
-        if (event.toolName === "bash") shells.onStarted(event.toolCallId);
+        if (event.toolName === "bash") this.#commands.set(event.toolCallId, String(Object(event.args).command));
         return;
       case "tool_execution_end":
-        return shells.onEnded(event.toolCallId);
+        return void this.#commands.delete(event.toolCallId);
+      case "auto_retry_start":
+      case "auto_retry_end":
+      case "turn_start":
+        this.isWaitingToRetry = event.type === "auto_retry_start";
+        return this.signal({ kind: "changed" });
       case "compaction_start":
       case "compaction_end":
         // pi changes `isCompacting` sometimes before and sometimes after it emits these events.

@@ -1,36 +1,35 @@
 /** Opens a real pi session for a thread, with the settings, skills and extensions that pi's terminal would load. */
 import { join } from "node:path";
-import { createAgentSessionFromServices, type SessionManager } from "@earendil-works/pi-coding-agent";
+import type { SessionManager } from "@earendil-works/pi-coding-agent";
 import { type Ask, createAsk } from "../session/ask.ts";
 import type { PiListener } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
-import { createExtensionUi } from "./extension-ui.ts";
+import { startExtensions } from "./extension-host.ts";
 import { createGuardsExtension } from "./guards.ts";
 import { LiveSession } from "./live-session.ts";
 import type { ThinkingLevel } from "./model-settings.ts";
 import { PromptTracker } from "./prompt-tracker.ts";
 import { sendFileTool } from "./send-file.ts";
 import { loadServices, recordTrust, trustOf } from "./services.ts";
-import { ShellTracker } from "./shell-tracker.ts";
-import type { WorkerContext } from "./worker-context.ts";
+import type { SessionContext } from "./session-context.ts";
+import { sdk } from "./sdk.ts";
 
 export async function openSession(
-  context: WorkerContext,
+  context: SessionContext,
   workspace: Workspace,
   sessionManager: SessionManager,
   listener: PiListener,
 ): Promise<LiveSession> {
-  const { home, agentDir, secretFiles, plugin } = context;
+  const { home, agentDir, secretFiles, plugin, children } = context;
   const { folder, model: preferred, thinking } = workspace.record;
   const ask = createAsk(listener);
-  const shells = new ShellTracker(join(home.commandPids, workspace.threadId));
   const prompts = new PromptTracker(
     (signal) => live.signal(signal),
     (aborted) => live.onRunEnded(aborted),
   );
   const { extensionFactories, extensionsOverride } = prompts.loaderOptions;
   const services = await loadServices(
-    { folder, agentDir, isTrusted: await decideTrust(workspace, agentDir, ask) },
+    { folder, agentDir, isTrusted: await decideTrust(workspace, agentDir, ask), familyFolder: children.familyFolder },
     {
       extensionFactories: [
         ...extensionFactories,
@@ -40,15 +39,11 @@ export async function openSession(
       extensionsOverride,
     },
   );
-  const { settingsManager: settings, resourceLoader, modelRuntime } = services;
-  // Unlike a setter, an override is not saved to the user's settings file.
-  settings.applyOverrides({
-    shellCommandPrefix: [shells.commandPrefix, settings.getShellCommandPrefix() ?? ""].join("\n").trim(),
-  });
+  const { resourceLoader, modelRuntime } = services;
   // An existing session takes its model from its history, because the user may have changed it in pi's terminal.
   const isNew = !sessionManager.getEntries().some(({ type }) => type === "message");
   const model = isNew && preferred && modelRuntime.getModel(preferred.provider, preferred.id);
-  const { session, modelFallbackMessage } = await createAgentSessionFromServices({
+  const { session, modelFallbackMessage } = await sdk.createAgentSessionFromServices({
     services,
     sessionManager,
     customTools: [sendFileTool(folder, join(home.files, workspace.threadId), secretFiles)],
@@ -59,41 +54,22 @@ export async function openSession(
   session.agent.steeringMode = "all";
   prompts.install(session);
   plugin?.onSession(workspace.threadId, session);
-  const live: LiveSession = new LiveSession({ context, workspace, session, prompts, shells, listener });
+  const live: LiveSession = new LiveSession({ context, workspace, session, prompts, listener });
 
   const warn = (cause: string): void => live.emitInfo({ kind: "warning", cause });
   for (const { path, error } of resourceLoader.getExtensions().errors) warn(`${path}: ${error}`);
   if (modelFallbackMessage) warn(modelFallbackMessage);
-  // If these actions were left unbound, pi would report success to the extension and do nothing.
-  const refuse = (): Promise<never> =>
-    Promise.reject(new Error("a command cannot replace or reload a thread's session. Use /clear or /fork."));
-  const sessionActions = {
-    newSession: refuse,
-    fork: refuse,
-    navigateTree: refuse,
-    switchSession: refuse,
-    reload: refuse,
-  };
-  await session.bindExtensions({
-    mode: "rpc",
-    uiContext: createExtensionUi(session, {
-      ask,
-      notify: (text) => live.emitInfo({ kind: "notice", text }),
-      setStatus: (text) => live.setExtensionStatus(text),
-    }),
-    commandContextActions: { ...sessionActions, waitForIdle: () => session.waitForIdle() },
-    onError: ({ extensionPath, error }) => warn(`${extensionPath}: ${error}`),
-  });
+  await startExtensions(live, ask);
   live.onExtensionsStarted();
   return live;
 }
 
 async function decideTrust(workspace: Workspace, agentDir: string, ask: Ask): Promise<boolean> {
   const { project, folder, isTrustDeferred } = workspace.record;
-  const known = trustOf(project.folder, agentDir, folder);
+  const known = await trustOf(project.folder, agentDir, folder);
   if (known !== null || isTrustDeferred) return known === true;
   const button = (await ask({ kind: "trust", project: project.name }))?.button;
   if (button === "later") workspace.update({ isTrustDeferred: true });
-  else if (button) recordTrust(project.folder, agentDir, button === "trust");
+  else if (button) await recordTrust(project.folder, agentDir, button === "trust");
   return button === "trust";
 }

@@ -1,4 +1,4 @@
-/** A module that the worker's parent process can have it load, to observe its sessions. Only the playground has one. */
+/** A module that the worker's parent process can have each session process load. Only the playground has one. */
 import type { AgentSession, InlineExtension } from "@earendil-works/pi-coding-agent";
 
 export interface WorkerPlugin {

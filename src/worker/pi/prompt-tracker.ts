@@ -11,10 +11,10 @@ import type { AgentSession, InlineExtension, LoadExtensionsResult } from "@earen
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiListener, PiSignal } from "../session/pi-adapter.ts";
+import { ID_FIELD } from "../session/recorded-events.ts";
 
 type AgentMessage = AgentSession["messages"][number];
 
-const ID_FIELD = "tillerId";
 const FIRST_EXTENSION = "tiller-first";
 
 interface PromptCall {
@@ -23,12 +23,6 @@ interface PromptCall {
 }
 
 const calls = new AsyncLocalStorage<PromptCall | undefined>();
-
-/** The id of the thread's message from which pi built this one, if there is one. */
-export function messageIdOf(message: AgentMessage): string | undefined {
-  const id: unknown = Reflect.get(message, ID_FIELD);
-  return typeof id === "string" ? id : undefined;
-}
 
 export class PromptTracker {
   readonly #signal: PiListener;

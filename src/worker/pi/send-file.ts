@@ -6,20 +6,26 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, realpath, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { defineTool, type ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { Type } from "typebox";
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { TObject, TOptional, TString } from "typebox";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { describeSize } from "../../protocol/text.ts";
-import { SEND_FILE, type SentFile } from "./sent-files.ts";
+import { SEND_FILE, type SentFile } from "../session/sent-files.ts";
+import { sdk } from "./sdk.ts";
 
-const parameters = Type.Object({
-  path: Type.String({ description: "The file, absolute or relative to the working directory" }),
-  comment: Type.Optional(Type.String({ description: "A short text to show with it" })),
-});
+/** This is plain JSON Schema, because loading a second copy of TypeBox would add to every session's time and memory. */
+const parameters = {
+  type: "object",
+  required: ["path"],
+  properties: {
+    path: { type: "string", description: "The file, absolute or relative to the working directory" },
+    comment: { type: "string", description: "A short text to show with it" },
+  },
+} as unknown as TObject<{ path: TString; comment: TOptional<TString> }>;
 
 /** The tool refuses to send any of `secretFiles`. Other files are sent byte for byte. */
 export function sendFileTool(cwd: string, copiesFolder: string, secretFiles: readonly string[]): ToolDefinition {
-  return defineTool({
+  return sdk.defineTool({
     name: SEND_FILE,
     label: "Send file",
     description: `Send a file or an image to the user, who reads this conversation in a chat and cannot open files on this machine. The limit is ${describeSize(UPLOAD_LIMIT)}.`,

@@ -1,18 +1,13 @@
 /** Loads the user's own pi set-up: logins, models, settings, skills and extensions. */
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import {
-  type AgentSessionServices,
-  createAgentSessionFromServices,
-  createAgentSessionServices,
-  type CreateAgentSessionServicesOptions,
-  getPackageDir,
-  hasTrustRequiringProjectResources,
-  type InlineExtension,
-  ProjectTrustStore,
-  SessionManager,
+import type {
+  AgentSessionServices,
+  CreateAgentSessionServicesOptions,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
+import { isLockError, markLoginRefreshes, retryWhileLocked, waitForLoginLock } from "./file-locks.ts";
+import { builtInExtensions, sdk } from "./sdk.ts";
 
 type LoaderOptions = NonNullable<CreateAgentSessionServicesOptions["resourceLoaderOptions"]>;
 
@@ -23,39 +18,49 @@ export interface ServicesOptions {
   readonly agentDir: string;
   /** Whether the folder's own extensions and settings may load. */
   readonly isTrusted: boolean;
+  /** Set in a process that the supervisor may kill. */
+  readonly familyFolder?: string | undefined;
 }
 
-// pi's terminal loads MCP, codemode, tool search and llama.cpp. The package exports only some of them, so the list is
-// imported by its path.
-const { builtInExtensions } = (await import(
-  pathToFileURL(join(getPackageDir(), "dist", "extensions", "index.js")).href
-)) as {
-  builtInExtensions: InlineExtension[];
-};
-
-/**
- * Each session loads its own services, so that a provider which one project's extension registers stays in that
- * project.
- */
-export function loadServices(
-  { folder, agentDir, isTrusted }: ServicesOptions,
+export async function loadServices(
+  { folder, agentDir, isTrusted, familyFolder }: ServicesOptions,
   options: LoaderOptions = {},
 ): Promise<AgentSessionServices> {
-  const settingsManager = SettingsManager.create(folder, agentDir, { projectTrusted: isTrusted });
+  const settingsManager = await loadSettings(folder, agentDir, isTrusted);
+  await waitForLoginLock(agentDir);
+  const paths = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
+  const modelRuntime = await sdk.ModelRuntime.create(paths);
+  if (familyFolder) markLoginRefreshes(modelRuntime, familyFolder);
   const extensionFactories = [...builtInExtensions, ...(options.extensionFactories ?? [])];
-  return createAgentSessionServices({
+  return sdk.createAgentSessionServices({
     cwd: folder,
     agentDir,
     settingsManager,
+    modelRuntime,
     resourceLoaderOptions: { ...options, extensionFactories },
   });
 }
 
+/** If pi cannot get the lock of a settings file, it only records the error, and goes on with its default settings. */
+function loadSettings(folder: string, agentDir: string, projectTrusted: boolean): Promise<SettingsManager> {
+  return retryWhileLocked(() => {
+    const settings = sdk.SettingsManager.create(folder, agentDir, { projectTrusted });
+    const locked = settings.drainErrors().find(({ error }) => isLockError(error));
+    if (locked) throw locked.error;
+    return settings;
+  });
+}
+
 /** The name of the model that a new session gets, or null if pi has none that it can use. */
-export async function defaultModel(folder: string, agentDir: string): Promise<string | null> {
-  const services = await loadServices({ folder, agentDir, isTrusted: trustOf(folder, agentDir) === true });
+export async function defaultModel(project: string, agentDir: string, familyFolder?: string): Promise<string | null> {
+  const folder = existsSync(project) ? project : agentDir;
+  const isTrusted = (await trustOf(folder, agentDir)) === true;
+  const services = await loadServices({ folder, agentDir, isTrusted, familyFolder });
   if ((await services.modelRuntime.getAvailable()).length === 0) return null;
-  const { session } = await createAgentSessionFromServices({ services, sessionManager: SessionManager.inMemory() });
+  const { session } = await sdk.createAgentSessionFromServices({
+    services,
+    sessionManager: sdk.SessionManager.inMemory(),
+  });
   const name = session.model?.name ?? null;
   session.dispose();
   return name;
@@ -65,14 +70,14 @@ export async function defaultModel(folder: string, agentDir: string): Promise<st
  * Whether a project's own extensions and settings may load, or null if pi's terminal would ask the user. The SDK does
  * not check this: it trusts every project. A worktree, given as `folder`, shares the decision of its project.
  */
-export function trustOf(project: string, agentDir: string, folder: string = project): boolean | null {
-  const recorded = new ProjectTrustStore(agentDir).get(project);
+export async function trustOf(project: string, agentDir: string, folder: string = project): Promise<boolean | null> {
+  const recorded = await retryWhileLocked(() => new sdk.ProjectTrustStore(agentDir).get(project));
   if (recorded !== null) return recorded;
-  if (!hasTrustRequiringProjectResources(folder)) return true;
-  const byDefault = SettingsManager.create(folder, agentDir, { projectTrusted: false }).getDefaultProjectTrust();
+  if (!sdk.hasTrustRequiringProjectResources(folder)) return true;
+  const byDefault = (await loadSettings(folder, agentDir, false)).getDefaultProjectTrust();
   return byDefault === "ask" ? null : byDefault === "always";
 }
 
-export function recordTrust(project: string, agentDir: string, isTrusted: boolean): void {
-  new ProjectTrustStore(agentDir).set(project, isTrusted);
+export function recordTrust(project: string, agentDir: string, isTrusted: boolean): Promise<void> {
+  return retryWhileLocked(() => new sdk.ProjectTrustStore(agentDir).set(project, isTrusted));
 }

@@ -7,7 +7,7 @@ import { coalesceByFolder, SPAWN_DELAY_MS } from "../git/shared-calls.ts";
 import { currentCap, isAtCap } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { modelNameOf } from "./model-settings.ts";
-import type { WorkerContext } from "./worker-context.ts";
+import type { SessionContext } from "./session-context.ts";
 
 /** The edge stores every report, so during a run they are sent at this interval at most, not after every turn. */
 const REPORT_INTERVAL_MS = 30_000;
@@ -17,7 +17,7 @@ const branchIn = coalesceByFolder(currentBranch);
 export class StatusReporter {
   /** What extensions show in pi's status line and widgets. */
   extensionStatus = "";
-  readonly #context: WorkerContext;
+  readonly #context: SessionContext;
   readonly #workspace: Workspace;
   readonly #session: AgentSession;
   readonly #emit: (event: InfoEvent) => void;
@@ -26,7 +26,7 @@ export class StatusReporter {
   #lastReportJson = "";
   #lastReportAt = 0;
 
-  constructor(context: WorkerContext, workspace: Workspace, session: AgentSession, emit: (event: InfoEvent) => void) {
+  constructor(context: SessionContext, workspace: Workspace, session: AgentSession, emit: (event: InfoEvent) => void) {
     this.#context = context;
     this.#workspace = workspace;
     this.#session = session;

@@ -1,12 +1,11 @@
 /** Continues a thread's session in pi's own terminal. */
-import { join } from "node:path";
-import { getAgentDir, getPackageDir, SessionManager } from "@earendil-works/pi-coding-agent";
 import { execa } from "execa";
 import { type Home, sessionFile } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { Workspace } from "../session/workspace.ts";
-import { HANDOFF_ENTRY_TYPE } from "./recorded-events.ts";
+import { HANDOFF_ENTRY_TYPE } from "../session/recorded-events.ts";
 import { trustOf } from "./services.ts";
+import { PI_CLI, sdk } from "./sdk.ts";
 
 export interface TerminalOptions {
   readonly home: Home;
@@ -29,10 +28,9 @@ export async function runInTerminal({
   const { folder, project, worktree } = record;
   await new Workspace(home, threadId, record).prepareFolder();
   const path = sessionFile(home, threadId, session);
-  SessionManager.open(path, home.sessions, folder).appendCustomEntry(HANDOFF_ENTRY_TYPE);
+  sdk.SessionManager.open(path, home.sessions, folder).appendCustomEntry(HANDOFF_ENTRY_TYPE);
   // pi would treat a worktree as an unknown project, and ask about trust again.
-  const trust = worktree && trustOf(project.folder, getAgentDir(), folder) === true ? ["--approve"] : [];
-  const pi = join(getPackageDir(), "dist", "bundle", "cli.js");
+  const trust = worktree && (await trustOf(project.folder, sdk.getAgentDir(), folder)) === true ? ["--approve"] : [];
   const options = { cwd: folder, env, extendEnv: false, stdio: "inherit", reject: false } as const;
-  return (await execa(process.execPath, [pi, "--session", path, ...trust, ...piArguments], options)).exitCode ?? 1;
+  return (await execa(process.execPath, [PI_CLI, "--session", path, ...trust, ...piArguments], options)).exitCode ?? 1;
 }

@@ -1,4 +1,4 @@
-/** A driver's open dialogs. They are numbered from 1, and each is resolved exactly once. */
+/** A driver's open dialogs. They are numbered on from `lastNumber`, and each is resolved exactly once. */
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import type { WorkerEvent } from "../../protocol/events.ts";
 import type { DialogResolver } from "./pi-adapter.ts";
@@ -9,9 +9,10 @@ type CloseReason = Extract<WorkerEvent, { kind: "closed" }>["how"];
 export class Dialogs {
   readonly #emit: (event: DialogEvent) => void;
   readonly #open = new Map<number, DialogResolver>();
-  #lastNumber = 0;
+  #lastNumber: number;
 
-  constructor(emit: (event: DialogEvent) => void) {
+  constructor(lastNumber: number, emit: (event: DialogEvent) => void) {
+    this.#lastNumber = lastNumber;
     this.#emit = emit;
   }
 
@@ -34,8 +35,8 @@ export class Dialogs {
   }
 
   /** Must precede an abort: pi's abort waits for running tools and handlers, and those may be waiting for a dialog. */
-  stopAll(): void {
-    for (const dialog of this.#open.keys()) this.#close(dialog, "stopped", null);
+  closeAll(how: Exclude<CloseReason, "answered">): void {
+    for (const dialog of this.#open.keys()) this.#close(dialog, how, null);
   }
 
   #close(dialog: number, how: CloseReason, decision: Decision | null): void {

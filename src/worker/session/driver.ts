@@ -3,14 +3,14 @@
  * previous one, so that a slow extension handler cannot reorder them. It does no I/O and keeps no timer.
  */
 import type { Decision } from "../../protocol/dialogs.ts";
-import type { Position } from "../../protocol/events.ts";
-import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
+import type { Stop } from "../../protocol/frames.ts";
 import { JOBS } from "../../protocol/jobs.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
 import type { FullActivity } from "./activity.ts";
 import { Dialogs } from "./dialogs.ts";
-import type { DriverOutput } from "./outgoing.ts";
-import type { Download, PiAdapter, PiSignal, SessionStore, Submission } from "./pi-adapter.ts";
+import type { DriverOutput } from "./driver-events.ts";
+import type { DriverPhase } from "./ipc.ts";
+import type { Download, PiAdapter, PiSignal, SessionOpener, Submission } from "./pi-adapter.ts";
 import { buildPromptContent } from "./prompt-content.ts";
 import { bypassesModel, refusalOf } from "./refusals.ts";
 import { RunTracker } from "./run-tracker.ts";
@@ -18,7 +18,7 @@ import { RunTracker } from "./run-tracker.ts";
 const NEVER_READ = "pi ended its run without reading it.";
 
 export class Driver {
-  readonly #sessions: SessionStore;
+  readonly #sessions: SessionOpener;
   readonly #output: DriverOutput;
   /** It is "changing" while a session is being opened or closed. */
   #pi: PiAdapter | "none" | "changing" = "none";
@@ -35,15 +35,12 @@ export class Driver {
   readonly #runs: RunTracker;
   #pendingStop: Stop | null = null;
   #isClosing = false;
-  #isHandedOff = false;
-  #lastRequestNumber = 0;
-  #hasRecovered = false;
 
-  constructor(sessions: SessionStore, output: DriverOutput) {
+  constructor(sessions: SessionOpener, lastDialog: number, output: DriverOutput) {
     this.#sessions = sessions;
     this.#output = output;
     this.#runs = new RunTracker(output);
-    this.#dialogs = new Dialogs((event) => output.emit(event));
+    this.#dialogs = new Dialogs(lastDialog, (event) => output.emit(event));
   }
 
   /** Null while no run is in progress. */
@@ -55,15 +52,6 @@ export class Driver {
     return !this.#dialogs.isEmpty;
   }
 
-  get isOpeningOrClosing(): boolean {
-    return this.#pi === "changing";
-  }
-
-  /** The session file belongs to pi's terminal for now, so the driver must not open it. */
-  get isHandedOff(): boolean {
-    return this.#isHandedOff;
-  }
-
   /** Nothing would be lost by closing the session now. */
   get isIdle(): boolean {
     const pi = this.#pi;
@@ -72,33 +60,9 @@ export class Driver {
     return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling);
   }
 
-  /**
-   * Must be called before any request. It reports what the session file holds beyond `after`, because the file is the
-   * truth about what pi read and answered before the previous driver ended. `after` is null if this Thread has never
-   * had a driver. Anything in the file was then shown through another edge, and is not reported again.
-   */
-  recover(setup: ThreadSetup, session: number, after: Position | null): void {
-    this.#sessions.configure(setup);
-    const { events, at, finished } = this.#sessions.replay(session, after);
-    for (const event of events) this.#output.emit(event);
-    this.#output.emit({ kind: "recovered", at, finished });
-    if (this.#isHandedOff) this.#output.emit({ kind: "handoff", active: true });
-    this.#hasRecovered = true;
-  }
-
-  /** Closes the session for pi's terminal, and holds messages until `endHandoff`. The driver must be idle. */
-  startHandoff(done: () => void): void {
-    this.#setHandedOff(true);
-    if (this.#pi === "none") return done();
-    this.close(() => {
-      this.#setPi("none");
-      done();
-    });
-  }
-
-  endHandoff(): void {
-    this.#setHandedOff(false);
-    this.#advance();
+  get phase(): DriverPhase {
+    if (this.isIdle) return "idle";
+    return this.hasOpenDialog || (typeof this.#pi !== "string" && this.#pi.isWaitingToRetry) ? "waiting" : "working";
   }
 
   /**
@@ -110,8 +74,12 @@ export class Driver {
     this.#output.flush();
   }
 
+  withdrawDialogs(): void {
+    this.#dialogs.closeAll("withdrawn");
+    this.#output.flush();
+  }
+
   request(request: Submission | Stop): void {
-    if (!this.#acceptRequestNumber(request.requestNumber)) return;
     if (request.type === "submit") this.#held.push(request);
     else this.#pendingStop = request;
     this.#advance();
@@ -122,33 +90,13 @@ export class Driver {
     });
   }
 
-  /** Fails a submission without passing it to pi. */
-  refuse(submission: Pick<Submission, "requestNumber" | "id">, cause: string): void {
-    if (!this.#acceptRequestNumber(submission.requestNumber)) return;
-    this.#fail(submission, cause);
-    this.#output.flush();
-  }
-
   close(done: () => void): void {
     const pi = this.#pi;
     this.#pi = "changing";
     this.#isClosing = true;
-    this.#dialogs.stopAll();
+    this.#dialogs.closeAll("stopped");
     if (typeof pi === "string") done();
     else pi.close(done);
-  }
-
-  /** Returns false for a request that was seen before. The Thread sends unanswered requests again after a reconnect. */
-  #acceptRequestNumber(requestNumber: number): boolean {
-    if (requestNumber <= this.#lastRequestNumber) return false;
-    this.#lastRequestNumber = requestNumber;
-    return true;
-  }
-
-  #setHandedOff(active: boolean): void {
-    this.#isHandedOff = active;
-    if (this.#hasRecovered) this.#output.emit({ kind: "handoff", active });
-    this.#output.flush();
   }
 
   #onSignal(signal: PiSignal): void {
@@ -245,6 +193,8 @@ export class Driver {
         continue;
       }
       for (const cause of problems) this.#output.emit({ kind: "warning", cause });
+      const name = !isInvocation && pi.invocationKind(text) && /^\/(\S+)/.exec(text)?.[1];
+      if (name) this.#output.emit({ kind: "command-typed", id, name });
       const { branch, options } = planSubmission(pi.session, images);
       this.#inFlight = { message, branch };
       pi.prompt(id, text, options, isInvocation);
@@ -296,7 +246,7 @@ export class Driver {
   #abort(stop: Stop): void {
     const pi = this.#pi;
     this.#held = [];
-    this.#dialogs.stopAll();
+    this.#dialogs.closeAll("stopped");
     if (typeof pi !== "string") {
       const message = this.#inFlight?.message;
       if (message && pi.cancel(message.id)) {
@@ -310,14 +260,13 @@ export class Driver {
       this.#taken = [];
       if (stop.mode === "clear") return this.close(() => this.#setPi("none"));
     } else if (pi === "changing" && stop.mode === "clear") return;
-    if (stop.mode === "clear") this.#sessions.clear();
     this.#pendingStop = null;
     this.#output.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept: [] });
   }
 
   #open(): void {
     const [first] = this.#held;
-    if (!first || this.#isHandedOff) return;
+    if (!first) return;
     this.#pi = "changing";
     this.#sessions.open(
       first.session,

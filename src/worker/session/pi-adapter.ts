@@ -2,8 +2,8 @@
  * The interfaces through which the driver uses pi. worker/pi implements them with the SDK, the simulation with a model.
  */
 import type { Decision, Question } from "../../protocol/dialogs.ts";
-import type { InfoEvent, Position, RecordedEvent, RunOutcome, Usage } from "../../protocol/events.ts";
-import type { Attachment, Submit, ThreadSetup } from "../../protocol/frames.ts";
+import type { InfoEvent, RecordedEvent, RunOutcome, Usage } from "../../protocol/events.ts";
+import type { Attachment, Submit } from "../../protocol/frames.ts";
 import type { Job, JobName, JobResult } from "../../protocol/jobs.ts";
 import type { Image, PromptOptions, SessionFlag } from "../../protocol/steering.ts";
 
@@ -20,7 +20,7 @@ export interface JobOutput {
   readonly upload: Buffer | null;
 }
 
-/** What a session tells its driver. Text is passed whole: outgoing.ts hides secrets in it, and then shortens it. */
+/** What a session tells its driver. Text is passed whole: the supervisor hides secrets in it, and then shortens it. */
 export type PiSignal =
   /** `isStreaming`, `isCompacting` or `isSettling` may have changed. */
   | { readonly kind: "changed" }
@@ -74,6 +74,8 @@ export interface PiAdapter {
    * and later prompts could overtake it.
    */
   readonly isSettling: boolean;
+  /** A request to the model has failed, and pi is waiting for the time to send it again. */
+  readonly isWaitingToRetry: boolean;
   /** Returns how the last run ended, once. It is available as soon as `session.isStreaming` becomes false. */
   takeRunSummary(): RunSummary | null;
   /** The name of the session's model if that model cannot see images, and otherwise null. */
@@ -93,23 +95,8 @@ export interface PiAdapter {
   close(done: () => void): void;
 }
 
-export interface Replay {
-  /** The events after the requested position. */
-  readonly events: readonly RecordedEvent[];
-  /** The position of the end of the session file. */
-  readonly at: Position;
-  /** The session file ends in a complete answer. */
-  readonly finished: boolean;
-}
-
-/** The sessions of one thread, which are identified by number. */
-export interface SessionStore {
-  /** Must be called before any other method. */
-  configure(setup: ThreadSetup): void;
-  /** Records that the thread was cleared, so that it has no current session. */
-  clear(): void;
-  /** Reads the session file. If `after` is null, no events are returned. */
-  replay(session: number, after: Position | null): Replay;
+/** Opens the sessions of one thread, which are identified by number. */
+export interface SessionOpener {
   download(files: readonly Attachment[], done: (downloads: Download[]) => void): void;
   open(session: number, listener: PiListener, done: (pi: PiAdapter | { readonly cause: string }) => void): void;
 }

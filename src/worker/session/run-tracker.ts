@@ -1,7 +1,7 @@
 /** Compares pi's flags with what the Thread was last told, and reports the start and end of runs and compactions. */
 import { isSessionBusy } from "../../protocol/steering.ts";
 import { applySignal, EMPTY_ACTIVITY, type FullActivity } from "./activity.ts";
-import type { DriverOutput } from "./outgoing.ts";
+import type { DriverOutput } from "./driver-events.ts";
 import type { ActivitySignal, PiAdapter, RunSummary } from "./pi-adapter.ts";
 
 const NEVER_STARTED: RunSummary = { outcome: { kind: "failed", cause: "pi could not start it." }, usage: null };

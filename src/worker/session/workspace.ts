@@ -44,6 +44,10 @@ export function newRecord(
   return { record, isWorktreeUnavailable: wantsWorktree && !location };
 }
 
+function folderIsGone(folder: string): string {
+  return `its folder ${folder} is gone. Put it back, or use /clear to start afresh.`;
+}
+
 const changedPathsIn = coalesceByFolder(changedPaths);
 
 /**
@@ -73,11 +77,16 @@ export class Workspace {
     writeRecord(this.home, this.threadId, this.#record);
   }
 
+  /** Returns why pi cannot work here any more, or null if it can. */
+  findProblem(): string | null {
+    const missing = [this.#record.project.folder, this.#record.folder].find((folder) => !existsSync(folder));
+    return missing === undefined ? null : folderIsGone(missing);
+  }
+
   async prepareFolder(): Promise<void> {
     const { worktree, folder, project } = this.#record;
     const needed = worktree ? project.folder : folder;
-    if (!existsSync(needed))
-      throw new Error(`its folder ${needed} is gone. Put it back, or use /clear to start afresh.`);
+    if (!existsSync(needed)) throw new Error(folderIsGone(needed));
     await ensureWorktree(this.#record);
     // The worktree is only created again after it was merged and removed, and must then start at the base's new tip.
     if (worktree?.start) this.update({ worktree: { ...worktree, start: "", tree: null } });

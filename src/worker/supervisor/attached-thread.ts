@@ -1,9 +1,13 @@
-/** A thread that the worker is attached to: its ThreadConnection, together with a real socket and real timers. */
+/** A thread that the worker is attached to: its ThreadConnection, with a real socket, process and timers. */
 import { randomUUID } from "node:crypto";
 import { threadFrameSchema } from "../../protocol/frames.ts";
-import type { SessionStore } from "../session/pi-adapter.ts";
-import { ThreadConnection } from "../session/thread-connection.ts";
+import type { MachineConfig } from "../session/ipc.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
+import type { SessionCandidate } from "./eviction.ts";
+import type { Launcher } from "./launcher.ts";
+import { sessionFilesOf } from "./session-files.ts";
+import type { SessionProcess } from "./session-process.ts";
+import { ThreadConnection } from "./thread-connection.ts";
 
 /** Discord allows about five edits in five seconds in one thread, and receipts need some of them. */
 const PREVIEW_INTERVAL_MS = 1_500;
@@ -14,34 +18,47 @@ const PREVIEW_DELAY_MS = 100;
 
 export interface AttachedThreadOptions {
   readonly edge: EdgeAddress;
+  readonly machine: MachineConfig;
+  readonly launcher: Launcher;
   readonly threadId: string;
-  readonly sessions: SessionStore;
-  /** Called after each frame that is sent to the Thread. */
-  onSend(): void;
+  /** Called when `state` has changed. */
+  onStateChange(): void;
+  onRunStarted(): void;
   /** Returns how many of the worker's threads are working. */
   countWorking(): number;
   /** Called when the thread is no longer assigned to this machine, or when it has finished draining. */
   onReleased(): void;
 }
 
-export class AttachedThread {
+export class AttachedThread implements SessionCandidate {
   lastUsed = Date.now();
+  state: SessionCandidate["state"] = "recovering";
+  since = Date.now();
+  process: SessionProcess | null = null;
+  /** The folder in which the session works, while it has a run in progress. */
+  folderInUse: string | null = null;
   readonly connection: ThreadConnection;
+  readonly #options: AttachedThreadOptions;
   readonly #socket: EdgeSocket;
+  /** Withdraws the request for a process. It is set while there is one. */
+  #cancelLaunch: (() => void) | null = null;
   #previewTimer: NodeJS.Timeout | undefined;
   #lastPreviewAt = 0;
+  #isClosed = false;
 
   constructor(options: AttachedThreadOptions) {
-    this.connection = new ThreadConnection(randomUUID(), options.sessions, {
+    const { edge, machine, threadId } = (this.#options = options);
+    this.connection = new ThreadConnection(randomUUID(), sessionFilesOf(machine.home, threadId), {
       send: (frame) => {
         this.lastUsed = Date.now();
         if (frame.type === "preview") this.#lastPreviewAt = this.lastUsed;
         this.#socket.send(frame);
-        options.onSend();
       },
-      requestPreview: () => (this.#previewTimer ??= this.#schedulePreview(options.countWorking())),
+      reconnect: () => this.#socket.reconnect(),
+      schedulePreview: () => (this.#previewTimer ??= this.#schedulePreview(options.countWorking())),
+      onStateChange: () => this.#refreshState(),
     });
-    this.#socket = connectToEdge(options.edge, `/threads/${options.threadId}/socket`, threadFrameSchema, {
+    this.#socket = connectToEdge(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => this.connection.receive(frame),
       onClose: (code) => {
         this.connection.onDisconnected();
@@ -55,21 +72,64 @@ export class AttachedThread {
     return this.connection.canEvict;
   }
 
-  /** False while the thread only waits for a person, in a dialog or in pi's terminal. */
-  get isWorking(): boolean {
-    const { isIdle, hasOpenDialog, isHandedOff } = this.connection.driver;
-    return !isIdle && !hasOpenDialog && !isHandedOff;
+  /** Gets a process for the message that is waiting. */
+  admit(): void {
+    const cancel = this.#options.launcher.take((process) => {
+      this.#cancelLaunch = null;
+      this.#adopt(process);
+    });
+    if (!this.process) this.#cancelLaunch = cancel;
+    this.#refreshState();
   }
 
   /**
    * Closes the socket before the session, so that the abort of a run in progress is not reported as a stop. The next
-   * driver finds in the session file how far that run got.
+   * connection finds in the session file how far that run got.
    */
-  close(): Promise<void> {
+  async close(): Promise<void> {
+    this.#isClosed = true;
     clearTimeout(this.#previewTimer);
+    this.#cancelLaunch?.();
     this.#socket.close();
     this.connection.onDisconnected();
-    return new Promise((resolve) => this.connection.driver.close(resolve));
+    await this.process?.shutDown();
+  }
+
+  #adopt(process: SessionProcess): void {
+    const { machine, threadId } = this.#options;
+    const { session } = this.connection;
+    this.process = process;
+    process.on("report", (report) => {
+      if (this.#isClosed) return;
+      session.onReport(report);
+      for (const { kind } of report.type === "events" ? report.events : []) {
+        if (kind === "run-ended") this.folderInUse = null;
+        if (kind !== "run-started") continue;
+        this.folderInUse = process.folder;
+        this.#options.onRunStarted();
+      }
+    });
+    process.on("warning", (cause) => session.inform({ kind: "warning", cause }));
+    void process.ended.then((warning) => {
+      this.process = this.folderInUse = null;
+      if (!this.#isClosed) session.onExit(warning);
+    });
+    session.adopt((assignment) => {
+      process.assign(machine, { ...assignment, threadId });
+      return process;
+    });
+  }
+
+  #refreshState(): void {
+    const { state: relayState } = this.connection.session;
+    if (relayState !== "queued") {
+      this.#cancelLaunch?.();
+      this.#cancelLaunch = null;
+    }
+    const state = this.#cancelLaunch ? "starting" : relayState;
+    if (state === this.state) return;
+    [this.state, this.since] = [state, Date.now()];
+    this.#options.onStateChange();
   }
 
   #schedulePreview(workingCount: number): NodeJS.Timeout {
@@ -77,7 +137,7 @@ export class AttachedThread {
     const delay = Math.max(PREVIEW_DELAY_MS, this.#lastPreviewAt + intervalMs - Date.now());
     return setTimeout(() => {
       this.#previewTimer = undefined;
-      this.connection.sendPreview();
+      this.connection.session.requestPreview();
     }, delay);
   }
 }

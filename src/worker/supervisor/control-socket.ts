@@ -6,7 +6,7 @@ import { PROTOCOL_VERSION } from "../../protocol/frames.ts";
 import type { Query } from "../../protocol/queries.ts";
 import { describeError } from "../../protocol/text.ts";
 import { whichToUpdate } from "../../protocol/version.ts";
-import { prepareQueryError, prepareQueryResult } from "../session/outgoing.ts";
+import { prepareQueryError, prepareQueryResult } from "./outgoing.ts";
 import { connectToEdge, type EdgeAddress } from "./edge-socket.ts";
 
 const REVOKED = "This machine was revoked, or the edge no longer knows it: join again with a code from /machine pair.";

@@ -22,6 +22,7 @@ export interface SocketListener<Frame> {
 export interface EdgeSocket {
   /** The frame is dropped if the socket is not open. */
   send(frame: object): void;
+  reconnect(): void;
   close(): void;
 }
 
@@ -77,6 +78,7 @@ export function connectToEdge<S extends GenericSchema>(
 
   return {
     send: (frame) => void socket.send(encodeFrame(frame)),
+    reconnect: () => socket.reconnect(),
     close(): void {
       clearInterval(heartbeat);
       socket.close();

@@ -1,8 +1,7 @@
-/** Removes what the worker no longer needs: old files, merged worktrees, and the commands of a worker that crashed. */
+/** Removes what the worker no longer needs: old files and merged worktrees. */
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../host/home.ts";
-import { killRecordedProcesses } from "../../host/processes.ts";
 import { cleanUpWorktrees } from "../git/worktree.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
@@ -24,14 +23,5 @@ function removeOldFiles(root: string): void {
   for (const entry of readdirSync(root, { recursive: true, withFileTypes: true })) {
     const path = join(entry.parentPath, entry.name);
     if (entry.isFile() && Date.now() - statSync(path).mtimeMs > FILE_RETENTION_MS) rmSync(path);
-  }
-}
-
-/** Kills the commands that pi's bash tool was running, in any thread, when an earlier worker died. */
-export function killOrphanedCommands({ commandPids }: Home): void {
-  mkdirSync(commandPids, { recursive: true });
-  for (const threadId of readdirSync(commandPids)) {
-    killRecordedProcesses(join(commandPids, threadId));
-    rmSync(join(commandPids, threadId), { recursive: true, force: true });
   }
 }

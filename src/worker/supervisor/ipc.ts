@@ -4,7 +4,7 @@
  */
 import type { Project } from "../../host/project.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
-import type { PoolLimits } from "./eviction.ts";
+import type { PoolLimits } from "./limits.ts";
 
 export interface WorkerConfig {
   readonly edge: EdgeAddress;
@@ -16,7 +16,7 @@ export interface WorkerConfig {
   readonly fileOrigins: readonly string[];
   /** This is used in place of pi's own agent folder if no model is configured there. */
   readonly fallbackAgentDir?: string | undefined;
-  readonly pool?: PoolLimits | undefined;
+  readonly pool?: { readonly [Key in keyof PoolLimits]?: number | undefined } | undefined;
   /** The URL of a module to load: see pi/plugin.ts. */
   readonly plugin?: string | undefined;
 }

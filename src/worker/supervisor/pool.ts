@@ -1,18 +1,22 @@
-/** The threads that the worker is attached to. Each keeps its pi session in memory until it is evicted. */
+/** The threads that the worker is attached to. It carries out what eviction.ts decides about their processes. */
 import type { Log } from "../../host/log.ts";
-import type { SessionStore } from "../session/pi-adapter.ts";
+import type { MachineConfig } from "../session/ipc.ts";
 import { AttachedThread } from "./attached-thread.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
-import { type PoolLimits, selectEvictions } from "./eviction.ts";
+import { planSessions, selectEvictions } from "./eviction.ts";
+import type { Launcher } from "./launcher.ts";
+import type { PoolLimits } from "./limits.ts";
+import type { SessionProcess } from "./session-process.ts";
 import { SleepInhibitor } from "./sleep-inhibitor.ts";
 
 const SWEEP_INTERVAL_MS = 5_000;
 
 export interface PoolOptions {
   readonly edge: EdgeAddress;
+  readonly machine: MachineConfig;
+  readonly launcher: Launcher;
   readonly limits: PoolLimits;
   readonly log: Log;
-  createSessionStore(threadId: string): SessionStore;
 }
 
 export class Pool {
@@ -23,6 +27,7 @@ export class Pool {
   readonly #sweepTimer: NodeJS.Timeout;
   /** The threads whose sessions are handed off to pi's terminal. */
   readonly #handedOff = new Set<string>();
+  #isPlanDue = false;
   #acceptsThreads = true;
   #onEmpty = (): void => {};
 
@@ -35,41 +40,41 @@ export class Pool {
     const existing = this.#threads.get(threadId);
     if (existing) existing.connection.wasAttachRequested = true;
     if (existing || !this.#acceptsThreads) return;
-    // The thread's previous session must finish closing first, or two sessions would write to one file.
+    // The thread's previous process must have ended first, or two sessions would write to one file.
     const closing = this.#closing.get(threadId);
     if (closing) return void closing.then(() => this.attach(threadId));
+    const warnedAbout = new Set<string>();
     const thread: AttachedThread = new AttachedThread({
-      edge: this.#options.edge,
+      ...this.#options,
       threadId,
-      sessions: this.#options.createSessionStore(threadId),
-      onSend: () => thread.isWorking && this.#sleepInhibitor.setActive(true),
+      onStateChange: () => this.#schedulePlan(),
+      onRunStarted: () => this.#warnIfFolderIsShared(thread, warnedAbout),
       countWorking: () => this.#countWorking(),
       onReleased: () => this.#evict(threadId),
     });
     this.#threads.set(threadId, thread);
-    if (this.#handedOff.has(threadId)) thread.connection.driver.startHandoff(() => {});
+    if (this.#handedOff.has(threadId)) thread.connection.session.requestHandoff();
+  }
+
+  processOf(threadId: string): SessionProcess | null {
+    return this.#threads.get(threadId)?.process ?? null;
   }
 
   /**
    * Hands off the sessions of `requested`, and ends every other hand-off. `onGranted` is called for each session that
-   * is closed. A busy session is skipped, so the caller must call this again until its request is granted.
+   * has no process. The caller must call this again until its request is granted.
    */
   updateHandoffs(requested: readonly string[], onGranted: (threadId: string) => void): void {
     for (const threadId of this.#handedOff) {
       if (requested.includes(threadId)) continue;
       this.#handedOff.delete(threadId);
-      this.#threads.get(threadId)?.connection.driver.endHandoff();
+      this.#threads.get(threadId)?.connection.session.endHandoff();
     }
     for (const threadId of requested) {
-      const driver = this.#threads.get(threadId)?.connection.driver;
-      if (this.#closing.has(threadId)) continue;
-      if (!driver || driver.isHandedOff) {
-        this.#handedOff.add(threadId);
-        if (!driver?.isOpeningOrClosing) onGranted(threadId);
-      } else if (driver.isIdle) {
-        this.#handedOff.add(threadId);
-        driver.startHandoff(() => onGranted(threadId));
-      }
+      if (this.#closing.has(threadId) || this.#threads.get(threadId)?.connection.session.requestHandoff() === false)
+        continue;
+      this.#handedOff.add(threadId);
+      onGranted(threadId);
     }
   }
 
@@ -97,7 +102,25 @@ export class Pool {
   }
 
   #countWorking(): number {
-    return [...this.#threads.values()].filter((thread) => thread.isWorking).length;
+    return [...this.#threads.values()].filter(({ state }) => state === "working").length;
+  }
+
+  /** Carrying out a plan changes states again, so it never runs inside such a change. */
+  #schedulePlan(): void {
+    if (!this.#isPlanDue) setImmediate(() => this.#plan({ isSweep: false }));
+    this.#isPlanDue = true;
+  }
+
+  #plan({ isSweep }: { isSweep: boolean }): void {
+    this.#isPlanDue = false;
+    const threads = [...this.#threads.values()];
+    const { admit, close, atCapacity } = planSessions(threads, this.#options.limits, Date.now());
+    for (const thread of admit) thread.admit();
+    // A session can refuse to give way, so it is asked once in each sweep, not again at every refusal.
+    for (const [{ connection }, reason] of close) if (isSweep || reason === "idle") connection.session.close(reason);
+    for (const { connection } of atCapacity) connection.session.markAtCapacity();
+    const isWorking = this.#countWorking() > 0;
+    if (isWorking || isSweep) this.#sleepInhibitor.setActive(isWorking);
   }
 
   #sweep(): void {
@@ -106,7 +129,16 @@ export class Pool {
       this.#evict(threadId);
       if (mustReattach) this.attach(threadId);
     }
-    this.#sleepInhibitor.setActive(this.#countWorking() > 0);
+    this.#plan({ isSweep: true });
+  }
+
+  /** A thread is warned about each other thread only once. */
+  #warnIfFolderIsShared(thread: AttachedThread, warnedAbout: Set<string>): void {
+    const [otherThreadId] =
+      [...this.#threads].find(([, other]) => other !== thread && other.folderInUse === thread.folderInUse) ?? [];
+    if (otherThreadId === undefined || warnedAbout.has(otherThreadId)) return;
+    warnedAbout.add(otherThreadId);
+    thread.connection.session.inform({ kind: "folder-shared", otherThreadId });
   }
 
   #evict(threadId: string): void {
@@ -115,7 +147,8 @@ export class Pool {
     this.#threads.delete(threadId);
     const closed = thread.close().then(() => void this.#closing.delete(threadId));
     this.#closing.set(threadId, closed);
-    this.#options.log.debug({ threadId }, "Evicted a session.");
+    this.#options.log.debug({ threadId }, "Detached from a thread.");
+    this.#schedulePlan();
     if (this.#threads.size === 0) this.#onEmpty();
   }
 }

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import type { RecordedEvent } from "../../protocol/events.ts";
-import { base64Pieces } from "../session/file-pieces.ts";
+import { base64Pieces } from "./file-pieces.ts";
 
 export const SEND_FILE = "send_file";
 

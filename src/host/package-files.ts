@@ -1,9 +1,13 @@
 /** Finds the package's own files, whether this code runs from dist/ or, in tests and benchmarks, from src/. */
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 
 /** This module is two folders below the root both in src/ and in dist/. */
 export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
+
+/** The URL of the module that each of tiller's processes imports first. */
+export const PRELOAD = pathToFileURL(join(PACKAGE_ROOT, "scripts/preload.js")).href;
 
 const IS_RUNNING_FROM_SOURCE = import.meta.filename.endsWith(".ts");
 

@@ -1,16 +1,26 @@
 /** Derives events from pi's session file: which messages were read, what was answered, and which files were sent. */
+// oxlint-disable-next-line no-restricted-imports -- A type loads nothing, and this one is the format of the session file.
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { isAfter, type Position, type RecordedEvent } from "../../protocol/events.ts";
+import type { RecordedEvent } from "../../protocol/events.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
-import type { Replay } from "../session/pi-adapter.ts";
-import { messageIdOf } from "./prompt-tracker.ts";
 import { fileEventsOf } from "./sent-files.ts";
 
 /** The type of the custom entry that `tiller open` appends before it starts pi's terminal. */
 export const HANDOFF_ENTRY_TYPE = "tiller-terminal";
+/** The type of the entry that follows a history which was copied from another thread or from pi's terminal. */
+export const COPY_ENTRY_TYPE = "tiller-copy";
+/** The field of a user message that holds the id of the thread's message. */
+export const ID_FIELD = "tillerId";
 
+export type { SessionEntry };
 type Message = Extract<SessionEntry, { type: "message" }>["message"];
 export type AssistantMessage = Extract<Message, { role: "assistant" }>;
+
+/** The id of the thread's message from which pi built this one, if there is one. */
+export function messageIdOf(message: Message): string | undefined {
+  const id: unknown = Reflect.get(message, ID_FIELD);
+  return typeof id === "string" ? id : undefined;
+}
 
 export function textOf({ content }: AssistantMessage | Extract<SessionEntry, { type: "custom_message" }>): string {
   if (typeof content === "string") return content.trim();
@@ -33,44 +43,12 @@ export function recordedEventsOf(entries: readonly SessionEntry[], from: number)
   });
 }
 
-/** The answer is whole here, and outgoing.ts splits it into pieces. `at[1]` is the first piece to send. */
+/** The answer is whole here, and the supervisor splits it into pieces. `at[1]` is the first piece to send. */
 function answerEventOf(text: string, index: number): RecordedEvent[] {
   return text === "" ? [] : [{ kind: "answer", at: [index + 1, 0], pieces: 1, text }];
 }
 
-export function replayOf(entries: readonly SessionEntry[], after: Position | null): Replay {
-  const last = previousMessage(entries, entries.length);
-  const isFromTerminal = markTerminalEntries(entries);
-  return {
-    events: after ? eventsAfter(entries, after).filter(({ at }) => !isFromTerminal[at[0] - 1]) : [],
-    at: [entries.length, Number.MAX_SAFE_INTEGER],
-    finished: last?.role === "assistant" && endsTurn(last),
-  };
-}
-
-function eventsAfter(entries: readonly SessionEntry[], after: Position): RecordedEvent[] {
-  const [entry, piece] = after;
-  return recordedEventsOf(entries, Math.max(0, entry - 1)).flatMap((event): RecordedEvent[] => {
-    if (isAfter(event.at, after)) return [event];
-    // The Thread may have only the first pieces of this answer.
-    return event.kind === "answer" ? [{ ...event, at: [entry, piece + 1] }] : [];
-  });
-}
-
-/**
- * Returns, for each entry, whether pi's terminal wrote it. The user has seen those entries there, so they are not
- * replayed. They reach from a hand-off entry to the next message that came from the thread.
- */
-function markTerminalEntries(entries: readonly SessionEntry[]): boolean[] {
-  let isFromTerminal = false;
-  return entries.map((entry) => {
-    if (entry.type === "custom" && entry.customType === HANDOFF_ENTRY_TYPE) isFromTerminal = true;
-    else if (entry.type === "message" && messageIdOf(entry.message) !== undefined) isFromTerminal = false;
-    return isFromTerminal;
-  });
-}
-
-function endsTurn({ stopReason }: AssistantMessage): boolean {
+export function endsTurn({ stopReason }: AssistantMessage): boolean {
   return stopReason === "stop" || stopReason === "length";
 }
 
@@ -81,7 +59,7 @@ function isAnswer(message: AssistantMessage, previous: Message | undefined): boo
 }
 
 /** The conversation's last message before `index`. Failed requests and pi's system messages are skipped. */
-function previousMessage(entries: readonly SessionEntry[], index: number): Message | undefined {
+export function previousMessage(entries: readonly SessionEntry[], index: number): Message | undefined {
   for (let at = index - 1; at >= 0; at--) {
     const entry = entries[at];
     if (entry?.type !== "message") continue;

@@ -1,6 +1,6 @@
 /** The secrets that this process knows, and how they are found in text. outgoing.ts decides which text that applies to. */
-import { existsSync, readFileSync } from "node:fs";
-import { toOneLine } from "./one-line.ts";
+import { readFileSync, statSync } from "node:fs";
+import { toOneLine } from "../session/one-line.ts";
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|^(access|refresh|authorization)$/i;
 /** A value that is a path, or the name of an environment variable, only says where a secret is. */
@@ -25,12 +25,17 @@ export function registerSecrets(entries: Iterable<readonly [name: string, value:
   secrets = [...new Set([...secrets, ...found])].sort((a, b) => b.length - a.length);
 }
 
+const modifiedAt = new Map<string, number>();
+
 /**
  * Each file is JSON with secrets in its fields, or holds one bare secret. pi rewrites the files when it renews a
- * login, so they have to be read again from time to time.
+ * login, so call this often: it reads only those that have changed.
  */
 export function registerSecretFiles(files: readonly string[]): void {
-  for (const file of files.filter((each) => existsSync(each))) {
+  for (const file of files) {
+    const time = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
+    if (time === undefined || time === modifiedAt.get(file)) continue;
+    modifiedAt.set(file, time);
     const text = readFileSync(file, "utf8");
     const fields = [...text.matchAll(/"([^"]+)"\s*:\s*"([^"]+)"/g)].map(
       ([, name = "", value]) => [name, value] as const,

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { clip, tail } from "../../protocol/text.ts";
 
 /** In these fields the end of the text says more than its start, so the end is kept. */
-const KEEP_END = new Set<unknown>(["path", "files", "branch", "base", "remote"]);
+const KEEP_END = new Set<unknown>(["path", "files", "branch", "base", "remote", "output"]);
 
 /** Changes `value` in place, and returns it. A long text is clipped, and a long list loses its last items. */
 export function fitToSchema<T extends object>(schema: v.GenericSchema, value: T): T {

@@ -1,5 +1,5 @@
 /**
- * The worker's end of the connection to a Thread. It numbers the driver's events, and keeps each one until the Thread
+ * The worker's end of the connection to a Thread. It numbers the session's events, and keeps each one until the Thread
  * acknowledges it, across any number of reconnects. It does no I/O and keeps no timer.
  */
 import {
@@ -12,9 +12,8 @@ import {
 } from "../../protocol/capabilities.ts";
 import type { WorkerEvent } from "../../protocol/events.ts";
 import { CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
-import { Driver } from "./driver.ts";
 import { prepareEvent, preparePreview } from "./outgoing.ts";
-import type { SessionStore } from "./pi-adapter.ts";
+import { type SessionFiles, SessionRelay } from "./session-relay.ts";
 
 const EVENTS_PER_FRAME = 20;
 /** An event of these kinds can nearly fill a frame, so it gets a frame of its own. */
@@ -22,16 +21,22 @@ const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload",
 
 /** Every release ignores this event, because dialogs are numbered from 1. */
 const NO_OP_EVENT: WorkerEvent = { kind: "closed", dialog: 0, how: "withdrawn" };
+/** An edge that cannot show this in the receipt posts it as a warning. */
+const AT_CAPACITY = "The machine runs as many sessions as it may, so this message waits for one to end.";
 
 export interface Transport {
   /** Drops the frame while there is no socket. */
   send(frame: WorkerFrame): void;
-  /** Asks for a call of `sendPreview`. The transport may delay the call, and merge several requests into one. */
-  requestPreview(): void;
+  /** Replaces the socket. No more frames are received from the old one. */
+  reconnect(): void;
+  /** Asks for a call of `session.requestPreview`. The transport may delay the call, and merge several into one. */
+  schedulePreview(): void;
+  /** Called whenever `session.state` may have changed. */
+  onStateChange(): void;
 }
 
 export class ThreadConnection {
-  readonly driver: Driver;
+  readonly session: SessionRelay;
   /**
    * The Hub sent an attach request for this thread while this connection existed. The socket may be dead without the
    * worker knowing it, and the Thread does not ask twice, so an eviction must be followed by a new connection.
@@ -43,8 +48,9 @@ export class ThreadConnection {
   readonly #unacked: WorkerEvent[] = [];
   #ackedCount = 0;
   #sentCount = 0;
-  /** The Thread's `welcome` frame has arrived on the current socket. */
-  #isWelcomed = false;
+  /** On the current socket, the Thread's `welcome` frame comes first, and is answered with `ready`. */
+  #handshake: "none" | "welcomed" | "ready" = "none";
+  #hasStarted = false;
   #isDraining = false;
   /** Both come from the latest welcome, because the edge may be replaced by another release between two sockets. */
   #edgeCapabilities: Announced;
@@ -52,25 +58,39 @@ export class ThreadConnection {
   /** The number of the event that is replaced by the warning to update the edge, each time that it is sent. */
   #warningNumber: number | undefined;
 
-  /** `stream` identifies this driver's events, and must never have been used before. */
-  constructor(stream: string, sessions: SessionStore, transport: Transport) {
+  /** `stream` identifies this connection's events, and must never have been used before. */
+  constructor(stream: string, files: SessionFiles, transport: Transport) {
     this.#stream = stream;
     this.#transport = transport;
-    this.driver = new Driver(sessions, {
+    this.session = new SessionRelay(files, {
       emit: (event) => this.#unacked.push(...prepareEvent(event)),
-      flush: () => this.#flush(),
-      onActivity: () => transport.requestPreview(),
+      flush: () => {
+        this.#flush();
+        transport.onStateChange();
+      },
+      onActivity: () => transport.schedulePreview(),
+      preview: (activity) => this.#send({ type: "preview", activity: preparePreview(activity) }),
+      // On a new socket the Thread sends no request until it has heard of the recovery.
+      onCrash: () => {
+        if (this.#handshake !== "ready") return;
+        this.onDisconnected();
+        transport.reconnect();
+      },
     });
   }
 
-  /** False before the welcome: the Thread has asked for this connection, and has not yet sent the work that it has. */
+  /** False before the handshake: the Thread has asked for this connection, and has not yet sent the work that it has. */
   get canEvict(): boolean {
-    return this.#isWelcomed && this.#unacked.length === 0 && this.driver.isIdle;
+    return this.#handshake === "ready" && this.#hasNothingToReport && this.session.state === "cold";
   }
 
   /** The worker is draining, the Thread is not connected, and there is nothing left to report to it. */
   get isDrainedAndDisconnected(): boolean {
-    return this.#isDraining && !this.#isWelcomed && this.#unacked.length === 0 && this.driver.isIdle;
+    return this.#isDraining && this.#handshake === "none" && this.#hasNothingToReport;
+  }
+
+  get #hasNothingToReport(): boolean {
+    return this.#unacked.length === 0 && this.session.isIdle;
   }
 
   /**
@@ -84,7 +104,7 @@ export class ThreadConnection {
   /** Tells the Thread that the worker is shutting down. */
   drain(): void {
     this.#isDraining = true;
-    if (this.#isWelcomed) this.#send({ type: "draining" });
+    if (this.#handshake === "ready") this.#send({ type: "draining" });
   }
 
   receive(frame: ThreadFrame): void {
@@ -94,42 +114,33 @@ export class ThreadConnection {
       case "ack":
         return this.#onAck(frame.cursor);
       case "decision":
-        return this.driver.decide(frame.dialog, frame.decision);
+        return this.session.decide(frame.dialog, frame.decision);
       case "submit": {
         const { job } = frame;
-        if (job?.kind === "unknown") return this.driver.refuse(frame, updateWorkerCause(this.#machineName));
-        return this.driver.request({ ...frame, job });
+        if (job?.kind === "unknown") return this.session.refuse(frame, updateWorkerCause(this.#machineName));
+        return this.session.request({ ...frame, job });
       }
       case "stop":
-        return this.driver.request(frame);
+        return this.session.request(frame);
       case "unknown":
         return;
     }
   }
 
-  /** Sends the current activity, unless the run has ended since the preview was requested. */
-  sendPreview(): void {
-    const { activity } = this.driver;
-    if (activity) this.#send({ type: "preview", activity: preparePreview(activity) });
-  }
-
   onDisconnected(): void {
-    this.#isWelcomed = false;
+    this.#handshake = "none";
     this.#sentCount = 0;
   }
 
   #onWelcome({ stream, cursor, session, position, setup, capabilities, machine }: Welcome): void {
-    if (this.#isWelcomed) return;
+    if (this.#handshake !== "none") return;
     this.#edgeCapabilities = capabilities;
     this.#machineName = machine;
     if (stream === this.#stream) this.#onAck(cursor);
-    else if (this.#ackedCount + this.#unacked.length === 0)
-      this.driver.recover(setup, session, stream === null ? null : position);
-    this.#isWelcomed = true;
-    this.#flush();
-    if (this.#isDraining) this.drain();
-    this.#send({ type: "ready", capabilities: WORKER_CAPABILITIES });
-    if (this.driver.activity) this.#transport.requestPreview();
+    this.#handshake = "welcomed";
+    if (this.#hasStarted) return this.#flush();
+    this.#hasStarted = true;
+    this.session.start(setup, session, stream === null ? null : position);
   }
 
   #onAck(cursor: number): void {
@@ -139,17 +150,28 @@ export class ThreadConnection {
   }
 
   #flush(): void {
-    while (this.#isWelcomed && this.#sentCount < this.#unacked.length) {
+    this.#sendEvents();
+    if (this.#handshake !== "welcomed" || this.session.state === "recovering") return;
+    this.#handshake = "ready";
+    if (this.#isDraining) this.drain();
+    this.#send({ type: "ready", capabilities: WORKER_CAPABILITIES });
+    if (!this.session.isIdle) this.#transport.schedulePreview();
+  }
+
+  #sendEvents(): void {
+    while (this.#handshake !== "none" && this.#sentCount < this.#unacked.length) {
       const next = this.#unacked.slice(this.#sentCount, this.#sentCount + EVENTS_PER_FRAME);
       const largeAt = next.findIndex(({ kind }) => LARGE_KINDS.includes(kind));
       const batch = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
       const first = this.#ackedCount + this.#sentCount + 1;
       this.#sentCount += batch.length;
-      const events = batch.map((event, index) => (this.#edgeAccepts(event) ? event : this.#substitute(first + index)));
+      const events = batch.map((event, index) =>
+        this.#edgeAccepts(event) ? event : this.#substitute(event, first + index),
+      );
       this.#send({ type: "events", stream: this.#stream, first, events });
       // Nobody can answer a question that the edge cannot show, so pi would wait for it until the run is stopped.
       for (const event of batch)
-        if (event.kind === "asked" && !this.#edgeAccepts(event)) this.driver.decide(event.dialog, null);
+        if (event.kind === "asked" && !this.#edgeAccepts(event)) this.session.decide(event.dialog, null);
     }
   }
 
@@ -167,7 +189,8 @@ export class ThreadConnection {
    * An event that the edge did not announce is replaced rather than dropped, so that later events keep their numbers.
    * The first replacement tells the thread to update the edge.
    */
-  #substitute(eventNumber: number): WorkerEvent {
+  #substitute(event: WorkerEvent, eventNumber: number): WorkerEvent {
+    if (event.kind === "at-capacity") return event.active ? { kind: "warning", cause: AT_CAPACITY } : NO_OP_EVENT;
     this.#warningNumber ??= eventNumber;
     return eventNumber === this.#warningNumber ? { kind: "warning", cause: UPDATE_EDGE_WARNING } : NO_OP_EVENT;
   }

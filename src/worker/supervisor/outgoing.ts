@@ -16,27 +16,13 @@ import {
   type WorkerEvent,
 } from "../../protocol/events.ts";
 import { JOBS } from "../../protocol/jobs.ts";
-import { QUERIES, type QueryName } from "../../protocol/queries.ts";
+import { QUERIES, type QueryName, type ThreadProcess } from "../../protocol/queries.ts";
 import { splitText } from "../../protocol/text.ts";
-import { type FullActivity, shortenActivity } from "./activity.ts";
-import { base64Pieces } from "./file-pieces.ts";
+import { type FullActivity, shortenActivity } from "../session/activity.ts";
+import type { DriverEvent } from "../session/driver-events.ts";
+import { base64Pieces } from "../session/file-pieces.ts";
 import { fitToSchema } from "./fit-to-schema.ts";
-import type { JobOutput } from "./pi-adapter.ts";
 import { redact, redactUnfinished } from "./secrets.ts";
-
-/** An event as the driver emits it. Its text is whole, and may contain secrets. */
-export type DriverEvent =
-  | Exclude<WorkerEvent, { kind: "handled" | "upload" | "run-ended" }>
-  | { readonly kind: "handled"; readonly id: string; readonly output?: JobOutput | undefined }
-  | (Extract<WorkerEvent, { kind: "run-ended" }> & { readonly activity: FullActivity });
-
-export interface DriverOutput {
-  emit(event: DriverEvent): void;
-  /** Called after a batch of events, which can then share one frame. */
-  flush(): void;
-  /** Called when the activity of the run in progress has changed. */
-  onActivity(): void;
-}
 
 /** The fields of an event that must arrive unchanged: its tag, identifiers, and the bytes of a file. */
 const VERBATIM_IN_EVENTS = ["kind", "id", "otherThreadId", "kept", "base64"];
@@ -114,8 +100,18 @@ export function prepareFile(text: string): Buffer {
 export function prepareQueryResult(number: number, name: QueryName, result: object): MachineFrame {
   const schema = QUERIES[name].result;
   // A choice's value is an identifier: the edge sends it back when a person picks that choice.
-  const hidden = hideSecrets(result, schema === choicesSchema ? ["value"] : []);
+  const hidden = hideSecrets(withOutputPrepared(result), schema === choicesSchema ? ["value"] : []);
   return { type: "query-result", number, queryResult: fitToSchema(schema, hidden) };
+}
+
+/** A process may be in the middle of printing a secret, and escape codes can interrupt one. */
+function withOutputPrepared(result: object): object {
+  if (!("processes" in result)) return result;
+  const prepare = (each: ThreadProcess): ThreadProcess => ({
+    ...each,
+    output: redactUnfinished(stripVTControlCharacters(each.output)).trimEnd(),
+  });
+  return { ...result, processes: (result.processes as ThreadProcess[]).map(prepare) };
 }
 
 export function prepareQueryError(number: number, error: string): MachineFrame {

@@ -1,0 +1,61 @@
+/** Lists the choices for each autocomplete query. The supervisor caches the lists, and filters them. */
+import { existsSync, readFileSync } from "node:fs";
+import type { AgentSession } from "@earendil-works/pi-coding-agent";
+import { sessionFile } from "../../host/home.ts";
+import { readRecord } from "../../host/workspace-records.ts";
+import type { AutocompleteQuery, FullChoice } from "../session/ipc.ts";
+import { findProject } from "../session/workspace.ts";
+import { commandChoices, createChoice, messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
+import { sdk } from "./sdk.ts";
+import { loadServices, trustOf } from "./services.ts";
+import type { SessionContext } from "./session-context.ts";
+
+type List = (session: () => Promise<AgentSession>, context: SessionContext) => Promise<readonly FullChoice[]>;
+
+const LISTS: Readonly<Record<AutocompleteQuery["queryName"], List>> = {
+  models: async (session) => modelChoices(await session()),
+  thinking: async (session) => thinkingChoices(await session()),
+  commands: async (session) => commandChoices(await session()),
+  messages: async (session) => messageChoices((await session()).sessionManager.getBranch()),
+  sessions: (_session, context) => terminalSessions(context),
+};
+
+/** `open` is the thread's session, if this process has it. */
+export async function listChoices(
+  query: AutocompleteQuery,
+  context: SessionContext,
+  open: AgentSession | null,
+): Promise<FullChoice[]> {
+  const all = await LISTS[query.queryName](async () => open ?? createTemporarySession(query, context), context);
+  return all.map(({ name, fullName, value }) => ({ name, fullName, value }));
+}
+
+/** Lists the sessions that began in pi's terminal, in all of the machine's projects, the most recent first. */
+async function terminalSessions({ projects }: SessionContext): Promise<FullChoice[]> {
+  const lists = projects.map(async (project) =>
+    (await sdk.SessionManager.list(project.folder)).map((info) => ({ ...info, project })),
+  );
+  return (await Promise.all(lists))
+    .flat()
+    .sort((a, b) => b.modified.getTime() - a.modified.getTime())
+    .map(({ id, name, firstMessage, modified, project }) =>
+      createChoice(`${project.name}, ${modified.toISOString().slice(0, 10)}: ${name ?? firstMessage}`, id),
+    );
+}
+
+/** The session's extensions are never started, and it works on an in-memory copy of the thread's history. */
+async function createTemporarySession(
+  { threadId, project: projectName }: AutocompleteQuery,
+  { home, projects, agentDir, children: { familyFolder } }: SessionContext,
+): Promise<AgentSession> {
+  const record = readRecord(home, threadId);
+  const project = record?.project ?? findProject(projects, projectName);
+  const folder = record && existsSync(record.folder) ? record.folder : project.folder;
+  const file = record && record.session !== null ? sessionFile(home, threadId, record.session) : null;
+  const entries = file && existsSync(file) ? sdk.parseSessionEntries(readFileSync(file, "utf8")) : undefined;
+  const isTrusted = (await trustOf(project.folder, agentDir, folder)) === true;
+  const services = await loadServices({ folder, agentDir, isTrusted, familyFolder });
+  const model = !entries && record?.model && services.modelRuntime.getModel(record.model.provider, record.model.id);
+  const sessionManager = sdk.SessionManager.inMemory(folder, undefined, entries);
+  return (await sdk.createAgentSessionFromServices({ services, sessionManager, ...(model && { model }) })).session;
+}

@@ -1,0 +1,14 @@
+/** What a session, its jobs and its queries are given by the process that they run in. session-main.ts creates it. */
+import type { ChildTracker } from "../session/child-tracker.ts";
+import type { MachineConfig } from "../session/ipc.ts";
+import type { JobRunner } from "./job-runner.ts";
+import type { WorkerPlugin } from "./plugin.ts";
+
+export interface SessionContext extends Omit<MachineConfig, "plugin"> {
+  readonly children: ChildTracker;
+  readonly runJob: JobRunner;
+  /** Null outside the playground. */
+  readonly plugin: WorkerPlugin | null;
+  /** Makes this the process's working directory, as it would be in pi's terminal. */
+  enterFolder(folder: string): void;
+}

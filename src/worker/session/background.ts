@@ -1,0 +1,83 @@
+/** The processes that a thread's commands and extensions have left running: what `/ps` lists and stops. */
+import { execFile } from "node:child_process";
+import { open, readdir, readFile, readlink, stat } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { isInternal, listFamily } from "../../host/process-family.ts";
+import { listCommandLines, type ProcessInfo, sendSignal, signalAll, withDescendants } from "../../host/processes.ts";
+import { PROCESSES_LISTED, type QueryResult, type ThreadProcess } from "../../protocol/queries.ts";
+import type { ChildTracker } from "./child-tracker.ts";
+import { toOneLine } from "./one-line.ts";
+
+/** A process gets this long to end by itself. The Hub waits for the answer for less than two seconds. */
+const TERMINATE_GRACE_MS = 500;
+const LOG_TAIL_BYTES = 16_384;
+
+/** A process whose parent is the session process or has ended, with its descendants. */
+interface ProcessTree {
+  readonly id: string;
+  readonly root: ProcessInfo;
+  readonly members: readonly ProcessInfo[];
+}
+
+/** The oldest comes first. */
+export async function findBackground(children: ChildTracker): Promise<ProcessTree[]> {
+  const all = await listFamily(children.familyFolder);
+  const family = new Set(all.flatMap((each) => (each.pid === process.pid || isInternal(each) ? [] : each.pid)));
+  const members = family.size > 0 ? (await listCommandLines()).filter(({ pid }) => family.has(pid)) : [];
+  return members
+    .filter(({ pid, parent }) => !family.has(parent) && !children.servers.includes(pid))
+    .sort((a, b) => a.startedAt - b.startedAt)
+    .map((root) => ({ id: `${root.pid}-${root.startedAt / 1000}`, root, members: withDescendants(members, [root]) }));
+}
+
+export async function listBackground(children: ChildTracker): Promise<QueryResult<"processes">> {
+  const trees = await findBackground(children);
+  const describe = async ({ id, root, members }: ProcessTree): Promise<ThreadProcess> => ({
+    id,
+    command: toOneLine(root.command),
+    ageMs: Math.max(0, Date.now() - root.startedAt),
+    ports: [...new Set((await Promise.all(members.map(listeningPorts))).flat())].sort((a, b) => a - b),
+    output: (await endOfLogFile(root)) ?? children.outputOf(root.pid) ?? children.outputOf(root.group) ?? "",
+  });
+  return { processes: await Promise.all(trees.slice(0, PROCESSES_LISTED).map(describe)), total: trees.length };
+}
+
+/** Returns false if the process has already ended. */
+export async function stopBackground(children: ChildTracker, processId: string): Promise<boolean> {
+  const members = (await findBackground(children)).find(({ id }) => id === processId)?.members;
+  if (!members) return false;
+  const running = (): ProcessInfo[] => members.filter(({ pid }) => sendSignal(pid, 0));
+  signalAll(members, "SIGTERM");
+  for (const until = Date.now() + TERMINATE_GRACE_MS; running().length > 0 && Date.now() < until;) await sleep(20);
+  signalAll(running(), "SIGKILL");
+  return true;
+}
+
+/** Returns null unless the process's output goes to a file, as after `> server.log`. That is only known on Linux. */
+async function endOfLogFile({ pid }: ProcessInfo): Promise<string | null> {
+  const path = `/proc/${pid}/fd/1`;
+  const info = await stat(path).catch(() => null);
+  const file = info?.isFile() ? await open(path).catch(() => null) : null;
+  if (!info || !file) return null;
+  const position = Math.max(0, info.size - LOG_TAIL_BYTES);
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(LOG_TAIL_BYTES), { position }).finally(() => file.close());
+  return buffer.toString("utf8", 0, bytesRead);
+}
+
+async function listeningPorts({ pid }: ProcessInfo): Promise<number[]> {
+  if (process.platform !== "linux") {
+    const listing = promisify(execFile)("lsof", ["-a", "-p", String(pid), "-iTCP", "-sTCP:LISTEN", "-nP", "-Fn"]);
+    const { stdout } = await listing.catch(() => ({ stdout: "" }));
+    return [...stdout.matchAll(/^n.*:(\d+)$/gm)].map(([, port]) => Number(port));
+  }
+  const descriptors = await readdir(`/proc/${pid}/fd`).catch(() => []);
+  const targets = await Promise.all(descriptors.map((fd) => readlink(`/proc/${pid}/fd/${fd}`).catch(() => "")));
+  if (!targets.some((target) => target.startsWith("socket:"))) return [];
+  const tables = ["tcp", "tcp6"].map((name) => readFile(`/proc/${pid}/net/${name}`, "utf8").catch(() => ""));
+  // Each row has the local address and port in hexadecimal, the state, of which 0A is listening, and the socket's inode.
+  const rows = (await Promise.all(tables)).join("").matchAll(/^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm);
+  return [...rows]
+    .filter(([, , inode]) => targets.includes(`socket:[${inode}]`))
+    .map(([, port = ""]) => parseInt(port, 16));
+}

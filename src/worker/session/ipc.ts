@@ -1,0 +1,116 @@
+/** What passes between the supervisor and a session process. None of it contains a token of tiller's. */
+import type { Home } from "../../host/home.ts";
+import type { Project } from "../../host/project.ts";
+import type { Choice } from "../../protocol/choices.ts";
+import type { Decision } from "../../protocol/dialogs.ts";
+import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
+import type { Query, QueryResult } from "../../protocol/queries.ts";
+import type { FullActivity } from "./activity.ts";
+import type { DriverEvent } from "./driver-events.ts";
+import type { Submission } from "./pi-adapter.ts";
+
+/** What is the same for all of a worker's session processes. */
+export interface MachineConfig {
+  readonly home: Home;
+  readonly projects: readonly [Project, ...Project[]];
+  /** pi's own folder, with the user's logins, settings and extensions. */
+  readonly agentDir: string;
+  /** The only origins that attachments are downloaded from. */
+  readonly fileOrigins: readonly string[];
+  /** The paths of the files that hold credentials. */
+  readonly secretFiles: readonly string[];
+  /** The URL of a module to load: see pi/plugin.ts. */
+  readonly plugin: string | null;
+}
+
+/** Why a session is closed. Only `idle` leaves one open that has background processes. */
+export type CloseReason = "idle" | "crowded" | "handoff";
+
+/** From the supervisor to the driver, in order. */
+export type DriverCommand =
+  | Submission
+  | Stop
+  | { readonly type: "decision"; readonly dialog: number; readonly decision: Decision | null }
+  /** Is answered with a `preview` report. */
+  | { readonly type: "preview" }
+  /** Is answered with `closed` or `close-refused`. No request is sent until then. */
+  | { readonly type: "close"; readonly reason: CloseReason };
+
+/** A `waiting` session has work, but does nothing until a person answers or a timer fires. */
+export type DriverPhase = "idle" | "working" | "waiting";
+
+/** From the driver to the supervisor, in order. */
+export type DriverReport =
+  /** `phase` takes into account the requests up to `lastRequest`. */
+  | {
+      readonly type: "events";
+      readonly events: readonly DriverEvent[];
+      readonly phase: DriverPhase;
+      readonly lastRequest: number;
+    }
+  /** It is sent once, and again only after the next preview. */
+  | { readonly type: "activity-changed" }
+  | { readonly type: "preview"; readonly activity: FullActivity | null }
+  | { readonly type: "closed" }
+  | { readonly type: "close-refused"; readonly hasBackground: boolean };
+
+export interface ThreadAssignment {
+  readonly threadId: string;
+  readonly setup: ThreadSetup;
+  /** The number of the last dialog that an earlier process opened for this connection. */
+  readonly lastDialog: number;
+}
+
+export type SupervisorMessage =
+  | DriverCommand
+  /** The first message. A process with no thread is a helper, which only answers calls. */
+  | {
+      readonly type: "assign";
+      readonly machine: MachineConfig;
+      readonly thread: ThreadAssignment | null;
+      /** Where the process records its commands and its login refresh: see host/process-family.ts. */
+      readonly familyFolder: string;
+    }
+  | { readonly type: "ping" }
+  /** Closes the session even during a run, and is answered with `closed`. */
+  | { readonly type: "shut-down" }
+  | { readonly type: "plugin"; readonly message: unknown }
+  | { readonly type: "call"; readonly data: unknown };
+
+export type SessionMessage =
+  | DriverReport
+  /** pi is loaded. `agentDir` is the folder that pi would use by itself. */
+  | { readonly type: "loaded"; readonly agentDir: string }
+  | { readonly type: "pong" }
+  | { readonly type: "folder"; readonly folder: string }
+  /** The process is about to end. `cause` completes "This thread's pi process ". */
+  | { readonly type: "crashed"; readonly cause: string }
+  | { readonly type: "plugin"; readonly message: unknown }
+  | { readonly type: "call"; readonly data: unknown };
+
+/** Typed text is matched against `name`, which is clipped as people see it. `fullName` is what the worker sends. */
+export interface FullChoice extends Choice {
+  readonly fullName: string;
+}
+
+export type AutocompleteQuery = Extract<Query, { typed: string }>;
+
+/** What the supervisor can call in a session process. */
+export interface SessionCalls {
+  /** The name of the model that a new session gets, or null if pi has none that it can use. */
+  defaultModel(): Promise<string | null>;
+  /** All choices, whatever has been typed. */
+  listChoices(query: AutocompleteQuery): Promise<FullChoice[]>;
+  listProcesses(): Promise<QueryResult<"processes">>;
+  /** Returns false if there is no such process. */
+  stopProcess(processId: string): Promise<boolean>;
+}
+
+/** What a session process can call in the supervisor. */
+export interface SupervisorCalls {
+  /** Returns the bytes of a text file, with the secrets hidden. */
+  prepareFile(text: string): Buffer;
+  /** Resolves when the process has the lock of that project's repository. The process's end releases it too. */
+  lockRepository(projectFolder: string): Promise<void>;
+  unlockRepository(projectFolder: string): void;
+}

@@ -1,0 +1,24 @@
+/** Runs one call in a disposable process, for work that needs pi and the user's extensions but belongs to no session. */
+import type { MachineConfig, SessionCalls } from "../session/ipc.ts";
+import type { Launcher } from "./launcher.ts";
+import type { SessionProcess } from "./session-process.ts";
+
+const TIMEOUT_MS = 30_000;
+
+/** `configure` is given the folder that pi would use by itself. */
+export async function callHelper<T>(
+  launcher: Launcher,
+  configure: (agentDir: string) => MachineConfig,
+  call: (calls: SessionCalls) => Promise<T>,
+): Promise<T> {
+  const helper = await new Promise<SessionProcess>((resolve) => launcher.take(resolve));
+  if (!(await helper.loaded)) throw new Error(await helper.ended);
+  const timer = setTimeout(() => helper.kill("did not answer in time"), TIMEOUT_MS);
+  try {
+    helper.assign(configure(helper.agentDir), null);
+    return await call(helper.calls);
+  } finally {
+    clearTimeout(timer);
+    helper.end();
+  }
+}

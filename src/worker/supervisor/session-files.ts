@@ -1,0 +1,65 @@
+/** What the supervisor does with a thread's files in the home, while no session process has them. */
+import { open } from "node:fs/promises";
+import { type Home, sessionFile } from "../../host/home.ts";
+import { readRecord, writeRecord } from "../../host/workspace-records.ts";
+import { type Position, START_POSITION } from "../../protocol/events.ts";
+import type { SessionEntry } from "../session/recorded-events.ts";
+import { renumberSessions } from "./renumber.ts";
+import { type Replay, replayOf, withoutContent } from "./replay.ts";
+import type { SessionFiles } from "./session-relay.ts";
+
+export function sessionFilesOf(home: Home, threadId: string): SessionFiles {
+  async function replay(session: number, after: Position | null): Promise<Replay> {
+    if (after === null) renumberSessions(home, threadId, session);
+    return replayOf(await readEntries(sessionFile(home, threadId, session), after?.[0] ?? Infinity), after);
+  }
+  return {
+    replay(session, after, done): void {
+      // The file is missing, or else opening the session will fail too, and each message then fails with the cause.
+      const nothing = (): Replay => ({ events: [], at: after ?? START_POSITION, finished: false });
+      void replay(session, after).catch(nothing).then(done);
+    },
+    clear(): void {
+      try {
+        const record = readRecord(home, threadId);
+        if (record && record.session !== null) writeRecord(home, threadId, { ...record, session: null });
+      } catch {
+        // The next message fails with the cause, when its session process reads the record.
+      }
+    },
+  };
+}
+
+/**
+ * Numbers the entries as pi does, which skips the header and any malformed line. The file is read as a stream, so that
+ * a long one does not hold up other threads. Entries before number `wholeFrom` lose their content.
+ */
+async function readEntries(path: string, wholeFrom: number): Promise<SessionEntry[]> {
+  const entries: SessionEntry[] = [];
+  for await (const line of splitLines((await open(path)).createReadStream({ encoding: "utf8" }))) {
+    const entry = parseEntry(line);
+    if (entry) entries.push(entries.length + 1 < wholeFrom ? withoutContent(entry) : entry);
+  }
+  return entries;
+}
+
+/** Node's readline also splits at U+2028, which JSON leaves unescaped inside a string. */
+async function* splitLines(chunks: AsyncIterable<string>): AsyncIterable<string> {
+  let unfinished = "";
+  for await (const chunk of chunks) {
+    const lines = chunk.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    yield* lines;
+  }
+  yield unfinished;
+}
+
+function parseEntry(line: string): SessionEntry | null {
+  try {
+    const entry = JSON.parse(line) as SessionEntry | { type: "session" };
+    return entry.type === "session" ? null : entry;
+  } catch {
+    return null;
+  }
+}

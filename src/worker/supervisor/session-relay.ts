@@ -1,0 +1,286 @@
+/**
+ * The supervisor's end of the channel to a thread's session process. It passes the Thread's requests on, holds them
+ * while there is no process, and recovers from the process's death. It does no I/O and keeps no timer.
+ */
+import type { Decision } from "../../protocol/dialogs.ts";
+import { type InfoEvent, type Position, START_POSITION } from "../../protocol/events.ts";
+import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
+import type { FullActivity } from "../session/activity.ts";
+import type { DriverEvent, DriverOutput } from "../session/driver-events.ts";
+import type { CloseReason, DriverCommand, DriverPhase, DriverReport, ThreadAssignment } from "../session/ipc.ts";
+import type { Submission } from "../session/pi-adapter.ts";
+import type { Replay } from "./replay.ts";
+
+export interface SessionFiles {
+  replay(session: number, after: Position | null, done: (replay: Replay) => void): void;
+  /** Records that the thread was cleared, so that it has no current session. */
+  clear(): void;
+}
+
+/** What a process can be killed for not answering. */
+export type Deadline = "stop" | "close";
+
+export interface ProcessHandle {
+  send(command: DriverCommand): void;
+  /** Kills the process unless null is set in time. Setting the same deadline again does not extend it. */
+  setDeadline(deadline: Deadline | null): void;
+  /** Ends a process whose session is closed, and everything that it started. */
+  end(): void;
+}
+
+export interface RelayOutput extends DriverOutput {
+  preview(activity: FullActivity): void;
+  /** The process has died, and requests that the Thread has already sent must not be carried out. */
+  onCrash(): void;
+}
+
+/**
+ * - `cold`: there is no process, and nothing needs one.
+ * - `recovering`: the session file is being replayed.
+ * - `queued`: a message is waiting for a process.
+ * - `background`: the session is idle, but processes that it started are running.
+ * - `closing`: the process was asked to close its session, or is being ended.
+ */
+export type SessionState = "cold" | "recovering" | "queued" | DriverPhase | "background" | "closing";
+
+interface AttachedProcess {
+  readonly handle: ProcessHandle;
+  state: DriverPhase | "background";
+  /** `asked` can still be refused. */
+  closing: "asked" | "closed" | null;
+  /** The number of the last request that it was sent. */
+  lastRequest: number;
+  /** The last stop that it was sent, until it has answered that. */
+  stop: Stop | null;
+}
+
+export class SessionRelay {
+  readonly #files: SessionFiles;
+  readonly #output: RelayOutput;
+  #process: AttachedProcess | null = null;
+  /** The requests that no process has been sent, in order. */
+  #held: (Submission | Stop)[] = [];
+  #setup: ThreadSetup = { title: "", project: null, worktree: null, origin: null };
+  #session = 0;
+  /** How much of the session file has been reported. */
+  #position = START_POSITION;
+  #lastRequest = 0;
+  #lastDialog = 0;
+  #isRecovering = true;
+  #isHandedOff = false;
+  #isAtCapacity = false;
+
+  constructor(files: SessionFiles, output: RelayOutput) {
+    this.#files = files;
+    this.#output = output;
+  }
+
+  get state(): SessionState {
+    if (this.#process) return this.#process.closing ? "closing" : this.#process.state;
+    if (this.#isRecovering) return "recovering";
+    return this.#held.length > 0 && !this.#isHandedOff ? "queued" : "cold";
+  }
+
+  /** No request is unanswered, and pi is doing nothing. */
+  get isIdle(): boolean {
+    return (
+      this.#held.length === 0 && !this.#process?.stop && !["working", "waiting"].includes(this.#process?.state ?? "")
+    );
+  }
+
+  /**
+   * Must be called before any request. `after` is null if this Thread has never had a worker. Anything in the session
+   * file was then shown through another edge, and is not reported again.
+   */
+  start(setup: ThreadSetup, session: number, after: Position | null): void {
+    this.#setup = setup;
+    this.#session = session;
+    this.#recover(after);
+  }
+
+  request(request: Submission | Stop): void {
+    if (!this.#acceptRequestNumber(request.requestNumber)) return;
+    this.#held.push(request);
+    this.#advance();
+  }
+
+  /** Fails a submission without passing it to pi. */
+  refuse({ requestNumber, id }: Pick<Submission, "requestNumber" | "id">, cause: string): void {
+    if (this.#acceptRequestNumber(requestNumber)) this.#output.emit({ kind: "failed", id, cause });
+    this.#output.flush();
+  }
+
+  /** A null withdraws the dialog. */
+  decide(dialog: number, decision: Decision | null): void {
+    this.#process?.handle.send({ type: "decision", dialog, decision });
+  }
+
+  requestPreview(): void {
+    this.#process?.handle.send({ type: "preview" });
+  }
+
+  /** Tells the Thread something that only the supervisor knows. */
+  inform(event: InfoEvent): void {
+    this.#output.emit(event);
+    this.#output.flush();
+  }
+
+  /** Tells the Thread that its message waits because the machine has no room for another session. */
+  markAtCapacity(): void {
+    this.#setAtCapacity(true);
+    this.#advance();
+  }
+
+  /** Call this only in the state `queued`. `connect` assigns a process to the thread. */
+  adopt(connect: (assignment: Omit<ThreadAssignment, "threadId">) => ProcessHandle): void {
+    const handle = connect({ setup: this.#setup, lastDialog: this.#lastDialog });
+    this.#process = { handle, state: "working", closing: null, lastRequest: 0, stop: null };
+    this.#advance();
+  }
+
+  /** Asks the process to close its session. It refuses if it is busy by then. */
+  close(reason: CloseReason): void {
+    if (!this.#process || this.#process.closing) return;
+    this.#process.closing = "asked";
+    this.#process.handle.send({ type: "close", reason });
+    this.#advance();
+  }
+
+  /**
+   * Returns whether the session now belongs to pi's terminal. If not, the caller must ask again later. Messages are
+   * held from then until `endHandoff`.
+   */
+  requestHandoff(): boolean {
+    if (this.#isHandedOff || !this.isIdle) return this.#isHandedOff;
+    if (this.#process) this.close("handoff");
+    else this.#setHandedOff(true);
+    return this.#isHandedOff;
+  }
+
+  endHandoff(): void {
+    if (this.#isHandedOff) this.#setHandedOff(false);
+  }
+
+  onReport(report: DriverReport): void {
+    const process = this.#process;
+    if (!process) return;
+    switch (report.type) {
+      case "activity-changed":
+        return this.#output.onActivity();
+      case "preview":
+        return report.activity ? this.#output.preview(report.activity) : undefined;
+      case "events":
+        if (report.lastRequest === process.lastRequest) process.state = report.phase;
+        for (const event of report.events) this.#onEvent(process, event);
+        break;
+      case "close-refused":
+        if (process.closing === "asked") process.closing = null;
+        if (report.hasBackground) process.state = "background";
+        break;
+      case "closed":
+        this.#end(process);
+    }
+    this.#advance();
+  }
+
+  /** Call this when the process and all that it started have ended. `warning` tells the thread why. */
+  onExit(warning: string): void {
+    const process = this.#process;
+    this.#process = null;
+    if (process?.closing === "closed") return this.#advance();
+    this.#output.emit({ kind: "warning", cause: warning });
+    this.#output.onCrash();
+    // The Thread takes back all that it had submitted, and sends its pending stop again under the same number.
+    this.#held = [];
+    this.#lastRequest = 0;
+    this.#recover(this.#position);
+  }
+
+  /** The session file is the truth about what pi read and answered before its process ended. */
+  #recover(after: Position | null): void {
+    this.#isRecovering = true;
+    this.#output.flush();
+    this.#files.replay(this.#session, after, ({ events, at, finished }) => {
+      for (const event of events) this.#output.emit(event);
+      this.#output.emit({ kind: "recovered", at, finished });
+      if (this.#isHandedOff) this.#output.emit({ kind: "handoff", active: true });
+      this.#position = at;
+      this.#isRecovering = false;
+      this.#advance();
+    });
+  }
+
+  #onEvent(process: AttachedProcess, event: DriverEvent): void {
+    // An answer comes whole, however many pieces it is later split into.
+    if ("at" in event) this.#position = event.kind === "answer" ? [event.at[0], Number.MAX_SAFE_INTEGER] : event.at;
+    if (event.kind === "asked") this.#lastDialog = event.dialog;
+    const { stop } = process;
+    if (event.kind !== "stopped" || event.requestNumber !== stop?.requestNumber) return this.#output.emit(event);
+    process.stop = null;
+    if (stop.mode !== "clear") return this.#output.emit(event);
+    // `/clear` is answered only when the process has ended, and with it every timer and background process.
+    this.#held.unshift(stop);
+    this.#end(process);
+  }
+
+  #end(process: AttachedProcess): void {
+    process.closing = "closed";
+    process.handle.end();
+  }
+
+  /** Does whatever the current state allows. It runs after every request and every report. */
+  #advance(): void {
+    const process = this.#process;
+    if (!process) this.#answerStops();
+    else if (!process.closing) for (const request of this.#held.splice(0)) this.#forward(process, request);
+    process?.handle.setDeadline(this.#deadlineOf(process));
+    if (this.state !== "queued") this.#setAtCapacity(false);
+    this.#output.flush();
+  }
+
+  #forward(process: AttachedProcess, request: Submission | Stop): void {
+    if (request.type === "stop") process.stop = request;
+    else if (request.session !== this.#session) [this.#session, this.#position] = [request.session, START_POSITION];
+    process.lastRequest = request.requestNumber;
+    process.state = "working";
+    process.handle.send(request);
+  }
+
+  /** A recall, which only applies an edit, is never worth a kill. */
+  #deadlineOf({ stop, closing }: AttachedProcess): Deadline | null {
+    if (closing === "closed") return null;
+    if ([stop, ...this.#held].some((request) => request?.type === "stop" && request.mode !== "recall")) return "stop";
+    return closing ? "close" : null;
+  }
+
+  /** With no process, pi has none of the held messages, so a stop is answered at once. */
+  #answerStops(): void {
+    const answered = this.#held.splice(0, this.#held.findLastIndex(({ type }) => type === "stop") + 1);
+    for (const request of answered) {
+      if (request.type !== "stop") continue;
+      if (request.mode === "clear") {
+        this.#setup = { ...this.#setup, origin: null };
+        this.#files.clear();
+      }
+      this.#output.emit({ kind: "stopped", requestNumber: request.requestNumber, kept: [] });
+    }
+  }
+
+  /** Returns false for a request that was seen before. The Thread sends unanswered requests again after a reconnect. */
+  #acceptRequestNumber(requestNumber: number): boolean {
+    if (requestNumber <= this.#lastRequest) return false;
+    this.#lastRequest = requestNumber;
+    return true;
+  }
+
+  #setHandedOff(active: boolean): void {
+    this.#isHandedOff = active;
+    if (!this.#isRecovering) this.#output.emit({ kind: "handoff", active });
+    this.#advance();
+  }
+
+  #setAtCapacity(active: boolean): void {
+    if (active !== this.#isAtCapacity) this.#output.emit({ kind: "at-capacity", active });
+    this.#isAtCapacity = active;
+  }
+}
