@@ -7,7 +7,7 @@ import { NAME_LIMIT } from "../protocol/fields.ts";
 import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { clipLine } from "../protocol/text.ts";
-import { type Settings, userPath } from "./settings.ts";
+import { type ProjectSettings, type Settings, userPath } from "./settings.ts";
 import { appendSetting } from "./settings-file.ts";
 
 export type Projects = readonly [Project, ...Project[]];
@@ -42,17 +42,21 @@ export function saveProjects({ projects, TILLER_HOME: home }: Settings, folders:
   for (const path of new Set(added)) appendSetting(settingsFile(home), "projects", { path });
 }
 
-/** Returns the projects for the folders in `dirs`, or else those in the settings file, or else the current folder. */
+/**
+ * Returns the projects for the folders in `dirs`, or else those in the settings file, or else the current folder. A
+ * listed folder that is missing is still served, so that it affects only its own threads, which say so.
+ */
 export function projectsOf(settings: Settings, dirs: readonly string[]): Projects {
   const problem = dirs.length === 0 && projectsProblem(settings);
-  if (problem) throw new SetupError(problem);
-  const paths = dirs.length > 0 ? dirs : settings.projects.map(({ path }) => path);
-  const [first = projectFolder("."), ...rest] = new Set(paths.map(projectFolder));
+  if (problem && settings.projects.every(({ path }) => realFolder(path) === null)) throw new SetupError(problem);
+  const folderOf = ({ path }: ProjectSettings): string => realFolder(path) ?? path;
+  const folders = dirs.length > 0 ? dirs.map(projectFolder) : settings.projects.map(folderOf);
+  const [first = projectFolder("."), ...rest] = new Set(folders);
   if (rest.length >= PROJECTS_LIMIT)
     throw new SetupError(`A machine serves ${PROJECTS_LIMIT} projects at most: name fewer folders.`);
   const taken = new Set<string>();
   const toProject = (folder: string): Project => {
-    const configured = settings.projects.find(({ path }) => realFolder(path) === folder);
+    const configured = settings.projects.find((each) => folderOf(each) === folder);
     const wanted = configured?.name ?? (clipLine(basename(folder), NAME_LIMIT - 4) || "root");
     let name = wanted;
     for (let number = 2; taken.has(name.toLowerCase()); number++)

@@ -4,7 +4,7 @@ import { SetupError } from "../protocol/settings.ts";
 import { interactionsUrl, inviteLink, localEndpointProblem } from "./bot-requirements.ts";
 import type { Defer, Running } from "./lifecycle.ts";
 import { startLocalStack } from "./local-stack.ts";
-import { listFolders, projectsOf } from "./projects.ts";
+import { listFolders, projectsOf, projectsProblem } from "./projects.ts";
 import type { Settings } from "./settings.ts";
 
 export async function start(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
@@ -15,6 +15,7 @@ export async function start(settings: Settings, dirs: readonly string[], defer: 
   const lines = [
     `${application.name} is ready, and pi works in ${listFolders(projects)}.`,
     `The edge listens on ${edge.url}.`,
+    dirs.length === 0 && projectsProblem(settings),
     missing,
     warning,
     `Invite the bot: ${inviteLink(application.id)}`,

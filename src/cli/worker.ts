@@ -5,7 +5,7 @@ import { createLog, type Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { EdgeUnavailableError, type Joined, joinEdge, profileOf } from "./join.ts";
 import { runUntilStopped } from "./lifecycle.ts";
-import { listFolders, projectsOf, saveProjects } from "./projects.ts";
+import { listFolders, projectsOf, projectsProblem, saveProjects } from "./projects.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
@@ -45,7 +45,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
       pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
     });
     console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);
-    if (missing) console.log(missing);
+    for (const note of [dirs.length === 0 && projectsProblem(settings), missing]) if (note) console.log(note);
     return { fatalError: child.fatalError, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
   });
 }
