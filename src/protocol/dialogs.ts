@@ -6,9 +6,22 @@ import { dollars, line, textUpTo } from "./fields.ts";
 export const TITLE_LIMIT = 1_400;
 export const DETAIL_LIMIT = 100_000;
 export const OPTIONS_LIMIT = 1_000;
+export const OPTION_TEXT_LIMIT = 2_000;
+/** The size of a select's `details` as JSON. With the largest possible title and options, the question fits a frame. */
+const DETAILS_JSON_LIMIT = 350_000;
 
 const title = textUpTo(TITLE_LIMIT);
 const detail = textUpTo(DETAIL_LIMIT);
+
+/** The list may be as long as fits `DETAILS_JSON_LIMIT`, so the worker shortens it as it does any list that is too long. */
+const optionDetails = v.lazy((input) => {
+  let size = 0;
+  const firstBeyond = (Array.isArray(input) ? input : []).findIndex(
+    (text) => (size += JSON.stringify(String(text).slice(0, OPTION_TEXT_LIMIT)).length + 1) > DETAILS_JSON_LIMIT,
+  );
+  const limit = firstBeyond < 0 ? OPTIONS_LIMIT : Math.min(firstBeyond, OPTIONS_LIMIT);
+  return v.pipe(v.array(textUpTo(OPTION_TEXT_LIMIT)), v.maxLength(limit));
+});
 
 export const questionSchema = v.variant("kind", [
   v.object({ kind: v.literal("confirm"), title }),
@@ -16,6 +29,8 @@ export const questionSchema = v.variant("kind", [
     kind: v.literal("select"),
     title,
     options: v.pipe(v.array(textUpTo(CHOICE_LIMIT)), v.minLength(1), v.maxLength(OPTIONS_LIMIT)),
+    /** The options' full texts, in the same order. It is sent only if one of them is longer than `CHOICE_LIMIT`. */
+    details: v.optional(optionDetails),
   }),
   v.object({ kind: v.literal("input"), title, placeholder: line, prefill: detail, isLong: v.boolean() }),
   // May pi make this tool call? `detail` is the complete command or edit.
@@ -24,10 +39,18 @@ export const questionSchema = v.variant("kind", [
   v.object({ kind: v.literal("cap"), spent: dollars, more: dollars }),
   // May pi load this project's own extensions and settings?
   v.object({ kind: v.literal("trust"), project: line }),
+  // May a sandboxed command connect to this host?
+  v.object({ kind: v.literal("host"), host: line }),
+  // May pi use this tool, which runs outside the project's sandbox? `detail` is the complete call.
+  v.object({ kind: v.literal("extension-tool"), tool: line, detail }),
 ]);
 export type Question = v.InferOutput<typeof questionSchema>;
+export type SelectQuestion = Extract<Question, { kind: "select" }>;
 
-/** The buttons that answer each kind of question. `pick` stands for the select menu. */
+/**
+ * The buttons that answer each kind of question. `pick` stands for the select menu. `always` applies to the thread
+ * for an approval, and to the project for a host or an extension's tool.
+ */
 export const DIALOG_BUTTONS = {
   confirm: ["yes", "no"],
   select: ["pick", "cancel"],
@@ -35,6 +58,8 @@ export const DIALOG_BUTTONS = {
   approval: ["once", "always", "deny"],
   cap: ["more", "halt"],
   trust: ["trust", "distrust", "later"],
+  host: ["once", "always", "deny"],
+  "extension-tool": ["once", "always", "deny"],
 } as const;
 
 /** `text` is what was written for `write`, the reason for `deny`, and the option's index for `pick`. */

@@ -13,10 +13,11 @@ import { sendSubmitFrame } from "./submit.ts";
 import type { ThreadContext } from "./thread.ts";
 
 /** A worker has opened a socket, which replaces any earlier one. Returns the new socket's epoch. */
-export function attach(thread: ThreadContext, assignment: Assignment): number {
+export function attach(thread: ThreadContext, assignment: Assignment, ownerId: string | null): number {
   const { connection } = thread;
   if (connection.isConnected) thread.closeSocket(connection.epoch, CLOSE.replaced);
   thread.assignment.assign(assignment);
+  thread.participants.setOwner(ownerId);
   const epoch = connection.open(thread.now);
   const { stream, cursor } = connection.value;
   const { session, position } = thread.session.value;

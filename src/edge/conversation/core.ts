@@ -97,8 +97,13 @@ export class ThreadCore<Response> {
   }
 
   /** `accept` is given the new socket's epoch before anything is sent on that socket. */
-  attach(threadId: string, assignment: Assignment, accept: (epoch: number) => void): void {
-    this.#step(threadId, () => accept(attach(this.#thread, assignment)));
+  attach(
+    threadId: string,
+    assignment: Assignment,
+    accept: (epoch: number) => void,
+    ownerId: string | null = null,
+  ): void {
+    this.#step(threadId, () => accept(attach(this.#thread, assignment, ownerId)));
   }
 
   /** `frame` is null if it was malformed. */

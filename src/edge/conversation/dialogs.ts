@@ -1,9 +1,9 @@
 /** The life of a dialog: the worker asks, a person decides, and the worker closes it. */
-import { type Decision, DIALOG_BUTTONS, type Question } from "../../protocol/dialogs.ts";
+import { type Decision, DIALOG_BUTTONS, type DialogButton, type Question } from "../../protocol/dialogs.ts";
 import { NEVER } from "../runtime/engine.ts";
 import { type ActionResult, NO_RESULT } from "./action-result.ts";
 import type { Person } from "./message.ts";
-import { type Dialog, type DialogEnding, lastPage } from "./state/dialogs.ts";
+import { type Dialog, type DialogEnding } from "./state/dialogs.ts";
 import type { ThreadContext } from "./thread.ts";
 
 export type DialogAction = { readonly dialogId: string } & (
@@ -12,8 +12,17 @@ export type DialogAction = { readonly dialogId: string } & (
   | { readonly kind: "turn-page"; readonly page: number }
 );
 
+/** The questions that only the bot's owner may decide, each with the one button that everyone else may press. */
+const OWNER_ONLY: Partial<Record<Question["kind"], DialogButton>> = {
+  trust: "later",
+  host: "deny",
+  "extension-tool": "deny",
+};
+
 export function openDialog(thread: ThreadContext, number: number, question: Question): void {
-  const ping = thread.participants.waitingUserId;
+  const { ownerId } = thread.participants.value;
+  const isForOwner = question.kind in OWNER_ONLY && ownerId !== null && thread.assignment.admits(ownerId);
+  const ping = isForOwner ? ownerId : thread.participants.waitingUserId;
   thread.view.dialogs.open(thread.dialogs.open({ number, question, ping }, thread.now));
 }
 
@@ -31,12 +40,12 @@ export function performDialogAction(
     case "open-dialog-form":
       return { kind: "dialog-form", dialog };
     case "turn-page":
-      update(thread, { ...dialog, page: Math.max(0, Math.min(action.page || 0, lastPage(question))) });
+      update(thread, { ...dialog, page: Math.max(0, Math.min(action.page || 0, Number.MAX_SAFE_INTEGER)) });
       return NO_RESULT;
     case "decide": {
       const { decision } = action;
       if (!isValidFor(question, decision)) return { kind: "invalid-decision" };
-      if (question.kind === "trust" && decision.button !== "later" && !isOwner) return { kind: "owner-only" };
+      if (!isOwner && decision.button !== (OWNER_ONLY[question.kind] ?? decision.button)) return { kind: "owner-only" };
       update(thread, { ...dialog, answer: { decision, by: person.name } });
       sendDecisions(thread);
       return NO_RESULT;

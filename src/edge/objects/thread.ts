@@ -44,12 +44,13 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
     this.#core.machineRevoked(machineId);
   }
 
-  /** Accepts a worker's socket. `routes/machines.ts` has authorized it, and has put its assignment in the URL. */
+  /** Accepts a worker's socket. `routes/machines.ts` has authorized it, and has put its assignment and the bot's owner in the URL. */
   override fetch(request: Request): Response {
     const query = new URL(request.url).searchParams;
     const assignment = JSON.parse(query.get("assignment") ?? "") as Assignment;
     const { 0: client, 1: server } = new WebSocketPair();
-    this.#core.attach(query.get("thread") ?? "", assignment, (epoch) => acceptSocket(this.ctx, server, String(epoch)));
+    const accept = (epoch: number): void => acceptSocket(this.ctx, server, String(epoch));
+    this.#core.attach(query.get("thread") ?? "", assignment, accept, query.get("owner"));
     return new Response(null, { status: 101, webSocket: client });
   }
 

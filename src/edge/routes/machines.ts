@@ -74,7 +74,8 @@ export const machineRoutes = new Hono<MachineEnv>()
     const id = c.req.param("id");
     const assignment = v.is(numericId, id) ? await callHub(c.env, (hub) => hub.authorize(c.var.machineId, id)) : null;
     if (!assignment) return c.json({ error: "That thread is not this machine's." }, 403);
-    const query = new URLSearchParams({ thread: id, assignment: JSON.stringify(assignment) });
+    const owner = (await storedApplication(c.env))?.ownerId;
+    const query = new URLSearchParams({ thread: id, assignment: JSON.stringify(assignment), ...(owner && { owner }) });
     return callThread(c.env, id, (thread) => thread.fetch(`https://thread/?${query.toString()}`, UPGRADE));
   });
 

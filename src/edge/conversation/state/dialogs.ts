@@ -2,8 +2,7 @@
 import * as v from "valibot";
 import type { Ledger, Table } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
-import { CHOICES_LIMIT } from "../../../protocol/choices.ts";
-import { decisionSchema, type Question, questionSchema } from "../../../protocol/dialogs.ts";
+import { decisionSchema, questionSchema } from "../../../protocol/dialogs.ts";
 
 const dialogSchema = v.object({
   /** Buttons carry this id. It is never reused, so an old button cannot answer a newer question. */
@@ -13,7 +12,7 @@ const dialogSchema = v.object({
   question: questionSchema,
   /** The person whom the question mentions. */
   ping: v.nullable(v.string()),
-  /** The page of options that is shown, from 0. */
+  /** The page of options that is shown, from 0. The view decides how many there are. */
   page: v.number(),
   /** The machine's name, while the dialog says that the machine is unreachable. */
   offlineMachine: v.nullable(v.string()),
@@ -24,10 +23,6 @@ export type Dialog = v.InferOutput<typeof dialogSchema>;
 
 /** `lost` means that the worker died while the dialog was open. */
 export type DialogEnding = "answered" | "withdrawn" | "stopped" | "lost";
-
-export function lastPage(question: Question): number {
-  return question.kind === "select" ? Math.ceil(question.options.length / CHOICES_LIMIT) - 1 : 0;
-}
 
 const schema = v.object({ lastDialog: v.optional(v.number(), 0) });
 

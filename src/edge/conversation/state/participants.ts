@@ -5,6 +5,8 @@ import { RecordPart } from "./record.ts";
 import { type MessageContent, personSchema } from "../message.ts";
 
 const schema = v.object({
+  /** The bot's owner, as it was when a worker last attached. */
+  ownerId: v.nullish(v.string(), null),
   /** This person gets a DM if the bot cannot post in the thread. */
   lastAuthorId: v.nullish(v.string(), null),
   /** The only person who has written to pi in this session, or "several". */
@@ -22,6 +24,10 @@ export class ParticipantsState extends RecordPart<v.InferOutput<typeof schema>> 
   /** The person to notify when pi needs an answer or has finished. */
   get waitingUserId(): string | null {
     return this.value.task?.authorId ?? this.value.lastAuthorId;
+  }
+
+  setOwner(ownerId: string | null): void {
+    this.update({ ownerId });
   }
 
   setLastAuthor(lastAuthorId: string): void {

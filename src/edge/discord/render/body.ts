@@ -40,7 +40,12 @@ export function buttonLabel(action: ButtonAction): string {
 }
 
 /** `target` is the id of the run, message or dialog that the component acts on. */
-const buttonSchema = v.object({ action: v.picklist(Object.keys(BUTTONS) as ButtonAction[]), target: v.string() });
+const buttonSchema = v.object({
+  action: v.picklist(Object.keys(BUTTONS) as ButtonAction[]),
+  target: v.string(),
+  /** Replaces the action's usual label. */
+  label: v.optional(v.string()),
+});
 export type Button = v.InferOutput<typeof buttonSchema>;
 
 const menuSchema = v.object({
@@ -74,10 +79,10 @@ export function toMessageJson({
   tone,
   ping,
 }: MessageBody): APIInteractionResponseCallbackData {
-  const row = buttons.map(({ action, target }) => ({
+  const row = buttons.map(({ action, target, label }) => ({
     type: 2 as const,
     custom_id: `${action}:${target}`,
-    label: buttonLabel(action),
+    label: label ?? buttonLabel(action),
     style: STYLE[BUTTONS[action][1]],
   }));
   const select = menu

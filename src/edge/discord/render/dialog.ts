@@ -1,30 +1,33 @@
 /** Renders a dialog as a message with buttons or a menu. */
 import { type Question, type Decision, DIALOG_BUTTONS } from "../../../protocol/dialogs.ts";
 import { head } from "../../../protocol/text.ts";
-import { type MessageBody, type Button, buttonLabel, type Menu } from "./body.ts";
+import { type MessageBody, type Button, type ButtonAction, buttonLabel, type Menu } from "./body.ts";
 import { INPUT_LIMIT, type Modal, textModal } from "./modals.ts";
 import { inlineCode, formatMachine, formatDollars, escapeText, escapeLine, escapeFences } from "./format.ts";
-import { CHOICES_LIMIT } from "../../../protocol/choices.ts";
-import { type Dialog, type DialogEnding, lastPage } from "../../conversation/state/dialogs.ts";
+import { optionPages } from "./option-pages.ts";
+import type { Dialog, DialogEnding } from "../../conversation/state/dialogs.ts";
 
 const SHOWN_LIMIT = 1_300;
+/** What a message has room for, besides a mention and the note that the machine is unreachable. */
+const PAGE_LIMIT = 1_800;
+/** After the first page, the title gives way to the options' full texts. */
+const LATER_TITLE_LIMIT = 200;
 
 export function renderDialog(dialog: Dialog): MessageBody {
-  const { id, question, ping, page, offlineMachine, answer } = dialog;
+  const { id, question, ping, offlineMachine, answer } = dialog;
   const offlineNote =
     offlineMachine === null
       ? ""
       : `\n-# ⏳ ${formatMachine(offlineMachine)} is out of touch. An answer is kept, in case pi is still waiting for it.`;
   if (answer) return { content: renderClosedDialog(dialog, "answered").content + offlineNote, tone: "normal" };
   const buttons: Button[] = DIALOG_BUTTONS[question.kind].flatMap((action) =>
-    action === "pick" ? [] : { action, target: id },
+    action === "pick" ? [] : { action, target: id, label: labelOf(question, action) },
   );
-  if (page < lastPage(question)) buttons.unshift({ action: "next", target: `${id}.${page + 1}` });
-  if (page > 0) buttons.unshift({ action: "previous", target: `${id}.${page - 1}` });
+  const { content, menu, turns } = currentPage(dialog);
   return {
-    content: (ping === null ? "" : `<@${ping}> `) + questionText(question) + offlineNote,
-    buttons,
-    menu: menuOf(dialog),
+    content: (ping === null ? "" : `<@${ping}> `) + content + offlineNote,
+    buttons: [...turns, ...buttons],
+    menu,
     tone: "normal",
     ping: ping ?? undefined,
   };
@@ -33,8 +36,9 @@ export function renderDialog(dialog: Dialog): MessageBody {
 export function renderClosedDialog({ question, answer }: Dialog, ending: DialogEnding): MessageBody {
   const status = {
     answered: answer ? `✓ ${describeDecision(question, answer.decision)} · ${escapeLine(answer.by, 64)}` : "✓ Answered",
-    withdrawn:
-      question.kind === "approval" ? "✕ Denied: no answer came in time" : "✕ Closed before an answer reached pi",
+    withdrawn: DIALOG_BUTTONS[question.kind].some((button) => button === "deny")
+      ? "✕ Denied: no answer came in time"
+      : "✕ Closed before an answer reached pi",
     stopped: "✕ Closed by Stop",
     lost: "✕ Closed: the worker stopped",
   }[ending];
@@ -45,7 +49,7 @@ export function renderClosedDialog({ question, answer }: Dialog, ending: DialogE
 export function dialogFile(dialog: Dialog): { name: string; text: string; fallback: string } | undefined {
   const { question } = dialog;
   const fallback = `${renderDialog(dialog).content}\n⚠ The file could not be attached: give the bot "Attach Files".`;
-  if (question.kind === "approval" && isTruncated(question.detail))
+  if ("detail" in question && isTruncated(question.detail))
     return { name: "request.txt", text: escapeInvisible(question.detail), fallback };
   if (question.kind === "input" && question.prefill.length > INPUT_LIMIT)
     return { name: "text.txt", text: question.prefill, fallback };
@@ -83,17 +87,23 @@ function questionText(question: Question): string {
       const note = "\n-# The text to edit is too long for a form, and is in the file. An answer replaces all of it.";
       return (escapeText(question.title, 1_400) || "pi asks:") + (question.prefill.length > INPUT_LIMIT ? note : "");
     }
-    case "approval": {
-      const { tool, detail } = question;
-      const note = isTruncated(detail) ? "\n**This is only the start. All of it is in the file.**" : "";
-      const shown = head(escapeFences(escapeInvisible(head(detail, SHOWN_LIMIT))), SHOWN_LIMIT);
-      return `**May pi use** ${inlineCode(tool, 80)}**?**\n\`\`\`\n${shown}\n\`\`\`${note}`;
-    }
+    case "approval":
+      return `**May pi use** ${inlineCode(question.tool, 80)}**?**${callBlock(question.detail)}`;
+    case "extension-tool":
+      return `**May pi use** ${inlineCode(question.tool, 80)}**?** It runs outside the sandbox. Only the bot's owner can allow it.${callBlock(question.detail)}`;
+    case "host":
+      return `**May a command connect to** ${inlineCode(escapeInvisible(question.host), 1_400)}**?** The sandbox blocks this host. Only the bot's owner can allow it.`;
     case "cap":
       return `**The run is paused at its spend cap.** This thread has spent ${formatDollars(question.spent)}. Allow ${formatDollars(question.more)} more?`;
     case "trust":
       return `**Trust ${escapeLine(question.project, 64)}?** It has pi extensions or settings of its own, which can run any code on the machine. Only the bot's owner can decide, and pi remembers it.`;
   }
+}
+
+function callBlock(detail: string): string {
+  const note = isTruncated(detail) ? "\n**This is only the start. All of it is in the file.**" : "";
+  const shown = head(escapeFences(escapeInvisible(head(detail, SHOWN_LIMIT))), SHOWN_LIMIT);
+  return `\n\`\`\`\n${shown}\n\`\`\`${note}`;
 }
 
 function isTruncated(detail: string): boolean {
@@ -105,20 +115,40 @@ function escapeInvisible(text: string): string {
   return text.replace(/[^\n\t\P{C}]|[\u2028\u2029]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
 }
 
-function menuOf({ id, question, page }: Dialog): Menu | undefined {
-  if (question.kind !== "select") return undefined;
-  const from = page * CHOICES_LIMIT;
-  const options = question.options
-    .slice(from, from + CHOICES_LIMIT)
-    .map((label, index) => ({ label: label.trim() || "(empty)", value: String(from + index) }));
-  const range =
-    lastPage(question) > 0 ? ` (${from + 1} to ${from + options.length} of ${question.options.length})` : "";
-  return { target: id, placeholder: `Choose${range}`, options };
+interface Page {
+  readonly content: string;
+  readonly menu?: Menu | undefined;
+  /** The buttons that lead to the pages before and after it. */
+  readonly turns: Button[];
+}
+
+function currentPage({ id, question, page }: Dialog): Page {
+  const title = questionText(question);
+  if (question.kind !== "select") return { content: title, turns: [] };
+  const laterTitle = (question.details && escapeText(question.title, LATER_TITLE_LIMIT)) || title;
+  const pages = optionPages(question, PAGE_LIMIT - title.length, PAGE_LIMIT - laterTitle.length);
+  const at = Math.min(page, pages.length - 1);
+  const { text = "", options = [] } = pages[at] ?? {};
+  const turns: Button[] = [];
+  if (at > 0) turns.push({ action: "previous", target: `${id}.${at - 1}` });
+  if (at < pages.length - 1) turns.push({ action: "next", target: `${id}.${at + 1}` });
+  const from = Number(options[0]?.value);
+  const range = pages.length > 1 ? ` (${from + 1} to ${from + options.length} of ${question.options.length})` : "";
+  return {
+    content: (at === 0 ? title : laterTitle) + text,
+    menu: options.length > 0 ? { target: id, placeholder: `Choose${range}`, options } : undefined,
+    turns,
+  };
+}
+
+function labelOf({ kind }: Question, button: ButtonAction): string {
+  const isForProject = button === "always" && (kind === "host" || kind === "extension-tool");
+  return isForProject ? "Allow for this project" : buttonLabel(button);
 }
 
 /** A written answer is not shown, because an extension may have asked for an API key. */
 function describeDecision(question: Question, { button, text }: Decision): string {
   if (button === "pick") return escapeLine((question.kind === "select" && question.options[Number(text)]) || "", 100);
   if (button === "write") return "Answered";
-  return buttonLabel(button) + (button === "deny" && text ? `: ${escapeLine(text, 150)}` : "");
+  return labelOf(question, button) + (button === "deny" && text ? `: ${escapeLine(text, 150)}` : "");
 }
