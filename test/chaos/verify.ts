@@ -29,7 +29,7 @@ export function verifyDelivery(system, threads) {
     const withStatus = (status) =>
       thread.shown.flatMap((content) => new RegExp(`^> (t\\d+ m\\d+).*\\n-# ${status}`, "m").exec(content)?.[1] ?? []);
     const plain = (which) => thread.plain?.filter(which).map(({ text }) => text) ?? [];
-    const failed = withStatus("⚠ Failed: the worker kept stopping");
+    const failed = withStatus("⚠ Failed: pi's process kept stopping");
     const deleted = plain(({ isDeleted }) => isDeleted);
     const withdrawn = deleted.filter((text) => !read.includes(text) && !failed.includes(text));
     compare(

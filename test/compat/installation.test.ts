@@ -142,7 +142,7 @@ for (const commit of RELEASES) {
 
     await t.test("the dialogs of a worker that is gone are closed, and an old button says so", async () => {
       for (const name of ["lostDialog", "answeredDialog"])
-        assert.deepEqual(buttonsOf(await named(name).shows(/✕ Closed: the worker stopped$/)), []);
+        assert.deepEqual(buttonsOf(await named(name).shows(/✕ Closed: pi's process stopped$/)), []);
       assert.match((await client.send(lostButton)).original.content, /^That question is over/);
     });
 

@@ -99,7 +99,7 @@ for (const commit of RELEASES) {
     assert.match(wake, /last run was cut off/);
     assert.deepEqual(rest.sort(), ["$ cat work.txt", "written during the upgrade"]);
     assert.equal(harness.modelSaw()[0], "remember swordfish");
-    assert.deepEqual([thread.count(/^Read: remember swordfish/), thread.count(/The worker stopped during/)], [1, 1]);
+    assert.deepEqual([thread.count(/^Read: remember swordfish/), thread.count(/pi's process stopped during/)], [1, 1]);
     assert.doesNotMatch(program.output, /Lost the edge|The worker ended/);
     assert.deepEqual(harness.discord.world.violations, []);
   });

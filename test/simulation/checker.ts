@@ -86,7 +86,7 @@ function checkQuestions(world, shown) {
     ensure(settled.length <= 1 && posts.length <= 1, () => `${title} was settled or shown twice`);
     const ending = posts[0]?.body.content.split("\n-# ")[1];
     ensure(posts.length === 0 || ending, () => `${title} is still open`);
-    const isShownCorrectly = settled[0] ? /^✓|worker stopped/.test(ending) : !ending?.startsWith("✓");
+    const isShownCorrectly = settled[0] ? /^✓|process stopped/.test(ending) : !ending?.startsWith("✓");
     ensure(isShownCorrectly, () => `${title} says "${ending}", and pi got ${JSON.stringify(settled)}`);
   }
 }

@@ -1,6 +1,6 @@
 /** The causes with which the Thread itself fails a message. Each completes the receipt's "Failed: ". */
 export const causes = {
-  workerDied: "the worker kept stopping before pi read it.",
+  keptStopping: "pi's process kept stopping before it read this.",
   revoked: "its machine was revoked before it said whether pi had read this.",
   notAdmitted: "this thread's machine does not admit its author. Add them to its TILLER_MACHINE_USERS.",
   otherPlacement:

@@ -11,7 +11,7 @@ import { endTaskWithMention, finishTask } from "./task.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { RunEnding } from "./view.ts";
 
-/** After this many crashes in a row, the Thread stops retrying: its own work may be what kills the worker. */
+/** After this many crashes in a row, the Thread stops retrying: its own work may be what kills pi's process. */
 export const CRASH_LIMIT = 3;
 
 /** `finished` says that the session file ends in a complete answer. */
@@ -29,7 +29,7 @@ export function onRecovered(thread: ThreadContext, finished: boolean): void {
   if (givesUp) {
     // A message that was submitted only before the last of these crashes gets another try.
     for (const message of submitted.filter(({ isRetry, kind }) => isRetry || kind === "system"))
-      settle(thread, message, { kind: "failed", cause: causes.workerDied });
+      settle(thread, message, { kind: "failed", cause: causes.keptStopping });
     endTaskWithMention(thread, { kind: "too-many-crashes", count: crashes });
   }
   takeBackSubmitted(thread, { isAfterCrash: true });

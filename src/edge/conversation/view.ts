@@ -50,7 +50,7 @@ export interface RunStatus {
   readonly waitingMessageId: string | null;
 }
 
-/** `interrupted` means that the worker died or was revoked during the run. */
+/** `interrupted` means that pi's process died, or its machine was revoked, during the run. */
 export type RunEnding = RunOutcome["kind"] | "interrupted";
 
 /** The one message that shows a run's progress. */
@@ -72,7 +72,7 @@ export interface DialogsView {
 export type Notice =
   | { readonly kind: "task-done"; readonly elapsedMs: number }
   | { readonly kind: "run-failed" | "warning"; readonly cause: string }
-  /** The worker died during a run, and pi is asked to go on, or not because that was over a day ago. */
+  /** pi's process died during a run, and pi is asked to go on, or not because that was over a day ago. */
   | { readonly kind: "run-resumed" | "run-too-old-to-resume" }
   | { readonly kind: "too-many-crashes" | "stale-messages"; readonly count: number }
   | { readonly kind: "changed-after-read"; readonly change: MessageChange["kind"]; readonly messageId: string }

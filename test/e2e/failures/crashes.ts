@@ -47,7 +47,7 @@ test("a message that was read, and an answer that was finished, are recovered fr
   await thread.say("next");
   await thread.waitForIdle(/^Read: next$/);
   assert.deepEqual(thread.read, ["unheard", "next"]);
-  assert.deepEqual([thread.count(/^Read: unheard/), thread.count(/Interrupted|worker stopped/)], [1, 0]);
+  assert.deepEqual([thread.count(/^Read: unheard/), thread.count(/Interrupted|process stopped/)], [1, 0]);
 });
 
 test("a message whose acknowledgement was lost with the socket is not submitted again", async () => {
@@ -109,7 +109,7 @@ test("a restart of the edge does not disturb a run, and nobody is told of it", a
   await command.finish();
   await thread.waitForIdle(/^Read: after the deploy$/);
   assert.deepEqual(thread.read, [command.prompt, "after the deploy"]);
-  assert.deepEqual([thread.count(/^\*\*Done/), thread.count(/Interrupted|worker stopped/)], [1, 0]);
+  assert.deepEqual([thread.count(/^\*\*Done/), thread.count(/Interrupted|process stopped/)], [1, 0]);
 });
 
 test("a half-written last line or header in pi's session file needs no manual cleanup", async () => {

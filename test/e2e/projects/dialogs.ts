@@ -44,7 +44,7 @@ test("a menu of 60 choices has pages", async () => {
 
 for (const [cause, close, ending] of [
   ["Stop", (thread) => thread.command("stop"), /✕ Closed by Stop$/],
-  ["a dead worker", () => system.killWorker(), /✕ Closed: the worker stopped$/],
+  ["a dead worker", () => system.killWorker(), /✕ Closed: pi's process stopped$/],
 ]) {
   test(`${cause} closes a dialog visibly, and a late button press gets an explanation`, async () => {
     const [thread, question] = await openDialog();

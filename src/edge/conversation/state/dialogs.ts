@@ -21,7 +21,7 @@ const dialogSchema = v.object({
 });
 export type Dialog = v.InferOutput<typeof dialogSchema>;
 
-/** `lost` means that the worker died while the dialog was open. */
+/** `lost` means that pi's process died while the dialog was open. */
 export type DialogEnding = "answered" | "withdrawn" | "stopped" | "lost";
 
 const schema = v.object({ lastDialog: v.optional(v.number(), 0) });

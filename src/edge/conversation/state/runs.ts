@@ -1,4 +1,4 @@
-/** The run in progress, and how often the worker has crashed. */
+/** The run in progress, and how often pi's process has died. */
 import * as v from "valibot";
 import type { Ledger } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
@@ -17,7 +17,7 @@ export type Run = v.InferOutput<typeof runSchema>;
 const schema = v.object({
   runCount: v.optional(v.number(), 0),
   run: v.nullish(runSchema, null),
-  /** How many times in a row the worker has died while it had work from this thread. */
+  /** How many times in a row pi's process has died, alone or with the worker, while it had work from this thread. */
   crashes: v.optional(v.number(), 0),
 });
 

@@ -40,7 +40,7 @@ export function renderClosedDialog({ question, answer }: Dialog, ending: DialogE
       ? "✕ Denied: no answer came in time"
       : "✕ Closed before an answer reached pi",
     stopped: "✕ Closed by Stop",
-    lost: "✕ Closed: the worker stopped",
+    lost: "✕ Closed: pi's process stopped",
   }[ending];
   return { content: `${questionText(question)}\n-# ${status}`, tone: "normal" };
 }

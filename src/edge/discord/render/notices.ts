@@ -27,13 +27,13 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
       return quietMessage(`-# ⚠ ${escapeLine(notice.cause, 1_000)}`);
     case "run-resumed":
       return normalMessage(
-        "The worker stopped during this run. pi is going on, and is told that its last tool may have half run.",
+        "pi's process stopped during this run. pi is going on, and is told that its last tool may have half run.",
       );
     case "run-too-old-to-resume":
-      return normalMessage("The worker stopped during this run, over a day ago. Send a message if pi should go on.");
+      return normalMessage("pi's process stopped during this run, over a day ago. Send a message if pi should go on.");
     case "too-many-crashes":
       return normalMessage(
-        `The worker stopped ${notice.count} times during this run, so it is not woken again. Send a message to go on.`,
+        `pi's process stopped ${notice.count} times during this run, so it is not woken again. Send a message to go on.`,
       );
     case "stale-messages":
       return normalMessage(`${pluralize(notice.count, "message")} waited over a day. Press Run on what still applies.`);
