@@ -7,6 +7,7 @@ import type { Row } from "./figures.ts";
 import type { Measure } from "./measure.ts";
 import { cost } from "./measures/cost.ts";
 import { longThread, restingThreads } from "./measures/growth.ts";
+import { sessionProcess, spinningSession } from "./measures/isolation.ts";
 import { firstAnswer, warm } from "./measures/latency.ts";
 import { load } from "./measures/load.ts";
 import { loudTool, manyTurns } from "./measures/memory.ts";
@@ -21,6 +22,8 @@ const MEASURES = {
   warm,
   newThread,
   evicted,
+  sessionProcess,
+  spinningSession,
   longThread,
   restingThreads,
   load,

@@ -10,6 +10,7 @@ import { answerTo, type Harness } from "../harness.ts";
 
 /** Turns are spread over this many threads, so that no history grows long. */
 const THREADS = 25;
+const ALL_WARM = { maxWarm: THREADS };
 /** The slow model's delay, which is long enough for the progress message to be posted before the answer exists. */
 const MODEL_DELAY_MS = 50;
 
@@ -59,7 +60,7 @@ async function warmThreads({ server }: Product): Promise<(index: number) => Chan
 }
 
 export const firstAnswer: Measure = async (harness, scaled) => {
-  const tiller = await startTiller(harness, { entry: "floor" });
+  const tiller = await startTiller(harness, { entry: "floor", pool: ALL_WARM });
   const { server, url, worker } = tiller;
   const thread = await warmThreads(tiller);
   const through =
@@ -109,7 +110,7 @@ function syncTimes(harness: Harness, count: number): number[] {
 
 export const warm: Measure = async (harness, scaled) => {
   const contenders: Record<string, (index: number) => Promise<Timing & Record<"plain" | "slowModel", number>>> = {};
-  for (const product of [await startTiller(harness), await startBot(harness)]) {
+  for (const product of [await startTiller(harness, { pool: ALL_WARM }), await startBot(harness)]) {
     const thread = await warmThreads(product);
     const { server, name } = product;
     contenders[name] = async (index) => {

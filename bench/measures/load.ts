@@ -1,27 +1,32 @@
 /** Many open threads, and many of them running at once, under Discord's real rate limits. */
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { REAL_LIMITS } from "../../src/playground/discord/rate-limits.ts";
 import { round, summarize } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
 import { answerTo, runConcurrently } from "../harness.ts";
-import { peakDuring } from "./memory.ts";
+import { peakDuring } from "../process-memory.ts";
 
 const TOOLS = 5;
+const READING_EVERY_MS = 1_000;
 const WORDS = 40;
 const WORD_MS = 250;
 /** An answer that takes longer than this to appear counts as starved. */
 const STARVED_MS = 10_000;
 
 export const load: Measure = async (harness, scaled) => {
-  const { server, worker } = await startTiller(harness, { limits: REAL_LIMITS });
+  // A command prints this variable, which it has only if its session could read the user's settings.
+  writeFileSync(join(harness.agentDir, "settings.json"), JSON.stringify({ shellCommandPrefix: "SETTINGS=read" }));
+  const { server, worker } = await startTiller(harness, { limits: REAL_LIMITS, pool: { maxSessions: 50 } });
   const { world, buckets } = server.discord;
   const threads = Array.from({ length: scaled(1_000) }, () => server.newThread());
   const running = threads.slice(0, scaled(50));
   const opening = runConcurrently(threads.length, 3, (index) =>
     server.turn(threads[index] ?? server.newThread(), `opening ${index}`),
   );
-  const openingPeak = await peakDuring(worker, opening);
+  const openingPeak = await peakDuring(worker, opening, READING_EVERY_MS);
 
   // Each run is five tools of a second, then ten seconds of streaming. All begin together, and so end together.
   const endedAt = new Map<string, number>();
@@ -30,12 +35,14 @@ export const load: Measure = async (harness, scaled) => {
     yield answerTo(prompt);
     endedAt.set(prompt, performance.now());
   }
+  let withoutSettings = 0;
   harness.script = ({ messages }) => {
+    if (messages.at(-1)?.role === "tool" && !messages.at(-1)?.text.startsWith("read")) withoutSettings++;
     const start = messages.findLastIndex(({ role }) => role === "user");
     const isDone = messages.slice(start).filter(({ role }) => role === "tool").length === TOOLS;
     return isDone
       ? { text: stream(messages[start]?.text ?? "") }
-      : { tools: [{ name: "bash", args: { command: "sleep 1" } }] };
+      : { tools: [{ name: "bash", args: { command: "sleep 1; echo $SETTINGS" } }] };
   };
 
   const lead = Array.from({ length: WORDS }, (_, word) => `${word} `).join("");
@@ -51,23 +58,43 @@ export const load: Measure = async (harness, scaled) => {
   });
 
   const delays: number[] = [];
-  const runs = running.map(async (thread) => {
-    for (let run = 0; run < 3; run++) {
-      const prompt = `${thread.id} run ${run}`;
-      awaited.set(thread.id, prompt);
-      server.write(thread, prompt);
-      delays.push((await server.posted(lead + answerTo(prompt))) - (endedAt.get(prompt) ?? NaN));
-      awaited.delete(thread.id);
-    }
-  });
-  const peak = Math.max(openingPeak, await peakDuring(worker, Promise.all(runs)));
+  const peakWhileRunning = (some: typeof threads, runs: number): Promise<number> => {
+    const all = some.map(async (thread) => {
+      for (let run = 0; run < runs; run++) {
+        const prompt = `${thread.id} run ${run} of ${runs}`;
+        awaited.set(thread.id, prompt);
+        server.write(thread, prompt);
+        delays.push((await server.posted(lead + answerTo(prompt))) - (endedAt.get(prompt) ?? NaN));
+        awaited.delete(thread.id);
+      }
+    });
+    return peakDuring(worker, Promise.all(all), READING_EVERY_MS);
+  };
+  const few = threads.slice(-scaled(10));
+  const peakOfFew = Math.max(openingPeak, await peakWhileRunning(few, 1));
+  const peak = await peakWhileRunning(running, 3);
   await server.quiet(2_000);
 
   const [slowest, fewest] = [Math.max(...delays), Math.min(...running.map(({ id }) => previews.get(id) ?? 0))];
-  const what = `${threads.length.toLocaleString("en")} open threads, ${running.length} running`;
+  const open = `${threads.length.toLocaleString("en")} open threads`;
+  const what = `${open}, ${running.length} running`;
   const delay = summarize(delays);
   return [
-    { measure: `${what}: worker's peak memory`, result: `${peak} MB`, goal: { text: "500 MB", isMet: peak < 500 } },
+    {
+      measure: `${open}, ${few.length} running: worker's peak memory`,
+      result: `${peakOfFew} MB`,
+      goal: { text: "1,000 MB", isMet: peakOfFew <= 1_000 },
+    },
+    {
+      measure: `${what}: worker's peak memory`,
+      result: `${peak} MB`,
+      goal: { text: "3,500 MB", isMet: peak <= 3_500 },
+    },
+    {
+      measure: `${what}: commands without the user's settings`,
+      result: `${withoutSettings}`,
+      goal: { text: "0", isMet: withoutSettings === 0 },
+    },
     { measure: `${what}: 429s`, result: `${buckets.refused}`, goal: { text: "0", isMet: buckets.refused === 0 } },
     {
       measure: `${what}: previews that passed a result`,

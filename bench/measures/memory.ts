@@ -1,30 +1,14 @@
-/** The worker's resident memory over many turns, and under a tool that prints a great deal. */
-import { execFile } from "node:child_process";
-import { setTimeout as pause } from "node:timers/promises";
-import { promisify } from "node:util";
+/** The worker's memory over many turns, and under a tool that prints a great deal. */
 import { median } from "simple-statistics";
-import type { WorkerProcess } from "../../src/cli/worker-process.ts";
 import { round, type Row } from "../figures.ts";
 import type { Measure } from "../measure.ts";
+import { peakDuring, workerMegabytes } from "../process-memory.ts";
 import { startTiller } from "../products.ts";
 import { answerTo, runConcurrently } from "../harness.ts";
 
 const TURNS_IN_A_THREAD = 10;
 const READINGS = 20;
 const FLAT = 1.1;
-
-async function megabytes({ pid }: WorkerProcess): Promise<number> {
-  const { stdout } = await promisify(execFile)("ps", ["-o", "rss=", "-p", String(pid)]);
-  return Math.round((Number(stdout) * 1024) / 1e6);
-}
-
-export async function peakDuring(worker: WorkerProcess, work: Promise<unknown>): Promise<number> {
-  let peak = 0;
-  const done = work.then(() => true);
-  do peak = Math.max(peak, await megabytes(worker));
-  while (!(await Promise.race([done, pause(100, false)])));
-  return peak;
-}
 
 /** The first quarter is the warm-up, in which the pool fills. The last quarter is compared with the second. */
 function flatRow(measure: string, readings: readonly number[]): Row {
@@ -47,7 +31,7 @@ export const manyTurns: Measure = async (harness, scaled) => {
       const thread = server.newThread();
       await runConcurrently(TURNS_IN_A_THREAD, 1, (turn) => server.turn(thread, `${thread.id} ${turn}`));
     });
-    readings.push(await megabytes(worker));
+    readings.push(await workerMegabytes(worker));
   }
   return [flatRow(`Worker's memory over ${scaled(10_000).toLocaleString("en")} turns`, readings)];
 };
@@ -61,6 +45,7 @@ export const loudTool: Measure = async (harness, scaled) => {
       : { text: answerTo(messages.findLast(({ role }) => role === "user")?.text ?? "") };
   const thread = server.newThread();
   const readings: number[] = [];
-  while (readings.length < READINGS) readings.push(await peakDuring(worker, server.turn(thread, `${readings.length}`)));
+  while (readings.length < READINGS)
+    readings.push(await peakDuring(worker, server.turn(thread, `${readings.length}`), 100));
   return [flatRow(`Worker's peak memory under a tool that prints ${scaled(100)} MB, ${READINGS} times`, readings)];
 };

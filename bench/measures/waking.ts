@@ -5,12 +5,14 @@ import { setTimeout as pause } from "node:timers/promises";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { differenceRow, interleave } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { type Product, startBot, startTiller } from "../products.ts";
+import { type Product, startBot, startTiller, TILLER } from "../products.ts";
 import { answerTo, type Harness } from "../harness.ts";
 import { timeTurn, type Timing } from "./latency.ts";
 
 const ENTRIES = 1_000;
 const IDLE_MS = 100;
+/** Long enough for the worker to load its next spare process. */
+const SPARE_MS = 1_500;
 
 export const newThread: Measure = async (harness, scaled) => {
   const first =
@@ -18,12 +20,13 @@ export const newThread: Measure = async (harness, scaled) => {
     async (index: number): Promise<Timing> => {
       const { server, name } = product;
       const [thread, text] = [server.newThread(), `${name} ${index}`];
-      await server.quiet();
-      return timeTurn(harness, product, text, () => server.command(thread, "pi", text));
+      const timing = await timeTurn(harness, product, text, () => server.command(thread, "pi", text));
+      if (name === TILLER) await pause(SPARE_MS);
+      return timing;
     };
   const products = [await startTiller(harness), await startBot(harness), await startBot(harness, "full")];
   const contenders = Object.fromEntries(products.map((product) => [product.name, first(product)]));
-  const series = await interleave(contenders, { warmUp: scaled(40), rounds: scaled(200) });
+  const series = await interleave(contenders, { warmUp: scaled(10), rounds: scaled(50) });
   return [differenceRow("First message of a new thread", series("toModel"), { p50: 25 })];
 };
 
@@ -31,11 +34,7 @@ export const evicted: Measure = async (harness, scaled) => {
   const history = longHistory(harness);
   const bots = [await startBot(harness), await startBot(harness, "full")];
   const tiller = await startTiller(harness, { pool: { idleMs: IDLE_MS, size: 100 } });
-  // The pool checks for idle sessions every IDLE_MS, so a session is evicted after at most twice that time.
-  const evictions = [
-    [tiller, () => pause(3 * IDLE_MS)] as const,
-    ...bots.map((bot) => [bot, () => bot.evict()] as const),
-  ];
+  const evictions = [[tiller, () => pause(SPARE_MS)] as const, ...bots.map((bot) => [bot, () => bot.evict()] as const)];
   const contenders: Record<string, (index: number) => Promise<Timing>> = {};
   for (const [product, evict] of evictions) {
     const { server, name, sessions } = product;
@@ -48,7 +47,7 @@ export const evicted: Measure = async (harness, scaled) => {
       return timing;
     };
   }
-  const series = await interleave(contenders, { warmUp: scaled(20), rounds: scaled(100) });
+  const series = await interleave(contenders, { warmUp: scaled(10), rounds: scaled(50) });
   return [differenceRow("First message of an evicted session of 1,000 entries", series("toModel"), { p50: 25 })];
 };
 

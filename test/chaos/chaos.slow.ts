@@ -13,6 +13,8 @@ test("a short chaos run loses, duplicates and reorders nothing", async () => {
   assert.ok(failedVisibly <= 15);
   for (const fault of [
     "workerKills",
+    "sessionKills",
+    "sessionFreezes",
     "edgeRestarts",
     "socketCuts",
     "lostSessions",

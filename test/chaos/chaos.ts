@@ -1,5 +1,6 @@
 // Sends many messages through real workerd and real pi while injecting faults, and then verifies the delivery.
 import { setTimeout as pause } from "node:timers/promises";
+import { listProcesses, sendSignal } from "../../src/host/processes.ts";
 import { eventually, latestUserMessages } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";
 import { startSystem } from "../support/system.ts";
@@ -17,9 +18,11 @@ const DISCORD_FAULTS = [
 
 export async function runChaos({ messages, threads: threadCount, faultEvery, seed, log = () => {} }) {
   const below = seeded(seed);
-  const system = await startSystem({ withHooks: false, pool: { idleMs: 2_000, size: 100 } });
+  const system = await startSystem({ withHooks: false, pool: { idleMs: 2_000, hangMs: 8_000 } });
   const faults = {
     workerKills: 0,
+    sessionKills: 0,
+    sessionFreezes: 0,
     edgeRestarts: 0,
     socketCuts: 0,
     lostSessions: 0,
@@ -111,8 +114,23 @@ function write(thread, text, faults, below) {
 
 async function injectFaults(system, progress, faults, faultEvery, below, log) {
   const { gateway } = system.discord;
+  const sessions = () =>
+    listProcesses().filter(({ parent, command }) => parent === system.worker.pid && !["sh", "ps"].includes(command));
+  const isSession = (pid) => sessions().some((each) => each.pid === pid);
+  const signalSession = (signal) => {
+    const all = sessions();
+    const pid = all[below(all.length || 1)]?.pid;
+    if (pid) sendSignal(pid, signal);
+    return pid;
+  };
   const injectors = {
     workerKills: () => system.killWorker(),
+    sessionKills: () => signalSession("SIGKILL"),
+    // Some thaw after a while. The others stay frozen until the supervisor's watchdog kills them.
+    sessionFreezes() {
+      const pid = signalSession("SIGSTOP");
+      if (below(2)) setTimeout(() => isSession(pid) && sendSignal(pid, "SIGCONT"), below(2_000)).unref();
+    },
     edgeRestarts: () => system.restartEdge(),
     socketCuts() {
       system.proxy.cut();
@@ -124,7 +142,7 @@ async function injectFaults(system, progress, faults, faultEvery, below, log) {
     },
   };
   const names = Object.keys(injectors);
-  for (let round = below(4); ; round++) {
+  for (let round = below(names.length); ; round++) {
     const due = progress.sent + faultEvery / 2 + below(faultEvery);
     while (progress.sent < due && !progress.isDone) await pause(5);
     if (progress.isDone) return;

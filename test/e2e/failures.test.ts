@@ -4,3 +4,4 @@
 import "./failures/discord-errors.ts";
 import "./failures/hibernation.ts";
 import "./failures/crashes.ts";
+import "./failures/sessions.ts";

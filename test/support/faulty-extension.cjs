@@ -1,0 +1,26 @@
+// An extension whose commands misbehave on request. Tests copy it into pi's folder.
+const { spawn } = require("node:child_process");
+
+module.exports = function (pi) {
+  const command = (name, handler) => pi.registerCommand(name, { handler });
+  const kept = [];
+  const forever = (step) => {
+    for (;;) step();
+  };
+
+  command("throw", () => void setTimeout(() => JSON.parse("{"), 0));
+  command("reject", () => void Promise.reject(new Error("nobody catches this")));
+  command("exit", () => void setTimeout(() => process.exit(7), 0));
+  command("tick", (_args, ctx) => void setInterval(() => ctx.isIdle(), 5));
+  command("leak", () => forever(() => kept.push(Array.from({ length: 1e5 }, Math.random))));
+  command("leak-buffers", () => void setInterval(() => kept.push(Buffer.alloc(2e7, 1)), 20));
+  command("ask", async (_args, ctx) => ctx.ui.notify(`confirmed: ${await ctx.ui.confirm("Go on?", "")}`));
+  command("watch", (_args, ctx) => ctx.ui.notify(`watcher ${spawn("sleep", ["601"], { stdio: "ignore" }).pid}`));
+  command("server", (_args, ctx) => {
+    const server = spawn("cat");
+    server.stdin.write("initialize\n");
+    ctx.ui.notify(`server ${server.pid}`);
+  });
+  command("pid", (_args, ctx) => ctx.ui.notify(`pid ${process.pid} in ${process.cwd()}`));
+  pi.on("tool_call", ({ input }) => void (input.command === "spin" && forever(() => {})));
+};
