@@ -11,6 +11,8 @@ const refused = (status, code) => ({ kind: "refused", status, code, message: "re
 export class ModelDiscord {
   messages = [];
   threads = new Set();
+  /** The names that threads were given, in order. */
+  renames = [];
   /** A channel in which the bot may not post. */
   denied = null;
   #nonces = new Map();
@@ -83,6 +85,9 @@ export class ModelDiscord {
         if (this.threads.has(request.messageId)) return refused(400, ERROR_CODE.threadExists);
         this.threads.add(request.messageId);
         return ok({ id: request.messageId });
+      case "rename-thread":
+        this.renames.push(request.name);
+        return ok({ id: request.channelId });
       case "react": {
         const message = this.messages.find(({ id }) => id === request.messageId);
         message?.reactions[request.body.content ? "add" : "delete"](request.emoji);

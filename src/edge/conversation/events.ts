@@ -50,6 +50,9 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
     case "notice":
       return output.postNotice({ kind: "extension-notice", text: event.text });
     case "session-name":
+      // Only a thread in a channel has a name. A DM has none.
+      if (thread.assignment.value.placement?.parentId) thread.view.channel.rename(event.name);
+      return;
     case "command-typed":
     case "at-capacity":
       return;

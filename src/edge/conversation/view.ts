@@ -110,6 +110,8 @@ export interface ChannelView {
   chatIdOf(messageId: string): string;
   /** Ends in `onCreated` or `onPostFailure`. */
   create(parentId: string, firstMessage: MessageContent): void;
+  /** It may take effect minutes later, or never if a newer name comes first. */
+  rename(name: string): void;
   /** These two show a link to the new thread in the place where it was asked for. */
   announceOpened(reply: CommandReply): void;
   announceFork(forkedFromId: string): void;

@@ -102,6 +102,8 @@ export const threadForm = v.strictObject({
   auto_archive_duration: v.optional(v.picklist([60, 1440, 4320, 10080])),
 });
 
+export const renameForm = v.strictObject({ name: text(1, 100) });
+
 export const postForm = v.strictObject({ name: text(1, 100), message: createForm });
 
 export const dmForm = v.strictObject({ recipient_id: v.string() });

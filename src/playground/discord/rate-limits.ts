@@ -5,9 +5,13 @@ export interface RateLimits {
   readonly route: { readonly calls: number; readonly windowMs: number };
   /** The limit for all of the bot's calls together. Interaction routes are exempt. */
   readonly global: { readonly calls: number; readonly windowMs: number };
+  /** The limit for renaming one thread, if it is not Discord's. */
+  readonly rename?: { readonly calls: number; readonly windowMs: number };
 }
 
 export const REAL_LIMITS: RateLimits = { route: { calls: 5, windowMs: 5_000 }, global: { calls: 50, windowMs: 1_000 } };
+
+const RENAME_LIMIT = { calls: 2, windowMs: 10 * 60_000 };
 
 export function isInteractionRoute(path: string): boolean {
   return /^\/(webhooks|interactions)\//.test(path);
@@ -30,6 +34,11 @@ export class Buckets {
       if (remaining < 0) return this.#tooManyRequests(resetAfter, true, { "x-ratelimit-global": "true" });
     }
     const bucket = `${method} ${path.replace(/\/messages\/\d+/, "/messages/:id").replace(/\/reactions\/.*/, "/reactions")}`;
+    if (/^PATCH \/channels\/\d+$/.test(bucket)) {
+      // Discord's headers do not announce this limit, so only a 429 shows it.
+      const { remaining, resetAfter } = this.#take(`rename ${path}`, this.limits.rename ?? RENAME_LIMIT);
+      if (remaining < 0) return this.#tooManyRequests(resetAfter, false, {});
+    }
     const { remaining, resetAfter } = this.#take(bucket, this.limits.route);
     const headers = {
       "x-ratelimit-limit": String(this.limits.route.calls),

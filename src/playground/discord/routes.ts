@@ -2,7 +2,7 @@
 import { Hono } from "hono";
 import { applicationRoutes } from "./application.ts";
 import type { Client } from "./client.ts";
-import { createForm, dmForm, editForm, FLAG, parseForm, postForm, replyForm, threadForm } from "./forms.ts";
+import { createForm, dmForm, editForm, FLAG, parseForm, postForm, renameForm, replyForm, threadForm } from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
 import { invalidFormBody, ApiError } from "./api-error.ts";
@@ -29,6 +29,11 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
       return c.json({ ...memberJson(member), user: userJson(member) });
     })
     .get("/channels/:id", (c) => c.json(channelJson(world, world.channel(c.req.param("id")))))
+    .patch("/channels/:id", (c) => {
+      const channel = world.channel(c.req.param("id"));
+      world.rename(channel, parseForm(renameForm, c.var.body).name);
+      return c.json(channelJson(world, channel));
+    })
     .get("/channels/:id/messages/:message", (c) =>
       c.json(messageJson(world.message(world.channel(c.req.param("id")), c.req.param("message")))),
     )

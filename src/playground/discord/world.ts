@@ -19,13 +19,13 @@ export const CHANNEL = { text: 0, dm: 1, voice: 2, thread: 11, forum: 15 } as co
 export interface Channel {
   readonly id: string;
   readonly type: number;
-  readonly name: string;
+  name: string;
   readonly parentId: string | null;
   readonly recipientId: string | null;
   readonly messages: Message[];
   state: "open" | "archived" | "locked" | "deleted";
   /** The actions that the bot has no permission for in this channel. */
-  readonly denied: Set<"send" | "threads" | "react" | "attach">;
+  readonly denied: Set<"send" | "threads" | "react" | "attach" | "rename">;
 }
 
 export interface Upload {
@@ -122,6 +122,14 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   deleteThread(channel: Channel): void {
     channel.state = "deleted";
     this.#publish({ name: "THREAD_DELETE", channel });
+  }
+
+  rename(channel: Channel, name: string): void {
+    if (channel.type !== CHANNEL.thread) throw invalidFormBody("the bot renames only threads");
+    if (channel.denied.has("rename")) throw new ApiError(403, 50013, "Missing Permissions");
+    if (channel.state !== "open") throw new ApiError(400, 50083, "Thread is archived");
+    channel.name = name;
+    this.emit("change");
   }
 
   attach(upload: Upload): Attachment {

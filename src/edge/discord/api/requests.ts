@@ -20,6 +20,7 @@ export type DiscordRequest =
   | { kind: "list-messages"; channelId: string; after: string }
   | { kind: "start-thread"; channelId: string; messageId: string; name: string }
   | { kind: "start-post"; channelId: string; name: string; body: MessageBody }
+  | { kind: "rename-thread"; channelId: string; name: string }
   | { kind: "open-dm"; userId: string }
   | { kind: "react"; channelId: string; messageId: string; emoji: string; body: MessageBody }
   | { kind: "message"; channelId: string; messageId: string }

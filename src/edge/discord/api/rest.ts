@@ -82,6 +82,8 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
       const payload = JSON.stringify({ name: request.name, message: toMessageJson(request.body) });
       return ["POST", `/channels/${request.channelId}/threads`, payload];
     }
+    case "rename-thread":
+      return ["PATCH", `/channels/${request.channelId}`, JSON.stringify({ name: request.name })];
     case "open-dm":
       return ["POST", "/users/@me/channels", JSON.stringify({ recipient_id: request.userId })];
     case "react": {

@@ -12,13 +12,14 @@ import { privateMessage, quietMessage } from "../render/body.ts";
 import { renderBlocked, renderNotOpened } from "../render/post-failures.ts";
 import { threadName } from "../render/thread-name.ts";
 import type { ViewContext } from "./context.ts";
+import type { ThreadRenames } from "./renames.ts";
 import { returnLongText } from "./unread-text.ts";
 
 export function isForThread(context: ViewContext, { to }: Post): boolean {
   return to?.kind === "channel" && to.id === context.thread.id;
 }
 
-export function channelView(context: ViewContext, discord: DiscordClient): ChannelView {
+export function channelView(context: ViewContext, discord: DiscordClient, renames: ThreadRenames): ChannelView {
   const { outbox } = context;
   return {
     titleFor: threadName,
@@ -27,6 +28,7 @@ export function channelView(context: ViewContext, discord: DiscordClient): Chann
       const to = { kind: "new-thread", channelId, messageId: context.thread.id } as const;
       outbox.add({ to, body: quietMessage(threadName(firstMessage)) });
     },
+    rename: (name) => renames.request(name),
     announceOpened(reply): void {
       outbox.add({ to: null, reply, body: privateMessage(`Opened <#${context.thread.id}>.`) });
     },

@@ -11,6 +11,7 @@ import { dialogsView } from "./dialogs.ts";
 import { DiscordOutput } from "./output.ts";
 import { progressView } from "./progress.ts";
 import { DiscordReceipts } from "./receipts.ts";
+import { ThreadRenames } from "./renames.ts";
 import { responseFor } from "./responses.ts";
 
 export function discordThreadView(
@@ -38,15 +39,16 @@ export function discordThreadView(
       },
     };
     const receipts = new DiscordReceipts(context);
+    const renames = new ThreadRenames(context, engine, discord);
     return {
       receipts,
       progress: progressView(context),
       dialogs: dialogsView(context),
       output: new DiscordOutput(context),
-      channel: channelView(context, discord),
+      channel: channelView(context, discord, renames),
       responseSchema,
       respond: (result) => responseFor(outbox, result),
-      advance: () => outbox.advance(),
+      advance: () => Math.min(outbox.advance(), renames.advance()),
     };
   };
 }
