@@ -1,5 +1,6 @@
 // An extension whose commands misbehave on request. Tests copy it into pi's folder.
 const { spawn } = require("node:child_process");
+const { writeFileSync } = require("node:fs");
 
 module.exports = function (pi) {
   const command = (name, handler) => pi.registerCommand(name, { handler });
@@ -22,5 +23,10 @@ module.exports = function (pi) {
     ctx.ui.notify(`server ${server.pid}`);
   });
   command("pid", (_args, ctx) => ctx.ui.notify(`pid ${process.pid} in ${process.cwd()}`));
-  pi.on("tool_call", ({ input }) => void (input.command === "spin" && forever(() => {})));
+  // A frozen process reports nothing, so the command `spin FILE` creates that file first.
+  pi.on("tool_call", ({ input }) => {
+    const [, marker] = /^spin ?(.*)/.exec(input.command) ?? [];
+    if (marker) writeFileSync(marker, "");
+    if (marker !== undefined) forever(() => {});
+  });
 };

@@ -1,8 +1,9 @@
 // One thread's crash or hang, beside another thread's run.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
-import { isAlive } from "../../support/basics.ts";
+import { eventually, isAlive } from "../../support/basics.ts";
 import { allEnded, installFaultyExtension, pidFrom, startNeighbour } from "../../support/sessions.ts";
 import { system } from "./system.ts";
 
@@ -22,10 +23,9 @@ test("an extension that throws in a timer, exits or spins ends only its own thre
   await thread.run("exit");
   await thread.shows(/pi process was ended by the extension \S+faulty\.js, with exit code 7/);
 
-  await thread.say("$ spin");
-  await thread.shows(/^\*\*Working/);
-  await thread.until(() => system.requests.some(({ messages }) => messages.at(-1).text === "$ spin"));
-  await thread.until(() => /spin/.test(thread.shown.at(-1)));
+  const marker = join(system.root, "spinning");
+  await thread.say(`$ spin ${marker}`);
+  await eventually(() => existsSync(marker));
   const unread = await thread.say("never read");
   await thread.command("stop");
   await thread.waitForIdle(/^\*\*Stopped/);
@@ -33,7 +33,7 @@ test("an extension that throws in a timer, exits or spins ends only its own thre
   assert.equal(thread.count(/did not stop when it was asked to, and was ended/), 1);
 
   assert.equal(await thread.ask("again"), "Read: again");
-  assert.deepEqual(thread.read, ["$ spin", "again"]);
+  assert.deepEqual(thread.read, [`$ spin ${marker}`, "again"]);
   await neighbour.finish();
 });
 
