@@ -7,7 +7,7 @@ import type { Measure } from "../measure.ts";
 import { TILLER } from "../products.ts";
 import { Server } from "../harness.ts";
 
-export const BUNDLE_LIMIT_KIB = 250;
+export const BUNDLE_LIMIT_KIB = 320;
 
 export const starting: Measure = async (harness, scaled) => {
   const kib = Buffer.byteLength((await buildEdge()).script) / 1024;

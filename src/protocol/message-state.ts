@@ -23,6 +23,8 @@ export type FinalState =
   | { readonly kind: "read" }
   /** A job or an extension dealt with it. */
   | { readonly kind: "handled"; readonly job?: CompletedJob | undefined }
+  /** pi got it as the answer to a question, and not as a message. */
+  | { readonly kind: "answered" }
   | { readonly kind: "withdrawn"; readonly why: "discarded" | "resent" | "deleted" }
   | Extract<StoredState, { kind: "returned" | "failed" }>;
 

@@ -2,5 +2,6 @@
 // These files share one running system, in this order. Each also runs alone:
 //   npm test -- test/e2e/plain-messages/conversation.ts
 import "./plain-messages/conversation.ts";
+import "./plain-messages/offers.ts";
 import "./plain-messages/scenarios.ts";
 import "./plain-messages/run-output.ts";

@@ -3,6 +3,7 @@
 //   npm test -- test/e2e/slash-commands/main-job.ts
 import "./slash-commands/main-job.ts";
 import "./slash-commands/stop.ts";
+import "./slash-commands/processes.ts";
 import "./slash-commands/files.ts";
 import "./slash-commands/terminal.ts";
 import "./slash-commands/access.ts";

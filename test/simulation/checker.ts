@@ -29,11 +29,12 @@ export function check(world, person, startedAt) {
     if (!status) continue;
     ensure(!status.startsWith("⏳"), () => `${sent.label} is still "${status}"`);
     ensure(
-      Boolean(read) === (status === "✓ Read by pi"),
+      Boolean(read) === status.startsWith("✓ Read by pi"),
       () => `${sent.label} says "${status}", and was ${read ? "" : "not "}read`,
     );
+    checkAnswer(world, sent, status, read);
     ensure(hasReason(status, world, person, startedAt), () => `${sent.label} says "${status}" for no reason`);
-    const [ending] = /Read|Handled|Returned|Sent again|Discarded|Withdrawn|Failed/.exec(status);
+    const [ending] = /Read|Handled|Used|Returned|Sent again|Discarded|Withdrawn|Failed/.exec(status);
     outcomes[ending] = (outcomes[ending] ?? 0) + 1;
   }
   return outcomes;
@@ -61,7 +62,7 @@ function checkPosts(world, shown) {
   const { answers: given } = world.machine;
   ensure(String(answers) === String(given), () => `pi answered ${given}, and the thread shows ${answers}`);
   ensure(
-    !shown.some(({ body }) => /^\*\*(Working|Waiting|Stopping|Compacting|Out)|^-# Waiting/.test(body.content)),
+    !shown.some(({ body }) => /^\*\*(Working|Waiting|Stopping|Compacting|Out)|^-# (Waiting|⏳)/.test(body.content)),
     () => "a run or a wait never ended",
   );
   const starters = world.discord.messages.filter(({ channelId, isReply }) => channelId === CHANNEL_ID && !isReply);
@@ -91,10 +92,24 @@ function checkQuestions(world, shown) {
   }
 }
 
+/** A message answers at most one question, is not read as well, and says that it was the answer only if it was. */
+function checkAnswer(world, { label, isDeleted }, status, read) {
+  const decisions = world.machine.dialogs.flatMap(({ settled }) => settled);
+  const uses = decisions.filter((decision) => decision?.text.split(" ")[0] === label).length;
+  ensure(uses + (read ? 1 : 0) <= 1, () => `${label} reached pi more than once`);
+  const isUnconfirmed = isDeleted || /before pi confirmed this answer|Sent again|Discarded/.test(status);
+  ensure(
+    isUnconfirmed || (uses === 1) === (status === "✓ Used as the answer"),
+    () => `${label} says "${status}", and answered ${uses} questions`,
+  );
+}
+
 /** Translates a plain message's reactions into a receipt's status. An edit or deletion took effect, or its author was told. */
 function plainStatus(world, { id, label, plain, edits, isDeleted }, read, posted, shown) {
   const wasTold = (pattern) => shown.some(({ body }) => pattern.test(body.content) && (body.replyTo ?? id) === id);
   const isExcused = world.discordGateway.lostChanges;
+  const offer = shown.find(({ body }) => body.replyTo === id && body.content === "-# ✓ Used as the answer");
+  if (offer) return offer.body.content.slice("-# ".length);
   if (isDeleted) {
     ensure(
       !read || isExcused || wasTold(/that was deleted/),
@@ -118,6 +133,7 @@ function hasReason(status, world, person, startedAt) {
   if (/over a day/.test(status)) return world.now - startedAt > STALE_AFTER_MS;
   if (/kept stopping/.test(status)) return world.machine.lostDrivers >= CRASH_LIMIT;
   if (/this command/.test(status)) return world.machine.lostDrivers > 0;
+  if (/confirmed this answer/.test(status)) return world.machine.dialogs.length > 0;
   if (/could not post/.test(status)) return world.wasDenied;
   if (status === "✓ Handled") return world.machine.hasSwallowed;
   return !status.startsWith("⚠");

@@ -22,6 +22,7 @@ export class Person {
       return this.say();
     }
     const { message, reply } = this.#draft("prompt", false);
+    message.placement = { parentId: CHANNEL_ID };
     world.log?.(`you send ${message.text} in a channel`);
     const { value } = world.hub.call((hub) => hub.openThread({ firstMessage: message, channelId: CHANNEL_ID, reply }));
     world.discord.answer(CHANNEL_ID, reply.token, value.body);
@@ -88,6 +89,12 @@ export class Person {
     if (action === "stop") return this.perform({ kind: "stop", runId: target });
     if (action === "yes")
       return this.perform({ kind: "decide", dialogId: target, decision: { button: "yes", text: "" } });
+    if (action === "write")
+      return this.perform({ kind: "decide", dialogId: target, decision: { button: "write", text: "from the form" } });
+    if (action === "answer") {
+      const [dialogId, editedAt, messageId] = target.split(".");
+      return this.perform({ kind: "use-as-answer", dialogId, editedAt: Number(editedAt), messageId });
+    }
     if (action !== "run") return this.perform({ kind: action, messageId: target });
     const wasCommand = this.sent.find(({ id }) => id === target)?.isCommand ?? false;
     const { message, reply } = this.#draft("prompt", wasCommand);
@@ -96,9 +103,10 @@ export class Person {
 
   /** Answers a dialog, and returns whether the thread showed one. */
   answer() {
-    const isOpen = this.world.discord.messages.some(({ body }) => body.buttons?.some(({ action }) => action === "yes"));
-    this.press("yes", 0);
-    return isOpen;
+    const buttons = this.world.discord.messages.flatMap(({ body }) => body.buttons ?? []);
+    const { action } = buttons.find((button) => ["yes", "write"].includes(button.action)) ?? {};
+    if (action) this.press(action, 0);
+    return action !== undefined;
   }
 
   /** The edge tries again when an object crashes during a call, and Discord may deliver an interaction twice. */

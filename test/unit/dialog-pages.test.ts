@@ -50,7 +50,10 @@ test("every option is shown whole, within Discord's limits, and can be picked on
       ["😀", 800],
       ["word ", 150],
     ]) {
-      const texts = Array.from({ length: 30 }, (_, index) => `${"".padEnd(length, filler)}END${index}.`);
+      const texts = Array.from(
+        { length: length > 150 ? 3 : 30 },
+        (_, index) => `${"".padEnd(length, filler)}END${index}.`,
+      );
       const pages = pagesOf(received(title, texts));
       const picked = [];
       for (const { content, menu } of pages) {

@@ -13,7 +13,7 @@ const submitted = { kind: "submitted", order: 1, branch: "steer", taken: false }
 
 test("a row that leaves the inbox with no cause counts as lost", () => {
   const stages = (before, after, events = [], deleted = false) =>
-    inboxSteps(before, after, { events, wasDeleted: () => deleted }).map(({ stage }) => stage);
+    inboxSteps(before, after, { events, wasDeleted: () => deleted, isAnswer: () => false }).map(({ stage }) => stage);
   assert.deepEqual(stages([], row(submitted)), ["stored", "steer"]);
   assert.deepEqual(stages(row(submitted), row(submitted)), []);
   assert.deepEqual(stages(row(submitted), [], [{ kind: "read", id: "1" }]), ["read"]);

@@ -31,6 +31,10 @@ export type ActionResult =
   | { readonly kind: "not-admitted"; readonly machine: string | null; readonly text: string | undefined }
   | { readonly kind: "dialog-closed"; readonly text: string }
   | { readonly kind: "dialog-answered"; readonly by: string; readonly text: string }
+  /** The message was edited after it was offered as an answer. */
+  | { readonly kind: "answer-changed" }
+  /** The offer to run a typed command was taken already, or is too old. */
+  | { readonly kind: "offer-closed" }
   | { readonly kind: "run-over" | "not-waiting" | "not-resendable" | "invalid-decision" | "owner-only" };
 
 export const NO_RESULT: ActionResult = { kind: "none" };

@@ -2,13 +2,16 @@
 import { isUnread } from "../../protocol/message-state.ts";
 import { type ActionResult, NO_RESULT, type ThreadStatus } from "./action-result.ts";
 import { resumePosting } from "./channel.ts";
+import { acceptCommandOffer } from "./command-offers.ts";
 import { type DialogAction, performDialogAction } from "./dialogs.ts";
 import { settle } from "./inbox.ts";
 import type { InboxMessage, Person, CommandReply } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import { receiveMessage } from "./receive.ts";
+import { acceptAnswerOffer } from "./reply-answers.ts";
 import { requestStop } from "./stop.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
+import type { AnswerTarget } from "./view.ts";
 
 export interface Caller {
   /** The idempotency key of this action. */
@@ -23,6 +26,9 @@ export type UserAction =
   | { readonly kind: "stop"; readonly runId: string | null }
   | { readonly kind: "clear" | "status" | "open-commit-form" }
   | { readonly kind: "interrupt" | "open-edit-form" | "discard"; readonly messageId: string }
+  | ({ readonly kind: "use-as-answer" } & AnswerTarget)
+  /** Runs a message that pi has read as text as the command that it names. */
+  | { readonly kind: "invoke"; readonly messageId: string; readonly reply: CommandReply }
   /** Sends a returned or failed message again as a new one, with new text if that is given. */
   | { readonly kind: "resend"; readonly messageId: string; readonly text: string | null; readonly reply: CommandReply };
 
@@ -36,6 +42,10 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
     case "open-dialog-form":
     case "turn-page":
       return performDialogAction(thread, caller, action);
+    case "use-as-answer":
+      return acceptAnswerOffer(thread, caller, action);
+    case "invoke":
+      return acceptCommandOffer(thread, caller, action);
     case "stop":
       return stop(thread, action.runId);
     case "clear":

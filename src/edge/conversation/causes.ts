@@ -6,6 +6,7 @@ export const causes = {
   otherPlacement:
     "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
   unknownJob: "a newer pi-tiller stored this command: update the edge, and use the command again.",
+  questionOver: "the question was over before pi confirmed this answer. Run sends it as an ordinary message.",
   cannotPost: "the bot could not post in this thread.",
   inboxFull: (limit: number): string => `${limit} messages were already waiting. Run it when pi has caught up.`,
 };

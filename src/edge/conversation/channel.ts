@@ -45,6 +45,7 @@ export function onPostFailure(thread: ThreadContext, failure: PostFailure): void
   }
   for (const message of inbox.inState("waiting")) settle(thread, message, { kind: "failed", cause: causes.cannotPost });
   requestStop(thread, "stop");
+  endSessionIfDeleted(thread);
 }
 
 /** Nobody is told about the deletion of a thread that had no work. */
@@ -52,14 +53,25 @@ export function onThreadDeleted(thread: ThreadContext): void {
   const failure = { kind: "gone", reason: "deleted" } as const;
   if (hasWork(thread)) onPostFailure(thread, failure);
   thread.channel.markBlocked(failure);
+  endSessionIfDeleted(thread);
+}
+
+/**
+ * Ends a deleted thread's session, and with it its background processes. A worker that has a process for the thread
+ * stays attached, or attaches again by itself, so none is asked to attach for this.
+ */
+export function endSessionIfDeleted(thread: ThreadContext): void {
+  const { channel, connection, requests } = thread;
+  if (channel.isGone && connection.isConnected && requests.pendingStop?.kind !== "clear") requestStop(thread, "clear");
 }
 
 /** A deleted thread never comes back, so its results go to the last author and its messages are forgotten. */
-export function cleanUpIfDeleted({ channel, participants, inbox, plainMessages, view }: ThreadContext): void {
-  const { channelStatus } = channel.value;
-  if (channelStatus.kind !== "blocked" || channelStatus.failure.kind !== "gone") return;
+export function cleanUpIfDeleted(thread: ThreadContext): void {
+  const { channel, participants, inbox, plainMessages, commandOffers, view } = thread;
+  if (!channel.isGone) return;
   view.channel.redirectResults(participants.value.lastAuthorId);
   for (const { id, state } of inbox.all()) if (state.kind !== "submitted") inbox.delete(id);
+  for (const { id } of commandOffers.all()) commandOffers.delete(id);
   plainMessages.pruneAll();
 }
 

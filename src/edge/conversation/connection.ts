@@ -2,6 +2,7 @@
 import { type Announced, EDGE_CAPABILITIES } from "../../protocol/capabilities.ts";
 import { CLOSE, SILENCE_LIMIT_MS, type WorkerFrame } from "../../protocol/frames.ts";
 import { NEVER } from "../runtime/engine.ts";
+import { endSessionIfDeleted } from "./channel.ts";
 import { sendDecisions } from "./dialogs.ts";
 import { applyEvent } from "./events.ts";
 import { isStale } from "./next-submission.ts";
@@ -50,6 +51,7 @@ export function detach(thread: ThreadContext, epoch: number, closeCode: number |
  */
 export function detachIfSilent(thread: ThreadContext, lastSeenAt: number | null): number {
   if (lastSeenAt !== null && thread.now - lastSeenAt < SILENCE_LIMIT_MS) return lastSeenAt + SILENCE_LIMIT_MS;
+  if (lastSeenAt !== null) thread.session.setCapacityWaitKnown(false);
   detach(thread, thread.connection.epoch, lastSeenAt === null ? null : CLOSE.silent);
   return NEVER;
 }
@@ -103,6 +105,8 @@ function receiveEvents(
 /** The last socket may have lost the unanswered request, so it is sent again. The driver ignores a repeat. */
 function onReady(thread: ThreadContext, capabilities: Announced): void {
   if (thread.connection.isReady) return;
+  endSessionIfDeleted(thread);
+  thread.session.setCapacityWaitKnown(true);
   thread.connection.markReady(thread.now, capabilities);
   sendDecisions(thread);
   if (thread.requests.pendingStop) return sendPendingStop(thread);

@@ -12,8 +12,9 @@ import { applyChange } from "./edits.ts";
 import type { IncomingMessage, MessageChange } from "./message.ts";
 import { type OtherObjects, OutgoingCalls } from "./outgoing-calls.ts";
 import type { Assignment } from "./placement.ts";
-import { refreshOfflineNotice, refreshReceipts } from "./receipts.ts";
+import { refreshCapacityNotice, refreshOfflineNotice, refreshReceipts } from "./receipts.ts";
 import { isRememberedInRecord, receiveMessage } from "./receive.ts";
+import { sendAcceptedAnswers } from "./reply-answers.ts";
 import { onRevoked } from "./revocation.ts";
 import { refreshProgress } from "./runs.ts";
 import { submitNext } from "./submit.ts";
@@ -145,8 +146,10 @@ export class ThreadCore<Response> {
   #advance(): number {
     const thread = this.#thread;
     const checkSocketAt = this.#checkSocket();
+    sendAcceptedAnswers(thread);
     const toRefetch = submitNext(thread);
     refreshReceipts(thread);
+    refreshCapacityNotice(thread);
     const refreshAt = Math.min(refreshProgress(thread), refreshOfflineNotice(thread), refreshDialogs(thread));
     cleanUpIfDeleted(thread);
     detachIfDrained(thread);

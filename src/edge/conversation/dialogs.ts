@@ -2,8 +2,11 @@
 import { type Decision, DIALOG_BUTTONS, type DialogButton, type Question } from "../../protocol/dialogs.ts";
 import { NEVER } from "../runtime/engine.ts";
 import { type ActionResult, NO_RESULT } from "./action-result.ts";
-import type { Person } from "./message.ts";
+import { causes } from "./causes.ts";
+import { settle } from "./inbox.ts";
+import type { InboxMessage, Person } from "./message.ts";
 import { type Dialog, type DialogEnding } from "./state/dialogs.ts";
+import { DELETED_AT } from "./state/plain-messages.ts";
 import type { ThreadContext } from "./thread.ts";
 
 export type DialogAction = { readonly dialogId: string } & (
@@ -45,12 +48,20 @@ export function performDialogAction(
     case "decide": {
       const { decision } = action;
       if (!isValidFor(question, decision)) return { kind: "invalid-decision" };
-      if (!isOwner && decision.button !== (OWNER_ONLY[question.kind] ?? decision.button)) return { kind: "owner-only" };
-      update(thread, { ...dialog, answer: { decision, by: person.name } });
-      sendDecisions(thread);
+      if (!mayDecide(question, decision, isOwner)) return { kind: "owner-only" };
+      answerDialog(thread, dialog, { decision, by: person.name });
       return NO_RESULT;
     }
   }
+}
+
+export function mayDecide({ kind }: Question, { button }: Decision, isOwner: boolean): boolean {
+  return isOwner || button === (OWNER_ONLY[kind] ?? button);
+}
+
+export function answerDialog(thread: ThreadContext, dialog: Dialog, answer: NonNullable<Dialog["answer"]>): void {
+  update(thread, { ...dialog, answer });
+  sendDecisions(thread);
 }
 
 function isValidFor(question: Question, { button, text }: Decision): boolean {
@@ -70,7 +81,18 @@ export function closeDialogs(thread: ThreadContext, ending: DialogEnding, which:
   for (const dialog of thread.dialogs.all().filter(which)) {
     thread.dialogs.delete(dialog.id);
     thread.view.dialogs.close(dialog, ending);
+    if (dialog.answer?.message) settleAnswer(thread, dialog.answer.message, ending);
   }
+}
+
+function settleAnswer(thread: ThreadContext, message: InboxMessage, ending: DialogEnding): void {
+  if (ending === "answered") return settle(thread, message, { kind: "answered" });
+  const isDeleted = thread.plainMessages.get(message.id)?.editedAt === DELETED_AT;
+  settle(
+    thread,
+    message,
+    isDeleted ? { kind: "withdrawn", why: "deleted" } : { kind: "failed", cause: causes.questionOver },
+  );
 }
 
 /** Makes each dialog say whether its machine is unreachable. Returns the next wake-up time. */

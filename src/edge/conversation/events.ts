@@ -1,6 +1,7 @@
 /** What each of the worker's events changes. Every event is applied exactly once, in order. */
 import type { SessionInfo, WorkerEvent } from "../../protocol/events.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
+import { markCommandTyped, offerTypedCommand } from "./command-offers.ts";
 import { closeDialogs, openDialog } from "./dialogs.ts";
 import { settle } from "./inbox.ts";
 import { completeJob } from "./jobs.ts";
@@ -25,6 +26,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       ensureRunStarted(thread);
       runs.amend({ hasRead: true });
       beginTask(thread, event.id);
+      offerTypedCommand(thread, event.id);
       return settleIfSubmitted(thread, event.id, { kind: "read" });
     case "handled": {
       const message = inbox.get(event.id);
@@ -54,8 +56,9 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       if (thread.assignment.value.placement?.parentId) thread.view.channel.rename(event.name);
       return;
     case "command-typed":
+      return markCommandTyped(thread, event.id, event.name);
     case "at-capacity":
-      return;
+      return session.setAtCapacity(event.active);
     case "warning":
     case "folder-shared":
       return output.postNotice(event);

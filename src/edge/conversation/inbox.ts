@@ -1,7 +1,7 @@
 /** How a message enters the inbox, and how it leaves. */
 import { type FinalState, isUnread } from "../../protocol/message-state.ts";
 import { causes } from "./causes.ts";
-import { type InboxMessage, type IncomingMessage, isPlain } from "./message.ts";
+import { type InboxMessage, type IncomingMessage, isPlain, type MessageContent } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import type { Placement } from "./placement.ts";
 import { bylineFor } from "./prompt.ts";
@@ -23,6 +23,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
     storedAt: receipt.kind === "reaction" ? Math.min(now, receipt.sentAt) : now,
     receivedAt: now,
     byline: bylineFor(participants.value.speakers, content.author),
+    dialogId: mayBeAnswer(content) ? thread.dialogs.latestUnanswered?.id : undefined,
   });
   participants.setLastAuthor(content.author.id);
   participants.addSpeaker(content);
@@ -36,6 +37,10 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   view.receipts.showStored(message, reason, assignment.machineName, receipt.kind === "post" ? receipt.reply : null);
   if (isFull) settle(thread, message, { kind: "failed", cause: causes.inboxFull(UNREAD_LIMIT) });
   else if (isElsewhere) settle(thread, message, { kind: "failed", cause: causes.otherPlacement });
+}
+
+function mayBeAnswer({ kind, job, isInvocation, quote }: MessageContent): boolean {
+  return kind === "prompt" && !job && !isInvocation && quote?.kind !== "picked";
 }
 
 export function storeSystemMessage({ inbox, now }: ThreadContext, text: string): void {
@@ -65,7 +70,9 @@ function withEditApplied(message: InboxMessage): InboxMessage {
   const { change, attached } = message;
   if (change?.kind !== "edit") return message;
   const remaining = attached && change.files.length > 0 ? { ...attached, files: change.files } : undefined;
-  return { ...message, text: change.text, attached: remaining, change: undefined };
+  // What was decided about the old text does not apply to the new one.
+  const cleared = { change: undefined, acceptedBy: undefined, typedCommand: undefined };
+  return { ...message, text: change.text, attached: remaining, ...cleared };
 }
 
 /** Gives a message its final state. Its row is deleted, unless its author can send it again. */

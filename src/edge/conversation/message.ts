@@ -116,6 +116,12 @@ export const inboxMessageSchema = v.object({
   byline: v.optional(v.string()),
   /** A change that was made while it was submitted. It is applied if the worker gives the message back unread. */
   change: v.optional(changeSchema),
+  /** The question that was open when it arrived, which it may be meant to answer. */
+  dialogId: v.optional(v.string()),
+  /** The name of the person who chose to use it as that answer. */
+  acceptedBy: v.optional(v.string()),
+  /** The name of the command that its text starts with, although the model gets it as text. */
+  typedCommand: v.optional(v.string()),
   state: storedStateSchema,
 });
 export type InboxMessage = v.InferOutput<typeof inboxMessageSchema>;

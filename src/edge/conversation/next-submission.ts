@@ -43,6 +43,8 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
   const isRunning = thread.runs.current !== null;
   const held = reasonToHoldAll(thread);
   if (held) return held;
+  if (message.acceptedBy !== undefined && thread.requests.pendingStop) return "answer";
+  if (thread.session.value.capacityWait) return "capacity";
   if (thread.dialogs.hasOpen && (kind !== "queued" || !isRunning)) return "dialog";
   const job = unread.find((each) => each.job && each.state.kind === "submitted");
   if (job?.id === message.id) return "own-job";

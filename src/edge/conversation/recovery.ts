@@ -18,7 +18,8 @@ export const CRASH_LIMIT = 3;
 export function onRecovered(thread: ThreadContext, finished: boolean): void {
   const { runs, inbox } = thread;
   const isStopping = thread.requests.isStoppingRun;
-  const submitted = inbox.inState("submitted");
+  // A message that was waiting for capacity never reached a process, so it has not run and cannot be to blame.
+  const submitted = thread.session.value.capacityWait === "known" ? [] : inbox.inState("submitted");
   const hasRead = runs.current?.hasRead ?? false;
   const [isDone, isInterrupted] = [hasRead && finished, hasRead && !finished];
   const crashes = (isDone ? 0 : runs.value.crashes) + (isInterrupted || submitted.length > 0 ? 1 : 0);
@@ -32,7 +33,7 @@ export function onRecovered(thread: ThreadContext, finished: boolean): void {
       settle(thread, message, { kind: "failed", cause: causes.keptStopping });
     endTaskWithMention(thread, { kind: "too-many-crashes", count: crashes });
   }
-  takeBackSubmitted(thread, { isAfterCrash: true });
+  takeBackSubmitted(thread, { isAfterCrash: submitted.length > 0 });
   if (isDone) finishTask(thread, null);
   if (isInterrupted && !givesUp && !isStopping) resumeRun(thread);
 }
@@ -44,6 +45,7 @@ export function endDriverWork(thread: ThreadContext, ending: RunEnding): void {
   thread.view.output.discardJobFile();
   thread.session.setCompacting(false);
   thread.session.setInTerminal(false);
+  thread.session.setAtCapacity(false);
 }
 
 function resumeRun(thread: ThreadContext): void {

@@ -5,6 +5,7 @@ import { type Opening, openingSchema } from "./message.ts";
 import { AssignmentState } from "./state/assignment.ts";
 import { AttachRequestState } from "./state/attach-request.ts";
 import { ChannelState } from "./state/channel.ts";
+import { type CommandOffer, commandOfferSchema } from "./state/command-offers.ts";
 import { ConnectionState } from "./state/connection.ts";
 import { DialogsState } from "./state/dialogs.ts";
 import { InboxState } from "./state/inbox.ts";
@@ -27,6 +28,7 @@ export interface ThreadRecord {
   readonly inbox: InboxState;
   readonly plainMessages: PlainMessagesState;
   readonly dialogs: DialogsState;
+  readonly commandOffers: Table<CommandOffer>;
   /** The threads that `/fork` has to open, until the Hub has stored them. */
   readonly forks: Table<Opening>;
 }
@@ -44,6 +46,7 @@ export function loadThreadRecord(ledger: Ledger): ThreadRecord {
     inbox: new InboxState(ledger),
     plainMessages: new PlainMessagesState(ledger),
     dialogs: new DialogsState(ledger),
+    commandOffers: ledger.table("command-offers", commandOfferSchema),
     forks: ledger.table("forks", openingSchema),
   };
 }

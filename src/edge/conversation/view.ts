@@ -2,6 +2,7 @@
  * What a Thread shows to people, independent of Discord. `discord/views` implements these interfaces by rendering posts
  * into the outbox, in the same transaction as the decision that called them.
  */
+import type { Decision, Question } from "../../protocol/dialogs.ts";
 import type { Activity, RecordedEvent, RunOutcome, SessionInfo, Usage } from "../../protocol/events.ts";
 import type { Attachment } from "../../protocol/frames.ts";
 import type { CompletedJob } from "../../protocol/jobs.ts";
@@ -9,6 +10,7 @@ import type { FinalState } from "../../protocol/message-state.ts";
 import type { Callback } from "../runtime/retrying-call.ts";
 import type { InboxMessage, MessageAddress, MessageChange, MessageContent, CommandReply } from "./message.ts";
 import type { PostFailure } from "./state/channel.ts";
+import type { CommandOffer } from "./state/command-offers.ts";
 import type { Dialog, DialogEnding } from "./state/dialogs.ts";
 import type { Run } from "./state/runs.ts";
 
@@ -19,7 +21,11 @@ export type WaitReason =
   | "stop"
   | "compaction"
   | "terminal"
+  /** The machine runs as many sessions as it may. */
+  | "capacity"
   | "dialog"
+  /** The message is on its way to pi as the answer to a question. */
+  | "answer"
   | "earlier-job"
   /** The message is a job, and the worker is carrying it out. */
   | "own-job"
@@ -27,20 +33,35 @@ export type WaitReason =
   | "end-of-step"
   | "start-of-run";
 
+/** A reaction cannot say what is awaited, so all waiting plain messages share one notice that does. */
+export type WaitNotice = "offline" | "capacity";
+
+/** Identifies what a button offered, so that it cannot answer another question, or with a text that was edited since. */
+export interface AnswerTarget {
+  readonly messageId: string;
+  readonly dialogId: string;
+  readonly editedAt: number;
+}
+
+/** An offer to use an unread message as this answer to an open question. */
+export interface AnswerOffer extends AnswerTarget {
+  readonly question: Question;
+  readonly decision: Decision;
+}
+
 export interface ReceiptsView {
   /** Shows the first receipt of a message that has just been stored. */
   showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: CommandReply | null): void;
-  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null): void;
+  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null, offer: AnswerOffer | null): void;
   /** The receipt of a message that `canResend` gets buttons for that. */
   showFinal(message: InboxMessage, state: FinalState, canResend: boolean): void;
   /** The author has edited a message that can be sent again. */
   showEdited(message: InboxMessage, state: FinalState): void;
   /** The message can no longer be sent again, so its receipt will not change any more. */
   close(messageId: string): void;
-  /** A reaction cannot say which machine is awaited, so all waiting plain messages share one notice that does. */
-  readonly hasOfflineNotice: boolean;
-  showOfflineNotice(machine: string | null): void;
-  closeOfflineNotice(machine: string | null): void;
+  hasWaitNotice(notice: WaitNotice): boolean;
+  showWaitNotice(notice: WaitNotice, machine: string | null): void;
+  closeWaitNotice(notice: WaitNotice, machine: string | null): void;
 }
 
 export interface RunStatus {
@@ -66,6 +87,12 @@ export interface DialogsView {
   open(dialog: Dialog): void;
   update(dialog: Dialog): void;
   close(dialog: Dialog, ending: DialogEnding): void;
+}
+
+export interface CommandOffersView {
+  open(offer: CommandOffer): void;
+  /** `by` is the name of the person who took the offer, or null if it has grown too old. */
+  close(offer: CommandOffer, by: string | null): void;
 }
 
 /** Something that the bot says in the thread in its own voice. */
@@ -137,6 +164,7 @@ export interface ThreadView {
   readonly receipts: ReceiptsView;
   readonly progress: ProgressView;
   readonly dialogs: DialogsView;
+  readonly commandOffers: CommandOffersView;
   readonly output: OutputView;
   readonly channel: ChannelView;
 }

@@ -24,6 +24,7 @@ export const commandDefinitions: readonly Command["definition"][] = [...commands
 const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   ...messageButtons,
   ...dialogButtons,
+  ...modules.ps.buttons,
   commit: commit.button,
   push: push.button,
   merge: merge.button,

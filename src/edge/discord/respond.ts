@@ -78,6 +78,11 @@ function toInitialResponse(response: Deferral): InitialResponse {
     case "message":
     case "receipt":
       return { type: InteractionResponseType.CHANNEL_MESSAGE_WITH_SOURCE, data: toMessageJson(response.body) };
+    case "update":
+      return {
+        type: InteractionResponseType.UPDATE_MESSAGE,
+        data: toMessageJson({ ...response.body, tone: "normal" }),
+      };
     case "modal":
       return { type: InteractionResponseType.MODAL, data: response.modal };
     case "choices": {
@@ -91,6 +96,7 @@ function toInitialResponse(response: Deferral): InitialResponse {
 
 /** The calls that replace a deferral with the response. A receipt needs none, because the outbox writes it. */
 function lateRequests({ reply }: Interaction, deferral: Deferral, response: InteractionResponse): DiscordRequest[] {
+  if (response.kind === "update") return [{ kind: "edit-reply", reply, body: response.body }];
   if (typeof deferral !== "string" || (response.kind !== "message" && response.kind !== "modal")) return [];
   const body = response.kind === "modal" ? refusals.tooSlowForModal : response.body;
   const followUp = { kind: "follow-up", reply, body } as const;

@@ -181,8 +181,10 @@ export class Client {
   #apply(interaction: Interaction, callback: Callback): void {
     const world = this.#world;
     const { channel, user, source } = interaction;
-    if (callback.type === 6 && !source) throw new Error("only a component can be answered with a deferred update");
-    if (callback.type === 6) interaction.original = source;
+    if (callback.type === 6 || callback.type === 7) {
+      if (!source) throw new Error("only a component can be answered with an update");
+      interaction.original = callback.type === 7 ? world.edit(source, callback.data) : source;
+    }
     if (callback.type === 4)
       interaction.original = world.append(channel, world.bot, callback.data, { callerId: user.id });
     if (callback.type === 5) {

@@ -133,6 +133,7 @@ export const callbackForm = v.variant("type", [
   v.strictObject({ type: v.literal(4), data: replyForm }),
   v.strictObject({ type: v.literal(5), data: v.optional(v.strictObject({ flags: flags(FLAG.ephemeral) })) }),
   v.strictObject({ type: v.literal(6) }),
+  v.strictObject({ type: v.literal(7), data: editForm }),
   v.strictObject({
     type: v.literal(8),
     data: v.object({

@@ -16,6 +16,8 @@ export interface Causes {
   /** The worker's events that the transaction applied. */
   readonly events: readonly WorkerEvent[];
   wasDeleted(id: string): boolean;
+  /** The message has become the answer to a question. */
+  isAnswer(id: string): boolean;
 }
 
 export type InboxStep = Omit<Step, "at"> & { readonly id: string; readonly text: string };
@@ -50,5 +52,6 @@ function stepsTo(is: StoredState, was: StoredState | undefined): Omit<Step, "at"
 function departure(id: string, causes: Causes): Omit<Step, "at"> {
   for (const event of causes.events)
     if ((event.kind === "read" || event.kind === "handled") && event.id === id) return { stage: event.kind };
-  return { stage: causes.wasDeleted(id) ? "withdrawn" : "lost" };
+  if (causes.wasDeleted(id)) return { stage: "withdrawn" };
+  return causes.isAnswer(id) ? { stage: "handled", why: "Used as the answer to a question" } : { stage: "lost" };
 }

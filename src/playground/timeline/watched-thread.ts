@@ -16,6 +16,10 @@ interface Context {
   waitUntil(work: Promise<unknown>): void;
 }
 
+interface DialogRow {
+  readonly answer: { readonly message?: { readonly id: string } } | null;
+}
+
 type ThreadClass = new (ctx: Context, env: unknown) => { webSocketMessage(socket: unknown, data: unknown): void };
 
 /** The `editedAt` with which a Thread marks a plain message as deleted. */
@@ -50,7 +54,11 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
       const result = work();
       const wasDeleted = (id: string): boolean =>
         this.#row<{ editedAt: number }>("plain-messages", id)?.editedAt === DELETED;
-      const steps = inboxSteps(before, inbox(), { events: this.#events, wasDeleted });
+      const isAnswer = (id: string): boolean =>
+        this.#select<DialogRow>("SELECT value FROM ledger WHERE tbl = 'dialogs'").some(
+          ({ answer }) => answer?.message?.id === id,
+        );
+      const steps = inboxSteps(before, inbox(), { events: this.#events, wasDeleted, isAnswer });
       for (const step of steps)
         this.#ctx.storage.sql.exec("INSERT INTO steps (value) VALUES (?)", JSON.stringify({ ...step, at: Date.now() }));
       if (steps.length > 0) this.#sendSoon();

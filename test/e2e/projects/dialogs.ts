@@ -154,8 +154,10 @@ test("a project's own extensions load only once the owner trusts it, which pi re
   await untrusted.press(await untrusted.shows(/\*\*Trust foreign\?\*\*/), "Not now");
   await untrusted.waitForIdle(/^Read: one$/);
 
-  const thread = await system.general.open("two", { project: "foreign" });
+  const { original } = await system.general.command("pi", { prompt: "two", project: "foreign" }, friend);
+  const thread = await system.general.opened(original);
   const question = await thread.shows(/\*\*Trust foreign\?\*\*/);
+  assert.deepEqual(question.pinged, [`<@${system.discord.world.owner.id}>`]);
   assert.match((await thread.press(question, "Trust", friend)).original.content, /^Only the bot's owner/);
   await thread.press(question, "Trust");
   await thread.waitForIdle(/^Read: two \(extended\)$/);

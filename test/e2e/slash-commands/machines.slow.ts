@@ -78,6 +78,7 @@ test("a thread stays on its machine while that is off, and a machine may restric
     ["My App (v2)@laptop"],
   );
   await thread.becomes((await thread.command("pi", { prompt: "$ ls" }, friend)).original, /does not admit/);
+  await thread.becomes((await thread.command("ps", {}, friend)).original, /^⚠ Could not list.*desk does not admit you/);
 
   await desk.ctrlC();
   await thread.becomes(await thread.say("$ ls"), /⏳.*desk/);

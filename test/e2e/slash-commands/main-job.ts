@@ -12,7 +12,7 @@ const { world, client } = system.discord;
 test("the commands are registered at start, and /health counts the worker", async () => {
   assert.deepEqual(world.commands.map(({ name }) => name).toSorted(), [
     "Ask pi",
-    ..."cap clear compact diff export fork machine model pi queue resume run status stop thinking".split(" "),
+    ..."cap clear compact diff export fork machine model pi ps queue resume run status stop thinking".split(" "),
   ]);
   assert.deepEqual(await (await fetch(`${system.edge.url}/health`)).json(), { ok: true, machines: 1 });
 });

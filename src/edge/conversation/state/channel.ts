@@ -39,6 +39,12 @@ export class ChannelState extends RecordPart<v.InferOutput<typeof schema>> {
     return this.value.channelStatus.kind === "blocked";
   }
 
+  /** The chat thread was deleted, or could never be created. */
+  get isGone(): boolean {
+    const { channelStatus } = this.value;
+    return channelStatus.kind === "blocked" && channelStatus.failure.kind === "gone";
+  }
+
   identify(threadId: string): void {
     if (this.value.threadId === "") this.update({ threadId });
   }

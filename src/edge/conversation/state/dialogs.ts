@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { Ledger, Table } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
 import { decisionSchema, questionSchema } from "../../../protocol/dialogs.ts";
+import { inboxMessageSchema } from "../message.ts";
 
 const dialogSchema = v.object({
   /** Buttons carry this id. It is never reused, so an old button cannot answer a newer question. */
@@ -16,8 +17,11 @@ const dialogSchema = v.object({
   page: v.number(),
   /** The machine's name, while the dialog says that the machine is unreachable. */
   offlineMachine: v.nullable(v.string()),
-  /** The decision and the name of the person who made it. It is kept until the worker closes the dialog. */
-  answer: v.nullable(v.object({ decision: decisionSchema, by: v.string() })),
+  /**
+   * The decision, the name of the person who made it, and the message that it was taken from, if any. It is kept until
+   * the worker closes the dialog.
+   */
+  answer: v.nullable(v.object({ decision: decisionSchema, by: v.string(), message: v.optional(inboxMessageSchema) })),
 });
 export type Dialog = v.InferOutput<typeof dialogSchema>;
 
@@ -36,6 +40,11 @@ export class DialogsState extends RecordPart<v.InferOutput<typeof schema>> {
 
   get hasOpen(): boolean {
     return this.all().length > 0;
+  }
+
+  get latestUnanswered(): Dialog | undefined {
+    const unanswered = this.all().filter(({ answer }) => !answer);
+    return unanswered.sort((a, b) => Number(a.id) - Number(b.id)).at(-1);
   }
 
   get(id: string): Dialog | undefined {

@@ -19,6 +19,11 @@ const schema = v.object({
   /** `tiller open` has handed the session off to pi's terminal. */
   isInTerminal: v.optional(v.boolean(), false),
   compacting: v.optional(v.boolean(), false),
+  /**
+   * Set while the submitted message waits because its machine runs as many sessions as it may. It is `unknown` after
+   * the socket has gone silent, because the worker may have started the message since without being heard.
+   */
+  capacityWait: v.nullish(v.picklist(["known", "unknown"]), null),
 });
 
 export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
@@ -40,6 +45,15 @@ export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
 
   setCompacting(compacting: boolean): void {
     this.update({ compacting });
+  }
+
+  setAtCapacity(isAtCapacity: boolean): void {
+    this.update({ capacityWait: isAtCapacity ? "known" : null });
+  }
+
+  /** Does nothing if no message waits for capacity. */
+  setCapacityWaitKnown(isKnown: boolean): void {
+    if (this.value.capacityWait) this.update({ capacityWait: isKnown ? "known" : "unknown" });
   }
 
   /** The new number comes from the clock, so that it cannot be that of a file from an earlier edge. */

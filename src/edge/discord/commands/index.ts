@@ -12,6 +12,7 @@ export * as merge from "./merge.ts";
 export * as model from "./model.ts";
 export * as open from "./open.ts";
 export * as pi from "./pi.ts";
+export * as ps from "./ps.ts";
 export * as push from "./push.ts";
 export * as queue from "./queue.ts";
 export * as resume from "./resume.ts";

@@ -1,4 +1,4 @@
-/** The buttons on progress messages and receipts. */
+/** The buttons on progress messages, receipts and offers. */
 import type { InteractionHandler } from "../interactions/handler.ts";
 import { sendAction } from "../interactions/send.ts";
 import { refusals } from "../render/refusals.ts";
@@ -30,4 +30,16 @@ export const messageButtons = {
   run: resend,
   edit: messageAction("open-edit-form"),
   discard: messageAction("discard"),
+  answer: {
+    deferral: () => "update",
+    run(interaction, env) {
+      const [, dialogId = "", editedAt, messageId = ""] = /^(\d+)\.(\d+)\.(.*)$/s.exec(interaction.target) ?? [];
+      return sendAction(interaction, env, { kind: "use-as-answer", dialogId, editedAt: Number(editedAt), messageId });
+    },
+  },
+  invoke: {
+    deferral: () => "public",
+    run: (interaction, env) =>
+      sendAction(interaction, env, { kind: "invoke", messageId: interaction.target, reply: interaction.reply }),
+  },
 } satisfies Record<string, InteractionHandler>;

@@ -98,7 +98,7 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
   const caller = raw.member?.user ?? raw.user;
   if (!caller) return null;
   const { data } = raw;
-  const [component = "", target = ""] = (data.custom_id ?? "").split(":");
+  const [component = "", target = ""] = (data.custom_id ?? "").split(/:(.*)/s);
   const subcommand = data.options.find(({ type }) => type === SUBCOMMAND);
   const given = subcommand?.options ?? data.options;
   const options = Object.fromEntries(given.map((each) => [each.name, each.value]));

@@ -5,6 +5,8 @@ import { clip } from "../../../protocol/text.ts";
 
 export const CONTENT_LIMIT = 2_000;
 
+const BUTTONS_PER_ROW = 5;
+
 const STYLE = { primary: 1, secondary: 2, success: 3, danger: 4 } as const;
 
 /** The label and style of each button. A key is part of the `custom_id` of posted buttons, so it can never change. */
@@ -31,6 +33,10 @@ const BUTTONS = {
   trust: ["Trust", "danger"],
   distrust: ["Never", "secondary"],
   later: ["Not now", "secondary"],
+  answer: ["Use as the answer", "primary"],
+  invoke: ["Run as a command", "primary"],
+  "stop-process": ["Stop", "danger"],
+  "list-processes": ["Refresh", "secondary"],
 } as const;
 
 export type ButtonAction = keyof typeof BUTTONS;
@@ -79,18 +85,21 @@ export function toMessageJson({
   tone,
   ping,
 }: MessageBody): APIInteractionResponseCallbackData {
-  const row = buttons.map(({ action, target, label }) => ({
+  const all = buttons.map(({ action, target, label }) => ({
     type: 2 as const,
     custom_id: `${action}:${target}`,
     label: label ?? buttonLabel(action),
     style: STYLE[BUTTONS[action][1]],
   }));
+  const rows = Array.from({ length: Math.ceil(all.length / BUTTONS_PER_ROW) }, (_, row) =>
+    all.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
+  );
   const select = menu
     ? [{ type: 3 as const, custom_id: `pick:${menu.target}`, placeholder: menu.placeholder, options: menu.options }]
     : [];
   return {
     content,
-    components: [select, row].filter(({ length }) => length > 0).map((components) => ({ type: 1, components })),
+    components: [select, ...rows].filter(({ length }) => length > 0).map((components) => ({ type: 1, components })),
     allowed_mentions: ping === undefined ? { parse: [] } : { parse: [], users: [ping] },
     flags: SUPPRESS_EMBEDS | TONE_FLAG[tone],
   };

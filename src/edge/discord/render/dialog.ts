@@ -1,10 +1,11 @@
 /** Renders a dialog as a message with buttons or a menu. */
 import { type Question, type Decision, DIALOG_BUTTONS } from "../../../protocol/dialogs.ts";
-import { head } from "../../../protocol/text.ts";
+import { clipLine, head } from "../../../protocol/text.ts";
 import { type MessageBody, type Button, type ButtonAction, buttonLabel, type Menu } from "./body.ts";
 import { INPUT_LIMIT, type Modal, textModal } from "./modals.ts";
 import { inlineCode, formatMachine, formatDollars, escapeText, escapeLine, escapeFences } from "./format.ts";
 import { optionPages } from "./option-pages.ts";
+import type { AnswerOffer } from "../../conversation/view.ts";
 import type { Dialog, DialogEnding } from "../../conversation/state/dialogs.ts";
 
 const SHOWN_LIMIT = 1_300;
@@ -43,6 +44,22 @@ export function renderClosedDialog({ question, answer }: Dialog, ending: DialogE
     lost: "✕ Closed: pi's process stopped",
   }[ending];
   return { content: `${questionText(question)}\n-# ${status}`, tone: "normal" };
+}
+
+/** The button that uses a person's message as the answer. Its label says which answer that would be. */
+export function answerButton(offer: AnswerOffer): Button {
+  const target = `${offer.dialogId}.${offer.editedAt}.${offer.messageId}`;
+  return { action: "answer", target, label: answerLabel(offer) };
+}
+
+function answerLabel({ question, decision: { button, text } }: AnswerOffer): string {
+  if (button === "write") return buttonLabel("answer");
+  if (button === "deny" && text !== "") return "Deny with this reason";
+  return `Answer “${button === "pick" ? clipLine(optionAt(question, text), 60) : labelOf(question, button)}”`;
+}
+
+function optionAt(question: Question, index: string): string {
+  return (question.kind === "select" && question.options[Number(index)]) || "";
 }
 
 /** The file that holds the text for which the message or its form has no room. */
@@ -148,7 +165,7 @@ function labelOf({ kind }: Question, button: ButtonAction): string {
 
 /** A written answer is not shown, because an extension may have asked for an API key. */
 function describeDecision(question: Question, { button, text }: Decision): string {
-  if (button === "pick") return escapeLine((question.kind === "select" && question.options[Number(text)]) || "", 100);
+  if (button === "pick") return escapeLine(optionAt(question, text), 100);
   if (button === "write") return "Answered";
   return labelOf(question, button) + (button === "deny" && text ? `: ${escapeLine(text, 150)}` : "");
 }

@@ -1,15 +1,25 @@
 /** A receipt: who sent a message, its text, and one small line that says what has become of it. */
-import type { FinalState } from "../../../protocol/message-state.ts";
-import type { MessageContent } from "../../conversation/message.ts";
-import type { WaitReason } from "../../conversation/view.ts";
+import { type FinalState, isUnread } from "../../../protocol/message-state.ts";
+import { type InboxMessage, isPlain } from "../../conversation/message.ts";
+import type { AnswerOffer, WaitReason } from "../../conversation/view.ts";
 import type { ButtonAction, MessageBody } from "./body.ts";
+import { answerButton } from "./dialog.ts";
 import { blockQuote, escapeLine, formatMachine } from "./format.ts";
 import { INPUT_LIMIT } from "./modals.ts";
 
 /** The receipts of a plain message. */
-export const REACTION = { waiting: "⏳", read: "✅", handled: "✅", returned: "↩️", failed: "⚠️" } as const;
+export const REACTION = {
+  waiting: "⏳",
+  read: "✅",
+  handled: "✅",
+  answered: "✅",
+  returned: "↩️",
+  failed: "⚠️",
+} as const;
 
 const WITHDRAWN = { resent: "↩ Sent again below", discarded: "✕ Discarded", deleted: "✕ Withdrawn" } as const;
+
+const READ_TOO_SOON = "✓ Read by pi as a message, before it could be used as the answer";
 
 const RETURNED = {
   stop: "Returned unread by Stop",
@@ -18,17 +28,27 @@ const RETURNED = {
   stale: "Returned unread: it waited over a day. Run it now?",
 } as const;
 
-export function renderWaitingReceipt(message: MessageContent, reason: WaitReason, machine: string | null): MessageBody {
-  return receipt(message, `⏳ ${describeWaitReason(reason, machine)}`, reason === "end-of-step" ? ["interrupt"] : []);
+export function renderWaitingReceipt(
+  message: InboxMessage,
+  reason: WaitReason,
+  machine: string | null,
+  offer: AnswerOffer | null = null,
+): MessageBody {
+  const status = `⏳ ${describeWaitReason(reason, machine)}`;
+  // The progress message has the "Interrupt and send" button for a plain message.
+  const body = receipt(message, status, reason === "end-of-step" && !isPlain(message) ? ["interrupt"] : []);
+  return offer ? { ...body, buttons: [answerButton(offer)] } : body;
 }
 
 /** `jobStatus` is what the job's renderer says, for a job that was carried out. */
-export function renderFinalReceipt(message: MessageContent, state: FinalState, jobStatus?: string): MessageBody {
+export function renderFinalReceipt(message: InboxMessage, state: FinalState, jobStatus?: string): MessageBody {
   const isEditable = !message.job && message.text.length <= INPUT_LIMIT;
   const resendButtons: ButtonAction[] = isEditable ? ["run", "edit", "discard"] : ["run", "discard"];
   switch (state.kind) {
     case "read":
-      return receipt(message, "✓ Read by pi", []);
+      return receipt(message, message.acceptedBy === undefined ? "✓ Read by pi" : READ_TOO_SOON, []);
+    case "answered":
+      return receipt(message, "✓ Used as the answer", []);
     case "handled":
       return receipt(message, `✓ ${jobStatus ?? "Handled by an extension"}`, []);
     case "returned":
@@ -52,8 +72,12 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
       return "Waiting for pi to compact its history";
     case "terminal":
       return "Waiting for the session to be closed in pi's terminal";
+    case "capacity":
+      return `Waiting for room: ${formatMachine(machine)} runs as many sessions as it may (\`TILLER_MAX_SESSIONS\`)`;
     case "dialog":
       return "Waiting for an answer to pi's question";
+    case "answer":
+      return "On its way to pi as the answer";
     case "earlier-job":
       return "Waiting for the command before it";
     case "own-job":
@@ -67,11 +91,11 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
   }
 }
 
-function receipt(
-  { id, author, text, quote, attached }: MessageContent,
-  status: string,
-  actions: ButtonAction[],
-): MessageBody {
+/** A plain message is visible already, so its receipt is a reply to it, and quotes it only to offer it for sending again. */
+function receipt(message: InboxMessage, status: string, actions: ButtonAction[]): MessageBody {
+  const { id, author, text, quote, attached, state } = message;
+  if (isPlain(message) && isUnread(state) && actions.length === 0)
+    return { content: `-# ${status}`, tone: "quiet", replyTo: id };
   const files = attached ? `\n> 📎 ${escapeLine(attached.files.map(({ name }) => name).join(", "), 100)}` : "";
   const subject =
     quote?.kind === "picked" ? `, about ${escapeLine(quote.author, 64)}'s “${escapeLine(quote.text, 100)}”` : "";

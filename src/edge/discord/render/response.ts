@@ -7,6 +7,8 @@ export const responseSchema = v.variant("kind", [
   v.object({ kind: v.literal("message"), body: bodySchema }),
   // A message that the outbox goes on to edit. If the interaction was deferred, only the outbox writes it.
   v.object({ kind: v.literal("receipt"), body: bodySchema }),
+  // Replaces the message whose button was pressed.
+  v.object({ kind: v.literal("update"), body: bodySchema }),
   v.object({ kind: v.literal("modal"), modal: v.custom<Modal>((modal) => typeof modal === "object") }),
   v.object({ kind: v.literal("choices"), choices: choicesSchema }),
   // For a button whose effect shows in the message that it is on.

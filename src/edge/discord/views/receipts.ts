@@ -3,12 +3,12 @@ import * as v from "valibot";
 import type { FinalState } from "../../../protocol/message-state.ts";
 import { type InboxMessage, isPlain, type CommandReply } from "../../conversation/message.ts";
 import { recordCell } from "../../conversation/state/record.ts";
-import type { ReceiptsView, WaitReason } from "../../conversation/view.ts";
+import type { AnswerOffer, ReceiptsView, WaitNotice, WaitReason } from "../../conversation/view.ts";
 import type { Cell } from "../../runtime/ledger.ts";
 import { renderJobStatus } from "../registry.ts";
 import { type MessageBody, quietMessage, withWarning } from "../render/body.ts";
-import { formatMachine } from "../render/format.ts";
 import { REACTION, renderFinalReceipt, renderWaitingReceipt } from "../render/receipt.ts";
+import { renderClosedWaitNotice, renderWaitNotice } from "../render/wait-notices.ts";
 import { outboxWarnings } from "../render/warnings.ts";
 import type { ViewContext } from "./context.ts";
 
@@ -16,8 +16,9 @@ import type { ViewContext } from "./context.ts";
 const HOURGLASS_AFTER_MS = 700;
 
 const schema = v.object({
-  /** The key of the live post that says which machine plain messages are waiting for. */
+  /** The keys of the live posts that say what plain messages are waiting for. */
   offlineNoticeKey: v.nullish(v.string(), null),
+  capacityNoticeKey: v.nullish(v.string(), null),
   hasWarnedOfReactions: v.optional(v.boolean(), false),
 });
 
@@ -43,8 +44,12 @@ export class DiscordReceipts implements ReceiptsView {
     else this.#post(message, renderWaitingReceipt(message, reason, machine), reply);
   }
 
-  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null): void {
-    this.#context.outbox.edit(receiptKey(message.id), renderWaitingReceipt(message, reason, machine));
+  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null, offer: AnswerOffer | null): void {
+    const { outbox } = this.#context;
+    const key = receiptKey(message.id);
+    const body = renderWaitingReceipt(message, reason, machine, offer);
+    if (offer && isPlain(message) && !outbox.get(key)) this.#post(message, body, null);
+    else outbox.edit(key, body);
   }
 
   showFinal(message: InboxMessage, state: FinalState, canResend: boolean): void {
@@ -71,21 +76,20 @@ export class DiscordReceipts implements ReceiptsView {
     this.#context.outbox.close(receiptKey(messageId));
   }
 
-  get hasOfflineNotice(): boolean {
-    return this.#state.value.offlineNoticeKey !== null;
+  hasWaitNotice(notice: WaitNotice): boolean {
+    return this.#state.value[`${notice}NoticeKey`] !== null;
   }
 
-  showOfflineNotice(machine: string | null): void {
+  showWaitNotice(notice: WaitNotice, machine: string | null): void {
     const { outbox, thread } = this.#context;
-    const text = `-# Waiting for ${formatMachine(machine)} to connect. Your messages are stored, and will run in order.`;
-    this.#state.update({ offlineNoticeKey: outbox.add({ to: thread, body: quietMessage(text), lifecycle: "live" }) });
+    const key = outbox.add({ to: thread, body: renderWaitNotice(notice, machine), lifecycle: "live" });
+    this.#state.update({ [`${notice}NoticeKey`]: key });
   }
 
-  closeOfflineNotice(machine: string | null): void {
-    const { offlineNoticeKey: key } = this.#state.value;
-    const body = quietMessage(`-# Waited for ${formatMachine(machine)} to connect.`);
-    if (key !== null) this.#context.outbox.edit(key, body, "closed");
-    this.#state.update({ offlineNoticeKey: null });
+  closeWaitNotice(notice: WaitNotice, machine: string | null): void {
+    const key = this.#state.value[`${notice}NoticeKey`];
+    if (key !== null) this.#context.outbox.edit(key, renderClosedWaitNotice(notice, machine), "closed");
+    this.#state.update({ [`${notice}NoticeKey`]: null });
   }
 
   /** Discord refused a reaction. The thread is told only once. */

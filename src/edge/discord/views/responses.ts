@@ -52,6 +52,10 @@ export function responseFor(outbox: Outbox, result: ActionResult): InteractionRe
       return privately("That run is over. Use `/stop` for the current one.");
     case "not-waiting":
       return privately("That message is no longer waiting.");
+    case "answer-changed":
+      return privately("That message was edited, so it was not used as the answer. Check what it offers now.");
+    case "offer-closed":
+      return privately("That command was already sent, or the offer is too old. Use `/run` to run it again.");
     case "not-resendable":
       return privately("That message was already sent again or discarded, or is too old. Send it with `/pi`.");
     case "invalid-decision":

@@ -6,6 +6,7 @@ import type { DiscordClient } from "../api/requests.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { type InteractionResponse, responseSchema } from "../render/response.ts";
 import { channelView, isForThread } from "./channel.ts";
+import { commandOffersView } from "./command-offers.ts";
 import type { ViewContext } from "./context.ts";
 import { dialogsView } from "./dialogs.ts";
 import { DiscordOutput } from "./output.ts";
@@ -44,6 +45,7 @@ export function discordThreadView(
       receipts,
       progress: progressView(context),
       dialogs: dialogsView(context),
+      commandOffers: commandOffersView(context),
       output: new DiscordOutput(context),
       channel: channelView(context, discord, renames),
       responseSchema,

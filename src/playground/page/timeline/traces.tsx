@@ -11,7 +11,7 @@ const STAGES: Readonly<Record<Stage, readonly [label: string, meaning: string]>>
   steer: ["as steer", "Submitted to the worker, to join the run"],
   taken: ["taken", "pi has it, in its queue or at the start of a run"],
   read: ["read", "It is in pi's history"],
-  handled: ["handled", "It was a command that needs no model"],
+  handled: ["handled", "It was a command or an answer, which needs no model"],
   returned: ["returned", "It was returned unread"],
   withdrawn: ["withdrawn", "You deleted it in time"],
   failed: ["failed", "It could not be delivered, and you were told why"],
