@@ -1,55 +1,27 @@
 // The example extensions that pi ships, loaded unchanged from its package, and an MCP server.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { latestUserMessages, echoScript } from "../support/basics.ts";
+import { echoScript, latestUserMessages } from "../support/basics.ts";
+import { answer, calling, threadWith } from "../support/examples.ts";
 import { ROOT } from "../support/program.ts";
 import { writeFiles } from "../support/repo.ts";
 import { useSystem } from "../support/system.ts";
 
-const EXAMPLES = join(ROOT, "node_modules/@earendil-works/pi-coding-agent/examples/extensions");
-const NAMES = ["permission-gate", "timed-confirm", "rpc-demo", "status-line", "protected-paths", "pirate"];
-
-const system = await useSystem({
-  projectsIn({ agentDir }) {
-    const settings = JSON.parse(readFileSync(join(agentDir, "settings.json"), "utf8"));
-    const server = { command: process.execPath, args: [join(ROOT, "test/support/mcp-server.ts")], exposure: "direct" };
-    writeFiles(agentDir, {
-      "settings.json": JSON.stringify({ ...settings, extensions: NAMES.map((name) => join(EXAMPLES, `${name}.ts`)) }),
-      "mcp.json": JSON.stringify({ mcpServers: { loud: server } }),
-    });
-    return [{}];
-  },
-});
-
-function calling(name, args) {
-  system.script = (request) =>
-    latestUserMessages(request).length > 0 ? { tools: [{ name, args }] } : echoScript(request);
-}
+const system = await useSystem({ withHooks: false });
 
 test("permission-gate: No keeps a command from running", async () => {
   writeFiles(system.folder, { "keep/me": "" });
-  const thread = await system.general.open("$ rm -rf keep");
+  const thread = threadWith(system, "permission-gate");
+  await thread.say("$ rm -rf keep");
   await thread.press(await thread.shows(/Dangerous command/), "No");
   await thread.waitForIdle(/^Output: Blocked by user/);
   assert.ok(existsSync(join(system.folder, "keep/me")));
 });
 
-test("timed-confirm: a confirm is two buttons, and a select is a menu", async () => {
-  const thread = system.newThread();
-  const receipt = await thread.run("timed");
-  await thread.press(await thread.shows(/Timed Confirmation/), "Yes");
-  await thread.shows(/Confirmed by user!/);
-  assert.equal(await thread.settled(receipt), "✓ Handled by an extension");
-
-  await thread.run("timed-select");
-  await thread.press(await thread.shows(/Pick an option/), "Option B");
-  await thread.shows(/Selected: Option B/);
-});
-
 test("rpc-demo: input and editor are forms, and what was written is not shown by the bot", async () => {
-  const thread = system.newThread();
+  const thread = threadWith(system, "rpc-demo");
   await thread.run("rpc-input");
   const question = await thread.shows(/Enter a value/);
   await thread.fillIn(await thread.press(question, "Answer"), "forty-two");
@@ -66,34 +38,78 @@ test("rpc-demo: input and editor are forms, and what was written is not shown by
   await thread.shows(/An extension suggests that you send/);
 });
 
-test("status-line: the status is in /status, with no terminal codes", async () => {
-  const thread = system.newThread();
+test("subagent: another pi does the task, and its updates are in the progress message", async () => {
+  writeFiles(system.agentDir, { "agents/scout.md": "---\nname: scout\ndescription: Looks around\n---\nLook around." });
+  const command = system.longCommand("subagent");
+  system.script = (request) => {
+    const [text] = latestUserMessages(request);
+    if (text === "delegate") return { tools: [{ name: "subagent", args: { agent: "scout", task: "look" } }] };
+    if (text !== "Task: look") return echoScript(request);
+    return { text: "Halfway there", tools: [{ name: "bash", args: { command: command.prompt.slice(2) } }] };
+  };
+  const thread = threadWith(system, "subagent/index.ts");
+  await thread.say("delegate");
+  await command.started();
+  await thread.shows(/^\*\*Working[^]*▸ subagent\n```\nHalfway there/);
+  await command.finish();
+  await thread.waitForIdle(/^Output: Output: finished/);
+});
+
+test("question: an option is picked, an answer is written, and Cancel and Stop close it", async () => {
+  const options = [{ label: "Red", description: "Warm" }, { label: "Blue" }];
+  system.script = calling("question", { question: "Which colour?", options });
+  const thread = threadWith(system, "question");
+  await thread.say("pick");
+  const question = await answer(thread, /Which colour/, "2. Blue");
+  assert.match(question.content, /Warm[^]*A screen of the extension question/);
+  await thread.waitForIdle(/^Output: User selected: 2\. Blue/);
+
+  await thread.say("write");
+  await answer(thread, /Which colour/, "3. Type something.");
+  await answer(thread, /Your answer/, "Answer", "Green\nor teal");
+  await thread.waitForIdle(/^Output: User wrote: Green\nor teal/);
+
+  await thread.say("cancel");
+  await answer(thread, /Which colour/, "Cancel");
+  await thread.waitForIdle(/^Output: User cancelled/);
+
+  await thread.say("stop");
+  await thread.until(() => thread.count(/Which colour/) === 5);
+  await thread.command("stop");
+  await thread.shows(/Which colour[^]*Closed by Stop/);
+  await thread.waitForIdle(/^\*\*Stopped/);
+});
+
+test("handoff: the thread is pointed to /clear, with the prompt as it was edited", async () => {
+  const thread = threadWith(system, "handoff");
   await thread.ask("hello");
-  const status = await thread.status();
-  assert.match(status, /\nExtensions: .*✓ Turn 1 complete/);
-  assert.ok(!status.includes("\x1b"));
+  system.script = async () => {
+    await thread.shows(/^ℹ handoff: Generating handoff prompt/);
+    return { text: "A draft" };
+  };
+  await thread.run("handoff", "write the tests");
+  await answer(thread, /Edit handoff prompt/, "Answer", "The edited draft");
+  await thread.shows(/^ℹ The extension handoff asked to start a new session.*use \/clear\. Then send the text below/);
+  await thread.shows(/^ℹ The edited draft$/);
+  await thread.shows(/New session cancelled/);
+  assert.equal(thread.count(/Handoff ready/), 0);
 });
 
-test("protected-paths: a write is blocked, and its notice is in the thread", async () => {
-  calling("write", { path: ".env", content: "A=1" });
-  const thread = await system.general.open("set A");
-  await thread.shows(/Blocked write to protected path/);
-  await thread.waitForIdle(/^Output: .*is protected/);
-  assert.ok(!existsSync(join(system.folder, ".env")));
+test("session-name and message-renderer: the thread is renamed, and a message is shown as it is drawn", async () => {
+  const thread = threadWith(system, "session-name", "message-renderer");
+  await thread.run("session-name", "Fix the cart");
+  await thread.until(() => thread.channel.name === "Fix the cart");
+  await thread.run("status", "warn Low on disk");
+  await thread.shows(/^\[WARN\] Low on disk\n +at \d/);
 });
 
-test("pirate: a command changes the system prompt of its own thread", async () => {
-  const thread = system.newThread();
-  assert.equal((await thread.suggestions("run", "command", "pira"))[0].value, "pirate");
-  await thread.run("pirate");
-  await thread.shows(/Arrr! Pirate mode enabled!/);
-  await thread.ask("ahoy");
-  assert.match(system.requests.at(-1).raw, /PIRATE MODE/);
-  await system.newThread().ask("hello");
-  assert.doesNotMatch(system.requests.at(-1).raw, /PIRATE MODE/);
-});
-
-test("a tool of the user's MCP server is called", async () => {
-  calling("mcp__loud__shout", { text: "it works" });
-  assert.equal(await system.newThread().ask("shout"), "Output: IT WORKS");
+test("a tool of the user's MCP server is called, and pi's /mcp screen lists the server", async () => {
+  const server = { command: process.execPath, args: [join(ROOT, "test/support/mcp-server.ts")], exposure: "direct" };
+  writeFiles(system.agentDir, { "mcp.json": JSON.stringify({ mcpServers: { loud: server } }) });
+  system.script = calling("mcp__loud__shout", { text: "it works" });
+  const thread = threadWith(system);
+  assert.equal(await thread.ask("shout"), "Output: IT WORKS");
+  const receipt = await thread.run("mcp");
+  await answer(thread, /loud/, "Cancel");
+  assert.equal(await thread.settled(receipt), "✓ Handled by an extension");
 });

@@ -40,7 +40,6 @@ export class ActivityReporter {
       case "tool_execution_start":
         return this.#startStep(event.toolCallId, event.toolName, subjectOf(event.args));
       case "tool_execution_update":
-        if (event.toolName !== "bash") return;
         return this.#emit({ kind: "tool-output", callId: event.toolCallId, output: outputOf(event.partialResult) });
       case "tool_execution_end": {
         const result = event.result as ToolResult | undefined;
@@ -101,7 +100,9 @@ function subjectOf(args: unknown): StepSubject {
   return { subject: typeof path === "string" ? path : "", isPath: true };
 }
 
-/** pi has already cut a command's output to its last 50 KB. */
+/** pi has already cut a command's output to its last 50 KB. An extension's tool may report a result of any shape. */
 function outputOf(result: ToolResult | undefined): string {
-  return result?.details?.truncation?.content ?? result?.content?.at(-1)?.text ?? "";
+  const blocks = Array.isArray(result?.content) ? result.content : [];
+  const texts: unknown[] = [...blocks.map((block) => block?.text), result?.details?.truncation?.content];
+  return texts.findLast((text) => typeof text === "string") ?? "";
 }

@@ -4,6 +4,7 @@ import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../p
 import { clip, tail } from "../../protocol/text.ts";
 import type { FullChoice } from "../session/ipc.ts";
 import { toOneLine } from "../session/one-line.ts";
+import { addControlCommands } from "./extension-controls.ts";
 import type { ThinkingLevel } from "./model-settings.ts";
 
 type Model = NonNullable<AgentSession["model"]>;
@@ -42,6 +43,7 @@ export function thinkingChoices(session: AgentSession): (FullChoice & { readonly
 }
 
 export function commandChoices(session: AgentSession): FullChoice[] {
+  addControlCommands(session, null);
   const all = [
     ...session.extensionRunner
       .getRegisteredCommands()

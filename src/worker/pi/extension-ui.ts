@@ -1,29 +1,28 @@
 /** pi's user interface for extensions, as far as a thread can show it. docs/extensions.md lists what it cannot show. */
-import { stripVTControlCharacters } from "node:util";
 import type { AgentSession, ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
 import { type Decision, OPTIONS_LIMIT, type Question } from "../../protocol/dialogs.ts";
-import type { Ask } from "../session/ask.ts";
-import { toOneLine } from "../session/one-line.ts";
+import { describeError } from "../../protocol/text.ts";
+import { type Ask, selectQuestion } from "../session/ask.ts";
+import { callingExtension } from "./extension-names.ts";
+import type { ComponentFactory } from "./headless-tui.ts";
+import { Screen } from "./screen.ts";
+import type { StatusLine, WidgetContent } from "./status-line.ts";
+import { plainText } from "./terminal-text.ts";
 
 export interface UiOutput {
   readonly ask: Ask;
+  readonly statusLine: StatusLine;
+  /** Returns a signal that aborts at the next Stop or reload. */
+  interruption(): AbortSignal;
   notify(text: string): void;
-  /** Receives the combined text of the status line and all widgets, whenever any of them changes. */
-  setStatus(text: string): void;
-}
-
-/** Removes the colours that extensions add for a terminal. Extensions are untyped, so `text` may not be a string. */
-function plainText(text: unknown): string {
-  return stripVTControlCharacters(String(text)).toWellFormed();
+  warnOnce(cause: string): void;
 }
 
 export function createExtensionUi(session: AgentSession, output: UiOutput): ExtensionUIContext {
-  const statuses = new Map<string, string>();
-  const setStatus = (key: string, text: string | undefined): void => {
-    if (text) statuses.set(key, plainText(text));
-    else statuses.delete(key);
-    output.setStatus(toOneLine([...statuses.values()].join(" · ")));
-  };
+  // Until a UI is bound, the runner returns pi's default one. Its no-op methods fill in whatever is missing below.
+  const defaults = session.extensionRunner.getUIContext();
+  const { theme } = defaults;
+  const { statusLine } = output;
   const notify = (text: string): void => output.notify(plainText(text));
   const ask = (question: Question, options?: ExtensionUIDialogOptions): Promise<Decision | null> =>
     output.ask(question, { signals: [options?.signal, session.agent.signal], timeoutMs: options?.timeout });
@@ -41,15 +40,19 @@ export function createExtensionUi(session: AgentSession, output: UiOutput): Exte
   const suggest = (text: string): void => {
     if (text) notify(`An extension suggests that you send:\n${text}`);
   };
+  /** An undefined argument restores pi's default, which needs no warning. */
+  const terminalOnly = (what: string) => (argument: unknown) => {
+    if (argument === undefined) return;
+    const extension = callingExtension(session);
+    output.warnOnce(`The extension ${extension} ${what}, which only pi's terminal has. Use "tiller open" for that.`);
+  };
 
   return {
-    // Until a UI is bound, the runner returns pi's default one. Its no-op methods fill in whatever is missing below.
-    ...session.extensionRunner.getUIContext(),
+    ...defaults,
     async select(title, all, options) {
       if (all.length === 0) return undefined;
       if (all.length > OPTIONS_LIMIT) notify(`Only the first ${OPTIONS_LIMIT} of ${all.length} choices are offered.`);
-      const labels = all.slice(0, OPTIONS_LIMIT).map((option) => toOneLine(plainText(option)));
-      const decision = await ask({ kind: "select", title: plainText(title), options: labels }, options);
+      const decision = await ask(selectQuestion(plainText(title), all.slice(0, OPTIONS_LIMIT).map(plainText)), options);
       return decision?.button === "pick" ? all[Number(decision.text)] : undefined;
     },
     async confirm(title, message, options) {
@@ -59,17 +62,28 @@ export function createExtensionUi(session: AgentSession, output: UiOutput): Exte
     input: (title, placeholder = "", options) => askForText(title, placeholder, "", false, options),
     editor: (title, prefill = "") => askForText(title, "", prefill, true),
     notify,
-    setStatus: (key, text) => setStatus(`status ${key}`, text),
-    setWorkingMessage: (text) => setStatus("working", text),
-    setWidget: (key: string, lines: unknown) =>
-      setStatus(`widget ${key}`, Array.isArray(lines) ? lines.join(" ") : undefined),
+    setStatus: (key, text) => statusLine.setText(`status ${key}`, text),
+    setWorkingMessage: (text) => statusLine.setText("working", text),
+    setWidget: (key: string, content: WidgetContent) => statusLine.setWidget(`widget ${key}`, content, theme),
     setEditorText: suggest,
     pasteToEditor: suggest,
-    async custom<T>(): Promise<T> {
-      notify(
-        "An extension opened a screen that only pi's terminal can show, and was told that it was closed. Use `tiller open` for it.",
-      );
-      return undefined as T;
+    setHeader: terminalOnly("draws a header"),
+    setFooter: terminalOnly("draws a footer"),
+    setEditorComponent: terminalOnly("replaces the editor"),
+    addAutocompleteProvider: terminalOnly("adds completions to the editor"),
+    setTheme: () => ({ success: false, error: "A thread has no theme." }),
+    async custom<T>(factory: unknown): Promise<T> {
+      const extension = callingExtension(session);
+      const signal = AbortSignal.any([output.interruption(), session.agent.signal ?? []].flat());
+      try {
+        const screen = new Screen({ extension, theme, ask: output.ask, signal, notify });
+        return (await screen.run(factory as ComponentFactory)) as T;
+      } catch (error) {
+        notify(
+          `The extension ${extension} opened a screen that only pi's terminal can show (${describeError(error)}). It was told that the screen was closed. Use "tiller open" for it.`,
+        );
+        return undefined as T;
+      }
     },
   };
 }

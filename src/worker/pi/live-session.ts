@@ -1,18 +1,22 @@
 /** The driver's PiAdapter, implemented with a real session of pi's SDK. */
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-import type { InfoEvent } from "../../protocol/events.ts";
+import { type InfoEvent, NOTICE_LIMIT } from "../../protocol/events.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiAdapter, PiListener, PiSignal, RunSummary } from "../session/pi-adapter.ts";
+import { toOneLine } from "../session/one-line.ts";
 import { recordSpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
 import { commandChoices } from "./choices.ts";
+import { ExtensionState } from "./extension-state.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
+import { finalResultOf, POST_ENTRY_TYPE } from "./rendered-entries.ts";
 import { recordedEventsOf } from "../session/recorded-events.ts";
 import { StatusReporter } from "./status-reporter.ts";
 import type { SessionContext } from "./session-context.ts";
+import { plainText } from "./terminal-text.ts";
 
 export interface LiveSessionParts {
   readonly context: SessionContext;
@@ -24,7 +28,9 @@ export interface LiveSessionParts {
 
 export class LiveSession implements PiAdapter {
   readonly session: AgentSession;
-  isSettling = false;
+  readonly workspace: Workspace;
+  readonly agentDir: string;
+  readonly extensionState: ExtensionState;
   isWaitingToRetry = false;
   readonly #parts: LiveSessionParts;
   /** How many of the session file's entries have been turned into recorded events. */
@@ -35,32 +41,73 @@ export class LiveSession implements PiAdapter {
   readonly #commands = new Map<string, string>();
   #runSummary: RunSummary | null = null;
   #jobController: AbortController | null = null;
+  #interruption = new AbortController();
+  /** How many runs are settling, and how many reloads are in progress. pi must get no message during either. */
+  #holds = 0;
+  #hasStarted = false;
   #isClosed = false;
 
   constructor(parts: LiveSessionParts) {
     const { context, workspace, session } = parts;
     this.session = session;
+    this.workspace = workspace;
+    this.agentDir = context.agentDir;
+    this.extensionState = new ExtensionState(workspace.home, workspace.threadId);
     this.#parts = parts;
     this.#reportedEntries = session.sessionManager.getEntryCount();
     this.#statusReporter = new StatusReporter(context, workspace, session, (event) => this.emitInfo(event));
     session.subscribe((event) => this.#onEvent(event));
   }
 
+  get isSettling(): boolean {
+    return this.#holds > 0;
+  }
+
+  /** It aborts when the screens that extensions have open now must close. */
+  get interruption(): AbortSignal {
+    return this.#interruption.signal;
+  }
+
+  closeScreens(): void {
+    this.#interruption.abort();
+    this.#interruption = new AbortController();
+  }
+
+  async holdMessagesDuring(work: () => Promise<void>): Promise<void> {
+    this.#holds++;
+    this.signal({ kind: "changed" });
+    await work().finally(() => this.#releaseHold());
+  }
+
   onExtensionsStarted(): void {
+    this.#hasStarted = true;
     this.#statusReporter.report();
   }
 
   /** Call this when `session.isStreaming` becomes false, before any extension's `agent_settled` handler runs. */
   onRunEnded(aborted: boolean): void {
-    this.isSettling = true;
+    this.#holds++;
     this.#runSummary = this.#activityReporter.finishRun(this.session, aborted);
     this.#statusReporter.report();
     this.signal({ kind: "changed" });
     void this.#parts.workspace.stopTrackingChanges();
   }
 
+  /** A warning that arises while the session opens would come again each time that it is reopened, so it is sent once. */
   emitInfo(event: InfoEvent): void {
-    this.signal({ kind: "info", event });
+    if (event.kind === "warning" && !this.#hasStarted) this.warnOnce(event.cause);
+    else this.signal({ kind: "info", event });
+  }
+
+  warnOnce(cause: string): void {
+    if (this.extensionState.recordWarning(cause)) this.signal({ kind: "info", event: { kind: "warning", cause } });
+  }
+
+  /** Text that a notice would cut off goes through the session file instead, and is posted like an answer. */
+  notify(text: string): void {
+    if (text.length <= NOTICE_LIMIT) return this.emitInfo({ kind: "notice", text });
+    this.session.sessionManager.appendCustomEntry(POST_ENTRY_TYPE, text);
+    this.signal({ kind: "changed" });
   }
 
   /** Between runs the text is only stored, so that an extension that shows a clock does not keep the Thread awake. */
@@ -103,7 +150,9 @@ export class LiveSession implements PiAdapter {
   }
 
   cancel(id: string): boolean {
-    return this.#parts.prompts.cancel(id);
+    const isCancelled = this.#parts.prompts.cancel(id);
+    if (isCancelled) this.closeScreens();
+    return isCancelled;
   }
 
   recallQueued(): string[] {
@@ -146,7 +195,13 @@ export class LiveSession implements PiAdapter {
     this.#parts.listener(signal);
   }
 
+  #releaseHold(): void {
+    this.#holds--;
+    this.signal({ kind: "changed" });
+  }
+
   #abort(): Promise<void> {
+    this.closeScreens();
     this.#jobController?.abort();
     this.#parts.context.children.killCommands([...this.#commands.values()]);
     return this.session.abort();
@@ -166,8 +221,17 @@ export class LiveSession implements PiAdapter {
       case "tool_execution_start":
         if (event.toolName === "bash") this.#commands.set(event.toolCallId, String(Object(event.args).command));
         return;
-      case "tool_execution_end":
+      case "tool_execution_end": {
+        const text = finalResultOf(this.session, event);
+        if (text) this.notify(text);
         return void this.#commands.delete(event.toolCallId);
+      }
+      case "entry_appended":
+        return queueMicrotask(() => this.signal({ kind: "changed" }));
+      case "session_info_changed": {
+        const name = toOneLine(plainText(event.name ?? ""));
+        return name ? this.emitInfo({ kind: "session-name", name }) : undefined;
+      }
       case "auto_retry_start":
       case "auto_retry_end":
       case "turn_start":
@@ -178,11 +242,9 @@ export class LiveSession implements PiAdapter {
         // pi changes `isCompacting` sometimes before and sometimes after it emits these events.
         return void setImmediate(() => this.signal({ kind: "changed" }));
       case "agent_settled":
-        // pi defers new prompts until the listeners of this event have returned.
-        return queueMicrotask(() => {
-          this.isSettling = false;
-          this.signal({ kind: "changed" });
-        });
+        // pi defers new prompts until the listeners of this event have returned. It then runs the commands that
+        // extensions have deferred, and a message must not start while one of those begins a reload.
+        return void setImmediate(() => this.#releaseHold());
       default:
         return;
     }

@@ -39,7 +39,7 @@ export async function openSession(
       extensionsOverride,
     },
   );
-  const { resourceLoader, modelRuntime } = services;
+  const { diagnostics, modelRuntime } = services;
   // An existing session takes its model from its history, because the user may have changed it in pi's terminal.
   const isNew = !sessionManager.getEntries().some(({ type }) => type === "message");
   const model = isNew && preferred && modelRuntime.getModel(preferred.provider, preferred.id);
@@ -56,10 +56,8 @@ export async function openSession(
   plugin?.onSession(workspace.threadId, session);
   const live: LiveSession = new LiveSession({ context, workspace, session, prompts, listener });
 
-  const warn = (cause: string): void => live.emitInfo({ kind: "warning", cause });
-  for (const { path, error } of resourceLoader.getExtensions().errors) warn(`${path}: ${error}`);
-  if (modelFallbackMessage) warn(modelFallbackMessage);
-  await startExtensions(live, ask);
+  if (modelFallbackMessage) live.emitInfo({ kind: "warning", cause: modelFallbackMessage });
+  await startExtensions(live, ask, diagnostics);
   live.onExtensionsStarted();
   return live;
 }

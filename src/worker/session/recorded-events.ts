@@ -11,6 +11,8 @@ export const HANDOFF_ENTRY_TYPE = "tiller-terminal";
 export const COPY_ENTRY_TYPE = "tiller-copy";
 /** The field of a user message that holds the id of the thread's message. */
 export const ID_FIELD = "tillerId";
+/** The field of an extension's entry that holds the text which its renderer drew. */
+export const SHOWN_FIELD = "tillerText";
 
 export type { SessionEntry };
 type Message = Extract<SessionEntry, { type: "message" }>["message"];
@@ -22,7 +24,7 @@ export function messageIdOf(message: Message): string | undefined {
   return typeof id === "string" ? id : undefined;
 }
 
-export function textOf({ content }: AssistantMessage | Extract<SessionEntry, { type: "custom_message" }>): string {
+export function textOf({ content }: Pick<Extract<Message, { content: unknown }>, "content">): string {
   if (typeof content === "string") return content.trim();
   const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
   return text.trim();
@@ -32,7 +34,9 @@ export function textOf({ content }: AssistantMessage | Extract<SessionEntry, { t
 export function recordedEventsOf(entries: readonly SessionEntry[], from: number): RecordedEvent[] {
   return entries.slice(from).flatMap((entry, offset): RecordedEvent[] => {
     const index = from + offset;
-    if (entry.type === "custom_message" && entry.display) return answerEventOf(textOf(entry), index);
+    const shown: unknown = Reflect.get(entry, SHOWN_FIELD);
+    if (typeof shown === "string") return answerEventOf(shown, index);
+    if (entry.type === "custom_message" && entry.display) return answerEventOf(withoutMarkup(textOf(entry)), index);
     if (entry.type !== "message") return [];
     const { message } = entry;
     const id = message.role === "user" ? messageIdOf(message) : undefined;
@@ -41,6 +45,24 @@ export function recordedEventsOf(entries: readonly SessionEntry[], from: number)
     if (message.role !== "assistant" || !isAnswer(message, previousMessage(entries, index))) return [];
     return answerEventOf(textOf(message), index);
   });
+}
+
+/** Extensions often wrap a message in XML for the model. Its attributes and innermost elements become labelled lines. */
+function withoutMarkup(text: string): string {
+  const [, root] = /^<([\w-]+)[\s>]/.exec(text) ?? [];
+  if (!root || !text.endsWith(`</${root}>`)) return text;
+  const entities: Readonly<Record<string, string>> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
+  const closed = new Set(Array.from(text.matchAll(/<\/([\w-]+)>/g), ([, name]) => name));
+  const labelled = (attributes: string): string => attributes.replace(/\s+([\w-]+)="([^"]*)"/g, "\n$1: $2");
+  return text
+    .replace(/(?<!^)<([\w-]+)>([^<]*)<\/\1>/g, "\n$1: $2\n")
+    .replace(/<\/?([\w-]+)((?:\s+[\w-]+="[^"]*")*)\s*(\/?)>/g, (tag, name: string, attributes: string, slash) =>
+      // Without a closing tag it is ordinary text, such as the parameter of `Array<string>`.
+      closed.has(name) || slash ? `${labelled(attributes)}\n` : tag,
+    )
+    .replace(/&(lt|gt|amp|quot|apos);/g, (entity, name: string) => entities[name] ?? entity)
+    .replace(/\n\s*\n/g, "\n")
+    .trim();
 }
 
 /** The answer is whole here, and the supervisor splits it into pieces. `at[1]` is the first piece to send. */
