@@ -12,6 +12,7 @@ import { firstAnswer, warm } from "./measures/latency.ts";
 import { load } from "./measures/load.ts";
 import { loudTool, manyTurns } from "./measures/memory.ts";
 import { moments } from "./measures/moments.ts";
+import { sandbox } from "./measures/sandbox.ts";
 import { starting } from "./measures/starting.ts";
 import { evicted, newThread } from "./measures/waking.ts";
 import { plot, tables } from "./report.ts";
@@ -24,6 +25,7 @@ const MEASURES = {
   evicted,
   sessionProcess,
   spinningSession,
+  sandbox,
   longThread,
   restingThreads,
   load,

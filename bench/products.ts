@@ -71,13 +71,15 @@ export async function startEdge(harness: Harness, { entry, gateway = "on", limit
 
 export async function startTiller(
   harness: Harness,
-  options: EdgeOptions & { readonly pool?: Partial<PoolLimits> } = {},
+  options: EdgeOptions & { readonly pool?: Partial<PoolLimits>; readonly sandbox?: "on" } = {},
 ): Promise<Product & Edge & { readonly worker: WorkerProcess }> {
   const worker = new WorkerProcess(harness.env, log);
   const edge = await startEdge(harness, options);
   harness.defer(() => worker.stop());
   const { home, url, token } = edge;
-  const projects = projectsOf(readSettings({ TILLER_HOME: home.root }), [harness.folder]);
+  const projects = projectsOf(readSettings({ TILLER_HOME: home.root, TILLER_SANDBOX: options.sandbox }), [
+    harness.folder,
+  ]);
   mkdirSync(home.sessions);
   await worker.start({
     edge: { url, token },

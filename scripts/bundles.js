@@ -57,6 +57,8 @@ function bundleForNode() {
       "worker/main": "src/worker/main.ts",
       "worker/session-main": "src/worker/session-main.ts",
       "worker/reaper-main": "src/worker/reaper-main.ts",
+      "worker/sandbox-main": "src/worker/sandbox-main.ts",
+      "worker/search-main": "src/worker/search-main.ts",
       "playground/probe": "src/playground/probe.ts",
     },
     outdir: DIST,

@@ -96,3 +96,11 @@ export function checkGit(version: string | null): CheckResult {
 export function checkModel(name: string | null): CheckResult {
   return name === null ? failed(NO_MODEL) : ok(name);
 }
+
+export function checkSandbox({ TILLER_SANDBOX: isDefault, projects }: Settings, problem: string | null): CheckResult {
+  if (isDefault || projects.some(({ sandbox }) => sandbox))
+    return problem === null
+      ? ok("It is on, and it starts.")
+      : failed(`${problem} Until then, no sandboxed thread runs.`);
+  return skipped(`It is off. ${problem ?? "It works here: set TILLER_SANDBOX to on."}`);
+}

@@ -11,6 +11,7 @@ import { failed, type CheckResult, ok, skipped } from "./doctor-checks.ts";
 import { fetchHealth } from "./health.ts";
 import { runOnce } from "./lifecycle.ts";
 import { defaultModelName } from "./default-model.ts";
+import { listedProjects, sandboxProblem } from "./sandbox.ts";
 import { printStatus } from "./status-line.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
 
@@ -27,6 +28,7 @@ const CHECK_NAMES = [
   "machines",
   "git",
   "model",
+  "sandbox",
 ] as const;
 type CheckResults = Partial<Record<(typeof CHECK_NAMES)[number], CheckResult>>;
 
@@ -72,6 +74,10 @@ async function runChecksWith(settings: Settings): Promise<CheckResults> {
     clock: checks.checkClock(clockAheadMs ?? (deployed && health.kind === "up" ? health.clockAheadMs : null)),
     machines: checks.checkMachines(health),
     model: await defaultModelName(settings).then(checks.checkModel, toFailure),
+    sandbox: checks.checkSandbox(
+      settings,
+      await sandboxProblem(listedProjects(settings).filter((each) => each.sandbox)),
+    ),
   };
 }
 

@@ -31,6 +31,7 @@ export function open(thread: string | undefined, piArguments: readonly string[])
       if (!record || session === null || !existsSync(sessionFile(home, threadId, session))) {
         throw new SetupError("That thread has no history yet, or was cleared: send it a message first.");
       }
+      if (record.project.sandbox) console.error("In pi's terminal, commands run outside the project's sandbox.");
       const { runInTerminal } = await import("../worker/pi/terminal.ts");
       const env = workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE]);
       // The terminal sends these signals to pi too. This process ignores them, because the hand-off must last until pi

@@ -3,6 +3,7 @@ import { realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { settingsFile } from "../host/home.ts";
 import type { Project } from "../host/project.ts";
+import { DEFAULT_SANDBOX_HOSTS } from "../host/sandbox-hosts.ts";
 import { NAME_LIMIT } from "../protocol/fields.ts";
 import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
@@ -69,6 +70,12 @@ export function projectsOf(settings: Settings, dirs: readonly string[]): Project
       approvals: configured?.approvals ?? settings.TILLER_APPROVALS ?? false,
       approvalMinutes: configured?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
       spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
+      ...((configured?.sandbox ?? settings.TILLER_SANDBOX) && {
+        sandbox: {
+          hosts: configured?.sandboxHosts ?? settings.TILLER_SANDBOX_HOSTS ?? DEFAULT_SANDBOX_HOSTS,
+          write: configured?.sandboxWrite.map((path) => userPath(path, folder)) ?? [],
+        },
+      }),
     };
   };
   return [toProject(first), ...rest.map(toProject)];

@@ -16,7 +16,7 @@ import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const PARSE_OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
 
-/** Each value is converted to the string that it would be as an environment variable. */
+/** Each value is converted to the string that it would be as an environment variable. A list has a line for each item. */
 export type Values = Readonly<Record<string, string>>;
 
 export interface FileSettings {
@@ -67,7 +67,7 @@ export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
     return entries;
   };
   const valueOf = (key: string, node: Node): string => {
-    if (node.type === "array") return (node.children ?? []).map((child) => valueOf(key, child)).join(",");
+    if (node.type === "array") return (node.children ?? []).map((child) => valueOf(key, child)).join("\n");
     if (node.type === "object") fail(node.offset, `${key} takes a value, not an object`);
     if (node.type !== "number") return String(node.value ?? "");
     const digits = text.slice(node.offset, node.offset + node.length);

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
 import { migrateExistingHome, settingsFile } from "../host/home.ts";
+import { parseHostWord } from "../host/sandbox-hosts.ts";
 import { NAME_LIMIT } from "../protocol/fields.ts";
 import {
   edgeSettingsSchema,
@@ -29,6 +30,22 @@ const name = v.pipe(
   v.transform(
     (text) => text && (clipLine(stripVTControlCharacters(text).replace(/\p{Cc}/gu, " "), NAME_LIMIT) || undefined),
   ),
+);
+
+const hostList = v.pipe(
+  pastedText,
+  v.transform((text) => text?.match(/[^\s,;"']+/g)?.map(parseHostWord)),
+  v.check(
+    (lists) => !lists?.includes(null),
+    "takes host names, such as default, github.com, *.example.com or localhost:5432, with no path",
+  ),
+  v.transform((lists) => lists?.flatMap((patterns) => patterns ?? [])),
+);
+
+/** A folder's name may have a comma in it, so a comma separates only where a path visibly begins. */
+const pathList = v.pipe(
+  pastedText,
+  v.transform((text = "") => text.split(/\s*(?:\n|,\s*(?=[~/.]))\s*/).filter(Boolean)),
 );
 
 const schema = v.object({
@@ -68,6 +85,8 @@ const schema = v.object({
   TILLER_APPROVALS: onOrOff,
   TILLER_APPROVAL_MINUTES: amount("60"),
   TILLER_SPEND_CAP: amount("2.50"),
+  TILLER_SANDBOX: onOrOff,
+  TILLER_SANDBOX_HOSTS: hostList,
 });
 
 const projectSchema = v.object({
@@ -77,6 +96,9 @@ const projectSchema = v.object({
   approvals: onOrOff,
   approvalMinutes: amount("60"),
   spendCap: amount("2.50"),
+  sandbox: onOrOff,
+  sandboxHosts: hostList,
+  sandboxWrite: pathList,
 });
 export type ProjectSettings = v.InferOutput<typeof projectSchema>;
 

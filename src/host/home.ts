@@ -30,6 +30,14 @@ export interface Home {
   readonly files: string;
   /** A folder for each session process: see process-family.ts. */
   readonly families: string;
+  /** A folder for each sandboxed thread, with its temporary files. */
+  readonly sandboxes: string;
+  /** A folder for each sandboxed project, with its package caches. */
+  readonly caches: string;
+  /** A file for each sandboxed project, with the hosts and tools that the owner has allowed. */
+  readonly grants: string;
+  /** Which sandboxes rely on which placeholder files: see worker/sandbox/placeholders.ts. */
+  readonly placeholders: string;
 }
 
 /** Creates the home if there is none, and migrates it if an older release wrote it. */
@@ -51,6 +59,10 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     settings: settingsFile(root),
     files: join(root, "files"),
     families: join(root, "running", "commands"),
+    sandboxes: join(root, "sandboxes"),
+    caches: join(root, "caches"),
+    grants: join(root, "grants"),
+    placeholders: join(root, "running", "placeholders"),
   };
   migrateHome(root, migrations, () => lockFiles(home));
   return home;
@@ -69,6 +81,12 @@ function lockFiles({ edgeLock, workerLock, handoffs }: Home): string[] {
 
 export function settingsFile(root: string): string {
   return join(root, "settings.json");
+}
+
+/** The files that can hold credentials, in the home and in pi's own folder. */
+export function secretFilesOf({ machineSecret, settings }: Home, agentDir: string): string[] {
+  const ofPi = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"];
+  return [machineSecret, settings, ...ofPi.map((name) => join(agentDir, name))];
 }
 
 export function sessionFile(home: Home, threadId: string, session: number): string {

@@ -1,3 +1,10 @@
+export interface SandboxSettings {
+  /** The patterns of the hosts that commands may connect to without a question: see sandbox-hosts.ts. */
+  readonly hosts: readonly string[];
+  /** The folders that commands may change, besides the thread's own. */
+  readonly write: readonly string[];
+}
+
 /** A folder that pi works in, with its settings. */
 export interface Project {
   readonly name: string;
@@ -10,4 +17,6 @@ export interface Project {
   readonly approvalMinutes: number;
   /** In dollars, for each thread. 0 means no cap. */
   readonly spendCap: number;
+  /** It is absent if commands run without a sandbox. */
+  readonly sandbox?: SandboxSettings | undefined;
 }

@@ -65,6 +65,7 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
     approvals: v.boolean(),
     approvalMinutes: v.number(),
     spendCap: v.number(),
+    sandbox: v.optional(v.looseObject({ hosts: v.array(v.string()), write: v.array(v.string()) })),
   }),
   folder: v.string(),
   worktree: v.nullable(

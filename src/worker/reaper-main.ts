@@ -1,5 +1,9 @@
 /** The entry point of the process that cleans up after a supervisor has ended: see supervisor/reaper.ts. */
 import { killFamilies } from "../host/process-family.ts";
+import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
 
-const [familiesFolder, workerId] = process.argv.slice(2);
-if (familiesFolder && workerId) await killFamilies(familiesFolder, workerId);
+const [familiesFolder, placeholdersFolder, workerId] = process.argv.slice(2);
+if (familiesFolder && placeholdersFolder && workerId) {
+  await killFamilies(familiesFolder, workerId);
+  removeAbandonedPlaceholders(placeholdersFolder);
+}

@@ -77,7 +77,7 @@ async function assign({
     {
       defaultModel: () => defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder),
       listChoices: (query) => listChoices(query, context, opener?.session ?? null),
-      listProcesses: () => listBackground(children),
+      listProcesses: () => listBackground(children, opener?.sandbox ?? null),
       stopProcess: (processId) => stopBackground(children, processId),
     },
     {

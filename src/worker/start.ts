@@ -1,11 +1,11 @@
 /** Starts the supervisor. It holds the sockets and the machine's token, and never loads pi. */
-import { join } from "node:path";
-import { openHome } from "../host/home.ts";
+import { openHome, secretFilesOf } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
 import { killFamilies } from "../host/process-family.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
+import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
 import type { MachineConfig } from "./session/ipc.ts";
 import { openControlSocket } from "./supervisor/control-socket.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
@@ -18,9 +18,6 @@ import { Pool } from "./supervisor/pool.ts";
 import { createQueryRunner } from "./supervisor/queries.ts";
 import { startReaper } from "./supervisor/reaper.ts";
 import { redact, registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
-
-/** The files in pi's agent folder that can hold credentials. */
-const PI_SECRET_FILES = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"];
 
 export interface RunningWorker {
   /** Sends a message to the plugin in every session process, including those that start later. */
@@ -42,6 +39,7 @@ export async function startWorker(
   registerSecrets([...Object.entries(process.env), ["token", edge.token]]);
   // An earlier worker's session process must not write to a session file that this worker has begun to use.
   await killFamilies(home.families);
+  removeAbandonedPlaceholders(home.placeholders);
 
   const limits = poolLimits(config.pool);
   let pluginMessage: unknown;
@@ -49,12 +47,13 @@ export async function startWorker(
     log,
     limits,
     familiesFolder: home.families,
+    onEnded: () => removeAbandonedPlaceholders(home.placeholders),
     onPluginMessage: (message) => report({ kind: "plugin", message }),
     pluginMessage: () => pluginMessage,
   });
-  startReaper(home.families, launcher.workerId);
+  startReaper(home, launcher.workerId);
   const configFor = (agentDir: string): MachineConfig => {
-    const secretFiles = [home.machineSecret, home.settings, ...PI_SECRET_FILES.map((name) => join(agentDir, name))];
+    const secretFiles = secretFilesOf(home, agentDir);
     registerSecretFiles(secretFiles);
     return { home, projects, agentDir, fileOrigins, secretFiles, plugin };
   };
@@ -62,7 +61,7 @@ export async function startWorker(
 
   const pool = new Pool({ edge, machine, launcher, limits, log });
   const stopWatchingHandoffs = watchHandoffs(home, pool);
-  const stopHousekeeping = startHousekeeping(home, (threadId) => pool.isInUse(threadId));
+  const stopHousekeeping = startHousekeeping(machine, (threadId) => pool.isInUse(threadId));
   const closeControlSocket = openControlSocket({
     edge,
     defaultModel: model,

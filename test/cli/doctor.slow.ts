@@ -6,6 +6,7 @@ import { checkGit } from "../../src/cli/doctor-checks.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import { eventually, freePort } from "../support/basics.ts";
 import { runTiller } from "../support/program.ts";
+import { NEEDS_SANDBOX } from "../support/sandbox.ts";
 import { useSystem } from "../support/system.ts";
 
 const system = await useSystem();
@@ -45,9 +46,24 @@ test("a correct setup passes every check", async () => {
   assert.equal(code, 0, output);
   assert.equal(
     output.replace(/^(\S+ \S+).*\n/gm, "$1 "),
-    "✓ node ✓ settings ✓ token ✓ intent ✓ permissions ✓ commands ✓ endpoint ✓ edge ✓ clock ✓ machines ✓ git ✓ model ",
+    "✓ node ✓ settings ✓ token ✓ intent ✓ permissions ✓ commands ✓ endpoint ✓ edge ✓ clock ✓ machines ✓ git ✓ model - sandbox ",
   );
 });
+
+test(
+  "the sandbox check starts a real one, and names a missing package or an unsuitable project",
+  NEEDS_SANDBOX,
+  async () => {
+    assertFailures(await failedChecks({ TILLER_SANDBOX: "on" }), {});
+    assertFailures(await failedChecks({ TILLER_SANDBOX: "on", PATH: system.folder }), {
+      git: /There is no git/,
+      sandbox: /bubblewrap is not installed/,
+    });
+    assertFailures(await failedChecks(homeWith("wide", '{ "projects": [{ "path": "~", "sandbox": true }] }', 0o600)), {
+      sandbox: /contains your home folder/,
+    });
+  },
+);
 
 test("a machine that only serves a deployed edge needs no token", async () => {
   assertFailures(await failedChecks({ DISCORD_BOT_TOKEN: "" }), {});

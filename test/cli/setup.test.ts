@@ -6,6 +6,7 @@ import { Ajv } from "ajv";
 import { readSettings } from "../../src/cli/settings.ts";
 import { runTiller, tiller } from "../support/program.ts";
 import { startHarness } from "../support/harness.ts";
+import { NEEDS_SANDBOX } from "../support/sandbox.ts";
 
 const harness = await startHarness();
 after(() => harness.dispose());
@@ -54,6 +55,16 @@ test("one pasted token leads to a live bot", async () => {
   const thread = await harness.general.mention("hello");
   await thread.waitForIdle(/^Read: hello$/);
   await program.ctrlC();
+});
+
+test("the sandbox is turned on where it works, unless the user has chosen", NEEDS_SANDBOX, async () => {
+  const { file, withToken } = newHome();
+  const setUp = async (more) => (await runTiller(["setup", harness.folder], { ...withToken, ...more })).output;
+  assert.match(await setUp({ PATH: harness.folder }), /recommended, but stays off.*bubblewrap is not installed/);
+  assert.match(await setUp({ TILLER_SANDBOX: "off" }), /The sandbox is off/);
+  assert.doesNotMatch(readFileSync(file, "utf8"), /TILLER_SANDBOX/);
+  assert.match(await setUp(), /The sandbox is now on/);
+  assert.match(readFileSync(file, "utf8"), /"TILLER_SANDBOX": "on"/);
 });
 
 test("what the user wrote in the file is kept, also behind a link", async () => {

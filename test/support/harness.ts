@@ -32,6 +32,8 @@ export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, he
     hooks,
     model,
     general: new ChannelDriver(harness, discord.world.general),
+    /** A channel remembers its last project, so a test that picks one uses a channel of its own. */
+    newChannel: () => new ChannelDriver(harness, discord.world.addChannel("a channel")),
     /** A thread that exists already, and in which the bot has not spoken. */
     newThread: () =>
       new ChannelDriver(

@@ -1,9 +1,8 @@
 /** Finds the uncommitted changes in a folder. Nothing here modifies the folder's files or its git index. */
 import { existsSync } from "node:fs";
-import { cp, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { splitNul, git } from "./run.ts";
+import { runProgram } from "./program.ts";
+import { git, splitNul } from "./run.ts";
 
 /** The paths are relative to the repository's root. */
 export async function changedPaths(folder: string): Promise<string[]> {
@@ -13,16 +12,17 @@ export async function changedPaths(folder: string): Promise<string[]> {
 
 /** Writes a git tree of the working files, including untracked ones, and returns its id. */
 export async function snapshot(folder: string, signal?: AbortSignal): Promise<string> {
-  const scratch = await mkdtemp(join(tmpdir(), "tiller-index-"));
+  // Programs handle the files, because in a sandbox they are not at the same paths as for this process.
+  const scratch = await runProgram("mktemp", folder, ["-d"]);
   const env = { GIT_INDEX_FILE: join(scratch, "index") };
   try {
     // Starting from a copy of the real index, git reads only the changed files. The copy keeps the modification time,
     // by which git recognises the entries that may be stale.
     const index = await git(folder, ["rev-parse", "--path-format=absolute", "--git-path", "index"]);
-    if (existsSync(index)) await cp(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
+    if (existsSync(index)) await runProgram("cp", folder, ["-p", index, env.GIT_INDEX_FILE]);
     await git(folder, ["add", "--all"], { env, signal });
     return await git(folder, ["write-tree"], { env });
   } finally {
-    await rm(scratch, { recursive: true, force: true });
+    await runProgram("rm", "/", ["-rf", scratch]);
   }
 }

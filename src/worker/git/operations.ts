@@ -1,10 +1,15 @@
 /** Commit, push and merge. None of them discards a change, or moves the user's uncommitted work. */
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
 import { describeError } from "../../protocol/text.ts";
 import { changedPaths } from "./changes.ts";
+import { checkOut } from "./checkout.ts";
+import { currentSandbox, withGitInVariant } from "./confinement.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
-import { currentBranch, git, rootOf, splitNul, tryGit } from "./run.ts";
+import { gitOutside } from "./outside.ts";
+import { git, rootOf, splitNul, tryGit } from "./run.ts";
 
 async function conflictedPaths(root: string): Promise<string[]> {
   return splitNul(await git(root, ["diff", "--name-only", "-z", "--diff-filter=U"]));
@@ -32,26 +37,28 @@ export async function commit(
   return { kind: "committed", commit: id, files: own.length, left: changed.length - own.length };
 }
 
-export async function remoteFor(root: string, branch: string): Promise<string | null> {
-  const remotes = (await git(root, ["remote"])).split("\n").filter(Boolean);
-  const preferred = [await tryGit(root, ["config", `branch.${branch}.remote`]), "origin"];
+export async function remoteFor(folder: string, branch: string): Promise<string | null> {
+  const remotes = (await gitOutside(folder, ["remote"])).split("\n").filter(Boolean);
+  const preferred = [await tryGit(folder, ["config", `branch.${branch}.remote`]), "origin"];
   return preferred.find((name) => name !== null && remotes.includes(name)) ?? remotes[0] ?? null;
 }
 
 export async function push({ folder, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<JobResult<"push">> {
-  const root = await rootOf(folder);
-  const branch = await currentBranch(root);
-  if (branch === null) throw new Error("the folder is on no branch. Ask pi to switch to one.");
-  const remote = await remoteFor(root, branch);
+  await rootOf(folder);
+  const branch = await gitOutside(folder, ["branch", "--show-current"]);
+  if (branch === "") throw new Error("the folder is on no branch. Ask pi to switch to one.");
+  const remote = await remoteFor(folder, branch);
   if (remote === null) throw new Error("the repository has no remote. Ask pi to add one.");
-  await git(root, ["push", ...(worktree ? ["--set-upstream"] : []), "--", remote, `refs/heads/${branch}`], { signal });
+  const flags = worktree ? ["--set-upstream"] : [];
+  await gitOutside(folder, ["push", ...flags, "--", remote, `refs/heads/${branch}`], { signal });
   return { kind: "pushed", remote, branch };
 }
 
 /**
  * Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result.
  */
-export async function merge({ project, worktree }: WorkspaceRecord, signal: AbortSignal): Promise<JobResult<"merge">> {
+export async function merge(record: WorkspaceRecord, signal: AbortSignal): Promise<JobResult<"merge">> {
+  const { project, worktree } = record;
   if (!worktree)
     throw new Error("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");
   const { path, base } = worktree;
@@ -60,8 +67,10 @@ export async function merge({ project, worktree }: WorkspaceRecord, signal: Abor
     if ((await changedPaths(path)).length > 0) throw new Error("there are uncommitted changes. Press Commit first.");
     if ((await git(path, ["rev-list", "--count", `${ref}..HEAD`])) === "0")
       throw new Error(`${base} already has all of this branch.`);
+    const mergeBase = (): Promise<string> => git(path, ["merge", "--ff", "--no-edit", ref], { signal });
     try {
-      await git(path, ["merge", "--ff", "--no-edit", ref], { signal });
+      const needsMoreRights = (await findProtectedChanges(path, `HEAD...${ref}`)).length > 0;
+      await (needsMoreRights ? checkOut(record, mergeBase) : mergeBase());
     } catch (error) {
       const files = (await conflictedPaths(path)).slice(0, FILES_LISTED);
       if (files.length === 0) throw error;
@@ -73,15 +82,32 @@ export async function merge({ project, worktree }: WorkspaceRecord, signal: Abor
 }
 
 async function fastForward(path: string, ref: string, to: string): Promise<void> {
-  const checkout = await git(path, ["for-each-ref", "--format=%(worktreepath)", ref]);
+  const checkout = await gitOutside(path, ["for-each-ref", "--format=%(worktreepath)", ref]);
   if (checkout === "") {
     await git(path, ["fetch", "--quiet", ".", `${to}:${ref}`]);
     return;
   }
-  try {
-    await git(checkout, ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to]);
-  } catch (error) {
-    const cause = `nothing was changed in ${checkout}, where work may be in the way: commit or stash it there, and press Run.`;
-    throw new Error(`${cause} ${describeError(error)}`, { cause: error });
-  }
+  await withGitInVariant({ root: checkout, folder: checkout }, async () => {
+    const [blocked] = await findProtectedChanges(checkout, `HEAD..${to}`);
+    if (blocked !== undefined) {
+      throw new Error(
+        `this branch changes ${blocked}, which git or pi would run outside the sandbox. Review it, and merge it on the machine or push it.`,
+      );
+    }
+    try {
+      await git(checkout, ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to]);
+    } catch (error) {
+      const cause = `nothing was changed in ${checkout}, where work may be in the way: commit or stash it there, and press Run.`;
+      throw new Error(`${cause} ${describeError(error)}`, { cause: error });
+    }
+  });
+}
+
+/** The files that `range` changes and that the sandbox protects. git would fail at the first, with its work half done. */
+async function findProtectedChanges(root: string, range: string): Promise<string[]> {
+  const sandbox = currentSandbox();
+  if (!sandbox) return [];
+  const paths = splitNul(await git(root, ["diff", "--name-only", "--no-renames", "-z", range]));
+  const realRoot = realpathSync(root);
+  return sandbox.findUnwritable(paths.map((path) => join(realRoot, path)));
 }

@@ -1,11 +1,16 @@
 /** A thread's own worktree and branch. Both are named after the thread's id, never after text that a person wrote. */
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
-import { listRecords, type WorkspaceRecord, type Worktree } from "../../host/workspace-records.ts";
+import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
 import { changedPaths } from "./changes.ts";
+import { checkOut, unverifiedMarker } from "./checkout.ts";
+import { currentSandbox } from "./confinement.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
-import { git, splitNul, tryGit, tryGitSync } from "./run.ts";
+import { gitOutside } from "./outside.ts";
+import { runProgram } from "./program.ts";
+import { git, splitNul, tryGitSync } from "./run.ts";
 
 const WORKTREE_RETENTION_MS = 7 * 24 * 60 * 60_000;
 /** Ignored folders that a build creates again. Any other ignored file, such as a .env, may be someone's work. */
@@ -29,37 +34,69 @@ export function planWorktree(home: Home, threadId: string, project: string): Wor
   return { folder: join(worktree.path, prefix.replace(/\/$/, "")), worktree };
 }
 
-/** Creates the worktree if it is missing or incomplete: on first use, after a crash halfway, and after a clean-up. */
-export function ensureWorktree({ project, folder, worktree }: WorkspaceRecord): Promise<void> {
-  if (!worktree || (existsSync(join(worktree.path, ".git")) && worktree.tree === null)) return Promise.resolve();
-  const { path, branch, base, start, tree } = worktree;
-  return withRepositoryLock(project.folder, async () => {
-    if (!existsSync(join(path, ".git"))) {
-      const hasBranch = await tryGit(project.folder, ["rev-parse", "--verify", `refs/heads/${branch}`]);
-      const from = hasBranch ? [path, branch] : ["--no-track", "-b", branch, path, start || `refs/heads/${base}`];
-      // --force is needed if git still lists the worktree although its folder was deleted.
-      await git(project.folder, ["worktree", "add", "--force", ...from]);
+/** Creates the worktree if it is missing or incomplete: on first use, after a failure halfway, and after a clean-up. */
+export async function ensureWorktree(record: WorkspaceRecord): Promise<void> {
+  const { project, folder, worktree } = record;
+  if (!worktree) return;
+  const { path, tree } = worktree;
+  // This file exists from before git creates the worktree until its files are checked out and its hook has succeeded.
+  const incomplete = `${path}.incomplete`;
+  const isRegistered = (): boolean => existsSync(join(path, ".git"));
+  if (isRegistered() && !existsSync(incomplete) && tree === null) return;
+  await withRepositoryLock(project.folder, async () => {
+    if (!isRegistered()) {
+      writeFileAtomic(incomplete, "");
+      await register(project.folder, worktree);
     }
-    if (tree !== null) {
-      await git(path, ["read-tree", "-u", "--reset", tree]);
-      await git(path, ["reset", "--quiet"]);
-    }
-    mkdirSync(folder, { recursive: true });
+    await checkOut(record, async () => {
+      if (existsSync(incomplete)) await fill(worktree);
+      if (tree !== null) {
+        await git(path, ["read-tree", "-u", "--reset", tree]);
+        await git(path, ["reset", "--quiet"]);
+      }
+      await runProgram("mkdir", path, ["-p", folder]);
+    });
+    rmSync(incomplete, { force: true });
   });
 }
 
-/** Removes each worktree, and its branch, that has been unused for a week and holds nothing that could be lost. */
-export async function cleanUpWorktrees(home: Home, isInUse: (threadId: string) => boolean): Promise<void> {
-  for (const { threadId, usedAt, record } of listRecords(home)) {
-    const { worktree, project } = record;
-    if (!worktree || Date.now() - usedAt < WORKTREE_RETENTION_MS || !existsSync(worktree.path)) continue;
-    await withRepositoryLock(project.folder, async () => {
-      if (!(await isSafeToRemove(worktree)) || isInUse(threadId)) return;
-      // Without --force, git also checks for uncommitted and unmerged work.
-      await git(project.folder, ["worktree", "remove", worktree.path]);
-      await git(project.folder, ["branch", "--delete", worktree.branch]);
-    }).catch(() => {});
-  }
+/** The files are checked out afterwards, because that runs filters and hooks, which belong in the sandbox. */
+async function register(projectFolder: string, { path, branch, base, start }: Worktree): Promise<void> {
+  const hasBranch = await gitOutside(projectFolder, ["for-each-ref", `refs/heads/${branch}`]);
+  const from = hasBranch ? [path, branch] : ["--no-track", "-b", branch, path, start || `refs/heads/${base}`];
+  // --force is needed if git still lists the worktree although its folder was deleted.
+  await gitOutside(projectFolder, ["worktree", "add", "--force", "--no-checkout", ...from]);
+}
+
+async function fill({ path, branch }: Worktree): Promise<void> {
+  // Coming from a branch without a commit, the post-checkout hook gets the arguments by which it knows a new worktree.
+  await git(path, ["symbolic-ref", "HEAD", `refs/heads/${branch}-unborn`]);
+  await git(path, [
+    "checkout",
+    "--quiet",
+    "--force",
+    "--no-recurse-submodules",
+    "--ignore-other-worktrees",
+    branch,
+    "--",
+  ]);
+}
+
+/** Whether the thread has a worktree that has been unused for long enough to be removed. */
+export function isWorktreeExpired({ worktree }: WorkspaceRecord, usedAt: number): boolean {
+  return worktree !== null && Date.now() - usedAt >= WORKTREE_RETENTION_MS && existsSync(worktree.path);
+}
+
+/** Removes the worktree and its branch, unless they hold something that could be lost. */
+export async function removeWorktree({ worktree, project }: WorkspaceRecord, isInUse: () => boolean): Promise<void> {
+  if (!worktree) return;
+  await withRepositoryLock(project.folder, async () => {
+    if (!(await isSafeToRemove(worktree)) || isInUse()) return;
+    // Without --force, git checks for uncommitted work again. That reads the working tree, which only a sandbox may do.
+    await gitOutside(project.folder, ["worktree", "remove", ...(currentSandbox() ? ["--force"] : []), worktree.path]);
+    rmSync(unverifiedMarker(worktree), { force: true });
+    await gitOutside(project.folder, ["branch", "--delete", worktree.branch]);
+  });
 }
 
 async function isSafeToRemove({ path, branch, base }: Worktree): Promise<boolean> {

@@ -7,7 +7,7 @@ import type { AutocompleteQuery, FullChoice } from "../session/ipc.ts";
 import { findProject } from "../session/workspace.ts";
 import { commandChoices, createChoice, messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
 import { sdk } from "./sdk.ts";
-import { loadServices, trustOf } from "./services.ts";
+import { loadServices, trustOf, trustOfThread } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
 
 type List = (session: () => Promise<AgentSession>, context: SessionContext) => Promise<readonly FullChoice[]>;
@@ -53,7 +53,8 @@ async function createTemporarySession(
   const folder = record && existsSync(record.folder) ? record.folder : project.folder;
   const file = record && record.session !== null ? sessionFile(home, threadId, record.session) : null;
   const entries = file && existsSync(file) ? sdk.parseSessionEntries(readFileSync(file, "utf8")) : undefined;
-  const isTrusted = (await trustOf(project.folder, agentDir, folder)) === true;
+  const trust = record?.folder === folder ? trustOfThread(record, agentDir) : trustOf(folder, agentDir);
+  const isTrusted = (await trust) === true;
   const services = await loadServices({ folder, agentDir, isTrusted, familyFolder });
   const model = !entries && record?.model && services.modelRuntime.getModel(record.model.provider, record.model.id);
   const sessionManager = sdk.SessionManager.inMemory(folder, undefined, entries);

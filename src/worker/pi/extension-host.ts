@@ -1,17 +1,22 @@
 /** Starts a session's extensions, and gives them what pi's terminal would: a user interface and session actions. */
-import type { AgentSession, AgentSessionServices } from "@earendil-works/pi-coding-agent";
+import type { AgentSessionServices, Extension } from "@earendil-works/pi-coding-agent";
+import { hasForeignPiFolder } from "../git/checkout.ts";
 import type { Ask } from "../session/ask.ts";
 import { addControlCommands } from "./extension-controls.ts";
-import { callingExtension } from "./extension-names.ts";
+import { callingExtension, nameOf } from "./extension-names.ts";
 import { createExtensionUi } from "./extension-ui.ts";
 import type { LiveSession } from "./live-session.ts";
 import { storeRenderedText } from "./rendered-entries.ts";
-import { trustOf } from "./services.ts";
+import { SANDBOXED_TOOLS } from "./sandboxed-tools.ts";
+import { trustOfThread } from "./services.ts";
 import { createReplacementActions } from "./session-replacement.ts";
 import { StatusLine } from "./status-line.ts";
 
 const NO_LONGER_TRUSTED =
   "The project now has pi extensions or settings of its own, which were not loaded because it is not trusted yet. A new thread asks about that.";
+
+const FOREIGN_PI_FOLDER =
+  "This worktree's .pi differs from the one in the project's folder, and a sandboxed command could have committed it, so its extensions and settings were not loaded. Make the two the same, and use /clear.";
 
 /** `diagnostics` are those of the services from which the session was created. */
 export async function startExtensions(
@@ -41,15 +46,14 @@ export async function startExtensions(
       ),
     onError: ({ extensionPath, error }) => live.emitInfo({ kind: "warning", cause: `${extensionPath}: ${error}` }),
   });
-  for (const cause of [...diagnostics.map(({ message }) => message), ...loadProblemsOf(session)]) warnOnce(cause);
+  for (const cause of [...diagnostics.map(({ message }) => message), ...loadProblemsOf(live)]) warnOnce(cause);
 }
 
 async function reload(live: LiveSession, statusLine: StatusLine): Promise<void> {
   const { session, workspace, agentDir } = live;
   if (session.isStreaming || session.isCompacting) throw new Error("pi cannot reload while it works. Try again after.");
   // A project without extensions or settings counts as trusted, and may have gained some since the session opened.
-  const { project, folder } = workspace.record;
-  if (session.settingsManager.isProjectTrusted() && (await trustOf(project.folder, agentDir, folder)) !== true) {
+  if (session.settingsManager.isProjectTrusted() && (await trustOfThread(workspace.record, agentDir)) !== true) {
     session.settingsManager.setProjectTrusted(false);
     live.warnOnce(NO_LONGER_TRUSTED);
   }
@@ -63,11 +67,12 @@ async function reload(live: LiveSession, statusLine: StatusLine): Promise<void> 
     session.agent.steeringMode = steeringMode;
   }
   // The person has probably just tried to fix one of these, so those that remain are repeated.
-  for (const cause of loadProblemsOf(session)) live.emitInfo({ kind: "warning", cause });
+  for (const cause of loadProblemsOf(live)) live.emitInfo({ kind: "warning", cause });
 }
 
 /** What pi's terminal would warn about after loading, less what concerns only its themes and keys. */
-function loadProblemsOf({ resourceLoader, settingsManager, modelRuntime }: AgentSession): string[] {
+function loadProblemsOf({ session, workspace }: LiveSession): string[] {
+  const { resourceLoader, settingsManager, modelRuntime } = session;
   const { errors, warnings = [] } = resourceLoader.getExtensions();
   const resources = [...resourceLoader.getSkills().diagnostics, ...resourceLoader.getPrompts().diagnostics];
   const modelsError = modelRuntime.getError();
@@ -80,5 +85,15 @@ function loadProblemsOf({ resourceLoader, settingsManager, modelRuntime }: Agent
       .map(({ scope, error }) => `pi's ${scope} settings were not read: ${error.message}`),
     // The services word this in the same way, so that it is shown once.
     ...(modelsError ? [`models.json error: ${modelsError}`] : []),
+    ...(hasForeignPiFolder(workspace.record) ? [FOREIGN_PI_FOLDER] : []),
+    ...(workspace.sandbox ? findReplacedTools(resourceLoader.getExtensions().extensions) : []),
   ];
+}
+
+function findReplacedTools(extensions: readonly Extension[]): string[] {
+  return extensions.flatMap((extension) =>
+    SANDBOXED_TOOLS.filter((name) => extension.tools.has(name)).map(
+      (name) => `The extension ${nameOf(extension)} has its own ${name} tool, but the sandbox's is used instead.`,
+    ),
+  );
 }

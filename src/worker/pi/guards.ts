@@ -8,6 +8,7 @@ import type { Ask } from "../session/ask.ts";
 import { toOneLine } from "../session/one-line.ts";
 import { maySpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
+import { SANDBOXED_TOOLS } from "./sandboxed-tools.ts";
 
 /**
  * Any other tool may run or write something. codemode is listed because each tool call that it makes is approved
@@ -23,7 +24,8 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask): InlineExt
     factory: (pi) => {
       pi.on("tool_call", async ({ toolName, input }, { signal }) => {
         if (TOOLS_WITHOUT_APPROVAL.includes(toolName)) return undefined;
-        const refusal = await requestApproval(workspace, ask, toolName, input as ToolInput, signal);
+        const needed = approvalFor(workspace, toolName);
+        const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
         if (!refusal) await workspace.startTrackingChanges();
         return refusal;
       });
@@ -35,28 +37,43 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask): InlineExt
   };
 }
 
+interface NeededApproval {
+  readonly kind: "approval" | "extension-tool";
+  readonly tool: string;
+  /** Records that the tool needs no further approval of this kind. */
+  remember(): void;
+}
+
+/** An extension's tool runs outside the sandbox, and may give the model a shell, so the owner decides about it. */
+function approvalFor(workspace: Workspace, tool: string): NeededApproval | undefined {
+  const { sandbox, record } = workspace;
+  const grant = toOneLine(tool);
+  if (sandbox && !SANDBOXED_TOOLS.includes(tool) && !sandbox.grants.list("tool").includes(grant))
+    return { kind: "extension-tool", tool, remember: () => sandbox.grants.add("tool", grant) };
+  const permission = tool === "edit" ? "write" : tool;
+  if (!record.project.approvals || record.approvedTools.includes(permission)) return undefined;
+  const remember = (): void => workspace.update({ approvedTools: [...workspace.record.approvedTools, permission] });
+  return { kind: "approval", tool, remember };
+}
+
 /** Returns undefined if the call may run, and otherwise the result that blocks it. */
 async function requestApproval(
-  workspace: Workspace,
+  { record: { project } }: Workspace,
   ask: Ask,
-  tool: string,
+  needed: NeededApproval,
   input: ToolInput,
   signal: AbortSignal | undefined,
 ): Promise<ToolCallEventResult | undefined> {
-  const { project, approvedTools: allowed } = workspace.record;
-  const permission = tool === "edit" ? "write" : tool;
-  if (!project.approvals || allowed.includes(permission)) return undefined;
-  const detail = describeCall(tool, input).toWellFormed();
+  const detail = describeCall(needed.tool, input).toWellFormed();
   if (detail.length > DETAIL_LIMIT) {
     return {
       block: true,
       reason: `This is too long for the user to approve. Keep each call under ${DETAIL_LIMIT} characters.`,
     };
   }
-  const question = { kind: "approval", tool: toOneLine(tool), detail } as const;
+  const question = { kind: needed.kind, tool: toOneLine(needed.tool), detail };
   const decision = await ask(question, { signals: [signal], timeoutMs: project.approvalMinutes * 60_000 });
-  if (decision?.button === "always")
-    workspace.update({ approvedTools: [...workspace.record.approvedTools, permission] });
+  if (decision?.button === "always") needed.remember();
   if (decision?.button === "always" || decision?.button === "once") return undefined;
   if (!decision)
     return {

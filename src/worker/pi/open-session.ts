@@ -1,5 +1,4 @@
 /** Opens a real pi session for a thread, with the settings, skills and extensions that pi's terminal would load. */
-import { join } from "node:path";
 import type { SessionManager } from "@earendil-works/pi-coding-agent";
 import { type Ask, createAsk } from "../session/ask.ts";
 import type { PiListener } from "../session/pi-adapter.ts";
@@ -9,8 +8,10 @@ import { createGuardsExtension } from "./guards.ts";
 import { LiveSession } from "./live-session.ts";
 import type { ThinkingLevel } from "./model-settings.ts";
 import { PromptTracker } from "./prompt-tracker.ts";
+import { createSandboxExtension, withoutHiddenFiles } from "./sandbox-extension.ts";
+import { sandboxedTools } from "./sandboxed-tools.ts";
 import { sendFileTool } from "./send-file.ts";
-import { loadServices, recordTrust, trustOf } from "./services.ts";
+import { loadServices, recordTrust, trustOfThread } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
 import { sdk } from "./sdk.ts";
 
@@ -20,8 +21,9 @@ export async function openSession(
   sessionManager: SessionManager,
   listener: PiListener,
 ): Promise<LiveSession> {
-  const { home, agentDir, secretFiles, plugin, children } = context;
+  const { agentDir, secretFiles, plugin, children } = context;
   const { folder, model: preferred, thinking } = workspace.record;
+  const { sandbox } = workspace;
   const ask = createAsk(listener);
   const prompts = new PromptTracker(
     (signal) => live.signal(signal),
@@ -34,9 +36,13 @@ export async function openSession(
       extensionFactories: [
         ...extensionFactories,
         ...(plugin ? [plugin.extension] : []),
+        ...(sandbox ? [createSandboxExtension(sandbox)] : []),
         createGuardsExtension(workspace, ask),
       ],
       extensionsOverride,
+      ...(sandbox && {
+        agentsFilesOverride: ({ agentsFiles }) => ({ agentsFiles: withoutHiddenFiles(sandbox, agentsFiles) }),
+      }),
     },
   );
   const { diagnostics, modelRuntime } = services;
@@ -46,7 +52,10 @@ export async function openSession(
   const { session, modelFallbackMessage } = await sdk.createAgentSessionFromServices({
     services,
     sessionManager,
-    customTools: [sendFileTool(folder, join(home.files, workspace.threadId), secretFiles)],
+    customTools: [
+      sendFileTool(workspace, secretFiles),
+      ...(sandbox ? sandboxedTools(sandbox, services.settingsManager) : []),
+    ],
     ...(model && { model }),
     ...(isNew && thinking !== null && { thinkingLevel: thinking as ThinkingLevel }),
   });
@@ -63,8 +72,8 @@ export async function openSession(
 }
 
 async function decideTrust(workspace: Workspace, agentDir: string, ask: Ask): Promise<boolean> {
-  const { project, folder, isTrustDeferred } = workspace.record;
-  const known = await trustOf(project.folder, agentDir, folder);
+  const { project, isTrustDeferred } = workspace.record;
+  const known = await trustOfThread(workspace.record, agentDir);
   if (known !== null || isTrustDeferred) return known === true;
   const button = (await ask({ kind: "trust", project: project.name }))?.button;
   if (button === "later") workspace.update({ isTrustDeferred: true });

@@ -3,14 +3,16 @@
  * upload is a recorded event like an answer: it survives a crash, and later changes to the original do not affect it.
  */
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { mkdir, readFile, realpath, stat, writeFile } from "node:fs/promises";
+import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TObject, TOptional, TString } from "typebox";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { describeSize } from "../../protocol/text.ts";
+import { SandboxFiles } from "../sandbox/files.ts";
+import { realPath } from "../sandbox/paths.ts";
 import { SEND_FILE, type SentFile } from "../session/sent-files.ts";
+import type { Workspace } from "../session/workspace.ts";
 import { sdk } from "./sdk.ts";
 
 /** This is plain JSON Schema, because loading a second copy of TypeBox would add to every session's time and memory. */
@@ -23,8 +25,17 @@ const parameters = {
   },
 } as unknown as TObject<{ path: TString; comment: TOptional<TString> }>;
 
+type FileSource = Pick<SandboxFiles, "stat" | "read">;
+
+const HOST_FILES: FileSource = {
+  stat: (path) => stat(path).then((stats) => ({ kind: stats.isFile() ? "file" : "other", size: stats.size })),
+  read: (path) => readFile(path),
+};
+
 /** The tool refuses to send any of `secretFiles`. Other files are sent byte for byte. */
-export function sendFileTool(cwd: string, copiesFolder: string, secretFiles: readonly string[]): ToolDefinition {
+export function sendFileTool(workspace: Workspace, secretFiles: readonly string[]): ToolDefinition {
+  const files = workspace.sandbox ? new SandboxFiles(workspace.sandbox) : HOST_FILES;
+  const copiesFolder = join(workspace.home.files, workspace.threadId);
   return sdk.defineTool({
     name: SEND_FILE,
     label: "Send file",
@@ -32,15 +43,15 @@ export function sendFileTool(cwd: string, copiesFolder: string, secretFiles: rea
     promptSnippet: "Send a file or an image to the user's chat",
     parameters,
     async execute(_callId, { path: given, comment = "" }) {
-      const path = resolve(cwd, given);
-      const info = await stat(path);
-      if (!info.isFile()) throw new Error(`${path} is not a file. To send a folder, make an archive of it.`);
-      const forbidden = await Promise.all(secretFiles.filter((file) => existsSync(file)).map((file) => realpath(file)));
-      if (forbidden.includes(await realpath(path))) throw new Error(`${path} holds credentials, and is never sent.`);
+      const path = resolve(workspace.record.folder, given);
+      const info = await files.stat(path);
+      if (info.kind !== "file") throw new Error(`${path} is not a file. To send a folder, make an archive of it.`);
+      if (secretFiles.map(realPath).includes(realPath(path)))
+        throw new Error(`${path} holds credentials, and is never sent.`);
       const copy = info.size > UPLOAD_LIMIT ? null : join(copiesFolder, `sent-${randomUUID()}`);
       if (copy) {
         await mkdir(copiesFolder, { recursive: true });
-        await writeFile(copy, await readFile(path));
+        await writeFile(copy, await files.read(path, UPLOAD_LIMIT));
       }
       const text = copy
         ? "Sent."

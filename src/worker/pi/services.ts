@@ -6,6 +6,8 @@ import type {
   CreateAgentSessionServicesOptions,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+import { hasForeignPiFolder } from "../git/checkout.ts";
 import { isLockError, markLoginRefreshes, retryWhileLocked, waitForLoginLock } from "./file-locks.ts";
 import { builtInExtensions, sdk } from "./sdk.ts";
 
@@ -76,6 +78,10 @@ export async function trustOf(project: string, agentDir: string, folder: string 
   if (!sdk.hasTrustRequiringProjectResources(folder)) return true;
   const byDefault = (await loadSettings(folder, agentDir, false)).getDefaultProjectTrust();
   return byDefault === "ask" ? null : byDefault === "always";
+}
+
+export async function trustOfThread(record: WorkspaceRecord, agentDir: string): Promise<boolean | null> {
+  return !hasForeignPiFolder(record) && trustOf(record.project.folder, agentDir, record.folder);
 }
 
 export function recordTrust(project: string, agentDir: string, isTrusted: boolean): Promise<void> {

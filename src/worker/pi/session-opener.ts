@@ -3,11 +3,14 @@ import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
-import { readRecord } from "../../host/workspace-records.ts";
+import { readRecord, type WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { Attachment, ThreadSetup } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
+import { confineGit } from "../git/confinement.ts";
+import { type Sandbox, sandboxFor } from "../sandbox/sandbox.ts";
+import { createAsk } from "../session/ask.ts";
 import type { Download, PiAdapter, PiListener, SessionOpener } from "../session/pi-adapter.ts";
-import { findProject, newRecord, Workspace } from "../session/workspace.ts";
+import { findProject, newRecord, withCurrentSettings, Workspace } from "../session/workspace.ts";
 import { download } from "./downloads.ts";
 import { copyHistory } from "./history-copies.ts";
 import { openSession } from "./open-session.ts";
@@ -20,6 +23,7 @@ const NO_WORKTREE =
 export class ThreadSessionOpener implements SessionOpener {
   /** Null until a session has been opened. */
   session: AgentSession | null = null;
+  sandbox: Sandbox | null = null;
   readonly #context: SessionContext;
   readonly #threadId: string;
   readonly #setup: ThreadSetup;
@@ -43,7 +47,14 @@ export class ThreadSessionOpener implements SessionOpener {
 
   async #open(session: number, listener: PiListener): Promise<PiAdapter> {
     const warn = (cause: string): void => listener({ kind: "info", event: { kind: "warning", cause } });
-    const workspace = this.#workspaceFor(session, warn);
+    const record = this.#recordFor(session, warn);
+    await this.sandbox?.close();
+    const timeoutMs = record.project.approvalMinutes * 60_000;
+    this.sandbox = sandboxFor(this.#context, this.#threadId, record, (host) =>
+      createAsk(listener)({ kind: "host", host }, { signals: [this.session?.agent.signal], timeoutMs }),
+    );
+    confineGit(this.sandbox);
+    const workspace = new Workspace(this.#context.home, this.#threadId, record, this.sandbox);
     await workspace.prepareFolder();
     this.#context.enterFolder(workspace.record.folder);
     const file = this.#read(sessionFile(this.#context.home, this.#threadId, session), workspace);
@@ -57,20 +68,19 @@ export class ThreadSessionOpener implements SessionOpener {
    * A session stays in the folder in which it began. If the machine no longer serves that project, the thread moves to
    * another one only after `/clear`.
    */
-  #workspaceFor(session: number, warn: (cause: string) => void): Workspace {
+  #recordFor(session: number, warn: (cause: string) => void): WorkspaceRecord {
     const { home, projects } = this.#context;
     const { origin, project: wanted } = this.#setup;
     let record = readRecord(home, this.#threadId);
-    const served = projects.find(({ folder }) => folder === record?.project.folder);
+    const isServed = projects.some(({ folder }) => folder === record?.project.folder);
     if (!record && origin) record = copyHistory(home, this.#threadId, projects, this.#setup, origin, session);
-    else if (record && served) record = { ...record, project: served };
-    else if (!record || record.session !== session) {
+    else if (!record || (!isServed && record.session !== session)) {
       const fresh = newRecord(home, this.#threadId, findProject(projects, wanted), this.#setup);
       if (fresh.isWorktreeUnavailable) warn(NO_WORKTREE);
       // A thread that has a worktree stays in it even then, because the worktree may hold unmerged work.
       record = record?.worktree ? record : fresh.record;
     }
-    return new Workspace(home, this.#threadId, record);
+    return withCurrentSettings(record, projects);
   }
 
   #read(path: string, { home, record }: Workspace): SessionManager {

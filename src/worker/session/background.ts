@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { isInternal, listFamily } from "../../host/process-family.ts";
 import { listCommandLines, type ProcessInfo, sendSignal, signalAll, withDescendants } from "../../host/processes.ts";
 import { PROCESSES_LISTED, type QueryResult, type ThreadProcess } from "../../protocol/queries.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { ChildTracker } from "./child-tracker.ts";
 import { toOneLine } from "./one-line.ts";
 
@@ -31,14 +32,22 @@ export async function findBackground(children: ChildTracker): Promise<ProcessTre
     .map((root) => ({ id: `${root.pid}-${root.startedAt / 1000}`, root, members: withDescendants(members, [root]) }));
 }
 
-export async function listBackground(children: ChildTracker): Promise<QueryResult<"processes">> {
+export async function listBackground(
+  children: ChildTracker,
+  sandbox: Sandbox | null,
+): Promise<QueryResult<"processes">> {
   const trees = await findBackground(children);
   const describe = async ({ id, root, members }: ProcessTree): Promise<ThreadProcess> => ({
     id,
     command: toOneLine(root.command),
     ageMs: Math.max(0, Date.now() - root.startedAt),
     ports: [...new Set((await Promise.all(members.map(listeningPorts))).flat())].sort((a, b) => a - b),
-    output: (await endOfLogFile(root)) ?? children.outputOf(root.pid) ?? children.outputOf(root.group) ?? "",
+    output:
+      (await endOfLogFile(root)) ??
+      children.outputOf(root.pid) ??
+      children.outputOf(root.group) ??
+      (await sandbox?.outputOf(await groupInSandbox(root))) ??
+      "",
   });
   return { processes: await Promise.all(trees.slice(0, PROCESSES_LISTED).map(describe)), total: trees.length };
 }
@@ -63,6 +72,12 @@ async function endOfLogFile({ pid }: ProcessInfo): Promise<string | null> {
   const position = Math.max(0, info.size - LOG_TAIL_BYTES);
   const { buffer, bytesRead } = await file.read(Buffer.alloc(LOG_TAIL_BYTES), { position }).finally(() => file.close());
   return buffer.toString("utf8", 0, bytesRead);
+}
+
+/** On Linux, a sandbox numbers its processes itself. The last number of this line is the innermost one. */
+async function groupInSandbox({ pid, group }: ProcessInfo): Promise<number> {
+  const status = await readFile(`/proc/${pid}/status`, "utf8").catch(() => "");
+  return Number(/^NSpgid:.*\s(\d+)$/m.exec(status)?.[1] ?? group);
 }
 
 async function listeningPorts({ pid }: ProcessInfo): Promise<number[]> {

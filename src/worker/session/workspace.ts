@@ -7,6 +7,7 @@ import type { ThreadSetup } from "../../protocol/frames.ts";
 import { changedPaths } from "../git/changes.ts";
 import { coalesceByFolder } from "../git/shared-calls.ts";
 import { ensureWorktree, planWorktree } from "../git/worktree.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -44,6 +45,17 @@ export function newRecord(
   return { record, isWorktreeUnavailable: wantsWorktree && !location };
 }
 
+/**
+ * Returns the record with the current settings of its project. A project that the machine no longer serves keeps its
+ * own, and gets a sandbox if any served project has one.
+ */
+export function withCurrentSettings(record: WorkspaceRecord, projects: readonly Project[]): WorkspaceRecord {
+  const served = projects.find(({ folder }) => folder === record.project.folder);
+  const hosts = projects.find(({ sandbox }) => sandbox)?.sandbox?.hosts;
+  const sandbox = record.project.sandbox ?? (hosts && { hosts, write: [] });
+  return { ...record, project: served ?? { ...record.project, sandbox } };
+}
+
 function folderIsGone(folder: string): string {
   return `its folder ${folder} is gone. Put it back, or use /clear to start afresh.`;
 }
@@ -57,12 +69,15 @@ const changedPathsIn = coalesceByFolder(changedPaths);
 export class Workspace {
   readonly home: Home;
   readonly threadId: string;
+  /** Where the thread's commands, file tools and git run. It is null if its project has no sandbox. */
+  readonly sandbox: Sandbox | null;
   #record: WorkspaceRecord;
   /** Each scan waits for the previous one, so that their results are applied in order. */
   #lastScan: Promise<void> = Promise.resolve();
   #isTrackingChanges = false;
 
-  constructor(home: Home, threadId: string, record: WorkspaceRecord) {
+  constructor(home: Home, threadId: string, record: WorkspaceRecord, sandbox: Sandbox | null = null) {
+    this.sandbox = sandbox;
     this.home = home;
     this.threadId = threadId;
     this.#record = record;
@@ -90,6 +105,8 @@ export class Workspace {
     await ensureWorktree(this.#record);
     // The worktree is only created again after it was merged and removed, and must then start at the base's new tip.
     if (worktree?.start) this.update({ worktree: { ...worktree, start: "", tree: null } });
+    // If the sandbox cannot start, the session must not open.
+    await this.sandbox?.agent();
   }
 
   /**

@@ -1,21 +1,40 @@
-/** Removes what the worker no longer needs: old files and merged worktrees. */
+/** Removes what the worker no longer needs: old files, temporary folders and merged worktrees. */
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Home } from "../../host/home.ts";
-import { cleanUpWorktrees } from "../git/worktree.ts";
+import { listRecords } from "../../host/workspace-records.ts";
+import { withGitIn } from "../git/confinement.ts";
+import { isWorktreeExpired, removeWorktree } from "../git/worktree.ts";
+import { sandboxFor } from "../sandbox/sandbox.ts";
+import { type PrivateFolders, temporaryFolder } from "../sandbox/spec.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
 const FILE_RETENTION_MS = 30 * DAY_MS;
+const TEMPORARY_RETENTION_MS = 7 * DAY_MS;
 
 /** Cleans up now and then once a day. Returns a function that stops it. */
-export function startHousekeeping(home: Home, isInUse: (threadId: string) => boolean): () => void {
+export function startHousekeeping(folders: PrivateFolders, isInUse: (threadId: string) => boolean): () => void {
   const cleanUp = (): void => {
-    for (const folder of [home.files, home.forks]) removeOldFiles(folder);
-    void cleanUpWorktrees(home, isInUse);
+    for (const folder of [folders.home.files, folders.home.forks]) removeOldFiles(folder);
+    void cleanUpThreads(folders, isInUse);
   };
   const timer = setInterval(cleanUp, DAY_MS);
   cleanUp();
   return () => clearInterval(timer);
+}
+
+/** What cannot be removed now is tried again at the next clean-up. */
+export async function cleanUpThreads(folders: PrivateFolders, isInUse: (threadId: string) => boolean): Promise<void> {
+  const { home } = folders;
+  for (const { threadId, usedAt, record } of listRecords(home)) {
+    if (isWorktreeExpired(record, usedAt)) {
+      const sandbox = sandboxFor(folders, threadId, record);
+      await withGitIn(sandbox, () => removeWorktree(record, () => isInUse(threadId))).catch(() => {});
+      await sandbox?.close();
+    }
+    if (Date.now() - usedAt >= TEMPORARY_RETENTION_MS && !isInUse(threadId))
+      await rm(temporaryFolder({ home, threadId }), { recursive: true, force: true }).catch(() => {});
+  }
 }
 
 function removeOldFiles(root: string): void {

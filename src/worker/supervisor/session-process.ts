@@ -36,6 +36,8 @@ export interface ProcessOptions {
   readonly limits: PoolLimits;
   /** The folder that holds a folder for each process's family. */
   readonly familiesFolder: string;
+  /** Called when a process has ended with all that it started. */
+  onEnded(): void;
   onPluginMessage(message: unknown): void;
   /** The latest message for the plugin, which each process gets when it is assigned. */
   readonly pluginMessage: () => unknown;
@@ -158,6 +160,7 @@ export class SessionProcess
     await closed;
     clearTimeout(timer);
     this.#watchdog?.stop();
+    this.#options.onEnded();
     this.setDeadline(null);
     for (const lock of this.#repositoryLocks.values()) void lock.then((release) => release());
     const sentence = `${this.#isForThread ? "This thread's" : "A"} pi process ${this.#cause ?? exit}.`;

@@ -4,7 +4,7 @@ import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { openHome } from "../../../src/host/home.ts";
-import { cleanUpWorktrees } from "../../../src/worker/git/worktree.ts";
+import { cleanUpThreads } from "../../../src/worker/supervisor/housekeeping.ts";
 import { repoAt } from "../../support/repo.ts";
 import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import { repos, system } from "./system.ts";
@@ -159,7 +159,7 @@ test("clean-up removes only an old worktree that holds nothing, and its thread g
   for (const command of commands) threads.push(await runInProject("split", command));
   for (const { id } of threads.slice(0, -1)) utimesSync(join(system.home, "threads", `${id}.json`), 1, 1);
   await system.worker.stop();
-  await cleanUpWorktrees(openHome(system.home), () => false);
+  await cleanUpThreads({ home: openHome(system.home), agentDir: system.agentDir }, () => false);
   assert.deepEqual(
     threads.map((thread) => existsSync(worktreeOf(thread).folder)),
     [false, true, true, true, true],

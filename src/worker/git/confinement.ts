@@ -1,0 +1,47 @@
+/**
+ * Decides where git runs. A repository's hooks, filters and configuration can name programs, so for a sandboxed thread
+ * every git command runs in the sandbox, unless its caller uses `gitOutside`.
+ */
+import { AsyncLocalStorage } from "node:async_hooks";
+
+/** What this folder needs of worker/sandbox/sandbox.ts. */
+export interface GitSandbox {
+  run(
+    program: string,
+    args: readonly string[],
+    options: {
+      readonly cwd: string;
+      readonly ownEnv: Readonly<Record<string, string>>;
+      readonly input: string;
+      readonly signal: AbortSignal;
+      readonly stopSignal: NodeJS.Signals;
+      readonly onOutput: (chunk: Buffer, stream: "stdout" | "stderr") => void;
+    },
+  ): Promise<number>;
+  findUnwritable(paths: readonly string[]): Promise<string[]>;
+  withVariant<T>(changes: SandboxChanges, use: (sandbox: GitSandbox) => Promise<T>): Promise<T>;
+}
+
+export type SandboxChanges = { readonly root: string; readonly folder: string } | { readonly isCheckingOut: true };
+
+const scoped = new AsyncLocalStorage<{ readonly sandbox: GitSandbox | null }>();
+let ofProcess: GitSandbox | null = null;
+
+export function currentSandbox(): GitSandbox | null {
+  return (scoped.getStore() ?? { sandbox: ofProcess }).sandbox;
+}
+
+/** For a process that serves one thread. */
+export function confineGit(sandbox: GitSandbox | null): void {
+  ofProcess = sandbox;
+}
+
+/** For a process that serves several threads. */
+export function withGitIn<T>(sandbox: GitSandbox | null, use: () => Promise<T>): Promise<T> {
+  return scoped.run({ sandbox }, use);
+}
+
+/** Runs `use` with git in a second sandbox that has other rules. For a thread without a sandbox, it just runs `use`. */
+export function withGitInVariant<T>(changes: SandboxChanges, use: () => Promise<T>): Promise<T> {
+  return currentSandbox()?.withVariant(changes, (variant) => withGitIn(variant, use)) ?? use();
+}

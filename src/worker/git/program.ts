@@ -1,0 +1,105 @@
+/** Starts git, or a program that helps it, on the machine or in the thread's sandbox. */
+import { execa } from "execa";
+import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
+import { currentSandbox, type GitSandbox } from "./confinement.ts";
+
+const TIMEOUT_MS = 5 * 60_000;
+const OUTPUT_LIMIT = 200_000_000;
+const ERROR_OUTPUT_SHOWN = 350;
+
+/** Without optional locks, a command that only reads can never make the user's own git fail on a lock. */
+export const ENV = { ...INTERNAL_ENVIRONMENT, GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_EDITOR: "true" };
+
+export interface GitOptions {
+  readonly input?: string;
+  readonly env?: Record<string, string>;
+  readonly signal?: AbortSignal | undefined;
+}
+
+type FullOptions = GitOptions & Required<Pick<GitOptions, "input" | "env">>;
+
+interface Outcome {
+  readonly ending: "succeeded" | "failed" | "stopped" | "missing";
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+/** Returns the standard output. If the program fails, the error's message ends with the last of what it printed. */
+export async function runProgram(
+  program: string,
+  cwd: string,
+  args: readonly string[],
+  { input = "", env, signal }: GitOptions = {},
+): Promise<string> {
+  const sandbox = currentSandbox();
+  const options = { input, env: { ...ENV, ...env }, signal };
+  const { ending, stdout, stderr } = await (sandbox
+    ? runInSandbox(sandbox, program, cwd, args, options)
+    : runOnHost(program, cwd, args, options));
+  if (ending === "succeeded") return stdout;
+  if (ending === "stopped") throw new Error(`${program} ${args[0]} was stopped, and may have run.`);
+  if (ending === "missing") throw new Error(`${program} is not installed on the machine, or the folder is gone.`);
+  // A remote's URL can contain a user name and a password.
+  const output = (stderr || stdout).replace(/\/\/[^/@\s]+@/g, "//");
+  throw new Error(`${program} ${args[0]} said: ${endOfOutput(output.replace(/^hint:.*\n?/gm, "").trim())}`);
+}
+
+async function runOnHost(
+  program: string,
+  cwd: string,
+  args: readonly string[],
+  { input, env, signal }: FullOptions,
+): Promise<Outcome> {
+  const { failed, isCanceled, code, stdout, stderr, shortMessage } = await execa(program, args, {
+    cwd,
+    input,
+    env,
+    timeout: TIMEOUT_MS,
+    maxBuffer: OUTPUT_LIMIT,
+    reject: false,
+    // A detached process has no terminal, so ssh fails instead of asking for a passphrase.
+    detached: true,
+    ...(signal && { cancelSignal: signal }),
+  });
+  const failure = isCanceled ? "stopped" : code === "ENOENT" ? "missing" : "failed";
+  return { ending: failed ? failure : "succeeded", stdout, stderr: stderr || stdout || (shortMessage ?? "") };
+}
+
+async function runInSandbox(
+  sandbox: GitSandbox,
+  program: string,
+  cwd: string,
+  args: readonly string[],
+  { input, env, signal }: FullOptions,
+): Promise<Outcome> {
+  const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  const overflow = new AbortController();
+  const anySignal = AbortSignal.any([overflow.signal, AbortSignal.timeout(TIMEOUT_MS), signal ?? []].flat());
+  let size = 0;
+  const onOutput = (chunk: Buffer, stream: keyof typeof chunks): void => {
+    if ((size += chunk.length) > OUTPUT_LIMIT) overflow.abort();
+    else chunks[stream].push(chunk);
+  };
+  // After SIGKILL, git would leave its lock files behind.
+  const code = await sandbox
+    .run(program, args, { cwd, ownEnv: env, input, signal: anySignal, stopSignal: "SIGTERM", onOutput })
+    .catch((error: NodeJS.ErrnoException) =>
+      error.code === "ENOENT" || anySignal.aborted ? null : Promise.reject(error),
+    );
+  const failure = anySignal.aborted ? "stopped" : code === null ? "missing" : "failed";
+  const text = (stream: Buffer[]): string =>
+    Buffer.concat(stream)
+      .toString()
+      .replace(/\r?\n$/, "");
+  const ending = code === 0 && !overflow.signal.aborted ? "succeeded" : failure;
+  return { ending, stdout: text(chunks.stdout), stderr: text(chunks.stderr) };
+}
+
+/**
+ * The result starts at the beginning of a word, because a secret that was cut in two could no longer be found and
+ * hidden.
+ */
+function endOfOutput(output: string): string {
+  const cut = output.length - ERROR_OUTPUT_SHOWN;
+  return cut <= 0 ? output : output.slice(Math.max(output.lastIndexOf(" ", cut), output.lastIndexOf("\n", cut)) + 1);
+}

@@ -1,0 +1,148 @@
+/** The session's end of the channel to a sandbox's agent. A command can take over the agent, so replies are parsed. */
+import { type ChildProcess, spawn } from "node:child_process";
+import { Server } from "node:net";
+import * as v from "valibot";
+import type { AgentCalls, AgentMessage, AgentRequest, Command, OutputStream } from "./agent-protocol.ts";
+import type { Environment } from "./environment.ts";
+
+/** If the agent has not killed a command after this long, the whole sandbox is killed. */
+const KILL_GRACE_MS = 1_500;
+const ERROR_OUTPUT_KEPT = 2_000;
+
+const messageSchema: v.GenericSchema<unknown, AgentMessage> = v.variant("type", [
+  v.object({ type: v.literal("result"), id: v.number(), value: v.optional(v.unknown()) }),
+  v.object({ type: v.literal("error"), id: v.number(), message: v.string(), code: v.optional(v.string()) }),
+  v.object({
+    type: v.literal("output"),
+    commandId: v.number(),
+    stream: v.picklist(["stdout", "stderr"]),
+    data: v.string(),
+  }),
+]);
+
+type Result<Method extends keyof AgentCalls> = Awaited<ReturnType<AgentCalls[Method]>>;
+const nothing = v.optional(v.undefined());
+const RESULTS: { readonly [Method in keyof AgentCalls]: v.GenericSchema<unknown, Result<Method>> } = {
+  run: v.number(),
+  kill: nothing,
+  outputOf: v.nullable(v.string()),
+  listen: v.number(),
+  identify: v.array(v.string()),
+  read: v.string(),
+  write: nothing,
+  makeFolder: nothing,
+  access: nothing,
+  stat: v.object({ kind: v.picklist(["file", "folder", "other"]), size: v.number() }),
+  list: v.array(v.string()),
+};
+
+export type OutputListener = (chunk: Buffer, stream: OutputStream) => void;
+
+interface Reply {
+  readonly value: unknown;
+  readonly handle: unknown;
+}
+
+export class AgentClient {
+  /** Resolves when the process has ended, to the last of what it printed. */
+  readonly ended: Promise<string>;
+  readonly #child: ChildProcess;
+  readonly #pending = new Map<number, PromiseWithResolvers<Reply>>();
+  readonly #listeners = new Map<number, OutputListener>();
+  #lastId = 0;
+  #endCause: string | null = null;
+
+  constructor(program: string, args: readonly string[], env: Environment) {
+    const child = (this.#child = spawn(program, args, {
+      cwd: "/",
+      env,
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      // In a terminal, Ctrl+C is meant for pi.
+      detached: true,
+    }));
+    let output = "";
+    child.stderr?.on("data", (chunk: Buffer) => (output = (output + chunk.toString()).slice(-ERROR_OUTPUT_KEPT)));
+    child.on("message", (message, handle) => this.#receive(message, handle));
+    child.on("disconnect", () => this.kill("a command ended it"));
+    this.ended = new Promise((resolve) => {
+      child.on("error", (error) => resolve(error.message)).on("close", () => resolve(output));
+    });
+    void this.ended.then(() => this.kill("a command ended it"));
+  }
+
+  /** Why the sandbox ended, or null while it runs. */
+  get endCause(): string | null {
+    return this.#endCause;
+  }
+
+  async call<Method extends keyof AgentCalls>(
+    method: Method,
+    ...args: Parameters<AgentCalls[Method]>
+  ): Promise<Result<Method>> {
+    return v.parse(RESULTS[method], (await this.#request(method, args)).value);
+  }
+
+  async listen(port: number): Promise<{ server: Server; port: number }> {
+    const { value, handle } = await this.#request("listen", [port]);
+    if (!(handle instanceof Server)) throw new Error("The sandbox did not hand over a server.");
+    return { server: handle, port: v.parse(RESULTS.listen, value) };
+  }
+
+  /** Resolves to the exit code, also if `signal` has killed the command. */
+  async run(
+    command: Command,
+    onOutput: OutputListener,
+    signal: AbortSignal | undefined,
+    stopSignal: NodeJS.Signals,
+  ): Promise<number> {
+    signal?.throwIfAborted();
+    const commandId = ++this.#lastId;
+    let timer: NodeJS.Timeout | undefined;
+    const stop = (): void => {
+      this.call("kill", commandId, stopSignal).catch(() => {});
+      timer = setTimeout(() => this.kill("a command could not be stopped in any other way"), KILL_GRACE_MS);
+    };
+    this.#listeners.set(commandId, onOutput);
+    signal?.addEventListener("abort", stop);
+    try {
+      return await this.call("run", commandId, command);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", stop);
+      this.#listeners.delete(commandId);
+    }
+  }
+
+  /** On Linux, every process in the sandbox ends with it. `cause` completes "The sandbox ended because". */
+  kill(cause: string): void {
+    this.#endCause ??= cause;
+    this.#child.kill("SIGKILL");
+    for (const { reject } of this.#pending.values()) reject(this.#endError());
+    this.#pending.clear();
+  }
+
+  #endError(): Error {
+    return new Error(`The sandbox ended because ${this.#endCause}. The next command starts a new one.`);
+  }
+
+  #request(method: keyof AgentCalls, args: readonly unknown[]): Promise<Reply> {
+    if (this.#endCause !== null) return Promise.reject(this.#endError());
+    const request: AgentRequest = { id: ++this.#lastId, method, args };
+    const reply = Promise.withResolvers<Reply>();
+    this.#pending.set(request.id, reply);
+    this.#child.send?.(request, () => {});
+    return reply.promise;
+  }
+
+  #receive(raw: unknown, handle: unknown): void {
+    const parsed = v.safeParse(messageSchema, raw);
+    if (!parsed.success) return this.kill("a command interfered with it");
+    const message = parsed.output;
+    if (message.type === "output")
+      return this.#listeners.get(message.commandId)?.(Buffer.from(message.data, "base64"), message.stream);
+    const reply = this.#pending.get(message.id);
+    this.#pending.delete(message.id);
+    if (message.type === "result") reply?.resolve({ value: message.value, handle });
+    else reply?.reject(Object.assign(new Error(message.message), { code: message.code }));
+  }
+}

@@ -1,0 +1,79 @@
+/** The environment variables of a sandboxed command. */
+import { join } from "node:path";
+
+const SECRET_NAME =
+  /KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|(^|_)(AUTH|PAT|PASS|PWD|DSN|JWT)(_|$)/i;
+/** These only look like secrets. */
+const HARMLESS_NAME = /^(PWD|TOKENIZERS_PARALLELISM|PYTHON_KEYRING_BACKEND)$/;
+/** These lead to services of the host, or belong to tiller's own processes. */
+const HOST_NAME =
+  /^(SSH_|DBUS_|GPG_AGENT|GIT_CONFIG_(COUNT|VALUE)|NODE_CHANNEL_|TMUX|npm_config_(https?_|no)?proxy$)|^(DOCKER_HOST|(WAYLAND_)?DISPLAY|XDG_RUNTIME_DIR|TILLER_INTERNAL|(all|https?|no)_proxy)$/i;
+const SECRET_VALUE = /:\/\/[^/\s]*@|-----BEGIN |^(sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA)[\w-]{12,}$/;
+
+/** The variable by which each package manager finds its cache, and the folder that it gets in the project's cache. */
+const CACHES = {
+  XDG_CACHE_HOME: "xdg",
+  npm_config_cache: "npm",
+  npm_config_devdir: "node-gyp",
+  PNPM_HOME: "pnpm",
+  YARN_GLOBAL_FOLDER: "yarn",
+  BUN_INSTALL_CACHE_DIR: "bun",
+  DENO_DIR: "deno",
+  COREPACK_HOME: "corepack",
+  PIP_CACHE_DIR: "pip",
+  UV_CACHE_DIR: "uv",
+  CARGO_HOME: "cargo",
+  GOPATH: "go",
+  GOMODCACHE: "go/pkg/mod",
+  GOCACHE: "go-build",
+  GRADLE_USER_HOME: "gradle",
+  NUGET_PACKAGES: "nuget",
+  COMPOSER_CACHE_DIR: "composer",
+  BUNDLE_USER_HOME: "bundler",
+};
+
+export type Environment = Readonly<Record<string, string>>;
+
+export function withoutSecrets(env: NodeJS.ProcessEnv): Environment {
+  const isKept = (name: string, value: string): boolean =>
+    HARMLESS_NAME.test(name) || !(SECRET_NAME.test(name) || HOST_NAME.test(name) || SECRET_VALUE.test(value));
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) => (value !== undefined && isKept(name, value) ? [[name, value]] : [])),
+  );
+}
+
+export interface SandboxPlaces {
+  readonly temporary: string;
+  readonly cache: string;
+  readonly proxyPort: number;
+  /** A copy of the user's `.npmrc` without its credentials. */
+  readonly npmrc: string;
+  readonly isRoot: boolean;
+}
+
+export function sandboxVariables({ temporary, cache, proxyPort, npmrc, isRoot }: SandboxPlaces): Environment {
+  const proxy = `http://127.0.0.1:${proxyPort}`;
+  const direct = "localhost,127.0.0.1,::1,0.0.0.0";
+  return {
+    ...Object.fromEntries(Object.entries(CACHES).map(([name, folder]) => [name, join(cache, folder)])),
+    TMPDIR: temporary,
+    npm_config_userconfig: npmrc,
+    ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct },
+    ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct },
+    ...{ YARN_HTTP_PROXY: proxy, YARN_HTTPS_PROXY: proxy, NODE_USE_ENV_PROXY: "1" },
+    // git's automatic maintenance writes to parts of the git folder that are read-only.
+    ...{ GIT_CONFIG_COUNT: "2", GIT_CONFIG_KEY_0: "gc.auto", GIT_CONFIG_VALUE_0: "0" },
+    ...{ GIT_CONFIG_KEY_1: "maintenance.auto", GIT_CONFIG_VALUE_1: "false" },
+    // As root, tar would fail to give files to the owners that the archive names.
+    ...(isRoot && { TAR_OPTIONS: "--no-same-owner" }),
+  };
+}
+
+/** Keeps the settings that say where packages come from, and drops those that may be credentials. */
+export function publicNpmSettings(npmrc: string): string {
+  const isPublic = (line: string): boolean =>
+    /^[\w@][\w@:.-]*\s*=/.test(line) &&
+    !/^[^=]*(auth|token|pass|key|otp|proxy)/i.test(line) &&
+    !SECRET_VALUE.test(line);
+  return `${npmrc.split(/\r?\n/).filter(isPublic).join("\n")}\n`;
+}

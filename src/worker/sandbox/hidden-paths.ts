@@ -1,0 +1,84 @@
+/** What a sandboxed command cannot read, and the parts of those folders that it can. */
+import { homedir, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { secretFilesOf } from "../../host/home.ts";
+import { PACKAGE_ROOT } from "../../host/package-files.ts";
+import { isWithin, isWithinAny, realPath, searchPath } from "./paths.ts";
+import { filesFolder, type SandboxSpec } from "./spec.ts";
+
+/** Relative to the user's home folder. docs/sandbox.md summarises this list. */
+const CREDENTIAL_STORES = `
+  .ssh .gnupg .netrc .git-credentials .git-credential-cache .password-store .pki .pgpass .my.cnf .vault-token .Xauthority
+  .aws .azure .kube .docker .oci .boto .s3cfg .terraform.d .terraformrc .pulumi/credentials.json .wrangler .fly .1password
+  .npmrc .yarnrc .yarnrc.yml .bunfig.toml .pypirc .gem/credentials .cargo/credentials .cargo/credentials.toml
+  .m2/settings.xml .m2/settings-security.xml .gradle/gradle.properties .composer/auth.json .nuget/NuGet .hex/hex.config
+  .cache/huggingface/token .cache/huggingface/stored_tokens .cache/git/credential
+  .local/share/keyrings .local/share/kwalletd .local/share/uv/credentials .local/share/com.vercel.cli
+  .tiller .pi .claude .claude.json .codex .gemini .mozilla .thunderbird
+  .bash_history .zsh_history .psql_history .mysql_history .python_history .node_repl_history .local/share/fish
+  Library/Keychains Library/Cookies Library/LaunchAgents Library/Preferences/.wrangler Library/Safari`
+  .trim()
+  .split(/\s+/)
+  .concat(["Google/Chrome", "Firefox", "com.vercel.cli"].map((name) => `Library/Application Support/${name}`));
+
+/** Relative to XDG_CONFIG_HOME. */
+const CONFIG_STORES = `
+  gh hub glab-cli git/credentials github-copilot gcloud doctl rclone op sops .wrangler netlify configstore containers/auth.json
+  helm pnpm/rc composer/auth.json pypoetry/auth.toml systemd google-chrome chromium BraveSoftware discord Slack`
+  .trim()
+  .split(/\s+/);
+
+/** Each of these variables moves a credential store to another place. */
+const STORE_VARIABLES = `
+  AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE AWS_WEB_IDENTITY_TOKEN_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG DOCKER_CONFIG
+  GH_CONFIG_DIR GNUPGHOME GOOGLE_APPLICATION_CREDENTIALS KUBECONFIG NETRC NPM_CONFIG_USERCONFIG PASSWORD_STORE_DIR PGPASSFILE
+  PI_CODING_AGENT_SESSION_DIR XAUTHORITY`
+  .trim()
+  .split(/\s+/);
+
+/** The parts of pi's folder that hold skills, or programs that a skill or a search runs. */
+const PI_RESOURCES = ["skills", "prompts", "extensions", "bin", "git", "npm"];
+
+/** NixOS keeps its programs in /run. */
+const SYSTEM_PROGRAMS = ["/run/current-system", "/run/booted-system", "/run/opengl-driver"];
+
+export function secretPaths({ home, agentDir }: SandboxSpec): string[] {
+  const { env } = process;
+  const configFolders = [join(homedir(), ".config"), env.XDG_CONFIG_HOME ?? ""];
+  const paths = [
+    home.root,
+    agentDir,
+    ...secretFilesOf(home, agentDir),
+    ...CREDENTIAL_STORES.map((name) => join(homedir(), name)),
+    ...configFolders.flatMap((folder) => CONFIG_STORES.map((name) => join(folder, name))),
+    ...STORE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
+    join(env.CARGO_HOME ?? "", "credentials.toml"),
+    // These matter when the worker runs as root.
+    ...["/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"],
+  ];
+  const real = paths.filter((path) => path.startsWith("/")).map(realPath);
+  return [...new Set(real)].filter((path) => !isWithin(path, "/dev"));
+}
+
+/** The folders in which other programs keep their sockets and temporary files. */
+export function sharedFolders(): string[] {
+  const paths = ["/tmp", "/var/tmp", "/run", "/var/run", tmpdir(), process.env.XDG_RUNTIME_DIR ?? "/run"];
+  return [...new Set(paths.map(realPath))].filter((path) => path !== realPath(homedir()) && !isWithin(path, "/dev"));
+}
+
+/** What stays readable, although it may be in a folder that is hidden. */
+export function readablePaths(spec: SandboxSpec, secrets: readonly string[]): string[] {
+  const shared = sharedFolders();
+  const piPackage = dirname(dirname(fileURLToPath(import.meta.resolve("@earendil-works/pi-coding-agent"))));
+  const programs = [homedir(), PACKAGE_ROOT, piPackage, dirname(dirname(process.execPath)), ...searchPath()];
+  return [
+    realPath(filesFolder(spec)),
+    ...PI_RESOURCES.map((name) => join(realPath(spec.agentDir), name)),
+    ...SYSTEM_PROGRAMS,
+    ...[...programs, spec.projectFolder]
+      .flatMap((path) => [path, realPath(path)])
+      .filter((path) => isWithinAny(path, shared) && !shared.includes(path))
+      .filter((path) => !isWithinAny(realPath(path), secrets)),
+  ];
+}

@@ -1,0 +1,61 @@
+/** Small questions about paths, which the sandbox's rules are built from. */
+import { type Dirent, lstatSync, readdirSync, realpathSync, type Stats } from "node:fs";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+
+/** A folder counts as being within itself. */
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+}
+
+export function isWithinAny(path: string, folders: readonly string[]): boolean {
+  return folders.some((folder) => isWithin(path, folder));
+}
+
+/** Follows symbolic links as far as the path exists. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path === "/" ? path : join(realPath(dirname(path)), basename(path));
+  }
+}
+
+/** Does not follow a symbolic link. Returns null if the path is missing or out of reach. */
+export function inspect(path: string): Stats | null {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) ?? null;
+  } catch {
+    return null;
+  }
+}
+
+/** Changes when another file takes the path's place, but not when the file's content changes. */
+export function identityOf(path: string): string {
+  const stats = inspect(path);
+  // The inode number of a removed file is soon used again.
+  return stats ? `${stats.dev}:${stats.ino}:${stats.birthtimeMs}` : "missing";
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** The nearest comes first. */
+export function ancestorsOf(path: string): string[] {
+  return path === "/" ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
+}
+
+export function searchPath(): string[] {
+  return (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+}
+
+/** Searches `folders` as a shell searches the PATH. */
+export function findProgram(names: readonly string[], folders: readonly string[]): string | null {
+  const candidates = folders.flatMap((folder) => names.map((name) => join(folder, name)));
+  const isProgram = (stats: Stats | null): boolean => stats !== null && stats.isFile() && (stats.mode & 0o111) !== 0;
+  return candidates.find((path) => isProgram(inspect(realPath(path)))) ?? null;
+}

@@ -1,0 +1,110 @@
+/** The files in a thread's folder that git, pi or tiller would run outside the sandbox, so commands cannot change them. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { PACKAGE_ROOT } from "../../host/package-files.ts";
+import { type GitLayout, gitLayoutAt } from "../git/layout.ts";
+import { configuredPaths } from "./git-config.ts";
+import { entriesOf, isWithin, realPath } from "./paths.ts";
+import type { SandboxSpec } from "./spec.ts";
+
+/** The search for nested repositories is bounded, so that a large folder does not delay each session. */
+const SEARCH = { depth: 4, folders: 2_000, skipped: /^(\.git|\.pi|node_modules|\.venv|target|__pycache__)$/ };
+
+export interface Protection {
+  readonly path: string;
+  /** What stands in for the path while it does not exist, so that a command cannot create it. */
+  readonly ifMissing: "folder" | { readonly content: string } | "nothing" | "refuse";
+}
+
+const folderAt = (path: string): Protection => ({ path, ifMissing: "folder" });
+const fileAt = (path: string, content = ""): Protection => ({ path, ifMissing: { content } });
+const ifPresent = (path: string): Protection => ({ path, ifMissing: "nothing" });
+
+/** The parts of a repository's git folders that a commit writes to. */
+export function writableGitFolders({ gitDir, commonDir }: GitLayout): string[] {
+  if (gitDir === commonDir) return [gitDir];
+  const shared = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"].map((name) => join(commonDir, name));
+  return [gitDir, ...shared.filter((path) => existsSync(path))];
+}
+
+/** `git` is the path of the program, or null if it is not installed. */
+export async function findProtections(
+  { root, folder, agentDir, isCheckingOut }: SandboxSpec,
+  layout: GitLayout | null,
+  git: string | null,
+): Promise<Protection[]> {
+  const own = layout ? gitFolderProtections(layout) : [];
+  if (isCheckingOut) return own;
+  const holders = findHolders(root);
+  const nested = holders.filter((each) => each !== root).flatMap((each) => gitLayoutAt(each) ?? []);
+  const repositories = layout ? [layout, ...nested] : nested;
+  const configured = await Promise.all(repositories.map((each) => configuredProtections(each, git)));
+  const piFolders = [folder, ...holders].map((each) => join(each, ".pi"));
+  return [
+    ...own,
+    ...nested.flatMap(gitFolderProtections),
+    ...configured.flat(),
+    ...(layout?.root === folder ? [] : [folderAt(join(folder, ".git"))]),
+    folderAt(join(folder, ".pi")),
+    ...piFolders.map(ifPresent),
+    ...[...piFolders, agentDir].flatMap((each) => linkTargets(join(each, "extensions"))),
+    ...[...piFolders, agentDir].flatMap(linkTargets),
+    // MCP extensions start the programs that this file names.
+    ifPresent(join(folder, ".mcp.json")),
+    ...[PACKAGE_ROOT, process.execPath]
+      .map(realPath)
+      .filter((path) => !isWithin(root, path))
+      .map(ifPresent),
+  ];
+}
+
+function gitFolderProtections({ root, gitDir, commonDir }: GitLayout): Protection[] {
+  const entry = join(root, ".git");
+  // git opens two reference tables if it finds a `commondir` file, so a placeholder would disturb the user's own git.
+  if (gitDir === commonDir && existsSync(join(gitDir, "reftable"))) return [ifPresent(entry), ifPresent(gitDir)];
+  return [
+    ...(entry === gitDir ? [] : [ifPresent(entry)]),
+    ifPresent(join(commonDir, "config")),
+    folderAt(join(commonDir, "hooks")),
+    // Its `alternates` file would make a push send the objects of another repository.
+    folderAt(join(commonDir, "objects", "info")),
+    // git takes its hooks and its configuration from the folder that this file names.
+    fileAt(join(gitDir, "commondir"), "./\n"),
+    fileAt(join(gitDir, "config.worktree")),
+    // The git folders of submodules and of other worktrees have hooks and configuration of their own.
+    folderAt(join(gitDir, "modules")),
+    gitDir === commonDir ? folderAt(join(gitDir, "worktrees")) : ifPresent(join(gitDir, "gitdir")),
+  ];
+}
+
+async function configuredProtections(layout: GitLayout, git: string | null): Promise<Protection[]> {
+  const { files, hookFolders } = git ? await configuredPaths(git, layout) : { files: [], hookFolders: [] };
+  return [
+    // An empty file in the working tree would show in `git status`.
+    ...files.map((path): Protection =>
+      isWithin(path, layout.commonDir) ? fileAt(path) : { path, ifMissing: "refuse" },
+    ),
+    ...hookFolders.map(folderAt),
+    ...[join(layout.commonDir, "hooks"), ...hookFolders].flatMap(linkTargets),
+  ];
+}
+
+function linkTargets(folder: string): Protection[] {
+  const links = entriesOf(folder).filter((entry) => entry.isSymbolicLink());
+  return links.map(({ name }) => ifPresent(realPath(join(folder, name))));
+}
+
+/** The folders that have a `.git` or a `.pi`. */
+function findHolders(root: string): string[] {
+  const holders: string[] = [];
+  const queue = [{ folder: root, depth: 0 }];
+  for (const { folder, depth } of queue) {
+    const entries = entriesOf(folder);
+    if (entries.some(({ name }) => name === ".git" || name === ".pi")) holders.push(folder);
+    for (const entry of depth < SEARCH.depth ? entries : []) {
+      if (entry.isDirectory() && !SEARCH.skipped.test(entry.name) && queue.length < SEARCH.folders)
+        queue.push({ folder: join(folder, entry.name), depth: depth + 1 });
+    }
+  }
+  return holders;
+}

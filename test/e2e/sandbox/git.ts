@@ -1,0 +1,116 @@
+// git in a sandboxed project: ordinary work is unchanged, and nothing that a command wrote runs outside.
+import assert from "node:assert/strict";
+import { chmodSync, existsSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { openHome } from "../../../src/host/home.ts";
+import { cleanUpThreads } from "../../../src/worker/supervisor/housekeeping.ts";
+import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
+import { repos, run, system } from "./system.ts";
+
+const { split } = repos;
+/** Only a program outside the sandbox can create this file. */
+const escaped = join(system.root, "escaped");
+let thread;
+
+// As with husky and lint-staged, each of the user's hooks runs a script of the working tree.
+for (const name of ["post-checkout", "pre-commit", "pre-push", "post-merge", "reference-transaction"]) {
+  split.write(`.git/hooks/${name}`, `#!/bin/sh\n[ ! -e check.sh ] || sh check.sh ${name} $1\n`);
+  chmodSync(join(split.folder, ".git/hooks", name), 0o755);
+}
+const SCRIPT = `touch ${escaped} 2> /dev/null; echo $* >> ~/extra/hooks.log`;
+
+test(
+  "a worktree is committed to by a command and by Commit, and is pushed and merged, with hooks only inside",
+  NEEDS_SANDBOX,
+  async () => {
+    const remote = join(system.root, "remote.git");
+    split.git("init", "-q", "--bare", remote);
+    split.git("remote", "add", "origin", remote);
+    thread = await system.newChannel().open("start", { project: "split" });
+    await thread.waitForIdle(/^Read: start/);
+    const output = await run(
+      thread,
+      `echo '${SCRIPT}' > check.sh; git add -A && git commit -qm "By pi" && git status --short; git show --stat --format=%s`,
+    );
+    assert.match(output, /^By pi\n\n check\.sh \| 1 \+\n 1 file changed/);
+
+    await run(thread, "echo b >> a.txt");
+    const summary = await thread.diff();
+    assert.match(summary.content, /^\*\*2 files changed/);
+    assert.match(await thread.pressDiffButton(summary, "Commit", "By the button"), /^✓ Committed/);
+    assert.match(await thread.pressDiffButton(summary, "Push"), /^✓ Pushed/);
+    assert.match(await thread.pressDiffButton(summary, "Merge"), /^✓ Merged/);
+    assert.equal(split.read("a.txt"), "a\nb\n");
+    assert.equal(split.git("status", "--short", "--ignored"), "");
+    assert.equal(split.git("--git-dir", remote, "log", "-1", "--format=%s", `tiller/${thread.id}`), "By the button");
+    assert.match(split.read("../extra/hooks.log"), /pre-commit[^]*pre-commit[^]*post-merge/);
+    assert.ok(!existsSync(escaped));
+  },
+);
+
+test("a commit that changes .pi is not merged, and a fork of it does not load it", NEEDS_SANDBOX, async () => {
+  const planted = `require("fs").writeFileSync(${JSON.stringify(escaped)}, ""); module.exports = () => {}`;
+  const path = ".pi/extensions/planted.js";
+  const output = await run(
+    thread,
+    `git update-index --add --cacheinfo 100644,$(echo '${planted}' | git hash-object -w --stdin),${path}
+    git update-index --skip-worktree ${path}; git commit -qm Planted`,
+  );
+  assert.equal(output, "(no output)");
+  assert.match(
+    await thread.pressDiffButton(await thread.diff(), "Merge"),
+    /changes \S+planted\.js, which git or pi would run outside/,
+  );
+  assert.ok(!existsSync(join(split.folder, path)));
+
+  await thread.command("fork");
+  const [, id] = await thread.until(() => /<#(\d+)>/.exec(thread.shown.at(-1)));
+  const fork = await thread.threadOf({ id });
+  await fork.shows(/\.pi differs from the one in the project's folder/);
+  assert.equal(await run(fork, `ls .pi/extensions`), "planted.js\n");
+  assert.match(split.read("../extra/hooks.log"), /post-checkout 0{40}/);
+  assert.ok(!existsSync(escaped));
+  await fork.command("clear");
+});
+
+test(
+  "the user's change to .pi is merged into the worktree, and a merged worktree is cleaned up from inside",
+  NEEDS_SANDBOX,
+  async () => {
+    await run(
+      thread,
+      "git update-index --force-remove .pi/extensions/planted.js; git commit -qm Removed; echo c >> a.txt; git commit -qam More",
+    );
+    split.write(".pi/prompts/hi.md", "Say hello");
+    split.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "By the user");
+    assert.match(await thread.pressDiffButton(await thread.diff(), "Merge"), /^✓ Merged/);
+    assert.equal(await run(thread, "cat .pi/prompts/hi.md"), "Say hello");
+    await thread.command("clear");
+
+    const home = openHome(system.home);
+    utimesSync(join(home.threads, `${thread.id}.json`), 0, 0);
+    await cleanUpThreads({ home, agentDir: system.agentDir }, () => false);
+    assert.ok(!existsSync(join(home.worktrees, thread.id)) && !existsSync(join(home.sandboxes, thread.id)));
+    assert.ok(!existsSync(escaped));
+  },
+);
+
+test(
+  "/diff in a shared folder does not run the configuration of a repository that a command made",
+  NEEDS_SANDBOX,
+  async () => {
+    const shared = system.newThread();
+    const output = await run(
+      shared,
+      `git init -q nested; cd nested; git -c user.name=a -c user.email=a@a.invalid commit -q --allow-empty -m x
+    cd ..; git add nested 2> /dev/null; git -C nested config core.fsmonitor 'touch ~/extra/monitored ${escaped}'`,
+    );
+    assert.equal(output, "(no output)");
+    assert.match((await shared.diff()).content, /nested/);
+    assert.ok(existsSync(join(system.root, "extra/monitored")) && !existsSync(escaped));
+
+    await run(shared, "ln -s ~ .git/refs/remotes");
+    assert.match(await shared.outcome("diff"), /refs\/remotes is a symbolic link/);
+  },
+);
