@@ -24,7 +24,9 @@ const calls: Omit<AgentCalls, "listen"> = {
     }),
   write: (path, text) =>
     withFile(path, constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC, (file) => file.writeFile(text)),
-  makeFolder: async (path) => void (await mkdir(path, { recursive: true })),
+  makeFolder: async (path) => {
+    await mkdir(path, { recursive: true });
+  },
   access: (path, mode) => access(path, mode),
   async stat(path) {
     const stats = await stat(path);

@@ -12,7 +12,7 @@ const OPTIONS = { expanded: true, outputPad: 0, keyText: sdk.keyText, keyHint: s
 
 /**
  * Puts the rendered text on the entry's own line of the session file, where the supervisor, which has no renderers,
- * finds it after a crash. pi has no public hook before it writes an entry. test/pi/contract.test.ts checks this one.
+ * finds it after a crash. pi has no public hook before it writes an entry. test/pi/internals.test.ts checks this one.
  */
 export function storeRenderedText(session: AgentSession): void {
   const manager = session.sessionManager as unknown as { _appendEntry(entry: SessionEntry): void };

@@ -1,7 +1,7 @@
 /**
  * Loads pi from the bundle that its own terminal runs. That starts in half the time of the package's main entry, and
  * takes far less memory. Every other module takes only types from the package, so that pi is never loaded twice.
- * test/pi/contract.test.ts checks what this assumes of the bundle.
+ * test/pi/internals.test.ts checks what this assumes of the bundle.
  */
 import { readFileSync } from "node:fs";
 import { registerHooks } from "node:module";

@@ -10,7 +10,7 @@ import type { Policy } from "./policy.ts";
 import { SandboxError } from "./spec.ts";
 
 const ISOLATION = [
-  ...["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--die-with-parent"],
+  ..."--unshare-all --unshare-user --cap-drop ALL --new-session --die-with-parent".split(" "),
   // From a mount namespace of its own, a command could rename a protected file.
   "--disable-userns",
 ];

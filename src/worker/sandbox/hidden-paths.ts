@@ -55,7 +55,7 @@ export function secretPaths({ home, agentDir }: SandboxSpec): string[] {
     ...STORE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     join(env.CARGO_HOME ?? "", "credentials.toml"),
     // These matter when the worker runs as root.
-    ...["/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"],
+    ...["shadow", "gshadow", "ssh", "ssl/private"].map((name) => join("/etc", name)),
   ];
   const real = paths.filter((path) => path.startsWith("/")).map(realPath);
   return [...new Set(real)].filter((path) => !isWithin(path, "/dev"));

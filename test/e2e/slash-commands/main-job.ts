@@ -190,7 +190,8 @@ test("what an extension displays is posted, and a command that would replace the
   await thread.run("hook");
   await command.run(({ pi }) => pi.sendMessage({ customType: "note", content: "A note.", display: true }));
   await thread.shows(/^A note\.$/);
-  assert.match(await command.run(({ ctx }) => ctx.newSession().catch((error) => error.message)), /Use \/clear/);
+  assert.deepEqual(await command.run(({ ctx }) => ctx.newSession()), { cancelled: true });
+  await thread.shows(/asked to start a new session.* Here, use \/clear/);
   await command.release();
 });
 

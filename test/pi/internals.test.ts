@@ -1,0 +1,41 @@
+// The parts of pi that the worker uses although pi does not document them. A new release of pi may move any of them.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { refreshMarker } from "../../src/host/process-family.ts";
+import { markLoginRefreshes } from "../../src/worker/pi/file-locks.ts";
+import { builtInExtensions, PI_CLI, sdk } from "../../src/worker/pi/sdk.ts";
+import { usePi } from "../support/real-pi.ts";
+
+const { root, folder, agentDir } = await usePi();
+
+test("pi's bundle has the SDK, the command line and the built-in extensions", () => {
+  assert.equal(execFileSync(process.execPath, [PI_CLI, "--version"], { encoding: "utf8" }).trim(), sdk.VERSION);
+  const names = builtInExtensions.map(({ name }) => name);
+  assert.deepEqual(names.toSorted(), ["codemode", "llama.cpp", "mcp", "tool-search"]);
+});
+
+test("an entry that is changed in _appendEntry is written with the change", () => {
+  const manager = sdk.SessionManager.create(folder, root);
+  const append = manager._appendEntry.bind(manager);
+  manager._appendEntry = (entry) => append(Object.assign(entry, { marked: true }));
+  manager.appendCustomEntry("note", {});
+  manager.appendMessage({ role: "user", content: "hello", timestamp: 0 });
+  const written = sdk.SessionManager.open(manager.getSessionFile()).getEntries();
+  assert.deepEqual(
+    written.map(({ marked }) => marked),
+    [true, true],
+  );
+});
+
+test("a change of a login is marked for as long as it lasts", async () => {
+  const runtime = await sdk.ModelRuntime.create({ authPath: join(agentDir, "auth.json") });
+  markLoginRefreshes(runtime, root);
+  let wasMarked = false;
+  await runtime.credentials.modify("anthropic", async () => {
+    wasMarked = existsSync(refreshMarker(root));
+  });
+  assert.deepEqual([wasMarked, existsSync(refreshMarker(root))], [true, false]);
+});
