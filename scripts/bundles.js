@@ -67,6 +67,7 @@ function bundleForNode() {
     chunkNames: "chunks/[name]-[hash]",
     platform: "node",
     target: `node${OLDEST_NODE}`,
+    // Development dependencies are bundled, which loads them in a fraction of the time: every session process has them.
     // Only tests reach the code that imports ajv or the build scripts, and they run that code from src/.
     external: [...Object.keys(dependencies), "ajv", "./scripts/*"],
   });

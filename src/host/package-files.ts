@@ -9,15 +9,15 @@ export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
 /** The URL of the module that each of tiller's processes imports first. */
 export const PRELOAD = pathToFileURL(join(PACKAGE_ROOT, "scripts/preload.js")).href;
 
-const IS_RUNNING_FROM_SOURCE = import.meta.filename.endsWith(".ts");
+// Code that runs from src/ has bypassed the build in bin/tiller.js, so it builds first.
+if (import.meta.filename.endsWith(".ts")) await (await import("../../scripts/build.js")).ensureBuilt();
 
 /** The path of a module that scripts/bundles.js builds as an entry point, given its name without an extension. */
 export function entryPoint(name: string): string {
-  return join(PACKAGE_ROOT, IS_RUNNING_FROM_SOURCE ? `src/${name}.ts` : `dist/${name}.js`);
+  return join(PACKAGE_ROOT, `dist/${name}.js`);
 }
 
-/** Reads a file of dist/. Code that runs from src/ has bypassed the build in bin/tiller.js, so it builds first. */
-export async function readBuiltFile(path: string): Promise<string> {
-  if (IS_RUNNING_FROM_SOURCE) await (await import("../../scripts/build.js")).ensureBuilt();
+/** Reads a file of dist/. */
+export function readBuiltFile(path: string): Promise<string> {
   return readFile(join(PACKAGE_ROOT, "dist", path), "utf8");
 }

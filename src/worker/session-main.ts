@@ -14,6 +14,7 @@ import { PI_CLI, sdk } from "./pi/sdk.ts";
 import { defaultModel } from "./pi/services.ts";
 import type { SessionContext } from "./pi/session-context.ts";
 import { ThreadSessionOpener } from "./pi/session-opener.ts";
+import { warmUp } from "./pi/warm-up.ts";
 import { findBackground, listBackground, stopBackground } from "./session/background.ts";
 import { ChildTracker } from "./session/child-tracker.ts";
 import { DriverEndpoint } from "./session/driver-endpoint.ts";
@@ -33,6 +34,8 @@ flushCompileCache();
 send({ type: "loaded", agentDir: sdk.getAgentDir() });
 for await (const [message] of messages) {
   if (message.type === "assign") await assign(message);
+  // A failed warm-up only makes the first turn slower.
+  else if (message.type === "warm-up") void warmUp(message.api).then(flushCompileCache, () => {});
   else receive(message);
 }
 
@@ -96,6 +99,7 @@ async function assign({
     // A type error here means that a job of the job table has no file in jobs/, or that jobs/index.ts is out of date.
     runJob: createJobRunner(jobHandlers, (text) => supervisor.prepareFile(text)),
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
+    reportModelApi: (api) => send({ type: "model-api", api }),
     enterFolder(folder): void {
       process.chdir(folder);
       process.env.PWD = folder;
@@ -115,6 +119,7 @@ async function assign({
   receive = (message) => {
     switch (message.type) {
       case "assign":
+      case "warm-up":
         return;
       case "ping":
         return send({ type: "pong" });

@@ -4,7 +4,7 @@
  */
 
 /** A spawn that is not urgent waits for this long, so that the message which caused it reaches pi first. */
-export const SPAWN_DELAY_MS = 100;
+export const SPAWN_DELAY_MS = 400;
 
 /**
  * Wraps `read` so that only one call runs for a folder at a time. All callers that arrive during a call share the next

@@ -9,6 +9,8 @@ export interface SessionContext extends Omit<MachineConfig, "plugin"> {
   readonly runJob: JobRunner;
   /** Null outside the playground. */
   readonly plugin: WorkerPlugin | null;
+  /** Tells the supervisor which kind of provider the next spare process should prepare for. */
+  reportModelApi(api: string): void;
   /** Makes this the process's working directory, as it would be in pi's terminal. */
   enterFolder(folder: string): void;
 }

@@ -61,6 +61,7 @@ export class ThreadSessionOpener implements SessionOpener {
     workspace.update({ session });
     const live = await openSession(this.#context, workspace, file, listener);
     this.session = live.session;
+    if (live.session.model) this.#context.reportModelApi(live.session.model.api);
     return live;
   }
 

@@ -63,7 +63,7 @@ export interface ThreadAssignment {
 
 export type SupervisorMessage =
   | DriverCommand
-  /** The first message. A process with no thread is a helper, which only answers calls. */
+  /** A process with no thread is a helper, which only answers calls. */
   | {
       readonly type: "assign";
       readonly machine: MachineConfig;
@@ -71,6 +71,8 @@ export type SupervisorMessage =
       /** Where the process records its commands and its login refresh: see host/process-family.ts. */
       readonly familyFolder: string;
     }
+  /** Is only sent to a spare process, before `assign`. `api` names the kind of provider that it will probably call. */
+  | { readonly type: "warm-up"; readonly api: string }
   | { readonly type: "ping" }
   /** Closes the session even during a run, and is answered with `closed`. */
   | { readonly type: "shut-down" }
@@ -83,6 +85,8 @@ export type SessionMessage =
   | { readonly type: "loaded"; readonly agentDir: string }
   | { readonly type: "pong" }
   | { readonly type: "folder"; readonly folder: string }
+  /** A session was opened with a model of this API, such as "openai-responses". */
+  | { readonly type: "model-api"; readonly api: string }
   /** The process is about to end. `cause` completes "This thread's pi process ". */
   | { readonly type: "crashed"; readonly cause: string }
   | { readonly type: "plugin"; readonly message: unknown }

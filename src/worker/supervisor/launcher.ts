@@ -6,7 +6,7 @@ import { type ProcessOptions, SessionProcess } from "./session-process.ts";
 /** Loading pi keeps a core busy. If many load at once, all of them are late, and they miss pi's file locks. */
 const CONCURRENT_STARTS = Math.min(4, availableParallelism());
 /** The next spare is started after this long, so that it does not slow down the session that took the last one. */
-const SPARE_DELAY_MS = 250;
+const SPARE_DELAY_MS = 400;
 
 export class Launcher {
   /** The name of each process's family starts with this. */
@@ -19,6 +19,8 @@ export class Launcher {
   #startedCount = 0;
   #spareTimer: NodeJS.Timeout | undefined;
   #isClosed = false;
+  /** The API of the model with which a session was last opened. */
+  #modelApi: string | null = null;
 
   constructor(options: ProcessOptions) {
     this.#options = options;
@@ -64,6 +66,7 @@ export class Launcher {
     const process = new SessionProcess(`${this.workerId}-${++this.#startedCount}`, this.#options);
     this.#loadingCount++;
     this.#all.add(process);
+    process.on("model-api", (api) => (this.#modelApi = api));
     void process.ended.then(() => {
       this.#all.delete(process);
       this.#spares.delete(process);
@@ -74,5 +77,6 @@ export class Launcher {
     if (this.#waiting.size > 0 || (hasLoaded && this.#spares.size === 0)) this.#spares.add(process);
     else process.end();
     this.#advance(hasLoaded && this.#spareTimer === undefined ? 1 : 0);
+    if (this.#spares.has(process) && this.#modelApi) process.send({ type: "warm-up", api: this.#modelApi });
   }
 }

@@ -44,7 +44,7 @@ export interface ProcessOptions {
 }
 
 export class SessionProcess
-  extends EventEmitter<{ report: [report: DriverReport]; warning: [cause: string] }>
+  extends EventEmitter<{ report: [report: DriverReport]; warning: [cause: string]; "model-api": [api: string] }>
   implements ProcessHandle
 {
   /** Resolves to false if the process ended before it had loaded pi. */
@@ -182,6 +182,8 @@ export class SessionProcess
       case "folder":
         this.folder = message.folder;
         return;
+      case "model-api":
+        return void this.emit("model-api", message.api);
       case "crashed":
         this.#options.log.warn(redact(`A session process ${message.cause}.`));
         return this.kill(message.cause);
