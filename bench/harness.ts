@@ -29,7 +29,7 @@ export const answerTo = (text: string): string => `Answer to ${text}`;
 
 export async function startHarness(defer: Defer): Promise<Harness> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "tiller-bench-")));
-  defer(() => rmSync(root, { recursive: true, force: true }));
+  defer(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
   const [folder, agentDir] = [join(root, "project"), join(root, "agent")];
   for (const path of [folder, agentDir]) mkdirSync(path);
   writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ compaction: { keepRecentTokens: 1 } }));

@@ -31,6 +31,12 @@ const DEADLINES: Readonly<Record<Deadline | "load" | "shutdown", readonly [ms: n
   shutdown: [2_000, "was ended with the worker"],
 };
 
+/**
+ * V8 would optimize the HTTP parser's WebAssembly at a session's second request, which takes 15 MB that is never given
+ * back. With this budget, it optimizes only WebAssembly that does heavy work.
+ */
+const MEMORY_FLAGS = ["--optimize-for-size", "--wasm-tiering-budget=2000000000"];
+
 export interface ProcessOptions {
   readonly log: Log;
   readonly limits: PoolLimits;
@@ -78,7 +84,7 @@ export class SessionProcess
     const heapMib = Math.floor((0.7 * options.limits.memoryBytes) / 2 ** 20);
     const child = (this.#child = fork(entryPoint("worker/session-main"), {
       env: { ...process.env, ...familyEnvironment(family) },
-      execArgv: ["--import", PRELOAD, "--optimize-for-size", `--max-old-space-size=${heapMib}`],
+      execArgv: ["--import", PRELOAD, ...MEMORY_FLAGS, `--max-old-space-size=${heapMib}`],
       stdio: ["ignore", "pipe", "pipe", "ipc"],
       serialization: "advanced",
       detached: true,
