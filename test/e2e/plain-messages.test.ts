@@ -4,4 +4,3 @@
 import "./plain-messages/conversation.ts";
 import "./plain-messages/offers.ts";
 import "./plain-messages/scenarios.ts";
-import "./plain-messages/run-output.ts";

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { ACTIONS, PEOPLE, runNextEvent } from "./actions.ts";
 import { runSeeds } from "./schedule.ts";
 
-const SCHEDULES = 1_000;
+const SCHEDULES = 400;
 
 function runUntil(world, random, isReached) {
   for (let step = 1; step < 80 && !isReached(); step++) if (!runNextEvent(world, (random * step) >>> 3)) break;

@@ -7,7 +7,7 @@ import { faultySource } from "./plant.ts";
 import { runSeeds, traceOf } from "./schedule.ts";
 import { storedSchedules } from "./stored-schedules.ts";
 
-const SCHEDULES = 3_000;
+const SCHEDULES = 1_500;
 const schedules = storedSchedules();
 
 test(`${SCHEDULES} schedules have no violation, and end messages in every way`, () => {

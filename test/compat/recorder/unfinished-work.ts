@@ -1,4 +1,4 @@
-// Leaves work unfinished in every way that the edge and the machine "laptop" can store. storage.test.ts finishes it.
+// Leaves work unfinished in every way that the edge and the machine "laptop" can store. installation.slow.ts finishes it.
 import { CHANNEL } from "../../../src/playground/discord/world.ts";
 import { eventually } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
