@@ -8,7 +8,7 @@ import { type Product, startTiller } from "../products.ts";
 import { timeTurn, type Timing } from "./latency.ts";
 
 /** The next spare process loads meanwhile. */
-const REST_MS = 1_500;
+const REST_MS = 2_000;
 
 export const sandbox: Measure = async (harness, scaled) => {
   execFileSync("git", ["init", "--quiet"], { cwd: harness.folder });

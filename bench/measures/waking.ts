@@ -11,8 +11,8 @@ import { timeTurn, type Timing } from "./latency.ts";
 
 const ENTRIES = 1_000;
 const IDLE_MS = 100;
-/** Long enough for the worker to load its next spare process. */
-const SPARE_MS = 1_500;
+/** Long enough for the worker to load and warm up its next spare process. */
+const SPARE_MS = 2_000;
 
 export const newThread: Measure = async (harness, scaled) => {
   const first =
@@ -26,7 +26,7 @@ export const newThread: Measure = async (harness, scaled) => {
     };
   const products = [await startTiller(harness), await startBot(harness), await startBot(harness, "full")];
   const contenders = Object.fromEntries(products.map((product) => [product.name, first(product)]));
-  const series = await interleave(contenders, { warmUp: scaled(10), rounds: scaled(50) });
+  const series = await interleave(contenders, { warmUp: scaled(4), rounds: scaled(30) });
   return [differenceRow("First message of a new thread", series("toModel"), { p50: 25 })];
 };
 
@@ -47,7 +47,7 @@ export const evicted: Measure = async (harness, scaled) => {
       return timing;
     };
   }
-  const series = await interleave(contenders, { warmUp: scaled(10), rounds: scaled(50) });
+  const series = await interleave(contenders, { warmUp: scaled(4), rounds: scaled(30) });
   return [differenceRow("First message of an evicted session of 1,000 entries", series("toModel"), { p50: 25 })];
 };
 

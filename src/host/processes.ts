@@ -1,6 +1,6 @@
 /** Lists processes, and finds those that would otherwise outlive the process that started them. */
 import { execFile, execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -104,5 +104,14 @@ export function sendSignal(target: number, signal: NodeJS.Signals | 0): boolean 
     return process.kill(target, signal);
   } catch {
     return false;
+  }
+}
+
+/** A process that has ended takes signals until it is reaped, which some containers do late or never. */
+export function isRunning(pid: number): boolean {
+  try {
+    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return sendSignal(pid, 0);
   }
 }

@@ -30,6 +30,7 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
     edits: 0,
     deletions: 0,
   };
+  const progress = { sent: threadCount, isDone: false };
   try {
     system.requests = null;
     let answers = 0;
@@ -52,7 +53,6 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
         return Object.assign(thread, { name: `t${index}`, acknowledged: [first], plain });
       }),
     );
-    const progress = { sent: threadCount, isDone: false };
     const injecting = injectFaults(system, progress, faults, faultEvery, below, log);
     await Promise.all(threads.map((thread) => send(thread, messages / threadCount, progress, faults, below)));
     progress.isDone = true;
@@ -64,6 +64,7 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
       await eventually(async () => (await system.probe(thread)).alarm === null && unread(thread) === 0);
     return { ...verifyDelivery(system, threads), ...faults };
   } finally {
+    progress.isDone = true;
     await system.stop();
   }
 }
@@ -79,7 +80,7 @@ function unread(thread) {
 async function send(thread, count, progress, faults, below) {
   for (let number = 1; thread.acknowledged.length < count; number++) {
     await pause(below(60));
-    await eventually(() => unread(thread) < BACKLOG);
+    await thread.until(() => unread(thread) < BACKLOG);
     const text = `${thread.name} m${number}`;
     if (thread.plain) {
       write(thread, text, faults, below);

@@ -12,6 +12,32 @@ import { eventually, readSessionHistory, isAlive } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
 import { env, harness, start } from "./start-harness.ts";
 
+test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhile waits for the next start", async () => {
+  const first = await start();
+  const idle = await harness.general.open("at rest");
+  await idle.waitForIdle(/^Read: at rest$/);
+  const thread = harness.newThread();
+  const command = harness.longCommand("drain");
+  await thread.say(command.prompt);
+  await command.started();
+
+  process.kill(first.pid, "SIGTERM");
+  await first.prints(/Stopping. Runs have 60 s/);
+  await eventually(async () => (await (await fetch(first.health)).json()).machines === 0);
+  // The worker closes the idle session only after it has told every Thread that it is draining.
+  await idle.until(() => idle.saw("session_shutdown").length > 0);
+  await thread.say("for later");
+  await thread.shows(/for later\n.*Waiting for/);
+  await command.finish();
+  assert.equal(await first.ended, 0);
+  assert.deepEqual([thread.count(/^Output: finished/), thread.read], [1, [command.prompt]]);
+
+  const second = await start();
+  await thread.waitForIdle(/^Read: for later$/);
+  assert.deepEqual(thread.read, [command.prompt, "for later"]);
+  await second.ctrlC();
+});
+
 for (const [name, victims] of [
   ["tiller start alone", (program) => [program.pid]],
   [
@@ -186,30 +212,4 @@ test("each setup error prints one line that says how to fix it", async () => {
     assert.match(program.output, sentence);
     assert.equal(program.output.trim().split("\n").length, 1);
   }
-});
-
-test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhile waits for the next start", async () => {
-  const first = await start();
-  const idle = await harness.general.open("at rest");
-  await idle.waitForIdle(/^Read: at rest$/);
-  const thread = harness.newThread();
-  const command = harness.longCommand("drain");
-  await thread.say(command.prompt);
-  await command.started();
-
-  process.kill(first.pid, "SIGTERM");
-  await first.prints(/Stopping. Runs have 60 s/);
-  await eventually(async () => (await (await fetch(first.health)).json()).machines === 0);
-  // The worker closes the idle session only after it has told every Thread that it is draining.
-  await idle.until(() => idle.saw("session_shutdown").length > 0);
-  await thread.say("for later");
-  await thread.shows(/for later\n.*Waiting for/);
-  await command.finish();
-  assert.equal(await first.ended, 0);
-  assert.deepEqual([thread.count(/^Output: finished/), thread.read], [1, [command.prompt]]);
-
-  const second = await start();
-  await thread.waitForIdle(/^Read: for later$/);
-  assert.deepEqual(thread.read, [command.prompt, "for later"]);
-  await second.ctrlC();
 });

@@ -66,3 +66,12 @@ test("background processes keep their sessions warm, until too many wait and the
   await allEnded(watchers[0]);
   assert.deepEqual(watchers.map(isAlive), [false, true, true]);
 });
+
+test("a message for a session that only has background processes waits for room too", async () => {
+  const thread = system.newThread();
+  await pidFrom(thread, "watch", "watcher");
+  const neighbour = await startNeighbour(system, "other");
+  await thread.becomes(await thread.say("next"), AT_CAPACITY);
+  await neighbour.finish();
+  await thread.waitForIdle(/^Read: next$/);
+});

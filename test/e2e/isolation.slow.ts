@@ -60,6 +60,14 @@ test("a frozen process is reported, is not killed for an edit, and is killed for
   assert.deepEqual([system.modelSaw(), isAlive(pid)], [["afresh"], false]);
 });
 
+test("a process that freezes while it is idle is ended, and the next message is answered", async () => {
+  const thread = system.newThread();
+  const pid = await pidFrom(thread);
+  process.kill(pid, "SIGSTOP");
+  await thread.shows(/stopped responding while it was idle/);
+  assert.deepEqual([await thread.ask("again"), isAlive(pid)], ["Read: again", false]);
+});
+
 test("a process is not killed in the middle of a login refresh", async (t) => {
   const [asked, release] = [Promise.withResolvers(), Promise.withResolvers()];
   const provider = await listen(() => (asked.resolve(), release.promise.then(() => new Response("renewed"))));

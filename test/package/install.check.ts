@@ -76,7 +76,8 @@ for (const [name, source] of Object.entries(sources)) {
     assert.equal(setup.code, 0, setup.output);
     const program = tiller(["start"], live, options);
     await program.prints(/is ready/);
-    const command = harness.longCommand(name.replaceAll(" ", "-"));
+    // Setup has turned the sandbox on if it works here, so the command's pipes must be in the project.
+    const command = harness.longCommand(name.replaceAll(" ", "-"), undefined, harness.folder);
     const thread = await harness.general.open(command.prompt);
     await command.started();
     await thread.becomes(await thread.say("steer"), /current step/);

@@ -42,7 +42,7 @@ export const SAFEGUARDS = {
   "no new socket after a session process's death": [RELAY, "this.#output.onCrash();", ""],
   "replaying what a dead session process had reported": [RELAY, 'if ("at" in event)', "if (false)"],
   "ignoring a stop that is sent again after a session process's death": [RELAY, "this.#lastRequest = 0;", ""],
-  "sending requests to a session process that is closing": [RELAY, "else if (!process.closing)", "else"],
+  "sending requests to a session process that is closing": [RELAY, "else if (!process.closing && ", "else if ("],
   "no check for a repeated interaction": [
     "src/edge/runtime/idempotency.ts",
     "if (earlier) return",

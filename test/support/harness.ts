@@ -47,11 +47,11 @@ export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, he
         .messages.filter(({ role }) => role === "user")
         .map(({ text }) => text),
     /** A prompt whose command runs until `finish` is called. `started` returns the pids of its shell and a child. */
-    longCommand(name, child = "sleep 600") {
-      const [up, down] = ["up", "down"].map((end) => join(scratch.root, `${name}.${end}`));
+    longCommand(name, child = "sleep 600", folder = scratch.root) {
+      const [up, down] = ["up", "down"].map((end) => join(folder, `${name}.${end}`));
       execFileSync("mkfifo", [up, down]);
       return {
-        prompt: `$ ${child} & echo $$ $! > ${up}; cat ${down}; kill $!`,
+        prompt: `$ ${child} & echo $$ $! > "${up}"; cat "${down}"; kill $!`,
         async started() {
           for await (const line of createInterface(createReadStream(up))) return line.split(" ").map(Number);
         },

@@ -49,7 +49,8 @@ export async function push({ folder, worktree }: WorkspaceRecord, signal: AbortS
   if (branch === "") throw new Error("the folder is on no branch. Ask pi to switch to one.");
   const remote = await remoteFor(folder, branch);
   if (remote === null) throw new Error("the repository has no remote. Ask pi to add one.");
-  const flags = worktree ? ["--set-upstream"] : [];
+  // Setting the upstream rewrites git's configuration, which would restart the sandboxes of the project's other threads.
+  const flags = worktree && !currentSandbox() ? ["--set-upstream"] : [];
   await gitOutside(folder, ["push", ...flags, "--", remote, `refs/heads/${branch}`], { signal });
   return { kind: "pushed", remote, branch };
 }

@@ -53,6 +53,7 @@ export class ThreadSessionOpener implements SessionOpener {
     this.sandbox = sandboxFor(this.#context, this.#threadId, record, (host) =>
       createAsk(listener)({ kind: "host", host }, { signals: [this.session?.agent.signal], timeoutMs }),
     );
+    if (this.sandbox) this.sandbox.onWarning = warn;
     confineGit(this.sandbox);
     const workspace = new Workspace(this.#context.home, this.#threadId, record, this.sandbox);
     await workspace.prepareFolder();

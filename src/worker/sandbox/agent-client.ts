@@ -2,6 +2,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { Server } from "node:net";
 import * as v from "valibot";
+import { listProcesses, withDescendants } from "../../host/processes.ts";
 import type { AgentCalls, AgentMessage, AgentRequest, Command, OutputStream } from "./agent-protocol.ts";
 import type { Environment } from "./environment.ts";
 
@@ -111,6 +112,14 @@ export class AgentClient {
       signal?.removeEventListener("abort", stop);
       this.#listeners.delete(commandId);
     }
+  }
+
+  /** The names of the programs that commands have running in the sandbox. */
+  listCommands(): string[] {
+    const all = listProcesses();
+    const launched = all.filter(({ pid }) => pid === this.#child.pid);
+    const names = new Set(withDescendants(all, launched).map(({ command }) => command));
+    return [...names].filter((name) => !["bwrap", "tiller-sandbox"].includes(name));
   }
 
   /** On Linux, every process in the sandbox ends with it. `cause` completes "The sandbox ended because". */

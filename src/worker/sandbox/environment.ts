@@ -30,6 +30,8 @@ const CACHES = {
   NUGET_PACKAGES: "nuget",
   COMPOSER_CACHE_DIR: "composer",
   BUNDLE_USER_HOME: "bundler",
+  PUB_CACHE: "pub",
+  HEX_HOME: "hex",
 };
 
 export type Environment = Readonly<Record<string, string>>;
@@ -54,6 +56,10 @@ export interface SandboxPlaces {
 export function sandboxVariables({ temporary, cache, proxyPort, npmrc, isRoot }: SandboxPlaces): Environment {
   const proxy = `http://127.0.0.1:${proxyPort}`;
   const direct = "localhost,127.0.0.1,::1,0.0.0.0";
+  // Java ignores the proxy variables.
+  const javaProxy = ["http", "https"]
+    .map((each) => `-D${each}.proxyHost=127.0.0.1 -D${each}.proxyPort=${proxyPort}`)
+    .join(" ");
   return {
     ...Object.fromEntries(Object.entries(CACHES).map(([name, folder]) => [name, join(cache, folder)])),
     TMPDIR: temporary,
@@ -66,6 +72,8 @@ export function sandboxVariables({ temporary, cache, proxyPort, npmrc, isRoot }:
     no_proxy: direct,
     YARN_HTTP_PROXY: proxy,
     YARN_HTTPS_PROXY: proxy,
+    GRADLE_OPTS: javaProxy,
+    MAVEN_OPTS: `${javaProxy} -Daether.connector.http.useSystemProperties=true -Dmaven.repo.local=${join(cache, "maven")}`,
     NODE_USE_ENV_PROXY: "1",
     // git's automatic maintenance writes to parts of the git folder that are read-only.
     GIT_CONFIG_COUNT: "2",

@@ -1,4 +1,5 @@
 /** What a sandboxed command cannot read, and the parts of those folders that it can. */
+import { readFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -14,6 +15,7 @@ const CREDENTIAL_STORES = `
   .npmrc .yarnrc .yarnrc.yml .bunfig.toml .pypirc .gem/credentials .cargo/credentials .cargo/credentials.toml
   .m2/settings.xml .m2/settings-security.xml .gradle/gradle.properties .composer/auth.json .nuget/NuGet .hex/hex.config
   .cache/huggingface/token .cache/huggingface/stored_tokens .cache/git/credential
+  .bundle/config .pub-cache/credentials.json .ivy2/.credentials .sbt/.credentials .local/share/gem/credentials
   .local/share/keyrings .local/share/kwalletd .local/share/uv/credentials .local/share/com.vercel.cli
   .tiller .pi .claude .claude.json .codex .gemini .mozilla .thunderbird
   .bash_history .zsh_history .psql_history .mysql_history .python_history .node_repl_history .local/share/fish
@@ -25,9 +27,13 @@ const CREDENTIAL_STORES = `
 /** Relative to XDG_CONFIG_HOME. */
 const CONFIG_STORES = `
   gh hub glab-cli git/credentials github-copilot gcloud doctl rclone op sops .wrangler netlify configstore containers/auth.json
-  helm pnpm/rc composer/auth.json pypoetry/auth.toml systemd google-chrome chromium BraveSoftware discord Slack`
+  helm pnpm/rc composer/auth.json pypoetry/auth.toml systemd google-chrome chromium BraveSoftware discord Slack
+  dart/pub-credentials.json dart/pub-tokens.json NuGet`
   .trim()
   .split(/\s+/);
+
+/** Relative to the user's home folder. These name a package index, so they are hidden only if they have its password. */
+const INDEX_SETTINGS = [".pip/pip.conf", ".config/pip/pip.conf", ".config/uv/uv.toml", ".condarc"];
 
 /** Each of these variables moves a credential store to another place. */
 const STORE_VARIABLES = `
@@ -52,6 +58,7 @@ export function secretPaths({ home, agentDir }: SandboxSpec): string[] {
     ...secretFilesOf(home, agentDir),
     ...CREDENTIAL_STORES.map((name) => join(homedir(), name)),
     ...configFolders.flatMap((folder) => CONFIG_STORES.map((name) => join(folder, name))),
+    ...INDEX_SETTINGS.map((name) => join(homedir(), name)).filter(hasPassword),
     ...STORE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     join(env.CARGO_HOME ?? "", "credentials.toml"),
     // These matter when the worker runs as root.
@@ -59,6 +66,14 @@ export function secretPaths({ home, agentDir }: SandboxSpec): string[] {
   ];
   const real = paths.filter((path) => path.startsWith("/")).map(realPath);
   return [...new Set(real)].filter((path) => !isWithin(path, "/dev"));
+}
+
+function hasPassword(file: string): boolean {
+  try {
+    return /:\/\/[^/\s]*@|password|token|\/t\//i.test(readFileSync(file, "utf8"));
+  } catch {
+    return false;
+  }
 }
 
 /** The folders in which other programs keep their sockets and temporary files. */

@@ -34,6 +34,7 @@ export function planMounts(policy: Policy, sockets: readonly string[]): Mounts {
 
   const argsFor = ({ path, access }: Rule): string[] => {
     if (filtered.has(path)) return [...empty(path), ...entryMounts(path, secrets)];
+    if (path === policy.sharedGitFolder) return sharedGitMounts(path);
     switch (access) {
       case "writable":
         return ["--bind", path, path];
@@ -59,6 +60,21 @@ export function planMounts(policy: Policy, sockets: readonly string[]): Mounts {
     bound: pathsWith(rules, "writable", "protected"),
     guarded: [...pathsWith(rules, "protected"), ...pinned, ...masked],
   };
+}
+
+/**
+ * git creates `packed-refs.lock` here whenever it deletes a reference, as every rebase does. So commands get a private,
+ * writable folder, in which the real entries are read-only. A file is a link, which stays current when git replaces it.
+ */
+function sharedGitMounts(folder: string): string[] {
+  const entries = entriesOf(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.name === "packed-refs" || entry.name.endsWith(".lock")) return [];
+    return entry.isDirectory() ? ["--ro-bind-try", path, path] : ["--symlink", join(".host", entry.name), path];
+  });
+  // A shallow fetch must fail, because the real repository would not learn that its commits lack their parents.
+  const noShallowFetch = ["--dir", join(folder, "shallow.lock")];
+  return ["--tmpfs", folder, "--ro-bind", folder, join(folder, ".host"), ...entries, ...noShallowFetch];
 }
 
 function foldersToFilter(rules: readonly Rule[], secrets: readonly string[]): Set<string> {

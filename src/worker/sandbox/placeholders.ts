@@ -9,7 +9,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
-import { sendSignal } from "../../host/processes.ts";
+import { isRunning } from "../../host/processes.ts";
 import { ancestorsOf, entriesOf, inspect } from "./paths.ts";
 import type { Protection } from "./protected-paths.ts";
 import { nameFor } from "./spec.ts";
@@ -73,7 +73,7 @@ function describe(folder: string): v.InferOutput<typeof descriptionSchema> | nul
 
 function removeIfUnused(folder: string): void {
   const holders = entriesOf(folder).map(({ name }) => parseInt(name, 10));
-  if (holders.some((pid) => pid > 0 && sendSignal(pid, 0))) return;
+  if (holders.some((pid) => pid > 0 && isRunning(pid))) return;
   const placeholder = describe(folder);
   try {
     if (placeholder?.content === null) rmdirSync(placeholder.path);

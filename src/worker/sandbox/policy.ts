@@ -1,6 +1,7 @@
 /** Works out a sandbox's rules for files, from its spec and from what is on the disk. */
-import { mkdirSync } from "node:fs";
+import { accessSync, constants, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
+import { join } from "node:path";
 import { findGitLayout } from "../git/layout.ts";
 import { readablePaths, secretPaths, sharedFolders } from "./hidden-paths.ts";
 import { ancestorsOf, findProgram, inspect, isWithin, isWithinAny, realPath, searchPath } from "./paths.ts";
@@ -12,6 +13,8 @@ export interface Policy {
   readonly rules: readonly Rule[];
   /** Those of the protected paths that a command could otherwise change. */
   readonly protections: readonly Protection[];
+  /** For a linked worktree on Linux, the git folder that it shares with the project's own checkout. */
+  readonly sharedGitFolder: string | null;
   /** The real path of the thread's temporary folder. */
   readonly temporary: string;
   /** The folders of the PATH in which no command can have put a program. */
@@ -44,12 +47,18 @@ export async function buildPolicy(given: SandboxSpec): Promise<Policy> {
   const trustedPath = searchPath().filter((folder) => !isWithinAny(realPath(folder), projectFolders));
   const found = await findProtections(spec, layout, findProgram(["git"], trustedPath));
   const protections = found.flatMap((protection) => applicable(protection, isWritable));
+  const sharedGitFolder =
+    layout && process.platform === "linux" && !isWritable(layout.commonDir) && layout.gitDir !== layout.commonDir
+      ? layout.commonDir
+      : null;
+  // Without this file, `git pack-refs` would move every branch into the private folder that mounts.ts puts there.
+  if (sharedGitFolder) protections.push({ path: join(sharedGitFolder, "packed-refs"), ifMissing: { content: "" } });
   const rules = sortRules([
     ...base,
     ...rulesFor("readable", readable).filter(({ path }) => !isWritable(path) && inspect(path)),
     ...protections.map(({ path }): Rule => ({ path, access: "protected" })),
   ]);
-  return { rules, protections, temporary: realPath(temporaryFolder(spec)), trustedPath };
+  return { rules, protections, sharedGitFolder, temporary: realPath(temporaryFolder(spec)), trustedPath };
 }
 
 /** The folders of `sandboxWrite`, which are created if they are missing. */
@@ -63,7 +72,12 @@ function extraFolders({ settings, projectFolder, home, agentDir }: SandboxSpec):
       );
     if (isWithinAny(real, [realPath(home.root), realPath(agentDir)]) && !isWithin(real, realPath(projectFolder)))
       throw new SandboxError(`${path} is one of tiller's or pi's own folders. Take it out of sandboxWrite.`);
-    if (!inspect(real)) mkdirSync(real, { recursive: true });
+    if (inspect(real)) return real;
+    if (foreignAncestorOf(real))
+      throw new SandboxError(
+        `${path} of sandboxWrite does not exist, and this user may not create it. Create it first.`,
+      );
+    mkdirSync(real, { recursive: true });
     return real;
   });
 }
@@ -83,5 +97,17 @@ function applicable({ path, ifMissing }: Protection, isWritable: (path: string) 
     throw new SandboxError(
       `git's configuration includes ${path}, which a command could create. Create it, even empty.`,
     );
-  return [{ path: real, ifMissing }];
+  // No placeholder can be put into another user's folder, such as one that a container has left.
+  return [{ path: (!exists && foreignAncestorOf(real)) || real, ifMissing }];
+}
+
+/** The nearest folder above the path that exists, if this user may not write to it. */
+function foreignAncestorOf(path: string): string | null {
+  const folder = ancestorsOf(path).find((each) => inspect(each)) ?? "/";
+  try {
+    accessSync(folder, constants.W_OK);
+    return null;
+  } catch {
+    return folder;
+  }
 }

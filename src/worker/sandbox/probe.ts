@@ -17,9 +17,10 @@ export function findSandboxProblem(): Promise<string | null> {
   });
 }
 
-/** Returns why the sandbox would refuse the project's folder, or null. Nothing in that folder is changed. */
-export function findProjectProblem({ folder }: Pick<Project, "folder">): Promise<string | null> {
-  return withScratchSpec((spec) => buildPolicy({ ...spec, projectFolder: folder, root: folder, folder }));
+/** Returns why the sandbox would refuse the project's folder, or null. It only creates the folders of `sandboxWrite`. */
+export function findProjectProblem({ folder, sandbox }: Pick<Project, "folder" | "sandbox">): Promise<string | null> {
+  const place = { projectFolder: folder, root: folder, folder };
+  return withScratchSpec((spec) => buildPolicy({ ...spec, ...place, settings: sandbox ?? spec.settings }));
 }
 
 async function withScratchSpec(check: (spec: SandboxSpec) => Promise<unknown>): Promise<string | null> {

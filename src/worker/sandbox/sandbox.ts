@@ -8,7 +8,7 @@ import { Grants } from "./grants.ts";
 import { type AskAboutHost, NetworkGate } from "./network-gate.ts";
 import { accessTo, type Rule } from "./rules.ts";
 import type { PrivateFolders, SandboxSpec } from "./spec.ts";
-import { type RunningSandbox, startSandbox } from "./start.ts";
+import { type RunningSandbox, startSandbox, type Warn } from "./start.ts";
 
 /** A command can freeze the agent, and `/ps` must still answer. */
 const OUTPUT_TIMEOUT_MS = 500;
@@ -42,6 +42,8 @@ export class Sandbox implements GitSandbox {
   readonly spec: SandboxSpec;
   readonly grants: Grants;
   readonly gate: NetworkGate;
+  /** Is called when a change from outside has ended processes in the sandbox. */
+  onWarning: Warn = () => {};
   readonly #ask: AskAboutHost;
   #starting: Promise<RunningSandbox> | null = null;
   #running: RunningSandbox | null = null;
@@ -121,6 +123,6 @@ export class Sandbox implements GitSandbox {
       this.#restartNote = `The sandbox was restarted because ${last.agent.endCause}. Any background processes have ended.`;
       await last.ended;
     }
-    return (this.#running = await startSandbox(this.spec, this.gate));
+    return (this.#running = await startSandbox(this.spec, this.gate, (cause) => this.onWarning(cause)));
   }
 }

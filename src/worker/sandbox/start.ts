@@ -31,11 +31,14 @@ export interface RunningSandbox {
   readonly ended: Promise<void>;
 }
 
+/** Tells the thread something. */
+export type Warn = (cause: string) => void;
+
 /** Throws a SandboxError. */
-export async function startSandbox(spec: SandboxSpec, gate: NetworkGate): Promise<RunningSandbox> {
+export async function startSandbox(spec: SandboxSpec, gate: NetworkGate, warn: Warn): Promise<RunningSandbox> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await startOnce(spec, gate);
+      return await startOnce(spec, gate, warn);
     } catch (error) {
       if (error instanceof SandboxError || attempt === ATTEMPTS)
         throw new SandboxError(`The sandbox cannot start, so nothing runs: ${describeError(error)}`, { cause: error });
@@ -43,7 +46,7 @@ export async function startSandbox(spec: SandboxSpec, gate: NetworkGate): Promis
   }
 }
 
-async function startOnce(spec: SandboxSpec, gate: NetworkGate): Promise<RunningSandbox> {
+async function startOnce(spec: SandboxSpec, gate: NetworkGate, warn: Warn): Promise<RunningSandbox> {
   const policy = await buildPolicy(spec);
   const launch = await prepareLaunch(spec, policy);
   const { guard, expected } = launch;
@@ -54,7 +57,13 @@ async function startOnce(spec: SandboxSpec, gate: NetworkGate): Promise<RunningS
     guard?.stop();
     launch.release();
   });
-  const onChange = (path: string): void => agent.kill(`${path} was changed from outside`);
+  const onChange = (path: string): void => {
+    if (agent.endCause !== null) return;
+    const cause = `${path} was changed from outside`;
+    const commands = agent.listCommands();
+    agent.kill(cause);
+    if (commands.length > 0) warn(`The sandbox had to restart, because ${cause}. These ended: ${commands.join("; ")}`);
+  };
   guard?.start(onChange);
   const timer = setTimeout(() => agent.kill("it took too long to start"), START_TIMEOUT_MS);
   try {

@@ -74,6 +74,7 @@ export class AttachedThread implements SessionCandidate {
 
   /** Gets a process for the message that is waiting. */
   admit(): void {
+    if (this.process) return this.connection.session.readmit();
     const cancel = this.#options.launcher.take((process) => {
       this.#cancelLaunch = null;
       this.#adopt(process);
@@ -109,7 +110,11 @@ export class AttachedThread implements SessionCandidate {
         this.#options.onRunStarted();
       }
     });
-    process.on("warning", (cause) => session.inform({ kind: "warning", cause }));
+    process.on("warning", (cause) => {
+      // With no work in progress the Thread would send no Stop, so nobody could end the process.
+      if (session.isIdle) process.kill("stopped responding while it was idle, and was ended");
+      else session.inform({ kind: "warning", cause });
+    });
     void process.ended.then((warning) => {
       this.process = this.folderInUse = null;
       if (!this.#isClosed) session.onExit(warning);

@@ -25,7 +25,7 @@ import type { Deadline, ProcessHandle } from "./session-relay.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const DEADLINES: Readonly<Record<Deadline | "load" | "shutdown", readonly [ms: number, cause: string]>> = {
-  load: [60_000, "took over a minute to start, and was ended"],
+  load: [60_000, "took too long to start, and was ended"],
   stop: [1_500, "did not stop when it was asked to, and was ended"],
   close: [10_000, "did not close its session when it was asked to, and was ended"],
   shutdown: [2_000, "was ended with the worker"],
@@ -124,8 +124,9 @@ export class SessionProcess
   setDeadline(kind: keyof typeof DEADLINES | null): void {
     if (kind === (this.#deadline?.kind ?? null)) return;
     clearTimeout(this.#deadline?.timer);
-    const [ms, cause] = kind ? DEADLINES[kind] : [];
-    this.#deadline = kind && cause ? { kind, timer: setTimeout(() => this.kill(cause), ms) } : null;
+    const [ms = 0, cause] = kind ? DEADLINES[kind] : [];
+    const limitMs = Math.min(ms, this.#options.limits.hangMs);
+    this.#deadline = kind && cause ? { kind, timer: setTimeout(() => this.kill(cause), limitMs) } : null;
   }
 
   end(): void {

@@ -37,7 +37,7 @@ export interface RelayOutput extends DriverOutput {
 /**
  * - `cold`: there is no process, and nothing needs one.
  * - `recovering`: the session file is being replayed.
- * - `queued`: a message is waiting for a process.
+ * - `queued`: a message is waiting for a process, or for room to run in the one that it has.
  * - `background`: the session is idle, but processes that it started are running.
  * - `closing`: the process was asked to close its session, or is being ended.
  */
@@ -76,9 +76,15 @@ export class SessionRelay {
   }
 
   get state(): SessionState {
-    if (this.#process) return this.#process.closing ? "closing" : this.#process.state;
+    if (this.#process) return this.#process.closing ? "closing" : this.#awaitsRoom ? "queued" : this.#process.state;
     if (this.#isRecovering) return "recovering";
     return this.#held.length > 0 && !this.#isHandedOff ? "queued" : "cold";
+  }
+
+  /** A session that only has background processes does not count as running, so its next message needs admission. */
+  get #awaitsRoom(): boolean {
+    const isSubmit = ({ type }: Submission | Stop): boolean => type === "submit";
+    return this.#process?.state === "background" && this.#held.length > 0 && this.#held.every(isSubmit);
   }
 
   /** No request is unanswered, and pi is doing nothing. */
@@ -135,6 +141,12 @@ export class SessionRelay {
   adopt(connect: (assignment: Omit<ThreadAssignment, "threadId">) => ProcessHandle): void {
     const handle = connect({ setup: this.#setup, lastDialog: this.#lastDialog });
     this.#process = { handle, state: "working", closing: null, lastRequest: 0, stop: null };
+    this.#advance();
+  }
+
+  /** Like `adopt`, for a thread that still has its process. */
+  readmit(): void {
+    if (this.#process) this.#process.state = "working";
     this.#advance();
   }
 
@@ -232,7 +244,8 @@ export class SessionRelay {
   #advance(): void {
     const process = this.#process;
     if (!process) this.#answerStops();
-    else if (!process.closing) for (const request of this.#held.splice(0)) this.#forward(process, request);
+    else if (!process.closing && !this.#awaitsRoom)
+      for (const request of this.#held.splice(0)) this.#forward(process, request);
     process?.handle.setDeadline(this.#deadlineOf(process));
     if (this.state !== "queued") this.#setAtCapacity(false);
     this.#output.flush();

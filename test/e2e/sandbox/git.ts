@@ -114,3 +114,25 @@ test(
     assert.match(await shared.outcome("diff"), /refs\/remotes is a symbolic link/);
   },
 );
+
+test("in a worktree, a rebase and a stash work, and packing references loses none", NEEDS_SANDBOX, async () => {
+  const own = await system.newChannel().open("start", { project: "split" });
+  await own.waitForIdle(/^Read: start/);
+  split.write("later.txt", "later\n");
+  split.git("add", "later.txt");
+  split.git("-c", "core.hooksPath=/dev/null", "commit", "-qm", "Later");
+  const branches = split.git("branch");
+  const work =
+    "echo c > c.txt && git add -A && git commit -qm C && git rebase -q main && echo d > c.txt && git stash -q && git stash drop -q";
+  assert.equal(await run(own, `${work} && git log -2 --format=%s`), "C\nLater\n");
+  await run(own, "git pack-refs --all");
+  assert.equal(split.git("branch"), branches);
+  assert.match(await own.pressDiffButton(await own.diff(), "Merge"), /^✓ Merged/);
+});
+
+test("the thread is told which processes a change from outside has ended", NEEDS_SANDBOX, async () => {
+  const own = system.newThread();
+  await run(own, "sleep 600 &");
+  repos.app.git("config", "some.setting", "1");
+  await own.shows(/The sandbox had to restart, because .*config was changed from outside\. These ended: sleep$/);
+});

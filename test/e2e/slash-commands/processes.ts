@@ -74,3 +74,10 @@ test("/ps says when the machine is offline", async () => {
   await listed(thread, /^⚠ Could not list the processes: laptop is offline\.$/);
   await system.startWorker();
 });
+
+test("a pipeline is one entry of /ps", { skip: process.platform !== "linux" }, async () => {
+  const thread = system.newThread();
+  await startInBackground(thread, "sleep 780 | cat");
+  await listed(thread, /^\*\*1 background process\*\*\n`sleep 780 \| cat`/);
+  await thread.command("clear");
+});
