@@ -96,7 +96,7 @@ export async function servePage(playground: Playground): Promise<Listening> {
       async (c) => {
         try {
           const action = v.parse(actionSchema, await c.req.json());
-          if (action.kind !== "switch") return c.json(await pageUser.perform(action));
+          if (action.kind !== "switch") return c.json(await pageUser.perform(action, c.req.query("tab") ?? ""));
           press(action.which);
           return c.json({});
         } catch (error) {

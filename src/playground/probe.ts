@@ -1,11 +1,12 @@
 /**
  * The playground's plugin for the worker. It reports pi's two busy flags, and can widen the gap between the moments at
- * which they become true.
+ * which they become true. It also shows the scripted model where a run was stopped.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AgentSession, InlineExtension } from "@earendil-works/pi-coding-agent";
+import type { AgentSession, ContextEvent, InlineExtension } from "@earendil-works/pi-coding-agent";
 import type { WorkerPlugin } from "../worker/pi/plugin.ts";
 import { messageIdOf } from "../worker/session/recorded-events.ts";
+import { SCRIPTED_MODEL_NAME, STOP_MARK } from "./sample/stops.ts";
 
 export type ProbeEvent = { readonly at: number } & (
   | { readonly kind: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
@@ -29,6 +30,9 @@ export default class Probe implements WorkerPlugin {
       pi.on("before_agent_start", async () => {
         if (this.#gapMs > 0) await sleep(this.#gapMs, undefined, { signal: this.#waits.signal }).catch(() => {});
       });
+      pi.on("context", ({ messages }, { model }) =>
+        model?.name === SCRIPTED_MODEL_NAME ? { messages: markStops(messages) } : undefined,
+      );
     },
   };
 
@@ -57,6 +61,14 @@ export default class Probe implements WorkerPlugin {
       if (id) queueMicrotask(() => this.#report({ kind: "read", at: Date.now(), threadId, id }));
     });
   }
+}
+
+function markStops(messages: ContextEvent["messages"]): ContextEvent["messages"] {
+  return messages.map((message) =>
+    message.role === "assistant" && message.stopReason === "aborted"
+      ? { ...message, stopReason: "stop", content: [{ type: "text", text: STOP_MARK }] }
+      : message,
+  );
 }
 
 function onChange(target: object, field: string, listener: () => void): void {

@@ -1,5 +1,4 @@
 /** Converts the Discord stand-in's channels, messages, commands and modals into the views that the page renders. */
-import { clip } from "../protocol/text.ts";
 import { type CommandForm, FLAG, type Modal, type OptionForm } from "./discord/forms.ts";
 import { CHANNEL, type Channel, type Message, type User } from "./discord/world.ts";
 import { kindOf } from "./option-values.ts";
@@ -10,6 +9,8 @@ export interface ClientState {
   readonly me: User;
   readonly commands: WeakMap<Message, string>;
   readonly reactions: WeakMap<Message, Set<string>>;
+  /** The browser tab that caused each message or thread, by id. A thread shares the id of its first message. */
+  readonly tabIds: Map<string, string>;
 }
 
 const DISCORD_EPOCH = 1_420_070_400_000;
@@ -28,6 +29,7 @@ export function channelView({ id, name, type, parentId, messages }: Channel, cli
     name: kind === "dm" ? "pi" : name,
     kind,
     parentId,
+    tabId: clientState.tabIds.get(id) ?? null,
     messages: messages.map((message) => messageView(message, clientState)),
   };
 }
@@ -45,7 +47,7 @@ function messageView(message: Message, clientState: ClientState): MessageView {
     isEdited: isMine && editedAt !== null,
     pingsMe: !isMine && pinged.length > 0,
     command: clientState.commands.get(message) ?? null,
-    replyTo: replyTo && { isMine: replyTo.author === clientState.me, content: clip(replyTo.content, 120) },
+    replyTo: replyTo && { isMine: replyTo.author === clientState.me, content: replyTo.content },
     rows: components.map((row) => row.components.map(componentView)),
     reactions: [...new Set([...reactions, ...mine])].map((emoji) => ({
       emoji,

@@ -44,6 +44,8 @@ export interface ChannelView {
   readonly name: string;
   readonly kind: "channel" | "forum" | "thread" | "dm";
   readonly parentId: string | null;
+  /** For a thread, the id of the browser tab whose action created it. */
+  readonly tabId: string | null;
   readonly messages: readonly MessageView[];
 }
 

@@ -6,7 +6,7 @@ import { text as textOf } from "node:stream/consumers";
 import { test } from "node:test";
 import { execaSync } from "execa";
 import { eventually, PNG } from "../support/basics.ts";
-import { inChromium, startPlayground, useChromium } from "../support/playground.ts";
+import { inChromium, PHONE, startPlayground, useChromium } from "../support/playground.ts";
 
 // The real bot's allow list must not keep the visitor out of the playground.
 const playground = await startPlayground({ env: { TILLER_ALLOW_USERS: "123456789012345678" } });
@@ -127,8 +127,7 @@ test("uploads reach pi's disk and come back, as a download and as a picture", in
 });
 
 test("at phone width, all fits, and the channels and the timeline are a tap away", inChromium, async () => {
-  const phone = { viewport: { width: 360, height: 720 }, isMobile: true, hasTouch: true };
-  const { page, button, composer, pis, mine, inThread, toggle, reaches } = await open(phone);
+  const { page, button, composer, pis, mine, inThread, toggle, reaches } = await open(PHONE);
   const assertFits = async () => {
     const widths = await page.$$eval("html, .messages, .sections, .composer", (all) =>
       all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.className),
@@ -147,7 +146,7 @@ test("at phone width, all fits, and the channels and the timeline are a tap away
   await pis("Done in").waitFor();
   await assertFits();
 
-  await mine("explain").tap();
+  await mine("explain").locator("header").tap();
   await button("Add reaction").tap();
   await button("🎉").tap();
   await mine("explain").getByRole("button", { name: "🎉 1", pressed: true }).waitFor();
@@ -156,4 +155,25 @@ test("at phone width, all fits, and the channels and the timeline are a tap away
   await reaches("explain", "read");
   await assertFits();
   assert.ok(await toggle("Widen the gap").isVisible());
+});
+
+test("the scripted model leaves a stopped task alone, and /compact works more than once", inChromium, async () => {
+  const { button, mention, say, pis, flag } = await open();
+  await button("general").click();
+  await mention("fix it, and add a test");
+  await flag("agent", true).waitFor();
+  await button("Stop").click();
+  await pis("Stopped").waitFor();
+  for (const [round, text] of ["hello", "hello again"].entries()) {
+    await say(text);
+    await pis("Done in").nth(round).waitFor();
+    assert.doesNotMatch(
+      await pis(new RegExp(`understand it:\\s*${text}`))
+        .last()
+        .innerText(),
+      /Tests:|tests pass|history/,
+    );
+    await say("/compact ");
+    await pis("Compacted from").nth(round).waitFor();
+  }
 });

@@ -10,6 +10,7 @@ import { tiller } from "./program.ts";
 import { WAIT_TIMEOUT_MS } from "./watch.ts";
 
 export const inChromium = { skip: !executablePath && !process.env.CI && "no Chromium on the PATH" };
+export const PHONE = { viewport: { width: 360, height: 720 }, isMobile: true, hasTouch: true };
 
 /**
  * The playground restarts its edge after a fixed time, which a loaded machine could miss. With the returned `env`,

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SAMPLE_FILES } from "../../src/playground/sample/files.ts";
+import { planFault } from "../../src/playground/sample/faults.ts";
 import { planNextTurn } from "../../src/playground/sample/plan.ts";
+import { STOP_MARK } from "../../src/playground/sample/stops.ts";
 import { parseTask } from "../../src/playground/sample/task.ts";
 import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
 import { gapsOf, latestActivePeriod, countMessages } from "../../src/playground/timeline/analysis.ts";
@@ -87,4 +89,24 @@ test("the script says what it does not understand, and touches no other project"
   assert.match(play("fix it", { 1: "in Rust" }).text, /I changed[^]*do not understand it:\n> in Rust/);
   assert.deepEqual(play("fix it", { 2: "never mind" }).files, SAMPLE_FILES);
   assert.partialDeepStrictEqual(play("fix the failing test", {}, false), { calls: 0 });
+});
+
+/** The task in a conversation of user messages, in which `STOP_MARK` stands for a stopped turn. */
+function taskOf(...texts) {
+  const messages = texts.map((content) => ({ role: content === STOP_MARK ? "assistant" : "user", content }));
+  return parseTask(JSON.stringify({ messages }));
+}
+
+test("a stopped task is left alone, unless the next message goes on with it or adds to it", () => {
+  const isKept = (next) => taskOf("fix it", STOP_MARK, next).userMessages.includes("fix it");
+  for (const next of ["hello", "explain the project"]) assert.ok(!isKept(next), next);
+  for (const next of ["carry on", "add a test too", GO_ON_TEXT, RESUME_TEXT]) assert.ok(isKept(next), next);
+});
+
+test("a simulated failure ends with the next message, except for a refusal", () => {
+  assert.equal(planFault(taskOf("simulate a provider error")).status, 503);
+  assert.equal(planFault(taskOf("Simulate a usage limit")).status, 429);
+  assert.equal(planFault(taskOf("simulate a usage limit", "go on")), undefined);
+  assert.equal(planFault(taskOf("simulate a refusal", "go on")).status, 400);
+  assert.equal(planFault(taskOf("fix the error")), undefined);
 });

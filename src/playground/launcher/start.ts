@@ -7,7 +7,7 @@ import { type Discord, startDiscord } from "../discord/server.ts";
 import { startModel } from "../model.ts";
 import { servePage } from "../page-server.ts";
 import { addReleaseCommand, writeSample } from "../sample/project.ts";
-import { sampleScript } from "../sample/script.ts";
+import { installScript, sampleScript } from "../sample/script.ts";
 import { startCollector } from "../timeline/collector.ts";
 import { Timeline } from "../timeline/timeline.ts";
 import { loadEdge } from "../../cli/edge-bundle.ts";
@@ -33,7 +33,7 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   ]);
   defer(() => Promise.all([discord.stop(), model.stop(), collector.stop()]));
   const fallbackAgentDir = join(scratch, "agent");
-  model.configure(fallbackAgentDir);
+  installScript(model, fallbackAgentDir);
   if (isSample) await addReleaseCommand(fallbackAgentDir);
 
   // This edge is the real one with each Thread wrapped, so that it reports to the collector. See scripts/bundles.js.

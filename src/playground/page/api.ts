@@ -1,6 +1,9 @@
 /** The page's client for tiller's API. Each request carries the secret from the page's link. */
 import { useEffect, useState } from "preact/hooks";
+import { withState } from "../timeline/analysis.ts";
 import type { Action, ActionResult, FileToSend, View } from "../view.ts";
+
+export const TAB_ID = crypto.randomUUID();
 
 export function apiUrl(path: string): string {
   return `/api/${path}?secret=${encodeURIComponent(location.hash.slice(1))}`;
@@ -8,7 +11,7 @@ export function apiUrl(path: string): string {
 
 export async function sendImmediately(action: Action): Promise<ActionResult> {
   try {
-    const response = await fetch(apiUrl("act"), { method: "POST", body: JSON.stringify(action) });
+    const response = await fetch(`${apiUrl("act")}&tab=${TAB_ID}`, { method: "POST", body: JSON.stringify(action) });
     return (await response.json()) as ActionResult;
   } catch {
     return { error: "tiller did not answer. Is it still running?" };
@@ -44,8 +47,19 @@ export function useView(): { view: View | null; isDisconnected: boolean } {
     events.addEventListener("message", ({ data }: MessageEvent<string>) =>
       setState({ view: JSON.parse(data) as View, isDisconnected: false }),
     );
-    events.addEventListener("error", () => setState(({ view }) => ({ view, isDisconnected: true })));
+    events.addEventListener("error", () =>
+      setState(({ view }) => ({ view: view && asOffline(view, Date.now()), isDisconnected: true })),
+    );
     return () => events.close();
   }, []);
   return state;
+}
+
+/** The last view that arrived, without its claims that pi is online or at work. */
+function asOffline(view: View, at: number): View {
+  const flags = Object.entries(view.timeline.flags).map(
+    ([threadId, { session, agent }]) =>
+      [threadId, { session: withState(session, false, at), agent: withState(agent, false, at) }] as const,
+  );
+  return { ...view, presence: null, timeline: { ...view.timeline, flags: Object.fromEntries(flags) } };
 }

@@ -1,23 +1,25 @@
 /** The page's layout: channels, chat and timeline. On a narrow screen, the channels and the timeline are drawers. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { FormView, MessageView, View } from "../view.ts";
+import type { FormView } from "../view.ts";
 import { Form } from "./chat/form.tsx";
 import { type Drawer, Header } from "./chat/header.tsx";
 import { Hints } from "./chat/hints.tsx";
 import { MessageList } from "./chat/message-list.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { focusComposer, type Page, PageContext } from "./context.ts";
-import { send } from "./api.ts";
+import { send, TAB_ID } from "./api.ts";
 import { Sidebar } from "./sidebar.tsx";
+import { useStoredState } from "./stored-state.ts";
 import { Panel } from "./timeline/panel.tsx";
 
-export function App({ view }: { readonly view: View }): JSX.Element | null {
-  const [channelId, setChannelId] = useState("");
+export function App({ view, isDisconnected }: Pick<Page, "view" | "isDisconnected">): JSX.Element | null {
+  const threads = view.channels.filter(({ kind }) => kind === "thread");
+  const [channelId, setChannelId] = useStoredState("channel", threads.at(-1)?.id ?? "");
   const [drawer, setDrawer] = useState<Drawer | null>(null);
   const [error, setError] = useState("");
   const [form, setForm] = useState<FormView | null>(null);
-  const [replyTo, setReplyTo] = useState<MessageView | null>(null);
+  const [replyTo, setReplyTo] = useStoredState<string | null>("reply", null);
   const [editing, setEditing] = useState<string | null>(null);
 
   const open = (id: string): void => {
@@ -25,6 +27,7 @@ export function App({ view }: { readonly view: View }): JSX.Element | null {
     setDrawer((shown) => (shown === "channels" ? null : shown));
     setReplyTo(null);
     setEditing(null);
+    setError("");
     focusComposer();
   };
   const dispatch: Page["dispatch"] = async (action) => {
@@ -35,9 +38,14 @@ export function App({ view }: { readonly view: View }): JSX.Element | null {
     return !result.error;
   };
 
-  // Only this user creates threads, so the page opens each new thread as it appears.
-  const newest = view.channels.findLast(({ kind }) => kind === "thread")?.id;
-  useLayoutEffect(() => open(newest ?? ""), [newest]);
+  // A new thread opens in the tab that caused it, and in no other.
+  const threadCount = useRef(threads.length);
+  useLayoutEffect(() => {
+    const caused = threads.slice(threadCount.current).findLast(({ tabId }) => tabId === TAB_ID);
+    threadCount.current = threads.length;
+    if (caused) open(caused.id);
+  }, [threads.length]);
+  useLayoutEffect(focusComposer, []);
 
   const root = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => root.current?.querySelector<HTMLElement>(`#${drawer} button`)?.focus(), [drawer]);
@@ -50,10 +58,12 @@ export function App({ view }: { readonly view: View }): JSX.Element | null {
 
   const channel = view.channels.find(({ id }) => id === channelId) ?? view.channels[0];
   if (!channel) return null;
-  const editLast = (): void => setEditing(channel.messages.findLast(({ isMine }) => isMine)?.id ?? null);
+  const parent = view.channels.find(({ id }) => id === channel.parentId);
+  const messages = [...(parent?.messages.filter(({ id }) => id === channel.id) ?? []), ...channel.messages];
+  const editLast = (): void => setEditing(messages.findLast(({ isMine }) => isMine)?.id ?? null);
   return (
-    <PageContext.Provider value={{ view, channel, open, dispatch }}>
-      <div class="app" data-drawer={drawer} ref={root} onKeyDown={onKeyDown}>
+    <PageContext.Provider value={{ view, isDisconnected, channel, messages, open, dispatch }}>
+      <div class="app" data-drawer={drawer} ref={root} onKeyDown={onKeyDown} onClickCapture={ignoreRepeatedClick}>
         <Sidebar />
         <div class="backdrop" onClick={() => setDrawer(null)} />
         <main>
@@ -63,11 +73,25 @@ export function App({ view }: { readonly view: View }): JSX.Element | null {
           <p class="error" role="alert">
             {error}
           </p>
-          <Composer replyTo={replyTo} onReplyEnd={() => setReplyTo(null)} onEditLast={editLast} />
+          <Composer
+            replyTo={messages.find(({ id }) => id === replyTo) ?? null}
+            onReplyChange={setReplyTo}
+            onEditLast={editLast}
+          />
         </main>
         <Panel />
         {form && <Form key={form.id} form={form} error={error} onClose={() => setForm(null)} />}
       </div>
     </PageContext.Provider>
   );
+}
+
+/** The second click of a double click would press a button again, or press the one that has just taken its place. */
+function ignoreRepeatedClick(event: MouseEvent): void {
+  const { detail, target } = event;
+  if (detail < 2 || !(target instanceof Element) || !target.closest("button, [role=option]")) return;
+  event.preventDefault();
+  event.stopPropagation();
+  // The press has moved the focus to the button, where Enter would press it.
+  if (target.closest(".hints, .cards, .row")) focusComposer();
 }

@@ -11,7 +11,7 @@ function Root(): JSX.Element | null {
           Not connected. Open the whole link that tiller printed, while tiller is running.
         </p>
       )}
-      {view && <App view={view} />}
+      {view && <App view={view} isDisconnected={isDisconnected} />}
     </>
   );
 }

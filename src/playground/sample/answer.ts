@@ -1,6 +1,7 @@
 /** Writes the scripted model's final answer to a task: what it found and did, and what it did not understand. */
 import { clipLine } from "../../protocol/text.ts";
 import { EXTRA_TEST, type Payer, SOURCE, TESTS } from "./files.ts";
+import { faultIn } from "./faults.ts";
 import { editsOf, payerOf, testRuns, fileText } from "./tool-results.ts";
 import type { ToolCall, Task } from "./task.ts";
 import { attachedPaths, activeIntents, intentsIn, userTextOf } from "./intents.ts";
@@ -8,6 +9,7 @@ import { attachedPaths, activeIntents, intentsIn, userTextOf } from "./intents.t
 const ABILITIES =
   "I can **fix the failing test**, give the spare cents to the **first person** or the **last person**, " +
   "**add a test**, **run the tests**, **explain the project**, and send a file back.";
+const FAULTS = "I can also **simulate** an **outage**, a **usage limit**, a **refusal** or an **empty answer**.";
 const OUTSIDE_SAMPLE =
   "I only know the sample project, and leave this folder alone. Start tiller with no folder to get it.";
 const REAL_MODEL =
@@ -22,9 +24,10 @@ const PAYERS: Readonly<Record<Payer, string>> = {
 export function finalAnswer({ userMessages, toolCalls }: Task, isSample: boolean): string {
   const intents = isSample ? activeIntents(userMessages) : [];
   const isUnknown = (message: string): boolean =>
-    userTextOf(message) !== "" && (!isSample || intentsIn(message).length === 0);
+    userTextOf(message) !== "" && !faultIn(message) && (!isSample || intentsIn(message).length === 0);
   const unknown = userMessages.filter(isUnknown).map((message) => `> ${clipLine(userTextOf(message), 200)}`);
   const parts = [
+    userMessages.some(faultIn) && "The simulated failure is over.",
     isSample && userMessages.flatMap(intentsIn).includes("cancel") && "I dropped what you took back.",
     intents.includes("explain") &&
       `\`${SOURCE}\` splits a bill into whole cents:\n${fenced("js", sourceIn(toolCalls))}`,
@@ -34,7 +37,7 @@ export function finalAnswer({ userMessages, toolCalls }: Task, isSample: boolean
     userMessages.some((message) => attachedPaths(message).length > 0) &&
       "I cannot make sense of files, so I only send them back.",
     unknown.length > 0 && `I am a scripted model. I read this, and do not understand it:\n${unknown.join("\n")}`,
-    unknown.length > 0 && `${isSample ? ABILITIES : OUTSIDE_SAMPLE}\n${REAL_MODEL}`,
+    unknown.length > 0 && `${isSample ? ABILITIES : OUTSIDE_SAMPLE} ${FAULTS}\n${REAL_MODEL}`,
   ];
   return parts.filter(Boolean).join("\n\n") || "There is nothing left for me to do.";
 }

@@ -1,6 +1,6 @@
 /** Recognizes the few requests that the scripted model understands, by matching regular expressions. */
 
-export type Intent = "fix" | "first" | "last" | "add-test" | "run-tests" | "explain" | "cancel";
+export type Intent = "fix" | "first" | "last" | "add-test" | "run-tests" | "explain" | "cancel" | "go-on";
 
 const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
   ["cancel", /\b(never ?mind|forget it|leave it|(don['’]?t|do not) (fix|change|touch|edit))\b/i],
@@ -10,11 +10,12 @@ const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
   ["fix", /\b(fix|mend|repair)\b.*\b(tests?|bug|it|split|cents?)\b|\bmake the tests? pass\b/i],
   ["run-tests", /\brun (the )?tests?\b/i],
   ["explain", /\b(explain|describe|what is|what does)\b.*\b(project|code|split)\b|\blook around\b/i],
+  ["go-on", /\b(go on|carry on|continue|keep going)\b/i],
 ];
 
 const ATTACHMENT = /^The attachment ".*" is saved at (.+)$/gm;
-/** Matches the quoted message that the edge appends to a reply or to an Ask pi request. */
-const QUOTE = /\n\n(This replies to the earlier message|The request above is about)[^]*?\n\{.*\}/;
+/** Matches the quoted message that the edge appends to a reply, an Ask pi request or a thread's first task. */
+const QUOTE = /\n\n(This replies to the earlier|The request above is about|The Discord thread in)[^]*?\n\{.*\}/g;
 
 /** Returns what the user wrote, without the attachment paths and the quote that tiller added. */
 export function userTextOf(message: string): string {

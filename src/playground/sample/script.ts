@@ -1,18 +1,40 @@
 /** The model that the playground uses when pi has none. It streams slowly, so that the user has time to steer. */
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Script } from "../model.ts";
+import type { Script, ScriptedModel } from "../model.ts";
+import { planFault } from "./faults.ts";
 import { planNextTurn } from "./plan.ts";
+import { SCRIPTED_MODEL_NAME } from "./stops.ts";
 import { parseTask } from "./task.ts";
 
 const WORD_MS = 140;
 const ANSWER_PIECES = 8;
+const CHARACTERS_PER_TOKEN = 4;
+/** How pi's two requests for a summary begin: that of the history, and that of the first part of a turn. */
+const SUMMARY_REQUEST = /^(<conversation>|# Conversation)\n\[/;
+
+/** Makes the scripted model the only one in `agentDir`, which must be a temporary folder. */
+export function installScript(model: ScriptedModel, agentDir: string): void {
+  model.configure(agentDir, { name: SCRIPTED_MODEL_NAME });
+  // By default pi keeps the last 20,000 tokens, which would leave /compact nothing to do in a scripted conversation.
+  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ compaction: { keepRecentTokens: 1 } }));
+}
 
 /** If `isSample` is false, pi is in the user's own folder, and the script neither reads nor changes the project. */
 export function sampleScript(isSample: boolean): Script {
   return ({ raw }) => {
-    const { text, tool } = planNextTurn(parseTask(raw), isSample);
+    const task = parseTask(raw);
+    if (SUMMARY_REQUEST.test(task.lastText)) return { text: "The user gave tasks to a scripted model." };
+    const fault = planFault(task);
+    if (fault) return fault;
+    const { text, tool } = planNextTurn(task, isSample);
     const words = text.split(/(?<= )/);
-    return { text: streamSlowly(words, tool ? 1 : Math.ceil(words.length / ANSWER_PIECES)), tools: tool ? [tool] : [] };
+    return {
+      text: streamSlowly(words, tool ? 1 : Math.ceil(words.length / ANSWER_PIECES)),
+      tools: tool ? [tool] : [],
+      tokens: Math.ceil(raw.length / CHARACTERS_PER_TOKEN),
+    };
   };
 }
 

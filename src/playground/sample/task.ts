@@ -2,6 +2,8 @@
  * Parses the current task from a model request: every user message and tool call since the model's last final answer.
  */
 import * as v from "valibot";
+import { intentsIn, userTextOf } from "./intents.ts";
+import { STOP_MARK } from "./stops.ts";
 
 export interface ToolCall {
   readonly tool: string;
@@ -20,12 +22,20 @@ export interface Task {
    * The tool calls since the last crash. Earlier ones are ignored, because a crash can leave the files in any state.
    */
   readonly toolCalls: readonly ToolCall[];
+  /** The message that ends the request, from the user or from tiller. It is empty if a tool's result does. */
+  readonly lastText: string;
 }
 
-/** The prefixes of the messages that tiller itself sends to pi. */
+/** The prefixes of the messages that tiller and pi add to the conversation. */
 const CRASHED = "Your last run was cut off";
 const FORKED = "This conversation was copied into a new thread";
-const INTERRUPTED = "You were interrupted so that";
+const NOT_FROM_USER = [
+  CRASHED,
+  "You were interrupted so that",
+  "Your last turn ended before",
+  "[This was left out",
+  "The conversation history before this point",
+];
 
 const text = v.pipe(
   v.nullish(v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), "") }))]), ""),
@@ -40,17 +50,11 @@ const message = v.object({
 });
 const request = v.pipe(v.string(), v.parseJson(), v.object({ messages: v.array(message) }));
 
+type Message = v.InferOutput<typeof message>;
+
 export function parseTask(raw: string): Task {
   const { messages } = v.parse(request, raw);
-  const endsTask = ({ role, content, tool_calls: calls }: (typeof messages)[number]): boolean =>
-    role === "assistant" ? calls.length === 0 : content.startsWith(FORKED);
   const all = messages.slice(messages.findLastIndex(endsTask) + 1);
-  const userMessagesIn = (some: typeof all): string[] =>
-    some
-      .filter(
-        ({ role, content }) => role === "user" && !content.startsWith(CRASHED) && !content.startsWith(INTERRUPTED),
-      )
-      .map(({ content }) => content);
   const toolCalls = all
     .slice(all.findLastIndex(({ role, content }) => role === "user" && content.startsWith(CRASHED)) + 1)
     .flatMap(({ tool_calls: calls }) => calls)
@@ -60,5 +64,25 @@ export function parseTask(raw: string): Task {
       result: all.find(({ tool_call_id: answers }) => answers === id)?.content ?? "",
     }));
   const unseenCount = userMessagesIn(all.slice(all.findLastIndex(({ role }) => role === "assistant") + 1)).length;
-  return { userMessages: userMessagesIn(all), unseenCount, toolCalls };
+  const last = all.at(-1);
+  return {
+    userMessages: userMessagesIn(all),
+    unseenCount,
+    toolCalls,
+    lastText: last?.role === "user" ? last.content : "",
+  };
+}
+
+/** A stopped task has ended too, unless the next message goes on with it or adds to it. */
+function endsTask({ role, content, tool_calls: calls }: Message, at: number, all: readonly Message[]): boolean {
+  if (role !== "assistant") return content.startsWith(FORKED);
+  if (content !== STOP_MARK) return calls.length === 0;
+  const next = all[at + 1]?.content ?? "";
+  return !intentsIn(next).includes("go-on") && !/\b(too|also|as well)\b/i.test(userTextOf(next));
+}
+
+function userMessagesIn(messages: readonly Message[]): string[] {
+  return messages
+    .filter(({ role, content }) => role === "user" && !NOT_FROM_USER.some((prefix) => content.startsWith(prefix)))
+    .map(({ content }) => content);
 }

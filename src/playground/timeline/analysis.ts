@@ -28,6 +28,11 @@ export function finalStep({ steps }: MessageTrace): Step | undefined {
   return end?.stage === "unanswered" && steps.some(({ stage }) => stage === "stored") ? undefined : end;
 }
 
+/** Whether a message has been sent to pi in this thread, so that later ones need no mention. */
+export function hasThread(traces: readonly MessageTrace[], threadId: string): boolean {
+  return traces.some((trace) => trace.threadId === threadId && finalStep(trace)?.stage !== "unanswered");
+}
+
 export function spanOf(trace: MessageTrace): Span {
   return { from: trace.steps[0]?.at ?? 0, to: finalStep(trace)?.at ?? null };
 }

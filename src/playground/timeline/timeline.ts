@@ -1,7 +1,7 @@
 /** Records everything that the playground observes in the page, in the edge's storage and in the worker. */
 import { EventEmitter } from "node:events";
 import { clipLine } from "../../protocol/text.ts";
-import { finalStep, isOn, NO_FLAGS, withState } from "./analysis.ts";
+import { isOn, NO_FLAGS, withState } from "./analysis.ts";
 import type { Flags, MessageTrace, Outage, Span, Step, TimelineView } from "./view.ts";
 
 const MAX_TEXT_LENGTH = 120;
@@ -32,13 +32,6 @@ export class Timeline extends EventEmitter<{ change: [] }> {
   set gapMs(ms: number) {
     this.#gapMs = ms;
     this.emit("change");
-  }
-
-  /** Whether a message has already reached the edge in this thread, so that later ones need no mention. */
-  hasThread(threadId: string): boolean {
-    return [...this.#traces.values()].some(
-      (trace) => trace.threadId === threadId && finalStep(trace)?.stage !== "unanswered",
-    );
   }
 
   step({ id, threadId, text }: TracedMessage, step: Step): void {

@@ -12,17 +12,15 @@ const AT_END_PX = 60;
 interface Props {
   readonly editing: string | null;
   readonly onEdit: (messageId: string | null) => void;
-  readonly onReply: (message: MessageView) => void;
+  readonly onReply: (messageId: string) => void;
 }
 
 export function MessageList({ editing, onEdit, onReply }: Props): JSX.Element {
-  const { view, channel } = usePage();
+  const { view, channel, messages } = usePage();
   const [focused, setFocused] = useState<string | null>(null);
+  const [selected, setSelected] = useState<string | null>(null);
   const scroller = useRef<HTMLDivElement>(null);
   const scrollState = useRef({ isAtEnd: true, top: 0 });
-  const parent = view.channels.find(({ id }) => id === channel.parentId);
-  const starter = parent?.messages.filter(({ id }) => id === channel.id) ?? [];
-  const messages = [...starter, ...channel.messages];
   const tabStop = messages.find(({ id }) => id === focused) ?? messages.at(-1);
 
   // Keeps the list scrolled to the bottom when messages, images or the composer change size after rendering.
@@ -58,11 +56,13 @@ export function MessageList({ editing, onEdit, onReply }: Props): JSX.Element {
             <Message
               key={message.id}
               message={message}
-              channelId={parent && starter.includes(message) ? parent.id : channel.id}
+              channelId={channel.messages.includes(message) ? channel.id : (channel.parentId ?? "")}
               isGrouped={isGrouped(messages[at - 1], message)}
               isTabStop={message === tabStop}
               isEditing={message.id === editing}
               onFocus={(has) => setFocused(has ? message.id : null)}
+              isSelected={message.id === selected}
+              onSelect={(is) => setSelected(is ? message.id : null)}
               onEdit={onEdit}
               onReply={onReply}
             />

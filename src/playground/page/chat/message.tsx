@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import type { MessageView } from "../../view.ts";
 import { focusComposer, usePage } from "../context.ts";
 import { Avatar } from "../icon.tsx";
+import { Excerpt } from "../markdown/excerpt.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { toEditableText } from "../markdown/widgets.tsx";
 import { Components } from "./components.tsx";
@@ -17,27 +18,40 @@ interface Props {
   readonly isGrouped: boolean;
   readonly isTabStop: boolean;
   readonly isEditing: boolean;
+  /** The message was tapped. On a phone, that is what shows its toolbar. */
+  readonly isSelected: boolean;
+  readonly onSelect: (isSelected: boolean) => void;
   readonly onFocus: (hasFocus: boolean) => void;
   readonly onEdit: (messageId: string | null) => void;
-  readonly onReply: (message: MessageView) => void;
+  readonly onReply: (messageId: string) => void;
 }
 
 export function Message(props: Props): JSX.Element {
-  const { message, channelId, isGrouped, isTabStop, isEditing, onFocus, onEdit, onReply } = props;
+  const { message, channelId, isGrouped, isTabStop, isEditing, isSelected, onSelect, onFocus, onEdit, onReply } = props;
   const { id, at, isMine, isPrivate, isEdited, pingsMe, command, replyTo, content, files } = message;
   const { view, channel, dispatch } = usePage();
   const messageRef = { channelId, messageId: id };
   const thread = view.channels.find((each) => each.id === id && each !== channel);
-  const classes = Object.entries({ mine: isMine, private: isPrivate, ping: pingsMe, grouped: isGrouped });
+  const classes = Object.entries({
+    mine: isMine,
+    private: isPrivate,
+    ping: pingsMe,
+    grouped: isGrouped,
+    selected: isSelected,
+  });
   const dismiss = (): void => {
     void dispatch({ kind: "delete", ...messageRef });
     focusComposer();
+  };
+  const onClick = ({ target }: MouseEvent): void => {
+    if (target instanceof Element && !target.closest("a, button, .menu, .editor")) onSelect(!isSelected);
   };
   return (
     <article
       class={classes.flatMap(([name, isSet]) => (isSet ? name : [])).join(" ")}
       aria-label={isMine ? "From you" : "From pi"}
       tabIndex={isTabStop ? 0 : -1}
+      onClick={onClick}
       onFocusIn={() => onFocus(true)}
       onFocusOut={() => onFocus(false)}
     >
@@ -48,7 +62,7 @@ export function Message(props: Props): JSX.Element {
       )}
       {replyTo && (
         <p class="lead">
-          <b>{replyTo.isMine ? "you" : "pi"}</b> {toEditableText(replyTo.content, view.names)}
+          <b>{replyTo.isMine ? "you" : "pi"}</b> <Excerpt text={replyTo.content || "*An attachment*"} />
         </p>
       )}
       {!isGrouped && (
@@ -81,7 +95,8 @@ export function Message(props: Props): JSX.Element {
       ) : (
         <Toolbar
           messageRef={messageRef}
-          onReply={channelId === channel.id ? () => onReply(message) : null}
+          onReply={() => onReply(id)}
+          onUsed={() => onSelect(false)}
           onEdit={isMine ? () => onEdit(id) : null}
         />
       )}

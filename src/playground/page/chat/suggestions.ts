@@ -1,5 +1,5 @@
 /** Suggests what a new user could try next, depending on the project, the model and whether pi is busy. */
-import { isOn, NO_FLAGS } from "../../timeline/analysis.ts";
+import { hasThread, isOn, NO_FLAGS } from "../../timeline/analysis.ts";
 import type { Action, ChannelView, View } from "../../view.ts";
 
 export interface Suggestion {
@@ -28,8 +28,8 @@ export function firstSuggestions({ isSample }: View, channel: ChannelView): Sugg
 }
 
 export function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
+  if (!hasThread(timeline.traces, channel.id)) return [];
   const said = timeline.traces.filter(({ threadId }) => threadId === channel.id).map(({ text }) => text);
-  if (said.length === 0) return [];
   const words = (...all: string[]): Suggestion[] =>
     all.filter((label) => !said.includes(label)).map((label) => ({ label, actions: [say(channel, label)] }));
   const command = (label: string, values = {}): Suggestion => ({
@@ -43,5 +43,6 @@ export function nextSuggestions({ isSample, isScripted, timeline }: View, channe
     command("/diff"),
     ...(isSample && isScripted ? [command("/run release", { command: "release" })] : []),
     command("/status"),
+    ...(isScripted ? words("Simulate a usage limit") : []),
   ];
 }

@@ -1,4 +1,4 @@
-/** The actions on a message. The toolbar appears when the message is hovered or focused. */
+/** The actions on a message. The toolbar appears when the message is hovered, focused or tapped. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { focusComposer, usePage } from "../context.ts";
@@ -9,17 +9,19 @@ const EMOJI = ["👍", "🎉", "👀", "❤️"];
 
 interface Props {
   readonly messageRef: MessageRef;
-  readonly onReply: (() => void) | null;
+  readonly onReply: () => void;
+  readonly onUsed: () => void;
   /** Null unless the user wrote the message. */
   readonly onEdit: (() => void) | null;
 }
 
-export function Toolbar({ messageRef, onReply, onEdit }: Props): JSX.Element {
+export function Toolbar({ messageRef, onReply, onUsed, onEdit }: Props): JSX.Element {
   const { dispatch } = usePage();
   const [isReacting, setReacting] = useState(false);
   const thenClose = (work: () => unknown) => (): void => {
     work();
     setReacting(false);
+    onUsed();
     focusComposer();
   };
   return (
@@ -31,8 +33,8 @@ export function Toolbar({ messageRef, onReply, onEdit }: Props): JSX.Element {
             {emoji}
           </button>
         ))}
-      {onReply && <IconButton name="reply" label="Reply" onClick={thenClose(onReply)} />}
-      {onEdit && <IconButton name="edit" label="Edit message" onClick={onEdit} />}
+      <IconButton name="reply" label="Reply" onClick={thenClose(onReply)} />
+      {onEdit && <IconButton name="edit" label="Edit message" onClick={thenClose(onEdit)} />}
       {onEdit && (
         <IconButton
           name="delete"
@@ -40,7 +42,7 @@ export function Toolbar({ messageRef, onReply, onEdit }: Props): JSX.Element {
           onClick={thenClose(() => dispatch({ kind: "delete", ...messageRef }))}
         />
       )}
-      <button class="icon-button" onClick={() => void dispatch({ kind: "ask", ...messageRef })}>
+      <button class="icon-button" onClick={thenClose(() => dispatch({ kind: "ask", ...messageRef }))}>
         Ask pi
       </button>
     </div>

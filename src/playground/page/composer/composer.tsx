@@ -1,35 +1,38 @@
-/** The input for messages and commands. Its draft is kept when the user switches channels. */
+/** The input for messages and commands. Its draft is kept when the user switches channels and, without its files, across a reload. */
 import type { JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Dispatch, type StateUpdater, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { hasThread } from "../../timeline/analysis.ts";
 import type { ChannelView, CommandView, MessageView } from "../../view.ts";
 import { usePage } from "../context.ts";
 import { Icon, IconButton } from "../icon.tsx";
 import { type Item, usePicker } from "../picker.tsx";
 import { encodeFile } from "../api.ts";
+import { useStoredState } from "../stored-state.ts";
 import { CommandLine } from "./command-line.tsx";
-import { type CommandDraft, matchingCommands, parseDraft, newDraft } from "./drafts.ts";
+import { type CommandDraft, matchingCommands, parseDraft, newDraft, withoutLostFile } from "./drafts.ts";
 import { isPlainEnter } from "./keys.ts";
 import { useDroppedFiles, PendingItems } from "./pending-items.tsx";
 
 const PLACEHOLDERS: Readonly<Record<ChannelView["kind"], string>> = {
-  channel: "Mention @pi, or type / for commands",
+  channel: "Mention @pi, or type /",
   forum: "Start a post that mentions @pi",
   thread: "Write to pi, or type /",
   dm: "Write to pi, or type /",
 };
-const PARTIAL_MENTION = /(?<=^|\s)@p?$/;
+const PARTIAL_MENTION = /(?<=^|\s)@p?$/i;
 
 interface Props {
   readonly replyTo: MessageView | null;
-  readonly onReplyEnd: () => void;
+  readonly onReplyChange: Dispatch<StateUpdater<string | null>>;
   readonly onEditLast: () => void;
 }
 
-export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Element {
+export function Composer({ replyTo, onReplyChange, onEditLast }: Props): JSX.Element {
   const { view, channel, dispatch } = usePage();
-  const [text, setText] = useState("");
+  const [text, setText] = useStoredState("text", "");
   const [files, setFiles] = useState<readonly File[]>([]);
-  const [draft, setDraft] = useState<CommandDraft | null>(null);
+  const [storedDraft, setDraft] = useStoredState<CommandDraft | null>("command", null);
+  const draft = storedDraft && withoutLostFile(storedDraft);
   const [dismissed, setDismissed] = useState<string | null>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const fileInput = useRef<HTMLInputElement>(null);
@@ -62,10 +65,11 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
     const request = { kind: "say", channelId: channel.id, text, replyTo: replyTo?.id ?? null } as const;
     setText("");
     setFiles([]);
-    onReplyEnd();
+    onReplyChange(null);
     if (await dispatch(async () => ({ ...request, files: await Promise.all(files.map(encodeFile)) }))) return;
     setText((now) => [text, now].filter(Boolean).join("\n"));
     attach(files);
+    onReplyChange((now) => now ?? request.replyTo);
   };
   const choose = (command: CommandView): void => {
     setText("");
@@ -92,6 +96,7 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
     event.preventDefault();
   };
 
+  const needsMention = channel.kind === "thread" && !hasThread(view.timeline.traces, channel.id);
   if (draft) return <CommandLine draft={draft} onChange={setDraft} onRun={() => void run(draft)} />;
   return (
     <div class="composer">
@@ -99,7 +104,7 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
       <PendingItems
         replyTo={replyTo}
         files={files}
-        onReplyEnd={onReplyEnd}
+        onReplyEnd={() => onReplyChange(null)}
         onRemove={(at) => setFiles(files.toSpliced(at, 1))}
       />
       <div class="line">
@@ -121,7 +126,7 @@ export function Composer({ replyTo, onReplyEnd, onEditLast }: Props): JSX.Elemen
           aria-label="Message"
           aria-autocomplete="list"
           {...picker.aria}
-          placeholder={PLACEHOLDERS[channel.kind]}
+          placeholder={PLACEHOLDERS[needsMention ? "channel" : channel.kind]}
           value={text}
           onInput={({ currentTarget }) => type(currentTarget.value)}
           onKeyDown={onKeyDown}

@@ -32,3 +32,15 @@ export function parseDraft(text: string, commands: readonly CommandView[]): Comm
   const command = commands.find(({ name }) => text.startsWith(`/${name} `));
   return command ? newDraft(command, text.slice(command.name.length + 2)) : null;
 }
+
+/** A file does not survive a reload, so a draft that was stored with one loses that option. */
+export function withoutLostFile(draft: CommandDraft): CommandDraft {
+  const { command, values, file } = draft;
+  if (file === null || file instanceof File) return draft;
+  const option = command.options.find(({ kind }) => kind === "file")?.name;
+  return {
+    command,
+    values: Object.fromEntries(Object.entries(values).filter(([name]) => name !== option)),
+    file: null,
+  };
+}

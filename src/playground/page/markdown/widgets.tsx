@@ -17,9 +17,13 @@ export function Mention({ sign, id }: { readonly sign: string; readonly id: stri
   );
 }
 
+export function describeMoment(at: number): string {
+  return new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+}
+
 export function Time({ at, isRelative }: { readonly at: number; readonly isRelative: boolean }): JSX.Element {
   const seconds = Math.round((at - useNow(isRelative ? 1_000 : null)) / 1000);
-  if (!isRelative) return <time>{new Date(at).toLocaleString()}</time>;
+  if (!isRelative) return <time>{describeMoment(at)}</time>;
   const isShort = Math.abs(seconds) < 90;
   return (
     <time>{isShort ? relative.format(seconds, "second") : relative.format(Math.round(seconds / 60), "minute")}</time>

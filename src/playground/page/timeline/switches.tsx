@@ -4,8 +4,9 @@ import { isOn } from "../../timeline/analysis.ts";
 import { type Switch, WIDE_GAP_MS } from "../../view.ts";
 import { usePage } from "../context.ts";
 
-export function Switches(): JSX.Element {
-  const { view, dispatch } = usePage();
+export function Switches(): JSX.Element | null {
+  const { view, isDisconnected, dispatch } = usePage();
+  if (isDisconnected) return null;
   const { gapMs, outages } = view.timeline;
   const [isWide, isAsleep, isDead, isEdgeDown] = [
     gapMs > 0,

@@ -15,7 +15,7 @@ const STAGES: Readonly<Record<Stage, readonly [label: string, meaning: string]>>
   returned: ["returned", "It was returned unread"],
   withdrawn: ["withdrawn", "You deleted it in time"],
   failed: ["failed", "It could not be delivered, and you were told why"],
-  unanswered: ["unanswered", "The edge did not answer the command, and you were told"],
+  unanswered: ["unanswered", "The edge did not answer the command, button or form, and you were told"],
   lost: ["lost", "It left the inbox with no cause. This is a bug in tiller"],
 };
 
