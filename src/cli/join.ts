@@ -3,8 +3,9 @@ import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import { type Home } from "../host/home.ts";
+import { listRecords } from "../host/workspace-records.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
-import { joinResponseSchema, type JoinRequest } from "../protocol/joining.ts";
+import { joinResponseSchema, type JoinRequest, THREADS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { Projects } from "./projects.ts";
@@ -43,12 +44,15 @@ export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequ
 export async function joinEdge(home: Home, url: string, edgeName: string, request: JoinRequest): Promise<Joined> {
   if (!existsSync(home.machineSecret)) writeFileAtomic(home.machineSecret, newSecret());
   const secret = readFileSync(home.machineSecret, "utf8").trim();
+  const threads = listRecords(home)
+    .slice(0, THREADS_LIMIT)
+    .map(({ threadId }) => threadId);
   for (let revoked = 0; ; revoked++) {
     const token = createHmac("sha256", secret).update(`${revoked} ${edgeName}`).digest("base64url");
     const response = await fetch(`${url}/machines?protocol=${PROTOCOL_VERSION}`, {
       method: "POST",
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-      body: JSON.stringify(request),
+      body: JSON.stringify({ ...request, threads }),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch(() => {
       throw new EdgeUnavailableError(`The edge at ${url} did not answer: check the address and the network.`);

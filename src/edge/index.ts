@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { SetupError } from "../protocol/settings.ts";
 import { VERSION_HEADERS } from "../protocol/version.ts";
-import { callHub, type Env } from "./discord/env.ts";
+import { callGateway, callHub, type Env, settingsOf } from "./discord/env.ts";
 import { interactionRoutes } from "./routes/interactions.ts";
 import { machineRoutes } from "./routes/machines.ts";
 import { logError } from "./runtime/log.ts";
@@ -16,7 +16,11 @@ export { Thread } from "./objects/thread.ts";
 export default new Hono<{ Bindings: Env }>()
   .get("/health", async (c) => {
     const machines = await callHub(c.env, (hub) => hub.machines());
-    return c.json({ ok: true, machines: machines.filter(({ connected }) => connected).length }, 200, VERSION_HEADERS);
+    // An edge whose token has yet to be set is healthy too.
+    const hasGateway = machines.length > 0 && settingsOf(c.env).TILLER_GATEWAY === "on";
+    const warning = hasGateway ? await callGateway(c.env, (gateway) => gateway.warning()) : null;
+    const connected = machines.filter((machine) => machine.connected).length;
+    return c.json({ ok: true, machines: connected, ...(warning !== null && { warning }) }, 200, VERSION_HEADERS);
   })
   .route("/", interactionRoutes)
   .route("/", machineRoutes)

@@ -1,4 +1,5 @@
 /** The layout of the home: the folder, named by `TILLER_HOME`, in which tiller keeps everything on a machine. */
+import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HOME_MIGRATIONS, type HomeMigration, migrateHome } from "./home-migrations.ts";
@@ -20,6 +21,10 @@ export interface Home {
   readonly sessions: string;
   /** A workspace record for each thread. */
   readonly threads: string;
+  /** A journal for each thread: see worker/supervisor/journal.ts. */
+  readonly journals: string;
+  /** A private git repository for each project, with the snapshots of its threads' folders. */
+  readonly snapshots: string;
   /** The histories that forks start from. */
   readonly forks: string;
   readonly worktrees: string;
@@ -53,6 +58,8 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     workerLock: join(root, "worker.lock"),
     sessions: join(root, "sessions"),
     threads: join(root, "threads"),
+    journals: join(root, "journals"),
+    snapshots: join(root, "snapshots"),
     forks: join(root, "forks"),
     worktrees: join(root, "worktrees"),
     handoffs: join(root, "running", "loans"),
@@ -91,4 +98,9 @@ export function secretFilesOf({ machineSecret, settings }: Home, agentDir: strin
 
 export function sessionFile(home: Home, threadId: string, session: number): string {
   return join(home.sessions, `${threadId}-${session}.jsonl`);
+}
+
+/** A short file name that stands for a path. */
+export function nameFor(path: string): string {
+  return createHash("sha256").update(path).digest("hex").slice(0, 16);
 }

@@ -1,5 +1,5 @@
 /** What a machine stores about each of its threads, apart from pi's session files. A record survives `/clear`. */
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { translateHomeRecord } from "../protocol/format-names.ts";
@@ -43,9 +43,12 @@ export interface WorkspaceRecord {
   readonly approvedTools: readonly string[];
   /** Someone answered "Not now" when asked whether to trust the project. */
   readonly isTrustDeferred: boolean;
-  /** Without a worktree: the files that this thread's runs changed. */
+  /** Without a worktree: the uncommitted files that only this thread has changed. See worker/git/snapshots.ts. */
+  readonly ownContent?: Readonly<Record<string, string>> | undefined;
+  /** Without a worktree, and only during a run: the same for all uncommitted files, before the run began to write. */
+  readonly contentBeforeRun?: Readonly<Record<string, string>> | null | undefined;
+  /** The first release has these lists of names in place of the two fields above. */
   readonly touchedPaths: readonly string[];
-  /** Without a worktree, and only during a run: the files that others had changed before the run began to write. */
   readonly changedBeforeRun: readonly string[] | null;
 }
 
@@ -85,6 +88,8 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   raisedCap: v.number(),
   approvedTools: v.array(v.string()),
   isTrustDeferred: v.boolean(),
+  ownContent: v.optional(v.record(v.string(), v.string())),
+  contentBeforeRun: v.nullish(v.record(v.string(), v.string())),
   touchedPaths: v.array(v.string()),
   changedBeforeRun: v.nullable(v.array(v.string())),
 });
@@ -114,6 +119,17 @@ function readStored<T>(file: string, schema: v.GenericSchema<unknown, T>): T | n
 /** Returns null if the thread has no record, and throws if its record is damaged. */
 export function readRecord(home: Home, threadId: string): WorkspaceRecord | null {
   return readStored(recordFile(home, threadId), storedRecordSchema);
+}
+
+/** A damaged record is renamed, so that a new one can be written. */
+export function readRecordOrSetAside(home: Home, threadId: string): WorkspaceRecord | null {
+  try {
+    return readRecord(home, threadId);
+  } catch (error) {
+    if (!(error instanceof SetupError)) throw error;
+    renameSync(recordFile(home, threadId), `${recordFile(home, threadId)}.damaged`);
+    return null;
+  }
 }
 
 export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord): void {

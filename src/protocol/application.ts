@@ -10,6 +10,8 @@ export const applicationSchema = v.object({
   /** The id of the bot's user. For an old application it differs from `id`. */
   botId: v.string(),
   hasContentIntent: v.boolean(),
+  /** Two random characters that end each nonce of this installation, by which it notices another with the same bot. */
+  installTag: v.optional(v.string()),
 });
 export type Application = v.InferOutput<typeof applicationSchema>;
 

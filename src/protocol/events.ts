@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
 import { questionSchema } from "./dialogs.ts";
+import { failureReasonSchema } from "./endings.ts";
 import { count, dollars, id, line, numericId, textUpTo, longText } from "./fields.ts";
 
 /** In UTF-16 units. A piece of this size fits a frame even if JSON escapes every character of it. */
@@ -24,6 +25,20 @@ export const START_POSITION: Position = [0, 0];
 export function isAfter(a: Position, b: Position): boolean {
   return a[0] > b[0] || (a[0] === b[0] && a[1] > b[1]);
 }
+
+/**
+ * How far a Thread had got when it last stored an event, at the time `at`. The worker keeps the latest, and so notices a
+ * Thread whose storage was restored from a backup.
+ */
+export const checkpointSchema = v.object({ at: count, session: count, position: positionSchema });
+export type Checkpoint = v.InferOutput<typeof checkpointSchema>;
+
+/** A message that pi has read, or that a job or an extension has handled. */
+export const doneMessageSchema = v.object({ id, wasRead: v.boolean() });
+export type DoneMessage = v.InferOutput<typeof doneMessageSchema>;
+
+/** How many ids of messages that pi is done with are remembered beyond the current session. */
+export const IDS_REMEMBERED = 500;
 
 /** Events that are derived from pi's session file. Only these can be sent again after the worker has crashed. */
 const recordedEvent = v.variant("kind", [
@@ -71,7 +86,13 @@ export const NO_ACTIVITY: Activity = { steps: [], total: 0, draft: "", status: "
 const runOutcome = v.variant("kind", [
   v.object({ kind: v.literal("done") }),
   v.object({ kind: v.literal("stopped") }),
-  v.object({ kind: v.literal("failed"), cause: longText }),
+  // `cause` has the fix too. `waitMs` is how long the provider asks to wait. The first release sends only `cause`.
+  v.object({
+    kind: v.literal("failed"),
+    cause: longText,
+    reason: v.optional(failureReasonSchema),
+    waitMs: v.optional(count),
+  }),
 ]);
 export type RunOutcome = v.InferOutput<typeof runOutcome>;
 
@@ -120,7 +141,14 @@ const workerEvent = v.variant("kind", [
   // pi has started a run with the message, or has put it in its steering queue.
   v.object({ kind: v.literal("taken"), id }),
   // A job or an extension dealt with the message, and no model saw it. The job table has the schema of `result`.
-  v.object({ kind: v.literal("handled"), id, result: v.optional(v.unknown()) }),
+  // With `isStopped`, a stop ended it. With `isRepeat`, pi had read this id before, so nothing was done.
+  v.object({
+    kind: v.literal("handled"),
+    id,
+    result: v.optional(v.unknown()),
+    isStopped: v.optional(v.boolean()),
+    isRepeat: v.optional(v.boolean()),
+  }),
   v.object({ kind: v.literal("failed"), id, cause: longText }),
   // One piece of the file that the job's result, which follows, names.
   v.object({ kind: v.literal("upload"), id, piece: count, base64 }),
@@ -128,8 +156,11 @@ const workerEvent = v.variant("kind", [
   v.object({ kind: v.literal("closed"), dialog: count, how: v.picklist(["answered", "withdrawn", "stopped"]) }),
   // The session was handed off to pi's terminal by `tiller open`, or has come back.
   v.object({ kind: v.literal("handoff"), active: v.boolean() }),
-  // The machine has as many sessions as it may, so the submitted message waits for one of them to end.
-  v.object({ kind: v.literal("at-capacity"), active: v.boolean() }),
+  // The machine has as many sessions as it may, so the submitted message waits for one of them to end. With
+  // `isDiskFull`, it waits for free space instead.
+  v.object({ kind: v.literal("at-capacity"), active: v.boolean(), isDiskFull: v.optional(v.boolean()) }),
+  // The Thread has forgotten what it stored up to `checkpoint`.
+  v.object({ kind: v.literal("rewound"), checkpoint: checkpointSchema, done: v.array(doneMessageSchema) }),
   v.object({ kind: v.literal("run-started") }),
   v.object({ kind: v.literal("run-ended"), outcome: runOutcome, activity: activitySchema, usage: v.nullable(usage) }),
   v.object({ kind: v.literal("compacting"), active: v.boolean() }),

@@ -11,6 +11,8 @@ export function textUpTo(limit: number): v.GenericSchema<string> {
 
 export const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 export const id = v.pipe(v.string(), v.minLength(1), v.maxLength(64));
+/** The id of a message that the Thread itself sends starts with this. */
+export const SYSTEM_ID_PREFIX = "wake-";
 export const line = textUpTo(LINE_LIMIT);
 /** The cause of a failure, or other text of that length such as a path. */
 export const longText = textUpTo(CAUSE_LIMIT);

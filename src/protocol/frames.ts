@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
 import { decisionSchema } from "./dialogs.ts";
-import { activitySchema, eventSchema, positionSchema } from "./events.ts";
+import { activitySchema, checkpointSchema, eventSchema, positionSchema } from "./events.ts";
 import { count, id, numericId } from "./fields.ts";
 import { JOB_NAMES, jobSchema } from "./jobs.ts";
 
@@ -60,6 +60,10 @@ const submit = v.object({
   job: v.nullable(orUnknown("kind", JOB_NAMES, jobSchema)),
   /** The message was submitted before, to a driver that has since died. */
   isRetry: v.boolean(),
+  /** If a usage limit ends the run, the Thread will send a stop. Until then, the driver must give pi nothing more. */
+  canPause: v.optional(v.boolean()),
+  /** The session file had at least this many entries. If it has fewer now, the worker says that history was lost. */
+  knownEntries: v.optional(count),
 });
 export type Submit = v.InferOutput<typeof submit>;
 
@@ -71,6 +75,8 @@ const stop = v.object({
   type: v.literal("stop"),
   requestNumber: count,
   mode: v.picklist(["recall", "abort", "clear"]),
+  /** A recall takes these back even if pi has begun to read them, unless they are in the session file by then. */
+  withdraw: v.optional(v.array(id)),
 });
 export type Stop = v.InferOutput<typeof stop>;
 
@@ -101,6 +107,9 @@ const welcome = v.object({
   capabilities,
   /** The name by which people know the worker's machine. The first release does not send it. */
   machine: v.optional(v.string()),
+  /** When the Thread last stored an event, and the number of its last request. The first release sends neither. */
+  eventAt: v.optional(count),
+  lastRequest: v.optional(count),
 });
 export type Welcome = v.InferOutput<typeof welcome>;
 
@@ -108,7 +117,7 @@ const threadFrame = v.variant("type", [
   welcome,
   v.object({ type: v.literal("decision"), dialog: count, decision: decisionSchema }),
   // The Thread has stored the events up to this number.
-  v.object({ type: v.literal("ack"), cursor: count }),
+  v.object({ type: v.literal("ack"), cursor: count, checkpoint: v.optional(checkpointSchema) }),
   submit,
   stop,
 ]);

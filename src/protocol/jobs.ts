@@ -29,6 +29,8 @@ export type JobFile = v.InferOutput<typeof jobFile>;
 const fileChange = v.object({
   path: line,
   how: v.picklist(["new", "changed", "deleted"]),
+  /** The path that it had, if it was renamed. */
+  from: v.optional(line),
   /** Lines added and removed, or null for a binary file. */
   lines: v.nullable(v.tuple([count, count])),
   /** Something other than this thread's runs changed the file. */
@@ -86,12 +88,16 @@ export const JOBS = {
       total: v.object({ files: count, added: count, removed: count, others: count }),
       /** The buttons to show. */
       offers: v.array(v.picklist(["commit", "push", "merge"])),
+      /** The thread's worktree is in the middle of a merge, which can be aborted. */
+      isMerging: v.optional(v.boolean()),
+      /** Sentences about what the list leaves out, or what keeps a button from working. */
+      notes: v.optional(v.pipe(v.array(line), v.maxLength(3))),
       upload: v.nullable(jobFile),
     }),
     waitsForRun: false,
     isRepeatable: true,
   },
-  // The three git jobs wait, so that they never take a run's half-made edits.
+  // These git jobs wait, so that they never take a run's half-made edits.
   commit: {
     input: v.object({ message: v.string() }),
     // `left` counts the changed files that were not committed.
@@ -101,16 +107,36 @@ export const JOBS = {
   },
   push: {
     input: v.object({}),
-    result: v.object({ kind: v.literal("pushed"), remote: line, branch: line }),
+    // `left` counts the thread's uncommitted files. `isUnchanged` says that the remote had every commit already.
+    result: v.object({
+      kind: v.literal("pushed"),
+      remote: line,
+      branch: line,
+      left: v.optional(count),
+      isUnchanged: v.optional(v.boolean()),
+    }),
     waitsForRun: true,
     isRepeatable: false,
   },
   merge: {
     input: v.object({}),
     result: v.variant("kind", [
-      v.object({ kind: v.literal("merged"), base: line }),
+      v.object({ kind: v.literal("merged"), base: line, isUnchanged: v.optional(v.boolean()) }),
       v.object({ kind: v.literal("conflict"), base: line, files: v.pipe(v.array(line), v.maxLength(FILES_LISTED)) }),
     ]),
+    waitsForRun: true,
+    isRepeatable: false,
+  },
+  "abort-merge": {
+    input: v.object({}),
+    result: v.object({ kind: v.literal("merge-aborted"), wasMerging: v.boolean() }),
+    waitsForRun: true,
+    isRepeatable: true,
+  },
+  /** Leaves out of the model's context what the provider most likely refuses. `dropped` names that. */
+  drop: {
+    input: v.object({}),
+    result: v.object({ kind: v.literal("dropped"), dropped: line }),
     waitsForRun: true,
     isRepeatable: false,
   },

@@ -8,6 +8,7 @@ export const SHORTEST_JOIN_CODE = 16;
 export const machineTokenSchema = v.pipe(v.string(), v.regex(/^[\w-]{43}$/));
 
 export const PROJECTS_LIMIT = 200;
+export const THREADS_LIMIT = 1_000;
 
 const name = v.pipe(v.string(), v.minLength(1), v.maxLength(NAME_LIMIT));
 
@@ -18,6 +19,8 @@ export const joinRequestSchema = v.object({
   projects: v.pipe(v.array(name), v.maxLength(PROJECTS_LIMIT)),
   /** Unless it is empty, only these of the allowed people may use this machine. */
   users: v.array(numericId),
+  /** The threads that the machine has worked for, by which an edge that has lost its data recognises them again. */
+  threads: v.optional(v.pipe(v.array(numericId), v.maxLength(THREADS_LIMIT))),
 });
 export type JoinRequest = v.InferOutput<typeof joinRequestSchema>;
 

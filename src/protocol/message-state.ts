@@ -13,7 +13,7 @@ export const storedStateSchema = v.variant("kind", [
     taken: v.boolean(),
   }),
   // In these two, pi did not read it, and its author can send it again.
-  v.object({ kind: v.literal("returned"), why: v.picklist(["stop", "clear", "stale", "revoked"]) }),
+  v.object({ kind: v.literal("returned"), why: v.picklist(["stop", "clear", "stale", "revoked", "restored"]) }),
   v.object({ kind: v.literal("failed"), cause: v.string() }),
 ]);
 export type StoredState = v.InferOutput<typeof storedStateSchema>;
@@ -22,7 +22,7 @@ export type FinalState =
   /** It is in pi's session file. */
   | { readonly kind: "read" }
   /** A job or an extension dealt with it. */
-  | { readonly kind: "handled"; readonly job?: CompletedJob | undefined }
+  | { readonly kind: "handled"; readonly job?: CompletedJob | undefined; readonly isStopped?: boolean | undefined }
   /** pi got it as the answer to a question, and not as a message. */
   | { readonly kind: "answered" }
   | { readonly kind: "withdrawn"; readonly why: "discarded" | "resent" | "deleted" }

@@ -45,3 +45,8 @@ export function splitText(text: string, limit: number): string[] {
 export function describeError(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Discord refuses a whole message for half a surrogate pair, so each is replaced. */
+export function toWellFormedJson(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) => (typeof inner === "string" ? inner.toWellFormed() : inner));
+}

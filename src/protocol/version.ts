@@ -12,3 +12,6 @@ export function whichToUpdate(protocols: { readonly edge: number; readonly worke
     ? "The edge is too old for this worker: update the edge, with `tiller deploy` from the newer pi-tiller."
     : "This worker is too old for the edge: update the worker, by installing the newer pi-tiller on this machine.";
 }
+
+/** Discord asks for this form, with a URL. */
+export const USER_AGENT = `DiscordBot (https://github.com/topics/pi-tiller, ${RELEASE})`;

@@ -99,6 +99,7 @@ async function assign({
     // A type error here means that a job of the job table has no file in jobs/, or that jobs/index.ts is out of date.
     runJob: createJobRunner(jobHandlers, (text) => supervisor.prepareFile(text)),
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
+    crash: (cause) => send({ type: "crashed", cause }),
     reportModelApi: (api) => send({ type: "model-api", api }),
     enterFolder(folder): void {
       process.chdir(folder);

@@ -28,6 +28,8 @@ const RELEASED = {
 /** Lists `[path, value]` for each fixed value that a peer of the first release could be sent. */
 function valuesOf(schema, path) {
   const at = (name) => (path ? `${path}.${name}` : name);
+  // A peer reads any value of such a field.
+  if ("fallback" in schema) return [];
   switch (schema.type) {
     case "literal":
       return path in ANNOUNCED ? [] : [[path, schema.literal]];

@@ -19,7 +19,7 @@ import { parseJobResult } from "../../src/protocol/jobs.ts";
 import { RELEASES } from "./recording.ts";
 
 const CORES = {
-  Thread: () => new ThreadCore({}, discordThreadView({})),
+  Thread: () => new ThreadCore({ now: () => 0 }, discordThreadView({})),
   Hub: () => new HubCore({}, discordOpeningsView({})),
   Gateway: () => new GatewayCore({}),
 };

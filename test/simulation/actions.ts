@@ -1,5 +1,7 @@
 // The actions that a schedule is made of. Each takes a random number, and does nothing if it does not apply just then.
 
+import { CHANNEL_ID } from "./world.ts";
+
 const pick = (list, random) => list[random % list.length];
 const DAY_MS = 24 * 60 * 60_000;
 
@@ -37,6 +39,8 @@ export const PEOPLE = {
       person.say(random % 2 ? { job: { kind: "diff" } } : { kind: "queued", job: { kind: "push" } }),
     ),
   ],
+  retry: [2, asPerson((person) => person.sayAndRetry())],
+  goOn: [3, asPerson((person, random) => person.press(random % 3 ? "go-on" : "run-all", random >> 2))],
   answer: [3, asPerson((person) => person.answer())],
   stop: [2, asPerson((person) => person.perform({ kind: "stop", runId: null }))],
   clear: [1, asPerson((person) => person.perform({ kind: "clear" }))],
@@ -118,6 +122,32 @@ export const FAULTS = {
     logged("the machine is at capacity, or has room again", ({ machine }) => {
       machine.isFull = !machine.isFull;
       if (machine.isFull && machine.connection?.session.state === "queued") machine.connection.session.markAtCapacity();
+    }),
+  ],
+  usageLimit: [2, logged("a request to the model will meet a usage limit", (world) => world.limitsDue++)],
+  fillDisk: [
+    2,
+    logged("the machine's disk fills, or is freed", ({ machine }) => (machine.isDiskFull = !machine.isDiskFull)),
+  ],
+  loseHome: [
+    1,
+    logged("the machine's home is deleted", (world) => {
+      world.machine.loseHome();
+      world.cutControl();
+      world.wasHomeLost = true;
+    }),
+  ],
+  restoreEdge: [
+    3,
+    logged("the edge is backed up, or restored", (world, random) => {
+      if (world.backup) world.restoreBackup((index) => index === 0 || random % 2 === 0);
+      else if (world.machine.journal.length > 0) world.takeBackup();
+    }),
+  ],
+  breakForGood: [
+    1,
+    logged("Discord fails one channel's history, or one answer, for ever", ({ discord, threadId, machine }, random) => {
+      discord.broken ??= pick([CHANNEL_ID, threadId, `a${machine.answers.length}`], random);
     }),
   ],
   deploy: [2, logged("the edge restarts", (world) => world.objects.forEach((object) => object.crash()))],

@@ -12,7 +12,14 @@ function ensure(holds, what) {
 export function check(world, person, startedAt) {
   const shown = world.discord.messages.filter(({ channelId, json }) => channelId === world.threadId && !json);
   const history = world.machine.history();
-  checkOrder(world, person, history);
+  // Each side's memory protects against the loss of the other's, so what pi had in a lost home may be read again.
+  checkOnce(world.wasHomeLost ? history.slice(world.machine.lostHistory.length) : history);
+  // Posts and receipts from a forgotten time cannot be kept up to date.
+  if (world.wasRewound || world.wasHomeLost) return {};
+  const hasGivenUp = world.discord.messages.some(({ body }) =>
+    /Send again any earlier|could not be passed/.test(body.content),
+  );
+  if (!hasGivenUp && !person.hasRunAll) checkOrder(world, person, history);
   checkPosts(world, shown);
   checkQuestions(world, shown);
 
@@ -23,6 +30,7 @@ export function check(world, person, startedAt) {
     const own = receipts.get(sent.label) ?? [];
     // An interaction's response that could not be edited in its 15 minutes is followed by a receipt of the bot's own.
     ensure(own.filter(({ isReply }) => !isReply).length <= 1, () => `${sent.label} has two receipts`);
+    if (hasGivenUp && sent.plain && !world.stored.has(sent.id)) continue;
     const posted = own.at(-1)?.body.content.split("\n-# ")[1];
     const status = sent.plain ? plainStatus(world, sent, read, posted, shown) : posted;
     ensure(status || !(sent.isAcknowledged || world.stored.has(sent.id)), () => `${sent.label} has no receipt`);
@@ -34,10 +42,16 @@ export function check(world, person, startedAt) {
     );
     checkAnswer(world, sent, status, read);
     ensure(hasReason(status, world, person, startedAt), () => `${sent.label} says "${status}" for no reason`);
-    const [ending] = /Read|Handled|Used|Returned|Sent again|Discarded|Withdrawn|Failed/.exec(status);
+    const [ending] = /Read|Handled|Done|Stopped|Used|Returned|Sent again|Discarded|Withdrawn|Failed/.exec(status);
     outcomes[ending] = (outcomes[ending] ?? 0) + 1;
   }
   return outcomes;
+}
+
+/** It goes by the text, because a person who repeats a command gives it a new id. */
+function checkOnce(history) {
+  const labels = history.flatMap(({ content }) => /^m\d+/.exec(content)?.[0] ?? []);
+  ensure(new Set(labels).size === labels.length, () => `a message was read twice: ${labels}`);
 }
 
 function checkOrder(world, person, history) {
@@ -60,12 +74,18 @@ function checkOrder(world, person, history) {
 function checkPosts(world, shown) {
   const answers = shown.map(({ body }) => body.content).filter((content) => /^a\d+$/.test(content));
   const { answers: given } = world.machine;
-  ensure(String(answers) === String(given), () => `pi answered ${given}, and the thread shows ${answers}`);
+  // An answer that Discord kept failing may come late or never, but only if the thread says so.
+  const wasDelayed = shown.some(({ body }) => body.content.includes("may come late"));
+  const others = (list) => String(list.filter((answer) => !wasDelayed || answer !== world.brokenPart));
+  ensure(others(answers) === others(given), () => `pi answered ${given}, and the thread shows ${answers}`);
   ensure(
     !shown.some(({ body }) => /^\*\*(Working|Waiting|Stopping|Compacting|Out)|^-# (Waiting|⏳)/.test(body.content)),
     () => "a run or a wait never ended",
   );
-  const starters = world.discord.messages.filter(({ channelId, isReply }) => channelId === CHANNEL_ID && !isReply);
+  const starters = world.discord.messages.filter(
+    ({ channelId, isReply, body }) =>
+      channelId === CHANNEL_ID && !isReply && (body.content === "" || body.content.startsWith("**")),
+  );
   ensure(starters.length <= 1 && world.discord.threads.size === 1, () => "there is not exactly one thread");
   for (const [object, table] of [
     [world.hub, "openings"],
@@ -105,9 +125,9 @@ function checkAnswer(world, { label, isDeleted }, status, read) {
 }
 
 /** Translates a plain message's reactions into a receipt's status. An edit or deletion took effect, or its author was told. */
-function plainStatus(world, { id, label, plain, edits, isDeleted }, read, posted, shown) {
+function plainStatus(world, { id, label, plain, edits, isDeleted, wasChangedLate }, read, posted, shown) {
   const wasTold = (pattern) => shown.some(({ body }) => pattern.test(body.content) && (body.replyTo ?? id) === id);
-  const isExcused = world.discordGateway.lostChanges;
+  const isExcused = world.discordGateway.lostChanges && wasChangedLate;
   const offer = shown.find(({ body }) => body.replyTo === id && body.content === "-# ✓ Used as the answer");
   if (offer) return offer.body.content.slice("-# ".length);
   if (isDeleted) {
@@ -125,11 +145,13 @@ function plainStatus(world, { id, label, plain, edits, isDeleted }, read, posted
   const reactions = [...plain.reactions].join("");
   if (reactions === "✅") return read ? "✓ Read by pi" : "✓ Handled";
   ensure(["↩️", "⚠️"].includes(reactions), () => `${label} has the reactions "${reactions}"`);
-  return posted;
+  const shared = shown.findLast(({ body }) => /^\*\*pi did not read/.test(body.content));
+  return posted ?? shared?.body.content.split("\n-# ")[1];
 }
 
 function hasReason(status, world, person, startedAt) {
   if (/by (Stop|\/clear)/.test(status)) return person.hasStopped || world.wasDenied;
+  if (/Stopped before/.test(status)) return person.hasStopped || person.hasInterrupted || world.wasDenied;
   if (/over a day/.test(status)) return world.now - startedAt > STALE_AFTER_MS;
   if (/kept stopping/.test(status)) return world.machine.lostDrivers >= CRASH_LIMIT;
   if (/this command/.test(status)) return world.machine.lostDrivers > 0;

@@ -22,7 +22,11 @@ export const SAFEGUARDS = {
     "if (!isCurrent(thread, epoch)) return thread.closeSocket",
     "if (false) return thread.closeSocket",
   ],
-  "not emptying pi's queue on abort": [DRIVER, "pi.clearQueue();", ""],
+  "not emptying pi's queue on abort": [
+    DRIVER,
+    "pi.clearQueue(); for (const taken of this.#taken) pi.withdraw(taken.message.id);",
+    "",
+  ],
   "a drain that never ends": ["src/edge/conversation/core.ts", "detachIfDrained(thread);", ""],
   "no nonce": [
     "src/edge/discord/outbox/plan.ts",
@@ -30,7 +34,7 @@ export const SAFEGUARDS = {
     "`${noncePrefix}.${post.seq}.${now}`",
   ],
   "no search of the channel": ["src/edge/discord/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
-  "no replay of the session file": [RELAY, "for (const event of events)", "for (const event of [])"],
+  "no replay of the session file": [RELAY, "for (const event of events) this.#output.emit(event);", ""],
   "no backfill": ["src/edge/discord/gateway/core.ts", "if (hasMissed)", "if (false)"],
   "new messages overtaking a backfill": [DELIVERY_QUEUE, "if (this.#owner.isHeld(item))", "if (false)"],
   "no check for a repeated plain message": [
@@ -43,6 +47,33 @@ export const SAFEGUARDS = {
   "replaying what a dead session process had reported": [RELAY, 'if ("at" in event)', "if (false)"],
   "ignoring a stop that is sent again after a session process's death": [RELAY, "this.#lastRequest = 0;", ""],
   "sending requests to a session process that is closing": [RELAY, "else if (!process.closing && ", "else if ("],
+  "no check for a retried command": ["src/edge/conversation/retries.ts", "if (alike) return", "if (false) return"],
+  "no memory of what a restored edge has forgotten": [
+    RELAY,
+    "this.#files.journal.read();",
+    "{ checkpoint: null, done: [] };",
+  ],
+  "keeping a connection whose Thread was restored": [
+    "src/worker/supervisor/thread-connection.ts",
+    "return this.#transport.restart();",
+    ";",
+  ],
+  "no way past a failing backfill": [
+    "src/edge/discord/gateway/backfills.ts",
+    "this.#calls.failuresOf(backfill.id) < failures",
+    "true",
+  ],
+  "no way past a failing post": ["src/edge/discord/outbox/outbox.ts", 'delay === "confirmed" &&', "false &&"],
+  "no check for changes after a lost session": [
+    "src/edge/discord/gateway/core.ts",
+    'this.#checkForChanges(channelId, missedAfter, last ?? "0");',
+    "",
+  ],
+  "a pause that never ends": [
+    "src/edge/conversation/endings.ts",
+    "return thread.runs.value.pausedUntil ?? NEVER;",
+    "return NEVER;",
+  ],
   "no check for a repeated interaction": [
     "src/edge/runtime/idempotency.ts",
     "if (earlier) return",

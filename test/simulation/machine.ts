@@ -21,6 +21,11 @@ export class Machine {
   isDraining = false;
   /** Other threads have all the sessions that the machine may run. */
   isFull = false;
+  isDiskFull = false;
+  /** The journal's lines. */
+  journal = [];
+  /** The messages that were in a session file when the home was lost. */
+  lostHistory = [];
   hasSwallowed = false;
   /** Drivers that ended while the Thread may have had work with them. */
   lostDrivers = 0;
@@ -46,12 +51,23 @@ export class Machine {
         done(replayOf(this.#fileOf(session), after));
       };
     };
+    const journal = {
+      append: (entry) => this.isDiskFull || this.journal.push(entry),
+      read: () => ({
+        done: this.journal.filter((entry) => "id" in entry),
+        checkpoint: this.journal.findLast((entry) => "at" in entry) ?? null,
+      }),
+    };
     const connection = new ThreadConnection(
       `s${++this.#streams}`,
-      { replay, clear() {} },
+      { replay, journal, clear() {} },
       {
         send: (frame) => this.socket?.up.put(frame),
         reconnect: () => this.disconnect(),
+        restart: () => {
+          this.#detach();
+          this.onAttachRequest();
+        },
         schedulePreview: () => connection.session.requestPreview(),
         onStateChange() {},
       },
@@ -65,7 +81,8 @@ export class Machine {
     const { process, connection } = this;
     const events = [];
     if (this.replaying) events.push(["the session file is read", this.replaying]);
-    if (connection?.session.state === "queued" && !this.isFull) events.push(["a process starts", () => this.#adopt()]);
+    if (connection?.session.state === "queued" && !this.isFull && !this.isDiskFull)
+      events.push(["a process starts", () => this.#adopt()]);
     if (!process) return events;
     const { down, up, endpoint } = process;
     if (process.isRunning && down.length > 0)
@@ -87,8 +104,11 @@ export class Machine {
   #adopt() {
     if (this.isHandedOff) throw new Violation("a session was opened while the terminal had it");
     const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
+    // A write that fails ends the process.
+    const canWrite = () => !this.isDiskFull || void this.killProcess();
     this.connection.session.adopt(
-      (assignment) => (this.process = new ModelProcess(assignment, this.#fileOf, { slowAuth: true, nextAnswer })),
+      (assignment) =>
+        (this.process = new ModelProcess(assignment, this.#fileOf, { slowAuth: true, nextAnswer, canWrite })),
     );
   }
 
@@ -132,7 +152,14 @@ export class Machine {
 
   /** The messages in the session files that came from the Thread. */
   history() {
-    return [...this.files.values()].flat().flatMap(({ message }) => (message.tillerId ? message : []));
+    const kept = [...this.files.values()].flat().flatMap(({ message }) => (message.tillerId ? message : []));
+    return [...this.lostHistory, ...kept];
+  }
+
+  /** The worker stops, and its home is deleted. */
+  loseHome() {
+    this.kill();
+    Object.assign(this, { lostHistory: this.history(), files: new Map(), journal: [], isOn: true });
   }
 
   disconnect() {

@@ -15,6 +15,8 @@ export class ModelDiscord {
   renames = [];
   /** A channel in which the bot may not post. */
   denied = null;
+  /** The Gateway's listing of the channel with this id, or creating a message with this text, always fails with a 500. */
+  broken = null;
   #nonces = new Map();
   #replies = new Map();
   #lastId = 0n;
@@ -36,14 +38,23 @@ export class ModelDiscord {
     return message;
   }
 
+  wasAnswered(token) {
+    return this.#replies.has(token);
+  }
+
   /** An interaction's response has arrived. */
   answer(channelId, token, body) {
     if (!this.#replies.has(token))
       this.#replies.set(token, { at: this.clock.now, message: this.add(channelId, body, true) });
   }
 
-  serve(request) {
+  serve(request, isGateway = false) {
     const { now } = this.clock;
+    const isBroken =
+      request.kind === "list-messages"
+        ? isGateway && request.channelId === this.broken
+        : request.kind === "create" && request.body.content === this.broken;
+    if (isBroken) return { kind: "unsure" };
     switch (request.kind) {
       case "create": {
         if (request.channelId === this.denied) return refused(403, 50013);

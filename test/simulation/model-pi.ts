@@ -18,15 +18,18 @@ export class ModelPi {
   #aborted = false;
   #lastStop = null;
   #outcome = null;
+  #isLimited = false;
+  #calls = new Map();
+  #turn = { hasWithdrawn: false, hasInput: false };
   #inputs = 0;
   #settlings = 0;
 
   /** `slowAuth` adds a wait between the last input handler and the run's start, which no handler can hold. */
-  constructor(entries, listener, { slowAuth = false, nextAnswer = () => "answer" } = {}) {
-    Object.assign(this, { entries, listener, slowAuth, nextAnswer, reported: entries.length });
+  constructor(entries, listener, { slowAuth = false, nextAnswer = () => "answer", canWrite = () => true } = {}) {
+    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, reported: entries.length });
   }
 
-  /** For the model's wait, `how` is "answer", "tool" or "error"; for an input handler, "swallow" or anything else. */
+  /** For the model's wait, `how` is "answer", "tool", "error" or "limit"; for an input handler, "swallow" or anything else. */
   release(name, how) {
     const go = this.waits.get(name);
     this.waits.delete(name);
@@ -70,7 +73,12 @@ export class ModelPi {
 
   prompt(id, text, options) {
     this.#latest = { id, text, steers: options?.streamingBehavior === "steer", stage: "input" };
+    this.#calls.set(id, this.#latest);
     this.#enter(this.#latest);
+  }
+
+  withdraw(id) {
+    this.#calls.get(id).isWithdrawn = true;
   }
 
   cancel(id) {
@@ -152,13 +160,15 @@ export class ModelPi {
   #read([call, ...rest], then) {
     if (!call) return then();
     this.waits.set("reading", () => {
-      this.#write({ role: "user", content: call.text, tillerId: call.id });
+      this.#turn[call.isWithdrawn ? "hasWithdrawn" : "hasInput"] = true;
+      if (!call.isWithdrawn && !this.#write({ role: "user", content: call.text, tillerId: call.id })) return;
       this.#read(rest, then);
       this.#signal();
     });
   }
 
   #ask() {
+    if (this.#turn.hasWithdrawn && !this.#turn.hasInput) this.abort();
     if (this.#aborted) return this.#reply("abort");
     this.waits.set("model", (how) => {
       this.#reply(how);
@@ -167,12 +177,16 @@ export class ModelPi {
   }
 
   #reply(how) {
-    this.#lastStop = { answer: "stop", tool: "toolUse", error: "error", abort: "aborted" }[how];
+    if (!this.canWrite()) return;
+    this.#turn = { hasWithdrawn: false, hasInput: how === "tool" };
+    this.#lastStop = { answer: "stop", tool: "toolUse", error: "error", limit: "error", abort: "aborted" }[how];
+    this.#isLimited = how === "limit";
+    if (this.#isLimited) this.abort();
     const content = how === "answer" ? [{ type: "text", text: this.nextAnswer() }] : [];
     this.#write({ role: "assistant", content, stopReason: this.#lastStop });
     if (how === "tool") {
       this.waits.set("tool", () => {
-        this.#write({ role: "toolResult", content: [] });
+        if (!this.#write({ role: "toolResult", content: [] })) return;
         this.#read(this.#queue.splice(0), () => this.#ask());
         this.#signal();
       });
@@ -187,6 +201,8 @@ export class ModelPi {
     this.session.isStreaming = false;
     this.isSettling = true;
     this.#outcome = kind === "failed" ? { kind, cause: "the model failed" } : { kind };
+    if (this.#isLimited) this.#outcome = { kind: "failed", reason: "usage-limit", cause: "a limit", waitMs: 120_000 };
+    this.#turn = { hasWithdrawn: false, hasInput: false };
     this.waits.set(`settling ${++this.#settlings}`, () => {
       this.isSettling = false;
       for (const call of this.#deferred.splice(0)) this.#enter(call);
@@ -196,7 +212,7 @@ export class ModelPi {
   }
 
   #write(message) {
-    this.entries.push({ type: "message", message });
+    return this.canWrite() && this.entries.push({ type: "message", message });
   }
 
   #signal(signal = { kind: "changed" }) {

@@ -15,10 +15,10 @@ export class ModelProcess {
   isDead = false;
 
   constructor({ lastDialog }, fileOf, piOptions) {
-    const open = (session, listener, done) => {
+    const open = ({ session }, listener, done) => {
       this.opening = () => {
         this.opening = null;
-        done((this.pi = new ModelPi(fileOf(session), listener, piOptions)));
+        done((this.pi = new ModelPi(fileOf(session), (signal) => this.isDead || listener(signal), piOptions)));
       };
     };
     this.endpoint = new DriverEndpoint({ open }, lastDialog, {

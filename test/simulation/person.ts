@@ -1,3 +1,4 @@
+import { timeOf } from "../../src/edge/discord/api/snowflake.ts";
 import { BOT_ID, CHANNEL_ID } from "./world.ts";
 
 const AUTHOR = { id: "1", name: "you" };
@@ -45,6 +46,25 @@ export class Person {
     );
   }
 
+  /** Discord never gets the response to a command, so the person sends the same text again. */
+  sayAndRetry() {
+    const { world } = this;
+    const [first, second] = [this.#draft("prompt", false), this.#draft("prompt", false)];
+    const send = ({ message: { id }, reply }, earlier) =>
+      this.perform({
+        kind: "send",
+        message: { ...first.message, id, receipt: { kind: "post", reply: { ...reply, earlier } } },
+      });
+    send(first);
+    // This is what interactions/send.ts does.
+    let answer = send(second);
+    if (answer?.kind === "possible-retry")
+      answer = send(second, world.discord.wasAnswered(answer.token) ? "answered" : "lost");
+    if (answer?.body) world.discord.answer(world.threadId, second.reply.token, answer.body);
+    const { id } = (world.stored.has(first.message.id) ? first : second).message;
+    this.sent.push({ id, label: first.message.text, isAcknowledged: Boolean(answer?.body) });
+  }
+
   /** A plain message. Discord has it at once, so it counts as acknowledged. */
   write(channelId = this.world.threadId, prefix = "") {
     const { world } = this;
@@ -69,6 +89,7 @@ export class Person {
     if (!sent || (how === "delete" && !this.canAct)) return;
     this.world.log?.(`you ${how} ${sent.label}`);
     const { plain } = sent;
+    sent.wasChangedLate ||= now - timeOf(plain.id) > 60 * 60_000;
     if (how === "delete") {
       sent.isDeleted = true;
       discord.messages.splice(discord.messages.indexOf(plain), 1);
@@ -87,6 +108,12 @@ export class Person {
     const { target } = buttons[random % buttons.length] ?? {};
     if (target === undefined) return;
     if (action === "stop") return this.perform({ kind: "stop", runId: target });
+    if (action === "go-on") return this.perform({ kind: "go-on", offerId: target });
+    if (action === "run-all") {
+      const [first, last] = target.split(".").map(Number);
+      this.hasRunAll = true;
+      return this.perform({ kind: "run-all", first, last });
+    }
     if (action === "yes")
       return this.perform({ kind: "decide", dialogId: target, decision: { button: "yes", text: "" } });
     if (action === "write")
@@ -116,6 +143,7 @@ export class Person {
       `you: ${action.kind} ${action.message?.text ?? action.text ?? ""} ${action.message?.kind ?? action.messageId ?? action.runId ?? ""}`,
     );
     this.hasStopped ||= action.kind === "stop" || action.kind === "clear";
+    this.hasInterrupted ||= action.kind === "interrupt";
     const call = (thread) =>
       action.kind === "send"
         ? thread.receiveMessage(world.threadId, action.message)

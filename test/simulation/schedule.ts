@@ -25,7 +25,7 @@ export function scheduleOf(seed) {
 }
 
 /** Runs events and advances the clock until nothing is left to happen. If `person` is given, they answer every dialog. */
-export function runUntilIdle(world, person) {
+export function runUntilIdle(world, person, deadline = Infinity) {
   for (const object of world.objects) object.crashAt = null;
   for (let events = 0; events < MAX_EVENTS; events++) {
     if (runNextEvent(world, ((events * 7) << 4) | NO_FAULTS)) continue;
@@ -40,10 +40,25 @@ export function runUntilIdle(world, person) {
       gatewayAt,
       world.pingTimeoutAt(),
     );
-    if (next === Infinity) return;
+    if (next === Infinity || next > deadline) return;
     world.advanceTime(next - world.now);
   }
   throw new Violation("it never became idle");
+}
+
+/** One item fails for ever. A new message must still be read, and its answer posted, within an hour. */
+function checkLivenessWhileBroken(world, person) {
+  const runForAnHour = () => runUntilIdle(world, person, world.now + 60 * 60_000);
+  runForAnHour();
+  world.advanceTime(1_000);
+  const label = person.write() ?? person.say();
+  runForAnHour();
+  if (world.thread.rows("cells").some(({ pausedUntil }) => pausedUntil)) return;
+  if (!world.machine.history().some(({ content }) => content === label))
+    throw new Violation(`${label} is stuck behind a failing item`);
+  const answer = world.machine.answers.at(-1);
+  if (answer !== world.discord.broken && !world.discord.messages.some(({ body }) => body.content === answer))
+    throw new Violation(`${answer} is stuck behind a failing post`);
 }
 
 /** Throws a Violation if the delivery guarantee is broken. */
@@ -59,9 +74,11 @@ export function runSchedule({ hasGateway, hasSlowChannel, start, actions }, log)
 
   log?.("the faults stop");
   world.areFaultsOver = world.machine.isOn = true;
-  world.machine.isFull = false;
+  world.machine.isFull = world.machine.isDiskFull = false;
   world.discord.denied = null;
   if (world.machine.isHandedOff) world.machine.toggleHandoff();
+  if (world.discord.broken !== null && person.canAct && !world.wasDenied) checkLivenessWhileBroken(world, person);
+  [world.brokenPart, world.discord.broken] = [world.discord.broken, null];
   runUntilIdle(world, person);
   if (world.wasDenied) {
     // The bot's DM asks for this once the permission is back.
@@ -70,6 +87,7 @@ export function runSchedule({ hasGateway, hasSlowChannel, start, actions }, log)
   }
   // The world is checked twice: as it is, and after a last message, which flushes out anything that pi still holds.
   check(world, person, startedAt);
+  world.advanceTime(1_000);
   const last = person.write() ?? person.say();
   runUntilIdle(world, person);
   const wasRead = world.machine.history().some(({ content }) => content === last);

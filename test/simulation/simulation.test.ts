@@ -15,11 +15,13 @@ test(`${SCHEDULES} schedules have no violation, and end messages in every way`, 
   assert.equal(failure?.trace, undefined);
   assert.deepEqual(Object.keys(outcomes).sort(), [
     "Discarded",
+    "Done",
     "Failed",
     "Handled",
     "Read",
     "Returned",
     "Sent again",
+    "Stopped",
     "Withdrawn",
   ]);
 });

@@ -1,8 +1,10 @@
 // The product's Thread, Hub, Gateway, ThreadConnection, relay and driver for one thread, with models of all between them.
+import * as v from "valibot";
 import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
 import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
 import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
-import { editedAt, messageText, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
+import { messageSchema } from "../../src/edge/discord/api/message.ts";
+import { contentOf, editedAt, messageText, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
 import { HubCore } from "../../src/edge/hub/core.ts";
 import { ThreadCore } from "../../src/edge/conversation/core.ts";
 import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
@@ -68,6 +70,11 @@ export class World {
   objects = [this.thread, this.hub, this.gateway];
 
   areFaultsOver = false;
+  /** This many of the next requests to the model meet a usage limit. */
+  limitsDue = 0;
+  backup = null;
+  /** The edge has been restored from `backup`, or has lost its storage. */
+  wasRewound = false;
 
   /**
    * `log`, if it is given, receives a line for everything that happens. With `hasSlowChannel`, each message between the
@@ -92,7 +99,7 @@ export class World {
   callDiscord(from, request, done) {
     const complete = (how) => {
       if (how === "limited") return done({ kind: "limited", pauseMs: 2_000, isGlobal: false });
-      const result = how === "ok" || how === "answer-lost" ? this.discord.serve(request) : null;
+      const result = how === "ok" || how === "answer-lost" ? this.discord.serve(request, from === this.gateway) : null;
       done(how === "ok" ? result : { kind: "unsure" });
     };
     this.pendingCalls.push({ name: `the ${from.name}'s ${request.kind} call`, from, request, at: this.now, complete });
@@ -113,6 +120,24 @@ export class World {
     this.now = then;
     // An object may crash while it handles one timeout, which removes its other calls.
     for (const call of late) if (this.pendingCalls.includes(call)) this.completeCall(call, "timed out");
+  }
+
+  takeBackup() {
+    this.backup = this.objects.map(({ tables }) => structuredClone(tables));
+  }
+
+  /** Restores the objects that `which` selects by their index. */
+  restoreBackup(which) {
+    // A restore takes longer than any call between the objects.
+    this.pendingCalls = this.pendingCalls.filter(({ request, isAttachFrame }) => request || isAttachFrame);
+    if (!which(1)) for (const object of this.objects) object.crash();
+    for (const [index, object] of this.objects.entries()) {
+      if (!which(index)) continue;
+      object.crash();
+      object.tables = structuredClone(this.backup[index]);
+      object.alarm = this.now;
+    }
+    this.wasRewound = true;
   }
 
   cutControl() {
@@ -181,9 +206,10 @@ export class World {
 
   #release(name, random) {
     const usual = name === "model" ? "answer" : "go";
-    const how = (name === "model" ? ["tool", "tool", "tool", "error"] : name.startsWith("input") ? ["swallow"] : [])[
+    let how = (name === "model" ? ["tool", "tool", "tool", "error"] : name.startsWith("input") ? ["swallow"] : [])[
       random % 10
     ];
+    if (name === "model" && this.limitsDue > 0 && !this.areFaultsOver) how = (this.limitsDue--, "limit");
     this.log?.(`pi goes on from ${name}: ${how ?? usual}`);
     const { pi } = this.machine;
     this.machine.hasSwallowed ||= how === "swallow";
@@ -252,6 +278,20 @@ export class World {
         return socket ? (socket.up.brokenAt ?? this.now) : null;
       },
       pingAfterMs: 60_000,
+      accessOf: () => true,
+      // This replaces read-message.ts.
+      recheck: ({ address }, done) =>
+        object.ports.discord.call({ kind: "message", ...address }, ({ kind, json }) => {
+          if (kind !== "ok")
+            return done(
+              kind === "refused" ? { isAllowed: true, fetched: { kind: address ? "deleted" : "unavailable" } } : null,
+            );
+          const message = v.parse(messageSchema, json);
+          done({
+            isAllowed: true,
+            fetched: { kind: "found", text: messageText(message, BOT, null), files: [], editedAt: editedAt(message) },
+          });
+        }),
       subscribe: this.hasGateway
         ? (threadId, since, done) => {
             const use = (gateway) => gateway.subscribe(threadId, since);
@@ -282,20 +322,19 @@ export class World {
         return { ...socket, send: (frame) => object.effect(() => socket.send(frame)) };
       },
       // This replaces deliver.ts, whose lookups in Discord are not needed here.
-      deliver: ({ kind, messageId: id, message }, route, done) => {
+      deliver: ({ kind, messageId: id, message, sinceId }, route, done) => {
         const threadId = route ?? (kind === "create" ? id : null);
         const use = (thread) => {
           if (threadId === null) return { threadId };
           this.#nameThread(threadId);
           if (kind === "create") {
-            const context = {
-              bot: BOT,
-              title: null,
-              parentId: null,
-              opensThread: route === null,
-              hasContentIntent: true,
-            };
-            thread.receiveMessage(threadId, toIncomingMessage(message, context));
+            const context = { parentId: null, opensThread: route === null, hasContentIntent: true };
+            thread.receiveMessage(
+              threadId,
+              toIncomingMessage(message, contentOf(message, { bot: BOT, title: null }), context),
+            );
+          } else if (kind === "missed-changes") {
+            thread.changesMissed(threadId, sinceId);
           } else {
             const change = kind === "edit" ? { kind, text: messageText(message, BOT, null), files: [] } : { kind };
             thread.messageChanged(threadId, id, message ? editedAt(message) : 0, change);

@@ -12,7 +12,8 @@ const SETUP = { title: "", project: null, worktree: null, origin: null };
 
 /** `entries` is the session file, and `welcome` overrides fields of the first welcome frame. */
 export function connect({ entries = [], ...welcome } = {}) {
-  const files = { replay: (_session, after, done) => done(replayOf(entries, after)), clear() {} };
+  const journal = { read: () => ({ checkpoint: null, done: [] }), append() {} };
+  const files = { journal, replay: (_session, after, done) => done(replayOf(entries, after)), clear() {} };
   const open = (_session, listener, done) => {
     rig.signal = (signal) => {
       listener(signal);

@@ -71,7 +71,10 @@ test("a worker that announces nothing gets the first release's jobs", () => {
 test("an unknown event is acknowledged and skipped, and the next one takes effect", () => {
   const { world, socket, cursor, receiveEvents, shown } = attachedThread();
   receiveEvents({ kind: "added-later", size: 1 }, { kind: "warning", cause: "after it" });
-  assert.deepEqual(socket.down.frames, [{ type: "ack", cursor: cursor + 2 }]);
+  assert.deepEqual(
+    socket.down.frames.map((frame) => [frame.type, frame.cursor]),
+    [["ack", cursor + 2]],
+  );
   runUntilIdle(world);
   assert.deepEqual([socket.isOpen, shown().at(-1)], [true, "-# ⚠ after it"]);
 });

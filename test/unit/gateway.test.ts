@@ -74,7 +74,7 @@ test("a message that is deleted while it waits behind another is never delivered
   const engine = new Engine(new World({ hasGateway: true }).thread.ports, () => queue.advance());
   const owner = {
     bot: () => ({ id: "2", roleIds: [] }),
-    allowList: () => ({ users: ["1"], roles: [] }),
+    allowedFor: () => ({ users: ["1"], roles: [] }),
     isHeld: () => false,
     onSubscribed() {},
   };

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { parseDispatch, parseGatewayFrame } from "../../src/edge/discord/gateway/frames.ts";
-import { toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
+import { contentOf, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
 import { messageJson } from "../../src/playground/discord/json.ts";
 import { parseInteraction } from "../../src/edge/discord/interactions/interaction.ts";
 import { Client } from "../../src/playground/discord/client.ts";
@@ -143,8 +143,8 @@ test("a corrupted Gateway event is ignored, or has ids that are safe in a path",
     fc.property(corrupted([sample]), (text) => {
       const dispatch = parseDispatch(parseGatewayFrame(text));
       if (!dispatch) return;
-      const context = { bot: { id: world.bot.id, roleIds: [] }, mayQuote: true, title: null, parentId: null };
-      const { id, receipt, author, attached } = toIncomingMessage(dispatch.d, context);
+      const context = { bot: { id: world.bot.id, roleIds: [] }, quoteKind: "reply", title: null, parentId: null };
+      const { id, receipt, author, attached } = toIncomingMessage(dispatch.d, contentOf(dispatch.d, context), context);
       for (const part of [id, receipt.channelId, author.id, attached?.files[0].id ?? "0"])
         assert.match(part, /^\d{1,20}$/);
       parsed++;

@@ -75,6 +75,9 @@ test("whatever people and models write, our own messages fit", () => {
         renderRunEnd("done", 1e8, { steps, total: 1_000 }, { model: words, tokens: 1e9, cost: 1e3, context: 100 }),
         renderThreadStatus(
           {
+            phase: "working",
+            pausedUntil: null,
+            failure: words,
             machine: words,
             run,
             unread: Array(50).fill({ text: words, reason: "machine" }),

@@ -110,8 +110,8 @@ test("an approval loses nothing but whole secrets, so that it shows the command 
   const shown = (detail) =>
     prepareEvent({ kind: "asked", dialog: 1, question: { kind: "approval", tool: "bash", detail } })[0].question.detail;
   const concealed = "true \x1b];pwd;:\x07 # ";
-  for (const end of [KEY.slice(0, 24), `${KEY.slice(0, 9)}\x1b[0m${KEY.slice(9)}`])
-    assert.equal(shown(concealed + end), concealed + end);
+  assert.equal(shown(concealed + KEY.slice(0, 24)), concealed + KEY.slice(0, 24));
+  assert.equal(shown(`${concealed}${KEY.slice(0, 9)}\x1b[0m${KEY.slice(9)}`), `${concealed}[hidden]`);
   assert.equal(shown(concealed + KEY), `${concealed}[hidden]`);
 });
 

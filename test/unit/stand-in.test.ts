@@ -12,7 +12,7 @@ const { world, client } = discord;
 function post(channel, body, token = world.botToken) {
   const headers = {
     authorization: `Bot ${token}`,
-    "user-agent": "DiscordBot (test, 1)",
+    "user-agent": "DiscordBot (https://example.com, 1)",
     "content-type": "application/json",
   };
   return fetch(`${discord.url}/v10/channels/${channel.id}/messages`, {

@@ -60,9 +60,13 @@ for (const [name, row, unread, expected] of [
 ]) {
   test(`the Thread ${name}`, () => {
     const { kind, message } = nextSubmission(
-      loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] })),
+      {
+        ...loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] })),
+        now: 0,
+        loadedAt: 0,
+        accessOf: () => true,
+      },
       unread,
-      0,
     );
     assert.equal(`${kind} ${message?.id ?? ""}`.trim(), expected);
   });

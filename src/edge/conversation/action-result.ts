@@ -1,9 +1,10 @@
 /** The immediate result of a message or of a user action. The view renders it as the response to the person's command. */
 import type { SessionInfo } from "../../protocol/events.ts";
 import type { InboxMessage } from "./message.ts";
+import type { RetryResult } from "./retries.ts";
 import type { Dialog } from "./state/dialogs.ts";
 import type { Run } from "./state/runs.ts";
-import type { WaitReason } from "./view.ts";
+import type { RunStatus, WaitReason } from "./view.ts";
 
 /** What `/status` shows. */
 export interface ThreadStatus {
@@ -12,7 +13,19 @@ export interface ThreadStatus {
   readonly sessionInfo: SessionInfo | null;
   readonly isInTerminal: boolean;
   readonly run: Run | null;
+  readonly phase: RunStatus["phase"];
+  /** A command that is not a run is under way. */
+  readonly isBusy: boolean;
+  readonly pausedUntil: number | null;
+  /** The cause, if the last run failed. */
+  readonly failure: string | null;
   readonly unread: readonly { readonly text: string; readonly reason: WaitReason }[];
+}
+
+export interface GroupAction {
+  readonly kind: "run-all" | "discard-all";
+  readonly first: number;
+  readonly last: number;
 }
 
 export type ActionResult =
@@ -23,7 +36,10 @@ export type ActionResult =
   | { readonly kind: "cleared" }
   | { readonly kind: "stop-requested"; readonly machine: string | null; readonly isConnected: boolean }
   /** Nothing was running. `returned` counts the waiting messages that were returned to their authors. */
-  | { readonly kind: "stopped"; readonly returned: number }
+  | { readonly kind: "stopped"; readonly returned: number; readonly wasPaused: boolean }
+  /** `left` counts the messages for which the inbox had no room. */
+  | { readonly kind: "group-handled"; readonly action: GroupAction; readonly count: number; readonly left: number }
+  | RetryResult
   | { readonly kind: "edit-form"; readonly message: InboxMessage }
   | { readonly kind: "commit-form"; readonly suggestion: string }
   | { readonly kind: "dialog-form"; readonly dialog: Dialog }
@@ -35,6 +51,10 @@ export type ActionResult =
   | { readonly kind: "answer-changed" }
   /** The offer to run a typed command was taken already, or is too old. */
   | { readonly kind: "offer-closed" }
-  | { readonly kind: "run-over" | "not-waiting" | "not-resendable" | "invalid-decision" | "owner-only" };
+  /** The offer to go on after a run was taken already, or something else has happened in the thread since. */
+  | { readonly kind: "moved-on" }
+  | {
+      readonly kind: "already-sent" | "run-over" | "not-waiting" | "not-resendable" | "invalid-decision" | "owner-only";
+    };
 
 export const NO_RESULT: ActionResult = { kind: "none" };

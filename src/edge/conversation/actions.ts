@@ -1,14 +1,17 @@
 /** User actions: everything that a person can do in a thread, apart from sending a message. They take effect at once. */
 import { isUnread } from "../../protocol/message-state.ts";
-import { type ActionResult, NO_RESULT, type ThreadStatus } from "./action-result.ts";
+import { type ActionResult, type GroupAction, NO_RESULT, type ThreadStatus } from "./action-result.ts";
 import { resumePosting } from "./channel.ts";
 import { acceptCommandOffer } from "./command-offers.ts";
 import { type DialogAction, performDialogAction } from "./dialogs.ts";
+import { acceptOffer, type OfferAction } from "./endings.ts";
+import { performGroupAction } from "./groups.ts";
 import { settle } from "./inbox.ts";
 import type { InboxMessage, Person, CommandReply } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import { receiveMessage } from "./receive.ts";
 import { acceptAnswerOffer } from "./reply-answers.ts";
+import { phaseOf } from "./runs.ts";
 import { requestStop } from "./stop.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
 import type { AnswerTarget } from "./view.ts";
@@ -22,6 +25,8 @@ export interface Caller {
 
 export type UserAction =
   | DialogAction
+  | OfferAction
+  | GroupAction
   /** A Stop button names its run, so that a late press cannot stop the next one. `/stop` names none. */
   | { readonly kind: "stop"; readonly runId: string | null }
   | { readonly kind: "clear" | "status" | "open-commit-form" }
@@ -46,6 +51,12 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
       return acceptAnswerOffer(thread, caller, action);
     case "invoke":
       return acceptCommandOffer(thread, caller, action);
+    case "go-on":
+    case "drop":
+      return acceptOffer(thread, caller, action);
+    case "run-all":
+    case "discard-all":
+      return performGroupAction(thread, action);
     case "stop":
       return stop(thread, action.runId);
     case "clear":
@@ -71,9 +82,10 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
 
 function stop(thread: ThreadContext, runId: string | null): ActionResult {
   if (runId !== null && runId !== String(thread.runs.current?.id)) return { kind: "run-over" };
+  const wasPaused = thread.runs.value.pausedUntil !== null;
   const returned = requestStop(thread, "stop");
   if (runId !== null) return NO_RESULT;
-  if (!isWorkerBusy(thread)) return { kind: "stopped", returned };
+  if (!isWorkerBusy(thread)) return { kind: "stopped", returned, wasPaused };
   return { kind: "stop-requested", machine: thread.assignment.machineName, isConnected: thread.connection.isConnected };
 }
 
@@ -122,6 +134,10 @@ function statusOf(thread: ThreadContext): ThreadStatus {
     sessionInfo,
     isInTerminal,
     run: thread.runs.current,
+    phase: phaseOf(thread),
+    isBusy: isWorkerBusy(thread),
+    pausedUntil: thread.runs.value.pausedUntil,
+    failure: thread.runs.value.offer?.cause ?? null,
     unread: unread
       .filter(({ kind }) => kind !== "system")
       .map((message) => ({ text: message.text, reason: waitReasonOf(thread, unread, message) })),

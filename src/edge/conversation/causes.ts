@@ -3,6 +3,7 @@ export const causes = {
   keptStopping: "pi's process kept stopping before it read this.",
   revoked: "its machine was revoked before it said whether pi had read this.",
   notAdmitted: "this thread's machine does not admit its author. Add them to its TILLER_MACHINE_USERS.",
+  notAllowed: "its author is no longer allowed to use this pi.",
   otherPlacement:
     "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
   unknownJob: "a newer pi-tiller stored this command: update the edge, and use the command again.",

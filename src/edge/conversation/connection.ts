@@ -5,9 +5,10 @@ import { NEVER } from "../runtime/engine.ts";
 import { endSessionIfDeleted } from "./channel.ts";
 import { sendDecisions } from "./dialogs.ts";
 import { applyEvent } from "./events.ts";
+import type { InboxMessage } from "./message.ts";
 import { isStale } from "./next-submission.ts";
 import type { Assignment } from "./placement.ts";
-import { needsRefetch } from "./refetch.ts";
+import { recheckOf } from "./recheck.ts";
 import { previewRun } from "./runs.ts";
 import { requestStop, sendPendingStop } from "./stop.ts";
 import { sendSubmitFrame } from "./submit.ts";
@@ -20,7 +21,7 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
   thread.assignment.assign(assignment);
   thread.participants.setOwner(ownerId);
   const epoch = connection.open(thread.now);
-  const { stream, cursor } = connection.value;
+  const { stream, cursor, eventAt } = connection.value;
   const { session, position } = thread.session.value;
   const { title = "", worktree = null, origin = null } = thread.assignment.value.placement ?? {};
   thread.sendFrame({
@@ -32,6 +33,8 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     setup: { title, project: assignment.project, worktree, origin },
     capabilities: EDGE_CAPABILITIES,
     machine: assignment.machine,
+    eventAt,
+    lastRequest: thread.requests.value.requestCount,
   });
   return epoch;
 }
@@ -99,7 +102,9 @@ function receiveEvents(
   const fresh = events.slice(cursor + 1 - first);
   for (const event of fresh) if (event.kind !== "unknown") applyEvent(thread, event);
   if (fresh.length > 0) connection.advanceCursor(stream, cursor + fresh.length, thread.now);
-  thread.sendFrame({ type: "ack", cursor: cursor + fresh.length });
+  const { session, position } = thread.session.value;
+  const checkpoint = { at: connection.value.eventAt, session, position };
+  thread.sendFrame({ type: "ack", cursor: cursor + fresh.length, checkpoint });
 }
 
 /** The last socket may have lost the unanswered request, so it is sent again. The driver ignores a repeat. */
@@ -110,10 +115,17 @@ function onReady(thread: ThreadContext, capabilities: Announced): void {
   thread.connection.markReady(thread.now, capabilities);
   sendDecisions(thread);
   if (thread.requests.pendingStop) return sendPendingStop(thread);
-  for (const message of thread.inbox.inState("submitted")) {
-    if (message.state.kind !== "submitted" || message.state.taken) continue;
-    // A message that grew old while the socket was dead is recalled, so that `nextSubmission` checks it again.
-    if (isStale(message, thread.now) || needsRefetch(message, thread.now)) requestStop(thread, "recall");
-    else sendSubmitFrame(thread, message, message.state.requestNumber);
-  }
+  const submitted = thread.inbox.inState("submitted");
+  if (submitted.some((message) => needsAnotherLook(thread, message))) return void requestStop(thread, "recall");
+  for (const message of submitted)
+    if (message.state.kind === "submitted" && !message.state.taken)
+      sendSubmitFrame(thread, message, message.state.requestNumber);
+}
+
+/** While the socket was dead, the message may have grown old, or its author may have lost access. */
+function needsAnotherLook(thread: ThreadContext, message: InboxMessage): boolean {
+  if (message.kind !== "system" && thread.accessOf(message.author.id) === false) return true;
+  const recheck = recheckOf(thread, message);
+  const isTaken = message.state.kind === "submitted" && message.state.taken;
+  return isTaken ? Boolean(recheck?.authorId) : recheck !== null || isStale(message, thread.now);
 }

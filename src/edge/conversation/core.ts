@@ -9,16 +9,18 @@ import { cleanUpIfDeleted, onPostFailure, onThreadCreated, onThreadDeleted } fro
 import { attach, detach, detachIfDrained, detachIfSilent, receiveFrame } from "./connection.ts";
 import { refreshDialogs } from "./dialogs.ts";
 import { applyChange } from "./edits.ts";
+import { resumeIfDue } from "./endings.ts";
 import type { IncomingMessage, MessageChange } from "./message.ts";
 import { type OtherObjects, OutgoingCalls } from "./outgoing-calls.ts";
 import type { Assignment } from "./placement.ts";
-import { refreshCapacityNotice, refreshOfflineNotice, refreshReceipts } from "./receipts.ts";
+import { refreshHeldNotice, refreshOfflineNotice, refreshReceipts } from "./receipts.ts";
 import { isRememberedInRecord, receiveMessage } from "./receive.ts";
 import { sendAcceptedAnswers } from "./reply-answers.ts";
+import { storeOnce } from "./retries.ts";
 import { onRevoked } from "./revocation.ts";
 import { refreshProgress } from "./runs.ts";
 import { submitNext } from "./submit.ts";
-import { hasWork, loadThreadRecord, type ThreadContext } from "./thread.ts";
+import { loadThreadRecord, needsWorker, type ThreadContext } from "./thread.ts";
 import type { ThreadView, ViewOwner } from "./view.ts";
 
 /** The world outside a Thread. A worker's socket is identified by its epoch. */
@@ -27,6 +29,8 @@ export interface ThreadPorts extends Platform, OtherObjects {
   closeSocket(epoch: number, code: number): void;
   /** When that socket last showed life, or null if it is gone. */
   lastSeenAt(epoch: number): number | null;
+  /** See `ThreadContext`. The bot's owner is always allowed. */
+  accessOf(userId: string, ownerId: string | null): boolean | null;
   readonly pingAfterMs: number;
 }
 
@@ -62,7 +66,9 @@ export class ThreadCore<Response> {
       get now(): number {
         return engine.now;
       },
+      loadedAt: ports.now(),
       view: this.#view,
+      accessOf: (userId) => ports.accessOf(userId, record.participants.value.ownerId),
       pingAfterMs: ports.pingAfterMs,
       sendFrame(frame): void {
         const { epoch } = record.connection;
@@ -77,10 +83,24 @@ export class ThreadCore<Response> {
 
   /** Every message for pi comes in here, whatever its source. A repeat of its id stores nothing. */
   receiveMessage(threadId: string, message: IncomingMessage): Response {
-    const receive = (): Response => this.#view.respond(receiveMessage(this.#thread, message));
+    const store = (): ActionResult => receiveMessage(this.#thread, message);
+    const respond = (result: ActionResult): Response => this.#view.respond(result);
+    const reply = message.receipt.kind === "post" ? message.receipt.reply : null;
     return this.#step(threadId, () =>
-      isRememberedInRecord(message) ? receive() : this.#responses.once(message.id, this.#engine.now, receive),
+      isRememberedInRecord(message)
+        ? respond(store())
+        : storeOnce<ActionResult, Response>(this.#responses, this.#engine.now, { message, reply, store, respond }),
     );
+  }
+
+  callbackEnded(threadId: string, token: string, wasAccepted: boolean): void {
+    this.#step(threadId, () => this.#view.channel.onCallback(token, wasAccepted));
+  }
+
+  /** The Gateway has lost its session, and with it any edit or deletion of the messages from that id on. */
+  changesMissed(threadId: string, sinceId: string): void {
+    const { plainMessages, inbox } = this.#thread;
+    this.#step(threadId, () => plainMessages.markForFetching(sinceId, (id) => inbox.get(id) !== undefined));
   }
 
   /** A repeat of the caller's id changes nothing, and gets the same response. */
@@ -147,21 +167,22 @@ export class ThreadCore<Response> {
     const thread = this.#thread;
     const checkSocketAt = this.#checkSocket();
     sendAcceptedAnswers(thread);
-    const toRefetch = submitNext(thread);
+    const resumeAt = resumeIfDue(thread);
+    const recheckAt = this.#calls.recheck(submitNext(thread));
     refreshReceipts(thread);
-    refreshCapacityNotice(thread);
-    const refreshAt = Math.min(refreshProgress(thread), refreshOfflineNotice(thread), refreshDialogs(thread));
+    const noticeAt = Math.min(refreshHeldNotice(thread), refreshOfflineNotice(thread));
+    const refreshAt = Math.min(refreshProgress(thread), refreshDialogs(thread));
     cleanUpIfDeleted(thread);
     detachIfDrained(thread);
-    const needsWorker = hasWork(thread);
+    const isWorkerNeeded = needsWorker(thread);
     return Math.min(
       // An idle thread sets no alarm. Its socket is checked at the next call instead.
-      needsWorker ? checkSocketAt : NEVER,
-      refreshAt,
-      this.#calls.requestAttach(needsWorker),
+      isWorkerNeeded ? checkSocketAt : NEVER,
+      Math.min(resumeAt, recheckAt, noticeAt, refreshAt),
+      this.#calls.requestAttach(isWorkerNeeded),
       this.#calls.subscribe(),
       this.#calls.openForks(),
-      this.#calls.refetch(toRefetch),
+      this.#calls.fetchMarked(),
       this.#view.advance(),
     );
   }

@@ -3,19 +3,26 @@
  * that it came too late.
  */
 import { isUnread } from "../../protocol/message-state.ts";
-import { storeWithChange } from "./inbox.ts";
-import { isPlain, type MessageChange } from "./message.ts";
+import { causes } from "./causes.ts";
+import { settle, storeWithChange } from "./inbox.ts";
+import { type InboxMessage, isPlain, type MessageChange, type Quote } from "./message.ts";
+import type { FetchedMessage, Rechecked } from "./recheck.ts";
 import { DELETED_AT } from "./state/plain-messages.ts";
 import { requestStop } from "./stop.ts";
 import type { ThreadContext } from "./thread.ts";
-import type { FetchedMessage } from "./view.ts";
 
 /** `editedAt` is ignored for a deletion. An edit that is no newer than the last is a repeat, or only a link preview. */
 export function applyChange(thread: ThreadContext, id: string, editedAt: number, change: MessageChange): void {
   const { plainMessages, inbox, view } = thread;
   const known = plainMessages.get(id);
   const changedAt = change.kind === "delete" ? DELETED_AT : editedAt;
-  if (!known || changedAt <= known.editedAt) return;
+  if (known && changedAt <= known.editedAt) return;
+  for (const each of inbox.all()) {
+    const { quote } = each;
+    if (quote?.messageId === id)
+      replaceQuote(thread, each, change.kind === "edit" ? { ...quote, text: change.text } : undefined);
+  }
+  if (!known) return;
   plainMessages.amend(id, { editedAt: changedAt });
 
   const message = inbox.get(id);
@@ -46,21 +53,40 @@ function reportTooLate(
   else if (wasRead) output.postNoticeOnce({ kind: "changed-after-read", change, messageId }, authorId);
 }
 
-/** A message that could not be fetched is submitted as it is. If a link has expired, the worker reports that. */
-export function onRefetched(thread: ThreadContext, id: string, fetched: FetchedMessage): void {
-  const message = thread.inbox.get(id);
-  if (!message) return;
-  const freshUrls = new Map(fetched.kind === "found" ? fetched.files.map((file) => [file.id, file.url]) : []);
-  const files = (message.attached?.files ?? []).map((file) => ({ ...file, url: freshUrls.get(file.id) ?? file.url }));
-  thread.inbox.replace({
-    ...message,
-    attached: message.attached && { ...message.attached, files },
-    fetchedAt: thread.now,
-  });
+/** A quote follows its original. If that is deleted, the attachments that came from it go too. */
+function replaceQuote(thread: ThreadContext, message: InboxMessage, quote: Quote | undefined): void {
+  const { attached, state } = message;
+  if (quote?.text === message.quote?.text) return;
+  const files = attached?.files.filter(({ id }) => quote || !message.quote?.fileIds?.includes(id)) ?? [];
+  const changed = { ...message, quote, attached: attached && files.length > 0 ? { ...attached, files } : undefined };
+  if (state.kind !== "submitted") return storeWithChange(thread, changed);
+  thread.inbox.replace({ ...changed, hasNewQuote: true });
+  requestStop(thread, "recall");
+}
 
-  if (fetched.kind === "deleted") applyChange(thread, id, 0, { kind: "delete" });
-  if (fetched.kind === "found" && isPlain(message)) {
-    const remaining = files.filter((file) => freshUrls.has(file.id));
-    applyChange(thread, id, fetched.editedAt, { kind: "edit", text: fetched.text, files: remaining });
-  }
+/** A message that could not be fetched is submitted as it is. If a link has expired, the worker reports that. */
+export function onRechecked(thread: ThreadContext, id: string, { fetched, isAllowed, starter }: Rechecked): void {
+  const known = thread.inbox.get(id);
+  if (known?.state.kind !== "waiting") return;
+  if (!isAllowed) return settle(thread, known, { kind: "failed", cause: causes.notAllowed });
+  const freshUrls = new Map(fetched.kind === "found" ? fetched.files.map((file) => [file.id, file.url]) : []);
+  const files = (known.attached?.files ?? []).map((file) => ({ ...file, url: freshUrls.get(file.id) ?? file.url }));
+  const checked = { attached: known.attached && { ...known.attached, files }, fetchedAt: thread.now };
+  thread.inbox.replace({
+    ...known,
+    ...checked,
+    needsStarter: undefined,
+    isLookupFailing: undefined,
+    starter: starter ?? known.starter,
+  });
+  if (isPlain(known)) onFetched(thread, id, fetched);
+}
+
+/** Applies whatever has changed in a plain message without an event. */
+export function onFetched(thread: ThreadContext, id: string, fetched: FetchedMessage): void {
+  if (fetched.kind === "deleted") return applyChange(thread, id, 0, { kind: "delete" });
+  if (fetched.kind !== "found") return;
+  const message = thread.inbox.get(id);
+  if (message?.quote?.messageId !== undefined) replaceQuote(thread, message, fetched.quote);
+  applyChange(thread, id, fetched.editedAt, { kind: "edit", text: fetched.text, files: fetched.files });
 }

@@ -3,11 +3,13 @@ import type { SessionInfo, WorkerEvent } from "../../protocol/events.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import { markCommandTyped, offerTypedCommand } from "./command-offers.ts";
 import { closeDialogs, openDialog } from "./dialogs.ts";
+import { onRunEnded } from "./endings.ts";
 import { settle } from "./inbox.ts";
 import { completeJob } from "./jobs.ts";
-import { onRecovered } from "./recovery.ts";
-import { endRun, ensureRunStarted } from "./runs.ts";
-import { onStopped, resumeIfInterruptedTooLate } from "./stop.ts";
+import { reportSetback } from "./offers.ts";
+import { onRecovered, onRewound } from "./recovery.ts";
+import { ensureRunStarted } from "./runs.ts";
+import { onStopped } from "./stop.ts";
 import { beginTask, finishTask } from "./task.ts";
 import type { ThreadContext } from "./thread.ts";
 
@@ -15,6 +17,9 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
   const { inbox, runs, session } = thread;
   const { output } = thread.view;
   if ("at" in event) session.setPosition(event.at);
+  const isInFile =
+    event.kind === "read" || (session.value.knownEntries > 0 && (event.kind === "answer" || event.kind === "file"));
+  if (isInFile) session.setKnownEntries(event.at[0]);
   switch (event.kind) {
     case "taken": {
       const message = inbox.get(event.id);
@@ -30,14 +35,18 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       return settleIfSubmitted(thread, event.id, { kind: "read" });
     case "handled": {
       const message = inbox.get(event.id);
+      if (event.isRepeat) return settleWithoutRun(thread, event.id, { kind: "read" });
       runs.setCrashes(0);
       const job = message && completeJob(thread, message, event.result);
-      return settleWithoutRun(thread, event.id, { kind: "handled", job });
+      return settleWithoutRun(thread, event.id, { kind: "handled", job, isStopped: event.isStopped });
     }
-    case "failed":
+    case "failed": {
+      const { id, cause } = event;
+      if (inbox.get(id)?.kind !== "system") return settleWithoutRun(thread, id, { kind: "failed", cause });
       // A system message has no receipt to show the cause.
-      if (inbox.get(event.id)?.kind === "system") output.postNotice({ kind: "run-failed", cause: event.cause });
-      return settleWithoutRun(thread, event.id, { kind: "failed", cause: event.cause });
+      settleIfSubmitted(thread, id, { kind: "failed", cause });
+      return reportSetback(thread, { kind: "run-failed", cause, reason: "unfinished" });
+    }
     case "upload":
       return output.addJobFilePiece(event.id, event.piece, event.base64);
     case "asked":
@@ -58,7 +67,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
     case "command-typed":
       return markCommandTyped(thread, event.id, event.name);
     case "at-capacity":
-      return session.setAtCapacity(event.active);
+      return session.setAtCapacity(event.active, event.isDiskFull);
     case "warning":
     case "folder-shared":
       return output.postNotice(event);
@@ -70,10 +79,9 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
     case "run-started":
       return ensureRunStarted(thread);
     case "run-ended":
-      endRun(thread, event.outcome.kind, event.activity, event.usage);
-      runs.setCrashes(0);
-      if (event.outcome.kind === "stopped") return resumeIfInterruptedTooLate(thread);
-      return finishTask(thread, event.outcome.kind === "failed" ? event.outcome.cause : null);
+      return onRunEnded(thread, event);
+    case "rewound":
+      return onRewound(thread, event.checkpoint, event.done);
     case "compacting":
       return session.setCompacting(event.active);
     case "stopped":
@@ -93,7 +101,7 @@ function onSessionInfo({ session, assignment, view }: ThreadContext, sessionInfo
 /** The message starts no run, so no `run-ended` will follow to end a task that was only waiting for it. */
 function settleWithoutRun(thread: ThreadContext, id: string, state: FinalState): void {
   settleIfSubmitted(thread, id, state);
-  if (!thread.runs.current) finishTask(thread, null);
+  if (!thread.runs.current) finishTask(thread);
 }
 
 function settleIfSubmitted(thread: ThreadContext, id: string, state: FinalState): void {

@@ -1,4 +1,5 @@
 /** How a message enters the inbox, and how it leaves. */
+import { SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
 import { type FinalState, isUnread } from "../../protocol/message-state.ts";
 import { causes } from "./causes.ts";
 import { type InboxMessage, type IncomingMessage, isPlain, type MessageContent } from "./message.ts";
@@ -10,6 +11,8 @@ import type { ThreadContext } from "./thread.ts";
 export const UNREAD_LIMIT = 50;
 /** This many returned and failed messages can be sent again. The buttons of older ones say that they are too old. */
 export const RESENDABLE_KEPT = 100;
+/** If more messages than this are returned at once, a post for each would take Discord several seconds. */
+const SEPARATE_RECEIPTS = 3;
 
 /** Stores a person's message and shows its receipt. A message that cannot be accepted fails at once, and offers Run. */
 export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): void {
@@ -17,11 +20,14 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   const { inbox, participants, assignment, view, now } = thread;
   const isFull = inbox.unread().length >= UNREAD_LIMIT;
   const isElsewhere = asksForOtherPlacement(thread, content.placement);
+  const { threadId, openedBy } = thread.channel.value;
+  const isFirstInPeoplesThread = inbox.value.messageCount === 0 && openedBy === null && content.id !== threadId;
   const message = inbox.append({
     ...content,
     plainChannelId: receipt.kind === "reaction" ? receipt.channelId : undefined,
     storedAt: receipt.kind === "reaction" ? Math.min(now, receipt.sentAt) : now,
     receivedAt: now,
+    needsStarter: (isFirstInPeoplesThread && !content.job && !content.isInvocation) || undefined,
     byline: bylineFor(participants.value.speakers, content.author),
     dialogId: mayBeAnswer(content) ? thread.dialogs.latestUnanswered?.id : undefined,
   });
@@ -44,7 +50,8 @@ function mayBeAnswer({ kind, job, isInvocation, quote }: MessageContent): boolea
 }
 
 export function storeSystemMessage({ inbox, now }: ThreadContext, text: string): void {
-  const id = `wake-${inbox.value.messageCount}`;
+  // The time keeps the id from repeating one that pi read before the edge's storage was restored or deleted.
+  const id = `${SYSTEM_ID_PREFIX}${now}-${inbox.value.messageCount}`;
   inbox.append({ id, kind: "system", author: { id: "", name: "" }, text, storedAt: now, receivedAt: now });
 }
 
@@ -62,8 +69,13 @@ function asksForOtherPlacement(thread: ThreadContext, { target, worktree, origin
 
 /** Stores a message that pi does not have, applying any edit or deletion that its author has made. */
 export function storeWithChange(thread: ThreadContext, message: InboxMessage): void {
+  const edited = withEditApplied(message);
   if (message.change?.kind === "delete") settle(thread, message, { kind: "withdrawn", why: "deleted" });
-  else thread.inbox.replace(withEditApplied(message));
+  else if (edited.job || edited.text !== "" || edited.attached || edited.quote) thread.inbox.replace(edited);
+  else {
+    settle(thread, edited, { kind: "withdrawn", why: "discarded" });
+    thread.view.output.postNotice({ kind: "empty-message", messageId: message.id });
+  }
 }
 
 function withEditApplied(message: InboxMessage): InboxMessage {
@@ -87,7 +99,8 @@ export function settle(thread: ThreadContext, unsettled: InboxMessage, outcome: 
   const state: FinalState = !wasRead && change?.kind === "delete" ? { kind: "withdrawn", why: "deleted" } : outcome;
   const message = withEditApplied(unsettled);
   const canResend = message.kind !== "system" && (state.kind === "returned" || state.kind === "failed");
-  view.receipts.showFinal(message, state, canResend);
+  const isOneOfMany = inbox.unread().length > (state.kind === "returned" ? SEPARATE_RECEIPTS : UNREAD_LIMIT);
+  view.receipts.showFinal(message, state, canResend, isOneOfMany);
   if (!canResend) return inbox.delete(id);
   inbox.replace({ ...message, state });
   const resendable = inbox.all().filter((row) => !isUnread(row.state));

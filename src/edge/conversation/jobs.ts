@@ -1,6 +1,7 @@
 /** What the Thread does when a job has been carried out. Most results are only shown. */
 import { UPDATE_EDGE_WARNING } from "../../protocol/capabilities.ts";
 import { type CompletedJob, parseJobResult } from "../../protocol/jobs.ts";
+import { goOn } from "./endings.ts";
 import { storeSystemMessage } from "./inbox.ts";
 import type { InboxMessage, MessageContent } from "./message.ts";
 import { conflictText } from "./prompt.ts";
@@ -19,6 +20,8 @@ export function completeJob(thread: ThreadContext, message: InboxMessage, result
   output.postJobResult(job);
   if (job.name === "merge" && job.result.kind === "conflict")
     storeSystemMessage(thread, conflictText(job.result.base, job.result.files));
+  // Another model may have no usage limit.
+  if (job.name === "drop" || (job.name === "model" && thread.runs.value.pausedUntil !== null)) goOn(thread);
   if (job.name === "fork") openFork(thread, message);
   return job;
 }

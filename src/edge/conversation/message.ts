@@ -9,8 +9,18 @@ import { placementSchema } from "./placement.ts";
 export const personSchema = v.object({ id: v.string(), name: v.string() });
 export type Person = v.InferOutput<typeof personSchema>;
 
-/** Someone else's text, which an allowed person `picked` (with Ask pi, or by forwarding it) or wrote a `reply` to. */
-export const quoteSchema = v.object({ kind: v.picklist(["picked", "reply"]), author: v.string(), text: v.string() });
+/**
+ * Another message's text. It is a `reply` to pi or to an allowed person. Anyone else's is `picked`: an allowed person has
+ * pointed pi at it, and pi is told not to take orders from it.
+ */
+export const quoteSchema = v.object({
+  kind: v.picklist(["picked", "reply"]),
+  author: v.string(),
+  text: v.string(),
+  /** The original, whose edits and deletion the quote follows, and the attachments that came from it. */
+  messageId: v.optional(v.string()),
+  fileIds: v.optional(v.array(v.string())),
+});
 export type Quote = v.InferOutput<typeof quoteSchema>;
 
 const messageAddressSchema = v.object({ channelId: v.string(), messageId: v.string() });
@@ -24,7 +34,15 @@ export const attachmentsSchema = v.object({
 export type Attachments = v.InferOutput<typeof attachmentsSchema>;
 
 /** Lets the view edit the response to the command that brought a message. `at` is when that command arrived. */
-export const commandReplySchema = v.object({ applicationId: v.string(), token: v.string(), at: v.number() });
+export const commandReplySchema = v.object({
+  applicationId: v.string(),
+  token: v.string(),
+  at: v.number(),
+  /** The response travels in a call of its own, and cannot be edited before that has ended. */
+  awaitsCallback: v.optional(v.boolean()),
+  /** What became of the response to the same person's last identical command: see retries.ts. */
+  earlier: v.optional(v.picklist(["lost", "answered"])),
+});
 export type CommandReply = v.InferOutput<typeof commandReplySchema>;
 
 const contentSchema = v.object({
@@ -108,8 +126,14 @@ export const inboxMessageSchema = v.object({
   storedAt: v.number(),
   /** When it reached the Thread. */
   receivedAt: v.number(),
-  /** When it was last fetched from the chat again. */
+  /** When it was last checked again: see recheck.ts. */
   fetchedAt: v.optional(v.number()),
+  isLookupFailing: v.optional(v.boolean()),
+  /** It is the first message in a thread that people began. `starter` is what they began it with, once that is known. */
+  needsStarter: v.optional(v.boolean()),
+  starter: v.optional(quoteSchema),
+  /** The message that it quotes was changed while it was submitted. */
+  hasNewQuote: v.optional(v.boolean()),
   /** It was submitted before, to a driver that has since died. */
   isRetry: v.boolean(),
   /** A line that tells pi who wrote it. It is added once several people have written in the session. */

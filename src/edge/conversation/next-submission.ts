@@ -1,10 +1,11 @@
 /** Start, steer or hold: decides what to do with a thread's unread messages. These functions change nothing. */
 import { updateWorkerCause } from "../../protocol/capabilities.ts";
+import type { FinalState } from "../../protocol/message-state.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
 import { causes } from "./causes.ts";
 import type { InboxMessage } from "./message.ts";
-import { needsRefetch } from "./refetch.ts";
-import type { ThreadRecord } from "./thread.ts";
+import { recheckOf, type RecheckRequest } from "./recheck.ts";
+import { isPausedFor, type ThreadContext, type ThreadRecord } from "./thread.ts";
 import type { WaitReason } from "./view.ts";
 
 export const STALE_AFTER_MS = 24 * 60 * 60_000;
@@ -13,25 +14,36 @@ export type NextSubmission =
   | { readonly kind: SteeringBranch; readonly message: InboxMessage }
   /** The message has waited so long that its author should confirm that it still applies. */
   | { readonly kind: "stale"; readonly message: InboxMessage }
-  /** The message has to be fetched from the chat again first. */
-  | { readonly kind: "refetch"; readonly message: InboxMessage }
+  /** The message is from a time that the Thread has forgotten, in which it may have been read, stopped or deleted. */
+  | { readonly kind: "forgotten"; readonly message: InboxMessage; readonly state: FinalState }
+  | { readonly kind: "recheck"; readonly message: InboxMessage; readonly request: RecheckRequest }
   | { readonly kind: "fail"; readonly message: InboxMessage; readonly cause: string }
   | { readonly kind: "hold" };
 
 /** `unread` is in the order in which pi should read it. */
-export function nextSubmission(thread: ThreadRecord, unread: readonly InboxMessage[], now: number): NextSubmission {
+export function nextSubmission(thread: ThreadContext, unread: readonly InboxMessage[]): NextSubmission {
   // One submission at a time, so that a slow handler in pi cannot let a later message overtake an earlier one.
   const isInTransit = unread.some(({ state }) => state.kind === "submitted" && !state.taken);
   if (isInTransit || thread.requests.pendingStop || reasonToHoldAll(thread)) return { kind: "hold" };
   const { branch } = planSubmission(sessionAsKnown(thread, unread));
   const message = unread.find(
-    ({ state, kind }) => state.kind === "waiting" && (kind !== "queued" || branch === "start"),
+    (each) =>
+      each.state.kind === "waiting" && (each.kind !== "queued" || branch === "start") && !isPausedFor(thread, each),
   );
   if (!message) return { kind: "hold" };
+  const { rewound } = thread.session.value;
+  if (rewound && message.storedAt <= rewound.at) {
+    const done = rewound.done.find(({ id }) => id === message.id);
+    const state: FinalState = done
+      ? { kind: done.wasRead ? "read" : "handled" }
+      : { kind: "returned", why: "restored" };
+    return { kind: "forgotten", message, state };
+  }
   const cause = refusalOf(thread, message);
   if (cause) return { kind: "fail", message, cause };
-  if (isStale(message, now)) return { kind: "stale", message };
-  return { kind: needsRefetch(message, now) ? "refetch" : branch, message };
+  if (isStale(message, thread.now)) return { kind: "stale", message };
+  const request = recheckOf(thread, message);
+  return request ? { kind: "recheck", message, request } : { kind: branch, message };
 }
 
 export function isStale({ storedAt }: InboxMessage, now: number): boolean {
@@ -41,10 +53,12 @@ export function isStale({ storedAt }: InboxMessage, now: number): boolean {
 export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage[], message: InboxMessage): WaitReason {
   const { kind, state } = message;
   const isRunning = thread.runs.current !== null;
+  if (isPausedFor(thread, message)) return "usage-limit";
   const held = reasonToHoldAll(thread);
   if (held) return held;
   if (message.acceptedBy !== undefined && thread.requests.pendingStop) return "answer";
-  if (thread.session.value.capacityWait) return "capacity";
+  if (thread.session.value.capacityWait) return thread.session.value.isDiskFull ? "disk" : "capacity";
+  if (state.kind === "waiting" && unread.some(({ isLookupFailing }) => isLookupFailing)) return "lookup";
   if (thread.dialogs.hasOpen && (kind !== "queued" || !isRunning)) return "dialog";
   const job = unread.find((each) => each.job && each.state.kind === "submitted");
   if (job?.id === message.id) return "own-job";
@@ -55,7 +69,9 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
 }
 
 /** Why the connected worker must not be given this message, if there is a reason. */
-function refusalOf({ assignment, connection }: ThreadRecord, { kind, author, job }: InboxMessage): string | null {
+function refusalOf(thread: ThreadContext, { kind, author, job }: InboxMessage): string | null {
+  const { assignment, connection } = thread;
+  if (kind !== "system" && thread.accessOf(author.id) === false) return causes.notAllowed;
   if (kind !== "system" && !assignment.admits(author.id)) return causes.notAdmitted;
   if (job?.kind === "unknown") return causes.unknownJob;
   if (job && !connection.workerSupports(`job:${job.kind}`))

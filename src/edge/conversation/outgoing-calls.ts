@@ -1,15 +1,18 @@
 /** The calls that a Thread makes to the Hub, the Gateway and the chat. Each is repeated until it succeeds. */
 import { type Engine, NEVER } from "../runtime/engine.ts";
-import { type Callback, RetryingCall } from "../runtime/retrying-call.ts";
-import { onRefetched } from "./edits.ts";
+import { type Callback, RetryingCall, RetryingCalls } from "../runtime/retrying-call.ts";
+import { onFetched, onRechecked } from "./edits.ts";
 import type { InboxMessage, Opening } from "./message.ts";
 import type { AttachRequest, AttachResponse } from "./placement.ts";
-import { addressOf } from "./refetch.ts";
+import type { Rechecked, RecheckRequest } from "./recheck.ts";
 import { onRevoked } from "./revocation.ts";
 import type { ThreadContext } from "./thread.ts";
-import type { FetchedMessage } from "./view.ts";
+
+/** After this many failed lookups, the Thread does without the result, unless that says whether someone is allowed. */
+const LOOKUP_ATTEMPTS = { beforeSubmitting: 3, afterLostEvents: 10 } as const;
 
 export interface OtherObjects {
+  recheck(request: RecheckRequest, done: Callback<Rechecked>): void;
   requestAttach(request: AttachRequest, done: Callback<AttachResponse>): void;
   openThread(opening: Opening, done: Callback<unknown>): void;
   /** Asks the Gateway to forward the thread's plain messages. It is null if the Gateway is turned off. */
@@ -20,21 +23,27 @@ export interface OtherObjects {
 export class OutgoingCalls {
   readonly #thread: ThreadContext;
   readonly #objects: OtherObjects;
-  readonly #calls: Readonly<Record<"attach" | "subscribe" | "fork" | "refetch", RetryingCall>>;
+  readonly #calls: Readonly<Record<"attach" | "subscribe" | "recheck" | "fetch", RetryingCall>>;
+  readonly #forkCalls: RetryingCalls;
+  #isFirstStep = true;
 
   constructor(engine: Engine, thread: ThreadContext, objects: OtherObjects) {
     const call = (): RetryingCall => new RetryingCall(engine);
     this.#thread = thread;
     this.#objects = objects;
-    this.#calls = { attach: call(), subscribe: call(), fork: call(), refetch: call() };
+    this.#calls = { attach: call(), subscribe: call(), recheck: call(), fetch: call() };
+    this.#forkCalls = new RetryingCalls(engine);
   }
 
   /** The request stays in force while a worker is attached, so that a restarted worker attaches again at once. */
-  requestAttach(hasWork: boolean): number {
+  requestAttach(needsWorker: boolean): number {
     const thread = this.#thread;
     const { assignment, attachRequest } = thread;
     const isAttached = thread.connection.isConnected;
-    attachRequest.setWanted(hasWork || isAttached);
+    // If either object was restored from a backup, the Hub may lack a request that it once confirmed.
+    if (this.#isFirstStep && needsWorker && !isAttached) attachRequest.renew(true);
+    this.#isFirstStep = false;
+    attachRequest.setWanted(needsWorker || isAttached);
     const { wanted, version, isConfirmed } = attachRequest.value.attachRequest;
     if (isConfirmed) return NEVER;
     const { authorId = "", parentId = null, target = null } = assignment.value.placement ?? {};
@@ -49,7 +58,7 @@ export class OutgoingCalls {
     return this.#calls.attach.run<AttachResponse>(
       (done) => this.#objects.requestAttach(request, done),
       (response) => {
-        attachRequest.confirm(version);
+        attachRequest.confirm(version, response.newerVersion);
         // If the thread was cleared during the call, the response is about the machine that it has just left.
         if (assignment.value.revoked === "reassignable" && !request.isReassignable) return;
         if (response.assignment === "revoked") onRevoked(thread);
@@ -74,20 +83,50 @@ export class OutgoingCalls {
 
   openForks(): number {
     const { forks } = this.#thread;
-    const [opening] = forks.all();
-    if (!opening) return NEVER;
-    return this.#calls.fork.run(
-      (done) => this.#objects.openThread(opening, done),
-      () => forks.delete(opening.firstMessage.id),
+    const byId = new Map(forks.all().map((opening) => [opening.firstMessage.id, opening]));
+    return this.#forkCalls.runEach(byId, (call, opening) =>
+      call.run(
+        (done) => this.#objects.openThread(opening, done),
+        () => forks.delete(opening.firstMessage.id),
+      ),
     );
   }
 
-  refetch(message: InboxMessage | null): number {
-    const address = message && addressOf(message);
-    if (!address) return NEVER;
-    return this.#calls.refetch.run<FetchedMessage>(
-      (done) => this.#thread.view.channel.fetchMessage(address, message, done),
-      (fetched) => onRefetched(this.#thread, message.id, fetched),
+  recheck(next: { readonly message: InboxMessage; readonly request: RecheckRequest } | null): number {
+    if (!next) return NEVER;
+    const { message, request } = next;
+    const call = this.#calls.recheck;
+    if (call.failures > 0 && !message.isLookupFailing)
+      this.#thread.inbox.replace({ ...message, isLookupFailing: true });
+    const isLast = request.authorId === null && call.failures + 1 >= LOOKUP_ATTEMPTS.beforeSubmitting;
+    return call.run<Rechecked>(
+      (done) => this.#lookUp(request, isLast, done),
+      (result) => onRechecked(this.#thread, message.id, result),
     );
+  }
+
+  /** Fetches the plain messages whose changes the Gateway may have missed, one at a time. */
+  fetchMarked(): number {
+    const { plainMessages, channel } = this.#thread;
+    const marked = plainMessages.value.toFetch;
+    const [messageId] = marked;
+    if (messageId === undefined) return NEVER;
+    const address = { channelId: plainMessages.get(messageId)?.channelId ?? "", messageId };
+    const call = this.#calls.fetch;
+    const isLast = call.failures + 1 >= LOOKUP_ATTEMPTS.afterLostEvents;
+    const request = { address: address.channelId && !channel.isGone ? address : null, authorId: null, starterOf: null };
+    return call.run<Rechecked>(
+      (done) => this.#lookUp(request, isLast, done),
+      ({ fetched }) => {
+        // If it was marked again meanwhile, this result may be from before the change.
+        if (plainMessages.value.toFetch === marked) plainMessages.markFetched(messageId);
+        onFetched(this.#thread, messageId, fetched);
+      },
+    );
+  }
+
+  #lookUp(request: RecheckRequest, isLastAttempt: boolean, done: Callback<Rechecked>): void {
+    const without = isLastAttempt ? ({ fetched: { kind: "unavailable" }, isAllowed: true } as const) : null;
+    this.#objects.recheck(request, (result) => done(result ?? without));
   }
 }

@@ -54,4 +54,6 @@ export interface AttachRequest {
 export interface AttachResponse {
   /** Null until some machine has joined. */
   readonly assignment: Assignment | "revoked" | null;
+  /** Set if the Hub has a request with a higher version, and has therefore ignored this one. */
+  readonly newerVersion?: number;
 }

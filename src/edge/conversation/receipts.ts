@@ -5,6 +5,7 @@ import { isPlain } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import { answerOfferOf } from "./reply-answers.ts";
 import type { ThreadContext } from "./thread.ts";
+import type { WaitReason } from "./view.ts";
 
 export function refreshReceipts(thread: ThreadContext): void {
   const unread = thread.inbox.unread();
@@ -15,19 +16,41 @@ export function refreshReceipts(thread: ThreadContext): void {
   }
 }
 
-/** Shows or closes the notice that plain messages are waiting for the machine to have room for another session. */
-export function refreshCapacityNotice({ session, inbox, connection, assignment, view }: ThreadContext): void {
-  const isWaiting = session.value.capacityWait !== null && inbox.unread().some(isPlain);
-  if (isWaiting === view.receipts.hasWaitNotice("capacity")) return;
-  if (!isWaiting) view.receipts.closeWaitNotice("capacity", assignment.machineName);
-  else if (connection.isReady) view.receipts.showWaitNotice("capacity", assignment.machineName);
+/** The thread shows these reasons already, in a question, a notice or a progress message. */
+const EVIDENT_REASONS: readonly WaitReason[] = [
+  "machine",
+  "thread-creation",
+  "usage-limit",
+  "terminal",
+  "dialog",
+  "answer",
+];
+
+/** Shows or closes the notice that says why else plain messages wait. Returns the next wake-up time. */
+export function refreshHeldNotice(thread: ThreadContext): number {
+  const { inbox, connection, assignment, runs, now } = thread;
+  const { receipts } = thread.view;
+  const unread = inbox.unread();
+  const first = unread.find(isPlain);
+  const reason = first && waitReasonOf(thread, unread, first);
+  const isShown = receipts.hasWaitNotice("held");
+  if (!first || !reason || EVIDENT_REASONS.includes(reason) || (runs.current && reason !== "lookup")) {
+    if (isShown) receipts.closeWaitNotice("held", assignment.machineName);
+    return NEVER;
+  }
+  const quietSince = Math.max(first.receivedAt, connection.value.socket.since, connection.value.eventAt);
+  const dueAt = reason === "capacity" || reason === "disk" ? now : quietSince + timeouts.heldNoticeMs;
+  if (now < dueAt) return dueAt;
+  receipts.showWaitNotice("held", reason, assignment.machineName);
+  return NEVER;
 }
 
 /** Shows or closes the notice that plain messages are waiting for the machine. Returns the next wake-up time. */
 export function refreshOfflineNotice(thread: ThreadContext): number {
   const { connection, assignment } = thread;
   const { receipts } = thread.view;
-  const first = connection.isReady ? undefined : thread.inbox.unread().find(isPlain);
+  const first =
+    connection.isReady || thread.runs.value.pausedUntil !== null ? undefined : thread.inbox.unread().find(isPlain);
   if (receipts.hasWaitNotice("offline")) {
     if (!first) receipts.closeWaitNotice("offline", assignment.machineName);
     return NEVER;
@@ -37,6 +60,6 @@ export function refreshOfflineNotice(thread: ThreadContext): number {
   const quietSince = Math.max(first.storedAt, connection.value.socket.since, thread.plainMessages.value.lastPlainAt);
   const dueAt = quietSince + timeouts.offlineNoticeMs;
   if (thread.now < dueAt) return dueAt;
-  receipts.showWaitNotice("offline", assignment.machineName);
+  receipts.showWaitNotice("offline", "machine", assignment.machineName);
   return NEVER;
 }

@@ -36,8 +36,15 @@ export function receiveMessage(thread: ThreadContext, message: IncomingMessage):
     return NO_RESULT;
   }
 
+  if (repeatsUnfinishedJob(thread, message)) return { kind: "already-sent" };
+
   storeMessage(thread, message);
   return { kind: "stored", messageId: id };
+}
+
+/** A second press of Merge or Push must not get a result of its own. */
+function repeatsUnfinishedJob({ inbox }: ThreadContext, { kind, job }: IncomingMessage): boolean {
+  return kind === "queued" && job !== undefined && JSON.stringify(inbox.unread().at(-1)?.job) === JSON.stringify(job);
 }
 
 /** Returns false if the Thread's record shows that the message is a repeat. */
@@ -48,12 +55,16 @@ function rememberFirstDelivery(
   const { channel, plainMessages, inbox } = thread;
   if (receipt.kind === "post") return !newThread || channel.value.openedBy !== id;
   if (plainMessages.wasPruned(id)) return false;
-  const { editedAt, isContentHidden } = receipt;
+  const { editedAt, isContentHidden, channelId } = receipt;
   if (plainMessages.get(id)) {
     // A repeat that was fetched later can contain an edit that the first delivery did not have.
     if (!isContentHidden) applyChange(thread, id, editedAt, { kind: "edit", text, files: attached?.files ?? [] });
     return false;
   }
-  plainMessages.add({ id, editedAt, authorId: author.id }, thread.now, (each) => inbox.get(each) !== undefined);
+  plainMessages.add(
+    { id, editedAt, authorId: author.id, channelId },
+    thread.now,
+    (each) => inbox.get(each) !== undefined,
+  );
   return true;
 }

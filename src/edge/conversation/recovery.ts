@@ -1,9 +1,11 @@
 /** Recovery after a driver has died. The new one has replayed pi's session file, so the Thread knows what pi read. */
-import { NO_ACTIVITY } from "../../protocol/events.ts";
+import { type Checkpoint, type DoneMessage, NO_ACTIVITY } from "../../protocol/events.ts";
 import { causes } from "./causes.ts";
+import { resumePosting } from "./channel.ts";
 import { closeDialogs } from "./dialogs.ts";
 import { settle, storeSystemMessage } from "./inbox.ts";
 import { STALE_AFTER_MS } from "./next-submission.ts";
+import { closeOffer, reportSetback } from "./offers.ts";
 import { RESUME_TEXT } from "./prompt.ts";
 import { endRun } from "./runs.ts";
 import { takeBackSubmitted } from "./stop.ts";
@@ -31,11 +33,34 @@ export function onRecovered(thread: ThreadContext, finished: boolean): void {
     // A message that was submitted only before the last of these crashes gets another try.
     for (const message of submitted.filter(({ isRetry, kind }) => isRetry || kind === "system"))
       settle(thread, message, { kind: "failed", cause: causes.keptStopping });
-    endTaskWithMention(thread, { kind: "too-many-crashes", count: crashes });
   }
   takeBackSubmitted(thread, { isAfterCrash: submitted.length > 0 });
-  if (isDone) finishTask(thread, null);
+  if (givesUp) {
+    const notice = { kind: "too-many-crashes", count: crashes, waiting: inbox.unread().length } as const;
+    if (notice.waiting > 0) endTaskWithMention(thread, notice);
+    else reportSetback(thread, notice);
+  }
+  if (isDone) finishTask(thread);
   if (isInterrupted && !givesUp && !isStopping) resumeRun(thread);
+}
+
+/**
+ * The edge's storage was restored from a backup. What the Thread still takes to be in progress has ended since, and
+ * `nextSubmission` settles the messages from that time. `recovered` follows.
+ */
+export function onRewound(thread: ThreadContext, checkpoint: Checkpoint, done: DoneMessage[]): void {
+  const { connection, requests, session, runs, participants } = thread;
+  endDriverWork(thread, "forgotten");
+  closeOffer(thread);
+  runs.unpause();
+  if (!thread.channel.isGone) resumePosting(thread);
+  // A `/clear` from that time would end a session that began after it.
+  if (requests.pendingStop && requests.pendingStop.at <= checkpoint.at) requests.endStop();
+  const notice = { kind: "rewound", from: connection.value.eventAt, until: checkpoint.at } as const;
+  thread.view.output.postNotice(notice, participants.waitingUserId);
+  participants.endTask();
+  session.catchUp(checkpoint, done);
+  connection.setEventAt(checkpoint.at);
 }
 
 /** Ends everything that only a live driver could have ended. */
@@ -51,7 +76,7 @@ export function endDriverWork(thread: ThreadContext, ending: RunEnding): void {
 function resumeRun(thread: ThreadContext): void {
   if (thread.inbox.unread().some(({ kind }) => kind === "system")) return;
   if (thread.now - thread.connection.value.eventAt > STALE_AFTER_MS)
-    return endTaskWithMention(thread, { kind: "run-too-old-to-resume" });
+    return reportSetback(thread, { kind: "run-too-old-to-resume" });
   storeSystemMessage(thread, RESUME_TEXT);
   thread.view.output.postNotice({ kind: "run-resumed" });
 }

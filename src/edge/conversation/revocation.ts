@@ -2,6 +2,7 @@
 import { CLOSE } from "../../protocol/frames.ts";
 import { causes } from "./causes.ts";
 import { settle } from "./inbox.ts";
+import { closeOffer } from "./offers.ts";
 import { endDriverWork } from "./recovery.ts";
 import { startNewSession } from "./stop.ts";
 import { endTaskWithMention } from "./task.ts";
@@ -26,5 +27,7 @@ export function onRevoked(thread: ThreadContext): void {
   connection.markDisconnected(thread.now);
   connection.forgetStream();
   requests.endStop();
+  thread.runs.unpause();
+  closeOffer(thread);
   if (isClearing) startNewSession(thread);
 }

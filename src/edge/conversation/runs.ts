@@ -3,11 +3,14 @@ import type { Activity, Usage } from "../../protocol/events.ts";
 import { NEVER } from "../runtime/engine.ts";
 import { isPlain } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
+import { closeOffer } from "./offers.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { RunEnding, RunStatus } from "./view.ts";
 
-export function ensureRunStarted({ runs, assignment, view, now }: ThreadContext): void {
+export function ensureRunStarted(thread: ThreadContext): void {
+  const { runs, assignment, view, now } = thread;
   if (runs.current) return;
+  if (runs.value.pausedUntil === null) closeOffer(thread);
   const status = { phase: "working", machine: assignment.machineName, waitingMessageId: null } as const;
   view.progress.start(runs.start(now, keyOf(status)), status);
 }
@@ -50,7 +53,7 @@ function keyOf({ phase, waitingMessageId }: RunStatus): string {
   return `${phase} ${waitingMessageId}`;
 }
 
-function phaseOf(thread: ThreadContext): RunStatus["phase"] {
+export function phaseOf(thread: ThreadContext): RunStatus["phase"] {
   if (thread.now >= thread.connection.unreachableAt) return "unreachable";
   if (thread.requests.isStoppingRun) return "stopping";
   if (thread.dialogs.hasOpen) return "asking";

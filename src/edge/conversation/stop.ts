@@ -4,6 +4,7 @@
  */
 import { closeDialogs } from "./dialogs.ts";
 import { settle, storeSystemMessage, storeWithChange } from "./inbox.ts";
+import { closeOffer } from "./offers.ts";
 import { GO_ON_TEXT } from "./prompt.ts";
 import type { StopKind } from "./state/requests.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
@@ -20,11 +21,13 @@ export function requestStop(thread: ThreadContext, kind: StopKind): number {
   if (kind === "clear") thread.participants.clearSpeakers();
   if (returnsMessages(kind)) {
     thread.participants.endTask();
+    thread.runs.unpause();
+    closeOffer(thread);
     for (const message of waiting) settle(thread, message, { kind: "returned", why: kind });
   }
   const mayHaveOpenSession = thread.connection.value.stream !== null;
   if (isWorkerBusy(thread) || (kind === "clear" && mayHaveOpenSession)) {
-    thread.requests.beginStop(kind);
+    thread.requests.beginStop(kind, thread.now);
     // An answered dialog stays open until the worker says whether the answer reached pi before the stop did.
     if (kind !== "recall") closeDialogs(thread, "stopped", ({ answer }) => !answer);
     sendPendingStop(thread);
@@ -34,8 +37,11 @@ export function requestStop(thread: ThreadContext, kind: StopKind): number {
 
 export function sendPendingStop(thread: ThreadContext): void {
   const stop = thread.requests.pendingStop;
-  if (stop && thread.connection.isReady)
-    thread.sendFrame({ type: "stop", requestNumber: stop.requestNumber, mode: MODE[stop.kind] });
+  if (!stop || !thread.connection.isReady) return;
+  const withdraw = thread.inbox
+    .inState("submitted")
+    .flatMap(({ id, change, hasNewQuote }) => (change || hasNewQuote ? id : []));
+  thread.sendFrame({ type: "stop", requestNumber: stop.requestNumber, mode: MODE[stop.kind], withdraw });
 }
 
 export function onStopped(thread: ThreadContext, requestNumber: number, kept: readonly string[]): void {
@@ -63,7 +69,13 @@ export function takeBackSubmitted(
   for (const message of thread.inbox.inState("submitted")) {
     if (kept.includes(message.id)) continue;
     if (returnsMessages(why)) settle(thread, message, { kind: "returned", why });
-    else storeWithChange(thread, { ...message, isRetry: isAfterCrash || message.isRetry, state: { kind: "waiting" } });
+    else
+      storeWithChange(thread, {
+        ...message,
+        hasNewQuote: undefined,
+        isRetry: isAfterCrash || message.isRetry,
+        state: { kind: "waiting" },
+      });
   }
 }
 

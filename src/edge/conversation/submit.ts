@@ -5,10 +5,10 @@ import { type NextSubmission, nextSubmission } from "./next-submission.ts";
 import { promptText } from "./prompt.ts";
 import type { ThreadContext } from "./thread.ts";
 
-/** Returns the next message, without submitting it, if it has to be fetched from the chat again first. */
-export function submitNext(thread: ThreadContext): InboxMessage | null {
+/** Returns the next message, without submitting it, if something has to be looked up first. */
+export function submitNext(thread: ThreadContext): Extract<NextSubmission, { kind: "recheck" }> | null {
   const next = settleUnsubmittable(thread);
-  if (next.kind === "refetch") return next.message;
+  if (next.kind === "recheck") return next;
   if (next.kind !== "start" && next.kind !== "steer") return null;
   const requestNumber = thread.requests.nextNumber();
   thread.inbox.replace({
@@ -23,8 +23,9 @@ export function submitNext(thread: ThreadContext): InboxMessage | null {
 function settleUnsubmittable(thread: ThreadContext): NextSubmission {
   const stale: InboxMessage[] = [];
   for (;;) {
-    const next = nextSubmission(thread, thread.inbox.unread(), thread.now);
+    const next = nextSubmission(thread, thread.inbox.unread());
     if (next.kind === "fail") settle(thread, next.message, { kind: "failed", cause: next.cause });
+    else if (next.kind === "forgotten") settle(thread, next.message, next.state);
     else if (next.kind === "stale") {
       if (next.message.kind !== "system") stale.push(next.message);
       settle(thread, next.message, { kind: "returned", why: "stale" });
@@ -47,5 +48,7 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     isInvocation,
     job,
     isRetry,
+    canPause: true,
+    knownEntries: thread.session.value.knownEntries,
   });
 }

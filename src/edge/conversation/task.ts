@@ -8,16 +8,13 @@ export function beginTask(thread: ThreadContext, messageId: string): void {
   if (message && message.kind !== "system") thread.participants.beginTask(message.author.id, message.storedAt);
 }
 
-/** A run has ended by itself, with an error if `failure` is given. That ends the task too, unless more is unread. */
-export function finishTask(thread: ThreadContext, failure: string | null): void {
+/** A run has ended with an answer. That ends the task too, unless more is unread or the thread is paused. */
+export function finishTask(thread: ThreadContext): void {
   const { task } = thread.participants.value;
-  const notice: Notice | null = failure === null ? null : { kind: "run-failed", cause: failure };
-  if (task && thread.inbox.unread().length === 0) {
-    const elapsedMs = thread.now - task.since;
-    if (elapsedMs >= thread.pingAfterMs) return endTaskWithMention(thread, notice ?? { kind: "task-done", elapsedMs });
-    thread.participants.endTask();
-  }
-  if (notice) thread.view.output.postNotice(notice);
+  if (!task || thread.inbox.unread().length > 0 || thread.runs.value.pausedUntil !== null) return;
+  const elapsedMs = thread.now - task.since;
+  if (elapsedMs >= thread.pingAfterMs) endTaskWithMention(thread, { kind: "task-done", elapsedMs });
+  else thread.participants.endTask();
 }
 
 export function endTaskWithMention({ participants, view }: ThreadContext, notice: Notice): void {

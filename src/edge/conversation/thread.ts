@@ -1,7 +1,7 @@
 /** What every decision in this folder takes. All of its state is stored, so an object can be reloaded between steps. */
 import type { ThreadFrame } from "../../protocol/frames.ts";
 import type { Ledger, Table } from "../runtime/ledger.ts";
-import { type Opening, openingSchema } from "./message.ts";
+import { type InboxMessage, type Opening, openingSchema } from "./message.ts";
 import { AssignmentState } from "./state/assignment.ts";
 import { AttachRequestState } from "./state/attach-request.ts";
 import { ChannelState } from "./state/channel.ts";
@@ -53,7 +53,11 @@ export function loadThreadRecord(ledger: Ledger): ThreadRecord {
 
 export interface ThreadContext extends ThreadRecord {
   readonly now: number;
+  /** When the Durable Object was last loaded into memory. */
+  readonly loadedAt: number;
   readonly view: ThreadView;
+  /** Whether the current settings allow this person. It is null if that depends on their roles. */
+  accessOf(userId: string): boolean | null;
   /** A task that took at least this long ends with a mention of its author. */
   readonly pingAfterMs: number;
   /** These two take effect after the step's rows are stored. */
@@ -74,4 +78,14 @@ export function isWorkerBusy({ runs, session, requests, dialogs, inbox }: Thread
 
 export function hasWork(thread: ThreadRecord): boolean {
   return isWorkerBusy(thread) || thread.inbox.unread().length > 0;
+}
+
+/** A paused thread needs no worker, unless a job waits that can run meanwhile. */
+export function needsWorker(thread: ThreadRecord): boolean {
+  return isWorkerBusy(thread) || thread.inbox.unread().some((message) => !isPausedFor(thread, message));
+}
+
+/** During a pause, only jobs go ahead, and only those that do not call the model. */
+export function isPausedFor({ runs }: ThreadRecord, { job }: InboxMessage): boolean {
+  return runs.value.pausedUntil !== null && (!job || job.kind === "compact");
 }

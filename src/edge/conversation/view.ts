@@ -3,12 +3,11 @@
  * into the outbox, in the same transaction as the decision that called them.
  */
 import type { Decision, Question } from "../../protocol/dialogs.ts";
-import type { Activity, RecordedEvent, RunOutcome, SessionInfo, Usage } from "../../protocol/events.ts";
-import type { Attachment } from "../../protocol/frames.ts";
+import type { FailureReason } from "../../protocol/endings.ts";
+import type { Activity, RecordedEvent, SessionInfo, Usage } from "../../protocol/events.ts";
 import type { CompletedJob } from "../../protocol/jobs.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
-import type { Callback } from "../runtime/retrying-call.ts";
-import type { InboxMessage, MessageAddress, MessageChange, MessageContent, CommandReply } from "./message.ts";
+import type { InboxMessage, MessageChange, MessageContent, CommandReply } from "./message.ts";
 import type { PostFailure } from "./state/channel.ts";
 import type { CommandOffer } from "./state/command-offers.ts";
 import type { Dialog, DialogEnding } from "./state/dialogs.ts";
@@ -23,6 +22,10 @@ export type WaitReason =
   | "terminal"
   /** The machine runs as many sessions as it may. */
   | "capacity"
+  | "disk"
+  | "usage-limit"
+  /** The chat does not answer what has to be looked up before the message is submitted. */
+  | "lookup"
   | "dialog"
   /** The message is on its way to pi as the answer to a question. */
   | "answer"
@@ -33,8 +36,11 @@ export type WaitReason =
   | "end-of-step"
   | "start-of-run";
 
-/** A reaction cannot say what is awaited, so all waiting plain messages share one notice that does. */
-export type WaitNotice = "offline" | "capacity";
+/**
+ * A reaction cannot say what is awaited, so all waiting plain messages share one notice that does. `held` is for every
+ * reason other than an absent machine.
+ */
+export type WaitNotice = "offline" | "held";
 
 /** Identifies what a button offered, so that it cannot answer another question, or with a text that was edited since. */
 export interface AnswerTarget {
@@ -53,14 +59,17 @@ export interface ReceiptsView {
   /** Shows the first receipt of a message that has just been stored. */
   showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: CommandReply | null): void;
   showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null, offer: AnswerOffer | null): void;
-  /** The receipt of a message that `canResend` gets buttons for that. */
-  showFinal(message: InboxMessage, state: FinalState, canResend: boolean): void;
+  /** The receipt of a message that `canResend` gets buttons for that. Those of many plain messages share one post. */
+  showFinal(message: InboxMessage, state: FinalState, canResend: boolean, isOneOfMany: boolean): void;
+  /** A plain message that was returned, or had failed, is waiting again. */
+  showRequeued(message: InboxMessage, was: FinalState): void;
   /** The author has edited a message that can be sent again. */
   showEdited(message: InboxMessage, state: FinalState): void;
   /** The message can no longer be sent again, so its receipt will not change any more. */
   close(messageId: string): void;
   hasWaitNotice(notice: WaitNotice): boolean;
-  showWaitNotice(notice: WaitNotice, machine: string | null): void;
+  /** Posts the notice, or updates it. */
+  showWaitNotice(notice: WaitNotice, reason: WaitReason, machine: string | null): void;
   closeWaitNotice(notice: WaitNotice, machine: string | null): void;
 }
 
@@ -71,8 +80,11 @@ export interface RunStatus {
   readonly waitingMessageId: string | null;
 }
 
-/** `interrupted` means that pi's process died, or its machine was revoked, during the run. */
-export type RunEnding = RunOutcome["kind"] | "interrupted";
+/**
+ * `interrupted` means that pi's process died, or its machine was revoked, during the run. `forgotten` means that the
+ * edge's storage was restored from a backup that was made during the run.
+ */
+export type RunEnding = "done" | "stopped" | "interrupted" | "forgotten" | FailureReason;
 
 /** The one message that shows a run's progress. */
 export interface ProgressView {
@@ -98,10 +110,16 @@ export interface CommandOffersView {
 /** Something that the bot says in the thread in its own voice. */
 export type Notice =
   | { readonly kind: "task-done"; readonly elapsedMs: number }
-  | { readonly kind: "run-failed" | "warning"; readonly cause: string }
+  | { readonly kind: "warning"; readonly cause: string }
+  | { readonly kind: "run-failed"; readonly cause: string; readonly reason: FailureReason }
+  | { readonly kind: "paused"; readonly cause: string; readonly until: number }
+  /** Nobody pressed Stop: an extension or the spend cap has ended the run. */
+  | { readonly kind: "run-stopped" }
+  | { readonly kind: "rewound"; readonly from: number; readonly until: number }
   /** pi's process died during a run, and pi is asked to go on, or not because that was over a day ago. */
   | { readonly kind: "run-resumed" | "run-too-old-to-resume" }
-  | { readonly kind: "too-many-crashes" | "stale-messages"; readonly count: number }
+  | { readonly kind: "too-many-crashes"; readonly count: number; readonly waiting: number }
+  | { readonly kind: "stale-messages"; readonly count: number }
   | { readonly kind: "changed-after-read"; readonly change: MessageChange["kind"]; readonly messageId: string }
   | { readonly kind: "edit-ignored" | "content-hidden"; readonly messageId: string }
   | { readonly kind: "empty-message"; readonly messageId: string | undefined }
@@ -116,6 +134,9 @@ export interface OutputView {
   postNotice(notice: Notice, mentionId?: string | null): void;
   /** Does nothing if the same notice is still waiting to be posted. */
   postNoticeOnce(notice: Notice, mentionId: string): void;
+  /** Posts a notice with the buttons that go on from it, which `closeOffer` removes. */
+  postOffer(id: string, notice: Notice, mentionId: string | null): void;
+  closeOffer(id: string): void;
   postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>): void;
   /** The file is posted when its last piece has come. */
   addFilePiece(session: number, file: Extract<RecordedEvent, { kind: "file" }>): void;
@@ -124,11 +145,6 @@ export interface OutputView {
   discardJobFile(): void;
   postJobResult(job: CompletedJob): void;
 }
-
-/** A plain message, or the source of a message's attachments, as the chat has it now. */
-export type FetchedMessage =
-  | { readonly kind: "found"; readonly text: string; readonly files: Attachment[]; readonly editedAt: number }
-  | { readonly kind: "deleted" | "unavailable" };
 
 /** The chat thread as a whole. */
 export interface ChannelView {
@@ -157,7 +173,8 @@ export interface ChannelView {
   retryPosts(): void;
   /** Every post that can be made has been made. */
   readonly isFlushed: boolean;
-  fetchMessage(address: MessageAddress, known: InboxMessage, done: Callback<FetchedMessage>): void;
+  /** The call that carried the response to this command has ended. */
+  onCallback(token: string, wasAccepted: boolean): void;
 }
 
 export interface ThreadView {

@@ -8,6 +8,7 @@ import type { PickedMessage } from "../hub/core.ts";
 import type { JoinCode, JoinResult, MachineProfile, MachineStatus } from "../hub/machines.ts";
 import type { QueryOutcome, QueryRequest } from "../hub/queries.ts";
 import { callObject, type Namespace, type Stub } from "../runtime/rpc.ts";
+import type { BotIdentity } from "./api/plain-message.ts";
 import type { InteractionResponse } from "./render/response.ts";
 
 /** `ThreadCore` describes each method. */
@@ -15,6 +16,8 @@ export interface ThreadApi {
   receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse;
   performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse;
   messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void;
+  changesMissed(threadId: string, sinceId: string): void;
+  callbackEnded(threadId: string, token: string, wasAccepted: boolean): void;
   threadDeleted(threadId: string): void;
   machineRevoked(machineId: string): void;
 }
@@ -28,13 +31,15 @@ export interface HubApi {
   machines(): MachineStatus[];
   /** Returns null unless the thread is assigned to that machine. */
   authorize(machineId: string, threadId: string): Assignment | null;
+  /** Returns those of the threads that were unknown, and are now the machine's. */
+  adopt(machineId: string, threadIds: readonly string[]): string[];
   requestAttach(request: AttachRequest): AttachResponse;
   /** Asks the thread's machine. If the thread has none, `placement` selects the one that a new thread would get. */
   query(request: QueryRequest, placement: PlacementRequest): Promise<QueryOutcome>;
   openThread(opening: Opening): InteractionResponse;
   savePicked(id: string, picked: PickedMessage): void;
   findPicked(id: string): PickedMessage | undefined;
-  saveApplication(tokenHash: string, application: Application): void;
+  saveApplication(tokenHash: string, application: Application): Application;
   findApplication(tokenHash: string): Application | undefined;
 }
 
@@ -45,6 +50,9 @@ export interface GatewayApi {
   warning(): string | null;
   /** Forwards the thread's plain messages from the id `since` on. */
   subscribe(threadId: string, since: string): void;
+  /** Forwards these threads' plain messages from now on. */
+  adopt(threadIds: readonly string[]): void;
+  botIdentity(): BotIdentity;
   /** Shows the model's name as the bot's status. */
   showModel(model: string): void;
 }
@@ -55,11 +63,12 @@ export interface Env {
   readonly GATEWAY: Namespace<GatewayApi>;
 }
 
-/** Cached, because an isolate's bindings never change. */
-let settings: EdgeSettings | undefined;
+/** An isolate can outlive a change of its bindings, and is then given another `env`. */
+const parsedSettings = new WeakMap<Env, EdgeSettings>();
 
 export function settingsOf(env: Env): EdgeSettings {
-  settings ??= parseSettings(edgeSettingsSchema, env);
+  const settings = parsedSettings.get(env) ?? parseSettings(edgeSettingsSchema, env);
+  parsedSettings.set(env, settings);
   if (!settings.DISCORD_BOT_TOKEN) {
     throw new SetupError(
       "The edge has no bot token: run `tiller deploy`, or `npx wrangler secret put DISCORD_BOT_TOKEN`.",

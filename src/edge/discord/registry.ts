@@ -12,7 +12,7 @@ import type { JobPost, JobRenderer } from "./render/job-result.ts";
 const jobModules: { readonly [Name in JobName]: { readonly renderer: JobRenderer<Name> } } = modules;
 
 /** Every file in `commands/` needs to export a `command`, apart from these jobs, which no slash command is named after. */
-const { commit, merge, open: _, push, ...others } = modules;
+const { "abort-merge": abortMerge, commit, drop, merge, open: _, push, ...others } = modules;
 const commandModules: Readonly<Record<string, { readonly command: Command }>> = others;
 const commands = new Map(Object.values(commandModules).map(({ command }) => [command.definition.name, command]));
 
@@ -28,6 +28,8 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   commit: commit.button,
   push: push.button,
   merge: merge.button,
+  "abort-merge": abortMerge.button,
+  drop: drop.button,
 };
 const forms = { ...dialogForms, edit: resend, ask: modules.ask.form, commit: commit.form };
 

@@ -90,6 +90,7 @@ function toInitialResponse(response: Deferral): InitialResponse {
       return { type: InteractionResponseType.APPLICATION_COMMAND_AUTOCOMPLETE_RESULT, data: { choices } };
     }
     case "nothing":
+    case "possible-retry":
       return toInitialResponse("update");
   }
 }
@@ -119,4 +120,14 @@ async function sendLate(
       await sleep(backoffMs(failures));
     }
   }
+}
+
+/** A receipt is a public message, or the deferral of one. */
+export function mayBeReceipt({ type, data }: InitialResponse): boolean {
+  const { CHANNEL_MESSAGE_WITH_SOURCE: message, DEFERRED_CHANNEL_MESSAGE_WITH_SOURCE: deferral } =
+    InteractionResponseType;
+  return (
+    [message, deferral].some((each: number) => each === type) &&
+    !((data as { flags: number }).flags & TONE_FLAG.private)
+  );
 }

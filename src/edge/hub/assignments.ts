@@ -10,9 +10,9 @@ import {
   type Target,
   targetSchema,
 } from "../conversation/placement.ts";
-import { type Engine, NEVER } from "../runtime/engine.ts";
+import type { Engine } from "../runtime/engine.ts";
 import type { Table } from "../runtime/ledger.ts";
-import { type Callback, RetryingCall } from "../runtime/retrying-call.ts";
+import { type Callback, RetryingCalls } from "../runtime/retrying-call.ts";
 import type { Machine, Machines } from "./machines.ts";
 
 const THREADS_PER_FRAME = 1_000;
@@ -37,12 +37,13 @@ export class Assignments {
   readonly #channelDefaults: Table<Target>;
   /** The threads that have yet to be told that their machine was revoked. */
   readonly #revocations: Table<v.InferOutput<typeof revocationSchema>>;
-  readonly #revocationCalls = new Map<string, RetryingCall>();
+  readonly #revocationCalls: RetryingCalls;
 
   constructor(engine: Engine, ports: AssignmentsPorts, machines: Machines) {
     this.#engine = engine;
     this.#ports = ports;
     this.#machines = machines;
+    this.#revocationCalls = new RetryingCalls(engine);
     this.#threads = engine.ledger.table("threads", threadSchema);
     this.#attachRequests = engine.ledger.table("attach-requests", v.string());
     this.#channelDefaults = engine.ledger.table("channel-defaults", targetSchema);
@@ -70,7 +71,8 @@ export class Assignments {
 
   requestAttach({ threadId, wanted, isAttached, version, placement, isReassignable }: AttachRequest): AttachResponse {
     const known = this.#threads.get(threadId);
-    if (known && version < known.version) return { assignment: this.assignmentOf(threadId) };
+    if (known && version < known.version)
+      return { assignment: this.assignmentOf(threadId), newerVersion: known.version };
     const needsTarget = !known?.target || (isReassignable && this.assignmentOf(threadId) === "revoked");
     const target = needsTarget ? this.#place(placement) : known.target;
     this.#threads.put(threadId, { target, version });
@@ -107,20 +109,20 @@ export class Assignments {
 
   /** Tells threads of revocations. Returns the next wake-up time. */
   advance(): number {
-    let wakeAt = NEVER;
-    for (const { threadId, machineId } of this.#revocations.all()) {
-      const call = this.#revocationCalls.get(threadId) ?? new RetryingCall(this.#engine);
-      this.#revocationCalls.set(threadId, call);
-      const at = call.run(
+    const byThread = new Map(this.#revocations.all().map((row) => [row.threadId, row]));
+    return this.#revocationCalls.runEach(byThread, (call, { threadId, machineId }) =>
+      call.run(
         (done) => this.#ports.notifyRevoked(threadId, machineId, done),
-        () => {
-          this.#revocations.delete(threadId);
-          this.#revocationCalls.delete(threadId);
-        },
-      );
-      wakeAt = Math.min(wakeAt, at);
-    }
-    return wakeAt;
+        () => this.#revocations.delete(threadId),
+      ),
+    );
+  }
+
+  /** Assigns to the machine those of its threads that the Hub has no record of, and returns them. */
+  adopt(machineId: string, threadIds: readonly string[]): string[] {
+    const unknown = threadIds.filter((threadId) => !this.#threads.get(threadId));
+    for (const threadId of unknown) this.#threads.put(threadId, { target: { machineId, project: null }, version: 0 });
+    return unknown;
   }
 
   #place(request: PlacementRequest): Target | null {

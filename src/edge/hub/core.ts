@@ -2,18 +2,23 @@
 import * as v from "valibot";
 import { type Application, applicationSchema } from "../../protocol/application.ts";
 import { attachmentsSchema, type Opening, quoteSchema } from "../conversation/message.ts";
+import { storeOnce } from "../conversation/retries.ts";
 import { Engine, type Platform } from "../runtime/engine.ts";
 import { IdempotencyLog } from "../runtime/idempotency.ts";
 import type { Cell, Table } from "../runtime/ledger.ts";
 import { Assignments, type AssignmentsPorts } from "./assignments.ts";
 import { Machines } from "./machines.ts";
-import { type CreateOpeningsView, Openings, type OpeningsPorts } from "./openings.ts";
+import { type CreateOpeningsView, type OpeningResult, Openings, type OpeningsPorts } from "./openings.ts";
 
 /** How long a person may take to fill in the Ask pi form. */
 const PICKED_KEPT_MS = 24 * 60 * 60_000;
 
-const pickedSchema = v.object({ quote: quoteSchema, attached: v.optional(attachmentsSchema) });
-/** The message that Ask pi was used on. It is stored while the form that asks for the instruction is open. */
+const pickedSchema = v.object({
+  quote: quoteSchema,
+  attached: v.optional(attachmentsSchema),
+  threadId: v.optional(v.string()),
+});
+/** The message that Ask pi was used on. It is stored while the form that asks for the instruction is open. `threadId` is the thread that was created from it. */
 export type PickedMessage = v.InferOutput<typeof pickedSchema>;
 
 const pickedRowSchema = v.object({ id: v.string(), at: v.number(), picked: pickedSchema });
@@ -57,8 +62,17 @@ export class HubCore<Response> {
 
   /** A repeat of the first message's id changes nothing, and gets the same response. */
   openThread(opening: Opening): Response {
-    const open = (): Response => this.#openings.view.respond(this.#openings.add(opening));
-    return this.#engine.step(() => this.#responses.once(opening.firstMessage.id, this.#engine.now, open));
+    const { view } = this.#openings;
+    const { firstMessage: message, reply } = opening;
+    const store = (): OpeningResult => this.#openings.add(opening);
+    return this.#engine.step(() =>
+      storeOnce(this.#responses, this.#engine.now, {
+        message,
+        reply,
+        store,
+        respond: (result) => view.respond(result),
+      }),
+    );
   }
 
   savePicked(id: string, picked: PickedMessage): void {
@@ -73,8 +87,16 @@ export class HubCore<Response> {
     return this.#picked.get(id)?.picked;
   }
 
-  saveApplication(tokenHash: string, application: Application): void {
-    this.#engine.step(() => this.#applications.put(tokenHash, application));
+  /** Returns it with this installation's tag, which is `newTag` only the first time. */
+  saveApplication(tokenHash: string, found: Application, newTag: string): Application {
+    return this.#engine.step(() => {
+      const application = {
+        ...found,
+        installTag: this.#applications.all().find(({ installTag }) => installTag)?.installTag ?? newTag,
+      };
+      this.#applications.put(tokenHash, application);
+      return application;
+    });
   }
 
   findApplication(tokenHash: string): Application | undefined {

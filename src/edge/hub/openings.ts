@@ -4,9 +4,10 @@
  */
 import * as v from "valibot";
 import { type IncomingMessage, type Opening, openingSchema } from "../conversation/message.ts";
-import { type Engine, NEVER } from "../runtime/engine.ts";
+import type { RetryResult } from "../conversation/retries.ts";
+import type { Engine } from "../runtime/engine.ts";
 import type { Ledger, Table } from "../runtime/ledger.ts";
-import { type Callback, RetryingCall } from "../runtime/retrying-call.ts";
+import { type Callback, RetryingCalls } from "../runtime/retrying-call.ts";
 
 const OPENINGS_LIMIT = 100;
 
@@ -16,7 +17,7 @@ export type OpeningResult =
 /** Posts starter messages. `discord/views` implements it. `Response` is what a person's command is answered with. */
 export interface OpeningsView<Response> {
   readonly responseSchema: v.GenericSchema<unknown, Response>;
-  respond(result: OpeningResult): Response;
+  respond(result: OpeningResult | RetryResult): Response;
   /** Ends in `onStarterPosted` or `onStarterFailed`. The view tells the author of a failure. */
   postStarter(opening: Opening): void;
   /** Someone has sent a command, perhaps after fixing what kept posts from going out. */
@@ -51,13 +52,13 @@ export class Openings<Response> {
   readonly view: OpeningsView<Response>;
   readonly #ports: OpeningsPorts;
   readonly #rows: Table<Row>;
-  readonly #delivery: RetryingCall;
+  readonly #deliveries: RetryingCalls;
 
   constructor(engine: Engine, ports: OpeningsPorts, createView: CreateOpeningsView<Response>) {
     const rows = openingsTable(engine.ledger);
     this.#ports = ports;
     this.#rows = rows;
-    this.#delivery = new RetryingCall(engine);
+    this.#deliveries = new RetryingCalls(engine);
     this.view = createView(engine, {
       find: (id) => rows.get(id)?.opening,
       onStarterPosted(id, threadId, isForumPost): void {
@@ -81,19 +82,19 @@ export class Openings<Response> {
 
   /** Returns the next wake-up time. */
   advance(): number {
-    return Math.min(this.#deliverNext(), this.view.advance());
+    return Math.min(this.#deliver(), this.view.advance());
   }
 
-  #deliverNext(): number {
-    for (const { opening, threadId } of this.#rows.all()) {
-      if (threadId === null) continue;
-      const { firstMessage, ...newThread } = opening;
+  #deliver(): number {
+    const posted = this.#rows
+      .all()
+      .flatMap(({ opening, threadId }) => (threadId === null ? [] : [[threadId, { opening, threadId }] as const]));
+    return this.#deliveries.runEach(new Map(posted), (call, { opening: { firstMessage, ...newThread }, threadId }) => {
       const message: IncomingMessage = { ...firstMessage, receipt: { kind: "post", reply: null }, newThread };
-      return this.#delivery.run(
+      return call.run(
         (done) => this.#ports.deliverMessage(threadId, message, done),
         () => this.#rows.delete(message.id),
       );
-    }
-    return NEVER;
+    });
   }
 }

@@ -1,21 +1,21 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Application } from "../../protocol/application.ts";
 import { allowListOf } from "../discord/access/members.ts";
+import type { BotIdentity } from "../discord/api/plain-message.ts";
+import { ERROR_CODE } from "../discord/api/requests.ts";
 import { callDiscord } from "../discord/api/rest.ts";
 import { timeOf } from "../discord/api/snowflake.ts";
-import { type Env, type GatewayApi, settingsOf } from "../discord/env.ts";
+import { callThread, type Env, type GatewayApi, settingsOf } from "../discord/env.ts";
 import type { GatewaySocket, SocketEvents } from "../discord/gateway/connection.ts";
 import { GatewayCore } from "../discord/gateway/core.ts";
 import { deliver } from "../discord/gateway/deliver.ts";
 import { parseGatewayFrame } from "../discord/gateway/frames.ts";
-import { parseInteraction } from "../discord/interactions/interaction.ts";
-import { respond } from "../discord/respond.ts";
+import { parseInteraction, RESPONSE_DEADLINE_MS } from "../discord/interactions/interaction.ts";
+import { mayBeReceipt, respond } from "../discord/respond.ts";
 import { logError } from "../runtime/log.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
 
 const ABNORMAL_CLOSE = 1006;
-/** Discord waits this long for the response to an interaction. */
-const RESPONSE_DEADLINE_MS = 3_000;
 
 /** Holds the one socket to Discord's Gateway. An outgoing socket cannot hibernate, so an alarm keeps this object alive. */
 export class Gateway extends DurableObject<Env> implements GatewayApi {
@@ -30,7 +30,7 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
       discord: discordClientOf(ctx, env),
       isOn: settings.TILLER_GATEWAY === "on",
       token: settings.DISCORD_BOT_TOKEN ?? "",
-      allowList: (ownerId) => allowListOf(settings, ownerId),
+      allowList: (ownerId) => allowListOf(settingsOf(env), ownerId),
       connect: (url, events) => this.#connect(url, events),
       deliver: (item, route, done) => toCallback(ctx, done, deliver(env, this.#core, item, route)),
       handleInteraction: (json, isReplay) => ctx.waitUntil(this.#handleInteraction(json, isReplay).catch(logError)),
@@ -50,22 +50,35 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
     this.#core.subscribe(threadId, since);
   }
 
+  adopt(threadIds: readonly string[]): void {
+    this.#core.adopt(threadIds);
+  }
+
+  botIdentity(): BotIdentity {
+    return this.#core.bot;
+  }
+
   showModel(model: string): void {
     this.#core.showModel(model);
   }
 
-  override alarm(): Promise<void> {
-    return runAlarm(this.ctx, this.#core);
+  override async alarm(): Promise<void> {
+    await runAlarm(this.ctx, this.#core);
+    this.#logNewWarning();
+  }
+
+  /** Without the Gateway, `/status` may not reach the edge either. */
+  #logNewWarning(): void {
+    const warning = this.#core.warning();
+    if (warning !== null && warning !== this.#lastWarning) console.error(warning);
+    this.#lastWarning = warning;
   }
 
   #connect(url: string, events: SocketEvents): GatewaySocket {
     const socket = new WebSocket(url);
     const onClose = (code: number): void => {
       events.onClose(code);
-      // Without the Gateway, `/status` may not reach the edge either, so a new warning is also logged.
-      const warning = this.#core.warning();
-      if (warning !== null && warning !== this.#lastWarning) console.error(warning);
-      this.#lastWarning = warning;
+      this.#logNewWarning();
     };
     socket.addEventListener("message", ({ data }) => events.onFrame(parseGatewayFrame(data)));
     socket.addEventListener("close", ({ code }) => onClose(code));
@@ -82,8 +95,17 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
     if (interaction === null || interaction === "ping") return;
     // Discord has told its author that the application did not respond, and they may have sent it again.
     if (isReplay && Date.now() - timeOf(interaction.id) > RESPONSE_DEADLINE_MS) return;
-    const response = await respond(interaction, this.env, (work) => this.ctx.waitUntil(work));
-    const { id: interactionId, reply } = interaction;
-    await callDiscord(settingsOf(this.env), { kind: "callback", reply, interactionId, response });
+    const { id: interactionId, channelId, inThread, kind } = interaction;
+    const reply = { ...interaction.reply, awaitsCallback: true };
+    const response = await respond({ ...interaction, reply }, this.env, (work) => this.ctx.waitUntil(work));
+    const callback = { kind: "callback", reply, interactionId, response } as const;
+    let result = await callDiscord(settingsOf(this.env), callback);
+    if (result.kind === "unsure") result = await callDiscord(settingsOf(this.env), callback);
+    const wasAccepted =
+      result.kind === "ok" || (result.kind === "refused" && result.code === ERROR_CODE.alreadyAnswered);
+    if (!wasAccepted) console.warn(`Discord did not take the response to an interaction (${result.kind}).`);
+    // The Thread holds back its edits of a receipt until now, and posts the receipt itself if Discord has none.
+    if (inThread && kind !== "autocomplete" && mayBeReceipt(response))
+      await callThread(this.env, channelId, (thread) => thread.callbackEnded(channelId, reply.token, wasAccepted));
   }
 }

@@ -52,6 +52,10 @@ export class Hub extends DurableObject<Env> implements HubApi {
     return assignment !== "revoked" && assignment?.machineId === machineId ? assignment : null;
   }
 
+  adopt(machineId: string, threadIds: readonly string[]): string[] {
+    return this.#core.withAssignments((assignments) => assignments.adopt(machineId, threadIds));
+  }
+
   requestAttach(request: AttachRequest): AttachResponse {
     return this.#core.withAssignments((assignments) => assignments.requestAttach(request));
   }
@@ -75,8 +79,8 @@ export class Hub extends DurableObject<Env> implements HubApi {
     return this.#core.findPicked(id);
   }
 
-  saveApplication(tokenHash: string, application: Application): void {
-    this.#core.saveApplication(tokenHash, application);
+  saveApplication(tokenHash: string, application: Application): Application {
+    return this.#core.saveApplication(tokenHash, application, Math.random().toString(36).padEnd(4, "0").slice(2, 4));
   }
 
   findApplication(tokenHash: string): Application | undefined {

@@ -1,5 +1,6 @@
 /** Connects the cores of the three Durable Objects to Cloudflare: storage, the clock, the alarm and outgoing calls. */
-import type { DiscordClient } from "../discord/api/requests.ts";
+import { storedApplication } from "../discord/access/identity.ts";
+import type { DiscordClient, DiscordRequest, DiscordResult } from "../discord/api/requests.ts";
 import { rateLimiter } from "../discord/api/rate-limiter.ts";
 import { callDiscord } from "../discord/api/rest.ts";
 import { type Env, settingsOf } from "../discord/env.ts";
@@ -18,18 +19,28 @@ export function platformOf(ctx: DurableObjectState): Platform {
 
 export function discordClientOf(ctx: DurableObjectState, env: Env): DiscordClient {
   return {
-    isCongested: () => rateLimiter.queueDelay(Date.now()) > 0,
+    isCongested: () => rateLimiter.isCongested(Date.now(), settingsOf(env).TILLER_DISCORD_RATE),
     call(request, done): void {
-      const call = callDiscord(settingsOf(env), request).then((result) => {
-        if (result.kind === "bad-token") console.error("Discord refused the bot token: set a new DISCORD_BOT_TOKEN.");
-        if (result.kind === "refused" && !("reply" in request)) {
-          console.warn(`Discord refused a ${request.kind}: ${result.code} ${result.message}`);
-        }
-        done(result);
-      });
+      const call = withInstallTag(env, request)
+        .then(
+          (tagged) => callDiscord(settingsOf(env), tagged),
+          (): DiscordResult => ({ kind: "unsure" }),
+        )
+        .then((result) => {
+          if (result.kind === "bad-token") console.error("Discord refused the bot token: set a new DISCORD_BOT_TOKEN.");
+          if (result.kind === "refused" && !("reply" in request)) {
+            console.warn(`Discord refused a ${request.kind}: ${result.code} ${result.message}`);
+          }
+          done(result);
+        });
       ctx.waitUntil(call.catch(logError));
     },
   };
+}
+
+async function withInstallTag(env: Env, request: DiscordRequest): Promise<DiscordRequest> {
+  const tag = request.kind === "create" && (await storedApplication(env))?.installTag;
+  return tag && request.kind === "create" ? { ...request, nonce: `${request.nonce}-${tag}` } : request;
 }
 
 /** Passes a call's result to a core's callback. A failure is logged, and passed as null. */

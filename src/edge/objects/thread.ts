@@ -5,6 +5,9 @@ import type { Caller, UserAction } from "../conversation/actions.ts";
 import { ThreadCore, type ThreadPorts } from "../conversation/core.ts";
 import type { IncomingMessage, MessageChange } from "../conversation/message.ts";
 import type { Assignment } from "../conversation/placement.ts";
+import { isAllowed } from "../discord/access/allow-list.ts";
+import { allowListOf } from "../discord/access/members.ts";
+import { recheck } from "../discord/read-message.ts";
 import { callGateway, callHub, type Env, settingsOf, type ThreadApi } from "../discord/env.ts";
 import type { InteractionResponse } from "../discord/render/response.ts";
 import { discordThreadView } from "../discord/views/thread.ts";
@@ -34,6 +37,14 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
 
   messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void {
     this.#core.messageChanged(threadId, messageId, editedAt, change);
+  }
+
+  changesMissed(threadId: string, sinceId: string): void {
+    this.#core.changesMissed(threadId, sinceId);
+  }
+
+  callbackEnded(threadId: string, token: string, wasAccepted: boolean): void {
+    this.#core.callbackEnded(threadId, token, wasAccepted);
   }
 
   threadDeleted(threadId: string): void {
@@ -91,6 +102,12 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
     return {
       ...platformOf(ctx),
       pingAfterMs: settings.TILLER_PING_AFTER * 1000,
+      accessOf(userId, ownerId): boolean | null {
+        const access = isAllowed(allowListOf(settingsOf(env), ownerId), userId, null);
+        // Until a worker has attached, the owner is not known here.
+        return access || ownerId !== null ? access : null;
+      },
+      recheck: (request, done) => toCallback(ctx, done, recheck(env, request)),
       sendFrame: (epoch, frame) => socketOf(epoch)?.send(encodeFrame(frame)),
       closeSocket: (epoch, code) => socketOf(epoch)?.close(code),
       lastSeenAt: (epoch) => {

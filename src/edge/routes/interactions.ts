@@ -3,6 +3,7 @@ import { InteractionResponseType } from "discord-interactions";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { SetupError } from "../../protocol/settings.ts";
+import { toWellFormedJson } from "../../protocol/text.ts";
 import { type Env, settingsOf } from "../discord/env.ts";
 import { storedApplication } from "../discord/access/identity.ts";
 import { parseInteraction } from "../discord/interactions/interaction.ts";
@@ -26,6 +27,7 @@ export const interactionRoutes = new Hono<{ Bindings: Env }>().post(
     const interaction = parseInteraction(new TextDecoder().decode(body), arrivedAt);
     if (interaction === null) return c.text("The body is not an interaction.", 400);
     if (interaction === "ping") return c.json({ type: InteractionResponseType.PONG });
-    return c.json(await respond(interaction, c.env, (work) => c.executionCtx.waitUntil(work)));
+    const response = await respond(interaction, c.env, (work) => c.executionCtx.waitUntil(work));
+    return c.body(toWellFormedJson(response), 200, { "content-type": "application/json" });
   },
 );

@@ -45,7 +45,7 @@ export const machineRoutes = new Hono<MachineEnv>()
   .post("/machines", authenticate, bodyLimit({ maxSize: 65_536 }), async (c) => {
     const request = v.safeParse(v.pipe(v.string(), v.parseJson(), joinRequestSchema), await c.req.text());
     if (!request.success) return c.json({ error: "The body must give the machine's name, projects and users." }, 400);
-    const { code: given, ...profile } = request.output;
+    const { code: given, threads = [], ...profile } = request.output;
     const code = given ? await toJoinCode(given, c.env) : null;
     const result = await callHub(c.env, (hub) => hub.join(c.var.machineId, profile, code, new URL(c.req.url).origin));
     if (result === "revoked") return c.json({ error: "This machine was revoked." }, 410);
@@ -56,6 +56,8 @@ export const machineRoutes = new Hono<MachineEnv>()
     const application = await setUp(c.env);
     const tokenHash = await sha256Hex(settingsOf(c.env).DISCORD_BOT_TOKEN ?? "");
     const missing = await callGateway(c.env, (gateway) => gateway.start(application, tokenHash));
+    const adopted = await callHub(c.env, (hub) => hub.adopt(c.var.machineId, threads));
+    if (adopted.length > 0) await callGateway(c.env, (gateway) => gateway.adopt(adopted));
     return c.json({ application: { id: application.id, name: application.name }, missing } satisfies JoinResponse);
   })
   .get("/machines/socket", authenticate, requireUpgrade, async (c) => {

@@ -1,4 +1,4 @@
-import { type Engine, RESUME_AFTER_MS } from "./engine.ts";
+import { type Engine, NEVER, RESUME_AFTER_MS } from "./engine.ts";
 
 /**
  * Receives the result of a call, or null if the call failed. It is called in a later turn of the event loop, or never
@@ -25,6 +25,16 @@ export class RetryingCall {
     return this.#isInFlight;
   }
 
+  /** How many attempts in a row have failed. The count starts again when the object does. */
+  get failures(): number {
+    return this.#failures;
+  }
+
+  /** The caller has given up on one item, so the next does not inherit its back-off. */
+  reset(): void {
+    this.#failures = this.#notBefore = 0;
+  }
+
   /**
    * Call this in every `advance` for as long as the call is needed. `onResult` runs in a step of its own.
    * Returns the next wake-up time.
@@ -46,5 +56,37 @@ export class RetryingCall {
       });
     }
     return engine.now + RESUME_AFTER_MS;
+  }
+}
+
+/** A RetryingCall for each item of a queue, so that an item which keeps failing never holds up another. */
+export class RetryingCalls {
+  readonly #engine: Engine;
+  readonly #concurrency: number;
+  readonly #calls = new Map<string, RetryingCall>();
+
+  constructor(engine: Engine, concurrency: number = Infinity) {
+    this.#engine = engine;
+    this.#concurrency = concurrency;
+  }
+
+  failuresOf(key: string): number {
+    return this.#calls.get(key)?.failures ?? 0;
+  }
+
+  /** Call this in every `advance`, with all items by their keys. Returns the earliest wake-up time that `run` returns. */
+  runEach<Item>(items: ReadonlyMap<string, Item>, run: (call: RetryingCall, item: Item) => number): number {
+    for (const [key, call] of this.#calls) if (!items.has(key) && !call.isInFlight) this.#calls.delete(key);
+    // Items that have failed before do not count, or a few that hang could take every place.
+    const isNew = ({ failures }: RetryingCall): boolean => failures === 0;
+    let places = this.#concurrency - [...this.#calls.values()].filter((call) => call.isInFlight && isNew(call)).length;
+    let wakeAt = NEVER;
+    for (const [key, item] of items) {
+      const call = this.#calls.get(key) ?? new RetryingCall(this.#engine);
+      if (isNew(call) && !call.isInFlight && places-- <= 0) continue;
+      this.#calls.set(key, call);
+      wakeAt = Math.min(wakeAt, run(call, item));
+    }
+    return wakeAt;
   }
 }

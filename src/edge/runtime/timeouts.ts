@@ -13,6 +13,10 @@ export const timeouts = {
   identifySpacingMs: 5_000,
   /** Plain messages that wait this long for their machine get a notice. A running machine attaches much sooner. */
   offlineNoticeMs: 4_000,
+  /** A message that is held for this long gets a notice that says why. */
+  heldNoticeMs: 10_000,
+  /** A Gateway that has had no connection for this long is reported. */
+  gatewayDownMs: 30_000,
   /** A deploy drops the worker's socket briefly, so runs and dialogs report a lost worker only after this long. */
   unreachableMs: 15_000,
 };

@@ -198,7 +198,12 @@ export class Gateway {
       (hasContent) =>
         name === "MESSAGE_DELETE"
           ? { id: message.id, ...where }
-          : { ...messageJson(world, message, hasContent), ...where, ...member },
+          : {
+              ...messageJson(world, message, hasContent),
+              ...where,
+              ...member,
+              ...(name === "MESSAGE_CREATE" && { nonce: message.nonce }),
+            },
       isDm ? INTENT.directMessages : INTENT.guildMessages,
     );
   }

@@ -59,8 +59,20 @@ export function messageJson(world: World, message: Message, hasContent: boolean)
     mention_roles: mentioned(/<@&(\d+)>/g),
     edited_timestamp: editedAt === null ? null : new Date(editedAt).toISOString(),
     ...(callerId === null ? {} : { webhook_id: author.id }),
-    ...(replyTo ? { referenced_message: messageJson(world, { ...replyTo, replyTo: null }, hasContent) } : {}),
+    ...(replyTo
+      ? {
+          referenced_message: isDeleted(world, replyTo)
+            ? null
+            : messageJson(world, { ...replyTo, replyTo: null }, hasContent),
+        }
+      : {}),
+    ...(id !== channelId && world.channels.has(id) ? { thread: { id } } : {}),
+    ...(isReadable ? message.extra : {}),
   };
+}
+
+function isDeleted(world: World, { id, channelId }: Message): boolean {
+  return !world.channels.get(channelId)?.messages.some((each) => each.id === id);
 }
 
 export function guildJson(world: World): object {

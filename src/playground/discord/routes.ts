@@ -28,6 +28,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
       if (!member) throw new ApiError(404, 10007, "Unknown Member");
       return c.json({ ...memberJson(member), user: userJson(member) });
     })
+    .get("/guilds/:id/roles", (c) => c.json([...world.roles].map(([id, name]) => ({ id, name }))))
     .get("/channels/:id", (c) => c.json(channelJson(world, world.channel(c.req.param("id")))))
     .patch("/channels/:id", (c) => {
       const channel = world.channel(c.req.param("id"));
@@ -91,6 +92,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
         messageJson(world.append(channel, world.bot, parseForm(replyForm, c.var.body), { callerId: user.id })),
       );
     })
+    .get("/webhooks/:id/:token/messages/@original", (c) => c.json(messageJson(original(c.req.param("token")))))
     .patch("/webhooks/:id/:token/messages/@original", (c) =>
       c.json(messageJson(world.edit(original(c.req.param("token")), parseForm(editForm, c.var.body)))),
     )

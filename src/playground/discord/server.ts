@@ -46,11 +46,14 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
     .use(async (c, next) => {
       const path = c.req.path.slice(PREFIX.length);
       const { method } = c.req;
-      if (!/^DiscordBot \(.+, .+\)/.test(c.req.header("user-agent") ?? ""))
+      if (!/^DiscordBot \(https:\/\/.+, .+\)/.test(c.req.header("user-agent") ?? ""))
         throw invalidFormBody("the User-Agent is not a bot's");
       const isAuthorized = isInteractionRoute(path) || c.req.header("authorization") === `Bot ${world.botToken}`;
       if (!isAuthorized) throw new ApiError(401, 0, "401: Unauthorized");
       const { body, files } = await readBody(c.req);
+      // JSON escapes a surrogate only if it lacks its other half.
+      if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(JSON.stringify(body) ?? ""))
+        throw invalidFormBody("the text is not valid Unicode");
       const problem = check?.(method, path, body);
       if (problem) throw invalidFormBody(problem);
       c.set("body", body);

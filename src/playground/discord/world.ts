@@ -25,7 +25,7 @@ export interface Channel {
   readonly messages: Message[];
   state: "open" | "archived" | "locked" | "deleted";
   /** The actions that the bot has no permission for in this channel. */
-  readonly denied: Set<"send" | "threads" | "react" | "attach" | "rename">;
+  readonly denied: Set<"view" | "send" | "threads" | "react" | "attach" | "rename">;
 }
 
 export interface Upload {
@@ -56,6 +56,9 @@ export interface Message {
   /** If this message responds to an interaction, the id of the user who started that interaction. */
   readonly callerId: string | null;
   edits: number;
+  /** More fields of the API's message, such as the `embeds` of another bot's alert. */
+  readonly extra: object;
+  readonly nonce: string | undefined;
 }
 
 /** The events that the Gateway dispatches to the bot. */
@@ -69,6 +72,8 @@ export interface MessageOptions {
   readonly replyTo?: Message | undefined;
   readonly type?: number;
   readonly id?: string;
+  readonly extra?: object;
+  readonly nonce?: string | undefined;
 }
 
 const DISCORD_EPOCH = 1_420_070_400_000n;
@@ -85,6 +90,8 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   readonly botRoleId = this.newId();
   /** The guild's members: the owner, the bot, and every user who has written in the guild. */
   readonly members = new Map([this.owner, this.bot].map((user) => [user.id, user]));
+  /** The names of the guild's roles, by id. */
+  readonly roles = new Map([[this.botRoleId, this.bot.username]]);
   readonly attachments = new Map<string, Attachment>();
   /** The origin that serves attachments. */
   fileHost = "";
@@ -202,11 +209,18 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
     const { content, components, flags } = form;
     const { callerId = null, replyTo = null, type = replyTo ? 19 : 0 } = more;
     const files = (more.files ?? []).map((upload) => this.attach(upload));
-    if (content.trim() === "" && files.length === 0 && !(flags & FLAG.loading)) {
+    if (content.trim() === "" && files.length === 0 && !more.extra && !(flags & FLAG.loading)) {
       throw new ApiError(400, 50006, "Cannot send an empty message");
     }
     const parts = { content: content.trim(), components, flags, files, callerId, pinged: pingsOf(form), edits: 0 };
-    const state = { type, replyTo, reactions: new Set<string>(), editedAt: null };
+    const state = {
+      type,
+      replyTo,
+      reactions: new Set<string>(),
+      editedAt: null,
+      extra: more.extra ?? {},
+      nonce: more.nonce,
+    };
     const message = { id: more.id ?? this.newId(), channelId: channel.id, author, ...parts, ...state };
     channel.messages.push(message);
     this.#publish({ name: "MESSAGE_CREATE", message });
@@ -214,6 +228,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   create(channel: Channel, form: MessageForm, extras: MessageOptions, enforcedNonce: string | undefined): Message {
+    if (channel.denied.has("view")) throw new ApiError(403, 50001, "Missing Access");
     if (channel.state === "locked") throw new ApiError(403, 160005, "Thread is locked");
     if (channel.denied.has("send")) {
       throw channel.type === CHANNEL.dm
@@ -228,7 +243,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
     const earlier = enforcedNonce === undefined ? undefined : this.#nonces.get(enforcedNonce);
     if (earlier && Date.now() - earlier.at < this.nonceLifeMs) return earlier.message;
     channel.state = "open";
-    const message = this.append(channel, this.bot, form, extras);
+    const message = this.append(channel, this.bot, form, { ...extras, nonce: enforcedNonce });
     if (enforcedNonce !== undefined) this.#nonces.set(enforcedNonce, { at: Date.now(), message });
     return message;
   }

@@ -1,28 +1,96 @@
-/** Finds the uncommitted changes in a folder. Nothing here modifies the folder's files or its git index. */
+/** Finds and stages the uncommitted changes in a folder. Nothing here modifies the folder's files or its git index. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { runProgram } from "./program.ts";
-import { git, splitNul } from "./run.ts";
+import { type GitOptions, runProgram } from "./program.ts";
+import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
+import { git } from "./run.ts";
 
-/** The paths are relative to the repository's root. */
-export async function changedPaths(folder: string): Promise<string[]> {
-  const output = await git(folder, ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]);
-  return [...new Set(splitNul(output).map((entry) => entry.slice(3)))];
+/** Every path is quoted, and relative to the repository's root. */
+export interface Status {
+  /** All that a commit could contain. */
+  readonly changed: readonly string[];
+  /** Those of `changed` that `git rm` has removed. Such a file may still exist, and be ignored. */
+  readonly removed: readonly string[];
+  readonly conflicted: readonly string[];
+  /** Submodules with uncommitted changes, and other repositories inside this one. No commit here can contain those. */
+  readonly nested: readonly string[];
 }
 
-/** Writes a git tree of the working files, including untracked ones, and returns its id. */
-export async function snapshot(folder: string, signal?: AbortSignal): Promise<string> {
+/** How many fields precede the path in each kind of line. */
+const FIELDS: Readonly<Record<string, number>> = { "1": 8, u: 10, "?": 1 };
+
+export async function readStatus(folder: string): Promise<Status> {
+  const args = ["status", "--porcelain=v2", "--untracked-files=all", "--no-renames"];
+  const env = { GIT_CONFIG_PARAMETERS: "'core.quotePath=true' 'status.relativePaths=false'" };
+  const entries = splitLines(await git(folder, args, { env })).flatMap((line) => {
+    const fields = line.split(" ");
+    const [kind = "", states = "", submodule = ""] = fields;
+    if (FIELDS[kind] === undefined) return [];
+    const path = fields.slice(FIELDS[kind]).join(" ");
+    const isRepository = kind === "?" && /\/"?$/.test(path);
+    const isNested = isRepository || (kind !== "?" && /^S.(M|.U)/.test(submodule));
+    const isChanged = !isNested || (!isRepository && (states[0] !== "." || submodule[1] === "C"));
+    return [{ kind, path, isNested, isChanged, isRemoved: kind === "1" && states === "D." }];
+  });
+  const pathsOf = (test: (entry: (typeof entries)[number]) => boolean): Set<string> =>
+    new Set(entries.filter(test).map(({ path }) => path));
+  const untracked = pathsOf(({ kind }) => kind === "?");
+  return {
+    changed: [...pathsOf(({ isChanged }) => isChanged)],
+    removed: [...pathsOf(({ isRemoved, path }) => isRemoved && !untracked.has(path))],
+    conflicted: [...pathsOf(({ kind }) => kind === "u")],
+    nested: [...pathsOf(({ isNested }) => isNested)],
+  };
+}
+
+export function describeNested({ nested }: Status): string[] {
+  const names = nested.slice(0, 3).map(displayPath).join(", ") + (nested.length > 3 ? " and more" : "");
+  return nested.length === 0
+    ? []
+    : [
+        `Not included: the changes inside ${names}, which is a submodule or a repository of its own. Ask pi to commit there.`,
+      ];
+}
+
+/** Sets those of the status's paths that are in `paths` to their working files, in the index that `options` selects. */
+export async function stage(
+  root: string,
+  status: Status,
+  paths: readonly string[],
+  options: GitOptions = {},
+): Promise<void> {
+  const removed = new Set(status.removed);
+  const update = async (flags: readonly string[], some: readonly string[]): Promise<unknown> =>
+    some.length > 0 && git(root, ["update-index", ...flags, "--stdin"], { ...options, input: joinLines(some) });
+  await update(
+    ["--force-remove"],
+    paths.filter((path) => removed.has(path)),
+  );
+  await update(
+    ["--add", "--remove", "--replace"],
+    paths.filter((path) => !removed.has(path)),
+  );
+}
+
+/** Runs `use` with the environment in which git works on a copy of the index. */
+export async function withIndexCopy<T>(root: string, use: (env: Record<string, string>) => Promise<T>): Promise<T> {
   // Programs handle the files, because in a sandbox they are not at the same paths as for this process.
-  const scratch = await runProgram("mktemp", folder, ["-d"]);
+  const scratch = await runProgram("mktemp", root, ["-d"]);
   const env = { GIT_INDEX_FILE: join(scratch, "index") };
   try {
-    // Starting from a copy of the real index, git reads only the changed files. The copy keeps the modification time,
-    // by which git recognises the entries that may be stale.
-    const index = await git(folder, ["rev-parse", "--path-format=absolute", "--git-path", "index"]);
-    if (existsSync(index)) await runProgram("cp", folder, ["-p", index, env.GIT_INDEX_FILE]);
-    await git(folder, ["add", "--all"], { env, signal });
-    return await git(folder, ["write-tree"], { env });
+    // The copy keeps the modification time, by which git recognises the entries that may be stale.
+    const index = await git(root, ["rev-parse", "--path-format=absolute", "--git-path", "index"]);
+    if (existsSync(index)) await runProgram("cp", root, ["-p", index, env.GIT_INDEX_FILE]);
+    return await use(env);
   } finally {
     await runProgram("rm", "/", ["-rf", scratch]);
   }
+}
+
+/** Writes a git tree of the working files, including untracked ones, and returns its id. */
+export function writeWorkingTree(root: string, status: Status, signal?: AbortSignal): Promise<string> {
+  return withIndexCopy(root, async (env) => {
+    await stage(root, status, status.changed, { env, signal });
+    return git(root, ["write-tree"], { env });
+  });
 }

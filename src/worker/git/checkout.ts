@@ -31,7 +31,7 @@ export function hasForeignPiFolder({ worktree, folder, project }: WorkspaceRecor
 }
 
 /** Whether each file at or under `path` is the same at the corresponding place under `original`. */
-function isContainedIn(path: string, original: string): boolean {
+export function isContainedIn(path: string, original: string): boolean {
   try {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (stats?.isDirectory())

@@ -19,6 +19,7 @@ export interface GitSandbox {
     },
   ): Promise<number>;
   findUnwritable(paths: readonly string[]): Promise<string[]>;
+  companion(changes: { readonly alsoWritable: string }): GitSandbox;
   withVariant<T>(changes: SandboxChanges, use: (sandbox: GitSandbox) => Promise<T>): Promise<T>;
 }
 

@@ -8,7 +8,14 @@ const OUTPUT_LIMIT = 200_000_000;
 const ERROR_OUTPUT_SHOWN = 350;
 
 /** Without optional locks, a command that only reads can never make the user's own git fail on a lock. */
-export const ENV = { ...INTERNAL_ENVIRONMENT, GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", GIT_EDITOR: "true" };
+export const ENV = {
+  ...INTERNAL_ENVIRONMENT,
+  GIT_OPTIONAL_LOCKS: "0",
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_EDITOR: "true",
+  // See quoted-paths.ts.
+  GIT_CONFIG_PARAMETERS: "'core.quotePath=true'",
+};
 
 export interface GitOptions {
   readonly input?: string;

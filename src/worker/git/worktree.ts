@@ -4,17 +4,12 @@ import { join } from "node:path";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
 import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
-import { changedPaths } from "./changes.ts";
-import { checkOut, unverifiedMarker } from "./checkout.ts";
-import { currentSandbox } from "./confinement.ts";
+import { describeError } from "../../protocol/text.ts";
+import { checkOut } from "./checkout.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
 import { gitOutside } from "./outside.ts";
 import { runProgram } from "./program.ts";
-import { git, splitNul, tryGitSync } from "./run.ts";
-
-const WORKTREE_RETENTION_MS = 7 * 24 * 60 * 60_000;
-/** Ignored folders that a build creates again. Any other ignored file, such as a .env, may be someone's work. */
-const BUILD_OUTPUT = /(^|\/)(node_modules|target|dist|build|__pycache__|\.venv|\.cache|coverage)\/$/;
+import { git, tryGitSync } from "./run.ts";
 
 export type WorkLocation = Pick<WorkspaceRecord, "folder" | "worktree">;
 
@@ -34,22 +29,30 @@ export function planWorktree(home: Home, threadId: string, project: string): Wor
   return { folder: join(worktree.path, prefix.replace(/\/$/, "")), worktree };
 }
 
+/** This file exists from before git creates the worktree until its files are checked out and its hook has succeeded. */
+function incompleteMarker(path: string): string {
+  return `${path}.incomplete`;
+}
+
+export function isWorktreeComplete({ path }: Pick<Worktree, "path">): boolean {
+  return existsSync(join(path, ".git")) && !existsSync(incompleteMarker(path));
+}
+
 /** Creates the worktree if it is missing or incomplete: on first use, after a failure halfway, and after a clean-up. */
 export async function ensureWorktree(record: WorkspaceRecord): Promise<void> {
   const { project, folder, worktree } = record;
   if (!worktree) return;
   const { path, tree } = worktree;
-  // This file exists from before git creates the worktree until its files are checked out and its hook has succeeded.
-  const incomplete = `${path}.incomplete`;
+  const incomplete = incompleteMarker(path);
   const isRegistered = (): boolean => existsSync(join(path, ".git"));
-  if (isRegistered() && !existsSync(incomplete) && tree === null) return;
+  if (isWorktreeComplete(worktree) && tree === null) return;
   await withRepositoryLock(project.folder, async () => {
     if (!isRegistered()) {
       writeFileAtomic(incomplete, "");
       await register(project.folder, worktree);
     }
     await checkOut(record, async () => {
-      if (existsSync(incomplete)) await fill(worktree);
+      if (existsSync(incomplete)) await fill(worktree).catch(explainCheckoutFailure);
       if (tree !== null) {
         await git(path, ["read-tree", "-u", "--reset", tree]);
         await git(path, ["reset", "--quiet"]);
@@ -82,29 +85,13 @@ async function fill({ path, branch }: Worktree): Promise<void> {
   ]);
 }
 
-/** Whether the thread has a worktree that has been unused for long enough to be removed. */
-export function isWorktreeExpired({ worktree }: WorkspaceRecord, usedAt: number): boolean {
-  return worktree !== null && Date.now() - usedAt >= WORKTREE_RETENTION_MS && existsSync(worktree.path);
-}
-
-/** Removes the worktree and its branch, unless they hold something that could be lost. */
-export async function removeWorktree({ worktree, project }: WorkspaceRecord, isInUse: () => boolean): Promise<void> {
-  if (!worktree) return;
-  await withRepositoryLock(project.folder, async () => {
-    if (!(await isSafeToRemove(worktree)) || isInUse()) return;
-    // Without --force, git checks for uncommitted work again. That reads the working tree, which only a sandbox may do.
-    await gitOutside(project.folder, ["worktree", "remove", ...(currentSandbox() ? ["--force"] : []), worktree.path]);
-    rmSync(unverifiedMarker(worktree), { force: true });
-    await gitOutside(project.folder, ["branch", "--delete", worktree.branch]);
-  });
-}
-
-async function isSafeToRemove({ path, branch, base }: Worktree): Promise<boolean> {
-  const unmerged = await git(path, ["rev-list", "--count", "HEAD", `refs/heads/${branch}`, `^refs/heads/${base}`]);
-  const ignored = splitNul(
-    await git(path, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
-  );
-  return (
-    unmerged === "0" && (await changedPaths(path)).length === 0 && ignored.every((each) => BUILD_OUTPUT.test(each))
-  );
+function explainCheckoutFailure(error: unknown): never {
+  const said = describeError(error);
+  const fix = /lfs/i.test(said)
+    ? "The project uses Git LFS: install git-lfs on the machine"
+    : /filter/i.test(said)
+      ? "A git filter of the project failed: install or fix it on the machine"
+      : "If the project's post-checkout hook failed, fix that on the machine";
+  const cause = `its worktree could not be checked out. ${fix}, and press Run. Or start a new thread with /pi worktree:False.`;
+  throw new Error(`${cause} ${said}`, { cause: error });
 }

@@ -1,8 +1,8 @@
 /** The Commit button of `/diff`. */
-import { commit } from "../git/operations.ts";
+import { commit } from "../git/commit.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 
 export const handle: JobHandler<"commit"> = async ({ message }, { workspace, signal }) => {
-  await workspace.refreshTouched();
+  await workspace.changes.refresh();
   return commit(workspace.record, message, signal);
 };

@@ -7,6 +7,7 @@ export const handle: JobHandler<"fork"> = async ({ before }, { id, session, work
   const entries = session.sessionManager.getBranch();
   const endId = before && requireChoice(messageChoices(entries), before, "message of this session").value;
   const end = endId ? entries.findIndex((entry) => entry.id === endId) : entries.length;
+  await workspace.changes.refresh();
   await saveFork(workspace, id, entries.slice(0, end));
   return { kind: "forked" };
 };

@@ -1,15 +1,17 @@
 /** Turns pi's events into what a run's progress message shows: its steps, the text being written, and its usage. */
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-import type { RunOutcome } from "../../protocol/events.ts";
+import { classifyRun } from "../session/endings.ts";
 import type { ActivitySignal, RunSummary, StepSubject } from "../session/pi-adapter.ts";
 import { modelNameOf } from "./model-settings.ts";
 import { type AssistantMessage, textOf } from "../session/recorded-events.ts";
+import { SEND_FILE } from "../session/sent-files.ts";
 
 /** A retry and a compaction are shown like tool calls, under these call ids. */
 const [RETRY, COMPACTION] = ["retry", "compaction"];
 
 interface ToolResult {
   readonly content?: readonly { readonly text?: string }[];
+  readonly terminate?: boolean;
   readonly details?: { readonly truncation?: { readonly content?: string } };
 }
 
@@ -17,6 +19,7 @@ export class ActivityReporter {
   readonly #emit: (signal: ActivitySignal) => void;
   readonly #stepStartedAt = new Map<string, number>();
   #lastReply: AssistantMessage | null = null;
+  #hasPostedResult = false;
   #tokens = 0;
   #cost = 0;
 
@@ -43,6 +46,7 @@ export class ActivityReporter {
         return this.#emit({ kind: "tool-output", callId: event.toolCallId, output: outputOf(event.partialResult) });
       case "tool_execution_end": {
         const result = event.result as ToolResult | undefined;
+        this.#hasPostedResult = !event.isError && (result?.terminate === true || event.toolName === SEND_FILE);
         const showsOutput = event.isError || (event.toolName === "bash" && result?.details?.truncation !== undefined);
         return this.#endStep(event.toolCallId, event.isError, showsOutput ? outputOf(result) : "");
       }
@@ -67,7 +71,9 @@ export class ActivityReporter {
       cost: this.#cost || 0,
       context: session.getContextUsage()?.percent ?? null,
     };
-    const summary = { outcome: outcomeOf(aborted, this.#lastReply), usage };
+    const facts = { wasAborted: aborted, lastReply: this.#lastReply, hasPostedResult: this.#hasPostedResult };
+    const summary = { outcome: classifyRun(facts, Date.now()), usage };
+    this.#hasPostedResult = false;
     this.#lastReply = null;
     this.#tokens = this.#cost = 0;
     this.#stepStartedAt.clear();
@@ -85,12 +91,6 @@ export class ActivityReporter {
     this.#stepStartedAt.delete(callId);
     this.#emit({ kind: "tool-ended", callId, failed, ms: Math.round(performance.now() - startedAt), output });
   }
-}
-
-function outcomeOf(aborted: boolean, lastReply: AssistantMessage | null): RunOutcome {
-  if (aborted || lastReply?.stopReason === "aborted") return { kind: "stopped" };
-  if (lastReply?.stopReason !== "error") return { kind: "done" };
-  return { kind: "failed", cause: lastReply.errorMessage ?? "The model gave no reason." };
 }
 
 function subjectOf(args: unknown): StepSubject {

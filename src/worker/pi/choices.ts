@@ -4,6 +4,7 @@ import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../p
 import { clip, tail } from "../../protocol/text.ts";
 import type { FullChoice } from "../session/ipc.ts";
 import { toOneLine } from "../session/one-line.ts";
+import { isSystemMessage } from "../session/recorded-events.ts";
 import { addControlCommands } from "./extension-controls.ts";
 import type { ThinkingLevel } from "./model-settings.ts";
 
@@ -59,7 +60,7 @@ export function commandChoices(session: AgentSession): FullChoice[] {
 /** The messages that people sent, newest first. */
 export function messageChoices(branch: readonly SessionEntry[]): FullChoice[] {
   return branch.toReversed().flatMap((entry) => {
-    if (entry.type !== "message" || entry.message.role !== "user") return [];
+    if (entry.type !== "message" || entry.message.role !== "user" || isSystemMessage(entry)) return [];
     const { content } = entry.message;
     return createChoice(
       typeof content === "string" ? content : content.map((part) => ("text" in part ? part.text : "")).join(" "),

@@ -4,10 +4,10 @@
 import { randomUUID } from "node:crypto";
 import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Attachment } from "../../protocol/frames.ts";
-import { describeError, describeSize } from "../../protocol/text.ts";
+import { describeError, describeSize, tail } from "../../protocol/text.ts";
 import type { Download } from "../session/pi-adapter.ts";
 import { sdk } from "./sdk.ts";
 
@@ -18,8 +18,7 @@ const TOO_LARGE = `it is over ${describeSize(DOWNLOAD_LIMIT)}. Put it on the mac
 
 export async function download(file: Attachment, folder: string, origins: readonly string[]): Promise<Download> {
   const { name } = file;
-  // A person chose the name, so only a plain extension of it becomes part of the path, as a hint for pi's tools.
-  const path = join(folder, file.id + (/\.[a-z\d]{1,10}$/i.exec(name)?.[0] ?? ""));
+  const path = join(folder, file.id, safeName(name));
   try {
     if (!existsSync(path)) await save(file, folder, path, origins);
     const mimeType = await sdk.detectSupportedImageMimeTypeFromFile(path);
@@ -31,6 +30,15 @@ export async function download(file: Attachment, folder: string, origins: readon
       problem: isTimeout ? `it took over ${TIMEOUT_S} s to download. Attach it again.` : describeError(error),
     };
   }
+}
+
+/** A person chose the name, so it keeps only what cannot lead out of a folder or mean something to a shell. */
+function safeName(name: string): string {
+  return (
+    tail(name.replace(/[^\p{L}\p{M}\p{N} ._+,@=-]/gu, "_"), 80)
+      .replace(/^(\.+$|-)/, "_")
+      .trim() || "file"
+  );
 }
 
 async function save(
@@ -47,7 +55,7 @@ async function save(
     await response.body?.cancel();
     throw new Error(`its link answered ${response.status}, and may have expired. Attach it again.`);
   }
-  await mkdir(folder, { recursive: true });
+  await mkdir(dirname(path), { recursive: true });
   const partialFile = join(folder, randomUUID());
   try {
     await pipeline(response.body, withinLimit, createWriteStream(partialFile));

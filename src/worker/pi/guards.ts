@@ -26,7 +26,7 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask): InlineExt
         if (TOOLS_WITHOUT_APPROVAL.includes(toolName)) return undefined;
         const needed = approvalFor(workspace, toolName);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
-        if (!refusal) await workspace.startTrackingChanges();
+        if (!refusal) await workspace.changes.start();
         return refusal;
       });
       // pi emits this before each request to the model, when the previous turn's results are already in the history.

@@ -7,7 +7,7 @@ import { type Home, sessionFile } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import { readFork, type WorkspaceRecord, writeFork, writeRecord } from "../../host/workspace-records.ts";
 import type { Origin, ThreadSetup } from "../../protocol/frames.ts";
-import { snapshot } from "../git/changes.ts";
+import { readStatus, writeWorkingTree } from "../git/changes.ts";
 import { git } from "../git/run.ts";
 import { nameWorktree } from "../git/worktree.ts";
 import { COPY_ENTRY_TYPE } from "../session/recorded-events.ts";
@@ -26,7 +26,11 @@ export async function saveFork(
   entries: readonly SessionEntry[],
 ): Promise<void> {
   const { worktree: own } = record;
-  const worktree = own && { ...own, start: await git(own.path, ["rev-parse", "HEAD"]), tree: await snapshot(own.path) };
+  const worktree = own && {
+    ...own,
+    start: await git(own.path, ["rev-parse", "HEAD"]),
+    tree: await writeWorkingTree(own.path, await readStatus(own.path)),
+  };
   writeFork(home, id, { record: { ...record, worktree }, entries });
 }
 
@@ -59,11 +63,23 @@ function fromFork(home: Home, threadId: string, { title }: ThreadSetup, id: stri
   const fork = readFork(home, id);
   if (!fork) throw new Error("the history that was forked is no longer kept. Use /fork again.");
   const [record, entries] = [fork.record, fork.entries as readonly SessionEntry[]];
-  const { project, model, thinking, cap, isTrustDeferred, worktree: old } = record;
+  const { project, model, thinking, cap, isTrustDeferred, ownContent, touchedPaths, worktree: old } = record;
   const worktree = old && { ...old, ...nameWorktree(home, threadId) };
   const folder = old && worktree ? join(worktree.path, relative(old.path, record.folder)) : record.folder;
   return {
-    record: { ...NEW_RECORD, title, project, model, thinking, cap, isTrustDeferred, worktree, folder },
+    record: {
+      ...NEW_RECORD,
+      title,
+      project,
+      model,
+      thinking,
+      cap,
+      isTrustDeferred,
+      ownContent,
+      touchedPaths,
+      worktree,
+      folder,
+    },
     entries,
   };
 }

@@ -5,12 +5,14 @@ import type { Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiAdapter, PiListener, PiSignal, RunSummary } from "../session/pi-adapter.ts";
+import { isUsageLimit } from "../session/endings.ts";
 import { toOneLine } from "../session/one-line.ts";
 import { recordSpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
 import { commandChoices } from "./choices.ts";
 import { ExtensionState } from "./extension-state.ts";
+import { findModelIfMissing } from "./model-settings.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
 import { finalResultOf, POST_ENTRY_TYPE } from "./rendered-entries.ts";
 import { recordedEventsOf } from "../session/recorded-events.ts";
@@ -90,7 +92,6 @@ export class LiveSession implements PiAdapter {
     this.#runSummary = this.#activityReporter.finishRun(this.session, aborted);
     this.#statusReporter.report();
     this.signal({ kind: "changed" });
-    void this.#parts.workspace.stopTrackingChanges();
   }
 
   /** A warning that arises while the session opens would come again each time that it is reopened, so it is sent once. */
@@ -136,8 +137,11 @@ export class LiveSession implements PiAdapter {
   prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void {
     const { workspace, prompts } = this.#parts;
     const cause = workspace.findProblem();
-    if (cause === null) prompts.prompt(id, text, options, isInvocation);
-    else queueMicrotask(() => this.signal({ kind: "rejected", id, cause }));
+    if (cause !== null) return queueMicrotask(() => this.signal({ kind: "rejected", id, cause }));
+    // An extension's command can write files without any tool.
+    const isCommand = isInvocation && this.invocationKind(text) === "command";
+    const preparation = isCommand ? workspace.changes.start() : findModelIfMissing(this.session, workspace);
+    prompts.prompt(id, text, options, isInvocation, preparation);
   }
 
   runJob(id: string, job: Job): void {
@@ -153,6 +157,16 @@ export class LiveSession implements PiAdapter {
     const isCancelled = this.#parts.prompts.cancel(id);
     if (isCancelled) this.closeScreens();
     return isCancelled;
+  }
+
+  withdraw(id: string): void {
+    this.#parts.prompts.withdraw(id);
+  }
+
+  /** Nothing more is reported, because pi's memory no longer matches its session file. */
+  abandon(): void {
+    this.#isClosed = true;
+    this.session.agent.abort();
   }
 
   recallQueued(): string[] {
@@ -172,7 +186,7 @@ export class LiveSession implements PiAdapter {
     this.clearQueue();
     void this.#abort()
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
-      .finally(() => this.#parts.workspace.stopTrackingChanges())
+      .finally(() => this.#parts.workspace.changes.stop())
       .finally(() => {
         this.session.dispose();
         done();
@@ -192,6 +206,7 @@ export class LiveSession implements PiAdapter {
     for (const event of events) this.#parts.listener({ kind: "recorded", event });
     // A command may have changed the model, or the status that extensions show.
     if (signal.kind === "handled") this.#statusReporter.report();
+    if (signal.kind === "handled" && !this.session.isStreaming) void this.workspace.changes.stop();
     this.#parts.listener(signal);
   }
 
@@ -216,6 +231,8 @@ export class LiveSession implements PiAdapter {
       case "agent_start":
         return this.setExtensionStatus(this.#statusReporter.extensionStatus);
       case "message_end":
+        // pi would retry at once, and then spend the waiting messages on requests that must fail too.
+        if (event.message.role === "assistant" && isUsageLimit(event.message, Date.now())) void this.session.abort();
         // pi appends the message to the session file only after its listeners have returned.
         return queueMicrotask(() => this.signal({ kind: "changed" }));
       case "tool_execution_start":
@@ -242,6 +259,7 @@ export class LiveSession implements PiAdapter {
         // pi changes `isCompacting` sometimes before and sometimes after it emits these events.
         return void setImmediate(() => this.signal({ kind: "changed" }));
       case "agent_settled":
+        void workspace.changes.stop();
         // pi defers new prompts until the listeners of this event have returned. It then runs the commands that
         // extensions have deferred, and a message must not start while one of those begins a reload.
         return void setImmediate(() => this.#releaseHold());

@@ -1,6 +1,7 @@
 /** Opens a real pi session for a thread, with the settings, skills and extensions that pi's terminal would load. */
 import type { SessionManager } from "@earendil-works/pi-coding-agent";
 import { type Ask, createAsk } from "../session/ask.ts";
+import { describeRejection } from "../session/endings.ts";
 import type { PiListener } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { startExtensions } from "./extension-host.ts";
@@ -10,9 +11,11 @@ import type { ThinkingLevel } from "./model-settings.ts";
 import { PromptTracker } from "./prompt-tracker.ts";
 import { createSandboxExtension, withoutHiddenFiles } from "./sandbox-extension.ts";
 import { sandboxedTools } from "./sandboxed-tools.ts";
-import { sendFileTool } from "./send-file.ts";
+import { createImagesExtension, sendFileTool } from "./send-file.ts";
 import { loadServices, recordTrust, trustOfThread } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
+import { onWriteFailure } from "./session-file.ts";
+import { describeSetting } from "./system-prompt.ts";
 import { sdk } from "./sdk.ts";
 
 export async function openSession(
@@ -38,7 +41,9 @@ export async function openSession(
         ...(plugin ? [plugin.extension] : []),
         ...(sandbox ? [createSandboxExtension(sandbox)] : []),
         createGuardsExtension(workspace, ask),
+        createImagesExtension(workspace, secretFiles),
       ],
+      appendSystemPromptOverride: (own) => [...own, describeSetting(workspace.record)],
       extensionsOverride,
       ...(sandbox && {
         agentsFilesOverride: ({ agentsFiles }) => ({ agentsFiles: withoutHiddenFiles(sandbox, agentsFiles) }),
@@ -64,8 +69,13 @@ export async function openSession(
   prompts.install(session);
   plugin?.onSession(workspace.threadId, session);
   const live: LiveSession = new LiveSession({ context, workspace, session, prompts, listener });
+  workspace.changes.onWarning = (cause) => live.warnOnce(cause);
+  onWriteFailure(sessionManager, (cause) => {
+    live.abandon();
+    context.crash(cause);
+  });
 
-  if (modelFallbackMessage) live.emitInfo({ kind: "warning", cause: modelFallbackMessage });
+  if (modelFallbackMessage) live.emitInfo({ kind: "warning", cause: describeRejection(modelFallbackMessage) });
   await startExtensions(live, ask, diagnostics);
   live.onExtensionsStarted();
   return live;

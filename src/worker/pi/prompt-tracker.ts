@@ -11,6 +11,7 @@ import type { AgentSession, InlineExtension, LoadExtensionsResult } from "@earen
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiListener, PiSignal } from "../session/pi-adapter.ts";
+import { describeRejection } from "../session/endings.ts";
 import { ID_FIELD } from "../session/recorded-events.ts";
 
 type AgentMessage = AgentSession["messages"][number];
@@ -19,7 +20,7 @@ const FIRST_EXTENSION = "tiller-first";
 
 interface PromptCall {
   readonly id: string;
-  stage: "input" | "past-input" | "cancelled";
+  stage: "input" | "past-input" | "cancelled" | "withdrawn";
 }
 
 const calls = new AsyncLocalStorage<PromptCall | undefined>();
@@ -27,7 +28,11 @@ const calls = new AsyncLocalStorage<PromptCall | undefined>();
 export class PromptTracker {
   readonly #signal: PiListener;
   readonly #onRunEnded: (aborted: boolean) => void;
-  readonly #ids = new WeakMap<AgentMessage, string>();
+  readonly #callsByMessage = new WeakMap<object, PromptCall>();
+  /** The latest call for each message that is not in the session file yet. */
+  readonly #unrecorded = new Map<string, PromptCall>();
+  /** Since the model's last reply, a message was withdrawn, and there is or is not something new to respond to. */
+  #turn = { hasWithdrawn: false, hasInput: false };
   #latestCall: PromptCall | null = null;
   #prompt: AgentSession["prompt"] | null = null;
 
@@ -47,7 +52,13 @@ export class PromptTracker {
         const call = calls.getStore();
         this.#signal(call ? { kind: "taken", id: call.id, how: "started" } : { kind: "changed" });
       });
-      pi.on("agent_settled", ({ aborted }) => this.#onRunEnded(aborted));
+      pi.on("context", (_event, context) => {
+        if (this.#turn.hasWithdrawn && !this.#turn.hasInput) context.abort();
+      });
+      pi.on("agent_settled", ({ aborted }) => {
+        this.#turn = { hasWithdrawn: false, hasInput: false };
+        this.#onRunEnded(aborted);
+      });
     },
   };
 
@@ -91,7 +102,7 @@ export class PromptTracker {
     agent.prompt = ((messages: AgentMessage[]) => {
       const call = calls.getStore();
       const message = messages.find(({ role }) => role === "user");
-      if (call && message) this.#ids.set(message, call.id);
+      if (call && message) this.#callsByMessage.set(message, call);
       return calls.run(undefined, () => agentPrompt(messages));
     }) as typeof agent.prompt;
 
@@ -99,37 +110,69 @@ export class PromptTracker {
       steer(message);
       const call = calls.getStore();
       if (!call || message.role !== "user") return;
-      this.#ids.set(message, call.id);
+      this.#callsByMessage.set(message, call);
       this.#signal({ kind: "taken", id: call.id, how: "queued" });
     };
 
+    // pi builds each request from the session's entries, so the model never sees a message that is not appended.
+    const { sessionManager } = session;
+    const append = sessionManager.appendMessage.bind(sessionManager);
+    sessionManager.appendMessage = (message) => {
+      const call = this.#callsByMessage.get(message);
+      if (call?.stage === "withdrawn") {
+        this.#turn.hasWithdrawn = true;
+        return "";
+      }
+      if (message.role === "assistant") this.#turn = { hasWithdrawn: false, hasInput: false };
+      if (message.role === "user" || message.role === "toolResult") this.#turn.hasInput = true;
+      if (call) this.#unrecorded.delete(call.id);
+      return append(message);
+    };
     // The id is set this late because extensions may replace the message's fields until then. pi appends the message
     // to the session file right after this listener.
     session.subscribe((event) => {
-      const id = event.type === "message_end" && this.#ids.get(event.message);
-      if (id) Reflect.set(event.message, ID_FIELD, id);
+      const call = event.type === "message_end" && this.#callsByMessage.get(event.message);
+      if (call) Reflect.set(event.message, ID_FIELD, call.id);
     });
   }
 
-  prompt(id: string, text: string, options: PromptOptions | undefined, expandPromptTemplates: boolean): void {
+  /** pi gets the prompt once `preparation` has ended, unless it was cancelled meanwhile. */
+  prompt(
+    id: string,
+    text: string,
+    options: PromptOptions | undefined,
+    expandPromptTemplates: boolean,
+    preparation?: Promise<void>,
+  ): void {
     const call: PromptCall = (this.#latestCall = { id, stage: "input" });
-    const report = (signal: PiSignal): void => this.#signal(call.stage === "cancelled" ? { kind: "changed" } : signal);
+    this.#unrecorded.set(id, call);
+    const isDropped = (): boolean => call.stage === "cancelled" || call.stage === "withdrawn";
+    const report = (signal: PiSignal): void => this.#signal(isDropped() ? { kind: "changed" } : signal);
     const preflightResult = (result: string): void => {
       if (result === "handled") report({ kind: "handled", id });
     };
-    calls
-      .run(call, () => this.#prompt?.(text, { ...options, source: "rpc", expandPromptTemplates, preflightResult }))
-      ?.then(
-        () => report({ kind: "changed" }),
-        (error: unknown) => report({ kind: "rejected", id, cause: describeError(error) }),
-      );
+    const send = async (): Promise<void> => {
+      if (preparation) await preparation;
+      if (!isDropped())
+        await this.#prompt?.(text, { ...options, source: "rpc", expandPromptTemplates, preflightResult });
+    };
+    calls.run(call, send).then(
+      () => report({ kind: "changed" }),
+      (error: unknown) => report({ kind: "rejected", id, cause: describeRejection(describeError(error)) }),
+    );
+  }
+
+  withdraw(id: string): void {
+    const call = this.#unrecorded.get(id);
+    if (call) call.stage = "withdrawn";
+    this.#unrecorded.delete(id);
   }
 
   /** pi can only clear its queues completely, so the messages that extensions had queued are put back afterwards. */
   recallQueued(session: AgentSession): string[] {
     const { agent } = session;
     const steers = agent.peekQueuedMessages();
-    const ids = steers.flatMap((message) => this.#ids.get(message) ?? []);
+    const ids = steers.flatMap((message) => this.#callsByMessage.get(message)?.id ?? []);
     if (ids.length === 0) return [];
     const { followUpMode } = agent;
     agent.clearSteeringQueue();
@@ -138,7 +181,7 @@ export class PromptTracker {
     agent.followUpMode = followUpMode;
     session.clearQueue();
     calls.run(undefined, () => {
-      for (const message of steers) if (!this.#ids.has(message)) agent.steer(message);
+      for (const message of steers) if (!this.#callsByMessage.has(message)) agent.steer(message);
       for (const message of followUps) agent.followUp(message);
     });
     return ids;

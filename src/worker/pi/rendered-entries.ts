@@ -1,6 +1,7 @@
 /** Shows extensions' messages, entries and final tool results as their own renderers draw them in pi's terminal. */
 import type { AgentSession, AgentSessionEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { SHOWN_FIELD } from "../session/recorded-events.ts";
+import { resolveLocalLinks } from "../session/local-links.ts";
+import { SHOWN_FIELD, textOf } from "../session/recorded-events.ts";
 import { sdk } from "./sdk.ts";
 import { drawAsText, plainText } from "./terminal-text.ts";
 
@@ -23,7 +24,14 @@ export function storeRenderedText(session: AgentSession): void {
   };
 }
 
-function renderEntry({ extensionRunner: runner }: AgentSession, entry: SessionEntry): string | undefined {
+function renderEntry(
+  { extensionRunner: runner, sessionManager }: AgentSession,
+  entry: SessionEntry,
+): string | undefined {
+  if (entry.type === "message" && entry.message.role === "assistant") {
+    const { text } = resolveLocalLinks(textOf(entry.message), sessionManager.getCwd());
+    return text === textOf(entry.message) ? undefined : text;
+  }
   const { theme } = runner.getUIContext();
   if (entry.type === "custom") {
     if (entry.customType === POST_ENTRY_TYPE) return String(entry.data);

@@ -4,14 +4,16 @@
  */
 import { randomUUID } from "node:crypto";
 import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { dirname, join, relative, resolve } from "node:path";
+import type { InlineExtension, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TObject, TOptional, TString } from "typebox";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { describeSize } from "../../protocol/text.ts";
 import { SandboxFiles } from "../sandbox/files.ts";
-import { realPath } from "../sandbox/paths.ts";
-import { SEND_FILE, type SentFile } from "../session/sent-files.ts";
+import { isWithin, realPath } from "../sandbox/paths.ts";
+import { resolveLocalLinks } from "../session/local-links.ts";
+import { endsTurn, textOf } from "../session/recorded-events.ts";
+import { FILE_ENTRY_TYPE, SEND_FILE, type SentFile } from "../session/sent-files.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { sdk } from "./sdk.ts";
 
@@ -32,34 +34,61 @@ const HOST_FILES: FileSource = {
   read: (path) => readFile(path),
 };
 
-/** The tool refuses to send any of `secretFiles`. Other files are sent byte for byte. */
+/** A picture in an answer is attached only if it has one of these endings, and only this many of them. */
+const IMAGE = /\.(png|jpe?g|gif|webp|svg|avif)$/i;
+const IMAGES_ATTACHED = 10;
+
+/** It refuses any of `secretFiles`. Other files are copied byte for byte. */
+async function copyForSending(
+  { sandbox, home, threadId }: Workspace,
+  secretFiles: readonly string[],
+  path: string,
+  comment: string,
+): Promise<SentFile> {
+  const files = sandbox ? new SandboxFiles(sandbox) : HOST_FILES;
+  const { kind, size } = await files.stat(path);
+  if (kind !== "file") throw new Error(`${path} is not a file. To send a folder, make an archive of it.`);
+  if (secretFiles.map(realPath).includes(realPath(path)))
+    throw new Error(`${path} holds credentials, and is never sent.`);
+  if (size > UPLOAD_LIMIT) return { path, size, comment, copy: null };
+  const copy = join(home.files, threadId, `sent-${randomUUID()}`);
+  await mkdir(dirname(copy), { recursive: true });
+  await writeFile(copy, await files.read(path, UPLOAD_LIMIT));
+  return { path, size, comment, copy };
+}
+
 export function sendFileTool(workspace: Workspace, secretFiles: readonly string[]): ToolDefinition {
-  const files = workspace.sandbox ? new SandboxFiles(workspace.sandbox) : HOST_FILES;
-  const copiesFolder = join(workspace.home.files, workspace.threadId);
   return sdk.defineTool({
     name: SEND_FILE,
     label: "Send file",
     description: `Send a file or an image to the user, who reads this conversation in a chat and cannot open files on this machine. The limit is ${describeSize(UPLOAD_LIMIT)}.`,
     promptSnippet: "Send a file or an image to the user's chat",
     parameters,
-    async execute(_callId, { path: given, comment = "" }) {
-      const path = resolve(workspace.record.folder, given);
-      const info = await files.stat(path);
-      if (info.kind !== "file") throw new Error(`${path} is not a file. To send a folder, make an archive of it.`);
-      if (secretFiles.map(realPath).includes(realPath(path)))
-        throw new Error(`${path} holds credentials, and is never sent.`);
-      const copy = info.size > UPLOAD_LIMIT ? null : join(copiesFolder, `sent-${randomUUID()}`);
-      if (copy) {
-        await mkdir(copiesFolder, { recursive: true });
-        await writeFile(copy, await files.read(path, UPLOAD_LIMIT));
-      }
-      const text = copy
+    async execute(_callId, { path, comment = "" }) {
+      const details = await copyForSending(workspace, secretFiles, resolve(workspace.record.folder, path), comment);
+      const text = details.copy
         ? "Sent."
         : "The file is over the limit. The user was given your comment, its path and its size.";
-      return {
-        content: [{ type: "text", text }],
-        details: { path, size: info.size, comment, copy } satisfies SentFile,
-      };
+      return { content: [{ type: "text", text }], details };
     },
   });
+}
+
+/** Sends the images that an answer embeds. The answer names the path of each, so one that cannot be read is skipped. */
+export function createImagesExtension(workspace: Workspace, secretFiles: readonly string[]): InlineExtension {
+  return {
+    name: "tiller-images",
+    factory: (pi) => {
+      pi.on("turn_end", async ({ message }) => {
+        if (message.role !== "assistant" || !endsTurn(message)) return;
+        const { folder } = workspace.record;
+        const { images } = resolveLocalLinks(textOf(message), folder);
+        for (const path of images.slice(0, IMAGES_ATTACHED)) {
+          if (!IMAGE.test(realPath(path)) || !isWithin(realPath(path), realPath(folder))) continue;
+          const sent = await copyForSending(workspace, secretFiles, path, "").catch(() => null);
+          if (sent) pi.appendEntry(FILE_ENTRY_TYPE, { ...sent, path: relative(folder, path) });
+        }
+      });
+    },
+  };
 }

@@ -11,6 +11,8 @@ export interface SessionContext extends Omit<MachineConfig, "plugin"> {
   readonly plugin: WorkerPlugin | null;
   /** Tells the supervisor which kind of provider the next spare process should prepare for. */
   reportModelApi(api: string): void;
+  /** Has the supervisor end the process. `cause` completes "This thread's pi process ". */
+  crash(cause: string): void;
   /** Makes this the process's working directory, as it would be in pi's terminal. */
   enterFolder(folder: string): void;
 }

@@ -1,24 +1,28 @@
 /** The driver's SessionOpener, implemented with a thread's session files in the home. */
-import { readFileSync, renameSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { AgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
-import { readRecord, type WorkspaceRecord } from "../../host/workspace-records.ts";
+import { readRecordOrSetAside, type WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { Attachment, ThreadSetup } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
 import { confineGit } from "../git/confinement.ts";
+import { isWorktreeComplete, nameWorktree } from "../git/worktree.ts";
 import { type Sandbox, sandboxFor } from "../sandbox/sandbox.ts";
 import { createAsk } from "../session/ask.ts";
-import type { Download, PiAdapter, PiListener, SessionOpener } from "../session/pi-adapter.ts";
+import type { Download, PiAdapter, PiListener, SessionOpener, WantedSession } from "../session/pi-adapter.ts";
 import { findProject, newRecord, withCurrentSettings, Workspace } from "../session/workspace.ts";
 import { download } from "./downloads.ts";
 import { copyHistory } from "./history-copies.ts";
 import { openSession } from "./open-session.ts";
 import type { SessionContext } from "./session-context.ts";
-import { sdk } from "./sdk.ts";
+import { openSessionFile } from "./session-file.ts";
 
 const NO_WORKTREE =
   "This thread has no worktree, because the project is not on a git branch with a commit. It works in the project's own folder.";
+
+const RECORD_LOST =
+  "This thread's record on the machine was missing or damaged, and was rebuilt. Its history and files are kept. Its spend, cap and approvals are reset, and Commit no longer knows its earlier changes in a shared folder.";
 
 export class ThreadSessionOpener implements SessionOpener {
   /** Null until a session has been opened. */
@@ -39,13 +43,13 @@ export class ThreadSessionOpener implements SessionOpener {
     void Promise.all(files.map((file) => download(file, join(home.files, this.#threadId), fileOrigins))).then(done);
   }
 
-  open(session: number, listener: PiListener, done: (pi: PiAdapter | { cause: string }) => void): void {
+  open(session: WantedSession, listener: PiListener, done: (pi: PiAdapter | { cause: string }) => void): void {
     this.#open(session, listener).then(done, (error: unknown) => {
       done({ cause: `pi's session could not be opened: ${describeError(error)}` });
     });
   }
 
-  async #open(session: number, listener: PiListener): Promise<PiAdapter> {
+  async #open({ session, knownEntries = 0 }: WantedSession, listener: PiListener): Promise<PiAdapter> {
     const warn = (cause: string): void => listener({ kind: "info", event: { kind: "warning", cause } });
     const record = this.#recordFor(session, warn);
     await this.sandbox?.close();
@@ -58,9 +62,12 @@ export class ThreadSessionOpener implements SessionOpener {
     const workspace = new Workspace(this.#context.home, this.#threadId, record, this.sandbox);
     await workspace.prepareFolder();
     this.#context.enterFolder(workspace.record.folder);
-    const file = this.#read(sessionFile(this.#context.home, this.#threadId, session), workspace);
+    const { home } = this.#context;
+    const path = sessionFile(home, this.#threadId, session);
+    const { manager, loss } = openSessionFile(path, home.sessions, workspace.record.folder, knownEntries);
+    if (loss !== null) warn(loss);
     workspace.update({ session });
-    const live = await openSession(this.#context, workspace, file, listener);
+    const live = await openSession(this.#context, workspace, manager, listener);
     this.session = live.session;
     if (live.session.model) this.#context.reportModelApi(live.session.model.api);
     return live;
@@ -73,27 +80,20 @@ export class ThreadSessionOpener implements SessionOpener {
   #recordFor(session: number, warn: (cause: string) => void): WorkspaceRecord {
     const { home, projects } = this.#context;
     const { origin, project: wanted } = this.#setup;
-    let record = readRecord(home, this.#threadId);
+    let record = readRecordOrSetAside(home, this.#threadId);
+    const hasWorktree = isWorktreeComplete(nameWorktree(home, this.#threadId));
+    const isLost = !record && (hasWorktree || existsSync(sessionFile(home, this.#threadId, session)));
+    if (isLost) warn(RECORD_LOST);
     const isServed = projects.some(({ folder }) => folder === record?.project.folder);
-    if (!record && origin) record = copyHistory(home, this.#threadId, projects, this.#setup, origin, session);
+    if (!record && origin && !isLost)
+      record = copyHistory(home, this.#threadId, projects, this.#setup, origin, session);
     else if (!record || (!isServed && record.session !== session)) {
-      const fresh = newRecord(home, this.#threadId, findProject(projects, wanted), this.#setup);
+      const setup = isLost ? { ...this.#setup, worktree: hasWorktree } : this.#setup;
+      const fresh = newRecord(home, this.#threadId, findProject(projects, wanted), setup);
       if (fresh.isWorktreeUnavailable) warn(NO_WORKTREE);
       // A thread that has a worktree stays in it even then, because the worktree may hold unmerged work.
       record = record?.worktree ? record : fresh.record;
     }
     return withCurrentSettings(record, projects);
-  }
-
-  #read(path: string, { home, record }: Workspace): SessionManager {
-    const open = (): SessionManager => sdk.SessionManager.open(path, home.sessions, record.folder);
-    try {
-      return open();
-    } catch (error) {
-      // A file without a newline holds only a header that a crash cut short, so nothing is lost by starting a new one.
-      if (readFileSync(path, "utf8").includes("\n")) throw error;
-      renameSync(path, `${path}.torn`);
-      return open();
-    }
   }
 }

@@ -1,8 +1,7 @@
 /** What the owner has allowed for a whole project. Each grant is a line of a file that all its sessions share. */
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Home } from "../../host/home.ts";
-import { nameFor } from "./spec.ts";
+import { type Home, nameFor } from "../../host/home.ts";
 
 export type GrantKind = "host" | "tool";
 

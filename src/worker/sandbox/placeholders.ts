@@ -8,11 +8,10 @@ import { mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:
 import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
-import type { Home } from "../../host/home.ts";
+import { type Home, nameFor } from "../../host/home.ts";
 import { isRunning } from "../../host/processes.ts";
 import { ancestorsOf, entriesOf, inspect } from "./paths.ts";
 import type { Protection } from "./protected-paths.ts";
-import { nameFor } from "./spec.ts";
 
 /** A placeholder's folder in the home has this file, and a lease named `PID-ID` for each sandbox. */
 const DESCRIPTION = "placeholder.json";

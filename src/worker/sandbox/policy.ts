@@ -24,7 +24,7 @@ export interface Policy {
 export async function buildPolicy(given: SandboxSpec): Promise<Policy> {
   const root = realPath(given.root);
   const spec = { ...given, root, folder: root + given.folder.slice(given.root.length) };
-  const own = [temporaryFolder(spec), cacheFolder(spec)];
+  const own = [temporaryFolder(spec), cacheFolder(spec), spec.alsoWritable ?? []].flat();
   for (const folder of [...own, filesFolder(spec)]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const layout = findGitLayout(root);
   const writable = [root, ...own.map(realPath), ...extraFolders(spec), ...(layout ? writableGitFolders(layout) : [])];

@@ -48,6 +48,7 @@ export class Sandbox implements GitSandbox {
   #starting: Promise<RunningSandbox> | null = null;
   #running: RunningSandbox | null = null;
   #restartNote: string | null = null;
+  #companion: Sandbox | null = null;
   #isClosed = false;
 
   constructor(spec: SandboxSpec, ask: AskAboutHost = () => Promise.resolve(null)) {
@@ -102,8 +103,14 @@ export class Sandbox implements GitSandbox {
     return use(variant).finally(() => variant.close());
   }
 
+  /** Like `withVariant`, for a second sandbox that is used often. It ends with this one. */
+  companion(changes: Partial<SandboxSpec>): Sandbox {
+    return (this.#companion ??= new Sandbox({ ...this.spec, ...changes }));
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
+    await this.#companion?.close();
     await this.#starting?.catch(() => {});
     this.#running?.agent.kill("its session was closed");
     await this.#running?.ended;

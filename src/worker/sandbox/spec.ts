@@ -1,7 +1,6 @@
 /** What a sandbox is made for, and where it keeps its own files in the home. */
-import { createHash } from "node:crypto";
 import { join } from "node:path";
-import type { Home } from "../../host/home.ts";
+import { type Home, nameFor } from "../../host/home.ts";
 import type { SandboxSettings } from "../../host/project.ts";
 
 /** Where a machine keeps what commands must not read. */
@@ -21,15 +20,12 @@ export interface SandboxSpec extends PrivateFolders {
   readonly folder: string;
   /** While git fills a worktree, it must be able to write `.pi` and tracked hooks too. */
   readonly isCheckingOut: boolean;
+  /** A folder of the home that tiller's own git writes to. A sandbox that has one runs no command of the model's. */
+  readonly alsoWritable?: string;
 }
 
 /** The sandbox cannot start. The message names the cause and the fix. */
 export class SandboxError extends Error {}
-
-/** A short file name that stands for a path. */
-export function nameFor(path: string): string {
-  return createHash("sha256").update(path).digest("hex").slice(0, 16);
-}
 
 type ThreadKey = Pick<SandboxSpec, "home" | "threadId">;
 

@@ -5,7 +5,7 @@ import type { JobOutput } from "./pi-adapter.ts";
 
 export type DriverEvent =
   | Exclude<WorkerEvent, { kind: "handled" | "upload" | "run-ended" }>
-  | { readonly kind: "handled"; readonly id: string; readonly output?: JobOutput | undefined }
+  | (Omit<Extract<WorkerEvent, { kind: "handled" }>, "result"> & { readonly output?: JobOutput | undefined })
   | (Extract<WorkerEvent, { kind: "run-ended" }> & { readonly activity: FullActivity });
 
 export interface DriverOutput {

@@ -35,6 +35,9 @@ export class Driver {
   readonly #runs: RunTracker;
   #pendingStop: Stop | null = null;
   #isClosing = false;
+  #canPause = false;
+  /** A usage limit has ended the run, so messages are held until the Thread takes them back. */
+  #isPaused = false;
 
   constructor(sessions: SessionOpener, lastDialog: number, output: DriverOutput) {
     this.#sessions = sessions;
@@ -80,8 +83,11 @@ export class Driver {
   }
 
   request(request: Submission | Stop): void {
-    if (request.type === "submit") this.#held.push(request);
-    else this.#pendingStop = request;
+    if (request.type === "stop") this.#pendingStop = request;
+    else {
+      this.#held.push(request);
+      this.#canPause = request.canPause === true;
+    }
     this.#advance();
     if (request.type === "stop" || request.files.length === 0) return;
     this.#sessions.download(request.files, (downloads) => {
@@ -159,13 +165,15 @@ export class Driver {
   /** Does whatever the current state allows. It runs after every request and every signal. */
   #advance(): void {
     const pi = this.#pi;
-    if (typeof pi !== "string") this.#runs.reportChanges(pi);
+    const outcome = typeof pi === "string" ? null : this.#runs.reportChanges(pi);
+    if (outcome?.kind === "failed" && outcome.reason === "usage-limit") this.#isPaused = true;
     if (this.#pendingStop?.mode === "recall") this.#recall(this.#pendingStop);
     else if (this.#pendingStop) this.#abort(this.#pendingStop);
     else if (pi === "none") this.#open();
     else if (pi !== "changing") {
       this.#holdUnreadAgain(pi);
-      this.#submit(pi);
+      if (this.#isPaused && this.#canPause) this.#holdInFlight(pi);
+      else this.#submit(pi);
     }
     this.#output.flush();
   }
@@ -233,11 +241,19 @@ export class Driver {
       // A prompt that could not be cancelled is about to be taken. Wait for that, or it would overtake those recalled.
       if (this.#inFlight && !bypassesModel(pi, this.#inFlight.message)) return;
       for (const id of pi.recallQueued()) this.#remove(id);
+      // The messages behind a withdrawn one go back with it, or they would overtake it.
+      const first = this.#taken.findIndex(({ message }) => stop.withdraw?.includes(message.id));
+      for (const { message } of first < 0 ? [] : this.#taken.splice(first)) pi.withdraw(message.id);
     }
     this.#held = [];
-    this.#pendingStop = null;
     const kept = [...this.#taken, ...(this.#inFlight ? [this.#inFlight] : [])].map(({ message }) => message.id);
-    this.#output.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept });
+    this.#answerStop(stop, kept);
+  }
+
+  #answerStop({ requestNumber }: Stop, kept: string[]): void {
+    this.#pendingStop = null;
+    this.#isPaused = false;
+    this.#output.emit({ kind: "stopped", requestNumber, kept });
   }
 
   /**
@@ -251,17 +267,17 @@ export class Driver {
       const message = this.#inFlight?.message;
       if (message && pi.cancel(message.id)) {
         this.#inFlight = null;
-        if (bypassesModel(pi, message)) this.#output.emit({ kind: "handled", id: message.id });
+        if (bypassesModel(pi, message)) this.#output.emit({ kind: "handled", id: message.id, isStopped: true });
       }
       // The queue is cleared first, because the abort would move a queued steer into the history.
       pi.clearQueue();
+      for (const taken of this.#taken) pi.withdraw(taken.message.id);
       if (isSessionBusy(pi.session) || pi.session.isCompacting || this.#inFlight?.message.job) return pi.abort();
       if (this.#inFlight || pi.isSettling) return;
       this.#taken = [];
       if (stop.mode === "clear") return this.close(() => this.#setPi("none"));
     } else if (pi === "changing" && stop.mode === "clear") return;
-    this.#pendingStop = null;
-    this.#output.emit({ kind: "stopped", requestNumber: stop.requestNumber, kept: [] });
+    this.#answerStop(stop, []);
   }
 
   #open(): void {
@@ -269,7 +285,7 @@ export class Driver {
     if (!first) return;
     this.#pi = "changing";
     this.#sessions.open(
-      first.session,
+      first,
       (signal) => this.#onSignal(signal),
       (opened) => {
         if (this.#isClosing) return "cause" in opened ? undefined : opened.close(() => {});

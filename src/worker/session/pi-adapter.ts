@@ -87,6 +87,8 @@ export interface PiAdapter {
   runJob(id: string, job: Job): void;
   /** Cancels a prompt whose `input` handlers are still running. Returns false if they have finished. */
   cancel(id: string): boolean;
+  /** Keeps a taken message out of the history. A run that has nothing else to respond to is then aborted. */
+  withdraw(id: string): void;
   /** Removes the driver's messages from pi's steering queue and returns their ids. Those of extensions stay. */
   recallQueued(): string[];
   clearQueue(): void;
@@ -95,8 +97,10 @@ export interface PiAdapter {
   close(done: () => void): void;
 }
 
+export type WantedSession = Pick<Submit, "session" | "knownEntries">;
+
 /** Opens the sessions of one thread, which are identified by number. */
 export interface SessionOpener {
   download(files: readonly Attachment[], done: (downloads: Download[]) => void): void;
-  open(session: number, listener: PiListener, done: (pi: PiAdapter | { readonly cause: string }) => void): void;
+  open(session: WantedSession, listener: PiListener, done: (pi: PiAdapter | { readonly cause: string }) => void): void;
 }

@@ -2,8 +2,8 @@
 // oxlint-disable-next-line no-restricted-imports -- A type loads nothing, and this one is the format of the session file.
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { RecordedEvent } from "../../protocol/events.ts";
-import { LINE_LIMIT } from "../../protocol/fields.ts";
-import { fileEventsOf } from "./sent-files.ts";
+import { LINE_LIMIT, SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
+import { FILE_ENTRY_TYPE, fileEventsOf, SEND_FILE } from "./sent-files.ts";
 
 /** The type of the custom entry that `tiller open` appends before it starts pi's terminal. */
 export const HANDOFF_ENTRY_TYPE = "tiller-terminal";
@@ -11,7 +11,7 @@ export const HANDOFF_ENTRY_TYPE = "tiller-terminal";
 export const COPY_ENTRY_TYPE = "tiller-copy";
 /** The field of a user message that holds the id of the thread's message. */
 export const ID_FIELD = "tillerId";
-/** The field of an extension's entry that holds the text which its renderer drew. */
+/** The field of an entry that holds the text to post for it, such as what an extension's renderer drew. */
 export const SHOWN_FIELD = "tillerText";
 
 export type { SessionEntry };
@@ -22,6 +22,11 @@ export type AssistantMessage = Extract<Message, { role: "assistant" }>;
 export function messageIdOf(message: Message): string | undefined {
   const id: unknown = Reflect.get(message, ID_FIELD);
   return typeof id === "string" ? id : undefined;
+}
+
+/** Whether it is the Thread's own request that pi go on, which no person wrote. */
+export function isSystemMessage(entry: SessionEntry): boolean {
+  return entry.type === "message" && (messageIdOf(entry.message)?.startsWith(SYSTEM_ID_PREFIX) ?? false);
 }
 
 export function textOf({ content }: Pick<Extract<Message, { content: unknown }>, "content">): string {
@@ -35,15 +40,17 @@ export function recordedEventsOf(entries: readonly SessionEntry[], from: number)
   return entries.slice(from).flatMap((entry, offset): RecordedEvent[] => {
     const index = from + offset;
     const shown: unknown = Reflect.get(entry, SHOWN_FIELD);
-    if (typeof shown === "string") return answerEventOf(shown, index);
+    if (typeof shown === "string" && entry.type !== "message") return answerEventOf(shown, index);
+    if (entry.type === "custom" && entry.customType === FILE_ENTRY_TYPE) return fileEventsOf(entry.data, index + 1);
     if (entry.type === "custom_message" && entry.display) return answerEventOf(withoutMarkup(textOf(entry)), index);
     if (entry.type !== "message") return [];
     const { message } = entry;
     const id = message.role === "user" ? messageIdOf(message) : undefined;
     if (id !== undefined) return [{ kind: "read", at: [index + 1, 0], id }];
-    if (message.role === "toolResult") return fileEventsOf(message, index + 1);
+    if (message.role === "toolResult")
+      return message.toolName === SEND_FILE ? fileEventsOf(message.details, index + 1) : [];
     if (message.role !== "assistant" || !isAnswer(message, previousMessage(entries, index))) return [];
-    return answerEventOf(textOf(message), index);
+    return answerEventOf(typeof shown === "string" ? shown : textOf(message), index);
   });
 }
 

@@ -1,4 +1,5 @@
 /** Compares pi's flags with what the Thread was last told, and reports the start and end of runs and compactions. */
+import type { RunOutcome } from "../../protocol/events.ts";
 import { isSessionBusy } from "../../protocol/steering.ts";
 import { applySignal, EMPTY_ACTIVITY, type FullActivity } from "./activity.ts";
 import type { DriverOutput } from "./driver-events.ts";
@@ -28,7 +29,8 @@ export class RunTracker {
     this.#output.onActivity();
   }
 
-  reportChanges(pi: PiAdapter): void {
+  /** Returns the outcome of the run, if that has just ended. */
+  reportChanges(pi: PiAdapter): RunOutcome | null {
     const isBusy = isSessionBusy(pi.session);
     if (isBusy && !this.#isRunning) {
       this.#isRunning = true;
@@ -38,10 +40,11 @@ export class RunTracker {
       this.#isCompacting = !this.#isCompacting;
       this.#output.emit({ kind: "compacting", active: this.#isCompacting });
     }
-    if (!isBusy && this.#isRunning) {
-      this.#output.emit({ kind: "run-ended", ...(pi.takeRunSummary() ?? NEVER_STARTED), activity: this.#activity });
-      this.#isRunning = false;
-      this.#activity = EMPTY_ACTIVITY;
-    }
+    if (isBusy || !this.#isRunning) return null;
+    const summary = pi.takeRunSummary() ?? NEVER_STARTED;
+    this.#output.emit({ kind: "run-ended", ...summary, activity: this.#activity });
+    this.#isRunning = false;
+    this.#activity = EMPTY_ACTIVITY;
+    return summary.outcome;
   }
 }

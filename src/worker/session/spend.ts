@@ -3,6 +3,9 @@ import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { Ask } from "./ask.ts";
 import type { Workspace } from "./workspace.ts";
 
+/** Withdraws the question that a run asks at its cap. */
+const openQuestions = new WeakMap<Workspace, AbortController>();
+
 /** The cap that `/cap` or the project's settings chose, before anyone raised it. */
 function configuredCap({ cap, project }: WorkspaceRecord): number {
   return cap ?? project.spendCap;
@@ -26,6 +29,7 @@ export function recordSpend(workspace: Workspace, dollars: number | undefined): 
 /** Replaces the project's cap for this thread, and discards any earlier raise. A cap of 0 means no cap. */
 export function setCap(workspace: Workspace, dollars: number): void {
   workspace.update({ cap: dollars, raisedCap: 0 });
+  openQuestions.get(workspace)?.abort();
 }
 
 /** Whether another request may go to the model. At the cap, this asks the thread to allow the same amount again. */
@@ -33,7 +37,11 @@ export async function maySpend(workspace: Workspace, ask: Ask, signal: AbortSign
   const { record } = workspace;
   if (!isAtCap(record)) return true;
   const [spent, more] = [record.spent, configuredCap(record)];
-  if ((await ask({ kind: "cap", spent, more }, { signals: [signal] }))?.button !== "more") return false;
+  const capChange = new AbortController();
+  openQuestions.set(workspace, capChange);
+  const decision = await ask({ kind: "cap", spent, more }, { signals: [signal, capChange.signal] });
+  if (capChange.signal.aborted) return maySpend(workspace, ask, signal);
+  if (decision?.button !== "more") return false;
   workspace.update({ raisedCap: spent + more });
   return true;
 }

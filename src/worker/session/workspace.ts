@@ -4,10 +4,9 @@ import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
 import type { ThreadSetup } from "../../protocol/frames.ts";
-import { changedPaths } from "../git/changes.ts";
-import { coalesceByFolder } from "../git/shared-calls.ts";
 import { ensureWorktree, planWorktree } from "../git/worktree.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { ChangeTracker } from "./change-tracker.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -60,21 +59,13 @@ function folderIsGone(folder: string): string {
   return `its folder ${folder} is gone. Put it back, or use /clear to start afresh.`;
 }
 
-const changedPathsIn = coalesceByFolder(changedPaths);
-
-/**
- * A thread without a worktree shares its folder with the user and with other threads. Its own files are those that
- * became changed during its runs, so the folder is scanned before a run first writes, and again when the run ends.
- */
 export class Workspace {
   readonly home: Home;
   readonly threadId: string;
   /** Where the thread's commands, file tools and git run. It is null if its project has no sandbox. */
   readonly sandbox: Sandbox | null;
+  readonly changes: ChangeTracker = new ChangeTracker(this);
   #record: WorkspaceRecord;
-  /** Each scan waits for the previous one, so that their results are applied in order. */
-  #lastScan: Promise<void> = Promise.resolve();
-  #isTrackingChanges = false;
 
   constructor(home: Home, threadId: string, record: WorkspaceRecord, sandbox: Sandbox | null = null) {
     this.sandbox = sandbox;
@@ -107,43 +98,5 @@ export class Workspace {
     if (worktree?.start) this.update({ worktree: { ...worktree, start: "", tree: null } });
     // If the sandbox cannot start, the session must not open.
     await this.sandbox?.agent();
-  }
-
-  /**
-   * Notes which files are already changed. Call it before each tool that can write; only a run's first call scans.
-   * If a crash interrupted the previous run, the list from before that run is kept.
-   */
-  startTrackingChanges(): Promise<void> {
-    if (this.#isTrackingChanges) return this.#lastScan;
-    this.#isTrackingChanges = true;
-    return this.#scan((changed) => ({
-      changedBeforeRun:
-        this.#record.changedBeforeRun ?? changed.filter((path) => !this.#record.touchedPaths.includes(path)),
-    }));
-  }
-
-  /** Call this when a run has ended. */
-  stopTrackingChanges(): Promise<void> {
-    if (!this.#isTrackingChanges) return this.#lastScan;
-    this.#isTrackingChanges = false;
-    return this.#scan((changed) => ({ touchedPaths: this.#ownPaths(changed), changedBeforeRun: null }));
-  }
-
-  /** Brings `record.touchedPaths` up to date, whether or not a run is in progress. */
-  refreshTouched(): Promise<void> {
-    return this.#scan((changed) => ({ touchedPaths: this.#ownPaths(changed) }));
-  }
-
-  #ownPaths(changed: readonly string[]): string[] {
-    const { changedBeforeRun: before, touchedPaths: touched } = this.#record;
-    const changedByOthers = new Set(before);
-    return changed.filter((path) => (before ? !changedByOthers.has(path) : touched.includes(path)));
-  }
-
-  #scan(patchFor: (changed: string[]) => Partial<WorkspaceRecord>): Promise<void> {
-    if (this.#record.worktree) return this.#lastScan;
-    const scan = async (): Promise<void> => this.update(patchFor(await changedPathsIn(this.#record.folder)));
-    // The scan fails in a folder that is not a git repository, where there are no changes to track.
-    return (this.#lastScan = this.#lastScan.then(scan).catch(() => {}));
   }
 }

@@ -28,6 +28,8 @@ export interface AttachedThreadOptions {
   countWorking(): number;
   /** Called when the thread is no longer assigned to this machine, or when it has finished draining. */
   onReleased(): void;
+  /** Called when this must be closed, and the thread attached anew. */
+  onRestart(): void;
 }
 
 export class AttachedThread implements SessionCandidate {
@@ -55,6 +57,7 @@ export class AttachedThread implements SessionCandidate {
         this.#socket.send(frame);
       },
       reconnect: () => this.#socket.reconnect(),
+      restart: () => options.onRestart(),
       schedulePreview: () => (this.#previewTimer ??= this.#schedulePreview(options.countWorking())),
       onStateChange: () => this.#refreshState(),
     });

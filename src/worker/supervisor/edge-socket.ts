@@ -4,7 +4,7 @@ import ReconnectingWebSocket from "partysocket/ws";
 import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
 import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
-import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
+import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
 
 export interface EdgeAddress {
   readonly url: string;
@@ -56,6 +56,7 @@ export function connectToEdge<S extends GenericSchema>(
   });
 
   let isPongDue = false;
+  let lastHeardAt = 0;
   const heartbeat = setInterval(() => {
     if (socket.readyState !== socket.OPEN) return;
     if (isPongDue) return socket.reconnect(CLOSE.silent);
@@ -65,11 +66,15 @@ export function connectToEdge<S extends GenericSchema>(
 
   socket.addEventListener("open", () => {
     isPongDue = false;
+    lastHeardAt = Date.now();
     listener.onOpen?.();
   });
   socket.addEventListener("close", ({ code }) => listener.onClose(code));
   socket.addEventListener("message", ({ data }) => {
+    // The machine has slept, and the edge has given up on this socket. What waited on it may have been withdrawn since.
+    if (Date.now() - lastHeardAt > SILENCE_LIMIT_MS) return socket.reconnect(CLOSE.silent);
     isPongDue = false;
+    lastHeardAt = Date.now();
     if (data === PONG) return;
     const frame = parseFrame(schema, data);
     if (frame === null) socket.reconnect(CLOSE.badFrame);

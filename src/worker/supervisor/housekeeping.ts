@@ -1,10 +1,13 @@
-/** Removes what the worker no longer needs: old files, temporary folders and merged worktrees. */
-import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+/** Removes what the worker no longer needs: old files, snapshots, temporary folders and merged worktrees. */
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import type { Home } from "../../host/home.ts";
 import { listRecords } from "../../host/workspace-records.ts";
 import { withGitIn } from "../git/confinement.ts";
-import { isWorktreeExpired, removeWorktree } from "../git/worktree.ts";
+import { git } from "../git/run.ts";
+import { privateEnvironment } from "../git/snapshots.ts";
+import { isWorktreeExpired, removeWorktree } from "../git/worktree-removal.ts";
 import { sandboxFor } from "../sandbox/sandbox.ts";
 import { type PrivateFolders, temporaryFolder } from "../sandbox/spec.ts";
 
@@ -16,7 +19,7 @@ const TEMPORARY_RETENTION_MS = 7 * DAY_MS;
 export function startHousekeeping(folders: PrivateFolders, isInUse: (threadId: string) => boolean): () => void {
   const cleanUp = (): void => {
     for (const folder of [folders.home.files, folders.home.forks]) removeOldFiles(folder);
-    void cleanUpThreads(folders, isInUse);
+    void cleanUpThreads(folders, isInUse).then(() => pruneSnapshots(folders.home));
   };
   const timer = setInterval(cleanUp, DAY_MS);
   cleanUp();
@@ -37,10 +40,21 @@ export async function cleanUpThreads(folders: PrivateFolders, isInUse: (threadId
   }
 }
 
+/** An index is never newer than the last snapshot that was made with it, so it goes before that snapshot's objects do. */
+export async function pruneSnapshots({ snapshots }: Home): Promise<void> {
+  for (const name of existsSync(snapshots) ? readdirSync(snapshots) : []) {
+    const repository = join(snapshots, name);
+    for (const folder of ["indexes", "refs"]) removeOldFiles(join(repository, folder));
+    // Objects that are newer may belong to a snapshot that is being taken.
+    await git(repository, ["prune", "--expire=1.day.ago"], { env: privateEnvironment(repository) }).catch(() => {});
+  }
+}
+
 function removeOldFiles(root: string): void {
   mkdirSync(root, { recursive: true });
   for (const entry of readdirSync(root, { recursive: true, withFileTypes: true })) {
     const path = join(entry.parentPath, entry.name);
-    if (entry.isFile() && Date.now() - statSync(path).mtimeMs > FILE_RETENTION_MS) rmSync(path);
+    if (entry.isFile() && Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > FILE_RETENTION_MS)
+      rmSync(path, { force: true });
   }
 }

@@ -14,6 +14,8 @@ export interface WorkerConfig {
   readonly logLevel: string;
   /** The only origins that attachments are downloaded from. */
   readonly fileOrigins: readonly string[];
+  /** Secrets of the CLI's, such as the bot token, that the worker has no use for but must hide. */
+  readonly secrets?: readonly string[] | undefined;
   /** This is used in place of pi's own agent folder if no model is configured there. */
   readonly fallbackAgentDir?: string | undefined;
   readonly pool?: { readonly [Key in keyof PoolLimits]?: number | undefined } | undefined;

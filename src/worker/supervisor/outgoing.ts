@@ -25,7 +25,7 @@ import { fitToSchema } from "./fit-to-schema.ts";
 import { redact, redactUnfinished } from "./secrets.ts";
 
 /** The fields of an event that must arrive unchanged: its tag, identifiers, and the bytes of a file. */
-const VERBATIM_IN_EVENTS = ["kind", "id", "otherThreadId", "kept", "base64"];
+const VERBATIM_IN_EVENTS = ["kind", "id", "done", "otherThreadId", "kept", "base64"];
 
 /** Copies a JSON value, with the secrets hidden in every string except those of its own `verbatim` fields. */
 function hideSecrets<T>(value: T, verbatim: readonly string[] = []): T {
@@ -54,8 +54,9 @@ export function prepareEvent(event: DriverEvent): WorkerEvent[] {
       return pieces.slice(firstPiece);
     }
     case "handled": {
-      const { id, output } = event;
-      if (!output) return [{ kind: "handled", id }];
+      const { output, ...handled } = event;
+      if (!output) return [handled];
+      const { id } = handled;
       const pieces = output.upload ? base64Pieces(output.upload) : [];
       return [
         ...pieces.map((base64, piece): WorkerEvent => ({ kind: "upload", id, piece, base64 })),
@@ -80,7 +81,7 @@ export function preparePreview(activity: FullActivity): Activity {
     ...step,
     tail: redactUnfinished(stripVTControlCharacters(step.tail)),
   }));
-  const hidden = hideSecrets({ ...activity, steps, draft: redactUnfinished(activity.draft) });
+  const hidden = hideSecrets({ ...activity, steps, draft: redactUnfinished(stripVTControlCharacters(activity.draft)) });
   return fitToSchema(activitySchema, shortenActivity(hidden));
 }
 

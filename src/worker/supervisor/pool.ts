@@ -3,6 +3,7 @@ import type { Log } from "../../host/log.ts";
 import type { MachineConfig } from "../session/ipc.ts";
 import { AttachedThread } from "./attached-thread.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
+import { hasFreeSpace } from "./free-space.ts";
 import { planSessions, selectEvictions } from "./eviction.ts";
 import type { Launcher } from "./launcher.ts";
 import type { PoolLimits } from "./limits.ts";
@@ -51,6 +52,10 @@ export class Pool {
       onRunStarted: () => this.#warnIfFolderIsShared(thread, warnedAbout),
       countWorking: () => this.#countWorking(),
       onReleased: () => this.#evict(threadId),
+      onRestart: () => {
+        this.#evict(threadId);
+        this.attach(threadId);
+      },
     });
     this.#threads.set(threadId, thread);
     if (this.#handedOff.has(threadId)) thread.connection.session.requestHandoff();
@@ -115,7 +120,11 @@ export class Pool {
     this.#isPlanDue = false;
     const threads = [...this.#threads.values()];
     const { admit, close, atCapacity } = planSessions(threads, this.#options.limits, Date.now());
-    for (const thread of admit) thread.admit();
+    const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.machine.home);
+    for (const thread of admit) {
+      if (hasSpace) thread.admit();
+      else thread.connection.session.markAtCapacity("disk");
+    }
     // A session can refuse to give way, so it is asked once in each sweep, not again at every refusal.
     for (const [{ connection }, reason] of close) if (isSweep || reason === "idle") connection.session.close(reason);
     for (const { connection } of atCapacity) connection.session.markAtCapacity();

@@ -5,13 +5,13 @@
 import { readdirSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type Home, sessionFile } from "../../host/home.ts";
-import { readRecord, writeRecord } from "../../host/workspace-records.ts";
+import { readRecordOrSetAside, writeRecord } from "../../host/workspace-records.ts";
 
 /**
  * Renames the thread's current session file to the number `session`, and adds a timestamp to the names of the others.
  */
 export function renumberSessions(home: Home, threadId: string, session: number): void {
-  const record = readRecord(home, threadId);
+  const record = readRecordOrSetAside(home, threadId);
   if (!record || record.session === session) return;
   const current = record.session === null ? null : basename(sessionFile(home, threadId, record.session));
   const names = readdirSync(home.sessions).filter((name) => name.startsWith(`${threadId}-`) && name.endsWith(".jsonl"));

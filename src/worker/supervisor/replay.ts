@@ -17,6 +17,8 @@ export interface Replay {
   readonly at: Position;
   /** The session file ends in a complete answer. */
   readonly finished: boolean;
+  /** The ids of all messages in the file. */
+  readonly readIds: readonly string[];
 }
 
 /** If `after` is null, no events are returned. */
@@ -29,6 +31,7 @@ export function replayOf(entries: readonly SessionEntry[], after: Position | nul
     events: after ? eventsAfter(entries, after).filter(isOwn) : [],
     at: [entries.length, Number.MAX_SAFE_INTEGER],
     finished: last?.role === "assistant" && endsTurn(last),
+    readIds: entries.flatMap((entry) => (entry.type === "message" && messageIdOf(entry.message)) || []),
   };
 }
 

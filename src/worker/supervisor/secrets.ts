@@ -7,8 +7,8 @@ const SECRET_NAME = /KEY|TOKEN|SECRET|PASSWORD|^(access|refresh|authorization)$/
 const REFERENCE = /^[/~]|^[A-Z_]+$/;
 /** A shorter value is a placeholder, such as "ollama". This exceeds the length of `HIDDEN`, so text never grows. */
 const MIN_LENGTH = 12;
-/** A shorter start of a secret is often ordinary text, such as "https://github.com". */
-const MIN_PREFIX_LENGTH = 20;
+/** A shorter start of a secret gives little away, and is often ordinary text. */
+const MIN_PREFIX_LENGTH = 8;
 const HIDDEN = "[hidden]";
 
 /** The longest comes first, so that a secret which contains another one is hidden whole. */
@@ -46,13 +46,25 @@ export function registerSecretFiles(files: readonly string[]): void {
 
 /** Replaces each whole secret, and changes nothing else, so that an approval still shows the command that would run. */
 export function redact(text: string): string {
-  return text.length < MIN_LENGTH ? text : secrets.reduce((result, secret) => result.replaceAll(secret, HIDDEN), text);
+  if (text.length < MIN_LENGTH) return text;
+  const hidden = secrets.reduce((result, secret) => result.replaceAll(secret, HIDDEN), text);
+  return hidden.includes("\x1b")
+    ? secrets.reduce((result, secret) => result.replace(withColours(secret), HIDDEN), hidden)
+    : hidden;
 }
 
-/** For text that is still being written, whose end may be the start of a secret. */
+/** Colour codes can interrupt a secret, as when grep marks a match inside it. */
+function withColours(secret: string): RegExp {
+  const characters = secret.split("").map((each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return new RegExp(characters.join(String.raw`(?:\x1b\[[\d;]*[mK])*`), "g");
+}
+
+/** For text that is still being written. Its end is hidden for as long as that may be the start of a secret. */
 export function redactUnfinished(text: string): string {
   return secrets.reduce((result, secret) => {
-    const at = result.lastIndexOf(secret.slice(0, MIN_PREFIX_LENGTH));
-    return at !== -1 && secret.startsWith(result.slice(at)) ? result.slice(0, at) + HIDDEN : result;
+    const start = secret.slice(0, MIN_PREFIX_LENGTH);
+    for (let at = result.indexOf(start, result.length - secret.length); at !== -1; at = result.indexOf(start, at + 1))
+      if (secret.startsWith(result.slice(at))) return result.slice(0, at) + HIDDEN;
+    return result;
   }, redact(text));
 }

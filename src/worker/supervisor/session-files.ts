@@ -4,6 +4,7 @@ import { type Home, sessionFile } from "../../host/home.ts";
 import { readRecord, writeRecord } from "../../host/workspace-records.ts";
 import { type Position, START_POSITION } from "../../protocol/events.ts";
 import type { SessionEntry } from "../session/recorded-events.ts";
+import { journalOf } from "./journal.ts";
 import { renumberSessions } from "./renumber.ts";
 import { type Replay, replayOf, withoutContent } from "./replay.ts";
 import type { SessionFiles } from "./session-relay.ts";
@@ -14,9 +15,10 @@ export function sessionFilesOf(home: Home, threadId: string): SessionFiles {
     return replayOf(await readEntries(sessionFile(home, threadId, session), after?.[0] ?? Infinity), after);
   }
   return {
+    journal: journalOf(home, threadId),
     replay(session, after, done): void {
       // The file is missing, or else opening the session will fail too, and each message then fails with the cause.
-      const nothing = (): Replay => ({ events: [], at: after ?? START_POSITION, finished: false });
+      const nothing = (): Replay => ({ events: [], at: after ?? START_POSITION, finished: false, readIds: [] });
       void replay(session, after).catch(nothing).then(done);
     },
     clear(): void {
@@ -24,7 +26,7 @@ export function sessionFilesOf(home: Home, threadId: string): SessionFiles {
         const record = readRecord(home, threadId);
         if (record && record.session !== null) writeRecord(home, threadId, { ...record, session: null });
       } catch {
-        // The next message fails with the cause, when its session process reads the record.
+        // The record is rebuilt when the next session opens.
       }
     },
   };

@@ -3,15 +3,25 @@
  * while there is no process, and recovers from the process's death. It does no I/O and keeps no timer.
  */
 import type { Decision } from "../../protocol/dialogs.ts";
-import { type InfoEvent, type Position, START_POSITION } from "../../protocol/events.ts";
-import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
+import {
+  IDS_REMEMBERED,
+  type Checkpoint,
+  type DoneMessage,
+  type InfoEvent,
+  type Position,
+  START_POSITION,
+} from "../../protocol/events.ts";
+import { SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
+import type { Stop, ThreadSetup, Welcome } from "../../protocol/frames.ts";
 import type { FullActivity } from "../session/activity.ts";
 import type { DriverEvent, DriverOutput } from "../session/driver-events.ts";
 import type { CloseReason, DriverCommand, DriverPhase, DriverReport, ThreadAssignment } from "../session/ipc.ts";
 import type { Submission } from "../session/pi-adapter.ts";
+import type { Journal } from "./journal.ts";
 import type { Replay } from "./replay.ts";
 
 export interface SessionFiles {
+  readonly journal: Journal;
   replay(session: number, after: Position | null, done: (replay: Replay) => void): void;
   /** Records that the thread was cleared, so that it has no current session. */
   clear(): void;
@@ -43,6 +53,9 @@ export interface RelayOutput extends DriverOutput {
  */
 export type SessionState = "cold" | "recovering" | "queued" | DriverPhase | "background" | "closing";
 
+/** What the machine lacks to start a session. */
+export type Shortage = "sessions" | "disk";
+
 interface AttachedProcess {
   readonly handle: ProcessHandle;
   state: DriverPhase | "background";
@@ -52,6 +65,8 @@ interface AttachedProcess {
   lastRequest: number;
   /** The last stop that it was sent, until it has answered that. */
   stop: Stop | null;
+  /** After a usage limit, the session is closed as soon as the Thread has `paused`, which its stop shows. */
+  limit: "reached" | "paused" | null;
 }
 
 export class SessionRelay {
@@ -68,7 +83,9 @@ export class SessionRelay {
   #lastDialog = 0;
   #isRecovering = true;
   #isHandedOff = false;
-  #isAtCapacity = false;
+  #shortage: Shortage | null = null;
+  /** The messages that pi has read or handled. It never gets one of them again, whatever the Thread has forgotten. */
+  readonly #done = new Map<string, DoneMessage>();
 
   constructor(files: SessionFiles, output: RelayOutput) {
     this.#files = files;
@@ -94,20 +111,42 @@ export class SessionRelay {
     );
   }
 
+  get lastRequest(): number {
+    return this.#lastRequest;
+  }
+
   /**
-   * Must be called before any request. `after` is null if this Thread has never had a worker. Anything in the session
-   * file was then shown through another edge, and is not reported again.
+   * Must be called before any request. A Thread with no stream has never had a worker. Anything in the session file was
+   * then shown through another edge, and is not reported again.
    */
-  start(setup: ThreadSetup, session: number, after: Position | null): void {
+  start({ setup, stream, eventAt = Infinity, ...known }: Welcome): void {
+    const { checkpoint, done } = this.#files.journal.read();
+    const forgotten = stream !== null && checkpoint && checkpoint.at > eventAt ? checkpoint : null;
+    const { session, position } = forgotten ?? known;
+    for (const message of done) this.#done.set(message.id, message);
     this.#setup = setup;
     this.#session = session;
-    this.#recover(after);
+    this.#recover(stream === null ? null : position, forgotten);
   }
 
   request(request: Submission | Stop): void {
     if (!this.#acceptRequestNumber(request.requestNumber)) return;
-    this.#held.push(request);
+    const done = request.type === "submit" && this.#findDone(request);
+    if (done) this.#output.emit({ kind: "handled", id: done.id, isRepeat: done.wasRead });
+    else this.#held.push(request);
     this.#advance();
+  }
+
+  /** After a crash, the Thread knows that a command may have run, and the driver decides whether it is repeated. */
+  #findDone({ id, isRetry }: Submission): DoneMessage | undefined {
+    // The first release numbers its own messages from 1 again when its storage is new.
+    const done = id.startsWith(SYSTEM_ID_PREFIX) ? undefined : this.#done.get(id);
+    return isRetry && !done?.wasRead ? undefined : done;
+  }
+
+  #markDone(message: DoneMessage): void {
+    this.#done.set(message.id, message);
+    this.#files.journal.append(message);
   }
 
   /** Fails a submission without passing it to pi. */
@@ -132,15 +171,15 @@ export class SessionRelay {
   }
 
   /** Tells the Thread that its message waits because the machine has no room for another session. */
-  markAtCapacity(): void {
-    this.#setAtCapacity(true);
+  markAtCapacity(shortage: Shortage = "sessions"): void {
+    this.#setShortage(shortage);
     this.#advance();
   }
 
   /** Call this only in the state `queued`. `connect` assigns a process to the thread. */
   adopt(connect: (assignment: Omit<ThreadAssignment, "threadId">) => ProcessHandle): void {
     const handle = connect({ setup: this.#setup, lastDialog: this.#lastDialog });
-    this.#process = { handle, state: "working", closing: null, lastRequest: 0, stop: null };
+    this.#process = { handle, state: "working", closing: null, lastRequest: 0, stop: null, limit: null };
     this.#advance();
   }
 
@@ -209,10 +248,18 @@ export class SessionRelay {
   }
 
   /** The session file is the truth about what pi read and answered before its process ended. */
-  #recover(after: Position | null): void {
+  #recover(after: Position | null, forgotten: Checkpoint | null = null): void {
     this.#isRecovering = true;
     this.#output.flush();
-    this.#files.replay(this.#session, after, ({ events, at, finished }) => {
+    this.#files.replay(this.#session, after, ({ events, at, finished, readIds }) => {
+      for (const id of readIds) this.#done.set(id, { id, wasRead: true });
+      if (forgotten)
+        this.#output.emit({
+          kind: "rewound",
+          checkpoint: forgotten,
+          done: [...this.#done.values()].slice(-IDS_REMEMBERED),
+        });
+      for (const event of events) if (event.kind === "read") this.#markDone({ id: event.id, wasRead: true });
       for (const event of events) this.#output.emit(event);
       this.#output.emit({ kind: "recovered", at, finished });
       if (this.#isHandedOff) this.#output.emit({ kind: "handoff", active: true });
@@ -225,10 +272,16 @@ export class SessionRelay {
   #onEvent(process: AttachedProcess, event: DriverEvent): void {
     // An answer comes whole, however many pieces it is later split into.
     if ("at" in event) this.#position = event.kind === "answer" ? [event.at[0], Number.MAX_SAFE_INTEGER] : event.at;
+    if (event.kind === "run-started") process.limit = null;
     if (event.kind === "asked") this.#lastDialog = event.dialog;
+    if (event.kind === "run-ended" && event.outcome.kind === "failed" && event.outcome.reason === "usage-limit")
+      process.limit = "reached";
+    if (event.kind === "read" || event.kind === "handled")
+      this.#markDone({ id: event.id, wasRead: event.kind === "read" });
     const { stop } = process;
     if (event.kind !== "stopped" || event.requestNumber !== stop?.requestNumber) return this.#output.emit(event);
     process.stop = null;
+    process.limit &&= "paused";
     if (stop.mode !== "clear") return this.#output.emit(event);
     // `/clear` is answered only when the process has ended, and with it every timer and background process.
     this.#held.unshift(stop);
@@ -246,8 +299,9 @@ export class SessionRelay {
     if (!process) this.#answerStops();
     else if (!process.closing && !this.#awaitsRoom)
       for (const request of this.#held.splice(0)) this.#forward(process, request);
+    if (process?.state === "idle" && process.limit === "paused" && !process.closing) return this.close("idle");
     process?.handle.setDeadline(this.#deadlineOf(process));
-    if (this.state !== "queued") this.#setAtCapacity(false);
+    if (this.state !== "queued") this.#setShortage(null);
     this.#output.flush();
   }
 
@@ -292,8 +346,13 @@ export class SessionRelay {
     this.#advance();
   }
 
-  #setAtCapacity(active: boolean): void {
-    if (active !== this.#isAtCapacity) this.#output.emit({ kind: "at-capacity", active });
-    this.#isAtCapacity = active;
+  #setShortage(shortage: Shortage | null): void {
+    if (shortage === this.#shortage) return;
+    this.#shortage = shortage;
+    this.#output.emit({
+      kind: "at-capacity",
+      active: shortage !== null,
+      ...(shortage === "disk" && { isDiskFull: true }),
+    });
   }
 }

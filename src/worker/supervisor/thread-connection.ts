@@ -23,12 +23,15 @@ const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload",
 const NO_OP_EVENT: WorkerEvent = { kind: "closed", dialog: 0, how: "withdrawn" };
 /** An edge that cannot show this in the receipt posts it as a warning. */
 const AT_CAPACITY = "The machine runs as many sessions as it may, so this message waits for one to end.";
+const DISK_FULL = "The machine's disk is full, so this message waits until space is freed.";
 
 export interface Transport {
   /** Drops the frame while there is no socket. */
   send(frame: WorkerFrame): void;
   /** Replaces the socket. No more frames are received from the old one. */
   reconnect(): void;
+  /** Ends this connection and its session, and attaches again with a new one. */
+  restart(): void;
   /** Asks for a call of `session.requestPreview`. The transport may delay the call, and merge several into one. */
   schedulePreview(): void;
   /** Called whenever `session.state` may have changed. */
@@ -44,6 +47,7 @@ export class ThreadConnection {
   wasAttachRequested = false;
   readonly #stream: string;
   readonly #transport: Transport;
+  readonly #files: SessionFiles;
   /** The events after number `#ackedCount`. The first `#sentCount` of them were sent on the current socket. */
   readonly #unacked: WorkerEvent[] = [];
   #ackedCount = 0;
@@ -62,6 +66,7 @@ export class ThreadConnection {
   constructor(stream: string, files: SessionFiles, transport: Transport) {
     this.#stream = stream;
     this.#transport = transport;
+    this.#files = files;
     this.session = new SessionRelay(files, {
       emit: (event) => this.#unacked.push(...prepareEvent(event)),
       flush: () => {
@@ -112,6 +117,7 @@ export class ThreadConnection {
       case "welcome":
         return this.#onWelcome(frame);
       case "ack":
+        if (frame.checkpoint && frame.cursor > this.#ackedCount) this.#files.journal.append(frame.checkpoint);
         return this.#onAck(frame.cursor);
       case "decision":
         return this.session.decide(frame.dialog, frame.decision);
@@ -132,15 +138,19 @@ export class ThreadConnection {
     this.#sentCount = 0;
   }
 
-  #onWelcome({ stream, cursor, session, position, setup, capabilities, machine }: Welcome): void {
+  #onWelcome(welcome: Welcome): void {
     if (this.#handshake !== "none") return;
+    const { stream, cursor, capabilities, machine, lastRequest = Infinity } = welcome;
+    // A Thread whose storage was restored or deleted has forgotten events that it acknowledged, or requests that it sent.
+    const storedCount = stream === this.#stream ? cursor : 0;
+    if (storedCount < this.#ackedCount || lastRequest < this.session.lastRequest) return this.#transport.restart();
     this.#edgeCapabilities = capabilities;
     this.#machineName = machine;
     if (stream === this.#stream) this.#onAck(cursor);
     this.#handshake = "welcomed";
     if (this.#hasStarted) return this.#flush();
     this.#hasStarted = true;
-    this.session.start(setup, session, stream === null ? null : position);
+    this.session.start(welcome);
   }
 
   #onAck(cursor: number): void {
@@ -190,7 +200,8 @@ export class ThreadConnection {
    * The first replacement tells the thread to update the edge.
    */
   #substitute(event: WorkerEvent, eventNumber: number): WorkerEvent {
-    if (event.kind === "at-capacity") return event.active ? { kind: "warning", cause: AT_CAPACITY } : NO_OP_EVENT;
+    if (event.kind === "at-capacity")
+      return event.active ? { kind: "warning", cause: event.isDiskFull ? DISK_FULL : AT_CAPACITY } : NO_OP_EVENT;
     this.#warningNumber ??= eventNumber;
     return eventNumber === this.#warningNumber ? { kind: "warning", cause: UPDATE_EDGE_WARNING } : NO_OP_EVENT;
   }

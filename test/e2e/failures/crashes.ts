@@ -127,12 +127,13 @@ test("a half-written last line or header in pi's session file needs no manual cl
   assert.equal(readSessionHistory(system.home, tail.id).length, 4);
 });
 
-test("a session file that is not pi's is left alone, the message says why, and /clear gets past it", async () => {
+test("a session file that is not pi's is set aside, the thread is told, and /clear works too", async () => {
   const thread = system.newThread();
   const file = join(system.home, "sessions", `${thread.id}-0.jsonl`);
   writeFileSync(file, "my notes\n");
-  await thread.becomes(await thread.say("hello"), /Failed: pi's session could not be opened/);
-  assert.equal(readFileSync(file, "utf8"), "my notes\n");
+  assert.equal(await thread.ask("first"), "Read: first");
+  assert.equal(thread.count(/session file is missing or unreadable/), 1);
+  assert.equal(readFileSync(`${file}.damaged`, "utf8"), "my notes\n");
   await thread.command("clear");
   await thread.say("hello");
   await thread.waitForIdle(/^Read: hello$/);

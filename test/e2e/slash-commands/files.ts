@@ -31,7 +31,7 @@ test("other files are saved outside the project, under a sanitized name, and pi 
   await thread.waitForIdle(/^Read: /);
   const paths = thread.read[0].split("\n").slice(2).map(savedAt);
   assert.deepEqual(
-    paths.map((path) => [dirname(path), readFileSync(path, "utf8")]),
+    paths.map((path) => [dirname(dirname(path)), readFileSync(path, "utf8")]),
     ["a long paste", "echo"].map((content) => [join(system.home, "files", thread.id), content]),
   );
   assert.deepEqual(readdirSync(system.folder), projectFiles);
@@ -80,7 +80,10 @@ test("nothing is fetched from another host, by link or by redirect, nor past the
   assert.match(await problemOf(other.url), /not to an attachment host/);
   assert.match(await problemOf(`${host.url}/redirect`), /answered 302/);
   assert.match(await problemOf(`${host.url}/large`), /it is over/);
-  assert.deepEqual([visits, readdirSync(folder)], [0, []]);
+  assert.deepEqual(
+    [visits, readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())],
+    [0, []],
+  );
 });
 
 function sendsAndSays(path) {

@@ -112,7 +112,7 @@ for (const moment of ["session_start", "input"]) {
   });
 }
 
-test("Stop in the gap: the first message is in history, the steer is returned, and the model is not called", async () => {
+test("Stop in the gap: both messages are returned, and the model is not called", async () => {
   const thread = system.newThread();
   const gap = thread.hold("before_agent_start");
   const [first, steer] = [await thread.say("begun"), await thread.say("steer")];
@@ -124,10 +124,10 @@ test("Stop in the gap: the first message is in history, the steer is returned, a
   });
   await gap.release();
   await thread.becomes(steer, /Returned unread/);
-  await thread.becomes(first, /Read by pi/);
+  await thread.becomes(first, /Returned unread/);
   await thread.shows(/^\*\*Stopped/);
   assert.equal(system.requests.length, asked);
-  await assertNextPromptRunsAlone(thread, ["begun"]);
+  await assertNextPromptRunsAlone(thread, []);
 });
 
 test("/clear stops the run, returns unread messages, and forgets the history", async () => {

@@ -26,8 +26,11 @@ export class AttachRequestState extends RecordPart<v.InferOutput<typeof schema>>
     this.update({ attachRequest: { wanted, version: this.value.attachRequest.version + 1, isConfirmed: false } });
   }
 
-  confirm(version: number): void {
+  /** The Hub can know a version that the Thread has yet to make only if the Thread's storage was restored. */
+  confirm(version: number, newerVersion: number = 0): void {
     const { attachRequest } = this.value;
+    if (newerVersion > attachRequest.version)
+      return this.update({ attachRequest: { ...attachRequest, version: newerVersion + 1, isConfirmed: false } });
     this.update({ attachRequest: { ...attachRequest, isConfirmed: attachRequest.version === version } });
   }
 }

@@ -70,8 +70,13 @@ export class ConnectionState extends RecordPart<v.InferOutput<typeof schema>> {
     this.update({ socket: { epoch: this.epoch, phase: "disconnected", since: now } });
   }
 
+  /** `eventAt` grows with every call, even if the clock does not, so that the worker can compare two of them. */
   advanceCursor(stream: string, cursor: number, now: number): void {
-    this.update({ stream, cursor, eventAt: now });
+    this.update({ stream, cursor, eventAt: Math.max(now, this.value.eventAt + 1) });
+  }
+
+  setEventAt(eventAt: number): void {
+    this.update({ eventAt });
   }
 
   /** The next worker is treated as the thread's first. */

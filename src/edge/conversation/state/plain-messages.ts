@@ -6,11 +6,18 @@ import { compareIds, laterId } from "../../runtime/ids.ts";
 
 /** Repeats are recognised by id among this many messages. A message older than all of them is a repeat too. */
 const KEPT = 200;
+const FETCHED_AGAIN = 50;
 
 /** The `editedAt` of a deleted message, which no later edit can exceed. */
 export const DELETED_AT = Number.MAX_SAFE_INTEGER;
 
-const entrySchema = v.object({ id: v.string(), editedAt: v.number(), authorId: v.string(), wasRead: v.boolean() });
+const entrySchema = v.object({
+  id: v.string(),
+  editedAt: v.number(),
+  authorId: v.string(),
+  wasRead: v.boolean(),
+  channelId: v.optional(v.string()),
+});
 type Entry = v.InferOutput<typeof entrySchema>;
 
 const schema = v.object({
@@ -18,6 +25,8 @@ const schema = v.object({
   subscription: v.nullish(v.object({ since: v.string(), isConfirmed: v.boolean() }), null),
   /** The highest id that was removed from the table. */
   prunedUpTo: v.optional(v.string(), "0"),
+  /** The messages to fetch again, because the Gateway may have missed a change to them. */
+  toFetch: v.optional(v.array(v.string()), []),
   /** When the last one arrived. */
   lastPlainAt: v.optional(v.number(), 0),
 });
@@ -50,6 +59,21 @@ export class PlainMessagesState extends RecordPart<v.InferOutput<typeof schema>>
   amend(id: string, patch: Partial<Pick<Entry, "editedAt" | "wasRead">>): void {
     const entry = this.#entries.get(id);
     if (entry) this.#entries.put(id, { ...entry, ...patch });
+  }
+
+  /** Marks the latest messages from that id on, and all that are in the inbox. */
+  markForFetching(sinceId: string, isInInbox: (id: string) => boolean): void {
+    const ids = this.#entries.all().flatMap(({ id, editedAt }) => (editedAt === DELETED_AT ? [] : id));
+    const recent = ids
+      .filter((id) => compareIds(id, sinceId) >= 0)
+      .sort(compareIds)
+      .slice(-FETCHED_AGAIN);
+    const toFetch = [...new Set([...ids.filter(isInInbox), ...recent, ...this.value.toFetch])];
+    if (toFetch.length > 0) this.update({ toFetch });
+  }
+
+  markFetched(id: string): void {
+    this.update({ toFetch: this.value.toFetch.filter((each) => each !== id) });
   }
 
   pruneAll(): void {

@@ -13,7 +13,7 @@ import { RecordPart } from "./record.ts";
 const STOP_KINDS = ["recall", "interrupt", "stop", "clear"] as const;
 export type StopKind = (typeof STOP_KINDS)[number];
 
-const stopSchema = v.object({ requestNumber: v.number(), kind: v.picklist(STOP_KINDS) });
+const stopSchema = v.object({ requestNumber: v.number(), kind: v.picklist(STOP_KINDS), at: v.optional(v.number(), 0) });
 
 const schema = v.object({
   requestCount: v.optional(v.number(), 0),
@@ -41,10 +41,12 @@ export class RequestsState extends RecordPart<v.InferOutput<typeof schema>> {
   }
 
   /** It replaces the pending stop, if there is one, and takes the stronger of the two kinds. */
-  beginStop(asked: StopKind): void {
+  beginStop(asked: StopKind, at: number): void {
     const pending = this.pendingStop?.kind ?? asked;
     const kind = STOP_KINDS.indexOf(pending) > STOP_KINDS.indexOf(asked) ? pending : asked;
-    this.update({ stop: { requestNumber: this.nextNumber(), kind } });
+    // A stop is numbered without a worker, so after a restore from a backup, a mere count could repeat a used number.
+    const requestNumber = Math.max(this.value.requestCount + 1, at);
+    this.update({ requestCount: requestNumber, stop: { requestNumber, kind, at } });
   }
 
   endStop(): void {

@@ -1,4 +1,4 @@
-/** The run in progress, and how often pi's process has died. */
+/** The run in progress, and how the last ones ended. */
 import * as v from "valibot";
 import type { Ledger } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
@@ -19,6 +19,11 @@ const schema = v.object({
   run: v.nullish(runSchema, null),
   /** How many times in a row pi's process has died, alone or with the worker, while it had work from this thread. */
   crashes: v.optional(v.number(), 0),
+  /** The open offer to go on after a run that ended badly. `cause` is that of a failure. */
+  offer: v.nullish(v.object({ id: v.string(), cause: v.nullable(v.string()) }), null),
+  /** Set while the thread waits out a usage limit. `limits` counts the runs in a row that one has ended. */
+  pausedUntil: v.nullish(v.number(), null),
+  limits: v.optional(v.number(), 0),
 });
 
 export class RunsState extends RecordPart<v.InferOutput<typeof schema>> {
@@ -54,6 +59,22 @@ export class RunsState extends RecordPart<v.InferOutput<typeof schema>> {
 
   end(): void {
     this.update({ run: null });
+  }
+
+  setOffer(offer: v.InferOutput<typeof schema>["offer"]): void {
+    this.update({ offer });
+  }
+
+  pause(pausedUntil: number): void {
+    this.update({ pausedUntil, limits: this.value.limits + 1 });
+  }
+
+  unpause(): void {
+    this.update({ pausedUntil: null });
+  }
+
+  forgetLimits(): void {
+    this.update({ limits: 0 });
   }
 
   setCrashes(crashes: number): void {

@@ -3,6 +3,9 @@ import * as v from "valibot";
 import type { Ledger } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
 import {
+  type Checkpoint,
+  type DoneMessage,
+  doneMessageSchema,
   type Position,
   positionSchema,
   type SessionInfo,
@@ -15,6 +18,10 @@ const schema = v.object({
   session: v.optional(v.number(), 0),
   /** Where in the session file the last recorded event came from. */
   position: v.optional(positionSchema, START_POSITION),
+  /** How many entries the file is known to have had. It is 0 until pi has read a message, which creates the file. */
+  knownEntries: v.optional(v.number(), 0),
+  /** The Thread has forgotten what happened until `at`. By then, pi was done with the messages in `done`. */
+  rewound: v.nullish(v.object({ at: v.number(), done: v.array(doneMessageSchema) }), null),
   sessionInfo: v.nullish(sessionInfoSchema, null),
   /** `tiller open` has handed the session off to pi's terminal. */
   isInTerminal: v.optional(v.boolean(), false),
@@ -24,6 +31,8 @@ const schema = v.object({
    * the socket has gone silent, because the worker may have started the message since without being heard.
    */
   capacityWait: v.nullish(v.picklist(["known", "unknown"]), null),
+  /** The message waits for free space on the machine's disk instead. */
+  isDiskFull: v.optional(v.boolean(), false),
 });
 
 export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
@@ -33,6 +42,16 @@ export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
 
   setPosition(position: Position): void {
     this.update({ position });
+  }
+
+  setKnownEntries(knownEntries: number): void {
+    this.update({ knownEntries });
+  }
+
+  /** Takes over the checkpoint's session, unless this one is newer. */
+  catchUp({ at, session, position }: Checkpoint, done: DoneMessage[]): void {
+    this.update({ rewound: { at, done } });
+    if (session >= this.value.session) this.update({ session, position, knownEntries: 0 });
   }
 
   setInfo(sessionInfo: SessionInfo | null): void {
@@ -47,8 +66,8 @@ export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
     this.update({ compacting });
   }
 
-  setAtCapacity(isAtCapacity: boolean): void {
-    this.update({ capacityWait: isAtCapacity ? "known" : null });
+  setAtCapacity(isAtCapacity: boolean, isDiskFull: boolean = false): void {
+    this.update({ capacityWait: isAtCapacity ? "known" : null, isDiskFull });
   }
 
   /** Does nothing if no message waits for capacity. */
@@ -62,6 +81,7 @@ export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
     this.update({
       session: Math.max(session + 1, now),
       position: START_POSITION,
+      knownEntries: 0,
       sessionInfo: sessionInfo && { ...sessionInfo, context: null },
     });
   }

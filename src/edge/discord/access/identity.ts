@@ -4,7 +4,8 @@ import type { Application } from "../../../protocol/application.ts";
 import { lookUpApplication } from "../api/application.ts";
 import { callHub, type Env, settingsOf } from "../env.ts";
 
-let cached: Application | undefined;
+/** By the bot token with which each was looked up. */
+const cache = new Map<string, Application>();
 
 export async function sha256Hex(secret: string): Promise<string> {
   const hash = await sha256(secret);
@@ -13,17 +14,21 @@ export async function sha256Hex(secret: string): Promise<string> {
 }
 
 export async function storedApplication(env: Env): Promise<Application | undefined> {
-  if (cached) return cached;
-  const tokenHash = await sha256Hex(settingsOf(env).DISCORD_BOT_TOKEN ?? "");
-  return (cached = await callHub(env, (hub) => hub.findApplication(tokenHash)));
+  const token = settingsOf(env).DISCORD_BOT_TOKEN ?? "";
+  if (cache.has(token)) return cache.get(token);
+  const tokenHash = await sha256Hex(token);
+  const application = await callHub(env, (hub) => hub.findApplication(tokenHash));
+  if (application) cache.set(token, application);
+  return application;
 }
 
 export async function refreshApplication(env: Env): Promise<Application> {
   const settings = settingsOf(env);
-  const application = await lookUpApplication(settings);
-  const tokenHash = await sha256Hex(settings.DISCORD_BOT_TOKEN ?? "");
-  await callHub(env, (hub) => hub.saveApplication(tokenHash, application));
-  return (cached = application);
+  const token = settings.DISCORD_BOT_TOKEN ?? "";
+  const [found, tokenHash] = [await lookUpApplication(settings), await sha256Hex(token)];
+  const application = await callHub(env, (hub) => hub.saveApplication(tokenHash, found));
+  cache.set(token, application);
+  return application;
 }
 
 export async function applicationOf(env: Env): Promise<Application> {

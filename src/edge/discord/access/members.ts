@@ -15,10 +15,15 @@ export function allowListOf(settings: EdgeSettings, ownerId: string | null): All
   return { users: [...(ownerId ? [ownerId] : []), ...settings.TILLER_ALLOW_USERS], roles: settings.TILLER_ALLOW_ROLES };
 }
 
-/** Throws if the roles are needed and Discord does not answer. */
-export async function isUserAllowed(env: Env, userId: string, roles: readonly string[] | null): Promise<boolean> {
+/** `given` replaces the list of the settings. Throws if the roles are needed and Discord does not answer. */
+export async function isUserAllowed(
+  env: Env,
+  userId: string,
+  roles: readonly string[] | null,
+  given?: AllowList,
+): Promise<boolean> {
   const settings = settingsOf(env);
-  const allowList = allowListOf(settings, (await applicationOf(env)).ownerId);
+  const allowList = given ?? allowListOf(settings, (await applicationOf(env)).ownerId);
   return isAllowed(allowList, userId, roles) ?? isAllowed(allowList, userId, await rolesOf(settings, userId)) === true;
 }
 

@@ -1,10 +1,7 @@
 /** The schemas of Discord's messages, and what is read from them. */
 import * as v from "valibot";
 import { numericId as snowflake } from "../../../protocol/fields.ts";
-import { clip } from "../../../protocol/text.ts";
-import type { Attachments, MessageAddress, Quote } from "../../conversation/message.ts";
-
-const QUOTE_LIMIT = 12_000;
+import type { Attachments, MessageAddress } from "../../conversation/message.ts";
 
 const DM = 1;
 /** The types of channel that have a session of their own: DMs and the three kinds of thread. A forum post is a thread. */
@@ -24,13 +21,77 @@ export const discordAttachmentSchema = v.object({
   url: v.string(),
 });
 
-const contents = {
-  content: v.optional(v.string(), ""),
-  embeds: v.optional(v.array(v.object({ title: v.nullish(v.string()), description: v.nullish(v.string()) })), []),
-  attachments: v.optional(v.array(discordAttachmentSchema), []),
-};
+const text = v.nullish(v.string());
+const media = v.nullish(v.object({ url: text }));
 
-export const quotableSchema = v.object({ ...contents, author: userSchema, webhook_id: v.nullish(v.string()) });
+const embedSchema = v.object({
+  /** It is "rich" unless Discord made the embed as the preview of a link. */
+  type: text,
+  provider: v.nullish(v.object({ name: text })),
+  author: v.nullish(v.object({ name: text })),
+  title: text,
+  url: text,
+  description: text,
+  fields: v.nullish(v.array(v.object({ name: text, value: text })), []),
+  image: media,
+  footer: v.nullish(v.object({ text })),
+  timestamp: text,
+});
+
+/** One schema for all kinds of component, with the fields that a person can see. */
+export interface Component {
+  readonly content?: string | null | undefined;
+  readonly label?: string | null | undefined;
+  readonly placeholder?: string | null | undefined;
+  readonly description?: string | null | undefined;
+  readonly url?: string | null | undefined;
+  readonly media?: Component | null | undefined;
+  readonly file?: Component | null | undefined;
+  readonly accessory?: Component | null | undefined;
+  readonly components: readonly Component[];
+  readonly items: readonly Component[];
+  readonly options: readonly Component[];
+}
+const child = v.nullish(v.lazy(() => componentSchema));
+const children = v.nullish(v.array(v.lazy(() => componentSchema)), []);
+const componentSchema: v.GenericSchema<unknown, Component> = v.object({
+  content: text,
+  label: text,
+  placeholder: text,
+  description: text,
+  url: text,
+  media: child,
+  file: child,
+  accessory: child,
+  components: children,
+  items: children,
+  options: children,
+});
+
+const contentsSchema = v.object({
+  content: v.optional(v.string(), ""),
+  mentions: v.optional(v.array(v.object({ ...userSchema.entries, member: v.nullish(v.object({ nick: text })) })), []),
+  embeds: v.optional(v.array(embedSchema), []),
+  components: children,
+  poll: v.nullish(
+    v.object({ question: v.object({ text }), answers: v.array(v.object({ poll_media: v.object({ text }) })) }),
+  ),
+  sticker_items: v.optional(v.array(v.object({ name: text })), []),
+  attachments: v.optional(v.array(discordAttachmentSchema), []),
+});
+export type Contents = v.InferOutput<typeof contentsSchema>;
+
+export const quotableSchema = v.object({
+  ...contentsSchema.entries,
+  id: v.optional(snowflake),
+  author: userSchema,
+  webhook_id: v.nullish(v.string()),
+  /** A forwarded message. */
+  message_snapshots: v.optional(v.array(v.object({ message: contentsSchema })), []),
+  /** The thread that was created from this message. */
+  thread: v.nullish(v.object({ id: snowflake })),
+});
+export type QuotableMessage = v.InferOutput<typeof quotableSchema>;
 
 export const messageSchema = v.object({
   ...quotableSchema.entries,
@@ -40,13 +101,11 @@ export const messageSchema = v.object({
   /** Only a message from the Gateway has these two fields. A fetched message has neither. */
   guild_id: v.nullish(snowflake),
   member: v.nullish(v.object({ nick: v.nullish(v.string()), roles: v.array(snowflake) })),
-  mentions: v.optional(v.array(userSchema), []),
   mention_roles: v.optional(v.array(snowflake), []),
   edited_timestamp: v.nullish(v.string()),
-  sticker_items: v.optional(v.array(v.unknown()), []),
   referenced_message: v.nullish(quotableSchema),
-  /** A forwarded message. */
-  message_snapshots: v.optional(v.array(v.object({ message: v.object(contents) })), []),
+  /** Only the Gateway's event for a new message has it. */
+  nonce: v.nullish(v.union([v.string(), v.number()])),
 });
 export type DiscordMessage = v.InferOutput<typeof messageSchema>;
 
@@ -54,22 +113,11 @@ export function displayName({ global_name, username }: v.InferOutput<typeof user
   return global_name ?? username;
 }
 
-/** Includes the embeds, because alerts and other bots' reports have their text there. */
-export function quotableText({ content, embeds }: Pick<DiscordMessage, "content" | "embeds">): string {
-  const parts = [content, ...embeds.flatMap(({ title, description }) => [title, description])];
-  return clip(parts.filter(Boolean).join("\n"), QUOTE_LIMIT);
-}
-
-export function toQuote(kind: Quote["kind"], message: v.InferOutput<typeof quotableSchema>): Quote {
-  return { kind, author: displayName(message.author), text: quotableText(message) };
-}
-
-/** The attachments of a message, of what it forwards, and optionally of the message that it replies to. */
-export function allAttachments(message: DiscordMessage, withReplied: boolean = false): DiscordMessage["attachments"] {
-  const replied = (withReplied && message.referenced_message) || [];
-  return [message, ...message.message_snapshots.map((snapshot) => snapshot.message)]
-    .concat(replied)
-    .flatMap(({ attachments }) => attachments);
+/** The attachments of a message and of what it forwards. */
+export function allAttachments(message: QuotableMessage): QuotableMessage["attachments"] {
+  return [message, ...message.message_snapshots.map((snapshot) => snapshot.message)].flatMap(
+    ({ attachments }) => attachments,
+  );
 }
 
 export function toAttachments(

@@ -1,7 +1,8 @@
 /** Turns a plain message, one that a person wrote in the chat, into a message for pi. */
-import { allAttachments, type DiscordMessage, toAttachments, displayName, toQuote, quotableText } from "./message.ts";
+import { allAttachments, type DiscordMessage, toAttachments, displayName } from "./message.ts";
 import { timeOf } from "./snowflake.ts";
-import type { IncomingMessage, Quote } from "../../conversation/message.ts";
+import { forwardedText, toQuote, visibleText } from "./visible-text.ts";
+import type { IncomingMessage, MessageContent, Quote } from "../../conversation/message.ts";
 
 /** How the bot can be mentioned: as a user, or by the role that Discord makes for it in each server. */
 export interface BotIdentity {
@@ -13,13 +14,22 @@ export function isBot(bot: BotIdentity, id: string): boolean {
   return id === bot.id || bot.roleIds.includes(id);
 }
 
-/** Removes mentions of the bot, and replaces those of people with their names. */
-export function messageText({ content, mentions }: DiscordMessage, bot: BotIdentity, title: string | null): string {
-  const named = content.replace(/<@[!&]?(\d+)>([,:]? ?)/g, (all, id: string, after: string) => {
-    const user = mentions.find((mentioned) => mentioned.id === id);
-    return isBot(bot, id) ? "" : user ? `@${displayName(user)}${after}` : all;
-  });
-  return [title, named.trim()].filter(Boolean).join("\n\n");
+/** A mention addresses the bot if it stands by itself at the start or the end of a line. Any other is part of the text. */
+const ADDRESS = /(?<=^[ \t]*(?:<@[!&]?\d+> *)*)<@[!&]?(\d+)>(?:[,:]? +|[,:]?$|(?=\p{L}))| +<@[!&]?(\d+)>(?=[ \t]*$)/gmu;
+
+/** `title` is that of the forum post whose first message this is. */
+export function messageText(message: DiscordMessage, bot: BotIdentity, title: string | null): string {
+  const isInCode = (at: number): boolean => message.content.slice(0, at).split("```").length % 2 === 0;
+  const content = message.content.replace(ADDRESS, (all, first: string | undefined, last: string, at: number) =>
+    isBot(bot, first ?? last) && !isInCode(at) ? "" : all,
+  );
+  // A sticker alone is no task.
+  const text = visibleText(
+    { ...message, content, sticker_items: content.trim() ? message.sticker_items : [] },
+    false,
+  ).trim();
+  const repeatsTitle = title !== null && text.startsWith(title.replace(/…$/, ""));
+  return [!repeatsTitle && title, text].filter(Boolean).join("\n\n");
 }
 
 /** 0 if the message was never edited. */
@@ -31,17 +41,21 @@ export function editedAt({ edited_timestamp: time }: DiscordMessage): number {
 export function isEmpty(message: DiscordMessage): boolean {
   return (
     message.content === "" &&
+    !message.poll &&
     allAttachments(message).length + message.sticker_items.length + message.message_snapshots.length === 0
   );
 }
 
-/** What the Gateway has to look up before a plain message can be delivered. */
-export interface PlainMessageContext {
+/** What has to be looked up before a plain message can be read. */
+export interface ContentContext {
   readonly bot: BotIdentity;
-  /** The message that it replies to is pi's or an allowed person's, so pi may be shown that too. */
-  readonly mayQuote: boolean;
+  /** How pi is shown the message that it replies to, if at all. */
+  readonly quoteKind: Quote["kind"] | null;
   /** The title of the forum post whose first message it is. */
   readonly title: string | null;
+}
+
+export interface DeliveryContext {
   /** The channel that its thread is in, or will be in. */
   readonly parentId: string | null;
   /** It is in a channel, so a thread has to be created from it. */
@@ -49,20 +63,38 @@ export interface PlainMessageContext {
   readonly hasContentIntent: boolean;
 }
 
-export function toIncomingMessage(message: DiscordMessage, context: PlainMessageContext): IncomingMessage {
-  const { id, channel_id: channelId, author, member, referenced_message: replied } = message;
-  const { bot, mayQuote, title, parentId, opensThread, hasContentIntent } = context;
-  const forwarded = message.message_snapshots.map((snapshot) => quotableText(snapshot.message)).join("\n");
-  // The embeds are left out, because a link's preview is text that a stranger wrote.
-  const reply = replied && mayQuote ? toQuote("reply", { ...replied, embeds: [] }) : undefined;
-  const quote: Quote | undefined = forwarded ? { kind: "picked", author: "someone", text: forwarded } : reply;
+export type PlainContent = Pick<MessageContent, "text" | "quote" | "attached">;
+
+export function contentOf(message: DiscordMessage, { bot, quoteKind, title }: ContentContext): PlainContent {
+  const { id: messageId, channel_id: channelId } = message;
+  const replied = (quoteKind && message.referenced_message) || null;
+  const forwarded = forwardedText(message);
+  // The buttons under pi's own posts are not part of what it said.
+  const reply =
+    quoteKind && replied && toQuote(quoteKind, replied.author.id === bot.id ? { ...replied, components: [] } : replied);
+  const quote: Quote | null = forwarded ? { kind: "picked", author: "someone", text: forwarded } : reply || null;
+  return {
+    text: messageText(message, bot, title),
+    quote: quote && (quote.text || quote.fileIds?.length) ? quote : undefined,
+    attached: toAttachments(
+      [message, replied].flatMap((each) => (each ? allAttachments(each) : [])),
+      { channelId, messageId },
+    ),
+  };
+}
+
+export function toIncomingMessage(
+  message: DiscordMessage,
+  content: PlainContent,
+  context: DeliveryContext,
+): IncomingMessage {
+  const { id, channel_id: channelId, author, member } = message;
+  const { parentId, opensThread, hasContentIntent } = context;
   return {
     id,
     kind: "prompt",
     author: { id: author.id, name: member?.nick ?? displayName(author) },
-    text: messageText(message, bot, title),
-    quote: quote?.text ? quote : undefined,
-    attached: toAttachments(allAttachments(message, mayQuote), { channelId, messageId: id }),
+    ...content,
     placement: { parentId },
     receipt: {
       kind: "reaction",
@@ -73,4 +105,11 @@ export function toIncomingMessage(message: DiscordMessage, context: PlainMessage
     },
     newThread: opensThread ? { channelId, reply: null } : undefined,
   };
+}
+
+/** This reads the text and not `mentions`, where Discord also lists the bot for a mere reply to one of its messages. */
+export function mentionsBot({ content, mention_roles: roles }: DiscordMessage, bot: BotIdentity): boolean {
+  // Without the content intent, a mention of the bot's role comes with no text.
+  if (roles.some((id) => isBot(bot, id))) return true;
+  return [...content.matchAll(/<@[!&]?(\d+)>/g)].some(([, id = ""]) => isBot(bot, id));
 }

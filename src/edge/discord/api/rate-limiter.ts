@@ -17,6 +17,17 @@ export class RateLimiter {
   /** A call reaches Discord at some time before its response, so it counts until a second after that response. */
   readonly #recentCalls = new Set<{ until: number }>();
 
+  #heldUntil = 0;
+
+  /** Discord has told the whole bot to pause until then, or with 0, has taken a call again. */
+  holdUntil(time: number): void {
+    this.#heldUntil = time;
+  }
+
+  isCongested(now: number, perSecond: number): boolean {
+    return now < this.#heldUntil || this.queueDelay(now) > 0 || this.windowDelay(now, perSecond) > 0;
+  }
+
   /** Reserves a place in the queue, and returns how long the call must wait. */
   reserve(now: number, perSecond: number): number {
     const delay = this.queueDelay(now);

@@ -27,10 +27,11 @@ export type DiscordRequest =
   | { kind: "channel"; channelId: string }
   | { kind: "guilds" }
   | { kind: "member"; guildId: string; userId: string }
+  | { kind: "roles"; guildId: string }
   | { kind: "gateway" }
   | { kind: "callback"; reply: InteractionToken; interactionId: string; response: object }
   | { kind: "edit-reply"; reply: InteractionToken; body: MessageBody }
-  | { kind: "delete-reply"; reply: InteractionToken }
+  | { kind: "get-reply" | "delete-reply"; reply: InteractionToken }
   | { kind: "follow-up"; reply: InteractionToken; body: MessageBody }
   | { kind: "application" }
   | { kind: "register"; applicationId: string; commands: readonly object[] };
@@ -47,7 +48,7 @@ export type DiscordResult =
 /** How a core calls Discord. `done` is called in a later turn of the event loop, or never if the object restarts. */
 export interface DiscordClient {
   call(request: DiscordRequest, done: (result: DiscordResult) => void): void;
-  /** Other calls are waiting for the rate limiter. */
+  /** Other calls are waiting for the rate limiter, or Discord has told the bot to pause. */
   isCongested?(): boolean;
 }
 
@@ -56,7 +57,10 @@ export const PAGE_SIZE = 100;
 export const ERROR_CODE = {
   unknownChannel: 10003,
   unknownMessage: 10008,
+  unknownWebhook: 10015,
   tooManyEdits: 30046,
+  alreadyAnswered: 40060,
+  blockedByCloudflare: 40333,
   notOurMessage: 50005,
   notATextChannel: 50008,
   replyTokenExpired: 50027,
@@ -93,6 +97,9 @@ export function classifyResponse(status: number, header: (name: string) => strin
     return { kind: "limited", pauseMs: milliseconds("retry-after") || BAN_PAUSE_MS, isGlobal: true };
   }
   const { code, message, retry_after, global } = error.output;
+  // Discord's own limits always say how long they last.
+  if ((status === 429 && !retry_after && code === 0) || code === ERROR_CODE.blockedByCloudflare)
+    return { kind: "limited", pauseMs: milliseconds("retry-after") || BAN_PAUSE_MS, isGlobal: true };
   if (status === 429 || code === ERROR_CODE.tooManyEdits) {
     const pauseMs = Math.ceil(retry_after * 1000) || milliseconds("retry-after") || 5_000;
     return { kind: "limited", pauseMs, isGlobal: global };

@@ -2,8 +2,9 @@
 import { sleep } from "../../runtime/timers.ts";
 import { timeouts } from "../../runtime/timeouts.ts";
 import * as v from "valibot";
+import { toWellFormedJson } from "../../../protocol/text.ts";
 import type { EdgeSettings } from "../../../protocol/settings.ts";
-import { RELEASE } from "../../../protocol/version.ts";
+import { USER_AGENT } from "../../../protocol/version.ts";
 import { type MessageBody, toMessageJson } from "../render/body.ts";
 import {
   type DiscordRequest,
@@ -17,7 +18,6 @@ import { rateLimiter } from "./rate-limiter.ts";
 
 /** It must be shorter than the time for which the outbox trusts a nonce. */
 const UPLOAD_TIMEOUT_MS = 50_000;
-const USER_AGENT = `DiscordBot (pi-tiller, ${RELEASE})`;
 
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const [method, path, payload] = route(request);
@@ -38,7 +38,10 @@ export async function callDiscord(settings: EdgeSettings, request: DiscordReques
       body: payload ?? null,
       signal: abort.signal,
     });
-    return classifyResponse(response.status, (name) => response.headers.get(name), await response.text());
+    const result = classifyResponse(response.status, (name) => response.headers.get(name), await response.text());
+    if (result.kind === "limited" && result.isGlobal) rateLimiter.holdUntil(Date.now() + result.pauseMs);
+    if (result.kind === "ok" && usesBotToken) rateLimiter.holdUntil(0);
+    return result;
   } catch {
     return { kind: "unsure" };
   } finally {
@@ -67,7 +70,7 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
         nonce: request.nonce,
         enforce_nonce: true,
       };
-      const payload = request.file ? withFile(data, request.file) : JSON.stringify(data);
+      const payload = request.file ? withFile(data, request.file) : toWellFormedJson(data);
       return ["POST", `/channels/${request.channelId}/messages`, payload];
     }
     case "edit":
@@ -75,17 +78,17 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
     case "list-messages":
       return ["GET", `/channels/${request.channelId}/messages?after=${request.after}&limit=${PAGE_SIZE}`];
     case "start-thread": {
-      const payload = JSON.stringify({ name: request.name, auto_archive_duration: 10080 });
+      const payload = toWellFormedJson({ name: request.name, auto_archive_duration: 10080 });
       return ["POST", `/channels/${request.channelId}/messages/${request.messageId}/threads`, payload];
     }
     case "start-post": {
-      const payload = JSON.stringify({ name: request.name, message: toMessageJson(request.body) });
+      const payload = toWellFormedJson({ name: request.name, message: toMessageJson(request.body) });
       return ["POST", `/channels/${request.channelId}/threads`, payload];
     }
     case "rename-thread":
-      return ["PATCH", `/channels/${request.channelId}`, JSON.stringify({ name: request.name })];
+      return ["PATCH", `/channels/${request.channelId}`, toWellFormedJson({ name: request.name })];
     case "open-dm":
-      return ["POST", "/users/@me/channels", JSON.stringify({ recipient_id: request.userId })];
+      return ["POST", "/users/@me/channels", toWellFormedJson({ recipient_id: request.userId })];
     case "react": {
       const { channelId, messageId, emoji, body } = request;
       const path = `/channels/${channelId}/messages/${messageId}/reactions/${encodeURIComponent(emoji)}/@me`;
@@ -99,22 +102,26 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
       return ["GET", "/users/@me/guilds"];
     case "member":
       return ["GET", `/guilds/${request.guildId}/members/${request.userId}`];
+    case "roles":
+      return ["GET", `/guilds/${request.guildId}/roles`];
     case "gateway":
       return ["GET", "/gateway/bot"];
     case "callback": {
       const path = `/interactions/${request.interactionId}/${encodeURIComponent(request.reply.token)}/callback`;
-      return ["POST", path, JSON.stringify(request.response)];
+      return ["POST", path, toWellFormedJson(request.response)];
     }
     case "edit-reply":
       return ["PATCH", `${webhook(request.reply)}/messages/@original`, editPayload(request.body)];
+    case "get-reply":
+      return ["GET", `${webhook(request.reply)}/messages/@original`];
     case "delete-reply":
       return ["DELETE", `${webhook(request.reply)}/messages/@original`];
     case "follow-up":
-      return ["POST", webhook(request.reply), JSON.stringify(toMessageJson(request.body))];
+      return ["POST", webhook(request.reply), toWellFormedJson(toMessageJson(request.body))];
     case "application":
       return ["GET", "/applications/@me"];
     case "register":
-      return ["PUT", `/applications/${request.applicationId}/commands`, JSON.stringify(request.commands)];
+      return ["PUT", `/applications/${request.applicationId}/commands`, toWellFormedJson(request.commands)];
   }
 }
 
@@ -124,12 +131,12 @@ function webhook({ applicationId, token }: InteractionToken): string {
 
 /** Who sees a message, and whether it notifies, cannot be changed by an edit. */
 function editPayload(body: MessageBody): string {
-  return JSON.stringify(toMessageJson({ ...body, tone: "normal" }));
+  return toWellFormedJson(toMessageJson({ ...body, tone: "normal" }));
 }
 
 function withFile(data: object, file: Upload): FormData {
   const form = new FormData();
-  form.set("payload_json", JSON.stringify({ ...data, attachments: [{ id: "0", filename: file.name }] }));
+  form.set("payload_json", toWellFormedJson({ ...data, attachments: [{ id: "0", filename: file.name }] }));
   form.set("files[0]", new Blob([file.encoding === "utf8" ? file.data : Uint8Array.fromBase64(file.data)]), file.name);
   return form;
 }
@@ -148,4 +155,18 @@ export async function readDiscord<S extends v.GenericSchema>(
   if ("pauseMs" in result && result.pauseMs > 0) await sleep(Math.min(result.pauseMs, SHORT_PAUSE_MS));
   if (result.kind !== "ok") throw new Error(`Discord did not answer a ${request.kind} call (${result.kind}).`);
   return v.parse(schema, result.json);
+}
+
+const channelSchema = v.object({
+  type: v.number(),
+  name: v.nullish(v.string()),
+  guild_id: v.nullish(v.string()),
+  parent_id: v.nullish(v.string(), null),
+});
+
+export function fetchChannel(
+  settings: EdgeSettings,
+  channelId: string,
+): Promise<v.InferOutput<typeof channelSchema> | null> {
+  return readDiscord(settings, { kind: "channel", channelId }, channelSchema);
 }

@@ -33,7 +33,12 @@ export const form: InteractionHandler = {
   async run(interaction, env) {
     const picked = await callHub(env, (hub) => hub.findPicked(interaction.target));
     if (picked)
-      return sendMessage(interaction, env, { kind: "prompt", quote: picked.quote, attached: picked.attached });
+      return sendMessage(
+        interaction,
+        env,
+        { kind: "prompt", quote: picked.quote, attached: picked.attached },
+        picked.threadId,
+      );
     const refusal = "The message that you picked is no longer kept. Use **Ask pi** on it again.";
     return messageResponse(privateMessage(`${refusal}\n${echo(interaction.text)}`));
   },

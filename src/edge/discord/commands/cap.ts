@@ -1,18 +1,33 @@
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
+import { privateMessage } from "../render/body.ts";
 import { formatDollars } from "../render/format.ts";
 import type { JobRenderer } from "../render/job-result.ts";
+import { messageResponse } from "../render/response.ts";
+
+const MAX_DOLLARS = 1_000_000;
 
 export const command: Command = {
   definition: {
     name: "cap",
     description: "Set what this thread may spend before it asks",
-    options: [{ type: OPTION.number, name: "dollars", description: "0 for no cap", required: true, min_value: 0 }],
+    options: [
+      {
+        type: OPTION.number,
+        name: "dollars",
+        description: "0 for no cap",
+        required: true,
+        min_value: 0,
+        max_value: MAX_DOLLARS,
+      },
+    ],
   },
   deferral: messageDeferral,
-  run(interaction, env) {
+  async run(interaction, env) {
     const dollars = Math.max(0, Number(interaction.options.dollars) || 0);
+    if (dollars > MAX_DOLLARS)
+      return messageResponse(privateMessage("A cap can be $1,000,000 at most. Use 0 for no cap."));
     return sendJob(interaction, env, `/cap ${dollars}`, { kind: "cap", dollars });
   },
 };

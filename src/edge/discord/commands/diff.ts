@@ -1,9 +1,9 @@
 import type { FileChange, JobResult } from "../../../protocol/jobs.ts";
-import { tail } from "../../../protocol/text.ts";
+import { clip, tail } from "../../../protocol/text.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { sendJob } from "../interactions/send.ts";
-import type { MessageBody } from "../render/body.ts";
-import { inlineCode, pluralize } from "../render/format.ts";
+import { type ButtonAction, CONTENT_LIMIT, type MessageBody } from "../render/body.ts";
+import { escapeLine, inlineCode, pluralize } from "../render/format.ts";
 import { type JobRenderer, postWithFile } from "../render/job-result.ts";
 
 export const command: Command = {
@@ -17,7 +17,7 @@ export const renderer: JobRenderer<"diff"> = {
   post: (result) => postWithFile(renderSummary(result), result.upload),
 };
 
-function renderSummary({ branch, base, files, total, offers }: JobResult<"diff">): MessageBody {
+function renderSummary({ branch, base, files, total, offers, isMerging, notes = [] }: JobResult<"diff">): MessageBody {
   const where = inlineCode(branch, 60) + (base === null ? "" : `, against ${inlineCode(base, 60)}`);
   const size =
     total.files === 0
@@ -29,13 +29,27 @@ function renderSummary({ branch, base, files, total, offers }: JobResult<"diff">
     ...files.map(renderFileLine),
     ...(total.files > files.length ? [`-# and ${total.files - files.length} more`] : []),
     ...(total.others > 0 ? ["-# † has changes from outside this thread, so Commit leaves it alone"] : []),
+    ...notes.map((note) => `-# ⚠ ${escapeLine(note, 200)}`),
   ];
-  return { content: lines.join("\n"), buttons: offers.map((action) => ({ action, target: "" })), tone: "normal" };
+  const actions: ButtonAction[] = isMerging ? [...offers, "abort-merge"] : offers;
+  return {
+    content: clip(lines.join("\n"), CONTENT_LIMIT - 400),
+    buttons: actions.map((action) => ({ action, target: "" })),
+    tone: "normal",
+  };
 }
 
 /** A phone has little room, so a long path loses its start, which says less than its end. */
-function renderFileLine({ path, how, lines, hasOutsideChanges }: FileChange): string {
+function renderFileLine({ path, from, how, lines, hasOutsideChanges }: FileChange): string {
   const size = lines ? [lines[0] > 0 && `+${lines[0]}`, lines[1] > 0 && `−${lines[1]}`] : ["binary"];
-  const name = inlineCode(path.length > 45 ? `…${tail(path, 44)}` : path, 45);
-  return [name, how !== "changed" && how, ...size, hasOutsideChanges && "†"].filter(Boolean).join(" ");
+  const name = (full: string): string => inlineCode(full.length > 45 ? `…${tail(full, 44)}` : full, 45);
+  return [
+    name(path),
+    from !== undefined && `renamed from ${name(from)}`,
+    how !== "changed" && how,
+    ...size,
+    hasOutsideChanges && "†",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -10,8 +10,10 @@ export const button: InteractionHandler = {
 };
 
 export const renderer: JobRenderer<"merge"> = {
-  status: ({ kind, base }) =>
-    kind === "merged"
-      ? `Merged into ${inlineCode(base, 100)}`
-      : `Not merged yet: pi is resolving conflicts with ${inlineCode(base, 100)}. Check its work with /diff, and merge again`,
+  status(result) {
+    const base = inlineCode(result.base, 100);
+    if (result.kind === "merged")
+      return result.isUnchanged ? `Already merged: ${base} has all of this branch` : `Merged into ${base}`;
+    return `Not merged yet: pi is resolving conflicts with ${base}. Check its work with /diff, and merge again`;
+  },
 };

@@ -1,7 +1,8 @@
 /** The Push button under `/diff`. */
 import { type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
 import { sendJob } from "../interactions/send.ts";
-import { inlineCode } from "../render/format.ts";
+import { normalMessage } from "../render/body.ts";
+import { inlineCode, pluralize } from "../render/format.ts";
 import type { JobRenderer } from "../render/job-result.ts";
 
 export const button: InteractionHandler = {
@@ -10,5 +11,18 @@ export const button: InteractionHandler = {
 };
 
 export const renderer: JobRenderer<"push"> = {
-  status: ({ branch, remote }) => `Pushed ${inlineCode(branch, 100)} to ${inlineCode(remote, 100)}`,
+  status({ branch, remote, left, isUnchanged }) {
+    const [what, where] = [inlineCode(branch, 100), inlineCode(remote, 100)];
+    const outcome = isUnchanged ? `Nothing to push: ${where} already has ${what}` : `Pushed ${what} to ${where}`;
+    return left ? `${outcome}. Left out: ${pluralize(left, "uncommitted file")}` : outcome;
+  },
+  post: ({ left }) =>
+    left
+      ? {
+          body: {
+            ...normalMessage(`⚠ The push left out ${pluralize(left, "uncommitted file")}. Commit, and push again.`),
+            buttons: (["commit", "push"] as const).map((action) => ({ action, target: "" })),
+          },
+        }
+      : null,
 };

@@ -11,6 +11,16 @@ function messageAction(kind: "interrupt" | "open-edit-form" | "discard"): Intera
   };
 }
 
+function groupAction(kind: "run-all" | "discard-all"): InteractionHandler {
+  return {
+    deferral: () => "update",
+    run(interaction, env) {
+      const [first = NaN, last = NaN] = interaction.target.split(".").map(Number);
+      return sendAction(interaction, env, { kind, first, last });
+    },
+  };
+}
+
 /** Handles the Run button, and the form that Edit opens. Each sends a new message, with a receipt of its own. */
 export const resend: InteractionHandler = {
   deferral: () => "public",
@@ -30,6 +40,12 @@ export const messageButtons = {
   run: resend,
   edit: messageAction("open-edit-form"),
   discard: messageAction("discard"),
+  "go-on": {
+    deferral: () => "update",
+    run: (interaction, env) => sendAction(interaction, env, { kind: "go-on", offerId: interaction.target }),
+  },
+  "run-all": groupAction("run-all"),
+  "discard-all": groupAction("discard-all"),
   answer: {
     deferral: () => "update",
     run(interaction, env) {

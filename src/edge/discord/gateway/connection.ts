@@ -64,7 +64,6 @@ const stateSchema = v.object({
 interface LiveSocket {
   socket: GatewaySocket | null;
   phase: "connecting" | "identifying" | "resuming" | "live";
-  seq: number | null;
   intervalMs: number;
   /** When the next heartbeat is due. Before Discord's hello, it is when to give up on the socket. */
   dueAt: number;
@@ -84,6 +83,8 @@ export class GatewayConnection {
   readonly #addressCall: RetryingCall;
   #live: LiveSocket | null = null;
   #failures = 0;
+  /** Since when there has been no working connection, or null if there is one. */
+  #downSince: number | null = null;
   #notBefore = 0;
 
   constructor(
@@ -107,6 +108,7 @@ export class GatewayConnection {
     if (finalCode !== null) return gatewayWarnings.closed(finalCode);
     if (!session && this.#identifyAt() > this.#engine.now + timeouts.identifySpacingMs)
       return gatewayWarnings.budgetSpent;
+    if (this.#engine.now - (this.#downSince ?? Infinity) >= timeouts.gatewayDownMs) return gatewayWarnings.notConnected;
     return hasContent ? null : gatewayWarnings.noContentIntent;
   }
 
@@ -143,6 +145,7 @@ export class GatewayConnection {
   advance(): number {
     const { now } = this.#engine;
     const live = this.#live;
+    this.#downSince = live?.phase === "live" ? null : (this.#downSince ?? now);
     if (live && now >= live.dueAt) {
       if (live.phase === "connecting" || live.isAckDue) this.#disconnect();
       else this.#sendHeartbeat(live, live.intervalMs);
@@ -153,6 +156,11 @@ export class GatewayConnection {
     const at = Math.max(this.#notBefore, session ? 0 : this.#identifyAt());
     if (now < at) return at;
     return session ? this.#connect(session.url) : this.#findAddress();
+  }
+
+  /** Discord may discard the events up to a heartbeat's number, and a resume can only start from the stored one. */
+  get #storedSeq(): number | null {
+    return this.#state.value.session?.seq ?? null;
   }
 
   #identifyAt(): number {
@@ -183,7 +191,6 @@ export class GatewayConnection {
     const live: LiveSocket = {
       socket: null,
       phase: "connecting",
-      seq: null,
       intervalMs: 0,
       dueAt: engine.now + HELLO_TIMEOUT_MS,
       isAckDue: false,
@@ -213,10 +220,9 @@ export class GatewayConnection {
       case OP.hello:
         return this.#onHello(live, frame.d.heartbeat_interval);
       case OP.dispatch:
-        live.seq = frame.s;
         return this.#onDispatch(frame, live.phase === "resuming");
       case OP.heartbeat:
-        return this.#send(OP.heartbeat, live.seq);
+        return this.#send(OP.heartbeat, this.#storedSeq);
       case OP.ack:
         live.isAckDue = false;
         return;
@@ -238,7 +244,6 @@ export class GatewayConnection {
       intervalMs,
       dueAt: now + intervalMs / 2,
       phase: session ? "resuming" : "identifying",
-      seq: session?.seq ?? null,
     });
     if (session) return this.#send(OP.resume, { token, session_id: session.id, seq: session.seq });
     // The identify is stored before it is sent, so that a crash loop cannot exceed the budget.
@@ -267,7 +272,7 @@ export class GatewayConnection {
 
   #sendHeartbeat(live: LiveSocket, nextInMs: number): void {
     Object.assign(live, { dueAt: this.#engine.now + nextInMs, isAckDue: true });
-    this.#send(OP.heartbeat, live.seq);
+    this.#send(OP.heartbeat, this.#storedSeq);
   }
 
   #disconnect(delayMs: number = backoffMs(this.#failures++)): void {

@@ -8,7 +8,9 @@ import type { Cell, Table } from "../../runtime/ledger.ts";
 import { GatewayConnection, type ConnectionPorts } from "./connection.ts";
 import { type Dispatch, type GatewayFrame, parseDispatch } from "./frames.ts";
 import { Backfills } from "./backfills.ts";
-import { type Deliver, DeliveryQueue } from "./delivery-queue.ts";
+import { AccessHistory } from "./access-history.ts";
+import { ATTEMPTS_BEFORE_GIVING_UP, type Deliver, DeliveryQueue } from "./delivery-queue.ts";
+import { GatewayNotices } from "./notices.ts";
 import type { BotIdentity } from "../api/plain-message.ts";
 import { compareIds, laterId } from "../../runtime/ids.ts";
 import { snowflakeAt, timeOf } from "../api/snowflake.ts";
@@ -16,6 +18,8 @@ import { gatewayWarnings } from "../render/warnings.ts";
 
 /** Discord orders events within a channel, not across channels, so a backfill starts this much earlier. */
 const OVERLAP_MS = 60_000;
+/** After a lost session, the messages of this long before it are checked for edits and deletions. */
+const CHANGES_CHECKED_MS = 60 * 60_000;
 /** While no event is stored, the sequence number is saved only this often. A resume then replays ignored events. */
 const SAVE_EVERY_MS = 10 * 60_000;
 /** The types of channel that hold no messages of their own. */
@@ -31,7 +35,15 @@ export interface GatewayPorts extends Platform, ConnectionPorts {
 
 const recordSchema = v.object({
   /** Null while the Gateway is turned off. */
-  bot: v.nullish(v.object({ id: v.string(), ownerId: v.nullable(v.string()), tokenHash: v.string() }), null),
+  bot: v.nullish(
+    v.object({
+      id: v.string(),
+      ownerId: v.nullable(v.string()),
+      tokenHash: v.string(),
+      installTag: v.optional(v.string()),
+    }),
+    null,
+  ),
   /** No message from before this id, the time of the first start, is ever fetched. */
   firstId: v.optional(v.string(), "0"),
   /** The id of the newest message that the Gateway has brought. It measures time by Discord's clock, not by ours. */
@@ -55,6 +67,8 @@ export class GatewayCore {
   readonly #connection: GatewayConnection;
   readonly #queue: DeliveryQueue;
   readonly #backfills: Backfills;
+  readonly #access: AccessHistory;
+  readonly #notices: GatewayNotices;
   #newestId = "0";
 
   constructor(ports: GatewayPorts) {
@@ -65,13 +79,19 @@ export class GatewayCore {
     this.#guilds = engine.ledger.table("guilds", guildSchema);
     this.#dmUsers = engine.ledger.table("dm-users", v.string());
     this.#connection = new GatewayConnection(engine, ports, (frame, isReplay) => this.#onDispatch(frame, isReplay));
-    this.#backfills = new Backfills(engine, ports.discord, (message, isDm) => this.#queue.created(message, isDm));
+    this.#access = new AccessHistory(engine, () => ports.allowList(this.#record.value.bot?.ownerId ?? null));
+    this.#notices = new GatewayNotices(engine, ports.discord);
+    this.#backfills = new Backfills(engine, ports.discord, {
+      onFetched: (message, isDm) => this.#queue.created(message, isDm),
+      onDmFound: (channelId, after) => this.#checkForChanges(channelId, after),
+    });
     this.#queue = new DeliveryQueue(
       engine,
       {
         bot: () => this.bot,
-        allowList: () => ports.allowList(this.#record.value.bot?.ownerId ?? null),
-        isHeld: ({ channelId, isDm }) => this.#backfills.isPending(channelId, isDm),
+        allowedFor: (messageId) => this.allowedFor(messageId),
+        isHeld: (item) => this.#backfills.findFor(item) !== undefined,
+        explain: (item, why) => this.#notices.explain(item, why),
         // Messages that were written there before the subscription was stored were ignored, so they are fetched.
         onSubscribed: (id, after) => this.#backfills.start({ kind: "channel", id, after }),
         onDm: (userId) => this.#dmUsers.get(userId) ?? this.#dmUsers.put(userId, userId),
@@ -91,14 +111,18 @@ export class GatewayCore {
     return this.#connection.hasContentIntent;
   }
 
-  start({ botId, ownerId, hasContentIntent }: Application, tokenHash: string): void {
+  allowedFor(messageId: string): AllowList {
+    return this.#access.allowedFor(messageId);
+  }
+
+  start({ botId, ownerId, hasContentIntent, installTag }: Application, tokenHash: string): void {
     this.#engine.step(() => {
       const { bot } = this.#record.value;
       // What was written while the Gateway was turned off was not meant for pi.
       if (!this.#ports.isOn) return this.#record.update({ bot: null });
       const now = String(snowflakeAt(this.#engine.now));
       this.#record.update({
-        bot: { id: botId, ownerId, tokenHash },
+        bot: { id: botId, ownerId, tokenHash, installTag },
         ...(bot?.id === botId ? {} : { firstId: now, watermark: now }),
       });
       this.#connection.restart(bot?.tokenHash !== tokenHash, hasContentIntent);
@@ -106,7 +130,15 @@ export class GatewayCore {
   }
 
   warning(): string | null {
-    return this.#engine.step(() => (this.#ports.isOn ? this.#connection.warning : gatewayWarnings.off));
+    if (!this.#ports.isOn) return gatewayWarnings.off;
+    return this.#engine.step(() => (this.#notices.hasTwin ? gatewayWarnings.twin : this.#connection.warning));
+  }
+
+  adopt(threadIds: readonly string[]): void {
+    this.#engine.step(() => {
+      for (const id of this.#ports.isOn ? threadIds : [])
+        this.#queue.subscribe(id, String(snowflakeAt(this.#engine.now)), false);
+    });
   }
 
   subscribe(threadId: string, since: string): void {
@@ -123,7 +155,22 @@ export class GatewayCore {
 
   #advance(): number {
     if (!this.#ports.isOn || !this.#record.value.bot) return NEVER;
-    return Math.min(this.#connection.advance(), this.#backfills.advance(), this.#queue.advance());
+    this.#access.refresh();
+    for (const item of this.#queue.waitingMessages())
+      if (this.#backfills.giveUpFor(item, ATTEMPTS_BEFORE_GIVING_UP)) this.#notices.explain(item, "backfill-given-up");
+    return Math.min(
+      this.#connection.advance(),
+      this.#backfills.advance(),
+      this.#queue.advance(),
+      this.#notices.advance(),
+    );
+  }
+
+  /** `lastId` is that of the channel's newest message, if it is known. */
+  #checkForChanges(channelId: string, missedAfter: string, lastId?: string): void {
+    const sinceId = String(snowflakeAt(timeOf(missedAfter) - CHANGES_CHECKED_MS));
+    if (compareIds(lastId ?? sinceId, sinceId) >= 0)
+      this.#queue.changesMissed(channelId, String(snowflakeAt(this.#engine.now)), sinceId);
   }
 
   #onDispatch(frame: Extract<GatewayFrame, { op: 0 }>, isReplay: boolean): void {
@@ -138,6 +185,7 @@ export class GatewayCore {
   }
 
   #store(dispatch: Dispatch, seq: number): boolean {
+    const { bot } = this.#record.value;
     switch (dispatch.t) {
       case "READY":
         this.#connection.onReady({ id: dispatch.d.session_id, url: dispatch.d.resume_gateway_url, seq });
@@ -149,6 +197,7 @@ export class GatewayCore {
         return !dispatch.d.unavailable && this.#onGuild(dispatch.d);
       case "MESSAGE_CREATE":
         this.#newestId = laterId(this.#newestId, dispatch.d.id);
+        if (dispatch.d.author.id === bot?.id) this.#notices.onOwnPost(dispatch.d, bot.installTag, bot.ownerId);
         return this.#queue.created(dispatch.d, !dispatch.d.guild_id);
       case "MESSAGE_UPDATE":
         return this.#queue.edited(dispatch.d, !dispatch.d.guild_id);
@@ -184,6 +233,7 @@ export class GatewayCore {
       const after = laterId(missedAfter, this.#queue.subscribedSince(channelId) ?? "0");
       const hasMissed = last && compareIds(last, after) > 0 && ![CATEGORY, FORUM, MEDIA].includes(type);
       if (hasMissed) this.#backfills.start({ kind: "channel", id: channelId, after });
+      this.#checkForChanges(channelId, missedAfter, last ?? "0");
     }
     return true;
   }

@@ -5,27 +5,37 @@ import type { DiscordMessage } from "../api/message.ts";
 import { type Engine, NEVER } from "../../runtime/engine.ts";
 import type { Table } from "../../runtime/ledger.ts";
 import { type Delivered, type QueueItem, queueItemSchema, type Route } from "./queue-item.ts";
-import { type BotIdentity, editedAt } from "../api/plain-message.ts";
-import { compareIds } from "../../runtime/ids.ts";
-import { type Callback, RetryingCall } from "../../runtime/retrying-call.ts";
-import { isCandidate, mentionsBot } from "./filter.ts";
+import { type BotIdentity, editedAt, mentionsBot } from "../api/plain-message.ts";
+import { compareIds, laterId } from "../../runtime/ids.ts";
+import { type Callback, type RetryingCall, RetryingCalls } from "../../runtime/retrying-call.ts";
+import { timeouts } from "../../runtime/timeouts.ts";
+import { isCandidate } from "./filter.ts";
+import { Pastes } from "./pastes.ts";
 
 export type Deliver = (item: QueueItem, route: Route, done: Callback<Delivered>) => void;
 
 export interface DeliveryQueueOwner {
   bot(): BotIdentity;
-  allowList(): AllowList;
+  allowedFor(messageId: string): AllowList;
   /** A backfill may still bring older messages of this item's channel. */
   isHeld(item: QueueItem): boolean;
+  /** Tells the item's author that it waits for a backfill or for its own delivery, or that it was given up. */
+  explain(item: QueueItem, why: "backfill" | "delivery" | "given-up"): void;
   /** The Gateway has just begun to forward this channel's messages. */
   onSubscribed(channelId: string, subscribedSince: string): void;
   onDm(userId: string): void;
 }
 
-const KIND_ORDER = { create: 0, edit: 1, delete: 2, "thread-delete": 3 } as const;
+const KIND_ORDER = { create: 0, edit: 1, delete: 2, "thread-delete": 3, "missed-changes": 4 } as const;
+/** An item that has failed this often, which takes about three minutes, is given up if a message waits behind it. */
+export const ATTEMPTS_BEFORE_GIVING_UP = 10;
 
-function keyOf({ messageId, kind }: Pick<QueueItem, "messageId" | "kind">): string {
-  return `${messageId}:${kind}`;
+function keyOf({
+  messageId,
+  kind,
+  channelId,
+}: Pick<QueueItem, "messageId" | "kind"> & { readonly channelId?: string }): string {
+  return `${kind === "missed-changes" ? `${channelId}.` : ""}${messageId}:${kind}`;
 }
 
 export class DeliveryQueue {
@@ -35,12 +45,17 @@ export class DeliveryQueue {
   /** For each of pi's threads and DMs, the id at which forwarding its messages begins. */
   readonly #subscriptions: Table<string>;
   readonly #queue: Table<QueueItem>;
-  readonly #calls = new Map<string, RetryingCall>();
+  readonly #pastes: Pastes;
+  readonly #calls: RetryingCalls;
+  /** For each channel, the first message that waits, and since when. */
+  readonly #waiting = new Map<string, { readonly messageId: string; readonly since: number }>();
 
   constructor(engine: Engine, owner: DeliveryQueueOwner, deliver: Deliver) {
     this.#engine = engine;
     this.#owner = owner;
     this.#deliver = deliver;
+    this.#pastes = new Pastes(engine.ledger);
+    this.#calls = new RetryingCalls(engine);
     this.#subscriptions = engine.ledger.table("subscriptions", v.string());
     this.#queue = engine.ledger.table("queue", queueItemSchema);
   }
@@ -49,25 +64,22 @@ export class DeliveryQueue {
     return this.#subscriptions.get(channelId);
   }
 
-  subscribe(channelId: string, subscribedSince: string): void {
+  subscribe(channelId: string, subscribedSince: string, needsBackfill: boolean = true): void {
     if (this.subscribedSince(channelId) !== undefined) return;
     this.#subscriptions.put(channelId, subscribedSince);
-    this.#owner.onSubscribed(channelId, subscribedSince);
+    if (needsBackfill) this.#owner.onSubscribed(channelId, subscribedSince);
   }
 
   /** This and the next three methods take a Gateway event, and return whether they stored anything. */
   created(message: DiscordMessage, isDm: boolean): boolean {
     const { id: messageId, channel_id: channelId } = message;
     const bot = this.#owner.bot();
-    if (!isCandidate(message, bot, this.#owner.allowList())) return false;
+    if (!isCandidate(message, bot, this.#owner.allowedFor(messageId), isDm)) return false;
     // A resumed session can replay messages that were written before pi joined the thread.
     const subscribedSince = this.subscribedSince(channelId);
-    if (
-      !isDm &&
-      !mentionsBot(message, bot) &&
-      (subscribedSince === undefined || compareIds(messageId, subscribedSince) < 0)
-    )
-      return false;
+    const isForwarded = isDm || (subscribedSince !== undefined && compareIds(messageId, subscribedSince) >= 0);
+    if (!isForwarded && mentionsBot(message, bot)) this.#pastes.begin(message);
+    else if (!isForwarded && (subscribedSince !== undefined || !this.#pastes.tryContinue(message))) return false;
     const known = this.#queue.get(keyOf({ messageId, kind: "create" }));
     if (known?.kind === "create" && editedAt(known.message) >= editedAt(message)) return false;
     if (this.#queue.get(keyOf({ messageId, kind: "delete" }))) return false;
@@ -99,29 +111,68 @@ export class DeliveryQueue {
     return this.#put({ kind: "thread-delete", channelId: threadId, messageId: threadId, isDm: false });
   }
 
+  /** `nowId` is an id for this moment. */
+  changesMissed(channelId: string, nowId: string, sinceId: string): void {
+    // It must come after the messages that are queued already, whatever Discord's clock says.
+    const messageId = this.#queue
+      .all()
+      .map((item) => item.messageId)
+      .reduce(laterId, nowId);
+    if (this.subscribedSince(channelId) !== undefined)
+      this.#put({ kind: "missed-changes", channelId, messageId, sinceId, isDm: false });
+  }
+
+  /** The new messages that wait, oldest first. */
+  waitingMessages(): QueueItem[] {
+    return this.#inOrder().filter(({ kind }) => kind === "create");
+  }
+
   /** Starts the deliveries that are due. Returns the next wake-up time. */
   advance(): number {
-    const nextByChannel = new Map<string, QueueItem>();
-    const inOrder = this.#queue
+    const byChannel = Map.groupBy(this.#inOrder(), ({ channelId }) => channelId);
+    for (const channelId of this.#waiting.keys()) if (!byChannel.has(channelId)) this.#waiting.delete(channelId);
+    return this.#calls.runEach(byChannel, (call, items) =>
+      Math.min(this.#deliverFirst(call, items), this.#explainDelay(items)),
+    );
+  }
+
+  #inOrder(): QueueItem[] {
+    return this.#queue
       .all()
       .sort((a, b) => compareIds(a.messageId, b.messageId) || KIND_ORDER[a.kind] - KIND_ORDER[b.kind]);
-    for (const item of inOrder) if (!nextByChannel.has(item.channelId)) nextByChannel.set(item.channelId, item);
-    for (const [channelId, call] of this.#calls)
-      if (!nextByChannel.has(channelId) && !call.isInFlight) this.#calls.delete(channelId);
-    let wakeAt = NEVER;
-    for (const [channelId, item] of nextByChannel) {
-      if (this.#owner.isHeld(item)) continue;
-      const call = this.#calls.get(channelId) ?? new RetryingCall(this.#engine);
-      this.#calls.set(channelId, call);
-      const route = this.#routeOf(item);
-      if (item.kind === "create" && !item.isInFlight) this.#put({ ...item, isInFlight: true });
-      const at = call.run<Delivered>(
-        (done) => this.#deliver(item, route, done),
-        (delivered) => this.#onDelivered(item, delivered),
-      );
-      wakeAt = Math.min(wakeAt, at);
+  }
+
+  #deliverFirst(call: RetryingCall, [item, ...rest]: readonly QueueItem[]): number {
+    if (!item) return NEVER;
+    if (this.#owner.isHeld(item)) return NEVER;
+    if (call.failures >= ATTEMPTS_BEFORE_GIVING_UP && !call.isInFlight && rest.some(({ kind }) => kind === "create")) {
+      this.#queue.delete(keyOf(item));
+      this.#owner.explain(item, "given-up");
+      call.reset();
+      return this.#deliverFirst(call, rest);
     }
-    return wakeAt;
+    const route = this.#routeOf(item);
+    if (item.kind === "create" && !item.isInFlight) this.#put({ ...item, isInFlight: true });
+    return call.run<Delivered>(
+      (done) => this.#deliver(item, route, done),
+      (delivered) => this.#onDelivered(item, delivered),
+    );
+  }
+
+  /** A channel gets one notice, for the first message that waits. Returns the next wake-up time. */
+  #explainDelay(items: readonly QueueItem[]): number {
+    const { now } = this.#engine;
+    const first = items.find(({ kind }) => kind === "create");
+    const item = first && this.#queue.get(keyOf(first));
+    if (!item || item.isExplained) return NEVER;
+    const { channelId, messageId } = item;
+    const known = this.#waiting.get(channelId);
+    const since = known?.messageId === messageId ? known.since : now;
+    this.#waiting.set(channelId, { messageId, since });
+    if (now - since < timeouts.heldNoticeMs) return since + timeouts.heldNoticeMs;
+    this.#put({ ...item, isExplained: true });
+    this.#owner.explain(item, this.#owner.isHeld(item) ? "backfill" : "delivery");
+    return NEVER;
   }
 
   #onDelivered(item: QueueItem, { threadId }: Delivered): void {
@@ -138,6 +189,8 @@ export class DeliveryQueue {
   /** A thread that was opened from a message has that message's id. */
   #routeOf({ channelId, messageId, isDm, kind }: QueueItem): Route {
     if (isDm || this.subscribedSince(channelId) !== undefined) return channelId;
+    const pastedInto = this.#pastes.threadOf(messageId);
+    if (pastedInto !== undefined) return pastedInto;
     return kind !== "create" && this.subscribedSince(messageId) !== undefined ? messageId : null;
   }
 
@@ -145,6 +198,7 @@ export class DeliveryQueue {
     return (
       (this.subscribedSince(channelId) ??
         this.subscribedSince(messageId) ??
+        this.#pastes.threadOf(messageId) ??
         this.#queue.get(keyOf({ messageId, kind: "create" }))) !== undefined
     );
   }

@@ -2,18 +2,21 @@
 import * as v from "valibot";
 import { numericId as snowflake } from "../../../protocol/fields.ts";
 import {
+  allAttachments,
   discordAttachmentSchema,
   CONVERSATION_TYPES,
   toAttachments,
   displayName,
   quotableSchema,
-  toQuote,
   userSchema as user,
 } from "../api/message.ts";
+import { toQuote } from "../api/visible-text.ts";
 import type { PickedMessage } from "../../hub/core.ts";
 import type { CommandReply, Attachments, Person } from "../../conversation/message.ts";
 
 export const PROMPT_LIMIT = 6_000;
+/** Discord waits this long for the response to an interaction. */
+export const RESPONSE_DEADLINE_MS = 3_000;
 
 export interface Interaction {
   readonly id: string;
@@ -71,7 +74,7 @@ const schema = v.object({
       [],
     ),
     values: v.optional(v.array(name), []),
-    components: v.optional(v.array(v.object({ component: v.optional(v.object({ value: v.optional(text) })) })), []),
+    components: v.optional(v.array(v.object({ component: v.optional(v.object({ value: v.nullish(text) })) })), []),
     target_id: v.optional(snowflake),
     resolved: v.optional(
       v.object({
@@ -122,7 +125,11 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
     options,
     focused: given.find(({ focused }) => focused)?.name ?? null,
     picked: message
-      ? { quote: toQuote("picked", message), attached: toAttachments(message.attachments, source) }
+      ? {
+          quote: toQuote("picked", message),
+          attached: toAttachments(allAttachments(message), source),
+          threadId: message.thread?.id,
+        }
       : null,
     attached: toAttachments(Object.values(data.resolved?.attachments ?? {}), null),
   };

@@ -30,9 +30,9 @@ export async function autocompleteProjects(interaction: Interaction, env: Env): 
   return filterChoices(await projectsFor(env, interaction.person.id), textOption(interaction, "project"));
 }
 
-/** If several machines serve a project of that name, the first is used. Connected machines come first. */
-export async function findTarget(env: Env, userId: string, typed: string): Promise<Target | undefined> {
+/** There are several if more than one machine serves a project of that name. */
+export async function findTargets(env: Env, userId: string, typed: string): Promise<Target[]> {
   const all = await projectsFor(env, userId);
-  const byName = all.find(({ target }) => target.project?.toLowerCase() === typed.toLowerCase());
-  return (byName ?? resolveChoice(all, typed))?.target;
+  const byName = all.filter(({ target }) => target.project?.toLowerCase() === typed.toLowerCase());
+  return (byName.length > 0 ? byName : [resolveChoice(all, typed) ?? []].flat()).map(({ target }) => target);
 }

@@ -7,7 +7,7 @@ import type { Cell, Table } from "../../runtime/ledger.ts";
 import { backoffMs } from "../../runtime/retrying-call.ts";
 import type { DiscordClient, DiscordRequest, DiscordResult, Upload } from "../api/requests.ts";
 import { isSameBody, type MessageBody } from "../render/body.ts";
-import { renderContentRefused } from "../render/post-failures.ts";
+import { POST_DELAYED, renderContentRefused } from "../render/post-failures.ts";
 import type { OutboxProblem } from "../render/warnings.ts";
 import { outcomeOf, type PostOutcome } from "./outcome.ts";
 import {
@@ -25,11 +25,23 @@ import { type Destination, type Post, type PostFile, postSchema } from "./post.t
 /** Discord bans an address after many 401s, so a refused token is tried only this often, or when someone acts. */
 const BAD_TOKEN_PAUSE_MS = 60 * 60_000;
 
+/** A failing create is explained after about 8 s, and one that was passed is given up after about half an hour. */
+const FAILURES = { explained: 6, givenUp: 36 } as const;
+/** Discord has answered an interaction's callback by then, or has given up on it. */
+const CALLBACK_MS = 3_500;
+const NOTICE_PREFIX = "delay:";
+
 export interface OutboxOwner {
-  /** Keeps this outbox's nonces distinct from those of all others. At most 14 characters. */
+  /** Keeps this outbox's nonces distinct from those of all others. At most 13 characters. */
   noncePrefix(): string;
   /** A held post is kept, and not tried. */
   isHeld(post: Post): boolean;
+  /** Receipts give way to other posts when many of them wait. */
+  isReceipt?(post: Post): boolean;
+  /** Each lane has one call at a time, and its own rate limits. By default there is one lane. */
+  laneOf?(post: Post): string;
+  /** Where to say that Discord keeps failing to create this post. */
+  whereToExplain?(post: Post): Pick<NewPost, "to" | "reply"> | null;
   onShown(post: Post, messageId: string): void;
   /** The post is dropped afterwards, unless it is now held or has been redirected. */
   onFailed(post: Post, failure: PostFailure): void;
@@ -57,7 +69,7 @@ const stateSchema = v.object({
   badTokenUntil: v.optional(v.number(), 0),
 });
 
-const UNSENT = { messageId: null, attempt: null, shown: false, failures: 0, notBefore: 0 } as const;
+const UNSENT = { messageId: null, attempt: null, shown: false, failures: 0, notBefore: 0, delay: undefined } as const;
 
 export class Outbox {
   readonly #engine: Engine;
@@ -66,7 +78,8 @@ export class Outbox {
   readonly #posts: Table<Post>;
   readonly #pieces: Table<string>;
   readonly #state: Cell<v.InferOutput<typeof stateSchema>>;
-  #isCalling = false;
+  /** The lanes that have a call in flight. */
+  readonly #calling = new Set<string>();
   /** It is never stored, because a preview may be lost. */
   #preview: { readonly key: string; readonly body: MessageBody } | null = null;
 
@@ -83,7 +96,8 @@ export class Outbox {
   add({ key, to, reply = null, body, lifecycle = "result", file, delayMs = 0 }: NewPost): string {
     const seq = this.#nextSeq();
     const post = { ...UNSENT, key: key ?? `post:${seq}`, seq, to, reply, body, lifecycle };
-    this.#put({ ...post, file: file ?? null, refused: null, notBefore: this.#engine.now + delayMs });
+    const notBefore = reply?.awaitsCallback ? reply.at + CALLBACK_MS : this.#engine.now + delayMs;
+    this.#put({ ...post, file: file ?? null, refused: null, notBefore });
     return post.key;
   }
 
@@ -142,6 +156,16 @@ export class Outbox {
     this.#posts.delete(key);
   }
 
+  /** An interaction's response can now be edited, or never will be. */
+  onCallback(token: string, wasAccepted: boolean): void {
+    for (const post of this.#posts
+      .all()
+      .filter(({ reply, messageId }) => reply?.token === token && messageId === null)) {
+      if (wasAccepted) this.#put({ ...post, notBefore: 0 });
+      else this.#apply(post, { kind: "reply-lost" });
+    }
+  }
+
   /** Discord shows every post that is not held. */
   get isFlushed(): boolean {
     return this.#posts.all().every((post) => post.shown || this.#owner.isHeld(post));
@@ -160,25 +184,42 @@ export class Outbox {
     return this.#posts.all().some(({ failures, reply }) => failures > 2 && !reply) ? "failing" : null;
   }
 
-  /** Starts the next call if one is due. Returns the next wake-up time. */
+  /** Starts the calls that are due. Returns the next wake-up time. */
   advance(): number {
-    const { now } = this.#engine;
-    if (this.#isCalling) return now + RESUME_AFTER_MS;
-    const { pauses: rateLimits, badTokenUntil, newest } = this.#state.value;
-    const pauses = { ...rateLimits, token: badTokenUntil };
     const due = this.#posts.all().filter((post) => !post.shown && !this.#owner.isHeld(post));
-    let post = nextPost(due, pauses, now);
+    const others = due.map((post) => this.#laneOf(post));
+    return Math.min(...[...new Set(["", ...this.#calling, ...others])].map((lane) => this.#advanceLane(lane)));
+  }
+
+  #laneOf(post: Post): string {
+    return this.#owner.laneOf?.(post) ?? "";
+  }
+
+  #advanceLane(lane: string): number {
+    const { now } = this.#engine;
+    if (this.#calling.has(lane)) return now + RESUME_AFTER_MS;
+    const { pauses: rateLimits, badTokenUntil, newest } = this.#state.value;
+    const own = Object.entries(rateLimits).filter(([name]) => name.startsWith(lane));
+    const pauses = {
+      ...Object.fromEntries(own.map(([name, until]) => [name.slice(lane.length), until])),
+      all: rateLimits.all ?? 0,
+      token: badTokenUntil,
+    };
+    const due = this.#posts
+      .all()
+      .filter((post) => !post.shown && !this.#owner.isHeld(post) && this.#laneOf(post) === lane);
+    let post = nextPost(due, pauses, now, (each) => this.#owner.isReceipt?.(each) ?? false);
     if (typeof post === "number") return Math.min(post, this.#advancePreview(pauses));
     if (post.reply && now - post.reply.at > REPLY_TRUSTED_MS) {
       this.#apply(post, { kind: "reply-lost" });
-      return this.advance();
+      return this.#advanceLane(lane);
     }
     const bucket = bucketOf(post);
     const isFirstTry = bucket === "create" && post.to?.kind === "channel" && !post.attempt;
     if (isFirstTry) this.#put((post = { ...post, attempt: newAttempt(post, newest, now) }));
     const request = requestFor(post, this.#owner.noncePrefix(), this.#upload(post.file), now);
     const { key, seq } = post;
-    this.#call(bucket, request, (result) => {
+    this.#call(lane, bucket, request, (result) => {
       const current = this.#posts.get(key);
       if (current?.seq !== seq) return;
       const outcome = outcomeOf(current, request, result, this.#engine.now);
@@ -199,7 +240,7 @@ export class Outbox {
     if (at > this.#engine.now) return at;
     this.#preview = null;
     const request = { kind: "edit", channelId: post.to.id, messageId: post.messageId, body: preview.body } as const;
-    this.#call("edit", request, (result) => {
+    this.#call("", "edit", request, (result) => {
       // During a long run, a refused preview may be the only sign that the thread was deleted.
       const current = this.#posts.get(post.key);
       if (current?.seq !== post.seq || result.kind !== "refused") return;
@@ -209,28 +250,29 @@ export class Outbox {
     return this.#engine.now + RESUME_AFTER_MS;
   }
 
-  #call(bucket: Bucket, request: DiscordRequest, onResult: (result: DiscordResult) => void): void {
+  #call(lane: string, bucket: Bucket, request: DiscordRequest, onResult: (result: DiscordResult) => void): void {
     this.#engine.afterCommit(() => {
-      this.#isCalling = true;
+      this.#calling.add(lane);
       this.#discord.call(request, (result) => {
-        this.#isCalling = false;
+        this.#calling.delete(lane);
         this.#engine.step(() => {
-          this.#updatePauses(bucket, result);
+          this.#updatePauses(lane, bucket, result);
           onResult(result);
         });
       });
     });
   }
 
-  #updatePauses(bucket: Bucket, result: DiscordResult): void {
+  #updatePauses(lane: string, bucket: Bucket, result: DiscordResult): void {
     const { now } = this.#engine;
     if (result.kind === "bad-token" && bucket !== "reply")
       this.#state.update({ badTokenUntil: now + BAD_TOKEN_PAUSE_MS });
     if (result.kind === "ok" && bucket !== "reply" && this.#state.value.badTokenUntil > 0)
       this.#state.update({ badTokenUntil: 0 });
     if ((result.kind !== "ok" && result.kind !== "limited") || result.pauseMs <= 0) return;
-    const paused = result.kind === "limited" && result.isGlobal ? "all" : bucket;
-    this.#state.update({ pauses: { ...this.#state.value.pauses, [paused]: now + result.pauseMs } });
+    const paused = result.kind === "limited" && result.isGlobal ? "all" : lane + bucket;
+    const current = Object.entries(this.#state.value.pauses).filter(([, until]) => until > now);
+    this.#state.update({ pauses: { ...Object.fromEntries(current), [paused]: now + result.pauseMs } });
   }
 
   #apply(post: Post, outcome: PostOutcome): void {
@@ -240,6 +282,9 @@ export class Outbox {
         const { messageId } = outcome;
         if (post.attempt) this.#state.update({ newest: messageId });
         this.#put({ ...post, ...UNSENT, messageId, shown: isSameBody(post.body, outcome.body) });
+        const delayed = post.delay === "notice" ? this.#posts.get(post.key.slice(NOTICE_PREFIX.length)) : undefined;
+        if (delayed?.delay === "explained") this.#put({ ...delayed, delay: "confirmed" });
+        if (post.delay === "explained") this.drop(NOTICE_PREFIX + post.key);
         return this.#owner.onShown(post, messageId);
       }
       case "dm-opened":
@@ -256,7 +301,7 @@ export class Outbox {
       case "wait":
         return;
       case "retry":
-        return this.#put({ ...post, failures: post.failures + 1, notBefore: now + backoffMs(post.failures) });
+        return this.#retry({ ...post, failures: post.failures + 1, notBefore: now + backoffMs(post.failures) });
       case "reply-lost":
         if (post.messageId !== null && post.to?.kind === "channel") return this.#put({ ...post, reply: null });
         return this.redirect(post, post.to);
@@ -281,6 +326,21 @@ export class Outbox {
         return;
       }
     }
+  }
+
+  #retry(post: Post): void {
+    const { key, to, delay, failures } = post;
+    if (delay === "passed" && failures >= FAILURES.givenUp) {
+      if (post.refused) return this.drop(key);
+      this.deletePieces(post.file);
+      return this.#apply({ ...post, file: null, failures: 0 }, { kind: "content-refused", reason: "it kept failing" });
+    }
+    if (delay === "confirmed" && to?.kind === "channel") return this.#put({ ...post, delay: "passed" });
+    const isDue = !delay && failures >= FAILURES.explained && bucketOf(post) === "create";
+    const place = isDue ? this.#owner.whereToExplain?.(post) : null;
+    this.#put(place ? { ...post, delay: "explained" } : post);
+    const notice = place && this.#posts.get(this.add({ ...place, key: NOTICE_PREFIX + key, body: POST_DELAYED }));
+    if (notice) this.#put({ ...notice, delay: "notice" });
   }
 
   #upload(file: PostFile | null): Upload | undefined {

@@ -26,13 +26,38 @@ export function pausedUntil(bucket: Bucket, pauses: Pauses): number {
   return Math.max(pauses[bucket] ?? 0, pauses.all ?? 0, bucket === "reply" ? 0 : (pauses.token ?? 0));
 }
 
-/** New messages go first and strictly in order, while edits may overtake each other. Returns a post or a wake-up time. */
-export function nextPost(due: readonly Post[], pauses: Pauses, now: number): Post | number {
-  const ordered = due.toSorted((a, b) => a.seq - b.seq);
-  const create = ordered.find((post) => bucketOf(post) === "create");
-  const edits = ordered.filter((post) => bucketOf(post) !== "create");
+/** With more new receipts than this waiting, other posts go first, even if they are newer. */
+const RECEIPT_BACKLOG = 2;
+
+/** Only the first post of each queue may be created. A thread's posts share the queue of the call that creates it. */
+function queueOf({ key, to, delay }: Post): string {
+  if (delay === "passed" || delay === "notice") return key;
+  return (to?.kind === "new-thread" ? to.messageId : to && "id" in to && to.id) || key;
+}
+
+/** New messages go first and in order, while edits may overtake each other. Returns a post or a wake-up time. */
+export function nextPost(
+  due: readonly Post[],
+  pauses: Pauses,
+  now: number,
+  isReceipt: (post: Post) => boolean,
+): Post | number {
+  const inOrder = (posts: readonly Post[]): Post[] => {
+    const hasBacklog = posts.filter(isReceipt).length > RECEIPT_BACKLOG;
+    const rank = (post: Post): number => Number(hasBacklog && isReceipt(post));
+    return posts.toSorted((a, b) => rank(a) - rank(b) || a.seq - b.seq);
+  };
+  const queues = Map.groupBy(inOrder(due.filter((post) => bucketOf(post) === "create")), queueOf);
+  const creates = [...queues.values()].flatMap((queue) => queue.slice(0, 1));
+  const edits = inOrder(due.filter((post) => bucketOf(post) !== "create"));
+  // The edit that shows a run as stopped must not wait for receipts either.
+  const [urgent, rest] = [creates.filter((post) => !isReceipt(post)), creates.filter(isReceipt)];
+  const candidates =
+    due.filter(isReceipt).length > RECEIPT_BACKLOG
+      ? [...urgent, ...edits.filter((post) => !isReceipt(post)), ...rest, ...edits]
+      : [...creates, ...edits];
   let soonest = NEVER;
-  for (const post of create ? [create, ...edits] : edits) {
+  for (const post of candidates) {
     const at = Math.max(post.notBefore, pausedUntil(bucketOf(post), pauses));
     if (at <= now) return post;
     soonest = Math.min(soonest, at);

@@ -54,6 +54,11 @@ export const postSchema = v.object({
   /** The original body, if Discord refused it and `body` is the notice that replaces it. */
   refused: v.nullable(bodySchema),
   failures: v.number(),
+  /**
+   * A create that keeps failing is `explained` by a `notice`, and `confirmed` once Discord has taken that. If it then
+   * fails again, the fault is the post's own: it is `passed`, and later posts no longer wait for it.
+   */
+  delay: v.optional(v.picklist(["explained", "confirmed", "passed", "notice"])),
   notBefore: v.number(),
 });
 export type Post = v.InferOutput<typeof postSchema>;

@@ -59,3 +59,8 @@ export function formatTokens(tokens: number): string {
     tokens < 1e3 ? String(tokens) : tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
   return `${count} tokens`;
 }
+
+/** Discord shows it in each reader's own time zone. */
+export function formatMoment(time: number): string {
+  return `<t:${Math.ceil(time / 1000)}:f>`;
+}

@@ -1,14 +1,48 @@
 /** What the bot says in a thread in its own voice. */
 import type { Notice } from "../../conversation/view.ts";
+import type { FailureReason } from "../../../protocol/endings.ts";
 import { splitText } from "../../../protocol/text.ts";
-import { CONTENT_LIMIT, type MessageBody, normalMessage, quietMessage } from "./body.ts";
-import { escapeLine, escapeText, formatDuration, formatMachine, inlineCode, pluralize } from "./format.ts";
+import { type Button, CONTENT_LIMIT, type MessageBody, normalMessage, quietMessage } from "./body.ts";
+import {
+  escapeLine,
+  escapeText,
+  formatDuration,
+  formatMachine,
+  formatMoment,
+  inlineCode,
+  pluralize,
+} from "./format.ts";
 import { gatewayWarnings } from "./warnings.ts";
 
 /** Only an extension's notice can need several messages. */
 export function renderNotice(notice: Notice): MessageBody[] {
   return notice.kind === "extension-notice" ? renderExtensionNotice(notice.text) : [renderShortNotice(notice)];
 }
+
+/** The buttons with which a person goes on from a notice about the end of a run. */
+export function offerButtons(notice: Notice, target: string): Button[] {
+  if (notice.kind === "paused") return [{ action: "go-on", target, label: "Retry now" }];
+  const way = notice.kind === "run-failed" ? WAYS_ON[notice.reason] : "continue";
+  const goOn = { action: "go-on", target, ...(way !== "continue" && { label: "Retry" }) } as const;
+  return way === "retry or drop" ? [goOn, { action: "drop", target }] : [goOn];
+}
+
+const WAYS_ON: Readonly<Record<FailureReason, "continue" | "retry" | "retry or drop">> = {
+  empty: "continue",
+  "cut-off": "continue",
+  unfinished: "continue",
+  login: "retry",
+  billing: "retry",
+  "usage-limit": "retry",
+  "rate-limit": "retry",
+  network: "retry",
+  model: "retry",
+  // Some servers answer content that they cannot handle with a 500.
+  server: "retry or drop",
+  "too-long": "retry or drop",
+  refused: "retry or drop",
+  unknown: "retry or drop",
+};
 
 /** The text was written for pi's terminal, which shows no Markdown. Escaping it can double its length. */
 function renderExtensionNotice(text: string): MessageBody[] {
@@ -21,8 +55,20 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
   switch (notice.kind) {
     case "task-done":
       return normalMessage(`Done in ${formatDuration(notice.elapsedMs)}.`);
-    case "run-failed":
-      return normalMessage(`**The run failed.** ${escapeText(notice.cause, 1_500)}\n-# Send a message to try again.`);
+    case "run-failed": {
+      const title = ["empty", "cut-off", "unfinished"].includes(notice.reason) ? "" : "**The run failed.** ";
+      return normalMessage(title + escapeText(notice.cause, 1_500));
+    }
+    case "paused":
+      return normalMessage(
+        `**Paused until ${formatMoment(notice.until)}.** ${escapeText(notice.cause, 1_200)}\n-# pi then goes on by itself, and messages wait in order. \`/model\` goes on with another model, and \`/stop\` cancels.`,
+      );
+    case "run-stopped":
+      return quietMessage("-# An extension or the spend cap has stopped this run.");
+    case "rewound":
+      return normalMessage(
+        `⚠ The edge's data was restored from a backup, and lacks what happened here from ${formatMoment(notice.from)} to ${formatMoment(notice.until)}. pi remembers all of it, and nothing runs twice. Receipts from that time may be out of date, and \`/export\` has any answer that is missing.`,
+      );
     case "warning":
       return quietMessage(`-# ⚠ ${escapeLine(notice.cause, 1_000)}`);
     case "run-resumed":
@@ -30,18 +76,21 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
         "pi's process stopped during this run. pi is going on, and is told that its last tool may have half run.",
       );
     case "run-too-old-to-resume":
-      return normalMessage("pi's process stopped during this run, over a day ago. Send a message if pi should go on.");
-    case "too-many-crashes":
+      return normalMessage("pi's process stopped during this run, over a day ago, so it was not resumed.");
+    case "too-many-crashes": {
+      const rest =
+        notice.waiting > 0 ? ` pi goes on with the ${pluralize(notice.waiting, "message")} that waited.` : "";
       return normalMessage(
-        `pi's process stopped ${notice.count} times during this run, so it is not woken again. Send a message to go on.`,
+        `pi's process stopped ${notice.count} times in a row, so that work is not tried again.${rest}`,
       );
+    }
     case "stale-messages":
       return normalMessage(`${pluralize(notice.count, "message")} waited over a day. Press Run on what still applies.`);
     case "changed-after-read":
       return notice.change === "edit"
         ? reply(
             notice.messageId,
-            "pi had already read this, so it has not seen the edit. Send the correction as a new message.",
+            "pi had already read this when the edit reached it, so it has not seen the edit. Send the correction as a new message.",
           )
         : normalMessage("pi had already read the message that was deleted. Tell it to disregard that, or use `/stop`.");
     case "edit-ignored":

@@ -1,7 +1,14 @@
 /** What a person is told when the bot cannot open a thread or cannot post in one. */
 import type { PostFailure } from "../../conversation/state/channel.ts";
-import { type MessageBody, normalMessage } from "./body.ts";
+import { type MessageBody, normalMessage, quietMessage } from "./body.ts";
 import { echo, escapeLine } from "./format.ts";
+
+/** Discord's words for a channel that the bot cannot see, such as a private thread that it has not joined. */
+const NO_ACCESS = "Missing Access";
+
+export const POST_DELAYED = quietMessage(
+  "-# Discord keeps failing to take one of the bot's posts. It is being repeated, and may come late.",
+);
 
 export function renderNotOpened(channelId: string, failure: PostFailure, text: string): MessageBody {
   return normalMessage(`${whyNotOpened(`<#${channelId}>`, failure)} pi did not read your message:\n${echo(text)}`);
@@ -42,6 +49,8 @@ function whyBlocked(thread: string, failure: PostFailure): string {
     case "forbidden":
     case "forum":
     case "refused":
+      if (failure.reason === NO_ACCESS)
+        return `The bot cannot see ${thread}, so pi was stopped. If the thread is private, mention the bot there to add it. Otherwise give it "View Channel", ${resume}`;
       return `The bot may not post in ${thread}, so pi was stopped. Give it "View Channel", "Send Messages in Threads" and "Attach Files", ${resume}`;
   }
 }

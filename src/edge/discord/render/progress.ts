@@ -53,7 +53,16 @@ function draftOf(draft: string, room: number): string {
   return parts.length === 0 ? "" : `\n\n${parts.length > 2 ? "…\n" : ""}${parts.slice(-2).join("\n")}`;
 }
 
-const ENDING = { done: "**Done** in", stopped: "**Stopped** after", failed: "**Failed** after" } as const;
+const UNTIMED_TITLES: Partial<Record<RunEnding, string>> = { interrupted: "**Interrupted**", forgotten: "**Ended**" };
+/** Every other ending is a failure. */
+const TITLES: Partial<Record<RunEnding, string>> = {
+  done: "**Done** in",
+  stopped: "**Stopped** after",
+  empty: "**No answer** after",
+  unfinished: "**No answer** after",
+  "cut-off": "**Cut off** after",
+  "usage-limit": "**Paused** after",
+};
 
 export function renderRunEnd(
   ending: RunEnding,
@@ -61,7 +70,7 @@ export function renderRunEnd(
   { steps, total }: Activity,
   usage: Usage | null,
 ): MessageBody {
-  const title = ending === "interrupted" ? "**Interrupted**" : `${ENDING[ending]} ${formatDuration(elapsedMs)}`;
+  const title = UNTIMED_TITLES[ending] ?? `${TITLES[ending] ?? "**Failed** after"} ${formatDuration(elapsedMs)}`;
   return { content: [title, ...stepLines(steps, total), ...(usage ? [footer(usage)] : [])].join("\n"), tone: "quiet" };
 }
 

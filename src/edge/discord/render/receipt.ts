@@ -25,6 +25,7 @@ const RETURNED = {
   stop: "Returned unread by Stop",
   clear: "Returned unread by /clear",
   revoked: "Returned unread: this thread's machine was revoked",
+  restored: "Returned unread: it is from before the edge was restored. Run it now?",
   stale: "Returned unread: it waited over a day. Run it now?",
 } as const;
 
@@ -50,14 +51,18 @@ export function renderFinalReceipt(message: InboxMessage, state: FinalState, job
     case "answered":
       return receipt(message, "✓ Used as the answer", []);
     case "handled":
-      return receipt(message, `✓ ${jobStatus ?? "Handled by an extension"}`, []);
-    case "returned":
-      return receipt(message, `↩ ${RETURNED[state.why]}`, resendButtons);
+      if (state.isStopped) return receipt(message, "⚠ Stopped before it had ended", []);
+      return receipt(message, `✓ ${jobStatus ?? (message.job ? "Done" : "Handled by an extension")}`, []);
     case "withdrawn":
       return receipt(message, WITHDRAWN[state.why], []);
+    case "returned":
     case "failed":
-      return receipt(message, `⚠ Failed: ${escapeLine(state.cause, 400)}`, resendButtons);
+      return receipt(message, describeUnread(state), resendButtons);
   }
+}
+
+export function describeUnread(state: Extract<FinalState, { kind: "returned" | "failed" }>): string {
+  return state.kind === "returned" ? `↩ ${RETURNED[state.why]}` : `⚠ Failed: ${escapeLine(state.cause, 480)}`;
 }
 
 export function describeWaitReason(reason: WaitReason, machine: string | null): string {
@@ -74,6 +79,12 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
       return "Waiting for the session to be closed in pi's terminal";
     case "capacity":
       return `Waiting for room: ${formatMachine(machine)} runs as many sessions as it may (\`TILLER_MAX_SESSIONS\`)`;
+    case "disk":
+      return `Waiting for free space: the disk of ${formatMachine(machine)} is full`;
+    case "usage-limit":
+      return "Waiting for the model's usage limit to end";
+    case "lookup":
+      return "Waiting for Discord to answer a check of this message";
     case "dialog":
       return "Waiting for an answer to pi's question";
     case "answer":

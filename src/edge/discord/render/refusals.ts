@@ -11,10 +11,17 @@ export const refusals = {
   emptyPrompt: privateMessage("The prompt is empty. Say what pi should do."),
   notAThread: privateMessage("This is a channel, with no session of its own. Use this command in one of pi's threads."),
   noThreadsInDm: privateMessage("A DM has no threads to open. Use this command in a server."),
+  alreadyArrived: privateMessage(
+    "Discord reported your last command as failed, but it did arrive, so this copy was not stored. Send it once more if pi should get it twice.",
+  ),
   tooSlowForModal: privateMessage("The form could not open in time. Press the button again."),
   unknownProject: (typed: string, text: string): MessageBody =>
     privateMessage(
       `No one project is called ${inlineCode(typed, 100)}. Pick one from the list that appears as you type.\n${echo(text)}`,
+    ),
+  ambiguousProject: (typed: string, text: string): MessageBody =>
+    privateMessage(
+      `More than one machine has a project called ${inlineCode(typed, 100)}. Pick one from the list that appears as you type.\n${echo(text)}`,
     ),
   tooManyOpenings: (limit: number, text: string): MessageBody =>
     privateMessage(

@@ -11,6 +11,8 @@ export const responseSchema = v.variant("kind", [
   v.object({ kind: v.literal("update"), body: bodySchema }),
   v.object({ kind: v.literal("modal"), modal: v.custom<Modal>((modal) => typeof modal === "object") }),
   v.object({ kind: v.literal("choices"), choices: choicesSchema }),
+  // Discord never gets this one: see conversation/retries.ts.
+  v.object({ kind: v.literal("possible-retry"), id: v.string(), token: v.string() }),
   // For a button whose effect shows in the message that it is on.
   v.object({ kind: v.literal("nothing") }),
 ]);

@@ -1,8 +1,9 @@
 /** The response to `/status` in a thread. */
 import type { SessionInfo } from "../../../protocol/events.ts";
 import type { ThreadStatus } from "../../conversation/action-result.ts";
-import { type MessageBody, privateMessage } from "./body.ts";
-import { escapeLine, formatDollars, formatMachine, inlineCode, pluralize } from "./format.ts";
+import { clip } from "../../../protocol/text.ts";
+import { CONTENT_LIMIT, type MessageBody, privateMessage } from "./body.ts";
+import { escapeLine, formatDollars, formatMachine, formatMoment, inlineCode, pluralize } from "./format.ts";
 import { describeWaitReason } from "./receipt.ts";
 import { type OutboxProblem, outboxWarnings } from "./warnings.ts";
 
@@ -14,25 +15,34 @@ export function renderThreadStatus(
   pendingPosts: number,
   problem: OutboxProblem | null,
 ): MessageBody {
-  const { machine, sessionInfo, isInTerminal, isConnected, run, unread } = status;
-  const activity = run
-    ? `**Working** since <t:${Math.floor(run.startedAt / 1000)}:R>`
-    : isInTerminal && isConnected
-      ? "**Open in the terminal**"
-      : "**Idle**";
+  const { machine, sessionInfo, isConnected, run, unread, failure } = status;
   const where = machine === null ? "" : ` on ${formatMachine(machine)}${run && !isConnected ? ", out of touch" : ""}`;
   return privateMessage(
-    [
-      activity + where,
-      ...(sessionInfo ? sessionLines(sessionInfo) : []),
-      unread.length > 0 ? `${pluralize(unread.length, "unread message")}:` : "Nothing is unread.",
-      ...bulletList(
-        unread.map(({ text, reason }) => `${escapeLine(text, 80)} · ${describeWaitReason(reason, machine)}`),
-      ),
-      ...(pendingPosts > 0 ? [`${pluralize(pendingPosts, "post")} on the way to this thread.`] : []),
-      ...(problem ? [`⚠ ${outboxWarnings[problem]}`] : []),
-    ].join("\n"),
+    clip(
+      [
+        describeActivity(status) + where,
+        ...(failure === null ? [] : [`The last run failed. ${escapeLine(failure, 250)}`]),
+        ...(sessionInfo ? sessionLines(sessionInfo) : []),
+        unread.length > 0 ? `${pluralize(unread.length, "unread message")}:` : "Nothing is unread.",
+        ...bulletList(
+          unread.map(({ text, reason }) => `${escapeLine(text, 80)} · ${describeWaitReason(reason, machine)}`),
+        ),
+        ...(pendingPosts > 0 ? [`${pluralize(pendingPosts, "post")} on the way to this thread.`] : []),
+        ...(problem ? [`⚠ ${outboxWarnings[problem]}`] : []),
+      ].join("\n"),
+      CONTENT_LIMIT,
+    ),
   );
+}
+
+const PHASES = { asking: "**Waiting for an answer**", compacting: "**Compacting**", stopping: "**Stopping**" } as const;
+
+function describeActivity({ run, phase, isBusy, pausedUntil, isInTerminal, isConnected }: ThreadStatus): string {
+  const title = phase === "working" || phase === "unreachable" ? null : PHASES[phase];
+  if (run) return `${title ?? "**Working**"} since <t:${Math.floor(run.startedAt / 1000)}:R>`;
+  if (pausedUntil !== null) return `**Paused** by a usage limit until ${formatMoment(pausedUntil)}`;
+  if (isInTerminal && isConnected) return "**Open in the terminal**";
+  return title ?? (isBusy && isConnected ? "**Busy**" : "**Idle**");
 }
 
 function sessionLines({

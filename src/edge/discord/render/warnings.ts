@@ -14,6 +14,9 @@ export const gatewayWarnings = {
   off: "Plain messages are off, because TILLER_GATEWAY is off. Commands do everything, and need a public URL for /interactions.",
   noContentIntent:
     "The bot can read only commands, DMs and messages that mention it: turn on the Message Content intent on the Bot page of Discord's developer portal, and restart tiller.",
+  twin: "Another installation of pi-tiller uses this bot's token, so messages can run twice. Stop one of them, or give each a bot of its own. A second machine joins with `/machine pair`.",
+  notConnected:
+    "The bot cannot connect to Discord's Gateway, so plain messages do not arrive. Check the network, and any proxy or firewall. It keeps trying, and fetches them afterwards.",
   budgetSpent:
     "The bot has connected to Discord too often today, and is pausing so that Discord does not reset its token. Plain messages are fetched afterwards.",
   closed: (code: number): string =>

@@ -1,11 +1,7 @@
 /** The Discord thread as a whole: creating it, and reaching people by DM when the bot cannot post in it. */
 import * as v from "valibot";
 import { numericId } from "../../../protocol/fields.ts";
-import type { InboxMessage } from "../../conversation/message.ts";
-import type { ChannelView, FetchedMessage } from "../../conversation/view.ts";
-import { allAttachments, messageSchema, toAttachments } from "../api/message.ts";
-import { editedAt, isEmpty, messageText } from "../api/plain-message.ts";
-import { type DiscordClient, type DiscordResult, ERROR_CODE } from "../api/requests.ts";
+import type { ChannelView } from "../../conversation/view.ts";
 import { snowflakeAt } from "../api/snowflake.ts";
 import type { Destination, Post } from "../outbox/post.ts";
 import { privateMessage, quietMessage } from "../render/body.ts";
@@ -19,7 +15,7 @@ export function isForThread(context: ViewContext, { to }: Post): boolean {
   return to?.kind === "channel" && to.id === context.thread.id;
 }
 
-export function channelView(context: ViewContext, discord: DiscordClient, renames: ThreadRenames): ChannelView {
+export function channelView(context: ViewContext, renames: ThreadRenames): ChannelView {
   const { outbox } = context;
   return {
     titleFor: threadName,
@@ -51,25 +47,10 @@ export function channelView(context: ViewContext, discord: DiscordClient, rename
     get isFlushed(): boolean {
       return outbox.isFlushed;
     },
-    fetchMessage(address, known, done): void {
-      discord.call({ kind: "message", ...address }, (result) => done(toFetchedMessage(result, known)));
-    },
+    onCallback: (token, wasAccepted) => outbox.onCallback(token, wasAccepted),
   };
 }
 
 function dmTo(userId: string | null): Destination | null {
   return userId === null ? null : { kind: "user", id: userId };
-}
-
-/** Returns null if the call should be repeated. */
-function toFetchedMessage(result: DiscordResult, known: InboxMessage): FetchedMessage | null {
-  if (result.kind === "refused") return { kind: result.code === ERROR_CODE.unknownMessage ? "deleted" : "unavailable" };
-  if (result.kind !== "ok") return null;
-  const { success, output: message } = v.safeParse(messageSchema, result.json);
-  if (!success || isEmpty(message)) return { kind: "unavailable" };
-  const bot = { id: message.mentions.find((user) => user.bot)?.id ?? "", roleIds: [] };
-  // A forum post's first message has the post's id, and was stored with the post's title as its first paragraph.
-  const title = known.id === known.plainChannelId ? (known.text.split("\n\n")[0] ?? null) : null;
-  const files = toAttachments(allAttachments(message, true), null)?.files ?? [];
-  return { kind: "found", text: messageText(message, bot, title), files, editedAt: editedAt(message) };
 }

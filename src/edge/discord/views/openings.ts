@@ -1,7 +1,7 @@
 /** The Hub's view: it posts the starter message from which a thread is created. A post's key is its opening's id. */
 import type { CreateOpeningsView } from "../../hub/openings.ts";
 import type { DiscordClient } from "../api/requests.ts";
-import { Outbox } from "../outbox/outbox.ts";
+import { type NewPost, Outbox } from "../outbox/outbox.ts";
 import { privateMessage, quietMessage } from "../render/body.ts";
 import { escapeLine } from "../render/format.ts";
 import { renderNotOpened } from "../render/post-failures.ts";
@@ -15,6 +15,11 @@ export function discordOpeningsView(discord: DiscordClient): CreateOpeningsView<
     const outbox: Outbox = new Outbox(engine, discord, {
       noncePrefix: () => "hub",
       isHeld: () => false,
+      laneOf: ({ to }) => (to && "id" in to ? `${to.id} ` : ""),
+      whereToExplain({ key }): Pick<NewPost, "to" | "reply"> | null {
+        const reply = owner.find(key)?.reply;
+        return reply ? { to: null, reply } : null;
+      },
       onShown: ({ key, to }, threadId) => owner.onStarterPosted(key, threadId, to?.kind === "forum"),
       onFailed(post, failure): void {
         const opening = owner.find(post.key);
@@ -35,10 +40,18 @@ export function discordOpeningsView(discord: DiscordClient): CreateOpeningsView<
     });
     return {
       responseSchema,
-      respond: (result) =>
-        result.kind === "stored"
-          ? { kind: "receipt", body: privateMessage("Opening a thread for this…") }
-          : messageResponse(refusals.tooManyOpenings(result.limit, result.text)),
+      respond(result): InteractionResponse {
+        switch (result.kind) {
+          case "stored":
+            return { kind: "receipt", body: privateMessage("Opening a thread for this…") };
+          case "full":
+            return messageResponse(refusals.tooManyOpenings(result.limit, result.text));
+          case "possible-retry":
+            return result;
+          case "retry":
+            return messageResponse(refusals.alreadyArrived);
+        }
+      },
       postStarter({ firstMessage: { id, author, text }, channelId }): void {
         const body = quietMessage(`**${escapeLine(author.name, 64)}**: ${escapeLine(text, 200)}`);
         outbox.add({ key: id, to: { kind: "channel", id: channelId }, body });

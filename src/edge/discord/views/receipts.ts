@@ -5,12 +5,14 @@ import { type InboxMessage, isPlain, type CommandReply } from "../../conversatio
 import { recordCell } from "../../conversation/state/record.ts";
 import type { AnswerOffer, ReceiptsView, WaitNotice, WaitReason } from "../../conversation/view.ts";
 import type { Cell } from "../../runtime/ledger.ts";
+import type { Post } from "../outbox/post.ts";
 import { renderJobStatus } from "../registry.ts";
 import { type MessageBody, quietMessage, withWarning } from "../render/body.ts";
-import { REACTION, renderFinalReceipt, renderWaitingReceipt } from "../render/receipt.ts";
+import { describeUnread, REACTION, renderFinalReceipt, renderWaitingReceipt } from "../render/receipt.ts";
 import { renderClosedWaitNotice, renderWaitNotice } from "../render/wait-notices.ts";
 import { outboxWarnings } from "../render/warnings.ts";
 import type { ViewContext } from "./context.ts";
+import { SharedReceipt } from "./shared-receipt.ts";
 
 /** Most messages are read sooner than this. They then take one call, for ✅, instead of three. */
 const HOURGLASS_AFTER_MS = 700;
@@ -18,7 +20,7 @@ const HOURGLASS_AFTER_MS = 700;
 const schema = v.object({
   /** The keys of the live posts that say what plain messages are waiting for. */
   offlineNoticeKey: v.nullish(v.string(), null),
-  capacityNoticeKey: v.nullish(v.string(), null),
+  heldNoticeKey: v.nullish(v.string(), null),
   hasWarnedOfReactions: v.optional(v.boolean(), false),
 });
 
@@ -30,12 +32,18 @@ function reactionKey(messageId: string, emoji: string): string {
   return `reaction:${messageId}:${emoji}`;
 }
 
+export function isReceipt({ key }: Post): boolean {
+  return /^(receipt|reaction):/.test(key);
+}
+
 export class DiscordReceipts implements ReceiptsView {
+  readonly shared: SharedReceipt;
   readonly #context: ViewContext;
   readonly #state: Cell<v.InferOutput<typeof schema>>;
 
   constructor(context: ViewContext) {
     this.#context = context;
+    this.shared = new SharedReceipt(context);
     this.#state = recordCell(context.ledger, schema);
   }
 
@@ -52,7 +60,7 @@ export class DiscordReceipts implements ReceiptsView {
     else outbox.edit(key, body);
   }
 
-  showFinal(message: InboxMessage, state: FinalState, canResend: boolean): void {
+  showFinal(message: InboxMessage, state: FinalState, canResend: boolean, isOneOfMany: boolean): void {
     const { outbox } = this.#context;
     const key = receiptKey(message.id);
     const jobStatus = state.kind === "handled" && state.job ? renderJobStatus(state.job) : undefined;
@@ -63,9 +71,25 @@ export class DiscordReceipts implements ReceiptsView {
       if (state.kind !== "withdrawn") this.#react(message, REACTION[state.kind], "closed", 0);
       this.#removeHourglass(message.id, state.kind === "withdrawn" && state.why === "deleted");
       // A reaction has no room for a cause or for buttons.
-      if (canResend && !outbox.get(key)) return this.#post(message, body, null);
+      if (canResend && outbox.get(key)?.lifecycle !== "live") {
+        const isShared = (state.kind === "returned" || state.kind === "failed") && (isOneOfMany || this.shared.isOpen);
+        return isShared ? this.shared.add(message.seq, describeUnread(state)) : this.#post(message, body, null);
+      }
     }
     outbox.edit(key, body, canResend ? "live" : "closed");
+  }
+
+  showRequeued(message: InboxMessage, was: FinalState): void {
+    const body = renderFinalReceipt(
+      { ...message, state: { kind: "returned", why: "stop" } },
+      { kind: "withdrawn", why: "resent" },
+    );
+    this.#context.outbox.edit(receiptKey(message.id), body, "closed");
+    // There is no delay, because the earlier ⏳ may still be showing, and must then be removed with this one.
+    this.#react(message, REACTION.waiting, "live", 0);
+    if (was.kind === "withdrawn") return;
+    this.#react(message, REACTION[was.kind], "live", 0);
+    this.#context.outbox.edit(reactionKey(message.id, REACTION[was.kind]), quietMessage(""), "closed");
   }
 
   showEdited(message: InboxMessage, state: FinalState): void {
@@ -80,15 +104,17 @@ export class DiscordReceipts implements ReceiptsView {
     return this.#state.value[`${notice}NoticeKey`] !== null;
   }
 
-  showWaitNotice(notice: WaitNotice, machine: string | null): void {
+  showWaitNotice(notice: WaitNotice, reason: WaitReason, machine: string | null): void {
     const { outbox, thread } = this.#context;
-    const key = outbox.add({ to: thread, body: renderWaitNotice(notice, machine), lifecycle: "live" });
-    this.#state.update({ [`${notice}NoticeKey`]: key });
+    const [shown, body] = [this.#state.value[`${notice}NoticeKey`], renderWaitNotice(reason, machine)];
+    if (shown !== null) return outbox.edit(shown, body);
+    this.#state.update({ [`${notice}NoticeKey`]: outbox.add({ to: thread, body, lifecycle: "live" }) });
   }
 
   closeWaitNotice(notice: WaitNotice, machine: string | null): void {
-    const key = this.#state.value[`${notice}NoticeKey`];
-    if (key !== null) this.#context.outbox.edit(key, renderClosedWaitNotice(notice, machine), "closed");
+    const { outbox } = this.#context;
+    const post = outbox.get(this.#state.value[`${notice}NoticeKey`] ?? "");
+    if (post) outbox.edit(post.key, renderClosedWaitNotice(post.body, machine), "closed");
     this.#state.update({ [`${notice}NoticeKey`]: null });
   }
 

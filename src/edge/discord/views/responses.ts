@@ -9,8 +9,9 @@ import { refusals } from "../render/refusals.ts";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import { renderThreadStatus } from "../render/status.ts";
 import { receiptKey } from "./receipts.ts";
+import type { SharedReceipt } from "./shared-receipt.ts";
 
-export function responseFor(outbox: Outbox, result: ActionResult): InteractionResponse {
+export function responseFor(outbox: Outbox, shared: SharedReceipt, result: ActionResult): InteractionResponse {
   const inThread = (text: string): InteractionResponse => messageResponse(quietMessage(text));
   const privately = (text: string): InteractionResponse => messageResponse(privateMessage(text));
   switch (result.kind) {
@@ -30,7 +31,18 @@ export function responseFor(outbox: Outbox, result: ActionResult): InteractionRe
       return result.isConnected
         ? inThread("Stop sent. Whatever pi has not read is handed back.")
         : inThread(`Stop stored. It reaches ${formatMachine(result.machine)} as soon as that connects.`);
+    case "group-handled":
+      return { kind: "update", body: shared.afterAction(result) };
+    case "possible-retry":
+      return result;
+    case "retry":
+      return messageResponse(refusals.alreadyArrived);
+    case "already-sent":
+      return privately("That is already under way. Its receipt is above.");
+    case "moved-on":
+      return privately("The thread has moved on since. Write to pi if it should do more.");
     case "stopped":
+      if (result.wasPaused && result.returned === 0) return inThread("Stopped: pi will not go on when the limit ends.");
       return result.returned > 0
         ? inThread(`Stopped: ${pluralize(result.returned, "unread message")} handed back.`)
         : privately("Nothing is running or waiting here.");
@@ -47,7 +59,7 @@ export function responseFor(outbox: Outbox, result: ActionResult): InteractionRe
     case "dialog-closed":
       return privately(`That question is over.\n${echo(result.text || undefined)}`);
     case "dialog-answered":
-      return privately(`${escapeLine(result.by, 64)} has already answered.\n${echo(result.text || undefined)}`);
+      return privately(`That was already answered · ${escapeLine(result.by, 64)}\n${echo(result.text || undefined)}`);
     case "run-over":
       return privately("That run is over. Use `/stop` for the current one.");
     case "not-waiting":

@@ -3,7 +3,7 @@ import type { RespondingView } from "../../conversation/core.ts";
 import type { ViewOwner } from "../../conversation/view.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import type { DiscordClient } from "../api/requests.ts";
-import { Outbox } from "../outbox/outbox.ts";
+import { type NewPost, Outbox } from "../outbox/outbox.ts";
 import { type InteractionResponse, responseSchema } from "../render/response.ts";
 import { channelView, isForThread } from "./channel.ts";
 import { commandOffersView } from "./command-offers.ts";
@@ -11,7 +11,7 @@ import type { ViewContext } from "./context.ts";
 import { dialogsView } from "./dialogs.ts";
 import { DiscordOutput } from "./output.ts";
 import { progressView } from "./progress.ts";
-import { DiscordReceipts } from "./receipts.ts";
+import { DiscordReceipts, isReceipt } from "./receipts.ts";
 import { ThreadRenames } from "./renames.ts";
 import { responseFor } from "./responses.ts";
 
@@ -23,6 +23,11 @@ export function discordThreadView(
       noncePrefix: () => BigInt(owner.threadId()).toString(36),
       // Editing an interaction's response needs no permission, so those posts go on in a blocked thread.
       isHeld: (post) => owner.isBlocked() && post.reply === null && isForThread(context, post),
+      isReceipt,
+      whereToExplain({ to }): Pick<NewPost, "to"> | null {
+        if (to?.kind === "new-thread") return { to: { kind: "channel", id: to.channelId } };
+        return to?.kind === "channel" ? { to } : null;
+      },
       onShown: (post) => post.to?.kind === "new-thread" && owner.onCreated(),
       onFailed(post, failure): void {
         if (isForThread(context, post) || post.to?.kind === "new-thread") owner.onPostFailure(failure);
@@ -47,9 +52,9 @@ export function discordThreadView(
       dialogs: dialogsView(context),
       commandOffers: commandOffersView(context),
       output: new DiscordOutput(context),
-      channel: channelView(context, discord, renames),
+      channel: channelView(context, renames),
       responseSchema,
-      respond: (result) => responseFor(outbox, result),
+      respond: (result) => responseFor(outbox, receipts.shared, result),
       advance: () => Math.min(outbox.advance(), renames.advance()),
     };
   };

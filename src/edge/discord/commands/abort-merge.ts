@@ -1,0 +1,14 @@
+/** The Abort merge button, under `/diff` while a merge is unfinished. */
+import { type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
+import { sendJob } from "../interactions/send.ts";
+import type { JobRenderer } from "../render/job-result.ts";
+
+export const button: InteractionHandler = {
+  deferral: messageDeferral,
+  run: (interaction, env) => sendJob(interaction, env, "Abort merge", { kind: "abort-merge" }),
+};
+
+export const renderer: JobRenderer<"abort-merge"> = {
+  status: ({ wasMerging }) =>
+    wasMerging ? "Aborted: the branch is as it was before the merge" : "No merge is in progress",
+};

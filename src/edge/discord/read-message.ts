@@ -1,0 +1,82 @@
+/** Reads a plain message as pi gets it, looking up what Discord's event leaves out. Each function throws if it must be repeated. */
+import * as v from "valibot";
+import type { Quote } from "../conversation/message.ts";
+import type { FetchedMessage, Rechecked, RecheckRequest } from "../conversation/recheck.ts";
+import { sleep } from "../runtime/timers.ts";
+import { applicationOf } from "./access/identity.ts";
+import { isUserAllowed } from "./access/members.ts";
+import { type DiscordMessage, messageSchema } from "./api/message.ts";
+import { withNames } from "./api/names.ts";
+import { type BotIdentity, contentOf, editedAt, isEmpty, mentionsBot, type PlainContent } from "./api/plain-message.ts";
+import { ERROR_CODE } from "./api/requests.ts";
+import { callDiscord, fetchChannel, readDiscord } from "./api/rest.ts";
+import { toQuote } from "./api/visible-text.ts";
+import { callGateway, type Env, settingsOf } from "./env.ts";
+
+const LONGEST_WAIT_MS = 5_000;
+
+export async function readContent(env: Env, bot: BotIdentity, message: DiscordMessage): Promise<PlainContent> {
+  const { id, channel_id: channelId } = message;
+  const settings = settingsOf(env);
+  // A forum post's first message has the post's id, and the post's title is part of the task.
+  const title = id === channelId ? ((await fetchChannel(settings, channelId))?.name ?? null) : null;
+  return withNames(
+    settings,
+    channelId,
+    contentOf(message, { bot, title, quoteKind: await quoteKindOf(env, bot, message) }),
+  );
+}
+
+/** A reply to a person who is not allowed may be mere conversation, so pi gets their text only if it is mentioned. */
+async function quoteKindOf(env: Env, bot: BotIdentity, message: DiscordMessage): Promise<Quote["kind"] | null> {
+  const replied = message.referenced_message;
+  if (!replied) return null;
+  if (replied.author.id === bot.id) return "reply";
+  if (replied.author.bot || replied.webhook_id) return "picked";
+  if (await isUserAllowed(env, replied.author.id, null)) return "reply";
+  return mentionsBot(message, bot) ? "picked" : null;
+}
+
+export async function recheck(env: Env, { address, authorId, starterOf }: RecheckRequest): Promise<Rechecked> {
+  const [fetched, isAllowed, starter] = await Promise.all([
+    address ? fetchMessage(env, address) : ({ kind: "unavailable" } as const),
+    authorId === null || isUserAllowed(env, authorId, null),
+    starterOf ? fetchStarter(env, starterOf) : undefined,
+  ]);
+  return { fetched, isAllowed, starter };
+}
+
+async function fetchMessage(env: Env, address: NonNullable<RecheckRequest["address"]>): Promise<FetchedMessage> {
+  const result = await callDiscord(settingsOf(env), { kind: "message", ...address });
+  if (result.kind === "refused") return { kind: result.code === ERROR_CODE.unknownMessage ? "deleted" : "unavailable" };
+  if (result.kind === "limited") await sleep(Math.min(result.pauseMs, LONGEST_WAIT_MS));
+  if (result.kind !== "ok") throw new Error(`Discord did not return a message (${result.kind}).`);
+  const { success, output: message } = v.safeParse(messageSchema, result.json);
+  if (!success || isEmpty(message)) return { kind: "unavailable" };
+  // Only the Gateway knows the bot's roles.
+  const bot =
+    message.mention_roles.length > 0
+      ? await callGateway(env, (gateway) => gateway.botIdentity())
+      : { id: (await applicationOf(env)).botId, roleIds: [] };
+  const { text, quote, attached } = await readContent(env, bot, message);
+  return { kind: "found", text, quote, files: attached?.files ?? [], editedAt: editedAt(message) };
+}
+
+/** The message has the thread's id. A forum post's is in the thread, and any other thread's is in its channel. */
+async function fetchStarter(
+  env: Env,
+  { threadId, parentId }: NonNullable<RecheckRequest["starterOf"]>,
+): Promise<Quote | undefined> {
+  const settings = settingsOf(env);
+  const fetchFrom = (channelId: string): Promise<DiscordMessage | null> =>
+    readDiscord(settings, { kind: "message", channelId, messageId: threadId }, messageSchema);
+  const [inThread, inParent] = await Promise.all([fetchFrom(threadId), fetchFrom(parentId)]);
+  const message = inThread ?? inParent;
+  if (!message || message.author.id === (await applicationOf(env)).botId) return undefined;
+  const title = inThread && (await fetchChannel(settings, threadId))?.name;
+  const quote = toQuote("picked", message);
+  const text = [title, quote.text, ...message.attachments.map(({ filename, url }) => `${filename}: ${url}`)]
+    .filter(Boolean)
+    .join("\n\n");
+  return text === "" ? undefined : withNames(settings, threadId, { ...quote, text });
+}

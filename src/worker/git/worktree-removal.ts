@@ -1,0 +1,62 @@
+/** Removes a worktree that has long been unused, if nothing in it could be lost. */
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
+import { readStatus } from "./changes.ts";
+import { isContainedIn, unverifiedMarker } from "./checkout.ts";
+import { currentSandbox } from "./confinement.ts";
+import { findGitLayout } from "./layout.ts";
+import { gitOutside } from "./outside.ts";
+import { withRepositoryLock } from "./repository-lock.ts";
+import { git, splitNul, tryGit } from "./run.ts";
+
+const WORKTREE_RETENTION_MS = 7 * 24 * 60 * 60_000;
+const COMMITS_SEARCHED = 200;
+/** Ignored files that a build creates again. Any other, such as a .env, may be someone's work. */
+const BUILD_OUTPUT =
+  /(^|\/)(node_modules|target|dist|build|out|obj|coverage|__pycache__|venv|_build|[^/]+\.egg-info|\.(venv|tox|next|nuxt|output|svelte-kit|turbo|gradle|dart_tool|\w*[_-]?cache))\/|\.(o|a|so|class|py[co]|tsbuildinfo|log|eslintcache|DS_Store)$/;
+
+/** Whether the thread has a worktree that has been unused for long enough to be removed. */
+export function isWorktreeExpired({ worktree }: WorkspaceRecord, usedAt: number): boolean {
+  return worktree !== null && Date.now() - usedAt >= WORKTREE_RETENTION_MS && existsSync(worktree.path);
+}
+
+/** Removes the worktree and its branch, unless they hold something that could be lost. */
+export async function removeWorktree({ worktree, project }: WorkspaceRecord, isInUse: () => boolean): Promise<void> {
+  if (!worktree) return;
+  await withRepositoryLock(project.folder, async () => {
+    if (!(await isSafeToRemove(worktree, project.folder)) || isInUse()) return;
+    // Without --force, git checks for uncommitted work again. That reads the working tree, which only a sandbox may do.
+    await gitOutside(project.folder, ["worktree", "remove", ...(currentSandbox() ? ["--force"] : []), worktree.path]);
+    rmSync(unverifiedMarker(worktree), { force: true });
+    await gitOutside(project.folder, ["branch", "--delete", "--force", worktree.branch]);
+  });
+}
+
+async function isSafeToRemove(worktree: Worktree, projectFolder: string): Promise<boolean> {
+  const { path, branch } = worktree;
+  const { changed, nested } = await readStatus(path);
+  const ignored = splitNul(
+    await git(path, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
+  );
+  const original = findGitLayout(projectFolder)?.root ?? projectFolder;
+  const isReplaceable = (name: string): boolean =>
+    BUILD_OUTPUT.test(name) || isContainedIn(join(path, name), join(original, name));
+  if (changed.length + nested.length > 0 || !ignored.every(isReplaceable)) return false;
+  return (await isMerged(worktree, "HEAD")) && isMerged(worktree, `refs/heads/${branch}`);
+}
+
+/** Whether the base, or its upstream, has the commit itself or all of its changes, as after a squash merge. */
+async function isMerged({ path, base }: Worktree, commit: string): Promise<boolean> {
+  for (const target of [`refs/heads/${base}`, `${base}@{upstream}`]) {
+    if ((await tryGit(path, ["merge-base", "--is-ancestor", commit, target])) !== null) return true;
+    // The first commit since the fork that absorbs the branch is the squashed one. Later ones may change the same lines.
+    const later =
+      (await tryGit(path, ["log", "--first-parent", "--reverse", "--format=%H %T", `${commit}..${target}`])) ?? "";
+    for (const line of later.split("\n").filter(Boolean).slice(0, COMMITS_SEARCHED)) {
+      const [candidate = "", tree] = line.split(" ");
+      if ((await tryGit(path, ["merge-tree", "--write-tree", candidate, commit])) === tree) return true;
+    }
+  }
+  return false;
+}

@@ -1,0 +1,5 @@
+/** The Abort merge button. */
+import { abortMerge } from "../git/merge.ts";
+import type { JobHandler } from "../pi/job-runner.ts";
+
+export const handle: JobHandler<"abort-merge"> = (_input, { workspace }) => abortMerge(workspace.record);

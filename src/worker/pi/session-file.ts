@@ -1,0 +1,76 @@
+/** Opens pi's session file although it is damaged, and keeps a failed write from damaging it. */
+import { copyFileSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
+import type { SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
+import { writeFileAtomic } from "../../host/atomic-file.ts";
+import { describeError } from "../../protocol/text.ts";
+import { sdk } from "./sdk.ts";
+
+export interface OpenedFile {
+  readonly manager: SessionManager;
+  /** Says what was lost, or is null if nothing was. */
+  readonly loss: string | null;
+}
+
+/** `knownEntries` is how many entries the Thread knows the file to have had. */
+export function openSessionFile(path: string, sessions: string, folder: string, knownEntries: number): OpenedFile {
+  const open = (): SessionManager => sdk.SessionManager.open(path, sessions, folder);
+  let manager = openIfIntact(open);
+  const gaps = manager ? 0 : repair(path, folder);
+  manager ??= open();
+  const kept = manager.getEntryCount();
+  const lost = Math.max(gaps, knownEntries - kept);
+  if (lost === 0) return { manager, loss: null };
+  const loss =
+    kept === 0
+      ? "pi's session file is missing or unreadable, so pi remembers nothing of this thread. Tell it what it needs to know."
+      : `pi's session file is damaged or out of date: ${lost} of its entries ${lost === 1 ? "is" : "are"} lost, and pi remembers the other ${kept}.`;
+  return { manager, loss };
+}
+
+/** Each entry names the one before it. pi skips a bad line, and then silently forgets all that came before that line. */
+function openIfIntact(open: () => SessionManager): SessionManager | null {
+  try {
+    const manager = open();
+    return manager.getBranch()[0]?.parentId ? null : manager;
+  } catch {
+    return null;
+  }
+}
+
+/** Links the readable entries to each other, and returns how many are lost. The original is kept beside the file. */
+function repair(path: string, folder: string): number {
+  copyFileSync(path, `${path}.damaged`);
+  const text = readFileSync(path, "utf8");
+  const parsed = sdk.parseSessionEntries(text).filter((entry) => typeof entry?.id === "string");
+  const header = parsed.find(({ type }) => type === "session") ?? sdk.SessionManager.inMemory(folder).getHeader();
+  const entries = parsed.filter((entry): entry is SessionEntry => entry.type !== "session");
+  const ids = new Set(entries.map(({ id }) => id));
+  const isOrphan = ({ parentId }: SessionEntry): boolean => parentId !== null && !ids.has(parentId);
+  const linked = entries.map((entry, index) =>
+    isOrphan(entry) ? { ...entry, parentId: entries[index - 1]?.id ?? null } : entry,
+  );
+  writeFileAtomic(path, [header, ...linked].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+  // A last line without its end was cut short by a crash, before anything in it was reported.
+  return Math.max(entries.filter(isOrphan).length, text.split("\n").length - 1 - parsed.length);
+}
+
+/**
+ * On a full disk, pi leaves half a line in the file, which would also make the next line unreadable. That is undone
+ * before `report` is called. pi has no public hook for this: test/pi/internals.test.ts checks the one that is used.
+ */
+export function onWriteFailure(manager: SessionManager, report: (cause: string) => void): void {
+  const internals = manager as unknown as { _persist(entry: SessionEntry): void };
+  const persist = internals._persist.bind(manager);
+  const path = manager.getSessionFile() ?? "";
+  internals._persist = (entry) => {
+    const size = statSync(path, { throwIfNoEntry: false })?.size;
+    try {
+      persist(entry);
+    } catch (error) {
+      report(`could not write its session file (${describeError(error)})`);
+      if (size === undefined) rmSync(path, { force: true });
+      else truncateSync(path, size);
+      throw error;
+    }
+  };
+}

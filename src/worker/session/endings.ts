@@ -1,0 +1,98 @@
+/** The one classification of how a run ended, with the sentence that the thread shows for each way. */
+import type { FailureReason } from "../../protocol/endings.ts";
+import type { RunOutcome } from "../../protocol/events.ts";
+import { describeProviderError, waitMsOf } from "./provider-errors.ts";
+import { type AssistantMessage, textOf } from "./recorded-events.ts";
+
+type Failure = Extract<RunOutcome, { kind: "failed" }>;
+
+/** A provider that asks for a longer wait than this is not retried by pi: the thread pauses instead. */
+const LONGEST_RETRY_MS = 60_000;
+
+const SENTENCES: Readonly<Record<FailureReason, string>> = {
+  empty: "The model ended its turn without saying anything.",
+  "cut-off": "The model reached its limit on output, so its answer is incomplete.",
+  unfinished: "The run ended before the model had answered.",
+  login: "pi has no valid login for this model. Use /login in pi on the machine, or pick another with /model.",
+  billing: "The account has no credit or quota left. Add some, or pick another model with /model.",
+  "usage-limit": "The model's usage limit is reached.",
+  "rate-limit": "The provider is limiting requests. Wait a moment.",
+  server: "The provider has a fault or is overloaded. Wait a moment, or pick another model with /model.",
+  network: "The machine could not reach the provider, or lost the connection. Check its network.",
+  model: "The provider does not offer this model to this account. Pick another with /model.",
+  "too-long": "The conversation is too large for the model. Use /compact, or go on without its latest part.",
+  refused: "The provider refused something in the conversation, and will probably refuse it again.",
+  unknown: "The request to the model failed.",
+};
+
+/** Providers have no common error format, so the first pattern that matches an error's text decides. */
+const PATTERNS: readonly (readonly [FailureReason, RegExp])[] = [
+  [
+    "too-long",
+    /^\D{0,40}413\b|(prompt|input|request)( is)?.too.(long|large)|context.(length|window|size)|maximum context/i,
+  ],
+  ["usage-limit", /usage.?limit|(daily|weekly|monthly|hour|session|today's)\b.{0,30}(limit|allowance)|hit your limit/i],
+  [
+    "billing",
+    /^\D{0,40}402\b|insufficient.(quota|credit|funds|balance)|credit balance|billing|out of (budget|credit)/i,
+  ],
+  ["rate-limit", /^\D{0,40}429\b|rate.?limit|too many requests|throttl|quota|resource.?exhausted|retry delay/i],
+  ["login", /^\D{0,40}40[13]\b|api.?key|unauthori[sz]ed|authenticat|oauth|refresh token|\/login|credentials/i],
+  ["model", /^\D{0,40}404\b|model.{0,60}(not.found|not exist|not (available|supported)|deprecated)|unknown model/i],
+  ["server", /^\D{0,40}5\d\d\b|overloaded|server.?error|internal.?error|unavailable|at capacity/i],
+  [
+    "refused",
+    /^\D{0,40}4(00|15|22)\b|invalid.request|content.?(filter|policy)|refus(al|ed to)|safety|sensitive|prohibited/i,
+  ],
+  ["network", /connection|network|fetch failed|socket|time(d.)?out|terminated|stream (ended|closed)|\bE[A-Z_]{5,}\b/i],
+];
+
+function failure(reason: FailureReason): Failure {
+  return { kind: "failed", reason, cause: SENTENCES[reason] };
+}
+
+/** The wording only chooses the notice and the time to wait. It never decides whether a message was read. */
+export function classifyError(text: string, now: number): Failure {
+  const matched = PATTERNS.find(([, pattern]) => pattern.test(text))?.[0] ?? "unknown";
+  const waitMs = ["usage-limit", "billing", "rate-limit"].includes(matched) ? waitMsOf(text, now) : undefined;
+  const reason = waitMs !== undefined && waitMs > LONGEST_RETRY_MS ? "usage-limit" : matched;
+  const detail = describeProviderError(text);
+  return { ...failure(reason), waitMs, cause: SENTENCES[reason] + (detail && ` The error was: ${detail}`) };
+}
+
+export function isUsageLimit({ stopReason, errorMessage = "" }: AssistantMessage, now: number): boolean {
+  return stopReason === "error" && classifyError(errorMessage, now).reason === "usage-limit";
+}
+
+export interface RunFacts {
+  readonly wasAborted: boolean;
+  readonly lastReply: AssistantMessage | null;
+  /** The last tool call's result was posted in the thread, so it can stand for an answer. */
+  readonly hasPostedResult: boolean;
+}
+
+export function classifyRun({ wasAborted, lastReply, hasPostedResult }: RunFacts, now: number): RunOutcome {
+  // At a usage limit, the abort is our own: it keeps pi from retrying.
+  if (wasAborted && !(lastReply && isUsageLimit(lastReply, now))) return { kind: "stopped" };
+  if (!lastReply) return failure("unfinished");
+  switch (lastReply.stopReason) {
+    case "stop":
+      return textOf(lastReply) !== "" || hasPostedResult ? { kind: "done" } : failure("empty");
+    case "length":
+      return failure("cut-off");
+    case "toolUse":
+      return hasPostedResult ? { kind: "done" } : failure("unfinished");
+    case "pending":
+    case "deferred":
+      return failure("unfinished");
+    case "aborted":
+      return { kind: "stopped" };
+    case "error":
+      return classifyError(lastReply.errorMessage ?? "", now);
+  }
+}
+
+/** The cause with which a message fails when pi refuses to start a run with it. */
+export function describeRejection(text: string): string {
+  return /\/login/.test(text) ? SENTENCES.login : text;
+}
