@@ -21,6 +21,8 @@ export interface ServiceManager {
   /** This command may fail, because the service may not be loaded. */
   readonly stop: Command;
   readonly start: readonly Command[];
+  /** Set if `stop` returns before the service has exited. It succeeds for as long as that keeps `start` from working. */
+  readonly isLoaded?: Command;
   instructions(service: Service): string;
 }
 
@@ -47,6 +49,8 @@ function systemd(): ServiceManager {
         ...Object.entries(env).map(([name, value]) => `Environment=${quoted(`${name}=${value}`)}`),
         "Restart=on-failure",
         `RestartSec=${RESTART_SECONDS}`,
+        "# When the kernel kills one of pi's commands for lack of memory, the other threads go on.",
+        "OOMPolicy=continue",
         "# Only tiller gets SIGTERM, so that it can wait for runs to finish.",
         "KillMode=mixed",
         `TimeoutStopSec=${stopSeconds}`,
@@ -81,6 +85,7 @@ function launchd(): ServiceManager {
       })}\n`,
     stop: ["launchctl", "bootout", `${domain}/${NAME}`],
     start: [["launchctl", "bootstrap", domain, file]],
+    isLoaded: ["launchctl", "print", `${domain}/${NAME}`],
     instructions: ({ logFile }) => `Its log: ${logFile}`,
   };
 }

@@ -7,25 +7,18 @@ import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
+import { retry } from "./retry.ts";
+import { serviceEnvironment } from "./service-environment.ts";
 import { printStatus } from "./status-line.ts";
 import { type ServiceManager, SERVICE_MANAGERS, type Service } from "./service-managers.ts";
-import { edgeOrigin, KNOWN_KEYS, readSettings, type Settings, userPath } from "./settings.ts";
+import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
 import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const PROGRAM = join(PACKAGE_ROOT, "bin", "tiller.js");
-const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];
-/**
- * The variables that are copied into the service file. A service starts with an almost empty environment, and pi's
- * tools need the user's PATH.
- */
-const INHERITED_VARIABLES = [
-  "PATH",
-  "LANG",
-  "PI_OFFLINE",
-  ...KNOWN_KEYS.settings.filter((key) => !SECRETS.includes(key)),
-];
 /** The time allowed after the drain for stopping pi's commands and the edge. */
 const STOP_MARGIN_SECONDS = 15;
+
+class StillStoppingError extends SetupError {}
 
 export interface ServiceOptions {
   readonly run?: "start" | "worker";
@@ -46,19 +39,14 @@ export function install(dirs: readonly string[], options: ServiceOptions): Promi
       );
     await stop(manager);
     writeFileAtomic(manager.file, manager.text(service));
-    for (const [program, ...args] of manager.start) {
-      const { failed, all, code } = await execa(program, args, { reject: false, all: true });
-      if (!failed) continue;
-      const cause = code === "ENOENT" ? `there is no ${program} here` : all?.trim();
-      throw new SetupError(
-        `${manager.file} is written, but \`${[program, ...args].join(" ")}\` failed (${cause}): run this again in a login session, or keep \`tiller ${service.command[2]}\` running in another way.`,
-      );
-    }
+    await retry(() => start(manager, service), {
+      on: [StillStoppingError],
+      deadline: Date.now() + service.stopSeconds * 1000,
+      maxWaitMs: 1_000,
+    });
     printStatus("ok", `${options.manager} keeps \`tiller ${service.command[2]}\` running, as ${manager.file} says.`);
     printStatus("ok", `pi works in ${listFolders(projects)}.`);
-    const keys = Object.keys(process.env).filter((name) => name.endsWith("_API_KEY"));
-    if (keys.length > 0)
-      printStatus("note", `The service does not get ${keys.join(", ")}. If pi needs a key, save it with /login in pi.`);
+    for (const note of serviceEnvironment(process.env).notes) printStatus("note", note);
     console.log(`${manager.instructions(service)}\nTo check the setup: tiller doctor`);
     return 0;
   });
@@ -82,19 +70,27 @@ export function print(dirs: readonly string[], options: ServiceOptions): Promise
   });
 }
 
+async function start({ file, start: commands, isLoaded }: ServiceManager, service: Service): Promise<void> {
+  for (const [program, ...args] of commands) {
+    const { failed, all, code } = await execa(program, args, { reject: false, all: true });
+    if (!failed) continue;
+    if (isLoaded && !(await execa(isLoaded[0], isLoaded.slice(1), { reject: false })).failed)
+      throw new StillStoppingError(`${file} is written, but the old service has not exited: run this again.`);
+    // The old service may have exited between the two commands.
+    if (isLoaded && !(await execa(program, args, { reject: false })).failed) continue;
+    const cause = code === "ENOENT" ? `there is no ${program} here` : all?.trim();
+    throw new SetupError(
+      `${file} is written, but \`${[program, ...args].join(" ")}\` failed (${cause}): run this again in a login session, or keep \`tiller ${service.command[2]}\` running in another way.`,
+    );
+  }
+}
+
 async function stop({ file, stop: [program, ...args] }: ServiceManager): Promise<void> {
   if (existsSync(file)) await execa(program, args, { reject: false });
 }
 
 function buildService(dirs: readonly string[], options: ServiceOptions): Service {
-  const { PI_CODING_AGENT_DIR: agentDir } = process.env;
-  const env = {
-    ...Object.fromEntries(
-      INHERITED_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]] as const] : [])),
-    ),
-    ...(agentDir && { PI_CODING_AGENT_DIR: userPath(agentDir) }),
-    TILLER_HOME: readSettings(process.env).TILLER_HOME,
-  };
+  const env = { ...serviceEnvironment(process.env).kept, TILLER_HOME: readSettings(process.env).TILLER_HOME };
   // These are the settings as the service will see them, without the rest of this shell's environment.
   const settings = readSettings(env);
   const folders = projectsOf(settings, dirs).map(({ folder }) => folder);
