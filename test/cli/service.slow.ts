@@ -1,7 +1,7 @@
 // A service manager needs a login session, so `systemctl` and `launchctl` are scripts that record their arguments.
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, join } from "node:path";
 import { after, test } from "node:test";
 import { parse } from "plist";
 import { runTiller, ROOT, tiller } from "../support/program.ts";
@@ -35,6 +35,7 @@ test("a systemd unit is installed, renewed and removed, and holds no secret", as
   const { code, output } = await runTiller(["service", "--manager", "systemd", folder], {
     ...env,
     SOME_API_KEY: "hidden",
+    HTTPS_PROXY: "http://proxy.test:3128",
   });
   assert.equal(code, 0, output);
   assert.match(output, /does not get SOME_API_KEY/);
@@ -45,7 +46,8 @@ test("a systemd unit is installed, renewed and removed, and holds no secret", as
     unit.includes(`ExecStart="${process.execPath}" "${join(ROOT, "bin/tiller.js")}" "start" "${escaped}"\n`),
     unit,
   );
-  assert.match(unit, /KillMode=mixed\nTimeoutStopSec=75\n/);
+  assert.match(unit, /OOMPolicy=continue\n.*\nKillMode=mixed\nTimeoutStopSec=75\n/);
+  assert.match(unit, /^Environment="HTTPS_PROXY=http:\/\/proxy.test:3128"$/m);
   assert.ok(!unit.includes(botToken) && !unit.includes("hidden"));
 
   await runTiller(["service", "install", "--manager", "systemd", folder], env);
@@ -70,7 +72,22 @@ test("a launchd agent keeps the folder of the last install, and its command, wit
   assert.equal(harness.requests.at(-1).messages.at(-1).text.trim(), folder);
   process.kill(program.pid, "SIGTERM");
   assert.equal(await program.ended, 0);
-  assert.match(JSON.parse(/^\{.*/m.exec(program.output)[0]).msg, /^Stopping/);
+  const [started, ...rest] = program.output.match(/^\{.*/gm).map((line) => JSON.parse(line));
+  assert.deepEqual([started.msg, started.thread, started.project], ["A task started.", thread.id, basename(folder)]);
+  assert.deepEqual([rest[0].msg, rest[0].thread, rest[0].outcome], ["A task ended.", thread.id, "done"]);
+  assert.match(rest[1].msg, /^Stopping/);
+  assert.doesNotMatch(program.output, /pwd/);
+});
+
+test("a launchd agent is renewed although the old one takes a while to exit", async () => {
+  // After `bootout`, the old job stays loaded for the next three calls, and `bootstrap` fails meanwhile.
+  const script = `#!/bin/sh
+    echo $1 >> '${record}'
+    if [ $(wc -l < '${record}') -le 4 ]; then [ $1 != bootstrap ]; else [ $1 = bootstrap ]; fi`;
+  writeFileSync(join(programs, "launchctl"), script);
+  const { code, output } = await runTiller(["service", "--manager", "launchd"], env);
+  assert.equal(code, 0, output);
+  assert.deepEqual(calls(), ["bootout", "bootstrap", "print", "bootstrap", "print", "bootstrap"]);
 });
 
 test("a service that could not work is refused, and the message says how to fix it", async () => {

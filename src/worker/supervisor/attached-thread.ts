@@ -1,10 +1,12 @@
 /** A thread that the worker is attached to: its ThreadConnection, with a real socket, process and timers. */
 import { randomUUID } from "node:crypto";
+import type { Log } from "../../host/log.ts";
 import { threadFrameSchema } from "../../protocol/frames.ts";
 import type { MachineConfig } from "../session/ipc.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
 import type { SessionCandidate } from "./eviction.ts";
 import type { Launcher } from "./launcher.ts";
+import { RunLog } from "./run-log.ts";
 import { sessionFilesOf } from "./session-files.ts";
 import type { SessionProcess } from "./session-process.ts";
 import { ThreadConnection } from "./thread-connection.ts";
@@ -20,6 +22,7 @@ export interface AttachedThreadOptions {
   readonly edge: EdgeAddress;
   readonly machine: MachineConfig;
   readonly launcher: Launcher;
+  readonly log: Log;
   readonly threadId: string;
   /** Called when `state` has changed. */
   onStateChange(): void;
@@ -100,7 +103,7 @@ export class AttachedThread implements SessionCandidate {
   }
 
   #adopt(process: SessionProcess): void {
-    const { machine, threadId } = this.#options;
+    const { machine, log, threadId } = this.#options;
     const { session } = this.connection;
     this.process = process;
     process.on("report", (report) => {
@@ -113,12 +116,17 @@ export class AttachedThread implements SessionCandidate {
         this.#options.onRunStarted();
       }
     });
+    const runLog = new RunLog(log, machine.home, threadId);
+    process.on("report", (report) => {
+      if (!this.#isClosed && report.type === "events") for (const event of report.events) runLog.onEvent(event);
+    });
     process.on("warning", (cause) => {
       // With no work in progress the Thread would send no Stop, so nobody could end the process.
       if (session.isIdle) process.kill("stopped responding while it was idle, and was ended");
       else session.inform({ kind: "warning", cause });
     });
     void process.ended.then((warning) => {
+      runLog.onProcessEnded();
       this.process = this.folderInUse = null;
       if (!this.#isClosed) session.onExit(warning);
     });
