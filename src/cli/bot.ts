@@ -1,6 +1,7 @@
 /** Reads and changes the bot's settings through Discord's REST API. Each error message gives the cause and the fix. */
 import { DiscordAPIError, type InternalRequest, RateLimitError, RequestMethod, REST } from "@discordjs/rest";
 import * as v from "valibot";
+import { hasProxy } from "../host/proxy.ts";
 import { BAD_TOKEN, DiscordUnavailable, type FoundApplication, parseApplication } from "../protocol/application.ts";
 import { type EdgeSettings, SetupError } from "../protocol/settings.ts";
 
@@ -22,13 +23,14 @@ export class Bot {
   readonly #settings: EdgeSettings;
   readonly #rest: REST;
 
-  constructor(settings: EdgeSettings, requestOptions = { retries: 2, timeout: 15_000 }) {
+  constructor(settings: EdgeSettings) {
     if (!settings.DISCORD_BOT_TOKEN) throw new SetupError(NO_TOKEN);
     this.#settings = settings;
     this.#rest = new REST({
-      ...requestOptions,
+      retries: 2,
+      timeout: 15_000,
       api: settings.DISCORD_API_URL,
-      rejectOnRateLimit: ({ retryAfter }) => requestOptions.retries === 0 || retryAfter > MAX_RATE_LIMIT_WAIT_MS,
+      rejectOnRateLimit: ({ retryAfter }) => retryAfter > MAX_RATE_LIMIT_WAIT_MS,
     }).setToken(settings.DISCORD_BOT_TOKEN);
   }
 
@@ -69,7 +71,9 @@ export class Bot {
           `Discord is limiting this bot: try again in ${Math.ceil(error.retryAfter / 1000)} s.`,
         );
       if (!(error instanceof DiscordAPIError))
-        throw new DiscordUnavailable(`${api} did not answer: check the network and DISCORD_API_URL.`);
+        throw new DiscordUnavailable(
+          `${api} did not answer: check the network${hasProxy(process.env) ? ", the proxy" : ""} and DISCORD_API_URL.`,
+        );
       if (error.status === 401) throw new InvalidTokenError(BAD_TOKEN);
       if (error.status === 404) throw new SetupError(`${api} is not Discord's API: check DISCORD_API_URL.`);
       throw new DiscordRejectedError(`Discord answered "${error.message.replaceAll("\n", " ")}"`);

@@ -3,15 +3,18 @@
  * failed deploy leaves the bot's endpoint URL unchanged.
  */
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { openHome } from "../host/home.ts";
+import { type Home, openHome } from "../host/home.ts";
+import { DiscordUnavailable } from "../protocol/application.ts";
+import { fingerprintOf } from "../protocol/deployment.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { interactionsUrl } from "./bot-requirements.ts";
 import { Bot, NO_TOKEN, DiscordRejectedError } from "./bot.ts";
-import { countUnreadInLocalEdge } from "./local-edge-storage.ts";
+import { countUnreadInLocalEdge, countUnsentInLocalEdge } from "./local-edge-storage.ts";
 import { fetchHealth } from "./health.ts";
 import { newSecret } from "./join.ts";
 import { runOnce } from "./lifecycle.ts";
+import { useProxy } from "./proxy.ts";
+import { retry, type RetryOptions } from "./retry.ts";
 import { printStatus } from "./status-line.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, readSettings } from "./settings.ts";
@@ -26,7 +29,7 @@ export interface DeployOptions {
 
 const DRY_RUN_NOTE = `This was a dry run: nothing was sent to Cloudflare or Discord. A real one also
   sets the secrets DISCORD_BOT_TOKEN and TILLER_JOIN_CODE,
-  waits for the edge's /health,
+  waits until the edge's /health shows that it has them,
   points the bot's endpoint URL at the edge, and
   prints the line that joins a machine.`;
 
@@ -37,6 +40,7 @@ export function deploy(options: DeployOptions): Promise<void> {
     if (!/^\d+$/.test(options.timeout)) throw new SetupError("--timeout must be a number of seconds, such as 120.");
     const home = openHome(settings.TILLER_HOME);
     const folder = join(home.root, "deploy");
+    await useProxy();
     if (options.dryRun) {
       await new Wrangler(folder, settings).deploy(true);
       console.log(DRY_RUN_NOTE);
@@ -45,12 +49,7 @@ export function deploy(options: DeployOptions): Promise<void> {
 
     const { DISCORD_BOT_TOKEN: token } = settings;
     if (!token) throw new SetupError(NO_TOKEN);
-    const unread = countUnreadInLocalEdge(home);
-    if (unread > 0) {
-      throw new SetupError(
-        `This machine's own edge has messages that pi has not read (${unread}), and they cannot move: run \`tiller start\` until they are read, then deploy.`,
-      );
-    }
+    checkNothingWaits(home);
     const bot = new Bot(settings);
     const { name, publicKey } = await bot.application();
 
@@ -62,12 +61,22 @@ export function deploy(options: DeployOptions): Promise<void> {
     if (url === null)
       throw new SetupError("The Worker has no workers.dev address: give it one, or name its own with --url.");
     const code = newSecret();
-    await wrangler.setSecrets({ DISCORD_BOT_TOKEN: token, TILLER_JOIN_CODE: code });
+    const secrets = { DISCORD_BOT_TOKEN: token, TILLER_JOIN_CODE: code };
+    await wrangler.setSecrets(secrets);
     console.log(`\nWaiting for ${url}/health…`);
-    await waitUntilHealthy(url, Date.now() + Number(options.timeout) * 1000);
+    // A new address and new secrets reach Cloudflare's locations at different times, and Discord may call another one.
+    const untilTimeout = (...on: RetryOptions["on"]): RetryOptions => ({
+      on,
+      deadline: Date.now() + Number(options.timeout) * 1000,
+      maxWaitMs: 4_000,
+    });
+    const fingerprint = await fingerprintOf(secrets);
+    await retry(() => checkIsUp(url, fingerprint), untilTimeout(SetupError));
     printStatus("ok", `The edge is up at ${url}.`);
 
-    await bot.updateApplication({ interactions_endpoint_url: interactionsUrl(url) }).catch((error: unknown) => {
+    const setEndpoint = (): Promise<unknown> =>
+      bot.updateApplication({ interactions_endpoint_url: interactionsUrl(url) });
+    await retry(setEndpoint, untilTimeout(DiscordRejectedError, DiscordUnavailable)).catch((error: unknown) => {
       if (!(error instanceof DiscordRejectedError)) throw error;
       throw new SetupError(
         `${error.message} for ${interactionsUrl(url)}: wait a minute, and run \`tiller deploy\` again.`,
@@ -91,15 +100,23 @@ function customDomain(given: string | undefined, saved: string | undefined): str
   return saved === undefined || edgeOrigin(saved).endsWith(".workers.dev") ? null : edgeOrigin(saved);
 }
 
-/** Polls /health, because a new address and new secrets take a while to propagate through Cloudflare. */
-async function waitUntilHealthy(url: string, deadline: number): Promise<void> {
-  for (let waitMs = 250; ; waitMs = Math.min(2 * waitMs, 4_000)) {
-    const health = await fetchHealth(url);
-    if (health.kind === "up") return;
-    if (Date.now() >= deadline) {
-      const cause = health.kind === "unreachable" ? `${url} does not answer.` : health.message;
-      throw new SetupError(`The edge is not up, and Discord was left as it was. ${cause} Run \`tiller deploy\` again.`);
-    }
-    await sleep(waitMs);
-  }
+function checkNothingWaits(home: Home): void {
+  const [unread, unsent] = [countUnreadInLocalEdge(home), countUnsentInLocalEdge(home)];
+  const waiting = [
+    ...(unread > 0 ? [`messages that pi has not read (${unread})`] : []),
+    ...(unsent > 0 ? [`posts that Discord does not show yet (${unsent})`] : []),
+  ];
+  if (waiting.length === 0) return;
+  throw new SetupError(
+    `This machine's own edge has ${waiting.join(" and ")}, and they cannot move: run \`tiller start\` until they are delivered, then deploy. To give them up, delete ${home.edgeData}.`,
+  );
+}
+
+async function checkIsUp(url: string, secretsFingerprint: string): Promise<void> {
+  const health = await fetchHealth(url);
+  const notUp = (cause: string): SetupError =>
+    new SetupError(`The edge is not up, and Discord was left as it was. ${cause} Run \`tiller deploy\` again.`);
+  if (health.kind === "unreachable") throw notUp(`${url} does not answer.`);
+  if (health.kind === "unhealthy") throw notUp(health.message);
+  if (health.secretsFingerprint !== secretsFingerprint) throw notUp(`${url} does not have the new secrets.`);
 }

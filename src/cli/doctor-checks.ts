@@ -61,7 +61,10 @@ export function checkEndpoint({ endpoint }: FoundApplication, settings: Settings
 }
 
 export function checkEdge(url: string, health: Health, isDeployed: boolean): CheckResult {
-  if (health.kind === "up") return ok(`${url} runs pi-tiller ${health.release}.`);
+  if (health.kind === "up") {
+    const running = `${url} runs pi-tiller ${health.release}.`;
+    return health.warning === null ? ok(running) : failed(`${running} ${health.warning}`);
+  }
   if (health.kind === "unhealthy") return failed(health.message);
   return failed(
     `${url} does not answer: ${isDeployed ? "check the network, or run `tiller deploy`" : "run `tiller start`"}.`,

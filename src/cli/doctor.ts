@@ -11,6 +11,7 @@ import { failed, type CheckResult, ok, skipped } from "./doctor-checks.ts";
 import { fetchHealth } from "./health.ts";
 import { runOnce } from "./lifecycle.ts";
 import { defaultModelName } from "./default-model.ts";
+import { useProxy } from "./proxy.ts";
 import { listedProjects, sandboxProblem } from "./sandbox.ts";
 import { printStatus } from "./status-line.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
@@ -56,6 +57,7 @@ async function runChecks(): Promise<CheckResults> {
   // this module.
   const basics = { node: ok(process.versions.node), git: checks.checkGit(git.failed ? null : git.stdout) };
   try {
+    await useProxy();
     return { ...basics, ...(await runChecksWith(readSettings(process.env))) };
   } catch (error) {
     return { ...basics, settings: toFailure(error) };

@@ -1,5 +1,6 @@
 /** Calls an edge's /health route and classifies the response. */
 import * as v from "valibot";
+import { SECRETS_HEADER } from "../protocol/deployment.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { whichToUpdate } from "../protocol/version.ts";
 import { clockAhead } from "./bot.ts";
@@ -9,11 +10,22 @@ const TIMEOUT_MS = 10_000;
 const responseSchema = v.pipe(
   v.string(),
   v.parseJson(),
-  v.union([v.object({ ok: v.literal(true), machines: v.number() }), v.object({ error: v.string() })]),
+  v.union([
+    v.object({ ok: v.literal(true), machines: v.number(), warning: v.optional(v.string()) }),
+    v.object({ error: v.string() }),
+  ]),
 );
 
 export type Health =
-  | { readonly kind: "up"; readonly machines: number; readonly release: string; readonly clockAheadMs: number | null }
+  | {
+      readonly kind: "up";
+      readonly machines: number;
+      readonly release: string;
+      readonly clockAheadMs: number | null;
+      /** A problem that leaves the edge running, with its fix. */
+      readonly warning: string | null;
+      readonly secretsFingerprint: string | null;
+    }
   | { readonly kind: "unreachable" }
   | { readonly kind: "unhealthy"; readonly message: string };
 
@@ -29,5 +41,7 @@ export async function fetchHealth(url: string): Promise<Health> {
   const edge = Number(headers.get("tiller-protocol"));
   if (edge !== PROTOCOL_VERSION) return unhealthy(whichToUpdate({ edge, worker: PROTOCOL_VERSION }));
   const release = headers.get("tiller-release") ?? "";
-  return { kind: "up", machines: answer.output.machines, release, clockAheadMs: clockAhead(headers.get("date")) };
+  const { machines, warning = null } = answer.output;
+  const clockAheadMs = clockAhead(headers.get("date"));
+  return { kind: "up", machines, release, clockAheadMs, warning, secretsFingerprint: headers.get(SECRETS_HEADER) };
 }

@@ -5,7 +5,7 @@
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { countUnreadMessages } from "../edge/cli.ts";
+import { countUnreadMessages, countUnsentPosts } from "../edge/cli.ts";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import { SetupError } from "../protocol/settings.ts";
@@ -20,20 +20,29 @@ function whileStopped<T>(home: Home, action: () => T): T {
   }
 }
 
-/** Counts the messages that the local edge has acknowledged with a receipt and that pi has not read. */
+/** Counts the messages that the local edge has stored and that pi has not read. */
 export function countUnreadInLocalEdge(home: Home): number {
+  return sumOverObjects(home, countUnreadMessages);
+}
+
+/** Counts the posts and edits that the local edge has not yet made in Discord. */
+export function countUnsentInLocalEdge(home: Home): number {
+  return sumOverObjects(home, countUnsentPosts);
+}
+
+function sumOverObjects(home: Home, count: (database: DatabaseSync) => number): number {
   return whileStopped(home, () => {
     const names = existsSync(home.edgeData) ? readdirSync(home.edgeData, { recursive: true, encoding: "utf8" }) : [];
     return names
       .filter((name) => name.endsWith(".sqlite"))
-      .reduce((all, name) => all + unreadIn(join(home.edgeData, name)), 0);
+      .reduce((all, name) => all + countIn(join(home.edgeData, name), count), 0);
   });
 }
 
-function unreadIn(file: string): number {
+function countIn(file: string, count: (database: DatabaseSync) => number): number {
   const database = new DatabaseSync(file);
   try {
-    return countUnreadMessages(database);
+    return count(database);
   } finally {
     database.close();
   }

@@ -9,8 +9,10 @@ import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
 import { killRecordedProcesses, listProcesses } from "../host/processes.ts";
+import { hasProxy } from "../host/proxy.ts";
 import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { loadEdge, type EdgeBundle } from "./edge-bundle.ts";
+import { sendThroughProxy } from "./local-edge-outbound.ts";
 
 const HOST = "127.0.0.1";
 /** How long to wait for the port after killing a leftover workerd, which may hold it a little longer. */
@@ -69,6 +71,9 @@ function createMiniflare(bundle: EdgeBundle, options: LocalEdgeOptions, onRestar
       host: HOST,
       port,
       cf: false,
+      // With its default, Miniflare also adds a CF-Worker header, which tells Discord that Cloudflare made the call.
+      stripCfConnectingIp: false,
+      ...(hasProxy(process.env) && { outboundService: sendThroughProxy }),
       telemetry: { enabled: false },
       resourcePersistencePath: home.edgeData,
       unsafeHandleRuntimeRestart: onRestart,

@@ -26,12 +26,14 @@ program
   .argument("[dirs...]", FOLDERS)
   .option("--playground", "run the playground even though there is a token")
   .action(async (dirs: string[], options: { playground?: boolean }) => {
-    const [{ runUntilStopped }, { readSettings }] = await Promise.all([
+    const [{ runUntilStopped }, { useProxy }, { readSettings }] = await Promise.all([
       import("./lifecycle.ts"),
+      import("./proxy.ts"),
       import("./settings.ts"),
     ]);
     await runUntilStopped(async (defer) => {
       const settings = readSettings(process.env);
+      await useProxy();
       if (options.playground || !settings.DISCORD_BOT_TOKEN)
         return (await import("../playground/launcher/start.ts")).startPlayground(settings, dirs, defer);
       return (await import("./start.ts")).start(settings, dirs, defer);

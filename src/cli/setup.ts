@@ -19,7 +19,8 @@ import { archiveLocalEdge } from "./local-edge-storage.ts";
 import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { defaultModelName } from "./default-model.ts";
-import { projectFolder, projectsProblem, saveProjects } from "./projects.ts";
+import { listFolders, projectFolder, projectsOf, projectsProblem, saveProjects } from "./projects.ts";
+import { useProxy } from "./proxy.ts";
 import { listedProjects, sandboxProblem } from "./sandbox.ts";
 import { printStatus } from "./status-line.ts";
 import { saveSettings } from "./settings-file.ts";
@@ -43,11 +44,15 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
     const before = readSettings(process.env);
     const folders = dirs.map(projectFolder);
     const allowed = parseAllowLists(options);
+    await useProxy();
     const { token, bot, application } = await signIn(before, options.tokenStdin ?? false);
     const owner = application.ownerName ?? application.ownerId ?? "nobody";
     printStatus("ok", `This is ${application.name}. Its owner, ${owner}, may always use it.`);
 
     const settings = save(before, { DISCORD_BOT_TOKEN: token, ...allowed }, folders);
+    if (settings.projects.length > 0 && !projectsProblem(settings))
+      printStatus("ok", `pi works in ${listFolders(projectsOf(settings, []))}.`);
+    else if (folders.length > 0) printStatus("ok", `pi works in ${listFolders(projectsOf(settings, folders))}.`);
     const hasIntent = await enableContentIntent(bot, application);
     const commands = await commandDefinitions();
     await bot.registerCommands(application.id, commands);

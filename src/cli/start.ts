@@ -1,11 +1,18 @@
 /** `tiller start [DIR…]` with a bot token. */
-import { DiscordUnavailable } from "../protocol/application.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createLog } from "../host/log.ts";
+import { DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
 import { SetupError } from "../protocol/settings.ts";
+import { describeError } from "../protocol/text.ts";
 import { interactionsUrl, inviteLink, localEndpointProblem } from "./bot-requirements.ts";
 import type { Defer, Running } from "./lifecycle.ts";
 import { startLocalStack } from "./local-stack.ts";
 import { listFolders, projectsOf, projectsProblem } from "./projects.ts";
+import { retry } from "./retry.ts";
 import type { Settings } from "./settings.ts";
+
+/** How long a start waits for Discord when nothing but a warning depends on the answer. */
+const QUICK_CHECK_MS = 3_000;
 
 export async function start(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
   const projects = projectsOf(settings, dirs);
@@ -30,16 +37,25 @@ export async function start(settings: Settings, dirs: readonly string[], defer: 
  */
 async function detectEndpointConflict(settings: Settings): Promise<string | null> {
   const { Bot } = await import("./bot.ts");
-  const application = await new Bot(settings, { retries: 0, timeout: 3_000 })
-    .application()
-    // The check is skipped if Discord is unreachable, because a laptop may start tiller before its network is up.
-    .catch((error: unknown) => (error instanceof DiscordUnavailable ? null : Promise.reject(error)));
-  if (!application) return null;
   const { TILLER_EDGE_URL: edge } = settings;
-  if (edge !== undefined && application.endpoint === interactionsUrl(edge)) {
+  const log = createLog("tiller", settings.TILLER_LOG);
+  // A laptop may start tiller before its network is up.
+  const askUntilAnswered = (onRetry?: (error: Error) => void): Promise<FoundApplication> =>
+    retry(() => new Bot(settings).application(), { on: [DiscordUnavailable], ...(onRetry && { onRetry }) });
+
+  if (edge !== undefined) {
+    const { endpoint } = await askUntilAnswered(({ message }) =>
+      log.warn(`${message} tiller starts once Discord says that ${edge} does not serve this bot.`),
+    );
+    if (endpoint !== interactionsUrl(edge)) return localEndpointProblem(endpoint, settings);
     throw new SetupError(
       `This bot is deployed at ${edge}: run \`tiller worker\` to serve it, or \`tiller setup --local\` to bring it back to this machine.`,
     );
   }
-  return localEndpointProblem(application.endpoint, settings);
+
+  const problem = askUntilAnswered().then(({ endpoint }) => localEndpointProblem(endpoint, settings));
+  const early = await Promise.race([problem, sleep(QUICK_CHECK_MS, undefined, { ref: false })]);
+  if (early !== undefined) return early;
+  void problem.catch(describeError).then((late) => late !== null && log.warn(late));
+  return null;
 }

@@ -1,11 +1,12 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
-import { setTimeout as sleep } from "node:timers/promises";
 import { openHome } from "../host/home.ts";
-import { createLog, type Log } from "../host/log.ts";
+import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { EdgeUnavailableError, type Joined, joinEdge, profileOf } from "./join.ts";
 import { runUntilStopped } from "./lifecycle.ts";
 import { listFolders, projectsOf, projectsProblem, saveProjects } from "./projects.ts";
+import { useProxy } from "./proxy.ts";
+import { retry } from "./retry.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
@@ -22,13 +23,17 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     const code = options.code ?? settings.TILLER_JOIN_CODE;
     const home = openHome(settings.TILLER_HOME);
     const log = createLog("tiller", settings.TILLER_LOG);
+    await useProxy();
     const child = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, code]), log);
     defer(() => child.stop());
     const join = (): Promise<Joined> => joinEdge(home, url, url, { ...profileOf(settings, projects), code });
     // A newly typed address may be wrong, so it is tried only once. A saved address has worked before, so it is
-    // retried.
+    // retried: at boot the network may not be up yet.
     const isKnown = options.edge === undefined || url === settings.TILLER_EDGE_URL;
-    const { edge, application, missing } = await (isKnown ? joinWithRetries(join, log) : join());
+    const { edge, application, missing } = await retry(join, {
+      on: isKnown ? [EdgeUnavailableError] : [],
+      onRetry: ({ message }) => log.warn(`${message} Trying again.`),
+    });
     if (!isKnown) saveSettings(home.settings, { TILLER_EDGE_URL: url });
     writeFileAtomic(home.joined, url);
     if (code && dirs.length > 0 && settings.projects.length === 0)
@@ -48,17 +53,4 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     for (const note of [dirs.length === 0 && projectsProblem(settings), missing]) if (note) console.log(note);
     return { fatalError: child.fatalError, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
   });
-}
-
-/** Retries with backoff while the edge is unavailable, because at boot the network may not be up yet. */
-async function joinWithRetries(join: () => Promise<Joined>, log: Log): Promise<Joined> {
-  for (let waitMs = 500; ; waitMs = Math.min(2 * waitMs, 30_000)) {
-    try {
-      return await join();
-    } catch (error) {
-      if (!(error instanceof EdgeUnavailableError)) throw error;
-      log.warn(`${error.message} Trying again.`);
-      await sleep(waitMs);
-    }
-  }
 }

@@ -2,6 +2,8 @@
 /// <reference lib="esnext.typedarrays" />
 import { SetupError } from "../protocol/settings.ts";
 import { InboxState } from "./conversation/state/inbox.ts";
+import { queueItemSchema } from "./discord/gateway/queue-item.ts";
+import { postSchema } from "./discord/outbox/post.ts";
 import { openingsTable } from "./hub/openings.ts";
 import { Ledger } from "./runtime/ledger.ts";
 import { isNewerFormatError } from "./runtime/migrations.ts";
@@ -16,18 +18,39 @@ interface Database {
   prepare(query: string): { all(...values: string[]): Record<string, unknown>[] };
 }
 
-/**
- * Counts the messages that have a receipt and that pi has not read, in one SQLite file of a local edge that is not
- * running. A file that is not one of our Durable Objects has none. The file is not changed.
- */
+/** Counts the messages that pi has not read, in a Thread's inbox, the Hub's openings or the Gateway's queue. */
 export function countUnreadMessages(database: Database): number {
+  return countRows(database, (ledger) => [
+    ...new InboxState(ledger).unread(),
+    ...openingsTable(ledger).all(),
+    ...ledger
+      .table("queue", queueItemSchema)
+      .all()
+      .filter(({ kind }) => kind === "create"),
+  ]);
+}
+
+/** Counts the posts and edits that Discord does not show yet. A missing reaction loses nothing. */
+export function countUnsentPosts(database: Database): number {
+  return countRows(database, (ledger) =>
+    ledger
+      .table("posts", postSchema)
+      .all()
+      .filter(({ shown, to }) => !shown && to?.kind !== "reaction"),
+  );
+}
+
+/**
+ * `database` is one SQLite file of a local edge that is not running. A file that is not one of our Durable Objects has
+ * no rows. The file is not changed.
+ */
+function countRows(database: Database, select: (ledger: Ledger) => readonly unknown[]): number {
   const storage = asSqlStorage(database);
   if (!hasLedger(storage)) return 0;
   // Opening the storage migrates it, and the rollback undoes that.
   database.exec("BEGIN");
   try {
-    const ledger = new Ledger(openStorage(storage));
-    return new InboxState(ledger).unread().length + openingsTable(ledger).all().length;
+    return select(new Ledger(openStorage(storage))).length;
   } catch (error) {
     throw error instanceof Error && isNewerFormatError(error) ? new SetupError(error.message) : error;
   } finally {

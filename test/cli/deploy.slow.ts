@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { readSettings } from "../../src/cli/settings.ts";
 import { Wrangler } from "../../src/cli/wrangler.ts";
+import { openHome } from "../../src/host/home.ts";
+import { writeObject } from "../compat/object-files.ts";
 import { freePort } from "../support/basics.ts";
 import { startCloudflare } from "../support/cloudflare.ts";
 import { runTiller, ROOT, tiller } from "../support/program.ts";
@@ -64,6 +66,36 @@ test("a message that waits in this machine's own edge stops a deploy, and is not
   rmSync(own.TILLER_HOME, { recursive: true });
 });
 
+test("an answer that Discord has not received, and a message in the Gateway's queue, stop a deploy", async (context) => {
+  context.after(() => void (harness.discord.intercept = null));
+  const own = { ...env, TILLER_HOME: join(harness.root, "unsent"), TILLER_PORT: "0" };
+  const program = tiller(["start", harness.folder], own);
+  await program.prints(/is ready/);
+  await harness.discord.gateway.connected();
+  const thread = await harness.general.mention("hello");
+  await thread.waitForIdle(/^Read: hello$/);
+  const refused = Promise.withResolvers();
+  harness.discord.intercept = ({ body }, serve) => {
+    if (body?.content !== "Read: unsent") return serve();
+    refused.resolve();
+    return new Response("", { status: 503 });
+  };
+  thread.write("unsent");
+  await refused.promise;
+  await program.ctrlC();
+  assert.match((await deploy(own)).output, /^This machine's own edge has posts that Discord does not show yet \(\d\)/);
+
+  const message = { id: "2", channel_id: "1", type: 0, content: "queued", author: { id: "3", username: "you" } };
+  const value = { kind: "create", channelId: "1", messageId: "2", isDm: false, message };
+  rmSync(own.TILLER_HOME, { recursive: true });
+  writeObject(openHome(own.TILLER_HOME).root, "Gateway", "gateway", {
+    rows: [{ tbl: "queue", key: "2:create", value }],
+  });
+  assert.match((await deploy(own)).output, /^This machine's own edge has messages that pi has not read \(1\)/);
+  assert.deepEqual(cloud.calls, []);
+  rmSync(own.TILLER_HOME, { recursive: true });
+});
+
 test("a deploy that fails half-way leaves Discord alone, and the next one ends with a working bot", async () => {
   cloud.failing = /secrets-bulk/;
   const halfWay = await deploy();
@@ -103,6 +135,26 @@ test("a deploy that fails half-way leaves Discord alone, and the next one ends w
   assert.deepEqual(holders, []);
   assert.ok(![halfWay, silent, again, { output }].some((each) => each.output.includes(world.botToken)));
   assert.ok(!JSON.stringify(cloud.worker).includes(world.botToken));
+});
+
+test("a deploy waits until the edge has the new secrets, and asks Discord again if it cannot verify the edge", async (context) => {
+  context.after(() => void ([cloud.delaysSecrets, harness.discord.intercept] = [false, null]));
+  cloud.delaysSecrets = true;
+  client.endpoint = "";
+  const stale = await deploy({}, "--timeout", "0");
+  assert.deepEqual([stale.code, client.endpoint], [1, ""]);
+  assert.match(stale.output, /does not have the new secrets/);
+
+  harness.discord.intercept = ({ method, path }, serve) => {
+    if (method !== "PATCH" || path !== "/applications/@me") return serve();
+    harness.discord.intercept = null;
+    return Response.json({ code: 0, message: "The endpoint could not be verified." }, { status: 400 });
+  };
+  const program = tiller(["deploy", "--url", cloud.url], env);
+  await program.prints(/Waiting for/);
+  await cloud.run();
+  assert.deepEqual([await program.ended, harness.discord.intercept], [0, null], program.output);
+  assert.equal(client.endpoint, `${cloud.url}/interactions`);
 });
 
 test("the edge's address is the one that wrangler reports", async () => {

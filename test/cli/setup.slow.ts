@@ -34,6 +34,7 @@ test("one pasted token leads to a live bot", async () => {
     setup.output,
     /This is pi\. Its owner, you,[^]*The bot is in "playground"[^]*pi has a model[^]*Next run `tiller start`/,
   );
+  assert.ok(setup.output.includes(`pi works in ${harness.folder}.`));
   assert.ok(world.hasContentIntent && world.commands.some(({ name }) => name === "pi"));
   assert.ok(!setup.output.includes(world.botToken));
   assert.deepEqual(

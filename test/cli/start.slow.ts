@@ -162,6 +162,49 @@ test("an endpoint URL that may divert the commands causes a warning, and that of
   assert.match(refused.output, /^This bot is deployed at edge.example\/: run `tiller worker`/);
 });
 
+test("a deployed edge stops the start also when Discord answers late", async (context) => {
+  context.after(() => void (harness.discord.intercept = null));
+  harness.discord.client.endpoint = "https://edge.example/interactions";
+  harness.discord.intercept = () => new Response("", { status: 503 });
+  const program = tiller(["start", harness.folder], { ...env, TILLER_EDGE_URL: "edge.example" });
+  await program.prints(/tiller starts once Discord says/);
+  harness.discord.intercept = null;
+  assert.equal(await program.ended, 1);
+  assert.match(program.output, /^This bot is deployed at edge.example/m);
+});
+
+test("with no deployed edge, a start does not wait for a slow Discord, and warns later", async (context) => {
+  context.after(() => void (harness.discord.intercept = null));
+  harness.discord.client.endpoint = "https://edge.example/interactions";
+  const answer = Promise.withResolvers();
+  harness.discord.intercept = (_call, serve) => {
+    harness.discord.intercept = null;
+    return answer.promise.then(serve);
+  };
+  const program = tiller(["start", harness.folder], env);
+  await program.prints(/is ready/);
+  answer.resolve();
+  await program.prints(/commands to https:\/\/edge.example\/interactions: unless/);
+  await program.ctrlC();
+});
+
+test("the CLI and the local edge call Discord with a bot's User-Agent, and not as Cloudflare", async (context) => {
+  const seen = [];
+  const relay = await listen(async (request) => {
+    const { method, headers } = request;
+    seen.push(Object.fromEntries(headers));
+    const { pathname, search } = new URL(request.url);
+    const body = method === "GET" ? null : await request.arrayBuffer();
+    return fetch(new URL(pathname + search, harness.discord.url), { method, headers, body });
+  });
+  context.after(() => relay.stop());
+  const program = await start({ DISCORD_API_URL: `${relay.url}/api` });
+  await program.ctrlC();
+  assert.ok(seen.length >= 2);
+  for (const headers of seen) assert.equal(headers["cf-worker"], undefined);
+  for (const headers of seen) assert.match(headers["user-agent"], /^DiscordBot \(https:\S+, [\d.]+\)/);
+});
+
 test("tiller worker joins an edge that runs elsewhere, and only with a code", async () => {
   const code = "a code of some length";
   const settings = readSettings({ ...env, TILLER_JOIN_CODE: code });

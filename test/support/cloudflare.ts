@@ -38,6 +38,8 @@ export async function startCloudflare(scratch) {
     calls: [],
     /** A pattern. The stand-in refuses every call whose path matches it. */
     failing: null,
+    /** While true, new secrets are stored, and take effect only at the next `run`. */
+    delaysSecrets: false,
     worker: null,
     secrets: {},
     migrationTag: undefined,
@@ -139,7 +141,7 @@ export async function startCloudflare(scratch) {
     })
     .patch("/scripts/:name/secrets-bulk", async (c) => {
       for (const { name, text } of Object.values((await c.req.json()).secrets)) cloud.secrets[name] = text;
-      await run();
+      if (!cloud.delaysSecrets) await run();
       return answer({});
     })
     .notFound(() => refusal(404, 7003, "The stand-in has no such route."));
@@ -152,6 +154,7 @@ export async function startCloudflare(scratch) {
       CLOUDFLARE_API_TOKEN: "stand-in",
       CLOUDFLARE_ACCOUNT_ID: "0".repeat(32),
     },
+    run,
     stop: () => Promise.all([server.stop(), miniflare?.dispose()]),
   });
 }

@@ -7,6 +7,7 @@ import { readFileSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { fileURLToPath } from "node:url";
 import type * as Sdk from "@earendil-works/pi-coding-agent";
+import { completeProxyVariables } from "../../host/proxy.ts";
 
 const bundle = new URL("bundle/", import.meta.resolve("@earendil-works/pi-coding-agent"));
 
@@ -26,5 +27,19 @@ const hooks = registerHooks({
 });
 
 export const sdk = (await import(new URL("index.js", bundle).href)) as typeof Sdk;
-export const { builtInExtensions } = (await import(mainChunk)) as { builtInExtensions: Sdk.InlineExtension[] };
+const main = (await import(mainChunk)) as {
+  builtInExtensions: Sdk.InlineExtension[];
+  configureHttpDispatcher(idleTimeoutMs?: number): void;
+};
 hooks.deregister();
+
+export const { builtInExtensions } = main;
+
+/** Gives `fetch` the proxy and the idle timeout that it has in pi's terminal. The SDK leaves that to its caller. */
+export function configureHttp(settings?: Sdk.SettingsManager): void {
+  completeProxyVariables(process.env, settings?.getGlobalSettings().httpProxy);
+  main.configureHttpDispatcher(settings?.getHttpIdleTimeoutMs());
+}
+
+// This replaces the global `fetch`, so it comes before the warm-up, which then compiles the one that a session uses.
+configureHttp();

@@ -9,7 +9,7 @@ import type {
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { hasForeignPiFolder } from "../git/checkout.ts";
 import { isLockError, markLoginRefreshes, retryWhileLocked, waitForLoginLock } from "./file-locks.ts";
-import { builtInExtensions, sdk } from "./sdk.ts";
+import { builtInExtensions, configureHttp, sdk } from "./sdk.ts";
 
 type LoaderOptions = NonNullable<CreateAgentSessionServicesOptions["resourceLoaderOptions"]>;
 
@@ -29,6 +29,7 @@ export async function loadServices(
   options: LoaderOptions = {},
 ): Promise<AgentSessionServices> {
   const settingsManager = await loadSettings(folder, agentDir, isTrusted);
+  configureHttp(settingsManager);
   await waitForLoginLock(agentDir);
   const paths = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
   const modelRuntime = await sdk.ModelRuntime.create(paths);

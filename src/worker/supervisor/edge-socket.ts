@@ -5,6 +5,7 @@ import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
 import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
+import { proxyAgentFor } from "./proxy-agent.ts";
 
 export interface EdgeAddress {
   readonly url: string;
@@ -34,7 +35,7 @@ export function connectToEdge<S extends GenericSchema>(
 ): EdgeSocket {
   class AuthenticatedWebSocket extends WebSocket {
     constructor(url: string) {
-      super(url, { headers: { authorization: `Bearer ${edge.token}` } });
+      super(url, { headers: { authorization: `Bearer ${edge.token}` }, agent: proxyAgentFor(url) });
       // Closing a socket that is still connecting raises an error after partysocket has stopped listening.
       this.on("error", () => {});
       this.on("unexpected-response", (_request, { statusCode = 0, headers }) => {
