@@ -68,6 +68,7 @@ export async function startLocalStack(
     home: home.root,
     logLevel: settings.TILLER_LOG,
     fileOrigins: fileOrigins(settings),
+    secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
     pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
     ...workerConfig,
   });

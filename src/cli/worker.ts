@@ -47,6 +47,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
       projects,
       logLevel: settings.TILLER_LOG,
       fileOrigins: fileOrigins(settings),
+      secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
       pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
     });
     console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);

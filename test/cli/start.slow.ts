@@ -9,8 +9,8 @@ import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import { eventually, readSessionHistory, isAlive } from "../support/basics.ts";
-import { tiller } from "../support/program.ts";
-import { env, harness, start } from "./start-harness.ts";
+import { runTiller, tiller } from "../support/program.ts";
+import { botToken, env, harness, start } from "./start-harness.ts";
 
 test("SIGTERM lets a run end and its answer be posted, and what is sent meanwhile waits for the next start", async () => {
   const first = await start();
@@ -205,6 +205,25 @@ test("the CLI and the local edge call Discord with a bot's User-Agent, and not a
   for (const headers of seen) assert.match(headers["user-agent"], /^DiscordBot \(https:\S+, [\d.]+\)/);
 });
 
+test("a token from the environment is hidden when pi prints a file that has it too", async () => {
+  writeFileSync(join(harness.folder, ".env"), `bot ${botToken}\n`);
+  const program = await start();
+  await (await harness.general.open("$ cat .env")).waitForIdle(/^Output: bot \[hidden\]$/);
+  await program.ctrlC();
+});
+
+test("tiller doctor shows the warning of a running local edge", async (context) => {
+  const { gateway } = harness.discord;
+  context.after(() => void (gateway.isDown = false));
+  gateway.isDown = true;
+  const program = await start({ TILLER_HOME: join(harness.root, "no-gateway") });
+  const warning = await eventually(async () => (await (await fetch(program.health)).json()).warning);
+  const { code, output } = await runTiller(["doctor"], { ...env, TILLER_PORT: new URL(program.health).port });
+  await program.ctrlC();
+  assert.equal(code, 1);
+  assert.ok(/^✕ edge .*/m.exec(output)?.[0].includes(warning.slice(0, 30)), output);
+});
+
 test("tiller worker joins an edge that runs elsewhere, and only with a code", async () => {
   const code = "a code of some length";
   const settings = readSettings({ ...env, TILLER_JOIN_CODE: code });
@@ -228,6 +247,11 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
     await worker.prints(/This machine serves pi/);
     const thread = await harness.general.open("$ echo code:$TILLER_JOIN_CODE.");
     await thread.waitForIdle(/^Output: code:\.$/);
+    if (more.TILLER_JOIN_CODE) {
+      writeFileSync(join(harness.folder, "code.txt"), code);
+      await thread.say("$ cat code.txt");
+      await thread.waitForIdle(/^Output: \[hidden\]$/);
+    }
     await worker.ctrlC();
   }
 });
