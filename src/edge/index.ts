@@ -1,7 +1,7 @@
 /** The edge's entry point: the Cloudflare Worker's routes, and its three Durable Object classes. */
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
-import { fingerprintOf, SECRETS_HEADER } from "../protocol/deployment.ts";
+import { type EdgeSecrets, fingerprintOf, SECRETS_HEADER } from "../protocol/deployment.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { VERSION_HEADERS } from "../protocol/version.ts";
 import { callGateway, callHub, type Env, settingsOf } from "./discord/env.ts";
@@ -16,7 +16,7 @@ export { Thread } from "./objects/thread.ts";
 
 export default new Hono<{ Bindings: Env }>()
   .get("/health", async (c) => {
-    c.header(SECRETS_HEADER, await fingerprintOf(settingsOf(c.env)));
+    c.header(SECRETS_HEADER, await fingerprintOf(c.env as EdgeSecrets));
     const machines = await callHub(c.env, (hub) => hub.machines());
     // An edge whose token has yet to be set is healthy too.
     const hasGateway = machines.length > 0 && settingsOf(c.env).TILLER_GATEWAY === "on";

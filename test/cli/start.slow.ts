@@ -1,7 +1,10 @@
 // Stories that start tiller several times, or wait for a lock to time out.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { after, test } from "node:test";
 import { startLocalEdge } from "../../src/cli/local-edge.ts";
 import { readSettings } from "../../src/cli/settings.ts";
@@ -189,20 +192,19 @@ test("with no deployed edge, a start does not wait for a slow Discord, and warns
 });
 
 test("the CLI and the local edge call Discord with a bot's User-Agent, and not as Cloudflare", async (context) => {
-  const seen = [];
-  const relay = await listen(async (request) => {
-    const { method, headers } = request;
-    seen.push(Object.fromEntries(headers));
-    const { pathname, search } = new URL(request.url);
-    const body = method === "GET" ? null : await request.arrayBuffer();
-    return fetch(new URL(pathname + search, harness.discord.url), { method, headers, body });
+  let sent = "";
+  const relay = createServer((socket) => {
+    pipeline(socket, connect(new URL(harness.discord.url).port, "127.0.0.1"), socket, () => {});
+    socket.on("data", (bytes) => (sent += bytes));
   });
-  context.after(() => relay.stop());
-  const program = await start({ DISCORD_API_URL: `${relay.url}/api` });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  context.after(() => relay.close());
+  const program = await start({ DISCORD_API_URL: `http://127.0.0.1:${relay.address().port}/api` });
   await program.ctrlC();
-  assert.ok(seen.length >= 2);
-  for (const headers of seen) assert.equal(headers["cf-worker"], undefined);
-  for (const headers of seen) assert.match(headers["user-agent"], /^DiscordBot \(https:\S+, [\d.]+\)/);
+  assert.deepEqual(sent.match(/^cf-.*/gim), null);
+  const agents = new Set(sent.match(/(?<=^user-agent: ).*/gim));
+  assert.equal(agents.size, 2);
+  for (const agent of agents) assert.match(agent, /^DiscordBot \(https:\S+, [\d.]+\)/);
 });
 
 test("a token from the environment is hidden when pi prints a file that has it too", async () => {
@@ -213,10 +215,10 @@ test("a token from the environment is hidden when pi prints a file that has it t
 });
 
 test("tiller doctor shows the warning of a running local edge", async (context) => {
-  const { gateway } = harness.discord;
-  context.after(() => void (gateway.isDown = false));
-  gateway.isDown = true;
-  const program = await start({ TILLER_HOME: join(harness.root, "no-gateway") });
+  const { world } = harness.discord;
+  context.after(() => void (world.hasContentIntent = true));
+  world.hasContentIntent = false;
+  const program = await start({ TILLER_HOME: join(harness.root, "no-intent") });
   const warning = await eventually(async () => (await (await fetch(program.health)).json()).warning);
   const { code, output } = await runTiller(["doctor"], { ...env, TILLER_PORT: new URL(program.health).port });
   await program.ctrlC();
