@@ -15,7 +15,7 @@ const submitted = { kind: "submitted", order: 1, branch: "steer", taken: false }
 
 test("a row that leaves the inbox with no cause counts as lost", () => {
   const stages = (before, after, events = [], deleted = false) =>
-    inboxSteps(before, after, { events, wasDeleted: () => deleted, isAnswer: () => false }).map(({ stage }) => stage);
+    inboxSteps(before, after, { events, wasChanged: () => deleted, isAnswer: () => false }).map(({ stage }) => stage);
   assert.deepEqual(stages([], row(submitted)), ["stored", "steer"]);
   assert.deepEqual(stages(row(submitted), row(submitted)), []);
   assert.deepEqual(stages(row(submitted), [], [{ kind: "read", id: "1" }]), ["read"]);
@@ -38,6 +38,11 @@ test("the edge's and the worker's reports of one read count once, and a second r
   assert.partialDeepStrictEqual(countMessages(timeline.view.traces), { sent: 1, read: 1, doubled: 0 });
   timeline.read(traced, 8);
   assert.equal(countMessages(timeline.view.traces).doubled, 1);
+});
+
+test("a returned message that is sent again counts as waiting", () => {
+  const steps = ["stored", "returned", "stored"].map((stage, at) => ({ stage, at }));
+  assert.partialDeepStrictEqual(countMessages([{ steps, readCount: 0 }]), { waiting: 1, returned: 0 });
 });
 
 test("a gap ends when the agent starts, or with its worker", () => {

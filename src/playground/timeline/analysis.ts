@@ -24,8 +24,11 @@ export function withState(spans: readonly Span[], on: boolean, at: number): read
  */
 export function finalStep({ steps }: MessageTrace): Step | undefined {
   const end = steps.findLast(({ stage }) => !IN_FLIGHT.includes(stage));
+  const storedAt = steps.findLastIndex(({ stage }) => stage === "stored");
   // A message that was stored is still delivered, even if the edge responded too late for Discord.
-  return end?.stage === "unanswered" && steps.some(({ stage }) => stage === "stored") ? undefined : end;
+  if (end?.stage === "unanswered" && storedAt >= 0) return undefined;
+  // Run all stores a returned or failed message again, under the same id.
+  return end && steps.indexOf(end) > storedAt ? end : undefined;
 }
 
 /** Whether a message has been sent to pi in this thread, so that later ones need no mention. */

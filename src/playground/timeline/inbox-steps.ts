@@ -9,13 +9,16 @@ export interface Row {
   readonly kind: string;
   readonly text: string;
   readonly attached?: { readonly files: readonly { readonly name: string }[] };
+  /** An edit or deletion that waits for the worker to give the message back. */
+  readonly change?: object;
   readonly state: StoredState;
 }
 
 export interface Causes {
   /** The worker's events that the transaction applied. */
   readonly events: readonly WorkerEvent[];
-  wasDeleted(id: string): boolean;
+  /** Its author has deleted it, or made an edit that the transaction applied, which may have left it empty. */
+  wasChanged(id: string): boolean;
   /** The message has become the answer to a question. */
   isAnswer(id: string): boolean;
 }
@@ -41,7 +44,7 @@ function stepsTo(is: StoredState, was: StoredState | undefined): Omit<Step, "at"
     if (!isSameRequest) steps.push({ stage: is.branch });
     if (is.taken && !(isSameRequest && was.taken)) steps.push({ stage: "taken" });
   } else if (is.kind !== was?.kind) {
-    if (is.kind === "waiting" && was) steps.push({ stage: "stored", why: "taken back" });
+    if (is.kind === "waiting" && was) steps.push({ stage: "stored", why: isUnread(was) ? "taken back" : "sent again" });
     if (is.kind === "returned") steps.push({ stage: "returned", why: is.why });
     if (is.kind === "failed") steps.push({ stage: "failed", why: is.cause });
   }
@@ -52,6 +55,6 @@ function stepsTo(is: StoredState, was: StoredState | undefined): Omit<Step, "at"
 function departure(id: string, causes: Causes): Omit<Step, "at"> {
   for (const event of causes.events)
     if ((event.kind === "read" || event.kind === "handled") && event.id === id) return { stage: event.kind };
-  if (causes.wasDeleted(id)) return { stage: "withdrawn" };
+  if (causes.wasChanged(id)) return { stage: "withdrawn" };
   return causes.isAnswer(id) ? { stage: "handled", why: "Used as the answer to a question" } : { stage: "lost" };
 }

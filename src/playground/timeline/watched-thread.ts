@@ -22,9 +22,6 @@ interface DialogRow {
 
 type ThreadClass = new (ctx: Context, env: unknown) => { webSocketMessage(socket: unknown, data: unknown): void };
 
-/** The `editedAt` with which a Thread marks a plain message as deleted. */
-const DELETED = Number.MAX_SAFE_INTEGER;
-
 export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass {
   return class extends Thread {
     readonly #ctx: Context;
@@ -51,18 +48,26 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
     #watch<T>(work: () => T): T {
       const inbox = (): Row[] => this.#select<Row>("SELECT value FROM ledger WHERE tbl = 'inbox'");
       const before = inbox();
+      const editTimesBefore = this.#editTimes();
       const result = work();
-      const wasDeleted = (id: string): boolean =>
-        this.#row<{ editedAt: number }>("plain-messages", id)?.editedAt === DELETED;
+      const wasChanged = (id: string): boolean =>
+        before.some((row) => row.id === id && row.change) || this.#editTimes().get(id) !== editTimesBefore.get(id);
       const isAnswer = (id: string): boolean =>
         this.#select<DialogRow>("SELECT value FROM ledger WHERE tbl = 'dialogs'").some(
           ({ answer }) => answer?.message?.id === id,
         );
-      const steps = inboxSteps(before, inbox(), { events: this.#events, wasDeleted, isAnswer });
+      const steps = inboxSteps(before, inbox(), { events: this.#events, wasChanged, isAnswer });
       for (const step of steps)
         this.#ctx.storage.sql.exec("INSERT INTO steps (value) VALUES (?)", JSON.stringify({ ...step, at: Date.now() }));
       if (steps.length > 0) this.#sendSoon();
       return result;
+    }
+
+    /** When each plain message was last changed. A deletion counts as a change. */
+    #editTimes(): Map<string, number> {
+      const query = "SELECT value FROM ledger WHERE tbl = ?";
+      const rows = this.#select<{ id: string; editedAt: number }>(query, storedName("plain-messages"));
+      return new Map(rows.map(({ id, editedAt }) => [id, editedAt]));
     }
 
     #sendSoon(): void {

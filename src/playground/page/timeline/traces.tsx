@@ -13,7 +13,7 @@ const STAGES: Readonly<Record<Stage, readonly [label: string, meaning: string]>>
   read: ["read", "It is in pi's history"],
   handled: ["handled", "It was a command or an answer, which needs no model"],
   returned: ["returned", "It was returned unread"],
-  withdrawn: ["withdrawn", "You deleted it in time"],
+  withdrawn: ["withdrawn", "You deleted or emptied it in time"],
   failed: ["failed", "It could not be delivered, and you were told why"],
   unanswered: ["unanswered", "The edge did not answer the command, button or form, and you were told"],
   lost: ["lost", "It left the inbox with no cause. This is a bug in tiller"],
