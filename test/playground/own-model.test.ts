@@ -54,7 +54,7 @@ test("hostile text stays text, from the visitor and from the model", inChromium,
   const hostile = [
     '<img src=x onerror="window.owned=1"><script>window.owned=1</script>',
     "[click](javascript:window.owned=1) <javascript:window.owned=1> &lt;b&gt; &#60;i&#62;",
-    "![pixel](/pixel.png) <style>*{display:none}</style><iframe src=/></iframe>",
+    "![pixel](https://example.test/pixel.png) <style>*{display:none}</style><iframe src=/></iframe>",
   ];
   scripted.script = () => ({ text: hostile.join("\n") });
   await say(`@pi ${hostile.join("\n")}`);
