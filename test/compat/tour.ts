@@ -142,7 +142,7 @@ export const TOUR = {
     await execa(process.execPath, [PI, "-p", "begun at the desk"], options);
     const [{ value }] = await harness.general.suggestions("resume", "session", "desk");
     const { original } = await harness.general.command("resume", { session: value });
-    await (await harness.general.opened(original)).waitForIdle(/^pi last said:\n> Read: begun at the desk/);
+    await (await harness.general.opened(original)).waitForIdle(/^pi last said:\n(> )?Read: begun at the desk/);
 
     const thread = await threadIn(harness, "notes", "before the terminal");
     await thread.waitForIdle(/^Read: before the terminal/);

@@ -129,7 +129,7 @@ test("a fork from an earlier message leaves out that message and the rest", asyn
   for (const text of ["first", "a wrong turn", "third"]) await thread.ask(text);
   const [from] = await thread.suggestions("fork", "from", "wrong");
   const fork = await forkOf(thread, { from: from.value });
-  await fork.shows(/^pi last said:\n> Read: first/);
+  await fork.shows(/^pi last said:\nRead: first/);
   await fork.ask("a better turn");
   assert.deepEqual(fork.read, ["first", "a better turn"]);
 });

@@ -136,6 +136,17 @@ test("a plain message that pi is slow to take says what it waits for", async () 
   await thread.becomes(notice, /^-# Waited for pi to start\.$/);
 });
 
+test("/status shows a compaction, and a cap that is too large is refused", async () => {
+  const thread = await openThread();
+  await thread.ask("more");
+  const compaction = thread.hold("session_before_compact");
+  await thread.command("compact");
+  await compaction.reached();
+  await eventually(async () => (await thread.status()).startsWith("**Compacting**"));
+  await compaction.release();
+  assert.match((await thread.command("cap", { dollars: 1e30 })).original.content, /at most/);
+});
+
 test("a Gateway that cannot connect is reported", async () => {
   const warning = async () => (await (await fetch(`${system.edge.url}/health`)).json()).warning;
   await system.setTimeouts({ gatewayDownMs: 100 });

@@ -1,12 +1,13 @@
 // The parts of pi that the worker uses although pi does not document them. A new release of pi may move any of them.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { refreshMarker } from "../../src/host/process-family.ts";
 import { markLoginRefreshes } from "../../src/worker/pi/file-locks.ts";
 import { builtInExtensions, PI_CLI, sdk } from "../../src/worker/pi/sdk.ts";
+import { onWriteFailure } from "../../src/worker/pi/session-file.ts";
 import { usePi } from "../support/real-pi.ts";
 
 const { root, folder, agentDir } = await usePi();
@@ -38,4 +39,19 @@ test("a change of a login is marked for as long as it lasts", async () => {
     wasMarked = existsSync(refreshMarker(root));
   });
   assert.deepEqual([wasMarked, existsSync(refreshMarker(root))], [true, false]);
+});
+
+test("a write that fails is reported, and the session file is left as it was", () => {
+  const path = join(root, "full.jsonl");
+  const manager = sdk.SessionManager.open(path, root, folder);
+  const append = () => manager.appendMessage({ role: "user", content: "hello", timestamp: 0 });
+  append();
+  const [before, causes] = [readFileSync(path, "utf8"), []];
+  manager._persist = () => {
+    appendFileSync(path, '{"half');
+    throw new Error("ENOSPC");
+  };
+  onWriteFailure(manager, (cause) => causes.push(cause));
+  assert.throws(append, /ENOSPC/);
+  assert.deepEqual([readFileSync(path, "utf8"), causes], [before, ["could not write its session file (ENOSPC)"]]);
 });

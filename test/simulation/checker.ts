@@ -145,7 +145,7 @@ function plainStatus(world, { id, label, plain, edits, isDeleted, wasChangedLate
   const reactions = [...plain.reactions].join("");
   if (reactions === "✅") return read ? "✓ Read by pi" : "✓ Handled";
   ensure(["↩️", "⚠️"].includes(reactions), () => `${label} has the reactions "${reactions}"`);
-  const shared = shown.findLast(({ body }) => /^\*\*pi did not read/.test(body.content));
+  const shared = shown.findLast(({ body }) => body.content.startsWith("**pi did not read"));
   return posted ?? shared?.body.content.split("\n-# ")[1];
 }
 

@@ -105,7 +105,10 @@ export class Machine {
     if (this.isHandedOff) throw new Violation("a session was opened while the terminal had it");
     const nextAnswer = () => this.answers[this.answers.push(`a${this.answers.length}`) - 1];
     // A write that fails ends the process.
-    const canWrite = () => !this.isDiskFull || void this.killProcess();
+    const canWrite = () => {
+      if (this.isDiskFull) this.killProcess();
+      return !this.isDiskFull;
+    };
     this.connection.session.adopt(
       (assignment) =>
         (this.process = new ModelProcess(assignment, this.#fileOf, { slowAuth: true, nextAnswer, canWrite })),

@@ -27,7 +27,7 @@ export function requestStop(thread: ThreadContext, kind: StopKind): number {
   }
   const mayHaveOpenSession = thread.connection.value.stream !== null;
   if (isWorkerBusy(thread) || (kind === "clear" && mayHaveOpenSession)) {
-    thread.requests.beginStop(kind, thread.now);
+    thread.requests.beginStop(kind, thread.now, thread.connection.isReady);
     // An answered dialog stays open until the worker says whether the answer reached pi before the stop did.
     if (kind !== "recall") closeDialogs(thread, "stopped", ({ answer }) => !answer);
     sendPendingStop(thread);

@@ -39,7 +39,7 @@ export function journalOf(home: Home, threadId: string): Journal {
       attempt(() => mkdirSync(home.journals, { recursive: true, mode: 0o700 }));
       return { checkpoint, done };
     },
-    append: (entry) => void attempt(() => appendFileSync(file, toLine(entry))),
+    append: (entry) => attempt(() => appendFileSync(file, toLine(entry))),
   };
 }
 

@@ -7,7 +7,7 @@ test("a run that keeps killing the worker stops being resumed, and says so", asy
   system.script = () => ({ tools: [{ name: "bash", args: { command: "kill -9 $PPID" } }] });
   const thread = system.newThread();
   await thread.say("poison");
-  await thread.waitForIdle(/stopped 3 times during this run, so it is not woken again/);
+  await thread.waitForIdle(/stopped 3 times in a row, so that work is not tried again\.$/);
   assert.equal(thread.read.length, 3);
   system.script = echoScript;
   await thread.say("next");

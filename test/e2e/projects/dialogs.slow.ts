@@ -24,7 +24,10 @@ test("a dialog outlives an edge restart, only allowed people answer, and the fir
   const { client, world } = system.discord;
   const late = client.button(world.owner, question, "Yes");
   await thread.press(question, "No", friend);
-  assert.match((await client.send(late)).original.content, /^(friend has already answered|That question is over)/);
+  assert.match(
+    (await client.send(late)).original.content,
+    /^(That was already answered · friend|That question is over)/,
+  );
   await thread.shows(/Got false/);
   await thread.becomes(question, /\n-# ✓ No · friend$/);
   assert.deepEqual(buttonsOf(question), []);

@@ -63,7 +63,7 @@ test("/resume opens a thread on a copy of a terminal's session", async () => {
 
   const [{ value }] = await system.general.suggestions("resume", "session", "desk");
   const thread = await system.general.opened((await system.general.command("resume", { session: value })).original);
-  await thread.shows(/^-# pi last said:\nRead: begun at the desk/);
+  await thread.shows(/^pi last said:\nRead: begun at the desk/);
   await thread.ask("and now the phone");
   assert.deepEqual(thread.read, ["begun at the desk", "and now the phone"]);
 

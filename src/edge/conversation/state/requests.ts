@@ -41,11 +41,11 @@ export class RequestsState extends RecordPart<v.InferOutput<typeof schema>> {
   }
 
   /** It replaces the pending stop, if there is one, and takes the stronger of the two kinds. */
-  beginStop(asked: StopKind, at: number): void {
+  beginStop(asked: StopKind, at: number, isWorkerReady: boolean = true): void {
     const pending = this.pendingStop?.kind ?? asked;
     const kind = STOP_KINDS.indexOf(pending) > STOP_KINDS.indexOf(asked) ? pending : asked;
-    // A stop is numbered without a worker, so after a restore from a backup, a mere count could repeat a used number.
-    const requestNumber = Math.max(this.value.requestCount + 1, at);
+    // Only a worker notices that the Thread was restored from a backup. Until then, the count may repeat a used number.
+    const requestNumber = Math.max(this.value.requestCount + 1, isWorkerReady ? 0 : at);
     this.update({ requestCount: requestNumber, stop: { requestNumber, kind, at } });
   }
 

@@ -7,5 +7,5 @@ import { fitMarkdown } from "../render/markdown.ts";
 export const renderer: JobRenderer<"open"> = {
   status: ({ messages }) => `Opened, with ${pluralize(messages, "earlier message")}`,
   post: ({ lastAnswer }) =>
-    lastAnswer === "" ? null : { body: quietMessage(`-# pi last said:\n${fitMarkdown(lastAnswer, 1_900)[0]}`) },
+    lastAnswer === "" ? null : { body: quietMessage(`pi last said:\n${fitMarkdown(lastAnswer, 1_900)[0]}`) },
 };
