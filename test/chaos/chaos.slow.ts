@@ -11,6 +11,7 @@ test("a short chaos run loses, duplicates and reorders nothing", async () => {
   );
   assert.equal(read + withdrawn + failedVisibly, 300);
   assert.ok(failedVisibly <= 15);
+  assert.equal(result.editsAndDeletions.missed, 0);
   for (const fault of [
     "workerKills",
     "sessionKills",

@@ -57,7 +57,10 @@ export function verifyDelivery(system, threads) {
     const edited = plain(({ isEdited }) => isEdited);
     const late =
       edited.filter((text) => texts.includes(text)).length + deleted.filter((text) => read.includes(text)).length;
-    const reported = thread.count(/pi had already read/);
+    // One notice covers several deletions that come together.
+    const lateDeletions = deleted.filter((text) => read.includes(text)).length;
+    const reported =
+      thread.count(/has not seen the edit/) + (thread.count(/message that was deleted/) > 0 ? lateDeletions : 0);
     editsAndDeletions.inTime += edited.length + deleted.length - late;
     editsAndDeletions.reportedTooLate += reported;
     editsAndDeletions.missed += late - reported;

@@ -100,6 +100,7 @@ test("a usage limit pauses the thread with its queue and no process, across rest
   await thread.press(notice, "Retry now");
   await thread.waitForIdle(/^Read: fourth$/);
   assert.deepEqual(thread.read.slice(2), ["second", "third", "fourth"]);
+  await thread.until(() => !notice.content.includes("goes on by itself"));
 });
 
 test("a pause ends by itself, with /model, and with /stop", async () => {

@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { listCommandLines } from "../../src/host/processes.ts";
 import { listen } from "../../src/playground/loopback.ts";
-import { isAlive } from "../support/basics.ts";
+import { eventually, isAlive } from "../support/basics.ts";
 import { allEnded, installFaultyExtension, pidFrom, startNeighbour } from "../support/sessions.ts";
 import { useSystem } from "../support/system.ts";
 
@@ -110,6 +111,15 @@ test("a session waits for a lock on pi's settings, and does not fall back to the
   mkdirSync(`${settings}.lock`);
   assert.match(await system.newThread().ask("$ echo $MINE"), /^Output: yes/);
   writeFileSync(settings, original);
+});
+
+test("the worker starts although its first process is killed while it loads pi", async () => {
+  await system.worker.stop();
+  const starting = system.startWorker();
+  const isLoading = ({ parent, command }) => parent === system.worker.pid && command.includes("session-main");
+  process.kill((await eventually(async () => (await listCommandLines()).find(isLoading))).pid, "SIGKILL");
+  await starting;
+  assert.equal(await system.newThread().ask("hello"), "Read: hello");
 });
 
 test("nothing outlives a supervisor that is killed, not even a frozen session or a detached command", async () => {

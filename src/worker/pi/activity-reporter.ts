@@ -4,6 +4,7 @@ import { classifyRun } from "../session/endings.ts";
 import type { ActivitySignal, RunSummary, StepSubject } from "../session/pi-adapter.ts";
 import { modelNameOf } from "./model-settings.ts";
 import { type AssistantMessage, textOf } from "../session/recorded-events.ts";
+import { describeProviderError } from "../session/provider-errors.ts";
 import { SEND_FILE } from "../session/sent-files.ts";
 
 /** A retry and a compaction are shown like tool calls, under these call ids. */
@@ -52,7 +53,7 @@ export class ActivityReporter {
       }
       case "auto_retry_start": {
         const tool = `retry ${event.attempt} of ${event.maxAttempts}`;
-        return this.#startStep(RETRY, tool, { subject: event.errorMessage, isPath: false });
+        return this.#startStep(RETRY, tool, { subject: describeProviderError(event.errorMessage), isPath: false });
       }
       case "compaction_start":
         return this.#startStep(COMPACTION, COMPACTION, { subject: "", isPath: false });

@@ -4,6 +4,7 @@ import type { Launcher } from "./launcher.ts";
 import type { SessionProcess } from "./session-process.ts";
 
 const TIMEOUT_MS = 30_000;
+const LOAD_ATTEMPTS = 3;
 
 /** `configure` is given the folder that pi would use by itself. */
 export async function callHelper<T>(
@@ -11,8 +12,7 @@ export async function callHelper<T>(
   configure: (agentDir: string) => MachineConfig,
   call: (calls: SessionCalls) => Promise<T>,
 ): Promise<T> {
-  const helper = await new Promise<SessionProcess>((resolve) => launcher.take(resolve));
-  if (!(await helper.loaded)) throw new Error(await helper.ended);
+  const helper = await takeLoaded(launcher);
   const timer = setTimeout(() => helper.kill("did not answer in time"), TIMEOUT_MS);
   try {
     helper.assign(configure(helper.agentDir), null);
@@ -20,5 +20,14 @@ export async function callHelper<T>(
   } finally {
     clearTimeout(timer);
     helper.end();
+  }
+}
+
+/** One process can be killed while it loads, as when memory is short. That must not keep the worker from starting. */
+async function takeLoaded(launcher: Launcher): Promise<SessionProcess> {
+  for (let attempt = 1; ; attempt++) {
+    const helper = await new Promise<SessionProcess>((resolve) => launcher.take(resolve));
+    if (await helper.loaded) return helper;
+    if (attempt === LOAD_ATTEMPTS) throw new Error(await helper.ended);
   }
 }

@@ -19,8 +19,21 @@ export function renderNotice(notice: Notice): MessageBody[] {
   return notice.kind === "extension-notice" ? renderExtensionNotice(notice.text) : [renderShortNotice(notice)];
 }
 
+const DROP_HINT = "\n-# “Go on without it” leaves out the latest images or text, in case those are the cause.";
+
+export function renderOffer(notice: Notice, id: string): MessageBody[] {
+  const buttons = offerButtons(notice, id);
+  const hint = buttons.some(({ action }) => action === "drop") ? DROP_HINT : "";
+  return renderNotice(notice).map((body) => ({ ...body, content: body.content + hint, buttons }));
+}
+
+/** An offer's last line says what will happen next, which is no longer true once it is closed. */
+export function renderClosedOffer(body: MessageBody): MessageBody {
+  return { ...body, content: body.content.replace(/\n-# .*$/, ""), buttons: [] };
+}
+
 /** The buttons with which a person goes on from a notice about the end of a run. */
-export function offerButtons(notice: Notice, target: string): Button[] {
+function offerButtons(notice: Notice, target: string): Button[] {
   if (notice.kind === "paused") return [{ action: "go-on", target, label: "Retry now" }];
   const way = notice.kind === "run-failed" ? WAYS_ON[notice.reason] : "continue";
   const goOn = { action: "go-on", target, ...(way !== "continue" && { label: "Retry" }) } as const;

@@ -9,7 +9,7 @@ import type { PostFile } from "../outbox/post.ts";
 import { renderJobPost } from "../registry.ts";
 import { renderAnswer, renderFile } from "../render/answer.ts";
 import { type MessageBody, withMention } from "../render/body.ts";
-import { offerButtons, renderNotice } from "../render/notices.ts";
+import { renderClosedOffer, renderNotice, renderOffer } from "../render/notices.ts";
 import type { ViewContext } from "./context.ts";
 
 const schema = v.object({
@@ -38,18 +38,15 @@ export class DiscordOutput implements OutputView {
 
   postOffer(id: string, notice: Notice, mentionId: string | null): void {
     const { outbox, thread } = this.#context;
-    for (const rendered of renderNotice(notice)) {
-      const body = {
-        ...(mentionId === null ? rendered : withMention(mentionId, rendered)),
-        buttons: offerButtons(notice, id),
-      };
+    for (const rendered of renderOffer(notice, id)) {
+      const body = mentionId === null ? rendered : withMention(mentionId, rendered);
       outbox.add({ key: `offer:${id}`, to: thread, body, lifecycle: "live" });
     }
   }
 
   closeOffer(id: string): void {
     const post = this.#context.outbox.get(`offer:${id}`);
-    if (post) this.#context.outbox.edit(post.key, { ...post.body, buttons: [] }, "closed");
+    if (post) this.#context.outbox.edit(post.key, renderClosedOffer(post.body), "closed");
   }
 
   postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>): void {
