@@ -1,6 +1,6 @@
 /** Lists processes, and finds those that would otherwise outlive the process that started them. */
 import { execFile, execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -71,7 +71,7 @@ const SAME_GROUP_WITHIN_MS = 60 * 60_000;
  * name is the id. A process that started after its file was written merely reuses the id, and is left out.
  */
 export function findRecorded(all: readonly ProcessInfo[], folder: string): ProcessInfo[] {
-  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
+  return listPidFiles(folder).flatMap((name) => {
     const pid = Number(name);
     const recordedAt = statSync(join(folder, name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const recorded = all.find((each) => each.pid === pid);
@@ -82,14 +82,24 @@ export function findRecorded(all: readonly ProcessInfo[], folder: string): Proce
   });
 }
 
+/** Several processes clean up after a session, so another one can remove the folder at any moment. */
+function listPidFiles(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return [];
+    throw error;
+  }
+}
+
 /** Kills each process that has a PID file in `folder`, with its descendants, and returns how many it killed. */
 export function killRecordedProcesses(folder: string): number {
   mkdirSync(folder, { recursive: true });
-  if (readdirSync(folder).length === 0) return 0;
+  if (listPidFiles(folder).length === 0) return 0;
   const all = listProcesses();
   const targets = withDescendants(all, findRecorded(all, folder));
   signalAll(targets, "SIGKILL");
-  for (const name of readdirSync(folder)) rmSync(join(folder, name), { force: true });
+  for (const name of listPidFiles(folder)) rmSync(join(folder, name), { force: true });
   return targets.length;
 }
 
