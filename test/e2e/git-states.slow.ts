@@ -14,15 +14,18 @@ const system = await useSystem({
   withHooks: false,
   projectsIn({ root, agentDir }) {
     const command = `module.exports = (pi) => pi.registerCommand("gen", { handler: async () => require("fs").writeFileSync("gen.txt", "x") });`;
-    writeFiles(agentDir, { "extensions/gen.js": command });
+    const endless = `module.exports = (pi) => pi.registerCommand("wait", { handler: (_, { ui }) => new Promise(() => ui.notify("Waiting now")) });`;
+    writeFiles(agentDir, { "extensions/gen.js": command, "extensions/wait.js": endless });
     const files = { "a.txt": "a\n", "b.txt": "b\n", ".gitignore": ".env\nout/\n" };
-    return ["shared", "odd", "split"].map((name) => ({
+    repos.outer = makeRepo(join(root, "outer"), { ...files, "inner/c.txt": "c\n" });
+    const projects = ["shared", "odd", "split", "kinds"].map((name) => ({
       folder: (repos[name] = makeRepo(join(root, name), files)).folder,
       worktree: name === "split",
     }));
+    return [...projects, { folder: join(repos.outer.folder, "inner"), worktree: false }];
   },
 });
-const { shared, odd, split } = repos;
+const { shared, odd, split, kinds, outer } = repos;
 
 async function start(project, command) {
   const thread = await system.newChannel().open(`$ ${command}`, { project });
@@ -127,6 +130,44 @@ test("a failing post-checkout hook gives its cause and a clean retry, and /diff 
   split.git("switch", "-q", "main");
   split.git("branch", "-D", "temporary");
   assert.match((await thread.diff()).content, /^\*\*1 file changed[^]*base branch temporary is gone/);
+});
+
+test("Commit works when a file, a folder and a link have replaced each other", async () => {
+  kinds.commit({ file: "f\n", "folder/x": "x\n", "linked/x": "x\n", "target/x": "x\n", "moved/x": "x\n" });
+  const thread = await start(
+    "kinds",
+    "rm -r file folder linked; mkdir file; touch file/x folder; ln -s target linked; git rm -qr moved; touch moved; git add moved",
+  );
+  assert.match(await commit(thread), /^✓ Committed/);
+  await thread.ask("$ rm -r target; touch target; git add -A; rm target; mkdir target; touch target/y");
+  assert.match(await commit(thread), /^✓ Committed/);
+  assert.deepEqual([kinds.git("status", "--short"), thread.count(/No snapshot/)], ["", 0]);
+});
+
+test("Commit works on a detached HEAD and on a branch with no commit, in a subfolder of the repository", async () => {
+  outer.git("switch", "-q", "--detach");
+  outer.write("a.txt", "by hand\n");
+  const thread = await start("inner", "echo pi > new.txt");
+  assert.match(await commit(thread), /^✓ Committed 1 file/);
+  assert.deepEqual([lastFiles(outer), outer.git("status", "--short")], [["inner/new.txt"], " M a.txt"]);
+  outer.git("rm", "-q", "inner/new.txt");
+  outer.git("checkout", "-q", "--orphan", "unborn");
+  await thread.ask("$ echo pi > first.txt");
+  assert.match(await commit(thread), /^✓ Committed 1 file/);
+  assert.deepEqual(lastFiles(outer), ["inner/first.txt"]);
+});
+
+test("a hand edit is not committed after a stopped command, nor in a file that pi has renamed", async () => {
+  const thread = await start("kinds", "echo pi >> b.txt");
+  const { original } = await thread.command("run", { command: "wait" });
+  await thread.shows(/Waiting now/);
+  await thread.command("stop");
+  assert.match(await thread.settled(original), /Stopped/);
+  await thread.diff();
+  kinds.write("a.txt", "by hand\n");
+  await thread.ask("$ mv a.txt renamed.txt");
+  await commit(thread);
+  assert.deepEqual(lastFiles(kinds), ["b.txt"]);
 });
 
 test("a squash-merged worktree with only copied and built files is cleaned up, and one with its own .env is kept", async () => {

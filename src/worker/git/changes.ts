@@ -9,7 +9,7 @@ import { git } from "./run.ts";
 export interface Status {
   /** All that a commit could contain. */
   readonly changed: readonly string[];
-  /** Those of `changed` that `git rm` has removed. Such a file may still exist, and be ignored. */
+  /** Those of `changed` that are deleted. Such a path may still exist: as an ignored file, or behind a symbolic link. */
   readonly removed: readonly string[];
   readonly conflicted: readonly string[];
   /** Submodules with uncommitted changes, and other repositories inside this one. No commit here can contain those. */
@@ -30,7 +30,7 @@ export async function readStatus(folder: string): Promise<Status> {
     const isRepository = kind === "?" && /\/"?$/.test(path);
     const isNested = isRepository || (kind !== "?" && /^S.(M|.U)/.test(submodule));
     const isChanged = !isNested || (!isRepository && (states[0] !== "." || submodule[1] === "C"));
-    return [{ kind, path, isNested, isChanged, isRemoved: kind === "1" && states === "D." }];
+    return [{ kind, path, isNested, isChanged, isRemoved: kind === "1" && states.includes("D") }];
   });
   const pathsOf = (test: (entry: (typeof entries)[number]) => boolean): Set<string> =>
     new Set(entries.filter(test).map(({ path }) => path));

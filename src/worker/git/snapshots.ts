@@ -39,8 +39,9 @@ export interface SnapshotPlace {
 export async function takeSnapshot({ home, projectFolder, root }: SnapshotPlace, name: string): Promise<ContentIds> {
   const repository = ensureRepository(join(home.snapshots, nameFor(projectFolder)));
   const list = ["ls-files", "--cached", "--others", "--exclude-standard"];
-  const [{ changed }, listed] = await Promise.all([readStatus(root), git(root, list)]);
+  const [{ changed, removed }, listed] = await Promise.all([readStatus(root), git(root, list)]);
   const stats = new Map(splitLines(listed).map((path) => [path, inspect(root, path)]));
+  for (const path of removed) stats.delete(path);
   const kept = [...stats].flatMap(([path, stat]) =>
     stat && !stat.isDirectory() && stat.size <= FILE_LIMIT ? path : [],
   );

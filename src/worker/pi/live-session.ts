@@ -155,8 +155,10 @@ export class LiveSession implements PiAdapter {
 
   cancel(id: string): boolean {
     const isCancelled = this.#parts.prompts.cancel(id);
-    if (isCancelled) this.closeScreens();
-    return isCancelled;
+    if (!isCancelled) return false;
+    this.closeScreens();
+    this.#stopTrackingIfIdle();
+    return true;
   }
 
   withdraw(id: string): void {
@@ -206,8 +208,13 @@ export class LiveSession implements PiAdapter {
     for (const event of events) this.#parts.listener({ kind: "recorded", event });
     // A command may have changed the model, or the status that extensions show.
     if (signal.kind === "handled") this.#statusReporter.report();
-    if (signal.kind === "handled" && !this.session.isStreaming) void this.workspace.changes.stop();
+    if (signal.kind === "handled" || signal.kind === "rejected") this.#stopTrackingIfIdle();
     this.#parts.listener(signal);
+  }
+
+  /** Call this however a command has ended, or the user's later edits would count as the thread's. */
+  #stopTrackingIfIdle(): void {
+    if (!this.session.isStreaming) void this.workspace.changes.stop();
   }
 
   #releaseHold(): void {

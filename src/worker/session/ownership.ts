@@ -1,15 +1,21 @@
 /** Decides which uncommitted files of a shared folder have only this thread's changes. */
 import type { ContentIds } from "../git/snapshots.ts";
 
+/** The ids of a deleted file and of an empty one. Neither is anybody's work. */
+const NO_CONTENT = /^$| e69de29bb2d1/;
+
 /**
  * `own` is what the thread's files contained when it last changed them. `before` is null if no run has written since.
  * A file stays the thread's for as long as nobody else changes it, and becomes the thread's if a run changed it while it
- * had no changes of anyone else's.
+ * had no changes of anyone else's. Their changes stay theirs if the run only moves them to another name.
  */
 export function ownFiles(own: ContentIds, before: ContentIds | null, now: ContentIds): ContentIds {
+  const theirs = new Set(
+    Object.entries(before ?? {}).flatMap(([path, id]) => (own[path] === id || NO_CONTENT.test(id) ? [] : id)),
+  );
   const isOwn = ([path, id]: [string, string]): boolean => {
-    if (!before) return own[path] === id;
-    return !Object.hasOwn(before, path) || own[path] === before[path] || own[path] === id;
+    if (own[path] === id) return true;
+    return before !== null && !theirs.has(id) && (!Object.hasOwn(before, path) || own[path] === before[path]);
   };
   return Object.fromEntries(Object.entries(now).filter(isOwn));
 }

@@ -97,6 +97,21 @@ test(
 );
 
 test(
+  "in a shared folder, Commit takes only the thread's changes, and commands cannot read the snapshots",
+  NEEDS_SANDBOX,
+  async () => {
+    const shared = system.newThread();
+    repos.app.write("draft.txt", "by hand\n");
+    await run(shared, "echo pi > own.txt");
+    const snapshots = join(system.home, "snapshots");
+    assert.ok(existsSync(snapshots));
+    assert.equal(await run(shared, `ls "${snapshots}" 2> /dev/null | wc -l`), "0\n");
+    assert.match(await shared.pressDiffButton(await shared.diff(), "Commit", "Own"), /^✓ Committed 1 file/);
+    assert.deepEqual([repos.app.git("show", "--name-only", "--format="), shared.count(/No snapshot/)], ["own.txt", 0]);
+  },
+);
+
+test(
   "/diff in a shared folder does not run the configuration of a repository that a command made",
   NEEDS_SANDBOX,
   async () => {
