@@ -84,6 +84,8 @@ test("markup becomes names, and only a mention that addresses the bot is removed
     [`${bot} install ${bot}/core`, "install @pi/core"],
     [`what is \`${bot}\`? ${bot}`, `what is \`${bot}\`?`],
     [`<@72> ${bot} both of you`, "@stranger both of you"],
+    [`${bot}\u3000直して`, "直して"],
+    [`${bot}2+2`, "2+2"],
     ["half \ud83d a pair", "half \ufffd a pair"],
   ];
   for (const [written] of cases) thread.write(written);

@@ -49,6 +49,14 @@ test("a provider's error is one sentence with the fix, a ping and Retry, and /st
   }
 });
 
+test("a provider's error during /compact gets the same sentence", async () => {
+  const thread = system.newThread();
+  await thread.ask("one");
+  await thread.ask("two");
+  system.script = () => ({ status: 401, error: "no thanks" });
+  assert.match(await thread.outcome("compact"), /^⚠ Failed: pi has no valid login[^{]*no thanks \(401\)$/);
+});
+
 test("one tap goes on without the image or the text that the provider refuses, and keeps the rest", async () => {
   writeFileSync(join(system.folder, "bad.png"), PNG);
   const thread = system.newThread();
@@ -76,6 +84,23 @@ test("one tap goes on without the image or the text that the provider refuses, a
     await thread.waitForIdle(new RegExp(`^Read: without ${bad}`));
     assert.ok(["remember this", "look", "and this"].every((text) => system.modelSaw().includes(text)));
   }
+});
+
+test("each further tap drops an earlier part, until the provider accepts the rest", async () => {
+  const thread = system.newThread();
+  await thread.ask("keep");
+  await thread.ask("poison");
+  system.script = ({ raw }) => (raw.includes("poison") ? { status: 400, error: "Invalid" } : { text: "Accepted" });
+  await thread.say("more");
+  let offer;
+  const isNewOffer = (each) => each !== offer && buttonsOf(each).includes("Go on without it");
+  for (const dropped of ["the message “more”", "its own last step", "the message “poison”"]) {
+    offer = await thread.until(() => thread.channel.messages.find(isNewOffer));
+    const { original } = await thread.press(offer, "Go on without it");
+    assert.equal(await thread.settled(original), `✓ pi goes on without ${dropped}`);
+  }
+  await thread.waitForIdle(/^Accepted/);
+  assert.ok(system.modelSaw().includes("keep"));
 });
 
 test("a usage limit pauses the thread with its queue and no process, across restarts, until Retry now", async () => {

@@ -28,6 +28,25 @@ test("a provider's error gets its reason, and the time that it asks to wait", ()
     [`usage limit reached|${NOW / 1000 + 600}`, "usage-limit", 10 * MINUTE],
     ['429 {"error":{"type":"usage_limit_reached","resets_in_seconds":3600}}', "usage-limit", 60 * MINUTE],
     ["Monthly usage limit reached", "usage-limit"],
+    ["429 You exceeded your current quota, check your plan and billing. Please retry in 34s.", "rate-limit", 34_000],
+    [
+      "You have reached your usage limits. You will regain access on 2026-01-01 at 03:00 UTC.",
+      "usage-limit",
+      180 * MINUTE,
+    ],
+    ["You are out of messages. Try again in an hour.", "usage-limit", 60 * MINUTE],
+    ["Limit reached. Try again in 1,440 minutes", "usage-limit", 1_440 * MINUTE],
+    ["429 Too many requests, retry in 1 week", "usage-limit", 7 * 1_440 * MINUTE],
+    ["429 Retry-After: Thu, 01 Jan 2026 02:00:00 GMT", "usage-limit", 120 * MINUTE],
+    ["429 Rate limit exceeded: free-models-per-day", "usage-limit"],
+    ['429 {"error":{"code":"1308","message":"已达到 5 小时的使用上限。"}}', "usage-limit"],
+    ["400 The input token count (1196265) exceeds the maximum number of tokens allowed", "too-long"],
+    ["400 Please reduce the length of the messages", "too-long"],
+    ["403 Your input was flagged by moderation", "refused"],
+    ["503 Authentication service unavailable", "server"],
+    ["Request timed out after 500 ms", "network"],
+    ["getaddrinfo ENOTFOUND api.example", "network"],
+    ["Expected a value", "unknown"],
     ["500 internal error, try again in 5 min", "server"],
     ["the moon is in the wrong phase", "unknown"],
     ["", "unknown"],
@@ -69,6 +88,8 @@ test("a link to a local file becomes its path, and code and web links are left a
     ["![chart](plot.png)", "chart (`plot.png`)", ["/app/plot.png"]],
     ["![](../other/secret.png)", "`/other/secret.png`"],
     ["[docs](https://example.com/a.md) `[x](a.ts)` handlers[name](event)"],
+    ["![](caf%C3%A9.png)", "`café.png`", ["/app/café.png"]],
+    ["~~~\n[x](a.ts)\n~~~ handlers[0](event.target)"],
     ["```\n![chart](plot.png)\n```"],
   ])
     assert.deepEqual(resolveLocalLinks(written, "/app"), { text: shown ?? written, images });
@@ -76,8 +97,9 @@ test("a link to a local file becomes its path, and code and web links are left a
 
 test("a file is the thread's only while nobody else has changed it", () => {
   const own = { kept: "1", editedByHand: "1", editedByBoth: "1", editedAgain: "1" };
-  const before = { kept: "1", editedByHand: "2", editedByBoth: "2", editedAgain: "1", theirs: "1" };
-  const now = { kept: "1", editedByHand: "2", editedByBoth: "3", editedAgain: "2", theirs: "2", created: "1" };
-  assert.deepEqual(ownFiles(own, before, now), { kept: "1", editedAgain: "2", created: "1" });
+  const before = { kept: "1", editedByHand: "2", editedByBoth: "2", editedAgain: "1", theirs: "4", gone: "" };
+  const now = { kept: "1", editedByHand: "2", editedByBoth: "3", editedAgain: "5", theirs: "6", created: "1" };
+  assert.deepEqual(ownFiles(own, before, now), { kept: "1", editedAgain: "5", created: "1" });
+  assert.deepEqual(ownFiles(own, before, { renamed: "4", deleted: "" }), { deleted: "" });
   assert.deepEqual(ownFiles(own, null, now), { kept: "1" });
 });

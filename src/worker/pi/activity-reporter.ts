@@ -2,6 +2,7 @@
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import { classifyRun } from "../session/endings.ts";
 import type { ActivitySignal, RunSummary, StepSubject } from "../session/pi-adapter.ts";
+import { describeProviderError } from "../session/provider-errors.ts";
 import { modelNameOf } from "./model-settings.ts";
 import { type AssistantMessage, textOf } from "../session/recorded-events.ts";
 import { describeProviderError } from "../session/provider-errors.ts";

@@ -32,20 +32,28 @@ const PATTERNS: readonly (readonly [FailureReason, RegExp])[] = [
     /^\D{0,40}413\b|(prompt|input|request)( is)?.too.(long|large)|context.(length|window|size)|maximum context/i,
   ],
   ["usage-limit", /usage.?limit|(daily|weekly|monthly|hour|session|today's)\b.{0,30}(limit|allowance)|hit your limit/i],
+  // Z.ai's text is in Chinese, and 1308 is its code.
+  ["usage-limit", /limit.{0,80}per.(day|week|month)|"code"\s*:\s*"?1308\b/i],
   [
     "billing",
     /^\D{0,40}402\b|insufficient.(quota|credit|funds|balance)|credit balance|billing|out of (budget|credit)/i,
   ],
   ["rate-limit", /^\D{0,40}429\b|rate.?limit|too many requests|throttl|quota|resource.?exhausted|retry delay/i],
+  ["too-long", /token.{0,40}exceed|exceed.{0,30}(token|length)|maximum prompt|reduce the length|too many tokens/i],
+  ["server", /^\D{0,40}5\d\d\b(?! ?ms)/],
+  ["refused", /moderation|flagged/i],
   ["login", /^\D{0,40}40[13]\b|api.?key|unauthori[sz]ed|authenticat|oauth|refresh token|\/login|credentials/i],
   ["model", /^\D{0,40}404\b|model.{0,60}(not.found|not exist|not (available|supported)|deprecated)|unknown model/i],
-  ["server", /^\D{0,40}5\d\d\b|overloaded|server.?error|internal.?error|unavailable|at capacity/i],
+  ["server", /overloaded|server.?error|internal.?error|unavailable|at capacity/i],
   [
     "refused",
     /^\D{0,40}4(00|15|22)\b|invalid.request|content.?(filter|policy)|refus(al|ed to)|safety|sensitive|prohibited/i,
   ],
-  ["network", /connection|network|fetch failed|socket|time(d.)?out|terminated|stream (ended|closed)|\bE[A-Z_]{5,}\b/i],
+  ["network", /connection|network|fetch failed|socket|time(d.)?out|terminated|stream (ended|closed)/i],
+  ["network", /\bE(CONN|NET|HOST|TIMEDOUT|PIPE|NOTFOUND|AI_)/],
 ];
+
+const MAY_BE_A_LIMIT: readonly FailureReason[] = ["usage-limit", "billing", "rate-limit", "unknown"];
 
 function failure(reason: FailureReason): Failure {
   return { kind: "failed", reason, cause: SENTENCES[reason] };
@@ -54,8 +62,10 @@ function failure(reason: FailureReason): Failure {
 /** The wording only chooses the notice and the time to wait. It never decides whether a message was read. */
 export function classifyError(text: string, now: number): Failure {
   const matched = PATTERNS.find(([, pattern]) => pattern.test(text))?.[0] ?? "unknown";
-  const waitMs = ["usage-limit", "billing", "rate-limit"].includes(matched) ? waitMsOf(text, now) : undefined;
-  const reason = waitMs !== undefined && waitMs > LONGEST_RETRY_MS ? "usage-limit" : matched;
+  const waitMs = MAY_BE_A_LIMIT.includes(matched) ? waitMsOf(text, now) : undefined;
+  // A rate limit's text often points to the provider's billing page, but waiting does not restore credit.
+  const afterShortWait = matched === "billing" ? "rate-limit" : matched;
+  const reason = waitMs === undefined ? matched : waitMs > LONGEST_RETRY_MS ? "usage-limit" : afterShortWait;
   const detail = describeProviderError(text);
   return { ...failure(reason), waitMs, cause: SENTENCES[reason] + (detail && ` The error was: ${detail}`) };
 }
@@ -92,7 +102,9 @@ export function classifyRun({ wasAborted, lastReply, hasPostedResult }: RunFacts
   }
 }
 
-/** The cause with which a message fails when pi refuses to start a run with it. */
+/** The cause with which a message fails when pi refuses to start a run with it, or cannot compact for it. */
 export function describeRejection(text: string): string {
+  const [, providerError] = /summarization failed: ([^]+)/i.exec(text) ?? [];
+  if (providerError) return classifyError(providerError, Date.now()).cause;
   return /\/login/.test(text) ? SENTENCES.login : text;
 }

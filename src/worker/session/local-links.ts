@@ -1,9 +1,10 @@
 /** Markdown links to files on the machine, which a person in a chat cannot follow. */
 import { isAbsolute, relative, resolve } from "node:path";
+import { unescape } from "node:querystring";
 
 /** The first group is code, which is left alone. */
 const CODE_OR_LINK =
-  /(```[^]*?(?:```|$)|`[^`\n]*`)|(!?)\[([^\]\n]{0,500})\]\((?:<([^>\n]+)>|((?:[^()\s]|\([^()\s]*\))+))(?: "[^"\n]*")?\)/g;
+  /(```[^]*?(?:```|$)|~~~[^]*?~~~|`[^`\n]*`)|(!?)(?<![a-zA-Z\d\]])\[([^\]\n]{0,500})\]\((?:<([^>\n]+)>|((?:[^()\s]|\([^()\s]*\))+))(?: "[^"\n]*")?\)/g;
 const REMOTE = /^(#|\/\/|[a-z][a-z\d+-]*:(?!\d+([:-]\d+)?$))/i;
 
 export interface LocalLinks {
@@ -19,7 +20,7 @@ export function resolveLocalLinks(markdown: string, folder: string): LocalLinks 
     const target = (angled ?? bare).replace(/^(file:\/\/|sandbox:)/, "");
     // Without a dot or a slash it is more likely code, such as `handlers[name](event)`.
     if (code !== undefined || REMOTE.test(target) || !/[./]/.test(target)) return whole;
-    const path = resolve(folder, target.replaceAll("%20", " ").replace(/#L(\d+)(?:-L?(\d+))?$/, toLineSuffix));
+    const path = resolve(folder, unescape(target).replace(/#L(\d+)(?:-L?(\d+))?$/, toLineSuffix));
     const inside = relative(folder, path);
     const shown = inside.startsWith("../") || isAbsolute(inside) ? path : inside || ".";
     if (bang && shown === inside) images.add(path);

@@ -15,7 +15,8 @@ export function isBot(bot: BotIdentity, id: string): boolean {
 }
 
 /** A mention addresses the bot if it stands by itself at the start or the end of a line. Any other is part of the text. */
-const ADDRESS = /(?<=^[ \t]*(?:<@[!&]?\d+> *)*)<@[!&]?(\d+)>(?:[,:]? +|[,:]?$|(?=\p{L}))| +<@[!&]?(\d+)>(?=[ \t]*$)/gmu;
+const ADDRESS =
+  /(?<=^[ \t]*(?:<@[!&]?\d+> *)*)<@[!&]?(\d+)>(?:[,:]?\p{Zs}+|[,:]?$|(?=[\p{L}\p{N}`]))| +<@[!&]?(\d+)>(?=[ \t]*$)/gmu;
 
 /** `title` is that of the forum post whose first message this is. */
 export function messageText(message: DiscordMessage, bot: BotIdentity, title: string | null): string {
