@@ -5,7 +5,6 @@ import type { ActivitySignal, RunSummary, StepSubject } from "../session/pi-adap
 import { describeProviderError } from "../session/provider-errors.ts";
 import { modelNameOf } from "./model-settings.ts";
 import { type AssistantMessage, textOf } from "../session/recorded-events.ts";
-import { describeProviderError } from "../session/provider-errors.ts";
 import { SEND_FILE } from "../session/sent-files.ts";
 
 /** A retry and a compaction are shown like tool calls, under these call ids. */
