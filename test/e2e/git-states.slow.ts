@@ -170,6 +170,21 @@ test("a hand edit is not committed after a stopped command, nor in a file that p
   assert.deepEqual(lastFiles(kinds), ["b.txt"]);
 });
 
+test("a hand edit is not committed in a file that pi has both renamed and edited", async () => {
+  const lines = Array.from({ length: 40 }, (_, index) => `line ${index}\n`).join("");
+  kinds.commit({ "theirs é.txt": lines, "clean.txt": lines.toUpperCase() });
+  kinds.write("theirs é.txt", `${lines}by hand\n`);
+  const thread = await start(
+    "kinds",
+    "mv theirs*.txt new.txt; mv clean.txt mine.txt; echo pi | tee -a new.txt mine.txt",
+  );
+  await commit(thread);
+  assert.deepEqual(
+    [kinds.git("ls-files", "new.txt", "mine.txt", "clean.txt"), thread.count(/No snapshot/)],
+    ["mine.txt", 0],
+  );
+});
+
 test("a squash-merged worktree with only copied and built files is cleaned up, and one with its own .env is kept", async () => {
   split.write(".env", "A=1\n");
   const work = (env) => `echo s > s.txt; git add -A; git commit -qm S; mkdir out; touch out/x; echo ${env} > .env`;

@@ -9,6 +9,7 @@ import {
   linkSync,
   lstatSync,
   mkdirSync,
+  readdirSync,
   renameSync,
   rmSync,
   type Stats,
@@ -45,12 +46,48 @@ export async function takeSnapshot({ home, projectFolder, root }: SnapshotPlace,
   const kept = [...stats].flatMap(([path, stat]) =>
     stat && !stat.isDirectory() && stat.size <= FILE_LIMIT ? path : [],
   );
-  // Commands cannot reach the repository, so it is written from a second sandbox.
-  const sandbox = currentSandbox()?.companion({ alsoWritable: repository }) ?? null;
-  const { tree, ids } = await withGitIn(sandbox, () => writeTree(repository, root, kept));
+  const { tree, ids } = await inRepository(repository, () => writeTree(repository, root, kept));
   writeFileAtomic(join(repository, "refs", name), `${tree}\n`, false);
   const idOf = (stat: Stats | null = null): string => (stat?.isFile() ? `${stat.size} ${stat.mtimeMs}` : "");
   return Object.fromEntries(changed.map((path) => [path, ids.get(path) ?? idOf(stats.get(path))]));
+}
+
+/**
+ * Compares the last two snapshots in `refs/GROUP`, by name. Maps the new path of each file that was renamed between them,
+ * with or without edits, to its old path.
+ */
+export async function listRenames(
+  { home, projectFolder, root }: SnapshotPlace,
+  group: string,
+): Promise<Map<string, string>> {
+  const repository = join(home.snapshots, nameFor(projectFolder));
+  const names = readdirSync(join(repository, "refs", group)).filter((name) => !name.includes("."));
+  const refs = names
+    .toSorted()
+    .slice(-2)
+    .map((name) => `refs/${group}/${name}`);
+  if (refs.length < 2) return new Map();
+  const args = [
+    "diff-tree",
+    "-r",
+    "--break-rewrites",
+    "--find-renames",
+    "--name-status",
+    "--diff-filter=R",
+    ...refs,
+    "--",
+  ];
+  const output = await inRepository(repository, () => git(root, args, { env: privateEnvironment(repository) }));
+  return new Map(
+    splitLines(output)
+      .map((line) => line.split("\t"))
+      .map(([, from = "", to = ""]) => [to, from]),
+  );
+}
+
+/** Commands cannot reach the repository, so it is used from a second sandbox. */
+function inRepository<T>(repository: string, action: () => Promise<T>): Promise<T> {
+  return withGitIn(currentSandbox()?.companion({ alsoWritable: repository }) ?? null, action);
 }
 
 /** Returns null for a file that is gone, or that this user cannot read. */

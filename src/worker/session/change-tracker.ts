@@ -4,7 +4,7 @@ import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { describeError } from "../../protocol/text.ts";
 import { findGitLayout } from "../git/layout.ts";
 import { displayPath } from "../git/quoted-paths.ts";
-import { type ContentIds, takeSnapshot } from "../git/snapshots.ts";
+import { type ContentIds, listRenames, takeSnapshot } from "../git/snapshots.ts";
 import { ownFiles } from "./ownership.ts";
 
 interface TrackedWorkspace {
@@ -62,15 +62,15 @@ export class ChangeTracker {
     const { folder, project, worktree } = workspace.record;
     const root = findGitLayout(folder)?.root;
     if (root === undefined) return;
-    const now = await takeSnapshot(
-      { home, projectFolder: project.folder, root },
-      `threads/${threadId}/${Date.now()}-${moment}`,
-    );
+    const place = { home, projectFolder: project.folder, root };
+    const group = `threads/${threadId}`;
+    const now = await takeSnapshot(place, `${group}/${Date.now()}-${moment}`);
     // All changes in a worktree are its thread's.
     if (worktree) return;
     // After a crash, `before` is still that of the interrupted run.
     const { own, before } = storedContent(workspace.record, now);
-    const ownContent = ownFiles(own, before, now);
+    const hadChanges = Object.keys(before ?? {}).length > 0;
+    const ownContent = ownFiles(own, before, now, hadChanges ? await listRenames(place, group) : undefined);
     const isWriting = moment === "before" || (moment === "now" && this.#isTracking);
     const touchedPaths = Object.keys(ownContent).map(displayPath);
     workspace.update({ ownContent, contentBeforeRun: isWriting ? now : null, touchedPaths, changedBeforeRun: null });

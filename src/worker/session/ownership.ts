@@ -7,15 +7,24 @@ const NO_CONTENT = /^$| e69de29bb2d1/;
 /**
  * `own` is what the thread's files contained when it last changed them. `before` is null if no run has written since.
  * A file stays the thread's for as long as nobody else changes it, and becomes the thread's if a run changed it while it
- * had no changes of anyone else's. Their changes stay theirs if the run only moves them to another name.
+ * had no changes of anyone else's. Their changes stay theirs if the run copies or renames the file.
+ * `renames` maps a new path to the old one.
  */
-export function ownFiles(own: ContentIds, before: ContentIds | null, now: ContentIds): ContentIds {
+export function ownFiles(
+  own: ContentIds,
+  before: ContentIds | null,
+  now: ContentIds,
+  renames: ReadonlyMap<string, string> = new Map(),
+): ContentIds {
   const theirs = new Set(
     Object.entries(before ?? {}).flatMap(([path, id]) => (own[path] === id || NO_CONTENT.test(id) ? [] : id)),
   );
   const isOwn = ([path, id]: [string, string]): boolean => {
     if (own[path] === id) return true;
-    return before !== null && !theirs.has(id) && (!Object.hasOwn(before, path) || own[path] === before[path]);
+    if (before === null || theirs.has(id)) return false;
+    return [path, renames.get(path) ?? path].every(
+      (each) => !Object.hasOwn(before, each) || own[each] === before[each],
+    );
   };
   return Object.fromEntries(Object.entries(now).filter(isOwn));
 }
