@@ -1,0 +1,119 @@
+/** The routes of GitHub's REST API that the worker calls. Any other request, GraphQL included, gets a 404. */
+import { type Context, Hono } from "hono";
+import * as v from "valibot";
+import { approvalJson, checkRunJson, commentJson, jobLog, pullJson, workflowRunJson } from "./answers.ts";
+import { type Check, Refusal, type Store, type StoredPull } from "./store.ts";
+
+const REPOSITORY = "/repos/:owner/:name";
+
+const newPullSchema = v.object({
+  title: v.string(),
+  body: v.optional(v.string(), ""),
+  base: v.string(),
+  head: v.string(),
+  head_repo: v.optional(v.string()),
+});
+const mergeSchema = v.object({
+  sha: v.optional(v.string()),
+  merge_method: v.optional(v.picklist(["merge", "squash", "rebase"]), "merge"),
+});
+
+export function createApi(store: Store, token: string): Hono {
+  const repositoryOf = (c: Context): string => {
+    const fullName = `${c.req.param("owner")}/${c.req.param("name")}`;
+    if (!store.repositories.has(fullName)) throw new Refusal(404, "Not Found");
+    return fullName;
+  };
+  const pullOf = (c: Context): StoredPull => {
+    const pull = store.find(Number(c.req.param("number")));
+    if (pull.repository !== repositoryOf(c)) throw new Refusal(404, "Not Found");
+    return pull;
+  };
+  const render = (pull: StoredPull): object => pullJson(pull, store.headOf(pull));
+  const checksOf = (sha: string | undefined): Check[] => store.checks.filter(({ commit }) => commit === sha);
+  const comments = (c: Context, isOnLine: boolean): Response => {
+    const pull = pullOf(c);
+    const chosen = pull.comments.filter(({ path }) => (path !== undefined) === isOnLine);
+    return page(
+      c,
+      chosen.map((comment) => commentJson(pull, comment)),
+    );
+  };
+
+  const app = new Hono();
+  app.onError((error) => {
+    const { status, errors } = error instanceof Refusal ? error : { status: 500, errors: [] };
+    return Response.json({ message: error.message, ...(errors.length > 0 && { errors }) }, { status });
+  });
+  app.notFound(() => Response.json({ message: "Not Found" }, { status: 404 }));
+  app.use("/repos/*", async (c, next) => {
+    if (c.req.header("authorization")?.split(" ")[1] !== token) throw new Refusal(401, "Bad credentials");
+    await next();
+  });
+
+  app.get(REPOSITORY, (c) => {
+    const repository = repositoryOf(c);
+    return Response.json({
+      full_name: repository,
+      allow_merge_commit: store.allows(repository, "merge"),
+      allow_squash_merge: store.allows(repository, "squash"),
+      allow_rebase_merge: store.allows(repository, "rebase"),
+    });
+  });
+  app.get(`${REPOSITORY}/pulls`, (c) =>
+    page(c, store.openPulls(repositoryOf(c), c.req.query("head") ?? "").map(render)),
+  );
+  app.post(`${REPOSITORY}/pulls`, async (c) => {
+    const { head, head_repo: fork, ...fields } = v.parse(newPullSchema, await c.req.json());
+    const [branch = "", owner = c.req.param("owner")] = head.split(":").reverse();
+    const headRepository = fork ?? `${owner}/${c.req.param("name")}`;
+    const pull = store.create({ ...fields, repository: repositoryOf(c), headRepository, branch });
+    return Response.json(render(pull), { status: 201 });
+  });
+  app.get(`${REPOSITORY}/pulls/:number`, (c) => Response.json(render(pullOf(c))));
+  app.put(`${REPOSITORY}/pulls/:number/merge`, async (c) => {
+    const { sha, merge_method: method } = v.parse(mergeSchema, await c.req.json());
+    store.merge(pullOf(c), method, sha);
+    return Response.json({ merged: true });
+  });
+
+  app.get(`${REPOSITORY}/issues/:number/comments`, (c) => comments(c, false));
+  app.get(`${REPOSITORY}/pulls/:number/comments`, (c) => comments(c, true));
+  app.get(`${REPOSITORY}/pulls/:number/reviews`, (c) => {
+    const pull = pullOf(c);
+    return page(
+      c,
+      pull.approvals.map((approval) => approvalJson(pull, approval)),
+    );
+  });
+
+  app.get(`${REPOSITORY}/commits/:sha/status`, (c) => page(c, [], "statuses"));
+  app.get(`${REPOSITORY}/commits/:sha/check-runs`, (c) => {
+    const runs = checksOf(c.req.param("sha")).map((check) => checkRunJson(repositoryOf(c), check));
+    return page(c, runs, "check_runs");
+  });
+  app.get(`${REPOSITORY}/actions/runs`, (c) => {
+    const checks = checksOf(c.req.query("head_sha"));
+    return page(c, checks.length > 0 ? [workflowRunJson(checks)] : [], "workflow_runs");
+  });
+  // GitHub redirects to a storage host for the log itself.
+  app.get(`${REPOSITORY}/actions/jobs/:id/logs`, (c) => c.redirect(`https://logs.invalid/logs/${c.req.param("id")}`));
+  app.get("/logs/:id", (c) => {
+    const check = store.checks.find(({ id }) => id === Number(c.req.param("id")));
+    if (!check?.log) throw new Refusal(404, "Not Found");
+    return c.text(jobLog(check));
+  });
+  return app;
+}
+
+/** Answers with the requested page of a list, and links to the next. With `field`, the list is inside an object. */
+function page(c: Context, items: readonly object[], field?: string): Response {
+  const size = Math.min(Number(c.req.query("per_page") ?? 30), 100);
+  const number = Number(c.req.query("page") ?? 1);
+  const chosen = items.slice((number - 1) * size, number * size);
+  const next = new URL(c.req.url);
+  next.protocol = "https:";
+  next.searchParams.set("page", String(number + 1));
+  const headers = number * size < items.length ? { link: `<${next.href}>; rel="next"` } : undefined;
+  return Response.json(field ? { total_count: items.length, [field]: chosen } : chosen, { headers });
+}

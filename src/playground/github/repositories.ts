@@ -1,0 +1,76 @@
+/** The bare git repositories behind the stand-in for GitHub. */
+import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { execaSync } from "execa";
+
+export type MergeMethod = "merge" | "squash" | "rebase";
+
+/** Each repository is identified by its `OWNER/NAME`. */
+export interface Repositories {
+  add(fullName: string, sourceFolder: string): void;
+  has(fullName: string): boolean;
+  /** The commit that a branch points at, or undefined if there is no such branch. */
+  tip(fullName: string, branch: string): string | undefined;
+  /** Copies a fork's commit into `fullName`, so that it can be compared and merged there. */
+  fetch(fullName: string, fork: string, commit: string): void;
+  contains(fullName: string, branch: string, commit: string): boolean;
+  /** Returns false, and changes nothing, if there are conflicts. */
+  merge(fullName: string, base: string, commit: string, method: MergeMethod, message: string): boolean;
+}
+
+/** The user's hooks, signing and identity must not apply to what the server does. */
+const ENV = {
+  PATH: process.env.PATH,
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_AUTHOR_NAME: "GitHub",
+  GIT_AUTHOR_EMAIL: "github@example.invalid",
+  GIT_COMMITTER_NAME: "GitHub",
+  GIT_COMMITTER_EMAIL: "github@example.invalid",
+};
+
+/** Synchronous, so that a merge cannot interleave with another request. */
+function git(cwd: string, ...args: string[]): string {
+  return execaSync("git", args, { cwd, env: ENV, extendEnv: false }).stdout;
+}
+
+function tryGit(cwd: string, ...args: string[]): string | undefined {
+  const { failed, stdout } = execaSync("git", args, { cwd, env: ENV, extendEnv: false, reject: false });
+  return failed ? undefined : stdout;
+}
+
+export function openRepositories(root: string): Repositories {
+  mkdirSync(root, { recursive: true });
+  const pathOf = (fullName: string): string => join(root, `${fullName}.git`);
+  return {
+    add(fullName, sourceFolder): void {
+      if (!/^[\w-]+\/[\w.-]+$/.test(fullName)) throw new Error(`${fullName} must have the form OWNER/NAME.`);
+      rmSync(pathOf(fullName), { recursive: true, force: true });
+      git(sourceFolder, "clone", "--bare", "--no-hardlinks", ".", pathOf(fullName));
+    },
+    has: (fullName) => existsSync(pathOf(fullName)),
+    tip: (fullName, branch) => tryGit(pathOf(fullName), "rev-parse", "--verify", `refs/heads/${branch}`),
+    fetch: (fullName, fork, commit) => void git(pathOf(fullName), "fetch", pathOf(fork), commit),
+    contains: (fullName, branch, commit) =>
+      tryGit(pathOf(fullName), "merge-base", "--is-ancestor", commit, `refs/heads/${branch}`) !== undefined,
+    merge(fullName, base, commit, method, message): boolean {
+      const clone = mkdtempSync(join(root, ".merge-"));
+      try {
+        git(clone, "clone", "--shared", `--branch=${base}`, pathOf(fullName), ".");
+        const steps = {
+          merge: [["merge", "--no-ff", "-m", message, commit]],
+          squash: [
+            ["merge", "--squash", commit],
+            ["commit", "--allow-empty", "-m", message],
+          ],
+          rebase: [["rebase", base, commit]],
+        }[method];
+        if (!steps.every((args) => tryGit(clone, ...args) !== undefined)) return false;
+        git(clone, "push", "origin", `HEAD:refs/heads/${base}`);
+        return true;
+      } finally {
+        rmSync(clone, { recursive: true, force: true });
+      }
+    },
+  };
+}

@@ -1,0 +1,79 @@
+/** A stand-in for GitHub, which the real gh reaches through a Unix socket and the real git through local folders. */
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { getRequestListener } from "@hono/node-server";
+import { createApi } from "./api.ts";
+import { writeClientConfig } from "./environment.ts";
+import { type MergeMethod, openRepositories } from "./repositories.ts";
+import { type NewComment, type PullRequest, Store, summarize } from "./store.ts";
+
+export type { NewComment, PullRequest };
+
+export interface GitHubStandIn {
+  /**
+   * Variables with which gh and git reach the stand-in and nothing else. Under them `git remote get-url` prints a local
+   * path, and `git config remote.NAME.url` prints the address on github.com.
+   */
+  readonly env: Readonly<Record<string, string>>;
+  /**
+   * Makes a bare copy of `sourceFolder` as `OWNER/NAME`, in place of any earlier one, and returns its URL. A repository
+   * of the same name with another owner counts as a fork.
+   */
+  addRepository(fullName: string, sourceFolder: string): Promise<string>;
+  allowMergeMethods(fullName: string, methods: readonly MergeMethod[]): void;
+  pullRequests(): PullRequest[];
+  /** Checks belong to the current head commit. Its workflow run lasts until each started check has failed or passed. */
+  startCheck(number: number, name: string): void;
+  /** With an empty `log`, the request for the log fails, as it does for an expired one. */
+  failCheck(number: number, name: string, log: string): void;
+  passCheck(number: number, name: string): void;
+  comment(number: number, comment: NewComment): void;
+  approve(number: number, author: string): void;
+  /** Adds a merge commit to the base branch. Throws if there are conflicts. */
+  merge(number: number): void;
+  closePullRequest(number: number): void;
+  /** Calls `listener` when a pull request is created or merged. Returns a function that removes it. */
+  onChange(listener: (pullRequest: PullRequest) => void): () => void;
+  close(): Promise<void>;
+}
+
+export async function startGitHub(folder: string): Promise<GitHubStandIn> {
+  const repositoriesFolder = resolve(folder, "repositories");
+  const store = new Store(openRepositories(repositoriesFolder));
+  const token = randomUUID();
+  // A socket's path is limited to about 100 bytes, which a path inside `folder` could exceed.
+  const socketFolder = mkdtempSync(join(tmpdir(), "tiller-gh-"));
+  const socket = join(socketFolder, "api");
+  const handle = getRequestListener(createApi(store, token).fetch, { overrideGlobalObjects: false });
+  const server = createServer((request, response) => void handle(request, response)).listen(socket);
+  await once(server, "listening");
+  return {
+    env: writeClientConfig(resolve(folder), { socket, token, repositoriesFolder }),
+    async addRepository(fullName, sourceFolder): Promise<string> {
+      store.repositories.add(fullName, sourceFolder);
+      return `https://github.com/${fullName}.git`;
+    },
+    allowMergeMethods: (fullName, methods) => void store.mergeMethods.set(fullName, methods),
+    pullRequests: () => store.pulls.map(summarize),
+    startCheck: (number, name) => store.setCheck(store.find(number), name, null),
+    failCheck: (number, name, log) => store.setCheck(store.find(number), name, "failure", log),
+    passCheck: (number, name) => store.setCheck(store.find(number), name, "success"),
+    comment: (number, comment) => void store.find(number).comments.push({ ...comment, ...store.stamp() }),
+    approve: (number, author) => void store.find(number).approvals.push({ author, body: "", ...store.stamp() }),
+    merge: (number) => store.merge(store.find(number), "merge"),
+    closePullRequest: (number) => store.end(store.find(number), "closed"),
+    onChange(listener): () => void {
+      store.listeners.add(listener);
+      return () => void store.listeners.delete(listener);
+    },
+    async close(): Promise<void> {
+      server.close().closeAllConnections();
+      await once(server, "close");
+      rmSync(socketFolder, { recursive: true, force: true });
+    },
+  };
+}

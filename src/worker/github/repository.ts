@@ -1,0 +1,59 @@
+/** Finds out where a git remote is hosted. */
+import { stripVTControlCharacters } from "node:util";
+import { runGh } from "./gh.ts";
+
+export interface Repository {
+  /** In lower case, and without a port. */
+  readonly host: string;
+  /** Contains slashes for a subgroup on GitLab. */
+  readonly owner: string;
+  readonly name: string;
+}
+
+const GITHUB = "github.com";
+const GITHUB_ALIASES = new Set(["www.github.com", "ssh.github.com"]);
+
+const URL_FORM = /^(?:https?|git|ssh|git\+ssh|ssh\+git):\/\/(?:[^/]*@)?(\w[\w.-]*)(?::\d*)?\/(.+)$/i;
+/** `git@host:owner/name`. A host of one letter is a drive on Windows. */
+const SCP_FORM = /^(?:[^/]*@)?(\w[\w.-]+):(?!\/\/)(.+)$/;
+const PATH_SEGMENT = /^(?!\.\.?$)[\w.~-]+$/;
+
+/** The paths at which GitHub, GitLab, Gitea, Bitbucket Cloud and Bitbucket Server open or show a pull request. */
+const PULL_REQUEST_PATH = /\/(?:pull\/new\/|merge_requests\/|compare\/|pulls\/|pull-requests[/?])/;
+
+/** Returns undefined for a local path, and for a URL that does not name an owner and a repository. */
+export function parseRemoteUrl(url: string): Repository | undefined {
+  const [, rawHost, path] = URL_FORM.exec(url.trim()) ?? SCP_FORM.exec(url.trim()) ?? [];
+  if (rawHost === undefined || path === undefined) return undefined;
+  const segments = path.replace(/^\/|(?:\.git)?\/*$/g, "").split("/");
+  const name = segments.at(-1);
+  if (name === undefined || segments.length < 2 || !segments.every((part) => PATH_SEGMENT.test(part))) return undefined;
+  const host = rawHost.toLowerCase();
+  return { host: GITHUB_ALIASES.has(host) ? GITHUB : host, owner: segments.slice(0, -1).join("/"), name };
+}
+
+/** Throws if `url` is not the address of a pull request. */
+export function parsePullRequestUrl(url: string): { repository: Repository; number: number } {
+  const [, repositoryUrl = "", number] = /^(https?:\/\/[^/]+\/[^/]+\/[^/]+)\/pull\/(\d+)(?:[/?#]|$)/.exec(url) ?? [];
+  const repository = parseRemoteUrl(repositoryUrl);
+  if (!repository) throw new Error("a pull request's address must look like https://github.com/OWNER/NAME/pull/1.");
+  return { repository, number: Number(number) };
+}
+
+/** Whether the host is github.com, or one that gh is logged in to. It makes no request. */
+export async function isOnGitHub({ host }: Repository, signal: AbortSignal): Promise<boolean> {
+  if (host === GITHUB || host === process.env.GH_HOST?.toLowerCase()) return true;
+  // With GH_ENTERPRISE_TOKEN set, `gh auth token` succeeds for every host, and gh would then send that token to any forge.
+  const { ending, stdout } = await runGh(["config", "get", "user", `--host=${host}`], signal);
+  return ending === "succeeded" && stdout.trim() !== "";
+}
+
+/** The link to a new or existing pull request that a forge prints during a push. git puts it on its standard error. */
+export function linkInPushOutput(output: string): string | undefined {
+  return stripVTControlCharacters(output)
+    .split(/[\r\n]/)
+    .filter((line) => line.startsWith("remote:"))
+    .flatMap((line) => line.match(/https?:\/\/\S+/g) ?? [])
+    .find((link) => PULL_REQUEST_PATH.test(link))
+    ?.replace(/\/\/[^/]*@/, "//");
+}
