@@ -70,6 +70,8 @@ export function projectsOf(settings: Settings, dirs: readonly string[]): Project
       approvals: configured?.approvals ?? settings.TILLER_APPROVALS ?? false,
       approvalMinutes: configured?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
       spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
+      ...(configured?.setup && { setup: configured.setup }),
+      ...(configured?.base && { base: configured.base }),
       ...((configured?.sandbox ?? settings.TILLER_SANDBOX) && {
         sandbox: {
           hosts: configured?.sandboxHosts ?? settings.TILLER_SANDBOX_HOSTS ?? DEFAULT_SANDBOX_HOSTS,

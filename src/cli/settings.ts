@@ -48,6 +48,17 @@ const pathList = v.pipe(
   v.transform((text = "") => text.split(/\s*(?:\n|,\s*(?=[~/.]))\s*/).filter(Boolean)),
 );
 
+/** Quotes are part of a shell command, so only white space is trimmed. A list's items are the lines of a script. */
+const shellCommand = v.pipe(
+  v.optional(v.string(), ""),
+  v.transform((text) => text.trim() || undefined),
+);
+
+const branchName = textMatching(
+  /^(?![-/.])(?!.*(\.\.|\/\/|@\{|[/.]$))[^\s~^:?*[\\\p{Cc}]+$/u,
+  "must be the name of a branch, such as main",
+);
+
 const schema = v.object({
   ...edgeSettingsSchema.entries,
   TILLER_PORT: v.pipe(
@@ -81,6 +92,7 @@ const schema = v.object({
     textMatching(/^0*[1-9]\d{0,3}$/, "must be a whole number from 1 to 9999, such as 8"),
     v.transform((text) => (text === undefined ? undefined : Number(text))),
   ),
+  TILLER_PROJECT_ROOT: pastedText,
   TILLER_WORKTREE: onOrOff,
   TILLER_APPROVALS: onOrOff,
   TILLER_APPROVAL_MINUTES: amount("60"),
@@ -99,6 +111,8 @@ const projectSchema = v.object({
   sandbox: onOrOff,
   sandboxHosts: hostList,
   sandboxWrite: pathList,
+  setup: shellCommand,
+  base: branchName,
 });
 export type ProjectSettings = v.InferOutput<typeof projectSchema>;
 
@@ -115,8 +129,11 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   const file = settingsFile(home);
   const { values, projects } = readSettingsFile(file, KNOWN_KEYS);
   const given = Object.fromEntries(Object.entries(env).filter(([, value]) => v.parse(pastedText, value) !== undefined));
+  const parsed = parseSettings(schema, { ...values, ...given }, (key) => (key in given ? key : `${file}: ${key}`));
+  const { TILLER_PROJECT_ROOT: root } = parsed;
   return {
-    ...parseSettings(schema, { ...values, ...given }, (key) => (key in given ? key : `${file}: ${key}`)),
+    ...parsed,
+    TILLER_PROJECT_ROOT: root && userPath(root, "TILLER_PROJECT_ROOT" in given ? undefined : home),
     TILLER_HOME: home,
     projects: projects.map((entry, index) => {
       const project = parseSettings(projectSchema, entry, (key) => `${file}: "${key}" of project ${index + 1}`);

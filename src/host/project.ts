@@ -17,6 +17,10 @@ export interface Project {
   readonly approvalMinutes: number;
   /** In dollars, for each thread. 0 means no cap. */
   readonly spendCap: number;
+  /** A shell command that prepares each new worktree, such as `npm ci`. */
+  readonly setup?: string | undefined;
+  /** The branch that new worktrees start from, after a fetch. Without it they start from the checked-out branch. */
+  readonly base?: string | undefined;
   /** It is absent if commands run without a sandbox. */
   readonly sandbox?: SandboxSettings | undefined;
 }

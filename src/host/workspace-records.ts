@@ -68,6 +68,8 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
     approvals: v.boolean(),
     approvalMinutes: v.number(),
     spendCap: v.number(),
+    setup: v.optional(v.string()),
+    base: v.optional(v.string()),
     sandbox: v.optional(v.looseObject({ hosts: v.array(v.string()), write: v.array(v.string()) })),
   }),
   folder: v.string(),
