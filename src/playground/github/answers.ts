@@ -61,7 +61,7 @@ export function workflowRunJson(checks: readonly Check[]): object {
 /** Surrounds a check's output with what GitHub's runner adds to it. */
 export function jobLog({ name, conclusion, log, time }: Check): string {
   const lines = [
-    "Complete job name: " + name,
+    `Complete job name: ${name}`,
     `##[group]Run ${name}`,
     "##[endgroup]",
     ...log.trimEnd().split("\n"),

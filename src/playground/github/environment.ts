@@ -34,7 +34,6 @@ export function writeClientConfig(
 
   return {
     GH_CONFIG_DIR: ghFolder,
-    GH_HOST: "github.com",
     GH_TOKEN: token,
     GH_NO_UPDATE_NOTIFIER: "1",
     GH_NO_EXTENSION_UPDATE_NOTIFIER: "1",

@@ -28,10 +28,12 @@ const MERGE_METHODS = [
 ] as const;
 
 const HEAD_MOVED = "the pull request has new commits. Review them, and merge again.";
+const NOT_MERGEABLE =
+  "the pull request is not mergeable. Ask pi to merge the base branch and resolve any conflicts, then push.";
 
 /** By `mergeable_state`. The API lets an administrator bypass branch protection unasked, so tiller refuses first. */
 const MERGE_OBSTACLES: Readonly<Record<string, string>> = {
-  dirty: "the pull request has conflicts. Ask pi to merge the base branch and resolve them, then push.",
+  dirty: NOT_MERGEABLE,
   behind: "the pull request is behind its base branch. Ask pi to merge the base branch, then push.",
   blocked: "the base branch's rules block the merge. See on GitHub which review or check is missing.",
   draft: "the pull request is a draft. Mark it as ready on GitHub.",
@@ -97,6 +99,7 @@ export async function mergePullRequest(url: string, head: string, signal: AbortS
       if (!(error instanceof GitHubError)) throw error;
       if (error.status === 409) throw new Error(HEAD_MOVED, { cause: error });
       if (error.status !== 405) throw error;
+      if (/not mergeable|merge conflicts/i.test(error.reason)) throw new Error(NOT_MERGEABLE, { cause: error });
       // A rule of the base branch, such as linear history, can forbid a method that the repository allows.
       if (!/(?:merge commits|merges) are not allowed|not contain merge commits/i.test(error.reason))
         throw new Error(`${error.message} Merge it on GitHub.`, { cause: error });
