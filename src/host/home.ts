@@ -25,6 +25,12 @@ export interface Home {
   readonly journals: string;
   /** A private git repository for each project, with the snapshots of its threads' folders. */
   readonly snapshots: string;
+  /** For each thread, which snapshots belong to which turn: see worker/undo/turn-log.ts. */
+  readonly turns: string;
+  /** A folder for each thread, with the diffs that people page through. */
+  readonly reviews: string;
+  /** A file for each thread that follows a pull request. */
+  readonly pullRequests: string;
   /** The histories that forks start from. */
   readonly forks: string;
   readonly worktrees: string;
@@ -68,6 +74,9 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     threads: join(root, "threads"),
     journals: join(root, "journals"),
     snapshots: join(root, "snapshots"),
+    turns: join(root, "turns"),
+    reviews: join(root, "reviews"),
+    pullRequests: join(root, "pull-requests"),
     forks: join(root, "forks"),
     worktrees: join(root, "worktrees"),
     handoffs: join(root, "running", "loans"),

@@ -20,6 +20,14 @@ export interface Worktree {
    * For a fork whose worktree is yet to be created: the git tree of the original's files, including uncommitted ones.
    */
   readonly tree: string | null;
+  /** For a fork from an earlier message: the tree of the snapshot that has the original's files of that time. */
+  readonly snapshot?: string | undefined;
+  /** Whenever the worktree is created, it starts at `base` as that is on the remote. */
+  readonly fetchesBase?: boolean | undefined;
+  /** The branch that it started from, as the thread shows it. */
+  readonly startedFrom?: string | undefined;
+  /** It is absent once the setup has succeeded or was skipped. */
+  readonly setup?: "pending" | "unfinished" | undefined;
 }
 
 export interface WorkspaceRecord {
@@ -56,6 +64,8 @@ export interface WorkspaceRecord {
 export interface Fork {
   readonly record: WorkspaceRecord;
   readonly entries: readonly unknown[];
+  /** The thread that was forked. The first release does not save it. */
+  readonly threadId?: string | undefined;
 }
 
 // The objects are loose, so that a field which a later release added is kept when this release rewrites the record.
@@ -80,6 +90,10 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
       base: v.string(),
       start: v.string(),
       tree: v.nullable(v.string()),
+      snapshot: v.optional(v.string()),
+      fetchesBase: v.optional(v.boolean()),
+      startedFrom: v.optional(v.string()),
+      setup: v.optional(v.picklist(["pending", "unfinished"])),
     }),
   ),
   session: v.nullable(v.number()),
@@ -96,7 +110,11 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   changedBeforeRun: v.nullable(v.array(v.string())),
 });
 const storedRecordSchema = v.pipe(v.unknown(), v.transform(translateHomeRecord), recordSchema);
-const storedForkSchema = v.object({ record: storedRecordSchema, entries: v.array(v.unknown()) });
+const storedForkSchema = v.object({
+  record: storedRecordSchema,
+  entries: v.array(v.unknown()),
+  threadId: v.optional(v.string()),
+});
 
 function recordFile(home: Home, threadId: string): string {
   return join(home.threads, `${threadId}.json`);
@@ -107,7 +125,7 @@ function forkFile(home: Home, id: string): string {
 }
 
 /** An empty file counts as missing, because a power cut can leave one of a record that was not flushed. */
-function readStored<T>(file: string, schema: v.GenericSchema<unknown, T>): T | null {
+export function readStored<T>(file: string, schema: v.GenericSchema<unknown, T>): T | null {
   if (!statSync(file, { throwIfNoEntry: false })?.size) return null;
   const text = readFileSync(file, "utf8");
   try {
@@ -158,6 +176,6 @@ export function readFork(home: Home, id: string): Fork | null {
   return readStored(forkFile(home, id), storedForkSchema);
 }
 
-export function writeFork(home: Home, id: string, { record, entries }: Fork): void {
-  writeFileAtomic(forkFile(home, id), JSON.stringify({ record: translateHomeRecord(record), entries }));
+export function writeFork(home: Home, id: string, { record, ...rest }: Fork): void {
+  writeFileAtomic(forkFile(home, id), JSON.stringify({ record: translateHomeRecord(record), ...rest }));
 }

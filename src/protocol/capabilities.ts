@@ -12,7 +12,7 @@ import { THREAD_FRAME_TYPES, WORKER_FRAME_TYPES } from "./frames.ts";
 import { JOB_NAMES } from "./jobs.ts";
 import { QUERY_NAMES } from "./queries.ts";
 
-type Category = "job" | "query" | "event" | "question" | "frame" | "control";
+type Category = "job" | "query" | "event" | "question" | "frame" | "control" | "option";
 export type Capability = `${Category}:${string}`;
 
 /** What a peer announced. It is undefined for the first release, which announces nothing. */
@@ -22,11 +22,15 @@ function each(category: Category, names: readonly string[]): Capability[] {
   return names.map((name) => `${category}:${name}` as const);
 }
 
+/** The fields of a `submit` frame that an older worker would ignore, although the message depends on them. */
+export const SUBMIT_OPTIONS = ["model", "base"] as const;
+
 export const WORKER_CAPABILITIES = [
   ...each("job", JOB_NAMES),
   ...each("query", QUERY_NAMES),
   ...each("frame", THREAD_FRAME_TYPES),
   ...each("control", HUB_FRAME_TYPES),
+  ...each("option", SUBMIT_OPTIONS),
 ];
 
 export const EDGE_CAPABILITIES = [

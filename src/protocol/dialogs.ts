@@ -43,6 +43,10 @@ export const questionSchema = v.variant("kind", [
   v.object({ kind: v.literal("host"), host: line }),
   // May pi use this tool, which runs outside the project's sandbox? `detail` is the complete call.
   v.object({ kind: v.literal("extension-tool"), tool: line, detail }),
+  // May this command, which the lockfile implies, run in the project's new worktrees?
+  v.object({ kind: v.literal("install"), command: line }),
+  // The worktree's setup has not succeeded. `output` is the end of what the command printed.
+  v.object({ kind: v.literal("setup-failed"), command: line, cause: line, output: title }),
 ]);
 export type Question = v.InferOutput<typeof questionSchema>;
 export type SelectQuestion = Extract<Question, { kind: "select" }>;
@@ -60,6 +64,8 @@ export const DIALOG_BUTTONS = {
   trust: ["trust", "distrust", "later"],
   host: ["once", "always", "deny"],
   "extension-tool": ["once", "always", "deny"],
+  install: ["install", "never", "later"],
+  "setup-failed": ["retry", "skip"],
 } as const;
 
 /** `text` is what was written for `write`, the reason for `deny`, and the option's index for `pick`. */

@@ -4,11 +4,13 @@ import { orUnknown, tagsOf } from "./codec.ts";
 import { questionSchema } from "./dialogs.ts";
 import { failureReasonSchema } from "./endings.ts";
 import { count, dollars, id, line, numericId, textUpTo, longText } from "./fields.ts";
+import { pullRequestNewsSchema } from "./pull-requests.ts";
 
 /** In UTF-16 units. A piece of this size fits a frame even if JSON escapes every character of it. */
 export const ANSWER_PIECE_LIMIT = 150_000;
 export const DRAFT_LIMIT = 6_000;
 export const NOTICE_LIMIT = 6_000;
+const PROPOSAL_LIMIT = 3_000;
 /** A multiple of three, so that the pieces' base64 strings join to the base64 of the whole file. */
 export const FILE_PIECE_BYTES = 450_000;
 /** In bytes: the size that every Discord server lets a bot upload. */
@@ -105,6 +107,8 @@ export const sessionInfoSchema = v.object({
   project: line,
   branch: v.nullable(line),
   hasWorktree: v.boolean(),
+  /** The branch that the worktree started from. It has the remote's name before it if it was fetched for that. */
+  startedFrom: v.optional(line),
   /** The machine serves more projects than this one. */
   hasOtherProjects: v.boolean(),
   model: line,
@@ -128,6 +132,11 @@ const infoEvent = v.variant("kind", [
   v.object({ kind: v.literal("session-name"), name: line }),
   // This message goes to the model as text, although it starts with `/NAME` of a skill, a template or a command.
   v.object({ kind: v.literal("command-typed"), id, name: line }),
+  // A run has ended, and its turn has changed files. `turn` is what the `review` job takes.
+  v.object({ kind: v.literal("changes"), turn: id, files: count, added: count, removed: count }),
+  // The texts with which the forms of Commit and Open PR are filled in.
+  v.object({ kind: v.literal("proposal"), commit: textUpTo(PROPOSAL_LIMIT), pullRequest: textUpTo(PROPOSAL_LIMIT) }),
+  v.object({ kind: v.literal("pull-request"), news: pullRequestNewsSchema }),
 ]);
 export type InfoEvent = v.InferOutput<typeof infoEvent>;
 
@@ -161,10 +170,11 @@ const workerEvent = v.variant("kind", [
   v.object({ kind: v.literal("at-capacity"), active: v.boolean(), isDiskFull: v.optional(v.boolean()) }),
   // The Thread has forgotten what it stored up to `checkpoint`.
   v.object({ kind: v.literal("rewound"), checkpoint: checkpointSchema, done: v.array(doneMessageSchema) }),
-  v.object({ kind: v.literal("run-started") }),
+  // With `isSetup`, it is the setup of the thread's worktree, which is shown like a run and ends like one.
+  v.object({ kind: v.literal("run-started"), isSetup: v.optional(v.boolean()) }),
   v.object({ kind: v.literal("run-ended"), outcome: runOutcome, activity: activitySchema, usage: v.nullable(usage) }),
   v.object({ kind: v.literal("compacting"), active: v.boolean() }),
-  // Answers a `stop` frame. Of the unread messages, pi still has only those in `kept`, which only a recall can leave.
+  // Answers a `stop` frame. Of the submitted messages, pi still has only those in `kept`: side tasks, and what a recall left.
   v.object({ kind: v.literal("stopped"), requestNumber: count, kept: v.array(id) }),
 ]);
 export type WorkerEvent = v.InferOutput<typeof workerEvent>;

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
 import { decisionSchema } from "./dialogs.ts";
 import { activitySchema, checkpointSchema, eventSchema, positionSchema } from "./events.ts";
-import { count, id, numericId } from "./fields.ts";
+import { count, id, longText, numericId } from "./fields.ts";
 import { JOB_NAMES, jobSchema } from "./jobs.ts";
 
 /** Peers with different numbers refuse each other. Additions do not raise it: they are announced as capabilities. */
@@ -37,6 +37,8 @@ const workerFrame = v.variant("type", [
   // The worker is shutting down. The Thread submits no more, and closes with `drained` once all results are posted.
   v.object({ type: v.literal("draining") }),
   v.object({ type: v.literal("preview"), activity: activitySchema }),
+  // The end of what a side task has printed so far.
+  v.object({ type: v.literal("task-preview"), id, output: longText }),
 ]);
 export const WORKER_FRAME_TYPES = tagsOf(workerFrame);
 export const workerFrameSchema = orUnknown("type", WORKER_FRAME_TYPES, workerFrame);
@@ -64,6 +66,10 @@ const submit = v.object({
   canPause: v.optional(v.boolean()),
   /** The session file had at least this many entries. If it has fewer now, the worker says that history was lost. */
   knownEntries: v.optional(count),
+  /** The model to change to before pi gets the message, as it was typed. */
+  model: v.optional(v.string()),
+  /** The branch from which a thread that has no folder yet starts its worktree. */
+  base: v.optional(v.string()),
 });
 export type Submit = v.InferOutput<typeof submit>;
 
@@ -75,7 +81,10 @@ const stop = v.object({
   type: v.literal("stop"),
   requestNumber: count,
   mode: v.picklist(["recall", "abort", "clear"]),
-  /** A recall takes these back even if pi has begun to read them, unless they are in the session file by then. */
+  /**
+   * A recall takes these back even if pi has begun to read them, unless they are in the session file by then. A side task
+   * is stopped only if it is listed here.
+   */
   withdraw: v.optional(v.array(id)),
 });
 export type Stop = v.InferOutput<typeof stop>;

@@ -7,7 +7,8 @@
  * in a way that an older peer would misread: add a job instead. CONTRIBUTING.md walks through that.
  */
 import * as v from "valibot";
-import { count, dollars, line, longText } from "./fields.ts";
+import { count, dollars, line, longText, numericId, textUpTo } from "./fields.ts";
+import { fileChangeSchema, reviewPageSchema } from "./review.ts";
 
 interface JobDefinition {
   /** The fields that the edge sends. The name `kind` is taken: it holds the job's name. */
@@ -18,27 +19,67 @@ interface JobDefinition {
   readonly waitsForRun: boolean;
   /** The job is run again if the worker crashed while it had it. Otherwise it fails, and says that it may have run. */
   readonly isRepeatable: boolean;
+  /** A side task starts at once, beside the inbox. It neither waits for a message nor delays one, and has its own Stop. */
+  readonly isSideTask?: true;
 }
 
 export const FILES_LISTED = 15;
+/** A longer text of a result is uploaded as a file too. */
+export const TEXT_SHOWN = 1_600;
 
 /** A file that the worker sent ahead in `upload` events. With no pieces it was too large, and is only at `path`. */
 const jobFile = v.object({ name: line, size: count, pieces: count, path: longText });
 export type JobFile = v.InferOutput<typeof jobFile>;
 
-const fileChange = v.object({
-  path: line,
-  how: v.picklist(["new", "changed", "deleted"]),
-  /** The path that it had, if it was renamed. */
-  from: v.optional(line),
-  /** Lines added and removed, or null for a binary file. */
-  lines: v.nullable(v.tuple([count, count])),
-  /** Something other than this thread's runs changed the file. */
-  hasOutsideChanges: v.boolean(),
-});
-export type FileChange = v.InferOutput<typeof fileChange>;
-
 const modelSettings = v.object({ kind: v.literal("model"), model: line, thinking: line });
+
+const diffResult = v.object({
+  kind: v.literal("diff"),
+  branch: line,
+  /** The branch that the thread's own branch would be merged into, if it has one. */
+  base: v.nullable(line),
+  files: v.pipe(v.array(fileChangeSchema), v.maxLength(FILES_LISTED)),
+  /** `others` counts the files with outside changes. */
+  total: v.object({ files: count, added: count, removed: count, others: count }),
+  /** The buttons to show. */
+  offers: v.array(v.picklist(["commit", "push", "merge"])),
+  /** Set if a pull request can be opened. It is true if the thread already follows one. */
+  hasPullRequest: v.optional(v.boolean()),
+  /** The thread's worktree is in the middle of a merge, which can be aborted. */
+  isMerging: v.optional(v.boolean()),
+  /** Sentences about what the list leaves out, or what keeps a button from working. */
+  notes: v.optional(v.pipe(v.array(line), v.maxLength(3))),
+  upload: v.nullable(jobFile),
+  firstPage: v.optional(reviewPageSchema),
+});
+
+/** What to do with a file that was edited since in the same lines: change nothing, or prefer one of the two sides. */
+export const conflictPolicySchema = v.picklist(["ask", "overwrite", "keep"]);
+export type ConflictPolicy = v.InferOutput<typeof conflictPolicySchema>;
+
+const paths = v.pipe(v.array(line), v.maxLength(FILES_LISTED));
+
+const restoration = v.variant("kind", [
+  v.object({
+    kind: v.literal("restored"),
+    /** What Redo names. It is empty if there is nothing to redo. */
+    id: line,
+    /** How many of people's messages left the conversation or returned to it, and the first of them. */
+    messageCount: count,
+    firstText: line,
+    files: v.pipe(
+      v.array(v.object({ path: line, how: v.picklist(["restored", "deleted", "merged"]) })),
+      v.maxLength(FILES_LISTED),
+    ),
+    fileCount: count,
+    /** Sentences about what could not be taken back. */
+    notes: v.pipe(v.array(line), v.maxLength(5)),
+    /** The complete list of files, if `files` is too short for it. */
+    upload: v.nullable(jobFile),
+  }),
+  // Nothing was changed. `target` is the exact `to` or `undone` with which to try again.
+  v.object({ kind: v.literal("conflict"), target: line, files: paths, fileCount: count }),
+]);
 
 export const JOBS = {
   model: { input: v.object({ wanted: v.string() }), result: modelSettings, waitsForRun: false, isRepeatable: true },
@@ -76,26 +117,52 @@ export const JOBS = {
     waitsForRun: false,
     isRepeatable: true,
   },
-  diff: {
-    input: v.object({}),
-    result: v.object({
-      kind: v.literal("diff"),
-      branch: line,
-      /** The branch that the thread's own branch would be merged into, if it has one. */
-      base: v.nullable(line),
-      files: v.pipe(v.array(fileChange), v.maxLength(FILES_LISTED)),
-      /** `others` counts the files with outside changes. */
-      total: v.object({ files: count, added: count, removed: count, others: count }),
-      /** The buttons to show. */
-      offers: v.array(v.picklist(["commit", "push", "merge"])),
-      /** The thread's worktree is in the middle of a merge, which can be aborted. */
-      isMerging: v.optional(v.boolean()),
-      /** Sentences about what the list leaves out, or what keeps a button from working. */
-      notes: v.optional(v.pipe(v.array(line), v.maxLength(3))),
-      upload: v.nullable(jobFile),
-    }),
+  diff: { input: v.object({}), result: diffResult, waitsForRun: false, isRepeatable: true },
+  /** Like `diff`, for what one turn changed. `turn` is the id of its first entry, or empty for the last turn. */
+  review: { input: v.object({ turn: v.string() }), result: diffResult, waitsForRun: false, isRepeatable: true },
+  /** Takes back the changes that a review shows of one file. */
+  revert: {
+    input: v.object({ review: numericId, file: count }),
+    result: restoration,
+    waitsForRun: true,
+    isRepeatable: true,
+  },
+  /** Goes back to just before the message that `to` names, or before the last turn if that is empty. */
+  undo: {
+    input: v.object({ to: v.string(), onConflict: conflictPolicySchema }),
+    result: restoration,
+    waitsForRun: true,
+    isRepeatable: true,
+  },
+  /** Takes back the `undo` or the `revert` whose job had the id `undone`. */
+  redo: {
+    input: v.object({ undone: v.string(), onConflict: conflictPolicySchema }),
+    result: restoration,
+    waitsForRun: true,
+    isRepeatable: true,
+  },
+  sh: {
+    input: v.object({ command: v.string() }),
+    // `exitCode` is null if the command was stopped. `upload` has the output if that is too long to show.
+    result: v.object({ exitCode: v.nullable(v.number()), output: textUpTo(TEXT_SHOWN), upload: v.nullable(jobFile) }),
+    waitsForRun: false,
+    isRepeatable: false,
+    isSideTask: true,
+  },
+  btw: {
+    input: v.object({ question: v.string() }),
+    result: v.object({ answer: textUpTo(TEXT_SHOWN), upload: v.nullable(jobFile) }),
+    waitsForRun: false,
+    isRepeatable: false,
+    isSideTask: true,
+  },
+  file: {
+    input: v.object({ path: v.string() }),
+    // `text` is null for a file that is not text. For a folder, it lists the entries.
+    result: v.object({ path: line, size: count, text: v.nullable(textUpTo(TEXT_SHOWN)), upload: v.nullable(jobFile) }),
     waitsForRun: false,
     isRepeatable: true,
+    isSideTask: true,
   },
   // These git jobs wait, so that they never take a run's half-made edits.
   commit: {
@@ -122,8 +189,40 @@ export const JOBS = {
     input: v.object({}),
     result: v.variant("kind", [
       v.object({ kind: v.literal("merged"), base: line, isUnchanged: v.optional(v.boolean()) }),
-      v.object({ kind: v.literal("conflict"), base: line, files: v.pipe(v.array(line), v.maxLength(FILES_LISTED)) }),
+      v.object({ kind: v.literal("conflict"), base: line, files: paths }),
     ]),
+    waitsForRun: true,
+    isRepeatable: false,
+  },
+  /** Commits, pushes, and opens a pull request unless there is one. `message` is the text of both. */
+  "pull-request": {
+    input: v.object({ message: v.string() }),
+    result: v.variant("kind", [
+      v.object({
+        kind: v.literal("opened"),
+        url: longText,
+        number: count,
+        existed: v.boolean(),
+        head: line,
+        left: count,
+      }),
+      // The remote is not on GitHub. `url` is the link that it printed for opening one, if it printed any.
+      v.object({ kind: v.literal("pushed"), remote: line, branch: line, url: v.nullable(longText) }),
+    ]),
+    waitsForRun: true,
+    isRepeatable: true,
+  },
+  /** Merges the thread's pull request, unless its latest commit is no longer `head`. */
+  "merge-pull-request": {
+    input: v.object({ head: v.string() }),
+    result: v.object({}),
+    waitsForRun: true,
+    isRepeatable: false,
+  },
+  /** Removes the thread's worktree and branch, if all of their work is merged. */
+  "clean-up": {
+    input: v.object({}),
+    result: v.object({ branch: line }),
     waitsForRun: true,
     isRepeatable: false,
   },
@@ -155,6 +254,10 @@ export type Job<Name extends JobName = JobName> = { [N in Name]: { readonly kind
 export type CompletedJob<Name extends JobName = JobName> = {
   [N in Name]: { readonly name: N; readonly result: JobResult<N> };
 }[Name];
+
+export function isSideTask(job: { readonly kind: JobName | "unknown" } | null | undefined): boolean {
+  return job !== null && job !== undefined && job.kind !== "unknown" && "isSideTask" in JOBS[job.kind];
+}
 
 export const jobSchema = v.variant(
   "kind",

@@ -5,6 +5,7 @@
 import * as v from "valibot";
 import { choicesSchema } from "./choices.ts";
 import { count, id, line, longText, numericId } from "./fields.ts";
+import { pageAddressSchema, reviewPageSchema } from "./review.ts";
 
 interface QueryDefinition {
   readonly input: v.ObjectSchema<v.ObjectEntries, undefined>;
@@ -45,6 +46,11 @@ export const QUERIES = {
   messages: autocomplete,
   /** The sessions that began in pi's terminal. */
   sessions: autocomplete,
+  /** The files in the thread's folder. */
+  files: autocomplete,
+  /** The branches of the project's repository and of its remote. */
+  branches: autocomplete,
+  "review-page": { input: pageAddressSchema, result: reviewPageSchema },
   processes: { input: v.object({}), result: processList },
   /** Returns the processes that are left. `wasRunning` is false if this one had already ended. */
   "stop-process": {

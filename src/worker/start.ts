@@ -18,6 +18,7 @@ import { Pool } from "./supervisor/pool.ts";
 import { createQueryRunner } from "./supervisor/queries.ts";
 import { startReaper } from "./supervisor/reaper.ts";
 import { redact, registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
+import { watchPullRequests } from "./supervisor/pull-request-watcher.ts";
 
 export interface RunningWorker {
   /** Sends a message to the plugin in every session process, including those that start later. */
@@ -63,12 +64,18 @@ export async function startWorker(
   const pool = new Pool({ edge, machine, launcher, limits, log });
   const stopWatchingHandoffs = watchHandoffs(home, pool);
   const stopHousekeeping = startHousekeeping(machine, (threadId) => pool.isInUse(threadId));
+  const stopWatchingPullRequests = watchPullRequests({
+    home,
+    intervalMs: limits.pullRequestPollMs,
+    deliver: (threadId, events) => pool.deliver(threadId, events),
+  });
   const closeControlSocket = openControlSocket({
     edge,
     defaultModel: model,
     log,
     onAttachRequest: (threadId) => pool.attach(threadId),
     runQuery: createQueryRunner({
+      home,
       sessionOf: (threadId) => pool.processOf(threadId)?.calls ?? null,
       callHelper: (call) => callHelper(launcher, () => machine, call),
     }),
@@ -89,6 +96,7 @@ export async function startWorker(
       closeControlSocket();
       stopHousekeeping();
       stopWatchingHandoffs();
+      stopWatchingPullRequests();
       await Promise.all([pool.close(), launcher.close()]);
       unlock();
     },

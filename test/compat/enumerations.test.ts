@@ -12,7 +12,8 @@ const ANNOUNCED = { type: "frame", "events.kind": "event", "events.question.kind
 
 /** Add a value here only once its sender checks that the peer can receive it. */
 const RELEASED = {
-  "decision.button": "yes no pick cancel write once always deny more halt trust distrust later",
+  "decision.button":
+    "yes no pick cancel write once always deny more halt trust distrust later install never retry skip",
   "setup.origin.kind": "fork terminal",
   mode: "recall abort clear",
   "events.how": "answered withdrawn stopped",
@@ -22,6 +23,7 @@ const RELEASED = {
   "control.type": "query-result",
   "result.kind": "model cap compacted exported forked opened diff committed pushed merged conflict",
   "result.files.how": "new changed deleted",
+  "result.firstPage.change.how": "new changed deleted",
   "result.offers": "commit push merge",
 };
 

@@ -12,7 +12,7 @@ export async function playWorker(harness, entries, { url, token }) {
   const { watch } = harness;
   const { world, client } = harness.discord;
   const sockets = new Map();
-  /** The edge makes new ids for dialogs, for the threads that it opens, and for autocomplete queries. */
+  /** The edge makes new ids for dialogs, for the threads that it opens, for its own messages, and for queries. */
   const liveIds = new Map();
   const existing = new Set(world.channels.keys());
   const parent = world.addChannel("replay");
@@ -72,7 +72,8 @@ export async function playWorker(harness, entries, { url, token }) {
 
   async function send(socket, frame) {
     if (frame.type === "choices") choices = frame.choices;
-    socket.send(frame.type === "choices" ? { ...frame, number: liveIds.get(frame.number) } : frame);
+    const live = JSON.parse(JSON.stringify(frame).replace(/wake-\d+/g, (id) => liveIds.get(id) ?? id));
+    socket.send(frame.type === "choices" ? { ...frame, number: liveIds.get(frame.number) } : live);
     if (frame.type !== "events") return;
     const last = frame.first + frame.events.length - 1;
     await socket.next(({ type, cursor }) => type === "ack" && cursor === last, `an ack of ${JSON.stringify(frame)}`);
@@ -82,7 +83,8 @@ export async function playWorker(harness, entries, { url, token }) {
     if (frame.type === "ack" || frame.type === "attach") return;
     const live = await socket.next(({ type }) => type === frame.type, JSON.stringify(frame));
     if (frame.type === "suggest") liveIds.set(frame.number, live.number);
-    const expected = { ...frame };
+    if (frame.id?.startsWith("wake-") && live.id.startsWith("wake-")) liveIds.set(frame.id, live.id);
+    const expected = { ...frame, ...(liveIds.has(frame.id) && frame.id.startsWith("wake-") && { id: live.id }) };
     for (const field of FROM_THE_CLOCK) {
       assert.equal(typeof live[field], typeof frame[field]);
       delete expected[field];

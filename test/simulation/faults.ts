@@ -109,8 +109,8 @@ export const REGRESSIONS = {
 const ON_REAL_PI = {
   "evicting on the narrow flag": [
     DRIVER,
-    "!(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling)",
-    "!(pi.session.agent.state.isStreaming || pi.session.isCompacting || pi.isSettling)",
+    "!(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling || pi.isSettingUp)",
+    "!(pi.session.agent.state.isStreaming || pi.session.isCompacting || pi.isSettling || pi.isSettingUp)",
   ],
 };
 

@@ -5,6 +5,7 @@ import type { RetryResult } from "./retries.ts";
 import type { Dialog } from "./state/dialogs.ts";
 import type { Run } from "./state/runs.ts";
 import type { RunStatus, WaitReason } from "./view.ts";
+import type { Proposal } from "./state/landing.ts";
 
 /** What `/status` shows. */
 export interface ThreadStatus {
@@ -34,6 +35,8 @@ export type ActionResult =
   | { readonly kind: "stored"; readonly messageId: string }
   | { readonly kind: "status"; readonly status: ThreadStatus }
   | { readonly kind: "cleared" }
+  /** `/undo` came before pi had read the last message, so it only took that back. */
+  | { readonly kind: "undo-unread" }
   | { readonly kind: "stop-requested"; readonly machine: string | null; readonly isConnected: boolean }
   /** Nothing was running. `returned` counts the waiting messages that were returned to their authors. */
   | { readonly kind: "stopped"; readonly returned: number; readonly wasPaused: boolean }
@@ -41,7 +44,7 @@ export type ActionResult =
   | { readonly kind: "group-handled"; readonly action: GroupAction; readonly count: number; readonly left: number }
   | RetryResult
   | { readonly kind: "edit-form"; readonly message: InboxMessage }
-  | { readonly kind: "commit-form"; readonly suggestion: string }
+  | { readonly kind: "landing-form"; readonly form: keyof Proposal; readonly suggestion: string }
   | { readonly kind: "dialog-form"; readonly dialog: Dialog }
   // The rest are refusals. Their `text` is what the person wrote, which is given back so that it is not lost.
   | { readonly kind: "not-admitted"; readonly machine: string | null; readonly text: string | undefined }
@@ -51,6 +54,9 @@ export type ActionResult =
   | { readonly kind: "answer-changed" }
   /** The offer to run a typed command was taken already, or is too old. */
   | { readonly kind: "offer-closed" }
+  /** Fix it was pressed already, or is too old. */
+  | { readonly kind: "fix-closed" }
+  | { readonly kind: "task-over" }
   /** The offer to go on after a run was taken already, or something else has happened in the thread since. */
   | { readonly kind: "moved-on" }
   | {

@@ -12,9 +12,12 @@ import { waitReasonOf } from "./next-submission.ts";
 import { receiveMessage } from "./receive.ts";
 import { acceptAnswerOffer } from "./reply-answers.ts";
 import { phaseOf } from "./runs.ts";
-import { requestStop } from "./stop.ts";
+import { markSideTasksStopping, requestStop } from "./stop.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
 import type { AnswerTarget } from "./view.ts";
+import { type FixAction, fixNews } from "./pull-requests.ts";
+import { stopSideTask } from "./side-tasks.ts";
+import type { Proposal } from "./state/landing.ts";
 
 export interface Caller {
   /** The idempotency key of this action. */
@@ -29,8 +32,10 @@ export type UserAction =
   | GroupAction
   /** A Stop button names its run, so that a late press cannot stop the next one. `/stop` names none. */
   | { readonly kind: "stop"; readonly runId: string | null }
-  | { readonly kind: "clear" | "status" | "open-commit-form" }
-  | { readonly kind: "interrupt" | "open-edit-form" | "discard"; readonly messageId: string }
+  | FixAction
+  | { readonly kind: "clear" | "status" }
+  | { readonly kind: "open-landing-form"; readonly form: keyof Proposal }
+  | { readonly kind: "interrupt" | "open-edit-form" | "discard" | "stop-task"; readonly messageId: string }
   | ({ readonly kind: "use-as-answer" } & AnswerTarget)
   /** Runs a message that pi has read as text as the command that it names. */
   | { readonly kind: "invoke"; readonly messageId: string; readonly reply: CommandReply }
@@ -64,8 +69,14 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
       return { kind: "cleared" };
     case "status":
       return { kind: "status", status: statusOf(thread) };
-    case "open-commit-form":
-      return { kind: "commit-form", suggestion: assignment.value.placement?.title ?? "" };
+    case "open-landing-form": {
+      const suggestion = thread.landing.value.proposal?.[action.form] || assignment.value.placement?.title;
+      return { kind: "landing-form", form: action.form, suggestion: suggestion ?? "" };
+    }
+    case "fix":
+      return fixNews(thread, caller, action);
+    case "stop-task":
+      return stopSideTask(thread, action.messageId);
     case "interrupt":
       return interrupt(thread, action.messageId);
     case "open-edit-form":
@@ -83,6 +94,7 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
 function stop(thread: ThreadContext, runId: string | null): ActionResult {
   if (runId !== null && runId !== String(thread.runs.current?.id)) return { kind: "run-over" };
   const wasPaused = thread.runs.value.pausedUntil !== null;
+  if (runId === null) markSideTasksStopping(thread);
   const returned = requestStop(thread, "stop");
   if (runId !== null) return NO_RESULT;
   if (!isWorkerBusy(thread)) return { kind: "stopped", returned, wasPaused };
@@ -103,7 +115,7 @@ function resend(
   old: InboxMessage,
   { text, reply }: Extract<UserAction, { kind: "resend" }>,
 ): ActionResult {
-  const { kind, quote, attached, job, isInvocation } = old;
+  const { kind, quote, attached, job, isInvocation, model } = old;
   const result = receiveMessage(thread, {
     id,
     kind,
@@ -113,6 +125,8 @@ function resend(
     attached,
     job,
     isInvocation,
+    model,
+    base: thread.session.value.sessionInfo ? undefined : old.base,
     placement: old.placement && { parentId: old.placement.parentId },
     receipt: { kind: "post", reply },
   });
@@ -138,7 +152,8 @@ function statusOf(thread: ThreadContext): ThreadStatus {
     isBusy: isWorkerBusy(thread),
     pausedUntil: thread.runs.value.pausedUntil,
     failure: thread.runs.value.offer?.cause ?? null,
-    unread: unread
+    unread: thread.inbox
+      .pending()
       .filter(({ kind }) => kind !== "system")
       .map((message) => ({ text: message.text, reason: waitReasonOf(thread, unread, message) })),
   };

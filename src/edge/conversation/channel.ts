@@ -3,7 +3,7 @@ import { causes } from "./causes.ts";
 import { settle } from "./inbox.ts";
 import type { MessageContent, NewThread } from "./message.ts";
 import type { PostFailure } from "./state/channel.ts";
-import { requestStop } from "./stop.ts";
+import { markSideTasksStopping, requestStop } from "./stop.ts";
 import { hasWork, type ThreadContext } from "./thread.ts";
 
 /**
@@ -44,6 +44,7 @@ export function onPostFailure(thread: ThreadContext, failure: PostFailure): void
     if (lastAuthorId !== null) view.channel.reportBlocked(lastAuthorId, failure, texts);
   }
   for (const message of inbox.inState("waiting")) settle(thread, message, { kind: "failed", cause: causes.cannotPost });
+  markSideTasksStopping(thread);
   requestStop(thread, "stop");
   endSessionIfDeleted(thread);
 }

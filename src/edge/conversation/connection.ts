@@ -13,6 +13,7 @@ import { previewRun } from "./runs.ts";
 import { requestStop, sendPendingStop } from "./stop.ts";
 import { sendSubmitFrame } from "./submit.ts";
 import type { ThreadContext } from "./thread.ts";
+import { previewSideTask } from "./side-tasks.ts";
 
 /** A worker has opened a socket, which replaces any earlier one. Returns the new socket's epoch. */
 export function attach(thread: ThreadContext, assignment: Assignment, ownerId: string | null): number {
@@ -81,6 +82,8 @@ export function receiveFrame(thread: ThreadContext, epoch: number, frame: Worker
       return thread.connection.markDraining();
     case "preview":
       return previewRun(thread, frame.activity);
+    case "task-preview":
+      return previewSideTask(thread, frame.id, frame.output);
     case "unknown":
       return;
   }
@@ -117,9 +120,12 @@ function onReady(thread: ThreadContext, capabilities: Announced): void {
   if (thread.requests.pendingStop) return sendPendingStop(thread);
   const submitted = thread.inbox.inState("submitted");
   if (submitted.some((message) => needsAnotherLook(thread, message))) return void requestStop(thread, "recall");
-  for (const message of submitted)
-    if (message.state.kind === "submitted" && !message.state.taken)
-      sendSubmitFrame(thread, message, message.state.requestNumber);
+  const untaken = submitted.flatMap((message) =>
+    message.state.kind === "submitted" && !message.state.taken ? { message, ...message.state } : [],
+  );
+  // The worker ignores a request whose number is lower than one that it has seen.
+  for (const { message, requestNumber } of untaken.sort((a, b) => a.requestNumber - b.requestNumber))
+    sendSubmitFrame(thread, message, requestNumber);
 }
 
 /** While the socket was dead, the message may have grown old, or its author may have lost access. */

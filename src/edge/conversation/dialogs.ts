@@ -18,6 +18,7 @@ export type DialogAction = { readonly dialogId: string } & (
 /** The questions that only the bot's owner may decide, each with the one button that everyone else may press. */
 const OWNER_ONLY: Partial<Record<Question["kind"], DialogButton>> = {
   trust: "later",
+  install: "later",
   host: "deny",
   "extension-tool": "deny",
 };

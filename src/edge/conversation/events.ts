@@ -12,6 +12,7 @@ import { ensureRunStarted } from "./runs.ts";
 import { onStopped } from "./stop.ts";
 import { beginTask, finishTask } from "./task.ts";
 import type { ThreadContext } from "./thread.ts";
+import { onPullRequestNews } from "./pull-requests.ts";
 
 export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
   const { inbox, runs, session } = thread;
@@ -68,6 +69,13 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       return markCommandTyped(thread, event.id, event.name);
     case "at-capacity":
       return session.setAtCapacity(event.active, event.isDiskFull);
+    case "changes":
+      thread.landing.setProposal(null);
+      return output.postNotice(event);
+    case "proposal":
+      return thread.landing.setProposal({ commit: event.commit, pullRequest: event.pullRequest });
+    case "pull-request":
+      return onPullRequestNews(thread, event.news);
     case "warning":
     case "folder-shared":
       return output.postNotice(event);
@@ -77,7 +85,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
     case "file":
       return output.addFilePiece(session.value.session, event);
     case "run-started":
-      return ensureRunStarted(thread);
+      return ensureRunStarted(thread, event.isSetup);
     case "run-ended":
       return onRunEnded(thread, event);
     case "rewound":

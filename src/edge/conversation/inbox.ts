@@ -18,8 +18,8 @@ const SEPARATE_RECEIPTS = 3;
 export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): void {
   const { receipt, newThread: _, ...content } = incoming;
   const { inbox, participants, assignment, view, now } = thread;
-  const isFull = inbox.unread().length >= UNREAD_LIMIT;
-  const isElsewhere = asksForOtherPlacement(thread, content.placement);
+  const isFull = inbox.pending().length >= UNREAD_LIMIT;
+  const isElsewhere = asksForOtherPlacement(thread, content.placement) || asksForOtherBase(thread, content);
   const { threadId, openedBy } = thread.channel.value;
   const isFirstInPeoplesThread = inbox.value.messageCount === 0 && openedBy === null && content.id !== threadId;
   const message = inbox.append({
@@ -46,7 +46,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
 }
 
 function mayBeAnswer({ kind, job, isInvocation, quote }: MessageContent): boolean {
-  return kind === "prompt" && !job && !isInvocation && quote?.kind !== "picked";
+  return kind === "prompt" && !job && !isInvocation && (quote?.kind ?? "reply") === "reply";
 }
 
 export function storeSystemMessage({ inbox, now }: ThreadContext, text: string): void {
@@ -65,6 +65,11 @@ function asksForOtherPlacement(thread: ThreadContext, { target, worktree, origin
     target?.machineId === current?.machineId && target?.project === (sessionInfo?.project ?? current?.project);
   const isSameFolder = worktree === undefined || worktree === (sessionInfo?.hasWorktree ?? first.worktree);
   return origin !== undefined || (target !== undefined && !isSameTarget) || !isSameFolder;
+}
+
+function asksForOtherBase({ session }: ThreadContext, { base }: MessageContent): boolean {
+  const { sessionInfo } = session.value;
+  return base !== undefined && sessionInfo !== null && !`/${sessionInfo.startedFrom}`.endsWith(`/${base}`);
 }
 
 /** Stores a message that pi does not have, applying any edit or deletion that its author has made. */

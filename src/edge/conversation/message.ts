@@ -11,10 +11,11 @@ export type Person = v.InferOutput<typeof personSchema>;
 
 /**
  * Another message's text. It is a `reply` to pi or to an allowed person. Anyone else's is `picked`: an allowed person has
- * pointed pi at it, and pi is told not to take orders from it.
+ * pointed pi at it, and pi is told not to take orders from it. The same holds for a check's log or a comment from the
+ * `forge`, and for the `code` that a person comments on.
  */
 export const quoteSchema = v.object({
-  kind: v.picklist(["picked", "reply"]),
+  kind: v.picklist(["picked", "reply", "forge", "code"]),
   author: v.string(),
   text: v.string(),
   /** The original, whose edits and deletion the quote follows, and the attachments that came from it. */
@@ -66,6 +67,9 @@ const contentSchema = v.object({
   /** It came from `/run`, so its text names a skill, a template or an extension's command. */
   isInvocation: v.optional(v.boolean()),
   placement: v.optional(placementSchema),
+  /** The options of `/pi`: see the `submit` frame. */
+  model: v.optional(v.string()),
+  base: v.optional(v.string()),
 });
 export type MessageContent = v.InferOutput<typeof contentSchema>;
 
@@ -146,6 +150,8 @@ export const inboxMessageSchema = v.object({
   acceptedBy: v.optional(v.string()),
   /** The name of the command that its text starts with, although the model gets it as text. */
   typedCommand: v.optional(v.string()),
+  /** It is a submitted side task that someone has stopped. */
+  isStopping: v.optional(v.boolean()),
   state: storedStateSchema,
 });
 export type InboxMessage = v.InferOutput<typeof inboxMessageSchema>;

@@ -1,5 +1,5 @@
 /** Start, steer or hold: decides what to do with a thread's unread messages. These functions change nothing. */
-import { updateWorkerCause } from "../../protocol/capabilities.ts";
+import { type Capability, SUBMIT_OPTIONS, updateWorkerCause } from "../../protocol/capabilities.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
 import { causes } from "./causes.ts";
@@ -7,6 +7,7 @@ import type { InboxMessage } from "./message.ts";
 import { recheckOf, type RecheckRequest } from "./recheck.ts";
 import { isPausedFor, type ThreadContext, type ThreadRecord } from "./thread.ts";
 import type { WaitReason } from "./view.ts";
+import { isSideTask } from "../../protocol/jobs.ts";
 
 export const STALE_AFTER_MS = 24 * 60 * 60_000;
 
@@ -22,13 +23,13 @@ export type NextSubmission =
 
 /** `unread` is in the order in which pi should read it. */
 export function nextSubmission(thread: ThreadContext, unread: readonly InboxMessage[]): NextSubmission {
+  if (thread.requests.pendingStop || reasonToHoldAll(thread)) return { kind: "hold" };
   // One submission at a time, so that a slow handler in pi cannot let a later message overtake an earlier one.
   const isInTransit = unread.some(({ state }) => state.kind === "submitted" && !state.taken);
-  if (isInTransit || thread.requests.pendingStop || reasonToHoldAll(thread)) return { kind: "hold" };
   const { branch } = planSubmission(sessionAsKnown(thread, unread));
-  const message = unread.find(
-    (each) =>
-      each.state.kind === "waiting" && (each.kind !== "queued" || branch === "start") && !isPausedFor(thread, each),
+  const inTurn = isInTransit ? [] : unread.filter(({ kind }) => kind !== "queued" || branch === "start");
+  const message = [...thread.inbox.sideTasks(), ...inTurn].find(
+    (each) => each.state.kind === "waiting" && !isPausedFor(thread, each),
   );
   if (!message) return { kind: "hold" };
   const { rewound } = thread.session.value;
@@ -58,8 +59,10 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
   if (held) return held;
   if (message.acceptedBy !== undefined && thread.requests.pendingStop) return "answer";
   if (thread.session.value.capacityWait) return thread.session.value.isDiskFull ? "disk" : "capacity";
+  if (isSideTask(message.job)) return "side-task";
   if (state.kind === "waiting" && unread.some(({ isLookupFailing }) => isLookupFailing)) return "lookup";
   if (thread.dialogs.hasOpen && (kind !== "queued" || !isRunning)) return "dialog";
+  if (thread.runs.current?.isSetup) return "setup";
   const job = unread.find((each) => each.job && each.state.kind === "submitted");
   if (job?.id === message.id) return "own-job";
   if (state.kind === "submitted") return state.branch === "steer" && isRunning ? "end-of-step" : "start-of-run";
@@ -69,14 +72,16 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
 }
 
 /** Why the connected worker must not be given this message, if there is a reason. */
-function refusalOf(thread: ThreadContext, { kind, author, job }: InboxMessage): string | null {
+function refusalOf(thread: ThreadContext, message: InboxMessage): string | null {
+  const { kind, author, job } = message;
   const { assignment, connection } = thread;
   if (kind !== "system" && thread.accessOf(author.id) === false) return causes.notAllowed;
   if (kind !== "system" && !assignment.admits(author.id)) return causes.notAdmitted;
   if (job?.kind === "unknown") return causes.unknownJob;
-  if (job && !connection.workerSupports(`job:${job.kind}`))
-    return updateWorkerCause(assignment.machineName ?? undefined);
-  return null;
+  const needed: Capability[] = SUBMIT_OPTIONS.flatMap((name) => (message[name] ? (`option:${name}` as const) : []));
+  if (job) needed.push(`job:${job.kind}`);
+  const isSupported = needed.every((capability) => connection.workerSupports(capability));
+  return isSupported ? null : updateWorkerCause(assignment.machineName ?? undefined);
 }
 
 /** This is busy whenever pi's own flag is, and more often: a submitted message may have started a run by now. */

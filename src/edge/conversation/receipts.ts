@@ -10,7 +10,7 @@ import type { WaitReason } from "./view.ts";
 export function refreshReceipts(thread: ThreadContext): void {
   const unread = thread.inbox.unread();
   // A plain message's reaction is the same whatever it waits for, but it has a post too if it may answer a question.
-  for (const message of unread.filter((each) => !isPlain(each) || each.dialogId !== undefined)) {
+  for (const message of thread.inbox.pending().filter((each) => !isPlain(each) || each.dialogId !== undefined)) {
     const reason = waitReasonOf(thread, unread, message);
     thread.view.receipts.showWaiting(message, reason, thread.assignment.machineName, answerOfferOf(thread, message));
   }

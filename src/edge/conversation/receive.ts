@@ -7,6 +7,7 @@ import { applyChange } from "./edits.ts";
 import { storeMessage } from "./inbox.ts";
 import type { IncomingMessage } from "./message.ts";
 import type { ThreadContext } from "./thread.ts";
+import { stopForUndo } from "./undo.ts";
 
 /**
  * The Gateway and the Hub can repeat a message days later, so plain messages and a thread's first message are
@@ -37,6 +38,10 @@ export function receiveMessage(thread: ThreadContext, message: IncomingMessage):
   }
 
   if (repeatsUnfinishedJob(thread, message)) return { kind: "already-sent" };
+  if (message.job?.kind === "undo") {
+    const result = stopForUndo(thread, message.job);
+    if (result) return result;
+  }
 
   storeMessage(thread, message);
   return { kind: "stored", messageId: id };

@@ -23,6 +23,11 @@ export function decisionFor(question: Question, reply: string): Decision | null 
       return yesOrNo("yes", "no");
     case "cap":
       return yesOrNo("more", "halt");
+    case "install":
+      return yesOrNo("install", "later");
+    case "setup-failed":
+      if (/^(retry|try again|again)$/.test(words)) return { button: "retry", text: "" };
+      return /^(skip|go on|continue)( anyway)?$/.test(words) ? { button: "skip", text: "" } : null;
     case "approval":
     case "host":
     case "extension-tool":

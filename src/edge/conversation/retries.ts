@@ -37,7 +37,7 @@ export function storeOnce<Result extends { readonly kind: string }, Response>(
 }
 
 /** A file that is attached again gets a new id, so its name and size stand for it. */
-function fingerprintOf({ author, kind, text, quote, job, attached, placement }: MessageContent): string {
+function fingerprintOf({ author, kind, text, quote, job, attached, placement, model, base }: MessageContent): string {
   return JSON.stringify([
     author.id,
     kind,
@@ -46,5 +46,6 @@ function fingerprintOf({ author, kind, text, quote, job, attached, placement }: 
     job,
     placement,
     attached?.files.map(({ name, size }) => [name, size]),
+    ...(model || base ? [model, base] : []),
   ]);
 }

@@ -15,7 +15,7 @@ export function onRevoked(thread: ThreadContext): void {
     endTaskWithMention(thread, { kind: "machine-revoked", machine: assignment.machineName });
   thread.closeSocket(connection.epoch, CLOSE.revoked);
   endDriverWork(thread, "interrupted");
-  for (const message of thread.inbox.unread()) {
+  for (const message of thread.inbox.pending()) {
     const mayHaveBeenRead = message.state.kind === "submitted";
     settle(
       thread,

@@ -7,12 +7,12 @@ import { closeOffer } from "./offers.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { RunEnding, RunStatus } from "./view.ts";
 
-export function ensureRunStarted(thread: ThreadContext): void {
+export function ensureRunStarted(thread: ThreadContext, isSetup?: boolean): void {
   const { runs, assignment, view, now } = thread;
   if (runs.current) return;
   if (runs.value.pausedUntil === null) closeOffer(thread);
   const status = { phase: "working", machine: assignment.machineName, waitingMessageId: null } as const;
-  view.progress.start(runs.start(now, keyOf(status)), status);
+  view.progress.start(runs.start(now, keyOf(status), isSetup), status);
 }
 
 export function endRun(thread: ThreadContext, ending: RunEnding, activity: Activity, usage: Usage | null): void {

@@ -15,10 +15,17 @@ function returnsMessages(kind: StopKind | undefined): kind is "stop" | "clear" {
   return kind === "stop" || kind === "clear";
 }
 
+/** Call this before `requestStop` if the side tasks are to end too. */
+export function markSideTasksStopping({ inbox }: ThreadContext): void {
+  for (const task of inbox.sideTasks())
+    if (task.state.kind === "submitted") inbox.replace({ ...task, isStopping: true });
+}
+
 /** Returns the number of waiting messages that were returned to their authors at once. */
 export function requestStop(thread: ThreadContext, kind: StopKind): number {
   const waiting = returnsMessages(kind) ? thread.inbox.inState("waiting") : [];
   if (kind === "clear") thread.participants.clearSpeakers();
+  if (kind === "clear") markSideTasksStopping(thread);
   if (returnsMessages(kind)) {
     thread.participants.endTask();
     thread.runs.unpause();
@@ -40,7 +47,7 @@ export function sendPendingStop(thread: ThreadContext): void {
   if (!stop || !thread.connection.isReady) return;
   const withdraw = thread.inbox
     .inState("submitted")
-    .flatMap(({ id, change, hasNewQuote }) => (change || hasNewQuote ? id : []));
+    .flatMap(({ id, change, hasNewQuote, isStopping }) => (change || hasNewQuote || isStopping ? id : []));
   thread.sendFrame({ type: "stop", requestNumber: stop.requestNumber, mode: MODE[stop.kind], withdraw });
 }
 
@@ -69,6 +76,7 @@ export function takeBackSubmitted(
   for (const message of thread.inbox.inState("submitted")) {
     if (kept.includes(message.id)) continue;
     if (returnsMessages(why)) settle(thread, message, { kind: "returned", why });
+    else if (message.isStopping) settle(thread, message, { kind: "handled", isStopped: true });
     else
       storeWithChange(thread, {
         ...message,

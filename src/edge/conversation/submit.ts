@@ -1,4 +1,4 @@
-/** Sends the next unread message to the worker. */
+/** Sends the next unread message to the worker, and every waiting side task. */
 import { settle } from "./inbox.ts";
 import type { InboxMessage } from "./message.ts";
 import { type NextSubmission, nextSubmission } from "./next-submission.ts";
@@ -7,16 +7,17 @@ import type { ThreadContext } from "./thread.ts";
 
 /** Returns the next message, without submitting it, if something has to be looked up first. */
 export function submitNext(thread: ThreadContext): Extract<NextSubmission, { kind: "recheck" }> | null {
-  const next = settleUnsubmittable(thread);
-  if (next.kind === "recheck") return next;
-  if (next.kind !== "start" && next.kind !== "steer") return null;
-  const requestNumber = thread.requests.nextNumber();
-  thread.inbox.replace({
-    ...next.message,
-    state: { kind: "submitted", requestNumber, branch: next.kind, taken: false },
-  });
-  sendSubmitFrame(thread, next.message, requestNumber);
-  return null;
+  for (;;) {
+    const next = settleUnsubmittable(thread);
+    if (next.kind === "recheck") return next;
+    if (next.kind !== "start" && next.kind !== "steer") return null;
+    const requestNumber = thread.requests.nextNumber();
+    thread.inbox.replace({
+      ...next.message,
+      state: { kind: "submitted", requestNumber, branch: next.kind, taken: false },
+    });
+    sendSubmitFrame(thread, next.message, requestNumber);
+  }
 }
 
 /** Settles the messages at the front of the queue that must not be submitted, and returns what to do after them. */
@@ -37,7 +38,7 @@ function settleUnsubmittable(thread: ThreadContext): NextSubmission {
 }
 
 export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, requestNumber: number): void {
-  const { id, isRetry, attached, isInvocation = false, job = null } = message;
+  const { id, isRetry, attached, isInvocation = false, job = null, model, base } = message;
   thread.sendFrame({
     type: "submit",
     requestNumber,
@@ -50,5 +51,7 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     isRetry,
     canPause: true,
     knownEntries: thread.session.value.knownEntries,
+    model,
+    base,
   });
 }

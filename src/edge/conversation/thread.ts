@@ -15,6 +15,7 @@ import { RequestsState } from "./state/requests.ts";
 import { RunsState } from "./state/runs.ts";
 import { SessionState } from "./state/session.ts";
 import type { ThreadView } from "./view.ts";
+import { LandingState } from "./state/landing.ts";
 
 export interface ThreadRecord {
   readonly channel: ChannelState;
@@ -31,6 +32,7 @@ export interface ThreadRecord {
   readonly commandOffers: Table<CommandOffer>;
   /** The threads that `/fork` has to open, until the Hub has stored them. */
   readonly forks: Table<Opening>;
+  readonly landing: LandingState;
 }
 
 export function loadThreadRecord(ledger: Ledger): ThreadRecord {
@@ -48,6 +50,7 @@ export function loadThreadRecord(ledger: Ledger): ThreadRecord {
     dialogs: new DialogsState(ledger),
     commandOffers: ledger.table("command-offers", commandOfferSchema),
     forks: ledger.table("forks", openingSchema),
+    landing: new LandingState(ledger),
   };
 }
 
@@ -77,12 +80,12 @@ export function isWorkerBusy({ runs, session, requests, dialogs, inbox }: Thread
 }
 
 export function hasWork(thread: ThreadRecord): boolean {
-  return isWorkerBusy(thread) || thread.inbox.unread().length > 0;
+  return isWorkerBusy(thread) || thread.inbox.pending().length > 0;
 }
 
 /** A paused thread needs no worker, unless a job waits that can run meanwhile. */
 export function needsWorker(thread: ThreadRecord): boolean {
-  return isWorkerBusy(thread) || thread.inbox.unread().some((message) => !isPausedFor(thread, message));
+  return isWorkerBusy(thread) || thread.inbox.pending().some((message) => !isPausedFor(thread, message));
 }
 
 /** During a pause, only jobs go ahead, and only those that do not call the model. */

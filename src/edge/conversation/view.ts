@@ -4,7 +4,7 @@
  */
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import type { FailureReason } from "../../protocol/endings.ts";
-import type { Activity, RecordedEvent, SessionInfo, Usage } from "../../protocol/events.ts";
+import type { Activity, InfoEvent, RecordedEvent, SessionInfo, Usage } from "../../protocol/events.ts";
 import type { CompletedJob } from "../../protocol/jobs.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import type { InboxMessage, MessageChange, MessageContent, CommandReply } from "./message.ts";
@@ -12,6 +12,7 @@ import type { PostFailure } from "./state/channel.ts";
 import type { CommandOffer } from "./state/command-offers.ts";
 import type { Dialog, DialogEnding } from "./state/dialogs.ts";
 import type { Run } from "./state/runs.ts";
+import type { PullRequestNews } from "../../protocol/pull-requests.ts";
 
 /** What an unread message is waiting for. */
 export type WaitReason =
@@ -32,6 +33,9 @@ export type WaitReason =
   | "earlier-job"
   /** The message is a job, and the worker is carrying it out. */
   | "own-job"
+  /** The message is a side task, which waits for nothing. */
+  | "side-task"
+  | "setup"
   | "end-of-run"
   | "end-of-step"
   | "start-of-run";
@@ -59,6 +63,8 @@ export interface ReceiptsView {
   /** Shows the first receipt of a message that has just been stored. */
   showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: CommandReply | null): void;
   showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null, offer: AnswerOffer | null): void;
+  /** Shows what a side task has printed so far. It is not stored, and may be skipped. */
+  preview(message: InboxMessage, output: string): void;
   /** The receipt of a message that `canResend` gets buttons for that. Those of many plain messages share one post. */
   showFinal(message: InboxMessage, state: FinalState, canResend: boolean, isOneOfMany: boolean): void;
   /** A plain message that was returned, or had failed, is waiting again. */
@@ -127,6 +133,8 @@ export type Notice =
   | { readonly kind: "handoff"; readonly active: boolean }
   | { readonly kind: "folder-shared"; readonly otherThreadId: string }
   | { readonly kind: "workspace"; readonly sessionInfo: SessionInfo; readonly machine: string | null }
+  | Extract<InfoEvent, { kind: "changes" }>
+  | { readonly kind: "pull-request"; readonly id: string; readonly news: PullRequestNews }
   | { readonly kind: "machine-revoked"; readonly machine: string | null };
 
 export interface OutputView {

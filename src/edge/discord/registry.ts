@@ -11,27 +11,45 @@ import type { JobPost, JobRenderer } from "./render/job-result.ts";
 /** Every job in the table needs a file of its name in `commands/` that exports its `renderer`. */
 const jobModules: { readonly [Name in JobName]: { readonly renderer: JobRenderer<Name> } } = modules;
 
-/** Every file in `commands/` needs to export a `command`, apart from these jobs, which no slash command is named after. */
-const { "abort-merge": abortMerge, commit, drop, merge, open: _, push, ...others } = modules;
-const commandModules: Readonly<Record<string, { readonly command: Command }>> = others;
-const commands = new Map(Object.values(commandModules).map(({ command }) => [command.definition.name, command]));
+const commands = new Map(
+  Object.values(modules).flatMap((each): [string, Command][] =>
+    "command" in each ? [[each.command.definition.name, each.command]] : [],
+  ),
+);
 
 export const commandDefinitions: readonly Command["definition"][] = [...commands.values()].map(
   ({ definition }) => definition,
 );
+
+const { "abort-merge": abortMerge, "clean-up": cleanUp } = modules;
+const { "pull-request": pullRequest, "merge-pull-request": mergePullRequest } = modules;
 
 /** Buttons and forms are keyed by the part of their `custom_id` before the colon. */
 const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   ...messageButtons,
   ...dialogButtons,
   ...modules.ps.buttons,
-  commit: commit.button,
-  push: push.button,
-  merge: merge.button,
+  ...modules.review.buttons,
+  ...pullRequest.buttons,
+  commit: modules.commit.button,
+  push: modules.push.button,
+  merge: modules.merge.button,
   "abort-merge": abortMerge.button,
-  drop: drop.button,
+  drop: modules.drop.button,
+  undo: modules.undo.button,
+  redo: modules.redo.button,
+  revert: modules.revert.button,
+  "merge-pr": mergePullRequest.button,
+  "clean-up": cleanUp.button,
 };
-const forms = { ...dialogForms, edit: resend, ask: modules.ask.form, commit: commit.form };
+const forms = {
+  ...dialogForms,
+  edit: resend,
+  ask: modules.ask.form,
+  commit: modules.commit.form,
+  comment: modules.review.commentForm,
+  "open-pr": pullRequest.form,
+};
 
 const handlers: Readonly<Record<Interaction["kind"], ReadonlyMap<string, InteractionHandler>>> = {
   command: commands,
@@ -52,6 +70,6 @@ export function renderJobStatus<Name extends JobName>({ name, result }: Complete
   return jobModules[name].renderer.status(result);
 }
 
-export function renderJobPost<Name extends JobName>({ name, result }: CompletedJob<Name>): JobPost | null {
-  return jobModules[name].renderer.post?.(result) ?? null;
+export function renderJobPosts<Name extends JobName>({ name, result }: CompletedJob<Name>): JobPost[] {
+  return [jobModules[name].renderer.post?.(result) ?? []].flat();
 }

@@ -1,73 +1,68 @@
-/** A thread's changes: in a worktree against the base branch, and in a shared folder against the last commit. */
+/** What a thread's work is compared with, and what can be done with it: commit, push, merge or a pull request. */
 import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
-import { type FileChange, FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
+import type { JobResult } from "../../protocol/jobs.ts";
 import { describeNested, readStatus, writeWorkingTree } from "./changes.ts";
-import { remoteFor } from "./push.ts";
-import { displayPath, splitLines } from "./quoted-paths.ts";
-import { tryGit, currentBranch, git, rootOf } from "./run.ts";
+import { splitLines } from "./quoted-paths.ts";
+import { pullRequestBase, remoteFor } from "./remotes.ts";
+import { currentBranch, git, rootOf, tryGit } from "./run.ts";
 import { describeOperation, isOwnChange, operationInProgress } from "./state.ts";
 
-type DiffSummary = Omit<JobResult<"diff">, "upload">;
+export interface WorkState {
+  readonly root: string;
+  /** In a worktree, where the branch left its base. In a shared folder, the last commit. */
+  readonly from: string;
+  /** The tree of the working files. */
+  readonly to: string;
+  readonly canOpenPullRequest: boolean;
+  readonly summary: Pick<JobResult<"diff">, "branch" | "base" | "offers" | "isMerging" | "notes">;
+}
 
-const CHANGE_BY_STATUS: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
-
-export async function diffOf(
-  record: WorkspaceRecord,
-  signal: AbortSignal,
-): Promise<{ summary: DiffSummary; patch: string }> {
+export async function readWorkState(record: WorkspaceRecord, signal: AbortSignal): Promise<WorkState> {
   const { worktree } = record;
   const root = await rootOf(record.folder);
-  const forkPoint = worktree && (await tryGit(root, ["merge-base", "HEAD", `refs/heads/${worktree.base}`]));
+  const [branch, status] = await Promise.all([currentBranch(root), readStatus(root)]);
+  const remote = branch === null ? null : await remoteFor(root, branch);
+  const bases = worktree ? await existingBases(root, worktree) : [];
+  // With several bases, git finds the latest commit that the branch shares with any of them.
+  const forkPoint = bases.length > 0 ? await tryGit(root, ["merge-base", "HEAD", ...bases]) : null;
   const from = forkPoint ?? (await startOf(root, worktree));
-  const status = await readStatus(root);
   const to = await writeWorkingTree(root, status, signal);
-  // diff-tree is a plumbing command, so the user's git settings do not affect its output.
-  const compare = (...flags: string[]): Promise<string> =>
-    git(root, ["diff-tree", "-r", "--find-renames", ...flags, from, to], { signal });
-  const [numstat, nameStatus, patch, branch] = await Promise.all([
-    compare("--numstat").then(splitLines),
-    compare("--name-status").then(splitLines),
-    compare("--patch", "--binary"),
-    currentBranch(root),
-  ]);
-  const isOwn = (path: string): boolean => isOwnChange(record, path);
-  const files = nameStatus.map((line, index) => toFileChange(line, numstat[index] ?? "", isOwn));
-  const sum = (side: 0 | 1): number => files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
+  const hasChanges = to !== (await git(root, ["rev-parse", `${from}^{tree}`]));
   const operation = operationInProgress(root);
   const isMerging = worktree !== null && operation === "merge";
   const isOffered = {
-    commit: isMerging || (!operation && status.changed.some(isOwn)),
-    push: branch !== null && (await remoteFor(root, branch)) !== null,
-    merge: forkPoint !== null && !operation && files.length > 0,
+    commit: isMerging || (!operation && status.changed.some((path) => isOwnChange(record, path))),
+    push: remote !== null,
+    merge: forkPoint !== null && bases.includes(`refs/heads/${worktree?.base}`) && !operation && hasChanges,
   };
-  const summary: DiffSummary = {
-    kind: "diff",
-    branch: branch ?? "no branch",
-    base: forkPoint && worktree && worktree.base,
-    files: files.toSorted((a, b) => Number(a.hasOutsideChanges) - Number(b.hasOutsideChanges)).slice(0, FILES_LISTED),
-    total: {
-      files: files.length,
-      added: sum(0),
-      removed: sum(1),
-      others: files.filter(({ hasOutsideChanges }) => hasOutsideChanges).length,
+  const base = remote === null ? null : await pullRequestBase(record, remote);
+  const notes = [
+    worktree && !forkPoint && `The base branch ${worktree.base} is gone, so this is against where the thread began.`,
+    operation &&
+      (isMerging
+        ? "A merge is unfinished. Commit concludes it once no conflict marker is left."
+        : describeOperation(operation)),
+    ...describeNested(status),
+  ];
+  return {
+    root,
+    from,
+    to,
+    canOpenPullRequest: base !== null && base !== branch && !operation && (hasChanges || !worktree),
+    summary: {
+      branch: branch ?? "no branch",
+      base: forkPoint && worktree && worktree.base,
+      offers: (["commit", "push", "merge"] as const).filter((offer) => isOffered[offer]),
+      isMerging,
+      notes: notes.filter((note) => typeof note === "string"),
     },
-    offers: (["commit", "push", "merge"] as const).filter((offer) => isOffered[offer]),
-    isMerging,
-    notes: [
-      ...(worktree && !forkPoint
-        ? [`The base branch ${worktree.base} is gone, so this is against where the thread began.`]
-        : []),
-      ...(operation
-        ? [
-            isMerging
-              ? "A merge is unfinished. Commit concludes it once no conflict marker is left."
-              : describeOperation(operation),
-          ]
-        : []),
-      ...describeNested(status),
-    ],
   };
-  return { summary, patch: patch && `${patch}\n` };
+}
+
+/** The base branch itself, and its copies from the remotes, which may be ahead of it. */
+export async function existingBases(root: string, { base }: Worktree): Promise<string[]> {
+  const refs = await git(root, ["for-each-ref", "--format=%(refname)", `refs/heads/${base}`, `refs/remotes/*/${base}`]);
+  return splitLines(refs).filter((ref) => ref.endsWith(`/${base}`));
 }
 
 /** The commit at which the thread's branch was created, else the last commit, else the empty tree. */
@@ -76,17 +71,4 @@ async function startOf(root: string, worktree: Worktree | null): Promise<string>
   return (
     splitLines(log ?? "").at(-1) ?? (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) ?? git(root, ["mktree"])
   );
-}
-
-function toFileChange(nameStatus: string, numstat: string, isOwn: (path: string) => boolean): FileChange {
-  const [status = "", ...paths] = nameStatus.split("\t");
-  const [added, removed] = numstat.split("\t");
-  const [path = "", from] = paths.map(displayPath).reverse();
-  return {
-    path,
-    ...(from !== undefined && { from }),
-    how: CHANGE_BY_STATUS[status] ?? "changed",
-    lines: added === "-" ? null : [Number(added), Number(removed)],
-    hasOutsideChanges: !paths.every(isOwn),
-  };
 }

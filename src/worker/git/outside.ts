@@ -25,13 +25,15 @@ export async function gitOutside(folder: string, args: readonly string[], option
   if (!layout) throw new Error(`${folder} is not in a git repository.`);
   const link = findLinkAmongRefs(layout);
   if (link !== undefined) throw new Error(`${link} is a symbolic link, through which git would write. Delete it.`);
+  // The user's environment may have settings of this kind too.
+  const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
   const settings = Object.entries(OUTSIDE_SETTINGS).flatMap(([key, value], index) => [
-    [`GIT_CONFIG_KEY_${index}`, key],
-    [`GIT_CONFIG_VALUE_${index}`, value],
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
   ]);
   const env = {
     GIT_DIR: layout.gitDir,
-    GIT_CONFIG_COUNT: String(settings.length / 2),
+    GIT_CONFIG_COUNT: String(first + settings.length / 2),
     ...Object.fromEntries(settings),
   };
   return withGitIn(null, () => git(layout.root, args, { ...options, env }));

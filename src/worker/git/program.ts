@@ -21,6 +21,8 @@ export interface GitOptions {
   readonly input?: string;
   readonly env?: Record<string, string>;
   readonly signal?: AbortSignal | undefined;
+  /** Receives the standard error of a program that has succeeded. */
+  readonly onStderr?: ((text: string) => void) | undefined;
 }
 
 type FullOptions = GitOptions & Required<Pick<GitOptions, "input" | "env">>;
@@ -36,13 +38,14 @@ export async function runProgram(
   program: string,
   cwd: string,
   args: readonly string[],
-  { input = "", env, signal }: GitOptions = {},
+  { input = "", env, signal, onStderr }: GitOptions = {},
 ): Promise<string> {
   const sandbox = currentSandbox();
   const options = { input, env: { ...ENV, ...env }, signal };
   const { ending, stdout, stderr } = await (sandbox
     ? runInSandbox(sandbox, program, cwd, args, options)
     : runOnHost(program, cwd, args, options));
+  if (ending === "succeeded") onStderr?.(stderr);
   if (ending === "succeeded") return stdout;
   if (ending === "stopped") throw new Error(`${program} ${args[0]} was stopped, and may have run.`);
   if (ending === "missing") throw new Error(`${program} is not installed on the machine, or the folder is gone.`);

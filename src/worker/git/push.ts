@@ -4,16 +4,15 @@ import type { JobResult } from "../../protocol/jobs.ts";
 import { readStatus } from "./changes.ts";
 import { currentSandbox } from "./confinement.ts";
 import { gitOutside } from "./outside.ts";
-import { rootOf, tryGit } from "./run.ts";
+import { rootOf } from "./run.ts";
 import { isOwnChange } from "./state.ts";
+import { remoteFor } from "./remotes.ts";
 
-export async function remoteFor(folder: string, branch: string): Promise<string | null> {
-  const remotes = (await gitOutside(folder, ["remote"])).split("\n").filter(Boolean);
-  const preferred = [await tryGit(folder, ["config", `branch.${branch}.remote`]), "origin"];
-  return preferred.find((name) => name !== null && remotes.includes(name)) ?? remotes[0] ?? null;
-}
-
-export async function push(record: WorkspaceRecord, signal: AbortSignal): Promise<JobResult<"push">> {
+export async function push(
+  record: WorkspaceRecord,
+  signal: AbortSignal,
+  onStderr?: (text: string) => void,
+): Promise<JobResult<"push">> {
   const { folder, worktree } = record;
   const { changed } = await readStatus(await rootOf(folder));
   const branch = await gitOutside(folder, ["branch", "--show-current"]);
@@ -24,6 +23,7 @@ export async function push(record: WorkspaceRecord, signal: AbortSignal): Promis
   const flags = worktree && !currentSandbox() ? ["--set-upstream"] : [];
   const report = await gitOutside(folder, ["push", "--porcelain", ...flags, "--", remote, `refs/heads/${branch}`], {
     signal,
+    onStderr,
   });
   const left = changed.filter((path) => isOwnChange(record, path)).length;
   return { kind: "pushed", remote, branch, left, isUnchanged: /^=\t/m.test(report) };

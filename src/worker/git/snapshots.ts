@@ -1,147 +1,106 @@
 /**
- * Snapshots of a thread's folder, in a private repository in the home. They hold the files' exact bytes, without ignored
- * or oversized files, and never touch the user's index, stash or references.
+ * Snapshots of a thread's folder. They hold the files' exact bytes, without ignored or oversized files, and never touch
+ * the user's index, stash or references.
  */
-import {
-  accessSync,
-  constants,
-  existsSync,
-  linkSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  type Stats,
-} from "node:fs";
-import { join } from "node:path";
-import { writeFileAtomic } from "../../host/atomic-file.ts";
-import { type Home, nameFor } from "../../host/home.ts";
+import { accessSync, constants, linkSync, lstatSync, realpathSync, renameSync, rmSync, type Stats } from "node:fs";
 import { readStatus } from "./changes.ts";
-import { currentSandbox, withGitIn } from "./confinement.ts";
-import { ENV } from "./program.ts";
 import { joinLines, pathBytes, splitLines } from "./quoted-paths.ts";
-import { git } from "./run.ts";
+import { git, tryGit } from "./run.ts";
+import type { SnapshotRepository } from "./snapshot-repository.ts";
 
-const FILE_LIMIT = 10 * 1024 * 1024;
+export const SNAPSHOT_FILE_LIMIT = 10 * 1024 * 1024;
 
 /** For each uncommitted file, by its quoted path, a value that changes whenever its content does. */
 export type ContentIds = Readonly<Record<string, string>>;
 
-export interface SnapshotPlace {
-  readonly home: Home;
-  /** All threads of a project share one repository, so that each file is stored once. */
-  readonly projectFolder: string;
-  /** The top of the working tree. */
-  readonly root: string;
+export interface Snapshot {
+  readonly tree: string;
+  /** The commit that was checked out, or null if there was none. */
+  readonly head: string | null;
+  /** The quoted paths of the files that were left out for their size. */
+  readonly oversized: readonly string[];
 }
 
-/** Stores the folder's files as the tree that `refs/NAME` names. */
-export async function takeSnapshot({ home, projectFolder, root }: SnapshotPlace, name: string): Promise<ContentIds> {
-  const repository = ensureRepository(join(home.snapshots, nameFor(projectFolder)));
-  const list = ["ls-files", "--cached", "--others", "--exclude-standard"];
-  const [{ changed, removed }, listed] = await Promise.all([readStatus(root), git(root, list)]);
-  const stats = new Map(splitLines(listed).map((path) => [path, inspect(root, path)]));
-  for (const path of removed) stats.delete(path);
-  const kept = [...stats].flatMap(([path, stat]) =>
-    stat && !stat.isDirectory() && stat.size <= FILE_LIMIT ? path : [],
-  );
-  const { tree, ids } = await inRepository(repository, () => writeTree(repository, root, kept));
-  writeFileAtomic(join(repository, "refs", name), `${tree}\n`, false);
-  const idOf = (stat: Stats | null = null): string => (stat?.isFile() ? `${stat.size} ${stat.mtimeMs}` : "");
-  return Object.fromEntries(changed.map((path) => [path, ids.get(path) ?? idOf(stats.get(path))]));
-}
-
-/**
- * Compares the last two snapshots in `refs/GROUP`, by name. Maps the new path of each file that was renamed between them,
- * with or without edits, to its old path.
- */
-export async function listRenames(
-  { home, projectFolder, root }: SnapshotPlace,
-  group: string,
-): Promise<Map<string, string>> {
-  const repository = join(home.snapshots, nameFor(projectFolder));
-  const names = readdirSync(join(repository, "refs", group)).filter((name) => !name.includes("."));
-  const refs = names
-    .toSorted()
-    .slice(-2)
-    .map((name) => `refs/${group}/${name}`);
-  if (refs.length < 2) return new Map();
-  const args = [
-    "diff-tree",
-    "-r",
-    "--break-rewrites",
-    "--find-renames",
-    "--name-status",
-    "--diff-filter=R",
-    ...refs,
-    "--",
-  ];
-  const output = await inRepository(repository, () => git(root, args, { env: privateEnvironment(repository) }));
-  return new Map(
-    splitLines(output)
-      .map((line) => line.split("\t"))
-      .map(([, from = "", to = ""]) => [to, from]),
-  );
-}
-
-/** Commands cannot reach the repository, so it is used from a second sandbox. */
-function inRepository<T>(repository: string, action: () => Promise<T>): Promise<T> {
-  return withGitIn(currentSandbox()?.companion({ alsoWritable: repository }) ?? null, action);
-}
-
-/** Returns null for a file that is gone, or that this user cannot read. */
-function inspect(root: string, quoted: string): Stats | null {
-  const path = Buffer.concat([Buffer.from(`${root}/`), pathBytes(quoted)]);
-  try {
-    const stats = lstatSync(path);
-    if (stats.isFile() && stats.uid !== process.getuid?.()) accessSync(path, constants.R_OK);
-    return stats.isFile() || stats.isSymbolicLink() || stats.isDirectory() ? stats : null;
-  } catch {
-    return null;
-  }
-}
-
-function ensureRepository(folder: string): string {
-  if (existsSync(join(folder, "HEAD"))) return folder;
-  for (const name of ["objects", "refs", "indexes"]) mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
-  writeFileAtomic(join(folder, "info", "attributes"), "* -text -filter -ident -working-tree-encoding\n");
-  writeFileAtomic(join(folder, "HEAD"), "ref: refs/heads/none\n");
-  return folder;
-}
-
-/** The environment in which git uses the private repository, and none of the user's configuration. */
-export function privateEnvironment(repository: string): Record<string, string> {
-  return { ...ENV, GIT_DIR: repository, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-}
-
-/**
- * The folder's index lets git skip the files that have not changed. git replaces an index instead of writing into it, so
- * a hard link is a private copy, and threads that share a folder need no lock.
- */
-async function writeTree(
-  repository: string,
-  root: string,
-  paths: readonly string[],
-): Promise<{ tree: string; ids: Map<string, string> }> {
-  const shared = join(repository, "indexes", nameFor(root));
+/** `contentIds` is empty unless it is wanted, because finding the uncommitted files takes one more pass over all files. */
+export async function takeSnapshot(
+  repository: SnapshotRepository,
+  wantsContentIds: boolean,
+): Promise<{ snapshot: Snapshot; contentIds: ContentIds }> {
+  const { root, index: shared } = repository;
+  // git replaces an index instead of writing into it, so a hard link is a private copy, and threads need no lock.
   const own = `${shared}.${process.pid}`;
-  const env = { ...privateEnvironment(repository), GIT_WORK_TREE: root, GIT_INDEX_FILE: own };
-  const update = (flags: readonly string[], some: readonly string[]): Promise<string> =>
-    git(root, ["update-index", ...flags, "--stdin"], { env, input: joinLines(some) });
+  const run = (args: readonly string[], paths: readonly string[] = []): Promise<string> =>
+    repository.git(args, { env: { GIT_INDEX_FILE: own }, input: joinLines(paths) });
+  const readIndex = async (): Promise<Map<string, string>> =>
+    new Map(
+      splitLines(await run(["ls-files", "--stage"])).map((line) => line.split("\t").reverse() as [string, string]),
+    );
   try {
-    if (existsSync(shared)) linkSync(shared, own);
-    await update(["--add", "--remove", "--replace"], paths);
-    const entries = splitLines(await git(root, ["ls-files", "--stage"], { env })).map((line) => line.split("\t"));
-    const ids = new Map(entries.map(([id = "", path = ""]) => [path, id]));
-    const wanted = new Set(paths);
-    const stale = [...ids.keys()].filter((path) => !wanted.has(path));
-    if (stale.length > 0) await update(["--force-remove"], stale);
-    for (const path of stale) ids.delete(path);
-    const tree = await git(root, ["write-tree"], { env });
-    if (existsSync(own)) renameSync(own, shared);
-    return { tree, ids };
+    rmSync(own, { force: true });
+    if (lstatSync(shared, { throwIfNoEntry: false })) linkSync(shared, own);
+    const [listed, known, modified, head, status] = await Promise.all([
+      git(root, ["ls-files", "--cached", "--others", "--exclude-standard"]).then((all) => new Set(splitLines(all))),
+      readIndex(),
+      run(["diff-files", "--name-only"]).then((all) => new Set(splitLines(all))),
+      tryGit(root, ["rev-parse", "--quiet", "--verify", "HEAD"]),
+      wantsContentIds ? readStatus(root) : null,
+    ]);
+    const inspect = inspectorOf(root);
+    const stats = new Map(
+      [...listed].filter((path) => modified.has(path) || !known.has(path)).map((path) => [path, inspect(path)]),
+    );
+    const sizeOf = (path: string): number => stats.get(path)?.size ?? NaN;
+    const added = new Set([...stats.keys()].filter((path) => sizeOf(path) <= SNAPSHOT_FILE_LIMIT));
+    const removed = [...known.keys()].filter((path) => !listed.has(path) || (stats.has(path) && !added.has(path)));
+    if (removed.length > 0) await run(["update-index", "--force-remove", "--stdin"], removed);
+    if (added.size > 0) await run(["update-index", "--add", "--remove", "--replace", "--stdin"], [...added]);
+    const isUpdated = removed.length + added.size > 0;
+    const [tree, ids] = await Promise.all([run(["write-tree"]), status && isUpdated ? readIndex() : known]);
+    if (lstatSync(own, { throwIfNoEntry: false })) renameSync(own, shared);
+    const oversized = [...stats.keys()].filter((path) => sizeOf(path) > SNAPSHOT_FILE_LIMIT);
+    const idOf = (path: string): string =>
+      ids.get(path) ?? (oversized.includes(path) ? `${sizeOf(path)} ${stats.get(path)?.mtimeMs}` : "");
+    const contentIds = Object.fromEntries((status?.changed ?? []).map((path) => [path, idOf(path)]));
+    return { snapshot: { tree, head, oversized }, contentIds };
   } finally {
     rmSync(own, { force: true });
   }
+}
+
+/** Maps the new path of each file that was renamed between two snapshots, with or without edits, to its old path. */
+export async function listRenames(
+  repository: SnapshotRepository,
+  from: string,
+  to: string,
+): Promise<Map<string, string>> {
+  const flags = ["-r", "--break-rewrites", "--find-renames", "--name-status", "--diff-filter=R"];
+  const lines = splitLines(await repository.git(["diff-tree", ...flags, from, to, "--"]));
+  return new Map(lines.map((line) => line.split("\t")).map(([, old = "", path = ""]) => [path, old]));
+}
+
+/** The result returns null for all but a readable file or a symbolic link, and for a path that leads through a link. */
+function inspectorOf(root: string): (quoted: string) => Stats | null {
+  const prefix = Buffer.from(`${realpathSync(root)}/`);
+  const realFolders = new Set<string>();
+  const isRealFolder = (folder: Buffer): boolean => {
+    const key = folder.toString("latin1");
+    if (folder.length < prefix.length || realFolders.has(key)) return true;
+    if (lstatSync(folder).isDirectory() && isRealFolder(parentOf(folder))) realFolders.add(key);
+    return realFolders.has(key);
+  };
+  return (quoted) => {
+    const path = Buffer.concat([prefix, pathBytes(quoted)]);
+    try {
+      if (!isRealFolder(parentOf(path))) return null;
+      const stats = lstatSync(path);
+      if (stats.isFile() && stats.uid !== process.getuid?.()) accessSync(path, constants.R_OK);
+      return stats.isFile() || stats.isSymbolicLink() ? stats : null;
+    } catch {
+      return null;
+    }
+  };
+}
+
+function parentOf(path: Buffer): Buffer {
+  return path.subarray(0, path.lastIndexOf("/"));
 }

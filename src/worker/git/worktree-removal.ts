@@ -1,4 +1,4 @@
-/** Removes a worktree that has long been unused, if nothing in it could be lost. */
+/** Removes a worktree, if nothing in it could be lost. */
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
@@ -9,6 +9,9 @@ import { findGitLayout } from "./layout.ts";
 import { gitOutside } from "./outside.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
 import { git, splitNul, tryGit } from "./run.ts";
+import { existingBases } from "./diff.ts";
+import { splitLines } from "./quoted-paths.ts";
+import { hasSubmodules } from "./submodules.ts";
 
 const WORKTREE_RETENTION_MS = 7 * 24 * 60 * 60_000;
 const COMMITS_SEARCHED = 200;
@@ -21,19 +24,30 @@ export function isWorktreeExpired({ worktree }: WorkspaceRecord, usedAt: number)
   return worktree !== null && Date.now() - usedAt >= WORKTREE_RETENTION_MS && existsSync(worktree.path);
 }
 
-/** Removes the worktree and its branch, unless they hold something that could be lost. */
-export async function removeWorktree({ worktree, project }: WorkspaceRecord, isInUse: () => boolean): Promise<void> {
-  if (!worktree) return;
-  await withRepositoryLock(project.folder, async () => {
-    if (!(await isSafeToRemove(worktree, project.folder)) || isInUse()) return;
-    // Without --force, git checks for uncommitted work again. That reads the working tree, which only a sandbox may do.
-    await gitOutside(project.folder, ["worktree", "remove", ...(currentSandbox() ? ["--force"] : []), worktree.path]);
+/**
+ * Removes the worktree and its branch, unless they hold something that could be lost. Returns what that is, or else null.
+ * `mergedCommit` is a commit that is known to be merged.
+ */
+export async function removeWorktree(
+  { worktree, project }: WorkspaceRecord,
+  isInUse: () => boolean,
+  mergedCommit?: string,
+): Promise<string | null> {
+  if (!worktree) return null;
+  return withRepositoryLock(project.folder, async () => {
+    const obstacle =
+      (await findObstacle(worktree, project.folder, mergedCommit)) ?? (isInUse() ? "it is in use." : null);
+    if (obstacle !== null) return obstacle;
+    // Without --force, git refuses submodules, and reads the working tree, which only a sandbox may do.
+    const force = currentSandbox() || hasSubmodules(worktree.path) ? ["--force"] : [];
+    await gitOutside(project.folder, ["worktree", "remove", ...force, worktree.path]);
     rmSync(unverifiedMarker(worktree), { force: true });
     await gitOutside(project.folder, ["branch", "--delete", "--force", worktree.branch]);
+    return null;
   });
 }
 
-async function isSafeToRemove(worktree: Worktree, projectFolder: string): Promise<boolean> {
+async function findObstacle(worktree: Worktree, projectFolder: string, mergedCommit?: string): Promise<string | null> {
   const { path, branch } = worktree;
   const { changed, nested } = await readStatus(path);
   const ignored = splitNul(
@@ -42,13 +56,29 @@ async function isSafeToRemove(worktree: Worktree, projectFolder: string): Promis
   const original = findGitLayout(projectFolder)?.root ?? projectFolder;
   const isReplaceable = (name: string): boolean =>
     BUILD_OUTPUT.test(name) || isContainedIn(join(path, name), join(original, name));
-  if (changed.length + nested.length > 0 || !ignored.every(isReplaceable)) return false;
-  return (await isMerged(worktree, "HEAD")) && isMerged(worktree, `refs/heads/${branch}`);
+  if (changed.length + nested.length > 0) return "there are uncommitted changes. See them with /diff.";
+  const [precious] = ignored.filter((name) => !isReplaceable(name));
+  if (precious !== undefined)
+    return `the ignored ${precious} exists only here. Delete it with /sh if it is not needed, and press Run.`;
+  const unpushed = [
+    "submodule",
+    "foreach",
+    "--quiet",
+    "--recursive",
+    "git rev-list -1 HEAD --branches --not --remotes",
+  ];
+  if (hasSubmodules(path) && (await tryGit(path, unpushed)) !== "")
+    return "a submodule has commits that were not pushed.";
+  for (const commit of new Set(splitLines(await git(path, ["rev-parse", "HEAD", `refs/heads/${branch}`]))))
+    if (commit !== mergedCommit && !(await isMerged(worktree, commit)))
+      return "the branch has commits that are not merged.";
+  return null;
 }
 
-/** Whether the base, or its upstream, has the commit itself or all of its changes, as after a squash merge. */
-async function isMerged({ path, base }: Worktree, commit: string): Promise<boolean> {
-  for (const target of [`refs/heads/${base}`, `${base}@{upstream}`]) {
+/** Whether the base, here or on a remote, has the commit itself or all of its changes, as after a squash merge. */
+async function isMerged(worktree: Worktree, commit: string): Promise<boolean> {
+  const { path, base } = worktree;
+  for (const target of [...(await existingBases(path, worktree)), `${base}@{upstream}`]) {
     if ((await tryGit(path, ["merge-base", "--is-ancestor", commit, target])) !== null) return true;
     // The first commit since the fork that absorbs the branch is the squashed one. Later ones may change the same lines.
     const later =

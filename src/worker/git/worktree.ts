@@ -18,14 +18,19 @@ export function nameWorktree(home: Home, threadId: string): Pick<Worktree, "path
 }
 
 /**
- * Chooses the worktree's place and base without creating it. Returns null unless the project is on a branch with a
- * commit.
+ * Chooses the worktree's place and base without creating it. `base` is a branch to fetch; without it, the base is the
+ * project's checked-out branch. Returns null outside a repository, before its first commit, and if there is no base.
  */
-export function planWorktree(home: Home, threadId: string, project: string): WorkLocation | null {
+export function planWorktree(home: Home, threadId: string, project: string, base?: string): WorkLocation | null {
   const output = tryGitSync(project, ["rev-parse", "--show-prefix", "HEAD", "--symbolic-full-name", "HEAD"]);
-  const [prefix = "", start = "", ref = ""] = output?.split("\n") ?? [];
-  if (!ref.startsWith("refs/heads/")) return null;
-  const worktree = { ...nameWorktree(home, threadId), base: ref.slice("refs/heads/".length), start, tree: null };
+  const [prefix = "", head = "", ref = ""] = output?.split("\n") ?? [];
+  if (output === null || (base === undefined && !ref.startsWith("refs/heads/"))) return null;
+  const checkedOut = ref.slice("refs/heads/".length);
+  const start =
+    base === undefined
+      ? { base: checkedOut, start: head, startedFrom: checkedOut }
+      : { base, start: "", fetchesBase: true };
+  const worktree = { ...nameWorktree(home, threadId), ...start, tree: null };
   return { folder: join(worktree.path, prefix.replace(/\/$/, "")), worktree };
 }
 

@@ -2,15 +2,23 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
-import { readRecord } from "../../host/workspace-records.ts";
+import { readRecord, type WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { AutocompleteQuery, FullChoice } from "../session/ipc.ts";
 import { findProject } from "../session/workspace.ts";
 import { commandChoices, createChoice, messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
 import { sdk } from "./sdk.ts";
 import { loadServices, trustOf, trustOfThread } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
+import { CHOICE_LIMIT } from "../../protocol/choices.ts";
+import { tail } from "../../protocol/text.ts";
+import { listBranches } from "../git/base.ts";
+import { listFolderFiles } from "../session/folder-files.ts";
 
-type List = (session: () => Promise<AgentSession>, context: SessionContext) => Promise<readonly FullChoice[]>;
+type List = (
+  session: () => Promise<AgentSession>,
+  context: SessionContext,
+  query: AutocompleteQuery,
+) => Promise<readonly FullChoice[]>;
 
 const LISTS: Readonly<Record<AutocompleteQuery["queryName"], List>> = {
   models: async (session) => modelChoices(await session()),
@@ -18,6 +26,8 @@ const LISTS: Readonly<Record<AutocompleteQuery["queryName"], List>> = {
   commands: async (session) => commandChoices(await session()),
   messages: async (session) => messageChoices((await session()).sessionManager.getBranch()),
   sessions: (_session, context) => terminalSessions(context),
+  files: async (_session, context, query) => toChoices(await listFolderFiles(placeOf(query, context).folder)),
+  branches: async (_session, context, query) => toChoices(await listBranches(placeOf(query, context).folder)),
 };
 
 /** `open` is the thread's session, if this process has it. */
@@ -26,8 +36,24 @@ export async function listChoices(
   context: SessionContext,
   open: AgentSession | null,
 ): Promise<FullChoice[]> {
-  const all = await LISTS[query.queryName](async () => open ?? createTemporarySession(query, context), context);
+  const all = await LISTS[query.queryName](async () => open ?? createTemporarySession(query, context), context, query);
   return all.map(({ name, fullName, value }) => ({ name, fullName, value }));
+}
+
+function toChoices(names: readonly string[]): FullChoice[] {
+  return names.map((name) =>
+    createChoice(name.length > CHOICE_LIMIT ? `…${tail(name, CHOICE_LIMIT - 1)}` : name, name),
+  );
+}
+
+/** The thread's record and folder, or the folder that a new thread would get. */
+function placeOf(
+  { threadId, project: projectName }: AutocompleteQuery,
+  { home, projects }: SessionContext,
+): { record: WorkspaceRecord | null; folder: string } {
+  const record = readRecord(home, threadId);
+  const project = record?.project ?? findProject(projects, projectName);
+  return { record, folder: record && existsSync(record.folder) ? record.folder : project.folder };
 }
 
 /** Lists the sessions that began in pi's terminal, in all of the machine's projects, the most recent first. */
@@ -44,18 +70,14 @@ async function terminalSessions({ projects }: SessionContext): Promise<FullChoic
 }
 
 /** The session's extensions are never started, and it works on an in-memory copy of the thread's history. */
-async function createTemporarySession(
-  { threadId, project: projectName }: AutocompleteQuery,
-  { home, projects, agentDir, children: { familyFolder } }: SessionContext,
-): Promise<AgentSession> {
-  const record = readRecord(home, threadId);
-  const project = record?.project ?? findProject(projects, projectName);
-  const folder = record && existsSync(record.folder) ? record.folder : project.folder;
-  const file = record && record.session !== null ? sessionFile(home, threadId, record.session) : null;
+async function createTemporarySession(query: AutocompleteQuery, context: SessionContext): Promise<AgentSession> {
+  const { home, agentDir, children } = context;
+  const { record, folder } = placeOf(query, context);
+  const file = record && record.session !== null ? sessionFile(home, query.threadId, record.session) : null;
   const entries = file && existsSync(file) ? sdk.parseSessionEntries(readFileSync(file, "utf8")) : undefined;
   const trust = record?.folder === folder ? trustOfThread(record, agentDir) : trustOf(folder, agentDir);
   const isTrusted = (await trust) === true;
-  const services = await loadServices({ folder, agentDir, isTrusted, familyFolder });
+  const services = await loadServices({ folder, agentDir, isTrusted, familyFolder: children.familyFolder });
   const model = !entries && record?.model && services.modelRuntime.getModel(record.model.provider, record.model.id);
   const sessionManager = sdk.SessionManager.inMemory(folder, undefined, entries);
   return (await sdk.createAgentSessionFromServices({ services, sessionManager, ...(model && { model }) })).session;

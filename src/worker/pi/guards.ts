@@ -9,12 +9,7 @@ import { toOneLine } from "../session/one-line.ts";
 import { maySpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { SANDBOXED_TOOLS } from "./sandboxed-tools.ts";
-
-/**
- * Any other tool may run or write something. codemode is listed because each tool call that it makes is approved
- * separately.
- */
-const TOOLS_WITHOUT_APPROVAL = ["read", "grep", "find", "ls", "send_file", "tool_search", "codemode"];
+import { READ_ONLY_TOOLS } from "../undo/turns.ts";
 
 type ToolInput = Readonly<Record<string, unknown>>;
 
@@ -23,7 +18,7 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask): InlineExt
     name: "tiller-guards",
     factory: (pi) => {
       pi.on("tool_call", async ({ toolName, input }, { signal }) => {
-        if (TOOLS_WITHOUT_APPROVAL.includes(toolName)) return undefined;
+        if (READ_ONLY_TOOLS.includes(toolName)) return undefined;
         const needed = approvalFor(workspace, toolName);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
         if (!refusal) await workspace.changes.start();

@@ -13,25 +13,32 @@ import { nameWorktree } from "../git/worktree.ts";
 import { COPY_ENTRY_TYPE } from "../session/recorded-events.ts";
 import { NEW_RECORD, newRecord, type Workspace } from "../session/workspace.ts";
 import { sdk } from "./sdk.ts";
+import type { Snapshot } from "../git/snapshots.ts";
+import { type Segment, TurnLog } from "../undo/turn-log.ts";
 
 interface History {
   readonly record: WorkspaceRecord;
   readonly entries: readonly SessionEntry[];
 }
 
-/** If the thread has a worktree, the fork also records its files as they are now, including uncommitted changes. */
+/**
+ * If the thread has a worktree, the fork also records its files, including uncommitted changes: as they are in `earlier`,
+ * or else as they are now.
+ */
 export async function saveFork(
-  { home, record }: Workspace,
+  { home, threadId, record }: Workspace,
   id: string,
   entries: readonly SessionEntry[],
+  earlier?: Snapshot,
 ): Promise<void> {
   const { worktree: own } = record;
   const worktree = own && {
     ...own,
-    start: await git(own.path, ["rev-parse", "HEAD"]),
-    tree: await writeWorkingTree(own.path, await readStatus(own.path)),
+    start: earlier?.head ?? (await git(own.path, ["rev-parse", "HEAD"])),
+    tree: earlier ? null : await writeWorkingTree(own.path, await readStatus(own.path)),
+    snapshot: earlier?.tree,
   };
-  writeFork(home, id, { record: { ...record, worktree }, entries });
+  writeFork(home, id, { record: { ...record, worktree }, entries, threadId });
 }
 
 /** Writes the thread's first session file and its record, from the history that `origin` names. Returns the record. */
@@ -64,6 +71,13 @@ function fromFork(home: Home, threadId: string, { title }: ThreadSetup, id: stri
   if (!fork) throw new Error("the history that was forked is no longer kept. Use /fork again.");
   const [record, entries] = [fork.record, fork.entries as readonly SessionEntry[]];
   const { project, model, thinking, cap, isTrustDeferred, ownContent, touchedPaths, worktree: old } = record;
+  // In a shared folder, undoing the copied turns would change the files under the original thread.
+  if (old && fork.threadId) {
+    const segments = new TurnLog(home, fork.threadId).segments;
+    const isCopied = ({ entryId, after }: Segment): boolean =>
+      after !== null && entries.some((entry) => entry.id === entryId);
+    new TurnLog(home, threadId).setSegments(segments.filter(isCopied));
+  }
   const worktree = old && { ...old, ...nameWorktree(home, threadId) };
   const folder = old && worktree ? join(worktree.path, relative(old.path, record.folder)) : record.folder;
   return {

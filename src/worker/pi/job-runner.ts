@@ -1,8 +1,8 @@
 /** What a job's handler receives and returns, and the dispatcher that calls it. The handlers are in worker/jobs. */
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { AgentSession } from "@earendil-works/pi-coding-agent";
-import { UPLOAD_LIMIT } from "../../protocol/events.ts";
+import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-agent";
+import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
 import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/jobs.ts";
 import { pieceCount } from "../session/file-pieces.ts";
 import type { JobOutput } from "../session/pi-adapter.ts";
@@ -17,8 +17,20 @@ export interface JobContext {
   readonly workspace: Workspace;
   /** Aborts when someone stops the thread. */
   readonly signal: AbortSignal;
-  /** Sends a text file with the result, which must contain the returned value. A job can send one file. */
-  readonly uploadFile: (name: string, text: string) => Promise<JobFile>;
+  /**
+   * Sends a file with the result, which must contain the returned value. A job can send one file. Secrets are hidden in
+   * text, while bytes are sent as they are.
+   */
+  readonly uploadFile: (name: string, content: string | Buffer) => Promise<JobFile>;
+  /** Only a handler that cuts text itself needs this, because a secret that was cut in two is no longer recognised. */
+  readonly hideSecrets: (text: string) => Promise<Buffer>;
+  /** The files that hold credentials, which are never sent. */
+  readonly secretFiles: readonly string[];
+  readonly inform: (event: InfoEvent) => void;
+  /** Shows the end of `output` in a side task's receipt. */
+  readonly showOutput: (output: string) => void;
+  /** Runs a command where pi's bash tool would. */
+  readonly shell: BashOperations;
 }
 
 /**
@@ -35,23 +47,25 @@ type JobModules = { readonly [Name in JobName]: { readonly handle: JobHandler<Na
 
 export type JobRunner = <Name extends JobName>(
   job: Job<Name>,
-  context: Omit<JobContext, "uploadFile">,
+  context: Omit<JobContext, "uploadFile" | "hideSecrets">,
 ) => Promise<JobOutput>;
 
 /** `prepareFile` hides the secrets in a file's text. */
 export function createJobRunner(modules: JobModules, prepareFile: (text: string) => Promise<Buffer>): JobRunner {
   return async (job, context) => {
     let upload: Buffer | null = null;
-    const uploadFile = async (name: string, text: string): Promise<JobFile> => {
-      const bytes = await prepareFile(text);
+    const uploadFile = async (name: string, content: string | Buffer): Promise<JobFile> => {
+      const bytes = typeof content === "string" ? await prepareFile(content) : content;
       // A copy stays on the machine, in case the file is too large or Discord refuses it.
       const path = join(context.workspace.home.files, context.workspace.threadId, name);
       await mkdir(dirname(path), { recursive: true });
-      await writeFile(path, bytes);
+      // A sandboxed command may have left a symbolic link under this name.
+      await rm(path, { force: true });
+      await writeFile(path, bytes, { flag: "wx" });
       upload = bytes.length <= UPLOAD_LIMIT ? bytes : null;
       return { name, size: bytes.length, pieces: upload ? pieceCount(upload) : 0, path };
     };
-    const result = await modules[job.kind].handle(job, { ...context, uploadFile });
+    const result = await modules[job.kind].handle(job, { ...context, uploadFile, hideSecrets: prepareFile });
     return { name: job.kind, result, upload };
   };
 }

@@ -1,7 +1,7 @@
 /** The driver's PiAdapter, implemented with a real session of pi's SDK. */
-import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
+import type { AgentSession, AgentSessionEvent, BashOperations } from "@earendil-works/pi-coding-agent";
 import { type InfoEvent, NOTICE_LIMIT } from "../../protocol/events.ts";
-import type { Job } from "../../protocol/jobs.ts";
+import { isSideTask, type Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiAdapter, PiListener, PiSignal, RunSummary } from "../session/pi-adapter.ts";
@@ -19,6 +19,9 @@ import { recordedEventsOf } from "../session/recorded-events.ts";
 import { StatusReporter } from "./status-reporter.ts";
 import type { SessionContext } from "./session-context.ts";
 import { plainText } from "./terminal-text.ts";
+import { changeModel } from "./change-model.ts";
+import { shellOf } from "./shell.ts";
+import { WorktreeSetup } from "./worktree-setup.ts";
 
 export interface LiveSessionParts {
   readonly context: SessionContext;
@@ -43,6 +46,9 @@ export class LiveSession implements PiAdapter {
   readonly #commands = new Map<string, string>();
   #runSummary: RunSummary | null = null;
   #jobController: AbortController | null = null;
+  readonly #sideTaskControllers = new Map<string, AbortController>();
+  readonly #shell: BashOperations;
+  readonly #setup: WorktreeSetup;
   #interruption = new AbortController();
   /** How many runs are settling, and how many reloads are in progress. pi must get no message during either. */
   #holds = 0;
@@ -58,7 +64,21 @@ export class LiveSession implements PiAdapter {
     this.#parts = parts;
     this.#reportedEntries = session.sessionManager.getEntryCount();
     this.#statusReporter = new StatusReporter(context, workspace, session, (event) => this.emitInfo(event));
+    this.#shell = shellOf(session, workspace, context.children);
+    this.#setup = new WorktreeSetup(
+      workspace,
+      this.#shell,
+      (signal) => this.signal(signal),
+      (summary) => {
+        this.#runSummary = summary;
+        this.signal({ kind: "changed" });
+      },
+    );
     session.subscribe((event) => this.#onEvent(event));
+  }
+
+  get isSettingUp(): boolean {
+    return this.#setup.isRunning;
   }
 
   get isSettling(): boolean {
@@ -134,23 +154,48 @@ export class LiveSession implements PiAdapter {
     return commandChoices(this.session).some(({ value }) => value === name) ? "prompt" : null;
   }
 
-  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void {
-    const { workspace, prompts } = this.#parts;
+  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean, model?: string): void {
+    const { session, workspace, prompts } = this.#parts;
     const cause = workspace.findProblem();
     if (cause !== null) return queueMicrotask(() => this.signal({ kind: "rejected", id, cause }));
-    // An extension's command can write files without any tool.
     const isCommand = isInvocation && this.invocationKind(text) === "command";
-    const preparation = isCommand ? workspace.changes.start() : findModelIfMissing(this.session, workspace);
-    prompts.prompt(id, text, options, isInvocation, preparation);
+    prompts.prompt(id, text, options, isInvocation, [
+      () => (model === undefined ? undefined : changeModel(session, workspace, model)),
+      () => this.#setup.ensure(),
+      // An extension's command can write files without any tool.
+      () => (isCommand ? workspace.changes.start() : findModelIfMissing(session, workspace)),
+    ]);
   }
 
   runJob(id: string, job: Job): void {
     const { context, session, workspace } = this.#parts;
-    const { signal } = (this.#jobController = new AbortController());
-    context.runJob(job, { id, session, workspace, signal }).then(
-      (output) => this.signal({ kind: "handled", id, output }),
-      (error: unknown) => this.signal({ kind: "rejected", id, cause: describeError(error) }),
-    );
+    const controller = new AbortController();
+    if (isSideTask(job)) this.#sideTaskControllers.set(id, controller);
+    else this.#jobController = controller;
+    const running = context.runJob(job, {
+      id,
+      session,
+      workspace,
+      signal: controller.signal,
+      secretFiles: context.secretFiles,
+      shell: this.#shell,
+      inform: (event) => this.emitInfo(event),
+      showOutput: (output) => this.signal({ kind: "task-output", id, output }),
+    });
+    void running
+      .then(
+        (output) => this.signal({ kind: "handled", id, output }),
+        (error: unknown) => this.signal({ kind: "rejected", id, cause: describeError(error) }),
+      )
+      .then(() => {
+        this.#sideTaskControllers.delete(id);
+        // The session can close after a clean-up only when nothing runs in the removed folder.
+        if (job.kind === "clean-up" && workspace.findProblem() !== null) this.#stopSideTasks();
+      });
+  }
+
+  stopSideTask(id: string): void {
+    this.#sideTaskControllers.get(id)?.abort();
   }
 
   cancel(id: string): boolean {
@@ -186,6 +231,7 @@ export class LiveSession implements PiAdapter {
   close(done: () => void): void {
     this.#isClosed = true;
     this.clearQueue();
+    this.#stopSideTasks();
     void this.#abort()
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
       .finally(() => this.#parts.workspace.changes.stop())
@@ -208,13 +254,18 @@ export class LiveSession implements PiAdapter {
     for (const event of events) this.#parts.listener({ kind: "recorded", event });
     // A command may have changed the model, or the status that extensions show.
     if (signal.kind === "handled") this.#statusReporter.report();
-    if (signal.kind === "handled" || signal.kind === "rejected") this.#stopTrackingIfIdle();
+    if ((signal.kind === "handled" || signal.kind === "rejected") && !this.#sideTaskControllers.has(signal.id))
+      this.#stopTrackingIfIdle();
     this.#parts.listener(signal);
   }
 
   /** Call this however a command has ended, or the user's later edits would count as the thread's. */
   #stopTrackingIfIdle(): void {
     if (!this.session.isStreaming) void this.workspace.changes.stop();
+  }
+
+  #stopSideTasks(): void {
+    for (const controller of this.#sideTaskControllers.values()) controller.abort();
   }
 
   #releaseHold(): void {
@@ -225,6 +276,7 @@ export class LiveSession implements PiAdapter {
   #abort(): Promise<void> {
     this.closeScreens();
     this.#jobController?.abort();
+    this.#setup.abort();
     this.#parts.context.children.killCommands([...this.#commands.values()]);
     return this.session.abort();
   }
@@ -240,6 +292,7 @@ export class LiveSession implements PiAdapter {
       case "message_end":
         // pi would retry at once, and then spend the waiting messages on requests that must fail too.
         if (event.message.role === "assistant" && isUsageLimit(event.message, Date.now())) void this.session.abort();
+        if (event.message.role === "user") workspace.changes.onMessageRead();
         // pi appends the message to the session file only after its listeners have returned.
         return queueMicrotask(() => this.signal({ kind: "changed" }));
       case "tool_execution_start":

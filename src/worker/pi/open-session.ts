@@ -17,6 +17,9 @@ import type { SessionContext } from "./session-context.ts";
 import { onWriteFailure } from "./session-file.ts";
 import { describeSetting } from "./system-prompt.ts";
 import { sdk } from "./sdk.ts";
+import { SPAWN_DELAY_MS } from "../git/shared-calls.ts";
+import { recoverRestoration } from "./restoration.ts";
+import { trackedSession } from "./turn-changes.ts";
 
 export async function openSession(
   context: SessionContext,
@@ -69,7 +72,15 @@ export async function openSession(
   prompts.install(session);
   plugin?.onSession(workspace.threadId, session);
   const live: LiveSession = new LiveSession({ context, workspace, session, prompts, listener });
-  workspace.changes.onWarning = (cause) => live.warnOnce(cause);
+  const { changes } = workspace;
+  changes.session = trackedSession(
+    session,
+    changes,
+    (event) => live.emitInfo(event),
+    (cause) => live.warnOnce(cause),
+  );
+  await recoverRestoration(session, workspace);
+  setTimeout(() => changes.prepare(), SPAWN_DELAY_MS);
   onWriteFailure(sessionManager, (cause) => {
     live.abandon();
     context.crash(cause);

@@ -12,7 +12,7 @@ import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiListener, PiSignal } from "../session/pi-adapter.ts";
 import { describeRejection } from "../session/endings.ts";
-import { ID_FIELD } from "../session/recorded-events.ts";
+import { ID_FIELD, STEER_FIELD } from "../session/recorded-events.ts";
 
 type AgentMessage = AgentSession["messages"][number];
 
@@ -21,6 +21,7 @@ const FIRST_EXTENSION = "tiller-first";
 interface PromptCall {
   readonly id: string;
   stage: "input" | "past-input" | "cancelled" | "withdrawn";
+  isSteer?: true;
 }
 
 const calls = new AsyncLocalStorage<PromptCall | undefined>();
@@ -111,6 +112,7 @@ export class PromptTracker {
       const call = calls.getStore();
       if (!call || message.role !== "user") return;
       this.#callsByMessage.set(message, call);
+      call.isSteer = true;
       this.#signal({ kind: "taken", id: call.id, how: "queued" });
     };
 
@@ -133,16 +135,17 @@ export class PromptTracker {
     session.subscribe((event) => {
       const call = event.type === "message_end" && this.#callsByMessage.get(event.message);
       if (call) Reflect.set(event.message, ID_FIELD, call.id);
+      if (call && call.isSteer) Reflect.set(event.message, STEER_FIELD, true);
     });
   }
 
-  /** pi gets the prompt once `preparation` has ended, unless it was cancelled meanwhile. */
+  /** pi gets the prompt once each of the `preparations` has ended in turn, unless it was cancelled meanwhile. */
   prompt(
     id: string,
     text: string,
     options: PromptOptions | undefined,
     expandPromptTemplates: boolean,
-    preparation?: Promise<void>,
+    preparations: readonly (() => Promise<void> | undefined)[] = [],
   ): void {
     const call: PromptCall = (this.#latestCall = { id, stage: "input" });
     this.#unrecorded.set(id, call);
@@ -152,7 +155,11 @@ export class PromptTracker {
       if (result === "handled") report({ kind: "handled", id });
     };
     const send = async (): Promise<void> => {
-      if (preparation) await preparation;
+      for (const prepare of preparations) {
+        // With nothing to wait for, pi gets the prompt in the same tick in which the driver has read its busy flag.
+        const preparation = isDropped() ? undefined : prepare();
+        if (preparation) await preparation;
+      }
       if (!isDropped())
         await this.#prompt?.(text, { ...options, source: "rpc", expandPromptTemplates, preflightResult });
     };

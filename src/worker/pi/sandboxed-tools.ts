@@ -63,7 +63,7 @@ async function imageTypeOf(header: Buffer): Promise<string | null> {
 }
 
 /** pi recognises an abort and a timeout by the messages of the errors that are thrown here. */
-function shellOperations(sandbox: Sandbox, shellPath: string | undefined): BashOperations {
+export function shellOperations(sandbox: Sandbox, shellPath: string | undefined): BashOperations {
   return {
     async exec(command, cwd, { onData, signal, timeout, env }) {
       if (timeout !== undefined && !(timeout > 0)) throw new Error("The timeout must be a positive number of seconds.");

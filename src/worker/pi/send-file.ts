@@ -3,7 +3,7 @@
  * upload is a recorded event like an answer: it survives a crash, and later changes to the original do not affect it.
  */
 import { randomUUID } from "node:crypto";
-import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import type { InlineExtension, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TObject, TOptional, TString } from "typebox";
@@ -27,12 +27,21 @@ const parameters = {
   },
 } as unknown as TObject<{ path: TString; comment: TOptional<TString> }>;
 
-type FileSource = Pick<SandboxFiles, "stat" | "read">;
+type FileSource = Pick<SandboxFiles, "stat" | "read" | "list">;
 
 const HOST_FILES: FileSource = {
-  stat: (path) => stat(path).then((stats) => ({ kind: stats.isFile() ? "file" : "other", size: stats.size })),
+  async stat(path) {
+    const stats = await stat(path);
+    return { kind: stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other", size: stats.size };
+  },
   read: (path) => readFile(path),
+  list: (path) => readdir(path),
 };
+
+/** The machine's files, as far as the thread's sandbox lets it read them. */
+export function filesOf({ sandbox }: Workspace): FileSource {
+  return sandbox ? new SandboxFiles(sandbox) : HOST_FILES;
+}
 
 /** A picture in an answer is attached only if it has one of these endings, and only this many of them. */
 const IMAGE = /\.(png|jpe?g|gif|webp|svg|avif)$/i;
@@ -40,12 +49,13 @@ const IMAGES_ATTACHED = 10;
 
 /** It refuses any of `secretFiles`. Other files are copied byte for byte. */
 async function copyForSending(
-  { sandbox, home, threadId }: Workspace,
+  workspace: Workspace,
   secretFiles: readonly string[],
   path: string,
   comment: string,
 ): Promise<SentFile> {
-  const files = sandbox ? new SandboxFiles(sandbox) : HOST_FILES;
+  const { home, threadId } = workspace;
+  const files = filesOf(workspace);
   const { kind, size } = await files.stat(path);
   if (kind !== "file") throw new Error(`${path} is not a file. To send a folder, make an archive of it.`);
   if (secretFiles.map(realPath).includes(realPath(path)))

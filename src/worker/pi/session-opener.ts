@@ -49,9 +49,9 @@ export class ThreadSessionOpener implements SessionOpener {
     });
   }
 
-  async #open({ session, knownEntries = 0 }: WantedSession, listener: PiListener): Promise<PiAdapter> {
+  async #open({ session, knownEntries = 0, base }: WantedSession, listener: PiListener): Promise<PiAdapter> {
     const warn = (cause: string): void => listener({ kind: "info", event: { kind: "warning", cause } });
-    const record = this.#recordFor(session, warn);
+    const record = this.#recordFor(session, base, warn);
     await this.sandbox?.close();
     const timeoutMs = record.project.approvalMinutes * 60_000;
     this.sandbox = sandboxFor(this.#context, this.#threadId, record, (host) =>
@@ -60,7 +60,7 @@ export class ThreadSessionOpener implements SessionOpener {
     if (this.sandbox) this.sandbox.onWarning = warn;
     confineGit(this.sandbox);
     const workspace = new Workspace(this.#context.home, this.#threadId, record, this.sandbox);
-    await workspace.prepareFolder();
+    await workspace.prepareFolder(warn);
     this.#context.enterFolder(workspace.record.folder);
     const { home } = this.#context;
     const path = sessionFile(home, this.#threadId, session);
@@ -77,7 +77,7 @@ export class ThreadSessionOpener implements SessionOpener {
    * A session stays in the folder in which it began. If the machine no longer serves that project, the thread moves to
    * another one only after `/clear`.
    */
-  #recordFor(session: number, warn: (cause: string) => void): WorkspaceRecord {
+  #recordFor(session: number, base: string | undefined, warn: (cause: string) => void): WorkspaceRecord {
     const { home, projects } = this.#context;
     const { origin, project: wanted } = this.#setup;
     let record = readRecordOrSetAside(home, this.#threadId);
@@ -89,7 +89,7 @@ export class ThreadSessionOpener implements SessionOpener {
       record = copyHistory(home, this.#threadId, projects, this.#setup, origin, session);
     else if (!record || (!isServed && record.session !== session)) {
       const setup = isLost ? { ...this.#setup, worktree: hasWorktree } : this.#setup;
-      const fresh = newRecord(home, this.#threadId, findProject(projects, wanted), setup);
+      const fresh = newRecord(home, this.#threadId, findProject(projects, wanted), setup, base);
       if (fresh.isWorktreeUnavailable) warn(NO_WORKTREE);
       // A thread that has a worktree stays in it even then, because the worktree may hold unmerged work.
       record = record?.worktree ? record : fresh.record;

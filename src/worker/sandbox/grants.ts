@@ -3,7 +3,8 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type Home, nameFor } from "../../host/home.ts";
 
-export type GrantKind = "host" | "tool";
+/** `install` and `no-install` are the owner's answers for an install command. */
+export type GrantKind = "host" | "tool" | "install" | "no-install";
 
 export class Grants {
   readonly #folder: string;

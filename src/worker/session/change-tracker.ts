@@ -1,10 +1,16 @@
-/** Takes a snapshot of the thread's folder before a run first writes and when it has ended, and records what it changed. */
+/**
+ * Takes a snapshot of the thread's folder before a run first writes and when it has ended. It records in the turn log
+ * what each message led to, and in the record which uncommitted files are the thread's.
+ */
+import { existsSync } from "node:fs";
 import type { Home } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { describeError } from "../../protocol/text.ts";
 import { findGitLayout } from "../git/layout.ts";
 import { displayPath } from "../git/quoted-paths.ts";
-import { type ContentIds, listRenames, takeSnapshot } from "../git/snapshots.ts";
+import { SnapshotRepository } from "../git/snapshot-repository.ts";
+import { type ContentIds, listRenames, type Snapshot, takeSnapshot } from "../git/snapshots.ts";
+import { TurnLog } from "../undo/turn-log.ts";
 import { ownFiles } from "./ownership.ts";
 
 interface TrackedWorkspace {
@@ -14,66 +20,138 @@ interface TrackedWorkspace {
   update(patch: Partial<WorkspaceRecord>): void;
 }
 
-type Moment = "before" | "after" | "now";
+/** What the tracker needs of the open session. */
+export interface TrackedSession {
+  /** The session entry of the last user message, or an empty string. */
+  lastMessageId(): string;
+  /** A run that changed files has ended. */
+  onChanged(): Promise<void>;
+  /** A snapshot has failed. */
+  onWarning(cause: string): void;
+}
 
 export class ChangeTracker {
-  /** Tells the thread that a snapshot has failed. */
-  onWarning = (_cause: string): void => {};
+  session: TrackedSession | null = null;
+  readonly turns: TurnLog;
   readonly #workspace: TrackedWorkspace;
   /** Each snapshot waits for the previous one, so that their results are applied in order. */
   #last: Promise<void> = Promise.resolve();
   #isTracking = false;
+  #hasChanged = false;
 
   constructor(workspace: TrackedWorkspace) {
     this.#workspace = workspace;
+    this.turns = new TurnLog(workspace.home, workspace.threadId);
+  }
+
+  /** Null outside a git repository, where there are no snapshots. */
+  get repository(): SnapshotRepository | null {
+    const { home, record } = this.#workspace;
+    const root = findGitLayout(record.folder)?.root;
+    return root === undefined || !existsSync(record.folder)
+      ? null
+      : new SnapshotRepository(home, record.project.folder, root);
+  }
+
+  /** A folder's first snapshot reads every file. This takes it ahead of time, so that no turn has to wait for all of that. */
+  prepare(): void {
+    void this.#enqueue(async (repository) => {
+      if (!existsSync(repository.index))
+        repository.keep(this.#workspace.threadId, (await takeSnapshot(repository, false)).snapshot.tree);
+    });
   }
 
   /** Call it before anything that can write. Only a run's first call takes a snapshot. */
   start(): Promise<void> {
-    return this.#setTracking(true);
+    if (this.#isTracking) return this.#last;
+    this.#isTracking = true;
+    return this.#mark();
   }
 
   stop(): Promise<void> {
-    return this.#setTracking(false);
+    if (!this.#isTracking) return this.#last;
+    this.#isTracking = false;
+    void this.#mark();
+    return this.#enqueue(async () => {
+      if (this.#hasChanged) await this.session?.onChanged();
+      this.#hasChanged = false;
+    });
   }
 
-  /** Brings the record's `ownContent` up to date, whether or not a run is in progress. */
+  /** pi has read another message. If it is writing, what it changes from here on belongs to that message. */
+  onMessageRead(): void {
+    if (this.#isTracking) void this.#mark();
+  }
+
+  /** Brings the turn log and the record's `ownContent` up to date, whether or not a run is in progress. */
   refresh(): Promise<void> {
-    return this.#workspace.record.worktree ? this.#last : this.#enqueue("now");
+    const isCurrent = this.#workspace.record.worktree !== null && this.turns.segments.at(-1)?.after !== null;
+    return isCurrent ? this.#last : this.#mark();
   }
 
-  #setTracking(isTracking: boolean): Promise<void> {
-    if (isTracking === this.#isTracking) return this.#last;
-    this.#isTracking = isTracking;
-    return this.#enqueue(isTracking ? "before" : "after");
+  /**
+   * Runs `change`, which restores files while no run is in progress. The files stay or become the thread's as they would
+   * in a run. Outside git, its arguments are null.
+   */
+  edit<T>(change: (folder: { repository: SnapshotRepository; current: Snapshot } | null) => Promise<T>): Promise<T> {
+    const result = this.#last.then(async () => {
+      const { repository } = this;
+      if (!repository) return change(null);
+      const current = await this.#snapshot(repository, true);
+      this.#recordSegment(current, false);
+      return change({ repository, current }).finally(() => this.#snapshot(repository, false).catch(() => {}));
+    });
+    this.#last = Promise.allSettled([result]).then(() => {});
+    return result;
   }
 
-  #enqueue(moment: Moment): Promise<void> {
+  /** Ends the open segment, and begins another if a run is writing. */
+  #mark(): Promise<void> {
+    const isWriting = this.#isTracking;
+    return this.#enqueue(async (repository) =>
+      this.#recordSegment(await this.#snapshot(repository, isWriting), isWriting),
+    );
+  }
+
+  #enqueue(work: (repository: SnapshotRepository) => Promise<void>): Promise<void> {
+    const run = async (): Promise<void> => {
+      const { repository } = this;
+      if (repository) await work(repository);
+    };
     const warn = (error: unknown): void =>
-      this.onWarning(
-        `No snapshot of the folder could be taken, so Commit may leave out pi's changes: ${describeError(error)}`,
+      this.session?.onWarning(
+        `No snapshot of the folder could be taken, so Commit and /undo may leave out pi's changes: ${describeError(error)}`,
       );
-    return (this.#last = this.#last.then(() => this.#snapshot(moment)).catch(warn));
+    return (this.#last = this.#last.then(run).catch(warn));
   }
 
-  async #snapshot(moment: Moment): Promise<void> {
+  /** After a crash, the open segment is still that of the interrupted run. */
+  #recordSegment(now: Snapshot, isWriting: boolean): void {
+    const { segments } = this.turns;
+    const open = segments.find(({ after }) => after === null);
+    if (open && open.before.tree !== now.tree) this.#hasChanged = true;
+    const ended = segments.map((segment) => (segment === open ? { ...segment, after: now } : segment));
+    const entryId = this.session?.lastMessageId() ?? "";
+    if (open || isWriting)
+      this.turns.setSegments(isWriting ? [...ended, { at: Date.now(), entryId, before: now, after: null }] : ended);
+  }
+
+  async #snapshot(repository: SnapshotRepository, isWriting: boolean): Promise<Snapshot> {
     const workspace = this.#workspace;
-    const { home, threadId } = workspace;
-    const { folder, project, worktree } = workspace.record;
-    const root = findGitLayout(folder)?.root;
-    if (root === undefined) return;
-    const place = { home, projectFolder: project.folder, root };
-    const group = `threads/${threadId}`;
-    const now = await takeSnapshot(place, `${group}/${Date.now()}-${moment}`);
     // All changes in a worktree are its thread's.
-    if (worktree) return;
+    const isShared = workspace.record.worktree === null;
+    const { snapshot, contentIds: now } = await takeSnapshot(repository, isShared);
+    repository.keep(workspace.threadId, snapshot.tree);
+    if (!isShared) return snapshot;
     // After a crash, `before` is still that of the interrupted run.
     const { own, before } = storedContent(workspace.record, now);
-    const hadChanges = Object.keys(before ?? {}).length > 0;
-    const ownContent = ownFiles(own, before, now, hadChanges ? await listRenames(place, group) : undefined);
-    const isWriting = moment === "before" || (moment === "now" && this.#isTracking);
+    const earlier =
+      Object.keys(before ?? {}).length > 0 && this.turns.segments.find(({ after }) => after === null)?.before;
+    const renames = earlier ? await listRenames(repository, earlier.tree, snapshot.tree) : undefined;
+    const ownContent = ownFiles(own, before, now, renames);
     const touchedPaths = Object.keys(ownContent).map(displayPath);
     workspace.update({ ownContent, contentBeforeRun: isWriting ? now : null, touchedPaths, changedBeforeRun: null });
+    return snapshot;
   }
 }
 

@@ -5,7 +5,11 @@ import type { CloseReason, DriverCommand, DriverReport } from "./ipc.ts";
 import type { SessionOpener } from "./pi-adapter.ts";
 
 const CROWDED = "because too many threads on this machine were waiting";
-const WHY_STOPPED = { crowded: CROWDED, handoff: "because the session moves to pi's terminal" } as const;
+const WHY_STOPPED = {
+  crowded: CROWDED,
+  handoff: "because the session moves to pi's terminal",
+  "cleaned-up": "because the worktree was removed",
+} as const;
 
 export interface EndpointPorts {
   report(report: DriverReport): void;
@@ -43,7 +47,11 @@ export class DriverEndpoint {
         return this.driver.decide(command.dialog, command.decision);
       case "preview":
         this.#isPreviewDue = false;
-        return this.#ports.report({ type: "preview", activity: this.driver.activity });
+        return this.#ports.report({
+          type: "preview",
+          activity: this.driver.activity,
+          tasks: this.driver.sideTasks.takeNewOutputs(),
+        });
       case "close":
         return this.#ports.findBackground((commands) => this.#close(command.reason, commands));
     }

@@ -4,7 +4,7 @@
  */
 import type { Decision } from "../../protocol/dialogs.ts";
 import type { Stop } from "../../protocol/frames.ts";
-import { JOBS } from "../../protocol/jobs.ts";
+import { isSideTask, JOBS } from "../../protocol/jobs.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
 import type { FullActivity } from "./activity.ts";
 import { Dialogs } from "./dialogs.ts";
@@ -14,10 +14,12 @@ import type { Download, PiAdapter, PiSignal, SessionOpener, Submission } from ".
 import { buildPromptContent } from "./prompt-content.ts";
 import { bypassesModel, refusalOf } from "./refusals.ts";
 import { RunTracker } from "./run-tracker.ts";
+import { SideTasks } from "./side-tasks.ts";
 
 const NEVER_READ = "pi ended its run without reading it.";
 
 export class Driver {
+  readonly sideTasks: SideTasks;
   readonly #sessions: SessionOpener;
   readonly #output: DriverOutput;
   /** It is "changing" while a session is being opened or closed. */
@@ -42,6 +44,7 @@ export class Driver {
   constructor(sessions: SessionOpener, lastDialog: number, output: DriverOutput) {
     this.#sessions = sessions;
     this.#output = output;
+    this.sideTasks = new SideTasks(output);
     this.#runs = new RunTracker(output);
     this.#dialogs = new Dialogs(lastDialog, (event) => output.emit(event));
   }
@@ -59,8 +62,8 @@ export class Driver {
   get isIdle(): boolean {
     const pi = this.#pi;
     if (pi === "changing" || this.#pendingStop || this.#inFlight || this.hasOpenDialog) return false;
-    if (this.#held.length + this.#taken.length > 0) return false;
-    return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling);
+    if (this.#held.length + this.#taken.length + this.sideTasks.ids.length > 0) return false;
+    return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling || pi.isSettingUp);
   }
 
   get phase(): DriverPhase {
@@ -106,8 +109,10 @@ export class Driver {
   }
 
   #onSignal(signal: PiSignal): void {
+    if (this.sideTasks.onSignal(signal)) return this.#advance();
     switch (signal.kind) {
       case "changed":
+      case "task-output":
         break;
       case "taken": {
         const message = this.#remove(signal.id);
@@ -167,10 +172,14 @@ export class Driver {
     const pi = this.#pi;
     const outcome = typeof pi === "string" ? null : this.#runs.reportChanges(pi);
     if (outcome?.kind === "failed" && outcome.reason === "usage-limit") this.#isPaused = true;
+    if (typeof pi !== "string") this.sideTasks.stop(pi, this.#pendingStop?.withdraw ?? []);
     if (this.#pendingStop?.mode === "recall") this.#recall(this.#pendingStop);
     else if (this.#pendingStop) this.#abort(this.#pendingStop);
     else if (pi === "none") this.#open();
     else if (pi !== "changing") {
+      const tasks = this.#held.filter(({ job }) => isSideTask(job));
+      this.#held = this.#held.filter(({ job }) => !isSideTask(job));
+      for (const task of tasks) this.sideTasks.start(pi, task);
       this.#holdUnreadAgain(pi);
       if (this.#isPaused && this.#canPause) this.#holdInFlight(pi);
       else this.#submit(pi);
@@ -205,7 +214,7 @@ export class Driver {
       if (name) this.#output.emit({ kind: "command-typed", id, name });
       const { branch, options } = planSubmission(pi.session, images);
       this.#inFlight = { message, branch };
-      pi.prompt(id, text, options, isInvocation);
+      pi.prompt(id, text, options, isInvocation, message.model);
     }
   }
 
@@ -253,7 +262,7 @@ export class Driver {
   #answerStop({ requestNumber }: Stop, kept: string[]): void {
     this.#pendingStop = null;
     this.#isPaused = false;
-    this.#output.emit({ kind: "stopped", requestNumber, kept });
+    this.#output.emit({ kind: "stopped", requestNumber, kept: [...kept, ...this.sideTasks.ids] });
   }
 
   /**
@@ -272,9 +281,11 @@ export class Driver {
       // The queue is cleared first, because the abort would move a queued steer into the history.
       pi.clearQueue();
       for (const taken of this.#taken) pi.withdraw(taken.message.id);
-      if (isSessionBusy(pi.session) || pi.session.isCompacting || this.#inFlight?.message.job) return pi.abort();
+      const isActive = isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettingUp;
+      if (isActive || this.#inFlight?.message.job) return pi.abort();
       if (this.#inFlight || pi.isSettling) return;
       this.#taken = [];
+      if (stop.mode === "clear") this.sideTasks.abandon();
       if (stop.mode === "clear") return this.close(() => this.#setPi("none"));
     } else if (pi === "changing" && stop.mode === "clear") return;
     this.#answerStop(stop, []);

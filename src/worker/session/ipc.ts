@@ -24,7 +24,7 @@ export interface MachineConfig {
 }
 
 /** Why a session is closed. Only `idle` leaves one open that has background processes. */
-export type CloseReason = "idle" | "crowded" | "handoff";
+export type CloseReason = "idle" | "crowded" | "handoff" | "cleaned-up";
 
 /** From the supervisor to the driver, in order. */
 export type DriverCommand =
@@ -50,7 +50,11 @@ export type DriverReport =
     }
   /** It is sent once, and again only after the next preview. */
   | { readonly type: "activity-changed" }
-  | { readonly type: "preview"; readonly activity: FullActivity | null }
+  | {
+      readonly type: "preview";
+      readonly activity: FullActivity | null;
+      readonly tasks: readonly { readonly id: string; readonly output: string }[];
+    }
   | { readonly type: "closed" }
   | { readonly type: "close-refused"; readonly hasBackground: boolean };
 

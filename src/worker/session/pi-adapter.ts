@@ -31,6 +31,8 @@ export type PiSignal =
   /** pi has appended an entry to the session file. */
   | { readonly kind: "recorded"; readonly event: RecordedEvent }
   | { readonly kind: "info"; readonly event: InfoEvent }
+  /** What a side task has printed so far. */
+  | { readonly kind: "task-output"; readonly id: string; readonly output: string }
   | { readonly kind: "ask"; readonly question: Question; readonly resolve: DialogResolver }
   | { readonly kind: "withdraw"; readonly resolve: DialogResolver }
   | ActivitySignal;
@@ -74,6 +76,8 @@ export interface PiAdapter {
    * and later prompts could overtake it.
    */
   readonly isSettling: boolean;
+  /** The worktree is being set up, and a prompt waits for that. It is reported and stopped like a run. */
+  readonly isSettingUp: boolean;
   /** A request to the model has failed, and pi is waiting for the time to send it again. */
   readonly isWaitingToRetry: boolean;
   /** Returns how the last run ended, once. It is available as soon as `session.isStreaming` becomes false. */
@@ -82,9 +86,10 @@ export interface PiAdapter {
   readonly textOnlyModel: string | null;
   /** What `/NAME …` invokes: an extension's command, a skill or template that expands to a prompt, or nothing. */
   invocationKind(text: string): "command" | "prompt" | null;
-  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean): void;
+  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean, model?: string): void;
   /** Starts a job. Its end is reported by a `handled` or a `rejected` signal. */
   runJob(id: string, job: Job): void;
+  stopSideTask(id: string): void;
   /** Cancels a prompt whose `input` handlers are still running. Returns false if they have finished. */
   cancel(id: string): boolean;
   /** Keeps a taken message out of the history. A run that has nothing else to respond to is then aborted. */
@@ -92,12 +97,12 @@ export interface PiAdapter {
   /** Removes the driver's messages from pi's steering queue and returns their ids. Those of extensions stay. */
   recallQueued(): string[];
   clearQueue(): void;
-  /** Aborts a run, a compaction or a job. */
+  /** Aborts a run, a setup, a compaction, or a job that is not a side task. */
   abort(): void;
   close(done: () => void): void;
 }
 
-export type WantedSession = Pick<Submit, "session" | "knownEntries">;
+export type WantedSession = Pick<Submit, "session" | "knownEntries" | "base">;
 
 /** Opens the sessions of one thread, which are identified by number. */
 export interface SessionOpener {

@@ -11,6 +11,8 @@ export const HANDOFF_ENTRY_TYPE = "tiller-terminal";
 export const COPY_ENTRY_TYPE = "tiller-copy";
 /** The field of a user message that holds the id of the thread's message. */
 export const ID_FIELD = "tillerId";
+/** A user message has this field if it steered a run instead of starting one. */
+export const STEER_FIELD = "tillerSteer";
 /** The field of an entry that holds the text to post for it, such as what an extension's renderer drew. */
 export const SHOWN_FIELD = "tillerText";
 

@@ -31,10 +31,10 @@ export class RunTracker {
 
   /** Returns the outcome of the run, if that has just ended. */
   reportChanges(pi: PiAdapter): RunOutcome | null {
-    const isBusy = isSessionBusy(pi.session);
+    const isBusy = isSessionBusy(pi.session) || pi.isSettingUp;
     if (isBusy && !this.#isRunning) {
       this.#isRunning = true;
-      this.#output.emit({ kind: "run-started" });
+      this.#output.emit({ kind: "run-started", ...(pi.isSettingUp && { isSetup: true }) });
     }
     if (pi.session.isCompacting !== this.#isCompacting) {
       this.#isCompacting = !this.#isCompacting;

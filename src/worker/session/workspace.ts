@@ -4,9 +4,10 @@ import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
 import type { ThreadSetup } from "../../protocol/frames.ts";
-import { ensureWorktree, planWorktree } from "../git/worktree.ts";
+import { planWorktree } from "../git/worktree.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { ChangeTracker } from "./change-tracker.ts";
+import { prepareWorktree } from "./new-worktree.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -37,9 +38,12 @@ export function newRecord(
   threadId: string,
   project: Project,
   { title, worktree }: ThreadSetup,
+  base?: string,
 ): { record: WorkspaceRecord; isWorktreeUnavailable: boolean } {
-  const wantsWorktree = worktree ?? project.worktree;
-  const location = wantsWorktree ? planWorktree(home, threadId, project.folder) : null;
+  const wantsWorktree = base !== undefined || (worktree ?? project.worktree);
+  const location = wantsWorktree ? planWorktree(home, threadId, project.folder, base ?? project.base) : null;
+  if (base !== undefined && !location)
+    throw new Error("the project is not a git repository with a commit, so it has no base.");
   const record = { ...NEW_RECORD, title, project, ...(location ?? { folder: project.folder, worktree: null }) };
   return { record, isWorktreeUnavailable: wantsWorktree && !location };
 }
@@ -64,7 +68,7 @@ export class Workspace {
   readonly threadId: string;
   /** Where the thread's commands, file tools and git run. It is null if its project has no sandbox. */
   readonly sandbox: Sandbox | null;
-  readonly changes: ChangeTracker = new ChangeTracker(this);
+  readonly changes: ChangeTracker;
   #record: WorkspaceRecord;
 
   constructor(home: Home, threadId: string, record: WorkspaceRecord, sandbox: Sandbox | null = null) {
@@ -72,6 +76,7 @@ export class Workspace {
     this.home = home;
     this.threadId = threadId;
     this.#record = record;
+    this.changes = new ChangeTracker(this);
   }
 
   get record(): WorkspaceRecord {
@@ -89,13 +94,11 @@ export class Workspace {
     return missing === undefined ? null : folderIsGone(missing);
   }
 
-  async prepareFolder(): Promise<void> {
+  async prepareFolder(warn: (cause: string) => void = () => {}): Promise<void> {
     const { worktree, folder, project } = this.#record;
     const needed = worktree ? project.folder : folder;
     if (!existsSync(needed)) throw new Error(folderIsGone(needed));
-    await ensureWorktree(this.#record);
-    // The worktree is only created again after it was merged and removed, and must then start at the base's new tip.
-    if (worktree?.start) this.update({ worktree: { ...worktree, start: "", tree: null } });
+    if (worktree) await prepareWorktree(this, worktree, warn);
     // If the sandbox cannot start, the session must not open.
     await this.sandbox?.agent();
   }

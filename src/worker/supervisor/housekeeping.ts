@@ -6,7 +6,7 @@ import type { Home } from "../../host/home.ts";
 import { listRecords } from "../../host/workspace-records.ts";
 import { withGitIn } from "../git/confinement.ts";
 import { git } from "../git/run.ts";
-import { privateEnvironment } from "../git/snapshots.ts";
+import { privateEnvironment } from "../git/snapshot-repository.ts";
 import { isWorktreeExpired, removeWorktree } from "../git/worktree-removal.ts";
 import { sandboxFor } from "../sandbox/sandbox.ts";
 import { type PrivateFolders, temporaryFolder } from "../sandbox/spec.ts";
@@ -18,7 +18,8 @@ const TEMPORARY_RETENTION_MS = 7 * DAY_MS;
 /** Cleans up now and then once a day. Returns a function that stops it. */
 export function startHousekeeping(folders: PrivateFolders, isInUse: (threadId: string) => boolean): () => void {
   const cleanUp = (): void => {
-    for (const folder of [folders.home.files, folders.home.forks]) removeOldFiles(folder);
+    const { files, forks, turns, reviews, pullRequests } = folders.home;
+    for (const folder of [files, forks, turns, reviews, pullRequests]) removeOldFiles(folder);
     void cleanUpThreads(folders, isInUse).then(() => pruneSnapshots(folders.home));
   };
   const timer = setInterval(cleanUp, DAY_MS);

@@ -17,15 +17,18 @@ import {
 } from "../../protocol/events.ts";
 import { JOBS } from "../../protocol/jobs.ts";
 import { QUERIES, type QueryName, type ThreadProcess } from "../../protocol/queries.ts";
-import { splitText } from "../../protocol/text.ts";
+import { splitText, tail } from "../../protocol/text.ts";
 import { type FullActivity, shortenActivity } from "../session/activity.ts";
 import type { DriverEvent } from "../session/driver-events.ts";
 import { base64Pieces } from "../session/file-pieces.ts";
 import { fitToSchema } from "./fit-to-schema.ts";
 import { redact, redactUnfinished } from "./secrets.ts";
+import { CAUSE_LIMIT } from "../../protocol/fields.ts";
+
+const TASK_LINES_SHOWN = 12;
 
 /** The fields of an event that must arrive unchanged: its tag, identifiers, and the bytes of a file. */
-const VERBATIM_IN_EVENTS = ["kind", "id", "done", "otherThreadId", "kept", "base64"];
+const VERBATIM_IN_EVENTS = ["kind", "id", "done", "otherThreadId", "kept", "base64", "turn"];
 
 /** Copies a JSON value, with the secrets hidden in every string except those of its own `verbatim` fields. */
 function hideSecrets<T>(value: T, verbatim: readonly string[] = []): T {
@@ -83,6 +86,12 @@ export function preparePreview(activity: FullActivity): Activity {
   }));
   const hidden = hideSecrets({ ...activity, steps, draft: redactUnfinished(stripVTControlCharacters(activity.draft)) });
   return fitToSchema(activitySchema, shortenActivity(hidden));
+}
+
+/** The last lines of what a side task has printed so far. */
+export function prepareTaskOutput(output: string): string {
+  const lines = redactUnfinished(stripVTControlCharacters(output)).trimEnd().split("\n");
+  return tail(lines.slice(-TASK_LINES_SHOWN).join("\n"), CAUSE_LIMIT);
 }
 
 /** The page that pi exports holds the whole session in this element, in base64, where no secret would be found. */

@@ -9,8 +9,11 @@ import type { Launcher } from "./launcher.ts";
 import type { PoolLimits } from "./limits.ts";
 import type { SessionProcess } from "./session-process.ts";
 import { SleepInhibitor } from "./sleep-inhibitor.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { InfoEvent } from "../../protocol/events.ts";
 
 const SWEEP_INTERVAL_MS = 5_000;
+const DELIVERY_TIMEOUT_MS = 60_000;
 
 export interface PoolOptions {
   readonly edge: EdgeAddress;
@@ -59,6 +62,17 @@ export class Pool {
     });
     this.#threads.set(threadId, thread);
     if (this.#handedOff.has(threadId)) thread.connection.session.requestHandoff();
+  }
+
+  /** Attaches to the thread to tell it something. Resolves to false unless the Thread stores all of it in time. */
+  async deliver(threadId: string, events: readonly InfoEvent[]): Promise<boolean> {
+    await this.#closing.get(threadId);
+    if (!this.#threads.has(threadId)) this.attach(threadId);
+    const connection = this.#threads.get(threadId)?.connection;
+    if (!connection) return false;
+    for (const event of events) connection.session.inform(event);
+    const stored = new Promise<boolean>((resolve) => connection.whenStored(() => resolve(true)));
+    return Promise.race([stored, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
   }
 
   processOf(threadId: string): SessionProcess | null {

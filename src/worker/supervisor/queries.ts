@@ -2,6 +2,9 @@
 import { type Choice, CHOICES_LIMIT, filterChoices } from "../../protocol/choices.ts";
 import type { Query, QueryName, QueryResult } from "../../protocol/queries.ts";
 import type { AutocompleteQuery, FullChoice, SessionCalls } from "../session/ipc.ts";
+import type { Home } from "../../host/home.ts";
+import { pageOf } from "../review/pages.ts";
+import { readReview } from "../review/store.ts";
 
 /** Discord sends a query for each keystroke. This is long enough for someone to type a name. */
 const CACHE_MS = 15_000;
@@ -9,6 +12,7 @@ const CACHE_MS = 15_000;
 const SESSION_TIMEOUT_MS = 1_400;
 
 export interface QueryPorts {
+  readonly home: Home;
   /** Null if the thread has no process. */
   sessionOf(threadId: string): SessionCalls | null;
   callHelper<T>(call: (calls: SessionCalls) => Promise<T>): Promise<T>;
@@ -52,6 +56,9 @@ export function createQueryRunner(
     commands: autocomplete,
     messages: autocomplete,
     sessions: autocomplete,
+    files: autocomplete,
+    branches: autocomplete,
+    "review-page": async (query) => pageOf(readReview(ports.home, query.threadId, query.review).files, query),
     processes,
     async "stop-process"(query) {
       const session = ports.sessionOf(query.threadId);

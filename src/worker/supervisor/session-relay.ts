@@ -40,6 +40,7 @@ export interface ProcessHandle {
 
 export interface RelayOutput extends DriverOutput {
   preview(activity: FullActivity): void;
+  previewTask(id: string, output: string): void;
   /** The process has died, and requests that the Thread has already sent must not be carried out. */
   onCrash(): void;
 }
@@ -67,6 +68,8 @@ interface AttachedProcess {
   stop: Stop | null;
   /** After a usage limit, the session is closed as soon as the Thread has `paused`, which its stop shows. */
   limit: "reached" | "paused" | null;
+  /** Its worktree was removed. The next message needs a new session, which creates the worktree again. */
+  isCleanedUp?: boolean;
 }
 
 export class SessionRelay {
@@ -219,6 +222,7 @@ export class SessionRelay {
       case "activity-changed":
         return this.#output.onActivity();
       case "preview":
+        for (const { id, output } of report.tasks) this.#output.previewTask(id, output);
         return report.activity ? this.#output.preview(report.activity) : undefined;
       case "events":
         if (report.lastRequest === process.lastRequest) process.state = report.phase;
@@ -273,6 +277,7 @@ export class SessionRelay {
     // An answer comes whole, however many pieces it is later split into.
     if ("at" in event) this.#position = event.kind === "answer" ? [event.at[0], Number.MAX_SAFE_INTEGER] : event.at;
     if (event.kind === "run-started") process.limit = null;
+    if (event.kind === "handled" && event.output?.name === "clean-up") process.isCleanedUp = true;
     if (event.kind === "asked") this.#lastDialog = event.dialog;
     if (event.kind === "run-ended" && event.outcome.kind === "failed" && event.outcome.reason === "usage-limit")
       process.limit = "reached";
@@ -296,6 +301,7 @@ export class SessionRelay {
   /** Does whatever the current state allows. It runs after every request and every report. */
   #advance(): void {
     const process = this.#process;
+    if (process?.isCleanedUp && process.state === "idle" && !process.closing) return this.close("cleaned-up");
     if (!process) this.#answerStops();
     else if (!process.closing && !this.#awaitsRoom)
       for (const request of this.#held.splice(0)) this.#forward(process, request);

@@ -12,7 +12,7 @@ import {
 } from "../../protocol/capabilities.ts";
 import type { WorkerEvent } from "../../protocol/events.ts";
 import { CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
-import { prepareEvent, preparePreview } from "./outgoing.ts";
+import { prepareEvent, preparePreview, prepareTaskOutput } from "./outgoing.ts";
 import { type SessionFiles, SessionRelay } from "./session-relay.ts";
 
 const EVENTS_PER_FRAME = 20;
@@ -52,6 +52,8 @@ export class ThreadConnection {
   readonly #unacked: WorkerEvent[] = [];
   #ackedCount = 0;
   #sentCount = 0;
+  /** The functions to call when the Thread has stored the events up to each number. */
+  #awaitingAck: { readonly number: number; readonly done: () => void }[] = [];
   /** On the current socket, the Thread's `welcome` frame comes first, and is answered with `ready`. */
   #handshake: "none" | "welcomed" | "ready" = "none";
   #hasStarted = false;
@@ -75,6 +77,7 @@ export class ThreadConnection {
       },
       onActivity: () => transport.schedulePreview(),
       preview: (activity) => this.#send({ type: "preview", activity: preparePreview(activity) }),
+      previewTask: (id, output) => this.#send({ type: "task-preview", id, output: prepareTaskOutput(output) }),
       // On a new socket the Thread sends no request until it has heard of the recovery.
       onCrash: () => {
         if (this.#handshake !== "ready") return;
@@ -104,6 +107,11 @@ export class ThreadConnection {
    */
   isDoneAfter(code: number): boolean {
     return this.isDrainedAndDisconnected || (code === CLOSE.drained && this.#unacked.length === 0);
+  }
+
+  /** Calls `done` when the Thread has stored all events so far, or never if this connection ends first. */
+  whenStored(done: () => void): void {
+    this.#awaitingAck.push({ number: this.#ackedCount + this.#unacked.length, done });
   }
 
   /** Tells the Thread that the worker is shutting down. */
@@ -157,6 +165,8 @@ export class ThreadConnection {
     const count = this.#unacked.splice(0, Math.max(0, cursor - this.#ackedCount)).length;
     this.#ackedCount += count;
     this.#sentCount = Math.max(0, this.#sentCount - count);
+    for (const { number, done } of this.#awaitingAck) if (number <= this.#ackedCount) done();
+    this.#awaitingAck = this.#awaitingAck.filter(({ number }) => number > this.#ackedCount);
   }
 
   #flush(): void {
@@ -202,6 +212,8 @@ export class ThreadConnection {
   #substitute(event: WorkerEvent, eventNumber: number): WorkerEvent {
     if (event.kind === "at-capacity")
       return event.active ? { kind: "warning", cause: event.isDiskFull ? DISK_FULL : AT_CAPACITY } : NO_OP_EVENT;
+    // These come with every run or `/diff`, and an older edge works as before without them.
+    if (event.kind === "changes" || event.kind === "proposal") return NO_OP_EVENT;
     this.#warningNumber ??= eventNumber;
     return eventNumber === this.#warningNumber ? { kind: "warning", cause: UPDATE_EDGE_WARNING } : NO_OP_EVENT;
   }

@@ -4,6 +4,7 @@ import type { Ledger, Table } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
 import { isUnread } from "../../../protocol/message-state.ts";
 import { type InboxMessage, inboxMessageSchema } from "../message.ts";
+import { isSideTask } from "../../../protocol/jobs.ts";
 
 const schema = v.object({ messageCount: v.optional(v.number(), 0) });
 
@@ -23,8 +24,17 @@ export class InboxState extends RecordPart<v.InferOutput<typeof schema>> {
     return this.#messages.all();
   }
 
-  /** The waiting and submitted messages, in the order in which pi should read them. */
+  /** The waiting and submitted messages, in the order in which pi should read them. Side tasks are not among them. */
   unread(): InboxMessage[] {
+    return this.pending().filter(({ job }) => !isSideTask(job));
+  }
+
+  sideTasks(): InboxMessage[] {
+    return this.pending().filter(({ job }) => isSideTask(job));
+  }
+
+  /** The unread messages and the side tasks. */
+  pending(): InboxMessage[] {
     const rank = ({ kind, seq }: InboxMessage): number => (kind === "system" ? 0 : seq);
     return this.all()
       .filter(({ state }) => isUnread(state))
@@ -32,7 +42,7 @@ export class InboxState extends RecordPart<v.InferOutput<typeof schema>> {
   }
 
   inState(kind: "waiting" | "submitted"): InboxMessage[] {
-    return this.unread().filter(({ state }) => state.kind === kind);
+    return this.pending().filter(({ state }) => state.kind === kind);
   }
 
   /** Adds a waiting message at the end of the queue. */

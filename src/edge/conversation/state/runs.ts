@@ -11,6 +11,8 @@ const runSchema = v.object({
   hasRead: v.boolean(),
   /** Identifies the status that the progress message was last rendered for, so that it is only edited on a change. */
   shownStatus: v.string(),
+  /** It is not a run of pi's, but the setup of the thread's worktree. */
+  isSetup: v.optional(v.boolean()),
 });
 export type Run = v.InferOutput<typeof runSchema>;
 
@@ -46,8 +48,8 @@ export class RunsState extends RecordPart<v.InferOutput<typeof schema>> {
     this.#activity = activity;
   }
 
-  start(now: number, shownStatus: string): Run {
-    const run = { id: this.value.runCount + 1, startedAt: now, hasRead: false, shownStatus };
+  start(now: number, shownStatus: string, isSetup?: boolean): Run {
+    const run = { id: this.value.runCount + 1, startedAt: now, hasRead: false, shownStatus, isSetup };
     this.update({ runCount: run.id, run });
     this.#activity = NO_ACTIVITY;
     return run;

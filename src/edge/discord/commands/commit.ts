@@ -8,7 +8,7 @@ import { messageResponse } from "../render/response.ts";
 
 export const button: InteractionHandler = {
   deferral: () => "update",
-  run: (interaction, env) => sendAction(interaction, env, { kind: "open-commit-form" }),
+  run: (interaction, env) => sendAction(interaction, env, { kind: "open-landing-form", form: "commit" }),
 };
 
 export const form: InteractionHandler = {

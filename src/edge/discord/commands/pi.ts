@@ -1,7 +1,11 @@
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { OPTION, promptOptions } from "../interactions/options.ts";
 import { autocompleteProjects, projectOption } from "../interactions/projects.ts";
-import { sendMessage } from "../interactions/send.ts";
+import { autocompleteFromMachine, sendMessage } from "../interactions/send.ts";
+import { textOption } from "../interactions/interaction.ts";
+import { privateMessage } from "../render/body.ts";
+import { echo } from "../render/format.ts";
+import { messageResponse } from "../render/response.ts";
 
 export const command: Command = {
   definition: {
@@ -11,9 +15,26 @@ export const command: Command = {
       ...promptOptions("What pi should do"),
       projectOption,
       { type: OPTION.boolean, name: "worktree", description: "Give a new thread its own git worktree and branch" },
+      { type: OPTION.string, name: "model", description: "Change to this model first", autocomplete: true },
+      {
+        type: OPTION.string,
+        name: "base",
+        description: "Start a new thread's worktree from this branch, freshly fetched",
+        autocomplete: true,
+      },
     ],
   },
   deferral: messageDeferral,
-  autocomplete: autocompleteProjects,
-  run: (interaction, env) => sendMessage(interaction, env, { kind: "prompt" }),
+  autocomplete: (interaction, env) =>
+    interaction.focused === "project"
+      ? autocompleteProjects(interaction, env)
+      : autocompleteFromMachine(interaction, env, interaction.focused === "model" ? "models" : "branches"),
+  async run(interaction, env) {
+    const [model, base] = ["model", "base"].map((name) => textOption(interaction, name) || undefined);
+    if (base && interaction.options.worktree === false) {
+      const refusal = "`base` starts a worktree, so it cannot go with `worktree:False`. Leave one of them out.";
+      return messageResponse(privateMessage(`${refusal}\n${echo(interaction.text)}`));
+    }
+    return sendMessage(interaction, env, { kind: "prompt", model, base });
+  },
 };

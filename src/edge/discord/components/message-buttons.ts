@@ -4,7 +4,7 @@ import { sendAction } from "../interactions/send.ts";
 import { refusals } from "../render/refusals.ts";
 import { messageResponse } from "../render/response.ts";
 
-function messageAction(kind: "interrupt" | "open-edit-form" | "discard"): InteractionHandler {
+function messageAction(kind: "interrupt" | "open-edit-form" | "discard" | "stop-task"): InteractionHandler {
   return {
     deferral: () => "update",
     run: (interaction, env) => sendAction(interaction, env, { kind, messageId: interaction.target }),
@@ -37,6 +37,7 @@ export const messageButtons = {
     run: (interaction, env) => sendAction(interaction, env, { kind: "stop", runId: interaction.target }),
   },
   interrupt: messageAction("interrupt"),
+  "stop-task": messageAction("stop-task"),
   run: resend,
   edit: messageAction("open-edit-form"),
   discard: messageAction("discard"),

@@ -40,6 +40,8 @@ export interface Interaction {
   readonly options: Readonly<Partial<Record<string, string | number | boolean>>>;
   /** The option that is being typed. */
   readonly focused: string | null;
+  /** The content of the bot's message whose button was pressed, or whose button opened the form. */
+  readonly sourceContent: string;
   /** The message that a message command was used on. */
   readonly picked: PickedMessage | null;
   readonly attached: Attachments | undefined;
@@ -66,6 +68,7 @@ const schema = v.object({
   channel: v.object({ id: snowflake, type: v.number(), parent_id: v.nullish(snowflake, null) }),
   member: v.optional(v.object({ user, nick: v.nullish(name), roles: v.array(snowflake) })),
   user: v.optional(user),
+  message: v.optional(v.object({ content: v.optional(text, "") })),
   data: v.object({
     name: v.optional(name),
     custom_id: v.optional(name),
@@ -124,6 +127,7 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
     text: typeof typed !== "string" ? "" : component === "write" ? typed : typed.trim(),
     options,
     focused: given.find(({ focused }) => focused)?.name ?? null,
+    sourceContent: raw.message?.content ?? "",
     picked: message
       ? {
           quote: toQuote("picked", message),

@@ -80,8 +80,8 @@ export class Outbox {
   readonly #state: Cell<v.InferOutput<typeof stateSchema>>;
   /** The lanes that have a call in flight. */
   readonly #calling = new Set<string>();
-  /** It is never stored, because a preview may be lost. */
-  #preview: { readonly key: string; readonly body: MessageBody } | null = null;
+  /** By their posts' keys. They are never stored, because a preview may be lost. */
+  readonly #previews = new Map<string, MessageBody>();
 
   constructor(engine: Engine, discord: DiscordClient, owner: OutboxOwner) {
     this.#engine = engine;
@@ -129,7 +129,7 @@ export class Outbox {
     const post = this.#posts.get(key);
     if (!post) return;
     if (!isSameBody(post.refused ?? post.body, body)) {
-      if (this.#preview?.key === key) this.#preview = null;
+      this.#previews.delete(key);
       this.#put({ ...post, body, lifecycle, shown: false, refused: null });
     } else if (lifecycle !== post.lifecycle) this.#put({ ...post, lifecycle });
   }
@@ -142,7 +142,7 @@ export class Outbox {
 
   /** Shows `body` in a live post when no other call is due. */
   preview(key: string, body: MessageBody): void {
-    this.#preview = { key, body };
+    this.#previews.set(key, body);
   }
 
   /** Posts it anew at that destination, behind all waiting posts. With no destination it is dropped. */
@@ -154,6 +154,7 @@ export class Outbox {
   drop(key: string): void {
     this.deletePieces(this.#posts.get(key)?.file ?? null);
     this.#posts.delete(key);
+    this.#previews.delete(key);
   }
 
   /** An interaction's response can now be edited, or never will be. */
@@ -231,15 +232,15 @@ export class Outbox {
   }
 
   #advancePreview(pauses: Pauses): number {
-    const preview = this.#preview;
-    const post = preview && this.#posts.get(preview.key);
-    if (!preview || !post?.shown || post.to?.kind !== "channel" || post.messageId === null) return NEVER;
+    const [key, body] = [...this.#previews].find(([each]) => this.#posts.get(each)?.shown) ?? [];
+    const post = key === undefined ? undefined : this.#posts.get(key);
+    if (!body || !post || post.to?.kind !== "channel" || post.messageId === null) return NEVER;
     // A preview must not delay another thread's result. It gets another chance at the next step.
     if (this.#owner.isHeld(post) || this.#discord.isCongested?.()) return NEVER;
     const at = pausedUntil("edit", pauses);
     if (at > this.#engine.now) return at;
-    this.#preview = null;
-    const request = { kind: "edit", channelId: post.to.id, messageId: post.messageId, body: preview.body } as const;
+    this.#previews.delete(post.key);
+    const request = { kind: "edit", channelId: post.to.id, messageId: post.messageId, body } as const;
     this.#call("", "edit", request, (result) => {
       // During a long run, a refused preview may be the only sign that the thread was deleted.
       const current = this.#posts.get(post.key);

@@ -42,6 +42,22 @@ const BUTTONS = {
   invoke: ["Run as a command", "primary"],
   "stop-process": ["Stop", "danger"],
   "list-processes": ["Refresh", "secondary"],
+  install: ["Install", "success"],
+  never: ["Never", "secondary"],
+  retry: ["Retry", "primary"],
+  skip: ["Go on anyway", "secondary"],
+  "stop-task": ["Stop", "danger"],
+  undo: ["Undo", "secondary"],
+  redo: ["Redo", "secondary"],
+  review: ["Review", "primary"],
+  "review-back": ["Back", "secondary"],
+  "review-next": ["Next", "primary"],
+  comment: ["Comment", "secondary"],
+  revert: ["Revert file", "danger"],
+  "open-pr": ["Open PR", "success"],
+  fix: ["Fix it", "primary"],
+  "merge-pr": ["Merge PR", "success"],
+  "clean-up": ["Clean up", "primary"],
 } as const;
 
 export type ButtonAction = keyof typeof BUTTONS;
@@ -60,6 +76,8 @@ const buttonSchema = v.object({
 export type Button = v.InferOutput<typeof buttonSchema>;
 
 const menuSchema = v.object({
+  /** The handler of a pick. By default it is that of a dialog. */
+  action: v.optional(v.string()),
   target: v.string(),
   placeholder: v.string(),
   options: v.array(v.object({ label: v.string(), value: v.string() })),
@@ -100,7 +118,14 @@ export function toMessageJson({
     all.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
   );
   const select = menu
-    ? [{ type: 3 as const, custom_id: `pick:${menu.target}`, placeholder: menu.placeholder, options: menu.options }]
+    ? [
+        {
+          type: 3 as const,
+          custom_id: `${menu.action ?? "pick"}:${menu.target}`,
+          placeholder: menu.placeholder,
+          options: menu.options,
+        },
+      ]
     : [];
   return {
     content,

@@ -1,9 +1,9 @@
 /** Renders a dialog as a message with buttons or a menu. */
 import { type Question, type Decision, DIALOG_BUTTONS } from "../../../protocol/dialogs.ts";
-import { clipLine, head } from "../../../protocol/text.ts";
+import { clipLine, head, tail } from "../../../protocol/text.ts";
 import { type MessageBody, type Button, type ButtonAction, buttonLabel, type Menu } from "./body.ts";
 import { INPUT_LIMIT, type Modal, textModal } from "./modals.ts";
-import { inlineCode, formatMachine, formatDollars, escapeText, escapeLine, escapeFences } from "./format.ts";
+import { codeBlock, inlineCode, formatMachine, formatDollars, escapeText, escapeLine, escapeFences } from "./format.ts";
 import { optionPages } from "./option-pages.ts";
 import type { AnswerOffer } from "../../conversation/view.ts";
 import type { Dialog, DialogEnding } from "../../conversation/state/dialogs.ts";
@@ -112,6 +112,12 @@ function questionText(question: Question): string {
       return `**May a command connect to** ${inlineCode(escapeInvisible(question.host), 1_400)}**?** The sandbox blocks this host. Only the bot's owner can allow it.`;
     case "cap":
       return `**The run is paused at its spend cap.** This thread has spent ${formatDollars(question.spent)}. Allow ${formatDollars(question.more)} more?`;
+    case "install":
+      return `**Run** ${inlineCode(question.command, 200)} **in this project's new worktrees?** It can run the install scripts of the project and its dependencies. Only the bot's owner can decide, and the answer is remembered.`;
+    case "setup-failed": {
+      const output = question.output.trim() && `\n${codeBlock(tail(question.output.trimEnd(), 1_200))}`;
+      return `**The worktree's setup did not finish.** ${inlineCode(question.command, 150)} ${escapeLine(question.cause, 200)}${output}`;
+    }
     case "trust":
       return `**Trust ${escapeLine(question.project, 64)}?** It has pi extensions or settings of its own, which can run any code on the machine. Only the bot's owner can decide, and pi remembers it.`;
   }

@@ -1,5 +1,5 @@
 /** Formats values for a message. Other people's text is escaped, so that it cannot imitate a receipt or break the layout. */
-import { clip, clipLine } from "../../../protocol/text.ts";
+import { clip, clipLine, tail } from "../../../protocol/text.ts";
 
 /** A bare link is left alone: Discord reads no Markdown inside it, and a backslash would break it. */
 const MARKUP = /(https?:\/\/[\w./?=&%#:+~-]+)|[\\*_~`|<[]|(?<=^\s*)[>#-]/gm;
@@ -48,6 +48,21 @@ export function formatDuration(milliseconds: number): string {
 /** Discord ends a code block at any three backticks, wherever they stand, so a zero-width space is put between them. */
 export function escapeFences(code: string): string {
   return code.replace(/``(?=`)/g, "``\u200b");
+}
+
+/** The code is cut if escaping has made it longer than `limit`. */
+export function codeBlock(code: string, language: string = "", limit: number = 1_700): string {
+  return `\`\`\`${language}\n${clip(escapeFences(code), limit)}\n\`\`\``;
+}
+
+/** A phone has little room, so a long path loses its start, which says less than its end. */
+export function formatPath(path: string, limit: number = 45): string {
+  return inlineCode(path.length > limit ? `…${tail(path, limit - 1)}` : path, limit);
+}
+
+/** A link from outside is shown only if it cannot end early and continue as Markdown. */
+export function formatLink(label: string, url: string): string {
+  return /^https?:\/\/[^\s<>()`]{1,400}$/.test(url) ? `[${label}](<${url}>)` : label;
 }
 
 export function formatDollars(dollars: number): string {

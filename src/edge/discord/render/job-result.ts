@@ -7,8 +7,8 @@ import { escapeLine, inlineCode } from "./format.ts";
 export interface JobRenderer<Name extends JobName> {
   /** The last line of the job's receipt, which follows "✓". Escape all text from the result with `format.ts`. */
   status(result: JobResult<Name>): string;
-  /** A message to post in the thread as well. */
-  post?(result: JobResult<Name>): JobPost | null;
+  /** One or more messages to post in the thread as well. Only one of them can have the file. */
+  post?(result: JobResult<Name>): JobPost | JobPost[] | null;
 }
 
 export interface JobPost {

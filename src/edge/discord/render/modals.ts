@@ -1,6 +1,7 @@
 /** Forms, which Discord calls modals. Each has one text field. */
 import type { APIModalInteractionResponseCallbackData } from "discord-api-types/v10";
 import { clipLine } from "../../../protocol/text.ts";
+import type { Proposal } from "../../conversation/state/landing.ts";
 
 export type Modal = APIModalInteractionResponseCallbackData;
 
@@ -20,8 +21,15 @@ export function editModal(messageId: string, value: string): Modal {
   return textModal({ id: `edit:${messageId}`, title: "Edit and send", label: "Your message", value });
 }
 
-export function commitModal(value: string): Modal {
-  return textModal({ id: "commit:", title: "Commit", label: "The commit's message", value });
+export function landingModal(form: keyof Proposal, value: string): Modal {
+  return form === "commit"
+    ? textModal({ id: "commit:", title: "Commit", label: "The commit's message", value })
+    : textModal({
+        id: "open-pr:",
+        title: "Commit, push and open a pull request",
+        label: "Title, then description",
+        value,
+      });
 }
 
 export function textModal({ id, title, label, value, placeholder, isShort, isOptional }: Form): Modal {

@@ -13,6 +13,7 @@ import {
   pluralize,
 } from "./format.ts";
 import { gatewayWarnings } from "./warnings.ts";
+import { renderPullRequestNews } from "./pull-request.ts";
 
 /** Only an extension's notice can need several messages. */
 export function renderNotice(notice: Notice): MessageBody[] {
@@ -126,12 +127,20 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
         `⚠ <#${notice.otherThreadId}> is working in the same folder, so the two may change each other's files. Start a task with \`/pi worktree:True\` to give it its own.`,
       );
     case "workspace": {
-      const { project, branch, hasWorktree } = notice.sessionInfo;
-      const worktree = hasWorktree ? `, in a worktree on ${inlineCode(branch ?? "", 100)}` : "";
+      const { project, branch, hasWorktree, startedFrom } = notice.sessionInfo;
+      const start = startedFrom ? `, from ${inlineCode(startedFrom, 100)}` : "";
+      const worktree = hasWorktree ? `, in a worktree on ${inlineCode(branch ?? "", 100)}${start}` : "";
       return quietMessage(
         `-# Working in **${escapeLine(project, 64)}** on ${formatMachine(notice.machine)}${worktree}.`,
       );
     }
+    case "changes":
+      return {
+        ...quietMessage(`Changed ${pluralize(notice.files, "file")}: +${notice.added} −${notice.removed}`),
+        buttons: [{ action: "review", target: notice.turn }],
+      };
+    case "pull-request":
+      return renderPullRequestNews(notice.id, notice.news);
     case "machine-revoked": {
       const name = notice.machine === null ? "" : `, ${formatMachine(notice.machine)},`;
       return normalMessage(`This thread's machine${name} was revoked. Use \`/clear\` to start afresh on another.`);

@@ -19,12 +19,12 @@ import type { Run } from "../../conversation/state/runs.ts";
 const STEPS_BESIDE_A_DRAFT = 3;
 
 export function renderProgress(
-  run: Pick<Run, "id" | "startedAt">,
+  run: Pick<Run, "id" | "startedAt" | "isSetup">,
   { phase, machine, waitingMessageId }: RunStatus,
   activity: Activity,
 ): MessageBody {
   const title = {
-    working: "**Working**",
+    working: run.isSetup ? "**Setting up the worktree**" : "**Working**",
     asking: "**Waiting for an answer**",
     compacting: "**Compacting the history**",
     stopping: "**Stopping**",
@@ -69,8 +69,10 @@ export function renderRunEnd(
   elapsedMs: number,
   { steps, total }: Activity,
   usage: Usage | null,
+  isSetup: boolean = false,
 ): MessageBody {
-  const title = UNTIMED_TITLES[ending] ?? `${TITLES[ending] ?? "**Failed** after"} ${formatDuration(elapsedMs)}`;
+  const lead = isSetup && ending === "done" ? "**Setup** took" : (TITLES[ending] ?? "**Failed** after");
+  const title = UNTIMED_TITLES[ending] ?? `${lead} ${formatDuration(elapsedMs)}`;
   return { content: [title, ...stepLines(steps, total), ...(usage ? [footer(usage)] : [])].join("\n"), tone: "quiet" };
 }
 

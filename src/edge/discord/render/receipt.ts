@@ -1,11 +1,13 @@
 /** A receipt: who sent a message, its text, and one small line that says what has become of it. */
 import { type FinalState, isUnread } from "../../../protocol/message-state.ts";
-import { type InboxMessage, isPlain } from "../../conversation/message.ts";
+import { type InboxMessage, isPlain, type Quote } from "../../conversation/message.ts";
 import type { AnswerOffer, WaitReason } from "../../conversation/view.ts";
 import type { ButtonAction, MessageBody } from "./body.ts";
 import { answerButton } from "./dialog.ts";
-import { blockQuote, escapeLine, formatMachine } from "./format.ts";
+import { blockQuote, escapeLine, formatMachine, codeBlock, formatPath } from "./format.ts";
 import { INPUT_LIMIT } from "./modals.ts";
+import { isSideTask } from "../../../protocol/jobs.ts";
+import { clip } from "../../../protocol/text.ts";
 
 /** The receipts of a plain message. */
 export const REACTION = {
@@ -36,9 +38,17 @@ export function renderWaitingReceipt(
   offer: AnswerOffer | null = null,
 ): MessageBody {
   const status = `⏳ ${describeWaitReason(reason, machine)}`;
+  if (isSideTask(message.job)) return receipt(message, message.isStopping ? "⏳ Stopping" : status, ["stop-task"]);
   // The progress message has the "Interrupt and send" button for a plain message.
   const body = receipt(message, status, reason === "end-of-step" && !isPlain(message) ? ["interrupt"] : []);
   return offer ? { ...body, buttons: [answerButton(offer)] } : body;
+}
+
+/** The receipt of a side task, with what the task has printed so far. */
+export function renderTaskPreview(message: InboxMessage, output: string): MessageBody {
+  const body = renderWaitingReceipt({ ...message, text: clip(message.text, 300) }, "side-task", null);
+  const block = `\n${codeBlock(output, "", 1_100)}\n-# `;
+  return { ...body, content: body.content.replace(/\n-# (?=.*$)/, () => block) };
 }
 
 /** `jobStatus` is what the job's renderer says, for a job that was carried out. */
@@ -92,7 +102,10 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
     case "earlier-job":
       return "Waiting for the command before it";
     case "own-job":
+    case "side-task":
       return "Under way";
+    case "setup":
+      return "Waiting for the worktree's setup";
     case "end-of-run":
       return "Queued until this run ends";
     case "end-of-step":
@@ -108,11 +121,16 @@ function receipt(message: InboxMessage, status: string, actions: ButtonAction[])
   if (isPlain(message) && isUnread(state) && actions.length === 0)
     return { content: `-# ${status}`, tone: "quiet", replyTo: id };
   const files = attached ? `\n> 📎 ${escapeLine(attached.files.map(({ name }) => name).join(", "), 100)}` : "";
-  const subject =
-    quote?.kind === "picked" ? `, about ${escapeLine(quote.author, 64)}'s “${escapeLine(quote.text, 100)}”` : "";
+  const subject = quote ? describeSubject(quote) : "";
   return {
     content: `**${escapeLine(author.name, 64)}**${subject}${text && `\n${blockQuote(text, 1_150)}`}${files}\n-# ${status}`,
     buttons: actions.map((action) => ({ action, target: id })),
     tone: "quiet",
   };
+}
+
+function describeSubject({ kind, author, text }: Quote): string {
+  if (kind === "reply") return "";
+  if (kind === "picked") return `, about ${escapeLine(author, 64)}'s “${escapeLine(text, 100)}”`;
+  return `, about ${kind === "code" ? formatPath(author) : escapeLine(author, 100)}`;
 }

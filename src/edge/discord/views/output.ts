@@ -6,7 +6,7 @@ import { recordCell } from "../../conversation/state/record.ts";
 import type { Notice, OutputView } from "../../conversation/view.ts";
 import type { Cell } from "../../runtime/ledger.ts";
 import type { PostFile } from "../outbox/post.ts";
-import { renderJobPost } from "../registry.ts";
+import { renderJobPosts } from "../registry.ts";
 import { renderAnswer, renderFile } from "../render/answer.ts";
 import { type MessageBody, withMention } from "../render/body.ts";
 import { renderClosedOffer, renderNotice, renderOffer } from "../render/notices.ts";
@@ -79,10 +79,10 @@ export class DiscordOutput implements OutputView {
 
   postJobResult(job: CompletedJob): void {
     const { upload } = this.#state.value;
-    const post = renderJobPost(job);
-    const file = upload && post?.file ? ({ ...upload, ...post.file, encoding: "base64" } as const) : undefined;
-    if (post) this.#post(post.body, file);
-    if (file) this.#state.update({ upload: null });
+    const posts = renderJobPosts(job);
+    for (const { body, file } of posts)
+      this.#post(body, upload && file ? { ...upload, ...file, encoding: "base64" } : undefined);
+    if (posts.some(({ file }) => file)) this.#state.update({ upload: null });
     else this.discardJobFile();
   }
 

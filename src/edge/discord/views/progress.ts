@@ -17,6 +17,6 @@ export function progressView(context: ViewContext): ProgressView {
     },
     update: (run, status, activity) => outbox.edit(keyOf(run), renderProgress(run, status, activity)),
     preview: (run, status, activity) => outbox.preview(keyOf(run), renderProgress(run, status, activity)),
-    end: (run, ...ending) => outbox.edit(keyOf(run), renderRunEnd(...ending), "closed"),
+    end: (run, ...ending) => outbox.edit(keyOf(run), renderRunEnd(...ending, run.isSetup), "closed"),
   };
 }

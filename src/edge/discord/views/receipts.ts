@@ -8,7 +8,13 @@ import type { Cell } from "../../runtime/ledger.ts";
 import type { Post } from "../outbox/post.ts";
 import { renderJobStatus } from "../registry.ts";
 import { type MessageBody, quietMessage, withWarning } from "../render/body.ts";
-import { describeUnread, REACTION, renderFinalReceipt, renderWaitingReceipt } from "../render/receipt.ts";
+import {
+  describeUnread,
+  REACTION,
+  renderFinalReceipt,
+  renderTaskPreview,
+  renderWaitingReceipt,
+} from "../render/receipt.ts";
 import { renderClosedWaitNotice, renderWaitNotice } from "../render/wait-notices.ts";
 import { outboxWarnings } from "../render/warnings.ts";
 import type { ViewContext } from "./context.ts";
@@ -58,6 +64,10 @@ export class DiscordReceipts implements ReceiptsView {
     const body = renderWaitingReceipt(message, reason, machine, offer);
     if (offer && isPlain(message) && !outbox.get(key)) this.#post(message, body, null);
     else outbox.edit(key, body);
+  }
+
+  preview(message: InboxMessage, output: string): void {
+    this.#context.outbox.preview(receiptKey(message.id), renderTaskPreview(message, output));
   }
 
   showFinal(message: InboxMessage, state: FinalState, canResend: boolean, isOneOfMany: boolean): void {

@@ -4,7 +4,7 @@ import type { Outbox } from "../outbox/outbox.ts";
 import { privateMessage, quietMessage } from "../render/body.ts";
 import { dialogModal } from "../render/dialog.ts";
 import { echo, escapeLine, formatMachine, pluralize } from "../render/format.ts";
-import { commitModal, editModal } from "../render/modals.ts";
+import { landingModal, editModal } from "../render/modals.ts";
 import { refusals } from "../render/refusals.ts";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import { renderThreadStatus } from "../render/status.ts";
@@ -48,8 +48,16 @@ export function responseFor(outbox: Outbox, shared: SharedReceipt, result: Actio
         : privately("Nothing is running or waiting here.");
     case "edit-form":
       return { kind: "modal", modal: editModal(result.message.id, result.message.text) };
-    case "commit-form":
-      return { kind: "modal", modal: commitModal(result.suggestion) };
+    case "landing-form":
+      return { kind: "modal", modal: landingModal(result.form, result.suggestion) };
+    case "undo-unread":
+      return inThread(
+        "pi had not read the last message, so that is handed back. Use `/undo` again for the turn before it.",
+      );
+    case "fix-closed":
+      return privately("pi was already asked to fix that, or it is too old. Write to pi if it should do more.");
+    case "task-over":
+      return privately("That has already ended.");
     case "dialog-form":
       return { kind: "modal", modal: dialogModal(result.dialog) };
     case "not-admitted":

@@ -1,0 +1,34 @@
+import { type Command, messageDeferral } from "../interactions/handler.ts";
+import { PROMPT_LIMIT, textOption } from "../interactions/interaction.ts";
+import { OPTION } from "../interactions/options.ts";
+import { sendJob } from "../interactions/send.ts";
+import { normalMessage } from "../render/body.ts";
+import { type JobRenderer, postWithFile } from "../render/job-result.ts";
+import { fitMarkdown } from "../render/markdown.ts";
+
+export const command: Command = {
+  definition: {
+    name: "btw",
+    description: "Ask a side question, without steering pi or adding to its history",
+    options: [
+      {
+        type: OPTION.string,
+        name: "question",
+        description: "It is answered from the conversation, with no tools",
+        required: true,
+        max_length: PROMPT_LIMIT,
+      },
+    ],
+  },
+  deferral: messageDeferral,
+  run(interaction, env) {
+    const question = textOption(interaction, "question");
+    return sendJob(interaction, env, `/btw ${question}`, { kind: "btw", question });
+  },
+};
+
+export const renderer: JobRenderer<"btw"> = {
+  status: () => "Answered aside. pi will not remember this",
+  post: ({ answer, upload }) =>
+    fitMarkdown(answer, 1_640).map((part, index) => postWithFile(normalMessage(part), index === 0 ? upload : null)),
+};

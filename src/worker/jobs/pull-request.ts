@@ -1,0 +1,52 @@
+/** Open PR: commits the thread's changes, pushes its branch, and opens a pull request through the user's `gh`. */
+import { follow } from "../../host/followed-pull-requests.ts";
+import { readStatus } from "../git/changes.ts";
+import { commit } from "../git/commit.ts";
+import { gitOutside } from "../git/outside.ts";
+import { push } from "../git/push.ts";
+import { listRemotes, pullRequestBase, remoteFor } from "../git/remotes.ts";
+import { currentBranch, rootOf } from "../git/run.ts";
+import { isOwnChange } from "../git/state.ts";
+import { createPullRequest } from "../github/pull-requests.ts";
+import { isOnGitHub, linkInPushOutput, parseRemoteUrl, type Repository } from "../github/repository.ts";
+import type { JobHandler } from "../pi/job-runner.ts";
+
+export const handle: JobHandler<"pull-request"> = async ({ message }, { workspace, signal }) => {
+  await workspace.changes.refresh();
+  const { home, threadId, record } = workspace;
+  const root = await rootOf(record.folder);
+  const checkedOut = await currentBranch(root);
+  const target = checkedOut && (await remoteFor(root, checkedOut));
+  const base = target ? await pullRequestBase(record, target) : null;
+  if (!base || base === checkedOut)
+    throw new Error(
+      "a pull request needs a remote and a branch of its own. Ask pi to create a branch, and use /diff again.",
+    );
+
+  const { changed } = await readStatus(root);
+  const own = changed.filter((path) => isOwnChange(record, path));
+  if (own.length > 0) await commit(record, message, signal);
+  let printed = "";
+  const { remote, branch } = await push(record, signal, (text) => (printed = text));
+  const headRepository = await repositoryOf(root, remote);
+  if (!headRepository || !(await isOnGitHub(headRepository, signal)))
+    return { kind: "pushed", remote, branch, url: linkInPushOutput(printed) ?? null };
+
+  // As with gh, a remote named "upstream" is the repository that a fork contributes to.
+  const upstream = (await listRemotes(root)).includes("upstream") ? await repositoryOf(root, "upstream") : undefined;
+  const repository = upstream?.host === headRepository.host ? upstream : headRepository;
+  const [title = "", ...lines] = message.split(/\r?\n/);
+  const request = { repository, headRepository, base, branch, title, body: lines.join("\n").trim() };
+  const created = await createPullRequest(request, signal);
+  const head = await gitOutside(root, ["rev-parse", "HEAD"]);
+  follow(home, threadId, created.url, head);
+  return { kind: "opened", ...created, head, left: changed.length - own.length };
+};
+
+/** The address may be an alias that only git's own settings resolve, or may be redirected to a mirror by them. */
+async function repositoryOf(root: string, remote: string): Promise<Repository | undefined> {
+  const written = parseRemoteUrl(await gitOutside(root, ["config", `remote.${remote}.url`]));
+  return written?.host.includes(".")
+    ? written
+    : (parseRemoteUrl(await gitOutside(root, ["remote", "get-url", remote])) ?? written);
+}

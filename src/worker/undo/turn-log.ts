@@ -1,0 +1,92 @@
+/** Which snapshots belong to which of a thread's messages, and which undos can still be taken back. */
+import { join } from "node:path";
+import * as v from "valibot";
+import { writeFileAtomic } from "../../host/atomic-file.ts";
+import type { Home } from "../../host/home.ts";
+import { readStored } from "../../host/workspace-records.ts";
+
+/** Snapshots are pruned a day after this, so none that the log names is ever missing. */
+const KEPT_MS = 29 * 24 * 60 * 60_000;
+const SEGMENTS_KEPT = 1_000;
+const RESTORATIONS_KEPT = 20;
+
+export const snapshotSchema = v.object({
+  tree: v.string(),
+  head: v.nullable(v.string()),
+  oversized: v.pipe(v.array(v.string()), v.readonly()),
+});
+
+/**
+ * A time during which pi could write. `entryId` is the session entry of the last user message before it. `after` is null
+ * until it has ended.
+ */
+const segmentSchema = v.object({
+  at: v.number(),
+  entryId: v.string(),
+  before: snapshotSchema,
+  after: v.nullable(snapshotSchema),
+});
+export type Segment = v.InferOutput<typeof segmentSchema>;
+
+const outcomeSchema = v.object({
+  messageCount: v.number(),
+  firstText: v.string(),
+  files: v.array(v.object({ path: v.string(), how: v.picklist(["restored", "deleted", "merged"]) })),
+  notes: v.array(v.string()),
+});
+export type Outcome = v.InferOutput<typeof outcomeSchema>;
+
+/** An undo, a redo or the revert of a file. `id` is its job's. */
+const restorationSchema = v.object({
+  at: v.number(),
+  id: v.string(),
+  state: v.picklist(["applying", "done", "taken-back"]),
+  /** Null if no file was changed. */
+  change: v.nullable(v.object({ from: v.string(), to: v.string() })),
+  /** The session entry at which the conversation ended before. Null if the conversation was not moved. */
+  anchorId: v.nullable(v.string()),
+  /** The id of the restoration that this one takes back. */
+  reverses: v.optional(v.string()),
+  outcome: outcomeSchema,
+});
+export type Restoration = v.InferOutput<typeof restorationSchema>;
+
+const logSchema = v.object({ segments: v.array(segmentSchema), restorations: v.array(restorationSchema) });
+
+export class TurnLog {
+  readonly #file: string;
+  #log: v.InferOutput<typeof logSchema>;
+
+  /** A damaged log counts as empty. Undo then says that it has no snapshot of the earlier turns. */
+  constructor(home: Home, threadId: string) {
+    this.#file = join(home.turns, `${threadId}.json`);
+    try {
+      this.#log = readStored(this.#file, logSchema) ?? { segments: [], restorations: [] };
+    } catch {
+      this.#log = { segments: [], restorations: [] };
+    }
+  }
+
+  get segments(): readonly Segment[] {
+    return this.#log.segments.filter(isKept);
+  }
+
+  get restorations(): readonly Restoration[] {
+    return this.#log.restorations.filter(isKept);
+  }
+
+  setSegments(segments: readonly Segment[]): void {
+    this.#log = { ...this.#log, segments: segments.slice(-SEGMENTS_KEPT) };
+    writeFileAtomic(this.#file, JSON.stringify(this.#log), false);
+  }
+
+  /** It is flushed to the disk, because recovery from a crash depends on it. */
+  setRestorations(restorations: readonly Restoration[]): void {
+    this.#log = { ...this.#log, restorations: restorations.slice(-RESTORATIONS_KEPT) };
+    writeFileAtomic(this.#file, JSON.stringify(this.#log));
+  }
+}
+
+function isKept({ at }: { readonly at: number }): boolean {
+  return Date.now() - at < KEPT_MS;
+}

@@ -1,0 +1,57 @@
+// One system for the stories about finishing work from a phone. Each story has a repository of its own.
+import { join } from "node:path";
+import { makeRepo, repoAt } from "../../support/repo.ts";
+import { useSystem } from "../../support/system.ts";
+
+export const friend = { id: "42", username: "friend" };
+
+/** `projects` maps each name to `{ files, ...settings }`. With null files, the project is not a repository. */
+export async function useProjects(projects, { prepare = () => {}, ...options } = {}) {
+  const repos = {};
+  const system = await useSystem({
+    settings: { TILLER_ALLOW_USERS: friend.id },
+    ...options,
+    projectsIn(harness) {
+      const all = Object.entries(projects).map(([name, { files, ...settings }]) => {
+        const folder = join(harness.root, name);
+        repos[name] = files === null ? repoAt(folder) : makeRepo(folder, files);
+        if (files === null) repos[name].write("notes.txt", "");
+        return { folder, ...settings };
+      });
+      prepare(repos, harness);
+      return all;
+    },
+  });
+  return {
+    system,
+    repos,
+    worktreeOf: (thread) => repoAt(join(system.home, "worktrees", thread.id)),
+    /** Opens a thread in a project, in which pi runs one command. */
+    async start(project, command, more) {
+      const thread = await system.newChannel().open(`$ ${command}`, { project, ...more });
+      await thread.waitForIdle(/^Output: /);
+      return thread;
+    },
+  };
+}
+
+/** Does something in a thread, and returns the first later message that matches. */
+export async function thenShows(thread, act, pattern) {
+  const earlier = new Set(thread.channel.messages);
+  await act();
+  return thread.until(() => thread.channel.messages.find((each) => !earlier.has(each) && pattern.test(each.content)));
+}
+
+const RESTORED = /^(\*\*(Undid|Brought back|Reverted)|⚠ \*\*Nothing was changed)|\n-# ⚠ Failed/;
+
+export const undo = (thread, values) => thenShows(thread, () => thread.command("undo", values), RESTORED);
+export const pressAndRestore = (thread, message, label) =>
+  thenShows(thread, () => thread.press(message, label), RESTORED);
+
+/** Uses /diff, and returns its summary and its page of code. */
+export async function review(thread, values) {
+  const page = await thenShows(thread, () => thread.command("diff", values), /\n-# File 1 of/);
+  return { page, summary: thread.channel.messages.findLast(({ content }) => /^\*\*\d+ files? changed/.test(content)) };
+}
+
+export const numberedLines = (count) => Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join("");
