@@ -15,11 +15,13 @@ import { Watch } from "./watch.ts";
 export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, heartbeatMs = 41_250 } = {}) {
   const scratch = makeScratch();
   const watch = new Watch();
-  const harness = { ...scratch, watch, script: echoScript, requests: [] };
+  const harness = { ...scratch, watch, script: echoScript, proposalScript: () => ({ text: "Proposed" }), requests: [] };
   const discord = await startDiscord(limits);
   discord.gateway.heartbeatMs = heartbeatMs;
   discord.world.on("change", watch.changed);
   const model = await startModel((request) => {
+    // `/diff` asks for a commit message at a time of its own, which must not disturb a test's script.
+    if (request.raw.includes("Write the commit message for the diff")) return harness.proposalScript(request);
     harness.requests?.push(request);
     watch.changed();
     return harness.script(request);

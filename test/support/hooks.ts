@@ -10,6 +10,7 @@ const EVENTS = [
   "session_start",
   "session_shutdown",
   "session_before_compact",
+  "session_before_tree",
 ];
 
 /**

@@ -178,10 +178,9 @@ test("a crash between the files and the conversation ends with all of the undo, 
   const crashDuringUndo = async () => {
     const gate = thread.hold("session_before_tree");
     await thread.command("undo");
-    await gate.reached;
+    await gate.reached();
     assert.equal(repo.git("status", "--porcelain"), "");
     await system.worker.stop();
-    gate.release();
   };
   await crashDuringUndo();
   await thread.command("stop");

@@ -12,7 +12,8 @@ const { world, client } = system.discord;
 test("the commands are registered at start, and /health counts the worker", async () => {
   assert.deepEqual(world.commands.map(({ name }) => name).toSorted(), [
     "Ask pi",
-    ..."cap clear compact diff export fork machine model pi ps queue resume run status stop thinking".split(" "),
+    ..."btw cap clear compact diff export file fork machine model pi ps queue resume run sh status stop".split(" "),
+    ..."thinking undo".split(" "),
   ]);
   assert.deepEqual(await (await fetch(`${system.edge.url}/health`)).json(), { ok: true, machines: 1 });
 });
