@@ -39,6 +39,12 @@ export const PEOPLE = {
       person.say(random % 2 ? { job: { kind: "diff" } } : { kind: "queued", job: { kind: "push" } }),
     ),
   ],
+  sideTask: [
+    4,
+    asPerson((person, random) =>
+      random % 3 ? person.say({ job: { kind: "sh", command: "true" } }) : person.press("stop-task", random >> 2),
+    ),
+  ],
   retry: [2, asPerson((person) => person.sayAndRetry())],
   goOn: [3, asPerson((person, random) => person.press(random % 3 ? "go-on" : "run-all", random >> 2))],
   answer: [3, asPerson((person) => person.answer())],

@@ -22,6 +22,8 @@ export function check(world, person, startedAt) {
   if (!hasGivenUp && !person.hasRunAll) checkOrder(world, person, history);
   checkPosts(world, shown);
   checkQuestions(world, shown);
+  const { startedTasks } = world.machine;
+  ensure(new Set(startedTasks).size === startedTasks.length, () => "a side task ran twice");
 
   const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)\b/m.exec(body.content)?.[1]);
   const outcomes = {};
@@ -39,6 +41,10 @@ export function check(world, person, startedAt) {
     ensure(
       Boolean(read) === status.startsWith("✓ Read by pi"),
       () => `${sent.label} says "${status}", and was ${read ? "" : "not "}read`,
+    );
+    ensure(
+      !(status.startsWith("↩ Returned") && startedTasks.includes(sent.id) && world.machine.lostDrivers === 0),
+      () => `${sent.label} ran, and was returned`,
     );
     checkAnswer(world, sent, status, read);
     ensure(hasReason(status, world, person, startedAt), () => `${sent.label} says "${status}" for no reason`);

@@ -83,6 +83,11 @@ export const SAFEGUARDS = {
 
 /** Each puts back a bug that the simulation found. The generator may need a million seeds to find one again. */
 export const REGRESSIONS = {
+  "a missed deletion of the mention that opened an empty thread": [
+    "src/edge/discord/gateway/core.ts",
+    "last ?? channelId",
+    'last ?? "0"',
+  ],
   "a run that begins as a draining worker is let go": [
     "src/worker/supervisor/thread-connection.ts",
     "(code === CLOSE.drained && this.#unacked.length === 0)",

@@ -15,6 +15,8 @@ export class Machine {
   /** pi's files, by session. */
   files = new Map();
   answers = [];
+  /** The id of each `/sh`, each time that it was started. */
+  startedTasks = [];
   /** Each question that was asked, with the decisions that pi got for it. */
   dialogs = [];
   isHandedOff = false;
@@ -111,7 +113,12 @@ export class Machine {
     };
     this.connection.session.adopt(
       (assignment) =>
-        (this.process = new ModelProcess(assignment, this.#fileOf, { slowAuth: true, nextAnswer, canWrite })),
+        (this.process = new ModelProcess(assignment, this.#fileOf, {
+          slowAuth: true,
+          nextAnswer,
+          canWrite,
+          startedTasks: this.startedTasks,
+        })),
     );
   }
 

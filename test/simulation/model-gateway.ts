@@ -59,8 +59,9 @@ export class ModelGateway {
         resume_gateway_url: "ws://gateway",
         guilds: [{ id: "3" }],
       });
-      const { messages } = this.world.discord;
-      const last = new Map(messages.map(({ channelId, id }) => [channelId, id]));
+      const { messages, threads } = this.world.discord;
+      const empty = [...threads].map((id) => [id, null]);
+      const last = new Map([...empty, ...messages.map(({ channelId, id }) => [channelId, id])]);
       this.dispatch("GUILD_CREATE", {
         id: "3",
         channels: [...last].map(([id, last_message_id]) => ({ id, type: 0, last_message_id })),

@@ -8,6 +8,7 @@ import { recordedEventsOf } from "../../src/worker/session/recorded-events.ts";
 export class ModelPi {
   session = { isStreaming: false, isCompacting: false, agent: { state: { isStreaming: false } } };
   isSettling = false;
+  isSettingUp = false;
   isWaitingToRetry = false;
   textOnlyModel = null;
   waits = new Map();
@@ -25,8 +26,12 @@ export class ModelPi {
   #settlings = 0;
 
   /** `slowAuth` adds a wait between the last input handler and the run's start, which no handler can hold. */
-  constructor(entries, listener, { slowAuth = false, nextAnswer = () => "answer", canWrite = () => true } = {}) {
-    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, reported: entries.length });
+  constructor(
+    entries,
+    listener,
+    { slowAuth = false, nextAnswer = () => "answer", canWrite = () => true, startedTasks = [] } = {},
+  ) {
+    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, reported: entries.length });
   }
 
   /** For the model's wait, `how` is "answer", "tool", "error" or "limit"; for an input handler, "swallow" or anything else. */
@@ -54,8 +59,13 @@ export class ModelPi {
     return this.isCommand(text) ? "command" : null;
   }
 
-  runJob(id) {
+  runJob(id, { kind }) {
+    if (kind === "sh") this.startedTasks.push(id);
     this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id }));
+  }
+
+  stopSideTask(id) {
+    this.waits.set(`job ${id}`, () => this.#signal({ kind: "rejected", id, cause: "aborted" }));
   }
 
   /** A tool asks a question, and goes on only when that is closed. Returns whether there was a tool to ask. */

@@ -142,7 +142,7 @@ export class Person {
     world.log?.(
       `you: ${action.kind} ${action.message?.text ?? action.text ?? ""} ${action.message?.kind ?? action.messageId ?? action.runId ?? ""}`,
     );
-    this.hasStopped ||= action.kind === "stop" || action.kind === "clear";
+    this.hasStopped ||= ["stop", "clear", "stop-task"].includes(action.kind);
     this.hasInterrupted ||= action.kind === "interrupt";
     const call = (thread) =>
       action.kind === "send"

@@ -233,7 +233,8 @@ export class GatewayCore {
       const after = laterId(missedAfter, this.#queue.subscribedSince(channelId) ?? "0");
       const hasMissed = last && compareIds(last, after) > 0 && ![CATEGORY, FORUM, MEDIA].includes(type);
       if (hasMissed) this.#backfills.start({ kind: "channel", id: channelId, after });
-      this.#checkForChanges(channelId, missedAfter, last ?? "0");
+      // A thread with no message of its own has the id of the message that it was created from.
+      this.#checkForChanges(channelId, missedAfter, last ?? channelId);
     }
     return true;
   }
