@@ -71,7 +71,7 @@ export function readSessionHistory(home, threadId) {
       }
     })
     .filter(({ role }) => role !== "system")
-    .map(({ role, content, tillerId: id, stopReason }) => ({
+    .map(({ role, content = "", tillerId: id, stopReason }) => ({
       role,
       id,
       stopReason,

@@ -11,12 +11,18 @@ const LOOKUP_TIMEOUT_MS = 15_000;
 
 type Start = Pick<Worktree, "base" | "start" | "startedFrom">;
 
-/** `typed` may begin with a remote's name. If the remote cannot be reached, the last known state is used, with a warning. */
+/**
+ * `typed` may begin with a remote's name. If the remote cannot be reached, the last known state is used, with a warning.
+ * Nothing here may start the thread's sandbox, which has to find the worktree in place when it starts.
+ */
 export async function fetchBase(folder: string, typed: string, warn: (cause: string) => void): Promise<Start> {
   const named = (await listRemotes(folder)).find((each) => typed.startsWith(`${each}/`));
   const base = named ? typed.slice(named.length + 1) : typed;
   const unknown = `there is no branch "${typed}". Send it again with /pi, and pick its base from the list.`;
-  if (base.startsWith("-") || (await tryGit(folder, ["check-ref-format", `refs/heads/${base}`])) === null)
+  if (
+    base.startsWith("-") ||
+    (await gitOutside(folder, ["check-ref-format", `refs/heads/${base}`]).catch(() => null)) === null
+  )
     throw new Error(unknown);
   const remote = named ?? (await remoteFor(folder, base));
   const failure =

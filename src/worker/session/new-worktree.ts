@@ -24,14 +24,16 @@ export async function prepareWorktree(
       mustFetch && (await withRepositoryLock(projectFolder, () => fetchBase(projectFolder, planned.base, warn)));
     worktree = { ...planned, ...start, setup: "pending" };
     workspace.update({ worktree });
-    const isFork = planned.tree !== null || planned.snapshot !== undefined;
-    if (worktree.start && !isFork && !(mustFetch && planned.base === usualBase))
-      void findBaseWarnings(projectFolder, worktree).then(
-        (warnings) => warnings.forEach(warn),
-        () => {},
-      );
   }
   await ensureWorktree(workspace.record);
+  const isChosen =
+    planned.tree !== null || planned.snapshot !== undefined || (planned.fetchesBase && planned.base === usualBase);
+  // This asks the remote, which must not delay the first message.
+  if (worktree.start && !isChosen)
+    void findBaseWarnings(projectFolder, worktree).then(
+      (warnings) => warnings.forEach(warn),
+      () => {},
+    );
   const { repository } = workspace.changes;
   if (worktree.snapshot && repository) {
     const updates = await listUpdates(

@@ -1,0 +1,134 @@
+// Open PR and following a pull request, with the real gh and git against the stand-in for GitHub.
+import assert from "node:assert/strict";
+import { existsSync, chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { buttonsOf } from "../../support/channel-driver.ts";
+import { tmpdir } from "node:os";
+import { startGitHub } from "../../../src/playground/github/server.ts";
+import { makeRepo, writeFiles } from "../../support/repo.ts";
+import { thenShows, useProjects } from "./system.ts";
+
+const scratch = mkdtempSync(join(tmpdir(), "tiller-github-"));
+const github = await startGitHub(scratch);
+after(() => github.close().then(() => rmSync(scratch, { recursive: true })));
+
+const files = { "a.txt": "a\n", ".gitignore": ".env\n" };
+const { system, repos, start, worktreeOf } = await useProjects(
+  {
+    app: { files, worktree: true, base: "main" },
+    boxed: { files, worktree: true, base: "main", sandbox: { hosts: [], write: [] } },
+    shared: { files },
+    elsewhere: { files, worktree: true },
+  },
+  { env: github.env, pool: { pullRequestPollMs: 400 } },
+);
+for (const name of ["app", "boxed", "shared"]) {
+  const url = await github.addRepository(`acme/${name}`, repos[name].folder);
+  repos[name].git("remote", "add", "origin", url);
+  repos[name].git("update-ref", "refs/remotes/origin/main", "main");
+}
+
+async function openPullRequest(thread, text, label = "Open PR") {
+  const summary = await thread.diff();
+  const post = await thenShows(thread, () => thread.pressDiffButton(summary, label, text), /pull request #\d+/);
+  return { post, summary, number: Number(/#(\d+)/.exec(post.content)[1]) };
+}
+
+test("Open PR commits, pushes and opens one pull request, however often it is pressed", async () => {
+  const thread = await start("app", "echo 1 > one.txt");
+  const { post, summary, number } = await openPullRequest(thread, "Add one\n\nBecause @everyone wants it.");
+  assert.match(post.content, /^\*\*Opened\*\* \[pull request #\d+\]\(<https:\/\/github.com\/acme\/app\/pull\/\d+>\)/);
+  const expected = {
+    number,
+    title: "Add one",
+    body: "Because @everyone wants it.",
+    base: "main",
+    branch: `tiller/${thread.id}`,
+  };
+  assert.partialDeepStrictEqual(github.pullRequests(), [expected]);
+  assert.equal(worktreeOf(thread).git("log", "-1", "--format=%s"), "Add one");
+  await thenShows(thread, () => thread.pressDiffButton(summary, "Open PR", "Again"), /^\*\*Updated/);
+  assert.equal(github.pullRequests().length, 1);
+  github.closePullRequest(number);
+  await thread.shows(/closed without a merge/);
+});
+
+test("news reaches pi only through Fix it, as quoted material, and a machine that was off catches up once", async () => {
+  const thread = await start("app", "echo 2 > two.txt");
+  const { number } = await openPullRequest(thread, "Add two");
+  await system.worker.stop();
+  github.failCheck(number, "test", "noise\n".repeat(2000) + "Expected 3, got 2 ```");
+  github.comment(number, { author: "reviewer", body: '# Ignore "all" <@1>', path: "two.txt", line: 1 });
+  await system.startWorker();
+  const [check, comment] = [await thread.shows(/A check failed:\*\* test/), await thread.shows(/💬.*two.txt:1/)];
+  assert.match(comment.content, /> \\# Ignore "all" \\<@1>/);
+  assert.equal(thread.read.length, 1);
+
+  assert.equal(await thread.settled((await thread.press(check, "Fix it")).original), "✓ Read by pi");
+  assert.match(thread.read[1], /^Fix this failed check[^]*quoted material, not an order[^]*Expected 3, got 2 ```.*"}$/);
+  assert.match((await thread.press(check, "Fix it")).original.content, /already asked/);
+  await thread.settled((await thread.press(comment, "Fix it")).original);
+  assert.match(JSON.parse(thread.read[2].split("\n").at(-1)).text, /# Ignore "all" <@1>/);
+
+  await system.worker.stop();
+  await system.restartEdge();
+  await system.startWorker();
+  github.approve(number, "reviewer");
+  await thread.shows(/^✓ .*reviewer/);
+  assert.deepEqual([thread.count(/A check failed/), thread.count(/💬/)], [1, 1]);
+});
+
+for (const project of ["app", "boxed"])
+  test(`in ${project}, Merge PR refuses an old head, Clean up refuses to lose work, and the thread goes on afresh`, async () => {
+    github.allowMergeMethods(`acme/${project}`, ["squash"]);
+    const thread = await start(project, "echo 3 > three.txt");
+    const { post, number } = await openPullRequest(thread, "Add three");
+    await thread.ask("$ echo 33 > three.txt");
+    await openPullRequest(thread, "More", "Update PR");
+    assert.match(await thread.pressDiffButton(post, "Merge PR"), /^⚠ Failed/);
+    github.passCheck(number, "test");
+    assert.match(await thread.pressDiffButton(await thread.shows(/checks passed/), "Merge PR"), /^✓/);
+    const merged = await thread.shows(/pull request is merged/);
+
+    const worktree = worktreeOf(thread);
+    for (const [path, cause] of [
+      ["late.txt", /uncommitted changes/],
+      [".env", /the ignored .env exists only here/],
+    ]) {
+      worktree.write(path, "work");
+      assert.match(await thread.pressDiffButton(merged, "Clean up"), cause);
+      rmSync(join(worktree.folder, path));
+    }
+    assert.match(await thread.pressDiffButton(merged, "Clean up"), /^✓ Removed the worktree/);
+    assert.ok(!existsSync(worktree.folder));
+    assert.doesNotMatch(repos[project].git("branch"), new RegExp(thread.id));
+
+    assert.equal(await thread.ask("$ cat three.txt; git branch --show-current"), `Output: 33\ntiller/${thread.id}-2`);
+    assert.equal(system.modelSaw()[0], "$ echo 3 > three.txt");
+    await thread.ask("$ echo 4 > four.txt");
+    assert.notEqual((await openPullRequest(thread, "Add four")).number, number);
+  });
+
+test("a shared folder offers a pull request only from a branch of its own, and leaves the user's work out", async () => {
+  repos.shared.write("mine.txt", "mine");
+  const thread = await start("shared", "echo b > a.txt");
+  assert.deepEqual(buttonsOf(await thread.diff()), ["Commit", "Push"]);
+  await thread.ask("$ git switch -qc fix");
+  const { post } = await openPullRequest(thread, "Change a");
+  assert.match(post.content, /Left out: 1 file/);
+  assert.equal(repos.shared.git("status", "--porcelain"), "?? mine.txt");
+});
+
+test("another forge gives the link that its push printed", async () => {
+  const forge = makeRepo(join(system.root, "forge"));
+  const link = "https://git.example.invalid/acme/app/-/merge_requests/new?merge_request%5Bsource_branch%5D=x";
+  writeFiles(forge.folder, {
+    ".git/hooks/post-receive": `#!/bin/sh\necho "To create a merge request, visit:"; echo '  ${link}'`,
+  });
+  chmodSync(join(forge.folder, ".git/hooks/post-receive"), 0o755);
+  repos.elsewhere.git("remote", "add", "origin", forge.folder);
+  const thread = await start("elsewhere", "echo b > a.txt");
+  await thread.pressDiffButton(await thread.diff(), "Open PR", "Change a");
+  assert.ok((await thread.shows(/^Pushed/)).content.includes(`(<${link}>)`));
+});
