@@ -1,5 +1,7 @@
 /** Runs a command until a signal or a fatal error ends it, and then stops what it started in reverse order. */
 import { SetupError } from "../protocol/settings.ts";
+import { describeError } from "../protocol/text.ts";
+import { recordInLog } from "./log.ts";
 
 /** Registers a clean-up function, which runs when the command ends. */
 export type Defer = (stop: () => unknown) => void;
@@ -28,9 +30,11 @@ export async function runUntilStopped(start: (defer: Defer) => Promise<Running>)
     ]);
   } catch (error) {
     console.error(error instanceof SetupError ? error.message : error);
+    recordInLog("error", describeError(error));
     exitCode = 1;
   }
   for (let stop = cleanups.pop(); stop; stop = cleanups.pop()) await stop();
+  recordInLog("info", "Stopped.");
   process.exit(exitCode);
 }
 

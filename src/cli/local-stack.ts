@@ -1,17 +1,19 @@
 /** Runs an edge and a worker together on this machine. */
 import { openHome } from "../host/home.ts";
-import { createLog } from "../host/log.ts";
 import type { WorkerConfig } from "../worker/supervisor/ipc.ts";
 import type { EdgeBundle } from "./edge-bundle.ts";
 import { type Joined, joinEdge, newSecret, profileOf } from "./join.ts";
 import type { Defer, Running } from "./lifecycle.ts";
 import type { LocalEdge } from "./local-edge.ts";
+import { openLog } from "./log.ts";
 import type { Projects } from "./projects.ts";
+import { ServedProjects } from "./served-projects.ts";
 import { fileOrigins, type Settings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
 export interface LocalStack extends Joined, Required<Running> {
   readonly worker: WorkerProcess;
+  readonly served: ServedProjects;
   /** What the worker reported when it first connected. */
   readonly workerInfo: Awaited<ReturnType<WorkerProcess["start"]>>;
   readonly stopEdge: () => Promise<void>;
@@ -35,7 +37,12 @@ export async function startLocalStack(
   defer: Defer,
 ): Promise<LocalStack> {
   const home = openHome(settings.TILLER_HOME);
-  const log = createLog("tiller", settings.TILLER_LOG);
+  const code = newSecret();
+  const log = openLog("tiller", settings, [code]);
+  let port = settings.TILLER_PORT;
+  const join = (current: Projects): Promise<Joined> =>
+    joinEdge(home, `http://127.0.0.1:${port}`, "local", { ...profileOf(settings, current), code });
+  const served = new ServedProjects({ settings, initial: projects, log, announce: join });
   const worker = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN]), log);
   let edge: LocalEdge | null = null;
   const stopEdge = async (): Promise<void> => {
@@ -45,9 +52,7 @@ export async function startLocalStack(
   defer(() => worker.stop().then(stopEdge));
 
   const [{ startLocalEdge }] = await Promise.all([import("./local-edge.ts"), check?.()]);
-  const code = newSecret();
-  const edgeLog = createLog("edge", settings.TILLER_LOG);
-  let port = settings.TILLER_PORT;
+  const edgeLog = openLog("edge", settings);
   const startEdge = async (): Promise<Joined> => {
     edge = await startLocalEdge({
       settings: { ...settings, TILLER_JOIN_CODE: code },
@@ -58,20 +63,24 @@ export async function startLocalStack(
     });
     port = Number(new URL(edge.url).port);
     // Joining also wakes the Gateway object immediately. After a restart its alarm would wake it too, but later.
-    return joinEdge(home, edge.url, "local", { ...profileOf(settings, projects), code });
+    return join(served.current);
   };
 
   const joined = await startEdge();
-  const workerInfo = await worker.start({
-    projects,
-    edge: joined.edge,
-    home: home.root,
-    logLevel: settings.TILLER_LOG,
-    fileOrigins: fileOrigins(settings),
-    secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
-    pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
-    ...workerConfig,
-  });
+  const workerInfo = await worker.start(
+    {
+      projects: served.current,
+      projectRoot: settings.TILLER_PROJECT_ROOT,
+      edge: joined.edge,
+      home: home.root,
+      logLevel: settings.TILLER_LOG,
+      fileOrigins: fileOrigins(settings),
+      secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
+      pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
+      ...workerConfig,
+    },
+    served,
+  );
   const drain = (): Promise<void> => worker.drain(settings.TILLER_DRAIN_SECONDS);
-  return { ...joined, worker, workerInfo, fatalError: worker.fatalError, drain, stopEdge, startEdge };
+  return { ...joined, worker, served, workerInfo, fatalError: worker.fatalError, drain, stopEdge, startEdge };
 }

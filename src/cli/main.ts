@@ -2,6 +2,7 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import type { DeployOptions } from "./deploy.ts";
+import type { LogsOptions } from "./logs.ts";
 import type { ServiceOptions } from "./service.ts";
 
 const FOLDERS = "project folders (default: those in the settings, or else the current folder)";
@@ -62,6 +63,20 @@ program
   .argument("[thread]", "the thread's id or link (default: choose from a list)")
   .argument("[pi-arguments...]", "arguments after -- are passed to pi")
   .action(async (thread: string | undefined, rest: string[]) => (await import("./open.ts")).open(thread, rest));
+
+program
+  .command("status")
+  .description("show whether the worker runs, and its model, projects and threads")
+  .option("--json", "print it as JSON")
+  .option("--all", "list every idle thread, not only the latest")
+  .action(async (options: object) => (await import("./status.ts")).status(options));
+
+program
+  .command("logs")
+  .description("print the end of the log")
+  .option("-f, --follow", "keep printing new lines")
+  .option("-n, --lines <count>", "how many lines to print, or all", "100")
+  .action(async (options: LogsOptions) => (await import("./logs.ts")).logs(options));
 
 const service = program
   .command("service")

@@ -8,6 +8,7 @@ import { NAME_LIMIT } from "../protocol/fields.ts";
 import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { clipLine } from "../protocol/text.ts";
+import { readProjectChanges, withoutFolders, writeProjectChanges } from "./project-changes.ts";
 import { type ProjectSettings, type Settings, userPath } from "./settings.ts";
 import { appendSetting } from "./settings-file.ts";
 
@@ -19,6 +20,10 @@ function realFolder(path: string): string | null {
   } catch {
     return null;
   }
+}
+
+function folderOf({ path }: ProjectSettings): string {
+  return realFolder(path) ?? path;
 }
 
 export function projectFolder(path: string): string {
@@ -37,10 +42,13 @@ export function projectsProblem({ projects, TILLER_HOME: home }: Settings): stri
     : null;
 }
 
-/** Adds the folders to the settings file, except those that it already lists. */
+/** Adds the folders to the settings file, except those that it already lists. This undoes `/project remove` for them. */
 export function saveProjects({ projects, TILLER_HOME: home }: Settings, folders: readonly string[]): void {
   const added = folders.filter((folder) => !projects.some(({ path }) => realFolder(path) === folder));
   for (const path of new Set(added)) appendSetting(settingsFile(home), "projects", { path });
+  const changes = readProjectChanges(home);
+  const removed = changes.removed.filter((folder) => folders.includes(folder));
+  if (removed.length > 0) writeProjectChanges(home, withoutFolders(changes, removed));
 }
 
 /**
@@ -50,37 +58,43 @@ export function saveProjects({ projects, TILLER_HOME: home }: Settings, folders:
 export function projectsOf(settings: Settings, dirs: readonly string[]): Projects {
   const problem = dirs.length === 0 && projectsProblem(settings);
   if (problem && settings.projects.every(({ path }) => realFolder(path) === null)) throw new SetupError(problem);
-  const folderOf = ({ path }: ProjectSettings): string => realFolder(path) ?? path;
   const folders = dirs.length > 0 ? dirs.map(projectFolder) : settings.projects.map(folderOf);
   const [first = projectFolder("."), ...rest] = new Set(folders);
   if (rest.length >= PROJECTS_LIMIT)
     throw new SetupError(`A machine serves ${PROJECTS_LIMIT} projects at most: name fewer folders.`);
-  const taken = new Set<string>();
-  const toProject = (folder: string): Project => {
-    const configured = settings.projects.find((each) => folderOf(each) === folder);
-    const wanted = configured?.name ?? (clipLine(basename(folder), NAME_LIMIT - 4) || "root");
-    let name = wanted;
-    for (let number = 2; taken.has(name.toLowerCase()); number++)
-      name = `${clipLine(wanted, NAME_LIMIT - 4)}-${number}`;
-    taken.add(name.toLowerCase());
-    return {
-      name,
-      folder,
-      worktree: configured?.worktree ?? settings.TILLER_WORKTREE ?? false,
-      approvals: configured?.approvals ?? settings.TILLER_APPROVALS ?? false,
-      approvalMinutes: configured?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
-      spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
-      ...(configured?.setup && { setup: configured.setup }),
-      ...(configured?.base && { base: configured.base }),
-      ...((configured?.sandbox ?? settings.TILLER_SANDBOX) && {
-        sandbox: {
-          hosts: configured?.sandboxHosts ?? settings.TILLER_SANDBOX_HOSTS ?? DEFAULT_SANDBOX_HOSTS,
-          write: configured?.sandboxWrite.map((path) => userPath(path, folder)) ?? [],
-        },
-      }),
-    };
+  const projects: [Project, ...Project[]] = [describeProject(settings, first, [])];
+  for (const folder of rest) projects.push(describeProject(settings, folder, projects));
+  return projects;
+}
+
+/** Gives a folder its settings, and a name that none of `others` has. A name in the settings wins over `usualName`. */
+export function describeProject(
+  settings: Settings,
+  folder: string,
+  others: readonly Project[],
+  usualName?: string,
+): Project {
+  const configured = settings.projects.find((each) => folderOf(each) === folder);
+  const wanted = configured?.name ?? usualName ?? (clipLine(basename(folder), NAME_LIMIT - 4) || "root");
+  const taken = new Set(others.map((project) => project.name.toLowerCase()));
+  let name = wanted;
+  for (let number = 2; taken.has(name.toLowerCase()); number++) name = `${clipLine(wanted, NAME_LIMIT - 4)}-${number}`;
+  return {
+    name,
+    folder,
+    worktree: configured?.worktree ?? settings.TILLER_WORKTREE ?? false,
+    approvals: configured?.approvals ?? settings.TILLER_APPROVALS ?? false,
+    approvalMinutes: configured?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
+    spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
+    ...(configured?.setup && { setup: configured.setup }),
+    ...(configured?.base && { base: configured.base }),
+    ...((configured?.sandbox ?? settings.TILLER_SANDBOX) && {
+      sandbox: {
+        hosts: configured?.sandboxHosts ?? settings.TILLER_SANDBOX_HOSTS ?? DEFAULT_SANDBOX_HOSTS,
+        write: configured?.sandboxWrite.map((path) => userPath(path, folder)) ?? [],
+      },
+    }),
   };
-  return [toProject(first), ...rest.map(toProject)];
 }
 
 export function listFolders(projects: Projects): string {

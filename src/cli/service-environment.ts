@@ -4,7 +4,7 @@ import { KNOWN_KEYS, userPath } from "./settings.ts";
 const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];
 const PROXIES = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
 /** These are made absolute, because a service runs in another folder. */
-const PATHS = ["PI_CODING_AGENT_DIR", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSH_AUTH_SOCK"];
+const PATHS = ["PI_CODING_AGENT_DIR", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSH_AUTH_SOCK", "TILLER_PROJECT_ROOT"];
 const OTHERS = ["PATH", "LANG", "PI_OFFLINE", "NO_PROXY", "no_proxy", "NODE_USE_SYSTEM_CA", "SSL_CERT_DIR"];
 const INHERITED = [...OTHERS, ...PROXIES, ...PATHS, ...KNOWN_KEYS.settings.filter((key) => !SECRETS.includes(key))];
 /** ssh-agent, sshd and launchd give the agent's socket a new random path at each login. */

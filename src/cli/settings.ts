@@ -105,14 +105,14 @@ const projectSchema = v.object({
   path: v.pipe(pastedText, v.string("is missing: give the project's folder")),
   name,
   worktree: onOrOff,
+  setup: shellCommand,
+  base: branchName,
   approvals: onOrOff,
   approvalMinutes: amount("60"),
   spendCap: amount("2.50"),
   sandbox: onOrOff,
   sandboxHosts: hostList,
   sandboxWrite: pathList,
-  setup: shellCommand,
-  base: branchName,
 });
 export type ProjectSettings = v.InferOutput<typeof projectSchema>;
 
@@ -123,8 +123,12 @@ export type Settings = v.InferOutput<typeof schema> & {
   readonly projects: readonly ProjectSettings[];
 };
 
+export function homeFolder(env: NodeJS.ProcessEnv): string {
+  return userPath(v.parse(pastedText, env.TILLER_HOME) ?? "~/.tiller");
+}
+
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
-  const home = userPath(v.parse(pastedText, env.TILLER_HOME) ?? "~/.tiller");
+  const home = homeFolder(env);
   migrateExistingHome(home);
   const file = settingsFile(home);
   const { values, projects } = readSettingsFile(file, KNOWN_KEYS);

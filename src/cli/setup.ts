@@ -64,11 +64,13 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
 
     const isSandboxUsable = await configureSandbox(settings);
     const model = await defaultModelName(settings);
-    printStatus(model === null ? "failed" : "ok", model === null ? NO_MODEL : `pi has a model: ${model}.`);
+    printStatus(model === null ? "note" : "ok", model === null ? NO_MODEL : `pi has a model: ${model}.`);
     const folder = settings.projects.length > 0 ? "" : " FOLDER";
     const next = isDeployed ? `tiller worker${folder}` : `tiller start${folder}`;
-    console.log(`\n${model === null ? "Then" : "Next"} run \`${next}\`, and mention the bot in Discord or use /pi.`);
-    return hasIntent && isSandboxUsable && model !== null ? 0 : 1;
+    console.log(
+      `\nNext run \`${next}\`, and ${model === null ? "use /login in Discord" : "mention the bot in Discord or use /pi"}.`,
+    );
+    return hasIntent && isSandboxUsable ? 0 : 1;
   });
 }
 

@@ -1,12 +1,12 @@
 /** `tiller start [DIR…]` with a bot token. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { createLog } from "../host/log.ts";
 import { DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
-import { SetupError } from "../protocol/settings.ts";
+import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import { interactionsUrl, inviteLink, localEndpointProblem } from "./bot-requirements.ts";
 import type { Defer, Running } from "./lifecycle.ts";
 import { startLocalStack } from "./local-stack.ts";
+import { openLog, recordInLog } from "./log.ts";
 import { listFolders, projectsOf, projectsProblem } from "./projects.ts";
 import { retry } from "./retry.ts";
 import type { Settings } from "./settings.ts";
@@ -18,16 +18,23 @@ export async function start(settings: Settings, dirs: readonly string[], defer: 
   const projects = projectsOf(settings, dirs);
   let warning: string | null = null;
   const check = async (): Promise<void> => void (warning = await detectEndpointConflict(settings));
-  const { edge, application, missing, fatalError, drain } = await startLocalStack(settings, { projects, check }, defer);
+  const { edge, application, missing, served, workerInfo, fatalError, drain } = await startLocalStack(
+    settings,
+    { projects, check },
+    defer,
+  );
   const lines = [
-    `${application.name} is ready, and pi works in ${listFolders(projects)}.`,
+    `${application.name} is ready, and pi works in ${listFolders(served.current)}.`,
     `The edge listens on ${edge.url}.`,
     dirs.length === 0 && projectsProblem(settings),
+    served.note,
+    !workerInfo.hasModel && NO_MODEL,
     missing,
     warning,
     `Invite the bot: ${inviteLink(application.id)}`,
   ];
   console.log(lines.filter(Boolean).join("\n"));
+  for (const line of lines.slice(0, -1)) if (line) recordInLog("info", line);
   return { fatalError, drain };
 }
 
@@ -38,7 +45,7 @@ export async function start(settings: Settings, dirs: readonly string[], defer: 
 async function detectEndpointConflict(settings: Settings): Promise<string | null> {
   const { Bot } = await import("./bot.ts");
   const { TILLER_EDGE_URL: edge } = settings;
-  const log = createLog("tiller", settings.TILLER_LOG);
+  const log = openLog("tiller", settings);
   // A laptop may start tiller before its network is up.
   const askUntilAnswered = (onRetry?: (error: Error) => void): Promise<FoundApplication> =>
     retry(() => new Bot(settings).application(), { on: [DiscordUnavailable], ...(onRetry && { onRetry }) });

@@ -4,8 +4,10 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import type { WorkerConfig, WorkerCommand, WorkerReport } from "../worker/supervisor/ipc.ts";
+import { describeError } from "../protocol/text.ts";
+import type { ProjectsChanged, WorkerConfig, WorkerCommand, WorkerReport } from "../worker/supervisor/ipc.ts";
 import { entryPoint, PRELOAD } from "../host/package-files.ts";
+import type { ServedProjects } from "./served-projects.ts";
 
 const ENTRY = entryPoint("worker/main");
 /**
@@ -26,15 +28,18 @@ export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (str
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
 }
 
+type Ready = Extract<WorkerReport, { kind: "ready" }>;
+
 export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; ready: []; exit: [] }> {
   readonly #env: NodeJS.ProcessEnv;
   readonly #log: Log;
-  readonly #ready = Promise.withResolvers<{ usesFallback: boolean }>();
+  readonly #ready = Promise.withResolvers<Ready>();
   readonly #fatalError = Promise.withResolvers<SetupError>();
   readonly #drained = Promise.withResolvers<void>();
   #child: ChildProcess;
   #isConnected = false;
   #config: WorkerConfig | null = null;
+  #served: ServedProjects | undefined;
   #state: "starting" | "running" | "stopped" = "starting";
   #quickExits = 0;
   #restartTimer: NodeJS.Timeout | undefined;
@@ -56,8 +61,9 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
     return this.#fatalError.promise;
   }
 
-  /** Resolves when the worker is connected. */
-  start(config: WorkerConfig): Promise<{ usesFallback: boolean }> {
+  /** Resolves when the worker is connected. `served` makes the changes that `/project` asks for. */
+  start(config: WorkerConfig, served?: ServedProjects): Promise<Ready> {
+    this.#served = served;
     this.#config = config;
     this.#sendConfig();
     return Promise.race([this.#ready.promise, this.fatalError.then((error) => Promise.reject(error))]);
@@ -108,6 +114,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
       if (report.kind === "fatal-error") return this.#fatalError.resolve(new SetupError(report.message));
       if (report.kind === "plugin") return void this.emit("plugin", report.message);
       if (report.kind === "drained") return this.#drained.resolve();
+      if (report.kind === "change-projects") return void this.#changeProjects(child, report);
       this.#isConnected = true;
       if (this.#state === "starting") this.#state = "running";
       this.#ready.resolve(report);
@@ -115,6 +122,25 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
     });
     child.on("exit", (code, signal) => this.#onExit(signal ?? `exit code ${code}`, Date.now() - startedAt));
     return child;
+  }
+
+  /** The answer goes to the process that asked, because one that has replaced it numbers its requests anew. */
+  async #changeProjects(
+    child: ChildProcess,
+    { number, change }: Extract<WorkerReport, { kind: "change-projects" }>,
+  ): Promise<void> {
+    let outcome: ProjectsChanged["outcome"];
+    try {
+      if (!this.#served || !this.#config) throw new Error("This worker's projects are fixed.");
+      this.#served.apply(change);
+      const projects = this.#served.current;
+      this.#config = { ...this.#config, projects };
+      this.send({ kind: "projects", projects });
+      outcome = await this.#served.announce();
+    } catch (error) {
+      outcome = { kind: "refused", cause: describeError(error) };
+    }
+    child.send({ kind: "projects-changed", number, outcome } satisfies WorkerCommand, () => {});
   }
 
   #onExit(cause: string, uptimeMs: number): void {

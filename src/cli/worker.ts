@@ -1,12 +1,13 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
 import { openHome } from "../host/home.ts";
-import { createLog } from "../host/log.ts";
-import { SetupError } from "../protocol/settings.ts";
+import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { EdgeUnavailableError, type Joined, joinEdge, profileOf } from "./join.ts";
 import { runUntilStopped } from "./lifecycle.ts";
+import { openLog, recordInLog } from "./log.ts";
 import { listFolders, projectsOf, projectsProblem, saveProjects } from "./projects.ts";
 import { useProxy } from "./proxy.ts";
 import { retry } from "./retry.ts";
+import { ServedProjects } from "./served-projects.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
@@ -22,11 +23,17 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     const url = edgeOrigin(address);
     const code = options.code ?? settings.TILLER_JOIN_CODE;
     const home = openHome(settings.TILLER_HOME);
-    const log = createLog("tiller", settings.TILLER_LOG);
+    const log = openLog("tiller", settings, [code]);
+    const served = new ServedProjects({
+      settings,
+      initial: projects,
+      log,
+      announce: (current) => joinEdge(home, url, url, profileOf(settings, current)),
+    });
     await useProxy();
     const child = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, code]), log);
     defer(() => child.stop());
-    const join = (): Promise<Joined> => joinEdge(home, url, url, { ...profileOf(settings, projects), code });
+    const join = (): Promise<Joined> => joinEdge(home, url, url, { ...profileOf(settings, served.current), code });
     // A newly typed address may be wrong, so it is tried only once. A saved address has worked before, so it is
     // retried: at boot the network may not be up yet.
     const isKnown = options.edge === undefined || url === settings.TILLER_EDGE_URL;
@@ -41,17 +48,28 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
         settings,
         projects.map(({ folder }) => folder),
       );
-    await child.start({
-      edge,
-      home: home.root,
-      projects,
-      logLevel: settings.TILLER_LOG,
-      fileOrigins: fileOrigins(settings),
-      secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
-      pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
-    });
-    console.log(`This machine serves ${application.name}, and pi works in ${listFolders(projects)}.`);
-    for (const note of [dirs.length === 0 && projectsProblem(settings), missing]) if (note) console.log(note);
+    const { hasModel } = await child.start(
+      {
+        edge,
+        home: home.root,
+        projects: served.current,
+        projectRoot: settings.TILLER_PROJECT_ROOT,
+        logLevel: settings.TILLER_LOG,
+        fileOrigins: fileOrigins(settings),
+        secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
+        pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
+      },
+      served,
+    );
+    const lines = [
+      `This machine serves ${application.name}, and pi works in ${listFolders(served.current)}.`,
+      dirs.length === 0 && projectsProblem(settings),
+      served.note,
+      !hasModel && NO_MODEL,
+      missing,
+    ];
+    console.log(lines.filter(Boolean).join("\n"));
+    for (const line of lines) if (line) recordInLog("info", line);
     return { fatalError: child.fatalError, drain: () => child.drain(settings.TILLER_DRAIN_SECONDS) };
   });
 }

@@ -1,12 +1,30 @@
-import { type Logger, pino } from "pino";
+import { type DestinationStream, type Logger, pino } from "pino";
 import { build as pretty } from "pino-pretty";
+import { appendToLog } from "./log-file.ts";
 
 export type Log = Logger;
 
+export interface LogOptions {
+  /** Each line is also appended to this file, as JSON. */
+  readonly file: string;
+  /** Hides the secrets in a line, before it is written anywhere. */
+  readonly redact: (line: string) => string;
+  readonly isFileOnly?: boolean;
+}
+
 /** The log goes to standard error: as readable lines if that is a terminal, and otherwise as JSON. */
-export function createLog(name: string, level: string): Log {
-  const stream = process.stderr.isTTY
+export function createLog(name: string, level: string, options?: LogOptions): Log {
+  const stderr = options?.isFileOnly ? null : openStandardError();
+  const write = (line: string): void => {
+    const hidden = options?.redact(line) ?? line;
+    if (options) appendToLog(options.file, hidden);
+    stderr?.write(hidden);
+  };
+  return pino({ name, level, base: {} }, { write });
+}
+
+function openStandardError(): DestinationStream {
+  return process.stderr.isTTY
     ? pretty({ destination: 2, sync: true, singleLine: true, translateTime: "SYS:HH:MM:ss" })
     : pino.destination({ dest: 2, sync: true });
-  return pino({ name, level, base: {} }, stream);
 }

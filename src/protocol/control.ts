@@ -1,7 +1,8 @@
 /** The frames of the control socket, which connects a worker to the Hub. */
 import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
-import { count, numericId, longText } from "./fields.ts";
+import { count, id, numericId, longText } from "./fields.ts";
+import { operationViewSchema } from "./operations.ts";
 import { QUERY_NAMES, querySchema } from "./queries.ts";
 
 const hubFrame = v.variant("type", [
@@ -19,6 +20,8 @@ const machineFrame = v.variant("type", [
   // The edge checks `queryResult` against the query table. Beside an `error` it must be an empty list, because the
   // first release's Hub knows no `error` and closes the socket on anything but a list of choices.
   v.object({ type: v.literal("query-result"), number: count, queryResult: v.unknown(), error: v.optional(longText) }),
+  // It is sent only for an operation that the Hub has asked about, which shows that the Hub knows this frame.
+  v.object({ type: v.literal("operation"), operationId: id, view: operationViewSchema }),
 ]);
 export const machineFrameSchema = orUnknown("type", tagsOf(machineFrame), machineFrame);
 /** From a worker to the Hub. */

@@ -166,8 +166,13 @@ const workerEvent = v.variant("kind", [
   // The session was handed off to pi's terminal by `tiller open`, or has come back.
   v.object({ kind: v.literal("handoff"), active: v.boolean() }),
   // The machine has as many sessions as it may, so the submitted message waits for one of them to end. With
-  // `isDiskFull`, it waits for free space instead.
-  v.object({ kind: v.literal("at-capacity"), active: v.boolean(), isDiskFull: v.optional(v.boolean()) }),
+  // `isDiskFull`, it waits for free space instead, and with `needsLogin` for a login to a model provider.
+  v.object({
+    kind: v.literal("at-capacity"),
+    active: v.boolean(),
+    isDiskFull: v.optional(v.boolean()),
+    needsLogin: v.optional(v.boolean()),
+  }),
   // The Thread has forgotten what it stored up to `checkpoint`.
   v.object({ kind: v.literal("rewound"), checkpoint: checkpointSchema, done: v.array(doneMessageSchema) }),
   // With `isSetup`, it is the setup of the thread's worktree, which is shown like a run and ends like one.

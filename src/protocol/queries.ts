@@ -5,6 +5,7 @@
 import * as v from "valibot";
 import { choicesSchema } from "./choices.ts";
 import { count, id, line, longText, numericId } from "./fields.ts";
+import { MACHINE_QUERIES } from "./operations.ts";
 import { pageAddressSchema, reviewPageSchema } from "./review.ts";
 
 interface QueryDefinition {
@@ -57,6 +58,7 @@ export const QUERIES = {
     input: v.object({ processId: id }),
     result: v.object({ ...processList.entries, wasRunning: v.boolean() }),
   },
+  ...MACHINE_QUERIES,
 } satisfies Record<string, QueryDefinition>;
 
 export type QueryName = keyof typeof QUERIES;
@@ -65,7 +67,7 @@ export const QUERY_NAMES = Object.keys(QUERIES) as QueryName[];
 export type QueryInput<Name extends QueryName> = v.InferOutput<(typeof QUERIES)[Name]["input"]>;
 export type QueryResult<Name extends QueryName> = v.InferOutput<(typeof QUERIES)[Name]["result"]>;
 
-/** Every query is about one thread. `project` applies if the machine does not know that thread yet. */
+/** A query is about one thread, unless it is in `MACHINE_QUERIES`. `project` applies if the machine does not know that thread yet. */
 export type Query<Name extends QueryName = QueryName> = {
   [N in Name]: { readonly queryName: N; readonly threadId: string; readonly project: string | null } & QueryInput<N>;
 }[Name];

@@ -5,7 +5,7 @@ import * as v from "valibot";
 export class SetupError extends Error {}
 
 export const NO_MODEL =
-  "pi has no model: run `npx @earendil-works/pi-coding-agent` and use /login, or set a provider's key such as ANTHROPIC_API_KEY.";
+  "pi has no model, so messages will wait: use /login in Discord or in pi's terminal, or set a provider's key such as ANTHROPIC_API_KEY.";
 
 /** Spaces and quotes around a value are dropped, and an empty one counts as unset. */
 export const pastedText = v.pipe(

@@ -1,9 +1,11 @@
 /** The entry point of the supervisor. The CLI starts it, and it exits when the CLI does, even after a crash. */
 import { once } from "node:events";
+import { logFile } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { startWorker } from "./start.ts";
 import type { WorkerConfig, WorkerCommand, WorkerReport } from "./supervisor/ipc.ts";
+import { redact } from "./supervisor/secrets.ts";
 
 /** The process exits after this long even if it has not stopped cleanly. The reaper then ends the rest. */
 const STOP_TIMEOUT_MS = 3_000;
@@ -27,7 +29,8 @@ for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(ev
 if (!process.connected) shutDown();
 
 const [config] = (await once(process, "message")) as [WorkerConfig];
-const log = createLog("worker", config.logLevel);
+const log = createLog("worker", config.logLevel, { file: logFile(config.home), redact });
+process.on("uncaughtExceptionMonitor", (error) => log.error(`The worker crashed. ${error.stack ?? String(error)}`));
 
 try {
   // Any other folder may be deleted while the worker runs, and no process can be started from a deleted folder.
@@ -36,7 +39,8 @@ try {
   stop = () => worker.stop();
   process.on("message", (command: WorkerCommand) => {
     if (command.kind === "drain") void worker.drain().then(() => report({ kind: "drained" }));
-    else worker.tellPlugin(command.message);
+    else if (command.kind === "plugin") worker.tellPlugin(command.message);
+    else worker.projects.receive(command);
   });
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;

@@ -9,9 +9,10 @@ import { delegateRepositoryLocks } from "./git/repository-lock.ts";
 import * as jobHandlers from "./jobs/index.ts";
 import { listChoices } from "./pi/autocomplete.ts";
 import { createJobRunner } from "./pi/job-runner.ts";
+import { createLoginCalls } from "./pi/login.ts";
 import { loadPlugin } from "./pi/plugin.ts";
 import { PI_CLI, sdk } from "./pi/sdk.ts";
-import { defaultModel } from "./pi/services.ts";
+import { defaultModel, loadProjectServices, recordTrust } from "./pi/services.ts";
 import type { SessionContext } from "./pi/session-context.ts";
 import { ThreadSessionOpener } from "./pi/session-opener.ts";
 import { warmUp } from "./pi/warm-up.ts";
@@ -78,6 +79,8 @@ async function assign({
   let onCallData = (_data: unknown): void => {};
   const supervisor = createBirpc<SupervisorCalls, SessionCalls>(
     {
+      ...createLoginCalls(() => loadProjectServices(machine.projects[0].folder, machine.agentDir, familyFolder)),
+      forgetTrust: (folder) => recordTrust(folder, machine.agentDir, null),
       defaultModel: () => defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder),
       listChoices: (query) => listChoices(query, context, opener?.session ?? null),
       listProcesses: () => listBackground(children, opener?.sandbox ?? null),

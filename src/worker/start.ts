@@ -2,25 +2,35 @@
 import { openHome, secretFilesOf } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
-import { killFamilies } from "../host/process-family.ts";
-import { NO_MODEL, SetupError } from "../protocol/settings.ts";
+import { familyEnvironment, killFamilies } from "../host/process-family.ts";
+import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
-import type { MachineConfig } from "./session/ipc.ts";
-import { openControlSocket } from "./supervisor/control-socket.ts";
+import type { MachineConfig, SessionCalls } from "./session/ipc.ts";
+import { type ControlSocket, openControlSocket } from "./supervisor/control-socket.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
 import { callHelper } from "./supervisor/helper.ts";
 import { startHousekeeping } from "./supervisor/housekeeping.ts";
 import type { WorkerConfig, WorkerReport } from "./supervisor/ipc.ts";
 import { Launcher } from "./supervisor/launcher.ts";
 import { poolLimits } from "./supervisor/limits.ts";
+import { createMachineQueries } from "./supervisor/machine-queries.ts";
+import { ModelWatcher } from "./supervisor/model-watcher.ts";
 import { Pool } from "./supervisor/pool.ts";
+import { ProjectList } from "./supervisor/project-list.ts";
+import { ProjectOperations } from "./supervisor/project-operations.ts";
 import { createQueryRunner } from "./supervisor/queries.ts";
 import { startReaper } from "./supervisor/reaper.ts";
 import { redact, registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
+import { StatusFile } from "./supervisor/status-file.ts";
+
+/** The bot's status in Discord shows this in place of a model's name. */
+const NO_MODEL_STATUS = "no model: use /login";
+const UNKNOWN_MODEL = "pi's default model";
 import { watchPullRequests } from "./supervisor/pull-request-watcher.ts";
 
 export interface RunningWorker {
+  readonly projects: ProjectList;
   /** Sends a message to the plugin in every session process, including those that start later. */
   tellPlugin(message: unknown): void;
   /** Accepts no new work, and resolves when the runs in progress have ended. */
@@ -33,7 +43,7 @@ export async function startWorker(
   log: Log,
   report: (report: WorkerReport) => void,
 ): Promise<RunningWorker> {
-  const { edge, projects, fileOrigins, fallbackAgentDir, plugin = null } = config;
+  const { edge, fileOrigins, fallbackAgentDir, plugin = null } = config;
   const home = openHome(config.home);
   const unlock = takeLock(home.workerLock);
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
@@ -43,6 +53,8 @@ export async function startWorker(
   await killFamilies(home.families);
   removeAbandonedPlaceholders(home.placeholders);
 
+  const startedAt = Date.now();
+  const projects = new ProjectList(config.projects, report, () => status.refresh());
   const limits = poolLimits(config.pool);
   let pluginMessage: unknown;
   const launcher = new Launcher({
@@ -57,11 +69,68 @@ export async function startWorker(
   const configFor = (agentDir: string): MachineConfig => {
     const secretFiles = secretFilesOf(home, agentDir);
     registerSecretFiles(secretFiles);
-    return { home, projects, agentDir, fileOrigins, secretFiles, plugin };
+    return {
+      home,
+      // Each process gets the list as it is when the process is assigned.
+      get projects() {
+        return projects.current;
+      },
+      agentDir,
+      fileOrigins,
+      secretFiles,
+      plugin,
+    };
   };
   const { machine, model } = await findModel(launcher, configFor, fallbackAgentDir, log);
+  const withHelper = <T>(call: (calls: SessionCalls) => Promise<T>, signal?: AbortSignal): Promise<T> =>
+    callHelper(launcher, () => machine, call, signal);
+  const projectOperations = new ProjectOperations({
+    root: config.projectRoot,
+    home: home.root,
+    gitEnv: familyEnvironment(`${launcher.workerId}-clone`),
+    projects: () => projects.current,
+    change: (change) => projects.change(change),
+    forgetTrust: (folder) => withHelper((helper) => helper.forgetTrust(folder)),
+  });
+  await projectOperations.removeAbandonedClones().catch((error: unknown) => log.warn(describeError(error)));
 
-  const pool = new Pool({ edge, machine, launcher, limits, log });
+  const models = new ModelWatcher({
+    agentDir: machine.agentDir,
+    initial: model,
+    find: () => withHelper((helper) => helper.defaultModel()).catch((error: unknown) => assumeModel(error, log)),
+    onChange(): void {
+      log.info(models.model === null ? "pi has no model any more." : `pi has a model: ${models.model}.`);
+      pool.onModelChange();
+      control.announceModel(models.model ?? NO_MODEL_STATUS);
+    },
+  });
+  const hasModel = (): boolean => models.model !== null;
+  const status: StatusFile = new StatusFile(home, () => ({
+    pid: process.pid,
+    startedAt,
+    edge: edge.url,
+    connection: control.connection,
+    model: models.model,
+    projects: projects.current.map(({ name, folder }) => ({ name, folder })),
+    threads: pool.threadStates(),
+  }));
+  const onLoggedIn = (provider: string): Promise<string | null> => {
+    log.info({ provider }, "A login was saved.");
+    return models.check();
+  };
+  const machineQueries = createMachineQueries(projectOperations, { withHelper, onLoggedIn }, (operationId, view) =>
+    control.reportOperation(operationId, view),
+  );
+
+  const pool: Pool = new Pool({
+    edge,
+    machine,
+    launcher,
+    limits,
+    log,
+    hasModel,
+    onStatusChange: () => status.refresh(),
+  });
   const stopWatchingHandoffs = watchHandoffs(home, pool);
   const stopHousekeeping = startHousekeeping(machine, (threadId) => pool.isInUse(threadId));
   const stopWatchingPullRequests = watchPullRequests({
@@ -69,57 +138,69 @@ export async function startWorker(
     intervalMs: limits.pullRequestPollMs,
     deliver: (threadId, events) => pool.deliver(threadId, events),
   });
-  const closeControlSocket = openControlSocket({
+  const control: ControlSocket = openControlSocket({
     edge,
-    defaultModel: model,
+    defaultModel: model ?? NO_MODEL_STATUS,
     log,
     onAttachRequest: (threadId) => pool.attach(threadId),
     runQuery: createQueryRunner({
       home,
       sessionOf: (threadId) => pool.processOf(threadId)?.calls ?? null,
-      callHelper: (call) => callHelper(launcher, () => machine, call),
+      callHelper: withHelper,
+      machineHandlers: machineQueries.handlers,
     }),
-    onReady: () => report({ kind: "ready", usesFallback: machine.agentDir === fallbackAgentDir }),
+    onReady(): void {
+      status.flush();
+      report({ kind: "ready", usesFallback: machine.agentDir === fallbackAgentDir, hasModel: hasModel() });
+    },
+    onConnectionChange: () => status.refresh(),
     onFatalError: (message) => report({ kind: "fatal-error", message }),
   });
 
   return {
+    projects,
     tellPlugin(message): void {
       pluginMessage = message;
       for (const process of launcher.processes) process.send({ type: "plugin", message });
     },
     drain(): Promise<void> {
-      closeControlSocket();
+      control.close();
       return pool.drain();
     },
     async stop(): Promise<void> {
-      closeControlSocket();
+      status.close();
+      models.close();
       stopHousekeeping();
       stopWatchingHandoffs();
       stopWatchingPullRequests();
-      await Promise.all([pool.close(), launcher.close()]);
+      // The control socket stays open until the operations have reported that they were cut off.
+      await Promise.all([machineQueries.close().then(() => control.close()), pool.close(), launcher.close()]);
       unlock();
     },
   };
 }
 
-/** Finds the first agent folder in which pi has a usable model, and the name of that model. */
+/** Finds the first agent folder in which pi has a usable model, and that model's name. */
 async function findModel(
   launcher: Launcher,
   configFor: (agentDir: string) => MachineConfig,
   fallbackAgentDir: string | undefined,
   log: Log,
-): Promise<{ machine: MachineConfig; model: string }> {
-  for (const agentDir of fallbackAgentDir ? [null, fallbackAgentDir] : [null]) {
+): Promise<{ machine: MachineConfig; model: string | null }> {
+  async function tryFolder(agentDir: string | null): Promise<{ machine: MachineConfig; model: string | null }> {
     let machine: MachineConfig | undefined;
     const configure = (own: string): MachineConfig => (machine = configFor(agentDir ?? own));
-    const model = await callHelper(launcher, configure, (helper) => helper.defaultModel()).catch((error: unknown) => {
-      if (!machine) throw new SetupError(`pi could not be loaded: install pi-tiller again. ${describeError(error)}`);
-      // One project's broken extension must not keep the other projects from being served.
-      log.warn(redact(`pi's default model could not be found. ${describeError(error)}`));
-      return "pi's default model";
-    });
-    if (machine && model !== null) return { machine, model };
+    const [found] = await Promise.allSettled([callHelper(launcher, configure, (helper) => helper.defaultModel())]);
+    if (machine) return { machine, model: found.status === "fulfilled" ? found.value : assumeModel(found.reason, log) };
+    const cause = found.status === "rejected" ? describeError(found.reason) : "";
+    throw new SetupError(`pi could not be loaded: install pi-tiller again. ${cause}`);
   }
-  throw new SetupError(NO_MODEL);
+  const own = await tryFolder(null);
+  return own.model === null && fallbackAgentDir ? tryFolder(fallbackAgentDir) : own;
+}
+
+/** One project's broken extension must not keep the other projects from being served. */
+function assumeModel(error: unknown, log: Log): string {
+  log.warn(redact(`pi's default model could not be found. ${describeError(error)}`));
+  return UNKNOWN_MODEL;
 }

@@ -116,7 +116,10 @@ test("an intent that Discord refuses, and a pi with no model, are reported after
   });
   harness.discord.intercept = null;
   assert.equal(code, 1);
-  assert.match(output, /✕ Discord would not turn on the Message Content intent[^]*✕ pi has no model: run/);
+  assert.match(
+    output,
+    /✕ Discord would not turn on the Message Content intent[^]*! pi has no model, so messages will wait/,
+  );
   assert.notEqual(world.commands.length, 0);
 });
 

@@ -261,14 +261,13 @@ test("tiller worker joins an edge that runs elsewhere, and only with a code", as
 test("each setup error prints one line that says how to fix it", async () => {
   const taken = await listen(() => new Response());
   after(() => taken.stop());
-  const [noModel, newerHome] = [join(harness.root, "empty-agent"), join(harness.root, "newer-home")];
-  for (const folder of [noModel, newerHome]) mkdirSync(folder);
+  const newerHome = join(harness.root, "newer-home");
+  mkdirSync(newerHome);
   writeFileSync(join(newerHome, "format"), "999\n");
   const cases = [
     [{ DISCORD_BOT_TOKEN: "wrong-token" }, /^Discord refused DISCORD_BOT_TOKEN: reset the token/],
     [{}, /^There is no folder at .*nowhere: create it/, join(harness.root, "nowhere")],
     [{ TILLER_PORT: new URL(taken.url).port }, /^Port \d+ is in use: set TILLER_PORT/],
-    [{ PI_CODING_AGENT_DIR: noModel }, /^pi has no model: run `npx @earendil-works\/pi-coding-agent` and use \/login/],
     [{ TILLER_PORT: "eighty" }, /^TILLER_PORT must be a port number/],
     [{ TILLER_ALLOW_USERS: "@alice" }, /^TILLER_ALLOW_USERS takes ids, not names/],
     [{ DISCORD_PUBLIC_KEY: "abc" }, /^DISCORD_PUBLIC_KEY must be 64 hex digits/],

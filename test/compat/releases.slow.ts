@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { freePort } from "../support/basics.ts";
+import { operate } from "../support/operations.ts";
 import { tiller } from "../support/program.ts";
 import { pairingCode, startDesktop } from "./desktop.ts";
 import { startCompatHarness } from "./projects.ts";
@@ -63,6 +64,19 @@ for (const commit of RELEASES) {
           await Promise.race([run(harness, { relay, desktop }), closed]);
         });
       }
+
+      if (released === "worker")
+        await t.test("/login and /project say what to update", async () => {
+          const uses = [
+            ["login", {}],
+            ["project add", { folder: "app" }],
+          ];
+          for (const [name, values] of uses)
+            assert.match(
+              await operate(harness.general, name, { ...values, machine: "desktop" }),
+              /update tiller on desktop/,
+            );
+        });
 
       await t.test("each socket was opened once, and the worker drains", async () => {
         assert.deepEqual(closes(), []);

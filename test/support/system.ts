@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { after, afterEach } from "node:test";
 import { joinEdge, newSecret } from "../../src/cli/join.ts";
 import { startLocalEdge } from "../../src/cli/local-edge.ts";
+import { ServedProjects } from "../../src/cli/served-projects.ts";
 import { WorkerProcess } from "../../src/cli/worker-process.ts";
 import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
@@ -26,7 +27,8 @@ function projectAt(defaultFolder, { folder = defaultFolder, ...more }) {
 
 /**
  * Starts the real edge in workerd and a real worker with real pi, against the stand-ins. With `isPublic` false the edge
- * has no endpoint URL, so interactions arrive over the Gateway.
+ * has no endpoint URL, so interactions arrive over the Gateway. With `hasProjectRoot`, `/project` works under
+ * `system.projectRoot`. `prepare` runs before the worker starts, and may return variables for its environment.
  */
 export async function startSystem({
   settings = {},
@@ -34,6 +36,8 @@ export async function startSystem({
   pool,
   env = {},
   projectsIn = () => [{}],
+  hasProjectRoot = false,
+  prepare = () => {},
   ...harnessOptions
 } = {}) {
   const system = await startHarness(harnessOptions);
@@ -41,11 +45,23 @@ export async function startSystem({
   const logLevel = process.env.TILLER_LOG ?? "silent";
   const log = createLog("test", logLevel);
   const home = openHome(system.home);
-  const newWorker = () => new WorkerProcess({ ...system.env, ...env }, log);
+  const preparedEnv = await prepare(system);
+  const newWorker = () => new WorkerProcess({ ...system.env, ...env, ...preparedEnv }, log);
   const firstWorker = newWorker();
   const projects = projectsIn(system).map((given) => projectAt(system.folder, given));
   const bundle = await loadProbedEdge();
   const joinCode = newSecret();
+  const projectRoot = hasProjectRoot ? `${system.root}/code` : undefined;
+  const join = (current) =>
+    joinEdge(home, system.edge.url, "local", {
+      name: "laptop",
+      projects: current.map(({ name }) => name),
+      users: [],
+      code: joinCode,
+    });
+  // The changes that `/project` has saved are read at each start, as the CLI does.
+  const serve = () =>
+    new ServedProjects({ settings: { TILLER_HOME: home.root, projects: [] }, initial: projects, log, announce: join });
   const given = {
     DISCORD_BOT_TOKEN: discord.world.botToken,
     DISCORD_API_URL: discord.url,
@@ -56,6 +72,7 @@ export async function startSystem({
 
   Object.assign(system, {
     joinCode,
+    projectRoot,
     proxy,
     /** The edge's timeouts that the current test has shortened. */
     timeouts: null,
@@ -72,13 +89,7 @@ export async function startSystem({
       if (system.timeouts) await system.setTimeouts(system.timeouts);
       if (isPublic) discord.client.endpoint = `${system.edge.url}/interactions`;
       // Joining wakes the Gateway object, as under `tiller start`. After a deploy, only its alarm wakes it.
-      if (joins)
-        system.joined = await joinEdge(home, system.edge.url, "local", {
-          name: "laptop",
-          projects: projects.map(({ name }) => name),
-          users: [],
-          code: joinCode,
-        });
+      if (joins) system.joined = await join(serve().current);
     },
     async restartEdge(more, joins) {
       await system.edge.stop();
@@ -93,14 +104,19 @@ export async function startSystem({
     async startWorker(worker = newWorker()) {
       system.worker = worker;
       const edge = { url: proxy.url, token: system.token };
-      await worker.start({
-        edge,
-        home: home.root,
-        projects,
-        logLevel,
-        pool,
-        fileOrigins: [new URL(discord.url).origin],
-      });
+      const served = serve();
+      await worker.start(
+        {
+          edge,
+          home: home.root,
+          projects: served.current,
+          projectRoot,
+          logLevel,
+          pool,
+          fileOrigins: [new URL(discord.url).origin],
+        },
+        served,
+      );
     },
     /** Kills the worker, which is then restarted automatically, as under `tiller start`. */
     killWorker: () => process.kill(system.worker.pid, "SIGKILL"),

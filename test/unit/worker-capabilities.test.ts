@@ -105,7 +105,7 @@ for (const [name, capabilities, expected] of [
 async function connectToHub(t, runQuery) {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(server, "listening");
-  const close = openControlSocket({
+  const control = openControlSocket({
     edge: { url: `http://127.0.0.1:${server.address().port}`, token: "token" },
     defaultModel: "model",
     log: createLog("test", "silent"),
@@ -113,7 +113,7 @@ async function connectToHub(t, runQuery) {
     onReady() {},
   });
   t.after(() => {
-    close();
+    control.close();
     server.close();
   });
   const [socket, request] = await once(server, "connection");

@@ -68,7 +68,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
     case "command-typed":
       return markCommandTyped(thread, event.id, event.name);
     case "at-capacity":
-      return session.setAtCapacity(event.active, event.isDiskFull);
+      return session.setAtCapacity(event.active, event);
     case "changes":
       thread.landing.setProposal(null);
       return output.postNotice(event);

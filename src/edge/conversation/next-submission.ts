@@ -58,7 +58,8 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
   const held = reasonToHoldAll(thread);
   if (held) return held;
   if (message.acceptedBy !== undefined && thread.requests.pendingStop) return "answer";
-  if (thread.session.value.capacityWait) return thread.session.value.isDiskFull ? "disk" : "capacity";
+  const { capacityWait, isDiskFull, needsLogin } = thread.session.value;
+  if (capacityWait) return needsLogin ? "login" : isDiskFull ? "disk" : "capacity";
   if (isSideTask(message.job)) return "side-task";
   if (state.kind === "waiting" && unread.some(({ isLookupFailing }) => isLookupFailing)) return "lookup";
   if (thread.dialogs.hasOpen && (kind !== "queued" || !isRunning)) return "dialog";

@@ -39,7 +39,8 @@ export function refreshHeldNotice(thread: ThreadContext): number {
     return NEVER;
   }
   const quietSince = Math.max(first.receivedAt, connection.value.socket.since, connection.value.eventAt);
-  const dueAt = reason === "capacity" || reason === "disk" ? now : quietSince + timeouts.heldNoticeMs;
+  const dueAt =
+    reason === "capacity" || reason === "disk" || reason === "login" ? now : quietSince + timeouts.heldNoticeMs;
   if (now < dueAt) return dueAt;
   receipts.showWaitNotice("held", reason, assignment.machineName);
   return NEVER;

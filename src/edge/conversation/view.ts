@@ -24,6 +24,7 @@ export type WaitReason =
   /** The machine runs as many sessions as it may. */
   | "capacity"
   | "disk"
+  | "login"
   | "usage-limit"
   /** The chat does not answer what has to be looked up before the message is submitted. */
   | "lookup"

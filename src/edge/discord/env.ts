@@ -1,11 +1,13 @@
 /** The Worker's environment: its settings, and the methods that each Durable Object offers to the rest of the edge. */
 import type { Application } from "../../protocol/application.ts";
+import type { MachineAutocomplete, OperationAction, OperationRequest } from "../../protocol/operations.ts";
 import { type EdgeSettings, edgeSettingsSchema, parseSettings, SetupError } from "../../protocol/settings.ts";
 import type { Caller, UserAction } from "../conversation/actions.ts";
-import type { IncomingMessage, MessageChange, Opening } from "../conversation/message.ts";
+import type { CommandReply, IncomingMessage, MessageChange, Opening } from "../conversation/message.ts";
 import type { Assignment, AttachRequest, AttachResponse, PlacementRequest } from "../conversation/placement.ts";
 import type { PickedMessage } from "../hub/core.ts";
 import type { JoinCode, JoinResult, MachineProfile, MachineStatus } from "../hub/machines.ts";
+import type { NewOperation } from "../hub/operations.ts";
 import type { QueryOutcome, QueryRequest } from "../hub/queries.ts";
 import { callObject, type Namespace, type Stub } from "../runtime/rpc.ts";
 import type { BotIdentity } from "./api/plain-message.ts";
@@ -36,6 +38,12 @@ export interface HubApi {
   requestAttach(request: AttachRequest): AttachResponse;
   /** Asks the thread's machine. If the thread has none, `placement` selects the one that a new thread would get. */
   query(request: QueryRequest, placement: PlacementRequest): Promise<QueryOutcome>;
+  /** The id of the thread's machine, if it has one. */
+  machineOf(threadId: string): string | null;
+  listChoices(machineId: string, userId: string, queryName: MachineAutocomplete, typed: string): Promise<QueryOutcome>;
+  /** The Hub then keeps `operation.reply` up to date. Neither `request` nor `action` is stored. */
+  startOperation(operation: NewOperation, request: OperationRequest): Promise<QueryOutcome>;
+  continueOperation(operationId: string, reply: CommandReply, action: OperationAction): Promise<QueryOutcome>;
   openThread(opening: Opening): InteractionResponse;
   savePicked(id: string, picked: PickedMessage): void;
   findPicked(id: string): PickedMessage | undefined;

@@ -5,6 +5,7 @@ import { dialogButtons, dialogForms } from "./components/dialog-buttons.ts";
 import { messageButtons, resend } from "./components/message-buttons.ts";
 import type { Command, InteractionHandler } from "./interactions/handler.ts";
 import type { Interaction } from "./interactions/interaction.ts";
+import { operationButtons, operationForms } from "./interactions/operations.ts";
 import type { ButtonAction } from "./render/body.ts";
 import type { JobPost, JobRenderer } from "./render/job-result.ts";
 
@@ -28,6 +29,7 @@ const { "pull-request": pullRequest, "merge-pull-request": mergePullRequest } = 
 const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   ...messageButtons,
   ...dialogButtons,
+  ...operationButtons,
   ...modules.ps.buttons,
   ...modules.review.buttons,
   ...pullRequest.buttons,
@@ -44,6 +46,7 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
 };
 const forms = {
   ...dialogForms,
+  ...operationForms,
   edit: resend,
   ask: modules.ask.form,
   commit: modules.commit.form,

@@ -36,7 +36,7 @@ export async function respond(
     return toInitialResponse({ kind: "choices", choices: choices ?? [] });
   }
   const handler = handlerFor(interaction);
-  const unconfirmed = messageResponse(refusals.unconfirmed(interaction.text || undefined));
+  const unconfirmed = messageResponse(refusals.unconfirmed((!handler?.hasSecretText && interaction.text) || undefined));
   const work = runHandler(interaction, handler, env).catch((error: unknown) => {
     logError(error);
     return unconfirmed;

@@ -9,6 +9,7 @@ import type { Cell, Table } from "../runtime/ledger.ts";
 import { Assignments, type AssignmentsPorts } from "./assignments.ts";
 import { Machines } from "./machines.ts";
 import { type CreateOpeningsView, type OpeningResult, Openings, type OpeningsPorts } from "./openings.ts";
+import { Operations, type OperationsPorts } from "./operations.ts";
 
 /** How long a person may take to fill in the Ask pi form. */
 const PICKED_KEPT_MS = 24 * 60 * 60_000;
@@ -23,7 +24,7 @@ export type PickedMessage = v.InferOutput<typeof pickedSchema>;
 
 const pickedRowSchema = v.object({ id: v.string(), at: v.number(), picked: pickedSchema });
 
-export interface HubPorts extends Platform, AssignmentsPorts, OpeningsPorts {
+export interface HubPorts extends Platform, AssignmentsPorts, OpeningsPorts, OperationsPorts {
   isConnected(machineId: string): boolean;
 }
 
@@ -32,6 +33,7 @@ export class HubCore<Response> {
   readonly #machines: Machines;
   readonly #assignments: Assignments;
   readonly #openings: Openings<Response>;
+  readonly #operations: Operations;
   readonly #responses: IdempotencyLog<Response>;
   readonly #picked: Table<v.InferOutput<typeof pickedRowSchema>>;
   /** By the hash of the bot token with which each was looked up. */
@@ -39,11 +41,14 @@ export class HubCore<Response> {
   readonly #edge: Cell<{ readonly address: string }>;
 
   constructor(ports: HubPorts, createView: CreateOpeningsView<Response>) {
-    const engine = new Engine(ports, () => Math.min(this.#openings.advance(), this.#assignments.advance()));
+    const engine = new Engine(ports, () =>
+      Math.min(this.#openings.advance(), this.#assignments.advance(), this.#operations.advance()),
+    );
     this.#engine = engine;
     this.#machines = new Machines(engine, (machineId) => ports.isConnected(machineId));
     this.#assignments = new Assignments(engine, ports, this.#machines);
     this.#openings = new Openings(engine, ports, createView);
+    this.#operations = new Operations(engine, ports, (machineId) => this.#machines.find(machineId)?.name ?? null);
     this.#responses = new IdempotencyLog(engine.ledger, this.#openings.view.responseSchema);
     this.#picked = engine.ledger.table("quotes", pickedRowSchema);
     this.#applications = engine.ledger.table("applications", applicationSchema);
@@ -58,6 +63,11 @@ export class HubCore<Response> {
   /** Runs `use` as one step. */
   withAssignments<T>(use: (assignments: Assignments) => T): T {
     return this.#engine.step(() => use(this.#assignments));
+  }
+
+  /** Runs `use` as one step. */
+  withOperations<T>(use: (operations: Operations) => T): T {
+    return this.#engine.step(() => use(this.#operations));
   }
 
   /** A repeat of the first message's id changes nothing, and gets the same response. */

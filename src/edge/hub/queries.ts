@@ -14,7 +14,9 @@ export type QueryRequest<Name extends QueryName = QueryName> = {
 }[Name];
 
 export type QueryOutcome<Result = unknown> =
-  { readonly kind: "ok"; readonly result: Result } | { readonly kind: "failed"; readonly cause: string };
+  | { readonly kind: "ok"; readonly result: Result }
+  /** With `isUnanswered`, the query was sent, and the machine may yet act on it. */
+  | { readonly kind: "failed"; readonly cause: string; readonly isUnanswered?: true };
 
 export interface QueriesPorts {
   sendFrame(machineId: string, frame: HubFrame): void;
@@ -48,11 +50,11 @@ export class Queries {
     this.#ports.sendFrame(machineId, { type: "query", number, query: { ...request, project } satisfies Query });
     const outcome = await withTimeout(promise, TIMEOUT_MS);
     this.#pending.delete(`${machineId} ${number}`);
-    return outcome ?? failed(`${machine} did not answer in time.`);
+    return outcome ?? { kind: "failed", cause: `${machine} did not answer in time.`, isUnanswered: true };
   }
 
   receiveFrame(machineId: string, frame: MachineFrame): void {
-    if (frame.type === "unknown") return;
+    if (frame.type !== "query-result") return;
     const { number, queryResult: result, error: cause } = frame;
     this.#pending.get(`${machineId} ${number}`)?.(
       cause === undefined ? { kind: "ok", result } : { kind: "failed", cause },

@@ -4,13 +4,21 @@ import { supports } from "../../protocol/capabilities.ts";
 import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 import { type HubFrame, machineFrameSchema } from "../../protocol/control.ts";
 import { CLOSE, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
-import type { Opening } from "../conversation/message.ts";
+import {
+  type MachineAutocomplete,
+  NO_THREAD,
+  type OperationAction,
+  type OperationRequest,
+} from "../../protocol/operations.ts";
+import type { CommandReply, Opening } from "../conversation/message.ts";
 import type { Assignment, AttachRequest, AttachResponse, PlacementRequest } from "../conversation/placement.ts";
 import { callThread, type Env, type HubApi } from "../discord/env.ts";
 import type { InteractionResponse } from "../discord/render/response.ts";
 import { discordOpeningsView } from "../discord/views/openings.ts";
+import { showOperation } from "../discord/views/operations.ts";
 import { HubCore, type HubPorts, type PickedMessage } from "../hub/core.ts";
 import type { JoinCode, JoinResult, MachineProfile, MachineStatus } from "../hub/machines.ts";
+import type { NewOperation } from "../hub/operations.ts";
 import { Queries, type QueriesPorts, type QueryOutcome, type QueryRequest } from "../hub/queries.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
 import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
@@ -67,6 +75,58 @@ export class Hub extends DurableObject<Env> implements HubApi {
     return this.#queries.send(assignment, placement.authorId, request);
   }
 
+  machineOf(threadId: string): string | null {
+    const assignment = this.#core.withAssignments((assignments) => assignments.assignmentOf(threadId));
+    return assignment === "revoked" ? null : (assignment?.machineId ?? null);
+  }
+
+  listChoices(machineId: string, userId: string, queryName: MachineAutocomplete, typed: string): Promise<QueryOutcome> {
+    return this.#queryMachine({ machineId, userId }, { queryName, threadId: NO_THREAD, typed });
+  }
+
+  async startOperation(operation: NewOperation, request: OperationRequest): Promise<QueryOutcome> {
+    const { id: operationId } = operation;
+    this.#core.withOperations((operations) => operations.add(operation));
+    const outcome = await this.#queryMachine(operation, {
+      queryName: "start-operation",
+      threadId: NO_THREAD,
+      operationId,
+      request,
+    });
+    if (outcome.kind === "failed" && !outcome.isUnanswered)
+      this.#core.withOperations((operations) => operations.remove(operationId));
+    return outcome;
+  }
+
+  async continueOperation(operationId: string, reply: CommandReply, action: OperationAction): Promise<QueryOutcome> {
+    const operation = this.#core.withOperations((operations) => operations.findOpen(operationId));
+    if (!operation) return { kind: "failed", cause: "this has ended already. Use the command again if you need to." };
+    const outcome = await this.#sendAction(operation, action);
+    // A failure is answered with a new message, and the token of that press then edits the new message.
+    if (outcome.kind === "ok") this.#core.withOperations((operations) => operations.renewReply(operationId, reply));
+    return outcome;
+  }
+
+  #sendAction(operation: NewOperation, action: OperationAction): Promise<QueryOutcome> {
+    return this.#queryMachine(operation, {
+      queryName: "continue-operation",
+      threadId: NO_THREAD,
+      operationId: operation.id,
+      action,
+    });
+  }
+
+  async #queryMachine(
+    { machineId, userId }: Pick<NewOperation, "machineId" | "userId">,
+    request: QueryRequest,
+  ): Promise<QueryOutcome> {
+    const placement = { authorId: userId, parentId: null, target: { machineId, project: null } };
+    const assignment = this.#core.withAssignments((assignments) => assignments.choose(placement));
+    return assignment
+      ? this.#queries.send(assignment, userId, request)
+      : { kind: "failed", cause: "that machine was revoked." };
+  }
+
   openThread(opening: Opening): InteractionResponse {
     return this.#core.openThread(opening);
   }
@@ -102,13 +162,18 @@ export class Hub extends DurableObject<Env> implements HubApi {
       .filter((each) => /^(query|control):/.test(each));
     acceptSocket(this.ctx, server, machineId, capabilities);
     this.#core.withAssignments((assignments) => assignments.onMachineConnected(machine));
+    // An operation may have moved on while the socket was down, or have been lost with its worker.
+    for (const operation of this.#core.withOperations((operations) => operations.listOpen(machineId)))
+      this.ctx.waitUntil(this.#sendAction(operation, { kind: "show" }));
     return new Response(null, { status: 101, webSocket: client });
   }
 
   override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): void {
     const frame = parseFrame(machineFrameSchema, data);
-    if (frame) this.#queries.receiveFrame(infoOf(socket).tag, frame);
-    else socket.close(CLOSE.badFrame);
+    const machineId = infoOf(socket).tag;
+    if (!frame) socket.close(CLOSE.badFrame);
+    else if (frame.type !== "operation") this.#queries.receiveFrame(machineId, frame);
+    else this.#core.withOperations((operations) => operations.onView(machineId, frame.operationId, frame.view));
   }
 
   /** Whether a machine is connected is read from the open sockets, so there is nothing to record. */
@@ -135,6 +200,7 @@ function hubPorts(ctx: DurableObjectState, env: Env): HubPorts & QueriesPorts {
         done,
         callThread(env, threadId, (thread) => thread.receiveMessage(threadId, message)),
       ),
+    showOperation: (update, done) => toCallback(ctx, done, showOperation(discordClientOf(ctx, env), update)),
     notifyRevoked: (threadId, machineId, done) =>
       toCallback(
         ctx,

@@ -8,6 +8,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { hasForeignPiFolder } from "../git/checkout.ts";
+import { findCloneRoot } from "../git/clone.ts";
 import { isLockError, markLoginRefreshes, retryWhileLocked, waitForLoginLock } from "./file-locks.ts";
 import { builtInExtensions, configureHttp, sdk } from "./sdk.ts";
 
@@ -54,11 +55,20 @@ function loadSettings(folder: string, agentDir: string, projectTrusted: boolean)
   });
 }
 
-/** The name of the model that a new session gets, or null if pi has none that it can use. */
-export async function defaultModel(project: string, agentDir: string, familyFolder?: string): Promise<string | null> {
+/** Loads what a new session in the project would have, without asking whether to trust it. */
+export async function loadProjectServices(
+  project: string,
+  agentDir: string,
+  familyFolder?: string,
+): Promise<AgentSessionServices> {
   const folder = existsSync(project) ? project : agentDir;
   const isTrusted = (await trustOf(folder, agentDir)) === true;
-  const services = await loadServices({ folder, agentDir, isTrusted, familyFolder });
+  return loadServices({ folder, agentDir, isTrusted, familyFolder });
+}
+
+/** The name of the model that a new session gets, or null if pi has none that it can use. */
+export async function defaultModel(project: string, agentDir: string, familyFolder?: string): Promise<string | null> {
+  const services = await loadProjectServices(project, agentDir, familyFolder);
   if ((await services.modelRuntime.getAvailable()).length === 0) return null;
   const { session } = await sdk.createAgentSessionFromServices({
     services,
@@ -72,19 +82,25 @@ export async function defaultModel(project: string, agentDir: string, familyFold
 /**
  * Whether a project's own extensions and settings may load, or null if pi's terminal would ask the user. The SDK does
  * not check this: it trusts every project. A worktree, given as `folder`, shares the decision of its project.
+ *
+ * What `/project clone` fetched is somebody else's code, so it inherits no trust from a parent folder or from pi's default.
  */
 export async function trustOf(project: string, agentDir: string, folder: string = project): Promise<boolean | null> {
-  const recorded = await retryWhileLocked(() => new sdk.ProjectTrustStore(agentDir).get(project));
-  if (recorded !== null) return recorded;
+  const entry = await retryWhileLocked(() => new sdk.ProjectTrustStore(agentDir).getEntry(project));
+  const clone = findCloneRoot(project);
+  // The entry is that of the project or of a folder above it, so a shorter path than the clone's is outside the clone.
+  const isInherited = entry !== null && clone !== null && entry.path.length < clone.length;
+  if (entry && !(entry.decision && isInherited)) return entry.decision;
   if (!sdk.hasTrustRequiringProjectResources(folder)) return true;
   const byDefault = (await loadSettings(folder, agentDir, false)).getDefaultProjectTrust();
-  return byDefault === "ask" ? null : byDefault === "always";
+  return byDefault === "never" ? false : byDefault === "always" && clone === null ? true : null;
 }
 
 export async function trustOfThread(record: WorkspaceRecord, agentDir: string): Promise<boolean | null> {
   return !hasForeignPiFolder(record) && trustOf(record.project.folder, agentDir, record.folder);
 }
 
-export function recordTrust(project: string, agentDir: string, isTrusted: boolean): Promise<void> {
+/** A null removes the decision. */
+export function recordTrust(project: string, agentDir: string, isTrusted: boolean | null): Promise<void> {
   return retryWhileLocked(() => new sdk.ProjectTrustStore(agentDir).set(project, isTrusted));
 }

@@ -13,7 +13,7 @@ const SENTENCES: Readonly<Record<FailureReason, string>> = {
   empty: "The model ended its turn without saying anything.",
   "cut-off": "The model reached its limit on output, so its answer is incomplete.",
   unfinished: "The run ended before the model had answered.",
-  login: "pi has no valid login for this model. Use /login in pi on the machine, or pick another with /model.",
+  login: "pi has no valid login for this model. The bot's owner can use /login, or pick another model with /model.",
   billing: "The account has no credit or quota left. Add some, or pick another model with /model.",
   "usage-limit": "The model's usage limit is reached.",
   "rate-limit": "The provider is limiting requests. Wait a moment.",

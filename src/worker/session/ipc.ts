@@ -4,9 +4,11 @@ import type { Project } from "../../host/project.ts";
 import type { Choice } from "../../protocol/choices.ts";
 import type { Decision } from "../../protocol/dialogs.ts";
 import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
+import type { MachineQueryName } from "../../protocol/operations.ts";
 import type { Query, QueryResult } from "../../protocol/queries.ts";
 import type { FullActivity } from "./activity.ts";
 import type { DriverEvent } from "./driver-events.ts";
+import type { LoginCalls } from "./login-calls.ts";
 import type { Submission } from "./pi-adapter.ts";
 
 /** What is the same for all of a worker's session processes. */
@@ -101,10 +103,12 @@ export interface FullChoice extends Choice {
   readonly fullName: string;
 }
 
-export type AutocompleteQuery = Extract<Query, { typed: string }>;
+export type AutocompleteQuery = Exclude<Extract<Query, { typed: string }>, Query<MachineQueryName>>;
 
 /** What the supervisor can call in a session process. */
-export interface SessionCalls {
+export interface SessionCalls extends LoginCalls {
+  /** Removes pi's trust decision for this path. */
+  forgetTrust(folder: string): Promise<void>;
   /** The name of the model that a new session gets, or null if pi has none that it can use. */
   defaultModel(): Promise<string | null>;
   /** All choices, whatever has been typed. */

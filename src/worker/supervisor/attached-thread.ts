@@ -10,6 +10,7 @@ import { RunLog } from "./run-log.ts";
 import { sessionFilesOf } from "./session-files.ts";
 import type { SessionProcess } from "./session-process.ts";
 import { ThreadConnection } from "./thread-connection.ts";
+import { ThreadStatus } from "./thread-status.ts";
 
 /** Discord allows about five edits in five seconds in one thread, and receipts need some of them. */
 const PREVIEW_INTERVAL_MS = 1_500;
@@ -26,6 +27,8 @@ export interface AttachedThreadOptions {
   readonly threadId: string;
   /** Called when `state` has changed. */
   onStateChange(): void;
+  /** Called when `status` may have changed. */
+  onStatusChange(): void;
   onRunStarted(): void;
   /** Returns how many of the worker's threads are working. */
   countWorking(): number;
@@ -43,6 +46,7 @@ export class AttachedThread implements SessionCandidate {
   /** The folder in which the session works, while it has a run in progress. */
   folderInUse: string | null = null;
   readonly connection: ThreadConnection;
+  readonly status = new ThreadStatus();
   readonly #options: AttachedThreadOptions;
   readonly #socket: EdgeSocket;
   /** Withdraws the request for a process. It is set while there is one. */
@@ -118,7 +122,12 @@ export class AttachedThread implements SessionCandidate {
     });
     const runLog = new RunLog(log, machine.home, threadId);
     process.on("report", (report) => {
-      if (!this.#isClosed && report.type === "events") for (const event of report.events) runLog.onEvent(event);
+      if (this.#isClosed || report.type !== "events") return;
+      for (const event of report.events) {
+        runLog.onEvent(event);
+        this.status.onEvent(event);
+      }
+      this.#options.onStatusChange();
     });
     process.on("warning", (cause) => {
       // With no work in progress the Thread would send no Stop, so nobody could end the process.
@@ -127,6 +136,7 @@ export class AttachedThread implements SessionCandidate {
     });
     void process.ended.then((warning) => {
       runLog.onProcessEnded();
+      this.status.onProcessEnded();
       this.process = this.folderInUse = null;
       if (!this.#isClosed) session.onExit(warning);
     });

@@ -6,19 +6,23 @@ import type { SessionProcess } from "./session-process.ts";
 const TIMEOUT_MS = 30_000;
 const LOAD_ATTEMPTS = 3;
 
-/** `configure` is given the folder that pi would use by itself. */
+/** `configure` is given the folder that pi would use by itself. With a `signal`, that replaces the time limit. */
 export async function callHelper<T>(
   launcher: Launcher,
   configure: (agentDir: string) => MachineConfig,
   call: (calls: SessionCalls) => Promise<T>,
+  signal?: AbortSignal,
 ): Promise<T> {
   const helper = await takeLoaded(launcher);
-  const timer = setTimeout(() => helper.kill("did not answer in time"), TIMEOUT_MS);
+  const limit = signal ?? AbortSignal.timeout(TIMEOUT_MS);
+  const kill = (): void => helper.kill("did not answer in time");
+  limit.addEventListener("abort", kill);
   try {
+    limit.throwIfAborted();
     helper.assign(configure(helper.agentDir), null);
     return await call(helper.calls);
   } finally {
-    clearTimeout(timer);
+    limit.removeEventListener("abort", kill);
     helper.end();
   }
 }

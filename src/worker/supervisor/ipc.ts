@@ -11,6 +11,8 @@ export interface WorkerConfig {
   readonly home: string;
   /** The first one is the default project. */
   readonly projects: readonly [Project, ...Project[]];
+  /** `TILLER_PROJECT_ROOT`, as an absolute path. */
+  readonly projectRoot?: string | undefined;
   readonly logLevel: string;
   /** The only origins that attachments are downloaded from. */
   readonly fileOrigins: readonly string[];
@@ -23,12 +25,31 @@ export interface WorkerConfig {
   readonly plugin?: string | undefined;
 }
 
+/** `folder` is a real path. */
+export interface ProjectChange {
+  readonly kind: "add" | "remove";
+  readonly folder: string;
+}
+
+/** The answer to "change-projects". An `unannounced` change is saved, but the edge does not have it yet. */
+export interface ProjectsChanged {
+  readonly kind: "projects-changed";
+  readonly number: number;
+  readonly outcome: { readonly kind: "done" } | { readonly kind: "refused" | "unannounced"; readonly cause: string };
+}
+
 /** From the CLI to the worker, after the configuration. */
-export type WorkerCommand = { readonly kind: "drain" } | { readonly kind: "plugin"; readonly message: unknown };
+export type WorkerCommand =
+  /** Comes before the edge is told of a new project, so that no thread can ask for one that the worker lacks. */
+  | { readonly kind: "projects"; readonly projects: WorkerConfig["projects"] }
+  | ProjectsChanged
+  | { readonly kind: "drain" }
+  | { readonly kind: "plugin"; readonly message: unknown };
 
 /** From the worker to the CLI. */
 export type WorkerReport =
-  | { readonly kind: "ready"; readonly usesFallback: boolean }
+  | { readonly kind: "ready"; readonly usesFallback: boolean; readonly hasModel: boolean }
+  | { readonly kind: "change-projects"; readonly number: number; readonly change: ProjectChange }
   /** The answer to "drain": all runs have ended, and their results are posted. */
   | { readonly kind: "drained" }
   | { readonly kind: "plugin"; readonly message: unknown }

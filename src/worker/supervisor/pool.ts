@@ -1,5 +1,6 @@
 /** The threads that the worker is attached to. It carries out what eviction.ts decides about their processes. */
 import type { Log } from "../../host/log.ts";
+import type { ThreadState } from "../../host/worker-status.ts";
 import type { MachineConfig } from "../session/ipc.ts";
 import { AttachedThread } from "./attached-thread.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
@@ -21,6 +22,9 @@ export interface PoolOptions {
   readonly launcher: Launcher;
   readonly limits: PoolLimits;
   readonly log: Log;
+  hasModel(): boolean;
+  /** Called when `threadStates` may have changed. */
+  onStatusChange(): void;
 }
 
 export class Pool {
@@ -60,6 +64,7 @@ export class Pool {
         this.attach(threadId);
       },
     });
+    thread.connection.session.hasModel = this.#options.hasModel();
     this.#threads.set(threadId, thread);
     if (this.#handedOff.has(threadId)) thread.connection.session.requestHandoff();
   }
@@ -73,6 +78,22 @@ export class Pool {
     for (const event of events) connection.session.inform(event);
     const stored = new Promise<boolean>((resolve) => connection.whenStored(() => resolve(true)));
     return Promise.race([stored, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
+  }
+
+  /** Call this when pi has got a model, or has lost its last. */
+  onModelChange(): void {
+    for (const { connection } of this.#threads.values()) connection.session.hasModel = this.#options.hasModel();
+    this.#schedulePlan();
+  }
+
+  /** The threads that are not idle. */
+  threadStates(): Record<string, ThreadState> {
+    const attached = [...this.#threads].map(([threadId, { connection, status, state }]): [string, ThreadState] => [
+      threadId,
+      connection.session.awaitsLogin ? "needs-login" : status.stateFor(state),
+    ]);
+    const inTerminal = [...this.#handedOff].map((threadId): [string, ThreadState] => [threadId, "terminal"]);
+    return Object.fromEntries([...attached, ...inTerminal].filter(([, state]) => state !== "idle"));
   }
 
   processOf(threadId: string): SessionProcess | null {
@@ -95,6 +116,7 @@ export class Pool {
       this.#handedOff.add(threadId);
       onGranted(threadId);
     }
+    this.#options.onStatusChange();
   }
 
   /** Whether the worker or pi's terminal is using the thread's session. */
@@ -132,7 +154,10 @@ export class Pool {
 
   #plan({ isSweep }: { isSweep: boolean }): void {
     this.#isPlanDue = false;
-    const threads = [...this.#threads.values()];
+    const all = [...this.#threads.values()];
+    const awaitingLogin = all.filter(({ state, connection }) => state === "queued" && connection.session.awaitsLogin);
+    for (const { connection } of awaitingLogin) connection.session.markAtCapacity("login");
+    const threads = all.filter((thread) => !awaitingLogin.includes(thread));
     const { admit, close, atCapacity } = planSessions(threads, this.#options.limits, Date.now());
     const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.machine.home);
     for (const thread of admit) {
@@ -144,6 +169,7 @@ export class Pool {
     for (const { connection } of atCapacity) connection.session.markAtCapacity();
     const isWorking = this.#countWorking() > 0;
     if (isWorking || isSweep) this.#sleepInhibitor.setActive(isWorking);
+    this.#options.onStatusChange();
   }
 
   #sweep(): void {

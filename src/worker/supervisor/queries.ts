@@ -2,6 +2,7 @@
 import { type Choice, CHOICES_LIMIT, filterChoices } from "../../protocol/choices.ts";
 import type { Query, QueryName, QueryResult } from "../../protocol/queries.ts";
 import type { AutocompleteQuery, FullChoice, SessionCalls } from "../session/ipc.ts";
+import type { MachineQueryHandlers } from "./machine-queries.ts";
 import type { Home } from "../../host/home.ts";
 import { pageOf } from "../review/pages.ts";
 import { readReview } from "../review/store.ts";
@@ -12,6 +13,7 @@ const CACHE_MS = 15_000;
 const SESSION_TIMEOUT_MS = 1_400;
 
 export interface QueryPorts {
+  readonly machineHandlers: MachineQueryHandlers;
   readonly home: Home;
   /** Null if the thread has no process. */
   sessionOf(threadId: string): SessionCalls | null;
@@ -51,6 +53,7 @@ export function createQueryRunner(
   }
 
   const handlers: Handlers = {
+    ...ports.machineHandlers,
     models: autocomplete,
     thinking: autocomplete,
     commands: autocomplete,

@@ -55,7 +55,7 @@ export interface RelayOutput extends DriverOutput {
 export type SessionState = "cold" | "recovering" | "queued" | DriverPhase | "background" | "closing";
 
 /** What the machine lacks to start a session. */
-export type Shortage = "sessions" | "disk";
+export type Shortage = "sessions" | "disk" | "login";
 
 interface AttachedProcess {
   readonly handle: ProcessHandle;
@@ -73,6 +73,8 @@ interface AttachedProcess {
 }
 
 export class SessionRelay {
+  /** While pi has no model, a message that needs one is held. */
+  hasModel = true;
   readonly #files: SessionFiles;
   readonly #output: RelayOutput;
   #process: AttachedProcess | null = null;
@@ -105,6 +107,12 @@ export class SessionRelay {
   get #awaitsRoom(): boolean {
     const isSubmit = ({ type }: Submission | Stop): boolean => type === "submit";
     return this.#process?.state === "background" && this.#held.length > 0 && this.#held.every(isSubmit);
+  }
+
+  /** The next request is a message for the model, and pi has none. A job does not wait for a login. */
+  get awaitsLogin(): boolean {
+    const [next] = this.#held;
+    return !this.hasModel && next?.type === "submit" && !next.job;
   }
 
   /** No request is unanswered, and pi is doing nothing. */
@@ -302,6 +310,8 @@ export class SessionRelay {
   #advance(): void {
     const process = this.#process;
     if (process?.isCleanedUp && process.state === "idle" && !process.closing) return this.close("cleaned-up");
+    // A session that was opened for a job gives way, so that the message waits as it does where there is no process.
+    if (process?.state === "idle" && !process.closing && this.awaitsLogin) return this.close("idle");
     if (!process) this.#answerStops();
     else if (!process.closing && !this.#awaitsRoom)
       for (const request of this.#held.splice(0)) this.#forward(process, request);
@@ -359,6 +369,7 @@ export class SessionRelay {
       kind: "at-capacity",
       active: shortage !== null,
       ...(shortage === "disk" && { isDiskFull: true }),
+      ...(shortage === "login" && { needsLogin: true }),
     });
   }
 }

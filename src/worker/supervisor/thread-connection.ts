@@ -23,6 +23,8 @@ const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload",
 const NO_OP_EVENT: WorkerEvent = { kind: "closed", dialog: 0, how: "withdrawn" };
 /** An edge that cannot show this in the receipt posts it as a warning. */
 const AT_CAPACITY = "The machine runs as many sessions as it may, so this message waits for one to end.";
+const NEEDS_LOGIN =
+  "pi has no model, so this message waits. Use /login in pi's terminal on the machine, or update the edge and use /login here.";
 const DISK_FULL = "The machine's disk is full, so this message waits until space is freed.";
 
 export interface Transport {
@@ -211,7 +213,9 @@ export class ThreadConnection {
    */
   #substitute(event: WorkerEvent, eventNumber: number): WorkerEvent {
     if (event.kind === "at-capacity")
-      return event.active ? { kind: "warning", cause: event.isDiskFull ? DISK_FULL : AT_CAPACITY } : NO_OP_EVENT;
+      return event.active
+        ? { kind: "warning", cause: event.needsLogin ? NEEDS_LOGIN : event.isDiskFull ? DISK_FULL : AT_CAPACITY }
+        : NO_OP_EVENT;
     // These come with every run or `/diff`, and an older edge works as before without them.
     if (event.kind === "changes" || event.kind === "proposal") return NO_OP_EVENT;
     this.#warningNumber ??= eventNumber;

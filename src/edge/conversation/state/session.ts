@@ -33,7 +33,11 @@ const schema = v.object({
   capacityWait: v.nullish(v.picklist(["known", "unknown"]), null),
   /** The message waits for free space on the machine's disk instead. */
   isDiskFull: v.optional(v.boolean(), false),
+  /** The message waits for a login to a model provider instead. */
+  needsLogin: v.optional(v.boolean(), false),
 });
+
+type Shortage = Readonly<Partial<Record<"isDiskFull" | "needsLogin", boolean | undefined>>>;
 
 export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
   constructor(ledger: Ledger) {
@@ -66,8 +70,8 @@ export class SessionState extends RecordPart<v.InferOutput<typeof schema>> {
     this.update({ compacting });
   }
 
-  setAtCapacity(isAtCapacity: boolean, isDiskFull: boolean = false): void {
-    this.update({ capacityWait: isAtCapacity ? "known" : null, isDiskFull });
+  setAtCapacity(isAtCapacity: boolean, { isDiskFull = false, needsLogin = false }: Shortage = {}): void {
+    this.update({ capacityWait: isAtCapacity ? "known" : null, isDiskFull, needsLogin });
   }
 
   /** Does nothing if no message waits for capacity. */

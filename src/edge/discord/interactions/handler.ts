@@ -13,6 +13,8 @@ export type Deferral = "public" | "private" | "update" | InteractionResponse;
 
 export interface InteractionHandler {
   readonly isOwnerOnly?: true;
+  /** The form's text may be a credential, so no refusal quotes it. */
+  readonly hasSecretText?: true;
   deferral(interaction: Interaction): Deferral;
   run(interaction: Interaction, env: Env): Promise<InteractionResponse>;
 }

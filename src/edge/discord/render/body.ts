@@ -58,6 +58,8 @@ const BUTTONS = {
   fix: ["Fix it", "primary"],
   "merge-pr": ["Merge PR", "success"],
   "clean-up": ["Clean up", "primary"],
+  "operation-write": ["Answer", "primary"],
+  "operation-cancel": ["Cancel", "secondary"],
 } as const;
 
 export type ButtonAction = keyof typeof BUTTONS;

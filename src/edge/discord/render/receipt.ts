@@ -91,6 +91,8 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
       return `Waiting for room: ${formatMachine(machine)} runs as many sessions as it may (\`TILLER_MAX_SESSIONS\`)`;
     case "disk":
       return `Waiting for free space: the disk of ${formatMachine(machine)} is full`;
+    case "login":
+      return `Waiting for a login on ${formatMachine(machine)}: pi has no model until the bot's owner uses \`/login\``;
     case "usage-limit":
       return "Waiting for the model's usage limit to end";
     case "lookup":

@@ -1,0 +1,52 @@
+/** Reads the log file's lines, across its rotations. */
+import { closeSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
+import { StringDecoder } from "node:string_decoder";
+import { rotatedFile } from "../host/log-file.ts";
+
+function tryOpen(file: string): number | null {
+  try {
+    return openSync(file, "r");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return null;
+    throw error;
+  }
+}
+
+export class LogReader {
+  readonly #file: string;
+  readonly #decoder = new StringDecoder();
+  /** An open file can be read to its end even after a rotation has renamed it. */
+  #descriptor: number | null;
+  /** The start of a line that is still being written. */
+  #partial = "";
+
+  constructor(file: string) {
+    this.#file = file;
+    this.#descriptor = tryOpen(rotatedFile(file));
+  }
+
+  /** Returns the lines that were completed since the last call. The first call returns all that are kept. */
+  read(): string[] {
+    // The check comes before the read, so that the last lines before a rotation are not missed.
+    const current = statSync(this.#file, { throwIfNoEntry: false });
+    const isReplaced = current && (this.#descriptor === null || fstatSync(this.#descriptor).ino !== current.ino);
+    let text = this.#partial + this.#readToEnd();
+    if (isReplaced) {
+      this.close();
+      this.#descriptor = tryOpen(this.#file);
+      text += this.#readToEnd();
+    }
+    const lines = text.split("\n");
+    this.#partial = lines.pop() ?? "";
+    return lines;
+  }
+
+  close(): void {
+    if (this.#descriptor !== null) closeSync(this.#descriptor);
+    this.#descriptor = null;
+  }
+
+  #readToEnd(): string {
+    return this.#descriptor === null ? "" : this.#decoder.write(readFileSync(this.#descriptor));
+  }
+}

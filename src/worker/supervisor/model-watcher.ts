@@ -1,0 +1,63 @@
+/** Knows whether pi has a model that it can use. While it has none, this watches for a login in pi's terminal. */
+import { unwatchFile, watchFile } from "node:fs";
+import { join } from "node:path";
+
+/** The files are polled, because they and their folder may not exist yet, or be links into the user's dotfiles. */
+const POLL_INTERVAL_MS = 500;
+const WATCHED = ["auth.json", "models.json", "settings.json"];
+
+export interface ModelWatcherOptions {
+  readonly agentDir: string;
+  readonly initial: string | null;
+  /** Resolves with the name of the model that a new session gets, or null. It never rejects. */
+  find(): Promise<string | null>;
+  onChange(): void;
+}
+
+export class ModelWatcher {
+  readonly #options: ModelWatcherOptions;
+  readonly #files: readonly string[];
+  readonly #onFileChange = (): void => void this.check();
+  #model: string | null;
+  #running: Promise<unknown> = Promise.resolve();
+  /** The check that waits for the running one. All who ask meanwhile share it. */
+  #next: Promise<string | null> | null = null;
+  #isClosed = false;
+
+  constructor(options: ModelWatcherOptions) {
+    this.#options = options;
+    this.#model = options.initial;
+    this.#files = WATCHED.map((name) => join(options.agentDir, name));
+    this.#updateWatch();
+  }
+
+  get model(): string | null {
+    return this.#model;
+  }
+
+  /** Resolves with the result of a check that began after this call. */
+  check(): Promise<string | null> {
+    return (this.#running = this.#next ??=
+      this.#running.then(async () => {
+        this.#next = null;
+        const model = this.#isClosed ? this.#model : await this.#options.find();
+        if (model === this.#model || this.#isClosed) return model;
+        this.#model = model;
+        this.#updateWatch();
+        this.#options.onChange();
+        return model;
+      }));
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#updateWatch();
+  }
+
+  #updateWatch(): void {
+    for (const file of this.#files) {
+      unwatchFile(file, this.#onFileChange);
+      if (this.#model === null && !this.#isClosed) watchFile(file, { interval: POLL_INTERVAL_MS }, this.#onFileChange);
+    }
+  }
+}

@@ -1,0 +1,137 @@
+// `tiller status`, `tiller logs`, `/project` and `/login`, with the real CLI.
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { eventually } from "../support/basics.ts";
+import { endOf, fetchCode, filesWith, operate, paste, requireLogin, startOperation } from "../support/operations.ts";
+import { runTiller, tiller } from "../support/program.ts";
+import { botToken, env, harness, start } from "./start-harness.ts";
+
+const provider = await requireLogin(harness);
+after(() => provider.stop());
+const { general } = harness;
+const root = join(harness.root, "code");
+const listed = async () => (await general.suggestions("pi", "project", "")).map(({ name }) => name);
+
+function statusWhen(condition) {
+  return eventually(async () => {
+    const report = JSON.parse((await runTiller(["status", "--json"], env)).output);
+    return condition(report) && report;
+  });
+}
+
+test("status and logs work before tiller has ever run, and create nothing", async () => {
+  const { code, output } = await runTiller(["status"], env);
+  assert.equal(code, 3);
+  assert.match(output, /is stopped: run `tiller start`[^]*no threads yet/);
+  assert.match((await runTiller(["logs"], env)).output, /^Nothing has been logged/);
+  assert.match((await runTiller(["logs", "-n", "many"], env)).output, /^--lines takes a number/);
+  assert.ok(!existsSync(harness.home));
+});
+
+test("SIGTERM does not wait for a message that waits for a login", async () => {
+  const program = await start({ TILLER_HOME: join(harness.root, "draining"), TILLER_DRAIN_SECONDS: "600" });
+  await (await harness.newChannel().open("wait")).shows(/Waiting for a login/);
+  process.kill(program.pid, "SIGTERM");
+  await eventually(() => program.hasEnded);
+  assert.equal(await program.ended, 0);
+});
+
+test("what is pasted into /login reaches no log, no storage of the edge's and no message", async () => {
+  const program = await start({ TILLER_LOG: "debug" });
+  await program.prints(/pi has no model, so messages will wait/);
+  assert.match(await operate(general, "project add", { folder: "x" }), /Add "TILLER_PROJECT_ROOT".*settings\.json/);
+  const thread = await general.open("hello");
+  const waiting = await statusWhen(({ threads }) => threads[0]?.state === "needs-login");
+  assert.deepEqual(
+    [waiting.worker.state, waiting.login.state, waiting.threads[0].id],
+    ["connected", "missing", thread.id],
+  );
+
+  const [wrong, right, key] = ["a-wrong-code-of-some-length", await fetchCode(provider), "playground-a-pasted-api-key"];
+  const account = ["Sign in with an account", "Paste a code from a page"];
+  for (const [choices, text, outcome] of [
+    [account, wrong, /^⚠/],
+    [account, `http://localhost:1455/callback?code=${right}&state=x`, /^✓/],
+    [["Use an API key"], key, /^✓/],
+  ]) {
+    const reply = await startOperation(general, "login", { provider: "playground" });
+    for (const choice of choices) await general.press(reply, choice);
+    await paste(general, reply, text);
+    assert.match(await endOf(general, reply), outcome);
+  }
+  await thread.waitForIdle(/^Read: hello/);
+  assert.equal(await program.ctrlC(), 0);
+
+  const messages = [...harness.discord.world.channels.values()].flatMap((channel) => channel.messages);
+  const shown = JSON.stringify(messages.map(({ content, components }) => [content, components]));
+  assert.ok(
+    filesWith(join(harness.home, "edge"), "Playground AI").length > 0,
+    "the search can read the edge's storage",
+  );
+  for (const secret of [wrong, right, key, botToken]) {
+    assert.deepEqual(filesWith(harness.home, secret), []);
+    assert.ok(!program.output.includes(secret) && !shown.includes(secret));
+  }
+  assert.ok(readFileSync(join(harness.agentDir, "auth.json"), "utf8").includes(key));
+});
+
+test("status lists the threads that need an answer first, and logs --follow goes on across a restart", async () => {
+  const follower = tiller(["logs", "--follow", "--lines", "1"], env);
+  await follower.prints(/Stopped\./);
+  const program = await start({ TILLER_APPROVALS: "on" });
+  const asking = await general.open("$ touch file");
+  await asking.shows(/touch file[^]*/);
+  const held = Promise.withResolvers();
+  await statusWhen(({ threads }) => threads[0].state === "asking");
+  harness.script = () => held.promise;
+  await general.open("think \x1b[31mhard");
+  const { threads, login } = await statusWhen((report) => report.threads.length === 3 && report.threads[1].title);
+  assert.deepEqual(
+    threads.map(({ state, needsYou }) => [state, needsYou]),
+    [
+      ["asking", true],
+      ["working", false],
+      ["idle", false],
+    ],
+  );
+  assert.equal(login.model, "Scripted, with a login");
+  const { code, output } = await runTiller(["status"], env);
+  assert.equal(code, 0);
+  assert.match(
+    output,
+    /and connected to[^]*waiting for an answer .*touch file +My App \(v2\) +- +\$0\.00 +\d+\nworking/,
+  );
+  assert.ok(!output.includes("\x1b"));
+
+  await follower.prints(/is ready[^]*\(worker\): A task started/);
+  await program.ctrlC();
+  held.resolve({ text: "done" });
+  harness.script = () => ({ text: "done" });
+  const stopped = await statusWhen(({ worker }) => worker.state === "stopped");
+  assert.deepEqual(
+    stopped.threads.map(({ state }) => state),
+    ["interrupted", "interrupted", "idle"],
+  );
+  await follower.ctrlC();
+});
+
+test("/project's changes outlast a restart with the same folders on the command line", async () => {
+  for (const name of ["first", "second"]) mkdirSync(join(root, name), { recursive: true });
+  const startInRoot = () => start({ TILLER_PROJECT_ROOT: "~/code" }, join(root, "first"));
+  const program = await startInRoot();
+  assert.match(await operate(general, "project remove", { name: "first" }), /only project/);
+  assert.match(await operate(general, "project add", { folder: "second" }), /^✓/);
+  assert.match(await operate(general, "project remove", { name: "first" }), /^✓/);
+  assert.deepEqual(await listed(), ["second"]);
+  await statusWhen(({ projects }) => projects.map(({ name }) => name).join() === "second");
+  await program.ctrlC();
+
+  const again = await startInRoot();
+  await again.prints(/pi works in \S*second\.[^]*\/project remove took out \S*first/);
+  assert.deepEqual(await listed(), ["second"]);
+  assert.match(await operate(general, "project add", { folder: "first" }), /Added first,/);
+  assert.deepEqual(await listed(), ["first", "second"]);
+  await again.ctrlC();
+});

@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { startLoginProvider } from "../../src/playground/login/server.ts";
+
+/** Uses `/login` or `/project …`, and returns the private reply. */
+export async function startOperation(channel, name, values) {
+  return (await channel.command(name, values)).original;
+}
+
+/** Waits until an operation's reply is final, and returns its text without Markdown's escapes. */
+export async function endOf(channel, reply) {
+  await channel.until(() => /^(✓|✕|⚠ (\*\*|Not done))/.test(reply.content));
+  return reply.content.replace(/\\(.)/g, "$1");
+}
+
+export async function operate(channel, name, values) {
+  return endOf(channel, await startOperation(channel, name, values));
+}
+
+/** Answers an operation's open question with text. */
+export async function paste(channel, reply, text) {
+  return channel.fillIn(await channel.press(reply, "Answer"), text);
+}
+
+/** Leaves pi with no model but that of the login stand-in, which it returns. */
+export async function requireLogin(harness) {
+  const provider = await startLoginProvider(harness.model.url);
+  rmSync(join(harness.agentDir, "models.json"));
+  provider.install(harness.agentDir);
+  return provider;
+}
+
+/** Returns a code from the stand-in's page, as its user would copy it. */
+export async function fetchCode(provider) {
+  return /<code>(\w+)</.exec(await (await fetch(`${provider.url}/authorize`)).text())[1];
+}
+
+/** The files under `folder` that contain `text`. */
+export function filesWith(folder, text) {
+  return readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((file) => ["utf8", "utf16le"].some((encoding) => readFileSync(file).includes(text, 0, encoding)));
+}
