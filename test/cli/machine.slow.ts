@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { pairingCode } from "../compat/desktop.ts";
 import { eventually } from "../support/basics.ts";
 import { endOf, fetchCode, filesWith, operate, paste, requireLogin, startOperation } from "../support/operations.ts";
 import { runTiller, tiller } from "../support/program.ts";
@@ -67,7 +68,7 @@ test("what is pasted into /login reaches no log, no storage of the edge's and no
   const messages = [...harness.discord.world.channels.values()].flatMap((channel) => channel.messages);
   const shown = JSON.stringify(messages.map(({ content, components }) => [content, components]));
   assert.ok(
-    filesWith(join(harness.home, "edge"), "Playground AI").length > 0,
+    filesWith(join(harness.home, "edge"), "My App (v2)").length > 0,
     "the search can read the edge's storage",
   );
   for (const secret of [wrong, right, key, botToken]) {
@@ -134,4 +135,25 @@ test("/project's changes outlast a restart with the same folders on the command 
   assert.match(await operate(general, "project add", { folder: "first" }), /Added first,/);
   assert.deepEqual(await listed(), ["first", "second"]);
   await again.ctrlC();
+});
+
+test("with two machines, an operation goes to the one that is named, or else to the thread's", async () => {
+  const program = await start({ TILLER_MACHINE_NAME: "laptop" });
+  const options = ["--edge", new URL(program.health).origin, "--code", await pairingCode(harness)];
+  const own = { TILLER_HOME: join(harness.root, "desktop"), TILLER_MACHINE_NAME: "desktop", TILLER_PROJECT_ROOT: root };
+  const desktop = tiller(["worker", ...options, join(root, "first")], { ...harness.env, ...own });
+  await desktop.prints(/This machine serves/);
+  assert.match(await operate(general, "project add", { folder: "second" }), /several machines. Give machine:/);
+  assert.deepEqual(await general.suggestions("login", "machine", "desk"), [{ name: "desktop", value: "desktop" }]);
+  assert.match(await operate(general, "project add", { folder: "second", machine: "desk" }), /^✓.* on \*\*desktop/);
+
+  const thread = await harness.newChannel().open("hello", { project: "second@desktop" });
+  await thread.waitForIdle(/^done/);
+  assert.match(await operate(thread, "project remove", { name: "first" }), /^✓.* on \*\*desktop/);
+  assert.deepEqual(
+    (await listed()).filter((name) => name.endsWith("desktop")),
+    ["second on desktop"],
+  );
+  await desktop.ctrlC();
+  await program.ctrlC();
 });

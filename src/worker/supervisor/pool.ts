@@ -129,7 +129,8 @@ export class Pool {
     this.#acceptsThreads = false;
     for (const [threadId, { connection }] of this.#threads) {
       connection.drain();
-      if (connection.isDrainedAndDisconnected) this.#evict(threadId);
+      // No login can come from Discord any more, and the Thread keeps the message for the next start.
+      if (connection.isDrainedAndDisconnected || connection.session.awaitsLogin) this.#evict(threadId);
     }
     return this.#threads.size === 0 ? Promise.resolve() : new Promise((resolve) => (this.#onEmpty = resolve));
   }
