@@ -6,6 +6,9 @@ export const WIDE_GAP_MS = 8_000;
 export const SWITCHES = ["widen", "narrow", "sleep", "wake", "kill", "restart"] as const;
 export type Switch = (typeof SWITCHES)[number];
 
+/** The sample's name on the stand-in for GitHub. No account on the real GitHub can have this owner's name. */
+export const SAMPLE_REPOSITORY = "tiller_playground/split-the-bill";
+
 export interface Choice {
   readonly name: string;
   readonly value: string;
@@ -67,6 +70,8 @@ export interface CommandView {
 export interface PlaygroundInfo {
   readonly isScripted: boolean;
   readonly isSample: boolean;
+  /** The sample is on the stand-in for GitHub. That needs git. */
+  readonly hasRemote: boolean;
   readonly projects: readonly string[];
 }
 

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { SAMPLE_FILES } from "../../src/playground/sample/files.ts";
+import { DOCS_FAILURE, RETURN_STATEMENTS, SAMPLE_FILES } from "../../src/playground/sample/files.ts";
 import { planFault } from "../../src/playground/sample/faults.ts";
 import { planNextTurn } from "../../src/playground/sample/plan.ts";
+import { proposalFor } from "../../src/playground/sample/proposal.ts";
+import { sideAnswerFor } from "../../src/playground/sample/side-answer.ts";
 import { STOP_MARK } from "../../src/playground/sample/stops.ts";
 import { parseTask } from "../../src/playground/sample/task.ts";
 import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
 import { gapsOf, latestActivePeriod, countMessages } from "../../src/playground/timeline/analysis.ts";
 import { Timeline } from "../../src/playground/timeline/timeline.ts";
-import { GO_ON_TEXT, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
+import { GO_ON_TEXT, promptText, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
 
 const row = (state) => [{ id: "1", kind: "prompt", text: "hi", state }];
 const submitted = { kind: "submitted", order: 1, branch: "steer", taken: false };
@@ -114,4 +116,38 @@ test("a simulated failure ends with the next message, except for a refusal", () 
   assert.equal(planFault(taskOf("simulate a usage limit", "go on")), undefined);
   assert.equal(planFault(taskOf("simulate a refusal", "go on")).status, 400);
   assert.equal(planFault(taskOf("fix the error")), undefined);
+});
+
+test("Fix it is planned from the quoted log or comment, and Comment from the person's own words", () => {
+  const quoting = (kind, text, quoted) => promptText({ text, quote: { kind, author: "split.js", text: quoted } });
+  const fixIt = (quoted) => quoting("forge", "Fix this failed check of the pull request.", quoted);
+  assert.match(play("fix it", { 5: fixIt(DOCS_FAILURE) }).files["README.md"], /The first people pay/);
+  assert.partialDeepStrictEqual(play(fixIt(DOCS_FAILURE)), { files: SAMPLE_FILES });
+  assert.match(play(fixIt("The disk is full")).text, /do not understand it:\n> The disk is full/);
+  assert.partialDeepStrictEqual(play(quoting("code", "why?", "+// the last person")), { calls: 0 });
+});
+
+test("the output of /sh is not a request", () => {
+  assert.deepEqual(taskOf("Ran `echo fix it`\n```\nfix it\n```", "hello").userMessages, ["hello"]);
+});
+
+test("a proposal names only what the diff adds", () => {
+  const propose = (diff) => proposalFor(JSON.stringify({ task: "Fix it", earlierSubjects: null, diff }));
+  const { first, last } = RETURN_STATEMENTS;
+  assert.equal(
+    propose(`new: notes.txt\n@@ -0,0 +1 @@\n+${first}\n\nchanged: split.js\n@@ -4 +4 @@\n-${first}\n+${last}`),
+    "Give the spare cents to the last person\n\n- Add notes.txt",
+  );
+  assert.equal(propose(`deleted: split.js\n@@ -1 +0,0 @@\n-${last}`), "Remove split.js");
+  assert.equal(proposalFor("fix it"), null);
+});
+
+test("a side answer leaves out an edit that failed or has not finished", () => {
+  const edit = (path) => `[Assistant tool calls]: edit(path="${path}", edits=[])`;
+  const results = ["[Tool result]: Successfully replaced", "[Tool result]: Could not find the text"];
+  const transcript = ["[User]: fix it", edit("a.js"), results[0], edit("b.js"), results[1], edit("c.js")].join("\n\n");
+  assert.match(
+    sideAnswerFor(`<transcript>\n${transcript}\n</transcript>\n\nThe side question: well?`),
+    /“fix it”\n- I have edited `a\.js`\.\n- No test run has finished/,
+  );
 });

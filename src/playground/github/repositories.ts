@@ -14,6 +14,10 @@ export interface Repositories {
   /** Copies a fork's commit into `fullName`, so that it can be compared and merged there. */
   fetch(fullName: string, fork: string, commit: string): void;
   contains(fullName: string, branch: string, commit: string): boolean;
+  /** The files that `commit` has changed since it left the branch `base`. */
+  changedFiles(fullName: string, base: string, commit: string): string[];
+  /** Returns undefined if the commit has no such file. */
+  read(fullName: string, commit: string, path: string): string | undefined;
   /** Returns false, and changes nothing, if there are conflicts. */
   merge(fullName: string, base: string, commit: string, method: MergeMethod, message: string): boolean;
 }
@@ -53,6 +57,9 @@ export function openRepositories(root: string): Repositories {
     fetch: (fullName, fork, commit) => void git(pathOf(fullName), "fetch", pathOf(fork), commit),
     contains: (fullName, branch, commit) =>
       tryGit(pathOf(fullName), "merge-base", "--is-ancestor", commit, `refs/heads/${branch}`) !== undefined,
+    changedFiles: (fullName, base, commit) =>
+      git(pathOf(fullName), "diff", "--name-only", "-z", `refs/heads/${base}...${commit}`).split("\0").filter(Boolean),
+    read: (fullName, commit, path) => tryGit(pathOf(fullName), "cat-file", "blob", `${commit}:${path}`),
     merge(fullName, base, commit, method, message): boolean {
       const clone = mkdtempSync(join(root, ".merge-"));
       try {

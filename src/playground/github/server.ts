@@ -13,6 +13,14 @@ import { type NewComment, type PullRequest, Store, summarize } from "./store.ts"
 
 export type { NewComment, PullRequest };
 
+/** The latest commit of a pull request. */
+export interface Head {
+  readonly commit: string;
+  changedFiles(): string[];
+  /** Returns undefined if the commit has no such file. */
+  read(path: string): string | undefined;
+}
+
 export interface GitHubStandIn {
   /**
    * Variables with which gh and git reach the stand-in and nothing else. Under them `git remote get-url` prints a local
@@ -26,6 +34,7 @@ export interface GitHubStandIn {
   addRepository(fullName: string, sourceFolder: string): Promise<string>;
   allowMergeMethods(fullName: string, methods: readonly MergeMethod[]): void;
   pullRequests(): PullRequest[];
+  head(number: number): Head;
   /** Checks belong to the current head commit. Its workflow run lasts until each started check has failed or passed. */
   startCheck(number: number, name: string): void;
   /** With an empty `log`, the request for the log fails, as it does for an expired one. */
@@ -59,6 +68,15 @@ export async function startGitHub(folder: string): Promise<GitHubStandIn> {
     },
     allowMergeMethods: (fullName, methods) => void store.mergeMethods.set(fullName, methods),
     pullRequests: () => store.pulls.map(summarize),
+    head(number): Head {
+      const pull = store.find(number);
+      const commit = store.headOf(pull);
+      return {
+        commit,
+        changedFiles: () => store.repositories.changedFiles(pull.headRepository, pull.base, commit),
+        read: (path) => store.repositories.read(pull.headRepository, commit, path),
+      };
+    },
     startCheck: (number, name) => store.setCheck(store.find(number), name, null),
     failCheck: (number, name, log) => store.setCheck(store.find(number), name, "failure", log),
     passCheck: (number, name) => store.setCheck(store.find(number), name, "success"),

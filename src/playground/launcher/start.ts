@@ -1,5 +1,5 @@
 /** `tiller start` without a token: runs the real edge, worker and pi against a stand-in for Discord. */
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -16,14 +16,25 @@ import { startLocalStack } from "../../cli/local-stack.ts";
 import { entryPoint } from "../../host/package-files.ts";
 import { listFolders, projectsOf } from "../../cli/projects.ts";
 import type { Settings } from "../../cli/settings.ts";
+import { hostSample } from "./remote.ts";
 import { Switches } from "./switches.ts";
+
+const PULL_REQUEST_POLL_MS = 1_000;
 
 export async function startPlayground(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
   // The stand-in's threads exist only while this process runs, so their records and sessions go in a temporary folder.
   const scratch = mkdtempSync(join(tmpdir(), "tiller-playground-"));
   defer(() => rmSync(scratch, { recursive: true, force: true }));
   const isSample = dirs.length === 0;
-  const projects = projectsOf(settings, isSample ? [await writeSample(scratch)] : dirs);
+  const projectRoot = join(scratch, "projects");
+  mkdirSync(projectRoot);
+  const projects = projectsOf(settings, isSample ? [await writeSample(projectRoot)] : dirs);
+  const hasRemote = isSample && (await hostSample(projects[0].folder, join(scratch, "github"), defer));
+  // The real GitHub, which the user's own folders may be on, is polled at the usual rate.
+  const pool = {
+    maxSessions: settings.TILLER_MAX_SESSIONS,
+    ...(hasRemote && { pullRequestPollMs: PULL_REQUEST_POLL_MS }),
+  };
 
   const timeline = new Timeline();
   const [discord, model, collector] = await Promise.all([
@@ -40,8 +51,8 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   const bundle = { ...(await loadEdge("playground/edge.js")), bindings: { PLAYGROUND_COLLECTOR_URL: collector.url } };
   const plugin = pathToFileURL(entryPoint("playground/probe")).href;
   const stack = await startLocalStack(
-    standInSettings(settings, discord, join(scratch, "home")),
-    { projects, bundle, workerConfig: { fallbackAgentDir, plugin } },
+    { ...standInSettings(settings, discord, join(scratch, "home")), TILLER_PROJECT_ROOT: projectRoot },
+    { projects, bundle, workerConfig: { fallbackAgentDir, plugin, pool } },
     defer,
   );
   const switches = new Switches(stack, discord.gateway, timeline);
@@ -49,7 +60,7 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   await discord.gateway.connected();
 
   const isScripted = stack.workerInfo.usesFallback;
-  const info = { isScripted, isSample, projects: projects.map(({ name }) => name) };
+  const info = { isScripted, isSample, hasRemote, projects: projects.map(({ name }) => name) };
   const page = await servePage({ discord, timeline, info, press: (which) => switches.press(which) });
   defer(() => page.stop());
   const modelNote = isScripted ? "a scripted model, since pi has none set up" : "your own pi model";

@@ -1,14 +1,14 @@
 /** Writes the scripted model's final answer to a task: what it found and did, and what it did not understand. */
 import { clipLine } from "../../protocol/text.ts";
-import { EXTRA_TEST, type Payer, SOURCE, TESTS } from "./files.ts";
+import { EXTRA_TEST, type Payer, README, SOURCE, TESTS } from "./files.ts";
 import { faultIn } from "./faults.ts";
-import { editsOf, payerOf, testRuns, fileText } from "./tool-results.ts";
+import { documentedPayerOf, editsOf, payerOf, testRuns, fileText } from "./tool-results.ts";
 import type { ToolCall, Task } from "./task.ts";
-import { attachedPaths, activeIntents, intentsIn, userTextOf } from "./intents.ts";
+import { attachedPaths, activeIntents, intentsIn, requestIn, userTextOf } from "./intents.ts";
 
 const ABILITIES =
   "I can **fix the failing test**, give the spare cents to the **first person** or the **last person**, " +
-  "**add a test**, **run the tests**, **explain the project**, and send a file back.";
+  "**add a test**, **update the README**, **run the tests**, **explain the project**, and send a file back.";
 const FAULTS = "I can also **simulate** an **outage**, a **usage limit**, a **refusal** or an **empty answer**.";
 const OUTSIDE_SAMPLE =
   "I only know the sample project, and leave this folder alone. Start tiller with no folder to get it.";
@@ -25,7 +25,7 @@ export function finalAnswer({ userMessages, toolCalls }: Task, isSample: boolean
   const intents = isSample ? activeIntents(userMessages) : [];
   const isUnknown = (message: string): boolean =>
     userTextOf(message) !== "" && !faultIn(message) && (!isSample || intentsIn(message).length === 0);
-  const unknown = userMessages.filter(isUnknown).map((message) => `> ${clipLine(userTextOf(message), 200)}`);
+  const unknown = userMessages.filter(isUnknown).map((message) => `> ${clipLine(requestIn(message), 200)}`);
   const parts = [
     userMessages.some(faultIn) && "The simulated failure is over.",
     isSample && userMessages.flatMap(intentsIn).includes("cancel") && "I dropped what you took back.",
@@ -33,6 +33,7 @@ export function finalAnswer({ userMessages, toolCalls }: Task, isSample: boolean
       `\`${SOURCE}\` splits a bill into whole cents:\n${fenced("js", sourceIn(toolCalls))}`,
     describeSourceChange(toolCalls),
     intents.includes("add-test") && describeAddedTest(toolCalls),
+    intents.includes("document") && describeReadme(toolCalls),
     describeTestResult(toolCalls),
     userMessages.some((message) => attachedPaths(message).length > 0) &&
       "I cannot make sense of files, so I only send them back.",
@@ -62,6 +63,14 @@ function describeAddedTest(toolCalls: readonly ToolCall[]): string {
   return fileText(toolCalls, TESTS)?.includes(EXTRA_TEST)
     ? "The one test that I know how to add is there already."
     : `\`${TESTS}\` is not in a form that I recognize, so I added no test.`;
+}
+
+function describeReadme(toolCalls: readonly ToolCall[]): string {
+  if (editsOf(toolCalls, README).length > 0) return `I updated \`${README}\` to say so.`;
+  const documented = documentedPayerOf(toolCalls);
+  return documented && documented === payerOf(toolCalls)
+    ? `\`${README}\` says so already.`
+    : `I do not know what to write in \`${README}\`, so I left it alone.`;
 }
 
 function describeTestResult(toolCalls: readonly ToolCall[]): string | null {

@@ -5,9 +5,11 @@
 
 export const SOURCE = "split.js";
 export const TESTS = "split.test.js";
+export const README = "README.md";
 
 /** Who pays the cents that are left over. In the sample's initial state nobody does, which is its bug. */
-export type Payer = "nobody" | "first" | "last";
+export const PAYERS = ["nobody", "first", "last"] as const;
+export type Payer = (typeof PAYERS)[number];
 
 /** The `return` statement of the sample's `split` function for each payer. */
 export const RETURN_STATEMENTS: Readonly<Record<Payer, string>> = {
@@ -15,6 +17,16 @@ export const RETURN_STATEMENTS: Readonly<Record<Payer, string>> = {
   first: "  return shares.map((n, i) => n + (i < cents % people ? 1 : 0));",
   last: "  return [...shares.slice(1), shares[0] + (cents % people)];",
 };
+
+/** The README's last line for each payer. */
+export const README_LINES: Readonly<Record<Payer, string>> = {
+  nobody: "Each share is rounded down.",
+  first: "The first people pay the spare cents, one each.",
+  last: "The last person pays the spare cents.",
+};
+
+/** The log of the sample's CI check when it fails. */
+export const DOCS_FAILURE = `${SOURCE} changed, but ${README} did not.\nUpdate the README to match the code.`;
 
 export const FAILING_TEST = 'test("no cent is lost", () => {';
 
@@ -31,7 +43,23 @@ export const SAMPLE_FILES: Readonly<Record<string, string>> = {
   "scripts": { "test": "node --test" }
 }
 `,
-  "README.md": "# split-the-bill\n\nSplits a bill into shares of whole cents. `node --test` runs the tests.\n",
+  "package-lock.json": `{
+  "name": "split-the-bill",
+  "lockfileVersion": 3,
+  "packages": { "": { "name": "split-the-bill" } }
+}
+`,
+  // With these settings, `npm ci` makes no request.
+  ".npmrc": "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n",
+  ".gitignore": ".env\nnode_modules/\n",
+  ".worktreeinclude": ".env\n",
+  ".env": "CURRENCY=EUR\n",
+  [README]: `# split-the-bill
+
+Splits a bill into shares of whole cents. \`node --test\` runs the tests.
+
+${README_LINES.nobody}
+`,
   [SOURCE]: `/** Each person's share of a bill, in whole cents. */
 export function split(cents, people) {
   const shares = Array(people).fill(Math.floor(cents / people));

@@ -1,12 +1,14 @@
 /** Recognizes the few requests that the scripted model understands, by matching regular expressions. */
+import * as v from "valibot";
 
-export type Intent = "fix" | "first" | "last" | "add-test" | "run-tests" | "explain" | "cancel" | "go-on";
+export type Intent = "fix" | "first" | "last" | "add-test" | "document" | "run-tests" | "explain" | "cancel" | "go-on";
 
 const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
   ["cancel", /\b(never ?mind|forget it|leave it|(don['’]?t|do not) (fix|change|touch|edit))\b/i],
   ["first", /\bfirst (person|people|one|payer)\b/i],
   ["last", /\blast (person|one|payer)\b/i],
   ["add-test", /\b(add|write) (a|an|another|one more)( new| extra)? test\b/i],
+  ["document", /\b(update|fix) the (readme|docs)\b/i],
   ["fix", /\b(fix|mend|repair)\b.*\b(tests?|bug|it|split|cents?)\b|\bmake the tests? pass\b/i],
   ["run-tests", /\brun (the )?tests?\b/i],
   ["explain", /\b(explain|describe|what is|what does)\b.*\b(project|code|split)\b|\blook around\b/i],
@@ -14,16 +16,25 @@ const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
 ];
 
 const ATTACHMENT = /^The attachment ".*" is saved at (.+)$/gm;
-/** Matches the quoted message that the edge appends to a reply, an Ask pi request or a thread's first task. */
-const QUOTE = /\n\n(This replies to the earlier|The request above is about|The Discord thread in)[^]*?\n\{.*\}/g;
+/** Matches the quote that the edge appends to a reply, Ask pi, Comment, Fix it or a thread's first task. */
+const QUOTE =
+  /\n\n(This replies to the earlier|The (request|comment) above is about|Below is the log|The Discord thread in)[^]*?\n\{.*\}/g;
+const FORGE_QUOTE = /\n\nBelow is the log or the comment.*\n(\{.*\})/;
+const forgeQuoteSchema = v.pipe(v.string(), v.parseJson(), v.object({ text: v.string() }));
 
 /** Returns what the user wrote, without the attachment paths and the quote that tiller added. */
 export function userTextOf(message: string): string {
   return message.replace(ATTACHMENT, "").replace(QUOTE, "").trim();
 }
 
+/** Fix it always sends the same words, so its request is in the log or the review comment that it quotes. */
+export function requestIn(message: string): string {
+  const quote = v.safeParse(forgeQuoteSchema, FORGE_QUOTE.exec(message)?.[1]);
+  return quote.success ? quote.output.text : userTextOf(message);
+}
+
 export function intentsIn(message: string): Intent[] {
-  const intents = PATTERNS.filter(([, pattern]) => pattern.test(userTextOf(message))).map(([intent]) => intent);
+  const intents = PATTERNS.filter(([, pattern]) => pattern.test(requestIn(message))).map(([intent]) => intent);
   return intents.includes("cancel") ? ["cancel"] : intents;
 }
 

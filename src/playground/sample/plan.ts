@@ -3,8 +3,17 @@
  */
 import { clipLine } from "../../protocol/text.ts";
 import { finalAnswer } from "./answer.ts";
-import { EXTRA_TEST, FAILING_TEST, type Payer, RETURN_STATEMENTS, SOURCE, TESTS } from "./files.ts";
-import { isTested, payerOf, testRuns, fileText } from "./tool-results.ts";
+import {
+  EXTRA_TEST,
+  FAILING_TEST,
+  type Payer,
+  README,
+  README_LINES,
+  RETURN_STATEMENTS,
+  SOURCE,
+  TESTS,
+} from "./files.ts";
+import { documentedPayerOf, isTested, payerOf, testRuns, fileText } from "./tool-results.ts";
 import type { ToolCall, Task } from "./task.ts";
 import { attachedPaths, activeIntents, type Intent, intentsIn, userTextOf } from "./intents.ts";
 
@@ -46,7 +55,7 @@ function planWork(intents: readonly Intent[], toolCalls: readonly ToolCall[]): P
     return runTests("I will run the tests first, to see which one fails and why.");
   if ((mustFix || intents.includes("add-test")) && tests === null)
     return read(TESTS, "Now I will read the tests, to see what they expect of a split.");
-  if ((mustFix || intents.includes("explain")) && fileText(toolCalls, SOURCE) === null)
+  if ((mustFix || intents.includes("explain") || intents.includes("document")) && fileText(toolCalls, SOURCE) === null)
     return read(SOURCE, "Let me read the code that works out each person's share of the bill.");
   if (mustFix && payer) {
     const wanted = named ?? (payer === "nobody" ? "first" : payer);
@@ -55,7 +64,16 @@ function planWork(intents: readonly Intent[], toolCalls: readonly ToolCall[]): P
   }
   if (intents.includes("add-test") && tests?.includes(FAILING_TEST) && !tests.includes(EXTRA_TEST))
     return edit(TESTS, FAILING_TEST, `${EXTRA_TEST}\n${FAILING_TEST}`, "I will add a test for a party of one.");
+  const documenting = intents.includes("document") && payer && planReadme(payer, toolCalls);
+  if (documenting) return documenting;
   return mustTest && !isTested(toolCalls) ? runTests("Now I will run the tests, to see where things stand.") : null;
+}
+
+function planReadme(payer: Payer, toolCalls: readonly ToolCall[]): PlannedTurn | null {
+  if (fileText(toolCalls, README) === null) return read(README, "Now I will see what the README says.");
+  const documented = documentedPayerOf(toolCalls);
+  if (!documented || documented === payer) return null;
+  return edit(README, README_LINES[documented], README_LINES[payer], "The README is out of date.");
 }
 
 function reasonFor(payer: Payer, wanted: Payer): string {

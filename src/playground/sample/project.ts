@@ -19,21 +19,36 @@ const GIT_SETTINGS = {
 /** Returns the sample's folder. If git is not installed, the folder is not a repository. */
 export async function writeSample(parent: string): Promise<string> {
   const folder = join(parent, "split-the-bill");
-  mkdirSync(folder);
+  mkdirSync(folder, { recursive: true });
   for (const [name, text] of Object.entries(SAMPLE_FILES)) writeFileSync(join(folder, name), text);
-  // Variables such as GIT_DIR would point these commands at another repository.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_")));
-  const commands = [
+  // The user's global ignore file must not keep anything out, so each file is named and forced.
+  const tracked = Object.keys(SAMPLE_FILES).filter((name) => name !== ".env");
+  await runGit(folder, [
     ["-c", "init.defaultBranch=main", "init", "--template="],
     ...Object.entries(GIT_SETTINGS).map((info) => ["config", ...info]),
-    ["add", "--force", "."],
+    ["add", "--force", ...tracked],
     ["commit", "--message", "Split a bill"],
-  ];
+  ]);
+  return folder;
+}
+
+/** Makes the sample look like a clone of `url`, without contacting it. */
+export function addRemote(folder: string, url: string): Promise<void> {
+  return runGit(folder, [
+    ["remote", "add", "origin", url],
+    ["update-ref", "refs/remotes/origin/main", "HEAD"],
+    ["branch", "--set-upstream-to=origin/main"],
+  ]);
+}
+
+/** Stops at the first command that fails. */
+async function runGit(cwd: string, commands: readonly string[][]): Promise<void> {
+  // Variables such as GIT_DIR would point these commands at another repository.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_")));
   for (const args of commands) {
-    const { failed } = await execa("git", args, { cwd: folder, env, extendEnv: false, reject: false });
+    const { failed } = await execa("git", args, { cwd, env, extendEnv: false, reject: false });
     if (failed) break;
   }
-  return folder;
 }
 
 /** Installs the sample's extension. `agentDir` must be a temporary folder, never the user's own pi folder. */

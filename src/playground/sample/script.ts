@@ -5,6 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Script, ScriptedModel } from "../model.ts";
 import { planFault } from "./faults.ts";
 import { planNextTurn } from "./plan.ts";
+import { proposalFor } from "./proposal.ts";
+import { sideAnswerFor } from "./side-answer.ts";
 import { SCRIPTED_MODEL_NAME } from "./stops.ts";
 import { parseTask } from "./task.ts";
 
@@ -26,6 +28,8 @@ export function sampleScript(isSample: boolean): Script {
   return ({ raw }) => {
     const task = parseTask(raw);
     if (SUMMARY_REQUEST.test(task.lastText)) return { text: "The user gave tasks to a scripted model." };
+    const aside = proposalFor(task.lastText) ?? sideAnswerFor(task.lastText);
+    if (aside !== null) return { text: aside };
     const fault = planFault(task);
     if (fault) return fault;
     const { text, tool } = planNextTurn(task, isSample);

@@ -35,6 +35,8 @@ const NOT_FROM_USER = [
   "Your last turn ended before",
   "[This was left out",
   "The conversation history before this point",
+  "The user has restored earlier versions",
+  "Ran `",
 ];
 
 const text = v.pipe(
@@ -82,7 +84,9 @@ function endsTask({ role, content, tool_calls: calls }: Message, at: number, all
 }
 
 function userMessagesIn(messages: readonly Message[]): string[] {
-  return messages
-    .filter(({ role, content }) => role === "user" && !NOT_FROM_USER.some((prefix) => content.startsWith(prefix)))
-    .map(({ content }) => content);
+  return messages.filter(({ role, content }) => role === "user" && isFromUser(content)).map(({ content }) => content);
+}
+
+export function isFromUser(content: string): boolean {
+  return !NOT_FROM_USER.some((prefix) => content.startsWith(prefix));
 }

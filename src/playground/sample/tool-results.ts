@@ -1,5 +1,5 @@
 /** Derives what the scripted model knows about the project, using only the results of its tool calls. */
-import { type Payer, RETURN_STATEMENTS, SOURCE } from "./files.ts";
+import { type Payer, PAYERS, README, README_LINES, RETURN_STATEMENTS, SOURCE } from "./files.ts";
 import type { ToolCall } from "./task.ts";
 
 export interface TestRun {
@@ -31,19 +31,22 @@ export function fileText(toolCalls: readonly ToolCall[], path: string): string |
 
 /** Returns undefined if the source has not been read, or has none of the known `return` statements. */
 export function payerOf(toolCalls: readonly ToolCall[]): Payer | undefined {
-  return (Object.keys(RETURN_STATEMENTS) as Payer[]).find((payer) =>
-    fileText(toolCalls, SOURCE)?.includes(RETURN_STATEMENTS[payer]),
-  );
+  return PAYERS.find((payer) => fileText(toolCalls, SOURCE)?.includes(RETURN_STATEMENTS[payer]));
+}
+
+/** Who pays according to the README. Returns undefined if it has not been read, or has none of the known lines. */
+export function documentedPayerOf(toolCalls: readonly ToolCall[]): Payer | undefined {
+  return PAYERS.find((payer) => fileText(toolCalls, README)?.includes(README_LINES[payer]));
 }
 
 /** Returns the result of each test run. It is null for a run that printed no counts, such as an interrupted one. */
 export function testRuns(toolCalls: readonly ToolCall[]): (TestRun | null)[] {
-  return toolCalls
-    .filter(({ tool }) => tool === "bash")
-    .map(({ result }) => {
-      const [, passed, failed] = /pass (\d+)[^]*?fail (\d+)/.exec(result) ?? [];
-      return passed === undefined ? null : { passed: Number(passed), failed: Number(failed) };
-    });
+  return toolCalls.filter(({ tool }) => tool === "bash").map(({ result }) => testRunIn(result));
+}
+
+export function testRunIn(output: string): TestRun | null {
+  const [, passed, failed] = /pass (\d+)[^]*?fail (\d+)/.exec(output) ?? [];
+  return passed === undefined ? null : { passed: Number(passed), failed: Number(failed) };
 }
 
 /** Whether the tests have run since the last successful edit. */

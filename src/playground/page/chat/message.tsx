@@ -43,8 +43,10 @@ export function Message(props: Props): JSX.Element {
     void dispatch({ kind: "delete", ...messageRef });
     focusComposer();
   };
-  const onClick = ({ target }: MouseEvent): void => {
-    if (target instanceof Element && !target.closest("a, button, .menu, .editor")) onSelect(!isSelected);
+  const onClick = (event: MouseEvent): void => {
+    // A menu's option has left the document by now, so only the event's path shows what it was inside.
+    const path = event.composedPath().filter((each) => each instanceof Element);
+    if (!path.some((element) => element.matches("a, button, .menu, .editor"))) onSelect(!isSelected);
   };
   return (
     <article

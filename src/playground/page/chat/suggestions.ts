@@ -14,7 +14,7 @@ function say({ id, kind }: ChannelView, words: string): Action {
 }
 
 /** In the user's own folder, no one-click suggestion asks pi to change anything. */
-export function firstSuggestions({ isSample }: View, channel: ChannelView): Suggestion[] {
+export function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): Suggestion[] {
   const task = isSample ? "Fix the failing test" : "Look around, and change nothing";
   const gap: Suggestion = {
     label: "Try to lose a message",
@@ -24,7 +24,14 @@ export function firstSuggestions({ isSample }: View, channel: ChannelView): Sugg
   const start = { label: task, detail: "Then write again while pi works, to steer it.", actions: [say(channel, task)] };
   if (!isSample) return [start, gap];
   const explain = "Explain the project";
-  return [start, gap, { label: explain, detail: "A quick look at the sample.", actions: [say(channel, explain)] }];
+  const look = { label: explain, detail: "A quick look at the sample.", actions: [say(channel, explain)] };
+  const values = { prompt: task, base: "main" };
+  const land: Suggestion = {
+    label: "Land a pull request",
+    detail: "Fix it in a worktree, then Review, Open PR, Fix it and Merge PR, on a local stand-in for GitHub.",
+    actions: [{ kind: "command", channelId: channel.id, name: "pi", values, file: null }],
+  };
+  return [start, gap, hasRemote && channel.kind === "channel" ? land : look];
 }
 
 export function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
@@ -41,6 +48,9 @@ export function nextSuggestions({ isSample, isScripted, timeline }: View, channe
   return [
     ...(isSample ? words("Fix the failing test") : []),
     command("/diff"),
+    command("/undo"),
+    command("/btw what changed?", { question: "what changed?" }),
+    ...(isSample ? [command("/sh node --test", { command: "node --test" })] : []),
     ...(isSample && isScripted ? [command("/run release", { command: "release" })] : []),
     command("/status"),
     ...(isScripted ? words("Simulate a usage limit") : []),

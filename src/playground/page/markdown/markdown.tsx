@@ -2,8 +2,11 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChild, JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { SAMPLE_REPOSITORY } from "../../view.ts";
 import { lex, type DiscordToken } from "./lex.ts";
 import { Mention, Spoiler, Time } from "./widgets.tsx";
+
+const DIFF_CLASSES: Readonly<Record<string, string>> = { "+": "added", "-": "removed", "@": "hunk" };
 
 export function Markdown({ text }: { readonly text: string }): JSX.Element {
   return <div class="markdown">{useMemo(() => nodesOf(lex(text)), [text])}</div>;
@@ -65,6 +68,12 @@ function nodeOf(token: MarkedToken | DiscordToken): ComponentChild {
 
 function linkOf({ href, raw }: Tokens.Link, label: ComponentChild): ComponentChild {
   if (!/^https?:\/\//i.test(href)) return raw;
+  if (href.startsWith(`https://github.com/${SAMPLE_REPOSITORY}/`))
+    return (
+      <span class="stand-in-link" title={`${href} is on the stand-in for GitHub, which has no pages`}>
+        {label}
+      </span>
+    );
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
       {label}
@@ -73,5 +82,5 @@ function linkOf({ href, raw }: Tokens.Link, label: ComponentChild): ComponentChi
 }
 
 function diffLine(line: string): JSX.Element {
-  return <div class={line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : ""}>{line || " "}</div>;
+  return <div class={DIFF_CLASSES[line.charAt(0)]}>{line || " "}</div>;
 }

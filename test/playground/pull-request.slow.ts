@@ -1,0 +1,99 @@
+// The way from a task to a merged pull request, in Chromium at a phone's width, with the real git, npm and gh.
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { execaSync } from "execa";
+import { inChromium, PHONE, startPlayground, useChromium } from "../support/playground.ts";
+
+const playground = await startPlayground();
+const open = useChromium(playground);
+const git = (...args) =>
+  execaSync("git", args, { cwd: playground.folder, env: playground.env, extendEnv: false }).stdout;
+const worktrees = () => [...git("worktree", "list", "--porcelain").matchAll(/^worktree (.+)/gm)].slice(1);
+const skip = inChromium.skip || (execaSync("gh", ["--version"], { reject: false }).failed && "no gh on the PATH");
+
+test("a visitor on a phone takes a fix from a new worktree to a merged pull request", { skip }, async () => {
+  const { page, button, pis } = await open({ ...PHONE, viewport: { width: 390, height: 844 } });
+  const press = (text, name) => pis(text).getByRole("button", { name, exact: true }).last().tap();
+  const field = page.getByRole("dialog").getByRole("textbox");
+  const endOfTurn = (number) =>
+    button("Review")
+      .nth(number - 1)
+      .waitFor();
+  // A form opens with a plain list of the files until the model's proposal has reached the edge.
+  const submitProposal = async (name, proposal) => {
+    for (let tries = 1; ; tries++) {
+      await button(name).last().tap();
+      if ((await field.inputValue()) === proposal) return button("Submit").tap();
+      assert.ok(tries < 50, `The form has: ${await field.inputValue()}`);
+      await button("Cancel").tap();
+    }
+  };
+
+  await button(/^Land a pull request/).tap();
+  await press("Run npm ci", "Install");
+  await pis("✓ setup npm ci").waitFor();
+  await endOfTurn(1);
+  const [[, worktree]] = worktrees();
+  const read = (name) => readFileSync(join(worktree, name), "utf8");
+  assert.equal(read(".env"), "CURRENCY=EUR\n");
+
+  await button("Review").tap();
+  assert.equal(await pis("File 1 of 1").locator(".removed").innerText(), "-  return shares;");
+  await button("Comment").tap();
+  await field.fill("The last person pays");
+  await button("Submit").tap();
+  await endOfTurn(2);
+  await button("/undo").tap();
+  await pis("Undid 1 message and 1 file").waitFor();
+  assert.match(read("split.js"), /shares\.map/);
+  await button("Redo").tap();
+  await pis("Brought back 1 message").waitFor();
+  assert.match(read("split.js"), /shares\.slice/);
+
+  await button("/sh node --test").tap();
+  await pis(/pass 2\s.*fail 0/)
+    .last()
+    .waitFor();
+  await button("/btw what changed?").tap();
+  await pis(/You last asked: “The last person pays”\s*I have edited split\.js/).waitFor();
+
+  await button("/diff").tap();
+  await pis("against main").waitFor();
+  await submitProposal("Open PR", "Give the spare cents to the last person");
+  await pis("Opened pull request #1").waitFor();
+  await press(/A check failed[^]*but README\.md did not/, "Fix it");
+  await endOfTurn(3);
+  await press("review-bot[bot] on split.js", "Fix it");
+  await endOfTurn(4);
+
+  await button("/diff").tap();
+  await press("File 1 of 3", "Next");
+  await pis("File 2 of 3").getByRole("combobox", { name: "Go to a file" }).tap();
+  await page.getByRole("option", { name: "split.test.js" }).tap();
+  await pis("File 3 of 3").locator(".added", { hasText: "one person pays it all" }).waitFor();
+  assert.equal(await page.locator("article.selected").count(), 0);
+  await submitProposal(
+    "Update PR",
+    "Give the spare cents to the last person\n\n- Test a party of one\n- Document who pays the spare cents",
+  );
+  await press("checks passed", "Merge PR");
+  await press("The pull request is merged", "Clean up");
+  await pis("Removed the worktree").waitFor();
+  assert.ok(!existsSync(worktree));
+  const overflowing = await page.$$eval("html, .messages, pre", (all) =>
+    all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent),
+  );
+  assert.deepEqual(overflowing, []);
+  assert.equal(await page.locator('a[href^="https:"]').count(), 0);
+
+  // The next worktree starts from the merged branch, and is set up without a question.
+  await button("Channels").tap();
+  await button("general").tap();
+  await button(/^Land a pull request/).tap();
+  await pis(/go to the last person\. I did not change it\.\s*The tests pass, 3 of 3/)
+    .first()
+    .waitFor();
+  assert.match(git("show", "origin/main:README.md"), /The last person pays/);
+});
