@@ -15,7 +15,8 @@ const skip = inChromium.skip || (execaSync("gh", ["--version"], { reject: false 
 
 test("a visitor on a phone takes a fix from a new worktree to a merged pull request", { skip }, async () => {
   const { page, button, pis } = await open({ ...PHONE, viewport: { width: 390, height: 844 } });
-  const press = (text, name) => pis(text).getByRole("button", { name, exact: true }).last().tap();
+  // Two quick taps near each other count as a double click, which the page ignores, so this test clicks.
+  const press = (text, name) => pis(text).getByRole("button", { name, exact: true }).last().click();
   const field = page.getByRole("dialog").getByRole("textbox");
   const endOfTurn = (number) =>
     button("Review")
@@ -24,14 +25,14 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   // A form opens with a plain list of the files until the model's proposal has reached the edge.
   const submitProposal = async (name, proposal) => {
     for (let tries = 1; ; tries++) {
-      await button(name).last().tap();
-      if ((await field.inputValue()) === proposal) return button("Submit").tap();
+      await button(name).last().click();
+      if ((await field.inputValue()) === proposal) return button("Submit").click();
       assert.ok(tries < 50, `The form has: ${await field.inputValue()}`);
-      await button("Cancel").tap();
+      await button("Cancel").click();
     }
   };
 
-  await button(/^Land a pull request/).tap();
+  await button(/^Land a pull request/).click();
   await press("Run npm ci", "Install");
   await pis("✓ setup npm ci").waitFor();
   await endOfTurn(1);
@@ -39,27 +40,27 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   const read = (name) => readFileSync(join(worktree, name), "utf8");
   assert.equal(read(".env"), "CURRENCY=EUR\n");
 
-  await button("Review").tap();
+  await button("Review").click();
   assert.equal(await pis("File 1 of 1").locator(".removed").innerText(), "-  return shares;");
-  await button("Comment").tap();
+  await button("Comment").click();
   await field.fill("The last person pays");
-  await button("Submit").tap();
+  await button("Submit").click();
   await endOfTurn(2);
-  await button("/undo").tap();
+  await button("/undo").click();
   await pis("Undid 1 message and 1 file").waitFor();
   assert.match(read("split.js"), /shares\.map/);
-  await button("Redo").tap();
+  await button("Redo").click();
   await pis("Brought back 1 message").waitFor();
   assert.match(read("split.js"), /shares\.slice/);
 
-  await button("/sh node --test").tap();
+  await button("/sh node --test").click();
   await pis(/pass 2\s.*fail 0/)
     .last()
     .waitFor();
-  await button("/btw what changed?").tap();
+  await button("/btw what changed?").click();
   await pis(/You last asked: “The last person pays”\s*I have edited split\.js/).waitFor();
 
-  await button("/diff").tap();
+  await button("/diff").click();
   await pis("against main").waitFor();
   await submitProposal("Open PR", "Give the spare cents to the last person");
   await pis("Opened pull request #1").waitFor();
@@ -68,10 +69,10 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   await press("review-bot[bot] on split.js", "Fix it");
   await endOfTurn(4);
 
-  await button("/diff").tap();
+  await button("/diff").click();
   await press("File 1 of 3", "Next");
-  await pis("File 2 of 3").getByRole("combobox", { name: "Go to a file" }).tap();
-  await page.getByRole("option", { name: "split.test.js" }).tap();
+  await pis("File 2 of 3").getByRole("combobox", { name: "Go to a file" }).click();
+  await page.getByRole("option", { name: "split.test.js" }).click();
   await pis("File 3 of 3").locator(".added", { hasText: "one person pays it all" }).waitFor();
   assert.equal(await page.locator("article.selected").count(), 0);
   await submitProposal(
@@ -89,9 +90,9 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   assert.equal(await page.locator('a[href^="https:"]').count(), 0);
 
   // The next worktree starts from the merged branch, and is set up without a question.
-  await button("Channels").tap();
-  await button("general").tap();
-  await button(/^Land a pull request/).tap();
+  await button("Channels").click();
+  await button("general").click();
+  await button(/^Land a pull request/).click();
   await pis(/go to the last person\. I did not change it\.\s*The tests pass, 3 of 3/)
     .first()
     .waitFor();
