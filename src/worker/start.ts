@@ -94,10 +94,11 @@ export async function startWorker(
   });
   await projectOperations.removeAbandonedClones().catch((error: unknown) => log.warn(describeError(error)));
 
-  const models = new ModelWatcher({
+  const models: ModelWatcher = new ModelWatcher({
     agentDir: machine.agentDir,
     initial: model,
-    find: () => withHelper((helper) => helper.defaultModel()).catch((error: unknown) => assumeModel(error, log)),
+    find: () =>
+      withHelper((helper) => helper.defaultModel()).catch((error: unknown) => assumeModel(error, log, models.model)),
     onChange(): void {
       log.info(models.model === null ? "pi has no model any more." : `pi has a model: ${models.model}.`);
       pool.onModelChange();
@@ -191,7 +192,11 @@ async function findModel(
     let machine: MachineConfig | undefined;
     const configure = (own: string): MachineConfig => (machine = configFor(agentDir ?? own));
     const [found] = await Promise.allSettled([callHelper(launcher, configure, (helper) => helper.defaultModel())]);
-    if (machine) return { machine, model: found.status === "fulfilled" ? found.value : assumeModel(found.reason, log) };
+    if (machine)
+      return {
+        machine,
+        model: found.status === "fulfilled" ? found.value : assumeModel(found.reason, log, UNKNOWN_MODEL),
+      };
     const cause = found.status === "rejected" ? describeError(found.reason) : "";
     throw new SetupError(`pi could not be loaded: install pi-tiller again. ${cause}`);
   }
@@ -200,7 +205,7 @@ async function findModel(
 }
 
 /** One project's broken extension must not keep the other projects from being served. */
-function assumeModel(error: unknown, log: Log): string {
+function assumeModel(error: unknown, log: Log, assumed: string | null): string | null {
   log.warn(redact(`pi's default model could not be found. ${describeError(error)}`));
-  return UNKNOWN_MODEL;
+  return assumed;
 }

@@ -67,10 +67,7 @@ test("what is pasted into /login reaches no log, no storage of the edge's and no
 
   const messages = [...harness.discord.world.channels.values()].flatMap((channel) => channel.messages);
   const shown = JSON.stringify(messages.map(({ content, components }) => [content, components]));
-  assert.ok(
-    filesWith(join(harness.home, "edge"), "My App (v2)").length > 0,
-    "the search can read the edge's storage",
-  );
+  assert.ok(filesWith(join(harness.home, "edge"), "My App (v2)").length > 0, "the search can read the edge's storage");
   for (const secret of [wrong, right, key, botToken]) {
     assert.deepEqual(filesWith(harness.home, secret), []);
     assert.ok(!program.output.includes(secret) && !shown.includes(secret));

@@ -134,7 +134,7 @@ export class ProjectOperations {
   async #serve(folder: string, verb: string): Promise<string> {
     const note = await this.#ports.change({ kind: "add", folder });
     const name = this.#projectAt(folder)?.name;
-    return `${verb} ${name}, in ${folder}. Start a thread in it with /pi project:${name}.${note}`;
+    return `${verb} ${name}, in ${folder}. To work in it, pick it as the project of /pi.${note}`;
   }
 
   #projectAt(folder: string): Project | undefined {

@@ -11,7 +11,7 @@ const LINK_ROOM = 1_500;
 /** An edit cannot change who sees a reply, and a DM cannot be private, so the tone is the normal one. */
 export function renderOperation(id: string, machine: string | null, view: OperationView): MessageBody {
   const { state, title, text, link, code, question } = view;
-  const heading = `${question ? "❓" : MARKS[state]} **${escapeLine(title, 100)}** on ${formatMachine(machine)}`;
+  const heading = `${MARKS[state]} **${escapeLine(title, 100)}** on ${formatMachine(machine)}`;
   const details = [link && renderLink(link), code && `Code: ${inlineCode(code, 100)}`].filter(Boolean).join("\n");
   const room = CONTENT_LIMIT - heading.length - details.length - 2;
   const target = `${id}:${question?.number}`;
