@@ -41,7 +41,7 @@ const CONTENT_SECURITY_POLICY = {
 export interface Playground {
   readonly discord: Discord;
   readonly timeline: Timeline;
-  readonly info: PlaygroundInfo;
+  readonly info: () => PlaygroundInfo;
   readonly press: (which: Switch) => void;
 }
 
@@ -117,7 +117,7 @@ function viewOf({ discord: { world, gateway }, timeline, info }: Playground, { c
   const channels = [...world.channels.values()].map((channel) => channelView(channel, clientState));
   const users = [world.owner, world.bot].map(({ id, username }) => ({ id, name: username }));
   return {
-    ...info,
+    ...info(),
     presence: gateway.isConnected ? (gateway.presence?.activities[0]?.state ?? "") : null,
     names: Object.fromEntries([...channels, ...users].map(({ id, name }) => [id, name])),
     channels,

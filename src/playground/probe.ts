@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentSession, ContextEvent, InlineExtension } from "@earendil-works/pi-coding-agent";
 import type { WorkerPlugin } from "../worker/pi/plugin.ts";
 import { messageIdOf } from "../worker/session/recorded-events.ts";
-import { SCRIPTED_MODEL_NAME, STOP_MARK } from "./sample/stops.ts";
+import { LOGIN_MODEL_NAME, SCRIPTED_MODEL_NAME, STOP_MARK } from "./sample/stops.ts";
 
 export type ProbeEvent = { readonly at: number } & (
   | { readonly kind: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
@@ -31,7 +31,9 @@ export default class Probe implements WorkerPlugin {
         if (this.#gapMs > 0) await sleep(this.#gapMs, undefined, { signal: this.#waits.signal }).catch(() => {});
       });
       pi.on("context", ({ messages }, { model }) =>
-        model?.name === SCRIPTED_MODEL_NAME ? { messages: markStops(messages) } : undefined,
+        [SCRIPTED_MODEL_NAME, LOGIN_MODEL_NAME].includes(model?.name ?? "")
+          ? { messages: markStops(messages) }
+          : undefined,
       );
     },
   };

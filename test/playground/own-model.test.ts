@@ -67,3 +67,11 @@ test("hostile text stays text, from the visitor and from the model", inChromium,
   assert.equal(await page.locator("body :is(img, script, style, iframe, a)").count(), 0);
   assert.equal(await page.evaluate(() => window.owned), undefined);
 });
+
+test("in the user's own folder, git and gh are not pointed at the stand-in for GitHub", inChromium, async () => {
+  const { mention, pis, say } = await open();
+  await mention("hello");
+  await pis("Done in").waitFor();
+  await say('/sh echo "set: [$GIT_CONFIG_GLOBAL$GIT_ALLOW_PROTOCOL$GH_CONFIG_DIR$GH_TOKEN]"');
+  await pis("set: []").waitFor();
+});

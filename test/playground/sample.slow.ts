@@ -177,3 +177,21 @@ test("the scripted model leaves a stopped task alone, and /compact works more th
     await pis("Compacted from").nth(round).waitFor();
   }
 });
+
+test("/login signs in to the stand-in provider, and /project clone copies the sample", inChromium, async () => {
+  const { page, button, mention, pis } = await open();
+  await button("general").click();
+  await mention("good morning");
+  await button("general").click();
+  await button("/login playground").click();
+  await pis("How do you log in?").getByRole("combobox").click();
+  await page.getByRole("option", { name: "Use an API key" }).click();
+  await button("Answer").click();
+  await page.getByRole("dialog").getByRole("textbox").fill("playground-any-key");
+  await button("Submit").click();
+  await pis("Logged in").waitFor();
+
+  await button("/project clone").click();
+  await page.getByText("split-the-bill, copy").waitFor();
+  assert.match(readFileSync(join(playground.folder, "..", "copy", "split.js"), "utf8"), /export function split/);
+});

@@ -4,12 +4,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Discord, startDiscord } from "../discord/server.ts";
+import { startLoginProvider } from "../login/server.ts";
 import { startModel } from "../model.ts";
 import { servePage } from "../page-server.ts";
 import { addReleaseCommand, writeSample } from "../sample/project.ts";
 import { installScript, sampleScript } from "../sample/script.ts";
 import { startCollector } from "../timeline/collector.ts";
 import { Timeline } from "../timeline/timeline.ts";
+import type { PlaygroundInfo } from "../view.ts";
 import { loadEdge } from "../../cli/edge-bundle.ts";
 import type { Defer, Running } from "../../cli/lifecycle.ts";
 import { startLocalStack } from "../../cli/local-stack.ts";
@@ -45,6 +47,9 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   defer(() => Promise.all([discord.stop(), model.stop(), collector.stop()]));
   const fallbackAgentDir = join(scratch, "agent");
   installScript(model, fallbackAgentDir);
+  const loginProvider = await startLoginProvider(model.url);
+  defer(() => loginProvider.stop());
+  loginProvider.install(fallbackAgentDir);
   if (isSample) await addReleaseCommand(fallbackAgentDir);
 
   // This edge is the real one with each Thread wrapped, so that it reports to the collector. See scripts/bundles.js.
@@ -60,7 +65,12 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   await discord.gateway.connected();
 
   const isScripted = stack.workerInfo.usesFallback;
-  const info = { isScripted, isSample, hasRemote, projects: projects.map(({ name }) => name) };
+  const info = (): PlaygroundInfo => ({
+    isScripted,
+    isSample,
+    hasRemote,
+    projects: stack.served.current.map(({ name }) => name),
+  });
   const page = await servePage({ discord, timeline, info, press: (which) => switches.press(which) });
   defer(() => page.stop());
   const modelNote = isScripted ? "a scripted model, since pi has none set up" : "your own pi model";

@@ -1,4 +1,5 @@
 /** The pi extension that registers the stand-in as a model provider. */
+import { LOGIN_MODEL_NAME } from "../sample/stops.ts";
 
 export const PROVIDER_NAME = "Playground AI";
 
@@ -43,7 +44,7 @@ export default function register(pi) {
     models: [
       {
         id: "scripted-with-login",
-        name: "Scripted, with a login",
+        name: ${JSON.stringify(LOGIN_MODEL_NAME)},
         reasoning: false,
         input: ["text", "image"],
         cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },

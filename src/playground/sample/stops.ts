@@ -4,4 +4,6 @@
  */
 
 export const SCRIPTED_MODEL_NAME = "Scripted model";
+/** The same model, behind the stand-in for a provider that needs a login. */
+export const LOGIN_MODEL_NAME = "Scripted, with a login";
 export const STOP_MARK = "(I was stopped here.)";

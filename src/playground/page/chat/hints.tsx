@@ -1,9 +1,9 @@
-/** One-click suggestions: cards in an empty channel, and chips above the composer in a thread. */
+/** One-click suggestions: cards in an empty channel, and chips above the composer. */
 import type { JSX } from "preact";
 import { isOn, NO_FLAGS } from "../../timeline/analysis.ts";
 import { focusComposer, usePage } from "../context.ts";
 import { Icon } from "../icon.tsx";
-import { firstSuggestions, nextSuggestions, type Suggestion } from "./suggestions.ts";
+import { firstSuggestions, machineSuggestions, nextSuggestions, type Suggestion } from "./suggestions.ts";
 
 function SuggestionButton({
   suggestion: { label, detail, actions },
@@ -49,8 +49,7 @@ export function Welcome(): JSX.Element {
 
 export function Hints(): JSX.Element | null {
   const { view, channel } = usePage();
-  const isInThread = channel.kind === "thread" || channel.kind === "dm";
-  const suggestions = isInThread ? nextSuggestions(view, channel) : [];
+  const suggestions = channel.kind === "channel" ? machineSuggestions(view, channel) : nextSuggestions(view, channel);
   if (suggestions.length === 0) return null;
   return (
     <div class="hints" role="group" aria-label="Suggestions">

@@ -1,6 +1,6 @@
 /** Suggests what a new user could try next, depending on the project, the model and whether pi is busy. */
 import { hasThread, isOn, NO_FLAGS } from "../../timeline/analysis.ts";
-import type { Action, ChannelView, View } from "../../view.ts";
+import { type Action, type ChannelView, SAMPLE_REPOSITORY, type Values, type View } from "../../view.ts";
 
 export interface Suggestion {
   readonly label: string;
@@ -11,6 +11,11 @@ export interface Suggestion {
 function say({ id, kind }: ChannelView, words: string): Action {
   const text = kind === "channel" || kind === "forum" ? `@pi ${words}` : words;
   return { kind: "say", channelId: id, text, files: [], replyTo: null };
+}
+
+function command({ id }: ChannelView, name: string, values: Values = {}): Suggestion {
+  const label = [`/${name}`, ...Object.values(values)].join(" ");
+  return { label, actions: [{ kind: "command", channelId: id, name, values, file: null }] };
 }
 
 /** In the user's own folder, no one-click suggestion asks pi to change anything. */
@@ -25,13 +30,22 @@ export function firstSuggestions({ isSample, hasRemote }: View, channel: Channel
   if (!isSample) return [start, gap];
   const explain = "Explain the project";
   const look = { label: explain, detail: "A quick look at the sample.", actions: [say(channel, explain)] };
-  const values = { prompt: task, base: "main" };
   const land: Suggestion = {
+    ...command(channel, "pi", { prompt: task, base: "main" }),
     label: "Land a pull request",
     detail: "Fix it in a worktree, then Review, Open PR, Fix it and Merge PR, on a local stand-in for GitHub.",
-    actions: [{ kind: "command", channelId: channel.id, name: "pi", values, file: null }],
   };
   return [start, gap, hasRemote && channel.kind === "channel" ? land : look];
+}
+
+/** The commands that belong to no thread. They appear once the user has tried a task. */
+export function machineSuggestions({ isScripted, hasRemote, timeline }: View, channel: ChannelView): Suggestion[] {
+  if (timeline.traces.length === 0) return [];
+  const clone = command(channel, "project clone", { url: `https://github.com/${SAMPLE_REPOSITORY}`, name: "copy" });
+  return [
+    ...(isScripted ? [command(channel, "login", { provider: "playground" })] : []),
+    ...(hasRemote ? [{ ...clone, label: "/project clone" }] : []),
+  ];
 }
 
 export function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
@@ -39,20 +53,16 @@ export function nextSuggestions({ isSample, isScripted, timeline }: View, channe
   const said = timeline.traces.filter(({ threadId }) => threadId === channel.id).map(({ text }) => text);
   const words = (...all: string[]): Suggestion[] =>
     all.filter((label) => !said.includes(label)).map((label) => ({ label, actions: [say(channel, label)] }));
-  const command = (label: string, values = {}): Suggestion => ({
-    label,
-    actions: [{ kind: "command", channelId: channel.id, name: label.slice(1).split(" ")[0] ?? "", values, file: null }],
-  });
   if (isOn((timeline.flags[channel.id] ?? NO_FLAGS).session))
     return isSample ? words("Give the spare cents to the last person", "Add a test too") : words("Keep it short");
   return [
     ...(isSample ? words("Fix the failing test") : []),
-    command("/diff"),
-    command("/undo"),
-    command("/btw what changed?", { question: "what changed?" }),
-    ...(isSample ? [command("/sh node --test", { command: "node --test" })] : []),
-    ...(isSample && isScripted ? [command("/run release", { command: "release" })] : []),
-    command("/status"),
+    command(channel, "diff"),
+    command(channel, "undo"),
+    command(channel, "btw", { question: "what changed?" }),
+    ...(isSample ? [command(channel, "sh", { command: "node --test" })] : []),
+    ...(isSample && isScripted ? [command(channel, "run", { command: "release" })] : []),
+    command(channel, "status"),
     ...(isScripted ? words("Simulate a usage limit") : []),
   ];
 }
