@@ -94,7 +94,7 @@ test("by keyboard alone: a mention, autocomplete, a menu, a button and a form", 
   await pis("The sample is now at 1.1.0").waitFor();
   assert.equal(readFileSync(join(playground.folder, "CHANGELOG.md"), "utf8"), "- 1.1.0: Keys work\n");
 
-  await backTo(pis("The sample is now at"));
+  await backTo(pis("Changed 2 files"));
   const count = await page.getByRole("article").count();
   for (let presses = 1; presses < count; presses++) await keyboard.press("ArrowUp");
   await mine("bake a cake").getByRole("button", { name: "Edit message" }).waitFor();
