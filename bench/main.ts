@@ -17,6 +17,7 @@ import { starting } from "./measures/starting.ts";
 import { evicted, newThread } from "./measures/waking.ts";
 import { plot, tables } from "./report.ts";
 import { startHarness } from "./harness.ts";
+import { largeReview, snapshots } from "./measures/large-repository.ts";
 
 const MEASURES = {
   firstAnswer,
@@ -26,6 +27,8 @@ const MEASURES = {
   sessionProcess,
   spinningSession,
   sandbox,
+  snapshots,
+  largeReview,
   longThread,
   restingThreads,
   load,

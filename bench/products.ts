@@ -71,15 +71,20 @@ export async function startEdge(harness: Harness, { entry, gateway = "on", limit
 
 export async function startTiller(
   harness: Harness,
-  options: EdgeOptions & { readonly pool?: Partial<PoolLimits>; readonly sandbox?: "on" } = {},
+  options: EdgeOptions & {
+    readonly pool?: Partial<PoolLimits>;
+    readonly sandbox?: "on";
+    readonly worktree?: "on";
+  } = {},
 ): Promise<Product & Edge & { readonly worker: WorkerProcess }> {
   const worker = new WorkerProcess(harness.env, log);
   const edge = await startEdge(harness, options);
   harness.defer(() => worker.stop());
   const { home, url, token } = edge;
-  const projects = projectsOf(readSettings({ TILLER_HOME: home.root, TILLER_SANDBOX: options.sandbox }), [
-    harness.folder,
-  ]);
+  const projects = projectsOf(
+    readSettings({ TILLER_HOME: home.root, TILLER_SANDBOX: options.sandbox, TILLER_WORKTREE: options.worktree }),
+    [harness.folder],
+  );
   mkdirSync(home.sessions);
   await worker.start({
     edge: { url, token },

@@ -35,9 +35,9 @@ export class Person {
   }
 
   /** Sends a message with a slash command, and returns its label. */
-  say({ kind = "prompt", isCommand = false, tries = 1, job } = {}) {
+  say({ kind = "prompt", isCommand = false, tries = 1, job, more } = {}) {
     const { message, reply } = this.#draft(kind, isCommand);
-    message.job = job;
+    Object.assign(message, { job }, more);
     return this.#send(
       message,
       reply,

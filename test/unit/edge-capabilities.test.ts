@@ -3,13 +3,14 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { timeOf } from "../../src/edge/discord/api/snowflake.ts";
 import { Queries } from "../../src/edge/hub/queries.ts";
-import { EDGE_CAPABILITIES, WORKER_CAPABILITIES } from "../../src/protocol/capabilities.ts";
+import { EDGE_CAPABILITIES, supports, WORKER_CAPABILITIES } from "../../src/protocol/capabilities.ts";
 import { parseFrame } from "../../src/protocol/codec.ts";
 import { machineFrameSchema } from "../../src/protocol/control.ts";
 import { workerFrameSchema } from "../../src/protocol/frames.ts";
 import { Person } from "../simulation/person.ts";
 import { runUntilIdle } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
+import { JOBS } from "../../src/protocol/jobs.ts";
 
 /** A thread whose first message has been answered. `announce` replaces what its worker announces. */
 function attachedThread(announce = () => WORKER_CAPABILITIES) {
@@ -166,4 +167,30 @@ test("a query gets its own machine's result or error, and unknown frames are ign
     { kind: "ok", result: ["right"] },
     { kind: "failed", cause: "it broke" },
   ]);
+});
+
+test("a first-release worker is not sent what it would misread, and an undo that it cannot do does not stop its run", () => {
+  const { world, person, shown, jobsSent } = attachedThread(() => undefined);
+  const added = Object.keys(JOBS).filter((name) => !supports(undefined, `job:${name}`));
+  const input = { to: "", undone: "", onConflict: "ask", review: "1", file: 0, turn: "", command: "", question: "" };
+  const read = person.say();
+  for (const kind of added) person.say({ job: { kind, ...input, path: "", message: "", head: "" } });
+  for (const more of [{ model: "x" }, { base: "main" }]) person.say({ more });
+  runUntilIdle(world);
+  assert.equal(shown().filter((text) => text.endsWith("update tiller on laptop.")).length, added.length + 2);
+  assert.deepEqual(jobsSent(), []);
+  assert.equal(world.machine.history().at(-1).content, read);
+});
+
+test("an undo before pi has read the last message only takes that message back", () => {
+  const { world, person, shown, jobsSent } = attachedThread();
+  world.machine.kill();
+  world.machine.isOn = false;
+  world.advanceTime(60_000);
+  person.say();
+  person.say({ kind: "queued", job: { kind: "undo", to: "", onConflict: "ask" } });
+  world.machine.isOn = true;
+  runUntilIdle(world);
+  assert.ok(shown().some((text) => text.endsWith("Returned unread by Stop")));
+  assert.deepEqual(jobsSent(), []);
 });

@@ -1,5 +1,5 @@
 /** What a job's handler receives and returns, and the dispatcher that calls it. The handlers are in worker/jobs. */
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-agent";
 import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
@@ -58,10 +58,10 @@ export function createJobRunner(modules: JobModules, prepareFile: (text: string)
       const bytes = typeof content === "string" ? await prepareFile(content) : content;
       // A copy stays on the machine, in case the file is too large or Discord refuses it.
       const path = join(context.workspace.home.files, context.workspace.threadId, name);
-      await mkdir(dirname(path), { recursive: true });
+      mkdirSync(dirname(path), { recursive: true });
       // A sandboxed command may have left a symbolic link under this name.
-      await rm(path, { force: true });
-      await writeFile(path, bytes, { flag: "wx" });
+      rmSync(path, { force: true });
+      writeFileSync(path, bytes, { flag: "wx" });
       upload = bytes.length <= UPLOAD_LIMIT ? bytes : null;
       return { name, size: bytes.length, pieces: upload ? pieceCount(upload) : 0, path };
     };
