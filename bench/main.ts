@@ -6,7 +6,7 @@ import { Argument, Command } from "commander";
 import type { Row } from "./figures.ts";
 import type { Measure } from "./measure.ts";
 import { cost } from "./measures/cost.ts";
-import { longThread, restingThreads } from "./measures/growth.ts";
+import { longThread, restingThreads, threadList } from "./measures/growth.ts";
 import { sessionProcess, spinningSession } from "./measures/isolation.ts";
 import { firstAnswer, warm } from "./measures/latency.ts";
 import { load } from "./measures/load.ts";
@@ -31,6 +31,7 @@ const MEASURES = {
   largeReview,
   longThread,
   restingThreads,
+  threadList,
   load,
   manyTurns,
   loudTool,

@@ -1,11 +1,12 @@
 /** Whether the edge's share of a turn grows with a thread's history, or with the number of idle threads. */
 import { setTimeout as pause } from "node:timers/promises";
 import type { Channel } from "../../src/playground/discord/world.ts";
-import { interleave, ratioRow } from "../figures.ts";
+import { interleave, ratioRow, round, summarize } from "../figures.ts";
 import { startInstantWorker } from "../instant-worker.ts";
 import type { Measure } from "../measure.ts";
 import { startEdge } from "../products.ts";
 import { runConcurrently, type Server } from "../harness.ts";
+import { readMeter } from "./cost.ts";
 
 /** workerd evicts an idle object after ten seconds. */
 const SETTLE_MS = 15_000;
@@ -52,4 +53,33 @@ export const restingThreads: Measure = async (harness, scaled) => {
   await pause(SETTLE_MS);
   const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(300) });
   return [ratioRow("The edge's share of a turn, by idle threads", series("time"), 1.2)];
+};
+
+export const threadList: Measure = async (harness, scaled) => {
+  const edge = await startEdge(harness, { entry: "metered", gateway: "off" });
+  const { server, url } = edge;
+  const detach = startInstantWorker(harness, edge);
+  await runConcurrently(scaled(1_000), 4, async () => {
+    const thread = server.newThread();
+    await server.turn(thread, thread.id);
+    detach(thread.id);
+  });
+  await pause(SETTLE_MS);
+  await readMeter(url, "DELETE");
+  const times: number[] = [];
+  for (let index = 0; index < scaled(10); index++) {
+    // The Hub is evicted meanwhile, so each sample reads the whole index.
+    await pause(SETTLE_MS);
+    const startedAt = performance.now();
+    times.push((await server.command(server.discord.world.general, "threads")) - startedAt);
+  }
+  const [woken, slowest] = [(await readMeter(url)).usages.Thread.requests, Math.max(...times)];
+  return [
+    {
+      measure: "/threads with 1,000 threads and a cold Hub",
+      result: `${round(slowest, 0)} ms at most, ${woken} threads woken`,
+      goal: { text: "1 s, none", isMet: slowest <= 1_000 && woken === 0 },
+      series: { "/threads": summarize(times) },
+    },
+  ];
 };

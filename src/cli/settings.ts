@@ -92,6 +92,10 @@ const schema = v.object({
     textMatching(/^0*[1-9]\d{0,3}$/, "must be a whole number from 1 to 9999, such as 8"),
     v.transform((text) => (text === undefined ? undefined : Number(text))),
   ),
+  TILLER_PR_POLL_SECONDS: v.pipe(
+    textMatching(/^0*[1-9]\d{0,4} ?s?$/, "must be a whole number of seconds, such as 60"),
+    v.transform((seconds = "60") => Number.parseInt(seconds)),
+  ),
   TILLER_PROJECT_ROOT: pastedText,
   TILLER_WORKTREE: onOrOff,
   TILLER_APPROVALS: onOrOff,

@@ -57,7 +57,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
         logLevel: settings.TILLER_LOG,
         fileOrigins: fileOrigins(settings),
         secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
-        pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
+        pool: { maxSessions: settings.TILLER_MAX_SESSIONS, pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000 },
       },
       served,
     );

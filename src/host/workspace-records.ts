@@ -43,6 +43,8 @@ export interface WorkspaceRecord {
   readonly thinking: string | null;
   /** In dollars, over all of the thread's sessions. The cost of a history that was copied into it does not count. */
   readonly spent: number;
+  /** The part of `spent` that is from the last day on which it spent anything, and the time at which that day ends. */
+  readonly today?: { readonly spent: number; readonly endsAt: number } | undefined;
   /** The spend cap that `/cap` set. A null means the project's cap. */
   readonly cap: number | null;
   /** The amount to which someone raised the cap after it was reached, or 0. */
@@ -100,6 +102,7 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   model: v.nullable(v.looseObject({ provider: v.string(), id: v.string() })),
   thinking: v.nullable(v.string()),
   spent: v.number(),
+  today: v.optional(v.object({ spent: v.number(), endsAt: v.number() })),
   cap: v.nullable(v.number()),
   raisedCap: v.number(),
   approvedTools: v.array(v.string()),

@@ -115,6 +115,8 @@ export const sessionInfoSchema = v.object({
   thinking: line,
   context: v.nullable(v.number()),
   spent: dollars,
+  /** What the thread has spent on the machine's current day, and the time at which that day ends. */
+  today: v.optional(v.object({ spent: dollars, endsAt: count })),
   cap: dollars,
   status: line,
 });

@@ -21,3 +21,7 @@ export const pullRequestNewsSchema = v.object({
   hasWorktree: v.boolean(),
 });
 export type PullRequestNews = v.InferOutput<typeof pullRequestNewsSchema>;
+
+export function isFixable({ topic }: PullRequestNews): boolean {
+  return topic === "check-failed" || topic === "comment";
+}

@@ -12,6 +12,7 @@ import { startCompatHarness } from "./projects.ts";
 import { RawSocket } from "./raw-socket.ts";
 import { playWorker } from "./recorded-worker.ts";
 import { openRecording, RELEASES, restoreDiscord } from "./recording.ts";
+import { eventually } from "../support/basics.ts";
 
 /** Every stored alarm is due by then, and a pairing code is still valid. */
 const UPGRADE_MS = 5 * 60_000;
@@ -41,7 +42,7 @@ const SHOWN = {
   "merged report": /✓ Merged into/,
   "conflict report": /✓ Not merged yet/,
   "forked report": /^Forked into/m,
-  "opened report": /^pi last said:\n> Read: begun at the desk/m,
+  "opened report": /^pi last said:\nRead: begun at the desk/m,
 };
 
 const textOf = ({ bytes }) => Buffer.from(bytes).toString();
@@ -92,6 +93,16 @@ for (const commit of RELEASES) {
     await program.prints(/is ready, and pi works in .*site/);
     client.endpoint = `${url}/interactions`;
     await gateway.connected();
+
+    await t.test("/threads lists the release's threads", async () => {
+      const known = rows.filter((row) => row.class === "Thread" && row.key === "head").map(({ name }) => name);
+      const listed = await eventually(async () => {
+        const { content } = (await harness.general.command("threads")).original;
+        return !content.includes("Still adding") && Number(/\d+/.exec(content)[0]) >= known.length && content;
+      });
+      assert.ok(known.length > 10);
+      assert.match(listed, /blocked: the bot cannot post · site on laptop/);
+    });
 
     await t.test("a cut-off run is resumed, and the messages behind it are read once and in order", async () => {
       const busy = named("busy");

@@ -22,8 +22,8 @@ test("a turn with ten tools stays within its budget of requests and rows, and le
   const { server, url } = await startTiller(harness, { entry: "metered", gateway: "off" });
   const thread = server.newThread();
   for (const [turn, most] of [
-    { requests: 20, rows: 60 },
-    { requests: 10, rows: 45 },
+    { requests: 24, rows: 66 },
+    { requests: 12, rows: 47 },
   ].entries()) {
     await readMeter(url, "DELETE");
     await server.turn(thread, `turn ${turn}`);
@@ -34,6 +34,7 @@ test("a turn with ten tools stays within its budget of requests and rows, and le
     assert.ok(requests > 0 && requests - previews <= most.requests, counts);
     assert.ok(rowsWritten > 0 && rowsWritten <= most.rows, counts);
     assert.equal(reading.usages.Worker.requests, turn === 0 ? 2 : 1);
-    assert.equal(reading.usages.Hub.requests === 0, turn > 0, counts);
+    // A warm turn only tells the Hub that it has begun and ended, for `/threads`.
+    assert.equal(reading.usages.Hub.requests === 2, turn > 0, counts);
   }
 });

@@ -22,6 +22,8 @@ export function check(world, person, startedAt) {
   if (!hasGivenUp && !person.hasRunAll) checkOrder(world, person, history);
   checkPosts(world, shown);
   checkQuestions(world, shown);
+  const state = world.indexed?.state;
+  ensure(!["working", "waiting", "asking"].includes(state), () => `/threads lists an idle thread as ${state}`);
   const { startedTasks } = world.machine;
   ensure(new Set(startedTasks).size === startedTasks.length, () => "a side task ran twice");
 

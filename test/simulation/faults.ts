@@ -66,7 +66,7 @@ export const SAFEGUARDS = {
   "no way past a failing post": ["src/edge/discord/outbox/outbox.ts", 'delay === "confirmed" &&', "false &&"],
   "no check for changes after a lost session": [
     "src/edge/discord/gateway/core.ts",
-    'this.#checkForChanges(channelId, missedAfter, last ?? "0");',
+    "this.#checkForChanges(channelId, missedAfter, last ?? channelId);",
     "",
   ],
   "a pause that never ends": [

@@ -73,6 +73,9 @@ export class World {
   /** This many of the next requests to the model meet a usage limit. */
   limitsDue = 0;
   backup = null;
+  /** The summary that the Thread last sent for `/threads`. */
+  indexed = null;
+  #indexCalls = [];
   /** The edge has been restored from `backup`, or has lost its storage. */
   wasRewound = false;
 
@@ -159,6 +162,7 @@ export class World {
   /** Adds to `events` everything that can happen next with no fault and no person. */
   collectEvents(events) {
     const { machine } = this;
+    for (let call; (call = this.#indexCalls.shift()); call.answer(true)) this.indexed = call.summary;
     if (!this.hasSlowChannel) machine.settle();
     for (const [what, run] of machine.localEvents()) events.push(() => this.#logged(what, run));
     for (const call of this.pendingCalls) events.push(() => this.completeCall(call, "ok"));
@@ -298,6 +302,9 @@ export class World {
             object.effect(() => this.#callObject(object, this.gateway, "the Thread's subscription", use, done));
           }
         : null,
+      // It is not one of the events that a schedule picks from, because nothing else depends on when it arrives.
+      updateIndex: (summary, _activeAt, done) =>
+        object.effect(() => this.#indexCalls.push({ summary, answer: object.trackCall(done) })),
       requestAttach: (request, done) => {
         const use = (hub) => hub.withAssignments((assignments) => assignments.requestAttach(request));
         object.effect(() =>

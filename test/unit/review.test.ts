@@ -1,7 +1,7 @@
 // The pure parts of reviewing and of setting up a worktree.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { readReviewPage, renderReviewPage } from "../../src/edge/discord/render/diff.ts";
 import { renderRestoration } from "../../src/edge/discord/render/restoration.ts";
 import { PAGE_LIMIT } from "../../src/protocol/review.ts";

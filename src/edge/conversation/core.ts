@@ -113,6 +113,11 @@ export class ThreadCore<Response> {
     this.#step(threadId, () => applyChange(this.#thread, messageId, editedAt, change));
   }
 
+  /** Every step ends by bringing the Hub's index up to date, so this one has nothing else to do. */
+  refreshIndex(threadId: string): void {
+    this.#step(threadId, () => {});
+  }
+
   threadDeleted(threadId: string): void {
     this.#step(threadId, () => onThreadDeleted(this.#thread));
   }
@@ -182,6 +187,7 @@ export class ThreadCore<Response> {
       this.#calls.requestAttach(isWorkerNeeded),
       this.#calls.subscribe(),
       this.#calls.openForks(),
+      this.#calls.updateIndex(),
       this.#calls.fetchMarked(),
       this.#view.advance(),
     );

@@ -7,6 +7,7 @@ import type { AttachRequest, AttachResponse } from "./placement.ts";
 import type { Rechecked, RecheckRequest } from "./recheck.ts";
 import { onRevoked } from "./revocation.ts";
 import type { ThreadContext } from "./thread.ts";
+import { summaryOf, type ThreadSummary } from "./summary.ts";
 
 /** After this many failed lookups, the Thread does without the result, unless that says whether someone is allowed. */
 const LOOKUP_ATTEMPTS = { beforeSubmitting: 3, afterLostEvents: 10 } as const;
@@ -15,6 +16,8 @@ export interface OtherObjects {
   recheck(request: RecheckRequest, done: Callback<Rechecked>): void;
   requestAttach(request: AttachRequest, done: Callback<AttachResponse>): void;
   openThread(opening: Opening, done: Callback<unknown>): void;
+  /** `activeAt` is when the thread last had an event. */
+  updateIndex(summary: ThreadSummary, activeAt: number, done: Callback<unknown>): void;
   /** Asks the Gateway to forward the thread's plain messages. It is null if the Gateway is turned off. */
   readonly subscribe: ((threadId: string, since: string, done: Callback<unknown>) => void) | null;
 }
@@ -23,15 +26,17 @@ export interface OtherObjects {
 export class OutgoingCalls {
   readonly #thread: ThreadContext;
   readonly #objects: OtherObjects;
-  readonly #calls: Readonly<Record<"attach" | "subscribe" | "recheck" | "fetch", RetryingCall>>;
+  readonly #calls: Readonly<Record<"attach" | "subscribe" | "recheck" | "fetch" | "index", RetryingCall>>;
   readonly #forkCalls: RetryingCalls;
   #isFirstStep = true;
+  /** The summary that the Hub has, as JSON. Storing it would cost a row, so a Thread that was reloaded sends it again. */
+  #indexed = "";
 
   constructor(engine: Engine, thread: ThreadContext, objects: OtherObjects) {
     const call = (): RetryingCall => new RetryingCall(engine);
     this.#thread = thread;
     this.#objects = objects;
-    this.#calls = { attach: call(), subscribe: call(), recheck: call(), fetch: call() };
+    this.#calls = { attach: call(), subscribe: call(), recheck: call(), fetch: call(), index: call() };
     this.#forkCalls = new RetryingCalls(engine);
   }
 
@@ -78,6 +83,17 @@ export class OutgoingCalls {
     return this.#calls.subscribe.run(
       (done) => subscribe(channel.value.threadId, subscription.since, done),
       () => plainMessages.confirmSubscription(subscription.since),
+    );
+  }
+
+  updateIndex(): number {
+    const thread = this.#thread;
+    const summary = summaryOf(thread);
+    const json = JSON.stringify(summary);
+    if (!summary || json === this.#indexed) return NEVER;
+    return this.#calls.index.run(
+      (done) => this.#objects.updateIndex(summary, thread.connection.value.eventAt || thread.now, done),
+      () => (this.#indexed = json),
     );
   }
 

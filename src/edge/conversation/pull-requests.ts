@@ -1,5 +1,5 @@
 /** Posts the news of the thread's pull request. Its text reaches pi only if an allowed person presses Fix it. */
-import type { PullRequestNews } from "../../protocol/pull-requests.ts";
+import { isFixable, type PullRequestNews } from "../../protocol/pull-requests.ts";
 import type { ActionResult } from "./action-result.ts";
 import type { CommandReply, Person } from "./message.ts";
 import { receiveMessage } from "./receive.ts";
@@ -13,9 +13,8 @@ export interface FixAction {
 
 export function onPullRequestNews({ landing, view, participants, now }: ThreadContext, news: PullRequestNews): void {
   const id = landing.addNews(news, now);
-  const needsSomeone = news.topic === "check-failed" || news.topic === "comment";
   if (id !== null)
-    view.output.postNotice({ kind: "pull-request", id, news }, needsSomeone ? participants.waitingUserId : null);
+    view.output.postNotice({ kind: "pull-request", id, news }, isFixable(news) ? participants.waitingUserId : null);
 }
 
 export function fixNews(

@@ -12,6 +12,8 @@ import type { QueryOutcome, QueryRequest } from "../hub/queries.ts";
 import { callObject, type Namespace, type Stub } from "../runtime/rpc.ts";
 import type { BotIdentity } from "./api/plain-message.ts";
 import type { InteractionResponse } from "./render/response.ts";
+import type { ThreadSummary } from "../conversation/summary.ts";
+import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
 
 /** `ThreadCore` describes each method. */
 export interface ThreadApi {
@@ -20,6 +22,7 @@ export interface ThreadApi {
   messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void;
   changesMissed(threadId: string, sinceId: string): void;
   callbackEnded(threadId: string, token: string, wasAccepted: boolean): void;
+  refreshIndex(threadId: string): void;
   threadDeleted(threadId: string): void;
   machineRevoked(machineId: string): void;
 }
@@ -45,6 +48,8 @@ export interface HubApi {
   startOperation(operation: NewOperation, request: OperationRequest): Promise<QueryOutcome>;
   continueOperation(operationId: string, reply: CommandReply, action: OperationAction): Promise<QueryOutcome>;
   openThread(opening: Opening): InteractionResponse;
+  updateIndex(summary: ThreadSummary, activeAt: number): void;
+  listThreads(search: ThreadSearch): ThreadList;
   savePicked(id: string, picked: PickedMessage): void;
   findPicked(id: string): PickedMessage | undefined;
   saveApplication(tokenHash: string, application: Application): Application;

@@ -38,6 +38,7 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   merge: modules.merge.button,
   "abort-merge": abortMerge.button,
   drop: modules.drop.button,
+  threads: modules.threads.button,
   undo: modules.undo.button,
   redo: modules.redo.button,
   revert: modules.revert.button,

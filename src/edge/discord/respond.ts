@@ -1,5 +1,4 @@
 /** Responds to an interaction within Discord's 3 s, however slow the Durable Objects behind it are. */
-import { InteractionResponseType } from "discord-interactions";
 import { type Choice, CHOICES_LIMIT } from "../../protocol/choices.ts";
 import { logError } from "../runtime/log.ts";
 import { backoffMs } from "../runtime/retrying-call.ts";
@@ -19,6 +18,17 @@ import { type InteractionResponse, messageResponse } from "./render/response.ts"
 /** Cloudflare ends a request's background work after 30 s. */
 const GIVE_UP_AFTER_MS = 20_000;
 const LATE_ATTEMPTS = 5;
+
+/** Discord's numbers for the types of a response. Importing its library's enum would add to the edge's bundle. */
+export const RESPONSE_TYPE = {
+  pong: 1,
+  message: 4,
+  deferredMessage: 5,
+  deferredUpdate: 6,
+  update: 7,
+  choices: 8,
+  modal: 9,
+} as const;
 
 /** The JSON with which Discord is answered first: the response itself, or a deferral. */
 export interface InitialResponse {
@@ -69,25 +79,25 @@ async function autocomplete(interaction: Interaction, env: Env): Promise<Choice[
 }
 
 function toInitialResponse(response: Deferral): InitialResponse {
-  if (response === "update") return { type: InteractionResponseType.DEFERRED_UPDATE_MESSAGE };
+  if (response === "update") return { type: RESPONSE_TYPE.deferredUpdate };
   if (typeof response === "string") {
     const flags = response === "private" ? TONE_FLAG.private : 0;
-    return { type: InteractionResponseType.DEFERRED_CHANNEL_MESSAGE_WITH_SOURCE, data: { flags } };
+    return { type: RESPONSE_TYPE.deferredMessage, data: { flags } };
   }
   switch (response.kind) {
     case "message":
     case "receipt":
-      return { type: InteractionResponseType.CHANNEL_MESSAGE_WITH_SOURCE, data: toMessageJson(response.body) };
+      return { type: RESPONSE_TYPE.message, data: toMessageJson(response.body) };
     case "update":
       return {
-        type: InteractionResponseType.UPDATE_MESSAGE,
+        type: RESPONSE_TYPE.update,
         data: toMessageJson({ ...response.body, tone: "normal" }),
       };
     case "modal":
-      return { type: InteractionResponseType.MODAL, data: response.modal };
+      return { type: RESPONSE_TYPE.modal, data: response.modal };
     case "choices": {
       const choices = response.choices.slice(0, CHOICES_LIMIT).map(({ name, value }) => ({ name, value }));
-      return { type: InteractionResponseType.APPLICATION_COMMAND_AUTOCOMPLETE_RESULT, data: { choices } };
+      return { type: RESPONSE_TYPE.choices, data: { choices } };
     }
     case "nothing":
     case "possible-retry":
@@ -124,8 +134,7 @@ async function sendLate(
 
 /** A receipt is a public message, or the deferral of one. */
 export function mayBeReceipt({ type, data }: InitialResponse): boolean {
-  const { CHANNEL_MESSAGE_WITH_SOURCE: message, DEFERRED_CHANNEL_MESSAGE_WITH_SOURCE: deferral } =
-    InteractionResponseType;
+  const { message, deferredMessage: deferral } = RESPONSE_TYPE;
   return (
     [message, deferral].some((each: number) => each === type) &&
     !((data as { flags: number }).flags & TONE_FLAG.private)

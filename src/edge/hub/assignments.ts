@@ -55,6 +55,10 @@ export class Assignments {
     return target ? (this.#describe(target) ?? "revoked") : null;
   }
 
+  listThreadIds(): string[] {
+    return this.#threads.storedKeys();
+  }
+
   /** A new thread goes to its own target, else to its channel's default, else to the first machine that admits its author. */
   choose({ authorId, parentId, target }: PlacementRequest): Assignment | null {
     if (target) return this.#describe(target);

@@ -10,6 +10,7 @@ import { Assignments, type AssignmentsPorts } from "./assignments.ts";
 import { Machines } from "./machines.ts";
 import { type CreateOpeningsView, type OpeningResult, Openings, type OpeningsPorts } from "./openings.ts";
 import { Operations, type OperationsPorts } from "./operations.ts";
+import { ThreadIndex, type ThreadIndexPorts } from "./thread-index.ts";
 
 /** How long a person may take to fill in the Ask pi form. */
 const PICKED_KEPT_MS = 24 * 60 * 60_000;
@@ -24,7 +25,7 @@ export type PickedMessage = v.InferOutput<typeof pickedSchema>;
 
 const pickedRowSchema = v.object({ id: v.string(), at: v.number(), picked: pickedSchema });
 
-export interface HubPorts extends Platform, AssignmentsPorts, OpeningsPorts, OperationsPorts {
+export interface HubPorts extends Platform, AssignmentsPorts, OpeningsPorts, OperationsPorts, ThreadIndexPorts {
   isConnected(machineId: string): boolean;
 }
 
@@ -34,6 +35,7 @@ export class HubCore<Response> {
   readonly #assignments: Assignments;
   readonly #openings: Openings<Response>;
   readonly #operations: Operations;
+  readonly #index: ThreadIndex;
   readonly #responses: IdempotencyLog<Response>;
   readonly #picked: Table<v.InferOutput<typeof pickedRowSchema>>;
   /** By the hash of the bot token with which each was looked up. */
@@ -42,11 +44,17 @@ export class HubCore<Response> {
 
   constructor(ports: HubPorts, createView: CreateOpeningsView<Response>) {
     const engine = new Engine(ports, () =>
-      Math.min(this.#openings.advance(), this.#assignments.advance(), this.#operations.advance()),
+      Math.min(
+        this.#openings.advance(),
+        this.#assignments.advance(),
+        this.#operations.advance(),
+        this.#index.advance(),
+      ),
     );
     this.#engine = engine;
     this.#machines = new Machines(engine, (machineId) => ports.isConnected(machineId));
     this.#assignments = new Assignments(engine, ports, this.#machines);
+    this.#index = new ThreadIndex(engine, ports, this.#machines, () => this.#assignments.listThreadIds());
     this.#openings = new Openings(engine, ports, createView);
     this.#operations = new Operations(engine, ports, (machineId) => this.#machines.find(machineId)?.name ?? null);
     this.#responses = new IdempotencyLog(engine.ledger, this.#openings.view.responseSchema);
@@ -68,6 +76,11 @@ export class HubCore<Response> {
   /** Runs `use` as one step. */
   withOperations<T>(use: (operations: Operations) => T): T {
     return this.#engine.step(() => use(this.#operations));
+  }
+
+  /** Runs `use` as one step. */
+  withIndex<T>(use: (index: ThreadIndex) => T): T {
+    return this.#engine.step(() => use(this.#index));
   }
 
   /** A repeat of the first message's id changes nothing, and gets the same response. */

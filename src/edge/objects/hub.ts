@@ -22,6 +22,8 @@ import type { NewOperation } from "../hub/operations.ts";
 import { Queries, type QueriesPorts, type QueryOutcome, type QueryRequest } from "../hub/queries.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
 import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
+import type { ThreadSummary } from "../conversation/summary.ts";
+import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
 
 /** The one Durable Object that knows every machine. A control socket's tag is its machine's id. */
 export class Hub extends DurableObject<Env> implements HubApi {
@@ -131,6 +133,14 @@ export class Hub extends DurableObject<Env> implements HubApi {
     return this.#core.openThread(opening);
   }
 
+  updateIndex(summary: ThreadSummary, activeAt: number): void {
+    this.#core.withIndex((index) => index.update(summary, activeAt));
+  }
+
+  listThreads(search: ThreadSearch): ThreadList {
+    return this.#core.withIndex((index) => index.list(search));
+  }
+
   savePicked(id: string, picked: PickedMessage): void {
     this.#core.savePicked(id, picked);
   }
@@ -201,6 +211,12 @@ function hubPorts(ctx: DurableObjectState, env: Env): HubPorts & QueriesPorts {
         callThread(env, threadId, (thread) => thread.receiveMessage(threadId, message)),
       ),
     showOperation: (update, done) => toCallback(ctx, done, showOperation(discordClientOf(ctx, env), update)),
+    refreshIndex: (threadId, done) =>
+      toCallback(
+        ctx,
+        done,
+        callThread(env, threadId, (thread) => thread.refreshIndex(threadId)),
+      ),
     notifyRevoked: (threadId, machineId, done) =>
       toCallback(
         ctx,

@@ -47,6 +47,10 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
     this.#core.callbackEnded(threadId, token, wasAccepted);
   }
 
+  refreshIndex(threadId: string): void {
+    this.#core.refreshIndex(threadId);
+  }
+
   threadDeleted(threadId: string): void {
     this.#core.threadDeleted(threadId);
   }
@@ -126,6 +130,12 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
           ctx,
           done,
           callHub(env, (hub) => hub.openThread(opening)),
+        ),
+      updateIndex: (summary, activeAt, done) =>
+        toCallback(
+          ctx,
+          done,
+          callHub(env, (hub) => hub.updateIndex(summary, activeAt)),
         ),
       subscribe: settings.TILLER_GATEWAY === "on" ? subscribe : null,
     };

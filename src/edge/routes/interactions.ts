@@ -1,5 +1,4 @@
 /** `POST /interactions`: Discord's commands and button presses. Nothing is parsed until its signature is verified. */
-import { InteractionResponseType } from "discord-interactions";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { SetupError } from "../../protocol/settings.ts";
@@ -7,7 +6,7 @@ import { toWellFormedJson } from "../../protocol/text.ts";
 import { type Env, settingsOf } from "../discord/env.ts";
 import { storedApplication } from "../discord/access/identity.ts";
 import { parseInteraction } from "../discord/interactions/interaction.ts";
-import { respond } from "../discord/respond.ts";
+import { respond, RESPONSE_TYPE } from "../discord/respond.ts";
 import { isSignedAndFresh } from "../discord/interactions/signature.ts";
 
 const REQUEST_LIMIT = 256 * 1024;
@@ -26,7 +25,7 @@ export const interactionRoutes = new Hono<{ Bindings: Env }>().post(
     }
     const interaction = parseInteraction(new TextDecoder().decode(body), arrivedAt);
     if (interaction === null) return c.text("The body is not an interaction.", 400);
-    if (interaction === "ping") return c.json({ type: InteractionResponseType.PONG });
+    if (interaction === "ping") return c.json({ type: RESPONSE_TYPE.pong });
     const response = await respond(interaction, c.env, (work) => c.executionCtx.waitUntil(work));
     return c.body(toWellFormedJson(response), 200, { "content-type": "application/json" });
   },

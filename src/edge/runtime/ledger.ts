@@ -64,6 +64,11 @@ export class Table<Row> {
     return [...this.#rows.values()];
   }
 
+  /** It reads the whole table without caching it, and does not see the changes of the current transaction. */
+  storedKeys(): string[] {
+    return [...this.#store.readAll(this.#name)].map(([key]) => key);
+  }
+
   put(key: string, row: Row): void {
     this.#write(key, row);
   }

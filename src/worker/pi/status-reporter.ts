@@ -67,6 +67,7 @@ export class StatusReporter {
       thinking: session.thinkingLevel,
       context: session.getContextUsage()?.percent ?? null,
       spent: record.spent,
+      today: record.today ?? { spent: 0, endsAt: 0 },
       cap: currentCap(record),
       status: this.extensionStatus,
     };

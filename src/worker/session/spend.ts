@@ -23,7 +23,11 @@ export function isAtCap(record: WorkspaceRecord): boolean {
 }
 
 export function recordSpend(workspace: Workspace, dollars: number | undefined): void {
-  if (dollars) workspace.update({ spent: workspace.record.spent + dollars });
+  if (!dollars) return;
+  const { spent, today } = workspace.record;
+  const endsAt = new Date().setHours(24, 0, 0, 0);
+  const spentToday = today?.endsAt === endsAt ? today.spent : 0;
+  workspace.update({ spent: spent + dollars, today: { spent: spentToday + dollars, endsAt } });
 }
 
 /** Replaces the project's cap for this thread, and discards any earlier raise. A cap of 0 means no cap. */

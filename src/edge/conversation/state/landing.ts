@@ -1,6 +1,6 @@
 /** What the Thread keeps for landing its work: the proposed texts, and the news of its pull request. */
 import * as v from "valibot";
-import { type PullRequestNews, pullRequestNewsSchema } from "../../../protocol/pull-requests.ts";
+import { isFixable, type PullRequestNews, pullRequestNewsSchema } from "../../../protocol/pull-requests.ts";
 import type { Ledger, Table } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
 
@@ -36,6 +36,12 @@ export class LandingState extends RecordPart<v.InferOutput<typeof schema>> {
     const id = Math.max(now, (rows[0]?.id ?? 0) + 1);
     this.#news.put(String(id), { id, news, isSent: false });
     return String(id);
+  }
+
+  /** The latest news is a failed check or a comment, and pi has not been asked to fix it. */
+  get needsFix(): boolean {
+    const [latest] = this.#news.all().sort((a, b) => b.id - a.id);
+    return latest !== undefined && !latest.isSent && isFixable(latest.news);
   }
 
   findNews(id: string): NewsRow | undefined {

@@ -33,4 +33,5 @@ export * as sh from "./sh.ts";
 export * as status from "./status.ts";
 export * as stop from "./stop.ts";
 export * as thinking from "./thinking.ts";
+export * as threads from "./threads.ts";
 export * as undo from "./undo.ts";

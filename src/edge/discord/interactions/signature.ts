@@ -1,9 +1,8 @@
-import { verifyKey } from "discord-interactions";
 import { SIGNATURE_VALID_MS } from "../../runtime/idempotency.ts";
 
 let imported: { readonly hex: string; readonly key: CryptoKey } | undefined;
 
-/** `verifyKey` does not check the timestamp's age, and would import a key that is given as text at every call. */
+/** Discord signs the timestamp followed by the body. The key is imported once, because that takes longer than a check. */
 export async function isSignedAndFresh(headers: Headers, body: ArrayBuffer, publicKey: string): Promise<boolean> {
   const signature = headers.get("x-signature-ed25519") ?? "";
   const timestamp = headers.get("x-signature-timestamp") ?? "";
@@ -13,5 +12,7 @@ export async function isSignedAndFresh(headers: Headers, body: ArrayBuffer, publ
     const key = await crypto.subtle.importKey("raw", Uint8Array.fromHex(publicKey), "Ed25519", false, ["verify"]);
     imported = { hex: publicKey, key };
   }
-  return verifyKey(body, signature, timestamp, imported.key);
+  const signed = new Uint8Array(timestamp.length + body.byteLength);
+  signed.set(new Uint8Array(body), new TextEncoder().encodeInto(timestamp, signed).written);
+  return crypto.subtle.verify("Ed25519", imported.key, Uint8Array.fromHex(signature), signed);
 }

@@ -57,6 +57,7 @@ const BUTTONS = {
   "open-pr": ["Open PR", "success"],
   fix: ["Fix it", "primary"],
   "merge-pr": ["Merge PR", "success"],
+  threads: ["Refresh", "secondary"],
   "clean-up": ["Clean up", "primary"],
   "operation-write": ["Answer", "primary"],
   "operation-cancel": ["Cancel", "secondary"],

@@ -1,0 +1,68 @@
+/** What a Thread tells the Hub about itself, so that `/threads` can list it without waking it. */
+import * as v from "valibot";
+import { hasWork, type ThreadRecord } from "./thread.ts";
+
+/** In the order in which `/threads` lists them. A `deleted` thread is not listed, but its spend counts. */
+export const THREAD_STATES = [
+  "asking",
+  "login",
+  "failed",
+  "blocked",
+  "pull-request",
+  "working",
+  "waiting",
+  "paused",
+  "terminal",
+  "idle",
+  "deleted",
+] as const;
+export type ThreadState = (typeof THREAD_STATES)[number];
+
+export const threadSummarySchema = v.object({
+  threadId: v.string(),
+  title: v.string(),
+  /** For a DM, the person whose DM it is. Nobody else is shown it. */
+  privateTo: v.nullable(v.string()),
+  machineId: v.nullable(v.string()),
+  project: v.string(),
+  branch: v.string(),
+  state: v.fallback(v.picklist(THREAD_STATES), "idle"),
+  spent: v.number(),
+  /** Null if the thread's worker has not reported it. */
+  today: v.nullable(v.object({ spent: v.number(), endsAt: v.number() })),
+});
+export type ThreadSummary = v.InferOutput<typeof threadSummarySchema>;
+
+/** Returns null before the thread's first message, and in a state that lasts only a moment. */
+export function summaryOf(thread: ThreadRecord): ThreadSummary | null {
+  const { placement, assignment } = thread.assignment.value;
+  const { sessionInfo } = thread.session.value;
+  const state = stateOf(thread);
+  if (!placement || !state) return null;
+  return {
+    threadId: thread.channel.value.threadId,
+    title: placement.title,
+    privateTo: placement.parentId === null ? placement.authorId : null,
+    machineId: assignment?.machineId ?? null,
+    project: sessionInfo?.project ?? assignment?.project ?? "",
+    branch: sessionInfo?.branch ?? "",
+    state,
+    spent: sessionInfo?.spent ?? 0,
+    today: sessionInfo?.today ?? null,
+  };
+}
+
+function stateOf(thread: ThreadRecord): ThreadState | null {
+  const { channel, dialogs, runs, session, connection, landing } = thread;
+  const { capacityWait, needsLogin, isInTerminal } = session.value;
+  if (channel.isBlocked) return channel.isGone ? "deleted" : "blocked";
+  if (dialogs.latestUnanswered) return "asking";
+  if (runs.current || thread.inbox.sideTasks().length > 0) return "working";
+  if (runs.value.pausedUntil !== null) return "paused";
+  if (capacityWait) return needsLogin ? "login" : "waiting";
+  if (isInTerminal) return "terminal";
+  // Each report costs a request and a row, and a connected worker is about to start or finish that work.
+  if (hasWork(thread)) return connection.isConnected ? null : "waiting";
+  if (runs.value.offer) return "failed";
+  return landing.needsFix ? "pull-request" : "idle";
+}

@@ -1,0 +1,67 @@
+/** The response to `/threads`. */
+import { clip } from "../../../protocol/text.ts";
+import type { ThreadState } from "../../conversation/summary.ts";
+import type { ListedThread, ThreadList } from "../../hub/thread-list.ts";
+import { type Button, CONTENT_LIMIT, type MessageBody } from "./body.ts";
+import { escapeLine, formatDollars, inlineCode, pluralize } from "./format.ts";
+
+const STATES: Readonly<Record<ThreadState, string>> = {
+  asking: "asking a question",
+  login: "needs a login",
+  failed: "failed or stopped short",
+  blocked: "blocked: the bot cannot post",
+  "pull-request": "pull request needs a fix",
+  working: "working",
+  waiting: "waiting to start",
+  paused: "paused by a usage limit",
+  terminal: "in the terminal",
+  idle: "idle",
+  deleted: "deleted",
+};
+
+export function renderThreads(list: ThreadList, search: string): MessageBody {
+  const { threads, page, pageCount, total, needingSomeone, spentToday, isSpendIncomplete, unindexed } = list;
+  const heading = [
+    `**${pluralize(total, "thread")}**${search && ` with ${inlineCode(search, 40)}`}`,
+    needingSomeone > 0 && `${needingSomeone} ${needingSomeone === 1 ? "needs" : "need"} you`,
+    `${formatDollars(spentToday)} today`,
+  ];
+  const notes = [
+    pageCount > 1 && `Page ${page + 1} of ${pageCount}`,
+    unindexed && `Still adding ${pluralize(unindexed, "older thread")}`,
+    isSpendIncomplete && "Today's total lacks what older workers spent: update tiller on them",
+  ];
+  const lines = [
+    heading.filter(Boolean).join(" · "),
+    ...threads.map(entry),
+    ...notes.flatMap((note) => (note ? `-# ${note}` : [])),
+  ];
+  const to = (number: number, label: string): Button[] =>
+    number >= 0 && number < pageCount ? [{ action: "threads", target: `${number}.${search}`, label }] : [];
+  return {
+    content: clip(lines.join("\n"), CONTENT_LIMIT),
+    buttons: [...to(page - 1, "Back"), ...to(page, "Refresh"), ...to(page + 1, "Next")],
+    tone: "private",
+  };
+}
+
+function entry({
+  threadId,
+  title,
+  project,
+  machine,
+  state,
+  spent,
+  activeAt,
+  isOffline,
+  needsSomeone,
+}: ListedThread): string {
+  const place = [project && escapeLine(project, 24), machine && escapeLine(machine, 20)].filter(Boolean).join(" on ");
+  const details = [
+    isOffline ? "machine offline" : STATES[state],
+    place,
+    formatDollars(spent),
+    `<t:${Math.floor(activeAt / 1000)}:R>`,
+  ];
+  return `${needsSomeone ? "🔔 " : ""}**${escapeLine(title, 50) || "Untitled"}** <#${threadId}>\n-# ${details.filter(Boolean).join(" · ")}`;
+}
