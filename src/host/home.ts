@@ -49,14 +49,8 @@ export interface Home {
   readonly grants: string;
   /** Which sandboxes rely on which placeholder files: see worker/sandbox/placeholders.ts. */
   readonly placeholders: string;
-  /** The log that the CLI, the local edge and the worker write: see log-file.ts. */
-  readonly log: string;
   /** What the running worker reports about itself: see worker-status.ts. */
   readonly workerStatus: string;
-  /** The projects that `/project` has added and removed: see cli/project-changes.ts. */
-  readonly projectChanges: string;
-  /** The folders that `/project clone` created: see clones.ts. */
-  readonly clones: string;
 }
 
 /** Creates the home if there is none, and migrates it if an older release wrote it. */
@@ -87,10 +81,7 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     caches: join(root, "caches"),
     grants: join(root, "grants"),
     placeholders: join(root, "running", "placeholders"),
-    log: logFile(root),
     workerStatus: join(root, "running", "status.json"),
-    projectChanges: projectChangesFile(root),
-    clones: join(root, "clones"),
   };
   migrateHome(root, migrations, () => lockFiles(home));
   return home;

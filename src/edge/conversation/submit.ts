@@ -51,7 +51,7 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     isRetry,
     canPause: true,
     knownEntries: thread.session.value.knownEntries,
-    model,
-    base,
+    ...(model && { model }),
+    ...(base && { base }),
   });
 }

@@ -79,8 +79,7 @@ export class WorktreeSetup {
     const { home, record } = this.#workspace;
     const { folder, project } = record;
     const steps = hasSubmodules(path) ? [this.#submodulesStep(path)] : [];
-    if (project.setup !== undefined)
-      return project.setup.trim() ? [...steps, this.#commandStep(project.setup, folder)] : steps;
+    if (project.setup !== undefined) return [...steps, this.#commandStep(project.setup, folder)];
     // A project that is one package of a larger repository has its lockfile at the top.
     const [install] = [folder, path].flatMap((cwd) => {
       const command = installCommandFor((name) => existsSync(join(cwd, name)));

@@ -13,7 +13,7 @@ import { type ContentIds, listRenames, type Snapshot, takeSnapshot } from "../gi
 import { TurnLog } from "../undo/turn-log.ts";
 import { ownFiles } from "./ownership.ts";
 
-interface TrackedWorkspace {
+export interface TrackedWorkspace {
   readonly home: Home;
   readonly threadId: string;
   readonly record: WorkspaceRecord;

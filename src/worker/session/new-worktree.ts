@@ -8,10 +8,10 @@ import { listUpdates } from "../git/restore-plan.ts";
 import { takeSnapshot } from "../git/snapshots.ts";
 import { ensureWorktree, isWorktreeComplete } from "../git/worktree.ts";
 import { copyIncludedFiles } from "../git/worktree-includes.ts";
-import type { Workspace } from "./workspace.ts";
+import type { ChangeTracker, TrackedWorkspace } from "./change-tracker.ts";
 
 export async function prepareWorktree(
-  workspace: Workspace,
+  workspace: TrackedWorkspace & { readonly changes: ChangeTracker },
   planned: Worktree,
   warn: (cause: string) => void,
 ): Promise<void> {
