@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { freePort } from "../support/basics.ts";
+import { eventually, freePort } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
 import { writeFiles } from "../support/repo.ts";
 import { buttonsOf, ChannelDriver } from "../support/channel-driver.ts";
@@ -12,7 +12,6 @@ import { startCompatHarness } from "./projects.ts";
 import { RawSocket } from "./raw-socket.ts";
 import { playWorker } from "./recorded-worker.ts";
 import { openRecording, RELEASES, restoreDiscord } from "./recording.ts";
-import { eventually } from "../support/basics.ts";
 
 /** Every stored alarm is due by then, and a pairing code is still valid. */
 const UPGRADE_MS = 5 * 60_000;

@@ -14,7 +14,7 @@ const { system, start } = await useProjects(
 );
 const { world } = system.discord;
 
-function listing(pattern, values = {}, user = undefined) {
+function listing(pattern, values = {}, user = world.owner) {
   return eventually(async () => {
     const { original } = await system.general.command("threads", values, user);
     return pattern.test(original.content) && original;
