@@ -26,7 +26,8 @@ const PULL_REQUEST_POLL_MS = 1_000;
 export async function startPlayground(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
   // The stand-in's threads exist only while this process runs, so their records and sessions go in a temporary folder.
   const scratch = mkdtempSync(join(tmpdir(), "tiller-playground-"));
-  defer(() => rmSync(scratch, { recursive: true, force: true }));
+  // The CLI writes its last log line after the deferred clean-ups, and that would create the folder again.
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
   const isSample = dirs.length === 0;
   const projectRoot = join(scratch, "projects");
   mkdirSync(projectRoot);
