@@ -43,6 +43,7 @@ export function machineSuggestions({ isScripted, hasRemote, timeline }: View, ch
   if (timeline.traces.length === 0) return [];
   const clone = command(channel, "project clone", { url: `https://github.com/${SAMPLE_REPOSITORY}`, name: "copy" });
   return [
+    command(channel, "threads"),
     ...(isScripted ? [command(channel, "login", { provider: "playground" })] : []),
     ...(hasRemote ? [{ ...clone, label: "/project clone" }] : []),
   ];
