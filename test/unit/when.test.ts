@@ -183,7 +183,7 @@ test("a year of slots is counted", () => {
   assert.equal(nextSlots(timingOf("in 5m"), NOW, 3).length, 1);
 });
 
-test("counting slots agrees with stepping through them, in any zone", () => {
+test("counting slots agrees with stepping through them, in any zone", async () => {
   const texts = fc.constantFrom(
     "in 3h",
     "every 7h",
@@ -201,7 +201,7 @@ test("counting slots agrees with stepping through them, in any zone", () => {
     "Pacific/Kiritimati",
   );
   const weekends = fc.constantFrom("03-13", "03-27", "04-03", "09-04", "09-25", "10-30", "11-06");
-  fc.assert(
+  await fc.assert(
     fc.property(texts, zones, weekends, fc.nat(DAY), (text, zone, weekend, delay) => {
       const now = Date.parse(`2027-${weekend}`) + delay;
       const timing = timingOf(text, now, zone);
