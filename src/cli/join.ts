@@ -3,6 +3,7 @@ import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import { type Home } from "../host/home.ts";
+import { localZone } from "../host/time-zone.ts";
 import { listRecords } from "../host/workspace-records.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { joinResponseSchema, type JoinRequest, THREADS_LIMIT } from "../protocol/joining.ts";
@@ -33,6 +34,8 @@ export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequ
     name: settings.TILLER_MACHINE_NAME,
     projects: projects.map(({ name }) => name),
     users: settings.TILLER_MACHINE_USERS,
+    guardedProjects: projects.flatMap(({ name, sandbox, approvals }) => (sandbox || approvals ? name : [])),
+    timeZone: settings.TILLER_TIME_ZONE ?? localZone(),
   };
 }
 
@@ -43,12 +46,11 @@ export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequ
  */
 export async function joinEdge(home: Home, url: string, edgeName: string, request: JoinRequest): Promise<Joined> {
   if (!existsSync(home.machineSecret)) writeFileAtomic(home.machineSecret, newSecret());
-  const secret = readFileSync(home.machineSecret, "utf8").trim();
   const threads = listRecords(home)
     .slice(0, THREADS_LIMIT)
     .map(({ threadId }) => threadId);
   for (let revoked = 0; ; revoked++) {
-    const token = createHmac("sha256", secret).update(`${revoked} ${edgeName}`).digest("base64url");
+    const token = machineToken(home, edgeName, revoked);
     const response = await fetch(`${url}/machines?protocol=${PROTOCOL_VERSION}`, {
       method: "POST",
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
@@ -69,4 +71,10 @@ export async function joinEdge(home: Home, url: string, edgeName: string, reques
       (revoked > 0 && response.status === 401 ? "This machine was revoked. " : "") + answer.output.error,
     );
   }
+}
+
+/** `revoked` counts the machine's earlier tokens for that edge. */
+export function machineToken(home: Home, edgeName: string, revoked: number): string {
+  const secret = readFileSync(home.machineSecret, "utf8").trim();
+  return createHmac("sha256", secret).update(`${revoked} ${edgeName}`).digest("base64url");
 }

@@ -8,7 +8,8 @@ import type { LocalEdge } from "./local-edge.ts";
 import { openLog } from "./log.ts";
 import type { Projects } from "./projects.ts";
 import { ServedProjects } from "./served-projects.ts";
-import { fileOrigins, type Settings } from "./settings.ts";
+import type { Settings } from "./settings.ts";
+import { workerConfigOf } from "./worker-config.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
 export interface LocalStack extends Joined, Required<Running> {
@@ -68,17 +69,7 @@ export async function startLocalStack(
 
   const joined = await startEdge();
   const workerInfo = await worker.start(
-    {
-      projects: served.current,
-      projectRoot: settings.TILLER_PROJECT_ROOT,
-      edge: joined.edge,
-      home: home.root,
-      logLevel: settings.TILLER_LOG,
-      fileOrigins: fileOrigins(settings),
-      secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
-      pool: { maxSessions: settings.TILLER_MAX_SESSIONS, pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000 },
-      ...workerConfig,
-    },
+    { ...workerConfigOf(settings, code), edge: joined.edge, projects: served.current, ...workerConfig },
     served,
   );
   const drain = (): Promise<void> => worker.drain(settings.TILLER_DRAIN_SECONDS);

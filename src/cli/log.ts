@@ -8,7 +8,7 @@ let fileOnly: Log | null = null;
 
 /** The home must have been opened. `secrets` are those that the settings and the environment do not have. */
 export function openLog(name: string, settings: Settings, secrets: readonly (string | undefined)[] = []): Log {
-  const own = [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, ...secrets];
+  const own = [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, settings.TILLER_TRANSCRIBE_KEY, ...secrets];
   registerSecrets([...Object.entries(process.env), ...own.map((secret) => ["token", secret] as const)]);
   const options = { file: logFile(settings.TILLER_HOME), redact };
   fileOnly ??= createLog("tiller", settings.TILLER_LOG, { ...options, isFileOnly: true });

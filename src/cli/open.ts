@@ -6,15 +6,19 @@ import { type Home, openHome, sessionFile } from "../host/home.ts";
 import { requestHandoff } from "../host/handoff.ts";
 import { listRecords, readRecord } from "../host/workspace-records.ts";
 import { SetupError } from "../protocol/settings.ts";
+import { parseChannelId } from "./channel-id.ts";
 import { runOnce } from "./lifecycle.ts";
 import { readSettings } from "./settings.ts";
 import { workerEnvironment } from "./worker-process.ts";
+
+const NOT_A_THREAD =
+  "That is no thread's id or link: use Copy Link on the thread, or run `tiller open` alone for a list.";
 
 export function open(thread: string | undefined, piArguments: readonly string[]): Promise<void> {
   return runOnce(async () => {
     const settings = readSettings(process.env);
     const home = openHome(settings.TILLER_HOME);
-    const threadId = thread === undefined ? await chooseThread(home) : parseThreadId(thread);
+    const threadId = thread === undefined ? await chooseThread(home) : parseChannelId(thread, NOT_A_THREAD);
     if (threadId === null) return 0;
     if (!readRecord(home, threadId)) {
       throw new SetupError(
@@ -42,17 +46,6 @@ export function open(thread: string | undefined, piArguments: readonly string[])
       endHandoff();
     }
   });
-}
-
-/** Accepts an id, a channel mention, or a link to a thread or to a message in a thread. */
-function parseThreadId(given: string): string {
-  const [, id] =
-    /\/channels\/[^/]+\/(?:\d+\/threads\/)?(\d+)/.exec(given) ?? /^\s*(?:<#)?(\d{1,20})>?\s*$/.exec(given) ?? [];
-  if (id === undefined)
-    throw new SetupError(
-      "That is no thread's id or link: use Copy Link on the thread, or run `tiller open` alone for a list.",
-    );
-  return id;
 }
 
 /** Lets the user pick a thread. Without a terminal, it prints the list and returns null. */

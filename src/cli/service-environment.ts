@@ -1,7 +1,7 @@
 /** Decides which of the shell's variables a service gets. It starts with an almost empty environment. */
 import { KNOWN_KEYS, userPath } from "./settings.ts";
 
-const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE"];
+const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE", "TILLER_TRANSCRIBE_KEY"];
 const PROXIES = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
 /** These are made absolute, because a service runs in another folder. */
 const PATHS = ["PI_CODING_AGENT_DIR", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSH_AUTH_SOCK", "TILLER_PROJECT_ROOT"];
@@ -18,6 +18,7 @@ export interface ServiceEnvironment {
 
 function whyLeftOut(name: string, value: string): string | null {
   if (name.endsWith("_API_KEY")) return "If pi needs a key, save it with /login in pi.";
+  if (name === "TILLER_TRANSCRIBE_KEY") return "Put it in tiller's settings file instead.";
   if (PROXIES.includes(name) && value.includes("@"))
     return "A proxy's password is not written into the service file: put the URL in pi's httpProxy setting.";
   if (name === "SSH_AUTH_SOCK" && LOGIN_SOCKET.test(value))

@@ -97,6 +97,15 @@ const schema = v.object({
     v.transform((seconds = "60") => Number.parseInt(seconds)),
   ),
   TILLER_PROJECT_ROOT: pastedText,
+  TILLER_TRANSCRIBE_URL: v.pipe(
+    textMatching(/^https?:\/\/[^\s@?#]+$/, "must be a base URL with no password, such as https://api.openai.com/v1"),
+    v.transform((url) => url?.replace(/(\/audio\/transcriptions)?\/*$/, "")),
+  ),
+  TILLER_TRANSCRIBE_KEY: textMatching(/^[!-~]+$/, "is not a key: copy it again, without the word Bearer"),
+  TILLER_TRANSCRIBE_MODEL: v.pipe(
+    pastedText,
+    v.transform((model = "whisper-1") => model),
+  ),
   TILLER_WORKTREE: onOrOff,
   TILLER_APPROVALS: onOrOff,
   TILLER_APPROVAL_MINUTES: amount("60"),
@@ -129,6 +138,11 @@ export type Settings = v.InferOutput<typeof schema> & {
 
 export function homeFolder(env: NodeJS.ProcessEnv): string {
   return userPath(v.parse(pastedText, env.TILLER_HOME) ?? "~/.tiller");
+}
+
+/** pi's own folder, with the user's logins and settings. */
+export function piFolder(): string {
+  return userPath(process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
 }
 
 export function readSettings(env: NodeJS.ProcessEnv): Settings {

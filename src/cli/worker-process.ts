@@ -23,7 +23,8 @@ const DAY_SECONDS = 86_400;
  * the variables that `npm run` sets.
  */
 export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (string | undefined)[]): NodeJS.ProcessEnv {
-  const isOurs = (name: string): boolean => /^(DISCORD_BOT_TOKEN$|TILLER_JOIN_CODE$|npm_|INIT_CWD$)/.test(name);
+  const isOurs = (name: string): boolean =>
+    /^(DISCORD_BOT_TOKEN$|TILLER_JOIN_CODE$|TILLER_TRANSCRIBE_KEY$|npm_|INIT_CWD$)/.test(name);
   const holdsSecret = (value = ""): boolean => secrets.some((secret) => secret && value.includes(secret));
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
 }

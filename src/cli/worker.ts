@@ -9,7 +9,8 @@ import { useProxy } from "./proxy.ts";
 import { retry } from "./retry.ts";
 import { ServedProjects } from "./served-projects.ts";
 import { saveSettings } from "./settings-file.ts";
-import { edgeOrigin, fileOrigins, readSettings } from "./settings.ts";
+import { edgeOrigin, readSettings } from "./settings.ts";
+import { workerConfigOf } from "./worker-config.ts";
 import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
 import { writeFileAtomic } from "../host/atomic-file.ts";
 
@@ -49,16 +50,7 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
         projects.map(({ folder }) => folder),
       );
     const { hasModel } = await child.start(
-      {
-        edge,
-        home: home.root,
-        projects: served.current,
-        projectRoot: settings.TILLER_PROJECT_ROOT,
-        logLevel: settings.TILLER_LOG,
-        fileOrigins: fileOrigins(settings),
-        secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, code].filter((secret) => secret !== undefined),
-        pool: { maxSessions: settings.TILLER_MAX_SESSIONS, pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000 },
-      },
+      { ...workerConfigOf(settings, code), edge, projects: served.current },
       served,
     );
     const lines = [

@@ -5,8 +5,10 @@ import { type EdgeSecrets, fingerprintOf, SECRETS_HEADER } from "../protocol/dep
 import { SetupError } from "../protocol/settings.ts";
 import { VERSION_HEADERS } from "../protocol/version.ts";
 import { callGateway, callHub, type Env, settingsOf } from "./discord/env.ts";
+import { hookRoutes } from "./routes/hooks.ts";
 import { interactionRoutes } from "./routes/interactions.ts";
 import { machineRoutes } from "./routes/machines.ts";
+import { messageRoutes } from "./routes/messages.ts";
 import { logError } from "./runtime/log.ts";
 import { isNewerFormatError } from "./runtime/migrations.ts";
 
@@ -26,6 +28,8 @@ export default new Hono<{ Bindings: Env }>()
   })
   .route("/", interactionRoutes)
   .route("/", machineRoutes)
+  .route("/", messageRoutes)
+  .route("/", hookRoutes)
   .onError((error, c) => {
     if (error instanceof HTTPException) return error.getResponse();
     if (error instanceof SetupError || isNewerFormatError(error)) return c.json({ error: error.message }, 503);

@@ -33,3 +33,15 @@ export function completeProxyVariables(env: NodeJS.ProcessEnv, httpProxy?: strin
   // Many programs understand `*` only when it stands alone.
   env.no_proxy = env.NO_PROXY = exempt.includes("*") ? "*" : [...new Set([...exempt, ...LOOPBACK])].join(",");
 }
+
+let agentInstalled: Promise<void> | undefined;
+
+/** Makes this process's `fetch` use the proxy that the variables name, if they name one. */
+export async function useProxyAgent(): Promise<void> {
+  if (!hasProxy(process.env)) return;
+  await (agentInstalled ??= import("undici").then(({ EnvHttpProxyAgent, install, setGlobalDispatcher }) => {
+    setGlobalDispatcher(new EnvHttpProxyAgent({ allowH2: false, proxyTunnel: true }));
+    // Node's own fetch belongs to another version of undici, and does not work with every dispatcher.
+    install();
+  }));
+}

@@ -23,7 +23,7 @@ function each(category: Category, names: readonly string[]): Capability[] {
 }
 
 /** The fields of a `submit` frame that an older worker would ignore, although the message depends on them. */
-export const SUBMIT_OPTIONS = ["model", "base"] as const;
+export const SUBMIT_OPTIONS = ["model", "base", "budget"] as const;
 
 export const WORKER_CAPABILITIES = [
   ...each("job", JOB_NAMES),

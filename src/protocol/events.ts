@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
 import { questionSchema } from "./dialogs.ts";
 import { failureReasonSchema } from "./endings.ts";
-import { count, dollars, id, line, numericId, textUpTo, longText } from "./fields.ts";
+import { count, dollars, id, line, numericId, PROMPT_LIMIT, textUpTo, longText } from "./fields.ts";
 import { pullRequestNewsSchema } from "./pull-requests.ts";
 
 /** In UTF-16 units. A piece of this size fits a frame even if JSON escapes every character of it. */
@@ -11,6 +11,8 @@ export const ANSWER_PIECE_LIMIT = 150_000;
 export const DRAFT_LIMIT = 6_000;
 export const NOTICE_LIMIT = 6_000;
 const PROPOSAL_LIMIT = 3_000;
+/** In UTF-16 units, which is over an hour of speech. */
+const TRANSCRIPT_LIMIT = 100_000;
 /** A multiple of three, so that the pieces' base64 strings join to the base64 of the whole file. */
 export const FILE_PIECE_BYTES = 450_000;
 /** In bytes: the size that every Discord server lets a bot upload. */
@@ -57,6 +59,15 @@ const recordedEvent = v.variant("kind", [
     size: count,
     comment: longText,
     base64,
+  }),
+  // pi has scheduled a prompt. `when` is read as it was at the time `askedAt`.
+  v.object({
+    kind: v.literal("schedule"),
+    at: positionSchema,
+    when: line,
+    zone: line,
+    askedAt: count,
+    prompt: textUpTo(PROMPT_LIMIT),
   }),
 ]);
 export type RecordedEvent = v.InferOutput<typeof recordedEvent>;
@@ -161,6 +172,8 @@ const workerEvent = v.variant("kind", [
     isRepeat: v.optional(v.boolean()),
   }),
   v.object({ kind: v.literal("failed"), id, cause: longText }),
+  // The words of a voice message, or else the cause of the failure.
+  v.object({ kind: v.literal("transcript"), id, text: textUpTo(TRANSCRIPT_LIMIT), cause: v.optional(longText) }),
   // One piece of the file that the job's result, which follows, names.
   v.object({ kind: v.literal("upload"), id, piece: count, base64 }),
   v.object({ kind: v.literal("asked"), dialog: count, question: questionSchema }),

@@ -4,6 +4,8 @@ import * as v from "valibot";
 export const LINE_LIMIT = 300;
 export const CAUSE_LIMIT = 1_000;
 export const NAME_LIMIT = 48;
+/** The longest text that Discord takes for a command's option. */
+export const PROMPT_LIMIT = 6_000;
 
 export function textUpTo(limit: number): v.GenericSchema<string> {
   return v.pipe(v.string(), v.maxLength(limit));

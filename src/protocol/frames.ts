@@ -70,6 +70,8 @@ const submit = v.object({
   model: v.optional(v.string()),
   /** The branch from which a thread that has no folder yet starts its worktree. */
   base: v.optional(v.string()),
+  /** The run is stopped once it has spent this many dollars. A later message without one lifts the limit. */
+  budget: v.optional(v.number()),
 });
 export type Submit = v.InferOutput<typeof submit>;
 
@@ -129,6 +131,8 @@ const threadFrame = v.variant("type", [
   v.object({ type: v.literal("ack"), cursor: count, checkpoint: v.optional(checkpointSchema) }),
   submit,
   stop,
+  // It is answered with a `transcript` event, and is sent again on each new socket until then.
+  v.object({ type: v.literal("transcribe"), id, file: attachmentSchema }),
 ]);
 export const THREAD_FRAME_TYPES = tagsOf(threadFrame);
 export const threadFrameSchema = orUnknown("type", THREAD_FRAME_TYPES, threadFrame);

@@ -19,6 +19,9 @@ export const joinRequestSchema = v.object({
   projects: v.pipe(v.array(name), v.maxLength(PROJECTS_LIMIT)),
   /** Unless it is empty, only these of the allowed people may use this machine. */
   users: v.array(numericId),
+  /** The projects that have a sandbox or approvals. */
+  guardedProjects: v.optional(v.pipe(v.array(name), v.maxLength(PROJECTS_LIMIT))),
+  timeZone: v.optional(v.pipe(v.string(), v.maxLength(100))),
   /** The threads that the machine has worked for, by which an edge that has lost its data recognises them again. */
   threads: v.optional(v.pipe(v.array(numericId), v.maxLength(THREADS_LIMIT))),
 });

@@ -1,5 +1,6 @@
 /** The settings that both the CLI and a deployed edge read. The schemas accept values as people paste them. */
 import * as v from "valibot";
+import { readZone } from "./zones.ts";
 
 /** A problem with the set-up. Its message is one sentence with the cause and the fix, and contains no secret. */
 export class SetupError extends Error {}
@@ -72,6 +73,11 @@ export const edgeSettingsSchema = v.object({
   TILLER_PING_AFTER: v.pipe(
     textMatching(/^\d{1,6} ?s?$/, "must be a number of seconds, such as 60"),
     v.transform((seconds = "60") => Number.parseInt(seconds)),
+  ),
+  TILLER_TIME_ZONE: v.pipe(
+    pastedText,
+    v.check((text) => !text || readZone(text) !== undefined, "must be a time zone's name, such as Europe/Berlin"),
+    v.transform((text) => text && readZone(text)),
   ),
 });
 export type EdgeSettings = v.InferOutput<typeof edgeSettingsSchema>;

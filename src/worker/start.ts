@@ -19,6 +19,7 @@ import { ModelWatcher } from "./supervisor/model-watcher.ts";
 import { Pool } from "./supervisor/pool.ts";
 import { ProjectList } from "./supervisor/project-list.ts";
 import { ProjectOperations } from "./supervisor/project-operations.ts";
+import { watchPullRequests } from "./supervisor/pull-request-watcher.ts";
 import { createQueryRunner } from "./supervisor/queries.ts";
 import { startReaper } from "./supervisor/reaper.ts";
 import { redact, registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
@@ -27,7 +28,6 @@ import { StatusFile } from "./supervisor/status-file.ts";
 /** The bot's status in Discord shows this in place of a model's name. */
 const NO_MODEL_STATUS = "no model: use /login";
 const UNKNOWN_MODEL = "pi's default model";
-import { watchPullRequests } from "./supervisor/pull-request-watcher.ts";
 
 export interface RunningWorker {
   readonly projects: ProjectList;
@@ -77,6 +77,7 @@ export async function startWorker(
       },
       agentDir,
       fileOrigins,
+      timeZone: config.timeZone,
       secretFiles,
       plugin,
     };
@@ -130,6 +131,7 @@ export async function startWorker(
     limits,
     log,
     hasModel,
+    transcription: config.transcription,
     onStatusChange: () => status.refresh(),
   });
   const stopWatchingHandoffs = watchHandoffs(home, pool);

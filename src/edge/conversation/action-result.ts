@@ -43,11 +43,12 @@ export type ActionResult =
   /** `left` counts the messages for which the inbox had no room. */
   | { readonly kind: "group-handled"; readonly action: GroupAction; readonly count: number; readonly left: number }
   | RetryResult
-  | { readonly kind: "edit-form"; readonly message: InboxMessage }
+  | { readonly kind: "edit-form" | "transcript-form"; readonly message: InboxMessage }
   | { readonly kind: "landing-form"; readonly form: keyof Proposal; readonly suggestion: string }
   | { readonly kind: "dialog-form"; readonly dialog: Dialog }
   // The rest are refusals. Their `text` is what the person wrote, which is given back so that it is not lost.
   | { readonly kind: "not-admitted"; readonly machine: string | null; readonly text: string | undefined }
+  | { readonly kind: "transcript-read"; readonly text: string | undefined }
   | { readonly kind: "dialog-closed"; readonly text: string }
   | { readonly kind: "dialog-answered"; readonly by: string; readonly text: string }
   /** The message was edited after it was offered as an answer. */

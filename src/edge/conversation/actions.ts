@@ -18,6 +18,7 @@ import type { AnswerTarget } from "./view.ts";
 import { type FixAction, fixNews } from "./pull-requests.ts";
 import { stopSideTask } from "./side-tasks.ts";
 import type { Proposal } from "./state/landing.ts";
+import { editTranscript, withoutRecording } from "./voice.ts";
 
 export interface Caller {
   /** The idempotency key of this action. */
@@ -36,6 +37,7 @@ export type UserAction =
   | { readonly kind: "clear" | "status" }
   | { readonly kind: "open-landing-form"; readonly form: keyof Proposal }
   | { readonly kind: "interrupt" | "open-edit-form" | "discard" | "stop-task"; readonly messageId: string }
+  | { readonly kind: "edit-transcript"; readonly messageId: string; readonly text: string | null }
   | ({ readonly kind: "use-as-answer" } & AnswerTarget)
   /** Runs a message that pi has read as text as the command that it names. */
   | { readonly kind: "invoke"; readonly messageId: string; readonly reply: CommandReply }
@@ -75,6 +77,8 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
     }
     case "fix":
       return fixNews(thread, caller, action);
+    case "edit-transcript":
+      return editTranscript(thread, action.messageId, action.text);
     case "stop-task":
       return stopSideTask(thread, action.messageId);
     case "interrupt":
@@ -115,7 +119,7 @@ function resend(
   old: InboxMessage,
   { text, reply }: Extract<UserAction, { kind: "resend" }>,
 ): ActionResult {
-  const { kind, quote, attached, job, isInvocation, model } = old;
+  const { kind, quote, attached, job, isInvocation, model, voice } = text === null ? old : withoutRecording(old);
   const result = receiveMessage(thread, {
     id,
     kind,
@@ -126,6 +130,7 @@ function resend(
     job,
     isInvocation,
     model,
+    voice,
     base: thread.session.value.sessionInfo ? undefined : old.base,
     placement: old.placement && { parentId: old.placement.parentId },
     receipt: { kind: "post", reply },

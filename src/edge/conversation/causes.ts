@@ -9,5 +9,8 @@ export const causes = {
   unknownJob: "a newer pi-tiller stored this command: update the edge, and use the command again.",
   questionOver: "the question was over before pi confirmed this answer. Run sends it as an ordinary message.",
   cannotPost: "the bot could not post in this thread.",
+  threadGone: "its thread was deleted.",
+  interrupted: "the run was interrupted, and was not resumed.",
+  returned: (why: string): string => `it was returned unread (${why}).`,
   inboxFull: (limit: number): string => `${limit} messages were already waiting. Run it when pi has caught up.`,
 };

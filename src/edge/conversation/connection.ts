@@ -5,7 +5,7 @@ import { NEVER } from "../runtime/engine.ts";
 import { endSessionIfDeleted } from "./channel.ts";
 import { sendDecisions } from "./dialogs.ts";
 import { applyEvent } from "./events.ts";
-import type { InboxMessage } from "./message.ts";
+import { hasHumanAuthor, type InboxMessage } from "./message.ts";
 import { isStale } from "./next-submission.ts";
 import type { Assignment } from "./placement.ts";
 import { recheckOf } from "./recheck.ts";
@@ -130,7 +130,7 @@ function onReady(thread: ThreadContext, capabilities: Announced): void {
 
 /** While the socket was dead, the message may have grown old, or its author may have lost access. */
 function needsAnotherLook(thread: ThreadContext, message: InboxMessage): boolean {
-  if (message.kind !== "system" && thread.accessOf(message.author.id) === false) return true;
+  if (hasHumanAuthor(message) && thread.accessOf(message.author.id) === false) return true;
   const recheck = recheckOf(thread, message);
   const isTaken = message.state.kind === "submitted" && message.state.taken;
   return isTaken ? Boolean(recheck?.authorId) : recheck !== null || isStale(message, thread.now);

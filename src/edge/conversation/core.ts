@@ -22,6 +22,8 @@ import { refreshProgress } from "./runs.ts";
 import { submitNext } from "./submit.ts";
 import { loadThreadRecord, needsWorker, type ThreadContext } from "./thread.ts";
 import type { ThreadView, ViewOwner } from "./view.ts";
+import { finishTrackedIfOver } from "./tracking.ts";
+import type { Outcome } from "../../protocol/sending.ts";
 
 /** The world outside a Thread. A worker's socket is identified by its epoch. */
 export interface ThreadPorts extends Platform, OtherObjects {
@@ -91,6 +93,13 @@ export class ThreadCore<Response> {
         ? respond(store())
         : storeOnce<ActionResult, Response>(this.#responses, this.#engine.now, { message, reply, store, respond }),
     );
+  }
+
+  /** Receives a message that has a `trigger`. Its outcome is null unless the work has ended. */
+  receiveTracked(threadId: string, message: IncomingMessage): { outcome: Outcome | null } {
+    this.receiveMessage(threadId, message);
+    const tracked = this.#thread.tracked.get(message.id);
+    return { outcome: tracked?.phase === "ended" ? tracked.outcome : null };
   }
 
   callbackEnded(threadId: string, token: string, wasAccepted: boolean): void {
@@ -173,6 +182,7 @@ export class ThreadCore<Response> {
     const checkSocketAt = this.#checkSocket();
     sendAcceptedAnswers(thread);
     const resumeAt = resumeIfDue(thread);
+    finishTrackedIfOver(thread);
     const recheckAt = this.#calls.recheck(submitNext(thread));
     refreshReceipts(thread);
     const noticeAt = Math.min(refreshHeldNotice(thread), refreshOfflineNotice(thread));
@@ -187,6 +197,7 @@ export class ThreadCore<Response> {
       this.#calls.requestAttach(isWorkerNeeded),
       this.#calls.subscribe(),
       this.#calls.openForks(),
+      this.#calls.report(),
       this.#calls.updateIndex(),
       this.#calls.fetchMarked(),
       this.#view.advance(),

@@ -13,7 +13,7 @@ import type { ThreadContext } from "./thread.ts";
 
 /** `editedAt` is ignored for a deletion. An edit that is no newer than the last is a repeat, or only a link preview. */
 export function applyChange(thread: ThreadContext, id: string, editedAt: number, change: MessageChange): void {
-  const { plainMessages, inbox, view } = thread;
+  const { plainMessages, inbox } = thread;
   const known = plainMessages.get(id);
   const changedAt = change.kind === "delete" ? DELETED_AT : editedAt;
   if (known && changedAt <= known.editedAt) return;
@@ -26,7 +26,12 @@ export function applyChange(thread: ThreadContext, id: string, editedAt: number,
   plainMessages.amend(id, { editedAt: changedAt });
 
   const message = inbox.get(id);
-  if (!message) return reportTooLate(thread, id, change, known);
+  if (message) changeMessage(thread, message, change);
+  else reportTooLate(thread, id, change, known);
+}
+
+export function changeMessage(thread: ThreadContext, message: InboxMessage, change: MessageChange): void {
+  const { inbox, view } = thread;
   if (message.state.kind === "submitted") {
     // Only the worker knows whether pi has read it by now.
     inbox.replace({ ...message, change });
@@ -34,7 +39,7 @@ export function applyChange(thread: ThreadContext, id: string, editedAt: number,
     return;
   }
   storeWithChange(thread, { ...message, change });
-  const edited = inbox.get(id);
+  const edited = inbox.get(message.id);
   if (edited && !isUnread(edited.state)) view.receipts.showEdited(edited, edited.state);
 }
 

@@ -31,7 +31,8 @@ export function onRunEnded(
   const hasRead = runs.current?.hasRead ?? false;
   const ending = outcome.kind === "failed" ? (outcome.reason ?? "unknown") : outcome.kind;
   const isStopping = requests.pendingStop?.kind === "stop" || requests.pendingStop?.kind === "clear";
-  endRun(thread, isStopping && ending === "usage-limit" ? "stopped" : ending, activity, usage);
+  const cause = outcome.kind === "failed" ? outcome.cause : undefined;
+  endRun(thread, isStopping && ending === "usage-limit" ? "stopped" : ending, activity, usage, cause);
   runs.setCrashes(0);
   if (ending !== "usage-limit") runs.forgetLimits();
   switch (outcome.kind) {

@@ -13,6 +13,8 @@ import { onStopped } from "./stop.ts";
 import { beginTask, finishTask } from "./task.ts";
 import type { ThreadContext } from "./thread.ts";
 import { onPullRequestNews } from "./pull-requests.ts";
+import { onScheduled, postAnswer, trackRunEnded } from "./tracking.ts";
+import { onTranscript } from "./voice.ts";
 
 export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
   const { inbox, runs, session } = thread;
@@ -45,6 +47,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       const { id, cause } = event;
       if (inbox.get(id)?.kind !== "system") return settleWithoutRun(thread, id, { kind: "failed", cause });
       // A system message has no receipt to show the cause.
+      trackRunEnded(thread, "unfinished", cause);
       settleIfSubmitted(thread, id, { kind: "failed", cause });
       return reportSetback(thread, { kind: "run-failed", cause, reason: "unfinished" });
     }
@@ -81,7 +84,11 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       return output.postNotice(event);
     case "answer":
       runs.setActivity({ ...runs.activity, draft: "" });
-      return output.postAnswer(session.value.session, event);
+      return postAnswer(thread, event);
+    case "schedule":
+      return onScheduled(thread, event);
+    case "transcript":
+      return onTranscript(thread, event);
     case "file":
       return output.addFilePiece(session.value.session, event);
     case "run-started":

@@ -17,7 +17,10 @@ export function performGroupAction(thread: ThreadContext, action: GroupAction): 
     const { state } = message;
     if (action.kind === "discard-all") settle(thread, message, { kind: "withdrawn", why: "discarded" });
     else if (!isUnread(state))
-      view.receipts.showRequeued(inbox.append({ ...message, storedAt: now, acceptedBy: undefined }), state);
+      view.receipts.showRequeued(
+        inbox.append({ ...message, storedAt: now, acceptedBy: undefined, transcribeEpoch: undefined }),
+        state,
+      );
   }
   return { kind: "group-handled", action, count: chosen.length, left: group.length - chosen.length };
 }

@@ -7,6 +7,7 @@ import { waitReasonOf } from "./next-submission.ts";
 import type { Placement } from "./placement.ts";
 import { bylineFor } from "./prompt.ts";
 import type { ThreadContext } from "./thread.ts";
+import { trackSettled } from "./tracking.ts";
 
 export const UNREAD_LIMIT = 50;
 /** This many returned and failed messages can be sent again. The buttons of older ones say that they are too old. */
@@ -33,6 +34,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   });
   participants.setLastAuthor(content.author.id);
   participants.addSpeaker(content);
+  if (!content.trigger) thread.tracked.setScheduledInRow(0);
   thread.plainMessages.subscribe(view.channel.chatIdOf(content.id));
   if (!assignment.value.placement) {
     const title = view.channel.titleFor(content);
@@ -106,6 +108,7 @@ export function settle(thread: ThreadContext, unsettled: InboxMessage, outcome: 
   const canResend = message.kind !== "system" && (state.kind === "returned" || state.kind === "failed");
   const isOneOfMany = inbox.unread().length > (state.kind === "returned" ? SEPARATE_RECEIPTS : UNREAD_LIMIT);
   view.receipts.showFinal(message, state, canResend, isOneOfMany);
+  trackSettled(thread, message, state);
   if (!canResend) return inbox.delete(id);
   inbox.replace({ ...message, state });
   const resendable = inbox.all().filter((row) => !isUnread(row.state));

@@ -12,10 +12,10 @@ export type Person = v.InferOutput<typeof personSchema>;
 /**
  * Another message's text. It is a `reply` to pi or to an allowed person. Anyone else's is `picked`: an allowed person has
  * pointed pi at it, and pi is told not to take orders from it. The same holds for a check's log or a comment from the
- * `forge`, and for the `code` that a person comments on.
+ * `forge`, for the `code` that a person comments on, for the body of a `webhook`, and for the `input` of `tiller send`.
  */
 export const quoteSchema = v.object({
-  kind: v.picklist(["picked", "reply", "forge", "code"]),
+  kind: v.picklist(["picked", "reply", "forge", "code", "webhook", "input"]),
   author: v.string(),
   text: v.string(),
   /** The original, whose edits and deletion the quote follows, and the attachments that came from it. */
@@ -46,7 +46,21 @@ export const commandReplySchema = v.object({
 });
 export type CommandReply = v.InferOutput<typeof commandReplySchema>;
 
-const contentSchema = v.object({
+/** What sent a message that no person typed in the chat. The Hub is told its outcome: see tracking.ts. */
+export const triggerRefSchema = v.variant("kind", [
+  // `id` is the schedule's or the hook's number. `lateMs` is set when the message is submitted.
+  v.object({
+    kind: v.picklist(["schedule", "hook"]),
+    id: v.number(),
+    dueAt: v.number(),
+    lateMs: v.optional(v.number()),
+  }),
+  // It came from `tiller send`. Its author has the machine's name, and an empty id.
+  v.object({ kind: v.literal("machine") }),
+]);
+export type TriggerRef = v.InferOutput<typeof triggerRefSchema>;
+
+export const contentSchema = v.object({
   /**
    * The idempotency key, of 1 to 64 characters: a source that may deliver a message twice gives it the same id both
    * times. An id of only digits is taken to be the chat's own.
@@ -70,6 +84,11 @@ const contentSchema = v.object({
   /** The options of `/pi`: see the `submit` frame. */
   model: v.optional(v.string()),
   base: v.optional(v.string()),
+  trigger: v.optional(triggerRefSchema),
+  /** The dollars that its run may spend. */
+  budget: v.optional(v.number()),
+  /** It is a voice message. While that is `recorded`, its first attachment is the recording, and it has no text. */
+  voice: v.optional(v.picklist(["recorded", "transcribed"])),
 });
 export type MessageContent = v.InferOutput<typeof contentSchema>;
 
@@ -152,10 +171,17 @@ export const inboxMessageSchema = v.object({
   typedCommand: v.optional(v.string()),
   /** It is a submitted side task that someone has stopped. */
   isStopping: v.optional(v.boolean()),
+  /** The epoch of the socket on which its transcript was asked for. */
+  transcribeEpoch: v.optional(v.number()),
   state: storedStateSchema,
 });
 export type InboxMessage = v.InferOutput<typeof inboxMessageSchema>;
 
 export function isPlain({ plainChannelId }: InboxMessage): boolean {
   return plainChannelId !== undefined;
+}
+
+/** Its author is a person, who must be allowed to use pi and admitted by the thread's machine. */
+export function hasHumanAuthor({ author }: Pick<MessageContent, "author">): boolean {
+  return author.id !== "";
 }

@@ -3,7 +3,7 @@ import { type Capability, SUBMIT_OPTIONS, updateWorkerCause } from "../../protoc
 import type { FinalState } from "../../protocol/message-state.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
 import { causes } from "./causes.ts";
-import type { InboxMessage } from "./message.ts";
+import { hasHumanAuthor, type InboxMessage } from "./message.ts";
 import { recheckOf, type RecheckRequest } from "./recheck.ts";
 import { isPausedFor, type ThreadContext, type ThreadRecord } from "./thread.ts";
 import type { WaitReason } from "./view.ts";
@@ -18,6 +18,7 @@ export type NextSubmission =
   /** The message is from a time that the Thread has forgotten, in which it may have been read, stopped or deleted. */
   | { readonly kind: "forgotten"; readonly message: InboxMessage; readonly state: FinalState }
   | { readonly kind: "recheck"; readonly message: InboxMessage; readonly request: RecheckRequest }
+  | { readonly kind: "transcribe"; readonly message: InboxMessage }
   | { readonly kind: "fail"; readonly message: InboxMessage; readonly cause: string }
   | { readonly kind: "hold" };
 
@@ -44,11 +45,13 @@ export function nextSubmission(thread: ThreadContext, unread: readonly InboxMess
   if (cause) return { kind: "fail", message, cause };
   if (isStale(message, thread.now)) return { kind: "stale", message };
   const request = recheckOf(thread, message);
-  return request ? { kind: "recheck", message, request } : { kind: branch, message };
+  if (request) return { kind: "recheck", message, request };
+  return { kind: message.voice === "recorded" ? "transcribe" : branch, message };
 }
 
-export function isStale({ storedAt }: InboxMessage, now: number): boolean {
-  return now - storedAt > STALE_AFTER_MS;
+/** A schedule or a hook runs however late it is, and says how late. */
+export function isStale({ storedAt, trigger }: InboxMessage, now: number): boolean {
+  return (trigger?.kind ?? "machine") === "machine" && now - storedAt > STALE_AFTER_MS;
 }
 
 export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage[], message: InboxMessage): WaitReason {
@@ -62,6 +65,7 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
   if (capacityWait) return needsLogin ? "login" : isDiskFull ? "disk" : "capacity";
   if (isSideTask(message.job)) return "side-task";
   if (state.kind === "waiting" && unread.some(({ isLookupFailing }) => isLookupFailing)) return "lookup";
+  if (unread.some(({ voice, seq }) => voice === "recorded" && seq <= message.seq)) return "transcript";
   if (thread.dialogs.hasOpen && (kind !== "queued" || !isRunning)) return "dialog";
   if (thread.runs.current?.isSetup) return "setup";
   const job = unread.find((each) => each.job && each.state.kind === "submitted");
@@ -74,13 +78,14 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
 
 /** Why the connected worker must not be given this message, if there is a reason. */
 function refusalOf(thread: ThreadContext, message: InboxMessage): string | null {
-  const { kind, author, job } = message;
+  const { author, job } = message;
   const { assignment, connection } = thread;
-  if (kind !== "system" && thread.accessOf(author.id) === false) return causes.notAllowed;
-  if (kind !== "system" && !assignment.admits(author.id)) return causes.notAdmitted;
+  if (hasHumanAuthor(message) && thread.accessOf(author.id) === false) return causes.notAllowed;
+  if (hasHumanAuthor(message) && !assignment.admits(author.id)) return causes.notAdmitted;
   if (job?.kind === "unknown") return causes.unknownJob;
   const needed: Capability[] = SUBMIT_OPTIONS.flatMap((name) => (message[name] ? (`option:${name}` as const) : []));
   if (job) needed.push(`job:${job.kind}`);
+  if (message.voice === "recorded") needed.push("frame:transcribe");
   const isSupported = needed.every((capability) => connection.workerSupports(capability));
   return isSupported ? null : updateWorkerCause(assignment.machineName ?? undefined);
 }

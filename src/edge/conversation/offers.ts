@@ -20,7 +20,7 @@ export function closeOffer({ runs, view }: ThreadContext): void {
 /** pi has stopped short. If no message is waiting to go on with, the person who waits for pi is told, and offered to. */
 export function reportSetback(thread: ThreadContext, notice: Notice): void {
   const { inbox, participants, view } = thread;
-  if (inbox.unread().some(({ job }) => !job)) return view.output.postNotice(notice);
+  if (inbox.unread().some(({ job, trigger }) => !job && !trigger)) return view.output.postNotice(notice);
   openOffer(thread, notice, participants.waitingUserId);
   participants.endTask();
 }

@@ -8,6 +8,7 @@ import type { Rechecked, RecheckRequest } from "./recheck.ts";
 import { onRevoked } from "./revocation.ts";
 import type { ThreadContext } from "./thread.ts";
 import { summaryOf, type ThreadSummary } from "./summary.ts";
+import type { HubReport } from "./state/tracked.ts";
 
 /** After this many failed lookups, the Thread does without the result, unless that says whether someone is allowed. */
 const LOOKUP_ATTEMPTS = { beforeSubmitting: 3, afterLostEvents: 10 } as const;
@@ -16,6 +17,7 @@ export interface OtherObjects {
   recheck(request: RecheckRequest, done: Callback<Rechecked>): void;
   requestAttach(request: AttachRequest, done: Callback<AttachResponse>): void;
   openThread(opening: Opening, done: Callback<unknown>): void;
+  report(report: HubReport, done: Callback<unknown>): void;
   /** `activeAt` is when the thread last had an event. */
   updateIndex(summary: ThreadSummary, activeAt: number, done: Callback<unknown>): void;
   /** Asks the Gateway to forward the thread's plain messages. It is null if the Gateway is turned off. */
@@ -28,6 +30,7 @@ export class OutgoingCalls {
   readonly #objects: OtherObjects;
   readonly #calls: Readonly<Record<"attach" | "subscribe" | "recheck" | "fetch" | "index", RetryingCall>>;
   readonly #forkCalls: RetryingCalls;
+  readonly #reportCalls: RetryingCalls;
   #isFirstStep = true;
   /** The summary that the Hub has, as JSON. Storing it would cost a row, so a Thread that was reloaded sends it again. */
   #indexed = "";
@@ -38,6 +41,7 @@ export class OutgoingCalls {
     this.#objects = objects;
     this.#calls = { attach: call(), subscribe: call(), recheck: call(), fetch: call(), index: call() };
     this.#forkCalls = new RetryingCalls(engine);
+    this.#reportCalls = new RetryingCalls(engine);
   }
 
   /** The request stays in force while a worker is attached, so that a restarted worker attaches again at once. */
@@ -104,6 +108,16 @@ export class OutgoingCalls {
       call.run(
         (done) => this.#objects.openThread(opening, done),
         () => forks.delete(opening.firstMessage.id),
+      ),
+    );
+  }
+
+  report(): number {
+    const { reports } = this.#thread.tracked;
+    return this.#reportCalls.runEach(new Map(reports.all().map((each) => [each.id, each])), (call, report) =>
+      call.run(
+        (done) => this.#objects.report(report, done),
+        () => reports.delete(report.id),
       ),
     );
   }

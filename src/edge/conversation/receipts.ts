@@ -9,8 +9,11 @@ import type { WaitReason } from "./view.ts";
 
 export function refreshReceipts(thread: ThreadContext): void {
   const unread = thread.inbox.unread();
-  // A plain message's reaction is the same whatever it waits for, but it has a post too if it may answer a question.
-  for (const message of thread.inbox.pending().filter((each) => !isPlain(each) || each.dialogId !== undefined)) {
+  // A plain message's reaction is the same whatever it waits for, but it has a post too if it may answer a question,
+  // or has a transcript.
+  for (const message of thread.inbox
+    .pending()
+    .filter((each) => !isPlain(each) || each.dialogId !== undefined || each.voice)) {
     const reason = waitReasonOf(thread, unread, message);
     thread.view.receipts.showWaiting(message, reason, thread.assignment.machineName, answerOfferOf(thread, message));
   }
@@ -24,6 +27,7 @@ const EVIDENT_REASONS: readonly WaitReason[] = [
   "terminal",
   "dialog",
   "answer",
+  "transcript",
 ];
 
 /** Shows or closes the notice that says why else plain messages wait. Returns the next wake-up time. */

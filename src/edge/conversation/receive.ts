@@ -8,20 +8,21 @@ import { storeMessage } from "./inbox.ts";
 import type { IncomingMessage } from "./message.ts";
 import type { ThreadContext } from "./thread.ts";
 import { stopForUndo } from "./undo.ts";
+import { beginTracking } from "./tracking.ts";
 
 /**
- * The Gateway and the Hub can repeat a message days later, so plain messages and a thread's first message are
- * remembered in the Thread's record. The ids of all other messages go in the idempotency log, which keeps them briefly.
+ * The Gateway and the Hub can repeat a message days later, so plain messages, tracked ones and a thread's first
+ * message are remembered in the Thread's record. The ids of all others go in the idempotency log, which keeps them briefly.
  */
-export function isRememberedInRecord({ receipt, newThread }: IncomingMessage): boolean {
-  return receipt.kind === "reaction" || newThread !== undefined;
+export function isRememberedInRecord({ receipt, newThread, trigger }: IncomingMessage): boolean {
+  return receipt.kind === "reaction" || newThread !== undefined || trigger !== undefined;
 }
 
 export function receiveMessage(thread: ThreadContext, message: IncomingMessage): ActionResult {
   const { id, author, text, attached, quote, receipt, newThread } = message;
   // A worker refuses a frame with any other id, and would reconnect for ever.
   if (!v.is(idSchema, id)) throw new Error("A message's id must have 1 to 64 characters.");
-  if (!rememberFirstDelivery(thread, message)) return NO_RESULT;
+  if (!rememberFirstDelivery(thread, message) || !beginTracking(thread, message)) return NO_RESULT;
   resumePosting(thread);
   if (newThread) openThread(thread, message, newThread);
 

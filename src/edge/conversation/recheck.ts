@@ -3,7 +3,7 @@
  * author may have lost access, and the links to its attachments may have expired.
  */
 import type { Attachment } from "../../protocol/frames.ts";
-import { type InboxMessage, isPlain, type MessageAddress, type Quote } from "./message.ts";
+import { hasHumanAuthor, type InboxMessage, isPlain, type MessageAddress, type Quote } from "./message.ts";
 import type { ThreadContext } from "./thread.ts";
 
 /** The time allowed for a download. It is also the longest that a check holds. */
@@ -38,7 +38,7 @@ export interface Rechecked {
 
 /** Returns null if the message can be submitted as it is. */
 export function recheckOf(thread: ThreadContext, message: InboxMessage): RecheckRequest | null {
-  const { id, kind, author, attached, plainChannelId, receivedAt, fetchedAt, needsStarter } = message;
+  const { id, trigger, author, attached, plainChannelId, receivedAt, fetchedAt, needsStarter } = message;
   const { now } = thread;
   // The settings can have changed, and the Gateway can be behind, only if the Thread has restarted.
   const ageMs = (fetchedAt ?? receivedAt) < thread.loadedAt ? Infinity : now - (fetchedAt ?? receivedAt);
@@ -47,9 +47,11 @@ export function recheckOf(thread: ThreadContext, message: InboxMessage): Recheck
   const source =
     plainChannelId === undefined ? (attached?.source ?? null) : { channelId: plainChannelId, messageId: id };
   const parentId = needsStarter && message.placement?.parentId;
+  // Nobody has checked the roles of a schedule's or a hook's author since that was added.
+  const areRolesOld = ageMs >= ROLES_TRUSTED_MS || (trigger !== undefined && fetchedAt === undefined);
   const request = {
     address: isExpiring || (isPlain(message) && ageMs >= MARGIN_MS) ? source : null,
-    authorId: kind !== "system" && ageMs >= ROLES_TRUSTED_MS && thread.accessOf(author.id) === null ? author.id : null,
+    authorId: hasHumanAuthor(message) && areRolesOld && thread.accessOf(author.id) === null ? author.id : null,
     starterOf: parentId ? { threadId: thread.channel.value.threadId, parentId } : null,
   };
   return Object.values(request).some(Boolean) ? request : null;

@@ -6,6 +6,7 @@ import { waitReasonOf } from "./next-submission.ts";
 import { closeOffer } from "./offers.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { RunEnding, RunStatus } from "./view.ts";
+import { trackRunEnded } from "./tracking.ts";
 
 export function ensureRunStarted(thread: ThreadContext, isSetup?: boolean): void {
   const { runs, assignment, view, now } = thread;
@@ -15,9 +16,16 @@ export function ensureRunStarted(thread: ThreadContext, isSetup?: boolean): void
   view.progress.start(runs.start(now, keyOf(status), isSetup), status);
 }
 
-export function endRun(thread: ThreadContext, ending: RunEnding, activity: Activity, usage: Usage | null): void {
+export function endRun(
+  thread: ThreadContext,
+  ending: RunEnding,
+  activity: Activity,
+  usage: Usage | null,
+  cause?: string,
+): void {
   const run = thread.runs.current;
   if (!run) return;
+  trackRunEnded(thread, ending, cause);
   thread.view.progress.end(run, ending, thread.now - run.startedAt, activity, usage);
   thread.runs.end();
 }

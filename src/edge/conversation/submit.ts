@@ -4,20 +4,29 @@ import type { InboxMessage } from "./message.ts";
 import { type NextSubmission, nextSubmission } from "./next-submission.ts";
 import { promptText } from "./prompt.ts";
 import type { ThreadContext } from "./thread.ts";
+import { budgetFor } from "./tracking.ts";
+import { requestTranscript } from "./voice.ts";
+
+const LATE_AFTER_MS = 60_000;
 
 /** Returns the next message, without submitting it, if something has to be looked up first. */
 export function submitNext(thread: ThreadContext): Extract<NextSubmission, { kind: "recheck" }> | null {
   for (;;) {
     const next = settleUnsubmittable(thread);
     if (next.kind === "recheck") return next;
+    if (next.kind === "transcribe") requestTranscript(thread, next.message);
     if (next.kind !== "start" && next.kind !== "steer") return null;
     const requestNumber = thread.requests.nextNumber();
-    thread.inbox.replace({
-      ...next.message,
-      state: { kind: "submitted", requestNumber, branch: next.kind, taken: false },
-    });
-    sendSubmitFrame(thread, next.message, requestNumber);
+    const message = withLateness(next.message, thread.now);
+    thread.inbox.replace({ ...message, state: { kind: "submitted", requestNumber, branch: next.kind, taken: false } });
+    sendSubmitFrame(thread, message, requestNumber);
   }
+}
+
+function withLateness(message: InboxMessage, now: number): InboxMessage {
+  const { trigger } = message;
+  if (!trigger || trigger.kind === "machine" || now - trigger.dueAt < LATE_AFTER_MS) return message;
+  return { ...message, trigger: { ...trigger, lateMs: now - trigger.dueAt } };
 }
 
 /** Settles the messages at the front of the queue that must not be submitted, and returns what to do after them. */
@@ -31,7 +40,8 @@ function settleUnsubmittable(thread: ThreadContext): NextSubmission {
       if (next.message.kind !== "system") stale.push(next.message);
       settle(thread, next.message, { kind: "returned", why: "stale" });
     } else {
-      if (stale[0]) thread.view.output.postNotice({ kind: "stale-messages", count: stale.length }, stale[0].author.id);
+      if (stale[0])
+        thread.view.output.postNotice({ kind: "stale-messages", count: stale.length }, stale[0].author.id || null);
       return next;
     }
   }
@@ -53,5 +63,6 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     knownEntries: thread.session.value.knownEntries,
     ...(model && { model }),
     ...(base && { base }),
+    budget: budgetFor(thread, message),
   });
 }

@@ -23,6 +23,8 @@ export const threadSummarySchema = v.object({
   title: v.string(),
   /** For a DM, the person whose DM it is. Nobody else is shown it. */
   privateTo: v.nullable(v.string()),
+  /** The channel that the thread is in. */
+  parentId: v.nullish(v.string(), null),
   machineId: v.nullable(v.string()),
   project: v.string(),
   branch: v.string(),
@@ -43,6 +45,7 @@ export function summaryOf(thread: ThreadRecord): ThreadSummary | null {
     threadId: thread.channel.value.threadId,
     title: placement.title,
     privateTo: placement.parentId === null ? placement.authorId : null,
+    parentId: placement.parentId,
     machineId: assignment?.machineId ?? null,
     project: sessionInfo?.project ?? assignment?.project ?? "",
     branch: sessionInfo?.branch ?? "",

@@ -5,13 +5,14 @@ import type { Notice } from "./view.ts";
 /** pi has read this message. The task is timed from when it was sent, because its author has waited since then. */
 export function beginTask(thread: ThreadContext, messageId: string): void {
   const message = thread.inbox.get(messageId);
-  if (message && message.kind !== "system") thread.participants.beginTask(message.author.id, message.storedAt);
+  if (message && message.kind !== "system" && !message.trigger)
+    thread.participants.beginTask(message.author.id, message.storedAt);
 }
 
-/** A run has ended with an answer. That ends the task too, unless more is unread or the thread is paused. */
+/** A run has ended with an answer. That ends the task too, unless people have sent more or the thread is paused. */
 export function finishTask(thread: ThreadContext): void {
   const { task } = thread.participants.value;
-  if (!task || thread.inbox.unread().length > 0 || thread.runs.value.pausedUntil !== null) return;
+  if (!task || thread.inbox.unread().some(({ trigger }) => !trigger) || thread.runs.value.pausedUntil !== null) return;
   const elapsedMs = thread.now - task.since;
   if (elapsedMs >= thread.pingAfterMs) endTaskWithMention(thread, { kind: "task-done", elapsedMs });
   else thread.participants.endTask();

@@ -16,6 +16,7 @@ import { RunsState } from "./state/runs.ts";
 import { SessionState } from "./state/session.ts";
 import type { ThreadView } from "./view.ts";
 import { LandingState } from "./state/landing.ts";
+import { TrackedState } from "./state/tracked.ts";
 
 export interface ThreadRecord {
   readonly channel: ChannelState;
@@ -33,6 +34,7 @@ export interface ThreadRecord {
   /** The threads that `/fork` has to open, until the Hub has stored them. */
   readonly forks: Table<Opening>;
   readonly landing: LandingState;
+  readonly tracked: TrackedState;
 }
 
 export function loadThreadRecord(ledger: Ledger): ThreadRecord {
@@ -51,6 +53,7 @@ export function loadThreadRecord(ledger: Ledger): ThreadRecord {
     commandOffers: ledger.table("command-offers", commandOfferSchema),
     forks: ledger.table("forks", openingSchema),
     landing: new LandingState(ledger),
+    tracked: new TrackedState(ledger),
   };
 }
 

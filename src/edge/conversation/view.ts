@@ -7,7 +7,7 @@ import type { FailureReason } from "../../protocol/endings.ts";
 import type { Activity, InfoEvent, RecordedEvent, SessionInfo, Usage } from "../../protocol/events.ts";
 import type { CompletedJob } from "../../protocol/jobs.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
-import type { InboxMessage, MessageChange, MessageContent, CommandReply } from "./message.ts";
+import type { InboxMessage, MessageChange, MessageContent, CommandReply, TriggerRef } from "./message.ts";
 import type { PostFailure } from "./state/channel.ts";
 import type { CommandOffer } from "./state/command-offers.ts";
 import type { Dialog, DialogEnding } from "./state/dialogs.ts";
@@ -29,6 +29,8 @@ export type WaitReason =
   /** The chat does not answer what has to be looked up before the message is submitted. */
   | "lookup"
   | "dialog"
+  /** The message, or one before it, is a voice message that has no transcript yet. */
+  | "transcript"
   /** The message is on its way to pi as the answer to a question. */
   | "answer"
   | "earlier-job"
@@ -117,6 +119,8 @@ export interface CommandOffersView {
 /** Something that the bot says in the thread in its own voice. */
 export type Notice =
   | { readonly kind: "task-done"; readonly elapsedMs: number }
+  | { readonly kind: "trigger-report"; readonly trigger: Exclude<TriggerRef, { kind: "machine" }> }
+  | { readonly kind: "nothing-to-report" }
   | { readonly kind: "warning"; readonly cause: string }
   | { readonly kind: "run-failed"; readonly cause: string; readonly reason: FailureReason }
   | { readonly kind: "paused"; readonly cause: string; readonly until: number }
@@ -146,7 +150,8 @@ export interface OutputView {
   /** Posts a notice with the buttons that go on from it, which `closeOffer` removes. */
   postOffer(id: string, notice: Notice, mentionId: string | null): void;
   closeOffer(id: string): void;
-  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>): void;
+  /** A quiet answer sends no push notification. */
+  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>, isQuiet?: boolean): void;
   /** The file is posted when its last piece has come. */
   addFilePiece(session: number, file: Extract<RecordedEvent, { kind: "file" }>): void;
   /** A job's file arrives in pieces ahead of its result, and is posted with that result. */

@@ -14,10 +14,23 @@ import type { BotIdentity } from "./api/plain-message.ts";
 import type { InteractionResponse } from "./render/response.ts";
 import type { ThreadSummary } from "../conversation/summary.ts";
 import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
+import type { Outcome, SendRequest, SentMessage } from "../../protocol/sending.ts";
+import type { HubReport } from "../conversation/state/tracked.ts";
+import type { SendResult } from "../hub/sent-messages.ts";
+import type { Delivery, DeliveryResult } from "../hub/triggers/deliveries.ts";
+import type { Hook } from "../hub/triggers/trigger.ts";
+import type {
+  ListedTrigger,
+  NewTrigger,
+  TriggerAction,
+  TriggerCaller,
+  TriggerResult,
+} from "../hub/triggers/triggers.ts";
 
 /** `ThreadCore` describes each method. */
 export interface ThreadApi {
   receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse;
+  receiveTracked(threadId: string, message: IncomingMessage): { outcome: Outcome | null };
   performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse;
   messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void;
   changesMissed(threadId: string, sinceId: string): void;
@@ -50,6 +63,16 @@ export interface HubApi {
   openThread(opening: Opening): InteractionResponse;
   updateIndex(summary: ThreadSummary, activeAt: number): void;
   listThreads(search: ThreadSearch): ThreadList;
+  report(report: HubReport): void;
+  /** The address by which the last machine to join reached the edge. */
+  address(): string;
+  addTrigger(request: NewTrigger): TriggerResult;
+  listTriggers(caller: TriggerCaller): ListedTrigger[];
+  actOnTrigger(caller: TriggerCaller, key: string, action: TriggerAction): TriggerResult;
+  findHook(hookId: string): Pick<Hook, "secret" | "filter"> | undefined;
+  receiveDelivery(hookId: string, delivery: Delivery): DeliveryResult;
+  acceptSent(machineId: string, id: string, request: SendRequest): SendResult;
+  findSent(machineId: string, id: string): SentMessage | null;
   savePicked(id: string, picked: PickedMessage): void;
   findPicked(id: string): PickedMessage | undefined;
   saveApplication(tokenHash: string, application: Application): Application;

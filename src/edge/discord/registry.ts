@@ -2,10 +2,11 @@
 import type { CompletedJob, JobName } from "../../protocol/jobs.ts";
 import * as modules from "./commands/index.ts";
 import { dialogButtons, dialogForms } from "./components/dialog-buttons.ts";
-import { messageButtons, resend } from "./components/message-buttons.ts";
+import { messageButtons, resend, transcript } from "./components/message-buttons.ts";
 import type { Command, InteractionHandler } from "./interactions/handler.ts";
 import type { Interaction } from "./interactions/interaction.ts";
 import { operationButtons, operationForms } from "./interactions/operations.ts";
+import { triggerButtons } from "./interactions/triggers.ts";
 import type { ButtonAction } from "./render/body.ts";
 import type { JobPost, JobRenderer } from "./render/job-result.ts";
 
@@ -30,6 +31,7 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   ...messageButtons,
   ...dialogButtons,
   ...operationButtons,
+  ...triggerButtons,
   ...modules.ps.buttons,
   ...modules.review.buttons,
   ...pullRequest.buttons,
@@ -49,6 +51,7 @@ const forms = {
   ...dialogForms,
   ...operationForms,
   edit: resend,
+  transcript,
   ask: modules.ask.form,
   commit: modules.commit.form,
   comment: modules.review.commentForm,

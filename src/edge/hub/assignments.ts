@@ -124,9 +124,14 @@ export class Assignments {
 
   /** Assigns to the machine those of its threads that the Hub has no record of, and returns them. */
   adopt(machineId: string, threadIds: readonly string[]): string[] {
-    const unknown = threadIds.filter((threadId) => !this.#threads.get(threadId));
-    for (const threadId of unknown) this.#threads.put(threadId, { target: { machineId, project: null }, version: 0 });
-    return unknown;
+    return threadIds.filter((threadId) => this.reserve(threadId, { machineId, project: null }));
+  }
+
+  /** Assigns a thread that the Hub has no record of, without changing its channel's default. Returns whether it did. */
+  reserve(threadId: string, target: Target): boolean {
+    if (this.#threads.get(threadId)) return false;
+    this.#threads.put(threadId, { target, version: 0 });
+    return true;
   }
 
   #place(request: PlacementRequest): Target | null {

@@ -11,6 +11,10 @@ import { Machines } from "./machines.ts";
 import { type CreateOpeningsView, type OpeningResult, Openings, type OpeningsPorts } from "./openings.ts";
 import { Operations, type OperationsPorts } from "./operations.ts";
 import { ThreadIndex, type ThreadIndexPorts } from "./thread-index.ts";
+import type { HubReport } from "../conversation/state/tracked.ts";
+import { SentMessages } from "./sent-messages.ts";
+import type { RunsPorts } from "./triggers/runs.ts";
+import { Triggers } from "./triggers/triggers.ts";
 
 /** How long a person may take to fill in the Ask pi form. */
 const PICKED_KEPT_MS = 24 * 60 * 60_000;
@@ -25,7 +29,8 @@ export type PickedMessage = v.InferOutput<typeof pickedSchema>;
 
 const pickedRowSchema = v.object({ id: v.string(), at: v.number(), picked: pickedSchema });
 
-export interface HubPorts extends Platform, AssignmentsPorts, OpeningsPorts, OperationsPorts, ThreadIndexPorts {
+export interface HubPorts
+  extends Platform, AssignmentsPorts, OpeningsPorts, OperationsPorts, RunsPorts, ThreadIndexPorts {
   isConnected(machineId: string): boolean;
 }
 
@@ -36,6 +41,8 @@ export class HubCore<Response> {
   readonly #openings: Openings<Response>;
   readonly #operations: Operations;
   readonly #index: ThreadIndex;
+  readonly #triggers: Triggers;
+  readonly #sent: SentMessages;
   readonly #responses: IdempotencyLog<Response>;
   readonly #picked: Table<v.InferOutput<typeof pickedRowSchema>>;
   /** By the hash of the bot token with which each was looked up. */
@@ -45,6 +52,8 @@ export class HubCore<Response> {
   constructor(ports: HubPorts, createView: CreateOpeningsView<Response>) {
     const engine = new Engine(ports, () =>
       Math.min(
+        // This comes first, because it can add openings and notices.
+        this.#triggers.advance(),
         this.#openings.advance(),
         this.#assignments.advance(),
         this.#operations.advance(),
@@ -55,7 +64,21 @@ export class HubCore<Response> {
     this.#machines = new Machines(engine, (machineId) => ports.isConnected(machineId));
     this.#assignments = new Assignments(engine, ports, this.#machines);
     this.#index = new ThreadIndex(engine, ports, this.#machines, () => this.#assignments.listThreadIds());
-    this.#openings = new Openings(engine, ports, createView);
+    this.#openings = new Openings(engine, ports, createView, {
+      onOpened: ({ id, trigger }, threadId) => {
+        if (trigger?.kind === "machine") this.#sent.onOpened(id, threadId);
+        else if (trigger) this.#triggers.runs.onOpened(trigger.id, id, threadId);
+      },
+      onNotOpened: ({ id, trigger }, outcome) => trigger && this.#onReport({ kind: "outcome", id, trigger, outcome }),
+    });
+    const parts = {
+      machines: this.#machines,
+      assignments: this.#assignments,
+      index: this.#index,
+      openings: this.#openings,
+    };
+    this.#triggers = new Triggers(engine, ports, parts);
+    this.#sent = new SentMessages(engine, parts);
     this.#operations = new Operations(engine, ports, (machineId) => this.#machines.find(machineId)?.name ?? null);
     this.#responses = new IdempotencyLog(engine.ledger, this.#openings.view.responseSchema);
     this.#picked = engine.ledger.table("quotes", pickedRowSchema);
@@ -81,6 +104,27 @@ export class HubCore<Response> {
   /** Runs `use` as one step. */
   withIndex<T>(use: (index: ThreadIndex) => T): T {
     return this.#engine.step(() => use(this.#index));
+  }
+
+  /** Runs `use` as one step. */
+  withTriggers<T>(use: (triggers: Triggers) => T): T {
+    return this.#engine.step(() => use(this.#triggers));
+  }
+
+  /** Runs `use` as one step. */
+  withSentMessages<T>(use: (sent: SentMessages) => T): T {
+    return this.#engine.step(() => use(this.#sent));
+  }
+
+  /** A repeat changes nothing. */
+  report(report: HubReport): void {
+    this.#engine.step(() => this.#onReport(report));
+  }
+
+  #onReport(report: HubReport): void {
+    if (report.kind === "schedule") this.#triggers.addFromPi(report);
+    else if (report.trigger.kind === "machine") this.#sent.onOutcome(report.id, report.outcome);
+    else this.#triggers.runs.onOutcome(report.trigger.id, report.id, report.outcome);
   }
 
   /** A repeat of the first message's id changes nothing, and gets the same response. */

@@ -13,12 +13,15 @@ const machineSchema = v.object({
   projects: v.array(v.string()),
   /** Unless it is empty, only these people may use the machine. */
   users: v.array(v.string()),
+  /** The projects that have a sandbox or approvals. The first release sends neither these nor its zone. */
+  guardedProjects: v.optional(v.array(v.string())),
+  timeZone: v.optional(v.string()),
   connectedAt: v.number(),
 });
 export type Machine = v.InferOutput<typeof machineSchema>;
 
 /** What a machine says about itself at every start. */
-export type MachineProfile = Pick<Machine, "name" | "projects" | "users">;
+export type MachineProfile = Omit<Machine, "id" | "connectedAt">;
 
 export interface MachineStatus extends Machine {
   readonly connected: boolean;
@@ -82,6 +85,10 @@ export class Machines {
 
   find(id: string): Machine | undefined {
     return this.#machines.get(id);
+  }
+
+  isRevoked(id: string): boolean {
+    return this.#revoked.get(id) ?? false;
   }
 
   markConnected(machine: Machine): void {

@@ -42,6 +42,18 @@ export class ThreadIndex {
       this.#rows.put(summary.threadId, { summary, activeAt });
   }
 
+  find(threadId: string): ThreadSummary | undefined {
+    return this.#rows.get(threadId)?.summary;
+  }
+
+  /** The machine's most recently active thread in that channel. */
+  findInChannel(machineId: string, channelId: string): ThreadSummary | undefined {
+    const own = this.#rows
+      .all()
+      .filter(({ summary }) => summary.machineId === machineId && summary.parentId === channelId);
+    return own.sort((a, b) => b.activeAt - a.activeAt)[0]?.summary;
+  }
+
   list(search: ThreadSearch): ThreadList {
     const list = listThreads(this.#rows.all(), this.#machines.list(), search, this.#engine.now);
     return { ...list, unindexed: this.#unindexed.all().length };

@@ -24,6 +24,18 @@ import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts
 import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
 import type { ThreadSummary } from "../conversation/summary.ts";
 import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
+import type { SendRequest, SentMessage } from "../../protocol/sending.ts";
+import type { HubReport } from "../conversation/state/tracked.ts";
+import type { SendResult } from "../hub/sent-messages.ts";
+import type { Delivery, DeliveryResult } from "../hub/triggers/deliveries.ts";
+import type { Hook } from "../hub/triggers/trigger.ts";
+import type {
+  ListedTrigger,
+  NewTrigger,
+  TriggerAction,
+  TriggerCaller,
+  TriggerResult,
+} from "../hub/triggers/triggers.ts";
 
 /** The one Durable Object that knows every machine. A control socket's tag is its machine's id. */
 export class Hub extends DurableObject<Env> implements HubApi {
@@ -141,6 +153,42 @@ export class Hub extends DurableObject<Env> implements HubApi {
     return this.#core.withIndex((index) => index.list(search));
   }
 
+  report(report: HubReport): void {
+    this.#core.report(report);
+  }
+
+  address(): string {
+    return this.#core.address;
+  }
+
+  addTrigger(request: NewTrigger): TriggerResult {
+    return this.#core.withTriggers((triggers) => triggers.add(request));
+  }
+
+  listTriggers(caller: TriggerCaller): ListedTrigger[] {
+    return this.#core.withTriggers((triggers) => triggers.list(caller));
+  }
+
+  actOnTrigger(caller: TriggerCaller, key: string, action: TriggerAction): TriggerResult {
+    return this.#core.withTriggers((triggers) => triggers.act(caller, key, action));
+  }
+
+  findHook(hookId: string): Pick<Hook, "secret" | "filter"> | undefined {
+    return this.#core.withTriggers(({ deliveries }) => deliveries.findHook(hookId));
+  }
+
+  receiveDelivery(hookId: string, delivery: Delivery): DeliveryResult {
+    return this.#core.withTriggers(({ deliveries }) => deliveries.receive(hookId, delivery));
+  }
+
+  acceptSent(machineId: string, id: string, request: SendRequest): SendResult {
+    return this.#core.withSentMessages((sent) => sent.accept(machineId, id, request));
+  }
+
+  findSent(machineId: string, id: string): SentMessage | null {
+    return this.#core.withSentMessages((sent) => sent.find(machineId, id));
+  }
+
   savePicked(id: string, picked: PickedMessage): void {
     this.#core.savePicked(id, picked);
   }
@@ -209,6 +257,12 @@ function hubPorts(ctx: DurableObjectState, env: Env): HubPorts & QueriesPorts {
         ctx,
         done,
         callThread(env, threadId, (thread) => thread.receiveMessage(threadId, message)),
+      ),
+    deliverTracked: (threadId, message, done) =>
+      toCallback(
+        ctx,
+        done,
+        callThread(env, threadId, (thread) => thread.receiveTracked(threadId, message)),
       ),
     showOperation: (update, done) => toCallback(ctx, done, showOperation(discordClientOf(ctx, env), update)),
     refreshIndex: (threadId, done) =>

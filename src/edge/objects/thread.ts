@@ -14,6 +14,7 @@ import { discordThreadView } from "../discord/views/thread.ts";
 import { logError } from "../runtime/log.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
 import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
+import type { Outcome } from "../../protocol/sending.ts";
 
 /** The Durable Object of one Discord thread or DM. `ThreadCore` makes its decisions. A socket's tag is its epoch. */
 export class Thread extends DurableObject<Env> implements ThreadApi {
@@ -29,6 +30,10 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
 
   receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse {
     return this.#core.receiveMessage(threadId, message);
+  }
+
+  receiveTracked(threadId: string, message: IncomingMessage): { outcome: Outcome | null } {
+    return this.#core.receiveTracked(threadId, message);
   }
 
   performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse {
@@ -130,6 +135,12 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
           ctx,
           done,
           callHub(env, (hub) => hub.openThread(opening)),
+        ),
+      report: (report, done) =>
+        toCallback(
+          ctx,
+          done,
+          callHub(env, (hub) => hub.report(report)),
         ),
       updateIndex: (summary, activeAt, done) =>
         toCallback(

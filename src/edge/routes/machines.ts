@@ -19,14 +19,14 @@ import { sha256Hex, refreshApplication, storedApplication } from "../discord/acc
 import type { JoinCode } from "../hub/machines.ts";
 import { VERSION_HEADERS, whichToUpdate } from "../../protocol/version.ts";
 
-interface MachineEnv {
+export interface MachineEnv {
   Bindings: Env;
   Variables: { machineId: string };
 }
 
 const UPGRADE = { headers: { upgrade: "websocket" } };
 
-const authenticate = createMiddleware<MachineEnv>(async (c, next) => {
+export const authenticate = createMiddleware<MachineEnv>(async (c, next) => {
   const token = c.req.header("authorization")?.replace(/^Bearer /, "");
   if (!v.is(machineTokenSchema, token)) return c.json({ error: "This route needs a machine's token." }, 401);
   const theirs = Number(c.req.query("protocol"));

@@ -1,19 +1,21 @@
 /**
- * The extension that asks for approvals and enforces the spend cap. It must load last, so that the input which a person
- * approves includes any change that the user's own extensions made to it.
+ * The extension that asks for approvals and enforces the spend cap and budgets. It must load last, so that the input
+ * which a person approves includes any change that the user's own extensions made to it.
  */
 import type { InlineExtension, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import { DETAIL_LIMIT } from "../../protocol/dialogs.ts";
 import type { Ask } from "../session/ask.ts";
 import { toOneLine } from "../session/one-line.ts";
-import { maySpend } from "../session/spend.ts";
+import { isOverBudget, maySpend } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { SANDBOXED_TOOLS } from "./sandboxed-tools.ts";
 import { READ_ONLY_TOOLS } from "../undo/turns.ts";
 
+const OVER_BUDGET = "This run has spent what was left of its schedule's or hook's budget for today.";
+
 type ToolInput = Readonly<Record<string, unknown>>;
 
-export function createGuardsExtension(workspace: Workspace, ask: Ask): InlineExtension {
+export function createGuardsExtension(workspace: Workspace, ask: Ask, warn: (cause: string) => void): InlineExtension {
   return {
     name: "tiller-guards",
     factory: (pi) => {
@@ -26,7 +28,8 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask): InlineExt
       });
       // pi emits this before each request to the model, when the previous turn's results are already in the history.
       pi.on("context", async (_event, context) => {
-        if (!(await maySpend(workspace, ask, context.signal))) context.abort();
+        if (isOverBudget(workspace)) warn(OVER_BUDGET);
+        if (isOverBudget(workspace) || !(await maySpend(workspace, ask, context.signal))) context.abort();
       });
     },
   };

@@ -4,10 +4,10 @@ import { type InfoEvent, NOTICE_LIMIT } from "../../protocol/events.ts";
 import { isSideTask, type Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
-import type { PiAdapter, PiListener, PiSignal, RunSummary } from "../session/pi-adapter.ts";
+import type { PiAdapter, PiListener, PiSignal, PromptSettings, RunSummary } from "../session/pi-adapter.ts";
 import { isUsageLimit } from "../session/endings.ts";
 import { toOneLine } from "../session/one-line.ts";
-import { recordSpend } from "../session/spend.ts";
+import { recordSpend, setBudget } from "../session/spend.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
 import { commandChoices } from "./choices.ts";
@@ -154,10 +154,16 @@ export class LiveSession implements PiAdapter {
     return commandChoices(this.session).some(({ value }) => value === name) ? "prompt" : null;
   }
 
-  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean, model?: string): void {
+  prompt(
+    id: string,
+    text: string,
+    options: PromptOptions | undefined,
+    { isInvocation, model, budget }: PromptSettings,
+  ): void {
     const { session, workspace, prompts } = this.#parts;
     const cause = workspace.findProblem();
     if (cause !== null) return queueMicrotask(() => this.signal({ kind: "rejected", id, cause }));
+    setBudget(workspace, budget);
     const isCommand = isInvocation && this.invocationKind(text) === "command";
     prompts.prompt(id, text, options, isInvocation, [
       () => (model === undefined ? undefined : changeModel(session, workspace, model)),

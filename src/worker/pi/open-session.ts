@@ -11,6 +11,7 @@ import type { ThinkingLevel } from "./model-settings.ts";
 import { PromptTracker } from "./prompt-tracker.ts";
 import { createSandboxExtension, withoutHiddenFiles } from "./sandbox-extension.ts";
 import { sandboxedTools } from "./sandboxed-tools.ts";
+import { scheduleTool } from "./schedule-tool.ts";
 import { createImagesExtension, sendFileTool } from "./send-file.ts";
 import { loadServices, recordTrust, trustOfThread } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
@@ -43,7 +44,7 @@ export async function openSession(
         ...extensionFactories,
         ...(plugin ? [plugin.extension] : []),
         ...(sandbox ? [createSandboxExtension(sandbox)] : []),
-        createGuardsExtension(workspace, ask),
+        createGuardsExtension(workspace, ask, (cause) => live.emitInfo({ kind: "warning", cause })),
         createImagesExtension(workspace, secretFiles),
       ],
       appendSystemPromptOverride: (own) => [...own, describeSetting(workspace.record)],
@@ -62,6 +63,7 @@ export async function openSession(
     sessionManager,
     customTools: [
       sendFileTool(workspace, secretFiles),
+      scheduleTool(sessionManager, context.timeZone),
       ...(sandbox ? sandboxedTools(sandbox, services.settingsManager) : []),
     ],
     ...(model && { model }),

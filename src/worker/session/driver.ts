@@ -214,7 +214,7 @@ export class Driver {
       if (name) this.#output.emit({ kind: "command-typed", id, name });
       const { branch, options } = planSubmission(pi.session, images);
       this.#inFlight = { message, branch };
-      pi.prompt(id, text, options, isInvocation, message.model);
+      pi.prompt(id, text, options, message);
     }
   }
 

@@ -19,6 +19,8 @@ export interface MachineConfig {
   readonly agentDir: string;
   /** The only origins that attachments are downloaded from. */
   readonly fileOrigins: readonly string[];
+  /** `TILLER_TIME_ZONE`, if it is set. */
+  readonly timeZone?: string | undefined;
   /** The paths of the files that hold credentials. */
   readonly secretFiles: readonly string[];
   /** The URL of a module to load: see pi/plugin.ts. */

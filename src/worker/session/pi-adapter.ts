@@ -13,6 +13,8 @@ export type DialogResolver = (decision: Decision | null) => void;
 /** A `submit` frame whose job, if it has one, is one that this release knows. */
 export type Submission = Omit<Submit, "job"> & { readonly job: Job | null };
 
+export type PromptSettings = Pick<Submission, "isInvocation" | "model" | "budget">;
+
 export interface JobOutput {
   readonly name: JobName;
   readonly result: JobResult;
@@ -86,7 +88,7 @@ export interface PiAdapter {
   readonly textOnlyModel: string | null;
   /** What `/NAME …` invokes: an extension's command, a skill or template that expands to a prompt, or nothing. */
   invocationKind(text: string): "command" | "prompt" | null;
-  prompt(id: string, text: string, options: PromptOptions | undefined, isInvocation: boolean, model?: string): void;
+  prompt(id: string, text: string, options: PromptOptions | undefined, submission: PromptSettings): void;
   /** Starts a job. Its end is reported by a `handled` or a `rejected` signal. */
   runJob(id: string, job: Job): void;
   stopSideTask(id: string): void;

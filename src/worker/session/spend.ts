@@ -6,6 +6,18 @@ import type { Workspace } from "./workspace.ts";
 /** Withdraws the question that a run asks at its cap. */
 const openQuestions = new WeakMap<Workspace, AbortController>();
 
+/** The thread's total spend at which the current run has used its budget. */
+const budgetLimits = new WeakMap<Workspace, number>();
+
+/** Call this for every message. One without a budget lifts the limit. */
+export function setBudget(workspace: Workspace, dollars: number = Infinity): void {
+  budgetLimits.set(workspace, workspace.record.spent + dollars);
+}
+
+export function isOverBudget(workspace: Workspace): boolean {
+  return workspace.record.spent >= (budgetLimits.get(workspace) ?? Infinity);
+}
+
 /** The cap that `/cap` or the project's settings chose, before anyone raised it. */
 function configuredCap({ cap, project }: WorkspaceRecord): number {
   return cap ?? project.spendCap;

@@ -11,6 +11,7 @@ import { sessionFilesOf } from "./session-files.ts";
 import type { SessionProcess } from "./session-process.ts";
 import { ThreadConnection } from "./thread-connection.ts";
 import { ThreadStatus } from "./thread-status.ts";
+import { transcribe, type TranscriptionSettings } from "./transcribe.ts";
 
 /** Discord allows about five edits in five seconds in one thread, and receipts need some of them. */
 const PREVIEW_INTERVAL_MS = 1_500;
@@ -24,6 +25,7 @@ export interface AttachedThreadOptions {
   readonly machine: MachineConfig;
   readonly launcher: Launcher;
   readonly log: Log;
+  readonly transcription: TranscriptionSettings | undefined;
   readonly threadId: string;
   /** Called when `state` has changed. */
   onStateChange(): void;
@@ -67,6 +69,10 @@ export class AttachedThread implements SessionCandidate {
       restart: () => options.onRestart(),
       schedulePreview: () => (this.#previewTimer ??= this.#schedulePreview(options.countWorking())),
       onStateChange: () => this.#refreshState(),
+      transcribe: (file, done) =>
+        void transcribe(file, options.transcription, machine.fileOrigins).then(
+          (result) => this.#isClosed || done(result),
+        ),
     });
     this.#socket = connectToEdge(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => this.connection.receive(frame),

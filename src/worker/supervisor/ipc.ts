@@ -5,6 +5,7 @@
 import type { Project } from "../../host/project.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
 import type { PoolLimits } from "./limits.ts";
+import type { TranscriptionSettings } from "./transcribe.ts";
 
 export interface WorkerConfig {
   readonly edge: EdgeAddress;
@@ -18,6 +19,9 @@ export interface WorkerConfig {
   readonly fileOrigins: readonly string[];
   /** Secrets of the CLI's, such as the bot token, that the worker has no use for but must hide. */
   readonly secrets?: readonly string[] | undefined;
+  readonly transcription?: TranscriptionSettings | undefined;
+  /** The zone in which pi's `schedule` tool reads a time. By default it is the machine's. */
+  readonly timeZone?: string | undefined;
   /** This is used in place of pi's own agent folder if no model is configured there. */
   readonly fallbackAgentDir?: string | undefined;
   readonly pool?: { readonly [Key in keyof PoolLimits]?: number | undefined } | undefined;

@@ -12,6 +12,7 @@ import type { SessionProcess } from "./session-process.ts";
 import { SleepInhibitor } from "./sleep-inhibitor.ts";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { InfoEvent } from "../../protocol/events.ts";
+import type { TranscriptionSettings } from "./transcribe.ts";
 
 const SWEEP_INTERVAL_MS = 5_000;
 const DELIVERY_TIMEOUT_MS = 60_000;
@@ -22,6 +23,7 @@ export interface PoolOptions {
   readonly launcher: Launcher;
   readonly limits: PoolLimits;
   readonly log: Log;
+  readonly transcription: TranscriptionSettings | undefined;
   hasModel(): boolean;
   /** Called when `threadStates` may have changed. */
   onStatusChange(): void;

@@ -11,13 +11,14 @@ import {
   WORKER_CAPABILITIES,
 } from "../../protocol/capabilities.ts";
 import type { WorkerEvent } from "../../protocol/events.ts";
-import { CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
+import { type Attachment, CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
 import { prepareEvent, preparePreview, prepareTaskOutput } from "./outgoing.ts";
 import { type SessionFiles, SessionRelay } from "./session-relay.ts";
+import type { Transcript } from "./transcribe.ts";
 
 const EVENTS_PER_FRAME = 20;
 /** An event of these kinds can nearly fill a frame, so it gets a frame of its own. */
-const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked"];
+const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked", "transcript"];
 
 /** Every release ignores this event, because dialogs are numbered from 1. */
 const NO_OP_EVENT: WorkerEvent = { kind: "closed", dialog: 0, how: "withdrawn" };
@@ -38,6 +39,7 @@ export interface Transport {
   schedulePreview(): void;
   /** Called whenever `session.state` may have changed. */
   onStateChange(): void;
+  transcribe(file: Attachment, done: (transcript: Transcript) => void): void;
 }
 
 export class ThreadConnection {
@@ -58,6 +60,8 @@ export class ThreadConnection {
   #awaitingAck: { readonly number: number; readonly done: () => void }[] = [];
   /** On the current socket, the Thread's `welcome` frame comes first, and is answered with `ready`. */
   #handshake: "none" | "welcomed" | "ready" = "none";
+  /** The ids of the voice messages that are being transcribed. */
+  readonly #transcribing = new Set<string>();
   #hasStarted = false;
   #isDraining = false;
   /** Both come from the latest welcome, because the edge may be replaced by another release between two sockets. */
@@ -100,7 +104,7 @@ export class ThreadConnection {
   }
 
   get #hasNothingToReport(): boolean {
-    return this.#unacked.length === 0 && this.session.isIdle;
+    return this.#unacked.length === 0 && this.session.isIdle && this.#transcribing.size === 0;
   }
 
   /**
@@ -138,9 +142,21 @@ export class ThreadConnection {
       }
       case "stop":
         return this.session.request(frame);
+      case "transcribe":
+        return this.#transcribe(frame.id, frame.file);
       case "unknown":
         return;
     }
+  }
+
+  #transcribe(id: string, file: Attachment): void {
+    if (this.#transcribing.has(id)) return;
+    this.#transcribing.add(id);
+    this.#transport.transcribe(file, (transcript) => {
+      this.#transcribing.delete(id);
+      this.#unacked.push(...prepareEvent({ kind: "transcript", id, ...transcript }));
+      this.#flush();
+    });
   }
 
   onDisconnected(): void {

@@ -23,15 +23,16 @@ export class ParticipantsState extends RecordPart<v.InferOutput<typeof schema>> 
 
   /** The person to notify when pi needs an answer or has finished. */
   get waitingUserId(): string | null {
-    return this.value.task?.authorId ?? this.value.lastAuthorId;
+    return this.value.task?.authorId ?? this.value.lastAuthorId ?? this.value.ownerId;
   }
 
   setOwner(ownerId: string | null): void {
     this.update({ ownerId });
   }
 
+  /** A machine has an empty id, and cannot be notified. */
   setLastAuthor(lastAuthorId: string): void {
-    this.update({ lastAuthorId });
+    if (lastAuthorId !== "") this.update({ lastAuthorId });
   }
 
   /** pi never sees a job, so its author does not become a speaker. */

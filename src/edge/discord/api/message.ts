@@ -98,6 +98,7 @@ export const messageSchema = v.object({
   id: snowflake,
   channel_id: snowflake,
   type: v.number(),
+  flags: v.optional(v.number(), 0),
   /** Only a message from the Gateway has these two fields. A fetched message has neither. */
   guild_id: v.nullish(snowflake),
   member: v.nullish(v.object({ nick: v.nullish(v.string()), roles: v.array(snowflake) })),

@@ -84,6 +84,8 @@ export function contentOf(message: DiscordMessage, { bot, quoteKind, title }: Co
   };
 }
 
+const VOICE_FLAG = 1 << 13;
+
 export function toIncomingMessage(
   message: DiscordMessage,
   content: PlainContent,
@@ -96,6 +98,7 @@ export function toIncomingMessage(
     kind: "prompt",
     author: { id: author.id, name: member?.nick ?? displayName(author) },
     ...content,
+    voice: message.flags & VOICE_FLAG && message.attachments.length > 0 ? "recorded" : undefined,
     placement: { parentId },
     receipt: {
       kind: "reaction",

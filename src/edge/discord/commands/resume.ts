@@ -1,11 +1,12 @@
 /** `/resume` opens a thread on a copy of a session that began in pi's terminal. */
+import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Choice, CHOICE_LIMIT } from "../../../protocol/choices.ts";
 import { clipLine } from "../../../protocol/text.ts";
 import { admits } from "../../conversation/placement.ts";
 import type { MachineStatus } from "../../hub/machines.ts";
 import { callHub, type Env } from "../env.ts";
 import type { Command } from "../interactions/handler.ts";
-import { type Interaction, PROMPT_LIMIT, textOption } from "../interactions/interaction.ts";
+import { type Interaction, textOption } from "../interactions/interaction.ts";
 import { OPTION } from "../interactions/options.ts";
 import { queryMachine, sendMessage } from "../interactions/send.ts";
 import { privateMessage } from "../render/body.ts";

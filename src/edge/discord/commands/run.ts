@@ -1,6 +1,7 @@
 /** One command runs every skill, template and extension command, because Discord allows an application only 100. */
+import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
-import { PROMPT_LIMIT, textOption } from "../interactions/interaction.ts";
+import { textOption } from "../interactions/interaction.ts";
 import { OPTION } from "../interactions/options.ts";
 import { autocompleteProjects, projectOption } from "../interactions/projects.ts";
 import { autocompleteFromMachine, sendMessage } from "../interactions/send.ts";

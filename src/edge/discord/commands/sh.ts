@@ -1,5 +1,6 @@
+import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
-import { PROMPT_LIMIT, textOption } from "../interactions/interaction.ts";
+import { textOption } from "../interactions/interaction.ts";
 import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
 import { quietMessage } from "../render/body.ts";

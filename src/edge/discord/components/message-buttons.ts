@@ -31,7 +31,18 @@ export const resend: InteractionHandler = {
   },
 };
 
+/** Handles the Edit button under a transcript, and the form that it opens. */
+export const transcript: InteractionHandler = {
+  deferral: () => "update",
+  async run(interaction, env) {
+    const { kind, target: messageId, text } = interaction;
+    if (kind === "modal" && text === "") return messageResponse(refusals.emptyPrompt);
+    return sendAction(interaction, env, { kind: "edit-transcript", messageId, text: kind === "modal" ? text : null });
+  },
+};
+
 export const messageButtons = {
+  transcript,
   stop: {
     deferral: () => "update",
     run: (interaction, env) => sendAction(interaction, env, { kind: "stop", runId: interaction.target }),

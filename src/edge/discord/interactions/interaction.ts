@@ -1,6 +1,6 @@
 /** Parses an interaction: a command, a button press, a submitted form or a request for autocomplete. */
 import * as v from "valibot";
-import { numericId as snowflake } from "../../../protocol/fields.ts";
+import { numericId as snowflake, PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import {
   allAttachments,
   discordAttachmentSchema,
@@ -14,7 +14,6 @@ import { toQuote } from "../api/visible-text.ts";
 import type { PickedMessage } from "../../hub/core.ts";
 import type { CommandReply, Attachments, Person } from "../../conversation/message.ts";
 
-export const PROMPT_LIMIT = 6_000;
 /** Discord waits this long for the response to an interaction. */
 export const RESPONSE_DEADLINE_MS = 3_000;
 

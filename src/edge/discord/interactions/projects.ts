@@ -3,6 +3,8 @@ import type { APIApplicationCommandOption } from "discord-api-types/v10";
 import { type Choice, filterChoices, resolveChoice } from "../../../protocol/choices.ts";
 import { admits, type Target } from "../../conversation/placement.ts";
 import { callHub, type Env } from "../env.ts";
+import type { MessageBody } from "../render/body.ts";
+import { refusals } from "../render/refusals.ts";
 import { type Interaction, textOption } from "./interaction.ts";
 import { OPTION } from "./options.ts";
 
@@ -35,4 +37,16 @@ export async function findTargets(env: Env, userId: string, typed: string): Prom
   const all = await projectsFor(env, userId);
   const byName = all.filter(({ target }) => target.project?.toLowerCase() === typed.toLowerCase());
   return (byName.length > 0 ? byName : [resolveChoice(all, typed) ?? []].flat()).map(({ target }) => target);
+}
+
+/** The project that the option names, if it is given. A refusal gives `text` back. */
+export async function chooseTarget(
+  interaction: Interaction,
+  env: Env,
+  text: string,
+): Promise<{ readonly target: Target | undefined } | { readonly refusal: MessageBody }> {
+  const project = textOption(interaction, "project");
+  const [target, ...others] = project === "" ? [] : await findTargets(env, interaction.person.id, project);
+  if (others.length > 0) return { refusal: refusals.ambiguousProject(project, text) };
+  return project !== "" && !target ? { refusal: refusals.unknownProject(project, text) } : { target };
 }

@@ -19,7 +19,7 @@ import { privateMessage } from "../render/body.ts";
 import { refusals } from "../render/refusals.ts";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import { type Interaction, RESPONSE_DEADLINE_MS, textOption } from "./interaction.ts";
-import { findTargets } from "./projects.ts";
+import { chooseTarget, findTargets } from "./projects.ts";
 
 const PROBE_MS = 5_000;
 
@@ -36,13 +36,11 @@ export async function sendMessage(
   const { id, person, reply, channelId, parentId, attached, options } = interaction;
   const text = fields.text ?? interaction.text;
   if (text === "" && !attached) return messageResponse(refusals.emptyPrompt);
-  const project = textOption(interaction, "project");
-  const [target, ...others] = project === "" ? [] : await findTargets(env, person.id, project);
-  if (others.length > 0) return messageResponse(refusals.ambiguousProject(project, text));
-  if (project !== "" && !target) return messageResponse(refusals.unknownProject(project, text));
+  const chosen = await chooseTarget(interaction, env, text);
+  if ("refusal" in chosen) return messageResponse(chosen.refusal);
   const placement = {
     parentId,
-    target,
+    target: chosen.target,
     worktree: typeof options.worktree === "boolean" ? options.worktree : undefined,
   };
   const written = { attached, placement, ...fields, id, author: person, text };

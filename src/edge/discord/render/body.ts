@@ -59,6 +59,11 @@ const BUTTONS = {
   "merge-pr": ["Merge PR", "success"],
   threads: ["Refresh", "secondary"],
   "clean-up": ["Clean up", "primary"],
+  transcript: ["Edit", "secondary"],
+  "trigger-confirm": ["Confirm", "success"],
+  "trigger-resume": ["Resume", "primary"],
+  "trigger-remove": ["Cancel", "secondary"],
+  triggers: ["Refresh", "secondary"],
   "operation-write": ["Answer", "primary"],
   "operation-cancel": ["Cancel", "secondary"],
 } as const;

@@ -79,3 +79,7 @@ export function formatTokens(tokens: number): string {
 export function formatMoment(time: number): string {
   return `<t:${Math.ceil(time / 1000)}:f>`;
 }
+
+export function formatTrigger({ kind, id }: { readonly kind: "schedule" | "hook"; readonly id: number }): string {
+  return kind === "hook" ? `🪝 **Hook ${id}**` : `⏰ **Schedule ${id}**`;
+}

@@ -21,6 +21,10 @@ export function editModal(messageId: string, value: string): Modal {
   return textModal({ id: `edit:${messageId}`, title: "Edit and send", label: "Your message", value });
 }
 
+export function transcriptModal(messageId: string, value: string): Modal {
+  return textModal({ id: `transcript:${messageId}`, title: "Correct the transcript", label: "What you said", value });
+}
+
 export function landingModal(form: keyof Proposal, value: string): Modal {
   return form === "commit"
     ? textModal({ id: "commit:", title: "Commit", label: "The commit's message", value })

@@ -9,6 +9,7 @@ import {
   formatDuration,
   formatMachine,
   formatMoment,
+  formatTrigger,
   inlineCode,
   pluralize,
 } from "./format.ts";
@@ -69,6 +70,10 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
   switch (notice.kind) {
     case "task-done":
       return normalMessage(`Done in ${formatDuration(notice.elapsedMs)}.`);
+    case "trigger-report":
+      return normalMessage(`${formatTrigger(notice.trigger)} has run. Its report is above.`);
+    case "nothing-to-report":
+      return quietMessage("-# Nothing to report.");
     case "run-failed": {
       const title = ["empty", "cut-off", "unfinished"].includes(notice.reason) ? "" : "**The run failed.** ";
       return normalMessage(title + escapeText(notice.cause, 1_500));
@@ -78,7 +83,7 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
         `**Paused until ${formatMoment(notice.until)}.** ${escapeText(notice.cause, 1_200)}\n-# pi then goes on by itself, and messages wait in order. \`/model\` goes on with another model, and \`/stop\` cancels.`,
       );
     case "run-stopped":
-      return quietMessage("-# An extension or the spend cap has stopped this run.");
+      return quietMessage("-# An extension, the spend cap or a budget has stopped this run.");
     case "rewound":
       return normalMessage(
         `⚠ The edge's data was restored from a backup, and lacks what happened here from ${formatMoment(notice.from)} to ${formatMoment(notice.until)}. pi remembers all of it, and nothing runs twice. Receipts from that time may be out of date, and \`/export\` has any answer that is missing.`,

@@ -1,10 +1,18 @@
 /** A receipt: who sent a message, its text, and one small line that says what has become of it. */
 import { type FinalState, isUnread } from "../../../protocol/message-state.ts";
-import { type InboxMessage, isPlain, type Quote } from "../../conversation/message.ts";
+import { type InboxMessage, isPlain, type MessageContent, type Quote } from "../../conversation/message.ts";
 import type { AnswerOffer, WaitReason } from "../../conversation/view.ts";
 import type { ButtonAction, MessageBody } from "./body.ts";
 import { answerButton } from "./dialog.ts";
-import { blockQuote, escapeLine, formatMachine, codeBlock, formatPath } from "./format.ts";
+import {
+  blockQuote,
+  escapeLine,
+  formatMachine,
+  codeBlock,
+  formatDuration,
+  formatPath,
+  formatTrigger,
+} from "./format.ts";
 import { INPUT_LIMIT } from "./modals.ts";
 import { isSideTask } from "../../../protocol/jobs.ts";
 import { clip } from "../../../protocol/text.ts";
@@ -40,8 +48,10 @@ export function renderWaitingReceipt(
   const status = `⏳ ${describeWaitReason(reason, machine)}`;
   if (isSideTask(message.job)) return receipt(message, message.isStopping ? "⏳ Stopping" : status, ["stop-task"]);
   // The progress message has the "Interrupt and send" button for a plain message.
-  const body = receipt(message, status, reason === "end-of-step" && !isPlain(message) ? ["interrupt"] : []);
-  return offer ? { ...body, buttons: [answerButton(offer)] } : body;
+  const interrupt = reason === "end-of-step" && !isPlain(message) ? (["interrupt"] as const) : [];
+  const edit = message.voice === "transcribed" && message.text.length <= INPUT_LIMIT ? (["transcript"] as const) : [];
+  const body = receipt(message, status, offer ? [...edit] : [...interrupt, ...edit]);
+  return offer ? { ...body, buttons: [answerButton(offer), ...(body.buttons ?? [])] } : body;
 }
 
 /** The receipt of a side task, with what the task has printed so far. */
@@ -99,6 +109,8 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
       return "Waiting for Discord to answer a check of this message";
     case "dialog":
       return "Waiting for an answer to pi's question";
+    case "transcript":
+      return "Waiting for a voice message to be transcribed";
     case "answer":
       return "On its way to pi as the answer";
     case "earlier-job":
@@ -119,16 +131,24 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
 
 /** A plain message is visible already, so its receipt is a reply to it, and quotes it only to offer it for sending again. */
 function receipt(message: InboxMessage, status: string, actions: ButtonAction[]): MessageBody {
-  const { id, author, text, quote, attached, state } = message;
-  if (isPlain(message) && isUnread(state) && actions.length === 0)
+  const { id, text, quote, attached, state, voice, trigger } = message;
+  if (isPlain(message) && isUnread(state) && actions.length === 0 && voice !== "transcribed")
     return { content: `-# ${status}`, tone: "quiet", replyTo: id };
   const files = attached ? `\n> 📎 ${escapeLine(attached.files.map(({ name }) => name).join(", "), 100)}` : "";
+  const late =
+    trigger && trigger.kind !== "machine" && trigger.lateMs ? ` · ${formatDuration(trigger.lateMs)} late` : "";
   const subject = quote ? describeSubject(quote) : "";
   return {
-    content: `**${escapeLine(author.name, 64)}**${subject}${text && `\n${blockQuote(text, 1_150)}`}${files}\n-# ${status}`,
+    content: `${formatSender(message)}${subject}${text && `\n${blockQuote(text, 1_100)}`}${files}\n-# ${status}${late}`,
     buttons: actions.map((action) => ({ action, target: id })),
     tone: "quiet",
   };
+}
+
+export function formatSender({ author, trigger, voice }: MessageContent): string {
+  const name = escapeLine(author.name, 64);
+  if (!trigger) return `${voice ? "🎤 " : ""}**${name}**`;
+  return trigger.kind === "machine" ? `💻 **${name}**` : `${formatTrigger(trigger)} (${name})`;
 }
 
 function describeSubject({ kind, author, text }: Quote): string {

@@ -1,4 +1,7 @@
-/** The Hub's view: it posts the starter message from which a thread is created. A post's key is its opening's id. */
+/**
+ * The Hub's view: it posts the starter message from which a thread is created, and the notices about schedules and
+ * hooks. A starter's key is its opening's id.
+ */
 import type { CreateOpeningsView } from "../../hub/openings.ts";
 import type { DiscordClient } from "../api/requests.ts";
 import { type NewPost, Outbox } from "../outbox/outbox.ts";
@@ -9,6 +12,11 @@ import { refusals } from "../render/refusals.ts";
 import { type InteractionResponse, messageResponse, responseSchema } from "../render/response.ts";
 import { threadName } from "../render/thread-name.ts";
 import { returnLongText } from "./unread-text.ts";
+import { hasHumanAuthor } from "../../conversation/message.ts";
+import { formatSender } from "../render/receipt.ts";
+import { renderTriggerNotice } from "../render/triggers.ts";
+
+const NOTICE_PREFIX = "notice:";
 
 export function discordOpeningsView(discord: DiscordClient): CreateOpeningsView<InteractionResponse> {
   return (engine, owner) => {
@@ -23,13 +31,16 @@ export function discordOpeningsView(discord: DiscordClient): CreateOpeningsView<
       onShown: ({ key, to }, threadId) => owner.onStarterPosted(key, threadId, to?.kind === "forum"),
       onFailed(post, failure): void {
         const opening = owner.find(post.key);
+        const { ping } = post.body;
+        if (post.key.startsWith(NOTICE_PREFIX) && ping) outbox.add({ to: { kind: "user", id: ping }, body: post.body });
         if (!opening) return;
         const { firstMessage, channelId, reply } = opening;
         const { author, text } = firstMessage;
         // A forum takes no messages of its own, so the starter becomes a new forum post instead.
         if (failure.kind === "forum")
           return outbox.redirect(post, { kind: "forum", id: channelId, title: threadName(firstMessage) });
-        owner.onStarterFailed(post.key);
+        owner.onStarterFailed(post.key, failure.reason);
+        if (!hasHumanAuthor(firstMessage)) return;
         const key = outbox.add({
           to: { kind: "user", id: author.id },
           reply,
@@ -52,9 +63,14 @@ export function discordOpeningsView(discord: DiscordClient): CreateOpeningsView<
             return messageResponse(refusals.alreadyArrived);
         }
       },
-      postStarter({ firstMessage: { id, author, text }, channelId }): void {
-        const body = quietMessage(`**${escapeLine(author.name, 64)}**: ${escapeLine(text, 200)}`);
-        outbox.add({ key: id, to: { kind: "channel", id: channelId }, body });
+      postStarter({ firstMessage, channelId }): void {
+        const body = quietMessage(`${formatSender(firstMessage)}: ${escapeLine(firstMessage.text, 200)}`);
+        outbox.add({ key: firstMessage.id, to: { kind: "channel", id: channelId }, body });
+      },
+      postNotice(notice): void {
+        const { channelId } = "trigger" in notice ? notice.trigger.destination : notice;
+        const key = `${NOTICE_PREFIX}${engine.now}:${outbox.all().at(-1)?.seq}`;
+        outbox.add({ key, to: { kind: "channel", id: channelId }, body: renderTriggerNotice(notice, engine.now) });
       },
       retryPosts: () => outbox.retryToken(),
       advance: () => outbox.advance(),

@@ -49,11 +49,12 @@ export class DiscordOutput implements OutputView {
     if (post) this.#context.outbox.edit(post.key, renderClosedOffer(post.body), "closed");
   }
 
-  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>): void {
+  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>, isQuiet: boolean = false): void {
     const rendered = renderAnswer(answer);
-    if (Array.isArray(rendered)) return rendered.forEach((body) => this.#post(body));
+    const toned = (body: MessageBody): MessageBody => (isQuiet ? { ...body, tone: "quiet" } : body);
+    if (Array.isArray(rendered)) return rendered.forEach((body) => this.#post(toned(body)));
     const key = `answer:${session}:${answer.at.join(":")}`;
-    this.#post(rendered.body, this.#context.outbox.storeTextFile(key, answer.text, rendered));
+    this.#post(toned(rendered.body), this.#context.outbox.storeTextFile(key, answer.text, rendered));
   }
 
   addFilePiece(session: number, file: Extract<RecordedEvent, { kind: "file" }>): void {

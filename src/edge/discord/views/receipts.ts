@@ -62,7 +62,7 @@ export class DiscordReceipts implements ReceiptsView {
     const { outbox } = this.#context;
     const key = receiptKey(message.id);
     const body = renderWaitingReceipt(message, reason, machine, offer);
-    if (offer && isPlain(message) && !outbox.get(key)) this.#post(message, body, null);
+    if ((offer || message.voice) && isPlain(message) && !outbox.get(key)) this.#post(message, body, null);
     else outbox.edit(key, body);
   }
 

@@ -4,7 +4,7 @@ import type { Outbox } from "../outbox/outbox.ts";
 import { privateMessage, quietMessage } from "../render/body.ts";
 import { dialogModal } from "../render/dialog.ts";
 import { echo, escapeLine, formatMachine, pluralize } from "../render/format.ts";
-import { landingModal, editModal } from "../render/modals.ts";
+import { landingModal, editModal, transcriptModal } from "../render/modals.ts";
 import { refusals } from "../render/refusals.ts";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import { renderThreadStatus } from "../render/status.ts";
@@ -48,6 +48,10 @@ export function responseFor(outbox: Outbox, shared: SharedReceipt, result: Actio
         : privately("Nothing is running or waiting here.");
     case "edit-form":
       return { kind: "modal", modal: editModal(result.message.id, result.message.text) };
+    case "transcript-form":
+      return { kind: "modal", modal: transcriptModal(result.message.id, result.message.text) };
+    case "transcript-read":
+      return privately(`pi has read that already. Send the correction as a new message.\n${echo(result.text)}`);
     case "landing-form":
       return { kind: "modal", modal: landingModal(result.form, result.suggestion) };
     case "undo-unread":

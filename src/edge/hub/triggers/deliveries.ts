@@ -1,0 +1,93 @@
+/** The deliveries to hooks. Each is stored before it is acknowledged, and they run one at a time, in order. */
+import * as v from "valibot";
+import type { Engine } from "../../runtime/engine.ts";
+import type { Table } from "../../runtime/ledger.ts";
+import type { TriggerRuns } from "./runs.ts";
+import type { TriggerStore } from "./store.ts";
+import type { Hook } from "./trigger.ts";
+
+export const HOOK_LIMITS = { perHour: 30, waiting: 20 } as const;
+const HOUR_MS = 60 * 60_000;
+/** GitHub can redeliver for three days. Even at the highest rate, this many keys reach further back than that. */
+const KEYS_KEPT = 5_000;
+
+export interface Delivery {
+  /** Short hashes. A delivery that shares one with an earlier delivery is a repeat. */
+  readonly keys: readonly [string, ...string[]];
+  readonly event: string;
+  readonly body: string;
+}
+
+export type DeliveryResult = "stored" | "repeat" | "flood" | "budget" | "unknown";
+
+const storedSchema = v.object({ at: v.number(), event: v.string(), body: v.string() });
+/** The keys of a hook's deliveries, and the times of those in the last hour. */
+const seenSchema = v.object({ keys: v.array(v.string()), times: v.array(v.number()) });
+
+export class HookDeliveries {
+  readonly #engine: Engine;
+  readonly #store: TriggerStore;
+  readonly #runs: TriggerRuns;
+  readonly #stored: Table<v.InferOutput<typeof storedSchema>>;
+  readonly #seen: Table<v.InferOutput<typeof seenSchema>>;
+
+  constructor(engine: Engine, store: TriggerStore, runs: TriggerRuns) {
+    this.#engine = engine;
+    this.#store = store;
+    this.#runs = runs;
+    this.#stored = engine.ledger.table("hook-deliveries", storedSchema);
+    this.#seen = engine.ledger.table("hook-keys", seenSchema);
+  }
+
+  /** A hook that nobody has confirmed has no URL yet. */
+  findHook(hookId: string): Hook | undefined {
+    const hooks = this.#store.all().filter((each) => each.kind === "hook");
+    return hooks.find((hook) => hook.hookId === hookId && hook.state !== "proposed");
+  }
+
+  /** A refusal writes nothing but the day's one notice, so a flood costs no rows. */
+  receive(hookId: string, { keys, event, body }: Delivery): DeliveryResult {
+    const { now } = this.#engine;
+    const hook = this.findHook(hookId);
+    if (!hook) return "unknown";
+    const seen = this.#seen.get(hookId) ?? { keys: [], times: [] };
+    if (keys.some((key) => seen.keys.includes(key))) return "repeat";
+    this.#runs.checkRunning(hook);
+    const times = seen.times.filter((time) => now - time < HOUR_MS);
+    if (times.length >= HOOK_LIMITS.perHour || hook.queue.length >= HOOK_LIMITS.waiting) {
+      this.#store.notifyOnceADay("flood", hook);
+      return "flood";
+    }
+    if (this.#store.checkBudget(hook) <= 0) return "budget";
+    this.#seen.put(hookId, { keys: [...seen.keys, ...keys].slice(-KEYS_KEPT), times: [...times, now] });
+    this.#stored.put(`${hookId} ${keys[0]}`, { at: now, event, body });
+    this.#store.put({ ...hook, queue: [...hook.queue, keys[0]] });
+    return "stored";
+  }
+
+  /** Runs the active hook's oldest delivery, unless it has a run already. */
+  startNext(hook: Hook): void {
+    const { hookId, queue, author } = hook;
+    if (queue.length === 0 || this.#runs.of(hook)) return;
+    if (!hook.isRiskAccepted && !this.#store.isGuarded(hook))
+      return this.#store.notify({
+        kind: "unguarded",
+        trigger: this.#store.put({ ...hook, state: "paused" }),
+        mentionId: author.id,
+      });
+    const [key = "", ...rest] = queue;
+    const { at = 0, event = "", body = "" } = this.#stored.get(`${hookId} ${key}`) ?? {};
+    this.#stored.delete(`${hookId} ${key}`);
+    this.#store.put({ ...hook, queue: rest });
+    const obstacle = this.#runs.start(hook, { key, dueAt: at, quote: { kind: "webhook", author: event, text: body } });
+    if (!obstacle) return;
+    this.#runs.skip(hook, obstacle, at, 1);
+    const current = this.findHook(hookId);
+    if (current) this.startNext(current);
+  }
+
+  forget({ hookId, queue }: Hook): void {
+    for (const key of queue) this.#stored.delete(`${hookId} ${key}`);
+    this.#seen.delete(hookId);
+  }
+}
