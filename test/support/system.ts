@@ -34,6 +34,7 @@ export async function startSystem({
   settings = {},
   isPublic = true,
   pool,
+  transcription,
   env = {},
   projectsIn = () => [{}],
   hasProjectRoot = false,
@@ -57,6 +58,8 @@ export async function startSystem({
       name: "laptop",
       projects: current.map(({ name }) => name),
       users: [],
+      guardedProjects: current.flatMap(({ name, sandbox, approvals }) => (sandbox || approvals ? name : [])),
+      timeZone: "Asia/Tokyo",
       code: joinCode,
     });
   // The changes that `/project` has saved are read at each start, as the CLI does.
@@ -113,6 +116,8 @@ export async function startSystem({
           projectRoot,
           logLevel,
           pool,
+          transcription,
+          timeZone: "Asia/Tokyo",
           fileOrigins: [new URL(discord.url).origin],
         },
         served,

@@ -7,7 +7,7 @@ import { isSystemMessage, type SessionEntry, STEER_FIELD, textOf } from "../sess
 import type { Segment } from "./turn-log.ts";
 
 /** Any other tool may run or write something. codemode is listed because each tool call that it makes counts separately. */
-export const READ_ONLY_TOOLS = ["read", "grep", "find", "ls", "send_file", "tool_search", "codemode"];
+export const READ_ONLY_TOOLS = ["read", "grep", "find", "ls", "send_file", "schedule", "tool_search", "codemode"];
 
 export function isUserMessage(entry: SessionEntry): boolean {
   return entry.type === "message" && entry.message.role === "user";

@@ -70,7 +70,7 @@ export function renderHook(hook: Hook, edgeAddress: string): MessageBody {
       buttons: [button("confirm", hook, "Accept the risk"), button("remove", hook)],
     };
   }
-  const isLoopback = /^http:/.test(edgeAddress);
+  const isLoopback = edgeAddress.startsWith("http:");
   const lines = [
     title,
     `URL: \`${edgeAddress}/hooks/${hook.hookId}\``,

@@ -1,0 +1,117 @@
+// One system for the stories about work that no person types: schedules, hooks, `tiller send` and voice messages.
+import { createHmac, randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { after } from "node:test";
+import { listen } from "../../../src/playground/loopback.ts";
+import { echoScript, eventually, latestUserMessages } from "../../support/basics.ts";
+import { runTiller } from "../../support/program.ts";
+import { makeRepo } from "../../support/repo.ts";
+import { useSystem } from "../../support/system.ts";
+
+export const friend = { id: "42", username: "friend" };
+export const TRANSCRIBE_KEY = "speech-key-0123456789abcdef";
+
+/** A recording's bytes are its words, unless a test replaces `respond`. */
+export const recogniser = { requests: [], respond: (words) => Response.json({ text: words }) };
+const speech = await listen(async (request) => {
+  const form = await request.formData();
+  const { url, headers } = request;
+  recogniser.requests.push({
+    path: new URL(url).pathname,
+    model: form.get("model"),
+    auth: headers.get("authorization"),
+  });
+  return recogniser.respond(await form.get("file").text());
+});
+after(() => speech.stop());
+
+/** The project `app` has no guard, and `careful` has approvals. A request to the model costs $0.10. */
+export const system = await useSystem({
+  settings: { TILLER_ALLOW_USERS: friend.id },
+  transcription: { url: `${speech.url}/v1`, key: TRANSCRIBE_KEY, model: "tiny" },
+  prepare: ({ model, agentDir }) =>
+    model.configure(agentDir, { cost: { input: 1000, output: 0, cacheRead: 0, cacheWrite: 0 } }),
+  projectsIn: ({ root }) =>
+    [{ name: "app" }, { name: "careful", approvals: true }].map(({ name, ...settings }) => {
+      makeRepo(join(root, name));
+      return { folder: join(root, name), ...settings };
+    }),
+});
+export const { world } = system.discord;
+
+/** Answers as `echoScript` does, but to the first line of each message, which leaves out what tiller has added. */
+export function firstLineScript(request) {
+  const messages = request.messages.map((each) =>
+    each.role === "user" ? { ...each, text: firstLine(each.text) } : each,
+  );
+  return echoScript({ messages });
+}
+
+export const firstLine = (text) => text.split("\n")[0];
+
+/** Makes pi call its `schedule` tool for a message "later WHEN". The prompt that it schedules is `next`. */
+export function schedulingScript(next) {
+  return (request) => {
+    const [, when] = /^later (.*)/.exec(latestUserMessages(request).at(-1) ?? "") ?? [];
+    return when ? { tools: [{ name: "schedule", args: { when, prompt: next } }] } : firstLineScript(request);
+  };
+}
+
+/** Uses `/schedule add`, and returns the response and the schedule's number. */
+export async function addSchedule(channel, when, prompt, more = {}, user = world.owner) {
+  const { original } = await channel.command("schedule add", { when, prompt, ...more }, user);
+  await channel.until(() => original.content);
+  return { reply: original, schedule: /Schedule (\d+)/.exec(original.content)?.[1] };
+}
+
+export async function respondTo(channel, name, values, user) {
+  const { original } = await channel.command(name, values, user);
+  return channel.until(() => original.content);
+}
+
+/** Waits until the first page of `/schedule list` or `/hook list` matches. */
+export function listShows(channel, kind, pattern) {
+  return eventually(async () => pattern.test(await respondTo(channel, `${kind} list`)));
+}
+
+/** Uses `/schedule run` as soon as the last run has ended. */
+export function runNow(channel, schedule) {
+  return eventually(async () => /runs now/.test(await respondTo(channel, "schedule run", { schedule })));
+}
+
+/** Adds a hook and accepts its risk, if asked. `post` sends it a delivery that is signed as GitHub signs. */
+export async function addHook(channel, prompt, more = {}) {
+  let { original: reply } = await channel.command("hook add", { prompt, ...more });
+  await channel.until(() => reply.content);
+  if (!reply.content.includes("URL: ")) reply = (await channel.press(reply, "Accept the risk")).original;
+  const [, number, path, secret] = /Hook (\d+)[^]*URL: `.*(\/hooks\/\w+)`\nSecret: `(\w+)`/.exec(reply.content);
+  const post = async (payload, headers = {}) => {
+    const body = typeof payload === "string" ? payload : JSON.stringify(payload);
+    const signed = {
+      "x-hub-signature-256": `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
+      "x-github-delivery": randomUUID(),
+      "x-github-event": "push",
+    };
+    const given = Object.entries({ ...signed, ...headers }).filter(([, value]) => value !== null);
+    const response = await fetch(`${system.edge.url}${path}`, { method: "POST", body, headers: given });
+    return `${response.status} ${Object.values(await response.json())}`;
+  };
+  return { reply, number, secret, post };
+}
+
+export function send(args, input = "", env = {}) {
+  return runTiller(["send", ...args], { ...system.env, TILLER_HOME: system.home, ...env }, { input });
+}
+
+export function speak(thread, words) {
+  const files = [{ name: "voice-message.ogg", bytes: Buffer.from(words) }];
+  return thread.write("", { files, extra: { flags: 8192 } });
+}
+
+export async function startedThread() {
+  const thread = system.newThread();
+  await thread.ask("hello");
+  return thread;
+}
+
+export const pingsIn = (channel) => channel.channel.messages.filter(({ pinged }) => pinged.length > 0);
