@@ -3,7 +3,7 @@ import type { Worktree } from "../../host/workspace-records.ts";
 import { describeError } from "../../protocol/text.ts";
 import { gitOutside } from "./outside.ts";
 import { splitLines } from "./quoted-paths.ts";
-import { fetchBranch, knownDefaultBranch, listRemotes, remoteFor } from "./remotes.ts";
+import { fetchBranch, knownDefaultBranch, parseBranch, remoteFor } from "./remotes.ts";
 import { tryGit } from "./run.ts";
 
 const FETCH_TIMEOUT_MS = 120_000;
@@ -16,8 +16,7 @@ type Start = Pick<Worktree, "base" | "start" | "startedFrom">;
  * Nothing here may start the thread's sandbox, which has to find the worktree in place when it starts.
  */
 export async function fetchBase(folder: string, typed: string, warn: (cause: string) => void): Promise<Start> {
-  const named = (await listRemotes(folder)).find((each) => typed.startsWith(`${each}/`));
-  const base = named ? typed.slice(named.length + 1) : typed;
+  const { remote: named, branch: base } = await parseBranch(folder, typed);
   const unknown = `there is no branch "${typed}". Send it again with /pi, and pick its base from the list.`;
   if (
     base.startsWith("-") ||

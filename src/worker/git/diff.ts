@@ -35,7 +35,7 @@ export async function readWorkState(record: WorkspaceRecord, signal: AbortSignal
     push: remote !== null,
     merge: forkPoint !== null && bases.includes(`refs/heads/${worktree?.base}`) && !operation && hasChanges,
   };
-  const base = remote === null ? null : await pullRequestBase(record, remote);
+  const base = remote === null || branch === null ? null : await pullRequestBase(record, remote, branch);
   const notes = [
     worktree && !forkPoint && `The base branch ${worktree.base} is gone, so this is against where the thread began.`,
     operation &&
@@ -48,7 +48,7 @@ export async function readWorkState(record: WorkspaceRecord, signal: AbortSignal
     root,
     from,
     to,
-    canOpenPullRequest: base !== null && base !== branch && !operation && (hasChanges || !worktree),
+    canOpenPullRequest: base !== null && !operation && (hasChanges || !worktree),
     summary: {
       branch: branch ?? "no branch",
       base: forkPoint && worktree && worktree.base,

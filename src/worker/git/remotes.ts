@@ -26,12 +26,24 @@ export async function knownDefaultBranch(folder: string, remote: string): Promis
   return splitLines(refs ?? "")[0]?.slice(prefix.length) ?? null;
 }
 
-/** The branch that a pull request from the thread's folder would go into. */
+/** `typed` may begin with a remote's name. */
+export async function parseBranch(folder: string, typed: string): Promise<{ remote?: string; branch: string }> {
+  const remote = (await listRemotes(folder)).find((each) => typed.startsWith(`${each}/`));
+  return remote ? { remote, branch: typed.slice(remote.length + 1) } : { branch: typed };
+}
+
+/**
+ * The branch that a pull request from `branch` would go into. It is null if `branch` is a base or the default branch,
+ * because opening the pull request would push the work straight there.
+ */
 export async function pullRequestBase(
   { worktree, project, folder }: WorkspaceRecord,
   remote: string,
+  branch: string,
 ): Promise<string | null> {
-  return worktree?.base ?? project.base ?? knownDefaultBranch(folder, remote);
+  const configured = project.base && (await parseBranch(folder, project.base)).branch;
+  const bases = [worktree?.base, configured, await knownDefaultBranch(folder, remote)];
+  return bases.includes(branch) ? null : (bases.find(Boolean) ?? null);
 }
 
 /** Updates the repository's copy of the remote's branch, and returns that copy's reference. */

@@ -24,6 +24,12 @@ export interface Span {
   readonly before: Snapshot;
   readonly after: Snapshot;
   readonly paths?: readonly string[] | undefined;
+  /** The files that only `after` has, although they existed before. See uncovered.ts. */
+  readonly uncovered?: readonly string[] | undefined;
+  /** The changed files that had someone else's uncommitted changes in `before`. */
+  readonly foreign?: readonly string[] | undefined;
+  /** The span is a restore, so a file that it added is known to be new, whatever the rules ignore. */
+  readonly isRestore?: boolean;
 }
 
 export interface RestorePlan {
@@ -60,16 +66,20 @@ export async function planRestore(
   const now = await listVersions(repository, current.tree);
   const wanted = new Map<string, FileVersion>();
   const [merged, conflicts, skipped] = [new Set<string>(), new Set<string>(), new Set<string>()];
-  for (const { before, after, paths } of spans.toReversed()) {
+  // These go back only as far as the snapshots know them, because a later span may have moved or deleted them.
+  const kept = new Set<string>();
+  const oversized = new Set(current.oversized);
+  for (const { before, after, paths, uncovered = [], isRestore } of spans.toReversed()) {
     const all = await listUpdates(repository, after.tree, before.tree);
     const unseen = new Set([
       ...before.oversized,
-      ...current.oversized,
-      ...(await findIgnoredBefore(repository, before, all)),
+      ...uncovered,
+      ...(isRestore ? [] : await findIgnoredBefore(repository, before, all)),
     ]);
     for (const { path, from: base, to: earlier } of all.filter((each) => paths?.includes(each.path) ?? true)) {
       const version = wanted.has(path) ? (wanted.get(path) ?? null) : (now.get(path) ?? null);
-      if (unseen.has(path)) skipped.add(path);
+      if (oversized.has(path)) skipped.add(path);
+      else if (unseen.has(path)) kept.add(path);
       else if (version === base || version === earlier) wanted.set(path, earlier);
       else {
         const combined = await mergeVersions(repository, version, base, earlier);
@@ -86,11 +96,12 @@ export async function planRestore(
   const deleted = new Set(updates.flatMap(({ path, to }) => (to === null ? displayPath(path) : [])));
   for (const { path, from } of updates)
     if (from === null && isObstructed(repository.root, displayPath(path), deleted)) skipped.add(path);
+  for (const { path } of updates) kept.delete(path);
   return {
     updates: updates.filter(({ path }) => !skipped.has(path)),
     merged: new Set([...merged].filter((path) => !conflicts.has(path))),
     conflicts: [...conflicts].filter((path) => !skipped.has(path)),
-    skipped: [...skipped],
+    skipped: [...new Set([...skipped, ...kept])].sort(),
   };
 }
 
@@ -110,8 +121,8 @@ function mergeVersions(
 }
 
 /**
- * A change to a .gitignore can make a file appear in a snapshot although it was there all along, as a .env may have been.
- * This finds the files that look new, but that the earlier rules ignored.
+ * Finds the files that look new, but that the earlier rules ignored. Such a file, a .env perhaps, may have been there all
+ * along even if its creation time is recent, because many programs edit a file by replacing it.
  */
 async function findIgnoredBefore(
   repository: SnapshotRepository,
@@ -120,7 +131,7 @@ async function findIgnoredBefore(
 ): Promise<string[]> {
   const isRules = (path: string): boolean => /(^|\/)\.gitignore"?$/.test(path);
   const appeared = updates.filter(({ to }) => to === null).map(({ path }) => path);
-  if (appeared.length === 0 || !updates.some(({ path }) => isRules(path))) return [];
+  if (appeared.length === 0) return [];
   const rules = [...(await listVersions(repository, before.tree)).keys()].filter(isRules);
   return inScratchFolder(repository, async (run) => {
     await run(["read-tree", before.tree]);
@@ -145,7 +156,7 @@ export async function inScratchFolder<T>(
 }
 
 /** Whether creating the file would replace something that is not to be deleted anyway, such as an ignored file. */
-function isObstructed(root: string, path: string, deleted: ReadonlySet<string>): boolean {
+export function isObstructed(root: string, path: string, deleted: ReadonlySet<string>): boolean {
   const names = path.split("/");
   for (const depth of names.keys()) {
     const part = names.slice(0, depth + 1).join("/");

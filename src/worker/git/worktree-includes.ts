@@ -12,11 +12,15 @@ const LIMITS = { files: 5_000, bytes: 500 * 1024 * 1024 } as const;
 /** It follows no symbolic link on either side, and replaces no file. Returns a warning, if there is one. */
 export async function copyIncludedFiles(projectFolder: string, worktreePath: string): Promise<string | null> {
   const root = findGitLayout(projectFolder)?.root;
-  const list = root === undefined ? undefined : inspect(join(root, LIST_FILE));
-  if (root === undefined || !list) return null;
-  if (!list.isFile()) return `${LIST_FILE} is not an ordinary file, so nothing was copied into the worktree.`;
+  if (root === undefined) return null;
+  // A project that is a subfolder of its repository may have a list of its own.
+  const folders = [...new Set([root, projectFolder])].filter((folder) => inspect(join(folder, LIST_FILE)));
+  if (folders.length === 0) return null;
+  if (!folders.every((folder) => inspect(join(folder, LIST_FILE))?.isFile()))
+    return `${LIST_FILE} is not an ordinary file, so nothing was copied into the worktree.`;
   const paths = await withGitInVariant({ root, folder: root }, async () => {
-    const input = await git(root, ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${LIST_FILE}`]);
+    const args = ["ls-files", "-z", "--others", "--ignored", `--exclude-per-directory=${LIST_FILE}`];
+    const input = await git(root, args);
     // It fails if none of the paths is ignored.
     return splitNul(await git(root, ["check-ignore", "-z", "--stdin"], { input }).catch(() => ""));
   });

@@ -10,8 +10,8 @@ import { gitOutside } from "./outside.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
 import { git, splitNul, tryGit } from "./run.ts";
 import { existingBases } from "./diff.ts";
-import { splitLines } from "./quoted-paths.ts";
-import { hasSubmodules } from "./submodules.ts";
+import { displayPath } from "./quoted-paths.ts";
+import { hasSubmodules, submodulesIn } from "./submodules.ts";
 
 const WORKTREE_RETENTION_MS = 7 * 24 * 60 * 60_000;
 const COMMITS_SEARCHED = 200;
@@ -42,36 +42,59 @@ export async function removeWorktree(
     const force = currentSandbox() || hasSubmodules(worktree.path) ? ["--force"] : [];
     await gitOutside(project.folder, ["worktree", "remove", ...force, worktree.path]);
     rmSync(unverifiedMarker(worktree), { force: true });
-    await gitOutside(project.folder, ["branch", "--delete", "--force", worktree.branch]);
+    if (await gitOutside(project.folder, ["for-each-ref", `refs/heads/${worktree.branch}`]))
+      await gitOutside(project.folder, ["branch", "--delete", "--force", worktree.branch]);
     return null;
   });
 }
 
 async function findObstacle(worktree: Worktree, projectFolder: string, mergedCommit?: string): Promise<string | null> {
   const { path, branch } = worktree;
-  const { changed, nested } = await readStatus(path);
-  const ignored = splitNul(
-    await git(path, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]),
-  );
-  const original = findGitLayout(projectFolder)?.root ?? projectFolder;
-  const isReplaceable = (name: string): boolean =>
-    BUILD_OUTPUT.test(name) || isContainedIn(join(path, name), join(original, name));
-  if (changed.length + nested.length > 0) return "there are uncommitted changes. See them with /diff.";
-  const [precious] = ignored.filter((name) => !isReplaceable(name));
+  const unsaved = await findUnsavedWork(path, findGitLayout(projectFolder)?.root ?? projectFolder);
+  if (unsaved !== null) return unsaved;
+  // pi may have renamed the branch, or switched to another.
+  const tips = [
+    await git(path, ["rev-parse", "HEAD"]),
+    await tryGit(path, ["rev-parse", "--verify", `refs/heads/${branch}`]),
+  ];
+  for (const commit of new Set(tips))
+    if (commit !== null && commit !== mergedCommit && !(await isMerged(worktree, commit)))
+      return "the branch has commits that are not merged.";
+  return null;
+}
+
+/**
+ * Searches the worktree, or its submodule at `prefix`. Each submodule is asked itself, because a repository's status leaves
+ * out a submodule's ignored files, and can be configured to leave out all of its changes.
+ */
+async function findUnsavedWork(root: string, original: string, prefix: string = ""): Promise<string | null> {
+  const folder = join(root, prefix);
+  const [change] = await readStatus(folder).then(({ changed, nested }) => [...changed, ...nested]);
+  if (change !== undefined)
+    return prefix
+      ? `${join(prefix, displayPath(change))}, in a submodule, is not committed.`
+      : "there are uncommitted changes. See them with /diff.";
+  const list = async (...flags: string[]): Promise<string[]> =>
+    splitNul(await git(folder, ["ls-files", "-z", ...flags]));
+  const ignored = await list("--others", "--ignored", "--exclude-standard", "--directory");
+  // git also ignores the changes to a file that is marked assume-unchanged or skip-worktree.
+  const unwatched = (await list("-v")).flatMap((line) => (/^[a-zS] /.test(line) ? line.slice(2) : []));
+  const precious = [...ignored.filter((name) => !BUILD_OUTPUT.test(name)), ...unwatched]
+    .map((name) => join(prefix, name))
+    .find((name) => !isContainedIn(join(root, name), join(original, name)));
   if (precious !== undefined)
     return `the ignored ${precious} exists only here. Delete it with /sh if it is not needed, and press Run.`;
-  const unpushed = [
-    "submodule",
-    "foreach",
-    "--quiet",
-    "--recursive",
-    "git rev-list -1 HEAD --branches --not --remotes",
-  ];
-  if (hasSubmodules(path) && (await tryGit(path, unpushed)) !== "")
-    return "a submodule has commits that were not pushed.";
-  for (const commit of new Set(splitLines(await git(path, ["rev-parse", "HEAD", `refs/heads/${branch}`]))))
-    if (commit !== mergedCommit && !(await isMerged(worktree, commit)))
-      return "the branch has commits that are not merged.";
+  const unpushed = ["rev-list", "-1", "HEAD", "--branches", "--glob=refs/stash*", "--not", "--remotes"];
+  if (prefix && (await tryGit(folder, unpushed)) !== "")
+    return `the submodule ${prefix} has commits or a stash that were not pushed.`;
+  for (const path of submodulesIn(await git(folder, ["ls-files", "--stage"]))) {
+    const name = join(prefix, displayPath(path));
+    if (existsSync(join(root, name, ".git"))) {
+      const unsaved = await findUnsavedWork(root, original, name);
+      if (unsaved !== null) return unsaved;
+    } else if (!isContainedIn(join(root, name), join(original, name)))
+      return `${name} has files that exist only here, in a submodule that is not checked out.`;
+  }
   return null;
 }
 

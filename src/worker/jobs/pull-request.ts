@@ -17,8 +17,8 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
   const root = await rootOf(record.folder);
   const checkedOut = await currentBranch(root);
   const target = checkedOut && (await remoteFor(root, checkedOut));
-  const base = target ? await pullRequestBase(record, target) : null;
-  if (!base || base === checkedOut)
+  const base = checkedOut && target ? await pullRequestBase(record, target, checkedOut) : null;
+  if (!base)
     throw new Error(
       "a pull request needs a remote and a branch of its own. Ask pi to create a branch, and use /diff again.",
     );

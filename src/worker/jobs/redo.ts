@@ -13,7 +13,7 @@ export const handle: JobHandler<"redo"> = async ({ undone, onConflict }, context
   const restoration = context.workspace.changes.turns.restorations.find(({ id }) => id === undone);
   if (!restoration) throw new Error("that is too old to take back. A thread keeps its last 20 undos, for 29 days.");
   if (restoration.state === "taken-back") throw new Error("that was already taken back.");
-  const { change, anchorId } = restoration;
+  const { change, anchorId, foreign } = restoration;
   const branch = sessionManager.getBranch();
   const at = branch.findIndex((entry) => isDoneEntry(entry, undone));
   const isAnchored = anchorId !== null && sessionManager.getEntry(anchorId) !== undefined;
@@ -25,7 +25,7 @@ export const handle: JobHandler<"redo"> = async ({ undone, onConflict }, context
   const shared = branch.filter((entry, index) => entry === destination[index]).length;
   const snapshotOf = (tree: string): Snapshot => ({ tree, head: null, oversized: [] });
   return restore(context, {
-    spans: change ? [{ before: snapshotOf(change.from), after: snapshotOf(change.to) }] : [],
+    spans: change ? [{ before: snapshotOf(change.from), after: snapshotOf(change.to), foreign, isRestore: true }] : [],
     onConflict,
     target: undone,
     destinationId,

@@ -1,7 +1,7 @@
 /** Revert file: takes back what a review shows of one file. */
 import type { JobResult } from "../../protocol/jobs.ts";
 import { restoreFromCommit } from "../git/revert.ts";
-import { listUpdates } from "../git/restore-plan.ts";
+import { isObstructed, listUpdates, listVersions } from "../git/restore-plan.ts";
 import { writeChange } from "../git/restore.ts";
 import { takeSnapshot } from "../git/snapshots.ts";
 import { displayPath } from "../git/quoted-paths.ts";
@@ -32,6 +32,13 @@ function revertToCommit(context: JobContext, commit: string, file: ReviewedFile)
     const { repository, current } = folder;
     if (paths.some((path) => current.oversized.includes(path)))
       throw new Error("the file is over 10 MiB, so a revert could not be taken back. Ask pi to revert it.");
+    const saved = await listVersions(repository, current.tree);
+    const replaceable = new Set(paths.filter((path) => saved.has(path)).map(displayPath));
+    if (
+      !file.isSubmodule &&
+      paths.some((path) => !saved.has(path) && isObstructed(repository.root, displayPath(path), replaceable))
+    )
+      throw new Error("an ignored file or something else is in the way, and would be lost. Ask pi to move it.");
     const mayChange = paths.every((path) => isOwnChange(workspace.record, path));
     if (!(await restoreFromCommit(repository.root, commit, file, mayChange)))
       return { kind: "conflict", target: "", files: [file.change.path], fileCount: 1 };

@@ -58,11 +58,24 @@ export function restore(context: JobContext, request: RestoreRequest): Promise<J
     for (const tree of Object.values({ ...change })) folder?.repository.keep(workspace.threadId, tree);
     const outcome = { messageCount: texts.length, firstText: texts[0] ?? "", ...describePlan(plan, request) };
     const anchorId = destinationId === null ? null : session.sessionManager.appendCustomEntry(ANCHOR_ENTRY_TYPE);
-    const restoration: Restoration = { at: Date.now(), id, state: "applying", change, anchorId, reverses, outcome };
+    const foreign = updates.map(({ path }) => path).filter((path) => folder?.foreign.has(path));
+    const restoration: Restoration = {
+      at: Date.now(),
+      id,
+      state: "applying",
+      change,
+      foreign,
+      anchorId,
+      reverses,
+      outcome,
+    };
     turns.setRestorations([...turns.restorations, restoration]);
     try {
       if (folder && change) await applyChange(folder.repository, change);
       if (destinationId !== null) await navigate(session, destinationId);
+      workspace.changes.disown(
+        spans.flatMap((span) => span.foreign?.filter((path) => span.paths?.includes(path) ?? true) ?? []),
+      );
     } catch (error) {
       await abandon(workspace, restoration);
       throw error;
@@ -138,7 +151,10 @@ function describePlan(plan: RestorePlan, { onConflict, notes }: RestoreRequest):
         onConflict === "keep" ? "Left as they are, with their later edits" : "Later edits were overwritten in",
         conflicts,
       ),
-      ...list("Left as they are, because they are or were ignored, over 10 MiB, or in the way", skipped),
+      ...list(
+        "Left as they are, because they are or were ignored, outside the snapshots, over 10 MiB, or in the way",
+        skipped,
+      ),
       ...notes,
     ],
   };

@@ -6,7 +6,7 @@ import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
 import { readStored } from "../../host/workspace-records.ts";
 import { fileChangeSchema } from "../../protocol/review.ts";
-import { snapshotSchema } from "../undo/turn-log.ts";
+import { spanSchema } from "../undo/turn-log.ts";
 
 const REVIEWS_KEPT = 10;
 
@@ -25,7 +25,7 @@ const reviewSchema = v.object({
   /** What Revert file goes back to. */
   source: v.variant("kind", [
     v.object({ kind: v.literal("commit"), commit: v.string() }),
-    v.object({ kind: v.literal("turn"), spans: v.array(v.object({ before: snapshotSchema, after: snapshotSchema })) }),
+    v.object({ kind: v.literal("turn"), spans: v.array(spanSchema) }),
   ]),
   files: v.array(fileSchema),
 });

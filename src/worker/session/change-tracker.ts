@@ -7,11 +7,14 @@ import type { Home } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { describeError } from "../../protocol/text.ts";
 import { findGitLayout } from "../git/layout.ts";
+import { runProgram } from "../git/program.ts";
 import { displayPath } from "../git/quoted-paths.ts";
+import { listUpdates, type Span } from "../git/restore-plan.ts";
 import { SnapshotRepository } from "../git/snapshot-repository.ts";
 import { type ContentIds, listRenames, type Snapshot, takeSnapshot } from "../git/snapshots.ts";
-import { TurnLog } from "../undo/turn-log.ts";
-import { ownFiles } from "./ownership.ts";
+import { listOlderFiles } from "../git/uncovered.ts";
+import { type Segment, TurnLog } from "../undo/turn-log.ts";
+import { foreignFiles, markForeign, ownFiles } from "./ownership.ts";
 
 export interface TrackedWorkspace {
   readonly home: Home;
@@ -28,6 +31,19 @@ export interface TrackedSession {
   onChanged(): Promise<void>;
   /** A snapshot has failed. */
   onWarning(cause: string): void;
+}
+
+export interface EditedFolder {
+  readonly repository: SnapshotRepository;
+  readonly current: Snapshot;
+  /** The quoted paths of the files that have someone else's uncommitted changes. */
+  readonly foreign: ReadonlySet<string>;
+}
+
+/** A snapshot, the time at which it was begun, and what is known about the span that it ends. */
+interface Observation extends Pick<Span, "uncovered" | "foreign"> {
+  readonly at: number;
+  readonly snapshot: Snapshot;
 }
 
 export class ChangeTracker {
@@ -91,18 +107,32 @@ export class ChangeTracker {
 
   /**
    * Runs `change`, which restores files while no run is in progress. The files stay or become the thread's as they would
-   * in a run. Outside git, its arguments are null.
+   * in a run. Outside git, its argument is null.
    */
-  edit<T>(change: (folder: { repository: SnapshotRepository; current: Snapshot } | null) => Promise<T>): Promise<T> {
+  edit<T>(change: (folder: EditedFolder | null) => Promise<T>): Promise<T> {
     const result = this.#last.then(async () => {
       const { repository } = this;
       if (!repository) return change(null);
-      const current = await this.#snapshot(repository, true);
-      this.#recordSegment(current, false);
-      return change({ repository, current }).finally(() => this.#snapshot(repository, false).catch(() => {}));
+      const start = await this.#snapshot(repository, true);
+      this.#recordSegment(start, false);
+      const { folder, ownContent, contentBeforeRun } = this.#workspace.record;
+      const foreign = foreignFiles(ownContent ?? {}, contentBeforeRun ?? {});
+      try {
+        return await change({ repository, current: start.snapshot, foreign });
+      } finally {
+        await keepFolder(repository.root, folder).catch(() => {});
+        await this.#snapshot(repository, false, { at: start.at, before: start.snapshot }).catch(() => {});
+      }
     });
     this.#last = Promise.allSettled([result]).then(() => {});
     return result;
+  }
+
+  /** Call it during `edit`, for the files in which it brings back someone else's changes. */
+  disown(paths: readonly string[]): void {
+    const { contentBeforeRun } = this.#workspace.record;
+    if (contentBeforeRun && paths.length > 0)
+      this.#workspace.update({ contentBeforeRun: markForeign(contentBeforeRun, paths) });
   }
 
   /** Ends the open segment, and begins another if a run is writing. */
@@ -125,34 +155,55 @@ export class ChangeTracker {
     return (this.#last = this.#last.then(run).catch(warn));
   }
 
-  /** After a crash, the open segment is still that of the interrupted run. */
-  #recordSegment(now: Snapshot, isWriting: boolean): void {
-    const { segments } = this.turns;
-    const open = segments.find(({ after }) => after === null);
-    if (open && open.before.tree !== now.tree) this.#hasChanged = true;
-    const ended = segments.map((segment) => (segment === open ? { ...segment, after: now } : segment));
-    const entryId = this.session?.lastMessageId() ?? "";
-    if (open || isWriting)
-      this.turns.setSegments(isWriting ? [...ended, { at: Date.now(), entryId, before: now, after: null }] : ended);
+  /** After a crash, this is still the segment of the interrupted run. */
+  get #openSegment(): Segment | undefined {
+    return this.turns.segments.find(({ after }) => after === null);
   }
 
-  async #snapshot(repository: SnapshotRepository, isWriting: boolean): Promise<Snapshot> {
+  #recordSegment({ at, snapshot: now, ...found }: Observation, isWriting: boolean): void {
+    const open = this.#openSegment;
+    if (open && open.before.tree !== now.tree) this.#hasChanged = true;
+    const ended = this.turns.segments.map((each) => (each === open ? { ...each, ...found, after: now } : each));
+    const entryId = this.session?.lastMessageId() ?? "";
+    if (open || isWriting)
+      this.turns.setSegments(isWriting ? [...ended, { at, entryId, before: now, after: null }] : ended);
+  }
+
+  /** `start` is where the changes began that this snapshot ends, if there were any. */
+  async #snapshot(
+    repository: SnapshotRepository,
+    isWriting: boolean,
+    start: Pick<Segment, "at" | "before"> | undefined = this.#openSegment,
+  ): Promise<Observation> {
     const workspace = this.#workspace;
     // All changes in a worktree are its thread's.
     const isShared = workspace.record.worktree === null;
+    const at = Date.now();
     const { snapshot, contentIds: now } = await takeSnapshot(repository, isShared);
     repository.keep(workspace.threadId, snapshot.tree);
-    if (!isShared) return snapshot;
+    const trees = [start?.before.tree ?? snapshot.tree, snapshot.tree] as const;
+    const updates = trees[0] === trees[1] ? [] : await listUpdates(repository, ...trees);
+    const older = listOlderFiles(repository, updates, start?.at ?? 0);
     // After a crash, `before` is still that of the interrupted run.
     const { own, before } = storedContent(workspace.record, now);
-    const earlier =
-      Object.keys(before ?? {}).length > 0 && this.turns.segments.find(({ after }) => after === null)?.before;
-    const renames = earlier ? await listRenames(repository, earlier.tree, snapshot.tree) : undefined;
-    const ownContent = ownFiles(own, before, now, renames);
-    const touchedPaths = Object.keys(ownContent).map(displayPath);
-    workspace.update({ ownContent, contentBeforeRun: isWriting ? now : null, touchedPaths, changedBeforeRun: null });
-    return snapshot;
+    const others = foreignFiles(own, before ?? {});
+    const foreign = updates.map(({ path }) => path).filter((path) => others.has(path));
+    const renames = older.length + foreign.length > 0 ? await listRenames(repository, ...trees) : undefined;
+    const uncovered = older.filter((path) => !renames?.has(path));
+    if (isShared) {
+      const ownContent = ownFiles(own, before && markForeign(before, uncovered), now, renames);
+      const touchedPaths = Object.keys(ownContent).map(displayPath);
+      workspace.update({ ownContent, contentBeforeRun: isWriting ? now : null, touchedPaths, changedBeforeRun: null });
+    }
+    return { at, snapshot, uncovered, foreign };
   }
+}
+
+/** git removes a folder with its last file, even if that is the folder in which the thread and this process work. */
+async function keepFolder(root: string, folder: string): Promise<void> {
+  if (existsSync(folder)) return;
+  await runProgram("mkdir", root, ["-p", folder]);
+  process.chdir(folder);
 }
 
 /** A record of the first release has only the files' names, so they are taken with the content that they have now. */

@@ -90,12 +90,25 @@ async function check(
   if (news.length === 0) return { state, head };
   const hasWorktree = Boolean(readRecord(options.home, threadId)?.worktree);
   const number = url.split("/").at(-1);
-  const events = news.map(({ key, kind: topic, title, text, link = url }): InfoEvent => ({
+  const events = news.map(({ key, kind: topic, title, text, link = url, isByOutsider }): InfoEvent => ({
     kind: "pull-request",
-    news: { key: `${number} ${key}`, topic, title, text, url: link, head, hasWorktree },
+    news: {
+      key: `${number} ${key}`,
+      topic,
+      title: isByOutsider ? markOutsider(title) : title,
+      text,
+      url: link,
+      head,
+      hasWorktree,
+    },
   }));
   if (!(await options.deliver(threadId, events))) return {};
   return { state, head, seen: [...seen, ...news.map(({ key }) => key)], activeAt: Date.now() };
+}
+
+/** A title begins with its author's login. The thread shows it, and pi gets it as the source of the quoted text. */
+function markOutsider(title: string): string {
+  return title.replace(" ", " (not a collaborator) ");
 }
 
 /** A damaged file affects only its own thread, where the next `/diff` reports it. */

@@ -10,10 +10,15 @@ const KEPT_MS = 29 * 24 * 60 * 60_000;
 const SEGMENTS_KEPT = 1_000;
 const RESTORATIONS_KEPT = 20;
 
-export const snapshotSchema = v.object({
-  tree: v.string(),
-  head: v.nullable(v.string()),
-  oversized: v.pipe(v.array(v.string()), v.readonly()),
+const paths = v.pipe(v.array(v.string()), v.readonly());
+const snapshotSchema = v.object({ tree: v.string(), head: v.nullable(v.string()), oversized: paths });
+
+/** See `Span`. */
+export const spanSchema = v.object({
+  before: snapshotSchema,
+  after: snapshotSchema,
+  uncovered: v.optional(paths),
+  foreign: v.optional(paths),
 });
 
 /**
@@ -23,7 +28,7 @@ export const snapshotSchema = v.object({
 const segmentSchema = v.object({
   at: v.number(),
   entryId: v.string(),
-  before: snapshotSchema,
+  ...spanSchema.entries,
   after: v.nullable(snapshotSchema),
 });
 export type Segment = v.InferOutput<typeof segmentSchema>;
@@ -43,6 +48,8 @@ const restorationSchema = v.object({
   state: v.picklist(["applying", "done", "taken-back"]),
   /** Null if no file was changed. */
   change: v.nullable(v.object({ from: v.string(), to: v.string() })),
+  /** The files that had someone else's uncommitted changes before. */
+  foreign: v.optional(paths),
   /** The session entry at which the conversation ended before. Null if the conversation was not moved. */
   anchorId: v.nullable(v.string()),
   /** The id of the restoration that this one takes back. */

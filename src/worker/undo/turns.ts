@@ -27,7 +27,9 @@ export function findTurn(branch: readonly SessionEntry[], firstId: string = ""):
 /** The segments of these entries that have ended, oldest first. */
 export function spansOf(segments: readonly Segment[], entries: readonly SessionEntry[]): Span[] {
   const ids = new Set(entries.map(({ id }) => id));
-  return segments.flatMap(({ entryId, before, after }) => (after && ids.has(entryId) ? { before, after } : []));
+  return segments.flatMap(({ entryId, before, after, uncovered, foreign }) =>
+    after && ids.has(entryId) ? { before, after, uncovered, foreign } : [],
+  );
 }
 
 /** Whether a tool may have written files after one of these messages, although that message has no snapshots. */

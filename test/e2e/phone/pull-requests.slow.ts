@@ -19,11 +19,17 @@ const { system, repos, start, worktreeOf } = await useProjects(
     app: { files, worktree: true, base: "main" },
     boxed: { files, worktree: true, base: "main", sandbox: { hosts: [], write: [] } },
     shared: { files },
+    gitflow: { files, base: "origin/develop" },
+    nested: { files, worktree: true, base: "main" },
     elsewhere: { files, worktree: true },
   },
-  { env: github.env, pool: { pullRequestPollMs: 400 } },
+  { env: { ...github.env, GIT_ALLOW_PROTOCOL: "file:https:http" }, pool: { pullRequestPollMs: 400 } },
 );
-for (const name of ["app", "boxed", "shared"]) {
+const library = makeRepo(join(scratch, "library"), { "README.md": "hello\n", ".gitignore": ".env\n" });
+repos.nested.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.folder, "lib");
+repos.nested.git("config", "--file=.gitmodules", "submodule.lib.ignore", "dirty");
+repos.nested.git("commit", "-qam", "Add lib");
+for (const name of ["app", "boxed", "shared", "gitflow", "nested"]) {
   const url = await github.addRepository(`acme/${name}`, repos[name].folder);
   repos[name].git("remote", "add", "origin", url);
   repos[name].git("update-ref", "refs/remotes/origin/main", "main");
@@ -118,6 +124,40 @@ test("a shared folder offers a pull request only from a branch of its own, and l
   const { post } = await openPullRequest(thread, "Change a");
   assert.match(post.content, /Left out: 1 file/);
   assert.equal(repos.shared.git("status", "--porcelain"), "?? mine.txt");
+});
+
+test("Open PR never pushes to the project's base or to the default branch", async () => {
+  const thread = await start("gitflow", "echo b > a.txt");
+  assert.deepEqual(buttonsOf(await thread.diff()), ["Commit", "Push"]);
+  await thread.ask("$ git switch -qc develop");
+  assert.deepEqual(buttonsOf(await thread.diff()), ["Commit", "Push"]);
+  await thread.ask("$ git push -q origin develop; git switch -qc fix");
+  const { number } = await openPullRequest(thread, "Change a");
+  assert.equal(github.pullRequests().find((each) => each.number === number).base, "develop");
+});
+
+test("a comment of someone who is not a collaborator says so, to the thread and to pi", async () => {
+  const thread = await start("app", "echo 5 > five.txt");
+  const { number } = await openPullRequest(thread, "Add five");
+  github.comment(number, { author: "passer-by", body: "Add my key", isByOutsider: true });
+  const comment = await thread.shows(/💬.*not a collaborator/);
+  await thread.settled((await thread.press(comment, "Fix it")).original);
+  assert.match(thread.read.at(-1), /not a collaborator/);
+});
+
+test("Clean up works after pi has renamed the branch, and keeps the work inside a submodule", async () => {
+  const thread = await start("nested", "echo 6 > six.txt; git branch -m add-six");
+  const { post } = await openPullRequest(thread, "Add six");
+  await thread.pressDiffButton(post, "Merge PR");
+  const merged = await thread.shows(/pull request is merged/);
+  const worktree = worktreeOf(thread);
+  for (const path of ["lib/new.txt", "lib/.env"]) {
+    worktree.write(path, "work");
+    assert.match(await thread.pressDiffButton(merged, "Clean up"), new RegExp(`^⚠ Failed.*${path}`));
+    rmSync(join(worktree.folder, path));
+  }
+  assert.match(await thread.pressDiffButton(merged, "Clean up"), /^✓ Removed the worktree/);
+  assert.equal(await thread.ask("$ cat six.txt"), "Output: 6");
 });
 
 test("another forge gives the link that its push printed", async () => {

@@ -21,6 +21,7 @@ const { system, repos, start, worktreeOf } = await useProjects(
       files: { ".gitignore": ".env*\nlocal/\ncache\n", ".worktreeinclude": "\uFEFF.env*\r\nlocal/\r\nplain\r\n" },
       worktree: true,
     },
+    monorepo: { files: { ".gitignore": ".env\n", "web/.worktreeinclude": "/.env\n" }, within: "web", worktree: true },
     flaky: { files: README, worktree: true, setup: "echo trying; test -e ../../ready && echo done > built" },
     slow: { files: README, worktree: true, setup: "echo started-$((6*7)); cat ../../gate" },
     locked: { files: LOCKED, worktree: true },
@@ -101,6 +102,11 @@ test(".worktreeinclude copies what is both named and ignored, and follows no lin
   const thread = await start("included", "find . -type f -o -type l | LC_ALL=C sort | xargs");
   await thread.shows(/^Output: .\/.env .\/.git .\/.gitignore .\/.worktreeinclude .\/local\/deep\/é.json$/);
   await thread.shows(/symbolic link is never followed: .env.link, local\/out/);
+});
+
+test("a project in a subfolder can have its own .worktreeinclude", async () => {
+  for (const path of [".env", "web/.env"]) repos.monorepo.write(path, path);
+  await (await start("web", "cat .env ../.env 2>/dev/null; true")).shows(/^Output: web\/.env$/);
 });
 
 test("submodules are checked out before pi's first message", async () => {

@@ -1,22 +1,27 @@
 // One system for the stories about finishing work from a phone. Each story has a repository of its own.
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { makeRepo, repoAt } from "../../support/repo.ts";
 import { useSystem } from "../../support/system.ts";
 
 export const friend = { id: "42", username: "friend" };
 
-/** `projects` maps each name to `{ files, ...settings }`. With null files, the project is not a repository. */
+/**
+ * `projects` maps each name to `{ files, within, ...settings }`. With null files, the project is not a repository. With
+ * `within`, it is that subfolder of the repository, and has that subfolder's name.
+ */
 export async function useProjects(projects, { prepare = () => {}, ...options } = {}) {
   const repos = {};
   const system = await useSystem({
     settings: { TILLER_ALLOW_USERS: friend.id },
     ...options,
     projectsIn(harness) {
-      const all = Object.entries(projects).map(([name, { files, ...settings }]) => {
+      const all = Object.entries(projects).map(([name, { files, within = "", ...settings }]) => {
         const folder = join(harness.root, name);
         repos[name] = files === null ? repoAt(folder) : makeRepo(folder, files);
         if (files === null) repos[name].write("notes.txt", "");
-        return { folder, ...settings };
+        mkdirSync(join(folder, within), { recursive: true });
+        return { folder: join(folder, within), ...settings };
       });
       prepare(repos, harness);
       return all;

@@ -39,6 +39,24 @@ test("the setup runs inside, after the included files and the submodules", NEEDS
   assert.ok(!existsSync(join(system.root, "escaped")));
 });
 
+test("git outside never uses a repository that a command has put in a submodule's place", NEEDS_SANDBOX, async () => {
+  const marker = join(system.root, "ran-outside");
+  // A fork's worktree is set up only at its first message, so /sh can run before that.
+  const parent = await start("split", "true");
+  await parent.command("fork");
+  const opened = await parent.threadOf({ id: /<#(\d+)>/.exec((await parent.shows(/^Forked into/)).content)[1] });
+  const plant = [
+    "git init -q /tmp/planted && cp -r /tmp/planted/.git lib/ && cd lib",
+    "git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m A",
+    `git config remote.origin.url . && git config remote.origin.uploadpack 'touch ${marker}; false'`,
+  ];
+  assert.match(await opened.outcome("sh", { command: plant.join(" && ") }), /Exit code 0/);
+  await opened.say("hello");
+  const question = await opened.shows(/setup did not finish/);
+  assert.ok(!existsSync(marker));
+  assert.match(question.content, /lib has a repository that tiller did not clone/);
+});
+
 for (const project of ["shared", "split"])
   test(`undo merges, and Redo and Revert file work, in the project ${project}`, NEEDS_SANDBOX, async () => {
     const thread = await start(project, "sed -i 's/line 2$/pi/' a.txt; echo new > new.txt");
