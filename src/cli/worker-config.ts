@@ -12,9 +12,7 @@ export function workerConfigOf(
     projectRoot: settings.TILLER_PROJECT_ROOT,
     logLevel: settings.TILLER_LOG,
     fileOrigins: fileOrigins(settings),
-    secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, key, joinCode].filter(
-      (secret) => secret !== undefined,
-    ),
+    secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, joinCode].filter((secret) => secret !== undefined),
     pool: { maxSessions: settings.TILLER_MAX_SESSIONS, pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000 },
     transcription: url === undefined ? undefined : { url, key, model },
     timeZone: settings.TILLER_TIME_ZONE,

@@ -20,7 +20,7 @@ const RENAMED: Readonly<Record<string, string>> = {
 
 /** Returns the zone's IANA name. Abbreviations are refused, because CST, for one, names zones on three continents. */
 export function readZone(text: string): string | undefined {
-  const name = text.trim();
+  const name = text.trim().replace(/\s+/g, "_");
   if (/^(?:etc\/)?(?:utc|gmt)$/i.test(name)) return "UTC";
   if (!name.includes("/")) return undefined;
   try {

@@ -47,7 +47,9 @@ export async function startWorker(
   const home = openHome(config.home);
   const unlock = takeLock(home.workerLock);
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
-  const tokens = [edge.token, ...(config.secrets ?? [])].map((token) => ["token", token] as const);
+  const tokens = [edge.token, config.transcription?.key, ...(config.secrets ?? [])].map(
+    (token) => ["token", token] as const,
+  );
   registerSecrets([...Object.entries(process.env), ...tokens]);
   // An earlier worker's session process must not write to a session file that this worker has begun to use.
   await killFamilies(home.families);

@@ -2,11 +2,7 @@
 import { STALE_AFTER_MS } from "../../src/edge/conversation/next-submission.ts";
 import { CRASH_LIMIT } from "../../src/edge/conversation/recovery.ts";
 import { CHANNEL_ID } from "./world.ts";
-import { Violation } from "./violation.ts";
-
-function ensure(holds, what) {
-  if (!holds) throw new Violation(what());
-}
+import { ensure } from "./violation.ts";
 
 /** Returns how many messages ended in each way. */
 export function check(world, person, startedAt) {

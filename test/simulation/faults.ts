@@ -110,6 +110,22 @@ export const REGRESSIONS = {
   ],
 };
 
+const TRIGGERS = "src/edge/hub/triggers/triggers.ts";
+
+/** Each removes a safeguard of schedules and hooks, and is caught within a few virtual years. */
+export const TRIGGER_SAFEGUARDS = {
+  "no check for a repeated run": ["src/edge/conversation/tracking.ts", "if (tracked.get(id)) return false;", ""],
+  "no record of missed slots": [TRIGGERS, "?? dueAt, count - 1);", "?? dueAt, 0);"],
+  "runs that overlap": ["src/edge/hub/triggers/runs.ts", "if (this.checkRunning(trigger))", "if (false)"],
+  "no check for a repeated delivery": ["src/edge/hub/triggers/deliveries.ts", 'return "repeat";', ";"],
+  "dropping a slot that the clocks skip": ["src/protocol/zones.ts", "[instants[0] ?? change]", "instants.slice(0, 1)"],
+  "running a slot that the clocks repeat twice": [
+    "src/protocol/zones.ts",
+    "[instants[0] ?? change]",
+    "instants.length > 0 ? instants : [change]",
+  ],
+};
+
 /** The simulation does not run the pool, so only a test on real pi catches this. */
 const ON_REAL_PI = {
   "evicting on the narrow flag": [
@@ -119,4 +135,4 @@ const ON_REAL_PI = {
   ],
 };
 
-export const FAULTS = { ...SAFEGUARDS, ...REGRESSIONS, ...ON_REAL_PI };
+export const FAULTS = { ...SAFEGUARDS, ...REGRESSIONS, ...TRIGGER_SAFEGUARDS, ...ON_REAL_PI };

@@ -1,4 +1,5 @@
-// npm run simulate -- [--schedules N] [--from SEED] [--threads N] [--fault NAME] [--save]
+// npm run simulate -- [--kind messages|years|openings] [--schedules N] [--from SEED] [--threads N] [--fault NAME] [--save]
+// The kinds `years` and `openings` run the schedules and hooks of triggers.ts.
 // --fault plants one of faults.ts. With --save, the schedule that catches it is stored in schedules.json.
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
@@ -11,6 +12,7 @@ if (isMainThread) {
   const number = (value) => ({ type: "string", default: String(value) });
   const { values } = parseArgs({
     options: {
+      kind: { type: "string", default: "messages" },
       schedules: number(1_000_000),
       from: number(1),
       threads: number(availableParallelism()),
@@ -18,7 +20,8 @@ if (isMainThread) {
       save: { type: "boolean" },
     },
   });
-  const { fault, save } = values;
+  const { kind, fault, save } = values;
+  if (!["messages", "years", "openings"].includes(kind)) throw new Error("--kind is messages, years or openings.");
   if (save && !fault) throw new Error("--save needs --fault: a schedule is stored under the fault that it catches.");
   const [schedules, from, threads] = [values.schedules, values.from, values.threads].map(Number);
   const share = Math.ceil(schedules / threads);
@@ -26,11 +29,11 @@ if (isMainThread) {
   const totals = {};
   await Promise.all(
     Array.from({ length: threads }, async (_, index) => {
-      const part = { fault, from: from + index * share, count: Math.min(share, schedules - index * share) };
+      const part = { kind, fault, from: from + index * share, count: Math.min(share, schedules - index * share) };
       const [{ outcomes, failure }] = await once(new Worker(import.meta.filename, { workerData: part }), "message");
       if (failure) {
         console.log(failure.trace);
-        if (save) await saveSchedule(fault, failure.schedule);
+        if (save && failure.schedule) await saveSchedule(fault, failure.schedule);
         process.exit(1);
       }
       for (const [outcome, times] of Object.entries(outcomes)) totals[outcome] = (totals[outcome] ?? 0) + times;
@@ -41,5 +44,9 @@ if (isMainThread) {
 } else {
   if (workerData.fault) plant(workerData.fault);
   const { runSeeds } = await import("./schedule.ts");
-  parentPort.postMessage(runSeeds(workerData.from, workerData.count));
+  const { runOpening, runTriggerSeeds, runYear } = await import("./triggers.ts");
+  const { kind, from, count } = workerData;
+  parentPort.postMessage(
+    kind === "messages" ? runSeeds(from, count) : runTriggerSeeds(kind === "years" ? runYear : runOpening, from, count),
+  );
 }

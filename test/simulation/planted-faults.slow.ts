@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { execaNode } from "execa";
-import { SAFEGUARDS } from "./faults.ts";
+import { SAFEGUARDS, TRIGGER_SAFEGUARDS } from "./faults.ts";
 
 const OPTIONS = { nodeOptions: [], reject: false };
 
@@ -14,6 +14,14 @@ for (const fault of Object.keys(SAFEGUARDS)) {
     const { failed, stdout } = await execaNode(join(import.meta.dirname, "main.ts"), args, OPTIONS);
     assert.ok(failed);
     assert.match(stdout, /^Seed \d+, shrunk to \d+ actions:\n[^]*\nVIOLATION: (?!\w*Error)/);
+  });
+}
+
+for (const fault of Object.keys(TRIGGER_SAFEGUARDS)) {
+  test(`virtual years catch ${fault}`, async () => {
+    const args = ["--kind=years", "--schedules=10", "--threads=1", `--fault=${fault}`];
+    const { stdout } = await execaNode(join(import.meta.dirname, "main.ts"), args, OPTIONS);
+    assert.match(stdout, /^Seed \d+ of runYear:\nVIOLATION: (?!\w*Error)/);
   });
 }
 

@@ -6,6 +6,7 @@ import { FAULTS, REGRESSIONS, SAFEGUARDS } from "./faults.ts";
 import { faultySource } from "./plant.ts";
 import { runSeeds, traceOf } from "./schedule.ts";
 import { storedSchedules } from "./stored-schedules.ts";
+import { runOpening, runTriggerSeeds, runYear } from "./triggers.ts";
 
 const SCHEDULES = 1_500;
 const schedules = storedSchedules();
@@ -24,6 +25,19 @@ test(`${SCHEDULES} schedules have no violation, and end messages in every way`, 
     "Stopped",
     "Withdrawn",
   ]);
+});
+
+test("in a virtual year, every slot and delivery ran once or was skipped with a reason", () => {
+  const { failure, outcomes } = runTriggerSeeds(runYear, 1, 1);
+  assert.equal(failure?.trace, undefined);
+  const skips = ["merged", "offline", "paused"].map((reason) => `skipped (${reason})`);
+  for (const outcome of ["done", "failed", "stopped", ...skips]) assert.ok(outcomes[outcome] > 0, outcome);
+});
+
+test("under faults, a slot or a delivery in a channel opens one thread", () => {
+  const { failure, outcomes } = runTriggerSeeds(runOpening, 1, 100);
+  assert.equal(failure?.trace, undefined);
+  assert.ok(outcomes.done > 50);
 });
 
 test("every planted fault still applies to the source", () => {

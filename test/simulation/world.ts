@@ -16,7 +16,7 @@ import { ModelGateway } from "./model-gateway.ts";
 export const CHANNEL_ID = "5";
 export const BOT_ID = "2";
 const BOT = { id: BOT_ID, roleIds: [] };
-const PROFILE = { name: "laptop", projects: ["app"], users: [] };
+const PROFILE = { name: "laptop", projects: ["app"], users: [], guardedProjects: ["app"] };
 const ASSIGNMENT = { machineId: "laptop", machine: "laptop", project: null, users: [] };
 const DISCORD_TIMEOUT_MS = 10_000;
 const HEARTBEAT_MS = 41_250;
@@ -45,6 +45,8 @@ export class World {
   pendingCalls = [];
   /** Message ids, in the order in which the Thread stored them. */
   stored = new Map();
+  /** Every entry that a schedule's or a hook's history has had. The Hub keeps only the latest. */
+  triggerLog = new Map();
   discord = new ModelDiscord(this);
   machine = new Machine(this);
   thread = new SimulatedObject(
@@ -94,8 +96,11 @@ export class World {
   }
 
   committed(changes) {
-    for (const { table, key, value } of changes)
+    for (const { table, key, value } of changes) {
       if (table === "inbox" && value && !this.stored.has(key)) this.stored.set(key, value);
+      if (table === "triggers" && value)
+        for (const entry of value.history) this.triggerLog.set(`${key} ${entry.at}`, { ...entry, id: value.id });
+    }
   }
 
   /** A call completes as "ok", as "limited", as "lost" before it has any effect, or with its "answer-lost". */
@@ -305,6 +310,10 @@ export class World {
       // It is not one of the events that a schedule picks from, because nothing else depends on when it arrives.
       updateIndex: (summary, _activeAt, done) =>
         object.effect(() => this.#indexCalls.push({ summary, answer: object.trackCall(done) })),
+      report: (report, done) => {
+        const use = (hub) => (hub.report(report), true);
+        object.effect(() => this.#callObject(object, this.hub, `the Thread's report on ${report.id}`, use, done));
+      },
       requestAttach: (request, done) => {
         const use = (hub) => hub.withAssignments((assignments) => assignments.requestAttach(request));
         object.effect(() =>
@@ -365,6 +374,13 @@ export class World {
           object.effect(() =>
             this.pendingCalls.push({ name: "the Hub's attach frame", isAttachFrame: true, complete }),
           );
+      },
+      deliverTracked: (threadId, message, done) => {
+        const use = (thread) => {
+          this.#nameThread(threadId);
+          return thread.receiveTracked(threadId, message);
+        };
+        object.effect(() => this.#callObject(object, this.thread, `the Hub's delivery of ${message.id}`, use, done));
       },
       deliverMessage: (threadId, message, done) => {
         const use = (thread) => {

@@ -80,7 +80,7 @@ test("in a channel each run opens a thread in its project, where approvals apply
     await runNow(channel, schedule);
     const starters = () => channel.channel.messages.filter(({ content }) => /^⏰.*\(you\): /.test(content));
     const thread = await channel.threadOf(await channel.until(() => starters()[index]));
-    await thread.press(await thread.shows(/^<@\d+>[^]*basename/), "Allow");
+    await thread.press(await thread.shows(/^<@\d+>[^]*basename/), "Allow once");
     await thread.shows(/^Output: careful/);
   }
 });

@@ -104,7 +104,7 @@ test("a machine cannot reach another's thread or read its messages, and bad argu
     });
   const message = { key: "k", channelId: thread.id, isThread: true, project: null, text: "intrude", input: "" };
   assert.equal((await call("/messages", message)).status, 401);
-  const { original } = await system.general.command("machine add");
+  const { original } = await system.general.command("machine pair");
   const [, code] = await eventually(() => /--code (\S+)/.exec(original.content));
   assert.ok((await call("/machines", { name: "desktop", projects: ["site"], users: [], code })).ok);
   assert.equal((await call("/messages", message)).status, 403);

@@ -90,11 +90,11 @@ export async function addTrigger(
   );
 }
 
-/** Those of this thread or channel come first, and those that have ended last. */
+/** Those of this thread or channel come first. In each group, those that have ended come last. */
 async function listTriggers(interaction: Interaction, env: Env, kind: Kind): Promise<ListedTrigger[]> {
   const caller = await callerOf(interaction, env);
   const rank = (each: Trigger): number =>
-    2 * Number(hasEnded(each)) + Number(each.destination.channelId !== interaction.channelId);
+    2 * Number(each.destination.channelId !== interaction.channelId) + Number(hasEnded(each));
   const all = await callHub(env, (hub) => hub.listTriggers(caller));
   return all.filter((each) => each.kind === kind).sort((a, b) => rank(a) - rank(b) || b.id - a.id);
 }
