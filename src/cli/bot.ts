@@ -8,6 +8,8 @@ import { type EdgeSettings, SetupError } from "../protocol/settings.ts";
 export const NO_TOKEN = "There is no bot token yet: run `tiller setup`.";
 
 const MAX_RATE_LIMIT_WAIT_MS = 10_000;
+/** Discord's codes for an unknown channel and an unknown message. */
+const GONE_CODES: readonly unknown[] = [10003, 10008];
 
 const serversSchema = v.array(v.object({ name: v.string(), permissions: v.pipe(v.string(), v.digits()) }));
 export type Server = v.InferOutput<typeof serversSchema>[number];
@@ -16,6 +18,9 @@ export class InvalidTokenError extends SetupError {}
 
 /** Discord received the request and rejected it. The message quotes Discord's reason. */
 export class DiscordRejectedError extends SetupError {}
+
+/** The channel or the message does not exist. */
+export class DiscordGoneError extends DiscordRejectedError {}
 
 export class Bot {
   /** How far this machine's clock was ahead of Discord's in the latest response, accurate to about a second. */
@@ -59,6 +64,20 @@ export class Bot {
     await this.#call(RequestMethod.Put, `/applications/${applicationId}/commands`, commands);
   }
 
+  async deleteMessage(channelId: string, messageId: string): Promise<void> {
+    await this.#call(RequestMethod.Delete, `/channels/${channelId}/messages/${messageId}`);
+  }
+
+  /** It needs "Manage Threads", which the bot does not ask for. */
+  async deleteThread(threadId: string): Promise<void> {
+    await this.#call(RequestMethod.Delete, `/channels/${threadId}`);
+  }
+
+  /** A thread's creator may archive it with no further permission. */
+  async archiveThread(threadId: string): Promise<void> {
+    await this.#call(RequestMethod.Patch, `/channels/${threadId}`, { archived: true });
+  }
+
   async #call(method: RequestMethod, fullRoute: InternalRequest["fullRoute"], body?: object): Promise<unknown> {
     const api = this.#settings.DISCORD_API_URL;
     try {
@@ -75,6 +94,7 @@ export class Bot {
           `${api} did not answer: check the network${hasProxy(process.env) ? ", the proxy" : ""} and DISCORD_API_URL.`,
         );
       if (error.status === 401) throw new InvalidTokenError(BAD_TOKEN);
+      if (GONE_CODES.includes(error.code)) throw new DiscordGoneError(`Discord answered "${error.message}"`);
       if (error.status === 404) throw new SetupError(`${api} is not Discord's API: check DISCORD_API_URL.`);
       throw new DiscordRejectedError(`Discord answered "${error.message.replaceAll("\n", " ")}"`);
     }

@@ -27,11 +27,21 @@ export class EdgeClient {
     this.#edgeName = url === joined ? url : "local";
   }
 
+  /** Whether `tiller start` runs the edge on this machine. */
+  get isLocal(): boolean {
+    return this.#edgeName === "local";
+  }
+
   /** With a `body`, it is a POST. It throws an EdgeUnavailableError if a later attempt may succeed. */
-  async call<S extends v.GenericSchema>(path: string, schema: S, body?: object): Promise<v.InferOutput<S>> {
+  async call<S extends v.GenericSchema>(
+    path: string,
+    schema: S,
+    body?: object,
+    headers: Readonly<Record<string, string>> = {},
+  ): Promise<v.InferOutput<S>> {
     const token = machineToken(this.#home, this.#edgeName, this.#revoked);
     const [status, text] = await fetch(`${this.url}${path}?protocol=${PROTOCOL_VERSION}`, {
-      headers: { authorization: `Bearer ${token}` },
+      headers: { ...headers, authorization: `Bearer ${token}` },
       signal: AbortSignal.timeout(TIMEOUT_MS),
       ...(body && { method: "POST", body: JSON.stringify(body) }),
     })
@@ -43,12 +53,13 @@ export class EdgeClient {
       });
     const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), text);
     if (status < 300 && answer.success) return answer.output;
-    if (status === 410 && ++this.#revoked < 1_000) return this.call(path, schema, body);
+    if (status === 410 && ++this.#revoked < 1_000) return this.call(path, schema, body, headers);
     const refusal = v.safeParse(errorSchema, text);
     if (status >= 500)
       throw new EdgeUnavailableError(refusal.success ? refusal.output.error : `The edge answered ${status}.`);
+    const update = this.isLocal ? "by restarting `tiller start`" : "with `tiller deploy`";
     throw new SetupError(
-      refusal.success ? refusal.output.error : "The edge is too old for this: update it, with `tiller deploy`.",
+      refusal.success ? refusal.output.error : `The edge is too old for this: update it, ${update}.`,
     );
   }
 }

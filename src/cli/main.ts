@@ -2,6 +2,7 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import type { DeployOptions } from "./deploy.ts";
+import type { LiveOptions } from "./live/command.ts";
 import type { LogsOptions } from "./logs.ts";
 import type { ServiceOptions } from "./service.ts";
 
@@ -119,6 +120,13 @@ program
   .command("doctor")
   .description("check the whole setup, and print the fix for each problem")
   .option("--json", "print the results as JSON")
-  .action(async (options: object) => (await import("./doctor.ts")).doctor(options));
+  .option("--live", "try Discord, the edge and your model in a scratch thread, and print a report")
+  .option("--channel <id>", "with --live: the channel for that thread, as an id or a link (default: ask)")
+  .option("--timeout <seconds>", "with --live: how long to wait for the model, and for you (default: 90)")
+  .action(async (options: LiveOptions, command: Command) => {
+    if (options.live) return (await import("./live/command.ts")).liveCheck(options);
+    if ((options.channel ?? options.timeout) !== undefined) command.error("error: --channel and --timeout need --live");
+    return (await import("./doctor.ts")).doctor(options);
+  });
 
 await program.parseAsync();

@@ -7,6 +7,7 @@ import { VERSION_HEADERS } from "../protocol/version.ts";
 import { callGateway, callHub, type Env, settingsOf } from "./discord/env.ts";
 import { hookRoutes } from "./routes/hooks.ts";
 import { interactionRoutes } from "./routes/interactions.ts";
+import { liveCheckRoutes } from "./routes/live-check.ts";
 import { machineRoutes } from "./routes/machines.ts";
 import { messageRoutes } from "./routes/messages.ts";
 import { logError } from "./runtime/log.ts";
@@ -30,6 +31,7 @@ export default new Hono<{ Bindings: Env }>()
   .route("/", machineRoutes)
   .route("/", messageRoutes)
   .route("/", hookRoutes)
+  .route("/", liveCheckRoutes)
   .onError((error, c) => {
     if (error instanceof HTTPException) return error.getResponse();
     if (error instanceof SetupError || isNewerFormatError(error)) return c.json({ error: error.message }, 503);

@@ -51,6 +51,9 @@ export interface Home {
   readonly placeholders: string;
   /** What the running worker reports about itself: see worker-status.ts. */
   readonly workerStatus: string;
+  /** Names the scratch thread of `tiller doctor --live` until that has been cleaned up. */
+  readonly liveCheck: string;
+  readonly liveCheckLock: string;
 }
 
 /** Creates the home if there is none, and migrates it if an older release wrote it. */
@@ -82,6 +85,8 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     grants: join(root, "grants"),
     placeholders: join(root, "running", "placeholders"),
     workerStatus: join(root, "running", "status.json"),
+    liveCheck: join(root, "live-check.json"),
+    liveCheckLock: join(root, "live-check.lock"),
   };
   migrateHome(root, migrations, () => lockFiles(home));
   return home;

@@ -6,7 +6,7 @@ import type { Caller, UserAction } from "../conversation/actions.ts";
 import type { CommandReply, IncomingMessage, MessageChange, Opening } from "../conversation/message.ts";
 import type { Assignment, AttachRequest, AttachResponse, PlacementRequest } from "../conversation/placement.ts";
 import type { PickedMessage } from "../hub/core.ts";
-import type { JoinCode, JoinResult, MachineProfile, MachineStatus } from "../hub/machines.ts";
+import type { JoinCode, JoinResult, MachineProfile, MachineStatus, Membership } from "../hub/machines.ts";
 import type { NewOperation } from "../hub/operations.ts";
 import type { QueryOutcome, QueryRequest } from "../hub/queries.ts";
 import { callObject, type Namespace, type Stub } from "../runtime/rpc.ts";
@@ -47,6 +47,7 @@ export interface HubApi {
   pair(interactionId: string, codeHash: string): string | null;
   revoke(machineId: string): void;
   machines(): MachineStatus[];
+  membership(machineId: string): Membership;
   /** Returns null unless the thread is assigned to that machine. */
   authorize(machineId: string, threadId: string): Assignment | null;
   /** Returns those of the threads that were unknown, and are now the machine's. */
@@ -89,6 +90,8 @@ export interface GatewayApi {
   /** Forwards these threads' plain messages from now on. */
   adopt(threadIds: readonly string[]): void;
   botIdentity(): BotIdentity;
+  /** The nonce of the latest post of `tiller doctor --live` that Discord has sent back. */
+  echoedNonce(): string | null;
   /** Shows the model's name as the bot's status. */
   showModel(model: string): void;
 }

@@ -2,6 +2,7 @@
 import type { CompletedJob, JobName } from "../../protocol/jobs.ts";
 import * as modules from "./commands/index.ts";
 import { dialogButtons, dialogForms } from "./components/dialog-buttons.ts";
+import { liveCheckButton } from "./components/live-check-button.ts";
 import { messageButtons, resend, transcript } from "./components/message-buttons.ts";
 import type { Command, InteractionHandler } from "./interactions/handler.ts";
 import type { Interaction } from "./interactions/interaction.ts";
@@ -46,6 +47,7 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   revert: modules.revert.button,
   "merge-pr": mergePullRequest.button,
   "clean-up": cleanUp.button,
+  "live-check": liveCheckButton,
 };
 const forms = {
   ...dialogForms,

@@ -33,6 +33,7 @@ export interface JoinCode {
   readonly isFromSettings: boolean;
 }
 
+export type Membership = "joined" | "revoked" | "unknown";
 export type JoinResult = "joined" | "refused" | "revoked";
 
 /** A code from `/machine pair`, under the id of the command that asked for it. */
@@ -85,6 +86,10 @@ export class Machines {
 
   find(id: string): Machine | undefined {
     return this.#machines.get(id);
+  }
+
+  membership(id: string): Membership {
+    return this.find(id) ? "joined" : this.isRevoked(id) ? "revoked" : "unknown";
   }
 
   isRevoked(id: string): boolean {

@@ -58,6 +58,10 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
     return this.#core.bot;
   }
 
+  echoedNonce(): string | null {
+    return this.#core.echoedNonce;
+  }
+
   showModel(model: string): void {
     this.#core.showModel(model);
   }

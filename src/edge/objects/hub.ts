@@ -17,7 +17,7 @@ import type { InteractionResponse } from "../discord/render/response.ts";
 import { discordOpeningsView } from "../discord/views/openings.ts";
 import { showOperation } from "../discord/views/operations.ts";
 import { HubCore, type HubPorts, type PickedMessage } from "../hub/core.ts";
-import type { JoinCode, JoinResult, MachineProfile, MachineStatus } from "../hub/machines.ts";
+import type { JoinCode, JoinResult, MachineProfile, MachineStatus, Membership } from "../hub/machines.ts";
 import type { NewOperation } from "../hub/operations.ts";
 import { Queries, type QueriesPorts, type QueryOutcome, type QueryRequest } from "../hub/queries.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
@@ -67,6 +67,10 @@ export class Hub extends DurableObject<Env> implements HubApi {
 
   machines(): MachineStatus[] {
     return this.#core.withMachines((machines) => machines.list());
+  }
+
+  membership(machineId: string): Membership {
+    return this.#core.withMachines((machines) => machines.membership(machineId));
   }
 
   authorize(machineId: string, threadId: string): Assignment | null {

@@ -102,7 +102,10 @@ export const threadForm = v.strictObject({
   auto_archive_duration: v.optional(v.picklist([60, 1440, 4320, 10080])),
 });
 
-export const renameForm = v.strictObject({ name: text(1, 100) });
+export const threadEditForm = v.union([
+  v.strictObject({ name: text(1, 100) }),
+  v.strictObject({ archived: v.literal(true) }),
+]);
 
 export const postForm = v.strictObject({ name: text(1, 100), message: createForm });
 

@@ -37,7 +37,8 @@ export function channelJson(world: World, { id, type, name, parentId, messages, 
  * it.
  */
 export function messageJson(world: World, message: Message, hasContent: boolean): object {
-  const { id, channelId, author, content, components, flags, files, callerId, type, replyTo, editedAt } = message;
+  const { id, channelId, author, content, components, flags, files, callerId, type, replyTo, editedAt, reactions } =
+    message;
   const mentioned = (pattern: RegExp): string[] => [...content.matchAll(pattern)].map(([, each = ""]) => each);
   const mentions = mentioned(/<@!?(\d+)>/g).flatMap((each) => world.members.get(each) ?? []);
   const isReadable =
@@ -56,6 +57,9 @@ export function messageJson(world: World, message: Message, hasContent: boolean)
     embeds: [],
     attachments: isReadable ? files.map((file) => attachmentJson(world, file)) : [],
     mentions: mentions.map(userJson),
+    ...(reactions.size > 0 && {
+      reactions: [...reactions].map((name) => ({ count: 1, me: true, emoji: { id: null, name } })),
+    }),
     mention_roles: mentioned(/<@&(\d+)>/g),
     edited_timestamp: editedAt === null ? null : new Date(editedAt).toISOString(),
     ...(callerId === null ? {} : { webhook_id: author.id }),

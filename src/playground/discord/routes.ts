@@ -2,12 +2,24 @@
 import { Hono } from "hono";
 import { applicationRoutes } from "./application.ts";
 import type { Client } from "./client.ts";
-import { createForm, dmForm, editForm, FLAG, parseForm, postForm, renameForm, replyForm, threadForm } from "./forms.ts";
+import {
+  createForm,
+  dmForm,
+  editForm,
+  FLAG,
+  parseForm,
+  postForm,
+  replyForm,
+  threadEditForm,
+  threadForm,
+} from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
 import { invalidFormBody, ApiError } from "./api-error.ts";
 import type { RestEnv } from "./rest-env.ts";
 import { CHANNEL, type Message, type World } from "./world.ts";
+
+const MANAGE_THREADS = 1n << 34n;
 
 export function restRoutes(world: World, client: Client, gateway: Gateway): Hono<RestEnv> {
   const messageJson = (message: Message): object => toJson(world, message, world.hasContentIntent);
@@ -32,8 +44,23 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     .get("/channels/:id", (c) => c.json(channelJson(world, world.channel(c.req.param("id")))))
     .patch("/channels/:id", (c) => {
       const channel = world.channel(c.req.param("id"));
-      world.rename(channel, parseForm(renameForm, c.var.body).name);
+      const form = parseForm(threadEditForm, c.var.body);
+      if ("name" in form) world.rename(channel, form.name);
+      else world.archive(channel);
       return c.json(channelJson(world, channel));
+    })
+    .delete("/channels/:id", (c) => {
+      const channel = world.channel(c.req.param("id"));
+      if (channel.type !== CHANNEL.thread) throw invalidFormBody("the bot deletes only threads");
+      if (!(BigInt(world.permissions ?? 0) & MANAGE_THREADS)) throw new ApiError(403, 50013, "Missing Permissions");
+      world.deleteThread(channel);
+      return c.json(channelJson(world, channel));
+    })
+    .delete("/channels/:id/messages/:message", (c) => {
+      const message = world.message(world.channel(c.req.param("id")), c.req.param("message"));
+      if (message.author !== world.bot) throw new ApiError(403, 50013, "Missing Permissions");
+      world.remove(message);
+      return c.body(null, 204);
     })
     .get("/channels/:id/messages/:message", (c) =>
       c.json(messageJson(world.message(world.channel(c.req.param("id")), c.req.param("message")))),

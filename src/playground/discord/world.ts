@@ -139,6 +139,12 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
     this.emit("change");
   }
 
+  archive(channel: Channel): void {
+    if (channel.type !== CHANNEL.thread) throw invalidFormBody("only a thread can be archived");
+    if (channel.state === "open") channel.state = "archived";
+    this.emit("change");
+  }
+
   attach(upload: Upload): Attachment {
     const attachment = { ...upload, id: this.newId() };
     this.attachments.set(attachment.id, attachment);

@@ -1,5 +1,6 @@
 /** The Gateway object without I/O. The Durable Object and the simulation both run this class. */
 import * as v from "valibot";
+import { LIVE_NONCE_PREFIX } from "../../../protocol/live-check.ts";
 import { clipLine } from "../../../protocol/text.ts";
 import type { AllowList } from "../access/allow-list.ts";
 import type { Application } from "../../../protocol/application.ts";
@@ -58,6 +59,8 @@ const guildSchema = v.object({
 });
 
 export class GatewayCore {
+  /** For `tiller doctor --live`, which asks within seconds, so it is not stored. */
+  echoedNonce: string | null = null;
   readonly #ports: GatewayPorts;
   readonly #engine: Engine;
   readonly #record: Cell<v.InferOutput<typeof recordSchema>>;
@@ -197,6 +200,7 @@ export class GatewayCore {
         return !dispatch.d.unavailable && this.#onGuild(dispatch.d);
       case "MESSAGE_CREATE":
         this.#newestId = laterId(this.#newestId, dispatch.d.id);
+        if (String(dispatch.d.nonce).startsWith(LIVE_NONCE_PREFIX)) this.echoedNonce = String(dispatch.d.nonce);
         if (dispatch.d.author.id === bot?.id) this.#notices.onOwnPost(dispatch.d, bot.installTag, bot.ownerId);
         return this.#queue.created(dispatch.d, !dispatch.d.guild_id);
       case "MESSAGE_UPDATE":

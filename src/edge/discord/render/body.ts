@@ -66,6 +66,7 @@ const BUTTONS = {
   triggers: ["Refresh", "secondary"],
   "operation-write": ["Answer", "primary"],
   "operation-cancel": ["Cancel", "secondary"],
+  "live-check": ["Press me", "primary"],
 } as const;
 
 export type ButtonAction = keyof typeof BUTTONS;

@@ -1,0 +1,138 @@
+/** `tiller doctor --live [--channel ID] [--timeout SECONDS] [--json]` */
+import { homedir } from "node:os";
+import { type Home, openHome, secretFilesOf } from "../../host/home.ts";
+import { takeLock } from "../../host/lock.ts";
+import { readWorkerStatus } from "../../host/worker-status.ts";
+import { SetupError } from "../../protocol/settings.ts";
+import { RELEASE } from "../../protocol/version.ts";
+import { redact, registerSecretFiles, registerSecrets } from "../../worker/supervisor/secrets.ts";
+import { Bot } from "../bot.ts";
+import { EdgeClient } from "../edge-client.ts";
+import { fetchHealth } from "../health.ts";
+import { runOnce } from "../lifecycle.ts";
+import { useProxy } from "../proxy.ts";
+import { fileOrigins, piFolder, readSettings } from "../settings.ts";
+import { printStatus } from "../status-line.ts";
+import { Findings } from "./assumptions.ts";
+import { cleanUp } from "./clean-up.ts";
+import { checkDiscordCalls } from "./discord-calls.ts";
+import { botTokenOf, channelIdOf, parseTimeoutMs } from "./input.ts";
+import { openScratchThread } from "./open-thread.ts";
+import { checkPerson } from "./person.ts";
+import { Relay } from "./relay.ts";
+import { buildReport, describeCheck, describeSetup, describeTotals, type Report } from "./report.ts";
+import { type LiveRun, printProgress } from "./run.ts";
+import { checkTask } from "./task.ts";
+
+/** The shell's code for a command that Ctrl-C ended. */
+const INTERRUPTED = 130;
+
+export interface LiveOptions {
+  readonly live?: boolean;
+  readonly channel?: string;
+  readonly timeout?: string;
+  readonly json?: boolean;
+}
+
+export function liveCheck(options: LiveOptions): Promise<void> {
+  return runOnce(async () => {
+    const timeoutMs = parseTimeoutMs(options.timeout);
+    const settings = readSettings(process.env);
+    const home = openHome(settings.TILLER_HOME);
+    const edge = new EdgeClient(home);
+    const channelId = await channelIdOf(options.channel);
+    const token = await botTokenOf(settings);
+    await useProxy();
+    const bot = new Bot({ ...settings, DISCORD_BOT_TOKEN: token });
+    const application = await bot.application();
+    const unlock = takeLock(home.liveCheckLock, 0);
+    if (!unlock) throw new SetupError("Another `tiller doctor --live` is running on this machine: let it end first.");
+
+    const interruption = watchForInterruption();
+    const findings = new Findings(interruption);
+    const relay = new Relay(edge, token, channelId);
+    const run = {
+      home,
+      edge,
+      relay,
+      findings,
+      application,
+      fileOrigins: fileOrigins(settings),
+      timeoutMs,
+      interruption,
+    };
+    const leftOver = await cleanUp(home, relay, bot);
+    if (leftOver)
+      printProgress(`An earlier check's thread ${leftOver.status === "ok" ? "is now" : "could not be"} cleaned up.`);
+    const isGatewayOn = await runChecks(run, channelId);
+    const cleanup = await cleanUp(home, relay, bot);
+    if (cleanup) findings.results.cleanup = cleanup;
+    unlock();
+
+    const setup = await setupOf(run, isGatewayOn);
+    const report = buildReport({ setup, interrupted: interruption.aborted }, findings.results, hiderFor(home, token));
+    printReport(report, options);
+    return report.interrupted ? INTERRUPTED : Number(!report.ok);
+  });
+}
+
+/** Returns whether the Gateway is on, or null if the edge did not say. */
+async function runChecks(run: LiveRun, channelId: string): Promise<boolean | null> {
+  const gateway = await run.findings.check("edge", () => run.relay.gateway());
+  if (!gateway) return null;
+  const { isOn } = gateway;
+  if (!isOn) run.findings.skip(["echo", "message", "content"], "The Gateway is off.");
+  printProgress("Trying each kind of call to Discord.");
+  const thread = await openScratchThread(run, channelId);
+  if (thread && (await checkDiscordCalls(run, thread.id, isOn))) {
+    await checkTask(run, thread.id);
+    await checkPerson(run, thread, isOn);
+  }
+  return isOn;
+}
+
+/** The first signal lets the call in flight end, so that what it creates is cleaned up. A second one exits. */
+function watchForInterruption(): AbortSignal {
+  const controller = new AbortController();
+  // A closed terminal, or a pipe whose reader Ctrl-C has ended, must not stop the clean-up.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
+    process.on(signal, () => {
+      if (controller.signal.aborted) process.exit(INTERRUPTED);
+      controller.abort();
+      printProgress("\nCleaning up. Press Ctrl-C again to leave that to the next run.");
+    });
+  return controller.signal;
+}
+
+async function setupOf({ home, edge, application }: LiveRun, isGatewayOn: boolean | null): Promise<Report["setup"]> {
+  const health = await fetchHealth(edge.url);
+  return {
+    tiller: RELEASE,
+    node: process.versions.node,
+    system: `${process.platform}-${process.arch}`,
+    edge: `${health.kind === "up" ? health.release : "unknown"} (${edge.isLocal ? "local" : "deployed"})`,
+    gateway: isGatewayOn === null ? "unknown" : isGatewayOn ? "on" : "off",
+    interactions: application.endpoint === null ? "over the Gateway" : "at the endpoint",
+    model: readWorkerStatus(home)?.model ?? "none",
+  };
+}
+
+function hiderFor(home: Home, token: string): (text: string) => string {
+  registerSecrets([...Object.entries(process.env), ["token", token]]);
+  registerSecretFiles(secretFilesOf(home, piFolder()));
+  // A folder's name may have spaces, where hiding by shape would stop.
+  const folders = [...(readWorkerStatus(home)?.projects ?? []).map(({ folder }) => folder), home.root, homedir()];
+  return (text) =>
+    folders
+      .filter(({ length }) => length > 1)
+      .reduce((rest, folder) => rest.replaceAll(folder, "[path]"), redact(text));
+}
+
+function printReport(report: Report, { json }: LiveOptions): void {
+  if (json) return console.log(JSON.stringify(report, null, 2));
+  printProgress("\nThe report below has no secrets, ids or addresses, so you can paste it into a bug report.\n");
+  console.log(describeSetup(report));
+  for (const check of report.checks) printStatus(check.status, describeCheck(check));
+  console.log(describeTotals(report));
+}

@@ -1,0 +1,68 @@
+/** Pure functions that build the report. People paste it in public, so it has no secret, address, id or path. */
+import { stripVTControlCharacters } from "node:util";
+import { clipLine } from "../../protocol/text.ts";
+import { type CheckResult, skipped } from "../doctor-checks.ts";
+import { type Assumption, ASSUMPTIONS } from "./assumptions.ts";
+
+const MESSAGE_LIMIT = 400;
+
+/** An error can quote anything, including a key that tiller does not know, so text is also hidden by its shape. */
+const PRIVATE_SHAPES: readonly (readonly [RegExp, string])[] = [
+  [/\b[a-z][a-z\d+]*:\/\/[^\s"']*[^\s"'.,:;)]/gi, "[address]"],
+  [/[\w.+-]+@[\w-]+(\.[\w-]+)+/g, "[address]"],
+  [/\b\d{1,3}(\.\d{1,3}){3}(:\d+)?/g, "[address]"],
+  [/(?<![\w/])~?(\/[^\s/"'`]+){2,}/g, "[path]"],
+  [/\b\d{15,}\b/g, "[id]"],
+  [/(?=[\w*+/=-]*[\d*])[\w*+/=-]{20,}/g, "[hidden]"],
+];
+
+export interface ReportedCheck extends CheckResult {
+  readonly name: Assumption;
+  readonly assumption: string;
+}
+
+export interface Report {
+  readonly ok: boolean;
+  readonly interrupted: boolean;
+  /** Versions, and how the bot is run. */
+  readonly setup: Readonly<Record<string, string>>;
+  readonly checks: readonly ReportedCheck[];
+}
+
+/** `hideKnown` hides the secrets and names that this machine knows. */
+export function makePublic(text: string, hideKnown: (text: string) => string): string {
+  const known = hideKnown(stripVTControlCharacters(text));
+  return clipLine(
+    PRIVATE_SHAPES.reduce((result, [shape, label]) => result.replace(shape, label), known),
+    MESSAGE_LIMIT,
+  );
+}
+
+export function buildReport(
+  { setup, interrupted }: Pick<Report, "setup" | "interrupted">,
+  results: Partial<Record<Assumption, CheckResult>>,
+  hideKnown: (text: string) => string,
+): Report {
+  const notTried = skipped(interrupted ? "The check was interrupted." : "It needs a check that failed.");
+  const checks = (Object.keys(ASSUMPTIONS) as Assumption[]).map((name) => {
+    const { status, message } = results[name] ?? notTried;
+    return { name, status, assumption: ASSUMPTIONS[name], message: makePublic(message, hideKnown) };
+  });
+  return { ok: !interrupted && checks.every(({ status }) => status !== "failed"), interrupted, setup, checks };
+}
+
+export function describeSetup({ setup }: Report): string {
+  return Object.entries(setup)
+    .map(([name, value]) => `${name} ${value}`)
+    .join(", ");
+}
+
+export function describeCheck({ name, status, assumption, message }: ReportedCheck): string {
+  const verdict = { ok: "", failed: "Not confirmed. ", skipped: "Not tried. " }[status];
+  return `${name.padEnd(12)}${assumption}. ${verdict}${message}`.trimEnd();
+}
+
+export function describeTotals({ checks }: Report): string {
+  const count = (wanted: CheckResult["status"]): number => checks.filter(({ status }) => status === wanted).length;
+  return `${count("ok")} confirmed, ${count("failed")} not confirmed, ${count("skipped")} not tried.`;
+}
