@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../support/program.ts";
@@ -13,6 +13,12 @@ export function extractRelease(commit) {
   const archive = execFileSync("git", ["archive", commit], { cwd: ROOT, maxBuffer: Infinity });
   execFileSync("tar", ["-x", "-C", root], { input: archive });
   symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
+  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const missing = Object.keys(dependencies).filter((name) => !existsSync(join(ROOT, "node_modules", name)));
+  if (missing.length > 0) {
+    rmSync(root, { recursive: true, force: true });
+    throw new Error(`Release ${commit} needs ${missing.join(", ")}. Keep it in devDependencies, and run npm install.`);
+  }
   return {
     root,
     /** The release's own `tiller`, as a program and its first argument. */
