@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { openHome } from "../../src/host/home.ts";
 import { cleanUpThreads } from "../../src/worker/supervisor/housekeeping.ts";
+import { TurnLog } from "../../src/worker/undo/turn-log.ts";
 import { buttonsOf } from "../support/channel-driver.ts";
 import { makeRepo, repoAt, writeFiles } from "../support/repo.ts";
 import { useSystem } from "../support/system.ts";
@@ -56,7 +57,8 @@ test("Commit takes the thread's own changes, those of its commands and of its pa
 
   const [name] = readdirSync(join(system.home, "snapshots"));
   const store = repoAt(join(system.home, "snapshots", name));
-  const [before, after] = store.git("for-each-ref", "--format=%(refname)", `refs/threads/${thread.id}`).split("\n");
+  const [firstRun] = new TurnLog(openHome(system.home), thread.id).segments;
+  const [before, after] = [firstRun.before, firstRun.after].map(({ tree }) => `refs/threads/${thread.id}/${tree}`);
   assert.deepEqual(
     [store.git("show", `${before}:a.txt`), store.git("ls-tree", "--name-only", after)],
     ["a", ".gitignore\na.txt\nb.txt"],

@@ -35,13 +35,21 @@ export class ChannelDriver {
     return (await this.until(() => /\n-# ([✓⚠↩].*)$/.exec(receipt.content)))[1];
   }
 
+  /**
+   * Returns a function that lists the messages posted since this call. A command's receipt cannot mark that place: it
+   * travels in the interaction's HTTP response, which a quick result can overtake.
+   */
+  trackNewMessages() {
+    const earlier = new Set(this.channel.messages);
+    return () => this.channel.messages.filter((message) => !earlier.has(message));
+  }
+
   /** Uses /diff, and returns its summary. */
   async diff() {
-    const { original } = await this.command("diff");
-    await this.settled(original);
-    const { messages } = this.channel;
+    const newMessages = this.trackNewMessages();
+    await this.outcome("diff");
     const isSummary = ({ content }) => /^\*\*(No changes|\d+ files? changed)/.test(content);
-    return this.until(() => messages.slice(messages.indexOf(original)).find(isSummary));
+    return this.until(() => newMessages().find(isSummary));
   }
 
   /** Presses a button under a diff, and returns the last line of its receipt. */
@@ -52,10 +60,10 @@ export class ChannelDriver {
 
   /** Sends a message, and returns pi's next answer. */
   async ask(prompt) {
-    const { messages } = this.channel;
-    const receipt = await this.say(prompt);
+    const newMessages = this.trackNewMessages();
+    await this.say(prompt);
     const isAnswer = ({ content, edits }) => edits === 0 && /^(Read|Output): /.test(content);
-    const answer = await this.until(() => messages.slice(messages.indexOf(receipt)).find(isAnswer));
+    const answer = await this.until(() => newMessages().find(isAnswer));
     await this.waitForIdle(/./);
     return answer.content;
   }

@@ -10,10 +10,10 @@ export function installFaultyExtension({ agentDir }) {
 
 /** Runs a command of the faulty extension that reports a process id, and returns that. */
 export async function pidFrom(thread, command = "pid", label = command) {
+  const newMessages = thread.trackNewMessages();
   const receipt = await thread.run(command);
-  const { messages } = thread.channel;
   const find = ({ content }) => new RegExp(`^ℹ ${label} (\\d+)`).exec(content)?.[1] ?? [];
-  const pid = await thread.until(() => messages.slice(messages.indexOf(receipt)).flatMap(find)[0]);
+  const pid = await thread.until(() => newMessages().flatMap(find)[0]);
   await thread.settled(receipt);
   return Number(pid);
 }

@@ -26,6 +26,8 @@ describe("scenarios", () => {
     system.script = () => turns.shift();
     const thread = await system.general.mention("why?", { files: [{ name: "error.png", bytes: PNG }] });
     await thread.waitForIdle(/> Done in/);
+    // The summary follows the end of the run, because it needs a snapshot of the folder.
+    await thread.shows(/^Changed/);
     assert.match(system.requests[0].raw, /data:image\/png;base64/);
     await thread.pressDiffButton(await thread.diff(), "Commit", "Make sum add");
     assert.equal(repo.git("show", "--format=%s", "--name-only"), "Make sum add\n\nsum.js");
@@ -33,8 +35,10 @@ describe("scenarios", () => {
       /^pi: \*\*Done\*\* in .*\n✓ edit `sum\.js`/,
       "pi: It subtracted. Fixed.",
       /^pi: <@\d+> Done in /,
+      "pi: Changed 1 file: +1 −1",
       "pi: **you**\n> /diff\n-# ✓ Done",
       "pi: **1 file changed** +1 −1\n-# on `main`\n`sum.js` +1 −1",
+      /^pi: `sum\.js` \+1 −1\n```diff\n[^]*\n\+export const sum = \(a, b\) => a \+ b;\n```\n-# File 1 of 1$/,
       /^pi: \*\*you\*\*\n> Commit: Make sum add\n-# ✓ Committed 1 file as `\w+`$/,
     ]);
   });
