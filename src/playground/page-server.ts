@@ -43,6 +43,8 @@ export interface Playground {
   readonly timeline: Timeline;
   readonly info: () => PlaygroundInfo;
   readonly press: (which: Switch) => void;
+  /** Sends an event to the newest hook. */
+  deliver(): Promise<void>;
 }
 
 export async function servePage(playground: Playground): Promise<Listening> {
@@ -96,8 +98,9 @@ export async function servePage(playground: Playground): Promise<Listening> {
       async (c) => {
         try {
           const action = v.parse(actionSchema, await c.req.json());
-          if (action.kind !== "switch") return c.json(await pageUser.perform(action, c.req.query("tab") ?? ""));
-          press(action.which);
+          if (action.kind === "switch") press(action.which);
+          else if (action.kind === "deliver") await playground.deliver();
+          else return c.json(await pageUser.perform(action, c.req.query("tab") ?? ""));
           return c.json({});
         } catch (error) {
           return c.json({ error: describeError(error) } satisfies ActionResult, 400);

@@ -20,7 +20,7 @@ export class PageUser {
   readonly #discord: Discord;
   readonly #timeline: Timeline;
   readonly #forms = new Map<string, { readonly modal: Modal; readonly opener: Interaction }>();
-  /** The tab that sent the latest command, button or form. A thread that the bot then opens is taken to be its. */
+  /** The tab that sent the latest command, button or form. The next thread that the bot opens is taken to be its. */
   #lastCallerTabId = "";
 
   constructor(discord: Discord, timeline: Timeline) {
@@ -30,14 +30,15 @@ export class PageUser {
     this.clientState = { me: world.owner, commands: new WeakMap(), reactions: new WeakMap(), tabIds: new Map() };
     world.on("event", (event) => {
       const { tabIds } = this.clientState;
-      if (event.name === "THREAD_CREATE" && !tabIds.has(event.channel.id))
-        tabIds.set(event.channel.id, this.#lastCallerTabId);
+      if (event.name !== "THREAD_CREATE" || tabIds.has(event.channel.id)) return;
+      tabIds.set(event.channel.id, this.#lastCallerTabId);
+      this.#lastCallerTabId = "";
     });
     world.addChannel("tasks", { type: CHANNEL.forum });
     world.dmWith(world.owner.id);
   }
 
-  async perform(action: Exclude<Action, { kind: "switch" }>, tabId: string): Promise<ActionResult> {
+  async perform(action: Exclude<Action, { kind: "switch" | "deliver" }>, tabId: string): Promise<ActionResult> {
     const { world, client } = this.#discord;
     if (["command", "press", "submit"].includes(action.kind)) this.#lastCallerTabId = tabId;
     if (action.kind === "edit" || action.kind === "ask") this.clientState.tabIds.set(action.messageId, tabId);

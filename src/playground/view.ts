@@ -72,6 +72,7 @@ export interface PlaygroundInfo {
   readonly isSample: boolean;
   /** The sample is on the stand-in for GitHub. That needs git. */
   readonly hasRemote: boolean;
+  readonly hasHook: boolean;
   readonly projects: readonly string[];
 }
 
@@ -123,6 +124,7 @@ export type Action =
       readonly focused: string;
     }
   | { readonly kind: "submit"; readonly formId: string; readonly text: string }
+  | { readonly kind: "deliver" }
   | { readonly kind: "switch"; readonly which: Switch };
 
 export interface FormView {

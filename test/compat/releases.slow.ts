@@ -78,6 +78,24 @@ for (const commit of RELEASES) {
             );
         });
 
+      if (released === "worker")
+        await t.test("a voice message, and a schedule with a budget, say what to update", async () => {
+          const thread = await harness.general.open("hello", { project: "notes" });
+          await thread.waitForIdle(/^Read: hello/);
+          thread.write("", { files: [{ name: "voice.ogg", bytes: Buffer.from("OggS") }], extra: { flags: 8192 } });
+          await thread.shows(/^🎤[^]*update tiller on desktop/);
+          await thread.command("schedule add", { when: "in 1s", prompt: "with a budget" });
+          await thread.shows(/did not succeed: .*update tiller on desktop/);
+          await thread.command("schedule add", { when: "in 1s", prompt: "without one", budget: 0 });
+          await thread.shows(/has run/);
+        });
+      else
+        await t.test("tiller send says what to update", async () => {
+          const send = desktop.run("send", "--channel", harness.general.id, "hello");
+          assert.equal(await send.ended, 1);
+          assert.match(send.output, /The edge is too old for this/);
+        });
+
       await t.test("each socket was opened once, and the worker drains", async () => {
         assert.deepEqual(closes(), []);
         process.kill(desktop.worker.pid, "SIGTERM");

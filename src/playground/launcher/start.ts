@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Discord, startDiscord } from "../discord/server.ts";
+import { HookSender } from "../hook-sender.ts";
 import { startLoginProvider } from "../login/server.ts";
 import { startModel } from "../model.ts";
 import { servePage } from "../page-server.ts";
@@ -65,14 +66,22 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   defer(() => switches.release());
   await discord.gateway.connected();
 
+  const hooks = new HookSender(discord.world, stack.edge.url);
   const isScripted = stack.workerInfo.usesFallback;
   const info = (): PlaygroundInfo => ({
     isScripted,
     isSample,
     hasRemote,
+    hasHook: hooks.findHook(),
     projects: stack.served.current.map(({ name }) => name),
   });
-  const page = await servePage({ discord, timeline, info, press: (which) => switches.press(which) });
+  const page = await servePage({
+    discord,
+    timeline,
+    info,
+    press: (which) => switches.press(which),
+    deliver: () => hooks.deliver(),
+  });
   defer(() => page.stop());
   const modelNote = isScripted ? "a scripted model, since pi has none set up" : "your own pi model";
   console.log(

@@ -16,15 +16,17 @@ const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
 ];
 
 const ATTACHMENT = /^The attachment ".*" is saved at (.+)$/gm;
-/** Matches the quote that the edge appends to a reply, Ask pi, Comment, Fix it or a thread's first task. */
+/** Matches the quote that the edge appends to a reply, Ask pi, Comment, Fix it, a hook's prompt or a thread's first task. */
 const QUOTE =
-  /\n\n(This replies to the earlier|The (request|comment) above is about|Below is the log|The Discord thread in)[^]*?\n\{.*\}/g;
+  /\n\n(This replies to the earlier|The (request|comment) above is about|Below is |The Discord thread in)[^]*?\n\{.*\}/g;
+/** Matches the note that the edge appends to a message that nobody typed. */
+const NOTE = /\n\n\((A schedule sent|A hook sent|This was) .*\)$/;
 const FORGE_QUOTE = /\n\nBelow is the log or the comment.*\n(\{.*\})/;
 const forgeQuoteSchema = v.pipe(v.string(), v.parseJson(), v.object({ text: v.string() }));
 
-/** Returns what the user wrote, without the attachment paths and the quote that tiller added. */
+/** Returns what the user wrote, without the attachment paths and the quote and note that tiller added. */
 export function userTextOf(message: string): string {
-  return message.replace(ATTACHMENT, "").replace(QUOTE, "").trim();
+  return message.replace(ATTACHMENT, "").replace(QUOTE, "").replace(NOTE, "").trim();
 }
 
 /** Fix it always sends the same words, so its request is in the log or the review comment that it quotes. */

@@ -39,11 +39,19 @@ export function firstSuggestions({ isSample, hasRemote }: View, channel: Channel
 }
 
 /** The commands that belong to no thread. They appear once the user has tried a task. */
-export function machineSuggestions({ isScripted, hasRemote, timeline }: View, channel: ChannelView): Suggestion[] {
-  if (timeline.traces.length === 0) return [];
+export function machineSuggestions(view: View, channel: ChannelView): Suggestion[] {
+  const { isScripted, isSample, hasRemote, hasHook, timeline } = view;
+  const deliver: Suggestion[] = hasHook
+    ? [{ label: "Send the hook a failed build", actions: [{ kind: "deliver" }] }]
+    : [];
+  if (timeline.traces.length === 0) return deliver;
+  const prompt = isSample ? "Run the tests" : "Look around, and change nothing";
   const clone = command(channel, "project clone", { url: `https://github.com/${SAMPLE_REPOSITORY}`, name: "copy" });
   return [
+    ...deliver,
     command(channel, "threads"),
+    { ...command(channel, "schedule add", { when: "in 5s", prompt }), label: "/schedule in 5s" },
+    ...(hasHook ? [] : [{ ...command(channel, "hook add", { prompt }), label: "/hook add" }]),
     ...(isScripted ? [command(channel, "login", { provider: "playground" })] : []),
     ...(hasRemote ? [{ ...clone, label: "/project clone" }] : []),
   ];

@@ -1,0 +1,43 @@
+// A schedule and a hook, in Chromium at a phone's width.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { inChromium, PHONE, startPlayground, useChromium } from "../support/playground.ts";
+
+const open = useChromium(await startPlayground());
+
+test("a visitor on a phone fires a schedule, and then a hook twice", inChromium, async () => {
+  const { page, button, pis } = await open({ ...PHONE, viewport: { width: 390, height: 844 } });
+  const toChannel = async () => {
+    await button("Channels").click();
+    await button("general").click();
+  };
+  const readReport = async () => {
+    await pis(/has run\. Its report is above/).waitFor();
+    await pis(/1 failing/)
+      .last()
+      .waitFor();
+    await toChannel();
+  };
+  await button(/^Fix the failing test/).click();
+  await button("Stop").click();
+  await toChannel();
+
+  await button("/schedule in 5s").click();
+  await pis(/Schedule 1.*Next: /s).waitFor();
+  await readReport();
+
+  await button("/hook add").click();
+  await button("Accept the risk").click();
+  await pis(/Secret: /).waitFor();
+  for (const index of [0, 1]) {
+    await button("Send the hook a failed build").click();
+    // The first thread after a press opens by itself.
+    if (index > 0)
+      await pis(/Hook 2 \(\w+\): Run the tests/)
+        .nth(index)
+        .locator("button.card")
+        .click();
+    await readReport();
+  }
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+});
