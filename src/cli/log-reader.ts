@@ -1,5 +1,5 @@
 /** Reads the log file's lines, across its rotations. */
-import { closeSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
 import { rotatedFile } from "../host/log-file.ts";
 
@@ -17,6 +17,7 @@ export class LogReader {
   readonly #decoder = new StringDecoder();
   /** An open file can be read to its end even after a rotation has renamed it. */
   #descriptor: number | null;
+  #position = 0;
   /** The start of a line that is still being written. */
   #partial = "";
 
@@ -30,6 +31,8 @@ export class LogReader {
     // The check comes before the read, so that the last lines before a rotation are not missed.
     const current = statSync(this.#file, { throwIfNoEntry: false });
     const isReplaced = current && (this.#descriptor === null || fstatSync(this.#descriptor).ino !== current.ino);
+    // Someone has emptied the file, as `> FILE` and logrotate's copytruncate do.
+    if (current && !isReplaced && current.size < this.#position) [this.#position, this.#partial] = [0, ""];
     let text = this.#partial + this.#readToEnd();
     if (isReplaced) {
       this.close();
@@ -44,9 +47,14 @@ export class LogReader {
   close(): void {
     if (this.#descriptor !== null) closeSync(this.#descriptor);
     this.#descriptor = null;
+    this.#position = 0;
   }
 
   #readToEnd(): string {
-    return this.#descriptor === null ? "" : this.#decoder.write(readFileSync(this.#descriptor));
+    if (this.#descriptor === null) return "";
+    const buffer = Buffer.alloc(Math.max(0, fstatSync(this.#descriptor).size - this.#position));
+    const length = readSync(this.#descriptor, buffer, { position: this.#position });
+    this.#position += length;
+    return this.#decoder.write(buffer.subarray(0, length));
   }
 }

@@ -15,6 +15,7 @@ export interface ThreadReport {
   readonly needsYou: boolean;
   /** In dollars. */
   readonly cost: number;
+  readonly costToday: number;
   readonly usedAt: string | null;
 }
 
@@ -31,9 +32,12 @@ export interface StatusReport {
   readonly login: { readonly state: "ok" | "missing" | "unknown"; readonly model: string | null };
   readonly projects: readonly Pick<Project, "name" | "folder">[];
   readonly threads: readonly ThreadReport[];
+  /** What all threads have spent since this machine's midnight, in dollars. */
+  readonly costToday: number;
 }
 
 export interface StatusFacts {
+  readonly now: number;
   readonly machine: string;
   readonly isLocked: boolean;
   /** The process that wrote `status` still runs. */
@@ -61,7 +65,7 @@ const AFTER_STOP: Readonly<Record<ThreadState, ThreadState>> = {
 };
 
 export function buildStatusReport(facts: StatusFacts): StatusReport {
-  const { machine, isLocked, status, configured, records } = facts;
+  const { now, machine, isLocked, status, configured, records } = facts;
   const live = isLocked && facts.isStatusCurrent ? status : null;
   const byId = new Map(records.map((each) => [each.threadId, each]));
   const threads = [...new Set([...byId.keys(), ...Object.keys(status?.threads ?? {})])].map((id): ThreadReport => {
@@ -77,6 +81,7 @@ export function buildStatusReport(facts: StatusFacts): StatusReport {
       state,
       needsYou: NEEDS_YOU.includes(state),
       cost: record?.spent ?? 0,
+      costToday: record?.today && record.today.endsAt > now ? record.today.spent : 0,
       usedAt: usedAt === undefined ? null : new Date(usedAt).toISOString(),
     };
   });
@@ -91,5 +96,6 @@ export function buildStatusReport(facts: StatusFacts): StatusReport {
     login: { state: !status ? "unknown" : status.model === null ? "missing" : "ok", model: status?.model ?? null },
     projects: status?.projects ?? configured.map(({ name, folder }) => ({ name, folder })),
     threads: threads.sort((a, b) => THREAD_STATES.indexOf(a.state) - THREAD_STATES.indexOf(b.state)),
+    costToday: threads.reduce((sum, { costToday }) => sum + costToday, 0),
   };
 }

@@ -12,7 +12,7 @@ import { runOnce } from "./lifecycle.ts";
 import { projectsOf, projectsProblem } from "./projects.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { printStatus } from "./status-line.ts";
-import { buildStatusReport, type StatusFacts, type StatusReport, type ThreadReport } from "./status-report.ts";
+import { buildStatusReport, type StatusFacts, type StatusReport } from "./status-report.ts";
 
 /** The code that `systemctl status` gives for a service that is not running. */
 const EXIT_STOPPED = 3;
@@ -40,7 +40,7 @@ export function status({ json = false, all = false }: { json?: boolean; all?: bo
     if (json) console.log(JSON.stringify(report, null, 2));
     else {
       printMachine(report, settings);
-      printThreads(report.threads, all);
+      printThreads(report, all);
     }
     return report.worker.state === "stopped" ? EXIT_STOPPED : 0;
   });
@@ -51,6 +51,7 @@ function gatherFacts(settings: Settings): StatusFacts {
   const home = existsSync(settings.TILLER_HOME) ? openHome(settings.TILLER_HOME) : null;
   const reported = home && readWorkerStatus(home);
   return {
+    now: Date.now(),
     machine: settings.TILLER_MACHINE_NAME,
     isLocked: home !== null && existsSync(home.workerLock) && isLocked(home.workerLock),
     isStatusCurrent: reported !== null && isRunning(reported.pid),
@@ -73,11 +74,11 @@ function printMachine({ machine, worker, login, projects }: StatusReport, settin
   else if (login.state === "ok" && worker.pid !== null) printStatus("ok", `pi has a model: ${login.model}.`);
   else if (login.state === "ok") printStatus("skipped", `pi's model was ${login.model}.`);
 
-  const rows = projects.map(({ name, folder }) => [name, folder]);
+  const rows = projects.map(({ name, folder }) => [name, existsSync(folder) ? folder : `${folder} (missing)`]);
   if (rows.length > 0) console.log(`\n${formatTable(["PROJECT", "FOLDER"], rows).join("\n")}`);
 }
 
-function printThreads(threads: readonly ThreadReport[], listsAll: boolean): void {
+function printThreads({ threads, costToday }: StatusReport, listsAll: boolean): void {
   if (threads.length === 0) return console.log("\nThis machine has no threads yet.");
   const listed = listsAll
     ? threads
@@ -96,9 +97,8 @@ function printThreads(threads: readonly ThreadReport[], listsAll: boolean): void
   const total = threads.reduce((sum, { cost }) => sum + cost, 0);
   const hidden = threads.length - listed.length;
   const more = hidden > 0 ? ` ${hidden} idle ${hidden === 1 ? "one is" : "ones are"} not listed: use --all.` : "";
-  console.log(
-    `\n${threads.length} ${threads.length === 1 ? "thread" : "threads"}, $${total.toFixed(2)} in all.${more}`,
-  );
+  const count = `${threads.length} ${threads.length === 1 ? "thread" : "threads"}`;
+  console.log(`\n${count}, $${costToday.toFixed(2)} today, $${total.toFixed(2)} in all.${more}`);
 }
 
 /** A title comes from Discord, so its control characters are removed. */

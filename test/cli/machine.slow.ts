@@ -1,6 +1,6 @@
 // `tiller status`, `tiller logs`, `/project` and `/login`, with the real CLI.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pairingCode } from "../compat/desktop.ts";
@@ -101,6 +101,7 @@ test("status lists the threads that need an answer first, and logs --follow goes
     output,
     /and connected to[^]*waiting for an answer .*touch file +My App \(v2\) +- +\$0\.00 +\d+\nworking/,
   );
+  assert.match(output, /\n3 threads, \$0\.00 today, \$0\.00 in all\./);
   assert.ok(!output.includes("\x1b"));
 
   await follower.prints(/is ready[^]*\(worker\): A task started/);
@@ -131,6 +132,13 @@ test("/project's changes outlast a restart with the same folders on the command 
   assert.deepEqual(await listed(), ["second"]);
   assert.match(await operate(general, "project add", { folder: "first" }), /Added first,/);
   assert.deepEqual(await listed(), ["first", "second"]);
+
+  mkdirSync(join(root, "deleted"));
+  await operate(general, "project add", { folder: "deleted" });
+  await statusWhen(({ projects }) => projects.length === 3);
+  rmSync(join(root, "deleted"), { recursive: true });
+  assert.match((await runTiller(["status"], env)).output, /second\ndeleted +\S+ \(missing\)\n/);
+  assert.match(await operate(general, "project remove", { name: "deleted" }), /^✓[^]*was already gone/);
   await again.ctrlC();
 });
 

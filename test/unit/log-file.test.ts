@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -37,6 +37,18 @@ test("a line is returned only when it is whole", () => {
   assert.deepEqual(reader.read(), []);
   appendFileSync(file, bytes.subarray(4));
   assert.deepEqual(reader.read(), ["café"]);
+});
+
+test("a reader goes on after the log was emptied or deleted", () => {
+  const file = join(folder, "emptied.log");
+  const reader = new LogReader(file);
+  for (const clear of [truncateSync, rmSync]) {
+    appendFileSync(file, "a long line from before\n");
+    reader.read();
+    clear(file);
+    appendFileSync(file, "after\n");
+    assert.deepEqual(reader.read(), ["after"]);
+  }
 });
 
 test("a secret is hidden in a line's message and in its fields", () => {
