@@ -52,7 +52,9 @@ export function listThreads(
   const visible = rows.flatMap(({ summary, activeAt }): ListedThread[] => {
     const { machineId, privateTo, state } = summary;
     const machine = machines.find(({ id }) => id === machineId);
-    if ((privateTo ?? userId) !== userId || (machine && !admits(machine, userId))) return [];
+    // A revoked machine's list of users is gone with it, so its threads are shown to nobody.
+    const isAdmitted = machine ? admits(machine, userId) : machineId === null;
+    if ((privateTo ?? userId) !== userId || !isAdmitted) return [];
     const isOffline = (state === "working" || state === "waiting") && !machine?.connected;
     return [
       {
@@ -65,9 +67,10 @@ export function listThreads(
     ];
   });
   const words = text.toLowerCase().split(/\s+/);
-  const matches = ({ title, project, branch, machine, state }: ListedThread): boolean =>
-    state !== "deleted" &&
-    words.every((word) => [title, project, branch, machine, state].join(" ").toLowerCase().includes(word));
+  const matches = ({ title, project, branch, machine, state, isOffline }: ListedThread): boolean => {
+    const searched = [title, project, branch, machine, state, isOffline ? "offline" : ""].join(" ").toLowerCase();
+    return state !== "deleted" && words.every((word) => searched.includes(word));
+  };
   const rank = ({ needsSomeone, state }: ListedThread): number => (needsSomeone ? -1 : THREAD_STATES.indexOf(state));
   const found = visible.filter(matches).sort((a, b) => rank(a) - rank(b) || b.activeAt - a.activeAt);
   const pageCount = Math.max(1, Math.ceil(found.length / THREADS_PER_PAGE));

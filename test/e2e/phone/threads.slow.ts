@@ -22,7 +22,7 @@ function listing(pattern, values = {}, user = world.owner) {
 }
 
 test("threads that need someone come first, each with its project, state and cost, under today's total", async () => {
-  await listing(/^\*\*0 threads\*\* · \$0.00 today$/);
+  await listing(/^\*\*0 threads\*\* · \$0.00 today\n/);
   const asking = await system.newChannel().open("$ rm -r _everything", { project: "careful" });
   const question = await asking.shows(/May pi use/);
   const idle = await start("app", "true");

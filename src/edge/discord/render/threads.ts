@@ -27,6 +27,8 @@ export function renderThreads(list: ThreadList, search: string): MessageBody {
     `${formatDollars(spentToday)} today`,
   ];
   const notes = [
+    total === 0 &&
+      (search ? "Every word must be in a thread's title, project, branch, machine or state" : "Start one with /pi"),
     pageCount > 1 && `Page ${page + 1} of ${pageCount}`,
     unindexed && `Still adding ${pluralize(unindexed, "older thread")}`,
     isSpendIncomplete && "Today's total lacks what older workers spent: update tiller on them",
