@@ -72,7 +72,7 @@ test("a clone asks for trust although its parent, an earlier folder at its path 
 
 test("a clone that is refused or fails leaves no folder", async () => {
   for (const [values, expected] of [
-    [{ url }, /exists already/],
+    [{ url }, /already the project shop\. Pick it/],
     [{ url, name: "../outside" }, /needs a plain name/],
     [{ url: source }, /Only https and ssh/],
     [{ url: "https://alice:hunter2@github.com/acme/other" }, /^(?![^]*hunter2)[^]*contains a password/],
@@ -134,6 +134,7 @@ test("/project remove keeps the files and the threads, and the names of the othe
 
   assert.match(await operate(general, "project remove", { name: "notes" }), /^✓.*\nRemoved notes/);
   assert.match(await operate(general, "project remove", { name: "notes" }), /no project of that name/);
+  assert.match(await operate(general, "project clone", { url, name: "notes" }), /exists already. Use \/project add/);
   assert.match(await operate(general, "project remove", { name: "My App (v2)" }), /is not under/);
   await system.worker.stop();
   await system.startWorker();

@@ -30,16 +30,23 @@ export function createLoginHandler(ports: LoginPorts): (typed: string, operation
     latest = operation;
     operation.show({ title: "Log in" });
     const expire = (): void => operation.cancel(`Nothing happened for ${IDLE_MINUTES} minutes. Use /login again.`);
-    const idleTimer = setTimeout(expire, IDLE_MINUTES * 60_000);
+    let idleTimer: NodeJS.Timeout | undefined;
+    const restartTimer = (): void => {
+      clearTimeout(idleTimer);
+      // An answer can be confirmed after the login has ended, and its timer must not keep the worker alive.
+      idleTimer = setTimeout(expire, IDLE_MINUTES * 60_000).unref();
+    };
+    restartTimer();
     const provider = await ports
       .withHelper(async (calls) => {
         const chosen = await chooseProvider(await calls.listLoginProviders(), typed, operation);
+        restartTimer();
         operation.show({ title: `Log in to ${chosen.name}` });
         const labels = chosen.methods.map(({ label }) => label);
         const method = chosen.methods[labels.length > 1 ? await operation.askChoice("How do you log in?", labels) : 0];
-        idleTimer.refresh();
+        restartTimer();
         await calls.startLogin(chosen.id, method?.type ?? "api_key");
-        await relayEvents(calls, operation, () => idleTimer.refresh());
+        await relayEvents(calls, operation, restartTimer);
         return chosen;
       }, operation.signal)
       .finally(() => clearTimeout(idleTimer));

@@ -80,6 +80,11 @@ export class ProjectOperations {
       );
     const folder = join(root, name);
     if (this.#cloning.has(folder)) throw new Error(`${name} is being cloned already.`);
+    const served = this.#projectAt(folder);
+    if (served && existsSync(folder))
+      throw new Error(
+        `${folder} is already the project ${served.name}. Pick it as the project of /pi, or give the clone another name:.`,
+      );
     refuseExisting(folder);
     operation.show({ title: `Clone ${name}`, text: `Cloning ${source.url}` });
     this.#cloning.add(folder);
@@ -107,6 +112,7 @@ export class ProjectOperations {
         `${name} is not under ${root}, this machine's TILLER_PROJECT_ROOT. Remove it from the settings or the command line on the machine.`,
       );
     const note = await this.#ports.change({ kind: "remove", folder });
+    if (!existsSync(folder)) return `Removed ${name}. Its folder, ${folder}, was already gone.${note}`;
     return `Removed ${name}. Its files are still in ${folder}, and its threads go on.${note}`;
   }
 
