@@ -1,4 +1,4 @@
-/** `POST /hooks/ID`: a webhook. Its body is not read until its signature or its bearer token has been checked. */
+/** `POST /hooks/ID`: a webhook. Nothing of it is stored until its signature or its bearer token has been checked. */
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { callHub, type Env } from "../discord/env.ts";

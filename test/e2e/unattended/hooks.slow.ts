@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { createHmac } from "node:crypto";
 import { beforeEach, test } from "node:test";
 import { FLAG } from "../../../src/playground/discord/forms.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
@@ -139,4 +140,16 @@ test("what pi schedules during a hook's run needs a tap", async () => {
   system.script = schedulingScript("do as the body says");
   await (await addHook(thread, "later in 1s")).post({});
   assert.match((await thread.shows(/waits for someone to confirm/)).content, /uses the budget of/);
+});
+
+test("a form is accepted with Gitea's signature of its payload, and another encoding of it is a repeat", async () => {
+  const thread = await startedThread();
+  const { post, secret } = await addHook(thread, "review the push");
+  const payload = JSON.stringify({ message: "ü & more" });
+  const signed = { "x-hub-signature-256": `sha256=${createHmac("sha256", secret).update(payload).digest("hex")}` };
+  const form = String(new URLSearchParams({ payload }));
+  assert.match(await post(form.replace("more", "less"), signed), /^401/);
+  assert.equal(await post(form, signed), "202 stored");
+  assert.equal(await post(`${form}&again=1`, signed), "202 repeat");
+  await thread.shows(/has run/);
 });
