@@ -19,6 +19,7 @@ const { world, client } = discord;
 const home = openHome(system.home);
 
 test("every assumption is confirmed, and only an archived thread is left", async () => {
+  system.script = () => ({ text: "pong" });
   const check = await startCheck(system, { json: false }).obey();
   assert.equal(await check.program.ended, 0, check.program.output);
   const { output } = check.program;
@@ -72,7 +73,8 @@ test("a user who does nothing is told the time limit, and a stranger does not co
 test("Ctrl-C reports what was confirmed and cleans up, and a second check cannot run meanwhile", async () => {
   const check = await startCheck(system).obey({ presses: false, writes: false });
   const second = await runTiller(["doctor", "--live", "--channel", check.channel.id], envOf(system));
-  assert.deepEqual([second.code, /^Another `tiller doctor --live` is running/.test(second.output)], [1, true]);
+  assert.equal(second.code, 1);
+  assert.match(second.output, /^Another `tiller doctor --live` is running/);
   await check.program.ctrlC();
   const { interrupted, failed, skipped } = await check.report();
   assert.deepEqual([interrupted, failed, skipped], [true, {}, ["button", "late", "message", "content"]]);
@@ -98,6 +100,8 @@ test("Ctrl-C while Discord creates the thread still removes it", async () => {
     if (path.endsWith("/threads")) {
       void check.program.ctrlC();
       await check.program.prints(/Cleaning up/);
+      // npm passes on the signal that the terminal has sent already.
+      process.kill(check.program.pid, "SIGINT");
     }
     return serve();
   };

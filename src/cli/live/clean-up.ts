@@ -30,7 +30,9 @@ export async function cleanUp(home: Home, relay: Relay, bot: Bot): Promise<Check
   }
   const { threadId, starter } = stored.output;
   const errors: unknown[] = [];
-  const note = (error: unknown): void => void (error instanceof DiscordGoneError || errors.push(error));
+  const note = (error: unknown): void => {
+    if (!(error instanceof DiscordGoneError)) errors.push(error);
+  };
   // This comes first, because a post of the edge's would reopen an archived thread.
   await relay.close(threadId).catch(note);
   const wasArchived = await deleteOrArchive(bot, threadId).catch(note);

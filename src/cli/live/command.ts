@@ -20,12 +20,14 @@ import { botTokenOf, channelIdOf, parseTimeoutMs } from "./input.ts";
 import { openScratchThread } from "./open-thread.ts";
 import { checkPerson } from "./person.ts";
 import { Relay } from "./relay.ts";
-import { buildReport, describeCheck, describeSetup, describeTotals, type Report } from "./report.ts";
+import { buildReport, describeCheck, describeSetup, describeTotals, hideLocations, type Report } from "./report.ts";
 import { type LiveRun, printProgress } from "./run.ts";
 import { checkTask } from "./task.ts";
 
 /** The shell's code for a command that Ctrl-C ended. */
 const INTERRUPTED = 130;
+/** npm passes a signal on to its child, so one Ctrl-C can arrive twice. */
+const SAME_SIGNAL_MS = 1_000;
 
 export interface LiveOptions {
   readonly live?: boolean;
@@ -63,7 +65,9 @@ export function liveCheck(options: LiveOptions): Promise<void> {
     };
     const leftOver = await cleanUp(home, relay, bot);
     if (leftOver)
-      printProgress(`An earlier check's thread ${leftOver.status === "ok" ? "is now" : "could not be"} cleaned up.`);
+      printProgress(
+        `An earlier check's thread ${leftOver.status === "ok" ? "is now cleaned up" : "could not be cleaned up: delete it by hand"}.`,
+      );
     const isGatewayOn = await runChecks(run, channelId);
     const cleanup = await cleanUp(home, relay, bot);
     if (cleanup) findings.results.cleanup = cleanup;
@@ -94,11 +98,14 @@ async function runChecks(run: LiveRun, channelId: string): Promise<boolean | nul
 /** The first signal lets the call in flight end, so that what it creates is cleaned up. A second one exits. */
 function watchForInterruption(): AbortSignal {
   const controller = new AbortController();
+  let firstAt = Infinity;
   // A closed terminal, or a pipe whose reader Ctrl-C has ended, must not stop the clean-up.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
     process.on(signal, () => {
-      if (controller.signal.aborted) process.exit(INTERRUPTED);
+      if (Date.now() - firstAt > SAME_SIGNAL_MS) process.exit(INTERRUPTED);
+      if (controller.signal.aborted) return;
+      firstAt = Date.now();
       controller.abort();
       printProgress("\nCleaning up. Press Ctrl-C again to leave that to the next run.");
     });
@@ -114,7 +121,7 @@ async function setupOf({ home, edge, application }: LiveRun, isGatewayOn: boolea
     edge: `${health.kind === "up" ? health.release : "unknown"} (${edge.isLocal ? "local" : "deployed"})`,
     gateway: isGatewayOn === null ? "unknown" : isGatewayOn ? "on" : "off",
     interactions: application.endpoint === null ? "over the Gateway" : "at the endpoint",
-    model: readWorkerStatus(home)?.model ?? "none",
+    model: hideLocations(readWorkerStatus(home)?.model ?? "none"),
   };
 }
 
@@ -131,7 +138,7 @@ function hiderFor(home: Home, token: string): (text: string) => string {
 
 function printReport(report: Report, { json }: LiveOptions): void {
   if (json) return console.log(JSON.stringify(report, null, 2));
-  printProgress("\nThe report below has no secrets, ids or addresses, so you can paste it into a bug report.\n");
+  printProgress("\nSecrets, ids and links are left out of the report below, so you can paste it into a bug report.\n");
   console.log(describeSetup(report));
   for (const check of report.checks) printStatus(check.status, describeCheck(check));
   console.log(describeTotals(report));

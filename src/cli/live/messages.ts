@@ -12,7 +12,7 @@ export const messageSchema = v.object({
   type: v.number(),
   content: v.string(),
   author: v.object({ id: numericId, bot: v.optional(v.boolean(), false) }),
-  components: v.optional(v.array(v.object({ components: v.array(v.object({ custom_id: v.string() })) })), []),
+  components: v.optional(v.array(v.object({ components: v.optional(v.array(v.unknown()), []) })), []),
   attachments: v.array(v.object({ id: numericId, filename: v.string(), size: v.number(), url: v.string() })),
   reactions: v.optional(v.array(v.object({ me: v.boolean() })), []),
   referenced_message: v.nullish(v.object({ id: numericId })),
@@ -40,5 +40,5 @@ export function hasBotReaction({ reactions }: Message): boolean {
 /** Only the start is compared, because a long answer is split, and Discord rewrites some white space. */
 export function showsAnswer(messages: readonly Message[], answer: string): boolean {
   const start = (text: string): string => text.replace(/\s+/g, "").slice(0, 20);
-  return messages.some(({ author, content }) => author.bot && start(content) === start(answer));
+  return messages.some(({ author, content }) => author.bot && start(content).startsWith(start(answer)));
 }

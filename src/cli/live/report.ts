@@ -6,14 +6,14 @@ import { type Assumption, ASSUMPTIONS } from "./assumptions.ts";
 
 const MESSAGE_LIMIT = 400;
 
-/** An error can quote anything, including a key that tiller does not know, so text is also hidden by its shape. */
-const PRIVATE_SHAPES: readonly (readonly [RegExp, string])[] = [
+/** An error can quote a key that tiller does not know, whole or partly masked. */
+const KEY_SHAPE = /(?=[\w*+/=-]*[\d*])[\w*+/=-]{20,}/g;
+const LOCATION_SHAPES: readonly (readonly [RegExp, string])[] = [
   [/\b[a-z][a-z\d+]*:\/\/[^\s"']*[^\s"'.,:;)]/gi, "[address]"],
   [/[\w.+-]+@[\w-]+(\.[\w-]+)+/g, "[address]"],
   [/\b\d{1,3}(\.\d{1,3}){3}(:\d+)?/g, "[address]"],
   [/(?<![\w/])~?(\/[^\s/"'`]+){2,}/g, "[path]"],
-  [/\b\d{15,}\b/g, "[id]"],
-  [/(?=[\w*+/=-]*[\d*])[\w*+/=-]{20,}/g, "[hidden]"],
+  [/\b\d{12,}\b/g, "[id]"],
 ];
 
 export interface ReportedCheck extends CheckResult {
@@ -32,10 +32,12 @@ export interface Report {
 /** `hideKnown` hides the secrets and names that this machine knows. */
 export function makePublic(text: string, hideKnown: (text: string) => string): string {
   const known = hideKnown(stripVTControlCharacters(text));
-  return clipLine(
-    PRIVATE_SHAPES.reduce((result, [shape, label]) => result.replace(shape, label), known),
-    MESSAGE_LIMIT,
-  );
+  return clipLine(hideLocations(known).replace(KEY_SHAPE, "[hidden]"), MESSAGE_LIMIT);
+}
+
+/** Hides addresses, paths and ids. Even a model's name can be a path, or contain an account's id. */
+export function hideLocations(text: string): string {
+  return LOCATION_SHAPES.reduce((result, [shape, label]) => result.replace(shape, label), text);
 }
 
 export function buildReport(
