@@ -23,7 +23,8 @@ export interface Duration {
 /** Reads "20m", "1h30m", "ten minutes" or "half an hour". */
 export function readDuration(text: string): Duration | undefined {
   const digits = text
-    .replace(/^half an? /, "0.5 ")
+    .replace(/^half (?:an? )?/, "0.5 ")
+    .replace(/^\d+h\d\d$/, "$&m")
     .replace(/\b([a-z]+ty)[ -]([a-z]+)/g, (words, tens: string, ones: string) => {
       const [high, low] = [AMOUNTS.get(tens), NUMBERS.indexOf(ones)];
       return high && low > 0 && low < 10 ? String(high + low) : words;
@@ -55,7 +56,7 @@ export function readWeekdays(text: string): number[] | undefined {
   return readList(text.replace(/ (?:to|through|-) /g, "-"), (word) => {
     const range = word
       .replace(/^day$/, "sun-sat")
-      .replace(/^weekdays?$/, "mon-fri")
+      .replace(/^(?:week|work)days?$/, "mon-fri")
       .replace(/^weekends?$/, "sat-sun");
     const ends = range.split("-").map((name) => indexOfName(WEEKDAYS, name.replace(/days$/, "day")));
     const [first = -1, last = first] = ends;

@@ -2,7 +2,7 @@
 import { readCron } from "./cron.ts";
 import { indexOfName, readDate, readDuration, readTimes, readWeekdays, type Duration } from "./time-phrases.ts";
 import { nextSlot, WEEKDAYS, type Timing } from "./timing.ts";
-import { DAY, MINUTE, readOffset, readZone, startOfDay, toInstant, toLocal } from "./zones.ts";
+import { DAY, HOUR, MINUTE, readOffset, readZone, startOfDay, toInstant, toLocal } from "./zones.ts";
 
 const TEXT_LIMIT = 200;
 const LONGEST_DURATION = 5 * 366 * DAY;
@@ -39,7 +39,8 @@ function normalize(text: string): string {
     .replace(/[\s\u200b]+/g, " ")
     .replace(/^[ "'`“”‘’]+|[ "'`“”‘’.]+$/g, "")
     .replaceAll("–", "-")
-    .replace(/([ap])\.m\b\.?/g, "$1m");
+    .replace(/([ap])\.m\b\.?/g, "$1m")
+    .replace(/\.(?=\d\d ?[ap]m)/g, ":");
 }
 
 function readWithZone(text: string, { now, zone: defaultZone }: Context): Reading {
@@ -74,7 +75,24 @@ function readPhrase(text: string, context: Context): Reading {
       .replace(/ +/g, " ")
       .trim(),
   );
-  return readDays(days, times, context);
+  const phrase = withoutPartOfDay(days, times);
+  return phrase === undefined ? NEEDS_TIME : readDays(phrase, times, context);
+}
+
+/** Turns "tonight" into "today", and "every morning" into "every day". Returns undefined unless the times fit that part. */
+function withoutPartOfDay(text: string, times: number[]): string | undefined {
+  const [, day = "", part] =
+    /^(.*?) ?(morning|afternoon|evening|night)$/.exec(text.replace(/^nightly$/, "every night")) ?? [];
+  if (!part) return text;
+  const isDaily = day === "every" || day === "each";
+  // The early hours of "friday night" are on Saturday, so they are accepted only where no day is named.
+  const isAnyNight = part === "night" && (isDaily || day === "to");
+  const isEarly = (time: number): boolean => isAnyNight && time < 5 * HOUR;
+  const fits = (time: number): boolean =>
+    part === "morning" ? time < 12 * HOUR : isEarly(time) || time >= (part === "afternoon" ? 12 : 16) * HOUR;
+  if (times.length === 0 || !times.every(fits)) return undefined;
+  if (isDaily) return "every day";
+  return times.every(isEarly) ? "" : day.replace(/^(?:to|this)$/, "today");
 }
 
 /** Times of day may come first or last. Returns the rest of the text, and the times. */
@@ -94,8 +112,10 @@ function readDays(text: string, times: number[], context: Context): Reading {
   const phrase = text
     .replace(/^(?:on|this) /, "")
     .replace(/^(?:daily|everyday)$/, "every day")
-    .replace(/^(hour|week)ly$/, "every $1")
+    .replace(/^(hour|week|month)ly\b/, "every $1")
     .replace(/^each /, "every ")
+    .replace(/^every week on /, "every ")
+    .replace(/^after (.+)|(.+) from now$/, "in $1$2")
     .replace(/^every other /, "every 2 ");
   const [, keyword, rest = phrase] = /^(in|every) (.+)$/.exec(phrase) ?? [];
 
@@ -109,6 +129,15 @@ function readDays(text: string, times: number[], context: Context): Reading {
   if (times.length > 1) return "Several times of day need `every day` or days of the week, such as `every monday`.";
   const [time] = times;
   if (duration) return fromDuration(duration, recurs, time, context);
+
+  const [, dayOfMonth] =
+    /^every month on the (\d\d?)(?:st|nd|rd|th)$/.exec(phrase.replace(/^(.+) of every month$/, "every month on $1")) ??
+    [];
+  if (dayOfMonth) {
+    if (time === undefined) return NEEDS_TIME;
+    const line = `${(time % HOUR) / MINUTE} ${Math.floor(time / HOUR)} ${dayOfMonth} * *`;
+    return readCron(line) ? { kind: "cron", zone, line } : NO_SUCH_DATE;
+  }
 
   const day = readDay(phrase, time ?? 0, context);
   if (typeof day === "string") return /(?:^|at )\d\d?$/.test(phrase) ? NEEDS_TIME : day;
