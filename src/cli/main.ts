@@ -73,6 +73,7 @@ program
   .option("--channel <id>", "a channel in which this machine has a thread")
   .option("--project <name>", "the new thread's project (default: that of this machine's latest thread there)")
   .option("--key <key>", "a second send with the same key and destination stores nothing")
+  .option("--no-stdin", "do not read standard input, which a script may have left open")
   .option("--wait", "print the answer, and exit with 1 if the run failed")
   .option("--json", "print the result as JSON")
   .action(async (words: string[], options: object) => (await import("./send.ts")).send(words.join(" "), options));

@@ -1,4 +1,4 @@
-/** `tiller send (--thread ID | --channel ID) [--project NAME] [--key KEY] [--wait] [--json] TEXT` */
+/** `tiller send (--thread ID | --channel ID) [--project NAME] [--key KEY] [--no-stdin] [--wait] [--json] TEXT` */
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
@@ -22,6 +22,7 @@ import { findAnswer } from "./sent-answer.ts";
 import { piFolder, readSettings } from "./settings.ts";
 
 const INPUT_BYTES_LIMIT = 20 * 1024 * 1024;
+const INPUT_HINT_MS = 3_000;
 const SEND_ATTEMPTS = 3;
 /** Without `--wait`, the command waits this long to learn the id of the thread that it opens. */
 const OPENING_MS = 5_000;
@@ -32,13 +33,14 @@ export interface SendOptions {
   readonly channel?: string;
   readonly project?: string;
   readonly key?: string;
+  readonly stdin?: boolean;
   readonly wait?: boolean;
   readonly json?: boolean;
 }
 
 export function send(text: string, options: SendOptions): Promise<void> {
   return runOnce(async () => {
-    const { thread, channel, project = null, key = randomUUID(), wait, json } = options;
+    const { thread, channel, project = null, key = randomUUID(), stdin = true, wait, json } = options;
     const channelId = parseChannelId(
       thread ?? channel ?? "",
       "Say where to send it, with --thread or --channel and an id or a link.",
@@ -47,7 +49,7 @@ export function send(text: string, options: SendOptions): Promise<void> {
     const home = openHome(readSettings(process.env).TILLER_HOME);
     const edge = new EdgeClient(home);
     await useProxy();
-    const content = contentOf(clean(home, text), clean(home, await readInput()));
+    const content = contentOf(clean(home, text), stdin ? clean(home, await readInput()) : "");
     const stored = await store(edge, { ...content, key, channelId, isThread: thread !== undefined, project });
     const deadline = Date.now() + OPENING_MS;
     const sent = await poll(edge, stored, ({ threadId }) => !wait && (threadId !== null || Date.now() > deadline));
@@ -77,11 +79,18 @@ export function send(text: string, options: SendOptions): Promise<void> {
   });
 }
 
+/** A slow command cannot be told from a pipe that was merely left open, so this never gives up, and says why it waits. */
 async function readInput(): Promise<string> {
   if (process.stdin.isTTY) return "";
   const chunks: Buffer[] = [];
   let size = 0;
+  const hint = setTimeout(
+    () => console.error("Nothing is sent until standard input ends. If nothing is piped in, add --no-stdin."),
+    INPUT_HINT_MS,
+  );
+  process.stdin.once("end", () => clearTimeout(hint));
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    clearTimeout(hint);
     if ((size += chunk.length) > INPUT_BYTES_LIMIT)
       throw new SetupError(
         `The input is over ${describeSize(INPUT_BYTES_LIMIT)}: save it to a file, and give pi its path.`,

@@ -14,7 +14,8 @@ export function tiller(
   { input = "", cwd, command = [process.execPath, join(ROOT, "bin", "tiller.js")] } = {},
 ) {
   const child = spawn(command[0], [...command.slice(1), ...args], { env, detached: true, cwd });
-  child.stdin.end(input);
+  // A null input leaves standard input open.
+  if (input !== null) child.stdin.end(input);
   const watch = new Watch();
   const program = {
     pid: child.pid,

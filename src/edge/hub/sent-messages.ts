@@ -59,11 +59,11 @@ export class SentMessages {
       return refuse(
         "This machine has no thread in that channel: start one there with /pi. For a thread, use --thread.",
       );
-    const named = machine.projects.find(
-      (name) => name.toLowerCase() === (project ?? neighbour?.project)?.toLowerCase(),
-    );
-    if (project !== null && !named)
-      return refuse(`This machine's projects are ${machine.projects.join(", ")}. Name one of them.`);
+    const wanted = project ?? neighbour?.project;
+    const named = machine.projects.find((name) => name.toLowerCase() === wanted?.toLowerCase());
+    // If the channel's last project has been removed, the task must not run in whichever is the default.
+    if (!named && (isThread ? project : wanted))
+      return refuse(`This machine's projects are ${machine.projects.join(", ")}. Name one of them with --project.`);
     if (project !== null && isThread && named !== neighbour?.project)
       return refuse("A thread stays in the project that it began in. Leave out --project, or use --channel.");
 

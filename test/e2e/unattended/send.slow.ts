@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeEach, test } from "node:test";
 import { eventually } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
+import { tiller } from "../../support/program.ts";
 import { firstLine, firstLineScript, send, startedThread, system, world } from "./system.ts";
 
 beforeEach(() => void (system.script = firstLineScript));
@@ -78,6 +79,31 @@ test("it opens one thread in a channel where the machine has one, in the named p
   const denied = await send(["--channel", channel.id, "--wait", "nowhere to go"]);
   assert.equal(denied.code, 1);
   assert.match(denied.output, /could not open a thread/);
+});
+
+test("with standard input left open it says why it waits, and --no-stdin does not wait", async () => {
+  const thread = await startedThread();
+  const env = { ...system.env, TILLER_HOME: system.home };
+  const waiting = tiller(["send", "--thread", thread.id, "never sent"], env, { input: null });
+  assert.equal((await send(["--thread", thread.id, "--no-stdin", "--wait", "sent"], null)).output, "Read: sent\n");
+  await waiting.prints(/until standard input ends.*--no-stdin/);
+  assert.notEqual(await waiting.ctrlC(), 0);
+  assert.deepEqual(thread.read.map(firstLine), ["hello", "sent"]);
+});
+
+test("if the channel's last project has been removed, it asks for one instead of using the default", async () => {
+  const channel = system.newChannel();
+  await (await channel.open("hello", { project: "careful" })).waitForIdle(/^Read: hello/);
+  await fetch(`${system.edge.url}/machines?protocol=1`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${system.token}` },
+    body: JSON.stringify({ name: "laptop", projects: ["app"], users: [] }),
+  });
+  assert.match(
+    (await send(["--channel", channel.id, "x"])).output,
+    /projects are app\. Name one of them with --project/,
+  );
+  await system.restartEdge();
 });
 
 test("a machine cannot reach another's thread or read its messages, and bad arguments name the fix", async () => {
