@@ -6,7 +6,7 @@ import { FAULTS, REGRESSIONS, SAFEGUARDS } from "./faults.ts";
 import { faultySource } from "./plant.ts";
 import { runSeeds, traceOf } from "./schedule.ts";
 import { storedSchedules } from "./stored-schedules.ts";
-import { runOpening, runTriggerSeeds, runYear } from "./triggers.ts";
+import { runOpening, runOverBudget, runTriggerSeeds, runYear } from "./triggers.ts";
 
 const SCHEDULES = 1_500;
 const schedules = storedSchedules();
@@ -69,3 +69,7 @@ for (const fault of Object.keys({ ...SAFEGUARDS, ...REGRESSIONS })) {
     assert.match(stdout, /\nVIOLATION: (?!\w*Error)/, `The schedule no longer catches this fault. ${fix}`);
   });
 }
+
+test("a delivery that was accepted before the budget ran out runs the next day", () => {
+  assert.deepEqual(runOverBudget(), [["d1"], ["d1", "d2"]]);
+});

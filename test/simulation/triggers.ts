@@ -48,8 +48,8 @@ class TriggerOwner {
     this.schedules.push({ ...schedule, id, zone, askedAt });
   }
 
-  addHook() {
-    this.hookId = this.#add({ kind: "hook", hookId: "hook", secret: "secret", filter: [] }).id;
+  addHook(budget = 0) {
+    this.hookId = this.#add({ kind: "hook", hookId: "hook", secret: "secret", filter: [], budget }).id;
   }
 
   /** With `isRepeat`, the sender repeats its last delivery, whether or not that was acknowledged. */
@@ -182,6 +182,26 @@ export function runOpening(seed, log) {
   const outcomes = finish(world, person, owner);
   if (world.discord.threads.size !== 1) throw new Violation(`one run opened ${world.discord.threads.size} threads`);
   return outcomes;
+}
+
+/** The first of two deliveries spends the hook's budget. Returns what pi has read by midnight UTC, and an hour later. */
+export function runOverBudget() {
+  const world = new World({});
+  const person = new Person(world);
+  person.begin("in a thread");
+  runUntilIdle(world, person);
+  const owner = new TriggerOwner(world, true);
+  owner.addHook(1);
+  owner.deliver(false);
+  owner.deliver(false);
+  const outcome = { kind: "done", cause: "", spent: 1 };
+  world.hub.call((hub) =>
+    hub.withTriggers(({ runs }) => runs.onOutcome(owner.hookId, `hook-${owner.hookId}-d1`, outcome)),
+  );
+  return [DAY_MS - (world.now % DAY_MS) - 1, HOUR_MS].map((milliseconds) => {
+    runFor(world, person, milliseconds);
+    return world.machine.history().flatMap(({ tillerId }) => /^hook-\d+-(.+)/.exec(tillerId)?.[1] ?? []);
+  });
 }
 
 /** Stops at the first violation, and returns its seed. */

@@ -8,6 +8,7 @@ import {
   firstLineScript,
   friend,
   listShows,
+  pairMachine,
   respondTo,
   schedulingScript,
   startedThread,
@@ -129,10 +130,14 @@ test("a flood gets 429 and one notice, and what was accepted runs in order", asy
 test("in a channel each delivery opens a thread, until the day's budget is spent", async () => {
   const channel = system.newChannel();
   const hook = await addHook(channel, "look", { project: "app", budget: 0.2 });
-  for (const n of [1, 2]) assert.equal(await hook.post({ n }), "202 stored");
+  const gate = Promise.withResolvers();
+  system.script = async (request) => (await gate.promise, firstLineScript(request));
+  for (const n of [1, 2, 3]) assert.equal(await hook.post({ n }), "202 stored");
+  gate.resolve();
   await channel.shows(/has spent \$0\.20 of its \$0\.20/);
   assert.equal(channel.count(/^🪝.*\(you\): look/), 2);
-  assert.match(await hook.post({ n: 3 }), /^429 .*budget/);
+  assert.match(await hook.post({ n: 4 }), /^429 .*budget/);
+  await listShows(channel, "hook", /active · 1 waiting/);
 });
 
 test("what pi schedules during a hook's run needs a tap", async () => {
@@ -152,4 +157,34 @@ test("a form is accepted with Gitea's signature of its payload, and another enco
   assert.equal(await post(form, signed), "202 stored");
   assert.equal(await post(`${form}&again=1`, signed), "202 repeat");
   await thread.shows(/has run/);
+});
+
+test("a secret that the sender repeats in the body does not reach pi", async () => {
+  const thread = await startedThread();
+  const { post, secret } = await addHook(thread, "look");
+  await post({ secret });
+  await thread.shows(/has run/);
+  assert.deepEqual(bodiesIn(thread), ['{"secret":"[hidden]"}']);
+});
+
+test("a hook whose project is removed or whose machine is revoked pauses with that cause, and keeps its deliveries", async () => {
+  const serve = await pairMachine("server", ["site", "docs"]);
+  const channel = system.newChannel();
+  const [site, docs] = [
+    await addHook(channel, "look", { project: "site" }),
+    await addHook(channel, "look", { project: "docs" }),
+  ];
+  await serve(["docs"]);
+  assert.equal(await site.post({}), "202 stored");
+  const notice = await channel.shows(/is paused\. It cannot run: its machine no longer serves its project/);
+  assert.equal(notice.pinged.length, 1);
+  assert.match((await channel.press(notice, "Resume")).original.content, /^It cannot run/);
+  await serve(["site", "docs"]);
+  await channel.press(notice, "Resume");
+  await channel.shows(/^🪝.*\(you\): look/);
+
+  await respondTo(channel, "machine revoke", { name: "server" });
+  await docs.post({});
+  await channel.shows(/is paused\. It cannot run: its machine was revoked/);
+  assert.equal(channel.count(/^🪝.*\(you\): look/), 1);
 });

@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
 import { beforeEach, test } from "node:test";
 import { eventually } from "../../support/basics.ts";
-import { buttonsOf } from "../../support/channel-driver.ts";
+import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import {
   addSchedule,
   firstLine,
   firstLineScript,
   friend,
   listShows,
+  pairMachine,
   pingsIn,
   respondTo,
   runNow,
@@ -172,6 +173,46 @@ test("it stops when its author is no longer allowed, or its thread is deleted", 
   await system.watch.until(() =>
     dm.messages.some(({ content }) => /is paused\. It cannot run: .*\n> into the void/.test(content)),
   );
+});
+
+test("a schedule whose machine is revoked says so at its next slot, and opens no thread", async () => {
+  await pairMachine("server", ["site"]);
+  const channel = system.newChannel();
+  const { schedule } = await addSchedule(channel, "in 4s", "orphan", { project: "site" });
+  await respondTo(channel, "machine revoke", { name: "server" });
+  assert.equal((await channel.shows(/did not succeed: its machine was revoked/)).pinged.length, 1);
+  assert.match(await respondTo(channel, "schedule run", { schedule }), /^It cannot run: its machine was revoked/);
+  assert.equal(channel.count(/\(you\): orphan/), 0);
+  assert.match(await respondTo(channel, "schedule remove", { schedule }), /was removed/);
+});
+
+test("a run keeps its project if its schedule is removed while its thread is being opened", async () => {
+  const channel = system.newChannel();
+  const { schedule } = await addSchedule(channel, "every 2h", "late starter", { project: "careful" });
+  const gate = Promise.withResolvers();
+  system.discord.intercept = async ({ body }, serve) => {
+    if (/\(you\): late starter/.test(body?.content)) await gate.promise;
+    return serve();
+  };
+  await runNow(channel, schedule);
+  await respondTo(channel, "schedule remove", { schedule });
+  gate.resolve();
+  const thread = await channel.threadOf(await channel.shows(/\(you\): late starter/));
+  await thread.shows(/^Read: late starter/);
+  assert.match(await thread.status(), /careful/);
+});
+
+test("it runs in a thread that has been archived, and in a DM", async () => {
+  const thread = await startedThread();
+  const { schedule } = await addSchedule(thread, "every 2h", "wake up");
+  world.archive(thread.channel);
+  await runNow(system.general, schedule);
+  await thread.shows(/has run/);
+
+  const dm = new ChannelDriver(system, world.dmWith(world.owner.id));
+  await addSchedule(dm, "in 1s", "in private");
+  await dm.shows(/^Read: in private/);
+  assert.doesNotMatch(await respondTo(system.general, "schedule list", {}, friend), /in private/);
 });
 
 test("pi schedules a check, which is shown with Cancel and runs with no tap", async () => {

@@ -1,4 +1,5 @@
 // One system for the stories about work that no person types: schedules, hooks, `tiller send` and voice messages.
+import assert from "node:assert/strict";
 import { createHmac, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { after } from "node:test";
@@ -101,6 +102,19 @@ export async function addHook(channel, prompt, more = {}) {
 
 export function send(args, input = "", env = {}) {
   return runTiller(["send", ...args], { ...system.env, TILLER_HOME: system.home, ...env }, { input });
+}
+
+/** Pairs a machine that never connects. The function that it returns changes the machine's projects. */
+export async function pairMachine(name, projects) {
+  const [, code] = /--code (\S+)/.exec(await respondTo(system.general, "machine pair"));
+  const headers = { authorization: `Bearer ${name.padEnd(43, "x")}` };
+  const serve = async (names) => {
+    const body = JSON.stringify({ name, projects: names, guardedProjects: names, users: [], code });
+    const response = await fetch(`${system.edge.url}/machines?protocol=1`, { method: "POST", headers, body });
+    assert.ok(response.ok, await response.text());
+  };
+  await serve(projects);
+  return serve;
 }
 
 export function speak(thread, words) {

@@ -60,30 +60,28 @@ export class HookDeliveries {
     }
     if (this.#store.checkBudget(hook) <= 0) return "budget";
     this.#seen.put(hookId, { keys: [...seen.keys, ...keys].slice(-KEYS_KEPT), times: [...times, now] });
-    this.#stored.put(`${hookId} ${keys[0]}`, { at: now, event, body });
+    // Some senders repeat the secret in the body.
+    this.#stored.put(`${hookId} ${keys[0]}`, { at: now, event, body: body.replaceAll(hook.secret, "[hidden]") });
     this.#store.put({ ...hook, queue: [...hook.queue, keys[0]] });
     return "stored";
   }
 
-  /** Runs the active hook's oldest delivery, unless it has a run already. */
+  /** Runs the active hook's oldest delivery, unless it has a run already. With the budget spent, the delivery waits. */
   startNext(hook: Hook): void {
     const { hookId, queue, author } = hook;
-    if (queue.length === 0 || this.#runs.of(hook)) return;
+    if (queue.length === 0 || this.#runs.of(hook) || this.#runs.refuseIfLost(hook, this.#engine.now)) return;
     if (!hook.isRiskAccepted && !this.#store.isGuarded(hook))
       return this.#store.notify({
         kind: "unguarded",
         trigger: this.#store.put({ ...hook, state: "paused" }),
         mentionId: author.id,
       });
+    if (this.#store.checkBudget(hook) <= 0) return;
     const [key = "", ...rest] = queue;
     const { at = 0, event = "", body = "" } = this.#stored.get(`${hookId} ${key}`) ?? {};
     this.#stored.delete(`${hookId} ${key}`);
     this.#store.put({ ...hook, queue: rest });
-    const obstacle = this.#runs.start(hook, { key, dueAt: at, quote: { kind: "webhook", author: event, text: body } });
-    if (!obstacle) return;
-    this.#runs.skip(hook, obstacle, at, 1);
-    const current = this.findHook(hookId);
-    if (current) this.startNext(current);
+    this.#runs.start(hook, { key, dueAt: at, quote: { kind: "webhook", author: event, text: body } });
   }
 
   forget({ hookId, queue }: Hook): void {

@@ -74,7 +74,8 @@ export class TriggerRuns {
       author,
       text: prompt,
       quote,
-      placement: { parentId },
+      // A new thread needs the target if the trigger is removed while that thread is being opened.
+      placement: inThread ? { parentId } : { parentId, target },
       trigger: { kind, id, dueAt },
       budget: budget === Infinity ? undefined : budget,
     };
@@ -88,6 +89,13 @@ export class TriggerRuns {
     });
     if (!inThread) this.#hub.openings.add({ firstMessage: message, channelId, reply: null });
     return null;
+  }
+
+  /** If the trigger has nowhere to run, pauses it and tells its author. Returns whether it did. */
+  refuseIfLost(trigger: Trigger, dueAt: number): boolean {
+    const cause = this.#store.findLoss(trigger);
+    if (cause) this.#record(trigger, { kind: "refused", cause, spent: 0 }, dueAt, null);
+    return cause !== null;
   }
 
   /** Records that `count` slots or deliveries from the time `at` on will not run. */
@@ -121,7 +129,11 @@ export class TriggerRuns {
     const [before, run] = [this.#store.get(triggerId), this.of({ id: triggerId })];
     if (!before || run?.message.id !== messageId) return;
     this.forget(before);
-    const trigger = this.#store.put(withOutcome(before, outcome, run.dueAt, run.threadId));
+    this.#record(before, outcome, run.dueAt, run.threadId);
+  }
+
+  #record(before: Trigger, outcome: Outcome, dueAt: number, threadId: string | null): void {
+    const trigger = this.#store.put(withOutcome(before, outcome, dueAt, threadId));
     const notice = { trigger, cause: outcome.cause, mentionId: trigger.author.id };
     if (hasEnded(trigger) && outcome.cause !== "" && outcome.kind !== "stopped")
       this.#store.notify({ ...notice, kind: "not-run" });

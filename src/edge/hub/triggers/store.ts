@@ -54,6 +54,14 @@ export class TriggerStore {
     return this.#hub.machines.find(machineId)?.guardedProjects?.includes(project ?? "") ?? false;
   }
 
+  /** Why the trigger has nowhere to run, with the fix, or else null. A thread outlives its project's removal. */
+  findLoss({ target: { machineId, project }, destination }: Trigger): string | null {
+    const machine = this.#hub.machines.find(machineId);
+    if (!machine) return "its machine was revoked. Remove it, and add it again.";
+    if (destination.inThread || project === null || machine.projects.includes(project)) return null;
+    return "its machine no longer serves its project. Add that back, then resume it.";
+  }
+
   /** The dollars that the trigger may still spend today. If there are none, its payer's author is told. */
   checkBudget(trigger: Trigger): number {
     const payer = this.#payerOf(trigger);

@@ -13,6 +13,7 @@ import { TriggerStore } from "./store.ts";
 import {
   activated,
   DAY_MS,
+  dayOf,
   DEFAULT_BUDGET,
   type Destination,
   hasEnded,
@@ -121,6 +122,8 @@ export class Triggers {
     const listed = this.list(caller).find((each) => each.key === key);
     const trigger = this.#store.get(listed?.id);
     if (!listed || !trigger) return { cause: "That has been removed, or is not yours to change." };
+    const loss = action !== "remove" && action !== "pause" && this.#store.findLoss(trigger);
+    if (loss) return { cause: `It cannot run: ${loss}` };
     if (action === "remove") this.#remove(trigger);
     else if (action === "run") {
       // A repeat of this command finds its own run.
@@ -148,10 +151,14 @@ export class Triggers {
       if (trigger.kind === "hook") this.deliveries.startNext(trigger);
       else this.#fireIfDue(trigger);
     }
-    const slots = this.#store
-      .all()
-      .map((each) => (each.kind === "schedule" && each.state === "active" && each.nextAt) || NEVER);
-    return Math.min(...slots, this.runs.advance());
+    return Math.min(...this.#store.all().map((each) => this.#wakeTimeOf(each)), this.runs.advance());
+  }
+
+  /** An active hook that has deliveries and no run is waiting for the next day's budget. */
+  #wakeTimeOf(trigger: Trigger): number {
+    if (trigger.state !== "active") return NEVER;
+    if (trigger.kind === "schedule") return trigger.nextAt ?? NEVER;
+    return trigger.queue.length > 0 && !this.runs.of(trigger) ? (dayOf(this.#engine.now) + 1) * DAY_MS : NEVER;
   }
 
   /** All slots that are due become one run, which is as late as the first of them. */
@@ -160,7 +167,8 @@ export class Triggers {
     const { nextAt: dueAt, timing } = before;
     if (count === 0 || dueAt === null) return;
     this.#store.put(schedule);
-    const obstacle = this.runs.start(schedule, { key: String(dueAt), dueAt });
+    const obstacle =
+      !this.runs.refuseIfLost(schedule, dueAt) && this.runs.start(schedule, { key: String(dueAt), dueAt });
     if (!obstacle) return this.runs.skip(schedule, "merged", nextSlot(timing, dueAt) ?? dueAt, count - 1);
     this.runs.skip(schedule, obstacle, dueAt, count);
     if (hasEnded(schedule))
