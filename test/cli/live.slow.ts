@@ -163,9 +163,9 @@ test("the edge calls Discord only for a machine that has joined and has the bot 
 test("with the Gateway off, it asks only for the press", async () => {
   await system.restartEdge({ TILLER_GATEWAY: "off" });
   await eventually(async () => (await (await fetch(`${system.edge.url}/health`)).json()).machines === 1);
-  const check = await startCheck(system).obey();
-  const { ok, skipped, setup } = await check.report();
-  assert.deepEqual([ok, skipped, setup.gateway], [true, ["echo", "message", "content"], "off"]);
+  const check = await startCheck(system, { json: false }).obey();
+  assert.equal(await check.program.ended, 0, check.program.output);
+  assert.match(check.program.output, /^- Not tried: echo, message, content. The Gateway is off.\n23 confirmed, 0 not/m);
   assert.doesNotMatch(check.program.output, /ping/);
 });
 

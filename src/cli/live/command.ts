@@ -20,7 +20,7 @@ import { botTokenOf, channelIdOf, parseTimeoutMs } from "./input.ts";
 import { openScratchThread } from "./open-thread.ts";
 import { checkPerson } from "./person.ts";
 import { Relay } from "./relay.ts";
-import { buildReport, describeCheck, describeSetup, describeTotals, hideLocations, type Report } from "./report.ts";
+import { buildReport, describeChecks, describeSetup, describeTotals, hideLocations, type Report } from "./report.ts";
 import { type LiveRun, printProgress } from "./run.ts";
 import { checkTask } from "./task.ts";
 
@@ -140,6 +140,6 @@ function printReport(report: Report, { json }: LiveOptions): void {
   if (json) return console.log(JSON.stringify(report, null, 2));
   printProgress("\nSecrets, ids and links are left out of the report below, so you can paste it into a bug report.\n");
   console.log(describeSetup(report));
-  for (const check of report.checks) printStatus(check.status, describeCheck(check));
+  for (const { status, message } of describeChecks(report)) printStatus(status, message);
   console.log(describeTotals(report));
 }

@@ -45,7 +45,7 @@ export function buildReport(
   results: Partial<Record<Assumption, CheckResult>>,
   hideKnown: (text: string) => string,
 ): Report {
-  const notTried = skipped(interrupted ? "The check was interrupted." : "It needs a check that failed.");
+  const notTried = skipped(interrupted ? "The check was interrupted." : "An earlier check failed.");
   const checks = (Object.keys(ASSUMPTIONS) as Assumption[]).map((name) => {
     const { status, message } = results[name] ?? notTried;
     return { name, status, assumption: ASSUMPTIONS[name], message: makePublic(message, hideKnown) };
@@ -59,9 +59,22 @@ export function describeSetup({ setup }: Report): string {
     .join(", ");
 }
 
-export function describeCheck({ name, status, assumption, message }: ReportedCheck): string {
-  const verdict = { ok: "", failed: "Not confirmed. ", skipped: "Not tried. " }[status];
-  return `${name.padEnd(12)}${assumption}. ${verdict}${message}`.trimEnd();
+/** A line for each assumption that was tried, and then one for each reason why others were not. */
+export function describeChecks({ checks }: Report): CheckResult[] {
+  const tried = checks
+    .filter(({ status }) => status !== "skipped")
+    .map(({ name, status, assumption, message }) => {
+      const verdict = status === "failed" ? "Not confirmed. " : "";
+      return { status, message: `${name.padEnd(12)}${assumption}. ${verdict}${message}`.trimEnd() };
+    });
+  const byReason = Map.groupBy(
+    checks.filter(({ status }) => status === "skipped"),
+    ({ message }) => message,
+  );
+  const notTried = [...byReason].map(([reason, group]) =>
+    skipped(`Not tried: ${group.map(({ name }) => name).join(", ")}. ${reason}`),
+  );
+  return [...tried, ...notTried];
 }
 
 export function describeTotals({ checks }: Report): string {
