@@ -20,9 +20,10 @@ const SHARED_OPTIONS = /** @type {const} */ ({
 const PLAYGROUND_EDGE = `
   import { env } from "cloudflare:workers";
   import app, { Thread as RealThread } from "./src/edge/index.ts";
+  import { openStorage } from "./src/edge/runtime/storage.ts";
   import { watched } from "./src/playground/timeline/watched-thread.ts";
   export * from "./src/edge/index.ts";
-  export const Thread = watched(RealThread, env.PLAYGROUND_COLLECTOR_URL);
+  export const Thread = watched(RealThread, openStorage, env.PLAYGROUND_COLLECTOR_URL);
   export default app;`;
 
 /** @typedef {import("esbuild").BuildResult<typeof SHARED_OPTIONS>} Bundle */

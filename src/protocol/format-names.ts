@@ -111,12 +111,15 @@ function translator(renames: Renames): (value: unknown) => unknown {
   const translate = (value: unknown): unknown => {
     if (typeof value !== "object" || value === null) return value;
     if (Array.isArray(value)) return value.map(translate);
-    return Object.fromEntries(
-      Object.entries(value).map(([name, inner]) => [
-        fields.get(name) ?? name,
-        typeof inner === "string" && TAG_FIELDS.has(name) ? (tags.get(inner) ?? inner) : translate(inner),
-      ]),
-    );
+    // Every frame and row passes through here, and this loop is several times as fast as `Object.fromEntries`.
+    const copy: Record<string, unknown> = {};
+    for (const name of Object.keys(value)) {
+      const inner: unknown = (value as Record<string, unknown>)[name];
+      if (name === "__proto__") continue;
+      copy[fields.get(name) ?? name] =
+        typeof inner === "string" && TAG_FIELDS.has(name) ? (tags.get(inner) ?? inner) : translate(inner);
+    }
+    return copy;
   };
   return translate;
 }

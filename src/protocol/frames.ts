@@ -121,6 +121,8 @@ const welcome = v.object({
   /** When the Thread last stored an event, and the number of its last request. The first release sends neither. */
   eventAt: v.optional(count),
   lastRequest: v.optional(count),
+  /** The chat is still creating the thread. The worker may open the session meanwhile, with the first message's `base`. */
+  prepare: v.optional(v.object({ base: v.optional(v.string()) })),
 });
 export type Welcome = v.InferOutput<typeof welcome>;
 

@@ -20,10 +20,11 @@ import { findBackground, listBackground, stopBackground } from "./session/backgr
 import { ChildTracker } from "./session/child-tracker.ts";
 import { DriverEndpoint } from "./session/driver-endpoint.ts";
 import { culpritOf, describeFault } from "./session/faults.ts";
-import type { SessionCalls, SessionMessage, SupervisorCalls, SupervisorMessage } from "./session/ipc.ts";
+import type { SessionCalls, SupervisorCalls, SupervisorMessage } from "./session/ipc.ts";
+import { batchReports } from "./session/report-batcher.ts";
 
 const post = process.send?.bind(process);
-const send = (message: SessionMessage): void => void post?.(message, undefined, undefined, () => {});
+const send = batchReports((message) => post?.(message, undefined, undefined, () => {}));
 const messages = on(process, "message") as AsyncIterableIterator<[SupervisorMessage]>;
 let receive = (_message: SupervisorMessage): void => {};
 let endpoint: DriverEndpoint | null = null;

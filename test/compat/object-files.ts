@@ -3,6 +3,7 @@ import { createHash, createHmac } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { withoutBuffer } from "../support/stored-rows.ts";
 
 /** The same derivation as workerd's `idFromName`. The recorder finds the real files with it. */
 function locate(home, className, name) {
@@ -31,7 +32,7 @@ export function readObject(home, className, name) {
   const query = "SELECT scheduled_time / 1000000 AS at FROM _cf_ALARM WHERE actor_id = ?";
   return {
     alarm: withDatabase(alarms, (database) => database.prepare(query).get(id)?.at),
-    rows: rows.map(({ tbl, key, value }) => ({ tbl, key, value: JSON.parse(value) })),
+    rows: withoutBuffer(rows).map(({ tbl, key, value }) => ({ tbl, key, value: JSON.parse(value) })),
   };
 }
 

@@ -22,8 +22,8 @@ test("a turn with ten tools stays within its budget of requests and rows, and le
   const { server, url } = await startTiller(harness, { entry: "metered", gateway: "off" });
   const thread = server.newThread();
   for (const [turn, most] of [
-    { requests: 24, rows: 66 },
-    { requests: 12, rows: 47 },
+    { requests: 17, rows: 31 },
+    { requests: 10, rows: 20 },
   ].entries()) {
     await readMeter(url, "DELETE");
     await server.turn(thread, `turn ${turn}`);

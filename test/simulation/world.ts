@@ -310,6 +310,9 @@ export class World {
       // It is not one of the events that a schedule picks from, because nothing else depends on when it arrives.
       updateIndex: (summary, _activeAt, done) =>
         object.effect(() => this.#indexCalls.push({ summary, answer: object.trackCall(done) })),
+      forget: () => {
+        throw new Error("A thread that nobody deleted was taken for deleted.");
+      },
       report: (report, done) => {
         const use = (hub) => (hub.report(report), true);
         object.effect(() => this.#callObject(object, this.hub, `the Thread's report on ${report.id}`, use, done));

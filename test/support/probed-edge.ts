@@ -1,8 +1,17 @@
 // The real edge, with extra routes through which a test reads storage, delays a Thread and shortens timeouts.
-import app, { Gateway as RealGateway, Hub, Thread as RealThread } from "../../src/edge/index.ts";
+import app, { Gateway as RealGateway, Hub as RealHub, Thread as RealThread } from "../../src/edge/index.ts";
+import { hasLedger } from "../../src/edge/runtime/sqlite.ts";
 import { timeouts } from "../../src/edge/runtime/timeouts.ts";
+import { withoutBuffer } from "./stored-rows.ts";
 
-export { Hub };
+const rowsOf = (storage) =>
+  hasLedger(storage) ? withoutBuffer(storage.sql.exec("SELECT tbl, key, value FROM ledger").toArray()) : [];
+
+export class Hub extends RealHub {
+  probe() {
+    return { rows: rowsOf(this.ctx.storage) };
+  }
+}
 
 const DEFAULT_TIMEOUTS = { ...timeouts };
 
@@ -11,7 +20,7 @@ let gate = null;
 
 export class Gateway extends RealGateway {
   probe() {
-    return { rows: this.ctx.storage.sql.exec("SELECT tbl, key, value FROM ledger").toArray() };
+    return { rows: rowsOf(this.ctx.storage) };
   }
 }
 
@@ -19,7 +28,7 @@ export class Thread extends RealThread {
   #instanceId = crypto.randomUUID();
 
   async probe() {
-    const rows = this.ctx.storage.sql.exec("SELECT tbl, key, value FROM ledger").toArray();
+    const rows = rowsOf(this.ctx.storage);
     return { instanceId: this.#instanceId, alarm: await this.ctx.storage.getAlarm(), rows };
   }
 
@@ -47,6 +56,7 @@ export default {
     const url = new URL(request.url);
     if (url.pathname === "/probe") return Response.json(await env.THREAD.getByName(url.searchParams.get("id")).probe());
     if (url.pathname === "/probe-gateway") return Response.json(await env.GATEWAY.getByName("gateway").probe());
+    if (url.pathname === "/probe-hub") return Response.json(await env.HUB.getByName("hub").probe());
     if (url.pathname === "/timeouts") return setTimeouts(await request.json());
     if (url.pathname !== "/gate") return app.fetch(request, env, ctx);
     gate = url.searchParams.get("url");

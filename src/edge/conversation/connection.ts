@@ -25,6 +25,7 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
   const { stream, cursor, eventAt } = connection.value;
   const { session, position } = thread.session.value;
   const { title = "", worktree = null, origin = null } = thread.assignment.value.placement ?? {};
+  const [first] = thread.channel.value.channelStatus.kind === "opening" ? thread.inbox.unread() : [];
   thread.sendFrame({
     type: "welcome",
     stream,
@@ -36,6 +37,7 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     machine: assignment.machine,
     eventAt,
     lastRequest: thread.requests.value.requestCount,
+    prepare: first && { base: first.base },
   });
   return epoch;
 }

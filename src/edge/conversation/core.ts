@@ -190,7 +190,7 @@ export class ThreadCore<Response> {
     cleanUpIfDeleted(thread);
     detachIfDrained(thread);
     const isWorkerNeeded = needsWorker(thread);
-    return Math.min(
+    const wakeAt = Math.min(
       // An idle thread sets no alarm. Its socket is checked at the next call instead.
       isWorkerNeeded ? checkSocketAt : NEVER,
       Math.min(resumeAt, recheckAt, noticeAt, refreshAt),
@@ -202,5 +202,6 @@ export class ThreadCore<Response> {
       this.#calls.fetchMarked(),
       this.#view.advance(),
     );
+    return wakeAt === NEVER ? this.#calls.eraseIfDeleted() : wakeAt;
   }
 }

@@ -6,7 +6,7 @@ import type { InboxMessage, Opening } from "./message.ts";
 import type { AttachRequest, AttachResponse } from "./placement.ts";
 import type { Rechecked, RecheckRequest } from "./recheck.ts";
 import { onRevoked } from "./revocation.ts";
-import type { ThreadContext } from "./thread.ts";
+import { hasWork, type ThreadContext } from "./thread.ts";
 import { summaryOf, type ThreadSummary } from "./summary.ts";
 import type { HubReport } from "./state/tracked.ts";
 
@@ -20,26 +20,33 @@ export interface OtherObjects {
   report(report: HubReport, done: Callback<unknown>): void;
   /** `activeAt` is when the thread last had an event. */
   updateIndex(summary: ThreadSummary, activeAt: number, done: Callback<unknown>): void;
+  /** Has the Hub forget a deleted thread. */
+  forget(threadId: string, done: Callback<unknown>): void;
+  /** Deletes all of this Thread's storage, and closes its sockets. */
+  erase(): void;
   /** Asks the Gateway to forward the thread's plain messages. It is null if the Gateway is turned off. */
   readonly subscribe: ((threadId: string, since: string, done: Callback<unknown>) => void) | null;
 }
 
 /** Each method starts its call if one is needed, and returns the next wake-up time. */
 export class OutgoingCalls {
+  readonly #engine: Engine;
   readonly #thread: ThreadContext;
   readonly #objects: OtherObjects;
-  readonly #calls: Readonly<Record<"attach" | "subscribe" | "recheck" | "fetch" | "index", RetryingCall>>;
+  readonly #calls: Readonly<Record<"attach" | "subscribe" | "recheck" | "fetch" | "index" | "forget", RetryingCall>>;
   readonly #forkCalls: RetryingCalls;
   readonly #reportCalls: RetryingCalls;
   #isFirstStep = true;
+  #isForgotten = false;
   /** The summary that the Hub has, as JSON. Storing it would cost a row, so a Thread that was reloaded sends it again. */
   #indexed = "";
 
   constructor(engine: Engine, thread: ThreadContext, objects: OtherObjects) {
     const call = (): RetryingCall => new RetryingCall(engine);
+    this.#engine = engine;
     this.#thread = thread;
     this.#objects = objects;
-    this.#calls = { attach: call(), subscribe: call(), recheck: call(), fetch: call(), index: call() };
+    this.#calls = { attach: call(), subscribe: call(), recheck: call(), fetch: call(), index: call(), forget: call() };
     this.#forkCalls = new RetryingCalls(engine);
     this.#reportCalls = new RetryingCalls(engine);
   }
@@ -94,10 +101,30 @@ export class OutgoingCalls {
     const thread = this.#thread;
     const summary = summaryOf(thread);
     const json = JSON.stringify(summary);
-    if (!summary || json === this.#indexed) return NEVER;
+    // The Hub's response to an attach request changes the summary again.
+    if (!summary || json === this.#indexed || !thread.attachRequest.value.attachRequest.isConfirmed) return NEVER;
     return this.#calls.index.run(
       (done) => this.#objects.updateIndex(summary, thread.connection.value.eventAt || thread.now, done),
       () => (this.#indexed = json),
+    );
+  }
+
+  /** Call this only when the Thread has nothing else to wait for. A deleted thread is then erased, at the Hub first. */
+  eraseIfDeleted(): number {
+    const thread = this.#thread;
+    const isDone = (): boolean => thread.channel.isGone && !hasWork(thread);
+    if (!isDone()) return NEVER;
+    if (this.#isForgotten) {
+      this.#engine.afterCommit(() => this.#objects.erase());
+      return NEVER;
+    }
+    return this.#calls.forget.run(
+      (done) => this.#objects.forget(thread.channel.value.threadId, done),
+      () => {
+        this.#isForgotten = isDone();
+        // Someone has created a thread with the same id during the call, so the Hub must assign it again.
+        if (!this.#isForgotten) thread.attachRequest.renew(true);
+      },
     );
   }
 

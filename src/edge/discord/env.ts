@@ -63,6 +63,7 @@ export interface HubApi {
   continueOperation(operationId: string, reply: CommandReply, action: OperationAction): Promise<QueryOutcome>;
   openThread(opening: Opening): InteractionResponse;
   updateIndex(summary: ThreadSummary, activeAt: number): void;
+  forgetThread(threadId: string): void;
   listThreads(search: ThreadSearch): ThreadList;
   report(report: HubReport): void;
   /** The address by which the last machine to join reached the edge. */

@@ -122,6 +122,11 @@ export class Assignments {
     );
   }
 
+  forget(threadId: string): void {
+    this.#threads.delete(threadId);
+    this.#attachRequests.delete(threadId);
+  }
+
   /** Assigns to the machine those of its threads that the Hub has no record of, and returns them. */
   adopt(machineId: string, threadIds: readonly string[]): string[] {
     return threadIds.filter((threadId) => this.reserve(threadId, { machineId, project: null }));

@@ -116,6 +116,15 @@ export class HubCore<Response> {
     return this.#engine.step(() => use(this.#sent));
   }
 
+  /** The thread was deleted. Its worker can no longer attach, and so ends the session and its background processes. */
+  forgetThread(threadId: string): void {
+    this.#engine.step(() => {
+      this.#assignments.forget(threadId);
+      this.#index.forget(threadId);
+      this.#triggers.onThreadDeleted(threadId);
+    });
+  }
+
   /** A repeat changes nothing. */
   report(report: HubReport): void {
     this.#engine.step(() => this.#onReport(report));

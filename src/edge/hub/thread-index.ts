@@ -42,6 +42,12 @@ export class ThreadIndex {
       this.#rows.put(summary.threadId, { summary, activeAt });
   }
 
+  /** What a deleted thread has spent counts until its machine's day is over. A later listing then removes it. */
+  forget(threadId: string): void {
+    const { spent = 0, endsAt = 0 } = this.find(threadId)?.today ?? {};
+    if (spent === 0 || endsAt <= this.#engine.now) this.#rows.delete(threadId);
+  }
+
   find(threadId: string): ThreadSummary | undefined {
     return this.#rows.get(threadId)?.summary;
   }
@@ -55,6 +61,7 @@ export class ThreadIndex {
   }
 
   list(search: ThreadSearch): ThreadList {
+    for (const { summary } of this.#rows.all()) if (summary.state === "deleted") this.forget(summary.threadId);
     const list = listThreads(this.#rows.all(), this.#machines.list(), search, this.#engine.now);
     return { ...list, unindexed: this.#unindexed.all().length };
   }

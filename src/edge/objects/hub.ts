@@ -157,6 +157,10 @@ export class Hub extends DurableObject<Env> implements HubApi {
     return this.#core.withIndex((index) => index.list(search));
   }
 
+  forgetThread(threadId: string): void {
+    this.#core.forgetThread(threadId);
+  }
+
   report(report: HubReport): void {
     this.#core.report(report);
   }

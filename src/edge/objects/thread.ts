@@ -8,24 +8,31 @@ import type { Assignment } from "../conversation/placement.ts";
 import { isAllowed } from "../discord/access/allow-list.ts";
 import { allowListOf } from "../discord/access/members.ts";
 import { recheck } from "../discord/read-message.ts";
-import { callGateway, callHub, type Env, settingsOf, type ThreadApi } from "../discord/env.ts";
+import { callGateway, callHub, type Env, type HubApi, settingsOf, type ThreadApi } from "../discord/env.ts";
 import type { InteractionResponse } from "../discord/render/response.ts";
 import { discordThreadView } from "../discord/views/thread.ts";
 import { logError } from "../runtime/log.ts";
+import type { Callback } from "../runtime/retrying-call.ts";
+import type { Stub } from "../runtime/rpc.ts";
+import { hasLedger } from "../runtime/sqlite.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
 import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
 import type { Outcome } from "../../protocol/sending.ts";
 
 /** The Durable Object of one Discord thread or DM. `ThreadCore` makes its decisions. A socket's tag is its epoch. */
 export class Thread extends DurableObject<Env> implements ThreadApi {
-  readonly #core: ThreadCore<InteractionResponse>;
+  #loaded: ThreadCore<InteractionResponse> | null = null;
   /** A ping can be delayed behind a large answer, so a frame counts as a sign of life too. */
   #lastFrame = { epoch: 0, at: 0 };
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     answerPings(ctx);
-    this.#core = new ThreadCore(this.#ports(), discordThreadView(discordClientOf(ctx, env)));
+  }
+
+  /** Loading the core creates its storage, so a Thread that was erased stays empty until someone uses it again. */
+  get #core(): ThreadCore<InteractionResponse> {
+    return (this.#loaded ??= new ThreadCore(this.#ports(), discordThreadView(discordClientOf(this.ctx, this.env))));
   }
 
   receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse {
@@ -75,6 +82,7 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
   }
 
   override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): void {
+    if (!this.#loaded && !hasLedger(this.ctx.storage)) return;
     const epoch = Number(infoOf(socket).tag);
     if (epoch >= this.#lastFrame.epoch) this.#lastFrame = { epoch, at: Date.now() };
     try {
@@ -87,7 +95,7 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
   }
 
   override webSocketClose(socket: WebSocket): void {
-    this.#core.socketClosed(Number(infoOf(socket).tag));
+    if (hasLedger(this.ctx.storage)) this.#core.socketClosed(Number(infoOf(socket).tag));
   }
 
   override webSocketError(socket: WebSocket): void {
@@ -102,6 +110,8 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
     const { ctx, env } = this;
     const settings = settingsOf(env);
     const socketOf = (epoch: number): WebSocket | undefined => openSockets(ctx, String(epoch))[0];
+    const toHub = <T>(done: Callback<T>, call: (hub: Stub<HubApi>) => Promise<T>): void =>
+      toCallback(ctx, done, callHub(env, call));
     const subscribe: ThreadPorts["subscribe"] = (threadId, since, done) =>
       toCallback(
         ctx,
@@ -124,30 +134,16 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
         if (!socket) return null;
         return Math.max(lastPingAt(ctx, socket), this.#lastFrame.epoch === epoch ? this.#lastFrame.at : 0);
       },
-      requestAttach: (request, done) =>
-        toCallback(
-          ctx,
-          done,
-          callHub(env, (hub) => hub.requestAttach(request)),
-        ),
-      openThread: (opening, done) =>
-        toCallback(
-          ctx,
-          done,
-          callHub(env, (hub) => hub.openThread(opening)),
-        ),
-      report: (report, done) =>
-        toCallback(
-          ctx,
-          done,
-          callHub(env, (hub) => hub.report(report)),
-        ),
-      updateIndex: (summary, activeAt, done) =>
-        toCallback(
-          ctx,
-          done,
-          callHub(env, (hub) => hub.updateIndex(summary, activeAt)),
-        ),
+      requestAttach: (request, done) => toHub(done, (hub) => hub.requestAttach(request)),
+      openThread: (opening, done) => toHub(done, (hub) => hub.openThread(opening)),
+      report: (report, done) => toHub(done, (hub) => hub.report(report)),
+      updateIndex: (summary, activeAt, done) => toHub(done, (hub) => hub.updateIndex(summary, activeAt)),
+      forget: (threadId, done) => toHub(done, (hub) => hub.forgetThread(threadId)),
+      erase: () => {
+        for (const socket of ctx.getWebSockets()) socket.close(CLOSE.replaced);
+        this.#loaded = null;
+        ctx.waitUntil(ctx.storage.deleteAll());
+      },
       subscribe: settings.TILLER_GATEWAY === "on" ? subscribe : null,
     };
   }

@@ -12,7 +12,12 @@ export type Migration = (rows: RowReader) => RowChange[];
  * be misread, or when an older release could not parse what this one writes. A new table, a new job, or a new field
  * with a default in its schema needs none. Never edit a released entry.
  */
-export const MIGRATIONS: readonly Migration[] = [];
+export const MIGRATIONS: readonly Migration[] = [
+  // Format 2 adds the write buffer, whose rows the first release would not see. The rows of format 1 stay as they are.
+  () => [],
+];
+
+export const FORMAT_KEY = "format";
 
 const NEWER_FORMAT = "The edge's data is from a newer pi-tiller";
 
@@ -27,8 +32,8 @@ export function isNewerFormatError(error: Error): boolean {
  */
 export function migrate(store: RowStore, migrations: readonly Migration[]): void {
   const current = 1 + migrations.length;
-  const setFormat = (value: number): RowChange => ({ table: CELLS, key: "format", value });
-  const stored = store.read(CELLS, "format");
+  const setFormat = (value: number): RowChange => ({ table: CELLS, key: FORMAT_KEY, value });
+  const stored = store.read(CELLS, FORMAT_KEY);
   if (stored === undefined) return store.commit([setFormat(current)]);
   if (typeof stored !== "number" || stored > current) {
     throw new Error(

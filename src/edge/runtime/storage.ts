@@ -2,10 +2,11 @@ import { storedName, translateRow } from "../../protocol/format-names.ts";
 import { CELLS, type RowStore } from "./ledger.ts";
 import { migrate, MIGRATIONS } from "./migrations.ts";
 import { SqliteStore, type SqlStorage } from "./sqlite.ts";
+import { WriteBuffer } from "./write-buffer.ts";
 
 /** Opens an object's storage and migrates it. The result takes and returns the code's names, not the stored ones. */
 export function openStorage(storage: SqlStorage): RowStore {
-  const store = new SqliteStore(storage);
+  const store = new WriteBuffer(new SqliteStore(storage));
   migrate(store, MIGRATIONS);
   const storedKey = (table: string, key: string): string => (table === CELLS ? storedName(key) : key);
   return {

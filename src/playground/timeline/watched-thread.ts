@@ -2,7 +2,6 @@
  * Wraps the real Thread in the playground's edge, to feed the timeline. What a transaction did to the inbox is recorded
  * in that same transaction, and is sent until it is acknowledged, so a restart of the edge loses no step.
  */
-import { storedName, translateRow } from "../../protocol/format-names.ts";
 import { workerFrameSchema } from "../../protocol/frames.ts";
 import { inboxSteps, type Row } from "./inbox-steps.ts";
 import { parseFrame } from "../../protocol/codec.ts";
@@ -22,9 +21,16 @@ interface DialogRow {
 
 type ThreadClass = new (ctx: Context, env: unknown) => { webSocketMessage(socket: unknown, data: unknown): void };
 
-export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass {
+/** The edge's own reader of an object's rows. The bundle's entry module passes it in. */
+type OpenStorage = (storage: Context["storage"]) => {
+  read(table: string, key: string): unknown;
+  readAll(table: string): Iterable<[key: string, value: unknown]>;
+};
+
+export function watched(Thread: ThreadClass, openStorage: OpenStorage, collectorUrl: string): ThreadClass {
   return class extends Thread {
     readonly #ctx: Context;
+    readonly #open: () => ReturnType<OpenStorage>;
     #events: readonly WorkerEvent[] = [];
     #sending: Promise<void> = Promise.resolve();
 
@@ -33,7 +39,8 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
       this.#ctx = ctx;
       const { storage } = ctx;
       const transact = storage.transactionSync.bind(storage);
-      storage.sql.exec("CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY AUTOINCREMENT, value TEXT)");
+      const unwatched = { sql: storage.sql, transactionSync: transact };
+      this.#open = () => openStorage(unwatched);
       storage.transactionSync = (work) => transact(() => this.#watch(work));
       this.#sendSoon();
     }
@@ -46,27 +53,24 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
     }
 
     #watch<T>(work: () => T): T {
-      const inbox = (): Row[] => this.#select<Row>("SELECT value FROM ledger WHERE tbl = 'inbox'");
+      const inbox = (): Row[] => this.#rows<Row>("inbox");
       const before = inbox();
       const editTimesBefore = this.#editTimes();
       const result = work();
       const wasChanged = (id: string): boolean =>
         before.some((row) => row.id === id && row.change) || this.#editTimes().get(id) !== editTimesBefore.get(id);
       const isAnswer = (id: string): boolean =>
-        this.#select<DialogRow>("SELECT value FROM ledger WHERE tbl = 'dialogs'").some(
-          ({ answer }) => answer?.message?.id === id,
-        );
+        this.#rows<DialogRow>("dialogs").some(({ answer }) => answer?.message?.id === id);
       const steps = inboxSteps(before, inbox(), { events: this.#events, wasChanged, isAnswer });
       for (const step of steps)
-        this.#ctx.storage.sql.exec("INSERT INTO steps (value) VALUES (?)", JSON.stringify({ ...step, at: Date.now() }));
+        this.#steps().exec("INSERT INTO steps (value) VALUES (?)", JSON.stringify({ ...step, at: Date.now() }));
       if (steps.length > 0) this.#sendSoon();
       return result;
     }
 
     /** When each plain message was last changed. A deletion counts as a change. */
     #editTimes(): Map<string, number> {
-      const query = "SELECT value FROM ledger WHERE tbl = ?";
-      const rows = this.#select<{ id: string; editedAt: number }>(query, storedName("plain-messages"));
+      const rows = this.#rows<{ id: string; editedAt: number }>("plain-messages");
       return new Map(rows.map(({ id, editedAt }) => [id, editedAt]));
     }
 
@@ -77,22 +81,30 @@ export function watched(Thread: ThreadClass, collectorUrl: string): ThreadClass 
     }
 
     async #send(): Promise<void> {
-      const steps = this.#select<{ number: number }>(
-        "SELECT json_set(value, '$.number', number) AS value FROM steps ORDER BY number",
-      );
+      const query = "SELECT json_set(value, '$.number', number) AS value FROM steps ORDER BY number";
+      const steps = this.#steps()
+        .exec(query)
+        .toArray()
+        .map(({ value }) => JSON.parse(value) as { number: number });
       if (steps.length === 0) return;
-      const threadId = this.#row<{ threadId: string }>("cells", storedName("record"))?.threadId;
+      const threadId = this.#threadId;
       const { ok } = await fetch(collectorUrl, { method: "POST", body: JSON.stringify({ threadId, steps }) });
-      if (ok) this.#ctx.storage.sql.exec("DELETE FROM steps WHERE number <= ?", steps.at(-1)?.number);
+      if (ok) this.#steps().exec("DELETE FROM steps WHERE number <= ?", steps.at(-1)?.number);
     }
 
-    #row<T>(table: string, key: string): T | undefined {
-      return this.#select<T>("SELECT value FROM ledger WHERE tbl = ? AND key = ?", storedName(table), key)[0];
+    get #threadId(): string | undefined {
+      return (this.#open().read("cells", "record") as { threadId?: string } | undefined)?.threadId;
     }
 
-    #select<T>(query: string, ...values: unknown[]): T[] {
-      const rows = this.#ctx.storage.sql.exec(query, ...values).toArray();
-      return rows.map(({ value }) => translateRow(JSON.parse(value)) as T);
+    #rows<T>(table: string): T[] {
+      return [...this.#open().readAll(table)].map(([, row]) => row as T);
+    }
+
+    /** The table is created on demand, because a deleted thread's storage is erased. */
+    #steps(): Context["storage"]["sql"] {
+      const { sql } = this.#ctx.storage;
+      sql.exec("CREATE TABLE IF NOT EXISTS steps (number INTEGER PRIMARY KEY AUTOINCREMENT, value TEXT)");
+      return sql;
     }
   };
 }

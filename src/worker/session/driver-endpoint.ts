@@ -43,6 +43,8 @@ export class DriverEndpoint {
       case "stop":
         this.#lastRequest = command.requestNumber;
         return this.driver.request(command);
+      case "prepare":
+        return this.driver.prepare(command);
       case "decision":
         return this.driver.decide(command.dialog, command.decision);
       case "preview":

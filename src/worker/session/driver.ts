@@ -10,7 +10,7 @@ import type { FullActivity } from "./activity.ts";
 import { Dialogs } from "./dialogs.ts";
 import type { DriverOutput } from "./driver-events.ts";
 import type { DriverPhase } from "./ipc.ts";
-import type { Download, PiAdapter, PiSignal, SessionOpener, Submission } from "./pi-adapter.ts";
+import type { Download, PiAdapter, PiSignal, SessionOpener, Submission, WantedSession } from "./pi-adapter.ts";
 import { buildPromptContent } from "./prompt-content.ts";
 import { bypassesModel, refusalOf } from "./refusals.ts";
 import { RunTracker } from "./run-tracker.ts";
@@ -99,6 +99,11 @@ export class Driver {
     });
   }
 
+  /** Opens the session ahead of its first message. If that fails, the message tries again, and gets the cause. */
+  prepare(wanted: WantedSession): void {
+    if (this.#pi === "none") this.#open(wanted);
+  }
+
   close(done: () => void): void {
     const pi = this.#pi;
     this.#pi = "changing";
@@ -175,7 +180,7 @@ export class Driver {
     if (typeof pi !== "string") this.sideTasks.stop(pi, this.#pendingStop?.withdraw ?? []);
     if (this.#pendingStop?.mode === "recall") this.#recall(this.#pendingStop);
     else if (this.#pendingStop) this.#abort(this.#pendingStop);
-    else if (pi === "none") this.#open();
+    else if (pi === "none") this.#open(this.#held[0]);
     else if (pi !== "changing") {
       const tasks = this.#held.filter(({ job }) => isSideTask(job));
       this.#held = this.#held.filter(({ job }) => !isSideTask(job));
@@ -291,12 +296,11 @@ export class Driver {
     this.#answerStop(stop, []);
   }
 
-  #open(): void {
-    const [first] = this.#held;
-    if (!first) return;
+  #open(wanted: WantedSession | undefined): void {
+    if (!wanted) return;
     this.#pi = "changing";
     this.#sessions.open(
-      first,
+      wanted,
       (signal) => this.#onSignal(signal),
       (opened) => {
         if (this.#isClosing) return "cause" in opened ? undefined : opened.close(() => {});

@@ -9,7 +9,7 @@ import type { Query, QueryResult } from "../../protocol/queries.ts";
 import type { FullActivity } from "./activity.ts";
 import type { DriverEvent } from "./driver-events.ts";
 import type { LoginCalls } from "./login-calls.ts";
-import type { Submission } from "./pi-adapter.ts";
+import type { Submission, WantedSession } from "./pi-adapter.ts";
 
 /** What is the same for all of a worker's session processes. */
 export interface MachineConfig {
@@ -36,6 +36,7 @@ export type DriverCommand =
   | Stop
   | { readonly type: "decision"; readonly dialog: number; readonly decision: Decision | null }
   /** Is answered with a `preview` report. */
+  | ({ readonly type: "prepare" } & WantedSession)
   | { readonly type: "preview" }
   /** Is answered with `closed` or `close-refused`. No request is sent until then. */
   | { readonly type: "close"; readonly reason: CloseReason };

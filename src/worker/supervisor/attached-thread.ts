@@ -15,6 +15,8 @@ import { transcribe, type TranscriptionSettings } from "./transcribe.ts";
 
 /** Discord allows about five edits in five seconds in one thread, and receipts need some of them. */
 const PREVIEW_INTERVAL_MS = 1_500;
+/** Each preview is a billed request, so they thin out as the time since the last message grows, up to this interval. */
+const PREVIEW_BACKOFF = { share: 1 / 3, longestMs: 8_000 } as const;
 /** With many runs at once, all their previews together stay at ten a second, a fifth of what Discord allows a bot. */
 const PREVIEW_INTERVAL_PER_RUN_MS = 100;
 /** This delay lets the start and the end of a quick tool share one preview. */
@@ -55,6 +57,8 @@ export class AttachedThread implements SessionCandidate {
   #cancelLaunch: (() => void) | null = null;
   #previewTimer: NodeJS.Timeout | undefined;
   #lastPreviewAt = 0;
+  /** When a person last sent something or answered a question, and so is likely to be watching. */
+  #lastActionAt = 0;
   #isClosed = false;
 
   constructor(options: AttachedThreadOptions) {
@@ -75,7 +79,10 @@ export class AttachedThread implements SessionCandidate {
         ),
     });
     this.#socket = connectToEdge(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
-      onFrame: (frame) => this.connection.receive(frame),
+      onFrame: (frame) => {
+        if (frame.type === "submit" || frame.type === "decision") this.#onUserAction();
+        this.connection.receive(frame);
+      },
       onClose: (code) => {
         this.connection.onDisconnected();
         if (this.connection.isDoneAfter(code)) options.onReleased();
@@ -164,8 +171,16 @@ export class AttachedThread implements SessionCandidate {
     this.#options.onStateChange();
   }
 
+  #onUserAction(): void {
+    this.#lastActionAt = Date.now();
+    if (!this.#previewTimer) return;
+    clearTimeout(this.#previewTimer);
+    this.#previewTimer = this.#schedulePreview(this.#options.countWorking());
+  }
+
   #schedulePreview(workingCount: number): NodeJS.Timeout {
-    const intervalMs = Math.max(PREVIEW_INTERVAL_MS, workingCount * PREVIEW_INTERVAL_PER_RUN_MS);
+    const backoffMs = Math.min(PREVIEW_BACKOFF.longestMs, (Date.now() - this.#lastActionAt) * PREVIEW_BACKOFF.share);
+    const intervalMs = Math.max(PREVIEW_INTERVAL_MS, backoffMs, workingCount * PREVIEW_INTERVAL_PER_RUN_MS);
     const delay = Math.max(PREVIEW_DELAY_MS, this.#lastPreviewAt + intervalMs - Date.now());
     return setTimeout(() => {
       this.#previewTimer = undefined;

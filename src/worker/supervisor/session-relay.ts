@@ -82,6 +82,8 @@ export class SessionRelay {
   #held: (Submission | Stop)[] = [];
   #setup: ThreadSetup = { title: "", project: null, worktree: null, origin: null };
   #session = 0;
+  /** The Thread is about to send its first message, so the session is opened now if the machine has room. */
+  #prepare: Welcome["prepare"];
   /** How much of the session file has been reported. */
   #position = START_POSITION;
   #lastRequest = 0;
@@ -100,7 +102,8 @@ export class SessionRelay {
   get state(): SessionState {
     if (this.#process) return this.#process.closing ? "closing" : this.#awaitsRoom ? "queued" : this.#process.state;
     if (this.#isRecovering) return "recovering";
-    return this.#held.length > 0 && !this.#isHandedOff ? "queued" : "cold";
+    const isWanted = this.#held.length > 0 || (this.#prepare && this.hasModel);
+    return isWanted && !this.#isHandedOff ? "queued" : "cold";
   }
 
   /** A session that only has background processes does not count as running, so its next message needs admission. */
@@ -130,18 +133,20 @@ export class SessionRelay {
    * Must be called before any request. A Thread with no stream has never had a worker. Anything in the session file was
    * then shown through another edge, and is not reported again.
    */
-  start({ setup, stream, eventAt = Infinity, ...known }: Welcome): void {
+  start({ setup, stream, prepare, eventAt = Infinity, ...known }: Welcome): void {
     const { checkpoint, done } = this.#files.journal.read();
     const forgotten = stream !== null && checkpoint && checkpoint.at > eventAt ? checkpoint : null;
     const { session, position } = forgotten ?? known;
     for (const message of done) this.#done.set(message.id, message);
     this.#setup = setup;
+    this.#prepare = prepare;
     this.#session = session;
     this.#recover(stream === null ? null : position, forgotten);
   }
 
   request(request: Submission | Stop): void {
     if (!this.#acceptRequestNumber(request.requestNumber)) return;
+    this.#prepare = undefined;
     const done = request.type === "submit" && this.#findDone(request);
     if (done) this.#output.emit({ kind: "handled", id: done.id, isRepeat: done.wasRead });
     else this.#held.push(request);
@@ -183,7 +188,8 @@ export class SessionRelay {
 
   /** Tells the Thread that its message waits because the machine has no room for another session. */
   markAtCapacity(shortage: Shortage = "sessions"): void {
-    this.#setShortage(shortage);
+    this.#prepare = undefined;
+    if (this.state === "queued") this.#setShortage(shortage);
     this.#advance();
   }
 
@@ -191,6 +197,8 @@ export class SessionRelay {
   adopt(connect: (assignment: Omit<ThreadAssignment, "threadId">) => ProcessHandle): void {
     const handle = connect({ setup: this.#setup, lastDialog: this.#lastDialog });
     this.#process = { handle, state: "working", closing: null, lastRequest: 0, stop: null, limit: null };
+    if (this.#prepare) handle.send({ type: "prepare", session: this.#session, ...this.#prepare });
+    this.#prepare = undefined;
     this.#advance();
   }
 

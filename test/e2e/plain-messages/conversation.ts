@@ -217,10 +217,30 @@ test("without the permission to react, the bot says so once and goes on", async 
   assert.equal(thread.count(/Add Reactions/), 1);
 });
 
-test("deleting a thread during a run stops pi, and tells the author", async () => {
+test("deleting a thread during a run stops pi, tells the author, and leaves nothing of it on the edge", async () => {
   const { thread } = await startLongRun();
   world.deleteThread(thread.channel);
   await new ChannelDriver(system, world.dmWith(world.owner.id)).shows(/was deleted, so pi was stopped/);
+  await eventually(async () => (await system.probe(thread)).rows.length === 0);
+  const { rows } = await (await fetch(`${system.edge.url}/probe-hub`)).json();
+  assert.deepEqual(
+    rows.filter(({ key }) => key === thread.id),
+    [],
+  );
+});
+
+test("the session opens while Discord creates the thread, and pi gets the message only afterwards", async () => {
+  const mayCreate = Promise.withResolvers();
+  system.discord.intercept = async ({ path }, serve) => {
+    if (path.endsWith("/threads")) await mayCreate.promise;
+    return serve();
+  };
+  const channel = system.newChannel();
+  const message = channel.write(`<@${world.bot.id}> early`);
+  await eventually(async () => JSON.stringify(await system.probe(message)).includes("scripted"));
+  assert.deepEqual(system.requests, []);
+  mayCreate.resolve();
+  await (await channel.threadOf(message)).waitForIdle(/^Read: early$/);
 });
 
 test("the presence is the model's name and nothing else", async () => {

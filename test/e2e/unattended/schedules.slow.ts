@@ -166,9 +166,8 @@ test("it stops when its author is no longer allowed, or its thread is deleted", 
   assert.deepEqual(thread.read, ["hello"]);
   await system.changeSettings({ TILLER_ALLOW_USERS: friend.id });
 
-  const own = await addSchedule(thread, "every 2h", "into the void");
+  await addSchedule(thread, "every 2h", "into the void");
   world.deleteThread(thread.channel);
-  await runNow(system.general, own.schedule);
   const dm = world.dmWith(world.owner.id);
   await system.watch.until(() =>
     dm.messages.some(({ content }) => /is paused\. It cannot run: .*\n> into the void/.test(content)),

@@ -10,6 +10,9 @@ import type { Delivered, QueueItem, Route } from "./queue-item.ts";
 
 const NOT_DELIVERED: Delivered = { threadId: null };
 
+/** The channels in which a mention has opened a thread. They never become threads, so each is looked up only once. */
+const parentChannels = new Set<string>();
+
 export interface BotState {
   readonly bot: BotIdentity;
   readonly hasContentIntent: boolean;
@@ -34,9 +37,11 @@ async function deliverMessage(env: Env, state: BotState, message: DiscordMessage
   const { bot, hasContentIntent } = state;
   if (!(await isAuthorAllowed(env, state, message))) return NOT_DELIVERED;
   // The event does not say whether its channel is a thread.
-  const channel = route === null ? await fetchChannel(settingsOf(env), channelId) : null;
-  if (route === null && !channel) return NOT_DELIVERED;
-  const opensThread = channel !== null && !CONVERSATION_TYPES.includes(channel.type);
+  const isUnknown = route === null && !parentChannels.has(channelId);
+  const channel = isUnknown ? await fetchChannel(settingsOf(env), channelId) : null;
+  if (isUnknown && !channel) return NOT_DELIVERED;
+  if (channel && !CONVERSATION_TYPES.includes(channel.type)) parentChannels.add(channelId);
+  const opensThread = route === null && parentChannels.has(channelId);
   const parentId = opensThread ? channelId : (channel?.parent_id ?? null);
   const incoming = toIncomingMessage(message, await readContent(env, bot, message), {
     parentId,

@@ -198,7 +198,11 @@ export class Outbox {
 
   #advanceLane(lane: string): number {
     const { now } = this.#engine;
-    if (this.#calling.has(lane)) return now + RESUME_AFTER_MS;
+    const due = this.#posts
+      .all()
+      .filter((post) => !post.shown && !this.#owner.isHeld(post) && this.#laneOf(post) === lane);
+    // With no post due, the call is a preview, which a restart may lose. It is not worth an alarm.
+    if (this.#calling.has(lane)) return due.length > 0 ? now + RESUME_AFTER_MS : NEVER;
     const { pauses: rateLimits, badTokenUntil, newest } = this.#state.value;
     const own = Object.entries(rateLimits).filter(([name]) => name.startsWith(lane));
     const pauses = {
@@ -206,9 +210,6 @@ export class Outbox {
       all: rateLimits.all ?? 0,
       token: badTokenUntil,
     };
-    const due = this.#posts
-      .all()
-      .filter((post) => !post.shown && !this.#owner.isHeld(post) && this.#laneOf(post) === lane);
     let post = nextPost(due, pauses, now, (each) => this.#owner.isReceipt?.(each) ?? false);
     if (typeof post === "number") return Math.min(post, this.#advancePreview(pauses));
     if (post.reply && now - post.reply.at > REPLY_TRUSTED_MS) {
@@ -248,7 +249,7 @@ export class Outbox {
       const outcome = outcomeOf(current, request, result, this.#engine.now);
       if (outcome.kind !== "content-refused") this.#apply(current, outcome);
     });
-    return this.#engine.now + RESUME_AFTER_MS;
+    return NEVER;
   }
 
   #call(lane: string, bucket: Bucket, request: DiscordRequest, onResult: (result: DiscordResult) => void): void {

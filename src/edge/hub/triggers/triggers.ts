@@ -2,6 +2,7 @@
 import { nextSlot } from "../../../protocol/timing.ts";
 import { readWhen } from "../../../protocol/when.ts";
 import { readZone } from "../../../protocol/zones.ts";
+import { causes } from "../../conversation/causes.ts";
 import type { Person } from "../../conversation/message.ts";
 import { admits, type Target } from "../../conversation/placement.ts";
 import type { HubReport } from "../../conversation/state/tracked.ts";
@@ -140,6 +141,14 @@ export class Triggers {
       this.#store.put({ ...activated(trigger, now), ...risk, author: caller.person });
     }
     return { trigger: action === "remove" ? listed : this.#listed(this.#store.get(trigger.id) ?? trigger) };
+  }
+
+  onThreadDeleted(threadId: string): void {
+    for (const trigger of this.#store.all()) {
+      if (trigger.destination.channelId !== threadId || trigger.state !== "active" || hasEnded(trigger)) continue;
+      const paused = this.#store.put({ ...trigger, state: "paused" });
+      this.#store.notify({ kind: "paused", trigger: paused, cause: causes.threadGone, mentionId: trigger.author.id });
+    }
   }
 
   /** Starts what is due. Returns the next wake-up time. */
