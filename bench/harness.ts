@@ -1,11 +1,12 @@
 /** What surrounds both products: a scratch folder, the scripted model, and a stand-in for Discord for each. */
+import { on } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
 import { type Discord, startDiscord } from "../src/playground/discord/server.ts";
-import { type Channel, CHANNEL, type WorldEvent } from "../src/playground/discord/world.ts";
+import { type Channel, CHANNEL, type Message, type WorldEvent } from "../src/playground/discord/world.ts";
 import { type Script, startModel } from "../src/playground/model.ts";
 
 const WAIT_TIMEOUT_MS = 120_000;
@@ -59,6 +60,8 @@ export class Server {
   readonly discord: Discord;
   readonly #awaited = new Map<string, (at: number) => void>();
   #calledAt = 0;
+  /** The round trip of each REST call. Half of it passes before Discord acts, and half before the bot has the response. */
+  latencyMs = 0;
 
   static async start(harness: Harness, limits: RateLimits = { route: NO_LIMIT, global: NO_LIMIT }): Promise<Server> {
     const discord = await startDiscord(limits);
@@ -68,9 +71,11 @@ export class Server {
 
   constructor(discord: Discord) {
     this.discord = discord;
-    discord.intercept = (_call, serve) => {
-      this.#calledAt = performance.now();
-      return serve();
+    discord.intercept = async (_call, serve) => {
+      this.#calledAt = performance.now() + this.latencyMs;
+      if (this.latencyMs === 0) return serve();
+      const response = await pause(this.latencyMs / 2).then(serve);
+      return pause(this.latencyMs / 2, response);
     };
     discord.world.on("event", (event: WorldEvent) => {
       if (event.name === "MESSAGE_CREATE") this.#awaited.get(event.message.content)?.(performance.now());
@@ -89,8 +94,8 @@ export class Server {
     return performance.now();
   }
 
-  write(channel: Channel, text: string): void {
-    this.discord.world.write(channel, this.discord.world.owner, text);
+  write(channel: Channel, text: string): Message {
+    return this.discord.world.write(channel, this.discord.world.owner, text);
   }
 
   answered(text: string): Promise<number> {
@@ -107,6 +112,13 @@ export class Server {
         resolve(at);
       });
     });
+  }
+
+  /** Resolves with the time of the first change in Discord after which the condition holds. */
+  async shows(condition: () => boolean): Promise<number> {
+    for await (const _ of on(this.discord.world, "change", { signal: AbortSignal.timeout(WAIT_TIMEOUT_MS) }))
+      if (condition()) break;
+    return performance.now();
   }
 
   /** Runs one turn with `/pi`. It then drops old messages, because the stand-in searches a channel linearly. */

@@ -57,8 +57,12 @@ const client = new Client({
   rest: { api, globalRequestsPerSecond: 1e6 },
 });
 
-client.on(Events.MessageCreate, ({ author, channel, content }) => {
-  if (!author.bot && channel.isThread()) void handleCommand(channel, "pi", content);
+client.on(Events.MessageCreate, (message) => {
+  const { author, channel, content } = message;
+  if (author.bot) return;
+  if (channel.isThread()) return void handleCommand(channel, "pi", content);
+  const text = content.replace(/^<@\d+> /, "");
+  void message.startThread({ name: text }).then((thread) => handleCommand(thread, "pi", text));
 });
 client.on(Events.InteractionCreate, (interaction) => {
   if (!interaction.isChatInputCommand() || !interaction.channel?.isSendable()) return;

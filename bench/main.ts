@@ -6,7 +6,8 @@ import { Argument, Command } from "commander";
 import type { Row } from "./figures.ts";
 import type { Measure } from "./measure.ts";
 import { cost } from "./measures/cost.ts";
-import { longThread, restingThreads, threadList } from "./measures/growth.ts";
+import { feltTimes, newThread } from "./measures/distant-discord.ts";
+import { deletedThreads, longThread, restingThreads, threadList } from "./measures/growth.ts";
 import { sessionProcess, spinningSession } from "./measures/isolation.ts";
 import { firstAnswer, warm } from "./measures/latency.ts";
 import { load } from "./measures/load.ts";
@@ -14,7 +15,8 @@ import { loudTool, manyTurns } from "./measures/memory.ts";
 import { moments } from "./measures/moments.ts";
 import { sandbox } from "./measures/sandbox.ts";
 import { starting } from "./measures/starting.ts";
-import { evicted, newThread } from "./measures/waking.ts";
+import { largeExport, largeRepository, manyMessages, manyNewFiles } from "./measures/tenfold.ts";
+import { evicted } from "./measures/waking.ts";
 import { plot, tables } from "./report.ts";
 import { startHarness } from "./harness.ts";
 import { largeReview, snapshots } from "./measures/large-repository.ts";
@@ -23,6 +25,7 @@ const MEASURES = {
   firstAnswer,
   warm,
   newThread,
+  feltTimes,
   evicted,
   sessionProcess,
   spinningSession,
@@ -32,6 +35,11 @@ const MEASURES = {
   longThread,
   restingThreads,
   threadList,
+  deletedThreads,
+  largeExport,
+  largeRepository,
+  manyNewFiles,
+  manyMessages,
   load,
   manyTurns,
   loudTool,

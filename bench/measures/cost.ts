@@ -4,7 +4,7 @@ import type { Usage, Reading } from "../edge/usage.ts";
 import { round, type Row } from "../figures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
-import { answerTo, type Server, type Harness, until } from "../harness.ts";
+import { answerTo, type Harness, until } from "../harness.ts";
 
 /** Cloudflare's free plan, for a day. An object counts as 128 MB, so 13,000 GB-s is this many seconds. */
 const FREE = { requests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000, awakeMs: (13_000 / 0.128) * 1000 };
@@ -44,11 +44,6 @@ export function scriptTenTools(harness: Harness, stepMs: number): void {
   };
 }
 
-function slowDown({ discord }: Server): void {
-  const { intercept } = discord;
-  discord.intercept = (call, serve) => pause(DISCORD_DELAY_MS).then(() => intercept?.(call, serve) ?? serve());
-}
-
 function turnsADay(turn: Total, baseline: Total): number {
   const keys = Object.keys(FREE) as (keyof Total)[];
   return Math.floor(Math.min(...keys.map((key) => (FREE[key] - baseline[key]) / turn[key])));
@@ -63,7 +58,7 @@ export const cost: Measure = async (harness, scaled) => {
 
 async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number): Promise<Row[]> {
   const { server, url } = await startTiller(harness, { entry: "metered", gateway });
-  slowDown(server);
+  server.latencyMs = DISCORD_DELAY_MS;
   const thread = server.newThread();
   const measureUsage = async (work: () => Promise<unknown>): Promise<Reading> => {
     await readMeter(url, "DELETE");
@@ -95,7 +90,7 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
     return {
       measure: `A one-minute turn with ten tools, ${which}, Gateway ${gateway}`,
       result: `${turn.requests} requests, ${turn.rowsWritten} rows, ${round(turn.awakeMs / 1000)} s awake: ${count.toLocaleString("en")} a day are free`,
-      goal: gateway === "off" ? { text: "1,000 a day", isMet: count >= 1_000 } : null,
+      goal: gateway === "off" ? { text: "3,000 a day", isMet: count >= 3_000 } : null,
       data: reading.usages,
     };
   };

@@ -1,7 +1,9 @@
 /** Whether the edge's share of a turn grows with a thread's history, or with the number of idle threads. */
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Channel } from "../../src/playground/discord/world.ts";
-import { interleave, ratioRow, round, summarize } from "../figures.ts";
+import { interleave, ratioRow, round, type Row } from "../figures.ts";
 import { startInstantWorker } from "../instant-worker.ts";
 import type { Measure } from "../measure.ts";
 import { startEdge } from "../products.ts";
@@ -59,27 +61,55 @@ export const threadList: Measure = async (harness, scaled) => {
   const edge = await startEdge(harness, { entry: "metered", gateway: "off" });
   const { server, url } = edge;
   const detach = startInstantWorker(harness, edge);
-  await runConcurrently(scaled(1_000), 4, async () => {
-    const thread = server.newThread();
-    await server.turn(thread, thread.id);
-    detach(thread.id);
-  });
-  await pause(SETTLE_MS);
-  await readMeter(url, "DELETE");
-  const times: number[] = [];
-  for (let index = 0; index < scaled(10); index++) {
-    // The Hub is evicted meanwhile, so each sample reads the whole index.
+  const rows: Row[] = [];
+  let existing = 0;
+  for (const [count, limitMs] of [
+    [scaled(1_000), 1_000],
+    [scaled(10_000), 2_000],
+  ] as const) {
+    await runConcurrently(count - existing, 4, async () => {
+      const thread = server.newThread();
+      await server.turn(thread, thread.id);
+      detach(thread.id);
+    });
+    existing = count;
     await pause(SETTLE_MS);
-    const startedAt = performance.now();
-    times.push((await server.command(server.discord.world.general, "threads")) - startedAt);
-  }
-  const [woken, slowest] = [(await readMeter(url)).usages.Thread.requests, Math.max(...times)];
-  return [
-    {
-      measure: "/threads with 1,000 threads and a cold Hub",
+    await readMeter(url, "DELETE");
+    const times: number[] = [];
+    while (times.length < scaled(3)) {
+      // The Hub is evicted meanwhile, so each sample reads the whole index.
+      await pause(SETTLE_MS);
+      const startedAt = performance.now();
+      times.push((await server.command(server.discord.world.general, "threads")) - startedAt);
+    }
+    const [woken, slowest] = [(await readMeter(url)).usages.Thread.requests, Math.max(...times)];
+    rows.push({
+      measure: `/threads with ${count.toLocaleString("en")} threads and a cold Hub`,
       result: `${round(slowest, 0)} ms at most, ${woken} threads woken`,
-      goal: { text: "1 s, none", isMet: slowest <= 1_000 && woken === 0 },
-      series: { "/threads": summarize(times) },
-    },
+      goal: { text: `${limitMs / 1000} s, none`, isMet: slowest <= limitMs && woken === 0 },
+      data: { times },
+    });
+  }
+  return rows;
+};
+
+export const deletedThreads: Measure = async (harness, scaled) => {
+  const edge = await startEdge(harness);
+  const { server, home } = edge;
+  startInstantWorker(harness, edge);
+  const storedKib = async (): Promise<number> => {
+    await pause(SETTLE_MS);
+    const files = readdirSync(home.edgeData, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+    return files.reduce((total, { parentPath, name }) => total + statSync(join(parentPath, name)).size, 0) / 1024;
+  };
+  const threads = Array.from({ length: scaled(200) }, () => server.newThread());
+  const before = await storedKib();
+  for (const thread of threads) await server.turn(thread, thread.id);
+  const kept = await storedKib();
+  for (const thread of threads) server.discord.world.deleteThread(thread);
+  await server.quiet(SETTLE_MS);
+  const [each, left] = [kept, await storedKib()].map((total) => round((total - before) / threads.length));
+  return [
+    { measure: "A thread's files on a local edge", result: `${each} KiB, and ${left} KiB once deleted`, goal: null },
   ];
 };

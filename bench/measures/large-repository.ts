@@ -1,10 +1,10 @@
 /** What snapshots add to a turn in a large repository, and how quick a review of a large change is. */
-import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Channel, Message } from "../../src/playground/discord/world.ts";
 import { differenceRow, interleave, round, type Row, summarize } from "../figures.ts";
+import { createRepository, randomLines, writeFiles } from "../fixtures.ts";
 import { answerTo, type Harness, type Server, until } from "../harness.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startTiller } from "../products.ts";
@@ -12,33 +12,8 @@ import { type Product, startTiller } from "../products.ts";
 /** The snapshot at the end of a turn is taken in this time, as it would be while a person reads the answer. */
 const REST_MS = 500;
 
-function writeFiles(folder: string, count: number, content: () => string): void {
-  for (let index = 0; index < count; index++) {
-    const parent = join(folder, `folder-${Math.floor(index / 20)}`);
-    mkdirSync(parent, { recursive: true });
-    writeFileSync(join(parent, `file-${index}.txt`), content());
-  }
-}
-
-function randomLines(count: number): string {
-  return randomBytes(count * 20)
-    .toString("hex")
-    .replace(/.{40}/g, "$&\n");
-}
-
-function createRepository(folder: string, files: number): void {
-  writeFiles(folder, files, () => randomLines(50));
-  const identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"];
-  for (const args of [
-    ["init", "-qb", "main"],
-    ["add", "."],
-    ["commit", "-qm", "First"],
-  ])
-    execFileSync("git", [...identity, ...args], { cwd: folder });
-}
-
 /** Each round times one turn in which a command changes one file. */
-function writingTurns(harness: Harness, { server }: Product): (index: number) => Promise<{ turn: number }> {
+export function writingTurns(harness: Harness, { server }: Product): (index: number) => Promise<{ turn: number }> {
   const thread = server.newThread();
   return async (index) => {
     const text = `turn ${index}`;

@@ -91,7 +91,7 @@ export const firstAnswer: Measure = async (harness, scaled) => {
   const series = await interleave(contenders, { warmUp: scaled(100), rounds: scaled(500) });
   const sync = summarize(syncTimes(harness, scaled(500)));
   return [
-    ratioRow("First answer to an interaction, stored", series("time"), 2),
+    ratioRow("First answer to an interaction, stored", series("time"), 1.8),
     { measure: "One sync of this disk", result: `${round(sync.p50.value, 2)} ms p50`, goal: null, data: sync },
   ];
 };
@@ -125,9 +125,9 @@ export const warm: Measure = async (harness, scaled) => {
   }
   const series = await interleave(contenders, { warmUp: scaled(200), rounds: scaled(500) });
   return [
-    differenceRow("/pi to the model's request, warm", series("toModel"), { p50: 10, p99: 30 }),
-    differenceRow("Plain message to the model's request, warm", series("plain"), { p50: 10, p99: 30 }),
-    differenceRow("Last token to answer posted", series("toPost"), { p50: 10 }),
-    differenceRow(`Last token to answer posted, after a ${MODEL_DELAY_MS} ms model`, series("slowModel"), { p50: 10 }),
+    differenceRow("/pi to the model's request, warm", series("toModel"), { p50: 5, p99: 30 }),
+    differenceRow("Plain message to the model's request, warm", series("plain"), { p50: 5, p99: 30 }),
+    differenceRow("Last token to answer posted", series("toPost"), { p50: 5 }),
+    differenceRow(`Last token to answer posted, after a ${MODEL_DELAY_MS} ms model`, series("slowModel"), { p50: 5 }),
   ];
 };

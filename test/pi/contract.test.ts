@@ -118,8 +118,8 @@ function choices(model, step) {
   });
   const id = `m${step}`;
   const prompts = [
-    ["prompt", id, "same words", undefined],
-    ["prompt", id, "same words", { streamingBehavior: "steer" }],
+    ["prompt", id, "same words", undefined, {}],
+    ["prompt", id, "same words", { streamingBehavior: "steer" }, {}],
     ["foreignPrompt"],
   ];
   const canCompact = idle && model.entries.at(-1)?.message.stopReason === "stop";

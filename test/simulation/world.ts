@@ -40,6 +40,7 @@ class Pipe {
 export class World {
   now = Date.UTC(2026, 0, 1);
   threadId = null;
+  isErased = false;
   sockets = [];
   /** Calls between the objects, calls to Discord, and the Hub's attach frames. */
   pendingCalls = [];
@@ -310,9 +311,11 @@ export class World {
       // It is not one of the events that a schedule picks from, because nothing else depends on when it arrives.
       updateIndex: (summary, _activeAt, done) =>
         object.effect(() => this.#indexCalls.push({ summary, answer: object.trackCall(done) })),
-      forget: () => {
-        throw new Error("A thread that nobody deleted was taken for deleted.");
+      forget: (threadId, done) => {
+        const use = (hub) => (hub.forgetThread(threadId), true);
+        object.effect(() => this.#callObject(object, this.hub, "the Thread's deletion", use, done));
       },
+      erase: () => object.effect(() => (this.isErased = true)),
       report: (report, done) => {
         const use = (hub) => (hub.report(report), true);
         object.effect(() => this.#callObject(object, this.hub, `the Thread's report on ${report.id}`, use, done));

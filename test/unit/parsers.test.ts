@@ -54,7 +54,9 @@ const onTheWire = (frames) => frames.map((frame) => JSON.parse(encodeFrame(frame
 test("every frame of a run parses to itself", () => {
   assert.ok(up.length > 3 && down.length > 3);
   for (const frame of up) assert.deepEqual(parseFrame(workerFrameSchema, encodeFrame(frame)), frame);
-  for (const frame of down) assert.deepEqual(parseFrame(threadFrameSchema, encodeFrame(frame)), frame);
+  // An optional field may be undefined, which JSON leaves out.
+  for (const frame of down)
+    assert.deepEqual(parseFrame(threadFrameSchema, encodeFrame(frame)), JSON.parse(JSON.stringify(frame)));
 });
 
 test("a frame that is binary, oversized, or names a thread that could be a path is refused", () => {

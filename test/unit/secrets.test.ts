@@ -269,6 +269,17 @@ test("/export hides secrets inside the page's base64 session data, and leaves no
   );
 });
 
+test("/export keeps every entry of a session that takes several batches", async (t) => {
+  const messages = ["é", "ab", "c"].map((word) => `${word} ${KEY} `.repeat(5_000).trim());
+  const { run } = await openThread(t, "20", ...messages);
+  const [, data] = /<script id="session-data"[^>]*>([^<]+)/.exec(String((await run({ kind: "export" })).upload));
+  const { entries } = JSON.parse(Buffer.from(data, "base64").toString());
+  assert.deepEqual(
+    entries.filter(({ message }) => message?.role === "user").map(({ message }) => message.content[0].text),
+    messages.map((text) => text.replaceAll(KEY, "[hidden]")),
+  );
+});
+
 test("autocomplete hides a secret at the place where a choice's name is clipped", async (t) => {
   const { runQuery } = await openThread(t, "3", filler(95) + KEY);
   const choices = await runQuery({ queryName: "messages", threadId: "3", project: null, typed: "" });

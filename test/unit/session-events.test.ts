@@ -159,6 +159,7 @@ test("a deleted thread's session is cleared once its worker is back on the socke
   runUntilIdle(world);
   settle();
   assert.deepEqual([sent("stop").map(({ mode }) => mode), world.machine.process], [["clear"], null]);
+  assert.ok(world.isErased);
 });
 
 test("deleting a thread that no worker is attached to wakes none", () => {
@@ -168,4 +169,5 @@ test("deleting a thread that no worker is attached to wakes none", () => {
   world.thread.call((thread) => thread.threadDeleted(world.threadId));
   runUntilIdle(world);
   assert.deepEqual([world.sockets.length, world.machine.connection, world.thread.alarm], [1, null, null]);
+  assert.ok(world.isErased);
 });

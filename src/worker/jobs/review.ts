@@ -1,6 +1,7 @@
 /** Review, and `/diff` of the last turn: the changes between that turn's first and last snapshots. */
 import { compareTrees } from "../git/compare.ts";
 import { readWorkState } from "../git/diff.ts";
+import { refuseTooManyNewFiles } from "../git/new-files.ts";
 import { diffResult } from "../pi/diff-result.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 import { findTurn, lacksSnapshots, spansOf } from "../undo/turns.ts";
@@ -8,6 +9,7 @@ import { findTurn, lacksSnapshots, spansOf } from "../undo/turns.ts";
 export const handle: JobHandler<"review"> = async ({ turn }, context) => {
   const { session, workspace, signal } = context;
   const { changes } = workspace;
+  await refuseTooManyNewFiles(workspace.record.folder);
   await changes.refresh();
   const state = await readWorkState(workspace.record, signal);
   const entries = findTurn(session.sessionManager.getBranch(), turn);

@@ -1,5 +1,6 @@
 /** What a job's handler receives and returns, and the dispatcher that calls it. The handlers are in worker/jobs. */
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
+import { open, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-agent";
 import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
@@ -7,6 +8,8 @@ import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/
 import { pieceCount } from "../session/file-pieces.ts";
 import type { JobOutput } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
+
+type FileContent = string | Buffer | AsyncIterable<string | Buffer>;
 
 export interface JobContext {
   /** The id of the job's message. */
@@ -19,9 +22,9 @@ export interface JobContext {
   readonly signal: AbortSignal;
   /**
    * Sends a file with the result, which must contain the returned value. A job can send one file. Secrets are hidden in
-   * text, while bytes are sent as they are.
+   * a string, while bytes and streams are sent as they are.
    */
-  readonly uploadFile: (name: string, content: string | Buffer) => Promise<JobFile>;
+  readonly uploadFile: (name: string, content: FileContent) => Promise<JobFile>;
   /** Only a handler that cuts text itself needs this, because a secret that was cut in two is no longer recognised. */
   readonly hideSecrets: (text: string) => Promise<Buffer>;
   /** The files that hold credentials, which are never sent. */
@@ -54,16 +57,22 @@ export type JobRunner = <Name extends JobName>(
 export function createJobRunner(modules: JobModules, prepareFile: (text: string) => Promise<Buffer>): JobRunner {
   return async (job, context) => {
     let upload: Buffer | null = null;
-    const uploadFile = async (name: string, content: string | Buffer): Promise<JobFile> => {
+    const uploadFile = async (name: string, content: FileContent): Promise<JobFile> => {
       const bytes = typeof content === "string" ? await prepareFile(content) : content;
       // A copy stays on the machine, in case the file is too large or Discord refuses it.
       const path = join(context.workspace.home.files, context.workspace.threadId, name);
       mkdirSync(dirname(path), { recursive: true });
       // A sandboxed command may have left a symbolic link under this name.
       rmSync(path, { force: true });
-      writeFileSync(path, bytes, { flag: "wx" });
-      upload = bytes.length <= UPLOAD_LIMIT ? bytes : null;
-      return { name, size: bytes.length, pieces: upload ? pieceCount(upload) : 0, path };
+      const file = await open(path, "wx+");
+      try {
+        await writeFile(file, bytes);
+        const { size } = await file.stat();
+        upload = size <= UPLOAD_LIMIT ? (await file.read(Buffer.alloc(size), 0, size, 0)).buffer : null;
+        return { name, size, pieces: upload ? pieceCount(upload) : 0, path };
+      } finally {
+        await file.close();
+      }
     };
     const result = await modules[job.kind].handle(job, { ...context, uploadFile, hideSecrets: prepareFile });
     return { name: job.kind, result, upload };

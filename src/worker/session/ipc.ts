@@ -35,8 +35,8 @@ export type DriverCommand =
   | Submission
   | Stop
   | { readonly type: "decision"; readonly dialog: number; readonly decision: Decision | null }
-  /** Is answered with a `preview` report. */
   | ({ readonly type: "prepare" } & WantedSession)
+  /** Is answered with a `preview` report. */
   | { readonly type: "preview" }
   /** Is answered with `closed` or `close-refused`. No request is sent until then. */
   | { readonly type: "close"; readonly reason: CloseReason };

@@ -94,17 +94,9 @@ export function prepareTaskOutput(output: string): string {
   return tail(lines.slice(-TASK_LINES_SHOWN).join("\n"), CAUSE_LIMIT);
 }
 
-/** The page that pi exports holds the whole session in this element, in base64, where no secret would be found. */
-const ENCODED_SESSION = /(?<=<script id="session-data"[^>]*>)[A-Za-z\d+/=]+(?=<\/script>)/;
-
 /** Returns the bytes of a job's file, both for the upload and for the copy that stays on the machine. */
 export function prepareFile(text: string): Buffer {
-  const recoded = text.replace(ENCODED_SESSION, (data) => {
-    const session = Buffer.from(data, "base64").toString();
-    const hidden = hideSecrets(session);
-    return hidden === session ? data : Buffer.from(hidden).toString("base64");
-  });
-  return Buffer.from(hideSecrets(recoded));
+  return Buffer.from(hideSecrets(text));
 }
 
 export function prepareQueryResult(number: number, name: QueryName, result: object): MachineFrame {

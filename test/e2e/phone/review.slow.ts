@@ -139,3 +139,10 @@ test("Commit proposes what the model wrote from the diff, once, or a list of the
   await thread.ask("$ echo > c.txt");
   assert.equal(await proposal(await thread.diff()), "Update b.txt and c.txt");
 });
+
+test("with thousands of new files, /diff names the folder to ignore, and works once it is ignored", async () => {
+  const thread = await start("split", "echo one >> b.txt; mkdir -p web/.cache; cd web/.cache; seq 5001 | xargs touch");
+  await thenShows(thread, () => thread.command("diff"), /5,001 of them are in web\/\.cache\/\. Ask pi/);
+  await thread.ask("$ echo .cache > .gitignore");
+  assert.match((await review(thread)).summary.content, /^\*\*2 files changed/);
+});
