@@ -7,7 +7,7 @@ import {
   getAgentDir,
   SessionManager,
 } from "@earendil-works/pi-coding-agent";
-import { Client, Events, GatewayIntentBits, type SendableChannels } from "discord.js";
+import { Client, Events, GatewayIntentBits, Routes, type SendableChannels } from "discord.js";
 import { planSubmission } from "../src/protocol/steering.ts";
 
 const [api = "", token = "", folder = "", sessionsFolder = "", services = "bare"] = process.argv.slice(2);
@@ -57,12 +57,14 @@ const client = new Client({
   rest: { api, globalRequestsPerSecond: 1e6 },
 });
 
-client.on(Events.MessageCreate, (message) => {
-  const { author, channel, content } = message;
+client.on(Events.MessageCreate, ({ id, author, channel, content }) => {
   if (author.bot) return;
   if (channel.isThread()) return void handleCommand(channel, "pi", content);
   const text = content.replace(/^<@\d+> /, "");
-  void message.startThread({ name: text }).then((thread) => handleCommand(thread, "pi", text));
+  void client.rest.post(Routes.threads(channel.id, id), { body: { name: text } }).then(async () => {
+    const thread = await client.channels.fetch(id);
+    if (thread?.isThread()) await handleCommand(thread, "pi", text);
+  });
 });
 client.on(Events.InteractionCreate, (interaction) => {
   if (!interaction.isChatInputCommand() || !interaction.channel?.isSendable()) return;
