@@ -52,9 +52,10 @@ export async function startLocalStack(
   };
   defer(() => worker.stop().then(stopEdge));
 
-  const [{ startLocalEdge }] = await Promise.all([import("./local-edge.ts"), check?.()]);
+  const loaded = Promise.all([import("./local-edge.ts"), check?.()]);
   const edgeLog = openLog("edge", settings);
   const startEdge = async (): Promise<Joined> => {
+    const [{ startLocalEdge }] = await loaded;
     edge = await startLocalEdge({
       settings: { ...settings, TILLER_JOIN_CODE: code },
       home,
@@ -67,11 +68,16 @@ export async function startLocalStack(
     return join(served.current);
   };
 
-  const joined = await startEdge();
+  const joining = startEdge();
   const workerInfo = await worker.start(
-    { ...workerConfigOf(settings, code), edge: joined.edge, projects: served.current, ...workerConfig },
+    {
+      ...workerConfigOf(settings, code),
+      edge: joining.then((joined) => joined.edge),
+      projects: served.current,
+      ...workerConfig,
+    },
     served,
   );
   const drain = (): Promise<void> => worker.drain(settings.TILLER_DRAIN_SECONDS);
-  return { ...joined, worker, served, workerInfo, fatalError: worker.fatalError, drain, stopEdge, startEdge };
+  return { ...(await joining), worker, served, workerInfo, fatalError: worker.fatalError, drain, stopEdge, startEdge };
 }

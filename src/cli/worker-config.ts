@@ -2,10 +2,7 @@ import type { WorkerConfig } from "../worker/supervisor/ipc.ts";
 import { fileOrigins, type Settings } from "./settings.ts";
 
 /** The part of the worker's configuration that the settings decide. `joinCode` is one more secret to hide. */
-export function workerConfigOf(
-  settings: Settings,
-  joinCode: string | undefined,
-): Omit<WorkerConfig, "edge" | "projects"> {
+export function workerConfigOf(settings: Settings, joinCode: string | undefined): Omit<WorkerConfig, "projects"> {
   const { TILLER_TRANSCRIBE_URL: url, TILLER_TRANSCRIBE_KEY: key, TILLER_TRANSCRIBE_MODEL: model } = settings;
   return {
     home: settings.TILLER_HOME,

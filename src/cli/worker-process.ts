@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
+import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { ProjectsChanged, WorkerConfig, WorkerCommand, WorkerReport } from "../worker/supervisor/ipc.ts";
 import { entryPoint, PRELOAD } from "../host/package-files.ts";
 import type { ServedProjects } from "./served-projects.ts";
@@ -40,6 +41,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
   #child: ChildProcess;
   #isConnected = false;
   #config: WorkerConfig | null = null;
+  #edge: EdgeAddress | null = null;
   #served: ServedProjects | undefined;
   #state: "starting" | "running" | "stopped" = "starting";
   #quickExits = 0;
@@ -62,11 +64,19 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
     return this.#fatalError.promise;
   }
 
-  /** Resolves when the worker is connected. `served` makes the changes that `/project` asks for. */
-  start(config: WorkerConfig, served?: ServedProjects): Promise<Ready> {
+  /**
+   * Resolves when the worker is connected. pi loads while `edge` is still pending. `served` makes the changes that
+   * `/project` asks for.
+   */
+  async start(
+    { edge, ...config }: WorkerConfig & { readonly edge: EdgeAddress | Promise<EdgeAddress> },
+    served?: ServedProjects,
+  ): Promise<Ready> {
     this.#served = served;
     this.#config = config;
     this.#sendConfig();
+    this.#edge = await edge;
+    this.send({ kind: "edge", edge: this.#edge });
     return Promise.race([this.#ready.promise, this.fatalError.then((error) => Promise.reject(error))]);
   }
 
@@ -100,6 +110,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
   #sendConfig(): void {
     // A send error is ignored: it means that the worker has exited, and the exit handler deals with that.
     if (this.#config) this.#child.send(this.#config, () => {});
+    if (this.#edge) this.send({ kind: "edge", edge: this.#edge });
   }
 
   #spawn(): ChildProcess {

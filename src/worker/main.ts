@@ -1,5 +1,5 @@
 /** The entry point of the supervisor. The CLI starts it, and it exits when the CLI does, even after a crash. */
-import { once } from "node:events";
+import { on } from "node:events";
 import { logFile } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
@@ -28,20 +28,23 @@ function report(message: WorkerReport): void {
 for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(event, shutDown);
 if (!process.connected) shutDown();
 
-const [config] = (await once(process, "message")) as [WorkerConfig];
+const messages = on(process, "message");
+const receive = async <T>(): Promise<T> => ((await messages.next()).value as [T])[0];
+const config = await receive<WorkerConfig>();
+const edge = receive<Extract<WorkerCommand, { kind: "edge" }>>().then((command) => command.edge);
 const log = createLog("worker", config.logLevel, { file: logFile(config.home), redact });
 process.on("uncaughtExceptionMonitor", (error) => log.error(`The worker crashed. ${error.stack ?? String(error)}`));
 
 try {
   // Any other folder may be deleted while the worker runs, and no process can be started from a deleted folder.
   process.chdir("/");
-  const worker = await startWorker(config, log, report);
+  const worker = await startWorker(config, edge, log, report);
   stop = () => worker.stop();
-  process.on("message", (command: WorkerCommand) => {
+  for await (const [command] of messages as AsyncIterable<[Exclude<WorkerCommand, { kind: "edge" }>]>) {
     if (command.kind === "drain") void worker.drain().then(() => report({ kind: "drained" }));
     else if (command.kind === "plugin") worker.tellPlugin(command.message);
     else worker.projects.receive(command);
-  });
+  }
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;
   report({ kind: "fatal-error", message: error.message });

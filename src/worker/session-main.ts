@@ -82,7 +82,11 @@ async function assign({
     {
       ...createLoginCalls(() => loadProjectServices(machine.projects[0].folder, machine.agentDir, familyFolder)),
       forgetTrust: (folder) => recordTrust(folder, machine.agentDir, null),
-      defaultModel: () => defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder),
+      async defaultModel(): Promise<string | null> {
+        const model = await defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder);
+        if (model) context.reportModelApi(model.api);
+        return model?.name ?? null;
+      },
       listChoices: (query) => listChoices(query, context, opener?.session ?? null),
       listProcesses: () => listBackground(children, opener?.sandbox ?? null),
       stopProcess: (processId) => stopBackground(children, processId),

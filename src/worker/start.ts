@@ -8,6 +8,7 @@ import { describeError } from "../protocol/text.ts";
 import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
 import type { MachineConfig, SessionCalls } from "./session/ipc.ts";
 import { type ControlSocket, openControlSocket } from "./supervisor/control-socket.ts";
+import type { EdgeAddress } from "./supervisor/edge-socket.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
 import { callHelper } from "./supervisor/helper.ts";
 import { startHousekeeping } from "./supervisor/housekeeping.ts";
@@ -40,16 +41,15 @@ export interface RunningWorker {
 
 export async function startWorker(
   config: WorkerConfig,
+  edgeAddress: Promise<EdgeAddress>,
   log: Log,
   report: (report: WorkerReport) => void,
 ): Promise<RunningWorker> {
-  const { edge, fileOrigins, fallbackAgentDir, plugin = null } = config;
+  const { fileOrigins, fallbackAgentDir, plugin = null } = config;
   const home = openHome(config.home);
   const unlock = takeLock(home.workerLock);
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
-  const tokens = [edge.token, config.transcription?.key, ...(config.secrets ?? [])].map(
-    (token) => ["token", token] as const,
-  );
+  const tokens = [config.transcription?.key, ...(config.secrets ?? [])].map((token) => ["token", token] as const);
   registerSecrets([...Object.entries(process.env), ...tokens]);
   // An earlier worker's session process must not write to a session file that this worker has begun to use.
   await killFamilies(home.families);
@@ -85,6 +85,8 @@ export async function startWorker(
     };
   };
   const { machine, model } = await findModel(launcher, configFor, fallbackAgentDir, log);
+  const edge = await edgeAddress;
+  registerSecrets([["token", edge.token]]);
   const withHelper = <T>(call: (calls: SessionCalls) => Promise<T>, signal?: AbortSignal): Promise<T> =>
     callHelper(launcher, () => machine, call, signal);
   const projectOperations = new ProjectOperations({

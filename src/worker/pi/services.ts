@@ -66,17 +66,21 @@ export async function loadProjectServices(
   return loadServices({ folder, agentDir, isTrusted, familyFolder });
 }
 
-/** The name of the model that a new session gets, or null if pi has none that it can use. */
-export async function defaultModel(project: string, agentDir: string, familyFolder?: string): Promise<string | null> {
+/** The model that a new session gets, or null if pi has none that it can use. */
+export async function defaultModel(
+  project: string,
+  agentDir: string,
+  familyFolder?: string,
+): Promise<{ readonly name: string; readonly api: string } | null> {
   const services = await loadProjectServices(project, agentDir, familyFolder);
   if ((await services.modelRuntime.getAvailable()).length === 0) return null;
   const { session } = await sdk.createAgentSessionFromServices({
     services,
     sessionManager: sdk.SessionManager.inMemory(),
   });
-  const name = session.model?.name ?? null;
+  const { model = null } = session;
   session.dispose();
-  return name;
+  return model;
 }
 
 /**

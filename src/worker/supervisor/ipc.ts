@@ -1,6 +1,6 @@
 /**
  * The messages between the CLI and the worker's process. The configuration travels over IPC rather than in the
- * environment, because it contains the machine's token and pi's tools inherit the environment.
+ * environment, because it contains secrets and pi's tools inherit the environment.
  */
 import type { Project } from "../../host/project.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
@@ -8,7 +8,6 @@ import type { PoolLimits } from "./limits.ts";
 import type { TranscriptionSettings } from "./transcribe.ts";
 
 export interface WorkerConfig {
-  readonly edge: EdgeAddress;
   readonly home: string;
   /** The first one is the default project. */
   readonly projects: readonly [Project, ...Project[]];
@@ -44,6 +43,8 @@ export interface ProjectsChanged {
 
 /** From the CLI to the worker, after the configuration. */
 export type WorkerCommand =
+  /** This is the first command. It is not part of the configuration, so that pi can load while the edge starts. */
+  | { readonly kind: "edge"; readonly edge: EdgeAddress }
   /** Comes before the edge is told of a new project, so that no thread can ask for one that the worker lacks. */
   | { readonly kind: "projects"; readonly projects: WorkerConfig["projects"] }
   | ProjectsChanged

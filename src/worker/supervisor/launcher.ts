@@ -19,7 +19,7 @@ export class Launcher {
   #startedCount = 0;
   #spareTimer: NodeJS.Timeout | undefined;
   #isClosed = false;
-  /** The API of the model with which a session was last opened. */
+  /** The API of the model with which a session was last opened, or else of the default model. */
   #modelApi: string | null = null;
 
   constructor(options: ProcessOptions) {
@@ -37,10 +37,6 @@ export class Launcher {
   take(use: (process: SessionProcess) => void): () => void {
     this.#waiting.add(use);
     this.#advance(0);
-    this.#spareTimer ??= setTimeout(() => {
-      this.#spareTimer = undefined;
-      this.#advance(1);
-    }, SPARE_DELAY_MS);
     return () => this.#waiting.delete(use);
   }
 
@@ -56,9 +52,14 @@ export class Launcher {
       if (!use) break;
       this.#spares.delete(spare);
       this.#waiting.delete(use);
+      this.#spareTimer ??= setTimeout(() => {
+        this.#spareTimer = undefined;
+        this.#advance(1);
+      }, SPARE_DELAY_MS);
       use(spare);
     }
-    const wanted = Math.min(CONCURRENT_STARTS, this.#waiting.size + sparesWanted - this.#spares.size);
+    const spares = this.#spareTimer ? 0 : sparesWanted;
+    const wanted = Math.min(CONCURRENT_STARTS, this.#waiting.size + spares - this.#spares.size);
     while (!this.#isClosed && this.#loadingCount < wanted) void this.#start();
   }
 
@@ -76,7 +77,7 @@ export class Launcher {
     // A process that failed to load is only of use to tell a thread why. Starting a spare again would fail in a loop.
     if (this.#waiting.size > 0 || (hasLoaded && this.#spares.size === 0)) this.#spares.add(process);
     else process.end();
-    this.#advance(hasLoaded && this.#spareTimer === undefined ? 1 : 0);
+    this.#advance(hasLoaded ? 1 : 0);
     if (this.#spares.has(process) && this.#modelApi) process.send({ type: "warm-up", api: this.#modelApi });
   }
 }

@@ -24,6 +24,8 @@ export function discordThreadView(
       // Editing an interaction's response needs no permission, so those posts go on in a blocked thread.
       isHeld: (post) => owner.isBlocked() && post.reply === null && isForThread(context, post),
       isReceipt,
+      // A reaction has no place in the order of the posts, so neither has to wait for the other.
+      laneOf: ({ to }) => (to?.kind === "reaction" ? "reactions " : ""),
       whereToExplain({ to }): Pick<NewPost, "to"> | null {
         if (to?.kind === "new-thread") return { to: { kind: "channel", id: to.channelId } };
         return to?.kind === "channel" ? { to } : null;
