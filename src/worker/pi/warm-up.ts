@@ -4,9 +4,9 @@
  */
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { devNull, tmpdir } from "node:os";
 import type { CreateModelRuntimeOptions } from "@earendil-works/pi-coding-agent";
-import { sdk } from "./sdk.ts";
+import { builtInExtensions, sdk } from "./sdk.ts";
 
 /** These clients contact nothing but the base URL. Others, such as Bedrock's, first look for cloud credentials. */
 const APIS = ["anthropic-messages", "openai-completions", "openai-responses", "openai-codex-responses"];
@@ -16,6 +16,14 @@ const NO_CREDENTIALS: NonNullable<CreateModelRuntimeOptions["credentials"]> = {
   list: async () => [],
   modify: async () => undefined,
   delete: async () => {},
+};
+
+const NO_RESOURCES = {
+  noExtensions: true,
+  noSkills: true,
+  noPromptTemplates: true,
+  noThemes: true,
+  noContextFiles: true,
 };
 
 const REFUSAL = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
@@ -39,15 +47,15 @@ async function runTurn(api: string, baseUrl: string): Promise<void> {
   const model = modelRuntime.getModel("warm-up", "none");
   if (!model) return;
   const settingsManager = sdk.SettingsManager.inMemory({ retry: { enabled: false } });
-  const { session } = await sdk.createAgentSession({
+  const services = await sdk.createAgentSessionServices({
     cwd: tmpdir(),
-    model,
-    modelRuntime,
-    sessionManager: sdk.SessionManager.inMemory(),
+    agentDir: devNull,
     settingsManager,
-    // A loader finds nothing until its `reload` is called.
-    resourceLoader: new sdk.DefaultResourceLoader({ cwd: tmpdir(), agentDir: tmpdir(), settingsManager }),
+    modelRuntime,
+    resourceLoaderOptions: { ...NO_RESOURCES, extensionFactories: builtInExtensions },
   });
+  const sessionManager = sdk.SessionManager.inMemory();
+  const { session } = await sdk.createAgentSessionFromServices({ services, sessionManager, model });
   if (APIS.includes(api)) await session.prompt("warm-up");
   session.dispose();
 }
