@@ -9,7 +9,7 @@ import { type Discord, startDiscord } from "../src/playground/discord/server.ts"
 import { type Channel, CHANNEL, type Message, type WorldEvent } from "../src/playground/discord/world.ts";
 import { type Script, startModel } from "../src/playground/model.ts";
 
-const WAIT_TIMEOUT_MS = 40_000;
+const WAIT_TIMEOUT_MS = 120_000;
 const NO_LIMIT = { calls: 1e9, windowMs: 1_000 };
 
 /** Registers a cleanup function. They run in reverse order when the measure ends. */

@@ -1,6 +1,7 @@
 /**
  * The real edge, with two baselines in the same workerd. `/floor` only verifies and answers. `/floor/stored` also writes
- * one row in one Durable Object: the least that anything durable can do. `/floor/new` does so in a new one.
+ * one row in one Durable Object: the least that anything durable can do. `/floor/alarm` also sets an alarm, without which
+ * nothing would resume the work after a restart.
  */
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../../src/edge/discord/env.ts";
@@ -20,7 +21,10 @@ export class OneRow extends DurableObject {
     ctx.storage.sql.exec("CREATE TABLE IF NOT EXISTS messages (body TEXT)");
   }
 
-  store(body: string): void {
+  override alarm(): void {}
+
+  store(body: string, hasAlarm: boolean): void {
+    if (hasAlarm) void this.ctx.storage.setAlarm(Date.now() + 15);
     this.ctx.storage.sql.exec("INSERT INTO messages VALUES (?)", body);
   }
 }
@@ -34,7 +38,7 @@ export default {
       return new Response(null, { status: 401 });
     const body = new TextDecoder().decode(bytes);
     const { id } = JSON.parse(body) as { id: string };
-    if (pathname !== "/floor") await env.ONE_ROW.getByName(pathname === "/floor/new" ? id : "one").store(body);
+    if (pathname !== "/floor") await env.ONE_ROW.getByName(pathname).store(body, pathname === "/floor/alarm");
     return Response.json({ type: 4, data: { content: id, allowed_mentions: { parse: [] } } });
   },
 };

@@ -84,7 +84,7 @@ export const firstAnswer: Measure = async (harness, scaled) => {
     [TILLER]: through("/interactions"),
     floor: through("/floor"),
     "floor with one row": through("/floor/stored"),
-    "floor, new object": through("/floor/new"),
+    "and an alarm": through("/floor/alarm"),
     // pi starts on the message before the response reaches Discord, and competes for the same cores unless paused.
     "pi-tiller, pi held": through("/interactions", true),
   };

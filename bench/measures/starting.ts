@@ -36,7 +36,17 @@ export const starting: Measure = async (harness, scaled) => {
     }
     return { time };
   };
-  const contenders = { [TILLER]: start(PACKAGE_ROOT), [`release ${FIRST_RELEASE}`]: start(release.root) };
+  const floor = async (): Promise<{ time: number }> => {
+    const startedAt = performance.now();
+    const programs = ["edge", "pi"].map((part) =>
+      execaNode(join(import.meta.dirname, "..", "start-floor.js"), [part], { env, extendEnv: false, ipc: true }),
+    );
+    await Promise.all(programs.map((program) => program.getOneMessage()));
+    const time = performance.now() - startedAt;
+    await Promise.all(programs);
+    return { time };
+  };
+  const contenders = { [TILLER]: start(PACKAGE_ROOT), [`release ${FIRST_RELEASE}`]: start(release.root), floor };
   const series = await interleave(contenders, { warmUp: 2, rounds: scaled(20) });
   return [
     {

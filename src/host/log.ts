@@ -1,5 +1,6 @@
+import { createRequire } from "node:module";
 import { type DestinationStream, type Logger, pino } from "pino";
-import { build as pretty } from "pino-pretty";
+import type * as Pretty from "pino-pretty";
 import { appendToLog } from "./log-file.ts";
 
 export type Log = Logger;
@@ -24,7 +25,8 @@ export function createLog(name: string, level: string, options?: LogOptions): Lo
 }
 
 function openStandardError(): DestinationStream {
-  return process.stderr.isTTY
-    ? pretty({ destination: 2, sync: true, singleLine: true, translateTime: "SYS:HH:MM:ss" })
-    : pino.destination({ dest: 2, sync: true });
+  if (!process.stderr.isTTY) return pino.destination({ dest: 2, sync: true });
+  // Only a terminal needs this library, and loading it slows each start.
+  const { build } = createRequire(import.meta.url)("pino-pretty") as typeof Pretty;
+  return build({ destination: 2, sync: true, singleLine: true, translateTime: "SYS:HH:MM:ss" });
 }

@@ -35,7 +35,12 @@ export function connectToEdge<S extends GenericSchema>(
 ): EdgeSocket {
   class AuthenticatedWebSocket extends WebSocket {
     constructor(url: string) {
-      super(url, { headers: { authorization: `Bearer ${edge.token}` }, agent: proxyAgentFor(url) });
+      // Compression would send each frame through Node's thread pool, which takes longer than sending a small one.
+      super(url, {
+        headers: { authorization: `Bearer ${edge.token}` },
+        agent: proxyAgentFor(url),
+        perMessageDeflate: false,
+      });
       // Closing a socket that is still connecting raises an error after partysocket has stopped listening.
       this.on("error", () => {});
       this.on("unexpected-response", (_request, { statusCode = 0, headers }) => {
