@@ -1,5 +1,5 @@
 /** Whether the edge's share of a turn grows with a thread's history, or with the number of idle threads. */
-import { readdirSync, statSync } from "node:fs";
+import { globSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Channel } from "../../src/playground/discord/world.ts";
@@ -96,19 +96,19 @@ export const threadList: Measure = async (harness, scaled) => {
 export const deletedThreads: Measure = async (harness, scaled) => {
   const edge = await startEdge(harness);
   const { server, home } = edge;
-  startInstantWorker(harness, edge);
+  const detach = startInstantWorker(harness, edge);
+  // The files of the objects themselves, without workerd's own list of them.
   const storedKib = async (): Promise<number> => {
     await pause(SETTLE_MS);
-    const files = readdirSync(home.edgeData, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
-    return files.reduce((total, { parentPath, name }) => total + statSync(join(parentPath, name)).size, 0) / 1024;
+    const files = globSync(join(home.edgeData, "**", "*-Thread", "[0-9a-f]*"));
+    return files.reduce((total, file) => total + statSync(file).size, 0) / 1024;
   };
   const threads = Array.from({ length: scaled(200) }, () => server.newThread());
-  const before = await storedKib();
-  for (const thread of threads) await server.turn(thread, thread.id);
+  for (const thread of threads) await server.turn(thread, thread.id).then(() => detach(thread.id));
   const kept = await storedKib();
   for (const thread of threads) server.discord.world.deleteThread(thread);
-  await server.quiet(SETTLE_MS);
-  const [each, left] = [kept, await storedKib()].map((total) => round((total - before) / threads.length));
+  await server.quiet(1_000);
+  const [each, left] = [kept, await storedKib()].map((total) => round(total / threads.length));
   return [
     { measure: "A thread's files on a local edge", result: `${each} KiB, and ${left} KiB once deleted`, goal: null },
   ];

@@ -38,7 +38,7 @@ export const starting: Measure = async (harness, scaled) => {
   };
   const floor = async (): Promise<{ time: number }> => {
     const startedAt = performance.now();
-    const programs = ["edge", "pi"].map((part) =>
+    const programs = ["edge", "supervisor"].map((part) =>
       execaNode(join(import.meta.dirname, "..", "start-floor.js"), [part], { env, extendEnv: false, ipc: true }),
     );
     await Promise.all(programs.map((program) => program.getOneMessage()));

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { convertV4MiniflareOptions, Miniflare, NoOpLog } from "miniflare";
+import type { Miniflare } from "miniflare";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
@@ -13,6 +13,7 @@ import { hasProxy } from "../host/proxy.ts";
 import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { loadEdge, type EdgeBundle } from "./edge-bundle.ts";
 import { sendThroughProxy } from "./local-edge-outbound.ts";
+import { miniflare as library } from "./miniflare.ts";
 
 const HOST = "127.0.0.1";
 /** How long to wait for the port after killing a leftover workerd, which may hold it a little longer. */
@@ -63,8 +64,8 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
 function createMiniflare(bundle: EdgeBundle, options: LocalEdgeOptions, onRestart: () => void): Miniflare {
   const { settings, home, port, log } = options;
   const keys = Object.keys(edgeSettingsSchema.entries) as (keyof EdgeSettings)[];
-  return new Miniflare(
-    convertV4MiniflareOptions({
+  return new library.Miniflare(
+    library.convertV4MiniflareOptions({
       ...bundle,
       modules: true,
       bindings: { ...Object.fromEntries(keys.map((key) => [key, String(settings[key] ?? "")])), ...bundle.bindings },
@@ -77,7 +78,7 @@ function createMiniflare(bundle: EdgeBundle, options: LocalEdgeOptions, onRestar
       telemetry: { enabled: false },
       resourcePersistencePath: home.edgeData,
       unsafeHandleRuntimeRestart: onRestart,
-      log: new NoOpLog(),
+      log: new library.NoOpLog(),
       handleStructuredLogs: ({ level, message }) =>
         log[level === "error" || level === "warn" ? level : "debug"](message),
     }),
