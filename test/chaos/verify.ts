@@ -1,4 +1,5 @@
 import { readSessionHistory } from "../support/basics.ts";
+import { compareSequences } from "../support/sequences.ts";
 
 const labelOf = (text) => /^t\d+ m\d+/.exec(text)?.[0];
 
@@ -16,11 +17,7 @@ export function verifyDelivery(system, threads) {
   };
   const editsAndDeletions = { inTime: 0, reportedTooLate: 0, missed: 0 };
   const compare = (expected, actual) => {
-    const [wanted, got] = [new Set(expected), new Set(actual)];
-    counts.lost += expected.filter((text) => !got.has(text)).length;
-    counts.doubled += actual.length - got.size;
-    const inOrder = expected.filter((text) => got.has(text));
-    counts.reordered += [...got].filter((text) => wanted.has(text)).filter((text, at) => text !== inOrder[at]).length;
+    for (const [kind, texts] of Object.entries(compareSequences(expected, actual))) counts[kind] += texts.length;
   };
   for (const thread of threads) {
     const history = readSessionHistory(system.home, thread.id);

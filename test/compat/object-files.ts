@@ -6,7 +6,7 @@ import { DatabaseSync } from "node:sqlite";
 import { withoutBuffer } from "../support/stored-rows.ts";
 
 /** The same derivation as workerd's `idFromName`. The recorder finds the real files with it. */
-function locate(home, className, name) {
+export function locate(home, className, name) {
   const namespace = `pi-tiller-${className}`;
   const key = createHash("sha256").update(namespace).digest();
   const half = (data) => createHmac("sha256", key).update(data).digest().subarray(0, 16);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { freePort } from "../support/basics.ts";
+import { connectLaptop, laptopEnvironment } from "../support/laptop.ts";
 import { operate } from "../support/operations.ts";
 import { tiller } from "../support/program.ts";
 import { pairingCode, startDesktop } from "./desktop.ts";
@@ -16,22 +17,10 @@ const DRAINED = 4006;
 
 /** Runs `tiller start`. `command` is a release's program; the default is this checkout's. */
 async function startLaptop(harness, command) {
-  const { discord } = harness;
   const port = await freePort();
-  const settings = {
-    DISCORD_BOT_TOKEN: discord.world.botToken,
-    DISCORD_API_URL: discord.url,
-    TILLER_DISCORD_RATE: String(discord.buckets.limits.global.calls),
-    TILLER_HOME: harness.home,
-    TILLER_PORT: String(port),
-  };
-  const program = tiller(["start", harness.laptop[0].path], { ...harness.env, ...settings }, { command });
+  const program = tiller(["start", harness.laptop[0].path], laptopEnvironment(harness, port), { command });
   harness.programs.push(program);
-  await program.prints(/is ready/);
-  const url = `http://127.0.0.1:${port}`;
-  discord.client.endpoint = `${url}/interactions`;
-  await discord.gateway.connected();
-  return { program, url };
+  return { program, url: await connectLaptop(harness, program, port) };
 }
 
 async function setUp(t, commit) {

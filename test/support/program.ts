@@ -7,8 +7,8 @@ import { Watch } from "./watch.ts";
 
 export const ROOT = join(import.meta.dirname, "..", "..");
 
-/** Runs `tiller` in a process group of its own, as a terminal would. */
-export function tiller(
+/** Runs `tiller` in a process group of its own, as a terminal would. The caller has to end it. */
+export function spawnTiller(
   args,
   env,
   { input = "", cwd, command = [process.execPath, join(ROOT, "bin", "tiller.js")] } = {},
@@ -42,6 +42,7 @@ export function tiller(
       for (const { pid } of tree) for (const other of all) if (other.parent === pid) tree.add(other);
       return [...tree];
     },
+    kill: () => child.kill(),
     ctrlC() {
       process.kill(-child.pid, "SIGINT");
       return program.ended;
@@ -53,7 +54,13 @@ export function tiller(
       watch.changed();
     });
   }
-  after(() => child.kill());
+  return program;
+}
+
+/** Like `spawnTiller`, but the process ends with the current test. */
+export function tiller(args, env, options) {
+  const program = spawnTiller(args, env, options);
+  after(() => program.kill());
   return program;
 }
 
