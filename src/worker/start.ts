@@ -9,6 +9,7 @@ import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
 import type { MachineConfig, SessionCalls } from "./session/ipc.ts";
 import { type ControlSocket, openControlSocket } from "./supervisor/control-socket.ts";
 import type { EdgeAddress } from "./supervisor/edge-socket.ts";
+import { assumeModel, findModel } from "./supervisor/find-model.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
 import { callHelper } from "./supervisor/helper.ts";
 import { startHousekeeping } from "./supervisor/housekeeping.ts";
@@ -23,12 +24,11 @@ import { ProjectOperations } from "./supervisor/project-operations.ts";
 import { watchPullRequests } from "./supervisor/pull-request-watcher.ts";
 import { createQueryRunner } from "./supervisor/queries.ts";
 import { startReaper } from "./supervisor/reaper.ts";
-import { redact, registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
+import { registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
 import { StatusFile } from "./supervisor/status-file.ts";
 
 /** The bot's status in Discord shows this in place of a model's name. */
 const NO_MODEL_STATUS = "no model: use /login";
-const UNKNOWN_MODEL = "pi's default model";
 
 export interface RunningWorker {
   readonly projects: ProjectList;
@@ -185,33 +185,4 @@ export async function startWorker(
       unlock();
     },
   };
-}
-
-/** Finds the first agent folder in which pi has a usable model, and that model's name. */
-async function findModel(
-  launcher: Launcher,
-  configFor: (agentDir: string) => MachineConfig,
-  fallbackAgentDir: string | undefined,
-  log: Log,
-): Promise<{ machine: MachineConfig; model: string | null }> {
-  async function tryFolder(agentDir: string | null): Promise<{ machine: MachineConfig; model: string | null }> {
-    let machine: MachineConfig | undefined;
-    const configure = (own: string): MachineConfig => (machine = configFor(agentDir ?? own));
-    const [found] = await Promise.allSettled([callHelper(launcher, configure, (helper) => helper.defaultModel())]);
-    if (machine)
-      return {
-        machine,
-        model: found.status === "fulfilled" ? found.value : assumeModel(found.reason, log, UNKNOWN_MODEL),
-      };
-    const cause = found.status === "rejected" ? describeError(found.reason) : "";
-    throw new SetupError(`pi could not be loaded: install pi-tiller again. ${cause}`);
-  }
-  const own = await tryFolder(null);
-  return own.model === null && fallbackAgentDir ? tryFolder(fallbackAgentDir) : own;
-}
-
-/** One project's broken extension must not keep the other projects from being served. */
-function assumeModel(error: unknown, log: Log, assumed: string | null): string | null {
-  log.warn(redact(`pi's default model could not be found. ${describeError(error)}`));
-  return assumed;
 }

@@ -6,21 +6,13 @@ import type { MachineConfig } from "../session/ipc.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
 import type { SessionCandidate } from "./eviction.ts";
 import type { Launcher } from "./launcher.ts";
+import { PreviewTimer } from "./preview-timer.ts";
 import { RunLog } from "./run-log.ts";
 import { sessionFilesOf } from "./session-files.ts";
 import type { SessionProcess } from "./session-process.ts";
 import { ThreadConnection } from "./thread-connection.ts";
 import { ThreadStatus } from "./thread-status.ts";
 import { transcribe, type TranscriptionSettings } from "./transcribe.ts";
-
-/** Discord allows about five edits in five seconds in one thread, and receipts need some of them. */
-const PREVIEW_INTERVAL_MS = 1_500;
-/** Each preview is a billed request, so they thin out as the time since the last message grows, up to this interval. */
-const PREVIEW_BACKOFF = { share: 1 / 3, longestMs: 8_000 } as const;
-/** With many runs at once, all their previews together stay at ten a second, a fifth of what Discord allows a bot. */
-const PREVIEW_INTERVAL_PER_RUN_MS = 100;
-/** This delay lets the start and the end of a quick tool share one preview. */
-const PREVIEW_DELAY_MS = 100;
 
 export interface AttachedThreadOptions {
   readonly edge: EdgeAddress;
@@ -53,25 +45,26 @@ export class AttachedThread implements SessionCandidate {
   readonly status = new ThreadStatus();
   readonly #options: AttachedThreadOptions;
   readonly #socket: EdgeSocket;
+  readonly #previewTimer: PreviewTimer;
   /** Withdraws the request for a process. It is set while there is one. */
   #cancelLaunch: (() => void) | null = null;
-  #previewTimer: NodeJS.Timeout | undefined;
-  #lastPreviewAt = 0;
-  /** When a person last sent something or answered a question, and so is likely to be watching. */
-  #lastActionAt = 0;
   #isClosed = false;
 
   constructor(options: AttachedThreadOptions) {
     const { edge, machine, threadId } = (this.#options = options);
+    this.#previewTimer = new PreviewTimer(
+      () => options.countWorking(),
+      () => this.connection.session.requestPreview(),
+    );
     this.connection = new ThreadConnection(randomUUID(), sessionFilesOf(machine.home, threadId), {
       send: (frame) => {
         this.lastUsed = Date.now();
-        if (frame.type === "preview") this.#lastPreviewAt = this.lastUsed;
+        if (frame.type === "preview") this.#previewTimer.sentAt = this.lastUsed;
         this.#socket.send(frame);
       },
       reconnect: () => this.#socket.reconnect(),
       restart: () => options.onRestart(),
-      schedulePreview: () => (this.#previewTimer ??= this.#schedulePreview(options.countWorking())),
+      schedulePreview: () => this.#previewTimer.schedule(),
       onStateChange: () => this.#refreshState(),
       transcribe: (file, done) =>
         void transcribe(file, options.transcription, machine.fileOrigins).then(
@@ -80,7 +73,7 @@ export class AttachedThread implements SessionCandidate {
     });
     this.#socket = connectToEdge(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => {
-        if (frame.type === "submit" || frame.type === "decision") this.#onUserAction();
+        if (frame.type === "submit" || frame.type === "decision") this.#previewTimer.onUserAction();
         this.connection.receive(frame);
       },
       onClose: (code) => {
@@ -112,7 +105,7 @@ export class AttachedThread implements SessionCandidate {
    */
   async close(): Promise<void> {
     this.#isClosed = true;
-    clearTimeout(this.#previewTimer);
+    this.#previewTimer.cancel();
     this.#cancelLaunch?.();
     this.#socket.close();
     this.connection.onDisconnected();
@@ -169,22 +162,5 @@ export class AttachedThread implements SessionCandidate {
     if (state === this.state) return;
     [this.state, this.since] = [state, Date.now()];
     this.#options.onStateChange();
-  }
-
-  #onUserAction(): void {
-    this.#lastActionAt = Date.now();
-    if (!this.#previewTimer) return;
-    clearTimeout(this.#previewTimer);
-    this.#previewTimer = this.#schedulePreview(this.#options.countWorking());
-  }
-
-  #schedulePreview(workingCount: number): NodeJS.Timeout {
-    const backoffMs = Math.min(PREVIEW_BACKOFF.longestMs, (Date.now() - this.#lastActionAt) * PREVIEW_BACKOFF.share);
-    const intervalMs = Math.max(PREVIEW_INTERVAL_MS, backoffMs, workingCount * PREVIEW_INTERVAL_PER_RUN_MS);
-    const delay = Math.max(PREVIEW_DELAY_MS, this.#lastPreviewAt + intervalMs - Date.now());
-    return setTimeout(() => {
-      this.#previewTimer = undefined;
-      this.connection.session.requestPreview();
-    }, delay);
   }
 }
