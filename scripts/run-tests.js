@@ -4,6 +4,7 @@ import { runNode } from "./toolchain.js";
 
 const DEFAULT_FILES = ["test/**/*.test.ts"];
 // Three files at a time keep two cores busy, because each spends part of its time waiting for other processes.
+// Node starts them in alphabetical order, so a long file should have a name that sorts early.
 const DEFAULT_OPTIONS = [
   "--import=./test/support/cache.ts",
   "--test-concurrency=3",

@@ -70,6 +70,8 @@ interface AttachedProcess {
   limit: "reached" | "paused" | null;
   /** Its worktree was removed. The next message needs a new session, which creates the worktree again. */
   isCleanedUp?: boolean;
+  /** It was told to open the session ahead of the first message, and has not been sent a message since. */
+  isPrepared: boolean;
 }
 
 export class SessionRelay {
@@ -196,7 +198,15 @@ export class SessionRelay {
   /** Call this only in the state `queued`. `connect` assigns a process to the thread. */
   adopt(connect: (assignment: Omit<ThreadAssignment, "threadId">) => ProcessHandle): void {
     const handle = connect({ setup: this.#setup, lastDialog: this.#lastDialog });
-    this.#process = { handle, state: "working", closing: null, lastRequest: 0, stop: null, limit: null };
+    this.#process = {
+      handle,
+      state: "working",
+      closing: null,
+      lastRequest: 0,
+      stop: null,
+      limit: null,
+      isPrepared: this.#prepare !== undefined,
+    };
     if (this.#prepare) handle.send({ type: "prepare", session: this.#session, ...this.#prepare });
     this.#prepare = undefined;
     this.#advance();
@@ -320,6 +330,10 @@ export class SessionRelay {
     if (process?.isCleanedUp && process.state === "idle" && !process.closing) return this.close("cleaned-up");
     // A session that was opened for a job gives way, so that the message waits as it does where there is no process.
     if (process?.state === "idle" && !process.closing && this.awaitsLogin) return this.close("idle");
+    if (process && this.#wasPreparedInVain(process)) {
+      if (this.#lastDialog > 0) this.#output.emit({ kind: "closed", dialog: this.#lastDialog, how: "withdrawn" });
+      this.#end(process);
+    }
     if (!process) this.#answerStops();
     else if (!process.closing && !this.#awaitsRoom)
       for (const request of this.#held.splice(0)) this.#forward(process, request);
@@ -329,9 +343,16 @@ export class SessionRelay {
     this.#output.flush();
   }
 
+  /** A Thread sends no stop for a `/clear` that comes before its first submission, so only the new number shows it. */
+  #wasPreparedInVain({ isPrepared, closing }: AttachedProcess): boolean {
+    const isCleared = this.#held.some((request) => request.type === "submit" && request.session !== this.#session);
+    return isPrepared && closing !== "closed" && isCleared;
+  }
+
   #forward(process: AttachedProcess, request: Submission | Stop): void {
     if (request.type === "stop") process.stop = request;
     else if (request.session !== this.#session) [this.#session, this.#position] = [request.session, START_POSITION];
+    if (request.type === "submit") process.isPrepared = false;
     process.lastRequest = request.requestNumber;
     process.state = "working";
     process.handle.send(request);

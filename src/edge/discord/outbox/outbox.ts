@@ -1,4 +1,4 @@
-/** Makes Discord show the stored posts: each once, in order, one call at a time, however long that takes. */
+/** Makes Discord show the stored posts: each once, in order, one call at a time in each lane, however long that takes. */
 import * as v from "valibot";
 import type { CommandReply } from "../../conversation/message.ts";
 import type { PostFailure } from "../../conversation/state/channel.ts";
@@ -38,7 +38,7 @@ export interface OutboxOwner {
   isHeld(post: Post): boolean;
   /** Receipts give way to other posts when many of them wait. */
   isReceipt?(post: Post): boolean;
-  /** Each lane has one call at a time, and its own rate limits. By default there is one lane. */
+  /** Each lane has one call at a time, and its own rate limits. The default lane, "", also sends the previews. */
   laneOf?(post: Post): string;
   /** Where to say that Discord keeps failing to create this post. */
   whereToExplain?(post: Post): Pick<NewPost, "to" | "reply"> | null;
@@ -211,7 +211,7 @@ export class Outbox {
       token: badTokenUntil,
     };
     let post = nextPost(due, pauses, now, (each) => this.#owner.isReceipt?.(each) ?? false);
-    if (typeof post === "number") return Math.min(post, this.#advancePreview(pauses));
+    if (typeof post === "number") return lane === "" ? Math.min(post, this.#advancePreview(pauses)) : post;
     if (post.reply && now - post.reply.at > REPLY_TRUSTED_MS) {
       this.#apply(post, { kind: "reply-lost" });
       return this.#advanceLane(lane);
