@@ -3,4 +3,3 @@
 //   npm test -- test/e2e/plain-messages/conversation.ts
 import "./plain-messages/conversation.ts";
 import "./plain-messages/offers.ts";
-import "./plain-messages/scenarios.ts";

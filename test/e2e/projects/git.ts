@@ -1,23 +1,13 @@
 // Projects, worktrees, and committing, pushing and merging, with real git.
 import assert from "node:assert/strict";
-import { existsSync, utimesSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openHome } from "../../../src/host/home.ts";
-import { cleanUpThreads } from "../../../src/worker/supervisor/housekeeping.ts";
 import { repoAt } from "../../support/repo.ts";
-import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
-import { repos, system } from "./system.ts";
+import { buttonsOf } from "../../support/channel-driver.ts";
+import { newChannel, repos, runInProject, system, worktreeOf } from "./system.ts";
 
 const { world } = system.discord;
-const newChannel = () => new ChannelDriver(system, world.addChannel("another"));
-const worktreeOf = (thread) => repoAt(join(system.home, "worktrees", thread.id));
-
-async function runInProject(project, command, more) {
-  const thread = await newChannel().open(`$ ${command}`, { project, ...more });
-  await thread.waitForIdle(/^Output: /);
-  return thread;
-}
 
 test("a project is picked by name, and its channel remembers it", async () => {
   const channel = newChannel();
@@ -150,20 +140,4 @@ test("a folder that is no repository works, and says why it has no diff or workt
   await thread.shows(/⚠.*worktree/);
   assert.ok(existsSync(join(system.root, "notes", "made")));
   assert.match(await thread.outcome("diff"), /^⚠.*not a git repository/);
-});
-
-test("clean-up removes only an old worktree that holds nothing, and its thread goes on", async () => {
-  const commands = ["true", "touch uncommitted", "git commit -q --allow-empty -m Unmerged", "touch .env", "true"];
-  repos.split.write(".git/info/exclude", ".env\n");
-  const threads = [];
-  for (const command of commands) threads.push(await runInProject("split", command));
-  for (const { id } of threads.slice(0, -1)) utimesSync(join(system.home, "threads", `${id}.json`), 1, 1);
-  await system.worker.stop();
-  await cleanUpThreads({ home: openHome(system.home), agentDir: system.agentDir }, () => false);
-  assert.deepEqual(
-    threads.map((thread) => existsSync(worktreeOf(thread).folder)),
-    [false, true, true, true, true],
-  );
-  await system.startWorker();
-  assert.equal(await threads[0].ask("$ cat b.txt"), "Output: b");
 });

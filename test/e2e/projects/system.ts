@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { makeRepo, writeFiles } from "../../support/repo.ts";
+import { ChannelDriver } from "../../support/channel-driver.ts";
+import { makeRepo, repoAt, writeFiles } from "../../support/repo.ts";
 import { useSystem } from "../../support/system.ts";
 
 const ASKING = `export default (pi) => {
@@ -40,3 +41,12 @@ export const system = await useSystem({
     ];
   },
 });
+
+export const newChannel = () => new ChannelDriver(system, system.discord.world.addChannel("another"));
+export const worktreeOf = (thread) => repoAt(join(system.home, "worktrees", thread.id));
+
+export async function runInProject(project, command, more) {
+  const thread = await newChannel().open(`$ ${command}`, { project, ...more });
+  await thread.waitForIdle(/^Output: /);
+  return thread;
+}
