@@ -6,7 +6,7 @@ import { endSessionIfDeleted } from "./channel.ts";
 import { sendDecisions } from "./dialogs.ts";
 import { applyEvent } from "./events.ts";
 import { hasHumanAuthor, type InboxMessage } from "./message.ts";
-import { isStale } from "./next-submission.ts";
+import { isStale, refusalOfAuthor } from "./next-submission.ts";
 import type { Assignment } from "./placement.ts";
 import { recheckOf } from "./recheck.ts";
 import { previewRun } from "./runs.ts";
@@ -37,7 +37,7 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     machine: assignment.machine,
     eventAt,
     lastRequest: thread.requests.value.requestCount,
-    prepare: first && { base: first.base },
+    prepare: first && refusalOfAuthor(thread, first) === null ? { base: first.base } : undefined,
   });
   return epoch;
 }

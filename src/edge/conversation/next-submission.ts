@@ -78,10 +78,10 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
 
 /** Why the connected worker must not be given this message, if there is a reason. */
 function refusalOf(thread: ThreadContext, message: InboxMessage): string | null {
-  const { author, job } = message;
+  const { job } = message;
   const { assignment, connection } = thread;
-  if (hasHumanAuthor(message) && thread.accessOf(author.id) === false) return causes.notAllowed;
-  if (hasHumanAuthor(message) && !assignment.admits(author.id)) return causes.notAdmitted;
+  const refusal = refusalOfAuthor(thread, message);
+  if (refusal !== null) return refusal;
   if (job?.kind === "unknown") return causes.unknownJob;
   const needed: Capability[] = SUBMIT_OPTIONS.flatMap((name) => (message[name] ? (`option:${name}` as const) : []));
   if (job) needed.push(`job:${job.kind}`);
@@ -101,4 +101,10 @@ function reasonToHoldAll({ channel, connection, requests, session }: ThreadRecor
   if (requests.isStoppingRun) return "stop";
   if (session.value.isInTerminal) return "terminal";
   return session.value.compacting ? "compaction" : null;
+}
+
+export function refusalOfAuthor(thread: ThreadContext, message: InboxMessage): string | null {
+  if (!hasHumanAuthor(message)) return null;
+  if (thread.accessOf(message.author.id) === false) return causes.notAllowed;
+  return thread.assignment.admits(message.author.id) ? null : causes.notAdmitted;
 }

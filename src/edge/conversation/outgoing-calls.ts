@@ -113,7 +113,8 @@ export class OutgoingCalls {
   eraseIfDeleted(): number {
     const thread = this.#thread;
     const isDone = (): boolean => thread.channel.isGone && !hasWork(thread);
-    if (!isDone()) return NEVER;
+    // The end of a call is another step, which needs the storage.
+    if (!isDone() || thread.view.channel.hasCallInFlight) return NEVER;
     if (this.#isForgotten) {
       this.#engine.afterCommit(() => this.#objects.erase());
       return NEVER;

@@ -187,6 +187,7 @@ export interface ChannelView {
   retryPosts(): void;
   /** Every post that can be made has been made. */
   readonly isFlushed: boolean;
+  readonly hasCallInFlight: boolean;
   /** The call that carried the response to this command has ended. */
   onCallback(token: string, wasAccepted: boolean): void;
 }

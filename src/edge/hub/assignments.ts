@@ -38,6 +38,8 @@ export class Assignments {
   /** The threads that have yet to be told that their machine was revoked. */
   readonly #revocations: Table<v.InferOutput<typeof revocationSchema>>;
   readonly #revocationCalls: RetryingCalls;
+  /** The ids of deleted threads, whose own storage is gone and so cannot refuse anything. */
+  readonly #deleted: Table<number>;
 
   constructor(engine: Engine, ports: AssignmentsPorts, machines: Machines) {
     this.#engine = engine;
@@ -48,6 +50,7 @@ export class Assignments {
     this.#attachRequests = engine.ledger.table("attach-requests", v.string());
     this.#channelDefaults = engine.ledger.table("channel-defaults", targetSchema);
     this.#revocations = engine.ledger.table("revocations", revocationSchema);
+    this.#deleted = engine.ledger.table("deleted", v.number());
   }
 
   assignmentOf(threadId: string): AttachResponse["assignment"] {
@@ -125,6 +128,12 @@ export class Assignments {
   forget(threadId: string): void {
     this.#threads.delete(threadId);
     this.#attachRequests.delete(threadId);
+    this.#deleted.put(threadId, this.#engine.now);
+  }
+
+  /** A thread that is created again from the same message has the same id, and gets a new assignment. */
+  isDeleted(threadId: string): boolean {
+    return !this.#threads.get(threadId) && this.#deleted.get(threadId) !== undefined;
   }
 
   /** Assigns to the machine those of its threads that the Hub has no record of, and returns them. */
@@ -134,7 +143,7 @@ export class Assignments {
 
   /** Assigns a thread that the Hub has no record of, without changing its channel's default. Returns whether it did. */
   reserve(threadId: string, target: Target): boolean {
-    if (this.#threads.get(threadId)) return false;
+    if (this.#threads.get(threadId) || this.isDeleted(threadId)) return false;
     this.#threads.put(threadId, { target, version: 0 });
     return true;
   }

@@ -7,7 +7,7 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import type { AgentSession } from "@earendil-works/pi-coding-agent";
+import type { AgentSession, SessionEntry } from "@earendil-works/pi-coding-agent";
 
 const ENCODED_SESSION = /(?<=<script id="session-data"[^>]*>)([A-Za-z\d+/=]+)(?=<\/script>)/;
 /** The supervisor hides the secrets, and serves no other thread while it works on one batch. */
@@ -17,8 +17,12 @@ export async function exportPage(
   session: AgentSession,
   hideSecrets: (text: string) => Promise<Buffer>,
 ): Promise<AsyncIterable<string | Buffer>> {
-  const [entries, placeholder] = [session.sessionManager.getEntries(), randomUUID()];
-  const [before = "", encoded = "", after = ""] = (await exportWithout(session, placeholder)).split(ENCODED_SESSION);
+  // A run may add entries at any moment, so both of these are taken at once.
+  const [entries, leafId] = [session.sessionManager.getEntries(), session.sessionManager.getLeafId()];
+  const placeholder = randomUUID();
+  // pi still gets the entries, to render the output of extensions' tools, but writes the placeholder in their place.
+  const page = await exportWith(session, Object.assign([...entries], { toJSON: () => placeholder }), leafId);
+  const [before = "", encoded = "", after = ""] = page.split(ENCODED_SESSION);
   const [start = "", end] = Buffer.from(encoded, "base64").toString().split(JSON.stringify(placeholder));
   if (end === undefined) throw new Error("pi's page has an unknown layout, in which secrets cannot be hidden.");
 
@@ -40,10 +44,15 @@ export async function exportPage(
   })();
 }
 
-/** pi still gets the entries, to render the output of extensions' tools, but `placeholder` is written in their place. */
-async function exportWithout(session: AgentSession, placeholder: string): Promise<string> {
-  const entries = Object.assign([...session.sessionManager.getEntries()], { toJSON: () => placeholder });
-  const sessionManager: unknown = Object.create(session.sessionManager, { getEntries: { value: () => entries } });
+async function exportWith(
+  session: AgentSession,
+  entries: readonly SessionEntry[],
+  leafId: string | null,
+): Promise<string> {
+  const sessionManager: unknown = Object.create(session.sessionManager, {
+    getEntries: { value: () => entries },
+    getLeafId: { value: () => leafId },
+  });
   const view = Object.create(session, { sessionManager: { value: sessionManager } }) as AgentSession;
   // pi can only export to a file. That file may contain secrets, so it is written to a private folder and removed.
   const folder = await mkdtemp(join(tmpdir(), "tiller-export-"));

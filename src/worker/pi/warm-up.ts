@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { devNull, tmpdir } from "node:os";
 import type { CreateModelRuntimeOptions } from "@earendil-works/pi-coding-agent";
-import { builtInExtensions, sdk } from "./sdk.ts";
+import { sdk } from "./sdk.ts";
 
 /** These clients contact nothing but the base URL. Others, such as Bedrock's, first look for cloud credentials. */
 const APIS = ["anthropic-messages", "openai-completions", "openai-responses", "openai-codex-responses"];
@@ -52,7 +52,7 @@ async function runTurn(api: string, baseUrl: string): Promise<void> {
     agentDir: devNull,
     settingsManager,
     modelRuntime,
-    resourceLoaderOptions: { ...NO_RESOURCES, extensionFactories: builtInExtensions },
+    resourceLoaderOptions: NO_RESOURCES,
   });
   const sessionManager = sdk.SessionManager.inMemory();
   const { session } = await sdk.createAgentSessionFromServices({ services, sessionManager, model });

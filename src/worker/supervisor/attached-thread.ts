@@ -43,6 +43,8 @@ export class AttachedThread implements SessionCandidate {
   folderInUse: string | null = null;
   readonly connection: ThreadConnection;
   readonly status = new ThreadStatus();
+  /** Resolves if the edge says that this machine has no such thread, as after its deletion. */
+  readonly disowned = Promise.withResolvers<true>();
   readonly #options: AttachedThreadOptions;
   readonly #socket: EdgeSocket;
   readonly #previewTimer: PreviewTimer;
@@ -80,7 +82,11 @@ export class AttachedThread implements SessionCandidate {
         this.connection.onDisconnected();
         if (this.connection.isDoneAfter(code)) options.onReleased();
       },
-      onRefused: (status) => status === 403 && options.onReleased(),
+      onRefused: (status) => {
+        if (status !== 403) return;
+        this.disowned.resolve(true);
+        options.onReleased();
+      },
     });
   }
 

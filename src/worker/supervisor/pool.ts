@@ -71,15 +71,15 @@ export class Pool {
     if (this.#handedOff.has(threadId)) thread.connection.session.requestHandoff();
   }
 
-  /** Attaches to the thread to tell it something. Resolves to false unless the Thread stores all of it in time. */
+  /** Attaches to the thread to tell it something. Resolves to false if that should be tried again later. */
   async deliver(threadId: string, events: readonly InfoEvent[]): Promise<boolean> {
     await this.#closing.get(threadId);
     if (!this.#threads.has(threadId)) this.attach(threadId);
-    const connection = this.#threads.get(threadId)?.connection;
-    if (!connection) return false;
-    for (const event of events) connection.session.inform(event);
-    const stored = new Promise<boolean>((resolve) => connection.whenStored(() => resolve(true)));
-    return Promise.race([stored, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
+    const thread = this.#threads.get(threadId);
+    if (!thread) return false;
+    for (const event of events) thread.connection.session.inform(event);
+    const stored = new Promise<boolean>((resolve) => thread.connection.whenStored(() => resolve(true)));
+    return Promise.race([stored, thread.disowned.promise, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
   }
 
   /** Call this when pi has got a model, or has lost its last. */

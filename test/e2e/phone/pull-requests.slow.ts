@@ -3,6 +3,9 @@ import assert from "node:assert/strict";
 import { existsSync, chmodSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { readFollowed } from "../../../src/host/followed-pull-requests.ts";
+import { openHome } from "../../../src/host/home.ts";
+import { eventually } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { tmpdir } from "node:os";
 import { startGitHub } from "../../../src/playground/github/server.ts";
@@ -171,4 +174,13 @@ test("another forge gives the link that its push printed", async () => {
   const thread = await start("elsewhere", "echo b > a.txt");
   await thread.pressDiffButton(await thread.diff(), "Open PR", "Change a");
   assert.ok((await thread.shows(/^Pushed/)).content.includes(`(<${link}>)`));
+});
+
+test("the pull request of a deleted thread is no longer followed once it is closed", async () => {
+  const thread = await start("app", "echo 1 > deleted.txt");
+  const { number } = await openPullRequest(thread, "Nobody will hear of this");
+  system.discord.world.deleteThread(thread.channel);
+  await eventually(async () => (await system.probe(thread)).rows.length === 0);
+  github.closePullRequest(number);
+  await eventually(() => readFollowed(openHome(system.home), thread.id).state === "closed");
 });

@@ -217,15 +217,15 @@ test("without the permission to react, the bot says so once and goes on", async 
   assert.equal(thread.count(/Add Reactions/), 1);
 });
 
-test("deleting a thread during a run stops pi, tells the author, and leaves nothing of it on the edge", async () => {
+test("deleting a thread during a run stops pi, tells the author, and leaves only its id on the edge", async () => {
   const { thread } = await startLongRun();
   world.deleteThread(thread.channel);
   await new ChannelDriver(system, world.dmWith(world.owner.id)).shows(/was deleted, so pi was stopped/);
   await eventually(async () => (await system.probe(thread)).rows.length === 0);
   const { rows } = await (await fetch(`${system.edge.url}/probe-hub`)).json();
   assert.deepEqual(
-    rows.filter(({ key }) => key === thread.id),
-    [],
+    rows.filter(({ key }) => key === thread.id).map(({ tbl }) => tbl),
+    ["deleted"],
   );
 });
 

@@ -44,6 +44,8 @@ export class DeliveryQueue {
   readonly #deliver: Deliver;
   /** For each of pi's threads and DMs, the id at which forwarding its messages begins. */
   readonly #subscriptions: Table<string>;
+  /** A deleted thread has the id of the mention that opened it, and an edit of that must not open it again. */
+  readonly #deletedThreads: Table<number>;
   readonly #queue: Table<QueueItem>;
   readonly #pastes: Pastes;
   readonly #calls: RetryingCalls;
@@ -57,6 +59,7 @@ export class DeliveryQueue {
     this.#pastes = new Pastes(engine.ledger);
     this.#calls = new RetryingCalls(engine);
     this.#subscriptions = engine.ledger.table("subscriptions", v.string());
+    this.#deletedThreads = engine.ledger.table("deleted", v.number());
     this.#queue = engine.ledger.table("queue", queueItemSchema);
   }
 
@@ -74,7 +77,8 @@ export class DeliveryQueue {
   created(message: DiscordMessage, isDm: boolean): boolean {
     const { id: messageId, channel_id: channelId } = message;
     const bot = this.#owner.bot();
-    if (!isCandidate(message, bot, this.#owner.allowedFor(messageId), isDm)) return false;
+    if (!isCandidate(message, bot, this.#owner.allowedFor(messageId), isDm) || this.#deletedThreads.get(messageId))
+      return false;
     // A resumed session can replay messages that were written before pi joined the thread.
     const subscribedSince = this.subscribedSince(channelId);
     const isForwarded = isDm || (subscribedSince !== undefined && compareIds(messageId, subscribedSince) >= 0);
@@ -180,7 +184,10 @@ export class DeliveryQueue {
     const current = this.#queue.get(keyOf(item));
     const version = (each: QueueItem): number => ("message" in each ? editedAt(each.message) : 0);
     if (current && version(current) === version(item)) this.#queue.delete(keyOf(item));
-    if (item.kind === "thread-delete") this.#subscriptions.delete(item.channelId);
+    if (item.kind === "thread-delete") {
+      this.#subscriptions.delete(item.channelId);
+      this.#deletedThreads.put(item.channelId, this.#engine.now);
+    }
     if (item.kind !== "create" || threadId === null) return;
     this.subscribe(threadId, item.messageId);
     if (item.isDm) this.#owner.onDm(item.message.author.id);

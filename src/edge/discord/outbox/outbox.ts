@@ -172,6 +172,10 @@ export class Outbox {
     return this.#posts.all().every((post) => post.shown || this.#owner.isHeld(post));
   }
 
+  get hasCallInFlight(): boolean {
+    return this.#calling.size > 0;
+  }
+
   /** Ends the pause that follows a refused token, which someone may have replaced by now. */
   retryToken(): void {
     if (this.#state.value.badTokenUntil > this.#engine.now) this.#state.update({ badTokenUntil: this.#engine.now });

@@ -44,6 +44,9 @@ export function channelView(context: ViewContext, renames: ThreadRenames): Chann
         outbox.redirect(post, post.lifecycle === "result" ? dmTo(userId) : null);
     },
     retryPosts: () => outbox.retryToken(),
+    get hasCallInFlight(): boolean {
+      return outbox.hasCallInFlight;
+    },
     get isFlushed(): boolean {
       return outbox.isFlushed;
     },

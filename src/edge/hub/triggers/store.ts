@@ -1,4 +1,5 @@
 /** The stored triggers, with their daily budgets and the notices about them. */
+import { causes } from "../../conversation/causes.ts";
 import * as v from "valibot";
 import type { Engine } from "../../runtime/engine.ts";
 import type { Cell, Table } from "../../runtime/ledger.ts";
@@ -58,6 +59,7 @@ export class TriggerStore {
   findLoss({ target: { machineId, project }, destination }: Trigger): string | null {
     const machine = this.#hub.machines.find(machineId);
     if (!machine) return "its machine was revoked. Remove it, and add it again.";
+    if (this.#hub.assignments.isDeleted(destination.channelId)) return causes.threadGone;
     if (destination.inThread || project === null || machine.projects.includes(project)) return null;
     return "its machine no longer serves its project. Add that back, then resume it.";
   }
