@@ -94,7 +94,9 @@ for (const commit of RELEASES) {
     await gateway.connected();
 
     await t.test("/threads lists the release's threads", async () => {
-      const known = rows.filter((row) => row.class === "Thread" && row.key === "head").map(({ name }) => name);
+      // A revoked machine's threads are not listed.
+      const machines = rows.filter(({ tbl }) => tbl === "machines").map(({ key }) => key);
+      const known = rows.filter(({ key, value }) => key === "head" && machines.includes(value.seat?.machineId));
       const listed = await eventually(async () => {
         const { content } = (await harness.general.command("threads")).original;
         return !content.includes("Still adding") && Number(/\d+/.exec(content)[0]) >= known.length && content;

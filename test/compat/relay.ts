@@ -24,7 +24,8 @@ export async function startRelay(edgeUrl, onChange) {
     );
     const response = await fetch(edgeUrl + pathname + search, { method: request.method, headers, body });
     const text = await response.text();
-    if (body) append({ join: pathname + search, request: JSON.parse(body), response: JSON.parse(text) });
+    if (pathname === "/machines")
+      append({ join: pathname + search, request: JSON.parse(body), response: JSON.parse(text) });
     const kept = [...response.headers].filter(([name]) => /^(content-type|tiller-)/.test(name));
     return new Response(text, { status: response.status, headers: kept });
   }
