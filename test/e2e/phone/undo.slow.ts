@@ -200,7 +200,10 @@ test("a crash between the files and the conversation ends with all of the undo, 
 test("a fork from an earlier message gets the files of that time, and can undo its copied turns", async () => {
   const thread = await start("split", "echo one > b.txt; echo new > untracked; rm a.txt");
   await thread.ask("$ echo two > b.txt; rm untracked; git add -A; git commit -qm Two");
-  await thread.command("fork", { from: "echo two", prompt: "$ cat b.txt untracked; ls a.txt; git log --format=%s" });
+  await thread.command("fork", {
+    from: "echo two",
+    prompt: "$ cat b.txt untracked; ls a.txt 2>&1; git log --format=%s",
+  });
   const [, id] = /<#(\d+)>/.exec((await thread.shows(/<#\d+>/)).content);
   const fork = await thread.threadOf({ id });
   await fork.waitForIdle(/^Output: one\nnew\n.*No such file.*\nFirst/);
