@@ -7,7 +7,7 @@ import { interleave, ratioRow, round, type Row } from "../figures.ts";
 import { startInstantWorker } from "../instant-worker.ts";
 import type { Measure } from "../measure.ts";
 import { startEdge } from "../products.ts";
-import { runConcurrently, type Server } from "../harness.ts";
+import { runConcurrently, type Server, until } from "../harness.ts";
 import { readMeter } from "./cost.ts";
 
 /** workerd evicts an idle object after ten seconds. */
@@ -98,10 +98,12 @@ export const deletedThreads: Measure = async (harness, scaled) => {
   const { server, home } = edge;
   const detach = startInstantWorker(harness, edge);
   // The files of the objects themselves, without workerd's own list of them.
+  const listFiles = (): string[] => globSync(join(home.edgeData, "**", "*-Thread", "[0-9a-f]*"));
   const storedKib = async (): Promise<number> => {
     await pause(SETTLE_MS);
-    const files = globSync(join(home.edgeData, "**", "*-Thread", "[0-9a-f]*"));
-    return files.reduce((total, file) => total + statSync(file).size, 0) / 1024;
+    // SQLite removes its other files when the object is evicted.
+    await until(async () => listFiles().every((file) => file.endsWith(".sqlite")));
+    return listFiles().reduce((total, file) => total + statSync(file).size, 0) / 1024;
   };
   const threads = Array.from({ length: scaled(200) }, () => server.newThread());
   for (const thread of threads) await server.turn(thread, thread.id).then(() => detach(thread.id));
