@@ -105,7 +105,7 @@ export class Person {
     const buttons = this.world.discord.messages.flatMap(
       ({ body }) => body.buttons?.filter((each) => each.action === action) ?? [],
     );
-    const { target } = buttons[random % buttons.length] ?? {};
+    const { target } = buttons.at(random % buttons.length) ?? {};
     if (target === undefined) return;
     if (action === "stop") return this.perform({ kind: "stop", runId: target });
     if (action === "go-on") return this.perform({ kind: "go-on", offerId: target });
@@ -128,11 +128,11 @@ export class Person {
     this.#send(message, reply, { kind: "resend", messageId: target, text: message.text, reply }, 1);
   }
 
-  /** Answers a dialog, and returns whether the thread showed one. */
+  /** Answers the latest dialog, and returns whether the thread showed one. After a restore, an earlier one can be dead. */
   answer() {
     const buttons = this.world.discord.messages.flatMap(({ body }) => body.buttons ?? []);
-    const { action } = buttons.find((button) => ["yes", "write"].includes(button.action)) ?? {};
-    if (action) this.press(action, 0);
+    const { action } = buttons.findLast((button) => ["yes", "write"].includes(button.action)) ?? {};
+    if (action) this.press(action, -1);
     return action !== undefined;
   }
 
