@@ -82,9 +82,8 @@ export class Server {
     });
   }
 
-  newThread(): Channel {
-    const { world } = this.discord;
-    return world.addChannel("thread", { type: CHANNEL.thread, parentId: world.general.id });
+  newThread(parent: Channel = this.discord.world.general): Channel {
+    return this.discord.world.addChannel("thread", { type: CHANNEL.thread, parentId: parent.id });
   }
 
   /** Resolves with the time of the initial response. */

@@ -21,7 +21,8 @@ export const load: Measure = async (harness, scaled) => {
   writeFileSync(join(harness.agentDir, "settings.json"), JSON.stringify({ shellCommandPrefix: "SETTINGS=read" }));
   const { server, worker } = await startTiller(harness, { limits: REAL_LIMITS, pool: { maxSessions: 50 } });
   const { world, buckets } = server.discord;
-  const threads = Array.from({ length: scaled(1_000) }, () => server.newThread());
+  // The edge looks up each new thread's first message in its channel, and one channel allows only one such call a second.
+  const threads = Array.from({ length: scaled(1_000) }, () => server.newThread(world.addChannel("channel")));
   const running = threads.slice(0, scaled(50));
   const opening = runConcurrently(threads.length, 3, (index) =>
     server.turn(threads[index] ?? server.newThread(), `opening ${index}`),
