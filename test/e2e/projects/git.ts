@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { repoAt } from "../../support/repo.ts";
-import { buttonsOf } from "../../support/channel-driver.ts";
+import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import { newChannel, repos, runInProject, system, worktreeOf } from "./system.ts";
 
 const { world } = system.discord;
