@@ -1,4 +1,4 @@
-// What own-model.test.ts and own-model.slow.ts share: a playground whose pi has a model of its own, on loopback.
+// What own-model-page.slow.ts and own-model.slow.ts share: a playground whose pi has a model of its own, on loopback.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
