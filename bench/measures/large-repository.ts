@@ -13,7 +13,7 @@ import { type Product, startTiller } from "../products.ts";
 const REST_MS = 500;
 
 /** Each round times one turn in which a command changes one file. */
-export function writingTurns(harness: Harness, { server }: Product): (index: number) => Promise<{ turn: number }> {
+function writingTurns(harness: Harness, { server }: Product): (index: number) => Promise<{ turn: number }> {
   const thread = server.newThread();
   return async (index) => {
     const text = `turn ${index}`;

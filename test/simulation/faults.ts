@@ -85,7 +85,7 @@ export const SAFEGUARDS = {
 export const REGRESSIONS = {
   "a message after /clear in the session that was prepared before it": [
     RELAY,
-    "process && this.#wasPreparedInVain(process)",
+    "process && this.#hasPreparedClearedSession(process)",
     "false",
   ],
   "a missed deletion of the mention that opened an empty thread": [

@@ -113,7 +113,7 @@ export class OutgoingCalls {
   eraseIfDeleted(): number {
     const thread = this.#thread;
     const isDone = (): boolean => thread.channel.isGone && !hasWork(thread);
-    // The end of a call is another step, which needs the storage.
+    // A Discord call's result is handled in another engine step, which needs the storage.
     if (!isDone() || thread.view.channel.hasCallInFlight) return NEVER;
     if (this.#isForgotten) {
       this.#engine.afterCommit(() => this.#objects.erase());

@@ -1,5 +1,5 @@
 /**
- * Makes a transaction cost one written row, which is what Cloudflare bills. The latest changes are kept together in a
+ * Cloudflare bills each written row, so this makes most transactions write one. The latest changes are kept together in a
  * single row, and reads see them before the rows that they replace. Most rows, such as a message or a post, are deleted
  * before the buffer is full, and so never get a row of their own.
  */

@@ -1,8 +1,8 @@
-/** Recognises a mass of new files, which is nearly always a folder that should be ignored, before git has to read them. */
+/** Refuses a diff of thousands of new files before git has to read them. They are nearly always in a folder to ignore. */
 import { displayPath, splitLines } from "./quoted-paths.ts";
 import { git, rootOf } from "./run.ts";
 
-export const NEW_FILES_LIMIT = 5_000;
+const NEW_FILES_LIMIT = 5_000;
 /** Inside one of these, the advice would name a package or a cache instead of the folder itself. */
 const GENERATED_FOLDER = /(^|\/)(\.[^/]+|node_modules|venv|vendor|target|build|dist|out)\/$/;
 

@@ -6,7 +6,7 @@ import type { SessionMessage } from "./ipc.ts";
 
 type EventsReport = Extract<SessionMessage, { type: "events" }>;
 
-/** Returns the function that sends a message. Messages keep their order. */
+/** Returns the function that sends a message. Messages keep their order, except for `activity-changed`. */
 export function batchReports(post: (message: SessionMessage) => void): (message: SessionMessage) => void {
   let batch: EventsReport | null = null;
   const flush = (): void => {

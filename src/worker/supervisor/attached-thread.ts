@@ -44,7 +44,7 @@ export class AttachedThread implements SessionCandidate {
   readonly connection: ThreadConnection;
   readonly status = new ThreadStatus();
   /** Resolves if the edge says that this machine has no such thread, as after its deletion. */
-  readonly disowned = Promise.withResolvers<true>();
+  readonly unassigned = Promise.withResolvers<true>();
   readonly #options: AttachedThreadOptions;
   readonly #socket: EdgeSocket;
   readonly #previewTimer: PreviewTimer;
@@ -84,7 +84,7 @@ export class AttachedThread implements SessionCandidate {
       },
       onRefused: (status) => {
         if (status !== 403) return;
-        this.disowned.resolve(true);
+        this.unassigned.resolve(true);
         options.onReleased();
       },
     });

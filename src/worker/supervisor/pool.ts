@@ -79,7 +79,7 @@ export class Pool {
     if (!thread) return false;
     for (const event of events) thread.connection.session.inform(event);
     const stored = new Promise<boolean>((resolve) => thread.connection.whenStored(() => resolve(true)));
-    return Promise.race([stored, thread.disowned.promise, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
+    return Promise.race([stored, thread.unassigned.promise, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
   }
 
   /** Call this when pi has got a model, or has lost its last. */

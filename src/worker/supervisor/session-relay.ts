@@ -330,7 +330,7 @@ export class SessionRelay {
     if (process?.isCleanedUp && process.state === "idle" && !process.closing) return this.close("cleaned-up");
     // A session that was opened for a job gives way, so that the message waits as it does where there is no process.
     if (process?.state === "idle" && !process.closing && this.awaitsLogin) return this.close("idle");
-    if (process && this.#wasPreparedInVain(process)) {
+    if (process && this.#hasPreparedClearedSession(process)) {
       if (this.#lastDialog > 0) this.#output.emit({ kind: "closed", dialog: this.#lastDialog, how: "withdrawn" });
       this.#end(process);
     }
@@ -343,8 +343,8 @@ export class SessionRelay {
     this.#output.flush();
   }
 
-  /** A Thread sends no stop for a `/clear` that comes before its first submission, so only the new number shows it. */
-  #wasPreparedInVain({ isPrepared, closing }: AttachedProcess): boolean {
+  /** A Thread sends no stop for a `/clear` that comes before its first submission, so only a new session number shows it. */
+  #hasPreparedClearedSession({ isPrepared, closing }: AttachedProcess): boolean {
     const isCleared = this.#held.some((request) => request.type === "submit" && request.session !== this.#session);
     return isPrepared && closing !== "closed" && isCleared;
   }

@@ -25,6 +25,8 @@ import { type Destination, type Post, type PostFile, postSchema } from "./post.t
 /** Discord bans an address after many 401s, so a refused token is tried only this often, or when someone acts. */
 const BAD_TOKEN_PAUSE_MS = 60 * 60_000;
 
+const DEFAULT_LANE = "";
+
 /** A failing create is explained after about 8 s, and one that was passed is given up after about half an hour. */
 const FAILURES = { explained: 6, givenUp: 36 } as const;
 /** Discord has answered an interaction's callback by then, or has given up on it. */
@@ -193,11 +195,13 @@ export class Outbox {
   advance(): number {
     const due = this.#posts.all().filter((post) => !post.shown && !this.#owner.isHeld(post));
     const others = due.map((post) => this.#laneOf(post));
-    return Math.min(...[...new Set(["", ...this.#calling, ...others])].map((lane) => this.#advanceLane(lane)));
+    return Math.min(
+      ...[...new Set([DEFAULT_LANE, ...this.#calling, ...others])].map((lane) => this.#advanceLane(lane)),
+    );
   }
 
   #laneOf(post: Post): string {
-    return this.#owner.laneOf?.(post) ?? "";
+    return this.#owner.laneOf?.(post) ?? DEFAULT_LANE;
   }
 
   #advanceLane(lane: string): number {
@@ -215,7 +219,7 @@ export class Outbox {
       token: badTokenUntil,
     };
     let post = nextPost(due, pauses, now, (each) => this.#owner.isReceipt?.(each) ?? false);
-    if (typeof post === "number") return lane === "" ? Math.min(post, this.#advancePreview(pauses)) : post;
+    if (typeof post === "number") return lane === DEFAULT_LANE ? Math.min(post, this.#advancePreview(pauses)) : post;
     if (post.reply && now - post.reply.at > REPLY_TRUSTED_MS) {
       this.#apply(post, { kind: "reply-lost" });
       return this.#advanceLane(lane);
@@ -246,7 +250,7 @@ export class Outbox {
     if (at > this.#engine.now) return at;
     this.#previews.delete(post.key);
     const request = { kind: "edit", channelId: post.to.id, messageId: post.messageId, body } as const;
-    this.#call("", "edit", request, (result) => {
+    this.#call(DEFAULT_LANE, "edit", request, (result) => {
       // During a long run, a refused preview may be the only sign that the thread was deleted.
       const current = this.#posts.get(post.key);
       if (current?.seq !== post.seq || result.kind !== "refused") return;
