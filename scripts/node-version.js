@@ -9,5 +9,7 @@ export const OLDEST_NODE = "22.19";
  * @returns {boolean}
  */
 export function isNewEnough(version) {
-  return version.localeCompare(OLDEST_NODE, "en", { numeric: true }) >= 0;
+  const [major = 0, minor = 0] = version.split(".").map(Number);
+  const [oldestMajor = 0, oldestMinor = 0] = OLDEST_NODE.split(".").map(Number);
+  return major === oldestMajor ? minor >= oldestMinor : major > oldestMajor;
 }

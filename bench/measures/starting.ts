@@ -1,5 +1,6 @@
-/** The edge's bundle, and the time from `tiller start` to ready. */
+/** The edge's bundle, and the time from `tiller start` to ready and to its first answer. */
 import { basename, join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { execaNode } from "execa";
 import { buildEdge, PACKAGE_ROOT } from "../../src/cli/edge-bundle.ts";
 import { extractRelease } from "../../test/compat/release.ts";
@@ -10,43 +11,44 @@ import { Server } from "../harness.ts";
 
 export const BUNDLE_LIMIT_KIB = 320;
 const FIRST_RELEASE = "52bb2e4";
+/** Long enough for the processes of the start before to end. */
+const SETTLE_MS = 300;
+
+type Timing = Record<"ready" | "answer", number>;
 
 export const starting: Measure = async (harness, scaled) => {
   const kib = Buffer.byteLength((await buildEdge()).script) / 1024;
-  const { discord } = await Server.start(harness);
   const release = extractRelease(FIRST_RELEASE);
   harness.defer(release.remove);
-  const env = {
-    ...harness.env,
-    DISCORD_BOT_TOKEN: discord.world.botToken,
-    DISCORD_API_URL: discord.url,
-    TILLER_PORT: "0",
+  const start = async (root: string): Promise<(index: number) => Promise<Timing>> => {
+    const server = await Server.start(harness);
+    const { world, url, gateway } = server.discord;
+    const thread = server.newThread();
+    const env = {
+      ...harness.env,
+      DISCORD_BOT_TOKEN: world.botToken,
+      DISCORD_API_URL: url,
+      TILLER_PORT: "0",
+      TILLER_HOME: join(harness.root, `home-${basename(root)}`),
+    };
+    return async (index) => {
+      await pause(SETTLE_MS);
+      const startedAt = performance.now();
+      const program = execaNode(join(root, "bin", "tiller.js"), ["start", harness.folder], { env, extendEnv: false });
+      const timing = { ready: NaN, answer: NaN };
+      for await (const line of program) {
+        if (!line.includes("is ready")) continue;
+        timing.ready = performance.now() - startedAt;
+        await gateway.connected();
+        await server.turn(thread, `message ${index}`);
+        timing.answer = performance.now() - startedAt;
+        await server.quiet();
+        program.kill("SIGINT");
+      }
+      return timing;
+    };
   };
-  const start = (root: string) => async (): Promise<{ time: number }> => {
-    const startedAt = performance.now();
-    const program = execaNode(join(root, "bin", "tiller.js"), ["start", harness.folder], {
-      env: { ...env, TILLER_HOME: join(harness.root, `home-${basename(root)}`) },
-      extendEnv: false,
-    });
-    let time = NaN;
-    for await (const line of program) {
-      if (!line.includes("is ready")) continue;
-      time = performance.now() - startedAt;
-      program.kill("SIGINT");
-    }
-    return { time };
-  };
-  const floor = async (): Promise<{ time: number }> => {
-    const startedAt = performance.now();
-    const programs = ["edge", "supervisor"].map((part) =>
-      execaNode(join(import.meta.dirname, "..", "start-floor.js"), [part], { env, extendEnv: false, ipc: true }),
-    );
-    await Promise.all(programs.map((program) => program.getOneMessage()));
-    const time = performance.now() - startedAt;
-    await Promise.all(programs);
-    return { time };
-  };
-  const contenders = { [TILLER]: start(PACKAGE_ROOT), [`release ${FIRST_RELEASE}`]: start(release.root), floor };
+  const contenders = { [TILLER]: await start(PACKAGE_ROOT), [`release ${FIRST_RELEASE}`]: await start(release.root) };
   const series = await interleave(contenders, { warmUp: 2, rounds: scaled(20) });
   return [
     {
@@ -54,6 +56,7 @@ export const starting: Measure = async (harness, scaled) => {
       result: `${round(kib, 0)} KiB`,
       goal: { text: `${BUNDLE_LIMIT_KIB} KiB`, isMet: kib <= BUNDLE_LIMIT_KIB },
     },
-    ratioRow("`tiller start` to ready", series("time"), 0.6),
+    ratioRow("`tiller start` to ready", series("ready"), 0.6),
+    ratioRow("`tiller start` to the answer to a message sent when it is ready", series("answer"), null),
   ];
 };

@@ -22,6 +22,12 @@ export interface Joined {
   readonly missing: string | null;
 }
 
+/** The part of `fetch` that joining needs. */
+export type Post = (
+  url: string,
+  init: { method: "POST"; headers: Record<string, string>; body: string; signal: AbortSignal },
+) => Promise<{ readonly status: number; text(): Promise<string> }>;
+
 export function newSecret(): string {
   return randomBytes(32).toString("base64url");
 }
@@ -44,14 +50,20 @@ export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequ
  * therefore gets a different token and cannot learn another edge's. A revoked token never works again, so the machine
  * then derives the next token in its sequence, and needs a join code to register that one.
  */
-export async function joinEdge(home: Home, url: string, edgeName: string, request: JoinRequest): Promise<Joined> {
+export async function joinEdge(
+  home: Home,
+  url: string,
+  edgeName: string,
+  request: JoinRequest,
+  post: Post = fetch,
+): Promise<Joined> {
   if (!existsSync(home.machineSecret)) writeFileAtomic(home.machineSecret, newSecret());
   const threads = listRecords(home)
     .slice(0, THREADS_LIMIT)
     .map(({ threadId }) => threadId);
   for (let revoked = 0; ; revoked++) {
     const token = machineToken(home, edgeName, revoked);
-    const response = await fetch(`${url}/machines?protocol=${PROTOCOL_VERSION}`, {
+    const response = await post(`${url}/machines?protocol=${PROTOCOL_VERSION}`, {
       method: "POST",
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
       body: JSON.stringify({ ...request, threads }),

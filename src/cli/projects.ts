@@ -1,4 +1,5 @@
 /** The folders that a worker serves. */
+import { userPath } from "../host/user-paths.ts";
 import { realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { settingsFile } from "../host/home.ts";
@@ -9,7 +10,7 @@ import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { clipLine } from "../protocol/text.ts";
 import { readProjectChanges, withoutFolders, writeProjectChanges } from "./project-changes.ts";
-import { type ProjectSettings, type Settings, userPath } from "./settings.ts";
+import type { ProjectSettings, Settings } from "./settings.ts";
 import { appendSetting } from "./settings-file.ts";
 
 export type Projects = readonly [Project, ...Project[]];

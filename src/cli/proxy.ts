@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
 import { completeProxyVariables, useProxyAgent } from "../host/proxy.ts";
-import { piFolder } from "./settings.ts";
+import { piFolder } from "../host/user-paths.ts";
 
 const piSettingsSchema = v.pipe(v.string(), v.trim(), v.parseJson(), v.object({ httpProxy: v.string() }));
 

@@ -1,4 +1,5 @@
 /** `tiller send (--thread ID | --channel ID) [--project NAME] [--key KEY] [--no-stdin] [--wait] [--json] TEXT` */
+import { piFolder } from "../host/user-paths.ts";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
@@ -19,7 +20,7 @@ import { EdgeUnavailableError } from "./join.ts";
 import { runOnce } from "./lifecycle.ts";
 import { useProxy } from "./proxy.ts";
 import { findAnswer } from "./sent-answer.ts";
-import { piFolder, readSettings } from "./settings.ts";
+import { readSettings } from "./settings.ts";
 
 const INPUT_BYTES_LIMIT = 20 * 1024 * 1024;
 const INPUT_HINT_MS = 3_000;

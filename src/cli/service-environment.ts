@@ -1,5 +1,6 @@
 /** Decides which of the shell's variables a service gets. It starts with an almost empty environment. */
-import { KNOWN_KEYS, userPath } from "./settings.ts";
+import { userPath } from "../host/user-paths.ts";
+import { KNOWN_KEYS } from "./settings.ts";
 
 const SECRETS = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE", "TILLER_TRANSCRIBE_KEY"];
 const PROXIES = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].flatMap((name) => [name, name.toLowerCase()]);

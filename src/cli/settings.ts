@@ -1,6 +1,6 @@
 /** Reads the settings. The environment overrides the settings file, which overrides the defaults. */
-import { homedir, hostname } from "node:os";
-import { join, resolve } from "node:path";
+import { userPath } from "../host/user-paths.ts";
+import { hostname } from "node:os";
 import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
 import { migrateExistingHome, settingsFile } from "../host/home.ts";
@@ -140,11 +140,6 @@ export function homeFolder(env: NodeJS.ProcessEnv): string {
   return userPath(v.parse(pastedText, env.TILLER_HOME) ?? "~/.tiller");
 }
 
-/** pi's own folder, with the user's logins and settings. */
-export function piFolder(): string {
-  return userPath(process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
-}
-
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
   const home = homeFolder(env);
   migrateExistingHome(home);
@@ -162,16 +157,6 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
       return { ...project, path: userPath(project.path, home) };
     }),
   };
-}
-
-/**
- * Resolves a path that the user typed, and expands `~`. `npm start` changes to the clone's root, so a relative path is
- * resolved from the folder in which the user ran npm.
- */
-export function userPath(path: string, from?: string): string {
-  const { npm_package_name: runBy, INIT_CWD: typedIn } = process.env;
-  const expanded = path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
-  return resolve(from ?? ((runBy === "pi-tiller" && typedIn) || "."), expanded);
 }
 
 export function edgeOrigin(address: string): string {

@@ -1,5 +1,4 @@
 /** `tiller start [DIR…]` with a bot token. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
@@ -11,13 +10,9 @@ import { listFolders, projectsOf, projectsProblem } from "./projects.ts";
 import { retry } from "./retry.ts";
 import type { Settings } from "./settings.ts";
 
-/** How long a start waits for Discord when nothing but a warning depends on the answer. */
-const QUICK_CHECK_MS = 3_000;
-
 export async function start(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
   const projects = projectsOf(settings, dirs);
-  let warning: string | null = null;
-  const check = async (): Promise<void> => void (warning = await detectEndpointConflict(settings));
+  const check = (): Promise<void> => refuseIfDeployed(settings);
   const { edge, application, missing, served, workerInfo, fatalError, drain } = await startLocalStack(
     settings,
     { projects, check },
@@ -30,39 +25,39 @@ export async function start(settings: Settings, dirs: readonly string[], defer: 
     served.note,
     !workerInfo.hasModel && NO_MODEL,
     missing,
-    warning,
     `Invite the bot: ${inviteLink(application.id)}`,
   ];
   console.log(lines.filter(Boolean).join("\n"));
   for (const line of lines.slice(0, -1)) if (line) recordInLog("info", line);
+  void warnAboutEndpoint(settings);
   return { fatalError, drain };
 }
 
-/**
- * Returns a warning if commands may not reach this machine. Throws if a deployed edge serves the bot, because both
- * edges would then answer every plain message.
- */
-async function detectEndpointConflict(settings: Settings): Promise<string | null> {
+/** A laptop may start tiller before its network is up, so this asks until Discord answers. */
+async function findEndpoint(settings: Settings, onRetry?: (error: Error) => void): Promise<string | null> {
   const { Bot } = await import("./bot.ts");
+  const ask = (): Promise<FoundApplication> => new Bot(settings).application();
+  return (await retry(ask, { on: [DiscordUnavailable], ...(onRetry && { onRetry }) })).endpoint;
+}
+
+/** If a deployed edge serves the bot, both edges would answer every plain message. */
+async function refuseIfDeployed(settings: Settings): Promise<void> {
   const { TILLER_EDGE_URL: edge } = settings;
+  if (edge === undefined) return;
   const log = openLog("tiller", settings);
-  // A laptop may start tiller before its network is up.
-  const askUntilAnswered = (onRetry?: (error: Error) => void): Promise<FoundApplication> =>
-    retry(() => new Bot(settings).application(), { on: [DiscordUnavailable], ...(onRetry && { onRetry }) });
+  const endpoint = await findEndpoint(settings, ({ message }) =>
+    log.warn(`${message} tiller starts once Discord says that ${edge} does not serve this bot.`),
+  );
+  if (endpoint !== interactionsUrl(edge)) return;
+  throw new SetupError(
+    `This bot is deployed at ${edge}: run \`tiller worker\` to serve it, or \`tiller setup --local\` to bring it back to this machine.`,
+  );
+}
 
-  if (edge !== undefined) {
-    const { endpoint } = await askUntilAnswered(({ message }) =>
-      log.warn(`${message} tiller starts once Discord says that ${edge} does not serve this bot.`),
-    );
-    if (endpoint !== interactionsUrl(edge)) return localEndpointProblem(endpoint, settings);
-    throw new SetupError(
-      `This bot is deployed at ${edge}: run \`tiller worker\` to serve it, or \`tiller setup --local\` to bring it back to this machine.`,
-    );
-  }
-
-  const problem = askUntilAnswered().then(({ endpoint }) => localEndpointProblem(endpoint, settings));
-  const early = await Promise.race([problem, sleep(QUICK_CHECK_MS, undefined, { ref: false })]);
-  if (early !== undefined) return early;
-  void problem.catch(describeError).then((late) => late !== null && log.warn(late));
-  return null;
+/** Says so if commands may not reach this machine. The start does not wait for it. */
+async function warnAboutEndpoint(settings: Settings): Promise<void> {
+  const problem = await findEndpoint(settings).then((found) => localEndpointProblem(found, settings), describeError);
+  if (problem === null) return;
+  console.log(problem);
+  recordInLog("info", problem);
 }

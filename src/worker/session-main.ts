@@ -33,7 +33,7 @@ imitateTerminal();
 reportFaults();
 // Node saves its compile cache when a process exits, but this one is ended by a signal.
 flushCompileCache();
-send({ type: "loaded", agentDir: sdk.getAgentDir() });
+send({ type: "loaded" });
 for await (const [message] of messages) {
   if (message.type === "assign") await assign(message);
   // A failed warm-up only makes the first turn slower.

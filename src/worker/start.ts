@@ -3,13 +3,15 @@ import { openHome, secretFilesOf } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
 import { familyEnvironment, killFamilies } from "../host/process-family.ts";
-import { SetupError } from "../protocol/settings.ts";
+import { piFolder } from "../host/user-paths.ts";
+import { readWorkerStatus } from "../host/worker-status.ts";
+import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
 import type { MachineConfig, SessionCalls } from "./session/ipc.ts";
 import { type ControlSocket, openControlSocket } from "./supervisor/control-socket.ts";
 import type { EdgeAddress } from "./supervisor/edge-socket.ts";
-import { assumeModel, findModel } from "./supervisor/find-model.ts";
+import { findModel, UNKNOWN_MODEL } from "./supervisor/find-model.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
 import { callHelper } from "./supervisor/helper.ts";
 import { startHousekeeping } from "./supervisor/housekeeping.ts";
@@ -84,11 +86,19 @@ export async function startWorker(
       plugin,
     };
   };
-  const { machine, model } = await findModel(launcher, configFor, fallbackAgentDir, log);
+  // Loading pi is the slowest part of a start. A worker that had a model when it last ran therefore connects first, and
+  // checks that model afterwards.
+  const remembered = fallbackAgentDir ? null : readWorkerStatus(home)?.model;
+  let machine = configFor(piFolder());
+  let model = remembered ?? (await findModel(launcher, machine, UNKNOWN_MODEL, log));
+  if (model === null && fallbackAgentDir) {
+    machine = configFor(fallbackAgentDir);
+    model = await findModel(launcher, machine, UNKNOWN_MODEL, log);
+  }
   const edge = await edgeAddress;
   registerSecrets([["token", edge.token]]);
   const withHelper = <T>(call: (calls: SessionCalls) => Promise<T>, signal?: AbortSignal): Promise<T> =>
-    callHelper(launcher, () => machine, call, signal);
+    callHelper(launcher, machine, call, signal);
   const projectOperations = new ProjectOperations({
     root: config.projectRoot,
     home: home.root,
@@ -103,9 +113,13 @@ export async function startWorker(
     agentDir: machine.agentDir,
     initial: model,
     find: () =>
-      withHelper((helper) => helper.defaultModel()).catch((error: unknown) => assumeModel(error, log, models.model)),
+      findModel(launcher, machine, models.model, log).catch((error: unknown) => {
+        log.error(describeError(error));
+        return models.model;
+      }),
     onChange(): void {
-      log.info(models.model === null ? "pi has no model any more." : `pi has a model: ${models.model}.`);
+      if (models.model === null) log.warn(NO_MODEL);
+      else log.info(`pi has a model: ${models.model}.`);
       pool.onModelChange();
       control.announceModel(models.model ?? NO_MODEL_STATUS);
     },
@@ -128,6 +142,7 @@ export async function startWorker(
     control.reportOperation(operationId, view),
   );
 
+  const connected = Promise.withResolvers<void>();
   const pool: Pool = new Pool({
     edge,
     machine,
@@ -135,6 +150,7 @@ export async function startWorker(
     limits,
     log,
     hasModel,
+    modelConfirmed: remembered ? connected.promise.then(() => models.check()) : Promise.resolve(),
     transcription: config.transcription,
     onStatusChange: () => status.refresh(),
   });
@@ -159,6 +175,7 @@ export async function startWorker(
     onReady(): void {
       status.flush();
       report({ kind: "ready", usesFallback: machine.agentDir === fallbackAgentDir, hasModel: hasModel() });
+      connected.resolve();
     },
     onConnectionChange: () => status.refresh(),
     onFatalError: (message) => report({ kind: "fatal-error", message }),

@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { openHome } from "../../src/host/home.ts";
+import { readWorkerStatus, writeWorkerStatus } from "../../src/host/worker-status.ts";
 import { pairingCode } from "../compat/desktop.ts";
 import { eventually } from "../support/basics.ts";
 import { endOf, fetchCode, filesWith, operate, paste, requireLogin, startOperation } from "../support/operations.ts";
@@ -37,6 +39,23 @@ test("SIGTERM does not wait for a message that waits for a login", async () => {
   process.kill(program.pid, "SIGTERM");
   await eventually(() => program.hasEnded);
   assert.equal(await program.ended, 0);
+});
+
+test("a start that remembers a model which is gone is ready at once, says so, and keeps the message waiting", async () => {
+  const own = { TILLER_HOME: join(harness.root, "remembering") };
+  const first = await start(own);
+  const channel = harness.newChannel();
+  const thread = await channel.open("wait");
+  await thread.shows(/Waiting for a login/);
+  await first.ctrlC();
+  const home = openHome(own.TILLER_HOME);
+  writeWorkerStatus(home, { ...readWorkerStatus(home), model: "A model of the last start", threads: {} });
+
+  const second = await start(own);
+  await second.prints(/"level":40.*pi has no model, so messages will wait/);
+  await eventually(() => readWorkerStatus(home).threads[thread.id] === "needs-login");
+  assert.equal(readWorkerStatus(home).model, null);
+  await second.ctrlC();
 });
 
 test("what is pasted into /login reaches no log, no storage of the edge's and no message", async () => {

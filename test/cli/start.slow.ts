@@ -180,12 +180,13 @@ test("with no deployed edge, a start does not wait for a slow Discord, and warns
   context.after(() => void (harness.discord.intercept = null));
   harness.discord.client.endpoint = "https://edge.example/interactions";
   const answer = Promise.withResolvers();
-  harness.discord.intercept = (_call, serve) => {
-    harness.discord.intercept = null;
-    return answer.promise.then(serve);
-  };
+  // The first lookup is the edge's, and the second is that of the warning.
+  let lookups = 0;
+  harness.discord.intercept = ({ path }, serve) =>
+    path.endsWith("/applications/@me") && ++lookups === 2 ? answer.promise.then(serve) : serve();
   const program = tiller(["start", harness.folder], env);
   await program.prints(/is ready/);
+  await eventually(() => lookups === 2);
   answer.resolve();
   await program.prints(/commands to https:\/\/edge.example\/interactions: unless/);
   await program.ctrlC();

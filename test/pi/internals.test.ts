@@ -5,6 +5,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { refreshMarker } from "../../src/host/process-family.ts";
+import { piFolder } from "../../src/host/user-paths.ts";
 import { markLoginRefreshes } from "../../src/worker/pi/file-locks.ts";
 import { builtInExtensions, PI_CLI, sdk } from "../../src/worker/pi/sdk.ts";
 import { onWriteFailure } from "../../src/worker/pi/session-file.ts";
@@ -16,6 +17,15 @@ test("pi's bundle has the SDK, the command line and the built-in extensions", ()
   assert.equal(execFileSync(process.execPath, [PI_CLI, "--version"], { encoding: "utf8" }).trim(), sdk.VERSION);
   const names = builtInExtensions.map(({ name }) => name);
   assert.deepEqual(names.toSorted(), ["codemode", "llama.cpp", "mcp", "tool-search"]);
+});
+
+test("the worker, which never loads pi, finds the same folder as pi does", (context) => {
+  const before = process.env.PI_CODING_AGENT_DIR;
+  context.after(() => Object.assign(process.env, { PI_CODING_AGENT_DIR: before ?? "" }));
+  for (const value of ["", "~", "~/my pi", agentDir]) {
+    process.env.PI_CODING_AGENT_DIR = value;
+    assert.equal(piFolder(), sdk.getAgentDir());
+  }
 });
 
 test("an entry that is changed in _appendEntry is written with the change", () => {

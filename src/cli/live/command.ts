@@ -1,4 +1,5 @@
 /** `tiller doctor --live [--channel ID] [--timeout SECONDS] [--json]` */
+import { piFolder } from "../../host/user-paths.ts";
 import { homedir } from "node:os";
 import { type Home, openHome, secretFilesOf } from "../../host/home.ts";
 import { takeLock } from "../../host/lock.ts";
@@ -11,7 +12,7 @@ import { EdgeClient } from "../edge-client.ts";
 import { fetchHealth } from "../health.ts";
 import { runOnce } from "../lifecycle.ts";
 import { useProxy } from "../proxy.ts";
-import { fileOrigins, piFolder, readSettings } from "../settings.ts";
+import { fileOrigins, readSettings } from "../settings.ts";
 import { printStatus } from "../status-line.ts";
 import { Findings } from "./assumptions.ts";
 import { cleanUp } from "./clean-up.ts";

@@ -91,7 +91,7 @@ export type SupervisorMessage =
 export type SessionMessage =
   | DriverReport
   /** pi is loaded. `agentDir` is the folder that pi would use by itself. */
-  | { readonly type: "loaded"; readonly agentDir: string }
+  | { readonly type: "loaded" }
   | { readonly type: "pong" }
   | { readonly type: "folder"; readonly folder: string }
   /** A session was opened with a model of this API, such as "openai-responses". */

@@ -1,4 +1,5 @@
 /** Runs one call in a disposable process, for work that needs pi and the user's extensions but belongs to no session. */
+import { SetupError } from "../../protocol/settings.ts";
 import type { MachineConfig, SessionCalls } from "../session/ipc.ts";
 import type { Launcher } from "./launcher.ts";
 import type { SessionProcess } from "./session-process.ts";
@@ -6,10 +7,10 @@ import type { SessionProcess } from "./session-process.ts";
 const TIMEOUT_MS = 30_000;
 const LOAD_ATTEMPTS = 3;
 
-/** `configure` is given the folder that pi would use by itself. With a `signal`, that replaces the time limit. */
+/** With a `signal`, that replaces the time limit. */
 export async function callHelper<T>(
   launcher: Launcher,
-  configure: (agentDir: string) => MachineConfig,
+  machine: MachineConfig,
   call: (calls: SessionCalls) => Promise<T>,
   signal?: AbortSignal,
 ): Promise<T> {
@@ -19,7 +20,7 @@ export async function callHelper<T>(
   limit.addEventListener("abort", kill);
   try {
     limit.throwIfAborted();
-    helper.assign(configure(helper.agentDir), null);
+    helper.assign(machine, null);
     return await call(helper.calls);
   } finally {
     limit.removeEventListener("abort", kill);
@@ -32,6 +33,7 @@ async function takeLoaded(launcher: Launcher): Promise<SessionProcess> {
   for (let attempt = 1; ; attempt++) {
     const helper = await new Promise<SessionProcess>((resolve) => launcher.take(resolve));
     if (await helper.loaded) return helper;
-    if (attempt === LOAD_ATTEMPTS) throw new Error(await helper.ended);
+    if (attempt === LOAD_ATTEMPTS)
+      throw new SetupError(`pi could not be loaded: install pi-tiller again. ${await helper.ended}`);
   }
 }

@@ -26,6 +26,10 @@ export class Launcher {
     this.#options = options;
   }
 
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
   get processes(): ReadonlySet<SessionProcess> {
     return this.#all;
   }
@@ -40,6 +44,13 @@ export class Launcher {
     return () => this.#waiting.delete(use);
   }
 
+  /** Starts a spare process now, unless there is one. */
+  startSpare(): void {
+    clearTimeout(this.#spareTimer);
+    this.#spareTimer = undefined;
+    this.#advance(1);
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     clearTimeout(this.#spareTimer);
@@ -52,10 +63,7 @@ export class Launcher {
       if (!use) break;
       this.#spares.delete(spare);
       this.#waiting.delete(use);
-      this.#spareTimer ??= setTimeout(() => {
-        this.#spareTimer = undefined;
-        this.#advance(1);
-      }, SPARE_DELAY_MS);
+      this.#spareTimer ??= setTimeout(() => this.startSpare(), SPARE_DELAY_MS);
       use(spare);
     }
     const spares = this.#spareTimer ? 0 : sparesWanted;

@@ -25,6 +25,8 @@ export interface PoolOptions {
   readonly log: Log;
   readonly transcription: TranscriptionSettings | undefined;
   hasModel(): boolean;
+  /** Until this resolves, `hasModel` may be out of date, so no thread gets a process. */
+  readonly modelConfirmed: Promise<unknown>;
   /** Called when `threadStates` may have changed. */
   onStatusChange(): void;
 }
@@ -38,12 +40,17 @@ export class Pool {
   /** The threads whose sessions are handed off to pi's terminal. */
   readonly #handedOff = new Set<string>();
   #isPlanDue = false;
+  #isModelConfirmed = false;
   #acceptsThreads = true;
   #onEmpty = (): void => {};
 
   constructor(options: PoolOptions) {
     this.#options = options;
     this.#sweepTimer = setInterval(() => this.#sweep(), Math.min(SWEEP_INTERVAL_MS, options.limits.idleMs));
+    void options.modelConfirmed.then(() => {
+      this.#isModelConfirmed = true;
+      this.#schedulePlan();
+    });
   }
 
   attach(threadId: string): void {
@@ -164,7 +171,8 @@ export class Pool {
     const { admit, close, atCapacity } = planSessions(threads, this.#options.limits, Date.now());
     const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.machine.home);
     for (const thread of admit) {
-      if (hasSpace) thread.admit();
+      if (!this.#isModelConfirmed) this.#options.launcher.startSpare();
+      else if (hasSpace) thread.admit();
       else thread.connection.session.markAtCapacity("disk");
     }
     // A session can refuse to give way, so it is asked once in each sweep, not again at every refusal.

@@ -58,8 +58,6 @@ export class SessionProcess
   /** Resolves when the process and all that it started have ended, with a sentence that says why. */
   readonly ended: Promise<string>;
   readonly calls: BirpcReturn<SessionCalls, SupervisorCalls>;
-  /** The folder that pi would use by itself. It is known once the process has loaded. */
-  agentDir = "";
   /** pi's working directory, once the session is being opened. */
   folder: string | null = null;
   readonly #options: ProcessOptions;
@@ -181,7 +179,6 @@ export class SessionProcess
     if (message.type !== "pong") registerSecretFiles(this.#secretFiles);
     switch (message.type) {
       case "loaded":
-        this.agentDir = message.agentDir;
         this.setDeadline(null);
         return this.#hasLoaded.resolve(true);
       case "pong":
