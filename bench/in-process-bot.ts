@@ -4,7 +4,6 @@ import {
   type AgentSession,
   createAgentSession,
   createAgentSessionFromServices,
-  getAgentDir,
   SessionManager,
 } from "@earendil-works/pi-coding-agent";
 import { Client, Events, GatewayIntentBits, Routes, type SendableChannels } from "discord.js";
@@ -19,8 +18,8 @@ function post(channel: SendableChannels, content: string): void {
 
 /** Creates a session with MCP and pi's other built-in extensions, which the SDK leaves out by default. */
 async function createFullSession(sessionManager: SessionManager): Promise<{ session: AgentSession }> {
-  const { loadServices } = await import("../src/worker/pi/services.ts");
-  const loaded = await loadServices({ folder, agentDir: getAgentDir(), isTrusted: true });
+  const { builtInExtensions: extensionFactories, sdk } = await import("../src/worker/pi/sdk.ts");
+  const loaded = await sdk.createAgentSessionServices({ cwd: folder, resourceLoaderOptions: { extensionFactories } });
   return createAgentSessionFromServices({ services: loaded, sessionManager });
 }
 

@@ -1,5 +1,5 @@
 /** What a machine stores about each of its threads, apart from pi's session files. A record survives `/clear`. */
-import { existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { translateHomeRecord } from "../protocol/format-names.ts";
@@ -156,7 +156,10 @@ export function readRecordOrSetAside(home: Home, threadId: string): WorkspaceRec
 }
 
 export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord): void {
-  writeFileAtomic(recordFile(home, threadId), JSON.stringify(translateHomeRecord(record)), false);
+  const [file, text] = [recordFile(home, threadId), JSON.stringify(translateHomeRecord(record))];
+  // The file's time is when the thread was last used. Replacing a file can take 10 ms, because ext4 first writes it out.
+  if (existsSync(file) && readFileSync(file, "utf8") === text) utimesSync(file, new Date(), new Date());
+  else writeFileAtomic(file, text, false);
 }
 
 /** The most recently used comes first. A damaged record is left out, so that it affects only its own thread. */

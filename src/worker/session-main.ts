@@ -37,7 +37,7 @@ send({ type: "loaded" });
 for await (const [message] of messages) {
   if (message.type === "assign") await assign(message);
   // A failed warm-up only makes the first turn slower.
-  else if (message.type === "warm-up") void warmUp(message.api).then(flushCompileCache, () => {});
+  else if (message.type === "warm-up") void warmUp(message.api, message.folder).then(flushCompileCache, () => {});
   else receive(message);
 }
 

@@ -33,7 +33,10 @@ export async function loadServices(
   configureHttp(settingsManager);
   await waitForLoginLock(agentDir);
   const paths = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
-  const modelRuntime = await sdk.ModelRuntime.create(paths);
+  // pi refreshes all providers twice at once when the extensions have loaded, so a third time is not needed here. Refreshing
+  // one reads the model store, for whose lock the second of those two would otherwise sleep.
+  const modelRuntime = await sdk.ModelRuntime.create({ ...paths, refreshOnCreate: false });
+  await modelRuntime.refresh({ providers: ["anthropic"], allowNetwork: false });
   if (familyFolder) markLoginRefreshes(modelRuntime, familyFolder);
   const extensionFactories = [...builtInExtensions, ...(options.extensionFactories ?? [])];
   return sdk.createAgentSessionServices({

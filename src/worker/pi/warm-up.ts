@@ -3,10 +3,11 @@
  * provider's client and compiling pi's code, so a thread that takes the spare afterwards is answered much sooner.
  */
 import { once } from "node:events";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { devNull, tmpdir } from "node:os";
+import { join } from "node:path";
 import type { CreateModelRuntimeOptions } from "@earendil-works/pi-coding-agent";
-import { sdk } from "./sdk.ts";
+import { builtInExtensions, sdk } from "./sdk.ts";
 
 /** These clients contact nothing but the base URL. Others, such as Bedrock's, first look for cloud credentials. */
 const APIS = ["anthropic-messages", "openai-completions", "openai-responses", "openai-codex-responses"];
@@ -28,31 +29,38 @@ const NO_RESOURCES = {
 
 const REFUSAL = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
-/** It loads none of the user's settings, logins or extensions. Its request goes to a loopback port of its own. */
-export async function warmUp(api: string): Promise<void> {
+/**
+ * It loads none of the user's settings, logins or extensions, but files of its own in `folder`, which it creates and
+ * removes. Its request goes to a loopback port of its own.
+ */
+export async function warmUp(api: string, folder: string): Promise<void> {
   const server = createServer((socket) => socket.on("error", () => {}).once("data", () => socket.end(REFUSAL)));
   await once(server.listen(0, "127.0.0.1"), "listening");
-  await runTurn(api, `http://127.0.0.1:${(server.address() as AddressInfo).port}`).finally(() => server.close());
+  try {
+    const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const models = { providers: { "warm-up": { api, baseUrl, apiKey: "none", models: [{ id: "none" }] } } };
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "models.json"), JSON.stringify(models));
+    writeFileSync(join(folder, "settings.json"), JSON.stringify({ retry: { enabled: false } }));
+    await runTurn(api, folder);
+  } finally {
+    server.close();
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
-async function runTurn(api: string, baseUrl: string): Promise<void> {
-  const modelRuntime = await sdk.ModelRuntime.create({ credentials: NO_CREDENTIALS, modelsPath: null });
-  const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-  modelRuntime.registerProvider("warm-up", {
-    api,
-    baseUrl,
-    apiKey: "none",
-    models: [{ id: "none", name: "none", reasoning: false, input: ["text"], cost, contextWindow: 1e6, maxTokens: 1 }],
-  });
+async function runTurn(api: string, folder: string): Promise<void> {
+  const modelsPath = join(folder, "models.json");
+  const modelRuntime = await sdk.ModelRuntime.create({ credentials: NO_CREDENTIALS, modelsPath });
   const model = modelRuntime.getModel("warm-up", "none");
   if (!model) return;
-  const settingsManager = sdk.SettingsManager.inMemory({ retry: { enabled: false } });
+  // `noExtensions` would leave out the built-in ones, so they are passed as plain factories. None is started.
+  const extensionFactories = builtInExtensions.map((each) => ("factory" in each ? each.factory : each));
   const services = await sdk.createAgentSessionServices({
-    cwd: tmpdir(),
-    agentDir: devNull,
-    settingsManager,
+    cwd: folder,
+    agentDir: folder,
     modelRuntime,
-    resourceLoaderOptions: NO_RESOURCES,
+    resourceLoaderOptions: { ...NO_RESOURCES, extensionFactories },
   });
   const sessionManager = sdk.SessionManager.inMemory();
   const { session } = await sdk.createAgentSessionFromServices({ services, sessionManager, model });

@@ -81,7 +81,7 @@ export type SupervisorMessage =
       readonly familyFolder: string;
     }
   /** Is only sent to a spare process, before `assign`. `api` names the kind of provider that it will probably call. */
-  | { readonly type: "warm-up"; readonly api: string }
+  | { readonly type: "warm-up"; readonly api: string; readonly folder: string }
   | { readonly type: "ping" }
   /** Closes the session even during a run, and is answered with `closed`. */
   | { readonly type: "shut-down" }

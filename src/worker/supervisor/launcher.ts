@@ -86,6 +86,6 @@ export class Launcher {
     if (this.#waiting.size > 0 || (hasLoaded && this.#spares.size === 0)) this.#spares.add(process);
     else process.end();
     this.#advance(hasLoaded ? 1 : 0);
-    if (this.#spares.has(process) && this.#modelApi) process.send({ type: "warm-up", api: this.#modelApi });
+    if (this.#spares.has(process) && this.#modelApi) process.warmUp(this.#modelApi);
   }
 }

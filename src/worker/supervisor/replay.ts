@@ -35,10 +35,11 @@ export function replayOf(entries: readonly SessionEntry[], after: Position | nul
   };
 }
 
+const NO_CONTENT = { content: undefined, details: undefined, data: undefined, summary: undefined };
+
 /** Keeps only what `replayOf` reads of an entry before the requested position, so that a long file takes little memory. */
 export function withoutContent(entry: SessionEntry): SessionEntry {
-  const kept = (key: string): boolean => !["content", "details", "data", "summary"].includes(key);
-  const strip = (value: object): object => Object.fromEntries(Object.entries(value).filter(([key]) => kept(key)));
+  const strip = (value: object): object => ({ ...value, ...NO_CONTENT });
   return (entry.type === "message" ? { ...entry, message: strip(entry.message) } : strip(entry)) as SessionEntry;
 }
 

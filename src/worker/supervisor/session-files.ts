@@ -38,23 +38,22 @@ export function sessionFilesOf(home: Home, threadId: string): SessionFiles {
  */
 async function readEntries(path: string, wholeFrom: number): Promise<SessionEntry[]> {
   const entries: SessionEntry[] = [];
-  for await (const line of splitLines((await open(path)).createReadStream({ encoding: "utf8" }))) {
-    const entry = parseEntry(line);
-    if (entry) entries.push(entries.length + 1 < wholeFrom ? withoutContent(entry) : entry);
-  }
+  for await (const lines of splitLines((await open(path)).createReadStream({ encoding: "utf8" })))
+    for (const entry of lines.map(parseEntry))
+      if (entry) entries.push(entries.length + 1 < wholeFrom ? withoutContent(entry) : entry);
   return entries;
 }
 
 /** Node's readline also splits at U+2028, which JSON leaves unescaped inside a string. */
-async function* splitLines(chunks: AsyncIterable<string>): AsyncIterable<string> {
+async function* splitLines(chunks: AsyncIterable<string>): AsyncIterable<string[]> {
   let unfinished = "";
   for await (const chunk of chunks) {
     const lines = chunk.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
-    yield* lines;
+    yield lines;
   }
-  yield unfinished;
+  yield [unfinished];
 }
 
 function parseEntry(line: string): SessionEntry | null {

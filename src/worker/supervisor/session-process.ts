@@ -33,9 +33,10 @@ const DEADLINES: Readonly<Record<Deadline | "load" | "shutdown", readonly [ms: n
 
 /**
  * V8 would optimize the HTTP parser's WebAssembly at a session's second request, which takes 15 MB that is never given
- * back. With this budget, it optimizes only WebAssembly that does heavy work.
+ * back. With this budget, it optimizes only WebAssembly that does heavy work. The heap may grow a little more than
+ * `--optimize-for-size` allows, which saves a full collection while a long session opens.
  */
-const MEMORY_FLAGS = ["--optimize-for-size", "--wasm-tiering-budget=2000000000"];
+const MEMORY_FLAGS = ["--optimize-for-size", "--heap-growing-percent=60", "--wasm-tiering-budget=2000000000"];
 
 export interface ProcessOptions {
   readonly log: Log;
@@ -112,6 +113,11 @@ export class SessionProcess
       warn: (cause) => this.emit("warning", cause),
       kill: (cause) => this.kill(cause),
     });
+  }
+
+  /** Its files are in the family's folder, which is removed however the process ends. */
+  warmUp(api: string): void {
+    this.send({ type: "warm-up", api, folder: join(this.#familyFolder, "warm-up") });
   }
 
   /** The message is dropped if the process has ended. */
