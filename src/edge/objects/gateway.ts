@@ -13,6 +13,7 @@ import { parseGatewayFrame } from "../discord/gateway/frames.ts";
 import { parseInteraction, RESPONSE_DEADLINE_MS } from "../discord/interactions/interaction.ts";
 import { mayBeReceipt, respond } from "../discord/respond.ts";
 import { logError } from "../runtime/log.ts";
+import { sleep } from "../runtime/timers.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
 
 const ABNORMAL_CLOSE = 1006;
@@ -32,7 +33,9 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
       token: settings.DISCORD_BOT_TOKEN ?? "",
       allowList: (ownerId) => allowListOf(settingsOf(env), ownerId),
       connect: (url, events) => this.#connect(url, events),
-      deliver: (item, route, done) => toCallback(ctx, done, deliver(env, this.#core, item, route)),
+      // A local workerd reads no socket while calls between objects follow each other, so without the pause a channel's
+      // backlog would hold up every other thread.
+      deliver: (item, route, done) => toCallback(ctx, done, deliver(env, this.#core, item, route).finally(() => sleep(1))),
       handleInteraction: (json, isReplay) => ctx.waitUntil(this.#handleInteraction(json, isReplay).catch(logError)),
     });
   }
