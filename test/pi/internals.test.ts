@@ -3,11 +3,13 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
+import { mock, test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import { refreshMarker } from "../../src/host/process-family.ts";
 import { piFolder } from "../../src/host/user-paths.ts";
 import { markLoginRefreshes } from "../../src/worker/pi/file-locks.ts";
 import { builtInExtensions, PI_CLI, sdk } from "../../src/worker/pi/sdk.ts";
+import { loadServices } from "../../src/worker/pi/services.ts";
 import { onWriteFailure } from "../../src/worker/pi/session-file.ts";
 import { usePi } from "../support/real-pi.ts";
 
@@ -64,4 +66,21 @@ test("a write that fails is reported, and the session file is left as it was", (
   onWriteFailure(manager, (cause) => causes.push(cause));
   assert.throws(append, /ENOSPC/);
   assert.deepEqual([readFileSync(path, "utf8"), causes], [before, ["could not write its session file (ENOSPC)"]]);
+});
+
+test("the one refresh at loading finds the logins of models.json and of every extension's provider", async () => {
+  const model = { id: "m", name: "m", input: ["text"], reasoning: false, contextWindow: 1e6, maxTokens: 1, cost: {} };
+  const provider = { api: "openai-completions", baseUrl: "http://127.0.0.1:1", apiKey: "key", models: [model] };
+  const extensionFactories = ["first", "second"].map((name) => async (pi) => {
+    await setImmediate();
+    pi.registerProvider(name, provider);
+  });
+  const refreshes = mock.method(sdk.ModelRuntime.prototype, "refresh");
+  const { modelRuntime } = await loadServices({ folder, agentDir, isTrusted: false }, { extensionFactories });
+  assert.equal(refreshes.mock.callCount(), 1);
+  const available = modelRuntime.getAvailableSnapshot().map((each) => each.provider);
+  for (const name of ["scripted", "first", "second"]) assert.ok(available.includes(name), name);
+  await modelRuntime.refresh({ allowNetwork: false });
+  assert.equal(refreshes.mock.callCount(), 2);
+  refreshes.mock.restore();
 });

@@ -25,7 +25,9 @@ export async function answer(thread, pattern, label, text) {
   const isOpen = (message) => pattern.test(message.content) && buttonsOf(message).includes(label);
   const question = await thread.until(() => thread.channel.messages.find(isOpen));
   const pressed = await thread.press(question, label);
-  if (text !== undefined) await thread.fillIn(pressed, text);
+  // A question that is over can keep its buttons until after its run has ended.
+  const wasOver = /^That (question is over|was already answered)/.test(pressed.callback.data?.content ?? "");
+  if (text !== undefined && !wasOver) await thread.fillIn(pressed, text);
   await thread.until(() => buttonsOf(question).length === 0);
-  return question;
+  return wasOver ? answer(thread, pattern, label, text) : question;
 }

@@ -35,7 +35,12 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
       connect: (url, events) => this.#connect(url, events),
       // A local workerd reads no socket while calls between objects follow each other, so without the pause a channel's
       // backlog would hold up every other thread.
-      deliver: (item, route, done) => toCallback(ctx, done, deliver(env, this.#core, item, route).finally(() => sleep(1))),
+      deliver: (item, route, done) =>
+        toCallback(
+          ctx,
+          done,
+          deliver(env, this.#core, item, route).finally(() => sleep(1)),
+        ),
       handleInteraction: (json, isReplay) => ctx.waitUntil(this.#handleInteraction(json, isReplay).catch(logError)),
     });
   }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type {
   AgentSessionServices,
   CreateAgentSessionServicesOptions,
+  ModelRuntime,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
@@ -33,19 +34,30 @@ export async function loadServices(
   configureHttp(settingsManager);
   await waitForLoginLock(agentDir);
   const paths = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
-  // pi refreshes all providers twice at once when the extensions have loaded, so a third time is not needed here. Refreshing
-  // one reads the model store, for whose lock the second of those two would otherwise sleep.
   const modelRuntime = await sdk.ModelRuntime.create({ ...paths, refreshOnCreate: false });
-  await modelRuntime.refresh({ providers: ["anthropic"], allowNetwork: false });
   if (familyFolder) markLoginRefreshes(modelRuntime, familyFolder);
   const extensionFactories = [...builtInExtensions, ...(options.extensionFactories ?? [])];
-  return sdk.createAgentSessionServices({
-    cwd: folder,
-    agentDir,
-    settingsManager,
-    modelRuntime,
-    resourceLoaderOptions: { ...options, extensionFactories },
-  });
+  return withOneRefresh(modelRuntime, () =>
+    sdk.createAgentSessionServices({
+      cwd: folder,
+      agentDir,
+      settingsManager,
+      modelRuntime,
+      resourceLoaderOptions: { ...options, extensionFactories },
+    }),
+  );
+}
+
+/**
+ * When the extensions have loaded, pi starts a refresh for each provider that they registered and then one more, all in
+ * one tick. It waits only for the last, whose result is dropped if another overtakes it, so a session could open with no
+ * login. Here they all share one refresh, which is also faster.
+ */
+async function withOneRefresh<T>(runtime: ModelRuntime, load: () => Promise<T>): Promise<T> {
+  const refresh = runtime.refresh.bind(runtime);
+  let shared: ReturnType<typeof refresh> | undefined;
+  runtime.refresh = (options) => (shared ??= refresh(options));
+  return load().finally(() => (runtime.refresh = refresh));
 }
 
 /** If pi cannot get the lock of a settings file, it only records the error, and goes on with its default settings. */
