@@ -9,6 +9,8 @@ import { timeTurn, type Timing } from "./latency.ts";
 import { SPARE_MS } from "./waking.ts";
 
 const LATENCY_MS = 100;
+/** A real model takes at least this long for an answer. */
+const MODEL_MS = 500;
 /** The model streams for this long, so that there is something to preview. */
 const STREAM_MS = 1_000;
 const DRAFT = "Thinking it over. ";
@@ -19,14 +21,22 @@ function mention({ server }: Product, text: string): Message {
 }
 
 export const newThread: Measure = async (harness, scaled) => {
-  const contenders: Record<string, (index: number) => Promise<Timing & { toAnswer: number }>> = {};
+  const instant = harness.script;
+  const contenders: Record<string, (index: number) => Promise<Timing & Record<"toAnswer" | "toLateAnswer", number>>> =
+    {};
   for (const product of [await startTiller(harness), await startBot(harness), await startBot(harness, "full")]) {
     product.server.latencyMs = LATENCY_MS;
     contenders[product.name] = async (index) => {
-      const text = `${product.name} ${index}`;
-      const timing = await timeTurn(harness, product, text, () => mention(product, text));
-      if (product.name === TILLER) await pause(SPARE_MS);
-      return { ...timing, toAnswer: timing.toModel + timing.toPost };
+      const turn = async (text: string): Promise<Timing> => {
+        const timing = await timeTurn(harness, product, text, () => mention(product, text));
+        if (product.name === TILLER) await pause(SPARE_MS);
+        return timing;
+      };
+      harness.script = instant;
+      const timing = await turn(`${product.name} ${index}`);
+      harness.script = (request) => pause(MODEL_MS).then(() => instant(request));
+      const late = await turn(`${product.name} late ${index}`);
+      return { ...timing, toAnswer: timing.toModel + timing.toPost, toLateAnswer: late.toModel + late.toPost };
     };
   }
   const series = await interleave(contenders, { warmUp: scaled(4), rounds: scaled(30) });
@@ -34,6 +44,7 @@ export const newThread: Measure = async (harness, scaled) => {
   return [
     differenceRow(`${what}, to the model's request`, series("toModel"), { p50: 0 }),
     differenceRow(`${what}, to the answer`, series("toAnswer"), { p50: 0 }),
+    differenceRow(`${what}, to the answer of a ${MODEL_MS} ms model`, series("toLateAnswer"), { p50: 0 }),
   ];
 };
 

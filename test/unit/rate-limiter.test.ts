@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { RateLimiter } from "../../src/edge/discord/api/rate-limiter.ts";
+import { fetchChannel } from "../../src/edge/discord/api/rest.ts";
+import { timeouts } from "../../src/edge/runtime/timeouts.ts";
 
 test("however calls come, they leave in order, and no second has more than Discord allows", () => {
   const gaps = fc.array(fc.oneof({ arbitrary: fc.nat(20), weight: 30 }, { arbitrary: fc.nat(3_000), weight: 1 }), {
@@ -48,4 +50,20 @@ test("a call whose object died stops counting a second after its timeout", () =>
   const pace = new RateLimiter();
   pace.startCall(0, 10_000);
   assert.deepEqual([pace.windowDelay(10_999, 1), pace.windowDelay(11_000, 1)], [1, 0]);
+});
+
+test("a lookup that gets a 429 fails only when Discord's pause is over, so that its repeat is not refused too", async (t) => {
+  const limited = { message: "Slow down", retry_after: 4.5, global: false };
+  t.mock.method(globalThis, "fetch", async () => Response.json(limited, { status: 429 }));
+  const pause = Promise.withResolvers();
+  t.mock.method(
+    globalThis,
+    "setTimeout",
+    (done, ms) => void (ms !== timeouts.discordCallMs && pause.resolve({ done, ms })),
+  );
+  const lookup = fetchChannel({ DISCORD_API_URL: "http://127.0.0.1", TILLER_DISCORD_RATE: 50 }, "1");
+  const { done, ms } = await pause.promise;
+  assert.equal(ms, 4_500);
+  done();
+  await assert.rejects(lookup, /limited/);
 });

@@ -2,18 +2,15 @@
 import * as v from "valibot";
 import type { Quote } from "../conversation/message.ts";
 import type { FetchedMessage, Rechecked, RecheckRequest } from "../conversation/recheck.ts";
-import { sleep } from "../runtime/timers.ts";
 import { applicationOf } from "./access/identity.ts";
 import { isUserAllowed } from "./access/members.ts";
 import { type DiscordMessage, messageSchema } from "./api/message.ts";
 import { withNames } from "./api/names.ts";
 import { type BotIdentity, contentOf, editedAt, isEmpty, mentionsBot, type PlainContent } from "./api/plain-message.ts";
 import { ERROR_CODE } from "./api/requests.ts";
-import { callDiscord, fetchChannel, readDiscord } from "./api/rest.ts";
+import { fetchChannel, lookUp, readDiscord } from "./api/rest.ts";
 import { toQuote } from "./api/visible-text.ts";
 import { callGateway, type Env, settingsOf } from "./env.ts";
-
-const LONGEST_WAIT_MS = 5_000;
 
 export async function readContent(env: Env, bot: BotIdentity, message: DiscordMessage): Promise<PlainContent> {
   const { id, channel_id: channelId } = message;
@@ -47,9 +44,8 @@ export async function recheck(env: Env, { address, authorId, starterOf }: Rechec
 }
 
 async function fetchMessage(env: Env, address: NonNullable<RecheckRequest["address"]>): Promise<FetchedMessage> {
-  const result = await callDiscord(settingsOf(env), { kind: "message", ...address });
+  const result = await lookUp(settingsOf(env), { kind: "message", ...address });
   if (result.kind === "refused") return { kind: result.code === ERROR_CODE.unknownMessage ? "deleted" : "unavailable" };
-  if (result.kind === "limited") await sleep(Math.min(result.pauseMs, LONGEST_WAIT_MS));
   if (result.kind !== "ok") throw new Error(`Discord did not return a message (${result.kind}).`);
   const { success, output: message } = v.safeParse(messageSchema, result.json);
   if (!success || isEmpty(message)) return { kind: "unavailable" };

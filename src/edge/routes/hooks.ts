@@ -1,5 +1,5 @@
 /** `POST /hooks/ID`: a webhook. Nothing of it is stored until its signature or its bearer token has been checked. */
-import { Hono } from "hono";
+import { Hono } from "hono/tiny";
 import { bodyLimit } from "hono/body-limit";
 import { callHub, type Env } from "../discord/env.ts";
 import { HOOK_LIMITS } from "../hub/triggers/deliveries.ts";

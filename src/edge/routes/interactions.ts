@@ -1,5 +1,5 @@
 /** `POST /interactions`: Discord's commands and button presses. Nothing is parsed until its signature is verified. */
-import { Hono } from "hono";
+import { Hono } from "hono/tiny";
 import { bodyLimit } from "hono/body-limit";
 import { SetupError } from "../../protocol/settings.ts";
 import { toWellFormedJson } from "../../protocol/text.ts";

@@ -141,8 +141,17 @@ function withFile(data: object, file: Upload): FormData {
   return form;
 }
 
-/** After a rate limit, `readDiscord` waits at most this long before it returns or throws. */
-const SHORT_PAUSE_MS = 1_500;
+/**
+ * The longest that a lookup waits for its route's limit to end. After a 429, the caller would otherwise repeat the call
+ * too soon. After a success that used up the limit the wait is shorter, because someone is waiting for the result.
+ */
+const LONGEST_PAUSE_MS = { limited: 10_000, ok: 1_500 } as const;
+
+export async function lookUp(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
+  const result = await callDiscord(settings, request);
+  if ("pauseMs" in result && result.pauseMs > 0) await sleep(Math.min(result.pauseMs, LONGEST_PAUSE_MS[result.kind]));
+  return result;
+}
 
 /** Returns null if the thing does not exist or the bot may not see it. Throws if the call should be repeated. */
 export async function readDiscord<S extends v.GenericSchema>(
@@ -150,9 +159,8 @@ export async function readDiscord<S extends v.GenericSchema>(
   request: DiscordRequest,
   schema: S,
 ): Promise<v.InferOutput<S> | null> {
-  const result = await callDiscord(settings, request);
+  const result = await lookUp(settings, request);
   if (result.kind === "refused") return null;
-  if ("pauseMs" in result && result.pauseMs > 0) await sleep(Math.min(result.pauseMs, SHORT_PAUSE_MS));
   if (result.kind !== "ok") throw new Error(`Discord did not answer a ${request.kind} call (${result.kind}).`);
   return v.parse(schema, result.json);
 }
