@@ -56,11 +56,9 @@ test("a lookup that gets a 429 fails only when Discord's pause is over, so that 
   const limited = { message: "Slow down", retry_after: 4.5, global: false };
   t.mock.method(globalThis, "fetch", async () => Response.json(limited, { status: 429 }));
   const pause = Promise.withResolvers();
-  t.mock.method(
-    globalThis,
-    "setTimeout",
-    (done, ms) => void (ms !== timeouts.discordCallMs && pause.resolve({ done, ms })),
-  );
+  t.mock.method(globalThis, "setTimeout", (done, ms) => {
+    if (ms !== timeouts.discordCallMs) pause.resolve({ done, ms });
+  });
   const lookup = fetchChannel({ DISCORD_API_URL: "http://127.0.0.1", TILLER_DISCORD_RATE: 50 }, "1");
   const { done, ms } = await pause.promise;
   assert.equal(ms, 4_500);
