@@ -65,7 +65,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
   }
 
   /**
-   * Resolves when the worker is connected. pi loads while `edge` is still pending. `served` makes the changes that
+   * Resolves when the worker is connected. It starts up while `edge` is still pending. `served` makes the changes that
    * `/project` asks for.
    */
   async start(

@@ -74,7 +74,7 @@ export async function killFamilies(familiesFolder: string, workerId?: string): P
     (name) => /^[\w-]+$/.test(name) && name.startsWith(workerId ?? ""),
   );
   await Promise.all(names.map((name) => killFamily(join(familiesFolder, name))));
-  // A spare process has no folder yet.
+  // A spare process may have no folder.
   if (workerId) await killUntilGone(() => listMembers(`<${workerId}-`, []));
 }
 

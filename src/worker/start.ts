@@ -142,7 +142,14 @@ export async function startWorker(
     control.reportOperation(operationId, view),
   );
 
-  const connected = Promise.withResolvers<void>();
+  const modelConfirmed = Promise.withResolvers<void>();
+  /** If pi cannot be loaded, the worker ends before any thread gets a process, so that their messages stay at the edge. */
+  async function confirmModel(): Promise<void> {
+    if (remembered) models.update(await findModel(launcher, machine, remembered, log));
+    modelConfirmed.resolve();
+  }
+  const onFatalError = (message: string): void => report({ kind: "fatal-error", message });
+
   const pool: Pool = new Pool({
     edge,
     machine,
@@ -150,7 +157,7 @@ export async function startWorker(
     limits,
     log,
     hasModel,
-    modelConfirmed: remembered ? connected.promise.then(() => models.check()) : Promise.resolve(),
+    modelConfirmed: modelConfirmed.promise,
     transcription: config.transcription,
     onStatusChange: () => status.refresh(),
   });
@@ -175,10 +182,10 @@ export async function startWorker(
     onReady(): void {
       status.flush();
       report({ kind: "ready", usesFallback: machine.agentDir === fallbackAgentDir, hasModel: hasModel() });
-      connected.resolve();
+      confirmModel().catch((error: unknown) => onFatalError(describeError(error)));
     },
     onConnectionChange: () => status.refresh(),
-    onFatalError: (message) => report({ kind: "fatal-error", message }),
+    onFatalError,
   });
 
   return {

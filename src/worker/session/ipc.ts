@@ -90,7 +90,7 @@ export type SupervisorMessage =
 
 export type SessionMessage =
   | DriverReport
-  /** pi is loaded. `agentDir` is the folder that pi would use by itself. */
+  /** pi is loaded. */
   | { readonly type: "loaded" }
   | { readonly type: "pong" }
   | { readonly type: "folder"; readonly folder: string }

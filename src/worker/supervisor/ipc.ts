@@ -43,7 +43,7 @@ export interface ProjectsChanged {
 
 /** From the CLI to the worker, after the configuration. */
 export type WorkerCommand =
-  /** This is the first command. It is not part of the configuration, so that pi can load while the edge starts. */
+  /** This is the first command. It is not part of the configuration, so that the worker can start while the edge does. */
   | { readonly kind: "edge"; readonly edge: EdgeAddress }
   /** Comes before the edge is told of a new project, so that no thread can ask for one that the worker lacks. */
   | { readonly kind: "projects"; readonly projects: WorkerConfig["projects"] }

@@ -40,13 +40,16 @@ export class ModelWatcher {
     return (this.#running = this.#next ??=
       this.#running.then(async () => {
         this.#next = null;
-        const model = this.#isClosed ? this.#model : await this.#options.find();
-        if (model === this.#model || this.#isClosed) return model;
-        this.#model = model;
-        this.#updateWatch();
-        this.#options.onChange();
-        return model;
+        if (!this.#isClosed) this.update(await this.#options.find());
+        return this.#model;
       }));
+  }
+
+  update(model: string | null): void {
+    if (model === this.#model || this.#isClosed) return;
+    this.#model = model;
+    this.#updateWatch();
+    this.#options.onChange();
   }
 
   close(): void {

@@ -26,7 +26,7 @@ export interface PoolOptions {
   readonly transcription: TranscriptionSettings | undefined;
   hasModel(): boolean;
   /** Until this resolves, `hasModel` may be out of date, so no thread gets a process. */
-  readonly modelConfirmed: Promise<unknown>;
+  readonly modelConfirmed: Promise<void>;
   /** Called when `threadStates` may have changed. */
   onStatusChange(): void;
 }
@@ -73,7 +73,7 @@ export class Pool {
         this.attach(threadId);
       },
     });
-    thread.connection.session.hasModel = this.#options.hasModel();
+    thread.connection.session.setHasModel(this.#options.hasModel());
     this.#threads.set(threadId, thread);
     if (this.#handedOff.has(threadId)) thread.connection.session.requestHandoff();
   }
@@ -91,7 +91,8 @@ export class Pool {
 
   /** Call this when pi has got a model, or has lost its last. */
   onModelChange(): void {
-    for (const { connection } of this.#threads.values()) connection.session.hasModel = this.#options.hasModel();
+    for (const { connection } of this.#threads.values()) connection.session.setHasModel(this.#options.hasModel());
+    if (!this.#acceptsThreads) this.#releaseAwaitingLogin();
     this.#schedulePlan();
   }
 
@@ -138,9 +139,9 @@ export class Pool {
     this.#acceptsThreads = false;
     for (const [threadId, { connection }] of this.#threads) {
       connection.drain();
-      // No login can come from Discord any more, and the Thread keeps the message for the next start.
-      if (connection.isDrainedAndDisconnected || connection.session.awaitsLogin) this.#evict(threadId);
+      if (connection.isDrainedAndDisconnected) this.#evict(threadId);
     }
+    this.#releaseAwaitingLogin();
     return this.#threads.size === 0 ? Promise.resolve() : new Promise((resolve) => (this.#onEmpty = resolve));
   }
 
@@ -150,6 +151,11 @@ export class Pool {
     this.#sleepInhibitor.setActive(false);
     for (const threadId of this.#threads.keys()) this.#evict(threadId);
     await Promise.all(this.#closing.values());
+  }
+
+  /** While the worker drains, no login can come from Discord, and the Thread keeps the message for the next start. */
+  #releaseAwaitingLogin(): void {
+    for (const [threadId, { connection }] of this.#threads) if (connection.session.awaitsLogin) this.#evict(threadId);
   }
 
   #countWorking(): number {
@@ -171,6 +177,7 @@ export class Pool {
     const { admit, close, atCapacity } = planSessions(threads, this.#options.limits, Date.now());
     const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.machine.home);
     for (const thread of admit) {
+      // The process that the thread will get loads pi while the helper checks the model.
       if (!this.#isModelConfirmed) this.#options.launcher.startSpare();
       else if (hasSpace) thread.admit();
       else thread.connection.session.markAtCapacity("disk");

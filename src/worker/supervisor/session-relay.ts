@@ -75,8 +75,6 @@ interface AttachedProcess {
 }
 
 export class SessionRelay {
-  /** While pi has no model, a message that needs one is held. */
-  hasModel = true;
   readonly #files: SessionFiles;
   readonly #output: RelayOutput;
   #process: AttachedProcess | null = null;
@@ -90,6 +88,7 @@ export class SessionRelay {
   #position = START_POSITION;
   #lastRequest = 0;
   #lastDialog = 0;
+  #hasModel = true;
   #isRecovering = true;
   #isHandedOff = false;
   #shortage: Shortage | null = null;
@@ -104,7 +103,7 @@ export class SessionRelay {
   get state(): SessionState {
     if (this.#process) return this.#process.closing ? "closing" : this.#awaitsRoom ? "queued" : this.#process.state;
     if (this.#isRecovering) return "recovering";
-    const isWanted = this.#held.length > 0 || (this.#prepare && this.hasModel);
+    const isWanted = this.#held.length > 0 || (this.#prepare && this.#hasModel);
     return isWanted && !this.#isHandedOff ? "queued" : "cold";
   }
 
@@ -117,7 +116,7 @@ export class SessionRelay {
   /** The next request is a message for the model, and pi has none. A job does not wait for a login. */
   get awaitsLogin(): boolean {
     const [next] = this.#held;
-    return !this.hasModel && next?.type === "submit" && !next.job;
+    return !this.#hasModel && next?.type === "submit" && !next.job;
   }
 
   /** No request is unanswered, and pi is doing nothing. */
@@ -165,6 +164,13 @@ export class SessionRelay {
   #markDone(message: DoneMessage): void {
     this.#done.set(message.id, message);
     this.#files.journal.append(message);
+  }
+
+  /** While pi has no model, a message that needs one is held. */
+  setHasModel(hasModel: boolean): void {
+    if (hasModel === this.#hasModel) return;
+    this.#hasModel = hasModel;
+    this.#advance();
   }
 
   /** Fails a submission without passing it to pi. */
