@@ -39,7 +39,7 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
         toCallback(
           ctx,
           done,
-          deliver(env, this.#core, item, route).finally(() => sleep(1)),
+          deliver(env, this.#core, item, route).finally(() => sleep(0)),
         ),
       handleInteraction: (json, isReplay) => ctx.waitUntil(this.#handleInteraction(json, isReplay).catch(logError)),
     });
