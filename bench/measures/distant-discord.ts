@@ -9,7 +9,7 @@ import { timeTurn, type Timing } from "./latency.ts";
 import { SPARE_MS } from "./waking.ts";
 
 const LATENCY_MS = 100;
-/** A real model takes at least this long for an answer. */
+/** The slower model answers after this long, by when the progress message has been posted. */
 const MODEL_MS = 500;
 /** The model streams for this long, so that there is something to preview. */
 const STREAM_MS = 1_000;

@@ -11,7 +11,7 @@ import { Server } from "../harness.ts";
 
 export const BUNDLE_LIMIT_KIB = 320;
 const FIRST_RELEASE = "52bb2e4";
-/** Long enough for the processes of the start before to end. */
+/** Long enough for the previous start's processes to end. */
 const SETTLE_MS = 300;
 
 type Timing = Record<"ready" | "answer", number>;

@@ -23,7 +23,7 @@ export interface Joined {
 }
 
 /** The part of `fetch` that joining needs. */
-export type Post = (
+export type Fetch = (
   url: string,
   init: { method: "POST"; headers: Record<string, string>; body: string; signal: AbortSignal },
 ) => Promise<{ readonly status: number; text(): Promise<string> }>;
@@ -55,7 +55,7 @@ export async function joinEdge(
   url: string,
   edgeName: string,
   request: JoinRequest,
-  post: Post = fetch,
+  send: Fetch = fetch,
 ): Promise<Joined> {
   if (!existsSync(home.machineSecret)) writeFileAtomic(home.machineSecret, newSecret());
   const threads = listRecords(home)
@@ -63,7 +63,7 @@ export async function joinEdge(
     .map(({ threadId }) => threadId);
   for (let revoked = 0; ; revoked++) {
     const token = machineToken(home, edgeName, revoked);
-    const response = await post(`${url}/machines?protocol=${PROTOCOL_VERSION}`, {
+    const response = await send(`${url}/machines?protocol=${PROTOCOL_VERSION}`, {
       method: "POST",
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
       body: JSON.stringify({ ...request, threads }),

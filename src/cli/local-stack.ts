@@ -2,7 +2,7 @@
 import { openHome } from "../host/home.ts";
 import type { WorkerConfig } from "../worker/supervisor/ipc.ts";
 import type { EdgeBundle } from "./edge-bundle.ts";
-import { type Joined, joinEdge, newSecret, type Post, profileOf } from "./join.ts";
+import { type Fetch, type Joined, joinEdge, newSecret, profileOf } from "./join.ts";
 import type { Defer, Running } from "./lifecycle.ts";
 import type { LocalEdge } from "./local-edge.ts";
 import { openLog } from "./log.ts";
@@ -41,8 +41,8 @@ export async function startLocalStack(
   const code = newSecret();
   const log = openLog("tiller", settings, [code]);
   let port = settings.TILLER_PORT;
-  const join = (current: Projects, post?: Post): Promise<Joined> =>
-    joinEdge(home, `http://127.0.0.1:${port}`, "local", { ...profileOf(settings, current), code }, post);
+  const join = (current: Projects, send?: Fetch): Promise<Joined> =>
+    joinEdge(home, `http://127.0.0.1:${port}`, "local", { ...profileOf(settings, current), code }, send);
   const served = new ServedProjects({ settings, initial: projects, log, announce: join });
   const worker = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN]), log);
   let edge: LocalEdge | null = null;
@@ -65,7 +65,7 @@ export async function startLocalStack(
     });
     port = Number(new URL(edge.url).port);
     // Joining also wakes the Gateway object immediately. After a restart its alarm would wake it too, but later.
-    // Miniflare's `fetch` is loaded already, and loading Node's own would add 40 ms to the start.
+    // Miniflare's `fetch` is loaded already, and loading Node's own would slow the start down.
     return join(served.current, (await import("./miniflare.ts")).miniflare.fetch);
   };
 

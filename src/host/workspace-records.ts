@@ -157,7 +157,8 @@ export function readRecordOrSetAside(home: Home, threadId: string): WorkspaceRec
 
 export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord): void {
   const [file, text] = [recordFile(home, threadId), JSON.stringify(translateHomeRecord(record))];
-  // The file's time is when the thread was last used. Replacing a file can take 10 ms, because ext4 first writes it out.
+  // Replacing a file can take 10 ms on ext4, so an unchanged record only gets a new modification time, which says when
+  // the thread was last used.
   if (existsSync(file) && readFileSync(file, "utf8") === text) utimesSync(file, new Date(), new Date());
   else writeFileAtomic(file, text, false);
 }

@@ -142,11 +142,10 @@ export async function startWorker(
     control.reportOperation(operationId, view),
   );
 
-  const modelConfirmed = Promise.withResolvers<void>();
   /** If pi cannot be loaded, the worker ends before any thread gets a process, so that their messages stay at the edge. */
   async function confirmModel(): Promise<void> {
     if (remembered) models.update(await findModel(launcher, machine, remembered, log));
-    modelConfirmed.resolve();
+    pool.onModelConfirmed();
   }
   const onFatalError = (message: string): void => report({ kind: "fatal-error", message });
 
@@ -157,7 +156,6 @@ export async function startWorker(
     limits,
     log,
     hasModel,
-    modelConfirmed: modelConfirmed.promise,
     transcription: config.transcription,
     onStatusChange: () => status.refresh(),
   });

@@ -8,7 +8,7 @@ import { type DiscordMessage, messageSchema } from "./api/message.ts";
 import { withNames } from "./api/names.ts";
 import { type BotIdentity, contentOf, editedAt, isEmpty, mentionsBot, type PlainContent } from "./api/plain-message.ts";
 import { ERROR_CODE } from "./api/requests.ts";
-import { fetchChannel, lookUp, readDiscord } from "./api/rest.ts";
+import { fetchChannel, callAndWaitForRateLimit, readDiscord } from "./api/rest.ts";
 import { toQuote } from "./api/visible-text.ts";
 import { callGateway, type Env, settingsOf } from "./env.ts";
 
@@ -44,7 +44,7 @@ export async function recheck(env: Env, { address, authorId, starterOf }: Rechec
 }
 
 async function fetchMessage(env: Env, address: NonNullable<RecheckRequest["address"]>): Promise<FetchedMessage> {
-  const result = await lookUp(settingsOf(env), { kind: "message", ...address });
+  const result = await callAndWaitForRateLimit(settingsOf(env), { kind: "message", ...address });
   if (result.kind === "refused") return { kind: result.code === ERROR_CODE.unknownMessage ? "deleted" : "unavailable" };
   if (result.kind !== "ok") throw new Error(`Discord did not return a message (${result.kind}).`);
   const { success, output: message } = v.safeParse(messageSchema, result.json);

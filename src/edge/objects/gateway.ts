@@ -33,8 +33,8 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
       token: settings.DISCORD_BOT_TOKEN ?? "",
       allowList: (ownerId) => allowListOf(settingsOf(env), ownerId),
       connect: (url, events) => this.#connect(url, events),
-      // A local workerd reads no socket while calls between objects follow each other, so without the pause a channel's
-      // backlog would hold up every other thread.
+      // A local workerd reads no socket during an unbroken chain of calls between Durable Objects. `sleep(0)` yields to
+      // the event loop after each delivery, so that one channel's backlog does not hold up every other thread.
       deliver: (item, route, done) =>
         toCallback(
           ctx,

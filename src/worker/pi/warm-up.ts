@@ -30,8 +30,8 @@ const NO_RESOURCES = {
 const REFUSAL = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
 /**
- * It loads none of the user's settings, logins or extensions, but files of its own in `folder`, which it creates and
- * removes. Its request goes to a loopback port of its own.
+ * The session loads none of the user's settings, logins or extensions. Its configuration is written to `folder`, which is
+ * removed afterwards, and its request goes to a loopback server that this function starts.
  */
 export async function warmUp(api: string, folder: string): Promise<void> {
   const server = createServer((socket) => socket.on("error", () => {}).once("data", () => socket.end(REFUSAL)));

@@ -7,7 +7,7 @@ import type { SessionProcess } from "./session-process.ts";
 const TIMEOUT_MS = 30_000;
 const LOAD_ATTEMPTS = 3;
 
-/** With a `signal`, that replaces the time limit. */
+/** If `signal` is given, it replaces the default time limit. */
 export async function callHelper<T>(
   launcher: Launcher,
   machine: MachineConfig,

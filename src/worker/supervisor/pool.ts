@@ -25,8 +25,6 @@ export interface PoolOptions {
   readonly log: Log;
   readonly transcription: TranscriptionSettings | undefined;
   hasModel(): boolean;
-  /** Until this resolves, `hasModel` may be out of date, so no thread gets a process. */
-  readonly modelConfirmed: Promise<void>;
   /** Called when `threadStates` may have changed. */
   onStatusChange(): void;
 }
@@ -47,10 +45,6 @@ export class Pool {
   constructor(options: PoolOptions) {
     this.#options = options;
     this.#sweepTimer = setInterval(() => this.#sweep(), Math.min(SWEEP_INTERVAL_MS, options.limits.idleMs));
-    void options.modelConfirmed.then(() => {
-      this.#isModelConfirmed = true;
-      this.#schedulePlan();
-    });
   }
 
   attach(threadId: string): void {
@@ -87,6 +81,12 @@ export class Pool {
     for (const event of events) thread.connection.session.inform(event);
     const stored = new Promise<boolean>((resolve) => thread.connection.whenStored(() => resolve(true)));
     return Promise.race([stored, thread.unassigned.promise, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
+  }
+
+  /** Until this is called, `hasModel` may be out of date, so no thread gets a process. */
+  onModelConfirmed(): void {
+    this.#isModelConfirmed = true;
+    this.#schedulePlan();
   }
 
   /** Call this when pi has got a model, or has lost its last. */

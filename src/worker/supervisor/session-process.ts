@@ -115,7 +115,7 @@ export class SessionProcess
     });
   }
 
-  /** Its files are in the family's folder, which is removed however the process ends. */
+  /** The warm-up writes its files into the family's folder, which is removed however the process ends. */
   warmUp(api: string): void {
     this.send({ type: "warm-up", api, folder: join(this.#familyFolder, "warm-up") });
   }

@@ -147,7 +147,7 @@ function withFile(data: object, file: Upload): FormData {
  */
 const LONGEST_PAUSE_MS = { limited: 10_000, ok: 1_500 } as const;
 
-export async function lookUp(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
+export async function callAndWaitForRateLimit(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const result = await callDiscord(settings, request);
   if ("pauseMs" in result && result.pauseMs > 0) await sleep(Math.min(result.pauseMs, LONGEST_PAUSE_MS[result.kind]));
   return result;
@@ -159,7 +159,7 @@ export async function readDiscord<S extends v.GenericSchema>(
   request: DiscordRequest,
   schema: S,
 ): Promise<v.InferOutput<S> | null> {
-  const result = await lookUp(settings, request);
+  const result = await callAndWaitForRateLimit(settings, request);
   if (result.kind === "refused") return null;
   if (result.kind !== "ok") throw new Error(`Discord did not answer a ${request.kind} call (${result.kind}).`);
   return v.parse(schema, result.json);
