@@ -3,6 +3,10 @@ export interface SandboxSettings {
   readonly hosts: readonly string[];
   /** The folders that commands may change, besides the thread's own. */
   readonly write: readonly string[];
+  /** The files and folders that commands may read, although they would be hidden. */
+  readonly read?: readonly string[] | undefined;
+  /** No setting asks for the sandbox, so the owner may let the project run without it where it cannot start. */
+  readonly isDefault?: boolean | undefined;
 }
 
 /** A folder that pi works in, with its settings. */
@@ -11,6 +15,8 @@ export interface Project {
   readonly folder: string;
   /** Each thread gets a git worktree and a branch, unless it asks for none. */
   readonly worktree: boolean;
+  /** No setting has chosen `worktree`. */
+  readonly isWorktreeDefault?: boolean | undefined;
   /** A tool call that can run or write something needs a person's approval. */
   readonly approvals: boolean;
   /** A request for approval that nobody answers is denied after this many minutes. */

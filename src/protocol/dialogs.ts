@@ -1,7 +1,7 @@
 /** A dialog is a question that pi or the worker asks in a thread. A person's answer to it is a decision. */
 import * as v from "valibot";
 import { CHOICE_LIMIT } from "./choices.ts";
-import { dollars, line, textUpTo } from "./fields.ts";
+import { count, dollars, line, paths, textUpTo } from "./fields.ts";
 
 export const TITLE_LIMIT = 1_400;
 export const DETAIL_LIMIT = 100_000;
@@ -47,13 +47,38 @@ export const questionSchema = v.variant("kind", [
   v.object({ kind: v.literal("install"), command: line }),
   // The worktree's setup has not succeeded. `output` is the end of what the command printed.
   v.object({ kind: v.literal("setup-failed"), command: line, cause: line, output: title }),
+  // The sandbox, which is on by default, cannot start. `cause` has the fix too. May the project's threads run without it?
+  v.object({ kind: v.literal("sandbox-failed"), project: line, cause: title }),
+  // The same, where a setting asks for the sandbox, so that nothing can run without it.
+  v.object({ kind: v.literal("sandbox-required"), project: line, cause: title }),
+  // May sandboxed commands use this folder, port of the machine, or environment variable? `reason` is the model's text.
+  v.object({
+    kind: v.literal("access"),
+    resource: v.picklist(["folder", "writable-folder", "port", "variable"]),
+    target: title,
+    reason: line,
+  }),
+  // May this one command run outside the sandbox? `detail` is the complete command.
+  v.object({ kind: v.literal("outside-command"), detail, reason: line }),
+  // May these commits be pushed? `subjects` are those of the latest ones. With `isForced`, the push replaces commits.
+  v.object({
+    kind: v.literal("push"),
+    remote: line,
+    branch: line,
+    commitCount: count,
+    subjects: v.pipe(v.array(line), v.maxLength(5)),
+    isForced: v.boolean(),
+    isDefaultBranch: v.boolean(),
+  }),
+  // May Merge change these files, which git or pi runs outside the sandbox?
+  v.object({ kind: v.literal("protected-merge"), base: line, files: paths, fileCount: count }),
 ]);
 export type Question = v.InferOutput<typeof questionSchema>;
 export type SelectQuestion = Extract<Question, { kind: "select" }>;
 
 /**
  * The buttons that answer each kind of question. `pick` stands for the select menu. `always` applies to the thread
- * for an approval, and to the project for a host or an extension's tool.
+ * for an approval, and to the project otherwise. `never` is a denial that is remembered for the project.
  */
 export const DIALOG_BUTTONS = {
   confirm: ["yes", "no"],
@@ -66,6 +91,12 @@ export const DIALOG_BUTTONS = {
   "extension-tool": ["once", "always", "deny"],
   install: ["install", "never", "later"],
   "setup-failed": ["retry", "skip"],
+  "sandbox-failed": ["retry", "unsandboxed"],
+  "sandbox-required": ["retry"],
+  access: ["once", "always", "deny", "never"],
+  "outside-command": ["once", "deny", "never"],
+  push: ["yes", "no"],
+  "protected-merge": ["yes", "no"],
 } as const;
 
 /** `text` is what was written for `write`, the reason for `deny`, and the option's index for `pick`. */

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { orUnknown, tagsOf } from "./codec.ts";
 import { questionSchema } from "./dialogs.ts";
 import { failureReasonSchema } from "./endings.ts";
-import { count, dollars, id, line, numericId, PROMPT_LIMIT, textUpTo, longText } from "./fields.ts";
+import { count, dollars, id, line, numericId, paths, PROMPT_LIMIT, textUpTo, longText } from "./fields.ts";
 import { pullRequestNewsSchema } from "./pull-requests.ts";
 
 /** In UTF-16 units. A piece of this size fits a frame even if JSON escapes every character of it. */
@@ -120,6 +120,8 @@ export const sessionInfoSchema = v.object({
   hasWorktree: v.boolean(),
   /** The branch that the worktree started from. It has the remote's name before it if it was fetched for that. */
   startedFrom: v.optional(line),
+  /** `unavailable` means that it cannot start, and that the owner has let the project run without it. */
+  sandbox: v.optional(v.picklist(["on", "off", "unavailable"])),
   /** The machine serves more projects than this one. */
   hasOtherProjects: v.boolean(),
   model: line,
@@ -150,6 +152,14 @@ const infoEvent = v.variant("kind", [
   // The texts with which the forms of Commit and Open PR are filled in.
   v.object({ kind: v.literal("proposal"), commit: textUpTo(PROPOSAL_LIMIT), pullRequest: textUpTo(PROPOSAL_LIMIT) }),
   v.object({ kind: v.literal("pull-request"), news: pullRequestNewsSchema }),
+  // The project's folder has uncommitted changes that the worktree lacks. The `bring-changes` job copies them.
+  v.object({ kind: v.literal("local-changes"), files: paths, fileCount: count, fingerprint: id }),
+  // The project has ignored env files. The owner decides with the `env-files` job whether worktrees get copies.
+  v.object({ kind: v.literal("env-files"), files: paths, fileCount: count }),
+  // This registry refused the install, and the machine has a credential for it: see the `registry-credential` job.
+  v.object({ kind: v.literal("registry-refused"), host: line }),
+  // The worktree was not removed. Each of `work` names something that exists only there: see the `clean-up` job.
+  v.object({ kind: v.literal("worktree-kept"), work: paths, workCount: count, fingerprint: id }),
 ]);
 export type InfoEvent = v.InferOutput<typeof infoEvent>;
 

@@ -22,3 +22,7 @@ export const dollars = v.pipe(v.number(), v.finite());
 
 /** A Discord id. Only digits are accepted, because a thread's or an attachment's id becomes part of a file name. */
 export const numericId = v.pipe(v.string(), v.regex(/^\d{1,20}$/));
+
+export const FILES_LISTED = 15;
+/** The first files of a list. Its whole length is sent beside it. */
+export const paths = v.pipe(v.array(line), v.maxLength(FILES_LISTED));

@@ -72,6 +72,10 @@ const submit = v.object({
   base: v.optional(v.string()),
   /** The run is stopped once it has spent this many dollars. A later message without one lifts the limit. */
   budget: v.optional(v.number()),
+  /** A schedule or a hook has opened the thread for this message, so nobody may ever come back to it. */
+  isUnattended: v.optional(v.boolean()),
+  /** A hook sent the message, and the owner has not accepted that it runs with neither a sandbox nor approvals. */
+  needsGuard: v.optional(v.boolean()),
 });
 export type Submit = v.InferOutput<typeof submit>;
 
@@ -104,6 +108,11 @@ const threadSetup = v.object({
   project: v.nullable(v.string()),
   worktree: v.nullable(v.boolean()),
   origin: v.nullable(originSchema),
+  /**
+   * The thread was opened by a schedule or a hook from before worktrees were the default. It gets one only if a setting
+   * asks for that.
+   */
+  defaultsToProjectFolder: v.optional(v.boolean()),
 });
 export type ThreadSetup = v.InferOutput<typeof threadSetup>;
 

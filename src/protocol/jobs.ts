@@ -7,7 +7,7 @@
  * in a way that an older peer would misread: add a job instead. CONTRIBUTING.md walks through that.
  */
 import * as v from "valibot";
-import { count, dollars, line, longText, numericId, textUpTo } from "./fields.ts";
+import { count, dollars, FILES_LISTED, line, longText, numericId, paths, textUpTo } from "./fields.ts";
 import { fileChangeSchema, reviewPageSchema } from "./review.ts";
 
 interface JobDefinition {
@@ -23,7 +23,6 @@ interface JobDefinition {
   readonly isSideTask?: true;
 }
 
-export const FILES_LISTED = 15;
 /** A longer text of a result is uploaded as a file too. */
 export const TEXT_SHOWN = 1_600;
 
@@ -56,8 +55,6 @@ const diffResult = v.object({
 /** What to do with a file that was edited since in the same lines: change nothing, or prefer one of the two sides. */
 export const conflictPolicySchema = v.picklist(["ask", "overwrite", "keep"]);
 export type ConflictPolicy = v.InferOutput<typeof conflictPolicySchema>;
-
-const paths = v.pipe(v.array(line), v.maxLength(FILES_LISTED));
 
 const restoration = v.variant("kind", [
   v.object({
@@ -219,12 +216,38 @@ export const JOBS = {
     waitsForRun: true,
     isRepeatable: false,
   },
-  /** Removes the thread's worktree and branch, if all of their work is merged. */
+  /**
+   * Removes the thread's worktree and branch, if all of their work is merged. With `discard`, which is the fingerprint of
+   * a `worktree-kept` event, it also removes the work that the event described.
+   */
   "clean-up": {
-    input: v.object({}),
-    result: v.object({ branch: line }),
+    input: v.object({ discard: v.optional(v.string()) }),
+    // With `isBranchKept`, the branch stays in the user's repository, because it has commits that are not merged.
+    result: v.object({ branch: line, isBranchKept: v.optional(v.boolean()) }),
     waitsForRun: true,
     isRepeatable: false,
+  },
+  /** Brings the uncommitted changes of the project's folder into the worktree. `fingerprint` is that of `local-changes`. */
+  "bring-changes": {
+    input: v.object({ fingerprint: v.string() }),
+    // `conflicts` are the files that now have conflict markers.
+    result: v.object({ fileCount: count, conflicts: paths }),
+    waitsForRun: true,
+    isRepeatable: true,
+  },
+  /** The owner's answer to an `env-files` event. `fileCount` is how many were copied into this thread's worktree. */
+  "env-files": {
+    input: v.object({ isAllowed: v.boolean() }),
+    result: v.object({ isAllowed: v.boolean(), fileCount: count }),
+    waitsForRun: false,
+    isRepeatable: true,
+  },
+  /** The owner's answer to a `registry-refused` event. The install then runs again before the next message. */
+  "registry-credential": {
+    input: v.object({ host: v.string() }),
+    result: v.object({ host: line }),
+    waitsForRun: true,
+    isRepeatable: true,
   },
   "abort-merge": {
     input: v.object({}),

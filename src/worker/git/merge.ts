@@ -2,7 +2,8 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
-import { FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
+import { FILES_LISTED } from "../../protocol/fields.ts";
+import type { JobResult } from "../../protocol/jobs.ts";
 import { describeError } from "../../protocol/text.ts";
 import { readStatus } from "./changes.ts";
 import { checkOut } from "./checkout.ts";

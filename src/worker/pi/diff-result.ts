@@ -1,6 +1,7 @@
 /** Builds the result of `/diff` and of Review: stores the diff for paging, and starts writing the proposed messages. */
 import { readFollowed } from "../../host/followed-pull-requests.ts";
-import { FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
+import { FILES_LISTED } from "../../protocol/fields.ts";
+import type { JobResult } from "../../protocol/jobs.ts";
 import { type Comparison, totalsOf } from "../git/compare.ts";
 import type { WorkState } from "../git/diff.ts";
 import { pageOf, toReviewedFiles } from "../review/pages.ts";

@@ -3,7 +3,8 @@
  * The step counts as done once its entry is in the session file; without that entry, the files are rolled back.
  */
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
-import { type ConflictPolicy, FILES_LISTED, type JobResult } from "../../protocol/jobs.ts";
+import { FILES_LISTED } from "../../protocol/fields.ts";
+import type { ConflictPolicy, JobResult } from "../../protocol/jobs.ts";
 import { displayPath } from "../git/quoted-paths.ts";
 import { applyChange, rollBack, writeChange } from "../git/restore.ts";
 import { planRestore, type RestorePlan, type Span } from "../git/restore-plan.ts";
