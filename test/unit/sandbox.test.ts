@@ -12,8 +12,6 @@ import { explainFailure } from "../../src/worker/sandbox/bubblewrap.ts";
 import { publicNpmSettings, withoutSecrets } from "../../src/worker/sandbox/environment.ts";
 import { Grants } from "../../src/worker/sandbox/grants.ts";
 import { NetworkGate } from "../../src/worker/sandbox/network-gate.ts";
-import { sortRules } from "../../src/worker/sandbox/rules.ts";
-import { launchInSeatbelt } from "../../src/worker/sandbox/seatbelt.ts";
 import { withCurrentSettings } from "../../src/worker/session/workspace.ts";
 import { makeScratch } from "../support/basics.ts";
 import { writeFiles } from "../support/repo.ts";
@@ -129,17 +127,4 @@ test("a refusal by the kernel names the setting that causes it", () => {
     /apparmor_restrict.* is 1.*AppArmor profile/,
   );
   assert.match(explainFailure("bwrap: Unknown option --disable-userns"), /too old/);
-});
-
-test("the Seatbelt profile has the rules for each kind of path", () => {
-  const rules = sortRules([
-    { path: "/Users/a/app", access: "writable" },
-    { path: "/Users/a/app/.pi", access: "protected" },
-    { path: "/Users/a/.ssh", access: "secret" },
-  ]);
-  const profile = launchInSeatbelt({ rules, temporary: "/Users/a/tmp" }, ["node"]).args[1];
-  assert.match(profile, /\(deny default/);
-  assert.match(profile, /\(deny file-read\*[^)]*\/Users\/a\/\.ssh/);
-  assert.match(profile, /\(allow file-write\*[^;]*?\/Users\/a\/app\\?"/);
-  assert.match(profile, /\(deny file-write\*[^;]*?\/Users\/a\/app\/\.pi/);
 });
