@@ -24,7 +24,12 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
   const epoch = connection.open(thread.now);
   const { stream, cursor, eventAt } = connection.value;
   const { session, position } = thread.session.value;
-  const { title = "", worktree = null, origin = null } = thread.assignment.value.placement ?? {};
+  const {
+    title = "",
+    worktree = null,
+    origin = null,
+    defaultsToProjectFolder,
+  } = thread.assignment.value.placement ?? {};
   const [first] = thread.channel.value.channelStatus.kind === "opening" ? thread.inbox.unread() : [];
   thread.sendFrame({
     type: "welcome",
@@ -32,7 +37,13 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     cursor,
     session,
     position,
-    setup: { title, project: assignment.project, worktree, origin },
+    setup: {
+      title,
+      project: assignment.project,
+      worktree,
+      origin,
+      ...(defaultsToProjectFolder && { defaultsToProjectFolder }),
+    },
     capabilities: EDGE_CAPABILITIES,
     machine: assignment.machine,
     eventAt,

@@ -54,6 +54,8 @@ export const triggerRefSchema = v.variant("kind", [
     id: v.number(),
     dueAt: v.number(),
     lateMs: v.optional(v.number()),
+    /** The owner has not accepted that this hook runs with neither a sandbox nor approvals. */
+    needsGuard: v.optional(v.boolean()),
   }),
   // It came from `tiller send`. Its author has the machine's name, and an empty id.
   v.object({ kind: v.literal("machine") }),

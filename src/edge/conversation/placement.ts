@@ -12,6 +12,8 @@ export const placementSchema = v.object({
   parentId: v.nullable(v.string()),
   target: v.optional(targetSchema),
   worktree: v.optional(v.boolean()),
+  /** Without `worktree`, the thread gets a worktree only if a setting asks for that. */
+  defaultsToProjectFolder: v.optional(v.boolean()),
   origin: v.optional(originSchema),
 });
 export type Placement = v.InferOutput<typeof placementSchema>;

@@ -4,7 +4,7 @@ import type { InboxMessage } from "./message.ts";
 import { type NextSubmission, nextSubmission } from "./next-submission.ts";
 import { promptText } from "./prompt.ts";
 import type { ThreadContext } from "./thread.ts";
-import { budgetFor } from "./tracking.ts";
+import { budgetFor, isUnattended, needsGuard } from "./tracking.ts";
 import { requestTranscript } from "./voice.ts";
 
 const LATE_AFTER_MS = 60_000;
@@ -64,5 +64,7 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     ...(model && { model }),
     ...(base && { base }),
     budget: budgetFor(thread, message),
+    ...(isUnattended(thread, message) && { isUnattended: true }),
+    ...(needsGuard(thread, message) && { needsGuard: true }),
   });
 }

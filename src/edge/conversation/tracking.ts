@@ -94,6 +94,17 @@ export function budgetFor(thread: ThreadContext, { kind, budget }: InboxMessage)
   return running.budget - (spentSoFar(thread) - running.spentBefore);
 }
 
+/** A schedule or a hook has opened this thread for the message. */
+export function isUnattended({ channel }: ThreadContext, { id, trigger }: InboxMessage): boolean {
+  return trigger !== undefined && trigger.kind !== "machine" && channel.value.openedBy === id;
+}
+
+/** When pi is asked to go on with a hook's work, that needs a sandbox or approvals just as the hook's message did. */
+export function needsGuard({ tracked }: ThreadContext, message: InboxMessage): boolean {
+  const trigger = message.kind === "system" ? tracked.running?.trigger : message.trigger;
+  return trigger?.kind === "hook" && trigger.needsGuard === true;
+}
+
 export function onScheduled(thread: ThreadContext, event: Extract<RecordedEvent, { kind: "schedule" }>): void {
   const { tracked, participants, channel, assignment } = thread;
   const { at, when, zone, askedAt, prompt } = event;

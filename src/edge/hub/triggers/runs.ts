@@ -74,9 +74,13 @@ export class TriggerRuns {
       author,
       text: prompt,
       quote,
-      // A new thread needs the target if the trigger is removed while that thread is being opened.
-      placement: inThread ? { parentId } : { parentId, target },
-      trigger: { kind, id, dueAt },
+      placement: {
+        parentId,
+        // A new thread needs the target if the trigger is removed while that thread is being opened.
+        ...(!inThread && { target }),
+        ...(!trigger.defaultsToWorktree && { defaultsToProjectFolder: true }),
+      },
+      trigger: { kind, id, dueAt, ...(kind === "hook" && !trigger.isRiskAccepted && { needsGuard: true }) },
       budget: budget === Infinity ? undefined : budget,
     };
     const { now } = this.#engine;

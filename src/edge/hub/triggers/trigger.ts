@@ -46,6 +46,8 @@ const common = {
   prompt: v.string(),
   destination: destinationSchema,
   target: targetSchema,
+  /** A trigger that lacks this was added before worktrees were the default, and keeps working in the project's folder. */
+  defaultsToWorktree: v.optional(v.literal(true)),
   /** A `proposed` trigger waits for a person to confirm it. */
   state: v.picklist(["proposed", "active", "paused"]),
   /** 0 means no limit. What pi schedules during a trigger's run uses the budget of that trigger, its `payerId`. */

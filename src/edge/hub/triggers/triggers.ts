@@ -88,7 +88,7 @@ export class Triggers {
     if (destination.inThread) this.#hub.assignments.reserve(destination.channelId, target);
     const fresh = { changedAt: 0, spend: { day: 0, dollars: 0 }, noticeDays: {}, failures: 0, history: [] };
     const trigger = { ...fresh, ...own, id: this.#store.nextId(), key, author, prompt, destination, target, budget };
-    return { trigger: this.#listed(this.#store.put(trigger)) };
+    return { trigger: this.#listed(this.#store.put({ ...trigger, defaultsToWorktree: true })) };
   }
 
   /** Adds what pi has scheduled, and shows it in its thread. */
