@@ -65,7 +65,9 @@ function asksForOtherPlacement(thread: ThreadContext, { target, worktree, origin
   const current = assignment ?? first.target;
   const isSameTarget =
     target?.machineId === current?.machineId && target?.project === (sessionInfo?.project ?? current?.project);
-  const isSameFolder = worktree === undefined || worktree === (sessionInfo?.hasWorktree ?? first.worktree);
+  // If the first message left the choice to the machine, which has yet to report it, `nextSubmission` checks this later.
+  const hasWorktree = sessionInfo?.hasWorktree ?? first.worktree;
+  const isSameFolder = worktree === undefined || hasWorktree === undefined || worktree === hasWorktree;
   return origin !== undefined || (target !== undefined && !isSameTarget) || !isSameFolder;
 }
 

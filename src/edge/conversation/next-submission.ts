@@ -83,11 +83,18 @@ function refusalOf(thread: ThreadContext, message: InboxMessage): string | null 
   const refusal = refusalOfAuthor(thread, message);
   if (refusal !== null) return refusal;
   if (job?.kind === "unknown") return causes.unknownJob;
+  if (asksForOtherFolder(thread, message)) return causes.otherPlacement;
   const needed: Capability[] = SUBMIT_OPTIONS.flatMap((name) => (message[name] ? (`option:${name}` as const) : []));
   if (job) needed.push(`job:${job.kind}`);
   if (message.voice === "recorded") needed.push("frame:transcribe");
   const isSupported = needed.every((capability) => connection.workerSupports(capability));
   return isSupported ? null : updateWorkerCause(assignment.machineName ?? undefined);
+}
+
+/** The thread's first message left it to the machine whether to use a worktree, and this one asks for something else. */
+function asksForOtherFolder({ assignment, session }: ThreadRecord, { placement }: InboxMessage): boolean {
+  if (placement?.worktree === undefined || assignment.value.placement?.worktree !== undefined) return false;
+  return placement.worktree !== session.value.sessionInfo?.hasWorktree;
 }
 
 /** This is busy whenever pi's own flag is, and more often: a submitted message may have started a run by now. */
