@@ -1,4 +1,5 @@
 /** User actions: everything that a person can do in a thread, apart from sending a message. They take effect at once. */
+import type { JobName } from "../../protocol/jobs.ts";
 import { isUnread } from "../../protocol/message-state.ts";
 import { type ActionResult, type GroupAction, NO_RESULT, type ThreadStatus } from "./action-result.ts";
 import { resumePosting } from "./channel.ts";
@@ -112,13 +113,17 @@ function interrupt(thread: ThreadContext, messageId: string): ActionResult {
   return NO_RESULT;
 }
 
+/** Only the owner's buttons send these jobs, so nobody else may send one again from its receipt. */
+const OWNER_ONLY_JOBS: ReadonlySet<string | undefined> = new Set<JobName>(["env-files", "registry-credential"]);
+
 /** The new message asks for no project or worktree, because asking for another one may be why the old one failed. */
 function resend(
   thread: ThreadContext,
-  { id, person }: Caller,
+  { id, person, isOwner }: Caller,
   old: InboxMessage,
   { text, reply }: Extract<UserAction, { kind: "resend" }>,
 ): ActionResult {
+  if (!isOwner && OWNER_ONLY_JOBS.has(old.job?.kind)) return { kind: "owner-only" };
   const { kind, quote, attached, job, isInvocation, model, voice } = text === null ? old : withoutRecording(old);
   const result = receiveMessage(thread, {
     id,

@@ -7,7 +7,7 @@ import { settle } from "./inbox.ts";
 import type { InboxMessage, Person } from "./message.ts";
 import { type Dialog, type DialogEnding } from "./state/dialogs.ts";
 import { DELETED_AT } from "./state/plain-messages.ts";
-import type { ThreadContext } from "./thread.ts";
+import { admittedOwnerId, type ThreadContext } from "./thread.ts";
 
 export type DialogAction = { readonly dialogId: string } & (
   | { readonly kind: "decide"; readonly decision: Decision }
@@ -21,12 +21,16 @@ const OWNER_ONLY: Partial<Record<Question["kind"], DialogButton>> = {
   install: "later",
   host: "deny",
   "extension-tool": "deny",
+  "sandbox-failed": "retry",
+  // Anyone may try again, and no other button is offered. It is listed because the fix is the owner's to make.
+  "sandbox-required": "retry",
+  access: "deny",
+  "outside-command": "deny",
+  "protected-merge": "no",
 };
 
 export function openDialog(thread: ThreadContext, number: number, question: Question): void {
-  const { ownerId } = thread.participants.value;
-  const isForOwner = question.kind in OWNER_ONLY && ownerId !== null && thread.assignment.admits(ownerId);
-  const ping = isForOwner ? ownerId : thread.participants.waitingUserId;
+  const ping = (question.kind in OWNER_ONLY ? admittedOwnerId(thread) : null) ?? thread.participants.waitingUserId;
   thread.view.dialogs.open(thread.dialogs.open({ number, question, ping }, thread.now));
 }
 

@@ -11,7 +11,7 @@ import { onRecovered, onRewound } from "./recovery.ts";
 import { ensureRunStarted } from "./runs.ts";
 import { onStopped } from "./stop.ts";
 import { beginTask, finishTask } from "./task.ts";
-import type { ThreadContext } from "./thread.ts";
+import { admittedOwnerId, type ThreadContext } from "./thread.ts";
 import { onPullRequestNews } from "./pull-requests.ts";
 import { onScheduled, postAnswer, trackRunEnded } from "./tracking.ts";
 import { onTranscript } from "./voice.ts";
@@ -81,7 +81,12 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       return onPullRequestNews(thread, event.news);
     case "warning":
     case "folder-shared":
+    case "local-changes":
+    case "worktree-kept":
       return output.postNotice(event);
+    case "env-files":
+    case "registry-refused":
+      return output.postNotice(event, admittedOwnerId(thread));
     case "answer":
       runs.setActivity({ ...runs.activity, draft: "" });
       return postAnswer(thread, event);

@@ -4,6 +4,7 @@ import type { Decision, DialogButton, Question, SelectQuestion } from "../../pro
 
 const YES = /^(y|yes|yeah|yep|yup|ok|okay|sure|confirm|allow|approve|go|go ahead|go on|continue|do it|👍)( please)?$/u;
 const NO = /^(n|no|nope|nah|don['’]?t|do not|deny|cancel|stop|👎)( thanks| thank you)?$/u;
+const RETRY = /^(retry|try again|again)$/;
 
 /** Returns null if the reply is no answer to that question. */
 export function decisionFor(question: Question, reply: string): Decision | null {
@@ -26,8 +27,18 @@ export function decisionFor(question: Question, reply: string): Decision | null 
     case "install":
       return yesOrNo("install", "later");
     case "setup-failed":
-      if (/^(retry|try again|again)$/.test(words)) return { button: "retry", text: "" };
+      if (RETRY.test(words)) return { button: "retry", text: "" };
       return /^(skip|go on|continue)( anyway)?$/.test(words) ? { button: "skip", text: "" } : null;
+    case "sandbox-failed":
+    case "sandbox-required":
+      // "Yes" or "go on" is too vague to turn the sandbox off, so only the button does that.
+      return RETRY.test(words) ? { button: "retry", text: "" } : null;
+    case "push":
+      return /^push( it)?$/.test(words) ? { button: "yes", text: "" } : yesOrNo("yes", "no");
+    case "protected-merge":
+      return /^merge( it)?$/.test(words) ? { button: "yes", text: "" } : yesOrNo("yes", "no");
+    case "access":
+    case "outside-command":
     case "approval":
     case "host":
     case "extension-tool":

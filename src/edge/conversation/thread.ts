@@ -82,6 +82,12 @@ export function isWorkerBusy({ runs, session, requests, dialogs, inbox }: Thread
   );
 }
 
+/** The bot's owner, unless the thread's machine does not admit them, in which case they could decide nothing here. */
+export function admittedOwnerId({ participants, assignment }: ThreadRecord): string | null {
+  const { ownerId } = participants.value;
+  return ownerId !== null && assignment.admits(ownerId) ? ownerId : null;
+}
+
 export function hasWork(thread: ThreadRecord): boolean {
   return isWorkerBusy(thread) || thread.inbox.pending().length > 0;
 }

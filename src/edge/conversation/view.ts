@@ -116,6 +116,12 @@ export interface CommandOffersView {
   close(offer: CommandOffer, by: string | null): void;
 }
 
+/** An offer about the thread's worktree. Unlike a dialog, it holds nothing up: its buttons send jobs. */
+export type WorktreeNotice = Extract<
+  InfoEvent,
+  { kind: "local-changes" | "env-files" | "registry-refused" | "worktree-kept" }
+>;
+
 /** Something that the bot says in the thread in its own voice. */
 export type Notice =
   | { readonly kind: "task-done"; readonly elapsedMs: number }
@@ -139,6 +145,7 @@ export type Notice =
   | { readonly kind: "folder-shared"; readonly otherThreadId: string }
   | { readonly kind: "workspace"; readonly sessionInfo: SessionInfo; readonly machine: string | null }
   | Extract<InfoEvent, { kind: "changes" }>
+  | WorktreeNotice
   | { readonly kind: "pull-request"; readonly id: string; readonly news: PullRequestNews }
   | { readonly kind: "machine-revoked"; readonly machine: string | null };
 

@@ -26,6 +26,7 @@ export const commandDefinitions: readonly Command["definition"][] = [...commands
 
 const { "abort-merge": abortMerge, "clean-up": cleanUp } = modules;
 const { "pull-request": pullRequest, "merge-pull-request": mergePullRequest } = modules;
+const { "bring-changes": bringChanges, "env-files": envFiles, "registry-credential": registryCredential } = modules;
 
 /** Buttons and forms are keyed by the part of their `custom_id` before the colon. */
 const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
@@ -36,6 +37,7 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   ...modules.ps.buttons,
   ...modules.review.buttons,
   ...pullRequest.buttons,
+  ...envFiles.buttons,
   commit: modules.commit.button,
   push: modules.push.button,
   merge: modules.merge.button,
@@ -47,6 +49,9 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   revert: modules.revert.button,
   "merge-pr": mergePullRequest.button,
   "clean-up": cleanUp.button,
+  "discard-work": cleanUp.discardButton,
+  "bring-changes": bringChanges.button,
+  "pass-credential": registryCredential.button,
   "live-check": liveCheckButton,
 };
 const forms = {

@@ -1,4 +1,4 @@
-/** The Clean up button, under the news that the pull request is merged. */
+/** The Clean up button, under the news that the pull request is merged, and Remove anyway, under a kept worktree's notice. */
 import { type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
 import { sendJob } from "../interactions/send.ts";
 import { inlineCode } from "../render/format.ts";
@@ -9,6 +9,15 @@ export const button: InteractionHandler = {
   run: (interaction, env) => sendJob(interaction, env, "Clean up", { kind: "clean-up" }),
 };
 
+export const discardButton: InteractionHandler = {
+  deferral: messageDeferral,
+  run: (interaction, env) =>
+    sendJob(interaction, env, "Remove anyway", { kind: "clean-up", discard: interaction.target }),
+};
+
 export const renderer: JobRenderer<"clean-up"> = {
-  status: ({ branch }) => `Removed the worktree and ${inlineCode(branch, 100)}. A new message here gets a fresh one`,
+  status: ({ branch, isBranchKept }) =>
+    isBranchKept
+      ? `Removed the worktree. ${inlineCode(branch, 100)} stays in the project's repository, because it has commits that are not merged`
+      : `Removed the worktree and ${inlineCode(branch, 100)}. A new message here gets a fresh one`,
 };

@@ -14,7 +14,12 @@ export const command: Command = {
     options: [
       ...promptOptions("What pi should do"),
       projectOption,
-      { type: OPTION.boolean, name: "worktree", description: "Give a new thread its own git worktree and branch" },
+      {
+        type: OPTION.boolean,
+        name: "worktree",
+        description:
+          "Give a new thread its own repository and branch (the default). False works in the project's folder",
+      },
       { type: OPTION.string, name: "model", description: "Change to this model first", autocomplete: true },
       {
         type: OPTION.string,

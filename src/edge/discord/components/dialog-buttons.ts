@@ -39,6 +39,7 @@ export const dialogButtons = {
   never: decide("never"),
   retry: decide("retry"),
   skip: decide("skip"),
+  unsandboxed: decide("unsandboxed"),
   write: openForm,
   deny: openForm,
   previous: turnPage,

@@ -3,12 +3,26 @@ import { type Question, type Decision, DIALOG_BUTTONS } from "../../../protocol/
 import { clipLine, head, tail } from "../../../protocol/text.ts";
 import { type MessageBody, type Button, type ButtonAction, buttonLabel, type Menu } from "./body.ts";
 import { INPUT_LIMIT, type Modal, textModal } from "./modals.ts";
-import { codeBlock, inlineCode, formatMachine, formatDollars, escapeText, escapeLine, escapeFences } from "./format.ts";
+import {
+  codeBlock,
+  inlineCode,
+  formatMachine,
+  formatDollars,
+  escapeText,
+  escapeLine,
+  escapeFences,
+  escapeInvisible,
+  formatFiles,
+  formatList,
+  pluralize,
+} from "./format.ts";
 import { optionPages } from "./option-pages.ts";
 import type { AnswerOffer } from "../../conversation/view.ts";
 import type { Dialog, DialogEnding } from "../../conversation/state/dialogs.ts";
 
 const SHOWN_LIMIT = 1_300;
+/** A request that comes with the model's reason has less room. */
+const SHOWN_BESIDE_REASON = 900;
 /** What a message has room for, besides a mention and the note that the machine is unreachable. */
 const PAGE_LIMIT = 1_800;
 /** After the first page, the title gives way to the options' full texts. */
@@ -66,8 +80,8 @@ function optionAt(question: Question, index: string): string {
 export function dialogFile(dialog: Dialog): { name: string; text: string; fallback: string } | undefined {
   const { question } = dialog;
   const fallback = `${renderDialog(dialog).content}\n⚠ The file could not be attached: give the bot "Attach Files".`;
-  if ("detail" in question && isTruncated(question.detail))
-    return { name: "request.txt", text: escapeInvisible(question.detail), fallback };
+  if (("detail" in question || "target" in question) && isTruncated(question))
+    return { name: "request.txt", text: escapeInvisible(requestOf(question).text), fallback };
   if (question.kind === "input" && question.prefill.length > INPUT_LIMIT)
     return { name: "text.txt", text: question.prefill, fallback };
   return undefined;
@@ -105,9 +119,9 @@ function questionText(question: Question): string {
       return (escapeText(question.title, 1_400) || "pi asks:") + (question.prefill.length > INPUT_LIMIT ? note : "");
     }
     case "approval":
-      return `**May pi use** ${inlineCode(question.tool, 80)}**?**${callBlock(question.detail)}`;
+      return `**May pi use** ${inlineCode(question.tool, 80)}**?**${requestBlock(question)}`;
     case "extension-tool":
-      return `**May pi use** ${inlineCode(question.tool, 80)}**?** It runs outside the sandbox. Only the bot's owner can allow it.${callBlock(question.detail)}`;
+      return `**May pi use** ${inlineCode(question.tool, 80)}**?** It runs outside the sandbox. Only the bot's owner can allow it.${requestBlock(question)}`;
     case "host":
       return `**May a command connect to** ${inlineCode(escapeInvisible(question.host), 1_400)}**?** The sandbox blocks this host. Only the bot's owner can allow it.`;
     case "cap":
@@ -120,22 +134,67 @@ function questionText(question: Question): string {
     }
     case "trust":
       return `**Trust ${escapeLine(question.project, 64)}?** It has pi extensions or settings of its own, which can run any code on the machine. Only the bot's owner can decide, and pi remembers it.`;
+    case "sandbox-failed":
+      return `**The sandbox cannot start for ${escapeLine(question.project, 64)}**, so messages wait.\n${escapeText(question.cause, 1_300)}\nOnly the bot's owner can run without it. Commands then have the owner's full rights, and that answer holds for this project while the cause lasts.`;
+    case "sandbox-required":
+      return `**The sandbox cannot start for ${escapeLine(question.project, 64)}**, so messages wait.\n${escapeText(question.cause, 1_300)}\nA setting asks for the sandbox, so nothing runs without it.`;
+    case "access":
+      return `**May commands ${ACCESS[question.resource]}?** The sandbox blocks it. Only the bot's owner can allow it.${requestBlock(question)}${reasonLine(question.reason)}`;
+    case "outside-command":
+      return `**May pi run this command outside the sandbox?** It runs with the owner's full rights, and can run files that pi wrote. Only the bot's owner can allow it.${requestBlock(question)}${reasonLine(question.reason)}`;
+    case "push":
+      return pushText(question);
+    case "protected-merge":
+      return `**Merge changes to ${pluralize(question.fileCount, "protected file")} into** ${inlineCode(escapeInvisible(question.base), 100)}**?** git or pi runs what is in them outside the sandbox. Only the bot's owner can allow it.\n${formatFiles(question.files, question.fileCount)}`;
   }
 }
 
-function callBlock(detail: string): string {
-  const note = isTruncated(detail) ? "\n**This is only the start. All of it is in the file.**" : "";
-  const shown = head(escapeFences(escapeInvisible(head(detail, SHOWN_LIMIT))), SHOWN_LIMIT);
+const ACCESS = {
+  folder: "read this folder",
+  "writable-folder": "read and change this folder",
+  port: "connect to this port of the machine",
+  variable: "read this environment variable",
+} as const;
+
+function reasonLine(reason: string): string {
+  return reason.trim() && `\npi's reason: ${escapeLine(escapeInvisible(reason), 300)}`;
+}
+
+function pushText(question: Extract<Question, { kind: "push" }>): string {
+  const { commitCount, subjects, isForced, isDefaultBranch } = question;
+  const [branch, remote] = [question.branch, question.remote].map((name) => inlineCode(escapeInvisible(name), 200));
+  const lines = [
+    `**Push ${pluralize(commitCount, "commit")} to** ${branch} **on** ${remote}**?**`,
+    isForced && "⚠ This is a forced push: it replaces commits that the remote has.",
+    isDefaultBranch && "⚠ This is the remote's default branch.",
+    formatList(
+      subjects.map((subject) => escapeLine(escapeInvisible(subject), 150)),
+      commitCount,
+    ),
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+/** A question about a command, a tool call or a resource, all of which a person must be able to read before allowing it. */
+type Request = Extract<Question, { detail: string } | { target: string }>;
+
+function requestOf(question: Request): { text: string; limit: number } {
+  return {
+    text: question.kind === "access" ? question.target : question.detail,
+    limit: "reason" in question ? SHOWN_BESIDE_REASON : SHOWN_LIMIT,
+  };
+}
+
+function requestBlock(question: Request): string {
+  const { text, limit } = requestOf(question);
+  const note = isTruncated(question) ? "\n**This is only the start. All of it is in the file.**" : "";
+  const shown = head(escapeFences(escapeInvisible(head(text, limit))), limit);
   return `\n\`\`\`\n${shown}\n\`\`\`${note}`;
 }
 
-function isTruncated(detail: string): boolean {
-  return detail.length > SHOWN_LIMIT || escapeFences(escapeInvisible(detail)).length > SHOWN_LIMIT;
-}
-
-/** Control and format characters could disguise a command as a different one. */
-function escapeInvisible(text: string): string {
-  return text.replace(/[^\n\t\P{C}]|[\u2028\u2029]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+function isTruncated(question: Request): boolean {
+  const { text, limit } = requestOf(question);
+  return text.length > limit || escapeFences(escapeInvisible(text)).length > limit;
 }
 
 interface Page {
@@ -164,9 +223,22 @@ function currentPage({ id, question, page }: Dialog): Page {
   };
 }
 
+const FOR_PROJECT = { always: "Allow for this project", never: "Never for this project" };
+
+/** The labels that differ from a button's usual one. */
+const LABELS: Partial<Record<Question["kind"], Partial<Record<ButtonAction, string>>>> = {
+  host: FOR_PROJECT,
+  "extension-tool": FOR_PROJECT,
+  access: FOR_PROJECT,
+  "outside-command": FOR_PROJECT,
+  "sandbox-failed": { retry: "Try again" },
+  "sandbox-required": { retry: "Try again" },
+  push: { yes: "Push", no: "Cancel" },
+  "protected-merge": { yes: "Merge", no: "Cancel" },
+};
+
 function labelOf({ kind }: Question, button: ButtonAction): string {
-  const isForProject = button === "always" && (kind === "host" || kind === "extension-tool");
-  return isForProject ? "Allow for this project" : buttonLabel(button);
+  return LABELS[kind]?.[button] ?? buttonLabel(button);
 }
 
 /** A written answer is not shown, because an extension may have asked for an API key. */

@@ -60,6 +60,24 @@ export function formatPath(path: string, limit: number = 45): string {
   return inlineCode(path.length > limit ? `…${tail(path, limit - 1)}` : path, limit);
 }
 
+/** Control and format characters could disguise a command or a name as a different one. */
+export function escapeInvisible(text: string): string {
+  return text.replace(/[^\n\t\P{C}]|[\u2028\u2029]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+}
+
+/** `lines` are escaped already, and are the first of `total` items. */
+export function formatList(lines: readonly string[], total: number = lines.length): string {
+  const more = total > lines.length ? [`and ${total - lines.length} more`] : [];
+  return [...lines, ...more].map((line) => `- ${line}`).join("\n");
+}
+
+export function formatFiles(paths: readonly string[], total?: number): string {
+  return formatList(
+    paths.map((path) => formatPath(escapeInvisible(path), 80)),
+    total,
+  );
+}
+
 /** A link from outside is shown only if it cannot end early and continue as Markdown. */
 export function formatLink(label: string, url: string): string {
   return /^https?:\/\/[^\s<>()`]{1,400}$/.test(url) ? `[${label}](<${url}>)` : label;

@@ -15,6 +15,7 @@ import {
 } from "./format.ts";
 import { gatewayWarnings } from "./warnings.ts";
 import { renderPullRequestNews } from "./pull-request.ts";
+import { renderWorktreeNotice } from "./worktree.ts";
 
 /** Only an extension's notice can need several messages. */
 export function renderNotice(notice: Notice): MessageBody[] {
@@ -129,7 +130,7 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
       );
     case "folder-shared":
       return normalMessage(
-        `⚠ <#${notice.otherThreadId}> is working in the same folder, so the two may change each other's files. Start a task with \`/pi worktree:True\` to give it its own.`,
+        `⚠ <#${notice.otherThreadId}> is working in the same folder, so the two may change each other's files. In a git project with a commit, a new thread started with \`/pi worktree:True\` gets a repository of its own.`,
       );
     case "workspace": {
       const { project, branch, hasWorktree, startedFrom } = notice.sessionInfo;
@@ -144,6 +145,11 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
         ...quietMessage(`Changed ${pluralize(notice.files, "file")}: +${notice.added} −${notice.removed}`),
         buttons: [{ action: "review", target: notice.turn }],
       };
+    case "local-changes":
+    case "env-files":
+    case "registry-refused":
+    case "worktree-kept":
+      return renderWorktreeNotice(notice);
     case "pull-request":
       return renderPullRequestNews(notice.id, notice.news);
     case "machine-revoked": {

@@ -45,10 +45,18 @@ function describeActivity({ run, phase, isBusy, pausedUntil, isInTerminal, isCon
   return title ?? (isBusy && isConnected ? "**Busy**" : "**Idle**");
 }
 
+const SANDBOX_STATES = {
+  on: "on",
+  off: "off",
+  unavailable:
+    "⚠ **unavailable**. It cannot start, and the owner agreed to run without it. `tiller doctor` has the fix.",
+} as const;
+
 function sessionLines({
   project,
   branch,
   hasWorktree,
+  sandbox,
   model,
   thinking,
   context,
@@ -59,6 +67,7 @@ function sessionLines({
   return [
     `Project: ${escapeLine(project, 64)}`,
     ...(branch === null ? [] : [`Branch: ${inlineCode(branch, 80)}${hasWorktree ? ", in its own worktree" : ""}`]),
+    ...(sandbox ? [`Sandbox: ${SANDBOX_STATES[sandbox]}`] : []),
     `Model: ${escapeLine(model, 80)}, thinking ${escapeLine(thinking, 20)}`,
     ...(context === null ? [] : [`Context: ${Math.round(context)}% full`]),
     `Cost: ${formatDollars(spent)}${cap > 0 ? ` of a ${formatDollars(cap)} cap` : ""}`,

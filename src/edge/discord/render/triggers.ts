@@ -64,7 +64,7 @@ export function renderHook(hook: Hook, edgeAddress: string): MessageBody {
   const title = `${formatTrigger(hook)}: ${describeSource(hook)}\n${blockQuote(hook.prompt, 500)}`;
   if (hook.state === "proposed") {
     const risk =
-      "⚠ This project has **neither a sandbox nor approvals**. Anyone who can put text into an event, such as an issue's title, could talk pi into running commands on the machine. Turn on `TILLER_SANDBOX` or `TILLER_APPROVALS`, or confirm that you accept this.";
+      "⚠ This project has **neither a sandbox nor approvals**. Anyone who can put text into an event, such as an issue's title, could talk pi into running commands on the machine. The sandbox is on by default, so remove the setting that turns it off (`TILLER_SANDBOX` or the project's `sandbox`), turn on `TILLER_APPROVALS`, or confirm that you accept this.";
     return {
       ...privateMessage(`${title}\n${risk}`),
       buttons: [button("confirm", hook, "Accept the risk"), button("remove", hook)],
