@@ -135,9 +135,9 @@ function questionText(question: Question): string {
     case "trust":
       return `**Trust ${escapeLine(question.project, 64)}?** It has pi extensions or settings of its own, which can run any code on the machine. Only the bot's owner can decide, and pi remembers it.`;
     case "sandbox-failed":
-      return `**The sandbox cannot start for ${escapeLine(question.project, 64)}**, so messages wait.\n${escapeText(question.cause, 1_300)}\nOnly the bot's owner can run without it. Commands then have the owner's full rights, and that answer holds for this project while the cause lasts.`;
+      return `${sandboxFailure(question)}\nOnly the bot's owner can run without it. Commands then have the owner's full rights, and that answer holds for this project while the cause lasts.`;
     case "sandbox-required":
-      return `**The sandbox cannot start for ${escapeLine(question.project, 64)}**, so messages wait.\n${escapeText(question.cause, 1_300)}\nA setting asks for the sandbox, so nothing runs without it.`;
+      return `${sandboxFailure(question)}\nA setting asks for the sandbox, so nothing runs without it.`;
     case "access":
       return `**May commands ${ACCESS[question.resource]}?** The sandbox blocks it. Only the bot's owner can allow it.${requestBlock(question)}${reasonLine(question.reason)}`;
     case "outside-command":
@@ -155,6 +155,11 @@ const ACCESS = {
   port: "connect to this port of the machine",
   variable: "read this environment variable",
 } as const;
+
+function sandboxFailure({ project, cause }: { readonly project: string; readonly cause: string }): string {
+  const name = escapeLine(escapeInvisible(project), 64);
+  return `**The sandbox cannot start for ${name}**, so messages wait.\n${escapeText(escapeInvisible(cause), 1_300)}`;
+}
 
 function reasonLine(reason: string): string {
   return reason.trim() && `\npi's reason: ${escapeLine(escapeInvisible(reason), 300)}`;
