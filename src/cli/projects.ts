@@ -92,6 +92,7 @@ export function describeProject(
     ...((configured?.sandbox ?? settings.TILLER_SANDBOX) && {
       sandbox: {
         hosts: configured?.sandboxHosts ?? settings.TILLER_SANDBOX_HOSTS ?? DEFAULT_SANDBOX_HOSTS,
+        read: configured?.sandboxRead.map((path) => userPath(path, folder)) ?? [],
         write: configured?.sandboxWrite.map((path) => userPath(path, folder)) ?? [],
       },
     }),

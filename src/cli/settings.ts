@@ -125,6 +125,7 @@ const projectSchema = v.object({
   spendCap: amount("2.50"),
   sandbox: onOrOff,
   sandboxHosts: hostList,
+  sandboxRead: pathList,
   sandboxWrite: pathList,
 });
 export type ProjectSettings = v.InferOutput<typeof projectSchema>;

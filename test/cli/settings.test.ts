@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { describeProject } from "../../src/cli/projects.ts";
 import { saveSettings } from "../../src/cli/settings-file.ts";
 import { readSettings } from "../../src/cli/settings.ts";
 
@@ -69,4 +70,12 @@ test("a file of nothing but a comment can be saved to", () => {
   writeFileSync(file, "// to do");
   saveSettings(file, { TILLER_PORT: 1 });
   assert.equal(readSettings({ TILLER_HOME: home }).TILLER_PORT, 1);
+});
+
+test("sandboxRead takes a list or one line of paths, which start at the home or at the project's folder", () => {
+  const folder = join(home, "app");
+  for (const sandboxRead of [["~/.m2", "../a, b"], " ~/.m2, ../a, b "]) {
+    const settings = read(JSON.stringify({ projects: [{ path: folder, sandbox: true, sandboxRead }] }));
+    assert.deepEqual(describeProject(settings, folder, []).sandbox.read, [join(homedir(), ".m2"), join(home, "a, b")]);
+  }
 });
