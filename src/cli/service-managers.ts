@@ -77,6 +77,8 @@ function launchd(): ServiceManager {
         ProgramArguments: [...command],
         EnvironmentVariables: env,
         RunAtLoad: true,
+        // Without this, launchd limits the CPU and disk use of the service, and so of every build that pi runs.
+        ProcessType: "Interactive",
         KeepAlive: { SuccessfulExit: false },
         ThrottleInterval: RESTART_SECONDS,
         ExitTimeOut: stopSeconds,

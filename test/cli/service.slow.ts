@@ -61,6 +61,7 @@ test("a launchd agent keeps the folder of the last install, and its command, wit
   const file = join(harness.root, "Library/LaunchAgents/pi-tiller.plist");
   assert.deepEqual(calls(), [`launchctl bootstrap gui/${process.getuid()} ${file}`]);
   const agent = parse(readFileSync(file, "utf8"));
+  assert.equal(agent.ProcessType, "Interactive");
   const program = tiller(
     [],
     { HOME: harness.root, ...agent.EnvironmentVariables },
