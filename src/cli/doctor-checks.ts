@@ -13,8 +13,8 @@ export interface CheckResult {
   readonly message: string;
 }
 
-/** The first version of git that has `--path-format`. */
-const OLDEST_GIT = "2.31";
+/** The first version of git that has `GIT_CONFIG_GLOBAL`. */
+const OLDEST_GIT = "2.32";
 /** The edge rejects an interaction whose timestamp is five minutes off, so this check fails well before that. */
 const CLOCK_LIMIT_MS = 60_000;
 

@@ -98,7 +98,7 @@ test("the token, edge, git and model checks fail, as does a settings file that o
     settings: /chmod 600/,
     token: /reset the token/,
     edge: /does not answer: run `tiller start`/,
-    git: /There is no git.*install 2.31/,
+    git: /There is no git.*install 2.32/,
     model: /use \/login/,
   });
   assert.match(checkGit("git version 2.9.5").message, /^git 2.9.5 is too old/);
