@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { execaSync } from "execa";
-import { eventually, isAlive } from "../support/basics.ts";
+import { eventually, isAlive, makeScratch } from "../support/basics.ts";
 import { startPlayground } from "../support/playground.ts";
+import { makeRepo } from "../support/repo.ts";
 
 const isFrozen = ({ pid }) => execaSync("ps", ["-o", "stat=", "-p", String(pid)]).stdout.includes("T");
 
@@ -32,4 +34,29 @@ describe("while the machine sleeps", () => {
     process.kill(-program.pid, "SIGKILL");
     await eventually(() => !frozen.some(({ pid }) => isAlive(pid)));
   });
+});
+
+/** Reads the page's stream of views until `find` returns something. */
+async function findInView(address, find) {
+  let unfinished = "";
+  for await (const text of (await fetch(address("view"))).body.pipeThrough(new TextDecoderStream())) {
+    const events = (unfinished + text).split("\n\n");
+    unfinished = events.pop();
+    const found = events.map((event) => find(JSON.parse(event.replace(/^data: /, "")))).find(Boolean);
+    if (found) return found;
+  }
+}
+
+test("Ctrl-C keeps the worktrees of the user's own folder, and says where they are", async () => {
+  const scratch = makeScratch();
+  makeRepo(scratch.folder).commit({ "notes.txt": "hello\n" }, "Add the notes");
+  const env = { TILLER_WORKTREE: "on", TILLER_SANDBOX: "off" };
+  const { program, act, address } = await startPlayground({ scratch, args: [scratch.folder], env });
+  const channel = await findInView(address, ({ channels }) => channels.find(({ kind }) => kind === "channel"));
+  await act({ kind: "say", channelId: channel.id, text: "@pi hello", files: [], replyTo: null });
+  const isAnswered = (each) => JSON.stringify(each).includes("I am a scripted model");
+  const thread = await findInView(address, ({ channels }) => channels.find(isAnswered));
+  assert.equal(await program.ctrlC(), 0);
+  const [, kept] = /worktrees are kept in (.+)\. Copy/.exec(program.output);
+  assert.ok(existsSync(join(kept, thread.id, "notes.txt")));
 });

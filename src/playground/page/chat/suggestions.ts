@@ -33,7 +33,8 @@ export function firstSuggestions({ isSample, hasRemote }: View, channel: Channel
   const land: Suggestion = {
     ...command(channel, "pi", { prompt: task, base: "main" }),
     label: "Land a pull request",
-    detail: "Fix it in a worktree, then Review, Open PR, Fix it and Merge PR, on a local stand-in for GitHub.",
+    detail:
+      "Fix it on a new branch from main, then Review, Open PR, Fix it and Merge PR, on a local stand-in for GitHub.",
   };
   return [start, gap, hasRemote && channel.kind === "channel" ? land : look];
 }
