@@ -16,6 +16,7 @@ import { hubFrameSchema, machineFrameSchema } from "../../src/protocol/control.t
 import { storedName, translateRow } from "../../src/protocol/format-names.ts";
 import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { parseJobResult } from "../../src/protocol/jobs.ts";
+import { unbuffered } from "./object-files.ts";
 import { RELEASES } from "./recording.ts";
 
 const CORES = {
@@ -71,9 +72,9 @@ for (const commit of RELEASES) {
   for (const className of Object.keys(CORES)) {
     test(`every ${className} row of ${commit} is read whole`, (t) => {
       const schemas = schemasOf(t, className);
-      const rows = ["storage.jsonl", "transient-rows.jsonl"]
-        .flatMap((name) => linesOf(commit, name))
-        .filter((row) => row.class === className && row.key !== "format");
+      const rows = [...unbuffered(linesOf(commit, "storage.jsonl")), ...linesOf(commit, "transient-rows.jsonl")].filter(
+        (row) => row.class === className && row.key !== "format",
+      );
       assert.ok(rows.length > 0);
       for (const { tbl, key, value } of rows) {
         const schema = schemas.get(tbl === "cells" ? `cells/${key}` : tbl);

@@ -2,16 +2,18 @@
 // recorder/unfinished-work.ts shows how each thread got into its state.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { eventually, freePort } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
 import { writeFiles } from "../support/repo.ts";
 import { buttonsOf, ChannelDriver } from "../support/channel-driver.ts";
-import { writeObject } from "./object-files.ts";
+import { runNow } from "../support/triggers.ts";
+import { unbuffered } from "./object-files.ts";
 import { startCompatHarness } from "./projects.ts";
 import { RawSocket } from "./raw-socket.ts";
 import { playWorker } from "./recorded-worker.ts";
-import { openRecording, RELEASES, restoreDiscord } from "./recording.ts";
+import { openRecording, PEER_RELEASES, RELEASES, restoreDiscord, restoreEdge } from "./recording.ts";
 
 /** Every stored alarm is due by then, and a pairing code is still valid. */
 const UPGRADE_MS = 5 * 60_000;
@@ -52,21 +54,15 @@ async function restore(commit) {
   const recording = openRecording(commit, harness, UPGRADE_MS);
   restoreDiscord(harness.discord.world, recording);
   writeFiles(harness.home, recording.files("home"));
-  const rows = recording.lines("storage.jsonl");
-  const alarms = recording.lines("alarms.jsonl");
-  for (const [name, own] of Map.groupBy(rows, (row) => row.name))
-    writeObject(harness.home, own[0].class, name, {
-      rows: own,
-      alarm: alarms.find((each) => each.name === name)?.alarm,
-    });
-  return { harness, recording, rows };
+  restoreEdge(harness.home, recording);
+  return { harness, recording, rows: unbuffered(recording.lines("storage.jsonl")) };
 }
 
 for (const commit of RELEASES) {
   test(`an installation that ${commit} wrote`, async (t) => {
     const { harness, recording, rows } = await restore(commit);
     const { world, client, gateway } = harness.discord;
-    const { channels, desktopToken, unusedCode, openForm } = recording.json("recording.json");
+    const { channels, desktopToken, unusedCode, openForm, triggers } = recording.json("recording.json");
     const story = (id) => new ChannelDriver(harness, world.channels.get(id));
     const named = (name) => story(channels[name]);
     const threadIn = async (name) => {
@@ -254,23 +250,40 @@ for (const commit of RELEASES) {
       assert.equal(await named("allowed").ask("$ echo unasked"), "Output: unasked");
     });
 
-    await t.test("the edge understands every frame of the released worker, and sends the same frames", async () => {
-      // A different age gives the replay its own thread ids, which the restored Hub does not know.
-      const entries = openRecording(commit, harness, 0).lines("frames.jsonl");
-      const threads = await playWorker(harness, entries, { url, token: desktopToken });
-      const messages = threads.flatMap((thread) => thread.messages);
-      const shown = messages.map(({ content }) => content).join("\n\n");
-      assert.deepEqual(
-        Object.keys(SHOWN).filter((kind) => !SHOWN[kind].test(shown)),
-        [],
-        shown,
-      );
-      assert.deepEqual(
-        messages.flatMap(({ files }) => files.map(({ name }) => name)),
-        ["todo.txt", "session.html", "changes.diff"],
-      );
-      assert.doesNotMatch(shown, /⏳|too old/);
-    });
+    if (triggers)
+      await t.test("schedules and a hook still run in the project's own folder", async () => {
+        const storedThreads = new Set(rows.map(({ name }) => name));
+        await runNow(named("repeatingSchedule"), triggers.schedule);
+        const headers = { authorization: `Bearer ${triggers.hook.secret}` };
+        assert.equal((await fetch(url + triggers.hook.path, { method: "POST", headers, body: "{}" })).status, 202);
+        const prompts = { dueSchedule: /write the report/, repeatingSchedule: /check the links/, hook: /at the push/ };
+        for (const [name, prompt] of Object.entries(prompts)) {
+          const isNew = ({ id, parentId }) => parentId === channels[name] && !storedThreads.has(id);
+          const thread = story((await harness.watch.until(() => [...world.channels.values()].find(isNew))).id);
+          await thread.waitForIdle(/^Read: /);
+          assert.match(thread.read[0], prompt);
+          assert.equal(await thread.ask("$ pwd"), `Output: ${join(harness.root, "site")}`, name);
+        }
+      });
+
+    if (PEER_RELEASES.includes(commit))
+      await t.test("the edge understands every frame of the released worker, and sends the same frames", async () => {
+        // A different age gives the replay its own thread ids, which the restored Hub does not know.
+        const entries = openRecording(commit, harness, 0).lines("frames.jsonl");
+        const threads = await playWorker(harness, entries, { url, token: desktopToken });
+        const messages = threads.flatMap((thread) => thread.messages);
+        const shown = messages.map(({ content }) => content).join("\n\n");
+        assert.deepEqual(
+          Object.keys(SHOWN).filter((kind) => !SHOWN[kind].test(shown)),
+          [],
+          shown,
+        );
+        assert.deepEqual(
+          messages.flatMap(({ files }) => files.map(({ name }) => name)),
+          ["todo.txt", "session.html", "changes.diff"],
+        );
+        assert.doesNotMatch(shown, /⏳|too old/);
+      });
 
     await t.test("every old button, menu and modal is handled", async () => {
       const thread = named("revoked");

@@ -3,7 +3,6 @@ import { createHash, createHmac } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { withoutBuffer } from "../support/stored-rows.ts";
 
 /** The same derivation as workerd's `idFromName`. The recorder finds the real files with it. */
 export function locate(home, className, name) {
@@ -24,7 +23,17 @@ function withDatabase(file, use) {
   }
 }
 
-/** Returns null for an object that has never stored anything. The edge must be stopped. */
+/** Replaces each write buffer among the rows of several objects with the rows that it holds. */
+export function unbuffered(rows) {
+  const isBuffer = ({ tbl, key }) => tbl === "cells" && key === "buffer";
+  const buffered = rows
+    .filter(isBuffer)
+    .flatMap((buffer) => buffer.value.map(([tbl, key, value]) => ({ ...buffer, tbl, key, value })));
+  const all = [...rows.filter((row) => !isBuffer(row)), ...buffered];
+  return [...new Map(all.map((row) => [`${row.name} ${row.tbl} ${row.key}`, row])).values()];
+}
+
+/** The rows include the write buffer. Returns null for an object that has never stored anything. The edge must be stopped. */
 export function readObject(home, className, name) {
   const { id, file, alarms } = locate(home, className, name);
   if (!existsSync(file)) return null;
@@ -32,7 +41,7 @@ export function readObject(home, className, name) {
   const query = "SELECT scheduled_time / 1000000 AS at FROM _cf_ALARM WHERE actor_id = ?";
   return {
     alarm: withDatabase(alarms, (database) => database.prepare(query).get(id)?.at),
-    rows: withoutBuffer(rows).map(({ tbl, key, value }) => ({ tbl, key, value: JSON.parse(value) })),
+    rows: rows.map(({ tbl, key, value }) => ({ tbl, key, value: JSON.parse(value) })),
   };
 }
 

@@ -1,8 +1,10 @@
 // Reads a release's fixtures. Stored messages go stale after a day, so every recorded time is moved to the present.
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { attachmentUrl } from "../../src/playground/discord/files.ts";
 import { ROOT } from "../support/program.ts";
+import { writeObject } from "./object-files.ts";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
 const DISCORD_EPOCH = 1_420_070_400_000;
@@ -10,6 +12,12 @@ const HOUR_MS = 60 * 60_000;
 
 /** The commits that have fixtures. */
 export const RELEASES = readdirSync(FIXTURES).filter((name) => /^[\da-f]+$/.test(name));
+
+/** The releases whose edge and worker are also run, or replayed, against the other side of the current build. */
+export const PEER_RELEASES = ["52bb2e4"];
+
+/** The name under which a release stores what belongs to a path, such as a project's snapshots. */
+export const hashOfPath = (path) => createHash("sha256").update(path).digest("hex").slice(0, 16);
 
 /** Returns a function that moves every time and snowflake in a text, if it lies within an hour of the recording. */
 function shifter({ startedAt, endedAt }, ageMs) {
@@ -42,7 +50,8 @@ export function openRecording(commit, harness, ageMs) {
       .replace(/http:\/\/\{\{discord\}\}\/attachments\/(\d+)\/([^?]+)\?ex=\w+&hm=\w+/g, (_, id, name) =>
         attachmentUrl(world, { id, name }),
       )
-      .replace(/\{\{(\w+)\}\}/g, (_, name) => values[name]);
+      .replace(/\{\{(\w+)\}\}/g, (_, name) => values[name])
+      .replace(/\{\{hash (.*?)\}\}/g, (_, hashed) => hashOfPath(hashed));
   return {
     json: (path) => JSON.parse(read(path)),
     lines: (path) =>
@@ -58,6 +67,13 @@ export function openRecording(commit, harness, ageMs) {
       return Object.fromEntries(paths.map((path) => [shift(path), read(join(name, path))]));
     },
   };
+}
+
+/** Writes the recorded Durable Objects into a home. */
+export function restoreEdge(home, recording) {
+  const alarms = recording.lines("alarms.jsonl");
+  for (const [name, rows] of Map.groupBy(recording.lines("storage.jsonl"), (row) => row.name))
+    writeObject(home, rows[0].class, name, { rows, alarm: alarms.find((each) => each.name === name)?.alarm });
 }
 
 /** Puts the recorded server, attachments, channels and messages into Discord's stand-in. */

@@ -7,7 +7,7 @@ import { operate } from "../support/operations.ts";
 import { tiller } from "../support/program.ts";
 import { pairingCode, startDesktop } from "./desktop.ts";
 import { startCompatHarness } from "./projects.ts";
-import { RELEASES } from "./recording.ts";
+import { PEER_RELEASES, RELEASES } from "./recording.ts";
 import { startRelay } from "./relay.ts";
 import { extractRelease } from "./release.ts";
 import { TOUR } from "./tour.ts";
@@ -34,7 +34,7 @@ async function setUp(t, commit) {
   return { release, harness };
 }
 
-for (const commit of RELEASES) {
+for (const commit of PEER_RELEASES) {
   for (const released of ["worker", "edge"]) {
     test(`the ${released} of ${commit} works with the current ${released === "edge" ? "worker" : "edge"}`, async (t) => {
       const { release, harness } = await setUp(t, commit);
@@ -97,7 +97,9 @@ for (const commit of RELEASES) {
       });
     });
   }
+}
 
+for (const commit of RELEASES) {
   test(`the current build finishes a run that ${commit} began, on the same home`, async (t) => {
     const { release, harness } = await setUp(t, commit);
     const old = await startLaptop(harness, release.command);

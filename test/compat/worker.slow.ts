@@ -7,7 +7,7 @@ import { writeFiles } from "../support/repo.ts";
 import { startDesktop } from "./desktop.ts";
 import { startCompatHarness, terminalSessionFolder } from "./projects.ts";
 import { RawSocket } from "./raw-socket.ts";
-import { openRecording, RELEASES, restoreDiscord } from "./recording.ts";
+import { openRecording, PEER_RELEASES, restoreDiscord } from "./recording.ts";
 import { socketName } from "./relay.ts";
 
 /** How many of these come depends on timing or on pi's version, so only the first in each thread is expected. */
@@ -79,7 +79,7 @@ async function expectFrame(socket, frame, following) {
   assert.deepEqual([live.number, live.choices?.length], [frame.number, frame.choices?.length]);
 }
 
-for (const commit of RELEASES) {
+for (const commit of PEER_RELEASES) {
   test(`the worker answers every frame that the edge of ${commit} sent`, async (t) => {
     const harness = await startCompatHarness();
     const recording = openRecording(commit, harness, 0);

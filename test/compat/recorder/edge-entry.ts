@@ -3,8 +3,14 @@
 // The recorder copies this file into the release's folder, so the import below is that release's code.
 import app, * as edge from "../../../src/edge/index.ts";
 
-const written = [];
+/** The JSON text of each row. The write buffer repeats its rows at every commit, so this is a set. */
+const written = new Set();
 let isPartitioned = false;
+
+function noteWrite(className, tbl, key, value) {
+  if (tbl === "cells" && key === "buffer") for (const row of value) noteWrite(className, ...row);
+  else written.add(JSON.stringify({ class: className, tbl, key, value }));
+}
 
 function observed(name, Released) {
   return class extends Released {
@@ -13,7 +19,7 @@ function observed(name, Released) {
       const exec = sql.exec.bind(sql);
       sql.exec = (query, ...values) => {
         const [tbl, key, value] = values;
-        if (query.startsWith("INSERT")) written.push({ class: name, tbl, key, value: JSON.parse(value) });
+        if (query.startsWith("INSERT")) noteWrite(name, tbl, key, JSON.parse(value));
         return exec(query, ...values);
       };
       const reachable = (namespace) => ({
@@ -34,7 +40,7 @@ export class Gateway extends observed("Gateway", edge.Gateway) {}
 export default {
   fetch(request, env, ctx) {
     const { pathname } = new URL(request.url);
-    if (pathname === "/written") return Response.json(written);
+    if (pathname === "/written") return new Response(`[${[...written].join(",")}]`);
     if (pathname !== "/partition") return app.fetch(request, env, ctx);
     isPartitioned = true;
     return new Response();

@@ -1,18 +1,16 @@
 // Runs the edge and the worker of a released commit, and saves what they write as fixtures/COMMIT:
 //   node scripts/with-node.js test/compat/recorder/main.ts COMMIT
-import { cpSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { execa } from "execa";
-import { ROOT } from "../../support/program.ts";
-import { writeFiles } from "../../support/repo.ts";
 import { pairingCode, startDesktop } from "../desktop.ts";
-import { readObject } from "../object-files.ts";
+import { unbuffered } from "../object-files.ts";
 import { startCompatHarness, terminalSessionFolder } from "../projects.ts";
 import { startRelay } from "../relay.ts";
 import { extractRelease } from "../release.ts";
 import { TOUR } from "../tour.ts";
-import { dumpDiscord, logUserActions, watchCustomIds } from "./discord.ts";
+import { logUserActions, watchCustomIds } from "./discord.ts";
 import { startLaptop } from "./laptop.ts";
+import { dumpEdge, saveFixture, toLines } from "./save.ts";
 import { rowsWithNewShapes } from "./shapes.ts";
 import { leaveUnfinishedWork } from "./unfinished-work.ts";
 
@@ -24,7 +22,6 @@ if (!commit) throw new Error("Name the commit to record.");
 const release = extractRelease(commit);
 cpSync(join(import.meta.dirname, "edge-entry.ts"), join(release.root, "test/compat/recorder/edge-entry.ts"));
 const harness = await startCompatHarness();
-const { world } = harness.discord;
 const startedAt = Date.now();
 const customIds = watchCustomIds(harness.discord);
 const laptop = await startLaptop(harness, release);
@@ -53,35 +50,19 @@ try {
   const written = await (await fetch(`${laptop.edgeUrl}/written`)).json();
   await laptop.stopEdge();
 
-  const channels = [...world.channels.values()].filter(({ id }) => !tourThreads.has(id));
-  const starters = channels.flatMap(({ messages }) => messages.map(({ id }) => id));
-  const threadIds = new Set([...channels.map(({ id }) => id), ...starters].filter((id) => !tourThreads.has(id)));
-  const objects = [["Hub", "hub"], ["Gateway", "gateway"], ...[...threadIds].map((id) => ["Thread", id])].flatMap(
-    ([className, name]) => {
-      const stored = readObject(harness.home, className, name);
-      return stored ? { class: className, name, ...stored } : [];
-    },
-  );
-  const rows = objects.flatMap(({ rows: own, ...object }) =>
-    own.map((row) => ({ class: object.class, name: object.name, ...row })),
-  );
-  const alarms = objects.flatMap(({ class: className, name, alarm }) =>
-    alarm ? { class: className, name, alarm } : [],
-  );
-  const lines = (entries) => entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
-  save({
+  const { rows, files: edgeFiles } = dumpEdge(harness, tourThreads);
+  const files = {
     "recording.json": JSON.stringify({ commit, startedAt, endedAt: Date.now(), desktopToken: relay.token, ...names }),
-    "storage.jsonl": lines(rows),
-    "alarms.jsonl": lines(alarms),
-    "transient-rows.jsonl": lines(rowsWithNewShapes(written, rows)),
-    "frames.jsonl": lines(frames),
-    "discord.jsonl": lines(dumpDiscord(world, channels)),
+    ...edgeFiles,
+    "transient-rows.jsonl": toLines(rowsWithNewShapes(written, unbuffered(rows))),
+    "frames.jsonl": toLines(frames),
     "commands.json": JSON.stringify(laptop.commands),
-    "custom-ids.jsonl": lines([...customIds.values()]),
-    ...filesIn(harness.home, "home", /^(edge|running|worktrees)|\.lock/),
+    "custom-ids.jsonl": toLines([...customIds.values()]),
+    // The snapshots and turn logs belong to the projects' repositories, which only worktrees.ts records.
+    ...filesIn(harness.home, "home", /^(edge|running|logs|worktrees|snapshots|turns)|\.lock/),
     ...filesIn(terminalSessionFolder(harness, "notes"), "terminal-sessions"),
-  });
-  await execa("npx", ["prettier", "--write", "--log-level", "warn", "test/compat/fixtures"], { cwd: ROOT });
+  };
+  await saveFixture(commit, files, harness, laptop.edgeUrl);
 } finally {
   await Promise.all([laptop.stop(), desktop.worker.ctrlC()]);
   await relay.stop();
@@ -95,21 +76,4 @@ function filesIn(folder, prefix, skipped = /^$/) {
     .map((entry) => relative(folder, join(entry.parentPath, entry.name)))
     .filter((path) => !skipped.test(path));
   return Object.fromEntries(paths.map((path) => [join(prefix, path), readFileSync(join(folder, path), "utf8")]));
-}
-
-/** Writes the files, with a placeholder for everything that belongs to this machine or this run. */
-function save(files) {
-  const placeholders = {
-    home: harness.home,
-    root: harness.root,
-    modules: realpathSync(join(ROOT, "node_modules")),
-    discord: new URL(harness.discord.url).host,
-    edge: new URL(laptop.edgeUrl).host,
-    publicKey: world.publicKey,
-  };
-  const portable = (text) =>
-    Object.entries(placeholders).reduce((result, [name, value]) => result.replaceAll(value, `{{${name}}}`), text);
-  const folder = join(import.meta.dirname, "..", "fixtures", commit);
-  rmSync(folder, { recursive: true, force: true });
-  writeFiles(folder, Object.fromEntries(Object.entries(files).map(([path, text]) => [path, portable(text)])));
 }

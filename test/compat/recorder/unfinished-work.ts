@@ -2,6 +2,7 @@
 import { CHANNEL } from "../../../src/playground/discord/world.ts";
 import { eventually } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
+import { addHook, addSchedule, listShows, runNow } from "../../support/triggers.ts";
 import { pairingCode } from "../desktop.ts";
 
 export const FRIEND = { id: "42", username: "friend" };
@@ -142,6 +143,9 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   const picked = harness.general.write("the build is red", { by: FRIEND, files: [file("log.txt", "error 7\n")] });
   const openForm = (await client.send(client.messageCommand(world.owner, "Ask pi", picked))).callback.data;
 
+  // The first release has no schedules and no hooks.
+  const triggers = world.commands.some(({ name }) => name === "schedule") ? await addTriggers(newChannel) : undefined;
+
   // First messages whose threads are not open yet.
   const noStarter = newChannel("noStarter");
   fail("POST", `/channels/${noStarter.id}/messages`);
@@ -212,5 +216,22 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   world.remove(relayed.write("withdrawn"));
   world.deleteThread(deleted.channel);
   await stored("queue", "thread-delete");
-  return { channels, unusedCode, openForm };
+  return { channels, unusedCode, openForm, triggers };
+}
+
+/** Adds schedules and a hook, each in a channel of its own, for a git project with default settings. */
+async function addTriggers(newChannel) {
+  const repeating = newChannel("repeatingSchedule");
+  const { schedule } = await addSchedule(repeating, "every 30m", "check the links", { project: "site" });
+  await runNow(repeating, schedule);
+  await listShows(repeating, "schedule", /✓ reported/);
+
+  const hooked = newChannel("hook");
+  const { reply, secret, post } = await addHook(hooked, "look at the push", { project: "site" });
+  await post({ ref: "before the upgrade" });
+  await listShows(hooked, "hook", /✓ reported/);
+
+  // This one comes due during the upgrade.
+  await addSchedule(newChannel("dueSchedule"), "in 4m", "write the report", { project: "site" });
+  return { schedule, hook: { path: /\/hooks\/\w+/.exec(reply.content)[0], secret } };
 }
