@@ -1,7 +1,13 @@
 import { findSandboxProblem } from "../../src/worker/sandbox/probe.ts";
 
-const problem = process.platform === "linux" ? await findSandboxProblem() : "these tests are written for Linux.";
-if (problem && process.env.TILLER_TEST_SANDBOX === "required") throw new Error(`The sandbox cannot start: ${problem}`);
+/** With TILLER_TEST_SANDBOX=required, a test fails where it would be skipped for something that the machine lacks. */
+export const IS_SANDBOX_REQUIRED = process.env.TILLER_TEST_SANDBOX === "required";
 
-/** The options of a test that needs the real bubblewrap. */
+const problem = await findSandboxProblem();
+if (problem && IS_SANDBOX_REQUIRED) throw new Error(`The sandbox cannot start: ${problem}`);
+
+/** The options of a test that needs the real sandbox: bubblewrap on Linux, or Seatbelt on macOS. */
 export const NEEDS_SANDBOX = { skip: problem ? `The sandbox cannot start: ${problem}` : false };
+
+/** The options of a test of what only the Linux sandbox has: mounts, and its own /tmp, loopback and process list. */
+export const NEEDS_BUBBLEWRAP = process.platform === "linux" ? NEEDS_SANDBOX : { skip: "This needs bubblewrap." };
