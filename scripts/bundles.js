@@ -59,6 +59,7 @@ function bundleForNode() {
       "worker/session-main": "src/worker/session-main.ts",
       "worker/reaper-main": "src/worker/reaper-main.ts",
       "worker/sandbox-main": "src/worker/sandbox-main.ts",
+      "worker/git-main": "src/worker/git-main.ts",
       "worker/search-main": "src/worker/search-main.ts",
       "playground/probe": "src/playground/probe.ts",
     },

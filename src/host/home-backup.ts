@@ -4,12 +4,12 @@ import { join } from "node:path";
 
 /**
  * These entries of the home are neither backed up nor restored, so a migration must not change them. `worktrees`,
- * `files`, `sandboxes`, `caches` and `wrangler` can be very large, and git refers to each worktree by its path. `running`,
- * `logs` and `service.log` belong to running processes. Lock files must never be opened: closing one releases this
- * process's lock on it.
+ * `objects`, `files`, `sandboxes`, `caches` and `wrangler` can be very large, and `worktree-state` must stay in step with
+ * the worktrees. `running`, `logs` and `service.log` belong to running processes. Lock files must never be opened:
+ * closing one releases this process's lock on it.
  */
 const EXCLUDED =
-  /^(format|backups|worktrees|files|sandboxes|caches|wrangler|running|logs|service\.log|.*\.lock(-journal)?)$/;
+  /^(format|backups|worktrees|worktree-state|objects|files|sandboxes|caches|wrangler|running|logs|service\.log|.*\.lock(-journal)?)$/;
 
 export function backupFolder(root: string, format: number): string {
   return join(root, "backups", `format-${format}`);

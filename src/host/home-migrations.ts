@@ -20,7 +20,11 @@ export type HomeMigration = (root: string) => void;
  * The first entry takes format 1 to 2, the second 2 to 3, and so on. Append one when this release would misread an
  * existing home, or an older release would misread what this one writes. Never change or remove a released entry.
  */
-export const HOME_MIGRATIONS: readonly HomeMigration[] = [];
+export const HOME_MIGRATIONS: readonly HomeMigration[] = [
+  // From format 2 on, a worktree is a repository of its own, which an older release would take for the user's. Each is
+  // converted when it is next opened (see worker/git/linked-worktree.ts), so only the number changes here.
+  () => {},
+];
 
 /** How long to wait for another process that is migrating the same home. */
 const MIGRATION_WAIT_MS = 120_000;

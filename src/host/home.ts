@@ -34,6 +34,10 @@ export interface Home {
   /** The histories that forks start from. */
   readonly forks: string;
   readonly worktrees: string;
+  /** A folder for each worktree, with what tiller knows about it and commands cannot change. */
+  readonly worktreeState: string;
+  /** For each project with a worktree, a copy of its git objects: see worker/git/object-store.ts. */
+  readonly objectStores: string;
   /** The files by which `tiller open` asks the worker to hand off a session. */
   readonly handoffs: string;
   readonly settings: string;
@@ -41,11 +45,11 @@ export interface Home {
   readonly files: string;
   /** A folder for each session process: see process-family.ts. */
   readonly families: string;
-  /** A folder for each sandboxed thread, with its temporary files. */
+  /** The folders of each sandboxed thread: see worker/sandbox/spec.ts. */
   readonly sandboxes: string;
   /** A folder for each sandboxed project, with its package caches. */
   readonly caches: string;
-  /** A file for each sandboxed project, with the hosts and tools that the owner has allowed. */
+  /** A file for each project, with the owner's remembered answers. */
   readonly grants: string;
   /** Which sandboxes rely on which placeholder files: see worker/sandbox/placeholders.ts. */
   readonly placeholders: string;
@@ -76,6 +80,8 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     pullRequests: join(root, "pull-requests"),
     forks: join(root, "forks"),
     worktrees: join(root, "worktrees"),
+    worktreeState: join(root, "worktree-state"),
+    objectStores: join(root, "objects"),
     handoffs: join(root, "running", "loans"),
     settings: settingsFile(root),
     files: join(root, "files"),

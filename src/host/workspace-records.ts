@@ -12,7 +12,7 @@ import type { Project } from "./project.ts";
 export interface Worktree {
   readonly path: string;
   readonly branch: string;
-  /** The branch that `branch` is merged into. */
+  /** The branch that `branch` is merged into. It is `HEAD` for a project that was on a detached HEAD. */
   readonly base: string;
   /** The commit at which the worktree will be created. It is empty once the worktree has been created. */
   readonly start: string;
@@ -77,12 +77,20 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
     name: v.string(),
     folder: v.string(),
     worktree: v.boolean(),
+    isWorktreeDefault: v.optional(v.boolean()),
     approvals: v.boolean(),
     approvalMinutes: v.number(),
     spendCap: v.number(),
     setup: v.optional(v.string()),
     base: v.optional(v.string()),
-    sandbox: v.optional(v.looseObject({ hosts: v.array(v.string()), write: v.array(v.string()) })),
+    sandbox: v.optional(
+      v.looseObject({
+        hosts: v.array(v.string()),
+        write: v.array(v.string()),
+        read: v.optional(v.array(v.string())),
+        isDefault: v.optional(v.boolean()),
+      }),
+    ),
   }),
   folder: v.string(),
   worktree: v.nullable(
@@ -155,12 +163,19 @@ export function readRecordOrSetAside(home: Home, threadId: string): WorkspaceRec
   }
 }
 
-export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord): void {
+/** When the thread was last used. It is 0 if the thread has no record. */
+export function recordUsedAt(home: Home, threadId: string): number {
+  return statSync(recordFile(home, threadId), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+/** `usedAt` keeps a change that is not a use of the thread from counting as one. */
+export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord, usedAt?: number): void {
   const [file, text] = [recordFile(home, threadId), JSON.stringify(translateHomeRecord(record))];
   // Replacing a file can take 10 ms on ext4, so an unchanged record only gets a new modification time, which says when
   // the thread was last used.
   if (existsSync(file) && readFileSync(file, "utf8") === text) utimesSync(file, new Date(), new Date());
   else writeFileAtomic(file, text, false);
+  if (usedAt !== undefined) utimesSync(file, usedAt / 1000, usedAt / 1000);
 }
 
 /** The most recently used comes first. A damaged record is left out, so that it affects only its own thread. */
@@ -170,7 +185,7 @@ export function listRecords(home: Home): { threadId: string; usedAt: number; rec
     .flatMap((threadId) => {
       try {
         const record = readRecord(home, threadId);
-        return record ? { threadId, usedAt: statSync(recordFile(home, threadId)).mtimeMs, record } : [];
+        return record ? { threadId, usedAt: recordUsedAt(home, threadId), record } : [];
       } catch {
         return [];
       }

@@ -7,7 +7,7 @@ import { access, constants, type FileHandle, mkdir, open, readdir, stat } from "
 import { type AddressInfo, createServer } from "node:net";
 import { commandCalls } from "./sandbox/agent-commands.ts";
 import type { AgentCalls, AgentMessage, AgentRequest } from "./sandbox/agent-protocol.ts";
-import { identityOf } from "./sandbox/paths.ts";
+import { identityOf } from "../host/paths.ts";
 
 // With Node's own name, a command's `pkill node` would end the sandbox.
 process.title = "tiller-sandbox";

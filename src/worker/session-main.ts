@@ -109,6 +109,7 @@ async function assign({
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
     crash: (cause) => send({ type: "crashed", cause }),
     reportModelApi: (api) => send({ type: "model-api", api }),
+    onUnattendedEnded: () => send({ type: "unattended-ended" }),
     enterFolder(folder): void {
       process.chdir(folder);
       process.env.PWD = folder;

@@ -14,7 +14,7 @@ import type { EdgeAddress } from "./supervisor/edge-socket.ts";
 import { findModel, UNKNOWN_MODEL } from "./supervisor/find-model.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
 import { callHelper } from "./supervisor/helper.ts";
-import { startHousekeeping } from "./supervisor/housekeeping.ts";
+import { type Housekeeping, startHousekeeping } from "./supervisor/housekeeping.ts";
 import type { WorkerConfig, WorkerReport } from "./supervisor/ipc.ts";
 import { Launcher } from "./supervisor/launcher.ts";
 import { poolLimits } from "./supervisor/limits.ts";
@@ -82,6 +82,7 @@ export async function startWorker(
       agentDir,
       fileOrigins,
       timeZone: config.timeZone,
+      isScripted: agentDir === fallbackAgentDir,
       secretFiles,
       plugin,
     };
@@ -158,9 +159,13 @@ export async function startWorker(
     hasModel,
     transcription: config.transcription,
     onStatusChange: () => status.refresh(),
+    onAbandoned: (threadId) => housekeeping.releaseWorktree(threadId),
   });
   const stopWatchingHandoffs = watchHandoffs(home, pool);
-  const stopHousekeeping = startHousekeeping(machine, (threadId) => pool.isInUse(threadId));
+  const housekeeping: Housekeeping = startHousekeeping(machine, {
+    isInUse: (threadId) => pool.isInUse(threadId),
+    deliver: (threadId, events) => pool.deliver(threadId, events),
+  });
   const stopWatchingPullRequests = watchPullRequests({
     home,
     intervalMs: limits.pullRequestPollMs,
@@ -199,7 +204,7 @@ export async function startWorker(
     async stop(): Promise<void> {
       status.close();
       models.close();
-      stopHousekeeping();
+      housekeeping.stop();
       stopWatchingHandoffs();
       stopWatchingPullRequests();
       // The control socket stays open until the operations have reported that they were cut off.

@@ -195,7 +195,7 @@ test("a squash-merged worktree with only copied and built files is cleaned up, a
   split.commit({ "s.txt": "changed since\n" });
   await system.worker.stop();
   for (const { id } of threads) utimesSync(join(system.home, "threads", `${id}.json`), 0, 0);
-  await cleanUpThreads({ home: openHome(system.home), agentDir: system.agentDir }, () => false);
+  await cleanUpThreads({ home: openHome(system.home), agentDir: system.agentDir }, { isInUse: () => false });
   assert.deepEqual(
     threads.map(({ id }) => existsSync(join(system.home, "worktrees", id))),
     [false, true],

@@ -31,6 +31,7 @@ const CRASHED = "Your last run was cut off";
 const FORKED = "This conversation was copied into a new thread";
 const NOT_FROM_USER = [
   CRASHED,
+  "About your working directory:",
   "You were interrupted so that",
   "Your last turn ended before",
   "[This was left out",

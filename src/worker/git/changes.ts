@@ -72,10 +72,15 @@ export async function stage(
   );
 }
 
+/** The caller must remove the folder. Without a template, `mktemp` on macOS ignores TMPDIR, which a sandbox relies on. */
+export function makeScratchFolder(cwd: string): Promise<string> {
+  return runProgram("sh", cwd, ["-c", 'mktemp -d "${TMPDIR:-/tmp}/tiller-XXXXXXXX"']);
+}
+
 /** Runs `use` with the environment in which git works on a copy of the index. */
 export async function withIndexCopy<T>(root: string, use: (env: Record<string, string>) => Promise<T>): Promise<T> {
   // Programs handle the files, because in a sandbox they are not at the same paths as for this process.
-  const scratch = await runProgram("mktemp", root, ["-d"]);
+  const scratch = await makeScratchFolder(root);
   const env = { GIT_INDEX_FILE: join(scratch, "index") };
   try {
     // The copy keeps the modification time, by which git recognises the entries that may be stale.
@@ -88,9 +93,10 @@ export async function withIndexCopy<T>(root: string, use: (env: Record<string, s
 }
 
 /** Writes a git tree of the working files, including untracked ones, and returns its id. */
-export function writeWorkingTree(root: string, status: Status, signal?: AbortSignal): Promise<string> {
-  return withIndexCopy(root, async (env) => {
-    await stage(root, status, status.changed, { env, signal });
+export function writeWorkingTree(root: string, status: Status, options: GitOptions = {}): Promise<string> {
+  return withIndexCopy(root, async (index) => {
+    const env = { ...options.env, ...index };
+    await stage(root, status, status.changed, { ...options, env });
     return git(root, ["write-tree"], { env });
   });
 }

@@ -2,6 +2,7 @@
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { JobResult } from "../../protocol/jobs.ts";
 import { describeNested, readStatus, stage, type Status, withIndexCopy } from "./changes.ts";
+import { withGitInVariant } from "./confinement.ts";
 import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
 import { git, rootOf, tryGit } from "./run.ts";
 import { describeOperation, isOwnChange, operationInProgress } from "./state.ts";
@@ -21,19 +22,31 @@ export async function commit(
   const own = status.changed.filter((path) => isOwnChange(record, path));
   if (own.length === 0 && !concludesMerge)
     throw new Error(["this thread has changed nothing since the last commit.", ...describeNested(status)].join(" "));
+  const write = (): Promise<string> => writeCommit(root, status, own, { isShared: !record.worktree, message, signal });
+  // In the project's own folder, commands cannot write to git's folder, and this sandbox can.
+  const id = await (record.worktree ? write() : withGitInVariant({ rights: "commit" }, write));
+  return { kind: "committed", commit: id, files: own.length, left: status.changed.length - own.length };
+}
+
+/** Returns the commit's short id. */
+async function writeCommit(
+  root: string,
+  status: Status,
+  own: readonly string[],
+  { isShared, message, signal }: { readonly isShared: boolean; readonly message: string; readonly signal: AbortSignal },
+): Promise<string> {
   const head = await tryGit(root, ["rev-parse", "--verify", "HEAD"]);
   await withIndexCopy(root, async (env) => {
-    if (!record.worktree) await git(root, ["read-tree", ...(head ? ["--reset", head] : ["--empty"])], { env });
+    if (isShared) await git(root, ["read-tree", ...(head ? ["--reset", head] : ["--empty"])], { env });
     await stage(root, status, own, { env, signal });
     await git(root, ["commit", "--quiet", "--file=-"], { env, input: message, signal });
   });
   // A hook may have added files to the commit. The real index must have all of them, or it would show them as reverted.
   const committed = splitLines(await git(root, ["diff-tree", "-r", "--name-only", "--no-commit-id", "--root", "HEAD"]));
   const input = joinLines([...own, ...committed]);
-  const paths = record.worktree ? [] : ["--pathspec-from-file=-"];
+  const paths = isShared ? ["--pathspec-from-file=-"] : [];
   await git(root, ["reset", "--quiet", ...paths], { input, env: { GIT_LITERAL_PATHSPECS: "1" } });
-  const id = await git(root, ["rev-parse", "--short", "HEAD"]);
-  return { kind: "committed", commit: id, files: own.length, left: status.changed.length - own.length };
+  return git(root, ["rev-parse", "--short", "HEAD"]);
 }
 
 /** A file whose markers are gone counts as resolved, although nobody has told git so. */

@@ -12,18 +12,32 @@ export interface GitSandbox {
     options: {
       readonly cwd: string;
       readonly ownEnv: Readonly<Record<string, string>>;
+      readonly writesObjects: boolean;
       readonly input: string;
       readonly signal: AbortSignal;
       readonly stopSignal: NodeJS.Signals;
       readonly onOutput: (chunk: Buffer, stream: "stdout" | "stderr") => void;
     },
   ): Promise<number>;
-  findUnwritable(paths: readonly string[]): Promise<string[]>;
   companion(changes: { readonly alsoWritable: string }): GitSandbox;
   withVariant<T>(changes: SandboxChanges, use: (sandbox: GitSandbox) => Promise<T>): Promise<T>;
 }
 
-export type SandboxChanges = { readonly root: string; readonly folder: string } | { readonly isCheckingOut: true };
+/**
+ * What a sandbox may do to the folder that it is for.
+ * - `worktree`: change everything, because the folder is the thread's own repository.
+ * - `edit`: change the user's files, but neither git's folder nor what git or pi runs outside the sandbox.
+ * - `commit`: like `edit`, and change git's folder apart from its hooks and configuration.
+ * - `checkout`: like `commit`, and change all files of the working tree. It needs the owner's consent.
+ * - `read`: change nothing.
+ */
+export type FolderRights = "worktree" | "edit" | "commit" | "checkout" | "read";
+
+export interface SandboxChanges {
+  readonly rights: FolderRights;
+  readonly root?: string;
+  readonly folder?: string;
+}
 
 const scoped = new AsyncLocalStorage<{ readonly sandbox: GitSandbox | null }>();
 let ofProcess: GitSandbox | null = null;

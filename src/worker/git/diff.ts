@@ -1,11 +1,12 @@
 /** What a thread's work is compared with, and what can be done with it: commit, push, merge or a pull request. */
-import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
 import type { JobResult } from "../../protocol/jobs.ts";
+import { findBaseTips } from "./base.ts";
 import { describeNested, readStatus, writeWorkingTree } from "./changes.ts";
-import { splitLines } from "./quoted-paths.ts";
 import { pullRequestBase, remoteFor } from "./remotes.ts";
 import { currentBranch, git, rootOf, tryGit } from "./run.ts";
 import { describeOperation, isOwnChange, operationInProgress } from "./state.ts";
+import { syncFromProject } from "./sync.ts";
+import { repositoryOf, type ThreadPlace } from "./thread-repository.ts";
 
 export interface WorkState {
   readonly root: string;
@@ -17,25 +18,33 @@ export interface WorkState {
   readonly summary: Pick<JobResult<"diff">, "branch" | "base" | "offers" | "isMerging" | "notes">;
 }
 
-export async function readWorkState(record: WorkspaceRecord, signal: AbortSignal): Promise<WorkState> {
-  const { worktree } = record;
+export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Promise<WorkState> {
+  const { record } = place;
+  const { worktree, project } = record;
+  const repository = repositoryOf(place);
   const root = await rootOf(record.folder);
-  const [branch, status] = await Promise.all([currentBranch(root), readStatus(root)]);
-  const remote = branch === null ? null : await remoteFor(root, branch);
-  const bases = worktree ? await existingBases(root, worktree) : [];
+  const [branch, status] = await Promise.all([
+    currentBranch(root),
+    readStatus(root),
+    repository && syncFromProject(repository),
+  ]);
+  const remote = branch === null ? null : await remoteFor(project.folder, worktree?.base ?? branch);
+  const bases = repository ? await findBaseTips(repository) : [];
   // With several bases, git finds the latest commit that the branch shares with any of them.
   const forkPoint = bases.length > 0 ? await tryGit(root, ["merge-base", "HEAD", ...bases]) : null;
-  const from = forkPoint ?? (await startOf(root, worktree));
-  const to = await writeWorkingTree(root, status, signal);
+  const from = forkPoint ?? (repository?.state.start || (await lastCommitOf(root)));
+  const to = await writeWorkingTree(root, status, { signal });
   const hasChanges = to !== (await git(root, ["rev-parse", `${from}^{tree}`]));
   const operation = operationInProgress(root);
   const isMerging = worktree !== null && operation === "merge";
+  const hasLocalBase = repository !== null && repository.baseRef in repository.state.givenRefs;
   const isOffered = {
     commit: isMerging || (!operation && status.changed.some((path) => isOwnChange(record, path))),
     push: remote !== null,
-    merge: forkPoint !== null && bases.includes(`refs/heads/${worktree?.base}`) && !operation && hasChanges,
+    merge: forkPoint !== null && hasLocalBase && !operation && hasChanges,
   };
-  const base = remote === null || branch === null ? null : await pullRequestBase(record, remote, branch);
+  const base =
+    remote === null || branch === null ? null : await pullRequestBase(record, remote, worktree?.branch ?? branch);
   const notes = [
     worktree && !forkPoint && `The base branch ${worktree.base} is gone, so this is against where the thread began.`,
     operation &&
@@ -59,16 +68,7 @@ export async function readWorkState(record: WorkspaceRecord, signal: AbortSignal
   };
 }
 
-/** The base branch itself, and its copies from the remotes, which may be ahead of it. */
-export async function existingBases(root: string, { base }: Worktree): Promise<string[]> {
-  const refs = await git(root, ["for-each-ref", "--format=%(refname)", `refs/heads/${base}`, `refs/remotes/*/${base}`]);
-  return splitLines(refs).filter((ref) => ref.endsWith(`/${base}`));
-}
-
-/** The commit at which the thread's branch was created, else the last commit, else the empty tree. */
-async function startOf(root: string, worktree: Worktree | null): Promise<string> {
-  const log = worktree && (await tryGit(root, ["rev-list", "--walk-reflogs", `refs/heads/${worktree.branch}`]));
-  return (
-    splitLines(log ?? "").at(-1) ?? (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) ?? git(root, ["mktree"])
-  );
+/** Before the first commit, this is the empty tree. */
+async function lastCommitOf(root: string): Promise<string> {
+  return (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) ?? git(root, ["mktree"]);
 }

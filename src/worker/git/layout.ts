@@ -14,6 +14,13 @@ export interface GitLayout {
   readonly commonDir: string;
 }
 
+/** For a folder of the user's that is expected to be in a repository. */
+export function requireGitLayout(folder: string): GitLayout {
+  const layout = findGitLayout(folder);
+  if (!layout) throw new Error(`${folder} is no longer in a git repository. Put it back, or start a new thread.`);
+  return layout;
+}
+
 /** Returns null outside a repository. */
 export function findGitLayout(folder: string): GitLayout | null {
   return gitLayoutAt(folder) ?? (dirname(folder) === folder ? null : findGitLayout(dirname(folder)));

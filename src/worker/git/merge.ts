@@ -1,92 +1,167 @@
-/** Merges a thread's branch into its base. It discards no change, and does not move the user's uncommitted work. */
-import { realpathSync } from "node:fs";
-import { join } from "node:path";
-import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
+/** Merges a thread's branch into its base in the user's repository. It discards no change of the user's. */
 import { FILES_LISTED } from "../../protocol/fields.ts";
 import type { JobResult } from "../../protocol/jobs.ts";
 import { describeError } from "../../protocol/text.ts";
-import { readStatus } from "./changes.ts";
-import { checkOut } from "./checkout.ts";
-import { currentSandbox, withGitInVariant } from "./confinement.ts";
-import { gitOutside } from "./outside.ts";
-import { displayPath } from "./quoted-paths.ts";
+import { readStatus, writeWorkingTree } from "./changes.ts";
+import { withGitInVariant } from "./confinement.ts";
+import { listHookPaths } from "./hooks.ts";
+import { listVersions } from "./local-changes.ts";
+import { gitOutside, refuseLinkedRefs } from "./outside.ts";
+import { exportObjects, resolveInWorktree } from "./publish.ts";
+import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
-import { git, splitNul, tryGit } from "./run.ts";
+import { git, isAncestor, tryGit } from "./run.ts";
 import { describeOperation, operationInProgress } from "./state.ts";
+import { syncFromProject } from "./sync.ts";
+import { DETACHED, type ThreadRepository } from "./thread-repository.ts";
 
-function worktreeOf({ worktree }: WorkspaceRecord): Worktree {
-  if (worktree) return worktree;
-  throw new Error("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");
+/** pi's own folder, the list of MCP servers, and the usual places of hooks. macOS ignores the case of a name. */
+const RUN_OUTSIDE =
+  /(^|\/)(\.pi|\.mcp\.json|\.husky|\.githooks|\.lefthook|\.?lefthook(-local)?\.(ya?ml|toml|json)|\.pre-commit-config\.yaml)(\/|$)/i;
+
+/** The lines of `git diff-tree --raw` for files that need the owner's consent. Each names the file's new content. */
+interface ConsentNeeded {
+  readonly kind: "consent";
+  readonly changes: readonly string[];
 }
 
 /** Merge begins with nothing uncommitted, so this discards only the merge and the attempts to resolve it. */
-export async function abortMerge(record: WorkspaceRecord): Promise<JobResult<"abort-merge">> {
-  const { path } = worktreeOf(record);
+export async function abortMerge({ path }: ThreadRepository): Promise<JobResult<"abort-merge">> {
   const wasMerging = operationInProgress(path) === "merge";
-  if (wasMerging) await checkOut(record, () => git(path, ["merge", "--abort"]));
+  if (wasMerging) await git(path, ["merge", "--abort"]);
   return { kind: "merge-aborted", wasMerging };
 }
 
 /**
  * Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result.
+ * `confirm` asks the owner about files that git or pi runs outside the sandbox.
  */
-export async function merge(record: WorkspaceRecord, signal: AbortSignal): Promise<JobResult<"merge">> {
-  const { path, base } = worktreeOf(record);
-  const ref = `refs/heads/${base}`;
-  return withRepositoryLock(record.project.folder, async () => {
-    const operation = operationInProgress(path);
-    if (operation === "merge")
+export async function merge(
+  repository: ThreadRepository,
+  signal: AbortSignal,
+  confirm: (files: readonly string[]) => Promise<boolean>,
+): Promise<JobResult<"merge">> {
+  for (let allowed: readonly string[] = []; ;) {
+    // The lock is not held while the owner is asked, so the base may have moved by the time of the answer.
+    const result = await withRepositoryLock(repository.projectFolder, () => tryMerge(repository, allowed, signal));
+    if (result.kind !== "consent") return result;
+    const files = result.changes.map(pathOf);
+    if (!(await confirm(files)))
       throw new Error(
-        "the last merge is unfinished. Use /diff, and press Commit once its conflicts are resolved, or Abort merge.",
+        `nothing was merged, because the owner did not agree to the change of ${files.slice(0, 5).join(", ")}.`,
       );
-    if (operation) throw new Error(describeOperation(operation));
-    if ((await readStatus(path)).changed.length > 0)
-      throw new Error("there are uncommitted changes. Press Commit first.");
-    if ((await tryGit(path, ["rev-parse", "--verify", ref])) === null)
-      throw new Error(`its base branch ${base} is gone. Push this branch, or create ${base} again.`);
-    if ((await git(path, ["rev-list", "--count", `${ref}..HEAD`])) === "0")
-      return { kind: "merged", base, isUnchanged: true };
-    const mergeBase = (): Promise<string> => git(path, ["merge", "--ff", "--no-edit", ref], { signal });
-    try {
-      const needsMoreRights = (await findProtectedChanges(path, `HEAD...${ref}`)).length > 0;
-      await (needsMoreRights ? checkOut(record, mergeBase) : mergeBase());
-    } catch (error) {
-      const files = (await readStatus(path)).conflicted.slice(0, FILES_LISTED).map(displayPath);
-      if (files.length === 0) throw error;
-      return { kind: "conflict", base, files };
-    }
-    await fastForward(path, ref, await git(path, ["rev-parse", "HEAD"]));
-    return { kind: "merged", base };
-  });
+    allowed = result.changes;
+  }
 }
 
-async function fastForward(path: string, ref: string, to: string): Promise<void> {
-  const checkout = await gitOutside(path, ["for-each-ref", "--format=%(worktreepath)", ref]);
-  if (checkout === "") {
-    await git(path, ["fetch", "--quiet", ".", `${to}:${ref}`]);
+function pathOf(change: string): string {
+  return displayPath(change.slice(change.indexOf("\t") + 1));
+}
+
+async function tryMerge(
+  repository: ThreadRepository,
+  allowed: readonly string[],
+  signal: AbortSignal,
+): Promise<JobResult<"merge"> | ConsentNeeded> {
+  const { path, project, baseRef } = repository;
+  const { base, branch } = repository.worktree;
+  const operation = operationInProgress(path);
+  if (operation === "merge")
+    throw new Error(
+      "the last merge is unfinished. Use /diff, and press Commit once its conflicts are resolved, or Abort merge.",
+    );
+  if (operation) throw new Error(describeOperation(operation));
+  if ((await readStatus(path)).changed.length > 0)
+    throw new Error("there are uncommitted changes. Press Commit first.");
+  await syncFromProject(repository);
+  const from = repository.state.givenRefs[baseRef];
+  if (from === undefined)
+    throw new Error(`its base branch ${base} is gone. Push this branch, or create ${base} again.`);
+  if (await isAncestor(path, "HEAD", from)) return { kind: "merged", base, isUnchanged: true };
+  try {
+    await git(path, ["merge", "--ff", "-m", `Merge branch '${base}' into ${branch}`, from], { signal });
+  } catch (error) {
+    const files = (await readStatus(path)).conflicted.slice(0, FILES_LISTED).map(displayPath);
+    if (files.length === 0) throw error;
+    return { kind: "conflict", base, files };
+  }
+  const to = await resolveInWorktree(repository, "HEAD");
+  if (to === null) throw new Error("the worktree has no commit.");
+  await exportObjects(repository, [to], "project", signal);
+  const hooks = (await listHookPaths(project)).map((each) => each.toLowerCase());
+  const isHook = (file: string): boolean =>
+    hooks.some((hook) => `${file}/`.startsWith(`${hook}/`) || hook.startsWith(`${file}/`));
+  const changes = splitLines(await gitOutside(project.root, ["diff-tree", "-r", "--raw", from, to, "--"])).filter(
+    (change) => RUN_OUTSIDE.test(pathOf(change)) || isHook(pathOf(change).toLowerCase()),
+  );
+  if (!changes.every((change) => allowed.includes(change))) return { kind: "consent", changes };
+  await fastForward(repository, to, changes.length > 0);
+  repository.update({ brought: {} });
+  await syncFromProject(repository);
+  return { kind: "merged", base };
+}
+
+async function fastForward(repository: ThreadRepository, to: string, changesProtected: boolean): Promise<void> {
+  const { project, baseRef } = repository;
+  refuseLinkedRefs(project);
+  const root =
+    baseRef === DETACHED
+      ? project.root
+      : await gitOutside(project.root, ["for-each-ref", "--format=%(worktreepath)", baseRef]);
+  if (root === "") {
+    const env = { GIT_ALLOW_PROTOCOL: "file" };
+    await gitOutside(project.root, ["fetch", "--quiet", "--no-write-fetch-head", ".", `${to}:${baseRef}`], { env });
     return;
   }
-  await withGitInVariant({ root: checkout, folder: checkout }, async () => {
-    const [blocked] = await findProtectedChanges(checkout, `HEAD..${to}`);
-    if (blocked !== undefined) {
-      throw new Error(
-        `this branch changes ${blocked}, which git or pi would run outside the sandbox. Review it, and merge it on the machine or push it.`,
-      );
-    }
+  // The user's filters and hooks may run files that the thread has written, so this happens in a sandbox too.
+  await withGitInVariant({ root, folder: root, rights: changesProtected ? "checkout" : "commit" }, async () => {
+    const putBack = await replaceBroughtFiles(repository, root, to);
     try {
-      await git(checkout, ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to]);
+      await git(root, ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to]);
     } catch (error) {
-      const cause = `nothing was changed in ${checkout}, where work may be in the way: commit or stash it there, and press Run.`;
+      await putBack();
+      const cause = `nothing was changed in ${root}, where work may be in the way: commit or stash it there, and press Run.`;
       throw new Error(`${cause} ${describeError(error)}`, { cause: error });
     }
   });
 }
 
-/** The files that `range` changes and that the sandbox protects. git would fail at the first, with its work half done. */
-async function findProtectedChanges(root: string, range: string): Promise<string[]> {
-  const sandbox = currentSandbox();
-  if (!sandbox) return [];
-  const paths = splitNul(await git(root, ["diff", "--name-only", "--no-renames", "-z", range]));
-  const realRoot = realpathSync(root);
-  return sandbox.findUnwritable(paths.map((path) => join(realRoot, path)));
+/**
+ * git refuses to merge over an uncommitted edit. One that is the same as what was brought into the thread is part of the
+ * merged work, so that file is given its merged content first. Returns the function that reverses this.
+ */
+async function replaceBroughtFiles(
+  { state }: ThreadRepository,
+  root: string,
+  to: string,
+): Promise<() => Promise<void>> {
+  const status = Object.keys(state.brought).length > 0 ? await readStatus(root) : null;
+  const changed = status?.changed.filter((path) => Object.hasOwn(state.brought, path)) ?? [];
+  const index = changed.length > 0 ? await tryGit(root, ["write-tree"]) : null;
+  if (!status || index === null) return async () => {};
+  const files = await writeWorkingTree(root, { ...status, changed });
+  const [local, staged, merged] = [
+    await listVersions(root, "HEAD", files),
+    await listVersions(root, "HEAD", index),
+    await listVersions(root, "HEAD", to),
+  ];
+  // A staged version that differs from the working file exists only in the user's index.
+  const isAsBrought = (path: string): boolean =>
+    [local.get(path), staged.get(path) ?? local.get(path)].every((version) => version === state.brought[path]);
+  const paths = changed.filter((path) => isAsBrought(path) && merged.has(path));
+  if (paths.length === 0) return async () => {};
+  const options = { input: joinLines(paths), env: { GIT_LITERAL_PATHSPECS: "1" } };
+  const setIndex = (tree: string): Promise<string> =>
+    git(root, ["reset", "--quiet", tree, "--pathspec-from-file=-"], options);
+  const setBoth = async (present: string, wanted: string): Promise<void> => {
+    await setIndex(present);
+    const differing = [...(await listVersions(root, present, wanted)).keys()].filter((path) => paths.includes(path));
+    const args = ["restore", `--source=${wanted}`, "--staged", "--worktree", "--pathspec-from-file=-"];
+    if (differing.length > 0) await git(root, args, { ...options, input: joinLines(differing) });
+  };
+  await setBoth(files, to);
+  return async () => {
+    await setBoth(to, files);
+    await setIndex(index);
+  };
 }

@@ -1,52 +1,68 @@
-/** The few git commands of a sandboxed thread that need credentials, or that change the repository's configuration. */
+/** Runs git in one of the user's own repositories, outside any sandbox and so with the user's credentials. */
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { currentSandbox, withGitIn } from "./confinement.ts";
-import { findGitLayout, type GitLayout } from "./layout.ts";
+import { withGitIn } from "./confinement.ts";
+import { type GitLayout, requireGitLayout } from "./layout.ts";
 import type { GitOptions } from "./program.ts";
 import { git } from "./run.ts";
 
-/** What git outside a sandbox must not do, because it would run or read something that a command has written. */
-const OUTSIDE_SETTINGS = {
+export type GitSetting = readonly [key: string, value: string];
+
+/** A hook, a file system monitor or a submodule could run something that a sandboxed command has written. */
+const OUTSIDE_SETTINGS: readonly GitSetting[] = Object.entries({
   "core.hooksPath": "/dev/null",
   "core.fsmonitor": "false",
   "submodule.recurse": "false",
   "fetch.recurseSubmodules": "no",
   "push.recurseSubmodules": "no",
-};
+  "gc.auto": "0",
+  "maintenance.auto": "false",
+});
+
+export interface OutsideOptions extends GitOptions {
+  /** A git folder of tiller's to work on, in place of the repository's own. */
+  readonly gitDir?: string;
+  readonly settings?: readonly GitSetting[];
+}
 
 /**
- * Runs git outside the thread's sandbox, if it has one. The command must not read a working tree, and no argument may
- * come from a program that ran inside.
+ * `folder` must be the user's, and never in a worktree. The command must not read the working tree, and an argument that
+ * comes from a sandbox must have been validated.
  */
-export async function gitOutside(folder: string, args: readonly string[], options: GitOptions = {}): Promise<string> {
-  if (!currentSandbox()) return git(folder, args, options);
-  const layout = findGitLayout(folder);
-  if (!layout) throw new Error(`${folder} is not in a git repository.`);
-  const link = findLinkAmongRefs(layout);
-  if (link !== undefined) throw new Error(`${link} is a symbolic link, through which git would write. Delete it.`);
+export async function gitOutside(
+  folder: string,
+  args: readonly string[],
+  { gitDir, settings = [], ...options }: OutsideOptions = {},
+): Promise<string> {
+  const layout = requireGitLayout(folder);
   // The user's environment may have settings of this kind too.
-  const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
-  const settings = Object.entries(OUTSIDE_SETTINGS).flatMap(([key, value], index) => [
-    [`GIT_CONFIG_KEY_${first + index}`, key],
-    [`GIT_CONFIG_VALUE_${first + index}`, value],
-  ]);
-  const env = {
-    GIT_DIR: layout.gitDir,
-    GIT_CONFIG_COUNT: String(first + settings.length / 2),
-    ...Object.fromEntries(settings),
-  };
+  const variables = settingVariables([...settings, ...OUTSIDE_SETTINGS], Number(process.env.GIT_CONFIG_COUNT) || 0);
+  const env = { GIT_DIR: gitDir ?? layout.gitDir, ...variables, ...options.env };
   return withGitIn(null, () => git(layout.root, args, { ...options, env }));
 }
 
-/** Commands can write to these folders. */
-function findLinkAmongRefs({ commonDir }: GitLayout): string | undefined {
+/** Like `gitOutside`, but returns null if the command fails. */
+export function tryGitOutside(...parameters: Parameters<typeof gitOutside>): Promise<string | null> {
+  return gitOutside(...parameters).catch(() => null);
+}
+
+/** The environment variables that give git these settings, numbered from `first`. */
+export function settingVariables(settings: readonly GitSetting[], first: number = 0): Record<string, string> {
+  const pairs = settings.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
+  ]);
+  return { GIT_CONFIG_COUNT: String(first + settings.length), ...Object.fromEntries(pairs) };
+}
+
+/** Call it before writing a reference. The hooks of Commit and Merge run in a sandbox that can write to these folders. */
+export function refuseLinkedRefs({ commonDir }: GitLayout): void {
   const folders = ["refs", "logs"].map((name) => join(commonDir, name)).filter((path) => existsSync(path));
   // Iterating an array also visits the items that are added meanwhile.
   for (const folder of folders) {
-    if (lstatSync(folder).isSymbolicLink()) return folder;
+    if (lstatSync(folder).isSymbolicLink())
+      throw new Error(`${folder} is a symbolic link, through which git would write. Delete it.`);
     for (const entry of readdirSync(folder, { withFileTypes: true }))
       if (entry.isDirectory() || entry.isSymbolicLink()) folders.push(join(folder, entry.name));
   }
-  return undefined;
 }

@@ -1,4 +1,5 @@
 /** Starts git, or a program that helps it, on the machine or in the thread's sandbox. */
+import { closeSync, openSync, writeFileSync } from "node:fs";
 import { execa } from "execa";
 import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
 import { currentSandbox, type GitSandbox } from "./confinement.ts";
@@ -7,18 +8,27 @@ const TIMEOUT_MS = 5 * 60_000;
 const OUTPUT_LIMIT = 200_000_000;
 const ERROR_OUTPUT_SHOWN = 350;
 
+/** A session process later puts a `git` that runs in the sandbox on its own PATH. tiller's git must not find that one. */
+export const HOST_PATH = process.env.PATH ?? "";
+
 /** Without optional locks, a command that only reads can never make the user's own git fail on a lock. */
 export const ENV = {
   ...INTERNAL_ENVIRONMENT,
   GIT_OPTIONAL_LOCKS: "0",
   GIT_TERMINAL_PROMPT: "0",
   GIT_EDITOR: "true",
+  // A replacement object could make a diff show other content than a merge would take.
+  GIT_NO_REPLACE_OBJECTS: "1",
   // See quoted-paths.ts.
   GIT_CONFIG_PARAMETERS: "'core.quotePath=true'",
 };
 
 export interface GitOptions {
   readonly input?: string;
+  /** A file to read the input from, in place of `input`. It works only outside the sandbox. */
+  readonly inputFile?: string;
+  /** A file of tiller's that receives the standard output, which may then be binary and of any size. */
+  readonly outputFile?: string;
   readonly env?: Record<string, string>;
   readonly signal?: AbortSignal | undefined;
   /** Receives the standard error of a program that has succeeded. */
@@ -38,10 +48,10 @@ export async function runProgram(
   program: string,
   cwd: string,
   args: readonly string[],
-  { input = "", env, signal, onStderr }: GitOptions = {},
+  { input = "", env, onStderr, ...rest }: GitOptions = {},
 ): Promise<string> {
   const sandbox = currentSandbox();
-  const options = { input, env: { ...ENV, ...env }, signal };
+  const options = { ...rest, input, env: { ...ENV, ...env } };
   const { ending, stdout, stderr } = await (sandbox
     ? runInSandbox(sandbox, program, cwd, args, options)
     : runOnHost(program, cwd, args, options));
@@ -49,21 +59,34 @@ export async function runProgram(
   if (ending === "succeeded") return stdout;
   if (ending === "stopped") throw new Error(`${program} ${args[0]} was stopped, and may have run.`);
   if (ending === "missing") throw new Error(`${program} is not installed on the machine, or the folder is gone.`);
-  // A remote's URL can contain a user name and a password.
-  const output = (stderr || stdout).replace(/\/\/[^/@\s]+@/g, "//");
+  const output = withoutUserInfo(stderr || stdout);
   throw new Error(`${program} ${args[0]} said: ${endOfOutput(output.replace(/^hint:.*\n?/gm, "").trim())}`);
+}
+
+/** A remote's URL can contain a user name and a password. */
+export function withoutUserInfo(output: string): string {
+  return output.replace(/\/\/[^/@\s]+@/g, "//");
 }
 
 async function runOnHost(
   program: string,
   cwd: string,
   args: readonly string[],
-  { input, env, signal }: FullOptions,
+  { input, inputFile, outputFile, env, signal }: FullOptions,
 ): Promise<Outcome> {
-  const { failed, isCanceled, code, stdout, stderr, shortMessage } = await execa(program, args, {
+  const {
+    failed,
+    isCanceled,
+    code,
+    stdout = "",
+    stderr,
+    shortMessage,
+  } = await execa(program, args, {
     cwd,
-    input,
-    env,
+    ...(inputFile === undefined ? { input } : { inputFile }),
+    stdout: outputFile === undefined ? "pipe" : { file: outputFile },
+    buffer: { stdout: outputFile === undefined },
+    env: { ...env, PATH: HOST_PATH },
     timeout: TIMEOUT_MS,
     maxBuffer: OUTPUT_LIMIT,
     reject: false,
@@ -80,22 +103,32 @@ async function runInSandbox(
   program: string,
   cwd: string,
   args: readonly string[],
-  { input, env, signal }: FullOptions,
+  { input, outputFile, env, signal }: FullOptions,
 ): Promise<Outcome> {
+  const file = outputFile === undefined ? null : openSync(outputFile, "w");
   const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
   const overflow = new AbortController();
   const anySignal = AbortSignal.any([overflow.signal, AbortSignal.timeout(TIMEOUT_MS), signal ?? []].flat());
   let size = 0;
   const onOutput = (chunk: Buffer, stream: keyof typeof chunks): void => {
-    if ((size += chunk.length) > OUTPUT_LIMIT) overflow.abort();
-    else chunks[stream].push(chunk);
+    try {
+      if (file !== null && stream === "stdout") writeFileSync(file, chunk);
+      else if ((size += chunk.length) > OUTPUT_LIMIT) overflow.abort();
+      else chunks[stream].push(chunk);
+    } catch {
+      // The disk is full.
+      overflow.abort();
+    }
   };
+  // A command that names its repository works on one of tiller's own.
+  const writesObjects = env.GIT_DIR === undefined;
   // After SIGKILL, git would leave its lock files behind.
   const code = await sandbox
-    .run(program, args, { cwd, ownEnv: env, input, signal: anySignal, stopSignal: "SIGTERM", onOutput })
+    .run(program, args, { cwd, ownEnv: env, writesObjects, input, signal: anySignal, stopSignal: "SIGTERM", onOutput })
     .catch((error: NodeJS.ErrnoException) =>
       error.code === "ENOENT" || anySignal.aborted ? null : Promise.reject(error),
-    );
+    )
+    .finally(() => file !== null && closeSync(file));
   const failure = anySignal.aborted ? "stopped" : code === null ? "missing" : "failed";
   const text = (stream: Buffer[]): string =>
     Buffer.concat(stream)

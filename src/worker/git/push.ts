@@ -1,30 +1,160 @@
-/** Pushes the current branch, and says what that leaves out. */
-import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+/**
+ * Pushes a thread's work. For a sandboxed thread, the `pre-push` hook runs inside, and the push itself runs in the user's
+ * repository, so that the address and the credentials are always the user's.
+ */
+import { join } from "node:path";
+import { entriesOf } from "../../host/paths.ts";
+import type { Question } from "../../protocol/dialogs.ts";
 import type { JobResult } from "../../protocol/jobs.ts";
 import { readStatus } from "./changes.ts";
-import { currentSandbox } from "./confinement.ts";
-import { gitOutside } from "./outside.ts";
-import { rootOf } from "./run.ts";
+import { currentSandbox, withGitIn } from "./confinement.ts";
+import { type GitLayout, requireGitLayout } from "./layout.ts";
+import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
+import type { GitOptions } from "./program.ts";
+import { exportObjects, OBJECT_ID } from "./publish.ts";
+import { splitLines } from "./quoted-paths.ts";
+import { knownDefaultBranch, listRemoteRefs, remoteFor } from "./remotes.ts";
+import { currentBranch, git, rootOf, tryGit } from "./run.ts";
 import { isOwnChange } from "./state.ts";
-import { remoteFor } from "./remotes.ts";
+import { repositoryOf, type ThreadPlace, type ThreadRepository } from "./thread-repository.ts";
 
-export async function push(
-  record: WorkspaceRecord,
-  signal: AbortSignal,
-  onStderr?: (text: string) => void,
-): Promise<JobResult<"push">> {
-  const { folder, worktree } = record;
-  const { changed } = await readStatus(await rootOf(folder));
-  const branch = await gitOutside(folder, ["branch", "--show-current"]);
-  if (branch === "") throw new Error("the folder is on no branch. Ask pi to switch to one.");
-  const remote = await remoteFor(folder, branch);
-  if (remote === null) throw new Error("the repository has no remote. Ask pi to add one.");
-  // Setting the upstream rewrites git's configuration, which would restart the sandboxes of the project's other threads.
-  const flags = worktree && !currentSandbox() ? ["--set-upstream"] : [];
-  const report = await gitOutside(folder, ["push", "--porcelain", ...flags, "--", remote, `refs/heads/${branch}`], {
-    signal,
-    onStderr,
-  });
+export type PushQuestion = Extract<Question, { kind: "push" }>;
+
+export interface PushOptions {
+  readonly signal: AbortSignal;
+  /** Resolves to true if a person agrees. */
+  confirm(question: PushQuestion): Promise<boolean>;
+  /** Receives what the remote has printed, such as a link for a pull request. */
+  readonly onStderr?: ((text: string) => void) | undefined;
+}
+
+interface Push {
+  readonly remote: string;
+  readonly branch: string;
+  readonly commit: string;
+}
+
+/** The Push button. */
+export async function push(place: ThreadPlace, options: PushOptions): Promise<JobResult<"push"> & { commit: string }> {
+  const { record } = place;
+  const repository = repositoryOf(place);
+  const [root, project] = [await rootOf(record.folder), requireGitLayout(record.project.folder)];
+  const { changed } = await readStatus(root);
+  const checkedOut = await currentBranch(root);
+  if (checkedOut === null) throw new Error("the folder is on no branch. Ask pi to switch to one.");
+  const remote = await remoteFor(project.root, repository?.worktree.base ?? checkedOut);
+  if (remote === null) throw new Error("the repository has no remote. Add one in the project's folder on the machine.");
+  const commit = await git(root, ["rev-parse", "HEAD"]);
+  if (!OBJECT_ID.test(commit)) throw new Error("the branch has no commit.");
+  const branch = repository ? await chooseBranch(repository, remote, checkedOut, options.signal) : checkedOut;
+  const wanted = { remote, branch, commit };
+  if (!repository && (await isDefaultBranch(project, wanted))) {
+    const question = { ...(await describePush(project, wanted, null)), isDefaultBranch: true };
+    if (question.commitCount > 0 && !(await options.confirm(question))) throw new Error("nothing was pushed.");
+  }
+
+  const refspec = `refs/heads/${checkedOut}:refs/heads/${branch}`;
+  const { signal, onStderr } = options;
+  let report: string;
+  if (currentSandbox()) {
+    // A dry run calls the hook exactly as the push would.
+    await git(root, ["push", "--dry-run", "--no-follow-tags", "--", remote, refspec], { signal });
+    if (repository) await exportObjects(repository, [commit], "project", signal);
+    report = await pushFromProject(project, wanted, [], options);
+  } else report = await git(root, ["push", "--porcelain", "--", remote, refspec], { signal, onStderr });
+  if (repository) await recordPush(repository, wanted, checkedOut);
   const left = changed.filter((path) => isOwnChange(record, path)).length;
-  return { kind: "pushed", remote, branch, left, isUnchanged: /^=\t/m.test(report) };
+  return { kind: "pushed", ...wanted, left, isUnchanged: /^=\t/m.test(report) };
+}
+
+/** `git push` in a worktree's sandbox. Throws unless it is for the thread's own branch, and a person agrees. */
+export async function pushOnRequest(
+  repository: ThreadRepository,
+  { remote, ref, commit }: { readonly remote: string; readonly ref: string; readonly commit: string },
+  options: PushOptions,
+): Promise<void> {
+  const { project, branchRef, worktree } = repository;
+  if (ref !== branchRef || commit === "")
+    throw new Error(`only this thread's branch can be pushed: git push ${remote} HEAD:${worktree.branch}`);
+  await exportObjects(repository, [commit], "project", options.signal);
+  const wanted = { remote, branch: worktree.branch, commit };
+  const url = await gitOutside(project.root, ["remote", "get-url", "--push", "--", remote]);
+  const [there] = await listRemoteRefs(project.root, url, options.signal, [ref]);
+  const question = await describePush(project, wanted, there?.id ?? null);
+  if (!(await options.confirm(question))) throw new Error("the user did not agree to this push");
+  // The person agreed to replace only what the remote had when they were asked.
+  await pushFromProject(project, wanted, question.isForced ? [`--force-with-lease=${ref}:${there?.id}`] : [], options);
+  repository.update({ wasPushed: true });
+}
+
+/** A branch that pi has created is pushed under its own name. Work on any other branch goes to the thread's. */
+async function chooseBranch(
+  { project, worktree, state }: ThreadRepository,
+  remote: string,
+  checkedOut: string,
+  signal: AbortSignal,
+): Promise<string> {
+  if (checkedOut === worktree.branch || state.pushedBranches.includes(checkedOut)) return checkedOut;
+  const ref = `refs/heads/${checkedOut}`;
+  const isTaken =
+    ref in state.givenRefs ||
+    checkedOut.startsWith("tiller/") ||
+    checkedOut === worktree.base ||
+    (await tryGitOutside(project.root, ["check-ref-format", ref])) === null ||
+    (await listRemoteRefs(project.root, remote, signal, [ref])).length > 0;
+  return isTaken ? worktree.branch : checkedOut;
+}
+
+async function isDefaultBranch({ root }: GitLayout, { remote, branch }: Push): Promise<boolean> {
+  const known = await knownDefaultBranch(root, remote);
+  return known === null ? ["main", "master"].includes(branch) : known === branch;
+}
+
+/** `there` is the commit that the remote has for the branch, if that is known. */
+async function describePush({ root }: GitLayout, wanted: Push, there: string | null): Promise<PushQuestion> {
+  const { remote, branch, commit } = wanted;
+  const range = ["--ignore-missing", commit, "--not", `--remotes=${remote}`, ...(there ? [there] : [])];
+  const subjects = splitLines(await gitOutside(root, ["log", "--no-show-signature", "--format=.%s", ...range]));
+  return {
+    kind: "push",
+    remote,
+    branch,
+    commitCount: subjects.length,
+    subjects: subjects.slice(0, 5).map((subject) => subject.slice(1)),
+    isForced: there !== null && (await tryGitOutside(root, ["merge-base", "--is-ancestor", there, commit])) === null,
+    isDefaultBranch: false,
+  };
+}
+
+async function pushFromProject(
+  project: GitLayout,
+  { remote, branch, commit }: Push,
+  flags: readonly string[],
+  { signal, onStderr }: PushOptions,
+): Promise<string> {
+  refuseLinkedRefs(project);
+  if (entriesOf(join(project.commonDir, "lfs", "objects")).length > 0)
+    await runLfs(project, ["push", remote, commit], { signal });
+  const args = ["push", "--porcelain", "--no-follow-tags", ...flags, "--", remote, `${commit}:refs/heads/${branch}`];
+  return gitOutside(project.root, args, { signal, onStderr });
+}
+
+/**
+ * Runs git-lfs in the user's repository. It starts in the git folder, so that it takes `.lfsconfig` from the user's last
+ * commit and not from a file that a command may have written.
+ */
+export function runLfs({ gitDir }: GitLayout, args: readonly string[], options: GitOptions): Promise<string> {
+  return withGitIn(null, () => git(gitDir, ["-c", "core.fsmonitor=false", "lfs", ...args], options));
+}
+
+async function recordPush(
+  repository: ThreadRepository,
+  { remote, branch, commit }: Push,
+  local: string,
+): Promise<void> {
+  const { path, worktree, state } = repository;
+  if (branch === worktree.branch) repository.update({ wasPushed: true });
+  else repository.update({ pushedBranches: [...new Set([...state.pushedBranches, branch])] });
+  await tryGit(path, ["update-ref", `refs/remotes/${remote}/${branch}`, commit]);
+  if (local === branch) await tryGit(path, ["branch", `--set-upstream-to=${remote}/${branch}`]);
 }

@@ -1,7 +1,7 @@
 /** Runs git without a shell, and without letting it prompt for anything. */
 import { execaSync } from "execa";
 import { currentSandbox } from "./confinement.ts";
-import { ENV, type GitOptions, runProgram } from "./program.ts";
+import { ENV, type GitOptions, HOST_PATH, runProgram } from "./program.ts";
 
 /** Returns the standard output. If git fails, the error's message ends with the last of what git printed. */
 export function git(cwd: string, args: readonly string[], options?: GitOptions): Promise<string> {
@@ -14,7 +14,7 @@ export function tryGit(cwd: string, args: readonly string[]): Promise<string | n
 }
 
 export function tryGitSync(cwd: string, args: readonly string[]): string | null {
-  const result = execaSync("git", args, { cwd, env: ENV, reject: false });
+  const result = execaSync("git", args, { cwd, env: { ...ENV, PATH: HOST_PATH }, reject: false });
   return result.failed ? null : result.stdout;
 }
 
@@ -32,6 +32,10 @@ export async function rootOf(folder: string): Promise<string> {
     ? "Run `git init` on the machine, and use /clear."
     : "Ask pi to run `git init` and commit.";
   throw new Error(`this folder is not a git repository, so there is nothing to compare it with. ${fix}`);
+}
+
+export async function isAncestor(folder: string, ancestor: string, commit: string): Promise<boolean> {
+  return (await tryGit(folder, ["merge-base", "--is-ancestor", ancestor, commit])) !== null;
 }
 
 /** Splits the output of a command that was given `-z`. */

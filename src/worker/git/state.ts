@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
-import { findGitLayout } from "./layout.ts";
+import { gitLayoutAt } from "./layout.ts";
 
 /** The file or folder that git keeps during each operation. */
 const MARKERS = [
@@ -15,7 +15,7 @@ const MARKERS = [
 ] as const;
 
 export function operationInProgress(root: string): (typeof MARKERS)[number][0] | null {
-  const layout = findGitLayout(root);
+  const layout = gitLayoutAt(root);
   return MARKERS.find(([, name]) => layout && existsSync(join(layout.gitDir, name)))?.[0] ?? null;
 }
 

@@ -1,43 +1,55 @@
-/** Checks out a new worktree's submodules. */
-import { existsSync, lstatSync } from "node:fs";
+/** The submodules of the user's repository, and of a worktree. */
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { currentSandbox } from "./confinement.ts";
-import { gitLayoutAt } from "./layout.ts";
-import { gitOutside } from "./outside.ts";
-import { displayPath, pathBytes, splitLines } from "./quoted-paths.ts";
+import { hasLinkAbove, isWithin } from "../../host/paths.ts";
+import { publicAddress } from "./git-folder.ts";
+import { type GitLayout, gitLayoutAt } from "./layout.ts";
+import { tryGitOutside } from "./outside.ts";
+import { displayPath, splitLines } from "./quoted-paths.ts";
 import { git } from "./run.ts";
+import { readUserSettings, remoteNames, valueOf } from "./user-settings.ts";
+
+/** With this variable, a sandbox gets a submodule as the user's copy has it, without asking its remote. */
+export const FROM_LOCAL_COPY = "TILLER_LOCAL_SUBMODULES";
+
+export interface UserSubmodule {
+  readonly layout: GitLayout;
+  readonly remote: string;
+  /** Its address, without a credential. */
+  readonly url: string;
+}
 
 export function hasSubmodules(root: string): boolean {
   return existsSync(join(root, ".gitmodules"));
 }
 
-/** The quoted paths of the submodules in the output of `git ls-files --stage`. */
+/** The paths of the submodules in the output of `git ls-files --stage`. */
 export function submodulesIn(index: string): string[] {
-  return splitLines(index).flatMap((line) => /^160000 .*?\t(.*)/.exec(line)?.[1] ?? []);
+  return splitLines(index)
+    .flatMap((line) => /^160000 .*?\t(.*)/.exec(line)?.[1] ?? [])
+    .map(displayPath);
 }
 
 /**
- * git would use any repository that it finds in a submodule's place, and run the programs that its configuration names.
- * Commands cannot write to the folder into which git itself clones.
+ * The submodules that the user has checked out, at any depth. Only their addresses are reached with the user's
+ * credentials, because a command could write any address to `.gitmodules`.
  */
-async function refuseForeignRepositories(root: string): Promise<void> {
-  const clones = `${gitLayoutAt(root)?.gitDir}/modules/`;
-  for (const path of submodulesIn(await gitOutside(root, ["ls-files", "--stage"]))) {
-    const entry = Buffer.concat([Buffer.from(`${root}/`), pathBytes(path), Buffer.from("/.git")]);
-    const name = displayPath(path);
-    if (lstatSync(entry, { throwIfNoEntry: false }) && !gitLayoutAt(join(root, name))?.gitDir.startsWith(clones))
-      throw new Error(`${name} has a repository that tiller did not clone. Move it away with /sh, and press Retry.`);
+export async function listUserSubmodules(parent: GitLayout): Promise<UserSubmodule[]> {
+  if (!hasSubmodules(parent.root)) return [];
+  const found: UserSubmodule[] = [];
+  for (const path of submodulesIn((await tryGitOutside(parent.root, ["ls-files", "--stage"])) ?? "")) {
+    const layout = hasLinkAbove(parent.root, join(path, ".git")) ? null : gitLayoutAt(join(parent.root, path));
+    // A git folder anywhere else could be one that a command has written.
+    if (!layout || !isWithin(layout.commonDir, join(parent.gitDir, "modules"))) continue;
+    const { all } = await readUserSettings(layout);
+    const remote = remoteNames(all).find((name) => name === "origin") ?? remoteNames(all)[0];
+    const url = remote && valueOf(all, `remote.${remote}.url`);
+    if (remote && url) found.push({ layout, remote, url: publicAddress(layout, url) });
+    found.push(...(await listUserSubmodules(layout)));
   }
+  return found;
 }
 
-/**
- * Cloning needs the user's credentials, so it cannot run in a sandbox. A sandboxed command could have committed any
- * address to .gitmodules, so such a thread gets only the submodules that the user has initialised in the project.
- * Returns the paths of the others.
- */
-export async function updateSubmodules(root: string, signal: AbortSignal): Promise<string[]> {
-  if (currentSandbox()) await refuseForeignRepositories(root);
-  await gitOutside(root, ["submodule", "update", ...(currentSandbox() ? [] : ["--init", "--recursive"])], { signal });
-  const status = await git(root, ["submodule", "status"], { signal });
-  return status.split("\n").flatMap((line) => /^-\w+ (.*)/.exec(line)?.[1] ?? []);
+export async function updateSubmodules(root: string, signal?: AbortSignal): Promise<void> {
+  await git(root, ["submodule", "update", "--init", "--recursive"], { signal, env: { [FROM_LOCAL_COPY]: "1" } });
 }

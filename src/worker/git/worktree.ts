@@ -1,15 +1,19 @@
-/** A thread's own worktree and branch. Both are named after the thread's id, never after text that a person wrote. */
-import { existsSync, rmSync } from "node:fs";
+/** Creates a thread's worktree and branch. Both are named after the thread's id, never after text that a person wrote. */
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
+import { entriesOf, inspect } from "../../host/paths.ts";
 import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
 import { describeError } from "../../protocol/text.ts";
-import { checkOut } from "./checkout.ts";
-import { withRepositoryLock } from "./repository-lock.ts";
-import { gitOutside } from "./outside.ts";
+import { buildGitFolder } from "./git-folder.ts";
+import { copyHooks, copyIgnoredHooks } from "./hooks.ts";
+import { convertLinkedWorktree, findLinkedGitDir } from "./linked-worktree.ts";
+import type { Refs } from "./object-store.ts";
 import { runProgram } from "./program.ts";
+import { withRepositoryLock } from "./repository-lock.ts";
 import { git, tryGitSync } from "./run.ts";
+import { DETACHED, type ThreadRepository } from "./thread-repository.ts";
 
 export type WorkLocation = Pick<WorkspaceRecord, "folder" | "worktree">;
 
@@ -17,83 +21,113 @@ export function nameWorktree(home: Home, threadId: string): Pick<Worktree, "path
   return { path: join(home.worktrees, threadId), branch: `tiller/${threadId}` };
 }
 
+/** The name for new work, when the old branch may still exist here or on the remote. */
+export function nextBranchName({ threadId, worktree }: ThreadRepository): string {
+  return `tiller/${threadId}-${Number(/-(\d+)$/.exec(worktree.branch)?.[1] ?? 1) + 1}`;
+}
+
 /**
- * Chooses the worktree's place and base without creating it. `base` is a branch to fetch; without it, the base is the
- * project's checked-out branch. Returns null outside a repository, before its first commit, and if there is no base.
+ * Chooses the worktree's place and base without creating it. `base` is a branch to fetch; without it, the base is what
+ * the project has checked out. Returns null unless the project's folder is part of a repository's latest commit.
  */
 export function planWorktree(home: Home, threadId: string, project: string, base?: string): WorkLocation | null {
-  const output = tryGitSync(project, ["rev-parse", "--show-prefix", "HEAD", "--symbolic-full-name", "HEAD"]);
-  const [prefix = "", head = "", ref = ""] = output?.split("\n") ?? [];
-  if (output === null || (base === undefined && !ref.startsWith("refs/heads/"))) return null;
-  const checkedOut = ref.slice("refs/heads/".length);
+  const args = ["rev-parse", "--show-prefix", "HEAD", "HEAD:./", "--symbolic-full-name", "HEAD"];
+  const output = tryGitSync(project, args);
+  if (output === null) return null;
+  const [prefix = "", head = "", , ref = ""] = output.split("\n");
+  const checkedOut = ref.replace(/^refs\/heads\//, "");
   const start =
     base === undefined
-      ? { base: checkedOut, start: head, startedFrom: checkedOut }
+      ? { base: checkedOut, start: head, startedFrom: checkedOut === DETACHED ? head.slice(0, 7) : checkedOut }
       : { base, start: "", fetchesBase: true };
   const worktree = { ...nameWorktree(home, threadId), ...start, tree: null };
   return { folder: join(worktree.path, prefix.replace(/\/$/, "")), worktree };
 }
 
-/** This file exists from before git creates the worktree until its files are checked out and its hook has succeeded. */
+/** This file exists from before the worktree is created until its files are checked out and its hook has succeeded. */
 function incompleteMarker(path: string): string {
   return `${path}.incomplete`;
 }
 
 export function isWorktreeComplete({ path }: Pick<Worktree, "path">): boolean {
-  return existsSync(join(path, ".git")) && !existsSync(incompleteMarker(path));
+  return entriesOf(path).length > 0 && !existsSync(incompleteMarker(path));
 }
 
-/** Creates the worktree if it is missing or incomplete: on first use, after a failure halfway, and after a clean-up. */
-export async function ensureWorktree(record: WorkspaceRecord): Promise<void> {
-  const { project, folder, worktree } = record;
-  if (!worktree) return;
-  const { path, tree } = worktree;
-  const incomplete = incompleteMarker(path);
-  const isRegistered = (): boolean => existsSync(join(path, ".git"));
-  if (isWorktreeComplete(worktree) && tree === null) return;
-  await withRepositoryLock(project.folder, async () => {
-    if (!isRegistered()) {
-      writeFileAtomic(incomplete, "");
-      await register(project.folder, worktree);
-    }
-    await checkOut(record, async () => {
-      if (existsSync(incomplete)) await fill(worktree).catch(explainCheckoutFailure);
-      if (tree !== null) {
-        await git(path, ["read-tree", "-u", "--reset", tree]);
-        await git(path, ["reset", "--quiet"]);
-      }
-      await runProgram("mkdir", path, ["-p", folder]);
-    });
-    rmSync(incomplete, { force: true });
+/**
+ * Gives the worktree its git folder: on first use, after a failure halfway, after a clean-up, and if it is a linked one.
+ * Call it before the thread's sandbox starts. `checkOutWorktree` then fills a new worktree.
+ */
+export function prepareGitFolder(repository: ThreadRepository): Promise<void> {
+  return withRepositoryLock(repository.projectFolder, async () => {
+    const { path, stateFolder, threadId, branchRef } = repository;
+    const isNew = !isWorktreeComplete(repository);
+    if (isNew) clearPlace(repository);
+    mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
+    const { store } = repository;
+    store.addBorrower(threadId);
+    await convertLinkedWorktree(repository);
+    if (inspect(join(path, ".git"))) return repository.update({ store: store.folder });
+
+    // If a command has deleted `.git`, the files stay as they are, on the branch as the user's repository has it.
+    const { start: planned, tree } = repository.worktree;
+    const isStored = async (): Promise<boolean> => (await store.findMissing([planned, tree ?? planned])).length === 0;
+    let refs = await store.update();
+    if (planned && !(await isStored())) refs = await store.update(true);
+    const tip = refs[branchRef] ?? (planned || repository.state.start || findBaseTip(repository, refs));
+    const built = join(stateFolder, "git");
+    // Coming from a branch without a commit, the post-checkout hook gets the arguments by which it knows a new clone.
+    const head = `ref: ${branchRef}${isNew ? "-unborn" : ""}`;
+    const state = await buildGitFolder(repository, built, { refs, ownRefs: { [branchRef]: tip }, head });
+    // A fork begins with commits that the user's repository lacks, so its start is where those left the base.
+    const shared = await store.git(["merge-base", tip, refs[repository.baseRef] ?? tip]).catch(() => tip);
+    const start = repository.state.start || (repository.worktree.fetchesBase && tree === null ? tip : shared);
+    repository.update({ ...state, start, published: refs[branchRef] ?? "", hooks: "" });
+    renameSync(built, join(path, ".git"));
   });
 }
 
-/** The files are checked out afterwards, because that runs filters and hooks, which belong in the sandbox. */
-async function register(projectFolder: string, { path, branch, base, start }: Worktree): Promise<void> {
-  const hasBranch = await gitOutside(projectFolder, ["for-each-ref", `refs/heads/${branch}`]);
-  const from = hasBranch ? [path, branch] : ["--no-track", "-b", branch, path, start || `refs/heads/${base}`];
-  // --force is needed if git still lists the worktree although its folder was deleted.
-  await gitOutside(projectFolder, ["worktree", "add", "--force", "--no-checkout", ...from]);
+/** Nothing can have worked in an incomplete worktree, because no session opens there. */
+function clearPlace(repository: ThreadRepository): void {
+  const { path, stateFolder } = repository;
+  const linked = findLinkedGitDir(repository);
+  writeFileAtomic(incompleteMarker(path), "");
+  for (const folder of [linked ?? [], path, stateFolder].flat()) rmSync(folder, { recursive: true, force: true });
+  mkdirSync(path);
 }
 
-async function fill({ path, branch }: Worktree): Promise<void> {
-  // Coming from a branch without a commit, the post-checkout hook gets the arguments by which it knows a new worktree.
-  await git(path, ["symbolic-ref", "HEAD", `refs/heads/${branch}-unborn`]);
-  await git(path, [
-    "checkout",
-    "--quiet",
-    "--force",
-    "--no-recurse-submodules",
-    "--ignore-other-worktrees",
-    branch,
-    "--",
-  ]);
+function findBaseTip({ baseRef, worktree }: ThreadRepository, refs: Refs): string {
+  const tip = refs[baseRef];
+  if (tip === undefined) throw new Error(`its base branch ${worktree.base} is gone. Start a new thread.`);
+  return tip;
+}
+
+/** Checks out a new worktree's files. That runs filters and hooks, so it happens in the sandbox. */
+export async function checkOutWorktree(repository: ThreadRepository, folder: string): Promise<void> {
+  const { path, worktree } = repository;
+  await copyHooks(repository);
+  if (isWorktreeComplete(repository)) {
+    if (!inspect(join(path, ".git", "index"))) await git(path, ["reset", "--quiet"]).catch(() => {});
+    return;
+  }
+  await git(path, ["checkout", "--quiet", "--force", "--no-recurse-submodules", worktree.branch, "--"]).catch(
+    explainCheckoutFailure,
+  );
+  if (worktree.tree !== null) {
+    await git(path, ["read-tree", "-u", "--reset", worktree.tree]);
+    await git(path, ["reset", "--quiet"]);
+  }
+  await copyIgnoredHooks(repository);
+  if (folder !== path) await runProgram("mkdir", path, ["-p", folder]);
+}
+
+export function markComplete({ path }: ThreadRepository): void {
+  rmSync(incompleteMarker(path), { force: true });
 }
 
 function explainCheckoutFailure(error: unknown): never {
   const said = describeError(error);
   const fix = /lfs/i.test(said)
-    ? "The project uses Git LFS: install git-lfs on the machine"
+    ? "The project uses Git LFS: install git-lfs on the machine, and check that `git lfs pull` works there"
     : /filter/i.test(said)
       ? "A git filter of the project failed: install or fix it on the machine"
       : "If the project's post-checkout hook failed, fix that on the machine";

@@ -4,5 +4,5 @@ import type { JobHandler } from "../pi/job-runner.ts";
 
 export const handle: JobHandler<"commit"> = async ({ message }, { workspace, signal }) => {
   await workspace.changes.refresh();
-  return commit(workspace.record, message, signal);
+  return commit(workspace.record, message, signal).finally(() => workspace.upkeep?.publish());
 };

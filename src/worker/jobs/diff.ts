@@ -11,7 +11,7 @@ export const handle: JobHandler<"diff"> = async (_input, context) => {
   const { workspace, signal } = context;
   await refuseTooManyNewFiles(workspace.record.folder);
   await workspace.changes.refresh();
-  const state = await readWorkState(workspace.record, signal);
+  const state = await readWorkState(workspace, signal);
   const { root, from, to } = state;
   const isOwn = (path: string): boolean => isOwnChange(workspace.record, path);
   const comparison = await compareTrees((args) => git(root, args, { signal }), from, to, isOwn);

@@ -7,12 +7,13 @@ import { TEXT_SHOWN } from "../../protocol/jobs.ts";
 import { describeSize } from "../../protocol/text.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 import { filesOf } from "../pi/send-file.ts";
-import { isWithin, realPath } from "../sandbox/paths.ts";
+import { isWithin, realPath } from "../../host/paths.ts";
 import { listFolderFiles } from "../session/folder-files.ts";
+import type { Workspace } from "../session/workspace.ts";
 
 export const handle: JobHandler<"file"> = async ({ path: typed }, { workspace, secretFiles, uploadFile }) => {
   const folder = realPath(workspace.record.folder);
-  const real = realPath(await findPath(folder, typed));
+  const real = realPath(await findPath(workspace, folder, typed));
   if (!isWithin(real, folder))
     throw new Error("that path leads outside this thread's folder. Pick a file from the list.");
   const [path, files] = [relative(folder, real), filesOf(workspace)];
@@ -45,13 +46,13 @@ export const handle: JobHandler<"file"> = async ({ path: typed }, { workspace, s
 };
 
 /** Also accepts a path as pi's answers write it, and the end of a path if only one file has that end. */
-async function findPath(folder: string, typed: string): Promise<string> {
+async function findPath({ home, record }: Workspace, folder: string, typed: string): Promise<string> {
   const bare = typed.replace(/^@|^[`"']|[`"']$/g, "").replace(/:\d+([:-]\d+)?$/, "");
   const exact = [typed, bare].map((path) => resolve(folder, path)).find((path) => existsSync(path));
   if (exact !== undefined) return exact;
   // The value of an autocomplete choice is only the end of a long path.
   const end = typed.length < 99 ? `/${bare}` : typed;
-  const [match, ...others] = (await listFolderFiles(folder)).filter((path) => path.endsWith(end));
+  const [match, ...others] = (await listFolderFiles(home, record)).filter((path) => path.endsWith(end));
   if (match && others.length > 0)
     throw new Error(`more than one file is called that, such as ${match}. Pick one from the list.`);
   return resolve(folder, match ?? bare);

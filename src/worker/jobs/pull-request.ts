@@ -16,8 +16,10 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
   const { home, threadId, record } = workspace;
   const root = await rootOf(record.folder);
   const checkedOut = await currentBranch(root);
-  const target = checkedOut && (await remoteFor(root, checkedOut));
-  const base = checkedOut && target ? await pullRequestBase(record, target, checkedOut) : null;
+  const project = record.project.folder;
+  const target = checkedOut && (await remoteFor(project, record.worktree?.base ?? checkedOut));
+  const base =
+    checkedOut && target ? await pullRequestBase(record, target, record.worktree?.branch ?? checkedOut) : null;
   if (!base)
     throw new Error(
       "a pull request needs a remote and a branch of its own. Ask pi to create a branch, and use /diff again.",
@@ -26,19 +28,23 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
   const { changed } = await readStatus(root);
   const own = changed.filter((path) => isOwnChange(record, path));
   if (own.length > 0) await commit(record, message, signal);
+  await workspace.upkeep?.publish();
   let printed = "";
-  const { remote, branch } = await push(record, signal, (text) => (printed = text));
-  const headRepository = await repositoryOf(root, remote);
+  // The default branch has no base, so this push never needs a confirmation.
+  const options = { signal, confirm: () => Promise.resolve(false), onStderr: (text: string) => void (printed = text) };
+  const { remote, branch, commit: head } = await push(workspace, options);
+  const headRepository = await repositoryOf(project, remote);
   if (!headRepository || !(await isOnGitHub(headRepository, signal)))
     return { kind: "pushed", remote, branch, url: linkInPushOutput(printed) ?? null };
 
   // As with gh, a remote named "upstream" is the repository that a fork contributes to.
-  const upstream = (await listRemotes(root)).includes("upstream") ? await repositoryOf(root, "upstream") : undefined;
+  const upstream = (await listRemotes(project)).includes("upstream")
+    ? await repositoryOf(project, "upstream")
+    : undefined;
   const repository = upstream?.host === headRepository.host ? upstream : headRepository;
   const [title = "", ...lines] = message.split(/\r?\n/);
   const request = { repository, headRepository, base, branch, title, body: lines.join("\n").trim() };
   const created = await createPullRequest(request, signal);
-  const head = await gitOutside(root, ["rev-parse", "HEAD"]);
   follow(home, threadId, created.url, head);
   return { kind: "opened", ...created, head, left: changed.length - own.length };
 };

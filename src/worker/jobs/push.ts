@@ -2,7 +2,11 @@
 import { push } from "../git/push.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 
-export const handle: JobHandler<"push"> = async (_input, { workspace, signal }) => {
+export const handle: JobHandler<"push"> = async (_input, { workspace, signal, ask }) => {
   await workspace.changes.refresh();
-  return push(workspace.record, signal);
+  const { commit: _, ...result } = await push(workspace, {
+    signal,
+    confirm: async (question) => (await ask(question))?.button === "yes",
+  });
+  return result;
 };

@@ -11,7 +11,7 @@ export const handle: JobHandler<"review"> = async ({ turn }, context) => {
   const { changes } = workspace;
   await refuseTooManyNewFiles(workspace.record.folder);
   await changes.refresh();
-  const state = await readWorkState(workspace.record, signal);
+  const state = await readWorkState(workspace, signal);
   const entries = findTurn(session.sessionManager.getBranch(), turn);
   if (turn && entries.length === 0)
     throw new Error("that turn was undone or cleared. /diff shows what is changed now.");

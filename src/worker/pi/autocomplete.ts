@@ -7,7 +7,7 @@ import type { AutocompleteQuery, FullChoice } from "../session/ipc.ts";
 import { findProject } from "../session/workspace.ts";
 import { commandChoices, createChoice, messageChoices, modelChoices, thinkingChoices } from "./choices.ts";
 import { sdk } from "./sdk.ts";
-import { loadServices, trustOf, trustOfThread } from "./services.ts";
+import { loadProjectServices } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
 import { CHOICE_LIMIT } from "../../protocol/choices.ts";
 import { tail } from "../../protocol/text.ts";
@@ -26,8 +26,8 @@ const LISTS: Readonly<Record<AutocompleteQuery["queryName"], List>> = {
   commands: async (session) => commandChoices(await session()),
   messages: async (session) => messageChoices((await session()).sessionManager.getBranch()),
   sessions: (_session, context) => terminalSessions(context),
-  files: async (_session, context, query) => toChoices(await listFolderFiles(placeOf(query, context).folder)),
-  branches: async (_session, context, query) => toChoices(await listBranches(placeOf(query, context).folder)),
+  files: async (_session, context, query) => toChoices(await listFolderFiles(context.home, placeOf(query, context))),
+  branches: async (_session, context, query) => toChoices(await listBranches(placeOf(query, context).project.folder)),
 };
 
 /** `open` is the thread's session, if this process has it. */
@@ -50,10 +50,12 @@ function toChoices(names: readonly string[]): FullChoice[] {
 function placeOf(
   { threadId, project: projectName }: AutocompleteQuery,
   { home, projects }: SessionContext,
-): { record: WorkspaceRecord | null; folder: string } {
+): { record: WorkspaceRecord | null } & Pick<WorkspaceRecord, "project" | "folder" | "worktree"> {
   const record = readRecord(home, threadId);
   const project = record?.project ?? findProject(projects, projectName);
-  return { record, folder: record && existsSync(record.folder) ? record.folder : project.folder };
+  const { folder, worktree } =
+    record && existsSync(record.folder) ? record : { folder: project.folder, worktree: null };
+  return { record, project, folder, worktree };
 }
 
 /** Lists the sessions that began in pi's terminal, in all of the machine's projects, the most recent first. */
@@ -72,13 +74,11 @@ async function terminalSessions({ projects }: SessionContext): Promise<FullChoic
 /** The session's extensions are never started, and it works on an in-memory copy of the thread's history. */
 async function createTemporarySession(query: AutocompleteQuery, context: SessionContext): Promise<AgentSession> {
   const { home, agentDir, children } = context;
-  const { record, folder } = placeOf(query, context);
+  const { record, project } = placeOf(query, context);
   const file = record && record.session !== null ? sessionFile(home, query.threadId, record.session) : null;
   const entries = file && existsSync(file) ? sdk.parseSessionEntries(readFileSync(file, "utf8")) : undefined;
-  const trust = record?.folder === folder ? trustOfThread(record, agentDir) : trustOf(folder, agentDir);
-  const isTrusted = (await trust) === true;
-  const services = await loadServices({ folder, agentDir, isTrusted, familyFolder: children.familyFolder });
+  const services = await loadProjectServices(project.folder, agentDir, children.familyFolder);
   const model = !entries && record?.model && services.modelRuntime.getModel(record.model.provider, record.model.id);
-  const sessionManager = sdk.SessionManager.inMemory(folder, undefined, entries);
+  const sessionManager = sdk.SessionManager.inMemory(services.cwd, undefined, entries);
   return (await sdk.createAgentSessionFromServices({ services, sessionManager, ...(model && { model }) })).session;
 }

@@ -1,6 +1,5 @@
 /** Starts a session's extensions, and gives them what pi's terminal would: a user interface and session actions. */
 import type { AgentSessionServices, Extension } from "@earendil-works/pi-coding-agent";
-import { hasForeignPiFolder } from "../git/checkout.ts";
 import type { Ask } from "../session/ask.ts";
 import { addControlCommands } from "./extension-controls.ts";
 import { callingExtension, nameOf } from "./extension-names.ts";
@@ -8,15 +7,12 @@ import { createExtensionUi } from "./extension-ui.ts";
 import type { LiveSession } from "./live-session.ts";
 import { storeRenderedText } from "./rendered-entries.ts";
 import { SANDBOXED_TOOLS } from "./sandboxed-tools.ts";
-import { trustOfThread } from "./services.ts";
+import { trustOf } from "./services.ts";
 import { createReplacementActions } from "./session-replacement.ts";
 import { StatusLine } from "./status-line.ts";
 
 const NO_LONGER_TRUSTED =
   "The project now has pi extensions or settings of its own, which were not loaded because it is not trusted yet. A new thread asks about that.";
-
-const FOREIGN_PI_FOLDER =
-  "This worktree's .pi differs from the one in the project's folder, and a sandboxed command could have committed it, so its extensions and settings were not loaded. Make the two the same, and use /clear.";
 
 /** `diagnostics` are those of the services from which the session was created. */
 export async function startExtensions(
@@ -53,7 +49,10 @@ async function reload(live: LiveSession, statusLine: StatusLine): Promise<void> 
   const { session, workspace, agentDir } = live;
   if (session.isStreaming || session.isCompacting) throw new Error("pi cannot reload while it works. Try again after.");
   // A project without extensions or settings counts as trusted, and may have gained some since the session opened.
-  if (session.settingsManager.isProjectTrusted() && (await trustOfThread(workspace.record, agentDir)) !== true) {
+  if (
+    session.settingsManager.isProjectTrusted() &&
+    (await trustOf(workspace.record.project.folder, agentDir)) !== true
+  ) {
     session.settingsManager.setProjectTrusted(false);
     live.warnOnce(NO_LONGER_TRUSTED);
   }
@@ -85,7 +84,6 @@ function loadProblemsOf({ session, workspace }: LiveSession): string[] {
       .map(({ scope, error }) => `pi's ${scope} settings were not read: ${error.message}`),
     // The services word this in the same way, so that it is shown once.
     ...(modelsError ? [`models.json error: ${modelsError}`] : []),
-    ...(hasForeignPiFolder(workspace.record) ? [FOREIGN_PI_FOLDER] : []),
     ...(workspace.sandbox ? findReplacedTools(resourceLoader.getExtensions().extensions) : []),
   ];
 }

@@ -4,6 +4,7 @@
  */
 import type { InlineExtension, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import { DETAIL_LIMIT } from "../../protocol/dialogs.ts";
+import { REQUEST_ACCESS } from "../sandbox/explanations.ts";
 import type { Ask } from "../session/ask.ts";
 import { toOneLine } from "../session/one-line.ts";
 import { isOverBudget, maySpend } from "../session/spend.ts";
@@ -21,7 +22,8 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask, warn: (cau
     factory: (pi) => {
       pi.on("tool_call", async ({ toolName, input }, { signal }) => {
         if (READ_ONLY_TOOLS.includes(toolName)) return undefined;
-        const needed = approvalFor(workspace, toolName);
+        // That tool asks the owner by itself.
+        const needed = toolName === REQUEST_ACCESS && workspace.sandbox ? undefined : approvalFor(workspace, toolName);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
         if (!refusal) await workspace.changes.start();
         return refusal;

@@ -8,7 +8,9 @@ import type { Project } from "../../host/project.ts";
 import { readFork, type WorkspaceRecord, writeFork, writeRecord } from "../../host/workspace-records.ts";
 import type { Origin, ThreadSetup } from "../../protocol/frames.ts";
 import { readStatus, writeWorkingTree } from "../git/changes.ts";
+import { exportObjects } from "../git/publish.ts";
 import { git } from "../git/run.ts";
+import { repositoryOf } from "../git/thread-repository.ts";
 import { nameWorktree } from "../git/worktree.ts";
 import { COPY_ENTRY_TYPE } from "../session/recorded-events.ts";
 import { NEW_RECORD, newRecord, type Workspace } from "../session/workspace.ts";
@@ -26,18 +28,22 @@ interface History {
  * or else as they are now.
  */
 export async function saveFork(
-  { home, threadId, record }: Workspace,
+  workspace: Workspace,
   id: string,
   entries: readonly SessionEntry[],
   earlier?: Snapshot,
 ): Promise<void> {
-  const { worktree: own } = record;
-  const worktree = own && {
-    ...own,
-    start: earlier?.head ?? (await git(own.path, ["rev-parse", "HEAD"])),
-    tree: earlier ? null : await writeWorkingTree(own.path, await readStatus(own.path)),
-    snapshot: earlier?.tree,
-  };
+  const { home, threadId, record } = workspace;
+  const repository = repositoryOf(workspace);
+  let { worktree } = record;
+  if (repository) {
+    const { path } = repository;
+    const start = earlier?.head ?? (await git(path, ["rev-parse", "HEAD"]));
+    const tree = earlier ? null : await writeWorkingTree(path, await readStatus(path));
+    // The fork is another repository, which finds these in the store that both borrow from.
+    await exportObjects(repository, [start, tree ?? []].flat(), "store");
+    worktree = { ...repository.worktree, start, tree, snapshot: earlier?.tree };
+  }
   writeFork(home, id, { record: { ...record, worktree }, entries, threadId });
 }
 

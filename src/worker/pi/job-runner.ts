@@ -3,6 +3,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-agent";
+import type { Decision, Question } from "../../protocol/dialogs.ts";
 import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
 import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/jobs.ts";
 import { pieceCount } from "../session/file-pieces.ts";
@@ -30,6 +31,8 @@ export interface JobContext {
   /** The files that hold credentials, which are never sent. */
   readonly secretFiles: readonly string[];
   readonly inform: (event: InfoEvent) => void;
+  /** Asks in the thread. The question is withdrawn when someone stops the thread. */
+  readonly ask: (question: Question) => Promise<Decision | null>;
   /** Shows the end of `output` in a side task's receipt. */
   readonly showOutput: (output: string) => void;
   /** Runs a command where pi's bash tool would. */

@@ -5,6 +5,7 @@ import { isSideTask, type Job } from "../../protocol/jobs.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiAdapter, PiListener, PiSignal, PromptSettings, RunSummary } from "../session/pi-adapter.ts";
+import { createAsk } from "../session/ask.ts";
 import { isUsageLimit } from "../session/endings.ts";
 import { toOneLine } from "../session/one-line.ts";
 import { recordSpend, setBudget } from "../session/spend.ts";
@@ -16,12 +17,16 @@ import { findModelIfMissing } from "./model-settings.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
 import { finalResultOf, POST_ENTRY_TYPE } from "./rendered-entries.ts";
 import { recordedEventsOf } from "../session/recorded-events.ts";
+import { NOTE_ENTRY_TYPE } from "./restoration.ts";
 import { StatusReporter } from "./status-reporter.ts";
 import type { SessionContext } from "./session-context.ts";
 import { plainText } from "./terminal-text.ts";
 import { changeModel } from "./change-model.ts";
 import { shellOf } from "./shell.ts";
 import { WorktreeSetup } from "./worktree-setup.ts";
+
+const UNGUARDED =
+  "this hook was added for a project with a sandbox, and the project now runs without one. Fix the sandbox, or turn on approvals.";
 
 export interface LiveSessionParts {
   readonly context: SessionContext;
@@ -52,6 +57,7 @@ export class LiveSession implements PiAdapter {
   #interruption = new AbortController();
   /** How many runs are settling, and how many reloads are in progress. pi must get no message during either. */
   #holds = 0;
+  #isUnattended = false;
   #hasStarted = false;
   #isClosed = false;
 
@@ -158,16 +164,21 @@ export class LiveSession implements PiAdapter {
     id: string,
     text: string,
     options: PromptOptions | undefined,
-    { isInvocation, model, budget }: PromptSettings,
+    { isInvocation, model, budget, isUnattended = false, needsGuard = false }: PromptSettings,
   ): void {
     const { session, workspace, prompts } = this.#parts;
-    const cause = workspace.findProblem();
+    const isUnguarded =
+      needsGuard && !this.#parts.context.isScripted && !workspace.sandbox && !workspace.record.project.approvals;
+    const cause = workspace.findProblem() ?? (isUnguarded ? UNGUARDED : null);
+    this.#isUnattended = isUnattended;
     if (cause !== null) return queueMicrotask(() => this.signal({ kind: "rejected", id, cause }));
     setBudget(workspace, budget);
     const isCommand = isInvocation && this.invocationKind(text) === "command";
     prompts.prompt(id, text, options, isInvocation, [
       () => (model === undefined ? undefined : changeModel(session, workspace, model)),
+      () => (session.isStreaming || this.#setup.isRunning ? undefined : workspace.upkeep?.beforeRun()),
       () => this.#setup.ensure(),
+      () => void this.#passOnNotes(),
       // An extension's command can write files without any tool.
       () => (isCommand ? workspace.changes.start() : findModelIfMissing(session, workspace)),
     ]);
@@ -176,6 +187,9 @@ export class LiveSession implements PiAdapter {
   runJob(id: string, job: Job): void {
     const { context, session, workspace } = this.#parts;
     const controller = new AbortController();
+    const ask = createAsk((signal) => this.signal(signal));
+    const timeoutMs = workspace.record.project.approvalMinutes * 60_000;
+    this.#isUnattended = false;
     if (isSideTask(job)) this.#sideTaskControllers.set(id, controller);
     else this.#jobController = controller;
     const running = context.runJob(job, {
@@ -186,9 +200,12 @@ export class LiveSession implements PiAdapter {
       secretFiles: context.secretFiles,
       shell: this.#shell,
       inform: (event) => this.emitInfo(event),
+      ask: (question) => ask(question, { signals: [controller.signal], timeoutMs }),
       showOutput: (output) => this.signal({ kind: "task-output", id, output }),
     });
+    if (job.kind === "sh") this.#setup.noteOtherWriter(running);
     void running
+      .finally(() => this.#passOnNotes())
       .then(
         (output) => this.signal({ kind: "handled", id, output }),
         (error: unknown) => this.signal({ kind: "rejected", id, cause: describeError(error) }),
@@ -240,7 +257,7 @@ export class LiveSession implements PiAdapter {
     this.#stopSideTasks();
     void this.#abort()
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
-      .finally(() => this.#parts.workspace.changes.stop())
+      .finally(() => Promise.all([this.workspace.changes.stop(), this.workspace.upkeep?.publish()]))
       .finally(() => {
         this.session.dispose();
         done();
@@ -268,6 +285,15 @@ export class LiveSession implements PiAdapter {
   /** Call this however a command has ended, or the user's later edits would count as the thread's. */
   #stopTrackingIfIdle(): void {
     if (!this.session.isStreaming) void this.workspace.changes.stop();
+  }
+
+  /** During a run, a note would come between a tool call and its result, so it waits for the next message. */
+  #passOnNotes(): void {
+    const { session, workspace } = this;
+    if (workspace.notes.length === 0 || session.isStreaming) return;
+    const text = `About your working directory: ${workspace.notes.splice(0).join("\n\n")}`;
+    session.sessionManager.appendCustomMessageEntry(NOTE_ENTRY_TYPE, text, false);
+    session.refreshContext();
   }
 
   #stopSideTasks(): void {
@@ -325,7 +351,9 @@ export class LiveSession implements PiAdapter {
         // pi changes `isCompacting` sometimes before and sometimes after it emits these events.
         return void setImmediate(() => this.signal({ kind: "changed" }));
       case "agent_settled":
-        void workspace.changes.stop();
+        void Promise.all([workspace.changes.stop(), workspace.upkeep?.publish()]).then(() => {
+          if (this.#isUnattended && workspace.upkeep) setImmediate(() => this.#parts.context.onUnattendedEnded());
+        });
         // pi defers new prompts until the listeners of this event have returned. It then runs the commands that
         // extensions have deferred, and a message must not start while one of those begins a reload.
         return void setImmediate(() => this.#releaseHold());

@@ -9,11 +9,14 @@ import { createGuardsExtension } from "./guards.ts";
 import { LiveSession } from "./live-session.ts";
 import type { ThinkingLevel } from "./model-settings.ts";
 import { PromptTracker } from "./prompt-tracker.ts";
-import { createSandboxExtension, withoutHiddenFiles } from "./sandbox-extension.ts";
+import { createSandboxExtension, revealSkills } from "./sandbox-extension.ts";
+import { contextFilesOf } from "./context-files.ts";
+import { requestAccessTool } from "./access-tool.ts";
+import { createWorktreeExtension } from "./worktree-extension.ts";
 import { sandboxedTools } from "./sandboxed-tools.ts";
 import { scheduleTool } from "./schedule-tool.ts";
 import { createImagesExtension, sendFileTool } from "./send-file.ts";
-import { loadServices, recordTrust, trustOfThread } from "./services.ts";
+import { loadServices, recordTrust, trustOf } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
 import { onWriteFailure } from "./session-file.ts";
 import { describeSetting } from "./system-prompt.ts";
@@ -29,7 +32,7 @@ export async function openSession(
   listener: PiListener,
 ): Promise<LiveSession> {
   const { agentDir, secretFiles, plugin, children } = context;
-  const { folder, model: preferred, thinking } = workspace.record;
+  const { folder, project, worktree, model: preferred, thinking } = workspace.record;
   const { sandbox } = workspace;
   const ask = createAsk(listener);
   const prompts = new PromptTracker(
@@ -38,20 +41,25 @@ export async function openSession(
   );
   const { extensionFactories, extensionsOverride } = prompts.loaderOptions;
   const services = await loadServices(
-    { folder, agentDir, isTrusted: await decideTrust(workspace, agentDir, ask), familyFolder: children.familyFolder },
+    {
+      folder: worktree ? project.folder : folder,
+      worktree: worktree ? { folder, isSandboxed: sandbox !== null } : undefined,
+      agentDir,
+      isTrusted: await decideTrust(workspace, agentDir, ask),
+      familyFolder: children.familyFolder,
+    },
     {
       extensionFactories: [
         ...extensionFactories,
         ...(plugin ? [plugin.extension] : []),
         ...(sandbox ? [createSandboxExtension(sandbox)] : []),
+        ...(workspace.upkeep ? [createWorktreeExtension(workspace.upkeep)] : []),
         createGuardsExtension(workspace, ask, (cause) => live.emitInfo({ kind: "warning", cause })),
         createImagesExtension(workspace, secretFiles),
       ],
       appendSystemPromptOverride: (own) => [...own, describeSetting(workspace.record)],
       extensionsOverride,
-      ...(sandbox && {
-        agentsFilesOverride: ({ agentsFiles }) => ({ agentsFiles: withoutHiddenFiles(sandbox, agentsFiles) }),
-      }),
+      agentsFilesOverride: ({ agentsFiles }) => ({ agentsFiles: contextFilesOf(workspace, agentDir, agentsFiles) }),
     },
   );
   const { diagnostics, modelRuntime } = services;
@@ -64,7 +72,9 @@ export async function openSession(
     customTools: [
       sendFileTool(workspace, secretFiles),
       scheduleTool(sessionManager, context.timeZone),
-      ...(sandbox ? sandboxedTools(sandbox, services.settingsManager) : []),
+      ...(sandbox
+        ? [...sandboxedTools(sandbox, services.settingsManager), requestAccessTool(workspace, sandbox, ask)]
+        : []),
     ],
     ...(model && { model }),
     ...(isNew && thinking !== null && { thinkingLevel: thinking as ThinkingLevel }),
@@ -90,13 +100,14 @@ export async function openSession(
 
   if (modelFallbackMessage) live.emitInfo({ kind: "warning", cause: describeRejection(modelFallbackMessage) });
   await startExtensions(live, ask, diagnostics);
+  if (sandbox) await revealSkills(sandbox, session.resourceLoader.getSkills().skills);
   live.onExtensionsStarted();
   return live;
 }
 
 async function decideTrust(workspace: Workspace, agentDir: string, ask: Ask): Promise<boolean> {
   const { project, isTrustDeferred } = workspace.record;
-  const known = await trustOfThread(workspace.record, agentDir);
+  const known = await trustOf(project.folder, agentDir);
   if (known !== null || isTrustDeferred) return known === true;
   const button = (await ask({ kind: "trust", project: project.name }))?.button;
   if (button === "later") workspace.update({ isTrustDeferred: true });

@@ -18,7 +18,7 @@ import type { JobContext } from "./job-runner.ts";
 const DONE_ENTRY_TYPE = "tiller-restored";
 /** pi cannot navigate to just after a user message, so this entry marks the end of a conversation that is left. */
 const ANCHOR_ENTRY_TYPE = "tiller-anchor";
-const NOTE_ENTRY_TYPE = "tiller-note";
+export const NOTE_ENTRY_TYPE = "tiller-note";
 const NO_PLAN: RestorePlan = { updates: [], merged: new Set(), conflicts: [], skipped: [] };
 
 export interface RestoreRequest {

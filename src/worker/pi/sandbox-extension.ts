@@ -1,9 +1,8 @@
 /** What a session needs beside its tools, so that pi itself does not undo the sandbox's rules. */
 import { copyFile, rm } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
-import type { InlineExtension } from "@earendil-works/pi-coding-agent";
-import { realPath } from "../sandbox/paths.ts";
-import { accessTo } from "../sandbox/rules.ts";
+import { basename, join } from "node:path";
+import type { InlineExtension, Skill } from "@earendil-works/pi-coding-agent";
+import { isWithin, realPath } from "../../host/paths.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { filesFolder } from "../sandbox/spec.ts";
 
@@ -11,9 +10,12 @@ export function createSandboxExtension(sandbox: Sandbox): InlineExtension {
   return {
     name: "tiller-sandbox",
     factory: (pi) => {
-      // "Allow once" and "Deny" hold for one run.
-      pi.on("before_agent_start", () => sandbox.gate.forgetAnswers());
-      pi.on("agent_settled", () => sandbox.gate.forgetAnswers());
+      pi.on("before_agent_start", () => {
+        sandbox.forgetAnswers();
+        // The owner may have allowed a folder for the project in another thread, or taken one back.
+        return sandbox.applyAllowances(false);
+      });
+      pi.on("agent_settled", () => sandbox.forgetAnswers());
       // pi saves a long output in the machine's temporary folder, where the model's tools could not read it.
       pi.on("tool_result", async ({ content, details, structuredContent }) => {
         const from: unknown = Object(details).fullOutputPath;
@@ -28,10 +30,11 @@ export function createSandboxExtension(sandbox: Sandbox): InlineExtension {
   };
 }
 
-/** pi reads AGENTS.md outside the sandbox, and a command can make that a link to a secret. */
-export function withoutHiddenFiles<File extends { path: string }>(sandbox: Sandbox, files: readonly File[]): File[] {
-  const isCommandsFile = (path: string): boolean => accessTo(sandbox.rules, realPath(dirname(path))) === "writable";
-  const isHidden = (path: string): boolean =>
-    ["secret", "shared"].includes(accessTo(sandbox.rules, realPath(path))) || /^\/(proc|dev)\//.test(realPath(path));
-  return files.filter(({ path }) => !(isCommandsFile(path) && isHidden(path)));
+/** The model reads a skill's files when it uses the skill, and the user's settings can name skills anywhere. */
+export function revealSkills(sandbox: Sandbox, skills: readonly Skill[]): Promise<void> {
+  const project = realPath(sandbox.spec.projectFolder);
+  // A command in the project's own folder could have made a link there.
+  const isPlanted = (folder: string): boolean => isWithin(folder, project) && realPath(folder) !== folder;
+  sandbox.reveal(skills.map(({ baseDir }) => baseDir).filter((folder) => !isPlanted(folder)));
+  return sandbox.applyAllowances(false);
 }

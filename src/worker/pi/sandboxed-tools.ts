@@ -3,7 +3,8 @@ import type { BashOperations, SettingsManager, ToolDefinition } from "@earendil-
 import * as v from "valibot";
 import { entryPoint, PRELOAD } from "../../host/package-files.ts";
 import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
-import { explainCommand, SANDBOX_GUIDELINE } from "../sandbox/explanations.ts";
+import { secretVariableNames } from "../sandbox/environment.ts";
+import { describeSandbox, explainCommand } from "../sandbox/explanations.ts";
 import { SandboxFiles } from "../sandbox/files.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { sdk } from "./sdk.ts";
@@ -27,8 +28,10 @@ export function sandboxedTools(sandbox: Sandbox, settings: SettingsManager): Too
     operations: shellOperations(sandbox, settings.getShellPath()),
     ...(commandPrefix && { commandPrefix }),
   });
+  const allowed = sandbox.allowances.list("variable");
+  const removed = secretVariableNames(process.env).filter((name) => !allowed.includes(name));
   const tools = [
-    { ...bash, promptGuidelines: [...(bash.promptGuidelines ?? []), SANDBOX_GUIDELINE] },
+    { ...bash, promptGuidelines: [...(bash.promptGuidelines ?? []), describeSandbox(sandbox.spec, removed)] },
     sdk.createReadToolDefinition(cwd, {
       autoResizeImages: settings.getImageAutoResize(),
       operations: {

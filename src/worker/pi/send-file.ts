@@ -10,7 +10,7 @@ import type { TObject, TOptional, TString } from "typebox";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { describeSize } from "../../protocol/text.ts";
 import { SandboxFiles } from "../sandbox/files.ts";
-import { isWithin, realPath } from "../sandbox/paths.ts";
+import { isWithin, realPath } from "../../host/paths.ts";
 import { resolveLocalLinks } from "../session/local-links.ts";
 import { endsTurn, textOf } from "../session/recorded-events.ts";
 import { FILE_ENTRY_TYPE, SEND_FILE, type SentFile } from "../session/sent-files.ts";

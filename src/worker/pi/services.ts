@@ -7,17 +7,18 @@ import type {
   ModelRuntime,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import type { WorkspaceRecord } from "../../host/workspace-records.ts";
-import { hasForeignPiFolder } from "../git/checkout.ts";
 import { findCloneRoot } from "../git/clone.ts";
 import { isLockError, markLoginRefreshes, retryWhileLocked, waitForLoginLock } from "./file-locks.ts";
+import { withWorktreeMcp, workIn, type WorktreePlace } from "./project-resources.ts";
 import { builtInExtensions, configureHttp, sdk } from "./sdk.ts";
 
 type LoaderOptions = NonNullable<CreateAgentSessionServicesOptions["resourceLoaderOptions"]>;
 
 export interface ServicesOptions {
-  /** pi's working directory. */
+  /** The project's folder, from which its settings, extensions and skills are loaded. */
   readonly folder: string;
+  /** Set if the session works in a worktree. */
+  readonly worktree?: WorktreePlace | undefined;
   /** pi's own folder, with the user's logins, settings and extensions. */
   readonly agentDir: string;
   /** Whether the folder's own extensions and settings may load. */
@@ -27,7 +28,7 @@ export interface ServicesOptions {
 }
 
 export async function loadServices(
-  { folder, agentDir, isTrusted, familyFolder }: ServicesOptions,
+  { folder, worktree, agentDir, isTrusted, familyFolder }: ServicesOptions,
   options: LoaderOptions = {},
 ): Promise<AgentSessionServices> {
   const settingsManager = await loadSettings(folder, agentDir, isTrusted);
@@ -36,16 +37,17 @@ export async function loadServices(
   const paths = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") };
   const modelRuntime = await sdk.ModelRuntime.create({ ...paths, refreshOnCreate: false });
   if (familyFolder) markLoginRefreshes(modelRuntime, familyFolder);
-  const extensionFactories = [...builtInExtensions, ...(options.extensionFactories ?? [])];
-  return withOneRefresh(modelRuntime, () =>
+  const builtIn = worktree ? await withWorktreeMcp(builtInExtensions, folder, agentDir, worktree) : builtInExtensions;
+  const extensionFactories = [...builtIn, ...(options.extensionFactories ?? [])];
+  const load = (): Promise<AgentSessionServices> =>
     sdk.createAgentSessionServices({
       cwd: folder,
       agentDir,
       settingsManager,
       modelRuntime,
       resourceLoaderOptions: { ...options, extensionFactories },
-    }),
-  );
+    });
+  return withOneRefresh(modelRuntime, worktree ? () => workIn(worktree, settingsManager, load) : load);
 }
 
 /**
@@ -100,23 +102,19 @@ export async function defaultModel(
 
 /**
  * Whether a project's own extensions and settings may load, or null if pi's terminal would ask the user. The SDK does
- * not check this: it trusts every project. A worktree, given as `folder`, shares the decision of its project.
+ * not check this: it trusts every project.
  *
  * What `/project clone` fetched is somebody else's code, so it inherits no trust from a parent folder or from pi's default.
  */
-export async function trustOf(project: string, agentDir: string, folder: string = project): Promise<boolean | null> {
+export async function trustOf(project: string, agentDir: string): Promise<boolean | null> {
   const entry = await retryWhileLocked(() => new sdk.ProjectTrustStore(agentDir).getEntry(project));
   const clone = findCloneRoot(project);
   // The entry is that of the project or of a folder above it, so a shorter path than the clone's is outside the clone.
   const isInherited = entry !== null && clone !== null && entry.path.length < clone.length;
   if (entry && !(entry.decision && isInherited)) return entry.decision;
-  if (!sdk.hasTrustRequiringProjectResources(folder)) return true;
-  const byDefault = (await loadSettings(folder, agentDir, false)).getDefaultProjectTrust();
+  if (!sdk.hasTrustRequiringProjectResources(project)) return true;
+  const byDefault = (await loadSettings(project, agentDir, false)).getDefaultProjectTrust();
   return byDefault === "never" ? false : byDefault === "always" && clone === null ? true : null;
-}
-
-export async function trustOfThread(record: WorkspaceRecord, agentDir: string): Promise<boolean | null> {
-  return !hasForeignPiFolder(record) && trustOf(record.project.folder, agentDir, record.folder);
 }
 
 /** A null removes the decision. */

@@ -13,6 +13,8 @@ export interface SessionContext extends Omit<MachineConfig, "plugin"> {
   reportModelApi(api: string): void;
   /** Has the supervisor end the process. `cause` completes "This thread's pi process ". */
   crash(cause: string): void;
+  /** Tells the supervisor that the thread's worktree can go, unless it has work in it. */
+  onUnattendedEnded(): void;
   /** Makes this the process's working directory, as it would be in pi's terminal. */
   enterFolder(folder: string): void;
 }

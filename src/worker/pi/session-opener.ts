@@ -6,9 +6,9 @@ import { sessionFile } from "../../host/home.ts";
 import { readRecordOrSetAside, type WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { Attachment, ThreadSetup } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
-import { confineGit } from "../git/confinement.ts";
+import { HOST_PATH } from "../git/program.ts";
 import { isWorktreeComplete, nameWorktree } from "../git/worktree.ts";
-import { type Sandbox, sandboxFor } from "../sandbox/sandbox.ts";
+import type { AskOwner, Sandbox } from "../sandbox/sandbox.ts";
 import { createAsk } from "../session/ask.ts";
 import type { Download, PiAdapter, PiListener, SessionOpener, WantedSession } from "../session/pi-adapter.ts";
 import { findProject, newRecord, withCurrentSettings, Workspace } from "../session/workspace.ts";
@@ -19,7 +19,7 @@ import type { SessionContext } from "./session-context.ts";
 import { openSessionFile } from "./session-file.ts";
 
 const NO_WORKTREE =
-  "This thread has no worktree, because the project is not on a git branch with a commit. It works in the project's own folder.";
+  "This thread has no worktree, because the project's folder is not part of a git commit. It works in the project's own folder.";
 
 const RECORD_LOST =
   "This thread's record on the machine was missing or damaged, and was rebuilt. Its history and files are kept. Its spend, cap and approvals are reset, and Commit no longer knows its earlier changes in a shared folder.";
@@ -53,14 +53,17 @@ export class ThreadSessionOpener implements SessionOpener {
     const warn = (cause: string): void => listener({ kind: "info", event: { kind: "warning", cause } });
     const record = this.#recordFor(session, base, warn);
     await this.sandbox?.close();
-    const timeoutMs = record.project.approvalMinutes * 60_000;
-    this.sandbox = sandboxFor(this.#context, this.#threadId, record, (host) =>
-      createAsk(listener)({ kind: "host", host }, { signals: [this.session?.agent.signal], timeoutMs }),
-    );
-    if (this.sandbox) this.sandbox.onWarning = warn;
-    confineGit(this.sandbox);
-    const workspace = new Workspace(this.#context.home, this.#threadId, record, this.sandbox);
-    await workspace.prepareFolder(warn);
+    const workspace = new Workspace(this.#context.home, this.#threadId, record);
+    const ask: AskOwner = (question, signal) =>
+      createAsk(listener)(question, {
+        signals: [signal, this.session?.agent.signal],
+        // Messages wait for as long as it takes to fix a sandbox that cannot start.
+        timeoutMs: question.kind.startsWith("sandbox-") ? undefined : record.project.approvalMinutes * 60_000,
+      });
+    await workspace
+      .open({ folders: this.#context, ask, inform: (event) => listener({ kind: "info", event }) })
+      .finally(() => (this.sandbox = workspace.sandbox));
+    process.env.PATH = workspace.sandbox?.outsidePath ?? HOST_PATH;
     this.#context.enterFolder(workspace.record.folder);
     const { home } = this.#context;
     const path = sessionFile(home, this.#threadId, session);

@@ -61,6 +61,7 @@ export class StatusReporter {
       project: record.project.name,
       branch: this.#branch,
       hasWorktree: record.worktree !== null,
+      sandbox: this.#workspace.sandbox ? "on" : record.project.sandbox ? "unavailable" : "off",
       startedFrom: record.worktree?.startedFrom,
       hasOtherProjects: this.#context.projects.length > 1,
       model: modelNameOf(session),

@@ -3,7 +3,7 @@ import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 
 export function describeSetting({ worktree }: WorkspaceRecord): string {
   const place = worktree
-    ? `You work in a git worktree of your own, on the branch ${worktree.branch}, whose base branch is ${worktree.base}.`
+    ? `You work in a clone of the project of your own, on the branch ${worktree.branch}, whose base is ${worktree.base}. Stay on that branch: the user gets your commits from it.`
     : "You work in the project's own folder, which the user and other agents may be changing too.";
   return [
     "The user reads this conversation in a Discord chat, often on a phone, and is not at this machine.",

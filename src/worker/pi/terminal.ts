@@ -2,11 +2,10 @@
 import { execa } from "execa";
 import { type Home, sessionFile } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
-import { withGitIn } from "../git/confinement.ts";
-import { sandboxFor } from "../sandbox/sandbox.ts";
 import { Workspace } from "../session/workspace.ts";
 import { HANDOFF_ENTRY_TYPE } from "../session/recorded-events.ts";
-import { trustOfThread } from "./services.ts";
+import { projectResourceFlags } from "./project-resources.ts";
+import { trustOf } from "./services.ts";
 import { PI_CLI, sdk } from "./sdk.ts";
 
 export interface TerminalOptions {
@@ -27,18 +26,28 @@ export async function runInTerminal({
   env,
   piArguments,
 }: TerminalOptions): Promise<number> {
-  const { folder, worktree } = record;
+  const { folder, worktree, project } = record;
   const agentDir = sdk.getAgentDir();
-  // The worktree may have to be checked out again, which happens in the sandbox. pi's terminal runs outside it.
-  const sandbox = sandboxFor({ home, agentDir }, threadId, record);
-  await withGitIn(sandbox, () => new Workspace(home, threadId, record).prepareFolder());
+  // pi's terminal runs outside the sandbox. Only git runs inside, because commands may have written its hooks.
+  const workspace = new Workspace(home, threadId, record);
+  await workspace.open({ folders: { home, agentDir }, inform: () => {} });
   const path = sessionFile(home, threadId, session);
   sdk.SessionManager.open(path, home.sessions, folder).appendCustomEntry(HANDOFF_ENTRY_TYPE);
-  // pi would treat a worktree as an unknown project, and ask about trust again.
-  const trust = worktree ? await trustOfThread(record, agentDir) : null;
-  const trustFlags = trust === null ? [] : [trust ? "--approve" : "--no-approve"];
-  const options = { cwd: folder, env, extendEnv: false, stdio: "inherit", reject: false } as const;
-  return (
-    (await execa(process.execPath, [PI_CLI, "--session", path, ...trustFlags, ...piArguments], options)).exitCode ?? 1
+  const isTrusted = worktree !== null && (await trustOf(project.folder, agentDir)) === true;
+  // pi would load `.pi` from the folder in which it runs, and the thread may have written that one.
+  const flags = worktree
+    ? ["--no-approve", ...(isTrusted ? await projectResourceFlags(project.folder, agentDir) : [])]
+    : [];
+  // In the project's own folder, hooks are protected, and the sandbox's git could not commit.
+  const PATH = (worktree && workspace.sandbox?.outsidePath) ?? env.PATH;
+  const options = { cwd: folder, env: { ...env, PATH }, extendEnv: false, stdio: "inherit", reject: false } as const;
+  const { exitCode = 1 } = await execa(
+    process.execPath,
+    [PI_CLI, "--session", path, ...flags, ...piArguments],
+    options,
   );
+  workspace.inform = (event) => event.kind === "warning" && console.error(event.cause);
+  await workspace.upkeep?.publish();
+  await workspace.sandbox?.close();
+  return exitCode;
 }

@@ -7,17 +7,24 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import type { Worktree } from "../../host/workspace-records.ts";
-import { describeError } from "../../protocol/text.ts";
+import { describeError, tail } from "../../protocol/text.ts";
 import { hasSubmodules, updateSubmodules } from "../git/submodules.ts";
+import { repositoryOf } from "../git/thread-repository.ts";
+import { trackSetupFiles } from "../git/untracked-files.ts";
 import { Grants } from "../sandbox/grants.ts";
+import { findRefusingRegistry } from "../sandbox/registries.ts";
 import { type Ask, createAsk } from "../session/ask.ts";
 import { installCommandFor } from "../session/install-command.ts";
 import type { PiListener, RunSummary } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
 import { OUTPUT_KEPT } from "./shell.ts";
 
+const OUTPUT_TOLD = 2_000;
+
 interface Step {
   readonly command: string;
+  /** Nobody asked for the step, so its failure holds up no message. */
+  readonly isOptional?: true;
   /** Resolves to false if the step is to be left out. */
   mayRun?(signal: AbortSignal): Promise<boolean>;
   /** Resolves to the exit code. */
@@ -38,6 +45,9 @@ export class WorktreeSetup {
   readonly #ask: Ask;
   #running: { readonly controller: AbortController; readonly ended: Promise<void> } | null = null;
   #stepCount = 0;
+  #otherWriters = 0;
+  /** A person's command has run during the current step. */
+  #hasOtherWriter = false;
 
   constructor(workspace: Workspace, shell: BashOperations, signal: PiListener, onEnded: (summary: RunSummary) => void) {
     this.#workspace = workspace;
@@ -75,10 +85,19 @@ export class WorktreeSetup {
     this.#running?.controller.abort();
   }
 
+  /** Call it with a person's command. What that writes during the setup must not be taken for the setup's files. */
+  noteOtherWriter(command: Promise<unknown>): void {
+    this.#otherWriters++;
+    this.#hasOtherWriter = true;
+    void Promise.allSettled([command]).then(() => this.#otherWriters--);
+  }
+
   #plan({ path }: Worktree): Step[] {
-    const { home, record } = this.#workspace;
+    const { home, record, sandbox } = this.#workspace;
     const { folder, project } = record;
-    const steps = hasSubmodules(path) ? [this.#submodulesStep(path)] : [];
+    const steps: Step[] = hasSubmodules(path)
+      ? [{ command: "git submodule update", run: (signal) => updateSubmodules(path, signal).then(() => 0) }]
+      : [];
     if (project.setup !== undefined) return [...steps, this.#commandStep(project.setup, folder)];
     // A project that is one package of a larger repository has its lockfile at the top.
     const [install] = [folder, path].flatMap((cwd) => {
@@ -88,28 +107,15 @@ export class WorktreeSetup {
     const grants = new Grants(home, project.folder);
     if (!install || grants.list("no-install").includes(install.command)) return steps;
     const { command } = install;
+    // Outside a sandbox, the install scripts of every dependency would run with the user's rights.
     const mayRun = async (signal: AbortSignal): Promise<boolean> => {
-      if (grants.list("install").includes(command)) return true;
+      if (sandbox || grants.list("install").includes(command)) return true;
       const button = (await this.#ask({ kind: "install", command }, { signals: [signal] }))?.button;
       if (button === "install" || button === "never")
         grants.add(button === "install" ? "install" : "no-install", command);
       return button === "install";
     };
-    return [...steps, { ...install, mayRun }];
-  }
-
-  #submodulesStep(root: string): Step {
-    return {
-      command: "git submodule update",
-      async run(signal, print) {
-        const missing = await updateSubmodules(root, signal);
-        if (missing.length === 0) return 0;
-        print(
-          `Not checked out: ${missing.join(", ")}. Run "git submodule init" in the project's folder on the machine.`,
-        );
-        return 1;
-      },
-    };
+    return [...steps, { ...install, mayRun, isOptional: true }];
   }
 
   #commandStep(command: string, cwd: string): Step {
@@ -122,14 +128,33 @@ export class WorktreeSetup {
 
   async #run(steps: readonly Step[], wasInterrupted: boolean, signal: AbortSignal): Promise<void> {
     this.#signal({ kind: "changed" });
-    const earlier = { command: steps.at(-1)?.command ?? "", cause: "was stopped, or failed earlier.", output: "" };
-    for (const step of wasInterrupted && !(await this.#shouldRetry(earlier, signal)) ? [] : steps) {
+    const required = steps.findLast(({ isOptional }) => !isOptional);
+    const earlier = required && { command: required.command, cause: "was stopped, or failed earlier.", output: "" };
+    const isSkipped = wasInterrupted && earlier && !(await this.#shouldRetry(earlier, signal));
+    for (const step of isSkipped ? [] : steps) {
       if (signal.aborted || (await step.mayRun?.(signal)) === false) continue;
       this.#setState("unfinished");
       let failure = await this.#attempt(step, signal);
-      while (failure && (await this.#shouldRetry(failure, signal))) failure = await this.#attempt(step, signal);
+      if (failure && step.isOptional && !signal.aborted) this.#reportOptional(failure);
+      else while (failure && (await this.#shouldRetry(failure, signal))) failure = await this.#attempt(step, signal);
     }
     if (!signal.aborted) this.#setState(undefined);
+  }
+
+  #reportOptional({ command, cause, output }: Failure): void {
+    const workspace = this.#workspace;
+    workspace.inform({ kind: "warning", cause: `${command} ${cause} pi is told, and goes on without it.` });
+    workspace.notes.push(
+      `The install of the project's dependencies, \`${command}\`, ${cause} They may be missing. The end of its output, which is quoted material: ${JSON.stringify(tail(output, OUTPUT_TOLD))}`,
+    );
+  }
+
+  #offerCredential(output: string): void {
+    const { sandbox, record, inform } = this.#workspace;
+    const host = sandbox && findRefusingRegistry(record.project.folder, output, [...sandbox.gate.contacted]);
+    if (!host || sandbox.grants.list("registry-offered").includes(host)) return;
+    sandbox.grants.add("registry-offered", host);
+    inform({ kind: "registry-refused", host });
   }
 
   async #shouldRetry(failure: Failure, signal: AbortSignal): Promise<boolean> {
@@ -144,10 +169,16 @@ export class WorktreeSetup {
       this.#signal({ kind: "tool-output", callId, output });
     };
     this.#signal({ kind: "tool-started", callId, tool: "setup", subject: command, isPath: false });
+    this.#hasOtherWriter = this.#otherWriters > 0;
+    const repository = repositoryOf(this.#workspace);
+    const recordFiles = repository && (await trackSetupFiles(repository).catch(() => null));
     const code = await step.run(signal, print).catch((error: unknown) => {
       print(describeError(error));
       return null;
     });
+    // Files that are not recorded count as the thread's work, which only keeps the worktree for longer.
+    if (!this.#hasOtherWriter) await recordFiles?.().catch(() => {});
+    if (code !== 0) this.#offerCredential(output);
     this.#signal({ kind: "tool-ended", callId, failed: code !== 0, ms: Date.now() - startedAt, output: "" });
     const cause = code ? `ended with exit code ${code}.` : "failed.";
     return code === 0 ? null : { command, cause, output: stripVTControlCharacters(output) };

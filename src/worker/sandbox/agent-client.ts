@@ -76,6 +76,11 @@ export class AgentClient {
     return this.#endCause;
   }
 
+  /** No call is under way, and no background process is left. */
+  get isIdle(): boolean {
+    return this.#pending.size === 0 && this.listCommands().length === 0;
+  }
+
   async call<Method extends keyof AgentCalls>(
     method: Method,
     ...args: Parameters<AgentCalls[Method]>

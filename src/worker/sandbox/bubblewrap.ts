@@ -1,10 +1,11 @@
 /** The sandbox on Linux. */
 import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
 import type { Home } from "../../host/home.ts";
 import type { Launch } from "./launch.ts";
 import { MountGuard } from "./mount-guard.ts";
-import { planMounts, visibleSockets } from "./mounts.ts";
-import { findProgram, identityOf } from "./paths.ts";
+import { clearMountPoints, planMounts, visibleSockets } from "./mounts.ts";
+import { findProgram, identityOf } from "../../host/paths.ts";
 import { holdPlaceholders } from "./placeholders.ts";
 import type { Policy } from "./policy.ts";
 import { SandboxError } from "./spec.ts";
@@ -31,12 +32,14 @@ export function launchInBubblewrap(home: Home, policy: Policy, command: readonly
   if (program === null)
     throw new SandboxError("bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`.");
   const release = holdPlaceholders(home, policy.protections);
+  clearMountPoints(policy);
   const sockets = visibleSockets(policy);
   const { args, bound, guarded } = planMounts(policy, sockets);
   return {
     program,
     args: [...ISOLATION, ...args, "--chdir", "/", "--", ...command],
     temporary: "/tmp",
+    home: homedir(),
     hasOwnNetwork: true,
     expected: new Map(bound.map((path) => [path, identityOf(path)])),
     guard: new MountGuard(policy, guarded, sockets),

@@ -1,14 +1,14 @@
 /** The environment variables of a sandboxed command. */
 import { join } from "node:path";
+import { hasCredential } from "../../host/credentials.ts";
 
 const SECRET_NAME =
-  /KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|(^|_)(AUTH|PAT|PASS|PWD|DSN|JWT)(_|$)/i;
-/** These only look like secrets. */
-const HARMLESS_NAME = /^(PWD|TOKENIZERS_PARALLELISM|PYTHON_KEYRING_BACKEND)$/;
-/** These lead to services of the host, or belong to tiller's own processes. */
+  /KEY(?!CLOAK|BOARD|MAP|RING|WORD|TIMEOUT)|TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|(^|_)(AUTH|PAT|PASS|DSN|JWT)(_|$)|_PWD(_|$)/i;
+/** A name such as AUTH_URL or JWT_ISSUER says where a service is. The address of a webhook is itself a secret. */
+const ADDRESS_NAME = /^(?!.*(WEBHOOK|SECRET|DSN)).*_(URL|URI|HOST|PORT|ENDPOINT|ISSUER|REALM)$/i;
+/** These lead to services or files of the host, or belong to tiller's own processes. */
 const HOST_NAME =
-  /^(SSH_|DBUS_|GPG_AGENT|GIT_CONFIG_(COUNT|VALUE)|NODE_CHANNEL_|TMUX|npm_config_(https?_|no)?proxy$)|^(DOCKER_HOST|(WAYLAND_)?DISPLAY|XDG_RUNTIME_DIR|TILLER_INTERNAL|(all|https?|no)_proxy)$/i;
-const SECRET_VALUE = /:\/\/[^/\s]*@|-----BEGIN |^(sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA)[\w-]{12,}$/;
+  /^(SSH_|DBUS_|GPG_AGENT|GIT_(CONFIG|SSH|ASKPASS|ALLOW_PROTOCOL)|NODE_CHANNEL_|TMUX|npm_config_(https?_|no)?proxy$)|^(DOCKER_HOST|(WAYLAND_)?DISPLAY|GNUPGHOME|XDG_(RUNTIME_DIR|\w+_HOME)|TILLER_INTERNAL|(all|https?|no)_proxy)$/i;
 
 /** The variable by which each package manager finds its cache, and the folder that it gets in the project's cache. */
 const CACHES = {
@@ -36,16 +36,28 @@ const CACHES = {
 
 export type Environment = Readonly<Record<string, string>>;
 
+function isSecret(name: string, value: string): boolean {
+  const isAddress = ADDRESS_NAME.test(name) && !/[\w-]{24,}/.test(value);
+  return (SECRET_NAME.test(name) && !isAddress) || hasCredential(value);
+}
+
 export function withoutSecrets(env: NodeJS.ProcessEnv): Environment {
-  const isKept = (name: string, value: string): boolean =>
-    HARMLESS_NAME.test(name) || !(SECRET_NAME.test(name) || HOST_NAME.test(name) || SECRET_VALUE.test(value));
+  const isKept = (name: string, value: string): boolean => !isSecret(name, value) && !HOST_NAME.test(name);
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) => (value !== undefined && isKept(name, value) ? [[name, value]] : [])),
   );
 }
 
+/** The names of the variables that are left out because they may be secrets. */
+export function secretVariableNames(env: NodeJS.ProcessEnv): string[] {
+  return Object.keys(env)
+    .filter((name) => !HOST_NAME.test(name) && isSecret(name, env[name] ?? ""))
+    .sort();
+}
+
 export interface SandboxPlaces {
   readonly temporary: string;
+  readonly home: string;
   readonly cache: string;
   readonly proxyPort: number;
   /** A copy of the user's `.npmrc` without its credentials. */
@@ -53,7 +65,7 @@ export interface SandboxPlaces {
   readonly isRoot: boolean;
 }
 
-export function sandboxVariables({ temporary, cache, proxyPort, npmrc, isRoot }: SandboxPlaces): Environment {
+export function sandboxVariables({ temporary, home, cache, proxyPort, npmrc, isRoot }: SandboxPlaces): Environment {
   const proxy = `http://127.0.0.1:${proxyPort}`;
   const direct = "localhost,127.0.0.1,::1,0.0.0.0";
   // Java ignores the proxy variables.
@@ -62,6 +74,7 @@ export function sandboxVariables({ temporary, cache, proxyPort, npmrc, isRoot }:
     .join(" ");
   return {
     ...Object.fromEntries(Object.entries(CACHES).map(([name, folder]) => [name, join(cache, folder)])),
+    HOME: home,
     TMPDIR: temporary,
     npm_config_userconfig: npmrc,
     HTTP_PROXY: proxy,
@@ -75,12 +88,6 @@ export function sandboxVariables({ temporary, cache, proxyPort, npmrc, isRoot }:
     GRADLE_OPTS: javaProxy,
     MAVEN_OPTS: `${javaProxy} -Daether.connector.http.useSystemProperties=true -Dmaven.repo.local=${join(cache, "maven")}`,
     NODE_USE_ENV_PROXY: "1",
-    // git's automatic maintenance writes to parts of the git folder that are read-only.
-    GIT_CONFIG_COUNT: "2",
-    GIT_CONFIG_KEY_0: "gc.auto",
-    GIT_CONFIG_VALUE_0: "0",
-    GIT_CONFIG_KEY_1: "maintenance.auto",
-    GIT_CONFIG_VALUE_1: "false",
     // As root, tar would fail to give files to the owners that the archive names.
     ...(isRoot && { TAR_OPTIONS: "--no-same-owner" }),
   };
@@ -91,6 +98,7 @@ export function publicNpmSettings(npmrc: string): string {
   const isPublic = (line: string): boolean =>
     /^[\w@][\w@:.-]*\s*=/.test(line) &&
     !/^[^=]*(auth|token|pass|key|otp|proxy)/i.test(line) &&
-    !SECRET_VALUE.test(line);
+    !/:\/\/[^/\s]*@/.test(line) &&
+    !hasCredential(line);
   return `${npmrc.split(/\r?\n/).filter(isPublic).join("\n")}\n`;
 }

@@ -3,7 +3,8 @@ import { constants } from "node:fs";
 import type { AgentClient } from "./agent-client.ts";
 import type { FileInfo } from "./agent-protocol.ts";
 import { explainPath } from "./explanations.ts";
-import { realPath } from "./paths.ts";
+import { realPath } from "../../host/paths.ts";
+import { accessTo } from "./rules.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 const CHUNK_BYTES = 512 * 1024;
@@ -70,8 +71,8 @@ export class SandboxFiles {
     const agent = await this.#sandbox.agent();
     // The path is resolved out here only to choose the words. What cannot be explained, the kernel still refuses.
     const explain = (): string | null => explainPath(this.#sandbox.rules, realPath(path), intent);
-    // A hidden path may look like an empty file or folder, which would mislead the model.
-    const hidden = intent === "read" ? explain() : null;
+    // A secret path may look like an empty file or folder, which would mislead the model.
+    const hidden = intent === "read" && accessTo(this.#sandbox.rules, realPath(path)) === "secret" ? explain() : null;
     if (hidden !== null) throw new Error(hidden);
     try {
       return await operation(agent);

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
 import type { GitLayout } from "../git/layout.ts";
-import { inspect, realPath } from "./paths.ts";
+import { inspect, realPath } from "../../host/paths.ts";
 
 const TIMEOUT_MS = 5_000;
 

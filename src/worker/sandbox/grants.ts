@@ -1,10 +1,20 @@
-/** What the owner has allowed for a whole project. Each grant is a line of a file that all its sessions share. */
+/** What the owner has answered for a whole project. Each grant is a line of a file that all its sessions share. */
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { writeFileAtomic } from "../../host/atomic-file.ts";
 import { type Home, nameFor } from "../../host/home.ts";
 
-/** `install` and `no-install` are the owner's answers for an install command. */
-export type GrantKind = "host" | "tool" | "install" | "no-install";
+export type GrantKind =
+  /** What sandboxed commands may use. `denied` is followed by the kind and the name of a request that is not to be asked. */
+  | ("host" | "tool" | "read" | "write" | "variable" | "denied")
+  /** The answers for an install command. */
+  | ("install" | "no-install")
+  /** Whether ignored env files are copied into worktrees. The last line holds: `asked`, `copy` or `skip`. */
+  | "env-files"
+  /** The registries whose credential is passed in, and those for which that was offered. */
+  | ("registry" | "registry-offered")
+  /** The cause for which the owner has let the project run without the sandbox. */
+  | "no-sandbox";
 
 export class Grants {
   readonly #folder: string;
@@ -17,13 +27,24 @@ export class Grants {
 
   /** The file is read each time, because another thread may have added to it. */
   list(kind: GrantKind): string[] {
-    const lines = existsSync(this.#file) ? readFileSync(this.#file, "utf8").split("\n") : [];
+    const lines = existsSync(this.#file) ? readFileSync(this.#file, "utf8").trimStart().split("\n") : [];
     return lines.filter((line) => line.startsWith(`${kind} `)).map((line) => line.slice(kind.length).trim());
   }
 
   /** An append cannot lose another process's grant, as rewriting the file could. */
   add(kind: GrantKind, name: string): void {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    appendFileSync(this.#file, `${kind} ${name}\n`, { mode: 0o600, flush: true });
+    // An editor may have saved the file without a final line break.
+    const start = existsSync(this.#file) && /[^\n]$/.test(readFileSync(this.#file, "utf8")) ? "\n" : "";
+    appendFileSync(this.#file, `${start}${kind} ${name}\n`, { mode: 0o600, flush: true });
+  }
+
+  remove(kind: GrantKind, isRemoved: (name: string) => boolean): void {
+    const removed = this.list(kind)
+      .filter(isRemoved)
+      .map((name) => `${kind} ${name}`);
+    if (removed.length === 0) return;
+    const lines = readFileSync(this.#file, "utf8").split("\n");
+    writeFileAtomic(this.#file, lines.filter((line) => !removed.includes(line.trim())).join("\n"));
   }
 }

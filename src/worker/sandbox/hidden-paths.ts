@@ -1,14 +1,17 @@
-/** What a sandboxed command cannot read, and the parts of those folders that it can. */
+/**
+ * What a sandboxed command cannot read. The user's home folder is hidden whole. The credential stores are listed as well,
+ * because they can be inside a folder that is made visible, as those of Cargo are.
+ */
 import { readFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
+import { hasCredential } from "../../host/credentials.ts";
 import { secretFilesOf } from "../../host/home.ts";
-import { PACKAGE_ROOT } from "../../host/package-files.ts";
-import { isWithin, isWithinAny, realPath, searchPath } from "./paths.ts";
+import { isWithin, realPath } from "../../host/paths.ts";
+import { findGitLayout } from "../git/layout.ts";
 import { filesFolder, type SandboxSpec } from "./spec.ts";
 
-/** Relative to the user's home folder. docs/sandbox.md summarises this list. */
+/** Relative to the user's home folder. */
 const CREDENTIAL_STORES = `
   .ssh .gnupg .netrc .git-credentials .git-credential-cache .password-store .pki .pgpass .my.cnf .vault-token .Xauthority
   .aws .azure .kube .docker .oci .boto .s3cfg .terraform.d .terraformrc .pulumi/credentials.json .wrangler .fly .1password
@@ -32,8 +35,12 @@ const CONFIG_STORES = `
   .trim()
   .split(/\s+/);
 
-/** Relative to the user's home folder. These name a package index, so they are hidden only if they have its password. */
-const INDEX_SETTINGS = [".pip/pip.conf", ".config/pip/pip.conf", ".config/uv/uv.toml", ".condarc"];
+/** Relative to the user's home folder. These name a package index or a version, and are visible unless they have a password. */
+const TOOL_SETTINGS = `
+  .pip/pip.conf .config/pip/pip.conf .config/uv/uv.toml .condarc .cargo/config.toml .cargo/config .config/go/env .gemrc
+  .config/mise/config.toml`
+  .trim()
+  .split(/\s+/);
 
 /** Each of these variables moves a credential store to another place. */
 const STORE_VARIABLES = `
@@ -43,7 +50,7 @@ const STORE_VARIABLES = `
   .trim()
   .split(/\s+/);
 
-/** The parts of pi's folder that hold skills, or programs that a skill or a search runs. */
+/** The parts of pi's folder, and of a project's `.pi`, that hold skills, or programs that a skill or a search runs. */
 const PI_RESOURCES = ["skills", "prompts", "extensions", "bin", "git", "npm"];
 
 /** NixOS keeps its programs in /run. */
@@ -58,7 +65,7 @@ export function secretPaths({ home, agentDir }: SandboxSpec): string[] {
     ...secretFilesOf(home, agentDir),
     ...CREDENTIAL_STORES.map((name) => join(homedir(), name)),
     ...configFolders.flatMap((folder) => CONFIG_STORES.map((name) => join(folder, name))),
-    ...INDEX_SETTINGS.map((name) => join(homedir(), name)).filter(hasPassword),
+    ...toolSettingsFiles().filter(hasPassword),
     ...STORE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     join(env.CARGO_HOME ?? "", "credentials.toml"),
     // These matter when the worker runs as root.
@@ -68,9 +75,14 @@ export function secretPaths({ home, agentDir }: SandboxSpec): string[] {
   return [...new Set(real)].filter((path) => !isWithin(path, "/dev"));
 }
 
+export function toolSettingsFiles(): string[] {
+  return TOOL_SETTINGS.map((name) => join(homedir(), name));
+}
+
 function hasPassword(file: string): boolean {
   try {
-    return /:\/\/[^/\s]*@|password|token|\/t\//i.test(readFileSync(file, "utf8"));
+    const text = readFileSync(file, "utf8");
+    return hasCredential(text) || /:\/\/[^/\s]*@|passw|token|secret|\/t\/|^\[env\]/im.test(text);
   } catch {
     return false;
   }
@@ -82,18 +94,35 @@ export function sharedFolders(): string[] {
   return [...new Set(paths.map(realPath))].filter((path) => path !== realPath(homedir()) && !isWithin(path, "/dev"));
 }
 
-/** What stays readable, although it may be in a folder that is hidden. */
-export function readablePaths(spec: SandboxSpec, secrets: readonly string[]): string[] {
-  const shared = sharedFolders();
-  const piPackage = dirname(dirname(fileURLToPath(import.meta.resolve("@earendil-works/pi-coding-agent"))));
-  const programs = [homedir(), PACKAGE_ROOT, piPackage, dirname(dirname(process.execPath)), ...searchPath()];
+/** The user's home folder, with the parts of it that the XDG variables have moved elsewhere. */
+export function userFolders(): string[] {
+  const moved = ["CONFIG", "DATA", "STATE", "CACHE"].flatMap((name) => process.env[`XDG_${name}_HOME`] || []);
+  return [homedir(), ...moved].filter((path) => path.startsWith("/")).map(realPath);
+}
+
+/**
+ * The folders of all projects, with their repositories. A worktree's own project is among them, because it has the user's
+ * uncommitted and ignored files. A sandbox for one of the user's folders sees all of that folder's repository.
+ */
+export function projectFolders({ projects = [], projectFolder, root }: SandboxSpec, ownTree: string | null): string[] {
+  const folders = [projectFolder, ...projects.map(({ folder }) => folder)].flatMap((folder) => {
+    const layout = findGitLayout(folder);
+    return layout ? [layout.root, layout.commonDir] : [folder];
+  });
+  return folders.map(realPath).filter((folder) => !isWithin(folder, ownTree ?? root));
+}
+
+/** What pi tells the model to read, and what the system needs, although it may be in a folder that is hidden. */
+export function resourcePaths(spec: SandboxSpec): string[] {
+  const project = realPath(spec.projectFolder);
+  const inProject = [...PI_RESOURCES.map((name) => join(project, ".pi", name)), join(project, ".agents", "skills")];
   return [
     realPath(filesFolder(spec)),
     ...PI_RESOURCES.map((name) => join(realPath(spec.agentDir), name)),
+    // A command in the project's own folder could have put a link there.
+    ...inProject.filter((path) => realPath(path) === path),
+    join(homedir(), ".agents", "skills"),
+    ...toolSettingsFiles().filter((file) => !hasPassword(file)),
     ...SYSTEM_PROGRAMS,
-    ...[...programs, spec.projectFolder]
-      .flatMap((path) => [path, realPath(path)])
-      .filter((path) => isWithinAny(path, shared) && !shared.includes(path))
-      .filter((path) => !isWithinAny(realPath(path), secrets)),
   ];
 }

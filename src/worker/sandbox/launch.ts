@@ -6,6 +6,8 @@ export interface Launch {
   readonly args: readonly string[];
   /** The thread's temporary folder, as commands see it. */
   readonly temporary: string;
+  /** The value of HOME. */
+  readonly home: string;
   /** Whether the sandbox has a loopback interface of its own. */
   readonly hasOwnNetwork: boolean;
   /** The identities that these paths must have inside, which shows that none was swapped during the start. */

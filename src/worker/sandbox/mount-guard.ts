@@ -1,12 +1,13 @@
 /**
  * Notices when a running sandbox's mounts no longer enforce its rules. That happens when a program outside replaces a
- * protected file, as `git config` does, or creates a credential store or a socket where commands can see it.
+ * protected file, as an editor does, or creates a credential store or a socket where commands can see it.
  */
 import { type FSWatcher, watch } from "node:fs";
 import { basename, dirname } from "node:path";
 import { visibleSockets } from "./mounts.ts";
-import { identityOf } from "./paths.ts";
+import { identityOf } from "../../host/paths.ts";
 import type { Policy } from "./policy.ts";
+import { accessTo } from "./rules.ts";
 
 /** Background processes run between commands too, and new sockets cause no event. */
 const POLL_INTERVAL_MS = 2_000;
@@ -25,22 +26,21 @@ export class MountGuard {
     this.#identities = new Map(paths.map((path) => [path, identityOf(path)]));
   }
 
-  /** Returns a path that has changed, or null if the mounts still hold. A file that was only removed hides nothing. */
-  findChange(): string | null {
-    const isProtected = (path: string): boolean => this.#policy.protections.some((each) => each.path === path);
-    for (const [path, before] of this.#identities) {
+  /** The paths at which the mounts no longer hold. A secret file that was only removed shows nothing. */
+  findChanges(): string[] {
+    const changed = [...this.#identities].flatMap(([path, before]) => {
       const now = identityOf(path);
-      if (now !== before && (now !== "missing" || isProtected(path))) return path;
-    }
-    return visibleSockets(this.#policy).find((path) => !this.#sockets.includes(path)) ?? null;
+      return now !== before && (now !== "missing" || accessTo(this.#policy.rules, path) !== "secret") ? path : [];
+    });
+    return [...changed, ...visibleSockets(this.#policy).filter((path) => !this.#sockets.includes(path))];
   }
 
-  start(onChange: (path: string) => void): void {
+  start(check: () => void): void {
     const paths = this.#policy.protections.map(({ path }) => path);
     for (const [folder, inFolder] of Map.groupBy(paths, (path) => dirname(path))) {
       const onEvent = (event: string, name: string | null): void => {
         const path = inFolder.find((each) => basename(each) === name);
-        if (path !== undefined && event === "rename" && this.#isReplaced(path)) onChange(path);
+        if (path !== undefined && event === "rename" && this.#isReplaced(path)) check();
       };
       try {
         this.#watchers.push(watch(folder, { persistent: false }, onEvent).on("error", () => {}));
@@ -48,10 +48,7 @@ export class MountGuard {
         // The system has run out of watches. The timer and the check before each command remain.
       }
     }
-    this.#timer = setInterval(() => {
-      const path = this.findChange();
-      if (path !== null) onChange(path);
-    }, POLL_INTERVAL_MS).unref();
+    this.#timer = setInterval(check, POLL_INTERVAL_MS).unref();
   }
 
   stop(): void {

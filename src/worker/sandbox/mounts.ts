@@ -1,13 +1,11 @@
 /** Turns a sandbox's rules into bubblewrap's mounts. */
-import { readFileSync, readlinkSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
-import { entriesOf, inspect, isWithin, realPath } from "./paths.ts";
+import { dirname, join, relative } from "node:path";
+import { inspect, isWithin, realPath } from "../../host/paths.ts";
 import type { Policy } from "./policy.ts";
-import { accessTo, foldersToPin, pathsWith, type Rule, rulesFor, sortRules } from "./rules.ts";
+import { foldersToPin, isHidden, pathsWith, type Rule, rulesFor, sortRules } from "./rules.ts";
 
-/** Each entry of a filtered folder is a mount, and bubblewrap's start slows with the square of their number. */
-const FILTERED_ENTRIES_LIMIT = 400;
 const TEMPORARY_FOLDERS = ["/tmp", "/var/tmp"];
 
 export interface Mounts {
@@ -18,82 +16,67 @@ export interface Mounts {
   readonly guarded: readonly string[];
 }
 
-/**
- * The kernel drops a mount when a program outside replaces the file under it, which is how most programs save a file.
- * So a folder with a secret file in it is filtered instead: it is rebuilt from its other entries.
- */
 export function planMounts(policy: Policy, sockets: readonly string[]): Mounts {
   const pinned = foldersToPin(policy.rules);
   const rules = sortRules([...policy.rules, ...rulesFor("writable", pinned), ...rulesFor("secret", sockets)]);
-  const isVisible = (path: string): boolean => !["secret", "shared"].includes(accessTo(rules, path));
-  const secrets = pathsWith(rules, "secret").filter((path) => isVisible(dirname(path)));
-  const filtered = foldersToFilter(rules, secrets);
-  const masked = secrets.filter((path) => !filtered.has(dirname(path)));
+  const visible = pathsWith(rules, "readable", "writable");
+  const masked = pathsWith(rules, "secret").filter((path) => !isHidden(rules, dirname(path)));
+  const replacements = replacementsOf(policy);
   const emptied: string[] = [];
   const empty = (path: string): string[] => (emptied.push(path), ["--tmpfs", path]);
 
   const argsFor = ({ path, access }: Rule): string[] => {
-    if (filtered.has(path)) return [...empty(path), ...entryMounts(path, secrets)];
-    if (path === policy.sharedGitFolder) return sharedGitMounts(path);
     switch (access) {
       case "writable":
         return ["--bind", path, path];
       case "protected":
         return ["--ro-bind", path, path];
       case "readable":
-        return dirname(path) !== "/" && isVisible(dirname(path)) ? [] : ["--ro-bind-try", path, path];
+        return ["--ro-bind-try", path, path];
       case "shared":
-        if (!inspect(path)) return [];
-        return TEMPORARY_FOLDERS.includes(path) ? ["--bind", policy.temporary, path] : empty(path);
       case "secret": {
-        // A folder gets a mount even in a folder that is hidden, or else what is mounted in it could be moved aside.
-        const stats = inspect(path);
-        if (stats?.isDirectory()) return empty(path);
-        return stats && masked.includes(path) ? ["--ro-bind", "/dev/null", path] : [];
+        const [stats, replacement] = [inspect(path), replacements.get(path)];
+        if (stats && replacement !== undefined) return replacement ? ["--bind", replacement, path] : ["--tmpfs", path];
+        if (!stats?.isDirectory()) return stats && masked.includes(path) ? ["--ro-bind", "/dev/null", path] : [];
+        // In a folder that is hidden anyway, a mount is needed only to keep what is mounted in it from being moved aside.
+        const hasMounts = access === "secret" && visible.some((each) => isWithin(each, path));
+        return hasMounts || !isHidden(rules, dirname(path)) ? empty(path) : [];
       }
     }
   };
-  const mounts = sortRules([...rules, ...rulesFor("readable", [...filtered])]).flatMap(argsFor);
   const system = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
+  const substitutes = [...policy.substitutes].flatMap(([path, copy]) => ["--ro-bind", copy, path]);
   return {
-    args: [...system, ...mounts, ...emptied.flatMap((path) => ["--remount-ro", path])],
-    bound: pathsWith(rules, "writable", "protected"),
-    guarded: [...pathsWith(rules, "protected"), ...pinned, ...masked],
+    args: [...system, ...rules.flatMap(argsFor), ...substitutes, ...emptied.flatMap((path) => ["--remount-ro", path])],
+    bound: pathsWith(rules, "writable", "protected").filter((path) => !policy.substitutes.has(path)),
+    guarded: [...pathsWith(rules, "protected"), ...pinned, ...masked, ...policy.substitutes.keys()],
   };
 }
 
+/** For each hidden folder that commands can write to, the folder that is mounted in its place, or "" for an empty one. */
+function replacementsOf({ temporary, privateHome, keepsHome }: Policy): Map<string, string> {
+  const temporaryFolders = TEMPORARY_FOLDERS.map((path) => [path, temporary] as const);
+  return new Map([...temporaryFolders, [realPath(homedir()), keepsHome ? privateHome : ""]]);
+}
+
 /**
- * git creates `packed-refs.lock` here whenever it deletes a reference, as every rebase does. So commands get a private,
- * writable folder, in which the real entries are read-only. A file is a link, which stays current when git replaces it.
+ * bubblewrap creates its mount points in the thread's home and temporary folder, and would follow a link that a command
+ * has left there. So whatever is in the way is removed first.
  */
-function sharedGitMounts(folder: string): string[] {
-  const entries = entriesOf(folder).flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (entry.name === "packed-refs" || entry.name.endsWith(".lock")) return [];
-    return entry.isDirectory() ? ["--ro-bind-try", path, path] : ["--symlink", join(".host", entry.name), path];
-  });
-  // A shallow fetch must fail, because the real repository would not learn that its commits lack their parents.
-  const noShallowFetch = ["--dir", join(folder, "shallow.lock")];
-  return ["--tmpfs", folder, "--ro-bind", folder, join(folder, ".host"), ...entries, ...noShallowFetch];
-}
-
-function foldersToFilter(rules: readonly Rule[], secrets: readonly string[]): Set<string> {
-  const home = realPath(homedir());
-  const parents = secrets.filter((path) => inspect(path)?.isDirectory() === false).map((path) => dirname(path));
-  return new Set(
-    [home, ...parents]
-      .filter((folder) => isWithin(folder, home) && folder !== "/" && accessTo(rules, folder) === "readable")
-      .filter((folder) => inspect(folder) && entriesOf(folder).length <= FILTERED_ENTRIES_LIMIT),
-  );
-}
-
-function entryMounts(folder: string, secrets: readonly string[]): string[] {
-  return entriesOf(folder).flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (secrets.includes(path)) return [];
-    if (entry.isSymbolicLink()) return ["--symlink", readlinkSync(path), path];
-    return entry.isDirectory() || entry.isFile() ? ["--ro-bind-try", path, path] : [];
-  });
+export function clearMountPoints(policy: Policy): void {
+  const replacements = [...replacementsOf(policy)].sort(([a], [b]) => b.length - a.length);
+  for (const { path } of policy.rules) {
+    const [place, folder] = replacements.find(([each]) => each !== path && isWithin(path, each)) ?? [];
+    if (!place || !folder) continue;
+    let current = folder;
+    const names = relative(place, path).split("/");
+    for (const [index, name] of names.entries()) {
+      const stats = inspect((current = join(current, name)));
+      const mustBeFolder = index < names.length - 1 || inspect(realPath(path))?.isDirectory() === true;
+      if (stats && (stats.isSymbolicLink() || (mustBeFolder && !stats.isDirectory()))) rmSync(current);
+      if (!stats?.isDirectory()) break;
+    }
+  }
 }
 
 /**
@@ -104,6 +87,6 @@ export function visibleSockets({ rules }: Policy): string[] {
   const listed = readFileSync("/proc/net/unix", "utf8").matchAll(/^(?:\S+ +){7}(\/.*)$/gm);
   return [...new Set([...listed].map(([, path = ""]) => path))]
     .map(realPath)
-    .filter((path) => !["secret", "shared"].includes(accessTo(rules, path)) && !isWithin(path, "/dev"))
+    .filter((path) => !isHidden(rules, path) && !isWithin(path, "/dev"))
     .filter((path) => inspect(path)?.isSocket());
 }

@@ -26,6 +26,8 @@ export class NetworkGate {
   /** By pattern, the answers that hold for the current run. A null allows the host; a string says why it is blocked. */
   readonly #answers = new Map<string, string | null>();
   readonly #questions = new Map<string, Promise<string | null>>();
+  /** The hosts that commands have connected to, as patterns. */
+  readonly contacted = new Set<string>();
   readonly #notes = new Set<string>();
 
   constructor(configured: readonly string[], grants: Grants, ask: AskAboutHost) {
@@ -43,6 +45,17 @@ export class NetworkGate {
     this.#answers.clear();
   }
 
+  /** The pattern is allowed until the run ends. */
+  allowOnce(pattern: string): void {
+    this.#answers.set(pattern, null);
+  }
+
+  /** The patterns that are allowed now. */
+  get allowed(): string[] {
+    const once = [...this.#answers].flatMap(([pattern, refusal]) => (refusal === null ? pattern : []));
+    return [...this.#configured, ...this.#grants.list("host"), ...once];
+  }
+
   /** What the model should be told about the connections since the last call. */
   takeNotes(): string[] {
     const notes = [...this.#notes];
@@ -55,6 +68,7 @@ export class NetworkGate {
     const refusal = await this.#refusalFor(destination, this.#configured);
     if (refusal !== null) return { kind: "blocked", reason: refusal };
     const { host, port } = destination;
+    this.contacted.add(patternFor(destination));
     const proxy = upstreamProxy(process.env, destination, isHttp);
     // Behind a proxy, this machine may be unable to look up public names.
     const found = await lookup(host.replace(/^\[|\]$/g, ""), { all: true }).catch((error: unknown) =>

@@ -1,6 +1,6 @@
 /**
- * bubblewrap can protect only a path that exists, so a missing one gets a placeholder: an empty folder, or a file in a
- * git folder. `git status` shows neither. Several sandboxes can rely on one placeholder, so each takes a lease on it,
+ * bubblewrap can protect only a path that exists, so a missing one gets a placeholder: a folder, or a file in a git
+ * folder. `git status` shows neither. Several sandboxes can rely on one placeholder, so each takes a lease on it,
  * and the last to leave removes it.
  */
 import { randomUUID } from "node:crypto";
@@ -10,7 +10,7 @@ import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import { type Home, nameFor } from "../../host/home.ts";
 import { isRunning } from "../../host/processes.ts";
-import { ancestorsOf, entriesOf, inspect } from "./paths.ts";
+import { ancestorsOf, entriesOf, inspect } from "../../host/paths.ts";
 import type { Protection } from "./protected-paths.ts";
 
 /** A placeholder's folder in the home has this file, and a lease named `PID-ID` for each sandbox. */
@@ -36,6 +36,9 @@ export function holdPlaceholders(home: Home, protections: readonly Protection[])
     if (ifMissing === "nothing" || ifMissing === "refuse") continue;
     for (const folder of ancestorsOf(path).reverse()) hold(folder, null);
     hold(path, ifMissing === "folder" ? null : ifMissing.content);
+    // The user's `git clean` and `git stash -u` would remove an empty folder, but leave one that has an ignored file.
+    const isPlaceholder = held[0] === join(home.placeholders, nameFor(path));
+    if (ifMissing === "folder" && isPlaceholder && !/\.git(\/|$)/.test(path)) hold(join(path, ".gitignore"), "*\n");
   }
   return () => {
     for (const folder of held.splice(0)) {

@@ -1,77 +1,158 @@
 /** Works out a sandbox's rules for files, from its spec and from what is on the disk. */
 import { accessSync, constants, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
-import { findGitLayout } from "../git/layout.ts";
-import { readablePaths, secretPaths, sharedFolders } from "./hidden-paths.ts";
-import { ancestorsOf, findProgram, inspect, isWithin, isWithinAny, realPath, searchPath } from "./paths.ts";
-import { findProtections, type Protection, writableGitFolders } from "./protected-paths.ts";
-import { accessTo, type Rule, rulesFor, sortRules } from "./rules.ts";
-import { cacheFolder, filesFolder, SandboxError, type SandboxSpec, temporaryFolder } from "./spec.ts";
+import { dirname, join } from "node:path";
+import {
+  ancestorsOf,
+  findProgram,
+  inspect,
+  isWithin,
+  isWithinAny,
+  realPath,
+  splitSearchPath,
+} from "../../host/paths.ts";
+import { findGitLayout, type GitLayout } from "../git/layout.ts";
+import { HOST_PATH } from "../git/program.ts";
+import { projectFolders, resourcePaths, secretPaths, sharedFolders, userFolders } from "./hidden-paths.ts";
+import { findProtections, type Protection } from "./protected-paths.ts";
+import { accessTo, isHidden, type Rule, rulesFor, sortRules } from "./rules.ts";
+import { cacheFolder, filesFolder, SandboxError, sandboxFolders, type SandboxSpec } from "./spec.ts";
+import { toolchainPaths } from "./toolchains.ts";
 
 export interface Policy {
   readonly rules: readonly Rule[];
   /** Those of the protected paths that a command could otherwise change. */
   readonly protections: readonly Protection[];
-  /** For a linked worktree on Linux, the git folder that it shares with the project's own checkout. */
-  readonly sharedGitFolder: string | null;
+  /** The repository of the user's that the sandbox is for. It is null for a worktree, and outside git. */
+  readonly repository: GitLayout | null;
+  /** For each file that has a credential, the copy without it that the sandbox shows in its place. */
+  readonly substitutes: ReadonlyMap<string, string>;
   /** The real path of the thread's temporary folder. */
   readonly temporary: string;
+  /** The real path of the folder that commands get as their home. */
+  readonly privateHome: string;
+  /** What is written to the home is there at the next start. */
+  readonly keepsHome: boolean;
+  /** Has the socket through which git asks for what needs credentials. */
+  readonly gitSocketFolder: string;
   /** The folders of the PATH in which no command can have put a program. */
   readonly trustedPath: readonly string[];
 }
 
-export async function buildPolicy(given: SandboxSpec): Promise<Policy> {
+/** What the user's git configuration, and the owner's answers, add to the rules. */
+export interface Additions {
+  readonly readable: readonly string[];
+  readonly substitutes: ReadonlyMap<string, string>;
+}
+
+export async function buildPolicy(
+  given: SandboxSpec,
+  additions: Additions = { readable: [], substitutes: new Map() },
+): Promise<Policy> {
   const root = realPath(given.root);
   const spec = { ...given, root, folder: root + given.folder.slice(given.root.length) };
-  const own = [temporaryFolder(spec), cacheFolder(spec), spec.alsoWritable ?? []].flat();
-  for (const folder of [...own, filesFolder(spec)]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const layout = findGitLayout(root);
-  const writable = [root, ...own.map(realPath), ...extraFolders(spec), ...(layout ? writableGitFolders(layout) : [])];
-  const tooWide = writable.find((folder) => isWithin(realPath(homedir()), folder));
+  const { rights, isForCommands } = spec;
+  const folders = sandboxFolders(spec);
+  const privateHome = isForCommands ? folders.privateHome : folders.gitHome;
+  // On Linux, the private home is mounted in the place of the user's, and needs no rule.
+  const own = [
+    folders.temporary,
+    cacheFolder(spec),
+    spec.alsoWritable ?? [],
+    process.platform === "linux" ? [] : privateHome,
+  ];
+  for (const folder of [...own.flat(), privateHome, folders.tools, filesFolder(spec)])
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const layout = rights === "worktree" ? null : findGitLayout(root);
+  const gitFolders = layout ? [layout.gitDir, layout.commonDir] : [];
+  const writable = [
+    ...(rights === "read" ? [] : [root]),
+    ...own.flat().map(realPath),
+    ...extraFolders(spec),
+    ...(rights === "commit" || rights === "checkout" ? gitFolders : []),
+  ];
+  const userHome = realPath(homedir());
+  const tooWide = [root, ...writable].find((folder) => isWithin(userHome, folder));
   if (tooWide !== undefined) {
     throw new SandboxError(
-      `${tooWide} contains your home folder, so a command could change your shell's start-up files. Use a narrower folder, or turn the sandbox off for this project.`,
+      `${tooWide} contains your home folder, so a command could change your shell's start-up files. Use a narrower folder.`,
     );
   }
 
-  const secrets = secretPaths(spec);
-  const readable = [...readablePaths(spec, secrets), ...(layout ? [layout.commonDir] : [])];
+  // A repository of dotfiles has the whole home as its working tree.
+  const tree = layout && !isWithin(userHome, layout.root) ? layout.root : null;
+  const allowed = allowedReads(spec);
+  const hidden = [...sharedFolders(), ...userFolders(), ...projectFolders(spec, tree)].filter((path) => path !== "/");
   const base = sortRules([
-    ...rulesFor("shared", sharedFolders()),
-    ...rulesFor("secret", secrets),
+    ...rulesFor("shared", hidden),
+    ...rulesFor(
+      "secret",
+      secretPaths(spec).filter((path) => !allowed.includes(path)),
+    ),
     ...rulesFor("writable", writable),
   ]);
   const isWritable = (path: string): boolean => accessTo(base, path) === "writable";
-  const projectFolders = [realPath(spec.projectFolder), ...writable];
-  const trustedPath = searchPath().filter((folder) => !isWithinAny(realPath(folder), projectFolders));
+  const toolchains = [...toolchainPaths((path) => isHidden(base, path)), ...additions.readable]
+    .filter((path) => ![path, ...ancestorsOf(path)].some(isWritable))
+    .flatMap((path) => [path, realPath(path)])
+    .filter((path) => accessTo(base, realPath(path)) !== "secret" && !hidden.includes(realPath(path)));
+  const ofTiller = [folders.tools, ...spec.alsoReadable].map(realPath);
+  const readable = [root, tree ?? [], gitFolders, ofTiller, resourcePaths(spec), toolchains, allowed].flat();
+  const unsafe = [realPath(spec.projectFolder), ...writable];
+  const trustedPath = splitSearchPath(HOST_PATH).filter((folder) => !isWithinAny(realPath(folder), unsafe));
   const found = await findProtections(spec, layout, findProgram(["git"], trustedPath));
   const protections = found.flatMap((protection) => applicable(protection, isWritable));
-  const sharedGitFolder =
-    layout && process.platform === "linux" && !isWritable(layout.commonDir) && layout.gitDir !== layout.commonDir
-      ? layout.commonDir
-      : null;
-  // Without this file, `git pack-refs` would move every branch into the private folder that mounts.ts puts there.
-  if (sharedGitFolder) protections.push({ path: join(sharedGitFolder, "packed-refs"), ifMissing: { content: "" } });
-  const rules = sortRules([
-    ...base,
-    ...rulesFor("readable", readable).filter(({ path }) => !isWritable(path) && inspect(path)),
-    ...protections.map(({ path }): Rule => ({ path, access: "protected" })),
-  ]);
-  return { rules, protections, sharedGitFolder, temporary: realPath(temporaryFolder(spec)), trustedPath };
+  const rules = withReadable(
+    sortRules([...base, ...protections.map(({ path }): Rule => ({ path, access: "protected" }))]),
+    readable.filter((path) => inspect(realPath(path))),
+  );
+  return {
+    rules,
+    protections,
+    repository: layout,
+    substitutes: new Map([...additions.substitutes].filter(([path]) => !isHidden(rules, path))),
+    temporary: realPath(folders.temporary),
+    privateHome: realPath(privateHome),
+    keepsHome: isForCommands,
+    gitSocketFolder: realPath(folders.tools),
+    trustedPath,
+  };
+}
+
+/** Adds a rule for each path that is still hidden, the shortest first, so that no rule is needless. */
+function withReadable(base: readonly Rule[], paths: readonly string[]): readonly Rule[] {
+  return [...new Set(paths)]
+    .sort((a, b) => a.length - b.length)
+    .reduce(
+      (rules, path) => (isHidden(rules, path) ? sortRules([...rules, { path, access: "readable" }]) : rules),
+      base,
+    );
+}
+
+/** The paths of `sandboxRead`. One that is a link is shown both under its own name and at its target. */
+function allowedReads(spec: SandboxSpec): string[] {
+  return (spec.settings.read ?? []).flatMap((path) => {
+    const real = checkedPath(spec, path, "sandboxRead");
+    return [real, join(realPath(dirname(path)), path.slice(dirname(path).length))];
+  });
+}
+
+/** Returns the real path, and throws if commands must not get it. */
+function checkedPath({ projectFolder, home, agentDir }: SandboxSpec, path: string, setting: string): string {
+  const real = realPath(path);
+  const isInProject = isWithin(real, realPath(projectFolder));
+  // Another thread can replace a folder of the project with a link to anywhere.
+  if (isWithin(path, projectFolder) && !isInProject)
+    throw new SandboxError(`${path} of ${setting} is a link that leads out of the project. List its target instead.`);
+  if (isWithinAny(real, [realPath(home.root), realPath(agentDir)]) && !isInProject)
+    throw new SandboxError(`${path} is one of tiller's or pi's own folders. Take it out of ${setting}.`);
+  return real;
 }
 
 /** The folders of `sandboxWrite`, which are created if they are missing. */
-function extraFolders({ settings, projectFolder, home, agentDir }: SandboxSpec): string[] {
-  return settings.write.map((path) => {
-    const real = realPath(path);
-    // Another thread can replace a folder of the project with a link to anywhere.
-    if (isWithin(path, projectFolder) && !isWithin(real, realPath(projectFolder)))
-      throw new SandboxError(
-        `${path} of sandboxWrite is a link that leads out of the project. List its target instead.`,
-      );
-    if (isWithinAny(real, [realPath(home.root), realPath(agentDir)]) && !isWithin(real, realPath(projectFolder)))
-      throw new SandboxError(`${path} is one of tiller's or pi's own folders. Take it out of sandboxWrite.`);
+function extraFolders(spec: SandboxSpec): string[] {
+  return spec.settings.write.map((path) => {
+    const real = checkedPath(spec, path, "sandboxWrite");
     if (inspect(real)) return real;
     if (foreignAncestorOf(real))
       throw new SandboxError(
@@ -87,7 +168,7 @@ function applicable({ path, ifMissing }: Protection, isWritable: (path: string) 
   const link = [path, ...ancestorsOf(path)].find((each) => isWritable(each) && inspect(each)?.isSymbolicLink());
   if (link !== undefined) {
     throw new SandboxError(
-      `${link} is a symbolic link, which a command could point at code of its own. Put the real file or folder there, or turn the sandbox off for this project.`,
+      `${link} is a symbolic link, which a command could point at code of its own. Put the real file or folder there.`,
     );
   }
   const real = realPath(path);

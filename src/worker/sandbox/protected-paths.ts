@@ -1,10 +1,10 @@
-/** The files in a thread's folder that git, pi or tiller would run outside the sandbox, so commands cannot change them. */
+/** The files in the project's own folder that git, pi or tiller would run outside the sandbox, so commands cannot change them. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../host/package-files.ts";
 import { type GitLayout, gitLayoutAt } from "../git/layout.ts";
 import { configuredPaths } from "./git-config.ts";
-import { entriesOf, isWithin, realPath } from "./paths.ts";
+import { entriesOf, isWithin, realPath } from "../../host/paths.ts";
 import type { SandboxSpec } from "./spec.ts";
 
 /** The search for nested repositories is bounded, so that a large folder does not delay each session. */
@@ -20,21 +20,16 @@ const folderAt = (path: string): Protection => ({ path, ifMissing: "folder" });
 const fileAt = (path: string, content = ""): Protection => ({ path, ifMissing: { content } });
 const ifPresent = (path: string): Protection => ({ path, ifMissing: "nothing" });
 
-/** The parts of a repository's git folders that a commit writes to. */
-export function writableGitFolders({ gitDir, commonDir }: GitLayout): string[] {
-  if (gitDir === commonDir) return [gitDir];
-  const shared = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"].map((name) => join(commonDir, name));
-  return [gitDir, ...shared.filter((path) => existsSync(path))];
-}
-
 /** `git` is the path of the program, or null if it is not installed. */
 export async function findProtections(
-  { root, folder, agentDir, isCheckingOut }: SandboxSpec,
+  { root, folder, agentDir, rights }: SandboxSpec,
   layout: GitLayout | null,
   git: string | null,
 ): Promise<Protection[]> {
-  const own = layout ? gitFolderProtections(layout) : [];
-  if (isCheckingOut) return own;
+  // Nothing of a worktree is ever run outside.
+  if (rights === "worktree" || rights === "read") return [];
+  const own = layout ? (rights === "edit" ? wholeGitFolder : gitFolderProtections)(layout) : [];
+  if (rights === "checkout") return own;
   const holders = findHolders(root);
   const nested = holders.filter((each) => each !== root).flatMap((each) => gitLayoutAt(each) ?? []);
   const repositories = layout ? [layout, ...nested] : nested;
@@ -42,7 +37,7 @@ export async function findProtections(
   const piFolders = [folder, ...holders].map((each) => join(each, ".pi"));
   return [
     ...own,
-    ...nested.flatMap(gitFolderProtections),
+    ...nested.flatMap(wholeGitFolder),
     ...configured.flat(),
     ...(layout?.root === folder ? [] : [folderAt(join(folder, ".git"))]),
     folderAt(join(folder, ".pi")),
@@ -58,6 +53,12 @@ export async function findProtections(
   ];
 }
 
+/** A folder stays protected while the user's git replaces the files in it, which a single file would not. */
+function wholeGitFolder({ root, gitDir }: GitLayout): Protection[] {
+  return [join(root, ".git"), gitDir].map(ifPresent);
+}
+
+/** For Commit and Merge, whose hooks may run what a command has written. */
 function gitFolderProtections({ root, gitDir, commonDir }: GitLayout): Protection[] {
   const entry = join(root, ".git");
   // git opens two reference tables if it finds a `commondir` file, so a placeholder would disturb the user's own git.
@@ -73,8 +74,19 @@ function gitFolderProtections({ root, gitDir, commonDir }: GitLayout): Protectio
     fileAt(join(gitDir, "config.worktree")),
     // The git folders of submodules and of other worktrees have hooks and configuration of their own.
     folderAt(join(gitDir, "modules")),
-    gitDir === commonDir ? folderAt(join(gitDir, "worktrees")) : ifPresent(join(gitDir, "gitdir")),
+    folderAt(join(commonDir, "worktrees")),
+    ...(gitDir === commonDir
+      ? []
+      : [
+          ifPresent(join(gitDir, "gitdir")),
+          folderAt(join(commonDir, "modules")),
+          ...mainWorktreeProtections(commonDir),
+        ]),
   ];
+}
+
+function mainWorktreeProtections(commonDir: string): Protection[] {
+  return [fileAt(join(commonDir, "commondir"), "./\n"), fileAt(join(commonDir, "config.worktree"))];
 }
 
 async function configuredProtections(layout: GitLayout, git: string | null): Promise<Protection[]> {

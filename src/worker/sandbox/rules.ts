@@ -1,11 +1,12 @@
 /** A sandbox's rules for files. The rule with the longest path decides, and a path under no rule is readable. */
-import { ancestorsOf, isWithin } from "./paths.ts";
+import { ancestorsOf, isWithin } from "../../host/paths.ts";
 
 /** If two rules have the same path, the one whose access comes later here decides. */
 const ACCESSES = ["shared", "readable", "writable", "protected", "secret"] as const;
 
 /**
- * - `shared`: a folder such as /tmp, whose content is hidden because it belongs to other programs.
+ * - `shared`: a folder that is hidden because it belongs to others: /tmp, the user's home folder, or another project.
+ * - `secret`: hidden because it may hold credentials. It stays hidden inside a folder that is made readable.
  * - `protected`: read-only, in a folder that is writable.
  */
 export type Access = (typeof ACCESSES)[number];
@@ -34,6 +35,10 @@ export function sortRules(rules: readonly Rule[]): Rule[] {
 /** `rules` must be sorted. */
 export function accessTo(rules: readonly Rule[], path: string): Access {
   return rules.findLast((rule) => isWithin(path, rule.path))?.access ?? "readable";
+}
+
+export function isHidden(rules: readonly Rule[], path: string): boolean {
+  return ["secret", "shared"].includes(accessTo(rules, path));
 }
 
 /**

@@ -1,22 +1,38 @@
 /** A thread's sandbox. It lives as long as the session, and is started again if it ends. */
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { WorkspaceRecord } from "../../host/workspace-records.ts";
-import type { GitSandbox } from "../git/confinement.ts";
+import { isWithin, realPath } from "../../host/paths.ts";
+import { loopbackPorts } from "../../host/sandbox-hosts.ts";
+import type { Decision, Question } from "../../protocol/dialogs.ts";
+import { type GitSandbox, withGitIn } from "../git/confinement.ts";
+import type { GitLayout } from "../git/layout.ts";
+import { HOST_PATH } from "../git/program.ts";
+import { git, splitNul } from "../git/run.ts";
+import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/thread-repository.ts";
 import type { AgentClient, OutputListener } from "./agent-client.ts";
+import { Allowances } from "./allowances.ts";
 import { type Environment, withoutSecrets } from "./environment.ts";
+import { GitTools } from "./git-tools.ts";
 import { Grants } from "./grants.ts";
-import { type AskAboutHost, NetworkGate } from "./network-gate.ts";
-import { accessTo, type Rule } from "./rules.ts";
-import type { PrivateFolders, SandboxSpec } from "./spec.ts";
-import { type RunningSandbox, startSandbox, type Warn } from "./start.ts";
+import { NetworkGate } from "./network-gate.ts";
+import { isHidden, type Rule } from "./rules.ts";
+import { type PrivateFolders, sandboxFolders, type SandboxSpec } from "./spec.ts";
+import { type RunningSandbox, startSandbox } from "./start.ts";
+import { SandboxWatch, type Warn } from "./watch.ts";
 
 /** A command can freeze the agent, and `/ps` must still answer. */
 const OUTPUT_TIMEOUT_MS = 500;
+/** The cause of a restart that ended nothing, so that nobody needs to hear of it. */
+const QUIET_RESTART = "its rules changed";
+/** Where tiller's git writes objects if the repository's git folder is read-only. It is in the temporary folder. */
+const OBJECTS_FOLDER = "tiller-objects";
 
 export interface RunOptions {
   readonly cwd: string;
   /** The environment that the command would have outside. What looks like a secret is left out. */
   readonly env?: NodeJS.ProcessEnv | undefined;
+  /** The command is tiller's git, which may write objects although the repository's git folder is read-only. */
+  readonly writesObjects?: boolean;
   /** Variables of tiller's own, which are passed as they are. */
   readonly ownEnv?: Environment;
   readonly input?: string | undefined;
@@ -26,41 +42,107 @@ export interface RunOptions {
   readonly onOutput: OutputListener;
 }
 
-/** Returns null if the thread's project has no sandbox. Without `ask`, only the allowed hosts can be reached. */
+/** Resolves to null if nobody answered. `signal` withdraws the question. */
+export type AskOwner = (question: Question, signal?: AbortSignal) => Promise<Decision | null>;
+
+/** What all sandboxes of one thread have in common. */
+interface Shared {
+  readonly grants: Grants;
+  readonly allowances: Allowances;
+  readonly gate: NetworkGate;
+  readonly gitTools: GitTools;
+}
+
+interface Instance extends RunningSandbox {
+  readonly watch: SandboxWatch;
+  /** Identifies the folders and the credentials that the owner had allowed when it started. */
+  readonly allowed: string;
+}
+
+/**
+ * Returns null if the thread's project has no sandbox. Without `ask`, only the allowed hosts can be reached. A worktree
+ * must have its git folder by now.
+ */
 export function sandboxFor(
-  { home, agentDir }: PrivateFolders,
-  threadId: string,
-  { project, folder, worktree }: WorkspaceRecord,
-  ask?: AskAboutHost,
+  { home, agentDir, projects }: PrivateFolders,
+  place: ThreadPlace,
+  ask: AskOwner = () => Promise.resolve(null),
+  name: string = place.threadId,
 ): Sandbox | null {
+  const { project, folder } = place.record;
   if (!project.sandbox) return null;
-  const place = { projectFolder: project.folder, root: worktree?.path ?? folder, folder };
-  return new Sandbox({ home, agentDir, threadId, ...place, settings: project.sandbox, isCheckingOut: false }, ask);
+  const repository = repositoryOf(place);
+  const spec: SandboxSpec = {
+    home,
+    agentDir,
+    projects,
+    threadId: name,
+    projectFolder: project.folder,
+    settings: project.sandbox,
+    root: repository?.path ?? folder,
+    folder,
+    rights: repository ? "worktree" : "edit",
+    isForCommands: true,
+    alsoReadable: repository ? [repository.store.folder, repository.sharedFolder] : [],
+  };
+  return new Sandbox(spec, { ask, repository });
 }
 
 export class Sandbox implements GitSandbox {
   readonly spec: SandboxSpec;
-  readonly grants: Grants;
-  readonly gate: NetworkGate;
   /** Is called when a change from outside has ended processes in the sandbox. */
   onWarning: Warn = () => {};
-  readonly #ask: AskAboutHost;
-  #starting: Promise<RunningSandbox> | null = null;
-  #running: RunningSandbox | null = null;
+  readonly #shared: Shared;
+  readonly #instances = new Set<Instance>();
+  readonly #revealed = new Set<string>();
+  #starting: Promise<Instance> | null = null;
+  #running: Instance | null = null;
   #restartNote: string | null = null;
   #companion: Sandbox | null = null;
   #isClosed = false;
 
-  constructor(spec: SandboxSpec, ask: AskAboutHost = () => Promise.resolve(null)) {
+  constructor(
+    spec: SandboxSpec,
+    from: Shared | { readonly ask: AskOwner; readonly repository: ThreadRepository | null },
+  ) {
     this.spec = spec;
-    this.#ask = ask;
-    this.grants = new Grants(spec.home, spec.projectFolder);
-    this.gate = new NetworkGate(spec.settings.hosts, this.grants, ask);
+    if ("grants" in from) {
+      this.#shared = from;
+      return;
+    }
+    const { ask, repository } = from;
+    const { home, projectFolder, settings } = spec;
+    const grants = new Grants(home, projectFolder);
+    const confirmPush = async (question: Question, signal: AbortSignal): Promise<boolean> =>
+      (await ask(question, signal))?.button === "yes";
+    this.#shared = {
+      grants,
+      allowances: new Allowances(grants, projectFolder),
+      gate: new NetworkGate(settings.hosts, grants, (host) => ask({ kind: "host", host })),
+      gitTools: new GitTools(spec, this, { projectFolder, repository, confirmPush }),
+    };
+  }
+
+  get grants(): Grants {
+    return this.#shared.grants;
+  }
+
+  get allowances(): Allowances {
+    return this.#shared.allowances;
+  }
+
+  get gate(): NetworkGate {
+    return this.#shared.gate;
   }
 
   /** The rules of the latest start. */
   get rules(): readonly Rule[] {
     return this.#running?.policy.rules ?? [];
+  }
+
+  /** The PATH for programs outside the sandbox. With it, `git` runs inside whenever it is used in the thread's folder. */
+  get outsidePath(): string {
+    return `${sandboxFolders(this.spec).outside}:${HOST_PATH}`;
   }
 
   /** Starts the sandbox unless it is running. Throws a SandboxError if it cannot. */
@@ -71,17 +153,37 @@ export class Sandbox implements GitSandbox {
   /** Resolves to the exit code. */
   async run(program: string, args: readonly string[], options: RunOptions): Promise<number> {
     const { cwd, env = process.env, ownEnv, input = null, signal, stopSignal = "SIGKILL", onOutput } = options;
-    const { agent, variables } = await this.#ensureRunning();
+    const { programs } = await this.#shared.gitTools.prepare();
+    const running = await this.#ensureRunning();
+    const { agent, variables } = running;
+    const objects = options.writesObjects ? this.#objectVariables(running) : {};
+    // git accepts only a folder that exists, and a command may have emptied the temporary folder.
+    if (objects.GIT_OBJECT_DIRECTORY) await agent.call("makeFolder", objects.GIT_OBJECT_DIRECTORY);
     // npm reads its variables in either case, so an inherited one could override the sandbox's.
     const inherited = Object.entries(withoutSecrets(env)).filter(([name]) => !(name.toLowerCase() in variables));
-    const command = { program, args, cwd, input, env: { ...Object.fromEntries(inherited), ...variables, ...ownEnv } };
-    return agent.run(command, onOutput, signal, stopSignal);
+    const allowed = this.allowances
+      .list("variable")
+      .flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]]));
+    const folders = (env.PATH ?? HOST_PATH).split(":").filter((folder) => folder !== sandboxFolders(this.spec).outside);
+    const PATH = [programs, ...folders].join(":");
+    const full = { ...Object.fromEntries([...inherited, ...allowed]), ...variables, PATH, ...objects, ...ownEnv };
+    return agent.run({ program, args, cwd, input, env: full }, onOutput, signal, stopSignal);
   }
 
-  /** Returns those of the paths that commands cannot change. */
-  async findUnwritable(paths: readonly string[]): Promise<string[]> {
-    const { policy } = await this.#ensureRunning();
-    return paths.filter((path) => accessTo(policy.rules, path) !== "writable");
+  /** Makes these paths readable from the next command on, unless they are in a credential store. */
+  reveal(paths: readonly string[]): void {
+    for (const path of paths) if (isHidden(this.rules, realPath(path))) this.#revealed.add(path);
+  }
+
+  /** Resolves to the ports among those allowed that commands cannot reach at `localhost`. */
+  async forwardAllowedPorts(): Promise<number[]> {
+    return this.#forwardPorts(await this.#ensureRunning());
+  }
+
+  /** "Allow once" and "Deny" hold for one run. A background process must not keep a folder for longer. */
+  forgetAnswers(): void {
+    this.gate.forgetAnswers();
+    if (this.allowances.forgetOnce()) this.#running?.agent.kill("a folder was allowed for one run only");
   }
 
   /** `pid` is as the sandbox sees it. */
@@ -99,37 +201,117 @@ export class Sandbox implements GitSandbox {
 
   /** Runs `use` with a second sandbox of the same thread, which ends afterwards. */
   async withVariant<T>(changes: Partial<SandboxSpec>, use: (sandbox: Sandbox) => Promise<T>): Promise<T> {
-    const variant = new Sandbox({ ...this.spec, ...changes }, this.#ask);
+    const variant = this.#createVariant(changes);
     return use(variant).finally(() => variant.close());
   }
 
   /** Like `withVariant`, for a second sandbox that is used often. It ends with this one. */
   companion(changes: Partial<SandboxSpec>): Sandbox {
-    return (this.#companion ??= new Sandbox({ ...this.spec, ...changes }));
+    return (this.#companion ??= this.#createVariant(changes));
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
     await this.#companion?.close();
     await this.#starting?.catch(() => {});
-    this.#running?.agent.kill("its session was closed");
-    await this.#running?.ended;
+    for (const { agent } of this.#instances) agent.kill("its session was closed");
+    await Promise.all([...this.#instances].map(({ watch }) => watch.done));
+    if (this.spec.isForCommands) this.#shared.gitTools.close();
   }
 
-  #ensureRunning(): Promise<RunningSandbox> {
+  #objectVariables({ policy, launch }: RunningSandbox): Environment {
+    if (!policy.repository || !["edit", "read"].includes(this.spec.rights)) return {};
+    return {
+      GIT_OBJECT_DIRECTORY: join(launch.temporary, OBJECTS_FOLDER),
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(policy.repository.commonDir, "objects")),
+    };
+  }
+
+  #createVariant(changes: Partial<SandboxSpec>): Sandbox {
+    return new Sandbox({ ...this.spec, ...changes, isForCommands: false }, this.#shared);
+  }
+
+  /** Only a restart can change a sandbox's folders. */
+  #describeAllowed(): string {
+    const { allowances } = this;
+    return JSON.stringify([
+      allowances.list("read"),
+      allowances.list("write"),
+      allowances.registries,
+      [...this.#revealed],
+    ]);
+  }
+
+  /** With `mustBeCurrent`, a sandbox that lacks a folder which is now allowed is restarted, even if it runs something. */
+  async applyAllowances(mustBeCurrent: boolean): Promise<void> {
+    const last = this.#running;
+    if (!last || last.allowed === this.#describeAllowed() || !(mustBeCurrent || last.agent.isIdle)) return;
+    last.agent.kill(last.agent.isIdle ? QUIET_RESTART : "the owner allowed it more");
+    await this.#ensureRunning();
+  }
+
+  #ensureRunning(): Promise<Instance> {
     if (this.#isClosed) return Promise.reject(new Error("The sandbox has ended with its session."));
     if (this.#starting) return this.#starting;
     const last = this.#running;
-    if (last?.agent.endCause === null) last.verify();
-    if (last?.agent.endCause === null) return Promise.resolve(last);
+    last?.watch.check();
+    if (last?.agent.endCause === null && last.watch.retiredBecause === null) return Promise.resolve(last);
     return (this.#starting = this.#start(last).finally(() => (this.#starting = null)));
   }
 
-  async #start(last: RunningSandbox | null): Promise<RunningSandbox> {
-    if (last) {
-      this.#restartNote = `The sandbox was restarted because ${last.agent.endCause}. Any background processes have ended.`;
-      await last.ended;
+  async #start(last: Instance | null): Promise<Instance> {
+    if (last) await this.#noteRestart(last);
+    const { spec, allowances, gate } = this;
+    const [read, write] = [
+      [...(spec.settings.read ?? []), ...allowances.list("read")],
+      [...spec.settings.write, ...allowances.list("write")],
+    ];
+    const allowed = this.#describeAllowed();
+    const running = await startSandbox({
+      spec: { ...spec, settings: { ...spec.settings, read, write } },
+      gate,
+      git: await this.#shared.gitTools.prepare(),
+      readable: [...this.#revealed],
+      registries: allowances.registries,
+    });
+    const watch = new SandboxWatch(
+      running,
+      (...args) => this.#listUncommitted(...args),
+      (cause) => this.onWarning(cause),
+    );
+    const instance = { ...running, watch, allowed };
+    this.#instances.add(instance);
+    void watch.done.then(() => this.#instances.delete(instance));
+    await this.#forwardPorts(instance);
+    return (this.#running = instance);
+  }
+
+  /** Notes what the model should know about the last sandbox, and waits for it to end unless it still runs something. */
+  async #noteRestart({ agent, watch }: Instance): Promise<void> {
+    if (agent.endCause === null && !agent.isIdle) {
+      this.#restartNote = `Commands now run in a new sandbox, because ${watch.retiredBecause}. Earlier background processes go on, but cannot be reached from it.`;
+      return;
     }
-    return (this.#running = await startSandbox(this.spec, this.gate, (cause) => this.onWarning(cause)));
+    agent.kill(QUIET_RESTART);
+    if (![QUIET_RESTART, watch.retiredBecause].includes(agent.endCause))
+      this.#restartNote = `The sandbox was restarted because ${agent.endCause}. Any background processes have ended.`;
+    await watch.done;
+  }
+
+  async #forwardPorts({ launch, network }: RunningSandbox): Promise<number[]> {
+    const allowed = (): number[] => (launch.hasOwnNetwork ? loopbackPorts(this.gate.allowed) : []);
+    const failed: number[] = [];
+    for (const port of allowed())
+      if (!(await network.forwardPort(port, () => allowed().includes(port)))) failed.push(port);
+    return failed;
+  }
+
+  /** A command may have taken over this sandbox's agent, so git runs in another. */
+  #listUncommitted({ root }: GitLayout, paths: readonly string[]): Promise<string[]> {
+    return this.withVariant({ root, folder: root, rights: "read" }, async (variant) => {
+      const args = ["ls-files", "-z", "--modified", "--others", "--", ...paths.filter((path) => isWithin(path, root))];
+      const listed = await withGitIn(variant, () => git(root, args, { env: { GIT_LITERAL_PATHSPECS: "1" } }));
+      return splitNul(listed).map((path) => join(root, path.replace(/\/$/, "")));
+    });
   }
 }

@@ -9,7 +9,7 @@ import type {
   FsWriteRestrictionConfig,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-schemas.js";
 import type { Launch } from "./launch.ts";
-import { ancestorsOf, inspect, isWithin, isWithinAny } from "./paths.ts";
+import { ancestorsOf, inspect, isWithin, isWithinAny } from "../../host/paths.ts";
 import type { Policy } from "./policy.ts";
 import { type Access, accessTo, pathsWith, type Rule } from "./rules.ts";
 import { SandboxError } from "./spec.ts";

@@ -1,25 +1,33 @@
 /** What a sandbox is made for, and where it keeps its own files in the home. */
 import { join } from "node:path";
 import { type Home, nameFor } from "../../host/home.ts";
-import type { SandboxSettings } from "../../host/project.ts";
+import type { Project, SandboxSettings } from "../../host/project.ts";
+import type { FolderRights } from "../git/confinement.ts";
 
-/** Where a machine keeps what commands must not read. */
+/** What a machine has that commands must not read. */
 export interface PrivateFolders {
   readonly home: Home;
   /** pi's own folder. */
   readonly agentDir: string;
+  /** All projects that the machine serves. */
+  readonly projects?: readonly Project[] | undefined;
+  /** The model is the playground's script, so nobody has to agree before it runs without a sandbox. */
+  readonly isScripted?: boolean | undefined;
 }
 
 export interface SandboxSpec extends PrivateFolders {
   readonly threadId: string;
   readonly projectFolder: string;
   readonly settings: SandboxSettings;
-  /** The folder that commands may change: the thread's worktree, or else the project's folder. */
+  /** The folder that the sandbox is for: the thread's worktree, or else the project's folder. */
   readonly root: string;
   /** pi's working directory, which is `root` or a folder in it. */
   readonly folder: string;
-  /** While git fills a worktree, it must be able to write `.pi` and tracked hooks too. */
-  readonly isCheckingOut: boolean;
+  readonly rights: FolderRights;
+  /** The model's commands run in it. Any other sandbox runs only git, and must not see what they have put in their home. */
+  readonly isForCommands: boolean;
+  /** Folders of the home that the worktree needs. */
+  readonly alsoReadable: readonly string[];
   /** A folder of the home that tiller's own git writes to. A sandbox that has one runs no command of the model's. */
   readonly alsoWritable?: string;
 }
@@ -29,8 +37,28 @@ export class SandboxError extends Error {}
 
 type ThreadKey = Pick<SandboxSpec, "home" | "threadId">;
 
-export function temporaryFolder({ home, threadId }: ThreadKey): string {
-  return join(home.sandboxes, threadId);
+export type SandboxFolders = {
+  /** Is `/tmp` in the sandbox. */
+  readonly temporary: string;
+  /** Takes the place of the user's home folder. */
+  readonly privateHome: string;
+  /** The home folder of the sandboxes that run only git, where the system cannot give each an empty one. */
+  readonly gitHome: string;
+  /** Has the programs and the settings that tiller gives to commands, which can only read it. */
+  readonly tools: string;
+  /** Has the `git` for programs outside the sandbox, and is hidden from commands. */
+  readonly outside: string;
+};
+
+export function sandboxFolders({ home, threadId }: ThreadKey): SandboxFolders {
+  const temporary = join(home.sandboxes, threadId);
+  return {
+    temporary,
+    privateHome: `${temporary}.home`,
+    gitHome: `${temporary}.git-home`,
+    tools: `${temporary}.tools`,
+    outside: `${temporary}.outside`,
+  };
 }
 
 /** Commands can read this folder, but not change it. It holds the thread's attachments and long outputs. */

@@ -3,10 +3,13 @@
  * what each message led to, and in the record which uncommitted files are the thread's.
  */
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import type { Home } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { describeError } from "../../protocol/text.ts";
-import { findGitLayout } from "../git/layout.ts";
+import { isWithin, realPath } from "../../host/paths.ts";
+import { currentSandbox } from "../git/confinement.ts";
+import { workingTreeOf } from "../git/thread-repository.ts";
 import { runProgram } from "../git/program.ts";
 import { displayPath } from "../git/quoted-paths.ts";
 import { listUpdates, type Span } from "../git/restore-plan.ts";
@@ -63,8 +66,9 @@ export class ChangeTracker {
   /** Null outside a git repository, where there are no snapshots. */
   get repository(): SnapshotRepository | null {
     const { home, record } = this.#workspace;
-    const root = findGitLayout(record.folder)?.root;
-    return root === undefined || !existsSync(record.folder)
+    const root = workingTreeOf(record);
+    // A sandbox cannot show a repository whose working tree is the user's home folder.
+    return root === null || !existsSync(record.folder) || (currentSandbox() && isWithin(realPath(homedir()), root))
       ? null
       : new SnapshotRepository(home, record.project.folder, root);
   }

@@ -1,20 +1,35 @@
 /** Lists the files of a thread's folder, for `/file`. */
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import type { Home } from "../../host/home.ts";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { withGitIn } from "../git/confinement.ts";
 import { findGitLayout } from "../git/layout.ts";
-import { git, splitNul } from "../git/run.ts";
+import { gitOutside } from "../git/outside.ts";
+import { splitNul } from "../git/run.ts";
+import { SnapshotRepository } from "../git/snapshot-repository.ts";
 
 const FILES_LIMIT = 20_000;
 
-/** Paths are relative to the folder. In a repository, ignored files are left out. */
-export async function listFolderFiles(folder: string): Promise<string[]> {
-  const layout = findGitLayout(folder);
-  if (!layout) return walk(folder);
-  // This may run outside the thread's sandbox. Naming the repository keeps git from using one that a command has written.
-  const env = { GIT_DIR: layout.gitDir, GIT_WORK_TREE: layout.root };
-  const args = ["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"];
-  return splitNul(await withGitIn(null, () => git(folder, args, { env }))).slice(0, FILES_LIMIT);
+/** Paths are relative to the folder. In a repository, ignored files are left out. It needs no sandbox. */
+export async function listFolderFiles(
+  home: Home,
+  { folder, worktree, project }: Pick<WorkspaceRecord, "folder" | "worktree" | "project">,
+): Promise<string[]> {
+  const args = ["ls-files", "-z", "--others", "--exclude-standard"];
+  const root = worktree?.path ?? findGitLayout(folder)?.root;
+  if (root === undefined) return walk(folder);
+  const prefix = relative(root, folder);
+  const options = { env: { GIT_LITERAL_PATHSPECS: "1" } };
+  // Commands can write a worktree's own configuration. The snapshots' repository is tiller's, and its index here is empty.
+  const output = worktree
+    ? await withGitIn(null, () =>
+        new SnapshotRepository(home, project.folder, root).git([...args, "--", prefix || "."], options),
+      )
+    : await gitOutside(folder, [...args, "--cached", "--", prefix || "."], options);
+  return splitNul(output)
+    .slice(0, FILES_LIMIT)
+    .map((path) => (prefix ? path.slice(prefix.length + 1) : path));
 }
 
 /** The files nearest to the top come first, so they are listed even if the folder has more than the limit. */

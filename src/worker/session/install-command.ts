@@ -28,3 +28,9 @@ export function installCommandFor(hasFile: (name: string) => boolean): string | 
   const commands = ECOSYSTEMS.flatMap((rows) => rows.find(([, ...files]) => files.every(hasFile))?.[0] ?? []);
   return commands.length > 0 ? commands.join(" && ") : null;
 }
+
+/** Whether a change of this file can change what an install does. */
+export function isInstallInput(path: string): boolean {
+  const name = path.slice(path.lastIndexOf("/") + 1);
+  return ECOSYSTEMS.flat().some(([, ...files]) => files.includes(name));
+}

@@ -21,6 +21,8 @@ export interface MachineConfig {
   readonly fileOrigins: readonly string[];
   /** `TILLER_TIME_ZONE`, if it is set. */
   readonly timeZone?: string | undefined;
+  /** The model is the playground's script. */
+  readonly isScripted: boolean;
   /** The paths of the files that hold credentials. */
   readonly secretFiles: readonly string[];
   /** The URL of a module to load: see pi/plugin.ts. */
@@ -93,6 +95,8 @@ export type SessionMessage =
   /** pi is loaded. */
   | { readonly type: "loaded" }
   | { readonly type: "pong" }
+  /** A run that nobody attends has ended, and all about it is reported. Its worktree may be needed no more. */
+  | { readonly type: "unattended-ended" }
   | { readonly type: "folder"; readonly folder: string }
   /** A session was opened with a model of this API, such as "openai-responses". */
   | { readonly type: "model-api"; readonly api: string }

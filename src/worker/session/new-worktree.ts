@@ -1,54 +1,112 @@
 /** Creates a thread's worktree, with the files that it needs before pi can open a session in it. */
-import type { Worktree } from "../../host/workspace-records.ts";
+import { join } from "node:path";
+import { inspect, stampOf } from "../../host/paths.ts";
+import { FILES_LISTED } from "../../protocol/fields.ts";
+import type { InfoEvent } from "../../protocol/events.ts";
 import { describeError } from "../../protocol/text.ts";
 import { fetchBase, findBaseWarnings } from "../git/base.ts";
-import { withRepositoryLock } from "../git/repository-lock.ts";
+import { tryGitOutside } from "../git/outside.ts";
 import { applyChange, writeChange } from "../git/restore.ts";
 import { listUpdates } from "../git/restore-plan.ts";
 import { takeSnapshot } from "../git/snapshots.ts";
-import { ensureWorktree, isWorktreeComplete } from "../git/worktree.ts";
-import { copyIncludedFiles } from "../git/worktree-includes.ts";
+import type { ThreadRepository } from "../git/thread-repository.ts";
+import { addSetupFiles, trackSetupFiles } from "../git/untracked-files.ts";
+import { checkOutWorktree, isWorktreeComplete, markComplete, planWorktree, prepareGitFolder } from "../git/worktree.ts";
+import { copyIgnoredFiles, findIgnoredFiles } from "../git/worktree-includes.ts";
+import { Grants } from "../sandbox/grants.ts";
 import type { ChangeTracker, TrackedWorkspace } from "./change-tracker.ts";
 
-export async function prepareWorktree(
-  workspace: TrackedWorkspace & { readonly changes: ChangeTracker },
-  planned: Worktree,
-  warn: (cause: string) => void,
+type Warn = (cause: string) => void;
+
+interface OpeningWorkspace extends TrackedWorkspace {
+  readonly changes: ChangeTracker;
+  readonly inform: (event: InfoEvent) => void;
+}
+
+/** The first half, which runs nothing of the project's, and comes before the sandbox starts. */
+export async function placeWorktree(
+  workspace: TrackedWorkspace,
+  repository: ThreadRepository,
+  warn: Warn,
 ): Promise<void> {
-  const { folder: projectFolder, base: usualBase } = workspace.record.project;
-  let worktree = planned;
-  if (!isWorktreeComplete(planned)) {
+  const { worktree, projectFolder, baseRef } = repository;
+  if (!isWorktreeComplete(worktree)) {
     // Nothing is stored until the base is known to exist, so that a thread with a mistyped one can be started again.
-    const mustFetch = planned.fetchesBase && planned.start === "";
-    const start =
-      mustFetch && (await withRepositoryLock(projectFolder, () => fetchBase(projectFolder, planned.base, warn)));
-    worktree = { ...planned, ...start, setup: "pending" };
-    workspace.update({ worktree });
+    let start = {};
+    if (worktree.start === "" && worktree.fetchesBase) start = await fetchBase(repository, warn);
+    else if (
+      worktree.start === "" &&
+      (await tryGitOutside(projectFolder, ["rev-parse", "--verify", baseRef])) === null
+    ) {
+      const now = planWorktree(workspace.home, workspace.threadId, projectFolder)?.worktree;
+      if (now) warn(`The base branch ${worktree.base} is gone, so this thread goes on from ${now.startedFrom}.`);
+      start = { ...now, branch: worktree.branch };
+    }
+    workspace.update({ worktree: { ...worktree, ...start, setup: "pending" } });
   }
-  await ensureWorktree(workspace.record);
-  const isChosen =
-    planned.tree !== null || planned.snapshot !== undefined || (planned.fetchesBase && planned.base === usualBase);
-  // This asks the remote, which must not delay the first message.
-  if (worktree.start && !isChosen)
-    void findBaseWarnings(projectFolder, worktree).then(
-      (warnings) => warnings.forEach(warn),
-      () => {},
+  await prepareGitFolder(repository);
+}
+
+/** The second half, which runs git in the sandbox. */
+export async function fillWorktree(
+  workspace: OpeningWorkspace,
+  repository: ThreadRepository,
+  warn: Warn,
+): Promise<void> {
+  const { worktree, projectFolder } = repository;
+  const isNew = !isWorktreeComplete(worktree);
+  await checkOutWorktree(repository, workspace.record.folder);
+  if (isNew) {
+    const isFork = worktree.tree !== null || worktree.snapshot !== undefined;
+    // This asks the remote, which must not delay the first message.
+    if (worktree.start && !isFork && !(worktree.fetchesBase && worktree.base === workspace.record.project.base))
+      void findBaseWarnings(projectFolder, worktree).then(
+        (warnings) => warnings.forEach(warn),
+        () => {},
+      );
+    await restoreSnapshot(workspace, worktree.snapshot);
+    // What the checkout's hooks and the copies add is part of the setup. A fork's uncommitted files are its own work.
+    const recordFiles = await trackSetupFiles(repository, isFork ? undefined : new Map());
+    await copyOrOfferFiles(workspace, repository, warn).catch((error: unknown) =>
+      warn(`The project's ignored files could not all be copied into the worktree: ${describeError(error)}`),
     );
-  const { repository } = workspace.changes;
-  if (worktree.snapshot && repository) {
-    const updates = await listUpdates(
-      repository,
-      (await takeSnapshot(repository, false)).snapshot.tree,
-      worktree.snapshot,
-    );
-    await applyChange(repository, await writeChange(repository, updates));
-  }
-  if (worktree.setup === "pending") {
-    const warning = await copyIncludedFiles(projectFolder, worktree.path).catch(
-      (error: unknown) => `The files that .worktreeinclude names could not all be copied: ${describeError(error)}`,
-    );
-    if (warning !== null) warn(warning);
+    await recordFiles();
+    markComplete(repository);
   }
   // The worktree is only created again after it was merged and removed, and must then start at the base's new tip.
   if (worktree.start) workspace.update({ worktree: { ...worktree, start: "", tree: null, snapshot: undefined } });
+}
+
+async function restoreSnapshot(
+  { changes: { repository } }: OpeningWorkspace,
+  snapshot: string | undefined,
+): Promise<void> {
+  if (!snapshot || !repository) return;
+  const updates = await listUpdates(repository, (await takeSnapshot(repository, false)).snapshot.tree, snapshot);
+  await applyChange(repository, await writeChange(repository, updates));
+}
+
+async function copyOrOfferFiles(
+  { home, inform }: OpeningWorkspace,
+  repository: ThreadRepository,
+  warn: Warn,
+): Promise<void> {
+  const { kind, paths } = await findIgnoredFiles(repository);
+  const grants = new Grants(home, repository.projectFolder);
+  const answer = grants.list("env-files").at(-1);
+  if (kind === "included" || answer === "copy") await copyIgnoredFiles(repository, paths, warn);
+  else if (answer === undefined && paths.length > 0) {
+    grants.add("env-files", "asked");
+    inform({ kind: "env-files", files: paths.slice(0, FILES_LISTED), fileCount: paths.length });
+  }
+}
+
+/** Copies the env files into a worktree that is already in use. Returns how many it lacked. */
+export async function copyEnvFiles(repository: ThreadRepository, warn: Warn): Promise<number> {
+  const copied = await copyIgnoredFiles(repository, (await findIgnoredFiles(repository)).paths, warn);
+  addSetupFiles(
+    repository,
+    copied.map((path) => [path, stampOf(inspect(join(repository.path, path)))] as const),
+  );
+  return copied.length;
 }

@@ -13,7 +13,7 @@ export type DialogResolver = (decision: Decision | null) => void;
 /** A `submit` frame whose job, if it has one, is one that this release knows. */
 export type Submission = Omit<Submit, "job"> & { readonly job: Job | null };
 
-export type PromptSettings = Pick<Submission, "isInvocation" | "model" | "budget">;
+export type PromptSettings = Pick<Submission, "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard">;
 
 export interface JobOutput {
   readonly name: JobName;

@@ -3,11 +3,17 @@ import { existsSync } from "node:fs";
 import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import { type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
+import type { InfoEvent } from "../../protocol/events.ts";
 import type { ThreadSetup } from "../../protocol/frames.ts";
+import { confineGit } from "../git/confinement.ts";
+import { repositoryOf } from "../git/thread-repository.ts";
 import { planWorktree } from "../git/worktree.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import { openSandbox } from "../sandbox/open.ts";
+import type { AskOwner, Sandbox } from "../sandbox/sandbox.ts";
+import type { PrivateFolders } from "../sandbox/spec.ts";
 import { ChangeTracker } from "./change-tracker.ts";
-import { prepareWorktree } from "./new-worktree.ts";
+import { fillWorktree, placeWorktree } from "./new-worktree.ts";
+import { WorktreeUpkeep } from "./worktree-upkeep.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -32,20 +38,22 @@ export function findProject(projects: readonly Project[], name: string | null): 
   return project;
 }
 
-/** `isWorktreeUnavailable` is true if the thread should have a worktree, but git cannot create one. */
+/** `isWorktreeUnavailable` is true if the message or a setting asks for a worktree, but git cannot create one. */
 export function newRecord(
   home: Home,
   threadId: string,
   project: Project,
-  { title, worktree }: ThreadSetup,
+  { title, worktree, defaultsToProjectFolder }: ThreadSetup,
   base?: string,
 ): { record: WorkspaceRecord; isWorktreeUnavailable: boolean } {
-  const wantsWorktree = base !== undefined || (worktree ?? project.worktree);
+  const isByDefault = base === undefined && worktree === null && project.isWorktreeDefault === true;
+  const wantsWorktree =
+    base !== undefined || (worktree ?? (project.worktree && !(isByDefault && defaultsToProjectFolder)));
   const location = wantsWorktree ? planWorktree(home, threadId, project.folder, base ?? project.base) : null;
   if (base !== undefined && !location)
     throw new Error("the project is not a git repository with a commit, so it has no base.");
   const record = { ...NEW_RECORD, title, project, ...(location ?? { folder: project.folder, worktree: null }) };
-  return { record, isWorktreeUnavailable: wantsWorktree && !location };
+  return { record, isWorktreeUnavailable: wantsWorktree && !location && !isByDefault };
 }
 
 /**
@@ -54,8 +62,8 @@ export function newRecord(
  */
 export function withCurrentSettings(record: WorkspaceRecord, projects: readonly Project[]): WorkspaceRecord {
   const served = projects.find(({ folder }) => folder === record.project.folder);
-  const hosts = projects.find(({ sandbox }) => sandbox)?.sandbox?.hosts;
-  const sandbox = record.project.sandbox ?? (hosts && { hosts, write: [] });
+  const { read: _, ...usual } = projects.find(({ sandbox }) => sandbox)?.sandbox ?? {};
+  const sandbox = record.project.sandbox ?? ("hosts" in usual ? { ...usual, write: [] } : undefined);
   return { ...record, project: served ?? { ...record.project, sandbox } };
 }
 
@@ -63,20 +71,33 @@ function folderIsGone(folder: string): string {
   return `its folder ${folder} is gone. Put it back, or use /clear to start afresh.`;
 }
 
+export interface OpenOptions {
+  readonly folders: PrivateFolders;
+  /** Without it, nothing that needs the owner's answer happens. */
+  readonly ask?: AskOwner;
+  readonly inform: (event: InfoEvent) => void;
+}
+
 export class Workspace {
   readonly home: Home;
   readonly threadId: string;
-  /** Where the thread's commands, file tools and git run. It is null if its project has no sandbox. */
-  readonly sandbox: Sandbox | null;
+  /** Where the thread's commands, file tools and git run, once it is open. It is null if they run without a sandbox. */
+  sandbox: Sandbox | null = null;
+  /** It is null if the thread works in the project's own folder. */
+  readonly upkeep: WorktreeUpkeep | null;
   readonly changes: ChangeTracker;
+  /** What pi is to be told before it reads the next message. */
+  readonly notes: string[] = [];
+  inform: OpenOptions["inform"] = () => {};
   #record: WorkspaceRecord;
 
-  constructor(home: Home, threadId: string, record: WorkspaceRecord, sandbox: Sandbox | null = null) {
-    this.sandbox = sandbox;
+  constructor(home: Home, threadId: string, record: WorkspaceRecord) {
     this.home = home;
     this.threadId = threadId;
     this.#record = record;
     this.changes = new ChangeTracker(this);
+    const repository = repositoryOf(this);
+    this.upkeep = repository && new WorktreeUpkeep(this, repository);
   }
 
   get record(): WorkspaceRecord {
@@ -94,12 +115,18 @@ export class Workspace {
     return missing === undefined ? null : folderIsGone(missing);
   }
 
-  async prepareFolder(warn: (cause: string) => void = () => {}): Promise<void> {
+  /** Creates the worktree if it is missing, and starts the sandbox, in which this process then runs git. */
+  async open({ folders, ask, inform }: OpenOptions): Promise<void> {
     const { worktree, folder, project } = this.#record;
     const needed = worktree ? project.folder : folder;
     if (!existsSync(needed)) throw new Error(folderIsGone(needed));
-    if (worktree) await prepareWorktree(this, worktree, warn);
-    // If the sandbox cannot start, the session must not open.
-    await this.sandbox?.agent();
+    this.inform = inform;
+    const warn = (cause: string): void => inform({ kind: "warning", cause });
+    const repository = repositoryOf(this);
+    if (repository) await placeWorktree(this, repository, warn);
+    this.sandbox = await openSandbox(folders, this, ask);
+    if (this.sandbox) this.sandbox.onWarning = warn;
+    confineGit(this.sandbox);
+    if (repository) await fillWorktree(this, repository, warn);
   }
 }

@@ -21,7 +21,7 @@ export interface AttachedThreadOptions {
   readonly log: Log;
   readonly transcription: TranscriptionSettings | undefined;
   readonly threadId: string;
-  /** Called when `state` has changed. */
+  /** Called when `state` or `isAbandoned` has changed. */
   onStateChange(): void;
   /** Called when `status` may have changed. */
   onStatusChange(): void;
@@ -41,6 +41,8 @@ export class AttachedThread implements SessionCandidate {
   process: SessionProcess | null = null;
   /** The folder in which the session works, while it has a run in progress. */
   folderInUse: string | null = null;
+  /** An unattended run has ended, and nobody has written since. The session is closed, and its worktree removed if it can be. */
+  isAbandoned = false;
   readonly connection: ThreadConnection;
   readonly status = new ThreadStatus();
   /** Resolves if the edge says that this machine has no such thread, as after its deletion. */
@@ -76,6 +78,7 @@ export class AttachedThread implements SessionCandidate {
     this.#socket = connectToEdge(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => {
         if (frame.type === "submit" || frame.type === "decision") this.#previewTimer.onUserAction();
+        if (frame.type === "submit") this.isAbandoned = false;
         this.connection.receive(frame);
       },
       onClose: (code) => {
@@ -140,6 +143,10 @@ export class AttachedThread implements SessionCandidate {
         this.status.onEvent(event);
       }
       this.#options.onStatusChange();
+    });
+    process.on("unattended-ended", () => {
+      this.isAbandoned = session.isIdle;
+      this.#options.onStateChange();
     });
     process.on("warning", (cause) => {
       // With no work in progress the Thread would send no Stop, so nobody could end the process.

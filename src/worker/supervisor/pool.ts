@@ -27,6 +27,8 @@ export interface PoolOptions {
   hasModel(): boolean;
   /** Called when `threadStates` may have changed. */
   onStatusChange(): void;
+  /** Called when the session of an unattended run has closed. */
+  onAbandoned(threadId: string): void;
 }
 
 export class Pool {
@@ -131,7 +133,8 @@ export class Pool {
 
   /** Whether the worker or pi's terminal is using the thread's session. */
   isInUse(threadId: string): boolean {
-    return this.#threads.has(threadId) || this.#handedOff.has(threadId);
+    const state = this.#threads.get(threadId)?.state ?? "cold";
+    return !["cold", "recovering"].includes(state) || this.#closing.has(threadId) || this.#handedOff.has(threadId);
   }
 
   /** Accepts no more threads, and resolves when every attached Thread has posted its results and closed its socket. */
@@ -185,9 +188,20 @@ export class Pool {
     // A session can refuse to give way, so it is asked once in each sweep, not again at every refusal.
     for (const [{ connection }, reason] of close) if (isSweep || reason === "idle") connection.session.close(reason);
     for (const { connection } of atCapacity) connection.session.markAtCapacity();
+    this.#releaseAbandoned();
     const isWorking = this.#countWorking() > 0;
     if (isWorking || isSweep) this.#sleepInhibitor.setActive(isWorking);
     this.#options.onStatusChange();
+  }
+
+  /** A session with a background process refuses to close, and is asked again when the idle time has passed. */
+  #releaseAbandoned(): void {
+    for (const [threadId, thread] of this.#threads) {
+      if (thread.isAbandoned && thread.state === "idle") thread.connection.session.close("idle");
+      if (!thread.isAbandoned || thread.state !== "cold") continue;
+      thread.isAbandoned = false;
+      this.#options.onAbandoned(threadId);
+    }
   }
 
   #sweep(): void {

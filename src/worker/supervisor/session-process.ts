@@ -51,7 +51,12 @@ export interface ProcessOptions {
 }
 
 export class SessionProcess
-  extends EventEmitter<{ report: [report: DriverReport]; warning: [cause: string]; "model-api": [api: string] }>
+  extends EventEmitter<{
+    report: [report: DriverReport];
+    warning: [cause: string];
+    "model-api": [api: string];
+    "unattended-ended": [];
+  }>
   implements ProcessHandle
 {
   /** Resolves to false if the process ended before it had loaded pi. */
@@ -194,6 +199,8 @@ export class SessionProcess
         return;
       case "model-api":
         return void this.emit("model-api", message.api);
+      case "unattended-ended":
+        return void this.emit("unattended-ended");
       case "crashed":
         this.#options.log.warn(redact(`A session process ${message.cause}.`));
         return this.kill(message.cause);

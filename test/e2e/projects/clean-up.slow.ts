@@ -13,7 +13,7 @@ test("clean-up removes only an old worktree that holds nothing, and its thread g
   for (const command of commands) threads.push(await runInProject("split", command));
   for (const { id } of threads.slice(0, -1)) utimesSync(join(system.home, "threads", `${id}.json`), 1, 1);
   await system.worker.stop();
-  await cleanUpThreads({ home: openHome(system.home), agentDir: system.agentDir }, () => false);
+  await cleanUpThreads({ home: openHome(system.home), agentDir: system.agentDir }, { isInUse: () => false });
   assert.deepEqual(
     threads.map((thread) => existsSync(worktreeOf(thread).folder)),
     [false, true, true, true, true],

@@ -90,7 +90,7 @@ test(
 
     const home = openHome(system.home);
     utimesSync(join(home.threads, `${thread.id}.json`), 0, 0);
-    await cleanUpThreads({ home, agentDir: system.agentDir }, () => false);
+    await cleanUpThreads({ home, agentDir: system.agentDir }, { isInUse: () => false });
     assert.ok(!existsSync(join(home.worktrees, thread.id)) && !existsSync(join(home.sandboxes, thread.id)));
     assert.ok(!existsSync(escaped));
   },

@@ -1,4 +1,4 @@
-/** Small questions about paths, which the sandbox's rules are built from. */
+/** Small questions about paths and the files at them. */
 import { type Dirent, lstatSync, readdirSync, realpathSync, type Stats } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 
@@ -49,8 +49,29 @@ export function ancestorsOf(path: string): string[] {
   return path === "/" ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
 }
 
-export function searchPath(): string[] {
-  return (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+/** Changes whenever the file is written or replaced. */
+export function stampOf(stats: Stats | null): string {
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : "missing";
+}
+
+/** The files and symbolic links at or under `path`. No link is followed. */
+export function filesUnder(path: string): string[] {
+  const stats = inspect(path);
+  if (!stats?.isDirectory()) return stats ? [path] : [];
+  return entriesOf(path).flatMap((entry) =>
+    entry.isDirectory() ? filesUnder(join(path, entry.name)) : join(path, entry.name),
+  );
+}
+
+/** Whether one of the folders between `root` and the relative `path` exists as something other than a real folder. */
+export function hasLinkAbove(root: string, path: string): boolean {
+  const parent = dirname(path);
+  return parent !== "." && (hasLinkAbove(root, parent) || inspect(join(root, parent))?.isDirectory() === false);
+}
+
+/** The absolute folders of a PATH. */
+export function splitSearchPath(path: string): string[] {
+  return path.split(delimiter).filter((folder) => isAbsolute(folder));
 }
 
 /** Searches `folders` as a shell searches the PATH. */

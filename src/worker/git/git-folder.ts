@@ -1,0 +1,115 @@
+/**
+ * Builds a worktree's git folder. That happens beside the worktree, where commands cannot reach, so git may run outside
+ * the sandbox. The caller then moves the folder into place.
+ */
+import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, relative, resolve } from "node:path";
+import { writeFileAtomic } from "../../host/atomic-file.ts";
+import { withoutCredential } from "../../host/credentials.ts";
+import { isWithin } from "../../host/paths.ts";
+import type { GitLayout } from "./layout.ts";
+import type { Refs } from "./object-store.ts";
+import { gitOutside, type GitSetting } from "./outside.ts";
+import { joinLines } from "./quoted-paths.ts";
+import { knownDefaultBranch } from "./remotes.ts";
+import type { RepositoryState, ThreadRepository } from "./thread-repository.ts";
+import {
+  formatSettings,
+  isRemoteSetting,
+  publicSettings,
+  readUserSettings,
+  remoteNames,
+  type UserSettings,
+} from "./user-settings.ts";
+
+const URL_KEY = /^remote\..+\.(push)?url$/;
+
+/** Other threads' branches are left out, and `origin/HEAD` is a symbolic reference, which is set by itself. */
+export function refsToGive(refs: Refs): Refs {
+  const isGiven = (name: string): boolean => !/^refs\/(heads\/tiller\/|remotes\/[^/]+\/HEAD$)/.test(name);
+  return Object.fromEntries(Object.entries(refs).filter(([name]) => isGiven(name)));
+}
+
+/** A remote's address as a worktree has it: without a credential, and absolute if it is a path. */
+export function publicAddress({ root }: GitLayout, url: string): string {
+  return /^[^/]*:/.test(url) ? withoutCredential(url) : resolve(root, url);
+}
+
+export function remoteAddresses(project: GitLayout, { all }: UserSettings): Record<string, string> {
+  const urlOf = (name: string): string => all.find(([key]) => key === `remote.${name}.url`)?.[1] ?? "";
+  return Object.fromEntries(remoteNames(all).map((name) => [name, publicAddress(project, urlOf(name))]));
+}
+
+/** `ownRefs` are the thread's own references. Returns the state that goes with the new folder. */
+export async function buildGitFolder(
+  repository: ThreadRepository,
+  gitDir: string,
+  { refs, ownRefs, head }: { readonly refs: Refs; readonly ownRefs: Refs; readonly head: string },
+): Promise<Partial<RepositoryState>> {
+  const { project, store } = repository;
+  const [settings, format] = await Promise.all([
+    readUserSettings(project),
+    gitOutside(project.root, ["rev-parse", "--show-object-format"]),
+  ]);
+  const run = (args: readonly string[], input: string = ""): Promise<string> =>
+    gitOutside(project.root, args, { gitDir, input });
+  rmSync(gitDir, { recursive: true, force: true });
+  mkdirSync(gitDir, { recursive: true });
+  const env = { GIT_DEFAULT_REF_FORMAT: "files" };
+  await gitOutside(project.root, ["init", "--quiet", "--bare", "--template=", `--object-format=${format}`], {
+    gitDir,
+    env,
+  });
+  for (const name of ["hooks", "info"]) mkdirSync(join(gitDir, name));
+  writeFileSync(join(gitDir, "objects/info/alternates"), `${join(store.folder, "objects")}\n`);
+  const copies = [
+    ...["info/exclude", "info/attributes", "shallow"].map((name) => [project.commonDir, name] as const),
+    [project.gitDir, "info/sparse-checkout"] as const,
+  ];
+  for (const [from, name] of copies)
+    if (existsSync(join(from, name))) copyFileSync(join(from, name), join(gitDir, name));
+
+  const givenRefs = refsToGive(refs);
+  const created = Object.entries({ ...givenRefs, ...ownRefs }).filter(([name]) => name !== "HEAD");
+  // A file for each of thousands of tags would take seconds. git sorts this file when it reads it.
+  writeFileSync(join(gitDir, "packed-refs"), joinLines(created.map(([name, id]) => `${id} ${name}`)));
+  const givenRemotes = remoteAddresses(project, settings);
+  for (const remote of Object.keys(givenRemotes)) {
+    const usual = await knownDefaultBranch(project.root, remote);
+    if (usual) await run(["symbolic-ref", `refs/remotes/${remote}/HEAD`, `refs/remotes/${remote}/${usual}`]);
+  }
+  await run(["config", "core.bare", "false"]);
+  const own = settings.all
+    .filter((setting) => isRemoteSetting(setting) && !setting[0].startsWith("branch.tiller/"))
+    .map(([key, value]): GitSetting => [key, URL_KEY.test(key) ? publicAddress(project, value) : value]);
+  const config = formatSettings([["include.path", settingsFileOf(repository)], ...own]);
+  writeFileSync(join(gitDir, "config"), config, { flag: "a" });
+  writeFileSync(join(gitDir, "HEAD"), `${head}\n`);
+  return { store: store.folder, givenRefs, givenRemotes };
+}
+
+function settingsFileOf({ sharedFolder }: ThreadRepository): string {
+  return join(sharedFolder, "gitconfig");
+}
+
+/**
+ * Writes the file through which the worktree has the user's settings for the project. Call it each time that the worktree
+ * is opened: outside a sandbox the file may have credentials, which must be gone before a sandbox can read it.
+ */
+export async function writeRepositorySettings(repository: ThreadRepository, isSandboxed: boolean): Promise<void> {
+  const { project } = repository;
+  const { all, specific } = await readUserSettings(project);
+  const isIncluded = (setting: GitSetting): boolean => !isRemoteSetting(setting);
+  const credentials = all.flatMap(([key, url]): GitSetting[] =>
+    URL_KEY.test(key) && withoutCredential(url) !== url ? [[`url.${url}.insteadOf`, withoutCredential(url)]] : [],
+  );
+  const settings = isSandboxed ? publicSettings(all) : [...specific, ...credentials];
+  const inWorktree = ([key, value]: GitSetting): GitSetting => {
+    const path = value.replace(/^~(?=\/)/, homedir());
+    if (key !== "core.hookspath" || !isAbsolute(path)) return [key, value];
+    if (isWithin(path, join(project.commonDir, "hooks"))) return [key, join(repository.path, ".git", "hooks")];
+    return [key, isWithin(path, project.root) ? relative(project.root, path) : value];
+  };
+  writeFileAtomic(settingsFileOf(repository), formatSettings(settings.filter(isIncluded).map(inWorktree)), false);
+}

@@ -1,0 +1,124 @@
+/**
+ * Takes commits out of a worktree. git inside writes them to a pack, and git outside only unpacks that, so nothing of the
+ * worktree's configuration or hooks ever runs outside.
+ */
+import { createHash, randomUUID } from "node:crypto";
+import { constants, createWriteStream, existsSync } from "node:fs";
+import { mkdir, open, rename, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { filesUnder, hasLinkAbove } from "../../host/paths.ts";
+import { describeError } from "../../protocol/text.ts";
+import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
+import { joinLines, splitLines } from "./quoted-paths.ts";
+import { git, isAncestor, tryGit } from "./run.ts";
+import { operationInProgress } from "./state.ts";
+import type { ThreadRepository } from "./thread-repository.ts";
+
+export const OBJECT_ID = /^([\da-f]{40}|[\da-f]{64})$/;
+
+/** Asks git in the worktree, whose answer is checked because it may become an argument of git outside. */
+export async function resolveInWorktree({ path }: ThreadRepository, name: string): Promise<string | null> {
+  const id = await tryGit(path, ["rev-parse", "--quiet", "--verify", `${name}^{commit}`]);
+  return id !== null && OBJECT_ID.test(id) ? id : null;
+}
+
+/** Copies the objects, with all that they reach and the worktree's LFS files, to the user's repository or the store. */
+export async function exportObjects(
+  repository: ThreadRepository,
+  ids: readonly string[],
+  destination: "project" | "store",
+  signal?: AbortSignal,
+): Promise<void> {
+  const { path, project, store, stateFolder } = repository;
+  if (!ids.every((id) => OBJECT_ID.test(id)))
+    throw new Error("git in the worktree gave an answer that is not an object's id.");
+  const gitDir = destination === "store" ? store.folder : project.gitDir;
+  const outside = (args: readonly string[], options = {}): Promise<string> =>
+    gitOutside(project.root, args, { gitDir, signal, ...options });
+  // The pack leaves out what both sides have. The worktree may lack the user's latest commits.
+  const tips = joinLines([...new Set(splitLines(await outside(["for-each-ref", "--format=%(objectname)"])))]);
+  const given = repository.state.givenRefs.HEAD;
+  const inStore = new Set(splitLines(await store.git(["cat-file", "--batch-check=%(objectname)"], { input: tips })));
+  const shared = [...inStore, ...(given && destination === "project" ? [given] : [])].filter((id) =>
+    OBJECT_ID.test(id),
+  );
+  const pack = join(stateFolder, `${randomUUID()}.pack`);
+  try {
+    const input = joinLines([...ids, ...shared.map((id) => `^${id}`)]);
+    const flags = ["--revs", "--stdout", "--quiet", "--missing=allow-promisor"];
+    await git(path, ["pack-objects", ...flags], { input, outputFile: pack, signal });
+    await outside(["unpack-objects", "-q"], { inputFile: pack });
+  } finally {
+    await rm(pack, { force: true });
+  }
+  // This fails if the pack lacked an object.
+  await outside(["rev-list", "--objects", "--quiet", "--missing=allow-promisor", ...ids, "--not", "--all"]);
+  await exportLfsObjects(path, destination === "store" ? store.folder : project.commonDir);
+}
+
+/** An object's name is the hash of its content, so a link or a forged file cannot put anything else there. */
+async function exportLfsObjects(worktree: string, gitDir: string): Promise<void> {
+  if (hasLinkAbove(worktree, ".git/lfs/objects")) return;
+  for (const file of filesUnder(join(worktree, ".git/lfs/objects"))) {
+    const id = basename(file);
+    const copy = join(gitDir, "lfs/objects", id.slice(0, 2), id.slice(2, 4), id);
+    if (!/^[\da-f]{64}$/.test(id) || existsSync(copy)) continue;
+    const handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK).catch(() => null);
+    const temporary = `${copy}.${randomUUID()}`;
+    try {
+      if (!handle || !(await handle.stat()).isFile()) continue;
+      await mkdir(dirname(copy), { recursive: true });
+      const hash = createHash("sha256");
+      const source = handle.createReadStream({ autoClose: false }).on("data", (chunk) => hash.update(chunk));
+      await pipeline(source, createWriteStream(temporary, { flush: true }));
+      if (hash.digest("hex") === id) await rename(temporary, copy);
+    } finally {
+      await Promise.all([handle?.close(), rm(temporary, { force: true })]);
+    }
+  }
+}
+
+/** The commit that has the thread's work. pi may have renamed the thread's branch, or gone on in a new one. */
+async function findWorkTip(repository: ThreadRepository): Promise<string | null> {
+  const { path, branchRef, state } = repository;
+  const [own, head] = await Promise.all([branchRef, "HEAD"].map((name) => resolveInWorktree(repository, name)));
+  if (!head || own === head || operationInProgress(path)) return own ?? null;
+  const input = joinLines([state.start, ...Object.values(state.givenRefs)].filter(Boolean).map((id) => `^${id}`));
+  const isNew = async (id: string): Promise<boolean> =>
+    (await git(path, ["rev-list", "-1", id, "--stdin", "--not", "--remotes"], { input })) !== "";
+  if (!own) return head;
+  return (await isNew(head)) && (!(await isNew(own)) || (await isAncestor(path, own, head))) ? head : own;
+}
+
+/**
+ * Puts the thread's commits on its branch in the user's repository. Returns why it did not, or null. A thread that has
+ * never committed gets no branch there.
+ */
+export async function publish(repository: ThreadRepository, signal?: AbortSignal): Promise<string | null> {
+  const { project, branchRef, worktree } = repository;
+  const notThere = `This thread's latest commits are not on ${worktree.branch} in the project's repository`;
+  try {
+    const tip = await findWorkTip(repository);
+    const { published, start } = repository.state;
+    if (tip === null || tip === (published || start)) return null;
+    await exportObjects(repository, [tip], "project", signal);
+    const format = "--format=%(objectname)%00%(worktreepath)";
+    const [current = "", checkout] = (await gitOutside(project.root, ["for-each-ref", format, branchRef])).split("\0");
+    if (current !== tip) {
+      if (checkout)
+        return `${notThere}, because that branch is checked out in ${checkout}. Switch to another branch there.`;
+      const isKept =
+        ["", published].includes(current) ||
+        (await tryGitOutside(project.root, ["merge-base", "--is-ancestor", current, tip])) !== null;
+      if (!isKept)
+        return `${notThere}, because someone has added to that branch. To join the two, ask pi to merge ${current.slice(0, 12)}.`;
+      refuseLinkedRefs(project);
+      await gitOutside(project.root, ["branch", "--force", "--no-track", worktree.branch, tip]);
+    }
+    repository.update({ published: tip });
+    return null;
+  } catch (error) {
+    return signal?.aborted ? null : `${notThere}: ${describeError(error)}`;
+  }
+}

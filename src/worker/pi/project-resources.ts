@@ -1,0 +1,95 @@
+/**
+ * A thread can write its worktree's `.pi`, so pi loads the project's from the project's folder, and only works in the
+ * worktree. pi has one folder for both, and this file has all that it takes to keep the two apart.
+ */
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type {
+  AgentSessionServices,
+  InlineExtension,
+  LoadedMcpConfig,
+  SettingsManager,
+} from "@earendil-works/pi-coding-agent";
+import { sdk } from "./sdk.ts";
+
+export interface WorktreePlace {
+  /** pi's working directory. */
+  readonly folder: string;
+  readonly isSandboxed: boolean;
+}
+
+/** The private parts of pi's resource loader that are used here. test/e2e/worktrees/pi-folder.slow.ts checks the effect. */
+interface Loader {
+  readonly cwd: string;
+  readonly settingsManager: SettingsManager;
+  loadFinalExtensionSet(this: Loader, ...args: unknown[]): Promise<unknown>;
+}
+
+/** The working directory of the session that has these settings. */
+const workingFolders = new WeakMap<SettingsManager, string>();
+
+// An extension's `pi.exec` runs in the folder that the loader had when it loaded that extension. That would be the user's
+// own checkout. The paths of the extensions are absolute by the time of this call, so it can be given the worktree.
+const loader = sdk.DefaultResourceLoader.prototype as unknown as Loader;
+const loadExtensions = Reflect.get(loader, "loadFinalExtensionSet");
+loader.loadFinalExtensionSet = function (...args): Promise<unknown> {
+  const cwd = workingFolders.get(this.settingsManager) ?? this.cwd;
+  return loadExtensions.apply(Object.create(this, { cwd: { value: cwd } }) as Loader, args);
+};
+
+/** `load` loads the project's services with `settings`. A session made from the result works in the worktree. */
+export async function workIn(
+  { folder }: WorktreePlace,
+  settings: SettingsManager,
+  load: () => Promise<AgentSessionServices>,
+): Promise<AgentSessionServices> {
+  workingFolders.set(settings, folder);
+  return { ...(await load()), cwd: folder };
+}
+
+type LoadMcpConfig = (options: { agentDir: string; cwd: string; projectTrusted: boolean }) => LoadedMcpConfig;
+
+/**
+ * Has pi's MCP extension read the project's list of servers. Beside a sandbox, a server also starts in the project's
+ * folder, because `node server.js` or `npx` in the worktree would run what a command has written. It is told the
+ * worktree as its root.
+ */
+export async function withWorktreeMcp(
+  extensions: readonly InlineExtension[],
+  project: string,
+  agentDir: string,
+  { isSandboxed }: WorktreePlace,
+): Promise<InlineExtension[]> {
+  const factory: ReturnType<typeof sdk.createMcpExtension> = async (pi) => {
+    // pi does not export this function, and loading a second copy of its MCP code is worth it only if there is a list.
+    const hasList = [agentDir, join(project, ".pi")].some((folder) => existsSync(join(folder, "mcp.json")));
+    const url = new URL("extensions/mcp/config.js", import.meta.resolve("@earendil-works/pi-coding-agent"));
+    const module = hasList ? ((await import(url.href)) as { loadMcpConfig: LoadMcpConfig }) : null;
+    return sdk.createMcpExtension({
+      loadConfig(context) {
+        const loaded = module?.loadMcpConfig({ agentDir, cwd: project, projectTrusted: context.isProjectTrusted() });
+        for (const server of isSandboxed ? (loaded?.servers ?? []) : []) {
+          const { config } = server;
+          if ("command" in config && !config.cwd?.startsWith("~"))
+            server.config = { ...config, cwd: resolve(project, config.cwd ?? ".") };
+        }
+        return loaded ?? { servers: [], errors: [] };
+      },
+    })(pi);
+  };
+  return extensions.map((each) => (typeof each === "object" && each.name === "mcp" ? { ...each, factory } : each));
+}
+
+/** The options with which pi's terminal loads a trusted project's extensions, skills and prompts from another folder. */
+export async function projectResourceFlags(project: string, agentDir: string): Promise<string[]> {
+  const settingsManager = sdk.SettingsManager.create(project, agentDir, { projectTrusted: true });
+  const found = await new sdk.DefaultPackageManager({ cwd: project, agentDir, settingsManager }).resolve();
+  const flags = [
+    ["--extension", found.extensions],
+    ["--skill", found.skills],
+    ["--prompt-template", found.prompts],
+  ] as const;
+  return flags.flatMap(([flag, resources]) =>
+    resources.flatMap(({ path, enabled, metadata }) => (enabled && metadata.scope === "project" ? [flag, path] : [])),
+  );
+}
