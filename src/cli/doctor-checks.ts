@@ -5,6 +5,7 @@ import { interactionsUrl, isRegisteredAs, localEndpointProblem, permissionsProbl
 import type { Server } from "./bot.ts";
 import type { Health } from "./health.ts";
 import { projectsProblem } from "./projects.ts";
+import type { SandboxReport } from "./sandbox.ts";
 import type { Settings } from "./settings.ts";
 
 export interface CheckResult {
@@ -100,10 +101,12 @@ export function checkModel(name: string | null): CheckResult {
   return name === null ? failed(NO_MODEL) : ok(name);
 }
 
-export function checkSandbox({ TILLER_SANDBOX: isDefault, projects }: Settings, problem: string | null): CheckResult {
-  if (isDefault || projects.some(({ sandbox }) => sandbox))
-    return problem === null
-      ? ok("It is on, and it starts.")
-      : failed(`${problem} Until then, no sandboxed thread runs.`);
-  return skipped(`It is off. ${problem ?? "It works here: set TILLER_SANDBOX to on."}`);
+export function checkSandbox({ use, problem }: SandboxReport): CheckResult {
+  if (use === "off") return skipped(`It is off. ${problem ?? "It works here: remove the setting that turns it off."}`);
+  if (problem === null) return ok("It is on, and it starts.");
+  return failed(
+    use === "required"
+      ? `${problem} Until then, no thread runs in a project whose settings ask for the sandbox.`
+      : `${problem} Until then, messages wait, and the bot's owner can press "Run without the sandbox" in Discord.`,
+  );
 }

@@ -12,7 +12,7 @@ import { fetchHealth } from "./health.ts";
 import { runOnce } from "./lifecycle.ts";
 import { defaultModelName } from "./default-model.ts";
 import { useProxy } from "./proxy.ts";
-import { listedProjects, sandboxProblem } from "./sandbox.ts";
+import { examineSandbox } from "./sandbox.ts";
 import { printStatus } from "./status-line.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
 
@@ -76,10 +76,7 @@ async function runChecksWith(settings: Settings): Promise<CheckResults> {
     clock: checks.checkClock(clockAheadMs ?? (deployed && health.kind === "up" ? health.clockAheadMs : null)),
     machines: checks.checkMachines(health),
     model: await defaultModelName(settings).then(checks.checkModel, toFailure),
-    sandbox: checks.checkSandbox(
-      settings,
-      await sandboxProblem(listedProjects(settings).filter((each) => each.sandbox)),
-    ),
+    sandbox: checks.checkSandbox(await examineSandbox(settings)),
   };
 }
 

@@ -80,20 +80,24 @@ export function describeProject(
   const taken = new Set(others.map((project) => project.name.toLowerCase()));
   let name = wanted;
   for (let number = 2; taken.has(name.toLowerCase()); number++) name = `${clipLine(wanted, NAME_LIMIT - 4)}-${number}`;
+  const worktree = configured?.worktree ?? settings.TILLER_WORKTREE;
+  const sandbox = configured?.sandbox ?? settings.TILLER_SANDBOX;
   return {
     name,
     folder,
-    worktree: configured?.worktree ?? settings.TILLER_WORKTREE ?? false,
+    worktree: worktree ?? true,
+    ...(worktree === undefined && { isWorktreeDefault: true }),
     approvals: configured?.approvals ?? settings.TILLER_APPROVALS ?? false,
     approvalMinutes: configured?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
     spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
     ...(configured?.setup && { setup: configured.setup }),
     ...(configured?.base && { base: configured.base }),
-    ...((configured?.sandbox ?? settings.TILLER_SANDBOX) && {
+    ...(sandbox !== false && {
       sandbox: {
         hosts: configured?.sandboxHosts ?? settings.TILLER_SANDBOX_HOSTS ?? DEFAULT_SANDBOX_HOSTS,
         read: configured?.sandboxRead.map((path) => userPath(path, folder)) ?? [],
         write: configured?.sandboxWrite.map((path) => userPath(path, folder)) ?? [],
+        ...(sandbox === undefined && { isDefault: true }),
       },
     }),
   };

@@ -19,9 +19,10 @@ import { archiveLocalEdge } from "./local-edge-storage.ts";
 import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { defaultModelName } from "./default-model.ts";
+import { checkSandbox } from "./doctor-checks.ts";
 import { listFolders, projectFolder, projectsOf, projectsProblem, saveProjects } from "./projects.ts";
 import { useProxy } from "./proxy.ts";
-import { listedProjects, sandboxProblem } from "./sandbox.ts";
+import { examineSandbox } from "./sandbox.ts";
 import { printStatus } from "./status-line.ts";
 import { saveSettings } from "./settings-file.ts";
 import { readSettings, type Settings } from "./settings.ts";
@@ -62,7 +63,7 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
       if (note) printStatus("note", note);
     await waitForInvitation(bot, application.id, options.wait ?? process.stdin.isTTY ?? false);
 
-    const isSandboxUsable = await configureSandbox(settings);
+    const isSandboxUsable = await reportSandbox(settings);
     const model = await defaultModelName(settings);
     printStatus(model === null ? "note" : "ok", model === null ? NO_MODEL : `pi has a model: ${model}.`);
     const folder = settings.projects.length > 0 ? "" : " FOLDER";
@@ -110,28 +111,18 @@ function pendingChangeWarning(before: Settings, after: Settings, isDeployed: boo
   return isRunning ? `The change to ${changed} is not in force until you restart \`tiller start\`.` : null;
 }
 
-/** Turns the sandbox on where it works, unless the user has chosen. Returns false if it is on and cannot start. */
-async function configureSandbox(settings: Settings): Promise<boolean> {
-  const { TILLER_SANDBOX: chosen, TILLER_HOME: home } = settings;
-  const projects = listedProjects({ ...settings, TILLER_SANDBOX: chosen ?? true }).filter(({ sandbox }) => sandbox);
-  if (chosen === false && projects.length === 0) {
-    printStatus("note", "The sandbox is off, so pi's commands can read and change whatever you can.");
-    return true;
-  }
-  const problem = await sandboxProblem(projects);
-  const isRequired = chosen === true || settings.projects.some(({ sandbox }) => sandbox);
-  if (problem !== null) {
-    const advice = `The sandbox is recommended, but stays off. ${problem} Then run \`tiller setup\` again.`;
-    printStatus(isRequired ? "failed" : "note", isRequired ? problem : advice);
-    return !isRequired;
-  }
-  if (chosen === undefined) saveSettings(openHome(home).settings, { TILLER_SANDBOX: "on" });
-  const effect =
-    "pi's commands change only the project, cannot read your credentials, and ask before reaching a new host";
-  const turnedOn =
-    "The sandbox is now on, as recommended, from the next start. Set TILLER_SANDBOX to off to do without.";
-  printStatus("ok", `${chosen === undefined ? turnedOn : "The sandbox is on."} In it, ${effect}.`);
-  return true;
+/** Returns false if a setting asks for the sandbox and it cannot start. */
+async function reportSandbox(settings: Settings): Promise<boolean> {
+  const report = await examineSandbox(settings);
+  const { use, problem } = report;
+  if (use === "off") printStatus("note", "The sandbox is off, so pi's commands can read and change whatever you can.");
+  else if (problem !== null) printStatus(use === "required" ? "failed" : "note", checkSandbox(report).message);
+  else
+    printStatus(
+      "ok",
+      "The sandbox is on, and it works here. In it, pi's commands change only the project, cannot read your credentials, and ask before reaching a new host.",
+    );
+  return use !== "required" || problem === null;
 }
 
 async function enableContentIntent(bot: Bot, { hasContentIntent, flags }: FoundApplication): Promise<boolean> {

@@ -38,7 +38,7 @@ test("a bad token is found before anything is deployed", async () => {
 });
 
 test("a message that waits in this machine's own edge stops a deploy, and is not run again after coming back", async () => {
-  const own = { ...env, TILLER_HOME: join(harness.root, "own"), TILLER_PORT: "0" };
+  const own = { ...env, TILLER_HOME: join(harness.root, "own"), TILLER_PORT: "0", TILLER_SANDBOX: "off" };
   const start = async () => {
     const program = tiller(["start", harness.folder], own);
     await program.prints(/is ready/);

@@ -18,6 +18,8 @@ const env = {
   DISCORD_BOT_TOKEN: world.botToken,
   DISCORD_API_URL: discord.url,
   TILLER_EDGE_URL: system.edge.url,
+  // The other checks must pass on a machine that has no bubblewrap too.
+  TILLER_SANDBOX: "off",
 };
 
 /** Runs `tiller doctor`, and returns the message of each failed check by the check's name. */
@@ -54,7 +56,11 @@ test(
   "the sandbox check starts a real one, and names a missing package or an unsuitable project",
   NEEDS_SANDBOX,
   async () => {
-    assertFailures(await failedChecks({ TILLER_SANDBOX: "on" }), {});
+    assertFailures(await failedChecks({ TILLER_SANDBOX: "" }), {});
+    assertFailures(await failedChecks({ TILLER_SANDBOX: "", PATH: system.folder }), {
+      git: /There is no git/,
+      sandbox: /bubblewrap is not installed.*Run without the sandbox/,
+    });
     assertFailures(await failedChecks({ TILLER_SANDBOX: "on", PATH: system.folder }), {
       git: /There is no git/,
       sandbox: /bubblewrap is not installed/,

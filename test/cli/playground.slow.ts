@@ -50,8 +50,7 @@ async function findInView(address, find) {
 test("Ctrl-C keeps the worktrees of the user's own folder, and says where they are", async () => {
   const scratch = makeScratch();
   makeRepo(scratch.folder).commit({ "notes.txt": "hello\n" }, "Add the notes");
-  const env = { TILLER_WORKTREE: "on", TILLER_SANDBOX: "off" };
-  const { program, act, address } = await startPlayground({ scratch, args: [scratch.folder], env });
+  const { program, act, address } = await startPlayground({ scratch, args: [scratch.folder] });
   const channel = await findInView(address, ({ channels }) => channels.find(({ kind }) => kind === "channel"));
   await act({ kind: "say", channelId: channel.id, text: "@pi hello", files: [], replyTo: null });
   const isAnswered = (each) => JSON.stringify(each).includes("I am a scripted model");

@@ -79,3 +79,20 @@ test("sandboxRead takes a list or one line of paths, which start at the home or 
     assert.deepEqual(describeProject(settings, folder, []).sandbox.read, [join(homedir(), ".m2"), join(home, "a, b")]);
   }
 });
+
+test("a worktree and the sandbox are the defaults, and are marked as such unless a setting chose", () => {
+  const folder = join(home, "app");
+  const chosen = (project, env) => {
+    const settings = read(JSON.stringify({ projects: project ? [{ path: folder, ...project }] : [] }), env);
+    const { worktree, isWorktreeDefault, sandbox } = describeProject(settings, folder, []);
+    const describe = (isOn, isDefault) => (isDefault && isOn ? "default" : isOn ? "on" : "off");
+    return [describe(worktree, isWorktreeDefault), describe(sandbox, sandbox?.isDefault)];
+  };
+  const both = (value) => ({ TILLER_WORKTREE: value, TILLER_SANDBOX: value });
+  assert.deepEqual(chosen(null), ["default", "default"]);
+  assert.deepEqual(chosen({ worktree: null, sandbox: "", sandboxRead: "~/.m2" }), ["default", "default"]);
+  assert.deepEqual(chosen(null, both("on")), ["on", "on"]);
+  assert.deepEqual(chosen({}, both("off")), ["off", "off"]);
+  assert.deepEqual(chosen({ worktree: true, sandbox: true }, both("off")), ["on", "on"]);
+  assert.deepEqual(chosen({ worktree: false, sandbox: false }), ["off", "off"]);
+});

@@ -58,14 +58,14 @@ test("one pasted token leads to a live bot", async () => {
   await program.ctrlC();
 });
 
-test("the sandbox is turned on where it works, unless the user has chosen", NEEDS_SANDBOX, async () => {
+test("setup says whether the sandbox works, and saves no setting for it", NEEDS_SANDBOX, async () => {
   const { file, withToken } = newHome();
   const setUp = async (more) => (await runTiller(["setup", harness.folder], { ...withToken, ...more })).output;
-  assert.match(await setUp({ PATH: harness.folder }), /recommended, but stays off.*bubblewrap is not installed/);
+  assert.match(await setUp({ PATH: harness.folder }), /bubblewrap is not installed.*messages wait/);
   assert.match(await setUp({ TILLER_SANDBOX: "off" }), /The sandbox is off/);
+  assert.match(await setUp({ PATH: harness.folder, TILLER_SANDBOX: "on" }), /not installed.*no thread runs/);
+  assert.match(await setUp(), /The sandbox is on, and it works here/);
   assert.doesNotMatch(readFileSync(file, "utf8"), /TILLER_SANDBOX/);
-  assert.match(await setUp(), /The sandbox is now on/);
-  assert.match(readFileSync(file, "utf8"), /"TILLER_SANDBOX": "on"/);
 });
 
 test("what the user wrote in the file is kept, also behind a link", async () => {

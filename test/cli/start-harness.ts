@@ -12,6 +12,8 @@ export const env = {
   DISCORD_API_URL: harness.discord.url,
   TILLER_HOME: harness.home,
   TILLER_PORT: "0",
+  // These tests follow a command by its pid and through pipes outside the project, both of which a sandbox hides.
+  TILLER_SANDBOX: "off",
 };
 
 export async function start(more = {}, folder = harness.folder) {
