@@ -28,7 +28,7 @@ import { CAUSE_LIMIT } from "../../protocol/fields.ts";
 const TASK_LINES_SHOWN = 12;
 
 /** The fields of an event that must arrive unchanged: its tag, identifiers, and the bytes of a file. */
-const VERBATIM_IN_EVENTS = ["kind", "id", "done", "otherThreadId", "kept", "base64", "turn"];
+const VERBATIM_IN_EVENTS = ["kind", "id", "done", "otherThreadId", "kept", "base64", "turn", "fingerprint"];
 
 /** Copies a JSON value, with the secrets hidden in every string except those of its own `verbatim` fields. */
 function hideSecrets<T>(value: T, verbatim: readonly string[] = []): T {
