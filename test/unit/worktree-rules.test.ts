@@ -183,7 +183,7 @@ function triggeredThread(kind, { inThread = false, edit = () => {} } = {}) {
   world.advanceTime(60_000);
   withTriggers(({ deliveries }) => deliveries.receive("hook", { keys: ["d"], event: "push", body: "{}" }));
   runUntilIdle(world, undefined, world.now);
-  return attachWorker(world);
+  return { world, ...attachWorker(world) };
 }
 
 for (const kind of ["schedule", "hook"]) {
@@ -216,3 +216,22 @@ test("a hook's run that is resumed after a crash still needs a guard", () => {
   assert.match(sent("submit")[1].text, /^Your last run was cut off/);
   assert.equal(sent("submit")[1].needsGuard, true);
 });
+
+for (const isRiskAccepted of [false, true]) {
+  test(`a hook's failed message that is run again ${isRiskAccepted ? "needs no guard if its risk is accepted" : "still needs a guard"}`, () => {
+    const { emit, sent, world } = triggeredThread("hook", { edit: (row) => Object.assign(row, { isRiskAccepted }) });
+    for (const text of [null, "edited", null]) {
+      const { id } = sent("submit").at(-1);
+      emit({ kind: "failed", id, cause: "the project now runs without a sandbox." });
+      const reply = { applicationId: "2", token: "t", at: world.now };
+      const caller = { id: world.discord.newId(), person: OWNER, isOwner: true };
+      world.thread.call((core) =>
+        core.performAction(world.threadId, caller, { kind: "resend", messageId: id, text, reply }),
+      );
+    }
+    assert.deepEqual(
+      sent("submit").map(({ needsGuard }) => needsGuard === true),
+      Array(4).fill(!isRiskAccepted),
+    );
+  });
+}

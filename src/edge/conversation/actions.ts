@@ -19,6 +19,7 @@ import type { AnswerTarget } from "./view.ts";
 import { type FixAction, fixNews } from "./pull-requests.ts";
 import { stopSideTask } from "./side-tasks.ts";
 import type { Proposal } from "./state/landing.ts";
+import { needsGuard } from "./tracking.ts";
 import { editTranscript, withoutRecording } from "./voice.ts";
 
 export interface Caller {
@@ -136,6 +137,7 @@ function resend(
     isInvocation,
     model,
     voice,
+    ...(needsGuard(thread, old) && { needsGuard: true }),
     base: thread.session.value.sessionInfo ? undefined : old.base,
     placement: old.placement && { parentId: old.placement.parentId },
     receipt: { kind: "post", reply },

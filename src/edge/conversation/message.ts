@@ -87,6 +87,8 @@ export const contentSchema = v.object({
   model: v.optional(v.string()),
   base: v.optional(v.string()),
   trigger: v.optional(triggerRefSchema),
+  /** A person has sent a hook's message again. It has no `trigger`, but still quotes the webhook's body. */
+  needsGuard: v.optional(v.boolean()),
   /** The dollars that its run may spend. */
   budget: v.optional(v.number()),
   /** It is a voice message. While that is `recorded`, its first attachment is the recording, and it has no text. */

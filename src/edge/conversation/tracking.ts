@@ -102,7 +102,7 @@ export function isUnattended({ channel }: ThreadContext, { id, trigger }: InboxM
 /** When pi is asked to go on with a hook's work, that needs a sandbox or approvals just as the hook's message did. */
 export function needsGuard({ tracked }: ThreadContext, message: InboxMessage): boolean {
   const trigger = message.kind === "system" ? tracked.running?.trigger : message.trigger;
-  return trigger?.kind === "hook" && trigger.needsGuard === true;
+  return (trigger?.kind === "hook" ? trigger : message).needsGuard === true;
 }
 
 export function onScheduled(thread: ThreadContext, event: Extract<RecordedEvent, { kind: "schedule" }>): void {
