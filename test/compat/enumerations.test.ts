@@ -12,10 +12,13 @@ const ANNOUNCED = { type: "frame", "events.kind": "event", "events.question.kind
 
 /** Add a value here only once its sender checks that the peer can receive it. */
 const RELEASED = {
+  // "unsandboxed" only answers the question "sandbox-failed", so it goes to no worker that lacks it.
   "decision.button":
-    "yes no pick cancel write once always deny more halt trust distrust later install never retry skip",
+    "yes no pick cancel write once always deny more halt trust distrust later install never retry skip unsandboxed",
   "setup.origin.kind": "fork terminal",
   mode: "recall abort clear",
+  // An edge that lacks this field ignores it.
+  "events.sessionInfo.sandbox": "on off unavailable",
   "events.how": "answered withdrawn stopped",
   "events.outcome.kind": "done stopped failed",
   "events.activity.steps.state": "running done failed",

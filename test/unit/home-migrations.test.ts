@@ -89,8 +89,8 @@ test("a new home is private, starts at the latest format, and needs no migration
   assert.equal(fs.statSync(root).mode & 0o777, 0o700);
 });
 
-test("this release writes format 1, which the first release can read", (t) => {
-  assert.deepEqual(contents(openHome(scratch(t)).root), { format: "1\n" });
+test("this release writes format 2, so that a release with linked worktrees refuses the home", (t) => {
+  assert.deepEqual(contents(openHome(scratch(t)).root), { format: "2\n" });
 });
 
 test("migrations run once and in order, after a private backup that leaves out the large folders", (t) => {

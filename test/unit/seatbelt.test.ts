@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { isWithin } from "../../src/worker/sandbox/paths.ts";
+import { isWithin } from "../../src/host/paths.ts";
 import { sortRules } from "../../src/worker/sandbox/rules.ts";
 import { launchInSeatbelt } from "../../src/worker/sandbox/seatbelt.ts";
 import { makeScratch } from "../support/basics.ts";
