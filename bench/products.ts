@@ -69,6 +69,7 @@ export async function startEdge(harness: Harness, { entry, gateway = "on", limit
   return { ...edge, server, home };
 }
 
+/** The in-process bot has no sandbox and no worktrees, so both are off unless a measure asks for them. */
 export async function startTiller(
   harness: Harness,
   options: EdgeOptions & {
@@ -82,7 +83,11 @@ export async function startTiller(
   harness.defer(() => worker.stop());
   const { home, url, token } = edge;
   const projects = projectsOf(
-    readSettings({ TILLER_HOME: home.root, TILLER_SANDBOX: options.sandbox, TILLER_WORKTREE: options.worktree }),
+    readSettings({
+      TILLER_HOME: home.root,
+      TILLER_SANDBOX: options.sandbox ?? "off",
+      TILLER_WORKTREE: options.worktree ?? "off",
+    }),
     [harness.folder],
   );
   mkdirSync(home.sessions);

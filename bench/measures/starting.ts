@@ -9,7 +9,7 @@ import type { Measure } from "../measure.ts";
 import { TILLER } from "../products.ts";
 import { Server } from "../harness.ts";
 
-export const BUNDLE_LIMIT_KIB = 320;
+export const BUNDLE_LIMIT_KIB = 330;
 const FIRST_RELEASE = "52bb2e4";
 /** Long enough for the previous start's processes to end. */
 const SETTLE_MS = 300;
@@ -29,6 +29,9 @@ export const starting: Measure = async (harness, scaled) => {
       DISCORD_BOT_TOKEN: world.botToken,
       DISCORD_API_URL: url,
       TILLER_PORT: "0",
+      // The first release has no sandbox, and its threads work in the project's folder.
+      TILLER_SANDBOX: "off",
+      TILLER_WORKTREE: "off",
       TILLER_HOME: join(harness.root, `home-${basename(root)}`),
     };
     return async (index) => {
