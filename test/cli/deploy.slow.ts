@@ -10,6 +10,7 @@ import { writeObject } from "../compat/object-files.ts";
 import { freePort } from "../support/basics.ts";
 import { startCloudflare } from "../support/cloudflare.ts";
 import { runTiller, ROOT, tiller } from "../support/program.ts";
+import { SANDBOX_IF_USABLE } from "../support/sandbox.ts";
 import { startHarness } from "../support/harness.ts";
 
 const harness = await startHarness();
@@ -38,7 +39,7 @@ test("a bad token is found before anything is deployed", async () => {
 });
 
 test("a message that waits in this machine's own edge stops a deploy, and is not run again after coming back", async () => {
-  const own = { ...env, TILLER_HOME: join(harness.root, "own"), TILLER_PORT: "0", TILLER_SANDBOX: "off" };
+  const own = { ...env, TILLER_HOME: join(harness.root, "own"), TILLER_PORT: "0", ...SANDBOX_IF_USABLE };
   const start = async () => {
     const program = tiller(["start", harness.folder], own);
     await program.prints(/is ready/);
@@ -46,7 +47,7 @@ test("a message that waits in this machine's own edge stops a deploy, and is not
     return program;
   };
   const first = await start();
-  const command = harness.longCommand("before-deploy");
+  const command = harness.longCommand("before-deploy", undefined, harness.folder);
   const thread = await harness.general.mention(command.prompt);
   await command.started();
   await thread.say("unread", "queue");

@@ -2,6 +2,8 @@
 import { after } from "node:test";
 import { tiller } from "../support/program.ts";
 import { startHarness } from "../support/harness.ts";
+import { writeFiles } from "../support/repo.ts";
+import { SANDBOX_IF_USABLE } from "../support/sandbox.ts";
 
 export const harness = await startHarness();
 after(() => harness.dispose());
@@ -12,11 +14,13 @@ export const env = {
   DISCORD_API_URL: harness.discord.url,
   TILLER_HOME: harness.home,
   TILLER_PORT: "0",
-  // These tests follow a command by its pid and through pipes outside the project, both of which a sandbox hides.
-  TILLER_SANDBOX: "off",
+  ...SANDBOX_IF_USABLE,
 };
 
 export async function start(more = {}, folder = harness.folder) {
+  writeFiles(harness.home, {
+    "settings.json": JSON.stringify({ projects: [{ path: harness.folder, sandboxWrite: [harness.pipes] }] }),
+  });
   const program = tiller(["start", folder], { ...env, ...more });
   const [, url] = await program.prints(/listens on (\S+)\./);
   harness.discord.client.endpoint = `${url}/interactions`;

@@ -84,10 +84,14 @@ test("a run that outlasts the drain is interrupted, and resumes at the next star
   const thread = harness.newThread();
   const command = harness.longCommand("outlasts");
   await thread.say(command.prompt);
-  const pids = await command.started();
+  await command.started();
+  const tree = await eventually(() => {
+    const all = first.processTree();
+    return all.some((each) => each.command.endsWith("sleep")) && all;
+  });
   process.kill(first.pid, "SIGTERM");
   assert.equal(await first.ended, 0);
-  await eventually(() => !pids.some(isAlive));
+  await eventually(() => !tree.some(({ pid }) => isAlive(pid)));
 
   const second = await start();
   await thread.waitForIdle(/^Read: Your last run was cut off/);

@@ -9,6 +9,7 @@ import { execa } from "execa";
 import { freePort } from "../support/basics.ts";
 import { offlineWrangler } from "../support/cloudflare.ts";
 import { runTiller, ROOT, tiller } from "../support/program.ts";
+import { SANDBOX_IF_USABLE } from "../support/sandbox.ts";
 import { startHarness } from "../support/harness.ts";
 
 const MAX_INSTALL_MB = 420;
@@ -68,7 +69,7 @@ for (const [name, source] of Object.entries(sources)) {
     for (const path of ["/", "/page.js", "/style.css"]) assert.equal((await fetch(new URL(path, page))).status, 200);
     assert.equal(await playground.ctrlC(), 0);
 
-    const live = { ...env, DISCORD_API_URL: harness.discord.url };
+    const live = { ...env, ...SANDBOX_IF_USABLE, DISCORD_API_URL: harness.discord.url };
     const setup = await runTiller(["setup", "--token-stdin"], live, {
       ...options,
       input: harness.discord.world.botToken,
@@ -76,7 +77,7 @@ for (const [name, source] of Object.entries(sources)) {
     assert.equal(setup.code, 0, setup.output);
     const program = tiller(["start"], live, options);
     await program.prints(/is ready/);
-    // Setup has turned the sandbox on if it works here, so the command's pipes must be in the project.
+    // The sandbox is on if it works here, so the command's pipes must be in the project.
     const command = harness.longCommand(name.replaceAll(" ", "-"), undefined, harness.folder);
     const thread = await harness.general.open(command.prompt);
     await command.started();

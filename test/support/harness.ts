@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { createReadStream, rmSync } from "node:fs";
+import { createReadStream, mkdirSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -29,6 +29,9 @@ export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, he
   model.configure(scratch.agentDir);
   const hooks = withHooks ? await startHooks(scratch.agentDir, watch) : null;
 
+  const pipes = join(scratch.root, "pipes");
+  mkdirSync(pipes);
+
   return Object.assign(harness, {
     discord,
     hooks,
@@ -48,8 +51,13 @@ export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, he
         .at(-1)
         .messages.filter(({ role }) => role === "user")
         .map(({ text }) => text),
-    /** A prompt whose command runs until `finish` is called. `started` returns the pids of its shell and a child. */
-    longCommand(name, child = "sleep 600", folder = scratch.root) {
+    /** The folder through which `longCommand` is controlled. A sandboxed project needs it in `sandboxWrite`. */
+    pipes,
+    /**
+     * A prompt whose command runs until `finish` is called. `started` returns the pids of its shell and a child. Those
+     * from inside bubblewrap name other processes outside it.
+     */
+    longCommand(name, child = "sleep 600", folder = pipes) {
       const [up, down] = ["up", "down"].map((end) => join(folder, `${name}.${end}`));
       execFileSync("mkfifo", [up, down]);
       return {
