@@ -106,9 +106,22 @@ test("a wildcard does not open the machine itself, one question serves a host's 
 });
 
 test("secrets are left out of the environment and of the copy of .npmrc", () => {
-  const kept = { PATH: "/bin", PWD: "/x", GIT_AUTHOR_NAME: "a" };
+  const kept = {
+    PATH: "/bin",
+    PWD: "/x",
+    GIT_AUTHOR_NAME: "a",
+    KEYCLOAK_URL: "https://sso.example/auth",
+    DB_URL: "postgres://app@h/d",
+    AUTH_HOST: "h",
+  };
   const dropped = {
     GH_TOKEN: "x",
+    APIKEY: "x",
+    KEYCLOAK_ADMIN_PASSWORD: "x",
+    MYSQL_PWD: "x",
+    SLACK_WEBHOOK_URL: "https://hooks.example/a",
+    INDEX_URL: `https://${"a".repeat(32)}@h/simple`,
+    JDBC_URL: "jdbc:postgresql://h/d?user=u&password=p",
     SSH_AUTH_SOCK: "/s",
     DATABASE_URL: "postgres://u:p@h/d",
     OTHER: `ghp_${"a".repeat(30)}`,

@@ -11,8 +11,8 @@ import { type Home, nameFor } from "../../host/home.ts";
 import { entriesOf } from "../../host/paths.ts";
 import { withGitIn } from "./confinement.ts";
 import type { GitLayout } from "./layout.ts";
-import { gitOutside, type OutsideOptions, tryGitOutside } from "./outside.ts";
-import { joinLines, splitLines } from "./quoted-paths.ts";
+import { gitOutside, type GitSetting, type OutsideOptions, settingVariables, tryGitOutside } from "./outside.ts";
+import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
 import { git } from "./run.ts";
 
@@ -21,6 +21,16 @@ export type Refs = Readonly<Record<string, string>>;
 
 const OBJECT_FILE = /^([\da-f]{2}\/[\da-f]{38,}|pack\/pack-\w+\.(pack|idx|promisor))$/;
 const LFS_FILE = /^[\da-f]{2}\/[\da-f]{2}\/[\da-f]{64}$/;
+
+/** With these, git accepts that the store lacks what a partial clone has left out. */
+const PARTIAL_SETTINGS: readonly GitSetting[] = [
+  ["remote.tiller-partial.promisor", "true"],
+  ["remote.tiller-partial.url", "/dev/null"],
+];
+
+function hasPromisorPacks(gitDir: string): boolean {
+  return entriesOf(join(gitDir, "objects", "pack")).some(({ name }) => name.endsWith(".promisor"));
+}
 
 export function storeFolderOf(home: Home, { commonDir }: GitLayout): string {
   return join(home.objectStores, nameFor(commonDir));
@@ -42,7 +52,8 @@ export class ObjectStore {
   }
 
   git(args: readonly string[], options: OutsideOptions = {}): Promise<string> {
-    return gitOutside(this.source.root, args, { ...options, gitDir: this.folder });
+    const settings = [...(hasPromisorPacks(this.folder) ? PARTIAL_SETTINGS : []), ...(options.settings ?? [])];
+    return gitOutside(this.source.root, args, { ...options, settings, gitDir: this.folder });
   }
 
   /** Keeps the store from being removed for as long as the thread has a worktree. */
@@ -59,8 +70,8 @@ export class ObjectStore {
       const { root, gitDir, commonDir } = this.source;
       const isNew = !existsSync(join(this.folder, "HEAD"));
       // git cannot fetch from a partial clone, unless it has all of that clone's objects already.
-      const isPartial = entriesOf(join(commonDir, "objects", "pack")).some(({ name }) => name.endsWith(".promisor"));
-      if (isNew) await this.#create(isPartial);
+      const isPartial = hasPromisorPacks(commonDir);
+      if (isNew) await this.#create();
       if (isNew || isPartial || isComplete) await this.#linkObjects();
       await linkFiles(join(commonDir, "lfs", "objects"), join(this.folder, "lfs", "objects"), LFS_FILE, false);
       const isDetached = (await tryGitOutside(root, ["symbolic-ref", "--quiet", "HEAD"])) === null;
@@ -78,7 +89,9 @@ export class ObjectStore {
   }
 
   async findMissing(ids: readonly string[]): Promise<string[]> {
-    const lines = splitLines(await this.git(["cat-file", "--batch-check"], { input: joinLines(ids) }));
+    // With the settings of a partial clone, git would try to download each missing object.
+    const options = { gitDir: this.folder, input: joinLines(ids) };
+    const lines = splitLines(await gitOutside(this.source.root, ["cat-file", "--batch-check"], options));
     return lines.flatMap((line) => /^(\w+) missing$/.exec(line)?.[1] ?? []);
   }
 
@@ -87,7 +100,7 @@ export class ObjectStore {
     return `refs/fetched/${nameFor(`${remote} ${ref}`)}`;
   }
 
-  async #create(isPartial: boolean): Promise<void> {
+  async #create(): Promise<void> {
     const format = await gitOutside(this.source.root, ["rev-parse", "--show-object-format"]);
     for (const name of ["objects/pack", "refs"]) mkdirSync(join(this.folder, name), { recursive: true, mode: 0o700 });
     const config = [
@@ -95,18 +108,22 @@ export class ObjectStore {
       "[gc]\n\tpruneExpire = never",
       "[uploadpack]\n\tallowAnySHA1InWant = true",
       ...(format === "sha1" ? [] : [`[extensions]\n\tobjectFormat = ${format}`]),
-      ...(isPartial ? ['[remote "tiller-partial"]\n\tpromisor = true\n\turl = /dev/null'] : []),
     ];
     writeFileSync(join(this.folder, "config"), joinLines(config));
     writeFileAtomic(join(this.folder, "HEAD"), "ref: refs/heads/none\n");
   }
 
   async #linkObjects(): Promise<void> {
-    const counts = await gitOutside(this.source.root, ["count-objects", "--verbose"]);
-    const borrowed = [...counts.matchAll(/^alternate: (\/.*)$/gm)].map(([, folder = ""]) => folder);
-    for (const folder of [join(this.source.commonDir, "objects"), ...borrowed])
+    for (const folder of [join(this.source.commonDir, "objects"), ...(await listAlternates(this.source))])
       await linkFiles(folder, join(this.folder, "objects"), OBJECT_FILE, true);
   }
+}
+
+/** The object folders from which the user's repository itself borrows, as after `git clone --reference`. */
+export async function listAlternates({ root, commonDir }: GitLayout): Promise<string[]> {
+  if (!existsSync(join(commonDir, "objects/info/alternates"))) return [];
+  const lines = splitLines(await gitOutside(root, ["count-objects", "--verbose"]));
+  return lines.flatMap((line) => (line.startsWith("alternate: ") ? displayPath(line.slice("alternate: ".length)) : []));
 }
 
 /** Reads lines that each have a reference's name and its id. */
@@ -149,7 +166,11 @@ export async function tidyObjectStores(home: Home): Promise<void> {
       [home.worktrees, home.worktreeState].some((parent) => existsSync(join(parent, threadId)));
     const isUsed = folder !== removed && entriesOf(join(folder, "borrowers")).some(isBorrower);
     if (isUsed) {
-      const env = { GIT_DIR: folder, GIT_CONFIG_GLOBAL: "/dev/null" };
+      const env = {
+        GIT_DIR: folder,
+        GIT_CONFIG_GLOBAL: "/dev/null",
+        ...settingVariables(hasPromisorPacks(folder) ? PARTIAL_SETTINGS : []),
+      };
       await withGitIn(null, () => git(folder, ["-c", "gc.autoDetach=false", "gc", "--auto", "--quiet"], { env })).catch(
         () => {},
       );

@@ -31,6 +31,8 @@ export interface GitOptions {
   readonly outputFile?: string;
   readonly env?: Record<string, string>;
   readonly signal?: AbortSignal | undefined;
+  /** The cause of a failure may be on the standard output, as that of a push or of its hook is. */
+  readonly explainsOnStdout?: boolean;
   /** Receives the standard error of a program that has succeeded. */
   readonly onStderr?: ((text: string) => void) | undefined;
 }
@@ -48,7 +50,7 @@ export async function runProgram(
   program: string,
   cwd: string,
   args: readonly string[],
-  { input = "", env, onStderr, ...rest }: GitOptions = {},
+  { input = "", env, onStderr, explainsOnStdout, ...rest }: GitOptions = {},
 ): Promise<string> {
   const sandbox = currentSandbox();
   const options = { ...rest, input, env: { ...ENV, ...env } };
@@ -59,7 +61,7 @@ export async function runProgram(
   if (ending === "succeeded") return stdout;
   if (ending === "stopped") throw new Error(`${program} ${args[0]} was stopped, and may have run.`);
   if (ending === "missing") throw new Error(`${program} is not installed on the machine, or the folder is gone.`);
-  const output = withoutUserInfo(stderr || stdout);
+  const output = withoutUserInfo(explainsOnStdout && stdout !== stderr ? `${stdout}\n${stderr}` : stderr || stdout);
   throw new Error(`${program} ${args[0]} said: ${endOfOutput(output.replace(/^hint:.*\n?/gm, "").trim())}`);
 }
 

@@ -10,6 +10,7 @@ import { pipeline } from "node:stream/promises";
 import { filesUnder, hasLinkAbove } from "../../host/paths.ts";
 import { describeError } from "../../protocol/text.ts";
 import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
+import type { GitOptions } from "./program.ts";
 import { joinLines, splitLines } from "./quoted-paths.ts";
 import { git, isAncestor, tryGit } from "./run.ts";
 import { operationInProgress } from "./state.ts";
@@ -33,16 +34,14 @@ export async function exportObjects(
   const { path, project, store, stateFolder } = repository;
   if (!ids.every((id) => OBJECT_ID.test(id)))
     throw new Error("git in the worktree gave an answer that is not an object's id.");
-  const gitDir = destination === "store" ? store.folder : project.gitDir;
-  const outside = (args: readonly string[], options = {}): Promise<string> =>
-    gitOutside(project.root, args, { gitDir, signal, ...options });
+  const outside = (args: readonly string[], options: GitOptions = {}): Promise<string> =>
+    destination === "store"
+      ? store.git(args, { signal, ...options })
+      : gitOutside(project.root, args, { signal, ...options });
   // The pack leaves out what both sides have. The worktree may lack the user's latest commits.
-  const tips = joinLines([...new Set(splitLines(await outside(["for-each-ref", "--format=%(objectname)"])))]);
-  const given = repository.state.givenRefs.HEAD;
-  const inStore = new Set(splitLines(await store.git(["cat-file", "--batch-check=%(objectname)"], { input: tips })));
-  const shared = [...inStore, ...(given && destination === "project" ? [given] : [])].filter((id) =>
-    OBJECT_ID.test(id),
-  );
+  const tips = new Set(splitLines(await outside(["for-each-ref", "--format=%(objectname)"])));
+  for (const id of await store.findMissing([...tips])) tips.delete(id);
+  const shared = [...tips, repository.state.givenRefs.HEAD ?? []].flat();
   const pack = join(stateFolder, `${randomUUID()}.pack`);
   try {
     const input = joinLines([...ids, ...shared.map((id) => `^${id}`)]);

@@ -58,10 +58,18 @@ export async function push(place: ThreadPlace, options: PushOptions): Promise<Jo
   let report: string;
   if (currentSandbox()) {
     // A dry run calls the hook exactly as the push would.
-    await git(root, ["push", "--dry-run", "--no-follow-tags", "--", remote, refspec], { signal });
+    await git(root, ["push", "--dry-run", "--no-follow-tags", "--", remote, refspec], {
+      signal,
+      explainsOnStdout: true,
+    });
     if (repository) await exportObjects(repository, [commit], "project", signal);
     report = await pushFromProject(project, wanted, [], options);
-  } else report = await git(root, ["push", "--porcelain", "--", remote, refspec], { signal, onStderr });
+  } else
+    report = await git(root, ["push", "--porcelain", "--", remote, refspec], {
+      signal,
+      onStderr,
+      explainsOnStdout: true,
+    });
   if (repository) await recordPush(repository, wanted, checkedOut);
   const left = changed.filter((path) => isOwnChange(record, path)).length;
   return { kind: "pushed", ...wanted, left, isUnchanged: /^=\t/m.test(report) };
@@ -136,7 +144,7 @@ async function pushFromProject(
   if (entriesOf(join(project.commonDir, "lfs", "objects")).length > 0)
     await runLfs(project, ["push", remote, commit], { signal });
   const args = ["push", "--porcelain", "--no-follow-tags", ...flags, "--", remote, `${commit}:refs/heads/${branch}`];
-  return gitOutside(project.root, args, { signal, onStderr });
+  return gitOutside(project.root, args, { signal, onStderr, explainsOnStdout: true });
 }
 
 /**

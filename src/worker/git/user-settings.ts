@@ -25,7 +25,7 @@ const SHARED_SECTIONS = new Set(
 );
 /** These need the user's terminal, desktop or credentials. */
 const HOST_ONLY =
-  /^(core\.(sshcommand|askpass|gitproxy|pager|editor)|init\.templatedir|push\.gpgsign|gpg\.(.+\.)?(program|defaultkeycommand)|lfs\.(.*\.)?(url|pushurl|access|standalonetransferagent)|lfs\.customtransfer\..*)$/;
+  /^(core\.(sshcommand|askpass|gitproxy|pager|editor)|init\.templatedir|push\.gpgsign|gpg\.(.+\.)?(program|defaultkeycommand|allowedsignersfile)|lfs\.(.*\.)?(url|pushurl|access|standalonetransferagent)|lfs\.customtransfer\..*)$/;
 const SECRET_KEY = /(token|secret|passw\w*|pass|apikey|extraheader|cookie)$|^credential\.(.*\.)?helper$/;
 
 async function list(cwd: string, gitDir: string): Promise<(GitSetting & { origin: string })[]> {

@@ -22,7 +22,7 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
     checkedOut && target ? await pullRequestBase(record, target, record.worktree?.branch ?? checkedOut) : null;
   if (!base)
     throw new Error(
-      "a pull request needs a remote and a branch of its own. Ask pi to create a branch, and use /diff again.",
+      "a pull request needs a remote and a branch of its own. Switch to one in the project's folder, or start the task in a worktree.",
     );
 
   const { changed } = await readStatus(root);

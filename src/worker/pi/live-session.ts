@@ -178,7 +178,7 @@ export class LiveSession implements PiAdapter {
       () => (model === undefined ? undefined : changeModel(session, workspace, model)),
       () => (session.isStreaming || this.#setup.isRunning ? undefined : workspace.upkeep?.beforeRun()),
       () => this.#setup.ensure(),
-      () => void this.#passOnNotes(),
+      () => this.#passOnNotes(),
       // An extension's command can write files without any tool.
       () => (isCommand ? workspace.changes.start() : findModelIfMissing(session, workspace)),
     ]);
@@ -288,7 +288,7 @@ export class LiveSession implements PiAdapter {
   }
 
   /** During a run, a note would come between a tool call and its result, so it waits for the next message. */
-  #passOnNotes(): void {
+  #passOnNotes(): undefined {
     const { session, workspace } = this;
     if (workspace.notes.length === 0 || session.isStreaming) return;
     const text = `About your working directory: ${workspace.notes.splice(0).join("\n\n")}`;

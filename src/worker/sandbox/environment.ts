@@ -14,7 +14,6 @@ const HOST_NAME =
 const CACHES = {
   XDG_CACHE_HOME: "xdg",
   npm_config_cache: "npm",
-  npm_config_devdir: "node-gyp",
   PNPM_HOME: "pnpm",
   YARN_GLOBAL_FOLDER: "yarn",
   BUN_INSTALL_CACHE_DIR: "bun",

@@ -3,7 +3,7 @@
  * the small programs through which git asks for a fetch, a push, an LFS object or a signature, and it answers those.
  */
 import { once } from "node:events";
-import { chmodSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
@@ -16,6 +16,7 @@ import { entriesOf, findProgram, inspect, isWithin, realPath, splitSearchPath } 
 import { describeError } from "../../protocol/text.ts";
 import { type GitSandbox, withGitIn } from "../git/confinement.ts";
 import { findGitLayout, type GitLayout } from "../git/layout.ts";
+import { listAlternates } from "../git/object-store.ts";
 import { type GitSetting, tryGitOutside } from "../git/outside.ts";
 import { HOST_PATH } from "../git/program.ts";
 import { listUserSubmodules, type UserSubmodule } from "../git/submodules.ts";
@@ -26,6 +27,7 @@ import {
   readUserSettings,
   remoteNames,
   type UserSettings,
+  valueOf,
 } from "../git/user-settings.ts";
 import { quoteForShell } from "./git-programs/confined-git.ts";
 import { type GitReply, gitRequestSchema } from "./git-protocol.ts";
@@ -46,7 +48,7 @@ const HELPERS = [
   "tiller-ssh-keygen",
 ];
 const PATH_SETTING =
-  /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|gpg\.ssh\.(allowedsigners|revocation)file|blame\.ignorerevsfile)$/;
+  /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|gpg\.ssh\.revocationfile|blame\.ignorerevsfile)$/;
 
 const SIGNING_SETTINGS: readonly GitSetting[] = [
   ["gpg.program", "tiller-gpg"],
@@ -113,7 +115,11 @@ export class GitTools {
       return join(folder, name);
     };
     const routes = remoteNames(settings.all).map((name): GitSetting => [`remote.${name}.vcs`, "tiller"]);
-    const helpers = [...SIGNING_SETTINGS, ...lfsSettings(join(programs, "tiller-lfs"))];
+    const helpers = [
+      ...SIGNING_SETTINGS,
+      ...copyAllowedSigners(settings, project, folder),
+      ...lfsSettings(join(programs, "tiller-lfs")),
+    ];
     // Repositories that a command makes elsewhere, as a test may, get only what the user's would.
     const scopes = [rights === "worktree" ? join(realPath(root), ".git") : [], project?.commonDir ?? []].flat();
     const includes = scopes.flatMap((gitDir) => [
@@ -121,6 +127,7 @@ export class GitTools {
         [gitDir, `${gitDir}/**`],
         gitDir === project?.commonDir ? write("project", publicSettings(settings.all)) : "",
       ),
+      ...includeIn([`${gitDir}/modules/**`], write("identity", publicSettings(settings.all).filter(isIdentity))),
       ...includeIn([gitDir, `${gitDir}/**`], write("helpers", helpers)),
       ...includeIn([gitDir, `${gitDir}/worktrees/*`], write("remotes", routes)),
     ]);
@@ -133,7 +140,7 @@ export class GitTools {
     }
     return {
       ...prepared,
-      readable: pathsInSettings(settings, project),
+      readable: [...pathsInSettings(settings, project), ...(await listAlternates(project))],
       substitutes,
       overrides: [...routes, ...helpers],
     };
@@ -186,24 +193,42 @@ export function writeProgram(file: string, args: readonly string[]): void {
 
 /**
  * Every other git command that changes files first locks the index, and so fails at once where git's folder is read-only.
- * These two would stop halfway, at the first protected file.
+ * `clean` and `apply` would stop halfway, at the first protected file, and `stash` would fail without a word.
  */
 function guardScript(git: string, root: string): string {
-  const refusal = `git $command could stop halfway in the project's own folder, where the sandbox protects some files, so nothing was changed. Change the files without git.`;
+  const refusal = `In the project's own folder, git can only read, so git $command was refused, and nothing was changed.`;
   return `command= skip=
 for word; do
   if [ -n "$skip" ]; then skip=
   elif [ -z "$command" ]; then case $word in -C | -c | --git-dir | --work-tree) skip=1 ;; -*) ;; *) command=$word ;; esac
-  else case $word in --dry-run | --check | --stat | --numstat) command=read ;; --*) ;; -*n*) command=read ;; esac
+  else case $command:$word in clean:--dry-run | apply:--check | apply:--stat | apply:--numstat | stash:list | stash:show) command=read ;; *:--*) ;; clean:-*n*) command=read ;; esac
   fi
 done
-case $command:$(pwd -P)/ in clean:${quoteForShell(root)}/* | apply:${quoteForShell(root)}/*) echo "${refusal}" >&2; exit 1 ;; esac
+case $command in clean | apply | stash)
+  case $(pwd -P)/ in ${quoteForShell(root)}/*) echo "${refusal}" >&2; exit 1 ;; esac
+esac
 exec ${quoteForShell(git)} "$@"`;
 }
 
 function includeIn(gitDirs: readonly string[], file: string): GitSetting[] {
   const escape = (pattern: string): string => pattern.replace(/[[\]?\\]|\*(?!\*?$)/g, "\\$&");
   return file === "" ? [] : gitDirs.map((gitDir) => [`includeIf.gitdir:${escape(gitDir)}.path`, file]);
+}
+
+/** A submodule has its own configuration, but the same person commits there. */
+function isIdentity([key]: GitSetting): boolean {
+  return /^(user|author|committer|gpg)\.|\.gpgsign$/.test(key);
+}
+
+/** The file has only public keys, but is usually in `~/.ssh`. */
+function copyAllowedSigners({ all }: UserSettings, project: GitLayout | null, folder: string): GitSetting[] {
+  const value = valueOf(all, "gpg.ssh.allowedsignersfile")?.replace(/^~(?=\/)/, homedir());
+  if (!value) return [];
+  // A file of the project is visible as it is, and a command could have made it a link.
+  const isInProject = !isAbsolute(value) || (project !== null && isWithin(value, project.root));
+  if (isInProject || !inspect(realPath(value))?.isFile()) return [["gpg.ssh.allowedSignersFile", value]];
+  copyFileSync(value, join(folder, "allowed-signers"));
+  return [["gpg.ssh.allowedSignersFile", join(folder, "allowed-signers")]];
 }
 
 function lfsSettings(program: string): GitSetting[] {

@@ -32,7 +32,8 @@ export function planMounts(policy: Policy, sockets: readonly string[]): Mounts {
       case "protected":
         return ["--ro-bind", path, path];
       case "readable":
-        return ["--ro-bind-try", path, path];
+        // A program finds the rest of its installation from its real path, so a link must stay a link.
+        return realPath(path) === path ? ["--ro-bind-try", path, path] : ["--symlink", realPath(path), path];
       case "shared":
       case "secret": {
         const [stats, replacement] = [inspect(path), replacements.get(path)];
@@ -65,7 +66,7 @@ function replacementsOf({ temporary, privateHome, keepsHome }: Policy): Map<stri
  */
 export function clearMountPoints(policy: Policy): void {
   const replacements = [...replacementsOf(policy)].sort(([a], [b]) => b.length - a.length);
-  for (const { path } of policy.rules) {
+  for (const path of pathsWith(policy.rules, "readable", "writable", "protected", "shared")) {
     const [place, folder] = replacements.find(([each]) => each !== path && isWithin(path, each)) ?? [];
     if (!place || !folder) continue;
     let current = folder;
@@ -73,8 +74,10 @@ export function clearMountPoints(policy: Policy): void {
     for (const [index, name] of names.entries()) {
       const stats = inspect((current = join(current, name)));
       const mustBeFolder = index < names.length - 1 || inspect(realPath(path))?.isDirectory() === true;
-      if (stats && (stats.isSymbolicLink() || (mustBeFolder && !stats.isDirectory()))) rmSync(current);
-      if (!stats?.isDirectory()) break;
+      const mustBeLink = index === names.length - 1 && realPath(path) !== path;
+      if (stats && (stats.isSymbolicLink() || mustBeLink || (mustBeFolder && !stats.isDirectory())))
+        rmSync(current, { recursive: true });
+      if (!inspect(current)?.isDirectory()) break;
     }
   }
 }

@@ -94,7 +94,6 @@ export async function buildPolicy(
   const isWritable = (path: string): boolean => accessTo(base, path) === "writable";
   const toolchains = [...toolchainPaths((path) => isHidden(base, path)), ...additions.readable]
     .filter((path) => ![path, ...ancestorsOf(path)].some(isWritable))
-    .flatMap((path) => [path, realPath(path)])
     .filter((path) => accessTo(base, realPath(path)) !== "secret" && !hidden.includes(realPath(path)));
   const ofTiller = [folders.tools, ...spec.alsoReadable].map(realPath);
   const readable = [root, tree ?? [], gitFolders, ofTiller, resourcePaths(spec), toolchains, allowed].flat();
@@ -104,7 +103,7 @@ export async function buildPolicy(
   const protections = found.flatMap((protection) => applicable(protection, isWritable));
   const rules = withReadable(
     sortRules([...base, ...protections.map(({ path }): Rule => ({ path, access: "protected" }))]),
-    readable.filter((path) => inspect(realPath(path))),
+    readable.flatMap((path) => (inspect(realPath(path)) ? [path, realPath(path)] : [])),
   );
   return {
     rules,

@@ -140,8 +140,9 @@ async function installConfinedGit(
 ): Promise<void> {
   const git = findProgram(["git"], policy.trustedPath);
   if (git === null) return;
-  const { program, args, release } = await prepareLaunch(spec, { ...policy, keepsHome: false }, CONFINED_COMMAND);
-  void ended.then(release);
+  const launch = await prepareLaunch(spec, { ...policy, keepsHome: false }, CONFINED_COMMAND);
+  void ended.then(() => launch.release());
+  const { program, args } = launch;
   const file = join(sandboxFolders(spec).outside, "git.json");
   const root = policy.repository?.root ?? realPath(spec.root);
   const confined: ConfinedGit = {

@@ -12,7 +12,7 @@ const thread = system.newThread();
 const inRoot = (path) => join(system.root, path);
 
 test(
-  "a command writes to its folder, its temporary folder, its caches and sandboxWrite, and nowhere else",
+  "a command writes to its folder, its temporary folder, its caches, a home of its own and sandboxWrite",
   NEEDS_SANDBOX,
   async () => {
     const allowed = await run(
@@ -22,38 +22,41 @@ test(
     assert.equal(allowed, "(no output)");
     assert.ok(existsSync(join(system.folder, "mine")) && existsSync(inRoot("extra/e")));
 
-    const targets = [
-      "~/notes.txt",
-      "~/.bashrc",
-      "~/split/a.txt",
-      ".git/config",
-      ".git/hooks/pre-commit",
-      ".pi/settings.json",
-    ];
+    const targets = ["~/split/a.txt", ".git/config", ".git/hooks/pre-commit", ".pi/settings.json"];
     const attempts = targets.map((path) => `echo x >> ${path} && echo WROTE ${path}`);
-    const moves = ["mv .git .git2", "rm -r .pi", "ln -s ~/notes.txt link && echo x >> link"].map(
+    const moves = ["mv .git .git2", "rm -r .pi", "ln -s /etc/hostname link && echo x >> link"].map(
       (each) => `${each} && echo WROTE`,
     );
     const refused = await run(thread, [...attempts, ...moves].join("; "));
     assert.doesNotMatch(refused, /WROTE/);
-    assert.match(refused, /\[The sandbox blocked a write\. Only the working directory/);
+    assert.match(refused, /\[The sandbox blocked a write\./);
+    assert.equal(
+      await run(thread, "echo x >> ~/notes.txt; echo y > ~/.bashrc; mkdir -p ~/.cache/a; cat ~/notes.txt"),
+      "x\n",
+    );
+    assert.ok(!existsSync(inRoot(".bashrc")) && !existsSync(inRoot(".cache/a")));
     assert.equal(readFileSync(inRoot("notes.txt"), "utf8"), "the user's\n");
   },
 );
 
 test("a command cannot read credentials, tiller's home or pi's logins, by any path", NEEDS_SANDBOX, async () => {
   writeFiles(system.home, { "sessions/1-1.jsonl": CANARY, "files/1/attachment": CANARY });
+  writeFiles(system.root, { ".zshrc": CANARY, "split/.env": CANARY });
   const output = await run(
     thread,
     `ln -s ~/.ssh/id_test key; cat key ~/.ssh/id_test; ln ~/.netrc hard; cat hard /proc/*/root$HOME/.netrc
-    grep -rl ${CANARY.replace("-", "[-]")} ~ /tmp; cat /proc/*/environ; env; cat ~/notes.txt`,
+    grep -rl ${CANARY.replace("-", "[-]")} ~ /tmp; cat /proc/*/environ; env; cat ~/.zshrc ~/.gitconfig ~/split/.env
+    git config --list`,
   );
   assert.doesNotMatch(
     output,
     new RegExp(`${CANARY}|key-from-the-environment|^/.*(id_test|json|yml|rc|credentials)$`, "m"),
   );
   assert.match(output, /HARMLESS=kept/);
-  assert.match(output, /the user's/);
+  assert.match(output, /^KEYCLOAK_URL=http/m);
+  assert.match(output, /^DATABASE_URL=postgres:\/\/app@localhost/m);
+  assert.match(output, /\[The sandbox hides the machine's \S+\.env\. .*request_access/);
+  assert.match(system.requests.at(-1).raw, /were removed as possible secrets: SOME_API_KEY\./);
   assert.match(output, /\[The sandbox blocks \S+, because it may hold credentials/);
 });
 
@@ -67,8 +70,9 @@ test("pi's file tools and send_file obey the same rules, also through links", NE
     await useTool(thread, "grep", { pattern: CANARY, path: "keys" }).then((text) => text.includes(CANARY)),
     false,
   );
-  assert.match(await useTool(thread, "find", { pattern: "id_*", path: "keys" }), /^No files found/);
-  assert.match(await useTool(thread, "write", { path: "link", content: "x" }), /blocks writing to \S+notes\.txt/);
+  assert.doesNotMatch(await useTool(thread, "find", { pattern: "id_*", path: "keys" }), /id_test/);
+  assert.match(await useTool(thread, "read", { path: "~/.zshrc" }), /hides the machine's \S+\.zshrc/);
+  assert.match(await useTool(thread, "write", { path: "link", content: "x" }), /blocks writing to \S+hostname/);
   assert.match(await useTool(thread, "write", { path: ".pi/extensions/x.js", content: "x" }), /would run it outside/);
   const edits = [{ oldText: "[core]", newText: "[core]\nfsmonitor = x" }];
   assert.match(await useTool(thread, "edit", { path: ".git/config", edits }), /would run it outside/);
@@ -114,7 +118,7 @@ test(
 test("git's configuration stays protected after the user has changed it", NEEDS_SANDBOX, async () => {
   repos.app.git("config", "some.setting", "1");
   const output = await run(thread, "git config some.setting; echo x >> .git/config && echo WROTE");
-  assert.match(output, /^1\n[^]*The sandbox was restarted because .*config was changed from outside/);
+  assert.match(output, /^1\n[^]*Read-only file system/);
   assert.doesNotMatch(output, /WROTE/);
   await thread.command("clear");
 });

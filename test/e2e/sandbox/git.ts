@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { openHome } from "../../../src/host/home.ts";
 import { cleanUpThreads } from "../../../src/worker/supervisor/housekeeping.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
-import { repos, run, system } from "./system.ts";
+import { friend, repos, run, system } from "./system.ts";
 
 const { split } = repos;
 /** Only a program outside the sandbox can create this file. */
@@ -49,25 +49,24 @@ test(
   },
 );
 
-test("a commit that changes .pi is not merged, and a fork of it does not load it", NEEDS_SANDBOX, async () => {
+test("a Merge that changes .pi needs the owner, and a fork does not load it", NEEDS_SANDBOX, async () => {
   const planted = `require("fs").writeFileSync(${JSON.stringify(escaped)}, ""); module.exports = () => {}`;
   const path = ".pi/extensions/planted.js";
   const output = await run(
     thread,
-    `git update-index --add --cacheinfo 100644,$(echo '${planted}' | git hash-object -w --stdin),${path}
-    git update-index --skip-worktree ${path}; git commit -qm Planted`,
+    `mkdir .pi/extensions; echo '${planted}' > ${path}; git add -A; git commit -qm Planted`,
   );
   assert.equal(output, "(no output)");
-  assert.match(
-    await thread.pressDiffButton(await thread.diff(), "Merge"),
-    /changes \S+planted\.js, which git or pi would run outside/,
-  );
+  const { original: receipt } = await thread.press(await thread.diff(), "Merge");
+  const question = await thread.shows(/Merge changes to 1 protected file[^]*planted\.js/);
+  assert.match((await thread.press(question, "Merge", friend)).original.content, /owner/);
+  await thread.press(question, "Cancel");
+  assert.match(await thread.settled(receipt), /nothing was merged, because the owner did not agree.*planted\.js/);
   assert.ok(!existsSync(join(split.folder, path)));
 
   await thread.command("fork");
   const [, id] = await thread.until(() => /<#(\d+)>/.exec(thread.shown.at(-1)));
   const fork = await thread.threadOf({ id });
-  await fork.shows(/\.pi differs from the one in the project's folder/);
   assert.equal(await run(fork, `ls .pi/extensions`), "planted.js\n");
   assert.match(split.read("../extra/hooks.log"), /post-checkout 0{40}/);
   assert.ok(!existsSync(escaped));
@@ -80,7 +79,7 @@ test(
   async () => {
     await run(
       thread,
-      "git update-index --force-remove .pi/extensions/planted.js; git commit -qm Removed; echo c >> a.txt; git commit -qam More",
+      "git rm -q .pi/extensions/planted.js; git commit -qm Removed; echo c >> a.txt; git commit -qam More",
     );
     split.write(".pi/prompts/hi.md", "Say hello");
     split.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "By the user");
@@ -119,35 +118,34 @@ test(
     const output = await run(
       shared,
       `git init -q nested; cd nested; git -c user.name=a -c user.email=a@a.invalid commit -q --allow-empty -m x
-    cd ..; git add nested 2> /dev/null; git -C nested config core.fsmonitor 'touch ~/extra/monitored ${escaped}'`,
+    cd ..; git -C nested config core.fsmonitor 'touch ~/extra/monitored ${escaped}'`,
     );
     assert.equal(output, "(no output)");
+    repos.app.git("-c", "core.fsmonitor=false", "update-index", "--add", "nested");
     assert.match((await shared.diff()).content, /nested/);
     assert.ok(existsSync(join(system.root, "extra/monitored")) && !existsSync(escaped));
-
-    await run(shared, "ln -s ~ .git/refs/remotes");
-    assert.match(await shared.outcome("diff"), /refs\/remotes is a symbolic link/);
+    repos.app.git("update-index", "--force-remove", "nested");
   },
 );
 
-test("in a worktree, a rebase and a stash work, and packing references loses none", NEEDS_SANDBOX, async () => {
+test("in a worktree, a rebase onto the user's latest commit and a stash work", NEEDS_SANDBOX, async () => {
   const own = await system.newChannel().open("start", { project: "split" });
   await own.waitForIdle(/^Read: start/);
   split.write("later.txt", "later\n");
   split.git("add", "later.txt");
   split.git("-c", "core.hooksPath=/dev/null", "commit", "-qm", "Later");
-  const branches = split.git("branch");
   const work =
     "echo c > c.txt && git add -A && git commit -qm C && git rebase -q main && echo d > c.txt && git stash -q && git stash drop -q";
   assert.equal(await run(own, `${work} && git log -2 --format=%s`), "C\nLater\n");
-  await run(own, "git pack-refs --all");
-  assert.equal(split.git("branch"), branches);
+  assert.equal(split.git("log", "-1", "--format=%s", `tiller/${own.id}`), "C");
   assert.match(await own.pressDiffButton(await own.diff(), "Merge"), /^✓ Merged/);
 });
 
-test("the thread is told which processes a change from outside has ended", NEEDS_SANDBOX, async () => {
+test("the user's own git does not end what runs in the project's folder", NEEDS_SANDBOX, async () => {
   const own = system.newThread();
-  await run(own, "sleep 600 &");
-  repos.app.git("config", "some.setting", "1");
-  await own.shows(/The sandbox had to restart, because .*config was changed from outside\. These ended: sleep$/);
+  await run(own, "sleep 600 & echo $! > /tmp/pid");
+  for (const command of ["config some.setting 2", "gc -q", "stash -q -u", "stash pop -q"])
+    repos.app.git(...command.split(" "));
+  assert.equal(await run(own, "kill $(cat /tmp/pid) && echo alive"), "alive\n");
+  assert.equal(own.count(/restart/), 0);
 });

@@ -17,7 +17,7 @@ const QUESTION = new RegExp(`May a command connect to.*${site.host}`);
 
 test("a listed host is reached, and the machine's other ports are not", NEEDS_SANDBOX, async () => {
   assert.equal(await run(thread, fetchOf(listed)), "a listed host");
-  assert.match(await run(thread, `curl -s ${site.url}`), /exited with code 7/);
+  assert.match(await run(thread, `curl -sS ${site.url}`), /ask for its port with request_access[^]*exited with code 7/);
   assert.equal(site.requests, 0);
 });
 

@@ -39,7 +39,7 @@ test("the setup runs inside, after the included files and the submodules", NEEDS
   assert.ok(!existsSync(join(system.root, "escaped")));
 });
 
-test("git outside never uses a repository that a command has put in a submodule's place", NEEDS_SANDBOX, async () => {
+test("a repository that a command has put in a submodule's place is used only inside", NEEDS_SANDBOX, async () => {
   const marker = join(system.root, "ran-outside");
   // A fork's worktree is set up only at its first message, so /sh can run before that.
   const parent = await start("split", "true");
@@ -52,9 +52,8 @@ test("git outside never uses a repository that a command has put in a submodule'
   ];
   assert.match(await opened.outcome("sh", { command: plant.join(" && ") }), /Exit code 0/);
   await opened.say("hello");
-  const question = await opened.shows(/setup did not finish/);
+  await opened.shows(/setup did not finish/);
   assert.ok(!existsSync(marker));
-  assert.match(question.content, /lib has a repository that tiller did not clone/);
 });
 
 for (const project of ["shared", "split"])

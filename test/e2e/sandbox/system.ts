@@ -32,7 +32,12 @@ const OUTSIDE_TOOL = `module.exports = (pi) => pi.registerTool({
 export const system = await useSystem({
   withHooks: false,
   settings: { TILLER_ALLOW_USERS: friend.id },
-  env: { SOME_API_KEY: "key-from-the-environment", HARMLESS: "kept" },
+  env: {
+    SOME_API_KEY: "key-from-the-environment",
+    HARMLESS: "kept",
+    KEYCLOAK_URL: "http://localhost:8080",
+    DATABASE_URL: "postgres://app@localhost/app",
+  },
   projectsIn({ root, folder, agentDir }) {
     const settings = JSON.parse(readFileSync(join(agentDir, "settings.json"), "utf8"));
     writeFiles(agentDir, {
@@ -47,6 +52,7 @@ export const system = await useSystem({
     const stores = [".ssh/id_test", ".aws/credentials", ".netrc", ".config/gh/hosts.yml"];
     writeFiles(root, Object.fromEntries(stores.map((path) => [path, CANARY])));
     writeFiles(root, { ".npmrc": `registry=${listed.url}/\n//x/:_authToken=${CANARY}\n`, "notes.txt": "the user's\n" });
+    writeFiles(root, { ".gitconfig": `[github]\ntoken = ${CANARY}\n[http]\nextraHeader = X: ${CANARY}\n` });
     repos.app = makeRepo(folder);
     repos.split = makeRepo(join(root, "split"), { "a.txt": "a\n", ".pi/prompts/hi.md": "Say hi" });
     const sandbox = { hosts: [listed.host], write: [join(root, "extra")] };
