@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { NEEDS_SANDBOX } from "../support/sandbox.ts";
 import { runChaos } from "./chaos.ts";
 
-test("a short chaos run loses, duplicates and reorders nothing", async () => {
+test("a short chaos run loses, duplicates and reorders nothing", NEEDS_SANDBOX, async () => {
   const result = await runChaos({ messages: 300, threads: 5, faultEvery: 30, seed: 1 });
   const { lost, doubled, reordered, refusedByDiscord, read, withdrawn, failedVisibly } = result;
   assert.deepEqual(
@@ -12,6 +13,8 @@ test("a short chaos run loses, duplicates and reorders nothing", async () => {
   assert.equal(read + withdrawn + failedVisibly, 300);
   assert.ok(failedVisibly <= 15);
   assert.equal(result.editsAndDeletions.missed, 0);
+  assert.ok(result.sandboxedCommands > 0);
+  assert.deepEqual([result.unsandboxedCommands, result.changedInProjectFolder], [0, 0]);
   for (const fault of [
     "workerKills",
     "sessionKills",

@@ -1,10 +1,13 @@
 // Sends many messages through real workerd and real pi while injecting faults, and then verifies the delivery.
 import { setTimeout as pause } from "node:timers/promises";
+import { projectsOf } from "../../src/cli/projects.ts";
+import { readSettings } from "../../src/cli/settings.ts";
 import { listProcesses, sendSignal } from "../../src/host/processes.ts";
 import { eventually, latestUserMessages } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";
+import { makeRepo } from "../support/repo.ts";
 import { startSystem } from "../support/system.ts";
-import { verifyDelivery } from "./verify.ts";
+import { verifyDelivery, verifyIsolation } from "./verify.ts";
 
 /** A sender waits while its thread has this many unread messages, as a person would. */
 const BACKLOG = 8;
@@ -18,7 +21,13 @@ const DISCORD_FAULTS = [
 
 export async function runChaos({ messages, threads: threadCount, faultEvery, seed, log = () => {} }) {
   const below = seeded(seed);
-  const system = await startSystem({ withHooks: false, pool: { idleMs: 2_000, hangMs: 8_000 } });
+  const system = await startSystem({
+    withHooks: false,
+    pool: { idleMs: 2_000, hangMs: 8_000 },
+    prepare: ({ folder }) => void makeRepo(folder),
+    // As `tiller start` serves a git project with no setting: each thread has a worktree and a sandbox.
+    projectsIn: ({ home, folder }) => projectsOf(readSettings({ TILLER_HOME: home }), [folder]),
+  });
   const faults = {
     workerKills: 0,
     sessionKills: 0,
@@ -34,9 +43,10 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
   try {
     system.requests = null;
     let answers = 0;
+    const command = `sleep 0.05; echo $RANDOM > work.txt; test -e "${system.home}/format" && echo exposed || echo hidden`;
     system.script = (request) =>
       latestUserMessages(request).length > 0 && below(4) === 0
-        ? { tools: [{ name: "bash", args: { command: "sleep 0.05" } }] }
+        ? { tools: [{ name: "bash", args: { command } }] }
         : { text: `answer ${answers++}` };
     system.discord.intercept = (_call, serve) => {
       if (below(20) > 0) return serve();
@@ -62,7 +72,7 @@ export async function runChaos({ messages, threads: threadCount, faultEvery, see
     for (const thread of threads) if (thread.plain) await thread.waitForReaction(thread.write("the end"), "✅");
     for (const thread of threads)
       await eventually(async () => (await system.probe(thread)).alarm === null && unread(thread) === 0);
-    return { ...verifyDelivery(system, threads), ...faults };
+    return { ...verifyDelivery(system, threads), ...verifyIsolation(system, threads), ...faults };
   } finally {
     progress.isDone = true;
     await system.stop();

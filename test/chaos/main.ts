@@ -1,11 +1,16 @@
 // npm run chaos -- [--messages N] [--threads N] [--fault-every N] [--seed N]
 import { parseArgs } from "node:util";
+import { NEEDS_SANDBOX } from "../support/sandbox.ts";
 import { runChaos } from "./chaos.ts";
 
 const number = (value) => ({ type: "string", default: String(value) });
 const { values } = parseArgs({
   options: { messages: number(10_000), threads: number(50), "fault-every": number(200), seed: number(1) },
 });
+if (NEEDS_SANDBOX.skip) {
+  console.error(NEEDS_SANDBOX.skip);
+  process.exit(2);
+}
 const startedAt = performance.now();
 const result = await runChaos({
   messages: Number(values.messages),
@@ -15,4 +20,6 @@ const result = await runChaos({
   log: console.error,
 });
 console.log({ ...result, seconds: Math.round((performance.now() - startedAt) / 1000) });
-process.exitCode = result.lost + result.doubled + result.reordered + result.refusedByDiscord.length > 0 ? 1 : 0;
+const { lost, doubled, reordered, refusedByDiscord, unsandboxedCommands, changedInProjectFolder } = result;
+const problems = [lost, doubled, reordered, refusedByDiscord.length, unsandboxedCommands, changedInProjectFolder];
+process.exitCode = problems.some((count) => count > 0) ? 1 : 0;

@@ -1,4 +1,5 @@
 import { readSessionHistory } from "../support/basics.ts";
+import { repoAt } from "../support/repo.ts";
 import { compareSequences } from "../support/sequences.ts";
 
 const labelOf = (text) => /^t\d+ m\d+/.exec(text)?.[0];
@@ -63,4 +64,15 @@ export function verifyDelivery(system, threads) {
     editsAndDeletions.missed += late - reported;
   }
   return { ...counts, editsAndDeletions, refusedByDiscord: system.discord.world.violations };
+}
+
+/** Each command writes a file, and prints whether it can see tiller's home. No fault may cost it its worktree or sandbox. */
+export function verifyIsolation({ home, folder }, threads) {
+  const results = threads.flatMap(({ id }) => readSessionHistory(home, id)).filter(({ role }) => role === "toolResult");
+  const countOf = (word) => results.filter(({ text }) => text.startsWith(word)).length;
+  return {
+    sandboxedCommands: countOf("hidden"),
+    unsandboxedCommands: countOf("exposed"),
+    changedInProjectFolder: repoAt(folder).git("status", "--porcelain").split("\n").filter(Boolean).length,
+  };
 }

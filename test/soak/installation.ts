@@ -21,7 +21,7 @@ export class Installation {
 
   constructor(harness) {
     this.#harness = harness;
-    for (const name of ["open", "sandboxed"]) makeRepo(join(harness.root, name));
+    for (const name of ["default", "unsandboxed"]) makeRepo(join(harness.root, name));
   }
 
   get program() {
@@ -31,9 +31,11 @@ export class Installation {
   async start() {
     const harness = this.#harness;
     this.#port ??= await freePort();
-    const projects = [{ path: join(harness.root, "open"), worktree: true }];
-    // The release has no sandbox, and refuses a setting that it does not know.
-    if (this.isUpgraded) projects.push({ path: join(harness.root, "sandboxed"), worktree: true, sandbox: true });
+    const path = join(harness.root, "default");
+    // The release makes a worktree only if asked to. It has no sandbox, and refuses a setting that it does not know.
+    const projects = this.isUpgraded
+      ? [{ path }, { path: join(harness.root, "unsandboxed"), sandbox: false }]
+      : [{ path, worktree: true }];
     writeFiles(harness.home, { "settings.json": JSON.stringify({ projects }) });
     const command = this.isUpgraded ? undefined : this.#release.command;
     this.programs.push(spawnTiller(["start"], laptopEnvironment(harness, this.#port), { command }));

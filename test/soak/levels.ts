@@ -10,7 +10,7 @@ const TOLERANCE = 0.1;
 const HISTORY = {
   "session files": /^home\/sessions$/,
   "snapshots and turns": /^home\/(snapshots|turns)$/,
-  "worktrees and branches": /^home\/worktrees$|^user\/(open|sandboxed)$/,
+  "worktrees and branches": /^home\/(worktrees|worktree-state|objects)$|^user\/(default|unsandboxed)$/,
   "threads' other files": /^home\/(threads|journals|sandboxes|files)$/,
   log: /^home\/logs$/,
   "the Hub's records": /^Hub\/(threads|index|triggers|hook-keys|sent-messages)$/,

@@ -65,6 +65,7 @@ export async function runSoak({ minutes, seed, signal, log, onSample }) {
     await workload.finish(steadyAt);
     if (/The worker ended/.test(installation.program.output)) fail("The worker ended, and the test did not end it.");
     for (const violation of harness.discord.world.violations) fail(`Discord refused a call: ${violation}`);
+    if (!counts["commands in the sandbox"]) fail("No command ran in the sandbox.");
     count("session processes seen", meter.sessionsSeen);
 
     const steady = samples.filter(({ at }) => at >= steadyAt);

@@ -27,17 +27,17 @@ export class Workload {
 
   constructor(context) {
     this.#context = context;
-    this.#channels = { open: context.harness.newChannel(), sandboxed: context.harness.newChannel() };
+    this.#channels = { default: context.harness.newChannel(), unsandboxed: context.harness.newChannel() };
   }
 
   async begin() {
-    this.#favourite = await this.#open("open");
-    this.#dormant = await this.#open("open");
-    this.#passing.push(await this.#open("open"));
+    this.#favourite = await this.#open("default");
+    this.#dormant = await this.#open("default");
+    this.#passing.push(await this.#open("default"));
   }
 
   async addRecurringSchedule() {
-    const conversation = (this.#scheduled = await this.#open("sandboxed"));
+    const conversation = (this.#scheduled = await this.#open("default"));
     const { reply, schedule } = await addSchedule(conversation.thread, "every 1m", `${conversation.name} tick`);
     // The reply rounds the time up to a whole second.
     conversation.recurring = { schedule, firstSlotAt: (/<t:(\d+):f>/.exec(reply.content)[1] - 1) * 1000 };
@@ -91,7 +91,7 @@ export class Workload {
     return running;
   }
 
-  /** Deletes the thread in a slot, if it has one, and opens a new one. Every other slot is sandboxed. */
+  /** Deletes the thread in a slot, if it has one, and opens a new one. One slot does without the sandbox. */
   #replace(slot) {
     const { harness, installation, count } = this.#context;
     const old = this.#passing[slot];
@@ -107,7 +107,7 @@ export class Workload {
           harness.discord.world.deleteThread(old.thread.channel);
           count("threads deleted");
         }
-        this.#passing[slot] = await this.#open(slot % 2 ? "sandboxed" : "open");
+        this.#passing[slot] = await this.#open(slot === 1 ? "unsandboxed" : "default");
       }
     });
   }
