@@ -185,7 +185,13 @@ export const JOBS = {
   merge: {
     input: v.object({}),
     result: v.variant("kind", [
-      v.object({ kind: v.literal("merged"), base: line, isUnchanged: v.optional(v.boolean()) }),
+      // `replaced` is the commit that keeps the user's uncommitted edits, if the thread's versions took their place.
+      v.object({
+        kind: v.literal("merged"),
+        base: line,
+        isUnchanged: v.optional(v.boolean()),
+        replaced: v.optional(line),
+      }),
       v.object({ kind: v.literal("conflict"), base: line, files: paths }),
     ]),
     waitsForRun: true,

@@ -24,12 +24,14 @@ function sandboxOf(project, env = {}) {
   return projectsOf(readSettings({ TILLER_HOME: home, ...env }), [])[0].sandbox;
 }
 
-test("the sandbox is off unless it is set, and a project's keys win", () => {
-  assert.equal(sandboxOf({}), undefined);
+test("the sandbox is on unless it is turned off, and a project's keys win", () => {
+  assert.equal(sandboxOf({}).isDefault, true);
   assert.equal(sandboxOf({ sandbox: false }, { TILLER_SANDBOX: "on" }), undefined);
-  assert.deepEqual(sandboxOf({}, { TILLER_SANDBOX: "ON" }), { hosts: DEFAULT_SANDBOX_HOSTS, write: [] });
+  const usual = { hosts: DEFAULT_SANDBOX_HOSTS, read: [], write: [] };
+  assert.deepEqual(sandboxOf({}, { TILLER_SANDBOX: "ON" }), usual);
   const project = { sandbox: "yes", sandboxHosts: "none", sandboxWrite: ["../a, b", "/c"] };
   assert.deepEqual(sandboxOf(project, { TILLER_SANDBOX_HOSTS: "a.example" }), {
+    ...usual,
     hosts: [],
     write: [join(root, "a, b"), "/c"],
   });

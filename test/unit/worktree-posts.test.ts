@@ -142,6 +142,6 @@ test("/status shows the sandbox, if the worker reports it", () => {
   const idle = { machine: null, run: null, phase: "working", pausedUntil: null, failure: null, unread: [] };
   const shown = (sandbox) => renderThreadStatus({ ...idle, sessionInfo: { ...info, sandbox } }, 0, null).content;
   assert.match(shown("on"), /^Sandbox: on$/m);
-  assert.match(shown("unavailable"), /^Sandbox: ⚠ \*\*unavailable\*\*.*the owner agreed/m);
+  assert.match(shown("unavailable"), /^Sandbox: ⚠ \*\*unavailable\*\*.*runs without it/m);
   assert.doesNotMatch(shown(undefined), /Sandbox/);
 });

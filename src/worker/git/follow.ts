@@ -25,6 +25,14 @@ export async function isClean({ path, worktree }: ThreadRepository): Promise<boo
   return changed.length + nested.length === 0;
 }
 
+/** Whether the user has amended, rebased or reset the base, so that `tip` lacks the commit at which the thread began. */
+export async function isBaseRewritten({ path, worktree, state }: ThreadRepository, tip: string): Promise<boolean> {
+  if (worktree.fetchesBase || state.isStartRemote || !state.start || (await isAncestor(path, state.start, tip)))
+    return false;
+  // If the user has taken back a Merge, the commits that the base lacks are this thread's work.
+  return state.merged === "" || isMergedInto(path, state.merged, tip);
+}
+
 /** Returns null if the worktree stays where it is. Call `syncFromProject` first. */
 export async function followBase(repository: ThreadRepository, mayAskRemote: boolean): Promise<Followed | null> {
   const { path, worktree, baseRef, state } = repository;
@@ -39,13 +47,20 @@ export async function followBase(repository: ThreadRepository, mayAskRemote: boo
     unmerged.add(head + tip);
     return null;
   };
-  const tip = (await ifAhead(local)) ?? (asksRemote ? await ifAhead(await refreshRemoteBase(repository)) : null);
+  const isRewritten = local !== undefined && head === state.start && (await isBaseRewritten(repository, local));
+  const tip =
+    (isRewritten ? local : await ifAhead(local)) ??
+    (asksRemote ? await ifAhead(await refreshRemoteBase(repository)) : null);
   if (tip === null) return null;
   const needsNewName = state.wasPushed && !(await isAncestor(path, head, tip));
   const branch = needsNewName ? nextBranchName(repository) : worktree.branch;
   await git(path, ["checkout", "--quiet", "--no-overwrite-ignore", "--no-track", "-B", branch, tip, "--"]);
   if (needsNewName) await git(path, ["branch", "--delete", "--force", worktree.branch]);
-  repository.update({ start: tip, ...(needsNewName && { published: "", wasPushed: false }) });
+  repository.update({
+    start: tip,
+    isStartRemote: tip !== local,
+    ...(needsNewName && { published: "", wasPushed: false }),
+  });
   const changedFiles = splitLines(await git(path, ["diff-tree", "-r", "--name-only", head, tip, "--"])).map(
     displayPath,
   );

@@ -25,9 +25,10 @@ import {
 
 const URL_KEY = /^remote\..+\.(push)?url$/;
 
-/** Other threads' branches are left out, and `origin/HEAD` is a symbolic reference, which is set by itself. */
-export function refsToGive(refs: Refs): Refs {
-  const isGiven = (name: string): boolean => !/^refs\/(heads\/tiller\/|remotes\/[^/]+\/HEAD$)/.test(name);
+/** Other threads' branches are left out unless one is the base, and `origin/HEAD` is a symbolic reference, which is set by itself. */
+export function refsToGive(refs: Refs, baseRef: string): Refs {
+  const isGiven = (name: string): boolean =>
+    name === baseRef || !/^refs\/(heads\/tiller\/|remotes\/[^/]+\/HEAD$)/.test(name);
   return Object.fromEntries(Object.entries(refs).filter(([name]) => isGiven(name)));
 }
 
@@ -70,7 +71,7 @@ export async function buildGitFolder(
   for (const [from, name] of copies)
     if (existsSync(join(from, name))) copyFileSync(join(from, name), join(gitDir, name));
 
-  const givenRefs = refsToGive(refs);
+  const givenRefs = refsToGive(refs, repository.baseRef);
   const created = Object.entries({ ...givenRefs, ...ownRefs }).filter(([name]) => name !== "HEAD");
   // A file for each of thousands of tags would take seconds. git sorts this file when it reads it.
   writeFileSync(join(gitDir, "packed-refs"), joinLines(created.map(([name, id]) => `${id} ${name}`)));

@@ -91,7 +91,10 @@ async function applyTree(repository: ThreadRepository, head: string, tree: strin
   const { path, state } = repository;
   const versions = await listVersions(path, head, tree);
   // A file that was brought before is merged from that version, so that only the edits since then are applied.
-  const earlier = Object.entries(state.brought).filter(([name]) => versions.has(name));
+  // If the worktree has the committed version again, the earlier edits are brought too.
+  const status = await readStatus(path);
+  const edited = await listVersions(path, head, await writeWorkingTree(path, status));
+  const earlier = Object.entries(state.brought).filter(([name]) => versions.has(name) && edited.has(name));
   const base = await withIndexCopy(path, async (env) => {
     await git(path, ["read-tree", head], { env });
     const lines = earlier.map(([name, version]) => `${version || `0 ${"0".repeat(head.length)}`}\t${name}`);
@@ -101,7 +104,6 @@ async function applyTree(repository: ThreadRepository, head: string, tree: strin
   const files = [...(await listVersions(path, base, tree)).keys()].map(displayPath);
   if (files.length === 0) return { files, conflicts: [] };
   await git(path, ["diff-tree", "-r", "--patch", "--binary", `--output=${patch}`, base, tree, "--"]);
-  const status = await readStatus(path);
   const conflicts = await withIndexCopy(path, async (env) => {
     await stage(path, status, status.changed, { env });
     await git(path, ["update-index", "-q", "--refresh"], { env });

@@ -4,14 +4,17 @@ import type { JobResult } from "../../protocol/jobs.ts";
 import { describeError } from "../../protocol/text.ts";
 import { readStatus, writeWorkingTree } from "./changes.ts";
 import { withGitInVariant } from "./confinement.ts";
+import { isBaseRewritten } from "./follow.ts";
 import { listHookPaths } from "./hooks.ts";
 import { listVersions } from "./local-changes.ts";
 import { gitOutside, refuseLinkedRefs } from "./outside.ts";
+import { OWN_IDENTITY } from "./program.ts";
 import { exportObjects, resolveInWorktree } from "./publish.ts";
 import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
 import { git, isAncestor, tryGit } from "./run.ts";
 import { describeOperation, operationInProgress } from "./state.ts";
+import { exportSubmoduleCommits } from "./submodule-commits.ts";
 import { syncFromProject } from "./sync.ts";
 import { DETACHED, type ThreadRepository } from "./thread-repository.ts";
 
@@ -25,6 +28,14 @@ interface ConsentNeeded {
   readonly changes: readonly string[];
 }
 
+export interface MergeOptions {
+  readonly signal: AbortSignal;
+  /** What the sandbox protects in the user's working tree, relative to its top. */
+  readonly protectedPaths: readonly string[];
+  /** Asks the owner about files that git or pi runs outside the sandbox. */
+  confirm(files: readonly string[]): Promise<boolean>;
+}
+
 /** Merge begins with nothing uncommitted, so this discards only the merge and the attempts to resolve it. */
 export async function abortMerge({ path }: ThreadRepository): Promise<JobResult<"abort-merge">> {
   const wasMerging = operationInProgress(path) === "merge";
@@ -32,21 +43,14 @@ export async function abortMerge({ path }: ThreadRepository): Promise<JobResult<
   return { kind: "merge-aborted", wasMerging };
 }
 
-/**
- * Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result.
- * `confirm` asks the owner about files that git or pi runs outside the sandbox.
- */
-export async function merge(
-  repository: ThreadRepository,
-  signal: AbortSignal,
-  confirm: (files: readonly string[]) => Promise<boolean>,
-): Promise<JobResult<"merge">> {
+/** Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result. */
+export async function merge(repository: ThreadRepository, options: MergeOptions): Promise<JobResult<"merge">> {
   for (let allowed: readonly string[] = []; ;) {
     // The lock is not held while the owner is asked, so the base may have moved by the time of the answer.
-    const result = await withRepositoryLock(repository.projectFolder, () => tryMerge(repository, allowed, signal));
+    const result = await withRepositoryLock(repository.projectFolder, () => tryMerge(repository, allowed, options));
     if (result.kind !== "consent") return result;
     const files = result.changes.map(pathOf);
-    if (!(await confirm(files)))
+    if (!(await options.confirm(files)))
       throw new Error(
         `nothing was merged, because the owner did not agree to the change of ${files.slice(0, 5).join(", ")}.`,
       );
@@ -61,7 +65,7 @@ function pathOf(change: string): string {
 async function tryMerge(
   repository: ThreadRepository,
   allowed: readonly string[],
-  signal: AbortSignal,
+  { signal, protectedPaths }: MergeOptions,
 ): Promise<JobResult<"merge"> | ConsentNeeded> {
   const { path, project, baseRef } = repository;
   const { base, branch } = repository.worktree;
@@ -78,6 +82,11 @@ async function tryMerge(
   if (from === undefined)
     throw new Error(`its base branch ${base} is gone. Push this branch, or create ${base} again.`);
   if (await isAncestor(path, "HEAD", from)) return { kind: "merged", base, isUnchanged: true };
+  const { start } = repository.state;
+  if ((await isBaseRewritten(repository, from)) && (await isAncestor(path, start, "HEAD")))
+    throw new Error(
+      `${base} was rewritten since this thread began, and a merge would bring back its old commits. Ask pi to run \`git rebase --onto ${from.slice(0, 12)} ${start.slice(0, 12)}\`, and merge again.`,
+    );
   try {
     await git(path, ["merge", "--ff", "-m", `Merge branch '${base}' into ${branch}`, from], { signal });
   } catch (error) {
@@ -88,20 +97,26 @@ async function tryMerge(
   const to = await resolveInWorktree(repository, "HEAD");
   if (to === null) throw new Error("the worktree has no commit.");
   await exportObjects(repository, [to], "project", signal);
-  const hooks = (await listHookPaths(project)).map((each) => each.toLowerCase());
+  const hooks = [...(await listHookPaths(project)), ...protectedPaths].map((each) => each.toLowerCase());
   const isHook = (file: string): boolean =>
     hooks.some((hook) => `${file}/`.startsWith(`${hook}/`) || hook.startsWith(`${file}/`));
   const changes = splitLines(await gitOutside(project.root, ["diff-tree", "-r", "--raw", from, to, "--"])).filter(
     (change) => RUN_OUTSIDE.test(pathOf(change)) || isHook(pathOf(change).toLowerCase()),
   );
   if (!changes.every((change) => allowed.includes(change))) return { kind: "consent", changes };
-  await fastForward(repository, to, changes.length > 0);
-  repository.update({ brought: {} });
+  await exportSubmoduleCommits(repository, to);
+  const replaced = await fastForward(repository, to, changes.length > 0);
+  repository.update({ brought: {}, merged: to });
   await syncFromProject(repository);
-  return { kind: "merged", base };
+  return { kind: "merged", base, ...(replaced && { replaced }) };
 }
 
-async function fastForward(repository: ThreadRepository, to: string, changesProtected: boolean): Promise<void> {
+/** Returns the commit that keeps the user's uncommitted edits, if the merge has replaced any. */
+async function fastForward(
+  repository: ThreadRepository,
+  to: string,
+  changesProtected: boolean,
+): Promise<string | null> {
   const { project, baseRef } = repository;
   refuseLinkedRefs(project);
   const root =
@@ -111,11 +126,11 @@ async function fastForward(repository: ThreadRepository, to: string, changesProt
   if (root === "") {
     const env = { GIT_ALLOW_PROTOCOL: "file" };
     await gitOutside(project.root, ["fetch", "--quiet", "--no-write-fetch-head", ".", `${to}:${baseRef}`], { env });
-    return;
+    return null;
   }
   // The user's filters and hooks may run files that the thread has written, so this happens in a sandbox too.
-  await withGitInVariant({ root, folder: root, rights: changesProtected ? "checkout" : "commit" }, async () => {
-    const putBack = await replaceBroughtFiles(repository, root, to);
+  return withGitInVariant({ root, folder: root, rights: changesProtected ? "checkout" : "commit" }, async () => {
+    const { putBack, replaced } = await replaceBroughtFiles(repository, root, to);
     try {
       await git(root, ["merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", to]);
     } catch (error) {
@@ -123,22 +138,25 @@ async function fastForward(repository: ThreadRepository, to: string, changesProt
       const cause = `nothing was changed in ${root}, where work may be in the way: commit or stash it there, and press Run.`;
       throw new Error(`${cause} ${describeError(error)}`, { cause: error });
     }
+    return replaced;
   });
 }
 
 /**
  * git refuses to merge over an uncommitted edit. One that is the same as what was brought into the thread is part of the
- * merged work, so that file is given its merged content first. Returns the function that reverses this.
+ * merged work, so that file is given its merged content first. `putBack` reverses this. The thread may have changed or
+ * dropped such an edit, so the user's versions are kept in the commit `replaced`.
  */
 async function replaceBroughtFiles(
   { state }: ThreadRepository,
   root: string,
   to: string,
-): Promise<() => Promise<void>> {
+): Promise<{ readonly putBack: () => Promise<void>; readonly replaced: string | null }> {
+  const untouched = { putBack: async () => {}, replaced: null };
   const status = Object.keys(state.brought).length > 0 ? await readStatus(root) : null;
   const changed = status?.changed.filter((path) => Object.hasOwn(state.brought, path)) ?? [];
   const index = changed.length > 0 ? await tryGit(root, ["write-tree"]) : null;
-  if (!status || index === null) return async () => {};
+  if (!status || index === null) return untouched;
   const files = await writeWorkingTree(root, { ...status, changed });
   const [local, staged, merged] = [
     await listVersions(root, "HEAD", files),
@@ -149,7 +167,9 @@ async function replaceBroughtFiles(
   const isAsBrought = (path: string): boolean =>
     [local.get(path), staged.get(path) ?? local.get(path)].every((version) => version === state.brought[path]);
   const paths = changed.filter((path) => isAsBrought(path) && merged.has(path));
-  if (paths.length === 0) return async () => {};
+  if (paths.length === 0) return untouched;
+  const isSame = paths.every((path) => merged.get(path) === local.get(path));
+  const replaced = isSame ? null : await keepEdits(root, files);
   const options = { input: joinLines(paths), env: { GIT_LITERAL_PATHSPECS: "1" } };
   const setIndex = (tree: string): Promise<string> =>
     git(root, ["reset", "--quiet", tree, "--pathspec-from-file=-"], options);
@@ -160,8 +180,19 @@ async function replaceBroughtFiles(
     if (differing.length > 0) await git(root, args, { ...options, input: joinLines(differing) });
   };
   await setBoth(files, to);
-  return async () => {
+  const putBack = async (): Promise<void> => {
     await setBoth(to, files);
     await setIndex(index);
   };
+  return { putBack, replaced };
+}
+
+/** The reference's log keeps the commits of earlier merges, for as long as git keeps any log. Returns a short id. */
+async function keepEdits(root: string, tree: string): Promise<string> {
+  const message = "Uncommitted edits before a merge";
+  const id = await git(root, ["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", message, tree], {
+    env: OWN_IDENTITY,
+  });
+  await git(root, ["update-ref", "--create-reflog", "-m", message, "refs/tiller/replaced-edits", id]);
+  return git(root, ["rev-parse", "--short", id]);
 }

@@ -53,12 +53,14 @@ async function findOwnRefs(repository: ThreadRepository, mergedCommit?: string):
   const { path, branchRef, state } = repository;
   const refs = parseRefs(await git(path, ["for-each-ref", "--format=%(refname) %(objectname)"]));
   const checkedOut = await git(path, ["rev-parse", "--symbolic-full-name", "HEAD"]);
-  const known = [state.start, ...Object.values(state.givenRefs)].filter(Boolean);
-  const isOwn = async (id: string): Promise<boolean> =>
-    id !== mergedCommit &&
-    (await git(path, ["rev-list", "-1", id, "--stdin"], { input: joinLines(known.map((each) => `^${each}`)) })) !==
-      "" &&
-    !(await isMerged(repository, id));
+  const isOwn = async (id: string): Promise<boolean> => {
+    // The thread goes on from its branch until that is merged, even if a push or the user has made a copy of it.
+    const isWork = id === refs[branchRef] || id === state.published;
+    const known = [state.start, ...(isWork ? [] : Object.values(state.givenRefs))].filter(Boolean);
+    const input = joinLines(known.map((each) => `^${each}`));
+    const isNew = (await git(path, ["rev-list", "-1", id, "--stdin"], { input })) !== "";
+    return isNew && id !== mergedCommit && !(await isMerged(repository, id));
+  };
   const found: Item[] = [];
   for (const id of new Set([await git(path, ["rev-parse", "HEAD"]), refs[branchRef] ?? []].flat()))
     if (await isOwn(id)) found.push([UNMERGED_COMMITS, id]);

@@ -23,6 +23,14 @@ export const ENV = {
   GIT_CONFIG_PARAMETERS: "'core.quotePath=true'",
 };
 
+/** For the commits that tiller makes to keep something, which must not fail where the user has set no identity. */
+export const OWN_IDENTITY = {
+  GIT_AUTHOR_NAME: "tiller",
+  GIT_AUTHOR_EMAIL: "tiller@localhost",
+  GIT_COMMITTER_NAME: "tiller",
+  GIT_COMMITTER_EMAIL: "tiller@localhost",
+};
+
 export interface GitOptions {
   readonly input?: string;
   /** A file to read the input from, in place of `input`. It works only outside the sandbox. */

@@ -9,6 +9,7 @@ import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { filesUnder, hasLinkAbove } from "../../host/paths.ts";
 import { describeError } from "../../protocol/text.ts";
+import { isMerged } from "./merged.ts";
 import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
 import type { GitOptions } from "./program.ts";
 import { joinLines, splitLines } from "./quoted-paths.ts";
@@ -24,6 +25,8 @@ export async function resolveInWorktree({ path }: ThreadRepository, name: string
   return id !== null && OBJECT_ID.test(id) ? id : null;
 }
 
+type RunOutside = (args: readonly string[], options?: GitOptions) => Promise<string>;
+
 /** Copies the objects, with all that they reach and the worktree's LFS files, to the user's repository or the store. */
 export async function exportObjects(
   repository: ThreadRepository,
@@ -31,10 +34,8 @@ export async function exportObjects(
   destination: "project" | "store",
   signal?: AbortSignal,
 ): Promise<void> {
-  const { path, project, store, stateFolder } = repository;
-  if (!ids.every((id) => OBJECT_ID.test(id)))
-    throw new Error("git in the worktree gave an answer that is not an object's id.");
-  const outside = (args: readonly string[], options: GitOptions = {}): Promise<string> =>
+  const { path, project, store } = repository;
+  const outside: RunOutside = (args, options = {}) =>
     destination === "store"
       ? store.git(args, { signal, ...options })
       : gitOutside(project.root, args, { signal, ...options });
@@ -42,18 +43,30 @@ export async function exportObjects(
   const tips = new Set(splitLines(await outside(["for-each-ref", "--format=%(objectname)"])));
   for (const id of await store.findMissing([...tips])) tips.delete(id);
   const shared = [...tips, repository.state.givenRefs.HEAD ?? []].flat();
+  await transferObjects(repository, path, { ids, shared, signal }, outside);
+  await exportLfsObjects(path, destination === "store" ? store.folder : project.commonDir);
+}
+
+/** Packs what `ids` reach and `shared` do not in `folder`, which is in the worktree, and unpacks that with `outside`. */
+export async function transferObjects(
+  { stateFolder }: ThreadRepository,
+  folder: string,
+  { ids, shared, signal }: { ids: readonly string[]; shared: readonly string[]; signal?: AbortSignal | undefined },
+  outside: RunOutside,
+): Promise<void> {
+  if (!ids.every((id) => OBJECT_ID.test(id)))
+    throw new Error("git in the worktree gave an answer that is not an object's id.");
   const pack = join(stateFolder, `${randomUUID()}.pack`);
   try {
     const input = joinLines([...ids, ...shared.map((id) => `^${id}`)]);
     const flags = ["--revs", "--stdout", "--quiet", "--missing=allow-promisor"];
-    await git(path, ["pack-objects", ...flags], { input, outputFile: pack, signal });
+    await git(folder, ["pack-objects", ...flags], { input, outputFile: pack, signal });
     await outside(["unpack-objects", "-q"], { inputFile: pack });
   } finally {
     await rm(pack, { force: true });
   }
   // This fails if the pack lacked an object.
   await outside(["rev-list", "--objects", "--quiet", "--missing=allow-promisor", ...ids, "--not", "--all"]);
-  await exportLfsObjects(path, destination === "store" ? store.folder : project.commonDir);
 }
 
 /** An object's name is the hash of its content, so a link or a forged file cannot put anything else there. */
@@ -81,13 +94,20 @@ async function exportLfsObjects(worktree: string, gitDir: string): Promise<void>
 /** The commit that has the thread's work. pi may have renamed the thread's branch, or gone on in a new one. */
 async function findWorkTip(repository: ThreadRepository): Promise<string | null> {
   const { path, branchRef, state } = repository;
-  const [own, head] = await Promise.all([branchRef, "HEAD"].map((name) => resolveInWorktree(repository, name)));
-  if (!head || own === head || operationInProgress(path)) return own ?? null;
+  const [own = null, head = null] = await Promise.all(
+    [branchRef, "HEAD"].map((name) => resolveInWorktree(repository, name)),
+  );
+  if (!own) return operationInProgress(path) ? null : head;
   const input = joinLines([state.start, ...Object.values(state.givenRefs)].filter(Boolean).map((id) => `^${id}`));
   const isNew = async (id: string): Promise<boolean> =>
     (await git(path, ["rev-list", "-1", id, "--stdin", "--not", "--remotes"], { input })) !== "";
-  if (!own) return head;
-  return (await isNew(head)) && (!(await isNew(own)) || (await isAncestor(path, own, head))) ? head : own;
+  const isElsewhere = head !== null && head !== own && !operationInProgress(path);
+  if (isElsewhere && (await isNew(head)) && (!(await isNew(own)) || (await isAncestor(path, own, head)))) return head;
+  // Work that was done on another branch stays published when pi switches back, or when that branch has been pushed.
+  const { published } = state;
+  if (published === "" || published === own || !(await isAncestor(path, own, published))) return own;
+  const holders = await git(path, ["for-each-ref", "--count=1", `--contains=${published}`, "refs/heads"]);
+  return holders === "" ? own : published;
 }
 
 /**
@@ -100,10 +120,12 @@ export async function publish(repository: ThreadRepository, signal?: AbortSignal
   try {
     const tip = await findWorkTip(repository);
     const { published, start } = repository.state;
-    if (tip === null || tip === (published || start)) return null;
-    await exportObjects(repository, [tip], "project", signal);
+    if (tip === null || (published === "" && tip === start)) return null;
     const format = "--format=%(objectname)%00%(worktreepath)";
     const [current = "", checkout] = (await gitOutside(project.root, ["for-each-ref", format, branchRef])).split("\0");
+    // A branch that the user has deleted comes back, unless it is merged.
+    if (tip === published && (current !== "" || (await isMerged(repository, tip)))) return null;
+    await exportObjects(repository, [tip], "project", signal);
     if (current !== tip) {
       if (checkout)
         return `${notThere}, because that branch is checked out in ${checkout}. Switch to another branch there.`;

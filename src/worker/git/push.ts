@@ -16,6 +16,7 @@ import { splitLines } from "./quoted-paths.ts";
 import { knownDefaultBranch, listRemoteRefs, remoteFor } from "./remotes.ts";
 import { currentBranch, git, rootOf, tryGit } from "./run.ts";
 import { isOwnChange } from "./state.ts";
+import { refuseUnpushedSubmodules } from "./submodule-commits.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "./thread-repository.ts";
 
 export type PushQuestion = Extract<Question, { kind: "push" }>;
@@ -53,6 +54,7 @@ export async function push(place: ThreadPlace, options: PushOptions): Promise<Jo
     if (question.commitCount > 0 && !(await options.confirm(question))) throw new Error("nothing was pushed.");
   }
 
+  if (repository) await refuseUnpushedSubmodules(repository, commit);
   const refspec = `refs/heads/${checkedOut}:refs/heads/${branch}`;
   const { signal, onStderr } = options;
   let report: string;
@@ -85,6 +87,7 @@ export async function pushOnRequest(
   if (ref !== branchRef || commit === "")
     throw new Error(`only this thread's branch can be pushed: git push ${remote} HEAD:${worktree.branch}`);
   await exportObjects(repository, [commit], "project", options.signal);
+  await refuseUnpushedSubmodules(repository, commit);
   const wanted = { remote, branch: worktree.branch, commit };
   const url = await gitOutside(project.root, ["remote", "get-url", "--push", "--", remote]);
   const [there] = await listRemoteRefs(project.root, url, options.signal, [ref]);

@@ -2,11 +2,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { hasLinkAbove, isWithin } from "../../host/paths.ts";
+import { currentSandbox } from "./confinement.ts";
 import { publicAddress } from "./git-folder.ts";
 import { type GitLayout, gitLayoutAt } from "./layout.ts";
 import { tryGitOutside } from "./outside.ts";
 import { displayPath, splitLines } from "./quoted-paths.ts";
 import { git } from "./run.ts";
+import type { ThreadRepository } from "./thread-repository.ts";
 import { readUserSettings, remoteNames, valueOf } from "./user-settings.ts";
 
 /** With this variable, a sandbox gets a submodule as the user's copy has it, without asking its remote. */
@@ -50,6 +52,13 @@ export async function listUserSubmodules(parent: GitLayout): Promise<UserSubmodu
   return found;
 }
 
-export async function updateSubmodules(root: string, signal?: AbortSignal): Promise<void> {
-  await git(root, ["submodule", "update", "--init", "--recursive"], { signal, env: { [FROM_LOCAL_COPY]: "1" } });
+/** A sandbox gets the submodules that the user has checked out. It could not reach the others with their credentials. */
+export async function updateSubmodules({ path, project }: ThreadRepository, signal?: AbortSignal): Promise<void> {
+  const names = submodulesIn(await git(path, ["ls-files", "--stage"])).filter(
+    (name) => !currentSandbox() || existsSync(join(project.root, name, ".git")),
+  );
+  const env = { [FROM_LOCAL_COPY]: "1" };
+  const pathspecs = names.map((name) => `:(literal)${name}`);
+  if (names.length > 0)
+    await git(path, ["submodule", "update", "--init", "--recursive", "--", ...pathspecs], { signal, env });
 }

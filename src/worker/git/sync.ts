@@ -33,7 +33,7 @@ export function projectStamp({ project: { gitDir, commonDir }, baseRef }: Thread
 export async function syncFromProject(repository: ThreadRepository): Promise<void> {
   const { path, project, store, state } = repository;
   const [refs, settings] = await Promise.all([store.update(), readUserSettings(project)]);
-  const [givenRefs, givenRemotes] = [refsToGive(refs), remoteAddresses(project, settings)];
+  const [givenRefs, givenRemotes] = [refsToGive(refs, repository.baseRef), remoteAddresses(project, settings)];
   for (const [name, url] of Object.entries(givenRemotes)) {
     const earlier = state.givenRemotes[name];
     if (earlier !== url) await tryGit(path, ["remote", earlier === undefined ? "add" : "set-url", "--", name, url]);

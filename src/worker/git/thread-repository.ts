@@ -26,6 +26,10 @@ const stateSchema = v.looseObject({
   store: text,
   /** The commit at which the thread's branch began, or to which it last followed its base. */
   start: text,
+  /** `start` was taken from the remote, so the user's own copy of the base may never have had it. */
+  isStartRemote: v.optional(v.boolean(), false),
+  /** The commit to which Merge last moved the base. */
+  merged: text,
   /** The references and the remotes of the user's repository, as the worktree last got them. */
   givenRefs: texts,
   givenRemotes: texts,

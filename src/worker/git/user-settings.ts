@@ -1,5 +1,8 @@
 /** Reads the user's git configuration, and decides which of it a thread gets. A clone would copy none. */
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
 import { hasCredential, withoutCredential } from "../../host/credentials.ts";
+import { inspect, realPath, stampOf } from "../../host/paths.ts";
 import { withGitIn } from "./confinement.ts";
 import type { GitLayout } from "./layout.ts";
 import type { GitSetting } from "./outside.ts";
@@ -45,6 +48,17 @@ export async function readUserSettings(layout: GitLayout | null): Promise<UserSe
   return { general: general.filter(isPortable), all, specific: all.filter(({ origin }) => !origins.has(origin)) };
 }
 
+/** Changes when `git config` or `git remote` changes a setting. Reading it starts no process. */
+export function settingsStamp(layout: GitLayout | null): string {
+  const files = [...globalSettingsFiles(), ...(layout ? [join(layout.commonDir, "config")] : [])];
+  return files.map((file) => stampOf(inspect(realPath(file)))).join();
+}
+
+export function globalSettingsFiles(): string[] {
+  const { GIT_CONFIG_GLOBAL: global, XDG_CONFIG_HOME: config = join(homedir(), ".config") } = process.env;
+  return global ? [resolve(global)] : [join(homedir(), ".gitconfig"), join(config, "git", "config")];
+}
+
 /** git uses the last value of a key. The section and the name in `key` must be in lowercase. */
 export function valueOf(settings: readonly GitSetting[], key: string): string | undefined {
   return settings.findLast(([each]) => each === key)?.[1];
@@ -56,10 +70,18 @@ export function isSecretSetting([key, value]: GitSetting): boolean {
   return (SECRET_KEY.test(key) && !isProgramName) || hasCredential(key) || hasCredential(value);
 }
 
+/** `git clone` looks for a plain path itself, where a sandbox hides it, before it applies `insteadOf`. */
+export function asUrl(address: string): string {
+  return address.startsWith("/") ? `file://${address}` : address;
+}
+
 /** The settings that may enter a sandbox. */
 export function publicSettings(settings: readonly GitSetting[]): GitSetting[] {
   return settings
-    .map(([key, value]): GitSetting => [key, /^submodule\..*\.url$/.test(key) ? withoutCredential(value) : value])
+    .map(([key, value]): GitSetting => [
+      key,
+      /^submodule\..*\.url$/.test(key) ? asUrl(withoutCredential(value)) : value,
+    ])
     .filter(([key]) => SHARED_SECTIONS.has(key.slice(0, key.indexOf("."))) && !HOST_ONLY.test(key))
     .filter((setting) => !isSecretSetting(setting));
 }

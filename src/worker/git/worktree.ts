@@ -15,6 +15,13 @@ import { withRepositoryLock } from "./repository-lock.ts";
 import { git, tryGitSync } from "./run.ts";
 import { DETACHED, type ThreadRepository } from "./thread-repository.ts";
 
+/** `clean` lets through only what the repository has already, so that a file which should be encrypted is never stored as it is. */
+const BYPASSED_FILTER = {
+  smudge: "cat",
+  clean: `git cat-file blob "$(git hash-object --stdin --no-filters)" 2> /dev/null`,
+  required: "true",
+};
+
 export type WorkLocation = Pick<WorkspaceRecord, "folder" | "worktree">;
 
 export function nameWorktree(home: Home, threadId: string): Pick<Worktree, "path" | "branch"> {
@@ -102,22 +109,45 @@ function findBaseTip({ baseRef, worktree }: ThreadRepository, refs: Refs): strin
 }
 
 /** Checks out a new worktree's files. That runs filters and hooks, so it happens in the sandbox. */
-export async function checkOutWorktree(repository: ThreadRepository, folder: string): Promise<void> {
+export async function checkOutWorktree(
+  repository: ThreadRepository,
+  folder: string,
+  warn: (cause: string) => void,
+): Promise<void> {
   const { path, worktree } = repository;
   await copyHooks(repository);
   if (isWorktreeComplete(repository)) {
     if (!inspect(join(path, ".git", "index"))) await git(path, ["reset", "--quiet"]).catch(() => {});
     return;
   }
-  await git(path, ["checkout", "--quiet", "--force", "--no-recurse-submodules", worktree.branch, "--"]).catch(
-    explainCheckoutFailure,
-  );
+  await checkOutBranch(repository, warn);
   if (worktree.tree !== null) {
     await git(path, ["read-tree", "-u", "--reset", worktree.tree]);
     await git(path, ["reset", "--quiet"]);
   }
   await copyIgnoredHooks(repository);
   if (folder !== path) await runProgram("mkdir", path, ["-p", folder]);
+}
+
+/** A filter such as git-crypt's fails without its key, which is in the user's git folder. Its files then stay encrypted. */
+async function checkOutBranch(
+  repository: ThreadRepository,
+  warn: (cause: string) => void,
+  bypassed: readonly string[] = ["lfs"],
+): Promise<void> {
+  const { path, worktree } = repository;
+  try {
+    await git(path, ["checkout", "--quiet", "--force", "--no-recurse-submodules", worktree.branch, "--"]);
+  } catch (error) {
+    const filter = /smudge filter '?([\w.-]+)'? failed/.exec(describeError(error))?.[1];
+    if (filter === undefined || bypassed.includes(filter)) explainCheckoutFailure(error);
+    for (const [key, value] of Object.entries(BYPASSED_FILTER))
+      await git(path, ["config", `filter.${filter}.${key}`, value]);
+    warn(
+      `The git filter ${filter} does not work in a worktree, so its files are as git stores them, and changes to them cannot be committed. To work on those, use /pi worktree:False.`,
+    );
+    await checkOutBranch(repository, warn, [...bypassed, filter]);
+  }
 }
 
 export function markComplete({ path }: ThreadRepository): void {

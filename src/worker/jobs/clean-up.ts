@@ -21,8 +21,5 @@ export const handle: JobHandler<"clean-up"> = async ({ discard }, { workspace, i
     throw new Error(`nothing was removed, because ${cause}.`);
   }
   process.chdir(project.folder);
-  // The turns so far belong to files that are gone.
-  workspace.changes.turns.setSegments([]);
-  workspace.changes.turns.setRestorations([]);
   return { branch: worktree.branch, isBranchKept: outcome.isBranchKept };
 };

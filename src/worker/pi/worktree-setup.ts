@@ -9,7 +9,7 @@ import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import type { Worktree } from "../../host/workspace-records.ts";
 import { describeError, tail } from "../../protocol/text.ts";
 import { hasSubmodules, updateSubmodules } from "../git/submodules.ts";
-import { repositoryOf } from "../git/thread-repository.ts";
+import { repositoryOf, requireRepository } from "../git/thread-repository.ts";
 import { trackSetupFiles } from "../git/untracked-files.ts";
 import { Grants } from "../sandbox/grants.ts";
 import { findRefusingRegistry } from "../sandbox/registries.ts";
@@ -95,9 +95,8 @@ export class WorktreeSetup {
   #plan({ path }: Worktree): Step[] {
     const { home, record, sandbox } = this.#workspace;
     const { folder, project } = record;
-    const steps: Step[] = hasSubmodules(path)
-      ? [{ command: "git submodule update", run: (signal) => updateSubmodules(path, signal).then(() => 0) }]
-      : [];
+    const run: Step["run"] = (signal) => updateSubmodules(requireRepository(this.#workspace), signal).then(() => 0);
+    const steps: Step[] = hasSubmodules(path) ? [{ command: "git submodule update", run }] : [];
     if (project.setup !== undefined) return [...steps, this.#commandStep(project.setup, folder)];
     // A project that is one package of a larger repository has its lockfile at the top.
     const [install] = [folder, path].flatMap((cwd) => {

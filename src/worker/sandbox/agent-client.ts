@@ -51,6 +51,7 @@ export class AgentClient {
   readonly #pending = new Map<number, PromiseWithResolvers<Reply>>();
   readonly #listeners = new Map<number, OutputListener>();
   #lastId = 0;
+  #lastReplyAt = 0;
   #endCause: string | null = null;
 
   constructor(program: string, args: readonly string[], env: Environment) {
@@ -79,6 +80,11 @@ export class AgentClient {
   /** No call is under way, and no background process is left. */
   get isIdle(): boolean {
     return this.#pending.size === 0 && this.listCommands().length === 0;
+  }
+
+  /** Nothing has run in the sandbox during the last `ms`, as far as can be known. */
+  wasIdleFor(ms: number): boolean {
+    return Date.now() - this.#lastReplyAt > ms && this.isIdle;
   }
 
   async call<Method extends keyof AgentCalls>(
@@ -154,6 +160,7 @@ export class AgentClient {
     const message = parsed.output;
     if (message.type === "output")
       return this.#listeners.get(message.commandId)?.(Buffer.from(message.data, "base64"), message.stream);
+    this.#lastReplyAt = Date.now();
     const reply = this.#pending.get(message.id);
     this.#pending.delete(message.id);
     if (message.type === "result") reply?.resolve({ value: message.value, handle });

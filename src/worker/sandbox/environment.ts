@@ -29,6 +29,7 @@ const CACHES = {
   NUGET_PACKAGES: "nuget",
   COMPOSER_CACHE_DIR: "composer",
   BUNDLE_USER_HOME: "bundler",
+  BUNDLE_PATH: "gems",
   PUB_CACHE: "pub",
   HEX_HOME: "hex",
 };

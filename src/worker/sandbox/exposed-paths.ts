@@ -14,7 +14,7 @@ import { accessTo } from "./rules.ts";
 /** git writes its index when it has finished with the working tree. */
 const GIT_RECENT_MS = 5_000;
 const HASHED = { files: 500, bytes: 1024 * 1024 };
-const SET_ASIDE = ".unverified";
+export const SET_ASIDE = ".unverified";
 
 /** Returns the files at or under the paths that differ from the index, untracked and ignored ones included. */
 export type ListUncommitted = (repository: GitLayout, paths: readonly string[]) => Promise<string[]>;

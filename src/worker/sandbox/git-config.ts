@@ -5,6 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
 import type { GitLayout } from "../git/layout.ts";
+import { globalSettingsFiles } from "../git/user-settings.ts";
 import { inspect, realPath } from "../../host/paths.ts";
 
 const TIMEOUT_MS = 5_000;
@@ -17,9 +18,12 @@ export interface ConfiguredPaths {
 
 /** Each file is read by itself, so that a conditional include counts even while its condition is false. */
 export async function configuredPaths(git: string, { root, gitDir, commonDir }: GitLayout): Promise<ConfiguredPaths> {
-  const { GIT_CONFIG_GLOBAL: global, XDG_CONFIG_HOME: config = join(homedir(), ".config") } = process.env;
-  const userFiles = global ? [resolve(global)] : [join(homedir(), ".gitconfig"), join(config, "git", "config")];
-  const files = new Set(["/etc/gitconfig", ...userFiles, join(commonDir, "config"), join(gitDir, "config.worktree")]);
+  const files = new Set([
+    "/etc/gitconfig",
+    ...globalSettingsFiles(),
+    join(commonDir, "config"),
+    join(gitDir, "config.worktree"),
+  ]);
   const hookFolders: string[] = [];
   // Iterating a Set also visits the items that are added meanwhile.
   for (const file of files) {

@@ -15,17 +15,20 @@ import { entryPoint } from "../../host/package-files.ts";
 import { entriesOf, findProgram, inspect, isWithin, realPath, splitSearchPath } from "../../host/paths.ts";
 import { describeError } from "../../protocol/text.ts";
 import { type GitSandbox, withGitIn } from "../git/confinement.ts";
+import { writeRepositorySettings } from "../git/git-folder.ts";
 import { findGitLayout, type GitLayout } from "../git/layout.ts";
 import { listAlternates } from "../git/object-store.ts";
 import { type GitSetting, tryGitOutside } from "../git/outside.ts";
 import { HOST_PATH } from "../git/program.ts";
 import { listUserSubmodules, type UserSubmodule } from "../git/submodules.ts";
 import {
+  asUrl,
   formatSettings,
   isSecretSetting,
   publicSettings,
   readUserSettings,
   remoteNames,
+  settingsStamp,
   type UserSettings,
   valueOf,
 } from "../git/user-settings.ts";
@@ -70,21 +73,28 @@ export class GitTools {
   readonly #spec: SandboxSpec;
   readonly #requests: GitRequests;
   readonly #sandbox: GitSandbox;
+  readonly #repository: RequestContext["repository"];
   #prepared: Promise<PreparedGit> | null = null;
+  #stamp = "";
   #server: Server | null = null;
+  #socket: string | null = null;
 
   /** `sandbox` is that of the thread's commands, in which git runs to take commits out for a push. */
   constructor(spec: SandboxSpec, sandbox: GitSandbox, context: RequestContext) {
     this.#spec = spec;
     this.#sandbox = sandbox;
+    this.#repository = context.repository;
     this.#requests = new GitRequests(context);
   }
 
+  /** The files are written again if the user has changed their settings, for example to add a remote. */
   prepare(): Promise<PreparedGit> {
-    return (this.#prepared ??= this.#prepare().catch((error: unknown) => {
-      this.#prepared = null;
-      throw error;
-    }));
+    const stamp = settingsStamp(findGitLayout(this.#spec.projectFolder));
+    if (this.#prepared && stamp === this.#stamp) return this.#prepared;
+    this.#stamp = stamp;
+    const prepared = Promise.allSettled([this.#prepared]).then(() => this.#prepare());
+    prepared.catch(() => (this.#stamp = ""));
+    return (this.#prepared = prepared);
   }
 
   close(): void {
@@ -94,7 +104,8 @@ export class GitTools {
   async #prepare(): Promise<PreparedGit> {
     const { projectFolder, root, rights } = this.#spec;
     const { tools } = sandboxFolders(this.#spec);
-    rmSync(tools, { recursive: true, force: true });
+    if (this.#socket === null) rmSync(tools, { recursive: true, force: true });
+    else if (this.#repository) await writeRepositorySettings(this.#repository, true);
     mkdirSync(tools, { recursive: true, mode: 0o700 });
     const folder = realPath(tools);
     const [programs, systemSettingsFile] = [join(folder, "bin"), join(folder, "gitconfig")];
@@ -106,7 +117,7 @@ export class GitTools {
       readUserSettings(project),
       project ? listUserSubmodules(project) : [],
     ]);
-    const socket = await this.#listen(folder);
+    const socket = (this.#socket ??= await this.#listen(folder));
     for (const name of HELPERS) writeProgram(join(programs, name), [name, socket]);
     if (rights === "edit") writeScript(join(programs, "git"), guardScript(git, realPath(root)));
 
@@ -245,7 +256,9 @@ function submoduleSettings(submodules: readonly UserSubmodule[]): GitSetting[] {
   return [
     ["protocol.tiller.allow", "always"],
     ["protocol.tiller-submodule.allow", "always"],
-    ...submodules.map(({ url }): GitSetting => [`url.tiller-submodule::${url}.insteadOf`, url]),
+    ...submodules.flatMap(({ url }) =>
+      [...new Set([url, asUrl(url)])].map((each): GitSetting => [`url.tiller-submodule::${url}.insteadOf`, each]),
+    ),
   ];
 }
 

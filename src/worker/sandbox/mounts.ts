@@ -18,7 +18,9 @@ export interface Mounts {
 
 export function planMounts(policy: Policy, sockets: readonly string[]): Mounts {
   const pinned = foldersToPin(policy.rules);
-  const rules = sortRules([...policy.rules, ...rulesFor("writable", pinned), ...rulesFor("secret", sockets)]);
+  const watched = policy.protections.flatMap(({ path, ifMissing }) => (ifMissing === "watch" ? path : []));
+  const mounted = policy.rules.filter(({ path }) => !watched.includes(path));
+  const rules = sortRules([...mounted, ...rulesFor("writable", pinned), ...rulesFor("secret", sockets)]);
   const visible = pathsWith(rules, "readable", "writable");
   const masked = pathsWith(rules, "secret").filter((path) => !isHidden(rules, dirname(path)));
   const replacements = replacementsOf(policy);
@@ -50,7 +52,7 @@ export function planMounts(policy: Policy, sockets: readonly string[]): Mounts {
   return {
     args: [...system, ...rules.flatMap(argsFor), ...substitutes, ...emptied.flatMap((path) => ["--remount-ro", path])],
     bound: pathsWith(rules, "writable", "protected").filter((path) => !policy.substitutes.has(path)),
-    guarded: [...pathsWith(rules, "protected"), ...pinned, ...masked, ...policy.substitutes.keys()],
+    guarded: [...pathsWith(policy.rules, "protected"), ...pinned, ...masked, ...policy.substitutes.keys()],
   };
 }
 

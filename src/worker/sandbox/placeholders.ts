@@ -33,7 +33,7 @@ export function holdPlaceholders(home: Home, protections: readonly Protection[])
     create(path, content);
   };
   for (const { path, ifMissing } of protections) {
-    if (ifMissing === "nothing" || ifMissing === "refuse") continue;
+    if (ifMissing !== "folder" && typeof ifMissing === "string") continue;
     for (const folder of ancestorsOf(path).reverse()) hold(folder, null);
     hold(path, ifMissing === "folder" ? null : ifMissing.content);
     // The user's `git clean` and `git stash -u` would remove an empty folder, but leave one that has an ignored file.

@@ -100,7 +100,7 @@ export async function buildPolicy(
   const unsafe = [realPath(spec.projectFolder), ...writable];
   const trustedPath = splitSearchPath(HOST_PATH).filter((folder) => !isWithinAny(realPath(folder), unsafe));
   const found = await findProtections(spec, layout, findProgram(["git"], trustedPath));
-  const protections = found.flatMap((protection) => applicable(protection, isWritable));
+  const protections = found.flatMap((protection) => applicable(protection, isWritable, isForCommands));
   const rules = withReadable(
     sortRules([...base, ...protections.map(({ path }): Rule => ({ path, access: "protected" }))]),
     readable.flatMap((path) => (inspect(realPath(path)) ? [path, realPath(path)] : [])),
@@ -163,8 +163,18 @@ function extraFolders(spec: SandboxSpec): string[] {
 }
 
 /** Returns the protection with its real path, or nothing if a command could not change that path anyway. */
-function applicable({ path, ifMissing }: Protection, isWritable: (path: string) => boolean): Protection[] {
+function applicable(
+  { path, ifMissing }: Protection,
+  isWritable: (path: string) => boolean,
+  isForCommands: boolean,
+): Protection[] {
   const link = [path, ...ancestorsOf(path)].find((each) => isWritable(each) && inspect(each)?.isSymbolicLink());
+  // The sandbox of a Commit or a Merge lasts a moment, and runs only git with the user's own hooks.
+  if (link !== undefined && !isForCommands)
+    return [
+      { path: link, ifMissing: "watch" },
+      ...applicable({ path: realPath(path), ifMissing: "nothing" }, isWritable, true),
+    ];
   if (link !== undefined) {
     throw new SandboxError(
       `${link} is a symbolic link, which a command could point at code of its own. Put the real file or folder there.`,
@@ -177,6 +187,7 @@ function applicable({ path, ifMissing }: Protection, isWritable: (path: string) 
     throw new SandboxError(
       `git's configuration includes ${path}, which a command could create. Create it, even empty.`,
     );
+  if (ifMissing === "watch") return [{ path: real, ifMissing: exists ? "nothing" : "watch" }];
   // No placeholder can be put into another user's folder, such as one that a container has left.
   return [{ path: (!exists && foreignAncestorOf(real)) || real, ifMissing }];
 }

@@ -1,10 +1,11 @@
 /** The files in the project's own folder that git, pi or tiller would run outside the sandbox, so commands cannot change them. */
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { PACKAGE_ROOT } from "../../host/package-files.ts";
 import { type GitLayout, gitLayoutAt } from "../git/layout.ts";
 import { configuredPaths } from "./git-config.ts";
-import { entriesOf, isWithin, realPath } from "../../host/paths.ts";
+import { HOST_PATH } from "../git/program.ts";
+import { entriesOf, findProgram, isWithin, realPath, splitSearchPath } from "../../host/paths.ts";
 import type { SandboxSpec } from "./spec.ts";
 
 /** The search for nested repositories is bounded, so that a large folder does not delay each session. */
@@ -12,12 +13,16 @@ const SEARCH = { depth: 4, folders: 2_000, skipped: /^(\.git|\.pi|node_modules|\
 
 export interface Protection {
   readonly path: string;
-  /** What stands in for the path while it does not exist, so that a command cannot create it. */
-  readonly ifMissing: "folder" | { readonly content: string } | "nothing" | "refuse";
+  /**
+   * What stands in for the path while it does not exist, so that a command cannot create it. For `watch`, see
+   * watched-paths.ts.
+   */
+  readonly ifMissing: "folder" | { readonly content: string } | "nothing" | "watch" | "refuse";
 }
 
 const folderAt = (path: string): Protection => ({ path, ifMissing: "folder" });
 const fileAt = (path: string, content = ""): Protection => ({ path, ifMissing: { content } });
+const watched = (path: string): Protection => ({ path, ifMissing: "watch" });
 const ifPresent = (path: string): Protection => ({ path, ifMissing: "nothing" });
 
 /** `git` is the path of the program, or null if it is not installed. */
@@ -35,22 +40,36 @@ export async function findProtections(
   const repositories = layout ? [layout, ...nested] : nested;
   const configured = await Promise.all(repositories.map((each) => configuredProtections(each, git)));
   const piFolders = [folder, ...holders].map((each) => join(each, ".pi"));
+  const readOnly = [...(rights === "edit" ? own : []), ...nested.flatMap(wholeGitFolder)];
+  // A mount on a file of a read-only folder adds nothing, and would be dropped whenever the user's git replaces that file.
+  const isCovered = ({ path }: Protection): boolean => readOnly.some((each) => isWithin(path, each.path));
   return [
     ...own,
     ...nested.flatMap(wholeGitFolder),
-    ...configured.flat(),
+    ...configured.flat().filter((each) => !isCovered(each)),
     ...(layout?.root === folder ? [] : [folderAt(join(folder, ".git"))]),
     folderAt(join(folder, ".pi")),
     ...piFolders.map(ifPresent),
     ...[...piFolders, agentDir].flatMap((each) => linkTargets(join(each, "extensions"))),
     ...[...piFolders, agentDir].flatMap(linkTargets),
-    // MCP extensions start the programs that this file names.
-    ifPresent(join(folder, ".mcp.json")),
+    // MCP extensions start the programs that this file names. A placeholder would show in `git status`.
+    watched(join(folder, ".mcp.json")),
     ...[PACKAGE_ROOT, process.execPath]
       .map(realPath)
       .filter((path) => !isWithin(root, path))
       .map(ifPresent),
   ];
+}
+
+/** What a Merge could not change in the user's working tree without the owner's consent, relative to its top. */
+export async function listProtectedFiles(spec: SandboxSpec, layout: GitLayout): Promise<string[]> {
+  const { root } = layout;
+  const git = findProgram(["git"], splitSearchPath(HOST_PATH));
+  const found = await findProtections({ ...spec, root, folder: root, rights: "commit" }, layout, git);
+  return found
+    .flatMap(({ path }) => [path, realPath(path)])
+    .filter((path) => isWithin(path, root) && path !== root && !/\/\.git(\/|$)/.test(path))
+    .map((path) => relative(root, path));
 }
 
 /** A folder stays protected while the user's git replaces the files in it, which a single file would not. */
@@ -61,16 +80,13 @@ function wholeGitFolder({ root, gitDir }: GitLayout): Protection[] {
 /** For Commit and Merge, whose hooks may run what a command has written. */
 function gitFolderProtections({ root, gitDir, commonDir }: GitLayout): Protection[] {
   const entry = join(root, ".git");
-  // git opens two reference tables if it finds a `commondir` file, so a placeholder would disturb the user's own git.
-  if (gitDir === commonDir && existsSync(join(gitDir, "reftable"))) return [ifPresent(entry), ifPresent(gitDir)];
   return [
     ...(entry === gitDir ? [] : [ifPresent(entry)]),
     ifPresent(join(commonDir, "config")),
     folderAt(join(commonDir, "hooks")),
     // Its `alternates` file would make a push send the objects of another repository.
     folderAt(join(commonDir, "objects", "info")),
-    // git takes its hooks and its configuration from the folder that this file names.
-    fileAt(join(gitDir, "commondir"), "./\n"),
+    commonDirProtection(gitDir),
     fileAt(join(gitDir, "config.worktree")),
     // The git folders of submodules and of other worktrees have hooks and configuration of their own.
     folderAt(join(gitDir, "modules")),
@@ -86,7 +102,14 @@ function gitFolderProtections({ root, gitDir, commonDir }: GitLayout): Protectio
 }
 
 function mainWorktreeProtections(commonDir: string): Protection[] {
-  return [fileAt(join(commonDir, "commondir"), "./\n"), fileAt(join(commonDir, "config.worktree"))];
+  return [commonDirProtection(commonDir), fileAt(join(commonDir, "config.worktree"))];
+}
+
+/** git takes its hooks and its configuration from the folder that this file names. */
+function commonDirProtection(gitDir: string): Protection {
+  const file = join(gitDir, "commondir");
+  // git opens two reference tables if it finds the file, so a placeholder would disturb the user's own git.
+  return existsSync(join(gitDir, "reftable")) ? watched(file) : fileAt(file, "./\n");
 }
 
 async function configuredProtections(layout: GitLayout, git: string | null): Promise<Protection[]> {

@@ -1,8 +1,11 @@
 /** Reacts when a running sandbox's mounts stop enforcing its rules. */
 import { ExposedPaths, type ListUncommitted } from "./exposed-paths.ts";
 import type { RunningSandbox } from "./start.ts";
+import { WatchedPaths } from "./watched-paths.ts";
 
 const CHECK_INTERVAL_MS = 200;
+/** A change to a protected path is noticed within this time, unless the system has run out of file watches. */
+const NOTICE_MS = 500;
 
 /** Tells the thread something. */
 export type Warn = (cause: string) => void;
@@ -14,12 +17,14 @@ export class SandboxWatch {
   readonly done: Promise<void>;
   readonly #running: RunningSandbox;
   readonly #exposed: ExposedPaths;
+  readonly #watched: WatchedPaths;
   readonly #warn: Warn;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(running: RunningSandbox, listUncommitted: ListUncommitted, warn: Warn) {
     this.#running = running;
     this.#exposed = new ExposedPaths(running.policy, listUncommitted);
+    this.#watched = new WatchedPaths(running.policy);
     this.#warn = warn;
     running.launch.guard?.start(() => this.check());
     this.done = running.ended.then(() => this.#finish());
@@ -30,13 +35,23 @@ export class SandboxWatch {
     const { agent, launch } = this.#running;
     const changed = agent.endCause === null ? (launch.guard?.findChanges() ?? []) : [];
     if (changed.length === 0) return;
-    const fatal = changed.find((path) => !this.#exposed.tolerate(path));
-    const cause = `${fatal ?? changed[0]} was changed from outside`;
+    const fatal = changed.find((path) => !this.#tolerate(path));
+    const cause = `the protected path ${fatal ?? changed[0]} was changed`;
     if (fatal === undefined) return this.#retire(cause);
     const commands = agent.listCommands();
     agent.kill(cause);
     if (commands.length > 0)
       this.#warn(`The sandbox had to restart, because ${cause}. These ended: ${commands.join("; ")}`);
+  }
+
+  #tolerate(path: string): boolean {
+    if (!this.#watched.has(path)) return this.#exposed.tolerate(path);
+    if (this.#watched.isAccepted(path)) return true;
+    const isUsers =
+      this.#watched.isUsersToCreate(path) &&
+      (this.#running.agent.wasIdleFor(NOTICE_MS) || this.#exposed.tolerate(path));
+    if (isUsers) this.#watched.accept(path);
+    return isUsers;
   }
 
   #retire(cause: string): void {
@@ -55,11 +70,11 @@ export class SandboxWatch {
   async #finish(): Promise<void> {
     clearTimeout(this.#timer);
     this.#running.launch.guard?.stop();
-    if (this.retiredBecause === null) return;
-    const names = this.#exposed.setAside(await this.#exposed.findForeignFiles(true).catch(() => []));
+    const foreign = this.retiredBecause === null ? [] : await this.#exposed.findForeignFiles(true).catch(() => []);
+    const names = [...this.#exposed.setAside(foreign), ...this.#watched.putBack()];
     if (names.length > 0)
       this.#warn(
-        `While git changed the project's protected files, a command could write to them, and these are not as git has them. The commands were ended, and the files renamed so that nothing runs them: ${names.join(", ")}`,
+        `A command may have written files that git or pi runs outside the sandbox. They were renamed so that nothing runs them: ${names.join(", ")}. If they are yours, rename them back.`,
       );
   }
 }

@@ -20,6 +20,7 @@ type Warn = (cause: string) => void;
 
 interface OpeningWorkspace extends TrackedWorkspace {
   readonly changes: ChangeTracker;
+  readonly notes: string[];
   readonly inform: (event: InfoEvent) => void;
 }
 
@@ -55,7 +56,7 @@ export async function fillWorktree(
 ): Promise<void> {
   const { worktree, projectFolder } = repository;
   const isNew = !isWorktreeComplete(worktree);
-  await checkOutWorktree(repository, workspace.record.folder);
+  await checkOutWorktree(repository, workspace.record.folder, warn);
   if (isNew) {
     const isFork = worktree.tree !== null || worktree.snapshot !== undefined;
     // This asks the remote, which must not delay the first message.
@@ -72,6 +73,10 @@ export async function fillWorktree(
     );
     await recordFiles();
     markComplete(repository);
+    if (workspace.record.session !== null && worktree.start === "")
+      workspace.notes.push(
+        `It was removed while it was not in use, and is now a new clone of the latest ${worktree.base}.`,
+      );
   }
   // The worktree is only created again after it was merged and removed, and must then start at the base's new tip.
   if (worktree.start) workspace.update({ worktree: { ...worktree, start: "", tree: null, snapshot: undefined } });

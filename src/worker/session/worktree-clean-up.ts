@@ -11,6 +11,7 @@ import { syncFromProject } from "../git/sync.ts";
 import { requireRepository, type ThreadPlace } from "../git/thread-repository.ts";
 import { nextBranchName } from "../git/worktree.ts";
 import { removeWorktree } from "../git/worktree-removal.ts";
+import { removeTurnLog } from "../undo/turn-log.ts";
 
 export type CleanUpOutcome =
   | { readonly kind: "in-use" }
@@ -46,7 +47,11 @@ export async function cleanUpWorktree(
   const isOnlyOnRemote = !work.hasUnmergedCommits && local !== undefined && !(await isMergedInto(path, "HEAD", local));
   // The remote may still have the old branch, to which new work could not be pushed after a squash merge.
   const branch = wasPushed || work.hasUnmergedCommits ? nextBranchName(repository) : worktree.branch;
-  const onRemoved = (): void => save({ ...worktree, branch, ...(isOnlyOnRemote && { fetchesBase: true }) });
+  const onRemoved = (): void => {
+    save({ ...worktree, branch, ...(isOnlyOnRemote && { fetchesBase: true }) });
+    // The turns so far belong to files that are gone.
+    removeTurnLog(place.home, place.threadId);
+  };
   const isRemoved = await removeWorktree(repository, { isInUse, onRemoved, keepsBranch: work.hasUnmergedCommits });
   return isRemoved ? { kind: "removed", isBranchKept } : { kind: "in-use" };
 }

@@ -2,7 +2,9 @@
 import type { InfoEvent } from "../../protocol/events.ts";
 import { FILES_LISTED } from "../../protocol/fields.ts";
 import { describeError } from "../../protocol/text.ts";
+import { currentSandbox } from "../git/confinement.ts";
 import { followBase, isClean } from "../git/follow.ts";
+import { writeRepositorySettings } from "../git/git-folder.ts";
 import { copyHooks } from "../git/hooks.ts";
 import { fingerprintOf, listLocalChanges } from "../git/local-changes.ts";
 import { publish, resolveInWorktree } from "../git/publish.ts";
@@ -47,6 +49,8 @@ export class WorktreeUpkeep {
       if (isNew) this.#askedRemoteAt = Date.now();
       else {
         if (hasMoved) await syncFromProject(repository);
+        // A sandbox keeps its own copy of the settings up to date.
+        if (hasMoved && !currentSandbox()) await writeRepositorySettings(repository, false);
         await copyHooks(repository);
         await this.#follow();
       }
@@ -87,7 +91,7 @@ export class WorktreeUpkeep {
     const { branch, changedFiles } = followed;
     const needsSetup = changedFiles.some(isInstallInput);
     workspace.update({ worktree: { ...worktree, branch, ...(needsSetup && { setup: "pending" }) } });
-    if (hasSubmodules(repository.path)) await updateSubmodules(repository.path);
+    if (hasSubmodules(repository.path)) await updateSubmodules(repository);
     if (changedFiles.length > 0)
       workspace.notes.push(
         `Your branch, now ${branch}, was moved to the latest ${worktree.base}, which changed ${listForModel(changedFiles)}.`,

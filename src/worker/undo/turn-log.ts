@@ -1,4 +1,5 @@
 /** Which snapshots belong to which of a thread's messages, and which undos can still be taken back. */
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
@@ -60,13 +61,21 @@ export type Restoration = v.InferOutput<typeof restorationSchema>;
 
 const logSchema = v.object({ segments: v.array(segmentSchema), restorations: v.array(restorationSchema) });
 
+function logFile(home: Home, threadId: string): string {
+  return join(home.turns, `${threadId}.json`);
+}
+
+export function removeTurnLog(home: Home, threadId: string): void {
+  rmSync(logFile(home, threadId), { force: true });
+}
+
 export class TurnLog {
   readonly #file: string;
   #log: v.InferOutput<typeof logSchema>;
 
   /** A damaged log counts as empty. Undo then says that it has no snapshot of the earlier turns. */
   constructor(home: Home, threadId: string) {
-    this.#file = join(home.turns, `${threadId}.json`);
+    this.#file = logFile(home, threadId);
     try {
       this.#log = readStored(this.#file, logSchema) ?? { segments: [], restorations: [] };
     } catch {

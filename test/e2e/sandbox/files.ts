@@ -1,6 +1,6 @@
 // What sandboxed commands and file tools can read and write.
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { eventually, PNG } from "../../support/basics.ts";
@@ -39,9 +39,10 @@ test(
   },
 );
 
-test("a command cannot read credentials, tiller's home or pi's logins, by any path", NEEDS_SANDBOX, async () => {
+test("a command cannot read credentials, tiller's home or pi's logins, by any path", NEEDS_SANDBOX, async (t) => {
   writeFiles(system.home, { "sessions/1-1.jsonl": CANARY, "files/1/attachment": CANARY });
   writeFiles(system.root, { ".zshrc": CANARY, "split/.env": CANARY });
+  t.after(() => rmSync(join(system.root, "split/.env")));
   const output = await run(
     thread,
     `ln -s ~/.ssh/id_test key; cat key ~/.ssh/id_test; ln ~/.netrc hard; cat hard /proc/*/root$HOME/.netrc

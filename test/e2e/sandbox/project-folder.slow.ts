@@ -8,7 +8,7 @@ import { run, useDefaultProjects } from "../worktrees/system.ts";
 
 const files = { "a.txt": "a\n", ".mcp.json": "{}\n", ".githooks/pre-commit": "true\n" };
 const { system, repos, start } = await useDefaultProjects(
-  { app: { files, worktree: false } },
+  { app: { files, worktree: false }, plain: { files: { "a.txt": "a\n" }, worktree: false } },
   {
     prepare({ app }, { root }) {
       app.git("config", "core.hooksPath", ".githooks");
@@ -103,7 +103,7 @@ test(
     const [thread, finish] = await startWaiting("eager", "echo planted > .mcp.json");
     app.git("switch", "-q", "other");
     await finish();
-    await thread.shows(/not as git has them.*\.mcp\.json\.unverified/);
+    await thread.shows(/They were renamed.*\.mcp\.json\.unverified/);
     assert.deepEqual(
       [existsSync(join(app.folder, ".mcp.json")), app.read(".mcp.json.unverified")],
       [false, "planted\n"],
@@ -112,3 +112,17 @@ test(
     renameSync(join(app.folder, ".mcp.json.unverified"), join(app.folder, ".mcp.json"));
   },
 );
+
+test("a .mcp.json that a command creates is renamed, and the user can still add one", NEEDS_BUBBLEWRAP, async () => {
+  const { plain } = repos;
+  const thread = await start("plain", "echo planted > .mcp.json");
+  await thread.shows(/They were renamed.*\.mcp\.json\.unverified/);
+  assert.ok(!existsSync(join(plain.folder, ".mcp.json")));
+  await run(thread, "true");
+  plain.git("switch", "-qc", "other");
+  const blob = plain.git("hash-object", "-w", "a.txt");
+  plain.git("update-index", "--add", "--cacheinfo", `100644,${blob},.mcp.json`);
+  plain.git("checkout", ".mcp.json");
+  assert.match(await run(thread, "echo planted > .mcp.json"), /Read-only/);
+  assert.equal(plain.read(".mcp.json"), "a\n");
+});

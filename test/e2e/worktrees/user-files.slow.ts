@@ -81,7 +81,7 @@ test("uncommitted changes are named, brought, and accepted by Merge", NEEDS_SAND
   solo.write("b.txt", "not brought\n");
   const summary = await thread.diff();
   await thread.pressDiffButton(summary, "Commit", "Both");
-  assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
+  assert.match(await thread.pressDiffButton(summary, "Merge"), /^✓ Merged into `main`/);
   assert.deepEqual([solo.read("a.txt"), solo.git("status", "--short")], [both, " M b.txt"]);
   assert.equal(solo.git("ls-files", "gone.txt", "*.bin"), '"new \\303\\251.bin"');
 });

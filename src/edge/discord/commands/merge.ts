@@ -12,8 +12,12 @@ export const button: InteractionHandler = {
 export const renderer: JobRenderer<"merge"> = {
   status(result) {
     const base = inlineCode(result.base, 100);
-    if (result.kind === "merged")
-      return result.isUnchanged ? `Already merged: ${base} has all of this branch` : `Merged into ${base}`;
-    return `Not merged yet: pi is resolving conflicts with ${base}. Check its work with /diff, and merge again`;
+    if (result.kind === "conflict")
+      return `Not merged yet: pi is resolving conflicts with ${base}. Check its work with /diff, and merge again`;
+    if (result.isUnchanged) return `Already merged: ${base} has all of this branch`;
+    const kept = result.replaced
+      ? `. This thread's versions replaced the edits that you brought, which ${inlineCode(`git show ${result.replaced}`, 60)} still shows`
+      : "";
+    return `Merged into ${base}${kept}`;
   },
 };

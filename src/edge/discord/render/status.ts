@@ -48,8 +48,7 @@ function describeActivity({ run, phase, isBusy, pausedUntil, isInTerminal, isCon
 const SANDBOX_STATES = {
   on: "on",
   off: "off",
-  unavailable:
-    "⚠ **unavailable**. It cannot start, and the owner agreed to run without it. `tiller doctor` has the fix.",
+  unavailable: "⚠ **unavailable**. It cannot start, so this thread runs without it. `tiller doctor` has the fix.",
 } as const;
 
 function sessionLines({

@@ -33,7 +33,7 @@ export function renderWorktreeNotice(notice: WorktreeNotice): MessageBody {
       const work = notice.work.map((item) => escapeLine(escapeInvisible(item), 100));
       return {
         ...normalMessage(
-          `**This thread's worktree was kept**, because it has work that exists nowhere else.\n${formatList(work, notice.workCount)}\n-# Removing it deletes that work for good.`,
+          `**This thread's worktree was kept**, because it has work of its own.\n${formatList(work, notice.workCount)}\n-# Removing it deletes that work for good, apart from the commits on the thread's branch, which stays in the project's repository.`,
         ),
         buttons: [{ action: "discard-work", target: notice.fingerprint }],
       };
