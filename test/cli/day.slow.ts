@@ -45,7 +45,6 @@ test("clone, set up, fix, review, comment, undo, open a pull request, fail a che
   nextTurn("bash", { command: "sed -i 's/+/*/' price.js && node check.js" });
   const thread = await general.open("Three apples for 2 cost 5", { project: "shop", base: "main" });
   const worktree = repoAt(join(harness.home, "worktrees", thread.id));
-  await thread.press(await thread.shows(/`npm ci`/), "Install");
   await thread.shows(/^Output: total is 6/);
 
   const changes = await thread.shows(/^Changed 1 file: \+1 −1/);

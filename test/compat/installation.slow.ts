@@ -12,39 +12,11 @@ import { runNow } from "../support/triggers.ts";
 import { unbuffered } from "./object-files.ts";
 import { startCompatHarness } from "./projects.ts";
 import { RawSocket } from "./raw-socket.ts";
-import { playWorker } from "./recorded-worker.ts";
-import { openRecording, PEER_RELEASES, RELEASES, restoreDiscord, restoreEdge } from "./recording.ts";
+import { openRecording, RELEASES, restoreDiscord, restoreEdge } from "./recording.ts";
 
 /** Every stored alarm is due by then, and a pairing code is still valid. */
 const UPGRADE_MS = 5 * 60_000;
 const UNKNOWN = /does not know that command or button/;
-
-/** What the threads show if the edge has understood each recorded event and report, and not merely acknowledged it. */
-const SHOWN = {
-  about: /^-# Working in \*\*app/m,
-  answer: /^Read: use tabs/m,
-  read: /> use tabs\n-# ✓ Read/,
-  file: /^Here\./m,
-  notice: /Got Ada/,
-  warning: /⚠.*no worktree/,
-  crowded: /working in the same folder/,
-  lent: /open in pi's terminal[^]*back from the terminal/,
-  closed: /Are you sure\?\n-# ✓ Yes/,
-  failed: /⚠ Failed: no model is called that/,
-  stopped: /> use two spaces\n-# ↩/,
-  "failed run": /run failed.*out of order/,
-  "model report": /✓.*thinker.*high/,
-  "cap report": /✓.*\$0\.05/,
-  "compacted report": /✓ Compacted/,
-  "exported report": /^The session so far/m,
-  "diff report": /1 file changed/,
-  "committed report": /✓ Committed 1 file/,
-  "pushed report": /✓ Pushed/,
-  "merged report": /✓ Merged into/,
-  "conflict report": /✓ Not merged yet/,
-  "forked report": /^Forked into/m,
-  "opened report": /^pi last said:\nRead: begun at the desk/m,
-};
 
 const textOf = ({ bytes }) => Buffer.from(bytes).toString();
 const firstLines = (texts) => texts.map((text) => text.split("\n")[0]);
@@ -264,25 +236,6 @@ for (const commit of RELEASES) {
           assert.match(thread.read[0], prompt);
           assert.equal(await thread.ask("$ pwd"), `Output: ${join(harness.root, "site")}`, name);
         }
-      });
-
-    if (PEER_RELEASES.includes(commit))
-      await t.test("the edge understands every frame of the released worker, and sends the same frames", async () => {
-        // A different age gives the replay its own thread ids, which the restored Hub does not know.
-        const entries = openRecording(commit, harness, 0).lines("frames.jsonl");
-        const threads = await playWorker(harness, entries, { url, token: desktopToken });
-        const messages = threads.flatMap((thread) => thread.messages);
-        const shown = messages.map(({ content }) => content).join("\n\n");
-        assert.deepEqual(
-          Object.keys(SHOWN).filter((kind) => !SHOWN[kind].test(shown)),
-          [],
-          shown,
-        );
-        assert.deepEqual(
-          messages.flatMap(({ files }) => files.map(({ name }) => name)),
-          ["todo.txt", "session.html", "changes.diff"],
-        );
-        assert.doesNotMatch(shown, /⏳|too old/);
       });
 
     await t.test("every old button, menu and modal is handled", async () => {

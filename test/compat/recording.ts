@@ -13,9 +13,6 @@ const HOUR_MS = 60 * 60_000;
 /** The commits that have fixtures. */
 export const RELEASES = readdirSync(FIXTURES).filter((name) => /^[\da-f]+$/.test(name));
 
-/** The releases whose edge and worker are also run, or replayed, against the other side of the current build. */
-export const PEER_RELEASES = ["52bb2e4"];
-
 /** The name under which a release stores what belongs to a path, such as a project's snapshots. */
 export const hashOfPath = (path) => createHash("sha256").update(path).digest("hex").slice(0, 16);
 

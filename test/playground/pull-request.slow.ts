@@ -1,6 +1,6 @@
 // The way from a task to a merged pull request, in Chromium at a phone's width, with the real git, npm and gh.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { execaSync } from "execa";
@@ -10,7 +10,6 @@ const playground = await startPlayground();
 const open = useChromium(playground);
 const git = (...args) =>
   execaSync("git", args, { cwd: playground.folder, env: playground.env, extendEnv: false }).stdout;
-const worktrees = () => [...git("worktree", "list", "--porcelain").matchAll(/^worktree (.+)/gm)].slice(1);
 const skip = inChromium.skip || (execaSync("gh", ["--version"], { reject: false }).failed && "no gh on the PATH");
 
 test("a visitor on a phone takes a fix from a new worktree to a merged pull request", { skip }, async () => {
@@ -33,10 +32,9 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   };
 
   await button(/^Land a pull request/).click();
-  await press("Run npm ci", "Install");
   await pis("✓ setup npm ci").waitFor();
   await endOfTurn(1);
-  const [[, worktree]] = worktrees();
+  const [worktree] = globSync(join(playground.root, "*", "home", "worktrees", "[0-9]*"));
   const read = (name) => readFileSync(join(worktree, name), "utf8");
   assert.equal(read(".env"), "CURRENCY=EUR\n");
 

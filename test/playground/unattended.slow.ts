@@ -27,7 +27,6 @@ test("a visitor on a phone fires a schedule, and then a hook twice", inChromium,
   await readReport();
 
   await button("/hook add").click();
-  await button("Accept the risk").click();
   await pis(/Secret: /).waitFor();
   for (const index of [0, 1]) {
     await button("Send the hook a failed build").click();

@@ -58,6 +58,9 @@ export async function merge(repository: ThreadRepository, options: MergeOptions)
   }
 }
 
+/** A merge changes which commit a submodule should be at, and none of the submodule's files. */
+const MOVES_SUBMODULE = /^:160000 160000 /;
+
 function pathOf(change: string): string {
   return displayPath(change.slice(change.indexOf("\t") + 1));
 }
@@ -101,7 +104,8 @@ async function tryMerge(
   const isHook = (file: string): boolean =>
     hooks.some((hook) => `${file}/`.startsWith(`${hook}/`) || hook.startsWith(`${file}/`));
   const changes = splitLines(await gitOutside(project.root, ["diff-tree", "-r", "--raw", from, to, "--"])).filter(
-    (change) => RUN_OUTSIDE.test(pathOf(change)) || isHook(pathOf(change).toLowerCase()),
+    (change) =>
+      RUN_OUTSIDE.test(pathOf(change)) || (!MOVES_SUBMODULE.test(change) && isHook(pathOf(change).toLowerCase())),
   );
   if (!changes.every((change) => allowed.includes(change))) return { kind: "consent", changes };
   await exportSubmoduleCommits(repository, to);
