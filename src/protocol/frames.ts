@@ -6,8 +6,8 @@ import { activitySchema, checkpointSchema, eventSchema, positionSchema } from ".
 import { count, id, longText, numericId } from "./fields.ts";
 import { JOB_NAMES, jobSchema } from "./jobs.ts";
 
-/** Peers with different numbers refuse each other. Additions do not raise it: they are announced as capabilities. */
-export const PROTOCOL_VERSION = 1;
+/** An edge and a worker with different numbers refuse each other. */
+export const PROTOCOL_VERSION = 2;
 
 /** The worker pings, and Cloudflare answers without waking the Durable Object. */
 export const PING = "ping";

@@ -3,8 +3,7 @@
  * inbox and takes its turn like a message.
  *
  * The worker's handlers and the edge's renderers are records keyed by this table, so a missing one is a type error.
- * A job needs the capability `job:NAME`, which a worker announces for every entry here. Never change a released entry
- * in a way that an older peer would misread: add a job instead. CONTRIBUTING.md walks through that.
+ * Threads store their waiting jobs, so a new input field needs a default. CONTRIBUTING.md walks through adding a job.
  */
 import * as v from "valibot";
 import { count, dollars, FILES_LISTED, line, longText, numericId, paths, textUpTo } from "./fields.ts";

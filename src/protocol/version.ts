@@ -1,4 +1,4 @@
-/** What an edge and a worker tell each other of their versions. Any two releases with one protocol work together. */
+/** What an edge and a worker tell each other of their versions. */
 import { PROTOCOL_VERSION } from "./frames.ts";
 
 /** The version in package.json, repeated here because the edge does not bundle that file. */

@@ -139,14 +139,14 @@ test("the intent, permissions, commands, endpoint and clock checks fail", async 
 });
 
 test("an edge of a newer protocol says which side to update, to the doctor and to a worker", async () => {
-  const headers = { "tiller-protocol": "2" };
+  const headers = { "tiller-protocol": "3" };
   const newer = await listen(
     ({ method }) =>
       Response.json(
         method === "POST" ? { application: { id: "1", name: "pi" }, missing: null } : { ok: true, machines: 1 },
         { headers },
       ),
-    (_request, socket) => socket.end("HTTP/1.1 426 Upgrade Required\r\ntiller-protocol: 2\r\n\r\n"),
+    (_request, socket) => socket.end("HTTP/1.1 426 Upgrade Required\r\ntiller-protocol: 3\r\n\r\n"),
   );
   after(() => newer.stop());
   const more = { DISCORD_BOT_TOKEN: "", TILLER_EDGE_URL: newer.url, TILLER_HOME: join(system.root, "older") };
@@ -156,7 +156,7 @@ test("an edge of a newer protocol says which side to update, to the doctor and t
   assert.match(output, /^This worker is too old for the edge: update the worker/);
 
   const authorization = `Bearer ${system.token}`;
-  const refusal = await fetch(`${system.edge.url}/machines?protocol=2`, { method: "POST", headers: { authorization } });
+  const refusal = await fetch(`${system.edge.url}/machines?protocol=3`, { method: "POST", headers: { authorization } });
   assert.match((await refusal.json()).error, /update the edge, with `tiller deploy`/);
 });
 

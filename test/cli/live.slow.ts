@@ -150,7 +150,7 @@ test("the edge calls Discord only for a machine that has joined and has the bot 
       "x-hub-signature-256": `sha256=${createHmac("sha256", key).update(body).digest("hex")}`,
     };
     const headers = { authorization: `Bearer ${token}`, ...signature };
-    return (await fetch(`${system.edge.url}/live-check?protocol=1`, { method: "POST", headers, body })).status;
+    return (await fetch(`${system.edge.url}/live-check?protocol=2`, { method: "POST", headers, body })).status;
   };
   assert.equal(await statusFor(system.token), 403);
   assert.equal(await statusFor(system.token, "another bot's token"), 403);

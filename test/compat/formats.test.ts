@@ -1,4 +1,4 @@
-// Every row and frame that a release wrote goes through the current schemas and format-names.ts, and comes out unchanged.
+// Every row that a release wrote goes through the current schemas and format-names.ts, and comes out unchanged.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,12 +10,7 @@ import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
 import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
 import { HubCore } from "../../src/edge/hub/core.ts";
 import { Ledger } from "../../src/edge/runtime/ledger.ts";
-import { EDGE_CAPABILITIES, supports, WORKER_CAPABILITIES } from "../../src/protocol/capabilities.ts";
-import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
-import { hubFrameSchema, machineFrameSchema } from "../../src/protocol/control.ts";
 import { storedName, translateRow } from "../../src/protocol/format-names.ts";
-import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
-import { parseJobResult } from "../../src/protocol/jobs.ts";
 import { unbuffered } from "./object-files.ts";
 import { RELEASES } from "./recording.ts";
 
@@ -23,11 +18,6 @@ const CORES = {
   Thread: () => new ThreadCore({ now: () => 0 }, discordThreadView({})),
   Hub: () => new HubCore({}, discordOpeningsView({})),
   Gateway: () => new GatewayCore({}),
-};
-
-const FRAME_SCHEMAS = {
-  control: { edge: hubFrameSchema, worker: machineFrameSchema },
-  thread: { edge: threadFrameSchema, worker: workerFrameSchema },
 };
 
 /** Fields that 52bb2e4 wrote and never read. */
@@ -59,15 +49,6 @@ function schemasOf(t, className) {
   return new Map([...declared(table), ...cells]);
 }
 
-function parsedFrames(commit) {
-  return linesOf(commit, "frames.jsonl")
-    .filter(({ frame }) => frame)
-    .map(({ socket, from, frame }) => {
-      const schema = FRAME_SCHEMAS[socket === "control" ? "control" : "thread"][from];
-      return { socket, from, recorded: frame, frame: parseFrame(schema, JSON.stringify(frame)) };
-    });
-}
-
 for (const commit of RELEASES) {
   for (const className of Object.keys(CORES)) {
     test(`every ${className} row of ${commit} is read whole`, (t) => {
@@ -85,27 +66,4 @@ for (const commit of RELEASES) {
       }
     });
   }
-
-  test(`every frame of ${commit} is understood, and is encoded as it was`, () => {
-    const jobs = new Map();
-    for (const { recorded, frame } of parsedFrames(commit)) {
-      assert.partialDeepStrictEqual(JSON.parse(encodeFrame(frame)), withoutUnusedFields(recorded));
-      if (frame.job) jobs.set(frame.id, frame.job.kind);
-      for (const { id, result } of (frame.events ?? []).filter((event) => event.result))
-        assert.deepEqual(parseJobResult(jobs.get(id), result)?.result, result);
-    }
-    assert.ok(jobs.size > 0);
-  });
 }
-
-test("a peer that announces nothing is taken to support exactly what 52bb2e4 was seen to receive", () => {
-  const seen = parsedFrames("52bb2e4").flatMap(({ socket, from, frame }) => [
-    socket !== "control" && `frame:${frame.type}`,
-    socket === "control" && from === "edge" && `control:${frame.type}`,
-    frame.job && `job:${frame.job.kind}`,
-    frame.query && `query:${frame.query.queryName}`,
-    ...(frame.events ?? []).flatMap(({ kind, question }) => [`event:${kind}`, question && `question:${question.kind}`]),
-  ]);
-  const assumed = [...EDGE_CAPABILITIES, ...WORKER_CAPABILITIES].filter((each) => supports(undefined, each));
-  assert.deepEqual(new Set(assumed), new Set(seen.filter(Boolean)));
-});

@@ -105,7 +105,7 @@ for (const commit of RELEASES) {
       const { stream, cursor, position } = stored("cells", "head");
       const question = await thread.shows(/Are you sure/);
       await thread.press(question, "Yes");
-      const socket = await RawSocket.dial(`${url}/threads/${thread.id}/socket?protocol=1`, desktopToken, harness.watch);
+      const socket = await RawSocket.dial(`${url}/threads/${thread.id}/socket?protocol=2`, desktopToken, harness.watch);
       assert.partialDeepStrictEqual(await socket.next(() => true, "a welcome"), {
         type: "welcome",
         stream,
@@ -200,7 +200,7 @@ for (const commit of RELEASES) {
       assert.match(thread.read[0], /the build is red[^]*log\.txt/);
       const body = JSON.stringify({ name: "new", projects: [], users: [], code: unusedCode });
       const headers = { authorization: `Bearer ${"n".repeat(43)}` };
-      assert.equal((await fetch(`${url}/machines?protocol=1`, { method: "POST", headers, body })).status, 200);
+      assert.equal((await fetch(`${url}/machines?protocol=2`, { method: "POST", headers, body })).status, 200);
     });
 
     await t.test("a thread goes on with its history, model, thinking level, cap and changed files", async () => {

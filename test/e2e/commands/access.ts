@@ -120,9 +120,9 @@ test("listed users and roles may use pi", async () => {
 test("a join code works once, and a machine's sockets reach only its own threads", async () => {
   const thread = system.newThread();
   await onlyReads(thread, []);
-  const path = `/threads/${thread.id}/socket?protocol=1`;
-  assert.equal(await socketStatus("/machines/socket?protocol=1"), 401);
-  assert.equal(await socketStatus("/machines/socket?protocol=1", newSecret()), 401);
+  const path = `/threads/${thread.id}/socket?protocol=2`;
+  assert.equal(await socketStatus("/machines/socket?protocol=2"), 401);
+  assert.equal(await socketStatus("/machines/socket?protocol=2", newSecret()), 401);
   assert.equal(await socketStatus("/machines/socket?protocol=99", system.token), 426);
   assert.equal(await socketStatus(path), 401);
 

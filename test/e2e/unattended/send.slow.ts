@@ -94,7 +94,7 @@ test("with standard input left open it says why it waits, and --no-stdin does no
 test("if the channel's last project has been removed, it asks for one instead of using the default", async () => {
   const channel = system.newChannel();
   await (await channel.open("hello", { project: "careful" })).waitForIdle(/^Read: hello/);
-  await fetch(`${system.edge.url}/machines?protocol=1`, {
+  await fetch(`${system.edge.url}/machines?protocol=2`, {
     method: "POST",
     headers: { authorization: `Bearer ${system.token}` },
     body: JSON.stringify({ name: "laptop", projects: ["app"], users: [] }),
@@ -124,7 +124,7 @@ test("a machine cannot reach another's thread or read its messages, and bad argu
 
   const headers = { authorization: `Bearer ${"b".repeat(43)}` };
   const call = (path, body) =>
-    fetch(`${system.edge.url}${path}?protocol=1`, {
+    fetch(`${system.edge.url}${path}?protocol=2`, {
       headers,
       ...(body && { method: "POST", body: JSON.stringify(body) }),
     });

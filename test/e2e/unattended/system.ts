@@ -70,7 +70,7 @@ export async function pairMachine(name, projects) {
   const headers = { authorization: `Bearer ${name.padEnd(43, "x")}` };
   const serve = async (names) => {
     const body = JSON.stringify({ name, projects: names, guardedProjects: names, users: [], code });
-    const response = await fetch(`${system.edge.url}/machines?protocol=1`, { method: "POST", headers, body });
+    const response = await fetch(`${system.edge.url}/machines?protocol=2`, { method: "POST", headers, body });
     assert.ok(response.ok, await response.text());
   };
   await serve(projects);
