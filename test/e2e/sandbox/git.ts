@@ -85,13 +85,14 @@ test(
     split.git("-c", "core.hooksPath=/dev/null", "commit", "-qam", "By the user");
     assert.match(await thread.pressDiffButton(await thread.diff(), "Merge"), /^✓ Merged/);
     assert.equal(await run(thread, "cat .pi/prompts/hi.md"), "Say hello");
-    await thread.command("clear");
-
+    // A live session would write to the thread's record, which counts as a use of the worktree.
+    await system.worker.stop();
     const home = openHome(system.home);
     utimesSync(join(home.threads, `${thread.id}.json`), 0, 0);
     await cleanUpThreads({ home, agentDir: system.agentDir }, { isInUse: () => false });
     assert.ok(!existsSync(join(home.worktrees, thread.id)) && !existsSync(join(home.sandboxes, thread.id)));
     assert.ok(!existsSync(escaped));
+    await system.startWorker();
   },
 );
 
