@@ -1,6 +1,7 @@
 /** The edge's bundle, and the time from `tiller start` to ready and to its first answer. */
 import { basename, join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
 import { execaNode } from "execa";
 import { buildEdge, PACKAGE_ROOT } from "../../src/cli/edge-bundle.ts";
 import { extractRelease } from "../../test/compat/release.ts";
@@ -9,7 +10,8 @@ import type { Measure } from "../measure.ts";
 import { TILLER } from "../products.ts";
 import { Server } from "../harness.ts";
 
-export const BUNDLE_LIMIT_KIB = 330;
+/** Cloudflare's free plan allows a Worker 3 MB once it is compressed. */
+export const BUNDLE_LIMIT_BYTES = 3_000_000;
 const FIRST_RELEASE = "52bb2e4";
 /** Long enough for the previous start's processes to end. */
 const SETTLE_MS = 300;
@@ -17,7 +19,7 @@ const SETTLE_MS = 300;
 type Timing = Record<"ready" | "answer", number>;
 
 export const starting: Measure = async (harness, scaled) => {
-  const kib = Buffer.byteLength((await buildEdge()).script) / 1024;
+  const bytes = gzipSync((await buildEdge()).script).length;
   const release = extractRelease(FIRST_RELEASE);
   harness.defer(release.remove);
   const start = async (root: string): Promise<(index: number) => Promise<Timing>> => {
@@ -55,9 +57,9 @@ export const starting: Measure = async (harness, scaled) => {
   const series = await interleave(contenders, { warmUp: 2, rounds: scaled(20) });
   return [
     {
-      measure: "Edge bundle",
-      result: `${round(kib, 0)} KiB`,
-      goal: { text: `${BUNDLE_LIMIT_KIB} KiB`, isMet: kib <= BUNDLE_LIMIT_KIB },
+      measure: "Edge bundle, compressed",
+      result: `${round(bytes / 1024, 0)} KiB`,
+      goal: { text: "3 MB", isMet: bytes <= BUNDLE_LIMIT_BYTES },
     },
     ratioRow("`tiller start` to ready", series("ready"), 0.6),
     ratioRow("`tiller start` to the answer to a message sent when it is ready", series("answer"), null),

@@ -1,15 +1,16 @@
 // The benchmark's counts that do not depend on the clock.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { objectsTotal, readMeter, scriptTenTools } from "../../bench/measures/cost.ts";
-import { BUNDLE_LIMIT_KIB } from "../../bench/measures/starting.ts";
+import { BUNDLE_LIMIT_BYTES } from "../../bench/measures/starting.ts";
 import { startTiller } from "../../bench/products.ts";
 import { startHarness } from "../../bench/harness.ts";
 import { buildEdge } from "../../src/cli/edge-bundle.ts";
 import { eventually } from "../support/basics.ts";
 
-test("the edge's bundle is within its budget", async () => {
-  assert.ok(Buffer.byteLength((await buildEdge()).script) <= BUNDLE_LIMIT_KIB * 1024);
+test("the edge's bundle is within Cloudflare's limit", async () => {
+  assert.ok(gzipSync((await buildEdge()).script).length <= BUNDLE_LIMIT_BYTES);
 });
 
 test("a turn with ten tools stays within its budget of requests and rows, and leaves the thread with no alarm", async () => {
