@@ -7,6 +7,7 @@
  */
 import * as v from "valibot";
 import { count, dollars, FILES_LISTED, line, longText, numericId, paths, textUpTo } from "./fields.ts";
+import { notMergedSchema } from "./pull-requests.ts";
 import { fileChangeSchema, reviewPageSchema } from "./review.ts";
 
 interface JobDefinition {
@@ -216,8 +217,9 @@ export const JOBS = {
   },
   /** Merges the thread's pull request, unless its latest commit is no longer `head`. */
   "merge-pull-request": {
-    input: v.object({ head: v.string() }),
-    result: v.object({}),
+    /** `accepted` is the fingerprint of the concerns that the button's message listed. */
+    input: v.object({ head: v.string(), accepted: v.optional(v.string()) }),
+    result: v.object({ notMerged: v.optional(notMergedSchema) }),
     waitsForRun: true,
     isRepeatable: false,
   },

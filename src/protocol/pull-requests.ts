@@ -1,6 +1,6 @@
 /** What a worker reports of the pull request that a thread follows. */
 import * as v from "valibot";
-import { line, longText, textUpTo } from "./fields.ts";
+import { count, FILES_LISTED, line, longText, textUpTo } from "./fields.ts";
 
 export const NEWS_TEXT_LIMIT = 4_000;
 
@@ -8,11 +8,11 @@ export const pullRequestNewsSchema = v.object({
   /** It is the same each time that the worker reports this item. */
   key: line,
   topic: v.fallback(
-    v.picklist(["check-failed", "checks-passed", "comment", "approved", "merged", "closed"]),
+    v.picklist(["check-failed", "check-cancelled", "checks-passed", "comment", "approved", "merged", "closed"]),
     "comment",
   ),
   title: line,
-  /** The end of a check's log, or a comment. Anyone may have written it. */
+  /** The end of a check's log, the names of the checks that passed, or a comment. Anyone may have written it. */
   text: textUpTo(NEWS_TEXT_LIMIT),
   url: longText,
   /** The pull request's latest commit. */
@@ -21,6 +21,34 @@ export const pullRequestNewsSchema = v.object({
   hasWorktree: v.boolean(),
 });
 export type PullRequestNews = v.InferOutput<typeof pullRequestNewsSchema>;
+
+const namesSchema = v.object({ names: v.pipe(v.array(line), v.maxLength(FILES_LISTED)), count });
+
+/** Reasons not to merge that a person may overrule. */
+const mergeConcernsSchema = v.object({
+  failed: namesSchema,
+  cancelled: namesSchema,
+  pending: namesSchema,
+  changesRequestedBy: namesSchema,
+  /** gh's token cannot read all checks, and GitHub does not say that they have passed. */
+  hasUnreadChecks: v.boolean(),
+  unpushedCommits: count,
+  uncommittedFiles: count,
+});
+export type MergeConcerns = v.InferOutput<typeof mergeConcernsSchema>;
+
+/** How the pull request stands, when that is not what the message with Merge PR showed. */
+export const notMergedSchema = v.object({
+  url: longText,
+  head: line,
+  hasNewCommits: v.boolean(),
+  concerns: mergeConcernsSchema,
+  /** Empty if there are no concerns. */
+  fingerprint: line,
+  /** Why GitHub would refuse the merge in any case. */
+  obstacle: v.nullable(longText),
+});
+export type NotMerged = v.InferOutput<typeof notMergedSchema>;
 
 export function isFixable({ topic }: PullRequestNews): boolean {
   return topic === "check-failed" || topic === "comment";

@@ -1,15 +1,15 @@
 /** Runs the first gh on the PATH, and the real git, against the stand-in for GitHub. */
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, beforeEach, describe, test } from "node:test";
 import { startGitHub } from "../../src/playground/github/server.ts";
 import { readNews } from "../../src/worker/github/news.ts";
 import { createPullRequest, mergePullRequest } from "../../src/worker/github/pull-requests.ts";
-import { isOnGitHub, parseRemoteUrl } from "../../src/worker/github/repository.ts";
-import { makeRepo, repoAt } from "../support/repo.ts";
+import { findOnGitHub, isOnGitHub, parseRemoteUrl } from "../../src/worker/github/repository.ts";
+import { makeRepo, repoAt, writeFiles } from "../support/repo.ts";
 
 const root = mkdtempSync(join(tmpdir(), "tiller-test-"));
 const github = await startGitHub(join(root, "My Forge (v2)"));
@@ -142,12 +142,73 @@ describe("gh", { skip: spawnSync("gh", ["--version"], { env }).status !== 0 && "
     const head = push({ "a.txt": "a\n" });
     assert.deepEqual(await readNews(url, new Set(), signal), { state: "open", head, news: [] });
     github.passCheck(number, "test");
-    assert.deepEqual(await poll(), [["checks-passed", "1 check passed", ""]]);
+    assert.deepEqual(await poll(), [["checks-passed", "1 check passed", "test"]]);
     github.passCheck(number, "test");
     assert.deepEqual(await poll(), []);
     push({ "a.txt": "b\n" });
     github.passCheck(number, "test");
     assert.equal((await poll()).length, 1);
+  });
+
+  test("a check that was cancelled or failed is reported, and so is the run after it that passes", async () => {
+    const { number, poll } = await newPullRequest();
+    github.cancelCheck(number, "test");
+    assert.deepEqual(await poll(), [["check-cancelled", "test", ""]]);
+    for (let round = 0; round < 2; round++) {
+      github.rerunWorkflow(number);
+      github.failCheck(number, "test", "");
+      assert.deepEqual(await poll(), [["check-failed", "test", ""]]);
+      github.rerunWorkflow(number);
+      github.passCheck(number, "test");
+      assert.deepEqual(await poll(), [["checks-passed", "1 check passed", "test"]]);
+    }
+  });
+
+  test("passing waits for a service that has yet to start its check", async () => {
+    const { name, number, poll } = await newPullRequest();
+    github.setSlowService(`acme/${name}`, true);
+    github.passCheck(number, "test");
+    assert.deepEqual(await poll(), []);
+    github.setSlowService(`acme/${name}`, false);
+    assert.equal((await poll())[0][0], "checks-passed");
+  });
+
+  test("a fine-grained token gets the checks from Actions, and the comments whatever else it lacks", async () => {
+    const { name, number, poll } = await newPullRequest();
+    github.denyPermissions(`acme/${name}`, ["checks"]);
+    github.failCheck(number, "test", "expected 2");
+    const [warning, failure] = await poll();
+    assert.match(warning[1], /cannot read the checks of other apps\. .*gh auth login/);
+    assert.deepEqual(failure, ["check-failed", "test", "Run test\nexpected 2\nProcess completed with exit code 1."]);
+    github.passCheck(number, "test");
+    assert.deepEqual(await poll(), [["checks-passed", "1 check passed", "CI"]]);
+
+    github.denyPermissions(`acme/${name}`, ["checks", "statuses", "actions"]);
+    github.comment(number, { author: "bo", body: "Hello" });
+    const [wider, comment] = await poll();
+    assert.match(wider[1], /cannot read the checks of other apps, commit statuses, or the runs of GitHub Actions/);
+    assert.deepEqual(comment, ["comment", "bo commented", "Hello"]);
+  });
+
+  test("an ssh alias is resolved through ssh's configuration", async () => {
+    const bin = join(root, "bin");
+    const ssh = execFileSync("sh", ["-c", "command -v ssh"], { env, encoding: "utf8" }).trim();
+    // ssh reads the configuration in the account's real home, whatever HOME says.
+    writeFiles(bin, {
+      config: "Host github-work github.com-ann\n  HostName ssh.github.com\nHost github.com\n  HostName relay.invalid\n",
+      ssh: `#!/bin/sh\nexec ${ssh} -F '${bin}/config' "$@"\n`,
+    });
+    chmodSync(join(bin, "ssh"), 0o755);
+    process.env.PATH = `${bin}:${env.PATH}`;
+    for (const [urls, host] of [
+      [["git@github-work:acme/app"], "github.com"],
+      [["ssh://git@github.com-ann/acme/app.git"], "github.com"],
+      [["git@github.com:acme/app"], "github.com"],
+      [["short:acme/app", "github-work:acme/app"], "github.com"],
+      [["https://github-work/acme/app"], undefined],
+      [["git@gitlab.invalid:acme/app", "/srv/app"], undefined],
+    ])
+      assert.deepEqual(await findOnGitHub(urls, signal), host && { host, owner: "acme", name: "app" }, urls.join());
   });
 
   test("comments, an approval and the merge arrive in order", async () => {
@@ -171,7 +232,7 @@ describe("gh", { skip: spawnSync("gh", ["--version"], { env }).status !== 0 && "
     for (const body of bodies) github.comment(number, { author: "ann", body });
     for (let index = 0; index < 101; index++) github.passCheck(number, `shard ${index}`);
     const news = await poll();
-    assert.deepEqual(news.pop(), ["checks-passed", "101 checks passed", ""]);
+    assert.deepEqual(news.pop().slice(0, 2), ["checks-passed", "101 checks passed"]);
     assert.deepEqual(
       news.map(([, , text]) => text),
       bodies,

@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as v from "valibot";
+import { needsFix } from "../../src/edge/conversation/state/landing.ts";
 import * as schemas from "../../src/worker/github/activity.ts";
-import { explainFailure } from "../../src/worker/github/api.ts";
+import { explainFailure, nullIfDenied } from "../../src/worker/github/api.ts";
 import { endOfFailedStep } from "../../src/worker/github/job-log.ts";
-import { decideNews } from "../../src/worker/github/news-decision.ts";
+import { assessMerge } from "../../src/worker/github/merge-concerns.ts";
+import { decideNews, isEarlyPass } from "../../src/worker/github/news-decision.ts";
 import { findMergeObstacle } from "../../src/worker/github/pull-requests.ts";
 import { linkInPushOutput, parsePullRequestUrl, parseRemoteUrl } from "../../src/worker/github/repository.ts";
 
@@ -125,6 +127,17 @@ const check = (conclusion, fields) =>
   });
 const status = (state) =>
   v.parse(schemas.statusSchema, { id: 1, context: "deploy", state, description: "No quota", updated_at: at(2) });
+/** A finished run of workflow 1, whose check suite has the same ID. */
+const run = (id, fields) =>
+  v.parse(schemas.workflowRunSchema, {
+    id,
+    check_suite_id: id,
+    workflow_id: 1,
+    name: "CI",
+    status: "completed",
+    conclusion: "success",
+    ...fields,
+  });
 const authored = { user: { login: "ann" }, author_association: "MEMBER", body: "Hm", html_url: "url" };
 const review = (id, state, fields) =>
   v.parse(schemas.reviewSchema, { ...authored, id, state, submitted_at: at(id), ...fields });
@@ -137,6 +150,7 @@ function news(activity, seen = []) {
     checkRuns: [],
     statuses: [],
     workflowRuns: [],
+    hidden: [],
     comments: [],
     reviews: [],
     lineComments: [],
@@ -147,12 +161,18 @@ function news(activity, seen = []) {
 const headlines = (activity) => news(activity).map(({ kind, title }) => `${kind}: ${title}`);
 
 test("checks are news when one has failed or all have passed", () => {
-  const running = (suite) => [{ check_suite_id: suite, status: "in_progress" }];
+  const running = (suite) => [run(suite, { status: "in_progress", conclusion: null })];
   for (const [activity, expected] of [
     [{}, []],
     [{ checkRuns: [check("skipped")] }, []],
     [{ checkRuns: [check("success"), check(null)] }, []],
-    [{ checkRuns: [check("success"), check("cancelled")] }, []],
+    [{ checkRuns: [check("success"), check("cancelled", { name: "lint" })] }, ["check-cancelled: lint"]],
+    [{ checkRuns: [check("cancelled"), check("stale", { name: "lint" })] }, ["check-cancelled: test, lint"]],
+    [{ checkRuns: [check("failure"), check("cancelled", { name: "lint" })] }, ["check-failed: test"]],
+    [
+      { checkRuns: [check("success")], workflowRuns: [run(6, { conclusion: "startup_failure" })] },
+      ["check-failed: CI"],
+    ],
     [{ checkRuns: [check("success")], statuses: [status("pending")] }, []],
     [{ checkRuns: [check("success")], workflowRuns: running(6) }, []],
     [
@@ -164,6 +184,77 @@ test("checks are news when one has failed or all have passed", () => {
     [{ checkRuns: [check("timed_out")], statuses: [status("error")] }, ["check-failed: test", "check-failed: deploy"]],
   ])
     assert.deepEqual(headlines(activity), expected, JSON.stringify(activity));
+});
+
+test("a check counts with its latest result in each workflow", () => {
+  const again = (conclusion, fields) => check(conclusion, { id: 2, check_suite: { id: 6 }, ...fields });
+  const [passed, failed] = [["checks-passed: 1 check passed"], ["check-failed: test"]];
+  for (const [checkRuns, workflowRuns, expected] of [
+    [[check("failure"), again("success")], [run(5), run(6)], passed],
+    [[again("success"), check("cancelled")], [run(6), run(5)], passed],
+    [[check("cancelled", { name: "test (matrix)" }), again("success")], [run(5), run(6)], passed],
+    [[check("success"), again("failure")], [run(5), run(6)], failed],
+    [[check("failure"), again(null)], [run(5), run(6, { status: "queued" })], []],
+    [[check("failure"), again("success")], [run(5), run(6, { workflow_id: 2 })], failed],
+    [[check("failure"), again("success")], [run(5), run(6, { event: "push" })], failed],
+    [[check("failure"), again("success", { app: { slug: "other" } })], [], failed],
+    [[check("failure"), again("success", { started_at: at(2) })], [], passed],
+    [[check("failure"), again("success", { started_at: at(0) })], [], failed],
+  ])
+    assert.deepEqual(headlines({ checkRuns, workflowRuns }), expected, JSON.stringify([checkRuns, workflowRuns]));
+});
+
+test("checks have not passed while GitHub knows of one that the token cannot read", () => {
+  const kinds = (state) =>
+    news({ pull: pull({ mergeable_state: state }), workflowRuns: [run(5)], hidden: ["checks"] }).map(
+      ({ kind }) => kind,
+    );
+  assert.deepEqual([kinds("unstable"), kinds("clean")], [["warning"], ["warning", "checks-passed"]]);
+});
+
+test("the wait for a slow service ends five minutes after the last check", () => {
+  const finding = { item: { kind: "checks-passed" }, time: at(0) };
+  const isEarly = (minutes) => isEarlyPass(finding, Date.parse(at(0)) + minutes * 60_000);
+  assert.deepEqual([isEarly(4), isEarly(5)], [true, false]);
+});
+
+test("a rate limit is not taken for a missing permission", async () => {
+  const refusal = (message) =>
+    Promise.reject(explainFailure({ ending: "failed", stderr: "HTTP 403", stdout: JSON.stringify({ message }) }, APP));
+  assert.equal(await nullIfDenied(refusal("Resource not accessible by personal access token")), null);
+  await assert.rejects(nullIfDenied(refusal("You have exceeded a secondary rate limit.")), /rate limit/);
+});
+
+test("each concern about a merge has to be accepted, and a new one has to be accepted again", () => {
+  const clean = {
+    checkRuns: [check("success")],
+    statuses: [],
+    workflowRuns: [],
+    hidden: [],
+    reviews: [],
+    mergeableState: "clean",
+    unpushedCommits: [],
+    uncommittedPaths: [],
+  };
+  const fingerprint = (facts) => assessMerge({ ...clean, ...facts }).fingerprint;
+  const objection = review(1, "CHANGES_REQUESTED");
+  for (const facts of [{}, { checkRuns: [] }, { hidden: ["checks"] }, { reviews: [objection, review(2, "APPROVED")] }])
+    assert.equal(fingerprint(facts), "", JSON.stringify(facts));
+  const distinct = [
+    {},
+    { checkRuns: [check("failure")] },
+    { checkRuns: [check("cancelled", { name: "lint" })] },
+    { statuses: [status("failure")] },
+    { hidden: ["checks"], mergeableState: "unstable" },
+    { reviews: [objection, review(2, "COMMENTED")] },
+    { unpushedCommits: ["b"] },
+    { unpushedCommits: ["c"] },
+    { uncommittedPaths: ["a.txt"] },
+  ];
+  assert.equal(new Set(distinct.map(fingerprint)).size, distinct.length);
+  const running = fingerprint({ checkRuns: [check(null), check(null, { name: "lint" })] });
+  assert.notEqual(running, "");
+  assert.equal(fingerprint({ checkRuns: [check(null), check("success", { name: "lint" })] }), running);
 });
 
 test("a check with no log is described by its summary, and a status by its description", () => {
@@ -221,4 +312,22 @@ test("what someone with no role in the repository writes is marked", () => {
   const reviews = roles.map((role, id) => review(id, "APPROVED", { author_association: role }));
   const marks = news({ reviews }).map(({ isByOutsider }) => isByOutsider);
   assert.deepEqual(marks, [undefined, undefined, undefined, true, true]);
+});
+
+test("a pull request needs a fix while any failure or comment stands", () => {
+  const item = (topic, fields, isSent = false) => ({ news: { topic, title: "test", head: "a", ...fields }, isSent });
+  const [failure, comment] = [item("check-failed"), item("comment")];
+  for (const [rows, expected] of [
+    [[failure, item("comment", {}, true)], true],
+    [[comment, item("check-failed", {}, true)], true],
+    [[failure, item("check-failed", { title: "lint" }, true)], true],
+    [[failure, item("approved")], true],
+    [[comment, item("checks-passed")], true],
+    [[failure, item("check-failed", {}, true)], false],
+    [[failure, item("checks-passed")], false],
+    [[failure, item("approved", { head: "b" })], false],
+    [[comment, item("approved")], false],
+    [[failure, comment, item("closed")], false],
+  ])
+    assert.equal(needsFix(rows.map((row, id) => ({ ...row, id }))), expected, JSON.stringify(rows));
 });

@@ -1,8 +1,8 @@
 /** Renders the stand-in's records in the formats of GitHub's REST API. */
 import type { Check, NewComment, Stamp, StoredPull } from "./store.ts";
 
-/** All checks of a commit are jobs of one workflow run, which has this check suite. */
-const CHECK_SUITE_ID = 1;
+/** All checks are jobs of this one workflow. */
+const WORKFLOW = { workflow_id: 1, name: "CI", event: "pull_request" };
 
 export function pullJson(pull: StoredPull, head: string): object {
   const onLines = pull.comments.filter(({ path }) => path !== undefined).length;
@@ -39,23 +39,38 @@ function authoredJson({ id, author, body, isByOutsider }: NewComment & Stamp): o
   return { id, body, user: { login: author }, author_association: isByOutsider ? "NONE" : "COLLABORATOR" };
 }
 
-export function checkRunJson(repository: string, { id, name, conclusion, time }: Check): object {
+export function jobJson(repository: string, { id, run, name, conclusion, time }: Check): object {
   return {
     id,
     name,
     status: conclusion ? "completed" : "in_progress",
     conclusion,
     completed_at: conclusion && time,
-    html_url: `https://github.com/${repository}/actions/runs/1/job/${id}`,
-    output: { title: null, summary: null },
-    app: { slug: "github-actions" },
-    check_suite: { id: CHECK_SUITE_ID },
+    html_url: `https://github.com/${repository}/actions/runs/${run}/job/${id}`,
   };
 }
 
-export function workflowRunJson(checks: readonly Check[]): object {
-  const isFinished = checks.every(({ conclusion }) => conclusion !== null);
-  return { id: 1, check_suite_id: CHECK_SUITE_ID, status: isFinished ? "completed" : "in_progress" };
+export function checkRunJson(repository: string, check: Check): object {
+  return {
+    ...jobJson(repository, check),
+    output: { title: null, summary: null },
+    app: { slug: "github-actions" },
+    check_suite: { id: check.run },
+  };
+}
+
+export function workflowRunJson(repository: string, id: number, checks: readonly Check[]): object {
+  const conclusions = checks.map(({ conclusion }) => conclusion);
+  const conclusion = ([null, "failure", "cancelled", "success"] as const).find((each) => conclusions.includes(each));
+  return {
+    ...WORKFLOW,
+    id,
+    check_suite_id: id,
+    status: conclusion ? "completed" : "in_progress",
+    conclusion,
+    updated_at: checks.at(-1)?.time,
+    html_url: `https://github.com/${repository}/actions/runs/${id}`,
+  };
 }
 
 /** Surrounds a check's output with what GitHub's runner adds to it. */

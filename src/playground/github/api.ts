@@ -1,8 +1,8 @@
 /** The routes of GitHub's REST API that the worker calls. Any other request, GraphQL included, gets a 404. */
 import { type Context, Hono } from "hono";
 import * as v from "valibot";
-import { approvalJson, checkRunJson, commentJson, jobLog, pullJson, workflowRunJson } from "./answers.ts";
-import { type Check, Refusal, type Store, type StoredPull } from "./store.ts";
+import { approvalJson, checkRunJson, commentJson, jobJson, jobLog, pullJson, workflowRunJson } from "./answers.ts";
+import { type Check, type Permission, Refusal, type Store, type StoredPull } from "./store.ts";
 
 const REPOSITORY = "/repos/:owner/:name";
 
@@ -31,6 +31,10 @@ export function createApi(store: Store, token: string): Hono {
   };
   const render = (pull: StoredPull): object => pullJson(pull, store.headOf(pull));
   const checksOf = (sha: string | undefined): Check[] => store.checks.filter(({ commit }) => commit === sha);
+  const requirePermission = (c: Context, permission: Permission): void => {
+    if (store.deniedPermissions.get(repositoryOf(c))?.includes(permission))
+      throw new Refusal(403, "Resource not accessible by personal access token");
+  };
   const comments = (c: Context, isOnLine: boolean): Response => {
     const pull = pullOf(c);
     const chosen = pull.comments.filter(({ path }) => (path !== undefined) === isOnLine);
@@ -87,14 +91,31 @@ export function createApi(store: Store, token: string): Hono {
     );
   });
 
-  app.get(`${REPOSITORY}/commits/:sha/status`, (c) => page(c, [], "statuses"));
+  app.get(`${REPOSITORY}/commits/:sha/status`, (c) => {
+    requirePermission(c, "statuses");
+    return page(c, [], "statuses");
+  });
   app.get(`${REPOSITORY}/commits/:sha/check-runs`, (c) => {
+    requirePermission(c, "checks");
     const runs = checksOf(c.req.param("sha")).map((check) => checkRunJson(repositoryOf(c), check));
     return page(c, runs, "check_runs");
   });
+  app.get(`${REPOSITORY}/commits/:sha/check-suites`, (c) => {
+    requirePermission(c, "checks");
+    const queued = store.withSlowService.has(repositoryOf(c)) ? [{ status: "queued", latest_check_runs_count: 0 }] : [];
+    return page(c, queued, "check_suites");
+  });
   app.get(`${REPOSITORY}/actions/runs`, (c) => {
-    const checks = checksOf(c.req.query("head_sha"));
-    return page(c, checks.length > 0 ? [workflowRunJson(checks)] : [], "workflow_runs");
+    requirePermission(c, "actions");
+    const byRun = Map.groupBy(checksOf(c.req.query("head_sha")), ({ run }) => run);
+    const runs = [...byRun].map(([id, checks]) => workflowRunJson(repositoryOf(c), id, checks));
+    return page(c, runs, "workflow_runs");
+  });
+  app.get(`${REPOSITORY}/actions/runs/:id/jobs`, (c) => {
+    requirePermission(c, "actions");
+    const checks = store.checks.filter(({ run }) => run === Number(c.req.param("id")));
+    const jobs = checks.map((check) => jobJson(repositoryOf(c), check));
+    return page(c, jobs, "jobs");
   });
   // GitHub redirects to a storage host for the log itself.
   app.get(`${REPOSITORY}/actions/jobs/:id/logs`, (c) => c.redirect(`https://logs.invalid/logs/${c.req.param("id")}`));

@@ -9,7 +9,7 @@ import { getRequestListener } from "@hono/node-server";
 import { createApi } from "./api.ts";
 import { writeClientConfig } from "./environment.ts";
 import { type MergeMethod, openRepositories } from "./repositories.ts";
-import { type NewComment, type PullRequest, Store, summarize } from "./store.ts";
+import { type NewComment, type Permission, type PullRequest, Store, summarize } from "./store.ts";
 
 export type { NewComment, PullRequest };
 
@@ -33,6 +33,10 @@ export interface GitHubStandIn {
    */
   addRepository(fullName: string, sourceFolder: string): Promise<string>;
   allowMergeMethods(fullName: string, methods: readonly MergeMethod[]): void;
+  /** Makes gh's token a fine-grained one that lacks these permissions in the repository. */
+  denyPermissions(fullName: string, permissions: readonly Permission[]): void;
+  /** Whether the repository has an app that has been asked for checks, and has yet to start one. */
+  setSlowService(fullName: string, isWaiting: boolean): void;
   pullRequests(): PullRequest[];
   head(number: number): Head;
   /** Checks belong to the current head commit. Its workflow run lasts until each started check has failed or passed. */
@@ -40,6 +44,9 @@ export interface GitHubStandIn {
   /** With an empty `log`, the request for the log fails, as it does for an expired one. */
   failCheck(number: number, name: string, log: string): void;
   passCheck(number: number, name: string): void;
+  cancelCheck(number: number, name: string): void;
+  /** Puts later checks in a new run of the workflow. Those of the earlier run stay on the commit. */
+  rerunWorkflow(number: number): void;
   comment(number: number, comment: NewComment): void;
   approve(number: number, author: string): void;
   /** Adds a merge commit to the base branch. Throws if there are conflicts. */
@@ -67,6 +74,8 @@ export async function startGitHub(folder: string): Promise<GitHubStandIn> {
       return `https://github.com/${fullName}.git`;
     },
     allowMergeMethods: (fullName, methods) => void store.mergeMethods.set(fullName, methods),
+    denyPermissions: (fullName, permissions) => void store.deniedPermissions.set(fullName, permissions),
+    setSlowService: (fullName, isWaiting) => void store.withSlowService[isWaiting ? "add" : "delete"](fullName),
     pullRequests: () => store.pulls.map(summarize),
     head(number): Head {
       const pull = store.find(number);
@@ -80,6 +89,8 @@ export async function startGitHub(folder: string): Promise<GitHubStandIn> {
     startCheck: (number, name) => store.setCheck(store.find(number), name, null),
     failCheck: (number, name, log) => store.setCheck(store.find(number), name, "failure", log),
     passCheck: (number, name) => store.setCheck(store.find(number), name, "success"),
+    cancelCheck: (number, name) => store.setCheck(store.find(number), name, "cancelled"),
+    rerunWorkflow: (number) => void store.startRun(store.find(number)),
     comment: (number, comment) => void store.find(number).comments.push({ ...comment, ...store.stamp() }),
     approve: (number, author) => void store.find(number).approvals.push({ author, body: "", ...store.stamp() }),
     merge: (number) => store.merge(store.find(number), "merge"),

@@ -30,10 +30,15 @@ export interface Stamp {
 export interface Check extends Stamp {
   readonly commit: string;
   readonly name: string;
+  /** The ID of its workflow run, and of that run's check suite. */
+  readonly run: number;
   /** Null while the check is running. */
-  readonly conclusion: "success" | "failure" | null;
+  readonly conclusion: "success" | "failure" | "cancelled" | null;
   readonly log: string;
 }
+
+/** What a fine-grained token can lack access to. No such token has "checks". */
+export type Permission = "checks" | "statuses" | "actions";
 
 export interface StoredPull extends PullRequest {
   readonly repository: string;
@@ -67,6 +72,12 @@ export class Store {
   /** A repository with no entry allows every method. */
   readonly mergeMethods = new Map<string, readonly MergeMethod[]>();
   checks: Check[] = [];
+  /** By repository. */
+  readonly deniedPermissions = new Map<string, readonly Permission[]>();
+  /** The repositories with an app that has been asked for checks, and has yet to start one. */
+  readonly withSlowService = new Set<string>();
+  /** The ID of each commit's latest workflow run. */
+  readonly #runs = new Map<string, number>();
   /** Starting from the clock keeps the IDs of a restarted playground apart from those that a worker has seen. */
   #lastId = Date.now();
 
@@ -130,11 +141,19 @@ export class Store {
     return pull;
   }
 
-  /** A check replaces an earlier one of the same name on the same commit, as a re-run does. */
+  /** The checks of earlier runs stay on the commit, as they do on GitHub. */
+  startRun(pull: StoredPull): number {
+    const { id } = this.stamp();
+    this.#runs.set(this.headOf(pull), id);
+    return id;
+  }
+
+  /** A check replaces an earlier one of the same name in the same workflow run. */
   setCheck(pull: StoredPull, name: string, conclusion: Check["conclusion"], log = ""): void {
     const commit = this.headOf(pull);
-    const others = this.checks.filter((check) => check.commit !== commit || check.name !== name);
-    this.checks = [...others, { ...this.stamp(), commit, name, conclusion, log }];
+    const run = this.#runs.get(commit) ?? this.startRun(pull);
+    const others = this.checks.filter((check) => check.run !== run || check.name !== name);
+    this.checks = [...others, { ...this.stamp(), commit, run, name, conclusion, log }];
   }
 
   merge(pull: StoredPull, method: MergeMethod, expectedHead?: string): void {

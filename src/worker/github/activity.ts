@@ -10,18 +10,26 @@ export const pullSchema = v.object({
   merged_by: v.nullish(v.object({ login: v.string() })),
   closed_at: text,
   head: v.object({ sha: v.string() }),
+  base: v.optional(v.object({ sha: text })),
+  /** It is "unstable" while a check that no rule requires has not passed. */
+  mergeable_state: text,
   comments: v.number(),
   review_comments: v.number(),
 });
 
-export const checkRunSchema = v.object({
-  /** For GitHub Actions, this is also the ID of the job. A re-run has a new one. */
+export const jobSchema = v.object({
+  /** A job of GitHub Actions and its check have the same ID. A re-run has a new one. */
   id: v.number(),
   name: v.string(),
   /** Empty until the check has finished. */
   conclusion: text,
+  started_at: text,
   completed_at: text,
   html_url: text,
+});
+
+export const checkRunSchema = v.object({
+  ...jobSchema.entries,
   output: v.object({ title: text, summary: text }),
   app: v.nullish(v.object({ slug: text })),
   check_suite: v.nullish(v.object({ id: v.number() })),
@@ -36,7 +44,19 @@ export const statusSchema = v.object({
   updated_at: v.string(),
 });
 
-export const workflowRunSchema = v.object({ check_suite_id: v.nullish(v.number()), status: text });
+export const checkSuiteSchema = v.object({ status: text, latest_check_runs_count: v.nullish(v.number(), 0) });
+
+export const workflowRunSchema = v.object({
+  id: v.number(),
+  workflow_id: v.nullish(v.number()),
+  event: text,
+  name: text,
+  check_suite_id: v.nullish(v.number()),
+  status: text,
+  conclusion: text,
+  updated_at: text,
+  html_url: text,
+});
 
 const authored = {
   id: v.number(),
@@ -62,14 +82,22 @@ export const lineCommentSchema = v.object({
 
 export type Pull = v.InferOutput<typeof pullSchema>;
 export type CheckRun = v.InferOutput<typeof checkRunSchema>;
+export type WorkflowRun = v.InferOutput<typeof workflowRunSchema>;
 export type Review = v.InferOutput<typeof reviewSchema>;
 export type Comment = v.InferOutput<typeof commentSchema>;
 
-export interface Activity {
-  readonly pull: Pull;
+export type CheckSource = "checks" | "statuses" | "actions";
+
+export interface CheckReports {
   readonly checkRuns: readonly CheckRun[];
   readonly statuses: readonly v.InferOutput<typeof statusSchema>[];
-  readonly workflowRuns: readonly v.InferOutput<typeof workflowRunSchema>[];
+  readonly workflowRuns: readonly WorkflowRun[];
+  /** What gh's token may not read. */
+  readonly hidden: readonly CheckSource[];
+}
+
+export interface Activity extends CheckReports {
+  readonly pull: Pull;
   readonly comments: readonly Comment[];
   readonly reviews: readonly Review[];
   readonly lineComments: readonly v.InferOutput<typeof lineCommentSchema>[];

@@ -8,6 +8,7 @@ import { type GhOutcome, runGh } from "./gh.ts";
 import type { Repository } from "./repository.ts";
 
 const ERROR_OUTPUT_SHOWN = 350;
+const RATE_LIMIT = /rate limit/i;
 const ALLOW_ESCAPES = "--allow-escape-sequences";
 
 export class GitHubError extends Error {
@@ -63,6 +64,16 @@ export function repositoryApi(repository: Repository, signal: AbortSignal): Repo
   };
 }
 
+/** A token can have access to a repository's pull requests without having access to its checks or its Actions. */
+export async function nullIfDenied<T>(request: Promise<T>): Promise<T | null> {
+  return request.catch((error: unknown) => {
+    // GitHub answers 403 at its rate limit too.
+    if (error instanceof GitHubError && [403, 404].includes(error.status ?? 0) && !RATE_LIMIT.test(error.reason))
+      return null;
+    throw error;
+  });
+}
+
 const errorBodySchema = v.pipe(
   v.string(),
   v.parseJson(),
@@ -95,7 +106,7 @@ export function explainFailure({ ending, stdout, stderr }: GhOutcome, { host, ow
   if (ending === "timed-out") return error(`${host} did not answer in time, and may have acted. Try again.`);
   if (status === undefined) return error(`gh said: ${said}. Check that \`gh auth status\` works on the machine.`);
   if (status === 401) return error(`${host} does not accept gh's login. ${login}`);
-  if (status === 429 || /rate limit/i.test(reason))
+  if (status === 429 || RATE_LIMIT.test(reason))
     return error(`gh's account has reached the rate limit of ${host}. Try again later.`);
   if (status === 403 || status === 404)
     return error(`${host} said: ${said}. Check that the account in \`gh auth status\` has access to ${owner}/${name}.`);

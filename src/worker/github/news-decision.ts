@@ -1,10 +1,13 @@
 /** Decides which of a pull request's checks, comments and reviews are news. */
-import type { Activity, CheckRun, Comment, Pull, Review } from "./activity.ts";
+import type { PullRequestNews } from "../../protocol/pull-requests.ts";
+import type { Activity, CheckSource, Comment, Pull, Review } from "./activity.ts";
+import { type Check, currentChecks, namesIn } from "./checks.ts";
 
 export interface NewsItem {
   /** The same in every poll, and unique within the pull request. */
   readonly key: string;
-  readonly kind: "check-failed" | "checks-passed" | "comment" | "approved" | "merged" | "closed";
+  /** A `warning` is about tiller's access to the pull request, and its title is a whole sentence. */
+  readonly kind: PullRequestNews["topic"] | "warning";
   readonly title: string;
   readonly text: string;
   readonly link?: string;
@@ -17,72 +20,82 @@ export interface Finding {
   /** An ISO 8601 time in UTC, so that text order is time order. */
   readonly time: string;
   /** The job of GitHub Actions whose log should replace the item's text. */
-  readonly jobId?: number;
+  readonly jobId?: number | undefined;
 }
-
-/** "cancelled" is in neither set: when one job of a matrix fails, GitHub cancels the others. */
-const FAILED = new Set(["failure", "timed_out", "startup_failure", "action_required", "error"]);
-const PASSED = new Set(["success", "neutral", "skipped"]);
 
 const INSIDERS = new Set(["OWNER", "MEMBER", "COLLABORATOR"]);
 
-/** Returns the oldest first, and the merge or the closing last. */
+const SOURCE_NAMES: Readonly<Record<CheckSource, string>> = {
+  checks: "the checks of other apps",
+  statuses: "commit statuses",
+  actions: "the runs of GitHub Actions",
+};
+
+/** Some apps are asked for checks on every commit and never answer, so the wait for a service has a limit. */
+const SERVICE_WAIT_MS = 5 * 60_000;
+
+/** Returns the oldest first, and the merge or the closing last. `seenKeys` is in the order in which they were reported. */
 export function decideNews(activity: Activity, seenKeys: ReadonlySet<string>): Finding[] {
-  const findings = [...failedChecks(activity), ...passedChecks(activity), ...discussion(activity)];
+  const checks = currentChecks(activity);
+  const findings = [
+    ...hiddenSources(activity),
+    ...unsuccessfulChecks(activity, checks),
+    ...passedChecks(activity, checks, seenKeys),
+    ...discussion(activity),
+  ];
   findings.sort((a, b) => a.time.localeCompare(b.time));
   return [...findings, ...ending(activity.pull)].filter(({ item }) => !seenKeys.has(item.key));
 }
 
-export function isActionsJob(check: CheckRun): boolean {
-  return check.app?.slug === "github-actions";
+/** The checks passed so recently that a slow service may still add its own. */
+export function isEarlyPass({ item, time }: Finding, now: number): boolean {
+  return item.kind === "checks-passed" && now - Date.parse(time) < SERVICE_WAIT_MS;
 }
 
-/** A job's failure is held back until its workflow run has finished, when the logs of all its jobs are complete. */
-function failedChecks({ pull, checkRuns, statuses, workflowRuns }: Activity): Finding[] {
-  const isHeldBack = (check: CheckRun): boolean =>
-    workflowRuns.some((run) => run.check_suite_id === check.check_suite?.id && run.status !== "completed");
-  const failure = (id: string, title: string, text: string, link: string): NewsItem => ({
-    key: `${id}:${pull.head.sha}`,
-    kind: "check-failed",
-    title,
-    text,
-    ...(link !== "" && { link }),
+function hiddenSources({ hidden }: Activity): Finding[] {
+  if (hidden.length === 0) return [];
+  const names = new Intl.ListFormat("en", { type: "disjunction" }).format(hidden.map((source) => SOURCE_NAMES[source]));
+  const title = `gh's token cannot read ${names}. Those are not reported for this pull request. To get them, run \`gh auth login\` on the machine, in place of a fine-grained token.`;
+  return [{ item: { key: `hidden:${hidden.join()}`, kind: "warning", title, text: "" }, time: "" }];
+}
+
+/** A job's result is held back until its workflow run has finished, when the logs of all its jobs are complete. */
+function unsuccessfulChecks({ pull, workflowRuns }: Activity, checks: readonly Check[]): Finding[] {
+  const finished = checks.filter(
+    ({ suite }) => !workflowRuns.some((run) => run.check_suite_id === suite && run.status !== "completed"),
+  );
+  const finding = (kind: NewsItem["kind"], { id, name, text, link, time, jobId }: Check): Finding => ({
+    item: { key: `${id}:${pull.head.sha}`, kind, title: name, text, ...(link !== "" && { link }) },
+    time,
+    jobId,
   });
-  return [
-    ...checkRuns
-      .filter((check) => FAILED.has(check.conclusion) && !isHeldBack(check))
-      .map((check) => {
-        const text = [check.output.title, check.output.summary].filter(Boolean).join("\n");
-        return {
-          // An app can re-run a check under the same ID, so the key includes the time at which it finished.
-          item: failure(`check:${check.id}:${check.completed_at}`, check.name, text, check.html_url),
-          time: check.completed_at,
-          ...(isActionsJob(check) && { jobId: check.id }),
-        };
-      }),
-    ...statuses
-      .filter(({ state }) => FAILED.has(state))
-      .map(({ id, context, description, target_url: link, updated_at: time }) => ({
-        item: failure(`status:${id}`, context, description, link),
-        time,
-      })),
-  ];
+  return [...Map.groupBy(finished, ({ suite, id }) => suite ?? id).values()].flatMap((suite) => {
+    const failed = suite.filter(({ state }) => state === "failed");
+    const cancelled = suite.find(({ state }) => state === "cancelled");
+    // When one job of a matrix fails, GitHub cancels the others, which is no news of its own.
+    if (failed.length > 0 || !cancelled) return failed.map((check) => finding("check-failed", check));
+    const name = namesIn(suite, "cancelled").join(", ");
+    return [finding("check-cancelled", { ...cancelled, name, text: "", jobId: undefined })];
+  });
 }
 
-function passedChecks({ pull, checkRuns, statuses, workflowRuns }: Activity): Finding[] {
-  const results = [...checkRuns.map(({ conclusion }) => conclusion), ...statuses.map(({ state }) => state)];
-  const passed = results.filter((result) => result === "success").length;
-  if (passed === 0 || !results.every((result) => PASSED.has(result))) return [];
-  // A job that waits for another job has no check yet, so only its workflow run shows that more is to come.
-  if (workflowRuns.some(({ status }) => status !== "completed")) return [];
-  const times = [...checkRuns.map((check) => check.completed_at), ...statuses.map((status) => status.updated_at)];
+function passedChecks({ pull, hidden }: Activity, checks: readonly Check[], seenKeys: ReadonlySet<string>): Finding[] {
+  const passed = checks.filter(({ state }) => state === "passed").length;
+  if (passed === 0 || checks.some(({ state }) => state !== "passed" && state !== "skipped")) return [];
+  if (hidden.length > 0 && pull.mergeable_state === "unstable") return [];
+  // Passing is news again if a failure on this commit was reported after it.
+  const earlier = [...seenKeys].filter(
+    (key) => key.includes(`:${pull.head.sha}`) && /^(check|status|run|passed):/.test(key),
+  );
+  if (earlier.at(-1)?.startsWith("passed:")) return [];
   const item: NewsItem = {
-    key: `passed:${pull.head.sha}`,
+    key: `passed:${pull.head.sha}:${earlier.length}`,
     kind: "checks-passed",
     title: passed === 1 ? "1 check passed" : `${passed} checks passed`,
-    text: "",
+    text: namesIn(checks, "passed").join(", "),
     link: `${pull.html_url}/checks`,
   };
+  const times = checks.map(({ time }) => time);
   return [{ item, time: times.sort().at(-1) ?? "" }];
 }
 

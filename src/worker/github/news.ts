@@ -1,17 +1,9 @@
 /** Reads what has happened to a pull request on GitHub. */
-import {
-  type Activity,
-  checkRunSchema,
-  commentSchema,
-  lineCommentSchema,
-  pullSchema,
-  reviewSchema,
-  statusSchema,
-  workflowRunSchema,
-} from "./activity.ts";
+import { type Activity, commentSchema, lineCommentSchema, pullSchema, reviewSchema } from "./activity.ts";
 import { GitHubError, type RepositoryApi, repositoryApi } from "./api.ts";
 import { endOfFailedStep } from "./job-log.ts";
-import { decideNews, type Finding, isActionsJob, type NewsItem } from "./news-decision.ts";
+import { decideNews, type Finding, isEarlyPass, type NewsItem } from "./news-decision.ts";
+import { isServiceExpected, NO_CHECKS, readChecks } from "./read-checks.ts";
 import { parsePullRequestUrl } from "./repository.ts";
 
 export type { NewsItem };
@@ -33,29 +25,21 @@ export async function readNews(
   const { repository, number } = parsePullRequestUrl(url);
   const api = repositoryApi(repository, signal);
   const activity = await readActivity(api, number);
-  const { pull, checkRuns } = activity;
-  let findings = decideNews(activity, seenKeys);
-  // Workflow runs can only hold back news of checks, so most polls save this request.
-  if (checkRuns.some(isActionsJob) && findings.some(({ item }) => item.kind.startsWith("check"))) {
-    const path = `/actions/runs?head_sha=${pull.head.sha}`;
-    const workflowRuns = await api.list(path, workflowRunSchema, "workflow_runs").catch(ifUnavailable([]));
-    findings = decideNews({ ...activity, workflowRuns }, seenKeys);
-  }
+  const { pull } = activity;
   const news: NewsItem[] = [];
-  for (const finding of findings) news.push(await withLog(api, finding));
+  for (const finding of decideNews(activity, seenKeys)) {
+    if (isEarlyPass(finding, Date.now()) && (await isServiceExpected(api, pull, activity))) continue;
+    news.push(await withLog(api, finding));
+  }
   return { state: pull.merged ? "merged" : pull.state, head: pull.head.sha, news };
 }
 
 /** The requests go one at a time, as GitHub asks of a client that polls. */
 async function readActivity(api: RepositoryApi, number: number): Promise<Activity> {
   const pull = await api.get(`/pulls/${number}`, pullSchema);
-  const commit = `/commits/${pull.head.sha}`;
-  const isOpen = pull.state === "open";
   return {
     pull,
-    checkRuns: isOpen ? await api.list(`${commit}/check-runs`, checkRunSchema, "check_runs") : [],
-    statuses: isOpen ? await api.list(`${commit}/status`, statusSchema, "statuses") : [],
-    workflowRuns: [],
+    ...(pull.state === "open" ? await readChecks(api, pull.head.sha) : NO_CHECKS),
     comments: pull.comments > 0 ? await api.list(`/issues/${number}/comments`, commentSchema) : [],
     // Reviews are read after their comments, so that a comment of a pending review is always recognised as one.
     lineComments: pull.review_comments > 0 ? await api.list(`/pulls/${number}/comments`, lineCommentSchema) : [],
@@ -71,12 +55,4 @@ async function withLog(api: RepositoryApi, { item, jobId }: Finding): Promise<Ne
     throw error;
   });
   return { ...item, text: endOfFailedStep(log) || item.text };
-}
-
-/** A token can have access to a repository's pull requests without having access to its Actions. */
-function ifUnavailable<T>(fallback: T): (error: unknown) => T {
-  return (error) => {
-    if (error instanceof GitHubError && (error.status === 403 || error.status === 404)) return fallback;
-    throw error;
-  };
 }

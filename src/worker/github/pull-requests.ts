@@ -1,6 +1,8 @@
 /** Opens and merges pull requests on GitHub. */
 import * as v from "valibot";
+import { type CheckReports, type Review, reviewSchema } from "./activity.ts";
 import { GitHubError, repositoryApi } from "./api.ts";
+import { NO_CHECKS, readChecks } from "./read-checks.ts";
 import { parsePullRequestUrl, type Repository } from "./repository.ts";
 
 export interface NewPullRequest {
@@ -45,7 +47,7 @@ const mergeStateSchema = v.object({
   merged: v.boolean(),
   draft: v.optional(v.boolean(), false),
   mergeable_state: v.string(),
-  head: v.object({ sha: v.string() }),
+  head: v.object({ sha: v.pipe(v.string(), v.hexadecimal()), ref: v.string() }),
 });
 // GitHub leaves these settings out for an account that may not see them.
 const allowed = v.optional(v.boolean(), true);
@@ -80,6 +82,20 @@ function explainRefusal(error: unknown, { repository, base, branch }: NewPullReq
     return new Error(`${repository.owner}/${repository.name} has no branch ${base}. Push it, or choose another base.`);
   if (error.reason.includes("head invalid")) return new Error(`${branch} is not on ${repository.host}. Push it first.`);
   return error;
+}
+
+export interface MergeState extends CheckReports {
+  readonly pull: v.InferOutput<typeof mergeStateSchema>;
+  readonly reviews: readonly Review[];
+}
+
+export async function readMergeState(url: string, signal: AbortSignal): Promise<MergeState> {
+  const { repository, number } = parsePullRequestUrl(url);
+  const api = repositoryApi(repository, signal);
+  const pull = await api.get(`/pulls/${number}`, mergeStateSchema);
+  if (pull.state !== "open") return { pull, ...NO_CHECKS, reviews: [] };
+  const checks = await readChecks(api, pull.head.sha);
+  return { pull, ...checks, reviews: await api.list(`/pulls/${number}/reviews`, reviewSchema) };
 }
 
 /** Merges only if the head commit is still `head`, a full hash. Does nothing if that commit was merged already. */

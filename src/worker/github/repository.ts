@@ -1,5 +1,7 @@
 /** Finds out where a git remote is hosted. */
 import { stripVTControlCharacters } from "node:util";
+import { execa } from "execa";
+import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
 import { runGh } from "./gh.ts";
 
 export interface Repository {
@@ -12,6 +14,8 @@ export interface Repository {
 
 const GITHUB = "github.com";
 const GITHUB_ALIASES = new Set(["www.github.com", "ssh.github.com"]);
+
+const SSH_TIMEOUT_MS = 10_000;
 
 const URL_FORM = /^(?:https?|git|ssh|git\+ssh|ssh\+git):\/\/(?:[^/]*@)?(\w[\w.-]*)(?::\d*)?\/(.+)$/i;
 /** `git@host:owner/name`. A host of one letter is a drive on Windows. */
@@ -28,8 +32,7 @@ export function parseRemoteUrl(url: string): Repository | undefined {
   const segments = path.replace(/^\/|(?:\.git)?\/*$/g, "").split("/");
   const name = segments.at(-1);
   if (name === undefined || segments.length < 2 || !segments.every((part) => PATH_SEGMENT.test(part))) return undefined;
-  const host = rawHost.toLowerCase();
-  return { host: GITHUB_ALIASES.has(host) ? GITHUB : host, owner: segments.slice(0, -1).join("/"), name };
+  return { host: canonicalHost(rawHost), owner: segments.slice(0, -1).join("/"), name };
 }
 
 /** Throws if `url` is not the address of a pull request. */
@@ -38,6 +41,32 @@ export function parsePullRequestUrl(url: string): { repository: Repository; numb
   const repository = parseRemoteUrl(repositoryUrl);
   if (!repository) throw new Error("a pull request's address must look like https://github.com/OWNER/NAME/pull/1.");
   return { repository, number: Number(number) };
+}
+
+/** The repository on GitHub that the first of a remote's addresses stands for, if any does. */
+export async function findOnGitHub(urls: readonly string[], signal: AbortSignal): Promise<Repository | undefined> {
+  for (const url of urls) {
+    const written = parseRemoteUrl(url);
+    if (!written) continue;
+    if (await isOnGitHub(written, signal)) return written;
+    const host = await resolveSshAlias(url, signal);
+    if (host && (await isOnGitHub({ ...written, host }, signal))) return { ...written, host };
+  }
+  return undefined;
+}
+
+/** People with two accounts give a host another name in ssh's configuration. `ssh -G` prints that without connecting. */
+async function resolveSshAlias(url: string, cancelSignal: AbortSignal): Promise<string | undefined> {
+  const [, alias] = URL_FORM.exec(url.trim()) ?? SCP_FORM.exec(url.trim()) ?? [];
+  if (alias === undefined || /^\s*(?:https?|git):\/\//i.test(url)) return undefined;
+  const options = { cwd: "/", env: INTERNAL_ENVIRONMENT, stdin: "ignore", timeout: SSH_TIMEOUT_MS } as const;
+  const { failed, stdout } = await execa("ssh", ["-G", alias], { ...options, cancelSignal, reject: false });
+  const host = failed ? undefined : /^hostname (\S+)$/m.exec(stdout)?.[1];
+  return host && canonicalHost(host);
+}
+
+function canonicalHost(host: string): string {
+  return GITHUB_ALIASES.has(host.toLowerCase()) ? GITHUB : host.toLowerCase();
 }
 
 /** Whether the host is github.com, or one that gh is logged in to. It makes no request. */

@@ -8,7 +8,7 @@ import { listRemotes, pullRequestBase, remoteFor } from "../git/remotes.ts";
 import { currentBranch, rootOf } from "../git/run.ts";
 import { isOwnChange } from "../git/state.ts";
 import { createPullRequest } from "../github/pull-requests.ts";
-import { isOnGitHub, linkInPushOutput, parseRemoteUrl, type Repository } from "../github/repository.ts";
+import { findOnGitHub, linkInPushOutput, type Repository } from "../github/repository.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 
 export const handle: JobHandler<"pull-request"> = async ({ message }, { workspace, signal }) => {
@@ -33,13 +33,12 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
   // The default branch has no base, so this push never needs a confirmation.
   const options = { signal, confirm: () => Promise.resolve(false), onStderr: (text: string) => void (printed = text) };
   const { remote, branch, commit: head } = await push(workspace, options);
-  const headRepository = await repositoryOf(project, remote);
-  if (!headRepository || !(await isOnGitHub(headRepository, signal)))
-    return { kind: "pushed", remote, branch, url: linkInPushOutput(printed) ?? null };
+  const headRepository = await repositoryOf(project, remote, signal);
+  if (!headRepository) return { kind: "pushed", remote, branch, url: linkInPushOutput(printed) ?? null };
 
   // As with gh, a remote named "upstream" is the repository that a fork contributes to.
   const upstream = (await listRemotes(project)).includes("upstream")
-    ? await repositoryOf(project, "upstream")
+    ? await repositoryOf(project, "upstream", signal)
     : undefined;
   const repository = upstream?.host === headRepository.host ? upstream : headRepository;
   const [title = "", ...lines] = message.split(/\r?\n/);
@@ -50,9 +49,7 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
 };
 
 /** The address may be an alias that only git's own settings resolve, or may be redirected to a mirror by them. */
-async function repositoryOf(root: string, remote: string): Promise<Repository | undefined> {
-  const written = parseRemoteUrl(await gitOutside(root, ["config", `remote.${remote}.url`]));
-  return written?.host.includes(".")
-    ? written
-    : (parseRemoteUrl(await gitOutside(root, ["remote", "get-url", remote])) ?? written);
+async function repositoryOf(root: string, remote: string, signal: AbortSignal): Promise<Repository | undefined> {
+  const written = await gitOutside(root, ["config", `remote.${remote}.url`]);
+  return findOnGitHub([written, await gitOutside(root, ["remote", "get-url", remote])], signal);
 }

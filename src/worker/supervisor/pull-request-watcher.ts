@@ -90,18 +90,14 @@ async function check(
   if (news.length === 0) return { state, head };
   const hasWorktree = Boolean(readRecord(options.home, threadId)?.worktree);
   const number = url.split("/").at(-1);
-  const events = news.map(({ key, kind: topic, title, text, link = url, isByOutsider }): InfoEvent => ({
-    kind: "pull-request",
-    news: {
-      key: `${number} ${key}`,
-      topic,
-      title: isByOutsider ? markOutsider(title) : title,
-      text,
-      url: link,
-      head,
-      hasWorktree,
-    },
-  }));
+  const events = news.map(({ key, kind: topic, title, text, link = url, isByOutsider }): InfoEvent => {
+    if (topic === "warning") return { kind: "warning", cause: title };
+    const shown = isByOutsider ? markOutsider(title) : title;
+    return {
+      kind: "pull-request",
+      news: { key: `${number} ${key}`, topic, title: shown, text, url: link, head, hasWorktree },
+    };
+  });
   if (!(await options.deliver(threadId, events))) return {};
   return { state, head, seen: [...seen, ...news.map(({ key }) => key)], activeAt: Date.now() };
 }

@@ -95,7 +95,8 @@ for (const project of ["app", "boxed"])
     const { post, number } = await openPullRequest(thread, "Add three");
     await thread.ask("$ echo 33 > three.txt");
     await openPullRequest(thread, "More", "Update PR");
-    assert.match(await thread.pressDiffButton(post, "Merge PR"), /^⚠ Failed/);
+    assert.match(await thread.pressDiffButton(post, "Merge PR"), /not merged/);
+    await thread.shows(/was not merged.*\n- It has new commits/);
     github.passCheck(number, "test");
     assert.match(await thread.pressDiffButton(await thread.shows(/checks passed/), "Merge PR"), /^✓/);
     const merged = await thread.shows(/pull request is merged/);
@@ -118,6 +119,31 @@ for (const project of ["app", "boxed"])
     await thread.ask("$ echo 4 > four.txt");
     assert.notEqual((await openPullRequest(thread, "Add four")).number, number);
   });
+
+test("Merge PR shows a failed check and work that is not pushed, and merges only what it has then shown", async () => {
+  const thread = await start("app", "echo 7 > seven.txt");
+  const { post, number } = await openPullRequest(thread, "Add seven");
+  const stateOfPull = () => github.pullRequests().find((each) => each.number === number).state;
+  const refusal = (message, label) => thenShows(thread, () => thread.pressDiffButton(message, label), /was not merged/);
+  github.failCheck(number, "test", "no");
+  github.comment(number, { author: "reviewer", body: "Rename it" });
+  const first = await refusal(post, "Merge PR");
+  assert.match(first.content, /\n- Failed: test$/);
+
+  await thread.settled((await thread.press(await thread.shows(/💬/), "Fix it")).original);
+  await thread.waitForIdle(/^Read: Address/);
+  await eventually(async () => {
+    const { original } = await thread.command("threads", { search: "seven" });
+    return /needs a fix/.test(original.content);
+  });
+
+  await thread.ask("$ echo 77 > seven.txt; git commit -qam Fix; echo 8 > eight.txt");
+  const second = await refusal(first, "Merge anyway");
+  assert.match(second.content, /Failed: test\n- It lacks this thread's 1 unpushed commit and 1 uncommitted file/);
+  assert.equal(stateOfPull(), "open");
+  assert.equal(await thread.pressDiffButton(second, "Merge anyway"), "✓ GitHub accepted the merge");
+  assert.equal(stateOfPull(), "merged");
+});
 
 test("a shared folder offers a pull request only from a branch of its own, and leaves the user's work out", async () => {
   repos.shared.write("mine.txt", "mine");

@@ -16,6 +16,22 @@ type NewsRow = v.InferOutput<typeof newsRowSchema>;
 
 const schema = v.object({ proposal: v.nullish(proposalSchema, null) });
 
+/** A failed check or a comment still stands, and pi has not been asked to fix it. */
+export function needsFix(rows: readonly NewsRow[]): boolean {
+  return rows.some(
+    ({ id, news, isSent }) =>
+      !isSent && isFixable(news) && !rows.some((later) => later.id > id && settles(later.news, news)),
+  );
+}
+
+/** Whether later news makes a failed check or a comment need no fix any more. */
+function settles(later: PullRequestNews, earlier: PullRequestNews): boolean {
+  if (later.topic === "merged" || later.topic === "closed") return true;
+  if (earlier.topic === "comment") return later.topic === "approved";
+  const isSameCheck = later.topic === "check-failed" && later.title === earlier.title;
+  return later.head !== earlier.head || later.topic === "checks-passed" || isSameCheck;
+}
+
 export class LandingState extends RecordPart<v.InferOutput<typeof schema>> {
   readonly #news: Table<NewsRow>;
 
@@ -38,10 +54,8 @@ export class LandingState extends RecordPart<v.InferOutput<typeof schema>> {
     return String(id);
   }
 
-  /** The latest news is a failed check or a comment, and pi has not been asked to fix it. */
   get needsFix(): boolean {
-    const [latest] = this.#news.all().sort((a, b) => b.id - a.id);
-    return latest !== undefined && !latest.isSent && isFixable(latest.news);
+    return needsFix(this.#news.all());
   }
 
   findNews(id: string): NewsRow | undefined {
