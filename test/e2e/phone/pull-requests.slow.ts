@@ -103,8 +103,8 @@ for (const project of ["app", "boxed"])
 
     const worktree = worktreeOf(thread);
     for (const [path, cause] of [
-      ["late.txt", /uncommitted changes/],
-      [".env", /the ignored .env exists only here/],
+      ["late.txt", /only there: late.txt/],
+      [".env", /only there: .*\.env/],
     ]) {
       worktree.write(path, "work");
       assert.match(await thread.pressDiffButton(merged, "Clean up"), cause);
