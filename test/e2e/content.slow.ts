@@ -72,6 +72,26 @@ test("the first mention in someone else's forum post brings the post with it", a
   assert.equal(await read(short, 1), "Run the tests");
 });
 
+test("an edit of a forum post keeps its title, unless that only repeated the old text", async () => {
+  const forum = world.addChannel("tasks", { type: CHANNEL.forum });
+  await system.worker.stop();
+  const posts = [];
+  for (const [title, text] of [
+    ["Delete the cache now…", "delete the cache\nnow, please"],
+    ["Slow build", "delete the cache"],
+  ]) {
+    const thread = new ChannelDriver(system, world.post(forum, world.owner, title, `${bot} ${text}`));
+    const [first] = thread.channel.messages;
+    await thread.waitForReaction(first, "⏳");
+    for (const edit of ["keep it", "keep the cache"]) world.rewrite(first, `${bot} ${edit}`);
+    await thread.waitForReaction(thread.write("thanks"), "⏳");
+    posts.push(thread);
+  }
+  await system.startWorker();
+  assert.equal(await read(posts[0], 1), "keep the cache");
+  assert.equal(await read(posts[1], 1), "Slow build\n\nkeep the cache");
+});
+
 test("markup becomes names, and only a mention that addresses the bot is removed", async () => {
   world.roles.set("73", "ops");
   world.members.set(stranger.id, stranger);

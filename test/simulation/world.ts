@@ -299,7 +299,7 @@ export class World {
           const message = v.parse(messageSchema, json);
           done({
             isAllowed: true,
-            fetched: { kind: "found", text: messageText(message, BOT, null), files: [], editedAt: editedAt(message) },
+            fetched: { kind: "found", text: messageText(message, BOT), files: [], editedAt: editedAt(message) },
           });
         }),
       subscribe: this.hasGateway
@@ -358,7 +358,7 @@ export class World {
           } else if (kind === "missed-changes") {
             thread.changesMissed(threadId, sinceId);
           } else {
-            const change = kind === "edit" ? { kind, text: messageText(message, BOT, null), files: [] } : { kind };
+            const change = kind === "edit" ? { kind, text: messageText(message, BOT), files: [] } : { kind };
             thread.messageChanged(threadId, id, message ? editedAt(message) : 0, change);
           }
           return { threadId };

@@ -93,5 +93,6 @@ export function onFetched(thread: ThreadContext, id: string, fetched: FetchedMes
   if (fetched.kind !== "found") return;
   const message = thread.inbox.get(id);
   if (message?.quote?.messageId !== undefined) replaceQuote(thread, message, fetched.quote);
-  applyChange(thread, id, fetched.editedAt, { kind: "edit", text: fetched.text, files: fetched.files });
+  const { editedAt, text, postTitle, files } = fetched;
+  applyChange(thread, id, editedAt, { kind: "edit", text, postTitle, files });
 }

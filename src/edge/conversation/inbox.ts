@@ -88,12 +88,16 @@ export function storeWithChange(thread: ThreadContext, message: InboxMessage): v
 }
 
 function withEditApplied(message: InboxMessage): InboxMessage {
-  const { change, attached } = message;
+  const { change, attached, postTitle } = message;
   if (change?.kind !== "edit") return message;
   const remaining = attached && change.files.length > 0 ? { ...attached, files: change.files } : undefined;
   // What was decided about the old text does not apply to the new one.
   const cleared = { change: undefined, acceptedBy: undefined, typedCommand: undefined };
-  return { ...message, text: change.text, attached: remaining, ...cleared };
+  // A title that only repeated the old text would bring back the words that the edit has removed.
+  const isTitleOutdated =
+    postTitle?.isAdded === false && change.postTitle?.isAdded && change.postTitle.text === postTitle.text;
+  const text = isTitleOutdated ? change.text.slice(postTitle.text.length).trimStart() : change.text;
+  return { ...message, text, attached: remaining, ...cleared };
 }
 
 /** Gives a message its final state. Its row is deleted, unless its author can send it again. */

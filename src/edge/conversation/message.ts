@@ -62,6 +62,10 @@ export const triggerRefSchema = v.variant("kind", [
 ]);
 export type TriggerRef = v.InferOutput<typeof triggerRefSchema>;
 
+/** The title of the forum post whose first message this is. It was added before the text, or else the text repeats it. */
+const postTitleSchema = v.object({ text: v.string(), isAdded: v.boolean() });
+export type PostTitle = v.InferOutput<typeof postTitleSchema>;
+
 export const contentSchema = v.object({
   /**
    * The idempotency key, of 1 to 64 characters: a source that may deliver a message twice gives it the same id both
@@ -76,6 +80,7 @@ export const contentSchema = v.object({
   author: personSchema,
   /** For a job, the text is only shown in the receipt. */
   text: v.string(),
+  postTitle: v.optional(postTitleSchema),
   quote: v.optional(quoteSchema),
   attached: v.optional(attachmentsSchema),
   /** It is `unknown` if a newer release stored it, and the edge was then rolled back. */
@@ -137,7 +142,12 @@ export interface IncomingMessage extends MessageContent {
 }
 
 const changeSchema = v.variant("kind", [
-  v.object({ kind: v.literal("edit"), text: v.string(), files: v.array(attachmentSchema) }),
+  v.object({
+    kind: v.literal("edit"),
+    text: v.string(),
+    postTitle: v.optional(postTitleSchema),
+    files: v.array(attachmentSchema),
+  }),
   v.object({ kind: v.literal("delete") }),
 ]);
 /** What its author did to a plain message after sending it. */

@@ -56,7 +56,7 @@ function repeatsUnfinishedJob({ inbox }: ThreadContext, { kind, job }: IncomingM
 /** Returns false if the Thread's record shows that the message is a repeat. */
 function rememberFirstDelivery(
   thread: ThreadContext,
-  { id, author, text, attached, receipt, newThread }: IncomingMessage,
+  { id, author, text, postTitle, attached, receipt, newThread }: IncomingMessage,
 ): boolean {
   const { channel, plainMessages, inbox } = thread;
   if (receipt.kind === "post") return !newThread || channel.value.openedBy !== id;
@@ -64,7 +64,8 @@ function rememberFirstDelivery(
   const { editedAt, isContentHidden, channelId } = receipt;
   if (plainMessages.get(id)) {
     // A repeat that was fetched later can contain an edit that the first delivery did not have.
-    if (!isContentHidden) applyChange(thread, id, editedAt, { kind: "edit", text, files: attached?.files ?? [] });
+    if (!isContentHidden)
+      applyChange(thread, id, editedAt, { kind: "edit", text, postTitle, files: attached?.files ?? [] });
     return false;
   }
   plainMessages.add(

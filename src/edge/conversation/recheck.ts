@@ -3,7 +3,14 @@
  * author may have lost access, and the links to its attachments may have expired.
  */
 import type { Attachment } from "../../protocol/frames.ts";
-import { hasHumanAuthor, type InboxMessage, isPlain, type MessageAddress, type Quote } from "./message.ts";
+import {
+  hasHumanAuthor,
+  type InboxMessage,
+  isPlain,
+  type MessageAddress,
+  type PostTitle,
+  type Quote,
+} from "./message.ts";
 import type { ThreadContext } from "./thread.ts";
 
 /** The time allowed for a download. It is also the longest that a check holds. */
@@ -24,6 +31,7 @@ export type FetchedMessage =
   | {
       readonly kind: "found";
       readonly text: string;
+      readonly postTitle?: PostTitle | undefined;
       readonly quote: Quote | undefined;
       readonly files: Attachment[];
       readonly editedAt: number;

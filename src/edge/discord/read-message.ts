@@ -54,8 +54,8 @@ async function fetchMessage(env: Env, address: NonNullable<RecheckRequest["addre
     message.mention_roles.length > 0
       ? await callGateway(env, (gateway) => gateway.botIdentity())
       : { id: (await applicationOf(env)).botId, roleIds: [] };
-  const { text, quote, attached } = await readContent(env, bot, message);
-  return { kind: "found", text, quote, files: attached?.files ?? [], editedAt: editedAt(message) };
+  const { text, postTitle, quote, attached } = await readContent(env, bot, message);
+  return { kind: "found", text, postTitle, quote, files: attached?.files ?? [], editedAt: editedAt(message) };
 }
 
 /** The message has the thread's id. A forum post's is in the thread, and any other thread's is in its channel. */

@@ -18,19 +18,21 @@ export function isBot(bot: BotIdentity, id: string): boolean {
 const ADDRESS =
   /(?<=^[ \t]*(?:<@[!&]?\d+> *)*)<@[!&]?(\d+)>(?:[,:]?\p{Zs}+|[,:]?$|(?=[\p{L}\p{N}`]))| +<@[!&]?(\d+)>(?=[ \t]*$)/gmu;
 
-/** `title` is that of the forum post whose first message this is. */
-export function messageText(message: DiscordMessage, bot: BotIdentity, title: string | null): string {
+export function messageText(message: DiscordMessage, bot: BotIdentity): string {
   const isInCode = (at: number): boolean => message.content.slice(0, at).split("```").length % 2 === 0;
   const content = message.content.replace(ADDRESS, (all, first: string | undefined, last: string, at: number) =>
     isBot(bot, first ?? last) && !isInCode(at) ? "" : all,
   );
   // A sticker alone is no task.
-  const text = visibleText(
-    { ...message, content, sticker_items: content.trim() ? message.sticker_items : [] },
-    false,
-  ).trim();
-  const repeatsTitle = title !== null && text.startsWith(title.replace(/…$/, ""));
-  return [!repeatsTitle && title, text].filter(Boolean).join("\n\n");
+  return visibleText({ ...message, content, sticker_items: content.trim() ? message.sticker_items : [] }, false).trim();
+}
+
+/** Puts a forum post's title before the text of its first message, unless the text begins with those words. */
+function withTitle(text: string, title: string | null): Pick<PlainContent, "text" | "postTitle"> {
+  if (title === null) return { text };
+  const simplified = (words: string): string => words.replace(/\s+/g, " ").toLowerCase();
+  const isAdded = !simplified(text).startsWith(simplified(title).replace(/(…|\.\.\.)$/, ""));
+  return { text: isAdded ? `${title}\n\n${text}`.trim() : text, postTitle: { text: title, isAdded } };
 }
 
 /** 0 if the message was never edited. */
@@ -64,7 +66,7 @@ export interface DeliveryContext {
   readonly hasContentIntent: boolean;
 }
 
-export type PlainContent = Pick<MessageContent, "text" | "quote" | "attached">;
+export type PlainContent = Pick<MessageContent, "text" | "postTitle" | "quote" | "attached">;
 
 export function contentOf(message: DiscordMessage, { bot, quoteKind, title }: ContentContext): PlainContent {
   const { id: messageId, channel_id: channelId } = message;
@@ -75,7 +77,7 @@ export function contentOf(message: DiscordMessage, { bot, quoteKind, title }: Co
     quoteKind && replied && toQuote(quoteKind, replied.author.id === bot.id ? { ...replied, components: [] } : replied);
   const quote: Quote | null = forwarded ? { kind: "picked", author: "someone", text: forwarded } : reply || null;
   return {
-    text: messageText(message, bot, title),
+    ...withTitle(messageText(message, bot), title),
     quote: quote && (quote.text || quote.fileIds?.length) ? quote : undefined,
     attached: toAttachments(
       [message, replied].flatMap((each) => (each ? allAttachments(each) : [])),

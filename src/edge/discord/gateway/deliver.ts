@@ -57,8 +57,8 @@ async function deliverMessage(env: Env, state: BotState, message: DiscordMessage
 async function deliverEdit(env: Env, state: BotState, message: DiscordMessage, threadId: string): Promise<Delivered> {
   // Someone who is no longer allowed can still edit what they wrote.
   if (isEmpty(message) || !(await isAuthorAllowed(env, state, message))) return NOT_DELIVERED;
-  const { text, attached } = await readContent(env, state.bot, message);
-  const change = { kind: "edit", text, files: attached?.files ?? [] } as const;
+  const { text, postTitle, attached } = await readContent(env, state.bot, message);
+  const change = { kind: "edit", text, postTitle, files: attached?.files ?? [] } as const;
   await callThread(env, threadId, (thread) => thread.messageChanged(threadId, message.id, editedAt(message), change));
   return { threadId };
 }
