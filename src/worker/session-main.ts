@@ -123,6 +123,7 @@ async function assign({
         if (report.type === "closed") flushCompileCache();
         send(report);
       },
+      now: () => Date.now(),
       findBackground: (done) => void findBackground(children).then((all) => done(all.map(({ root }) => root.command))),
     });
 

@@ -75,9 +75,10 @@ async function realPi(seed) {
   };
   const workspace = new Workspace(home, String(seed), { ...NEW_RECORD, project, folder, worktree: null });
   let pi = null;
-  pi = await openSession(context, workspace, file, (signal) =>
-    signals.push(signal, { outcome: pi?.takeRunSummary()?.outcome }),
-  );
+  pi = await openSession(context, workspace, file, (signal) => {
+    signals.push(signal, { outcome: pi?.takeRunSummary()?.outcome });
+    signal.proceed?.();
+  });
   return Object.assign(pi, {
     signals,
     waits,
@@ -138,7 +139,10 @@ for (let seed = 1; seed <= SEEDS; seed++) {
     const below = seeded(seed);
     const real = await realPi(seed);
     const signals = [];
-    const model = new ModelPi([], (signal) => signals.push(signal, { outcome: model.takeRunSummary()?.outcome }));
+    const model = new ModelPi([], (signal) => {
+      signals.push(signal, { outcome: model.takeRunSummary()?.outcome });
+      signal.proceed?.();
+    });
     const trace = [];
     for (let step = 0; step < STEPS; step++) {
       const possible = choices(model, step);

@@ -1,5 +1,6 @@
 // The actions that a schedule is made of. Each takes a random number, and does nothing if it does not apply just then.
 
+import { seeded } from "../support/random.ts";
 import { CHANNEL_ID } from "./world.ts";
 
 const pick = (list, random) => list[random % list.length];
@@ -24,6 +25,43 @@ export function runNextEvent(world, random) {
   world.collectEvents(events);
   if (events.length > 0) pick(events, random >> 4)(random & 15);
   return events.length > 0;
+}
+
+/**
+ * Someone writes, and changes their mind, while the worker and its session are frozen. Either may have had the message
+ * before it froze, and either may wake first.
+ */
+function changeMindDuringSleep(world, random, person) {
+  const { machine } = world;
+  const below = seeded(random);
+  const runEvents = (count) => {
+    for (let left = count; left > 0 && runNextEvent(world, below(2 ** 24)); left--);
+  };
+  for (let left = 40; left > 0 && !(machine.pi && person.canAct) && runNextEvent(world, below(2 ** 24)); left--);
+  const { process } = machine;
+  if (!machine.pi || !person.canAct) return;
+  const wakers = [
+    logged("the session process wakes", () => (process.isFrozen = false)),
+    logged("the supervisor wakes", () => (machine.isAsleep = false)),
+  ];
+  process.isFrozen = below(2) === 0;
+  const label = below(4) ? person.write() : undefined;
+  if (!label) person.say(below(3) ? {} : { job: { kind: "diff" } });
+  runEvents(below(12));
+  world.log?.("FAULT: the worker and its session freeze");
+  machine.isAsleep = process.isFrozen = true;
+  runEvents(30);
+  if (label && below(4)) person.changeMessage(below(2) ? "edit" : "delete", -1);
+  else person.perform({ kind: "stop", runId: null });
+  runEvents(30);
+  for (const frame of machine.socket?.down.frames ?? []) machine.onArrived(frame);
+  world.advanceTime(3_000);
+  // As after a long sleep, the worker gives up its socket with all that waits on it.
+  if (below(4) === 0) machine.disconnect();
+  for (const wake of below(2) ? wakers : wakers.toReversed()) {
+    wake(world);
+    runEvents(below(12));
+  }
 }
 
 /** Each entry is the weight with which the generator draws the action, and the action itself. */
@@ -117,6 +155,7 @@ export const FAULTS = {
       if (process) process.isFrozen = !process.isFrozen;
     }),
   ],
+  sleep: [3, changeMindDuringSleep],
   missDeadline: [
     4,
     logged("a slow session process misses any deadline that it has", ({ machine }) => {

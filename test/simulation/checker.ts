@@ -12,6 +12,8 @@ export function check(world, person, startedAt) {
   checkOnce(world.wasHomeLost ? history.slice(world.machine.lostHistory.length) : history);
   // Posts and receipts from a forgotten time cannot be kept up to date.
   if (world.wasRewound || world.wasHomeLost) return {};
+  const [late] = world.machine.usedTooLate;
+  ensure(late === undefined, () => `pi got "${late}", although a change or a Stop had reached the machine in time`);
   const hasGivenUp = world.discord.messages.some(({ body }) =>
     /Send again any earlier|could not be passed/.test(body.content),
   );

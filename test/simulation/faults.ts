@@ -3,6 +3,7 @@
 
 const DRIVER = "src/worker/session/driver.ts";
 const RELAY = "src/worker/supervisor/session-relay.ts";
+const CONNECTION = "src/worker/supervisor/thread-connection.ts";
 const DELIVERY_QUEUE = "src/edge/discord/gateway/delivery-queue.ts";
 
 /** Each removes one of the design's safeguards. The generator finds a schedule for each within 20,000 seeds. */
@@ -26,6 +27,22 @@ export const SAFEGUARDS = {
     DRIVER,
     "pi.clearQueue(); for (const taken of this.#taken) pi.withdraw(taken.message.id);",
     "",
+  ],
+  "calling pi while a stop waits on the machine": [DRIVER, "if (this.#catchUp.isCurrent) return true;", "return true;"],
+  "reading a message while a stop waits on the machine": [
+    DRIVER,
+    "this.#catchUp.whenCurrent(signal.proceed)",
+    "signal.proceed()",
+  ],
+  "relying on a catch-up from before a sleep": [
+    "src/worker/session/catch-up.ts",
+    "return this.#ask(); this.#askedAt = null;",
+    "; this.#askedAt = null;",
+  ],
+  "forgetting a stop that was lost with its socket": [
+    CONNECTION,
+    "if (pendingStop > this.session.lastRequest)",
+    "if (false)",
   ],
   "a drain that never ends": ["src/edge/conversation/core.ts", "detachIfDrained(thread);", ""],
   "no nonce": [
@@ -53,11 +70,7 @@ export const SAFEGUARDS = {
     "this.#files.journal.read();",
     "{ checkpoint: null, done: [] };",
   ],
-  "keeping a connection whose Thread was restored": [
-    "src/worker/supervisor/thread-connection.ts",
-    "return this.#transport.restart();",
-    ";",
-  ],
+  "keeping a connection whose Thread was restored": [CONNECTION, "return this.#transport.restart();", ";"],
   "no way past a failing backfill": [
     "src/edge/discord/gateway/backfills.ts",
     "this.#calls.failuresOf(backfill.id) < failures",
@@ -94,7 +107,7 @@ export const REGRESSIONS = {
     'last ?? "0"',
   ],
   "a run that begins as a draining worker is let go": [
-    "src/worker/supervisor/thread-connection.ts",
+    CONNECTION,
     "(code === CLOSE.drained && this.#unacked.length === 0)",
     "code === CLOSE.drained",
   ],

@@ -3,6 +3,9 @@ import { ThreadConnection } from "../../src/worker/supervisor/thread-connection.
 import { ModelProcess } from "./model-process.ts";
 import { Violation } from "./violation.ts";
 
+/** A stop that has been on the machine for this long must win. For less time than that, it races with the message. */
+const IN_TIME_MS = 1_200;
+
 /** A worker and its disk. The ThreadConnection and its relay are the product's; the pool and the socket are models. */
 export class Machine {
   isOn = true;
@@ -31,6 +34,12 @@ export class Machine {
   hasSwallowed = false;
   /** Drivers that ended while the Thread may have had work with them. */
   lostDrivers = 0;
+  /** The supervisor is frozen. */
+  isAsleep = false;
+  /** The messages that pi was called with, or read, although a change or a Stop for them had reached the machine. */
+  usedTooLate = [];
+  /** When each stop frame reached the machine, whether or not the supervisor has read it. */
+  #arrivals = new Map();
   #streams = 0;
 
   constructor(world) {
@@ -66,6 +75,13 @@ export class Machine {
       {
         send: (frame) => this.socket?.up.put(frame),
         reconnect: () => this.disconnect(),
+        receiveWaitingFrames: (done) => {
+          while (this.socket?.down.frames.some((frame) => this.#arrivals.has(frame)))
+            this.world.toWorker(this.socket.down.frames.shift());
+          done();
+        },
+        // The edge can always be reached again in this world.
+        afterReconnectTime() {},
         restart: () => {
           this.#detach();
           this.onAttachRequest();
@@ -78,17 +94,31 @@ export class Machine {
     if (this.isHandedOff) connection.session.requestHandoff();
   }
 
+  onArrived(frame) {
+    if (frame.type === "stop" && !this.#arrivals.has(frame)) this.#arrivals.set(frame, this.world.now);
+  }
+
+  #onUse(id) {
+    const submission = this.process?.submissions.get(id);
+    for (const [{ requestNumber, mode, withdraw }, at] of submission ? this.#arrivals : []) {
+      const isCovered = withdraw.includes(id) || (mode !== "recall" && submission.job?.kind !== "sh");
+      if (isCovered && requestNumber > submission.requestNumber && this.world.now - at >= IN_TIME_MS)
+        this.usedTooLate.push(submission.text);
+    }
+  }
+
   /** What can happen next between the supervisor and the session process, each with a line for the log. */
   localEvents() {
     const { process, connection } = this;
     const events = [];
+    if (process?.isRunning && process.down.length > 0 && this.isAsleep) return [this.#nextToProcess()];
+    if (this.isAsleep) return events;
     if (this.replaying) events.push(["the session file is read", this.replaying]);
     if (connection?.session.state === "queued" && !this.isFull && !this.isDiskFull)
       events.push(["a process starts", () => this.#adopt()]);
     if (!process) return events;
-    const { down, up, endpoint } = process;
-    if (process.isRunning && down.length > 0)
-      events.push([`to the process: ${JSON.stringify(down[0])}`, () => endpoint.receive(down.shift())]);
+    const { down, up } = process;
+    if (process.isRunning && down.length > 0) events.push(this.#nextToProcess());
     if (up.length > 0)
       events.push([`to the supervisor: ${JSON.stringify(up[0])}`, () => connection.session.onReport(up.shift())]);
     else if (process.isDead) events.push(["the process has ended", () => this.#onExit()]);
@@ -96,6 +126,11 @@ export class Machine {
     else if (process.isFrozen && (process.deadline || this.world.areFaultsOver))
       events.push(["the frozen process is killed", () => this.killProcess()]);
     return events;
+  }
+
+  #nextToProcess() {
+    const { down, endpoint } = this.process;
+    return [`to the process: ${JSON.stringify(down[0])}`, () => endpoint.receive(down.shift())];
   }
 
   /** Runs the local events at once, as happens on a machine that is much faster than the network. */
@@ -113,7 +148,8 @@ export class Machine {
     };
     this.connection.session.adopt(
       (assignment) =>
-        (this.process = new ModelProcess(assignment, this.#fileOf, {
+        (this.process = new ModelProcess(assignment, this.#fileOf, () => this.world.now, {
+          onUse: (id) => this.#onUse(id),
           slowAuth: true,
           nextAnswer,
           canWrite,

@@ -20,18 +20,20 @@ export class ModelPi {
   #lastStop = null;
   #outcome = null;
   #isLimited = false;
+  #isClosed = false;
   #calls = new Map();
   #turn = { hasWithdrawn: false, hasInput: false };
   #inputs = 0;
   #settlings = 0;
 
-  /** `slowAuth` adds a wait between the last input handler and the run's start, which no handler can hold. */
+  /** `slowAuth` adds a wait between the last input handler and the run's start, which no handler can hold. `onUse` hears of each message that pi is called with, or reads. */
   constructor(
     entries,
     listener,
-    { slowAuth = false, nextAnswer = () => "answer", canWrite = () => true, startedTasks = [] } = {},
+    { slowAuth = false, nextAnswer = () => "answer", canWrite = () => true, startedTasks = [], onUse = () => {} } = {},
   ) {
-    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, reported: entries.length });
+    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, onUse });
+    this.reported = entries.length;
   }
 
   /** For the model's wait, `how` is "answer", "tool", "error" or "limit"; for an input handler, "swallow" or anything else. */
@@ -60,6 +62,7 @@ export class ModelPi {
   }
 
   runJob(id, { kind }) {
+    this.onUse(id);
     if (kind === "sh") this.startedTasks.push(id);
     this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id }));
   }
@@ -82,6 +85,7 @@ export class ModelPi {
   }
 
   prompt(id, text, options) {
+    this.onUse(id);
     this.#latest = { id, text, steers: options?.streamingBehavior === "steer", stage: "input" };
     this.#calls.set(id, this.#latest);
     this.#enter(this.#latest);
@@ -114,6 +118,7 @@ export class ModelPi {
   }
 
   close(done) {
+    this.#isClosed = true;
     this.listener = () => {};
     this.waits = new Map([["close", done]]);
   }
@@ -169,12 +174,15 @@ export class ModelPi {
 
   #read([call, ...rest], then) {
     if (!call) return then();
-    this.waits.set("reading", () => {
+    const proceed = () => {
+      if (this.#isClosed) return;
       this.#turn[call.isWithdrawn ? "hasWithdrawn" : "hasInput"] = true;
+      if (!call.isWithdrawn) this.onUse(call.id);
       if (!call.isWithdrawn && !this.#write({ role: "user", content: call.text, tillerId: call.id })) return;
       this.#read(rest, then);
       this.#signal();
-    });
+    };
+    this.waits.set("reading", () => (call.id === undefined ? proceed() : this.#signal({ kind: "reading", proceed })));
   }
 
   #ask() {

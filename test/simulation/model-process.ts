@@ -6,6 +6,8 @@ export class ModelProcess {
   /** The messages on their way to the process, and to the supervisor. */
   down = [];
   up = [];
+  /** The latest `submit` of each message. */
+  submissions = new Map();
   pi = null;
   /** A session that is being opened. */
   opening = null;
@@ -14,7 +16,7 @@ export class ModelProcess {
   /** What it had sent still arrives, before the supervisor learns of its death. */
   isDead = false;
 
-  constructor({ lastDialog }, fileOf, piOptions) {
+  constructor({ lastDialog }, fileOf, now, piOptions) {
     const open = ({ session }, listener, done) => {
       this.opening = () => {
         this.opening = null;
@@ -23,6 +25,7 @@ export class ModelProcess {
     };
     this.endpoint = new DriverEndpoint({ open }, lastDialog, {
       report: (report) => this.up.push(report),
+      now,
       findBackground: (done) => done([]),
     });
   }
@@ -32,6 +35,7 @@ export class ModelProcess {
   }
 
   send(command) {
+    if (command.type === "submit") this.submissions.set(command.id, command);
     this.down.push(command);
   }
 

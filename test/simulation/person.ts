@@ -84,7 +84,7 @@ export class Person {
   changeMessage(how, random) {
     const { discord, discordGateway, now } = this.world;
     const candidates = this.sent.filter(({ plain, isDeleted }) => plain && !isDeleted).slice(-3);
-    const sent = candidates[random % candidates.length];
+    const sent = candidates.at(random % candidates.length);
     // Deleting the mention that was to open the thread would leave the rest of a schedule nowhere to happen.
     if (!sent || (how === "delete" && !this.canAct)) return;
     this.world.log?.(`you ${how} ${sent.label}`);

@@ -178,17 +178,22 @@ export class World {
     for (const object of this.objects) {
       if (object.alarm !== null && object.alarm <= this.now) events.push(() => this.#fireAlarm(object));
     }
+    if (!machine.isAsleep) this.#collectWorkerEvents(events);
+    if (machine.process?.isRunning && machine.process.opening)
+      events.push(() => this.#logged("the session opens", machine.process.opening));
+    for (const name of machine.pi?.waits.keys() ?? []) events.push((random) => this.#release(name, random));
+  }
+
+  #collectWorkerEvents(events) {
+    const { machine } = this;
     if (machine.isDraining && (machine.connection?.isDrainedAndDisconnected ?? true))
       events.push(() => machine.endDrain());
     if (machine.isOn && !machine.hasControl && !machine.isDraining) events.push(() => this.#connectControl());
-    const { socket, pi } = machine;
+    const { socket } = machine;
     if (machine.connection && !socket) events.push(() => this.#logged("the worker attaches", () => this.connect()));
     if (socket?.down.frames.length > 0) events.push(() => this.toWorker(socket.down.frames.shift()));
     if (socket && this.pingTimeoutAt() <= this.now)
       events.push(() => this.#logged("the worker gives up on its socket", () => machine.disconnect()));
-    if (machine.process?.isRunning && machine.process.opening)
-      events.push(() => this.#logged("the session opens", machine.process.opening));
-    if (pi) for (const name of pi.waits.keys()) events.push((random) => this.#release(name, random));
   }
 
   /** When the worker will find that its pings go unanswered. */
@@ -211,6 +216,7 @@ export class World {
     this.log?.(`to the worker: ${JSON.stringify(frame)}`);
     if (frame === "close") return this.machine.closedByEdge();
     this.machine.socket.down.delivered.push(frame);
+    this.machine.onArrived(frame);
     this.machine.connection.receive(frame);
   }
 

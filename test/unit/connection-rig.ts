@@ -24,7 +24,7 @@ export function connect({ entries = [], ...welcome } = {}) {
   // The channel to the session process is a direct call here.
   const startProcess = ({ lastDialog }) => {
     const report = (each) => connection.session.onReport(each);
-    const endpoint = new DriverEndpoint({ open }, lastDialog, { report });
+    const endpoint = new DriverEndpoint({ open }, lastDialog, { report, now: () => rig.now });
     return { send: (command) => endpoint.receive(command), setDeadline() {} };
   };
   const connection = new ThreadConnection("stream", files, {
@@ -33,6 +33,8 @@ export function connect({ entries = [], ...welcome } = {}) {
       assert.ok(parsed, `The edge would refuse this frame: ${JSON.stringify(frame).slice(0, 500)}`);
       rig.frames.push(parsed);
     },
+    receiveWaitingFrames: (done) => done(),
+    afterReconnectTime: (done) => (rig.endReconnectTime = done),
     schedulePreview: () => (isPreviewDue = true),
     onStateChange: () => connection.session.state === "queued" && connection.session.adopt(startProcess),
   });
@@ -40,6 +42,7 @@ export function connect({ entries = [], ...welcome } = {}) {
   let requests = 0;
   const rig = {
     connection,
+    now: 0,
     frames: [],
     events: (kind) => rig.frames.flatMap(({ events = [] }) => events).filter((event) => !kind || event.kind === kind),
     receive: (frame) => connection.receive(parseFrame(threadFrameSchema, encodeFrame(frame))),

@@ -48,6 +48,7 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     machine: assignment.machine,
     eventAt,
     lastRequest: thread.requests.value.requestCount,
+    pendingStop: thread.requests.pendingStop?.requestNumber,
     prepare: first && refusalOfAuthor(thread, first) === null ? { base: first.base } : undefined,
   });
   return epoch;

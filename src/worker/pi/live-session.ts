@@ -269,7 +269,7 @@ export class LiveSession implements PiAdapter {
    * arrives before its answer.
    */
   signal(signal: PiSignal): void {
-    if (this.#isClosed) return;
+    if (this.#isClosed) return signal.kind === "reading" ? signal.proceed() : undefined;
     const { sessionManager } = this.session;
     const from = this.#reportedEntries;
     this.#reportedEntries = sessionManager.getEntryCount();

@@ -73,6 +73,10 @@ export class PromptTracker {
         if (call) call.stage = "past-input";
         return { action: "continue" };
       });
+      // pi appends the message to the session file right after these handlers, which can be long after it took the message.
+      pi.on("message_end", async ({ message }, { signal }) => {
+        if (message.role === "user" && this.#unrecorded.size > 0) await this.#awaitDriver(signal);
+      });
     },
   };
 
@@ -155,7 +159,7 @@ export class PromptTracker {
       if (result === "handled") report({ kind: "handled", id });
     };
     const send = async (): Promise<void> => {
-      for (const prepare of preparations) {
+      for (const prepare of [...preparations, () => this.#awaitDriver()]) {
         // With nothing to wait for, pi gets the prompt in the same tick in which the driver has read its busy flag.
         const preparation = isDropped() ? undefined : prepare();
         if (preparation) await preparation;
@@ -167,6 +171,20 @@ export class PromptTracker {
       () => report({ kind: "changed" }),
       (error: unknown) => report({ kind: "rejected", id, cause: describeRejection(describeError(error)) }),
     );
+  }
+
+  /** Lets the driver withdraw a message before pi acts on it. Returns undefined if the driver has no need to wait. */
+  #awaitDriver(abort?: AbortSignal): Promise<void> | undefined {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    let mayProceed = abort?.aborted === true;
+    const proceed = (): void => {
+      mayProceed = true;
+      abort?.removeEventListener("abort", proceed);
+      resolve();
+    };
+    abort?.addEventListener("abort", proceed);
+    this.#signal({ kind: "reading", proceed });
+    return mayProceed ? undefined : promise;
   }
 
   withdraw(id: string): void {

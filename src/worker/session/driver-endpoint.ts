@@ -1,4 +1,5 @@
 /** The session process's end of the channel to the supervisor. It does no I/O and keeps no timer. */
+import { CatchUp } from "./catch-up.ts";
 import type { DriverEvent } from "./driver-events.ts";
 import { Driver } from "./driver.ts";
 import type { CloseReason, DriverCommand, DriverReport } from "./ipc.ts";
@@ -13,6 +14,7 @@ const WHY_STOPPED = {
 
 export interface EndpointPorts {
   report(report: DriverReport): void;
+  now(): number;
   /** Finds the command lines of the processes that would end with the session. */
   findBackground(done: (commands: string[]) => void): void;
 }
@@ -20,6 +22,7 @@ export interface EndpointPorts {
 export class DriverEndpoint {
   readonly driver: Driver;
   readonly #ports: EndpointPorts;
+  readonly #catchUp: CatchUp;
   readonly #events: DriverEvent[] = [];
   #lastRequest = 0;
   #lastStatus = "";
@@ -27,7 +30,8 @@ export class DriverEndpoint {
 
   constructor(sessions: SessionOpener, lastDialog: number, ports: EndpointPorts) {
     this.#ports = ports;
-    this.driver = new Driver(sessions, lastDialog, {
+    this.#catchUp = new CatchUp({ ask: () => ports.report({ type: "catch-up" }), now: () => ports.now() });
+    this.driver = new Driver(sessions, lastDialog, this.#catchUp, {
       emit: (event) => this.#events.push(event),
       flush: () => this.#flush(),
       onActivity: () => {
@@ -43,6 +47,8 @@ export class DriverEndpoint {
       case "stop":
         this.#lastRequest = command.requestNumber;
         return this.driver.request(command);
+      case "caught-up":
+        return this.#catchUp.onAnswer();
       case "prepare":
         return this.driver.prepare(command);
       case "decision":

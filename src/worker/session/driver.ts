@@ -7,6 +7,7 @@ import type { Stop } from "../../protocol/frames.ts";
 import { isSideTask, JOBS } from "../../protocol/jobs.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
 import type { FullActivity } from "./activity.ts";
+import type { CatchUp } from "./catch-up.ts";
 import { Dialogs } from "./dialogs.ts";
 import type { DriverOutput } from "./driver-events.ts";
 import type { DriverPhase } from "./ipc.ts";
@@ -22,6 +23,8 @@ export class Driver {
   readonly sideTasks: SideTasks;
   readonly #sessions: SessionOpener;
   readonly #output: DriverOutput;
+  readonly #catchUp: CatchUp;
+  readonly #onCaughtUp = (): void => this.#advance();
   /** It is "changing" while a session is being opened or closed. */
   #pi: PiAdapter | "none" | "changing" = "none";
   // Until pi has read a message, the message is in one of the next three fields. The oldest are in `#taken`.
@@ -41,8 +44,9 @@ export class Driver {
   /** A usage limit has ended the run, so messages are held until the Thread takes them back. */
   #isPaused = false;
 
-  constructor(sessions: SessionOpener, lastDialog: number, output: DriverOutput) {
+  constructor(sessions: SessionOpener, lastDialog: number, catchUp: CatchUp, output: DriverOutput) {
     this.#sessions = sessions;
+    this.#catchUp = catchUp;
     this.#output = output;
     this.sideTasks = new SideTasks(output);
     this.#runs = new RunTracker(output);
@@ -76,8 +80,11 @@ export class Driver {
    * flight may itself be waiting for the decision.
    */
   decide(dialog: number, decision: Decision | null): void {
-    this.#dialogs.decide(dialog, decision);
-    this.#output.flush();
+    this.#catchUp.invalidate();
+    this.#catchUp.whenCurrent(() => {
+      this.#dialogs.decide(dialog, decision);
+      this.#output.flush();
+    });
   }
 
   withdrawDialogs(): void {
@@ -89,6 +96,7 @@ export class Driver {
     if (request.type === "stop") this.#pendingStop = request;
     else {
       this.#held.push(request);
+      this.#catchUp.invalidate();
       this.#canPause = request.canPause === true;
     }
     this.#advance();
@@ -119,6 +127,8 @@ export class Driver {
       case "changed":
       case "task-output":
         break;
+      case "reading":
+        return this.#catchUp.whenCurrent(signal.proceed);
       case "taken": {
         const message = this.#remove(signal.id);
         if (!message) break;
@@ -182,14 +192,26 @@ export class Driver {
     else if (this.#pendingStop) this.#abort(this.#pendingStop);
     else if (pi === "none") this.#open(this.#held[0]);
     else if (pi !== "changing") {
-      const tasks = this.#held.filter(({ job }) => isSideTask(job));
-      this.#held = this.#held.filter(({ job }) => !isSideTask(job));
-      for (const task of tasks) this.sideTasks.start(pi, task);
+      this.#startSideTasks(pi);
       this.#holdUnreadAgain(pi);
       if (this.#isPaused && this.#canPause) this.#holdInFlight(pi);
       else this.#submit(pi);
     }
     this.#output.flush();
+  }
+
+  /** If a stop may be waiting on the machine, this returns false, and `#advance` runs again when that is known. */
+  #mayCallPi(): boolean {
+    if (this.#catchUp.isCurrent) return true;
+    this.#catchUp.whenCurrent(this.#onCaughtUp);
+    return false;
+  }
+
+  #startSideTasks(pi: PiAdapter): void {
+    const tasks = this.#held.filter(({ job }) => isSideTask(job));
+    if (tasks.length === 0 || !this.#mayCallPi()) return;
+    this.#held = this.#held.filter((message) => !tasks.includes(message));
+    for (const task of tasks) this.sideTasks.start(pi, task);
   }
 
   #submit(pi: PiAdapter): void {
@@ -199,6 +221,7 @@ export class Driver {
       if (!message || !downloads) return;
       const { id, job, isInvocation } = message;
       if (job && JOBS[job.kind].waitsForRun && isSessionBusy(pi.session)) return;
+      if (isSideTask(job) || !this.#mayCallPi()) return;
       this.#held.shift();
       const refusal = refusalOf(pi, message);
       if (refusal) {

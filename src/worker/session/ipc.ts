@@ -38,6 +38,8 @@ export type DriverCommand =
   | Stop
   | { readonly type: "decision"; readonly dialog: number; readonly decision: Decision | null }
   | ({ readonly type: "prepare" } & WantedSession)
+  /** Answers `catch-up`. Every stop that had reached the machine was sent before it. */
+  | { readonly type: "caught-up" }
   /** Is answered with a `preview` report. */
   | { readonly type: "preview" }
   /** Is answered with `closed` or `close-refused`. No request is sent until then. */
@@ -55,6 +57,8 @@ export type DriverReport =
       readonly phase: DriverPhase;
       readonly lastRequest: number;
     }
+  /** See catch-up.ts. */
+  | { readonly type: "catch-up" }
   /** It is sent once, and again only after the next preview. */
   | { readonly type: "activity-changed" }
   | {

@@ -28,6 +28,8 @@ export type PiSignal =
   | { readonly kind: "changed" }
   /** pi has started a run with the message, or has put it in its steering queue. */
   | { readonly kind: "taken"; readonly id: string; readonly how: "started" | "queued" }
+  /** pi is about to act on a message that it was given earlier, and waits for `proceed`. It can be withdrawn until then. */
+  | { readonly kind: "reading"; readonly proceed: () => void }
   | { readonly kind: "handled"; readonly id: string; readonly output?: JobOutput }
   | { readonly kind: "rejected"; readonly id: string; readonly cause: string }
   /** pi has appended an entry to the session file. */

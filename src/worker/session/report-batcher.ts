@@ -6,7 +6,7 @@ import type { SessionMessage } from "./ipc.ts";
 
 type EventsReport = Extract<SessionMessage, { type: "events" }>;
 
-/** Returns the function that sends a message. Messages keep their order, except for `activity-changed`. */
+/** Returns the function that sends a message. Messages keep their order, except for `activity-changed` and `catch-up`. */
 export function batchReports(post: (message: SessionMessage) => void): (message: SessionMessage) => void {
   let batch: EventsReport | null = null;
   const flush = (): void => {
@@ -14,8 +14,8 @@ export function batchReports(post: (message: SessionMessage) => void): (message:
     batch = null;
   };
   return (message) => {
-    // This one only asks for a preview, so it may overtake the events.
-    if (message.type === "activity-changed") return post(message);
+    // These only ask the supervisor for something, so they may overtake the events.
+    if (message.type === "activity-changed" || message.type === "catch-up") return post(message);
     if (message.type !== "events") {
       flush();
       return post(message);

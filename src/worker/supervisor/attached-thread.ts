@@ -14,6 +14,9 @@ import { ThreadConnection } from "./thread-connection.ts";
 import { ThreadStatus } from "./thread-status.ts";
 import { transcribe, type TranscriptionSettings } from "./transcribe.ts";
 
+/** After a sleep, the network can take a few seconds to come back. */
+const RECONNECT_TIME_MS = 10_000;
+
 export interface AttachedThreadOptions {
   readonly edge: EdgeAddress;
   readonly machine: MachineConfig;
@@ -67,6 +70,8 @@ export class AttachedThread implements SessionCandidate {
         this.#socket.send(frame);
       },
       reconnect: () => this.#socket.reconnect(),
+      receiveWaitingFrames: (done) => this.#socket.receiveWaitingFrames(() => this.#isClosed || done()),
+      afterReconnectTime: (done) => void setTimeout(done, RECONNECT_TIME_MS).unref(),
       restart: () => options.onRestart(),
       schedulePreview: () => this.#previewTimer.schedule(),
       onStateChange: () => this.#refreshState(),

@@ -23,6 +23,8 @@ export interface SocketListener<Frame> {
 export interface EdgeSocket {
   /** The frame is dropped if the socket is not open. */
   send(frame: object): void;
+  /** Calls `done` when the listener has had the frames that have reached the machine, or has heard that the socket closed. */
+  receiveWaitingFrames(done: () => void): void;
   reconnect(): void;
   close(): void;
 }
@@ -63,6 +65,8 @@ export function connectToEdge<S extends GenericSchema>(
 
   let isPongDue = false;
   let lastHeardAt = 0;
+  // The machine has slept, and the edge has given up on this socket. What waited on it may have been withdrawn since.
+  const isAbandoned = (): boolean => socket.readyState === socket.OPEN && Date.now() - lastHeardAt > SILENCE_LIMIT_MS;
   const heartbeat = setInterval(() => {
     if (socket.readyState !== socket.OPEN) return;
     if (isPongDue) return socket.reconnect(CLOSE.silent);
@@ -77,8 +81,7 @@ export function connectToEdge<S extends GenericSchema>(
   });
   socket.addEventListener("close", ({ code }) => listener.onClose(code));
   socket.addEventListener("message", ({ data }) => {
-    // The machine has slept, and the edge has given up on this socket. What waited on it may have been withdrawn since.
-    if (Date.now() - lastHeardAt > SILENCE_LIMIT_MS) return socket.reconnect(CLOSE.silent);
+    if (isAbandoned()) return socket.reconnect(CLOSE.silent);
     isPongDue = false;
     lastHeardAt = Date.now();
     if (data === PONG) return;
@@ -89,6 +92,15 @@ export function connectToEdge<S extends GenericSchema>(
 
   return {
     send: (frame) => void socket.send(encodeFrame(frame)),
+    receiveWaitingFrames(done): void {
+      // Node reads its sockets once in each turn of the event loop, and this turn's read may have come before the call.
+      setImmediate(() =>
+        setImmediate(() => {
+          if (isAbandoned()) socket.reconnect(CLOSE.silent);
+          done();
+        }),
+      );
+    },
     reconnect: () => socket.reconnect(),
     close(): void {
       clearInterval(heartbeat);

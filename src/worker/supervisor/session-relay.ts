@@ -43,6 +43,8 @@ export interface RelayOutput extends DriverOutput {
   previewTask(id: string, output: string): void;
   /** The process has died, and requests that the Thread has already sent must not be carried out. */
   onCrash(): void;
+  /** Calls `done` when every request that has reached the machine has been passed to `request`. */
+  catchUp(done: () => void): void;
 }
 
 /**
@@ -66,6 +68,8 @@ interface AttachedProcess {
   lastRequest: number;
   /** The last stop that it was sent, until it has answered that. */
   stop: Stop | null;
+  /** It has asked to catch up, and gets the answer as soon as no stop is held back from it. */
+  isCatchUpDue?: boolean;
   /** After a usage limit, the session is closed as soon as the Thread has `paused`, which its stop shows. */
   limit: "reached" | "paused" | null;
   /** Its worktree was removed. The next message needs a new session, which creates the worktree again. */
@@ -253,6 +257,11 @@ export class SessionRelay {
     switch (report.type) {
       case "activity-changed":
         return this.#output.onActivity();
+      case "catch-up":
+        return this.#output.catchUp(() => {
+          process.isCatchUpDue = true;
+          this.#advance();
+        });
       case "preview":
         for (const { id, output } of report.tasks) this.#output.previewTask(id, output);
         return report.activity ? this.#output.preview(report.activity) : undefined;
@@ -343,6 +352,10 @@ export class SessionRelay {
     if (!process) this.#answerStops();
     else if (!process.closing && !this.#awaitsRoom)
       for (const request of this.#held.splice(0)) this.#forward(process, request);
+    if (process?.isCatchUpDue && !this.#held.some(({ type }) => type === "stop")) {
+      process.isCatchUpDue = false;
+      process.handle.send({ type: "caught-up" });
+    }
     if (process?.state === "idle" && process.limit === "paused" && !process.closing) return this.close("idle");
     process?.handle.setDeadline(this.#deadlineOf(process));
     if (this.state !== "queued") this.#setShortage(null);

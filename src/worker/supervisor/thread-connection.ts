@@ -33,6 +33,10 @@ export interface Transport {
   send(frame: WorkerFrame): void;
   /** Replaces the socket. No more frames are received from the old one. */
   reconnect(): void;
+  /** Calls `done` when the frames that have reached the machine have been received, or the socket was found to be dead. */
+  receiveWaitingFrames(done: () => void): void;
+  /** Calls `done` when a new socket has had enough time to connect. */
+  afterReconnectTime(done: () => void): void;
   /** Ends this connection and its session, and attaches again with a new one. */
   restart(): void;
   /** Asks for a call of `session.requestPreview`. The transport may delay the call, and merge several into one. */
@@ -62,6 +66,11 @@ export class ThreadConnection {
   #handshake: "none" | "welcomed" | "ready" = "none";
   /** The ids of the voice messages that are being transcribed. */
   readonly #transcribing = new Set<string>();
+  /**
+   * It is set from the loss of a socket until it is known that no stop was lost with it. A session that asks to catch up
+   * meanwhile is in `waiting`.
+   */
+  #outage: { readonly waiting: (() => void)[] } | null = null;
   #hasStarted = false;
   #isDraining = false;
   /** Both come from the latest welcome, because the edge may be replaced by another release between two sockets. */
@@ -84,6 +93,7 @@ export class ThreadConnection {
       onActivity: () => transport.schedulePreview(),
       preview: (activity) => this.#send({ type: "preview", activity: preparePreview(activity) }),
       previewTask: (id, output) => this.#send({ type: "task-preview", id, output: prepareTaskOutput(output) }),
+      catchUp: (done) => this.#catchUp(done),
       // On a new socket the Thread sends no request until it has heard of the recovery.
       onCrash: () => {
         if (this.#handshake !== "ready") return;
@@ -138,10 +148,13 @@ export class ThreadConnection {
       case "submit": {
         const { job } = frame;
         if (job?.kind === "unknown") return this.session.refuse(frame, updateWorkerCause(this.#machineName));
-        return this.session.request({ ...frame, job });
+        this.session.request({ ...frame, job });
+        // The Thread submits nothing while it has a stop with no answer.
+        return this.#endOutage();
       }
       case "stop":
-        return this.session.request(frame);
+        this.session.request(frame);
+        return this.#endOutage();
       case "transcribe":
         return this.#transcribe(frame.id, frame.file);
       case "unknown":
@@ -159,14 +172,31 @@ export class ThreadConnection {
     });
   }
 
+  /** If the edge stays out of reach, the session goes on with the messages that it has. */
+  #catchUp(done: () => void): void {
+    this.#transport.receiveWaitingFrames(() => {
+      const outage = this.#outage;
+      if (!outage) return done();
+      outage.waiting.push(done);
+      this.#transport.afterReconnectTime(() => this.#outage === outage && this.#endOutage());
+    });
+  }
+
+  #endOutage(): void {
+    const waiting = this.#outage?.waiting ?? [];
+    this.#outage = null;
+    for (const done of waiting) this.#catchUp(done);
+  }
+
   onDisconnected(): void {
+    if (this.#handshake !== "none") this.#outage ??= { waiting: [] };
     this.#handshake = "none";
     this.#sentCount = 0;
   }
 
   #onWelcome(welcome: Welcome): void {
     if (this.#handshake !== "none") return;
-    const { stream, cursor, capabilities, machine, lastRequest = Infinity } = welcome;
+    const { stream, cursor, capabilities, machine, lastRequest = Infinity, pendingStop = 0 } = welcome;
     // A Thread whose storage was restored or deleted has forgotten events that it acknowledged, or requests that it sent.
     const storedCount = stream === this.#stream ? cursor : 0;
     if (storedCount < this.#ackedCount || lastRequest < this.session.lastRequest) return this.#transport.restart();
@@ -174,9 +204,13 @@ export class ThreadConnection {
     this.#machineName = machine;
     if (stream === this.#stream) this.#onAck(cursor);
     this.#handshake = "welcomed";
-    if (this.#hasStarted) return this.#flush();
-    this.#hasStarted = true;
-    this.session.start(welcome);
+    if (this.#hasStarted) this.#flush();
+    else {
+      this.#hasStarted = true;
+      this.session.start(welcome);
+    }
+    if (pendingStop > this.session.lastRequest) this.#outage ??= { waiting: [] };
+    else this.#endOutage();
   }
 
   #onAck(cursor: number): void {
