@@ -44,5 +44,5 @@ test(`in ${SCHEDULES} schedules a message is either the answer or read, and its 
   const { failure, outcomes } = runSeeds(1, SCHEDULES);
   assert.equal(failure?.trace, undefined);
   t.diagnostic(JSON.stringify(outcomes));
-  assert.ok(outcomes.Used >= SCHEDULES / 10);
+  assert.ok(outcomes.Used >= SCHEDULES / 20);
 });

@@ -16,6 +16,8 @@ import type { ThreadContext } from "./thread.ts";
 /** The time allowed for a download. It is also the longest that a check holds. */
 const MARGIN_MS = 10 * 60_000;
 const ROLES_TRUSTED_MS = 60_000;
+/** A plain message that took this long to arrive has waited somewhere, and its edit or deletion may be right behind it. */
+const DELAYED_MS = 2_000;
 
 export interface RecheckRequest {
   /** The chat message to fetch. */
@@ -46,7 +48,7 @@ export interface Rechecked {
 
 /** Returns null if the message can be submitted as it is. */
 export function recheckOf(thread: ThreadContext, message: InboxMessage): RecheckRequest | null {
-  const { id, trigger, author, attached, plainChannelId, receivedAt, fetchedAt, needsStarter } = message;
+  const { id, trigger, author, attached, plainChannelId, storedAt, receivedAt, fetchedAt, needsStarter } = message;
   const { now } = thread;
   // The settings can have changed, and the Gateway can be behind, only if the Thread has restarted.
   const ageMs = (fetchedAt ?? receivedAt) < thread.loadedAt ? Infinity : now - (fetchedAt ?? receivedAt);
@@ -57,8 +59,9 @@ export function recheckOf(thread: ThreadContext, message: InboxMessage): Recheck
   const parentId = needsStarter && message.placement?.parentId;
   // Nobody has checked the roles of a schedule's or a hook's author since that was added.
   const areRolesOld = ageMs >= ROLES_TRUSTED_MS || (trigger !== undefined && fetchedAt === undefined);
+  const wasDelayed = fetchedAt === undefined && receivedAt - storedAt >= DELAYED_MS;
   const request = {
-    address: isExpiring || (isPlain(message) && ageMs >= MARGIN_MS) ? source : null,
+    address: isExpiring || (isPlain(message) && (ageMs >= MARGIN_MS || wasDelayed)) ? source : null,
     authorId: hasHumanAuthor(message) && areRolesOld && thread.accessOf(author.id) === null ? author.id : null,
     starterOf: parentId ? { threadId: thread.channel.value.threadId, parentId } : null,
   };
