@@ -1,44 +1,53 @@
 /** Reads a cron line of five fields. */
-import { parseCronExpression } from "cron-schedule";
+import { Cron, CronPattern } from "croner";
+import { HOUR, MINUTE } from "./zones.ts";
 
-/** The values that each field allows, in ascending order. January and Sunday are 0. */
-export interface CronFields {
+/** Lists are in ascending order. January and Sunday are 0. */
+export interface CronLine {
   readonly minutes: readonly number[];
   readonly hours: readonly number[];
+  /** The times of day, in milliseconds from midnight. */
+  readonly times: readonly number[];
   readonly months: readonly number[];
   /** A date matches if either `days` or `weekdays` has it. So where only one is `*`, that one is empty. */
   readonly days: readonly number[];
   readonly weekdays: readonly number[];
+  /** The line in words, if it picks days in a way that those lists cannot show, such as the last Friday of the month. */
+  readonly description: string | undefined;
+  /** Takes a local midnight. */
+  readonly runsOn: (day: Date) => boolean;
 }
 
-const NICKNAMES: Readonly<Record<string, string>> = {
-  "@hourly": "0 * * * *",
-  "@daily": "0 0 * * *",
-  "@weekly": "0 0 * * 0",
-  "@monthly": "0 0 1 * *",
-  "@yearly": "0 0 1 1 *",
-};
-
-const LARGEST_STEPS = [60, 24, 31, 12, 7];
-const ELEMENT = /^(?:\d+|[a-z]{3}|(?:\*|(?:\d+|[a-z]{3})-(?:\d+|[a-z]{3}))(?:\/(\d+))?)$/;
-
 /** Takes a line in lower case with single spaces. */
-export function readCron(line: string): CronFields | undefined {
-  const expanded = line.replace(/^@\w+$/, (name) => NICKNAMES[name] ?? name);
-  const fields = expanded.split(" ");
-  // The library reads `5L`, `5/2` and `5#2` as 5, and a step of 90 minutes as one of 60.
-  const isExact = LARGEST_STEPS.every((largest, index) =>
-    fields[index]?.split(",").every((element) => {
-      const match = ELEMENT.exec(element);
-      return match !== null && Number(match[1] ?? 1) <= largest;
-    }),
-  );
-  if (fields.length !== LARGEST_STEPS.length || !isExact) return undefined;
+export function readCron(line: string): CronLine | undefined {
+  // croner would take text with a colon for a date.
+  if (!/^(?:@\w+|[\d*][^ :]*(?: [^ :]+){4})$/.test(line)) return undefined;
+  // Stored lines can have what croner reads differently: `*` in a list, and a range that starts with Sunday as 7.
+  const text = line
+    .replace(/(?<=,)\*(?!\/)|\*(?=,)/g, "*/1")
+    .replace(/\S+$/, (weekdays) =>
+      weekdays.replace(/\b(?:0?7|sun)-(0?7|sun)?/g, (_, end?: string) => (end ? "7-7" : "0-")),
+    );
   try {
-    const { minutes, hours, months, days, weekdays } = parseCronExpression(expanded);
-    if (fields[2] === "*") return { minutes, hours, months, days: [], weekdays };
-    return { minutes, hours, months, days, weekdays: fields[4] === "*" ? [] : weekdays };
+    const pattern = new CronPattern(text, undefined, { mode: "5-part" });
+    const cron = new Cron(text, { mode: "5-part", utcOffset: 0 });
+    const [minutes, hours] = [valuesOf(pattern.minute), valuesOf(pattern.hour)];
+    const times = hours.flatMap((hour) => minutes.map((minute) => hour * HOUR + minute * MINUTE));
+    return {
+      minutes,
+      hours,
+      times,
+      months: valuesOf(pattern.month),
+      days: pattern.starDOM ? [] : valuesOf(pattern.day).map((index) => index + 1),
+      weekdays: pattern.starDOW && !pattern.starDOM ? [] : valuesOf(pattern.dayOfWeek),
+      description: /[#+lw]/.test(text.replace(/^@.*|jul|wed/g, "")) ? cron.describe() : undefined,
+      runsOn: (day) => cron.match(new Date(day.getTime() + (times[0] ?? 0))),
+    };
   } catch {
     return undefined;
   }
+}
+
+function valuesOf(flags: readonly number[]): number[] {
+  return flags.flatMap((flag, value) => (flag ? [value] : []));
 }

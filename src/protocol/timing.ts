@@ -1,6 +1,6 @@
 /** When a schedule runs. A slot is one instant at which it is due, in epoch milliseconds. */
 import * as v from "valibot";
-import { readCron, type CronFields } from "./cron.ts";
+import { readCron, type CronLine } from "./cron.ts";
 import { count as wholeNumber } from "./fields.ts";
 import { DAY, HOUR, instantsOn, MINUTE, startOfDay, toLocal } from "./zones.ts";
 
@@ -102,33 +102,23 @@ function calendarOf(timing: CalendarTiming): Calendar {
     case "weekly":
       return { times: timing.times, runsOn: (day) => timing.weekdays.includes(day.getUTCDay()) };
     case "cron": {
-      const fields = fieldsOf(timing.line);
-      return {
-        times: timesOf(fields),
-        inRealTime: fields.hours.length === 24,
-        runsOn: (day) =>
-          fields.months.includes(day.getUTCMonth()) &&
-          (fields.days.includes(day.getUTCDate()) || fields.weekdays.includes(day.getUTCDay())),
-      };
+      const { times, hours, runsOn } = cronOf(timing.line);
+      return { times, inRealTime: hours.length === 24, runsOn };
     }
   }
 }
 
-function fieldsOf(line: string): CronFields {
-  const fields = readCron(line);
-  if (!fields) throw new Error(`Not a cron line: ${line}`);
-  return fields;
-}
-
-function timesOf({ hours, minutes }: CronFields): number[] {
-  return hours.flatMap((hour) => minutes.map((minute) => hour * HOUR + minute * MINUTE));
+function cronOf(line: string): CronLine {
+  const cron = readCron(line);
+  if (!cron) throw new Error(`Not a cron line: ${line}`);
+  return cron;
 }
 
 export const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 export const MONTHS = "January February March April May June July August September October November December".split(
   " ",
 );
-export const UNITS = { week: 7 * DAY, day: DAY, hour: HOUR, minute: MINUTE, second: 1_000 };
+const UNITS = { week: 7 * DAY, day: DAY, hour: HOUR, minute: MINUTE, second: 1_000 };
 
 /** Says in plain English when the schedule runs, without its zone. */
 export function describeTiming(timing: Timing): string {
@@ -139,22 +129,32 @@ export function describeTiming(timing: Timing): string {
     }
     case "interval":
       return every(timing.everyMs, ["hour", "minute", "second"]);
-    case "days":
-      return `${every(timing.everyDays * DAY, ["week", "day"])} at ${clock(timing.firstLocal)}`;
+    case "days": {
+      const weekday = timing.everyDays % 7 === 0 ? ` on ${WEEKDAYS[new Date(timing.firstLocal).getUTCDay()]}` : "";
+      return `${every(timing.everyDays * DAY, ["week", "day"])}${weekday} at ${clock(timing.firstLocal)}`;
+    }
     case "weekly":
-      return `${everyWeekday(timing.weekdays)} at ${list(timing.times.map(clock))}`;
+      return everyWeekday(timing.weekdays) + describeTimes(timing.times);
     case "cron":
-      return describeCron(fieldsOf(timing.line));
+      return describeCron(cronOf(timing.line));
   }
 }
 
-function describeCron(fields: CronFields): string {
-  const { minutes, hours, months, days, weekdays } = fields;
+function describeTimes(times: readonly number[]): string {
+  const [first = 0, second = 0] = times;
+  const step = second - first;
+  if (times.length <= 4 || times.some((time, index) => time !== first + index * step))
+    return ` at ${list(times.map(clock))}`;
+  return `, ${every(step, ["hour", "minute"])} from ${clock(first)} to ${clock(times.at(-1) ?? 0)}`;
+}
+
+function describeCron({ minutes, hours, times, months, days, weekdays, description }: CronLine): string {
+  if (description) return description.replace(/^./, (first) => first.toLowerCase()).replace(/\.$/, "");
   const ofMonth = days.length > 0 && `on day ${ranges(days)} of the month`;
   const ofWeek = weekdays.length > 0 && everyWeekday(weekdays);
   const inMonths = months.length < 12 ? ` in ${ranges(months, MONTHS)}` : "";
   const dates = [ofMonth, ofWeek].filter(Boolean).join(" and ") + inMonths;
-  if (minutes.length * hours.length <= 4) return `${dates} at ${list(timesOf(fields).map(clock))}`;
+  if (times.length <= 4) return dates + describeTimes(times);
 
   const step = 60 / minutes.length;
   const isEven = step < 60 && minutes.every((minute, index) => minute === index * step);

@@ -13,7 +13,7 @@ const HISTORY = {
   "worktrees and branches": /^home\/(worktrees|worktree-state|objects)$|^user\/(default|unsandboxed)$/,
   "threads' other files": /^home\/(threads|journals|sandboxes|files)$/,
   log: /^home\/logs$/,
-  "the Hub's records": /^Hub\/(threads|index|triggers|hook-keys|sent-messages)$/,
+  "the Hub's records": /^Hub\/(threads|index|triggers|hook-keys|hook-refusals|sent-messages)$/,
 };
 const EDGE_FILES = /^home\/edge$/;
 const isHistory = (key) => Object.values(HISTORY).some((pattern) => pattern.test(key));

@@ -18,12 +18,13 @@ import type { Outcome, SendRequest, SentMessage } from "../../protocol/sending.t
 import type { HubReport } from "../conversation/state/tracked.ts";
 import type { SendResult } from "../hub/sent-messages.ts";
 import type { Delivery, DeliveryResult } from "../hub/triggers/deliveries.ts";
+import type { RefusalReason } from "../hub/triggers/refusals.ts";
 import type { Hook } from "../hub/triggers/trigger.ts";
 import type {
   ListedTrigger,
   NewTrigger,
-  TriggerAction,
   TriggerCaller,
+  TriggerChange,
   TriggerResult,
 } from "../hub/triggers/triggers.ts";
 
@@ -70,9 +71,10 @@ export interface HubApi {
   address(): string;
   addTrigger(request: NewTrigger): TriggerResult;
   listTriggers(caller: TriggerCaller): ListedTrigger[];
-  actOnTrigger(caller: TriggerCaller, key: string, action: TriggerAction): TriggerResult;
+  actOnTrigger(caller: TriggerCaller, key: string, action: TriggerChange): TriggerResult;
   findHook(hookId: string): Pick<Hook, "secret" | "filter"> | undefined;
   receiveDelivery(hookId: string, delivery: Delivery): DeliveryResult;
+  refuseDelivery(hookId: string, reason: RefusalReason, event: string): void;
   acceptSent(machineId: string, id: string, request: SendRequest): SendResult;
   findSent(machineId: string, id: string): SentMessage | null;
   savePicked(id: string, picked: PickedMessage): void;

@@ -28,12 +28,13 @@ import type { SendRequest, SentMessage } from "../../protocol/sending.ts";
 import type { HubReport } from "../conversation/state/tracked.ts";
 import type { SendResult } from "../hub/sent-messages.ts";
 import type { Delivery, DeliveryResult } from "../hub/triggers/deliveries.ts";
+import type { RefusalReason } from "../hub/triggers/refusals.ts";
 import type { Hook } from "../hub/triggers/trigger.ts";
 import type {
   ListedTrigger,
   NewTrigger,
-  TriggerAction,
   TriggerCaller,
+  TriggerChange,
   TriggerResult,
 } from "../hub/triggers/triggers.ts";
 
@@ -177,7 +178,7 @@ export class Hub extends DurableObject<Env> implements HubApi {
     return this.#core.withTriggers((triggers) => triggers.list(caller));
   }
 
-  actOnTrigger(caller: TriggerCaller, key: string, action: TriggerAction): TriggerResult {
+  actOnTrigger(caller: TriggerCaller, key: string, action: TriggerChange): TriggerResult {
     return this.#core.withTriggers((triggers) => triggers.act(caller, key, action));
   }
 
@@ -187,6 +188,10 @@ export class Hub extends DurableObject<Env> implements HubApi {
 
   receiveDelivery(hookId: string, delivery: Delivery): DeliveryResult {
     return this.#core.withTriggers(({ deliveries }) => deliveries.receive(hookId, delivery));
+  }
+
+  refuseDelivery(hookId: string, reason: RefusalReason, event: string): void {
+    this.#core.withTriggers(({ deliveries }) => deliveries.refuse(hookId, reason, event));
   }
 
   acceptSent(machineId: string, id: string, request: SendRequest): SendResult {

@@ -3,10 +3,13 @@ import * as v from "valibot";
 import { clip, clipLine } from "../../protocol/text.ts";
 import { sha256Hex } from "../discord/access/identity.ts";
 import type { Delivery } from "../hub/triggers/deliveries.ts";
+import { signingTokenOf } from "../hub/triggers/trigger.ts";
 
 /** In UTF-16 units: how much of a body pi gets. */
 const QUOTED_LIMIT = 50_000;
 const ID_HEADERS = ["x-github-delivery", "idempotency-key", "x-gitlab-event-uuid", "webhook-id"];
+/** A signed request that is older than this may be a recording of one. */
+const TIMESTAMP_TOLERANCE_MS = 5 * 60_000;
 
 /** By default GitHub sends its JSON as a field of a form. */
 function payloadOf(body: ArrayBuffer): string {
@@ -14,52 +17,125 @@ function payloadOf(body: ArrayBuffer): string {
   return raw.startsWith("payload=") ? (new URLSearchParams(raw).get("payload") ?? raw) : raw;
 }
 
-/** Returns null unless the request has GitHub's signature of its body, or the secret as its bearer token. */
-export async function authenticationOf(
+/**
+ * How a request has shown that it knows the secret. GitHub's signature covers the body, that of Standard Webhooks covers
+ * the id too, and a token covers nothing.
+ */
+export type Proof = "signed-body" | "signed-id" | "token";
+
+/** A request may carry several proofs, as GitLab's do, and one that is right is enough. */
+export async function authenticate(
   headers: Headers,
   body: ArrayBuffer,
   secret: string,
-): Promise<"signature" | "bearer" | null> {
-  const [, signature] = /^sha256=([\da-f]{64})$/i.exec(headers.get("x-hub-signature-256") ?? "") ?? [];
-  if (signature) {
-    const algorithm = { name: "HMAC", hash: "SHA-256" };
-    const key = await crypto.subtle.importKey("raw", new TextEncoder().encode(secret), algorithm, false, ["verify"]);
-    // Of a form, GitHub signs the whole, and Gitea only the payload.
-    for (const signed of [body, new TextEncoder().encode(payloadOf(body))])
-      if (await crypto.subtle.verify("HMAC", key, Uint8Array.fromHex(signature), signed)) return "signature";
+  now: number,
+): Promise<{ readonly proof: Proof } | { readonly refusal: "unsigned" | "wrong-secret" | "stale" }> {
+  if (await hasHubSignature(headers, body, secret)) return { proof: "signed-body" };
+
+  const [id, timestamp, signatures] = ["id", "timestamp", "signature"].map((name) => standardHeader(headers, name));
+  let isStale = false;
+  if (id && timestamp && signatures) {
+    const signed = await new Blob([`${id}.${timestamp}.`, body]).arrayBuffer();
+    // A sender that is given the secret in place of the signing token reads that as base64, or uses its characters.
+    for (const key of [keyOfToken(signingTokenOf(secret)), keyOfToken(secret), encode(secret)]) {
+      if (!key?.length || !(await isAmong(`v1,${(await sign(key, signed)).toBase64()}`, signatures.split(" ", 10))))
+        continue;
+      if (Math.abs(now - Number(timestamp) * 1000) <= TIMESTAMP_TOLERANCE_MS) return { proof: "signed-id" };
+      isStale = true;
+    }
   }
-  const [, token] = /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "") ?? [];
-  // Hashes are compared, so that the time taken says nothing about the secret.
-  return token && (await sha256Hex(token)) === (await sha256Hex(secret)) ? "bearer" : null;
+
+  const bearer = /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1];
+  const tokens = [bearer, headers.get("x-gitlab-token")].filter((token) => typeof token === "string");
+  if (await isAmong(secret, tokens)) return { proof: "token" };
+  const hasProof = headers.has("x-hub-signature-256") || signatures !== null || tokens.length > 0;
+  return { refusal: isStale ? "stale" : hasProof ? "wrong-secret" : "unsigned" };
+}
+
+/** Whether the request has GitHub's signature of its body. */
+export async function hasHubSignature(headers: Headers, body: ArrayBuffer, secret: string): Promise<boolean> {
+  const [, hex] = /^sha256=([\da-f]{64})$/.exec(headers.get("x-hub-signature-256")?.toLowerCase() ?? "") ?? [];
+  if (!hex) return false;
+  // Of a form, GitHub signs the whole, and Gitea only the payload.
+  for (const signed of [body, encode(payloadOf(body))])
+    if (await isAmong((await sign(encode(secret), signed)).toHex(), [hex])) return true;
+  return false;
+}
+
+function encode(text: string): Uint8Array {
+  return new TextEncoder().encode(text);
+}
+
+/** Svix, from which the standard comes, has its own names for the same headers. */
+function standardHeader(headers: Headers, name: string): string | null {
+  return headers.get(`webhook-${name}`) ?? headers.get(`svix-${name}`);
+}
+
+function keyOfToken(token: string): Uint8Array | null {
+  try {
+    return Uint8Array.fromBase64(token.replace(/^whsec_/, ""));
+  } catch {
+    return null;
+  }
+}
+
+async function sign(secret: Uint8Array, data: ArrayBuffer | Uint8Array): Promise<Uint8Array> {
+  const key = await crypto.subtle.importKey("raw", secret, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  return new Uint8Array(await crypto.subtle.sign("HMAC", key, data));
+}
+
+/** Hashes are compared, so that the time taken says nothing about `expected`. */
+async function isAmong(expected: string, given: readonly string[]): Promise<boolean> {
+  return (await Promise.all(given.map((each) => sha256Hex(each)))).includes(await sha256Hex(expected));
 }
 
 export interface HookRequest extends Delivery {
-  /** The names that a filter can match: the event alone, and with its action or its conclusion after a dot. */
+  /** The names that a filter can match: the event alone, and with its action or its result after a dot, which comes last. */
   readonly names: readonly string[];
 }
 
 const word = v.fallback(v.string(), "");
-const payloadSchema = v.fallback(v.looseObject({ event: word, action: word, state: word }), {
-  event: "",
-  action: "",
-  state: "",
-});
-const conclusionSchema = v.fallback(v.object({ conclusion: word }), { conclusion: "" });
+const objectSchema = v.fallback(v.record(v.string(), v.unknown()), {});
 
-/** GitHub does not sign a delivery's id, so for a signed request the body is a key too. */
-export async function readHookRequest(headers: Headers, bytes: ArrayBuffer, isSigned: boolean): Promise<HookRequest> {
+function wordsOf(object: unknown, keys: readonly string[]): string[] {
+  const record = v.parse(objectSchema, object);
+  return keys.map((key) => clipLine(v.parse(word, record[key]), 60).toLowerCase()).filter(Boolean);
+}
+
+function namesOf(headers: Headers, json: unknown): Pick<HookRequest, "event" | "names"> {
+  const payload = v.parse(objectSchema, json);
+  const [named] = wordsOf(Object.fromEntries(headers), ["x-github-event", "x-event"]);
+  // GitLab's header says "Job Hook" where its body says "build", and either is taken.
+  const gitlab = wordsOf(Object.fromEntries(headers), ["x-gitlab-event"]).map((name) =>
+    name.replace(/ hook$/, "").replaceAll(" ", "_"),
+  );
+  const inBody = wordsOf(payload, ["object_kind", "event", "type"]).slice(0, 1);
+  const events = named ? [named] : [...inBody, ...gitlab];
+  const [event = ""] = events;
+  const details = [
+    ...wordsOf(payload, ["state", "action", "status", "build_status"]),
+    ...wordsOf(payload.object_attributes, ["state", "status", "action"]),
+    ...wordsOf(payload[event], ["conclusion"]),
+  ];
+  // In Standard Webhooks, the type "invoice.paid" is in the group "invoice".
+  const groups = [...event.matchAll(/\./g)].map(({ index }) => event.slice(0, index));
+  const detailed = events.flatMap((each) => details.map((detail) => `${each}.${detail}`));
+  return { event: event || "a request", names: [...groups, ...events, ...detailed] };
+}
+
+/** GitHub does not sign a delivery's id, so with its signature the body is a key too. */
+export async function readHookRequest(headers: Headers, bytes: ArrayBuffer, proof: Proof): Promise<HookRequest> {
   const text = payloadOf(bytes);
   const json = v.safeParse(v.pipe(v.string(), v.parseJson()), text);
-  const payload = v.parse(payloadSchema, json.output);
-  const event = clipLine(headers.get("x-github-event") ?? headers.get("x-event") ?? payload.event, 60).toLowerCase();
-  const details = [payload.action, payload.state, v.parse(conclusionSchema, payload[event]).conclusion];
-  const id = ID_HEADERS.map((name) => headers.get(name)).find(Boolean) ?? crypto.randomUUID();
+  const ids = proof === "signed-id" ? [standardHeader(headers, "id")] : ID_HEADERS.map((name) => headers.get(name));
   const keyOf = async (value: string): Promise<string> => (await sha256Hex(value)).slice(0, 16);
   return {
-    keys: [await keyOf(`id ${id}`), ...(isSigned ? [await keyOf(`body ${text}`)] : [])],
-    event: event || "a request",
+    ...namesOf(headers, json.output),
+    keys: [
+      await keyOf(`id ${ids.find(Boolean) ?? crypto.randomUUID()}`),
+      ...(proof === "signed-body" ? [await keyOf(`body ${text}`)] : []),
+    ],
     // Only the indentation is removed, because parsing would round large numbers.
     body: clip(json.success ? text.replace(/\n\s*/g, "") : text, QUOTED_LIMIT),
-    names: [event, ...details.map((detail) => `${event}.${detail.toLowerCase()}`)],
   };
 }

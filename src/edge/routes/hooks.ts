@@ -1,9 +1,11 @@
-/** `POST /hooks/ID`: a webhook. Nothing of it is stored until its signature or its bearer token has been checked. */
+/** `POST /hooks/ID`: a webhook. Until its signature or its token has been checked, nothing that it contains is stored. */
+import type { Context } from "hono";
 import { Hono } from "hono/tiny";
 import { bodyLimit } from "hono/body-limit";
 import { callHub, type Env } from "../discord/env.ts";
 import { HOOK_LIMITS } from "../hub/triggers/deliveries.ts";
-import { authenticationOf, readHookRequest } from "./hook-request.ts";
+import type { RefusalReason } from "../hub/triggers/refusals.ts";
+import { authenticate, readHookRequest } from "./hook-request.ts";
 
 const RESPONSES = {
   stored: [202, { status: "stored" }],
@@ -16,28 +18,48 @@ const RESPONSES = {
   ],
   budget: [429, { error: "This hook's budget for today is spent. Send it again after midnight UTC." }],
   unknown: [404, { error: "There is no such hook. /hook list shows those that exist." }],
+  filter: [200, { status: "ignored" }],
+  unsigned: [401, { error: "Sign the request, or send the hook's secret as a bearer token or in X-Gitlab-Token." }],
+  "wrong-secret": [401, { error: "The signature or the token is wrong. Give the sender the hook's secret again." }],
+  stale: [401, { error: "Webhook-Timestamp is over 5 minutes off. Check the sender's clock." }],
+  "too-large": [413, { error: "The body is over 1 MiB." }],
 } as const;
+
+type HookContext = Context<{ Bindings: Env }>;
+
+function respond(c: HookContext, name: keyof typeof RESPONSES): Response {
+  return c.json(RESPONSES[name][1], RESPONSES[name][0]);
+}
+
+function hookIdOf(c: HookContext): string | undefined {
+  return /^[\da-f]{32}$/.exec(c.req.param("id") ?? "")?.[0];
+}
+
+async function refuse(
+  c: HookContext,
+  reason: Exclude<RefusalReason, "same-body">,
+  event: string = "",
+): Promise<Response> {
+  const hookId = hookIdOf(c);
+  if (hookId) await callHub(c.env, (hub) => hub.refuseDelivery(hookId, reason, event));
+  return respond(c, reason);
+}
 
 export const hookRoutes = new Hono<{ Bindings: Env }>().post(
   "/hooks/:id",
-  bodyLimit({ maxSize: 1024 * 1024, onError: (c) => c.json({ error: "The body is over 1 MiB." }, 413) }),
+  bodyLimit({ maxSize: 1024 * 1024, onError: (c) => refuse(c as HookContext, "too-large") }),
   async (c) => {
-    const hookId = c.req.param("id");
-    const respond = (name: keyof typeof RESPONSES): Response => c.json(RESPONSES[name][1], RESPONSES[name][0]);
+    const hookId = hookIdOf(c);
     const [{ headers }, bytes] = [c.req.raw, await c.req.arrayBuffer()];
-    const hook = /^[\da-f]{32}$/.test(hookId) && (await callHub(c.env, (hub) => hub.findHook(hookId)));
-    if (!hook) return respond("unknown");
-    const authentication = await authenticationOf(headers, bytes, hook.secret);
-    if (!authentication)
-      return c.json(
-        { error: "Sign the body in X-Hub-Signature-256, or send the hook's secret as a bearer token." },
-        401,
-      );
-    const { names, ...delivery } = await readHookRequest(headers, bytes, authentication === "signature");
+    const hook = hookId && (await callHub(c.env, (hub) => hub.findHook(hookId)));
+    if (!hook) return respond(c, "unknown");
+    const authentication = await authenticate(headers, bytes, hook.secret, Date.now());
+    if ("refusal" in authentication) return refuse(c, authentication.refusal);
+    const { names, ...delivery } = await readHookRequest(headers, bytes, authentication.proof);
     // GitHub sends a ping when the webhook is saved.
-    const isWanted =
-      hook.filter.length > 0 ? hook.filter.some((name) => names.includes(name)) : delivery.event !== "ping";
-    if (!isWanted) return c.json({ status: "ignored" }, 200);
-    return respond(await callHub(c.env, (hub) => hub.receiveDelivery(hookId, delivery)));
+    if (headers.get("x-github-event") === "ping" && !hook.filter.includes("ping")) return respond(c, "filter");
+    if (hook.filter.length > 0 && !hook.filter.some((name) => names.includes(name)))
+      return refuse(c, "filter", names.at(-1));
+    return respond(c, await callHub(c.env, (hub) => hub.receiveDelivery(hookId, delivery)));
   },
 );

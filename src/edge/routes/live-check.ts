@@ -6,7 +6,7 @@ import { type GatewayState, liveRequestSchema } from "../../protocol/live-check.
 import type { DiscordRequest } from "../discord/api/requests.ts";
 import { callDiscord } from "../discord/api/rest.ts";
 import { callGateway, callHub, callThread, settingsOf } from "../discord/env.ts";
-import { authenticationOf } from "./hook-request.ts";
+import { hasHubSignature } from "./hook-request.ts";
 import { authenticate, type MachineEnv } from "./machines.ts";
 
 export const liveCheckRoutes = new Hono<MachineEnv>().post(
@@ -17,7 +17,7 @@ export const liveCheckRoutes = new Hono<MachineEnv>().post(
     const { machineId } = c.var;
     const settings = settingsOf(c.env);
     const body = await c.req.arrayBuffer();
-    if ((await authenticationOf(c.req.raw.headers, body, settings.DISCORD_BOT_TOKEN ?? "")) !== "signature")
+    if (!(await hasHubSignature(c.req.raw.headers, body, settings.DISCORD_BOT_TOKEN ?? "")))
       return c.json(
         { error: "The edge has another bot token: use the same one here, or give the edge this one." },
         403,

@@ -42,8 +42,12 @@ export function scheduleTool(sessionManager: SessionManager, timeZone: string | 
       const entry: ScheduleEntry = { when, prompt, zone: timeZone ?? localZone(), askedAt: Date.now() };
       const read = readWhen(when, { now: entry.askedAt, zone: entry.zone });
       if ("error" in read) throw new Error(read.error);
+      const [timing, other] = read.timings;
+      if (other)
+        throw new Error(
+          `Nothing was scheduled, because that can mean: ${read.timings.map(describeTiming).join("; or ")}. Give the date, and am or pm. If you cannot tell which the user means, ask.`,
+        );
       sessionManager.appendCustomEntry(SCHEDULE_ENTRY_TYPE, entry);
-      const { timing } = read;
       const condition =
         timing.kind === "once" ? "The user may be asked to confirm it." : "It starts when the user presses Confirm.";
       const text = `Requested: ${describeTiming(timing)} (${timing.zone}). ${condition}`;

@@ -109,6 +109,84 @@ test("a filter takes an event, its action or its conclusion, in JSON or in a for
   await thread.until(() => thread.count(/has run/) === 2);
 });
 
+const NOT_GITHUB = { "x-hub-signature-256": null, "x-github-delivery": null, "x-github-event": null };
+
+/** The headers of Standard Webhooks. */
+function signedBy(token, id, payload, timestamp = Math.floor(Date.now() / 1000)) {
+  const key = Buffer.from(token.replace("whsec_", ""), "base64");
+  const signature = createHmac("sha256", key)
+    .update(`${id}.${timestamp}.${JSON.stringify(payload)}`)
+    .digest("base64");
+  return {
+    ...NOT_GITHUB,
+    "webhook-id": id,
+    "webhook-timestamp": timestamp,
+    "webhook-signature": `v1,b2xk v1,${signature}`,
+  };
+}
+
+test("GitLab's token is accepted, and a filter takes its events by either name", async () => {
+  const thread = await startedThread();
+  const hook = await addHook(thread, "look", {
+    event: "Tag Push Hook, merge_request.open, pipeline.failed, job.failed",
+  });
+  const send = (name, payload, token = hook.secret) =>
+    hook.post(payload, { ...NOT_GITHUB, "x-gitlab-token": token, "x-gitlab-event": `${name} Hook` });
+  const about = (kind, attributes) => ({ object_kind: kind, object_attributes: attributes });
+  for (const [name, payload, expected] of [
+    ["Push", about("push"), "200 ignored"],
+    ["Tag Push", about("tag_push"), "202 stored"],
+    ["Merge Request", about("merge_request", { action: "update", state: "opened" }), "200 ignored"],
+    ["Merge Request", about("merge_request", { action: "open", state: "opened" }), "202 stored"],
+    ["Pipeline", about("pipeline", { status: "failed" }), "202 stored"],
+    ["Job", { object_kind: "build", build_status: "failed" }, "202 stored"],
+    ["Pipeline", about("pipeline", { status: "success" }), "200 ignored"],
+  ])
+    assert.equal(await send(name, payload), expected, JSON.stringify(payload));
+  assert.match(await send("Tag Push", about("tag_push"), "wrong"), /^401 /);
+  await thread.until(() => thread.count(/has run/) === 4);
+  await listShows(
+    thread,
+    "hook",
+    /Refused a request .*token was wrong\n-# Ignored `pipeline.success` .*\(3 that day\)/,
+  );
+});
+
+test("a Standard Webhooks signature covers the id and the time, with the hook's token or the sender's own", async () => {
+  const thread = await startedThread();
+  const hook = await addHook(thread, "look", { event: "invoice" });
+  const [, token] = /Signing token: `(.+?)`/.exec(hook.reply.content);
+  assert.equal(Buffer.from(token.slice("whsec_".length), "base64").length, 32);
+  const paid = { type: "invoice.paid", token };
+  const first = signedBy(token, "msg_1", paid);
+  assert.equal(await hook.post(paid, first), "202 stored");
+  assert.equal(await hook.post(paid, { ...first, "idempotency-key": "unsigned" }), "202 repeat");
+  assert.match(await hook.post(paid, { ...first, "webhook-id": "msg_2" }), /^401 /);
+  assert.match(await hook.post({ ...paid, more: 1 }, first), /^401 /);
+  assert.match(await hook.post(paid, signedBy(token, "msg_2", paid, 1_700_000_000)), /^401 .*5 minutes/);
+  assert.equal(await hook.post(paid, signedBy(hook.secret, "msg_2", paid)), "202 stored");
+  await thread.until(() => thread.count(/has run/) === 2);
+  assert.deepEqual(bodiesIn(thread), Array(2).fill('{"type":"invoice.paid","token":"[hidden]"}'));
+
+  const theirs = `whsec_${btoa("a key that the sender made")}`;
+  assert.match(await respondTo(thread, "hook secret", { hook: hook.number, secret: "short" }), /Nothing was changed/);
+  assert.match(await respondTo(thread, "hook secret", { hook: hook.number, secret: theirs }), /has the new secret/);
+  assert.match(await hook.post(paid, signedBy(token, "msg_3", paid)), /^401 /);
+  assert.equal(await hook.post(paid, signedBy(theirs, "msg_3", paid)), "202 stored");
+  await thread.until(() => thread.count(/has run/) === 3);
+});
+
+test("/hook list shows each kind of refusal, across a restart, and nothing that a stranger sent", async () => {
+  const channel = system.newChannel();
+  const hook = await addHook(channel, "look");
+  await hook.post("x".repeat(1024 * 1024 + 1));
+  for (let n = 0; n < 12; n++) await hook.post({ event: "stranger" }, { ...NOT_GITHUB, "x-event": "stranger" });
+  await system.restartEdge();
+  const list = await respondTo(channel, "hook list");
+  assert.match(list, /no signature and no token \(10 or more that day\)\n-# Refused a request .*over 1 MiB/);
+  assert.doesNotMatch(list, /stranger/);
+});
+
 test("a flood gets 429 and one notice, and what was accepted runs in order", async () => {
   const thread = await startedThread();
   const hook = await addHook(thread, "look", { budget: 0 });

@@ -56,6 +56,32 @@ test("a time, a zone or a project that is not understood is refused, and the pro
   }
 });
 
+test("a time with two readings waits for a button, and only the first press counts", async () => {
+  const channel = system.newChannel();
+  const { reply, schedule } = await addSchedule(channel, "every day at 5:30", "stand-up");
+  const labels = buttonsOf(reply);
+  const [morning, evening] = ["05:30", "17:30"].map((time) => labels.find((label) => label.endsWith(time)));
+  assert.deepEqual(labels.toSorted(), [morning, evening, "Cancel"].sort());
+  for (const action of ["pause", "resume"])
+    assert.match(await respondTo(channel, `schedule ${action}`, { schedule }), /which do you mean/);
+  const presses = [evening, morning].map((label) => system.discord.client.button(world.owner, reply, label));
+  for (const press of presses) await system.discord.client.send(press);
+  assert.deepEqual(timesIn(reply).map(clockIn("Asia/Tokyo")), Array(3).fill("17:30:00"));
+  await listShows(channel, "schedule", /every day at 17:30.*\n.*\n-# next /);
+});
+
+test("the examples in a refusal can be copied from it", async () => {
+  const channel = system.newChannel();
+  const { reply } = await addSchedule(channel, "9am EST", "copy me");
+  const examples = [...reply.content.matchAll(/`(.+?)`/g)].map(([, example]) => example);
+  assert.ok(examples.includes("0 9 * * 1-5") && examples.includes("9am America/New_York"), reply.content);
+  for (const example of examples) {
+    const added = await addSchedule(channel, example, "copied");
+    assert.match(added.reply.content, /\nNext: /, example);
+    await channel.press(added.reply, "Cancel");
+  }
+});
+
 test("in a thread it waits for the run in progress, does not steer it, and never overlaps itself", async () => {
   const thread = system.newThread();
   const long = system.longCommand("before-schedule");

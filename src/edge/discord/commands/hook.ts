@@ -10,12 +10,17 @@ import {
   refuseTrigger,
   triggerOptions,
 } from "../interactions/triggers.ts";
+import { privateMessage } from "../render/body.ts";
+import { messageResponse } from "../render/response.ts";
 
 const FILTER_EXAMPLE = "push, issues.opened, workflow_run.failure";
 
 function randomHex(bytes: number): string {
   return crypto.getRandomValues(new Uint8Array(bytes)).toHex();
 }
+
+/** GitLab takes a signing token only if it is of exactly this many bytes. */
+const SECRET_BYTES = 32;
 
 export const command: Command = {
   definition: {
@@ -39,6 +44,13 @@ export const command: Command = {
         ],
       },
       { type: OPTION.subcommand, name: "list", description: "Show the hooks, and how each last ended" },
+      actionCommand("hook", "secret", "Replace its secret, for a sender that makes its own", {
+        type: OPTION.string,
+        name: "secret",
+        description: "The sender's secret or signing token, such as whsec_…",
+        required: true,
+        max_length: 200,
+      }),
       actionCommand("hook", "remove", "Delete it, so that its URL stops working"),
     ],
   },
@@ -49,16 +61,31 @@ export const command: Command = {
       ? autocompleteProjects(interaction, env)
       : autocompleteTriggers(interaction, env, "hook"),
   async run(interaction, env) {
+    if (interaction.target === "secret") {
+      const secret = textOption(interaction, "secret");
+      return /^[!-~]{16,}$/.test(secret)
+        ? manageTrigger(interaction, env, "hook", { secret })
+        : messageResponse(
+            privateMessage("Nothing was changed. A secret needs at least 16 ASCII characters, and no spaces."),
+          );
+    }
     if (interaction.target !== "add") return manageTrigger(interaction, env, "hook");
     const filter = textOption(interaction, "event")
       .toLowerCase()
       .split(/\s*[,;|]\s*/)
-      .filter(Boolean);
+      .filter(Boolean)
+      // GitLab's own pages call an event "Merge Request Hook".
+      .map((name) => name.replace(/^([a-z ]+) hook\b/, (_, words: string) => words.replaceAll(" ", "_")));
     if (!filter.every((name) => /^[\w-]+(\.[\w-]+)*$/.test(name)))
       return refuseTrigger(
         `\`event\` takes names with commas between them, such as \`${FILTER_EXAMPLE}\`.`,
         interaction,
       );
-    return addTrigger(interaction, env, { kind: "hook", hookId: randomHex(16), secret: randomHex(24), filter });
+    return addTrigger(interaction, env, {
+      kind: "hook",
+      hookId: randomHex(16),
+      secret: randomHex(SECRET_BYTES),
+      filter,
+    });
   },
 };

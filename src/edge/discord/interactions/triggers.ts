@@ -4,13 +4,19 @@ import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../.
 import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { clipLine } from "../../../protocol/text.ts";
 import { DEFAULT_BUDGET, hasEnded, type Trigger } from "../../hub/triggers/trigger.ts";
-import type { ListedTrigger, TriggerAction, TriggerCaller, TriggerSource } from "../../hub/triggers/triggers.ts";
+import type {
+  ListedTrigger,
+  TriggerAction,
+  TriggerCaller,
+  TriggerChange,
+  TriggerSource,
+} from "../../hub/triggers/triggers.ts";
 import { isOwner } from "../access/members.ts";
 import { withNames } from "../api/names.ts";
 import { withoutMarkup } from "../api/visible-text.ts";
 import { callHub, type Env, settingsOf } from "../env.ts";
 import { type MessageBody, privateMessage } from "../render/body.ts";
-import { echo, escapeLine } from "../render/format.ts";
+import { echo } from "../render/format.ts";
 import { refusals } from "../render/refusals.ts";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import { renderHook, renderSchedule, renderTriggerChange, renderTriggerList } from "../render/triggers.ts";
@@ -46,8 +52,9 @@ export const triggerOptions = {
 /** A subcommand that acts on one trigger, which the option `kind` names. */
 export function actionCommand(
   kind: Kind,
-  name: TriggerAction,
+  name: TriggerAction | "secret",
   description: string,
+  ...more: APIApplicationCommandBasicOption[]
 ): APIApplicationCommandSubcommandOption {
   const option = {
     type: OPTION.string,
@@ -56,7 +63,7 @@ export function actionCommand(
     required: true,
     autocomplete: true,
   } as const;
-  return { type: OPTION.subcommand, name, description, options: [option] };
+  return { type: OPTION.subcommand, name, description, options: [option, ...more] };
 }
 
 async function callerOf({ id, person }: Interaction, env: Env): Promise<TriggerCaller> {
@@ -81,7 +88,7 @@ export async function addTrigger(
   const destination = { channelId, parentId, inThread };
   const request = { ...source, key, author, prompt, destination, budget, target: chosen.target ?? null };
   const result = await callHub(env, (hub) => hub.addTrigger(request));
-  if ("cause" in result) return refuseTrigger(escapeLine(result.cause, 600).replaceAll("\\`", "`"), interaction);
+  if ("cause" in result) return refuseTrigger(result.cause, interaction);
   const { trigger } = result;
   return messageResponse(
     trigger.kind === "schedule"
@@ -120,9 +127,14 @@ async function showList(interaction: Interaction, env: Env, kind: Kind, page: nu
   return renderTriggerList(kind, await listTriggers(interaction, env, kind), page, Date.now());
 }
 
-/** Handles every subcommand but `add`. */
-export async function manageTrigger(interaction: Interaction, env: Env, kind: Kind): Promise<InteractionResponse> {
-  const action = (["run", "pause", "resume", "remove"] as const).find((each) => each === interaction.target);
+/** Handles every subcommand but `add`. `change` is for one whose name does not say all. */
+export async function manageTrigger(
+  interaction: Interaction,
+  env: Env,
+  kind: Kind,
+  change?: TriggerChange,
+): Promise<InteractionResponse> {
+  const action = change ?? (["run", "pause", "resume", "remove"] as const).find((each) => each === interaction.target);
   if (!action) return messageResponse(await showList(interaction, env, kind, 0));
   const typed = textOption(interaction, kind).replace(/^(#|(schedule|hook)\s*#?)(?=\d+$)/i, "");
   const choices = await choicesOf(interaction, env, kind);
@@ -135,7 +147,7 @@ export async function manageTrigger(interaction: Interaction, env: Env, kind: Ki
 }
 
 /** A refusal is private, and so is the confirmation of a hook, which has its secret. */
-async function act(interaction: Interaction, env: Env, key: string, action: TriggerAction): Promise<MessageBody> {
+async function act(interaction: Interaction, env: Env, key: string, action: TriggerChange): Promise<MessageBody> {
   const caller = await callerOf(interaction, env);
   const result = await callHub(env, (hub) => hub.actOnTrigger(caller, key, action));
   if ("cause" in result) return privateMessage(result.cause);
@@ -145,20 +157,25 @@ async function act(interaction: Interaction, env: Env, key: string, action: Trig
   return renderTriggerChange(trigger, action, caller.person.name);
 }
 
-function actionButton(action: TriggerAction): InteractionHandler {
+/** `parse` takes the button's target. */
+function actionButton(parse: (target: string) => [key: string, action: TriggerChange]): InteractionHandler {
   return {
     deferral: () => "update",
     async run(interaction, env) {
-      const body = await act(interaction, env, interaction.target, action);
+      const body = await act(interaction, env, ...parse(interaction.target));
       return body.tone === "private" ? messageResponse(body) : { kind: "update", body };
     },
   };
 }
 
 export const triggerButtons = {
-  "trigger-confirm": actionButton("confirm"),
-  "trigger-resume": actionButton("resume"),
-  "trigger-remove": actionButton("remove"),
+  // Under a time with several readings, the target has a dot and the index of one.
+  "trigger-confirm": actionButton((target) => {
+    const [key = "", reading] = target.split(".");
+    return [key, reading === undefined ? "confirm" : { reading: Number(reading) }];
+  }),
+  "trigger-resume": actionButton((key) => [key, "resume"]),
+  "trigger-remove": actionButton((key) => [key, "remove"]),
   triggers: {
     deferral: () => "update",
     async run(interaction, env) {

@@ -1,19 +1,21 @@
 /** Schedules and hooks: the responses to their commands, and the notices about them. */
-import { clip } from "../../../protocol/text.ts";
-import { describeTiming, nextSlots } from "../../../protocol/timing.ts";
+import { clip, clipLine } from "../../../protocol/text.ts";
+import { describeTiming, nextSlot, nextSlots, type Timing } from "../../../protocol/timing.ts";
 import { HOOK_LIMITS } from "../../hub/triggers/deliveries.ts";
+import { COUNTED_A_DAY, type HookRefusal } from "../../hub/triggers/refusals.ts";
 import {
   FAILURES_LIMIT,
   hasEnded,
   type HistoryEntry,
   type Hook,
   type Schedule,
+  signingTokenOf,
   type SkipReason,
   spentToday,
   type Trigger,
   type TriggerNotice,
 } from "../../hub/triggers/trigger.ts";
-import type { ListedTrigger, TriggerAction } from "../../hub/triggers/triggers.ts";
+import type { ListedTrigger, TriggerChange } from "../../hub/triggers/triggers.ts";
 import { type Button, CONTENT_LIMIT, type MessageBody, privateMessage, quietMessage, withMention } from "./body.ts";
 import { blockQuote, escapeLine, formatDollars, formatMoment, formatTrigger, inlineCode, pluralize } from "./format.ts";
 
@@ -22,6 +24,7 @@ const PER_PAGE = 3;
 function describeSource(trigger: Trigger): string {
   if (trigger.kind === "hook")
     return trigger.filter.length > 0 ? `on ${inlineCode(trigger.filter.join(", "), 80)}` : "on any event";
+  if (trigger.readings) return `its time is not chosen yet (${escapeLine(trigger.timing.zone, 60)})`;
   return `${escapeLine(describeTiming(trigger.timing), 120)} (${escapeLine(trigger.timing.zone, 60)})`;
 }
 
@@ -40,8 +43,30 @@ function button(action: "confirm" | "resume" | "remove", { key }: Trigger, label
   return { action: `trigger-${action}`, target: key, label };
 }
 
+/** Discord's limit for the label of a button. */
+const LABEL_LIMIT = 80;
+
+function renderReadings(schedule: Schedule, readings: readonly Timing[]): MessageBody {
+  const lines = readings.map((timing, index) => {
+    const first = formatMoment(nextSlot(timing, schedule.changedAt) ?? schedule.nextAt ?? 0);
+    return `${index + 1}. ${escapeLine(describeTiming(timing), 120)}: ${timing.kind === "once" ? "" : "from "}${first}`;
+  });
+  const question = `${formatTrigger(schedule)}: which do you mean? Nothing runs until you choose.`;
+  const place = `-# ${escapeLine(schedule.timing.zone, 60)} · It ${describePlace(schedule)} · ${describeBudget(schedule)}`;
+  const choices = readings.map((timing, index): Button => ({
+    action: "trigger-confirm",
+    target: `${schedule.key}.${index}`,
+    label: clipLine(`${index + 1}. ${describeTiming(timing).replace("once, on ", "")}`, LABEL_LIMIT),
+  }));
+  return {
+    ...quietMessage([question, ...lines, blockQuote(schedule.prompt, 900), place].join("\n")),
+    buttons: [...choices, button("remove", schedule)],
+  };
+}
+
 /** How a schedule was read, and when it will run. */
 export function renderSchedule(schedule: Schedule): MessageBody {
+  if (schedule.readings) return renderReadings(schedule, schedule.readings);
   const { timing, nextAt, state, prompt } = schedule;
   const slots = nextAt === null ? [] : [nextAt, ...nextSlots(timing, nextAt, 2)];
   const lead = {
@@ -75,7 +100,8 @@ export function renderHook(hook: Hook, edgeAddress: string): MessageBody {
     title,
     `URL: \`${edgeAddress}/hooks/${hook.hookId}\``,
     `Secret: \`${hook.secret}\``,
-    "Give both to GitHub or Gitea as a webhook. Other senders use the header `Authorization: Bearer SECRET`. Copy the secret now: it is not shown again.",
+    `Signing token: \`${signingTokenOf(hook.secret)}\``,
+    "Give the URL and the secret to GitHub, GitLab or Gitea as a webhook, or send the header `Authorization: Bearer SECRET`. The signing token is the same secret, for a sender that uses Standard Webhooks. If the sender makes its own, enter that with `/hook secret`. Copy the secret now: it is not shown again.",
     isLoopback &&
       "⚠ This edge listens on loopback, so only its own machine can reach that URL. For others, run `tiller deploy` and add the hook again, or point a tunnel at that port and use the tunnel's address.",
     `-# It ${describePlace(hook)} · ${describeBudget(hook)}`,
@@ -83,8 +109,10 @@ export function renderHook(hook: Hook, edgeAddress: string): MessageBody {
   return privateMessage(lines.filter(Boolean).join("\n"));
 }
 
-export function renderTriggerChange(trigger: ListedTrigger, action: TriggerAction, by: string): MessageBody {
+export function renderTriggerChange(trigger: ListedTrigger, action: TriggerChange, by: string): MessageBody {
   const { runningIn, prompt } = trigger;
+  if (typeof action === "object" && "secret" in action)
+    return privateMessage(`${formatTrigger(trigger)} has the new secret, and no longer takes the old one.`);
   if (trigger.kind === "schedule" && action !== "run" && action !== "remove") return renderSchedule(trigger);
   const goesOn =
     runningIn && action === "remove" ? ` Its run in <#${runningIn}> goes on unless you use \`/stop\` there.` : "";
@@ -113,6 +141,23 @@ function describeEntry(entry: HistoryEntry): string {
   return `Last run ${formatMoment(at)}${threadId ? ` in <#${threadId}>` : ""}: ${outcome}`;
 }
 
+const REFUSALS: Readonly<Record<HookRefusal["reason"], string>> = {
+  unsigned: "it had no signature and no token",
+  "wrong-secret": "its signature or token was wrong",
+  stale: "its timestamp was over 5 minutes off",
+  "too-large": "its body was over 1 MiB",
+  filter: "`event:` does not take it",
+  "same-body": "its signed body had come before",
+  flood: "too many deliveries",
+  budget: "the budget was spent",
+};
+
+function describeRefusal({ reason, at, count, event }: HookRefusal): string {
+  const times = count > 1 ? ` (${count}${count >= COUNTED_A_DAY ? " or more" : ""} that day)` : "";
+  const lead = reason === "filter" || reason === "same-body" ? "Ignored" : "Refused";
+  return `${lead} ${event ? inlineCode(event, 40) : "a request"} ${formatMoment(at)}: ${REFUSALS[reason]}${times}`;
+}
+
 function describeState(trigger: ListedTrigger): string {
   if (trigger.runningIn) return `running in <#${trigger.runningIn}>`;
   if (hasEnded(trigger)) return "ended";
@@ -120,7 +165,8 @@ function describeState(trigger: ListedTrigger): string {
   return trigger.kind === "hook" ? "active" : `next ${formatMoment(trigger.nextAt ?? 0)}`;
 }
 
-function listEntry(trigger: ListedTrigger, now: number): string {
+/** Older refusals are left out if the entry is longer than `room`. */
+function listEntry(trigger: ListedTrigger, now: number, room: number): string {
   const { history, prompt, budget } = trigger;
   const lastRun = history.findLast(({ kind }) => kind !== "skipped");
   const lastSkip = history.slice(-2).findLast(({ kind }) => kind === "skipped");
@@ -132,8 +178,10 @@ function listEntry(trigger: ListedTrigger, now: number): string {
     `-# ${describeState(trigger)}${waiting} · <#${trigger.destination.channelId}> · ${spend}`,
     `-# ${lastRun ? describeEntry(lastRun) : "It has not run yet"}`,
     lastSkip && `-# ${describeEntry(lastSkip)}`,
-  ];
-  return lines.filter(Boolean).join("\n");
+    ...trigger.refusals.map((refusal) => `-# ${describeRefusal(refusal)}`),
+  ].filter((line) => line !== undefined);
+  while (lines.join("\n").length > room && lines.length > 5) lines.pop();
+  return lines.join("\n");
 }
 
 /** `wanted` counts pages from 0. A page beyond the last stands for the last. */
@@ -150,9 +198,10 @@ export function renderTriggerList(
   const heading = `**${pluralize(all.length, kind)}**${pageCount > 1 ? ` · page ${page + 1} of ${pageCount}` : ""}`;
   const to = (number: number, label: string): Button[] =>
     number >= 0 && number < pageCount ? [{ action: "triggers", target: `${kind}.${number}`, label }] : [];
+  const room = (CONTENT_LIMIT - 50) / shown.length;
   const resumes = shown.filter((each) => each.state === "paused" && !hasEnded(each));
   return {
-    ...privateMessage(clip([heading, ...shown.map((each) => listEntry(each, now))].join("\n"), CONTENT_LIMIT)),
+    ...privateMessage(clip([heading, ...shown.map((each) => listEntry(each, now, room))].join("\n"), CONTENT_LIMIT)),
     buttons: [
       ...to(page - 1, "Back"),
       ...to(page, "Refresh"),
@@ -170,7 +219,7 @@ export function renderTriggerNotice(notice: TriggerNotice, now: number): Message
 function noticeBody(notice: TriggerNotice, now: number): MessageBody {
   if (notice.kind === "not-added")
     return quietMessage(
-      `⚠ What pi wanted to schedule will not run. ${escapeLine(notice.cause, 500)}\n${blockQuote(notice.prompt, 1_200)}`,
+      `⚠ What pi wanted to schedule will not run. ${notice.cause}\n${blockQuote(notice.prompt, 1_200)}`,
     );
   const { trigger } = notice;
   const say = (text: string): MessageBody =>

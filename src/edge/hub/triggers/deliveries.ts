@@ -2,9 +2,10 @@
 import * as v from "valibot";
 import type { Engine } from "../../runtime/engine.ts";
 import type { Table } from "../../runtime/ledger.ts";
+import type { HookRefusals, RefusalReason } from "./refusals.ts";
 import type { TriggerRuns } from "./runs.ts";
 import type { TriggerStore } from "./store.ts";
-import type { Hook } from "./trigger.ts";
+import { type Hook, signingTokenOf } from "./trigger.ts";
 
 export const HOOK_LIMITS = { perHour: 30, waiting: 20 } as const;
 const HOUR_MS = 60 * 60_000;
@@ -12,7 +13,7 @@ const HOUR_MS = 60 * 60_000;
 const KEYS_KEPT = 5_000;
 
 export interface Delivery {
-  /** Short hashes. A delivery that shares one with an earlier delivery is a repeat. */
+  /** Short hashes, the first of its id. A delivery that shares one with an earlier delivery is a repeat. */
   readonly keys: readonly [string, ...string[]];
   readonly event: string;
   readonly body: string;
@@ -28,13 +29,15 @@ export class HookDeliveries {
   readonly #engine: Engine;
   readonly #store: TriggerStore;
   readonly #runs: TriggerRuns;
+  readonly #refusals: HookRefusals;
   readonly #stored: Table<v.InferOutput<typeof storedSchema>>;
   readonly #seen: Table<v.InferOutput<typeof seenSchema>>;
 
-  constructor(engine: Engine, store: TriggerStore, runs: TriggerRuns) {
+  constructor(engine: Engine, store: TriggerStore, runs: TriggerRuns, refusals: HookRefusals) {
     this.#engine = engine;
     this.#store = store;
     this.#runs = runs;
+    this.#refusals = refusals;
     this.#stored = engine.ledger.table("hook-deliveries", storedSchema);
     this.#seen = engine.ledger.table("hook-keys", seenSchema);
   }
@@ -45,8 +48,21 @@ export class HookDeliveries {
     return hooks.find((hook) => hook.hookId === hookId && hook.state !== "proposed");
   }
 
-  /** A refusal writes nothing but the day's one notice, so a flood costs no rows. */
-  receive(hookId: string, { keys, event, body }: Delivery): DeliveryResult {
+  /** Records, for `/hook list`, that a request was not taken. */
+  refuse(hookId: string, reason: RefusalReason, event: string): void {
+    if (this.findHook(hookId)) this.#refusals.record(hookId, reason, event);
+  }
+
+  receive(hookId: string, delivery: Delivery): DeliveryResult {
+    const result = this.#accept(hookId, delivery);
+    if (result === "flood" || result === "budget") this.refuse(hookId, result, delivery.event);
+    // Its sender gave it a new id, and so may not have meant it as a repeat.
+    if (result === "repeat" && !this.#seen.get(hookId)?.keys.includes(delivery.keys[0]))
+      this.refuse(hookId, "same-body", delivery.event);
+    return result;
+  }
+
+  #accept(hookId: string, { keys, event, body }: Delivery): DeliveryResult {
     const { now } = this.#engine;
     const hook = this.findHook(hookId);
     if (!hook) return "unknown";
@@ -61,7 +77,8 @@ export class HookDeliveries {
     if (this.#store.checkBudget(hook) <= 0) return "budget";
     this.#seen.put(hookId, { keys: [...seen.keys, ...keys].slice(-KEYS_KEPT), times: [...times, now] });
     // Some senders repeat the secret in the body.
-    this.#stored.put(`${hookId} ${keys[0]}`, { at: now, event, body: body.replaceAll(hook.secret, "[hidden]") });
+    const hidden = body.replaceAll(hook.secret, "[hidden]").replaceAll(signingTokenOf(hook.secret), "[hidden]");
+    this.#stored.put(`${hookId} ${keys[0]}`, { at: now, event, body: hidden });
     this.#store.put({ ...hook, queue: [...hook.queue, keys[0]] });
     return "stored";
   }
@@ -87,5 +104,6 @@ export class HookDeliveries {
   forget({ hookId, queue }: Hook): void {
     for (const key of queue) this.#stored.delete(`${hookId} ${key}`);
     this.#seen.delete(hookId);
+    this.#refusals.forget(hookId);
   }
 }

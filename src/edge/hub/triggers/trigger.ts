@@ -62,8 +62,15 @@ const common = {
 };
 
 export const triggerSchema = v.variant("kind", [
-  // `nextAt` is the first slot that has been neither run nor skipped. It is null if there is none.
-  v.object({ ...common, kind: v.literal("schedule"), timing: timingSchema, nextAt: v.nullable(v.number()) }),
+  v.object({
+    ...common,
+    kind: v.literal("schedule"),
+    timing: timingSchema,
+    /** The first slot that has been neither run nor skipped. It is null if there is none. */
+    nextAt: v.nullable(v.number()),
+    /** Its time can mean each of these. It stays `proposed`, with the first as its `timing`, until a person chooses. */
+    readings: v.optional(v.array(timingSchema)),
+  }),
   v.object({
     ...common,
     kind: v.literal("hook"),
@@ -87,6 +94,12 @@ export type TriggerNotice = { readonly mentionId: string | null } & (
   | { readonly kind: "paused" | "not-run"; readonly trigger: Trigger; readonly cause: string }
   | { readonly kind: "not-added"; readonly channelId: string; readonly cause: string; readonly prompt: string }
 );
+
+/** A secret that the edge made, in the form that Standard Webhooks gives to a key. Any other is returned as it is. */
+export function signingTokenOf(secret: string): string {
+  if (!/^(?:[\da-f]{2})+$/.test(secret)) return secret;
+  return `whsec_${btoa(secret.replace(/../g, (byte) => String.fromCharCode(parseInt(byte, 16))))}`;
+}
 
 export function dayOf(time: number): number {
   return Math.floor(time / DAY_MS);

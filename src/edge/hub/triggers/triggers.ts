@@ -9,6 +9,7 @@ import type { HubReport } from "../../conversation/state/tracked.ts";
 import { type Engine, NEVER } from "../../runtime/engine.ts";
 import type { HubParts } from "../parts.ts";
 import { HookDeliveries } from "./deliveries.ts";
+import { type HookRefusal, HookRefusals } from "./refusals.ts";
 import { type RunsPorts, TriggerRuns } from "./runs.ts";
 import { TriggerStore } from "./store.ts";
 import {
@@ -39,6 +40,9 @@ export type NewTrigger = TriggerSource &
 
 export type TriggerAction = "confirm" | "run" | "pause" | "resume" | "remove";
 
+/** `reading` is an index into the schedule's `readings`. `secret` replaces that of a hook. */
+export type TriggerChange = TriggerAction | { readonly reading: number } | { readonly secret: string };
+
 export interface TriggerCaller {
   /** The idempotency key of the action. */
   readonly id: string;
@@ -46,10 +50,14 @@ export interface TriggerCaller {
   readonly isOwner: boolean;
 }
 
-/** `runningIn` is the thread of its run in progress, or its channel while that thread is being opened. */
-export type ListedTrigger = Trigger & { readonly runningIn: string | null };
+export type ListedTrigger = Trigger & {
+  /** The thread of its run in progress, or its channel while that thread is being opened. */
+  readonly runningIn: string | null;
+  /** The deliveries that a hook did not take, the latest first. */
+  readonly refusals: readonly HookRefusal[];
+};
 
-/** A refusal's `cause` is a sentence that has the fix too. */
+/** A refusal's `cause` is Markdown that has the fix too, and quotes nothing that a person or a model wrote. */
 export type TriggerResult = { readonly trigger: ListedTrigger } | { readonly cause: string };
 
 const OBSTACLES = {
@@ -61,6 +69,7 @@ const OBSTACLES = {
 export class Triggers {
   readonly runs: TriggerRuns;
   readonly deliveries: HookDeliveries;
+  readonly #refusals: HookRefusals;
   readonly #engine: Engine;
   readonly #hub: HubParts;
   readonly #store: TriggerStore;
@@ -70,7 +79,8 @@ export class Triggers {
     this.#hub = hub;
     this.#store = new TriggerStore(engine, hub);
     this.runs = new TriggerRuns(engine, ports, hub, this.#store);
-    this.deliveries = new HookDeliveries(engine, this.#store, this.runs);
+    this.#refusals = new HookRefusals(engine);
+    this.deliveries = new HookDeliveries(engine, this.#store, this.runs, this.#refusals);
   }
 
   /** A repeat of the key adds nothing. */
@@ -100,8 +110,9 @@ export class Triggers {
     const result = this.add({ ...asked, kind: "schedule", author: author ?? { id: waitingUserId ?? "", name: "pi" } });
     if ("cause" in result)
       return this.#store.notify({ kind: "not-added", channelId, prompt, ...result, mentionId: waitingUserId });
-    const { runningIn: _, ...added } = result.trigger;
-    const needsTap = !author || (added.kind === "schedule" && added.timing.kind !== "once");
+    const { runningIn: _, refusals: __, ...added } = result.trigger;
+    const needsTap =
+      !author || added.state === "proposed" || (added.kind === "schedule" && added.timing.kind !== "once");
     const payerId = this.#store.get(report.payerId)?.payerId ?? report.payerId;
     const trigger = this.#store.put({ ...added, payerId, state: needsTap ? "proposed" : "active" });
     this.#store.notify({ kind: "added", trigger, mentionId: needsTap ? waitingUserId : null });
@@ -118,14 +129,18 @@ export class Triggers {
   }
 
   /** Whoever confirms or resumes a trigger becomes its author, in whose name it runs. */
-  act(caller: TriggerCaller, key: string, action: TriggerAction): TriggerResult {
+  act(caller: TriggerCaller, key: string, action: TriggerChange): TriggerResult {
     const { now } = this.#engine;
     const listed = this.list(caller).find((each) => each.key === key);
     const trigger = this.#store.get(listed?.id);
     if (!listed || !trigger) return { cause: "That has been removed, or is not yours to change." };
+    if (typeof action === "object" && "secret" in action)
+      return { trigger: this.#listed(trigger.kind === "hook" ? this.#store.put({ ...trigger, ...action }) : trigger) };
     const loss = action !== "remove" && action !== "pause" && this.#store.findLoss(trigger);
     if (loss) return { cause: `It cannot run: ${loss}` };
     if (action === "remove") this.#remove(trigger);
+    else if (typeof action === "object") return this.#choose(trigger, action.reading, caller.person);
+    else if (action !== "run" && trigger.kind === "schedule" && trigger.readings) return { trigger: listed };
     else if (action === "run") {
       // A repeat of this command finds its own run.
       const isRepeat = this.runs.of(trigger)?.message.id.endsWith(`-${caller.id}`);
@@ -141,6 +156,16 @@ export class Triggers {
       this.#store.put({ ...activated(trigger, now), ...risk, author: caller.person });
     }
     return { trigger: action === "remove" ? listed : this.#listed(this.#store.get(trigger.id) ?? trigger) };
+  }
+
+  /** Once a reading has been chosen, another press only shows the schedule. */
+  #choose(trigger: Trigger, index: number, author: Person): TriggerResult {
+    const timing = trigger.kind === "schedule" ? trigger.readings?.[index] : undefined;
+    if (trigger.kind !== "schedule" || !timing) return { trigger: this.#listed(trigger) };
+    const nextAt = nextSlot(timing, this.#engine.now);
+    if (nextAt === undefined) return { cause: "That time has passed. Choose another, or add the schedule again." };
+    const chosen = { ...trigger, timing, nextAt, readings: undefined, state: "active", author } as const;
+    return { trigger: this.#listed(this.#store.put(chosen)) };
   }
 
   onThreadDeleted(threadId: string): void {
@@ -209,11 +234,13 @@ export class Triggers {
   #newSchedule(
     { when, zone, askedAt }: Extract<NewTrigger, { kind: "schedule" }>,
     { machineId }: Target,
-  ): Pick<Schedule, "kind" | "state" | "timing" | "nextAt"> | string {
+  ): Pick<Schedule, "kind" | "state" | "timing" | "nextAt" | "readings"> | string {
     const machineZone = readZone(this.#hub.machines.find(machineId)?.timeZone ?? "");
     const read = readWhen(when, { now: askedAt, zone: zone ?? machineZone ?? "UTC" });
     if ("error" in read) return read.error;
-    return { kind: "schedule", state: "active", timing: read.timing, nextAt: nextSlot(read.timing, askedAt) ?? null };
+    const [timing, other] = read.timings;
+    const schedule = { kind: "schedule", timing, nextAt: nextSlot(timing, askedAt) ?? null } as const;
+    return other ? { ...schedule, state: "proposed", readings: [...read.timings] } : { ...schedule, state: "active" };
   }
 
   #newHook(
@@ -226,7 +253,8 @@ export class Triggers {
 
   #listed(trigger: Trigger): ListedTrigger {
     const run = this.runs.of(trigger);
-    return { ...trigger, runningIn: run ? (run.threadId ?? trigger.destination.channelId) : null };
+    const refusals = trigger.kind === "hook" ? this.#refusals.of(trigger.hookId) : [];
+    return { ...trigger, refusals, runningIn: run ? (run.threadId ?? trigger.destination.channelId) : null };
   }
 
   #remove(trigger: Trigger): void {
