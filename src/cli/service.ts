@@ -8,7 +8,7 @@ import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { retry } from "./retry.ts";
-import { serviceEnvironment } from "./service-environment.ts";
+import { serviceEnvironment, serviceNode } from "./service-environment.ts";
 import { printStatus } from "./status-line.ts";
 import { type ServiceManager, SERVICE_MANAGERS, type Service } from "./service-managers.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
@@ -96,7 +96,7 @@ function buildService(dirs: readonly string[], options: ServiceOptions): Service
   const folders = projectsOf(settings, dirs).map(({ folder }) => folder);
   const named = dirs.length === 0 && settings.projects.length > 0 ? [] : folders;
   return {
-    command: [process.execPath, PROGRAM, commandFor(settings, options.run), ...named],
+    command: [serviceNode(), PROGRAM, commandFor(settings, options.run), ...named],
     env,
     stopSeconds: Math.ceil(settings.TILLER_DRAIN_SECONDS) + STOP_MARGIN_SECONDS,
     logFile: join(settings.TILLER_HOME, "service.log"),

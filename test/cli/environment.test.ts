@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
-import { serviceEnvironment } from "../../src/cli/service-environment.ts";
+import { serviceEnvironment, serviceNode } from "../../src/cli/service-environment.ts";
 import { completeProxyVariables } from "../../src/host/proxy.ts";
 import { proxyAgentFor } from "../../src/worker/supervisor/proxy-agent.ts";
 
@@ -47,4 +50,47 @@ test("a service keeps the way to the network, and names what it cannot keep", ()
   assert.deepEqual(kept, {});
   assert.match(notes.join("\n"), /not get HTTPS_PROXY\..*httpProxy.*\n.*not get SSH_AUTH_SOCK\./);
   assert.doesNotMatch(notes.join(), /secret/);
+});
+
+test("a service keeps the logins that are no secret, and names each that is", () => {
+  const plain = {
+    AWS_PROFILE: "work",
+    AWS_REGION: "eu-west-1",
+    GOOGLE_APPLICATION_CREDENTIALS: "/keys/vertex.json",
+    GOOGLE_CLOUD_PROJECT: "shop",
+    AZURE_OPENAI_BASE_URL: "https://shop.example",
+    GH_HOST: "ghe.example",
+    XDG_CONFIG_HOME: "/config",
+  };
+  const secret = {
+    ANTHROPIC_OAUTH_TOKEN: "hidden",
+    ANTHROPIC_CUSTOM_HEADERS: "hidden",
+    ANTHROPIC_BASE_URL: "https://me:hidden@relay.example",
+    HF_TOKEN: "hidden",
+    MY_LLM_KEY: "hidden",
+    AWS_SECRET_ACCESS_KEY: "hidden",
+    AWS_BEARER_TOKEN_BEDROCK: "hidden",
+    GH_TOKEN: "hidden",
+    GITHUB_TOKEN: "hidden",
+    DISCORD_BOT_TOKEN: "hidden",
+    TILLER_JOIN_CODE: "hidden",
+  };
+  const { kept, notes } = serviceEnvironment({ ...plain, ...secret, KEYBOARD: "us" });
+  assert.deepEqual(kept, plain);
+  assert.deepEqual(
+    notes.flatMap((note) => /not get ([^.]+)/.exec(note)[1].split(", ")).sort(),
+    Object.keys(secret).sort(),
+  );
+  assert.match(notes.join("\n"), /GH_TOKEN, GITHUB_TOKEN\. .*gh auth login/);
+  assert.doesNotMatch(notes.join(), /hidden/);
+});
+
+test("a service's PATH and Node outlast the shell that installed it", (context) => {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "tiller-test-")));
+  context.after(() => rmSync(root, { recursive: true }));
+  for (const folder of ["v24/bin", "fnm_multishells"]) mkdirSync(join(root, folder), { recursive: true });
+  symlinkSync(join(root, "v24"), join(root, "fnm_multishells/12_34"));
+  const PATH = `${root}/fnm_multishells/12_34/bin:${root}/fnm_multishells/gone/bin:./bin:/bin`;
+  assert.equal(serviceEnvironment({ PATH }, "/opt/node/bin/node").kept.PATH, `${root}/v24/bin:/bin:/opt/node/bin`);
+  assert.equal(serviceNode("/opt/homebrew/Cellar/node@24/24.1.0/bin/node"), "/opt/homebrew/opt/node@24/bin/node");
 });
