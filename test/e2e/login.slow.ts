@@ -73,6 +73,29 @@ test("an API key is saved without its quotes, an empty one is asked for again, a
   assert.match((await general.fillIn(second, "playground-too-late")).original.content, /has ended already\.[^>]*$/);
 });
 
+test("a wrong API key is refused, and one that cannot be checked replaces the login only if the owner says so", async (t) => {
+  const before = readFileSync(authFile, "utf8");
+  const wrong = await startLogin("Use an API key");
+  await paste(general, wrong, "not-the-right-key");
+  assert.match(await endOf(general, wrong), /^⚠.*\n.*refused that key, so nothing was changed.*does not start with/);
+  assert.equal(readFileSync(authFile, "utf8"), before);
+
+  const { script } = system;
+  t.after(() => void (system.script = script));
+  system.script = () => ({ status: 404, error: "No such model" });
+  for (const [choice, outcome] of [
+    ["Keep the current login", /not saved/],
+    ["Replace the current login", /Logged in.*\n⚠ The key was not checked/],
+  ]) {
+    assert.equal(readFileSync(authFile, "utf8"), before);
+    const reply = await startLogin("Use an API key");
+    await paste(general, reply, "playground-unchecked");
+    await general.press(reply, choice);
+    assert.match(await endOf(general, reply), outcome);
+  }
+  assert.equal(JSON.parse(readFileSync(authFile, "utf8")).playground.key, "playground-unchecked");
+});
+
 test("a wrong code fails without being quoted, and leaves the earlier login", async () => {
   const before = readFileSync(authFile, "utf8");
   const reply = await startLogin("Sign in with an account", "Paste a code from a page");

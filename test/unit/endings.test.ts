@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pauseMsOf } from "../../src/edge/conversation/endings.ts";
-import { classifyError, classifyRun } from "../../src/worker/session/endings.ts";
+import { classifyError, classifyKeyError, classifyRun } from "../../src/worker/session/endings.ts";
 import { resolveLocalLinks } from "../../src/worker/session/local-links.ts";
 import { ownFiles } from "../../src/worker/session/ownership.ts";
 
@@ -17,6 +17,14 @@ test("a provider's error gets its reason, and the time that it asks to wait", ()
     ['400 {"error":{"message":"prompt is too long: 210000 tokens > 200000 maximum"}}', "too-long"],
     ['400 {"error":{"message":"Your credit balance is too low"}}', "billing"],
     ['429 {"error":{"code":"insufficient_quota"}}', "billing"],
+    ['400 {"error":{"type":"invalid_request_error","message":"You\'re out of extra usage."}}', "billing"],
+    ["400 Third-party apps now draw from your extra usage, not your plan limits.", "billing"],
+    ["400 Budget has been exceeded! Current cost: 12.1", "billing"],
+    ["403 Your team does not have any credits yet.", "billing"],
+    ['400 {"error":{"code":"Arrearage","message":"Access denied."}}', "billing"],
+    ["400 This organization has been disabled.", "login"],
+    ["400 gpt-9 is not a valid model ID", "model"],
+    ["400 Your organization must be verified to use this model.", "model"],
     ["404 The model `gpt-9` does not exist", "model"],
     ["502 <html><title>Bad gateway</title></html>", "server"],
     ["Connection error.", "network"],
@@ -102,4 +110,17 @@ test("a file is the thread's only while nobody else has changed it", () => {
   assert.deepEqual(ownFiles(own, before, now), { kept: "1", editedAgain: "5", created: "1" });
   assert.deepEqual(ownFiles(own, before, { renamed: "4", deleted: "" }), { deleted: "" });
   assert.deepEqual(ownFiles(own, null, now), { kept: "1" });
+});
+
+test("the error of a trial request says whether its key is wrong", () => {
+  for (const [text, kind] of [
+    ["401 Incorrect key", "refused"],
+    ['400 {"error":{"message":"API key not valid. Please pass a valid API key."}}', "refused"],
+    ["400 Your credit balance is too low", "accepted"],
+    ["429 Rate limit reached", "accepted"],
+    ["403 Project does not have access to model x", "unknown"],
+    ["503 Overloaded", "unknown"],
+    ["Connection error.", "unknown"],
+  ])
+    assert.equal(classifyKeyError(text).kind, kind, text);
 });

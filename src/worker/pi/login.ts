@@ -3,11 +3,16 @@ import { EventEmitter, on } from "node:events";
 import type { AgentSessionServices, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { describeError } from "../../protocol/text.ts";
 import type { LoginCalls, LoginEvent, LoginMethod, LoginProvider } from "../session/login-calls.ts";
+import { checkKey } from "./key-check.ts";
 
 type Interaction = Parameters<ModelRuntime["login"]>[2];
 
 /** Some providers list their models only to someone who is logged in. pi's terminal waits this long for that list. */
 const CATALOG_TIMEOUT_MS = 15_000;
+
+/** pi's terminal warns of this too, but does not export its text. */
+const EXTRA_USAGE_WARNING =
+  "With a Claude subscription, pi's requests draw from your extra usage and are billed per token, not from your plan's limits. See https://claude.ai/settings/usage.";
 
 /** `load` is called at most once, because a helper serves one login. */
 export function createLoginCalls(load: () => Promise<AgentSessionServices>): LoginCalls {
@@ -36,27 +41,70 @@ export function createLoginCalls(load: () => Promise<AgentSessionServices>): Log
       }),
   };
 
-  async function logIn(providerId: string, type: LoginMethod["type"]): Promise<void> {
+  async function logIn(providerId: string, type: LoginMethod["type"]): Promise<string[]> {
     const { modelRuntime, settingsManager } = await services();
-    await modelRuntime.login(providerId, type, interaction, {
+    const tried = type === "api_key" ? await tryKey(modelRuntime, providerId, interaction) : undefined;
+    const credential = await modelRuntime.login(providerId, type, tried?.replay ?? interaction, {
       getDeviceId: () => settingsManager.getOrCreateDeviceId(),
     });
     const signal = AbortSignal.timeout(CATALOG_TIMEOUT_MS);
     await Promise.allSettled([modelRuntime.refresh({ providers: [providerId], signal }), settingsManager.flush()]);
     await modelRuntime.settleCredentialWrites();
+    const isSubscription = credential.type === "oauth" || credential.key?.startsWith("sk-ant-oat");
+    const warnsOfExtraUsage =
+      providerId === "anthropic" && isSubscription && settingsManager.getWarnings().anthropicExtraUsage !== false;
+    return [...(tried?.warning ? [tried.warning] : []), ...(warnsOfExtraUsage ? [EXTRA_USAGE_WARNING] : [])];
   }
 
   return {
     listLoginProviders: async () => listProviders((await services()).modelRuntime),
     async startLogin(providerId, type): Promise<void> {
       logIn(providerId, type).then(
-        () => emit({ kind: "done" }),
+        (warnings) => emit({ kind: "done", warnings }),
         (error: unknown) => emit({ kind: "failed", cause: describeError(error) }),
       );
     },
     nextLoginEvent: async () => ((await events.next()).value as [LoginEvent])[0],
     answerLogin: async (text) => onAnswer(text),
   };
+}
+
+/**
+ * Asks for an API key and tries it. pi's login saves a key as soon as it has one, so the provider's questions are asked
+ * here first, and `replay` gives pi the same answers. Throws if the key is not to be saved.
+ */
+async function tryKey(
+  runtime: ModelRuntime,
+  providerId: string,
+  interaction: Interaction,
+): Promise<{ readonly replay: Interaction; readonly warning: string | undefined }> {
+  const answers: string[] = [];
+  const credential = await runtime.getProvider(providerId)?.auth.apiKey?.login?.({
+    ...interaction,
+    signal: new AbortController().signal,
+    async prompt(prompt) {
+      const answer = await interaction.prompt(prompt);
+      answers.push(answer);
+      return answer;
+    },
+  });
+  const replay: Interaction = { notify() {}, prompt: async (prompt) => answers.shift() ?? interaction.prompt(prompt) };
+  interaction.notify({ type: "progress", message: "Trying the key" });
+  const verdict = credential ? await checkKey(runtime, providerId, credential) : null;
+  if (verdict?.kind === "accepted") return { replay, warning: verdict.warning };
+  if (verdict?.kind === "refused")
+    throw new Error(`the provider refused that key, so nothing was changed. It said: ${verdict.cause}`);
+  const hasLogin = runtime.hasConfiguredAuth(providerId);
+  if (verdict || hasLogin) {
+    const message = `The key could not be checked. ${verdict?.cause ?? "pi has no request to try it with."}`;
+    const options = [
+      { id: "save", label: hasLogin ? "Replace the current login" : "Save it anyway" },
+      { id: "cancel", label: hasLogin ? "Keep the current login" : "Do not save it" },
+    ];
+    if ((await interaction.prompt({ type: "select", message, options })) !== "save")
+      throw new Error("the key was not saved, and nothing was changed.");
+  }
+  return { replay, warning: "The key was not checked. If it is wrong, the next run says so." };
 }
 
 /** Those with a saved login come first, since it may have expired; then the user's own, and then those with accounts. */

@@ -38,11 +38,18 @@ const PATTERNS: readonly (readonly [FailureReason, RegExp])[] = [
     "billing",
     /^\D{0,40}402\b|insufficient.(quota|credit|funds|balance)|credit balance|billing|out of (budget|credit)/i,
   ],
+  // These often come with status 400 or 403. The Chinese means "insufficient balance".
+  [
+    "billing",
+    /extra.usage|payment (required|method)|spend(ing)?.(limit|cap)|budget.{0,20}exceeded|exceeded.{0,20}budget|(more|no|enough|any|purchase) credits|credits?.{0,20}(exhausted|depleted)|arrear|overdue|subscription.{0,20}(expired|inactive)|余额不足/i,
+  ],
   ["rate-limit", /^\D{0,40}429\b|rate.?limit|too many requests|throttl|quota|resource.?exhausted|retry delay/i],
   ["too-long", /token.{0,40}exceed|exceed.{0,30}(token|length)|maximum prompt|reduce the length|too many tokens/i],
   ["server", /^\D{0,40}5\d\d\b(?! ?ms)/],
   ["refused", /moderation|flagged/i],
   ["login", /^\D{0,40}40[13]\b|api.?key|unauthori[sz]ed|authenticat|oauth|refresh token|\/login|credentials/i],
+  ["login", /(organi[sz]ation|account|workspace).{0,20}(disabled|suspended|deactivated)/i],
+  ["model", /(invalid|not a valid|unsupported) model|must be verified|(location|region|country).{0,30}not supported/i],
   ["model", /^\D{0,40}404\b|model.{0,60}(not.found|not exist|not (available|supported)|deprecated)|unknown model/i],
   ["server", /overloaded|server.?error|internal.?error|unavailable|at capacity/i],
   [
@@ -68,6 +75,20 @@ export function classifyError(text: string, now: number): Failure {
   const reason = waitMs === undefined ? matched : waitMs > LONGEST_RETRY_MS ? "usage-limit" : afterShortWait;
   const detail = describeProviderError(text);
   return { ...failure(reason), waitMs, cause: SENTENCES[reason] + (detail && ` The error was: ${detail}`) };
+}
+
+export type KeyVerdict =
+  | { readonly kind: "accepted"; readonly warning?: string }
+  | { readonly kind: "refused" | "unknown"; readonly cause: string };
+
+/** What the error of a trial request says about the API key with which it was made. */
+export function classifyKeyError(text: string): KeyVerdict {
+  const { reason, cause } = classifyError(text, Date.now());
+  if (reason === "billing" || reason === "usage-limit") return { kind: "accepted", warning: cause };
+  if (reason === "rate-limit") return { kind: "accepted" };
+  // A 403 can also mean that a valid key may not use this one model.
+  const isRefused = reason === "login" && /^\D{0,40}401\b|api.?key|unauthori[sz]ed|authenticat/i.test(text);
+  return { kind: isRefused ? "refused" : "unknown", cause: describeProviderError(text) };
 }
 
 export function isUsageLimit({ stopReason, errorMessage = "" }: AssistantMessage, now: number): boolean {

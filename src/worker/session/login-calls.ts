@@ -24,7 +24,8 @@ export type LoginEvent =
     }
   /** The open prompt needs no answer any more, as when a browser on the machine has completed the login. */
   | { readonly kind: "withdrawn" }
-  | { readonly kind: "done" }
+  /** `warnings` are sentences about the login that was saved. */
+  | { readonly kind: "done"; readonly warnings?: readonly string[] }
   | { readonly kind: "failed"; readonly cause: string };
 
 export interface LoginCalls {

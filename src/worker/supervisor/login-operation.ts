@@ -37,7 +37,7 @@ export function createLoginHandler(ports: LoginPorts): (typed: string, operation
       idleTimer = setTimeout(expire, IDLE_MINUTES * 60_000).unref();
     };
     restartTimer();
-    const provider = await ports
+    const { provider, warnings } = await ports
       .withHelper(async (calls) => {
         const chosen = await chooseProvider(await calls.listLoginProviders(), typed, operation);
         restartTimer();
@@ -46,15 +46,16 @@ export function createLoginHandler(ports: LoginPorts): (typed: string, operation
         const method = chosen.methods[labels.length > 1 ? await operation.askChoice("How do you log in?", labels) : 0];
         restartTimer();
         await calls.startLogin(chosen.id, method?.type ?? "api_key");
-        await relayEvents(calls, operation, restartTimer);
-        return chosen;
+        return { provider: chosen, warnings: await relayEvents(calls, operation, restartTimer) };
       }, operation.signal)
       .finally(() => clearTimeout(idleTimer));
     operation.show({ text: "Checking the models", link: undefined, code: undefined });
     const model = await ports.onLoggedIn(provider.id);
-    return model === null
-      ? `The login is saved, but pi has no model that it can use with it. Use /login for another provider.`
-      : `Logged in. New threads use ${model}, and /model changes a thread's. Waiting messages start now; one that failed needs its button pressed.`;
+    const outcome =
+      model === null
+        ? `The login is saved, but pi has no model that it can use with it. Use /login for another provider.`
+        : `Logged in. New threads use ${model}, and /model changes a thread's. Waiting messages start now; one that failed needs its button pressed.`;
+    return [outcome, ...warnings.map((warning) => `⚠ ${warning}`)].join("\n");
   };
 }
 
@@ -81,8 +82,8 @@ async function chooseProvider(
   return picked.provider;
 }
 
-/** Resolves when the login is saved. Events keep coming while a prompt is open, and may withdraw it. */
-async function relayEvents(calls: LoginCalls, operation: Operation, onAnswer: () => void): Promise<void> {
+/** Resolves with its warnings when the login is saved. Events keep coming while a prompt is open, and may withdraw it. */
+async function relayEvents(calls: LoginCalls, operation: Operation, onAnswer: () => void): Promise<string[]> {
   const pasted: string[] = [];
   // A provider's error may quote what it was sent, and `redact` leaves short secrets alone.
   const hide = (text: string): string => pasted.reduce((result, each) => result.replaceAll(each, "[hidden]"), text);
@@ -125,7 +126,7 @@ async function relayEvents(calls: LoginCalls, operation: Operation, onAnswer: ()
       case "withdrawn":
         break;
       case "done":
-        return;
+        return (event.warnings ?? []).map(hide);
       case "failed":
         throw new Error(`The login failed: ${describeProviderError(hide(event.cause))}\nUse /login to try again.`);
     }
