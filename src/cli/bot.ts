@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { hasProxy } from "../host/proxy.ts";
 import { BAD_TOKEN, DiscordUnavailable, type FoundApplication, parseApplication } from "../protocol/application.ts";
 import { type EdgeSettings, SetupError } from "../protocol/settings.ts";
+import { describeNetworkError } from "../protocol/text.ts";
 
 export const NO_TOKEN = "There is no bot token yet: run `tiller setup`.";
 
@@ -91,7 +92,7 @@ export class Bot {
         );
       if (!(error instanceof DiscordAPIError))
         throw new DiscordUnavailable(
-          `${api} did not answer: check the network${hasProxy(process.env) ? ", the proxy" : ""} and DISCORD_API_URL.`,
+          `${api} did not answer (${describeNetworkError(error)}): check the network${hasProxy(process.env) ? ", the proxy" : ""} and DISCORD_API_URL.`,
         );
       if (error.status === 401) throw new InvalidTokenError(BAD_TOKEN);
       if (GONE_CODES.includes(error.code)) throw new DiscordGoneError(`Discord answered "${error.message}"`);

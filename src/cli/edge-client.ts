@@ -5,6 +5,7 @@ import type { Home } from "../host/home.ts";
 import { readWorkerStatus } from "../host/worker-status.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { SetupError } from "../protocol/settings.ts";
+import { describeNetworkError } from "../protocol/text.ts";
 import { EdgeUnavailableError, machineToken } from "./join.ts";
 
 const TIMEOUT_MS = 30_000;
@@ -46,9 +47,9 @@ export class EdgeClient {
       ...(body && { method: "POST", body: JSON.stringify(body) }),
     })
       .then(async (response) => [response.status, await response.text()] as const)
-      .catch(() => {
+      .catch((error: unknown) => {
         throw new EdgeUnavailableError(
-          `The edge at ${this.url} did not answer: check that tiller runs, and the network.`,
+          `The edge at ${this.url} did not answer (${describeNetworkError(error)}): check that tiller runs, and the network.`,
         );
       });
     const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), text);

@@ -8,6 +8,7 @@ import { listRecords } from "../host/workspace-records.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { joinResponseSchema, type JoinRequest, THREADS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
+import { describeNetworkError } from "../protocol/text.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { Projects } from "./projects.ts";
 import type { Settings } from "./settings.ts";
@@ -68,8 +69,10 @@ export async function joinEdge(
       headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
       body: JSON.stringify({ ...request, threads }),
       signal: AbortSignal.timeout(TIMEOUT_MS),
-    }).catch(() => {
-      throw new EdgeUnavailableError(`The edge at ${url} did not answer: check the address and the network.`);
+    }).catch((error: unknown) => {
+      throw new EdgeUnavailableError(
+        `The edge at ${url} did not answer (${describeNetworkError(error)}): check the address and the network.`,
+      );
     });
     const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), joinResponseSchema), await response.text());
     const ErrorClass = response.status >= 500 ? EdgeUnavailableError : SetupError;

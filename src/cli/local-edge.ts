@@ -12,6 +12,7 @@ import { killRecordedProcesses, listProcesses } from "../host/processes.ts";
 import { hasProxy } from "../host/proxy.ts";
 import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { loadEdge, type EdgeBundle } from "./edge-bundle.ts";
+import { writeEdgeCertificates } from "./edge-certificates.ts";
 import { sendThroughProxy } from "./local-edge-outbound.ts";
 import { miniflare as library } from "./miniflare.ts";
 
@@ -77,6 +78,7 @@ function createMiniflare(bundle: EdgeBundle, options: LocalEdgeOptions, onRestar
       ...(hasProxy(process.env) && { outboundService: sendThroughProxy }),
       telemetry: { enabled: false },
       resourcePersistencePath: home.edgeData,
+      unsafeRuntimeEnv: writeEdgeCertificates(home),
       unsafeHandleRuntimeRestart: onRestart,
       log: new library.NoOpLog(),
       handleStructuredLogs: ({ level, message }) =>

@@ -46,6 +46,14 @@ export function describeError(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Why a request got no answer. Node's `fetch` says only "fetch failed", and keeps the reason in the error's `cause`. */
+export function describeNetworkError(error: unknown): string {
+  const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
+  if (inner) return describeNetworkError(inner);
+  // A proxy's URL can contain a password.
+  return clipLine(describeError(error).replace(/\/\/[^/\s]+@/g, "//"), 150).replace(/\.$/, "");
+}
+
 /** Discord refuses a whole message for half a surrogate pair, so each is replaced. */
 export function toWellFormedJson(value: unknown): string {
   return JSON.stringify(value, (_key, inner: unknown) => (typeof inner === "string" ? inner.toWellFormed() : inner));

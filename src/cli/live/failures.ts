@@ -33,7 +33,7 @@ export function describeFailure(
     case "bad-token":
       return "Discord refuses the edge's bot token: set a new DISCORD_BOT_TOKEN.";
     case "unsure":
-      return `Discord did not answer the edge's "${request.kind}" call, or answered with a server error: try again.`;
+      return `Discord did not answer the edge's "${request.kind}" call, or answered with a server error${result.cause ? ` (${result.cause})` : ""}: try again.`;
     case "limited": {
       const wait = `Discord is limiting the edge for ${Math.ceil(result.pauseMs / 1000)} s`;
       return result.isGlobal

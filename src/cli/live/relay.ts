@@ -15,7 +15,7 @@ const ATTEMPTS = 3;
 const resultSchema: v.GenericSchema<unknown, DiscordResult> = v.variant("kind", [
   v.object({ kind: v.literal("ok"), json: v.optional(v.unknown(), null), pauseMs: v.number() }),
   v.object({ kind: v.literal("limited"), pauseMs: v.number(), isGlobal: v.boolean() }),
-  v.object({ kind: v.literal("unsure") }),
+  v.object({ kind: v.literal("unsure"), cause: v.exactOptional(v.string()) }),
   v.object({ kind: v.literal("bad-token") }),
   v.object({ kind: v.literal("refused"), status: v.number(), code: v.number(), message: v.string() }),
 ]);

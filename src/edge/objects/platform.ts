@@ -1,6 +1,7 @@
 /** Connects the cores of the three Durable Objects to Cloudflare: storage, the clock, the alarm and outgoing calls. */
+import { describeError } from "../../protocol/text.ts";
 import { storedApplication } from "../discord/access/identity.ts";
-import type { DiscordClient, DiscordRequest, DiscordResult } from "../discord/api/requests.ts";
+import { describeCause, type DiscordClient, type DiscordRequest, type DiscordResult } from "../discord/api/requests.ts";
 import { rateLimiter } from "../discord/api/rate-limiter.ts";
 import { callDiscord } from "../discord/api/rest.ts";
 import { type Env, settingsOf } from "../discord/env.ts";
@@ -24,10 +25,12 @@ export function discordClientOf(ctx: DurableObjectState, env: Env): DiscordClien
       const call = withInstallTag(env, request)
         .then(
           (tagged) => callDiscord(settingsOf(env), tagged),
-          (): DiscordResult => ({ kind: "unsure" }),
+          (error: unknown): DiscordResult => ({ kind: "unsure", cause: describeError(error) }),
         )
         .then((result) => {
           if (result.kind === "bad-token") console.error("Discord refused the bot token: set a new DISCORD_BOT_TOKEN.");
+          if (result.kind === "unsure")
+            console.warn(`Discord did not answer a ${request.kind}${describeCause(result)}.`);
           if (result.kind === "refused" && !("reply" in request)) {
             console.warn(`Discord refused a ${request.kind}: ${result.code} ${result.message}`);
           }

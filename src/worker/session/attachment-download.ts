@@ -1,6 +1,6 @@
 /** Fetches a file that a person attached. The edge cannot, because the attachment hosts refuse Cloudflare's addresses. */
 import type { Attachment } from "../../protocol/frames.ts";
-import { describeSize } from "../../protocol/text.ts";
+import { describeNetworkError, describeSize } from "../../protocol/text.ts";
 
 export const DOWNLOAD_LIMIT = 25 * 1024 * 1024;
 const TIMEOUT_S = 60;
@@ -29,6 +29,11 @@ export async function* readAttachment(
       yield chunk;
     }
   } catch (error) {
-    throw signal.aborted ? new Error(`it took over ${TIMEOUT_S} s to download. Attach it again.`) : error;
+    if (signal.aborted) throw new Error(`it took over ${TIMEOUT_S} s to download. Attach it again.`, { cause: error });
+    if (!(error instanceof TypeError)) throw error;
+    const reason = describeNetworkError(error);
+    throw new Error(`its download failed (${reason}). Check the machine's network, and attach it again.`, {
+      cause: error,
+    });
   }
 }

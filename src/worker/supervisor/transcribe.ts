@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import * as v from "valibot";
 import { useProxyAgent } from "../../host/proxy.ts";
 import type { Attachment } from "../../protocol/frames.ts";
-import { describeError } from "../../protocol/text.ts";
+import { describeError, describeNetworkError } from "../../protocol/text.ts";
 import { readAttachment } from "../session/attachment-download.ts";
 import { describeProviderError } from "../session/provider-errors.ts";
 
@@ -57,16 +57,30 @@ async function requestTranscript(audio: File, { url, key, model }: Transcription
     redirect: "manual",
   })
     .then(async (response) => [response.status, await response.text()] as const)
-    .catch(() => {
-      const what = signal.aborted ? `took over ${TIMEOUT_MINUTES} minutes` : "did not answer";
+    .catch((error: unknown) => {
+      const what = signal.aborted
+        ? `took over ${TIMEOUT_MINUTES} minutes`
+        : `did not answer (${describeNetworkError(error)})`;
       throw new Error(`the server ${what}. Check that it runs at TILLER_TRANSCRIBE_URL, and press Run.`);
     });
   if (status !== 200)
     throw new Error(`the server answered ${status}. ${fixFor(status)} ${describeProviderError(text)}`.trim());
   const parsed = v.safeParse(responseSchema, text);
   if (!parsed.success) throw new Error(`the server's answer has no transcript. ${fixFor(404)}`);
-  if (parsed.output.text === "") throw new Error("no words were heard. Record it again, or press Edit to type it.");
+  if (!hasSpeech(parsed.output.text))
+    throw new Error("no words were heard. Record it again, or press Edit to type it.");
   return parsed.output.text;
+}
+
+/** Whisper describes silence, music and noise in brackets of some kind, or between asterisks or notes. */
+const SOUND = /\p{Ps}[^\p{Pe}]*\p{Pe}|<[^>]*>|\*+[^*]+\*+|[♪♫♬🎵🎶][^♪♫♬🎵🎶]+[♪♫♬🎵🎶]/gu;
+/** What Whisper is known to make up for silence, having learnt from subtitles. None of it is an order. */
+const INVENTED =
+  /^(?:you|blank audio|silence|no speech(?: detected)?|inaudible|thank(?:s| you) for watching|продолжение следует|ご視聴ありがとうございました|(?:subtitle|untertitel|sous titr|subtítulos|sottotitoli|legendas).* amara org.*)$/iu;
+
+export function hasSpeech(transcript: string): boolean {
+  const words = transcript.replace(SOUND, " ").match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  return words.length > 0 && !INVENTED.test(words.join(" "));
 }
 
 function fixFor(status: number): string {

@@ -1,7 +1,7 @@
 /** The calls with which an edge sets itself up. Each failure is thrown as a sentence for the person at the terminal. */
 import { type Application, BAD_TOKEN, DiscordUnavailable, parseApplication } from "../../../protocol/application.ts";
 import { type EdgeSettings, SetupError } from "../../../protocol/settings.ts";
-import type { DiscordRequest } from "./requests.ts";
+import { describeCause, type DiscordRequest } from "./requests.ts";
 import { callDiscord } from "./rest.ts";
 
 export async function lookUpApplication(settings: EdgeSettings): Promise<Application> {
@@ -25,7 +25,7 @@ async function callOrThrow(settings: EdgeSettings, request: DiscordRequest): Pro
       throw new DiscordUnavailable(`Discord is limiting this bot: try again in ${Math.ceil(result.pauseMs / 1000)} s.`);
     case "unsure":
       throw new DiscordUnavailable(
-        `${settings.DISCORD_API_URL} did not answer: check the network and DISCORD_API_URL.`,
+        `${settings.DISCORD_API_URL} did not answer${describeCause(result)}: check the network and DISCORD_API_URL.`,
       );
   }
 }

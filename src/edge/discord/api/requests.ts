@@ -19,7 +19,8 @@ export type DiscordRequest =
   | { kind: "edit"; channelId: string; messageId: string; body: MessageBody }
   | { kind: "list-messages"; channelId: string; after: string }
   | { kind: "start-thread"; channelId: string; messageId: string; name: string }
-  | { kind: "start-post"; channelId: string; name: string; body: MessageBody }
+  | { kind: "start-post"; channelId: string; name: string; body: MessageBody; tagId?: string }
+  | { kind: "add-member"; channelId: string; userId: string }
   | { kind: "rename-thread"; channelId: string; name: string }
   | { kind: "open-dm"; userId: string }
   | { kind: "react"; channelId: string; messageId: string; emoji: string; body: MessageBody }
@@ -41,7 +42,7 @@ export type DiscordResult =
   | { kind: "ok"; json: unknown; pauseMs: number }
   | { kind: "limited"; pauseMs: number; isGlobal: boolean }
   /** A timeout, a broken connection or a 5xx: Discord may have acted. */
-  | { kind: "unsure" }
+  | { kind: "unsure"; cause?: string }
   | { kind: "bad-token" }
   | { kind: "refused"; status: number; code: number; message: string };
 
@@ -54,12 +55,18 @@ export interface DiscordClient {
 
 export const PAGE_SIZE = 100;
 
+/** Ends a sentence that says that Discord did not answer. */
+export function describeCause({ cause }: Extract<DiscordResult, { kind: "unsure" }>): string {
+  return cause ? ` (${cause})` : "";
+}
+
 export const ERROR_CODE = {
   unknownChannel: 10003,
   unknownMessage: 10008,
   unknownWebhook: 10015,
   tooManyEdits: 30046,
   alreadyAnswered: 40060,
+  tagRequired: 40067,
   blockedByCloudflare: 40333,
   notOurMessage: 50005,
   notATextChannel: 50008,
@@ -85,7 +92,7 @@ export function classifyResponse(status: number, header: (name: string) => strin
   const json = parsed.success ? parsed.output : undefined;
   const milliseconds = (name: string): number => Math.ceil(Number(header(name)) * 1000) || 0;
   if (status >= 200 && status < 300) {
-    if (json === undefined && status !== 204) return { kind: "unsure" };
+    if (json === undefined && status !== 204) return { kind: "unsure", cause: "the answer was not JSON" };
     const spent = header("x-ratelimit-remaining") === "0";
     return { kind: "ok", json, pauseMs: spent ? milliseconds("x-ratelimit-reset-after") : 0 };
   }
@@ -93,7 +100,7 @@ export function classifyResponse(status: number, header: (name: string) => strin
   if (!error.success) {
     // The response is from a proxy in front of Discord, so it says nothing about this channel or this token.
     if (status === 400 || status === 413) return { kind: "refused", status, code: 0, message: `status ${status}` };
-    if (status !== 429 && status !== 403) return { kind: "unsure" };
+    if (status !== 429 && status !== 403) return { kind: "unsure", cause: `status ${status}` };
     return { kind: "limited", pauseMs: milliseconds("retry-after") || BAN_PAUSE_MS, isGlobal: true };
   }
   const { code, message, retry_after, global } = error.output;
@@ -104,7 +111,7 @@ export function classifyResponse(status: number, header: (name: string) => strin
     const pauseMs = Math.ceil(retry_after * 1000) || milliseconds("retry-after") || 5_000;
     return { kind: "limited", pauseMs, isGlobal: global };
   }
-  if (status >= 500 || status === 408) return { kind: "unsure" };
+  if (status >= 500 || status === 408) return { kind: "unsure", cause: `status ${status}` };
   if (status === 401 && code !== ERROR_CODE.replyTokenExpired) return { kind: "bad-token" };
   return { kind: "refused", status, code, message };
 }

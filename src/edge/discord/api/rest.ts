@@ -1,8 +1,8 @@
-/** Sends one request to Discord. It never retries and never throws: the caller decides what follows. */
+/** Sends one request to Discord. It never throws, and does not retry after an outage: the caller decides what follows. */
 import { sleep } from "../../runtime/timers.ts";
 import { timeouts } from "../../runtime/timeouts.ts";
 import * as v from "valibot";
-import { toWellFormedJson } from "../../../protocol/text.ts";
+import { describeNetworkError, toWellFormedJson } from "../../../protocol/text.ts";
 import type { EdgeSettings } from "../../../protocol/settings.ts";
 import { USER_AGENT } from "../../../protocol/version.ts";
 import { type MessageBody, toMessageJson } from "../render/body.ts";
@@ -11,6 +11,8 @@ import {
   type DiscordResult,
   PAGE_SIZE,
   classifyResponse,
+  describeCause,
+  ERROR_CODE,
   type InteractionToken,
   type Upload,
 } from "./requests.ts";
@@ -19,7 +21,24 @@ import { rateLimiter } from "./rate-limiter.ts";
 /** It must be shorter than the time for which the outbox trusts a nonce. */
 const UPLOAD_TIMEOUT_MS = 50_000;
 
+const forumSchema = v.object({
+  available_tags: v.array(v.object({ id: v.string(), name: v.string(), moderated: v.optional(v.boolean(), false) })),
+});
+
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
+  const result = await send(settings, request);
+  if (request.kind !== "start-post" || result.kind !== "refused" || result.code !== ERROR_CODE.tagRequired)
+    return result;
+  const forum = await send(settings, { kind: "channel", channelId: request.channelId });
+  if (forum.kind !== "ok") return forum;
+  const parsed = v.safeParse(forumSchema, forum.json);
+  // A moderated tag needs "Manage Threads", which the bot does not ask for.
+  const tags = parsed.success ? parsed.output.available_tags.filter(({ moderated }) => !moderated) : [];
+  const tag = tags.find(({ name }) => request.name.toLowerCase().includes(name.toLowerCase())) ?? tags[0];
+  return tag ? send(settings, { ...request, tagId: tag.id }) : result;
+}
+
+async function send(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const [method, path, payload] = route(request);
   const timeoutMs = payload instanceof FormData ? UPLOAD_TIMEOUT_MS : timeouts.discordCallMs;
   const headers = new Headers({ "user-agent": USER_AGENT });
@@ -42,8 +61,8 @@ export async function callDiscord(settings: EdgeSettings, request: DiscordReques
     if (result.kind === "limited" && result.isGlobal) rateLimiter.holdUntil(Date.now() + result.pauseMs);
     if (result.kind === "ok" && usesBotToken) rateLimiter.holdUntil(0);
     return result;
-  } catch {
-    return { kind: "unsure" };
+  } catch (error) {
+    return { kind: "unsure", cause: abort.signal.aborted ? "it timed out" : describeNetworkError(error) };
   } finally {
     clearTimeout(timer);
     onResponse?.(Date.now());
@@ -82,9 +101,12 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
       return ["POST", `/channels/${request.channelId}/messages/${request.messageId}/threads`, payload];
     }
     case "start-post": {
-      const payload = toWellFormedJson({ name: request.name, message: toMessageJson(request.body) });
+      const { name, body, tagId } = request;
+      const payload = toWellFormedJson({ name, message: toMessageJson(body), applied_tags: tagId && [tagId] });
       return ["POST", `/channels/${request.channelId}/threads`, payload];
     }
+    case "add-member":
+      return ["PUT", `/channels/${request.channelId}/thread-members/${request.userId}`];
     case "rename-thread":
       return ["PATCH", `/channels/${request.channelId}`, toWellFormedJson({ name: request.name })];
     case "open-dm":
@@ -161,6 +183,8 @@ export async function readDiscord<S extends v.GenericSchema>(
 ): Promise<v.InferOutput<S> | null> {
   const result = await callAndWaitForRateLimit(settings, request);
   if (result.kind === "refused") return null;
+  if (result.kind === "unsure")
+    throw new Error(`Discord did not answer a ${request.kind} call${describeCause(result)}.`);
   if (result.kind !== "ok") throw new Error(`Discord did not answer a ${request.kind} call (${result.kind}).`);
   return v.parse(schema, result.json);
 }
