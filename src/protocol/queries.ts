@@ -51,6 +51,8 @@ export const QUERIES = {
   files: autocomplete,
   /** The branches of the project's repository and of its remote. */
   branches: autocomplete,
+  /** The branch that the thread's folder is on now. It is absent if the machine cannot tell at once. */
+  branch: { input: v.object({}), result: v.object({ branch: v.optional(v.nullable(line)) }) },
   "review-page": { input: pageAddressSchema, result: reviewPageSchema },
   processes: { input: v.object({}), result: processList },
   /** Returns the processes that are left. `wasRunning` is false if this one had already ended. */

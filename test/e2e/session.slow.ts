@@ -1,11 +1,11 @@
 // The commands that act on a thread's session: /model, /thinking, /compact, /export, /fork, /run and /status.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { CHANNEL } from "../../src/playground/discord/world.ts";
-import { echoScript } from "../support/basics.ts";
-import { writeFiles } from "../support/repo.ts";
+import { echoScript, eventually } from "../support/basics.ts";
+import { makeRepo, writeFiles } from "../support/repo.ts";
 import { ChannelDriver } from "../support/channel-driver.ts";
 import { useSystem } from "../support/system.ts";
 
@@ -134,13 +134,39 @@ test("a fork from an earlier message leaves out that message and the rest", asyn
   assert.deepEqual(fork.read, ["first", "a better turn"]);
 });
 
-test("a forum post forks into another post", async () => {
+test("a forum post forks into another post, with a tag if the forum requires one, and its author joins it", async () => {
   const forum = world.addChannel("tasks", { type: CHANNEL.forum });
+  forum.tags = ["Solved", "Bug", "Fork"].map((name) => ({ id: world.newId(), name, moderated: name === "Solved" }));
   const post = new ChannelDriver(system, world.post(forum, world.owner, "a task", "hello"));
   await post.ask("in the post");
   const fork = await forkOf(post, { prompt: "in the fork" });
   await fork.waitForIdle(/^Read: .*in the fork/);
   assert.equal(fork.channel.parentId, forum.id);
+  assert.deepEqual(fork.channel.tags, [forum.tags[2]]);
+  await eventually(() => fork.channel.members.has(world.owner.id));
+});
+
+test("whoever uses /pi in a channel joins its thread, where base: is then refused", async () => {
+  const thread = await system.newChannel().open("hello");
+  await eventually(() => thread.channel.members.has(world.owner.id));
+  await thread.waitForIdle(/^Read: hello/);
+  assert.match(await thread.outcome("pi", { prompt: "again", base: "undefined" }), /only chooses where a new thread/);
+});
+
+test("/status has the branch that /sh or the user has just switched to", async (t) => {
+  const repo = makeRepo(system.folder);
+  t.after(() => rmSync(join(system.folder, ".git"), { recursive: true }));
+  const thread = system.newThread();
+  await thread.outcome("pi", { prompt: "hello", worktree: false });
+  await thread.waitForIdle(/^Read: hello/);
+  const branch = async () => /Branch: `(.*)`/.exec((await thread.command("status")).original.content)?.[1];
+  await thread.outcome("sh", { command: "git switch -c by-sh" });
+  assert.equal(await branch(), "by-sh");
+  await eventually(async () => /hello/.test((await thread.command("threads", { search: "by-sh" })).original.content));
+  repo.git("switch", "-c", "by-user");
+  await eventually(async () => (await branch()) === "by-user");
+  repo.git("switch", "--detach");
+  await eventually(async () => (await branch()) === undefined);
 });
 
 test("/run reaches each of 150 skills and a template, through one command", async () => {
@@ -168,6 +194,6 @@ test("the project's context file reaches the model, and /status describes the th
   assert.match(system.requests.at(-1).raw, /Always answer in haiku/);
   assert.match(
     await thread.status(),
-    /^\*\*Idle\*\* on .*laptop.*\nProject: My App.*\nModel: scripted, thinking off\nContext: \d+% full\nCost: \$0\.00\nNothing is unread\.$/,
+    /^\*\*Idle\*\* on .*laptop.*\nProject: My App.*\nSandbox: off\nModel: scripted, thinking off\nContext: \d+% full\nCost: \$0\.00\nNothing is unread\.$/,
   );
 });

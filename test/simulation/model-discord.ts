@@ -96,6 +96,8 @@ export class ModelDiscord {
         if (this.threads.has(request.messageId)) return refused(400, ERROR_CODE.threadExists);
         this.threads.add(request.messageId);
         return ok({ id: request.messageId });
+      case "add-member":
+        return this.threads.has(request.channelId) ? ok(undefined) : refused(404, ERROR_CODE.unknownChannel);
       case "rename-thread":
         this.renames.push(request.name);
         return ok({ id: request.channelId });

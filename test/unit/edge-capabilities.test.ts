@@ -175,9 +175,9 @@ test("a first-release worker is not sent what it would misread, and an undo that
   const input = { to: "", undone: "", onConflict: "ask", review: "1", file: 0, turn: "", command: "", question: "" };
   const read = person.say();
   for (const kind of added) person.say({ job: { kind, ...input, path: "", message: "", head: "" } });
-  for (const more of [{ model: "x" }, { base: "main" }]) person.say({ more });
+  person.say({ more: { model: "x" } });
   runUntilIdle(world);
-  assert.equal(shown().filter((text) => text.endsWith("update tiller on laptop.")).length, added.length + 2);
+  assert.equal(shown().filter((text) => text.endsWith("update tiller on laptop.")).length, added.length + 1);
   assert.deepEqual(jobsSent(), []);
   assert.equal(world.machine.history().at(-1).content, read);
 });

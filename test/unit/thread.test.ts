@@ -206,3 +206,34 @@ test("a plain message that waited long is fetched again, so a change that no eve
   runUntilIdle(world);
   assert.deepEqual(read(), [first, "edited unheard"]);
 });
+
+test("messages that Stop returns are posted in the order in which they were written", () => {
+  const { world, person, untilAsked } = begin();
+  const releaseModel = untilAsked();
+  // Only the first is submitted before the Stop, so only that one waits for the worker's answer.
+  const ids = ["one", "two", "three"].map((text) => {
+    const { id } = world.discord.add(world.threadId, { content: text });
+    const receipt = { kind: "reaction", channelId: world.threadId, sentAt: world.now, editedAt: 0 };
+    person.perform({ kind: "send", message: { id, kind: "prompt", author: { id: "1", name: "you" }, text, receipt } });
+    return id;
+  });
+  person.perform({ kind: "stop", runId: null });
+  releaseModel();
+  runUntilIdle(world);
+  const returned = world.discord.messages.filter(({ body }) => body.content.includes("Returned unread"));
+  assert.deepEqual(
+    returned.map(({ body }) => body.buttons[0].target),
+    ids,
+  );
+});
+
+test("a base is refused behind an earlier message, and Run then sends the text without it", () => {
+  const { world, person, first, status, read } = begin({ isOn: false });
+  const late = person.say({ more: { base: "main" } });
+  runUntilIdle(world);
+  assert.match(status(late), /base only chooses where a new thread starts/);
+  person.press("run", 0);
+  world.machine.isOn = true;
+  runUntilIdle(world);
+  assert.deepEqual([read()[0], read().length], [first, 2]);
+});

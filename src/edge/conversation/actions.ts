@@ -7,7 +7,7 @@ import { acceptCommandOffer } from "./command-offers.ts";
 import { type DialogAction, performDialogAction } from "./dialogs.ts";
 import { acceptOffer, type OfferAction } from "./endings.ts";
 import { performGroupAction } from "./groups.ts";
-import { settle } from "./inbox.ts";
+import { hasBegun, settle } from "./inbox.ts";
 import type { InboxMessage, Person, CommandReply } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import { receiveMessage } from "./receive.ts";
@@ -36,7 +36,9 @@ export type UserAction =
   /** A Stop button names its run, so that a late press cannot stop the next one. `/stop` names none. */
   | { readonly kind: "stop"; readonly runId: string | null }
   | FixAction
-  | { readonly kind: "clear" | "status" }
+  | { readonly kind: "clear" }
+  /** `branch` is what the machine has just said, if it has. */
+  | { readonly kind: "status"; readonly branch?: string | null | undefined }
   | { readonly kind: "open-landing-form"; readonly form: keyof Proposal }
   | { readonly kind: "interrupt" | "open-edit-form" | "discard" | "stop-task"; readonly messageId: string }
   | { readonly kind: "edit-transcript"; readonly messageId: string; readonly text: string | null }
@@ -72,7 +74,7 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
       requestStop(thread, "clear");
       return { kind: "cleared" };
     case "status":
-      return { kind: "status", status: statusOf(thread) };
+      return { kind: "status", status: statusOf(thread, action.branch) };
     case "open-landing-form": {
       const suggestion = thread.landing.value.proposal?.[action.form] || assignment.value.placement?.title;
       return { kind: "landing-form", form: action.form, suggestion: suggestion ?? "" };
@@ -138,7 +140,7 @@ function resend(
     model,
     voice,
     ...(needsGuard(thread, old) && { needsGuard: true }),
-    base: thread.session.value.sessionInfo ? undefined : old.base,
+    base: hasBegun(thread) ? undefined : old.base,
     placement: old.placement && { parentId: old.placement.parentId },
     receipt: { kind: "post", reply },
   });
@@ -151,13 +153,13 @@ function withResendable(thread: ThreadContext, id: string, use: (message: InboxM
   return message && !isUnread(message.state) ? use(message) : { kind: "not-resendable" };
 }
 
-function statusOf(thread: ThreadContext): ThreadStatus {
+function statusOf(thread: ThreadContext, branch: string | null | undefined): ThreadStatus {
   const { sessionInfo, isInTerminal } = thread.session.value;
   const unread = thread.inbox.unread();
   return {
     machine: thread.assignment.machineName,
     isConnected: thread.connection.isConnected,
-    sessionInfo,
+    sessionInfo: sessionInfo && branch !== undefined ? { ...sessionInfo, branch } : sessionInfo,
     isInTerminal,
     run: thread.runs.current,
     phase: phaseOf(thread),

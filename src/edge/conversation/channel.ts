@@ -19,6 +19,7 @@ export function openThread(thread: ThreadContext, firstMessage: MessageContent, 
     thread.channel.markOpening(channelId, reply);
     view.create(channelId, firstMessage);
   } else if (reply) view.announceOpened(reply);
+  if (reply ?? forkedFrom) view.addMember(firstMessage.author.id);
   if (forkedFrom) view.announceFork(forkedFrom);
 }
 

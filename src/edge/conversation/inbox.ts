@@ -13,14 +13,15 @@ export const UNREAD_LIMIT = 50;
 /** This many returned and failed messages can be sent again. The buttons of older ones say that they are too old. */
 export const RESENDABLE_KEPT = 100;
 /** If more messages than this are returned at once, a post for each would take Discord several seconds. */
-const SEPARATE_RECEIPTS = 3;
+export const SEPARATE_RECEIPTS = 3;
 
 /** Stores a person's message and shows its receipt. A message that cannot be accepted fails at once, and offers Run. */
 export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): void {
   const { receipt, newThread: _, ...content } = incoming;
   const { inbox, participants, assignment, view, now } = thread;
   const isFull = inbox.pending().length >= UNREAD_LIMIT;
-  const isElsewhere = asksForOtherPlacement(thread, content.placement) || asksForOtherBase(thread, content);
+  const isElsewhere = asksForOtherPlacement(thread, content.placement);
+  const isBaseTooLate = content.base !== undefined && hasBegun(thread);
   const { threadId, openedBy } = thread.channel.value;
   const isFirstInPeoplesThread = inbox.value.messageCount === 0 && openedBy === null && content.id !== threadId;
   const message = inbox.append({
@@ -45,6 +46,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   view.receipts.showStored(message, reason, assignment.machineName, receipt.kind === "post" ? receipt.reply : null);
   if (isFull) settle(thread, message, { kind: "failed", cause: causes.inboxFull(UNREAD_LIMIT) });
   else if (isElsewhere) settle(thread, message, { kind: "failed", cause: causes.otherPlacement });
+  else if (isBaseTooLate) settle(thread, message, { kind: "failed", cause: causes.baseTooLate });
 }
 
 function mayBeAnswer({ kind, job, isInvocation, quote }: MessageContent): boolean {
@@ -71,9 +73,9 @@ function asksForOtherPlacement(thread: ThreadContext, { target, worktree, origin
   return origin !== undefined || (target !== undefined && !isSameTarget) || !isSameFolder;
 }
 
-function asksForOtherBase({ session }: ThreadContext, { base }: MessageContent): boolean {
-  const { sessionInfo } = session.value;
-  return base !== undefined && sessionInfo !== null && !`/${sessionInfo.startedFrom}`.endsWith(`/${base}`);
+/** The thread has its folder, or a message that will decide on it. After a first message that failed, it has neither. */
+export function hasBegun({ session, inbox }: ThreadContext): boolean {
+  return session.value.sessionInfo !== null || inbox.pending().length > 0;
 }
 
 /** Stores a message that pi does not have, applying any edit or deletion that its author has made. */

@@ -3,7 +3,8 @@
  * submitted message, so those messages are settled when the worker answers.
  */
 import { closeDialogs } from "./dialogs.ts";
-import { settle, storeSystemMessage, storeWithChange } from "./inbox.ts";
+import { SEPARATE_RECEIPTS, settle, storeSystemMessage, storeWithChange } from "./inbox.ts";
+import { isPlain } from "./message.ts";
 import { closeOffer } from "./offers.ts";
 import { GO_ON_TEXT } from "./prompt.ts";
 import type { StopKind } from "./state/requests.ts";
@@ -30,7 +31,7 @@ export function requestStop(thread: ThreadContext, kind: StopKind): number {
     thread.participants.endTask();
     thread.runs.unpause();
     closeOffer(thread);
-    for (const message of waiting) settle(thread, message, { kind: "returned", why: kind });
+    returnWaiting(thread, kind);
   }
   const mayHaveOpenSession = thread.connection.value.stream !== null;
   if (isWorkerBusy(thread) || (kind === "clear" && mayHaveOpenSession)) {
@@ -40,6 +41,18 @@ export function requestStop(thread: ThreadContext, kind: StopKind): number {
     sendPendingStop(thread);
   } else if (kind === "clear") startNewSession(thread);
   return waiting.length;
+}
+
+/** A submitted message is returned only when the worker has answered, but its post must not follow a later message's. */
+function returnWaiting(thread: ThreadContext, why: "stop" | "clear"): void {
+  const { inbox, view, assignment } = thread;
+  const hasSeparatePosts = inbox.unread().length <= SEPARATE_RECEIPTS;
+  const lastPosted = inbox.inState("waiting").findLast(isPlain)?.seq ?? 0;
+  for (const message of inbox.pending()) {
+    if (message.state.kind === "waiting") settle(thread, message, { kind: "returned", why });
+    else if (hasSeparatePosts && isPlain(message) && message.seq < lastPosted)
+      view.receipts.reservePost(message, assignment.machineName);
+  }
 }
 
 export function sendPendingStop(thread: ThreadContext): void {

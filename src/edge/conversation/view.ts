@@ -66,6 +66,8 @@ export interface ReceiptsView {
   /** Shows the first receipt of a message that has just been stored. */
   showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: CommandReply | null): void;
   showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null, offer: AnswerOffer | null): void;
+  /** Gives a plain message the post that `showFinal` would otherwise add, so that it comes before those of later ones. */
+  reservePost(message: InboxMessage, machine: string | null): void;
   /** Shows what a side task has printed so far. It is not stored, and may be skipped. */
   preview(message: InboxMessage, output: string): void;
   /** The receipt of a message that `canResend` gets buttons for that. Those of many plain messages share one post. */
@@ -174,6 +176,8 @@ export interface ChannelView {
   chatIdOf(messageId: string): string;
   /** Ends in `onCreated` or `onPostFailure`. */
   create(parentId: string, firstMessage: MessageContent): void;
+  /** People are notified of a thread only once they are its members, and a command does not make its author one. */
+  addMember(userId: string): void;
   /** It may take effect minutes later, or never if a newer name comes first. */
   rename(name: string): void;
   /** These two show a link to the new thread in the place where it was asked for. */

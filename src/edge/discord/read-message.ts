@@ -4,7 +4,7 @@ import type { Quote } from "../conversation/message.ts";
 import type { FetchedMessage, Rechecked, RecheckRequest } from "../conversation/recheck.ts";
 import { applicationOf } from "./access/identity.ts";
 import { isUserAllowed } from "./access/members.ts";
-import { type DiscordMessage, messageSchema } from "./api/message.ts";
+import { type DiscordMessage, fileNameOf, messageSchema } from "./api/message.ts";
 import { withNames } from "./api/names.ts";
 import { type BotIdentity, contentOf, editedAt, isEmpty, mentionsBot, type PlainContent } from "./api/plain-message.ts";
 import { ERROR_CODE } from "./api/requests.ts";
@@ -71,7 +71,7 @@ async function fetchStarter(
   if (!message || message.author.id === (await applicationOf(env)).botId) return undefined;
   const title = inThread && (await fetchChannel(settings, threadId))?.name;
   const quote = toQuote("picked", message);
-  const text = [title, quote.text, ...message.attachments.map(({ filename, url }) => `${filename}: ${url}`)]
+  const text = [title, quote.text, ...message.attachments.map((file) => `${fileNameOf(file)}: ${file.url}`)]
     .filter(Boolean)
     .join("\n\n");
   return text === "" ? undefined : withNames(settings, threadId, { ...quote, text });

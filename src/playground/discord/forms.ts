@@ -107,7 +107,11 @@ export const threadEditForm = v.union([
   v.strictObject({ archived: v.literal(true) }),
 ]);
 
-export const postForm = v.strictObject({ name: text(1, 100), message: createForm });
+export const postForm = v.strictObject({
+  name: text(1, 100),
+  message: createForm,
+  applied_tags: v.optional(v.pipe(v.array(v.string()), v.maxLength(5)), []),
+});
 
 export const dmForm = v.strictObject({ recipient_id: v.string() });
 

@@ -1,4 +1,5 @@
 /** Serializes the stand-in's users, channels and messages as Discord's API does. */
+import { extname } from "node:path";
 import { attachmentUrl } from "./files.ts";
 import { type Attachment, CHANNEL, type Channel, type Message, type User, type World } from "./world.ts";
 
@@ -13,10 +14,15 @@ export function memberJson({ roles = [] }: User): object {
 }
 
 export function attachmentJson(world: World, file: Attachment): object {
-  return { id: file.id, filename: file.name, size: file.bytes.length, url: attachmentUrl(world, file) };
+  const extension = extname(file.name);
+  // Discord replaces a name that has special characters, and gives the real one, without its extension, as the title.
+  const names = /^[\w.-]+$/.test(file.name)
+    ? { filename: file.name }
+    : { filename: `file-${file.id}${extension}`, title: file.name.slice(0, file.name.length - extension.length) };
+  return { id: file.id, ...names, size: file.bytes.length, url: attachmentUrl(world, file) };
 }
 
-export function channelJson(world: World, { id, type, name, parentId, messages, state }: Channel): object {
+export function channelJson(world: World, { id, type, name, parentId, messages, state, tags }: Channel): object {
   const thread = {
     archived: state !== "open",
     locked: state === "locked",
@@ -29,6 +35,7 @@ export function channelJson(world: World, { id, type, name, parentId, messages, 
     last_message_id: messages.at(-1)?.id ?? null,
     ...(type === CHANNEL.dm ? {} : { name, guild_id: world.guildId, parent_id: parentId }),
     ...(type === CHANNEL.thread ? { thread_metadata: thread } : {}),
+    ...(type === CHANNEL.forum ? { available_tags: tags } : {}),
   };
 }
 

@@ -108,10 +108,23 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
       return c.json({ id, type, name, parent_id: parentId }, 201);
     })
     .post("/channels/:id/threads", (c) => {
-      const { name, message } = parseForm(postForm, c.var.body);
+      const { name, message, applied_tags: tagIds } = parseForm(postForm, c.var.body);
       const forum = world.channel(c.req.param("id"));
       if (forum.type !== CHANNEL.forum) throw invalidFormBody("only a forum takes a post");
-      return c.json(channelJson(world, world.post(forum, world.bot, name, message.content)), 201);
+      const tags = forum.tags.filter(({ id }) => tagIds.includes(id));
+      if (tags.some(({ moderated }) => moderated)) throw new ApiError(403, 50013, "Missing Permissions");
+      if (forum.tags.length > 0 && tags.length === 0)
+        throw new ApiError(400, 40067, "A tag is required to create a forum post in this channel");
+      const post = world.post(forum, world.bot, name, message.content);
+      post.tags = tags;
+      return c.json(channelJson(world, post), 201);
+    })
+    .put("/channels/:id/thread-members/:user", (c) => {
+      const thread = world.channel(c.req.param("id"));
+      if (thread.type !== CHANNEL.thread) throw new ApiError(400, 50024, "Cannot execute action on this channel type");
+      if (thread.state !== "open") throw new ApiError(400, 50083, "Thread is archived");
+      thread.members.add(c.req.param("user"));
+      return c.body(null, 204);
     })
     .post("/webhooks/:id/:token", (c) => {
       const { channel, user } = client.answered(c.req.param("token"));

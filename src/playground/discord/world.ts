@@ -26,6 +26,17 @@ export interface Channel {
   state: "open" | "archived" | "locked" | "deleted";
   /** The actions that the bot has no permission for in this channel. */
   readonly denied: Set<"view" | "send" | "threads" | "react" | "attach" | "rename">;
+  /** A forum's tags, of which each post must have one if there are any. For a post, those that it has. */
+  tags: readonly Tag[];
+  /** The ids of the people who have joined a thread, and are therefore notified of it. */
+  readonly members: Set<string>;
+}
+
+export interface Tag {
+  readonly id: string;
+  readonly name: string;
+  /** Only someone with "Manage Threads" may apply it. */
+  readonly moderated: boolean;
 }
 
 export interface Upload {
@@ -119,7 +130,16 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
 
   addChannel(name: string, more: Partial<Pick<Channel, "id" | "type" | "parentId" | "recipientId">> = {}): Channel {
     const plain = { id: this.newId(), type: CHANNEL.text, parentId: null, recipientId: null };
-    const channel: Channel = { ...plain, ...more, name, messages: [], state: "open", denied: new Set() };
+    const channel: Channel = {
+      ...plain,
+      ...more,
+      name,
+      messages: [],
+      state: "open",
+      denied: new Set(),
+      tags: [],
+      members: new Set(),
+    };
     this.channels.set(channel.id, channel);
     if (channel.type === CHANNEL.thread) this.emit("event", { name: "THREAD_CREATE", channel });
     this.emit("change");
@@ -155,6 +175,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   write(channel: Channel, author: User, content: string, extras: MessageOptions = {}): Message {
     if (channel.type !== CHANNEL.dm) this.members.set(author.id, author);
     if (channel.state === "archived") channel.state = "open";
+    if (channel.type === CHANNEL.thread) channel.members.add(author.id);
     return this.append(channel, author, { content, components: [], flags: 0 }, extras);
   }
 

@@ -10,6 +10,9 @@ import { readAttachment } from "../session/attachment-download.ts";
 import type { Download } from "../session/pi-adapter.ts";
 import { sdk } from "./sdk.ts";
 
+/** The longest name that the usual file systems take. */
+const NAME_BYTES = 255;
+
 export async function download(file: Attachment, folder: string, origins: readonly string[]): Promise<Download> {
   const { name } = file;
   const path = join(folder, file.id, safeName(name));
@@ -22,13 +25,14 @@ export async function download(file: Attachment, folder: string, origins: readon
   }
 }
 
-/** A person chose the name, so it keeps only what cannot lead out of a folder or mean something to a shell. */
+/**
+ * A person chose the name, so it loses what could lead out of a folder, be invisible, or mean something to a shell
+ * between double quotes.
+ */
 function safeName(name: string): string {
-  return (
-    tail(name.replace(/[^\p{L}\p{M}\p{N} ._+,@=-]/gu, "_"), 80)
-      .replace(/^(\.+$|-)/, "_")
-      .trim() || "file"
-  );
+  let safe = tail(name.replace(/[/\\"$`\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, "_"), NAME_BYTES);
+  while (Buffer.byteLength(safe) > NAME_BYTES) safe = tail(safe, safe.length - 1);
+  return safe.trim().replace(/^(\.+$|-)/, "_") || "file";
 }
 
 async function save(file: Attachment, folder: string, path: string, origins: readonly string[]): Promise<void> {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import type { InfoEvent, SessionInfo } from "../../protocol/events.ts";
+import { readBranch } from "../git/head.ts";
 import { currentBranch } from "../git/run.ts";
 import { coalesceByFolder, SPAWN_DELAY_MS } from "../git/shared-calls.ts";
 import { currentCap, isAtCap } from "../session/spend.ts";
@@ -21,8 +22,8 @@ export class StatusReporter {
   readonly #workspace: Workspace;
   readonly #session: AgentSession;
   readonly #emit: (event: InfoEvent) => void;
+  /** What git last said, for a repository whose branch cannot be read from its files. */
   #branch: string | null;
-  #mayHaveSwitchedBranch = true;
   #lastReportJson = "";
   #lastReportAt = 0;
 
@@ -36,16 +37,14 @@ export class StatusReporter {
 
   onEvent(event: AgentSessionEvent): void {
     if (event.type === "agent_start") this.#lastReportAt = Date.now();
-    if (event.type === "tool_execution_end" && event.toolName === "bash") this.#mayHaveSwitchedBranch = true;
     if (event.type !== "turn_end") return;
     if (isAtCap(this.#workspace.record) || Date.now() - this.#lastReportAt >= REPORT_INTERVAL_MS) this.#sendIfChanged();
   }
 
-  /** Reports any change at once. If a command may have switched the branch, it asks git, and may then report again. */
+  /** Reports any change at once. If only git can tell the branch, it asks git, and may then report again. */
   report(): void {
     this.#sendIfChanged();
-    if (!this.#mayHaveSwitchedBranch) return;
-    this.#mayHaveSwitchedBranch = false;
+    if (readBranch(this.#workspace.record) !== undefined) return;
     void sleep(SPAWN_DELAY_MS).then(async () => {
       const branch = await branchIn(this.#workspace.record.folder);
       if (branch === this.#branch) return;
@@ -57,9 +56,10 @@ export class StatusReporter {
   #sendIfChanged(): void {
     const session = this.#session;
     const { record } = this.#workspace;
+    const branch = readBranch(record);
     const sessionInfo: SessionInfo = {
       project: record.project.name,
-      branch: this.#branch,
+      branch: branch === undefined ? this.#branch : branch,
       hasWorktree: record.worktree !== null,
       sandbox: this.#workspace.sandbox ? "on" : record.project.sandbox ? "unavailable" : "off",
       startedFrom: record.worktree?.startedFrom,

@@ -4,6 +4,8 @@ import type { Query, QueryName, QueryResult } from "../../protocol/queries.ts";
 import type { AutocompleteQuery, FullChoice, SessionCalls } from "../session/ipc.ts";
 import type { MachineQueryHandlers } from "./machine-queries.ts";
 import type { Home } from "../../host/home.ts";
+import { readRecord } from "../../host/workspace-records.ts";
+import { readBranch } from "../git/head.ts";
 import { pageOf } from "../review/pages.ts";
 import { readReview } from "../review/store.ts";
 
@@ -61,6 +63,10 @@ export function createQueryRunner(
     sessions: autocomplete,
     files: autocomplete,
     branches: autocomplete,
+    async branch({ threadId }) {
+      const record = readRecord(ports.home, threadId);
+      return { branch: record ? readBranch(record) : undefined };
+    },
     "review-page": async (query) => pageOf(readReview(ports.home, query.threadId, query.review).files, query),
     processes,
     async "stop-process"(query) {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { listen } from "../../../src/playground/loopback.ts";
 import { download } from "../../../src/worker/pi/downloads.ts";
@@ -36,6 +36,18 @@ test("other files are saved outside the project, under a sanitized name, and pi 
     ["a long paste", "echo"].map((content) => [join(system.home, "files", thread.id), content]),
   );
   assert.deepEqual(readdirSync(system.folder), projectFiles);
+});
+
+test("a file keeps its real name, which Discord gives as its title", async () => {
+  const names = ["Отчёт за май.txt", "Q&A (final) [v2].tar.gz", "日本語", "Ann's 100% plan 🙂.md"];
+  const files = [...names, 'a "$(b)" `c`\u202e.txt'].map((name) => text(name, "x"));
+  const thread = await system.general.mention("read these", { files });
+  await thread.waitForIdle(/^Read: /);
+  const saved = thread.read[0].split("\n").slice(2).map(savedAt);
+  assert.deepEqual(
+    saved.map((path) => basename(path)),
+    [...names, "a __(b)_ _c__.txt"],
+  );
 });
 
 test("/pi takes an attachment", async () => {

@@ -77,7 +77,8 @@ test("base: and the project's base are freshly fetched, and their commits are no
   }
   const release = await start("based", "cat README.md", { base: "release" });
   await release.shows(/starts from release, which is not the default/);
-  assert.match(await release.outcome("pi", { prompt: "x", base: "main" }), /a thread stays in the project and folder/);
+  for (const base of ["main", "release"])
+    assert.match(await release.outcome("pi", { prompt: "x", base }), /only chooses where a new thread starts/);
   assert.deepEqual(await release.suggestions("pi", "base", "rel"), [{ name: "release", value: "release" }]);
 });
 

@@ -17,6 +17,7 @@ export const userSchema = v.object({
 export const discordAttachmentSchema = v.object({
   id: snowflake,
   filename: v.string(),
+  title: v.nullish(v.string()),
   size: v.pipe(v.number(), v.safeInteger(), v.minValue(0)),
   url: v.string(),
 });
@@ -121,10 +122,20 @@ export function allAttachments(message: QuotableMessage): QuotableMessage["attac
   );
 }
 
+/** If a name has special characters, Discord replaces `filename`, and gives the real one without its extension as `title`. */
+export function fileNameOf({ filename, title }: v.InferOutput<typeof discordAttachmentSchema>): string {
+  if (!title) return filename;
+  const extension = /\.[^.]+$/.exec(filename)?.[0] ?? "";
+  return title.endsWith(extension) ? title : title + extension;
+}
+
 export function toAttachments(
   attachments: DiscordMessage["attachments"],
   source: MessageAddress | null,
 ): Attachments | undefined {
   if (attachments.length === 0) return undefined;
-  return { files: attachments.map(({ id, filename: name, size, url }) => ({ id, name, size, url })), source };
+  return {
+    files: attachments.map((file) => ({ id: file.id, name: fileNameOf(file), size: file.size, url: file.url })),
+    source,
+  };
 }

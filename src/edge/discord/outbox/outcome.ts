@@ -51,6 +51,7 @@ export function outcomeOf(post: Post, request: DiscordRequest, result: DiscordRe
 
 function succeeded(post: Post, request: DiscordRequest, json: unknown): PostOutcome {
   if (request.kind === "react") return { kind: "shown", messageId: request.messageId, body: request.body };
+  if (request.kind === "add-member") return { kind: "shown", messageId: request.channelId, body: post.body };
   if (!v.is(withId, json)) return { kind: "retry" };
   if (request.kind === "open-dm") return { kind: "dm-opened", channelId: json.id };
   return { kind: "shown", messageId: json.id, body: "body" in request ? request.body : post.body };

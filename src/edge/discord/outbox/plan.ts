@@ -17,7 +17,7 @@ export type Pauses = Readonly<Partial<Record<Bucket | "all" | "token", number>>>
 
 export function bucketOf(post: Post): Bucket {
   if (post.reply) return "reply";
-  if (post.to?.kind === "reaction") return "react";
+  if (post.to?.kind === "reaction" || post.to?.kind === "member") return "react";
   return post.messageId === null ? "create" : "edit";
 }
 
@@ -77,6 +77,7 @@ export function requestFor(post: Post, noncePrefix: string, file: Upload | undef
   if (to.kind === "user") return { kind: "open-dm", userId: to.id };
   if (to.kind === "forum") return { kind: "start-post", channelId: to.id, name: to.title, body };
   if (to.kind === "reaction") return { ...to, kind: "react", body };
+  if (to.kind === "member") return { ...to, kind: "add-member" };
   if (to.kind === "new-thread") {
     return { kind: "start-thread", channelId: to.channelId, messageId: to.messageId, name: body.content };
   }

@@ -10,6 +10,8 @@ const destinationSchema = v.variant("kind", [
   v.object({ kind: v.literal("forum"), id: v.string(), title: v.string() }),
   // A reaction instead of a message. An empty content removes it.
   v.object({ kind: v.literal("reaction"), channelId: v.string(), messageId: v.string(), emoji: v.string() }),
+  // Adds a person to a thread instead of posting a message.
+  v.object({ kind: v.literal("member"), channelId: v.string(), userId: v.string() }),
   // A thread on that message instead of a message. The content is the thread's name.
   v.object({ kind: v.literal("new-thread"), channelId: v.string(), messageId: v.string() }),
 ]);

@@ -24,6 +24,9 @@ export function channelView(context: ViewContext, renames: ThreadRenames): Chann
       const to = { kind: "new-thread", channelId, messageId: context.thread.id } as const;
       outbox.add({ to, body: quietMessage(threadName(firstMessage)) });
     },
+    addMember(userId): void {
+      outbox.add({ to: { kind: "member", channelId: context.thread.id, userId }, body: quietMessage("") });
+    },
     rename: (name) => renames.request(name),
     announceOpened(reply): void {
       outbox.add({ to: null, reply, body: privateMessage(`Opened <#${context.thread.id}>.`) });

@@ -66,6 +66,11 @@ export class DiscordReceipts implements ReceiptsView {
     else outbox.edit(key, body);
   }
 
+  reservePost(message: InboxMessage, machine: string | null): void {
+    if (this.shared.isOpen || this.#context.outbox.get(receiptKey(message.id))?.lifecycle === "live") return;
+    this.#post(message, renderWaitingReceipt(message, "stop", machine), null);
+  }
+
   preview(message: InboxMessage, output: string): void {
     this.#context.outbox.preview(receiptKey(message.id), renderTaskPreview(message, output));
   }

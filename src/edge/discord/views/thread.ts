@@ -19,13 +19,17 @@ export function discordThreadView(
   discord: DiscordClient,
 ): (engine: Engine, owner: ViewOwner) => RespondingView<InteractionResponse> {
   return (engine, owner) => {
-    const outbox = new Outbox(engine, discord, {
+    const outbox: Outbox = new Outbox(engine, discord, {
       noncePrefix: () => BigInt(owner.threadId()).toString(36),
       // Editing an interaction's response needs no permission, so those posts go on in a blocked thread.
-      isHeld: (post) => owner.isBlocked() && post.reply === null && isForThread(context, post),
+      // A member can be added only to a thread that exists.
+      isHeld: (post) =>
+        post.to?.kind === "member"
+          ? outbox.all().some(({ to }) => to?.kind === "new-thread")
+          : owner.isBlocked() && post.reply === null && isForThread(context, post),
       isReceipt,
-      // A reaction has no place in the order of the posts, so neither has to wait for the other.
-      laneOf: ({ to }) => (to?.kind === "reaction" ? "reactions " : ""),
+      // Reactions and new members have no place in the order of the posts, so neither has to wait for the other.
+      laneOf: ({ to }) => (to?.kind === "reaction" || to?.kind === "member" ? "reactions " : ""),
       whereToExplain({ to }): Pick<NewPost, "to"> | null {
         if (to?.kind === "new-thread") return { to: { kind: "channel", id: to.channelId } };
         return to?.kind === "channel" ? { to } : null;
