@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, globSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { basename, delimiter, join } from "node:path";
 import { describe, test } from "node:test";
 import { execaSync } from "execa";
 import { eventually, isAlive, makeScratch } from "../support/basics.ts";
@@ -46,6 +46,29 @@ async function findInView(address, find) {
     if (found) return found;
   }
 }
+
+test(
+  "with no bubblewrap on the PATH, the sample's task is done without a question",
+  { skip: process.platform !== "linux" },
+  async () => {
+    const scratch = makeScratch();
+    const bin = join(scratch.root, "bin");
+    mkdirSync(bin);
+    const programs = process.env.PATH.split(delimiter).flatMap((folder) => globSync(join(folder, "*")));
+    for (const [name, [path]] of Map.groupBy(programs, (each) => basename(each)))
+      if (name !== "bwrap") symlinkSync(path, join(bin, name));
+    const { act, address } = await startPlayground({ scratch, env: { PATH: bin } });
+    const channel = await findInView(address, ({ channels }) => channels.find(({ kind }) => kind === "channel"));
+    await act({ kind: "say", channelId: channel.id, text: "@pi fix the failing test", files: [], replyTo: null });
+    const isQuestion = ({ rows }) => rows.flat().some(({ label }) => /^(Install|Run without)/.test(label));
+    const { content } = await findInView(address, ({ channels }) =>
+      channels
+        .flatMap(({ messages }) => messages)
+        .find((each) => isQuestion(each) || each.content.includes("The tests pass")),
+    );
+    assert.match(content, /The tests pass/);
+  },
+);
 
 test("Ctrl-C keeps the worktrees of the user's own folder, and says where they are", async () => {
   const scratch = makeScratch();

@@ -1,6 +1,6 @@
 // The page in Chromium, with the scripted model at work on the sample.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text as textOf } from "node:stream/consumers";
 import { test } from "node:test";
@@ -13,6 +13,10 @@ const playground = await startPlayground({ env: { TILLER_ALLOW_USERS: "123456789
 const open = useChromium(playground);
 const inSample = (program, ...args) =>
   execaSync(program, args, { cwd: playground.folder, env: playground.env, extendEnv: false, reject: false }).stdout;
+const latestWorktree = () =>
+  globSync(join(playground.root, "*", "home", "worktrees", "[0-9]*"))
+    .sort()
+    .at(-1);
 
 test("one click starts the task, a steer changes the fix, and Commit keeps it", inChromium, async () => {
   const { page, button, mine, pis, flag, stages, totals } = await open();
@@ -27,7 +31,7 @@ test("one click starts the task, a steer changes the fix, and Commit keeps it", 
     .waitFor();
   await pis(/Done in[^]*✕ bash[^]*✓ edit[^]*✓ bash/).waitFor();
   await flag("session", false).waitFor();
-  const { split } = await import(join(playground.folder, "split.js"));
+  const { split } = await import(join(latestWorktree(), "split.js"));
   assert.deepEqual(split(1000, 3), [333, 333, 334]);
   for (const text of ["Fix the failing test", "spare cents"]) await mine(text).getByText("✅ 1").waitFor();
   assert.deepEqual(await stages("Fix the failing"), ["sent", "stored", "start", "taken", "read"]);
@@ -39,7 +43,7 @@ test("one click starts the task, a steer changes the fix, and Commit keeps it", 
   await page.getByRole("dialog", { name: "Commit" }).getByRole("textbox").fill("Lose no cent");
   await button("Submit").click();
   await pis("Committed 1 file").waitFor();
-  assert.equal(inSample("git", "log", "-1", "--format=%s"), "Lose no cent");
+  assert.equal(inSample("git", "log", "-1", "--format=%s", "--branches=tiller/*"), "Lose no cent");
 });
 
 test("by keyboard alone: a mention, autocomplete, a menu, a button and a form", inChromium, async () => {
@@ -92,7 +96,7 @@ test("by keyboard alone: a mention, autocomplete, a menu, a button and a form", 
   await page.getByRole("dialog").getByLabel("What is new in 1.1.0?").waitFor();
   await keyboard.type("Keys work\n");
   await pis("The sample is now at 1.1.0").waitFor();
-  assert.equal(readFileSync(join(playground.folder, "CHANGELOG.md"), "utf8"), "- 1.1.0: Keys work\n");
+  assert.equal(readFileSync(join(latestWorktree(), "CHANGELOG.md"), "utf8"), "- 1.1.0: Keys work\n");
 
   await backTo(pis("Changed 2 files"));
   const count = await page.getByRole("article").count();

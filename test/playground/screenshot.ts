@@ -19,7 +19,7 @@ async function linkOf(program) {
 const browser = await launchChromium();
 // A pi folder with no model, so that the scripted one is used whoever runs this.
 const scratch = makeScratch();
-const env = { ...scratch.env, TILLER_PORT: "0", TILLER_MACHINE_NAME: "laptop" };
+const env = { ...scratch.env, TILLER_MACHINE_NAME: "laptop" };
 const program = spawn(process.execPath, [join(ROOT, "bin", "tiller.js"), "start"], {
   env,
   stdio: ["ignore", "pipe", "inherit"],
@@ -27,7 +27,7 @@ const program = spawn(process.execPath, [join(ROOT, "bin", "tiller.js"), "start"
 const ended = once(program, "exit");
 try {
   const page = await browser.newPage({
-    viewport: { width: 1320, height: 800 },
+    viewport: { width: 1320, height: 940 },
     deviceScaleFactor: 1.25,
     locale: "en-US",
   });
@@ -38,6 +38,7 @@ try {
   await page.getByRole("button", { name: "Give the spare cents to the last person" }).click();
   await page.getByText("Done in").waitFor();
   await page.getByText("The tests pass, 2 of 2").waitFor();
+  await page.getByRole("button", { name: "Review" }).waitFor();
   await page.getByRole("button", { name: "✅" }).nth(1).waitFor();
   await page.getByText("in the gap", { exact: true }).waitFor();
   await page.mouse.move(0, 0);

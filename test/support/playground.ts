@@ -30,7 +30,7 @@ export function holdableEdge(folder) {
 
 /** Runs `tiller start` with no token, in a scratch folder. */
 export async function startPlayground({ scratch = makeScratch(), args = [], env = {} } = {}) {
-  const program = tiller(["start", ...args], { ...scratch.env, TILLER_PORT: "0", ...env });
+  const program = tiller(["start", ...args], { ...scratch.env, ...env });
   const [, folder, link] = await program.prints(/works in (.+), with [^]*Open (\S+#\S+)\n/);
   const { origin, hash } = new URL(link);
   const address = (path) => `${origin}/api/${path}?secret=${hash.slice(1)}`;

@@ -20,6 +20,7 @@ import { openHome } from "../../host/home.ts";
 import { entryPoint } from "../../host/package-files.ts";
 import { listFolders, projectsOf } from "../../cli/projects.ts";
 import type { Settings } from "../../cli/settings.ts";
+import { Grants } from "../../worker/sandbox/grants.ts";
 import { hostSample } from "./remote.ts";
 import { Switches } from "./switches.ts";
 
@@ -35,6 +36,8 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   const projectRoot = join(scratch, "projects");
   mkdirSync(projectRoot);
   const projects = projectsOf(settings, isSample ? [await writeSample(projectRoot)] : dirs);
+  // Without the sandbox the owner would be asked about this install, but the sample has no dependencies and no scripts for it.
+  if (isSample) new Grants(home, projects[0].folder).add("install", "npm ci");
   const hasRemote = isSample && (await hostSample(projects[0].folder, join(scratch, "github"), defer));
   // The real GitHub, which the user's own folders may be on, is polled at the usual rate.
   const pool = {
@@ -118,5 +121,7 @@ function standInSettings(settings: Settings, discord: Discord, home: string): Se
     TILLER_MACHINE_USERS: [],
     TILLER_GATEWAY: "on",
     TILLER_HOME: home,
+    // Any free port will do, and the configured one may be in use by the real bot.
+    TILLER_PORT: 0,
   };
 }

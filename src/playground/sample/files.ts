@@ -40,7 +40,9 @@ export const SAMPLE_FILES: Readonly<Record<string, string>> = {
   "name": "split-the-bill",
   "version": "1.0.0",
   "type": "module",
-  "scripts": { "test": "node --test" }
+  "scripts": {
+    "test": "node --test"
+  }
 }
 `,
   "package-lock.json": `{

@@ -13,6 +13,11 @@ import { parseTask } from "./task.ts";
 const WORD_MS = 140;
 const ANSWER_PIECES = 8;
 const CHARACTERS_PER_TOKEN = 4;
+/** A provider counts an image by its area, and not by the length of its encoding. */
+const TOKENS_PER_IMAGE = 1_200;
+const IMAGE_DATA = /"data:image\/[\w.+-]+;base64,[^"]*"/g;
+/** This is less than the context window that pi assumes. */
+const MAX_TOKENS = 100_000;
 /** How pi's two requests for a summary begin: that of the history, and that of the first part of a turn. */
 const SUMMARY_REQUEST = /^(<conversation>|# Conversation)\n\[/;
 
@@ -20,7 +25,9 @@ const SUMMARY_REQUEST = /^(<conversation>|# Conversation)\n\[/;
 export function installScript(model: ScriptedModel, agentDir: string): void {
   model.configure(agentDir, { name: SCRIPTED_MODEL_NAME });
   // By default pi keeps the last 20,000 tokens, which would leave /compact nothing to do in a scripted conversation.
-  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ compaction: { keepRecentTokens: 1 } }));
+  // pi must then never compact by itself, because the script cannot continue a task from a summary.
+  const compaction = { keepRecentTokens: 1, enabled: false };
+  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ compaction }));
 }
 
 /** If `isSample` is false, pi is in the user's own folder, and the script neither reads nor changes the project. */
@@ -37,9 +44,16 @@ export function sampleScript(isSample: boolean): Script {
     return {
       text: streamSlowly(words, tool ? 1 : Math.ceil(words.length / ANSWER_PIECES)),
       tools: tool ? [tool] : [],
-      tokens: Math.ceil(raw.length / CHARACTERS_PER_TOKEN),
+      tokens: estimateTokens(raw),
     };
   };
+}
+
+/** The script has no limit of its own, so it never reports more than would fit. */
+function estimateTokens(raw: string): number {
+  const parts = raw.split(IMAGE_DATA);
+  const tokens = parts.join("").length / CHARACTERS_PER_TOKEN + (parts.length - 1) * TOKENS_PER_IMAGE;
+  return Math.min(Math.ceil(tokens), MAX_TOKENS);
 }
 
 async function* streamSlowly(words: readonly string[], wordsPerChunk: number): AsyncIterable<string> {
