@@ -7,12 +7,12 @@ import type { AgentSession, ContextEvent, InlineExtension } from "@earendil-work
 import type { WorkerPlugin } from "../worker/pi/plugin.ts";
 import { messageIdOf } from "../worker/session/recorded-events.ts";
 import { LOGIN_MODEL_NAME, SCRIPTED_MODEL_NAME, STOP_MARK } from "./sample/stops.ts";
+import type { FlagsReport } from "./timeline/session-processes.ts";
 
-export type ProbeEvent = { readonly at: number } & (
-  | { readonly kind: "flags"; readonly threadId: string; readonly session: boolean; readonly agent: boolean }
+export type ProbeEvent =
+  | ({ readonly kind: "flags" } & FlagsReport)
   /** The message has entered pi's history. */
-  | { readonly kind: "read"; readonly threadId: string; readonly id: string }
-);
+  | { readonly kind: "read"; readonly threadId: string; readonly id: string; readonly at: number };
 
 export interface ProbeCommand {
   readonly gapMs: number;
@@ -53,14 +53,27 @@ export default class Probe implements WorkerPlugin {
   onSession(threadId: string, session: AgentSession): void {
     const { state } = session.agent;
     const reportFlags = (): void =>
-      this.#report({ kind: "flags", at: Date.now(), threadId, session: session.isStreaming, agent: state.isStreaming });
+      this.#report({
+        kind: "flags",
+        at: Date.now(),
+        threadId,
+        pid: process.pid,
+        session: session.isStreaming,
+        agent: state.isStreaming,
+      });
     // pi emits no event when a flag changes, so writes to the fields behind the flags are intercepted.
     onChange(session, "_isAgentRunActive", reportFlags);
     onChange(state, "isStreaming", reportFlags);
     session.subscribe((event) => {
       const id = event.type === "message_end" && messageIdOf(event.message);
-      // pi appends the message to the session file only after its listeners have returned.
-      if (id) queueMicrotask(() => this.#report({ kind: "read", at: Date.now(), threadId, id }));
+      if (!id) return;
+      // pi appends the message to the session file only after its listeners have returned. It is not appended at all if
+      // its author has edited or deleted it in time.
+      queueMicrotask(() => {
+        const entries = session.sessionManager.getEntries();
+        if (entries.some((entry) => entry.type === "message" && entry.message === event.message))
+          this.#report({ kind: "read", at: Date.now(), threadId, id });
+      });
     });
   }
 }

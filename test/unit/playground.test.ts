@@ -9,6 +9,7 @@ import { STOP_MARK } from "../../src/playground/sample/stops.ts";
 import { parseTask } from "../../src/playground/sample/task.ts";
 import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
 import { gapsOf, latestActivePeriod, countMessages } from "../../src/playground/timeline/analysis.ts";
+import { SessionProcesses } from "../../src/playground/timeline/session-processes.ts";
 import { Timeline } from "../../src/playground/timeline/timeline.ts";
 import { GO_ON_TEXT, promptText, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
 
@@ -23,7 +24,35 @@ test("a row that leaves the inbox with no cause counts as lost", () => {
   assert.deepEqual(stages(row(submitted), [], [{ kind: "read", id: "1" }]), ["read"]);
   assert.deepEqual(stages(row(submitted), [], [], true), ["withdrawn"]);
   assert.deepEqual(stages(row(submitted), [], [{ kind: "read", id: "2" }]), ["lost"]);
-  assert.deepEqual(stages(row({ kind: "returned", why: "stop" }), []), []);
+});
+
+test("a row that is discarded, sent again or stopped ends as that", () => {
+  const end = (before, after = []) =>
+    inboxSteps(before, after, { events: [], wasChanged: (id) => id === "7", isAnswer: () => false })[0];
+  const returned = row({ kind: "returned", why: "stop" });
+  const [waiting] = row({ kind: "waiting" });
+  assert.partialDeepStrictEqual(end(returned), { stage: "withdrawn", why: "Discarded" });
+  assert.match(end(returned, [{ ...waiting, id: "2" }]).why, /^Sent again/);
+  assert.equal(end([{ ...waiting, state: submitted, isStopping: true }]).stage, "handled");
+  assert.equal(end([{ ...waiting, text: "", quote: { messageId: "7" } }]).stage, "withdrawn");
+  assert.equal(end([{ ...waiting, text: "", quote: { messageId: "8" } }]).stage, "lost");
+});
+
+test("a deletion ends a message only if the edge never stored it", () => {
+  const counts = (...stages) => countMessages([{ steps: stages.map((stage, at) => ({ stage, at })), readCount: 0 }]);
+  assert.equal(counts("sent", "deleted").withdrawn, 1);
+  assert.equal(counts("sent", "deleted", "stored").waiting, 1);
+  assert.equal(counts("sent", "stored", "steer", "deleted", "read").read, 1);
+});
+
+test("a new session process begins a new gap", () => {
+  const timeline = new Timeline();
+  const processes = new SessionProcesses(timeline);
+  for (const pid of [1, 2]) processes.onReport({ threadId: "9", pid, session: true, agent: false, at: pid });
+  assert.deepEqual(gapsOf(timeline.view.flags[9]), [
+    { from: 1, to: 2 },
+    { from: 2, to: null },
+  ]);
 });
 
 test("the edge's and the worker's reports of one read count once, and a second read counts as doubled", () => {

@@ -1,6 +1,7 @@
 /** Applies the playground's fault-injection switches to the real processes. Any switch may be pressed at any time. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Gateway } from "../discord/gateway.ts";
+import { SessionProcesses } from "../timeline/session-processes.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type Switch, WIDE_GAP_MS } from "../view.ts";
 import { SetupError } from "../../protocol/settings.ts";
@@ -16,6 +17,7 @@ export class Switches {
   readonly #stack: LocalStack;
   readonly #gateway: Gateway;
   readonly #timeline: Timeline;
+  readonly #sessionProcesses: SessionProcesses;
   readonly #fatalError = Promise.withResolvers<SetupError>();
   readonly #shutdown = new AbortController();
   #resume: (() => void) | null = null;
@@ -25,6 +27,7 @@ export class Switches {
     this.#stack = stack;
     this.#gateway = gateway;
     this.#timeline = timeline;
+    this.#sessionProcesses = new SessionProcesses(timeline);
     stack.worker.on("plugin", (event) => this.#onProbeEvent(event as ProbeEvent));
     stack.worker.on("ready", () => this.#onWorkerRestarted());
     stack.worker.on("exit", () => timeline.outage("dead", true));
@@ -94,7 +97,7 @@ export class Switches {
   }
 
   #onProbeEvent(event: ProbeEvent): void {
-    if (event.kind === "flags") this.#timeline.flags(event.threadId, event, event.at);
+    if (event.kind === "flags") this.#sessionProcesses.onReport(event);
     else this.#timeline.read(event, event.at);
   }
 

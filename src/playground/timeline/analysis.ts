@@ -3,7 +3,7 @@ import type { Flags, MessageTrace, Span, Stage, Step } from "./view.ts";
 
 export const NO_FLAGS: Flags = { session: [], agent: [] };
 
-const IN_FLIGHT: readonly Stage[] = ["sent", "stored", "start", "steer", "taken"];
+const IN_FLIGHT: readonly Stage[] = ["sent", "edited", "deleted", "stored", "start", "steer", "taken"];
 /** An idle time longer than this separates two periods of activity. */
 const IDLE_MS = 4_000;
 
@@ -25,6 +25,8 @@ export function withState(spans: readonly Span[], on: boolean, at: number): read
 export function finalStep({ steps }: MessageTrace): Step | undefined {
   const end = steps.findLast(({ stage }) => !IN_FLIGHT.includes(stage));
   const storedAt = steps.findLastIndex(({ stage }) => stage === "stored");
+  // The edge never stores a message that was deleted before it could be delivered.
+  if (!end && storedAt < 0) return steps.find(({ stage }) => stage === "deleted");
   // A message that was stored is still delivered, even if the edge responded too late for Discord.
   if (end?.stage === "unanswered" && storedAt >= 0) return undefined;
   // Run all stores a returned or failed message again, under the same id.
@@ -33,7 +35,8 @@ export function finalStep({ steps }: MessageTrace): Step | undefined {
 
 /** Whether a message has been sent to pi in this thread, so that later ones need no mention. */
 export function hasThread(traces: readonly MessageTrace[], threadId: string): boolean {
-  return traces.some((trace) => trace.threadId === threadId && finalStep(trace)?.stage !== "unanswered");
+  const neverArrived: readonly (Stage | undefined)[] = ["unanswered", "deleted"];
+  return traces.some((trace) => trace.threadId === threadId && !neverArrived.includes(finalStep(trace)?.stage));
 }
 
 export function spanOf(trace: MessageTrace): Span {
@@ -70,7 +73,7 @@ export function countMessages(traces: readonly MessageTrace[]): MessageCounts {
     waiting: count(undefined),
     returned: count("returned"),
     handled: count("handled"),
-    withdrawn: count("withdrawn"),
+    withdrawn: count("withdrawn", "deleted"),
     failed: count("failed", "unanswered"),
     lost: count("lost"),
     doubled: traces.filter(({ readCount }) => readCount > 1).length,

@@ -8,10 +8,13 @@ export interface Span {
 
 /**
  * The stages of a message's delivery. `start` and `steer` are the two ways in which the edge submits it. `unanswered`
- * means that the edge did not respond in time, and Discord showed the author an error.
+ * means that the edge did not respond in time, and Discord showed the author an error. `edited` and `deleted` are what
+ * the author did while the message was on its way, which may still come too late.
  */
 export const STAGES = [
   "sent",
+  "edited",
+  "deleted",
   "stored",
   "start",
   "steer",

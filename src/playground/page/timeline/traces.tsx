@@ -6,6 +6,8 @@ import { describeMs } from "../clock.ts";
 
 const STAGES: Readonly<Record<Stage, readonly [label: string, meaning: string]>> = {
   sent: ["sent", "It is in the chat, and has not reached the edge yet"],
+  edited: ["edited", "You edited it while it was on its way"],
+  deleted: ["deleted", "You deleted or emptied it while it was on its way"],
   stored: ["stored", "It is in the thread's inbox, on disk"],
   start: ["as start", "Submitted to the worker, to start a run"],
   steer: ["as steer", "Submitted to the worker, to join the run"],
@@ -13,7 +15,7 @@ const STAGES: Readonly<Record<Stage, readonly [label: string, meaning: string]>>
   read: ["read", "It is in pi's history"],
   handled: ["handled", "It was a command or an answer, which needs no model"],
   returned: ["returned", "It was returned unread"],
-  withdrawn: ["withdrawn", "You deleted or emptied it in time"],
+  withdrawn: ["withdrawn", "You deleted, emptied or discarded it, and pi did not read it"],
   failed: ["failed", "It could not be delivered, and you were told why"],
   unanswered: ["unanswered", "The edge did not answer the command, button or form, and you were told"],
   lost: ["lost", "It left the inbox with no cause. This is a bug in tiller"],
@@ -61,7 +63,7 @@ function Steps({ trace }: { readonly trace: MessageTrace }): JSX.Element {
         ))}
         {!end && <span class="waiting">waiting…</span>}
       </div>
-      {end?.why && <small>{end.stage === "returned" ? `Handed back by: ${end.why}` : end.why}</small>}
+      {end?.why && <small>{end.why}</small>}
     </>
   );
 }
