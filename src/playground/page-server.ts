@@ -117,7 +117,10 @@ export async function servePage(playground: Playground): Promise<Listening> {
 }
 
 function viewOf({ discord: { world, gateway }, timeline, info }: Playground, { clientState }: PageUser): View {
-  const channels = [...world.channels.values()].map((channel) => channelView(channel, clientState));
+  const timelineView = timeline.view;
+  const channels = [...world.channels.values()].map((channel) =>
+    channelView(channel, clientState, timelineView.traces.find(({ threadId }) => threadId === channel.id)?.id),
+  );
   const users = [world.owner, world.bot].map(({ id, username }) => ({ id, name: username }));
   return {
     ...info(),
@@ -125,6 +128,6 @@ function viewOf({ discord: { world, gateway }, timeline, info }: Playground, { c
     names: Object.fromEntries([...channels, ...users].map(({ id, name }) => [id, name])),
     channels,
     commands: commandViews(world.commands),
-    timeline: timeline.view,
+    timeline: timelineView,
   };
 }

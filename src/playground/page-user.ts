@@ -5,48 +5,39 @@ import type { Interaction } from "./discord/client.ts";
 import { FLAG, type Modal, optionsOf } from "./discord/forms.ts";
 import type { Discord } from "./discord/server.ts";
 import { CHANNEL, type Message, type Upload } from "./discord/world.ts";
+import { replaceMentions } from "./mentions.ts";
 import { typedValues } from "./option-values.ts";
-import { hasThread } from "./timeline/analysis.ts";
+import { finalStep, hasThread } from "./timeline/analysis.ts";
 import type { Timeline } from "./timeline/timeline.ts";
 import type { Action, ActionResult, FileToSend, MessageAction } from "./view.ts";
 import { formView, type ClientState } from "./view-builders.ts";
 
 type ActionOf<Kind> = Extract<Action, { kind: Kind }>;
 
-const MENTION = /(?<![\w@])@pi\b/gi;
+const TITLE_LENGTH = 40;
 
 export class PageUser {
   readonly clientState: ClientState;
   readonly #discord: Discord;
   readonly #timeline: Timeline;
   readonly #forms = new Map<string, { readonly modal: Modal; readonly opener: Interaction }>();
-  /** The tab that sent the latest command, button or form. The next thread that the bot opens is taken to be its. */
-  #lastCallerTabId = "";
 
   constructor(discord: Discord, timeline: Timeline) {
     const { world } = discord;
     this.#discord = discord;
     this.#timeline = timeline;
     this.clientState = { me: world.owner, commands: new WeakMap(), reactions: new WeakMap(), tabIds: new Map() };
-    world.on("event", (event) => {
-      const { tabIds } = this.clientState;
-      if (event.name !== "THREAD_CREATE" || tabIds.has(event.channel.id)) return;
-      tabIds.set(event.channel.id, this.#lastCallerTabId);
-      this.#lastCallerTabId = "";
-    });
     world.addChannel("tasks", { type: CHANNEL.forum });
     world.dmWith(world.owner.id);
   }
 
   async perform(action: Exclude<Action, { kind: "switch" | "deliver" }>, tabId: string): Promise<ActionResult> {
     const { world, client } = this.#discord;
-    if (["command", "press", "submit"].includes(action.kind)) this.#lastCallerTabId = tabId;
-    if (action.kind === "edit" || action.kind === "ask") this.clientState.tabIds.set(action.messageId, tabId);
     switch (action.kind) {
       case "say":
         return this.#sendMessage(action, tabId);
       case "command":
-        return this.#command(action);
+        return this.#command(action, tabId);
       case "suggest": {
         const { channelId, name, focused, values } = action;
         const typed = { ...this.#valuesOf(action), [focused]: values[focused] ?? "" };
@@ -59,15 +50,13 @@ export class PageUser {
         const form = this.#forms.get(action.formId);
         if (!form) throw new Error("That form is closed: open it again.");
         const { channel, source } = form.opener;
-        const result = await this.#send(
-          client.modal(world.owner, channel, form.modal, action.text, source),
-          `${form.modal.title}: ${action.text}`,
-        );
+        const interaction = client.modal(world.owner, channel, form.modal, action.text, source);
+        const result = await this.#send(interaction, "A form", tabId);
         this.#forms.delete(action.formId);
         return result;
       }
       default:
-        return this.#onMessage(action);
+        return this.#onMessage(action, tabId);
     }
   }
 
@@ -75,7 +64,7 @@ export class PageUser {
     const { world } = this.#discord;
     const channel = world.channel(channelId);
     const uploads = files.map((file) => this.#upload(file));
-    const words = text.replace(MENTION, "").trim();
+    const words = wordsOf(text);
     const mentionsPi = words !== text.trim();
     // Like Discord, this turns a message that is too long into a text attachment.
     const isLong = text.length > MESSAGE_LIMIT;
@@ -86,7 +75,7 @@ export class PageUser {
     const extras = { files: uploads, replyTo: shown.find(({ id }) => id === replyTo) };
     const { id } =
       channel.type === CHANNEL.forum
-        ? world.post(channel, world.owner, clipLine(words, 40) || "A post", content, extras)
+        ? world.post(channel, world.owner, titleOf(text), content, extras)
         : world.write(channel, world.owner, content, extras);
     this.clientState.tabIds.set(id, tabId);
 
@@ -98,40 +87,66 @@ export class PageUser {
     return {};
   }
 
-  async #command(action: ActionOf<"command">): Promise<ActionResult> {
+  async #command(action: ActionOf<"command">, tabId: string): Promise<ActionResult> {
     const { world, client } = this.#discord;
-    const { channelId, name, file, values } = action;
+    const { channelId, name, file } = action;
     const channel = world.channel(channelId);
     if (channel.type === CHANNEL.forum) throw new Error("Commands work inside a post. Start one by mentioning @pi.");
     const upload = file ? this.#upload(file) : undefined;
     const interaction = client.command(world.owner, channel, name, this.#valuesOf(action), upload);
-    const result = await this.#send(interaction, [`/${name}`, ...Object.values(values)].join(" "));
+    const result = await this.#send(interaction, `/${name}`, tabId);
     if (interaction.original) this.clientState.commands.set(interaction.original, name);
     world.emit("change");
     return result;
   }
 
-  async #onMessage(action: MessageAction): Promise<ActionResult> {
+  async #onMessage(action: MessageAction, tabId: string): Promise<ActionResult> {
     const { world, client } = this.#discord;
     // `world.message` is not used here, because it hides ephemeral messages and the user can see those.
     const message = world.channel(action.channelId).messages.find(({ id }) => id === action.messageId);
     if (!message) throw new Error("That message is gone.");
-    if (action.kind === "ask") return this.#send(client.messageCommand(world.owner, "Ask pi", message), "Ask pi");
+    if (action.kind === "ask")
+      return this.#send(client.messageCommand(world.owner, "Ask pi", message), "Ask pi", tabId);
     if (action.kind === "press") {
       const data = action.value === null ? { component_type: 2 } : { component_type: 3, values: [action.value] };
       const pressed = message.components
         .flatMap((row) => row.components)
         .find((each) => each.custom_id === action.componentId);
       const interaction = client.component(world.owner, message, { ...data, custom_id: action.componentId });
-      return this.#send(interaction, pressed?.type === 2 ? pressed.label : "A choice");
+      return this.#send(interaction, pressed?.type === 2 ? pressed.label : "A choice", tabId);
     }
     if (action.kind === "react") this.#react(message, action.emoji);
     else if (action.kind === "delete" && message.flags & FLAG.ephemeral) world.remove(message);
     else if (message.author !== world.owner) throw new Error("That message is not yours.");
     else if (action.kind === "edit" && (action.text.trim() !== "" || message.files.length > 0))
-      world.rewrite(message, this.#withMentions(action.text));
-    else world.remove(message);
+      this.#edit(message, action.text, tabId);
+    else {
+      this.#traceChange(message, "");
+      world.remove(message);
+    }
     return {};
+  }
+
+  #edit(message: Message, text: string, tabId: string): void {
+    const { world } = this.#discord;
+    const thread = world.channels.get(message.id);
+    // The edit may add the mention that opens a thread.
+    if (!thread) this.clientState.tabIds.set(message.id, tabId);
+    // The page has no field for a forum post's title, so the title follows the post's text.
+    else if (thread.id === message.channelId) thread.name = titleOf(text);
+    const words = wordsOf(text) || message.files[0]?.name;
+    if (words || !message.replyTo) this.#traceChange(message, words ?? "");
+    world.rewrite(message, this.#withMentions(text));
+  }
+
+  /** Adds an edit to the timeline if the message is still on its way. Empty `words` mean that nothing is left of it. */
+  #traceChange({ id }: Message, words: string): void {
+    const trace = this.#timeline.view.traces.find((each) => each.id === id);
+    if (!trace || finalStep(trace)) return;
+    this.#timeline.step(
+      { ...trace, text: words || trace.text },
+      { stage: words ? "edited" : "deleted", at: Date.now() },
+    );
   }
 
   /** Toggles the user's reaction. No Gateway event is sent, because the bot does not subscribe to reactions. */
@@ -142,9 +157,13 @@ export class PageUser {
     this.#discord.world.emit("change");
   }
 
-  /** If the edge does not answer, the timeline shows the interaction as `text`. */
-  async #send(interaction: Interaction, text: string): Promise<ActionResult> {
+  /**
+   * If the edge does not answer, the timeline shows the interaction as `text`. That must not include what the user
+   * entered, which Discord shows to nobody, and which may be a key or a password.
+   */
+  async #send(interaction: Interaction, text: string, tabId: string): Promise<ActionResult> {
     const { id, channel } = interaction;
+    this.clientState.tabIds.set(id, tabId);
     const { callback } = await this.#discord.client.send(interaction).catch((error: unknown) => {
       const step = { stage: "unanswered", at: Date.now(), why: describeError(error) } as const;
       this.#timeline.step({ id, threadId: channel.id, text }, step);
@@ -168,6 +187,14 @@ export class PageUser {
   }
 
   #withMentions(text: string): string {
-    return text.replace(MENTION, `<@${this.#discord.world.bot.id}>`);
+    return replaceMentions(text, `<@${this.#discord.world.bot.id}>`);
   }
+}
+
+function wordsOf(text: string): string {
+  return replaceMentions(text, "").trim();
+}
+
+function titleOf(text: string): string {
+  return clipLine(wordsOf(text), TITLE_LENGTH) || "A post";
 }

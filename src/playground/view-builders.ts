@@ -9,7 +9,7 @@ export interface ClientState {
   readonly me: User;
   readonly commands: WeakMap<Message, string>;
   readonly reactions: WeakMap<Message, Set<string>>;
-  /** The browser tab that caused each message or thread, by id. A thread shares the id of its first message. */
+  /** The browser tab that sent each message and each interaction, by id. */
   readonly tabIds: Map<string, string>;
 }
 
@@ -22,14 +22,19 @@ const KINDS: Readonly<Record<number, ChannelView["kind"]>> = {
   [CHANNEL.forum]: "forum",
 };
 
-export function channelView({ id, name, type, parentId, messages }: Channel, clientState: ClientState): ChannelView {
+/** `firstId` is the id of the first message that pi got in this channel. That of a command is its interaction's id. */
+export function channelView(
+  { id, name, type, parentId, messages }: Channel,
+  clientState: ClientState,
+  firstId: string = id,
+): ChannelView {
   const kind = KINDS[type] ?? "channel";
   return {
     id,
     name: kind === "dm" ? "pi" : name,
     kind,
     parentId,
-    tabId: clientState.tabIds.get(id) ?? null,
+    tabId: clientState.tabIds.get(firstId) ?? null,
     messages: messages.map((message) => messageView(message, clientState)),
   };
 }

@@ -11,7 +11,8 @@ test("a visitor on a phone fires a schedule, and then a hook twice", inChromium,
     await button("Channels").click();
     await button("general").click();
   };
-  const readReport = async () => {
+  const readReport = async (starter) => {
+    await starter.locator("button.card").click();
     await pis(/has run\. Its report is above/).waitFor();
     await pis(/1 failing/)
       .last()
@@ -24,19 +25,13 @@ test("a visitor on a phone fires a schedule, and then a hook twice", inChromium,
 
   await button("/schedule in 5s").click();
   await pis(/Schedule 1.*Next: /s).waitFor();
-  await readReport();
+  await readReport(pis(/Schedule 1 \(\w+\): Run the tests/));
 
   await button("/hook add").click();
   await pis(/Secret: /).waitFor();
   for (const index of [0, 1]) {
     await button("Send the hook a failed build").click();
-    // The first thread after a press opens by itself.
-    if (index > 0)
-      await pis(/Hook 2 \(\w+\): Run the tests/)
-        .nth(index)
-        .locator("button.card")
-        .click();
-    await readReport();
+    await readReport(pis(/Hook 2 \(\w+\): Run the tests/).nth(index));
   }
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
 });

@@ -4,9 +4,10 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FormView } from "../view.ts";
 import { Form } from "./chat/form.tsx";
 import { type Drawer, Header } from "./chat/header.tsx";
-import { Hints } from "./chat/hints.tsx";
+import { Hints, SwitchReminder } from "./chat/hints.tsx";
 import { MessageList } from "./chat/message-list.tsx";
 import { Composer } from "./composer/composer.tsx";
+import { useDraft } from "./composer/drafts.ts";
 import { focusComposer, type Page, PageContext } from "./context.ts";
 import { send, TAB_ID } from "./api.ts";
 import { Sidebar } from "./sidebar.tsx";
@@ -19,18 +20,23 @@ export function App({ view, isDisconnected }: Pick<Page, "view" | "isDisconnecte
   const [drawer, setDrawer] = useState<Drawer | null>(null);
   const [error, setError] = useState("");
   const [form, setForm] = useState<FormView | null>(null);
-  const [replyTo, setReplyTo] = useStoredState<string | null>("reply", null);
   const [editing, setEditing] = useState<string | null>(null);
 
+  const channel = view.channels.find(({ id }) => id === channelId) ?? view.channels[0];
+  const [draft, updateDraft] = useDraft(channel?.id ?? "");
+  /** Since their last action, the user has typed something or opened another channel. */
+  const hasMovedOn = useRef(false);
+
   const open = (id: string): void => {
+    hasMovedOn.current = true;
     setChannelId(id);
     setDrawer((shown) => (shown === "channels" ? null : shown));
-    setReplyTo(null);
     setEditing(null);
     setError("");
     focusComposer();
   };
   const dispatch: Page["dispatch"] = async (action) => {
+    hasMovedOn.current = false;
     setError("");
     const result = await send(action);
     if (result.error) setError(result.error);
@@ -39,12 +45,13 @@ export function App({ view, isDisconnected }: Pick<Page, "view" | "isDisconnecte
   };
 
   // A new thread opens in the tab that caused it, and in no other.
-  const threadCount = useRef(threads.length);
+  const ownThreadIds = threads.filter(({ tabId }) => tabId === TAB_ID).map(({ id }) => id);
+  const knownThreadIds = useRef(new Set<string>());
   useLayoutEffect(() => {
-    const caused = threads.slice(threadCount.current).findLast(({ tabId }) => tabId === TAB_ID);
-    threadCount.current = threads.length;
-    if (caused) open(caused.id);
-  }, [threads.length]);
+    const caused = ownThreadIds.findLast((id) => !knownThreadIds.current.has(id));
+    for (const id of ownThreadIds) knownThreadIds.current.add(id);
+    if (caused !== undefined && !hasMovedOn.current) open(caused);
+  }, [ownThreadIds.join()]);
   useLayoutEffect(focusComposer, []);
 
   const root = useRef<HTMLDivElement>(null);
@@ -52,32 +59,40 @@ export function App({ view, isDisconnected }: Pick<Page, "view" | "isDisconnecte
   const onKeyDown = ({ key, defaultPrevented }: KeyboardEvent): void => {
     if (key !== "Escape" || defaultPrevented || form) return;
     setDrawer(null);
-    setReplyTo(null);
+    updateDraft({ replyTo: null });
     focusComposer();
   };
 
-  const channel = view.channels.find(({ id }) => id === channelId) ?? view.channels[0];
   if (!channel) return null;
   const parent = view.channels.find(({ id }) => id === channel.parentId);
   const messages = [...(parent?.messages.filter(({ id }) => id === channel.id) ?? []), ...channel.messages];
   const editLast = (): void => setEditing(messages.findLast(({ isMine }) => isMine)?.id ?? null);
   return (
     <PageContext.Provider value={{ view, isDisconnected, channel, messages, open, dispatch }}>
-      <div class="app" data-drawer={drawer} ref={root} onKeyDown={onKeyDown} onClickCapture={ignoreRepeatedClick}>
+      <div
+        class="app"
+        data-drawer={drawer}
+        ref={root}
+        onKeyDown={onKeyDown}
+        onInput={() => (hasMovedOn.current = true)}
+        onClickCapture={ignoreRepeatedClick}
+      >
         <Sidebar />
         <div class="backdrop" onClick={() => setDrawer(null)} />
         <main>
           <Header drawer={drawer} onToggle={(which) => setDrawer(drawer === which ? null : which)} />
-          <MessageList key={channel.id} editing={editing} onEdit={setEditing} onReply={setReplyTo} />
+          <MessageList
+            key={channel.id}
+            editing={editing}
+            onEdit={setEditing}
+            onReply={(replyTo) => updateDraft({ replyTo })}
+          />
+          <SwitchReminder />
           <Hints />
           <p class="error" role="alert">
             {error}
           </p>
-          <Composer
-            replyTo={messages.find(({ id }) => id === replyTo) ?? null}
-            onReplyChange={setReplyTo}
-            onEditLast={editLast}
-          />
+          <Composer draft={draft} onChange={updateDraft} onEditLast={editLast} />
         </main>
         <Panel />
         {form && <Form key={form.id} form={form} error={error} onClose={() => setForm(null)} />}

@@ -10,12 +10,15 @@ import type { MessageRef } from "./message-parts.tsx";
 export function Components({
   messageRef,
   rows,
+  onPress,
 }: {
   readonly messageRef: MessageRef;
   readonly rows: MessageView["rows"];
+  readonly onPress: () => void;
 }): JSX.Element {
   const { dispatch } = usePage();
   const press = (componentId: string, value: string | null): void => {
+    onPress();
     void dispatch({ kind: "press", ...messageRef, componentId, value });
     // Most components disappear once they are used, and the focus would be lost with them.
     focusComposer();

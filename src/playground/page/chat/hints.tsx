@@ -33,10 +33,10 @@ export function Welcome(): JSX.Element {
         {channel.kind === "dm" ? "Just write to it." : "Mention @pi to open a thread."}
       </p>
       <p>
-        {view.isSample ? "The sample project splits a bill and loses a cent. " : "pi works in your own folder. "}
+        {view.isSample ? "The sample project splits a bill and loses a cent. " : "pi works on your own project. "}
         {view.isScripted
           ? `pi has no model set up, so a script stands in. ${view.isSample ? "Its edits and tests are real." : "It changes nothing there."}`
-          : "It uses your own model, at that model's usual cost, and can run any command as you."}
+          : "It uses your own model, at that model's usual cost, and runs commands as your sandbox settings allow."}
       </p>
       <div class="cards">
         {firstSuggestions(view, channel).map((suggestion) => (
@@ -44,6 +44,22 @@ export function Welcome(): JSX.Element {
         ))}
       </div>
     </section>
+  );
+}
+
+/** On a phone the switches are in a closed drawer, so nothing else would say why pi is slow or silent. */
+export function SwitchReminder(): JSX.Element | null {
+  const { view, isDisconnected, dispatch } = usePage();
+  const { gapMs, outages } = view.timeline;
+  const isAsleep = isOn(outages.asleep);
+  if (isDisconnected || (!isAsleep && gapMs === 0)) return null;
+  return (
+    <p class="reminder">
+      <small>{isAsleep ? "The machine is asleep." : `Each run waits ${gapMs / 1000} s in the gap.`}</small>
+      <button class="link" onClick={() => void dispatch({ kind: "switch", which: isAsleep ? "wake" : "narrow" })}>
+        {isAsleep ? "Wake it" : "Turn that off"}
+      </button>
+    </p>
   );
 }
 

@@ -24,6 +24,8 @@ interface Props {
   readonly onFocus: (hasFocus: boolean) => void;
   readonly onEdit: (messageId: string | null) => void;
   readonly onReply: (messageId: string) => void;
+  /** One of its buttons or menus was used. */
+  readonly onPress: () => void;
 }
 
 export function Message(props: Props): JSX.Element {
@@ -51,6 +53,7 @@ export function Message(props: Props): JSX.Element {
   return (
     <article
       class={classes.flatMap(([name, isSet]) => (isSet ? name : [])).join(" ")}
+      data-id={id}
       aria-label={isMine ? "From you" : "From pi"}
       tabIndex={isTabStop ? 0 : -1}
       onClick={onClick}
@@ -84,7 +87,7 @@ export function Message(props: Props): JSX.Element {
       {files.map((file) => (
         <Attachment key={file.id} file={file} />
       ))}
-      <Components messageRef={messageRef} rows={message.rows} />
+      <Components messageRef={messageRef} rows={message.rows} onPress={props.onPress} />
       <Reactions messageRef={messageRef} reactions={message.reactions} />
       {thread && <ThreadCard thread={thread} />}
       {isPrivate ? (

@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Choice, OptionView } from "../../view.ts";
 import { usePage } from "../context.ts";
 import { sendImmediately } from "../api.ts";
-import type { CommandDraft } from "./drafts.ts";
+import type { CommandDraft } from "./command-draft.ts";
 
 /** Keystrokes that are closer together than this cause only one request. */
 const DEBOUNCE_MS = 80;
@@ -29,8 +29,11 @@ export function useChoices({ command, values }: CommandDraft, option: OptionView
       clearTimeout(timer);
     };
   }, [query]);
+  // A complete value gets no list, so that Enter sends the command.
   if (option?.kind === "boolean")
-    return BOOLEANS.filter(({ name }) => name.toLowerCase().startsWith(typed.toLowerCase()));
+    return BOOLEANS.filter(
+      ({ name }) => name.length > typed.length && name.toLowerCase().startsWith(typed.toLowerCase()),
+    );
   // Choices for an earlier query are hidden, so that Enter cannot pick an outdated one.
   return answer.query === query ? answer.choices : [];
 }

@@ -5,7 +5,7 @@ import type { OptionView } from "../../view.ts";
 import { Icon, IconButton } from "../icon.tsx";
 import { usePicker } from "../picker.tsx";
 import { useChoices } from "./choices.ts";
-import type { CommandDraft } from "./drafts.ts";
+import { type CommandDraft, withFieldText } from "./command-draft.ts";
 import { isPlainEnter } from "./keys.ts";
 
 interface Props {
@@ -23,11 +23,12 @@ export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
   const line = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     const fields = [...(line.current?.querySelectorAll<HTMLElement>(".option > :last-child") ?? [])];
-    (fields.at(-1) ?? line.current?.querySelector<HTMLElement>(".send"))?.focus();
-  }, [shown.length]);
+    const field = fields.at(shown.findIndex(({ name }) => name === draft.focus));
+    (field ?? line.current?.querySelector<HTMLElement>(".send"))?.focus();
+  }, [shown.length, draft.focus]);
 
   const set = (name: string, value: string, file: File | null = draft.file): void =>
-    onChange({ command, values: { ...values, [name]: value }, file });
+    onChange({ command, values: { ...values, [name]: value }, file, focus: name });
   const items = useChoices(draft, focused).map(({ name, value }) => ({
     label: name,
     pick(): void {
@@ -39,12 +40,21 @@ export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (picker.onKey(event)) return;
+    const isCharacter = /^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey;
+    const [first] = command.options;
     const isEmpty = !focused || values[focused.name] === "";
     if (event.key === "Escape") onChange(null);
     else if (event.key === "Backspace" && isEmpty) onChange(afterBackspace(draft, focused));
     else if (isPlainEnter(event) && focused && focused.kind !== "file") onRun();
+    else if (isCharacter && shown.length === 0 && first) set(first.name, event.key);
     else return;
     event.preventDefault();
+  };
+  const onPaste = (event: ClipboardEvent): void => {
+    const [first] = command.options;
+    if (shown.length > 0 || !first) return;
+    event.preventDefault();
+    onChange(withFieldText(draft, first.name, event.clipboardData?.getData("text") ?? ""));
   };
   const field = (option: OptionView): JSX.Element => {
     const { name, kind, hasAutocomplete } = option;
@@ -67,13 +77,16 @@ export function CommandLine({ draft, onChange, onRun }: Props): JSX.Element {
         {...shared}
         {...(option === focused && picker.aria)}
         value={values[name]}
-        onInput={({ currentTarget }) => (set(name, currentTarget.value), setPickerClosed(false))}
+        onInput={({ currentTarget }) => (
+          onChange(withFieldText(draft, name, currentTarget.value)),
+          setPickerClosed(false)
+        )}
       />
     );
   };
 
   return (
-    <div class="composer" role="group" aria-label={`Command /${command.name}`} onKeyDown={onKeyDown}>
+    <div class="composer" role="group" aria-label={`Command /${command.name}`} onKeyDown={onKeyDown} onPaste={onPaste}>
       {picker.list}
       <p class="about">
         <b>{focused?.name ?? `/${command.name}`}</b> {(focused ?? command).description}

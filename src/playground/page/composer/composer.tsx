@@ -1,15 +1,15 @@
-/** The input for messages and commands. Its draft is kept when the user switches channels and, without its files, across a reload. */
+/** The input for messages and commands. */
 import type { JSX } from "preact";
-import { type Dispatch, type StateUpdater, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { hasThread } from "../../timeline/analysis.ts";
-import type { ChannelView, CommandView, MessageView } from "../../view.ts";
+import type { ChannelView, CommandView } from "../../view.ts";
 import { usePage } from "../context.ts";
 import { Icon, IconButton } from "../icon.tsx";
 import { type Item, usePicker } from "../picker.tsx";
 import { encodeFile } from "../api.ts";
-import { useStoredState } from "../stored-state.ts";
 import { CommandLine } from "./command-line.tsx";
-import { type CommandDraft, matchingCommands, parseDraft, newDraft, withoutLostFile } from "./drafts.ts";
+import { type CommandDraft, matchingCommands, parseDraft, newDraft } from "./command-draft.ts";
+import type { Draft, UpdateDraft } from "./drafts.ts";
 import { isPlainEnter } from "./keys.ts";
 import { useDroppedFiles, PendingItems } from "./pending-items.tsx";
 
@@ -22,64 +22,66 @@ const PLACEHOLDERS: Readonly<Record<ChannelView["kind"], string>> = {
 const PARTIAL_MENTION = /(?<=^|\s)@p?$/i;
 
 interface Props {
-  readonly replyTo: MessageView | null;
-  readonly onReplyChange: Dispatch<StateUpdater<string | null>>;
+  readonly draft: Draft;
+  readonly onChange: UpdateDraft;
   readonly onEditLast: () => void;
 }
 
-export function Composer({ replyTo, onReplyChange, onEditLast }: Props): JSX.Element {
-  const { view, channel, dispatch } = usePage();
-  const [text, setText] = useStoredState("text", "");
-  const [files, setFiles] = useState<readonly File[]>([]);
-  const [storedDraft, setDraft] = useStoredState<CommandDraft | null>("command", null);
-  const draft = storedDraft && withoutLostFile(storedDraft);
+export function Composer({ draft, onChange, onEditLast }: Props): JSX.Element {
+  const { view, channel, messages, dispatch } = usePage();
+  const { text, files, command: commandDraft } = draft;
+  const replyTo = messages.find(({ id }) => id === draft.replyTo) ?? null;
   const [dismissed, setDismissed] = useState<string | null>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const fileInput = useRef<HTMLInputElement>(null);
-  const hadDraft = useRef(false);
+  const hadCommand = useRef(false);
   useLayoutEffect(() => {
-    if (hadDraft.current) box.current?.focus();
-    hadDraft.current = draft !== null;
-  }, [draft === null]);
+    if (hadCommand.current) box.current?.focus();
+    hadCommand.current = commandDraft !== null;
+  }, [commandDraft === null]);
   const attach = (more: Iterable<File>): void => {
     const added = [...more];
-    setFiles((known) => [...known, ...added]);
+    onChange((current) => ({ files: [...current.files, ...added] }));
   };
   useDroppedFiles(attach);
 
   const type = (typed: string): void => {
-    const next = parseDraft(typed, view.commands);
-    setDraft(next);
-    setText(next ? "" : typed);
+    const command = parseDraft(typed, view.commands);
+    onChange({ command, text: command ? "" : typed });
     setDismissed(null);
   };
   const run = async (sent: CommandDraft): Promise<void> => {
     const { command, values, file } = sent;
     const request = { kind: "command", channelId: channel.id, name: command.name, values } as const;
-    setDraft(null);
+    onChange({ command: null });
     if (!(await dispatch(async () => ({ ...request, file: file && (await encodeFile(file)) }))))
-      setDraft((now) => now ?? sent);
+      onChange((current) => ({ command: current.command ?? sent }));
   };
   const say = async (): Promise<void> => {
     if (text.trim() === "" && files.length === 0) return;
     const request = { kind: "say", channelId: channel.id, text, replyTo: replyTo?.id ?? null } as const;
-    setText("");
-    setFiles([]);
-    onReplyChange(null);
+    onChange({ text: "", files: [], replyTo: null });
     if (await dispatch(async () => ({ ...request, files: await Promise.all(files.map(encodeFile)) }))) return;
-    setText((now) => [text, now].filter(Boolean).join("\n"));
-    attach(files);
-    onReplyChange((now) => now ?? request.replyTo);
+    onChange((current) => ({
+      text: [text, current.text].filter(Boolean).join("\n"),
+      files: [...files, ...current.files],
+      replyTo: current.replyTo ?? request.replyTo,
+    }));
   };
   const choose = (command: CommandView): void => {
-    setText("");
+    onChange({ text: "", command: newDraft(command) });
     if (text === `/${command.name}` && command.options.length === 0) void run(newDraft(command));
-    else setDraft(newDraft(command));
   };
 
   const isMentioning = PARTIAL_MENTION.test(text);
   const items: Item[] = isMentioning
-    ? [{ label: "@pi", detail: "The coding agent", pick: () => setText(text.replace(PARTIAL_MENTION, "@pi ")) }]
+    ? [
+        {
+          label: "@pi",
+          detail: "The coding agent",
+          pick: () => onChange({ text: text.replace(PARTIAL_MENTION, "@pi ") }),
+        },
+      ]
     : matchingCommands(text, view.commands).map((command) => ({
         label: `/${command.name}`,
         detail: command.description,
@@ -97,15 +99,23 @@ export function Composer({ replyTo, onReplyChange, onEditLast }: Props): JSX.Ele
   };
 
   const needsMention = channel.kind === "thread" && !hasThread(view.timeline.traces, channel.id);
-  if (draft) return <CommandLine draft={draft} onChange={setDraft} onRun={() => void run(draft)} />;
+  if (commandDraft)
+    return (
+      <CommandLine
+        key={channel.id}
+        draft={commandDraft}
+        onChange={(command) => onChange({ command })}
+        onRun={() => void run(commandDraft)}
+      />
+    );
   return (
     <div class="composer">
       {picker.list}
       <PendingItems
         replyTo={replyTo}
         files={files}
-        onReplyEnd={() => onReplyChange(null)}
-        onRemove={(at) => setFiles(files.toSpliced(at, 1))}
+        onReplyEnd={() => onChange({ replyTo: null })}
+        onRemove={(at) => onChange({ files: files.toSpliced(at, 1) })}
       />
       <div class="line">
         <input

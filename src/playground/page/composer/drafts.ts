@@ -1,46 +1,36 @@
-/** Parses the composer's text into a list of matching commands, or into a draft of one command. */
-import type { CommandView, Values } from "../../view.ts";
+/** Keeps what the user has not sent yet, for each channel. All but the attached files survives a reload. */
+import { useStoredState } from "../stored-state.ts";
+import { type CommandDraft, withoutLostFile } from "./command-draft.ts";
 
-export interface CommandDraft {
-  readonly command: CommandView;
-  /** The composer shows a field for each key of this record, in the order of the keys. */
-  readonly values: Values;
-  readonly file: File | null;
+export interface Draft {
+  readonly text: string;
+  readonly files: readonly File[];
+  /** The id of the message that it replies to. */
+  readonly replyTo: string | null;
+  readonly command: CommandDraft | null;
 }
 
-/** Returns the commands that match the text. Those whose name starts with it come first. */
-export function matchingCommands(text: string, commands: readonly CommandView[]): CommandView[] {
-  const [, typed] = /^\/([\w -]*)$/.exec(text.toLowerCase()) ?? [];
-  if (typed === undefined) return [];
-  return commands
-    .filter(({ name }) => name.includes(typed))
-    .sort((a, b) => a.name.indexOf(typed) - b.name.indexOf(typed));
+/** Changes the draft of the channel that was open when this function was made, even if another is open by now. */
+export type UpdateDraft = (change: Partial<Draft> | ((current: Draft) => Partial<Draft>)) => void;
+
+const EMPTY: Draft = { text: "", files: [], replyTo: null, command: null };
+
+export function useDraft(channelId: string): [Draft, UpdateDraft] {
+  const [drafts, setDrafts] = useStoredState<Readonly<Record<string, Draft>>>("drafts", {});
+  const update: UpdateDraft = (change) =>
+    setDrafts((all) => {
+      const current = withoutLostFiles(all[channelId]);
+      return { ...all, [channelId]: { ...current, ...(typeof change === "function" ? change(current) : change) } };
+    });
+  return [withoutLostFiles(drafts[channelId]), update];
 }
 
-/** Starts a draft of the command, with `rest` as the value of its first option. */
-export function newDraft(command: CommandView, rest: string = ""): CommandDraft {
-  const [first] = command.options;
-  const values = Object.fromEntries(
-    command.options.filter(({ isRequired }) => isRequired).map(({ name }) => [name, ""]),
-  );
-  if (first && rest !== "") values[first.name] = rest.replace(new RegExp(`^${first.name}: ?`), "");
-  return { command, values, file: null };
-}
-
-/** Returns a draft if the text, typed or pasted, starts with a command's full name and a space. */
-export function parseDraft(text: string, commands: readonly CommandView[]): CommandDraft | null {
-  const command = commands.find(({ name }) => text.startsWith(`/${name} `));
-  return command ? newDraft(command, text.slice(command.name.length + 2)) : null;
-}
-
-/** A file does not survive a reload, so a draft that was stored with one loses that option. */
-export function withoutLostFile(draft: CommandDraft): CommandDraft {
-  const { command, values, file } = draft;
-  if (file === null || file instanceof File) return draft;
-  const option = command.options.find(({ kind }) => kind === "file")?.name;
+/** A file is stored as an empty object. */
+function withoutLostFiles(draft: Draft = EMPTY): Draft {
+  const { files, command } = draft;
   return {
-    command,
-    values: Object.fromEntries(Object.entries(values).filter(([name]) => name !== option)),
-    file: null,
+    ...draft,
+    files: files.filter((file) => file instanceof File),
+    command: command && withoutLostFile(command),
   };
 }

@@ -1,6 +1,6 @@
 /** Shows what will be sent with the next message: the message that it replies to, and its attachments. */
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import type { MessageView } from "../../view.ts";
 import { focusComposer } from "../context.ts";
 import { Icon, IconButton } from "../icon.tsx";
@@ -31,9 +31,9 @@ export function PendingItems({ replyTo, files, onReplyEnd, onRemove }: Props): J
   );
 }
 
-/** Calls `onDrop` with files dropped anywhere on the page. Only the callback of the first render is ever used. */
+/** Calls `onDrop` with files dropped anywhere on the page. */
 export function useDroppedFiles(onDrop: (files: Iterable<File>) => void): void {
-  useEffect(() => {
+  useLayoutEffect(() => {
     const listening = new AbortController();
     const onDrag = (event: DragEvent): void => {
       if (!event.dataTransfer?.types.includes("Files")) return;
@@ -42,5 +42,5 @@ export function useDroppedFiles(onDrop: (files: Iterable<File>) => void): void {
     };
     for (const name of ["dragover", "drop"] as const) addEventListener(name, onDrag, { signal: listening.signal });
     return () => listening.abort();
-  }, []);
+  }, [onDrop]);
 }
