@@ -6,6 +6,7 @@ import { after, test } from "node:test";
 import { startGitHub } from "../../src/playground/github/server.ts";
 import { eventually, isAlive } from "../support/basics.ts";
 import { endOf, operate, startOperation } from "../support/operations.ts";
+import { tiller } from "../support/program.ts";
 import { makeRepo } from "../support/repo.ts";
 import { useSystem } from "../support/system.ts";
 
@@ -60,6 +61,13 @@ test("a clone asks for trust although its parent, an earlier folder at its path 
     encoding: "utf8",
   });
   assert.equal(origin.trim(), url);
+
+  const wary = await system.newChannel().open("wary", { project: "shop", worktree: false });
+  await wary.press(await wary.shows(/[Tt]rust/), "Not now");
+  await wary.waitForIdle(/^Read: wary/);
+  const terminal = tiller(["open", wary.id, "--", "-p", "hello"], { ...system.env, TILLER_HOME: system.home });
+  assert.equal(await terminal.ended, 0, terminal.output);
+  assert.ok(!existsSync(marker));
 
   const thread = await system.newChannel().open("hello", { project: "shop" });
   const question = await thread.shows(/[Tt]rust/);

@@ -21,7 +21,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   const { inbox, participants, assignment, view, now } = thread;
   const isFull = inbox.pending().length >= UNREAD_LIMIT;
   const isElsewhere = asksForOtherPlacement(thread, content.placement);
-  const isBaseTooLate = content.base !== undefined && hasBegun(thread);
+  const isBaseTooLate = content.base !== undefined && hasBegun(thread) && !isUnusedStart(thread, content.base);
   const { threadId, openedBy } = thread.channel.value;
   const isFirstInPeoplesThread = inbox.value.messageCount === 0 && openedBy === null && content.id !== threadId;
   const message = inbox.append({
@@ -76,6 +76,14 @@ function asksForOtherPlacement(thread: ThreadContext, { target, worktree, origin
 /** The thread has its folder, or a message that will decide on it. After a first message that failed, it has neither. */
 export function hasBegun({ session, inbox }: ThreadContext): boolean {
   return session.value.sessionInfo !== null || inbox.pending().length > 0;
+}
+
+/** The first message made a worktree from that base, and then failed before pi had read anything. */
+function isUnusedStart({ session, inbox }: ThreadContext, base: string): boolean {
+  const { sessionInfo, knownEntries, session: number } = session.value;
+  const start = sessionInfo?.startedFrom;
+  const isSame = start === base || start?.replace(/^[^/]+\//, "") === base;
+  return isSame && knownEntries === 0 && number === 0 && inbox.pending().length === 0;
 }
 
 /** Stores a message that pi does not have, applying any edit or deletion that its author has made. */

@@ -22,6 +22,8 @@ const ABNORMAL_CLOSE = 1006;
 export class Gateway extends DurableObject<Env> implements GatewayApi {
   readonly #core: GatewayCore;
   #lastWarning: string | null | undefined;
+  /** A cause that repeats at every attempt is logged once. */
+  #lastSocketError = "";
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -94,7 +96,11 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
     };
     socket.addEventListener("message", ({ data }) => events.onFrame(parseGatewayFrame(data)));
     socket.addEventListener("close", ({ code }) => onClose(code));
-    socket.addEventListener("error", () => onClose(ABNORMAL_CLOSE));
+    socket.addEventListener("error", ({ message }) => {
+      if (message !== this.#lastSocketError) console.warn(`The socket to Discord's Gateway failed: ${message}`);
+      this.#lastSocketError = message;
+      onClose(ABNORMAL_CLOSE);
+    });
     return {
       send: (frame) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(frame)),
       close: (code) => socket.readyState <= WebSocket.OPEN && socket.close(code),

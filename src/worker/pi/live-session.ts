@@ -275,8 +275,9 @@ export class LiveSession implements PiAdapter {
     this.#reportedEntries = sessionManager.getEntryCount();
     const events = this.#reportedEntries > from ? recordedEventsOf(sessionManager.getEntries(), from) : [];
     for (const event of events) this.#parts.listener({ kind: "recorded", event });
-    // A command may have changed the model, or the status that extensions show.
-    if (signal.kind === "handled") this.#statusReporter.report();
+    // Even a command that failed may have changed the model, the branch or the cost. Writing a proposal costs too.
+    const isProposal = signal.kind === "info" && signal.event.kind === "proposal";
+    if (signal.kind === "handled" || signal.kind === "rejected" || isProposal) this.#statusReporter.report();
     if ((signal.kind === "handled" || signal.kind === "rejected") && !this.#sideTaskControllers.has(signal.id))
       this.#stopTrackingIfIdle();
     this.#parts.listener(signal);

@@ -2,6 +2,7 @@
 import { execa } from "execa";
 import { type Home, sessionFile } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+import { findCloneRoot } from "../git/clone.ts";
 import { Workspace } from "../session/workspace.ts";
 import { HANDOFF_ENTRY_TYPE } from "../session/recorded-events.ts";
 import { projectResourceFlags } from "./project-resources.ts";
@@ -26,18 +27,14 @@ export async function runInTerminal({
   env,
   piArguments,
 }: TerminalOptions): Promise<number> {
-  const { folder, worktree, project } = record;
+  const { folder, worktree } = record;
   const agentDir = sdk.getAgentDir();
   // pi's terminal runs outside the sandbox. Only git runs inside, because commands may have written its hooks.
   const workspace = new Workspace(home, threadId, record);
   await workspace.open({ folders: { home, agentDir }, inform: () => {} });
   const path = sessionFile(home, threadId, session);
   sdk.SessionManager.open(path, home.sessions, folder).appendCustomEntry(HANDOFF_ENTRY_TYPE);
-  const isTrusted = worktree !== null && (await trustOf(project.folder, agentDir)) === true;
-  // pi would load `.pi` from the folder in which it runs, and the thread may have written that one.
-  const flags = worktree
-    ? ["--no-approve", ...(isTrusted ? await projectResourceFlags(project.folder, agentDir) : [])]
-    : [];
+  const flags = await trustFlags(record, agentDir);
   // In the project's own folder, hooks are protected, and the sandbox's git could not commit.
   const PATH = (worktree && workspace.sandbox?.outsidePath) ?? env.PATH;
   const options = { cwd: folder, env: { ...env, PATH }, extendEnv: false, stdio: "inherit", reject: false } as const;
@@ -50,4 +47,12 @@ export async function runInTerminal({
   await workspace.upkeep?.publish();
   await workspace.sandbox?.close();
   return exitCode;
+}
+
+async function trustFlags({ worktree, project }: WorkspaceRecord, agentDir: string): Promise<string[]> {
+  const isTrusted = (await trustOf(project.folder, agentDir)) === true;
+  // pi would load `.pi` from the folder in which it runs, and the thread may have written that one.
+  if (worktree) return ["--no-approve", ...(isTrusted ? await projectResourceFlags(project.folder, agentDir) : [])];
+  // pi does not know that a clone inherits no trust from its parent folder or from the default.
+  return !isTrusted && findCloneRoot(project.folder) !== null ? ["--no-approve"] : [];
 }
