@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Miniflare } from "miniflare";
+import type { Miniflare, MiniflareOptions } from "miniflare";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
@@ -13,6 +13,7 @@ import { hasProxy } from "../host/proxy.ts";
 import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
 import { loadEdge, type EdgeBundle } from "./edge-bundle.ts";
 import { writeEdgeCertificates } from "./edge-certificates.ts";
+import { watchWallClock } from "./local-edge-clock.ts";
 import { sendThroughProxy } from "./local-edge-outbound.ts";
 import { miniflare as library } from "./miniflare.ts";
 
@@ -40,7 +41,11 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
   const unlock = takeLock(home.edgeLock);
   if (!unlock) throw new SetupError(`Another tiller is using ${home.root}: stop it, or set another TILLER_HOME.`);
   let miniflare: Miniflare | undefined;
+  let stopWatching = (): void => {};
+  let restarted = Promise.resolve();
   const stop = async (): Promise<void> => {
+    stopWatching();
+    await restarted;
     await miniflare?.dispose().catch(() => {});
     unlock();
   };
@@ -52,9 +57,18 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
     const recordPids = (): void => {
       for (const pid of workerdPids()) if (!before.includes(pid)) writeFileSync(join(home.edgePids, String(pid)), "");
     };
-    miniflare = withoutNewSignalHandlers(() => createMiniflare(bundle, options, recordPids));
-    const { origin } = await miniflare.ready;
+    const optionsFor = (ownPort: number): MiniflareOptions =>
+      miniflareOptions(bundle, { ...options, port: ownPort }, recordPids);
+    const started = (miniflare = withoutNewSignalHandlers(() => new library.Miniflare(optionsFor(port))));
+    const { origin, port: actualPort } = await started.ready;
     recordPids();
+    stopWatching = watchWallClock(() => {
+      options.log.info("The machine has slept, so the edge restarts to set its alarms again.");
+      restarted = restarted
+        .then(() => started.setOptions(optionsFor(Number(actualPort))))
+        .then(recordPids)
+        .catch((error: unknown) => options.log.error(error, "The edge did not restart: restart tiller."));
+    });
     return { url: origin, miniflare, stop };
   } catch (error) {
     await stop();
@@ -62,29 +76,26 @@ export async function startLocalEdge(options: LocalEdgeOptions): Promise<LocalEd
   }
 }
 
-function createMiniflare(bundle: EdgeBundle, options: LocalEdgeOptions, onRestart: () => void): Miniflare {
+function miniflareOptions(bundle: EdgeBundle, options: LocalEdgeOptions, onRestart: () => void): MiniflareOptions {
   const { settings, home, port, log } = options;
   const keys = Object.keys(edgeSettingsSchema.entries) as (keyof EdgeSettings)[];
-  return new library.Miniflare(
-    library.convertV4MiniflareOptions({
-      ...bundle,
-      modules: true,
-      bindings: { ...Object.fromEntries(keys.map((key) => [key, String(settings[key] ?? "")])), ...bundle.bindings },
-      host: HOST,
-      port,
-      cf: false,
-      // With its default, Miniflare also adds a CF-Worker header, which tells Discord that Cloudflare made the call.
-      stripCfConnectingIp: false,
-      ...(hasProxy(process.env) && { outboundService: sendThroughProxy }),
-      telemetry: { enabled: false },
-      resourcePersistencePath: home.edgeData,
-      unsafeRuntimeEnv: writeEdgeCertificates(home),
-      unsafeHandleRuntimeRestart: onRestart,
-      log: new library.NoOpLog(),
-      handleStructuredLogs: ({ level, message }) =>
-        log[level === "error" || level === "warn" ? level : "debug"](message),
-    }),
-  );
+  return library.convertV4MiniflareOptions({
+    ...bundle,
+    modules: true,
+    bindings: { ...Object.fromEntries(keys.map((key) => [key, String(settings[key] ?? "")])), ...bundle.bindings },
+    host: HOST,
+    port,
+    cf: false,
+    // With its default, Miniflare also adds a CF-Worker header, which tells Discord that Cloudflare made the call.
+    stripCfConnectingIp: false,
+    ...(hasProxy(process.env) && { outboundService: sendThroughProxy }),
+    telemetry: { enabled: false },
+    resourcePersistencePath: home.edgeData,
+    unsafeRuntimeEnv: writeEdgeCertificates(home),
+    unsafeHandleRuntimeRestart: onRestart,
+    log: new library.NoOpLog(),
+    handleStructuredLogs: ({ level, message }) => log[level === "error" || level === "warn" ? level : "debug"](message),
+  });
 }
 
 /**
