@@ -22,7 +22,7 @@ const SCHEDULES = [
 ];
 
 /** Adds and changes triggers as their owner does, and sends deliveries as a forge does. */
-class TriggerOwner {
+export class TriggerOwner {
   schedules = [];
   /** The keys of the deliveries that were answered with 202. */
   acknowledged = new Set();

@@ -19,6 +19,7 @@ import { sendAcceptedAnswers } from "./reply-answers.ts";
 import { storeOnce } from "./retries.ts";
 import { onRevoked } from "./revocation.ts";
 import { refreshProgress } from "./runs.ts";
+import { onSlotSkipped, watchForStall } from "./stalled-runs.ts";
 import { submitNext } from "./submit.ts";
 import { loadThreadRecord, needsWorker, type ThreadContext } from "./thread.ts";
 import type { ThreadView, ViewOwner } from "./view.ts";
@@ -98,6 +99,8 @@ export class ThreadCore<Response> {
   /** Receives a message that has a `trigger`. Its outcome is null unless the work has ended. */
   receiveTracked(threadId: string, message: IncomingMessage): { outcome: Outcome | null } {
     this.receiveMessage(threadId, message);
+    if (message.trigger?.kind === "schedule" && message.trigger.hasSkippedSlot)
+      this.#step(threadId, () => onSlotSkipped(this.#thread, message.id));
     const tracked = this.#thread.tracked.get(message.id);
     return { outcome: tracked?.phase === "ended" ? tracked.outcome : null };
   }
@@ -185,7 +188,7 @@ export class ThreadCore<Response> {
     finishTrackedIfOver(thread);
     const recheckAt = this.#calls.recheck(submitNext(thread));
     refreshReceipts(thread);
-    const noticeAt = Math.min(refreshHeldNotice(thread), refreshOfflineNotice(thread));
+    const noticeAt = Math.min(refreshHeldNotice(thread), refreshOfflineNotice(thread), watchForStall(thread));
     const refreshAt = Math.min(refreshProgress(thread), refreshDialogs(thread));
     cleanUpIfDeleted(thread);
     detachIfDrained(thread);

@@ -56,6 +56,8 @@ export const triggerRefSchema = v.variant("kind", [
     lateMs: v.optional(v.number()),
     /** The owner has not accepted that this hook runs with neither a sandbox nor approvals. */
     needsGuard: v.optional(v.boolean()),
+    /** It is being delivered again, because its work is still going and a later slot was skipped. */
+    hasSkippedSlot: v.optional(v.boolean()),
   }),
   // It came from `tiller send`. Its author has the machine's name, and an empty id.
   v.object({ kind: v.literal("machine") }),

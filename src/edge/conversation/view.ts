@@ -128,6 +128,14 @@ export type WorktreeNotice = Extract<
 export type Notice =
   | { readonly kind: "task-done"; readonly elapsedMs: number }
   | { readonly kind: "trigger-report"; readonly trigger: Exclude<TriggerRef, { kind: "machine" }> }
+  /** The run is stuck in one step (`stall`), or has lasted into its schedule's next slot (`overlap`). */
+  | {
+      readonly kind: "run-stalled";
+      readonly why: "stall" | "overlap";
+      readonly trigger: Exclude<TriggerRef, { kind: "machine" }>;
+      readonly runId: number;
+      readonly elapsedMs: number;
+    }
   | { readonly kind: "nothing-to-report" }
   | { readonly kind: "warning"; readonly cause: string }
   | { readonly kind: "run-failed"; readonly cause: string; readonly reason: FailureReason }

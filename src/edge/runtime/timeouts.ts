@@ -15,6 +15,8 @@ export const timeouts = {
   offlineNoticeMs: 4_000,
   /** A message that is held for this long gets a notice that says why. */
   heldNoticeMs: 10_000,
+  /** If the run of a schedule or a hook begins no new step for this long, its author is told. */
+  stalledRunMs: 10 * 60_000,
   /** A Gateway that has had no connection for this long is reported. */
   gatewayDownMs: 30_000,
   /** A deploy drops the worker's socket briefly, so runs and dialogs report a lost worker only after this long. */

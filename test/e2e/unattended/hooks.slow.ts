@@ -187,6 +187,22 @@ test("/hook list shows each kind of refusal, across a restart, and nothing that 
   assert.doesNotMatch(list, /stranger/);
 });
 
+test("when a delivery's command hangs, the author is pinged with Stop, and the next delivery then runs", async () => {
+  const thread = await startedThread();
+  const long = system.longCommand("hook-hangs");
+  const hook = await addHook(thread, long.prompt);
+  await system.setTimeouts({ stalledRunMs: 500 });
+  await hook.post({ n: 1 });
+  await long.started();
+  await hook.post({ n: 2 });
+  const notice = await thread.shows(/Hook \d+\*\* is held up: .*may be stuck/);
+  assert.equal(notice.pinged.length, 1);
+  system.script = () => ({ text: "Fine." });
+  await thread.press(notice, "Stop");
+  await thread.shows(/has run/);
+  assert.deepEqual(bodiesIn(thread), ['{"n":1}', '{"n":2}']);
+});
+
 test("a flood gets 429 and one notice, and what was accepted runs in order", async () => {
   const thread = await startedThread();
   const hook = await addHook(thread, "look", { budget: 0 });

@@ -13,6 +13,9 @@ const runSchema = v.object({
   shownStatus: v.string(),
   /** It is not a run of pi's, but the setup of the thread's worktree. */
   isSetup: v.optional(v.boolean()),
+  /** While a schedule or a hook waits for the run: how many steps it had begun when it was last seen to begin one. */
+  progress: v.optional(v.object({ steps: v.number(), at: v.number() })),
+  isStallReported: v.optional(v.boolean()),
 });
 export type Run = v.InferOutput<typeof runSchema>;
 
@@ -55,7 +58,7 @@ export class RunsState extends RecordPart<v.InferOutput<typeof schema>> {
     return run;
   }
 
-  amend(patch: Partial<Pick<Run, "hasRead" | "shownStatus">>): void {
+  amend(patch: Partial<Pick<Run, "hasRead" | "shownStatus" | "progress" | "isStallReported">>): void {
     if (this.current) this.update({ run: { ...this.current, ...patch } });
   }
 

@@ -67,6 +67,12 @@ export class TrackedState extends RecordPart<v.InferOutput<typeof schema>> {
     return this.#messages.all().find(({ phase }) => phase === "running");
   }
 
+  /** A message of a schedule or a hook that has not ended. The one that is running comes first. */
+  get unattended(): Tracked | undefined {
+    const open = this.#messages.all().filter(({ phase, trigger }) => phase !== "ended" && trigger.kind !== "machine");
+    return open.find(({ phase }) => phase === "running") ?? open[0];
+  }
+
   replace(message: Tracked): void {
     this.#messages.put(message.id, message);
   }

@@ -73,6 +73,18 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
       return normalMessage(`Done in ${formatDuration(notice.elapsedMs)}.`);
     case "trigger-report":
       return normalMessage(`${formatTrigger(notice.trigger)} has run. Its report is above.`);
+    case "run-stalled": {
+      const { why, trigger, runId, elapsedMs } = notice;
+      const cause =
+        why === "stall" ? "and its current step may be stuck" : "and has not ended in time for the next slot";
+      const effect = trigger.kind === "hook" ? "Later deliveries wait" : "Any later slots are skipped";
+      return {
+        ...normalMessage(
+          `${formatTrigger(trigger)} is held up: the run here has taken ${formatDuration(elapsedMs)}, ${cause}. ${effect} until it ends.`,
+        ),
+        buttons: [{ action: "stop", target: String(runId) }],
+      };
+    }
     case "nothing-to-report":
       return quietMessage("-# Nothing to report.");
     case "run-failed": {

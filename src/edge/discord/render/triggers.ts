@@ -231,6 +231,10 @@ function noticeBody(notice: TriggerNotice, now: number): MessageBody {
   switch (notice.kind) {
     case "added":
       return trigger.kind === "schedule" ? renderSchedule(trigger) : say("was added.");
+    case "cancelled":
+      return say("was cancelled by pi.");
+    case "missed":
+      return say("does not run, because its time passed while it was cancelled. `/schedule run` runs it now.");
     case "budget":
       return say(
         `has spent ${formatDollars(spentToday(trigger, now))} of its ${formatDollars(trigger.budget)} for today, and does not run again before midnight UTC. For more, add it again with a higher \`budget\`.`,

@@ -10,7 +10,7 @@ import type { Table } from "../../runtime/ledger.ts";
 import { type Callback, RetryingCalls } from "../../runtime/retrying-call.ts";
 import type { HubParts } from "../parts.ts";
 import type { TriggerStore } from "./store.ts";
-import { hasEnded, type Trigger, withOutcome, withSkipped } from "./trigger.ts";
+import { dayOf, hasEnded, type Trigger, withOutcome, withSkipped } from "./trigger.ts";
 
 /** A run that holds up a later one is asked about this often, in case either object was restored from a backup. */
 const CHECK_EVERY_MS = 10 * 60_000;
@@ -106,6 +106,19 @@ export class TriggerRuns {
   skip({ id }: Trigger, ...skipped: [reason: Parameters<typeof withSkipped>[1], at: number, count: number]): void {
     const trigger = this.#store.get(id);
     if (trigger && skipped[2] > 0) this.#store.put(withSkipped(trigger, ...skipped));
+  }
+
+  /**
+   * The run has made a slot be skipped, so it is delivered again with a mark, and its Thread tells the author. That happens
+   * once a day, because a schedule's runs may often be longer than its interval.
+   */
+  reportOverlap({ id }: Trigger): void {
+    const [trigger, run, today] = [this.#store.get(id), this.of({ id }), dayOf(this.#engine.now)];
+    if (!trigger || run?.message.trigger?.kind !== "schedule" || trigger.noticeDays.overlap === today) return;
+    if (this.#hub.openings.isPending(run.message.id)) return;
+    this.#store.put({ ...trigger, noticeDays: { ...trigger.noticeDays, overlap: today } });
+    const message = { ...run.message, trigger: { ...run.message.trigger, hasSkippedSlot: true } };
+    this.#put({ ...run, message, confirmedAt: null });
   }
 
   /** Returns whether the trigger has a run. If that is old, its Thread is asked whether it is still going. */

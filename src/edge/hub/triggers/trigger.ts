@@ -55,7 +55,11 @@ const common = {
   payerId: v.optional(v.number()),
   spend: v.object({ day: v.number(), dollars: v.number() }),
   /** For each of these notices, the last day on which it was posted. */
-  noticeDays: v.object({ budget: v.optional(v.number()), flood: v.optional(v.number()) }),
+  noticeDays: v.object({
+    budget: v.optional(v.number()),
+    flood: v.optional(v.number()),
+    overlap: v.optional(v.number()),
+  }),
   /** How many runs in a row have failed. */
   failures: v.number(),
   history: v.array(entrySchema),
@@ -90,7 +94,7 @@ export type Hook = Extract<Trigger, { kind: "hook" }>;
 
 /** What the Hub says about a trigger without being asked. `mentionId` gets a push notification. */
 export type TriggerNotice = { readonly mentionId: string | null } & (
-  | { readonly kind: "added" | "budget" | "flood" | "unguarded"; readonly trigger: Trigger }
+  | { readonly kind: "added" | "cancelled" | "missed" | "budget" | "flood" | "unguarded"; readonly trigger: Trigger }
   | { readonly kind: "paused" | "not-run"; readonly trigger: Trigger; readonly cause: string }
   | { readonly kind: "not-added"; readonly channelId: string; readonly cause: string; readonly prompt: string }
 );

@@ -9,6 +9,7 @@ import type { HubReport } from "../../conversation/state/tracked.ts";
 import { type Engine, NEVER } from "../../runtime/engine.ts";
 import type { HubParts } from "../parts.ts";
 import { HookDeliveries } from "./deliveries.ts";
+import { PiSchedules } from "./pi-schedules.ts";
 import { type HookRefusal, HookRefusals } from "./refusals.ts";
 import { type RunsPorts, TriggerRuns } from "./runs.ts";
 import { TriggerStore } from "./store.ts";
@@ -69,6 +70,7 @@ const OBSTACLES = {
 export class Triggers {
   readonly runs: TriggerRuns;
   readonly deliveries: HookDeliveries;
+  readonly ofPi: PiSchedules;
   readonly #refusals: HookRefusals;
   readonly #engine: Engine;
   readonly #hub: HubParts;
@@ -79,6 +81,7 @@ export class Triggers {
     this.#hub = hub;
     this.#store = new TriggerStore(engine, hub);
     this.runs = new TriggerRuns(engine, ports, hub, this.#store);
+    this.ofPi = new PiSchedules(engine, this.#store, this.runs);
     this.#refusals = new HookRefusals(engine);
     this.deliveries = new HookDeliveries(engine, this.#store, this.runs, this.#refusals);
   }
@@ -205,6 +208,7 @@ export class Triggers {
       !this.runs.refuseIfLost(schedule, dueAt) && this.runs.start(schedule, { key: String(dueAt), dueAt });
     if (!obstacle) return this.runs.skip(schedule, "merged", nextSlot(timing, dueAt) ?? dueAt, count - 1);
     this.runs.skip(schedule, obstacle, dueAt, count);
+    if (obstacle === "overlap") this.runs.reportOverlap(schedule);
     if (hasEnded(schedule))
       this.#store.notify({
         kind: "not-run",
