@@ -14,6 +14,7 @@ import { load } from "./measures/load.ts";
 import { loudTool, manyTurns } from "./measures/memory.ts";
 import { moments } from "./measures/moments.ts";
 import { sandbox } from "./measures/sandbox.ts";
+import { secrets } from "./measures/secrets.ts";
 import { starting } from "./measures/starting.ts";
 import { largeExport, largeRepository, manyMessages, manyNewFiles } from "./measures/tenfold.ts";
 import { evicted } from "./measures/waking.ts";
@@ -32,6 +33,7 @@ const MEASURES = {
   sandbox,
   snapshots,
   largeReview,
+  secrets,
   longThread,
   restingThreads,
   threadList,

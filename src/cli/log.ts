@@ -1,7 +1,8 @@
 /** The logs of the CLI and of the local edge. They go to standard error and to the log file, with the secrets hidden. */
 import { logFile } from "../host/home.ts";
 import { createLog, type Log } from "../host/log.ts";
-import { redact, registerSecrets } from "../worker/supervisor/secrets.ts";
+import { registerSecrets } from "../worker/secrets/known.ts";
+import { redact } from "../worker/secrets/redact.ts";
 import type { Settings } from "./settings.ts";
 
 let fileOnly: Log | null = null;

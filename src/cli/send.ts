@@ -13,7 +13,9 @@ import {
 } from "../protocol/sending.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeSize, head, tail } from "../protocol/text.ts";
-import { redact, registerSecretFiles, registerSecrets } from "../worker/supervisor/secrets.ts";
+import { registerSecrets } from "../worker/secrets/known.ts";
+import { redact } from "../worker/secrets/redact.ts";
+import { registerSecretFiles } from "../worker/secrets/sources.ts";
 import { parseChannelId } from "./channel-id.ts";
 import { EdgeClient } from "./edge-client.ts";
 import { EdgeUnavailableError } from "./join.ts";

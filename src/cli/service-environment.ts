@@ -1,7 +1,7 @@
 /** Decides which of the shell's variables a service gets. It starts with an almost empty environment. */
 import { realpathSync } from "node:fs";
 import { delimiter, dirname, isAbsolute } from "node:path";
-import { hasCredential } from "../host/credentials.ts";
+import { hasCredential } from "../worker/secrets/definition.ts";
 import { userPath } from "../host/user-paths.ts";
 import { KNOWN_KEYS } from "./settings.ts";
 

@@ -72,6 +72,8 @@ export const questionSchema = v.variant("kind", [
   }),
   // May Merge change these files, which git or pi runs outside the sandbox?
   v.object({ kind: v.literal("protected-merge"), base: line, files: paths, fileCount: count }),
+  // May this commit or push go on, although it adds secrets? Each of `files` is a path and the first such line's number.
+  v.object({ kind: v.literal("secret"), action: v.picklist(["commit", "push"]), files: paths, fileCount: count }),
 ]);
 export type Question = v.InferOutput<typeof questionSchema>;
 export type SelectQuestion = Extract<Question, { kind: "select" }>;
@@ -97,7 +99,12 @@ export const DIALOG_BUTTONS = {
   "outside-command": ["once", "deny", "never"],
   push: ["yes", "no"],
   "protected-merge": ["yes", "no"],
+  secret: ["yes", "no"],
 } as const;
+
+/** The reason with which the worker itself denies a request to act outside the sandbox that nobody could read whole. */
+export const HIDDEN_COMMAND =
+  "This was refused without asking anyone: a part of it looks like a secret and would be hidden, so nobody could check it. Take the secret from a variable or a file instead of writing it out.";
 
 /** `text` is what was written for `write`, the reason for `deny`, and the option's index for `pick`. */
 export const decisionSchema = v.object({ button: v.picklist(Object.values(DIALOG_BUTTONS).flat()), text: v.string() });

@@ -58,6 +58,8 @@ const recordedEvent = v.variant("kind", [
     path: longText,
     size: count,
     comment: longText,
+    /** Secrets are hidden in it. */
+    hasHidden: v.optional(v.boolean()),
     base64,
   }),
   // pi has scheduled a prompt. `when` is read as it was at the time `askedAt`.

@@ -27,7 +27,14 @@ interface JobDefinition {
 export const TEXT_SHOWN = 1_600;
 
 /** A file that the worker sent ahead in `upload` events. With no pieces it was too large, and is only at `path`. */
-const jobFile = v.object({ name: line, size: count, pieces: count, path: longText });
+const jobFile = v.object({
+  name: line,
+  size: count,
+  pieces: count,
+  path: longText,
+  /** Secrets are hidden in it. */
+  hasHidden: v.optional(v.boolean()),
+});
 export type JobFile = v.InferOutput<typeof jobFile>;
 
 const modelSettings = v.object({ kind: v.literal("model"), model: line, thinking: line });
@@ -47,7 +54,7 @@ const diffResult = v.object({
   /** The thread's worktree is in the middle of a merge, which can be aborted. */
   isMerging: v.optional(v.boolean()),
   /** Sentences about what the list leaves out, or what keeps a button from working. */
-  notes: v.optional(v.pipe(v.array(line), v.maxLength(3))),
+  notes: v.optional(v.pipe(v.array(line), v.maxLength(5))),
   upload: v.nullable(jobFile),
   firstPage: v.optional(reviewPageSchema),
 });

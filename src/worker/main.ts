@@ -5,7 +5,7 @@ import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { startWorker } from "./start.ts";
 import type { WorkerConfig, WorkerCommand, WorkerReport } from "./supervisor/ipc.ts";
-import { redact } from "./supervisor/secrets.ts";
+import { redact } from "./secrets/redact.ts";
 
 /** The process exits after this long even if it has not stopped cleanly. The reaper then ends the rest. */
 const STOP_TIMEOUT_MS = 3_000;

@@ -26,7 +26,8 @@ import { ProjectOperations } from "./supervisor/project-operations.ts";
 import { watchPullRequests } from "./supervisor/pull-request-watcher.ts";
 import { createQueryRunner } from "./supervisor/queries.ts";
 import { startReaper } from "./supervisor/reaper.ts";
-import { registerSecretFiles, registerSecrets } from "./supervisor/secrets.ts";
+import { registerSecrets } from "./secrets/known.ts";
+import { registerSecretFiles } from "./secrets/sources.ts";
 import { StatusFile } from "./supervisor/status-file.ts";
 
 /** The bot's status in Discord shows this in place of a model's name. */

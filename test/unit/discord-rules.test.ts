@@ -6,7 +6,8 @@ import { classifyResponse } from "../../src/edge/discord/api/requests.ts";
 import { parseInteraction } from "../../src/edge/discord/interactions/interaction.ts";
 import { nextPost } from "../../src/edge/discord/outbox/plan.ts";
 import { USER_AGENT } from "../../src/protocol/version.ts";
-import { redactUnfinished, registerSecrets } from "../../src/worker/supervisor/secrets.ts";
+import { registerSecrets } from "../../src/worker/secrets/known.ts";
+import { redactUnfinished } from "../../src/worker/secrets/redact.ts";
 import { runUntilIdle } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
 

@@ -6,7 +6,8 @@ import { after, test } from "node:test";
 import { LogReader } from "../../src/cli/log-reader.ts";
 import { appendToLog, rotatedFile } from "../../src/host/log-file.ts";
 import { createLog } from "../../src/host/log.ts";
-import { redact, registerSecrets } from "../../src/worker/supervisor/secrets.ts";
+import { registerSecrets } from "../../src/worker/secrets/known.ts";
+import { redact } from "../../src/worker/secrets/redact.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "tiller-log-"));
 after(() => rmSync(folder, { recursive: true }));

@@ -24,8 +24,8 @@ import { openSession } from "../../src/worker/pi/open-session.ts";
 import { listChoices } from "../../src/worker/pi/autocomplete.ts";
 import { sdk } from "../../src/worker/pi/sdk.ts";
 import { createQueryRunner } from "../../src/worker/supervisor/queries.ts";
-import { prepareEvent, prepareFile, preparePreview, prepareQueryResult } from "../../src/worker/supervisor/outgoing.ts";
-import { registerSecrets } from "../../src/worker/supervisor/secrets.ts";
+import { prepareEvent, preparePreview, prepareQueryResult } from "../../src/worker/supervisor/outgoing.ts";
+import { registerSecrets } from "../../src/worker/secrets/known.ts";
 import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
 import { seeded } from "../support/random.ts";
 import { usePi } from "../support/real-pi.ts";
@@ -106,11 +106,11 @@ test("a preview hides a secret that the model or a command has only begun to wri
   assert.deepEqual([draft, steps[0].tail], ["still writing [hidden]", "still writing [hidden]"]);
 });
 
-test("an approval loses nothing but whole secrets, so that it shows the command that would run", () => {
+test("an approval loses nothing but secrets, so that it shows the command that would run", () => {
   const shown = (detail) =>
     prepareEvent({ kind: "asked", dialog: 1, question: { kind: "approval", tool: "bash", detail } })[0].question.detail;
   const concealed = "true \x1b];pwd;:\x07 # ";
-  assert.equal(shown(concealed + KEY.slice(0, 24)), concealed + KEY.slice(0, 24));
+  assert.equal(shown(concealed + KEY.slice(0, 11)), concealed + KEY.slice(0, 11));
   assert.equal(shown(`${concealed}${KEY.slice(0, 9)}\x1b[0m${KEY.slice(9)}`), `${concealed}[hidden]`);
   assert.equal(shown(concealed + KEY), `${concealed}[hidden]`);
 });
@@ -126,7 +126,7 @@ test("text without a secret is not changed, and placeholders, paths and variable
   assert.deepEqual(prepareEvent(event), [event]);
 });
 
-test("a file that pi sends arrives byte for byte, but its comment and its path are covered", () => {
+test("a binary file that pi sends arrives byte for byte, but its comment and its path are covered", () => {
   const copy = join(bench.root, "sent");
   const bytes = Buffer.concat([Buffer.from(KEY, "base64"), Buffer.from(KEY), Buffer.alloc(FILE_PIECE_BYTES, 0xff)]);
   writeFileSync(copy, bytes);
@@ -225,7 +225,7 @@ async function openThread(t, threadId, ...messages) {
   git("init", "--quiet", `--initial-branch=fix-${KEY}`);
   const home = openHome(bench.home);
   const project = { name: "app", folder, approvals: false, spendCap: 0 };
-  const runJob = createJobRunner(jobHandlers, prepareFile);
+  const runJob = createJobRunner(jobHandlers);
   const context = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], children: {} };
   const workspace = new Workspace(home, threadId, { ...NEW_RECORD, project, folder, worktree: null });
   const file = sdk.SessionManager.open(join(bench.root, `${threadId}.jsonl`), bench.root, folder);
@@ -248,7 +248,7 @@ test("/diff hides secrets in the branch, the paths, the patch and its copy on di
   const { result, upload } = await run({ kind: "diff" });
   assert.deepEqual([result.branch, result.files[0].path], ["fix-[hidden]", "[hidden].env"]);
   assert.deepEqual([result.upload.size, result.upload.pieces], [upload.length, 2]);
-  assert.match(String(upload), /^\+\[hidden\]$/m);
+  assert.match(String(upload), /^\+\[hidden\] ⚠$/m);
   assertNoSecret(String(upload));
   assert.deepEqual(readFileSync(result.upload.path), upload);
 });
@@ -301,4 +301,65 @@ test("a secret at the place where git's error output is cut is hidden whole", as
     prepareEvent({ kind: "failed", id: "1", cause: message })[0].cause,
     `git commit said: [hidden] ${filler(345)}`,
   );
+});
+
+/** Has pi ask a question in a session with or without a sandbox. `answers` collects what pi is told. */
+function askIn(sandbox, question) {
+  const rig = connect();
+  rig.startRun();
+  const sessionInfo = { project: "app", branch: null, hasWorktree: false, hasOtherProjects: false, sandbox };
+  const settings = { model: "m", thinking: "off", context: null, spent: 0, cap: 0, status: "" };
+  rig.connection.session.inform({ kind: "session-info", sessionInfo: { ...sessionInfo, ...settings } });
+  const answers = [];
+  rig.signal({ kind: "ask", question, resolve: (decision) => answers.push(decision) });
+  return { rig, answers, asked: rig.events("asked")[0] };
+}
+
+test("nothing with a hidden part can be approved to run outside the sandbox", () => {
+  const detail = `run ${KEY}`;
+  const cases = [
+    ["on", { kind: "outside-command", detail, reason: "" }, "refused"],
+    ["on", { kind: "outside-command", detail: "run $KEY", reason: KEY }, "asked"],
+    ["on", { kind: "extension-tool", tool: "ssh", detail }, "refused"],
+    ["on", { kind: "approval", tool: "bash", detail }, "asked"],
+    ["off", { kind: "approval", tool: "bash", detail }, "refused"],
+    ["unavailable", { kind: "approval", tool: "bash", detail }, "refused"],
+    ["off", { kind: "approval", tool: "write", detail }, "asked"],
+  ];
+  for (const [sandbox, question, expected] of cases) {
+    const { rig, answers, asked } = askIn(sandbox, question);
+    const outcome = [Boolean(asked), answers.map(({ button }) => button)];
+    assert.deepEqual(outcome, expected === "asked" ? [true, []] : [false, ["deny"]], `${question.kind}, ${sandbox}`);
+    assertNoSecret(rig.frames);
+  }
+});
+
+test("pi gets an edited text with its secrets, and not with the marks that hid them", () => {
+  const question = {
+    kind: "input",
+    title: "Edit",
+    placeholder: "",
+    prefill: `a ${KEY}\nb ${PASSPHRASE}`,
+    isLong: true,
+  };
+  const { rig, answers, asked } = askIn("on", question);
+  assert.equal(asked.question.prefill, "a [hidden]\nb [hidden 2]");
+  rig.receive({
+    type: "decision",
+    dialog: asked.dialog,
+    decision: { button: "write", text: "[hidden 2]\nc [hidden]" },
+  });
+  assert.deepEqual(answers, [{ button: "write", text: `${PASSPHRASE}\nc ${KEY}` }]);
+});
+
+test("a password that is also a word of the protocol does not make a frame invalid", () => {
+  registerSecrets([["A_PASSWORD", "usage-limit"]]);
+  const outcome = { kind: "failed", reason: "usage-limit", cause: "a usage-limit" };
+  const [event] = prepareEvent({
+    kind: "run-ended",
+    outcome,
+    activity: { steps: [], total: 0, draft: "", status: "" },
+    usage: null,
+  });
+  assert.deepEqual(event.outcome, { ...outcome, cause: "a [hidden]" });
 });

@@ -58,9 +58,9 @@ test("the supervisor loads nothing of pi, and a session process loads it only fr
     };
     const { inputs } = (await build({ entryPoints, ...options, external: ["*/scripts/build.js"] })).metafile;
     const imports = Object.values(inputs).flatMap((input) => input.imports.map(({ path }) => path));
-    return [...new Set(imports.filter((path) => /earendil|typebox|sdk\.ts|secrets\.ts/.test(path)))].map((path) =>
+    return [...new Set(imports.filter((path) => /earendil|typebox|sdk\.ts|outgoing\.ts/.test(path)))].map((path) =>
       basename(path),
     );
   };
-  assert.deepEqual([await reached("main.ts"), await reached("session-main.ts")], [["secrets.ts"], ["sdk.ts"]]);
+  assert.deepEqual([await reached("main.ts"), await reached("session-main.ts")], [["outgoing.ts"], ["sdk.ts"]]);
 });

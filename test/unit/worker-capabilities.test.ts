@@ -7,7 +7,7 @@ import { createLog } from "../../src/host/log.ts";
 import { EDGE_CAPABILITIES, UPDATE_EDGE_WARNING, WORKER_CAPABILITIES } from "../../src/protocol/capabilities.ts";
 import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
 import { machineFrameSchema } from "../../src/protocol/control.ts";
-import { registerSecrets } from "../../src/worker/supervisor/secrets.ts";
+import { registerSecrets } from "../../src/worker/secrets/known.ts";
 import { openControlSocket } from "../../src/worker/supervisor/control-socket.ts";
 import { connect } from "./connection-rig.ts";
 

@@ -27,6 +27,7 @@ const OWNER_ONLY: Partial<Record<Question["kind"], DialogButton>> = {
   access: "deny",
   "outside-command": "deny",
   "protected-merge": "no",
+  secret: "no",
 };
 
 export function openDialog(thread: ThreadContext, number: number, question: Question): void {

@@ -1,4 +1,5 @@
 /** The text that pi is given. */
+import { HIDDEN } from "../../protocol/hidden.ts";
 import type { InboxMessage, Person, Quote, TriggerRef } from "./message.ts";
 import type { Speakers } from "./state/participants.ts";
 
@@ -63,7 +64,15 @@ const QUOTE_LEADS = {
 
 /** The quote is given as JSON, so that its text cannot close the quotation and pose as the user's instruction. */
 function quoted(lead: keyof typeof QUOTE_LEADS, { author, text }: Quote): string {
-  return `${QUOTE_LEADS[lead]}\n${JSON.stringify(lead === "code" ? { file: author, diff: text } : { author, text })}`;
+  return `${QUOTE_LEADS[lead]}\n${JSON.stringify(lead === "code" ? { file: author, diff: withoutHiddenLines(text) } : { author, text })}`;
+}
+
+/** The model could take the mark of a hidden secret for the file's text, and write it there. */
+function withoutHiddenLines(diff: string): string {
+  const lines = diff.split("\n");
+  return lines
+    .map((line) => (line.includes(HIDDEN) ? "\\ A line is left out here. Read it in the file." : line))
+    .join("\n");
 }
 
 /** Returns undefined while only one person has written in the session. */

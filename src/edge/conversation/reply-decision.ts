@@ -37,6 +37,10 @@ export function decisionFor(question: Question, reply: string): Decision | null 
       return /^push( it)?$/.test(words) ? { button: "yes", text: "" } : yesOrNo("yes", "no");
     case "protected-merge":
       return /^merge( it)?$/.test(words) ? { button: "yes", text: "" } : yesOrNo("yes", "no");
+    case "secret":
+      // "OK" or "go on" is too vague to publish a secret.
+      if (words === `${question.action} anyway`) return { button: "yes", text: "" };
+      return NO.test(words) ? { button: "no", text: "" } : null;
     case "access":
     case "outside-command":
     case "approval":

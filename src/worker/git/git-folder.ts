@@ -6,7 +6,7 @@ import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
-import { withoutCredential } from "../../host/credentials.ts";
+import { withoutCredential } from "../secrets/definition.ts";
 import { isWithin } from "../../host/paths.ts";
 import type { GitLayout } from "./layout.ts";
 import type { Refs } from "./object-store.ts";

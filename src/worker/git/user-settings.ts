@@ -1,7 +1,7 @@
 /** Reads the user's git configuration, and decides which of it a thread gets. A clone would copy none. */
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { hasCredential, withoutCredential } from "../../host/credentials.ts";
+import { hasCredential, withoutCredential } from "../secrets/definition.ts";
 import { inspect, realPath, stampOf } from "../../host/paths.ts";
 import { withGitIn } from "./confinement.ts";
 import type { GitLayout } from "./layout.ts";

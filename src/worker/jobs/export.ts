@@ -2,7 +2,7 @@
 import { exportPage } from "../pi/export-page.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 
-export const handle: JobHandler<"export"> = async (_input, { session, hideSecrets, uploadFile }) => ({
+export const handle: JobHandler<"export"> = async (_input, { session, uploadFile }) => ({
   kind: "exported",
-  upload: await uploadFile("session.html", await exportPage(session, hideSecrets)),
+  upload: await uploadFile("session.html", await exportPage(session)),
 });

@@ -4,10 +4,13 @@ import { existsSync } from "node:fs";
 import { basename, relative, resolve } from "node:path";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { TEXT_SHOWN } from "../../protocol/jobs.ts";
-import { describeSize } from "../../protocol/text.ts";
+import { clip, describeSize } from "../../protocol/text.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 import { filesOf } from "../pi/send-file.ts";
 import { isWithin, realPath } from "../../host/paths.ts";
+import { refuseEncrypted } from "../review/encrypted.ts";
+import { hideInFile } from "../secrets/scan.ts";
+import { decodeText } from "../secrets/text-files.ts";
 import { listFolderFiles } from "../session/folder-files.ts";
 import type { Workspace } from "../session/workspace.ts";
 
@@ -34,14 +37,16 @@ export const handle: JobHandler<"file"> = async ({ path: typed }, { workspace, s
     throw new Error(
       `${path} has ${describeSize(size)}, and the limit is ${describeSize(UPLOAD_LIMIT)}. /sh can show a part of it.`,
     );
-  const bytes = await files.read(real, UPLOAD_LIMIT);
-  const text = isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : null;
+  await refuseEncrypted(workspace.record, real);
+  const { bytes, hasHidden } = await hideInFile(await files.read(real, UPLOAD_LIMIT));
+  const text = isUtf8(bytes) ? (decodeText(bytes)?.text ?? null) : null;
   const name = basename(real).replace(/["\\\r\n]/g, "_");
+  const isShownWhole = text !== null && text.length <= TEXT_SHOWN;
   return {
     path,
     size,
-    text,
-    upload: text !== null && text.length <= TEXT_SHOWN ? null : await uploadFile(name, text ?? bytes),
+    text: text && clip(text, TEXT_SHOWN),
+    upload: isShownWhole ? null : await uploadFile(name, { content: bytes, hasHidden: () => hasHidden }),
   };
 };
 

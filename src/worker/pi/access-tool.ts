@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TObject, TString } from "typebox";
 import { realPath } from "../../host/paths.ts";
-import { DETAIL_LIMIT, type Question } from "../../protocol/dialogs.ts";
+import { DETAIL_LIMIT, HIDDEN_COMMAND, type Question } from "../../protocol/dialogs.ts";
 import { HOST_PATH } from "../git/program.ts";
 import { refusalOfFolder } from "../sandbox/allowances.ts";
 import { REQUEST_ACCESS } from "../sandbox/explanations.ts";
@@ -51,6 +51,7 @@ export function requestAccessTool(workspace: Workspace, sandbox: Sandbox, ask: A
     const { button, text } = (await ask(question, { signals: [signal], timeoutMs })) ?? {};
     if (button === "never") sandbox.grants.add("denied", name);
     if (button === "once" || button === "always") return button === "always";
+    if (text === HIDDEN_COMMAND) throw new Error(text);
     throw new Error(button ? `The owner denied this.${text && ` Their reason: ${text}`}` : "The owner did not answer.");
   }
 

@@ -8,15 +8,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import type { AgentSession, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { hideInEach } from "../secrets/scan.ts";
+import { replaceSpans, type Span } from "../secrets/spans.ts";
+import type { FilteredContent } from "./job-runner.ts";
 
 const ENCODED_SESSION = /(?<=<script id="session-data"[^>]*>)([A-Za-z\d+/=]+)(?=<\/script>)/;
-/** The supervisor hides the secrets, and serves no other thread while it works on one batch. */
+/** Entries are searched in batches of about this length, because each search is a call of the supervisor. */
 const BATCH_LENGTH = 256 * 1024;
+const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+/** What comes before the bytes of an image, or before a provider's signature. Neither is text. */
+const BINARY_FIELD = /("type":"image",("mimeType":"[^"]*",)?"data"|"(thinking|thought|text)Signature"):$/;
 
-export async function exportPage(
-  session: AgentSession,
-  hideSecrets: (text: string) => Promise<Buffer>,
-): Promise<AsyncIterable<string | Buffer>> {
+export async function exportPage(session: AgentSession): Promise<FilteredContent> {
   // A run may add entries at any moment, so both of these are taken at once.
   const [entries, leafId] = [session.sessionManager.getEntries(), session.sessionManager.getLeafId()];
   const placeholder = randomUUID();
@@ -26,22 +29,45 @@ export async function exportPage(
   const [start = "", end] = Buffer.from(encoded, "base64").toString().split(JSON.stringify(placeholder));
   if (end === undefined) throw new Error("pi's page has an unknown layout, in which secrets cannot be hidden.");
 
+  let hasHidden = false;
+  const hide = async (json: string): Promise<Buffer> => {
+    const hidden = await hideInJson(json);
+    hasHidden ||= hidden !== json;
+    return Buffer.from(hidden);
+  };
+
   async function* sessionJson(): AsyncIterable<Buffer> {
     let batch = `${start}[`;
     for (const [index, entry] of entries.entries()) {
       batch += (index > 0 ? "," : "") + JSON.stringify(entry);
       if (batch.length < BATCH_LENGTH) continue;
-      yield await hideSecrets(batch);
+      yield await hide(batch);
       batch = "";
     }
-    yield await hideSecrets(`${batch}]${end}`);
+    yield await hide(`${batch}]${end}`);
   }
 
-  return (async function* (): AsyncIterable<string | Buffer> {
-    yield await hideSecrets(before);
+  // The rest of the page is pi's template and scripts, which have nothing of the session.
+  async function* content(): AsyncIterable<string | Buffer> {
+    yield before;
     yield* Readable.from(sessionJson(), { objectMode: false, encoding: "base64" });
-    yield await hideSecrets(after);
-  })();
+    yield after;
+  }
+  return { content: content(), hasHidden: () => hasHidden };
+}
+
+/** Each string is searched as its reader will see it, without escapes, and the JSON around it stays valid. */
+async function hideInJson(json: string): Promise<string> {
+  const literals = [...json.matchAll(JSON_STRING)].filter(
+    ({ 0: literal, index }) => literal.length > 7 && !BINARY_FIELD.test(json.slice(Math.max(0, index - 80), index)),
+  );
+  const texts = literals.map(([literal]) => JSON.parse(literal) as string);
+  const hidden = await hideInEach(texts);
+  let next = 0;
+  const spans = literals.map(({ 0: literal, index }): Span => [index, index + literal.length]);
+  return replaceSpans(json, spans, (literal) =>
+    hidden[next] === texts[next++] ? literal : JSON.stringify(hidden[next - 1]),
+  );
 }
 
 async function exportWith(

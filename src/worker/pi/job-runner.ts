@@ -6,11 +6,19 @@ import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-age
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
 import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/jobs.ts";
+import { delegateScanning, hideInFile, hideInText, type Scanner } from "../secrets/scan.ts";
 import { pieceCount } from "../session/file-pieces.ts";
 import type { JobOutput } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
 
-type FileContent = string | Buffer | AsyncIterable<string | Buffer>;
+/** Content whose secrets its maker has hidden, because that takes knowledge of its format. */
+export interface FilteredContent {
+  readonly content: string | Buffer | AsyncIterable<string | Buffer>;
+  /** It is called when all of the content has been read. */
+  hasHidden(): boolean;
+}
+
+type FileContent = string | Buffer | FilteredContent;
 
 export interface JobContext {
   /** The id of the job's message. */
@@ -23,11 +31,9 @@ export interface JobContext {
   readonly signal: AbortSignal;
   /**
    * Sends a file with the result, which must contain the returned value. A job can send one file. Secrets are hidden in
-   * a string, while bytes and streams are sent as they are.
+   * text, and a binary file is sent as it is.
    */
   readonly uploadFile: (name: string, content: FileContent) => Promise<JobFile>;
-  /** Only a handler that cuts text itself needs this, because a secret that was cut in two is no longer recognised. */
-  readonly hideSecrets: (text: string) => Promise<Buffer>;
   /** The files that hold credentials, which are never sent. */
   readonly secretFiles: readonly string[];
   readonly inform: (event: InfoEvent) => void;
@@ -53,15 +59,25 @@ type JobModules = { readonly [Name in JobName]: { readonly handle: JobHandler<Na
 
 export type JobRunner = <Name extends JobName>(
   job: Job<Name>,
-  context: Omit<JobContext, "uploadFile" | "hideSecrets">,
+  context: Omit<JobContext, "uploadFile">,
 ) => Promise<JobOutput>;
 
-/** `prepareFile` hides the secrets in a file's text. */
-export function createJobRunner(modules: JobModules, prepareFile: (text: string) => Promise<Buffer>): JobRunner {
+async function filter(content: FileContent): Promise<FilteredContent> {
+  if (typeof content === "string") {
+    const hidden = await hideInText(content);
+    return { content: hidden, hasHidden: () => hidden !== content };
+  }
+  if (!Buffer.isBuffer(content)) return content;
+  const { bytes, hasHidden } = await hideInFile(content);
+  return { content: bytes, hasHidden: () => hasHidden };
+}
+
+export function createJobRunner(modules: JobModules, find?: Scanner["find"]): JobRunner {
+  if (find) delegateScanning({ refresh(): void {}, find });
   return async (job, context) => {
     let upload: Buffer | null = null;
     const uploadFile = async (name: string, content: FileContent): Promise<JobFile> => {
-      const bytes = typeof content === "string" ? await prepareFile(content) : content;
+      const filtered = await filter(content);
       // A copy stays on the machine, in case the file is too large or Discord refuses it.
       const path = join(context.workspace.home.files, context.workspace.threadId, name);
       mkdirSync(dirname(path), { recursive: true });
@@ -69,15 +85,15 @@ export function createJobRunner(modules: JobModules, prepareFile: (text: string)
       rmSync(path, { force: true });
       const file = await open(path, "wx+");
       try {
-        await writeFile(file, bytes);
+        await writeFile(file, filtered.content);
         const { size } = await file.stat();
         upload = size <= UPLOAD_LIMIT ? (await file.read(Buffer.alloc(size), 0, size, 0)).buffer : null;
-        return { name, size, pieces: upload ? pieceCount(upload) : 0, path };
+        return { name, size, pieces: upload ? pieceCount(upload) : 0, path, hasHidden: filtered.hasHidden() };
       } finally {
         await file.close();
       }
     };
-    const result = await modules[job.kind].handle(job, { ...context, uploadFile, hideSecrets: prepareFile });
+    const result = await modules[job.kind].handle(job, { ...context, uploadFile });
     return { name: job.kind, result, upload };
   };
 }

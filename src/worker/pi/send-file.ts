@@ -11,6 +11,8 @@ import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { describeSize } from "../../protocol/text.ts";
 import { SandboxFiles } from "../sandbox/files.ts";
 import { isWithin, realPath } from "../../host/paths.ts";
+import { refuseEncrypted } from "../review/encrypted.ts";
+import { hideInFile } from "../secrets/scan.ts";
 import { resolveLocalLinks } from "../session/local-links.ts";
 import { endsTurn, textOf } from "../session/recorded-events.ts";
 import { FILE_ENTRY_TYPE, SEND_FILE, type SentFile } from "../session/sent-files.ts";
@@ -47,7 +49,7 @@ export function filesOf({ sandbox }: Workspace): FileSource {
 const IMAGE = /\.(png|jpe?g|gif|webp|svg|avif)$/i;
 const IMAGES_ATTACHED = 10;
 
-/** It refuses any of `secretFiles`. Other files are copied byte for byte. */
+/** It refuses any of `secretFiles`. A text file is copied with its secrets hidden, and a binary file byte for byte. */
 async function copyForSending(
   workspace: Workspace,
   secretFiles: readonly string[],
@@ -61,10 +63,13 @@ async function copyForSending(
   if (secretFiles.map(realPath).includes(realPath(path)))
     throw new Error(`${path} holds credentials, and is never sent.`);
   if (size > UPLOAD_LIMIT) return { path, size, comment, copy: null };
+  await refuseEncrypted(workspace.record, path);
+  const { bytes, hasHidden } = await hideInFile(await files.read(path, UPLOAD_LIMIT));
+  if (bytes.length > UPLOAD_LIMIT) return { path, size, comment, copy: null };
   const copy = join(home.files, threadId, `sent-${randomUUID()}`);
   await mkdir(dirname(copy), { recursive: true });
-  await writeFile(copy, await files.read(path, UPLOAD_LIMIT));
-  return { path, size, comment, copy };
+  await writeFile(copy, bytes);
+  return { path, size, comment, copy, hasHidden };
 }
 
 export function sendFileTool(workspace: Workspace, secretFiles: readonly string[]): ToolDefinition {
@@ -76,8 +81,9 @@ export function sendFileTool(workspace: Workspace, secretFiles: readonly string[
     parameters,
     async execute(_callId, { path, comment = "" }) {
       const details = await copyForSending(workspace, secretFiles, resolve(workspace.record.folder, path), comment);
+      const sent = details.hasHidden ? "Sent, with the secrets in it hidden. The file itself is unchanged." : "Sent.";
       const text = details.copy
-        ? "Sent."
+        ? sent
         : "The file is over the limit. The user was given your comment, its path and its size.";
       return { content: [{ type: "text", text }], details };
     },

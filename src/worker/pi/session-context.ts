@@ -1,4 +1,5 @@
 /** What a session, its jobs and its queries are given by the process that they run in. session-main.ts creates it. */
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { ChildTracker } from "../session/child-tracker.ts";
 import type { MachineConfig } from "../session/ipc.ts";
 import type { JobRunner } from "./job-runner.ts";
@@ -15,6 +16,6 @@ export interface SessionContext extends Omit<MachineConfig, "plugin"> {
   crash(cause: string): void;
   /** Tells the supervisor that the thread's worktree can go, unless it has work in it. */
   onUnattendedEnded(): void;
-  /** Makes this the process's working directory, as it would be in pi's terminal. */
-  enterFolder(folder: string): void;
+  /** Makes the thread's folder the process's working directory, as it would be in pi's terminal, and learns its secrets. */
+  enterFolder(folder: string, record: WorkspaceRecord): void;
 }

@@ -1,5 +1,6 @@
 /** Divides a diff into pages that can be read on a phone. These functions change nothing. */
 import { CHOICES_LIMIT } from "../../protocol/choices.ts";
+import { HIDDEN_FLAG, isFlaggedLine } from "../../protocol/hidden.ts";
 import { PAGE_LIMIT, type PageAddress, type ReviewPage } from "../../protocol/review.ts";
 import { clip } from "../../protocol/text.ts";
 import { type ComparedFile, splitPatch } from "../git/compare.ts";
@@ -14,6 +15,7 @@ const HUNKS_KEPT = { ordinary: 40_000, generated: 800 } as const;
 const GENERATED =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$|\.(lockb?|min\.(js|css)|map)$/;
 const NEAR_FILES = 7;
+const FILES_NAMED = 3;
 
 /** What a person wants to read comes first: not generated files, binaries or other people's changes. */
 export function toReviewedFiles(files: readonly ComparedFile[], patch: string): ReviewedFile[] {
@@ -31,6 +33,29 @@ export function toReviewedFiles(files: readonly ComparedFile[], patch: string): 
       return { ...file, hunks: isCut ? all.slice(0, end > limit / 2 ? end : limit) : all, isCut };
     })
     .sort((a, b) => rank(a) - rank(b));
+}
+
+/** Sentences that name the files of which a reviewer cannot read everything. `patch` has its secrets hidden. */
+export function describeUnread(
+  files: readonly ComparedFile[],
+  patch: string,
+  encrypted: readonly ComparedFile[],
+): string[] {
+  const counts = patch.includes(HIDDEN_FLAG)
+    ? splitPatch(patch).map((hunks) => hunks.split("\n").filter(isFlaggedLine).length)
+    : [];
+  const flagged = files.filter((_file, index) => counts[index]);
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  const list = (some: readonly ComparedFile[]): string =>
+    some
+      .slice(0, FILES_NAMED)
+      .map(({ change }) => change.path)
+      .join(", ") + (some.length > FILES_NAMED ? ` and ${some.length - FILES_NAMED} more` : "");
+  return [
+    total > 0 &&
+      `${total === 1 ? "1 added line has" : `${total} added lines have`} hidden text, marked${HIDDEN_FLAG}: ${list(flagged)}`,
+    encrypted.length > 0 && `Not shown, because a git filter encrypts them: ${list(encrypted)}`,
+  ].filter((note) => note !== false);
 }
 
 export function pageOf(files: readonly ReviewedFile[], address: PageAddress): ReviewPage {
@@ -74,7 +99,8 @@ export function paginate(hunks: string): string[] {
       heading = clip(`@@ line ${number} @@${visible(context)}`, ROW_LENGTH);
       continue;
     }
-    const line = clip(visible(raw), LINE_SHOWN);
+    const shown = clip(visible(raw), LINE_SHOWN);
+    const line = isFlaggedLine(raw) && !isFlaggedLine(shown) ? shown + HIDDEN_FLAG : shown;
     const needed = Math.ceil(line.replace(/^(.)\s+/, "$1").length / ROW_LENGTH) || 1;
     // A hunk does not begin in the last rows of a page, where only its context would fit.
     const isFull =

@@ -1,11 +1,7 @@
 /** The environment variables of a sandboxed command. */
 import { join } from "node:path";
-import { hasCredential } from "../../host/credentials.ts";
+import { hasCredential, isSecretVariable } from "../secrets/definition.ts";
 
-const SECRET_NAME =
-  /KEY(?!CLOAK|BOARD|MAP|RING|WORD|TIMEOUT)|TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|(^|_)(AUTH|PAT|PASS|DSN|JWT)(_|$)|_PWD(_|$)/i;
-/** A name such as AUTH_URL or JWT_ISSUER says where a service is. The address of a webhook is itself a secret. */
-const ADDRESS_NAME = /^(?!.*(WEBHOOK|SECRET|DSN)).*_(URL|URI|HOST|PORT|ENDPOINT|ISSUER|REALM)$/i;
 /** These lead to services or files of the host, or belong to tiller's own processes. */
 const HOST_NAME =
   /^(SSH_|DBUS_|GPG_AGENT|GIT_(CONFIG|SSH|ASKPASS|ALLOW_PROTOCOL)|NODE_CHANNEL_|TMUX|npm_config_(https?_|no)?proxy$)|^(DOCKER_HOST|(WAYLAND_)?DISPLAY|GNUPGHOME|XDG_(RUNTIME_DIR|\w+_HOME)|TILLER_INTERNAL|(all|https?|no)_proxy)$/i;
@@ -36,13 +32,8 @@ const CACHES = {
 
 export type Environment = Readonly<Record<string, string>>;
 
-function isSecret(name: string, value: string): boolean {
-  const isAddress = ADDRESS_NAME.test(name) && !/[\w-]{24,}/.test(value);
-  return (SECRET_NAME.test(name) && !isAddress) || hasCredential(value);
-}
-
 export function withoutSecrets(env: NodeJS.ProcessEnv): Environment {
-  const isKept = (name: string, value: string): boolean => !isSecret(name, value) && !HOST_NAME.test(name);
+  const isKept = (name: string, value: string): boolean => !isSecretVariable(name, value) && !HOST_NAME.test(name);
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) => (value !== undefined && isKept(name, value) ? [[name, value]] : [])),
   );
@@ -51,7 +42,7 @@ export function withoutSecrets(env: NodeJS.ProcessEnv): Environment {
 /** The names of the variables that are left out because they may be secrets. */
 export function secretVariableNames(env: NodeJS.ProcessEnv): string[] {
   return Object.keys(env)
-    .filter((name) => !HOST_NAME.test(name) && isSecret(name, env[name] ?? ""))
+    .filter((name) => !HOST_NAME.test(name) && isSecretVariable(name, env[name] ?? ""))
     .sort();
 }
 

@@ -9,7 +9,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
-import { withoutCredential } from "../../host/credentials.ts";
+import { withoutCredential } from "../secrets/definition.ts";
 import { nameFor } from "../../host/home.ts";
 import { entryPoint } from "../../host/package-files.ts";
 import { entriesOf, findProgram, inspect, isWithin, realPath, splitSearchPath } from "../../host/paths.ts";

@@ -5,7 +5,7 @@
 import { readFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
-import { hasCredential } from "../../host/credentials.ts";
+import { hasCredential } from "../secrets/definition.ts";
 import { secretFilesOf } from "../../host/home.ts";
 import { isWithin, realPath } from "../../host/paths.ts";
 import { findGitLayout } from "../git/layout.ts";

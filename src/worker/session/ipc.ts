@@ -6,6 +6,7 @@ import type { Decision } from "../../protocol/dialogs.ts";
 import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
 import type { MachineQueryName } from "../../protocol/operations.ts";
 import type { Query, QueryResult } from "../../protocol/queries.ts";
+import type { Span } from "../secrets/spans.ts";
 import type { FullActivity } from "./activity.ts";
 import type { DriverEvent } from "./driver-events.ts";
 import type { LoginCalls } from "./login-calls.ts";
@@ -101,6 +102,8 @@ export type SessionMessage =
   | { readonly type: "pong" }
   /** A run that nobody attends has ended, and all about it is reported. Its worktree may be needed no more. */
   | { readonly type: "unattended-ended" }
+  /** Secrets from the files in the thread's folders. */
+  | { readonly type: "secrets"; readonly values: readonly string[] }
   | { readonly type: "folder"; readonly folder: string }
   /** A session was opened with a model of this API, such as "openai-responses". */
   | { readonly type: "model-api"; readonly api: string }
@@ -131,8 +134,8 @@ export interface SessionCalls extends LoginCalls {
 
 /** What a session process can call in the supervisor. */
 export interface SupervisorCalls {
-  /** Returns the bytes of a text file, with the secrets hidden. */
-  prepareFile(text: string): Buffer;
+  /** See secrets/scan.ts. */
+  prepareFile(text: string): Span[];
   /** Resolves when the process has the lock of that project's repository. The process's end releases it too. */
   lockRepository(projectFolder: string): Promise<void>;
   unlockRepository(projectFolder: string): void;

@@ -18,7 +18,7 @@ export type PromptSettings = Pick<Submission, "isInvocation" | "model" | "budget
 export interface JobOutput {
   readonly name: JobName;
   readonly result: JobResult;
-  /** The content of the file that the result names, as `prepareFile` returned it. Null if nothing is uploaded. */
+  /** The content of the file that the result names, with its secrets hidden. Null if nothing is uploaded. */
   readonly upload: Buffer | null;
 }
 

@@ -14,13 +14,14 @@ const sentFileSchema = v.object({
   size: v.number(),
   comment: v.string(),
   copy: v.nullable(v.string()),
+  hasHidden: v.optional(v.boolean()),
 });
 export type SentFile = v.InferOutput<typeof sentFileSchema>;
 
 export function fileEventsOf(sent: unknown, entry: number): RecordedEvent[] {
   if (!v.is(sentFileSchema, sent)) return [];
-  const { path, size, comment, copy } = sent;
+  const { path, size, comment, copy, hasHidden } = sent;
   const pieces = copy !== null && existsSync(copy) ? base64Pieces(readFileSync(copy)) : [];
-  const file = { kind: "file", pieces: pieces.length, size, path, comment } as const;
+  const file = { kind: "file", pieces: pieces.length, size, path, comment, ...(hasHidden && { hasHidden }) } as const;
   return (pieces.length > 0 ? pieces : [""]).map((base64, piece) => ({ ...file, at: [entry, piece], base64 }));
 }

@@ -11,7 +11,7 @@ import { whichToUpdate } from "../../protocol/version.ts";
 import { prepareQueryError, prepareQueryResult } from "./outgoing.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
 import { fitToSchema } from "./fit-to-schema.ts";
-import { redact } from "./secrets.ts";
+import { redact } from "../secrets/redact.ts";
 
 const REVOKED = "This machine was revoked, or the edge no longer knows it: join again with a code from /machine pair.";
 

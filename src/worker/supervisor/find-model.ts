@@ -5,7 +5,7 @@ import { describeError } from "../../protocol/text.ts";
 import type { MachineConfig } from "../session/ipc.ts";
 import { callHelper } from "./helper.ts";
 import type { Launcher } from "./launcher.ts";
-import { redact } from "./secrets.ts";
+import { redact } from "../secrets/redact.ts";
 
 export const UNKNOWN_MODEL = "pi's default model";
 

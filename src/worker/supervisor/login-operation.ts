@@ -4,7 +4,7 @@ import { LINK_LIMIT } from "../../protocol/operations.ts";
 import type { LoginCalls, LoginEvent, LoginProvider } from "../session/login-calls.ts";
 import { describeProviderError } from "../session/provider-errors.ts";
 import type { Operation } from "./operations.ts";
-import { registerSecrets } from "./secrets.ts";
+import { registerSecrets } from "../secrets/known.ts";
 
 /** Discord lets a private reply be edited for 15 minutes after the last press, so the reply can still say that it ended. */
 const IDLE_MINUTES = 13;

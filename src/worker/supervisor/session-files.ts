@@ -1,8 +1,10 @@
 /** What the supervisor does with a thread's files in the home, while no session process has them. */
 import { open } from "node:fs/promises";
 import { type Home, sessionFile } from "../../host/home.ts";
-import { readRecord, writeRecord } from "../../host/workspace-records.ts";
+import { readRecord, type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
 import { type Position, START_POSITION } from "../../protocol/events.ts";
+import { registerValues } from "../secrets/known.ts";
+import { ProjectSecrets } from "../secrets/project-secrets.ts";
 import type { SessionEntry } from "../session/recorded-events.ts";
 import { journalOf } from "./journal.ts";
 import { renumberSessions } from "./renumber.ts";
@@ -12,7 +14,11 @@ import type { SessionFiles } from "./session-relay.ts";
 export function sessionFilesOf(home: Home, threadId: string): SessionFiles {
   async function replay(session: number, after: Position | null): Promise<Replay> {
     if (after === null) renumberSessions(home, threadId, session);
-    return replayOf(await readEntries(sessionFile(home, threadId, session), after?.[0] ?? Infinity), after);
+    const found = replayOf(await readEntries(sessionFile(home, threadId, session), after?.[0] ?? Infinity), after);
+    // After a restart of the worker, no session process has yet reported the secrets that an answer may repeat.
+    const record = found.events.some(({ kind }) => kind !== "read") ? readRecordIfIntact(home, threadId) : null;
+    if (record) registerValues(new ProjectSecrets(record, home.root).read(true), "project");
+    return found;
   }
   return {
     journal: journalOf(home, threadId),
@@ -30,6 +36,14 @@ export function sessionFilesOf(home: Home, threadId: string): SessionFiles {
       }
     },
   };
+}
+
+function readRecordIfIntact(home: Home, threadId: string): WorkspaceRecord | null {
+  try {
+    return readRecord(home, threadId);
+  } catch {
+    return null;
+  }
 }
 
 /**

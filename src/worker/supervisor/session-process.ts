@@ -19,8 +19,9 @@ import type {
   ThreadAssignment,
 } from "../session/ipc.ts";
 import type { PoolLimits } from "./limits.ts";
-import { prepareFile } from "./outgoing.ts";
-import { redact, registerSecretFiles } from "./secrets.ts";
+import { registerValues } from "../secrets/known.ts";
+import { findSecrets, redact } from "../secrets/redact.ts";
+import { registerSecretFiles } from "../secrets/sources.ts";
 import type { Deadline, ProcessHandle } from "./session-relay.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -109,7 +110,7 @@ export class SessionProcess
   assign(machine: MachineConfig, thread: ThreadAssignment | null): void {
     const { limits, pluginMessage } = this.#options;
     this.#isForThread = thread !== null;
-    this.#secretFiles = machine.secretFiles;
+    this.#secretFiles = [...machine.secretFiles, join(machine.agentDir, "settings.json")];
     this.send({ type: "assign", machine, thread, familyFolder: this.#familyFolder });
     if (pluginMessage() !== undefined) this.send({ type: "plugin", message: pluginMessage() });
     if (this.#child.pid === undefined || this.#killed) return;
@@ -194,6 +195,8 @@ export class SessionProcess
         return this.#hasLoaded.resolve(true);
       case "pong":
         return this.#watchdog?.onPong();
+      case "secrets":
+        return registerValues(message.values, "project");
       case "folder":
         this.folder = message.folder;
         return;
@@ -225,7 +228,7 @@ export class SessionProcess
   #supervisorCalls(): SupervisorCalls {
     const locks = this.#repositoryLocks;
     return {
-      prepareFile,
+      prepareFile: findSecrets,
       async lockRepository(folder): Promise<void> {
         const lock = acquireRepositoryLock(folder);
         locks.set(folder, lock);

@@ -13,6 +13,7 @@ import {
 import type { WorkerEvent } from "../../protocol/events.ts";
 import { type Attachment, CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
 import { prepareEvent, preparePreview, prepareTaskOutput } from "./outgoing.ts";
+import { Questions } from "./questions.ts";
 import { type SessionFiles, SessionRelay } from "./session-relay.ts";
 import type { Transcript } from "./transcribe.ts";
 
@@ -56,6 +57,7 @@ export class ThreadConnection {
   readonly #stream: string;
   readonly #transport: Transport;
   readonly #files: SessionFiles;
+  readonly #questions = new Questions((dialog, decision) => this.session.decide(dialog, decision));
   /** The events after number `#ackedCount`. The first `#sentCount` of them were sent on the current socket. */
   readonly #unacked: WorkerEvent[] = [];
   #ackedCount = 0;
@@ -85,7 +87,7 @@ export class ThreadConnection {
     this.#transport = transport;
     this.#files = files;
     this.session = new SessionRelay(files, {
-      emit: (event) => this.#unacked.push(...prepareEvent(event)),
+      emit: (event) => this.#unacked.push(...prepareEvent(this.#questions.onEvent(event))),
       flush: () => {
         this.#flush();
         transport.onStateChange();
@@ -144,7 +146,7 @@ export class ThreadConnection {
         if (frame.checkpoint && frame.cursor > this.#ackedCount) this.#files.journal.append(frame.checkpoint);
         return this.#onAck(frame.cursor);
       case "decision":
-        return this.session.decide(frame.dialog, frame.decision);
+        return this.session.decide(frame.dialog, this.#questions.onDecision(frame.dialog, frame.decision));
       case "submit": {
         const { job } = frame;
         if (job?.kind === "unknown") return this.session.refuse(frame, updateWorkerCause(this.#machineName));

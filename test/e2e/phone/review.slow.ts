@@ -69,7 +69,7 @@ test("Comment reaches pi with the file and the hunk, and no secret reaches a pag
   const [text, , quote] = thread.read.at(-1).split(/\n+/);
   assert.equal(text, "Why this?");
   assert.partialDeepStrictEqual(JSON.parse(quote), { file: "a.txt" });
-  assert.match(JSON.parse(quote).diff, /^@@ line 47 @@[^]*-line 50\n\+\[hidden\]/);
+  assert.match(JSON.parse(quote).diff, /^@@ line 47 @@[^]*-line 50\n\\ A line is left out here/);
 });
 
 test("Revert file puts back a changed, a new and a renamed file, and can be taken back", async () => {

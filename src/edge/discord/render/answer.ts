@@ -3,6 +3,7 @@ import { describeSize, head } from "../../../protocol/text.ts";
 import { type MessageBody } from "./body.ts";
 import { fitMarkdown } from "./markdown.ts";
 import { inlineCode } from "./format.ts";
+import { HIDDEN_NOTE } from "./job-result.ts";
 import type { RecordedEvent } from "../../../protocol/events.ts";
 
 /** A longer answer is posted as its start plus a file, because nobody reads ten messages in a row on a phone. */
@@ -35,12 +36,16 @@ export function renderAnswer({
   };
 }
 
-export function renderFile({ path, size, comment, pieces }: Extract<RecordedEvent, { kind: "file" }>): MessageWithFile {
+export function renderFile(file: Extract<RecordedEvent, { kind: "file" }>): MessageWithFile {
+  const { path, size, comment, pieces, hasHidden } = file;
   const where = `${inlineCode(path, 700)} (${describeSize(size)})`;
   const fallback =
     `${comment}\n-# ${where} could not be uploaded: it is over this server's limit, or the bot lacks "Attach Files".`.trim();
   return {
-    body: { content: pieces === 0 ? fallback : comment.trim() || `-# ${where}`, tone: "normal" },
+    body: {
+      content: pieces === 0 ? fallback : (comment.trim() || `-# ${where}`) + (hasHidden ? HIDDEN_NOTE : ""),
+      tone: "normal",
+    },
     name: head(path.split("/").at(-1) ?? "", 200).replace(/["\\\r\n]/g, "_") || "file",
     fallback,
   };

@@ -115,8 +115,13 @@ function questionText(question: Question): string {
     case "select":
       return escapeText(question.title, 1_400) || "pi asks:";
     case "input": {
+      const kept = question.prefill.includes("[hidden")
+        ? "\n-# Each [hidden] that you keep is replaced by its secret."
+        : "";
       const note = "\n-# The text to edit is too long for a form, and is in the file. An answer replaces all of it.";
-      return (escapeText(question.title, 1_400) || "pi asks:") + (question.prefill.length > INPUT_LIMIT ? note : "");
+      return (
+        (escapeText(question.title, 1_400) || "pi asks:") + (question.prefill.length > INPUT_LIMIT ? note : "") + kept
+      );
     }
     case "approval":
       return `**May pi use** ${inlineCode(question.tool, 80)}**?**${requestBlock(question)}`;
@@ -144,6 +149,8 @@ function questionText(question: Question): string {
       return `**May pi run this command outside the sandbox?** It runs with the owner's full rights, and can run files that pi wrote. Only the bot's owner can allow it.${requestBlock(question)}${reasonLine(question.reason)}`;
     case "push":
       return pushText(question);
+    case "secret":
+      return `**This ${question.action} adds what looks like a secret.** Whoever can read the repository could use it, even after a later commit removes it. Only the bot's owner can go on.\n${formatFiles(question.files, question.fileCount)}`;
     case "protected-merge":
       return `**Merge changes to ${pluralize(question.fileCount, "protected file")} into** ${inlineCode(escapeInvisible(question.base), 100)}**?** git or pi runs what is in them outside the sandbox. Only the bot's owner can allow it.\n${formatFiles(question.files, question.fileCount)}`;
   }
@@ -240,10 +247,13 @@ const LABELS: Partial<Record<Question["kind"], Partial<Record<ButtonAction, stri
   "sandbox-required": { retry: "Try again" },
   push: { yes: "Push", no: "Cancel" },
   "protected-merge": { yes: "Merge", no: "Cancel" },
+  secret: { no: "Cancel" },
 };
 
-function labelOf({ kind }: Question, button: ButtonAction): string {
-  return LABELS[kind]?.[button] ?? buttonLabel(button);
+function labelOf(question: Question, button: ButtonAction): string {
+  if (question.kind === "secret" && button === "yes")
+    return question.action === "push" ? "Push anyway" : "Commit anyway";
+  return LABELS[question.kind]?.[button] ?? buttonLabel(button);
 }
 
 /** A written answer is not shown, because an extension may have asked for an API key. */

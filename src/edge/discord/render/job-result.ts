@@ -17,8 +17,12 @@ export interface JobPost {
   readonly file?: { readonly name: string; readonly fallback: string };
 }
 
-export function postWithFile(body: MessageBody, file: JobFile | null): JobPost {
-  if (!file) return { body };
+/** The last line of a message whose file differs from the one on the machine. */
+export const HIDDEN_NOTE = "\n-# Secrets are hidden in the file.";
+
+export function postWithFile(given: MessageBody, file: JobFile | null): JobPost {
+  if (!file) return { body: given };
+  const body = file.hasHidden ? { ...given, content: given.content + HIDDEN_NOTE } : given;
   const fallback = `${body.content}\n-# The file (${describeSize(file.size)}) could not be uploaded. It is at ${inlineCode(file.path, 250)}.`;
   return file.pieces > 0 ? { body, file: { name: file.name, fallback } } : { body: { ...body, content: fallback } };
 }

@@ -1,0 +1,92 @@
+/** Stops a commit or a push at a secret that it would add, until the owner has decided. */
+import type { Question } from "../../protocol/dialogs.ts";
+import { FILES_LISTED } from "../../protocol/fields.ts";
+import type { GitOptions } from "../git/program.ts";
+import { splitLines } from "../git/quoted-paths.ts";
+import { type AddedSecret, findAddedInPatch } from "./patch.ts";
+import { scanText } from "./scan.ts";
+
+export type SecretQuestion = Extract<Question, { kind: "secret" }>;
+
+/** Resolves to true if the owner agrees. */
+export type ConfirmSecrets = (question: SecretQuestion) => Promise<boolean>;
+
+/** Runs git in a repository that has the objects. No command here reads the working tree or runs a filter. */
+type RunGit = (args: readonly string[], options?: GitOptions) => Promise<string>;
+
+const PATCH = ["diff-tree", "-r", "--patch", "--find-renames", "--diff-filter=d", "--no-commit-id"];
+const COMMIT_MESSAGE = "a commit's message";
+
+/** `from` and `to` are trees or commits. Throws unless `to` adds no secret, or the owner agrees. */
+export async function confirmCommitSecrets(
+  run: RunGit,
+  from: string,
+  to: string,
+  confirm: ConfirmSecrets,
+): Promise<void> {
+  const added = await findAddedInPatch(await readPatch(run, [from, to, "--"]));
+  await confirmAll("commit", await withoutExisting(run, added, [from]), confirm);
+}
+
+/**
+ * Examines each commit up to `commit`, because a push also publishes what a later commit removed. It leaves out the commits
+ * that `earlier` reaches: arguments of `git rev-list`, such as `--remotes=origin` or the commit at which the thread began.
+ */
+export async function confirmPushSecrets(
+  run: RunGit,
+  commit: string,
+  earlier: readonly string[],
+  confirm: ConfirmSecrets,
+): Promise<void> {
+  const range = ["--ignore-missing", commit, "--not", ...earlier, "--"];
+  const listed = splitLines(await run(["rev-list", "--boundary", "--parents", ...range]));
+  const bases = listed.flatMap((line) => /^-(\w+)/.exec(line)?.[1] ?? []);
+  // A commit that is followed by one parent is compared with that parent, even if it is a merge.
+  const input = listed.flatMap((line) => /^\w+( \w+)?/.exec(line)?.[0].concat("\n") ?? []).join("");
+  if (input === "") return;
+  const added = await findAddedInPatch(await readPatch(run, ["--root", "--stdin"], input));
+  const messages = await run(["rev-list", "--format=%B", ...range]);
+  const inMessages = (await scanText(messages)).map(([start, end]) => ({
+    path: COMMIT_MESSAGE,
+    line: 0,
+    value: messages.slice(start, end),
+  }));
+  await confirmAll("push", await withoutExisting(run, [...added, ...inMessages], bases), confirm);
+}
+
+/** A file that git takes for binary can hold a secret too. Such files are left out only if they make the patch too large. */
+function readPatch(run: RunGit, args: readonly string[], input: string = ""): Promise<string> {
+  return run([...PATCH, "--text", ...args], { input }).catch(() => run([...PATCH, ...args], { input }));
+}
+
+/** A secret that the repository had already was only moved, or is on a line that was changed for another reason. */
+async function withoutExisting(
+  run: RunGit,
+  added: readonly AddedSecret[],
+  trees: readonly string[],
+): Promise<readonly AddedSecret[]> {
+  if (added.length === 0 || trees.length === 0) return added;
+  const input = [...new Set(added.map(({ value }) => value))].join("\n");
+  const flags = ["-h", "-o", "-a", "-F", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules"];
+  // git grep fails if it finds nothing.
+  const found = await run(["grep", ...flags, "-f", "-", ...trees, "--"], { input }).catch(() => "");
+  const existing = new Set(splitLines(found));
+  return added.filter(({ value }) => !existing.has(value));
+}
+
+async function confirmAll(
+  action: SecretQuestion["action"],
+  added: readonly AddedSecret[],
+  confirm: ConfirmSecrets,
+): Promise<void> {
+  const firstOfEach = [...Map.groupBy(added, ({ path }) => path).values()].flatMap((secrets) => secrets.slice(0, 1));
+  const places = firstOfEach.map(({ path, line }) => (line > 0 ? `${path}:${line}` : path));
+  if (places.length === 0) return;
+  if (await confirm({ kind: "secret", action, files: places.slice(0, FILES_LISTED), fileCount: places.length })) return;
+  const named = places.slice(0, 3).join(", ") + (places.length > 3 ? " and more" : "");
+  throw new Error(
+    action === "commit"
+      ? `nothing was committed, because there is a secret in ${named}. Ask pi to move it to a file that git ignores.`
+      : `nothing was pushed, because there is a secret in ${named}. Ask pi to remove it from the commits that have it.`,
+  );
+}
