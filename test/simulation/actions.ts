@@ -9,9 +9,9 @@ const DAY_MS = 24 * 60 * 60_000;
 const asPerson = (run) => (_world, random, person) => person.canAct && run(person, random);
 
 function logged(what, run) {
-  return (world, random) => {
+  return (world, random, person) => {
     world.log?.(`FAULT: ${what}`);
-    run(world, random);
+    run(world, random, person);
   };
 }
 
@@ -27,6 +27,10 @@ export function runNextEvent(world, random) {
   return events.length > 0;
 }
 
+function runEvents(world, below, count) {
+  for (let left = count; left > 0 && runNextEvent(world, below(2 ** 24)); left--);
+}
+
 /**
  * Someone writes, and changes their mind, while the worker and its session are frozen. Either may have had the message
  * before it froze, and either may wake first.
@@ -34,9 +38,6 @@ export function runNextEvent(world, random) {
 function changeMindDuringSleep(world, random, person) {
   const { machine } = world;
   const below = seeded(random);
-  const runEvents = (count) => {
-    for (let left = count; left > 0 && runNextEvent(world, below(2 ** 24)); left--);
-  };
   for (let left = 40; left > 0 && !(machine.pi && person.canAct) && runNextEvent(world, below(2 ** 24)); left--);
   const { process } = machine;
   if (!machine.pi || !person.canAct) return;
@@ -47,20 +48,20 @@ function changeMindDuringSleep(world, random, person) {
   process.isFrozen = below(2) === 0;
   const label = below(4) ? person.write() : undefined;
   if (!label) person.say(below(3) ? {} : { job: { kind: "diff" } });
-  runEvents(below(12));
+  runEvents(world, below, below(12));
   world.log?.("FAULT: the worker and its session freeze");
   machine.isAsleep = process.isFrozen = true;
-  runEvents(30);
+  runEvents(world, below, 30);
   if (label && below(4)) person.changeMessage(below(2) ? "edit" : "delete", -1);
   else person.perform({ kind: "stop", runId: null });
-  runEvents(30);
+  runEvents(world, below, 30);
   for (const frame of machine.socket?.down.frames ?? []) machine.onArrived(frame);
   world.advanceTime(3_000);
   // As after a long sleep, the worker gives up its socket with all that waits on it.
   if (below(4) === 0) machine.disconnect();
   for (const wake of below(2) ? wakers : wakers.toReversed()) {
     wake(world);
-    runEvents(below(12));
+    runEvents(world, below, below(12));
   }
 }
 
@@ -187,6 +188,19 @@ export const FAULTS = {
     logged("the edge is backed up, or restored", (world, random) => {
       if (world.backup) world.restoreBackup((index) => index === 0 || random % 2 === 0);
       else if (world.machine.journal.length > 0) world.takeBackup();
+    }),
+  ],
+  // By chance alone, a backup is rarely taken while a message waits behind a `/clear`, and restored after pi has read it.
+  forgetMessage: [
+    1,
+    logged("the edge is backed up, and restored after a while", (world, random, person) => {
+      if (!person.canAct || world.backup || world.machine.journal.length === 0) return;
+      if (random % 2) person.perform({ kind: "clear" });
+      person.say();
+      world.takeBackup();
+      runEvents(world, seeded(random), 60);
+      world.advanceTime(301);
+      world.restoreBackup(() => true);
     }),
   ],
   breakForGood: [

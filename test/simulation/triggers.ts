@@ -12,7 +12,7 @@ const DAY_MS = 24 * HOUR_MS;
 const OWNER = { id: "1", name: "you" };
 const ZONES = ["Europe/Berlin", "America/New_York", "Australia/Sydney"];
 /** After one of these, only what pi has read can be checked, because the edge's or the machine's records are gone. */
-const DATA_LOSS = ["loseHome", "restoreEdge"];
+const DATA_LOSS = ["loseHome", "restoreEdge", "forgetMessage"];
 
 /** In each of `ZONES`, the clocks skip 02:30 once a year, and repeat either that or 01:30. */
 const SCHEDULES = [
@@ -172,7 +172,7 @@ export function runOpening(seed, log) {
   if (isHook) owner.addHook();
   else owner.addSchedule({ when: "in 1m", periodMs: 60_000, isOnce: true }, "UTC");
   world.advanceTime(60_000);
-  const bag = bagOf(below, []).filter((name) => name !== "restoreEdge");
+  const bag = bagOf(below, []).filter((name) => !["restoreEdge", "forgetMessage"].includes(name));
   for (let burst = 3; burst > 0; burst--) {
     if (isHook) owner.deliver(true);
     runActions(world, person, below, bag, below(20));
