@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { openHome } from "../host/home.ts";
+import { openHome, serviceLogFile } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
@@ -99,7 +99,7 @@ function buildService(dirs: readonly string[], options: ServiceOptions): Service
     command: [serviceNode(), PROGRAM, commandFor(settings, options.run), ...named],
     env,
     stopSeconds: Math.ceil(settings.TILLER_DRAIN_SECONDS) + STOP_MARGIN_SECONDS,
-    logFile: join(settings.TILLER_HOME, "service.log"),
+    logFile: serviceLogFile(settings.TILLER_HOME),
   };
 }
 

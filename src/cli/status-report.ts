@@ -2,6 +2,7 @@
 import type { Project } from "../host/project.ts";
 import { THREAD_STATES, type ThreadState, type WorkerStatus } from "../host/worker-status.ts";
 import type { WorkspaceRecord } from "../host/workspace-records.ts";
+import type { DiskReport } from "./status-disk.ts";
 
 /** A thread whose first message still waits has no record, so only its id and its state are known. */
 export interface ThreadReport {
@@ -34,6 +35,7 @@ export interface StatusReport {
   readonly threads: readonly ThreadReport[];
   /** What all threads have spent since this machine's midnight, in dollars. */
   readonly costToday: number;
+  readonly disk: readonly DiskReport[];
 }
 
 export interface StatusFacts {
@@ -45,6 +47,7 @@ export interface StatusFacts {
   readonly status: WorkerStatus | null;
   /** The projects in the settings. They are shown if no worker has run. */
   readonly configured: StatusReport["projects"];
+  readonly disk: StatusReport["disk"];
   /** The most recently used comes first. */
   readonly records: readonly { readonly threadId: string; readonly usedAt: number; readonly record: WorkspaceRecord }[];
 }
@@ -97,5 +100,6 @@ export function buildStatusReport(facts: StatusFacts): StatusReport {
     projects: status?.projects ?? configured.map(({ name, folder }) => ({ name, folder })),
     threads: threads.sort((a, b) => THREAD_STATES.indexOf(a.state) - THREAD_STATES.indexOf(b.state)),
     costToday: threads.reduce((sum, { costToday }) => sum + costToday, 0),
+    disk: facts.disk,
   };
 }

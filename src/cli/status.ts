@@ -1,6 +1,7 @@
 /** `tiller status [--json] [--all]` */
 import { existsSync } from "node:fs";
 import { stripVTControlCharacters, styleText } from "node:util";
+import { measureHome, readDiskUsage } from "../host/disk-usage.ts";
 import { openHome } from "../host/home.ts";
 import { isLocked } from "../host/lock.ts";
 import { isRunning } from "../host/processes.ts";
@@ -11,12 +12,15 @@ import { clipLine } from "../protocol/text.ts";
 import { runOnce } from "./lifecycle.ts";
 import { projectsOf, projectsProblem } from "./projects.ts";
 import { readSettings, type Settings } from "./settings.ts";
+import { buildDiskReport, diskRows } from "./status-disk.ts";
 import { printStatus } from "./status-line.ts";
 import { buildStatusReport, type StatusFacts, type StatusReport } from "./status-report.ts";
 
 /** The code that `systemctl status` gives for a service that is not running. */
 const EXIT_STOPPED = 3;
 const IDLE_LISTED = 10;
+/** A worktree can have a million files. What takes longer than this to measure gets the worker's last figure. */
+const MEASURING_MS = 500;
 
 const LABELS: Readonly<Record<ThreadState, string>> = {
   asking: "waiting for an answer",
@@ -34,12 +38,13 @@ const LABELS: Readonly<Record<ThreadState, string>> = {
 export function status({ json = false, all = false }: { json?: boolean; all?: boolean }): Promise<void> {
   return runOnce(async () => {
     const settings = readSettings(process.env);
-    const report = buildStatusReport(gatherFacts(settings));
+    const report = buildStatusReport(await gatherFacts(settings));
     // The reader of a pipe, such as `head`, may leave early.
     process.stdout.on("error", () => process.exit(0));
     if (json) console.log(JSON.stringify(report, null, 2));
     else {
       printMachine(report, settings);
+      printDisk(report);
       printThreads(report, all);
     }
     return report.worker.state === "stopped" ? EXIT_STOPPED : 0;
@@ -47,8 +52,9 @@ export function status({ json = false, all = false }: { json?: boolean; all?: bo
 }
 
 /** This creates no home where there is none. */
-function gatherFacts(settings: Settings): StatusFacts {
+async function gatherFacts(settings: Settings): Promise<StatusFacts> {
   const home = existsSync(settings.TILLER_HOME) ? openHome(settings.TILLER_HOME) : null;
+  const measured = home && (await measureHome(home, AbortSignal.timeout(MEASURING_MS)));
   const reported = home && readWorkerStatus(home);
   return {
     now: Date.now(),
@@ -57,6 +63,7 @@ function gatherFacts(settings: Settings): StatusFacts {
     isStatusCurrent: reported !== null && isRunning(reported.pid),
     status: reported,
     configured: settings.projects.length > 0 && !projectsProblem(settings) ? projectsOf(settings, []) : [],
+    disk: buildDiskReport(measured, home && readDiskUsage(home)),
     records: home ? listRecords(home) : [],
   };
 }
@@ -76,6 +83,12 @@ function printMachine({ machine, worker, login, projects }: StatusReport, settin
 
   const rows = projects.map(({ name, folder }) => [name, existsSync(folder) ? folder : `${folder} (missing)`]);
   if (rows.length > 0) console.log(`\n${formatTable(["PROJECT", "FOLDER"], rows).join("\n")}`);
+}
+
+function printDisk({ disk }: StatusReport): void {
+  const rows = diskRows(disk, Date.now());
+  if (rows.length > 0)
+    console.log(`\n${formatTable(["ON DISK", "SIZE".padStart(rows[0]?.[1]?.length ?? 0), ""], rows).join("\n")}`);
 }
 
 function printThreads({ threads, costToday }: StatusReport, listsAll: boolean): void {

@@ -11,8 +11,12 @@ import { join } from "node:path";
 const EXCLUDED =
   /^(format|backups|worktrees|worktree-state|objects|files|sandboxes|caches|wrangler|running|logs|service\.log|.*\.lock(-journal)?)$/;
 
+export function backupsFolder(root: string): string {
+  return join(root, "backups");
+}
+
 export function backupFolder(root: string, format: number): string {
-  return join(root, "backups", `format-${format}`);
+  return join(backupsFolder(root), `format-${format}`);
 }
 
 /** Replaces any earlier backup of this format, which may be incomplete or out of date. */
@@ -21,7 +25,7 @@ export function backUpHome(root: string, format: number): void {
   rmSync(backup, { recursive: true, force: true });
   mkdirSync(backup, { recursive: true, mode: 0o700 });
   copyEntries(root, backup);
-  flush(join(root, "backups"));
+  flush(backupsFolder(root));
 }
 
 /** Leaves the backup as it is, so a restore that is interrupted can simply be repeated. */

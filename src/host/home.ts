@@ -55,6 +55,8 @@ export interface Home {
   readonly placeholders: string;
   /** What the running worker reports about itself: see worker-status.ts. */
   readonly workerStatus: string;
+  /** The worker's last measurement of the home: see disk-usage.ts. */
+  readonly diskUsage: string;
   /** Names the scratch thread of `tiller doctor --live` until that has been cleaned up. */
   readonly liveCheck: string;
   readonly liveCheckLock: string;
@@ -91,6 +93,7 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     grants: join(root, "grants"),
     placeholders: join(root, "running", "placeholders"),
     workerStatus: join(root, "running", "status.json"),
+    diskUsage: join(root, "running", "disk-usage.json"),
     liveCheck: join(root, "live-check.json"),
     liveCheckLock: join(root, "live-check.lock"),
   };
@@ -115,6 +118,11 @@ export function settingsFile(root: string): string {
 
 export function logFile(root: string): string {
   return join(root, "logs", "tiller.log");
+}
+
+/** Where launchd writes the service's output. */
+export function serviceLogFile(root: string): string {
+  return join(root, "service.log");
 }
 
 export function projectChangesFile(root: string): string {

@@ -11,16 +11,18 @@ import { listChoices } from "./pi/autocomplete.ts";
 import { createJobRunner } from "./pi/job-runner.ts";
 import { createLoginCalls } from "./pi/login.ts";
 import { loadPlugin } from "./pi/plugin.ts";
-import { PI_CLI, sdk } from "./pi/sdk.ts";
+import { PI_CLI, sdk, useOutputFiles } from "./pi/sdk.ts";
 import { defaultModel, loadProjectServices, recordTrust } from "./pi/services.ts";
 import type { SessionContext } from "./pi/session-context.ts";
 import { ThreadSessionOpener } from "./pi/session-opener.ts";
 import { warmUp } from "./pi/warm-up.ts";
+import { filesFolder } from "./sandbox/spec.ts";
 import { findBackground, listBackground, stopBackground } from "./session/background.ts";
 import { ChildTracker } from "./session/child-tracker.ts";
 import { DriverEndpoint } from "./session/driver-endpoint.ts";
 import { culpritOf, describeFault } from "./session/faults.ts";
 import type { SessionCalls, SupervisorCalls, SupervisorMessage } from "./session/ipc.ts";
+import { outputFilesIn } from "./session/output-files.ts";
 import { batchReports } from "./session/report-batcher.ts";
 
 const post = process.send?.bind(process);
@@ -116,6 +118,7 @@ async function assign({
       send({ type: "folder", folder });
     },
   };
+  if (thread) await useOutputFiles(outputFilesIn(filesFolder({ home: machine.home, threadId: thread.threadId })));
   const opener = thread && new ThreadSessionOpener(context, thread.threadId, thread.setup);
   if (thread && opener)
     endpoint = new DriverEndpoint(opener, thread.lastDialog, {

@@ -154,6 +154,7 @@ test("status lists the threads that need an answer first, and logs --follow goes
     /and connected to[^]*waiting for an answer .*touch file +My App \(v2\) +- +\$0\.00 +\d+\nworking/,
   );
   assert.match(output, /\n3 threads, \$0\.00 today, \$0\.00 in all\./);
+  assert.match(output, /\nON DISK +SIZE\n[^]*^sessions +\d+ KiB\n[^]*^in all +[\d.]+ [KM]iB/m);
   assert.ok(!output.includes("\x1b"));
 
   await follower.prints(/is ready[^]*\(worker\): A task started/);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { mock, test } from "node:test";
 import { setImmediate } from "node:timers/promises";
@@ -10,7 +11,8 @@ import { piFolder } from "../../src/host/user-paths.ts";
 import { markLoginRefreshes } from "../../src/worker/pi/file-locks.ts";
 import { builtInExtensions, PI_CLI, sdk } from "../../src/worker/pi/sdk.ts";
 import { loadServices } from "../../src/worker/pi/services.ts";
-import { onWriteFailure } from "../../src/worker/pi/session-file.ts";
+import { flushAfterWrites, onWriteFailure } from "../../src/worker/pi/session-file.ts";
+import { eventually } from "../support/basics.ts";
 import { usePi } from "../support/real-pi.ts";
 
 const { root, folder, agentDir } = await usePi();
@@ -66,6 +68,18 @@ test("a write that fails is reported, and the session file is left as it was", (
   onWriteFailure(manager, (cause) => causes.push(cause));
   assert.throws(append, /ENOSPC/);
   assert.deepEqual([readFileSync(path, "utf8"), causes], [before, ["could not write its session file (ENOSPC)"]]);
+});
+
+test("the session file is flushed after a write, and again after a later one", async (context) => {
+  const manager = sdk.SessionManager.open(join(root, "flushed.jsonl"), root, folder);
+  const anyFile = await open(PI_CLI);
+  const sync = context.mock.method(Object.getPrototypeOf(anyFile), "sync");
+  await anyFile.close();
+  flushAfterWrites(manager);
+  for (const count of [1, 2]) {
+    manager.appendMessage({ role: "user", content: "hello", timestamp: 0 });
+    await eventually(() => sync.mock.callCount() === count);
+  }
 });
 
 test("the one refresh at loading finds the logins of models.json and of every extension's provider", async () => {

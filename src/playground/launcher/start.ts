@@ -1,6 +1,5 @@
 /** `tiller start` without a token: runs the real edge, worker and pi against a stand-in for Discord. */
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Discord, startDiscord } from "../discord/server.ts";
@@ -16,23 +15,19 @@ import type { PlaygroundInfo } from "../view.ts";
 import { loadEdge } from "../../cli/edge-bundle.ts";
 import type { Defer, Running } from "../../cli/lifecycle.ts";
 import { startLocalStack } from "../../cli/local-stack.ts";
-import { openHome } from "../../host/home.ts";
 import { entryPoint } from "../../host/package-files.ts";
 import { listFolders, projectsOf } from "../../cli/projects.ts";
 import type { Settings } from "../../cli/settings.ts";
 import { Grants } from "../../worker/sandbox/grants.ts";
 import { hostSample } from "./remote.ts";
+import { createScratch } from "./scratch.ts";
 import { Switches } from "./switches.ts";
 
 const PULL_REQUEST_POLL_MS = 1_000;
 
 export async function startPlayground(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
-  // The stand-in's threads exist only while this process runs, so their records and sessions go in a temporary folder.
-  const scratch = mkdtempSync(join(tmpdir(), "tiller-playground-"));
-  const home = openHome(join(scratch, "home"));
   const isSample = dirs.length === 0;
-  // The CLI writes its last log line after the deferred clean-ups, and that would create the folder again.
-  process.once("exit", () => removeScratch(scratch, isSample ? null : home.worktrees));
+  const { scratch, home } = createScratch(isSample);
   const projectRoot = join(scratch, "projects");
   mkdirSync(projectRoot);
   const projects = projectsOf(settings, isSample ? [await writeSample(projectRoot)] : dirs);
@@ -99,13 +94,6 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
     ].join("\n"),
   );
   return { fatalError: Promise.race([stack.fatalError, switches.fatalError]) };
-}
-
-/** A worktree of one of the user's own folders may have the only copy of some work, so then nothing is removed. */
-function removeScratch(scratch: string, ownWorktrees: string | null): void {
-  if (ownWorktrees !== null && existsSync(ownWorktrees) && readdirSync(ownWorktrees).length > 0)
-    console.log(`The threads' worktrees are kept in ${ownWorktrees}. Copy what you need, and then delete ${scratch}.`);
-  else rmSync(scratch, { recursive: true, force: true });
 }
 
 /** Overrides every setting that names a real bot or real users, because the stand-in has its own bot and user. */

@@ -18,7 +18,7 @@ import { scheduleTool } from "./schedule-tool.ts";
 import { createImagesExtension, sendFileTool } from "./send-file.ts";
 import { loadServices, recordTrust, trustOf } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
-import { onWriteFailure } from "./session-file.ts";
+import { flushAfterWrites, onWriteFailure } from "./session-file.ts";
 import { describeSetting } from "./system-prompt.ts";
 import { sdk } from "./sdk.ts";
 import { SPAWN_DELAY_MS } from "../git/shared-calls.ts";
@@ -93,6 +93,7 @@ export async function openSession(
   );
   await recoverRestoration(session, workspace);
   setTimeout(() => changes.prepare(), SPAWN_DELAY_MS);
+  flushAfterWrites(sessionManager);
   onWriteFailure(sessionManager, (cause) => {
     live.abandon();
     context.crash(cause);

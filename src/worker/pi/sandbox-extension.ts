@@ -1,10 +1,7 @@
 /** What a session needs beside its tools, so that pi itself does not undo the sandbox's rules. */
-import { copyFile, rm } from "node:fs/promises";
-import { basename, join } from "node:path";
 import type { InlineExtension, Skill } from "@earendil-works/pi-coding-agent";
 import { isWithin, realPath } from "../../host/paths.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { filesFolder } from "../sandbox/spec.ts";
 
 export function createSandboxExtension(sandbox: Sandbox): InlineExtension {
   return {
@@ -16,16 +13,6 @@ export function createSandboxExtension(sandbox: Sandbox): InlineExtension {
         return sandbox.applyAllowances(false);
       });
       pi.on("agent_settled", () => sandbox.forgetAnswers());
-      // pi saves a long output in the machine's temporary folder, where the model's tools could not read it.
-      pi.on("tool_result", async ({ content, details, structuredContent }) => {
-        const from: unknown = Object(details).fullOutputPath;
-        if (typeof from !== "string" || !basename(from).startsWith("pi-")) return undefined;
-        const to = join(realPath(filesFolder(sandbox.spec)), basename(from));
-        await copyFile(from, to);
-        await rm(from);
-        const result = JSON.stringify({ content, details, structuredContent });
-        return JSON.parse(result.replaceAll(JSON.stringify(from).slice(1, -1), () => JSON.stringify(to).slice(1, -1)));
-      });
     },
   };
 }

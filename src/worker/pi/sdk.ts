@@ -8,6 +8,7 @@ import { registerHooks } from "node:module";
 import { fileURLToPath } from "node:url";
 import type * as Sdk from "@earendil-works/pi-coding-agent";
 import { completeProxyVariables } from "../../host/proxy.ts";
+import type { OutputFiles } from "../session/output-files.ts";
 
 const bundle = new URL("bundle/", import.meta.resolve("@earendil-works/pi-coding-agent"));
 
@@ -18,11 +19,18 @@ export const PI_CLI = fileURLToPath(new URL("cli.js", bundle));
 // function, but does not export it, so an export is appended while that chunk is loaded.
 const [, chunkPath = ""] = /\bmain\}from"([^"]+)"/.exec(readFileSync(new URL("cli-runtime.js", bundle), "utf8")) ?? [];
 const mainChunk = new URL(chunkPath, bundle).href;
+// pi saves long output in the system's temporary folder, with no limit, and has no setting for that. One chunk
+// creates all of those files, and a function that replaces its two entry points is appended to it.
+const REPLACE_OUTPUT_FILES =
+  "export function replace(files) { createOutputFilePath = files.createPath; createOutputFileStream = files.createStream; }";
+let outputChunk = "";
 const hooks = registerHooks({
   load(url, context, nextLoad) {
-    if (url !== mainChunk) return nextLoad(url, context);
-    const source = `${readFileSync(new URL(url), "utf8")}\nexport { builtInExtensions };`;
-    return { format: "module", source, shortCircuit: true };
+    if (!url.startsWith(bundle.href)) return nextLoad(url, context);
+    const source = readFileSync(new URL(url), "utf8");
+    if (url !== mainChunk && source.includes("function createOutputFileStream(")) outputChunk = url;
+    const appended = { [mainChunk]: "export { builtInExtensions };", [outputChunk]: REPLACE_OUTPUT_FILES }[url] ?? "";
+    return { format: "module", source: `${source}\n${appended}`, shortCircuit: true };
   },
 });
 
@@ -34,6 +42,11 @@ const main = (await import(mainChunk)) as {
 hooks.deregister();
 
 export const { builtInExtensions } = main;
+
+/** From now on, pi's tools, its MCP client and `executeBash` save long output through `files`. */
+export async function useOutputFiles(files: OutputFiles): Promise<void> {
+  ((await import(outputChunk)) as { replace(files: OutputFiles): void }).replace(files);
+}
 
 /** Gives `fetch` the proxy and the idle timeout that it has in pi's terminal. The SDK leaves that to its caller. */
 export function configureHttp(settings?: Sdk.SettingsManager): void {

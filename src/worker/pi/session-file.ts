@@ -1,9 +1,13 @@
 /** Opens pi's session file although it is damaged, and keeps a failed write from damaging it. */
 import { copyFileSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
+import { open as openFile } from "node:fs/promises";
 import type { SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import { describeError } from "../../protocol/text.ts";
 import { sdk } from "./sdk.ts";
+
+/** A flush can hold up the next write, so it waits until pi has sent its request to the model. */
+const FLUSH_DELAY_MS = 200;
 
 export interface OpenedFile {
   readonly manager: SessionManager;
@@ -52,6 +56,23 @@ function repair(path: string, folder: string): number {
   writeFileAtomic(path, [header, ...linked].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
   // A last line without its end was cut short by a crash, before anything in it was reported.
   return Math.max(entries.filter(isOrphan).length, text.split("\n").length - 1 - parsed.length);
+}
+
+/** pi never flushes its session file, so a power cut could take the last half minute of what was reported as read. */
+export function flushAfterWrites(manager: SessionManager): void {
+  const internals = manager as unknown as { _persist(entry: SessionEntry): void };
+  const persist = internals._persist.bind(manager);
+  let timer: NodeJS.Timeout | undefined;
+  const flush = async (): Promise<void> => {
+    timer = undefined;
+    const file = await openFile(manager.getSessionFile() ?? "", "r");
+    await file.sync().finally(() => file.close());
+  };
+  internals._persist = (entry) => {
+    persist(entry);
+    // There is no file before the first message, and a disk that fails is reported at the next write.
+    timer ??= setTimeout(() => void flush().catch(() => {}), FLUSH_DELAY_MS).unref();
+  };
 }
 
 /**

@@ -15,7 +15,7 @@ const GIT_IS_READ_ONLY =
 /** `removed` are the names of the variables that commands do not get. */
 export function describeSandbox({ rights }: SandboxSpec, removed: readonly string[]): string {
   return [
-    `Commands and file tools run in a sandbox. ${WRITABLE}. $HOME is private: the user's files and other projects are hidden.`,
+    `Commands and file tools run in a sandbox. ${WRITABLE}. $HOME is private: the user's files and other projects are hidden. $HOME and $TMPDIR are emptied after a week, so keep results in the working directory.`,
     rights === "worktree"
       ? "git works as usual with the project's remotes, and `git push` asks the user, for your own branch only."
       : `${GIT_IS_READ_ONLY} Hooks, .pi and .mcp.json cannot be changed.`,

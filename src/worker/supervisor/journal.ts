@@ -15,6 +15,9 @@ import {
   IDS_REMEMBERED,
 } from "../../protocol/events.ts";
 
+/** A longer journal is rewritten with only the lines that still count. */
+const LINE_LIMIT = 4 * IDS_REMEMBERED;
+
 const lineSchema = v.pipe(v.string(), v.parseJson(), v.union([doneMessageSchema, checkpointSchema]));
 
 export interface Journal {
@@ -26,7 +29,8 @@ export interface Journal {
 export function journalOf(home: Home, threadId: string): Journal {
   const file = join(home.journals, `${threadId}.jsonl`);
   const toLine = (entry: Checkpoint | DoneMessage): string => `\n${JSON.stringify(entry)}`;
-  return {
+  let lineCount = 0;
+  const journal: Journal = {
     read(): ReturnType<Journal["read"]> {
       const lines = attempt(() => readFileSync(file, "utf8").split("\n")) ?? [];
       const entries = lines
@@ -35,12 +39,17 @@ export function journalOf(home: Home, threadId: string): Journal {
       const done = entries.filter((entry) => "id" in entry).slice(-IDS_REMEMBERED);
       const checkpoint = entries.findLast((entry) => "at" in entry) ?? null;
       const kept = checkpoint ? [...done, checkpoint] : done;
-      if (lines.length > 4 * IDS_REMEMBERED) attempt(() => writeFileAtomic(file, kept.map(toLine).join("")));
+      if (lines.length > LINE_LIMIT) attempt(() => writeFileAtomic(file, kept.map(toLine).join("")));
+      lineCount = lines.length > LINE_LIMIT ? kept.length : lines.length;
       attempt(() => mkdirSync(home.journals, { recursive: true, mode: 0o700 }));
       return { checkpoint, done };
     },
-    append: (entry) => attempt(() => appendFileSync(file, toLine(entry))),
+    append(entry): void {
+      attempt(() => appendFileSync(file, toLine(entry)));
+      if (++lineCount > LINE_LIMIT) journal.read();
+    },
   };
+  return journal;
 }
 
 function attempt<T>(work: () => T): T | undefined {

@@ -15,6 +15,7 @@ import type { InfoEvent } from "../../protocol/events.ts";
 import type { TranscriptionSettings } from "./transcribe.ts";
 
 const SWEEP_INTERVAL_MS = 5_000;
+const CLOSE_TIMEOUT_MS = 10_000;
 const DELIVERY_TIMEOUT_MS = 60_000;
 
 export interface PoolOptions {
@@ -135,6 +136,15 @@ export class Pool {
   isInUse(threadId: string): boolean {
     const state = this.#threads.get(threadId)?.state ?? "cold";
     return !["cold", "recovering"].includes(state) || this.#closing.has(threadId) || this.#handedOff.has(threadId);
+  }
+
+  /** Closes the thread's session if nothing runs in it. Resolves when its process has ended, or has refused to. */
+  async closeIfIdle(threadId: string): Promise<void> {
+    const thread = this.#threads.get(threadId);
+    if (thread?.state !== "idle" || !thread.process) return;
+    const { ended } = thread.process;
+    thread.connection.session.close("idle");
+    await Promise.race([ended, sleep(CLOSE_TIMEOUT_MS, null, { ref: false })]);
   }
 
   /** Accepts no more threads, and resolves when every attached Thread has posted its results and closed its socket. */
