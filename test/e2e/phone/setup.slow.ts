@@ -79,6 +79,8 @@ test("base: and the project's base are freshly fetched, and their commits are no
   await release.shows(/starts from release, which is not the default/);
   for (const base of ["main", "release"])
     assert.match(await release.outcome("pi", { prompt: "x", base }), /only chooses where a new thread starts/);
+  // A thread fetches into a store of its own, and the list has the branches that the user's repository knows.
+  repos.based.git("fetch", "-q", "origin");
   assert.deepEqual(await release.suggestions("pi", "base", "rel"), [{ name: "release", value: "release" }]);
 });
 
