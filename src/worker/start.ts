@@ -165,6 +165,7 @@ export async function startWorker(
   const stopWatchingHandoffs = watchHandoffs(home, pool);
   const housekeeping: Housekeeping = startHousekeeping(machine, {
     isInUse: (threadId) => pool.isInUse(threadId),
+    closeIfIdle: (threadId) => pool.closeIfIdle(threadId),
     deliver: (threadId, events) => pool.deliver(threadId, events),
   });
   const stopWatchingPullRequests = watchPullRequests({

@@ -8,12 +8,12 @@ import { openSandbox } from "../sandbox/open.ts";
 import type { PrivateFolders } from "../sandbox/spec.ts";
 import { withCurrentSettings } from "../session/workspace.ts";
 import { cleanUpWorktree, keptEvent } from "../session/worktree-clean-up.ts";
+import type { RetentionPorts } from "./retention.ts";
 
 /** The thread's session may start meanwhile, and must have its sandbox's folders to itself. */
 const SANDBOX_NAME = "housekeeping";
 
-export interface WorktreePorts {
-  readonly isInUse: (threadId: string) => boolean;
+export interface WorktreePorts extends RetentionPorts {
   /** Resolves to false if the thread did not get the events. Without it, nothing is reported. */
   readonly deliver?: (threadId: string, events: readonly InfoEvent[]) => Promise<boolean>;
 }
