@@ -96,7 +96,9 @@ export class ThreadSessionOpener implements SessionOpener {
       if (fresh.isWorktreeUnavailable) warn(NO_WORKTREE);
       // A thread that has a worktree stays in it even then, because the worktree may hold unmerged work.
       record = record?.worktree ? record : fresh.record;
-    }
+    } else if (base !== undefined && !`/${base}`.endsWith(`/${record.worktree?.base ?? ""}`))
+      // The Thread refuses this itself, unless the thread began under another edge.
+      throw new Error("base only chooses where a new thread starts, and this one has begun. Send it without base.");
     return withCurrentSettings(record, projects);
   }
 }

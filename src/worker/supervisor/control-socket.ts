@@ -6,7 +6,7 @@ import { type HubFrame, hubFrameSchema, type MachineFrame } from "../../protocol
 import { PROTOCOL_VERSION } from "../../protocol/frames.ts";
 import { type OperationView, operationViewSchema } from "../../protocol/operations.ts";
 import type { Query } from "../../protocol/queries.ts";
-import { describeError } from "../../protocol/text.ts";
+import { describeError, describeNetworkError } from "../../protocol/text.ts";
 import { whichToUpdate } from "../../protocol/version.ts";
 import { prepareQueryError, prepareQueryResult } from "./outgoing.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
@@ -46,6 +46,13 @@ export function openControlSocket(options: ControlSocketOptions): ControlSocket 
     options.onConnectionChange?.();
   };
 
+  let lastFailure = "";
+  /** The socket tries again every few seconds, so a cause is logged only when it changes. */
+  const logFailure = (cause: string): void => {
+    if (cause !== lastFailure) log.info(`The edge cannot be reached (${cause}). The worker keeps trying.`);
+    lastFailure = cause;
+  };
+
   function connect(model: string): EdgeSocket {
     const announcement = new URLSearchParams({ model, capabilities: WORKER_CAPABILITIES.join() });
     const own = connectToEdge(edge, `/machines/socket?${announcement.toString()}`, hubFrameSchema, {
@@ -56,6 +63,7 @@ export function openControlSocket(options: ControlSocketOptions): ControlSocket 
       },
       onOpen(): void {
         const before = state;
+        lastFailure = "";
         setState("connected");
         if (before === "starting") options.onReady();
         if (before === "reconnecting") log.info("Connected to the edge again.");
@@ -65,10 +73,12 @@ export function openControlSocket(options: ControlSocketOptions): ControlSocket 
         setState("reconnecting");
         log.info("Lost the edge. Runs go on, and the worker is reconnecting.");
       },
+      onError: (error) => logFailure(describeNetworkError(error)),
       onRefused(status, headers): void {
         const protocols = { edge: Number(headers["tiller-protocol"]), worker: PROTOCOL_VERSION };
         if (status === 401) options.onFatalError(REVOKED);
-        if (status === 426) options.onFatalError(whichToUpdate(protocols));
+        else if (status === 426) options.onFatalError(whichToUpdate(protocols));
+        else logFailure(`it answered ${status}`);
       },
     });
     return own;

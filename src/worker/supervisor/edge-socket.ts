@@ -16,6 +16,8 @@ export interface SocketListener<Frame> {
   onFrame(frame: Frame): void;
   onOpen?(): void;
   onClose(code: number): void;
+  /** The socket could not connect, or has failed. */
+  onError?(error: Error): void;
   /** The edge refused the upgrade with this HTTP status. The socket keeps reconnecting until `close` is called. */
   onRefused(status: number, headers: IncomingHttpHeaders): void;
 }
@@ -44,7 +46,8 @@ export function connectToEdge<S extends GenericSchema>(
         perMessageDeflate: false,
       });
       // Closing a socket that is still connecting raises an error after partysocket has stopped listening.
-      this.on("error", () => {});
+      // That one has no code, unlike those of the network.
+      this.on("error", (error) => "code" in error && listener.onError?.(error));
       this.on("unexpected-response", (_request, { statusCode = 0, headers }) => {
         this.terminate();
         listener.onRefused(statusCode, headers);
