@@ -17,6 +17,7 @@ import type { SessionContext } from "./pi/session-context.ts";
 import { ThreadSessionOpener } from "./pi/session-opener.ts";
 import { warmUp } from "./pi/warm-up.ts";
 import { filesFolder } from "./sandbox/spec.ts";
+import { delegateScanning } from "./secrets/scan.ts";
 import { findBackground, listBackground, stopBackground } from "./session/background.ts";
 import { ChildTracker } from "./session/child-tracker.ts";
 import { DriverEndpoint } from "./session/driver-endpoint.ts";
@@ -24,9 +25,11 @@ import { culpritOf, describeFault } from "./session/faults.ts";
 import type { SessionCalls, SupervisorCalls, SupervisorMessage } from "./session/ipc.ts";
 import { outputFilesIn } from "./session/output-files.ts";
 import { batchReports } from "./session/report-batcher.ts";
+import { SecretReports } from "./session/secret-reports.ts";
 
 const post = process.send?.bind(process);
-const send = batchReports((message) => post?.(message, undefined, undefined, () => {}));
+const secrets = new SecretReports(batchReports((message) => post?.(message, undefined, undefined, () => {})));
+const send = secrets.send.bind(secrets);
 const messages = on(process, "message") as AsyncIterableIterator<[SupervisorMessage]>;
 let receive = (_message: SupervisorMessage): void => {};
 let endpoint: DriverEndpoint | null = null;
@@ -103,16 +106,19 @@ async function assign({
     await supervisor.lockRepository(folder);
     return () => void supervisor.unlockRepository(folder);
   });
+  delegateScanning({ refresh: () => secrets.refresh(true), find: (chunk) => supervisor.findSecrets(chunk) });
   const context: SessionContext = {
     ...machine,
     children,
     // A type error here means that a job of the job table has no file in jobs/, or that jobs/index.ts is out of date.
-    runJob: createJobRunner(jobHandlers, (text) => supervisor.prepareFile(text)),
+    runJob: createJobRunner(jobHandlers),
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
     crash: (cause) => send({ type: "crashed", cause }),
     reportModelApi: (api) => send({ type: "model-api", api }),
     onUnattendedEnded: () => send({ type: "unattended-ended" }),
-    enterFolder(folder): void {
+    enterFolder(record): void {
+      const { folder } = record;
+      secrets.follow(record, machine.home.root);
       process.chdir(folder);
       process.env.PWD = folder;
       send({ type: "folder", folder });

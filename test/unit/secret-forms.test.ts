@@ -71,6 +71,9 @@ test("an unknown secret is hidden by its form, and the text around it is shown",
     ["GET /v1/items?page=2&api_key=§&sort=asc", random(24)],
     ["Server=db;User Id=sa;Password=§;Encrypt=true", "Tr0ub4dor"],
     ["DB_PASS=§\nDEBUG=true", "a&b;c(1)"],
+    ["spring.datasource.password=§\nserver.port=80", "sunshine"],
+    ["      POSTGRES_PASSWORD: §\n      POSTGRES_DB: app", "sunshine"],
+    ["DB_PASS=§", "secret123"],
     ["export GH_PAT='§'", random(20)],
     ["run: PGPASSWORD=§ psql -h db", "swordfish"],
     ["//registry.npmjs.org/:_authToken=§", random(36, "hex")],
@@ -93,6 +96,7 @@ test("ordinary text stays readable", () => {
     "API_KEY=your-api-key\nDB_PASSWORD=changeme\nTOKEN=${TOKEN}\nSECRET=$OTHER\nPASSWORD=\nNEXT=1\nPOSTGRES_PASSWORD=postgres",
     "postgres://user:password@localhost/app postgres://app:${DB_PASS}@db ssh://git@example.com http://localhost:5173/@vite/client",
     'const token = await getToken(user);\npassword: string;\nsecret: Uint8Array\nconst STORAGE_KEY="user-settings";',
+    'RESET_PASSWORD="reset-password"\n  DB_PASSWORD: dbPassword,\nSECRET_KEY: SecretStr\nlogin({ password: "test1234" })',
     "SECRET_KEY=os.environ['KEY']\nconnect(password=password, token=self.token)\npassword: hashedPassword2,",
     '"js-tokens": "^4.0.0", "registry-auth-token": "5.0.2", "password": "Enter your password"',
     `"integrity": "sha512-${random(86)}=="\nid: 123e4567-e89b-42d3-a456-426614174000 sk-learn-compatible-estimator`,
@@ -286,14 +290,16 @@ test("a commit stops only at a secret that it adds, and goes on if the owner agr
   const { commit, run } = repository("commit");
   const [old, added] = [`ghp_${random(36)}`, `ghp_${random(36)}`];
   const base = commit({ "old.ts": `a("${old}");\n` });
-  const moved = commit({ "old.ts": `b("${old}");\n`, "copy.ts": old });
-  await confirmCommitSecrets(run, base, moved, assert.fail);
+  const paths = ["old.ts", "copy.ts", '"n\\303\\251 w.ts"', "z.bin"];
+  const planned = (tree) => ({ parents: [base], tree, paths });
+  const moved = commit({ "old.ts": `b("${old}");\n`, "copy.ts": old, "not-ours.ts": added });
+  await confirmCommitSecrets(run, planned(moved), assert.fail);
   const next = commit({ "né w.ts": `one();\nuse("${added}");\n`, "z.bin": `\0\n${RSA}` });
   const asked = [];
-  await confirmCommitSecrets(run, base, next, async (question) => asked.push(question) > 0);
+  await confirmCommitSecrets(run, planned(next), async (question) => asked.push(question) > 0);
   assert.deepEqual(asked, [{ kind: "secret", action: "commit", files: ["né w.ts:2", "z.bin:3"], fileCount: 2 }]);
   await assert.rejects(
-    confirmCommitSecrets(run, base, next, async () => false),
+    confirmCommitSecrets(run, planned(next), async () => false),
     /nothing was committed, because there is a secret in né w\.ts:2, z\.bin:3\./,
   );
 });

@@ -30,6 +30,7 @@ export function promptText({ text, quote, starter, byline, isInvocation, trigger
     .toWellFormed();
 }
 
+const HIDDEN_NOTE = `(${HIDDEN} may mark a secret that was left out of the chat. Never copy it as if it were the real text.)`;
 const VOICE_NOTE = "(This was transcribed from speech, so names and code may be misspelt.)";
 const NOTHING_TO_REPORT = "NOTHING_TO_REPORT";
 
@@ -64,7 +65,8 @@ const QUOTE_LEADS = {
 
 /** The quote is given as JSON, so that its text cannot close the quotation and pose as the user's instruction. */
 function quoted(lead: keyof typeof QUOTE_LEADS, { author, text }: Quote): string {
-  return `${QUOTE_LEADS[lead]}\n${JSON.stringify(lead === "code" ? { file: author, diff: withoutHiddenLines(text) } : { author, text })}`;
+  const quote = JSON.stringify(lead === "code" ? { file: author, diff: withoutHiddenLines(text) } : { author, text });
+  return `${QUOTE_LEADS[lead]}\n${quote}${quote.includes(HIDDEN) ? `\n${HIDDEN_NOTE}` : ""}`;
 }
 
 /** The model could take the mark of a hidden secret for the file's text, and write it there. */

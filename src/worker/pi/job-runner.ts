@@ -6,7 +6,7 @@ import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-age
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
 import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/jobs.ts";
-import { delegateScanning, hideInFile, hideInText, type Scanner } from "../secrets/scan.ts";
+import { hideInFile, hideInText } from "../secrets/scan.ts";
 import { pieceCount } from "../session/file-pieces.ts";
 import type { JobOutput } from "../session/pi-adapter.ts";
 import type { Workspace } from "../session/workspace.ts";
@@ -72,8 +72,7 @@ async function filter(content: FileContent): Promise<FilteredContent> {
   return { content: bytes, hasHidden: () => hasHidden };
 }
 
-export function createJobRunner(modules: JobModules, find?: Scanner["find"]): JobRunner {
-  if (find) delegateScanning({ refresh(): void {}, find });
+export function createJobRunner(modules: JobModules): JobRunner {
   return async (job, context) => {
     let upload: Buffer | null = null;
     const uploadFile = async (name: string, content: FileContent): Promise<JobFile> => {

@@ -17,5 +17,5 @@ export interface SessionContext extends Omit<MachineConfig, "plugin"> {
   /** Tells the supervisor that the thread's worktree can go, unless it has work in it. */
   onUnattendedEnded(): void;
   /** Makes the thread's folder the process's working directory, as it would be in pi's terminal, and learns its secrets. */
-  enterFolder(folder: string, record: WorkspaceRecord): void;
+  enterFolder(record: WorkspaceRecord): void;
 }

@@ -64,7 +64,7 @@ export class ThreadSessionOpener implements SessionOpener {
       .open({ folders: this.#context, ask, inform: (event) => listener({ kind: "info", event }) })
       .finally(() => (this.sandbox = workspace.sandbox));
     process.env.PATH = workspace.sandbox?.outsidePath ?? HOST_PATH;
-    this.#context.enterFolder(workspace.record.folder, workspace.record);
+    this.#context.enterFolder(workspace.record);
     const { home } = this.#context;
     const path = sessionFile(home, this.#threadId, session);
     const { manager, loss } = openSessionFile(path, home.sessions, workspace.record.folder, knownEntries);

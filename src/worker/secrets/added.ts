@@ -2,7 +2,7 @@
 import type { Question } from "../../protocol/dialogs.ts";
 import { FILES_LISTED } from "../../protocol/fields.ts";
 import type { GitOptions } from "../git/program.ts";
-import { splitLines } from "../git/quoted-paths.ts";
+import { displayPath, splitLines } from "../git/quoted-paths.ts";
 import { type AddedSecret, findAddedInPatch } from "./patch.ts";
 import { scanText } from "./scan.ts";
 
@@ -17,15 +17,31 @@ type RunGit = (args: readonly string[], options?: GitOptions) => Promise<string>
 const PATCH = ["diff-tree", "-r", "--patch", "--find-renames", "--diff-filter=d", "--no-commit-id"];
 const COMMIT_MESSAGE = "a commit's message";
 
-/** `from` and `to` are trees or commits. Throws unless `to` adds no secret, or the owner agrees. */
+export interface PlannedCommit {
+  /** The last commit, or the empty tree, and then the commit that is being merged, if there is one. */
+  readonly parents: readonly [string, ...string[]];
+  readonly tree: string;
+  /** The quoted paths of those changes in `tree` that will be committed. */
+  readonly paths: readonly string[];
+}
+
+/** Throws unless the commit would add no secret, or the owner agrees. */
 export async function confirmCommitSecrets(
   run: RunGit,
-  from: string,
-  to: string,
+  { parents, tree, paths }: PlannedCommit,
   confirm: ConfirmSecrets,
 ): Promise<void> {
-  const added = await findAddedInPatch(await readPatch(run, [from, to, "--"]));
-  await confirmAll("commit", await withoutExisting(run, added, [from]), confirm);
+  const committed = new Set(paths.map(displayPath));
+  const added = await findAddedInPatch(await readPatch(run, [parents[0], tree, "--"]));
+  await confirmAll(
+    "commit",
+    await withoutExisting(
+      run,
+      added.filter(({ path }) => committed.has(path)),
+      parents,
+    ),
+    confirm,
+  );
 }
 
 /**

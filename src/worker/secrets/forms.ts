@@ -35,7 +35,9 @@ const QUOTED_VALUE = /\\?(["'`])([^"'`\n\r\\]{1,4000})\\?\1/dy;
 /** The quote is not closed yet in text that is still being written, or that was cut. */
 const BARE_VALUE = /(["']?)([^\s"'`\\;&,()[\]{}<>|]{1,4000})/dy;
 const REST_OF_LINE = /()([^\s"'`\\]{1,4000})(?=[ \t]*(?:\r?\n|$|#))/dy;
-const MEMBER = /^[A-Za-z_$]+\d*(\??\.[A-Za-z_$][\w$]*)+!?$/;
+/** A call, a member of an object, or a constant. */
+const EXPRESSION = /^[\w.]+[([]|^[A-Za-z_$]+\d*(\??\.[A-Za-z_$][\w$]*)+!?$|^[A-Z]+(_[A-Z]+)+$/;
+const TEST_PASSWORD = /^(password|secret|test|admin)\d{1,4}$/i;
 const IDENTIFIER = /^[A-Za-z][a-z]+\d*([A-Z][a-z]+\d*)+$|^[a-z]+\d*(_[a-z]+\d*)+$/;
 
 /** The spans are merged. */
@@ -72,56 +74,73 @@ function findAssigned(text: string): Span[] {
   const spans: Span[] = [];
   let examinedTo = 0;
   for (const { 0: match, 1: operator = "", index } of text.matchAll(ASSIGNMENT)) {
-    if (index < examinedTo) continue;
-    const valueAt = index + match.length;
-    let start = index;
-    while (start > index - 60 && /[\w.-]/.test(text[start - 1] ?? "")) start--;
-    const name = text.slice(start, valueAt - operator.length).replace(/[\\"'\]]/g, "");
-    const before = text.slice(Math.max(0, start - 12), start);
-    // `NAME=value` as in an env file or a shell, or a parameter of an address, an option or a connection string.
-    const isVariable = operator === "=" && /^-?[A-Z][A-Z\d_]*$/.test(name);
-    const isParameter = operator === "=" && (/[?&;]$/.test(before) || /^--|^_/.test(name));
-    const isWholeLine = isVariable && /(^|\n)[+ ]?(export )?$/.test(before);
-    const found = [QUOTED_VALUE, ...(isWholeLine ? [REST_OF_LINE] : []), BARE_VALUE].reduce<RegExpExecArray | null>(
-      (earlier, pattern) => earlier ?? Object.assign(pattern, { lastIndex: valueAt }).exec(text),
-      null,
-    );
-    const [{ 1: quote = "", 2: value = "" } = [], span] = [found ?? undefined, found?.indices?.[2]];
-    if (!span || value.length < 4) continue;
+    const assignment = index < examinedTo ? null : readAssignment(text, index, index + match.length, operator);
+    if (!assignment) continue;
+    const { span, value, isQuoted, after } = assignment;
     // Examining every name inside a long word again would take quadratic time.
-    if (quote === "" && value.length > 200) examinedTo = span[1];
-    const after = text.slice(span[1], span[1] + 1);
-    if (quote === "" && (/[([]/.test(after) || /^[\w.]+[([]/.test(value) || MEMBER.test(value))) continue;
-    const isSecret =
-      isVariable || isParameter
-        ? isSecretSetting(name, value, quote === "" && /[,)]$/.test(value + after))
-        : isSecretInCode(name, value, quote !== "" || /^\s?$/.test(after));
-    if (isSecret) spans.push(span);
+    if (!isQuoted && value.length > 200) examinedTo = span[1];
+    const isExpression = !isQuoted && (/[([]/.test(after) || EXPRESSION.test(value));
+    if (!isExpression && (assignment.isSetting ? isSecretSetting : isSecretInCode)(assignment)) spans.push(span);
   }
   return spans;
 }
 
-/** `isArgument` says that the value is followed by a comma or a parenthesis, as in a call of a function. */
-function isSecretSetting(name: string, value: string, isArgument: boolean): boolean {
+interface Assignment {
+  readonly name: string;
+  readonly value: string;
+  readonly span: Span;
+  readonly isQuoted: boolean;
+  /** The character after the value. */
+  readonly after: string;
+  /** It is written as in an env file, a shell, an address or a connection string, where a value is mostly a literal. */
+  readonly isSetting: boolean;
+}
+
+/** `index` is somewhere in the name. */
+function readAssignment(text: string, index: number, valueAt: number, operator: string): Assignment | null {
+  let start = index;
+  while (start > index - 60 && /[\w.-]/.test(text[start - 1] ?? "")) start--;
+  const name = text.slice(start, valueAt - operator.length).replace(/[\\"'\]]/g, "");
+  const before = text.slice(Math.max(0, start - 12), start);
+  const read = (pattern: RegExp): RegExpExecArray | null => Object.assign(pattern, { lastIndex: valueAt }).exec(text);
+  const isUppercase = /^-?[A-Z][A-Z\d_]*$/.test(name);
+  const startsLine = operator === "=" && /(^|\n)\+?(export )?$/.test(before);
+  // Test runners print `PASS: name`.
+  const isInYaml = operator === ": " && isUppercase && name !== "PASS";
+  const restOfLine = startsLine || isInYaml ? read(REST_OF_LINE) : null;
+  const found = restOfLine ?? read(QUOTED_VALUE) ?? read(BARE_VALUE);
+  const [, quote = "", value = ""] = found ?? [];
+  const span = found?.indices?.[2];
+  if (!span || value.length < 4) return null;
+  const isParameter = /[?&;]$/.test(before) || /^--|^_/.test(name);
+  const isSetting =
+    operator === "="
+      ? isUppercase || isParameter || restOfLine !== null
+      : restOfLine !== null && !IDENTIFIER.test(value) && !/[,;]$/.test(value);
+  return { name, value, span, isQuoted: quote !== "", after: text.charAt(span[1]), isSetting };
+}
+
+function isSecretSetting({ name, value, isQuoted, after }: Assignment): boolean {
   if (/^(key|sig|(x-\w+-)?signature)$/i.test(name)) return value.length >= 20 && isGenerated(value);
   const kind = kindOfName(name);
-  if (kind === null || name.toLowerCase().includes(value) || (isArgument && /^[A-Za-z_]+[,)]*$/.test(value)))
-    return false;
-  // A constant such as STORAGE_KEY="user-settings" names something.
-  if (/(?<!API|SECRET|PRIVATE|ACCESS)_KEYS?$/.test(name) && /^[a-z_.:-]+(v?\d)?$/i.test(value)) return false;
-  return isSecretValue(kind, value);
+  const isArgument = !isQuoted && /^[A-Za-z_]+[,)]+$/.test(value + after.trim());
+  // Constants such as RESET_PASSWORD="reset-password" and STORAGE_KEY="user-settings" name something.
+  const isLabel =
+    name.toLowerCase().includes(value.toLowerCase().replaceAll("-", "_")) ||
+    (/(?<!API|SECRET|PRIVATE|ACCESS)_KEYS?$/i.test(name) && /^[a-z_.:-]+(v?\d)?$/i.test(value));
+  return kind !== null && !isArgument && !isLabel && isSecretValue(kind, value);
 }
 
 /** In source code and in prose, most of what follows such a name is an expression, a type or a sentence. */
-function isSecretInCode(name: string, value: string, isLiteral: boolean): boolean {
-  // Test runners print `PASS: name`.
+function isSecretInCode({ name, value, isQuoted, after }: Assignment): boolean {
   if (name === "PASS" || /\s/.test(value)) return false;
   if (/(^|\.)keys?$/i.test(name)) return value.length >= 24 && isGenerated(value);
   const kind = kindOfName(name.slice(name.lastIndexOf(".") + 1));
   if (kind === null || kind === "related" || !isSecretValue(kind, value)) return false;
   if (value.length >= 16 && /^[\w.~+/=:-]+$/.test(value) && looksRandom(value)) return !IDENTIFIER.test(value);
   const isMixed = /[A-Za-z]/.test(value) && /\d/.test(value) && !IDENTIFIER.test(value);
-  return kind === "password" && isLiteral && value.length >= 7 && isMixed;
+  const isLiteral = isQuoted || after.trim() === "";
+  return kind === "password" && isLiteral && value.length >= 7 && isMixed && !TEST_PASSWORD.test(value);
 }
 
 /** Hexadecimal digits alone are more often a hash. */

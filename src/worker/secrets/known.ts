@@ -157,6 +157,8 @@ function tokensAround(text: string, pieces: readonly number[], wholes: readonly 
     if (piece + PIECE_LENGTH <= coveredTo) continue;
     let [start, end] = [piece, piece + PIECE_LENGTH];
     while (start > piece - 2 * PIECE_LENGTH && TOKEN_CHARACTER.test(text[start - 1] ?? "")) start--;
+    // The letter of an escape such as \n stays, so that a line of the log is still JSON.
+    if (text[start - 1] === "\\" && start < piece) start++;
     while (end < piece + 3 * PIECE_LENGTH && TOKEN_CHARACTER.test(text[end] ?? "")) end++;
     tokens.push([start, end]);
   }

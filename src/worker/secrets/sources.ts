@@ -37,7 +37,10 @@ export function secretsInFile(path: string, text: string): string[] {
     ...path.split("/"),
     ...variables.flatMap(({ value, secrets }) => (secrets.length > 0 ? [] : value)),
   ]);
-  return [...variables.flatMap(({ secrets }) => secrets), ...byForm].filter((secret) => !ordinary.has(secret));
+  const named = variables.flatMap(({ secrets }) => secrets);
+  // By its form, only the first word of a passphrase is found.
+  const others = byForm.filter((found) => !named.some((secret) => secret.startsWith(`${found} `)));
+  return [...named, ...others].filter((secret) => !ordinary.has(secret));
 }
 
 /** It also reads a file with comments or mistakes. An option in a list of arguments names the argument after it. */

@@ -13,9 +13,11 @@ const RELATED =
 /** A name that ends like this is a setting about a secret, such as where it is kept or how long it lasts. */
 const ENDS_IN_SETTING =
   /_(NAME|ID|PATH|FILE|FILENAME|DIR|URL|URI|HOST|PORT|ENDPOINT|ISSUER|AUDIENCE|REALM|REGION|ARN|TTL|TIMEOUT|EXPIRY|EXPIRES|EXPIRATION|LIFETIME|IN|AT|LENGTH|SIZE|LIMIT|COUNT|ROUNDS|ALGORITHM|ALG|PROVIDER|BACKEND|STORE|DOMAIN|MODE|TYPE|FORMAT|HEADER|PREFIX|SUFFIX|FIELD|PARAM|LABEL|ALIAS|POLICY|REGEX|PATTERN|MESSAGE|SCOPES?|VERSION|HASH|ENV|VAR|COMMAND|CMD|USER|USERNAME|EMAIL|ENABLED|REQUIRED|SECONDS|MINUTES|HOURS|DAYS|MS)$/;
-/** These keys are meant to be published, or only identify something. */
-const PUBLIC_NAME =
-  /(^|_)(PUBLIC|PUBLISHABLE|PUB|SITE|HOST|CACHE|SORT|PARTITION|FOREIGN|IDEMPOTENCY|ROUTING|PROJECT|OBJECT|QUERY|IDENTITY)_?KEY|PUBLIC_KEY_TOKEN|(PAGE|NEXT|BOS|EOS|PAD|UNK)_TOKEN$/;
+/** These keys are meant to be published, or are a hash. */
+const PUBLIC_NAME = /(^|_)(PUBLIC|PUBLISHABLE|PUB|SITE|CACHE|IDEMPOTENCY)_?KEY/;
+/** These mostly identify something, but some services call a credential so. */
+const IDENTIFYING_NAME =
+  /(^|_)((HOST|SORT|PARTITION|FOREIGN|ROUTING|PROJECT|OBJECT|QUERY)_KEY|(PAGE|NEXT|BOS|EOS|PAD|UNK)_TOKEN)$/;
 
 const PLACEHOLDER_WORDS = new Set(
   `password passwd pass pwd secret token mypassword mysecret example sample dummy fake test testing none null undefined
@@ -24,9 +26,10 @@ const PLACEHOLDER_WORDS = new Set(
   mongo mongodb rabbitmq minioadmin ollama lm-studio not-needed x-oauth-basic include same-origin`.split(/\s+/),
 );
 const PLACEHOLDER_FORM =
-  /^(your|insert|enter|replace|put)[-_ ]|[-_ ]here$|^change[-_ ]?(me|it|this)|^(password|secret|test|admin)\d{1,3}$|^(?<repeated>.)\k<repeated>*$|^([a-z]+[-_])*x{4,}$|\*{3}|\.{3}|…|^<.*>$|^\[.*\]$|\[hidden|^[~^]?v?\d+\.\d+\.\d+(-[a-z.\d]{1,12})?$/i;
+  /^(your|insert|enter|replace|put)[-_ ]|[-_ ]here$|^change[-_ ]?(me|it|this)[a-z_ -]*$|^(?<repeated>.)\k<repeated>*$|^([a-z]+[-_])*x{4,}$|\*{3}|\.{3}|…|^<.*>$|^\[.*\]$|\[hidden|^[~^]?v?\d+\.\d+\.\d+(-[a-z.\d]{1,12})?$/i;
 /** A variable, a template's field, or a command that prints the secret. */
-const REFERENCE = /\$[{(]|\{\{|^#?\{\w*\}$|^\$([A-Za-z_]+|[A-Z_][A-Z\d_]*)$|^%\(?\w+[%)]?s?$|^[A-Z]+(_[A-Z]+)+$|^!\S+ /;
+const REFERENCE =
+  /^\$[{(]|\$\{\w[^}]*\}|\$\(\w+[ )]|^\{\{|\{\{.*\}\}|^#?\{\w*\}$|^\$([A-Za-z_]+|[A-Z_][A-Z\d_]*)$|^%\(?\w+[%)]?s?$|^([A-Z]+_)+(KEY|TOKEN|SECRET|PASS|PASSWORD|PAT)$|^!\S+ /;
 const ADDRESS = /^(jdbc:)?[a-z][a-z\d+.-]*:\/\//i;
 
 /**
@@ -46,6 +49,7 @@ function normalize(name: string): string {
 export function kindOfName(written: string): NameKind | null {
   const name = normalize(written);
   if (PUBLIC_NAME.test(name)) return null;
+  if (IDENTIFYING_NAME.test(name)) return "related";
   if (ENDS_IN_PASSWORD.test(name)) return "password";
   if (ENDS_IN_TOKEN.test(name) || (HAS_SECRET_WORD.test(name) && !ENDS_IN_SETTING.test(name))) return "token";
   return RELATED.test(name) ? "related" : null;

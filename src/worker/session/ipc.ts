@@ -135,7 +135,7 @@ export interface SessionCalls extends LoginCalls {
 /** What a session process can call in the supervisor. */
 export interface SupervisorCalls {
   /** See secrets/scan.ts. */
-  prepareFile(text: string): Span[];
+  findSecrets(text: string): Span[];
   /** Resolves when the process has the lock of that project's repository. The process's end releases it too. */
   lockRepository(projectFolder: string): Promise<void>;
   unlockRepository(projectFolder: string): void;

@@ -228,7 +228,7 @@ export class SessionProcess
   #supervisorCalls(): SupervisorCalls {
     const locks = this.#repositoryLocks;
     return {
-      prepareFile: findSecrets,
+      findSecrets,
       async lockRepository(folder): Promise<void> {
         const lock = acquireRepositoryLock(folder);
         locks.set(folder, lock);
