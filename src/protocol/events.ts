@@ -4,6 +4,7 @@ import { orUnknown, tagsOf } from "./codec.ts";
 import { questionSchema } from "./dialogs.ts";
 import { failureReasonSchema } from "./endings.ts";
 import { count, dollars, id, line, numericId, paths, PROMPT_LIMIT, textUpTo, longText } from "./fields.ts";
+import { scheduleChangeSchema } from "./pi-schedules.ts";
 import { pullRequestNewsSchema } from "./pull-requests.ts";
 
 /** In UTF-16 units. A piece of this size fits a frame even if JSON escapes every character of it. */
@@ -71,6 +72,8 @@ const recordedEvent = v.variant("kind", [
     askedAt: count,
     prompt: textUpTo(PROMPT_LIMIT),
   }),
+  // pi has cancelled a schedule, or an undo or a redo has moved the conversation past some.
+  v.object({ kind: v.literal("schedule-changes"), at: positionSchema, changes: v.array(scheduleChangeSchema) }),
 ]);
 export type RecordedEvent = v.InferOutput<typeof recordedEvent>;
 

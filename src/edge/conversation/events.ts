@@ -13,7 +13,7 @@ import { onStopped } from "./stop.ts";
 import { beginTask, finishTask } from "./task.ts";
 import { admittedOwnerId, type ThreadContext } from "./thread.ts";
 import { onPullRequestNews } from "./pull-requests.ts";
-import { onScheduled, postAnswer, trackRunEnded } from "./tracking.ts";
+import { onScheduleChanges, onScheduled, postAnswer, trackRunEnded } from "./tracking.ts";
 import { onTranscript } from "./voice.ts";
 
 export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
@@ -92,6 +92,8 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       return postAnswer(thread, event);
     case "schedule":
       return onScheduled(thread, event);
+    case "schedule-changes":
+      return onScheduleChanges(thread, event);
     case "transcript":
       return onTranscript(thread, event);
     case "file":

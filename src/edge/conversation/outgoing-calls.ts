@@ -141,8 +141,8 @@ export class OutgoingCalls {
   }
 
   report(): number {
-    const { reports } = this.#thread.tracked;
-    return this.#reportCalls.runEach(new Map(reports.all().map((each) => [each.id, each])), (call, report) =>
+    const { reports, dueReports } = this.#thread.tracked;
+    return this.#reportCalls.runEach(new Map(dueReports.map((each) => [each.id, each])), (call, report) =>
       call.run(
         (done) => this.#objects.report(report, done),
         () => reports.delete(report.id),

@@ -115,7 +115,7 @@ export function onScheduled(thread: ThreadContext, event: Extract<RecordedEvent,
   // The body of a webhook may have talked pi into this.
   const isUnasked = tracked.value.scheduledInRow > SCHEDULED_UNASKED || trigger?.kind === "hook";
   const id = `${threadId}-${askedAt}-${at[0]}`;
-  tracked.reports.put(id, {
+  tracked.addScheduleReport({
     kind: "schedule",
     id,
     threadId,
@@ -128,4 +128,13 @@ export function onScheduled(thread: ThreadContext, event: Extract<RecordedEvent,
     askedAt,
     prompt,
   });
+}
+
+export function onScheduleChanges(
+  thread: ThreadContext,
+  { at, changes }: Extract<RecordedEvent, { kind: "schedule-changes" }>,
+): void {
+  const { threadId } = thread.channel.value;
+  const id = `changes-${thread.session.value.session}-${at[0]}`;
+  thread.tracked.addScheduleReport({ kind: "schedule-changes", id, threadId, changes });
 }

@@ -15,6 +15,7 @@ import type { InteractionResponse } from "./render/response.ts";
 import type { ThreadSummary } from "../conversation/summary.ts";
 import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
 import type { Outcome, SendRequest, SentMessage } from "../../protocol/sending.ts";
+import type { PiSchedule } from "../../protocol/pi-schedules.ts";
 import type { HubReport } from "../conversation/state/tracked.ts";
 import type { SendResult } from "../hub/sent-messages.ts";
 import type { Delivery, DeliveryResult } from "../hub/triggers/deliveries.ts";
@@ -72,6 +73,8 @@ export interface HubApi {
   addTrigger(request: NewTrigger): TriggerResult;
   listTriggers(caller: TriggerCaller): ListedTrigger[];
   actOnTrigger(caller: TriggerCaller, key: string, action: TriggerChange): TriggerResult;
+  /** Returns null unless the thread is assigned to that machine. */
+  listPiSchedules(machineId: string, threadId: string): PiSchedule[] | null;
   findHook(hookId: string): Pick<Hook, "secret" | "filter"> | undefined;
   receiveDelivery(hookId: string, delivery: Delivery): DeliveryResult;
   refuseDelivery(hookId: string, reason: RefusalReason, event: string): void;

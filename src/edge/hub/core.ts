@@ -132,6 +132,8 @@ export class HubCore<Response> {
 
   #onReport(report: HubReport): void {
     if (report.kind === "schedule") this.#triggers.addFromPi(report);
+    else if (report.kind === "schedule-changes")
+      for (const change of report.changes) this.#triggers.ofPi.change(report.threadId, change);
     else if (report.trigger.kind === "machine") this.#sent.onOutcome(report.id, report.outcome);
     else this.#triggers.runs.onOutcome(report.trigger.id, report.id, report.outcome);
   }

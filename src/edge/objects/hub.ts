@@ -25,6 +25,7 @@ import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./so
 import type { ThreadSummary } from "../conversation/summary.ts";
 import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
 import type { SendRequest, SentMessage } from "../../protocol/sending.ts";
+import type { PiSchedule } from "../../protocol/pi-schedules.ts";
 import type { HubReport } from "../conversation/state/tracked.ts";
 import type { SendResult } from "../hub/sent-messages.ts";
 import type { Delivery, DeliveryResult } from "../hub/triggers/deliveries.ts";
@@ -180,6 +181,10 @@ export class Hub extends DurableObject<Env> implements HubApi {
 
   actOnTrigger(caller: TriggerCaller, key: string, action: TriggerChange): TriggerResult {
     return this.#core.withTriggers((triggers) => triggers.act(caller, key, action));
+  }
+
+  listPiSchedules(machineId: string, threadId: string): PiSchedule[] | null {
+    return this.authorize(machineId, threadId) && this.#core.withTriggers(({ ofPi }) => ofPi.list(threadId));
   }
 
   findHook(hookId: string): Pick<Hook, "secret" | "filter"> | undefined {

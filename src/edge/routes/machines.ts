@@ -72,6 +72,11 @@ export const machineRoutes = new Hono<MachineEnv>()
     }
     return response;
   })
+  .get("/threads/:id/schedules", authenticate, async (c) => {
+    const id = c.req.param("id");
+    const schedules = v.is(numericId, id) && (await callHub(c.env, (hub) => hub.listPiSchedules(c.var.machineId, id)));
+    return schedules ? c.json(schedules) : c.json({ error: "That thread is not this machine's." }, 403);
+  })
   .get("/threads/:id/socket", authenticate, requireUpgrade, async (c) => {
     const id = c.req.param("id");
     const assignment = v.is(numericId, id) ? await callHub(c.env, (hub) => hub.authorize(c.var.machineId, id)) : null;

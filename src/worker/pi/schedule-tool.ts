@@ -8,7 +8,7 @@ import { LINE_LIMIT, PROMPT_LIMIT } from "../../protocol/fields.ts";
 import { describeTiming } from "../../protocol/timing.ts";
 import { readWhen } from "../../protocol/when.ts";
 import { localZone } from "../../host/time-zone.ts";
-import { SCHEDULE_ENTRY_TYPE, type ScheduleEntry } from "../session/recorded-events.ts";
+import { SCHEDULE_ENTRY_TYPE, type ScheduleEntry } from "../session/schedule-entries.ts";
 import { sdk } from "./sdk.ts";
 
 /** This is plain JSON Schema, because loading a second copy of TypeBox would add to every session's time and memory. */

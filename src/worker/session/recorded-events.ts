@@ -1,9 +1,9 @@
 /** Derives events from pi's session file: which messages were read, what was answered, sent and scheduled. */
 // oxlint-disable-next-line no-restricted-imports -- A type loads nothing, and this one is the format of the session file.
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import * as v from "valibot";
 import type { RecordedEvent } from "../../protocol/events.ts";
-import { count, LINE_LIMIT, SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
+import { LINE_LIMIT, SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
+import { scheduleChangesAt, scheduledBy } from "./schedule-entries.ts";
 import { FILE_ENTRY_TYPE, fileEventsOf, SEND_FILE } from "./sent-files.ts";
 
 /** The type of the custom entry that `tiller open` appends before it starts pi's terminal. */
@@ -16,11 +16,6 @@ export const ID_FIELD = "tillerId";
 export const STEER_FIELD = "tillerSteer";
 /** The field of an entry that holds the text to post for it, such as what an extension's renderer drew. */
 export const SHOWN_FIELD = "tillerText";
-
-/** The type of a custom entry whose data is a `ScheduleEntry`. */
-export const SCHEDULE_ENTRY_TYPE = "tiller-schedule";
-const scheduleEntrySchema = v.object({ when: v.string(), zone: v.string(), askedAt: count, prompt: v.string() });
-export type ScheduleEntry = v.InferOutput<typeof scheduleEntrySchema>;
 
 export type { SessionEntry };
 type Message = Extract<SessionEntry, { type: "message" }>["message"];
@@ -50,8 +45,10 @@ export function recordedEventsOf(entries: readonly SessionEntry[], from: number)
     const shown: unknown = Reflect.get(entry, SHOWN_FIELD);
     if (typeof shown === "string" && entry.type !== "message") return answerEventOf(shown, index);
     if (entry.type === "custom" && entry.customType === FILE_ENTRY_TYPE) return fileEventsOf(entry.data, index + 1);
-    if (entry.type === "custom" && entry.customType === SCHEDULE_ENTRY_TYPE && v.is(scheduleEntrySchema, entry.data))
-      return [{ ...entry.data, kind: "schedule", at: [index + 1, 0] }];
+    const scheduled = scheduledBy(entry);
+    if (scheduled) return [{ ...scheduled, kind: "schedule", at: [index + 1, 0] }];
+    const changes = scheduleChangesAt(entries, index);
+    if (changes.length > 0) return [{ kind: "schedule-changes", at: [index + 1, 0], changes }];
     if (entry.type === "custom_message" && entry.display) return answerEventOf(withoutMarkup(textOf(entry)), index);
     if (entry.type !== "message") return [];
     const { message } = entry;

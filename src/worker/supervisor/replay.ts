@@ -9,6 +9,7 @@ import {
   recordedEventsOf,
   type SessionEntry,
 } from "../session/recorded-events.ts";
+import { cancelledBy, scheduledBy } from "../session/schedule-entries.ts";
 
 export interface Replay {
   /** The events after the requested position. */
@@ -39,6 +40,8 @@ const NO_CONTENT = { content: undefined, details: undefined, data: undefined, su
 
 /** Keeps only what `replayOf` reads of an entry before the requested position, so that a long file takes little memory. */
 export function withoutContent(entry: SessionEntry): SessionEntry {
+  // An undo after that position takes back what these entries did.
+  if (scheduledBy(entry) || cancelledBy(entry) !== undefined) return entry;
   const strip = (value: object): object => ({ ...value, ...NO_CONTENT });
   return (entry.type === "message" ? { ...entry, message: strip(entry.message) } : strip(entry)) as SessionEntry;
 }

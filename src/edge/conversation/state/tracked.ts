@@ -1,5 +1,6 @@
 /** The messages whose outcome the Hub waits for, and what the Thread has yet to tell the Hub. */
 import * as v from "valibot";
+import { scheduleChangeSchema } from "../../../protocol/pi-schedules.ts";
 import { outcomeSchema } from "../../../protocol/sending.ts";
 import type { Ledger, Table } from "../../runtime/ledger.ts";
 import { personSchema, triggerRefSchema } from "../message.ts";
@@ -39,9 +40,18 @@ const reportSchema = v.variant("kind", [
     zone: v.string(),
     askedAt: v.number(),
     prompt: v.string(),
+    sequence: v.optional(v.number()),
+  }),
+  v.object({
+    kind: v.literal("schedule-changes"),
+    id: v.string(),
+    threadId: v.string(),
+    changes: v.array(scheduleChangeSchema),
+    sequence: v.optional(v.number()),
   }),
 ]);
 export type HubReport = v.InferOutput<typeof reportSchema>;
+type ScheduleReport = Exclude<HubReport, { kind: "outcome" }>;
 
 const schema = v.object({
   /** How many prompts pi has scheduled since a person last wrote. */
@@ -83,6 +93,20 @@ export class TrackedState extends RecordPart<v.InferOutput<typeof schema>> {
     for (const old of ended.sort((a, b) => b.at - a.at).slice(ENDED_KEPT)) this.#messages.delete(old.id);
     this.replace({ ...message, phase: "ended", outcome });
     this.reports.put(id, { kind: "outcome", id, trigger, outcome });
+  }
+
+  /** The reports to send now. Those about pi's schedules go one at a time, so that a cancellation cannot overtake. */
+  get dueReports(): HubReport[] {
+    return [...this.reports.all().filter(({ kind }) => kind === "outcome"), ...this.#scheduleReports().slice(0, 1)];
+  }
+
+  addScheduleReport(report: ScheduleReport): void {
+    this.reports.put(report.id, { ...report, sequence: (this.#scheduleReports().at(-1)?.sequence ?? 0) + 1 });
+  }
+
+  #scheduleReports(): ScheduleReport[] {
+    const all = this.reports.all().filter((report) => report.kind !== "outcome");
+    return all.sort((a, b) => (a.sequence ?? 0) - (b.sequence ?? 0));
   }
 
   setScheduledInRow(scheduledInRow: number): void {
