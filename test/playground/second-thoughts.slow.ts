@@ -1,6 +1,8 @@
 // The page at phone size with default settings: drafts, changes of mind, crashes, and results that are out of sight.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { crc32, deflateSync } from "node:zlib";
 import { listCommandLines } from "../../src/host/processes.ts";
@@ -142,7 +144,8 @@ test("while the edge is down, a deleted message is withdrawn and nothing private
   await button("Submit").click();
   await reaches("A form", "unanswered");
   await page.keyboard.press("Escape");
-  await say("@pi a slip");
+  appendFileSync(join(playground.folder, ".env"), "DB_PASSWORD=hunter2-of-the-project\n");
+  await say("@pi a slip: hunter2-of-the-project");
   await useTool("a slip", "Delete");
   await reaches("a slip", "deleted");
   await say("/project clone url: https://me:hunter2@host.test/a");

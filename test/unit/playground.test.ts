@@ -11,6 +11,7 @@ import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
 import { gapsOf, latestActivePeriod, countMessages } from "../../src/playground/timeline/analysis.ts";
 import { SessionProcesses } from "../../src/playground/timeline/session-processes.ts";
 import { Timeline } from "../../src/playground/timeline/timeline.ts";
+import { redact } from "../../src/worker/secrets/redact.ts";
 import { GO_ON_TEXT, promptText, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
 
 const row = (state) => [{ id: "1", kind: "prompt", text: "hi", state }];
@@ -45,8 +46,16 @@ test("a deletion ends a message only if the edge never stored it", () => {
   assert.equal(counts("sent", "stored", "steer", "deleted", "read").read, 1);
 });
 
+test("the timeline keeps no part of a secret, in a message's text or in a cause", () => {
+  const timeline = new Timeline(redact);
+  const text = `${"word ".repeat(19)}https://me:hunter2hunter2@host.test/a`;
+  timeline.step({ id: "1", threadId: "9", text }, { stage: "failed", at: 1, why: text });
+  assert.match(timeline.view.traces[0].text, /^word word/);
+  assert.doesNotMatch(JSON.stringify(timeline.view), /hunter/);
+});
+
 test("a new session process begins a new gap", () => {
-  const timeline = new Timeline();
+  const timeline = new Timeline(redact);
   const processes = new SessionProcesses(timeline);
   for (const pid of [1, 2]) processes.onReport({ threadId: "9", pid, session: true, agent: false, at: pid });
   assert.deepEqual(gapsOf(timeline.view.flags[9]), [
@@ -56,7 +65,7 @@ test("a new session process begins a new gap", () => {
 });
 
 test("the edge's and the worker's reports of one read count once, and a second read counts as doubled", () => {
-  const timeline = new Timeline();
+  const timeline = new Timeline(redact);
   const traced = { id: "1", threadId: "9", text: "hi" };
   timeline.read(traced, 5);
   timeline.step(traced, { stage: "stored", at: 1 });
@@ -77,7 +86,7 @@ test("a returned message that is sent again counts as waiting", () => {
 });
 
 test("a gap ends when the agent starts, or with its worker", () => {
-  const timeline = new Timeline();
+  const timeline = new Timeline(redact);
   const changes = [[true, false], [true, true], [false, false], [true, false]]; // prettier-ignore
   changes.forEach(([session, agent], at) => timeline.flags("9", { session, agent }, at * 10_000));
   timeline.outage("dead", true, 35_000);

@@ -21,6 +21,7 @@ import type { Settings } from "../../cli/settings.ts";
 import { Grants } from "../../worker/sandbox/grants.ts";
 import { hostSample } from "./remote.ts";
 import { createScratch } from "./scratch.ts";
+import { createRedactor } from "./secrets.ts";
 import { Switches } from "./switches.ts";
 
 const PULL_REQUEST_POLL_MS = 1_000;
@@ -40,14 +41,14 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
     ...(hasRemote && { pullRequestPollMs: PULL_REQUEST_POLL_MS }),
   };
 
-  const timeline = new Timeline();
+  const fallbackAgentDir = join(scratch, "agent");
+  const timeline = new Timeline(createRedactor(home, projects, fallbackAgentDir));
   const [discord, model, collector] = await Promise.all([
     startDiscord(),
     startModel(sampleScript(isSample)),
     startCollector(timeline),
   ]);
   defer(() => Promise.all([discord.stop(), model.stop(), collector.stop()]));
-  const fallbackAgentDir = join(scratch, "agent");
   installScript(model, fallbackAgentDir);
   const loginProvider = await startLoginProvider(model.url);
   defer(() => loginProvider.stop());

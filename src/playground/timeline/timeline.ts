@@ -12,7 +12,13 @@ export class Timeline extends EventEmitter<{ change: [] }> {
   readonly #traces = new Map<string, MessageTrace>();
   readonly #flags = new Map<string, Flags>();
   readonly #outages: Record<Outage, readonly Span[]> = { asleep: [], dead: [], edge: [] };
+  readonly #redact: (text: string) => string;
   #gapMs = 0;
+
+  constructor(redact: (text: string) => string) {
+    super();
+    this.#redact = redact;
+  }
 
   get view(): TimelineView {
     return {
@@ -37,8 +43,10 @@ export class Timeline extends EventEmitter<{ change: [] }> {
   step({ id, threadId, text }: TracedMessage, step: Step): void {
     const key = keyOf({ id, threadId });
     const { steps = [], readCount = 0 } = this.#traces.get(key) ?? {};
-    const trace = { id, threadId, text: clipLine(text, MAX_TEXT_LENGTH), readCount, steps: withStep(steps, step) };
-    this.#traces.set(key, trace);
+    // The text is shortened last, because a secret that was cut off would not be recognized.
+    const shown = clipLine(this.#redact(text), MAX_TEXT_LENGTH);
+    const why = step.why && this.#redact(step.why);
+    this.#traces.set(key, { id, threadId, text: shown, readCount, steps: withStep(steps, { ...step, why }) });
     this.emit("change");
   }
 
