@@ -57,7 +57,9 @@ export interface WorkspaceRecord {
   readonly ownContent?: Readonly<Record<string, string>> | undefined;
   /** Without a worktree, and only during a run: the same for all uncommitted files, before the run began to write. */
   readonly contentBeforeRun?: Readonly<Record<string, string>> | null | undefined;
-  /** The first release has these lists of names in place of the two fields above. */
+  /** Those of `ownContent` that someone else may have changed, because they were at work at the same time. */
+  readonly uncertainPaths?: readonly string[] | undefined;
+  /** The first release has these lists of names in place of `ownContent` and `contentBeforeRun`. */
   readonly touchedPaths: readonly string[];
   readonly changedBeforeRun: readonly string[] | null;
 }
@@ -117,6 +119,7 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   isTrustDeferred: v.boolean(),
   ownContent: v.optional(v.record(v.string(), v.string())),
   contentBeforeRun: v.nullish(v.record(v.string(), v.string())),
+  uncertainPaths: v.optional(v.array(v.string())),
   touchedPaths: v.array(v.string()),
   changedBeforeRun: v.nullable(v.array(v.string())),
 });

@@ -65,7 +65,14 @@ function messageView(message: Message, clientState: ClientState): MessageView {
 
 function componentView(component: Message["components"][number]["components"][number]): ComponentView {
   const id = component.custom_id;
-  if (component.type === 2) return { id, kind: "button", label: component.label, style: STYLES[component.style] };
+  if (component.type === 2)
+    return {
+      id,
+      kind: "button",
+      label: component.label,
+      style: STYLES[component.style],
+      isDisabled: component.disabled === true,
+    };
   const choices = component.options.map(({ label, value }) => ({ name: label, value }));
   return { id, kind: "menu", placeholder: component.placeholder ?? "Choose", choices };
 }

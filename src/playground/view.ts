@@ -15,7 +15,12 @@ export interface Choice {
 }
 
 export type ComponentView = { readonly id: string } & (
-  | { readonly kind: "button"; readonly label: string; readonly style: "primary" | "secondary" | "success" | "danger" }
+  | {
+      readonly kind: "button";
+      readonly label: string;
+      readonly style: "primary" | "secondary" | "success" | "danger";
+      readonly isDisabled: boolean;
+    }
   | { readonly kind: "menu"; readonly placeholder: string; readonly choices: readonly Choice[] }
 );
 

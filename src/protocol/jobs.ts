@@ -57,31 +57,64 @@ const diffResult = v.object({
   notes: v.optional(v.pipe(v.array(line), v.maxLength(5))),
   upload: v.nullable(jobFile),
   firstPage: v.optional(reviewPageSchema),
+  /** What the buttons carry: see worker/git/shown.ts. */
+  shown: v.optional(line),
+  /** The commits that a push would send, and the subjects of the latest ones. */
+  unpushed: v.optional(v.object({ count, subjects: v.pipe(v.array(line), v.maxLength(3)) })),
+  /** It shows one turn, and lacks the buttons that would land more than that. */
+  isPartial: v.optional(v.boolean()),
+  /** Open PR made this commit, and went no further, because hooks changed its files. */
+  committed: v.optional(line),
 });
+
+/**
+ * The fingerprint of what a button's message showed. A job that finds something else returns the present state, and does
+ * nothing more.
+ */
+const shown = v.optional(v.string(), "");
 
 /** What to do with a file that was edited since in the same lines: change nothing, or prefer one of the two sides. */
 export const conflictPolicySchema = v.picklist(["ask", "overwrite", "keep"]);
 export type ConflictPolicy = v.InferOutput<typeof conflictPolicySchema>;
 
+export const NOTES_LISTED = 8;
+
+/** What a restoration has changed, or would change. */
+const restored = {
+  /** How many of people's messages leave the conversation or return to it, and the first of them. */
+  messageCount: count,
+  firstText: line,
+  files: v.pipe(
+    v.array(v.object({ path: line, how: v.picklist(["restored", "deleted", "merged", "mode"]) })),
+    v.maxLength(FILES_LISTED),
+  ),
+  fileCount: count,
+  /** A line for each part of git's state that changes. */
+  gitChanges: v.optional(v.pipe(v.array(line), v.maxLength(5)), []),
+  /** Sentences about what cannot be taken back. */
+  notes: v.pipe(v.array(line), v.maxLength(NOTES_LISTED)),
+  /** All of these lists in full, if a message is too short for them. */
+  upload: v.nullable(jobFile),
+};
+
 const restoration = v.variant("kind", [
+  // `id` is what Redo names. It is empty if there is nothing to redo.
+  v.object({ kind: v.literal("restored"), id: line, ...restored }),
+  // Nothing was changed yet. The job is confirmed with `target` as its `to` or `undone`, and `fingerprint` as its `shown`.
   v.object({
-    kind: v.literal("restored"),
-    /** What Redo names. It is empty if there is nothing to redo. */
-    id: line,
-    /** How many of people's messages left the conversation or returned to it, and the first of them. */
-    messageCount: count,
-    firstText: line,
-    files: v.pipe(
-      v.array(v.object({ path: line, how: v.picklist(["restored", "deleted", "merged"]) })),
-      v.maxLength(FILES_LISTED),
-    ),
-    fileCount: count,
-    /** Sentences about what could not be taken back. */
-    notes: v.pipe(v.array(line), v.maxLength(5)),
-    /** The complete list of files, if `files` is too short for it. */
-    upload: v.nullable(jobFile),
+    kind: v.literal("plan"),
+    ...restored,
+    target: line,
+    fingerprint: line,
+    /** A button confirmed an earlier plan, which no longer holds. */
+    isOutdated: v.boolean(),
+    /** The files whose later edits overlap the changes. */
+    conflicts: paths,
+    conflictCount: count,
+    /** New files stay unless the policy is `overwrite`, because they may be the only copy of one that is gone. */
+    hasKeptCopies: v.boolean(),
   }),
-  // Nothing was changed. `target` is the exact `to` or `undone` with which to try again.
+  // Revert file changed nothing, because the file was edited since.
   v.object({ kind: v.literal("conflict"), target: line, files: paths, fileCount: count }),
 ]);
 
@@ -133,14 +166,14 @@ export const JOBS = {
   },
   /** Goes back to just before the message that `to` names, or before the last turn if that is empty. */
   undo: {
-    input: v.object({ to: v.string(), onConflict: conflictPolicySchema }),
+    input: v.object({ to: v.string(), onConflict: conflictPolicySchema, shown }),
     result: restoration,
     waitsForRun: true,
     isRepeatable: true,
   },
   /** Takes back the `undo` or the `revert` whose job had the id `undone`. */
   redo: {
-    input: v.object({ undone: v.string(), onConflict: conflictPolicySchema }),
+    input: v.object({ undone: v.string(), onConflict: conflictPolicySchema, shown }),
     result: restoration,
     waitsForRun: true,
     isRepeatable: true,
@@ -170,27 +203,42 @@ export const JOBS = {
   },
   // These git jobs wait, so that they never take a run's half-made edits.
   commit: {
-    input: v.object({ message: v.string() }),
-    // `left` counts the changed files that were not committed.
-    result: v.object({ kind: v.literal("committed"), commit: line, files: count, left: count }),
+    input: v.object({ message: v.string(), shown }),
+    result: v.variant("kind", [
+      v.object({
+        kind: v.literal("committed"),
+        commit: line,
+        files: count,
+        /** The changed files that were left, because they have someone else's changes. */
+        left: count,
+        /** The files that hooks changed: in the commit, and without committing them. */
+        changedByHooks: v.optional(count),
+        leftByHooks: v.optional(count),
+      }),
+      diffResult,
+    ]),
     waitsForRun: true,
     isRepeatable: false,
   },
   push: {
-    input: v.object({}),
-    // `left` counts the thread's uncommitted files. `isUnchanged` says that the remote had every commit already.
-    result: v.object({
-      kind: v.literal("pushed"),
-      remote: line,
-      branch: line,
-      left: v.optional(count),
-      isUnchanged: v.optional(v.boolean()),
-    }),
+    input: v.object({ shown }),
+    result: v.variant("kind", [
+      // `left` counts the thread's uncommitted files. `isUnchanged` says that the remote had every commit already.
+      v.object({
+        kind: v.literal("pushed"),
+        remote: line,
+        branch: line,
+        left: v.optional(count),
+        isUnchanged: v.optional(v.boolean()),
+        shown: v.optional(line),
+      }),
+      diffResult,
+    ]),
     waitsForRun: true,
     isRepeatable: false,
   },
   merge: {
-    input: v.object({}),
+    input: v.object({ shown }),
     result: v.variant("kind", [
       // `replaced` is the commit that keeps the user's uncommitted edits, if the thread's versions took their place.
       v.object({
@@ -198,15 +246,18 @@ export const JOBS = {
         base: line,
         isUnchanged: v.optional(v.boolean()),
         replaced: v.optional(line),
+        /** The remote that does not have the merge yet. */
+        remote: v.optional(line),
       }),
       v.object({ kind: v.literal("conflict"), base: line, files: paths }),
+      diffResult,
     ]),
     waitsForRun: true,
     isRepeatable: false,
   },
   /** Commits, pushes, and opens a pull request unless there is one. `message` is the text of both. */
   "pull-request": {
-    input: v.object({ message: v.string() }),
+    input: v.object({ message: v.string(), shown }),
     result: v.variant("kind", [
       v.object({
         kind: v.literal("opened"),
@@ -218,6 +269,7 @@ export const JOBS = {
       }),
       // The remote is not on GitHub. `url` is the link that it printed for opening one, if it printed any.
       v.object({ kind: v.literal("pushed"), remote: line, branch: line, url: v.nullable(longText) }),
+      diffResult,
     ]),
     waitsForRun: true,
     isRepeatable: true,
@@ -237,7 +289,7 @@ export const JOBS = {
   "clean-up": {
     input: v.object({ discard: v.optional(v.string()) }),
     // With `isBranchKept`, the branch stays in the user's repository, because it has commits that are not merged.
-    result: v.object({ branch: line, isBranchKept: v.optional(v.boolean()) }),
+    result: v.object({ branch: line, isBranchKept: v.optional(v.boolean()), wasGone: v.optional(v.boolean()) }),
     waitsForRun: true,
     isRepeatable: false,
   },
@@ -264,8 +316,8 @@ export const JOBS = {
     isRepeatable: true,
   },
   "abort-merge": {
-    input: v.object({}),
-    result: v.object({ kind: v.literal("merge-aborted"), wasMerging: v.boolean() }),
+    input: v.object({ shown }),
+    result: v.variant("kind", [v.object({ kind: v.literal("merge-aborted"), wasMerging: v.boolean() }), diffResult]),
     waitsForRun: true,
     isRepeatable: true,
   },

@@ -13,6 +13,8 @@ export const fileChangeSchema = v.object({
   from: v.optional(line),
   /** Lines added and removed, or null for a binary file. */
   lines: v.nullable(v.tuple([count, count])),
+  /** In bytes. It is given only for a file that is too large to be compared. */
+  size: v.optional(count),
   /** Something other than this thread's runs changed the file. */
   hasOutsideChanges: v.boolean(),
 });

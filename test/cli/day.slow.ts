@@ -90,7 +90,7 @@ test("clone, set up, fix, review, comment, undo, open a pull request, fail a che
   assert.match(await thread.pressDiffButton(await thread.shows(/pull request is merged/), "Clean up"), /^✓ Removed/);
   const clone = repoAt(join(root, "shop"));
   assert.equal(
-    clone.git("show", "origin/main:price.js"),
+    repoAt(join(harness.root, "github/repositories/acme/shop.git")).git("show", "main:price.js"),
     "'use strict';\nexports.total = (price, count) => price * count;",
   );
   assert.deepEqual(

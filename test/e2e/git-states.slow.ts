@@ -92,7 +92,7 @@ test("a rename, a name that is not UTF-8, a nested repository and a submodule ar
   assert.match(await commit(thread), /^⚠ Failed/);
   assert.equal(odd.git("ls-files", "--stage"), index);
   removeHook();
-  assert.match(await commit(thread), /^✓ Committed 3 files/);
+  assert.match(await commit(thread), /^✓ Committed 2 files/);
   assert.equal(odd.git("status", "--short"), "M  b.txt\n m sub\n?? nested/");
 });
 

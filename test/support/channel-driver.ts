@@ -193,6 +193,6 @@ export class ChannelDriver {
 
 export function buttonsOf(message) {
   return message.components.flatMap((row) =>
-    row.components.flatMap((each) => each.options ?? each).map(({ label }) => label),
+    row.components.flatMap((each) => (each.disabled ? [] : (each.options ?? each))).map(({ label }) => label),
   );
 }

@@ -21,7 +21,7 @@ function pagesOf(question) {
   const dialog = { id: "1", question, ping: "1".repeat(20), offlineMachine: "m".repeat(64), answer: null };
   const pages = [];
   do pages.push(renderDialog({ ...dialog, page: pages.length }));
-  while (pages.at(-1).buttons.some(({ action }) => action === "next"));
+  while (pages.at(-1).pageButtons?.some(({ action, isDisabled }) => action === "next" && !isDisabled));
   return pages;
 }
 

@@ -22,7 +22,8 @@ export function completeJob(thread: ThreadContext, message: InboxMessage, result
     storeSystemMessage(thread, conflictText(job.result.base, job.result.files));
   // Another model may have no usage limit.
   if (job.name === "drop" || (job.name === "model" && thread.runs.value.pausedUntil !== null)) goOn(thread);
-  if (job.name === "commit" || job.name === "pull-request") thread.landing.setProposal(null);
+  if ((job.name === "commit" || job.name === "pull-request") && job.result.kind !== "diff")
+    thread.landing.setProposal(null);
   if (job.name === "fork") openFork(thread, message);
   return job;
 }

@@ -38,6 +38,7 @@ const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
   ...modules.review.buttons,
   ...pullRequest.buttons,
   ...envFiles.buttons,
+  diff: modules.diff.button,
   commit: modules.commit.button,
   push: modules.push.button,
   merge: modules.merge.button,

@@ -69,7 +69,8 @@ export class Client {
     const [data] = message.components
       .flatMap((row) => row.components)
       .flatMap(({ custom_id, ...component }): object[] => {
-        if (component.type === 2) return component.label === label ? [{ component_type: 2, custom_id }] : [];
+        if (component.type === 2)
+          return component.label === label && !component.disabled ? [{ component_type: 2, custom_id }] : [];
         return component.options
           .filter((each) => each.label === label)
           .map(({ value }) => ({ component_type: 3, custom_id, values: [value] }));

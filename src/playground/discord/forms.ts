@@ -20,6 +20,7 @@ const button = v.strictObject({
   type: v.literal(2),
   style: v.picklist([1, 2, 3, 4]),
   label: text(1, 80),
+  disabled: v.optional(v.boolean()),
   custom_id: text(1, 100),
 });
 

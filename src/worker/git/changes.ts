@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { type GitOptions, runProgram } from "./program.ts";
 import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
 import { git } from "./run.ts";
+import { pathspecsOf, type Scope } from "./scope.ts";
 
 /** Every path is quoted, and relative to the repository's root. */
 export interface Status {
@@ -11,6 +12,8 @@ export interface Status {
   readonly changed: readonly string[];
   /** Those of `changed` that are deleted. Such a path may still exist: as an ignored file, or behind a symbolic link. */
   readonly removed: readonly string[];
+  /** Those of `changed` that the last commit lacks. */
+  readonly added: readonly string[];
   readonly conflicted: readonly string[];
   /** Submodules with uncommitted changes, and other repositories inside this one. No commit here can contain those. */
   readonly nested: readonly string[];
@@ -19,8 +22,9 @@ export interface Status {
 /** How many fields precede the path in each kind of line. */
 const FIELDS: Readonly<Record<string, number>> = { "1": 8, u: 10, "?": 1 };
 
-export async function readStatus(folder: string): Promise<Status> {
-  const args = ["status", "--porcelain=v2", "--untracked-files=all", "--no-renames"];
+export async function readStatus(where: Scope | string): Promise<Status> {
+  const [folder, pathspecs] = typeof where === "string" ? [where, []] : [where.root, pathspecsOf(where)];
+  const args = ["status", "--porcelain=v2", "--untracked-files=all", "--no-renames", ...pathspecs];
   const env = { GIT_CONFIG_PARAMETERS: "'core.quotePath=true' 'status.relativePaths=false'" };
   const entries = splitLines(await git(folder, args, { env })).flatMap((line) => {
     const fields = line.split(" ");
@@ -30,7 +34,16 @@ export async function readStatus(folder: string): Promise<Status> {
     const isRepository = kind === "?" && /\/"?$/.test(path);
     const isNested = isRepository || (kind !== "?" && /^S.(M|.U)/.test(submodule));
     const isChanged = !isNested || (!isRepository && (states[0] !== "." || submodule[1] === "C"));
-    return [{ kind, path, isNested, isChanged, isRemoved: kind === "1" && states.includes("D") }];
+    return [
+      {
+        kind,
+        path,
+        isNested,
+        isChanged,
+        isRemoved: kind === "1" && states.includes("D"),
+        isAdded: kind === "?" || states.includes("A"),
+      },
+    ];
   });
   const pathsOf = (test: (entry: (typeof entries)[number]) => boolean): Set<string> =>
     new Set(entries.filter(test).map(({ path }) => path));
@@ -38,6 +51,7 @@ export async function readStatus(folder: string): Promise<Status> {
   return {
     changed: [...pathsOf(({ isChanged }) => isChanged)],
     removed: [...pathsOf(({ isRemoved, path }) => isRemoved && !untracked.has(path))],
+    added: [...pathsOf(({ isAdded }) => isAdded)],
     conflicted: [...pathsOf(({ kind }) => kind === "u")],
     nested: [...pathsOf(({ isNested }) => isNested)],
   };
@@ -92,10 +106,18 @@ export async function withIndexCopy<T>(root: string, use: (env: Record<string, s
   }
 }
 
-/** Writes a git tree of the working files, including untracked ones, and returns its id. */
-export function writeWorkingTree(root: string, status: Status, options: GitOptions = {}): Promise<string> {
+/**
+ * Writes a git tree with the working files of `status.changed`, and returns its id. All other files are as in the commit
+ * `over`, or without one as in the index.
+ */
+export function writeWorkingTree(
+  root: string,
+  status: Status,
+  { over, ...options }: GitOptions & { readonly over?: string } = {},
+): Promise<string> {
   return withIndexCopy(root, async (index) => {
     const env = { ...options.env, ...index };
+    if (over !== undefined) await git(root, ["read-tree", "--reset", over], { env });
     await stage(root, status, status.changed, { ...options, env });
     return git(root, ["write-tree"], { env });
   });

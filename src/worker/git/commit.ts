@@ -1,52 +1,84 @@
 /** Commits a thread's own changes. Whatever else is changed or staged stays as it is, also if the commit fails. */
-import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { JobResult } from "../../protocol/jobs.ts";
 import { describeNested, readStatus, stage, type Status, withIndexCopy } from "./changes.ts";
+import { withHooksLimitedTo } from "./commit-hooks.ts";
 import { withGitInVariant } from "./confinement.ts";
+import type { WorkState } from "./diff.ts";
 import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
-import { git, rootOf, tryGit } from "./run.ts";
-import { describeOperation, isOwnChange, operationInProgress } from "./state.ts";
+import { withRepositoryLock } from "./repository-lock.ts";
+import { git, lastCommitOf, tryGit } from "./run.ts";
+import { describeOperation, operationInProgress } from "./state.ts";
 
-export async function commit(
-  record: WorkspaceRecord,
-  message: string,
-  signal: AbortSignal,
-): Promise<JobResult<"commit">> {
-  const root = await rootOf(record.folder);
-  const operation = operationInProgress(root);
-  // A merge in a shared folder may be the user's, and a commit would conclude it.
-  const concludesMerge = operation === "merge" && record.worktree !== null;
-  if (operation && !concludesMerge) throw new Error(describeOperation(operation));
-  const status = await readStatus(root);
-  await refuseMarkers(root, status, concludesMerge);
-  const own = status.changed.filter((path) => isOwnChange(record, path));
-  if (own.length === 0 && !concludesMerge)
-    throw new Error(["this thread has changed nothing since the last commit.", ...describeNested(status)].join(" "));
-  const write = (): Promise<string> => writeCommit(root, status, own, { isShared: !record.worktree, message, signal });
-  // In the project's own folder, commands cannot write to git's folder, and this sandbox can.
-  const id = await (record.worktree ? write() : withGitInVariant({ rights: "commit" }, write));
-  return { kind: "committed", commit: id, files: own.length, left: status.changed.length - own.length };
+export type Committed = Extract<JobResult<"commit">, { kind: "committed" }>;
+
+interface CommitOptions {
+  readonly isShared: boolean;
+  readonly message: string;
+  readonly signal: AbortSignal;
 }
 
-/** Returns the commit's short id. */
-async function writeCommit(
-  root: string,
-  status: Status,
-  own: readonly string[],
-  { isShared, message, signal }: { readonly isShared: boolean; readonly message: string; readonly signal: AbortSignal },
-): Promise<string> {
-  const head = await tryGit(root, ["rev-parse", "--verify", "HEAD"]);
-  await withIndexCopy(root, async (env) => {
-    if (isShared) await git(root, ["read-tree", ...(head ? ["--reset", head] : ["--empty"])], { env });
-    await stage(root, status, own, { env, signal });
-    await git(root, ["commit", "--quiet", "--file=-"], { env, input: message, signal });
+/** Throws if there is nothing to commit, or if git is not ready for a commit. */
+export async function checkCommit({ root, status, own, summary: { isMerging } }: WorkState): Promise<void> {
+  const operation = operationInProgress(root);
+  // A merge in a shared folder may be the user's, and a commit would conclude it.
+  if (operation && !isMerging) throw new Error(describeOperation(operation));
+  await refuseMarkers(root, status, isMerging === true);
+  if (own.length === 0 && !isMerging)
+    throw new Error(["this thread has changed nothing since the last commit.", ...describeNested(status)].join(" "));
+}
+
+/** Call `checkCommit` first. The result is read back from git, because hooks can change what is committed. */
+export async function commit(state: WorkState, options: CommitOptions): Promise<Committed> {
+  const { root, scope, head, others } = state;
+  const write = (): Promise<string[]> => writeCommit(state, options);
+  // In the project's own folder, commands cannot write to git's folder, and this sandbox can.
+  const changedByHooks = await (options.isShared
+    ? withRepositoryLock(root, () => withGitInVariant({ rights: "commit" }, write))
+    : write());
+  const [id, files, { changed }] = await Promise.all([
+    git(root, ["rev-parse", "--short", "HEAD"]),
+    git(root, ["diff-tree", "-r", "--find-renames", "--name-only", head, "HEAD", "--"]),
+    readStatus(scope),
+  ]);
+  const left = changed.filter((path) => others.has(path)).length;
+  return {
+    kind: "committed",
+    commit: id,
+    files: splitLines(files).length,
+    left,
+    changedByHooks: changedByHooks.length,
+    leftByHooks: changed.length - left,
+  };
+}
+
+/** Returns the files that hooks have changed in the commit. */
+async function writeCommit(state: WorkState, { isShared, message, signal }: CommitOptions): Promise<string[]> {
+  const { root, head, status, own } = state;
+  const namesBetween = async (from: string, to: string): Promise<string[]> =>
+    splitLines(await git(root, ["diff-tree", "-r", "--name-only", from, to, "--"]));
+  const staged = await withIndexCopy(root, async (index) => {
+    await git(root, ["read-tree", "--reset", head], { env: index });
+    await stage(root, status, own, { env: index, signal });
+    const tree = await git(root, ["write-tree"], { env: index });
+    await refuseLateChanges(state, tree);
+    const run = (env: Record<string, string>): Promise<string> =>
+      git(root, ["commit", "--quiet", "--file=-"], { env: { ...index, ...env }, input: message, signal });
+    await (isShared ? withHooksLimitedTo(root, own, tree, run) : run({}));
+    return tree;
   });
-  // A hook may have added files to the commit. The real index must have all of them, or it would show them as reverted.
-  const committed = splitLines(await git(root, ["diff-tree", "-r", "--name-only", "--no-commit-id", "--root", "HEAD"]));
-  const input = joinLines([...own, ...committed]);
+  // The real index must have what was committed, or it would show that as reverted.
+  const input = joinLines([...own, ...(await namesBetween(head, "HEAD"))]);
   const paths = isShared ? ["--pathspec-from-file=-"] : [];
   await git(root, ["reset", "--quiet", ...paths], { input, env: { GIT_LITERAL_PATHSPECS: "1" } });
-  return git(root, ["rev-parse", "--short", "HEAD"]);
+  return namesBetween(staged, "HEAD");
+}
+
+/** A person or a background process can write between the check of the button's state and the commit. */
+async function refuseLateChanges({ root, head, to, large, others }: WorkState, staged: string): Promise<void> {
+  const unchecked = new Set([...large.map(({ path }) => path), ...others]);
+  const differing = splitLines(await git(root, ["diff-tree", "-r", "--name-only", to, staged, "--"]));
+  if (differing.some((path) => !unchecked.has(path)) || head !== (await lastCommitOf(root)))
+    throw new Error("nothing was committed, because the files changed just now. Use /diff again.");
 }
 
 /** A file whose markers are gone counts as resolved, although nobody has told git so. */

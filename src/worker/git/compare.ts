@@ -17,7 +17,17 @@ export interface Comparison {
   readonly patch: string;
 }
 
+/** A file that is only named, because it is too large to be read. `path` is quoted. */
+export interface LargeFile {
+  readonly path: string;
+  readonly size: number;
+  readonly isNew: boolean;
+}
+
 type RunGit = (args: readonly string[]) => Promise<string>;
+
+/** git treats a larger file as a binary one, and so leaves it out of a patch. */
+const DIFF_TREE = ["-c", "core.bigFileThreshold=10m", "diff-tree", "-r", "--find-renames"];
 
 const CHANGE_BY_STATUS: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
 
@@ -27,7 +37,7 @@ export async function listChangedFiles(
   to: string,
   isOwn: (path: string) => boolean = () => true,
 ): Promise<ComparedFile[]> {
-  const lines = splitLines(await run(["diff-tree", "-r", "--find-renames", "--raw", "--numstat", from, to, "--"]));
+  const lines = splitLines(await run([...DIFF_TREE, "--raw", "--numstat", from, to, "--"]));
   const numstat = lines.slice(lines.length / 2);
   return lines.slice(0, lines.length / 2).map((raw, index) => {
     const [fields = "", ...paths] = raw.split("\t");
@@ -53,9 +63,24 @@ export async function compareTrees(
 ): Promise<Comparison> {
   const [files, patch] = await Promise.all([
     listChangedFiles(run, from, to, isOwn),
-    run(["diff-tree", "-r", "--find-renames", "--patch", "--binary", from, to, "--"]),
+    run([...DIFF_TREE, "--patch", from, to, "--"]),
   ]);
   return { files, patch: patch && `${patch}\n` };
+}
+
+/** A large file takes the place of an entry with its path. The others come last, since the patch has nothing of them. */
+export function withLargeFiles(
+  files: readonly ComparedFile[],
+  large: readonly LargeFile[],
+  isOwn: (path: string) => boolean = () => true,
+): ComparedFile[] {
+  const result = new Map(files.map((file) => [file.paths.at(-1), file]));
+  for (const { path, size, isNew } of large) {
+    const how = isNew && (result.get(path)?.change.how ?? "new") === "new" ? "new" : "changed";
+    const change = { path: displayPath(path), how, lines: null, size, hasOutsideChanges: !isOwn(path) } as const;
+    result.set(path, { change, paths: [path], id: null, isSubmodule: false });
+  }
+  return [...result.values()];
 }
 
 export function totalsOf(files: readonly ComparedFile[]): { files: number; added: number; removed: number } {

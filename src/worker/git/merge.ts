@@ -26,10 +26,14 @@ const RUN_OUTSIDE =
 interface ConsentNeeded {
   readonly kind: "consent";
   readonly changes: readonly string[];
+  /** The commit that has them. */
+  readonly head: string;
 }
 
 export interface MergeOptions {
   readonly signal: AbortSignal;
+  /** The worktree's last commit, as the person saw it. */
+  readonly head: string;
   /** What the sandbox protects in the user's working tree, relative to its top. */
   readonly protectedPaths: readonly string[];
   /** Asks the owner about files that git or pi runs outside the sandbox. */
@@ -45,16 +49,18 @@ export async function abortMerge({ path }: ThreadRepository): Promise<JobResult<
 
 /** Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result. */
 export async function merge(repository: ThreadRepository, options: MergeOptions): Promise<JobResult<"merge">> {
-  for (let allowed: readonly string[] = []; ;) {
+  for (let [allowed, { head }] = [[] as readonly string[], options]; ;) {
     // The lock is not held while the owner is asked, so the base may have moved by the time of the answer.
-    const result = await withRepositoryLock(repository.projectFolder, () => tryMerge(repository, allowed, options));
+    const result = await withRepositoryLock(repository.projectFolder, () =>
+      tryMerge(repository, allowed, { ...options, head }),
+    );
     if (result.kind !== "consent") return result;
     const files = result.changes.map(pathOf);
     if (!(await options.confirm(files)))
       throw new Error(
         `nothing was merged, because the owner did not agree to the change of ${files.slice(0, 5).join(", ")}.`,
       );
-    allowed = result.changes;
+    [allowed, head] = [result.changes, result.head];
   }
 }
 
@@ -68,7 +74,7 @@ function pathOf(change: string): string {
 async function tryMerge(
   repository: ThreadRepository,
   allowed: readonly string[],
-  { signal, protectedPaths }: MergeOptions,
+  { signal, head, protectedPaths }: MergeOptions,
 ): Promise<JobResult<"merge"> | ConsentNeeded> {
   const { path, project, baseRef } = repository;
   const { base, branch } = repository.worktree;
@@ -80,6 +86,8 @@ async function tryMerge(
   if (operation) throw new Error(describeOperation(operation));
   if ((await readStatus(path)).changed.length > 0)
     throw new Error("there are uncommitted changes. Press Commit first.");
+  if (head !== (await resolveInWorktree(repository, "HEAD")))
+    throw new Error("nothing was merged, because the branch has moved meanwhile. Use /diff again.");
   await syncFromProject(repository);
   const from = repository.state.givenRefs[baseRef];
   if (from === undefined)
@@ -107,7 +115,7 @@ async function tryMerge(
     (change) =>
       RUN_OUTSIDE.test(pathOf(change)) || (!MOVES_SUBMODULE.test(change) && isHook(pathOf(change).toLowerCase())),
   );
-  if (!changes.every((change) => allowed.includes(change))) return { kind: "consent", changes };
+  if (!changes.every((change) => allowed.includes(change))) return { kind: "consent", changes, head: to };
   await exportSubmoduleCommits(repository, to);
   const replaced = await fastForward(repository, to, changes.length > 0);
   repository.update({ brought: {}, merged: to });

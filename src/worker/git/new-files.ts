@@ -1,13 +1,16 @@
 /** Refuses a diff of thousands of new files before git has to read them. They are nearly always in a folder to ignore. */
 import { displayPath, splitLines } from "./quoted-paths.ts";
-import { git, rootOf } from "./run.ts";
+import { git } from "./run.ts";
+import { pathspecsOf, type Scope } from "./scope.ts";
 
 const NEW_FILES_LIMIT = 5_000;
 /** Inside one of these, the advice would name a package or a cache instead of the folder itself. */
 const GENERATED_FOLDER = /(^|\/)(\.[^/]+|node_modules|venv|vendor|target|build|dist|out)\/$/;
 
-export async function refuseTooManyNewFiles(folder: string): Promise<void> {
-  const paths = splitLines(await git(await rootOf(folder), ["ls-files", "--others", "--exclude-standard"]));
+export async function refuseTooManyNewFiles(scope: Scope): Promise<void> {
+  const paths = splitLines(
+    await git(scope.root, ["ls-files", "--others", "--exclude-standard", ...pathspecsOf(scope)]),
+  );
   if (paths.length > NEW_FILES_LIMIT) throw new Error(describeNewFiles(paths.map(displayPath)));
 }
 

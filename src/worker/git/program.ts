@@ -48,7 +48,7 @@ export interface GitOptions {
 type FullOptions = GitOptions & Required<Pick<GitOptions, "input" | "env">>;
 
 interface Outcome {
-  readonly ending: "succeeded" | "failed" | "stopped" | "missing";
+  readonly ending: "succeeded" | "failed" | "stopped" | "missing" | "too-long";
   readonly stdout: string;
   readonly stderr: string;
 }
@@ -67,10 +67,19 @@ export async function runProgram(
     : runOnHost(program, cwd, args, options));
   if (ending === "succeeded") onStderr?.(stderr);
   if (ending === "succeeded") return stdout;
-  if (ending === "stopped") throw new Error(`${program} ${args[0]} was stopped, and may have run.`);
+  const name = `${program} ${args[program === "git" && args[0] === "-c" ? 2 : 0]}`;
+  if (ending === "stopped") throw new Error(`${name} was stopped, and may have run.`);
+  if (ending === "too-long")
+    throw new Error(`${name} printed over 200 MB. Ask pi to ignore or remove the largest files.`);
   if (ending === "missing") throw new Error(`${program} is not installed on the machine, or the folder is gone.`);
-  const output = withoutUserInfo(explainsOnStdout && stdout !== stderr ? `${stdout}\n${stderr}` : stderr || stdout);
-  throw new Error(`${program} ${args[0]} said: ${endOfOutput(output.replace(/^hint:.*\n?/gm, "").trim())}`);
+  const output = (explainsOnStdout && stdout !== stderr ? [stderr, stdout] : [stderr || stdout]).map((text) =>
+    endOfOutput(
+      withoutUserInfo(text)
+        .replace(/^hint:.*\n?/gm, "")
+        .trim(),
+    ),
+  );
+  throw new Error(`${name} said: ${output.join("\n").trim()}`);
 }
 
 /** A remote's URL can contain a user name and a password. */
@@ -87,6 +96,7 @@ async function runOnHost(
   const {
     failed,
     isCanceled,
+    isMaxBuffer,
     code,
     stdout = "",
     stderr,
@@ -104,7 +114,7 @@ async function runOnHost(
     detached: true,
     ...(signal && { cancelSignal: signal }),
   });
-  const failure = isCanceled ? "stopped" : code === "ENOENT" ? "missing" : "failed";
+  const failure = isMaxBuffer ? "too-long" : isCanceled ? "stopped" : code === "ENOENT" ? "missing" : "failed";
   return { ending: failed ? failure : "succeeded", stdout, stderr: stderr || stdout || (shortMessage ?? "") };
 }
 
@@ -139,7 +149,8 @@ async function runInSandbox(
       error.code === "ENOENT" || anySignal.aborted ? null : Promise.reject(error),
     )
     .finally(() => file !== null && closeSync(file));
-  const failure = anySignal.aborted ? "stopped" : code === null ? "missing" : "failed";
+  const failure =
+    size > OUTPUT_LIMIT ? "too-long" : anySignal.aborted ? "stopped" : code === null ? "missing" : "failed";
   const text = (stream: Buffer[]): string =>
     Buffer.concat(stream)
       .toString()

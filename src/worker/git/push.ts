@@ -6,16 +6,16 @@ import { join } from "node:path";
 import { entriesOf } from "../../host/paths.ts";
 import type { Question } from "../../protocol/dialogs.ts";
 import type { JobResult } from "../../protocol/jobs.ts";
-import { readStatus } from "./changes.ts";
+import { describeError } from "../../protocol/text.ts";
 import { currentSandbox, withGitIn } from "./confinement.ts";
+import type { WorkState } from "./diff.ts";
 import { type GitLayout, requireGitLayout } from "./layout.ts";
 import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
 import type { GitOptions } from "./program.ts";
 import { exportObjects, OBJECT_ID } from "./publish.ts";
 import { splitLines } from "./quoted-paths.ts";
 import { knownDefaultBranch, listRemoteRefs, remoteFor } from "./remotes.ts";
-import { currentBranch, git, rootOf, tryGit } from "./run.ts";
-import { isOwnChange } from "./state.ts";
+import { currentBranch, git, isAncestor, tryGit } from "./run.ts";
 import { refuseUnpushedSubmodules } from "./submodule-commits.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "./thread-repository.ts";
 
@@ -35,18 +35,19 @@ interface Push {
   readonly commit: string;
 }
 
-/** The Push button. */
-export async function push(place: ThreadPlace, options: PushOptions): Promise<JobResult<"push"> & { commit: string }> {
-  const { record } = place;
+export type Pushed = Extract<JobResult<"push">, { kind: "pushed" }> & { readonly commit: string };
+
+/** The Push button. It pushes the last commit of `state`. */
+export async function push(place: ThreadPlace, state: WorkState, options: PushOptions): Promise<Pushed> {
+  const { root, head: commit, own } = state;
   const repository = repositoryOf(place);
-  const [root, project] = [await rootOf(record.folder), requireGitLayout(record.project.folder)];
-  const { changed } = await readStatus(root);
+  const project = requireGitLayout(place.record.project.folder);
   const checkedOut = await currentBranch(root);
   if (checkedOut === null) throw new Error("the folder is on no branch. Ask pi to switch to one.");
   const remote = await remoteFor(project.root, repository?.worktree.base ?? checkedOut);
   if (remote === null) throw new Error("the repository has no remote. Add one in the project's folder on the machine.");
-  const commit = await git(root, ["rev-parse", "HEAD"]);
-  if (!OBJECT_ID.test(commit)) throw new Error("the branch has no commit.");
+  if (!OBJECT_ID.test(commit) || (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) === null)
+    throw new Error("the branch has no commit.");
   const branch = repository ? await chooseBranch(repository, remote, checkedOut, options.signal) : checkedOut;
   const wanted = { remote, branch, commit };
   if (!repository && (await isDefaultBranch(project, wanted))) {
@@ -55,26 +56,49 @@ export async function push(place: ThreadPlace, options: PushOptions): Promise<Jo
   }
 
   if (repository) await refuseUnpushedSubmodules(repository, commit);
-  const refspec = `refs/heads/${checkedOut}:refs/heads/${branch}`;
+  const lease = repository ? await leaseForRewrite(repository, wanted, options) : [];
+  if ((await git(root, ["rev-parse", `refs/heads/${checkedOut}`])) !== commit)
+    throw new Error("nothing was pushed, because the branch moved just now. Use /diff again.");
+  const args = ["--no-follow-tags", ...lease, "--", remote, `refs/heads/${checkedOut}:refs/heads/${branch}`];
   const { signal, onStderr } = options;
-  let report: string;
-  if (currentSandbox()) {
+  const send = async (): Promise<string> => {
+    if (!currentSandbox())
+      return git(root, ["push", "--porcelain", ...args], { signal, onStderr, explainsOnStdout: true });
     // A dry run calls the hook exactly as the push would.
-    await git(root, ["push", "--dry-run", "--no-follow-tags", "--", remote, refspec], {
-      signal,
-      explainsOnStdout: true,
-    });
+    await git(root, ["push", "--dry-run", "--porcelain", ...args], { signal, explainsOnStdout: true });
     if (repository) await exportObjects(repository, [commit], "project", signal);
-    report = await pushFromProject(project, wanted, [], options);
-  } else
-    report = await git(root, ["push", "--porcelain", "--", remote, refspec], {
-      signal,
-      onStderr,
-      explainsOnStdout: true,
-    });
+    return pushFromProject(project, wanted, lease, options);
+  };
+  const report = await send().catch((error: unknown) => {
+    throw new Error(explainRejection(describeError(error), wanted, repository !== null), { cause: error });
+  });
   if (repository) await recordPush(repository, wanted, checkedOut);
-  const left = changed.filter((path) => isOwnChange(record, path)).length;
-  return { kind: "pushed", ...wanted, left, isUnchanged: /^=\t/m.test(report) };
+  return { kind: "pushed", ...wanted, left: own.length, isUnchanged: /^=\t/m.test(report) };
+}
+
+/** After an undo or an amend, the branch lacks what the thread has pushed. A person can agree to replace that, and only that. */
+async function leaseForRewrite(repository: ThreadRepository, wanted: Push, options: PushOptions): Promise<string[]> {
+  const { path, project, state } = repository;
+  const [earlier, ref] = [state.pushedCommits[`${wanted.remote}/${wanted.branch}`], `refs/heads/${wanted.branch}`];
+  if (earlier === undefined || (await isAncestor(path, earlier, wanted.commit))) return [];
+  const [there] = await listRemoteRefs(project.root, wanted.remote, options.signal, [ref]);
+  if (there?.id !== earlier) return [];
+  await exportObjects(repository, [wanted.commit], "project", options.signal);
+  if (!(await options.confirm(await describePush(project, wanted, earlier)))) throw new Error("nothing was pushed.");
+  return [`--force-with-lease=${ref}:${earlier}`];
+}
+
+/** `said` is the end of git's output. With `--porcelain`, that has the reason for each rejected reference. */
+export function explainRejection(said: string, { remote, branch }: Omit<Push, "commit">, canPull: boolean): string {
+  const [, by = "", reason = ""] = /\[(remote )?rejected\] \((.*)\)/.exec(said) ?? [];
+  if (reason === "") return said;
+  if (by === "") {
+    const pull = `git pull --no-rebase ${remote} ${branch}`;
+    const fix = canPull ? `Ask pi to run \`${pull}\`` : `Run \`${pull}\` in the project's folder`;
+    return `nothing was pushed, because ${branch} on ${remote} has commits that this branch lacks. ${fix}, and push again from /diff.`;
+  }
+  const printed = [...said.matchAll(/^remote: *(.*\S)/gm)].map(([, line]) => ` ${line}`).join("");
+  return `${remote} refused ${branch} (${reason}).${printed} Ask pi to fix what it names, or use Open PR from another branch.`;
 }
 
 /** `git push` in a worktree's sandbox. Throws unless it is for the thread's own branch, and a person agrees. */
@@ -95,7 +119,10 @@ export async function pushOnRequest(
   if (!(await options.confirm(question))) throw new Error("the user did not agree to this push");
   // The person agreed to replace only what the remote had when they were asked.
   await pushFromProject(project, wanted, question.isForced ? [`--force-with-lease=${ref}:${there?.id}`] : [], options);
-  repository.update({ wasPushed: true });
+  repository.update({
+    wasPushed: true,
+    pushedCommits: { ...repository.state.pushedCommits, [`${remote}/${wanted.branch}`]: commit },
+  });
 }
 
 /** A branch that pi has created is pushed under its own name. Work on any other branch goes to the thread's. */
@@ -164,6 +191,7 @@ async function recordPush(
   local: string,
 ): Promise<void> {
   const { path, worktree, state } = repository;
+  repository.update({ pushedCommits: { ...state.pushedCommits, [`${remote}/${branch}`]: commit } });
   if (branch === worktree.branch) repository.update({ wasPushed: true });
   else repository.update({ pushedBranches: [...new Set([...state.pushedBranches, branch])] });
   await tryGit(path, ["update-ref", `refs/remotes/${remote}/${branch}`, commit]);

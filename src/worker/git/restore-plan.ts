@@ -3,34 +3,15 @@
  * ways: the base is the file after the change, one side is the file now, and the other is the file before the change.
  * Nothing here modifies the working tree. All paths are quoted.
  */
-import { lstatSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { lstatSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { ConflictPolicy } from "../../protocol/jobs.ts";
-import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
+import type { OwnChanges } from "./own-changes.ts";
+import { displayPath, splitLines } from "./quoted-paths.ts";
 import type { SnapshotRepository } from "./snapshot-repository.ts";
-import type { Snapshot } from "./snapshots.ts";
-
-/** A file's mode and the id of its content, with a space between. It is null where there is no file. */
-export type FileVersion = string | null;
-
-export interface FileUpdate {
-  readonly path: string;
-  readonly from: FileVersion;
-  readonly to: FileVersion;
-}
-
-/** The changes between two snapshots, or only those to `paths`. */
-export interface Span {
-  readonly before: Snapshot;
-  readonly after: Snapshot;
-  readonly paths?: readonly string[] | undefined;
-  /** The files that only `after` has, although they existed before. See uncovered.ts. */
-  readonly uncovered?: readonly string[] | undefined;
-  /** The changed files that had someone else's uncommitted changes in `before`. */
-  readonly foreign?: readonly string[] | undefined;
-  /** The span is a restore, so a file that it added is known to be new, whatever the rules ignore. */
-  readonly isRestore?: boolean;
-}
+import type { Snapshot, Span } from "./snapshots.ts";
+import { findLosses } from "./uncovered.ts";
+import { type FileUpdate, type FileVersion, inScratchFolder, listVersions, mergeVersions } from "./versions.ts";
 
 export interface RestorePlan {
   readonly updates: readonly FileUpdate[];
@@ -40,54 +21,60 @@ export interface RestorePlan {
   readonly conflicts: readonly string[];
   /** The files that are left as they are, because no snapshot holds what an update would replace or bring back. */
   readonly skipped: readonly string[];
+  /** The files that a span deleted, and that no snapshot holds. These paths are not quoted. */
+  readonly lost: readonly string[];
+  /** The new files that stay, because they look like copies of lost ones. */
+  readonly copies: readonly string[];
+  /** The other changed files, if a lost file has no such copy. The new ones stay unless the policy is `overwrite`. */
+  readonly possibleCopies: readonly string[];
+  /** All files that snapshots cover, once the updates are made. */
+  readonly resulting: readonly string[];
 }
 
-export async function listUpdates(repository: SnapshotRepository, from: string, to: string): Promise<FileUpdate[]> {
-  const versionOf = (mode = "", id = ""): FileVersion => (mode === "000000" ? null : `${mode} ${id}`);
-  return splitLines(await repository.git(["diff-tree", "-r", "--raw", from, to, "--"])).map((line) => {
-    const [fields = "", path = ""] = line.slice(1).split("\t");
-    const [fromMode, toMode, fromId, toId] = fields.split(" ");
-    return { path, from: versionOf(fromMode, fromId), to: versionOf(toMode, toId) };
-  });
-}
-
-export async function listVersions(repository: SnapshotRepository, tree: string): Promise<Map<string, string>> {
-  const lines = splitLines(await repository.git(["ls-tree", "-r", tree])).map((line) => line.split("\t"));
-  return new Map(lines.map(([fields = "", path = ""]) => [path, fields.replace(" blob", "")]));
-}
-
-/** `spans` are in the order in which they happened. */
+/** `steps` are in the order in which they happened. */
 export async function planRestore(
   repository: SnapshotRepository,
   current: Snapshot,
-  spans: readonly Span[],
+  steps: readonly (Span & Pick<OwnChanges, "reversals">)[],
   policy: ConflictPolicy,
 ): Promise<RestorePlan> {
   const now = await listVersions(repository, current.tree);
   const wanted = new Map<string, FileVersion>();
   const [merged, conflicts, skipped] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const [lost, copies, possibleCopies] = [new Set<string>(), new Set<string>(), new Set<string>()];
   // These go back only as far as the snapshots know them, because a later span may have moved or deleted them.
   const kept = new Set<string>();
   const oversized = new Set(current.oversized);
-  for (const { before, after, paths, uncovered = [], isRestore } of spans.toReversed()) {
-    const all = await listUpdates(repository, after.tree, before.tree);
+  for (const { before, after, reversals, uncovered = [], isRestore } of steps.toReversed()) {
+    const [earlierStamps = {}, laterStamps = {}] = [before, after].map(
+      (each) => repository.readState(each)?.unrecorded,
+    );
+    const added = reversals.flatMap(({ path, to }) => (to === null ? path : []));
     const unseen = new Set([
       ...before.oversized,
       ...uncovered,
-      ...(isRestore ? [] : await findIgnoredBefore(repository, before, all)),
+      ...added.filter((path) => Object.hasOwn(earlierStamps, displayPath(path))),
+      ...(isRestore ? [] : await findIgnoredBefore(repository, before, added)),
     ]);
-    for (const { path, from: base, to: earlier } of all.filter((each) => paths?.includes(each.path) ?? true)) {
+    const losses = findLosses(earlierStamps, laterStamps, added, unseen);
+    for (const path of losses.lost) lost.add(path);
+    for (const { path, from: base, to: earlier } of reversals) {
       const version = wanted.has(path) ? (wanted.get(path) ?? null) : (now.get(path) ?? null);
+      const isPossibleCopy = losses.isUnexplained && base !== null && version !== null;
       if (oversized.has(path)) skipped.add(path);
       else if (unseen.has(path)) kept.add(path);
-      else if (version === base || version === earlier) wanted.set(path, earlier);
+      else if (losses.copies.includes(path)) copies.add(path);
       else {
-        const combined = await mergeVersions(repository, version, base, earlier);
-        (combined ? merged : conflicts).add(path);
-        wanted.set(path, combined ?? earlier);
+        if (isPossibleCopy) possibleCopies.add(path);
+        if (isPossibleCopy && earlier === null && policy !== "overwrite") copies.add(path);
+        else if (version === base || version === earlier) wanted.set(path, earlier);
+        else {
+          const combined = await mergeVersions(repository, version, base, earlier);
+          (combined ? merged : conflicts).add(path);
+          wanted.set(path, combined ?? earlier);
+        }
       }
     }
-    for (const path of after.oversized) if (!before.oversized.includes(path) && !paths) skipped.add(path);
   }
   const isLeft = (path: string): boolean => skipped.has(path) || (conflicts.has(path) && policy !== "overwrite");
   const updates = [...wanted]
@@ -97,27 +84,18 @@ export async function planRestore(
   for (const { path, from } of updates)
     if (from === null && isObstructed(repository.root, displayPath(path), deleted)) skipped.add(path);
   for (const { path } of updates) kept.delete(path);
+  const possible = updates.filter(({ path }) => !skipped.has(path));
+  const resulting = new Map<string, FileVersion>([...now, ...possible.map(({ path, to }) => [path, to] as const)]);
   return {
-    updates: updates.filter(({ path }) => !skipped.has(path)),
+    updates: possible,
+    resulting: [...resulting].flatMap(([path, version]) => (version === null ? [] : path)),
     merged: new Set([...merged].filter((path) => !conflicts.has(path))),
     conflicts: [...conflicts].filter((path) => !skipped.has(path)),
     skipped: [...new Set([...skipped, ...kept])].sort(),
+    lost: [...lost],
+    copies: [...copies],
+    possibleCopies: [...possibleCopies],
   };
-}
-
-/** Returns null unless all three are text files, and the changes from `base` to the other two do not overlap. */
-function mergeVersions(
-  repository: SnapshotRepository,
-  ...versions: [current: FileVersion, base: FileVersion, earlier: FileVersion]
-): Promise<FileVersion> {
-  return inScratchFolder(repository, async (run) => {
-    if (!versions.every((version) => version?.startsWith("100"))) return null;
-    const [modes, ids] = [0, 1].map((field) => versions.map((version) => version?.split(" ")[field] ?? ""));
-    const [mode, baseMode, earlierMode] = modes ?? [];
-    const files = await Promise.all((ids ?? []).map((id) => run(["unpack-file", id])));
-    if ((await run(["merge-file", "--quiet", ...files]).catch(() => null)) === null) return null;
-    return `${mode === baseMode ? earlierMode : mode} ${await run(["hash-object", "-w", "--no-filters", files[0] ?? ""])}`;
-  });
 }
 
 /**
@@ -127,10 +105,9 @@ function mergeVersions(
 async function findIgnoredBefore(
   repository: SnapshotRepository,
   before: Snapshot,
-  updates: readonly FileUpdate[],
+  appeared: readonly string[],
 ): Promise<string[]> {
   const isRules = (path: string): boolean => /(^|\/)\.gitignore"?$/.test(path);
-  const appeared = updates.filter(({ to }) => to === null).map(({ path }) => path);
   if (appeared.length === 0) return [];
   const rules = [...(await listVersions(repository, before.tree)).keys()].filter(isRules);
   return inScratchFolder(repository, async (run) => {
@@ -139,20 +116,6 @@ async function findIgnoredBefore(
     // It fails if none of the paths is ignored.
     return splitLines(await run(["check-ignore", "--no-index", "--stdin"], appeared).catch(() => ""));
   });
-}
-
-/** Runs `use` with git in an empty working tree, and with an index of its own. */
-export async function inScratchFolder<T>(
-  repository: SnapshotRepository,
-  use: (run: (args: readonly string[], lines?: readonly string[], cwd?: string) => Promise<string>) => Promise<T>,
-): Promise<T> {
-  const scratch = mkdtempSync(join(repository.folder, "indexes", "scratch-"));
-  const env = { GIT_INDEX_FILE: `${scratch}.index` };
-  try {
-    return await use((args, lines = [], cwd = scratch) => repository.git(args, { env, input: joinLines(lines) }, cwd));
-  } finally {
-    for (const path of [scratch, env.GIT_INDEX_FILE]) rmSync(path, { recursive: true, force: true });
-  }
 }
 
 /** Whether creating the file would replace something that is not to be deleted anyway, such as an ignored file. */

@@ -1,7 +1,7 @@
 /** Writes versions of files from the snapshots into the working tree. It touches no other file, and not the user's index. */
-import { type FileUpdate, inScratchFolder, listUpdates, listVersions } from "./restore-plan.ts";
 import type { SnapshotRepository } from "./snapshot-repository.ts";
 import type { Snapshot } from "./snapshots.ts";
+import { type FileUpdate, inScratchFolder, listUpdates, listVersions } from "./versions.ts";
 
 /** Two trees with only the files that a restore changes: as they were before it, and as they are after it. */
 export interface Change {

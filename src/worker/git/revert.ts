@@ -2,7 +2,7 @@
 import { readStatus, withIndexCopy, writeWorkingTree } from "./changes.ts";
 import type { ComparedFile } from "./compare.ts";
 import { displayPath, joinLines } from "./quoted-paths.ts";
-import { git } from "./run.ts";
+import { git, lastCommitOf } from "./run.ts";
 
 /**
  * Returns false, and changes nothing, if the file is neither as in the commit nor as it was when it was compared, or if
@@ -16,7 +16,9 @@ export async function restoreFromCommit(
 ): Promise<boolean> {
   if (isSubmodule) throw new Error("this is a submodule. Ask pi to revert it.");
   const literal = { GIT_LITERAL_PATHSPECS: "1" };
-  const now = await writeWorkingTree(root, await readStatus(root));
+  const status = await readStatus(root);
+  const changed = status.changed.filter((path) => paths.includes(path));
+  const now = await writeWorkingTree(root, { ...status, changed }, { over: await lastCommitOf(root) });
   const list = (tree: string, some: readonly string[]): Promise<string> =>
     git(root, ["ls-tree", tree, "--", ...some.map(displayPath)], { env: literal });
   const [wanted, present, last] = await Promise.all([

@@ -1,6 +1,5 @@
 /** Runs git without a shell, and without letting it prompt for anything. */
 import { execaSync } from "execa";
-import { currentSandbox } from "./confinement.ts";
 import { ENV, type GitOptions, HOST_PATH, runProgram } from "./program.ts";
 
 /** Returns the standard output. If git fails, the error's message ends with the last of what git printed. */
@@ -23,15 +22,9 @@ export async function currentBranch(folder: string): Promise<string | null> {
   return (await tryGit(folder, ["branch", "--show-current"])) || null;
 }
 
-export async function rootOf(folder: string): Promise<string> {
-  const root = await tryGit(folder, ["rev-parse", "--show-toplevel"]);
-  if (root !== null) return root;
-  // If git is missing or the folder is gone, this throws the more accurate error.
-  await git(folder, ["version"]);
-  const fix = currentSandbox()
-    ? "Run `git init` on the machine, and use /clear."
-    : "Ask pi to run `git init` and commit.";
-  throw new Error(`this folder is not a git repository, so there is nothing to compare it with. ${fix}`);
+/** Before the first commit, this is the empty tree. */
+export async function lastCommitOf(root: string): Promise<string> {
+  return (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) ?? git(root, ["mktree"]);
 }
 
 export async function isAncestor(folder: string, ancestor: string, commit: string): Promise<boolean> {

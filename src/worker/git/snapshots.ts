@@ -2,35 +2,93 @@
  * Snapshots of a thread's folder. They hold the files' exact bytes, without ignored or oversized files, and never touch
  * the user's index, stash or references.
  */
-import { accessSync, constants, linkSync, lstatSync, realpathSync, renameSync, rmSync, type Stats } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  linkSync,
+  lstatSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+} from "node:fs";
+import { join } from "node:path";
+import * as v from "valibot";
+import { hasLinkAbove } from "../../host/paths.ts";
 import { readStatus } from "./changes.ts";
-import { joinLines, pathBytes, splitLines } from "./quoted-paths.ts";
-import { git, tryGit } from "./run.ts";
-import type { SnapshotRepository } from "./snapshot-repository.ts";
+import { currentSandbox } from "./confinement.ts";
+import { readModes, stampFiles } from "./file-state.ts";
+import { readGitState } from "./git-state.ts";
+import { displayPath, joinLines, pathBytes, splitLines } from "./quoted-paths.ts";
+import { git } from "./run.ts";
+import { pathspecsOf } from "./scope.ts";
+import type { FolderState, SnapshotRepository } from "./snapshot-repository.ts";
+import type { ThreadRepository } from "./thread-repository.ts";
 
 export const SNAPSHOT_FILE_LIMIT = 10 * 1024 * 1024;
 
 /** For each uncommitted file, by its quoted path, a value that changes whenever its content does. */
 export type ContentIds = Readonly<Record<string, string>>;
 
-export interface Snapshot {
-  readonly tree: string;
+const paths = v.pipe(v.array(v.string()), v.readonly());
+
+export const snapshotSchema = v.object({
+  tree: v.string(),
   /** The commit that was checked out, or null if there was none. */
-  readonly head: string | null;
+  head: v.nullable(v.string()),
   /** The quoted paths of the files that were left out for their size. */
-  readonly oversized: readonly string[];
+  oversized: paths,
+  /** Names the rest of what was recorded: see `SnapshotRepository.readState`. */
+  state: v.optional(v.string()),
+});
+export type Snapshot = v.InferOutput<typeof snapshotSchema>;
+
+/** The changes between two snapshots. All paths are quoted. */
+export const spanSchema = v.object({
+  before: snapshotSchema,
+  after: snapshotSchema,
+  /** The files that only `after` has, although they existed before. See uncovered.ts. */
+  uncovered: v.optional(paths),
+  /** The changed files that had someone else's uncommitted changes in `before`. */
+  foreign: v.optional(paths),
+  /** The changed files that another thread or a person has changed. */
+  others: v.optional(paths),
+  /** The changed files that another thread or a person may have changed, because they were at work at the same time. */
+  uncertain: v.optional(paths),
+  /** The part of the branch's move that is not the thread's own commits, such as a pull or a switch. */
+  pull: v.optional(v.object({ from: v.string(), to: v.string() })),
+});
+
+export type Span = v.InferOutput<typeof spanSchema> & {
+  /** Only the changes to these files count. */
+  readonly paths?: readonly string[] | undefined;
+  /** The span is a restore, so a file that it added is known to be new, whatever the rules ignore. */
+  readonly isRestore?: boolean;
+};
+
+export interface TakenSnapshot {
+  readonly snapshot: Snapshot;
+  readonly state: FolderState;
+  /** It is empty for a worktree, all of whose changes are its thread's. */
+  readonly contentIds: ContentIds;
+  /** The size of the files that had changed since the folder's last snapshot. */
+  readonly addedBytes: number;
 }
 
-/** `contentIds` is empty unless it is wanted, because finding the uncommitted files takes one more pass over all files. */
+/** `worktree` is null in the project's own folder. */
 export async function takeSnapshot(
   repository: SnapshotRepository,
-  wantsContentIds: boolean,
-): Promise<{ snapshot: Snapshot; contentIds: ContentIds }> {
-  const { root, index: shared } = repository;
+  worktree: ThreadRepository | null,
+): Promise<TakenSnapshot> {
+  const { root, scope, index: shared } = repository;
+  const isGitReadOnly = !worktree && currentSandbox() !== null;
+  const list = async (...flags: string[]): Promise<string[]> =>
+    splitLines(await git(root, ["ls-files", "--others", "--exclude-standard", ...flags, ...pathspecsOf(scope)]));
   // git replaces an index instead of writing into it, so a hard link is a private copy, and threads need no lock.
   const own = `${shared}.${process.pid}`;
-  const run = (args: readonly string[], paths: readonly string[] = []): Promise<string> =>
-    repository.git(args, { env: { GIT_INDEX_FILE: own }, input: joinLines(paths) });
+  const run = (args: readonly string[], lines: readonly string[] = []): Promise<string> =>
+    repository.git(args, { env: { GIT_INDEX_FILE: own }, input: joinLines(lines) });
   const readIndex = async (): Promise<Map<string, string>> =>
     new Map(
       splitLines(await run(["ls-files", "--stage"])).map((line) => line.split("\t").reverse() as [string, string]),
@@ -38,12 +96,13 @@ export async function takeSnapshot(
   try {
     rmSync(own, { force: true });
     if (lstatSync(shared, { throwIfNoEntry: false })) linkSync(shared, own);
-    const [listed, known, modified, head, status] = await Promise.all([
-      git(root, ["ls-files", "--cached", "--others", "--exclude-standard"]).then((all) => new Set(splitLines(all))),
+    const [listed, ignored, known, modified, gitState, status] = await Promise.all([
+      list("--cached").then((all) => new Set(all)),
+      list("--ignored", "--directory"),
       readIndex(),
       run(["diff-files", "--name-only"]).then((all) => new Set(splitLines(all))),
-      tryGit(root, ["rev-parse", "--quiet", "--verify", "HEAD"]),
-      wantsContentIds ? readStatus(root) : null,
+      readGitState(root, worktree, isGitReadOnly),
+      worktree ? null : readStatus(scope),
     ]);
     const inspect = inspectorOf(root);
     const stats = new Map(
@@ -61,10 +120,28 @@ export async function takeSnapshot(
     const idOf = (path: string): string =>
       ids.get(path) ?? (oversized.includes(path) ? `${sizeOf(path)} ${stats.get(path)?.mtimeMs}` : "");
     const contentIds = Object.fromEntries((status?.changed ?? []).map((path) => [path, idOf(path)]));
-    return { snapshot: { tree, head, oversized }, contentIds };
+    // git lists a submodule or another repository like a file.
+    const nested = [...stats].flatMap(([path, found]) => (found ? [] : displayPath(path)));
+    const unrecorded = [...ignored, ...oversized, ...(worktree ? [".git/config"] : [])].map(displayPath);
+    const files = [...listed].filter((path) => added.has(path) || !stats.has(path)).map(displayPath);
+    const state = {
+      git: gitState,
+      modes: readModes(root, files),
+      unrecorded: stampFiles(
+        root,
+        unrecorded,
+        nested.filter((path) => isRepository(root, path)),
+      ),
+    };
+    const snapshot = { tree, head: gitState.head || null, oversized, state: repository.writeState(state) };
+    return { snapshot, state, contentIds, addedBytes: [...added].reduce((sum, path) => sum + sizeOf(path), 0) };
   } finally {
     rmSync(own, { force: true });
   }
+}
+
+function isRepository(root: string, path: string): boolean {
+  return !hasLinkAbove(root, join(path, ".git")) && existsSync(join(root, path, ".git"));
 }
 
 /** Maps the new path of each file that was renamed between two snapshots, with or without edits, to its old path. */

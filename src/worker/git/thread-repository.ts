@@ -8,7 +8,7 @@ import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
 import { readStored, type WorkspaceRecord, type Worktree } from "../../host/workspace-records.ts";
-import { findGitLayout, type GitLayout, requireGitLayout } from "./layout.ts";
+import { type GitLayout, requireGitLayout } from "./layout.ts";
 import { ObjectStore, storeFolderOf } from "./object-store.ts";
 
 /** A thread's record, and where it is kept. */
@@ -39,6 +39,8 @@ const stateSchema = v.looseObject({
   wasPushed: v.optional(v.boolean(), false),
   /** The other branches that the thread has created on the remote. */
   pushedBranches: v.optional(v.array(v.string()), []),
+  /** The commit that the thread last pushed to each branch, by the remote's name and the branch's. */
+  pushedCommits: texts,
   /** For each of the user's uncommitted files that was brought, its mode and id, or "" if it was deleted. */
   brought: texts,
   /** Fingerprints of the user's hooks that were last copied, and of the uncommitted changes that were last offered. */
@@ -125,9 +127,4 @@ export function requireRepository(place: ThreadPlace): ThreadRepository {
   const repository = repositoryOf(place);
   if (repository) return repository;
   throw new Error("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");
-}
-
-/** The top of the working tree in which the thread works, or null outside a repository. */
-export function workingTreeOf({ worktree, folder }: WorkspaceRecord): string | null {
-  return worktree?.path ?? findGitLayout(folder)?.root ?? null;
 }

@@ -3,9 +3,11 @@
  * the folder. No earlier snapshot holds them, so they are somebody's work that undo must not delete. All paths are quoted.
  */
 import { lstatSync } from "node:fs";
-import { pathBytes } from "./quoted-paths.ts";
-import type { FileUpdate } from "./restore-plan.ts";
+import { basename, dirname } from "node:path";
+import type { Stamps } from "./file-state.ts";
+import { displayPath, pathBytes } from "./quoted-paths.ts";
 import type { SnapshotRepository } from "./snapshot-repository.ts";
+import type { FileUpdate } from "./versions.ts";
 
 /** Linux stamps files with a clock that is up to one tick behind. */
 const CLOCK_LAG_MS = 10;
@@ -21,4 +23,39 @@ export function listOlderFiles({ root }: SnapshotRepository, updates: readonly F
     }
   };
   return updates.flatMap(({ path, from }) => (from === null && isOlder(path) ? path : []));
+}
+
+export interface Losses {
+  /** The files that are gone, and that no snapshot holds. These paths are not quoted. */
+  readonly lost: readonly string[];
+  /** The added files that are named after a lost one, as `data.csv.gz` is. */
+  readonly copies: readonly string[];
+  /** A lost file has no such copy, so its content may be in any changed file. */
+  readonly isUnexplained: boolean;
+}
+
+/**
+ * `before` and `after` are the stamps of the files outside the snapshots, and `added` are the files that only the later
+ * snapshot has. `kept` are those of them that are known to be older.
+ */
+export function findLosses(before: Stamps, after: Stamps, added: readonly string[], kept: ReadonlySet<string>): Losses {
+  const [stamps, names] = [new Set(Object.values(after)), new Set(added.map(displayPath))];
+  const appeared = Object.keys(after).filter((path) => !Object.hasOwn(before, path));
+  const [rebuilt, unlisted] = [new Set(appeared.map(dirname)), appeared.filter((path) => path.endsWith("/"))];
+  const isElsewhere = (path: string, stamp: string): boolean =>
+    names.has(path) || stamps.has(stamp) || unlisted.some((folder) => path.startsWith(folder));
+  // A build replaces the files of its folder with others. A folder that is stamped as a whole is nearly always a cache.
+  const isGenerated = (path: string): boolean =>
+    path.endsWith("/") || (path.includes("/") && rebuilt.has(dirname(path)));
+  const lost = Object.entries(before).flatMap(([path, stamp]) =>
+    Object.hasOwn(after, path) || isElsewhere(path, stamp) || isGenerated(path) ? [] : path,
+  );
+  const isNamedAfter = (path: string, original: string): boolean => basename(path).includes(basename(original));
+  const unexplained = lost.filter((each) => ![...names, ...appeared].some((path) => isNamedAfter(path, each)));
+  return {
+    lost,
+    copies: added.filter((path) => lost.some((each) => isNamedAfter(displayPath(path), each))),
+    // A file that was moved is among those that are kept.
+    isUnexplained: unexplained.length > added.filter((path) => kept.has(path)).length,
+  };
 }

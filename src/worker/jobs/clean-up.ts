@@ -1,10 +1,12 @@
 /** Clean up: removes the worktree and its branch. The supervisor then closes the session, which has lost its folder. */
+import { existsSync } from "node:fs";
 import type { JobHandler } from "../pi/job-runner.ts";
 import { cleanUpWorktree, keptEvent } from "../session/worktree-clean-up.ts";
 
 export const handle: JobHandler<"clean-up"> = async ({ discard }, { workspace, inform }) => {
   const { worktree, project } = workspace.record;
   if (!worktree) throw new Error("this thread has no worktree.");
+  if (!existsSync(worktree.path)) return { branch: worktree.branch, wasGone: true };
   await workspace.changes.refresh();
   const outcome = await cleanUpWorktree(workspace, {
     discard,

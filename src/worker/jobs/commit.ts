@@ -1,8 +1,10 @@
 /** The Commit button of `/diff`. */
-import { commit } from "../git/commit.ts";
+import { checkCommit } from "../git/commit.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
+import { commitWork, readCurrentWork, showIfChanged } from "../pi/landing.ts";
 
-export const handle: JobHandler<"commit"> = async ({ message }, { workspace, signal }) => {
-  await workspace.changes.refresh();
-  return commit(workspace.record, message, signal).finally(() => workspace.upkeep?.publish());
+export const handle: JobHandler<"commit"> = async ({ message, shown }, context) => {
+  const state = await readCurrentWork(context);
+  if (state.own.length === 0) await checkCommit(state);
+  return (await showIfChanged(context, state, shown)) ?? commitWork(context, state, message);
 };

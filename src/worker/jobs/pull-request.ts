@@ -1,21 +1,19 @@
 /** Open PR: commits the thread's changes, pushes its branch, and opens a pull request through the user's `gh`. */
 import { follow } from "../../host/followed-pull-requests.ts";
-import { readStatus } from "../git/changes.ts";
-import { commit } from "../git/commit.ts";
 import { gitOutside } from "../git/outside.ts";
-import { push } from "../git/push.ts";
+import { push, type PushOptions } from "../git/push.ts";
 import { listRemotes, pullRequestBase, remoteFor } from "../git/remotes.ts";
-import { currentBranch, rootOf } from "../git/run.ts";
-import { isOwnChange } from "../git/state.ts";
+import { currentBranch } from "../git/run.ts";
 import { createPullRequest } from "../github/pull-requests.ts";
 import { findOnGitHub, linkInPushOutput, type Repository } from "../github/repository.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
+import { commitWork, readCurrentWork, showIfChanged } from "../pi/landing.ts";
 
-export const handle: JobHandler<"pull-request"> = async ({ message }, { workspace, signal }) => {
-  await workspace.changes.refresh();
+export const handle: JobHandler<"pull-request"> = async ({ message, shown }, context) => {
+  const { workspace, signal, ask } = context;
+  let state = await readCurrentWork(context);
   const { home, threadId, record } = workspace;
-  const root = await rootOf(record.folder);
-  const checkedOut = await currentBranch(root);
+  const checkedOut = await currentBranch(state.root);
   const project = record.project.folder;
   const target = checkedOut && (await remoteFor(project, record.worktree?.base ?? checkedOut));
   const base =
@@ -25,14 +23,21 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
       "a pull request needs a remote and a branch of its own. Switch to one in the project's folder, or start the task in a worktree.",
     );
 
-  const { changed } = await readStatus(root);
-  const own = changed.filter((path) => isOwnChange(record, path));
-  if (own.length > 0) await commit(record, message, signal);
-  await workspace.upkeep?.publish();
+  const changed = await showIfChanged(context, state, shown);
+  if (changed) return changed;
+  if (state.own.length > 0) {
+    const { commit } = await commitWork(context, state, message);
+    state = await readCurrentWork(context);
+    const changedByHooks = await showIfChanged(context, state, shown);
+    if (changedByHooks) return { ...changedByHooks, committed: commit };
+  }
   let printed = "";
-  // The default branch has no base, so this push never needs a confirmation.
-  const options = { signal, confirm: () => Promise.resolve(false), onStderr: (text: string) => void (printed = text) };
-  const { remote, branch, commit: head } = await push(workspace, options);
+  const options: PushOptions = {
+    signal,
+    confirm: async (question) => (await ask(question))?.button === "yes",
+    onStderr: (text) => void (printed = text),
+  };
+  const { remote, branch, commit: head } = await push(workspace, state, options);
   const headRepository = await repositoryOf(project, remote, signal);
   if (!headRepository) return { kind: "pushed", remote, branch, url: linkInPushOutput(printed) ?? null };
 
@@ -45,7 +50,7 @@ export const handle: JobHandler<"pull-request"> = async ({ message }, { workspac
   const request = { repository, headRepository, base, branch, title, body: lines.join("\n").trim() };
   const created = await createPullRequest(request, signal);
   follow(home, threadId, created.url, head);
-  return { kind: "opened", ...created, head, left: changed.length - own.length };
+  return { kind: "opened", ...created, head, left: state.status.changed.length };
 };
 
 /** The address may be an alias that only git's own settings resolve, or may be redirected to a mirror by them. */

@@ -1,7 +1,9 @@
 /** Revert file: takes back what a review shows of one file. */
 import type { JobResult } from "../../protocol/jobs.ts";
 import { restoreFromCommit } from "../git/revert.ts";
-import { isObstructed, listUpdates, listVersions } from "../git/restore-plan.ts";
+import { writeModes } from "../git/file-state.ts";
+import { isObstructed } from "../git/restore-plan.ts";
+import { listUpdates, listVersions } from "../git/versions.ts";
 import { writeChange } from "../git/restore.ts";
 import { takeSnapshot } from "../git/snapshots.ts";
 import { displayPath } from "../git/quoted-paths.ts";
@@ -20,7 +22,15 @@ export const handle: JobHandler<"revert"> = async ({ review, file: index }, cont
   if (earlier) return earlier;
   if (source.kind === "commit") return revertToCommit(context, source.commit, file);
   const spans = source.spans.map((span) => ({ ...span, paths: file.paths }));
-  return restore(context, { spans, onConflict: "ask", target: "", destinationId: null, texts: [], notes: [] });
+  return restore(context, {
+    spans,
+    onConflict: "ask",
+    target: "",
+    shown: "",
+    destinationId: null,
+    texts: [],
+    notes: [],
+  });
 };
 
 /** git writes the file, so that its filters and line endings apply. The snapshots around that let it be taken back. */
@@ -29,7 +39,7 @@ function revertToCommit(context: JobContext, commit: string, file: ReviewedFile)
   const { paths } = file;
   return workspace.changes.edit(async (folder) => {
     if (!folder) throw new Error("this folder is no longer a git repository.");
-    const { repository, current } = folder;
+    const { repository, worktree, current, state } = folder;
     if (paths.some((path) => current.oversized.includes(path)))
       throw new Error("the file is over 10 MiB, so a revert could not be taken back. Ask pi to revert it.");
     const saved = await listVersions(repository, current.tree);
@@ -42,7 +52,8 @@ function revertToCommit(context: JobContext, commit: string, file: ReviewedFile)
     const mayChange = paths.every((path) => isOwnChange(workspace.record, path));
     if (!(await restoreFromCommit(repository.root, commit, file, mayChange)))
       return { kind: "conflict", target: "", files: [file.change.path], fileCount: 1 };
-    const { snapshot } = await takeSnapshot(repository, false);
+    await writeModes(repository.root, paths.map(displayPath), state.modes);
+    const { snapshot } = await takeSnapshot(repository, worktree);
     const updates = (await listUpdates(repository, current.tree, snapshot.tree)).filter(({ path }) =>
       paths.includes(path),
     );
@@ -51,8 +62,9 @@ function revertToCommit(context: JobContext, commit: string, file: ReviewedFile)
     const files = updates.map(
       ({ path, to }) => ({ path: displayPath(path), how: to ? "restored" : "deleted" }) as const,
     );
-    const outcome = { messageCount: 0, firstText: "", files, notes: [] };
-    const restoration: Restoration = { at: Date.now(), id, state: "applying", change, anchorId: null, outcome };
+    const outcome = { messageCount: 0, firstText: "", files, gitChanges: [], remarks: [], notes: [] };
+    const states = { from: current.state ?? "", to: snapshot.state ?? "" };
+    const restoration: Restoration = { at: Date.now(), id, state: "applying", change, states, anchorId: null, outcome };
     complete(session, workspace.changes.turns, restoration);
     return toResult(context, restoration);
   });

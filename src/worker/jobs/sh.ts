@@ -18,7 +18,11 @@ export const handle: JobHandler<"sh"> = async ({ command }, context) => {
   };
   let recent = "";
   const onChunk = (chunk: string): void => showOutput((recent = (recent + chunk).slice(-OUTPUT_KEPT)));
-  const { output, exitCode = null, truncated } = await session.executeBash(command, onChunk, { operations });
+  const {
+    output,
+    exitCode = null,
+    truncated,
+  } = await workspace.changes.trackOtherWriter(() => session.executeBash(command, onChunk, { operations }));
   await workspace.upkeep?.publish();
   const all = truncated ? `[Only the end of the output is kept]\n${output}` : output;
   const upload = output.length > TEXT_SHOWN ? await uploadFile("output.txt", all) : null;

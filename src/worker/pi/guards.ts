@@ -25,7 +25,9 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask, warn: (cau
         // That tool asks the owner by itself.
         const needed = toolName === REQUEST_ACCESS && workspace.sandbox ? undefined : approvalFor(workspace, toolName);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
-        if (!refusal) await workspace.changes.start();
+        const { path } = input as ToolInput;
+        const isOneFile = (toolName === "write" || toolName === "edit") && typeof path === "string";
+        if (!refusal) await workspace.changes.start(isOneFile ? path : undefined);
         return refusal;
       });
       // pi emits this before each request to the model, when the previous turn's results are already in the history.

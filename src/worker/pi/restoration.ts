@@ -1,17 +1,24 @@
 /**
- * Restores files and moves the conversation, as one step that a crash cannot leave half done. The intent is stored first.
- * The step counts as done once its entry is in the session file; without that entry, the files are rolled back.
+ * Restores a folder and moves the conversation, as one step that a crash cannot leave half done. The intent is stored first.
+ * The step counts as done once its entry is in the session file; without that entry, the folder is rolled back.
  */
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
+import { nameFor } from "../../host/home.ts";
 import { FILES_LISTED } from "../../protocol/fields.ts";
-import type { ConflictPolicy, JobResult } from "../../protocol/jobs.ts";
+import { type ConflictPolicy, type JobResult, NOTES_LISTED } from "../../protocol/jobs.ts";
+import { foldersOf, writeModes } from "../git/file-state.ts";
+import { differingKeys, writeGitState } from "../git/git-state.ts";
 import { displayPath } from "../git/quoted-paths.ts";
-import { applyChange, rollBack, writeChange } from "../git/restore.ts";
-import { planRestore, type RestorePlan, type Span } from "../git/restore-plan.ts";
-import { takeSnapshot } from "../git/snapshots.ts";
+import { applyChange, type Change, rollBack, writeChange } from "../git/restore.ts";
+import type { FolderState } from "../git/snapshot-repository.ts";
+import { type Span, takeSnapshot } from "../git/snapshots.ts";
+import { listUpdates } from "../git/versions.ts";
+import type { EditedFolder } from "../session/change-tracker.ts";
 import type { SessionEntry } from "../session/recorded-events.ts";
+import { describePlan } from "../undo/outcome.ts";
+import { planUndo, type UndoPlan } from "../undo/plan.ts";
+import type { Note, Outcome, Restoration, TurnLog } from "../undo/turn-log.ts";
 import type { Workspace } from "../session/workspace.ts";
-import type { Outcome, Restoration, TurnLog } from "../undo/turn-log.ts";
 import type { JobContext } from "./job-runner.ts";
 
 /** The custom entry that completes a restoration. Its data is the restoration's id. */
@@ -19,14 +26,20 @@ const DONE_ENTRY_TYPE = "tiller-restored";
 /** pi cannot navigate to just after a user message, so this entry marks the end of a conversation that is left. */
 const ANCHOR_ENTRY_TYPE = "tiller-anchor";
 export const NOTE_ENTRY_TYPE = "tiller-note";
-const NO_PLAN: RestorePlan = { updates: [], merged: new Set(), conflicts: [], skipped: [] };
+const NAMES_LISTED = 5;
+/** A message has room for about this many characters of names and notes. A longer result has a file with all of them. */
+const LENGTH_SHOWN = 1_300;
 
 export interface RestoreRequest {
   /** The changes to take back. */
   readonly spans: readonly Span[];
   readonly onConflict: ConflictPolicy;
-  /** What the buttons under a conflict name. */
+  /** What the buttons under a plan name. If it is empty, no plan can be confirmed, and a conflict changes nothing. */
   readonly target: string;
+  /** The fingerprint of the plan that someone has confirmed, or an empty string. */
+  readonly shown: string;
+  /** Any change to a file must be confirmed. */
+  readonly needsConfirmation?: boolean;
   /** The entry to which pi navigates. If it is null, the conversation stays, and pi is told which files have changed. */
   readonly destinationId: string | null;
   /** The texts of the messages that leave the conversation, or return to it. */
@@ -45,45 +58,111 @@ export function earlierResult(context: JobContext): Promise<JobResult<"undo">> |
   return earlier && toResult(context, earlier);
 }
 
-export function restore(context: JobContext, request: RestoreRequest): Promise<JobResult<"undo">> {
-  const { id, session, workspace } = context;
-  const { spans, onConflict, target, destinationId, texts, reverses } = request;
-  const { turns } = workspace.changes;
-  return workspace.changes.edit(async (folder) => {
-    const plan =
-      folder && spans.length > 0 ? await planRestore(folder.repository, folder.current, spans, onConflict) : NO_PLAN;
-    const { updates, conflicts } = plan;
-    if (conflicts.length > 0 && onConflict === "ask")
+export async function restore(context: JobContext, request: RestoreRequest): Promise<JobResult<"undo">> {
+  const { spans, onConflict, target, shown, texts, notes } = request;
+  const result = await context.workspace.changes.edit(async (folder): Promise<JobResult<"undo">> => {
+    const outcomeOf = async (plan: UndoPlan | null, policy: ConflictPolicy): Promise<Outcome> => ({
+      messageCount: texts.length,
+      firstText: texts[0] ?? "",
+      notes: [...notes],
+      ...(folder && plan ? await describePlan(folder, plan, policy) : { files: [], gitChanges: [], remarks: [] }),
+    });
+    const planFor = async (policy: ConflictPolicy): Promise<UndoPlan | null> =>
+      folder && spans.length > 0 ? planUndo(folder, spans, policy) : null;
+    const plan = await planFor("ask");
+    const outcome = await outcomeOf(plan, "ask");
+    const { conflicts = [], possibleCopies = [], copies = [] } = plan?.files ?? {};
+    if (target === "" && conflicts.length > 0)
       return { kind: "conflict", target, files: conflicts.map(displayPath), fileCount: conflicts.length };
-    const change = folder && updates.length > 0 ? await writeChange(folder.repository, updates) : null;
-    for (const tree of Object.values({ ...change })) folder?.repository.keep(workspace.threadId, tree);
-    const outcome = { messageCount: texts.length, firstText: texts[0] ?? "", ...describePlan(plan, request) };
-    const anchorId = destinationId === null ? null : session.sessionManager.appendCustomEntry(ANCHOR_ENTRY_TYPE);
-    const foreign = updates.map(({ path }) => path).filter((path) => folder?.foreign.has(path));
-    const restoration: Restoration = {
-      at: Date.now(),
-      id,
-      state: "applying",
-      change,
-      foreign,
-      anchorId,
-      reverses,
-      outcome,
-    };
-    turns.setRestorations([...turns.restorations, restoration]);
-    try {
-      if (folder && change) await applyChange(folder.repository, change);
-      if (destinationId !== null) await navigate(session, destinationId);
-      workspace.changes.disown(
-        spans.flatMap((span) => span.foreign?.filter((path) => span.paths?.includes(path) ?? true) ?? []),
-      );
-    } catch (error) {
-      await abandon(workspace, restoration);
-      throw error;
+    const hasChoice = conflicts.length + possibleCopies.length > 0;
+    const whole = hasChoice ? await planFor("overwrite") : plan;
+    const fingerprint = nameFor(JSON.stringify([target, texts, whole?.files.updates, outcome]));
+    const changesFolder = outcome.files.length + outcome.gitChanges.length > 0;
+    const isGuess = (plan?.uncertain.length ?? 0) > 0 || (request.needsConfirmation === true && changesFolder);
+    if (target !== "" && shown !== fingerprint && (hasChoice || isGuess || shown !== "" || onConflict !== "ask")) {
+      return {
+        kind: "plan",
+        ...(await listOutcome(context, outcome, conflicts.map(displayPath))),
+        target,
+        fingerprint,
+        isOutdated: shown !== "",
+        conflicts: conflicts.map(displayPath),
+        conflictCount: conflicts.length,
+        hasKeptCopies: possibleCopies.some((path) => copies.includes(path)),
+      };
     }
-    complete(session, turns, restoration);
-    return toResult(context, restoration);
+    const chosen = onConflict === "overwrite" ? whole : plan;
+    return apply(
+      context,
+      request,
+      folder,
+      chosen,
+      await outcomeOf(chosen, onConflict === "overwrite" ? onConflict : "keep"),
+    );
   });
+  if (result.kind === "restored" && result.gitChanges.length > 0) await context.workspace.upkeep?.publish();
+  return result;
+}
+
+async function apply(
+  context: JobContext,
+  { spans, destinationId, reverses }: RestoreRequest,
+  folder: EditedFolder | null,
+  plan: UndoPlan | null,
+  outcome: Outcome,
+): Promise<JobResult<"undo">> {
+  const { id, session, workspace } = context;
+  const { turns } = workspace.changes;
+  const updates = plan?.files.updates ?? [];
+  const isChanged = folder !== null && plan !== null && outcome.files.length + outcome.gitChanges.length > 0;
+  const change = isChanged ? await writeChange(folder.repository, updates) : null;
+  for (const tree of Object.values({ ...change })) folder?.repository.keep(workspace.threadId, tree);
+  const restoration: Restoration = {
+    at: Date.now(),
+    id,
+    state: "applying",
+    change,
+    ...(isChanged && {
+      states: { from: folder.repository.writeState(plan.from), to: folder.repository.writeState(plan.to) },
+      ...(plan.reversesPull && { pull: { from: plan.from.git.head, to: plan.to.git.head } }),
+    }),
+    foreign: updates.map(({ path }) => path).filter((path) => folder?.foreign.has(path)),
+    anchorId: destinationId === null ? null : session.sessionManager.appendCustomEntry(ANCHOR_ENTRY_TYPE),
+    reverses,
+    outcome,
+  };
+  turns.setRestorations([...turns.restorations, restoration]);
+  try {
+    if (isChanged && change) {
+      await applyChange(folder.repository, change);
+      await applyState(folder, change, plan.from, plan.to);
+    }
+    if (destinationId !== null) await navigate(session, destinationId);
+    workspace.changes.disown(
+      spans.flatMap((span) => span.foreign?.filter((path) => span.paths?.includes(path) ?? true) ?? []),
+    );
+  } catch (error) {
+    await abandon(workspace, folder, restoration);
+    throw error;
+  }
+  complete(session, turns, restoration);
+  return toResult(context, restoration);
+}
+
+/** git gives each file that it writes, and each folder that it creates, the usual mode. */
+async function applyState(
+  { repository, worktree }: EditedFolder,
+  change: Change,
+  from: FolderState,
+  to: FolderState,
+): Promise<void> {
+  const written = (await listUpdates(repository, change.from, change.to)).map(({ path }) => displayPath(path));
+  const unusual = [...written, ...foldersOf(written)].filter((path) => Object.hasOwn(to.modes, path));
+  const changed = differingKeys(from.modes, to.modes).filter(
+    (path) => !path.endsWith("/") || !foldersOf(written).has(path),
+  );
+  await writeModes(repository.root, new Set([...unusual, ...changed]), to.modes);
+  await writeGitState(repository.root, worktree, from.git, to.git);
 }
 
 /** Call this when a session has opened, before pi gets any message. */
@@ -93,13 +172,22 @@ export async function recoverRestoration(session: AgentSession, workspace: Works
   if (!interrupted) return;
   if (session.sessionManager.getEntries().some((entry) => isDoneEntry(entry, interrupted.id)))
     markDone(turns, interrupted);
-  else await workspace.changes.edit(() => abandon(workspace, interrupted));
+  else await workspace.changes.edit((folder) => abandon(workspace, folder, interrupted));
 }
 
-async function abandon({ changes }: Workspace, { id, change }: Restoration): Promise<void> {
-  const { repository, turns } = changes;
-  if (repository && change) await rollBack(repository, (await takeSnapshot(repository, false)).snapshot, change);
-  turns.setRestorations(turns.restorations.filter((each) => each.id !== id));
+async function abandon({ changes }: Workspace, folder: EditedFolder | null, restoration: Restoration): Promise<void> {
+  const { id, change, states, foreign = [] } = restoration;
+  if (folder && change) {
+    const { repository, worktree } = folder;
+    const { snapshot, state: now } = await takeSnapshot(repository, worktree);
+    await rollBack(repository, snapshot, change);
+    changes.disown(foreign);
+    const [from, to] = [states?.from, states?.to].map((state) => repository.readState({ state }));
+    // If someone has committed since the crash, git stays as they left it.
+    const isAsLeft = [from, to].some((each) => each?.git.head === now.git.head);
+    if (from && to) await applyState(folder, change, to, isAsLeft ? from : { ...from, git: to.git });
+  }
+  changes.turns.setRestorations(changes.turns.restorations.filter((each) => each.id !== id));
 }
 
 async function navigate(session: AgentSession, destinationId: string): Promise<void> {
@@ -116,13 +204,10 @@ export function complete(session: AgentSession, turns: TurnLog, restoration: Res
     // A session that is opened again takes both from its history, which may have lost the latest choice.
     if (model) sessionManager.appendModelChange(model.provider, model.id);
     sessionManager.appendThinkingLevelChange(thinkingLevel);
-  } else if (outcome.files.length > 0) {
+  } else if (restoration.change) {
     const paths = JSON.stringify(outcome.files.slice(0, 50).map(({ path }) => path));
-    sessionManager.appendCustomMessageEntry(
-      NOTE_ENTRY_TYPE,
-      `The user has restored earlier versions of ${paths}.`,
-      false,
-    );
+    const text = [`The user has restored earlier versions of ${paths}.`, ...outcome.gitChanges].join("\n");
+    sessionManager.appendCustomMessageEntry(NOTE_ENTRY_TYPE, text, false);
   }
   session.refreshContext();
   markDone(turns, restoration);
@@ -136,42 +221,46 @@ function markDone(turns: TurnLog, restoration: Restoration): void {
   ]);
 }
 
-function describePlan(plan: RestorePlan, { onConflict, notes }: RestoreRequest): Pick<Outcome, "files" | "notes"> {
-  const { updates, merged, conflicts, skipped } = plan;
-  const list = (lead: string, paths: readonly string[]): string[] =>
-    paths.length === 0
-      ? []
-      : [`${lead}: ${paths.slice(0, 5).map(displayPath).join(", ")}${paths.length > 5 ? " and more" : ""}.`];
-  return {
-    files: updates.map(({ path, to }) => ({
-      path: displayPath(path),
-      how: to === null ? "deleted" : merged.has(path) ? "merged" : "restored",
-    })),
-    notes: [
-      ...list(
-        onConflict === "keep" ? "Left as they are, with their later edits" : "Later edits were overwritten in",
-        conflicts,
-      ),
-      ...list(
-        "Left as they are, because they are or were ignored, outside the snapshots, over 10 MiB, or in the way",
-        skipped,
-      ),
-      ...notes,
-    ],
-  };
+export async function toResult(
+  context: JobContext,
+  { id, change, anchorId, outcome }: Restoration,
+): Promise<JobResult<"undo">> {
+  return { kind: "restored", id: change || anchorId ? id : "", ...(await listOutcome(context, outcome, [])) };
 }
 
-export async function toResult({ uploadFile }: JobContext, restoration: Restoration): Promise<JobResult<"undo">> {
-  const { id, change, anchorId, outcome } = restoration;
-  const { files, notes } = outcome;
-  const list = files.map(({ path, how }) => `${how} ${path}\n`).join("");
+type Listed = Omit<Extract<JobResult<"undo">, { kind: "restored" }>, "kind" | "id">;
+
+async function listOutcome(
+  { uploadFile }: JobContext,
+  outcome: Outcome,
+  conflicts: readonly string[],
+): Promise<Listed> {
+  const { messageCount, firstText, files, gitChanges, remarks } = outcome;
+  const sentence = ({ lead, names }: Note, limit: number): string => {
+    const more = names.length > limit ? ` and ${names.length - limit} more` : "";
+    return `${lead}${names.length > 0 ? ": " : ""}${names.slice(0, limit).join(", ")}${more}.`;
+  };
+  const linesFor = (limit: number): string[] => [...remarks.map((note) => sentence(note, limit)), ...outcome.notes];
+  const [notes, all] = [linesFor(NAMES_LISTED), linesFor(Infinity)];
+  const lines = [
+    ...conflicts.map((path) => `conflict ${path}`),
+    ...files.map(({ path, how }) => `${how} ${path}`),
+    ...gitChanges,
+    ...all,
+  ];
+  const isComplete =
+    files.length + conflicts.length <= FILES_LISTED &&
+    notes.length <= NOTES_LISTED &&
+    lines.join("\n").length <= LENGTH_SHOWN &&
+    lines.every((line) => line.length < 280) &&
+    notes.join() === all.join();
   return {
-    kind: "restored",
-    ...outcome,
-    id: change || anchorId ? id : "",
+    messageCount,
+    firstText,
     files: files.slice(0, FILES_LISTED),
-    notes: [...notes],
     fileCount: files.length,
-    upload: files.length > FILES_LISTED ? await uploadFile("files.txt", list) : null,
+    gitChanges: [...gitChanges],
+    notes,
+    upload: isComplete ? null : await uploadFile("files.txt", `${lines.join("\n")}\n`),
   };
 }

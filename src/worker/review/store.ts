@@ -6,7 +6,7 @@ import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
 import { readStored } from "../../host/workspace-records.ts";
 import { fileChangeSchema } from "../../protocol/review.ts";
-import { spanSchema } from "../undo/turn-log.ts";
+import { spanSchema } from "../git/snapshots.ts";
 
 const REVIEWS_KEPT = 10;
 

@@ -16,7 +16,8 @@ import { entriesOf, findProgram, inspect, isWithin, realPath, splitSearchPath } 
 import { describeError } from "../../protocol/text.ts";
 import { type GitSandbox, withGitIn } from "../git/confinement.ts";
 import { writeRepositorySettings } from "../git/git-folder.ts";
-import { findGitLayout, type GitLayout } from "../git/layout.ts";
+import type { GitLayout } from "../git/layout.ts";
+import { findRepository } from "../git/scope.ts";
 import { listAlternates } from "../git/object-store.ts";
 import { type GitSetting, tryGitOutside } from "../git/outside.ts";
 import { HOST_PATH } from "../git/program.ts";
@@ -89,7 +90,7 @@ export class GitTools {
 
   /** The files are written again if the user has changed their settings, for example to add a remote. */
   prepare(): Promise<PreparedGit> {
-    const stamp = settingsStamp(findGitLayout(this.#spec.projectFolder));
+    const stamp = settingsStamp(findRepository(this.#spec.projectFolder));
     if (this.#prepared && stamp === this.#stamp) return this.#prepared;
     this.#stamp = stamp;
     const prepared = Promise.allSettled([this.#prepared]).then(() => this.#prepare());
@@ -112,7 +113,7 @@ export class GitTools {
     const prepared = { programs, systemSettingsFile, readable: [], substitutes: new Map(), overrides: [] };
     const git = findProgram(["git"], splitSearchPath(HOST_PATH));
     if (git === null) return prepared;
-    const project = findGitLayout(projectFolder);
+    const project = findRepository(projectFolder);
     const [settings, submodules] = await Promise.all([
       readUserSettings(project),
       project ? listUserSubmodules(project) : [],

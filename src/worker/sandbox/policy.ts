@@ -11,8 +11,9 @@ import {
   realPath,
   splitSearchPath,
 } from "../../host/paths.ts";
-import { findGitLayout, type GitLayout } from "../git/layout.ts";
+import type { GitLayout } from "../git/layout.ts";
 import { HOST_PATH } from "../git/program.ts";
+import { findRepository } from "../git/scope.ts";
 import { projectFolders, resourcePaths, secretPaths, sharedFolders, userFolders } from "./hidden-paths.ts";
 import { findProtections, type Protection } from "./protected-paths.ts";
 import { accessTo, isHidden, type Rule, rulesFor, sortRules } from "./rules.ts";
@@ -63,7 +64,7 @@ export async function buildPolicy(
   ];
   for (const folder of [...own.flat(), privateHome, folders.tools, filesFolder(spec)])
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const layout = rights === "worktree" ? null : findGitLayout(root);
+  const layout = rights === "worktree" ? null : findRepository(root);
   const gitFolders = layout ? [layout.gitDir, layout.commonDir] : [];
   const writable = [
     ...(rights === "read" ? [] : [root]),

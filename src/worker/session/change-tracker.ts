@@ -4,27 +4,20 @@
  */
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import type { Home } from "../../host/home.ts";
-import type { WorkspaceRecord } from "../../host/workspace-records.ts";
-import { describeError } from "../../protocol/text.ts";
+import { relative, resolve } from "node:path";
 import { isWithin, realPath } from "../../host/paths.ts";
+import { describeError } from "../../protocol/text.ts";
 import { currentSandbox } from "../git/confinement.ts";
-import { workingTreeOf } from "../git/thread-repository.ts";
 import { runProgram } from "../git/program.ts";
-import { displayPath } from "../git/quoted-paths.ts";
-import { listUpdates, type Span } from "../git/restore-plan.ts";
-import { SnapshotRepository } from "../git/snapshot-repository.ts";
-import { type ContentIds, listRenames, type Snapshot, takeSnapshot } from "../git/snapshots.ts";
-import { listOlderFiles } from "../git/uncovered.ts";
+import { scopeOf } from "../git/scope.ts";
+import { PACKED_FROM_BYTES, packSnapshots } from "../git/snapshot-pruning.ts";
+import { type FolderState, SnapshotRepository } from "../git/snapshot-repository.ts";
+import { type Snapshot, type TakenSnapshot, takeSnapshot } from "../git/snapshots.ts";
+import { repositoryOf, type ThreadRepository } from "../git/thread-repository.ts";
 import { type Segment, TurnLog } from "../undo/turn-log.ts";
-import { foreignFiles, markForeign, ownFiles } from "./ownership.ts";
-
-export interface TrackedWorkspace {
-  readonly home: Home;
-  readonly threadId: string;
-  readonly record: WorkspaceRecord;
-  update(patch: Partial<WorkspaceRecord>): void;
-}
+import { registerWriter } from "./concurrent-runs.ts";
+import { foreignFiles, markForeign } from "./ownership.ts";
+import { type OpenSpan, observeSpan, type TrackedWorkspace } from "./span-observation.ts";
 
 /** What the tracker needs of the open session. */
 export interface TrackedSession {
@@ -38,16 +31,16 @@ export interface TrackedSession {
 
 export interface EditedFolder {
   readonly repository: SnapshotRepository;
+  /** It is null in the project's own folder. */
+  readonly worktree: ThreadRepository | null;
   readonly current: Snapshot;
+  readonly state: FolderState;
   /** The quoted paths of the files that have someone else's uncommitted changes. */
   readonly foreign: ReadonlySet<string>;
 }
 
-/** A snapshot, the time at which it was begun, and what is known about the span that it ends. */
-interface Observation extends Pick<Span, "uncovered" | "foreign"> {
-  readonly at: number;
-  readonly snapshot: Snapshot;
-}
+/** Who can write from a snapshot on: pi, a job such as Commit, or a restoration, which the turn log records by itself. */
+type NextWriter = "run" | "job" | "restoration" | null;
 
 export class ChangeTracker {
   session: TrackedSession | null = null;
@@ -57,56 +50,83 @@ export class ChangeTracker {
   #last: Promise<void> = Promise.resolve();
   #isTracking = false;
   #hasChanged = false;
+  #otherWriters = 0;
+  #unpackedBytes = 0;
 
   constructor(workspace: TrackedWorkspace) {
     this.#workspace = workspace;
     this.turns = new TurnLog(workspace.home, workspace.threadId);
+    // After a crash, a segment is still open, and anyone may have written since.
+    this.#amendOpenSegment(() => ({ hasOtherWriter: true, hasCommands: true }));
   }
 
   /** Null outside a git repository, where there are no snapshots. */
   get repository(): SnapshotRepository | null {
     const { home, record } = this.#workspace;
-    const root = workingTreeOf(record);
+    const scope = existsSync(record.folder) ? scopeOf(this.#workspace) : null;
     // A sandbox cannot show a repository whose working tree is the user's home folder.
-    return root === null || !existsSync(record.folder) || (currentSandbox() && isWithin(realPath(homedir()), root))
+    return scope === null || (currentSandbox() && isWithin(realPath(homedir()), scope.root))
       ? null
-      : new SnapshotRepository(home, record.project.folder, root);
+      : new SnapshotRepository(home, record.project.folder, scope);
   }
 
   /** A folder's first snapshot reads every file. This takes it ahead of time, so that no turn has to wait for all of that. */
   prepare(): void {
-    void this.#enqueue(async (repository) => {
-      if (!existsSync(repository.index))
-        repository.keep(this.#workspace.threadId, (await takeSnapshot(repository, false)).snapshot.tree);
-    });
+    void this.#enqueue(async (repository) => existsSync(repository.index) || this.#take(repository));
   }
 
-  /** Call it before anything that can write. Only a run's first call takes a snapshot. */
-  start(): Promise<void> {
-    if (this.#isTracking) return this.#last;
+  /** Call it before anything that can write, with the file if that is the only one. Only a run's first call takes a snapshot. */
+  start(file?: string): Promise<void> {
+    if (!this.#isTracking) void this.#mark("run");
     this.#isTracking = true;
-    return this.#mark();
+    return this.#enqueue(async ({ root }) => {
+      const { folder, worktree } = this.#workspace.record;
+      // pi expands these two prefixes by itself.
+      const isNamed = file !== undefined && !/^[@~]/.test(file);
+      const path = isNamed ? relative(root, realPath(resolve(folder, file))) : null;
+      this.#amendOpenSegment(({ written = [], hasCommands }) =>
+        path === null || worktree
+          ? !hasCommands && { hasCommands: true }
+          : !written.includes(path) && { written: [...written, path] },
+      );
+    });
   }
 
   stop(): Promise<void> {
     if (!this.#isTracking) return this.#last;
     this.#isTracking = false;
-    void this.#mark();
-    return this.#enqueue(async () => {
+    void this.#mark(null);
+    return this.#enqueue(async ({ folder }) => {
       if (this.#hasChanged) await this.session?.onChanged();
       this.#hasChanged = false;
+      if (this.#unpackedBytes < PACKED_FROM_BYTES) return;
+      this.#unpackedBytes = 0;
+      void packSnapshots(folder).catch(() => {});
     });
   }
 
   /** pi has read another message. If it is writing, what it changes from here on belongs to that message. */
   onMessageRead(): void {
-    if (this.#isTracking) void this.#mark();
+    if (this.#isTracking) void this.#mark("run");
   }
 
   /** Brings the turn log and the record's `ownContent` up to date, whether or not a run is in progress. */
   refresh(): Promise<void> {
     const isCurrent = this.#workspace.record.worktree !== null && this.turns.segments.at(-1)?.after !== null;
-    return isCurrent ? this.#last : this.#mark();
+    return isCurrent ? this.#last : this.#mark(this.#isTracking ? "run" : null);
+  }
+
+  /** Runs a job that can change git's state or run hooks. What it changes is the thread's, and is undone with the last turn. */
+  async trackJob<T>(job: () => Promise<T>): Promise<T> {
+    await this.#mark("job");
+    return job().finally(() => this.#mark(this.#isTracking ? "run" : null));
+  }
+
+  /** Runs a person's command. If pi writes meanwhile, their changes cannot be told apart, so an undo asks first. */
+  async trackOtherWriter<T>(command: () => Promise<T>): Promise<T> {
+    this.#otherWriters++;
+    await this.#enqueue(async () => this.#amendOpenSegment(() => ({ hasOtherWriter: true })));
+    return command().finally(() => this.#otherWriters--);
   }
 
   /**
@@ -117,15 +137,15 @@ export class ChangeTracker {
     const result = this.#last.then(async () => {
       const { repository } = this;
       if (!repository) return change(null);
-      const start = await this.#snapshot(repository, true);
-      this.#recordSegment(start, false);
-      const { folder, ownContent, contentBeforeRun } = this.#workspace.record;
+      const at = Date.now();
+      const { snapshot: current, state } = await this.#record(repository, "restoration");
+      const { folder, ownContent, contentBeforeRun, worktree } = this.#workspace.record;
       const foreign = foreignFiles(ownContent ?? {}, contentBeforeRun ?? {});
       try {
-        return await change({ repository, current: start.snapshot, foreign });
+        return await change({ repository, worktree: repositoryOf(this.#workspace), current, state, foreign });
       } finally {
         await keepFolder(repository.root, folder).catch(() => {});
-        await this.#snapshot(repository, false, { at: start.at, before: start.snapshot }).catch(() => {});
+        if (!worktree) await this.#record(repository, null, { at, before: current, hasCommands: true }).catch(() => {});
       }
     });
     this.#last = Promise.allSettled([result]).then(() => {});
@@ -139,15 +159,11 @@ export class ChangeTracker {
       this.#workspace.update({ contentBeforeRun: markForeign(contentBeforeRun, paths) });
   }
 
-  /** Ends the open segment, and begins another if a run is writing. */
-  #mark(): Promise<void> {
-    const isWriting = this.#isTracking;
-    return this.#enqueue(async (repository) =>
-      this.#recordSegment(await this.#snapshot(repository, isWriting), isWriting),
-    );
+  #mark(next: NextWriter): Promise<void> {
+    return this.#enqueue((repository) => this.#record(repository, next));
   }
 
-  #enqueue(work: (repository: SnapshotRepository) => Promise<void>): Promise<void> {
+  #enqueue(work: (repository: SnapshotRepository) => Promise<unknown>): Promise<void> {
     const run = async (): Promise<void> => {
       const { repository } = this;
       if (repository) await work(repository);
@@ -159,47 +175,47 @@ export class ChangeTracker {
     return (this.#last = this.#last.then(run).catch(warn));
   }
 
-  /** After a crash, this is still the segment of the interrupted run. */
   get #openSegment(): Segment | undefined {
     return this.turns.segments.find(({ after }) => after === null);
   }
 
-  #recordSegment({ at, snapshot: now, ...found }: Observation, isWriting: boolean): void {
+  #amendOpenSegment(patchFor: (open: Segment) => Partial<Segment> | false): void {
     const open = this.#openSegment;
-    if (open && open.before.tree !== now.tree) this.#hasChanged = true;
-    const ended = this.turns.segments.map((each) => (each === open ? { ...each, ...found, after: now } : each));
-    const entryId = this.session?.lastMessageId() ?? "";
-    if (open || isWriting)
-      this.turns.setSegments(isWriting ? [...ended, { at, entryId, before: now, after: null }] : ended);
+    const patch = open && patchFor(open);
+    if (patch)
+      this.turns.setSegments(this.turns.segments.map((each) => (each === open ? { ...each, ...patch } : each)));
   }
 
-  /** `start` is where the changes began that this snapshot ends, if there were any. */
-  async #snapshot(
-    repository: SnapshotRepository,
-    isWriting: boolean,
-    start: Pick<Segment, "at" | "before"> | undefined = this.#openSegment,
-  ): Promise<Observation> {
+  async #take(repository: SnapshotRepository): Promise<TakenSnapshot> {
+    const taken = await takeSnapshot(repository, repositoryOf(this.#workspace));
+    repository.keep(this.#workspace.threadId, taken.snapshot.tree);
+    this.#unpackedBytes += taken.addedBytes;
+    return taken;
+  }
+
+  /** Takes a snapshot, which ends the open segment or else `span`, and begins a segment for the next writer. */
+  async #record(repository: SnapshotRepository, next: NextWriter, span?: OpenSpan): Promise<TakenSnapshot> {
     const workspace = this.#workspace;
-    // All changes in a worktree are its thread's.
-    const isShared = workspace.record.worktree === null;
-    const at = Date.now();
-    const { snapshot, contentIds: now } = await takeSnapshot(repository, isShared);
-    repository.keep(workspace.threadId, snapshot.tree);
-    const trees = [start?.before.tree ?? snapshot.tree, snapshot.tree] as const;
-    const updates = trees[0] === trees[1] ? [] : await listUpdates(repository, ...trees);
-    const older = listOlderFiles(repository, updates, start?.at ?? 0);
-    // After a crash, `before` is still that of the interrupted run.
-    const { own, before } = storedContent(workspace.record, now);
-    const others = foreignFiles(own, before ?? {});
-    const foreign = updates.map(({ path }) => path).filter((path) => others.has(path));
-    const renames = older.length + foreign.length > 0 ? await listRenames(repository, ...trees) : undefined;
-    const uncovered = older.filter((path) => !renames?.has(path));
-    if (isShared) {
-      const ownContent = ownFiles(own, before && markForeign(before, uncovered), now, renames);
-      const touchedPaths = Object.keys(ownContent).map(displayPath);
-      workspace.update({ ownContent, contentBeforeRun: isWriting ? now : null, touchedPaths, changedBeforeRun: null });
+    const [at, open] = [Date.now(), this.#openSegment];
+    const taken = await this.#take(repository);
+    const now = taken.snapshot;
+    const found = await observeSpan(workspace, repository, open ?? span, taken, next !== null);
+    if (open && !open.isJob && (open.before.tree !== now.tree || open.before.state !== now.state))
+      this.#hasChanged = true;
+    const segments = this.turns.segments.map((each) =>
+      each === open ? { ...each, ...found, after: now, endedAt: at } : each,
+    );
+    if (next === "run" || next === "job") {
+      const entryId = this.session?.lastMessageId() ?? "";
+      // A command may still be running when /diff divides its segment.
+      const hasCommands = next === "job" || (open?.hasCommands === true && open.entryId === entryId && !open.isJob);
+      const written = open?.entryId === entryId ? open.written : undefined;
+      const kinds = { ...(next === "job" && { isJob: true }), ...(this.#otherWriters > 0 && { hasOtherWriter: true }) };
+      segments.push({ at, entryId, before: now, after: null, hasCommands, written, ...kinds });
     }
-    return { at, snapshot, uncovered, foreign };
+    if (open || next === "run" || next === "job") this.turns.setSegments(segments);
+    if (next !== null && !workspace.record.worktree) registerWriter(workspace.home, repository, workspace.threadId);
+    return taken;
   }
 }
 
@@ -208,14 +224,4 @@ async function keepFolder(root: string, folder: string): Promise<void> {
   if (existsSync(folder)) return;
   await runProgram("mkdir", root, ["-p", folder]);
   process.chdir(folder);
-}
-
-/** A record of the first release has only the files' names, so they are taken with the content that they have now. */
-function storedContent(record: WorkspaceRecord, now: ContentIds): { own: ContentIds; before: ContentIds | null } {
-  const named = (paths: readonly string[]): ContentIds =>
-    Object.fromEntries(Object.entries(now).filter(([path]) => paths.includes(displayPath(path))));
-  return {
-    own: record.ownContent ?? named(record.touchedPaths),
-    before: record.changedBeforeRun ? named(record.changedBeforeRun) : (record.contentBeforeRun ?? null),
-  };
 }

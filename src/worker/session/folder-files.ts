@@ -4,9 +4,9 @@ import { join, relative } from "node:path";
 import type { Home } from "../../host/home.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { withGitIn } from "../git/confinement.ts";
-import { findGitLayout } from "../git/layout.ts";
 import { gitOutside } from "../git/outside.ts";
 import { splitNul } from "../git/run.ts";
+import { findRepository } from "../git/scope.ts";
 import { SnapshotRepository } from "../git/snapshot-repository.ts";
 
 const FILES_LIMIT = 20_000;
@@ -17,14 +17,14 @@ export async function listFolderFiles(
   { folder, worktree, project }: Pick<WorkspaceRecord, "folder" | "worktree" | "project">,
 ): Promise<string[]> {
   const args = ["ls-files", "-z", "--others", "--exclude-standard"];
-  const root = worktree?.path ?? findGitLayout(folder)?.root;
+  const root = worktree?.path ?? findRepository(folder)?.root;
   if (root === undefined) return walk(folder);
   const prefix = relative(root, folder);
   const options = { env: { GIT_LITERAL_PATHSPECS: "1" } };
   // Commands can write a worktree's own configuration. The snapshots' repository is tiller's, and its index here is empty.
   const output = worktree
     ? await withGitIn(null, () =>
-        new SnapshotRepository(home, project.folder, root).git([...args, "--", prefix || "."], options),
+        new SnapshotRepository(home, project.folder, { root, prefix: "" }).git([...args, "--", prefix || "."], options),
       )
     : await gitOutside(folder, [...args, "--cached", "--", prefix || "."], options);
   return splitNul(output)

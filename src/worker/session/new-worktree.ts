@@ -7,14 +7,15 @@ import { describeError } from "../../protocol/text.ts";
 import { fetchBase, findBaseWarnings } from "../git/base.ts";
 import { tryGitOutside } from "../git/outside.ts";
 import { applyChange, writeChange } from "../git/restore.ts";
-import { listUpdates } from "../git/restore-plan.ts";
 import { takeSnapshot } from "../git/snapshots.ts";
 import type { ThreadRepository } from "../git/thread-repository.ts";
 import { addSetupFiles, trackSetupFiles } from "../git/untracked-files.ts";
+import { listUpdates } from "../git/versions.ts";
 import { checkOutWorktree, isWorktreeComplete, markComplete, planWorktree, prepareGitFolder } from "../git/worktree.ts";
 import { copyIgnoredFiles, findIgnoredFiles } from "../git/worktree-includes.ts";
 import { Grants } from "../sandbox/grants.ts";
-import type { ChangeTracker, TrackedWorkspace } from "./change-tracker.ts";
+import type { ChangeTracker } from "./change-tracker.ts";
+import type { TrackedWorkspace } from "./span-observation.ts";
 
 type Warn = (cause: string) => void;
 
@@ -65,7 +66,7 @@ export async function fillWorktree(
         (warnings) => warnings.forEach(warn),
         () => {},
       );
-    await restoreSnapshot(workspace, worktree.snapshot);
+    await restoreSnapshot(workspace, repository);
     // What the checkout's hooks and the copies add is part of the setup. A fork's uncommitted files are its own work.
     const recordFiles = await trackSetupFiles(repository, isFork ? undefined : new Map());
     await copyOrOfferFiles(workspace, repository, warn).catch((error: unknown) =>
@@ -82,12 +83,10 @@ export async function fillWorktree(
   if (worktree.start) workspace.update({ worktree: { ...worktree, start: "", tree: null, snapshot: undefined } });
 }
 
-async function restoreSnapshot(
-  { changes: { repository } }: OpeningWorkspace,
-  snapshot: string | undefined,
-): Promise<void> {
+async function restoreSnapshot({ changes: { repository } }: OpeningWorkspace, fork: ThreadRepository): Promise<void> {
+  const { snapshot } = fork.worktree;
   if (!snapshot || !repository) return;
-  const updates = await listUpdates(repository, (await takeSnapshot(repository, false)).snapshot.tree, snapshot);
+  const updates = await listUpdates(repository, (await takeSnapshot(repository, fork)).snapshot.tree, snapshot);
   await applyChange(repository, await writeChange(repository, updates));
 }
 

@@ -1,4 +1,5 @@
 /** Decides which uncommitted files of a shared folder have only this thread's changes. */
+import { displayPath } from "../git/quoted-paths.ts";
 import type { ContentIds } from "../git/snapshots.ts";
 
 /** The ids of a deleted file and of an empty one. Neither is anybody's work. */
@@ -39,4 +40,40 @@ export function ownFiles(
     );
   };
   return Object.fromEntries(Object.entries(now).filter(isOwn));
+}
+
+/** What is known about a time during which a thread could write. */
+export interface Writer {
+  /** The files that pi's `write` and `edit` tools were called for. These paths are not quoted. */
+  readonly written: readonly string[];
+  /** A command or another tool ran, which could have changed any file. */
+  readonly hasCommands: boolean;
+}
+
+export interface ConcurrentWriter extends Writer {
+  readonly beganLater: boolean;
+  /** If it began later: the files that changed while it could write. */
+  readonly changed: readonly string[];
+}
+
+/**
+ * Divides the files that changed in a shared folder while a thread could write. A file belongs to the thread whose tool
+ * named it. Failing that, it belongs to the one that began last of those that were running a command, which is a guess.
+ */
+export function attributeChanges(
+  changed: readonly string[],
+  own: Writer,
+  concurrent: readonly ConcurrentWriter[],
+): { readonly others: string[]; readonly uncertain: string[] } {
+  const later = concurrent.filter(({ beganLater }) => beganLater);
+  const changedByLater = new Set(later.flatMap((writer) => writer.changed));
+  const hasRival = concurrent.some(({ beganLater, hasCommands }) => !beganLater && hasCommands);
+  const ownerOf = (path: string): "own" | "others" | "uncertain" => {
+    const wrote = ({ written }: Writer): boolean => written.includes(displayPath(path));
+    if (wrote(own)) return later.some(wrote) ? "others" : concurrent.some(wrote) ? "uncertain" : "own";
+    if (!own.hasCommands || concurrent.some(wrote) || changedByLater.has(path)) return "others";
+    return hasRival ? "uncertain" : "own";
+  };
+  const { others = [], uncertain = [] } = Object.groupBy(changed, ownerOf);
+  return { others, uncertain };
 }

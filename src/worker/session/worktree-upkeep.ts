@@ -11,8 +11,8 @@ import { publish, resolveInWorktree } from "../git/publish.ts";
 import { hasSubmodules, updateSubmodules } from "../git/submodules.ts";
 import { projectStamp, syncFromProject } from "../git/sync.ts";
 import type { ThreadRepository } from "../git/thread-repository.ts";
-import type { TrackedWorkspace } from "./change-tracker.ts";
 import { isInstallInput } from "./install-command.ts";
+import type { TrackedWorkspace } from "./span-observation.ts";
 
 /** Before a run, the remote is asked about the base at most this often. */
 const REMOTE_INTERVAL_MS = 5 * 60_000;

@@ -1,12 +1,10 @@
 /** Removes what the worker no longer needs: old files, snapshots, temporary folders and idle worktrees. */
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Home } from "../../host/home.ts";
 import { entriesOf } from "../../host/paths.ts";
 import { listRecords } from "../../host/workspace-records.ts";
 import { tidyObjectStores } from "../git/object-store.ts";
-import { git } from "../git/run.ts";
-import { privateEnvironment } from "../git/snapshot-repository.ts";
+import { pruneSnapshots } from "../git/snapshot-pruning.ts";
 import { deleteFolder, REMOVED } from "../git/worktree-removal.ts";
 import { type PrivateFolders, sandboxFolders } from "../sandbox/spec.ts";
 import { removeIdleWorktree, type WorktreePorts } from "./idle-worktrees.ts";
@@ -60,16 +58,6 @@ export async function cleanUpThreads(
   }
   for (const { name } of entriesOf(home.worktrees))
     if (name.endsWith(REMOVED)) await deleteFolder(join(home.worktrees, name)).catch(() => {});
-}
-
-/** An index is never newer than the last snapshot that was made with it, so it goes before that snapshot's objects do. */
-export async function pruneSnapshots({ snapshots }: Home): Promise<void> {
-  for (const name of existsSync(snapshots) ? readdirSync(snapshots) : []) {
-    const repository = join(snapshots, name);
-    for (const folder of ["indexes", "refs"]) removeOldFiles(join(repository, folder));
-    // Objects that are newer may belong to a snapshot that is being taken.
-    await git(repository, ["prune", "--expire=1.day.ago"], { env: privateEnvironment(repository) }).catch(() => {});
-  }
 }
 
 function removeOldFiles(root: string): void {

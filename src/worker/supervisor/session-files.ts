@@ -1,4 +1,5 @@
 /** What the supervisor does with a thread's files in the home, while no session process has them. */
+import { existsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { type Home, sessionFile } from "../../host/home.ts";
 import { readRecord, type WorkspaceRecord, writeRecord } from "../../host/workspace-records.ts";
@@ -26,6 +27,10 @@ export function sessionFilesOf(home: Home, threadId: string): SessionFiles {
       // The file is missing, or else opening the session will fail too, and each message then fails with the cause.
       const nothing = (): Replay => ({ events: [], at: after ?? START_POSITION, finished: false, readIds: [] });
       void replay(session, after).catch(nothing).then(done);
+    },
+    findRemovedBranch(): string | undefined {
+      const worktree = readRecordIfIntact(home, threadId)?.worktree;
+      return worktree && !existsSync(worktree.path) ? worktree.branch : undefined;
     },
     clear(): void {
       try {

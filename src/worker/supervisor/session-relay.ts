@@ -25,6 +25,8 @@ export interface SessionFiles {
   replay(session: number, after: Position | null, done: (replay: Replay) => void): void;
   /** Records that the thread was cleared, so that it has no current session. */
   clear(): void;
+  /** The thread's branch, if it had a worktree that has been removed. */
+  findRemovedBranch(): string | undefined;
 }
 
 /** What a process can be killed for not answering. */
@@ -349,7 +351,7 @@ export class SessionRelay {
       if (this.#lastDialog > 0) this.#output.emit({ kind: "closed", dialog: this.#lastDialog, how: "withdrawn" });
       this.#end(process);
     }
-    if (!process) this.#answerStops();
+    if (!process) this.#answerWithoutProcess();
     else if (!process.closing && !this.#awaitsRoom)
       for (const request of this.#held.splice(0)) this.#forward(process, request);
     if (process?.isCatchUpDue && !this.#held.some(({ type }) => type === "stop")) {
@@ -382,6 +384,18 @@ export class SessionRelay {
     if (closing === "closed") return null;
     if ([stop, ...this.#held].some((request) => request?.type === "stop" && request.mode !== "recall")) return "stop";
     return closing ? "close" : null;
+  }
+
+  /** A session would create the worktree again, only for Clean up to remove it. */
+  #answerWithoutProcess(): void {
+    this.#answerStops();
+    const [next] = this.#held;
+    if (next?.type !== "submit" || next.job?.kind !== "clean-up") return;
+    const branch = this.#files.findRemovedBranch();
+    if (branch === undefined) return;
+    this.#held.shift();
+    const output = { name: "clean-up", result: { branch, wasGone: true }, upload: null } as const;
+    this.#output.emit({ kind: "handled", id: next.id, output });
   }
 
   /** With no process, pi has none of the held messages, so a stop is answered at once. */

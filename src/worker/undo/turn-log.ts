@@ -5,25 +5,17 @@ import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
 import { readStored } from "../../host/workspace-records.ts";
+import { snapshotSchema, spanSchema } from "../git/snapshots.ts";
 
-/** Snapshots are pruned a day after this, so none that the log names is ever missing. */
+/** Snapshots are pruned a day after this, unless they take too much room. */
 const KEPT_MS = 29 * 24 * 60 * 60_000;
 const SEGMENTS_KEPT = 1_000;
 const RESTORATIONS_KEPT = 20;
 
 const paths = v.pipe(v.array(v.string()), v.readonly());
-const snapshotSchema = v.object({ tree: v.string(), head: v.nullable(v.string()), oversized: paths });
-
-/** See `Span`. */
-export const spanSchema = v.object({
-  before: snapshotSchema,
-  after: snapshotSchema,
-  uncovered: v.optional(paths),
-  foreign: v.optional(paths),
-});
 
 /**
- * A time during which pi could write. `entryId` is the session entry of the last user message before it. `after` is null
+ * A time during which pi or a job could write. `entryId` is the session entry of the last user message before it. `after` is null
  * until it has ended.
  */
 const segmentSchema = v.object({
@@ -31,13 +23,27 @@ const segmentSchema = v.object({
   entryId: v.string(),
   ...spanSchema.entries,
   after: v.nullable(snapshotSchema),
+  endedAt: v.optional(v.number()),
+  /** See `Writer`. */
+  written: v.optional(paths),
+  hasCommands: v.optional(v.boolean(), true),
+  /** A person's command ran at the same time, or the segment lasted from a crash until the restart. */
+  hasOtherWriter: v.optional(v.boolean()),
+  /** It is that of a job such as Commit, not of a run. */
+  isJob: v.optional(v.boolean()),
 });
 export type Segment = v.InferOutput<typeof segmentSchema>;
+
+/** A sentence that ends in a list. */
+const noteSchema = v.object({ lead: v.string(), names: paths });
+export type Note = v.InferOutput<typeof noteSchema>;
 
 const outcomeSchema = v.object({
   messageCount: v.number(),
   firstText: v.string(),
-  files: v.array(v.object({ path: v.string(), how: v.picklist(["restored", "deleted", "merged"]) })),
+  files: v.array(v.object({ path: v.string(), how: v.picklist(["restored", "deleted", "merged", "mode"]) })),
+  gitChanges: v.optional(paths, []),
+  remarks: v.optional(v.array(noteSchema), []),
   notes: v.array(v.string()),
 });
 export type Outcome = v.InferOutput<typeof outcomeSchema>;
@@ -47,8 +53,11 @@ const restorationSchema = v.object({
   at: v.number(),
   id: v.string(),
   state: v.picklist(["applying", "done", "taken-back"]),
-  /** Null if no file was changed. */
+  /** Null if nothing in the folder was changed. */
   change: v.nullable(v.object({ from: v.string(), to: v.string() })),
+  /** The names of the folder's states before and after. */
+  states: v.optional(v.object({ from: v.string(), to: v.string() })),
+  pull: spanSchema.entries.pull,
   /** The files that had someone else's uncommitted changes before. */
   foreign: v.optional(paths),
   /** The session entry at which the conversation ended before. Null if the conversation was not moved. */

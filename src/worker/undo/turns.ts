@@ -2,7 +2,8 @@
  * Finds turns in a session's history. A turn begins with a person's message that starts a run, and includes the steers
  * and the requests to go on that follow it.
  */
-import type { Span } from "../git/restore-plan.ts";
+import type { SnapshotRepository } from "../git/snapshot-repository.ts";
+import type { Span } from "../git/snapshots.ts";
 import { isSystemMessage, type SessionEntry, STEER_FIELD, textOf } from "../session/recorded-events.ts";
 import type { Segment } from "./turn-log.ts";
 
@@ -24,17 +25,27 @@ export function findTurn(branch: readonly SessionEntry[], firstId: string = ""):
   return start < 0 ? [] : branch.slice(start, end < 0 ? undefined : end);
 }
 
+export type RecordedSpan = Span & Pick<Segment, "isJob">;
+
 /** The segments of these entries that have ended, oldest first. */
-export function spansOf(segments: readonly Segment[], entries: readonly SessionEntry[]): Span[] {
+export function spansOf(segments: readonly Segment[], entries: readonly SessionEntry[]): RecordedSpan[] {
   const ids = new Set(entries.map(({ id }) => id));
-  return segments.flatMap(({ entryId, before, after, uncovered, foreign }) =>
-    after && ids.has(entryId) ? { before, after, uncovered, foreign } : [],
-  );
+  return segments.flatMap(({ after, ...segment }) => (after && ids.has(segment.entryId) ? { ...segment, after } : []));
+}
+
+/** The segments whose snapshots have not been pruned. */
+export async function keptSegments(
+  repository: SnapshotRepository | null,
+  segments: readonly Segment[],
+): Promise<Segment[]> {
+  const treesOf = ({ before, after }: Segment): string[] => [before.tree, after?.tree ?? before.tree];
+  const missing = segments.length > 0 ? await repository?.findMissing(segments.flatMap(treesOf)) : null;
+  return segments.filter((segment) => !treesOf(segment).some((tree) => missing?.has(tree)));
 }
 
 /** Whether a tool may have written files after one of these messages, although that message has no snapshots. */
 export function lacksSnapshots(segments: readonly Segment[], entries: readonly SessionEntry[]): boolean {
-  const covered = new Set(segments.map(({ entryId }) => entryId));
+  const covered = new Set(segments.flatMap(({ entryId, isJob }) => (isJob ? [] : entryId)));
   let isCovered = true;
   return entries.some((entry) => {
     if (isUserMessage(entry)) isCovered = covered.has(entry.id);

@@ -1,6 +1,6 @@
 // Undo, Revert file, Commit and Clean up never lose the user's own work, and never take it for the thread's.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { buttonsOf } from "../../support/channel-driver.ts";
@@ -12,7 +12,7 @@ const NAMES = ["unseen", "unpacked", "wiped", "exposed", "redone", "twice", "rep
 const { repos, start, worktreeOf } = await useProjects({
   ...Object.fromEntries(NAMES.map((name) => [name, { files }])),
   split: { files, worktree: true },
-  outer: { files, within: "new-package" },
+  outer: { files: { ...files, "new-package/old.js": "" }, within: "new-package" },
 });
 
 test("undo keeps a file that was there before the turn, although no snapshot had it", async () => {
@@ -101,6 +101,8 @@ test("Revert file does not overwrite a file that is ignored now", async () => {
 
 test("undo leaves the project's own folder when it deletes the last file in it", async () => {
   const thread = await start("new-package", "echo > index.js");
+  await thread.shows(/^Changed/);
+  rmSync(join(repos.outer.folder, "new-package/old.js"));
   await undo(thread);
   assert.ok(!existsSync(join(repos.outer.folder, "new-package/index.js")));
   assert.equal(await thread.ask("$ echo still here"), "Output: still here");

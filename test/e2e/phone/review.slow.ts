@@ -21,7 +21,7 @@ async function turnTo(thread, page, label, pattern) {
 }
 
 async function pick(thread, page, value) {
-  const { custom_id } = page.components[0].components[0];
+  const { custom_id } = page.components[1].components[0];
   await client.send(client.component(world.owner, page, { custom_id, component_type: 3, values: [String(value)] }));
   await thread.becomes(page, new RegExp(`-# File ${value + 1} of`));
 }
@@ -43,7 +43,7 @@ test("a run that changed files offers Review, which shows that turn alone, also 
 test("the pages go through every line and file and back, and still turn after a restart", async () => {
   const thread = await start("split", "sed -i 's/^line [1-4]/& x/' a.txt; echo '```' > b.txt; printf '\\0' > c.bin");
   const { page } = await review(thread);
-  assert.deepEqual(buttonsOf(page), ["1. a.txt", "2. b.txt", "3. c.bin", "Next", "Comment", "Revert file"]);
+  assert.deepEqual(buttonsOf(page), ["Comment", "Revert file", "1. a.txt", "2. b.txt", "3. c.bin", "Next"]);
   await system.worker.stop();
   assert.match((await thread.press(page, "Next")).original.content, /Could not turn the page: laptop is offline/);
   await system.startWorker();
@@ -117,7 +117,7 @@ test("1,000 files, a binary and a huge lockfile: any file is a few picks away, a
   const { page, summary } = await review(thread);
   assert.match(summary.content, /^\*\*1002 files changed[^]*and 987 more/);
   assert.match(page.content, /^`f1` new/);
-  assert.equal(buttonsOf(page).at(-4), "1002. Cargo.lock");
+  assert.equal(buttonsOf(page).at(-2), "1002. Cargo.lock");
   await pick(thread, page, 1001);
   assert.ok(Number(/page 1 of (\d+)/.exec(page.content)[1]) < 10);
 });

@@ -47,9 +47,17 @@ export async function thenShows(thread, act, pattern) {
   return thread.until(() => thread.channel.messages.find((each) => !earlier.has(each) && pattern.test(each.content)));
 }
 
-const RESTORED = /^(\*\*(Undid|Brought back|Reverted)|⚠ \*\*Nothing was changed)|\n-# ⚠ Failed/;
+const RESTORED = /^(\*\*(Undid|Undo|Brought back|Reverted)|⚠ \*\*Nothing was changed)|\n-# ⚠ Failed/;
 
-export const undo = (thread, values) => thenShows(thread, () => thread.command("undo", values), RESTORED);
+/** Uses /undo, and returns its plan or its result. */
+export const askToUndo = (thread, values) => thenShows(thread, () => thread.command("undo", values), RESTORED);
+
+/** Like `askToUndo`, but confirms a plan that has no conflict. */
+export async function undo(thread, values) {
+  const shown = await askToUndo(thread, values);
+  return shown.content.startsWith("**Undo") ? pressAndRestore(thread, shown, "Undo") : shown;
+}
+
 export const pressAndRestore = (thread, message, label) =>
   thenShows(thread, () => thread.press(message, label), RESTORED);
 

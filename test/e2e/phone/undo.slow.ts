@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readFileSync, rmSync, writeFileSync } from "node
 import { join } from "node:path";
 import { test } from "node:test";
 import { buttonsOf } from "../../support/channel-driver.ts";
-import { numberedLines, pressAndRestore, thenShows, undo, useProjects } from "./system.ts";
+import { askToUndo, numberedLines, pressAndRestore, thenShows, undo, useProjects } from "./system.ts";
 
 const FILES = { "a.txt": numberedLines(20), "b.txt": "b\n", "old name.txt": "old\n", ".gitignore": ".env\n" };
 const NAMES = ["all", "merge", "conflict", "back", "running", "ignored", "crash", "commit", "many", "shapes"];
@@ -34,7 +34,7 @@ test("undo takes back what a command created, deleted and renamed, with the conv
     "`old name.txt` restored",
   ])
     assert.ok(undone.content.includes(line), line);
-  assert.match(undone.content, /Not taken back: ignored files, commits, pushes[^]*hand edit made during the run/);
+  assert.match(undone.content, /Nothing outside the folder is taken back/);
   assert.equal(repo.git("status", "--porcelain"), "");
   assert.equal(has(repo, "d"), false);
 
@@ -149,7 +149,7 @@ test("links, binaries, a folder that became a file, and a file that grew too lar
 
 test("a commit stays, and undo says so", async () => {
   const thread = await start("commit", "echo pi > b.txt; git commit -qam Mine");
-  assert.match((await undo(thread)).content, /pi committed/);
+  assert.match((await undo(thread)).content, /The branch stays at/);
   assert.deepEqual([repos.commit.read("b.txt"), repos.commit.git("log", "-1", "--format=%s")], ["b\n", "Mine"]);
 });
 
@@ -177,7 +177,7 @@ test("a crash between the files and the conversation ends with all of the undo, 
   const thread = await start("crash", "echo pi > b.txt; echo pi > c.txt");
   const crashDuringUndo = async () => {
     const gate = thread.hold("session_before_tree");
-    await thread.command("undo");
+    await thread.press(await askToUndo(thread), "Undo");
     await gate.reached();
     assert.equal(repo.git("status", "--porcelain"), "");
     await system.worker.stop();

@@ -88,7 +88,7 @@ describe("scenarios", () => {
         const summary = await thread.diff();
         assert.match(summary.content, /^\*\*1 file changed/);
         await thread.pressDiffButton(summary, "Commit", "A task");
-        assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
+        assert.match(await thread.pressDiffButton(summary, "Merge"), /^✓ Merged into `main`/);
       }),
     );
     assert.equal(repo.git("ls-files"), "one.txt\nsum.js\ntwo.txt");

@@ -84,7 +84,10 @@ test("a thread's branch is committed, pushed and merged, around the user's uncom
   assert.equal(repo.read("c.txt"), "in the way\n");
   repo.git("add", "c.txt");
   repo.git("mv", "c.txt", "mine.txt");
-  assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
+  assert.equal(
+    await thread.pressDiffButton(summary, "Merge"),
+    "✓ Merged into `main` on the machine only. `origin` gets it when you push `main` there",
+  );
   assert.deepEqual(["c.txt", "mine.txt"].map(repo.read), ["pi\n", "in the way\n"]);
   repo.git("commit", "-qm", "Mine");
 });
@@ -103,11 +106,11 @@ test("a conflict is handed to pi in its worktree, and the user's folder never se
   await thread.waitForIdle(/^Resolved/);
   assert.match(thread.read.at(-1), /conflict[^]*a\.txt/i);
   assert.equal(repo.read("a.txt"), "ours\n");
-  assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
+  assert.match(await thread.pressDiffButton(await thread.diff(), "Merge"), /^✓ Merged into `main`/);
   assert.equal(repo.read("a.txt"), "both\n");
 });
 
-test("Commit waits for a run, and takes what that run wrote", async () => {
+test("Commit waits for a run, and shows what that run wrote instead of committing it", async () => {
   const thread = await runInProject("split", "echo early > early.txt");
   const summary = await thread.diff();
   const build = system.longCommand("late");
@@ -116,7 +119,9 @@ test("Commit waits for a run, and takes what that run wrote", async () => {
   const { original: receipt } = await thread.fillIn(await thread.press(summary, "Commit"), "Both");
   await thread.becomes(receipt, /⏳.*run/);
   await build.finish();
-  assert.match(await thread.settled(receipt), /^✓ Committed 2 files/);
+  assert.match(await thread.settled(receipt), /^✓ Nothing was done/);
+  const newer = await thread.shows(/^\*\*2 files changed/);
+  assert.match(await thread.pressDiffButton(newer, "Commit", "Both"), /^✓ Committed 2 files/);
 });
 
 test("a fork of a thread with a worktree gets its commits and its uncommitted files, in a worktree of its own", async () => {

@@ -52,7 +52,7 @@ test(
     await team.colleague.sh(`git clone -q -b ${thread.branch} ${team.urls.http} ../fresh`);
     assert.equal(team.colleague.read("../fresh/assets/photo.bin"), "the photo\n");
     assert.match(await run(thread, "git status -sb"), /^## tiller\/\d+\.\.\.origin\/tiller\/\d+$/);
-    assert.equal(await thread.pressDiffButton(summary, "Merge"), "✓ Merged into `main`");
+    assert.match(await thread.pressDiffButton(summary, "Merge"), /^✓ Merged into `main`/);
     assert.equal(team.project.read("assets/photo.bin"), "the photo\n");
     await team.project.git("reset", "-q", "--hard", "origin/main");
   },
@@ -145,7 +145,7 @@ test("the owner can agree to a Merge that changes a hook and .mcp.json", NEEDS_S
   );
   const { original } = await thread.press(await thread.diff(), "Merge");
   await answer(thread, /2 protected files[^]*\.husky\/post-merge[^]*\.mcp\.json/, "Merge");
-  assert.equal(await thread.settled(original), "✓ Merged into `main`");
+  assert.match(await thread.settled(original), /^✓ Merged into `main`/);
   assert.deepEqual(
     [team.project.read(".mcp.json"), await team.project.git("status", "--short"), existsSync(escaped)],
     ["{}\n", "", false],

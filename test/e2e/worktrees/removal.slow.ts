@@ -30,7 +30,7 @@ test(
       "mkdir target; touch target/CACHEDIR.TAG": "target/CACHEDIR.TAG",
       "echo x > a.txt; git stash -q": "a stash",
       "git switch -qc idea; git commit -q --allow-empty -m Idea; git switch -q -": "the branch idea",
-      "git commit -q --allow-empty -m Work; git branch -f main": "commits that are not merged",
+      "git commit -q --allow-empty -m Work; git branch -f main": "commits that are not merged\n- the branch main",
       "git update-index --assume-unchanged a.txt; echo x > a.txt": "a.txt",
     };
     const threads = [];
@@ -39,7 +39,7 @@ test(
     await leaveIdle(threads);
     for (const [index, work] of Object.values(kept).entries()) {
       const { content } = await threads[index].shows(KEPT);
-      assert.deepEqual(content.split("\n").slice(1, -1), [`- ${work}`]);
+      assert.equal(content.split("\n").slice(1, -1).join("\n"), `- ${work}`);
       assert.ok(hasWorktree(threads[index]));
     }
     await eventually(() => !hasWorktree(disposable));

@@ -16,8 +16,10 @@ export const discardButton: InteractionHandler = {
 };
 
 export const renderer: JobRenderer<"clean-up"> = {
-  status: ({ branch, isBranchKept }) =>
-    isBranchKept
-      ? `Removed the worktree. ${inlineCode(branch, 100)} stays in the project's repository, because it has commits that are not merged`
-      : `Removed the worktree and ${inlineCode(branch, 100)}. A new message here gets a fresh one`,
+  status: ({ branch, isBranchKept, wasGone }) =>
+    wasGone
+      ? "The worktree was already removed. A new message here gets a fresh one"
+      : isBranchKept
+        ? `Removed the worktree. ${inlineCode(branch, 100)} stays in the project's repository, because it has commits that are not merged`
+        : `Removed the worktree and ${inlineCode(branch, 100)}. A new message here gets a fresh one`,
 };

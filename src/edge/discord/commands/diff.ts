@@ -1,8 +1,7 @@
-import { type Command, messageDeferral } from "../interactions/handler.ts";
+import { type Command, type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
 import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
 import { renderDiff } from "../render/diff.ts";
-import { inlineCode } from "../render/format.ts";
 import type { JobRenderer } from "../render/job-result.ts";
 
 export const command: Command = {
@@ -18,13 +17,10 @@ export const command: Command = {
       : sendJob(interaction, env, "/diff", { kind: "diff" }),
 };
 
-export const renderer: JobRenderer<"diff"> = {
-  status: () => "Done",
-  post(result) {
-    const { branch, base } = result;
-    return renderDiff(
-      result,
-      `on ${inlineCode(branch, 60)}${base === null ? "" : `, against ${inlineCode(base, 60)}`}`,
-    );
-  },
+/** The All changes button, under the diff of one turn. */
+export const button: InteractionHandler = {
+  deferral: messageDeferral,
+  run: (interaction, env) => sendJob(interaction, env, "/diff", { kind: "diff" }),
 };
+
+export const renderer: JobRenderer<"diff"> = { status: () => "Done", post: (result) => renderDiff(result) };

@@ -1,15 +1,17 @@
 /** The Merge button under `/diff`. */
+import type { JobResult } from "../../../protocol/jobs.ts";
 import { type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
+import { orNewDiff } from "../interactions/landing.ts";
 import { sendJob } from "../interactions/send.ts";
 import { inlineCode } from "../render/format.ts";
 import type { JobRenderer } from "../render/job-result.ts";
 
 export const button: InteractionHandler = {
   deferral: messageDeferral,
-  run: (interaction, env) => sendJob(interaction, env, "Merge", { kind: "merge" }),
+  run: (interaction, env) => sendJob(interaction, env, "Merge", { kind: "merge", shown: interaction.target }),
 };
 
-export const renderer: JobRenderer<"merge"> = {
+export const renderer: JobRenderer<"merge"> = orNewDiff<JobResult<"merge">>({
   status(result) {
     const base = inlineCode(result.base, 100);
     if (result.kind === "conflict")
@@ -18,6 +20,9 @@ export const renderer: JobRenderer<"merge"> = {
     const kept = result.replaced
       ? `. This thread's versions replaced the edits that you brought, which ${inlineCode(`git show ${result.replaced}`, 60)} still shows`
       : "";
-    return `Merged into ${base}${kept}`;
+    const where = result.remote
+      ? ` on the machine only. ${inlineCode(result.remote, 60)} gets it when you push ${base} there`
+      : " on the machine";
+    return `Merged into ${base}${where}${kept}`;
   },
-};
+});

@@ -1,5 +1,7 @@
 /** The Open PR button under `/diff` with its form, and the Fix it button under a pull request's news. */
+import type { JobResult } from "../../../protocol/jobs.ts";
 import { type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
+import { formButton, orNewDiff } from "../interactions/landing.ts";
 import { sendAction, sendJob } from "../interactions/send.ts";
 import { normalMessage, privateMessage } from "../render/body.ts";
 import { formatLink, inlineCode, pluralize } from "../render/format.ts";
@@ -7,10 +9,7 @@ import type { JobRenderer } from "../render/job-result.ts";
 import { messageResponse } from "../render/response.ts";
 
 export const buttons = {
-  "open-pr": {
-    deferral: () => "update",
-    run: (interaction, env) => sendAction(interaction, env, { kind: "open-landing-form", form: "pullRequest" }),
-  },
+  "open-pr": formButton("pullRequest"),
   fix: {
     deferral: () => "public",
     run: (interaction, env) =>
@@ -24,11 +23,15 @@ export const form: InteractionHandler = {
     const { text } = interaction;
     if (text === "")
       return messageResponse(privateMessage("A pull request needs a title. Press the button again, and write one."));
-    return sendJob(interaction, env, `Pull request: ${text.split("\n")[0]}`, { kind: "pull-request", message: text });
+    return sendJob(interaction, env, `Pull request: ${text.split("\n")[0]}`, {
+      kind: "pull-request",
+      message: text,
+      shown: interaction.target,
+    });
   },
 };
 
-export const renderer: JobRenderer<"pull-request"> = {
+export const renderer: JobRenderer<"pull-request"> = orNewDiff<JobResult<"pull-request">>({
   status: () => "Pushed",
   post(result) {
     if (result.kind === "pushed") {
@@ -47,4 +50,4 @@ export const renderer: JobRenderer<"pull-request"> = {
     ];
     return { body: { ...normalMessage(lines.join("\n")), buttons: [{ action: "merge-pr", target: head }] } };
   },
-};
+});

@@ -8,8 +8,8 @@ import { parseRestoreTarget } from "./undo.ts";
 export const button: InteractionHandler = {
   deferral: messageDeferral,
   run(interaction, env) {
-    const { onConflict, id: undone } = parseRestoreTarget(interaction.target);
-    return sendJob(interaction, env, "Redo", { kind: "redo", undone, onConflict });
+    const { onConflict, id: undone, shown } = parseRestoreTarget(interaction.target);
+    return sendJob(interaction, env, "Redo", { kind: "redo", undone, onConflict, shown });
   },
 };
 

@@ -17,22 +17,31 @@ export const command: Command = {
   deferral: messageDeferral,
   autocomplete: (interaction, env) => autocompleteFromMachine(interaction, env, "messages"),
   run: (interaction, env) =>
-    sendJob(interaction, env, "/undo", { kind: "undo", to: textOption(interaction, "to"), onConflict: "ask" }),
+    sendJob(interaction, env, "/undo", {
+      kind: "undo",
+      to: textOption(interaction, "to"),
+      onConflict: "ask",
+      shown: "",
+    }),
 };
 
-/** Reads the target of an Undo or Redo button: what to do on a conflict, a dot, and what to take back. */
-export function parseRestoreTarget(target: string): { readonly onConflict: ConflictPolicy; readonly id: string } {
-  const [policy, id = ""] = target.split(".");
-  return { onConflict: policy === "keep" || policy === "overwrite" ? policy : "ask", id };
+/** Reads the target of an Undo or Redo button: what to do on a conflict, what to take back, and the plan's fingerprint. */
+export function parseRestoreTarget(target: string): {
+  readonly onConflict: ConflictPolicy;
+  readonly id: string;
+  readonly shown: string;
+} {
+  const [policy, id = "", shown = ""] = target.split(".");
+  return { onConflict: policy === "keep" || policy === "overwrite" ? policy : "ask", id, shown };
 }
 
-/** The buttons under a conflict. */
+/** The buttons under a plan. */
 export const button: InteractionHandler = {
   deferral: messageDeferral,
   run(interaction, env) {
-    const { onConflict, id: to } = parseRestoreTarget(interaction.target);
-    const label = onConflict === "keep" ? "Undo, and keep the edits" : "Undo, and overwrite the edits";
-    return sendJob(interaction, env, label, { kind: "undo", to, onConflict });
+    const { onConflict, id: to, shown } = parseRestoreTarget(interaction.target);
+    const label = onConflict === "overwrite" ? "Undo, and overwrite" : "Undo";
+    return sendJob(interaction, env, label, { kind: "undo", to, onConflict, shown });
   },
 };
 

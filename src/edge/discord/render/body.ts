@@ -1,5 +1,5 @@
 /** One of the bot's messages, and the one place where it is turned into Discord's JSON. */
-import type { APIInteractionResponseCallbackData } from "discord-api-types/v10";
+import type { APIButtonComponentWithCustomId, APIInteractionResponseCallbackData } from "discord-api-types/v10";
 import * as v from "valibot";
 import { clip } from "../../../protocol/text.ts";
 
@@ -55,6 +55,7 @@ const BUTTONS = {
   "stop-task": ["Stop", "danger"],
   undo: ["Undo", "secondary"],
   redo: ["Redo", "secondary"],
+  diff: ["All changes", "secondary"],
   review: ["Review", "primary"],
   "review-back": ["Back", "secondary"],
   "review-next": ["Next", "primary"],
@@ -87,6 +88,7 @@ const buttonSchema = v.object({
   target: v.string(),
   /** Replaces the action's usual label. */
   label: v.optional(v.string()),
+  isDisabled: v.optional(v.boolean()),
 });
 export type Button = v.InferOutput<typeof buttonSchema>;
 
@@ -103,6 +105,11 @@ export const bodySchema = v.object({
   content: v.string(),
   buttons: v.optional(v.array(buttonSchema)),
   menu: v.optional(menuSchema),
+  /**
+   * The buttons that turn the message's pages. They have the last row to themselves, with the menu between them and the
+   * other buttons, so that a second tap on the same spot can only turn another page.
+   */
+  pageButtons: v.optional(v.array(buttonSchema)),
   /** A quiet message sends no push notification. A private one is seen only by the person who used the command. */
   tone: v.picklist(["normal", "quiet", "private"]),
   /** The one person whom a mention in the content may notify. */
@@ -120,15 +127,18 @@ export function toMessageJson({
   content,
   buttons = [],
   menu,
+  pageButtons = [],
   tone,
   ping,
 }: MessageBody): APIInteractionResponseCallbackData {
-  const all = buttons.map(({ action, target, label }) => ({
+  const toJson = ({ action, target, label, isDisabled }: Button): APIButtonComponentWithCustomId => ({
     type: 2 as const,
     custom_id: `${action}:${target}`,
     label: label ?? buttonLabel(action),
     style: STYLE[BUTTONS[action][1]],
-  }));
+    ...(isDisabled && { disabled: true }),
+  });
+  const all = buttons.map(toJson);
   const rows = Array.from({ length: Math.ceil(all.length / BUTTONS_PER_ROW) }, (_, row) =>
     all.slice(row * BUTTONS_PER_ROW, (row + 1) * BUTTONS_PER_ROW),
   );
@@ -142,9 +152,10 @@ export function toMessageJson({
         },
       ]
     : [];
+  const layout = pageButtons.length > 0 ? [...rows, select, pageButtons.map(toJson)] : [select, ...rows];
   return {
     content,
-    components: [select, ...rows].filter(({ length }) => length > 0).map((components) => ({ type: 1, components })),
+    components: layout.filter(({ length }) => length > 0).map((components) => ({ type: 1, components })),
     allowed_mentions: ping === undefined ? { parse: [] } : { parse: [], users: [ping] },
     flags: SUPPRESS_EMBEDS | TONE_FLAG[tone],
   };
@@ -152,7 +163,7 @@ export function toMessageJson({
 
 export function isSameBody(a: MessageBody, b: MessageBody): boolean {
   const actions = (body: MessageBody): string =>
-    body.buttons?.map(({ action, target }) => action + target).join() ?? "";
+    [...(body.buttons ?? []), ...(body.pageButtons ?? [])].map(({ action, target }) => action + target).join();
   return a.content === b.content && actions(a) === actions(b) && a.menu?.placeholder === b.menu?.placeholder;
 }
 

@@ -41,7 +41,8 @@ export function renderDialog(dialog: Dialog): MessageBody {
   const { content, menu, turns } = currentPage(dialog);
   return {
     content: (ping === null ? "" : `<@${ping}> `) + content + offlineNote,
-    buttons: [...turns, ...buttons],
+    buttons,
+    ...(turns.length > 0 && { pageButtons: turns }),
     menu,
     tone: "normal",
     ping: ping ?? undefined,
@@ -223,15 +224,16 @@ function currentPage({ id, question, page }: Dialog): Page {
   const pages = optionPages(question, PAGE_LIMIT - title.length, PAGE_LIMIT - laterTitle.length);
   const at = Math.min(page, pages.length - 1);
   const { text = "", options = [] } = pages[at] ?? {};
-  const turns: Button[] = [];
-  if (at > 0) turns.push({ action: "previous", target: `${id}.${at - 1}` });
-  if (at < pages.length - 1) turns.push({ action: "next", target: `${id}.${at + 1}` });
+  const turns: Button[] = [
+    { action: "previous", target: `${id}.${Math.max(0, at - 1)}`, isDisabled: at === 0 },
+    { action: "next", target: `${id}.${at + 1}`, isDisabled: at === pages.length - 1 },
+  ];
   const from = Number(options[0]?.value);
   const range = pages.length > 1 ? ` (${from + 1} to ${from + options.length} of ${question.options.length})` : "";
   return {
     content: (at === 0 ? title : laterTitle) + text,
     menu: options.length > 0 ? { target: id, placeholder: `Choose${range}`, options } : undefined,
-    turns,
+    turns: pages.length > 1 ? turns : [],
   };
 }
 

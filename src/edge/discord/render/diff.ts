@@ -1,9 +1,10 @@
 /** Renders a diff: its summary with the buttons that land it, and one page of its code. */
 import type { JobResult } from "../../../protocol/jobs.ts";
 import type { FileChange, PageAddress, ReviewPage } from "../../../protocol/review.ts";
-import { clip, tail } from "../../../protocol/text.ts";
+import { describeSize, tail } from "../../../protocol/text.ts";
 import { type Button, CONTENT_LIMIT, type MessageBody } from "./body.ts";
 import { codeBlock, escapeLine, formatPath, inlineCode, pluralize } from "./format.ts";
+import { fitList } from "./list.ts";
 import { type JobPost, postWithFile } from "./job-result.ts";
 
 /** The worker takes a page beyond the last for the last. */
@@ -11,35 +12,74 @@ const LAST_PAGE = 9_999;
 /** With this, a page stays within a message. A comment's quote has the path as it is shown here. */
 const PATH_SHOWN = 200;
 
-/** `scope` says what was compared. */
-export function renderDiff(result: JobResult<"diff">, scope: string): JobPost[] {
+/** The last line of the receipt of a button whose message no longer shows the thread's work. */
+export function outdatedStatus({ committed }: JobResult<"diff">): string {
+  return committed === undefined
+    ? "Nothing was done, because the work has changed since that message. Check the new diff, and use its buttons"
+    : `Committed as ${inlineCode(committed, 40)}, but not pushed, because git's hooks changed the files. Check the new diff, and use its buttons`;
+}
+
+/** `scope` says what was compared, if that is not the whole thread. */
+export function renderDiff(result: JobResult<"diff">, scope: string = scopeOfThread(result)): JobPost[] {
   const summary = postWithFile(renderSummary(result, scope), result.upload);
   return result.firstPage ? [summary, { body: renderReviewPage(result.firstPage) }] : [summary];
 }
 
+function scopeOfThread({ branch, base }: JobResult<"diff">): string {
+  return `on ${inlineCode(branch, 60)}${base === null ? "" : `, against ${inlineCode(base, 60)}`}`;
+}
+
 function renderSummary(result: JobResult<"diff">, scope: string): MessageBody {
-  const { files, total, offers, hasPullRequest, isMerging, notes = [] } = result;
+  const {
+    files,
+    total,
+    offers,
+    hasPullRequest,
+    isMerging,
+    isPartial,
+    unpushed,
+    shown: target = "",
+    notes = [],
+  } = result;
   const size =
     total.files === 0
       ? "**No changes**"
       : `**${pluralize(total.files, "file")} changed** +${total.added} −${total.removed}`;
-  const lines = [
-    size,
-    `-# ${scope}`,
-    ...files.map((file) => renderFileLine(file)),
-    ...(total.files > files.length ? [`-# and ${total.files - files.length} more`] : []),
+  const lines = [size, `-# ${scope}`];
+  const footer = [
     ...(total.others > 0 ? ["-# † has changes from outside this thread, so Commit leaves it alone"] : []),
+    ...(unpushed ? [`-# Not pushed yet: ${pluralize(unpushed.count, "commit")}, ${describeSubjects(unpushed)}`] : []),
+    ...(isPartial ? ["-# The thread has other changes too. To land those, review All changes."] : []),
     ...notes.map((note) => `-# ⚠ ${escapeLine(note, 200)}`),
   ];
-  const buttons: Button[] = offers.map((action) => ({ action, target: "" }));
+  const buttons: Button[] = offers.map((action) => ({ action, target }));
   if (hasPullRequest !== undefined)
-    buttons.push({ action: "open-pr", target: "", ...(hasPullRequest && { label: "Update PR" }) });
-  if (isMerging) buttons.push({ action: "abort-merge", target: "" });
-  return { content: clip(lines.join("\n"), CONTENT_LIMIT - 400), buttons, tone: "normal" };
+    buttons.push({ action: "open-pr", target, ...(hasPullRequest && { label: "Update PR" }) });
+  if (isMerging) buttons.push({ action: "abort-merge", target });
+  if (isPartial) buttons.push({ action: "diff", target: "" });
+  const list = files.map((file) => renderFileLine(file));
+  return { content: fitList(lines, list, total.files, footer, CONTENT_LIMIT - 400), buttons, tone: "normal" };
 }
 
-function renderFileLine({ path, from, how, lines, hasOutsideChanges }: FileChange, limit?: number): string {
-  const size = lines ? [lines[0] > 0 && `+${lines[0]}`, lines[1] > 0 && `−${lines[1]}`] : ["binary"];
+function describeSubjects({
+  count,
+  subjects,
+}: {
+  readonly count: number;
+  readonly subjects: readonly string[];
+}): string {
+  return (
+    subjects.map((subject) => `“${escapeLine(subject, 50)}”`).join(", ") + (count > subjects.length ? " and more" : "")
+  );
+}
+
+function renderFileLine(
+  { path, from, how, lines, size: bytes, hasOutsideChanges }: FileChange,
+  limit?: number,
+): string {
+  const size = lines
+    ? [lines[0] > 0 && `+${lines[0]}`, lines[1] > 0 && `−${lines[1]}`]
+    : [bytes === undefined ? "binary" : `${describeSize(bytes)}, too large to show`];
   return [
     formatPath(path, limit),
     from !== undefined && `renamed from ${formatPath(from)}`,
@@ -59,8 +99,12 @@ export function renderReviewPage(shown: ReviewPage): MessageBody {
     pageCount > 1 && `page ${page + 1} of ${pageCount}`,
     isCut && isLastPage && `the rest is in ${inlineCode("changes.diff", 20)}`,
   ];
-  const to = (action: Button["action"], toFile: number, toPage: number): Button[] =>
-    toFile >= 0 && toFile < fileCount ? [{ action, target: `${review}.${toFile}.${toPage}` }] : [];
+  const to = (action: Button["action"], toFile: number, toPage: number): Button => ({
+    action,
+    target: `${review}.${Math.max(0, toFile)}.${toPage}`,
+    ...((toFile < 0 || toFile >= fileCount) && { isDisabled: true }),
+  });
+  const hasPages = fileCount > 1 || pageCount > 1;
   const options = menu.map((each) => ({ label: `${each.file + 1}. ${tail(each.path, 80)}`, value: String(each.file) }));
   return {
     content: [
@@ -70,13 +114,14 @@ export function renderReviewPage(shown: ReviewPage): MessageBody {
     ]
       .filter(Boolean)
       .join("\n"),
-    menu: fileCount > 1 ? { action: "review-file", target: review, placeholder: "Go to a file", options } : undefined,
-    buttons: [
-      ...(page > 0 ? to("review-back", file, page - 1) : to("review-back", file - 1, LAST_PAGE)),
-      ...(isLastPage ? to("review-next", file + 1, 0) : to("review-next", file, page + 1)),
-      ...to("comment", file, page),
-      ...(change.hasOutsideChanges ? [] : to("revert", file, page)),
-    ],
+    menu: hasPages ? { action: "review-file", target: review, placeholder: "Go to a file", options } : undefined,
+    buttons: [to("comment", file, page), { ...to("revert", file, page), isDisabled: change.hasOutsideChanges }],
+    pageButtons: hasPages
+      ? [
+          page > 0 ? to("review-back", file, page - 1) : to("review-back", file - 1, LAST_PAGE),
+          isLastPage ? to("review-next", file + 1, 0) : to("review-next", file, page + 1),
+        ]
+      : [],
     tone: "quiet",
   };
 }

@@ -2,8 +2,9 @@
 import { clip } from "../../../protocol/text.ts";
 import type { ThreadState } from "../../conversation/summary.ts";
 import type { ListedThread, ThreadList } from "../../hub/thread-list.ts";
-import { type Button, CONTENT_LIMIT, type MessageBody } from "./body.ts";
+import { CONTENT_LIMIT, type MessageBody } from "./body.ts";
 import { escapeLine, formatDollars, inlineCode, pluralize } from "./format.ts";
+import { listButtons } from "./list.ts";
 
 const STATES: Readonly<Record<ThreadState, string>> = {
   asking: "asking a question",
@@ -38,11 +39,9 @@ export function renderThreads(list: ThreadList, search: string): MessageBody {
     ...threads.map(entry),
     ...notes.flatMap((note) => (note ? `-# ${note}` : [])),
   ];
-  const to = (number: number, label: string): Button[] =>
-    number >= 0 && number < pageCount ? [{ action: "threads", target: `${number}.${search}`, label }] : [];
   return {
     content: clip(lines.join("\n"), CONTENT_LIMIT),
-    buttons: [...to(page - 1, "Back"), ...to(page, "Refresh"), ...to(page + 1, "Next")],
+    pageButtons: listButtons(page, pageCount, (number) => ({ action: "threads", target: `${number}.${search}` })),
     tone: "private",
   };
 }

@@ -18,6 +18,7 @@ import {
 import type { ListedTrigger, TriggerChange } from "../../hub/triggers/triggers.ts";
 import { type Button, CONTENT_LIMIT, type MessageBody, privateMessage, quietMessage, withMention } from "./body.ts";
 import { blockQuote, escapeLine, formatDollars, formatMoment, formatTrigger, inlineCode, pluralize } from "./format.ts";
+import { listButtons } from "./list.ts";
 
 const PER_PAGE = 3;
 
@@ -196,18 +197,12 @@ export function renderTriggerList(
   const page = Math.min(wanted, pageCount - 1);
   const shown = all.slice(page * PER_PAGE, (page + 1) * PER_PAGE);
   const heading = `**${pluralize(all.length, kind)}**${pageCount > 1 ? ` · page ${page + 1} of ${pageCount}` : ""}`;
-  const to = (number: number, label: string): Button[] =>
-    number >= 0 && number < pageCount ? [{ action: "triggers", target: `${kind}.${number}`, label }] : [];
   const room = (CONTENT_LIMIT - 50) / shown.length;
   const resumes = shown.filter((each) => each.state === "paused" && !hasEnded(each));
   return {
     ...privateMessage(clip([heading, ...shown.map((each) => listEntry(each, now, room))].join("\n"), CONTENT_LIMIT)),
-    buttons: [
-      ...to(page - 1, "Back"),
-      ...to(page, "Refresh"),
-      ...to(page + 1, "Next"),
-      ...resumes.map((each) => button("resume", each, `Resume ${each.id}`)),
-    ],
+    buttons: resumes.map((each) => button("resume", each, `Resume ${each.id}`)),
+    pageButtons: listButtons(page, pageCount, (number) => ({ action: "triggers", target: `${kind}.${number}` })),
   };
 }
 

@@ -31,7 +31,12 @@ export function Components({
             each.kind === "menu" ? (
               <Menu key={each.id} menu={each} onPick={(value) => press(each.id, value)} />
             ) : (
-              <button key={each.id} class={`button ${each.style}`} onClick={() => press(each.id, null)}>
+              <button
+                key={each.id}
+                class={`button ${each.style}`}
+                disabled={each.isDisabled}
+                onClick={() => press(each.id, null)}
+              >
                 {each.label}
               </button>
             ),

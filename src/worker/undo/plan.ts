@@ -1,0 +1,125 @@
+/** Works out all that an undo, a redo or a revert would change, and all that it cannot. It changes nothing. */
+import type { ConflictPolicy } from "../../protocol/jobs.ts";
+import { foldersOf } from "../git/file-state.ts";
+import { differingKeys, hasObjectsFor } from "../git/git-state.ts";
+import { listOwnChanges } from "../git/own-changes.ts";
+import { displayPath } from "../git/quoted-paths.ts";
+import { planRestore, type RestorePlan } from "../git/restore-plan.ts";
+import { isAncestor } from "../git/run.ts";
+import { isInScope } from "../git/scope.ts";
+import type { FolderState } from "../git/snapshot-repository.ts";
+import type { Span } from "../git/snapshots.ts";
+import type { EditedFolder } from "../session/change-tracker.ts";
+import { type GitPlan, type GitStep, planGitState, planModes } from "./state-plan.ts";
+
+/** All paths but those of `files` are as people read them. */
+export interface UndoPlan {
+  readonly files: RestorePlan;
+  readonly git: GitPlan;
+  readonly from: FolderState;
+  readonly to: FolderState;
+  /** The files and folders that get another mode, and keep their content. */
+  readonly modeChanges: readonly string[];
+  /** See `OwnChanges`. */
+  readonly pulled: readonly string[];
+  readonly others: readonly string[];
+  /** The files of the plan that someone else may have changed. */
+  readonly uncertain: readonly string[];
+  /** The files that changed, and that no snapshot holds. */
+  readonly unrecorded: readonly string[];
+  /** The remote branches that were pushed to since the first span began. */
+  readonly pushed: readonly string[];
+  /** The branch goes back over commits that are not the thread's own. */
+  readonly reversesPull: boolean;
+}
+
+/** `spans` are in the order in which they happened. If they name `paths`, only those files are restored. */
+export async function planUndo(
+  folder: EditedFolder,
+  spans: readonly Span[],
+  policy: ConflictPolicy,
+): Promise<UndoPlan> {
+  const { repository, current, state: from } = folder;
+  const isWhole = spans.every(({ paths }) => !paths);
+  const states = spans.map(({ before, after }) => [repository.readState(before), repository.readState(after)] as const);
+  const git = await planGit(folder, isWhole ? states : []);
+  const steps = [];
+  for (const [index, span] of spans.entries())
+    steps.push({ ...span, ...(await listOwnChanges(repository, span, git.rewinds[index] ?? false)) });
+  const files = await planRestore(repository, current, steps, policy);
+
+  const shown = (paths: readonly string[]): string[] => [...new Set(paths.map(displayPath))];
+  const [pulled, others] = [shown(steps.flatMap((step) => step.pulled)), shown(steps.flatMap((step) => step.others))];
+  const updated = new Set(shown(files.updates.map(({ path }) => path)));
+  const left = [...shown([...files.skipped, ...files.copies, ...files.conflicts]), ...pulled, ...others].filter(
+    (path) => !updated.has(path),
+  );
+  const modeSteps = steps.flatMap(({ reversals, paths }, index) => {
+    const [before, after] = states[index] ?? [];
+    if (!before || !after) return [];
+    const created = [...shown(reversals.flatMap(({ path, to }) => (to === null ? path : []))), ...left];
+    const unasked = paths
+      ? differingKeys(before.modes, after.modes).filter((path) => !shown(paths).includes(path))
+      : [];
+    return {
+      before: before.modes,
+      after: after.modes,
+      untouched: new Set([...created, ...foldersOf(created), ...unasked]),
+    };
+  });
+  const present = new Set(shown(files.resulting));
+  for (const name of foldersOf(present)) present.add(name);
+  const modes = Object.fromEntries(
+    Object.entries(planModes(from.modes, modeSteps)).filter(([path]) => present.has(path)),
+  );
+  const rewritten = foldersOf(updated);
+  const [first] = states.find(([before]) => before) ?? [];
+  return {
+    files,
+    git,
+    from,
+    to: { ...from, git: git.wanted, modes },
+    modeChanges: differingKeys(from.modes, modes).filter(
+      (path) => present.has(path) && !updated.has(path) && !rewritten.has(path),
+    ),
+    pulled,
+    others,
+    uncertain: shown(spans.flatMap((span) => span.uncertain ?? [])).filter((path) => updated.has(path)),
+    unrecorded: isWhole
+      ? [
+          ...new Set(
+            states.flatMap(([before, after]) =>
+              before && after ? differingKeys(before.unrecorded, after.unrecorded) : [],
+            ),
+          ),
+        ]
+      : [],
+    pushed:
+      first && isWhole
+        ? differingKeys(first.git.pushed, from.git.pushed).filter((name) => name in from.git.pushed)
+        : [],
+    reversesPull: spans.some(({ pull }, index) => pull && git.rewinds[index]),
+  };
+}
+
+async function planGit(
+  { repository, worktree, state: { git: now } }: EditedFolder,
+  states: readonly (readonly [FolderState | null, FolderState | null])[],
+): Promise<GitPlan> {
+  const { root, scope } = repository;
+  const steps: (GitStep | null)[] = [];
+  const contains = async (base: string, commit: string): Promise<boolean> =>
+    base !== "" && isAncestor(root, commit, base);
+  for (const [earlier, later] of states) {
+    const [before, after] = [earlier?.git, later?.git];
+    if (!before || !after) steps.push(null);
+    else {
+      const isNew = before.head !== after.head && !(await contains(before.base, after.head));
+      steps.push({ before, after, isMerged: isNew && (await contains(now.base, after.head)) });
+    }
+  }
+  const plan = planGitState(now, steps, { mayMove: worktree !== null, mayStage: (path) => isInScope(scope, path) });
+  const isPossible =
+    JSON.stringify(plan.wanted) === JSON.stringify(now) || (await hasObjectsFor(root, now, plan.wanted));
+  return isPossible ? plan : planGitState(now, steps, { mayMove: false, mayStage: () => false });
+}
