@@ -22,9 +22,9 @@ export function faultySource(name, faults = FAULTS) {
 }
 
 /** Only modules that are imported afterwards are affected. */
-export function plant(name) {
-  const { url, source } = faultySource(name);
-  const [, original, replacement] = FAULTS[name];
+export function plant(name, faults = FAULTS) {
+  const { url, source } = faultySource(name, faults);
+  const [, original, replacement] = faults[name];
   const build = new URL("../../dist/", import.meta.url).href;
   registerHooks({
     load(loading, context, next) {

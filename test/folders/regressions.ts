@@ -1,0 +1,2 @@
+// Sequences in which the generator has found a fault.
+export const REGRESSIONS = {};
