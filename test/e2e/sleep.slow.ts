@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { openHome } from "../../src/host/home.ts";
 import { readWorkerStatus } from "../../src/host/worker-status.ts";
+import { signal } from "../../src/playground/launcher/freeze.ts";
 import { eventually } from "../support/basics.ts";
 import { installFaultyExtension, pidFrom } from "../support/sessions.ts";
 import { useSystem } from "../support/system.ts";
@@ -42,7 +43,7 @@ async function wake(first, whileAlone = () => {}) {
 
 /** Returns what pi reads from now on, once a last message has been answered. */
 function trackRead(t) {
-  t.after(() => Object.values(pids).forEach((pid) => process.kill(pid, "SIGCONT")));
+  t.after(() => signal(Object.values(pids), "SIGCONT"));
   const before = thread.read.length;
   return async () => {
     await eventually(async () => workerState() === "idle" && !/"stop":\{|"submitted"/.test(await rows()));
@@ -129,5 +130,23 @@ for (const name of ["deletion", "edit"]) {
     process.kill(edge, "SIGCONT");
     await thread.waitForReaction(thread.write("next"), "✅");
     assert.deepEqual(await read(), [...expected, "next"]);
+  });
+}
+
+for (const [command, cause] of [
+  ["stop", "Stop"],
+  ["clear", "/clear"],
+]) {
+  test(`/${command} overtakes a message that the Gateway has yet to bring, and the message is returned`, async (t) => {
+    const read = trackRead(t);
+    const { gateway } = system.discord;
+    gateway.isDown = true;
+    gateway.close(1001);
+    const message = thread.write(`before ${command}`);
+    await thread.command(command);
+    gateway.isDown = false;
+    await thread.waitForReaction(message, "↩️");
+    await thread.shows(new RegExp(`before ${command}\\n-# ↩ Returned unread by ${cause}`));
+    assert.deepEqual(await read(), []);
   });
 }

@@ -23,7 +23,7 @@ import { needsGuard } from "./tracking.ts";
 import { editTranscript, withoutRecording } from "./voice.ts";
 
 export interface Caller {
-  /** The idempotency key of this action. */
+  /** The id of the interaction, and the idempotency key of this action. */
   readonly id: string;
   readonly person: Person;
   readonly isOwner: boolean;
@@ -69,8 +69,9 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
     case "discard-all":
       return performGroupAction(thread, action);
     case "stop":
-      return stop(thread, action.runId);
+      return stop(thread, caller, action.runId);
     case "clear":
+      thread.plainMessages.recordStop(caller.id, "clear");
       requestStop(thread, "clear");
       return { kind: "cleared" };
     case "status":
@@ -99,10 +100,11 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
   }
 }
 
-function stop(thread: ThreadContext, runId: string | null): ActionResult {
+function stop(thread: ThreadContext, caller: Caller, runId: string | null): ActionResult {
   if (runId !== null && runId !== String(thread.runs.current?.id)) return { kind: "run-over" };
   const wasPaused = thread.runs.value.pausedUntil !== null;
   if (runId === null) markSideTasksStopping(thread);
+  thread.plainMessages.recordStop(caller.id, "stop");
   const returned = requestStop(thread, "stop");
   if (runId !== null) return NO_RESULT;
   if (!isWorkerBusy(thread)) return { kind: "stopped", returned, wasPaused };

@@ -4,7 +4,7 @@ import { id as idSchema } from "../../protocol/fields.ts";
 import { type ActionResult, NO_RESULT } from "./action-result.ts";
 import { openThread, resumePosting } from "./channel.ts";
 import { applyChange } from "./edits.ts";
-import { storeMessage } from "./inbox.ts";
+import { settle, storeMessage } from "./inbox.ts";
 import type { IncomingMessage } from "./message.ts";
 import type { ThreadContext } from "./thread.ts";
 import { stopForUndo } from "./undo.ts";
@@ -45,6 +45,9 @@ export function receiveMessage(thread: ThreadContext, message: IncomingMessage):
   }
 
   storeMessage(thread, message);
+  const why = receipt.kind === "reaction" ? thread.plainMessages.stopAfter(id) : null;
+  const stored = thread.inbox.get(id);
+  if (why && stored?.state.kind === "waiting") settle(thread, stored, { kind: "returned", why });
   return { kind: "stored", messageId: id };
 }
 

@@ -27,6 +27,8 @@ const schema = v.object({
   prunedUpTo: v.optional(v.string(), "0"),
   /** The messages to fetch again, because the Gateway may have missed a change to them. */
   toFetch: v.optional(v.array(v.string()), []),
+  /** The latest Stop or `/clear`, with the id of its interaction, which sorts among the ids of messages. */
+  lastStop: v.optional(v.object({ id: v.string(), why: v.picklist(["stop", "clear"]) })),
   /** When the last one arrived. */
   lastPlainAt: v.optional(v.number(), 0),
 });
@@ -70,6 +72,16 @@ export class PlainMessagesState extends RecordPart<v.InferOutput<typeof schema>>
       .slice(-FETCHED_AGAIN);
     const toFetch = [...new Set([...ids.filter(isInInbox), ...recent, ...this.value.toFetch])];
     if (toFetch.length > 0) this.update({ toFetch });
+  }
+
+  recordStop(id: string, why: "stop" | "clear"): void {
+    if (compareIds(id, this.value.lastStop?.id ?? "0") > 0) this.update({ lastStop: { id, why } });
+  }
+
+  /** An interaction travels apart from plain messages, so a Stop can arrive before a message that was written earlier. */
+  stopAfter(messageId: string): "stop" | "clear" | null {
+    const { lastStop } = this.value;
+    return lastStop && compareIds(lastStop.id, messageId) > 0 ? lastStop.why : null;
   }
 
   markFetched(id: string): void {
