@@ -28,7 +28,7 @@ const TIME_RANGE = new RegExp(
 const PART_OF_DAY = /(?:\b(?:in the|at) )?\b(morning|afternoon|evening|night)(s?)\b/;
 /** A number is an hour, even without "at", where it stands beside a day or a part of one and nothing else fits. */
 const BARE_HOUR =
-  /(?<=(?:[a-z]day|days|every day|tomorrow|morning|afternoon|evening|night) )\d\d?$|^\d\d?(?= (?:today|tomorrow|at night))/;
+  /(?<=(?:[a-z]day|days|every day|tomorrow|morning|afternoon|evening|night) )\d\d?$|^\d\d?(?= (?:today|tomorrow|every day|at night))/;
 
 /** The hours that each part of the day covers. Those from 24 on are on the next date. */
 const PARTS: Readonly<Record<string, readonly [from: number, to: number]>> = {
@@ -78,7 +78,7 @@ function readClock(word: string, is24Hour: boolean, partOfDay: string | undefine
 
 /** chrono gives a value to words that name none, and looks forward even where the text looks back. */
 const VAGUE =
-  /\b(?:few|several|for|last|past|weekend|weekday)\b|^(?:on |the )*(?:this|next) (?:\d+ )?(?:week|month|quarter|year)s?$|end of .*week/;
+  /\b(?:few|several|for|last|past|weekend|weekday)\b|^(?:on |the )*(?:this|next) (?:\d+ )?(?:week|month|quarter|year)s?$|end of .*week|(?:half an?|\.\d+) ?(?:mo|y)/;
 
 /**
  * chrono skips what it does not know, so its result counts only if it covers the whole text. It calculates in the
@@ -158,5 +158,5 @@ function dayOf(parsed: ParsingComponents, text: string, today: number): number |
   if (!namesDay || hasTime || isWrongWeekday) return undefined;
   // A month from 31 January is the last day of February, where chrono runs on into March.
   const hasRunOn = /^in \S+ ?(?:mo|month|year)s?$/.test(text) && date.getUTCDate() < new Date(today).getUTCDate();
-  return hasRunOn && !text.includes(".") ? day - date.getUTCDate() * DAY : day;
+  return hasRunOn ? day - date.getUTCDate() * DAY : day;
 }

@@ -6,6 +6,11 @@ const ONES =
     " ",
   );
 const TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split(" ");
+/** "second" is left out, because it is a unit too. */
+const ORDINALS =
+  "first - third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth".split(
+    " ",
+  );
 const NUMBER = new RegExp(
   `\\b(?:(${TENS.join("|")})(?:[ -](${ONES.slice(0, 9).join("|")}))?|(${ONES.join("|")}))\\b`,
   "g",
@@ -14,11 +19,9 @@ const NUMBER = new RegExp(
 /** Each row is applied to the result of the rows above it. */
 const SPELLINGS: readonly (readonly [from: RegExp, to: string])[] = [
   // Ordinals and units
-  [/\bfirst\b/g, "1st"],
-  [/(?<!\d )\bsecond\b(?=,| (?:of|and|[a-z]*day|week|month)\b)/g, "2nd"],
-  [/\bthird\b/g, "3rd"],
-  [/\bfourth\b/g, "4th"],
-  [/\bfifth\b/g, "5th"],
+  [/(?<!\d[ -])\bsecond\b(?=,| (?:of|and|[a-z]*day|week|month)\b)/g, "2nd"],
+  [/\b([23])0[ -](\d)(?=st|nd|rd|th)/g, "$1$2"],
+  [/\b20[ -]second(?= of)/g, "22nd"],
   [/(\d ?)secs\b/g, "$1s"],
   [/(\d ?)wks?\b/g, "$1w"],
   [/\b(?:a )?fortnight\b/g, "2 weeks"],
@@ -40,6 +43,7 @@ const SPELLINGS: readonly (readonly [from: RegExp, to: string])[] = [
   [/\b([0-5]\d) past (\d\d?)/g, "$2:$1"],
   [/\b(\d\d?)\.?([0-5]\d)(?=[ap]m\b)/g, "$1:$2"],
   [/(?<=(?:tomorrow|[a-z]day) )\d\d?h(?:\d\d)?$/g, "at $&"],
+  [/(?<=(?:tomorrow|today) )\d\d?\.?\d\d$/g, "at $&"],
   [/\bat (\d\d?)(?:[.h ]|(?<=\d\d))([0-5]\d)(?=$|[ap]m\b| (?!and\b|\d))/g, "at $1:$2"],
   [/\bat (\d\d?)h\b/g, "at $1:00"],
   [/\b(\d+h\d\d)\b/g, "$1m"],
@@ -61,6 +65,8 @@ const SPELLINGS: readonly (readonly [from: RegExp, to: string])[] = [
   [/\b(?:tonight|tonite)\b/g, "today night"],
   [/\b(?:later )?this (?=morning|afternoon|evening)|\blater today\b ?/g, "today "],
   [/\b(?:work(?:ing)?|business|week) ?day/g, "weekday"],
+  [/\bm-f\b/g, "weekdays"],
+  [/\bduring (?=week(?:day|end))/g, "on "],
   [/\bweeknight/g, "weekday night"],
   [/\b(?:this |the )?(?:up)?coming\b/g, "this"],
 
@@ -73,7 +79,7 @@ const SPELLINGS: readonly (readonly [from: RegExp, to: string])[] = [
   [/\bannually\b/g, "every year"],
   [/\b(hour|week|month|quarter|year)ly\b/g, "every $1"],
   [/\bevery (?:other|alternate)\b/g, "every 2"],
-  [/\bevery (\d+)(?:nd|rd|th) (hour|day|week|month)\b(?! of)/g, "every $1 $2"],
+  [/\bevery (\d+)(?:nd|rd|th) (minute|hour|day|week|month)\b(?! of)/g, "every $1 $2"],
   [/\bevery ((?:\d+ )?)(morning|afternoon|evening|night)s?\b/g, "every $1day $2"],
   [/\bevery (?=(?:noon|midnight)\b)/g, "every day at "],
   [/\b(?:except|but not|excluding)(?: for)?\b/g, "except"],
@@ -87,7 +93,7 @@ export function standardize(text: string): string {
     .replace(NUMBER, (_, tens?: string, ones?: string, alone?: string) =>
       String((tens ? 10 * TENS.indexOf(tens) + 20 : 0) + ONES.indexOf(ones ?? alone ?? "") + 1),
     )
-    .replace(/\b[a-z]{3,}\b/g, (word) => fullWeekday(word) ?? word);
+    .replace(/\b[a-z]{3,}\b/g, (word) => fullWeekday(word) ?? ordinalInDigits(word) ?? word);
   return SPELLINGS.reduce((result, [from, to]) => result.replace(from, to), words).trim();
 }
 
@@ -95,4 +101,9 @@ export function standardize(text: string): string {
 function fullWeekday(word: string): string | undefined {
   const start = word === "weds" ? "wed" : word;
   return WEEKDAYS.map((name) => name.toLowerCase()).find((name) => name.startsWith(start));
+}
+
+function ordinalInDigits(word: string): string | undefined {
+  const value = word === "thirtieth" ? 30 : ORDINALS.indexOf(word) + 1;
+  return value > 0 ? `${value}${word.slice(-2)}` : undefined;
 }

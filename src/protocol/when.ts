@@ -14,7 +14,7 @@ import {
   type TimeContext,
 } from "./time-repeats.ts";
 import { standardize } from "./time-spelling.ts";
-import { nextSlot, type Timing } from "./timing.ts";
+import { MONTHS, nextSlot, nextSlots, type Timing } from "./timing.ts";
 import { DAY, MINUTE, readOffset, readZone, toInstant, toLocal } from "./zones.ts";
 
 const TEXT_LIMIT = 200;
@@ -49,6 +49,9 @@ const ZONE_ABBREVIATION =
 const MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
 const DATE = new RegExp(
   String.raw`^(?:on )?(?:\d{4}-\d\d-\d\d|${MONTH} \d\d?\w*|\d\d?\w* (?:of )?${MONTH})(?: \d{4})?$`,
+);
+const DAY_IN_MONTH = new RegExp(
+  String.raw`^(?:on )?(?:the )?((?:\d\d?(?:st|nd|rd|th)|last)(?: [a-z]*day)?) (?:of|in) (next month|${MONTH})$`,
 );
 const PAST_THE_HOUR = /^every hour (?:on the hour|at (?::|minute )(\d\d?)|at (\d\d?)(?: minutes)? past(?: the hour)?)$/;
 
@@ -99,6 +102,13 @@ function readPhrase(text: string, now: number, zone: string): readonly Timing[] 
     return [{ kind: "once", zone, at: offset ? local - readOffset(offset) : toInstant(local, zone) }];
   }
 
+  // This is a duration, and also how a time of day is written in some countries.
+  const [, hour, minutes] = /^([01]?\d|2[0-3])h([0-5]\d)$/.exec(text) ?? [];
+  if (hour)
+    return [`in ${text}`, `${hour.padStart(2, "0")}:${minutes}`].flatMap((each) =>
+      timingsOf(readPhrase(each, now, zone)),
+    );
+
   const spelled = standardize(text);
   const past = PAST_THE_HOUR.exec(spelled);
   if (past) return readPhrase(`${past[1] ?? past[2] ?? 0} * * * *`, now, zone);
@@ -111,16 +121,35 @@ function readPhrase(text: string, now: number, zone: string): readonly Timing[] 
   const results = readings
     .flatMap((times) => (mayBeginDay && times.includes(DAY) ? [times, times.map((each) => each % DAY)] : [times]))
     .map((times) => (repeats ? readRepeat : readOnce)(rest, { now, zone, times, isRange }));
-  return (
-    results.find((result) => typeof result === "string") ??
-    results.flatMap((result) => (typeof result === "string" ? [] : result))
-  );
+  return results.find((result) => typeof result === "string") ?? results.flatMap(timingsOf);
+}
+
+function timingsOf(result: readonly Timing[] | Cause): readonly Timing[] {
+  return typeof result === "string" ? [] : result;
+}
+
+/** Reads "the first monday" of "next month" or of "march" as that month's slot of a monthly repeat. */
+function readInMonth(day: string, month: string, context: TimeContext): Readings {
+  const { now, zone } = context;
+  const monthOf = (instant: number): number => new Date(toLocal(instant, zone)).getUTCMonth();
+  const wanted =
+    month === "next month" ? (monthOf(now) + 1) % 12 : MONTHS.findIndex((name) => name.toLowerCase().startsWith(month));
+  const monthly = readRepeat(`${day} of every month`, context);
+  if (typeof monthly === "string") return monthly;
+  const at = monthly
+    .slice(0, 1)
+    .flatMap((timing) => nextSlots(timing, now, 13))
+    .find((slot) => monthOf(slot) === wanted);
+  return at === undefined || at - now > 372 * DAY ? "no-such-date" : [{ kind: "once", zone, at }];
 }
 
 function readOnce(text: string, context: TimeContext): Readings {
   const { now, zone, times } = context;
   const [time] = times;
   if (times.length > 1) return "several-times";
+  const [, dayOfMonth, month] = DAY_IN_MONTH.exec(text) ?? [];
+  if (dayOfMonth && month && (month === "next month" || dayOfMonth.endsWith("day")))
+    return readInMonth(dayOfMonth, month, context);
   const amount = text.replace(/^(?:in |after |within |\+)|(?: later|['’]? time)$/g, "");
   const duration = readDuration(amount);
   if (duration && duration.ms > LONGEST_DURATION) return "too-far";

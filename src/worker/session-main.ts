@@ -113,6 +113,7 @@ async function assign({
     // A type error here means that a job of the job table has no file in jobs/, or that jobs/index.ts is out of date.
     runJob: createJobRunner(jobHandlers),
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
+    listSchedules: () => supervisor.listSchedules(),
     crash: (cause) => send({ type: "crashed", cause }),
     reportModelApi: (api) => send({ type: "model-api", api }),
     onUnattendedEnded: () => send({ type: "unattended-ended" }),

@@ -70,6 +70,12 @@ test("a single time is read as people type it", () => {
     "2027-01-08 at 09:00": ["friday next week 9am", "next week on friday at 9am", "a week from friday at 9am"],
     "2027-01-12 at 10:15": ["in 2 wks", "in a fortnight", "in two weeks' time"],
     "2027-01-13 at 09:00": ["13/01/2027 09:00", "1/13 9am", "Jan. 13th, 2027, 9:00 AM", "at 9am, 13 jan"],
+    "2027-01-21 at 14:30": [
+      "twenty-first of next month at 2:30pm",
+      "third thursday in january at 14:30",
+      "jan twenty first 2:30pm",
+    ],
+    "2026-12-30 at 14:30": ["tomorrow 14.30", "tomorrow 1430", "tomorrow 14h30"],
     "2027-02-28 at 10:15": ["in 2 months"],
     "2026-12-30 at 02:00": ["tonight at 2am"],
     "2026-12-29 at 10:45": ["in half an hour", "in 0.5h"],
@@ -160,7 +166,14 @@ test("a recurring time is described as it was read, and has the right first slot
 
 test("a repeat is read as people type it", () => {
   const cases: Record<string, string[]> = {
-    "every day at 08:00": ["every morning at 8", "mornings at 8", "8am daily", "once a day at 8am", "each day 8 am"],
+    "every day at 08:00": [
+      "every morning at 8",
+      "mornings at 8",
+      "8 every morning",
+      "8am daily",
+      "once a day at 8am",
+      "each day 8 am",
+    ],
     "every day at 00:00": ["every midnight", "daily at midnight", "every night at 12"],
     "every day at 02:00": ["every night at 2"],
     "every day at 09:00 and 17:00": ["every day at 9 and 5", "daily at 9:00,17:00", "twice a day at 9am and 5pm"],
@@ -173,7 +186,7 @@ test("a repeat is read as people type it", () => {
       "every 2 weeks on mon at 9am",
     ],
     "every weekday, every hour from 09:00 to 17:00": ["every hour from 9 to 5 on weekdays", "hourly 9-17 mon-fri"],
-    "every weekday, every 2 hours from 00:00 to 22:00": ["every 2h on weekdays"],
+    "every weekday, every 2 hours from 00:00 to 22:00": ["every 2h on weekdays", "every 2nd hour m-f"],
     "every day, every 15 minutes from 09:00 to 17:00": ["every 15 minutes between 9am and 5pm"],
     "at minute 15 of every hour": ["hourly at :15", "every hour at quarter past"],
     "on day 1 of the month at 09:00": [
@@ -206,6 +219,7 @@ test("a repeat is read as people type it", () => {
 test("text that can mean several times has them all, the earliest first", () => {
   const cases: Record<string, string[]> = {
     "at 5:30": ["12-29 22:30", "12-30 10:30"],
+    "14h30": ["12-29 19:30", "12-30 05:45"],
     "tomorrow at 9": ["12-30 14:00", "12-31 02:00"],
     "every day at 7:00": ["12-30 00:00", "12-30 12:00"],
     "next friday 5pm": ["01-01 22:00", "01-08 22:00"],
@@ -298,6 +312,7 @@ test("text that is not understood in full is refused with the cause, and with ex
       "in -5m",
       "in 1h and",
       "in 1h 1h",
+      "in 0.5 months",
       "in a few minutes",
       "5 min ago",
       "25:00",

@@ -6,6 +6,7 @@ import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-age
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
 import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/jobs.ts";
+import type { PiSchedule } from "../../protocol/pi-schedules.ts";
 import { hideInFile, hideInText } from "../secrets/scan.ts";
 import { pieceCount } from "../session/file-pieces.ts";
 import type { JobOutput } from "../session/pi-adapter.ts";
@@ -41,6 +42,8 @@ export interface JobContext {
   readonly ask: (question: Question) => Promise<Decision | null>;
   /** Shows the end of `output` in a side task's receipt. */
   readonly showOutput: (output: string) => void;
+  /** Asks the edge what pi has scheduled in this thread. */
+  readonly listSchedules: () => Promise<PiSchedule[]>;
   /** Runs a command where pi's bash tool would. */
   readonly shell: BashOperations;
 }

@@ -199,6 +199,7 @@ export class LiveSession implements PiAdapter {
       signal: controller.signal,
       secretFiles: context.secretFiles,
       shell: this.#shell,
+      listSchedules: context.listSchedules,
       inform: (event) => this.emitInfo(event),
       ask: (question) => ask(question, { signals: [controller.signal], timeoutMs }),
       showOutput: (output) => this.signal({ kind: "task-output", id, output }),

@@ -71,7 +71,7 @@ export async function openSession(
     sessionManager,
     customTools: [
       sendFileTool(workspace, secretFiles),
-      scheduleTool(sessionManager, context.timeZone),
+      scheduleTool(sessionManager, context),
       ...(sandbox
         ? [...sandboxedTools(sandbox, services.settingsManager), requestAccessTool(workspace, sandbox, ask)]
         : []),

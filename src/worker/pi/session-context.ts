@@ -1,4 +1,5 @@
 /** What a session, its jobs and its queries are given by the process that they run in. session-main.ts creates it. */
+import type { PiSchedule } from "../../protocol/pi-schedules.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { ChildTracker } from "../session/child-tracker.ts";
 import type { MachineConfig } from "../session/ipc.ts";
@@ -8,6 +9,8 @@ import type { WorkerPlugin } from "./plugin.ts";
 export interface SessionContext extends Omit<MachineConfig, "plugin"> {
   readonly children: ChildTracker;
   readonly runJob: JobRunner;
+  /** Asks the edge what pi has scheduled in this thread. */
+  readonly listSchedules: () => Promise<PiSchedule[]>;
   /** Null outside the playground. */
   readonly plugin: WorkerPlugin | null;
   /** Tells the supervisor which kind of provider the next spare process should prepare for. */

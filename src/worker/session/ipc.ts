@@ -6,6 +6,7 @@ import type { Decision } from "../../protocol/dialogs.ts";
 import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
 import type { MachineQueryName } from "../../protocol/operations.ts";
 import type { Query, QueryResult } from "../../protocol/queries.ts";
+import type { PiSchedule } from "../../protocol/pi-schedules.ts";
 import type { Span } from "../secrets/spans.ts";
 import type { FullActivity } from "./activity.ts";
 import type { DriverEvent } from "./driver-events.ts";
@@ -139,4 +140,5 @@ export interface SupervisorCalls {
   /** Resolves when the process has the lock of that project's repository. The process's end releases it too. */
   lockRepository(projectFolder: string): Promise<void>;
   unlockRepository(projectFolder: string): void;
+  listSchedules(): Promise<PiSchedule[]>;
 }

@@ -6,6 +6,7 @@ import type { MachineConfig } from "../session/ipc.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
 import type { SessionCandidate } from "./eviction.ts";
 import type { Launcher } from "./launcher.ts";
+import { fetchSchedules } from "./pi-schedules.ts";
 import { PreviewTimer } from "./preview-timer.ts";
 import { RunLog } from "./run-log.ts";
 import { sessionFilesOf } from "./session-files.ts";
@@ -130,6 +131,7 @@ export class AttachedThread implements SessionCandidate {
     const { machine, log, threadId } = this.#options;
     const { session } = this.connection;
     this.process = process;
+    process.listSchedules = () => fetchSchedules(this.#options.edge, threadId);
     process.on("report", (report) => {
       if (this.#isClosed) return;
       session.onReport(report);

@@ -67,6 +67,8 @@ export class SessionProcess
   readonly calls: BirpcReturn<SessionCalls, SupervisorCalls>;
   /** pi's working directory, once the session is being opened. */
   folder: string | null = null;
+  /** The thread that adopts the process sets this. */
+  listSchedules: SupervisorCalls["listSchedules"] = async () => [];
   readonly #options: ProcessOptions;
   readonly #child: ChildProcess;
   readonly #familyFolder: string;
@@ -229,6 +231,7 @@ export class SessionProcess
     const locks = this.#repositoryLocks;
     return {
       findSecrets,
+      listSchedules: () => this.listSchedules(),
       async lockRepository(folder): Promise<void> {
         const lock = acquireRepositoryLock(folder);
         locks.set(folder, lock);

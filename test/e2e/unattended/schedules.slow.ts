@@ -262,6 +262,34 @@ test("what pi schedules needs a tap if it recurs", async () => {
   await thread.press(proposal, "Cancel");
 });
 
+test("pi lists what it scheduled as people have left it, and cancels only its own", async () => {
+  const thread = system.newThread();
+  const call = async (...calls) => {
+    const before = thread.count(/^Output: /);
+    system.script = (request) =>
+      request.messages.at(-1).role === "user"
+        ? { tools: calls.map((args) => ({ name: "schedule", args })) }
+        : firstLineScript(request);
+    await thread.say("go");
+    await thread.until(() => thread.count(/^Output: /) > before);
+    return system.requests.at(-1).messages.at(-1).text;
+  };
+  const theirs = await addSchedule(thread, "in 5h", "a person's");
+  assert.match(await call({ when: "at 5:30", prompt: "unclear" }), /Nothing was scheduled.*; or /);
+  const added = ["first", "second", "third"].map((prompt) => ({ when: "in 1h", prompt }));
+  const listed = await call(...added, { action: "list" });
+  const [first, second, third] = [...listed.matchAll(/^(\d+): once/gm)].map(([, number]) => Number(number));
+  assert.match(listed, /^.*"first"\n.*"second"\n.*"third"$/);
+
+  await respondTo(thread, "schedule remove", { schedule: String(first) });
+  await respondTo(thread, "schedule pause", { schedule: String(second) });
+  assert.match(await call({ action: "cancel", number: Number(theirs.schedule) }), /^Nothing was cancelled/);
+  assert.match(await call({ action: "cancel", number: third }), /^Cancelled/);
+  assert.match(await call({ action: "list" }), /^.*paused: "second"$/);
+  await thread.shows(/was cancelled by pi\.\n> third/);
+  assert.doesNotMatch(await respondTo(thread, "schedule list"), /> third/);
+});
+
 test("the sixth that pi schedules with nobody writing needs a tap", async () => {
   system.script = schedulingScript("later in 1s");
   const thread = system.newThread();
