@@ -30,7 +30,9 @@ export async function checkCommit({ root, status, own, summary: { isMerging } }:
 /** Call `checkCommit` first. The result is read back from git, because hooks can change what is committed. */
 export async function commit(state: WorkState, options: CommitOptions): Promise<Committed> {
   const { root, scope, head, others } = state;
-  const write = (): Promise<string[]> => writeCommit(state, options);
+  // The sandbox that commits does not have the objects that were written for the diff.
+  const expected = await describeChanges(state, state.to);
+  const write = (): Promise<string[]> => writeCommit(state, expected, options);
   // In the project's own folder, commands cannot write to git's folder, and this sandbox can.
   const changedByHooks = await (options.isShared
     ? withRepositoryLock(root, () => withGitInVariant({ rights: "commit" }, write))
@@ -52,7 +54,11 @@ export async function commit(state: WorkState, options: CommitOptions): Promise<
 }
 
 /** Returns the files that hooks have changed in the commit. */
-async function writeCommit(state: WorkState, { isShared, message, signal }: CommitOptions): Promise<string[]> {
+async function writeCommit(
+  state: WorkState,
+  expected: string,
+  { isShared, message, signal }: CommitOptions,
+): Promise<string[]> {
   const { root, head, status, own } = state;
   const namesBetween = async (from: string, to: string): Promise<string[]> =>
     splitLines(await git(root, ["diff-tree", "-r", "--name-only", from, to, "--"]));
@@ -60,7 +66,9 @@ async function writeCommit(state: WorkState, { isShared, message, signal }: Comm
     await git(root, ["read-tree", "--reset", head], { env: index });
     await stage(root, status, own, { env: index, signal });
     const tree = await git(root, ["write-tree"], { env: index });
-    await refuseLateChanges(state, tree);
+    // A person or a background process can write after the button's state was checked.
+    if (expected !== (await describeChanges(state, tree)) || head !== (await lastCommitOf(root)))
+      throw new Error("nothing was committed, because the files changed just now. Use /diff again.");
     const run = (env: Record<string, string>): Promise<string> =>
       git(root, ["commit", "--quiet", "--file=-"], { env: { ...index, ...env }, input: message, signal });
     await (isShared ? withHooksLimitedTo(root, own, tree, run) : run({}));
@@ -73,12 +81,11 @@ async function writeCommit(state: WorkState, { isShared, message, signal }: Comm
   return namesBetween(staged, "HEAD");
 }
 
-/** A person or a background process can write between the check of the button's state and the commit. */
-async function refuseLateChanges({ root, head, to, large, others }: WorkState, staged: string): Promise<void> {
+/** How the thread's files in `tree` differ from the last commit, apart from those that are too large to compare. */
+async function describeChanges({ root, head, large, others }: WorkState, tree: string): Promise<string> {
   const unchecked = new Set([...large.map(({ path }) => path), ...others]);
-  const differing = splitLines(await git(root, ["diff-tree", "-r", "--name-only", to, staged, "--"]));
-  if (differing.some((path) => !unchecked.has(path)) || head !== (await lastCommitOf(root)))
-    throw new Error("nothing was committed, because the files changed just now. Use /diff again.");
+  const lines = splitLines(await git(root, ["diff-tree", "-r", "--raw", head, tree, "--"]));
+  return joinLines(lines.filter((line) => !unchecked.has(line.slice(line.indexOf("\t") + 1))));
 }
 
 /** A file whose markers are gone counts as resolved, although nobody has told git so. */

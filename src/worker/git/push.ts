@@ -97,7 +97,7 @@ export function explainRejection(said: string, { remote, branch }: Omit<Push, "c
     const fix = canPull ? `Ask pi to run \`${pull}\`` : `Run \`${pull}\` in the project's folder`;
     return `nothing was pushed, because ${branch} on ${remote} has commits that this branch lacks. ${fix}, and push again from /diff.`;
   }
-  const printed = [...said.matchAll(/^remote: *(.*\S)/gm)].map(([, line]) => ` ${line}`).join("");
+  const printed = [...said.matchAll(/(?:^|said: )remote: *(.*\S)/gm)].map(([, line]) => ` ${line}`).join("");
   return `${remote} refused ${branch} (${reason}).${printed} Ask pi to fix what it names, or use Open PR from another branch.`;
 }
 
