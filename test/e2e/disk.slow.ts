@@ -1,8 +1,11 @@
-// What real pi leaves on the disk when a command prints without end.
+// What real pi leaves on the disk when a command prints without end, and what the worker removes later.
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { readDiskUsage } from "../../src/host/disk-usage.ts";
+import { openHome } from "../../src/host/home.ts";
+import { eventually } from "../support/basics.ts";
 import { NEEDS_SANDBOX } from "../support/sandbox.ts";
 import { useSystem } from "../support/system.ts";
 
@@ -54,3 +57,20 @@ for (const project of ["plain", "sandboxed"]) {
     },
   );
 }
+
+test("a worker that starts removes expired output, and then measures what is left", async () => {
+  const home = openHome(system.home);
+  await system.worker.stop();
+  const names = readdirSync(home.files, { recursive: true }).filter((name) => name.endsWith(".log"));
+  const [kept, ...expired] = names.map((name) => join(home.files, name));
+  const lastWeek = new Date(Date.now() - 8 * 24 * 60 * 60_000);
+  for (const path of expired) utimesSync(path, lastWeek, lastWeek);
+  const startedAt = Date.now();
+  await system.startWorker();
+  await eventually(() => readDiskUsage(home).measuredAt > startedAt);
+  assert.deepEqual(
+    [kept, ...expired].filter((path) => existsSync(path)),
+    [kept],
+  );
+  assert.equal(Math.round(readDiskUsage(home).kinds.output.bytes / 2 ** 20), 10);
+});

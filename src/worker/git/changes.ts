@@ -88,7 +88,7 @@ export async function stage(
 
 /** The caller must remove the folder. Without a template, `mktemp` on macOS ignores TMPDIR, which a sandbox relies on. */
 export function makeScratchFolder(cwd: string): Promise<string> {
-  return runProgram("sh", cwd, ["-c", 'mktemp -d "${TMPDIR:-/tmp}/tiller-XXXXXXXX"']);
+  return runProgram("sh", cwd, ["-c", 'mktemp -d "${TMPDIR:-/tmp}/tiller-git-XXXXXXXX"']);
 }
 
 /** Runs `use` with the environment in which git works on a copy of the index. */

@@ -21,7 +21,7 @@ const MONTH_MS = 30 * DAY_MS;
 const CACHE_LIMIT_BYTES = 10 * 2 ** 30;
 
 /** The folders that tiller makes in the system's temporary folder for a moment, and that a crash can leave there. */
-const LEFTOVER = /^tiller-(export|sign|probe|git|gh)-[A-Za-z\d]{6,8}$/;
+const LEFTOVER = /^tiller-(export|sign|probe|git)-[A-Za-z\d]{6,8}$/;
 
 export interface RetentionPorts {
   readonly isInUse: (threadId: string) => boolean;

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { openHome } from "../../../src/host/home.ts";
 import { cleanUpThreads } from "../../../src/worker/supervisor/housekeeping.ts";
+import { removeExpired } from "../../../src/worker/supervisor/retention.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
 import { friend, repos, run, system } from "./system.ts";
 
@@ -88,8 +89,9 @@ test(
     // A live session would write to the thread's record, which counts as a use of the worktree.
     await system.worker.stop();
     const home = openHome(system.home);
-    utimesSync(join(home.threads, `${thread.id}.json`), 0, 0);
+    utimesSync(join(home.threads, `${thread.id}.json`), 1, 1);
     await cleanUpThreads({ home, agentDir: system.agentDir }, { isInUse: () => false });
+    await removeExpired(home, { isInUse: () => false }, { systemTemporary: system.root });
     assert.ok(!existsSync(join(home.worktrees, thread.id)) && !existsSync(join(home.sandboxes, thread.id)));
     assert.ok(!existsSync(escaped));
     await system.startWorker();
