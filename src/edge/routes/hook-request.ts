@@ -123,6 +123,12 @@ function namesOf(headers: Headers, json: unknown): Pick<HookRequest, "event" | "
   return { event: event || "a request", names: [...groups, ...events, ...detailed] };
 }
 
+/** pi is told that there was more, so that it does not take a part for the whole. */
+function shorten(body: string): string {
+  const note = ` [cut here: the body has ${body.length} characters]`;
+  return body.length > QUOTED_LIMIT ? clip(body, QUOTED_LIMIT - note.length) + note : body;
+}
+
 /** GitHub does not sign a delivery's id, so with its signature the body is a key too. */
 export async function readHookRequest(headers: Headers, bytes: ArrayBuffer, proof: Proof): Promise<HookRequest> {
   const text = payloadOf(bytes);
@@ -136,6 +142,6 @@ export async function readHookRequest(headers: Headers, bytes: ArrayBuffer, proo
       ...(proof === "signed-body" ? [await keyOf(`body ${text}`)] : []),
     ],
     // Only the indentation is removed, because parsing would round large numbers.
-    body: clip(json.success ? text.replace(/\n\s*/g, "") : text, QUOTED_LIMIT),
+    body: shorten(json.success ? text.replace(/\n\s*/g, "") : text),
   };
 }

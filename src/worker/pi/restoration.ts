@@ -15,16 +15,14 @@ import { type Span, takeSnapshot } from "../git/snapshots.ts";
 import { listUpdates } from "../git/versions.ts";
 import type { EditedFolder } from "../session/change-tracker.ts";
 import type { SessionEntry } from "../session/recorded-events.ts";
+import { ANCHOR_ENTRY_TYPE, changesBetween, DONE_ENTRY_TYPE } from "../session/schedule-entries.ts";
 import { describePlan } from "../undo/outcome.ts";
 import { planUndo, type UndoPlan } from "../undo/plan.ts";
+import { scheduleNotes } from "../undo/schedule-notes.ts";
 import type { Note, Outcome, Restoration, TurnLog } from "../undo/turn-log.ts";
 import type { Workspace } from "../session/workspace.ts";
 import type { JobContext } from "./job-runner.ts";
 
-/** The custom entry that completes a restoration. Its data is the restoration's id. */
-const DONE_ENTRY_TYPE = "tiller-restored";
-/** pi cannot navigate to just after a user message, so this entry marks the end of a conversation that is left. */
-const ANCHOR_ENTRY_TYPE = "tiller-anchor";
 export const NOTE_ENTRY_TYPE = "tiller-note";
 const NAMES_LISTED = 5;
 /** A message has room for about this many characters of names and notes. A longer result has a file with all of them. */
@@ -59,7 +57,8 @@ export function earlierResult(context: JobContext): Promise<JobResult<"undo">> |
 }
 
 export async function restore(context: JobContext, request: RestoreRequest): Promise<JobResult<"undo">> {
-  const { spans, onConflict, target, shown, texts, notes } = request;
+  const { spans, onConflict, target, shown, texts } = request;
+  const notes = [...(await describeSchedules(context, request.destinationId)), ...request.notes];
   const result = await context.workspace.changes.edit(async (folder): Promise<JobResult<"undo">> => {
     const outcomeOf = async (plan: UndoPlan | null, policy: ConflictPolicy): Promise<Outcome> => ({
       messageCount: texts.length,
@@ -102,6 +101,17 @@ export async function restore(context: JobContext, request: RestoreRequest): Pro
   });
   if (result.kind === "restored" && result.gitChanges.length > 0) await context.workspace.upkeep?.publish();
   return result;
+}
+
+async function describeSchedules(
+  { session, listSchedules }: JobContext,
+  destinationId: string | null,
+): Promise<string[]> {
+  const { sessionManager } = session;
+  const changes = destinationId
+    ? changesBetween(sessionManager.getBranch(), sessionManager.getBranch(destinationId))
+    : [];
+  return changes.length > 0 ? scheduleNotes(changes, await listSchedules().catch(() => null)) : [];
 }
 
 async function apply(

@@ -54,6 +54,7 @@ test("a bad signature, a large body and a removed hook are refused, and none of 
     bodiesIn(thread).map(({ length }) => length),
     [50_000],
   );
+  assert.match(bodiesIn(thread)[0], /\[cut here: the body has 1048576 characters]$/);
 });
 
 test("a repeat runs once, across a restart: by its id, and if it is signed by its body too", async () => {

@@ -290,6 +290,34 @@ test("pi lists what it scheduled as people have left it, and cancels only its ow
   assert.doesNotMatch(await respondTo(thread, "schedule list"), /> third/);
 });
 
+test("/undo cancels what the turn scheduled, and Redo brings it back unless its time has passed", async () => {
+  system.script = schedulingScript("check the undo");
+  const thread = await startedThread();
+  await thread.say("later in 1h");
+  const [, number] = /Schedule (\d+)/.exec((await thread.shows(/> check the undo\nNext: /)).content);
+  await thread.waitForIdle(/^Output: Requested/);
+  await thread.command("undo");
+  const undone = await thread.shows(new RegExp(`This cancels schedule ${number} \\(check the undo\\)`));
+  await eventually(async () => !/check the undo/.test(await respondTo(thread, "schedule list")));
+  await system.restartEdge();
+  await thread.press(undone, "Redo");
+  await thread.shows(new RegExp(`This brings back schedule ${number} `));
+  await listShows(thread, "schedule", /> check the undo\n-# next /);
+
+  // A paused schedule cannot run before the undo, however slow that is.
+  system.script = schedulingScript("too late");
+  await thread.say("later in 6s");
+  const soon = await thread.shows(/> too late\nNext: /);
+  await respondTo(thread, "schedule pause", { schedule: "too late" });
+  await thread.until(() => thread.count(/^Output: Requested/) === 2);
+  await thread.command("undo");
+  const second = await thread.shows(/This cancels schedule \d+ \(too late\)/);
+  await eventually(() => Date.now() > timesIn(soon)[0]);
+  await thread.press(second, "Redo");
+  await thread.shows(/This cannot bring back schedule \d+ \(too late\): the time has passed/);
+  await listShows(thread, "schedule", /> too late\n-# ended/);
+});
+
 test("the sixth that pi schedules with nobody writing needs a tap", async () => {
   system.script = schedulingScript("later in 1s");
   const thread = system.newThread();
