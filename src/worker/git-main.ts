@@ -7,7 +7,6 @@ import { basename, dirname } from "node:path";
 import { json } from "node:stream/consumers";
 import { describeError } from "../protocol/text.ts";
 import type { GitReply, SendRequest } from "./sandbox/git-protocol.ts";
-import { runConfinedGit } from "./sandbox/git-programs/confined-git.ts";
 import { runLfsAgent } from "./sandbox/git-programs/lfs-agent.ts";
 import { runRemoteHelper } from "./sandbox/git-programs/remote-helper.ts";
 import { runGpg, runSshKeygen } from "./sandbox/git-programs/signers.ts";
@@ -27,7 +26,8 @@ const send = (async (request) => {
 
 const prefersLocalCopy = Boolean(process.env.TILLER_LOCAL_SUBMODULES);
 const PROGRAMS: Readonly<Record<string, () => Promise<number | void>>> = {
-  git: () => runConfinedGit(path, args),
+  // Only this one needs the rules for secrets, which take a while to load.
+  git: async () => (await import("./sandbox/git-programs/confined-git.ts")).runConfinedGit(path, args),
   "git-remote-tiller": () => runRemoteHelper({ kind: "remote", name: args[0] ?? "", prefersLocalCopy }, send),
   "git-remote-tiller-submodule": () =>
     runRemoteHelper({ kind: "submodule", name: args[1] ?? "", prefersLocalCopy }, send),

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterEach, test } from "node:test";
 import { echoScript, eventually } from "../support/basics.ts";
 import { NEEDS_SANDBOX } from "../support/sandbox.ts";
-import { review, thenShows } from "./phone/system.ts";
+import { friend, review, thenShows } from "./phone/system.ts";
 import { run, useDefaultProjects } from "./worktrees/system.ts";
 
 // Every planted value has "zqzq" in it, and none has a form that a scanner knows.
@@ -15,7 +15,7 @@ const ENV = `NODE_ENV=development\nPORT=3000\nSERVICE_KEY=${planted("top")}\n`;
 const FILES = { ".gitignore": ".env*\n", "a.txt": "a\n" };
 const ROT13 = "tr a-z n-za-m";
 
-const { system, repos, start } = await useDefaultProjects(
+const { system, repos, start, worktreeOf } = await useDefaultProjects(
   {
     app: { files: FILES },
     folder: { files: FILES, worktree: false },
@@ -141,4 +141,56 @@ test("Review and /file never show the plain text of a file that a git filter enc
   assert.match((await review(thread)).page.content, /\+cynva mdmd/);
   assert.match(await thread.outcome("file", { path: "my notes.private" }), /a git filter encrypts my notes/);
   assert.equal(await run(thread, "wc -c < 'my notes.private'"), "10");
+});
+
+const STOPPED = /This (commit|push) adds what looks like a secret/;
+const onRemote = () => repos.app.git("ls-remote", "--heads", "origin", "tiller/*");
+
+/** Does something that stops at a secret, and returns the question and what `act` resolves to. */
+async function stopAt(thread, act) {
+  let outcome;
+  const question = await thenShows(thread, () => void (outcome = act()), STOPPED);
+  return { question, outcome };
+}
+
+test("Commit and Push stop at a secret that the thread added, until the owner goes on", NEEDS_SANDBOX, async () => {
+  const thread = await start("app", "printf 'one\\ntop-zq%s-7-value\\n' zq > config.txt");
+  const commit = async () => thread.pressDiffButton(await thread.diff(), "Commit", "Add the config");
+  const refused = await stopAt(thread, commit);
+  assert.match(refused.question.content, /`config\.txt:2`/);
+  assert.match(
+    (await thread.press(refused.question, "Commit anyway", friend)).original.content,
+    /Only the bot's owner/,
+  );
+  await thread.press(refused.question, "Cancel", friend);
+  assert.match(await refused.outcome, /nothing was committed, because there is a secret in config\.txt:2/);
+  assert.equal(worktreeOf(thread).git("log", "-1", "--format=%s"), "First");
+
+  const allowed = await stopAt(thread, commit);
+  await thread.press(allowed.question, "Commit anyway");
+  assert.match(await allowed.outcome, /Committed 1 file/);
+  assert.equal(repos.app.git("show", `tiller/${thread.id}:config.txt`), `one\n${planted("top")}`);
+
+  const own = await stopAt(thread, () =>
+    run(thread, "git rm -q config.txt; git commit -qm Remove; git push origin HEAD"),
+  );
+  await thread.press(own.question, "Cancel");
+  assert.match(await own.outcome, /nothing was pushed, because there is a secret in config\.txt:2/);
+  assert.equal(onRemote(), "");
+
+  const pushed = await stopAt(thread, async () => thread.pressDiffButton(await thread.diff(), "Push"));
+  await thread.press(pushed.question, "Push anyway");
+  assert.match(await pushed.outcome, /Pushed/);
+  assert.match(onRemote(), new RegExp(thread.id));
+});
+
+test("Open PR asks once about a secret that it commits and pushes", NEEDS_SANDBOX, async () => {
+  const thread = await start("app", "printf 'deep-zq%s-7-value' zq > mail.txt");
+  const { question, outcome } = await stopAt(thread, async () =>
+    thread.pressDiffButton(await thread.diff(), "Open PR", "Add mail"),
+  );
+  assert.doesNotMatch(onRemote(), new RegExp(thread.id));
+  await thread.press(question, "Push anyway");
+  assert.match(await outcome, /Pushed/);
+  assert.equal(thread.count(STOPPED), 1);
 });

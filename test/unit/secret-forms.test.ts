@@ -267,34 +267,33 @@ test("a patch keeps its lines, flags each added one with hidden text, and shows 
   const { sh, commit } = repository("patch");
   const token = `ghp_${random(36)}`;
   const config = (near, far) => `${RSA}${near}\n${" .\n".repeat(9)}${far}\n`;
-  const image = Buffer.from(`\0${random(200)}`);
-  commit({ "a.conf": config(" 1", " 1"), "b.pem": KEYS.OpenSSH, ".gitattributes": "*.lock -diff\n" });
+  commit({ "a.conf": config(" 1", " 1"), "b.pem": KEYS.OpenSSH });
   const rotated = marked("OPENSSH PRIVATE KEY", `b3BlbnNzaC1rZXktdjE${random(345)}==`);
   commit({
     "a.conf": config(" 2", " 2"),
     "b.pem": rotated,
     "c.ts": `run("${token}");\r\nok();\n`,
-    "d.lock": token,
-    "e.png": image,
   });
-  const patch = `${sh("diff-tree", "-p", "--binary", "HEAD^", "HEAD")}\n\n`;
+  const patch = `${sh("diff-tree", "-p", "HEAD^", "HEAD")}\n\n`;
   const hidden = await hideInPatch(patch);
   assertNoPartOf([token, ...[RSA, KEYS.OpenSSH, rotated].flatMap(bodyLines)], hidden);
   assert.ok(hidden.includes(`${"-[hidden]\n".repeat(6)}${"+[hidden] ⚠\n".repeat(6)} -----END`), hidden);
   assert.ok(hidden.includes('+run("[hidden]"); ⚠\r\n+ok();\n'));
-  assert.match(hidden, /d\.lock\n.*\n.*\nBinary files differ: \[hidden\]\ndiff/);
-  assert.ok(hidden.endsWith(patch.slice(patch.indexOf("diff --git a/e.png"))));
 });
 
 test("a commit stops only at a secret that it adds, and goes on if the owner agrees", async () => {
   const { commit, run } = repository("commit");
   const [old, added] = [`ghp_${random(36)}`, `ghp_${random(36)}`];
   const base = commit({ "old.ts": `a("${old}");\n` });
-  const paths = ["old.ts", "copy.ts", '"n\\303\\251 w.ts"', "z.bin"];
+  const paths = ["old.ts", "copy.ts", '"n\\303\\251 w.ts"', "z.bin", "large.txt"];
   const planned = (tree) => ({ parents: [base], tree, paths });
   const moved = commit({ "old.ts": `b("${old}");\n`, "copy.ts": old, "not-ours.ts": added });
   await confirmCommitSecrets(run, planned(moved), assert.fail);
-  const next = commit({ "né w.ts": `one();\nuse("${added}");\n`, "z.bin": `\0\n${RSA}` });
+  const next = commit({
+    "né w.ts": `one();\nuse("${added}");\n`,
+    "z.bin": `\0\n${RSA}`,
+    "large.txt": added.padEnd(11 * 2 ** 20),
+  });
   const asked = [];
   await confirmCommitSecrets(run, planned(next), async (question) => asked.push(question) > 0);
   assert.deepEqual(asked, [{ kind: "secret", action: "commit", files: ["né w.ts:2", "z.bin:3"], fileCount: 2 }]);

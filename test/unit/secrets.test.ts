@@ -233,7 +233,7 @@ async function openThread(t, threadId, ...messages) {
   t.after(() => session.dispose());
   for (const message of messages) await session.prompt(message);
   const run = async (job) => {
-    const output = await runJob(job, { id: "1", session, workspace, signal: t.signal });
+    const output = await runJob(job, { id: "1", session, workspace, signal: t.signal, inform() {} });
     const events = prepareEvent({ kind: "handled", id: "1", output });
     return { result: events.at(-1).result, upload: decode(events.slice(0, -1)) };
   };
@@ -296,7 +296,8 @@ test("a secret at the place where git's error output is cut is hidden whole", as
   writeFileSync(join(folder, ".git", "hooks", "pre-commit"), hook, { mode: 0o755 });
   writeFileSync(join(folder, "new.txt"), "new");
   workspace.update({ touchedPaths: ["new.txt"] });
-  const { message } = await run({ kind: "commit", message: "Add a file" }).catch((error) => error);
+  const { shown } = (await run({ kind: "diff" })).result;
+  const { message } = await run({ kind: "commit", message: "Add a file", shown }).catch((error) => error);
   assert.equal(
     prepareEvent({ kind: "failed", id: "1", cause: message })[0].cause,
     `git commit said: [hidden] ${filler(345)}`,

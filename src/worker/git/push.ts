@@ -13,13 +13,14 @@ import { type GitLayout, requireGitLayout } from "./layout.ts";
 import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
 import type { GitOptions } from "./program.ts";
 import { exportObjects, OBJECT_ID } from "./publish.ts";
+import { checkPushForSecrets } from "./push-secrets.ts";
 import { splitLines } from "./quoted-paths.ts";
 import { knownDefaultBranch, listRemoteRefs, remoteFor } from "./remotes.ts";
 import { currentBranch, git, isAncestor, tryGit } from "./run.ts";
 import { refuseUnpushedSubmodules } from "./submodule-commits.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "./thread-repository.ts";
 
-export type PushQuestion = Extract<Question, { kind: "push" }>;
+export type PushQuestion = Extract<Question, { kind: "push" | "secret" }>;
 
 export interface PushOptions {
   readonly signal: AbortSignal;
@@ -56,6 +57,8 @@ export async function push(place: ThreadPlace, state: WorkState, options: PushOp
   }
 
   if (repository) await refuseUnpushedSubmodules(repository, commit);
+  if (repository) await exportObjects(repository, [commit], "project", options.signal);
+  await checkPushForSecrets(project, repository, wanted, options);
   const lease = repository ? await leaseForRewrite(repository, wanted, options) : [];
   if ((await git(root, ["rev-parse", `refs/heads/${checkedOut}`])) !== commit)
     throw new Error("nothing was pushed, because the branch moved just now. Use /diff again.");
@@ -66,7 +69,6 @@ export async function push(place: ThreadPlace, state: WorkState, options: PushOp
       return git(root, ["push", "--porcelain", ...args], { signal, onStderr, explainsOnStdout: true });
     // A dry run calls the hook exactly as the push would.
     await git(root, ["push", "--dry-run", "--porcelain", ...args], { signal, explainsOnStdout: true });
-    if (repository) await exportObjects(repository, [commit], "project", signal);
     return pushFromProject(project, wanted, lease, options);
   };
   const report = await send().catch((error: unknown) => {
@@ -83,7 +85,6 @@ async function leaseForRewrite(repository: ThreadRepository, wanted: Push, optio
   if (earlier === undefined || (await isAncestor(path, earlier, wanted.commit))) return [];
   const [there] = await listRemoteRefs(project.root, wanted.remote, options.signal, [ref]);
   if (there?.id !== earlier) return [];
-  await exportObjects(repository, [wanted.commit], "project", options.signal);
   if (!(await options.confirm(await describePush(project, wanted, earlier)))) throw new Error("nothing was pushed.");
   return [`--force-with-lease=${ref}:${earlier}`];
 }
@@ -113,6 +114,7 @@ export async function pushOnRequest(
   await exportObjects(repository, [commit], "project", options.signal);
   await refuseUnpushedSubmodules(repository, commit);
   const wanted = { remote, branch: worktree.branch, commit };
+  await checkPushForSecrets(project, repository, wanted, options);
   const url = await gitOutside(project.root, ["remote", "get-url", "--push", "--", remote]);
   const [there] = await listRemoteRefs(project.root, url, options.signal, [ref]);
   const question = await describePush(project, wanted, there?.id ?? null);
@@ -149,7 +151,11 @@ async function isDefaultBranch({ root }: GitLayout, { remote, branch }: Push): P
 }
 
 /** `there` is the commit that the remote has for the branch, if that is known. */
-async function describePush({ root }: GitLayout, wanted: Push, there: string | null): Promise<PushQuestion> {
+async function describePush(
+  { root }: GitLayout,
+  wanted: Push,
+  there: string | null,
+): Promise<Extract<Question, { kind: "push" }>> {
   const { remote, branch, commit } = wanted;
   const range = ["--ignore-missing", commit, "--not", `--remotes=${remote}`, ...(there ? [there] : [])];
   const subjects = splitLines(await gitOutside(root, ["log", "--no-show-signature", "--format=.%s", ...range]));

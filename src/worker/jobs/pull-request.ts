@@ -1,5 +1,6 @@
 /** Open PR: commits the thread's changes, pushes its branch, and opens a pull request through the user's `gh`. */
 import { follow } from "../../host/followed-pull-requests.ts";
+import type { Question } from "../../protocol/dialogs.ts";
 import { gitOutside } from "../git/outside.ts";
 import { push, type PushOptions } from "../git/push.ts";
 import { listRemotes, pullRequestBase, remoteFor } from "../git/remotes.ts";
@@ -8,6 +9,7 @@ import { createPullRequest } from "../github/pull-requests.ts";
 import { findOnGitHub, linkInPushOutput, type Repository } from "../github/repository.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 import { commitWork, readCurrentWork, showIfChanged } from "../pi/landing.ts";
+import { askOnceForPush } from "../secrets/added.ts";
 
 export const handle: JobHandler<"pull-request"> = async ({ message, shown }, context) => {
   const { workspace, signal, ask } = context;
@@ -25,8 +27,10 @@ export const handle: JobHandler<"pull-request"> = async ({ message, shown }, con
 
   const changed = await showIfChanged(context, state, shown);
   if (changed) return changed;
+  const askOwner = async (question: Question): Promise<boolean> => (await ask(question))?.button === "yes";
+  const confirmSecrets = askOnceForPush(askOwner);
   if (state.own.length > 0) {
-    const { commit } = await commitWork(context, state, message);
+    const { commit } = await commitWork(context, state, message, confirmSecrets);
     state = await readCurrentWork(context);
     const changedByHooks = await showIfChanged(context, state, shown);
     if (changedByHooks) return { ...changedByHooks, committed: commit };
@@ -34,7 +38,7 @@ export const handle: JobHandler<"pull-request"> = async ({ message, shown }, con
   let printed = "";
   const options: PushOptions = {
     signal,
-    confirm: async (question) => (await ask(question))?.button === "yes",
+    confirm: (question) => (question.kind === "secret" ? confirmSecrets(question) : askOwner(question)),
     onStderr: (text) => void (printed = text),
   };
   const { remote, branch, commit: head } = await push(workspace, state, options);

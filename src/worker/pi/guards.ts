@@ -3,7 +3,7 @@
  * which a person approves includes any change that the user's own extensions made to it.
  */
 import type { InlineExtension, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import { DETAIL_LIMIT } from "../../protocol/dialogs.ts";
+import { DETAIL_LIMIT, HIDDEN_COMMAND } from "../../protocol/dialogs.ts";
 import { REQUEST_ACCESS } from "../sandbox/explanations.ts";
 import type { Ask } from "../session/ask.ts";
 import { toOneLine } from "../session/one-line.ts";
@@ -83,6 +83,7 @@ async function requestApproval(
       reason: "The user did not answer the request for approval, so this was not run.",
       terminate: true,
     };
+  if (decision.text === HIDDEN_COMMAND) return { block: true, reason: HIDDEN_COMMAND };
   return { block: true, reason: `The user denied this.${decision.text && ` Their reason: ${decision.text}`}` };
 }
 

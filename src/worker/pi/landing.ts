@@ -8,6 +8,7 @@ import { git } from "../git/run.ts";
 import { requireScope } from "../git/scope.ts";
 import { fingerprintOf, isAsShown } from "../git/shown.ts";
 import { isOwnChange } from "../git/state.ts";
+import { confirmCommitSecrets, type ConfirmSecrets } from "../secrets/added.ts";
 import { diffResult } from "./diff-result.ts";
 import type { JobContext } from "./job-runner.ts";
 
@@ -39,11 +40,15 @@ export async function showIfChanged(
 }
 
 export async function commitWork(
-  { workspace, signal }: JobContext,
+  { workspace, signal, ask }: JobContext,
   state: WorkState,
   message: string,
+  confirm: ConfirmSecrets = async (question) => (await ask(question))?.button === "yes",
 ): Promise<Committed> {
   await checkCommit(state);
+  const { root, head, to: tree, own: paths, summary } = state;
+  const parents = summary.isMerging ? ([head, "MERGE_HEAD"] as const) : ([head] as const);
+  await confirmCommitSecrets((args, more) => git(root, args, { ...more, signal }), { parents, tree, paths }, confirm);
   const options = { isShared: !workspace.record.worktree, message, signal };
   return workspace.changes.trackJob(() => commit(state, options)).finally(() => workspace.upkeep?.publish());
 }

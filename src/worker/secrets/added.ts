@@ -2,7 +2,7 @@
 import type { Question } from "../../protocol/dialogs.ts";
 import { FILES_LISTED } from "../../protocol/fields.ts";
 import type { GitOptions } from "../git/program.ts";
-import { displayPath, splitLines } from "../git/quoted-paths.ts";
+import { displayPath, joinLines, splitLines } from "../git/quoted-paths.ts";
 import { type AddedSecret, findAddedInPatch } from "./patch.ts";
 import { scanText } from "./scan.ts";
 
@@ -14,7 +14,9 @@ export type ConfirmSecrets = (question: SecretQuestion) => Promise<boolean>;
 /** Runs git in a repository that has the objects. No command here reads the working tree or runs a filter. */
 type RunGit = (args: readonly string[], options?: GitOptions) => Promise<string>;
 
-const PATCH = ["diff-tree", "-r", "--patch", "--find-renames", "--diff-filter=d", "--no-commit-id"];
+/** Neither a larger file nor an older commit is examined, because the whole patch is read into memory. */
+const [FILE_LIMIT, COMMIT_LIMIT] = [10 * 1024 * 1024, 1_000];
+const DIFF_TREE = ["diff-tree", "-r", "--find-renames", "--diff-filter=d", "--no-commit-id"];
 const COMMIT_MESSAGE = "a commit's message";
 
 export interface PlannedCommit {
@@ -32,7 +34,7 @@ export async function confirmCommitSecrets(
   confirm: ConfirmSecrets,
 ): Promise<void> {
   const committed = new Set(paths.map(displayPath));
-  const added = await findAddedInPatch(await readPatch(run, [parents[0], tree, "--"]));
+  const added = await findAddedInPatch(await readPatch(run, [parents[0], tree]));
   await confirmAll(
     "commit",
     await withoutExisting(
@@ -54,7 +56,7 @@ export async function confirmPushSecrets(
   earlier: readonly string[],
   confirm: ConfirmSecrets,
 ): Promise<void> {
-  const range = ["--ignore-missing", commit, "--not", ...earlier, "--"];
+  const range = ["--ignore-missing", `--max-count=${COMMIT_LIMIT}`, commit, "--not", ...earlier, "--"];
   const listed = splitLines(await run(["rev-list", "--boundary", "--parents", ...range]));
   const bases = listed.flatMap((line) => /^-(\w+)/.exec(line)?.[1] ?? []);
   // A commit that is followed by one parent is compared with that parent, even if it is a merge.
@@ -70,9 +72,36 @@ export async function confirmPushSecrets(
   await confirmAll("push", await withoutExisting(run, [...added, ...inMessages], bases), confirm);
 }
 
+/** For a commit that is pushed at once. The owner is asked about the push, and not again about the same lines. */
+export function askOnceForPush(confirm: ConfirmSecrets): ConfirmSecrets {
+  let allowed: readonly string[] = [];
+  return async (question) => {
+    const { files, fileCount } = question;
+    if (files.length === fileCount && files.every((file) => allowed.includes(file))) return true;
+    const isAllowed = await confirm({ ...question, action: "push" });
+    if (isAllowed) allowed = files;
+    return isAllowed;
+  };
+}
+
 /** A file that git takes for binary can hold a secret too. Such files are left out only if they make the patch too large. */
-function readPatch(run: RunGit, args: readonly string[], input: string = ""): Promise<string> {
-  return run([...PATCH, "--text", ...args], { input }).catch(() => run([...PATCH, ...args], { input }));
+async function readPatch(run: RunGit, args: readonly string[], input: string = ""): Promise<string> {
+  const changes = splitLines(await run([...DIFF_TREE, "--raw", ...args, "--"], { input })).map((line) =>
+    line.split("\t"),
+  );
+  if (changes.length === 0) return "";
+  const ids = joinLines(changes.flatMap(([fields = ""]) => fields.split(" ").slice(2, 4)));
+  // The line for an object that is missing, such as a submodule's commit, is not a number.
+  const sizes = splitLines(await run(["cat-file", "--batch-check=%(objectsize)"], { input: ids })).map(Number);
+  const large = changes.filter((_change, index) =>
+    sizes.slice(2 * index, 2 * index + 2).some((size) => size > FILE_LIMIT),
+  );
+  const excluded = new Set(
+    large.flatMap(([, ...paths]) => paths.map((path) => `:(top,literal,exclude)${displayPath(path)}`)),
+  );
+  const read = (flags: readonly string[]): Promise<string> =>
+    run([...DIFF_TREE, "--patch", ...flags, ...args, "--", ...excluded], { input });
+  return read(["--text"]).catch(() => read([]));
 }
 
 /** A secret that the repository had already was only moved, or is on a line that was changed for another reason. */

@@ -1,18 +1,13 @@
 /** Finds and hides the secrets in a git patch. Every line keeps its place, so the line numbers stay true. */
-import { inflateSync } from "node:zlib";
-import { HIDDEN, HIDDEN_FLAG, isFlaggedLine } from "../../protocol/hidden.ts";
+import { HIDDEN_FLAG, isFlaggedLine } from "../../protocol/hidden.ts";
 import { displayPath } from "../git/quoted-paths.ts";
 import { findKnown } from "./known.ts";
-import { hasSecret, scanText } from "./scan.ts";
+import { scanText } from "./scan.ts";
 import { mergeSpans, replaceSpans, type Span, spansByPart } from "./spans.ts";
-import { decodeText } from "./text-files.ts";
 
 const HUNK_HEADER = /^@@ -\S+ \+(\d+)\S* @@/;
 /** git ends a hunk's header with the start of an earlier line, which may be one from the middle of a key. */
 const ENCODED_HEADING = /(?<=^@@ -\S+ \+\S+ @@ )(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{12,}={0,2}\W*$/;
-const BINARY_DATA = /^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:[A-Za-z]\S+\n)+\n?)+/gm;
-const BASE85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
-const INFLATED_LIMIT = 32 * 1024 * 1024;
 
 interface ScannedPatch {
   /** Each line without its sign. */
@@ -26,22 +21,19 @@ interface ScannedPatch {
 /** The signs are taken off first, so that a secret of several lines looks as it does in its file. */
 async function scanPatch(patch: string): Promise<ScannedPatch> {
   const [contents, signs] = [patch.split("\n"), [] as string[]];
-  const searched: string[] = [];
-  let section: "header" | "hunks" | "binary" = "header";
+  let isInHunks = false;
   for (const [index, line] of contents.entries()) {
-    if (line.startsWith("diff --git ")) section = "header";
-    else if (line.startsWith("@@ ")) section = "hunks";
-    else if (line === "GIT binary patch") section = "binary";
-    const sign = section === "hunks" && /^[-+ ]/.test(line) ? line.charAt(0) : "";
+    isInHunks = line.startsWith("@@ ") || (isInHunks && !line.startsWith("diff --git "));
+    const sign = isInHunks && /^[-+ ]/.test(line) ? line.charAt(0) : "";
     signs.push(sign);
-    searched.push(section === "binary" ? "" : (contents[index] = line.slice(sign.length)));
+    contents[index] = line.slice(sign.length);
   }
-  return { contents, signs, spans: spansByPart(searched, "\n", await scanText(searched.join("\n"))) };
+  return { contents, signs, spans: spansByPart(contents, "\n", await scanText(contents.join("\n"))) };
 }
 
 /** Each added line in which something is hidden ends in `HIDDEN_FLAG`. */
 export async function hideInPatch(patch: string): Promise<string> {
-  const { contents, signs, spans } = await scanPatch(await withoutSecretBinaries(patch));
+  const { contents, signs, spans } = await scanPatch(patch);
   const lines = contents.map((content, index) => {
     const [sign = "", found] = [signs[index], spans.get(index)];
     const hidden = found ? replaceSpans(content, found) : content;
@@ -62,38 +54,6 @@ export function hideKnownInPage(page: string): string {
     return hidden !== line && sign === "+" && !isFlaggedLine(hidden) ? hidden + HIDDEN_FLAG : hidden;
   };
   return page.split("\n").map(hideInLine).join("\n");
-}
-
-/**
- * A patch has the whole of a binary file, compressed, and git takes a text file for one if an attribute says so or if it
- * is in UTF-16. Such data cannot be altered, so it is left out if it has a secret.
- */
-async function withoutSecretBinaries(patch: string): Promise<string> {
-  const spans: Span[] = [];
-  for (const { 0: data, index } of patch.matchAll(BINARY_DATA)) {
-    const sides = data.split(/^(?:literal|delta) \d+\n/m).slice(1);
-    const texts = sides.map(inflateSide).map((bytes) => decodeText(bytes)?.text ?? bytes.toString("latin1"));
-    if (await hasSecret(texts.join("\n"))) spans.push([index, index + data.length]);
-  }
-  return replaceSpans(patch, spans, () => `Binary files differ: ${HIDDEN}\n`);
-}
-
-/** Each line is a letter that gives its number of bytes, and then five characters for every four bytes. */
-function inflateSide(lines: string): Buffer {
-  const bytes = Buffer.alloc(lines.length);
-  let length = 0;
-  for (const line of lines.split("\n")) {
-    for (let at = 1; at + 5 <= line.length; at += 5) {
-      let value = 0;
-      for (let digit = at; digit < at + 5; digit++) value = value * 85 + BASE85.indexOf(line.charAt(digit));
-      length = bytes.writeUInt32BE(value >>> 0, length);
-    }
-  }
-  try {
-    return inflateSync(bytes.subarray(0, length), { maxOutputLength: INFLATED_LIMIT });
-  } catch {
-    return Buffer.alloc(0);
-  }
 }
 
 export interface AddedSecret {
