@@ -10,6 +10,7 @@ import { LINE_LIMIT, PROMPT_LIMIT } from "../../protocol/fields.ts";
 import type { PiSchedule } from "../../protocol/pi-schedules.ts";
 import { clipLine } from "../../protocol/text.ts";
 import { describeTiming } from "../../protocol/timing.ts";
+import { hasSecret } from "../secrets/scan.ts";
 import {
   CANCEL_ENTRY_TYPE,
   cancelledBy,
@@ -49,6 +50,8 @@ export function scheduleTool(sessionManager: SessionManager, context: Context): 
       "Have a prompt sent to you in this conversation later, once or repeatedly. Use it instead of sleeping, and then end your turn. The user sees the schedule and can cancel it. You can list and cancel what you have scheduled here.",
     promptSnippet: "Continue this conversation at a later time, or list or cancel such a schedule",
     parameters,
+    // A list must see what an earlier call of the same step has added.
+    executionMode: "sequential",
     async execute(_callId, { action = "add", when = "", prompt = "", number }, signal) {
       const text =
         action === "add"
@@ -63,6 +66,11 @@ export function scheduleTool(sessionManager: SessionManager, context: Context): 
 
 async function add(sessionManager: SessionManager, asked: Omit<ScheduleEntry, "askedAt">): Promise<string> {
   if (asked.prompt.trim() === "") throw new Error("Give a `prompt`: the message that you will get then.");
+  // The prompt is shown in the thread, so pi would get it back with the secret hidden.
+  if (await hasSecret(asked.prompt))
+    throw new Error(
+      "Nothing was scheduled, because the prompt has a secret. Name the variable or the file that has it instead.",
+    );
   // Most sessions never schedule anything, and so need not load the library that reads dates.
   const { readWhen } = await import("../../protocol/when.ts");
   // The time identifies the schedule, so two calls in one millisecond must not share it.
@@ -97,16 +105,9 @@ async function listPending(
   const isOnItsWay = ({ askedAt }: ScheduleEntry): boolean =>
     Math.abs(Date.now() - askedAt) < ARRIVAL_MS && !all.some((each) => each.askedAt === askedAt);
   while (asked.some(isOnItsWay)) all = await sleep(200, null, { signal }).then(context.listSchedules);
-  return (
-    all
-      .filter((each): each is Pending => each.state in STATES && !cancelled.has(each.askedAt))
-      // Secrets were hidden in the Hub's copy of the prompt.
-      .map((each) => ({
-        ...each,
-        prompt: asked.find(({ askedAt }) => askedAt === each.askedAt)?.prompt ?? each.prompt,
-      }))
-      .sort((a, b) => a.number - b.number)
-  );
+  return all
+    .filter((each): each is Pending => each.state in STATES && !cancelled.has(each.askedAt))
+    .sort((a, b) => a.number - b.number);
 }
 
 function describe(pending: readonly Pending[]): string {

@@ -15,6 +15,7 @@ import {
   schedulingScript,
   startedThread,
   system,
+  TRANSCRIBE_KEY,
   world,
 } from "./system.ts";
 
@@ -276,6 +277,7 @@ test("pi lists what it scheduled as people have left it, and cancels only its ow
   };
   const theirs = await addSchedule(thread, "in 5h", "a person's");
   assert.match(await call({ when: "at 5:30", prompt: "unclear" }), /Nothing was scheduled.*; or /);
+  assert.match(await call({ when: "in 1h", prompt: `use ${TRANSCRIBE_KEY}` }), /the prompt has a secret/);
   const added = ["first", "second", "third"].map((prompt) => ({ when: "in 1h", prompt }));
   const listed = await call(...added, { action: "list" });
   const [first, second, third] = [...listed.matchAll(/^(\d+): once/gm)].map(([, number]) => Number(number));
