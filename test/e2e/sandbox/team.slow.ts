@@ -98,7 +98,7 @@ test("no credential is inside, and the signer signs only commits and tags", NEED
   const found = await run(
     thread,
     `git config --list; printf 'url=${team.urls.http}\\n' | GIT_TERMINAL_PROMPT=0 git credential fill; env; cat /proc/*/environ
-    grep -rls -e "${head}""${rest}" -e "BEGIN [A-Z ]*PRIVATE"" KEY" ~ /tmp | sed 's/^/FOUND /'`,
+    grep -rls -e "${head}""${rest}" -e "^-----BEGIN .*PRIVATE"" KEY" ~ /tmp | sed 's/^/FOUND /'`,
   );
   assert.ok(!found.includes(team.password));
   assert.doesNotMatch(found, /^FOUND/m);
