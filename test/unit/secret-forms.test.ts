@@ -131,6 +131,11 @@ for (const [name, key] of Object.entries(KEYS)) {
   });
 }
 
+test("a cut line of a key is hidden even if it looks like a word", () => {
+  const start = RSA.split("\n").slice(0, 3).join("\n");
+  assert.equal(redact(`${start}\nIdgwfbbd`), redact(start) + "\n[hidden]");
+});
+
 test("the middle of a key is hidden without either of its markers", () => {
   assert.equal(redact(bodyLines(RSA).slice(3, 6).join("\n")), "[hidden]\n[hidden]\n[hidden]");
 });

@@ -100,7 +100,9 @@ function isLong({ run, prefix }: Line): boolean {
 function bodyOf(lines: Iterable<Line>): Span[] {
   const spans: Span[] = [];
   const isShortBeside = ({ run, prefix }: Line, long: Line | null): boolean =>
-    run !== "" && !/^[A-Z]?[a-z]+$/.test(run) && (prefix === "" || prefix === long?.prefix);
+    run !== "" &&
+    !(/^[A-Z]?[a-z]+$/.test(run) && (run.length < 8 || !long)) &&
+    (prefix === "" || prefix === long?.prefix);
   let previous: Line | null = null;
   /** The lines before the first long one: the rest of the marker's own line, and a short line. */
   const leading: Line[] = [];
