@@ -106,7 +106,8 @@ export const FAULTS = {
   dropFrames: [
     2,
     logged("a socket starts to drop frames", (world, random) => {
-      world.machine.socket?.[random % 2 ? "up" : "down"].break(world.now);
+      // The network cannot take back what has reached the machine.
+      world.machine.socket?.[random % 2 || world.machine.hasUnreadStop ? "up" : "down"].break(world.now);
     }),
   ],
   repeatToThread: [

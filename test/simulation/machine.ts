@@ -76,8 +76,7 @@ export class Machine {
         send: (frame) => this.socket?.up.put(frame),
         reconnect: () => this.disconnect(),
         receiveWaitingFrames: (done) => {
-          while (this.socket?.down.frames.some((frame) => this.#arrivals.has(frame)))
-            this.world.toWorker(this.socket.down.frames.shift());
+          while (this.hasUnreadStop) this.world.toWorker(this.socket.down.frames.shift());
           done();
         },
         // The edge can always be reached again in this world.
@@ -92,6 +91,11 @@ export class Machine {
     );
     this.connection = connection;
     if (this.isHandedOff) connection.session.requestHandoff();
+  }
+
+  /** A stop has reached the machine, and waits for the supervisor to read its socket. */
+  get hasUnreadStop() {
+    return this.socket?.down.frames.some((frame) => this.#arrivals.has(frame)) ?? false;
   }
 
   onArrived(frame) {
