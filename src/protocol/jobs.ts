@@ -57,6 +57,8 @@ const diffResult = v.object({
   notes: v.optional(v.pipe(v.array(line), v.maxLength(5))),
   upload: v.nullable(jobFile),
   firstPage: v.optional(reviewPageSchema),
+  /** The thread works in the project's own folder. */
+  isShared: v.optional(v.boolean()),
   /** What the buttons carry: see worker/git/shown.ts. */
   shown: v.optional(line),
   /** The commits that a push would send, and the subjects of the latest ones. */

@@ -38,8 +38,8 @@ export const FOLDER_FAULTS = {
   ],
   "undoing what a pull brought": [
     "src/worker/git/own-changes.ts",
-    "if (from === null || head === null || from === head) return undefined;",
-    "return undefined;",
+    'if (before.head === "" || head === "" || before.head === head) return [];',
+    "return [];",
     inFolder(),
     [
       ["colleague", "add b.txt 1 TOKEN"],
@@ -65,7 +65,7 @@ export const FOLDER_FAULTS = {
   ],
   "deleting the only copy of a large file": [
     "src/worker/git/restore-plan.ts",
-    "findLosses(earlierStamps, laterStamps,",
+    "findLosses(unsaved, laterStamps,",
     "findLosses({}, {},",
     inWorktree(),
     [...turn("large big.bin TOKEN"), ...turn("gzip big.bin"), ...UNDO],

@@ -34,7 +34,10 @@ export interface WorkState {
   readonly others: ReadonlySet<string>;
   readonly remote: string | null;
   readonly canOpenPullRequest: boolean;
-  readonly summary: Pick<JobResult<"diff">, "branch" | "base" | "offers" | "isMerging" | "notes" | "unpushed">;
+  readonly summary: Pick<
+    JobResult<"diff">,
+    "branch" | "base" | "offers" | "isMerging" | "notes" | "unpushed" | "isShared"
+  >;
 }
 
 /** Returns null unless the quoted path names a file over the snapshots' limit. */
@@ -106,6 +109,7 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
       base: forkPoint && worktree && worktree.base,
       offers: (["commit", "push", "merge"] as const).filter((offer) => isOffered[offer]),
       isMerging,
+      isShared: !worktree,
       notes: notes.filter((note) => typeof note === "string"),
       unpushed: remote === null ? undefined : await describeUnpushed(root, head, remote),
     },

@@ -12,6 +12,9 @@ export type Modes = Readonly<Record<string, number>>;
 /** For each path, a value that changes with the file. A path that ends in a slash stands for a whole folder. */
 export type Stamps = Readonly<Record<string, string>>;
 
+/** The stamp of a cache or a `node_modules` ends in this. */
+export const CACHE_MARK = ":cache";
+
 // Node can read the mask only by setting it.
 const UMASK = process.umask(0o022);
 process.umask(UMASK);
@@ -73,7 +76,10 @@ export function stampFiles(root: string, ignored: readonly string[], nested: rea
       const files = stats?.isDirectory()
         ? listFiles(root, path, Math.min(limit, ENTRIES_STAMPED.all - stamps.length))
         : [path];
-      for (const name of stats ? (files ?? [`${path}/`]) : []) stamps.push([name, stampOf(inspect(join(root, name)))]);
+      for (const name of stats ? (files ?? [`${path}/`]) : []) {
+        const isCache = files !== null && name.endsWith("/");
+        stamps.push([name, stampOf(inspect(join(root, name))) + (isCache ? CACHE_MARK : "")]);
+      }
     }
   }
   return Object.fromEntries(stamps);

@@ -59,9 +59,7 @@ export async function readGitState(
   const [head = "", checkedOut = ""] =
     position === null ? ["", await run("symbolic-ref", "HEAD")] : splitLines(position);
   const [stash, staged] = await Promise.all([
-    "refs/stash" in all
-      ? run("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--")
-      : "",
+    "refs/stash" in all ? readStash(root) : [],
     isReadOnly ? {} : readStaged(root, head),
   ]);
   const given = repository?.state.givenRefs ?? {};
@@ -71,20 +69,26 @@ export async function readGitState(
   const own = Object.keys({ ...given, ...all }).filter(
     (name) => /^refs\/(heads|tags)\//.test(name) && all[name] !== given[name] && !isOfOtherThread(name),
   );
-  const isPushed = ([name, id]: [string, string]): boolean => {
+  const isPushed = ([name]: [string, string]): boolean => {
     const local = name.replace(/^refs\/remotes\/[^/]+\//, "refs/heads/");
-    return local !== name && own.includes(local) && (repository ? !(local in given) : all[local] === id);
+    return local !== name && own.includes(local) && !(local in given);
   };
   return {
     branch: checkedOut === "HEAD" ? "" : nameOf(checkedOut),
     head,
     operation,
     refs: Object.fromEntries(own.map((name) => [nameOf(name), all[name] ?? ""])),
-    stash: splitLines(stash),
+    stash,
     staged,
     pushed: Object.fromEntries(Object.entries(all).filter(isPushed)),
     base: (repository && given[repository.baseRef]) ?? "",
   };
+}
+
+async function readStash(root: string): Promise<string[]> {
+  return splitLines(
+    (await tryGit(root, ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--"])) ?? "",
+  );
 }
 
 async function readStaged(root: string, head: string): Promise<Record<string, string>> {
@@ -157,8 +161,11 @@ export async function writeGitState(
   if (from.operation !== to.operation)
     await runProgram("sh", root, ["-c", WRITE_OPERATION], { input: joinLines(splitLines(to.operation)) });
   if (from.stash.join("\n") !== to.stash.join("\n")) {
-    await updateRef("-d", "refs/stash");
-    for (const entry of to.stash.toReversed()) {
+    // The oldest entries, which both have, stay as they are.
+    const [present, wanted] = [(await readStash(root)).reverse(), to.stash.toReversed()];
+    const kept = [...present, null].findIndex((entry, at) => entry !== wanted[at]);
+    for (let left = present.length; left > kept; left--) await run(["stash", "drop", "--quiet"]);
+    for (const entry of wanted.slice(kept)) {
       const [, id = "", message] = /^(\w+) (.*)/s.exec(entry) ?? [];
       await run(["update-ref", "--create-reflog", "-m", message || "stash", "refs/stash", id]);
     }

@@ -56,9 +56,11 @@ export async function planRestore(
       ...added.filter((path) => Object.hasOwn(earlierStamps, displayPath(path))),
       ...(isRestore ? [] : await findIgnoredBefore(repository, before, added)),
     ]);
-    const losses = findLosses(earlierStamps, laterStamps, added, unseen);
+    const inGit = repository.readState(before)?.committedLarge ?? [];
+    const unsaved = Object.fromEntries(Object.entries(earlierStamps).filter(([path]) => !inGit.includes(path)));
+    const losses = findLosses(unsaved, laterStamps, added, unseen);
     for (const path of losses.lost) lost.add(path);
-    for (const { path, from: base, to: earlier } of reversals) {
+    for (const { path, from: base, to: earlier, isConflict } of reversals) {
       const version = wanted.has(path) ? (wanted.get(path) ?? null) : (now.get(path) ?? null);
       const isPossibleCopy = losses.isUnexplained && base !== null && version !== null;
       if (oversized.has(path)) skipped.add(path);
@@ -67,9 +69,9 @@ export async function planRestore(
       else {
         if (isPossibleCopy) possibleCopies.add(path);
         if (isPossibleCopy && earlier === null && policy !== "overwrite") copies.add(path);
-        else if (version === base || version === earlier) wanted.set(path, earlier);
+        else if ((version === base && !isConflict) || version === earlier) wanted.set(path, earlier);
         else {
-          const combined = await mergeVersions(repository, version, base, earlier);
+          const combined = isConflict ? null : await mergeVersions(repository, version, base, earlier);
           (combined ? merged : conflicts).add(path);
           wanted.set(path, combined ?? earlier);
         }

@@ -1,4 +1,5 @@
 /** Writes versions of files from the snapshots into the working tree. It touches no other file, and not the user's index. */
+import { git } from "./run.ts";
 import type { SnapshotRepository } from "./snapshot-repository.ts";
 import type { Snapshot } from "./snapshots.ts";
 import { type FileUpdate, inScratchFolder, listUpdates, listVersions } from "./versions.ts";
@@ -40,4 +41,10 @@ export async function rollBack(repository: SnapshotRepository, current: Snapshot
     return from !== to && (from === null || from === written || EMPTY_FILE.test(from)) ? { path, from, to } : [];
   });
   await applyChange(repository, await writeChange(repository, updates));
+}
+
+/** Writes files as the last commit has them, for those that are too large for a snapshot. The paths are not quoted. */
+export async function checkOutFiles(root: string, paths: readonly string[]): Promise<void> {
+  const args = ["restore", "--source=HEAD", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul"];
+  await git(root, args, { input: paths.join("\0"), env: { GIT_LITERAL_PATHSPECS: "1" } });
 }

@@ -4,7 +4,10 @@
  */
 import { nameFor } from "../../host/home.ts";
 import { inspectLarge, type WorkState } from "./diff.ts";
+import { importVersion } from "./own-changes.ts";
+import { joinLines } from "./quoted-paths.ts";
 import { git, tryGit } from "./run.ts";
+import type { SnapshotRepository } from "./snapshot-repository.ts";
 import { type FileUpdate, listUpdates } from "./versions.ts";
 
 const COMMIT_LENGTH = 16;
@@ -47,14 +50,26 @@ export async function isAsShown(state: WorkState, shown: string, isWorktree: boo
 /** For each button, whether a diff of only these changes shows all that the button would land. */
 export async function findCoveredButtons(
   state: WorkState,
+  repository: SnapshotRepository,
   shown: readonly FileUpdate[],
   shownLarge: readonly string[],
 ): Promise<Record<"commit" | "push" | "merge", boolean>> {
-  const lineOf = ({ path, from, to }: FileUpdate): string => `${path} ${from} ${to}`;
-  const lines = new Set(shown.map(lineOf));
-  const covers = async (start: string): Promise<boolean> =>
-    ownLargeFiles(state).every((path) => shownLarge.includes(path)) &&
-    (await ownChangesSince(state, start)).every((update) => lines.has(lineOf(update)));
+  const byPath = new Map(shown.map((update) => [update.path, update]));
+  // A snapshot has a file's exact bytes, and a commit has them after git's filters and its conversion of line endings.
+  const isShown = async ({ path, from, to }: FileUpdate): Promise<boolean> => {
+    const inTurn = byPath.get(path);
+    if (!inTurn || (inTurn.from !== from && inTurn.from !== (await importVersion(repository, path, from))))
+      return false;
+    if (inTurn.to === to || inTurn.to === null || to === null) return inTurn.to === to;
+    const id = await git(state.root, ["hash-object", "--no-filters", "--stdin-paths"], { input: joinLines([path]) });
+    return inTurn.to === to.replace(/ .*/, ` ${id}`);
+  };
+  const covers = async (start: string): Promise<boolean> => {
+    const updates = await ownChangesSince(state, start);
+    if (!updates.every(({ path }) => byPath.has(path))) return false;
+    for (const update of updates) if (!(await isShown(update).catch(() => false))) return false;
+    return ownLargeFiles(state).every((path) => shownLarge.includes(path));
+  };
   const { root, head, remote, summary } = state;
   const pushed = remote && (await tryGit(root, ["merge-base", head, `refs/remotes/${remote}/${summary.branch}`]));
   const [commit, merge] = [await covers(head), await covers(state.from)];

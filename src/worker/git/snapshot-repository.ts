@@ -17,6 +17,8 @@ const stateSchema = v.object({
   git: gitStateSchema,
   modes: v.record(v.string(), v.number()),
   unrecorded: v.record(v.string(), v.string()),
+  /** The files over the snapshots' limit that are as the last commit has them, so that git can restore them. */
+  committedLarge: v.array(v.string()),
 });
 export type FolderState = v.InferOutput<typeof stateSchema>;
 

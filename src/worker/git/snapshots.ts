@@ -21,12 +21,18 @@ import { currentSandbox } from "./confinement.ts";
 import { readModes, stampFiles } from "./file-state.ts";
 import { readGitState } from "./git-state.ts";
 import { displayPath, joinLines, pathBytes, splitLines } from "./quoted-paths.ts";
-import { git } from "./run.ts";
+import { git, splitNul } from "./run.ts";
 import { pathspecsOf } from "./scope.ts";
 import type { FolderState, SnapshotRepository } from "./snapshot-repository.ts";
 import type { ThreadRepository } from "./thread-repository.ts";
 
 export const SNAPSHOT_FILE_LIMIT = 10 * 1024 * 1024;
+
+/** Their names must fit one command line. */
+const LARGE_FILES_CHECKED = 500;
+
+/** These decide which tracked files a sparse checkout has. */
+export const SPARSE_SETTINGS = [".git/info/sparse-checkout", ".git/config.worktree"];
 
 /** For each uncommitted file, by its quoted path, a value that changes whenever its content does. */
 export type ContentIds = Readonly<Record<string, string>>;
@@ -44,6 +50,10 @@ export const snapshotSchema = v.object({
 });
 export type Snapshot = v.InferOutput<typeof snapshotSchema>;
 
+/** A move of the branch, between two commits, that is not by the thread's own commits: a pull, a merge or a switch. */
+const pullSchema = v.object({ from: v.string(), to: v.string() });
+export type Pull = v.InferOutput<typeof pullSchema>;
+
 /** The changes between two snapshots. All paths are quoted. */
 export const spanSchema = v.object({
   before: snapshotSchema,
@@ -56,8 +66,7 @@ export const spanSchema = v.object({
   others: v.optional(paths),
   /** The changed files that another thread or a person may have changed, because they were at work at the same time. */
   uncertain: v.optional(paths),
-  /** The part of the branch's move that is not the thread's own commits, such as a pull or a switch. */
-  pull: v.optional(v.object({ from: v.string(), to: v.string() })),
+  pulls: v.optional(v.array(pullSchema)),
 });
 
 export type Span = v.InferOutput<typeof spanSchema> & {
@@ -122,10 +131,16 @@ export async function takeSnapshot(
     const contentIds = Object.fromEntries((status?.changed ?? []).map((path) => [path, idOf(path)]));
     // git lists a submodule or another repository like a file.
     const nested = [...stats].flatMap(([path, found]) => (found ? [] : displayPath(path)));
-    const unrecorded = [...ignored, ...oversized, ...(worktree ? [".git/config"] : [])].map(displayPath);
+    const unrecorded = [
+      ...ignored,
+      ...oversized,
+      ...(worktree ? [".git/config"] : []),
+      ...(existsSync(join(root, ".git/info/sparse-checkout")) ? SPARSE_SETTINGS : []),
+    ].map(displayPath);
     const files = [...listed].filter((path) => added.has(path) || !stats.has(path)).map(displayPath);
     const state = {
       git: gitState,
+      committedLarge: await listCommitted(root, oversized),
       modes: readModes(root, files),
       unrecorded: stampFiles(
         root,
@@ -138,6 +153,27 @@ export async function takeSnapshot(
   } finally {
     rmSync(own, { force: true });
   }
+}
+
+/** Those of the quoted paths whose files are as the last commit has them. */
+async function listCommitted(root: string, some: readonly string[]): Promise<string[]> {
+  if (some.length === 0) return [];
+  const args = [
+    "status",
+    "--porcelain",
+    "--untracked-files=all",
+    "--no-renames",
+    "-z",
+    "--",
+    ...some.slice(0, LARGE_FILES_CHECKED).map(displayPath),
+  ];
+  const changed = splitNul(await git(root, args, { env: { GIT_LITERAL_PATHSPECS: "1" } })).map((entry) =>
+    entry.slice(3),
+  );
+  return some
+    .slice(0, LARGE_FILES_CHECKED)
+    .map(displayPath)
+    .filter((path) => !changed.includes(path));
 }
 
 function isRepository(root: string, path: string): boolean {

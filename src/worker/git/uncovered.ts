@@ -3,8 +3,8 @@
  * the folder. No earlier snapshot holds them, so they are somebody's work that undo must not delete. All paths are quoted.
  */
 import { lstatSync } from "node:fs";
-import { basename, dirname } from "node:path";
-import type { Stamps } from "./file-state.ts";
+import { basename, dirname, extname } from "node:path";
+import { CACHE_MARK, type Stamps } from "./file-state.ts";
 import { displayPath, pathBytes } from "./quoted-paths.ts";
 import type { SnapshotRepository } from "./snapshot-repository.ts";
 import type { FileUpdate } from "./versions.ts";
@@ -40,15 +40,16 @@ export interface Losses {
  */
 export function findLosses(before: Stamps, after: Stamps, added: readonly string[], kept: ReadonlySet<string>): Losses {
   const [stamps, names] = [new Set(Object.values(after)), new Set(added.map(displayPath))];
+  const kindOf = (path: string): string => `${dirname(path)}/*${extname(path)}`;
   const appeared = Object.keys(after).filter((path) => !Object.hasOwn(before, path));
-  const [rebuilt, unlisted] = [new Set(appeared.map(dirname)), appeared.filter((path) => path.endsWith("/"))];
+  const [rebuilt, unlisted] = [new Set(appeared.map(kindOf)), appeared.filter((path) => path.endsWith("/"))];
   const isElsewhere = (path: string, stamp: string): boolean =>
     names.has(path) || stamps.has(stamp) || unlisted.some((folder) => path.startsWith(folder));
-  // A build replaces the files of its folder with others. A folder that is stamped as a whole is nearly always a cache.
-  const isGenerated = (path: string): boolean =>
-    path.endsWith("/") || (path.includes("/") && rebuilt.has(dirname(path)));
+  // A build replaces the files of its folder with others of the same kind.
+  const isGenerated = (path: string, stamp: string): boolean =>
+    stamp.endsWith(CACHE_MARK) || path.startsWith(".git/") || (/\/./.test(path) && rebuilt.has(kindOf(path)));
   const lost = Object.entries(before).flatMap(([path, stamp]) =>
-    Object.hasOwn(after, path) || isElsewhere(path, stamp) || isGenerated(path) ? [] : path,
+    Object.hasOwn(after, path) || isElsewhere(path, stamp) || isGenerated(path, stamp) ? [] : path,
   );
   const isNamedAfter = (path: string, original: string): boolean => basename(path).includes(basename(original));
   const unexplained = lost.filter((each) => ![...names, ...appeared].some((path) => isNamedAfter(path, each)));

@@ -14,7 +14,7 @@ export const handle: JobHandler<"redo"> = async ({ undone, onConflict, shown }, 
   const restoration = context.workspace.changes.turns.restorations.find(({ id }) => id === undone);
   if (!restoration) throw new Error("that is too old to take back. A thread keeps its last 20 undos, for 29 days.");
   if (restoration.state === "taken-back") throw new Error("that was already taken back.");
-  const { change, states, pull, anchorId, foreign } = restoration;
+  const { change, states, pulls, anchorId, foreign } = restoration;
   const branch = sessionManager.getBranch();
   const at = branch.findIndex((entry) => isDoneEntry(entry, undone));
   const isAnchored = anchorId !== null && sessionManager.getEntry(anchorId) !== undefined;
@@ -33,7 +33,7 @@ export const handle: JobHandler<"redo"> = async ({ undone, onConflict, shown }, 
     state: states?.[side],
   });
   return restore(context, {
-    spans: change ? [{ before: snapshotOf("from"), after: snapshotOf("to"), foreign, pull, isRestore: true }] : [],
+    spans: change ? [{ before: snapshotOf("from"), after: snapshotOf("to"), foreign, pulls, isRestore: true }] : [],
     onConflict,
     target: undone,
     shown,

@@ -25,7 +25,7 @@ export const handle: JobHandler<"review"> = async ({ turn }, context) => {
   const isCurrent = ({ path, size }: (typeof large)[number]): boolean =>
     state.large.some((now) => now.path === path && now.size === size);
   const shownLarge = large.filter(isCurrent).map(({ path }) => path);
-  const isCovered = await findCoveredButtons(state, await listUpdates(repository, from, to), shownLarge);
+  const isCovered = await findCoveredButtons(state, repository, await listUpdates(repository, from, to), shownLarge);
   const { summary } = state;
   const offers = summary.offers.filter((offer) => isCovered[offer]);
   const covered = {

@@ -9,7 +9,7 @@ import { type ConflictPolicy, type JobResult, NOTES_LISTED } from "../../protoco
 import { foldersOf, writeModes } from "../git/file-state.ts";
 import { differingKeys, writeGitState } from "../git/git-state.ts";
 import { displayPath } from "../git/quoted-paths.ts";
-import { applyChange, type Change, rollBack, writeChange } from "../git/restore.ts";
+import { applyChange, type Change, checkOutFiles, rollBack, writeChange } from "../git/restore.ts";
 import type { FolderState } from "../git/snapshot-repository.ts";
 import { type Span, takeSnapshot } from "../git/snapshots.ts";
 import { listUpdates } from "../git/versions.ts";
@@ -134,7 +134,7 @@ async function apply(
     change,
     ...(isChanged && {
       states: { from: folder.repository.writeState(plan.from), to: folder.repository.writeState(plan.to) },
-      ...(plan.reversesPull && { pull: { from: plan.from.git.head, to: plan.to.git.head } }),
+      pulls: [...plan.pulls],
     }),
     foreign: updates.map(({ path }) => path).filter((path) => folder?.foreign.has(path)),
     anchorId: destinationId === null ? null : session.sessionManager.appendCustomEntry(ANCHOR_ENTRY_TYPE),
@@ -146,6 +146,7 @@ async function apply(
     if (isChanged && change) {
       await applyChange(folder.repository, change);
       await applyState(folder, change, plan.from, plan.to);
+      if (plan.large.length > 0) await checkOutFiles(folder.repository.root, plan.large);
     }
     if (destinationId !== null) await navigate(session, destinationId);
     workspace.changes.disown(

@@ -80,12 +80,12 @@ export class ChangeTracker {
     if (!this.#isTracking) void this.#mark("run");
     this.#isTracking = true;
     return this.#enqueue(async ({ root }) => {
-      const { folder, worktree } = this.#workspace.record;
+      const { folder } = this.#workspace.record;
       // pi expands these two prefixes by itself.
       const isNamed = file !== undefined && !/^[@~]/.test(file);
-      const path = isNamed ? relative(root, realPath(resolve(folder, file))) : null;
+      const path = isNamed ? relative(realPath(root), realPath(resolve(folder, file))) : null;
       this.#amendOpenSegment(({ written = [], hasCommands }) =>
-        path === null || worktree
+        path === null
           ? !hasCommands && { hasCommands: true }
           : !written.includes(path) && { written: [...written, path] },
       );

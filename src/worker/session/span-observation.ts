@@ -1,8 +1,7 @@
 /** Works out, when a snapshot ends a span, whose its changes are. In a shared folder it stores which files are the thread's. */
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { currentSandbox } from "../git/confinement.ts";
-import { fullNameOf } from "../git/git-state.ts";
-import { findPull } from "../git/own-changes.ts";
+import { findPulls } from "../git/own-changes.ts";
 import { displayPath, splitLines } from "../git/quoted-paths.ts";
 import { tryGit } from "../git/run.ts";
 import type { SnapshotRepository } from "../git/snapshot-repository.ts";
@@ -36,14 +35,11 @@ export async function observeSpan(
   const updates = start.tree === snapshot.tree ? [] : await listUpdates(repository, ...trees);
   const changed = updates.map(({ path }) => path);
   const canCommit = worktree !== null || currentSandbox() === null || span?.isJob === true;
-  const pull = await findPull(
-    repository.root,
-    start,
-    snapshot,
-    canCommit ? fullNameOf(state.git.branch, worktree) : null,
-  );
+  const earlier = repository.readState(start)?.git;
+  const position = { head: start.head ?? "", operation: earlier?.operation ?? "" };
+  const pulls = await findPulls(repository.root, position, state.git.head, canCommit);
   const concurrent = worktree || !span ? [] : await findConcurrentWriters(workspace, repository, at, snapshot.tree);
-  const attributed = attributeChanges(changed, { written, hasCommands: hasCommands || worktree !== null }, concurrent);
+  const attributed = attributeChanges(changed, { written, hasCommands }, concurrent);
   const { others } = attributed;
   const uncertain = span?.hasOtherWriter ? changed : attributed.uncertain;
 
@@ -62,7 +58,7 @@ export async function observeSpan(
       ...others,
       ...(start.head === snapshot.head ? [] : Object.keys(now).filter(isReset)),
       ...(hasCommands ? [] : snapshot.oversized.filter((path) => !written.includes(displayPath(path)))),
-      ...(await listUnstashed(repository, repository.readState(start)?.git.stash ?? [], state.git.stash, updates)),
+      ...(await listUnstashed(repository, earlier?.stash ?? [], state.git.stash, updates)),
     ];
     const ownContent = ownFiles(own, before && markForeign(before, notOwn), now, renames);
     const uncertainPaths = [...new Set([...(workspace.record.uncertainPaths ?? []), ...uncertain])].filter((path) =>
@@ -77,7 +73,7 @@ export async function observeSpan(
       changedBeforeRun: null,
     });
   }
-  return { uncovered, foreign, others, uncertain, pull };
+  return { uncovered, foreign, others, uncertain, pulls };
 }
 
 /** The changed files that came out of a stash which existed before, and so have the user's changes. */

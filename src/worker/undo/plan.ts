@@ -1,14 +1,16 @@
 /** Works out all that an undo, a redo or a revert would change, and all that it cannot. It changes nothing. */
+import { join } from "node:path";
+import { inspect } from "../../host/paths.ts";
 import type { ConflictPolicy } from "../../protocol/jobs.ts";
 import { foldersOf } from "../git/file-state.ts";
 import { differingKeys, hasObjectsFor } from "../git/git-state.ts";
 import { listOwnChanges } from "../git/own-changes.ts";
 import { displayPath } from "../git/quoted-paths.ts";
-import { planRestore, type RestorePlan } from "../git/restore-plan.ts";
-import { isAncestor } from "../git/run.ts";
+import { isObstructed, planRestore, type RestorePlan } from "../git/restore-plan.ts";
+import { isAncestor, tryGit } from "../git/run.ts";
 import { isInScope } from "../git/scope.ts";
 import type { FolderState } from "../git/snapshot-repository.ts";
-import type { Span } from "../git/snapshots.ts";
+import type { Pull, Span } from "../git/snapshots.ts";
 import type { EditedFolder } from "../session/change-tracker.ts";
 import { type GitPlan, type GitStep, planGitState, planModes } from "./state-plan.ts";
 
@@ -29,8 +31,10 @@ export interface UndoPlan {
   readonly unrecorded: readonly string[];
   /** The remote branches that were pushed to since the first span began. */
   readonly pushed: readonly string[];
-  /** The branch goes back over commits that are not the thread's own. */
-  readonly reversesPull: boolean;
+  /** The pulls that the branch goes back over, each in reverse. */
+  readonly pulls: readonly Pull[];
+  /** The files over the snapshots' limit that are restored from the last commit. */
+  readonly large: readonly string[];
 }
 
 /** `spans` are in the order in which they happened. If they name `paths`, only those files are restored. */
@@ -42,7 +46,11 @@ export async function planUndo(
   const { repository, current, state: from } = folder;
   const isWhole = spans.every(({ paths }) => !paths);
   const states = spans.map(({ before, after }) => [repository.readState(before), repository.readState(after)] as const);
-  const git = await planGit(folder, isWhole ? states : []);
+  const git = await planGit(
+    folder,
+    isWhole ? states : [],
+    spans.some(({ isRestore }) => isRestore),
+  );
   const steps = [];
   for (const [index, span] of spans.entries())
     steps.push({ ...span, ...(await listOwnChanges(repository, span, git.rewinds[index] ?? false)) });
@@ -74,11 +82,14 @@ export async function planUndo(
   );
   const rewritten = foldersOf(updated);
   const [first] = states.find(([before]) => before) ?? [];
+  const large = first && isWhole ? findRestorableLarge(repository.root, first, from, git.wanted.head) : [];
+  const restoredStamps = Object.fromEntries(large.map((path) => [path, "restored"]));
   return {
-    files,
+    files: { ...files, skipped: files.skipped.filter((path) => !large.includes(displayPath(path))) },
+    large,
     git,
     from,
-    to: { ...from, git: git.wanted, modes },
+    to: { ...from, git: git.wanted, modes, unrecorded: { ...from.unrecorded, ...restoredStamps } },
     modeChanges: differingKeys(from.modes, modes).filter(
       (path) => present.has(path) && !updated.has(path) && !rewritten.has(path),
     ),
@@ -94,17 +105,18 @@ export async function planUndo(
           ),
         ]
       : [],
-    pushed:
-      first && isWhole
-        ? differingKeys(first.git.pushed, from.git.pushed).filter((name) => name in from.git.pushed)
-        : [],
-    reversesPull: spans.some(({ pull }, index) => pull && git.rewinds[index]),
+    pushed: first && isWhole ? await findPushed(folder, first) : [],
+    pulls: spans
+      .flatMap(({ pulls = [] }, index) => (git.rewinds[index] ? pulls : []))
+      .map((pull) => ({ from: pull.to, to: pull.from }))
+      .reverse(),
   };
 }
 
 async function planGit(
   { repository, worktree, state: { git: now } }: EditedFolder,
   states: readonly (readonly [FolderState | null, FolderState | null])[],
+  isRestore: boolean,
 ): Promise<GitPlan> {
   const { root, scope } = repository;
   const steps: (GitStep | null)[] = [];
@@ -115,11 +127,34 @@ async function planGit(
     if (!before || !after) steps.push(null);
     else {
       const isNew = before.head !== after.head && !(await contains(before.base, after.head));
-      steps.push({ before, after, isMerged: isNew && (await contains(now.base, after.head)) });
+      steps.push({ before, after, isRestore, isMerged: isNew && (await contains(now.base, after.head)) });
     }
   }
   const plan = planGitState(now, steps, { mayMove: worktree !== null, mayStage: (path) => isInScope(scope, path) });
   const isPossible =
     JSON.stringify(plan.wanted) === JSON.stringify(now) || (await hasObjectsFor(root, now, plan.wanted));
-  return isPossible ? plan : planGitState(now, steps, { mayMove: false, mayStage: () => false });
+  return isPossible ? plan : { ...planGitState(now, steps, { mayMove: false, mayStage: () => false }), wanted: now };
+}
+
+/** A fetch moves a remote-tracking branch too. In a worktree, those of the thread's own branches are moved by its pushes. */
+async function findPushed({ repository, worktree, state }: EditedFolder, first: FolderState): Promise<string[]> {
+  const pushed: string[] = [];
+  for (const name of differingKeys(first.git.pushed, state.git.pushed).filter((each) => each in state.git.pushed)) {
+    const action = worktree
+      ? "push"
+      : await tryGit(repository.root, ["log", "--walk-reflogs", "-1", "--format=%gs", name, "--"]);
+    if (action?.endsWith("push")) pushed.push(name);
+  }
+  return pushed;
+}
+
+/** git has both versions of these, so nothing is lost if it replaces them. */
+function findRestorableLarge(root: string, first: FolderState, now: FolderState, head: string): string[] {
+  const isReplaceable = (path: string): boolean =>
+    now.committedLarge.includes(path)
+      ? now.git.head !== head
+      : !isObstructed(root, path, new Set()) && !inspect(join(root, path));
+  return first.git.head === head
+    ? first.committedLarge.filter((path) => first.unrecorded[path] !== now.unrecorded[path] && isReplaceable(path))
+    : [];
 }

@@ -10,6 +10,8 @@ export interface GitStep {
   readonly after: GitState;
   /** The commits that the step made are in the base by now. */
   readonly isMerged: boolean;
+  /** The step is an undo or a redo, so what it added to the stash is nobody's new work. */
+  readonly isRestore: boolean;
 }
 
 export interface GitPlan {
@@ -60,16 +62,27 @@ export function planGitState(
   const keptRefs = new Set<string>();
   const rewinds = steps.toReversed().map((step) => {
     if (!step) return false;
-    const { before, after, isMerged } = step;
+    const { before, after, isMerged, isRestore } = step;
     const hasMoved = !isSamePosition(before, after);
     const isRewound = isSamePosition(wanted, after) && (!hasMoved || (mayMove && !isMerged));
     const mayChange = mayMove && (isRewound || !hasMoved);
     const { branch, head, operation } = isRewound ? before : wanted;
     const refs = reverse(wanted.refs, before.refs, after.refs, (name) => mayChange && (isRewound || name !== branch));
-    const stashOf = ({ stash }: GitState): Record<string, string> => ({ all: stash.join("\n") });
-    const stash = reverse(stashOf(wanted), stashOf(before), stashOf(after), () => mayChange);
+    // An entry that the step took out of the stash always returns, because its changes leave the files.
+    const added = after.stash.filter((entry) => !before.stash.includes(entry) && wanted.stash.includes(entry));
+    const mayDrop = mayChange || isRestore;
+    const present = [
+      ...wanted.stash.filter((entry) => !(mayDrop && added.includes(entry))),
+      ...before.stash.filter((entry) => !after.stash.includes(entry)),
+    ];
+    const stash = [
+      ...new Set([
+        ...present.filter((entry) => !before.stash.includes(entry)),
+        ...before.stash.filter((entry) => present.includes(entry)),
+      ]),
+    ];
     for (const name of refs.kept) keptRefs.add(name);
-    isStashKept ||= stash.kept.length > 0;
+    isStashKept ||= added.length > 0 && !mayDrop;
     // The index during a merge belongs with the merge.
     const restoresIndex = isRewound && (mayMove || operation === "");
     wanted = {
@@ -78,7 +91,7 @@ export function planGitState(
       head,
       operation,
       refs: refs.reversed,
-      stash: stash.reversed.all?.split("\n").filter(Boolean) ?? [],
+      stash,
       staged: restoresIndex ? reverse(wanted.staged, before.staged, after.staged, mayStage).reversed : wanted.staged,
     };
     return isRewound && mayMove;

@@ -57,7 +57,7 @@ const restorationSchema = v.object({
   change: v.nullable(v.object({ from: v.string(), to: v.string() })),
   /** The names of the folder's states before and after. */
   states: v.optional(v.object({ from: v.string(), to: v.string() })),
-  pull: spanSchema.entries.pull,
+  pulls: spanSchema.entries.pulls,
   /** The files that had someone else's uncommitted changes before. */
   foreign: v.optional(paths),
   /** The session entry at which the conversation ended before. Null if the conversation was not moved. */

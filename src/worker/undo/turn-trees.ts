@@ -26,7 +26,7 @@ export async function changesOfTurn(
     });
   });
   const [only] = spans;
-  const isPlain = only && spans.length === 1 && !only.pull && !only.others?.length;
+  const isPlain = only && spans.length === 1 && !only.pulls?.length && !only.others?.length;
   const trees = isPlain
     ? { from: only.before.tree, to: only.after.tree }
     : await writeChange(repository, await combineOwnChanges(repository, spans));

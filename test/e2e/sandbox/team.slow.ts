@@ -38,9 +38,9 @@ test(
   async () => {
     const thread = await start("echo FORBIDDEN > new.txt; echo 'the photo' > assets/photo.bin");
     assert.equal(thread.count(/⚠/), 0);
-    const summary = await thread.diff();
-    assert.match(await thread.pressDiffButton(summary, "Commit", "Add"), /^⚠.*remove the forbidden word/);
+    assert.match(await thread.pressDiffButton(await thread.diff(), "Commit", "Add"), /^⚠.*remove the forbidden word/);
     await run(thread, "echo fine > new.txt; touch DO-NOT-PUSH; echo DO-NOT-PUSH >> .git/info/exclude");
+    const summary = await thread.diff();
     assert.match(await thread.pressDiffButton(summary, "Commit", "Add"), /^✓ Committed 2 files/);
     assert.equal(await team.project.git("log", "-1", "--format=%G? %ae", thread.branch), "G ada@work.example");
     assert.match(await thread.pressDiffButton(summary, "Push"), /^⚠.*this is not ready/);

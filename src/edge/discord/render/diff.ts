@@ -48,8 +48,11 @@ function renderSummary(result: JobResult<"diff">, scope: string): MessageBody {
   const lines = [size, `-# ${scope}`];
   const footer = [
     ...(total.others > 0 ? ["-# † has changes from outside this thread, so Commit leaves it alone"] : []),
+    ...(result.isShared && offers.includes("commit")
+      ? ["-# An edit that you saved here while pi ran commands counts as pi's, so Commit takes it too."]
+      : []),
     ...(unpushed ? [`-# Not pushed yet: ${pluralize(unpushed.count, "commit")}, ${describeSubjects(unpushed)}`] : []),
-    ...(isPartial ? ["-# The thread has other changes too. To land those, review All changes."] : []),
+    ...(isPartial ? ["-# This is not all that the thread would land. For the other buttons, review All changes."] : []),
     ...notes.map((note) => `-# ⚠ ${escapeLine(note, 200)}`),
   ];
   const buttons: Button[] = offers.map((action) => ({ action, target }));
