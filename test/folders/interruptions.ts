@@ -9,7 +9,12 @@ const running = new Set();
 
 const ADDITIONS = {
   "git/program.ts": (source) =>
-    source.replace("export async function runProgram(", "async function runProgramNow(") +
+    source
+      .replace(
+        'import { execa } from "execa";',
+        `import { launch as execa } from "${import.meta.resolve("./launcher.ts")}";`,
+      )
+      .replace("export async function runProgram(", "async function runProgramNow(") +
     "\nexport const runProgram = (...args) => globalThis.aroundProgram(() => runProgramNow(...args));",
   "git/repository-lock.ts": (source) => `${source}\nglobalThis.releaseLocks = () => lastInLine.clear();`,
 };

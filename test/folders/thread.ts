@@ -1,6 +1,5 @@
 // A thread with the product's own workspace, jobs, filter for secrets, renderers and button handlers, in this process.
 // Commands stand in for the model, and a list of messages for Discord.
-import { execa } from "execa";
 import { handlerFor, renderJobPosts, renderJobStatus } from "../../src/edge/discord/registry.ts";
 import { toMessageJson } from "../../src/edge/discord/render/body.ts";
 import { readRecord } from "../../src/host/workspace-records.ts";
@@ -16,6 +15,7 @@ import { ProjectSecrets } from "../../src/worker/secrets/project-secrets.ts";
 import { newRecord, Workspace } from "../../src/worker/session/workspace.ts";
 import { prepareEvent } from "../../src/worker/supervisor/outgoing.ts";
 import { CRASHED, Life } from "./interruptions.ts";
+import { shell } from "./world.ts";
 
 const runJob = createJobRunner(jobs);
 let lastId = 1_000;
@@ -141,10 +141,7 @@ export class ModelThread {
 
   async #shell(command) {
     const { sandbox } = this.#workspace;
-    if (!sandbox)
-      return (
-        (await execa("sh", ["-c", command], { cwd: this.folder, all: true, reject: false, stdin: "ignore" })).all ?? ""
-      );
+    if (!sandbox) return shell(this.folder, `exec 2>&1; ${command}`);
     let output = "";
     await sandbox.run("sh", ["-c", command], { cwd: this.folder, onOutput: (chunk) => (output += chunk) });
     return output;

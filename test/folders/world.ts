@@ -1,12 +1,9 @@
 // The repositories of one sequence: the user's, its remote, and a colleague's clone.
-import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { chmodSync, cpSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeFiles } from "../support/repo.ts";
+import { launch, SCRATCH } from "./launcher.ts";
 
-export const SCRATCH = realpathSync(mkdtempSync(join(tmpdir(), "tiller-folders-")));
-process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
 writeFiles(SCRATCH, {
   "user/.gitconfig": "[user]\nname = test\nemail = test@example.invalid\n[pull]\nrebase = false\n",
 });
@@ -40,12 +37,8 @@ export const HOOK_NAMES = Object.keys(HOOKS);
 const LAYOUTS = { top: "", subfolder: "api", untracked: "notes", "with the home": "" };
 
 export function shell(folder, script) {
-  return execFileSync("sh", ["-c", `${script}\ntrue`], {
-    cwd: folder,
-    encoding: "utf8",
-    stdio: ["ignore", "pipe", "ignore"],
-    maxBuffer: 2 ** 28,
-  });
+  const { stdout } = launch("sh", ["-c", script], { cwd: folder });
+  return stdout && `${stdout}\n`;
 }
 
 const templates = new Set();

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { ACTIONS, PEOPLE, runNextEvent } from "./actions.ts";
 import { runSeeds } from "./schedule.ts";
 
-const SCHEDULES = 400;
+const SCHEDULES = 600;
 
 function runUntil(world, random, isReached) {
   for (let step = 1; step < 80 && !isReached(); step++) if (!runNextEvent(world, (random * step) >>> 3)) break;
@@ -44,5 +44,5 @@ test(`in ${SCHEDULES} schedules a message is either the answer or read, and its 
   const { failure, outcomes } = runSeeds(1, SCHEDULES);
   assert.equal(failure?.trace, undefined);
   t.diagnostic(JSON.stringify(outcomes));
-  assert.ok(outcomes.Used >= SCHEDULES / 20);
+  assert.ok(outcomes.Used >= 40);
 });
