@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { execaNode } from "execa";
 import { FOLDER_FAULTS } from "./faults.ts";
-import { REGRESSIONS } from "./regressions.ts";
 import { runSequence } from "./sequence.ts";
 
 for (const [name, [, , , setup, actions]] of Object.entries(FOLDER_FAULTS)) {
@@ -16,6 +15,3 @@ for (const [name, [, , , setup, actions]] of Object.entries(FOLDER_FAULTS)) {
     assert.match(stdout, /\nVIOLATION: (?!\w*Error)/);
   });
 }
-
-for (const [name, sequence] of Object.entries(REGRESSIONS))
-  test(name, async () => assert.equal((await runSequence(sequence)).trace, undefined));

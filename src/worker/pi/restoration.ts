@@ -8,6 +8,7 @@ import { FILES_LISTED } from "../../protocol/fields.ts";
 import { type ConflictPolicy, type JobResult, NOTES_LISTED } from "../../protocol/jobs.ts";
 import { foldersOf, writeModes } from "../git/file-state.ts";
 import { differingKeys, writeGitState } from "../git/git-state.ts";
+import { runProgram } from "../git/program.ts";
 import { displayPath } from "../git/quoted-paths.ts";
 import { applyChange, type Change, checkOutFiles, rollBack, writeChange } from "../git/restore.ts";
 import type { FolderState } from "../git/snapshot-repository.ts";
@@ -146,6 +147,8 @@ async function apply(
     if (isChanged && change) {
       await applyChange(folder.repository, change);
       await applyState(folder, change, plan.from, plan.to);
+      if (plan.deletedLarge.length > 0)
+        await runProgram("rm", folder.repository.root, ["-f", "--", ...plan.deletedLarge]);
       if (plan.large.length > 0) await checkOutFiles(folder.repository.root, plan.large);
     }
     if (destinationId !== null) await navigate(session, destinationId);

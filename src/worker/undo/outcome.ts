@@ -28,6 +28,7 @@ export async function describePlan(
       how: to === null ? ("deleted" as const) : merged.has(path) ? ("merged" as const) : ("restored" as const),
     })),
     ...plan.large.map((path) => ({ path, how: "restored" as const })),
+    ...plan.deletedLarge.map((path) => ({ path, how: "deleted" as const })),
     ...plan.modeChanges.map((path) => ({ path, how: "mode" as const })),
   ];
   const [skippedNames, listed] = [skipped.map(displayPath), new Set([...lost, ...files.map(({ path }) => path)])];

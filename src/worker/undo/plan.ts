@@ -14,6 +14,9 @@ import type { Pull, Span } from "../git/snapshots.ts";
 import type { EditedFolder } from "../session/change-tracker.ts";
 import { type GitPlan, type GitStep, planGitState, planModes } from "./state-plan.ts";
 
+/** In the state after an undo, this is the stamp of a large file that it has restored from git. */
+const RESTORED = "restored";
+
 /** All paths but those of `files` are as people read them. */
 export interface UndoPlan {
   readonly files: RestorePlan;
@@ -35,6 +38,8 @@ export interface UndoPlan {
   readonly pulls: readonly Pull[];
   /** The files over the snapshots' limit that are restored from the last commit. */
   readonly large: readonly string[];
+  /** Those that a Redo deletes again, after an undo has restored them so. */
+  readonly deletedLarge: readonly string[];
 }
 
 /** `spans` are in the order in which they happened. If they name `paths`, only those files are restored. */
@@ -83,10 +88,16 @@ export async function planUndo(
   const rewritten = foldersOf(updated);
   const [first] = states.find(([before]) => before) ?? [];
   const large = first && isWhole ? findRestorableLarge(repository.root, first, from, git.wanted.head) : [];
-  const restoredStamps = Object.fromEntries(large.map((path) => [path, "restored"]));
+  const deletedLarge = from.committedLarge.filter((path) =>
+    states.some(([before, after]) => after?.unrecorded[path] === RESTORED && before?.unrecorded[path] === undefined),
+  );
+  const restoredStamps = Object.fromEntries(
+    [...large, ...deletedLarge].map((path) => [path, large.includes(path) ? RESTORED : "deleted"]),
+  );
   return {
     files: { ...files, skipped: files.skipped.filter((path) => !large.includes(displayPath(path))) },
     large,
+    deletedLarge,
     git,
     from,
     to: { ...from, git: git.wanted, modes, unrecorded: { ...from.unrecorded, ...restoredStamps } },

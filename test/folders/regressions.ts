@@ -1,2 +1,0 @@
-// Sequences in which the generator has found a fault.
-export const REGRESSIONS = {};
