@@ -81,6 +81,36 @@ test("an unknown secret is hidden by its form, and the text around it is shown",
     ['const apiKey = "§";', random(32, "hex")],
     ['curl -H "Authorization: Bearer §" https://example.com', random(30)],
     ["curl -u ann:§ https://example.com", "hunter22"],
+    ...[
+      "      - MYSQL_ROOT_PASSWORD=§\n      - TZ=UTC",
+      '      - "MYSQL_ROOT_PASSWORD=§"',
+      "  password: § # production",
+      "\ufeffDB_PASS=§\r\n",
+      "     3\tDB_PASS=§",
+      ".env:3:DB_PASS=§",
+      "mysql -h db -u root -p§ app",
+      "docker login -u ann -p § registry.example",
+      "redis-cli -h cache -a § ping",
+      "sshpass -p '§' ssh host",
+      "deploy --password § --force",
+      "define('DB_PASSWORD', '§');",
+      "CREATE USER app WITH PASSWORD '§';",
+      "requirepass §",
+      "app:§@tcp(localhost:3306)/app",
+    ].map((text) => [text, "Tr0ub4dor&3x"]),
+    ...[
+      "- name: API_TOKEN\n  value: §",
+      '{"name":"API_TOKEN","value":"§"}',
+      '<add key="ApiKey" value="§" />',
+      "ENV API_TOKEN §",
+      'const apiKey: string = "§";',
+      'os.getenv("API_KEY", "§")',
+      'process.env.API_KEY ?? "§"',
+      "token: |\n  §\nport: 80",
+    ].map((text) => [text, random(32, "hex")]),
+    ["      POSTGRES_PASSWORD: §", "MyDbPass2024"],
+    ["DB_PASS=§", "ab(cd9;Xy"],
+    ["SECRET_KEY = '§'", `django-insecure-${random(24, "hex").replace(/.../g, "$&#(")}`],
     ["client-key-data: §", Buffer.from(RSA).toString("base64")],
   ];
   for (const [text, secret] of cases)
@@ -102,9 +132,27 @@ test("ordinary text stays readable", () => {
     `"integrity": "sha512-${random(86)}=="\nid: 123e4567-e89b-42d3-a456-426614174000 sk-learn-compatible-estimator`,
     'const START = "-----BEGIN PRIVATE KEY-----";\nreturn parsePrivateKeyBody(text);\nconst END = "-----END PRIVATE KEY-----";',
     `${random(64, "hex")}\n${random(64, "hex")}\nPASS: test_1.sh\ninput[hidden] { display: none }`,
+    'API_KEY=test-api-key\nSECRET_KEY=secret-key-change-in-production\nAuthorization: "Bearer valid-token"',
+    'login({ password: "WrongPassword123!" })\n"minipass": "npm:minipass@7"\n  secret: HmacSha256\n  password: Vec<u8>',
+    `https://codecov.io/gh/o/r/graph/badge.svg?token=${random(10)}`,
+    "find /var/lib/mysql -print0; echo $(mysql -u root -p$DB_PASS)",
+    "mysql -u root -p app\ndocker run mysql -p3306:3306 x\ndocker login --password-stdin\n  --password string  The password",
+    '  PASS=0;FAIL=0\n  API_KEY=settings.api_key,\nSECRET_KEY=read(path).key\nconst TOKEN: string = "[a-z0-9]{32}";',
+    '- name: API_TOKEN\n  value: ${{ secrets.TOKEN }}\n["API_KEY", "S3_BUCKET_2"]\n["DB_PASSWORD", "S3_BUCKET"]',
     rootCertificates.slice(0, 5).join("\n"),
   ];
   for (const text of cases) assert.equal(redact(text), text);
+});
+
+test("an env file is read whatever the case of its name, and however its lines end", () => {
+  const value = random(32);
+  for (const end of ["\n", "\r\n", "\r"])
+    assert.deepEqual(secretsInFile("/app/PROD.ENV", `\ufeffPORT=80${end}SESSION=${value}${end}A=1`), [value]);
+});
+
+test("a value with escapes in an env file is known as it is written, and as a program gets it", () => {
+  const found = secretsInFile("/app/.env", 'DB_PASS="ab\\"cd9xyz"\r\nexport MQ_PASS=pa\\$\\$word9\r\n');
+  for (const value of ['ab\\"cd9xyz', 'ab"cd9xyz', "pa$$word9"]) assert.ok(found.includes(value), value);
 });
 
 for (const [name, key] of Object.entries(KEYS)) {
@@ -143,7 +191,7 @@ test("the middle of a key is hidden without either of its markers", () => {
 test("a preview shows at most the first characters of an unknown token that is being written", () => {
   const cases = [
     ["use ", `ghp_${random(36)}`],
-    ["use ", `M${random(25)}.${random(6)}.${random(38)}`],
+    ["use ", `MTIzN${random(21)}.${random(6)}.${random(38)}`],
     ["postgres://app:", "correct-horse-battery"],
     ["DB_PASS=", "correct-horse-battery"],
   ];

@@ -23,6 +23,11 @@ const INTRODUCED: readonly RegExp[] = [
   /\bcurl\b[^\n]{0,200}? (?:-u|--user)[ =]["']?[^\s:"']+:([^\s"'\\]{4,})/dg,
   /\blogin [^\s]+\s+password ([^\s"\\]{4,})$/dgm,
   /<(?:password|passphrase)>([^\s<"\\]{4,})</dgi,
+  // After the name of a container or a folder, -p may begin a port or an option of find.
+  /\b(?:mysql\w*|mariadb(?:-dump)?)(?: (?:-[\w-]+(?:[ =][^\s-]\S*)?|\w+)){0,8}? -p["']?(?![$<{]|[\d:]+\s|rint0?\b|rune\b)([^\s"'`\\]{4,})/dg,
+  /\b(?:sshpass -p|(?:docker|podman) login [^\n;&|]{0,200}?(?<= )-p|redis-cli [^\n;&|]{0,200}?(?<= )-a) ["']?(?![$<{])([^\s"'`\\]{4,})/dg,
+  // The address of a database, as Go's MySQL driver takes it.
+  /:(?<=\w:)([^\s:"'`\\]{4,256})@(?:tcp|unix)\(/dg,
 ];
 const AFTER_OPTION = /(?:\bBearer|--(?:api-?key|(?:[a-z]{1,12}-)?(?:token|secret)|password)) ["']?([\w.~+/=-]{16,})/dg;
 
@@ -31,14 +36,32 @@ const USER_INFO = /:\/\/([^\s/:@"'`<>\\]{0,256})(?::([^\s/"'`\\]{1,256}|(?!\d*\/
 
 const ASSIGNMENT =
   /(?:pass|pw|secret|token|key|auth|credential|pat(?![a-z])|salt|jwt|cookie|signature|sig(?==))[\w.-]{0,40}(?:\\?["'])?\]?([ \t]{0,40}(?::=|=>|=|:)[ \t]{0,40})/gi;
+/** What code and configuration put between a name and its value, other than a plain `=` or `:`. */
+const SEPARATORS = [
+  // A list of names and values, as in Kubernetes, ECS and .NET.
+  /["']?,?\s{1,40}["']?value["']?[:=] ?["']?|","value":"/,
+  // A declaration with a type, a fallback, and a block in YAML.
+  /: ?&?\w{1,12} = ["'`]|["']?[\])]? (?:\|\||\?\?|or) ["'`]|: [|>]-?\r?\n {1,40}/,
+  // A call such as define("DB_PASSWORD", "…"), and a command such as Dockerfile's ENV or SQL's CREATE USER.
+  /(?<=_[A-Z]+)["'], ?["']|(?<=(?:ENV|setenv|setx|set -g?x) \w+|--password|requirepass) ["']?|(?<=PASSWORD) '/,
+];
+const SEPARATED = new RegExp(
+  String.raw`(?:[Pp]ass(?:word)?|PASS(?:WORD)?|[Ss]ecret|SECRET|[Tt]oken|TOKEN|[Kk]ey|KEY)(${SEPARATORS.map(({ source }) => source).join("|")})([^\s"'\x60\\]{7,4000})`,
+  "dg",
+);
 const QUOTED_VALUE = /\\?(["'`])([^"'`\n\r\\]{1,4000})\\?\1/dy;
 /** The quote is not closed yet in text that is still being written, or that was cut. */
 const BARE_VALUE = /(["']?)([^\s"'`\\;&,()[\]{}<>|]{1,4000})/dy;
 const REST_OF_LINE = /()([^\s"'`\\]{1,4000})(?=[ \t]*(?:\r?\n|$|#))/dy;
+/** Like `REST_OF_LINE`, for a line that may also be code. So the value has no brackets, and no statement ends in it. */
+const PLAIN_REST_OF_LINE =
+  /()(?![$&*]|\S{0,200}(?:&&|[;&,]\w+=))([^\s"'`\\<>()[\]{}|]{1,4000})(?<![,;])(?=["']?[ \t]*(?:\r?\n|$)| +#)/dy;
 /** A call, a member of an object, or a constant. */
-const EXPRESSION = /^[\w.]+[([]|^[A-Za-z_$]+\d*(\??\.[A-Za-z_$][\w$]*)+!?$|^[A-Z]+(_[A-Z]+)+$/;
-const TEST_PASSWORD = /^(password|secret|test|admin)\d{1,4}$/i;
-const IDENTIFIER = /^[A-Za-z][a-z]+\d*([A-Z][a-z]+\d*)+$|^[a-z]+\d*(_[a-z]+\d*)+$/;
+const EXPRESSION = /^[\w.]+[([](.*[)\],([{]|$)|^[A-Za-z_$]+\d*(\??\.[A-Za-z_$][\w$]*)+!?$|^[A-Z]+(_[A-Z]+)+$/;
+const TEST_PASSWORD = /^(test|new|old|wrong|valid)?(pass(word)?|secret|test|admin)\d{1,4}!?$/i;
+/** Words that end in a long number, as in `MyDbPass2024`, are a password, unless the number is that of an algorithm. */
+const IDENTIFIER =
+  /^(?![A-Z][A-Za-z]*(?!128|256|384|512|509|25519)\d{3,}$)[A-Za-z][a-z]+\d*([A-Z][a-z]+\d*)+$|^[a-z]+\d*(_[a-z]+\d*)+$/;
 
 /** The spans are merged. */
 export function findByForm(text: string): Span[] {
@@ -53,6 +76,7 @@ export function findByForm(text: string): Span[] {
       findPrivateKeys(text),
       findInAddresses(text),
       findAssigned(text),
+      findSeparated(text),
       prefixed.map(({ 0: token, index }): Span => [index, index + token.length]),
       groups(AFTER_OPTION, looksRandom),
       ...CERTAIN.map((pattern) => groups(pattern, (value) => /[\dA-Z]/.test(value.slice(1)) && !isPlaceholder(value))),
@@ -85,6 +109,16 @@ function findAssigned(text: string): Span[] {
   return spans;
 }
 
+function findSeparated(text: string): Span[] {
+  return [...text.matchAll(SEPARATED)].flatMap(({ 1: separator = "", 2: value = "", indices }) => {
+    const [nameEnd = 0, span] = [indices?.[1]?.[0], indices?.[2]];
+    const name = /[\w-]*$/.exec(text.slice(Math.max(0, nameEnd - 60), nameEnd))?.[0] ?? "";
+    const isQuoted = /["'`]$/.test(separator);
+    if (!span || (!isQuoted && EXPRESSION.test(value)) || /^[A-Z][A-Z\d]*(_[A-Z\d]+)+$/.test(value)) return [];
+    return isSecretInCode({ name, value, span, isQuoted, after: text.charAt(span[1]), isSetting: false }) ? [span] : [];
+  });
+}
+
 interface Assignment {
   readonly name: string;
   readonly value: string;
@@ -104,14 +138,17 @@ function readAssignment(text: string, index: number, valueAt: number, operator: 
   const before = text.slice(Math.max(0, start - 12), start);
   const read = (pattern: RegExp): RegExpExecArray | null => Object.assign(pattern, { lastIndex: valueAt }).exec(text);
   const isUppercase = /^-?[A-Z][A-Z\d_]*$/.test(name);
-  const startsLine = operator === "=" && /(^|\n)\+?(export )?$/.test(before);
+  const startsLine = operator === "=" && /(^|\n)[+\ufeff]?(export )?$/.test(before);
   // Test runners print `PASS: name`.
   const isInYaml = operator === ": " && isUppercase && name !== "PASS";
   const restOfLine = startsLine || isInYaml ? read(REST_OF_LINE) : null;
-  const found = restOfLine ?? read(QUOTED_VALUE) ?? read(BARE_VALUE);
+  // A variable in a list or after a line's number, and a field in YAML, can have punctuation in a value without quotes.
+  const mayEndLine = operator === "=" ? isUppercase && /[\s:]$|- ["']$/.test(before) : operator === ": ";
+  const found = restOfLine ?? (mayEndLine ? read(PLAIN_REST_OF_LINE) : null) ?? read(QUOTED_VALUE) ?? read(BARE_VALUE);
   const [, quote = "", value = ""] = found ?? [];
   const span = found?.indices?.[2];
-  if (!span || value.length < 4) return null;
+  // The token in the address of a README's badge is meant to be published.
+  if (!span || value.length < 4 || before.endsWith("badge.svg?")) return null;
   const isParameter = /[?&;]$/.test(before) || /^--|^_/.test(name);
   const isSetting =
     operator === "="
@@ -138,6 +175,7 @@ function isSecretInCode({ name, value, isQuoted, after }: Assignment): boolean {
   const kind = kindOfName(name.slice(name.lastIndexOf(".") + 1));
   if (kind === null || kind === "related" || !isSecretValue(kind, value)) return false;
   if (value.length >= 16 && /^[\w.~+/=:-]+$/.test(value) && looksRandom(value)) return !IDENTIFIER.test(value);
+  if (isQuoted && isGeneratedWithPunctuation(value)) return true;
   const isMixed = /[A-Za-z]/.test(value) && /\d/.test(value) && !IDENTIFIER.test(value);
   const isLiteral = isQuoted || after.trim() === "";
   return kind === "password" && isLiteral && value.length >= 7 && isMixed && !TEST_PASSWORD.test(value);
@@ -146,6 +184,12 @@ function isSecretInCode({ name, value, isQuoted, after }: Assignment): boolean {
 /** Hexadecimal digits alone are more often a hash. */
 function isGenerated(value: string): boolean {
   return /^[\w%+/=-]+$/.test(value) && /[a-z]/.test(value) && /[A-Z]/.test(value) && looksRandom(value);
+}
+
+/** Such as Django's secret key. Square brackets and braces are more often those of a pattern or a template. */
+function isGeneratedWithPunctuation(value: string): boolean {
+  const alternations = value.match(/[A-Za-z](?=\d)|\d(?=[A-Za-z])/g)?.length ?? 0;
+  return value.length >= 16 && alternations >= 3 && /[!#$^&*@]/.test(value) && !/[[\]{}<>|]/.test(value);
 }
 
 const UNFINISHED: readonly RegExp[] = [

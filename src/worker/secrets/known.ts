@@ -121,10 +121,10 @@ function base64Forms(value: string): string[] {
 function piecesOf(value: string): string[] {
   const count = value.length < 20 ? 0 : Math.floor(value.length / PIECE_LENGTH);
   const pieces = Array.from({ length: count }, (_, at) => value.slice(at * PIECE_LENGTH, (at + 1) * PIECE_LENGTH));
+  const hasWord = (piece: string): boolean =>
+    /[a-z]{6}/.test(piece.replace(/[a-f]{6}(?=.*\d)/, "")) && !(/\d/.test(piece) && /[A-Z].*[A-Z]/.test(piece));
   return [...pieces, ...(count > 0 ? [value.slice(-PIECE_LENGTH)] : [])].filter(
-    (piece) =>
-      /[A-Za-z\d]{6}/.test(piece) &&
-      !/[a-z]{6}|(.)\1{4}|012345|123456|ABCDEF/.test(piece.replace(/[a-f]{6}(?=.*\d)/, "")),
+    (piece) => /[A-Za-z\d]{6}/.test(piece) && !hasWord(piece) && !/(.)\1{4}|012345|123456|ABCDEF/.test(piece),
   );
 }
 

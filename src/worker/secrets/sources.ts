@@ -8,11 +8,11 @@ import { findByForm } from "./forms.ts";
 import { registerValues } from "./known.ts";
 import { decodeText } from "./text-files.ts";
 
-const ENV_FILE = /^(\.env([._-].+)?|.+\.env|\.envrc|\.flaskenv|\.dev\.vars(\..+)?)$/;
+const ENV_FILE = /^(\.env([._-].+)?|.+\.env|\.envrc|\.flaskenv|\.dev\.vars(\..+)?)$/i;
 const OTHER_SOURCE =
-  /^(\.npmrc|\.yarnrc\.yml|\.pypirc|\.netrc|\.git-credentials|\.?mcp\.json|id_(rsa|dsa|ecdsa|ed25519)|.+\.(pem|key))$/;
+  /^(\.npmrc|\.yarnrc\.yml|\.pypirc|\.netrc|\.git-credentials|\.?mcp\.json|id_(rsa|dsa|ecdsa|ed25519)|.+\.(pem|key))$/i;
 /** Such a file is meant to be published, and its values stand for real ones. */
-const EXAMPLE = /(^|[._-])(example|sample|template|dist|defaults?)([._-]|$)/;
+const EXAMPLE = /(^|[._-])(example|sample|template|dist|defaults?)([._-]|$)/i;
 const SIZE_LIMIT = 1024 * 1024;
 const VALUES_PER_FILE = 1_000;
 
@@ -22,13 +22,14 @@ export function isSecretSource(name: string): boolean {
 }
 
 /** The secrets in the text of the file at `path`. */
-export function secretsInFile(path: string, text: string): string[] {
+export function secretsInFile(path: string, saved: string): string[] {
   const name = basename(path);
+  const text = saved.replace(/\r\n?/g, "\n");
   const byForm = findByForm(text).map(([start, end]) => text.slice(start, end));
   if (name.endsWith(".json")) return [...jsonFields(text).flatMap(([key, value]) => secretsIn(key, value)), ...byForm];
   if (!ENV_FILE.test(name)) return /^[\w+/=-]{16,}\s*$/.test(text) ? [text.trim()] : byForm;
   // A line without "=" becomes a part of the next name.
-  const variables = Object.entries(parseEnv(text)).map(([key, value = ""]) => {
+  const variables = [...Object.entries(parseEnv(text)), ...escapedVariables(text)].map(([key, value = ""]) => {
     const secrets = secretsIn(key.split(/\s/).at(-1) ?? "", value, true);
     return { value, secrets };
   });
@@ -41,6 +42,16 @@ export function secretsInFile(path: string, text: string): string[] {
   // By its form, only the first word of a passphrase is found.
   const others = byForm.filter((found) => !named.some((secret) => secret.startsWith(`${found} `)));
   return [...named, ...others].filter((secret) => !ordinary.has(secret));
+}
+
+/** Node's parser ends a value at an escaped quote, and keeps the backslashes that a shell or Docker Compose removes. */
+function escapedVariables(text: string): (readonly [name: string, value: string])[] {
+  const lines = text.matchAll(/^[ \t\ufeff]*(?:export )?(\w+)[ \t]*=[ \t]*(?:"((?:[^"\\\r\n]|\\.)*)"|([^\s"']\S*))/gm);
+  return [...lines].flatMap(([, name = "", quoted, bare]) => {
+    const written = quoted ?? bare ?? "";
+    const value = written.replace(/\\(["$`\\!#&])/g, "$1");
+    return value === written ? [] : [written, value].map((each) => [name, each] as const);
+  });
 }
 
 /** It also reads a file with comments or mistakes. An option in a list of arguments names the argument after it. */

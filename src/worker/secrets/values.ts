@@ -9,7 +9,7 @@ const ENDS_IN_TOKEN = new RegExp(
 );
 const HAS_SECRET_WORD = new RegExp(`(?:${PASSWORD}|${TOKEN})(?:_|\\d)|(?:KEYS|SECRETS)$`);
 const RELATED =
-  /KEY(?!CLOAK|BOARD|MAP|RING|WORD|TIMEOUT)|TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|(^|_)(AUTH|PAT|PASS|DSN|JWT)(_|$)|_PWD(_|$)/;
+  /KEY(?!CLOAK|BOARD|MAP|RING|WORD|TIMEOUT)|TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|WEBHOOK|(CUSTOM|EXTRA|OTLP\w*)_HEADERS|(^|_)(AUTH|PAT|PASS|DSN|JWT)(_|$)|_PWD(_|$)/;
 /** A name that ends like this is a setting about a secret, such as where it is kept or how long it lasts. */
 const ENDS_IN_SETTING =
   /_(NAME|ID|PATH|FILE|FILENAME|DIR|URL|URI|HOST|PORT|ENDPOINT|ISSUER|AUDIENCE|REALM|REGION|ARN|TTL|TIMEOUT|EXPIRY|EXPIRES|EXPIRATION|LIFETIME|IN|AT|LENGTH|SIZE|LIMIT|COUNT|ROUNDS|ALGORITHM|ALG|PROVIDER|BACKEND|STORE|DOMAIN|MODE|TYPE|FORMAT|HEADER|PREFIX|SUFFIX|FIELD|PARAM|LABEL|ALIAS|POLICY|REGEX|PATTERN|MESSAGE|SCOPES?|VERSION|HASH|ENV|VAR|COMMAND|CMD|USER|USERNAME|EMAIL|ENABLED|REQUIRED|SECONDS|MINUTES|HOURS|DAYS|MS)$/;
@@ -27,6 +27,9 @@ const PLACEHOLDER_WORDS = new Set(
 );
 const PLACEHOLDER_FORM =
   /^(your|insert|enter|replace|put)[-_ ]|[-_ ]here$|^change[-_ ]?(me|it|this)[a-z_ -]*$|^(?<repeated>.)\k<repeated>*$|^([a-z]+[-_])*x{4,}$|\*{3}|\.{3}|…|^<.*>$|^\[.*\]$|\[hidden|^[~^]?v?\d+\.\d+\.\d+(-[a-z.\d]{1,12})?$/i;
+/** What tests and examples use in place of a secret, and where a package comes from. */
+const STAND_IN =
+  /^(sk-)?(test|fake|dummy|mock|example|sample|(in)?valid|expired|access|your)([-_]?(api|access|auth|refresh|jwt|key|token|secret|password))+(goeshere|here)?$|^[a-z_-]*change[-_]((me|it|this)[-_])?in[-_]prod(uction)?$|^(npm|workspace|catalog):/i;
 /** A variable, a template's field, or a command that prints the secret. */
 const REFERENCE =
   /^\$[{(]|\$\{\w[^}]*\}|\$\(\w+[ )]|^\{\{|\{\{.*\}\}|^#?\{\w*\}$|^\$([A-Za-z_]+|[A-Z_][A-Z\d_]*)$|^%\(?\w+[%)]?s?$|^([A-Z]+_)+(KEY|TOKEN|SECRET|PASS|PASSWORD|PAT)$|^!\S+ /;
@@ -68,7 +71,10 @@ export function looksRandom(text: string): boolean {
 
 /** A value that only stands for a secret, or says where it is. */
 export function isPlaceholder(value: string): boolean {
-  return PLACEHOLDER_WORDS.has(value.toLowerCase()) || PLACEHOLDER_FORM.test(value) || REFERENCE.test(value);
+  return (
+    PLACEHOLDER_WORDS.has(value.toLowerCase()) ||
+    [PLACEHOLDER_FORM, STAND_IN, REFERENCE].some((form) => form.test(value))
+  );
 }
 
 export function isAddress(value: string): boolean {
