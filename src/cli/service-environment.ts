@@ -1,7 +1,7 @@
 /** Decides which of the shell's variables a service gets. It starts with an almost empty environment. */
 import { realpathSync } from "node:fs";
 import { delimiter, dirname, isAbsolute } from "node:path";
-import { hasCredential } from "../worker/secrets/definition.ts";
+import { isSecretVariable } from "../worker/secrets/definition.ts";
 import { userPath } from "../host/user-paths.ts";
 import { KNOWN_KEYS } from "./settings.ts";
 
@@ -22,7 +22,6 @@ const OTHERS = words(`
 const INHERITED = [...OTHERS, ...PROXIES, ...PATHS, ...KNOWN_KEYS.settings];
 /** A provider's variables that are not secret say which account, region or server to use. */
 const PROVIDER_SETTING = /^(AWS|AZURE_OPENAI|ANTHROPIC|GOOGLE_CLOUD)_|^CLOUDFLARE_(ACCOUNT|GATEWAY)_ID$/;
-const SECRET_NAME = /TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|(^|_)(KEY|PAT|PASS|AUTH|HEADERS)(_|$)/i;
 /** ssh-agent, sshd and launchd give the agent's socket a new random path at each login. */
 const LOGIN_SOCKET = /\/(ssh-\w+\/agent\.\d+|com\.apple\.launchd\.\w+\/Listeners|\.ssh\/agent\/[^/]+)$/;
 /** fnm and similar tools put a link on the PATH that lasts only as long as the shell, or until a reboot. */
@@ -43,7 +42,7 @@ function whyLeftOut(name: string, value: string): string | null {
     return "A proxy's password is not written into the service file: put the URL in pi's httpProxy setting.";
   if (name === "SSH_AUTH_SOCK" && LOGIN_SOCKET.test(value))
     return "Its path changes at each login. If Push over SSH fails, run this again with an agent that has a fixed path.";
-  if (INHERITED.includes(name) || !(SECRET_NAME.test(name) || hasCredential(value))) return null;
+  if (INHERITED.includes(name) || !isSecretVariable(name, value)) return null;
   if (/^(GH|GITHUB)_/.test(name)) return "For pull requests, run `gh auth login` in a shell that does not set it.";
   if (name.startsWith("AWS_")) return "If pi needs it, save it in an AWS profile, and set AWS_PROFILE.";
   return "If pi needs a key, save it with /login in pi.";

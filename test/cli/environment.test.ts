@@ -67,6 +67,7 @@ test("a service keeps the logins that are no secret, and names each that is", ()
     ANTHROPIC_CUSTOM_HEADERS: "hidden",
     ANTHROPIC_BASE_URL: "https://me:hidden@relay.example",
     HF_TOKEN: "hidden",
+    AWS_DB_PWD: "hidden",
     MY_LLM_KEY: "hidden",
     AWS_SECRET_ACCESS_KEY: "hidden",
     AWS_BEARER_TOKEN_BEDROCK: "hidden",
@@ -75,7 +76,7 @@ test("a service keeps the logins that are no secret, and names each that is", ()
     DISCORD_BOT_TOKEN: "hidden",
     TILLER_JOIN_CODE: "hidden",
   };
-  const { kept, notes } = serviceEnvironment({ ...plain, ...secret, KEYBOARD: "us" });
+  const { kept, notes } = serviceEnvironment({ ...plain, ...secret, KEYBOARD: "us", TOKENIZERS_PARALLELISM: "0" });
   assert.deepEqual(kept, plain);
   assert.deepEqual(
     notes.flatMap((note) => /not get ([^.]+)/.exec(note)[1].split(", ")).sort(),
