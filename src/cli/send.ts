@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { type Home, openHome, secretFilesOf } from "../host/home.ts";
+import { HIDDEN } from "../protocol/hidden.ts";
 import {
   KEY_LIMIT,
   type SendRequest,
@@ -52,7 +53,8 @@ export function send(text: string, options: SendOptions): Promise<void> {
     const home = openHome(readSettings(process.env).TILLER_HOME);
     const edge = new EdgeClient(home);
     await useProxy();
-    const content = contentOf(clean(home, text), stdin ? clean(home, await readInput()) : "");
+    const [task = "", input = ""] = clean(home, [text, stdin ? await readInput() : ""]);
+    const content = contentOf(task, input);
     const stored = await store(edge, { ...content, key, channelId, isThread: thread !== undefined, project });
     const deadline = Date.now() + OPENING_MS;
     const sent = await poll(edge, stored, ({ threadId }) => !wait && (threadId !== null || Date.now() > deadline));
@@ -104,10 +106,16 @@ async function readInput(): Promise<string> {
 }
 
 /** The text is stored on the edge and shown in Discord, so the secrets that this machine knows are hidden in it. */
-function clean(home: Home, text: string): string {
+function clean(home: Home, texts: readonly string[]): string[] {
   registerSecrets(Object.entries(process.env));
   registerSecretFiles(secretFilesOf(home, piFolder()));
-  return redact(stripVTControlCharacters(text)).trim();
+  const plain = texts.map((text) => stripVTControlCharacters(text).trim());
+  const hidden = plain.map(redact);
+  if (hidden.some((text, index) => text !== plain[index]))
+    console.error(
+      `pi gets ${HIDDEN} in place of what looks like a secret. If it needs one, give it the path of a file.`,
+    );
+  return hidden;
 }
 
 /** Without a text, the input is the task. Of a long input, pi gets the start and the end, where errors usually are. */

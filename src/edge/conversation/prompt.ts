@@ -24,7 +24,9 @@ export function conflictText(base: string, files: readonly string[]): string {
 export function promptText({ text, quote, starter, byline, isInvocation, trigger, voice }: InboxMessage): string {
   const context = starter && starter.messageId !== quote?.messageId && quoted("starter", starter);
   const note = voice ? VOICE_NOTE : trigger && triggerNote(trigger);
-  return [text, quote && quoted(quote.kind, quote), context, note, !isInvocation && !trigger && byline]
+  // A transcript and the text of `tiller send` come from the machine, which hides the secrets in all that it sends.
+  const hiddenNote = (voice || trigger?.kind === "machine") && text.includes(HIDDEN) && HIDDEN_NOTE;
+  return [text, quote && quoted(quote.kind, quote), context, note, hiddenNote, !isInvocation && !trigger && byline]
     .filter(Boolean)
     .join("\n\n")
     .toWellFormed();

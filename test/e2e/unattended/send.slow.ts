@@ -17,7 +17,9 @@ test("piped input is quoted under the task, without colours or secrets, and alon
     `\u001b[31mfailed\u001b[0m with ${env.DEPLOY_TOKEN}\n`,
     env,
   );
-  assert.deepEqual(sent, { code: 0, output: `Stored, in thread ${thread.id}.\n` });
+  assert.equal(sent.code, 0);
+  assert.match(sent.output, /^pi gets \[hidden\] in place of what looks like a secret\./m);
+  assert.match(sent.output, new RegExp(`^Stored, in thread ${thread.id}\\.$`, "m"));
   await thread.waitForIdle(/^Read: fix this/);
   assert.match(thread.read.at(-1), /quoted material.*\n\{.*"failed with (?!hunter2)/);
   assert.equal(

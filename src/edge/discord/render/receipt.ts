@@ -1,4 +1,5 @@
 /** A receipt: who sent a message, its text, and one small line that says what has become of it. */
+import { HIDDEN } from "../../../protocol/hidden.ts";
 import { type FinalState, isUnread } from "../../../protocol/message-state.ts";
 import { type InboxMessage, isPlain, type MessageContent, type Quote } from "../../conversation/message.ts";
 import type { AnswerOffer, WaitReason } from "../../conversation/view.ts";
@@ -30,6 +31,8 @@ export const REACTION = {
 const WITHDRAWN = { resent: "↩ Sent again below", discarded: "✕ Discarded", deleted: "✕ Withdrawn" } as const;
 
 const READ_TOO_SOON = "✓ Read by pi as a message, before it could be used as the answer";
+
+const HIDDEN_IN_TRANSCRIPT = "What looks like a secret is hidden, from pi too";
 
 const RETURNED = {
   stop: "Returned unread by Stop",
@@ -137,9 +140,10 @@ function receipt(message: InboxMessage, status: string, actions: ButtonAction[])
   const files = attached ? `\n> 📎 ${escapeLine(attached.files.map(({ name }) => name).join(", "), 100)}` : "";
   const late =
     trigger && trigger.kind !== "machine" && trigger.lateMs ? ` · ${formatDuration(trigger.lateMs)} late` : "";
+  const hidden = voice && text.includes(HIDDEN) ? ` · ${HIDDEN_IN_TRANSCRIPT}` : "";
   const subject = quote ? describeSubject(quote) : "";
   return {
-    content: `${formatSender(message)}${subject}${text && `\n${blockQuote(text, 1_100)}`}${files}\n-# ${status}${late}`,
+    content: `${formatSender(message)}${subject}${text && `\n${blockQuote(text, 1_100)}`}${files}\n-# ${status}${late}${hidden}`,
     buttons: actions.map((action) => ({ action, target: id })),
     tone: "quiet",
   };
