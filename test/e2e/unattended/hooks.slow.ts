@@ -28,6 +28,8 @@ test("only the owner adds a hook, privately, and an unguarded project needs a co
   assert.doesNotMatch(warning.content, /hooks\//);
   assert.deepEqual(buttonsOf(warning), ["Accept the risk", "Cancel"]);
   assert.match((await channel.press(warning, "Accept the risk", friend)).original.content, /not yours/);
+  assert.match((await channel.press(warning, "Accept the risk")).original.content, /Secret: /);
+  assert.match((await channel.press(warning, "Accept the risk")).original.content, /^That hook is confirmed already/);
 
   const { original: guarded } = await channel.command("hook add", { prompt: "look", project: "careful" });
   assert.match(guarded.content, /Secret: [^]*listens on loopback/);

@@ -61,6 +61,9 @@ export type ListedTrigger = Trigger & {
 /** A refusal's `cause` is Markdown that has the fix too, and quotes nothing that a person or a model wrote. */
 export type TriggerResult = { readonly trigger: ListedTrigger } | { readonly cause: string };
 
+const CONFIRMED_BEFORE =
+  "That hook is confirmed already, and its secret is not shown again. If you have lost it, remove the hook and add it again.";
+
 const OBSTACLES = {
   overlap: "Its last run has not ended, and runs never overlap.",
   offline: "Its last run still waits for the machine to connect.",
@@ -141,6 +144,9 @@ export class Triggers {
       return { trigger: this.#listed(trigger.kind === "hook" ? this.#store.put({ ...trigger, ...action }) : trigger) };
     const loss = action !== "remove" && action !== "pause" && this.#store.findLoss(trigger);
     if (loss) return { cause: `It cannot run: ${loss}` };
+    // The answer to a hook's confirmation has its secret, which is shown once.
+    if (action === "confirm" && trigger.kind === "hook" && trigger.state !== "proposed")
+      return { cause: CONFIRMED_BEFORE };
     if (action === "remove") this.#remove(trigger);
     else if (typeof action === "object") return this.#choose(trigger, action.reading, caller.person);
     else if (action !== "run" && trigger.kind === "schedule" && trigger.readings) return { trigger: listed };
