@@ -1,6 +1,6 @@
 // The sandbox's decisions that need no kernel.
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { projectsOf } from "../../src/cli/projects.ts";
@@ -86,6 +86,18 @@ test("the machine's own proxy is used, except for NO_PROXY", () => {
   const env = { HTTPS_PROXY: "proxy.example:3128", NO_PROXY: ".inner.example" };
   assert.equal(upstreamProxy(env, { host: "a.example", port: 443 }, false), "http://proxy.example:3128");
   assert.equal(upstreamProxy(env, { host: "x.inner.example", port: 443 }, false), null);
+});
+
+test("a grants file is read however an editor ends its lines", () => {
+  const other = openHome(join(home, "grants-home"));
+  const grants = new Grants(other, folder);
+  grants.add("tool", "search");
+  const file = join(other.grants, readdirSync(other.grants)[0]);
+  for (const end of ["\r\n", "\r"]) {
+    writeFileSync(file, `\ufeffhost a.example${end}host b.example${end}tool search`);
+    grants.remove("host", (host) => host === "a.example");
+    assert.deepEqual([grants.list("host"), grants.list("tool")], [["b.example"], ["search"]]);
+  }
 });
 
 test("a wildcard does not open the machine itself, one question serves a host's connections, and few are open at once", async () => {

@@ -16,6 +16,8 @@ export type GrantKind =
   /** The cause for which the owner has let the project run without the sandbox. */
   | "no-sandbox";
 
+const LINE_BREAK = /\r\n?|\n/;
+
 export class Grants {
   readonly #folder: string;
   readonly #file: string;
@@ -27,7 +29,7 @@ export class Grants {
 
   /** The file is read each time, because another thread may have added to it. */
   list(kind: GrantKind): string[] {
-    const lines = existsSync(this.#file) ? readFileSync(this.#file, "utf8").trimStart().split("\n") : [];
+    const lines = existsSync(this.#file) ? readFileSync(this.#file, "utf8").trimStart().split(LINE_BREAK) : [];
     return lines.filter((line) => line.startsWith(`${kind} `)).map((line) => line.slice(kind.length).trim());
   }
 
@@ -44,7 +46,7 @@ export class Grants {
       .filter(isRemoved)
       .map((name) => `${kind} ${name}`);
     if (removed.length === 0) return;
-    const lines = readFileSync(this.#file, "utf8").split("\n");
+    const lines = readFileSync(this.#file, "utf8").split(LINE_BREAK);
     writeFileAtomic(this.#file, lines.filter((line) => !removed.includes(line.trim())).join("\n"));
   }
 }
