@@ -136,3 +136,9 @@ test("a very long answer is a short start and a file", () => {
   assert.equal(name, "answer.md");
   assert.match(body.content, /^(A paragraph\.\n+){10,100}-# The whole answer is in the file\.$/);
 });
+
+test("an answer that is uploaded says if a secret is hidden in it", () => {
+  const render = (end) => renderAnswer({ text: `${"word ".repeat(2_000)}${end}`, at: [0, 0], pieces: 1 }).body.content;
+  assert.match(render("[hidden]"), /Secrets are hidden in the file\.$/);
+  assert.doesNotMatch(render("end"), /Secrets/);
+});

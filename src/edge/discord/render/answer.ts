@@ -1,4 +1,5 @@
 /** Renders the answers that pi writes, and the files that it sends. */
+import { HIDDEN } from "../../../protocol/hidden.ts";
 import { describeSize, head } from "../../../protocol/text.ts";
 import { type MessageBody } from "./body.ts";
 import { fitMarkdown } from "./markdown.ts";
@@ -28,8 +29,9 @@ export function renderAnswer({
   const piece = at[1] + 1;
   const [start = ""] = piece === 1 ? fitMarkdown(head(text, 3 * START_LIMIT), START_LIMIT) : [];
   const note = pieces > 1 ? `Part ${piece} of ${pieces} is in the file.` : "The whole answer is in the file.";
+  const hidden = text.includes(HIDDEN) ? HIDDEN_NOTE : "";
   return {
-    body: { content: `${start}\n-# ${note}`.trim(), tone: piece === 1 ? "normal" : "quiet" },
+    body: { content: `${start}\n-# ${note}${hidden}`.trim(), tone: piece === 1 ? "normal" : "quiet" },
     name: pieces > 1 ? `answer-${piece}.md` : "answer.md",
     fallback:
       `${start}\n-# Discord would not take the rest as a file. Give the bot "Attach Files", and ask pi for it again.`.trim(),
