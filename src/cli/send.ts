@@ -14,7 +14,9 @@ import {
 } from "../protocol/sending.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeSize, head, tail } from "../protocol/text.ts";
-import { registerSecrets } from "../worker/secrets/known.ts";
+import { findGitLayout } from "../worker/git/layout.ts";
+import { registerSecrets, registerValues } from "../worker/secrets/known.ts";
+import { ProjectSecrets } from "../worker/secrets/project-secrets.ts";
 import { redact } from "../worker/secrets/redact.ts";
 import { registerSecretFiles } from "../worker/secrets/sources.ts";
 import { parseChannelId } from "./channel-id.ts";
@@ -109,6 +111,13 @@ async function readInput(): Promise<string> {
 function clean(home: Home, texts: readonly string[]): string[] {
   registerSecrets(Object.entries(process.env));
   registerSecretFiles(secretFilesOf(home, piFolder()));
+  // What is piped in was usually printed by a command in the repository, which reads its env files.
+  const folder = process.cwd();
+  if (findGitLayout(folder))
+    registerValues(
+      new ProjectSecrets({ project: { folder }, folder, worktree: null }, home.root).read(true),
+      "project",
+    );
   const plain = texts.map((text) => stripVTControlCharacters(text).trim());
   const hidden = plain.map(redact);
   if (hidden.some((text, index) => text !== plain[index]))

@@ -16,6 +16,8 @@ const PAUSE_FACTOR = 20;
 /** A file system's clock may not have moved between a folder's last change and a change just after it was listed. */
 const CLOCK_STEP_MS = 50;
 
+type Folders = Pick<WorkspaceRecord, "folder" | "worktree"> & { readonly project: { readonly folder: string } };
+
 interface Listing {
   /** The folder's modification time, or null if the folder must be listed again. */
   readonly changedAt: number | null;
@@ -32,7 +34,7 @@ export class ProjectSecrets {
   #nextSearchAt = 0;
 
   /** `home` is tiller's, which has other threads' worktrees, and may be inside the project. */
-  constructor({ project, folder, worktree }: Pick<WorkspaceRecord, "project" | "folder" | "worktree">, home: string) {
+  constructor({ project, folder, worktree }: Folders, home: string) {
     this.#roots = [...new Set([worktree?.path ?? folder, project.folder])];
     this.#home = home;
   }

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, test } from "node:test";
 import { eventually } from "../../support/basics.ts";
@@ -29,6 +31,15 @@ test("piped input is quoted under the task, without colours or secrets, and alon
   const long = await send(["--thread", thread.id, "--wait", "long"], `first${" x".repeat(200_000)} last`);
   assert.match(long.output, /its middle is left out/);
   assert.match(thread.read.at(-1), /"first x .* x last"/);
+});
+
+test("the values in the env files of the repository in which it runs are hidden", async () => {
+  const [thread, folder] = [await startedThread(), join(system.root, "piping")];
+  execFileSync("git", ["init", "-q", folder]);
+  writeFileSync(join(folder, ".env"), "DB_PASS=sunshine-42\n");
+  const sent = await send(["--thread", thread.id, "--wait"], "login with sunshine-42 failed", {}, folder);
+  assert.match(sent.output, /^Read: login with \[hidden\] failed$/m);
+  assert.match(thread.read.at(-1), /may mark a secret/);
 });
 
 test("it exits 0 once stored while the worker is off, and a key makes a retry safe", async () => {

@@ -60,8 +60,8 @@ export function schedulingScript(next) {
   };
 }
 
-export function send(args, input = "", env = {}) {
-  return runTiller(["send", ...args], { ...system.env, TILLER_HOME: system.home, ...env }, { input });
+export function send(args, input = "", env = {}, cwd) {
+  return runTiller(["send", ...args], { ...system.env, TILLER_HOME: system.home, ...env }, { input, cwd });
 }
 
 /** Pairs a machine that never connects. The function that it returns changes the machine's projects. */
