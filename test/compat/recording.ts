@@ -87,7 +87,12 @@ export function restoreDiscord(world, recording) {
       const restored = channel.id === world.general.id ? world.general : {};
       world.channels.set(
         channel.id,
-        Object.assign(restored, channel, { messages: [], denied: new Set(channel.denied) }),
+        Object.assign(restored, channel, {
+          messages: [],
+          denied: new Set(channel.denied),
+          members: new Set(),
+          tags: [],
+        }),
       );
     }
     if (message) {

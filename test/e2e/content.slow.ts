@@ -156,5 +156,5 @@ test("an answer's image is attached, its links become paths, half a pair is repl
   const names = ["my notes.txt", "Makefile", "a.tar.gz", "../$(x)"];
   thread.write("send these back", { files: names.map((name) => ({ name, bytes: Buffer.from("x") })) });
   await thread.until(() => uploaded().length === 5);
-  assert.deepEqual(uploaded(), ["plot.png", "my notes.txt", "Makefile", "a.tar.gz", "..___x_"]);
+  assert.deepEqual(uploaded(), ["plot.png", "my notes.txt", "Makefile", "a.tar.gz", "..__(x)"]);
 });

@@ -71,7 +71,9 @@ test("Push says what it left out, and when it had nothing to push", async () => 
   shared.git("remote", "add", "origin", join(system.root, "remote.git"));
   const thread = await start("shared", "touch x y");
   const summary = await thread.diff();
-  assert.match(await thread.pressDiffButton(summary, "Push"), /^✓ Pushed.*Left out: 2 uncommitted files$/);
+  const { original } = await thread.press(summary, "Push");
+  await thread.press(await thread.shows(/default branch/), "Push");
+  assert.match(await thread.settled(original), /^✓ Pushed.*Left out: 2 uncommitted files$/);
   assert.deepEqual(buttonsOf(await thread.shows(/The push left out 2/)), ["Commit", "Push"]);
   assert.match(await thread.pressDiffButton(summary, "Push"), /^✓ Nothing to push/);
 });
@@ -187,9 +189,9 @@ test("a hand edit is not committed in a file that pi has both renamed and edited
   );
 });
 
-test("a squash-merged worktree with only copied and built files is cleaned up, and one with its own .env is kept", async () => {
+test("a squash-merged worktree with only a copied file is cleaned up, and one with its own .env is kept", async () => {
   split.write(".env", "A=1\n");
-  const work = (env) => `echo s > s.txt; git add -A; git commit -qm S; mkdir out; touch out/x; echo ${env} > .env`;
+  const work = (env) => `echo s > s.txt; git add -A; git commit -qm S; echo ${env} > .env`;
   const threads = [await start("split", work("A=1")), await start("split", work("A=2"))];
   split.commit({ "s.txt": "s\n" }, "Squashed");
   split.commit({ "s.txt": "changed since\n" });

@@ -19,7 +19,13 @@ async function pair() {
 
 function startMachine(name, code, more) {
   writeFiles(system.root, { [`${name}-project/on-${name}`]: "" });
-  const env = { ...system.env, TILLER_HOME: join(system.root, name), TILLER_MACHINE_NAME: name, ...more };
+  const env = {
+    ...system.env,
+    TILLER_HOME: join(system.root, name),
+    TILLER_MACHINE_NAME: name,
+    TILLER_SANDBOX: "off",
+    ...more,
+  };
   return tiller(["worker", "--edge", system.proxy.url, "--code", code, join(system.root, `${name}-project`)], env);
 }
 

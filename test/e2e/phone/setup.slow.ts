@@ -102,8 +102,8 @@ test(".worktreeinclude copies what is both named and ignored, and follows no lin
   for (const path of [".env", "local/deep/é.json", "cache", "plain"]) repo.write(path, path);
   symlinkSync(join(repo.folder, "cache"), join(repo.folder, ".env.link"));
   symlinkSync(upstream.folder, join(repo.folder, "local/out"));
-  const thread = await start("included", "find . -type f -o -type l | LC_ALL=C sort | xargs");
-  await thread.shows(/^Output: .\/.env .\/.git .\/.gitignore .\/.worktreeinclude .\/local\/deep\/é.json$/);
+  const thread = await start("included", "find . -name .git -prune -o ! -type d -print | LC_ALL=C sort | xargs");
+  await thread.shows(/^Output: .\/.env .\/.gitignore .\/.worktreeinclude .\/local\/deep\/é.json$/);
   await thread.shows(/symbolic link is never followed: .env.link, local\/out/);
 });
 
@@ -138,7 +138,7 @@ test("a failed setup offers Retry and Go on anyway, while messages wait and /sh 
 
 test("setup shows its output, Stop ends it, and the next message asks what to do", async () => {
   system.longCommand("unused");
-  symlinkSync(join(system.root, "unused.down"), join(system.home, "gate"));
+  symlinkSync(join(system.pipes, "unused.down"), join(system.home, "gate"));
   const thread = await open("slow", "hello");
   const progress = await thread.shows(/^\*\*Setting up the worktree[^]*```\nstarted-42/);
   const waiting = await thread.say("later");

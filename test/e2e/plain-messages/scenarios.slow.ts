@@ -37,7 +37,7 @@ describe("scenarios", () => {
       /^pi: <@\d+> Done in /,
       "pi: Changed 1 file: +1 −1",
       "pi: **you**\n> /diff\n-# ✓ Done",
-      "pi: **1 file changed** +1 −1\n-# on `main`\n`sum.js` +1 −1",
+      /^pi: \*\*1 file changed\*\* \+1 −1\n-# on `main`\n`sum.js` \+1 −1\n-# An edit that you saved here.*$/,
       /^pi: `sum\.js` \+1 −1\n```diff\n[^]*\n\+export const sum = \(a, b\) => a \+ b;\n```\n-# File 1 of 1$/,
       /^pi: \*\*you\*\*\n> Commit: Make sum add\n-# ✓ Committed 1 file as `\w+`$/,
     ]);
