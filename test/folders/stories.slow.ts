@@ -83,6 +83,13 @@ story("a turn that was pushed and merged goes back as uncommitted changes", "wor
   assert.equal(the.run("git status --short; git log -1 --format=%s"), " M a.txt\nWork");
 });
 
+story("Merge under the diff of a turn that was undone does not say that it is merged", "worktree", async (the) => {
+  await the.turn("echo pi >> a.txt; git commit -qam Work");
+  const summary = await the.use("diff");
+  await the.undo();
+  assert.match((await the.press(summary, "Merge")).text, /^\*\*No changes/);
+});
+
 for (const [before, command] of [
   ["seq 2100 | xargs touch", "tar czf photos.tgz out; rm -r out"],
   ["touch a.csv", "cp out/a.csv data.json; rm out/a.csv; touch out/convert.log"],

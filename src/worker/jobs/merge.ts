@@ -1,7 +1,6 @@
 /** The Merge button of `/diff`. */
 import { FILES_LISTED } from "../../protocol/fields.ts";
 import { merge } from "../git/merge.ts";
-import { isAncestor } from "../git/run.ts";
 import { requireRepository } from "../git/thread-repository.ts";
 import type { JobHandler } from "../pi/job-runner.ts";
 import { readCurrentWork, showIfChanged } from "../pi/landing.ts";
@@ -11,9 +10,8 @@ export const handle: JobHandler<"merge"> = async ({ shown }, context) => {
   const { workspace, signal, ask } = context;
   const repository = requireRepository(workspace);
   const state = await readCurrentWork(context);
-  const isMerged =
-    state.own.length === 0 &&
-    (await isAncestor(state.root, state.head, repository.state.givenRefs[repository.baseRef] ?? ""));
+  // A second press finds the branch as its Merge left it.
+  const isMerged = state.own.length === 0 && state.head === repository.state.merged && state.from === state.head;
   const changed = isMerged ? null : await showIfChanged(context, state, shown);
   if (changed) return changed;
   const { base } = repository.worktree;
