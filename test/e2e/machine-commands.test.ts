@@ -3,11 +3,13 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { endOf, fetchCode, operate, paste, requireLogin, startOperation } from "../support/operations.ts";
+import { NEEDS_SANDBOX } from "../support/sandbox.ts";
 import { useSystem } from "../support/system.ts";
 
 let provider;
 const system = await useSystem({
   hasProjectRoot: true,
+  workerSettings: NEEDS_SANDBOX.skip ? { TILLER_SANDBOX: false } : {},
   prepare: async (harness) => void (provider = await requireLogin(harness)),
 });
 after(() => provider.stop());

@@ -28,7 +28,8 @@ function projectAt(defaultFolder, { folder = defaultFolder, ...more }) {
 /**
  * Starts the real edge in workerd and a real worker with real pi, against the stand-ins. With `isPublic` false the edge
  * has no endpoint URL, so interactions arrive over the Gateway. With `hasProjectRoot`, `/project` works under
- * `system.projectRoot`. `prepare` runs before the worker starts, and may return variables for its environment.
+ * `system.projectRoot`, and the projects that it adds get `workerSettings`.
+ * `prepare` runs before the worker starts, and may return variables for its environment.
  */
 export async function startSystem({
   settings = {},
@@ -38,6 +39,7 @@ export async function startSystem({
   env = {},
   projectsIn = () => [{}],
   hasProjectRoot = false,
+  workerSettings = {},
   prepare = () => {},
   ...harnessOptions
 } = {}) {
@@ -64,7 +66,12 @@ export async function startSystem({
     });
   // The changes that `/project` has saved are read at each start, as the CLI does.
   const serve = () =>
-    new ServedProjects({ settings: { TILLER_HOME: home.root, projects: [] }, initial: projects, log, announce: join });
+    new ServedProjects({
+      settings: { TILLER_HOME: home.root, projects: [], ...workerSettings },
+      initial: projects,
+      log,
+      announce: join,
+    });
   const given = {
     DISCORD_BOT_TOKEN: discord.world.botToken,
     DISCORD_API_URL: discord.url,
