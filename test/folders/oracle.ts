@@ -20,6 +20,8 @@ function expect(condition, message) {
 const isIgnored = (path) => /(^|\/)(\.env$|out\/)/.test(path);
 const wordsOf = (message) => (message ? `${message.text}\n${message.attachment}`.replaceAll("\\", "") : "");
 const minus = (a, b) => [...a].filter((each) => !b.has(each));
+/** A worktree's copy of the user's branch follows that branch, whatever is undone. */
+const withoutUsers = (git) => ({ ...git, refs: git.refs.replace(/^refs\/heads\/main .*\n?/m, "") });
 const lineWith = (message, pattern) =>
   wordsOf(message)
     .split("\n")
@@ -132,7 +134,10 @@ export class Oracle {
     this.#count("crash during a restore");
     expect(changed.length === 0, `a crash left ${changed.join(", ")} half restored`);
     for (const part of Object.keys(after.git))
-      expect(after.git[part] === before.git[part], `a crash left git's ${part} half restored`);
+      expect(
+        withoutUsers(after.git)[part] === withoutUsers(before.git)[part],
+        `a crash left git's ${part} half restored`,
+      );
   }
 
   /** The job may have done all of its work, without the message by which the oracle would judge that. */
@@ -298,7 +303,10 @@ export class Oracle {
     const differing = changedPaths(wanted.files, later);
     expect(differing.length === 0, `${label} did not bring back ${differing.join(", ")}`);
     for (const part of Object.keys(wanted.git))
-      expect(wanted.git[part] === after.git[part], `${label} did not bring back git's ${part}`);
+      expect(
+        withoutUsers(wanted.git)[part] === withoutUsers(after.git)[part],
+        `${label} did not bring back git's ${part}`,
+      );
   }
 
   #checkUndo(thread, turn, earlier, later, restored) {
@@ -317,7 +325,6 @@ export class Oracle {
       expect(words.includes(path), `undo left ${path} changed, and did not name it`);
       expect(!isCovered || hasReason, `undo did not restore ${path}`);
     }
-    const withoutUsers = (git) => ({ ...git, refs: git.refs.replace(/^refs\/heads\/main .*\n?/m, "") });
     const [start, end, present, result] = [turn.before, turn.after, earlier, later].map(({ git }) => withoutUsers(git));
     const isUntouched = JSON.stringify(end) === JSON.stringify(present) && !turn.isDisturbed;
     const hasMoved = ["branch", "head", "operation"].some((part) => start[part] !== end[part]);
