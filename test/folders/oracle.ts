@@ -11,7 +11,7 @@ import {
   tokensOf,
   tokensOfCommit,
 } from "./observe.ts";
-import { SECRETS, shell } from "./world.ts";
+import { SECRETS, shell, USER_REPOSITORY } from "./world.ts";
 
 function expect(condition, message) {
   if (!condition) throw new Violation(message);
@@ -20,8 +20,20 @@ function expect(condition, message) {
 const isIgnored = (path) => /(^|\/)(\.env$|out\/)/.test(path);
 const wordsOf = (message) => (message ? `${message.text}\n${message.attachment}`.replaceAll("\\", "") : "");
 const minus = (a, b) => [...a].filter((each) => !b.has(each));
-/** A worktree's copy of the user's branch follows that branch, whatever is undone. */
-const withoutUsers = (git) => ({ ...git, refs: git.refs.replace(/^refs\/heads\/main .*\n?/m, "") });
+/** A worktree's copies of the user's branch and tags follow those, whatever is undone. */
+function withoutUsers(git) {
+  const names = [
+    "refs/heads/main",
+    ...shell(USER_REPOSITORY, "git for-each-ref --format='%(refname)' refs/tags").split("\n"),
+  ];
+  return {
+    ...git,
+    refs: git.refs
+      .split("\n")
+      .filter((line) => !names.includes(line.split(" ")[0]))
+      .join("\n"),
+  };
+}
 const lineWith = (message, pattern) =>
   wordsOf(message)
     .split("\n")
@@ -251,13 +263,13 @@ export class Oracle {
   }
 
   /** A command has packed a file that no snapshot holds, and deleted the original. */
-  noteOnlyCopies(root, before) {
-    const after = readFiles(root);
-    for (const [path, { text, size }] of before)
-      if (!after.has(path) && (size > LARGE || isIgnored(path)))
-        for (const token of tokensIn(text))
-          if (![...before].some(([other, file]) => other !== path && tokensIn(file.text).has(token)))
-            this.#edits.get(token).isOnlyCopy = true;
+  noteOnlyCopies(thread, before) {
+    const [after, beforeTurn] = [readFiles(thread.root), tokensOf(this.#turns.get(thread).at(-1).before.files)];
+    for (const [path, { text, size }] of before) {
+      if (after.has(path) || (size <= LARGE && !isIgnored(path))) continue;
+      const elsewhere = tokensOf(new Map([...before].filter(([other]) => other !== path)));
+      for (const token of minus(tokensIn(text), elsewhere)) this.#edits.get(token).isOnlyCopy ||= beforeTurn.has(token);
+    }
   }
 
   #checkRestoration({ thread, label, source, before, after }, restored) {

@@ -88,7 +88,7 @@ class Run {
     }
     const before = readFiles(thread.root);
     await this.#edit(thread.root, thread, `pi${thread.id}`, command, (script) => thread.runTool(script, file));
-    this.oracle.noteOnlyCopies(thread.root, before);
+    this.oracle.noteOnlyCopies(thread, before);
   }
 
   async end(thread) {

@@ -90,6 +90,19 @@ story("Merge under the diff of a turn that was undone does not say that it is me
   assert.match((await the.press(summary, "Merge")).text, /^\*\*No changes/);
 });
 
+story("Commit leaves both names of a renamed file that the user has edited", "folder", async (the) => {
+  await the.turn("mv a.txt moved.txt; echo pi >> b.txt");
+  the.user("echo mine >> moved.txt");
+  await the.press(await the.use("diff"), "Commit");
+  assert.equal(the.run("git show --name-only --format="), "b.txt");
+});
+
+story("a file that pi has renamed is pi's, although a new one has its old name", "folder", async (the) => {
+  await the.turn("mv dir/c.txt moved.txt; echo new > dir/c.txt");
+  await the.undo();
+  assert.equal(the.run("git status --short"), "");
+});
+
 for (const [before, command] of [
   ["seq 2100 | xargs touch", "tar czf photos.tgz out; rm -r out"],
   ["touch a.csv", "cp out/a.csv data.json; rm out/a.csv; touch out/convert.log"],

@@ -43,6 +43,7 @@ export function shell(folder, script) {
 
 const templates = new Set();
 const PLACE = join(SCRATCH, "place");
+export const USER_REPOSITORY = join(PLACE, "repo");
 
 function makeTemplate(prefix) {
   const text = (name) => Array.from({ length: 24 }, (_, line) => `line ${line} of ${name}\n`).join("");
@@ -60,6 +61,8 @@ function makeTemplate(prefix) {
 }
 
 export function makeWorld({ layout, hook, isSandboxed }, openHome) {
+  // An undo can change this process's working directory to one that is about to be removed.
+  process.chdir(SCRATCH);
   const prefix = LAYOUTS[layout];
   const template = join(SCRATCH, `template-${prefix}`);
   rmSync(PLACE, { recursive: true, force: true });

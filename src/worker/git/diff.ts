@@ -73,7 +73,13 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
   const operation = operationInProgress(root);
   const isMerging = worktree !== null && operation === "merge";
   const hasLocalBase = repository !== null && repository.baseRef in repository.state.givenRefs;
-  const own = status.changed.filter((path) => isOwnChange(record, path));
+  const others = await withRenamed(
+    root,
+    head,
+    to,
+    status.changed.filter((path) => !isOwnChange(record, path)),
+  );
+  const own = status.changed.filter((path) => !others.has(path));
   const isOffered = {
     commit: isMerging || (!operation && own.length > 0),
     push: remote !== null,
@@ -101,7 +107,7 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
     large,
     status,
     own,
-    others: new Set(status.changed.filter((path) => !isOwnChange(record, path))),
+    others,
     remote,
     canOpenPullRequest: base !== null && !operation && (hasChanges || !worktree),
     summary: {
@@ -114,6 +120,13 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
       unpushed: remote === null ? undefined : await describeUnpushed(root, head, remote),
     },
   };
+}
+
+/** A diff shows a renamed file as one change, so Commit leaves both of its paths if it leaves either. */
+async function withRenamed(root: string, from: string, to: string, paths: readonly string[]): Promise<Set<string>> {
+  const args = ["diff-tree", "-r", "--find-renames", "--name-status", "--diff-filter=R", from, to, "--"];
+  const pairs = paths.length > 0 ? splitLines(await git(root, args)).map((line) => line.split("\t").slice(1)) : [];
+  return new Set([...paths, ...pairs.filter((pair) => pair.some((path) => paths.includes(path))).flat()]);
 }
 
 /** A push also sends the commits from before the thread, which its diff does not show. */

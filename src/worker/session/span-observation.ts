@@ -49,7 +49,10 @@ export async function observeSpan(
   const foreignBefore = foreignFiles(own, before ?? {});
   const foreign = changed.filter((path) => foreignBefore.has(path));
   const renames = older.length + foreign.length > 0 ? await listRenames(repository, ...trees) : undefined;
-  const uncovered = older.filter((path) => !renames?.has(path));
+  // git sees no rename if a new file has taken the old name.
+  const earlierVersions = new Set(updates.map(({ from }) => from));
+  const moved = new Set(updates.flatMap(({ path, to }) => (earlierVersions.has(to) ? path : [])));
+  const uncovered = older.filter((path) => !renames?.has(path) && !moved.has(path));
   if (!worktree) {
     // After a reset, files are uncommitted although nobody has changed them.
     const isReset = (path: string): boolean => !changed.includes(path) && !snapshot.oversized.includes(path);
