@@ -70,7 +70,8 @@ export function attributeChanges(
   const hasRival = concurrent.some(({ beganLater, hasCommands }) => !beganLater && hasCommands);
   const ownerOf = (path: string): "own" | "others" | "uncertain" => {
     const wrote = ({ written }: Writer): boolean => written.includes(displayPath(path));
-    if (wrote(own)) return later.some(wrote) ? "others" : concurrent.some(wrote) ? "uncertain" : "own";
+    if (wrote(own))
+      return later.some(wrote) ? "others" : concurrent.some(wrote) || changedByLater.has(path) ? "uncertain" : "own";
     if (!own.hasCommands || concurrent.some(wrote) || changedByLater.has(path)) return "others";
     return hasRival ? "uncertain" : "own";
   };

@@ -40,7 +40,13 @@ export async function observeSpan(
   const pulls = await findPulls(repository.root, position, state.git.head, canCommit);
   const concurrent = worktree || !span ? [] : await findConcurrentWriters(workspace, repository, at, snapshot.tree);
   const attributed = attributeChanges(changed, { written, hasCommands }, concurrent);
-  const { others } = attributed;
+  // Undo leaves their files, so it must also leave a file to which the earlier content of one was moved.
+  const theirVersions = new Set(
+    updates.flatMap(({ path, from }) => (from && attributed.others.includes(path) ? from : [])),
+  );
+  const others = updates.flatMap(({ path, to }) =>
+    attributed.others.includes(path) || (to && theirVersions.has(to)) ? path : [],
+  );
   const uncertain = span?.hasOtherWriter ? changed : attributed.uncertain;
 
   const older = listOlderFiles(repository, updates, at);
