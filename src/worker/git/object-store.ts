@@ -14,7 +14,7 @@ import type { GitLayout } from "./layout.ts";
 import { gitOutside, type GitSetting, type OutsideOptions, settingVariables, tryGitOutside } from "./outside.ts";
 import { displayPath, joinLines, splitLines } from "./quoted-paths.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
-import { git } from "./run.ts";
+import { git, parseMissing } from "./run.ts";
 
 /** The ids of references, by their full names. */
 export type Refs = Readonly<Record<string, string>>;
@@ -91,8 +91,7 @@ export class ObjectStore {
   async findMissing(ids: readonly string[]): Promise<string[]> {
     // With the settings of a partial clone, git would try to download each missing object.
     const options = { gitDir: this.folder, input: joinLines(ids) };
-    const lines = splitLines(await gitOutside(this.source.root, ["cat-file", "--batch-check"], options));
-    return lines.flatMap((line) => /^(\w+) missing$/.exec(line)?.[1] ?? []);
+    return parseMissing(await gitOutside(this.source.root, ["cat-file", "--batch-check"], options));
   }
 
   /** The reference under which the store remembers the last state of a remote's branch that it has fetched. */

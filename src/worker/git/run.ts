@@ -35,3 +35,8 @@ export async function isAncestor(folder: string, ancestor: string, commit: strin
 export function splitNul(output: string): string[] {
   return output.split("\0").slice(0, -1);
 }
+
+/** The ids that the output of `git cat-file --batch-check` reports as missing. */
+export function parseMissing(output: string): string[] {
+  return output.split("\n").flatMap((line) => /^(\w+) missing$/.exec(line)?.[1] ?? []);
+}

@@ -8,8 +8,8 @@ import { type Home, nameFor } from "../../host/home.ts";
 import { currentSandbox, withGitIn } from "./confinement.ts";
 import { gitStateSchema } from "./git-state.ts";
 import { ENV, type GitOptions } from "./program.ts";
-import { joinLines, splitLines } from "./quoted-paths.ts";
-import { git } from "./run.ts";
+import { joinLines } from "./quoted-paths.ts";
+import { git, parseMissing } from "./run.ts";
 import type { Scope } from "./scope.ts";
 
 /** All that a snapshot records besides its tree. See file-state.ts for `modes` and `unrecorded`. */
@@ -75,8 +75,7 @@ export class SnapshotRepository {
 
   /** Those of the trees that were pruned. */
   async findMissing(trees: readonly string[]): Promise<Set<string>> {
-    const lines = splitLines(await this.git(["cat-file", "--batch-check"], { input: joinLines(trees) }));
-    return new Set(lines.flatMap((line) => /^(\w+) missing$/.exec(line)?.[1] ?? []));
+    return new Set(parseMissing(await this.git(["cat-file", "--batch-check"], { input: joinLines(trees) })));
   }
 
   /** Keeps the tree from being pruned, until the housekeeping removes the reference for its age. */

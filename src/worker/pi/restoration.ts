@@ -78,8 +78,8 @@ export async function restore(context: JobContext, request: RestoreRequest): Pro
     const whole = hasChoice ? await planFor("overwrite") : plan;
     const fingerprint = nameFor(JSON.stringify([target, texts, whole?.files.updates, outcome]));
     const changesFolder = outcome.files.length + outcome.gitChanges.length > 0;
-    const isGuess = (plan?.uncertain.length ?? 0) > 0 || (request.needsConfirmation === true && changesFolder);
-    if (target !== "" && shown !== fingerprint && (hasChoice || isGuess || shown !== "" || onConflict !== "ask")) {
+    const mustConfirm = (plan?.uncertain.length ?? 0) > 0 || (request.needsConfirmation === true && changesFolder);
+    if (target !== "" && shown !== fingerprint && (hasChoice || mustConfirm || shown !== "" || onConflict !== "ask")) {
       return {
         kind: "plan",
         ...(await listOutcome(context, outcome, conflicts.map(displayPath))),
@@ -171,10 +171,9 @@ async function applyState(
   to: FolderState,
 ): Promise<void> {
   const written = (await listUpdates(repository, change.from, change.to)).map(({ path }) => displayPath(path));
-  const unusual = [...written, ...foldersOf(written)].filter((path) => Object.hasOwn(to.modes, path));
-  const changed = differingKeys(from.modes, to.modes).filter(
-    (path) => !path.endsWith("/") || !foldersOf(written).has(path),
-  );
+  const folders = foldersOf(written);
+  const unusual = [...written, ...folders].filter((path) => Object.hasOwn(to.modes, path));
+  const changed = differingKeys(from.modes, to.modes).filter((path) => !folders.has(path));
   await writeModes(repository.root, new Set([...unusual, ...changed]), to.modes);
   await writeGitState(repository.root, worktree, from.git, to.git);
 }

@@ -1,4 +1,4 @@
-/** Works out, when a snapshot ends a span, whose its changes are. In a shared folder it stores which files are the thread's. */
+/** Works out who made the changes between two snapshots. In a shared folder it also stores which files are the thread's. */
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { currentSandbox } from "../git/confinement.ts";
 import { findPulls } from "../git/own-changes.ts";
@@ -40,7 +40,8 @@ export async function observeSpan(
   const pulls = await findPulls(repository.root, position, state.git.head, canCommit);
   const concurrent = worktree || !span ? [] : await findConcurrentWriters(workspace, repository, at, snapshot.tree);
   const attributed = attributeChanges(changed, { written, hasCommands }, concurrent);
-  // Undo leaves their files, so it must also leave a file to which the earlier content of one was moved.
+  // Undo leaves a file that someone else has changed. If that file's earlier content was moved to another path, undo must
+  // leave that path too, or the content would be lost.
   const theirVersions = new Set(
     updates.flatMap(({ path, from }) => (from && attributed.others.includes(path) ? from : [])),
   );

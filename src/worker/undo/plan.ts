@@ -38,7 +38,7 @@ export interface UndoPlan {
   readonly pulls: readonly Pull[];
   /** The files over the snapshots' limit that are restored from the last commit. */
   readonly large: readonly string[];
-  /** Those that a Redo deletes again, after an undo has restored them so. */
+  /** The large files that a Redo deletes again, after an undo has restored them from the last commit. */
   readonly deletedLarge: readonly string[];
 }
 
