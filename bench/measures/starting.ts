@@ -61,7 +61,7 @@ export const starting: Measure = async (harness, scaled) => {
       result: `${round(bytes / 1024, 0)} KiB`,
       goal: { text: "3 MB", isMet: bytes <= BUNDLE_LIMIT_BYTES },
     },
-    ratioRow("`tiller start` to ready", series("ready"), 0.6),
+    ratioRow("`tiller start` to ready", series("ready"), null),
     ratioRow("`tiller start` to the answer to a message sent when it is ready", series("answer"), null),
   ];
 };

@@ -9,7 +9,7 @@ import { timeTurn, type Timing } from "./latency.ts";
 
 const ENTRIES = 1_000;
 const IDLE_MS = 100;
-/** Long enough for the worker to load and warm up its next spare process. */
+/** Long enough for the worker to load its next spare process. */
 export const SPARE_MS = 2_000;
 
 export const evicted: Measure = async (harness, scaled) => {

@@ -74,7 +74,7 @@ export async function killFamilies(familiesFolder: string, workerId?: string): P
     (name) => /^[\w-]+$/.test(name) && name.startsWith(workerId ?? ""),
   );
   await Promise.all(names.map((name) => killFamily(join(familiesFolder, name))));
-  // A spare process may have no folder.
+  // A spare process has no folder yet.
   if (workerId) await killUntilGone(() => listMembers(`<${workerId}-`, []));
 }
 

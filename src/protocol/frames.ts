@@ -132,8 +132,6 @@ const welcome = v.object({
   lastRequest: v.optional(count),
   /** The request number of a stop that has no answer yet. The Thread sends that stop when the worker is ready. */
   pendingStop: v.optional(count),
-  /** The chat is still creating the thread. The worker may open the session meanwhile, with the first message's `base`. */
-  prepare: v.optional(v.object({ base: v.optional(v.string()) })),
 });
 export type Welcome = v.InferOutput<typeof welcome>;
 

@@ -15,7 +15,6 @@ import { PI_CLI, sdk, useOutputFiles } from "./pi/sdk.ts";
 import { defaultModel, loadProjectServices, recordTrust } from "./pi/services.ts";
 import type { SessionContext } from "./pi/session-context.ts";
 import { ThreadSessionOpener } from "./pi/session-opener.ts";
-import { warmUp } from "./pi/warm-up.ts";
 import { filesFolder } from "./sandbox/spec.ts";
 import { delegateScanning } from "./secrets/scan.ts";
 import { findBackground, listBackground, stopBackground } from "./session/background.ts";
@@ -41,8 +40,6 @@ flushCompileCache();
 send({ type: "loaded" });
 for await (const [message] of messages) {
   if (message.type === "assign") await assign(message);
-  // A failed warm-up only makes the first turn slower.
-  else if (message.type === "warm-up") void warmUp(message.api, message.folder).then(flushCompileCache, () => {});
   else receive(message);
 }
 
@@ -87,11 +84,7 @@ async function assign({
     {
       ...createLoginCalls(() => loadProjectServices(machine.projects[0].folder, machine.agentDir, familyFolder)),
       forgetTrust: (folder) => recordTrust(folder, machine.agentDir, null),
-      async defaultModel(): Promise<string | null> {
-        const model = await defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder);
-        if (model) context.reportModelApi(model.api);
-        return model?.name ?? null;
-      },
+      defaultModel: () => defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder),
       listChoices: (query) => listChoices(query, context, opener?.session ?? null),
       listProcesses: () => listBackground(children, opener?.sandbox ?? null),
       stopProcess: (processId) => stopBackground(children, processId),
@@ -115,7 +108,6 @@ async function assign({
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
     listSchedules: () => supervisor.listSchedules(),
     crash: (cause) => send({ type: "crashed", cause }),
-    reportModelApi: (api) => send({ type: "model-api", api }),
     onUnattendedEnded: () => send({ type: "unattended-ended" }),
     enterFolder(record): void {
       const { folder } = record;
@@ -140,7 +132,6 @@ async function assign({
   receive = (message) => {
     switch (message.type) {
       case "assign":
-      case "warm-up":
         return;
       case "ping":
         return send({ type: "pong" });

@@ -4,7 +4,6 @@ import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
 import { familyEnvironment, killFamilies } from "../host/process-family.ts";
 import { piFolder } from "../host/user-paths.ts";
-import { readWorkerStatus } from "../host/worker-status.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
@@ -88,11 +87,8 @@ export async function startWorker(
       plugin,
     };
   };
-  // Loading pi is the slowest part of a start. A worker that had a model when it last ran therefore connects first, and
-  // checks that model afterwards.
-  const remembered = fallbackAgentDir ? null : readWorkerStatus(home)?.model;
   let machine = configFor(piFolder());
-  let model = remembered ?? (await findModel(launcher, machine, UNKNOWN_MODEL, log));
+  let model = await findModel(launcher, machine, UNKNOWN_MODEL, log);
   if (model === null && fallbackAgentDir) {
     machine = configFor(fallbackAgentDir);
     model = await findModel(launcher, machine, UNKNOWN_MODEL, log);
@@ -144,13 +140,6 @@ export async function startWorker(
     control.reportOperation(operationId, view),
   );
 
-  /** If pi cannot be loaded, the worker ends before any thread gets a process, so that their messages stay at the edge. */
-  async function confirmModel(): Promise<void> {
-    if (remembered) models.update(await findModel(launcher, machine, remembered, log));
-    pool.onModelConfirmed();
-  }
-  const onFatalError = (message: string): void => report({ kind: "fatal-error", message });
-
   const pool: Pool = new Pool({
     edge,
     machine,
@@ -187,10 +176,9 @@ export async function startWorker(
     onReady(): void {
       status.flush();
       report({ kind: "ready", usesFallback: machine.agentDir === fallbackAgentDir, hasModel: hasModel() });
-      confirmModel().catch((error: unknown) => onFatalError(describeError(error)));
     },
     onConnectionChange: () => status.refresh(),
-    onFatalError,
+    onFatalError: (message) => report({ kind: "fatal-error", message }),
   });
 
   return {

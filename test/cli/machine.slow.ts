@@ -41,51 +41,37 @@ test("SIGTERM does not wait for a message that waits for a login", async () => {
   assert.equal(await program.ended, 0);
 });
 
-/** Leaves a home whose worker last ran with a model, and a message that waits. `preload` runs in each session process. */
-async function rememberModel(name, preload = "") {
-  const own = { TILLER_HOME: join(harness.root, name), TILLER_DRAIN_SECONDS: "600" };
+/** Leaves a home whose worker last ran with a model, and a message that waits. */
+async function leaveWaitingMessage(name) {
+  const own = { TILLER_HOME: join(harness.root, name) };
   const first = await start(own);
   const thread = await harness.newChannel().open("wait");
   await thread.shows(/Waiting for a login/);
   await first.ctrlC();
   const home = openHome(own.TILLER_HOME);
   writeWorkerStatus(home, { ...readWorkerStatus(home), model: "A model of the last start", threads: {} });
-  const script = join(harness.root, `${name}.cjs`);
-  writeFileSync(script, `if (/session-main/.test(process.argv[1])) { ${preload} }`);
-  return { thread, home, own: { ...own, NODE_OPTIONS: `--require ${JSON.stringify(script)}` } };
+  return { thread, home, own };
 }
 
-test("a start that remembers a model which is gone says so, and keeps the message waiting", async () => {
-  const { thread, home, own } = await rememberModel("model-gone");
+test("a start whose last model is gone says so, and keeps the message waiting", async () => {
+  const { thread, home, own } = await leaveWaitingMessage("model-gone");
   const program = await start(own);
-  await program.prints(/"level":40.*pi has no model, so messages will wait/);
-  await eventually(() => readWorkerStatus(home).threads[thread.id] === "needs-login");
   assert.equal(readWorkerStatus(home).model, null);
+  await program.prints(/pi has no model, so messages will wait/);
+  await eventually(() => readWorkerStatus(home).threads[thread.id] === "needs-login");
   await program.ctrlC();
 });
 
-test("such a start is ready before pi has loaded, and a SIGTERM meanwhile does not wait for a login", async () => {
-  const gate = join(harness.root, "pi-may-load");
-  const wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20)";
-  const { thread, home, own } = await rememberModel(
-    "slow-pi",
-    `while (!require("fs").existsSync(${JSON.stringify(gate)})) ${wait};`,
-  );
-  const program = await start(own);
-  await eventually(() => readWorkerStatus(home).threads[thread.id] === "queued");
-  process.kill(program.pid, "SIGTERM");
-  await eventually(() => readWorkerStatus(home).connection === "stopping");
-  writeFileSync(gate, "");
-  await eventually(() => program.hasEnded);
-  assert.equal(await program.ended, 0);
-});
-
-test("such a start ends with the fix if pi cannot be loaded, and the message is still there for the next", async () => {
-  const { thread, home, own } = await rememberModel("broken-pi", "process.exit(1);");
-  const program = await start(own);
-  assert.equal(await program.ended, 1);
-  assert.match(program.output, /^pi could not be loaded: install pi-tiller again/m);
-  const next = await start({ TILLER_HOME: own.TILLER_HOME });
+test("a start ends with the fix if pi cannot be loaded, and the message is still there for the next", async () => {
+  const { thread, home, own } = await leaveWaitingMessage("broken-pi");
+  const script = join(harness.root, "broken-pi.cjs");
+  writeFileSync(script, "if (/session-main/.test(process.argv[1])) process.exit(1);");
+  const broken = { ...env, ...own, NODE_OPTIONS: `--require ${JSON.stringify(script)}` };
+  const { code, output } = await runTiller(["start", harness.folder], broken);
+  assert.equal(code, 1);
+  assert.match(output, /^pi could not be loaded: install pi-tiller again/m);
+  assert.doesNotMatch(output, /is ready/);
+  const next = await start(own);
   await eventually(() => readWorkerStatus(home).threads[thread.id] === "needs-login");
   assert.equal(thread.count(/⚠/), 0);
   await next.ctrlC();

@@ -96,11 +96,6 @@ export const SAFEGUARDS = {
 
 /** Each puts back a bug that the simulation found. The generator may need a million seeds to find one again. */
 export const REGRESSIONS = {
-  "a message after /clear in the session that was prepared before it": [
-    RELAY,
-    "process && this.#hasPreparedClearedSession(process)",
-    "false",
-  ],
   "a missed deletion of the mention that opened an empty thread": [
     "src/edge/discord/gateway/core.ts",
     "last ?? channelId",

@@ -6,7 +6,7 @@ import { endSessionIfDeleted } from "./channel.ts";
 import { sendDecisions } from "./dialogs.ts";
 import { applyEvent } from "./events.ts";
 import { hasHumanAuthor, type InboxMessage } from "./message.ts";
-import { isStale, refusalOfAuthor } from "./next-submission.ts";
+import { isStale } from "./next-submission.ts";
 import type { Assignment } from "./placement.ts";
 import { recheckOf } from "./recheck.ts";
 import { previewRun } from "./runs.ts";
@@ -30,7 +30,6 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     origin = null,
     defaultsToProjectFolder,
   } = thread.assignment.value.placement ?? {};
-  const [first] = thread.channel.value.channelStatus.kind === "opening" ? thread.inbox.unread() : [];
   thread.sendFrame({
     type: "welcome",
     stream,
@@ -49,7 +48,6 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     eventAt,
     lastRequest: thread.requests.value.requestCount,
     pendingStop: thread.requests.pendingStop?.requestNumber,
-    prepare: first && refusalOfAuthor(thread, first) === null ? { base: first.base } : undefined,
   });
   return epoch;
 }

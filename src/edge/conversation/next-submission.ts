@@ -80,8 +80,10 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
 function refusalOf(thread: ThreadContext, message: InboxMessage): string | null {
   const { job } = message;
   const { assignment, connection } = thread;
-  const refusal = refusalOfAuthor(thread, message);
-  if (refusal !== null) return refusal;
+  if (hasHumanAuthor(message)) {
+    if (thread.accessOf(message.author.id) === false) return causes.notAllowed;
+    if (!assignment.admits(message.author.id)) return causes.notAdmitted;
+  }
   if (job?.kind === "unknown") return causes.unknownJob;
   if (asksForOtherFolder(thread, message)) return causes.otherPlacement;
   const needed: Capability[] = SUBMIT_OPTIONS.flatMap((name) => (message[name] ? (`option:${name}` as const) : []));
@@ -108,10 +110,4 @@ function reasonToHoldAll({ channel, connection, requests, session }: ThreadRecor
   if (requests.isStoppingRun) return "stop";
   if (session.value.isInTerminal) return "terminal";
   return session.value.compacting ? "compaction" : null;
-}
-
-export function refusalOfAuthor(thread: ThreadContext, message: InboxMessage): string | null {
-  if (!hasHumanAuthor(message)) return null;
-  if (thread.accessOf(message.author.id) === false) return causes.notAllowed;
-  return thread.assignment.admits(message.author.id) ? null : causes.notAdmitted;
 }

@@ -53,6 +53,3 @@ export function configureHttp(settings?: Sdk.SettingsManager): void {
   completeProxyVariables(process.env, settings?.getGlobalSettings().httpProxy);
   main.configureHttpDispatcher(settings?.getHttpIdleTimeoutMs());
 }
-
-// This replaces the global `fetch`, so it comes before the warm-up, which then compiles the one that a session uses.
-configureHttp();

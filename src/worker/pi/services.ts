@@ -83,21 +83,17 @@ export async function loadProjectServices(
   return loadServices({ folder, agentDir, isTrusted, familyFolder });
 }
 
-/** The model that a new session gets, or null if pi has none that it can use. */
-export async function defaultModel(
-  project: string,
-  agentDir: string,
-  familyFolder?: string,
-): Promise<{ readonly name: string; readonly api: string } | null> {
+/** The name of the model that a new session gets, or null if pi has none that it can use. */
+export async function defaultModel(project: string, agentDir: string, familyFolder?: string): Promise<string | null> {
   const services = await loadProjectServices(project, agentDir, familyFolder);
   if ((await services.modelRuntime.getAvailable()).length === 0) return null;
   const { session } = await sdk.createAgentSessionFromServices({
     services,
     sessionManager: sdk.SessionManager.inMemory(),
   });
-  const { model = null } = session;
+  const name = session.model?.name ?? null;
   session.dispose();
-  return model;
+  return name;
 }
 
 /**

@@ -13,8 +13,6 @@ export interface SessionContext extends Omit<MachineConfig, "plugin"> {
   readonly listSchedules: () => Promise<PiSchedule[]>;
   /** Null outside the playground. */
   readonly plugin: WorkerPlugin | null;
-  /** Tells the supervisor which kind of provider the next spare process should prepare for. */
-  reportModelApi(api: string): void;
   /** Has the supervisor end the process. `cause` completes "This thread's pi process ". */
   crash(cause: string): void;
   /** Tells the supervisor that the thread's worktree can go, unless it has work in it. */

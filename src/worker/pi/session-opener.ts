@@ -72,7 +72,6 @@ export class ThreadSessionOpener implements SessionOpener {
     workspace.update({ session });
     const live = await openSession(this.#context, workspace, manager, listener);
     this.session = live.session;
-    if (live.session.model) this.#context.reportModelApi(live.session.model.api);
     return live;
   }
 

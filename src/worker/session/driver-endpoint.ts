@@ -49,8 +49,6 @@ export class DriverEndpoint {
         return this.driver.request(command);
       case "caught-up":
         return this.#catchUp.onAnswer();
-      case "prepare":
-        return this.driver.prepare(command);
       case "decision":
         return this.driver.decide(command.dialog, command.decision);
       case "preview":

@@ -11,7 +11,7 @@ import type { CatchUp } from "./catch-up.ts";
 import { Dialogs } from "./dialogs.ts";
 import type { DriverOutput } from "./driver-events.ts";
 import type { DriverPhase } from "./ipc.ts";
-import type { Download, PiAdapter, PiSignal, SessionOpener, Submission, WantedSession } from "./pi-adapter.ts";
+import type { Download, PiAdapter, PiSignal, SessionOpener, Submission } from "./pi-adapter.ts";
 import { buildPromptContent } from "./prompt-content.ts";
 import { bypassesModel, refusalOf } from "./refusals.ts";
 import { RunTracker } from "./run-tracker.ts";
@@ -107,11 +107,6 @@ export class Driver {
     });
   }
 
-  /** Opens the session ahead of its first message. If that fails, the message tries again, and gets the cause. */
-  prepare(wanted: WantedSession): void {
-    if (this.#pi === "none") this.#open(wanted);
-  }
-
   close(done: () => void): void {
     const pi = this.#pi;
     this.#pi = "changing";
@@ -190,7 +185,7 @@ export class Driver {
     if (typeof pi !== "string") this.sideTasks.stop(pi, this.#pendingStop?.withdraw ?? []);
     if (this.#pendingStop?.mode === "recall") this.#recall(this.#pendingStop);
     else if (this.#pendingStop) this.#abort(this.#pendingStop);
-    else if (pi === "none") this.#open(this.#held[0]);
+    else if (pi === "none") this.#open();
     else if (pi !== "changing") {
       this.#startSideTasks(pi);
       this.#holdUnreadAgain(pi);
@@ -319,11 +314,12 @@ export class Driver {
     this.#answerStop(stop, []);
   }
 
-  #open(wanted: WantedSession | undefined): void {
-    if (!wanted) return;
+  #open(): void {
+    const [first] = this.#held;
+    if (!first) return;
     this.#pi = "changing";
     this.#sessions.open(
-      wanted,
+      first,
       (signal) => this.#onSignal(signal),
       (opened) => {
         if (this.#isClosing) return "cause" in opened ? undefined : opened.close(() => {});

@@ -11,7 +11,7 @@ import type { Span } from "../secrets/spans.ts";
 import type { FullActivity } from "./activity.ts";
 import type { DriverEvent } from "./driver-events.ts";
 import type { LoginCalls } from "./login-calls.ts";
-import type { Submission, WantedSession } from "./pi-adapter.ts";
+import type { Submission } from "./pi-adapter.ts";
 
 /** What is the same for all of a worker's session processes. */
 export interface MachineConfig {
@@ -39,7 +39,6 @@ export type DriverCommand =
   | Submission
   | Stop
   | { readonly type: "decision"; readonly dialog: number; readonly decision: Decision | null }
-  | ({ readonly type: "prepare" } & WantedSession)
   /** Answers `catch-up`. Every stop that had reached the machine was sent before it. */
   | { readonly type: "caught-up" }
   /** Is answered with a `preview` report. */
@@ -88,8 +87,6 @@ export type SupervisorMessage =
       /** Where the process records its commands and its login refresh: see host/process-family.ts. */
       readonly familyFolder: string;
     }
-  /** Is only sent to a spare process, before `assign`. `api` names the kind of provider that it will probably call. */
-  | { readonly type: "warm-up"; readonly api: string; readonly folder: string }
   | { readonly type: "ping" }
   /** Closes the session even during a run, and is answered with `closed`. */
   | { readonly type: "shut-down" }
@@ -106,8 +103,6 @@ export type SessionMessage =
   /** Secrets from the files in the thread's folders. */
   | { readonly type: "secrets"; readonly values: readonly string[] }
   | { readonly type: "folder"; readonly folder: string }
-  /** A session was opened with a model of this API, such as "openai-responses". */
-  | { readonly type: "model-api"; readonly api: string }
   /** The process is about to end. `cause` completes "This thread's pi process ". */
   | { readonly type: "crashed"; readonly cause: string }
   | { readonly type: "plugin"; readonly message: unknown }

@@ -19,8 +19,6 @@ export class Launcher {
   #startedCount = 0;
   #spareTimer: NodeJS.Timeout | undefined;
   #isClosed = false;
-  /** The API of the model with which a session was last opened, or else of the default model. */
-  #modelApi: string | null = null;
 
   constructor(options: ProcessOptions) {
     this.#options = options;
@@ -44,13 +42,6 @@ export class Launcher {
     return () => this.#waiting.delete(use);
   }
 
-  /** Starts a spare process now, unless there is one. */
-  startSpare(): void {
-    clearTimeout(this.#spareTimer);
-    this.#spareTimer = undefined;
-    this.#advance(1);
-  }
-
   async close(): Promise<void> {
     this.#isClosed = true;
     clearTimeout(this.#spareTimer);
@@ -63,7 +54,10 @@ export class Launcher {
       if (!use) break;
       this.#spares.delete(spare);
       this.#waiting.delete(use);
-      this.#spareTimer ??= setTimeout(() => this.startSpare(), SPARE_DELAY_MS);
+      this.#spareTimer ??= setTimeout(() => {
+        this.#spareTimer = undefined;
+        this.#advance(1);
+      }, SPARE_DELAY_MS);
       use(spare);
     }
     const spares = this.#spareTimer ? 0 : sparesWanted;
@@ -75,7 +69,6 @@ export class Launcher {
     const process = new SessionProcess(`${this.workerId}-${++this.#startedCount}`, this.#options);
     this.#loadingCount++;
     this.#all.add(process);
-    process.on("model-api", (api) => (this.#modelApi = api));
     void process.ended.then(() => {
       this.#all.delete(process);
       this.#spares.delete(process);
@@ -86,6 +79,5 @@ export class Launcher {
     if (this.#waiting.size > 0 || (hasLoaded && this.#spares.size === 0)) this.#spares.add(process);
     else process.end();
     this.#advance(hasLoaded ? 1 : 0);
-    if (this.#spares.has(process) && this.#modelApi) process.warmUp(this.#modelApi);
   }
 }

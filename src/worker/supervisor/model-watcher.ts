@@ -40,12 +40,12 @@ export class ModelWatcher {
     return (this.#running = this.#next ??=
       this.#running.then(async () => {
         this.#next = null;
-        if (!this.#isClosed) this.update(await this.#options.find());
+        if (!this.#isClosed) this.#update(await this.#options.find());
         return this.#model;
       }));
   }
 
-  update(model: string | null): void {
+  #update(model: string | null): void {
     if (model === this.#model || this.#isClosed) return;
     this.#model = model;
     this.#updateWatch();

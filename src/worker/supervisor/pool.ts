@@ -41,7 +41,6 @@ export class Pool {
   /** The threads whose sessions are handed off to pi's terminal. */
   readonly #handedOff = new Set<string>();
   #isPlanDue = false;
-  #isModelConfirmed = false;
   #acceptsThreads = true;
   #onEmpty = (): void => {};
 
@@ -84,12 +83,6 @@ export class Pool {
     for (const event of events) thread.connection.session.inform(event);
     const stored = new Promise<boolean>((resolve) => thread.connection.whenStored(() => resolve(true)));
     return Promise.race([stored, thread.unassigned.promise, sleep(DELIVERY_TIMEOUT_MS, false, { ref: false })]);
-  }
-
-  /** Until this is called, `hasModel` may be out of date, so no thread gets a process. */
-  onModelConfirmed(): void {
-    this.#isModelConfirmed = true;
-    this.#schedulePlan();
   }
 
   /** Call this when pi has got a model, or has lost its last. */
@@ -190,9 +183,7 @@ export class Pool {
     const { admit, close, atCapacity } = planSessions(threads, this.#options.limits, Date.now());
     const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.machine.home);
     for (const thread of admit) {
-      // The process that the thread will get loads pi while the helper checks the model.
-      if (!this.#isModelConfirmed) this.#options.launcher.startSpare();
-      else if (hasSpace) thread.admit();
+      if (hasSpace) thread.admit();
       else thread.connection.session.markAtCapacity("disk");
     }
     // A session can refuse to give way, so it is asked once in each sweep, not again at every refusal.

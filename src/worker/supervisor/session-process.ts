@@ -55,7 +55,6 @@ export class SessionProcess
   extends EventEmitter<{
     report: [report: DriverReport];
     warning: [cause: string];
-    "model-api": [api: string];
     "unattended-ended": [];
   }>
   implements ProcessHandle
@@ -121,11 +120,6 @@ export class SessionProcess
       warn: (cause) => this.emit("warning", cause),
       kill: (cause) => this.kill(cause),
     });
-  }
-
-  /** The warm-up writes its files into the family's folder, which is removed however the process ends. */
-  warmUp(api: string): void {
-    this.send({ type: "warm-up", api, folder: join(this.#familyFolder, "warm-up") });
   }
 
   /** The message is dropped if the process has ended. */
@@ -202,8 +196,6 @@ export class SessionProcess
       case "folder":
         this.folder = message.folder;
         return;
-      case "model-api":
-        return void this.emit("model-api", message.api);
       case "unattended-ended":
         return void this.emit("unattended-ended");
       case "crashed":

@@ -76,8 +76,6 @@ interface AttachedProcess {
   limit: "reached" | "paused" | null;
   /** Its worktree was removed. The next message needs a new session, which creates the worktree again. */
   isCleanedUp?: boolean;
-  /** It was told to open the session ahead of the first message, and has not been sent a message since. */
-  isPrepared: boolean;
 }
 
 export class SessionRelay {
@@ -88,8 +86,6 @@ export class SessionRelay {
   #held: (Submission | Stop)[] = [];
   #setup: ThreadSetup = { title: "", project: null, worktree: null, origin: null };
   #session = 0;
-  /** The Thread is about to send its first message, so the session is opened now if the machine has room. */
-  #prepare: Welcome["prepare"];
   /** How much of the session file has been reported. */
   #position = START_POSITION;
   #lastRequest = 0;
@@ -109,8 +105,7 @@ export class SessionRelay {
   get state(): SessionState {
     if (this.#process) return this.#process.closing ? "closing" : this.#awaitsRoom ? "queued" : this.#process.state;
     if (this.#isRecovering) return "recovering";
-    const isWanted = this.#held.length > 0 || (this.#prepare && this.#hasModel);
-    return isWanted && !this.#isHandedOff ? "queued" : "cold";
+    return this.#held.length > 0 && !this.#isHandedOff ? "queued" : "cold";
   }
 
   /** A session that only has background processes does not count as running, so its next message needs admission. */
@@ -140,20 +135,18 @@ export class SessionRelay {
    * Must be called before any request. A Thread with no stream has never had a worker. Anything in the session file was
    * then shown through another edge, and is not reported again.
    */
-  start({ setup, stream, prepare, eventAt = Infinity, ...known }: Welcome): void {
+  start({ setup, stream, eventAt = Infinity, ...known }: Welcome): void {
     const { checkpoint, done } = this.#files.journal.read();
     const forgotten = stream !== null && checkpoint && checkpoint.at > eventAt ? checkpoint : null;
     const { session, position } = forgotten ?? known;
     for (const message of done) this.#done.set(message.id, message);
     this.#setup = setup;
-    this.#prepare = prepare;
     this.#session = session;
     this.#recover(stream === null ? null : position, forgotten);
   }
 
   request(request: Submission | Stop): void {
     if (!this.#acceptRequestNumber(request.requestNumber)) return;
-    this.#prepare = undefined;
     const done = request.type === "submit" && this.#findDone(request);
     if (done) this.#output.emit({ kind: "handled", id: done.id, isRepeat: done.wasRead });
     else this.#held.push(request);
@@ -202,7 +195,6 @@ export class SessionRelay {
 
   /** Tells the Thread that its message waits because the machine has no room for another session. */
   markAtCapacity(shortage: Shortage = "sessions"): void {
-    this.#prepare = undefined;
     if (this.state === "queued") this.#setShortage(shortage);
     this.#advance();
   }
@@ -210,17 +202,7 @@ export class SessionRelay {
   /** Call this only in the state `queued`. `connect` assigns a process to the thread. */
   adopt(connect: (assignment: Omit<ThreadAssignment, "threadId">) => ProcessHandle): void {
     const handle = connect({ setup: this.#setup, lastDialog: this.#lastDialog });
-    this.#process = {
-      handle,
-      state: "working",
-      closing: null,
-      lastRequest: 0,
-      stop: null,
-      limit: null,
-      isPrepared: this.#prepare !== undefined,
-    };
-    if (this.#prepare) handle.send({ type: "prepare", session: this.#session, ...this.#prepare });
-    this.#prepare = undefined;
+    this.#process = { handle, state: "working", closing: null, lastRequest: 0, stop: null, limit: null };
     this.#advance();
   }
 
@@ -347,10 +329,6 @@ export class SessionRelay {
     if (process?.isCleanedUp && process.state === "idle" && !process.closing) return this.close("cleaned-up");
     // A session that was opened for a job gives way, so that the message waits as it does where there is no process.
     if (process?.state === "idle" && !process.closing && this.awaitsLogin) return this.close("idle");
-    if (process && this.#hasPreparedClearedSession(process)) {
-      if (this.#lastDialog > 0) this.#output.emit({ kind: "closed", dialog: this.#lastDialog, how: "withdrawn" });
-      this.#end(process);
-    }
     if (!process) this.#answerWithoutProcess();
     else if (!process.closing && !this.#awaitsRoom)
       for (const request of this.#held.splice(0)) this.#forward(process, request);
@@ -364,16 +342,9 @@ export class SessionRelay {
     this.#output.flush();
   }
 
-  /** A Thread sends no stop for a `/clear` that comes before its first submission, so only a new session number shows it. */
-  #hasPreparedClearedSession({ isPrepared, closing }: AttachedProcess): boolean {
-    const isCleared = this.#held.some((request) => request.type === "submit" && request.session !== this.#session);
-    return isPrepared && closing !== "closed" && isCleared;
-  }
-
   #forward(process: AttachedProcess, request: Submission | Stop): void {
     if (request.type === "stop") process.stop = request;
     else if (request.session !== this.#session) [this.#session, this.#position] = [request.session, START_POSITION];
-    if (request.type === "submit") process.isPrepared = false;
     process.lastRequest = request.requestNumber;
     process.state = "working";
     process.handle.send(request);
