@@ -4,9 +4,10 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import { ChannelType } from "discord-api-types/v10";
 import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
 import { type Discord, startDiscord } from "../src/playground/discord/server.ts";
-import { type Channel, CHANNEL, type Message, type WorldEvent } from "../src/playground/discord/world.ts";
+import type { Channel, Message, WorldEvent } from "../src/playground/discord/world.ts";
 import { type Script, startModel } from "../src/playground/model.ts";
 
 const WAIT_TIMEOUT_MS = 120_000;
@@ -83,7 +84,7 @@ export class Server {
   }
 
   newThread(parent: Channel = this.discord.world.general): Channel {
-    return this.discord.world.addChannel("thread", { type: CHANNEL.thread, parentId: parent.id });
+    return this.discord.world.addChannel("thread", { type: ChannelType.PublicThread, parentId: parent.id });
   }
 
   /** Resolves with the time of the initial response. */

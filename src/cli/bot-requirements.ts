@@ -1,20 +1,20 @@
 /** What the bot needs at Discord: its permissions, its commands, and interactions that reach its edge. */
 import { isDeepStrictEqual } from "node:util";
+import { PermissionFlagsBits } from "discord-api-types/v10";
 import type { Server } from "./bot.ts";
 import { edgeOrigin, type Settings } from "./settings.ts";
 
 /** The permissions that the bot needs: each one's bit, and its name in Discord's settings. */
 const PERMISSIONS: readonly (readonly [bigint, string])[] = [
-  [1n << 10n, "View Channels"],
-  [1n << 11n, "Send Messages"],
-  [1n << 38n, "Send Messages in Threads"],
-  [1n << 35n, "Create Public Threads"],
-  [1n << 14n, "Embed Links"],
-  [1n << 15n, "Attach Files"],
-  [1n << 16n, "Read Message History"],
-  [1n << 6n, "Add Reactions"],
+  [PermissionFlagsBits.ViewChannel, "View Channels"],
+  [PermissionFlagsBits.SendMessages, "Send Messages"],
+  [PermissionFlagsBits.SendMessagesInThreads, "Send Messages in Threads"],
+  [PermissionFlagsBits.CreatePublicThreads, "Create Public Threads"],
+  [PermissionFlagsBits.EmbedLinks, "Embed Links"],
+  [PermissionFlagsBits.AttachFiles, "Attach Files"],
+  [PermissionFlagsBits.ReadMessageHistory, "Read Message History"],
+  [PermissionFlagsBits.AddReactions, "Add Reactions"],
 ];
-const ADMINISTRATOR = 1n << 3n;
 
 export function inviteLink(applicationId: string): string {
   const permissions = PERMISSIONS.reduce((all, [bit]) => all | bit, 0n);
@@ -29,7 +29,7 @@ export function permissionsProblem(applicationId: string, servers: readonly Serv
   const link = inviteLink(applicationId);
   if (servers.length === 0) return `The bot is in no server yet: invite it with ${link}`;
   const problems = servers.flatMap(({ name, permissions }) => {
-    const has = (bit: bigint): boolean => (BigInt(permissions) & (bit | ADMINISTRATOR)) !== 0n;
+    const has = (bit: bigint): boolean => (BigInt(permissions) & (bit | PermissionFlagsBits.Administrator)) !== 0n;
     const missing = PERMISSIONS.filter(([bit]) => !has(bit)).map(([, permission]) => permission);
     return missing.length === 0 ? [] : [`${missing.join(", ")} in ${JSON.stringify(name)}`];
   });

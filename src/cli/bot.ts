@@ -1,5 +1,6 @@
 /** Reads and changes the bot's settings through Discord's REST API. Each error message gives the cause and the fix. */
 import { DiscordAPIError, type InternalRequest, RateLimitError, RequestMethod, REST } from "@discordjs/rest";
+import { RESTJSONErrorCodes, Routes } from "discord-api-types/v10";
 import * as v from "valibot";
 import { hasProxy } from "../host/proxy.ts";
 import { BAD_TOKEN, DiscordUnavailable, type FoundApplication, parseApplication } from "../protocol/application.ts";
@@ -9,8 +10,7 @@ import { describeNetworkError } from "../protocol/text.ts";
 export const NO_TOKEN = "There is no bot token yet: run `tiller setup`.";
 
 const MAX_RATE_LIMIT_WAIT_MS = 10_000;
-/** Discord's codes for an unknown channel and an unknown message. */
-const GONE_CODES: readonly unknown[] = [10003, 10008];
+const GONE_CODES: readonly unknown[] = [RESTJSONErrorCodes.UnknownChannel, RESTJSONErrorCodes.UnknownMessage];
 
 const serversSchema = v.array(v.object({ name: v.string(), permissions: v.pipe(v.string(), v.digits()) }));
 export type Server = v.InferOutput<typeof serversSchema>[number];
@@ -41,42 +41,45 @@ export class Bot {
   }
 
   async application(): Promise<FoundApplication> {
-    return parseApplication(await this.#call(RequestMethod.Get, "/applications/@me"), this.#settings);
+    return parseApplication(await this.#call(RequestMethod.Get, Routes.currentApplication()), this.#settings);
   }
 
   async updateApplication(
     changes: { flags: number } | { interactions_endpoint_url: string | null },
   ): Promise<FoundApplication> {
-    return parseApplication(await this.#call(RequestMethod.Patch, "/applications/@me", changes), this.#settings);
+    return parseApplication(
+      await this.#call(RequestMethod.Patch, Routes.currentApplication(), changes),
+      this.#settings,
+    );
   }
 
   async servers(): Promise<Server[]> {
-    return v.parse(serversSchema, await this.#call(RequestMethod.Get, "/users/@me/guilds"));
+    return v.parse(serversSchema, await this.#call(RequestMethod.Get, Routes.userGuilds()));
   }
 
   async commands(applicationId: string): Promise<unknown[]> {
     return v.parse(
       v.array(v.unknown()),
-      await this.#call(RequestMethod.Get, `/applications/${applicationId}/commands`),
+      await this.#call(RequestMethod.Get, Routes.applicationCommands(applicationId)),
     );
   }
 
   async registerCommands(applicationId: string, commands: readonly object[]): Promise<void> {
-    await this.#call(RequestMethod.Put, `/applications/${applicationId}/commands`, commands);
+    await this.#call(RequestMethod.Put, Routes.applicationCommands(applicationId), commands);
   }
 
   async deleteMessage(channelId: string, messageId: string): Promise<void> {
-    await this.#call(RequestMethod.Delete, `/channels/${channelId}/messages/${messageId}`);
+    await this.#call(RequestMethod.Delete, Routes.channelMessage(channelId, messageId));
   }
 
   /** It needs "Manage Threads", which the bot does not ask for. */
   async deleteThread(threadId: string): Promise<void> {
-    await this.#call(RequestMethod.Delete, `/channels/${threadId}`);
+    await this.#call(RequestMethod.Delete, Routes.channel(threadId));
   }
 
   /** A thread's creator may archive it with no further permission. */
   async archiveThread(threadId: string): Promise<void> {
-    await this.#call(RequestMethod.Patch, `/channels/${threadId}`, { archived: true });
+    await this.#call(RequestMethod.Patch, Routes.channel(threadId), { archived: true });
   }
 
   async #call(method: RequestMethod, fullRoute: InternalRequest["fullRoute"], body?: object): Promise<unknown> {

@@ -2,10 +2,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ApplicationFlags } from "discord-api-types/v10";
 import * as v from "valibot";
 import { openHome } from "../host/home.ts";
 import { isLocked } from "../host/lock.ts";
-import { CONTENT_INTENT, DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
+import { DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
 import { edgeSettingsSchema, idList, NO_MODEL, parseSettings } from "../protocol/settings.ts";
 import {
   commandDefinitions,
@@ -128,7 +129,7 @@ async function reportSandbox(settings: Settings): Promise<boolean> {
 async function enableContentIntent(bot: Bot, { hasContentIntent, flags }: FoundApplication): Promise<boolean> {
   const isOn =
     hasContentIntent ||
-    (await bot.updateApplication({ flags: flags | CONTENT_INTENT.limited }).then(
+    (await bot.updateApplication({ flags: flags | ApplicationFlags.GatewayMessageContentLimited }).then(
       (changed) => changed.hasContentIntent,
       (error: unknown) => (error instanceof DiscordRejectedError ? false : Promise.reject(error)),
     ));

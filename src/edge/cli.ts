@@ -10,7 +10,7 @@ import { isNewerFormatError } from "./runtime/migrations.ts";
 import { hasLedger, type SqlStorage } from "./runtime/sqlite.ts";
 import { openStorage } from "./runtime/storage.ts";
 
-export { type DiscordRequest, type DiscordResult, ERROR_CODE } from "./discord/api/requests.ts";
+export type { DiscordRequest, DiscordResult } from "./discord/api/requests.ts";
 export { commandDefinitions } from "./discord/registry.ts";
 export type { MessageBody } from "./discord/render/body.ts";
 

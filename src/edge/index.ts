@@ -1,5 +1,5 @@
 /** The edge's entry point: the Cloudflare Worker's routes, and its three Durable Object classes. */
-import { Hono } from "hono/tiny";
+import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { type EdgeSecrets, fingerprintOf, SECRETS_HEADER } from "../protocol/deployment.ts";
 import { SetupError } from "../protocol/settings.ts";

@@ -1,6 +1,6 @@
 /** Plays the forge for the playground's hooks: it sends the newest one a signed event, as GitHub does when CI fails. */
 import { createHmac, randomUUID } from "node:crypto";
-import { FLAG } from "./discord/forms.ts";
+import { MessageFlags } from "discord-api-types/v10";
 import type { World } from "./discord/world.ts";
 import { SAMPLE_REPOSITORY } from "./view.ts";
 
@@ -21,7 +21,7 @@ export class HookSender {
   findHook(): boolean {
     for (const { messages } of this.#world.channels.values()) {
       for (const { id, flags, content } of messages) {
-        const [, path, secret] = (flags & FLAG.ephemeral && SHOWN_HOOK.exec(content)) || [];
+        const [, path, secret] = (flags & MessageFlags.Ephemeral && SHOWN_HOOK.exec(content)) || [];
         if (path && secret && BigInt(id) > (this.#hook?.messageId ?? 0n))
           this.#hook = { messageId: BigInt(id), path, secret };
       }

@@ -1,9 +1,15 @@
 /** Validates and converts the text typed into a command's options, as Discord's client does before sending it. */
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import type { Values as TypedValues } from "./discord/client.ts";
 import type { OptionForm } from "./discord/forms.ts";
 import type { OptionView, Values } from "./view.ts";
 
-const KINDS: Readonly<Record<number, OptionView["kind"]>> = { 4: "number", 5: "boolean", 10: "number", 11: "file" };
+const KINDS: Readonly<Record<number, OptionView["kind"]>> = {
+  [ApplicationCommandOptionType.Integer]: "number",
+  [ApplicationCommandOptionType.Boolean]: "boolean",
+  [ApplicationCommandOptionType.Number]: "number",
+  [ApplicationCommandOptionType.Attachment]: "file",
+};
 
 export function kindOf({ type }: OptionForm): OptionView["kind"] {
   return KINDS[type] ?? "text";

@@ -1,10 +1,11 @@
 /** The user of the playground's page. It applies the page's actions to the Discord stand-in. */
+import { ChannelType, ComponentType, InteractionResponseType, MessageFlags } from "discord-api-types/v10";
 import { clipLine, describeError, describeSize } from "../protocol/text.ts";
 import { MESSAGE_LIMIT } from "./action-schema.ts";
 import type { Interaction } from "./discord/client.ts";
-import { FLAG, type Modal, optionsOf } from "./discord/forms.ts";
+import { type Modal, optionsOf } from "./discord/forms.ts";
 import type { Discord } from "./discord/server.ts";
-import { CHANNEL, type Message, type Upload } from "./discord/world.ts";
+import type { Message, Upload } from "./discord/world.ts";
 import { replaceMentions } from "./mentions.ts";
 import { typedValues } from "./option-values.ts";
 import { finalStep, hasThread } from "./timeline/analysis.ts";
@@ -27,7 +28,7 @@ export class PageUser {
     this.#discord = discord;
     this.#timeline = timeline;
     this.clientState = { me: world.owner, commands: new WeakMap(), reactions: new WeakMap(), tabIds: new Map() };
-    world.addChannel("tasks", { type: CHANNEL.forum });
+    world.addChannel("tasks", { type: ChannelType.GuildForum });
     world.dmWith(world.owner.id);
   }
 
@@ -44,7 +45,9 @@ export class PageUser {
         const { callback } = await client.send(
           client.autocomplete(world.owner, world.channel(channelId), name, focused, typed),
         );
-        return callback?.type === 8 ? { choices: callback.data.choices } : {};
+        return callback?.type === InteractionResponseType.ApplicationCommandAutocompleteResult
+          ? { choices: callback.data.choices }
+          : {};
       }
       case "submit": {
         const form = this.#forms.get(action.formId);
@@ -74,13 +77,13 @@ export class PageUser {
     const shown = [...channel.messages, ...(world.channels.get(channel.parentId ?? "")?.messages ?? [])];
     const extras = { files: uploads, replyTo: shown.find(({ id }) => id === replyTo) };
     const { id } =
-      channel.type === CHANNEL.forum
+      channel.type === ChannelType.GuildForum
         ? world.post(channel, world.owner, titleOf(text), content, extras)
         : world.write(channel, world.owner, content, extras);
     this.clientState.tabIds.set(id, tabId);
 
-    const isInThread = channel.type === CHANNEL.thread || channel.type === CHANNEL.dm;
-    const isForPi = mentionsPi || channel.type === CHANNEL.dm || hasThread(this.#timeline.view.traces, channelId);
+    const isInThread = channel.type === ChannelType.PublicThread || channel.type === ChannelType.DM;
+    const isForPi = mentionsPi || channel.type === ChannelType.DM || hasThread(this.#timeline.view.traces, channelId);
     const isToOthers = /^\s*(<@[!&]?\d+>|@everyone\b|@here\b)/.test(text);
     const traced = { id, threadId: isInThread ? channelId : id, text: words || (uploads[0]?.name ?? "") };
     if (isForPi && !isToOthers && traced.text !== "") this.#timeline.step(traced, { stage: "sent", at: Date.now() });
@@ -91,7 +94,8 @@ export class PageUser {
     const { world, client } = this.#discord;
     const { channelId, name, file } = action;
     const channel = world.channel(channelId);
-    if (channel.type === CHANNEL.forum) throw new Error("Commands work inside a post. Start one by mentioning @pi.");
+    if (channel.type === ChannelType.GuildForum)
+      throw new Error("Commands work inside a post. Start one by mentioning @pi.");
     const upload = file ? this.#upload(file) : undefined;
     const interaction = client.command(world.owner, channel, name, this.#valuesOf(action), upload);
     const result = await this.#send(interaction, `/${name}`, tabId);
@@ -108,15 +112,18 @@ export class PageUser {
     if (action.kind === "ask")
       return this.#send(client.messageCommand(world.owner, "Ask pi", message), "Ask pi", tabId);
     if (action.kind === "press") {
-      const data = action.value === null ? { component_type: 2 } : { component_type: 3, values: [action.value] };
+      const data =
+        action.value === null
+          ? { component_type: ComponentType.Button }
+          : { component_type: ComponentType.StringSelect, values: [action.value] };
       const pressed = message.components
         .flatMap((row) => row.components)
         .find((each) => each.custom_id === action.componentId);
       const interaction = client.component(world.owner, message, { ...data, custom_id: action.componentId });
-      return this.#send(interaction, pressed?.type === 2 ? pressed.label : "A choice", tabId);
+      return this.#send(interaction, pressed?.type === ComponentType.Button ? pressed.label : "A choice", tabId);
     }
     if (action.kind === "react") this.#react(message, action.emoji);
-    else if (action.kind === "delete" && message.flags & FLAG.ephemeral) world.remove(message);
+    else if (action.kind === "delete" && message.flags & MessageFlags.Ephemeral) world.remove(message);
     else if (message.author !== world.owner) throw new Error("That message is not yours.");
     else if (action.kind === "edit" && (action.text.trim() !== "" || message.files.length > 0))
       this.#edit(message, action.text, tabId);
@@ -169,7 +176,7 @@ export class PageUser {
       this.#timeline.step({ id, threadId: channel.id, text }, step);
       throw error;
     });
-    if (callback?.type !== 9) return {};
+    if (callback?.type !== InteractionResponseType.Modal) return {};
     this.#forms.set(id, { modal: callback.data, opener: interaction });
     return { form: formView(id, callback.data) };
   }

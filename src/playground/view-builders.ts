@@ -1,6 +1,14 @@
 /** Converts the Discord stand-in's channels, messages, commands and modals into the views that the page renders. */
-import { type CommandForm, FLAG, type Modal, type OptionForm } from "./discord/forms.ts";
-import { CHANNEL, type Channel, type Message, type User } from "./discord/world.ts";
+import {
+  ApplicationCommandOptionType,
+  ButtonStyle,
+  ChannelType,
+  ComponentType,
+  MessageFlags,
+  TextInputStyle,
+} from "discord-api-types/v10";
+import type { CommandForm, Modal, OptionForm } from "./discord/forms.ts";
+import type { Channel, Message, User } from "./discord/world.ts";
 import { kindOf } from "./option-values.ts";
 import type { ChannelView, CommandView, ComponentView, FormView, MessageView } from "./view.ts";
 
@@ -14,12 +22,16 @@ export interface ClientState {
 }
 
 const DISCORD_EPOCH = 1_420_070_400_000;
-const SUBCOMMAND = 1;
-const STYLES = { 1: "primary", 2: "secondary", 3: "success", 4: "danger" } as const;
+const STYLES = {
+  [ButtonStyle.Primary]: "primary",
+  [ButtonStyle.Secondary]: "secondary",
+  [ButtonStyle.Success]: "success",
+  [ButtonStyle.Danger]: "danger",
+} as const;
 const KINDS: Readonly<Record<number, ChannelView["kind"]>> = {
-  [CHANNEL.dm]: "dm",
-  [CHANNEL.thread]: "thread",
-  [CHANNEL.forum]: "forum",
+  [ChannelType.DM]: "dm",
+  [ChannelType.PublicThread]: "thread",
+  [ChannelType.GuildForum]: "forum",
 };
 
 /** `firstId` is the id of the first message that pi got in this channel. That of a command is its interaction's id. */
@@ -48,7 +60,7 @@ function messageView(message: Message, clientState: ClientState): MessageView {
     at: Number(BigInt(id) >> 22n) + DISCORD_EPOCH,
     isMine,
     content,
-    isPrivate: (flags & FLAG.ephemeral) !== 0,
+    isPrivate: (flags & MessageFlags.Ephemeral) !== 0,
     isEdited: isMine && editedAt !== null,
     pingsMe: !isMine && pinged.length > 0,
     command: clientState.commands.get(message) ?? null,
@@ -65,7 +77,7 @@ function messageView(message: Message, clientState: ClientState): MessageView {
 
 function componentView(component: Message["components"][number]["components"][number]): ComponentView {
   const id = component.custom_id;
-  if (component.type === 2)
+  if (component.type === ComponentType.Button)
     return {
       id,
       kind: "button",
@@ -80,7 +92,7 @@ function componentView(component: Message["components"][number]["components"][nu
 export function commandViews(commands: readonly CommandForm[]): CommandView[] {
   return commands.flatMap((command) => {
     if (!("options" in command)) return [];
-    const subcommands = command.options.filter(({ type }) => type === SUBCOMMAND);
+    const subcommands = command.options.filter(({ type }) => type === ApplicationCommandOptionType.Subcommand);
     if (subcommands.length === 0) return [commandView(command.name, command)];
     return subcommands.map((subcommand) => commandView(`${command.name} ${subcommand.name}`, subcommand));
   });
@@ -106,7 +118,7 @@ export function formView(id: string, { title, components: [field] }: Modal): For
     label: field?.label ?? title,
     value,
     placeholder,
-    isLong: style === 2,
+    isLong: style === TextInputStyle.Paragraph,
     isRequired: required,
     limit,
   };

@@ -1,4 +1,6 @@
 /** The Discord application that a bot token belongs to, as the edge and the CLI both look it up. */
+// oxlint-disable-next-line no-restricted-imports -- Only the edge and the CLI use this file, and the worker does not.
+import { ApplicationFlags } from "discord-api-types/v10";
 import * as v from "valibot";
 import { type EdgeSettings, SetupError } from "./settings.ts";
 
@@ -21,8 +23,8 @@ export class DiscordUnavailable extends SetupError {}
 export const BAD_TOKEN =
   "Discord refused DISCORD_BOT_TOKEN: reset the token on the Bot page of Discord's developer portal, and use the new one.";
 
-/** The application flags for the Message Content intent. Discord grants it to a verified bot; a small one sets `limited`. */
-export const CONTENT_INTENT = { granted: 1 << 18, limited: 1 << 19 } as const;
+/** Discord grants the Message Content intent to a verified bot. A small bot sets the limited flag for itself. */
+const CONTENT_FLAGS = ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited;
 
 const discordJsonSchema = v.object({
   id: v.pipe(v.string(), v.digits()),
@@ -67,7 +69,7 @@ export function parseApplication(json: unknown, settings: EdgeSettings): FoundAp
     ownerName: people.find((person) => person?.id === ownerId)?.username ?? null,
     botId: bot?.id ?? id,
     flags,
-    hasContentIntent: (flags & (CONTENT_INTENT.granted | CONTENT_INTENT.limited)) !== 0,
+    hasContentIntent: (flags & CONTENT_FLAGS) !== 0,
     endpoint: found.output.interactions_endpoint_url || null,
   };
 }

@@ -4,9 +4,9 @@ import { createHmac } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { ChannelType } from "discord-api-types/v10";
 import { openHome } from "../../src/host/home.ts";
 import { readWorkerStatus, writeWorkerStatus } from "../../src/host/worker-status.ts";
-import { CHANNEL } from "../../src/playground/discord/world.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import { eventually } from "../support/basics.ts";
 import { runTiller } from "../support/program.ts";
@@ -49,7 +49,7 @@ test("a second run in the same channel passes, and deletes its thread if the bot
 });
 
 test("in a forum, the thread is a post", async () => {
-  const result = await runCheck(system, { channel: world.addChannel("forum", { type: CHANNEL.forum }) });
+  const result = await runCheck(system, { channel: world.addChannel("forum", { type: ChannelType.GuildForum }) });
   assert.deepEqual([result.failed, result.skipped], [{}, ["starter", "duplicate"]]);
   assertCleanedUp(result);
 });

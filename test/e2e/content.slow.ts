@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { CHANNEL } from "../../src/playground/discord/world.ts";
+import { ChannelType } from "discord-api-types/v10";
 import { PNG } from "../support/basics.ts";
 import { ChannelDriver } from "../support/channel-driver.ts";
 import { useSystem } from "../support/system.ts";
@@ -61,7 +61,7 @@ test("Ask pi, a reply and a forward each give pi all that a person sees in an al
 });
 
 test("the first mention in someone else's forum post brings the post with it", async () => {
-  const forum = world.addChannel("help", { type: CHANNEL.forum });
+  const forum = world.addChannel("help", { type: ChannelType.GuildForum });
   const thread = new ChannelDriver(system, world.post(forum, stranger, "Login fails", "It says 403"));
   thread.write(`${bot} have a look`);
   assert.match(
@@ -73,7 +73,7 @@ test("the first mention in someone else's forum post brings the post with it", a
 });
 
 test("an edit of a forum post keeps its title, unless that only repeated the old text", async () => {
-  const forum = world.addChannel("tasks", { type: CHANNEL.forum });
+  const forum = world.addChannel("tasks", { type: ChannelType.GuildForum });
   await system.worker.stop();
   const posts = [];
   for (const [title, text] of [

@@ -1,6 +1,7 @@
 // Recovery of the socket to Discord's Gateway.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { GatewayOpcodes } from "discord-api-types/v10";
 import { ChannelDriver } from "../support/channel-driver.ts";
 import { useSystem } from "../support/system.ts";
 
@@ -19,8 +20,8 @@ const status = async () => (await system.general.command("status")).original.con
 
 for (const [what, breakIt] of Object.entries({
   "a close": () => gateway.close(1001),
-  "a reconnect request": () => gateway.sendOpcode(7),
-  "an invalid session that can be resumed": () => gateway.sendOpcode(9, true),
+  "a reconnect request": () => gateway.sendOpcode(GatewayOpcodes.Reconnect),
+  "an invalid session that can be resumed": () => gateway.sendOpcode(GatewayOpcodes.InvalidSession, true),
   "an unacknowledged heartbeat": () => gateway.goSilent(),
   "a deploy, with only the alarm to wake it,": () => system.restartEdge({}, false),
 })) {
@@ -83,7 +84,7 @@ test("after an invalid session, what was answered is not run again", async () =>
   const { identifiesLeft } = gateway;
   gateway.invalidateSessions();
   thread.write("missed");
-  gateway.sendOpcode(9, false);
+  gateway.sendOpcode(GatewayOpcodes.InvalidSession, false);
   await thread.waitForIdle(/^Read: missed$/);
   assert.equal(gateway.identifiesLeft, identifiesLeft - 1);
   assert.deepEqual(thread.read, ["hello", "answered", "missed"]);

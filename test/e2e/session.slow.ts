@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { CHANNEL } from "../../src/playground/discord/world.ts";
+import { ChannelType } from "discord-api-types/v10";
 import { echoScript, eventually } from "../support/basics.ts";
 import { makeRepo, writeFiles } from "../support/repo.ts";
 import { ChannelDriver } from "../support/channel-driver.ts";
@@ -135,7 +135,7 @@ test("a fork from an earlier message leaves out that message and the rest", asyn
 });
 
 test("a forum post forks into another post, with a tag if the forum requires one, and its author joins it", async () => {
-  const forum = world.addChannel("tasks", { type: CHANNEL.forum });
+  const forum = world.addChannel("tasks", { type: ChannelType.GuildForum });
   forum.tags = ["Solved", "Bug", "Fork"].map((name) => ({ id: world.newId(), name, moderated: name === "Solved" }));
   const post = new ChannelDriver(system, world.post(forum, world.owner, "a task", "hello"));
   await post.ask("in the post");

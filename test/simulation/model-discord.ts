@@ -1,4 +1,5 @@
-import { ERROR_CODE, PAGE_SIZE } from "../../src/edge/discord/api/requests.ts";
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
+import { PAGE_SIZE } from "../../src/edge/discord/api/requests.ts";
 import { snowflakeAt } from "../../src/edge/discord/api/snowflake.ts";
 
 const NONCE_LIFE_MS = 2 * 60_000;
@@ -74,7 +75,7 @@ export class ModelDiscord {
       case "edit-reply": {
         const reply = this.#replies.get(request.reply.token);
         if (!reply) return refused(404, 10015);
-        if (now - reply.at > TOKEN_LIFE_MS) return refused(401, ERROR_CODE.replyTokenExpired);
+        if (now - reply.at > TOKEN_LIFE_MS) return refused(401, RESTJSONErrorCodes.InvalidWebhookToken);
         return ok(Object.assign(reply.message, { body: request.body }));
       }
       case "list-messages":
@@ -93,22 +94,22 @@ export class ModelDiscord {
             ),
         );
       case "start-thread":
-        if (this.threads.has(request.messageId)) return refused(400, ERROR_CODE.threadExists);
+        if (this.threads.has(request.messageId)) return refused(400, RESTJSONErrorCodes.ThreadAlreadyCreatedForMessage);
         this.threads.add(request.messageId);
         return ok({ id: request.messageId });
       case "add-member":
-        return this.threads.has(request.channelId) ? ok(undefined) : refused(404, ERROR_CODE.unknownChannel);
+        return this.threads.has(request.channelId) ? ok(undefined) : refused(404, RESTJSONErrorCodes.UnknownChannel);
       case "rename-thread":
         this.renames.push(request.name);
         return ok({ id: request.channelId });
       case "react": {
         const message = this.messages.find(({ id }) => id === request.messageId);
         message?.reactions[request.body.content ? "add" : "delete"](request.emoji);
-        return message ? ok(undefined) : refused(404, ERROR_CODE.unknownMessage);
+        return message ? ok(undefined) : refused(404, RESTJSONErrorCodes.UnknownMessage);
       }
       case "message": {
         const json = this.messages.find(({ id }) => id === request.messageId)?.json;
-        return json ? ok(json) : refused(404, ERROR_CODE.unknownMessage);
+        return json ? ok(json) : refused(404, RESTJSONErrorCodes.UnknownMessage);
       }
       case "gateway":
         return ok({ url: "ws://gateway", session_start_limit: { remaining: 1_000, reset_after: 0 } });

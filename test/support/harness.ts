@@ -3,8 +3,8 @@ import { createReadStream, mkdirSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { ChannelType } from "discord-api-types/v10";
 import { startDiscord } from "../../src/playground/discord/server.ts";
-import { CHANNEL } from "../../src/playground/discord/world.ts";
 import { startModel } from "../../src/playground/model.ts";
 import { makeScratch, echoScript, QUICK_LIMITS } from "./basics.ts";
 import { startHooks } from "./hooks.ts";
@@ -43,7 +43,7 @@ export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, he
     newThread: () =>
       new ChannelDriver(
         harness,
-        discord.world.addChannel("a thread", { type: CHANNEL.thread, parentId: discord.world.general.id }),
+        discord.world.addChannel("a thread", { type: ChannelType.PublicThread, parentId: discord.world.general.id }),
       ),
     /** The user's messages in the model's latest request. */
     modelSaw: () =>

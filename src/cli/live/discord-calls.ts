@@ -1,7 +1,8 @@
 /** Makes each kind of call in the scratch thread, and compares what Discord then shows with what tiller expects. */
 import { buffer } from "node:stream/consumers";
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import * as v from "valibot";
-import { ERROR_CODE, type MessageBody } from "../../edge/cli.ts";
+import type { MessageBody } from "../../edge/cli.ts";
 import { describeError } from "../../protocol/text.ts";
 import { readAttachment } from "../../worker/session/attachment-download.ts";
 import { confirm, NotConfirmed } from "./assumptions.ts";
@@ -61,7 +62,7 @@ async function checkChanges(run: LiveRun, channelId: string, sample: Message): P
   const fetched = await findings.check("fetch", async () => {
     const message = await fetchSample();
     confirm(message.content === sample.content, "The fetched message has another text.");
-    await relay.expectRefusal({ kind: "message", channelId, messageId: "1" }, ERROR_CODE.unknownMessage);
+    await relay.expectRefusal({ kind: "message", channelId, messageId: "1" }, RESTJSONErrorCodes.UnknownMessage);
     return message;
   });
   await findings.check("edit", async () => {

@@ -1,17 +1,14 @@
 /** Looks the channel up, and creates the scratch thread in it as the product creates a thread. */
+import { ChannelType, RESTJSONErrorCodes } from "discord-api-types/v10";
 import * as v from "valibot";
-import { ERROR_CODE } from "../../edge/cli.ts";
 import { numericId } from "../../protocol/fields.ts";
 import { confirm } from "./assumptions.ts";
 import { rememberScratch } from "./clean-up.ts";
 import { createRequest, messageSchema, quiet } from "./messages.ts";
 import type { LiveRun } from "./run.ts";
 
-/** Discord's types of channel: text and announcements, and then forum and media. */
-const [TEXT_TYPES, FORUM_TYPES] = [
-  [0, 5],
-  [15, 16],
-];
+const TEXT_TYPES = [ChannelType.GuildText, ChannelType.GuildAnnouncement];
+const FORUM_TYPES = [ChannelType.GuildForum, ChannelType.GuildMedia];
 const NAME = "tiller live check";
 const STARTER = quiet("`tiller doctor --live` is checking this bot. It cleans up when it has finished.");
 
@@ -75,6 +72,9 @@ async function openFromStarter({ home, relay, findings }: LiveRun, channelId: st
     confirm(id === message.id, "The thread has another id, so tiller would lose each thread's first message.");
     return id;
   });
-  if (threadId) await findings.check("duplicate", () => relay.expectRefusal(request, ERROR_CODE.threadExists));
+  if (threadId)
+    await findings.check("duplicate", () =>
+      relay.expectRefusal(request, RESTJSONErrorCodes.ThreadAlreadyCreatedForMessage),
+    );
   return threadId;
 }

@@ -1,4 +1,5 @@
 /** Pure functions that tell from the thread's messages what became of the person's press and message. */
+import { MessageType } from "discord-api-types/v10";
 import { PRESS_TEXTS } from "../../protocol/live-check.ts";
 import { type CheckResult, failed, ok } from "../doctor-checks.ts";
 import { hasBotReaction, type Message } from "./messages.ts";
@@ -31,7 +32,9 @@ export function observe(messages: readonly Message[], promptId: string, answered
 }
 
 export function writtenByPeople(messages: readonly Message[]): Message[] {
-  return messages.filter(({ author, type }) => !author.bot && (type === 0 || type === 19));
+  return messages.filter(
+    ({ author, type }) => !author.bot && (type === MessageType.Default || type === MessageType.Reply),
+  );
 }
 
 export function judgePress(

@@ -1,4 +1,5 @@
 /** Reads a plain message as pi gets it, looking up what Discord's event leaves out. Each function throws if it must be repeated. */
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import * as v from "valibot";
 import type { Quote } from "../conversation/message.ts";
 import type { FetchedMessage, Rechecked, RecheckRequest } from "../conversation/recheck.ts";
@@ -7,7 +8,6 @@ import { isUserAllowed } from "./access/members.ts";
 import { type DiscordMessage, fileNameOf, messageSchema } from "./api/message.ts";
 import { withNames } from "./api/names.ts";
 import { type BotIdentity, contentOf, editedAt, isEmpty, mentionsBot, type PlainContent } from "./api/plain-message.ts";
-import { ERROR_CODE } from "./api/requests.ts";
 import { fetchChannel, callAndWaitForRateLimit, readDiscord } from "./api/rest.ts";
 import { toQuote } from "./api/visible-text.ts";
 import { callGateway, type Env, settingsOf } from "./env.ts";
@@ -45,7 +45,8 @@ export async function recheck(env: Env, { address, authorId, starterOf }: Rechec
 
 async function fetchMessage(env: Env, address: NonNullable<RecheckRequest["address"]>): Promise<FetchedMessage> {
   const result = await callAndWaitForRateLimit(settingsOf(env), { kind: "message", ...address });
-  if (result.kind === "refused") return { kind: result.code === ERROR_CODE.unknownMessage ? "deleted" : "unavailable" };
+  if (result.kind === "refused")
+    return { kind: result.code === RESTJSONErrorCodes.UnknownMessage ? "deleted" : "unavailable" };
   if (result.kind !== "ok") throw new Error(`Discord did not return a message (${result.kind}).`);
   const { success, output: message } = v.safeParse(messageSchema, result.json);
   if (!success || isEmpty(message)) return { kind: "unavailable" };

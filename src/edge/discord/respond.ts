@@ -1,4 +1,5 @@
 /** Responds to an interaction within Discord's 3 s, however slow the Durable Objects behind it are. */
+import { InteractionResponseType, MessageFlags } from "discord-api-types/v10";
 import { type Choice, CHOICES_LIMIT } from "../../protocol/choices.ts";
 import { logError } from "../runtime/log.ts";
 import { backoffMs } from "../runtime/retrying-call.ts";
@@ -11,7 +12,7 @@ import { type Env, settingsOf } from "./env.ts";
 import type { Deferral, InteractionHandler } from "./interactions/handler.ts";
 import type { Interaction } from "./interactions/interaction.ts";
 import { commandFor, handlerFor } from "./registry.ts";
-import { toMessageJson, TONE_FLAG } from "./render/body.ts";
+import { toMessageJson } from "./render/body.ts";
 import { refusals } from "./render/refusals.ts";
 import { type InteractionResponse, messageResponse } from "./render/response.ts";
 
@@ -19,20 +20,9 @@ import { type InteractionResponse, messageResponse } from "./render/response.ts"
 const GIVE_UP_AFTER_MS = 20_000;
 const LATE_ATTEMPTS = 5;
 
-/** Discord's numbers for the types of a response. Importing its library's enum would add to the edge's bundle. */
-export const RESPONSE_TYPE = {
-  pong: 1,
-  message: 4,
-  deferredMessage: 5,
-  deferredUpdate: 6,
-  update: 7,
-  choices: 8,
-  modal: 9,
-} as const;
-
 /** The JSON with which Discord is answered first: the response itself, or a deferral. */
 export interface InitialResponse {
-  readonly type: number;
+  readonly type: InteractionResponseType;
   readonly data?: object;
 }
 
@@ -79,25 +69,25 @@ async function autocomplete(interaction: Interaction, env: Env): Promise<Choice[
 }
 
 function toInitialResponse(response: Deferral): InitialResponse {
-  if (response === "update") return { type: RESPONSE_TYPE.deferredUpdate };
+  if (response === "update") return { type: InteractionResponseType.DeferredMessageUpdate };
   if (typeof response === "string") {
-    const flags = response === "private" ? TONE_FLAG.private : 0;
-    return { type: RESPONSE_TYPE.deferredMessage, data: { flags } };
+    const flags = response === "private" ? MessageFlags.Ephemeral : 0;
+    return { type: InteractionResponseType.DeferredChannelMessageWithSource, data: { flags } };
   }
   switch (response.kind) {
     case "message":
     case "receipt":
-      return { type: RESPONSE_TYPE.message, data: toMessageJson(response.body) };
+      return { type: InteractionResponseType.ChannelMessageWithSource, data: toMessageJson(response.body) };
     case "update":
       return {
-        type: RESPONSE_TYPE.update,
+        type: InteractionResponseType.UpdateMessage,
         data: toMessageJson({ ...response.body, tone: "normal" }),
       };
     case "modal":
-      return { type: RESPONSE_TYPE.modal, data: response.modal };
+      return { type: InteractionResponseType.Modal, data: response.modal };
     case "choices": {
       const choices = response.choices.slice(0, CHOICES_LIMIT).map(({ name, value }) => ({ name, value }));
-      return { type: RESPONSE_TYPE.choices, data: { choices } };
+      return { type: InteractionResponseType.ApplicationCommandAutocompleteResult, data: { choices } };
     }
     case "nothing":
     case "possible-retry":
@@ -134,9 +124,9 @@ async function sendLate(
 
 /** A receipt is a public message, or the deferral of one. */
 export function mayBeReceipt({ type, data }: InitialResponse): boolean {
-  const { message, deferredMessage: deferral } = RESPONSE_TYPE;
+  const { ChannelMessageWithSource: message, DeferredChannelMessageWithSource: deferral } = InteractionResponseType;
   return (
     [message, deferral].some((each: number) => each === type) &&
-    !((data as { flags: number }).flags & TONE_FLAG.private)
+    !((data as { flags: number }).flags & MessageFlags.Ephemeral)
   );
 }

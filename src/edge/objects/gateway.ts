@@ -1,8 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import type { Application } from "../../protocol/application.ts";
 import { allowListOf } from "../discord/access/members.ts";
 import type { BotIdentity } from "../discord/api/plain-message.ts";
-import { ERROR_CODE } from "../discord/api/requests.ts";
 import { callDiscord } from "../discord/api/rest.ts";
 import { timeOf } from "../discord/api/snowflake.ts";
 import { callThread, type Env, type GatewayApi, settingsOf } from "../discord/env.ts";
@@ -120,7 +120,8 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
     let result = await callDiscord(settingsOf(this.env), callback);
     if (result.kind === "unsure") result = await callDiscord(settingsOf(this.env), callback);
     const wasAccepted =
-      result.kind === "ok" || (result.kind === "refused" && result.code === ERROR_CODE.alreadyAnswered);
+      result.kind === "ok" ||
+      (result.kind === "refused" && result.code === RESTJSONErrorCodes.InteractionHasAlreadyBeenAcknowledged);
     if (!wasAccepted) console.warn(`Discord did not take the response to an interaction (${result.kind}).`);
     // The Thread holds back its edits of a receipt until now, and posts the receipt itself if Discord has none.
     if (inThread && kind !== "autocomplete" && mayBeReceipt(response))

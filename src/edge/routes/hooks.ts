@@ -1,6 +1,6 @@
 /** `POST /hooks/ID`: a webhook. Until its signature or its token has been checked, nothing that it contains is stored. */
 import type { Context } from "hono";
-import { Hono } from "hono/tiny";
+import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { callHub, type Env } from "../discord/env.ts";
 import { HOOK_LIMITS } from "../hub/triggers/deliveries.ts";

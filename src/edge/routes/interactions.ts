@@ -1,12 +1,13 @@
 /** `POST /interactions`: Discord's commands and button presses. Nothing is parsed until its signature is verified. */
-import { Hono } from "hono/tiny";
+import { InteractionResponseType } from "discord-api-types/v10";
+import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { SetupError } from "../../protocol/settings.ts";
 import { toWellFormedJson } from "../../protocol/text.ts";
 import { type Env, settingsOf } from "../discord/env.ts";
 import { storedApplication } from "../discord/access/identity.ts";
 import { parseInteraction } from "../discord/interactions/interaction.ts";
-import { respond, RESPONSE_TYPE } from "../discord/respond.ts";
+import { respond } from "../discord/respond.ts";
 import { isSignedAndFresh } from "../discord/interactions/signature.ts";
 
 const REQUEST_LIMIT = 256 * 1024;
@@ -25,7 +26,7 @@ export const interactionRoutes = new Hono<{ Bindings: Env }>().post(
     }
     const interaction = parseInteraction(new TextDecoder().decode(body), arrivedAt);
     if (interaction === null) return c.text("The body is not an interaction.", 400);
-    if (interaction === "ping") return c.json({ type: RESPONSE_TYPE.pong });
+    if (interaction === "ping") return c.json({ type: InteractionResponseType.Pong });
     const response = await respond(interaction, c.env, (work) => c.executionCtx.waitUntil(work));
     return c.body(toWellFormedJson(response), 200, { "content-type": "application/json" });
   },

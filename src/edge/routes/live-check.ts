@@ -1,5 +1,5 @@
 /** The route of `tiller doctor --live`. See protocol/live-check.ts. */
-import { Hono } from "hono/tiny";
+import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import * as v from "valibot";
 import { type GatewayState, liveRequestSchema } from "../../protocol/live-check.ts";

@@ -1,5 +1,5 @@
 /** The routes that workers call. Each needs the machine's token as a bearer token, even on loopback. */
-import { Hono } from "hono/tiny";
+import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { createMiddleware } from "hono/factory";
 import * as v from "valibot";

@@ -1,5 +1,5 @@
 /** The routes of `tiller send`. See protocol/sending.ts. */
-import { Hono } from "hono/tiny";
+import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import * as v from "valibot";
 import { sendRequestSchema } from "../../protocol/sending.ts";

@@ -1,4 +1,6 @@
 /** An error response of Discord's API, with its HTTP status and Discord's error code. */
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
+
 export class ApiError extends Error {
   readonly status: number;
   readonly code: number;
@@ -14,8 +16,6 @@ export class ApiError extends Error {
   }
 }
 
-export const INVALID_FORM = 50035;
-
 export function invalidFormBody(what: string): ApiError {
-  return new ApiError(400, INVALID_FORM, `Invalid Form Body: ${what}`);
+  return new ApiError(400, RESTJSONErrorCodes.InvalidFormBodyOrContentType, `Invalid Form Body: ${what}`);
 }

@@ -1,5 +1,12 @@
 /** The REST routes for the application's own settings. */
 import { sign } from "node:crypto";
+import {
+  ApplicationCommandType,
+  ApplicationFlags,
+  InteractionResponseType,
+  InteractionType,
+  RESTJSONErrorCodes,
+} from "discord-api-types/v10";
 import { Hono } from "hono";
 import * as v from "valibot";
 import type { Client } from "./client.ts";
@@ -8,8 +15,6 @@ import { userJson } from "./json.ts";
 import { ApiError } from "./api-error.ts";
 import type { World } from "./world.ts";
 import type { RestEnv } from "./rest-env.ts";
-
-const CONTENT_INTENT = 1 << 19;
 
 const changeForm = v.strictObject({
   flags: v.optional(v.number()),
@@ -24,12 +29,17 @@ export function applicationRoutes(world: World, client: Client): Hono<RestEnv> {
     owner: userJson(world.owner),
     team: null,
     bot: userJson(world.bot),
-    flags: world.hasContentIntent ? CONTENT_INTENT : 0,
+    flags: world.hasContentIntent ? ApplicationFlags.GatewayMessageContentLimited : 0,
     interactions_endpoint_url: client.endpoint || null,
   });
   const commands = (applicationId: string): object[] => {
-    if (applicationId !== world.bot.id) throw new ApiError(403, 50001, "Missing Access");
-    return world.commands.map((command) => ({ type: 1, description: "", application_id: applicationId, ...command }));
+    if (applicationId !== world.bot.id) throw new ApiError(403, RESTJSONErrorCodes.MissingAccess, "Missing Access");
+    return world.commands.map((command) => ({
+      type: ApplicationCommandType.ChatInput,
+      description: "",
+      application_id: applicationId,
+      ...command,
+    }));
   };
 
   return new Hono<RestEnv>()
@@ -37,9 +47,13 @@ export function applicationRoutes(world: World, client: Client): Hono<RestEnv> {
     .patch("/applications/@me", async (c) => {
       const { flags, interactions_endpoint_url: endpoint } = parseForm(changeForm, c.var.body);
       if (endpoint && !(await verifyEndpoint(world, endpoint)))
-        throw new ApiError(400, 0, "The specified interactions endpoint url could not be verified.");
+        throw new ApiError(
+          400,
+          RESTJSONErrorCodes.GeneralError,
+          "The specified interactions endpoint url could not be verified.",
+        );
       if (endpoint !== undefined) client.endpoint = endpoint ?? "";
-      if (flags !== undefined) world.hasContentIntent = (flags & CONTENT_INTENT) !== 0;
+      if (flags !== undefined) world.hasContentIntent = (flags & ApplicationFlags.GatewayMessageContentLimited) !== 0;
       return c.json(application());
     })
     .get("/applications/:id/commands", (c) => c.json(commands(c.req.param("id"))))
@@ -58,11 +72,11 @@ export function applicationRoutes(world: World, client: Client): Hono<RestEnv> {
 /** Verifies an endpoint URL as Discord does: it must answer a signed PING, and reject one with a bad signature. */
 async function verifyEndpoint(world: World, endpoint: string): Promise<boolean> {
   const ping = (signed: string): Promise<Response> => {
-    const [timestamp, body] = [String(Math.floor(Date.now() / 1000)), '{"type":1}'];
+    const [timestamp, body] = [String(Math.floor(Date.now() / 1000)), JSON.stringify({ type: InteractionType.Ping })];
     const signature = sign(null, Buffer.from(timestamp + (signed || body)), world.keys.privateKey).toString("hex");
     const headers = { "x-signature-ed25519": signature, "x-signature-timestamp": timestamp };
     return fetch(endpoint, { method: "POST", headers, body });
   };
   const [valid, forged] = await Promise.all([ping(""), ping("something else")]).catch(() => []);
-  return forged?.status === 401 && (await valid?.text()) === '{"type":1}';
+  return forged?.status === 401 && (await valid?.text()) === JSON.stringify({ type: InteractionResponseType.Pong });
 }

@@ -1,11 +1,21 @@
 /** Simulates a user's Discord client: it turns commands, buttons and modals into signed interactions. */
 import { randomBytes, sign } from "node:crypto";
+import {
+  ApplicationCommandOptionType,
+  ApplicationCommandType,
+  ChannelType,
+  ComponentType,
+  InteractionResponseType,
+  InteractionType,
+  MessageFlags,
+  RESTJSONErrorCodes,
+} from "discord-api-types/v10";
 import { describeError } from "../../protocol/text.ts";
-import { type Callback, callbackForm, FLAG, type Modal, optionsOf, parseForm } from "./forms.ts";
+import { type Callback, callbackForm, type Modal, optionsOf, parseForm } from "./forms.ts";
 import type { RequestCheck } from "./openapi.ts";
 import { ApiError } from "./api-error.ts";
 import { attachmentJson, memberJson, messageJson, userJson } from "./json.ts";
-import { CHANNEL, type Channel, type Message, type Upload, type User, type World } from "./world.ts";
+import type { Channel, Message, Upload, User, World } from "./world.ts";
 
 const DEADLINE_MS = 3_000;
 const TOKEN_TTL_MS = 15 * 60_000;
@@ -47,21 +57,32 @@ export class Client {
   command(user: User, channel: Channel, name: string, values: Values = {}, upload?: Upload): Interaction {
     const file = upload && this.#world.attach(upload);
     const resolved = file && { attachments: { [file.id]: attachmentJson(this.#world, file) } };
-    return this.build(user, channel, 2, {
+    return this.build(user, channel, InteractionType.ApplicationCommand, {
       ...this.#commandData(name, { ...values, ...(file && { attachment: file.id }) }),
       resolved,
     });
   }
 
   autocomplete(user: User, channel: Channel, name: string, focused: string, values: Values): Interaction {
-    return this.build(user, channel, 4, this.#commandData(name, values, focused));
+    return this.build(
+      user,
+      channel,
+      InteractionType.ApplicationCommandAutocomplete,
+      this.#commandData(name, values, focused),
+    );
   }
 
   messageCommand(user: User, name: string, target: Message): Interaction {
     this.#requireCommand(name);
     const resolved = { messages: { [target.id]: messageJson(this.#world, target, true) } };
-    const data = { id: this.#world.newId(), type: 3, name, target_id: target.id, resolved };
-    return this.build(user, this.#world.channel(target.channelId), 2, data);
+    const data = {
+      id: this.#world.newId(),
+      type: ApplicationCommandType.Message,
+      name,
+      target_id: target.id,
+      resolved,
+    };
+    return this.build(user, this.#world.channel(target.channelId), InteractionType.ApplicationCommand, data);
   }
 
   /** Builds the interaction for pressing the button, or picking the menu option, that has this label. */
@@ -69,26 +90,28 @@ export class Client {
     const [data] = message.components
       .flatMap((row) => row.components)
       .flatMap(({ custom_id, ...component }): object[] => {
-        if (component.type === 2)
-          return component.label === label && !component.disabled ? [{ component_type: 2, custom_id }] : [];
+        if (component.type === ComponentType.Button)
+          return component.label === label && !component.disabled
+            ? [{ component_type: ComponentType.Button, custom_id }]
+            : [];
         return component.options
           .filter((each) => each.label === label)
-          .map(({ value }) => ({ component_type: 3, custom_id, values: [value] }));
+          .map(({ value }) => ({ component_type: ComponentType.StringSelect, custom_id, values: [value] }));
       });
     if (!data) throw new Error(`That message has no "${label}" button.`);
     return this.component(user, message, data);
   }
 
   component(user: User, message: Message, data: object): Interaction {
-    return this.build(user, this.#world.channel(message.channelId), 3, data, message);
+    return this.build(user, this.#world.channel(message.channelId), InteractionType.MessageComponent, data, message);
   }
 
   modal(user: User, channel: Channel, modal: Modal, value: string, source: Message | null = null): Interaction {
     const components = modal.components.map(({ component: { custom_id } }) => ({
-      type: 18,
-      component: { type: 4, custom_id, value },
+      type: ComponentType.Label,
+      component: { type: ComponentType.TextInput, custom_id, value },
     }));
-    return this.build(user, channel, 5, { custom_id: modal.custom_id, components }, source);
+    return this.build(user, channel, InteractionType.ModalSubmit, { custom_id: modal.custom_id, components }, source);
   }
 
   build(user: User, channel: Channel, type: number, data: object, source: Message | null = null): Interaction {
@@ -96,7 +119,7 @@ export class Client {
     const id = world.newId();
     const token = randomBytes(48).toString("base64url");
     const caller =
-      channel.type === CHANNEL.dm
+      channel.type === ChannelType.DM
         ? { user: userJson(user) }
         : { guild_id: world.guildId, member: { ...memberJson(user), user: userJson(user) } };
     const body = JSON.stringify({
@@ -164,9 +187,14 @@ export class Client {
   /** Accepts the bot's initial response to an interaction that was sent over the Gateway. */
   answer(token: string, body: unknown): void {
     const interaction = this.#byToken.get(token);
-    if (interaction?.callback) throw new ApiError(400, 40060, "Interaction has already been acknowledged.");
+    if (interaction?.callback)
+      throw new ApiError(
+        400,
+        RESTJSONErrorCodes.InteractionHasAlreadyBeenAcknowledged,
+        "Interaction has already been acknowledged.",
+      );
     const resolve = this.#pendingResponses.get(token);
-    if (!interaction || !resolve) throw new ApiError(404, 10062, "Unknown interaction");
+    if (!interaction || !resolve) throw new ApiError(404, RESTJSONErrorCodes.UnknownInteraction, "Unknown interaction");
     this.#apply(interaction, parseForm(callbackForm, body));
     resolve();
   }
@@ -174,22 +202,27 @@ export class Client {
   /** Returns the interaction that a webhook token belongs to. Throws if it has no initial response or has expired. */
   answered(token: string): Interaction {
     const interaction = this.#byToken.get(token);
-    if (!interaction?.callback) throw new ApiError(404, 10015, "Unknown Webhook");
-    if (Date.now() - interaction.at > TOKEN_TTL_MS) throw new ApiError(401, 50027, "Invalid Webhook Token");
+    if (!interaction?.callback) throw new ApiError(404, RESTJSONErrorCodes.UnknownWebhook, "Unknown Webhook");
+    if (Date.now() - interaction.at > TOKEN_TTL_MS)
+      throw new ApiError(401, RESTJSONErrorCodes.InvalidWebhookToken, "Invalid Webhook Token");
     return interaction;
   }
 
   #apply(interaction: Interaction, callback: Callback): void {
     const world = this.#world;
     const { channel, user, source } = interaction;
-    if (callback.type === 6 || callback.type === 7) {
+    if (
+      callback.type === InteractionResponseType.DeferredMessageUpdate ||
+      callback.type === InteractionResponseType.UpdateMessage
+    ) {
       if (!source) throw new Error("only a component can be answered with an update");
-      interaction.original = callback.type === 7 ? world.edit(source, callback.data) : source;
+      interaction.original =
+        callback.type === InteractionResponseType.UpdateMessage ? world.edit(source, callback.data) : source;
     }
-    if (callback.type === 4)
+    if (callback.type === InteractionResponseType.ChannelMessageWithSource)
       interaction.original = world.append(channel, world.bot, callback.data, { callerId: user.id });
-    if (callback.type === 5) {
-      const placeholder = { content: "", components: [], flags: (callback.data?.flags ?? 0) | FLAG.loading };
+    if (callback.type === InteractionResponseType.DeferredChannelMessageWithSource) {
+      const placeholder = { content: "", components: [], flags: (callback.data?.flags ?? 0) | MessageFlags.Loading };
       interaction.original = world.append(channel, world.bot, placeholder, { callerId: user.id });
     }
     interaction.callback = callback;
@@ -208,9 +241,9 @@ export class Client {
     });
     return {
       id: this.#world.newId(),
-      type: 1,
+      type: ApplicationCommandType.ChatInput,
       name,
-      options: subcommand ? [{ name: subcommand, type: 1, options }] : options,
+      options: subcommand ? [{ name: subcommand, type: ApplicationCommandOptionType.Subcommand, options }] : options,
     };
   }
 

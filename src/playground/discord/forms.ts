@@ -2,6 +2,15 @@
  * Schemas for the request bodies that Discord accepts (its errors call them "form bodies"). They include the limits
  * that Discord's OpenAPI file omits, and they reject unknown keys.
  */
+import {
+  ApplicationCommandType,
+  ButtonStyle,
+  ComponentType,
+  InteractionResponseType,
+  MessageFlags,
+  TextInputStyle,
+  ThreadAutoArchiveDuration,
+} from "discord-api-types/v10";
 import * as v from "valibot";
 import { invalidFormBody } from "./api-error.ts";
 
@@ -17,15 +26,15 @@ function text(min: number, max: number): v.GenericSchema<string> {
 }
 
 const button = v.strictObject({
-  type: v.literal(2),
-  style: v.picklist([1, 2, 3, 4]),
+  type: v.literal(ComponentType.Button),
+  style: v.picklist([ButtonStyle.Primary, ButtonStyle.Secondary, ButtonStyle.Success, ButtonStyle.Danger]),
   label: text(1, 80),
   disabled: v.optional(v.boolean()),
   custom_id: text(1, 100),
 });
 
 const menu = v.strictObject({
-  type: v.literal(3),
+  type: v.literal(ComponentType.StringSelect),
   custom_id: text(1, 100),
   placeholder: v.optional(text(0, 150)),
   options: v.pipe(
@@ -39,19 +48,20 @@ const row = v.pipe(
   v.array(v.variant("type", [button, menu])),
   v.minLength(1),
   v.maxLength(5),
-  v.check((all) => all.length === 1 || all.every(({ type }) => type === 2), "has a menu that is not alone in its row"),
+  v.check(
+    (all) => all.length === 1 || all.every(({ type }) => type === ComponentType.Button),
+    "has a menu that is not alone in its row",
+  ),
 );
 
 const rows = v.pipe(
-  v.array(v.strictObject({ type: v.literal(1), components: row })),
+  v.array(v.strictObject({ type: v.literal(ComponentType.ActionRow), components: row })),
   v.maxLength(5),
   v.check((all) => {
     const ids = all.flatMap(({ components }) => components.map(({ custom_id }) => custom_id));
     return new Set(ids).size === ids.length;
   }, "repeats a custom_id"),
 );
-
-export const FLAG = { suppressEmbeds: 1 << 2, ephemeral: 1 << 6, loading: 1 << 7, silent: 1 << 12 } as const;
 
 function flags(allowed: number): v.GenericSchema<number | undefined, number> {
   return v.optional(
@@ -74,19 +84,19 @@ const message = {
   ),
 };
 
-export const editForm = v.strictObject({ ...message, flags: flags(FLAG.suppressEmbeds) });
+export const editForm = v.strictObject({ ...message, flags: flags(MessageFlags.SuppressEmbeds) });
 export type MessageForm = v.InferOutput<typeof editForm>;
 
 export const replyForm = v.strictObject({
   ...message,
   tts: v.optional(v.boolean()),
   enforce_nonce: v.optional(v.literal(false)),
-  flags: flags(FLAG.suppressEmbeds | FLAG.silent | FLAG.ephemeral),
+  flags: flags(MessageFlags.SuppressEmbeds | MessageFlags.SuppressNotifications | MessageFlags.Ephemeral),
 });
 
 export const createForm = v.strictObject({
   ...message,
-  flags: flags(FLAG.suppressEmbeds | FLAG.silent),
+  flags: flags(MessageFlags.SuppressEmbeds | MessageFlags.SuppressNotifications),
   nonce: v.optional(text(1, 25)),
   enforce_nonce: v.optional(v.boolean()),
   tts: v.optional(v.boolean()),
@@ -100,7 +110,7 @@ export const createForm = v.strictObject({
 
 export const threadForm = v.strictObject({
   name: text(1, 100),
-  auto_archive_duration: v.optional(v.picklist([60, 1440, 4320, 10080])),
+  auto_archive_duration: v.optional(v.enum(ThreadAutoArchiveDuration)),
 });
 
 export const threadEditForm = v.union([
@@ -117,9 +127,9 @@ export const postForm = v.strictObject({
 export const dmForm = v.strictObject({ recipient_id: v.string() });
 
 const input = v.strictObject({
-  type: v.literal(4),
+  type: v.literal(ComponentType.TextInput),
   custom_id: text(1, 100),
-  style: v.picklist([1, 2]),
+  style: v.enum(TextInputStyle),
   max_length: v.optional(v.pipe(v.number(), v.maxValue(4_000))),
   required: v.optional(v.boolean()),
   value: v.optional(text(1, 4_000)),
@@ -130,7 +140,7 @@ const modal = v.strictObject({
   custom_id: text(1, 100),
   title: text(1, 45),
   components: v.pipe(
-    v.array(v.strictObject({ type: v.literal(18), label: text(1, 45), component: input })),
+    v.array(v.strictObject({ type: v.literal(ComponentType.Label), label: text(1, 45), component: input })),
     v.minLength(1),
     v.maxLength(5),
   ),
@@ -138,17 +148,20 @@ const modal = v.strictObject({
 export type Modal = v.InferOutput<typeof modal>;
 
 export const callbackForm = v.variant("type", [
-  v.strictObject({ type: v.literal(4), data: replyForm }),
-  v.strictObject({ type: v.literal(5), data: v.optional(v.strictObject({ flags: flags(FLAG.ephemeral) })) }),
-  v.strictObject({ type: v.literal(6) }),
-  v.strictObject({ type: v.literal(7), data: editForm }),
+  v.strictObject({ type: v.literal(InteractionResponseType.ChannelMessageWithSource), data: replyForm }),
   v.strictObject({
-    type: v.literal(8),
+    type: v.literal(InteractionResponseType.DeferredChannelMessageWithSource),
+    data: v.optional(v.strictObject({ flags: flags(MessageFlags.Ephemeral) })),
+  }),
+  v.strictObject({ type: v.literal(InteractionResponseType.DeferredMessageUpdate) }),
+  v.strictObject({ type: v.literal(InteractionResponseType.UpdateMessage), data: editForm }),
+  v.strictObject({
+    type: v.literal(InteractionResponseType.ApplicationCommandAutocompleteResult),
     data: v.object({
       choices: v.pipe(v.array(v.strictObject({ name: text(1, 100), value: text(0, 100) })), v.maxLength(25)),
     }),
   }),
-  v.strictObject({ type: v.literal(9), data: modal }),
+  v.strictObject({ type: v.literal(InteractionResponseType.Modal), data: modal }),
 ]);
 export type Callback = v.InferOutput<typeof callbackForm>;
 
@@ -178,12 +191,12 @@ export const commandsForm = v.pipe(
   v.array(
     v.variant("type", [
       v.strictObject({
-        type: v.optional(v.literal(1)),
+        type: v.optional(v.literal(ApplicationCommandType.ChatInput)),
         name: slashName,
         description: text(1, 100),
         options: v.optional(options, []),
       }),
-      v.strictObject({ type: v.literal(3), name: text(1, 32) }),
+      v.strictObject({ type: v.literal(ApplicationCommandType.Message), name: text(1, 32) }),
     ]),
   ),
   v.maxLength(100),

@@ -3,12 +3,18 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
+import {
+  ChannelType,
+  GatewayCloseCodes,
+  GatewayIntentBits,
+  GatewayOpcodes,
+  GatewayVersion,
+} from "discord-api-types/v10";
 import * as v from "valibot";
 import { type WebSocket, WebSocketServer } from "ws";
 import { channelJson, guildJson, memberJson, messageJson, userJson } from "./json.ts";
-import { CHANNEL, type World, type WorldEvent } from "./world.ts";
+import type { World, WorldEvent } from "./world.ts";
 
-const INTENT = { guilds: 1, guildMessages: 1 << 9, directMessages: 1 << 12, content: 1 << 15 } as const;
 const MAX_FRAMES_PER_MINUTE = 120;
 const FRAME_LIMIT = 4_096;
 
@@ -17,9 +23,9 @@ const presence = v.object({
   activities: v.optional(v.array(v.object({ name: v.string(), type: v.number(), state: v.optional(v.string()) })), []),
 });
 const frameSchema = v.variant("op", [
-  v.object({ op: v.literal(1), d: v.nullable(v.number()) }),
+  v.object({ op: v.literal(GatewayOpcodes.Heartbeat), d: v.nullable(v.number()) }),
   v.object({
-    op: v.literal(2),
+    op: v.literal(GatewayOpcodes.Identify),
     d: v.object({
       token: v.string(),
       intents: v.number(),
@@ -27,8 +33,11 @@ const frameSchema = v.variant("op", [
       presence: v.optional(presence),
     }),
   }),
-  v.object({ op: v.literal(3), d: presence }),
-  v.object({ op: v.literal(6), d: v.object({ token: v.string(), session_id: v.string(), seq: v.number() }) }),
+  v.object({ op: v.literal(GatewayOpcodes.PresenceUpdate), d: presence }),
+  v.object({
+    op: v.literal(GatewayOpcodes.Resume),
+    d: v.object({ token: v.string(), session_id: v.string(), seq: v.number() }),
+  }),
 ]);
 
 interface Session {
@@ -79,7 +88,7 @@ export class Gateway {
   dispatch(name: string, data: (hasContent: boolean) => object, intent: number = 0): void {
     for (const session of this.#sessions.values()) {
       if ((session.intents & intent) === intent)
-        this.#sendDispatch(session, name, data((session.intents & INTENT.content) !== 0));
+        this.#sendDispatch(session, name, data((session.intents & GatewayIntentBits.MessageContent) !== 0));
     }
   }
 
@@ -94,11 +103,8 @@ export class Gateway {
     this.#sessions.clear();
   }
 
-  /**
-   * Sends a control frame to every socket: opcode 1 requests a heartbeat, 7 requests a reconnect, and 9 says that the
-   * session is invalid.
-   */
-  sendOpcode(op: 1 | 7 | 9, d: boolean | null = null): void {
+  /** Sends a control frame to every socket. For an invalid session, `d` says whether it can be resumed. */
+  sendOpcode(op: GatewayOpcodes, d: boolean | null = null): void {
     for (const socket of this.#server.clients) this.#send(socket, JSON.stringify({ op, d }));
   }
 
@@ -115,10 +121,14 @@ export class Gateway {
       this.#world.violations.push(`Gateway: ${problem}`);
       socket.close(code);
     };
-    if (address.searchParams.get("v") !== "10") return closeForViolation(4012, "the version is not 10");
+    if (address.searchParams.get("v") !== GatewayVersion)
+      return closeForViolation(GatewayCloseCodes.InvalidAPIVersion, `the version is not ${GatewayVersion}`);
     let session: Session | undefined;
     let sent: number[] = [];
-    const heartbeatTimeout = setTimeout(() => socket.close(4009), 2 * this.heartbeatMs + 5_000).unref();
+    const heartbeatTimeout = setTimeout(
+      () => socket.close(GatewayCloseCodes.SessionTimedOut),
+      2 * this.heartbeatMs + 5_000,
+    ).unref();
     socket.on("error", () => {});
     socket.on("close", (code) => {
       clearTimeout(heartbeatTimeout);
@@ -130,53 +140,56 @@ export class Gateway {
     });
     socket.on("message", (data: Buffer) => {
       sent = [...sent.filter((at) => Date.now() - at < 60_000), Date.now()];
-      if (sent.length > MAX_FRAMES_PER_MINUTE) return closeForViolation(4008, "too many frames");
+      if (sent.length > MAX_FRAMES_PER_MINUTE)
+        return closeForViolation(GatewayCloseCodes.RateLimited, "too many frames");
       const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), frameSchema), data.toString());
-      if (!parsed.success) return closeForViolation(4002, v.summarize(parsed.issues));
+      if (!parsed.success) return closeForViolation(GatewayCloseCodes.DecodeError, v.summarize(parsed.issues));
       const frame = parsed.output;
-      if (frame.op === 1) {
+      if (frame.op === GatewayOpcodes.Heartbeat) {
         heartbeatTimeout.refresh();
-        return this.#send(socket, JSON.stringify({ op: 11 }));
+        return this.#send(socket, JSON.stringify({ op: GatewayOpcodes.HeartbeatAck }));
       }
-      if (frame.op === 3) {
-        if (!session) return closeForViolation(4003, "a presence before identifying");
+      if (frame.op === GatewayOpcodes.PresenceUpdate) {
+        if (!session) return closeForViolation(GatewayCloseCodes.NotAuthenticated, "a presence before identifying");
         this.presence = frame.d;
-      } else if (session) return closeForViolation(4005, "identifying twice");
-      else if (frame.d.token.replace(/^Bot /, "") !== this.#world.botToken) return socket.close(4004);
-      else if (frame.op === 2) session = this.#identify(socket, frame.d.intents, frame.d.presence);
+      } else if (session) return closeForViolation(GatewayCloseCodes.AlreadyAuthenticated, "identifying twice");
+      else if (frame.d.token.replace(/^Bot /, "") !== this.#world.botToken)
+        return socket.close(GatewayCloseCodes.AuthenticationFailed);
+      else if (frame.op === GatewayOpcodes.Identify)
+        session = this.#identify(socket, frame.d.intents, frame.d.presence);
       else session = this.#resume(socket, frame.d.session_id, frame.d.seq);
       this.#world.emit("change");
     });
-    this.#send(socket, JSON.stringify({ op: 10, d: { heartbeat_interval: this.heartbeatMs } }));
+    this.#send(socket, JSON.stringify({ op: GatewayOpcodes.Hello, d: { heartbeat_interval: this.heartbeatMs } }));
   }
 
   #identify(socket: WebSocket, intents: number, initialPresence: Gateway["presence"] = null): Session | undefined {
     const world = this.#world;
     this.identifiesLeft--;
-    if (intents & INTENT.content && !world.hasContentIntent) {
-      socket.close(4014);
+    if (intents & GatewayIntentBits.MessageContent && !world.hasContentIntent) {
+      socket.close(GatewayCloseCodes.DisallowedIntents);
       return undefined;
     }
     const [id, session] = [randomUUID(), { intents, log: [], socket }];
     this.#sessions.set(id, session);
     this.presence = initialPresence;
     this.#sendDispatch(session, "READY", {
-      v: 10,
+      v: Number(GatewayVersion),
       user: userJson(world.bot),
       application: { id: world.bot.id, flags: 0 },
       guilds: [{ id: world.guildId, unavailable: true }],
       session_id: id,
       resume_gateway_url: `${this.url}/resume`,
     });
-    if (intents & INTENT.guilds) this.#sendDispatch(session, "GUILD_CREATE", guildJson(world));
+    if (intents & GatewayIntentBits.Guilds) this.#sendDispatch(session, "GUILD_CREATE", guildJson(world));
     return session;
   }
 
   #resume(socket: WebSocket, id: string, seq: number): Session | undefined {
     const session = this.#sessions.get(id);
     if (!session || seq > session.log.length) {
-      if (session) socket.close(4007);
-      else this.#send(socket, JSON.stringify({ op: 9, d: false }));
+      if (session) socket.close(GatewayCloseCodes.InvalidSeq);
+      else this.#send(socket, JSON.stringify({ op: GatewayOpcodes.InvalidSession, d: false }));
       return undefined;
     }
     this.resumes++;
@@ -188,9 +201,10 @@ export class Gateway {
 
   #onEvent(event: WorldEvent): void {
     const world = this.#world;
-    if ("channel" in event) return this.dispatch(event.name, () => channelJson(world, event.channel), INTENT.guilds);
+    if ("channel" in event)
+      return this.dispatch(event.name, () => channelJson(world, event.channel), GatewayIntentBits.Guilds);
     const { name, message } = event;
-    const isDm = world.channels.get(message.channelId)?.type === CHANNEL.dm;
+    const isDm = world.channels.get(message.channelId)?.type === ChannelType.DM;
     const where = { channel_id: message.channelId, ...(isDm ? {} : { guild_id: world.guildId }) };
     const member = isDm ? {} : { member: memberJson(message.author) };
     this.dispatch(
@@ -204,12 +218,12 @@ export class Gateway {
               ...member,
               ...(name === "MESSAGE_CREATE" && { nonce: message.nonce }),
             },
-      isDm ? INTENT.directMessages : INTENT.guildMessages,
+      isDm ? GatewayIntentBits.DirectMessages : GatewayIntentBits.GuildMessages,
     );
   }
 
   #sendDispatch(session: Session, t: string, d: object): void {
-    const frame = JSON.stringify({ op: 0, s: session.log.length + 1, t, d });
+    const frame = JSON.stringify({ op: GatewayOpcodes.Dispatch, s: session.log.length + 1, t, d });
     session.log.push(frame);
     if (session.socket) this.#send(session.socket, frame);
   }

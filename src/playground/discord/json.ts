@@ -1,7 +1,8 @@
 /** Serializes the stand-in's users, channels and messages as Discord's API does. */
 import { extname } from "node:path";
+import { ChannelType, ThreadAutoArchiveDuration } from "discord-api-types/v10";
 import { attachmentUrl } from "./files.ts";
-import { type Attachment, CHANNEL, type Channel, type Message, type User, type World } from "./world.ts";
+import type { Attachment, Channel, Message, User, World } from "./world.ts";
 
 const FIXED_DATE = "2020-01-01T00:00:00.000Z";
 
@@ -26,16 +27,16 @@ export function channelJson(world: World, { id, type, name, parentId, messages, 
   const thread = {
     archived: state !== "open",
     locked: state === "locked",
-    auto_archive_duration: 1440,
+    auto_archive_duration: ThreadAutoArchiveDuration.OneDay,
     archive_timestamp: FIXED_DATE,
   };
   return {
     id,
     type,
     last_message_id: messages.at(-1)?.id ?? null,
-    ...(type === CHANNEL.dm ? {} : { name, guild_id: world.guildId, parent_id: parentId }),
-    ...(type === CHANNEL.thread ? { thread_metadata: thread } : {}),
-    ...(type === CHANNEL.forum ? { available_tags: tags } : {}),
+    ...(type === ChannelType.DM ? {} : { name, guild_id: world.guildId, parent_id: parentId }),
+    ...(type === ChannelType.PublicThread ? { thread_metadata: thread } : {}),
+    ...(type === ChannelType.GuildForum ? { available_tags: tags } : {}),
   };
 }
 
@@ -52,7 +53,7 @@ export function messageJson(world: World, message: Message, hasContent: boolean)
     hasContent ||
     author === world.bot ||
     mentions.includes(world.bot) ||
-    world.channels.get(channelId)?.type === CHANNEL.dm;
+    world.channels.get(channelId)?.type === ChannelType.DM;
   return {
     id,
     type,
@@ -88,9 +89,11 @@ function isDeleted(world: World, { id, channelId }: Message): boolean {
 
 export function guildJson(world: World): object {
   const { guildId: id, botRoleId, bot, owner } = world;
-  const open = [...world.channels.values()].filter(({ type, state }) => type !== CHANNEL.dm && state === "open");
+  const open = [...world.channels.values()].filter(({ type, state }) => type !== ChannelType.DM && state === "open");
   const listed = (isThread: boolean): object[] =>
-    open.filter(({ type }) => (type === CHANNEL.thread) === isThread).map((channel) => channelJson(world, channel));
+    open
+      .filter(({ type }) => (type === ChannelType.PublicThread) === isThread)
+      .map((channel) => channelJson(world, channel));
   return {
     id,
     name: "playground",

@@ -1,32 +1,21 @@
 /** The REST routes that the bot uses. */
+import { ChannelType, MessageFlags, PermissionFlagsBits, RESTJSONErrorCodes } from "discord-api-types/v10";
 import { Hono } from "hono";
 import { applicationRoutes } from "./application.ts";
 import type { Client } from "./client.ts";
-import {
-  createForm,
-  dmForm,
-  editForm,
-  FLAG,
-  parseForm,
-  postForm,
-  replyForm,
-  threadEditForm,
-  threadForm,
-} from "./forms.ts";
+import { createForm, dmForm, editForm, parseForm, postForm, replyForm, threadEditForm, threadForm } from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
 import { invalidFormBody, ApiError } from "./api-error.ts";
 import type { RestEnv } from "./rest-env.ts";
-import { CHANNEL, type Message, type World } from "./world.ts";
-
-const MANAGE_THREADS = 1n << 34n;
+import type { Message, World } from "./world.ts";
 
 export function restRoutes(world: World, client: Client, gateway: Gateway): Hono<RestEnv> {
   const messageJson = (message: Message): object => toJson(world, message, world.hasContentIntent);
   const original = (token: string): Message => {
     const { original: message, channel } = client.answered(token);
     if (!message || !world.channel(channel.id).messages.includes(message))
-      throw new ApiError(404, 10008, "Unknown Message");
+      throw new ApiError(404, RESTJSONErrorCodes.UnknownMessage, "Unknown Message");
     return message;
   };
   return new Hono<RestEnv>()
@@ -37,7 +26,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     })
     .get("/guilds/:id/members/:user", (c) => {
       const member = c.req.param("id") === world.guildId && world.members.get(c.req.param("user"));
-      if (!member) throw new ApiError(404, 10007, "Unknown Member");
+      if (!member) throw new ApiError(404, RESTJSONErrorCodes.UnknownMember, "Unknown Member");
       return c.json({ ...memberJson(member), user: userJson(member) });
     })
     .get("/guilds/:id/roles", (c) => c.json([...world.roles].map(([id, name]) => ({ id, name }))))
@@ -51,14 +40,16 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     })
     .delete("/channels/:id", (c) => {
       const channel = world.channel(c.req.param("id"));
-      if (channel.type !== CHANNEL.thread) throw invalidFormBody("the bot deletes only threads");
-      if (!(BigInt(world.permissions ?? 0) & MANAGE_THREADS)) throw new ApiError(403, 50013, "Missing Permissions");
+      if (channel.type !== ChannelType.PublicThread) throw invalidFormBody("the bot deletes only threads");
+      if (!(BigInt(world.permissions ?? 0) & PermissionFlagsBits.ManageThreads))
+        throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
       world.deleteThread(channel);
       return c.json(channelJson(world, channel));
     })
     .delete("/channels/:id/messages/:message", (c) => {
       const message = world.message(world.channel(c.req.param("id")), c.req.param("message"));
-      if (message.author !== world.bot) throw new ApiError(403, 50013, "Missing Permissions");
+      if (message.author !== world.bot)
+        throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
       world.remove(message);
       return c.body(null, 204);
     })
@@ -86,7 +77,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
       const after = BigInt(c.req.query("after") ?? 0);
       const page = world
         .channel(c.req.param("id"))
-        .messages.filter(({ id, flags }) => BigInt(id) > after && !(flags & FLAG.ephemeral))
+        .messages.filter(({ id, flags }) => BigInt(id) > after && !(flags & MessageFlags.Ephemeral))
         .slice(0, Number(c.req.query("limit") ?? 50));
       return c.json(page.reverse().map(messageJson));
     })
@@ -110,19 +101,30 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     .post("/channels/:id/threads", (c) => {
       const { name, message, applied_tags: tagIds } = parseForm(postForm, c.var.body);
       const forum = world.channel(c.req.param("id"));
-      if (forum.type !== CHANNEL.forum) throw invalidFormBody("only a forum takes a post");
+      if (forum.type !== ChannelType.GuildForum) throw invalidFormBody("only a forum takes a post");
       const tags = forum.tags.filter(({ id }) => tagIds.includes(id));
-      if (tags.some(({ moderated }) => moderated)) throw new ApiError(403, 50013, "Missing Permissions");
+      if (tags.some(({ moderated }) => moderated))
+        throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
       if (forum.tags.length > 0 && tags.length === 0)
-        throw new ApiError(400, 40067, "A tag is required to create a forum post in this channel");
+        throw new ApiError(
+          400,
+          RESTJSONErrorCodes.TagRequiredToCreateAForumPostInThisChannel,
+          "A tag is required to create a forum post in this channel",
+        );
       const post = world.post(forum, world.bot, name, message.content);
       post.tags = tags;
       return c.json(channelJson(world, post), 201);
     })
     .put("/channels/:id/thread-members/:user", (c) => {
       const thread = world.channel(c.req.param("id"));
-      if (thread.type !== CHANNEL.thread) throw new ApiError(400, 50024, "Cannot execute action on this channel type");
-      if (thread.state !== "open") throw new ApiError(400, 50083, "Thread is archived");
+      if (thread.type !== ChannelType.PublicThread)
+        throw new ApiError(
+          400,
+          RESTJSONErrorCodes.CannotExecuteActionOnThisChannelType,
+          "Cannot execute action on this channel type",
+        );
+      if (thread.state !== "open")
+        throw new ApiError(400, RESTJSONErrorCodes.InvalidActionOnArchivedThread, "Thread is archived");
       thread.members.add(c.req.param("user"));
       return c.body(null, 204);
     })

@@ -1,4 +1,5 @@
 /** A strict stand-in for Discord, on loopback. */
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import { Hono, type HonoRequest } from "hono";
 import { listen, type Listening } from "../loopback.ts";
 import { Client } from "./client.ts";
@@ -6,7 +7,7 @@ import { fileRoutes } from "./files.ts";
 import { Gateway } from "./gateway.ts";
 import { loadRequestCheck } from "./openapi.ts";
 import { Buckets, isInteractionRoute, type RateLimits, REAL_LIMITS } from "./rate-limits.ts";
-import { invalidFormBody, INVALID_FORM, ApiError } from "./api-error.ts";
+import { invalidFormBody, ApiError } from "./api-error.ts";
 import { restRoutes } from "./routes.ts";
 import { type Upload, World } from "./world.ts";
 import type { RestEnv } from "./rest-env.ts";
@@ -50,7 +51,7 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
       if (!/^DiscordBot \((https:\/\/.+|pi-tiller), .+\)/.test(c.req.header("user-agent") ?? ""))
         throw invalidFormBody("the User-Agent is not a bot's");
       const isAuthorized = isInteractionRoute(path) || c.req.header("authorization") === `Bot ${world.botToken}`;
-      if (!isAuthorized) throw new ApiError(401, 0, "401: Unauthorized");
+      if (!isAuthorized) throw new ApiError(401, RESTJSONErrorCodes.GeneralError, "401: Unauthorized");
       const { body, files } = await readBody(c.req);
       // JSON escapes a surrogate only if it lacks its other half.
       if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(JSON.stringify(body) ?? ""))
@@ -73,12 +74,19 @@ export async function startDiscord(limits: RateLimits = REAL_LIMITS): Promise<Di
     })
     .route("/", restRoutes(world, client, gateway))
     .onError((error, c) => {
-      const isViolation = !(error instanceof ApiError) || error.code === INVALID_FORM || error.code === 50006;
+      const isViolation =
+        !(error instanceof ApiError) ||
+        error.code === RESTJSONErrorCodes.InvalidFormBodyOrContentType ||
+        error.code === RESTJSONErrorCodes.CannotSendAnEmptyMessage;
       const wasAborted = c.req.raw.signal.aborted;
       if (isViolation && !wasAborted) world.violations.push(`${c.req.method} ${c.req.path}: ${error.message}`);
-      return (error instanceof ApiError ? error : new ApiError(500, 0, "500: Internal Server Error")).toResponse();
+      return (
+        error instanceof ApiError
+          ? error
+          : new ApiError(500, RESTJSONErrorCodes.GeneralError, "500: Internal Server Error")
+      ).toResponse();
     })
-    .notFound(() => new ApiError(404, 0, "404: Not Found").toResponse());
+    .notFound(() => new ApiError(404, RESTJSONErrorCodes.GeneralError, "404: Not Found").toResponse());
 
   const files = fileRoutes(world);
   const server = await listen(

@@ -4,7 +4,8 @@
  */
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { type CommandForm, FLAG, type MessageForm } from "./forms.ts";
+import { ChannelType, MessageFlags, MessageType, RESTJSONErrorCodes } from "discord-api-types/v10";
+import type { CommandForm, MessageForm } from "./forms.ts";
 import { invalidFormBody, ApiError } from "./api-error.ts";
 
 export interface User {
@@ -13,8 +14,6 @@ export interface User {
   readonly bot?: boolean;
   readonly roles?: readonly string[];
 }
-
-export const CHANNEL = { text: 0, dm: 1, voice: 2, thread: 11, forum: 15 } as const;
 
 export interface Channel {
   readonly id: string;
@@ -56,8 +55,7 @@ export interface Message {
   components: MessageForm["components"];
   flags: number;
   files: readonly Attachment[];
-  /** Discord's message type: 0 for a plain message, 19 for a reply, and other values for system messages. */
-  readonly type: number;
+  readonly type: MessageType;
   readonly replyTo: Message | null;
   /** The bot's own reactions to this message. */
   readonly reactions: Set<string>;
@@ -129,7 +127,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   addChannel(name: string, more: Partial<Pick<Channel, "id" | "type" | "parentId" | "recipientId">> = {}): Channel {
-    const plain = { id: this.newId(), type: CHANNEL.text, parentId: null, recipientId: null };
+    const plain = { id: this.newId(), type: ChannelType.GuildText, parentId: null, recipientId: null };
     const channel: Channel = {
       ...plain,
       ...more,
@@ -141,7 +139,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
       members: new Set(),
     };
     this.channels.set(channel.id, channel);
-    if (channel.type === CHANNEL.thread) this.emit("event", { name: "THREAD_CREATE", channel });
+    if (channel.type === ChannelType.PublicThread) this.emit("event", { name: "THREAD_CREATE", channel });
     this.emit("change");
     return channel;
   }
@@ -152,15 +150,17 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   rename(channel: Channel, name: string): void {
-    if (channel.type !== CHANNEL.thread) throw invalidFormBody("the bot renames only threads");
-    if (channel.denied.has("rename")) throw new ApiError(403, 50013, "Missing Permissions");
-    if (channel.state !== "open") throw new ApiError(400, 50083, "Thread is archived");
+    if (channel.type !== ChannelType.PublicThread) throw invalidFormBody("the bot renames only threads");
+    if (channel.denied.has("rename"))
+      throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
+    if (channel.state !== "open")
+      throw new ApiError(400, RESTJSONErrorCodes.InvalidActionOnArchivedThread, "Thread is archived");
     channel.name = name;
     this.emit("change");
   }
 
   archive(channel: Channel): void {
-    if (channel.type !== CHANNEL.thread) throw invalidFormBody("only a thread can be archived");
+    if (channel.type !== ChannelType.PublicThread) throw invalidFormBody("only a thread can be archived");
     if (channel.state === "open") channel.state = "archived";
     this.emit("change");
   }
@@ -173,15 +173,15 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
 
   /** Adds a plain message from a user. */
   write(channel: Channel, author: User, content: string, extras: MessageOptions = {}): Message {
-    if (channel.type !== CHANNEL.dm) this.members.set(author.id, author);
+    if (channel.type !== ChannelType.DM) this.members.set(author.id, author);
     if (channel.state === "archived") channel.state = "open";
-    if (channel.type === CHANNEL.thread) channel.members.add(author.id);
+    if (channel.type === ChannelType.PublicThread) channel.members.add(author.id);
     return this.append(channel, author, { content, components: [], flags: 0 }, extras);
   }
 
   /** Creates a forum post, which is a thread whose first message has the thread's id. */
   post(forum: Channel, author: User, title: string, content: string, extras: MessageOptions = {}): Channel {
-    const thread = this.addChannel(title, { type: CHANNEL.thread, parentId: forum.id });
+    const thread = this.addChannel(title, { type: ChannelType.PublicThread, parentId: forum.id });
     this.write(thread, author, content, { ...extras, id: thread.id });
     return thread;
   }
@@ -197,8 +197,10 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
 
   react(channel: Channel, messageId: string, emoji: string, isOn: boolean): void {
     const { reactions } = this.message(channel, messageId);
-    if (channel.state !== "open") throw new ApiError(400, 50083, "Thread is archived");
-    if (isOn && channel.denied.has("react")) throw new ApiError(403, 50013, "Missing Permissions");
+    if (channel.state !== "open")
+      throw new ApiError(400, RESTJSONErrorCodes.InvalidActionOnArchivedThread, "Thread is archived");
+    if (isOn && channel.denied.has("react"))
+      throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
     if (!/^\p{Extended_Pictographic}\ufe0f?$/u.test(emoji)) throw invalidFormBody("Unknown Emoji");
     if (isOn) reactions.add(emoji);
     else reactions.delete(emoji);
@@ -206,26 +208,28 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   #publish(event: WorldEvent): void {
-    const isPrivate = "message" in event && event.message.flags & FLAG.ephemeral;
+    const isPrivate = "message" in event && event.message.flags & MessageFlags.Ephemeral;
     if (!isPrivate) this.emit("event", event);
     this.emit("change");
   }
 
   channel(id: string): Channel {
     const channel = this.channels.get(id);
-    if (!channel || channel.state === "deleted") throw new ApiError(404, 10003, "Unknown Channel");
+    if (!channel || channel.state === "deleted")
+      throw new ApiError(404, RESTJSONErrorCodes.UnknownChannel, "Unknown Channel");
     return channel;
   }
 
   message(channel: Channel, id: string): Message {
     const message = channel.messages.find((candidate) => candidate.id === id);
-    if (!message || message.flags & FLAG.ephemeral) throw new ApiError(404, 10008, "Unknown Message");
+    if (!message || message.flags & MessageFlags.Ephemeral)
+      throw new ApiError(404, RESTJSONErrorCodes.UnknownMessage, "Unknown Message");
     return message;
   }
 
   dmWith(userId: string): Channel {
     const existing = [...this.channels.values()].find(({ recipientId }) => recipientId === userId);
-    return existing ?? this.addChannel("direct messages", { type: CHANNEL.dm, recipientId: userId });
+    return existing ?? this.addChannel("direct messages", { type: ChannelType.DM, recipientId: userId });
   }
 
   /**
@@ -234,10 +238,10 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
    */
   append(channel: Channel, author: User, form: MessageForm, more: MessageOptions = {}): Message {
     const { content, components, flags } = form;
-    const { callerId = null, replyTo = null, type = replyTo ? 19 : 0 } = more;
+    const { callerId = null, replyTo = null, type = replyTo ? MessageType.Reply : MessageType.Default } = more;
     const files = (more.files ?? []).map((upload) => this.attach(upload));
-    if (content.trim() === "" && files.length === 0 && !more.extra && !(flags & FLAG.loading)) {
-      throw new ApiError(400, 50006, "Cannot send an empty message");
+    if (content.trim() === "" && files.length === 0 && !more.extra && !(flags & MessageFlags.Loading)) {
+      throw new ApiError(400, RESTJSONErrorCodes.CannotSendAnEmptyMessage, "Cannot send an empty message");
     }
     const parts = { content: content.trim(), components, flags, files, callerId, pinged: pingsOf(form), edits: 0 };
     const state = {
@@ -255,18 +259,24 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   create(channel: Channel, form: MessageForm, extras: MessageOptions, enforcedNonce: string | undefined): Message {
-    if (channel.denied.has("view")) throw new ApiError(403, 50001, "Missing Access");
-    if (channel.state === "locked") throw new ApiError(403, 160005, "Thread is locked");
+    if (channel.denied.has("view")) throw new ApiError(403, RESTJSONErrorCodes.MissingAccess, "Missing Access");
+    if (channel.state === "locked") throw new ApiError(403, RESTJSONErrorCodes.ThreadLocked, "Thread is locked");
     if (channel.denied.has("send")) {
-      throw channel.type === CHANNEL.dm
-        ? new ApiError(403, 50007, "Cannot send messages to this user")
-        : new ApiError(403, 50013, "Missing Permissions");
+      throw channel.type === ChannelType.DM
+        ? new ApiError(403, RESTJSONErrorCodes.CannotSendMessagesToThisUser, "Cannot send messages to this user")
+        : new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
     }
     const { files = [] } = extras;
-    if (channel.type === CHANNEL.forum) throw new ApiError(400, 50008, "Cannot send messages in a non-text channel");
-    if (files.length > 0 && channel.denied.has("attach")) throw new ApiError(403, 50013, "Missing Permissions");
+    if (channel.type === ChannelType.GuildForum)
+      throw new ApiError(
+        400,
+        RESTJSONErrorCodes.CannotSendMessagesInNonTextChannel,
+        "Cannot send messages in a non-text channel",
+      );
+    if (files.length > 0 && channel.denied.has("attach"))
+      throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
     if (files.some(({ bytes }) => bytes.length > this.uploadLimit))
-      throw new ApiError(413, 40005, "Request entity too large");
+      throw new ApiError(413, RESTJSONErrorCodes.RequestEntityTooLarge, "Request entity too large");
     const earlier = enforcedNonce === undefined ? undefined : this.#nonces.get(enforcedNonce);
     if (earlier && Date.now() - earlier.at < this.nonceLifeMs) return earlier.message;
     channel.state = "open";
@@ -276,13 +286,19 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   edit(message: Message, form: MessageForm): Message {
-    if (this.channel(message.channelId).state !== "open") throw new ApiError(400, 50083, "Thread is archived");
-    if (message.author !== this.bot) throw new ApiError(403, 50005, "Cannot edit a message authored by another user");
+    if (this.channel(message.channelId).state !== "open")
+      throw new ApiError(400, RESTJSONErrorCodes.InvalidActionOnArchivedThread, "Thread is archived");
+    if (message.author !== this.bot)
+      throw new ApiError(
+        403,
+        RESTJSONErrorCodes.CannotEditMessageAuthoredByAnotherUser,
+        "Cannot edit a message authored by another user",
+      );
     if (form.content.trim() === "" && message.files.length === 0)
-      throw new ApiError(400, 50006, "Cannot send an empty message");
+      throw new ApiError(400, RESTJSONErrorCodes.CannotSendAnEmptyMessage, "Cannot send an empty message");
     message.content = form.content.trim();
     message.components = form.components;
-    message.flags &= ~FLAG.loading;
+    message.flags &= ~MessageFlags.Loading;
     message.edits++;
     message.editedAt = Date.now();
     this.#publish({ name: "MESSAGE_UPDATE", message });
@@ -296,11 +312,22 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
   }
 
   startThread(channel: Channel, messageId: string, name: string): Channel {
-    if (channel.type !== CHANNEL.text) throw new ApiError(400, 50024, "Cannot execute action on this channel type");
-    if (channel.denied.has("threads")) throw new ApiError(403, 50013, "Missing Permissions");
+    if (channel.type !== ChannelType.GuildText)
+      throw new ApiError(
+        400,
+        RESTJSONErrorCodes.CannotExecuteActionOnThisChannelType,
+        "Cannot execute action on this channel type",
+      );
+    if (channel.denied.has("threads"))
+      throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
     const { id } = this.message(channel, messageId);
-    if (this.channels.has(id)) throw new ApiError(400, 160004, "A thread has already been created for this message");
-    return this.addChannel(name, { id, type: CHANNEL.thread, parentId: channel.id });
+    if (this.channels.has(id))
+      throw new ApiError(
+        400,
+        RESTJSONErrorCodes.ThreadAlreadyCreatedForMessage,
+        "A thread has already been created for this message",
+      );
+    return this.addChannel(name, { id, type: ChannelType.PublicThread, parentId: channel.id });
   }
 }
 

@@ -1,5 +1,5 @@
 // Leaves work unfinished in every way that the edge and the machine "laptop" can store. installation.slow.ts finishes it.
-import { CHANNEL } from "../../../src/playground/discord/world.ts";
+import { ChannelType } from "discord-api-types/v10";
 import { eventually } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
 import { addHook, addSchedule, listShows, runNow } from "../../support/triggers.ts";
@@ -156,7 +156,7 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   });
   await noThread.command("pi", { prompt: "the thread is not made", project: "site" });
   await stored("inbox", "the thread is not made");
-  const forum = newChannel("forum", { type: CHANNEL.forum });
+  const forum = newChannel("forum", { type: ChannelType.GuildForum });
   const forumPost = named(
     "forumPost",
     new ChannelDriver(harness, world.post(forum.channel, world.owner, "a task", "hello")),

@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { join } from "node:path";
 import { test } from "node:test";
+import { MessageFlags } from "discord-api-types/v10";
 import WebSocket from "ws";
 import { joinEdge, newSecret } from "../../../src/cli/join.ts";
 import { timeouts } from "../../../src/edge/runtime/timeouts.ts";
 import { openHome } from "../../../src/host/home.ts";
-import { FLAG } from "../../../src/playground/discord/forms.ts";
 import { listen } from "../../../src/playground/loopback.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
 import { system } from "./system.ts";
@@ -97,7 +97,7 @@ test("a stranger's command, button or form does nothing, and is refused privatel
   ];
   for (const { original } of tries) {
     assert.match(original.content, /You are not allowed/);
-    assert.ok(original.flags & FLAG.ephemeral);
+    assert.ok(original.flags & MessageFlags.Ephemeral);
   }
   await command.finish();
   await thread.waitForIdle(/^Output: finished/);
@@ -162,7 +162,7 @@ test("when a Thread is slow, Discord gets a deferral in time, and the real respo
   const [refusal] = await thread.until(
     () => /Nothing/.test(stop.channel.messages[0]?.content) && stop.channel.messages,
   );
-  assert.ok(refusal.flags & FLAG.ephemeral);
+  assert.ok(refusal.flags & MessageFlags.Ephemeral);
   await fetch(`${system.edge.url}/gate`);
   await gate.stop();
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { CHANNEL } from "../../../src/playground/discord/world.ts";
+import { ChannelType } from "discord-api-types/v10";
 import { latestUserMessages, echoScript } from "../../support/basics.ts";
 import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import { system } from "./system.ts";
@@ -173,7 +173,7 @@ test("commands that need a thread say so in a channel, and /status lists the mac
 for (const [name, prepare, advice] of [
   ["without the permission", (channel) => channel.denied.add("threads"), /Create Public Threads/],
   ["where the bot cannot write", (channel) => channel.denied.add("send"), /Send Messages/],
-  ["in a voice channel", (channel) => (channel.type = CHANNEL.voice), /Use \/pi in a text channel/],
+  ["in a voice channel", (channel) => (channel.type = ChannelType.GuildVoice), /Use \/pi in a text channel/],
 ]) {
   test(`a thread that cannot be opened ${name} says why, and returns the prompt`, async () => {
     const channel = new ChannelDriver(system, world.addChannel("strict"));

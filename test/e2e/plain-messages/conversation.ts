@@ -1,7 +1,7 @@
 // Mentions, replies, edits and deletions of plain messages.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { CHANNEL } from "../../../src/playground/discord/world.ts";
+import { ChannelType } from "discord-api-types/v10";
 import { eventually } from "../../support/basics.ts";
 import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import { ANA, ROLE, system } from "./system.ts";
@@ -56,7 +56,7 @@ test("a DM and a forum post are conversations", async () => {
   dm.write("in private");
   await dm.waitForIdle(/^Read: in private$/);
 
-  const forum = world.addChannel("tasks", { type: CHANNEL.forum });
+  const forum = world.addChannel("tasks", { type: ChannelType.GuildForum });
   const post = new ChannelDriver(
     system,
     world.post(forum, world.owner, "Slow build", `<@${world.bot.id}> find out why`),

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { beforeEach, test } from "node:test";
-import { FLAG } from "../../../src/playground/discord/forms.ts";
+import { MessageFlags } from "discord-api-types/v10";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import {
   addHook,
@@ -33,7 +33,7 @@ test("only the owner adds a hook, privately, and an unguarded project needs a co
 
   const { original: guarded } = await channel.command("hook add", { prompt: "look", project: "careful" });
   assert.match(guarded.content, /Secret: [^]*listens on loopback/);
-  assert.ok(channel.channel.messages.every(({ flags }) => flags & FLAG.ephemeral));
+  assert.ok(channel.channel.messages.every(({ flags }) => flags & MessageFlags.Ephemeral));
   assert.doesNotMatch(await respondTo(channel, "hook list"), /[\da-f]{32}/);
   assert.match(await respondTo(channel, "hook add", { prompt: "look", event: "when it fails" }), /Nothing was added/);
 });

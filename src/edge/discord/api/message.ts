@@ -1,11 +1,16 @@
 /** The schemas of Discord's messages, and what is read from them. */
+import { ChannelType } from "discord-api-types/v10";
 import * as v from "valibot";
 import { numericId as snowflake } from "../../../protocol/fields.ts";
 import type { Attachments, MessageAddress } from "../../conversation/message.ts";
 
-const DM = 1;
 /** The types of channel that have a session of their own: DMs and the three kinds of thread. A forum post is a thread. */
-export const CONVERSATION_TYPES: readonly number[] = [DM, 10, 11, 12];
+export const CONVERSATION_TYPES: readonly number[] = [
+  ChannelType.DM,
+  ChannelType.AnnouncementThread,
+  ChannelType.PublicThread,
+  ChannelType.PrivateThread,
+];
 
 export const userSchema = v.object({
   id: snowflake,

@@ -1,4 +1,5 @@
 /** Turns a plain message, one that a person wrote in the chat, into a message for pi. */
+import { MessageFlags } from "discord-api-types/v10";
 import { allAttachments, type DiscordMessage, toAttachments, displayName } from "./message.ts";
 import { timeOf } from "./snowflake.ts";
 import { forwardedText, toQuote, visibleText } from "./visible-text.ts";
@@ -86,8 +87,6 @@ export function contentOf(message: DiscordMessage, { bot, quoteKind, title }: Co
   };
 }
 
-const VOICE_FLAG = 1 << 13;
-
 export function toIncomingMessage(
   message: DiscordMessage,
   content: PlainContent,
@@ -100,7 +99,7 @@ export function toIncomingMessage(
     kind: "prompt",
     author: { id: author.id, name: member?.nick ?? displayName(author) },
     ...content,
-    voice: message.flags & VOICE_FLAG && message.attachments.length > 0 ? "recorded" : undefined,
+    voice: message.flags & MessageFlags.IsVoiceMessage && message.attachments.length > 0 ? "recorded" : undefined,
     placement: { parentId },
     receipt: {
       kind: "reaction",

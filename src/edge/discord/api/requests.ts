@@ -1,4 +1,5 @@
 /** The calls that the edge makes to Discord, and the classification of their responses. There is no I/O here. */
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import * as v from "valibot";
 import type { MessageBody } from "../render/body.ts";
 
@@ -60,23 +61,6 @@ export function describeCause({ cause }: Extract<DiscordResult, { kind: "unsure"
   return cause ? ` (${cause})` : "";
 }
 
-export const ERROR_CODE = {
-  unknownChannel: 10003,
-  unknownMessage: 10008,
-  unknownWebhook: 10015,
-  tooManyEdits: 30046,
-  alreadyAnswered: 40060,
-  tagRequired: 40067,
-  blockedByCloudflare: 40333,
-  notOurMessage: 50005,
-  notATextChannel: 50008,
-  replyTokenExpired: 50027,
-  archived: 50083,
-  threadExists: 160004,
-  locked: 160005,
-  autoMod: 200000,
-} as const;
-
 /** Cloudflare's ban of a shared address comes as a 429 that is not JSON, and may not say how long it lasts. */
 const BAN_PAUSE_MS = 60_000;
 
@@ -99,19 +83,23 @@ export function classifyResponse(status: number, header: (name: string) => strin
   const error = v.safeParse(errorSchema, json);
   if (!error.success) {
     // The response is from a proxy in front of Discord, so it says nothing about this channel or this token.
-    if (status === 400 || status === 413) return { kind: "refused", status, code: 0, message: `status ${status}` };
+    if (status === 400 || status === 413)
+      return { kind: "refused", status, code: RESTJSONErrorCodes.GeneralError, message: `status ${status}` };
     if (status !== 429 && status !== 403) return { kind: "unsure", cause: `status ${status}` };
     return { kind: "limited", pauseMs: milliseconds("retry-after") || BAN_PAUSE_MS, isGlobal: true };
   }
   const { code, message, retry_after, global } = error.output;
   // Discord's own limits always say how long they last.
-  if ((status === 429 && !retry_after && code === 0) || code === ERROR_CODE.blockedByCloudflare)
+  if (
+    (status === 429 && !retry_after && code === RESTJSONErrorCodes.GeneralError) ||
+    code === RESTJSONErrorCodes.CloudflareIsBlockingYourRequest
+  )
     return { kind: "limited", pauseMs: milliseconds("retry-after") || BAN_PAUSE_MS, isGlobal: true };
-  if (status === 429 || code === ERROR_CODE.tooManyEdits) {
+  if (status === 429 || code === RESTJSONErrorCodes.MaximumNumberOfEditsToMessagesOlderThanOneHourReached) {
     const pauseMs = Math.ceil(retry_after * 1000) || milliseconds("retry-after") || 5_000;
     return { kind: "limited", pauseMs, isGlobal: global };
   }
   if (status >= 500 || status === 408) return { kind: "unsure", cause: `status ${status}` };
-  if (status === 401 && code !== ERROR_CODE.replyTokenExpired) return { kind: "bad-token" };
+  if (status === 401 && code !== RESTJSONErrorCodes.InvalidWebhookToken) return { kind: "bad-token" };
   return { kind: "refused", status, code, message };
 }

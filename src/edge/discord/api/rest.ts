@@ -1,4 +1,5 @@
 /** Sends one request to Discord. It never throws, and does not retry after an outage: the caller decides what follows. */
+import { APIVersion, RESTJSONErrorCodes, Routes, ThreadAutoArchiveDuration } from "discord-api-types/v10";
 import { sleep } from "../../runtime/timers.ts";
 import { timeouts } from "../../runtime/timeouts.ts";
 import * as v from "valibot";
@@ -12,7 +13,6 @@ import {
   PAGE_SIZE,
   classifyResponse,
   describeCause,
-  ERROR_CODE,
   type InteractionToken,
   type Upload,
 } from "./requests.ts";
@@ -27,7 +27,11 @@ const forumSchema = v.object({
 
 export async function callDiscord(settings: EdgeSettings, request: DiscordRequest): Promise<DiscordResult> {
   const result = await send(settings, request);
-  if (request.kind !== "start-post" || result.kind !== "refused" || result.code !== ERROR_CODE.tagRequired)
+  if (
+    request.kind !== "start-post" ||
+    result.kind !== "refused" ||
+    result.code !== RESTJSONErrorCodes.TagRequiredToCreateAForumPostInThisChannel
+  )
     return result;
   const forum = await send(settings, { kind: "channel", channelId: request.channelId });
   if (forum.kind !== "ok") return forum;
@@ -51,7 +55,7 @@ async function send(settings: EdgeSettings, request: DiscordRequest): Promise<Di
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), timeoutMs);
   try {
-    const response = await fetch(`${settings.DISCORD_API_URL}/v10${path}`, {
+    const response = await fetch(`${settings.DISCORD_API_URL}/v${APIVersion}${path}`, {
       method,
       headers,
       body: payload ?? null,
@@ -90,65 +94,72 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
         enforce_nonce: true,
       };
       const payload = request.file ? withFile(data, request.file) : toWellFormedJson(data);
-      return ["POST", `/channels/${request.channelId}/messages`, payload];
+      return ["POST", Routes.channelMessages(request.channelId), payload];
     }
     case "edit":
-      return ["PATCH", `/channels/${request.channelId}/messages/${request.messageId}`, editPayload(request.body)];
+      return ["PATCH", Routes.channelMessage(request.channelId, request.messageId), editPayload(request.body)];
     case "list-messages":
-      return ["GET", `/channels/${request.channelId}/messages?after=${request.after}&limit=${PAGE_SIZE}`];
+      return ["GET", `${Routes.channelMessages(request.channelId)}?after=${request.after}&limit=${PAGE_SIZE}`];
     case "start-thread": {
-      const payload = toWellFormedJson({ name: request.name, auto_archive_duration: 10080 });
-      return ["POST", `/channels/${request.channelId}/messages/${request.messageId}/threads`, payload];
+      const payload = toWellFormedJson({
+        name: request.name,
+        auto_archive_duration: ThreadAutoArchiveDuration.OneWeek,
+      });
+      return ["POST", Routes.threads(request.channelId, request.messageId), payload];
     }
     case "start-post": {
       const { name, body, tagId } = request;
       const payload = toWellFormedJson({ name, message: toMessageJson(body), applied_tags: tagId && [tagId] });
-      return ["POST", `/channels/${request.channelId}/threads`, payload];
+      return ["POST", Routes.threads(request.channelId), payload];
     }
     case "add-member":
-      return ["PUT", `/channels/${request.channelId}/thread-members/${request.userId}`];
+      return ["PUT", Routes.threadMembers(request.channelId, request.userId)];
     case "rename-thread":
-      return ["PATCH", `/channels/${request.channelId}`, toWellFormedJson({ name: request.name })];
+      return ["PATCH", Routes.channel(request.channelId), toWellFormedJson({ name: request.name })];
     case "open-dm":
-      return ["POST", "/users/@me/channels", toWellFormedJson({ recipient_id: request.userId })];
+      return ["POST", Routes.userChannels(), toWellFormedJson({ recipient_id: request.userId })];
     case "react": {
       const { channelId, messageId, emoji, body } = request;
-      const path = `/channels/${channelId}/messages/${messageId}/reactions/${encodeURIComponent(emoji)}/@me`;
-      return [body.content === "" ? "DELETE" : "PUT", path];
+      return [body.content === "" ? "DELETE" : "PUT", Routes.channelMessageOwnReaction(channelId, messageId, emoji)];
     }
     case "message":
-      return ["GET", `/channels/${request.channelId}/messages/${request.messageId}`];
+      return ["GET", Routes.channelMessage(request.channelId, request.messageId)];
     case "channel":
-      return ["GET", `/channels/${request.channelId}`];
+      return ["GET", Routes.channel(request.channelId)];
     case "guilds":
-      return ["GET", "/users/@me/guilds"];
+      return ["GET", Routes.userGuilds()];
     case "member":
-      return ["GET", `/guilds/${request.guildId}/members/${request.userId}`];
+      return ["GET", Routes.guildMember(request.guildId, request.userId)];
     case "roles":
-      return ["GET", `/guilds/${request.guildId}/roles`];
+      return ["GET", Routes.guildRoles(request.guildId)];
     case "gateway":
-      return ["GET", "/gateway/bot"];
+      return ["GET", Routes.gatewayBot()];
     case "callback": {
-      const path = `/interactions/${request.interactionId}/${encodeURIComponent(request.reply.token)}/callback`;
+      const path = Routes.interactionCallback(request.interactionId, request.reply.token);
       return ["POST", path, toWellFormedJson(request.response)];
     }
     case "edit-reply":
-      return ["PATCH", `${webhook(request.reply)}/messages/@original`, editPayload(request.body)];
+      return ["PATCH", originalResponse(request.reply), editPayload(request.body)];
     case "get-reply":
-      return ["GET", `${webhook(request.reply)}/messages/@original`];
+      return ["GET", originalResponse(request.reply)];
     case "delete-reply":
-      return ["DELETE", `${webhook(request.reply)}/messages/@original`];
+      return ["DELETE", originalResponse(request.reply)];
     case "follow-up":
-      return ["POST", webhook(request.reply), toWellFormedJson(toMessageJson(request.body))];
+      return [
+        "POST",
+        Routes.webhook(request.reply.applicationId, request.reply.token),
+        toWellFormedJson(toMessageJson(request.body)),
+      ];
     case "application":
-      return ["GET", "/applications/@me"];
+      return ["GET", Routes.currentApplication()];
     case "register":
-      return ["PUT", `/applications/${request.applicationId}/commands`, toWellFormedJson(request.commands)];
+      return ["PUT", Routes.applicationCommands(request.applicationId), toWellFormedJson(request.commands)];
   }
 }
 
-function webhook({ applicationId, token }: InteractionToken): string {
-  return `/webhooks/${applicationId}/${encodeURIComponent(token)}`;
+/** The message's id is left to its default, "@original", because `Routes` would percent-encode it as an argument. */
+function originalResponse({ applicationId, token }: InteractionToken): string {
+  return Routes.webhookMessage(applicationId, token);
 }
 
 /** Who sees a message, and whether it notifies, cannot be changed by an edit. */

@@ -1,4 +1,5 @@
 /** Ask pi, in a message's context menu. It stores that message, and a form asks what pi should do with it. */
+import { ApplicationCommandType } from "discord-api-types/v10";
 import { callHub } from "../env.ts";
 import { type Command, type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
 import type { Interaction } from "../interactions/interaction.ts";
@@ -8,15 +9,13 @@ import { echo } from "../render/format.ts";
 import { textModal } from "../render/modals.ts";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 
-const MESSAGE_COMMAND = 3;
-
 function openForm({ id }: Interaction): InteractionResponse {
   const modal = textModal({ id: `ask:${id}`, title: "Ask pi", label: "What should pi do with this message?" });
   return { kind: "modal", modal };
 }
 
 export const command: Command = {
-  definition: { type: MESSAGE_COMMAND, name: "Ask pi" },
+  definition: { type: ApplicationCommandType.Message, name: "Ask pi" },
   // A form cannot follow a deferral. If the Hub is slow, the form opens anyway, and the message is stored meanwhile.
   deferral: openForm,
   async run(interaction, env) {

@@ -1,7 +1,7 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
 import { normalMessage } from "../render/body.ts";
 import { type JobRenderer, postWithFile } from "../render/job-result.ts";
@@ -13,7 +13,7 @@ export const command: Command = {
     description: "Ask a side question, without steering pi or adding to its history",
     options: [
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "question",
         description: "It is answered from the conversation, with no tools",
         required: true,

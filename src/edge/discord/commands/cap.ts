@@ -1,5 +1,5 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
-import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
 import { privateMessage } from "../render/body.ts";
 import { formatDollars } from "../render/format.ts";
@@ -14,7 +14,7 @@ export const command: Command = {
     description: "Set what this thread may spend before it asks",
     options: [
       {
-        type: OPTION.number,
+        type: ApplicationCommandOptionType.Number,
         name: "dollars",
         description: "0 for no cap",
         required: true,

@@ -1,6 +1,6 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
 import { formatTokens } from "../render/format.ts";
 import type { JobRenderer } from "../render/job-result.ts";
@@ -9,7 +9,9 @@ export const command: Command = {
   definition: {
     name: "compact",
     description: "Sum up the history to free the context, when the run has ended",
-    options: [{ type: OPTION.string, name: "instructions", description: "What the summary should keep" }],
+    options: [
+      { type: ApplicationCommandOptionType.String, name: "instructions", description: "What the summary should keep" },
+    ],
   },
   deferral: messageDeferral,
   run(interaction, env) {

@@ -1,5 +1,5 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { type Command, type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
-import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
 import { renderDiff } from "../render/diff.ts";
 import type { JobRenderer } from "../render/job-result.ts";
@@ -8,7 +8,13 @@ export const command: Command = {
   definition: {
     name: "diff",
     description: "Review what changed, and commit it or open a pull request",
-    options: [{ type: OPTION.boolean, name: "turn", description: "Show only the last turn, not the whole thread" }],
+    options: [
+      {
+        type: ApplicationCommandOptionType.Boolean,
+        name: "turn",
+        description: "Show only the last turn, not the whole thread",
+      },
+    ],
   },
   deferral: messageDeferral,
   run: (interaction, env) =>

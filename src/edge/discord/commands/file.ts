@@ -1,7 +1,7 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { describeSize } from "../../../protocol/text.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { autocompleteFromMachine, sendJob } from "../interactions/send.ts";
 import { quietMessage } from "../render/body.ts";
 import { codeBlock, formatPath } from "../render/format.ts";
@@ -13,7 +13,7 @@ export const command: Command = {
     description: "Show or upload a file of this thread's folder",
     options: [
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "path",
         description: "Type any part of its path",
         required: true,

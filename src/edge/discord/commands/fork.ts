@@ -1,7 +1,7 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { autocompleteFromMachine, sendJob } from "../interactions/send.ts";
 import type { JobRenderer } from "../render/job-result.ts";
 import { refusals } from "../render/refusals.ts";
@@ -12,8 +12,18 @@ export const command: Command = {
     name: "fork",
     description: "Open a new thread on a copy of this session. A run here goes on",
     options: [
-      { type: OPTION.string, name: "prompt", description: "The new thread's first message", max_length: PROMPT_LIMIT },
-      { type: OPTION.string, name: "from", description: "Go back to just before this message", autocomplete: true },
+      {
+        type: ApplicationCommandOptionType.String,
+        name: "prompt",
+        description: "The new thread's first message",
+        max_length: PROMPT_LIMIT,
+      },
+      {
+        type: ApplicationCommandOptionType.String,
+        name: "from",
+        description: "Go back to just before this message",
+        autocomplete: true,
+      },
     ],
   },
   deferral: messageDeferral,

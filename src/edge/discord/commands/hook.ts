@@ -1,6 +1,6 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import type { Command } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { autocompleteProjects } from "../interactions/projects.ts";
 import {
   actionCommand,
@@ -28,14 +28,14 @@ export const command: Command = {
     description: "Run a prompt when a webhook arrives",
     options: [
       {
-        type: OPTION.subcommand,
+        type: ApplicationCommandOptionType.Subcommand,
         name: "add",
         description: "Get a URL and a secret. Each delivery continues this thread, or in a channel opens one",
         options: [
           triggerOptions.prompt,
           triggerOptions.project,
           {
-            type: OPTION.string,
+            type: ApplicationCommandOptionType.String,
             name: "event",
             description: `Only these, such as: ${FILTER_EXAMPLE}`,
             max_length: 200,
@@ -43,9 +43,13 @@ export const command: Command = {
           triggerOptions.budget,
         ],
       },
-      { type: OPTION.subcommand, name: "list", description: "Show the hooks, and how each last ended" },
+      {
+        type: ApplicationCommandOptionType.Subcommand,
+        name: "list",
+        description: "Show the hooks, and how each last ended",
+      },
       actionCommand("hook", "secret", "Replace its secret, for a sender that makes its own", {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "secret",
         description: "The sender's secret or signing token, such as whsec_…",
         required: true,

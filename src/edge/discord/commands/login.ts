@@ -1,14 +1,19 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import type { Command } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
 import { autocompleteOperation, machineOption, startOperation } from "../interactions/operations.ts";
-import { OPTION } from "../interactions/options.ts";
 
 export const command: Command = {
   definition: {
     name: "login",
     description: "Log pi in to a model provider",
     options: [
-      { type: OPTION.string, name: "provider", description: "The provider's name, not your key", autocomplete: true },
+      {
+        type: ApplicationCommandOptionType.String,
+        name: "provider",
+        description: "The provider's name, not your key",
+        autocomplete: true,
+      },
       machineOption,
     ],
   },

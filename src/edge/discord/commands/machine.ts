@@ -1,9 +1,9 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import { callHub, type Env } from "../env.ts";
 import { sha256Hex } from "../access/identity.ts";
 import type { Command } from "../interactions/handler.ts";
 import { type Interaction, textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { renderMachines, renderPairing, renderRevoked, repeatedPairing, unknownMachine } from "../render/machines.ts";
 import { type Choice, filterChoices } from "../../../protocol/choices.ts";
 import { CODE_LIFE_MS, type MachineStatus } from "../../hub/machines.ts";
@@ -32,14 +32,28 @@ export const command: Command = {
     name: "machine",
     description: "List, pair and revoke machines",
     options: [
-      { type: OPTION.subcommand, name: "list", description: "Show the machines and their projects" },
-      { type: OPTION.subcommand, name: "pair", description: "Get a one-time code that lets a machine join" },
       {
-        type: OPTION.subcommand,
+        type: ApplicationCommandOptionType.Subcommand,
+        name: "list",
+        description: "Show the machines and their projects",
+      },
+      {
+        type: ApplicationCommandOptionType.Subcommand,
+        name: "pair",
+        description: "Get a one-time code that lets a machine join",
+      },
+      {
+        type: ApplicationCommandOptionType.Subcommand,
         name: "revoke",
         description: "Cut a machine off",
         options: [
-          { type: OPTION.string, name: "name", description: "The machine", required: true, autocomplete: true },
+          {
+            type: ApplicationCommandOptionType.String,
+            name: "name",
+            description: "The machine",
+            required: true,
+            autocomplete: true,
+          },
         ],
       },
     ],

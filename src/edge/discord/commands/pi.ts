@@ -1,5 +1,6 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
-import { OPTION, promptOptions } from "../interactions/options.ts";
+import { promptOptions } from "../interactions/options.ts";
 import { autocompleteProjects, projectOption } from "../interactions/projects.ts";
 import { autocompleteFromMachine, sendMessage } from "../interactions/send.ts";
 import { textOption } from "../interactions/interaction.ts";
@@ -15,14 +16,19 @@ export const command: Command = {
       ...promptOptions("What pi should do"),
       projectOption,
       {
-        type: OPTION.boolean,
+        type: ApplicationCommandOptionType.Boolean,
         name: "worktree",
         description:
           "Give a new thread its own repository and branch (the default). False works in the project's folder",
       },
-      { type: OPTION.string, name: "model", description: "Change to this model first", autocomplete: true },
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
+        name: "model",
+        description: "Change to this model first",
+        autocomplete: true,
+      },
+      {
+        type: ApplicationCommandOptionType.String,
         name: "base",
         description: "Start a new thread's worktree from this branch, freshly fetched",
         autocomplete: true,

@@ -1,10 +1,10 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import type { OperationRequest } from "../../../protocol/operations.ts";
 import type { Command } from "../interactions/handler.ts";
 import { type Interaction, textOption } from "../interactions/interaction.ts";
 import { autocompleteOperation, machineOption, startOperation } from "../interactions/operations.ts";
-import { OPTION } from "../interactions/options.ts";
 
-const required = { type: OPTION.string, required: true, max_length: 500 } as const;
+const required = { type: ApplicationCommandOptionType.String, required: true, max_length: 500 } as const;
 
 function requestOf(interaction: Interaction): OperationRequest {
   const name = textOption(interaction, "name");
@@ -19,7 +19,7 @@ export const command: Command = {
     description: "Add, clone and remove projects",
     options: [
       {
-        type: OPTION.subcommand,
+        type: ApplicationCommandOptionType.Subcommand,
         name: "add",
         description: "Let pi work in a folder of the machine",
         options: [
@@ -28,13 +28,13 @@ export const command: Command = {
         ],
       },
       {
-        type: OPTION.subcommand,
+        type: ApplicationCommandOptionType.Subcommand,
         name: "clone",
         description: "Clone a repository, and add it",
         options: [
           { ...required, name: "url", description: "Its https or ssh address" },
           {
-            type: OPTION.string,
+            type: ApplicationCommandOptionType.String,
             name: "name",
             description: "The folder's name (default: the repository's)",
             max_length: 100,
@@ -43,7 +43,7 @@ export const command: Command = {
         ],
       },
       {
-        type: OPTION.subcommand,
+        type: ApplicationCommandOptionType.Subcommand,
         name: "remove",
         description: "Take a project off the list. Its files stay",
         options: [{ ...required, name: "name", description: "The project", autocomplete: true }, machineOption],

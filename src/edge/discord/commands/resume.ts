@@ -1,4 +1,5 @@
 /** `/resume` opens a thread on a copy of a session that began in pi's terminal. */
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Choice, CHOICE_LIMIT } from "../../../protocol/choices.ts";
 import { clipLine } from "../../../protocol/text.ts";
@@ -7,7 +8,6 @@ import type { MachineStatus } from "../../hub/machines.ts";
 import { callHub, type Env } from "../env.ts";
 import type { Command } from "../interactions/handler.ts";
 import { type Interaction, textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { queryMachine, sendMessage } from "../interactions/send.ts";
 import { privateMessage } from "../render/body.ts";
 import { refusals } from "../render/refusals.ts";
@@ -38,13 +38,18 @@ export const command: Command = {
     description: "Open a thread on a copy of a session from pi's terminal",
     options: [
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "session",
         description: "Type any words of its first message",
         required: true,
         autocomplete: true,
       },
-      { type: OPTION.string, name: "prompt", description: "The new thread's first message", max_length: PROMPT_LIMIT },
+      {
+        type: ApplicationCommandOptionType.String,
+        name: "prompt",
+        description: "The new thread's first message",
+        max_length: PROMPT_LIMIT,
+      },
     ],
   },
   deferral: () => "private",

@@ -1,8 +1,8 @@
 /** One command runs every skill, template and extension command, because Discord allows an application only 100. */
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { autocompleteProjects, projectOption } from "../interactions/projects.ts";
 import { autocompleteFromMachine, sendMessage } from "../interactions/send.ts";
 
@@ -12,13 +12,18 @@ export const command: Command = {
     description: "Run a skill, a prompt template or an extension's command",
     options: [
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "command",
         description: "Type any part of its name",
         required: true,
         autocomplete: true,
       },
-      { type: OPTION.string, name: "arguments", description: "What follows its name", max_length: PROMPT_LIMIT },
+      {
+        type: ApplicationCommandOptionType.String,
+        name: "arguments",
+        description: "What follows its name",
+        max_length: PROMPT_LIMIT,
+      },
       projectOption,
     ],
   },

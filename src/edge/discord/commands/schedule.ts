@@ -1,9 +1,9 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { filterChoices } from "../../../protocol/choices.ts";
 import { readZone } from "../../../protocol/zones.ts";
 import { settingsOf } from "../env.ts";
 import type { Command } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { autocompleteProjects } from "../interactions/projects.ts";
 import {
   actionCommand,
@@ -21,24 +21,33 @@ export const command: Command = {
     description: "Run a prompt later, or again and again",
     options: [
       {
-        type: OPTION.subcommand,
+        type: ApplicationCommandOptionType.Subcommand,
         name: "add",
         description: "Continue this thread at a time, or in a channel open a thread each time",
         options: [
           {
-            type: OPTION.string,
+            type: ApplicationCommandOptionType.String,
             name: "when",
             description: "Such as: in 20m, tomorrow 9am, every weekday at 09:00, every 2h, or a cron line",
             required: true,
             max_length: 200,
           },
           triggerOptions.prompt,
-          { type: OPTION.string, name: "zone", description: "A time zone, such as Europe/Berlin", autocomplete: true },
+          {
+            type: ApplicationCommandOptionType.String,
+            name: "zone",
+            description: "A time zone, such as Europe/Berlin",
+            autocomplete: true,
+          },
           triggerOptions.project,
           triggerOptions.budget,
         ],
       },
-      { type: OPTION.subcommand, name: "list", description: "Show the schedules, and how each last ended" },
+      {
+        type: ApplicationCommandOptionType.Subcommand,
+        name: "list",
+        description: "Show the schedules, and how each last ended",
+      },
       actionCommand("schedule", "run", "Run it now, without moving its next time"),
       actionCommand("schedule", "pause", "Skip its times until it is resumed"),
       actionCommand("schedule", "resume", "Let it run again"),

@@ -1,7 +1,7 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { sendJob } from "../interactions/send.ts";
 import { quietMessage } from "../render/body.ts";
 import { codeBlock } from "../render/format.ts";
@@ -13,7 +13,7 @@ export const command: Command = {
     description: "Run a shell command in this thread's folder, with no model call",
     options: [
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "command",
         description: "pi sees it and its output afterwards",
         required: true,

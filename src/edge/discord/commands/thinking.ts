@@ -1,6 +1,6 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { type Command, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { autocompleteFromMachine, sendJob } from "../interactions/send.ts";
 import { describeModelSettings, type JobRenderer } from "../render/job-result.ts";
 
@@ -10,7 +10,7 @@ export const command: Command = {
     description: "Change how much this thread's model thinks",
     options: [
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "level",
         description: "The levels that the model has",
         required: true,

@@ -1,9 +1,9 @@
 /** `/threads` lists every thread from the Hub's index. Its buttons replace the list with another page. */
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import { head } from "../../../protocol/text.ts";
 import { callHub, type Env } from "../env.ts";
 import type { Command, InteractionHandler } from "../interactions/handler.ts";
 import { type Interaction, textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import type { MessageBody } from "../render/body.ts";
 import { messageResponse } from "../render/response.ts";
 import { renderThreads } from "../render/threads.ts";
@@ -22,7 +22,7 @@ export const command: Command = {
     description: "List the threads on all machines, those that need you first",
     options: [
       {
-        type: OPTION.string,
+        type: ApplicationCommandOptionType.String,
         name: "search",
         description: "Words of a title, project, branch or machine",
         max_length: SEARCH_LIMIT,

@@ -1,7 +1,7 @@
+import { ApplicationCommandOptionType } from "discord-api-types/v10";
 import type { ConflictPolicy } from "../../../protocol/jobs.ts";
 import { type Command, type InteractionHandler, messageDeferral } from "../interactions/handler.ts";
 import { textOption } from "../interactions/interaction.ts";
-import { OPTION } from "../interactions/options.ts";
 import { autocompleteFromMachine, sendJob } from "../interactions/send.ts";
 import type { JobRenderer } from "../render/job-result.ts";
 import { renderRestoration, restorationStatus } from "../render/restoration.ts";
@@ -11,7 +11,12 @@ export const command: Command = {
     name: "undo",
     description: "Take back the last turn: its files and its conversation",
     options: [
-      { type: OPTION.string, name: "to", description: "Go back to just before this message", autocomplete: true },
+      {
+        type: ApplicationCommandOptionType.String,
+        name: "to",
+        description: "Go back to just before this message",
+        autocomplete: true,
+      },
     ],
   },
   deferral: messageDeferral,

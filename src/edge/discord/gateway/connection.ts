@@ -1,26 +1,41 @@
 /** The socket to Discord's Gateway: identifying or resuming, heartbeats, and a daily budget of identifies. */
+import {
+  ActivityType,
+  GatewayCloseCodes,
+  GatewayIntentBits,
+  GatewayOpcodes,
+  GatewayVersion,
+} from "discord-api-types/v10";
 import type { DiscordClient } from "../api/requests.ts";
 import { timeouts } from "../../runtime/timeouts.ts";
 import * as v from "valibot";
 import { type Engine, NEVER } from "../../runtime/engine.ts";
 import type { Cell } from "../../runtime/ledger.ts";
-import { type GatewayFrame, OP } from "./frames.ts";
+import type { GatewayFrame } from "./frames.ts";
 import { backoffMs, RetryingCall } from "../../runtime/retrying-call.ts";
 import { gatewayWarnings } from "../render/warnings.ts";
 
-/** Guilds, guild messages and direct messages. */
-const INTENTS = 1 | (1 << 9) | (1 << 12);
-const CONTENT_INTENT = 1 << 15;
+const INTENTS = GatewayIntentBits.Guilds | GatewayIntentBits.GuildMessages | GatewayIntentBits.DirectMessages;
 
 /** Identifies in a day. At 1,000, Discord resets the bot's token. */
 export const IDENTIFY_BUDGET = 200;
 const DAY_MS = 24 * 60 * 60_000;
 const HELLO_TIMEOUT_MS = 20_000;
 /** Closing with 1000 or 1001 would end the session. */
-const KEEP_SESSION = 4000;
-const SESSION_ENDED = [4003, 4007, 4009];
-const DISALLOWED_INTENT = 4014;
-const FINAL = [4004, 4010, 4011, 4012, 4013, DISALLOWED_INTENT];
+const KEEP_SESSION = GatewayCloseCodes.UnknownError;
+const SESSION_ENDED = [
+  GatewayCloseCodes.NotAuthenticated,
+  GatewayCloseCodes.InvalidSeq,
+  GatewayCloseCodes.SessionTimedOut,
+];
+const FINAL = [
+  GatewayCloseCodes.AuthenticationFailed,
+  GatewayCloseCodes.InvalidShard,
+  GatewayCloseCodes.ShardingRequired,
+  GatewayCloseCodes.InvalidAPIVersion,
+  GatewayCloseCodes.InvalidIntents,
+  GatewayCloseCodes.DisallowedIntents,
+];
 
 export interface GatewaySocket {
   send(frame: object): void;
@@ -79,7 +94,7 @@ export class GatewayConnection {
   readonly #state: Cell<v.InferOutput<typeof stateSchema>>;
   readonly #engine: Engine;
   readonly #ports: ConnectionPorts;
-  readonly #onDispatch: (frame: Extract<GatewayFrame, { op: 0 }>, isReplay: boolean) => void;
+  readonly #onDispatch: (frame: Extract<GatewayFrame, { op: GatewayOpcodes.Dispatch }>, isReplay: boolean) => void;
   readonly #addressCall: RetryingCall;
   #live: LiveSocket | null = null;
   #failures = 0;
@@ -90,7 +105,7 @@ export class GatewayConnection {
   constructor(
     engine: Engine,
     ports: ConnectionPorts,
-    onDispatch: (frame: Extract<GatewayFrame, { op: 0 }>, isReplay: boolean) => void,
+    onDispatch: (frame: Extract<GatewayFrame, { op: GatewayOpcodes.Dispatch }>, isReplay: boolean) => void,
   ) {
     this.#engine = engine;
     this.#ports = ports;
@@ -124,7 +139,7 @@ export class GatewayConnection {
   showModel(model: string): void {
     if (model === this.#state.value.model) return;
     this.#state.update({ model });
-    if (this.#live?.phase === "live") this.#send(OP.presence, this.#presence());
+    if (this.#live?.phase === "live") this.#send(GatewayOpcodes.PresenceUpdate, this.#presence());
   }
 
   onReady(session: GatewaySession): void {
@@ -177,7 +192,7 @@ export class GatewayConnection {
           else done(result.kind === "ok" && v.is(addressSchema, result.json) ? result.json : null);
         }),
       (address) => {
-        if (address === "bad-token") return this.#state.update({ finalCode: 4004 });
+        if (address === "bad-token") return this.#state.update({ finalCode: GatewayCloseCodes.AuthenticationFailed });
         const { remaining, reset_after: resetAfter } = address.session_start_limit;
         // Another program may share the token, so Discord's count is checked as well as our own.
         if (remaining < 50) this.#state.update({ spentUntil: this.#engine.now + resetAfter });
@@ -207,7 +222,7 @@ export class GatewayConnection {
       }
     };
     engine.afterCommit(() => {
-      live.socket = this.#ports.connect(`${url.replace(/\/$/, "")}/?v=10&encoding=json`, {
+      live.socket = this.#ports.connect(`${url.replace(/\/$/, "")}/?v=${GatewayVersion}&encoding=json`, {
         onFrame: (frame) => whileCurrent(() => this.#onFrame(live, frame)),
         onClose: (code) => whileCurrent(() => this.#onClose(live, code)),
       });
@@ -217,19 +232,19 @@ export class GatewayConnection {
 
   #onFrame(live: LiveSocket, frame: GatewayFrame | null): void {
     switch (frame?.op) {
-      case OP.hello:
+      case GatewayOpcodes.Hello:
         return this.#onHello(live, frame.d.heartbeat_interval);
-      case OP.dispatch:
+      case GatewayOpcodes.Dispatch:
         return this.#onDispatch(frame, live.phase === "resuming");
-      case OP.heartbeat:
-        return this.#send(OP.heartbeat, this.#storedSeq);
-      case OP.ack:
+      case GatewayOpcodes.Heartbeat:
+        return this.#send(GatewayOpcodes.Heartbeat, this.#storedSeq);
+      case GatewayOpcodes.HeartbeatAck:
         live.isAckDue = false;
         return;
-      case OP.invalidSession:
+      case GatewayOpcodes.InvalidSession:
         if (!frame.d) this.#state.update({ session: null });
         return this.#disconnect();
-      case OP.reconnect:
+      case GatewayOpcodes.Reconnect:
         return this.#disconnect();
       case undefined:
         return;
@@ -245,17 +260,18 @@ export class GatewayConnection {
       dueAt: now + intervalMs / 2,
       phase: session ? "resuming" : "identifying",
     });
-    if (session) return this.#send(OP.resume, { token, session_id: session.id, seq: session.seq });
+    if (session) return this.#send(GatewayOpcodes.Resume, { token, session_id: session.id, seq: session.seq });
     // The identify is stored before it is sent, so that a crash loop cannot exceed the budget.
     this.#state.update({ identifies: [...identifies, now].slice(-IDENTIFY_BUDGET) });
-    const intents = INTENTS | (hasContent ? CONTENT_INTENT : 0);
+    const intents = INTENTS | (hasContent ? GatewayIntentBits.MessageContent : 0);
     const properties = { os: "workerd", browser: "pi-tiller", device: "pi-tiller" };
-    this.#send(OP.identify, { token, intents, properties, presence: this.#presence() });
+    this.#send(GatewayOpcodes.Identify, { token, intents, properties, presence: this.#presence() });
   }
 
   #onClose(live: LiveSocket, code: number): void {
     const { hasContent } = this.#state.value;
-    if (code === DISALLOWED_INTENT && hasContent) this.#state.update({ session: null, hasContent: false });
+    if (code === GatewayCloseCodes.DisallowedIntents && hasContent)
+      this.#state.update({ session: null, hasContent: false });
     else if (FINAL.includes(code)) this.#state.update({ session: null, finalCode: code });
     else if (SESSION_ENDED.includes(code)) this.#state.update({ session: null });
     // A resume address that no longer answers would otherwise be tried for ever.
@@ -267,12 +283,12 @@ export class GatewayConnection {
     if (!this.#live) return;
     this.#live.phase = "live";
     this.#failures = 0;
-    this.#send(OP.presence, this.#presence());
+    this.#send(GatewayOpcodes.PresenceUpdate, this.#presence());
   }
 
   #sendHeartbeat(live: LiveSocket, nextInMs: number): void {
     Object.assign(live, { dueAt: this.#engine.now + nextInMs, isAckDue: true });
-    this.#send(OP.heartbeat, this.#storedSeq);
+    this.#send(GatewayOpcodes.Heartbeat, this.#storedSeq);
   }
 
   #disconnect(delayMs: number = backoffMs(this.#failures++)): void {
@@ -284,7 +300,7 @@ export class GatewayConnection {
 
   #presence(): object {
     const { model } = this.#state.value;
-    const activities = model === null ? [] : [{ type: 4, name: "Custom Status", state: model }];
+    const activities = model === null ? [] : [{ type: ActivityType.Custom, name: "Custom Status", state: model }];
     return { since: null, afk: false, status: "online", activities };
   }
 

@@ -1,4 +1,5 @@
 /** The Gateway object without I/O. The Durable Object and the simulation both run this class. */
+import { ChannelType, GatewayOpcodes } from "discord-api-types/v10";
 import * as v from "valibot";
 import { LIVE_NONCE_PREFIX } from "../../../protocol/live-check.ts";
 import { clipLine } from "../../../protocol/text.ts";
@@ -24,7 +25,7 @@ const CHANGES_CHECKED_MS = 60 * 60_000;
 /** While no event is stored, the sequence number is saved only this often. A resume then replays ignored events. */
 const SAVE_EVERY_MS = 10 * 60_000;
 /** The types of channel that hold no messages of their own. */
-const [CATEGORY, FORUM, MEDIA] = [4, 15, 16];
+const TYPES_WITHOUT_MESSAGES = [ChannelType.GuildCategory, ChannelType.GuildForum, ChannelType.GuildMedia];
 
 export interface GatewayPorts extends Platform, ConnectionPorts {
   readonly isOn: boolean;
@@ -176,7 +177,7 @@ export class GatewayCore {
       this.#queue.changesMissed(channelId, String(snowflakeAt(this.#engine.now)), sinceId);
   }
 
-  #onDispatch(frame: Extract<GatewayFrame, { op: 0 }>, isReplay: boolean): void {
+  #onDispatch(frame: Extract<GatewayFrame, { op: GatewayOpcodes.Dispatch }>, isReplay: boolean): void {
     const engine = this.#engine;
     if (frame.t === "INTERACTION_CREATE") engine.afterCommit(() => this.#ports.handleInteraction(frame.d, isReplay));
     const dispatch = parseDispatch(frame);
@@ -235,7 +236,7 @@ export class GatewayCore {
     if (missedAfter === null) return true;
     for (const { id: channelId, type, last_message_id: last } of [...threads, ...channels]) {
       const after = laterId(missedAfter, this.#queue.subscribedSince(channelId) ?? "0");
-      const hasMissed = last && compareIds(last, after) > 0 && ![CATEGORY, FORUM, MEDIA].includes(type);
+      const hasMissed = last && compareIds(last, after) > 0 && !TYPES_WITHOUT_MESSAGES.includes(type);
       if (hasMissed) this.#backfills.start({ kind: "channel", id: channelId, after });
       // A thread with no message of its own has the id of the message that it was created from.
       this.#checkForChanges(channelId, missedAfter, last ?? channelId);

@@ -1,25 +1,17 @@
 /** Parses what Discord's Gateway sends. */
+import { GatewayOpcodes } from "discord-api-types/v10";
 import * as v from "valibot";
 import { numericId as snowflake } from "../../../protocol/fields.ts";
 import { messageSchema } from "../api/message.ts";
 
-export const OP = {
-  dispatch: 0,
-  heartbeat: 1,
-  identify: 2,
-  presence: 3,
-  resume: 6,
-  reconnect: 7,
-  invalidSession: 9,
-  hello: 10,
-  ack: 11,
-} as const;
-
 const frameSchema = v.variant("op", [
-  v.object({ op: v.literal(OP.dispatch), s: v.number(), t: v.string(), d: v.unknown() }),
-  v.object({ op: v.literal(OP.hello), d: v.object({ heartbeat_interval: v.pipe(v.number(), v.minValue(100)) }) }),
-  v.object({ op: v.literal(OP.invalidSession), d: v.nullish(v.boolean(), false) }),
-  v.object({ op: v.picklist([OP.heartbeat, OP.reconnect, OP.ack]) }),
+  v.object({ op: v.literal(GatewayOpcodes.Dispatch), s: v.number(), t: v.string(), d: v.unknown() }),
+  v.object({
+    op: v.literal(GatewayOpcodes.Hello),
+    d: v.object({ heartbeat_interval: v.pipe(v.number(), v.minValue(100)) }),
+  }),
+  v.object({ op: v.literal(GatewayOpcodes.InvalidSession), d: v.nullish(v.boolean(), false) }),
+  v.object({ op: v.picklist([GatewayOpcodes.Heartbeat, GatewayOpcodes.Reconnect, GatewayOpcodes.HeartbeatAck]) }),
 ]);
 export type GatewayFrame = v.InferOutput<typeof frameSchema>;
 

@@ -1,4 +1,5 @@
 /** Parses an interaction: a command, a button press, a submitted form or a request for autocomplete. */
+import { ApplicationCommandOptionType, InteractionType } from "discord-api-types/v10";
 import * as v from "valibot";
 import { numericId as snowflake, PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import {
@@ -46,7 +47,12 @@ export interface Interaction {
   readonly attached: Attachments | undefined;
 }
 
-const KINDS = { 2: "command", 3: "button", 4: "autocomplete", 5: "modal" } as const;
+const KINDS = {
+  [InteractionType.ApplicationCommand]: "command",
+  [InteractionType.MessageComponent]: "button",
+  [InteractionType.ApplicationCommandAutocomplete]: "autocomplete",
+  [InteractionType.ModalSubmit]: "modal",
+} as const;
 
 const name = v.pipe(v.string(), v.maxLength(100));
 /** Discord counts characters, and one can take two UTF-16 units. */
@@ -57,10 +63,14 @@ const option = v.object({
   value: v.optional(v.union([v.pipe(text, v.trim()), v.number(), v.boolean()])),
   focused: v.optional(v.boolean()),
 });
-const SUBCOMMAND = 1;
 
 const schema = v.object({
-  type: v.picklist([2, 3, 4, 5]),
+  type: v.picklist([
+    InteractionType.ApplicationCommand,
+    InteractionType.MessageComponent,
+    InteractionType.ApplicationCommandAutocomplete,
+    InteractionType.ModalSubmit,
+  ]),
   id: snowflake,
   application_id: snowflake,
   token: v.pipe(v.string(), v.minLength(1), v.maxLength(1_000)),
@@ -87,7 +97,7 @@ const schema = v.object({
   }),
 });
 
-const ping = v.object({ type: v.literal(1) });
+const ping = v.object({ type: v.literal(InteractionType.Ping) });
 
 /** An option's value as text, or an empty string if it was not given. */
 export function textOption({ options }: Interaction, key: string): string {
@@ -99,12 +109,12 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), v.union([ping, schema])), body);
   if (!parsed.success) return null;
   const raw = parsed.output;
-  if (raw.type === 1) return "ping";
+  if (raw.type === InteractionType.Ping) return "ping";
   const caller = raw.member?.user ?? raw.user;
   if (!caller) return null;
   const { data } = raw;
   const [component = "", target = ""] = (data.custom_id ?? "").split(/:(.*)/s);
-  const subcommand = data.options.find(({ type }) => type === SUBCOMMAND);
+  const subcommand = data.options.find(({ type }) => type === ApplicationCommandOptionType.Subcommand);
   const given = subcommand?.options ?? data.options;
   const options = Object.fromEntries(given.map((each) => [each.name, each.value]));
   const typed = options.prompt ?? data.components[0]?.component?.value ?? data.values[0];

@@ -1,5 +1,5 @@
 /** What the commands that start an operation share: the `machine` option, the start, and the reply's controls. */
-import type { APIApplicationCommandBasicOption } from "discord-api-types/v10";
+import { type APIApplicationCommandBasicOption, ApplicationCommandOptionType } from "discord-api-types/v10";
 import * as v from "valibot";
 import { type Choice, choicesSchema, filterChoices, resolveChoice } from "../../../protocol/choices.ts";
 import type { MachineAutocomplete, OperationAction, OperationRequest } from "../../../protocol/operations.ts";
@@ -15,10 +15,9 @@ import {
 import { type InteractionResponse, messageResponse } from "../render/response.ts";
 import type { InteractionHandler } from "./handler.ts";
 import { type Interaction, textOption } from "./interaction.ts";
-import { OPTION } from "./options.ts";
 
 export const machineOption: APIApplicationCommandBasicOption = {
-  type: OPTION.string,
+  type: ApplicationCommandOptionType.String,
   name: "machine",
   description: "The machine, if there are several",
   autocomplete: true,

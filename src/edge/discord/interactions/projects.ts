@@ -1,15 +1,14 @@
 /** The `project` option. Typed text only selects among the names that the machines gave: it never becomes a path. */
-import type { APIApplicationCommandOption } from "discord-api-types/v10";
+import { type APIApplicationCommandOption, ApplicationCommandOptionType } from "discord-api-types/v10";
 import { type Choice, filterChoices, resolveChoice } from "../../../protocol/choices.ts";
 import { admits, type Target } from "../../conversation/placement.ts";
 import { callHub, type Env } from "../env.ts";
 import type { MessageBody } from "../render/body.ts";
 import { refusals } from "../render/refusals.ts";
 import { type Interaction, textOption } from "./interaction.ts";
-import { OPTION } from "./options.ts";
 
 export const projectOption: APIApplicationCommandOption = {
-  type: OPTION.string,
+  type: ApplicationCommandOptionType.String,
   name: "project",
   description: "The project for a new thread. This channel remembers it",
   autocomplete: true,

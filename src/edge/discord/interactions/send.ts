@@ -1,4 +1,5 @@
 /** What a handler can do with an interaction: send a message or a job, perform a user action, or query a machine. */
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import * as v from "valibot";
 import type { Choice } from "../../../protocol/choices.ts";
 import { type Job, JOBS } from "../../../protocol/jobs.ts";
@@ -10,7 +11,6 @@ import type { QueryOutcome, QueryRequest } from "../../hub/queries.ts";
 import { isOwner } from "../access/members.ts";
 import { withTimeout } from "../../runtime/timers.ts";
 import { withNames } from "../api/names.ts";
-import { ERROR_CODE } from "../api/requests.ts";
 import { callDiscord } from "../api/rest.ts";
 import { timeOf } from "../api/snowflake.ts";
 import { withoutMarkup } from "../api/visible-text.ts";
@@ -78,7 +78,7 @@ async function findFateOf(
     callDiscord(settingsOf(env), { kind: "get-reply", reply: { applicationId, token } }),
     PROBE_MS,
   );
-  return result?.kind === "refused" && result.code === ERROR_CODE.unknownWebhook ? "lost" : "answered";
+  return result?.kind === "refused" && result.code === RESTJSONErrorCodes.UnknownWebhook ? "lost" : "answered";
 }
 
 /** `label` is the text that the job's receipt quotes. */

@@ -1,5 +1,9 @@
 /** What `/schedule` and `/hook` share: adding one, finding one, the list, and the buttons. */
-import type { APIApplicationCommandBasicOption, APIApplicationCommandSubcommandOption } from "discord-api-types/v10";
+import {
+  type APIApplicationCommandBasicOption,
+  type APIApplicationCommandSubcommandOption,
+  ApplicationCommandOptionType,
+} from "discord-api-types/v10";
 import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../../protocol/choices.ts";
 import { PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import { clipLine } from "../../../protocol/text.ts";
@@ -22,27 +26,26 @@ import { type InteractionResponse, messageResponse } from "../render/response.ts
 import { renderHook, renderSchedule, renderTriggerChange, renderTriggerList } from "../render/triggers.ts";
 import type { InteractionHandler } from "./handler.ts";
 import { type Interaction, textOption } from "./interaction.ts";
-import { OPTION } from "./options.ts";
 import { chooseTarget } from "./projects.ts";
 
 type Kind = Trigger["kind"];
 
 export const triggerOptions = {
   prompt: {
-    type: OPTION.string,
+    type: ApplicationCommandOptionType.String,
     name: "prompt",
     description: "What pi should do",
     required: true,
     max_length: PROMPT_LIMIT,
   },
   project: {
-    type: OPTION.string,
+    type: ApplicationCommandOptionType.String,
     name: "project",
     description: "In a channel: the project for its threads",
     autocomplete: true,
   },
   budget: {
-    type: OPTION.number,
+    type: ApplicationCommandOptionType.Number,
     name: "budget",
     description: `The dollars that it may spend a day (default: ${DEFAULT_BUDGET}; 0 for no limit)`,
     min_value: 0,
@@ -57,13 +60,13 @@ export function actionCommand(
   ...more: APIApplicationCommandBasicOption[]
 ): APIApplicationCommandSubcommandOption {
   const option = {
-    type: OPTION.string,
+    type: ApplicationCommandOptionType.String,
     name: kind,
     description: "Its number",
     required: true,
     autocomplete: true,
   } as const;
-  return { type: OPTION.subcommand, name, description, options: [option, ...more] };
+  return { type: ApplicationCommandOptionType.Subcommand, name, description, options: [option, ...more] };
 }
 
 async function callerOf({ id, person }: Interaction, env: Env): Promise<TriggerCaller> {

@@ -1,7 +1,8 @@
 /** Decides what Discord's response to a call means for the post that it was made for. */
+import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import { timeouts } from "../../runtime/timeouts.ts";
 import * as v from "valibot";
-import { ERROR_CODE, type DiscordRequest, type DiscordResult, PAGE_SIZE } from "../api/requests.ts";
+import { type DiscordRequest, type DiscordResult, PAGE_SIZE } from "../api/requests.ts";
 import type { MessageBody } from "../render/body.ts";
 import type { Post } from "./post.ts";
 import { laterId } from "../../runtime/ids.ts";
@@ -79,18 +80,21 @@ function refused(
   if (post.reply) {
     return { kind: status === 404 && now - post.reply.at < timeouts.replyCreationMs ? "retry" : "reply-lost" };
   }
-  if (request.kind === "start-thread" && code === ERROR_CODE.threadExists) {
+  if (request.kind === "start-thread" && code === RESTJSONErrorCodes.ThreadAlreadyCreatedForMessage) {
     return { kind: "shown", messageId: request.messageId, body: post.body };
   }
   const uneditable =
-    code === ERROR_CODE.unknownMessage || code === ERROR_CODE.notOurMessage || code === ERROR_CODE.archived;
+    code === RESTJSONErrorCodes.UnknownMessage ||
+    code === RESTJSONErrorCodes.CannotEditMessageAuthoredByAnotherUser ||
+    code === RESTJSONErrorCodes.InvalidActionOnArchivedThread;
   if (request.kind === "edit" && uneditable) return { kind: "message-lost" };
   const failed = (kind: PostFailure["kind"]): PostOutcome => ({ kind: "failed", failure: { kind, reason } });
-  if (code === ERROR_CODE.unknownChannel || code === ERROR_CODE.unknownMessage) return failed("gone");
-  if (code === ERROR_CODE.locked || code === ERROR_CODE.archived) return failed("locked");
-  if (code === ERROR_CODE.notATextChannel) return failed("forum");
+  if (code === RESTJSONErrorCodes.UnknownChannel || code === RESTJSONErrorCodes.UnknownMessage) return failed("gone");
+  if (code === RESTJSONErrorCodes.ThreadLocked || code === RESTJSONErrorCodes.InvalidActionOnArchivedThread)
+    return failed("locked");
+  if (code === RESTJSONErrorCodes.CannotSendMessagesInNonTextChannel) return failed("forum");
   if (request.kind === "create" && request.file) return { kind: "file-refused" };
-  if (status === 403 && code !== ERROR_CODE.autoMod) return failed("forbidden");
+  if (status === 403 && code !== RESTJSONErrorCodes.MessageWasBlockedByAutomaticModeration) return failed("forbidden");
   const hasContent = request.kind === "create" || request.kind === "edit";
   return hasContent && !post.refused ? { kind: "content-refused", reason } : failed("refused");
 }

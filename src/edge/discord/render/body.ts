@@ -1,5 +1,11 @@
 /** One of the bot's messages, and the one place where it is turned into Discord's JSON. */
-import type { APIButtonComponentWithCustomId, APIInteractionResponseCallbackData } from "discord-api-types/v10";
+import {
+  type APIButtonComponentWithCustomId,
+  type APIInteractionResponseCallbackData,
+  ButtonStyle,
+  ComponentType,
+  MessageFlags,
+} from "discord-api-types/v10";
 import * as v from "valibot";
 import { clip } from "../../../protocol/text.ts";
 
@@ -7,73 +13,71 @@ export const CONTENT_LIMIT = 2_000;
 
 const BUTTONS_PER_ROW = 5;
 
-const STYLE = { primary: 1, secondary: 2, success: 3, danger: 4 } as const;
-
 /** The label and style of each button. A key is part of the `custom_id` of posted buttons, so it can never change. */
 const BUTTONS = {
-  stop: ["Stop", "danger"],
-  interrupt: ["Interrupt and send", "secondary"],
-  run: ["Run", "primary"],
-  edit: ["Edit", "secondary"],
-  discard: ["Discard", "secondary"],
-  commit: ["Commit", "primary"],
-  push: ["Push", "secondary"],
-  merge: ["Merge", "success"],
-  "abort-merge": ["Abort merge", "danger"],
-  "go-on": ["Continue", "primary"],
-  drop: ["Go on without it", "secondary"],
-  "run-all": ["Run all", "primary"],
-  "discard-all": ["Discard all", "secondary"],
-  yes: ["Yes", "success"],
-  no: ["No", "secondary"],
-  write: ["Answer", "primary"],
-  cancel: ["Cancel", "secondary"],
-  previous: ["Previous", "secondary"],
-  next: ["Next", "secondary"],
-  once: ["Allow once", "success"],
-  always: ["Allow for this thread", "secondary"],
-  deny: ["Deny", "danger"],
-  more: ["Go on", "primary"],
-  halt: ["Stop here", "secondary"],
-  trust: ["Trust", "danger"],
-  distrust: ["Never", "secondary"],
-  later: ["Not now", "secondary"],
-  answer: ["Use as the answer", "primary"],
-  invoke: ["Run as a command", "primary"],
-  "stop-process": ["Stop", "danger"],
-  "list-processes": ["Refresh", "secondary"],
-  install: ["Install", "success"],
-  never: ["Never", "secondary"],
-  retry: ["Retry", "primary"],
-  skip: ["Go on anyway", "secondary"],
-  unsandboxed: ["Run without the sandbox", "danger"],
-  "bring-changes": ["Bring my changes", "primary"],
-  "copy-env": ["Copy them", "primary"],
-  "skip-env": ["Don't copy", "secondary"],
-  "pass-credential": ["Pass in the credential", "danger"],
-  "discard-work": ["Remove anyway", "danger"],
-  "stop-task": ["Stop", "danger"],
-  undo: ["Undo", "secondary"],
-  redo: ["Redo", "secondary"],
-  diff: ["All changes", "secondary"],
-  review: ["Review", "primary"],
-  "review-back": ["Back", "secondary"],
-  "review-next": ["Next", "primary"],
-  comment: ["Comment", "secondary"],
-  revert: ["Revert file", "danger"],
-  "open-pr": ["Open PR", "success"],
-  fix: ["Fix it", "primary"],
-  "merge-pr": ["Merge PR", "success"],
-  threads: ["Refresh", "secondary"],
-  "clean-up": ["Clean up", "primary"],
-  transcript: ["Edit", "secondary"],
-  "trigger-confirm": ["Confirm", "success"],
-  "trigger-resume": ["Resume", "primary"],
-  "trigger-remove": ["Cancel", "secondary"],
-  triggers: ["Refresh", "secondary"],
-  "operation-write": ["Answer", "primary"],
-  "operation-cancel": ["Cancel", "secondary"],
-  "live-check": ["Press me", "primary"],
+  stop: ["Stop", ButtonStyle.Danger],
+  interrupt: ["Interrupt and send", ButtonStyle.Secondary],
+  run: ["Run", ButtonStyle.Primary],
+  edit: ["Edit", ButtonStyle.Secondary],
+  discard: ["Discard", ButtonStyle.Secondary],
+  commit: ["Commit", ButtonStyle.Primary],
+  push: ["Push", ButtonStyle.Secondary],
+  merge: ["Merge", ButtonStyle.Success],
+  "abort-merge": ["Abort merge", ButtonStyle.Danger],
+  "go-on": ["Continue", ButtonStyle.Primary],
+  drop: ["Go on without it", ButtonStyle.Secondary],
+  "run-all": ["Run all", ButtonStyle.Primary],
+  "discard-all": ["Discard all", ButtonStyle.Secondary],
+  yes: ["Yes", ButtonStyle.Success],
+  no: ["No", ButtonStyle.Secondary],
+  write: ["Answer", ButtonStyle.Primary],
+  cancel: ["Cancel", ButtonStyle.Secondary],
+  previous: ["Previous", ButtonStyle.Secondary],
+  next: ["Next", ButtonStyle.Secondary],
+  once: ["Allow once", ButtonStyle.Success],
+  always: ["Allow for this thread", ButtonStyle.Secondary],
+  deny: ["Deny", ButtonStyle.Danger],
+  more: ["Go on", ButtonStyle.Primary],
+  halt: ["Stop here", ButtonStyle.Secondary],
+  trust: ["Trust", ButtonStyle.Danger],
+  distrust: ["Never", ButtonStyle.Secondary],
+  later: ["Not now", ButtonStyle.Secondary],
+  answer: ["Use as the answer", ButtonStyle.Primary],
+  invoke: ["Run as a command", ButtonStyle.Primary],
+  "stop-process": ["Stop", ButtonStyle.Danger],
+  "list-processes": ["Refresh", ButtonStyle.Secondary],
+  install: ["Install", ButtonStyle.Success],
+  never: ["Never", ButtonStyle.Secondary],
+  retry: ["Retry", ButtonStyle.Primary],
+  skip: ["Go on anyway", ButtonStyle.Secondary],
+  unsandboxed: ["Run without the sandbox", ButtonStyle.Danger],
+  "bring-changes": ["Bring my changes", ButtonStyle.Primary],
+  "copy-env": ["Copy them", ButtonStyle.Primary],
+  "skip-env": ["Don't copy", ButtonStyle.Secondary],
+  "pass-credential": ["Pass in the credential", ButtonStyle.Danger],
+  "discard-work": ["Remove anyway", ButtonStyle.Danger],
+  "stop-task": ["Stop", ButtonStyle.Danger],
+  undo: ["Undo", ButtonStyle.Secondary],
+  redo: ["Redo", ButtonStyle.Secondary],
+  diff: ["All changes", ButtonStyle.Secondary],
+  review: ["Review", ButtonStyle.Primary],
+  "review-back": ["Back", ButtonStyle.Secondary],
+  "review-next": ["Next", ButtonStyle.Primary],
+  comment: ["Comment", ButtonStyle.Secondary],
+  revert: ["Revert file", ButtonStyle.Danger],
+  "open-pr": ["Open PR", ButtonStyle.Success],
+  fix: ["Fix it", ButtonStyle.Primary],
+  "merge-pr": ["Merge PR", ButtonStyle.Success],
+  threads: ["Refresh", ButtonStyle.Secondary],
+  "clean-up": ["Clean up", ButtonStyle.Primary],
+  transcript: ["Edit", ButtonStyle.Secondary],
+  "trigger-confirm": ["Confirm", ButtonStyle.Success],
+  "trigger-resume": ["Resume", ButtonStyle.Primary],
+  "trigger-remove": ["Cancel", ButtonStyle.Secondary],
+  triggers: ["Refresh", ButtonStyle.Secondary],
+  "operation-write": ["Answer", ButtonStyle.Primary],
+  "operation-cancel": ["Cancel", ButtonStyle.Secondary],
+  "live-check": ["Press me", ButtonStyle.Primary],
 } as const;
 
 export type ButtonAction = keyof typeof BUTTONS;
@@ -119,9 +123,7 @@ export const bodySchema = v.object({
 });
 export type MessageBody = v.InferOutput<typeof bodySchema>;
 
-/** Turns link previews off, so that a link that a model wrote cannot make Discord fetch anything. */
-const SUPPRESS_EMBEDS = 1 << 2;
-export const TONE_FLAG = { normal: 0, private: 1 << 6, quiet: 1 << 12 } as const;
+const TONE_FLAG = { normal: 0, private: MessageFlags.Ephemeral, quiet: MessageFlags.SuppressNotifications } as const;
 
 export function toMessageJson({
   content,
@@ -132,10 +134,10 @@ export function toMessageJson({
   ping,
 }: MessageBody): APIInteractionResponseCallbackData {
   const toJson = ({ action, target, label, isDisabled }: Button): APIButtonComponentWithCustomId => ({
-    type: 2 as const,
+    type: ComponentType.Button,
     custom_id: `${action}:${target}`,
     label: label ?? buttonLabel(action),
-    style: STYLE[BUTTONS[action][1]],
+    style: BUTTONS[action][1],
     ...(isDisabled && { disabled: true }),
   });
   const all = buttons.map(toJson);
@@ -145,7 +147,7 @@ export function toMessageJson({
   const select = menu
     ? [
         {
-          type: 3 as const,
+          type: ComponentType.StringSelect as const,
           custom_id: `${menu.action ?? "pick"}:${menu.target}`,
           placeholder: menu.placeholder,
           options: menu.options,
@@ -155,9 +157,12 @@ export function toMessageJson({
   const layout = pageButtons.length > 0 ? [...rows, select, pageButtons.map(toJson)] : [select, ...rows];
   return {
     content,
-    components: layout.filter(({ length }) => length > 0).map((components) => ({ type: 1, components })),
+    components: layout
+      .filter(({ length }) => length > 0)
+      .map((components) => ({ type: ComponentType.ActionRow, components })),
     allowed_mentions: ping === undefined ? { parse: [] } : { parse: [], users: [ping] },
-    flags: SUPPRESS_EMBEDS | TONE_FLAG[tone],
+    // Link previews are off, so that a link that a model wrote cannot make Discord fetch anything.
+    flags: MessageFlags.SuppressEmbeds | TONE_FLAG[tone],
   };
 }
 

@@ -1,5 +1,5 @@
 /** Forms, which Discord calls modals. Each has one text field. */
-import type { APIModalInteractionResponseCallbackData } from "discord-api-types/v10";
+import { type APIModalInteractionResponseCallbackData, ComponentType, TextInputStyle } from "discord-api-types/v10";
 import { clipLine } from "../../../protocol/text.ts";
 import type { Proposal } from "../../conversation/state/landing.ts";
 
@@ -38,13 +38,17 @@ export function landingModal(form: keyof Proposal, value: string): Modal {
 
 export function textModal({ id, title, label, value, placeholder, isShort, isOptional }: Form): Modal {
   const component = {
-    type: 4,
+    type: ComponentType.TextInput,
     custom_id: "text",
-    style: isShort ? 1 : 2,
+    style: isShort ? TextInputStyle.Short : TextInputStyle.Paragraph,
     max_length: INPUT_LIMIT,
     required: !isOptional,
     ...(value ? { value } : {}),
     ...(placeholder?.trim() ? { placeholder: clipLine(placeholder, 100) } : {}),
   } as const;
-  return { custom_id: id, title, components: [{ type: 18, label: clipLine(label, 45) || title, component }] };
+  return {
+    custom_id: id,
+    title,
+    components: [{ type: ComponentType.Label, label: clipLine(label, 45) || title, component }],
+  };
 }

@@ -1,12 +1,17 @@
 /** Problems of the whole bot, which `/status` and the CLI report. Each names its fix if there is one. */
+import { GatewayCloseCodes } from "discord-api-types/v10";
 
 const FINAL_CLOSES: Readonly<Record<number, string>> = {
-  4004: "it refused the bot token. Set a new DISCORD_BOT_TOKEN, and restart tiller.",
-  4010: "it expects shards, which pi-tiller does not use. Use a bot that is in fewer servers.",
-  4011: "the bot is in too many servers for one connection. Use a bot that is in fewer.",
-  4012: "it no longer speaks this version of its API. Update pi-tiller.",
-  4013: "it does not know the intents that the bot asked for. Update pi-tiller.",
-  4014: "the bot may not have the intents that it asked for. Check the Bot page of the developer portal, and restart tiller.",
+  [GatewayCloseCodes.AuthenticationFailed]:
+    "it refused the bot token. Set a new DISCORD_BOT_TOKEN, and restart tiller.",
+  [GatewayCloseCodes.InvalidShard]:
+    "it expects shards, which pi-tiller does not use. Use a bot that is in fewer servers.",
+  [GatewayCloseCodes.ShardingRequired]:
+    "the bot is in too many servers for one connection. Use a bot that is in fewer.",
+  [GatewayCloseCodes.InvalidAPIVersion]: "it no longer speaks this version of its API. Update pi-tiller.",
+  [GatewayCloseCodes.InvalidIntents]: "it does not know the intents that the bot asked for. Update pi-tiller.",
+  [GatewayCloseCodes.DisallowedIntents]:
+    "the bot may not have the intents that it asked for. Check the Bot page of the developer portal, and restart tiller.",
 };
 
 /** Why plain messages do not all arrive. */
