@@ -1,26 +1,45 @@
 // The parts of pi that the worker uses although pi does not document them. A new release of pi may move any of them.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, realpathSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { mock, test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import { refreshMarker } from "../../src/host/process-family.ts";
 import { piFolder } from "../../src/host/user-paths.ts";
 import { markLoginRefreshes } from "../../src/worker/pi/file-locks.ts";
-import { builtInExtensions, PI_CLI, sdk } from "../../src/worker/pi/sdk.ts";
+import { builtInExtensions, PI_CLI, sdk, useOutputFiles } from "../../src/worker/pi/sdk.ts";
 import { loadServices } from "../../src/worker/pi/services.ts";
 import { flushAfterWrites, onWriteFailure } from "../../src/worker/pi/session-file.ts";
+import { outputFilesIn } from "../../src/worker/session/output-files.ts";
 import { eventually } from "../support/basics.ts";
 import { usePi } from "../support/real-pi.ts";
 
 const { root, folder, agentDir } = await usePi();
 
-test("pi's bundle has the SDK, the command line and the built-in extensions", () => {
+test("pi's bundle has the SDK and the command line", () => {
   assert.equal(execFileSync(process.execPath, [PI_CLI, "--version"], { encoding: "utf8" }).trim(), sdk.VERSION);
-  const names = builtInExtensions.map(({ name }) => name);
-  assert.deepEqual(names.toSorted(), ["codemode", "llama.cpp", "mcp", "tool-search"]);
+});
+
+test("a session has the built-in extensions of pi's terminal, in the same order", async () => {
+  const own = await import(new URL("extensions/index.js", import.meta.resolve("@earendil-works/pi-coding-agent")));
+  const describe = (extensions) => extensions.map((each) => ({ ...each, factory: typeof each.factory }));
+  assert.deepEqual(describe(builtInExtensions), describe(own.builtInExtensions));
+
+  const { resourceLoader, modelRuntime } = await loadServices({ folder, agentDir, isTrusted: false });
+  const loaded = resourceLoader.getExtensions().extensions.filter(({ path }) => path.startsWith("builtin:"));
+  const registered = loaded.flatMap(({ tools, commands }) => [...tools.keys(), ...commands.keys()]);
+  for (const name of ["llama", "codemode", "tool_search", "mcp"]) assert.ok(registered.includes(name), name);
+  assert.ok(modelRuntime.getProvider("llama.cpp"));
+});
+
+test("pi saves a long output through the functions that it is given", async () => {
+  const saved = join(root, "outputs");
+  await useOutputFiles(outputFilesIn(saved));
+  const { details } = await sdk.createBashTool(folder).execute("1", { command: "seq 5000" });
+  assert.equal(dirname(details.fullOutputPath), realpathSync(saved));
+  assert.match(readFileSync(details.fullOutputPath, "utf8"), /^1\n[^]*\n5000\n$/);
 });
 
 test("the worker, which never loads pi, finds the same folder as pi does", (context) => {

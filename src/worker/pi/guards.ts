@@ -2,6 +2,8 @@
  * The extension that asks for approvals and enforces the spend cap and budgets. It must load last, so that the input
  * which a person approves includes any change that the user's own extensions made to it.
  */
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { InlineExtension, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import { DETAIL_LIMIT, HIDDEN_COMMAND } from "../../protocol/dialogs.ts";
 import { REQUEST_ACCESS } from "../sandbox/explanations.ts";
@@ -25,9 +27,7 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask, warn: (cau
         // That tool asks the owner by itself.
         const needed = toolName === REQUEST_ACCESS && workspace.sandbox ? undefined : approvalFor(workspace, toolName);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
-        const { path } = input as ToolInput;
-        const isOneFile = (toolName === "write" || toolName === "edit") && typeof path === "string";
-        if (!refusal) await workspace.changes.start(isOneFile ? path : undefined);
+        if (!refusal) await workspace.changes.start(onlyFileOf(workspace, toolName, input as ToolInput));
         return refusal;
       });
       // pi emits this before each request to the model, when the previous turn's results are already in the history.
@@ -37,6 +37,12 @@ export function createGuardsExtension(workspace: Workspace, ask: Ask, warn: (cau
       });
     },
   };
+}
+
+/** The one file that a call writes, if that is known. To edit a file that is missing, pi tries other spellings of its name. */
+function onlyFileOf({ record }: Workspace, tool: string, { path }: ToolInput): string | undefined {
+  if (typeof path !== "string") return undefined;
+  return tool === "write" || (tool === "edit" && existsSync(resolve(record.folder, path))) ? path : undefined;
 }
 
 interface NeededApproval {

@@ -15,41 +15,68 @@ const bundle = new URL("bundle/", import.meta.resolve("@earendil-works/pi-coding
 /** The script of pi's command line. */
 export const PI_CLI = fileURLToPath(new URL("cli.js", bundle));
 
-// pi's terminal loads MCP, codemode, tool search and llama.cpp. The bundle has that list in the same chunk as its `main`
-// function, but does not export it, so an export is appended while that chunk is loaded.
-const [, chunkPath = ""] = /\bmain\}from"([^"]+)"/.exec(readFileSync(new URL("cli-runtime.js", bundle), "utf8")) ?? [];
-const mainChunk = new URL(chunkPath, bundle).href;
-// pi saves long output in the system's temporary folder, with no limit, and has no setting for that. One chunk
-// creates all of those files, and a function that replaces its two entry points is appended to it.
-const REPLACE_OUTPUT_FILES =
-  "export function replace(files) { createOutputFilePath = files.createPath; createOutputFileStream = files.createStream; }";
-let outputChunk = "";
+/** The functions of pi's that are needed here, and for which the SDK has no export or setting. */
+interface Unexported {
+  /** The provider for llama.cpp's server, and `/llama`. */
+  llamaExtension: Sdk.ExtensionFactory;
+  configureHttpDispatcher: (idleTimeoutMs?: number) => void;
+  /** These two create every file of long output, in the system's temporary folder and with no limit on its size. */
+  createOutputFilePath: OutputFiles["createPath"];
+  createOutputFileStream: OutputFiles["createStream"];
+}
+
+const UNEXPORTED: readonly (keyof Unexported)[] = [
+  "llamaExtension",
+  "configureHttpDispatcher",
+  "createOutputFilePath",
+  "createOutputFileStream",
+];
+
+/** The URL of the chunk that declares each of those functions. An export of accessors is appended to it as it loads. */
+const chunks = new Map<keyof Unexported, string>();
 const hooks = registerHooks({
   load(url, context, nextLoad) {
     if (!url.startsWith(bundle.href)) return nextLoad(url, context);
     const source = readFileSync(new URL(url), "utf8");
-    if (url !== mainChunk && source.includes("function createOutputFileStream(")) outputChunk = url;
-    const appended = { [mainChunk]: "export { builtInExtensions };", [outputChunk]: REPLACE_OUTPUT_FILES }[url] ?? "";
+    const names = UNEXPORTED.filter((name) => source.includes(`function ${name}(`));
+    for (const name of names) chunks.set(name, url);
+    const accessors = names.map((name) => `get ${name}() { return ${name}; }, set ${name}(to) { ${name} = to; }`);
+    const appended = names.length > 0 ? `export const unexported = { ${accessors.join(", ")} };` : "";
     return { format: "module", source: `${source}\n${appended}`, shortCircuit: true };
   },
 });
-
 export const sdk = (await import(new URL("index.js", bundle).href)) as typeof Sdk;
-const main = (await import(mainChunk)) as {
-  builtInExtensions: Sdk.InlineExtension[];
-  configureHttpDispatcher(idleTimeoutMs?: number): void;
-};
 hooks.deregister();
 
-export const { builtInExtensions } = main;
+/** Assigning to the result's field replaces the function for all of pi. */
+async function accessorOf<Name extends keyof Unexported>(name: Name): Promise<Pick<Unexported, Name>> {
+  const url = chunks.get(name);
+  if (url === undefined) throw new Error(`pi ${sdk.VERSION} has no function ${name}, which tiller needs.`);
+  return ((await import(url)) as { unexported: Unexported }).unexported;
+}
+
+const { llamaExtension } = await accessorOf("llamaExtension");
+const { configureHttpDispatcher } = await accessorOf("configureHttpDispatcher");
+
+/** What pi's terminal loads, and the SDK leaves to its caller. A user's extension can take the place of a replaceable one. */
+export const builtInExtensions: Sdk.InlineExtension[] = [
+  { name: "llama.cpp", factory: llamaExtension, builtin: true },
+  { name: "codemode", factory: sdk.createCodemodeExtension(), builtin: true, replaceable: true },
+  { name: "tool-search", factory: sdk.createToolSearchExtension(), builtin: true, replaceable: true },
+  { name: "mcp", factory: sdk.createMcpExtension(), builtin: true, replaceable: true },
+];
 
 /** From now on, pi's tools, its MCP client and `executeBash` save long output through `files`. */
 export async function useOutputFiles(files: OutputFiles): Promise<void> {
-  ((await import(outputChunk)) as { replace(files: OutputFiles): void }).replace(files);
+  (await accessorOf("createOutputFilePath")).createOutputFilePath = files.createPath;
+  (await accessorOf("createOutputFileStream")).createOutputFileStream = files.createStream;
 }
 
 /** Gives `fetch` the proxy and the idle timeout that it has in pi's terminal. The SDK leaves that to its caller. */
 export function configureHttp(settings?: Sdk.SettingsManager): void {
   completeProxyVariables(process.env, settings?.getGlobalSettings().httpProxy);
-  main.configureHttpDispatcher(settings?.getHttpIdleTimeoutMs());
+  configureHttpDispatcher(settings?.getHttpIdleTimeoutMs());
 }
+
+// A message's attachments are downloaded before the session has read pi's settings, and need the proxy too.
+configureHttp();

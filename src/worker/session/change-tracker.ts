@@ -82,7 +82,7 @@ export class ChangeTracker {
     return this.#enqueue(async ({ root }) => {
       const { folder } = this.#workspace.record;
       // pi expands these two prefixes by itself.
-      const isNamed = file !== undefined && !/^[@~]/.test(file);
+      const isNamed = file !== undefined && !/^(~|file:\/\/)/.test(file);
       const path = isNamed ? relative(realPath(root), realPath(resolve(folder, file))) : null;
       this.#amendOpenSegment(({ written = [], hasCommands }) =>
         path === null

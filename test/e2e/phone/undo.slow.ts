@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, lstatSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { echoScript } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { askToUndo, numberedLines, pressAndRestore, thenShows, undo, useProjects } from "./system.ts";
 
@@ -10,6 +11,7 @@ const FILES = { "a.txt": numberedLines(20), "b.txt": "b\n", "old name.txt": "old
 const NAMES = ["all", "merge", "conflict", "back", "running", "ignored", "crash", "commit", "many", "shapes"];
 const { system, repos, start, worktreeOf } = await useProjects({
   ...Object.fromEntries(NAMES.map((name) => [name, { files: FILES }])),
+  spelling: { files: { "it’s.txt": "one\n" } },
   plain: { files: null },
   split: { files: FILES, worktree: true },
 });
@@ -44,6 +46,18 @@ test("undo takes back what a command created, deleted and renamed, with the conv
   await thread.ask("and now?");
   assert.deepEqual(system.modelSaw(), ["$ echo first", command, "and now?"]);
   assert.deepEqual(buttonsOf(await thread.diff()), ["Commit"]);
+});
+
+test("undo takes back an edit of a file that pi found under another spelling of its name", async () => {
+  const thread = await start("spelling", "true");
+  const args = { path: "it's.txt", edits: [{ oldText: "one", newText: "two" }] };
+  const replies = [{ tools: [{ name: "edit", args }] }, { text: "Output: done" }];
+  system.script = () => replies.shift();
+  await thread.ask("edit it");
+  system.script = echoScript;
+  assert.equal(repos.spelling.read("it’s.txt"), "two\n");
+  assert.match((await undo(thread)).content, /^\*\*Undid 1 message and 1 file\*\*/);
+  assert.equal(repos.spelling.read("it’s.txt"), "one\n");
 });
 
 test("an undo holds across a restart, and Redo after a new message brings back only the files", async () => {

@@ -229,7 +229,7 @@ test("deleting a thread during a run stops pi, tells the author, and leaves only
   );
 });
 
-test("the session opens while Discord creates the thread, and pi gets the message only afterwards", async () => {
+test("pi gets a mention only after Discord has created its thread", async () => {
   const mayCreate = Promise.withResolvers();
   system.discord.intercept = async ({ path }, serve) => {
     if (path.endsWith("/threads")) await mayCreate.promise;
@@ -237,7 +237,8 @@ test("the session opens while Discord creates the thread, and pi gets the messag
   };
   const channel = system.newChannel();
   const message = channel.write(`<@${world.bot.id}> early`);
-  await eventually(async () => JSON.stringify(await system.probe(message)).includes("scripted"));
+  const hasWorker = ({ rows }) => rows.some(({ value }) => value.includes('"phase":"ready"'));
+  await eventually(async () => hasWorker(await system.probe(message)));
   assert.deepEqual(system.requests, []);
   mayCreate.resolve();
   await (await channel.threadOf(message)).waitForIdle(/^Read: early$/);

@@ -102,6 +102,14 @@ test(
   },
 );
 
+test("the file tools keep a leading @, and find a file under macOS's spelling of its name", NEEDS_SANDBOX, async () => {
+  await useTool(thread, "write", { path: "@types/a.txt", content: "typed\n" });
+  assert.equal(readFileSync(join(system.folder, "@types/a.txt"), "utf8"), "typed\n");
+  writeFiles(system.folder, { "it’s.txt": "one\n" });
+  await useTool(thread, "edit", { path: "it's.txt", edits: [{ oldText: "one", newText: "two" }] });
+  assert.equal(await useTool(thread, "read", { path: "it's.txt" }), "two\n");
+});
+
 test(
   "a link in place of AGENTS.md puts no secret into the system prompt, and /clear leaves no placeholder",
   NEEDS_SANDBOX,
