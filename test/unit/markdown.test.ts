@@ -121,6 +121,27 @@ test("absurd nesting is passed on as text", () => {
   );
 });
 
+test("long runs of markup are split quickly", () => {
+  const pieces = [" ", "`", "# ", "- a\n", "a\n", "> a\nb\n", "a\n>>>\n", "|", "\\", "-\n", " \t", "*"];
+  for (const piece of pieces) {
+    const source = `- \`\`\`\n${piece.repeat(30_000)}x`;
+    const start = performance.now();
+    const parts = fitMarkdown(source);
+    assert.ok(performance.now() - start < 3_000, JSON.stringify(piece));
+    assertNothingLost(source, parts);
+  }
+});
+
+test("HTML and the definitions of links are ordinary text", () => {
+  assert.deepEqual(fitMarkdown("<details>\n~~~js\nx\n~~~\n</details>"), ["<details>\n```js\nx\n```\n</details>"]);
+  assert.deepEqual(fitMarkdown("[a]: first\n[a]: second"), ["[a]: first\n[a]: second"]);
+});
+
+test("a task that is split keeps its checkbox on its first line", () => {
+  const [first] = fitMarkdown(`- [x] Done\n  ~~~\n${"  code\n".repeat(40)}  ~~~`, 100);
+  assert.match(first, /^- \[x\] Done$/m);
+});
+
 test("a narrow table is aligned, and a wide one becomes records", () => {
   assert.deepEqual(fitMarkdown("| File | Lines |\n|---|--:|\n| a.ts | 7 |\n| longer.ts | 120 |"), [
     "```\nFile       Lines\n---------  -----\na.ts       7\nlonger.ts  120\n```",

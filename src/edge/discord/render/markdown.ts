@@ -1,6 +1,6 @@
 /** Fits a model's Markdown to Discord, which has no tables, few headings, and 2,000 characters to a message. */
+import { Lexer, Tokenizer, type MarkedToken, type Token, type Tokens } from "marked";
 import { splitText } from "../../../protocol/text.ts";
-import { readBlocks, type Block, type Container } from "./blocks.ts";
 import { CONTENT_LIMIT } from "./body.ts";
 import { escapeFences } from "./format.ts";
 import { renderTable } from "./table.ts";
@@ -8,66 +8,105 @@ import { renderTable } from "./table.ts";
 const FENCE = "```";
 const LANGUAGE = /^[\w+#.-]{1,30}$/;
 
-/** Each level of nesting is read again, and a table takes rows times columns. Markdown that matches this is split as plain text. */
+/** Deep nesting takes the lexer exponential time, and a table takes it rows times columns. Markdown that matches this is split as plain text. */
 const TOO_COMPLEX = /^(?:[ \t]*(?:>|(?:[-*+]|\d+[.)])[ \t])){9}|^ {200,}(?:[-*+]|\d+[.)]) |(?:-[ :]*\|[ :]*-*){60}/m;
+
+/** The lexer can scan the rest of the text for each quote, so Markdown with more quotes is split as plain text too. */
+const MOST_QUOTES = 200;
+
+/** Discord shows HTML and the definitions of links as ordinary text, so this tokenizer does not recognise them. */
+class DiscordTokenizer extends Tokenizer {
+  #quotes = 0;
+
+  override blockquote(source: string): Tokens.Blockquote | undefined {
+    // A quote that lines without a marker continue is read in several passes, so each run of marked lines counts.
+    const [quote = ""] = this.rules.block.blockquote.exec(source) ?? [];
+    this.#quotes += quote.match(/(?:^ {0,3}>.*\n?)+/gm)?.length ?? 0;
+    if (this.#quotes > MOST_QUOTES) throw new RangeError("There are too many quotes.");
+    return super.blockquote(source);
+  }
+
+  /** Otherwise a code fence that follows a tag would be part of the HTML. */
+  override html(): undefined {
+    return undefined;
+  }
+
+  /** Otherwise the lexer would drop the second definition of a link's label. */
+  override def(): undefined {
+    return undefined;
+  }
+}
 
 /** Returns parts of at most `limit` (100 or more). A split falls between blocks unless one block is itself too long. */
 export function fitMarkdown(markdown: string, limit: number = CONTENT_LIMIT): string[] {
-  const source = markdown.replace(/\r\n?/g, "\n");
-  const chunks = TOO_COMPLEX.test(source)
-    ? fitText(source, limit)
-    : readBlocks(source).flatMap((block) => fitBlock(block, limit));
-  return pack(chunks, limit)
+  return pack(
+    // `Token` also covers the tokens of extensions, and there are none here.
+    lex(markdown).flatMap((token) => fitBlock(token as MarkedToken, limit)),
+    limit,
+  )
     .map((part) => part.replace(/^\n+/, "").trimEnd())
     .filter((part) => part !== "");
 }
 
+function lex(markdown: string): Token[] {
+  const source = markdown.replace(/\r\n?/g, "\n");
+  const plain = [{ type: "text", raw: source, text: source }];
+  if (TOO_COMPLEX.test(source)) return plain;
+  try {
+    // Only blocks are parsed. Discord interprets the markup within a line itself.
+    return new Lexer({ gfm: true, tokenizer: new DiscordTokenizer() }).blockTokens(source, []);
+  } catch {
+    // Text that the lexer gives up on must still be posted.
+    return plain;
+  }
+}
+
 /** Splits a block into chunks that each fit the limit. */
-function fitBlock(block: Block, limit: number): string[] {
-  const ending = /\n*$/.exec(block.raw.slice(-2))?.[0] ?? "";
-  switch (block.type) {
+function fitBlock(token: MarkedToken, limit: number): string[] {
+  const ending = /\n*$/.exec(token.raw.slice(-2))?.[0] ?? "";
+  switch (token.type) {
     case "code":
-      return fitCode(block, limit, ending);
+      return fitCode(token, limit, ending);
     case "table":
-      return renderTable(block).flatMap((row) => fitText(row, limit));
+      return renderTable(token).flatMap((row) => fitText(row, limit));
     case "heading":
       return fitText(
-        `${block.depth <= 3 ? `${"#".repeat(block.depth)} ${block.text}` : `**${block.text}**`}${ending}`,
+        `${token.depth <= 3 ? `${"#".repeat(token.depth)} ${token.text}` : `**${token.text}**`}${ending}`,
         limit,
       );
-    case "rule":
+    case "hr":
       return [`⎯⎯⎯⎯⎯⎯${ending}`];
     case "list":
-      if (block.raw.length <= limit) return [block.raw];
-      return block.items.flatMap((item) => fitItem(item, limit));
-    case "quote":
-      if (block.raw.length <= limit || !block.raw.includes(FENCE)) return fitText(block.raw, limit);
-      return [...fitInner(block.content, limit), "\n"];
+      if (token.raw.length <= limit) return [token.raw];
+      return token.items.flatMap((item) => fitItem(item, limit));
+    case "blockquote":
+      if (token.raw.length <= limit || !token.raw.includes(FENCE)) return fitText(token.raw, limit);
+      return [...fitInner(token.tokens, limit), "\n"];
     default:
-      return fitText(block.raw, limit);
+      return fitText(token.raw, limit);
   }
 }
 
 /** An item that must be split loses its indentation, so that code inside it can be fenced anew. */
-function fitItem({ raw, content }: Container, limit: number): string[] {
+function fitItem({ raw, tokens }: Tokens.ListItem, limit: number): string[] {
   const whole = raw.endsWith("\n") ? raw : `${raw}\n`;
   if (whole.length <= limit || !raw.includes(FENCE)) return fitText(whole, limit);
-  return [/^\s*\S+ ?/.exec(raw)?.[0] ?? "", ...fitInner(content, limit), "\n"];
+  return [/^\s*\S+ ?/.exec(raw)?.[0] ?? "", ...fitInner(tokens, limit), "\n"];
 }
 
-function fitInner(content: string, limit: number): string[] {
-  return readBlocks(content).flatMap((block) => [
-    ...fitBlock(block, limit),
-    block.type === "space" || block.raw.endsWith("\n") ? "" : "\n",
+function fitInner(tokens: readonly Token[], limit: number): string[] {
+  return tokens.flatMap((token) => [
+    ...fitBlock(token as MarkedToken, limit),
+    token.type === "space" || token.type === "checkbox" || token.raw.endsWith("\n") ? "" : "\n",
   ]);
 }
 
-function fitCode({ info, text }: Extract<Block, { type: "code" }>, limit: number, ending: string): string[] {
+function fitCode({ lang = "", text }: Tokens.Code, limit: number, ending: string): string[] {
   // Discord takes one short word after the fence. Anything else on that line becomes the first line of the code.
-  const [first = "", ...rest] = info.split(" ");
+  const [first = "", ...rest] = lang.split(" ");
   const language = LANGUAGE.test(first) ? first : "";
-  const extra = language ? rest.join(" ") : info;
-  const code = escapeFences(extra ? `${extra}\n${text}` : text);
+  const info = language ? rest.join(" ") : lang;
+  const code = escapeFences(info ? `${info}\n${text}` : text);
   const room = limit - language.length - 2 * FENCE.length - 4;
   const blocks = pack(fitText(code, room), room).map(
     (chunk) => `${FENCE}${language}\n${chunk.replace(/\n$/, "")}\n${FENCE}`,

@@ -1,12 +1,14 @@
 /** Discord has no tables. A narrow one is aligned in a code block, and a wider one becomes a record for each row. */
-import type { Block } from "./blocks.ts";
+import type { Tokens } from "marked";
 
 /** How many columns of a code block a phone shows without wrapping. */
 const PHONE_COLUMNS = 34;
 const ALIGNED_ROWS = 25;
 
 /** Returns chunks that should each stay within one message. The last one keeps the table's trailing newlines. */
-export function renderTable({ header: names, rows: body, raw }: Extract<Block, { type: "table" }>): string[] {
+export function renderTable({ header, rows, raw }: Tokens.Table): string[] {
+  const names = header.map(({ text }) => text);
+  const body = rows.map((row) => row.map(({ text }) => text));
   // The parser drops cells beyond the header's columns. If any text was lost that way, the table is left as it is.
   const letters = (text: string): number => text.replace(/[\s|:\\-]/g, "").length;
   if (body.length === 0 || letters(raw) !== letters([names, ...body].flat().join(""))) return [raw];
