@@ -3,7 +3,7 @@ import { projectChangesFile } from "../host/home.ts";
 import type { Log } from "../host/log.ts";
 import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { describeError } from "../protocol/text.ts";
-import type { ProjectChange, ProjectsChanged } from "../worker/supervisor/ipc.ts";
+import type { ProjectChange, ProjectChangeOutcome } from "../worker/supervisor/ipc.ts";
 import { EdgeUnavailableError } from "./join.ts";
 import { type ProjectChanges, readProjectChanges, withoutFolders, writeProjectChanges } from "./project-changes.ts";
 import { describeProject, type Projects } from "./projects.ts";
@@ -62,8 +62,8 @@ export class ServedProjects {
   }
 
   /** Resolves after the first attempt. If the edge was unavailable, the attempts go on until it has the list. */
-  announce(): Promise<ProjectsChanged["outcome"]> {
-    const { promise, resolve } = Promise.withResolvers<ProjectsChanged["outcome"]>();
+  announce(): Promise<ProjectChangeOutcome> {
+    const { promise, resolve } = Promise.withResolvers<ProjectChangeOutcome>();
     // The calls never overlap, so that an older list cannot overtake a newer one.
     const attempt = (): Promise<unknown> => {
       const call = this.#announcing.then(() => this.#options.announce(this.#current));

@@ -2,11 +2,20 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { BirpcReturn } from "birpc";
 import type { Log } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
-import type { ProjectsChanged, WorkerConfig, WorkerCommand, WorkerReport } from "../worker/supervisor/ipc.ts";
+import {
+  type CliCalls,
+  connectCalls,
+  type ProjectChange,
+  type ProjectChangeOutcome,
+  type WorkerCalls,
+  type WorkerConfig,
+  type WorkerInfo,
+} from "../worker/supervisor/ipc.ts";
 import { entryPoint, PRELOAD } from "../host/package-files.ts";
 import type { ServedProjects } from "./served-projects.ts";
 
@@ -30,15 +39,21 @@ export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (str
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
 }
 
-type Ready = Extract<WorkerReport, { kind: "ready" }>;
+interface Child {
+  readonly process: ChildProcess;
+  /** Every call rejects once the process has exited. */
+  readonly calls: BirpcReturn<WorkerCalls, CliCalls>;
+}
+
+/** For a call that the worker's exit cuts off. The handler of the exit restarts the worker or reports the failure. */
+function ignoreExit(): void {}
 
 export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; ready: []; exit: [] }> {
   readonly #env: NodeJS.ProcessEnv;
   readonly #log: Log;
-  readonly #ready = Promise.withResolvers<Ready>();
+  readonly #ready = Promise.withResolvers<WorkerInfo>();
   readonly #fatalError = Promise.withResolvers<SetupError>();
-  readonly #drained = Promise.withResolvers<void>();
-  #child: ChildProcess;
+  #child: Child;
   #isConnected = false;
   #config: WorkerConfig | null = null;
   #edge: EdgeAddress | null = null;
@@ -56,7 +71,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
   }
 
   get pid(): number | undefined {
-    return this.#child.pid;
+    return this.#child.process.pid;
   }
 
   /** Resolves with the error if the worker fails in a way that a restart cannot fix. */
@@ -71,18 +86,18 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
   async start(
     { edge, ...config }: WorkerConfig & { readonly edge: EdgeAddress | Promise<EdgeAddress> },
     served?: ServedProjects,
-  ): Promise<Ready> {
+  ): Promise<WorkerInfo> {
     this.#served = served;
     this.#config = config;
     this.#sendConfig();
     this.#edge = await edge;
-    this.send({ kind: "edge", edge: this.#edge });
+    this.#child.calls.setEdge(this.#edge).catch(ignoreExit);
     return Promise.race([this.#ready.promise, this.fatalError.then((error) => Promise.reject(error))]);
   }
 
-  /** Sends an IPC message to the worker. The message is dropped if the worker has exited. */
-  send(command: WorkerCommand): void {
-    this.#child.send(command, () => {});
+  /** Sends a message to the plugin in every session process. The message is dropped if the worker has exited. */
+  tellPlugin(message: unknown): void {
+    this.#child.calls.tellPlugin(message).catch(ignoreExit);
   }
 
   /** Waits up to `seconds` for the runs in progress to finish. Messages that arrive meanwhile wait at the edge. */
@@ -92,14 +107,13 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
     this.#log.info(
       `Stopping. Runs have ${seconds} s to end; Ctrl-C interrupts them, and they resume at the next start.`,
     );
-    this.send({ kind: "drain" });
-    await Promise.race([this.#drained.promise, sleep(Math.min(seconds, DAY_SECONDS) * 1000)]);
+    await Promise.race([this.#child.calls.drain().catch(ignoreExit), sleep(Math.min(seconds, DAY_SECONDS) * 1000)]);
   }
 
   async stop(): Promise<void> {
     this.#state = "stopped";
     clearTimeout(this.#restartTimer);
-    const child = this.#child;
+    const child = this.#child.process;
     if (child.exitCode !== null || child.signalCode !== null) return;
     const timer = setTimeout(() => child.kill("SIGKILL"), KILL_AFTER_MS);
     child.kill("SIGTERM");
@@ -108,12 +122,11 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
   }
 
   #sendConfig(): void {
-    // A send error is ignored: it means that the worker has exited, and the exit handler deals with that.
-    if (this.#config) this.#child.send(this.#config, () => {});
-    if (this.#edge) this.send({ kind: "edge", edge: this.#edge });
+    if (this.#config) this.#child.calls.start(this.#config).catch(ignoreExit);
+    if (this.#edge) this.#child.calls.setEdge(this.#edge).catch(ignoreExit);
   }
 
-  #spawn(): ChildProcess {
+  #spawn(): Child {
     const startedAt = Date.now();
     // The worker gets its own process group, so Ctrl-C reaches only the CLI, which then stops everything in order.
     const child = fork(ENTRY, {
@@ -122,43 +135,44 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
       stdio: ["ignore", 2, 2, "ipc"],
       detached: true,
     });
-    child.on("message", (report: WorkerReport) => {
-      if (report.kind === "fatal-error") return this.#fatalError.resolve(new SetupError(report.message));
-      if (report.kind === "plugin") return void this.emit("plugin", report.message);
-      if (report.kind === "drained") return this.#drained.resolve();
-      if (report.kind === "change-projects") return void this.#changeProjects(child, report);
-      this.#isConnected = true;
-      if (this.#state === "starting") this.#state = "running";
-      this.#ready.resolve(report);
-      this.emit("ready");
+    const calls = connectCalls<WorkerCalls, CliCalls>(child, {
+      onReady: (info) => this.#onReady(info),
+      onFatalError: (message) => this.#fatalError.resolve(new SetupError(message)),
+      onPluginMessage: (message) => void this.emit("plugin", message),
+      changeProjects: (change) => this.#changeProjects(change),
     });
-    child.on("exit", (code, signal) => this.#onExit(signal ?? `exit code ${code}`, Date.now() - startedAt));
-    return child;
+    child.on("exit", (code, signal) => {
+      calls.$close();
+      this.#onExit(signal ?? `exit code ${code}`, Date.now() - startedAt);
+    });
+    return { process: child, calls };
   }
 
-  /** The answer goes to the process that asked, because one that has replaced it numbers its requests anew. */
-  async #changeProjects(
-    child: ChildProcess,
-    { number, change }: Extract<WorkerReport, { kind: "change-projects" }>,
-  ): Promise<void> {
-    let outcome: ProjectsChanged["outcome"];
+  #onReady(info: WorkerInfo): void {
+    this.#isConnected = true;
+    if (this.#state === "starting") this.#state = "running";
+    this.#ready.resolve(info);
+    this.emit("ready");
+  }
+
+  async #changeProjects(change: ProjectChange): Promise<ProjectChangeOutcome> {
     try {
       if (!this.#served || !this.#config) throw new Error("This worker's projects are fixed.");
       this.#served.apply(change);
       const projects = this.#served.current;
       this.#config = { ...this.#config, projects };
-      this.send({ kind: "projects", projects });
-      outcome = await this.#served.announce();
+      // The worker has the list before the edge does, so that no thread can ask for a project that the worker lacks.
+      await this.#child.calls.setProjects(projects).catch(ignoreExit);
+      return await this.#served.announce();
     } catch (error) {
-      outcome = { kind: "refused", cause: describeError(error) };
+      return { kind: "refused", cause: describeError(error) };
     }
-    child.send({ kind: "projects-changed", number, outcome } satisfies WorkerCommand, () => {});
   }
 
   #onExit(cause: string, uptimeMs: number): void {
     this.#isConnected = false;
     this.emit("exit");
-    if (this.#state === "stopped") return this.#drained.resolve();
+    if (this.#state === "stopped") return;
     if (this.#state === "starting") {
       return this.#fatalError.resolve(
         new SetupError(`The worker ended while starting (${cause}): fix what it printed above.`),

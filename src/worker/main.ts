@@ -1,10 +1,10 @@
 /** The entry point of the supervisor. The CLI starts it, and it exits when the CLI does, even after a crash. */
-import { on } from "node:events";
 import { logFile } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { startWorker } from "./start.ts";
-import type { WorkerConfig, WorkerCommand, WorkerReport } from "./supervisor/ipc.ts";
+import { type RunningWorker, startWorker } from "./start.ts";
+import type { EdgeAddress } from "./supervisor/edge-socket.ts";
+import { type CliCalls, connectCalls, type WorkerCalls, type WorkerConfig } from "./supervisor/ipc.ts";
 import { redact } from "./secrets/redact.ts";
 
 /** The process exits after this long even if it has not stopped cleanly. The reaper then ends the rest. */
@@ -21,31 +21,31 @@ function shutDown(): void {
   void stopping().finally(() => process.exit(0));
 }
 
-function report(message: WorkerReport): void {
-  if (process.connected) process.send?.(message);
-}
-
 for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(event, shutDown);
 if (!process.connected) shutDown();
 
-const messages = on(process, "message");
-const receive = async <T>(): Promise<T> => ((await messages.next()).value as [T])[0];
-const config = await receive<WorkerConfig>();
-const edge = receive<Extract<WorkerCommand, { kind: "edge" }>>().then((command) => command.edge);
+const configured = Promise.withResolvers<WorkerConfig>();
+const edge = Promise.withResolvers<EdgeAddress>();
+const running = Promise.withResolvers<RunningWorker>();
+const cli = connectCalls<CliCalls, WorkerCalls>(process, {
+  start: configured.resolve,
+  setEdge: edge.resolve,
+  setProjects: async (projects) => (await running.promise).projects.replace(projects),
+  drain: async () => (await running.promise).drain(),
+  tellPlugin: async (message) => (await running.promise).tellPlugin(message),
+});
+
+const config = await configured.promise;
 const log = createLog("worker", config.logLevel, { file: logFile(config.home), redact });
 process.on("uncaughtExceptionMonitor", (error) => log.error(`The worker crashed. ${error.stack ?? String(error)}`));
 
 try {
   // Any other folder may be deleted while the worker runs, and no process can be started from a deleted folder.
   process.chdir("/");
-  const worker = await startWorker(config, edge, log, report);
+  const worker = await startWorker(config, edge.promise, log, cli);
   stop = () => worker.stop();
-  for await (const [command] of messages as AsyncIterable<[Exclude<WorkerCommand, { kind: "edge" }>]>) {
-    if (command.kind === "drain") void worker.drain().then(() => report({ kind: "drained" }));
-    else if (command.kind === "plugin") worker.tellPlugin(command.message);
-    else worker.projects.receive(command);
-  }
+  running.resolve(worker);
 } catch (error) {
   if (!(error instanceof SetupError)) throw error;
-  report({ kind: "fatal-error", message: error.message });
+  await cli.onFatalError(error.message);
 }

@@ -14,7 +14,7 @@ import { findModel, UNKNOWN_MODEL } from "./supervisor/find-model.ts";
 import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
 import { callHelper } from "./supervisor/helper.ts";
 import { type Housekeeping, startHousekeeping } from "./supervisor/housekeeping.ts";
-import type { WorkerConfig, WorkerReport } from "./supervisor/ipc.ts";
+import type { Cli, WorkerConfig } from "./supervisor/ipc.ts";
 import { Launcher } from "./supervisor/launcher.ts";
 import { poolLimits } from "./supervisor/limits.ts";
 import { createMachineQueries } from "./supervisor/machine-queries.ts";
@@ -45,7 +45,7 @@ export async function startWorker(
   config: WorkerConfig,
   edgeAddress: Promise<EdgeAddress>,
   log: Log,
-  report: (report: WorkerReport) => void,
+  cli: Cli,
 ): Promise<RunningWorker> {
   const { fileOrigins, fallbackAgentDir, plugin = null } = config;
   const home = openHome(config.home);
@@ -58,7 +58,7 @@ export async function startWorker(
   removeAbandonedPlaceholders(home.placeholders);
 
   const startedAt = Date.now();
-  const projects = new ProjectList(config.projects, report, () => status.refresh());
+  const projects = new ProjectList(config.projects, cli, () => status.refresh());
   const limits = poolLimits(config.pool);
   let pluginMessage: unknown;
   const launcher = new Launcher({
@@ -66,7 +66,7 @@ export async function startWorker(
     limits,
     familiesFolder: home.families,
     onEnded: () => removeAbandonedPlaceholders(home.placeholders),
-    onPluginMessage: (message) => report({ kind: "plugin", message }),
+    onPluginMessage: (message) => void cli.onPluginMessage(message),
     pluginMessage: () => pluginMessage,
   });
   startReaper(home, launcher.workerId);
@@ -175,10 +175,10 @@ export async function startWorker(
     }),
     onReady(): void {
       status.flush();
-      report({ kind: "ready", usesFallback: machine.agentDir === fallbackAgentDir, hasModel: hasModel() });
+      void cli.onReady({ usesFallback: machine.agentDir === fallbackAgentDir, hasModel: hasModel() });
     },
     onConnectionChange: () => status.refresh(),
-    onFatalError: (message) => report({ kind: "fatal-error", message }),
+    onFatalError: (message) => void cli.onFatalError(message),
   });
 
   return {

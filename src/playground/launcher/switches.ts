@@ -93,7 +93,7 @@ export class Switches {
   }
 
   #sendGap(): void {
-    this.#stack.worker.send({ kind: "plugin", message: { gapMs: this.#timeline.gapMs } satisfies ProbeCommand });
+    this.#stack.worker.tellPlugin({ gapMs: this.#timeline.gapMs } satisfies ProbeCommand);
   }
 
   #onProbeEvent(event: ProbeEvent): void {

@@ -1,7 +1,8 @@
 /**
- * The messages between the CLI and the worker's process. The configuration travels over IPC rather than in the
+ * The calls between the CLI and the worker's process. The configuration travels over IPC rather than in the
  * environment, because it contains secrets and pi's tools inherit the environment.
  */
+import { type BirpcReturn, createBirpc } from "birpc";
 import type { Project } from "../../host/project.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
 import type { PoolLimits } from "./limits.ts";
@@ -34,29 +35,56 @@ export interface ProjectChange {
   readonly folder: string;
 }
 
-/** The answer to "change-projects". An `unannounced` change is saved, but the edge does not have it yet. */
-export interface ProjectsChanged {
-  readonly kind: "projects-changed";
-  readonly number: number;
-  readonly outcome: { readonly kind: "done" } | { readonly kind: "refused" | "unannounced"; readonly cause: string };
+/** An `unannounced` change is saved, but the edge does not have it yet. */
+export type ProjectChangeOutcome =
+  { readonly kind: "done" } | { readonly kind: "refused" | "unannounced"; readonly cause: string };
+
+export interface WorkerInfo {
+  readonly usesFallback: boolean;
+  readonly hasModel: boolean;
 }
 
-/** From the CLI to the worker, after the configuration. */
-export type WorkerCommand =
-  /** This is the first command. It is not part of the configuration, so that the worker can start while the edge does. */
-  | { readonly kind: "edge"; readonly edge: EdgeAddress }
-  /** Comes before the edge is told of a new project, so that no thread can ask for one that the worker lacks. */
-  | { readonly kind: "projects"; readonly projects: WorkerConfig["projects"] }
-  | ProjectsChanged
-  | { readonly kind: "drain" }
-  | { readonly kind: "plugin"; readonly message: unknown };
+/** What the CLI calls in the worker. */
+export interface WorkerCalls {
+  start(config: WorkerConfig): void;
+  /** The address is not part of the configuration, so that the worker can start while the edge does. */
+  setEdge(edge: EdgeAddress): void;
+  setProjects(projects: WorkerConfig["projects"]): Promise<void>;
+  /** Resolves when all runs have ended, and their results are posted. */
+  drain(): Promise<void>;
+  tellPlugin(message: unknown): Promise<void>;
+}
 
-/** From the worker to the CLI. */
-export type WorkerReport =
-  | { readonly kind: "ready"; readonly usesFallback: boolean; readonly hasModel: boolean }
-  | { readonly kind: "change-projects"; readonly number: number; readonly change: ProjectChange }
-  /** The answer to "drain": all runs have ended, and their results are posted. */
-  | { readonly kind: "drained" }
-  | { readonly kind: "plugin"; readonly message: unknown }
+/** What the worker calls in the CLI. */
+export interface CliCalls {
+  onReady(info: WorkerInfo): void;
   /** The worker cannot continue, and restarting it would not help. `message` gives the cause and the fix. */
-  | { readonly kind: "fatal-error"; readonly message: string };
+  onFatalError(message: string): void;
+  onPluginMessage(message: unknown): void;
+  changeProjects(change: ProjectChange): Promise<ProjectChangeOutcome>;
+}
+
+export type Cli = BirpcReturn<CliCalls, WorkerCalls>;
+
+/** One end of Node's IPC channel: a child process, or `process` in that child. */
+interface IpcChannel {
+  send?(message: object, callback: () => void): unknown;
+  on(event: "message", listener: (message: unknown) => void): unknown;
+}
+
+/** Serves `local` to the process at the other end of the channel, and returns that process's functions. */
+export function connectCalls<Remote extends object, Local extends object>(
+  channel: IpcChannel,
+  local: Local,
+): BirpcReturn<Remote, Local> {
+  return createBirpc<Remote, Local>(local, {
+    // A send error is ignored: it means that the other process has exited, which each side notices by itself.
+    post: (message: object) => void channel.send?.(message, () => {}),
+    on: (listener) => void channel.on("message", listener),
+    timeout: -1,
+    // An expected failure is a return value. Any other would lose its message in JSON, so it is thrown where it happened.
+    onFunctionError(error): never {
+      throw error;
+    },
+  });
+}
