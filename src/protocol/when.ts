@@ -15,7 +15,7 @@ import {
 } from "./time-repeats.ts";
 import { standardize } from "./time-spelling.ts";
 import { MONTHS, nextSlot, nextSlots, type Timing } from "./timing.ts";
-import { DAY, MINUTE, readOffset, readZone, toInstant, toLocal } from "./zones.ts";
+import { DAY, MINUTE, readZone, toInstant, toLocal } from "./zones.ts";
 
 const TEXT_LIMIT = 200;
 /** With Cancel, this many buttons fill one row. */
@@ -99,7 +99,7 @@ function readPhrase(text: string, now: number, zone: string): readonly Timing[] 
   if (time) {
     const local = Date.parse(`${date}T${time}Z`);
     if (Number.isNaN(local) || !new Date(local).toISOString().startsWith(date)) return "no-such-date";
-    return [{ kind: "once", zone, at: offset ? local - readOffset(offset) : toInstant(local, zone) }];
+    return [{ kind: "once", zone, at: toInstant(local, offset === "z" ? "UTC" : (offset ?? zone)) }];
   }
 
   // This is a duration, and also how a time of day is written in some countries.

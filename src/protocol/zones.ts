@@ -2,6 +2,8 @@
  * Time zones. An instant is in epoch milliseconds. A local time is what a zone's clocks show, as the epoch milliseconds
  * at which UTC shows the same, so that adding days to it is plain arithmetic.
  */
+// This entry point never defers to the runtime's own Temporal, so Node and workerd run the same code.
+import { Temporal } from "temporal-polyfill/implementation";
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -31,32 +33,24 @@ export function readZone(text: string): string | undefined {
   }
 }
 
-/** Making a format takes far longer than using one. */
-const formats = new Map<string, Intl.DateTimeFormat>();
-
-function offsetAt(instant: number, zone: string): number {
-  const format = formats.get(zone) ?? new Intl.DateTimeFormat("en-US", { timeZone: zone, timeZoneName: "longOffset" });
-  formats.set(zone, format);
-  return readOffset(format.format(instant));
-}
-
-/** Returns, in milliseconds, the offset from UTC with which the text ends: `+05:30`, `+0530` or `-08`. Otherwise 0. */
-export function readOffset(text: string): number {
-  const [, sign, hours = 0, minutes = 0] = /([+-])(\d\d):?(\d\d)?$/.exec(text) ?? [];
-  return (sign === "-" ? -1 : 1) * (Number(hours) * HOUR + Number(minutes) * MINUTE);
+function inZone(instant: number, zone: string): Temporal.ZonedDateTime {
+  return Temporal.Instant.fromEpochMilliseconds(Math.floor(instant)).toZonedDateTimeISO(zone);
 }
 
 export function toLocal(instant: number, zone: string): number {
-  return instant + offsetAt(instant, zone);
+  return instant + inZone(instant, zone).offsetNanoseconds / 1e6;
 }
 
 export function startOfDay(local: number): number {
   return Math.floor(local / DAY) * DAY;
 }
 
-/** A local time that the clocks skip becomes the end of the gap. One that they repeat becomes its first occurrence. */
+/**
+ * A local time that the clocks skip becomes the end of the gap. One that they repeat becomes its first occurrence.
+ * `zone` can also be an offset from UTC, such as `+05:30`, `+0530` or `-08`.
+ */
 export function toInstant(local: number, zone: string): number {
-  return instantsOn(startOfDay(local), [local - startOfDay(local)], zone, false)[0] ?? local;
+  return instantsAt(local, zone, false)[0] ?? local;
 }
 
 /**
@@ -64,21 +58,21 @@ export function toInstant(local: number, zone: string): number {
  * With `inRealTime`, a skipped time has no instant and a repeated one has two.
  */
 export function instantsOn(day: number, times: readonly number[], zone: string, inRealTime: boolean): number[] {
-  let [before, change] = [day - DAY, day + 2 * DAY];
-  const [oldOffset, newOffset] = [offsetAt(before, zone), offsetAt(change, zone)];
-  if (oldOffset === newOffset) return times.map((time) => day + time - oldOffset);
+  const start = toInstant(day, zone);
+  // A cron line can name 1,440 times a day, so each is converted by itself only on a day when the clocks change.
+  if (toInstant(day + DAY, zone) - start === DAY) return times.map((time) => start + time);
+  return times.flatMap((time) => instantsAt(day + time, zone, inRealTime)).sort((a, b) => a - b);
+}
 
-  // Intl does not say when the clocks change, so the instant is found by bisection.
-  while (change - before > 1) {
-    const middle = Math.floor((before + change) / 2);
-    if (offsetAt(middle, zone) === oldOffset) before = middle;
-    else change = middle;
+function instantsAt(local: number, zone: string, inRealTime: boolean): number[] {
+  const clock = inZone(local, "UTC").toPlainDateTime();
+  const earlier = clock.toZonedDateTime(zone, { disambiguation: "earlier" });
+  // Temporal moves a skipped time to before the gap, so the next transition is the instant at which the gap ends.
+  const isSkipped = !earlier.toPlainDateTime().equals(clock);
+  if (!inRealTime) {
+    const first = isSkipped ? earlier.getTimeZoneTransition("next") : earlier;
+    return first ? [first.epochMilliseconds] : [];
   }
-  return times
-    .flatMap((time) => {
-      const [early, late] = [day + time - oldOffset, day + time - newOffset];
-      const instants = [...(early < change ? [early] : []), ...(late >= change ? [late] : [])];
-      return inRealTime ? instants : [instants[0] ?? change];
-    })
-    .sort((a, b) => a - b);
+  const later = clock.toZonedDateTime(zone, { disambiguation: "later" });
+  return isSkipped ? [] : [...new Set([earlier.epochMilliseconds, later.epochMilliseconds])];
 }

@@ -131,11 +131,11 @@ export const TRIGGER_SAFEGUARDS = {
   "no record of missed slots": [TRIGGERS, "?? dueAt, count - 1);", "?? dueAt, 0);"],
   "runs that overlap": ["src/edge/hub/triggers/runs.ts", "if (this.checkRunning(trigger))", "if (false)"],
   "no check for a repeated delivery": ["src/edge/hub/triggers/deliveries.ts", 'return "repeat";', ";"],
-  "dropping a slot that the clocks skip": ["src/protocol/zones.ts", "[instants[0] ?? change]", "instants.slice(0, 1)"],
+  "dropping a slot that the clocks skip": ["src/protocol/zones.ts", 'earlier.getTimeZoneTransition("next")', "null"],
   "running a slot that the clocks repeat twice": [
     "src/protocol/zones.ts",
-    "[instants[0] ?? change]",
-    "instants.length > 0 ? instants : [change]",
+    "if (!inRealTime)",
+    "if (!inRealTime && isSkipped)",
   ],
 };
 
