@@ -11,6 +11,7 @@ import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import { writeFileAtomic } from "./atomic-file.ts";
 import { backUpHome, backupFolder, flush, flushHome, restoreHome } from "./home-backup.ts";
+import { toHomeFormat2 } from "./home-format-2.ts";
 import { takeLock } from "./lock.ts";
 
 /** Changes the files under `root` from one format to the next. It must not touch what home-backup.ts excludes. */
@@ -21,9 +22,9 @@ export type HomeMigration = (root: string) => void;
  * existing home, or an older release would misread what this one writes. Never change or remove a released entry.
  */
 export const HOME_MIGRATIONS: readonly HomeMigration[] = [
-  // From format 2 on, a worktree is a repository of its own, which an older release would take for the user's. Each is
-  // converted when it is next opened (see worker/git/linked-worktree.ts), so only the number changes here.
-  () => {},
+  // From format 2 on, a worktree is also a repository of its own. Each is converted when it is next opened: see
+  // worker/git/linked-worktree.ts.
+  toHomeFormat2,
 ];
 
 /** How long to wait for another process that is migrating the same home. */

@@ -2,7 +2,6 @@
 import { existsSync, readdirSync, readFileSync, renameSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { translateHomeRecord } from "../protocol/format-names.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import { writeFileAtomic } from "./atomic-file.ts";
@@ -59,16 +58,16 @@ export interface WorkspaceRecord {
   readonly contentBeforeRun?: Readonly<Record<string, string>> | null | undefined;
   /** Those of `ownContent` that someone else may have changed, because they were at work at the same time. */
   readonly uncertainPaths?: readonly string[] | undefined;
-  /** The first release has these lists of names in place of `ownContent` and `contentBeforeRun`. */
-  readonly touchedPaths: readonly string[];
-  readonly changedBeforeRun: readonly string[] | null;
+  /** A record from home format 1 may have these lists of names in place of `ownContent` and `contentBeforeRun`. */
+  readonly touchedPaths?: readonly string[] | undefined;
+  readonly changedBeforeRun?: readonly string[] | null | undefined;
 }
 
 /** What `/fork` saves for the new thread. `entries` are pi's session entries, which only pi interprets. */
 export interface Fork {
   readonly record: WorkspaceRecord;
   readonly entries: readonly unknown[];
-  /** The thread that was forked. The first release does not save it. */
+  /** The thread that was forked. A fork from home format 1 may lack it. */
   readonly threadId?: string | undefined;
 }
 
@@ -120,12 +119,11 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   ownContent: v.optional(v.record(v.string(), v.string())),
   contentBeforeRun: v.nullish(v.record(v.string(), v.string())),
   uncertainPaths: v.optional(v.array(v.string())),
-  touchedPaths: v.array(v.string()),
-  changedBeforeRun: v.nullable(v.array(v.string())),
+  touchedPaths: v.optional(v.array(v.string())),
+  changedBeforeRun: v.nullish(v.array(v.string())),
 });
-const storedRecordSchema = v.pipe(v.unknown(), v.transform(translateHomeRecord), recordSchema);
 const storedForkSchema = v.object({
-  record: storedRecordSchema,
+  record: recordSchema,
   entries: v.array(v.unknown()),
   threadId: v.optional(v.string()),
 });
@@ -152,7 +150,7 @@ export function readStored<T>(file: string, schema: v.GenericSchema<unknown, T>)
 
 /** Returns null if the thread has no record, and throws if its record is damaged. */
 export function readRecord(home: Home, threadId: string): WorkspaceRecord | null {
-  return readStored(recordFile(home, threadId), storedRecordSchema);
+  return readStored(recordFile(home, threadId), recordSchema);
 }
 
 /** A damaged record is renamed, so that a new one can be written. */
@@ -173,7 +171,7 @@ export function recordUsedAt(home: Home, threadId: string): number {
 
 /** `usedAt` keeps a change that is not a use of the thread from counting as one. */
 export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord, usedAt?: number): void {
-  const [file, text] = [recordFile(home, threadId), JSON.stringify(translateHomeRecord(record))];
+  const [file, text] = [recordFile(home, threadId), JSON.stringify(record)];
   // Replacing a file can take 10 ms on ext4, so an unchanged record only gets a new modification time, which says when
   // the thread was last used.
   if (existsSync(file) && readFileSync(file, "utf8") === text) utimesSync(file, new Date(), new Date());
@@ -201,6 +199,6 @@ export function readFork(home: Home, id: string): Fork | null {
   return readStored(forkFile(home, id), storedForkSchema);
 }
 
-export function writeFork(home: Home, id: string, { record, ...rest }: Fork): void {
-  writeFileAtomic(forkFile(home, id), JSON.stringify({ record: translateHomeRecord(record), ...rest }));
+export function writeFork(home: Home, id: string, fork: Fork): void {
+  writeFileAtomic(forkFile(home, id), JSON.stringify(fork));
 }

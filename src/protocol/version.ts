@@ -2,7 +2,7 @@
 import { PROTOCOL_VERSION } from "./frames.ts";
 
 /** The version in package.json, repeated here because the edge does not bundle that file. */
-export const RELEASE = "0.1.0";
+export const RELEASE = "0.2.0";
 
 /** The edge sends these with its response to `/health`, and when it refuses another protocol version. */
 export const VERSION_HEADERS = { "tiller-release": RELEASE, "tiller-protocol": String(PROTOCOL_VERSION) } as const;

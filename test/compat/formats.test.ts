@@ -1,4 +1,4 @@
-// Every row that a release wrote goes through the current schemas and format-names.ts, and comes out unchanged.
+// Every row that a release wrote is migrated, and then read by the current schemas with nothing left out.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +10,9 @@ import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
 import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
 import { HubCore } from "../../src/edge/hub/core.ts";
 import { Ledger } from "../../src/edge/runtime/ledger.ts";
-import { storedName, translateRow } from "../../src/protocol/format-names.ts";
+import { SqliteStore } from "../../src/edge/runtime/sqlite.ts";
+import { openStorage } from "../../src/edge/runtime/storage.ts";
+import { newStorage } from "../support/sql-storage.ts";
 import { unbuffered } from "./object-files.ts";
 import { RELEASES } from "./recording.ts";
 
@@ -35,12 +37,12 @@ function withoutUnusedFields(value) {
   return JSON.parse(JSON.stringify(value, (key, inner) => (UNUSED_FIELDS.includes(key) ? undefined : inner)));
 }
 
-/** The schemas that an object's core declares, by the stored name of each table, and of each row of cells. */
+/** The schemas that an object's core declares, by the name of each table, and of each row of cells. */
 function schemasOf(t, className) {
   const [table, cell] = ["table", "cell"].map((method) => t.mock.method(Ledger.prototype, method));
   CORES[className]();
   t.mock.restoreAll();
-  const declared = ({ mock }) => mock.calls.map(({ arguments: [name, schema] }) => [storedName(name), schema]);
+  const declared = ({ mock }) => mock.calls.map(({ arguments: [name, schema] }) => [name, schema]);
   const cells = [...Map.groupBy(declared(cell), ([key]) => key)].map(([key, parts]) => {
     const fields = parts.flatMap(([, schema]) => Object.entries(schema.entries));
     assert.equal(new Map(fields).size, fields.length, `two parts of the row "${key}" write the same field`);
@@ -49,21 +51,83 @@ function schemasOf(t, className) {
   return new Map([...declared(table), ...cells]);
 }
 
+/** Stores the rows as they are, and opens the storage. `migrated` is what its SQLite table then holds. */
+function open(rows) {
+  const storage = newStorage();
+  const sqlite = new SqliteStore(storage);
+  sqlite.commit(rows.map(({ tbl, key, value }) => ({ table: tbl, key, value })));
+  const before = storage.written();
+  const store = openStorage(storage);
+  const migrated = [...sqlite.scan()].map(({ table, key, value }) => ({ tbl: table, key, value }));
+  return { storage, store, migrated: unbuffered(migrated), written: storage.written() - before };
+}
+
+const formatRow = (value) => ({ tbl: "cells", key: "format", value });
+
+/** The values in a row that no migration renames or removes. */
+function leavesOf(value, name) {
+  if (["type", "kind", "phase", "revoked", "capabilities"].includes(name)) return [];
+  if (typeof value !== "object" || value === null) return [value];
+  return Object.entries(value).flatMap(([key, inner]) => leavesOf(inner, key));
+}
+
 for (const commit of RELEASES) {
   for (const className of Object.keys(CORES)) {
     test(`every ${className} row of ${commit} is read whole`, (t) => {
       const schemas = schemasOf(t, className);
-      const rows = [...unbuffered(linesOf(commit, "storage.jsonl")), ...linesOf(commit, "transient-rows.jsonl")].filter(
-        (row) => row.class === className && row.key !== "format",
+      const [stored, transient] = ["storage.jsonl", "transient-rows.jsonl"].map((name) =>
+        linesOf(commit, name).filter((row) => row.class === className),
       );
-      assert.ok(rows.length > 0);
-      for (const { tbl, key, value } of rows) {
-        const schema = schemas.get(tbl === "cells" ? `cells/${key}` : tbl);
-        assert.ok(schema, `nothing reads ${tbl}/${key}`);
-        const parsed = translateRow(v.parse(schema, translateRow(value)));
-        // A later release may add fields with defaults, but must keep every field that was stored.
-        assert.partialDeepStrictEqual(parsed, withoutUnusedFields(value));
+      const format = stored.find(({ key }) => key === "format");
+      const objects = [
+        ...Map.groupBy(stored, ({ name }) => name).values(),
+        ...transient.map((row) => [format, row].filter((each) => each === format || each.key !== "format")),
+      ];
+      assert.ok(transient.length > 0);
+      for (const rows of objects) {
+        const [before, after] = [unbuffered(rows), open(rows).migrated].map((all) =>
+          all.filter(({ key }) => key !== "format"),
+        );
+        assert.equal(after.length, before.length);
+        const leaves = (all) => all.flatMap(({ value }) => leavesOf(value));
+        const kept = new Set(leaves(after));
+        for (const leaf of leaves(before)) assert.ok(kept.has(leaf), `the migration lost ${leaf}`);
+        for (const { tbl, key, value } of after) {
+          const schema = schemas.get(tbl === "cells" ? `cells/${key}` : tbl);
+          assert.ok(schema, `nothing reads ${tbl}/${key}`);
+          // A later release may add fields with defaults, but must keep every field that was stored.
+          assert.partialDeepStrictEqual(v.parse(schema, value), withoutUnusedFields(value));
+        }
       }
     });
   }
 }
+
+test("a row of format 2 is renamed once, and the write buffer's version of it wins", () => {
+  const { store, storage, migrated } = open([
+    formatRow(2),
+    { tbl: "cells", key: "head", value: { orders: 1 } },
+    { tbl: "seen", key: "1", value: { kind: "wake", messageCount: 5 } },
+    { tbl: "cells", key: "buffer", value: [["cells", "head", { orders: 2 }]] },
+  ]);
+  assert.deepEqual(migrated.map(({ tbl, key }) => `${tbl}/${key}`), ["cells/format", "cells/record", "responses/1"]);
+  for (const each of [store, openStorage(storage)]) {
+    assert.deepEqual(each.read("cells", "record"), { requestCount: 2 });
+    assert.deepEqual(each.read("responses", "1"), { kind: "system", messages: 5 });
+  }
+});
+
+test("in a large object every row is migrated, and only those that change are written", () => {
+  const many = (tbl, value) => Array.from({ length: 1_000 }, (_, key) => ({ tbl, key: String(key), value }));
+  const { store, written } = open([formatRow(2), ...many("files", "AAAA"), ...many("inbox", { cameAt: 1 })]);
+  assert.deepEqual(store.readAll("inbox").map(([, value]) => value), Array(1_000).fill({ receivedAt: 1 }));
+  assert.deepEqual([store.readAll("files").length, written], [1_000, 1_001]);
+});
+
+test("a new field, tag or table has its own name in storage, even one that format 2 used for something else", () => {
+  const { store, storage } = open([formatRow(2)]);
+  const row = { table: "gaps", key: "1", value: { order: 1, inner: { kind: "wake", order: 2 } } };
+  store.commit([row]);
+  assert.deepEqual(new SqliteStore(storage).read("cells", "buffer"), [[row.table, row.key, row.value]]);
+  assert.deepEqual(openStorage(storage).read("gaps", "1"), row.value);
+});

@@ -114,8 +114,8 @@ for (const commit of RELEASES) {
       });
       socket.send({ type: "ready" });
       const { number } = stored("dialogs", "");
-      const ruling = await socket.next(({ type }) => type === "ruling", "a ruling");
-      assert.partialDeepStrictEqual(ruling, { dialog: number, ruling: { verdict: "yes" } });
+      const decision = await socket.next(({ type }) => type === "decision", "a decision");
+      assert.partialDeepStrictEqual(decision, { dialog: number, decision: { button: "yes" } });
       await thread.becomes(question, /✓ Yes · you$/);
       socket.socket.close();
     });

@@ -6,7 +6,7 @@ import { SqliteStore } from "../../src/edge/runtime/sqlite.ts";
 export { Gateway, Thread } from "../../src/edge/index.ts";
 
 const appending = (suffix) => (rows) =>
-  [...rows.readAll("notes")].map(([key, text]) => ({ table: "notes", key, value: text + suffix }));
+  [...rows].filter(({ table }) => table === "notes").map((row) => ({ ...row, value: row.value + suffix }));
 const MIGRATIONS = [appending(" 2"), appending(" 3")];
 
 export class Hub extends DurableObject {

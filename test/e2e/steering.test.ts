@@ -84,7 +84,7 @@ test("in the same instant as the first", async () => {
   const thread = await warmThread();
   await Promise.all([thread.say("A"), thread.say("B")]);
   const { rows } = await system.probe(thread);
-  assert.equal(JSON.parse(rows.find(({ key }) => key === "head").value).messages, 3);
+  assert.equal(JSON.parse(rows.find(({ key }) => key === "record").value).messageCount, 3);
   await thread.until(() => thread.count(/✓ Read by pi/) === 3);
   await thread.waitForIdle(/^Read: [AB]/);
   assert.deepEqual(thread.read.toSorted(), ["A", "B", "warm"]);

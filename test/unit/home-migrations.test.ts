@@ -204,29 +204,58 @@ for (const [format, message] of [
   });
 }
 
-function releasedHome(t) {
+function copyOfRelease(t, commit = "52bb2e4") {
   const root = scratch(t);
-  fs.cpSync(join(import.meta.dirname, "../compat/fixtures/52bb2e4/home"), root, { recursive: true });
-  return openHome(root);
+  fs.cpSync(join(import.meta.dirname, "../compat/fixtures", commit, "home"), root, { recursive: true });
+  return root;
 }
 
-test("every record and fork that the first release wrote is read, and is written back under the same names", (t) => {
-  const home = releasedHome(t);
-  for (const [folder, read, write] of [
-    [home.threads, readRecord, writeRecord],
-    [home.forks, readFork, writeFork],
-  ]) {
-    const names = fs.readdirSync(folder);
-    assert.ok(names.length > 0);
-    for (const name of names) {
-      const stored = () => JSON.parse(fs.readFileSync(join(folder, name), "utf8"));
-      const [before, id] = [stored(), name.replace(".json", "")];
-      const value = read(home, id);
-      assert.equal((value.record ?? value).isTrustDeferred, (before.record ?? before).isWary);
-      write(home, id, value);
-      assert.deepEqual(stored(), before);
+const releasedHome = (t) => openHome(copyOfRelease(t));
+const readJson = (...path) => JSON.parse(fs.readFileSync(join(...path), "utf8"));
+
+for (const commit of ["52bb2e4", "8195057"]) {
+  test(`every record and fork that ${commit} wrote is read whole`, (t) => {
+    const home = openHome(copyOfRelease(t, commit));
+    const renamed = ({ allowed, before, isWary, touched, ...rest }) => ({
+      ...rest,
+      approvedTools: allowed,
+      changedBeforeRun: before,
+      isTrustDeferred: isWary,
+      touchedPaths: touched,
+    });
+    for (const [folder, read, expected] of [
+      ["threads", readRecord, renamed],
+      ["forks", readFork, (fork) => ({ ...fork, record: renamed(fork.record) })],
+    ]) {
+      const original = join(home.root, "backups/format-1", folder);
+      const names = fs.readdirSync(original);
+      assert.ok(names.length > 0);
+      for (const name of names)
+        assert.deepEqual(read(home, name.replace(".json", "")), expected(readJson(original, name)));
     }
-  }
+  });
+}
+
+test("the migration keeps when a thread was used, pi's entries, the names of files, and a damaged record", (t) => {
+  const root = copyOfRelease(t);
+  const record = readJson(root, "threads", fs.readdirSync(join(root, "threads"))[0]);
+  // This is how format 1 stores a project's file called "before".
+  fs.writeFileSync(join(root, "threads/1.json"), JSON.stringify({ ...record, ownContent: { changedBeforeRun: "id" } }));
+  fs.utimesSync(join(root, "threads/1.json"), 5, 5);
+  fs.writeFileSync(join(root, "threads/2.json"), "{ damaged");
+  fs.writeFileSync(join(root, "forks/1.json"), JSON.stringify({ record, entries: [{ before: 1 }] }));
+  const home = openHome(root);
+  assert.partialDeepStrictEqual(listRecords(home).at(-1), { usedAt: 5_000, record: { ownContent: { before: "id" } } });
+  assert.deepEqual(readFork(home, "1").entries, [{ before: 1 }]);
+  assert.equal(fs.readFileSync(join(root, "threads/2.json"), "utf8"), "{ damaged");
+});
+
+test("a record's fields have their own names in the home, even those that format 1 used for something else", (t) => {
+  const home = releasedHome(t);
+  const record = { ...listRecords(home)[0].record, ownContent: { before: "id", order: "id" } };
+  writeRecord(home, "1", record);
+  writeFork(home, "1", { record, entries: [] });
+  assert.deepEqual([readJson(home.threads, "1.json"), readJson(home.forks, "1.json").record], [record, record]);
 });
 
 test("a record keeps a field that a later release added, and a damaged record affects only its own thread", (t) => {

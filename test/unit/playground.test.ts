@@ -15,7 +15,7 @@ import { redact } from "../../src/worker/secrets/redact.ts";
 import { GO_ON_TEXT, promptText, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
 
 const row = (state) => [{ id: "1", kind: "prompt", text: "hi", state }];
-const submitted = { kind: "submitted", order: 1, branch: "steer", taken: false };
+const submitted = { kind: "submitted", requestNumber: 1, branch: "steer", taken: false };
 
 test("a row that leaves the inbox with no cause counts as lost", () => {
   const stages = (before, after, events = [], deleted = false) =>

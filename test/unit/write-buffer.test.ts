@@ -1,21 +1,10 @@
 import assert from "node:assert/strict";
-import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { migrate } from "../../src/edge/runtime/migrations.ts";
 import { SqliteStore } from "../../src/edge/runtime/sqlite.ts";
 import { openStorage } from "../../src/edge/runtime/storage.ts";
-
-function newStorage() {
-  const database = new DatabaseSync(":memory:");
-  const exec = (query, ...values) => {
-    const rows = database.prepare(query).all(...values);
-    return { toArray: () => rows };
-  };
-  const written = () => database.prepare("SELECT total_changes() AS count").get().count;
-  const text = () => JSON.stringify(database.prepare("SELECT value FROM ledger").all());
-  return { sql: { exec }, transactionSync: (work) => work(), written, text };
-}
+import { newStorage } from "../support/sql-storage.ts";
 
 const change = fc.record({
   table: fc.constantFrom("inbox", "posts"),
@@ -62,5 +51,5 @@ test("rows of format 1 stay readable, and a release that reads only format 1 the
   migrate(first, []);
   first.commit([{ table: "inbox", key: "1", value: { text: "hello" } }]);
   assert.deepEqual(openStorage(storage).read("inbox", "1"), { text: "hello" });
-  assert.throws(() => migrate(first, []), /from a newer pi-tiller \(format 2;/);
+  assert.throws(() => migrate(first, []), /from a newer pi-tiller \(format 3;/);
 });

@@ -21,6 +21,11 @@ export interface RowStore extends RowReader {
   commit(changes: readonly RowChange[]): void;
 }
 
+export interface ScannableStore extends RowStore {
+  /** Every row of every table. Nothing may be committed until the iteration has ended. */
+  scan(): Iterable<RowChange>;
+}
+
 /** The table that holds every cell. */
 export const CELLS = "cells";
 

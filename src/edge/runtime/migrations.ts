@@ -1,20 +1,22 @@
 /** Brings a Durable Object's rows up to the current storage format when the object is loaded. */
-import { CELLS, type RowChange, type RowReader, type RowStore } from "./ledger.ts";
+import { toFormat3 } from "./format-3.ts";
+import { CELLS, type RowChange, type ScannableStore } from "./ledger.ts";
 
 /**
- * Returns the changes that take an object from one format to the next. It runs in every kind of object, and sees
- * tables and fields under their stored names, which never change, rather than under the code's.
+ * Takes all rows of an object, and returns the changes that bring it to the next format. It runs in every kind of object.
+ * The rows are read as it goes, because together they may not fit in memory.
  */
-export type Migration = (rows: RowReader) => RowChange[];
+export type Migration = (rows: Iterable<RowChange>) => RowChange[];
 
 /**
  * The first entry takes format 1 to format 2, and so on. Append one when rows that are already stored would otherwise
- * be misread, or when an older release could not parse what this one writes. A new table, a new job, or a new field
- * with a default in its schema needs none. Never edit a released entry.
+ * be misread, or when an older release could not parse what this one writes. A new table, or a new field with a default
+ * in its schema, needs none. Never edit a released entry.
  */
 export const MIGRATIONS: readonly Migration[] = [
-  // Format 2 adds the write buffer, whose rows the first release would not see. The rows of format 1 stay as they are.
+  // Format 2 adds the write buffer. The rows of format 1 stay as they are.
   () => [],
+  toFormat3,
 ];
 
 export const FORMAT_KEY = "format";
@@ -30,7 +32,7 @@ export function isNewerFormatError(error: Error): boolean {
  * Each migration is committed in one transaction with its format number. After a crash, the rows are therefore wholly
  * in one format, and the next load goes on from there.
  */
-export function migrate(store: RowStore, migrations: readonly Migration[]): void {
+export function migrate(store: ScannableStore, migrations: readonly Migration[]): void {
   const current = 1 + migrations.length;
   const setFormat = (value: number): RowChange => ({ table: CELLS, key: FORMAT_KEY, value });
   const stored = store.read(CELLS, FORMAT_KEY);
@@ -41,6 +43,6 @@ export function migrate(store: RowStore, migrations: readonly Migration[]): void
     );
   }
   for (const [index, migration] of migrations.entries()) {
-    if (index + 1 >= stored) store.commit([...migration(store), setFormat(index + 2)]);
+    if (index + 1 >= stored) store.commit([...migration(store.scan()), setFormat(index + 2)]);
   }
 }

@@ -3,7 +3,7 @@
  * single row, and reads see them before the rows that they replace. Most rows, such as a message or a post, are deleted
  * before the buffer is full, and so never get a row of their own.
  */
-import { CELLS, type RowChange, type RowStore } from "./ledger.ts";
+import { CELLS, type RowChange, type ScannableStore } from "./ledger.ts";
 import { FORMAT_KEY } from "./migrations.ts";
 
 const BUFFER_KEY = "buffer";
@@ -16,11 +16,11 @@ interface Entry extends RowChange {
 
 type StoredEntry = readonly [table: string, key: string, value: unknown];
 
-export class WriteBuffer implements RowStore {
-  readonly #rows: RowStore;
+export class WriteBuffer implements ScannableStore {
+  readonly #rows: ScannableStore;
   #entries: ReadonlyMap<string, Entry>;
 
-  constructor(rows: RowStore) {
+  constructor(rows: ScannableStore) {
     const stored = (rows.read(CELLS, BUFFER_KEY) ?? []) as readonly StoredEntry[];
     this.#rows = rows;
     this.#entries = new Map(stored.map(([table, key, value]) => [`${table} ${key}`, toEntry({ table, key, value })]));
@@ -37,6 +37,14 @@ export class WriteBuffer implements RowStore {
     return [...all];
   }
 
+  *scan(): Iterable<RowChange> {
+    for (const { table, key, value } of this.#entries.values()) yield { table, key, value };
+    for (const row of this.#rows.scan()) {
+      const isBuffer = row.table === CELLS && row.key === BUFFER_KEY;
+      if (!isBuffer && !this.#entries.has(`${row.table} ${row.key}`)) yield row;
+    }
+  }
+
   commit(changes: readonly RowChange[]): void {
     const entries = new Map(this.#entries);
     const deletions: RowChange[] = [];
@@ -49,7 +57,7 @@ export class WriteBuffer implements RowStore {
     }
     const all = [...entries.values()];
     const isFull = all.reduce((sum, { size }) => sum + size, 0) > BUFFER_LIMIT;
-    // The format needs a row of its own, where a release that knows no buffer finds it.
+    // The format needs a row of its own, where every release finds it, and so refuses data that it cannot read.
     const moved = isFull || entries.has(`${CELLS} ${FORMAT_KEY}`) ? all : [];
     if (moved.length > 0) entries.clear();
     const stored = [...entries.values()].map(({ table, key, value }): StoredEntry => [table, key, value]);

@@ -74,13 +74,12 @@ export async function observeSpan(
     const uncertainPaths = [...new Set([...(workspace.record.uncertainPaths ?? []), ...uncertain])].filter((path) =>
       Object.hasOwn(ownContent, path),
     );
-    const touchedPaths = Object.keys(ownContent).map(displayPath);
     workspace.update({
       ownContent,
       uncertainPaths,
       contentBeforeRun: isWriting ? now : null,
-      touchedPaths,
-      changedBeforeRun: null,
+      touchedPaths: undefined,
+      changedBeforeRun: undefined,
     });
   }
   return { uncovered, foreign, others, uncertain, pulls };
@@ -114,12 +113,12 @@ async function listUnstashed(
   return found;
 }
 
-/** A record of the first release has only the files' names, so they are taken with the content that they have now. */
+/** A record from home format 1 may have only the files' names, so they are taken with the content that they have now. */
 function storedContent(record: WorkspaceRecord, now: ContentIds): { own: ContentIds; before: ContentIds | null } {
   const named = (paths: readonly string[]): ContentIds =>
     Object.fromEntries(Object.entries(now).filter(([path]) => paths.includes(displayPath(path))));
   return {
-    own: record.ownContent ?? named(record.touchedPaths),
+    own: record.ownContent ?? named(record.touchedPaths ?? []),
     before: record.changedBeforeRun ? named(record.changedBeforeRun) : (record.contentBeforeRun ?? null),
   };
 }

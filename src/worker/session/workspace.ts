@@ -24,8 +24,6 @@ export const NEW_RECORD = {
   raisedCap: 0,
   approvedTools: [],
   isTrustDeferred: false,
-  touchedPaths: [],
-  changedBeforeRun: null,
 } as const satisfies Partial<WorkspaceRecord>;
 
 /** A null name selects the machine's default project. */

@@ -18,26 +18,6 @@ export function watchCustomIds({ world, client }) {
   return examples;
 }
 
-/** Appends each interaction, plain message and edit to `log`, until the returned function is called. */
-export function logUserActions({ world, client }, log) {
-  const { send } = client;
-  client.send = (interaction) => {
-    const { id, type, channel_id: channel, data } = JSON.parse(interaction.body);
-    log.push({ from: "user", channel, interaction: { id, type, data } });
-    return send(interaction);
-  };
-  const onEvent = ({ name, message }) => {
-    if (message?.author !== world.owner) return;
-    const { id, channelId: channel, content } = message;
-    log.push({ from: "user", channel, [name === "MESSAGE_CREATE" ? "message" : "edit"]: { id, content } });
-  };
-  world.on("event", onEvent);
-  return () => {
-    client.send = send;
-    world.off("event", onEvent);
-  };
-}
-
 /** The server, the users' attachments, and the given channels with their messages. */
 export function dumpDiscord(world, channels) {
   const { guildId, botRoleId, bot, owner, botToken, general } = world;

@@ -1,5 +1,5 @@
 // What `tiller start` does, put together from the release's own modules, so that the recorder can wrap the edge and
-// drop the worker's frames. The paths are those of 52bb2e4 and 8195057: a release that has moved one needs it changed here.
+// drop the worker's frames. A release that has moved one of these modules needs its path changed here.
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { startRelay } from "../relay.ts";

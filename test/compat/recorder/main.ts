@@ -8,14 +8,11 @@ import { startCompatHarness, terminalSessionFolder } from "../projects.ts";
 import { startRelay } from "../relay.ts";
 import { extractRelease } from "../release.ts";
 import { TOUR } from "../tour.ts";
-import { logUserActions, watchCustomIds } from "./discord.ts";
+import { watchCustomIds } from "./discord.ts";
 import { startLaptop } from "./laptop.ts";
 import { dumpEdge, saveFixture, toLines } from "./save.ts";
 import { rowsWithNewShapes } from "./shapes.ts";
 import { leaveUnfinishedWork } from "./unfinished-work.ts";
-
-/** The page that /export uploads is hundreds of kilobytes of pi's own script, so only its start is kept. */
-const UPLOAD_KEPT = 400;
 
 const [commit] = process.argv.slice(2);
 if (!commit) throw new Error("Name the commit to record.");
@@ -30,18 +27,10 @@ const code = await pairingCode(harness);
 let desktop = await startDesktop(harness, relay.url, code, release.command);
 
 try {
-  const stopLogging = logUserActions(harness.discord, relay.log);
-  for (const [scenario, run] of Object.entries(TOUR)) {
-    relay.log.push({ scenario });
-    await run(harness, { relay, desktop });
-  }
+  for (const run of Object.values(TOUR)) await run(harness, { relay, desktop });
   process.kill(desktop.worker.pid, "SIGTERM");
   await desktop.worker.ended;
-  stopLogging();
-  const frames = structuredClone(relay.log);
-  for (const event of frames.flatMap(({ frame }) => frame?.events ?? []))
-    if (event.kind === "upload") event.base64 = event.base64.slice(0, UPLOAD_KEPT);
-  const tourThreads = new Set(frames.map(({ socket }) => socket));
+  const tourThreads = new Set(relay.log.map(({ socket }) => socket));
 
   // A thread that names no project goes to the machine that connected last, which must be the laptop.
   desktop = await startDesktop(harness, relay.url, code, release.command);
@@ -55,7 +44,6 @@ try {
     "recording.json": JSON.stringify({ commit, startedAt, endedAt: Date.now(), desktopToken: relay.token, ...names }),
     ...edgeFiles,
     "transient-rows.jsonl": toLines(rowsWithNewShapes(written, unbuffered(rows))),
-    "frames.jsonl": toLines(frames),
     "commands.json": JSON.stringify(laptop.commands),
     "custom-ids.jsonl": toLines([...customIds.values()]),
     // The snapshots and turn logs belong to the projects' repositories, which only worktrees.ts records.

@@ -1,5 +1,5 @@
 /** String fields whose value selects a variant. */
-const DISCRIMINANTS = /\.(kind|phase|why|life|branch|tone|encoding|verdict|revoked|speakers)$/;
+const DISCRIMINANTS = /\.(kind|phase|why|lifecycle|branch|tone|encoding|button|revoked|speakers)$/;
 
 /** Lists each path in a value together with the type, or the variant, that is found there. */
 function shapesOf(value, path) {

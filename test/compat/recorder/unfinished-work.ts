@@ -44,7 +44,7 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   await openDialog.run("confirm");
   await openDialog.shows(/Are you sure/);
   process.kill(desktop.worker.pid, "SIGTERM");
-  await stored("cells", "isLeaving");
+  await stored("cells", "isDraining");
   await desktop.network.stop();
 
   // The laptop's worker crashes once with a steer in hand, and Discord limits one of the posts that follow.
@@ -143,8 +143,7 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   const picked = harness.general.write("the build is red", { by: FRIEND, files: [file("log.txt", "error 7\n")] });
   const openForm = (await client.send(client.messageCommand(world.owner, "Ask pi", picked))).callback.data;
 
-  // The first release has no schedules and no hooks.
-  const triggers = world.commands.some(({ name }) => name === "schedule") ? await addTriggers(newChannel) : undefined;
+  const triggers = await addTriggers(newChannel);
 
   // First messages whose threads are not open yet.
   const noStarter = newChannel("noStarter");
@@ -166,7 +165,7 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   await forumPost.command("fork");
   await forumPost.shows(/^Forked into/);
 
-  await wrote(({ tbl, value }) => tbl === "dialogs" && value.away);
+  await wrote(({ tbl, value }) => tbl === "dialogs" && value.offlineMachine);
   const [busy, edited, stopping] = [await running("busy"), await running("edited"), await running("stopping")];
   const steer = await busy.command("pi", { prompt: "1 taken" });
   await wrote(({ key, value }) => key === steer.id && value.state?.taken);
@@ -197,7 +196,7 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   await answered.press(answeredQuestion, "No");
   fail("GET", `/channels/${gap.id}/messages`);
   await gap.command("pi", { prompt: "before the gap", project: "site" });
-  await stored("gaps", gap.id);
+  await stored("backfills", gap.id);
   gap.write("in the gap");
   await stored("queue", "in the gap");
 
@@ -206,10 +205,10 @@ export async function leaveUnfinishedWork(harness, { edgeUrl, network, joinMachi
   await forking.command("fork", { prompt: "in the fork" });
   await stored("forks", "in the fork");
   await harness.general.command("machine revoke", { name: "server" });
-  await stored("orphans", orphaned.id);
+  await stored("revocations", orphaned.id);
   await newChannel("notHandedOver").command("pi", { prompt: "the Thread is not told", project: "site" });
   await wrote(
-    ({ tbl, value }) => tbl === "openings" && value.threadId && value.opening.letter.text.endsWith("not told"),
+    ({ tbl, value }) => tbl === "openings" && value.threadId && value.opening.firstMessage.text.endsWith("not told"),
   );
   await noStarter.command("pi", { prompt: "the starter is not posted", project: "site" });
   world.rewrite(relayed.write("by the Gatewya"), "by the Gateway");

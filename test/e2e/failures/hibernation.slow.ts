@@ -18,7 +18,7 @@ test("an idle thread has no alarm, stores no message, and keeps its socket acros
   await thread.say("before");
   await thread.waitForIdle(/^Read: before$/);
   const { instanceId, rows } = await probeWhenIdle(thread);
-  assert.deepEqual([...new Set(rows.map(({ tbl }) => tbl))], ["cells", "seen"]);
+  assert.deepEqual([...new Set(rows.map(({ tbl }) => tbl))], ["cells", "responses"]);
 
   const { connections } = system.proxy;
   await hibernate(thread);
