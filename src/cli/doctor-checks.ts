@@ -82,6 +82,10 @@ export function checkClock(aheadMs: number | null): CheckResult {
 
 export function checkMachines(health: Health): CheckResult {
   if (health.kind !== "up") return skipped("This needs the edge.");
+  if (health.mismatched > 0)
+    return failed(
+      `${health.machines} connected, and ${health.mismatched} refused for another version, whose messages wait: /machine list says what to update.`,
+    );
   return health.machines > 0
     ? ok(`${health.machines} connected.`)
     : failed(

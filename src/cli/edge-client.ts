@@ -6,7 +6,7 @@ import { readWorkerStatus } from "../host/worker-status.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeNetworkError } from "../protocol/text.ts";
-import { EdgeUnavailableError, machineToken } from "./join.ts";
+import { checkProtocol, EdgeUnavailableError, machineToken } from "./join.ts";
 
 const TIMEOUT_MS = 30_000;
 const errorSchema = v.pipe(v.string(), v.parseJson(), v.object({ error: v.string() }));
@@ -41,26 +41,23 @@ export class EdgeClient {
     headers: Readonly<Record<string, string>> = {},
   ): Promise<v.InferOutput<S>> {
     const token = machineToken(this.#home, this.#edgeName, this.#revoked);
-    const [status, text] = await fetch(`${this.url}${path}?protocol=${PROTOCOL_VERSION}`, {
+    const [{ status, headers: received }, text] = await fetch(`${this.url}${path}?protocol=${PROTOCOL_VERSION}`, {
       headers: { ...headers, authorization: `Bearer ${token}` },
       signal: AbortSignal.timeout(TIMEOUT_MS),
       ...(body && { method: "POST", body: JSON.stringify(body) }),
     })
-      .then(async (response) => [response.status, await response.text()] as const)
+      .then(async (response) => [response, await response.text()] as const)
       .catch((error: unknown) => {
         throw new EdgeUnavailableError(
           `The edge at ${this.url} did not answer (${describeNetworkError(error)}): check that tiller runs, and the network.`,
         );
       });
+    checkProtocol(received.get("tiller-protocol"));
     const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), text);
     if (status < 300 && answer.success) return answer.output;
     if (status === 410 && ++this.#revoked < 1_000) return this.call(path, schema, body, headers);
     const refusal = v.safeParse(errorSchema, text);
-    if (status >= 500)
-      throw new EdgeUnavailableError(refusal.success ? refusal.output.error : `The edge answered ${status}.`);
-    const update = this.isLocal ? "by restarting `tiller start`" : "with `tiller deploy`";
-    throw new SetupError(
-      refusal.success ? refusal.output.error : `The edge is too old for this: update it, ${update}.`,
-    );
+    const ErrorClass = status >= 500 ? EdgeUnavailableError : SetupError;
+    throw new ErrorClass(refusal.success ? refusal.output.error : `The edge answered ${status}.`);
   }
 }

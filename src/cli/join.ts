@@ -9,6 +9,7 @@ import { PROTOCOL_VERSION } from "../protocol/frames.ts";
 import { joinResponseSchema, type JoinRequest, THREADS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeNetworkError } from "../protocol/text.ts";
+import { mismatchSentence, outdatedSideIn } from "../protocol/version.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { Projects } from "./projects.ts";
 import type { Settings } from "./settings.ts";
@@ -27,7 +28,7 @@ export interface Joined {
 export type Fetch = (
   url: string,
   init: { method: "POST"; headers: Record<string, string>; body: string; signal: AbortSignal },
-) => Promise<{ readonly status: number; text(): Promise<string> }>;
+) => Promise<{ readonly status: number; readonly headers: Pick<Headers, "get">; text(): Promise<string> }>;
 
 export function newSecret(): string {
   return randomBytes(32).toString("base64url");
@@ -35,6 +36,15 @@ export function newSecret(): string {
 
 /** The edge did not respond, or responded with a server error. A later attempt may succeed. */
 export class EdgeUnavailableError extends SetupError {}
+
+/** The edge speaks another protocol version. A later attempt succeeds once one of the two has been updated. */
+export class VersionMismatchError extends SetupError {}
+
+/** `header` is the `tiller-protocol` header of the edge's response. */
+export function checkProtocol(header: string | null): void {
+  const outdated = outdatedSideIn(header);
+  if (outdated) throw new VersionMismatchError(mismatchSentence(outdated));
+}
 
 export function profileOf(settings: Settings, projects: Projects): Omit<JoinRequest, "code"> {
   return {
@@ -75,6 +85,7 @@ export async function joinEdge(
       );
     });
     const answer = v.safeParse(v.pipe(v.string(), v.parseJson(), joinResponseSchema), await response.text());
+    checkProtocol(response.headers.get("tiller-protocol"));
     const ErrorClass = response.status >= 500 ? EdgeUnavailableError : SetupError;
     if (!answer.success)
       throw new ErrorClass(

@@ -2,6 +2,7 @@
 import type { Project } from "../host/project.ts";
 import { THREAD_STATES, type ThreadState, type WorkerStatus } from "../host/worker-status.ts";
 import type { WorkspaceRecord } from "../host/workspace-records.ts";
+import type { OutdatedSide } from "../protocol/version.ts";
 import type { DiskReport } from "./status-disk.ts";
 
 /** A thread whose first message still waits has no record, so only its id and its state are known. */
@@ -28,6 +29,8 @@ export interface StatusReport {
     readonly pid: number | null;
     readonly startedAt: string | null;
     readonly edge: string | null;
+    /** The side to update, if the edge refuses the worker for its protocol version. */
+    readonly outdated: OutdatedSide | null;
   };
   /** For a worker that is stopped, this is what it last found. */
   readonly login: { readonly state: "ok" | "missing" | "unknown"; readonly model: string | null };
@@ -45,6 +48,7 @@ export interface StatusFacts {
   /** The process that wrote `status` still runs. */
   readonly isStatusCurrent: boolean;
   readonly status: WorkerStatus | null;
+  readonly outdated: OutdatedSide | null;
   /** The projects in the settings. They are shown if no worker has run. */
   readonly configured: StatusReport["projects"];
   readonly disk: StatusReport["disk"];
@@ -95,6 +99,7 @@ export function buildStatusReport(facts: StatusFacts): StatusReport {
       pid: live?.pid ?? null,
       startedAt: live && new Date(live.startedAt).toISOString(),
       edge: status?.edge ?? null,
+      outdated: facts.outdated,
     },
     login: { state: !status ? "unknown" : status.model === null ? "missing" : "ok", model: status?.model ?? null },
     projects: status?.projects ?? configured.map(({ name, folder }) => ({ name, folder })),

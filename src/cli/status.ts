@@ -9,9 +9,12 @@ import { readWorkerStatus, type ThreadState } from "../host/worker-status.ts";
 import { listRecords } from "../host/workspace-records.ts";
 import { NO_MODEL } from "../protocol/settings.ts";
 import { clipLine } from "../protocol/text.ts";
+import { describeMismatch, type OutdatedSide } from "../protocol/version.ts";
+import { fetchHealth } from "./health.ts";
 import { runOnce } from "./lifecycle.ts";
 import { projectsOf, projectsProblem } from "./projects.ts";
-import { readSettings, type Settings } from "./settings.ts";
+import { useProxy } from "./proxy.ts";
+import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
 import { buildDiskReport, diskRows } from "./status-disk.ts";
 import { printStatus } from "./status-line.ts";
 import { buildStatusReport, type StatusFacts, type StatusReport } from "./status-report.ts";
@@ -21,6 +24,7 @@ const EXIT_STOPPED = 3;
 const IDLE_LISTED = 10;
 /** A worktree can have a million files. What takes longer than this to measure gets the worker's last figure. */
 const MEASURING_MS = 500;
+const EDGE_WAIT_MS = 2_000;
 
 const LABELS: Readonly<Record<ThreadState, string>> = {
   asking: "waiting for an answer",
@@ -56,11 +60,15 @@ async function gatherFacts(settings: Settings): Promise<StatusFacts> {
   const home = existsSync(settings.TILLER_HOME) ? openHome(settings.TILLER_HOME) : null;
   const measured = home && (await measureHome(home, AbortSignal.timeout(MEASURING_MS)));
   const reported = home && readWorkerStatus(home);
+  const hasWorker = home !== null && existsSync(home.workerLock) && isLocked(home.workerLock);
+  const isStatusCurrent = reported !== null && isRunning(reported.pid);
+  const isWaitingForEdge = hasWorker && (!isStatusCurrent || reported.connection === "connecting");
   return {
     now: Date.now(),
     machine: settings.TILLER_MACHINE_NAME,
-    isLocked: home !== null && existsSync(home.workerLock) && isLocked(home.workerLock),
-    isStatusCurrent: reported !== null && isRunning(reported.pid),
+    isLocked: hasWorker,
+    isStatusCurrent,
+    outdated: isWaitingForEdge ? await findOutdatedSide(settings) : null,
     status: reported,
     configured: settings.projects.length > 0 && !projectsProblem(settings) ? projectsOf(settings, []) : [],
     disk: buildDiskReport(measured, home && readDiskUsage(home)),
@@ -68,10 +76,20 @@ async function gatherFacts(settings: Settings): Promise<StatusFacts> {
   };
 }
 
+/** The edge that `tiller start` runs always has its worker's version, so only a deployed one is asked. */
+async function findOutdatedSide({ TILLER_EDGE_URL: address }: Settings): Promise<OutdatedSide | null> {
+  if (address === undefined) return null;
+  await useProxy();
+  const health = await fetchHealth(edgeOrigin(address), EDGE_WAIT_MS);
+  return health.kind === "unhealthy" ? (health.outdated ?? null) : null;
+}
+
 function printMachine({ machine, worker, login, projects }: StatusReport, settings: Settings): void {
   const start = settings.TILLER_EDGE_URL === undefined ? "tiller start" : "tiller worker";
   const running = `The worker on ${machine} is running (pid ${worker.pid})`;
   if (worker.state === "stopped") printStatus("failed", `The worker on ${machine} is stopped: run \`${start}\`.`);
+  else if (worker.outdated)
+    printStatus("failed", `The worker waits for an update: ${describeMismatch(worker.outdated, machine)}.`);
   else if (worker.state === "starting" || worker.state === "stopping")
     printStatus("note", `The worker on ${machine} is ${worker.state}.`);
   else if (worker.state === "connected") printStatus("ok", `${running}, and connected to ${worker.edge}.`);

@@ -1,7 +1,7 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
 import { openHome } from "../host/home.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
-import { EdgeUnavailableError, type Joined, joinEdge, profileOf } from "./join.ts";
+import { EdgeUnavailableError, type Joined, joinEdge, profileOf, VersionMismatchError } from "./join.ts";
 import { runUntilStopped } from "./lifecycle.ts";
 import { openLog, recordInLog } from "./log.ts";
 import { listFolders, projectsOf, projectsProblem, saveProjects } from "./projects.ts";
@@ -38,21 +38,25 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
     // A newly typed address may be wrong, so it is tried only once. A saved address has worked before, so it is
     // retried: at boot the network may not be up yet.
     const isKnown = options.edge === undefined || url === settings.TILLER_EDGE_URL;
-    const { edge, application, missing } = await retry(join, {
-      on: isKnown ? [EdgeUnavailableError] : [],
+    const joining = retry(join, {
+      on: isKnown ? [VersionMismatchError, EdgeUnavailableError] : [VersionMismatchError],
       onRetry: ({ message }) => log.warn(`${message} Trying again.`),
+    }).then((joined) => {
+      if (!isKnown) saveSettings(home.settings, { TILLER_EDGE_URL: url });
+      writeFileAtomic(home.joined, url);
+      return joined;
     });
-    if (!isKnown) saveSettings(home.settings, { TILLER_EDGE_URL: url });
-    writeFileAtomic(home.joined, url);
+    // The worker starts meanwhile, so that `tiller status` finds it while it waits for the edge.
+    const { hasModel } = await child.start(
+      { ...workerConfigOf(settings, code), edge: joining.then(({ edge }) => edge), projects: served.current },
+      served,
+    );
+    const { application, missing } = await joining;
     if (code && dirs.length > 0 && settings.projects.length === 0)
       saveProjects(
         settings,
         projects.map(({ folder }) => folder),
       );
-    const { hasModel } = await child.start(
-      { ...workerConfigOf(settings, code), edge, projects: served.current },
-      served,
-    );
     const lines = [
       `This machine serves ${application.name}, and pi works in ${listFolders(served.current)}.`,
       dirs.length === 0 && projectsProblem(settings),

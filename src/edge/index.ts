@@ -25,7 +25,9 @@ export default new Hono<{ Bindings: Env }>()
     const hasGateway = machines.length > 0 && settingsOf(c.env).TILLER_GATEWAY === "on";
     const warning = hasGateway ? await callGateway(c.env, (gateway) => gateway.warning()) : null;
     const connected = machines.filter((machine) => machine.connected).length;
-    return c.json({ ok: true, machines: connected, ...(warning !== null && { warning }) }, 200, VERSION_HEADERS);
+    const mismatched = machines.filter((machine) => machine.outdated).length;
+    const problems = { ...(mismatched > 0 && { mismatched }), ...(warning !== null && { warning }) };
+    return c.json({ ok: true, machines: connected, ...problems }, 200, VERSION_HEADERS);
   })
   .route("/", interactionRoutes)
   .route("/", machineRoutes)

@@ -29,7 +29,7 @@ const schema = v.object({
   model: v.nullable(v.string()),
   projects: v.array(v.object({ name: v.string(), folder: v.string() })),
   /** By thread id. A thread that is missing is idle. */
-  threads: v.record(v.string(), v.fallback(v.picklist(THREAD_STATES), "working")),
+  threads: v.record(v.string(), v.picklist(THREAD_STATES)),
 });
 export type WorkerStatus = v.InferOutput<typeof schema>;
 

@@ -1,8 +1,7 @@
 /** The events by which a worker tells a Thread what happens in its session. They are numbered, and applied once. */
 import * as v from "valibot";
-import { orUnknown, tagsOf } from "./codec.ts";
 import { questionSchema } from "./dialogs.ts";
-import { failureReasonSchema } from "./endings.ts";
+import { FAILURE_REASONS } from "./endings.ts";
 import { count, dollars, id, line, numericId, paths, PROMPT_LIMIT, textUpTo, longText } from "./fields.ts";
 import { scheduleChangeSchema } from "./pi-schedules.ts";
 import { pullRequestNewsSchema } from "./pull-requests.ts";
@@ -104,11 +103,11 @@ export const NO_ACTIVITY: Activity = { steps: [], total: 0, draft: "", status: "
 const runOutcome = v.variant("kind", [
   v.object({ kind: v.literal("done") }),
   v.object({ kind: v.literal("stopped") }),
-  // `cause` has the fix too. `waitMs` is how long the provider asks to wait. The first release sends only `cause`.
+  // `cause` has the fix too. `waitMs` is how long the provider asks to wait.
   v.object({
     kind: v.literal("failed"),
     cause: longText,
-    reason: v.optional(failureReasonSchema),
+    reason: v.picklist(FAILURE_REASONS),
     waitMs: v.optional(count),
   }),
 ]);
@@ -126,7 +125,7 @@ export const sessionInfoSchema = v.object({
   /** The branch that the worktree started from. It has the remote's name before it if it was fetched for that. */
   startedFrom: v.optional(line),
   /** `unavailable` means that it cannot start, and that the owner has let the project run without it. */
-  sandbox: v.optional(v.picklist(["on", "off", "unavailable"])),
+  sandbox: v.picklist(["on", "off", "unavailable"]),
   /** The machine serves more projects than this one. */
   hasOtherProjects: v.boolean(),
   model: line,
@@ -134,7 +133,7 @@ export const sessionInfoSchema = v.object({
   context: v.nullable(v.number()),
   spent: dollars,
   /** What the thread has spent on the machine's current day, and the time at which that day ends. */
-  today: v.optional(v.object({ spent: dollars, endsAt: count })),
+  today: v.object({ spent: dollars, endsAt: count }),
   cap: dollars,
   status: line,
 });
@@ -168,7 +167,7 @@ const infoEvent = v.variant("kind", [
 ]);
 export type InfoEvent = v.InferOutput<typeof infoEvent>;
 
-const workerEvent = v.variant("kind", [
+export const eventSchema = v.variant("kind", [
   ...infoEvent.options,
   ...recordedEvent.options,
   // The worker has replayed the session file, on attaching or after the session's process died. So
@@ -212,7 +211,4 @@ const workerEvent = v.variant("kind", [
   // Answers a `stop` frame. Of the submitted messages, pi still has only those in `kept`: side tasks, and what a recall left.
   v.object({ kind: v.literal("stopped"), requestNumber: count, kept: v.array(id) }),
 ]);
-export type WorkerEvent = v.InferOutput<typeof workerEvent>;
-
-export const EVENT_KINDS = tagsOf(workerEvent);
-export const eventSchema = orUnknown("kind", EVENT_KINDS, workerEvent);
+export type WorkerEvent = v.InferOutput<typeof eventSchema>;

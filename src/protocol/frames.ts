@@ -1,12 +1,11 @@
 /** The frames of the socket between a Thread and a worker. docs/protocol.md describes the exchange. */
 import * as v from "valibot";
-import { orUnknown, tagsOf } from "./codec.ts";
 import { decisionSchema } from "./dialogs.ts";
 import { activitySchema, checkpointSchema, eventSchema, positionSchema } from "./events.ts";
 import { count, id, longText, numericId } from "./fields.ts";
-import { JOB_NAMES, jobSchema } from "./jobs.ts";
+import { jobSchema } from "./jobs.ts";
 
-/** An edge and a worker with different numbers refuse each other. */
+/** An edge and a worker with different numbers refuse each other. Raise it if a frame differs from the last release's. */
 export const PROTOCOL_VERSION = 2;
 
 /** The worker pings, and Cloudflare answers without waking the Durable Object. */
@@ -26,22 +25,17 @@ export const CLOSE = {
   drained: 4006,
 } as const;
 
-/** See capabilities.ts. The first release sends none. */
-const capabilities = v.optional(v.array(v.string()));
-
-const workerFrame = v.variant("type", [
+export const workerFrameSchema = v.variant("type", [
   // A stream is the events of one driver, numbered from 1. `first` is the number of the first event in this frame.
   v.object({ type: v.literal("events"), stream: id, first: count, events: v.array(eventSchema) }),
   // The worker has sent every event that the Thread lacked, and can take submissions.
-  v.object({ type: v.literal("ready"), capabilities }),
+  v.object({ type: v.literal("ready") }),
   // The worker is shutting down. The Thread submits no more, and closes with `drained` once all results are posted.
   v.object({ type: v.literal("draining") }),
   v.object({ type: v.literal("preview"), activity: activitySchema }),
   // The end of what a side task has printed so far.
   v.object({ type: v.literal("task-preview"), id, output: longText }),
 ]);
-export const WORKER_FRAME_TYPES = tagsOf(workerFrame);
-export const workerFrameSchema = orUnknown("type", WORKER_FRAME_TYPES, workerFrame);
 /** From a worker to a Thread. */
 export type WorkerFrame = v.InferOutput<typeof workerFrameSchema>;
 
@@ -59,13 +53,11 @@ const submit = v.object({
   files: v.array(attachmentSchema),
   /** The text is `/NAME ARGUMENTS` of a skill, a template or an extension's command. No other text is run as one. */
   isInvocation: v.boolean(),
-  job: v.nullable(orUnknown("kind", JOB_NAMES, jobSchema)),
+  job: v.nullable(jobSchema),
   /** The message was submitted before, to a driver that has since died. */
   isRetry: v.boolean(),
-  /** If a usage limit ends the run, the Thread will send a stop. Until then, the driver must give pi nothing more. */
-  canPause: v.optional(v.boolean()),
   /** The session file had at least this many entries. If it has fewer now, the worker says that history was lost. */
-  knownEntries: v.optional(count),
+  knownEntries: count,
   /** The model to change to before pi gets the message, as it was typed. */
   model: v.optional(v.string()),
   /** The branch from which a thread that has no folder yet starts its worktree. */
@@ -124,28 +116,23 @@ const welcome = v.object({
   session: count,
   position: positionSchema,
   setup: threadSetup,
-  capabilities,
-  /** The name by which people know the worker's machine. The first release does not send it. */
-  machine: v.optional(v.string()),
-  /** When the Thread last stored an event, and the number of its last request. The first release sends neither. */
-  eventAt: v.optional(count),
-  lastRequest: v.optional(count),
+  /** When the Thread last stored an event, and the number of its last request. */
+  eventAt: count,
+  lastRequest: count,
   /** The request number of a stop that has no answer yet. The Thread sends that stop when the worker is ready. */
   pendingStop: v.optional(count),
 });
 export type Welcome = v.InferOutput<typeof welcome>;
 
-const threadFrame = v.variant("type", [
+export const threadFrameSchema = v.variant("type", [
   welcome,
   v.object({ type: v.literal("decision"), dialog: count, decision: decisionSchema }),
   // The Thread has stored the events up to this number.
-  v.object({ type: v.literal("ack"), cursor: count, checkpoint: v.optional(checkpointSchema) }),
+  v.object({ type: v.literal("ack"), cursor: count, checkpoint: checkpointSchema }),
   submit,
   stop,
   // It is answered with a `transcript` event, and is sent again on each new socket until then.
   v.object({ type: v.literal("transcribe"), id, file: attachmentSchema }),
 ]);
-export const THREAD_FRAME_TYPES = tagsOf(threadFrame);
-export const threadFrameSchema = orUnknown("type", THREAD_FRAME_TYPES, threadFrame);
 /** From a Thread to a worker. */
 export type ThreadFrame = v.InferOutput<typeof threadFrameSchema>;

@@ -54,7 +54,7 @@ const diffResult = v.object({
   /** The thread's worktree is in the middle of a merge, which can be aborted. */
   isMerging: v.optional(v.boolean()),
   /** Sentences about what the list leaves out, or what keeps a button from working. */
-  notes: v.optional(v.pipe(v.array(line), v.maxLength(5))),
+  notes: v.pipe(v.array(line), v.maxLength(5)),
   upload: v.nullable(jobFile),
   firstPage: v.optional(reviewPageSchema),
   /** The thread works in the project's own folder. */
@@ -71,7 +71,7 @@ const diffResult = v.object({
 
 /**
  * The fingerprint of what a button's message showed. A job that finds something else returns the present state, and does
- * nothing more.
+ * nothing more. A stored job or a posted button may have none, which matches no state.
  */
 const shown = v.optional(v.string(), "");
 
@@ -92,7 +92,7 @@ const restored = {
   ),
   fileCount: count,
   /** A line for each part of git's state that changes. */
-  gitChanges: v.optional(v.pipe(v.array(line), v.maxLength(5)), []),
+  gitChanges: v.pipe(v.array(line), v.maxLength(5)),
   /** Sentences about what cannot be taken back. */
   notes: v.pipe(v.array(line), v.maxLength(NOTES_LISTED)),
   /** All of these lists in full, if a message is too short for them. */
@@ -214,8 +214,8 @@ export const JOBS = {
         /** The changed files that were left, because they have someone else's changes. */
         left: count,
         /** The files that hooks changed: in the commit, and without committing them. */
-        changedByHooks: v.optional(count),
-        leftByHooks: v.optional(count),
+        changedByHooks: count,
+        leftByHooks: count,
       }),
       diffResult,
     ]),
@@ -230,9 +230,9 @@ export const JOBS = {
         kind: v.literal("pushed"),
         remote: line,
         branch: line,
-        left: v.optional(count),
-        isUnchanged: v.optional(v.boolean()),
-        shown: v.optional(line),
+        left: count,
+        isUnchanged: v.boolean(),
+        shown: line,
       }),
       diffResult,
     ]),
@@ -246,7 +246,7 @@ export const JOBS = {
       v.object({
         kind: v.literal("merged"),
         base: line,
-        isUnchanged: v.optional(v.boolean()),
+        isUnchanged: v.boolean(),
         replaced: v.optional(line),
         /** The remote that does not have the merge yet. */
         remote: v.optional(line),
@@ -346,8 +346,8 @@ export type CompletedJob<Name extends JobName = JobName> = {
   [N in Name]: { readonly name: N; readonly result: JobResult<N> };
 }[Name];
 
-export function isSideTask(job: { readonly kind: JobName | "unknown" } | null | undefined): boolean {
-  return job !== null && job !== undefined && job.kind !== "unknown" && "isSideTask" in JOBS[job.kind];
+export function isSideTask(job: { readonly kind: JobName } | null | undefined): boolean {
+  return job !== null && job !== undefined && "isSideTask" in JOBS[job.kind];
 }
 
 export const jobSchema = v.variant(

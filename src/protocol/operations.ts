@@ -30,10 +30,7 @@ const autocomplete = { input: v.object({ typed: v.string() }), result: choicesSc
 /** The `threadId` of a query that is about the machine. */
 export const NO_THREAD = "0";
 
-/**
- * The entries of the query table that are about the machine. An older worker closes the socket on a kind of request or
- * action that it does not know, so a new kind needs a new query.
- */
+/** The entries of the query table that are about the machine. */
 export const MACHINE_QUERIES = {
   /** The model providers that have a login. */
   providers: autocomplete,

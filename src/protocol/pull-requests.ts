@@ -7,10 +7,7 @@ export const NEWS_TEXT_LIMIT = 4_000;
 export const pullRequestNewsSchema = v.object({
   /** It is the same each time that the worker reports this item. */
   key: line,
-  topic: v.fallback(
-    v.picklist(["check-failed", "check-cancelled", "checks-passed", "comment", "approved", "merged", "closed"]),
-    "comment",
-  ),
+  topic: v.picklist(["check-failed", "check-cancelled", "checks-passed", "comment", "approved", "merged", "closed"]),
   title: line,
   /** The end of a check's log, the names of the checks that passed, or a comment. Anyone may have written it. */
   text: textUpTo(NEWS_TEXT_LIMIT),

@@ -24,7 +24,7 @@ export type SendRequest = v.InferOutput<typeof sendRequestSchema>;
  * means that its author is no longer allowed, and `gone` that its thread was deleted. `spent` is in dollars.
  */
 export const outcomeSchema = v.object({
-  kind: v.fallback(v.picklist(["done", "quiet", "stopped", "failed", "refused", "gone"]), "failed"),
+  kind: v.picklist(["done", "quiet", "stopped", "failed", "refused", "gone"]),
   cause: v.optional(v.string(), ""),
   spent: v.optional(v.number(), 0),
 });

@@ -1,4 +1,4 @@
-/** What an edge and a worker tell each other of their versions. */
+/** What an edge and a worker tell each other of their versions, and what people are told when those differ. */
 import { PROTOCOL_VERSION } from "./frames.ts";
 
 /** The version in package.json, repeated here because the edge does not bundle that file. */
@@ -7,10 +7,32 @@ export const RELEASE = "0.2.0";
 /** The edge sends these with its response to `/health`, and when it refuses another protocol version. */
 export const VERSION_HEADERS = { "tiller-release": RELEASE, "tiller-protocol": String(PROTOCOL_VERSION) } as const;
 
-export function whichToUpdate(protocols: { readonly edge: number; readonly worker: number }): string {
-  return protocols.worker > protocols.edge
-    ? "The edge is too old for this worker: update the edge, with `tiller deploy` from the newer pi-tiller."
-    : "This worker is too old for the edge: update the worker, by installing the newer pi-tiller on this machine.";
+/** The side that speaks the older protocol version, and has to be updated. */
+export type OutdatedSide = "worker" | "edge";
+
+/** For the edge. Returns null if the worker's version is the edge's own, or is not known. */
+export function outdatedSideOf(workerProtocol: number | null | undefined): OutdatedSide | null {
+  if (typeof workerProtocol !== "number" || workerProtocol === PROTOCOL_VERSION) return null;
+  return workerProtocol < PROTOCOL_VERSION ? "worker" : "edge";
+}
+
+/** For a machine. `header` is the `tiller-protocol` header of the edge's response, which a proxy's error page lacks. */
+export function outdatedSideIn(header: unknown): OutdatedSide | null {
+  const edgeProtocol = Number(header);
+  if (!(edgeProtocol > 0) || edgeProtocol === PROTOCOL_VERSION) return null;
+  return edgeProtocol < PROTOCOL_VERSION ? "edge" : "worker";
+}
+
+/** The cause and the fix, as the end of a sentence. */
+export function describeMismatch(outdated: OutdatedSide, machine: string): string {
+  return outdated === "worker"
+    ? `the edge is newer than the worker, so update tiller on ${machine}`
+    : `the edge is older than the worker, so run \`tiller deploy\` with the pi-tiller that ${machine} has`;
+}
+
+/** What a machine prints. */
+export function mismatchSentence(outdated: OutdatedSide): string {
+  return `The versions differ, and messages wait: ${describeMismatch(outdated, "this machine")}.`;
 }
 
 /** Discord asks for this form, with a URL. */

@@ -138,26 +138,16 @@ test("the intent, permissions, commands, endpoint and clock checks fail", async 
   });
 });
 
-test("an edge of a newer protocol says which side to update, to the doctor and to a worker", async () => {
+test("an edge of a newer protocol says which side to update", async () => {
   const headers = { "tiller-protocol": "3" };
-  const newer = await listen(
-    ({ method }) =>
-      Response.json(
-        method === "POST" ? { application: { id: "1", name: "pi" }, missing: null } : { ok: true, machines: 1 },
-        { headers },
-      ),
-    (_request, socket) => socket.end("HTTP/1.1 426 Upgrade Required\r\ntiller-protocol: 3\r\n\r\n"),
-  );
+  const newer = await listen(() => Response.json({ ok: true, machines: 1 }, { headers }));
   after(() => newer.stop());
   const more = { DISCORD_BOT_TOKEN: "", TILLER_EDGE_URL: newer.url, TILLER_HOME: join(system.root, "older") };
-  assertFailures(await failedChecks(more), { edge: /update the worker/ });
-  const { code, output } = await runTiller(["worker", system.folder], { ...env, ...more });
-  assert.equal(code, 1);
-  assert.match(output, /^This worker is too old for the edge: update the worker/);
+  assertFailures(await failedChecks(more), { edge: /update tiller on this machine/ });
 
   const authorization = `Bearer ${system.token}`;
   const refusal = await fetch(`${system.edge.url}/machines?protocol=3`, { method: "POST", headers: { authorization } });
-  assert.match((await refusal.json()).error, /update the edge, with `tiller deploy`/);
+  assert.match((await refusal.json()).error, /run `tiller deploy`/);
 });
 
 test("the machines check fails when no worker is connected", async () => {

@@ -1,7 +1,7 @@
 // `tiller doctor --live` as a user meets it. live-assumptions.slow.ts breaks each assumption.
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { ChannelType } from "discord-api-types/v10";
@@ -177,15 +177,13 @@ test("with no worker, no task is stored, and the button is still tried", async (
   assert.equal(result.thread.count(/connection test/), 0);
 });
 
-test("an edge without the route is reported as too old, and one that is down as not answering", async () => {
-  const older = await listen(() => new Response("404 Not Found", { status: 404 }));
+test("an edge of an older protocol is reported with its fix, and one that is down as not answering", async () => {
+  const older = await listen(() => new Response("", { status: 426, headers: { "tiller-protocol": "1" } }));
   after(() => older.stop());
   writeWorkerStatus(home, { ...readWorkerStatus(home), edge: older.url });
   const result = await runCheck(system);
-  assertFailures(result, { edge: /too old for this: update it, by restarting `tiller start`/ });
+  assertFailures(result, { edge: /the edge is older than the worker, so run `tiller deploy`/ });
   assertCleanedUp(result);
-  writeFileSync(home.joined, older.url);
-  assertFailures(await runCheck(system), { edge: /too old for this: update it, with `tiller deploy`/ });
   await older.stop();
   assertFailures(await runCheck(system), { edge: /^The edge at \[address\] did not answer/ });
 });

@@ -110,7 +110,10 @@ test("a row of format 2 is renamed once, and the write buffer's version of it wi
     { tbl: "seen", key: "1", value: { kind: "wake", messageCount: 5 } },
     { tbl: "cells", key: "buffer", value: [["cells", "head", { orders: 2 }]] },
   ]);
-  assert.deepEqual(migrated.map(({ tbl, key }) => `${tbl}/${key}`), ["cells/format", "cells/record", "responses/1"]);
+  assert.deepEqual(
+    migrated.map(({ tbl, key }) => `${tbl}/${key}`),
+    ["cells/format", "cells/record", "responses/1"],
+  );
   for (const each of [store, openStorage(storage)]) {
     assert.deepEqual(each.read("cells", "record"), { requestCount: 2 });
     assert.deepEqual(each.read("responses", "1"), { kind: "system", messages: 5 });
@@ -120,7 +123,10 @@ test("a row of format 2 is renamed once, and the write buffer's version of it wi
 test("in a large object every row is migrated, and only those that change are written", () => {
   const many = (tbl, value) => Array.from({ length: 1_000 }, (_, key) => ({ tbl, key: String(key), value }));
   const { store, written } = open([formatRow(2), ...many("files", "AAAA"), ...many("inbox", { cameAt: 1 })]);
-  assert.deepEqual(store.readAll("inbox").map(([, value]) => value), Array(1_000).fill({ receivedAt: 1 }));
+  assert.deepEqual(
+    store.readAll("inbox").map(([, value]) => value),
+    Array(1_000).fill({ receivedAt: 1 }),
+  );
   assert.deepEqual([store.readAll("files").length, written], [1_000, 1_001]);
 });
 

@@ -57,7 +57,10 @@ function describe(schema, path, wrappers = []) {
     case "array":
       return withParts([["[]", schema.item]]);
     case "record":
-      return withParts([["{key}", schema.key], ["{value}", schema.value]]);
+      return withParts([
+        ["{key}", schema.key],
+        ["{value}", schema.value],
+      ]);
     case "literal":
       return [own(JSON.stringify(schema.literal))];
     case "picklist":

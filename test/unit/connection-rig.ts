@@ -1,6 +1,5 @@
 // A real ThreadConnection whose pi is driven by the test. Frames pass through the real codec and the edge's schema.
 import assert from "node:assert/strict";
-import { EDGE_CAPABILITIES } from "../../src/protocol/capabilities.ts";
 import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
 import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { DriverEndpoint } from "../../src/worker/session/driver-endpoint.ts";
@@ -47,13 +46,13 @@ export function connect({ entries = [], ...welcome } = {}) {
     events: (kind) => rig.frames.flatMap(({ events = [] }) => events).filter((event) => !kind || event.kind === kind),
     receive: (frame) => connection.receive(parseFrame(threadFrameSchema, encodeFrame(frame))),
     welcome(fields) {
-      const defaults = { stream: null, cursor: 0, session: 0, position: [0, 0], capabilities: EDGE_CAPABILITIES };
+      const defaults = { stream: null, cursor: 0, session: 0, position: [0, 0], eventAt: 0, lastRequest: requests };
       rig.receive({ type: "welcome", setup: SETUP, ...defaults, ...fields });
     },
     /** Returns the frame, so that a test can deliver it again. */
     submit(id, job = null) {
       const message = { id, text: "hello", files: [], isInvocation: false, isRetry: false, job };
-      const frame = { type: "submit", requestNumber: ++requests, session: 0, ...message };
+      const frame = { type: "submit", requestNumber: ++requests, session: 0, knownEntries: 0, ...message };
       rig.receive(frame);
       return frame;
     },

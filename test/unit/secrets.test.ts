@@ -10,7 +10,6 @@ import { choicesSchema } from "../../src/protocol/choices.ts";
 import {
   ANSWER_PIECE_LIMIT,
   DRAFT_LIMIT,
-  EVENT_KINDS,
   eventSchema,
   FILE_PIECE_BYTES,
   sessionInfoSchema,
@@ -179,11 +178,10 @@ function generate(schema, below, ids, key, parent) {
 }
 
 const SEEDS = 40;
-const [knownEvents] = eventSchema.options;
 
-for (const kind of EVENT_KINDS) {
+for (const schema of eventSchema.options) {
+  const kind = schema.entries.kind.literal;
   test(`a random "${kind}" event keeps its identifiers, fits its schema and shows no secret`, () => {
-    const schema = knownEvents.options.find(({ entries }) => entries.kind.literal === kind);
     for (let seed = 1; seed <= SEEDS; seed++) {
       const ids = [];
       const sent = prepareEvent(generate(schema, seeded(seed), ids));
@@ -309,7 +307,15 @@ function askIn(sandbox, question) {
   const rig = connect();
   rig.startRun();
   const sessionInfo = { project: "app", branch: null, hasWorktree: false, hasOtherProjects: false, sandbox };
-  const settings = { model: "m", thinking: "off", context: null, spent: 0, cap: 0, status: "" };
+  const settings = {
+    model: "m",
+    thinking: "off",
+    context: null,
+    spent: 0,
+    today: { spent: 0, endsAt: 0 },
+    cap: 0,
+    status: "",
+  };
   rig.connection.session.inform({ kind: "session-info", sessionInfo: { ...sessionInfo, ...settings } });
   const answers = [];
   rig.signal({ kind: "ask", question, resolve: (decision) => answers.push(decision) });

@@ -55,8 +55,7 @@ for (const [name, row, unread, expected] of [
   ["lets a steer pass a queued message", running, [waiting("a", { kind: "queued" }), waiting("b")], "steer b"],
   ["starts a queued message when the run is over", ready, [waiting("a", { kind: "queued" }), waiting("b")], "start a"],
   ["asks about a message that waited over a day", ready, [waiting("a", { storedAt: -STALE_AFTER_MS - 1 })], "stale a"],
-  ["submits a job to a worker that announces nothing", ready, [waiting("a", { job: { kind: "diff" } })], "start a"],
-  ["fails a job that such a worker cannot know", ready, [waiting("a", { job: { kind: "added-later" } })], "fail a"],
+  ["submits a job as it does a prompt", ready, [waiting("a", { job: { kind: "diff" } })], "start a"],
 ]) {
   test(`the Thread ${name}`, () => {
     const { kind, message } = nextSubmission(

@@ -1,7 +1,6 @@
 // Who may decide about the sandbox, and where a thread works. The edge is real, and the test plays the worker.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { WORKER_CAPABILITIES } from "../../src/protocol/capabilities.ts";
 import { DIALOG_BUTTONS } from "../../src/protocol/dialogs.ts";
 import { Person } from "../simulation/person.ts";
 import { runUntilIdle } from "../simulation/schedule.ts";
@@ -26,7 +25,7 @@ function attachWorker(world) {
   };
   world.sockets.push(socket);
   world.thread.call((core) => core.attach(world.threadId, ASSIGNMENT, (epoch) => (socket.epoch = epoch), OWNER.id));
-  world.toThread(socket, { type: "ready", capabilities: WORKER_CAPABILITIES });
+  world.toThread(socket, { type: "ready" });
   let first = 1;
   return {
     flush,

@@ -1,9 +1,9 @@
 /** The immediate result of a message or of a user action. The view renders it as the response to the person's command. */
-import type { SessionInfo } from "../../protocol/events.ts";
 import type { InboxMessage } from "./message.ts";
 import type { RetryResult } from "./retries.ts";
 import type { Dialog } from "./state/dialogs.ts";
 import type { Run } from "./state/runs.ts";
+import type { KnownSessionInfo } from "./state/session.ts";
 import type { RunStatus, WaitReason } from "./view.ts";
 import type { Proposal } from "./state/landing.ts";
 
@@ -11,7 +11,7 @@ import type { Proposal } from "./state/landing.ts";
 export interface ThreadStatus {
   readonly machine: string | null;
   readonly isConnected: boolean;
-  readonly sessionInfo: SessionInfo | null;
+  readonly sessionInfo: KnownSessionInfo | null;
   readonly isInTerminal: boolean;
   readonly run: Run | null;
   readonly phase: RunStatus["phase"];

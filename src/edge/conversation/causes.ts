@@ -8,7 +8,6 @@ export const causes = {
     "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
   baseTooLate:
     "base only chooses where a new thread starts, and this one has begun. Use /pi in a channel, or press Run to send this here without it.",
-  unknownJob: "a newer pi-tiller stored this command: update the edge, and use the command again.",
   questionOver: "the question was over before pi confirmed this answer. Run sends it as an ordinary message.",
   cannotPost: "the bot could not post in this thread.",
   threadGone: "its thread was deleted.",

@@ -1,5 +1,4 @@
 /** The Thread's end of the worker's socket: the handshake, the numbered events, and the detection of a dead socket. */
-import { type Announced, EDGE_CAPABILITIES } from "../../protocol/capabilities.ts";
 import { CLOSE, SILENCE_LIMIT_MS, type WorkerFrame } from "../../protocol/frames.ts";
 import { NEVER } from "../runtime/engine.ts";
 import { endSessionIfDeleted } from "./channel.ts";
@@ -43,8 +42,6 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
       origin,
       ...(defaultsToProjectFolder && { defaultsToProjectFolder }),
     },
-    capabilities: EDGE_CAPABILITIES,
-    machine: assignment.machine,
     eventAt,
     lastRequest: thread.requests.value.requestCount,
     pendingStop: thread.requests.pendingStop?.requestNumber,
@@ -89,15 +86,13 @@ export function receiveFrame(thread: ThreadContext, epoch: number, frame: Worker
     case "events":
       return receiveEvents(thread, epoch, frame);
     case "ready":
-      return onReady(thread, frame.capabilities);
+      return onReady(thread);
     case "draining":
       return thread.connection.markDraining();
     case "preview":
       return previewRun(thread, frame.activity);
     case "task-preview":
       return previewSideTask(thread, frame.id, frame.output);
-    case "unknown":
-      return;
   }
 }
 
@@ -105,7 +100,7 @@ function isCurrent({ connection }: ThreadContext, epoch: number): boolean {
   return epoch === connection.epoch && connection.isConnected;
 }
 
-/** Events that were applied before are skipped, and so are those of a newer release. All are acknowledged. */
+/** Events that were applied before are skipped, and are still acknowledged. */
 function receiveEvents(
   thread: ThreadContext,
   epoch: number,
@@ -115,7 +110,7 @@ function receiveEvents(
   const cursor = stream === connection.value.stream ? connection.value.cursor : 0;
   if (first < 1 || first > cursor + 1) return detach(thread, epoch, CLOSE.badFrame);
   const fresh = events.slice(cursor + 1 - first);
-  for (const event of fresh) if (event.kind !== "unknown") applyEvent(thread, event);
+  for (const event of fresh) applyEvent(thread, event);
   if (fresh.length > 0) connection.advanceCursor(stream, cursor + fresh.length, thread.now);
   const { session, position } = thread.session.value;
   const checkpoint = { at: connection.value.eventAt, session, position };
@@ -123,11 +118,11 @@ function receiveEvents(
 }
 
 /** The last socket may have lost the unanswered request, so it is sent again. The driver ignores a repeat. */
-function onReady(thread: ThreadContext, capabilities: Announced): void {
+function onReady(thread: ThreadContext): void {
   if (thread.connection.isReady) return;
   endSessionIfDeleted(thread);
   thread.session.setCapacityWaitKnown(true);
-  thread.connection.markReady(thread.now, capabilities);
+  thread.connection.markReady(thread.now);
   sendDecisions(thread);
   if (thread.requests.pendingStop) return sendPendingStop(thread);
   const submitted = thread.inbox.inState("submitted");

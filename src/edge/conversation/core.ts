@@ -75,8 +75,7 @@ export class ThreadCore<Response> {
       pingAfterMs: ports.pingAfterMs,
       sendFrame(frame): void {
         const { epoch } = record.connection;
-        if (record.connection.workerSupports(`frame:${frame.type}`))
-          engine.afterCommit(() => ports.sendFrame(epoch, frame));
+        engine.afterCommit(() => ports.sendFrame(epoch, frame));
       },
       closeSocket: (epoch, code) => engine.afterCommit(() => ports.closeSocket(epoch, code)),
     };
@@ -159,6 +158,11 @@ export class ThreadCore<Response> {
       // The Hub's call can arrive late, after the thread has moved to another machine.
       if (revoked === null && (assignment?.machineId ?? machineId) === machineId) onRevoked(this.#thread);
     });
+  }
+
+  /** The Hub has news of the thread's machine, which the response to a new attach request brings. */
+  machineChanged(threadId: string): void {
+    this.#step(threadId, () => this.#thread.attachRequest.renew());
   }
 
   alarm(): void {

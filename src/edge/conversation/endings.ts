@@ -29,7 +29,7 @@ export function onRunEnded(
 ): void {
   const { runs, requests, inbox } = thread;
   const hasRead = runs.current?.hasRead ?? false;
-  const ending = outcome.kind === "failed" ? (outcome.reason ?? "unknown") : outcome.kind;
+  const ending = outcome.kind === "failed" ? outcome.reason : outcome.kind;
   const isStopping = requests.pendingStop?.kind === "stop" || requests.pendingStop?.kind === "clear";
   const cause = outcome.kind === "failed" ? outcome.cause : undefined;
   endRun(thread, isStopping && ending === "usage-limit" ? "stopped" : ending, activity, usage, cause);
@@ -44,7 +44,7 @@ export function onRunEnded(
       return resumeIfInterruptedTooLate(thread);
     case "failed":
       if (ending === "usage-limit" && !isStopping) return pause(thread, outcome);
-      return reportSetback(thread, { kind: "run-failed", cause: outcome.cause, reason: outcome.reason ?? "unknown" });
+      return reportSetback(thread, { kind: "run-failed", cause: outcome.cause, reason: outcome.reason });
   }
 }
 

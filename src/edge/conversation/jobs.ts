@@ -1,5 +1,4 @@
 /** What the Thread does when a job has been carried out. Most results are only shown. */
-import { UPDATE_EDGE_WARNING } from "../../protocol/capabilities.ts";
 import { type CompletedJob, parseJobResult } from "../../protocol/jobs.ts";
 import { goOn } from "./endings.ts";
 import { storeSystemMessage } from "./inbox.ts";
@@ -11,10 +10,13 @@ import type { ThreadContext } from "./thread.ts";
 export function completeJob(thread: ThreadContext, message: InboxMessage, result: unknown): CompletedJob | undefined {
   if (!message.job || result === undefined) return undefined;
   const { output } = thread.view;
-  const job = message.job.kind === "unknown" ? null : parseJobResult(message.job.kind, result);
+  const job = parseJobResult(message.job.kind, result);
   if (!job) {
     output.discardJobFile();
-    output.postNotice({ kind: "warning", cause: UPDATE_EDGE_WARNING });
+    output.postNotice({
+      kind: "warning",
+      cause: "The command was carried out, but the worker sent a result that cannot be shown.",
+    });
     return undefined;
   }
   output.postJobResult(job);

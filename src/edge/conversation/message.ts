@@ -1,8 +1,7 @@
 /** A message for pi: as it arrives from any source, and as the inbox stores it. */
 import * as v from "valibot";
-import { orUnknown } from "../../protocol/codec.ts";
 import { attachmentSchema } from "../../protocol/frames.ts";
-import { JOB_NAMES, jobSchema } from "../../protocol/jobs.ts";
+import { jobSchema } from "../../protocol/jobs.ts";
 import { storedStateSchema } from "../../protocol/message-state.ts";
 import { placementSchema } from "./placement.ts";
 
@@ -85,8 +84,7 @@ export const contentSchema = v.object({
   postTitle: v.optional(postTitleSchema),
   quote: v.optional(quoteSchema),
   attached: v.optional(attachmentsSchema),
-  /** It is `unknown` if a newer release stored it, and the edge was then rolled back. */
-  job: v.optional(orUnknown("kind", JOB_NAMES, jobSchema)),
+  job: v.optional(jobSchema),
   /** It came from `/run`, so its text names a skill, a template or an extension's command. */
   isInvocation: v.optional(v.boolean()),
   placement: v.optional(placementSchema),

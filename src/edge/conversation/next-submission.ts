@@ -1,5 +1,4 @@
 /** Start, steer or hold: decides what to do with a thread's unread messages. These functions change nothing. */
-import { type Capability, SUBMIT_OPTIONS, updateWorkerCause } from "../../protocol/capabilities.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
 import { causes } from "./causes.ts";
@@ -78,19 +77,11 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
 
 /** Why the connected worker must not be given this message, if there is a reason. */
 function refusalOf(thread: ThreadContext, message: InboxMessage): string | null {
-  const { job } = message;
-  const { assignment, connection } = thread;
   if (hasHumanAuthor(message)) {
     if (thread.accessOf(message.author.id) === false) return causes.notAllowed;
-    if (!assignment.admits(message.author.id)) return causes.notAdmitted;
+    if (!thread.assignment.admits(message.author.id)) return causes.notAdmitted;
   }
-  if (job?.kind === "unknown") return causes.unknownJob;
-  if (asksForOtherFolder(thread, message)) return causes.otherPlacement;
-  const needed: Capability[] = SUBMIT_OPTIONS.flatMap((name) => (message[name] ? (`option:${name}` as const) : []));
-  if (job) needed.push(`job:${job.kind}`);
-  if (message.voice === "recorded") needed.push("frame:transcribe");
-  const isSupported = needed.every((capability) => connection.workerSupports(capability));
-  return isSupported ? null : updateWorkerCause(assignment.machineName ?? undefined);
+  return asksForOtherFolder(thread, message) ? causes.otherPlacement : null;
 }
 
 /** The thread's first message left it to the machine whether to use a worktree, and this one asks for something else. */
@@ -104,9 +95,14 @@ function sessionAsKnown({ runs }: ThreadRecord, unread: readonly InboxMessage[])
   return { isStreaming: runs.current !== null || unread.some(({ state }) => state.kind === "submitted") };
 }
 
-function reasonToHoldAll({ channel, connection, requests, session }: ThreadRecord): WaitReason | null {
+export function reasonToWaitForMachine({ assignment }: Pick<ThreadRecord, "assignment">): WaitReason {
+  const { outdatedSide } = assignment;
+  return outdatedSide ? `outdated-${outdatedSide}` : "machine";
+}
+
+function reasonToHoldAll({ assignment, channel, connection, requests, session }: ThreadRecord): WaitReason | null {
   if (!channel.isOpen) return "thread-creation";
-  if (!connection.isReady || connection.value.socket.isDraining) return "machine";
+  if (!connection.isReady || connection.value.socket.isDraining) return reasonToWaitForMachine({ assignment });
   if (requests.isStoppingRun) return "stop";
   if (session.value.isInTerminal) return "terminal";
   return session.value.compacting ? "compaction" : null;

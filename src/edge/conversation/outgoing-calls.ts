@@ -78,7 +78,7 @@ export class OutgoingCalls {
         // If the thread was cleared during the call, the response is about the machine that it has just left.
         if (assignment.value.revoked === "reassignable" && !request.isReassignable) return;
         if (response.assignment === "revoked") onRevoked(thread);
-        else if (response.assignment) assignment.assign(response.assignment);
+        else if (response.assignment) assignment.assign(response.assignment, response.refusedProtocol);
       },
     );
   }

@@ -58,4 +58,6 @@ export interface AttachResponse {
   readonly assignment: Assignment | "revoked" | null;
   /** Set if the Hub has a request with a higher version, and has therefore ignored this one. */
   readonly newerVersion?: number;
+  /** Set if the thread wants a worker that the edge refuses. It is that worker's protocol version. */
+  readonly refusedProtocol?: number | undefined;
 }

@@ -2,7 +2,7 @@
 import { NEVER } from "../runtime/engine.ts";
 import { timeouts } from "../runtime/timeouts.ts";
 import { isPlain } from "./message.ts";
-import { waitReasonOf } from "./next-submission.ts";
+import { reasonToWaitForMachine, waitReasonOf } from "./next-submission.ts";
 import { answerOfferOf } from "./reply-answers.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { WaitReason } from "./view.ts";
@@ -22,6 +22,8 @@ export function refreshReceipts(thread: ThreadContext): void {
 /** The thread shows these reasons already, in a question, a notice or a progress message. */
 const EVIDENT_REASONS: readonly WaitReason[] = [
   "machine",
+  "outdated-worker",
+  "outdated-edge",
   "thread-creation",
   "usage-limit",
   "terminal",
@@ -56,15 +58,17 @@ export function refreshOfflineNotice(thread: ThreadContext): number {
   const { receipts } = thread.view;
   const first =
     connection.isReady || thread.runs.value.pausedUntil !== null ? undefined : thread.inbox.unread().find(isPlain);
+  const reason = reasonToWaitForMachine(thread);
   if (receipts.hasWaitNotice("offline")) {
     if (!first) receipts.closeWaitNotice("offline", assignment.machineName);
+    else if (!connection.isConnected) receipts.showWaitNotice("offline", reason, assignment.machineName);
     return NEVER;
   }
-  // During a run, the progress message says that the machine is unreachable.
-  if (!first || thread.runs.current || !thread.channel.isOpen) return NEVER;
+  // During a run, the progress message says that the machine is unreachable, but not what to update.
+  if (!first || (thread.runs.current && reason === "machine") || !thread.channel.isOpen) return NEVER;
   const quietSince = Math.max(first.storedAt, connection.value.socket.since, thread.plainMessages.value.lastPlainAt);
   const dueAt = quietSince + timeouts.offlineNoticeMs;
   if (thread.now < dueAt) return dueAt;
-  receipts.showWaitNotice("offline", "machine", assignment.machineName);
+  receipts.showWaitNotice("offline", reason, assignment.machineName);
   return NEVER;
 }

@@ -59,7 +59,6 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     isInvocation,
     job,
     isRetry,
-    canPause: true,
     knownEntries: thread.session.value.knownEntries,
     ...(model && { model }),
     ...(base && { base }),

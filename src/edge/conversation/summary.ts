@@ -28,9 +28,9 @@ export const threadSummarySchema = v.object({
   machineId: v.nullable(v.string()),
   project: v.string(),
   branch: v.string(),
-  state: v.fallback(v.picklist(THREAD_STATES), "idle"),
+  state: v.picklist(THREAD_STATES),
   spent: v.number(),
-  /** Null if the thread's worker has not reported it. */
+  /** Null until the thread's worker has reported on its session. */
   today: v.nullable(v.object({ spent: v.number(), endsAt: v.number() })),
 });
 export type ThreadSummary = v.InferOutput<typeof threadSummarySchema>;

@@ -7,8 +7,7 @@ import type { ThreadContext } from "./thread.ts";
 
 /** Returns a result if stopping is all that there is to undo. The job is then not stored. */
 export function stopForUndo(thread: ThreadContext, { to }: JobInput<"undo">): ActionResult | null {
-  const { connection, runs, inbox, requests } = thread;
-  if (connection.isReady && !connection.workerSupports("job:undo")) return null;
+  const { runs, inbox, requests } = thread;
   closeOffer(thread);
   const prompts = inbox.unread().filter(({ job }) => !job);
   const isPaused = runs.value.pausedUntil !== null;

@@ -7,6 +7,7 @@ import type { FailureReason } from "../../protocol/endings.ts";
 import type { Activity, InfoEvent, RecordedEvent, SessionInfo, Usage } from "../../protocol/events.ts";
 import type { CompletedJob } from "../../protocol/jobs.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
+import type { OutdatedSide } from "../../protocol/version.ts";
 import type { InboxMessage, MessageChange, MessageContent, CommandReply, TriggerRef } from "./message.ts";
 import type { PostFailure } from "./state/channel.ts";
 import type { CommandOffer } from "./state/command-offers.ts";
@@ -18,6 +19,8 @@ import type { PullRequestNews } from "../../protocol/pull-requests.ts";
 export type WaitReason =
   | "thread-creation"
   | "machine"
+  /** The edge refuses the machine's worker, because their protocol versions differ. */
+  | `outdated-${OutdatedSide}`
   | "stop"
   | "compaction"
   | "terminal"

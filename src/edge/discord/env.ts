@@ -40,6 +40,7 @@ export interface ThreadApi {
   refreshIndex(threadId: string): void;
   threadDeleted(threadId: string): void;
   machineRevoked(machineId: string): void;
+  machineChanged(threadId: string): void;
 }
 
 export interface HubApi {
@@ -48,6 +49,8 @@ export interface HubApi {
   /** Stores a join code. Returns the edge's address, or null if that interaction has been given a code already. */
   pair(interactionId: string, codeHash: string): string | null;
   revoke(machineId: string): void;
+  /** The edge has refused a call from that machine, which speaks another protocol version. */
+  noteMismatch(machineId: string, protocol: number): void;
   machines(): MachineStatus[];
   membership(machineId: string): Membership;
   /** Returns null unless the thread is assigned to that machine. */

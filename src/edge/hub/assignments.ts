@@ -20,6 +20,8 @@ const THREADS_PER_FRAME = 1_000;
 export interface AssignmentsPorts {
   sendFrame(machineId: string, frame: HubFrame): void;
   notifyRevoked(threadId: string, machineId: string, done: Callback<unknown>): void;
+  /** Has the Thread make a new attach request. */
+  notifyMachineChanged(threadId: string, done: Callback<unknown>): void;
 }
 
 /** `target` is null until some machine has joined. `version` is that of the thread's latest attach request. */
@@ -38,6 +40,9 @@ export class Assignments {
   /** The threads that have yet to be told that their machine was revoked. */
   readonly #revocations: Table<v.InferOutput<typeof revocationSchema>>;
   readonly #revocationCalls: RetryingCalls;
+  /** The ids of the threads that have yet to be told that the edge refuses their worker. */
+  readonly #mismatchNotices: Table<string>;
+  readonly #mismatchCalls: RetryingCalls;
   /** The ids of deleted threads, whose own storage is gone and so cannot refuse anything. */
   readonly #deleted: Table<number>;
 
@@ -50,6 +55,8 @@ export class Assignments {
     this.#attachRequests = engine.ledger.table("attach-requests", v.string());
     this.#channelDefaults = engine.ledger.table("channel-defaults", targetSchema);
     this.#revocations = engine.ledger.table("revocations", revocationSchema);
+    this.#mismatchNotices = engine.ledger.table("mismatch-notices", v.string());
+    this.#mismatchCalls = new RetryingCalls(engine);
     this.#deleted = engine.ledger.table("deleted", v.number());
   }
 
@@ -86,8 +93,9 @@ export class Assignments {
     const assignment = this.assignmentOf(threadId);
     if (wanted && assignment !== "revoked") this.#attachRequests.put(threadId, threadId);
     else this.#attachRequests.delete(threadId);
-    if (wanted && !isAttached && target) this.#sendAttach(target.machineId, [threadId]);
-    return { assignment };
+    if (!wanted || isAttached || !target) return { assignment };
+    this.#sendAttach(target.machineId, [threadId]);
+    return { assignment, refusedProtocol: this.#machines.find(target.machineId)?.refusedProtocol };
   }
 
   /** The machine gets every attach request that is in force, and takes the waiting threads that had no machine. */
@@ -107,27 +115,41 @@ export class Assignments {
   /** Only active threads are told now. An idle one finds out in the response to its next attach request. */
   revoke(machineId: string): void {
     this.#machines.revoke(machineId);
-    for (const threadId of this.#attachRequests.all()) {
-      if (this.#threads.get(threadId)?.target?.machineId !== machineId) continue;
+    for (const threadId of this.#activeThreadsOf(machineId)) {
       this.#attachRequests.delete(threadId);
       this.#revocations.put(threadId, { threadId, machineId });
     }
   }
 
-  /** Tells threads of revocations. Returns the next wake-up time. */
+  /** The edge has refused the machine for its protocol version. As with a revocation, only active threads are told now. */
+  onMismatch(machineId: string, protocol: number): void {
+    if (!this.#machines.markRefused(machineId, protocol)) return;
+    for (const threadId of this.#activeThreadsOf(machineId)) this.#mismatchNotices.put(threadId, threadId);
+  }
+
+  /** Tells threads of revocations and of refused workers. Returns the next wake-up time. */
   advance(): number {
     const byThread = new Map(this.#revocations.all().map((row) => [row.threadId, row]));
-    return this.#revocationCalls.runEach(byThread, (call, { threadId, machineId }) =>
+    const revocationsAt = this.#revocationCalls.runEach(byThread, (call, { threadId, machineId }) =>
       call.run(
         (done) => this.#ports.notifyRevoked(threadId, machineId, done),
         () => this.#revocations.delete(threadId),
       ),
     );
+    const notices = new Map(this.#mismatchNotices.all().map((threadId) => [threadId, threadId]));
+    const noticesAt = this.#mismatchCalls.runEach(notices, (call, threadId) =>
+      call.run(
+        (done) => this.#ports.notifyMachineChanged(threadId, done),
+        () => this.#mismatchNotices.delete(threadId),
+      ),
+    );
+    return Math.min(revocationsAt, noticesAt);
   }
 
   forget(threadId: string): void {
     this.#threads.delete(threadId);
     this.#attachRequests.delete(threadId);
+    this.#mismatchNotices.delete(threadId);
     this.#deleted.put(threadId, this.#engine.now);
   }
 
@@ -146,6 +168,10 @@ export class Assignments {
     if (this.#threads.get(threadId) || this.isDeleted(threadId)) return false;
     this.#threads.put(threadId, { target, version: 0 });
     return true;
+  }
+
+  #activeThreadsOf(machineId: string): string[] {
+    return this.#attachRequests.all().filter((id) => this.#threads.get(id)?.target?.machineId === machineId);
   }
 
   #place(request: PlacementRequest): Target | null {

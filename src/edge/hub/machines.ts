@@ -1,6 +1,7 @@
 /** The machines that have joined the edge, and the one-time codes that let more join. */
 import * as v from "valibot";
 import { NAME_LIMIT } from "../../protocol/fields.ts";
+import { type OutdatedSide, outdatedSideOf } from "../../protocol/version.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { Table } from "../runtime/ledger.ts";
 
@@ -13,18 +14,21 @@ const machineSchema = v.object({
   projects: v.array(v.string()),
   /** Unless it is empty, only these people may use the machine. */
   users: v.array(v.string()),
-  /** The projects that have a sandbox or approvals. The first release sends neither these nor its zone. */
+  /** The projects that have a sandbox or approvals. */
   guardedProjects: v.optional(v.array(v.string())),
   timeZone: v.optional(v.string()),
   connectedAt: v.number(),
+  /** The protocol version for which the edge last refused it. It is removed when the machine joins or connects. */
+  refusedProtocol: v.optional(v.number()),
 });
 export type Machine = v.InferOutput<typeof machineSchema>;
 
 /** What a machine says about itself at every start. */
-export type MachineProfile = Omit<Machine, "id" | "connectedAt">;
+export type MachineProfile = Omit<Machine, "id" | "connectedAt" | "refusedProtocol">;
 
 export interface MachineStatus extends Machine {
   readonly connected: boolean;
+  readonly outdated: OutdatedSide | null;
 }
 
 export interface JoinCode {
@@ -97,14 +101,33 @@ export class Machines {
   }
 
   markConnected(machine: Machine): void {
-    this.#machines.put(machine.id, { ...machine, connectedAt: this.#engine.now });
+    this.#machines.put(machine.id, { ...machine, connectedAt: this.#engine.now, refusedProtocol: undefined });
+  }
+
+  /**
+   * Returns whether that is news. While the machine's worker is connected, the refused caller was another program with
+   * the machine's token, such as `tiller send` after an update.
+   */
+  markRefused(id: string, refusedProtocol: number): boolean {
+    const machine = this.find(id);
+    if (!machine || machine.refusedProtocol === refusedProtocol || this.#isConnected(id)) return false;
+    this.#machines.put(id, { ...machine, refusedProtocol });
+    return true;
+  }
+
+  outdatedSideOf(id: string): OutdatedSide | null {
+    return outdatedSideOf(this.find(id)?.refusedProtocol);
   }
 
   /** Connected machines come first, and within each group the one that connected most recently. */
   list(): MachineStatus[] {
     return this.#machines
       .all()
-      .map((machine) => ({ ...machine, connected: this.#isConnected(machine.id) }))
+      .map((machine) => ({
+        ...machine,
+        connected: this.#isConnected(machine.id),
+        outdated: this.outdatedSideOf(machine.id),
+      }))
       .sort((a, b) => Number(b.connected) - Number(a.connected) || b.connectedAt - a.connectedAt);
   }
 

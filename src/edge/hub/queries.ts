@@ -1,7 +1,7 @@
 /** Sends queries to machines and waits for their results. Nothing is stored, so a restart fails the open queries. */
-import { type Announced, supports, updateWorkerCause } from "../../protocol/capabilities.ts";
 import type { HubFrame, MachineFrame } from "../../protocol/control.ts";
 import type { Query, QueryInput, QueryName } from "../../protocol/queries.ts";
+import { describeMismatch, type OutdatedSide } from "../../protocol/version.ts";
 import { admits, type AttachResponse } from "../conversation/placement.ts";
 import { withTimeout } from "../runtime/timers.ts";
 
@@ -13,15 +13,21 @@ export type QueryRequest<Name extends QueryName = QueryName> = {
   [N in Name]: { readonly queryName: N; readonly threadId: string } & QueryInput<N>;
 }[Name];
 
+/** The edge refuses the machine with this name, because their protocol versions differ. */
+export interface Mismatch {
+  readonly outdated: OutdatedSide;
+  readonly machine: string;
+}
+
 export type QueryOutcome<Result = unknown> =
   | { readonly kind: "ok"; readonly result: Result }
   /** With `isUnanswered`, the query was sent, and the machine may yet act on it. */
-  | { readonly kind: "failed"; readonly cause: string; readonly isUnanswered?: true };
+  | { readonly kind: "failed"; readonly cause: string; readonly isUnanswered?: true; readonly mismatch?: Mismatch };
 
 export interface QueriesPorts {
   sendFrame(machineId: string, frame: HubFrame): void;
   isConnected(machineId: string): boolean;
-  capabilitiesOf(machineId: string): Announced;
+  outdatedSideOf(machineId: string): OutdatedSide | null;
 }
 
 export class Queries {
@@ -39,9 +45,10 @@ export class Queries {
     if (!assignment || assignment === "revoked") return failed("this thread has no machine.");
     const { machineId, machine, project } = assignment;
     if (!admits(assignment, userId)) return failed(`${machine} does not admit you.`);
+    const outdated = this.#ports.outdatedSideOf(machineId);
+    if (outdated)
+      return { kind: "failed", cause: `${describeMismatch(outdated, machine)}.`, mismatch: { outdated, machine } };
     if (!this.#ports.isConnected(machineId)) return failed(`${machine} is offline.`);
-    if (!supports(this.#ports.capabilitiesOf(machineId), `query:${request.queryName}`))
-      return failed(updateWorkerCause(machine));
 
     // The number comes from the clock, so that a late result from before a restart cannot match a new query.
     const number = (this.#lastNumber = Math.max(this.#lastNumber + 1, Date.now()));
@@ -53,11 +60,11 @@ export class Queries {
     return outcome ?? { kind: "failed", cause: `${machine} did not answer in time.`, isUnanswered: true };
   }
 
-  receiveFrame(machineId: string, frame: MachineFrame): void {
-    if (frame.type !== "query-result") return;
-    const { number, queryResult: result, error: cause } = frame;
-    this.#pending.get(`${machineId} ${number}`)?.(
-      cause === undefined ? { kind: "ok", result } : { kind: "failed", cause },
+  receiveFrame(machineId: string, frame: Exclude<MachineFrame, { type: "operation" }>): void {
+    this.#pending.get(`${machineId} ${frame.number}`)?.(
+      frame.type === "query-result"
+        ? { kind: "ok", result: frame.queryResult }
+        : { kind: "failed", cause: frame.error },
     );
   }
 }

@@ -35,8 +35,6 @@ export interface ThreadList {
   readonly needingSomeone: number;
   /** Over all threads that the person may see. Each machine's day ends at its own midnight. */
   readonly spentToday: number;
-  /** A thread that was active within a day has a worker that is too old to report its spend by day. */
-  readonly isSpendIncomplete: boolean;
   /** How many threads from before there was an index are still being added. */
   readonly unindexed?: number;
 }
@@ -82,8 +80,5 @@ export function listThreads(
     total: found.length,
     needingSomeone: found.filter(({ needsSomeone }) => needsSomeone).length,
     spentToday: visible.reduce((sum, { today }) => sum + (today && today.endsAt > now ? today.spent : 0), 0),
-    isSpendIncomplete: visible.some(
-      ({ today, spent, activeAt }) => !today && spent > 0 && now - activeAt < 24 * 60 * 60_000,
-    ),
   };
 }

@@ -1,6 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Application } from "../../protocol/application.ts";
-import { supports } from "../../protocol/capabilities.ts";
 import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 import { type HubFrame, machineFrameSchema } from "../../protocol/control.ts";
 import { CLOSE, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
@@ -19,9 +18,9 @@ import { showOperation } from "../discord/views/operations.ts";
 import { HubCore, type HubPorts, type PickedMessage } from "../hub/core.ts";
 import type { JoinCode, JoinResult, MachineProfile, MachineStatus, Membership } from "../hub/machines.ts";
 import type { NewOperation } from "../hub/operations.ts";
-import { Queries, type QueriesPorts, type QueryOutcome, type QueryRequest } from "../hub/queries.ts";
+import { Queries, type QueryOutcome, type QueryRequest } from "../hub/queries.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
-import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
+import { acceptSocket, answerPings, hasOwnProtocol, infoOf, lastPingAt, openSockets } from "./sockets.ts";
 import type { ThreadSummary } from "../conversation/summary.ts";
 import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
 import type { SendRequest, SentMessage } from "../../protocol/sending.ts";
@@ -49,7 +48,10 @@ export class Hub extends DurableObject<Env> implements HubApi {
     answerPings(ctx);
     const ports = hubPorts(ctx, env);
     this.#core = new HubCore(ports, discordOpeningsView(discordClientOf(ctx, env)));
-    this.#queries = new Queries(ports);
+    this.#queries = new Queries({
+      ...ports,
+      outdatedSideOf: (machineId) => this.#core.withMachines((machines) => machines.outdatedSideOf(machineId)),
+    });
   }
 
   join(machineId: string, profile: MachineProfile, code: JoinCode | null, edgeAddress: string): JoinResult {
@@ -65,6 +67,10 @@ export class Hub extends DurableObject<Env> implements HubApi {
   revoke(machineId: string): void {
     this.#core.withAssignments((assignments) => assignments.revoke(machineId));
     for (const socket of openSockets(this.ctx, machineId)) socket.close(CLOSE.revoked);
+  }
+
+  noteMismatch(machineId: string, protocol: number): void {
+    this.#core.withAssignments((assignments) => assignments.onMismatch(machineId, protocol));
   }
 
   machines(): MachineStatus[] {
@@ -226,17 +232,13 @@ export class Hub extends DurableObject<Env> implements HubApi {
   /** Accepts a control socket. `routes/machines.ts` has put the machine's id, the hash of its token, in the URL. */
   override fetch(request: Request): Response {
     const query = new URL(request.url).searchParams;
+    if (!hasOwnProtocol(query)) return new Response(null, { status: 503 });
     const machineId = query.get("machine") ?? "";
     const machine = this.#core.withMachines((machines) => machines.find(machineId));
     if (!machine) return new Response("This machine has not joined.", { status: 401 });
     for (const older of openSockets(this.ctx, machineId)) older.close(CLOSE.replaced);
     const { 0: client, 1: server } = new WebSocketPair();
-    // Cloudflare keeps only a small attachment with a socket, so only what the Hub checks is kept.
-    const capabilities = query
-      .get("capabilities")
-      ?.split(",")
-      .filter((each) => /^(query|control):/.test(each));
-    acceptSocket(this.ctx, server, machineId, capabilities);
+    acceptSocket(this.ctx, server, machineId);
     this.#core.withAssignments((assignments) => assignments.onMachineConnected(machine));
     // An operation may have moved on while the socket was down, or have been lost with its worker.
     for (const operation of this.#core.withOperations((operations) => operations.listOpen(machineId)))
@@ -260,16 +262,14 @@ export class Hub extends DurableObject<Env> implements HubApi {
   }
 }
 
-function hubPorts(ctx: DurableObjectState, env: Env): HubPorts & QueriesPorts {
+function hubPorts(ctx: DurableObjectState, env: Env): HubPorts {
   return {
     ...platformOf(ctx),
     sendFrame(machineId: string, frame: HubFrame): void {
-      for (const socket of openSockets(ctx, machineId))
-        if (supports(infoOf(socket).capabilities, `control:${frame.type}`)) socket.send(encodeFrame(frame));
+      for (const socket of openSockets(ctx, machineId)) socket.send(encodeFrame(frame));
     },
     isConnected: (machineId) =>
       openSockets(ctx, machineId).some((socket) => Date.now() - lastPingAt(ctx, socket) < SILENCE_LIMIT_MS),
-    capabilitiesOf: (machineId) => openSockets(ctx, machineId).map(infoOf)[0]?.capabilities,
     deliverMessage: (threadId, message, done) =>
       toCallback(
         ctx,
@@ -288,6 +288,12 @@ function hubPorts(ctx: DurableObjectState, env: Env): HubPorts & QueriesPorts {
         ctx,
         done,
         callThread(env, threadId, (thread) => thread.refreshIndex(threadId)),
+      ),
+    notifyMachineChanged: (threadId, done) =>
+      toCallback(
+        ctx,
+        done,
+        callThread(env, threadId, (thread) => thread.machineChanged(threadId)),
       ),
     notifyRevoked: (threadId, machineId, done) =>
       toCallback(

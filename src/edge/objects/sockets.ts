@@ -1,12 +1,10 @@
 /** Workers' sockets. They stay open while their Durable Object hibernates, and are found again by a tag. */
-import type { Announced } from "../../protocol/capabilities.ts";
-import { PING, PONG } from "../../protocol/frames.ts";
+import { PING, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
 
 /** Cloudflare keeps this with the socket through hibernation. */
 interface SocketInfo {
   readonly tag: string;
   readonly acceptedAt: number;
-  readonly capabilities: Announced;
 }
 
 /** Cloudflare then answers a worker's ping without waking the object. */
@@ -14,9 +12,14 @@ export function answerPings(ctx: DurableObjectState): void {
   ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(PING, PONG));
 }
 
-export function acceptSocket(ctx: DurableObjectState, socket: WebSocket, tag: string, capabilities?: Announced): void {
+/** During a deploy, the route that accepted a worker may run another release than the object that gets its socket. */
+export function hasOwnProtocol(query: URLSearchParams): boolean {
+  return query.get("protocol") === String(PROTOCOL_VERSION);
+}
+
+export function acceptSocket(ctx: DurableObjectState, socket: WebSocket, tag: string): void {
   ctx.acceptWebSocket(socket, [tag]);
-  socket.serializeAttachment({ tag, acceptedAt: Date.now(), capabilities } satisfies SocketInfo);
+  socket.serializeAttachment({ tag, acceptedAt: Date.now() } satisfies SocketInfo);
 }
 
 export function infoOf(socket: WebSocket): SocketInfo {

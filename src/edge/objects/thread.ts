@@ -16,7 +16,7 @@ import type { Callback } from "../runtime/retrying-call.ts";
 import type { Stub } from "../runtime/rpc.ts";
 import { hasLedger } from "../runtime/sqlite.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
-import { acceptSocket, answerPings, infoOf, lastPingAt, openSockets } from "./sockets.ts";
+import { acceptSocket, answerPings, hasOwnProtocol, infoOf, lastPingAt, openSockets } from "./sockets.ts";
 import type { Outcome } from "../../protocol/sending.ts";
 
 /** The Durable Object of one Discord thread or DM. `ThreadCore` makes its decisions. A socket's tag is its epoch. */
@@ -71,9 +71,14 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
     this.#core.machineRevoked(machineId);
   }
 
+  machineChanged(threadId: string): void {
+    this.#core.machineChanged(threadId);
+  }
+
   /** Accepts a worker's socket. `routes/machines.ts` has authorized it, and has put its assignment and the bot's owner in the URL. */
   override fetch(request: Request): Response {
     const query = new URL(request.url).searchParams;
+    if (!hasOwnProtocol(query)) return new Response(null, { status: 503 });
     const assignment = JSON.parse(query.get("assignment") ?? "") as Assignment;
     const { 0: client, 1: server } = new WebSocketPair();
     const accept = (epoch: number): void => acceptSocket(this.ctx, server, String(epoch));

@@ -17,7 +17,7 @@ import { registerCommands } from "../discord/api/application.ts";
 import { callGateway, callHub, callThread, type Env, settingsOf } from "../discord/env.ts";
 import { sha256Hex, refreshApplication, storedApplication } from "../discord/access/identity.ts";
 import type { JoinCode } from "../hub/machines.ts";
-import { VERSION_HEADERS, whichToUpdate } from "../../protocol/version.ts";
+import { mismatchSentence, outdatedSideOf, VERSION_HEADERS } from "../../protocol/version.ts";
 
 export interface MachineEnv {
   Bindings: Env;
@@ -29,11 +29,15 @@ const UPGRADE = { headers: { upgrade: "websocket" } };
 export const authenticate = createMiddleware<MachineEnv>(async (c, next) => {
   const token = c.req.header("authorization")?.replace(/^Bearer /, "");
   if (!v.is(machineTokenSchema, token)) return c.json({ error: "This route needs a machine's token." }, 401);
-  const theirs = Number(c.req.query("protocol"));
-  if (theirs !== PROTOCOL_VERSION) {
-    return c.json({ error: whichToUpdate({ edge: PROTOCOL_VERSION, worker: theirs }) }, 426, VERSION_HEADERS);
+  const machineId = await sha256Hex(token);
+  const protocol = Number(c.req.query("protocol")) || 0;
+  const outdated = outdatedSideOf(protocol);
+  if (outdated) {
+    if (protocol > 0) await callHub(c.env, (hub) => hub.noteMismatch(machineId, protocol));
+    // A worker of protocol 1 exits on a 426, which would cut off its runs. After a 503 it keeps trying.
+    return c.json({ error: mismatchSentence(outdated) }, protocol === 1 ? 503 : 426, VERSION_HEADERS);
   }
-  c.set("machineId", await sha256Hex(token));
+  c.set("machineId", machineId);
   return next();
 });
 
@@ -61,11 +65,8 @@ export const machineRoutes = new Hono<MachineEnv>()
     return c.json({ application: { id: application.id, name: application.name }, missing } satisfies JoinResponse);
   })
   .get("/machines/socket", authenticate, requireUpgrade, async (c) => {
-    const { model, capabilities } = c.req.query();
-    const query = new URLSearchParams({
-      machine: c.var.machineId,
-      ...(capabilities !== undefined && { capabilities }),
-    });
+    const model = c.req.query("model");
+    const query = new URLSearchParams({ protocol: String(PROTOCOL_VERSION), machine: c.var.machineId });
     const response = await callHub(c.env, (hub) => hub.fetch(`https://hub/?${query.toString()}`, UPGRADE));
     if (response.status === 101 && model && settingsOf(c.env).TILLER_GATEWAY === "on") {
       c.executionCtx.waitUntil(callGateway(c.env, (gateway) => gateway.showModel(model)));
@@ -82,7 +83,12 @@ export const machineRoutes = new Hono<MachineEnv>()
     const assignment = v.is(numericId, id) ? await callHub(c.env, (hub) => hub.authorize(c.var.machineId, id)) : null;
     if (!assignment) return c.json({ error: "That thread is not this machine's." }, 403);
     const owner = (await storedApplication(c.env))?.ownerId;
-    const query = new URLSearchParams({ thread: id, assignment: JSON.stringify(assignment), ...(owner && { owner }) });
+    const query = new URLSearchParams({
+      protocol: String(PROTOCOL_VERSION),
+      thread: id,
+      assignment: JSON.stringify(assignment),
+      ...(owner && { owner }),
+    });
     return callThread(c.env, id, (thread) => thread.fetch(`https://thread/?${query.toString()}`, UPGRADE));
   });
 

@@ -47,7 +47,7 @@ export function watched(Thread: ThreadClass, openStorage: OpenStorage, collector
 
     override webSocketMessage(socket: unknown, data: unknown): void {
       const frame = parseFrame(workerFrameSchema, data);
-      this.#events = frame?.type === "events" ? frame.events.filter((event) => event.kind !== "unknown") : [];
+      this.#events = frame?.type === "events" ? frame.events : [];
       super.webSocketMessage(socket, data);
       this.#events = [];
     }

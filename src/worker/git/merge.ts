@@ -120,7 +120,7 @@ async function tryMerge(
   const replaced = await fastForward(repository, to, changes.length > 0);
   repository.update({ brought: {}, merged: to });
   await syncFromProject(repository);
-  return { kind: "merged", base, ...(replaced && { replaced }) };
+  return { kind: "merged", base, isUnchanged: false, ...(replaced && { replaced }) };
 }
 
 /** Returns the commit that keeps the user's uncommitted edits, if the merge has replaced any. */

@@ -36,7 +36,7 @@ interface Push {
   readonly commit: string;
 }
 
-export type Pushed = Extract<JobResult<"push">, { kind: "pushed" }> & { readonly commit: string };
+export type Pushed = Omit<Extract<JobResult<"push">, { kind: "pushed" }>, "shown"> & { readonly commit: string };
 
 /** The Push button. It pushes the last commit of `state`. */
 export async function push(place: ThreadPlace, state: WorkState, options: PushOptions): Promise<Pushed> {

@@ -49,7 +49,7 @@ export class ThreadSessionOpener implements SessionOpener {
     });
   }
 
-  async #open({ session, knownEntries = 0, base }: WantedSession, listener: PiListener): Promise<PiAdapter> {
+  async #open({ session, knownEntries, base }: WantedSession, listener: PiListener): Promise<PiAdapter> {
     const warn = (cause: string): void => listener({ kind: "info", event: { kind: "warning", cause } });
     const record = this.#recordFor(session, base, warn);
     await this.sandbox?.close();

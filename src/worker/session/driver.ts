@@ -3,7 +3,7 @@
  * previous one, so that a slow extension handler cannot reorder them. It does no I/O and keeps no timer.
  */
 import type { Decision } from "../../protocol/dialogs.ts";
-import type { Stop } from "../../protocol/frames.ts";
+import type { Stop, Submit } from "../../protocol/frames.ts";
 import { isSideTask, JOBS } from "../../protocol/jobs.ts";
 import { type SteeringBranch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
 import type { FullActivity } from "./activity.ts";
@@ -11,7 +11,7 @@ import type { CatchUp } from "./catch-up.ts";
 import { Dialogs } from "./dialogs.ts";
 import type { DriverOutput } from "./driver-events.ts";
 import type { DriverPhase } from "./ipc.ts";
-import type { Download, PiAdapter, PiSignal, SessionOpener, Submission } from "./pi-adapter.ts";
+import type { Download, PiAdapter, PiSignal, SessionOpener } from "./pi-adapter.ts";
 import { buildPromptContent } from "./prompt-content.ts";
 import { bypassesModel, refusalOf } from "./refusals.ts";
 import { RunTracker } from "./run-tracker.ts";
@@ -29,18 +29,17 @@ export class Driver {
   #pi: PiAdapter | "none" | "changing" = "none";
   // Until pi has read a message, the message is in one of the next three fields. The oldest are in `#taken`.
   /** pi has started a run with these messages, or has them in its steering queue. */
-  #taken: { readonly message: Submission; readonly how: "started" | "queued" }[] = [];
+  #taken: { readonly message: Submit; readonly how: "started" | "queued" }[] = [];
   /** This message was passed to pi, which has not yet taken, handled or rejected it. */
-  #inFlight: { readonly message: Submission; readonly branch: SteeringBranch } | null = null;
+  #inFlight: { readonly message: Submit; readonly branch: SteeringBranch } | null = null;
   /** These messages have not been passed to pi. */
-  #held: Submission[] = [];
+  #held: Submit[] = [];
   /** A message with attachments stays held until their downloads have ended and are entered here. */
-  readonly #downloads = new WeakMap<Submission, Download[]>();
+  readonly #downloads = new WeakMap<Submit, Download[]>();
   readonly #dialogs: Dialogs;
   readonly #runs: RunTracker;
   #pendingStop: Stop | null = null;
   #isClosing = false;
-  #canPause = false;
   /** A usage limit has ended the run, so messages are held until the Thread takes them back. */
   #isPaused = false;
 
@@ -92,12 +91,11 @@ export class Driver {
     this.#output.flush();
   }
 
-  request(request: Submission | Stop): void {
+  request(request: Submit | Stop): void {
     if (request.type === "stop") this.#pendingStop = request;
     else {
       this.#held.push(request);
       this.#catchUp.invalidate();
-      this.#canPause = request.canPause === true;
     }
     this.#advance();
     if (request.type === "stop" || request.files.length === 0) return;
@@ -189,7 +187,7 @@ export class Driver {
     else if (pi !== "changing") {
       this.#startSideTasks(pi);
       this.#holdUnreadAgain(pi);
-      if (this.#isPaused && this.#canPause) this.#holdInFlight(pi);
+      if (this.#isPaused) this.#holdInFlight(pi);
       else this.#submit(pi);
     }
     this.#output.flush();
@@ -337,7 +335,7 @@ export class Driver {
   }
 
   /** Removes a message that is in flight or taken, and returns it. */
-  #remove(id: string): Submission | undefined {
+  #remove(id: string): Submit | undefined {
     const message = this.#inFlight?.message;
     if (message?.id === id) {
       this.#inFlight = null;
@@ -348,7 +346,7 @@ export class Driver {
     return taken?.message;
   }
 
-  #fail({ id }: Pick<Submission, "id">, cause: string): void {
+  #fail({ id }: Pick<Submit, "id">, cause: string): void {
     this.#output.emit({ kind: "failed", id, cause });
   }
 }

@@ -3,7 +3,7 @@ import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import type { Choice } from "../../protocol/choices.ts";
 import type { Decision } from "../../protocol/dialogs.ts";
-import type { Stop, ThreadSetup } from "../../protocol/frames.ts";
+import type { Stop, Submit, ThreadSetup } from "../../protocol/frames.ts";
 import type { MachineQueryName } from "../../protocol/operations.ts";
 import type { Query, QueryResult } from "../../protocol/queries.ts";
 import type { PiSchedule } from "../../protocol/pi-schedules.ts";
@@ -11,7 +11,6 @@ import type { Span } from "../secrets/spans.ts";
 import type { FullActivity } from "./activity.ts";
 import type { DriverEvent } from "./driver-events.ts";
 import type { LoginCalls } from "./login-calls.ts";
-import type { Submission } from "./pi-adapter.ts";
 
 /** What is the same for all of a worker's session processes. */
 export interface MachineConfig {
@@ -36,7 +35,7 @@ export type CloseReason = "idle" | "crowded" | "handoff" | "cleaned-up";
 
 /** From the supervisor to the driver, in order. */
 export type DriverCommand =
-  | Submission
+  | Submit
   | Stop
   | { readonly type: "decision"; readonly dialog: number; readonly decision: Decision | null }
   /** Answers `catch-up`. Every stop that had reached the machine was sent before it. */

@@ -10,10 +10,7 @@ import type { Image, PromptOptions, SessionFlag } from "../../protocol/steering.
 /** Receives a dialog's decision, or null if it was closed without one. The function also identifies its dialog. */
 export type DialogResolver = (decision: Decision | null) => void;
 
-/** A `submit` frame whose job, if it has one, is one that this release knows. */
-export type Submission = Omit<Submit, "job"> & { readonly job: Job | null };
-
-export type PromptSettings = Pick<Submission, "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard">;
+export type PromptSettings = Pick<Submit, "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard">;
 
 export interface JobOutput {
   readonly name: JobName;

@@ -5,7 +5,10 @@ import { applySignal, EMPTY_ACTIVITY, type FullActivity } from "./activity.ts";
 import type { DriverOutput } from "./driver-events.ts";
 import type { ActivitySignal, PiAdapter, RunSummary } from "./pi-adapter.ts";
 
-const NEVER_STARTED: RunSummary = { outcome: { kind: "failed", cause: "pi could not start it." }, usage: null };
+const NEVER_STARTED: RunSummary = {
+  outcome: { kind: "failed", reason: "unknown", cause: "pi could not start it." },
+  usage: null,
+};
 
 export class RunTracker {
   readonly #output: DriverOutput;

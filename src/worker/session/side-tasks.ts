@@ -1,6 +1,7 @@
 /** The side tasks that a driver has started. They run beside its messages, and only a stop that names one ends it. */
+import type { Submit } from "../../protocol/frames.ts";
 import type { DriverOutput } from "./driver-events.ts";
-import type { PiAdapter, PiSignal, Submission } from "./pi-adapter.ts";
+import type { PiAdapter, PiSignal } from "./pi-adapter.ts";
 import { refusalOf } from "./refusals.ts";
 
 export class SideTasks {
@@ -16,7 +17,7 @@ export class SideTasks {
     return [...this.#running.keys()];
   }
 
-  start(pi: PiAdapter, task: Submission): void {
+  start(pi: PiAdapter, task: Submit): void {
     const { id, job } = task;
     const cause = refusalOf(pi, task);
     if (cause !== null || !job) return this.#output.emit({ kind: "failed", id, cause: cause ?? "" });

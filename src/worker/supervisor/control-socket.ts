@@ -1,13 +1,11 @@
 /** The worker's control socket, on which the Hub sends attach requests and queries. */
-import { updateWorkerCause, WORKER_CAPABILITIES } from "../../protocol/capabilities.ts";
 import type { Log } from "../../host/log.ts";
 import type { WorkerStatus } from "../../host/worker-status.ts";
 import { type HubFrame, hubFrameSchema, type MachineFrame } from "../../protocol/control.ts";
-import { PROTOCOL_VERSION } from "../../protocol/frames.ts";
 import { type OperationView, operationViewSchema } from "../../protocol/operations.ts";
 import type { Query } from "../../protocol/queries.ts";
 import { describeError, describeNetworkError } from "../../protocol/text.ts";
-import { whichToUpdate } from "../../protocol/version.ts";
+import { mismatchSentence, outdatedSideIn } from "../../protocol/version.ts";
 import { prepareQueryError, prepareQueryResult } from "./outgoing.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
 import { fitToSchema } from "./fit-to-schema.ts";
@@ -47,15 +45,17 @@ export function openControlSocket(options: ControlSocketOptions): ControlSocket 
   };
 
   let lastFailure = "";
-  /** The socket tries again every few seconds, so a cause is logged only when it changes. */
-  const logFailure = (cause: string): void => {
-    if (cause !== lastFailure) log.info(`The edge cannot be reached (${cause}). The worker keeps trying.`);
-    lastFailure = cause;
+  /** The socket tries again every few seconds, so a failure is logged only when it changes. */
+  const logChange = (level: "info" | "warn", failure: string): void => {
+    if (failure !== lastFailure) log[level](`${failure} The worker keeps trying.`);
+    lastFailure = failure;
   };
+  const logFailure = (cause: string): void => logChange("info", `The edge cannot be reached (${cause}).`);
 
   function connect(model: string): EdgeSocket {
-    const announcement = new URLSearchParams({ model, capabilities: WORKER_CAPABILITIES.join() });
+    const announcement = new URLSearchParams({ model });
     const own = connectToEdge(edge, `/machines/socket?${announcement.toString()}`, hubFrameSchema, {
+      isControl: true,
       onFrame(frame): void {
         if (frame.type === "attach") for (const threadId of frame.threads) options.onAttachRequest(threadId);
         if (frame.type === "query")
@@ -75,9 +75,9 @@ export function openControlSocket(options: ControlSocketOptions): ControlSocket 
       },
       onError: (error) => logFailure(describeNetworkError(error)),
       onRefused(status, headers): void {
-        const protocols = { edge: Number(headers["tiller-protocol"]), worker: PROTOCOL_VERSION };
-        if (status === 401) options.onFatalError(REVOKED);
-        else if (status === 426) options.onFatalError(whichToUpdate(protocols));
+        const outdated = outdatedSideIn(headers["tiller-protocol"]);
+        if (outdated) logChange("warn", mismatchSentence(outdated));
+        else if (status === 401) options.onFatalError(REVOKED);
         else logFailure(`it answered ${status}`);
       },
     });
@@ -118,7 +118,6 @@ async function answerQuery(
   { number, query }: Extract<HubFrame, { type: "query" }>,
   options: ControlSocketOptions,
 ): Promise<MachineFrame> {
-  if (query.queryName === "unknown") return prepareQueryError(number, updateWorkerCause(undefined));
   try {
     return prepareQueryResult(number, query.queryName, await options.runQuery(query));
   } catch (error) {

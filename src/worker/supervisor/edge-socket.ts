@@ -5,6 +5,7 @@ import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
 import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
 import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
+import { outdatedSideIn } from "../../protocol/version.ts";
 import { proxyAgentFor } from "./proxy-agent.ts";
 
 export interface EdgeAddress {
@@ -12,7 +13,20 @@ export interface EdgeAddress {
   readonly token: string;
 }
 
+/**
+ * It is set while the edge refuses the control socket for its protocol version. That can last for days, and Cloudflare
+ * bills each attempt, so the threads' sockets wait for this before they try again.
+ */
+let mismatch: PromiseWithResolvers<void> | null = null;
+
+function endMismatch(): void {
+  mismatch?.resolve();
+  mismatch = null;
+}
+
 export interface SocketListener<Frame> {
+  /** It listens to the machine's control socket. */
+  readonly isControl?: true;
   onFrame(frame: Frame): void;
   onOpen?(): void;
   onClose(code: number): void;
@@ -50,13 +64,18 @@ export function connectToEdge<S extends GenericSchema>(
       this.on("error", (error) => "code" in error && listener.onError?.(error));
       this.on("unexpected-response", (_request, { statusCode = 0, headers }) => {
         this.terminate();
+        if (listener.isControl && outdatedSideIn(headers["tiller-protocol"])) mismatch ??= Promise.withResolvers();
         listener.onRefused(statusCode, headers);
       });
     }
   }
   const address = new URL(path, edge.url.replace(/^http/, "ws"));
   address.searchParams.set("protocol", String(PROTOCOL_VERSION));
-  const socket = new ReconnectingWebSocket(address.href, undefined, {
+  const nextAddress = async (): Promise<string> => {
+    if (!listener.isControl) await mismatch?.promise;
+    return address.href;
+  };
+  const socket = new ReconnectingWebSocket(nextAddress, undefined, {
     WebSocket: AuthenticatedWebSocket,
     minReconnectionDelay: 100 + Math.random() * 200,
     maxReconnectionDelay: 10_000,
@@ -80,6 +99,7 @@ export function connectToEdge<S extends GenericSchema>(
   socket.addEventListener("open", () => {
     isPongDue = false;
     lastHeardAt = Date.now();
+    if (listener.isControl) endMismatch();
     listener.onOpen?.();
   });
   socket.addEventListener("close", ({ code }) => listener.onClose(code));
@@ -107,6 +127,7 @@ export function connectToEdge<S extends GenericSchema>(
     reconnect: () => socket.reconnect(),
     close(): void {
       clearInterval(heartbeat);
+      if (listener.isControl) endMismatch();
       socket.close();
     },
   };

@@ -134,8 +134,5 @@ function withOutputPrepared(result: object): object {
 }
 
 export function prepareQueryError(number: number, error: string): MachineFrame {
-  return fitToSchema<MachineFrame>(
-    machineFrameSchema,
-    hideSecrets({ type: "query-result", number, queryResult: [], error }),
-  );
+  return fitToSchema<MachineFrame>(machineFrameSchema, { type: "query-error", number, error: hideSecrets(error) });
 }

@@ -11,12 +11,10 @@ import {
   type Position,
   START_POSITION,
 } from "../../protocol/events.ts";
-import { SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
-import type { Stop, ThreadSetup, Welcome } from "../../protocol/frames.ts";
+import type { Stop, Submit, ThreadSetup, Welcome } from "../../protocol/frames.ts";
 import type { FullActivity } from "../session/activity.ts";
 import type { DriverEvent, DriverOutput } from "../session/driver-events.ts";
 import type { CloseReason, DriverCommand, DriverPhase, DriverReport, ThreadAssignment } from "../session/ipc.ts";
-import type { Submission } from "../session/pi-adapter.ts";
 import type { Journal } from "./journal.ts";
 import type { Replay } from "./replay.ts";
 
@@ -83,7 +81,7 @@ export class SessionRelay {
   readonly #output: RelayOutput;
   #process: AttachedProcess | null = null;
   /** The requests that no process has been sent, in order. */
-  #held: (Submission | Stop)[] = [];
+  #held: (Submit | Stop)[] = [];
   #setup: ThreadSetup = { title: "", project: null, worktree: null, origin: null };
   #session = 0;
   /** How much of the session file has been reported. */
@@ -110,7 +108,7 @@ export class SessionRelay {
 
   /** A session that only has background processes does not count as running, so its next message needs admission. */
   get #awaitsRoom(): boolean {
-    const isSubmit = ({ type }: Submission | Stop): boolean => type === "submit";
+    const isSubmit = ({ type }: Submit | Stop): boolean => type === "submit";
     return this.#process?.state === "background" && this.#held.length > 0 && this.#held.every(isSubmit);
   }
 
@@ -135,7 +133,7 @@ export class SessionRelay {
    * Must be called before any request. A Thread with no stream has never had a worker. Anything in the session file was
    * then shown through another edge, and is not reported again.
    */
-  start({ setup, stream, eventAt = Infinity, ...known }: Welcome): void {
+  start({ setup, stream, eventAt, ...known }: Welcome): void {
     const { checkpoint, done } = this.#files.journal.read();
     const forgotten = stream !== null && checkpoint && checkpoint.at > eventAt ? checkpoint : null;
     const { session, position } = forgotten ?? known;
@@ -145,7 +143,7 @@ export class SessionRelay {
     this.#recover(stream === null ? null : position, forgotten);
   }
 
-  request(request: Submission | Stop): void {
+  request(request: Submit | Stop): void {
     if (!this.#acceptRequestNumber(request.requestNumber)) return;
     const done = request.type === "submit" && this.#findDone(request);
     if (done) this.#output.emit({ kind: "handled", id: done.id, isRepeat: done.wasRead });
@@ -154,9 +152,8 @@ export class SessionRelay {
   }
 
   /** After a crash, the Thread knows that a command may have run, and the driver decides whether it is repeated. */
-  #findDone({ id, isRetry }: Submission): DoneMessage | undefined {
-    // The first release numbers its own messages from 1 again when its storage is new.
-    const done = id.startsWith(SYSTEM_ID_PREFIX) ? undefined : this.#done.get(id);
+  #findDone({ id, isRetry }: Submit): DoneMessage | undefined {
+    const done = this.#done.get(id);
     return isRetry && !done?.wasRead ? undefined : done;
   }
 
@@ -170,12 +167,6 @@ export class SessionRelay {
     if (hasModel === this.#hasModel) return;
     this.#hasModel = hasModel;
     this.#advance();
-  }
-
-  /** Fails a submission without passing it to pi. */
-  refuse({ requestNumber, id }: Pick<Submission, "requestNumber" | "id">, cause: string): void {
-    if (this.#acceptRequestNumber(requestNumber)) this.#output.emit({ kind: "failed", id, cause });
-    this.#output.flush();
   }
 
   /** A null withdraws the dialog. */
@@ -342,7 +333,7 @@ export class SessionRelay {
     this.#output.flush();
   }
 
-  #forward(process: AttachedProcess, request: Submission | Stop): void {
+  #forward(process: AttachedProcess, request: Submit | Stop): void {
     if (request.type === "stop") process.stop = request;
     else if (request.session !== this.#session) [this.#session, this.#position] = [request.session, START_POSITION];
     process.lastRequest = request.requestNumber;

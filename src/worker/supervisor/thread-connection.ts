@@ -2,14 +2,6 @@
  * The worker's end of the connection to a Thread. It numbers the session's events, and keeps each one until the Thread
  * acknowledges it, across any number of reconnects. It does no I/O and keeps no timer.
  */
-import {
-  type Announced,
-  type Capability,
-  supports,
-  UPDATE_EDGE_WARNING,
-  updateWorkerCause,
-  WORKER_CAPABILITIES,
-} from "../../protocol/capabilities.ts";
 import type { WorkerEvent } from "../../protocol/events.ts";
 import { type Attachment, CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
 import { prepareEvent, preparePreview, prepareTaskOutput } from "./outgoing.ts";
@@ -20,14 +12,6 @@ import type { Transcript } from "./transcribe.ts";
 const EVENTS_PER_FRAME = 20;
 /** An event of these kinds can nearly fill a frame, so it gets a frame of its own. */
 const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked", "transcript"];
-
-/** Every release ignores this event, because dialogs are numbered from 1. */
-const NO_OP_EVENT: WorkerEvent = { kind: "closed", dialog: 0, how: "withdrawn" };
-/** An edge that cannot show this in the receipt posts it as a warning. */
-const AT_CAPACITY = "The machine runs as many sessions as it may, so this message waits for one to end.";
-const NEEDS_LOGIN =
-  "pi has no model, so this message waits. Use /login in pi's terminal on the machine, or update the edge and use /login here.";
-const DISK_FULL = "The machine's disk is full, so this message waits until space is freed.";
 
 export interface Transport {
   /** Drops the frame while there is no socket. */
@@ -75,11 +59,6 @@ export class ThreadConnection {
   #outage: { readonly waiting: (() => void)[] } | null = null;
   #hasStarted = false;
   #isDraining = false;
-  /** Both come from the latest welcome, because the edge may be replaced by another release between two sockets. */
-  #edgeCapabilities: Announced;
-  #machineName: string | undefined;
-  /** The number of the event that is replaced by the warning to update the edge, each time that it is sent. */
-  #warningNumber: number | undefined;
 
   /** `stream` identifies this connection's events, and must never have been used before. */
   constructor(stream: string, files: SessionFiles, transport: Transport) {
@@ -93,8 +72,9 @@ export class ThreadConnection {
         transport.onStateChange();
       },
       onActivity: () => transport.schedulePreview(),
-      preview: (activity) => this.#send({ type: "preview", activity: preparePreview(activity) }),
-      previewTask: (id, output) => this.#send({ type: "task-preview", id, output: prepareTaskOutput(output) }),
+      preview: (activity) => this.#transport.send({ type: "preview", activity: preparePreview(activity) }),
+      previewTask: (id, output) =>
+        this.#transport.send({ type: "task-preview", id, output: prepareTaskOutput(output) }),
       catchUp: (done) => this.#catchUp(done),
       // On a new socket the Thread sends no request until it has heard of the recovery.
       onCrash: () => {
@@ -135,7 +115,7 @@ export class ThreadConnection {
   /** Tells the Thread that the worker is shutting down. */
   drain(): void {
     this.#isDraining = true;
-    if (this.#handshake === "ready") this.#send({ type: "draining" });
+    if (this.#handshake === "ready") this.#transport.send({ type: "draining" });
   }
 
   receive(frame: ThreadFrame): void {
@@ -143,24 +123,17 @@ export class ThreadConnection {
       case "welcome":
         return this.#onWelcome(frame);
       case "ack":
-        if (frame.checkpoint && frame.cursor > this.#ackedCount) this.#files.journal.append(frame.checkpoint);
+        if (frame.cursor > this.#ackedCount) this.#files.journal.append(frame.checkpoint);
         return this.#onAck(frame.cursor);
       case "decision":
         return this.session.decide(frame.dialog, this.#questions.onDecision(frame.dialog, frame.decision));
-      case "submit": {
-        const { job } = frame;
-        if (job?.kind === "unknown") return this.session.refuse(frame, updateWorkerCause(this.#machineName));
-        this.session.request({ ...frame, job });
-        // The Thread submits nothing while it has a stop with no answer.
-        return this.#endOutage();
-      }
+      case "submit":
       case "stop":
         this.session.request(frame);
+        // The Thread submits nothing while it has a stop with no answer, so either request shows that no stop was lost.
         return this.#endOutage();
       case "transcribe":
         return this.#transcribe(frame.id, frame.file);
-      case "unknown":
-        return;
     }
   }
 
@@ -198,12 +171,10 @@ export class ThreadConnection {
 
   #onWelcome(welcome: Welcome): void {
     if (this.#handshake !== "none") return;
-    const { stream, cursor, capabilities, machine, lastRequest = Infinity, pendingStop = 0 } = welcome;
+    const { stream, cursor, lastRequest, pendingStop = 0 } = welcome;
     // A Thread whose storage was restored or deleted has forgotten events that it acknowledged, or requests that it sent.
     const storedCount = stream === this.#stream ? cursor : 0;
     if (storedCount < this.#ackedCount || lastRequest < this.session.lastRequest) return this.#transport.restart();
-    this.#edgeCapabilities = capabilities;
-    this.#machineName = machine;
     if (stream === this.#stream) this.#onAck(cursor);
     this.#handshake = "welcomed";
     if (this.#hasStarted) this.#flush();
@@ -228,7 +199,7 @@ export class ThreadConnection {
     if (this.#handshake !== "welcomed" || this.session.state === "recovering") return;
     this.#handshake = "ready";
     if (this.#isDraining) this.drain();
-    this.#send({ type: "ready", capabilities: WORKER_CAPABILITIES });
+    this.#transport.send({ type: "ready" });
     if (!this.session.isIdle) this.#transport.schedulePreview();
   }
 
@@ -239,38 +210,7 @@ export class ThreadConnection {
       const batch = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
       const first = this.#ackedCount + this.#sentCount + 1;
       this.#sentCount += batch.length;
-      const events = batch.map((event, index) =>
-        this.#edgeAccepts(event) ? event : this.#substitute(event, first + index),
-      );
-      this.#send({ type: "events", stream: this.#stream, first, events });
-      // Nobody can answer a question that the edge cannot show, so pi would wait for it until the run is stopped.
-      for (const event of batch)
-        if (event.kind === "asked" && !this.#edgeAccepts(event)) this.session.decide(event.dialog, null);
+      this.#transport.send({ type: "events", stream: this.#stream, first, events: batch });
     }
-  }
-
-  /** Every frame to the Thread goes through here. One of a type that the edge did not announce is dropped. */
-  #send(frame: WorkerFrame): void {
-    if (supports(this.#edgeCapabilities, `frame:${frame.type}`)) this.#transport.send(frame);
-  }
-
-  #edgeAccepts(event: WorkerEvent): boolean {
-    const needed: Capability = event.kind === "asked" ? `question:${event.question.kind}` : `event:${event.kind}`;
-    return supports(this.#edgeCapabilities, needed);
-  }
-
-  /**
-   * An event that the edge did not announce is replaced rather than dropped, so that later events keep their numbers.
-   * The first replacement tells the thread to update the edge.
-   */
-  #substitute(event: WorkerEvent, eventNumber: number): WorkerEvent {
-    if (event.kind === "at-capacity")
-      return event.active
-        ? { kind: "warning", cause: event.needsLogin ? NEEDS_LOGIN : event.isDiskFull ? DISK_FULL : AT_CAPACITY }
-        : NO_OP_EVENT;
-    // These come with every run or `/diff`, and an older edge works as before without them.
-    if (event.kind === "changes" || event.kind === "proposal") return NO_OP_EVENT;
-    this.#warningNumber ??= eventNumber;
-    return eventNumber === this.#warningNumber ? { kind: "warning", cause: UPDATE_EDGE_WARNING } : NO_OP_EVENT;
   }
 }

@@ -102,7 +102,7 @@ async function gatewayRows() {
 
 test("messages that are not for pi create no Durable Object and no row", async () => {
   const thread = await startConversation();
-  await eventually(async () => (await gatewayRows()).every(({ tbl }) => tbl !== "queue" && tbl !== "gaps"));
+  await eventually(async () => (await gatewayRows()).every(({ tbl }) => tbl !== "queue" && tbl !== "backfills"));
   const objects = () => system.edge.miniflare.listDurableObjectIds("Thread");
   const before = [await gatewayRows(), await objects()];
   for (const place of [system.general, system.newThread()]) {

@@ -1,5 +1,6 @@
 /** The machine and project that the thread asked for, and those that it got. */
 import * as v from "valibot";
+import { type OutdatedSide, outdatedSideOf } from "../../../protocol/version.ts";
 import type { Ledger } from "../../runtime/ledger.ts";
 import { RecordPart } from "./record.ts";
 import { admits, type Assignment, assignmentSchema, placementSchema } from "../placement.ts";
@@ -12,6 +13,8 @@ const schema = v.object({
   assignment: v.nullish(assignmentSchema, null),
   /** Set when the machine is revoked. `/clear` then makes the thread `reassignable` to another machine. */
   revoked: v.nullish(v.picklist(["revoked", "reassignable"]), null),
+  /** While the thread waits for a worker that the edge refuses: that worker's protocol version. */
+  refusedProtocol: v.optional(v.number()),
 });
 
 export class AssignmentState extends RecordPart<v.InferOutput<typeof schema>> {
@@ -21,6 +24,10 @@ export class AssignmentState extends RecordPart<v.InferOutput<typeof schema>> {
 
   get machineName(): string | null {
     return this.value.assignment?.machine ?? null;
+  }
+
+  get outdatedSide(): OutdatedSide | null {
+    return outdatedSideOf(this.value.refusedProtocol);
   }
 
   /** Everyone is admitted until the thread has a machine. */
@@ -33,8 +40,8 @@ export class AssignmentState extends RecordPart<v.InferOutput<typeof schema>> {
     this.update({ placement });
   }
 
-  assign(assignment: Assignment): void {
-    this.update({ assignment, revoked: null });
+  assign(assignment: Assignment, refusedProtocol?: number): void {
+    this.update({ assignment, revoked: null, refusedProtocol });
   }
 
   markRevoked(): void {
@@ -42,7 +49,7 @@ export class AssignmentState extends RecordPart<v.InferOutput<typeof schema>> {
   }
 
   makeReassignable(): void {
-    this.update({ revoked: "reassignable", assignment: null, placement: null });
+    this.update({ revoked: "reassignable", assignment: null, placement: null, refusedProtocol: undefined });
   }
 
   /** The next session starts empty, rather than from a fork or from a session of pi's terminal. */

@@ -4,7 +4,6 @@ import type { Ledger } from "../../runtime/ledger.ts";
 import { NEVER } from "../../runtime/engine.ts";
 import { timeouts } from "../../runtime/timeouts.ts";
 import { RecordPart } from "./record.ts";
-import { type Announced, type Capability, supports } from "../../../protocol/capabilities.ts";
 
 const schema = v.object({
   socket: v.optional(
@@ -16,7 +15,6 @@ const schema = v.object({
       /** When this phase began. */
       since: v.number(),
       isDraining: v.optional(v.boolean()),
-      capabilities: v.optional(v.pipe(v.array(v.string()), v.readonly())),
     }),
     { epoch: 0, phase: "disconnected", since: 0 },
   ),
@@ -48,18 +46,14 @@ export class ConnectionState extends RecordPart<v.InferOutput<typeof schema>> {
     return this.isConnected ? NEVER : this.value.socket.since + timeouts.unreachableMs;
   }
 
-  workerSupports(capability: Capability): boolean {
-    return supports(this.value.socket.capabilities, capability);
-  }
-
   /** Returns the new socket's epoch. */
   open(now: number): number {
     this.update({ socket: { epoch: this.epoch + 1, phase: "joining", since: now } });
     return this.epoch;
   }
 
-  markReady(now: number, capabilities: Announced): void {
-    this.update({ socket: { ...this.value.socket, phase: "ready", since: now, capabilities } });
+  markReady(now: number): void {
+    this.update({ socket: { ...this.value.socket, phase: "ready", since: now } });
   }
 
   markDraining(): void {

@@ -13,6 +13,10 @@ import {
   START_POSITION,
 } from "../../../protocol/events.ts";
 
+/** A thread that has been idle since before workers reported the sandbox's state does not know that state. */
+const knownInfoSchema = v.partial(sessionInfoSchema, ["sandbox"]);
+export type KnownSessionInfo = v.InferOutput<typeof knownInfoSchema>;
+
 const schema = v.object({
   /** The number in the name of the session file. */
   session: v.optional(v.number(), 0),
@@ -22,7 +26,7 @@ const schema = v.object({
   knownEntries: v.optional(v.number(), 0),
   /** The Thread has forgotten what happened until `at`. By then, pi was done with the messages in `done`. */
   rewound: v.nullish(v.object({ at: v.number(), done: v.array(doneMessageSchema) }), null),
-  sessionInfo: v.nullish(sessionInfoSchema, null),
+  sessionInfo: v.nullish(knownInfoSchema, null),
   /** `tiller open` has handed the session off to pi's terminal. */
   isInTerminal: v.optional(v.boolean(), false),
   compacting: v.optional(v.boolean(), false),

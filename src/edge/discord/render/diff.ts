@@ -30,17 +30,7 @@ function scopeOfThread({ branch, base }: JobResult<"diff">): string {
 }
 
 function renderSummary(result: JobResult<"diff">, scope: string): MessageBody {
-  const {
-    files,
-    total,
-    offers,
-    hasPullRequest,
-    isMerging,
-    isPartial,
-    unpushed,
-    shown: target = "",
-    notes = [],
-  } = result;
+  const { files, total, offers, hasPullRequest, isMerging, isPartial, unpushed, shown: target = "", notes } = result;
   const size =
     total.files === 0
       ? "**No changes**"

@@ -1,5 +1,8 @@
 /** The responses to `/machine`, and to `/status` in a channel. */
-import { type MessageBody, privateMessage } from "./body.ts";
+import { clip } from "../../../protocol/text.ts";
+import { describeMismatch } from "../../../protocol/version.ts";
+import type { Mismatch } from "../../hub/queries.ts";
+import { CONTENT_LIMIT, type MessageBody, privateMessage } from "./body.ts";
 import { formatMachine, escapeLine } from "./format.ts";
 import type { MachineStatus } from "../../hub/machines.ts";
 
@@ -7,13 +10,19 @@ const LISTED = 10;
 
 export function renderMachines(machines: readonly MachineStatus[]): MessageBody {
   if (machines.length === 0) return privateMessage("No machine has joined. Use `/machine pair` to add one.");
-  const lines = machines.slice(0, LISTED).map(({ name, connected, projects, users }) => {
-    const state = (connected ? "connected" : "off") + (users.length > 0 ? ", for named users only" : "");
-    return `- ${formatMachine(name)} is ${state}: ${escapeLine(projects.join(", "), 70)}`;
+  const lines = machines.slice(0, LISTED).map(({ name, connected, outdated, projects, users }) => {
+    const state = connected ? "connected" : outdated ? "waiting for an update" : "off";
+    const limit = users.length > 0 ? ", for named users only" : "";
+    const fix = outdated ? `\n  -# ⚠ Its messages wait: ${describeMismatch(outdated, formatMachine(name))}.` : "";
+    return `- ${formatMachine(name)} is ${state}${limit}: ${escapeLine(projects.join(", "), 70)}${fix}`;
   });
-  return privateMessage(
-    [...lines, ...(machines.length > LISTED ? [`and ${machines.length - LISTED} more`] : [])].join("\n"),
-  );
+  const more = machines.length > LISTED ? [`and ${machines.length - LISTED} more`] : [];
+  return privateMessage(clip([...lines, ...more].join("\n"), CONTENT_LIMIT));
+}
+
+/** For `/status` in a thread whose machine the edge refuses. */
+export function mismatchWarning({ outdated, machine }: Mismatch): string {
+  return `Messages wait: ${describeMismatch(outdated, formatMachine(machine))}.`;
 }
 
 export function renderPairing(address: string, code: string, minutes: number): MessageBody {

@@ -17,6 +17,7 @@ import {
 import { INPUT_LIMIT } from "./modals.ts";
 import { isSideTask } from "../../../protocol/jobs.ts";
 import { clip } from "../../../protocol/text.ts";
+import { describeMismatch } from "../../../protocol/version.ts";
 
 /** The receipts of a plain message. */
 export const REACTION = {
@@ -94,6 +95,10 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
       return "Waiting for the thread to open";
     case "machine":
       return `Waiting for ${formatMachine(machine)} to connect`;
+    case "outdated-worker":
+      return `Waiting for an update: ${describeMismatch("worker", formatMachine(machine))}`;
+    case "outdated-edge":
+      return `Waiting for an update: ${describeMismatch("edge", formatMachine(machine))}`;
     case "stop":
       return "Waiting for pi to stop";
     case "compaction":

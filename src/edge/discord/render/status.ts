@@ -1,5 +1,5 @@
 /** The response to `/status` in a thread. */
-import type { SessionInfo } from "../../../protocol/events.ts";
+import type { KnownSessionInfo } from "../../conversation/state/session.ts";
 import type { ThreadStatus } from "../../conversation/action-result.ts";
 import { clip } from "../../../protocol/text.ts";
 import { CONTENT_LIMIT, type MessageBody, privateMessage } from "./body.ts";
@@ -62,7 +62,7 @@ function sessionLines({
   spent,
   cap,
   status,
-}: SessionInfo): string[] {
+}: KnownSessionInfo): string[] {
   return [
     `Project: ${escapeLine(project, 64)}`,
     ...(branch === null ? [] : [`Branch: ${inlineCode(branch, 80)}${hasWorktree ? ", in its own worktree" : ""}`]),

@@ -21,7 +21,7 @@ const STATES: Readonly<Record<ThreadState, string>> = {
 };
 
 export function renderThreads(list: ThreadList, search: string): MessageBody {
-  const { threads, page, pageCount, total, needingSomeone, spentToday, isSpendIncomplete, unindexed } = list;
+  const { threads, page, pageCount, total, needingSomeone, spentToday, unindexed } = list;
   const heading = [
     `**${pluralize(total, "thread")}**${search && ` with ${inlineCode(search, 40)}`}`,
     needingSomeone > 0 && `${needingSomeone} ${needingSomeone === 1 ? "needs" : "need"} you`,
@@ -32,7 +32,6 @@ export function renderThreads(list: ThreadList, search: string): MessageBody {
       (search ? "Every word must be in a thread's title, project, branch, machine or state" : "Start one with /pi"),
     pageCount > 1 && `Page ${page + 1} of ${pageCount}`,
     unindexed && `Still adding ${pluralize(unindexed, "older thread")}`,
-    isSpendIncomplete && "Today's total lacks what older workers spent: update tiller on them",
   ];
   const lines = [
     heading.filter(Boolean).join(" · "),
