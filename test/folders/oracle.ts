@@ -20,17 +20,18 @@ function expect(condition, message) {
 const isIgnored = (path) => /(^|\/)(\.env$|out\/)/.test(path);
 const wordsOf = (message) => (message ? `${message.text}\n${message.attachment}`.replaceAll("\\", "") : "");
 const minus = (a, b) => [...a].filter((each) => !b.has(each));
-/** A worktree's copies of the user's branch and tags follow those, whatever is undone. */
+/** A worktree's copies of the user's branches and tags follow those, whatever is undone. */
 function withoutUsers(git) {
-  const names = [
-    "refs/heads/main",
-    ...shell(USER_REPOSITORY, "git for-each-ref --format='%(refname)' refs/tags").split("\n"),
-  ];
+  const listed = (command) => shell(USER_REPOSITORY, command).split("\n");
+  const names = ["refs/heads/main", ...listed("git for-each-ref --format='%(refname)' refs/tags")];
+  // A thread can have a branch of its own by this name, which then has a commit that the user's never had.
+  const copies = listed("git reflog --format='refs/heads/side %H' side --");
+  const isUsers = (line) => names.includes(line.split(" ")[0]) || copies.includes(line);
   return {
     ...git,
     refs: git.refs
       .split("\n")
-      .filter((line) => !names.includes(line.split(" ")[0]))
+      .filter((line) => !isUsers(line))
       .join("\n"),
   };
 }
