@@ -12,6 +12,7 @@ import { createLog } from "../../src/host/log.ts";
 import { PROTOCOL_VERSION } from "../../src/protocol/frames.ts";
 import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
 import { eventually, freePort } from "../support/basics.ts";
+import { ChannelDriver } from "../support/channel-driver.ts";
 import { connectLaptop, laptopEnvironment } from "../support/laptop.ts";
 import { ROOT, tiller } from "../support/program.ts";
 import { launchDesktop, pairingCode, startDesktop } from "./desktop.ts";
@@ -36,6 +37,8 @@ async function edgeOfProtocol(protocol) {
 /** `defer` registers what must be stopped at the end of the test, before the harness is. */
 async function setUp(t) {
   const harness = await startCompatHarness();
+  // The long command is controlled through pipes outside the project.
+  harness.env.TILLER_SANDBOX = "off";
   const stops = [];
   t.after(async () => {
     for (const stop of stops.toReversed()) await stop();
@@ -59,9 +62,12 @@ async function startRun(harness, thread, home) {
   };
 }
 
-async function assertDeliveredOnce(harness, thread, waiting) {
+/** The messages in the thread's session file on the desktop. */
+const readOn = (home, { channel }) => new ChannelDriver({ home }, channel).read;
+
+async function assertDeliveredOnce(harness, thread, home, waiting) {
   await thread.waitForIdle(new RegExp(`^Read: [^]*${waiting.at(-1)}`));
-  assert.deepEqual(thread.read.slice(2), waiting);
+  assert.deepEqual(readOn(home, thread).slice(2), waiting);
   assert.equal(thread.count(/^Output: finished/), 1);
   const at = (pattern) => thread.channel.messages.findIndex(({ content }) => pattern.test(content));
   assert.ok(at(/^Output: finished/) < at(new RegExp(`^Read: [^]*${waiting[0]}`)));
@@ -125,9 +131,9 @@ for (const [side, protocol, fix] of [
     assert.deepEqual([worker.hasEnded, thread.count(/^Output: finished/)], [false, 0]);
 
     await deploy();
-    await assertDeliveredOnce(harness, thread, ["first", "second"]);
+    await assertDeliveredOnce(harness, thread, home, ["first", "second"]);
     await idle.waitForIdle(/^Read: [^]*plain/);
-    assert.deepEqual(idle.read, ["elsewhere", "plain"]);
+    assert.deepEqual(readOn(home, idle), ["elsewhere", "plain"]);
     await idle.becomes(notice, /^-# Waited for/);
     assert.match((await harness.general.command("machine list")).original.content, /is connected[^\n]*$/);
     assert.doesNotMatch(worker.output, /The worker ended/);
@@ -172,14 +178,14 @@ for (const commit of RELEASES) {
 
     await worker.ctrlC();
     own((await startDesktop(harness, old.url, code)).worker);
-    await assertDeliveredOnce(harness, thread, ["first", "second"]);
+    await assertDeliveredOnce(harness, thread, home, ["first", "second"]);
   });
 
   test(`a worker that starts beside an edge of ${commit} says to deploy, and joins once that is done`, async (t) => {
     const context = await withRelease(t);
     const { harness, own, release, old, code } = context;
     await (await startDesktop(harness, old.url, code, release.command)).worker.ctrlC();
-    const { worker, run } = launchDesktop(harness, old.url, code);
+    const { home, worker, run } = launchDesktop(harness, old.url, code);
     await own(worker).prints(DEPLOY);
     await eventually(async () => DEPLOY.test(await outputOf(run("status"))));
     const thread = await harness.general.open("are you there", { project: "notes" });
@@ -188,6 +194,6 @@ for (const commit of RELEASES) {
     await startLaptop(context);
     await worker.prints(/This machine serves/);
     await thread.waitForIdle(/^Read: are you there/);
-    assert.deepEqual(thread.read, ["are you there"]);
+    assert.deepEqual(readOn(home, thread), ["are you there"]);
   });
 }
