@@ -1,9 +1,8 @@
 /** A worker with no pi, which answers each message at once. What remains of a turn is the edge's share. */
-import { hubFrameSchema } from "../src/protocol/control.ts";
-import { threadFrameSchema } from "../src/protocol/frames.ts";
+import { NO_ACTIVITY, type WorkerEvent } from "../src/protocol/events.ts";
+import { hubFrameSchema, threadFrameSchema } from "../src/protocol/frames.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "../src/worker/supervisor/edge-socket.ts";
 import { answerTo, type Harness } from "./harness.ts";
-import { NO_ACTIVITY, type WorkerEvent } from "../src/protocol/events.ts";
 
 const IGNORED = { onClose: (): void => {}, onRefused: (): void => {} };
 

@@ -14,9 +14,9 @@ import { type Home, openHome } from "../src/host/home.ts";
 import { createLog } from "../src/host/log.ts";
 import { commandsForm, parseForm } from "../src/playground/discord/forms.ts";
 import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
-import type { PoolLimits } from "../src/worker/supervisor/limits.ts";
 import type { EdgeAddress } from "../src/worker/supervisor/edge-socket.ts";
-import { Server, type Harness } from "./harness.ts";
+import type { PoolLimits } from "../src/worker/supervisor/eviction.ts";
+import { type Harness, Server } from "./harness.ts";
 
 export const TILLER = "pi-tiller";
 

@@ -2,8 +2,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-// Importing this updates the generated index.ts files, which are inputs of the build.
-import "./generate-indexes.js";
 import { ROOT } from "./root.js";
 
 const DIST = join(ROOT, "dist");

@@ -6,7 +6,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../../src/edge/discord/env.ts";
 import edge from "../../src/edge/index.ts";
-import { isSignedAndFresh } from "../../src/edge/discord/interactions/signature.ts";
+import { isSignedAndFresh } from "../../src/edge/routes/interactions.ts";
 
 export { Gateway, Hub, Thread } from "../../src/edge/index.ts";
 

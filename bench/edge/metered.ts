@@ -67,7 +67,9 @@ function metered(Real: ObjectClass, usage: Usage): ObjectClass {
     }
   }
   const methods = Real.prototype as Record<string, (...args: unknown[]) => unknown>;
-  for (const name of Object.getOwnPropertyNames(methods).filter((each) => each !== "constructor")) {
+  // The exported class only adds the features. Its parent class declares the methods.
+  const names = Object.getOwnPropertyNames(Object.getPrototypeOf(methods));
+  for (const name of names.filter((each) => each !== "constructor")) {
     Reflect.set(Metered.prototype, name, function (this: Metered, ...args: unknown[]) {
       return this.meter.request(name, args, () => methods[name]?.apply(this, args));
     });

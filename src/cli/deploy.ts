@@ -5,19 +5,19 @@
 import { join } from "node:path";
 import { type Home, openHome } from "../host/home.ts";
 import { DiscordUnavailable } from "../protocol/application.ts";
-import { fingerprintOf } from "../protocol/deployment.ts";
 import { SetupError } from "../protocol/settings.ts";
+import { fingerprintOf } from "../protocol/version.ts";
 import { interactionsUrl } from "./bot-requirements.ts";
-import { Bot, NO_TOKEN, DiscordRejectedError } from "./bot.ts";
-import { countUnreadInLocalEdge, countUnsentInLocalEdge } from "./local-edge-storage.ts";
+import { Bot, DiscordRejectedError, NO_TOKEN } from "./bot.ts";
 import { fetchHealth } from "./health.ts";
 import { newSecret } from "./join.ts";
 import { runOnce } from "./lifecycle.ts";
+import { countUnreadInLocalEdge, countUnsentInLocalEdge } from "./local-edge-storage.ts";
 import { useProxy } from "./proxy.ts";
 import { retry, type RetryOptions } from "./retry.ts";
-import { printStatus } from "./status-line.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, readSettings } from "./settings.ts";
+import { printStatus } from "./status-line.ts";
 import { Wrangler } from "./wrangler.ts";
 
 export interface DeployOptions {

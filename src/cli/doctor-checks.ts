@@ -4,8 +4,8 @@ import { NO_MODEL } from "../protocol/settings.ts";
 import { interactionsUrl, isRegisteredAs, localEndpointProblem, permissionsProblem } from "./bot-requirements.ts";
 import type { Server } from "./bot.ts";
 import type { Health } from "./health.ts";
+import type { SandboxReport } from "./machine-checks.ts";
 import { projectsProblem } from "./projects.ts";
-import type { SandboxReport } from "./sandbox.ts";
 import type { Settings } from "./settings.ts";
 
 export interface CheckResult {

@@ -7,14 +7,13 @@ import { describeError } from "../protocol/text.ts";
 import { commandDefinitions } from "./bot-requirements.ts";
 import { Bot } from "./bot.ts";
 import * as checks from "./doctor-checks.ts";
-import { failed, type CheckResult, ok, skipped } from "./doctor-checks.ts";
+import { type CheckResult, failed, ok, skipped } from "./doctor-checks.ts";
 import { fetchHealth } from "./health.ts";
 import { runOnce } from "./lifecycle.ts";
-import { defaultModelName } from "./default-model.ts";
+import { defaultModelName, examineSandbox } from "./machine-checks.ts";
 import { useProxy } from "./proxy.ts";
-import { examineSandbox } from "./sandbox.ts";
-import { printStatus } from "./status-line.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
+import { printStatus } from "./status-line.ts";
 
 const CHECK_NAMES = [
   "node",

@@ -1,7 +1,6 @@
 /** Calls an edge's /health route and classifies the response. */
 import * as v from "valibot";
-import { SECRETS_HEADER } from "../protocol/deployment.ts";
-import { mismatchSentence, type OutdatedSide, outdatedSideIn } from "../protocol/version.ts";
+import { mismatchSentence, type OutdatedSide, outdatedSideIn, SECRETS_HEADER } from "../protocol/version.ts";
 import { clockAhead } from "./bot.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -2,18 +2,17 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
-import { type Home } from "../host/home.ts";
-import { localZone } from "../host/time-zone.ts";
+import { writeFileAtomic } from "../host/atomic-file.ts";
+import type { Home } from "../host/home.ts";
 import { listRecords } from "../host/workspace-records.ts";
 import { PROTOCOL_VERSION } from "../protocol/frames.ts";
-import { joinResponseSchema, type JoinRequest, THREADS_LIMIT } from "../protocol/joining.ts";
-import { SetupError } from "../protocol/settings.ts";
+import { type JoinRequest, joinResponseSchema, THREADS_LIMIT } from "../protocol/joining.ts";
+import { localZone, SetupError } from "../protocol/settings.ts";
 import { describeNetworkError } from "../protocol/text.ts";
 import { mismatchSentence, outdatedSideIn } from "../protocol/version.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
 import type { Projects } from "./projects.ts";
 import type { Settings } from "./settings.ts";
-import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const TIMEOUT_MS = 30_000;
 

@@ -11,11 +11,9 @@ import type { Log } from "../host/log.ts";
 import { killRecordedProcesses, listProcesses } from "../host/processes.ts";
 import { hasProxy } from "../host/proxy.ts";
 import { type EdgeSettings, edgeSettingsSchema, SetupError } from "../protocol/settings.ts";
-import { loadEdge, type EdgeBundle } from "./edge-bundle.ts";
-import { writeEdgeCertificates } from "./edge-certificates.ts";
-import { watchWallClock } from "./local-edge-clock.ts";
-import { sendThroughProxy } from "./local-edge-outbound.ts";
+import { type EdgeBundle, loadEdge } from "./edge-bundle.ts";
 import { miniflare as library } from "./miniflare.ts";
+import { sendThroughProxy, watchWallClock, writeEdgeCertificates } from "./workerd-host.ts";
 
 const HOST = "127.0.0.1";
 /** How long to wait for the port after killing a leftover workerd, which may hold it a little longer. */

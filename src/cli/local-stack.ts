@@ -9,8 +9,7 @@ import { openLog } from "./log.ts";
 import type { Projects } from "./projects.ts";
 import { ServedProjects } from "./served-projects.ts";
 import type { Settings } from "./settings.ts";
-import { workerConfigOf } from "./worker-config.ts";
-import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
+import { workerConfigOf, workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
 export interface LocalStack extends Joined, Required<Running> {
   readonly worker: WorkerProcess;

@@ -1,8 +1,9 @@
 /** The `tiller` program. Each command's module is loaded only when it runs, so that `--help` is fast. */
 import { Command, Option } from "commander";
+import * as features from "../features/cli.ts";
+
 import manifest from "../../package.json" with { type: "json" };
 import type { DeployOptions } from "./deploy.ts";
-import type { LiveOptions } from "./live/command.ts";
 import type { LogsOptions } from "./logs.ts";
 import type { ServiceOptions } from "./service.ts";
 
@@ -66,19 +67,6 @@ program
   .action(async (thread: string | undefined, rest: string[]) => (await import("./open.ts")).open(thread, rest));
 
 program
-  .command("send")
-  .description("give pi a task in a thread, or in a new thread of a channel, with any piped input as quoted material")
-  .argument("[text...]", "the task (default: standard input)")
-  .addOption(new Option("--thread <id>", "one of this machine's threads, by id or link").conflicts("channel"))
-  .option("--channel <id>", "a channel in which this machine has a thread")
-  .option("--project <name>", "the new thread's project (default: that of this machine's latest thread there)")
-  .option("--key <key>", "a second send with the same key and destination stores nothing")
-  .option("--no-stdin", "do not read standard input, which a script may have left open")
-  .option("--wait", "print the answer, and exit with 1 if the run failed")
-  .option("--json", "print the result as JSON")
-  .action(async (words: string[], options: object) => (await import("./send.ts")).send(words.join(" "), options));
-
-program
   .command("status")
   .description("show whether the worker runs, and its model, projects and threads")
   .option("--json", "print it as JSON")
@@ -121,13 +109,8 @@ program
   .command("doctor")
   .description("check the whole setup, and print the fix for each problem")
   .option("--json", "print the results as JSON")
-  .option("--live", "try Discord, the edge and your model in a scratch thread, and print a report")
-  .option("--channel <id>", "with --live: the channel for that thread, as an id or a link (default: ask)")
-  .option("--timeout <seconds>", "with --live: how long to wait for the model, and for you (default: 90)")
-  .action(async (options: LiveOptions, command: Command) => {
-    if (options.live) return (await import("./live/command.ts")).liveCheck(options);
-    if ((options.channel ?? options.timeout) !== undefined) command.error("error: --channel and --timeout need --live");
-    return (await import("./doctor.ts")).doctor(options);
-  });
+  .action(async (options: object) => (await import("./doctor.ts")).doctor(options));
+
+for (const addCommands of Object.values(features)) addCommands(program);
 
 await program.parseAsync();

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { autocomplete, isCancel } from "@clack/prompts";
-import { type Home, openHome, sessionFile } from "../host/home.ts";
 import { requestHandoff } from "../host/handoff.ts";
+import { type Home, openHome, sessionFile } from "../host/home.ts";
 import { listRecords, readRecord } from "../host/workspace-records.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { parseChannelId } from "./channel-id.ts";
@@ -36,7 +36,7 @@ export function open(thread: string | undefined, piArguments: readonly string[])
         throw new SetupError("That thread has no history yet, or was cleared: send it a message first.");
       }
       if (record.project.sandbox) console.error("In pi's terminal, commands run outside the project's sandbox.");
-      const { runInTerminal } = await import("../worker/pi/terminal.ts");
+      const { runInTerminal } = await import("../worker/terminal-main.ts");
       const env = workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE]);
       // The terminal sends these signals to pi too. This process ignores them, because the hand-off must last until pi
       // exits.

@@ -2,8 +2,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
+import { piFolder } from "../host/paths.ts";
 import { completeProxyVariables, useProxyAgent } from "../host/proxy.ts";
-import { piFolder } from "../host/user-paths.ts";
 
 const piSettingsSchema = v.pipe(v.string(), v.trim(), v.parseJson(), v.object({ httpProxy: v.string() }));
 

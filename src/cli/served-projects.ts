@@ -5,8 +5,14 @@ import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { describeError } from "../protocol/text.ts";
 import type { ProjectChange, ProjectChangeOutcome } from "../worker/supervisor/ipc.ts";
 import { EdgeUnavailableError } from "./join.ts";
-import { type ProjectChanges, readProjectChanges, withoutFolders, writeProjectChanges } from "./project-changes.ts";
-import { describeProject, type Projects } from "./projects.ts";
+import {
+  describeProject,
+  type ProjectChanges,
+  type Projects,
+  readProjectChanges,
+  withoutFolders,
+  writeProjectChanges,
+} from "./projects.ts";
 import { retry } from "./retry.ts";
 import type { Settings } from "./settings.ts";
 

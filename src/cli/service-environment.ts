@@ -1,8 +1,8 @@
 /** Decides which of the shell's variables a service gets. It starts with an almost empty environment. */
 import { realpathSync } from "node:fs";
 import { delimiter, dirname, isAbsolute } from "node:path";
+import { userPath } from "../host/paths.ts";
 import { isSecretVariable } from "../worker/secrets/definition.ts";
-import { userPath } from "../host/user-paths.ts";
 import { KNOWN_KEYS } from "./settings.ts";
 
 const words = (text: string): string[] => text.trim().split(/\s+/);

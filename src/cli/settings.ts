@@ -1,19 +1,19 @@
 /** Reads the settings. The environment overrides the settings file, which overrides the defaults. */
-import { userPath } from "../host/user-paths.ts";
 import { hostname } from "node:os";
 import { stripVTControlCharacters } from "node:util";
 import * as v from "valibot";
 import { migrateExistingHome, settingsFile } from "../host/home.ts";
-import { parseHostWord } from "../host/sandbox-hosts.ts";
+import { userPath } from "../host/paths.ts";
+import { parseHostWord } from "../host/project.ts";
 import { NAME_LIMIT } from "../protocol/fields.ts";
 import {
   edgeSettingsSchema,
   idList,
-  textMatching,
   onOrOff,
   parseSettings,
   pastedText,
   SetupError,
+  textMatching,
 } from "../protocol/settings.ts";
 import { clipLine } from "../protocol/text.ts";
 import { readSettingsFile } from "./settings-file.ts";

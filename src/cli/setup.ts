@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ApplicationFlags } from "discord-api-types/v10";
 import * as v from "valibot";
+import { writeFileAtomic } from "../host/atomic-file.ts";
 import { openHome } from "../host/home.ts";
 import { isLocked } from "../host/lock.ts";
+import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
 import { edgeSettingsSchema, idList, NO_MODEL, parseSettings } from "../protocol/settings.ts";
 import {
@@ -16,19 +18,16 @@ import {
   permissionsProblem,
 } from "./bot-requirements.ts";
 import { type Bot, DiscordRejectedError, type Server } from "./bot.ts";
-import { archiveLocalEdge } from "./local-edge-storage.ts";
-import { runOnce } from "./lifecycle.ts";
-import { PACKAGE_ROOT } from "../host/package-files.ts";
-import { defaultModelName } from "./default-model.ts";
 import { checkSandbox } from "./doctor-checks.ts";
+import { runOnce } from "./lifecycle.ts";
+import { archiveLocalEdge } from "./local-edge-storage.ts";
+import { defaultModelName, examineSandbox } from "./machine-checks.ts";
 import { listFolders, projectFolder, projectsOf, projectsProblem, saveProjects } from "./projects.ts";
 import { useProxy } from "./proxy.ts";
-import { examineSandbox } from "./sandbox.ts";
-import { printStatus } from "./status-line.ts";
 import { saveSettings } from "./settings-file.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { signIn } from "./setup-token.ts";
-import { writeFileAtomic } from "../host/atomic-file.ts";
+import { printStatus } from "./status-line.ts";
 
 const SCHEMA_FILE = "settings.schema.json";
 const POLL_INTERVAL_MS = 2_000;

@@ -15,9 +15,8 @@ import { runOnce } from "./lifecycle.ts";
 import { projectsOf, projectsProblem } from "./projects.ts";
 import { useProxy } from "./proxy.ts";
 import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
-import { buildDiskReport, diskRows } from "./status-disk.ts";
 import { printStatus } from "./status-line.ts";
-import { buildStatusReport, type StatusFacts, type StatusReport } from "./status-report.ts";
+import { buildDiskReport, buildStatusReport, diskRows, type StatusFacts, type StatusReport } from "./status-report.ts";
 
 /** The code that `systemctl status` gives for a service that is not running. */
 const EXIT_STOPPED = 3;

@@ -4,6 +4,7 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BirpcReturn } from "birpc";
 import type { Log } from "../host/log.ts";
+import { entryPoint, PRELOAD } from "../host/package-files.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
@@ -16,8 +17,8 @@ import {
   type WorkerConfig,
   type WorkerInfo,
 } from "../worker/supervisor/ipc.ts";
-import { entryPoint, PRELOAD } from "../host/package-files.ts";
 import type { ServedProjects } from "./served-projects.ts";
+import { fileOrigins, type Settings } from "./settings.ts";
 
 const ENTRY = entryPoint("worker/main");
 /**
@@ -186,4 +187,19 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
       this.#sendConfig();
     }, delay);
   }
+}
+
+/** The part of the worker's configuration that the settings decide. `joinCode` is one more secret to hide. */
+export function workerConfigOf(settings: Settings, joinCode: string | undefined): Omit<WorkerConfig, "projects"> {
+  const { TILLER_TRANSCRIBE_URL: url, TILLER_TRANSCRIBE_KEY: key, TILLER_TRANSCRIBE_MODEL: model } = settings;
+  return {
+    home: settings.TILLER_HOME,
+    projectRoot: settings.TILLER_PROJECT_ROOT,
+    logLevel: settings.TILLER_LOG,
+    fileOrigins: fileOrigins(settings),
+    secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, joinCode].filter((secret) => secret !== undefined),
+    pool: { maxSessions: settings.TILLER_MAX_SESSIONS, pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000 },
+    transcription: url === undefined ? undefined : { url, key, model },
+    timeZone: settings.TILLER_TIME_ZONE,
+  };
 }

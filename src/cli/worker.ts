@@ -1,4 +1,5 @@
 /** `tiller worker [--edge URL --code CODE] [DIR…]` */
+import { writeFileAtomic } from "../host/atomic-file.ts";
 import { openHome } from "../host/home.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { EdgeUnavailableError, type Joined, joinEdge, profileOf, VersionMismatchError } from "./join.ts";
@@ -10,9 +11,7 @@ import { retry } from "./retry.ts";
 import { ServedProjects } from "./served-projects.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, readSettings } from "./settings.ts";
-import { workerConfigOf } from "./worker-config.ts";
-import { workerEnvironment, WorkerProcess } from "./worker-process.ts";
-import { writeFileAtomic } from "../host/atomic-file.ts";
+import { workerConfigOf, workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
 export function worker(dirs: readonly string[], options: { edge?: string; code?: string }): Promise<void> {
   return runUntilStopped(async (defer) => {

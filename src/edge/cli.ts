@@ -1,18 +1,21 @@
 /** The only part of the edge that the CLI may import. It runs in Node, not in workerd. */
 /// <reference lib="esnext.typedarrays" />
+import * as featureList from "../features/edge.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { InboxState } from "./conversation/state/inbox.ts";
-import { queueItemSchema } from "./discord/gateway/queue-item.ts";
+import { queueItemSchema } from "./discord/gateway/delivery-queue.ts";
 import { postSchema } from "./discord/outbox/post.ts";
+import { FeatureRegistry } from "./discord/registry.ts";
 import { openingsTable } from "./hub/openings.ts";
 import { Ledger } from "./runtime/ledger.ts";
-import { isNewerFormatError } from "./runtime/migrations.ts";
-import { hasLedger, type SqlStorage } from "./runtime/sqlite.ts";
-import { openStorage } from "./runtime/storage.ts";
+import { hasLedger, isNewerFormatError, openStorage, type SqlStorage } from "./runtime/storage.ts";
 
 export type { DiscordRequest, DiscordResult } from "./discord/api/requests.ts";
-export { commandDefinitions } from "./discord/registry.ts";
 export type { MessageBody } from "./discord/render/body.ts";
+
+const features = new FeatureRegistry(featureList);
+
+export const { commandDefinitions } = features;
 
 /** The part of `DatabaseSync` from `node:sqlite` that is used here. */
 interface Database {
@@ -23,7 +26,7 @@ interface Database {
 /** Counts the messages that pi has not read, in a Thread's inbox, the Hub's openings or the Gateway's queue. */
 export function countUnreadMessages(database: Database): number {
   return countRows(database, (ledger) => [
-    ...new InboxState(ledger).unread(),
+    ...new InboxState(ledger, features.jobs).unread(),
     ...openingsTable(ledger).all(),
     ...ledger
       .table("queue", queueItemSchema)

@@ -1,26 +1,44 @@
 /** The edge's entry point: the Cloudflare Worker's routes, and its three Durable Object classes. */
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
-import { type EdgeSecrets, fingerprintOf, SECRETS_HEADER } from "../protocol/deployment.ts";
+import * as featureList from "../features/edge.ts";
 import { SetupError } from "../protocol/settings.ts";
-import { VERSION_HEADERS } from "../protocol/version.ts";
+import { type EdgeSecrets, fingerprintOf, SECRETS_HEADER, VERSION_HEADERS } from "../protocol/version.ts";
 import { callGateway, callHub, type Env, settingsOf } from "./discord/env.ts";
-import { hookRoutes } from "./routes/hooks.ts";
+import { FeatureRegistry } from "./discord/registry.ts";
+import { Machines } from "./hub/machines.ts";
+import { GatewayObject } from "./objects/gateway.ts";
+import { HubObject } from "./objects/hub.ts";
+import { ThreadObject } from "./objects/thread.ts";
 import { interactionRoutes } from "./routes/interactions.ts";
-import { liveCheckRoutes } from "./routes/live-check.ts";
 import { machineRoutes } from "./routes/machines.ts";
-import { messageRoutes } from "./routes/messages.ts";
-import { logError } from "./runtime/log.ts";
-import { isNewerFormatError } from "./runtime/migrations.ts";
+import { logError } from "./runtime/calls.ts";
+import { isNewerFormatError } from "./runtime/storage.ts";
 
-export { Gateway } from "./objects/gateway.ts";
-export { Hub } from "./objects/hub.ts";
-export { Thread } from "./objects/thread.ts";
+const features = new FeatureRegistry(featureList);
 
-export default new Hono<{ Bindings: Env }>()
+export class Thread extends ThreadObject {
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env, features);
+  }
+}
+
+export class Hub extends HubObject {
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env, features);
+  }
+}
+
+export class Gateway extends GatewayObject {
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env, features);
+  }
+}
+
+const app = new Hono<{ Bindings: Env }>()
   .get("/health", async (c) => {
     c.header(SECRETS_HEADER, await fingerprintOf(c.env as EdgeSecrets));
-    const machines = await callHub(c.env, (hub) => hub.machines());
+    const machines = await callHub(c.env, Machines).list();
     // An edge whose token has yet to be set is healthy too.
     const hasGateway = machines.length > 0 && settingsOf(c.env).TILLER_GATEWAY === "on";
     const warning = hasGateway ? await callGateway(c.env, (gateway) => gateway.warning()) : null;
@@ -29,14 +47,15 @@ export default new Hono<{ Bindings: Env }>()
     const problems = { ...(mismatched > 0 && { mismatched }), ...(warning !== null && { warning }) };
     return c.json({ ok: true, machines: connected, ...problems }, 200, VERSION_HEADERS);
   })
-  .route("/", interactionRoutes)
-  .route("/", machineRoutes)
-  .route("/", messageRoutes)
-  .route("/", hookRoutes)
-  .route("/", liveCheckRoutes)
+  .route("/", interactionRoutes(features))
+  .route("/", machineRoutes(features))
   .onError((error, c) => {
     if (error instanceof HTTPException) return error.getResponse();
     if (error instanceof SetupError || isNewerFormatError(error)) return c.json({ error: error.message }, 503);
     logError(error);
     return c.json({ error: "The edge failed: its log has the cause." }, 500);
   });
+
+for (const { routes } of features.all) if (routes) app.route("/", routes);
+
+export default app;

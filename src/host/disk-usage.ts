@@ -4,7 +4,7 @@ import { lstat, readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "./atomic-file.ts";
-import { backupsFolder } from "./home-backup.ts";
+import { backupsFolder } from "./home-migrations.ts";
 import { type Home, logFile, serviceLogFile } from "./home.ts";
 import { entriesOf, realPath } from "./paths.ts";
 
@@ -25,7 +25,7 @@ export const DISK_KINDS = [
 ] as const;
 export type DiskKind = (typeof DISK_KINDS)[number];
 
-export interface Measurement {
+interface Measurement {
   readonly bytes: number;
   /** It is false if the measuring was cut short, and `bytes` is then a lower bound. */
   readonly isComplete: boolean;

@@ -21,11 +21,11 @@ export interface Home {
   readonly sessions: string;
   /** A workspace record for each thread. */
   readonly threads: string;
-  /** A journal for each thread: see worker/supervisor/journal.ts. */
+  /** A journal for each thread: see worker/supervisor/session-files.ts. */
   readonly journals: string;
   /** A private git repository for each project, with the snapshots of its threads' folders. */
   readonly snapshots: string;
-  /** For each thread, which snapshots belong to which turn: see worker/undo/turn-log.ts. */
+  /** For each thread, which snapshots belong to which turn: see features/snapshots/worker/turn-log.ts. */
   readonly turns: string;
   /** A folder for each thread, with the diffs that people page through. */
   readonly reviews: string;
@@ -43,7 +43,7 @@ export interface Home {
   readonly settings: string;
   /** A folder for each thread, with the files that people attached and copies of those that were sent. */
   readonly files: string;
-  /** A folder for each session process: see process-family.ts. */
+  /** A folder for each session process: see processes.ts. */
   readonly families: string;
   /** The folders of each sandboxed thread: see worker/sandbox/spec.ts. */
   readonly sandboxes: string;

@@ -1,6 +1,8 @@
-/** Small questions about paths and the files at them. */
-import { type Dirent, lstatSync, readdirSync, realpathSync, type Stats } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+/** Small questions about paths and the files at them, and paths as the user wrote them. */
+import { chmodSync, type Dirent, lstatSync, readdirSync, realpathSync, type Stats } from "node:fs";
+import { rm } from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 
 /** A folder counts as being within itself. */
 export function isWithin(path: string, folder: string): boolean {
@@ -79,4 +81,35 @@ export function findProgram(names: readonly string[], folders: readonly string[]
   const candidates = folders.flatMap((folder) => names.map((name) => join(folder, name)));
   const isProgram = (stats: Stats | null): boolean => stats !== null && stats.isFile() && (stats.mode & 0o111) !== 0;
   return candidates.find((path) => isProgram(inspect(realPath(path)))) ?? null;
+}
+
+/** The ending of a folder's name while its files are being deleted. */
+export const REMOVED = ".removed";
+
+/** Some tools, such as Go, make the folders that they download read-only. */
+export async function deleteFolder(folder: string): Promise<void> {
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  const makeWritable = (path: string): void => {
+    chmodSync(path, 0o700);
+    for (const entry of entriesOf(path)) if (entry.isDirectory()) makeWritable(join(path, entry.name));
+  };
+  await remove().catch(() => {
+    makeWritable(folder);
+    return remove();
+  });
+}
+
+/**
+ * Resolves a path that the user typed, and expands `~`. `npm start` changes to the clone's root, so a relative path is
+ * resolved from the folder in which the user ran npm.
+ */
+export function userPath(path: string, from?: string): string {
+  const { npm_package_name: runBy, INIT_CWD: typedIn } = process.env;
+  const expanded = path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
+  return resolve(from ?? ((runBy === "pi-tiller" && typedIn) || "."), expanded);
+}
+
+/** pi's own folder, with the user's logins and settings. */
+export function piFolder(): string {
+  return userPath(process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
 }

@@ -1,5 +1,10 @@
+/**
+ * A project's settings, and the patterns of the hosts that its sandbox may reach: `NAME`, `*.NAME` or `*`, each with an
+ * optional `:PORT`.
+ */
+
 export interface SandboxSettings {
-  /** The patterns of the hosts that commands may connect to without a question: see sandbox-hosts.ts. */
+  /** The patterns of the hosts that commands may connect to without a question. */
   readonly hosts: readonly string[];
   /** The folders that commands may change, besides the thread's own. */
   readonly write: readonly string[];
@@ -29,4 +34,55 @@ export interface Project {
   readonly base?: string | undefined;
   /** It is absent if commands run without a sandbox. */
   readonly sandbox?: SandboxSettings | undefined;
+}
+
+/** The registries of npm, Yarn, JSR, PyPI, crates.io, Go, RubyGems, Maven, Gradle, NuGet, Packagist, Hex and pub. */
+export const DEFAULT_SANDBOX_HOSTS: readonly string[] = `
+  registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com nodejs.org jsr.io npm.jsr.io pypi.org files.pythonhosted.org
+  index.crates.io static.crates.io proxy.golang.org sum.golang.org rubygems.org index.rubygems.org repo.maven.apache.org
+  repo1.maven.org plugins.gradle.org api.nuget.org repo.packagist.org repo.hex.pm pub.dev`
+  .trim()
+  .split(/\s+/);
+
+/** A pattern without a port stands for these. */
+const WEB_PORTS = [80, 443];
+const PATTERN = /^(\*|(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\])(?::([1-9]\d{0,4}))?$/;
+
+/** `host` is in lowercase, and an IPv6 address has brackets. */
+export interface Destination {
+  readonly host: string;
+  readonly port: number;
+}
+
+function isHostPattern(text: string): boolean {
+  const [, host, port = "80"] = PATTERN.exec(text) ?? [];
+  return host !== undefined && host.length <= 253 && Number(port) <= 65_535;
+}
+
+/**
+ * Returns the patterns that one word of the setting stands for, or null if it is not valid. A pasted URL stands for its
+ * host.
+ */
+export function parseHostWord(word: string): readonly string[] | null {
+  const text = (word.includes("://") ? (URL.parse(word)?.host ?? "") : word).toLowerCase().replace(/[./]$/, "");
+  if (text === "default") return DEFAULT_SANDBOX_HOSTS;
+  if (text === "none") return [];
+  return isHostPattern(text) ? [text] : null;
+}
+
+/** The pattern that allows just this destination. */
+export function patternFor({ host, port }: Destination): string {
+  return WEB_PORTS.includes(port) ? host : `${host}:${port}`;
+}
+
+export function matchesHost(pattern: string, { host, port }: Destination): boolean {
+  const [, name, givenPort] = PATTERN.exec(pattern) ?? [];
+  if (name === undefined || !(givenPort ? Number(givenPort) === port : WEB_PORTS.includes(port))) return false;
+  return name.startsWith("*") ? host.endsWith(name.slice(1)) : host === name;
+}
+
+/** The ports of the patterns that name the machine itself, such as `localhost:5432`. */
+export function loopbackPorts(patterns: readonly string[]): number[] {
+  const ports = patterns.flatMap((pattern) => /^(?:localhost|127\.0\.0\.1):(\d+)$/.exec(pattern)?.[1] ?? []);
+  return [...new Set(ports.map(Number))];
 }

@@ -29,6 +29,7 @@ export interface Worktree {
   readonly setup?: "pending" | "unfinished" | undefined;
 }
 
+/** Features store more fields in it, which they declare themselves: see worker/workspace/record.ts. */
 export interface WorkspaceRecord {
   readonly title: string;
   readonly project: Project;
@@ -52,27 +53,10 @@ export interface WorkspaceRecord {
   readonly approvedTools: readonly string[];
   /** Someone answered "Not now" when asked whether to trust the project. */
   readonly isTrustDeferred: boolean;
-  /** Without a worktree: the uncommitted files that only this thread has changed. See worker/git/snapshots.ts. */
-  readonly ownContent?: Readonly<Record<string, string>> | undefined;
-  /** Without a worktree, and only during a run: the same for all uncommitted files, before the run began to write. */
-  readonly contentBeforeRun?: Readonly<Record<string, string>> | null | undefined;
-  /** Those of `ownContent` that someone else may have changed, because they were at work at the same time. */
-  readonly uncertainPaths?: readonly string[] | undefined;
-  /** A record from home format 1 may have these lists of names in place of `ownContent` and `contentBeforeRun`. */
-  readonly touchedPaths?: readonly string[] | undefined;
-  readonly changedBeforeRun?: readonly string[] | null | undefined;
 }
 
-/** What `/fork` saves for the new thread. `entries` are pi's session entries, which only pi interprets. */
-export interface Fork {
-  readonly record: WorkspaceRecord;
-  readonly entries: readonly unknown[];
-  /** The thread that was forked. A fork from home format 1 may lack it. */
-  readonly threadId?: string | undefined;
-}
-
-// The objects are loose, so that a field which a later release added is kept when this release rewrites the record.
-const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
+// The objects are loose, so that the fields of features and of later releases are kept when the record is rewritten.
+export const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   title: v.string(),
   project: v.looseObject({
     name: v.string(),
@@ -116,24 +100,10 @@ const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseObject({
   raisedCap: v.number(),
   approvedTools: v.array(v.string()),
   isTrustDeferred: v.boolean(),
-  ownContent: v.optional(v.record(v.string(), v.string())),
-  contentBeforeRun: v.nullish(v.record(v.string(), v.string())),
-  uncertainPaths: v.optional(v.array(v.string())),
-  touchedPaths: v.optional(v.array(v.string())),
-  changedBeforeRun: v.nullish(v.array(v.string())),
-});
-const storedForkSchema = v.object({
-  record: recordSchema,
-  entries: v.array(v.unknown()),
-  threadId: v.optional(v.string()),
 });
 
 function recordFile(home: Home, threadId: string): string {
   return join(home.threads, `${threadId}.json`);
-}
-
-function forkFile(home: Home, id: string): string {
-  return join(home.forks, `${id}.json`);
 }
 
 /** An empty file counts as missing, because a power cut can leave one of a record that was not flushed. */
@@ -169,7 +139,7 @@ export function recordUsedAt(home: Home, threadId: string): number {
   return statSync(recordFile(home, threadId), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
-/** `usedAt` keeps a change that is not a use of the thread from counting as one. */
+/** The worker changes a record only through `RecordStore`. `usedAt` keeps a change that is not a use of the thread from counting as one. */
 export function writeRecord(home: Home, threadId: string, record: WorkspaceRecord, usedAt?: number): void {
   const [file, text] = [recordFile(home, threadId), JSON.stringify(record)];
   // Replacing a file can take 10 ms on ext4, so an unchanged record only gets a new modification time, which says when
@@ -194,11 +164,17 @@ export function listRecords(home: Home): { threadId: string; usedAt: number; rec
     .sort((a, b) => b.usedAt - a.usedAt);
 }
 
-/** `id` is the id of the fork's job. Returns null if there is no such fork. */
-export function readFork(home: Home, id: string): Fork | null {
-  return readStored(forkFile(home, id), storedForkSchema);
+/** What the one writer of some of a record's fields gets. It can read all of them, and change only its own. */
+export interface RecordAccess<Fields extends keyof WorkspaceRecord> {
+  read(): WorkspaceRecord;
+  write(patch: Partial<Pick<WorkspaceRecord, Fields>>): void;
 }
 
-export function writeFork(home: Home, id: string, fork: Fork): void {
-  writeFileAtomic(forkFile(home, id), JSON.stringify(fork));
+/** Returns null for a damaged record too. */
+export function readRecordIfIntact(home: Home, threadId: string): WorkspaceRecord | null {
+  try {
+    return readRecord(home, threadId);
+  } catch {
+    return null;
+  }
 }

@@ -9,15 +9,15 @@ import { secureHeaders } from "hono/secure-headers";
 import { streamSSE } from "hono/streaming";
 import { timingSafeEqual } from "hono/utils/buffer";
 import * as v from "valibot";
+import { readBuiltFile } from "../host/package-files.ts";
 import { describeError } from "../protocol/text.ts";
 import { actionSchema } from "./action-schema.ts";
 import type { Discord } from "./discord/server.ts";
 import { listen, type Listening } from "./loopback.ts";
-import { readPageFiles } from "./page-files.ts";
-import type { Timeline } from "./timeline/timeline.ts";
-import type { ActionResult, PlaygroundInfo, Switch, View } from "./view.ts";
-import { channelView, commandViews } from "./view-builders.ts";
 import { PageUser } from "./page-user.ts";
+import type { Timeline } from "./timeline/timeline.ts";
+import { channelView, commandViews } from "./view-builders.ts";
+import type { ActionResult, PlaygroundInfo, Switch, View } from "./view.ts";
 
 const FORBIDDEN_TEXT = "Use the link that tiller printed.";
 /** Enough for ten files of the maximum size, in base64. */
@@ -130,4 +130,20 @@ function viewOf({ discord: { world, gateway }, timeline, info }: Playground, { c
     commands: commandViews(world.commands),
     timeline: timelineView,
   };
+}
+
+// The static files of the playground's page, which scripts/bundles.js builds from src/playground/page.
+
+export interface PageFile {
+  readonly text: string;
+  readonly type: string;
+}
+
+/** Returns the files by their URL paths. */
+export async function readPageFiles(): Promise<Map<string, PageFile>> {
+  return new Map([
+    ["/", { text: await readBuiltFile("page/index.html"), type: "text/html" }],
+    ["/page.js", { text: await readBuiltFile("page/page.js"), type: "text/javascript" }],
+    ["/style.css", { text: await readBuiltFile("page/style.css"), type: "text/css" }],
+  ]);
 }

@@ -6,12 +6,11 @@ import type { Interaction } from "./discord/client.ts";
 import { type Modal, optionsOf } from "./discord/forms.ts";
 import type { Discord } from "./discord/server.ts";
 import type { Message, Upload } from "./discord/world.ts";
-import { replaceMentions } from "./mentions.ts";
 import { typedValues } from "./option-values.ts";
 import { finalStep, hasThread } from "./timeline/analysis.ts";
 import type { Timeline } from "./timeline/timeline.ts";
+import { type ClientState, formView } from "./view-builders.ts";
 import type { Action, ActionResult, FileToSend, MessageAction } from "./view.ts";
-import { formView, type ClientState } from "./view-builders.ts";
 
 type ActionOf<Kind> = Extract<Action, { kind: Kind }>;
 
@@ -204,4 +203,17 @@ function wordsOf(text: string): string {
 
 function titleOf(text: string): string {
   return clipLine(wordsOf(text), TITLE_LENGTH) || "A post";
+}
+
+// Finds the places where typed text mentions the bot. In Discord a person picks a mention from a list.
+
+/**
+ * Code and escaped characters are matched first, so that they are skipped. A mention stands by itself, which the `@pi`
+ * of `@pi/sdk`, `@pi-tiller`, `me@pi` and `https://host/@pi` does not.
+ */
+const CODE_OR_MENTION =
+  /\\.|```[^]*?```|``[^]*?``|`[^`]*`|(?<=^|[\s(*~|>"“,])(@pi)(?![\p{L}\p{N}_@/-]|\.[\p{L}\p{N}])/giu;
+
+export function replaceMentions(text: string, replacement: string): string {
+  return text.replace(CODE_OR_MENTION, (all, mention: string | undefined) => (mention ? replacement : all));
 }

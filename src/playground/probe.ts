@@ -4,7 +4,7 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentSession, ContextEvent, InlineExtension } from "@earendil-works/pi-coding-agent";
-import type { WorkerPlugin } from "../worker/pi/plugin.ts";
+import type { WorkerPlugin } from "../worker/pi/session-context.ts";
 import { messageIdOf } from "../worker/session/recorded-events.ts";
 import { LOGIN_MODEL_NAME, SCRIPTED_MODEL_NAME, STOP_MARK } from "./sample/stops.ts";
 import type { FlagsReport } from "./timeline/session-processes.ts";

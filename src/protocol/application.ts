@@ -73,3 +73,6 @@ export function parseApplication(json: unknown, settings: EdgeSettings): FoundAp
     endpoint: found.output.interactions_endpoint_url || null,
   };
 }
+
+/** The Gateway remembers the latest nonce with this prefix that Discord sends back, so that a check can ask for it. */
+export const LIVE_NONCE_PREFIX = "live.";

@@ -29,6 +29,11 @@ export function filterChoices<Each extends Choice>(all: readonly Each[], typed: 
     .sort((a, b) => rank(a) - rank(b));
 }
 
+/** The best matches, as many as Discord can show. */
+export function matchingChoices<Each extends Choice>(all: readonly Each[], typed: string): Each[] {
+  return filterChoices(all, typed).slice(0, CHOICES_LIMIT);
+}
+
 /** Discord also submits text that was not picked from the list. This finds its exact match, or else its only match. */
 export function resolveChoice<Each extends Choice>(all: readonly Each[], typed: string): Each | undefined {
   const found = filterChoices(all, typed);

@@ -6,7 +6,7 @@ import { count, dollars, line, paths, textUpTo } from "./fields.ts";
 export const TITLE_LIMIT = 1_400;
 export const DETAIL_LIMIT = 100_000;
 export const OPTIONS_LIMIT = 1_000;
-export const OPTION_TEXT_LIMIT = 2_000;
+const OPTION_TEXT_LIMIT = 2_000;
 /** The size of a select's `details` as JSON. With the largest possible title and options, the question fits a frame. */
 const DETAILS_JSON_LIMIT = 350_000;
 

@@ -1,18 +1,13 @@
 /** The events by which a worker tells a Thread what happens in its session. They are numbered, and applied once. */
 import * as v from "valibot";
+import { createPayload, type DataOf, payloadEntries, type PayloadType } from "./contract.ts";
 import { questionSchema } from "./dialogs.ts";
-import { FAILURE_REASONS } from "./endings.ts";
-import { count, dollars, id, line, numericId, paths, PROMPT_LIMIT, textUpTo, longText } from "./fields.ts";
-import { scheduleChangeSchema } from "./pi-schedules.ts";
-import { pullRequestNewsSchema } from "./pull-requests.ts";
+import { count, dollars, id, line, longText, numericId, textUpTo } from "./fields.ts";
 
 /** In UTF-16 units. A piece of this size fits a frame even if JSON escapes every character of it. */
 export const ANSWER_PIECE_LIMIT = 150_000;
 export const DRAFT_LIMIT = 6_000;
 export const NOTICE_LIMIT = 6_000;
-const PROPOSAL_LIMIT = 3_000;
-/** In UTF-16 units, which is over an hour of speech. */
-const TRANSCRIPT_LIMIT = 100_000;
 /** A multiple of three, so that the pieces' base64 strings join to the base64 of the whole file. */
 export const FILE_PIECE_BYTES = 450_000;
 /** In bytes: the size that every Discord server lets a bot upload. */
@@ -62,17 +57,8 @@ const recordedEvent = v.variant("kind", [
     hasHidden: v.optional(v.boolean()),
     base64,
   }),
-  // pi has scheduled a prompt. `when` is read as it was at the time `askedAt`.
-  v.object({
-    kind: v.literal("schedule"),
-    at: positionSchema,
-    when: line,
-    zone: line,
-    askedAt: count,
-    prompt: textUpTo(PROMPT_LIMIT),
-  }),
-  // pi has cancelled a schedule, or an undo or a redo has moved the conversation past some.
-  v.object({ kind: v.literal("schedule-changes"), at: positionSchema, changes: v.array(scheduleChangeSchema) }),
+  // A feature's event that follows from an entry.
+  v.object({ kind: v.literal("feature-entry"), at: positionSchema, ...payloadEntries }),
 ]);
 export type RecordedEvent = v.InferOutput<typeof recordedEvent>;
 
@@ -99,6 +85,28 @@ export const activitySchema = v.object({
 });
 export type Activity = v.InferOutput<typeof activitySchema>;
 export const NO_ACTIVITY: Activity = { steps: [], total: 0, draft: "", status: "" };
+
+/**
+ * The ways in which a run can end without a complete answer. The worker classifies a run, and the edge offers a way on.
+ */
+const FAILURE_REASONS = [
+  // The model ended its turn with no text, reached its limit on output, or was left in the middle of its work.
+  "empty",
+  "cut-off",
+  "unfinished",
+  // The provider's errors.
+  "login",
+  "billing",
+  "usage-limit",
+  "rate-limit",
+  "server",
+  "network",
+  "model",
+  "too-long",
+  "refused",
+  "unknown",
+] as const;
+export type FailureReason = (typeof FAILURE_REASONS)[number];
 
 const runOutcome = v.variant("kind", [
   v.object({ kind: v.literal("done") }),
@@ -149,23 +157,13 @@ const infoEvent = v.variant("kind", [
   v.object({ kind: v.literal("folder-shared"), otherThreadId: numericId }),
   // An extension has named the session, and the thread is renamed to match.
   v.object({ kind: v.literal("session-name"), name: line }),
-  // This message goes to the model as text, although it starts with `/NAME` of a skill, a template or a command.
-  v.object({ kind: v.literal("command-typed"), id, name: line }),
-  // A run has ended, and its turn has changed files. `turn` is what the `review` job takes.
-  v.object({ kind: v.literal("changes"), turn: id, files: count, added: count, removed: count }),
-  // The texts with which the forms of Commit and Open PR are filled in.
-  v.object({ kind: v.literal("proposal"), commit: textUpTo(PROPOSAL_LIMIT), pullRequest: textUpTo(PROPOSAL_LIMIT) }),
-  v.object({ kind: v.literal("pull-request"), news: pullRequestNewsSchema }),
-  // The project's folder has uncommitted changes that the worktree lacks. The `bring-changes` job copies them.
-  v.object({ kind: v.literal("local-changes"), files: paths, fileCount: count, fingerprint: id }),
-  // The project has ignored env files. The owner decides with the `env-files` job whether worktrees get copies.
-  v.object({ kind: v.literal("env-files"), files: paths, fileCount: count }),
-  // This registry refused the install, and the machine has a credential for it: see the `registry-credential` job.
-  v.object({ kind: v.literal("registry-refused"), host: line }),
-  // The worktree was not removed. Each of `work` names something that exists only there: see the `clean-up` job.
-  v.object({ kind: v.literal("worktree-kept"), work: paths, workCount: count, fingerprint: id }),
+  v.object({ kind: v.literal("feature"), ...payloadEntries }),
 ]);
 export type InfoEvent = v.InferOutput<typeof infoEvent>;
+
+export function createEvent<Type extends PayloadType>(type: Type, data: DataOf<Type>): InfoEvent {
+  return { kind: "feature", ...createPayload(type, data) };
+}
 
 export const eventSchema = v.variant("kind", [
   ...infoEvent.options,
@@ -176,7 +174,7 @@ export const eventSchema = v.variant("kind", [
   v.object({ kind: v.literal("recovered"), at: positionSchema, finished: v.boolean() }),
   // pi has started a run with the message, or has put it in its steering queue.
   v.object({ kind: v.literal("taken"), id }),
-  // A job or an extension dealt with the message, and no model saw it. The job table has the schema of `result`.
+  // A job or an extension dealt with the message, and no model saw it. The job's contract has the schema of `result`.
   // With `isStopped`, a stop ended it. With `isRepeat`, pi had read this id before, so nothing was done.
   v.object({
     kind: v.literal("handled"),
@@ -186,8 +184,6 @@ export const eventSchema = v.variant("kind", [
     isRepeat: v.optional(v.boolean()),
   }),
   v.object({ kind: v.literal("failed"), id, cause: longText }),
-  // The words of a voice message, or else the cause of the failure.
-  v.object({ kind: v.literal("transcript"), id, text: textUpTo(TRANSCRIPT_LIMIT), cause: v.optional(longText) }),
   // One piece of the file that the job's result, which follows, names.
   v.object({ kind: v.literal("upload"), id, piece: count, base64 }),
   v.object({ kind: v.literal("asked"), dialog: count, question: questionSchema }),

@@ -1,9 +1,12 @@
-/** The frames of the socket between a Thread and a worker. docs/protocol.md describes the exchange. */
+/**
+ * The frames of a worker's two kinds of socket: one to each Thread, and the control socket to the Hub. docs/protocol.md
+ * describes the exchange.
+ */
 import * as v from "valibot";
+import { jobSchema, payloadEntries, querySchema } from "./contract.ts";
 import { decisionSchema } from "./dialogs.ts";
 import { activitySchema, checkpointSchema, eventSchema, positionSchema } from "./events.ts";
 import { count, id, longText, numericId } from "./fields.ts";
-import { jobSchema } from "./jobs.ts";
 
 /** An edge and a worker with different numbers refuse each other. Raise it if a frame differs from the last release's. */
 export const PROTOCOL_VERSION = 2;
@@ -64,9 +67,9 @@ const submit = v.object({
   base: v.optional(v.string()),
   /** The run is stopped once it has spent this many dollars. A later message without one lifts the limit. */
   budget: v.optional(v.number()),
-  /** A schedule or a hook has opened the thread for this message, so nobody may ever come back to it. */
+  /** A trigger, such as a schedule, has opened the thread for this message, so nobody may ever come back to it. */
   isUnattended: v.optional(v.boolean()),
-  /** A hook sent the message, and the owner has not accepted that it runs with neither a sandbox nor approvals. */
+  /** The message has an outsider's text, and must not run in a project that has neither a sandbox nor approvals. */
   needsGuard: v.optional(v.boolean()),
 });
 export type Submit = v.InferOutput<typeof submit>;
@@ -101,7 +104,7 @@ const threadSetup = v.object({
   worktree: v.nullable(v.boolean()),
   origin: v.nullable(originSchema),
   /**
-   * The thread was opened by a schedule or a hook from before worktrees were the default. It gets one only if a setting
+   * The thread was opened by a trigger from before worktrees were the default. It gets one only if a setting
    * asks for that.
    */
   defaultsToProjectFolder: v.optional(v.boolean()),
@@ -131,8 +134,43 @@ export const threadFrameSchema = v.variant("type", [
   v.object({ type: v.literal("ack"), cursor: count, checkpoint: checkpointSchema }),
   submit,
   stop,
-  // It is answered with a `transcript` event, and is sent again on each new socket until then.
-  v.object({ type: v.literal("transcribe"), id, file: attachmentSchema }),
+  // A feature's request.
+  v.object({ type: v.literal("feature"), ...payloadEntries }),
 ]);
 /** From a Thread to a worker. */
 export type ThreadFrame = v.InferOutput<typeof threadFrameSchema>;
+
+/** In UTF-16 units. */
+export const FRAME_LIMIT = 1_000_000;
+
+export function encodeFrame(frame: object): string {
+  return JSON.stringify(frame);
+}
+
+/** Returns null for data that is malformed, binary or too large. */
+export function parseFrame<S extends v.GenericSchema>(schema: S, data: unknown): v.InferOutput<S> | null {
+  if (typeof data !== "string" || data.length > FRAME_LIMIT) return null;
+  try {
+    return v.parse(schema, JSON.parse(data), { abortEarly: true });
+  } catch {
+    return null;
+  }
+}
+
+export const hubFrameSchema = v.variant("type", [
+  // Asks the worker to open a socket to each of these threads.
+  v.object({ type: v.literal("attach"), threads: v.array(numericId) }),
+  v.object({ type: v.literal("query"), number: count, query: querySchema }),
+]);
+/** From the Hub to a worker. */
+export type HubFrame = v.InferOutput<typeof hubFrameSchema>;
+
+export const machineFrameSchema = v.variant("type", [
+  // The edge checks `queryResult` against the query's schema.
+  v.object({ type: v.literal("query-result"), number: count, queryResult: v.unknown() }),
+  v.object({ type: v.literal("query-error"), number: count, error: longText }),
+  // One of a feature's `machineEvents`.
+  v.object({ type: v.literal("feature"), ...payloadEntries }),
+]);
+/** From a worker to the Hub. */
+export type MachineFrame = v.InferOutput<typeof machineFrameSchema>;

@@ -1,6 +1,5 @@
 /** The states that a message goes through. Its receipt shows the current one. */
 import * as v from "valibot";
-import type { CompletedJob } from "./jobs.ts";
 
 /** The states in which a message has a row in its thread's inbox. */
 export const storedStateSchema = v.variant("kind", [
@@ -21,8 +20,8 @@ export type StoredState = v.InferOutput<typeof storedStateSchema>;
 export type FinalState =
   /** It is in pi's session file. */
   | { readonly kind: "read" }
-  /** A job or an extension dealt with it. */
-  | { readonly kind: "handled"; readonly job?: CompletedJob | undefined; readonly isStopped?: boolean | undefined }
+  /** A job or an extension dealt with it. `status` is what a job's receipt says of its result. */
+  | { readonly kind: "handled"; readonly status?: string | undefined; readonly isStopped?: boolean | undefined }
   /** pi got it as the answer to a question, and not as a message. */
   | { readonly kind: "answered" }
   | { readonly kind: "withdrawn"; readonly why: "discarded" | "resent" | "deleted" }
@@ -31,3 +30,15 @@ export type FinalState =
 export function isUnread(state: StoredState | FinalState): state is Exclude<StoredState, FinalState> {
   return state.kind === "waiting" || state.kind === "submitted";
 }
+
+/**
+ * How the work ended for a message that no person typed in the chat. `quiet` is done with nothing to report, `refused`
+ * means that its author is no longer allowed, and `gone` that its thread was deleted. `spent` is in dollars.
+ */
+export const outcomeSchema = v.object({
+  kind: v.picklist(["done", "quiet", "stopped", "failed", "refused", "gone"]),
+  cause: v.optional(v.string(), ""),
+  spent: v.optional(v.number(), 0),
+});
+
+export type Outcome = v.InferOutput<typeof outcomeSchema>;

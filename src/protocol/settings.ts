@@ -1,6 +1,5 @@
 /** The settings that both the CLI and a deployed edge read. The schemas accept values as people paste them. */
 import * as v from "valibot";
-import { readZone } from "./zones.ts";
 
 /** A problem with the set-up. Its message is one sentence with the cause and the fix, and contains no secret. */
 export class SetupError extends Error {}
@@ -92,4 +91,33 @@ export function parseSettings<S extends v.ObjectSchema<v.ObjectEntries, undefine
   if (result.success) return result.output;
   const [issue] = result.issues;
   throw new SetupError(`${nameOf(String(issue.path?.[0].key))} ${issue.message}.`);
+}
+
+/** Intl still reports these zones by names that IANA has replaced. */
+const RENAMED: Readonly<Record<string, string>> = {
+  "America/Buenos_Aires": "America/Argentina/Buenos_Aires",
+  "America/Godthab": "America/Nuuk",
+  "Asia/Calcutta": "Asia/Kolkata",
+  "Asia/Katmandu": "Asia/Kathmandu",
+  "Asia/Rangoon": "Asia/Yangon",
+  "Asia/Saigon": "Asia/Ho_Chi_Minh",
+  "Europe/Kiev": "Europe/Kyiv",
+};
+
+/** Returns the zone's IANA name. Abbreviations are refused, because CST, for one, names zones on three continents. */
+export function readZone(text: string): string | undefined {
+  const name = text.trim().replace(/\s+/g, "_");
+  if (/^(?:etc\/)?(?:utc|gmt)$/i.test(name)) return "UTC";
+  if (!name.includes("/")) return undefined;
+  try {
+    const { timeZone } = new Intl.DateTimeFormat("en-US", { timeZone: name }).resolvedOptions();
+    return RENAMED[timeZone] ?? timeZone;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The machine's time zone, or UTC if that has no name. */
+export function localZone(): string {
+  return readZone(new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "") ?? "UTC";
 }

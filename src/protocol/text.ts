@@ -1,4 +1,7 @@
-/** Cuts text to a limit. Lengths are in UTF-16 units, which never undercount what Discord counts. */
+/**
+ * Text as both the edge and a worker cut and describe it. Lengths are in UTF-16 units, which never undercount what
+ * Discord counts.
+ */
 
 const graphemes = new Intl.Segmenter();
 
@@ -57,4 +60,18 @@ export function describeNetworkError(error: unknown): string {
 /** Discord refuses a whole message for half a surrogate pair, so each is replaced. */
 export function toWellFormedJson(value: unknown): string {
   return JSON.stringify(value, (_key, inner: unknown) => (typeof inner === "string" ? inner.toWellFormed() : inner));
+}
+
+/** Collapses white space like `clipLine`, but cuts nothing: text is only shortened after its secrets are hidden. */
+export function toOneLine(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}
+
+/** How a thread shows the places at which the worker has hidden a secret. */
+export const HIDDEN = "[hidden]";
+/** In a diff, this ends each added line in which something is hidden, because a reviewer cannot read all of that line. */
+export const HIDDEN_FLAG = " ⚠";
+
+export function isFlaggedLine(line: string): boolean {
+  return line.startsWith("+") && line.trimEnd().endsWith(HIDDEN_FLAG);
 }

@@ -1,4 +1,6 @@
-/** What an edge and a worker tell each other of their versions, and what people are told when those differ. */
+/**
+ * What an edge and a machine tell each other of their versions and deployments, and what people are told of a mismatch.
+ */
 import { PROTOCOL_VERSION } from "./frames.ts";
 
 /** The version in package.json, repeated here because the edge does not bundle that file. */
@@ -37,3 +39,17 @@ export function mismatchSentence(outdated: OutdatedSide): string {
 
 /** Discord asks for this form, with a URL. */
 export const USER_AGENT = `DiscordBot (https://github.com/topics/pi-tiller, ${RELEASE})`;
+
+/** By this header, `tiller deploy` knows that the edge which answers `/health` has the secrets that it has just set. */
+export const SECRETS_HEADER = "tiller-secrets";
+
+export interface EdgeSecrets {
+  readonly DISCORD_BOT_TOKEN?: string | undefined;
+  readonly TILLER_JOIN_CODE?: string | undefined;
+}
+
+/** Anyone may read it. The token is part of it, so it is of no use for guessing a weak join code. */
+export async function fingerprintOf({ DISCORD_BOT_TOKEN, TILLER_JOIN_CODE }: EdgeSecrets): Promise<string> {
+  const secrets = new TextEncoder().encode(JSON.stringify([DISCORD_BOT_TOKEN, TILLER_JOIN_CODE]));
+  return new DataView(await crypto.subtle.digest("SHA-256", secrets)).getBigUint64(0).toString(16);
+}

@@ -6,10 +6,14 @@ import { connect } from "node:net";
 import { basename, dirname } from "node:path";
 import { json } from "node:stream/consumers";
 import { describeError } from "../protocol/text.ts";
-import type { GitReply, SendRequest } from "./sandbox/git-protocol.ts";
-import { runLfsAgent } from "./sandbox/git-programs/lfs-agent.ts";
-import { runRemoteHelper } from "./sandbox/git-programs/remote-helper.ts";
-import { runGpg, runSshKeygen } from "./sandbox/git-programs/signers.ts";
+import {
+  type GitReply,
+  runGpg,
+  runLfsAgent,
+  runRemoteHelper,
+  runSshKeygen,
+  type SendRequest,
+} from "./sandbox/git-programs.ts";
 
 const [name = "", path = "", ...args] = process.argv.slice(2);
 
@@ -27,7 +31,7 @@ const send = (async (request) => {
 const prefersLocalCopy = Boolean(process.env.TILLER_LOCAL_SUBMODULES);
 const PROGRAMS: Readonly<Record<string, () => Promise<number | void>>> = {
   // Only this one needs the rules for secrets, which take a while to load.
-  git: async () => (await import("./sandbox/git-programs/confined-git.ts")).runConfinedGit(path, args),
+  git: async () => (await import("./sandbox/confined-git.ts")).runConfinedGit(path, args),
   "git-remote-tiller": () => runRemoteHelper({ kind: "remote", name: args[0] ?? "", prefersLocalCopy }, send),
   "git-remote-tiller-submodule": () =>
     runRemoteHelper({ kind: "submodule", name: args[1] ?? "", prefersLocalCopy }, send),

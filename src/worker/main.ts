@@ -1,11 +1,13 @@
 /** The entry point of the supervisor. The CLI starts it, and it exits when the CLI does, even after a crash. */
+import * as featureList from "../features/supervisor.ts";
 import { logFile } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
+import { redact } from "./secrets/redact.ts";
 import { type RunningWorker, startWorker } from "./start.ts";
 import type { EdgeAddress } from "./supervisor/edge-socket.ts";
+import { collectSupervisorFeatures } from "./supervisor/features.ts";
 import { type CliCalls, connectCalls, type WorkerCalls, type WorkerConfig } from "./supervisor/ipc.ts";
-import { redact } from "./secrets/redact.ts";
 
 /** The process exits after this long even if it has not stopped cleanly. The reaper then ends the rest. */
 const STOP_TIMEOUT_MS = 3_000;
@@ -42,7 +44,7 @@ process.on("uncaughtExceptionMonitor", (error) => log.error(`The worker crashed.
 try {
   // Any other folder may be deleted while the worker runs, and no process can be started from a deleted folder.
   process.chdir("/");
-  const worker = await startWorker(config, edge.promise, log, cli);
+  const worker = await startWorker(config, collectSupervisorFeatures(featureList), edge.promise, log, cli);
   stop = () => worker.stop();
   running.resolve(worker);
 } catch (error) {

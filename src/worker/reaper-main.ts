@@ -1,5 +1,5 @@
-/** The entry point of the process that cleans up after a supervisor has ended: see supervisor/reaper.ts. */
-import { killFamilies } from "../host/process-family.ts";
+/** The entry point of the process that cleans up after a supervisor has ended: see `startReaper`. */
+import { killFamilies } from "../host/processes.ts";
 import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
 
 const [familiesFolder, placeholdersFolder, workerId] = process.argv.slice(2);

@@ -4,28 +4,30 @@
  */
 import { on } from "node:events";
 import { flushCompileCache } from "node:module";
+import { fileURLToPath } from "node:url";
 import { createBirpc } from "birpc";
+import * as featureList from "../features/session.ts";
+import { PACKAGE_ROOT } from "../host/package-files.ts";
+import { describeError } from "../protocol/text.ts";
 import { delegateRepositoryLocks } from "./git/repository-lock.ts";
-import * as jobHandlers from "./jobs/index.ts";
-import { listChoices } from "./pi/autocomplete.ts";
-import { createJobRunner } from "./pi/job-runner.ts";
-import { createLoginCalls } from "./pi/login.ts";
-import { loadPlugin } from "./pi/plugin.ts";
+import { collectSessionFeatures, runQuery } from "./pi/features.ts";
 import { PI_CLI, sdk, useOutputFiles } from "./pi/sdk.ts";
-import { defaultModel, loadProjectServices, recordTrust } from "./pi/services.ts";
-import type { SessionContext } from "./pi/session-context.ts";
+import { defaultModel } from "./pi/services.ts";
+import { loadPlugin, type SessionContext } from "./pi/session-context.ts";
 import { ThreadSessionOpener } from "./pi/session-opener.ts";
 import { filesFolder } from "./sandbox/spec.ts";
 import { delegateScanning } from "./secrets/scan.ts";
-import { findBackground, listBackground, stopBackground } from "./session/background.ts";
-import { ChildTracker } from "./session/child-tracker.ts";
+import { ChildTracker, findBackground } from "./session/child-tracker.ts";
 import { DriverEndpoint } from "./session/driver-endpoint.ts";
-import { culpritOf, describeFault } from "./session/faults.ts";
-import type { SessionCalls, SupervisorCalls, SupervisorMessage } from "./session/ipc.ts";
+import { serveCalls, type SessionCalls, type SupervisorCalls, type SupervisorMessage } from "./session/ipc.ts";
 import { outputFilesIn } from "./session/output-files.ts";
-import { batchReports } from "./session/report-batcher.ts";
-import { SecretReports } from "./session/secret-reports.ts";
+import { batchReports, SecretReports } from "./session/reports.ts";
+import { Workspace } from "./workspace/workspace.ts";
 
+/** A line of a stack trace, with its file. */
+const FRAME = /^\s+at (?:.*? \()?(?:async )?((?:file:\/\/)?\/.+?):\d+:\d+\)?$/gm;
+
+const features = collectSessionFeatures(featureList);
 const post = process.send?.bind(process);
 const secrets = new SecretReports(batchReports((message) => post?.(message, undefined, undefined, () => {})));
 const send = secrets.send.bind(secrets);
@@ -82,12 +84,9 @@ async function assign({
   let onCallData = (_data: unknown): void => {};
   const supervisor = createBirpc<SupervisorCalls, SessionCalls>(
     {
-      ...createLoginCalls(() => loadProjectServices(machine.projects[0].folder, machine.agentDir, familyFolder)),
-      forgetTrust: (folder) => recordTrust(folder, machine.agentDir, null),
       defaultModel: () => defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder),
-      listChoices: (query) => listChoices(query, context, opener?.session ?? null),
-      listProcesses: () => listBackground(children, opener?.sandbox ?? null),
-      stopProcess: (processId) => stopBackground(children, processId),
+      runQuery: (query) => runQuery(query, context, opener?.session ?? null),
+      callFeature: (name, args) => callFeature(name, args),
     },
     {
       post: (data: unknown) => send({ type: "call", data }),
@@ -103,10 +102,9 @@ async function assign({
   const context: SessionContext = {
     ...machine,
     children,
-    // A type error here means that a job of the job table has no file in jobs/, or that jobs/index.ts is out of date.
-    runJob: createJobRunner(jobHandlers),
+    features,
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
-    listSchedules: () => supervisor.listSchedules(),
+    callSupervisor: (name, args) => supervisor.callFeature(name, args),
     crash: (cause) => send({ type: "crashed", cause }),
     onUnattendedEnded: () => send({ type: "unattended-ended" }),
     enterFolder(record): void {
@@ -119,8 +117,10 @@ async function assign({
   };
   if (thread) await useOutputFiles(outputFilesIn(filesFolder({ home: machine.home, threadId: thread.threadId })));
   const opener = thread && new ThreadSessionOpener(context, thread.threadId, thread.setup);
+  const currentWorkspace = (): Workspace | null => opener?.workspace ?? null;
+  const callFeature = serveCalls(features.hooks.map((hook) => hook.calls?.({ ...context, currentWorkspace })));
   if (thread && opener)
-    endpoint = new DriverEndpoint(opener, thread.lastDialog, {
+    endpoint = new DriverEndpoint(opener, features.jobs, thread.lastDialog, {
       report(report): void {
         if (report.type === "closed") flushCompileCache();
         send(report);
@@ -145,4 +145,23 @@ async function assign({
         return endpoint?.receive(message);
     }
   };
+}
+
+/** Returns the first file in the stack that belongs neither to tiller nor to pi. A file outside node_modules is preferred. */
+function extensionIn(stack: string, piFolder: string): string | undefined {
+  const ours = [piFolder, ...["src", "dist", "node_modules"].map((name) => `${PACKAGE_ROOT}/${name}`)];
+  const files = [...stack.matchAll(FRAME)]
+    .map(([, place = ""]) => (place.startsWith("file:") ? fileURLToPath(place) : place))
+    .filter((file) => !ours.some((folder) => file.startsWith(`${folder}/`)));
+  return files.find((file) => !file.includes("/node_modules/")) ?? files[0];
+}
+
+/** Returns "the extension PATH", or "an extension or pi" if the error has no stack that shows which. */
+function culpritOf(error: unknown, piFolder: string): string {
+  const file = extensionIn(error instanceof Error ? (error.stack ?? "") : "", piFolder);
+  return file ? `the extension ${file}` : "an extension or pi";
+}
+
+function describeFault(error: unknown, piFolder: string): string {
+  return `${culpritOf(error, piFolder)} threw "${describeError(error)}"`;
 }

@@ -2,32 +2,25 @@
 import { openHome, secretFilesOf } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import type { Log } from "../host/log.ts";
-import { familyEnvironment, killFamilies } from "../host/process-family.ts";
-import { piFolder } from "../host/user-paths.ts";
+import { piFolder } from "../host/paths.ts";
+import { killFamilies } from "../host/processes.ts";
 import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
+import type { Supervisor, SupervisorFeatures } from "./feature-api/supervisor.ts";
 import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
-import type { MachineConfig, SessionCalls } from "./session/ipc.ts";
-import { type ControlSocket, openControlSocket } from "./supervisor/control-socket.ts";
-import type { EdgeAddress } from "./supervisor/edge-socket.ts";
-import { findModel, UNKNOWN_MODEL } from "./supervisor/find-model.ts";
-import { watchHandoffs } from "./supervisor/handoff-watcher.ts";
-import { callHelper } from "./supervisor/helper.ts";
-import { type Housekeeping, startHousekeeping } from "./supervisor/housekeeping.ts";
-import type { Cli, WorkerConfig } from "./supervisor/ipc.ts";
-import { Launcher } from "./supervisor/launcher.ts";
-import { poolLimits } from "./supervisor/limits.ts";
-import { createMachineQueries } from "./supervisor/machine-queries.ts";
-import { ModelWatcher } from "./supervisor/model-watcher.ts";
-import { Pool } from "./supervisor/pool.ts";
-import { ProjectList } from "./supervisor/project-list.ts";
-import { ProjectOperations } from "./supervisor/project-operations.ts";
-import { watchPullRequests } from "./supervisor/pull-request-watcher.ts";
-import { createQueryRunner } from "./supervisor/queries.ts";
-import { startReaper } from "./supervisor/reaper.ts";
 import { registerSecrets } from "./secrets/known.ts";
 import { registerSecretFiles } from "./secrets/sources.ts";
-import { StatusFile } from "./supervisor/status-file.ts";
+import type { FeatureCall, MachineConfig, SessionCalls } from "./session/ipc.ts";
+import { type ControlSocket, openControlSocket } from "./supervisor/control-socket.ts";
+import type { EdgeAddress } from "./supervisor/edge-socket.ts";
+import { poolLimits } from "./supervisor/eviction.ts";
+import { createQueryRunner, inTime } from "./supervisor/features.ts";
+import { type Housekeeping, startHousekeeping } from "./supervisor/housekeeping.ts";
+import { type Cli, ProjectList, type WorkerConfig } from "./supervisor/ipc.ts";
+import { callHelper, Launcher, startReaper } from "./supervisor/launcher.ts";
+import { findModel, ModelWatcher, UNKNOWN_MODEL } from "./supervisor/model-watcher.ts";
+import { Pool, watchHandoffs } from "./supervisor/pool.ts";
+import { StatusFile } from "./supervisor/status.ts";
 
 /** The bot's status in Discord shows this in place of a model's name. */
 const NO_MODEL_STATUS = "no model: use /login";
@@ -43,6 +36,7 @@ export interface RunningWorker {
 
 export async function startWorker(
   config: WorkerConfig,
+  features: SupervisorFeatures,
   edgeAddress: Promise<EdgeAddress>,
   log: Log,
   cli: Cli,
@@ -97,15 +91,28 @@ export async function startWorker(
   registerSecrets([["token", edge.token]]);
   const withHelper = <T>(call: (calls: SessionCalls) => Promise<T>, signal?: AbortSignal): Promise<T> =>
     callHelper(launcher, machine, call, signal);
-  const projectOperations = new ProjectOperations({
-    root: config.projectRoot,
-    home: home.root,
-    gitEnv: familyEnvironment(`${launcher.workerId}-clone`),
-    projects: () => projects.current,
-    change: (change) => projects.change(change),
-    forgetTrust: (folder) => withHelper((helper) => helper.forgetTrust(folder)),
-  });
-  await projectOperations.removeAbandonedClones().catch((error: unknown) => log.warn(describeError(error)));
+  // The features start first, and what they deliver meanwhile waits for the pool.
+  const hasPool = Promise.withResolvers<void>();
+  const supervisor: Supervisor = {
+    config,
+    machine,
+    edge,
+    limits,
+    log,
+    workerId: launcher.workerId,
+    contributions: features.contributions,
+    deliver: (threadId, events) => hasPool.promise.then(() => pool.deliver(threadId, events)),
+    report: (event) => void hasPool.promise.then(() => control.report(event)),
+    isInUse: (threadId) => pool.isInUse(threadId),
+    checkModel: () => models.check(),
+    changeProjects: (change) => projects.change(change),
+    withHelper: (use, signal) => withHelper((helper) => use(helper.callFeature), signal),
+    sessionOf(threadId): FeatureCall | null {
+      const calls = pool.processOf(threadId)?.calls;
+      return calls ? (name, args) => inTime(calls.callFeature(name, args)) : null;
+    },
+  };
+  const featureStops = await Promise.all(features.hooks.map(async (hook) => hook.start?.(supervisor)));
 
   const models: ModelWatcher = new ModelWatcher({
     agentDir: machine.agentDir,
@@ -132,46 +139,32 @@ export async function startWorker(
     projects: projects.current.map(({ name, folder }) => ({ name, folder })),
     threads: pool.threadStates(),
   }));
-  const onLoggedIn = (provider: string): Promise<string | null> => {
-    log.info({ provider }, "A login was saved.");
-    return models.check();
-  };
-  const machineQueries = createMachineQueries(projectOperations, { withHelper, onLoggedIn }, (operationId, view) =>
-    control.reportOperation(operationId, view),
-  );
 
   const pool: Pool = new Pool({
-    edge,
-    machine,
+    supervisor,
+    features,
     launcher,
-    limits,
-    log,
     hasModel,
-    transcription: config.transcription,
     onStatusChange: () => status.refresh(),
-    onAbandoned: (threadId) => housekeeping.releaseWorktree(threadId),
+    onAbandoned: (threadId) => housekeeping.onAbandoned(threadId),
   });
+  hasPool.resolve();
   const stopWatchingHandoffs = watchHandoffs(home, pool);
-  const housekeeping: Housekeeping = startHousekeeping(machine, {
+  const housekeeping: Housekeeping = startHousekeeping(supervisor, features, {
     isInUse: (threadId) => pool.isInUse(threadId),
     closeIfIdle: (threadId) => pool.closeIfIdle(threadId),
-    deliver: (threadId, events) => pool.deliver(threadId, events),
-  });
-  const stopWatchingPullRequests = watchPullRequests({
-    home,
-    intervalMs: limits.pullRequestPollMs,
-    deliver: (threadId, events) => pool.deliver(threadId, events),
   });
   const control: ControlSocket = openControlSocket({
     edge,
     defaultModel: model ?? NO_MODEL_STATUS,
     log,
+    features,
     onAttachRequest: (threadId) => pool.attach(threadId),
     runQuery: createQueryRunner({
-      home,
+      features,
+      supervisor,
       sessionOf: (threadId) => pool.processOf(threadId)?.calls ?? null,
       callHelper: withHelper,
-      machineHandlers: machineQueries.handlers,
     }),
     onReady(): void {
       status.flush();
@@ -196,9 +189,9 @@ export async function startWorker(
       models.close();
       housekeeping.stop();
       stopWatchingHandoffs();
-      stopWatchingPullRequests();
-      // The control socket stays open until the operations have reported that they were cut off.
-      await Promise.all([machineQueries.close().then(() => control.close()), pool.close(), launcher.close()]);
+      // The control socket stays open until the features have reported what was cut off.
+      const stopped = Promise.all(featureStops.map(async (stop) => stop?.()));
+      await Promise.all([stopped.then(() => control.close()), pool.close(), launcher.close()]);
       unlock();
     },
   };

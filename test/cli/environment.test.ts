@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { serviceEnvironment, serviceNode } from "../../src/cli/service-environment.ts";
 import { completeProxyVariables } from "../../src/host/proxy.ts";
-import { proxyAgentFor } from "../../src/worker/supervisor/proxy-agent.ts";
+import { proxyAgentFor } from "../../src/worker/supervisor/edge-socket.ts";
 
 function completed(env, httpProxy) {
   completeProxyVariables(env, httpProxy);

@@ -1,7 +1,7 @@
 // Breaks each assumption of `tiller doctor --live` in turn. The check must report that one, and no other.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ASSUMPTIONS } from "../../src/cli/live/assumptions.ts";
+import { ASSUMPTIONS } from "../../src/features/live-check/cli/assumptions.ts";
 import { useSystem } from "../support/system.ts";
 import { assertCleanedUp, assertFailures, runCheck, startCheck } from "./live-harness.ts";
 

@@ -4,23 +4,37 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import * as v from "valibot";
-import { ThreadCore } from "../../src/edge/conversation/core.ts";
 import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
-import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
-import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
-import { HubCore } from "../../src/edge/hub/core.ts";
+import { DiscordHub } from "../../src/edge/discord/views/hub.ts";
+import { DiscordThread } from "../../src/edge/discord/views/thread.ts";
 import { Ledger } from "../../src/edge/runtime/ledger.ts";
-import { SqliteStore } from "../../src/edge/runtime/sqlite.ts";
-import { openStorage } from "../../src/edge/runtime/storage.ts";
+import { openStorage, SqliteStore } from "../../src/edge/runtime/storage.ts";
+import { Proposals } from "../../src/features/landing/edge/api.ts";
+import { edgeFeatures } from "../support/edge-features.ts";
 import { newStorage } from "../support/sql-storage.ts";
 import { unbuffered } from "./object-files.ts";
 import { RELEASES } from "./recording.ts";
 
+/** A feature declares its state in a Thread at its first use. Each step uses all of it, apart from these two. */
+class WholeThread extends DiscordThread {
+  constructor() {
+    super({ store: openStorage(newStorage()), now: () => 0, setAlarm() {} }, edgeFeatures);
+    this.perform("1", { id: "1", person: { id: "1" } }, ({ featureThread, hooks }) => {
+      featureThread().use(Proposals);
+      hooks.findAttentionState();
+      return { kind: "nothing" };
+    });
+  }
+}
+
 const CORES = {
-  Thread: () => new ThreadCore({ now: () => 0 }, discordThreadView({})),
-  Hub: () => new HubCore({}, discordOpeningsView({})),
+  Thread: () => new WholeThread(),
+  Hub: () => new DiscordHub({}, edgeFeatures),
   Gateway: () => new GatewayCore({}),
 };
+
+/** The fields that features keep on a message in the inbox, whose own schema lets any unknown field through. */
+const FEATURE_FIELDS = { typedCommand: v.optional(v.string()), transcribeEpoch: v.optional(v.number()) };
 
 /** Fields that 52bb2e4 wrote and never read. */
 const UNUSED_FIELDS = ["ownerName", "flags", "endpoint", "callId"];
@@ -48,7 +62,11 @@ function schemasOf(t, className) {
     assert.equal(new Map(fields).size, fields.length, `two parts of the row "${key}" write the same field`);
     return [`cells/${key}`, v.object(Object.fromEntries(fields))];
   });
-  return new Map([...declared(table), ...cells]);
+  const tables = declared(table).map(([name, schema]) => [
+    name,
+    name === "inbox" ? v.object({ ...schema.entries, ...FEATURE_FIELDS }) : schema,
+  ]);
+  return new Map([...tables, ...cells]);
 }
 
 /** Stores the rows as they are, and opens the storage. `migrated` is what its SQLite table then holds. */
@@ -71,7 +89,48 @@ function leavesOf(value, name) {
   return Object.entries(value).flatMap(([key, inner]) => leavesOf(inner, key));
 }
 
+/** Every value that a property of one of these names has, at any depth. */
+function findAll(value, ...names) {
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([name, inner]) =>
+    names.includes(name) ? (inner ?? []) : findAll(inner, ...names),
+  );
+}
+
+/** Each row of that release, apart from the format's, with what the migrations make of it. */
+function migrateEachRow(commit) {
+  const rows = ["storage.jsonl", "transient-rows.jsonl"].flatMap((name) => linesOf(commit, name));
+  const format = rows.find(({ key }) => key === "format");
+  const isData = ({ key }) => key !== "format";
+  return rows.filter(isData).map((row) => [unbuffered([row]), open([format, row]).migrated.filter(isData)]);
+}
+
 for (const commit of RELEASES) {
+  test(`every button that ${commit} stored gets the label and style of its action, and has a handler`, () => {
+    const declared = Object.assign({}, ...edgeFeatures.all.map(({ buttons }) => buttons));
+    const [before, after] = [0, 1].map((side) =>
+      findAll(
+        migrateEachRow(commit).map((pair) => pair[side]),
+        "buttons",
+        "pageButtons",
+      ),
+    );
+    assert.ok(before.length > 10);
+    const expected = before.map((button) => ({ ...declared[button.action](button.target), ...button }));
+    assert.deepEqual(new Set(after), new Set(expected));
+    for (const { action } of after) assert.ok(edgeFeatures.handlerFor({ kind: "button", name: action }), action);
+  });
+
+  test(`every job that ${commit} stored is read whole by its feature's contract`, () => {
+    const jobs = findAll(
+      migrateEachRow(commit).map(([, after]) => after),
+      "job",
+    );
+    assert.ok(jobs.length > 0);
+    for (const { kind, ...input } of jobs)
+      assert.partialDeepStrictEqual(v.parse(edgeFeatures.jobs.get(kind).input, input), input);
+  });
+
   for (const className of Object.keys(CORES)) {
     test(`every ${className} row of ${commit} is read whole`, (t) => {
       const schemas = schemasOf(t, className);
@@ -118,6 +177,18 @@ test("a row of format 2 is renamed once, and the write buffer's version of it wi
     assert.deepEqual(each.read("cells", "record"), { requestCount: 2 });
     assert.deepEqual(each.read("responses", "1"), { kind: "system", messages: 5 });
   }
+});
+
+test("a Thread's reports about pi's schedules move to a table of their own, and its outcomes stay", () => {
+  const reports = ["outcome", "schedule", "schedule-changes"].map((kind) => ({
+    tbl: "hub-reports",
+    key: kind,
+    value: { kind },
+  }));
+  assert.deepEqual(
+    open([formatRow(2), ...reports]).migrated.map(({ tbl, key }) => `${tbl}/${key}`),
+    ["cells/format", "hub-reports/outcome", "schedule-reports/schedule", "schedule-reports/schedule-changes"],
+  );
 });
 
 test("in a large object every row is migrated, and only those that change are written", () => {

@@ -1,6 +1,6 @@
 // An edge and a worker with the same protocol version trust each other's frames, so a changed schema needs a new version.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import * as v from "valibot";
@@ -30,6 +30,19 @@ test("the check finds a change to the real schemas, unless the version is raised
   const changed = { ...schemas, "job cap result": extended };
   assert.deepEqual(findUnversionedChanges(build(7, schemas), build(7, changed)), ["job cap result.order"]);
   assert.deepEqual(findUnversionedChanges(build(7, schemas), build(8, changed)), []);
+});
+
+test("the schemas include all that any feature's contract declares", async () => {
+  const described = Object.keys(collectSchemas());
+  const files = globSync(join(ROOT, "src/features/*/contract.ts"));
+  const contracts = (await Promise.all(files.map((file) => import(file)))).flatMap(({ contract }) => contract ?? []);
+  const names = contracts.flatMap((contract) => Object.values(contract).flatMap(Object.keys));
+  assert.ok(names.includes("cap") && names.includes("transcribe"));
+  for (const name of names)
+    assert.ok(
+      described.some((label) => label.split(" ").includes(name)),
+      name,
+    );
 });
 
 const member = (kind, entries) => v.object({ kind: v.literal(kind), ...entries });

@@ -1,26 +1,32 @@
 // Describes the structure of all that an edge and a worker send each other on their sockets.
 import { join } from "node:path";
-import { hubFrameSchema, machineFrameSchema } from "../../src/protocol/control.ts";
-import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
-import { JOBS } from "../../src/protocol/jobs.ts";
-import { QUERIES } from "../../src/protocol/queries.ts";
+import { hubFrameSchema, machineFrameSchema, threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
+import { edgeFeatures } from "../support/edge-features.ts";
 
 /** The release, the protocol version and the schemas of the last release. */
 export const RECORDED_FILE = join(import.meta.dirname, "released-frames.json");
 
-/** A frame's schema takes any result of a job or a query, so those are listed separately. */
+/** A frame's schema takes any job, query or event of a feature, so each feature's contract is listed separately. */
 export function collectSchemas() {
-  const ofTable = (label, table) =>
+  const ofCalls = (label, table) =>
     Object.entries(table).flatMap(([name, { input, result }]) => [
       [`${label} ${name} input`, input],
       [`${label} ${name} result`, result],
     ]);
+  const ofPayloads = (label, table) => Object.entries(table).map(([name, { schema }]) => [`${label} ${name}`, schema]);
+  const ofContracts = edgeFeatures.all.flatMap(({ contract }) => [
+    ...ofCalls("job", contract.jobs),
+    ...ofCalls("query", contract.queries),
+    ...ofPayloads("event", contract.events),
+    ...ofPayloads("machine event", contract.machineEvents),
+    ...ofPayloads("request", contract.requests),
+  ]);
   return {
     threadFrame: threadFrameSchema,
     workerFrame: workerFrameSchema,
     hubFrame: hubFrameSchema,
     machineFrame: machineFrameSchema,
-    ...Object.fromEntries([...ofTable("job", JOBS), ...ofTable("query", QUERIES)]),
+    ...Object.fromEntries(ofContracts),
   };
 }
 
@@ -47,6 +53,7 @@ function describe(schema, path, wrappers = []) {
     case "lazy":
       return describe(schema.getter(undefined), path, wrappers);
     case "object":
+    case "loose_object":
       return withParts(Object.entries(schema.entries).map(([name, entry]) => [`.${name}`, entry]));
     case "variant":
       return withParts(membersOf(schema).map((member) => [`<${member.entries[schema.key].literal}>`, member]));

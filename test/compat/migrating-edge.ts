@@ -1,7 +1,6 @@
 // An edge whose Hub runs made-up migrations on its real storage, and can crash before any one of its writes.
 import { DurableObject } from "cloudflare:workers";
-import { migrate } from "../../src/edge/runtime/migrations.ts";
-import { SqliteStore } from "../../src/edge/runtime/sqlite.ts";
+import { migrate, SqliteStore } from "../../src/edge/runtime/storage.ts";
 
 export { Gateway, Thread } from "../../src/edge/index.ts";
 

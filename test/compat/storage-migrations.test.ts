@@ -6,7 +6,7 @@ import { after, test } from "node:test";
 import { buildEdge } from "../../src/cli/edge-bundle.ts";
 import { countUnreadInLocalEdge } from "../../src/cli/local-edge-storage.ts";
 import { startLocalEdge } from "../../src/cli/local-edge.ts";
-import { MIGRATIONS } from "../../src/edge/runtime/migrations.ts";
+import { MIGRATIONS } from "../../src/edge/runtime/storage.ts";
 import { openHome } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { SetupError } from "../../src/protocol/settings.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { openHome } from "../../src/host/home.ts";
 import { readWorkerStatus } from "../../src/host/worker-status.ts";
-import { signal } from "../../src/playground/launcher/freeze.ts";
+import { signal } from "../../src/playground/launcher/switches.ts";
 import { eventually } from "../support/basics.ts";
 import { installFaultyExtension, pidFrom } from "../support/sessions.ts";
 import { useSystem } from "../support/system.ts";

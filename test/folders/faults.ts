@@ -1,8 +1,8 @@
 // Faults that the oracle must catch. Each is a file, a piece of its source, the faulty code that replaces that piece, and
 // a sequence that shows the fault.
 
-const SCOPE = "src/worker/git/scope.ts";
-const RESTORATION = "src/worker/pi/restoration.ts";
+const SCOPE = "src/worker/git/changes.ts";
+const RESTORATION = "src/features/undo/worker/restoration.ts";
 const inFolder = (setup = {}) => ({ layout: "top", hook: "none", worktrees: [false, false], ...setup });
 const inWorktree = (setup = {}) => inFolder({ worktrees: [true, true], ...setup });
 const turn = (command, thread = 0) => [
@@ -37,7 +37,7 @@ export const FOLDER_FAULTS = {
     [...turn("add a.txt 1 TOKEN"), DIFF],
   ],
   "undoing what a pull brought": [
-    "src/worker/git/own-changes.ts",
+    "src/features/snapshots/worker/own-changes.ts",
     'if (before.head === "" || head === "" || before.head === head) return [];',
     "return [];",
     inFolder(),
@@ -50,35 +50,35 @@ export const FOLDER_FAULTS = {
     ],
   ],
   "undoing another thread's work": [
-    "src/worker/session/span-observation.ts",
+    "src/features/snapshots/worker/span-observation.ts",
     "worktree || !span ? []",
     "true ? []",
     inFolder(),
     [["tool", 0, "add a.txt 1 TOKEN"], ...turn("add n1.txt 1 TOKEN", 1), ...UNDO],
   ],
   "undoing in the project's folder without a plan": [
-    "src/worker/jobs/undo.ts",
+    "src/features/undo/worker/index.ts",
     "needsConfirmation: !worktree",
     "needsConfirmation: false",
     inFolder(),
     [...turn("add a.txt 1 TOKEN"), ...UNDO],
   ],
   "deleting the only copy of a large file": [
-    "src/worker/git/restore-plan.ts",
+    "src/features/undo/worker/file-plan.ts",
     "findLosses(unsaved, laterStamps,",
     "findLosses({}, {},",
     inWorktree(),
     [...turn("large big.bin TOKEN"), ...turn("gzip big.bin"), ...UNDO],
   ],
   "leaving the index as the turn left it": [
-    "src/worker/undo/state-plan.ts",
+    "src/features/undo/worker/state-plan.ts",
     "staged: restoresIndex ?",
     "staged: false ?",
     inWorktree(),
     [...turn("add b.txt 1 TOKEN; git add .; git mv a.txt moved.txt"), ...UNDO],
   ],
   "leaving the turn's commit": [
-    "src/worker/undo/plan.ts",
+    "src/features/undo/worker/plan.ts",
     "mayMove: worktree !== null",
     "mayMove: false",
     inWorktree(),
@@ -92,44 +92,44 @@ export const FOLDER_FAULTS = {
     [...turn("add n1.txt 1 TOKEN; chmod 600 n1.txt"), ...turn("rm n1.txt"), ...UNDO],
   ],
   "not naming what stays changed": [
-    "src/worker/undo/outcome.ts",
+    "src/features/undo/worker/outcome.ts",
     "plan.unrecorded.filter((path) => !listed.has(path))",
     "[]",
     inWorktree(),
     [...turn("add a.txt 1 TOKEN; mkdir out; echo TOKEN > out/r.csv"), ...UNDO],
   ],
   "letting a hook stage the user's edit": [
-    "src/worker/git/commit.ts",
+    "src/features/landing/worker/commit.ts",
     "isShared ? withHooksLimitedTo",
     "false ? withHooksLimitedTo",
     inFolder({ hook: "adding" }),
     [["user", "add b.txt 1 TOKEN"], ...turn("add a.txt 1 TOKEN"), ...COMMIT],
   ],
   "taking a formatter's fix for someone else's": [
-    "src/worker/pi/landing.ts",
-    "workspace.changes.trackJob(() => commit(state, options))",
+    "src/features/landing/worker/commit.ts",
+    "changesOf(workspace) .trackJob(() => commit(state, options))",
     "commit(state, options)",
     inFolder({ hook: "formatter" }),
     [...turn("add a.txt 1 'TOKEN '; add b.txt 1 TOKEN"), ...COMMIT, ...COMMIT],
   ],
   "reading a large file for a diff": [
-    "src/worker/git/diff.ts",
+    "src/features/review/worker/work-state.ts",
     "status.removed.includes(path) ? null",
     "true ? null",
     inWorktree(),
     [...turn("large big.bin TOKEN"), DIFF],
   ],
   "committing what changed after the diff": [
-    "src/worker/git/shown.ts",
+    "src/features/review/worker/work-state.ts",
     "if (shown === (await fingerprintOf(state))) return true;",
     "return true;",
     inWorktree(),
     [...turn("add a.txt 1 TOKEN"), DIFF, ...turn("add b.txt 1 TOKEN"), press("Commit")],
   ],
   "merging other turns from one turn's review": [
-    "src/worker/jobs/review.ts",
-    "summary.offers.filter((offer) => isCovered[offer])",
-    "summary.offers",
+    "src/features/review/worker/index.ts",
+    "all.filter(({ lands }) => lands && isCovered[lands])",
+    "all",
     inWorktree(),
     [
       ...turn("add a.txt 1 TOKEN; git commit -qam One"),
@@ -139,7 +139,7 @@ export const FOLDER_FAULTS = {
     ],
   ],
   "a secret in a patch": [
-    "src/worker/pi/diff-result.ts",
+    "src/features/review/worker/diff-result.ts",
     "await hideInPatch(",
     "(",
     inFolder(),

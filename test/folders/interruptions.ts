@@ -8,7 +8,7 @@ const NEVER = new Promise(() => {});
 const running = new Set();
 
 const ADDITIONS = {
-  "git/program.ts": (source) =>
+  "git/run.ts": (source) =>
     source
       .replace(
         'import { execa } from "execa";',

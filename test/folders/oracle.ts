@@ -98,7 +98,7 @@ export class Oracle {
   endTurn(thread, posts) {
     const turn = this.#turns.get(thread).at(-1);
     turn.after = { files: readFiles(thread.root), git: readGit(thread.root) };
-    const reported = posts.find(({ event }) => event?.kind === "changes")?.event.files ?? 0;
+    const reported = posts.find(({ event }) => event?.name === "changes")?.event.data.files ?? 0;
     const changed = changedPaths(turn.before.files, turn.after.files).filter((path) => !isIgnored(path));
     expect(
       turn.isDisturbed || reported <= changed.length,

@@ -11,8 +11,8 @@ import { makeWorld, shell } from "./world.ts";
 // These must load after interruptions.ts has registered its hooks.
 const { ModelThread } = await import("./thread.ts");
 const { openHome } = await import("../../src/host/home.ts");
-const { pruneSnapshots } = await import("../../src/worker/git/snapshot-pruning.ts");
-const { cleanUpThreads } = await import("../../src/worker/supervisor/housekeeping.ts");
+const { pruneSnapshots } = await import("../../src/features/snapshots/worker/pruning.ts");
+const { cleanUpThreads } = await import("../../src/features/worktrees/worker/supervisor.ts");
 
 /** The commands of a sequence can use these: `add FILE LINE TEXT` and `large FILE TEXT`. */
 const FUNCTIONS = `add() {

@@ -185,7 +185,7 @@ story(
 );
 
 test("snapshots past the limit lose the oldest, and undo says that those files stay", async () => {
-  const { pruneSnapshots } = await import("../../src/worker/git/snapshot-pruning.ts");
+  const { pruneSnapshots } = await import("../../src/features/snapshots/worker/pruning.ts");
   const world = makeWorld({ layout: "top", hook: "none" }, openHome);
   const thread = new ModelThread(world, "1", true);
   await thread.open();

@@ -1,23 +1,24 @@
 // A thread with the product's own workspace, jobs, filter for secrets, renderers and button handlers, in this process.
 // Commands stand in for the model, and a list of messages for Discord.
-import { handlerFor, renderJobPosts, renderJobStatus } from "../../src/edge/discord/registry.ts";
 import { toMessageJson } from "../../src/edge/discord/render/body.ts";
+import { review, undo } from "../../src/features/session.ts";
+import { changesOf } from "../../src/features/snapshots/worker/api.ts";
+import { trackSession } from "../../src/features/snapshots/worker/index.ts";
+import { upkeepOf } from "../../src/features/worktrees/worker/upkeep.ts";
 import { readRecord } from "../../src/host/workspace-records.ts";
-import { parseJobResult } from "../../src/protocol/jobs.ts";
 import { confineGit, withGitIn } from "../../src/worker/git/confinement.ts";
-import * as jobs from "../../src/worker/jobs/index.ts";
-import { createJobRunner } from "../../src/worker/pi/job-runner.ts";
-import { recoverRestoration } from "../../src/worker/pi/restoration.ts";
+import { runJob } from "../../src/worker/pi/job-runner.ts";
 import { sdk } from "../../src/worker/pi/sdk.ts";
-import { trackedSession } from "../../src/worker/pi/turn-changes.ts";
 import { registerValues } from "../../src/worker/secrets/known.ts";
-import { ProjectSecrets } from "../../src/worker/secrets/project-secrets.ts";
-import { newRecord, Workspace } from "../../src/worker/session/workspace.ts";
+import { ProjectSecrets } from "../../src/worker/secrets/sources.ts";
 import { prepareEvent } from "../../src/worker/supervisor/outgoing.ts";
+import { newRecord, Workspace } from "../../src/worker/workspace/workspace.ts";
+import { edgeFeatures, renderJob } from "../support/edge-features.ts";
+import { supervisorFeatures } from "../support/features.ts";
+import { sessionFeatures as features } from "../support/session-features.ts";
 import { CRASHED, Life } from "./interruptions.ts";
 import { shell } from "./world.ts";
 
-const runJob = createJobRunner(jobs);
 let lastId = 1_000;
 
 export class ModelThread {
@@ -59,14 +60,15 @@ export class ModelThread {
 
   #prepare(event) {
     registerValues(new ProjectSecrets(this.#workspace.record, this.world.home.root).read(true), "project");
-    return prepareEvent(event);
+    return prepareEvent(event, supervisorFeatures);
   }
 
   #inform = (event) => {
     const [sent] = this.#prepare(event);
-    const review = sent.kind === "changes" ? [{ label: "Review", id: `review:${sent.turn}` }] : [];
-    const bring = sent.kind === "local-changes" ? [{ label: "Bring", id: `bring-changes:${sent.fingerprint}` }] : [];
-    this.#post(JSON.stringify(sent), [...review, ...bring]).event = sent;
+    const toReview = sent.name === "changes" ? [{ label: "Review", id: `review:${sent.data.turn}` }] : [];
+    const bring =
+      sent.name === "local-changes" ? [{ label: "Bring", id: `bring-changes:${sent.data.fingerprint}` }] : [];
+    this.#post(JSON.stringify(sent), [...toReview, ...bring]).event = sent;
   };
 
   /** How many undos and redos are complete, which the session's file records. */
@@ -85,11 +87,12 @@ export class ModelThread {
     this.#life = new Life();
     this.#moveTo(this.#manager.getEntries().at(-1)?.id ?? null);
     await this.#life.run(async () => {
-      workspace.update({});
-      await workspace.open({ folders, inform: this.#inform });
-      const warn = (cause) => this.#inform({ kind: "warning", cause });
-      workspace.changes.session = trackedSession(this.#session, workspace.changes, this.#inform, warn);
-      await recoverRestoration(this.#session, workspace);
+      workspace.setSession(null);
+      await workspace.open({ folders, hooks: features.hooks, inform: this.#inform });
+      const open = { session: this.#session, workspace, inform: this.#inform, warnOnce: workspace.warn };
+      // The snapshots' own `onOpen` also starts a timer, which would keep a sequence from repeating exactly.
+      trackSession(open);
+      await Promise.all([review, undo].map(({ parts }) => parts.onOpen(open)));
     });
     confineGit(null);
   }
@@ -114,8 +117,8 @@ export class ModelThread {
   }
 
   beginRun(text) {
-    return this.#inSession(async ({ upkeep }) => {
-      await upkeep?.beforeRun();
+    return this.#inSession(async (workspace) => {
+      await upkeepOf(workspace)?.beforeRun();
       this.#manager.appendMessage({ role: "user", content: text, timestamp: 0 });
       this.isRunning = true;
     });
@@ -123,8 +126,8 @@ export class ModelThread {
 
   /** With `file`, the command stands for pi's `write` or `edit` tool. */
   runTool(command, file) {
-    return this.#inSession(async ({ changes }) => {
-      await changes.start(file);
+    return this.#inSession(async (workspace) => {
+      await changesOf(workspace).start(file);
       const text = await this.#shell(command);
       this.#manager.appendMessage({ role: "toolResult", toolName: "bash", content: [], isError: false, timestamp: 0 });
       for (const piece of this.#prepare({ kind: "answer", at: [1, 0], text: text || "Done" })) this.#post(piece.text);
@@ -133,9 +136,9 @@ export class ModelThread {
 
   /** A person's `/sh`. */
   runShell(command) {
-    return this.#inSession(async ({ changes, upkeep }) => {
-      await changes.trackOtherWriter(() => this.#shell(command));
-      await upkeep?.publish();
+    return this.#inSession(async (workspace) => {
+      await changesOf(workspace).trackOtherWriter(() => this.#shell(command));
+      await workspace.publisher?.publish();
     });
   }
 
@@ -149,7 +152,7 @@ export class ModelThread {
 
   endRun() {
     this.isRunning = false;
-    return this.#inSession(({ changes, upkeep }) => Promise.all([changes.stop(), upkeep?.publish()]));
+    return this.#inSession((workspace) => Promise.all([changesOf(workspace).stop(), workspace.publisher?.publish()]));
   }
 
   /** `name` is a slash command's, or a button's `custom_id`. Returns the receipt and the posts, or null after a crash. */
@@ -166,6 +169,7 @@ export class ModelThread {
         id,
         session: this.#session,
         workspace,
+        features,
         signal: new AbortController().signal,
         inform: this.#inform,
         ask,
@@ -185,9 +189,9 @@ export class ModelThread {
 
   #postResult(id, { kind }, output) {
     const events = this.#prepare({ kind: "handled", id, output });
-    const completed = parseJobResult(kind, events.at(-1).result);
+    const { status, posts } = renderJob(kind, events.at(-1).result);
     const attachment = Buffer.concat(events.slice(0, -1).map(({ base64 }) => Buffer.from(base64, "base64"))).toString();
-    for (const { body, file } of renderJobPosts(completed)) {
+    for (const { body, file } of posts) {
       const { content, components } = toMessageJson(body);
       const buttons = components.flatMap((row) => row.components).filter(({ label, disabled }) => label && !disabled);
       this.#post(
@@ -196,7 +200,7 @@ export class ModelThread {
         file ? attachment : "",
       );
     }
-    return this.#post(`✓ ${renderJobStatus(completed)}`).text;
+    return this.#post(`✓ ${status}`).text;
   }
 }
 
@@ -216,6 +220,6 @@ async function jobFor(customId, source) {
   };
   let job;
   const stub = { receiveMessage: async (_thread, message) => ((job = message.job), { kind: "none" }) };
-  await handlerFor(interaction).run(interaction, { THREAD: { getByName: () => stub } });
+  await edgeFeatures.handlerFor(interaction).run(interaction, { THREAD: { getByName: () => stub } }, edgeFeatures);
   return job;
 }

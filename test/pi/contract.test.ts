@@ -7,11 +7,12 @@ import { isDeepStrictEqual } from "node:util";
 import { openHome } from "../../src/host/home.ts";
 import { openSession } from "../../src/worker/pi/open-session.ts";
 import { sdk } from "../../src/worker/pi/sdk.ts";
-import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
+import { NEW_RECORD, Workspace } from "../../src/worker/workspace/workspace.ts";
 import { ModelPi } from "../simulation/model-pi.ts";
 import { eventually } from "../support/basics.ts";
 import { seeded } from "../support/random.ts";
 import { usePi } from "../support/real-pi.ts";
+import { sessionFeatures } from "../support/session-features.ts";
 
 const SEEDS = Number(process.env.CONTRACT_SEEDS ?? 25);
 const STEPS = 40;
@@ -71,6 +72,7 @@ async function realPi(seed) {
     projects: [project],
     agentDir: bench.agentDir,
     secretFiles: [],
+    features: sessionFeatures,
     children: { killCommands() {} },
   };
   const workspace = new Workspace(home, String(seed), { ...NEW_RECORD, project, folder, worktree: null });

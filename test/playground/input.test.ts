@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { commandDefinitions } from "../../src/edge/cli.ts";
 import { commandsForm, parseForm } from "../../src/playground/discord/forms.ts";
-import { replaceMentions } from "../../src/playground/mentions.ts";
+import { replaceMentions } from "../../src/playground/page-user.ts";
 import { parseDraft, withFieldText } from "../../src/playground/page/composer/command-draft.ts";
 import { commandViews } from "../../src/playground/view-builders.ts";
 

@@ -3,6 +3,8 @@
 
 const DRIVER = "src/worker/session/driver.ts";
 const RELAY = "src/worker/supervisor/session-relay.ts";
+const PROGRESS = "src/worker/supervisor/session-progress.ts";
+const REQUESTS = "src/worker/supervisor/request-queue.ts";
 const CONNECTION = "src/worker/supervisor/thread-connection.ts";
 const DELIVERY_QUEUE = "src/edge/discord/gateway/delivery-queue.ts";
 
@@ -51,7 +53,7 @@ export const SAFEGUARDS = {
     "`${noncePrefix}.${post.seq}.${now}`",
   ],
   "no search of the channel": ["src/edge/discord/outbox/plan.ts", "now - attempt.at > NONCE_TRUSTED_MS", "false"],
-  "no replay of the session file": [RELAY, "for (const event of events) this.#output.emit(event);", ""],
+  "no replay of the session file": [PROGRESS, "for (const event of events) this.#output.emit(event);", ""],
   "no backfill": ["src/edge/discord/gateway/core.ts", "if (hasMissed)", "if (false)"],
   "new messages overtaking a backfill": [DELIVERY_QUEUE, "if (this.#owner.isHeld(item))", "if (false)"],
   "no check for a repeated plain message": [
@@ -59,14 +61,14 @@ export const SAFEGUARDS = {
     "if (plainMessages.get(id))",
     "if (false)",
   ],
-  "no check for a repeated request": [RELAY, "requestNumber <= this.#lastRequest", "false"],
+  "no check for a repeated request": [REQUESTS, "requestNumber <= this.#lastRequest", "false"],
   "no new socket after a session process's death": [RELAY, "this.#output.onCrash();", ""],
-  "replaying what a dead session process had reported": [RELAY, 'if ("at" in event)', "if (false)"],
-  "ignoring a stop that is sent again after a session process's death": [RELAY, "this.#lastRequest = 0;", ""],
+  "replaying what a dead session process had reported": [PROGRESS, 'if ("at" in event)', "if (false)"],
+  "ignoring a stop that is sent again after a session process's death": [REQUESTS, "this.#lastRequest = 0;", ""],
   "sending requests to a session process that is closing": [RELAY, "else if (!process.closing && ", "else if ("],
   "no check for a retried command": ["src/edge/conversation/retries.ts", "if (alike) return", "if (false) return"],
   "no memory of what a restored edge has forgotten": [
-    RELAY,
+    PROGRESS,
     "this.#files.journal.read();",
     "{ checkpoint: null, done: [] };",
   ],
@@ -76,7 +78,7 @@ export const SAFEGUARDS = {
     "this.#calls.failuresOf(backfill.id) < failures",
     "true",
   ],
-  "no way past a failing post": ["src/edge/discord/outbox/outbox.ts", 'delay === "confirmed" &&', "false &&"],
+  "no way past a failing post": ["src/edge/discord/outbox/apply-outcome.ts", 'delay === "confirmed" &&', "false &&"],
   "no check for changes after a lost session": [
     "src/edge/discord/gateway/core.ts",
     "this.#checkForChanges(channelId, missedAfter, last ?? channelId);",
@@ -108,8 +110,8 @@ export const REGRESSIONS = {
   ],
   "two offline notices that share a key": [
     "src/edge/discord/views/receipts.ts",
-    "outbox.add({ to: thread,",
-    "outbox.add({ key: 'offline', to: thread,",
+    "NoticeKey`]: outbox.add({ to: thread,",
+    "NoticeKey`]: outbox.add({ key: 'offline', to: thread,",
   ],
   "forgetting a deleted mention whose delivery went unanswered": [
     DELIVERY_QUEUE,
@@ -123,17 +125,19 @@ export const REGRESSIONS = {
   ],
 };
 
-const TRIGGERS = "src/edge/hub/triggers/triggers.ts";
-
 /** Each removes a safeguard of schedules and hooks, and is caught within a few virtual years. */
 export const TRIGGER_SAFEGUARDS = {
   "no check for a repeated run": ["src/edge/conversation/tracking.ts", "if (tracked.get(id)) return false;", ""],
-  "no record of missed slots": [TRIGGERS, "?? dueAt, count - 1);", "?? dueAt, 0);"],
-  "runs that overlap": ["src/edge/hub/triggers/runs.ts", "if (this.checkRunning(trigger))", "if (false)"],
-  "no check for a repeated delivery": ["src/edge/hub/triggers/deliveries.ts", 'return "repeat";', ";"],
-  "dropping a slot that the clocks skip": ["src/protocol/zones.ts", 'earlier.getTimeZoneTransition("next")', "null"],
+  "no record of missed slots": ["src/features/schedules/edge/hub.ts", "?? dueAt, count - 1);", "?? dueAt, 0);"],
+  "runs that overlap": ["src/features/triggers/edge/runs.ts", "if (this.checkRunning(trigger))", "if (false)"],
+  "no check for a repeated delivery": ["src/features/hooks/edge/hub.ts", 'return "repeat";', ";"],
+  "dropping a slot that the clocks skip": [
+    "src/features/schedules/time/zones.ts",
+    'earlier.getTimeZoneTransition("next")',
+    "null",
+  ],
   "running a slot that the clocks repeat twice": [
-    "src/protocol/zones.ts",
+    "src/features/schedules/time/zones.ts",
     "if (!inRealTime)",
     "if (!inRealTime && isSkipped)",
   ],

@@ -1,5 +1,6 @@
-import { replayOf } from "../../src/worker/supervisor/replay.ts";
+import { replayOf } from "../../src/worker/supervisor/session-progress.ts";
 import { ThreadConnection } from "../../src/worker/supervisor/thread-connection.ts";
+import { supervisorFeatures } from "../support/features.ts";
 import { ModelProcess } from "./model-process.ts";
 import { Violation } from "./violation.ts";
 
@@ -59,7 +60,7 @@ export class Machine {
     const replay = (session, after, done) => {
       this.replaying = () => {
         this.replaying = null;
-        done(replayOf(this.#fileOf(session), after));
+        done(replayOf(this.#fileOf(session), after, supervisorFeatures.entryReaders));
       };
     };
     const journal = {
@@ -71,7 +72,8 @@ export class Machine {
     };
     const connection = new ThreadConnection(
       `s${++this.#streams}`,
-      { replay, journal, clear() {} },
+      { replay, journal, clear() {}, answerJob() {} },
+      supervisorFeatures,
       {
         send: (frame) => this.socket?.up.put(frame),
         reconnect: () => this.disconnect(),

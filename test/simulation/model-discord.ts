@@ -1,6 +1,6 @@
 import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import { PAGE_SIZE } from "../../src/edge/discord/api/requests.ts";
-import { snowflakeAt } from "../../src/edge/discord/api/snowflake.ts";
+import { snowflakeAt } from "../../src/edge/discord/api/message.ts";
 
 const NONCE_LIFE_MS = 2 * 60_000;
 const TOKEN_LIFE_MS = 15 * 60_000;

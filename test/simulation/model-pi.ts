@@ -237,7 +237,7 @@ export class ModelPi {
     const from = this.reported;
     this.reported = this.entries.length;
     if (from < this.reported)
-      for (const event of recordedEventsOf(this.entries, from)) this.listener({ kind: "recorded", event });
+      for (const event of recordedEventsOf(this.entries, from, [])) this.listener({ kind: "recorded", event });
     this.listener(signal);
   }
 }

@@ -1,4 +1,5 @@
 import { DriverEndpoint } from "../../src/worker/session/driver-endpoint.ts";
+import { supervisorFeatures } from "../support/features.ts";
 import { ModelPi } from "./model-pi.ts";
 
 /** A session process and its channel. The endpoint and its driver are the product's; pi and the channel are models. */
@@ -23,7 +24,7 @@ export class ModelProcess {
         done((this.pi = new ModelPi(fileOf(session), (signal) => this.isDead || listener(signal), piOptions)));
       };
     };
-    this.endpoint = new DriverEndpoint({ open }, lastDialog, {
+    this.endpoint = new DriverEndpoint({ open }, supervisorFeatures.jobs, lastDialog, {
       report: (report) => this.up.push(report),
       now,
       findBackground: (done) => done([]),

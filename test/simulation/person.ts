@@ -1,5 +1,6 @@
-import { timeOf } from "../../src/edge/discord/api/snowflake.ts";
-import { BOT_ID, CHANNEL_ID } from "./world.ts";
+import { timeOf } from "../../src/edge/discord/api/message.ts";
+import { Openings } from "../../src/edge/hub/openings.ts";
+import { BOT_ID, CHANNEL_ID, partOf } from "./world.ts";
 
 const AUTHOR = { id: "1", name: "you" };
 
@@ -25,7 +26,9 @@ export class Person {
     const { message, reply } = this.#draft("prompt", false);
     message.placement = { parentId: CHANNEL_ID };
     world.log?.(`you send ${message.text} in a channel`);
-    const { value } = world.hub.call((hub) => hub.openThread({ firstMessage: message, channelId: CHANNEL_ID, reply }));
+    const { value } = world.hub.call((hub) =>
+      partOf(hub, Openings).open({ firstMessage: message, channelId: CHANNEL_ID, reply }),
+    );
     world.discord.answer(CHANNEL_ID, reply.token, value.body);
     this.sent.push({ id: message.id, label: message.text, isAcknowledged: true });
   }

@@ -1,11 +1,15 @@
 // Schedules and hooks under the simulation's faults: a virtual year in one thread, and a single run that opens a thread.
+import { ThreadReports } from "../../src/edge/hub/core.ts";
+import { Hooks } from "../../src/features/hooks/edge/hub.ts";
+import { Schedules } from "../../src/features/schedules/edge/hub.ts";
+import { Triggers } from "../../src/features/triggers/edge/hub.ts";
 import { seeded } from "../support/random.ts";
 import { ACTIONS, FAULTS } from "./actions.ts";
 import { Person } from "./person.ts";
 import { runUntilIdle } from "./schedule.ts";
-import { checkTriggers, checkNothingRanTwice } from "./trigger-checker.ts";
+import { checkNothingRanTwice, checkTriggers } from "./trigger-checker.ts";
 import { Violation } from "./violation.ts";
-import { CHANNEL_ID, World } from "./world.ts";
+import { CHANNEL_ID, partOf, World } from "./world.ts";
 
 const HOUR_MS = 60 * 60_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -33,23 +37,23 @@ export class TriggerOwner {
     this.destination = { channelId: inThread ? world.threadId : CHANNEL_ID, parentId: CHANNEL_ID, inThread };
   }
 
-  #call(use) {
-    return this.world.hub.call((hub) => hub.withTriggers(use))?.value;
+  #call(Part, use) {
+    return this.world.hub.call((hub) => use(partOf(hub, Part)))?.value;
   }
 
-  #add(source) {
-    const common = { key: this.world.discord.newId(), author: OWNER, prompt: "task", budget: 0, target: null };
-    return this.#call((triggers) => triggers.add({ ...common, destination: this.destination, ...source })).trigger;
+  #add(Part, fields, budget = 0) {
+    const request = { key: this.world.discord.newId(), author: OWNER, prompt: "task", budget, target: null };
+    return this.#call(Part, (part) => part.add({ ...request, destination: this.destination }, fields)).trigger;
   }
 
   addSchedule(schedule, zone) {
     const askedAt = this.world.now;
-    const { id } = this.#add({ kind: "schedule", when: schedule.when, zone, askedAt });
+    const { id } = this.#add(Schedules, { when: schedule.when, zone, askedAt });
     this.schedules.push({ ...schedule, id, zone, askedAt });
   }
 
   addHook(budget = 0) {
-    this.hookId = this.#add({ kind: "hook", hookId: "hook", secret: "secret", filter: [], budget }).id;
+    this.hookId = this.#add(Hooks, { hookId: "hook", secret: "secret", filter: [] }, budget).id;
   }
 
   /** With `isRepeat`, the sender repeats its last delivery, whether or not that was acknowledged. */
@@ -57,9 +61,7 @@ export class TriggerOwner {
     const key = `d${isRepeat ? this.#deliveries : ++this.#deliveries}`;
     // Entries in a trigger's history are told apart by their times.
     this.world.advanceTime(1);
-    const result = this.#call(({ deliveries }) =>
-      deliveries.receive("hook", { keys: [key], event: "push", body: key }),
-    );
+    const result = this.#call(Hooks, (hooks) => hooks.receive("hook", { keys: [key], event: "push", body: key }));
     this.world.log?.(`the hook gets ${key}: ${result}`);
     if (result === "stored" || result === "repeat") this.acknowledged.add(key);
   }
@@ -67,7 +69,7 @@ export class TriggerOwner {
   act(action, isChosen = () => true) {
     for (const { key } of this.world.hub.rows("triggers").filter(isChosen)) {
       const caller = { id: this.world.discord.newId(), person: OWNER, isOwner: true };
-      this.#call((triggers) => triggers.act(caller, key, action));
+      this.#call(Triggers, (triggers) => triggers.change(caller, key, { action }));
     }
   }
 }
@@ -195,9 +197,8 @@ export function runOverBudget() {
   owner.deliver(false);
   owner.deliver(false);
   const outcome = { kind: "done", cause: "", spent: 1 };
-  world.hub.call((hub) =>
-    hub.withTriggers(({ runs }) => runs.onOutcome(owner.hookId, `hook-${owner.hookId}-d1`, outcome)),
-  );
+  const { id, trigger } = world.hub.rows("trigger-runs")[0].message;
+  world.hub.call((hub) => partOf(hub, ThreadReports).reportOutcome({ kind: "outcome", id, trigger, outcome }));
   return [DAY_MS - (world.now % DAY_MS) - 1, HOUR_MS].map((milliseconds) => {
     runFor(world, person, milliseconds);
     return world.machine.history().flatMap(({ tillerId }) => /^hook-\d+-(.+)/.exec(tillerId)?.[1] ?? []);

@@ -1,17 +1,20 @@
 // The product's Thread, Hub, Gateway, ThreadConnection, relay and driver for one thread, with models of all between them.
 import * as v from "valibot";
-import { discordOpeningsView } from "../../src/edge/discord/views/openings.ts";
-import { discordThreadView } from "../../src/edge/discord/views/thread.ts";
-import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
 import { messageSchema } from "../../src/edge/discord/api/message.ts";
 import { contentOf, editedAt, messageText, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
-import { HubCore } from "../../src/edge/hub/core.ts";
-import { ThreadCore } from "../../src/edge/conversation/core.ts";
+import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
+import { DiscordHub } from "../../src/edge/discord/views/hub.ts";
+import { DiscordThread } from "../../src/edge/discord/views/thread.ts";
+import { Assignments } from "../../src/edge/hub/assignments.ts";
+import { ThreadReports } from "../../src/edge/hub/core.ts";
+import { Machines } from "../../src/edge/hub/machines.ts";
+import { hubStub } from "../../src/edge/hub/part.ts";
 import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
-import { SimulatedObject } from "./simulated-object.ts";
+import { edgeFeatures } from "../support/edge-features.ts";
 import { Machine } from "./machine.ts";
 import { ModelDiscord } from "./model-discord.ts";
 import { ModelGateway } from "./model-gateway.ts";
+import { SimulatedObject } from "./simulated-object.ts";
 
 export const CHANNEL_ID = "5";
 export const BOT_ID = "2";
@@ -20,6 +23,9 @@ const PROFILE = { name: "laptop", projects: ["app"], users: [], guardedProjects:
 const ASSIGNMENT = { machineId: "laptop", machine: "laptop", project: null, users: [] };
 const DISCORD_TIMEOUT_MS = 10_000;
 const HEARTBEAT_MS = 41_250;
+
+/** The methods of one part of a Hub, which return their results at once. */
+export const partOf = (hub, Part) => hubStub((method, args) => hub.call(Part.id, method, args));
 
 /** One direction of a socket. As with TCP, a lost frame takes all later ones with it. */
 class Pipe {
@@ -39,6 +45,7 @@ class Pipe {
 
 export class World {
   now = Date.UTC(2026, 0, 1);
+  features = edgeFeatures;
   threadId = null;
   isErased = false;
   sockets = [];
@@ -53,13 +60,13 @@ export class World {
   thread = new SimulatedObject(
     this,
     "Thread",
-    (object) => new ThreadCore(this.#threadPorts(object), discordThreadView(object.ports.discord)),
+    (object) => new DiscordThread(this.#threadPorts(object), this.features),
     () => this.#threadCrashed(),
   );
   hub = new SimulatedObject(
     this,
     "Hub",
-    (object) => new HubCore(this.#hubPorts(object), discordOpeningsView(object.ports.discord)),
+    (object) => new DiscordHub(this.#hubPorts(object), this.features),
     () => this.cutControl(),
   );
 
@@ -91,9 +98,7 @@ export class World {
     if (hasGateway)
       this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
     this.now++;
-    this.hub.call((hub) =>
-      hub.withMachines((machines) => machines.join("laptop", PROFILE, { hash: "code", isFromSettings: true })),
-    );
+    this.hub.call((hub) => partOf(hub, Machines).join("laptop", PROFILE, { hash: "code", isFromSettings: true }, ""));
   }
 
   committed(changes) {
@@ -240,9 +245,7 @@ export class World {
   #connectControl() {
     this.log?.("the worker connects to the Hub");
     this.machine.hasControl = true;
-    this.hub.call((hub) =>
-      hub.withAssignments((assignments) => assignments.onMachineConnected({ ...PROFILE, id: "laptop" })),
-    );
+    this.hub.call((hub) => hub.onMachineConnected("laptop"));
   }
 
   #logged(what, run) {
@@ -318,16 +321,20 @@ export class World {
       updateIndex: (summary, _activeAt, done) =>
         object.effect(() => this.#indexCalls.push({ summary, answer: object.trackCall(done) })),
       forget: (threadId, done) => {
-        const use = (hub) => (hub.forgetThread(threadId), true);
+        const use = (hub) => partOf(hub, ThreadReports).reportDeleted(threadId);
         object.effect(() => this.#callObject(object, this.hub, "the Thread's deletion", use, done));
       },
       erase: () => object.effect(() => (this.isErased = true)),
       report: (report, done) => {
-        const use = (hub) => (hub.report(report), true);
+        const use = (hub) => partOf(hub, ThreadReports).reportOutcome(report);
         object.effect(() => this.#callObject(object, this.hub, `the Thread's report on ${report.id}`, use, done));
       },
+      callHub: (Part, call, done) => {
+        const use = (hub) => call(partOf(hub, Part));
+        object.effect(() => this.#callObject(object, this.hub, `the Thread's call of ${Part.id}`, use, done));
+      },
       requestAttach: (request, done) => {
-        const use = (hub) => hub.withAssignments((assignments) => assignments.requestAttach(request));
+        const use = (hub) => partOf(hub, Assignments).requestAttach(request);
         object.effect(() =>
           this.#callObject(object, this.hub, `the Thread's attach request (${request.wanted})`, use, done),
         );
@@ -387,21 +394,12 @@ export class World {
             this.pendingCalls.push({ name: "the Hub's attach frame", isAttachFrame: true, complete }),
           );
       },
-      deliverTracked: (threadId, message, done) => {
+      callThread: (threadId, call, done) => {
         const use = (thread) => {
           this.#nameThread(threadId);
-          return thread.receiveTracked(threadId, message);
+          return call(thread);
         };
-        object.effect(() => this.#callObject(object, this.thread, `the Hub's delivery of ${message.id}`, use, done));
-      },
-      deliverMessage: (threadId, message, done) => {
-        const use = (thread) => {
-          this.#nameThread(threadId);
-          return thread.receiveMessage(threadId, message);
-        };
-        object.effect(() =>
-          this.#callObject(object, this.thread, "the Hub's delivery of the first message", use, done),
-        );
+        object.effect(() => this.#callObject(object, this.thread, "the Hub's call of the Thread", use, done));
       },
     };
   }

@@ -8,9 +8,9 @@ import { writeFileAtomic } from "../../src/host/atomic-file.ts";
 const ENTRY = join(import.meta.dirname, "probed-edge.ts");
 const CACHED = join(CACHE, "edge.json");
 
-/** The edge imports only from src/edge, src/protocol and libraries, which the linter enforces. */
+/** The edge imports only from src/edge, src/features, src/protocol and libraries, which the linter enforces. */
 function hashOfInputs() {
-  const sources = ["src/edge", "src/protocol", "scripts"]
+  const sources = ["src/edge", "src/features", "src/protocol", "scripts"]
     .flatMap((folder) => readdirSync(join(PACKAGE_ROOT, folder), { recursive: true, withFileTypes: true }))
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => join(parentPath, name));

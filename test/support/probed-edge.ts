@@ -1,6 +1,6 @@
 // The real edge, with extra routes through which a test reads storage, delays a Thread and shortens timeouts.
 import app, { Gateway as RealGateway, Hub as RealHub, Thread as RealThread } from "../../src/edge/index.ts";
-import { hasLedger } from "../../src/edge/runtime/sqlite.ts";
+import { hasLedger } from "../../src/edge/runtime/storage.ts";
 import { timeouts } from "../../src/edge/runtime/timeouts.ts";
 import { withoutBuffer } from "./stored-rows.ts";
 

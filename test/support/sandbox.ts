@@ -1,4 +1,4 @@
-import { findSandboxProblem } from "../../src/worker/sandbox/probe.ts";
+import { findSandboxProblem } from "../../src/worker/sandbox/open.ts";
 
 /** With TILLER_TEST_SANDBOX=required, a test fails where it would be skipped for something that the machine lacks. */
 export const IS_SANDBOX_REQUIRED = process.env.TILLER_TEST_SANDBOX === "required";

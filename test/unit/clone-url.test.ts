@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parseCloneUrl } from "../../src/worker/git/clone-url.ts";
+import { parseCloneUrl } from "../../src/features/projects/worker/clone.ts";
 
 test("https and ssh addresses are accepted as people paste them", () => {
   for (const [typed, url = typed] of [

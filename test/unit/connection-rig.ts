@@ -1,18 +1,19 @@
 // A real ThreadConnection whose pi is driven by the test. Frames pass through the real codec and the edge's schema.
 import assert from "node:assert/strict";
-import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
-import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
+import { encodeFrame, parseFrame, threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { DriverEndpoint } from "../../src/worker/session/driver-endpoint.ts";
-import { replayOf } from "../../src/worker/supervisor/replay.ts";
+import { replayOf } from "../../src/worker/supervisor/session-progress.ts";
 import { ThreadConnection } from "../../src/worker/supervisor/thread-connection.ts";
 import { ModelPi } from "../simulation/model-pi.ts";
+import { supervisorFeatures } from "../support/features.ts";
 
 const SETUP = { title: "", project: null, worktree: null, origin: null };
 
 /** `entries` is the session file, and `welcome` overrides fields of the first welcome frame. */
 export function connect({ entries = [], ...welcome } = {}) {
   const journal = { read: () => ({ checkpoint: null, done: [] }), append() {} };
-  const files = { journal, replay: (_session, after, done) => done(replayOf(entries, after)), clear() {} };
+  const replay = (_session, after, done) => done(replayOf(entries, after, supervisorFeatures.entryReaders));
+  const files = { journal, replay, clear() {}, answerJob() {} };
   const open = (_session, listener, done) => {
     rig.signal = (signal) => {
       listener(signal);
@@ -23,10 +24,10 @@ export function connect({ entries = [], ...welcome } = {}) {
   // The channel to the session process is a direct call here.
   const startProcess = ({ lastDialog }) => {
     const report = (each) => connection.session.onReport(each);
-    const endpoint = new DriverEndpoint({ open }, lastDialog, { report, now: () => rig.now });
+    const endpoint = new DriverEndpoint({ open }, supervisorFeatures.jobs, lastDialog, { report, now: () => rig.now });
     return { send: (command) => endpoint.receive(command), setDeadline() {} };
   };
-  const connection = new ThreadConnection("stream", files, {
+  const connection = new ThreadConnection("stream", files, supervisorFeatures, {
     send(frame) {
       const parsed = parseFrame(workerFrameSchema, encodeFrame(frame));
       assert.ok(parsed, `The edge would refuse this frame: ${JSON.stringify(frame).slice(0, 500)}`);

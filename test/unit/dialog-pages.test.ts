@@ -3,15 +3,15 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CONTENT_LIMIT } from "../../src/edge/discord/render/body.ts";
 import { renderDialog } from "../../src/edge/discord/render/dialog.ts";
-import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
 import { OPTIONS_LIMIT } from "../../src/protocol/dialogs.ts";
-import { workerFrameSchema } from "../../src/protocol/frames.ts";
+import { encodeFrame, parseFrame, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { prepareEvent } from "../../src/worker/supervisor/outgoing.ts";
+import { supervisorFeatures } from "../support/features.ts";
 
 /** The question as the edge receives it. */
 function received(title, texts) {
   const question = { kind: "select", title, options: [...texts], details: [...texts] };
-  const events = prepareEvent({ kind: "asked", dialog: 1, question });
+  const events = prepareEvent({ kind: "asked", dialog: 1, question }, supervisorFeatures);
   const frame = parseFrame(workerFrameSchema, encodeFrame({ type: "events", stream: "s", first: 1, events }));
   assert.ok(frame, "the edge refuses the frame");
   return frame.events[0].question;

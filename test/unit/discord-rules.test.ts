@@ -1,7 +1,7 @@
 // Details of Discord's API that the stand-in cannot enforce by itself.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { RateLimiter } from "../../src/edge/discord/api/rate-limiter.ts";
+import { RateLimiter } from "../../src/edge/discord/api/rest.ts";
 import { classifyResponse } from "../../src/edge/discord/api/requests.ts";
 import { parseInteraction } from "../../src/edge/discord/interactions/interaction.ts";
 import { nextPost } from "../../src/edge/discord/outbox/plan.ts";

@@ -15,16 +15,16 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
-import { buildDiskReport, diskRows } from "../../src/cli/status-disk.ts";
+import { buildDiskReport, diskRows } from "../../src/cli/status-report.ts";
 import { measureHome } from "../../src/host/disk-usage.ts";
 import { nameFor, openHome } from "../../src/host/home.ts";
 import { writeRecord } from "../../src/host/workspace-records.ts";
 import { takeLock } from "../../src/host/lock.ts";
 import { removeAbandoned } from "../../src/playground/launcher/scratch.ts";
 import { outputFilesIn } from "../../src/worker/session/output-files.ts";
-import { NEW_RECORD } from "../../src/worker/session/workspace.ts";
-import { journalOf } from "../../src/worker/supervisor/journal.ts";
-import { removeExpired, truncateServiceLog } from "../../src/worker/supervisor/retention.ts";
+import { NEW_RECORD } from "../../src/worker/workspace/workspace.ts";
+import { journalOf } from "../../src/worker/supervisor/session-files.ts";
+import { removeExpired, truncateServiceLog } from "../../src/worker/supervisor/housekeeping.ts";
 import { makeScratch } from "../support/basics.ts";
 
 const DAY_MS = 24 * 60 * 60_000;

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pauseMsOf } from "../../src/edge/conversation/endings.ts";
-import { classifyError, classifyKeyError, classifyRun } from "../../src/worker/session/endings.ts";
+import { classifyKeyError } from "../../src/features/login/worker/index.ts";
+import { ownFiles } from "../../src/features/snapshots/worker/ownership.ts";
+import { classifyError, classifyRun } from "../../src/worker/session/endings.ts";
 import { resolveLocalLinks } from "../../src/worker/session/local-links.ts";
-import { ownFiles } from "../../src/worker/session/ownership.ts";
 
 const NOW = Date.UTC(2026, 0, 1);
 const MINUTE = 60_000;

@@ -1,14 +1,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as v from "valibot";
-import { needsFix } from "../../src/edge/conversation/state/landing.ts";
-import * as schemas from "../../src/worker/github/activity.ts";
-import { explainFailure, nullIfDenied } from "../../src/worker/github/api.ts";
-import { endOfFailedStep } from "../../src/worker/github/job-log.ts";
-import { assessMerge } from "../../src/worker/github/merge-concerns.ts";
-import { decideNews, isEarlyPass } from "../../src/worker/github/news-decision.ts";
-import { findMergeObstacle } from "../../src/worker/github/pull-requests.ts";
-import { linkInPushOutput, parsePullRequestUrl, parseRemoteUrl } from "../../src/worker/github/repository.ts";
+import { needsFix } from "../../src/features/pull-requests/edge/index.ts";
+import * as schemas from "../../src/features/pull-requests/worker/activity.ts";
+import { explainFailure, nullIfDenied } from "../../src/features/pull-requests/worker/github.ts";
+import { decideNews, isEarlyPass } from "../../src/features/pull-requests/worker/news-decision.ts";
+import { endOfFailedStep } from "../../src/features/pull-requests/worker/news.ts";
+import { assessMerge, findMergeObstacle } from "../../src/features/pull-requests/worker/pull-requests.ts";
+import {
+  linkInPushOutput,
+  parsePullRequestUrl,
+  parseRemoteUrl,
+} from "../../src/features/pull-requests/worker/repository.ts";
 
 const APP = { host: "github.com", owner: "acme", name: "app" };
 

@@ -7,10 +7,11 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { readSettings } from "../../src/cli/settings.ts";
+import { readFork, writeFork } from "../../src/features/history/worker/copies.ts";
 import { requestHandoff } from "../../src/host/handoff.ts";
 import { openHome } from "../../src/host/home.ts";
 import { takeLock } from "../../src/host/lock.ts";
-import { listRecords, readFork, readRecord, writeFork, writeRecord } from "../../src/host/workspace-records.ts";
+import { listRecords, readRecord, writeRecord } from "../../src/host/workspace-records.ts";
 import { SetupError } from "../../src/protocol/settings.ts";
 
 const FORMAT_1 = { "settings.json": "{}", "sessions/1-0.jsonl": "history\n", "threads/1.json": "record" };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { hideLocations, makePublic } from "../../src/cli/live/report.ts";
+import { hideLocations, makePublic } from "../../src/features/live-check/cli/report.ts";
 
 test("the live check's report hides what is private, and keeps what explains a failure", () => {
   const cases = [

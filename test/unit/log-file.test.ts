@@ -3,9 +3,8 @@ import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync, truncateSy
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { LogReader } from "../../src/cli/log-reader.ts";
-import { appendToLog, rotatedFile } from "../../src/host/log-file.ts";
-import { createLog } from "../../src/host/log.ts";
+import { LogReader } from "../../src/cli/logs.ts";
+import { appendToLog, createLog, rotatedFile } from "../../src/host/log.ts";
 import { registerSecrets } from "../../src/worker/secrets/known.ts";
 import { redact } from "../../src/worker/secrets/redact.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { createLoginHandler } from "../../src/worker/supervisor/login-operation.ts";
+import { createLoginHandler } from "../../src/features/login/worker/supervisor.ts";
 
 test("each answer gives a login another 13 minutes", async (t) => {
   t.mock.timers.enable({ apis: ["setTimeout"] });

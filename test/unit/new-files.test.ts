@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { describeNewFiles } from "../../src/worker/git/new-files.ts";
+import { describeNewFiles } from "../../src/features/review/worker/work-state.ts";
 
 const files = (count, pathOf) => Array.from({ length: count }, (_, index) => pathOf(index));
 

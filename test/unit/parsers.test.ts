@@ -2,20 +2,25 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { parseDispatch, parseGatewayFrame } from "../../src/edge/discord/gateway/frames.ts";
 import { contentOf, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
-import { messageJson } from "../../src/playground/discord/json.ts";
+import { parseDispatch, parseGatewayFrame } from "../../src/edge/discord/gateway/frames.ts";
 import { parseInteraction } from "../../src/edge/discord/interactions/interaction.ts";
 import { Client } from "../../src/playground/discord/client.ts";
+import { messageJson } from "../../src/playground/discord/json.ts";
 import { World as DiscordWorld } from "../../src/playground/discord/world.ts";
-import { hubFrameSchema } from "../../src/protocol/control.ts";
-import { threadFrameSchema, workerFrameSchema } from "../../src/protocol/frames.ts";
+import {
+  encodeFrame,
+  FRAME_LIMIT,
+  hubFrameSchema,
+  parseFrame,
+  threadFrameSchema,
+  workerFrameSchema,
+} from "../../src/protocol/frames.ts";
 import { edgeSettingsSchema, parseSettings } from "../../src/protocol/settings.ts";
 import { runNextEvent } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";
 import { runUntilIdle } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";
-import { encodeFrame, FRAME_LIMIT, parseFrame } from "../../src/protocol/codec.ts";
 
 const RUNS = { seed: 1, numRuns: 1_000 };
 

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { replayOf, withoutContent } from "../../src/worker/supervisor/replay.ts";
-import { scheduleNotes } from "../../src/worker/undo/schedule-notes.ts";
+import { scheduleNotes } from "../../src/features/schedules/worker/index.ts";
+import { replayOf, withoutContent } from "../../src/worker/supervisor/session-progress.ts";
+import { supervisorFeatures } from "../support/features.ts";
+
+const { entryReaders } = supervisorFeatures;
 
 const ENTRIES = {
   user: () => ({ type: "message", message: { role: "user", content: "hello" } }),
@@ -35,10 +38,10 @@ test("the last entry's changes to schedules are found when the session file is r
     ["user add:1 user anchor done<1", undefined],
   ]) {
     const entries = sessionOf(text).map((entry, index, { length }) =>
-      index < length - 1 ? withoutContent(entry) : entry,
+      index < length - 1 ? withoutContent(entry, entryReaders) : entry,
     );
-    const [event] = replayOf(entries, [entries.length - 1, 0]).events;
-    assert.equal(event?.changes.map(({ askedAt, how }) => `${askedAt} ${how}`).join(", "), expected, text);
+    const [event] = replayOf(entries, [entries.length - 1, 0], entryReaders).events;
+    assert.equal(event?.data.changes.map(({ askedAt, how }) => `${askedAt} ${how}`).join(", "), expected, text);
   }
 });
 

@@ -1,18 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DOCS_FAILURE, RETURN_STATEMENTS, SAMPLE_FILES } from "../../src/playground/sample/files.ts";
+import { GO_ON_TEXT, promptText, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
 import { planFault } from "../../src/playground/sample/faults.ts";
+import { DOCS_FAILURE, RETURN_STATEMENTS, SAMPLE_FILES } from "../../src/playground/sample/files.ts";
 import { planNextTurn } from "../../src/playground/sample/plan.ts";
-import { proposalFor } from "../../src/playground/sample/proposal.ts";
-import { sideAnswerFor } from "../../src/playground/sample/side-answer.ts";
+import { proposalFor, sideAnswerFor } from "../../src/playground/sample/script.ts";
 import { STOP_MARK } from "../../src/playground/sample/stops.ts";
 import { parseTask } from "../../src/playground/sample/task.ts";
+import { countMessages, gapsOf, latestActivePeriod } from "../../src/playground/timeline/analysis.ts";
 import { inboxSteps } from "../../src/playground/timeline/inbox-steps.ts";
-import { gapsOf, latestActivePeriod, countMessages } from "../../src/playground/timeline/analysis.ts";
 import { SessionProcesses } from "../../src/playground/timeline/session-processes.ts";
 import { Timeline } from "../../src/playground/timeline/timeline.ts";
 import { redact } from "../../src/worker/secrets/redact.ts";
-import { GO_ON_TEXT, promptText, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
+import { threadHooks } from "../support/edge-features.ts";
 
 const row = (state) => [{ id: "1", kind: "prompt", text: "hi", state }];
 const submitted = { kind: "submitted", requestNumber: 1, branch: "steer", taken: false };
@@ -157,7 +157,8 @@ test("a simulated failure ends with the next message, except for a refusal", () 
 });
 
 test("Fix it is planned from the quoted log or comment, and Comment from the person's own words", () => {
-  const quoting = (kind, text, quoted) => promptText({ text, quote: { kind, author: "split.js", text: quoted } });
+  const quoting = (kind, text, quoted) =>
+    promptText({ text, author: { name: "you" }, quote: { kind, author: "split.js", text: quoted } }, threadHooks);
   const fixIt = (quoted) => quoting("forge", "Fix this failed check of the pull request.", quoted);
   assert.match(play("fix it", { 5: fixIt(DOCS_FAILURE) }).files["README.md"], /The first people pay/);
   assert.partialDeepStrictEqual(play(fixIt(DOCS_FAILURE)), { files: SAMPLE_FILES });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as v from "valibot";
 import { toMessageJson } from "../../src/edge/discord/render/body.ts";
-import { renderProcesses } from "../../src/edge/discord/render/processes.ts";
+import { renderProcesses } from "../../src/features/processes/edge.ts";
 import { replyForm } from "../../src/playground/discord/forms.ts";
 
 test("any list of processes fits a message, and no process's text leaves its code span or block", () => {

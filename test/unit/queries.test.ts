@@ -3,26 +3,38 @@ import assert from "node:assert/strict";
 import { on, once } from "node:events";
 import { test } from "node:test";
 import { WebSocketServer } from "ws";
+import { DiscordHub } from "../../src/edge/discord/views/hub.ts";
+import { Machines } from "../../src/edge/hub/machines.ts";
 import { Queries } from "../../src/edge/hub/queries.ts";
+import { openStorage } from "../../src/edge/runtime/storage.ts";
 import { createLog } from "../../src/host/log.ts";
-import { encodeFrame, parseFrame } from "../../src/protocol/codec.ts";
-import { machineFrameSchema } from "../../src/protocol/control.ts";
+import { encodeFrame, machineFrameSchema, parseFrame, PROTOCOL_VERSION } from "../../src/protocol/frames.ts";
 import { registerSecrets } from "../../src/worker/secrets/known.ts";
 import { openControlSocket } from "../../src/worker/supervisor/control-socket.ts";
+import { partOf } from "../simulation/world.ts";
+import { edgeFeatures } from "../support/edge-features.ts";
+import { supervisorFeatures } from "../support/features.ts";
+import { newStorage } from "../support/sql-storage.ts";
 
-const ASSIGNMENT = { machineId: "id", machine: "laptop", project: "app", users: [] };
 const REQUEST = { queryName: "models", threadId: "9", typed: "" };
+const PROTOCOLS = { worker: PROTOCOL_VERSION - 1, edge: PROTOCOL_VERSION + 1 };
 
 function queriesTo({ isConnected = true, outdated = null }) {
   const sent = [];
-  const queries = new Queries({
+  const ports = {
+    store: openStorage(newStorage()),
+    now: Date.now,
+    setAlarm() {},
     sendFrame: (_machineId, frame) => sent.push(frame),
     isConnected: () => isConnected,
-    outdatedSideOf: () => outdated,
-  });
-  const reply = (machineId, json) =>
-    queries.receiveFrame(machineId, parseFrame(machineFrameSchema, JSON.stringify(json)));
-  return { sent, reply, send: () => queries.send(ASSIGNMENT, "1", REQUEST) };
+  };
+  const hub = new DiscordHub(ports, edgeFeatures);
+  const profile = { name: "laptop", projects: ["app"], users: [] };
+  partOf(hub, Machines).join("id", profile, { hash: "code", isFromSettings: true }, "");
+  if (outdated) partOf(hub, Machines).markRefused("id", PROTOCOLS[outdated]);
+  const reply = (machineId, json) => hub.receiveFrame(machineId, parseFrame(machineFrameSchema, JSON.stringify(json)));
+  const send = () => partOf(hub, Queries).send(REQUEST, { authorId: "1", parentId: null, target: null });
+  return { sent, reply, send };
 }
 
 for (const [what, machine, cause] of [
@@ -57,6 +69,7 @@ async function connectToHub(t, runQuery) {
     edge: { url: `http://127.0.0.1:${server.address().port}`, token: "token" },
     defaultModel: "model",
     log: createLog("test", "silent"),
+    features: supervisorFeatures,
     runQuery,
     onReady() {},
   });

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { RateLimiter } from "../../src/edge/discord/api/rate-limiter.ts";
-import { fetchChannel } from "../../src/edge/discord/api/rest.ts";
+import { fetchChannel, RateLimiter } from "../../src/edge/discord/api/rest.ts";
 import { timeouts } from "../../src/edge/runtime/timeouts.ts";
 
 test("however calls come, they leave in order, and no second has more than Discord allows", () => {

@@ -1,16 +1,15 @@
-import { renderNotice } from "../../src/edge/discord/render/notices.ts";
-import { renderBlocked, renderNotOpened } from "../../src/edge/discord/render/post-failures.ts";
-import { refusals } from "../../src/edge/discord/render/refusals.ts";
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
+import { withWarning } from "../../src/edge/discord/render/body.ts";
+import { threadName } from "../../src/edge/discord/render/format.ts";
+import { renderNotice } from "../../src/edge/discord/render/notices.ts";
+import { outboxWarnings, refusals, renderBlocked, renderNotOpened } from "../../src/edge/discord/render/problems.ts";
 import { renderProgress, renderRunEnd } from "../../src/edge/discord/render/progress.ts";
 import { renderFinalReceipt } from "../../src/edge/discord/render/receipt.ts";
-import { threadName } from "../../src/edge/discord/render/thread-name.ts";
 import { renderThreadStatus } from "../../src/edge/discord/render/status.ts";
 import { splitText, tail } from "../../src/protocol/text.ts";
-import { outboxWarnings } from "../../src/edge/discord/render/warnings.ts";
-import { withWarning } from "../../src/edge/discord/render/body.ts";
+import { withDetails } from "../support/edge-features.ts";
 
 const RUNS = { seed: 1, numRuns: 300 };
 const atom = fc.constantFrom(
@@ -66,7 +65,10 @@ test("whatever people and models write, our own messages fit", () => {
       const failure = { kind: "refused", reason: words };
       const id = "1".repeat(20);
       for (const { content } of [
-        withWarning(renderFinalReceipt(message, { kind: "failed", cause: words }), outboxWarnings.badToken),
+        withWarning(
+          renderFinalReceipt(withDetails(message), { kind: "failed", cause: words }),
+          outboxWarnings.badToken,
+        ),
         renderProgress(
           run,
           { phase: "unreachable", machine: words, waitingMessageId: null },
@@ -100,7 +102,7 @@ test("whatever people and models write, our own messages fit", () => {
 test("a prompt cannot pose as its receipt, and its links stay whole", () => {
   const message = { id: "1", author: { name: "*me*" }, text: "see https://a.test/b_c ```\n-# ✓ Read by pi <@1>" };
   assert.equal(
-    renderFinalReceipt(message, { kind: "handled" }).content,
+    renderFinalReceipt(withDetails(message), { kind: "handled" }).content,
     "**\\*me\\***\n> see https://a.test/b_c \\`\\`\\`\n> \\-# ✓ Read by pi \\<@1>\n-# ✓ Handled by an extension",
   );
 });

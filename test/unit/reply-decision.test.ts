@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { decisionFor } from "../../src/edge/conversation/reply-decision.ts";
+import { decisionFor } from "../../src/edge/conversation/reply-answers.ts";
 
 const select = (...details) => ({ kind: "select", options: details.map((text) => text.slice(0, 100)), details });
 const COLOURS = select("Red", "Dark red", "Light blue (default)");

@@ -2,12 +2,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { readReviewPage, renderReviewPage } from "../../src/edge/discord/render/diff.ts";
-import { renderRestoration } from "../../src/edge/discord/render/restoration.ts";
-import { PAGE_LIMIT } from "../../src/protocol/review.ts";
-import { splitPatch } from "../../src/worker/git/compare.ts";
-import { pageOf, paginate } from "../../src/worker/review/pages.ts";
-import { installCommandFor } from "../../src/worker/session/install-command.ts";
+import { PAGE_LIMIT } from "../../src/features/review/contract.ts";
+import { readReviewPage, renderReviewPage } from "../../src/features/review/edge/render.ts";
+import { splitPatch } from "../../src/features/review/worker/compare.ts";
+import { pageOf, paginate } from "../../src/features/review/worker/pages.ts";
+import { renderRestoration } from "../../src/features/undo/edge/render.ts";
+import { installCommandFor } from "../../src/features/worktrees/worker/setup.ts";
+import { edgeFeatures } from "../support/edge-features.ts";
 
 const fileOf = (path, hunks) => ({
   change: { path, how: "changed", lines: [1, 1], hasOutsideChanges: false },
@@ -46,7 +47,7 @@ test("any diff gives pages that fit a message, keep every line, stay in their co
         const pages = paginate(files[0].hunks);
         assert.equal(pages.flatMap((page) => page.split("\n").slice(1)).length, lines.length);
         for (const [page, code] of pages.entries()) {
-          const { content } = renderReviewPage(pageOf(files, { review: "1", file: 0, page }));
+          const { content } = renderReviewPage(pageOf(files, { review: "1", file: 0, page }), edgeFeatures);
           assert.ok(code.length <= PAGE_LIMIT && content.length <= 2_000);
           assert.equal(content.match(/```/g).length, 2);
           assert.ok(

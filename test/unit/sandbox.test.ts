@@ -6,13 +6,12 @@ import { after, test } from "node:test";
 import { projectsOf } from "../../src/cli/projects.ts";
 import { readSettings } from "../../src/cli/settings.ts";
 import { openHome } from "../../src/host/home.ts";
-import { DEFAULT_SANDBOX_HOSTS, matchesHost } from "../../src/host/sandbox-hosts.ts";
-import { isPrivateAddress, toDestination, upstreamProxy } from "../../src/worker/sandbox/addresses.ts";
+import { DEFAULT_SANDBOX_HOSTS, matchesHost } from "../../src/host/project.ts";
 import { explainFailure } from "../../src/worker/sandbox/bubblewrap.ts";
 import { publicNpmSettings, withoutSecrets } from "../../src/worker/sandbox/environment.ts";
 import { Grants } from "../../src/worker/sandbox/grants.ts";
-import { NetworkGate } from "../../src/worker/sandbox/network-gate.ts";
-import { withCurrentSettings } from "../../src/worker/session/workspace.ts";
+import { isPrivateAddress, NetworkGate, toDestination, upstreamProxy } from "../../src/worker/sandbox/network-gate.ts";
+import { withCurrentSettings } from "../../src/worker/workspace/workspace.ts";
 import { makeScratch } from "../support/basics.ts";
 import { writeFiles } from "../support/repo.ts";
 

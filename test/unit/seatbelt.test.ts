@@ -5,7 +5,7 @@ import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { isWithin } from "../../src/host/paths.ts";
-import { sortRules } from "../../src/worker/sandbox/rules.ts";
+import { sortRules } from "../../src/worker/sandbox/policy.ts";
 import { launchInSeatbelt } from "../../src/worker/sandbox/seatbelt.ts";
 import { makeScratch } from "../support/basics.ts";
 

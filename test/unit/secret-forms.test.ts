@@ -7,17 +7,14 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { rootCertificates } from "node:tls";
-import { withoutSecrets } from "../../src/worker/sandbox/environment.ts";
-import { confirmCommitSecrets, confirmPushSecrets } from "../../src/worker/secrets/added.ts";
-import { secretsIn } from "../../src/worker/secrets/definition.ts";
-import { hideForEditing } from "../../src/worker/secrets/editable.ts";
-import { registerSecrets } from "../../src/worker/secrets/known.ts";
-import { hideInPatch } from "../../src/worker/secrets/patch.ts";
-import { ProjectSecrets } from "../../src/worker/secrets/project-secrets.ts";
-import { redact, redactUnfinished } from "../../src/worker/secrets/redact.ts";
-import { hideInFile, hideInText } from "../../src/worker/secrets/scan.ts";
-import { secretsInFile } from "../../src/worker/secrets/sources.ts";
 import { git } from "../../src/worker/git/run.ts";
+import { withoutSecrets } from "../../src/worker/sandbox/environment.ts";
+import { secretsIn } from "../../src/worker/secrets/definition.ts";
+import { registerSecrets } from "../../src/worker/secrets/known.ts";
+import { confirmCommitSecrets, confirmPushSecrets, hideInPatch } from "../../src/worker/secrets/patch.ts";
+import { hideForEditing, redact, redactUnfinished } from "../../src/worker/secrets/redact.ts";
+import { hideInFile, hideInText } from "../../src/worker/secrets/scan.ts";
+import { ProjectSecrets, secretsInFile } from "../../src/worker/secrets/sources.ts";
 
 let seed = 0;
 /** Secrets are generated, so that no scanner finds one in this file. */

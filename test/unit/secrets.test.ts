@@ -15,19 +15,19 @@ import {
   sessionInfoSchema,
 } from "../../src/protocol/events.ts";
 import { CAUSE_LIMIT, id as idSchema, LINE_LIMIT, numericId } from "../../src/protocol/fields.ts";
-import { JOB_NAMES, JOBS } from "../../src/protocol/jobs.ts";
 import { clip } from "../../src/protocol/text.ts";
-import * as jobHandlers from "../../src/worker/jobs/index.ts";
-import { createJobRunner } from "../../src/worker/pi/job-runner.ts";
+import { runQuery } from "../../src/worker/pi/features.ts";
+import { runJob } from "../../src/worker/pi/job-runner.ts";
 import { openSession } from "../../src/worker/pi/open-session.ts";
-import { listChoices } from "../../src/worker/pi/autocomplete.ts";
 import { sdk } from "../../src/worker/pi/sdk.ts";
-import { createQueryRunner } from "../../src/worker/supervisor/queries.ts";
-import { prepareEvent, preparePreview, prepareQueryResult } from "../../src/worker/supervisor/outgoing.ts";
 import { registerSecrets } from "../../src/worker/secrets/known.ts";
-import { NEW_RECORD, Workspace } from "../../src/worker/session/workspace.ts";
+import { createQueryRunner } from "../../src/worker/supervisor/features.ts";
+import { prepareEvent, preparePreview, prepareQueryResult } from "../../src/worker/supervisor/outgoing.ts";
+import { NEW_RECORD, Workspace } from "../../src/worker/workspace/workspace.ts";
+import { supervisorFeatures } from "../support/features.ts";
 import { seeded } from "../support/random.ts";
 import { usePi } from "../support/real-pi.ts";
+import { sessionFeatures } from "../support/session-features.ts";
 import { connect } from "./connection-rig.ts";
 
 // Only the secrets contain "Z" or "Q", so finding either letter finds any part of a secret, however short.
@@ -37,6 +37,8 @@ const PEM = ["QZZQZZQZZQZZ", "ZQQZQQZQQZQQ", "QQQQZZZZQQQQ", "ZZZZQQQQZZZZ", "QZ
 registerSecrets(Object.entries({ API_KEY: KEY, DB_PASSWORD: PASSPHRASE, TLS_KEY: PEM }));
 
 const bench = await usePi();
+const { contracts, jobs } = supervisorFeatures;
+const prepare = (event) => prepareEvent(event, supervisorFeatures);
 const filler = (length) => "x".repeat(length);
 const decode = (pieces) => Buffer.from(pieces.map(({ base64 }) => base64).join(""), "base64");
 const answerEntry = (text) => ({ type: "message", message: { role: "assistant", content: text, stopReason: "stop" } });
@@ -47,7 +49,7 @@ function assertNoSecret(value, message) {
 
 test("a secret at the place where a cause is clipped is hidden whole", () => {
   for (let before = 1; before <= KEY.length; before++) {
-    const [{ cause }] = prepareEvent({ kind: "warning", cause: filler(CAUSE_LIMIT - before) + KEY + filler(50) });
+    const [{ cause }] = prepare({ kind: "warning", cause: filler(CAUSE_LIMIT - before) + KEY + filler(50) });
     assert.equal(cause, clip(`${filler(CAUSE_LIMIT - before)}[hidden]${filler(50)}`, CAUSE_LIMIT));
   }
 });
@@ -107,7 +109,7 @@ test("a preview hides a secret that the model or a command has only begun to wri
 
 test("an approval loses nothing but secrets, so that it shows the command that would run", () => {
   const shown = (detail) =>
-    prepareEvent({ kind: "asked", dialog: 1, question: { kind: "approval", tool: "bash", detail } })[0].question.detail;
+    prepare({ kind: "asked", dialog: 1, question: { kind: "approval", tool: "bash", detail } })[0].question.detail;
   const concealed = "true \x1b];pwd;:\x07 # ";
   assert.equal(shown(concealed + KEY.slice(0, 11)), concealed + KEY.slice(0, 11));
   assert.equal(shown(`${concealed}${KEY.slice(0, 9)}\x1b[0m${KEY.slice(9)}`), `${concealed}[hidden]`);
@@ -115,14 +117,14 @@ test("an approval loses nothing but secrets, so that it shows the command that w
 });
 
 test("a field inside an event is covered, even if it has the name of an identifier", () => {
-  const [{ details }] = prepareEvent({ kind: "added-later", id: "1", details: { id: KEY, keyId: KEY, type: KEY } });
+  const [{ details }] = prepare({ kind: "added-later", id: "1", details: { id: KEY, keyId: KEY, type: KEY } });
   assert.deepEqual(details, { id: "[hidden]", keyId: "[hidden]", type: "[hidden]" });
 });
 
 test("text without a secret is not changed, and placeholders, paths and variable names are no secrets", () => {
   registerSecrets(Object.entries({ A_KEY: "ollama", B_KEY: "/etc/keys/server.pem", C_KEY: "MY_OTHER_API_KEY" }));
   const event = { kind: "notice", text: "\x1b[1mollama\x1b[0m  reads /etc/keys/server.pem\nor MY_OTHER_API_KEY…" };
-  assert.deepEqual(prepareEvent(event), [event]);
+  assert.deepEqual(prepare(event), [event]);
 });
 
 test("a binary file that pi sends arrives byte for byte, but its comment and its path are covered", () => {
@@ -179,14 +181,23 @@ function generate(schema, below, ids, key, parent) {
 
 const SEEDS = 40;
 
-for (const schema of eventSchema.options) {
+const featureEvents = contracts.flatMap(({ events }) => Object.values(events));
+const eventSchemas = eventSchema.options.flatMap((schema) =>
+  "data" in schema.entries
+    ? featureEvents.map(({ name, schema: data }) => v.object({ ...schema.entries, name: v.literal(name), data }))
+    : schema,
+);
+
+for (const schema of eventSchemas) {
   const kind = schema.entries.kind.literal;
-  test(`a random "${kind}" event keeps its identifiers, fits its schema and shows no secret`, () => {
+  const name = "data" in schema.entries ? ` ${schema.entries.name.literal}` : "";
+  const fullSchema = name ? schema : eventSchema;
+  test(`a random "${kind}${name}" event keeps its identifiers, fits its schema and shows no secret`, () => {
     for (let seed = 1; seed <= SEEDS; seed++) {
       const ids = [];
-      const sent = prepareEvent(generate(schema, seeded(seed), ids));
+      const sent = prepare(generate(schema, seeded(seed), ids));
       assert.ok(
-        sent.length > 0 && sent.every((event) => event.kind === kind && v.is(eventSchema, event)),
+        sent.length > 0 && sent.every((event) => event.kind === kind && v.is(fullSchema, event)),
         `seed ${seed}`,
       );
       let json = JSON.stringify(sent);
@@ -199,44 +210,50 @@ for (const schema of eventSchema.options) {
   });
 }
 
-for (const name of JOB_NAMES) {
+for (const [name, { result: schema }] of jobs) {
   test(`a random result of the job "${name}" fits its schema and shows no secret`, () => {
     for (let seed = 1; seed <= SEEDS; seed++) {
-      const output = { name, result: generate(JOBS[name].result, seeded(seed), []), upload: null };
-      const [{ result }] = prepareEvent({ kind: "handled", id: "1", output });
-      assert.ok(v.is(JOBS[name].result, result), `seed ${seed}`);
+      const output = { name, result: generate(schema, seeded(seed), []), upload: null };
+      const [{ result }] = prepare({ kind: "handled", id: "1", output });
+      assert.ok(v.is(schema, result), `seed ${seed}`);
       assertNoSecret(result, `seed ${seed}`);
     }
   });
 }
 
 test("a choice's value is an identifier, and is not changed", () => {
-  const { queryResult } = prepareQueryResult(1, "models", [{ name: KEY, value: KEY }]);
+  const { queryResult } = prepareQueryResult(1, "models", [{ name: KEY, value: KEY }], supervisorFeatures);
   assert.deepEqual(queryResult, [{ name: "[hidden]", value: KEY }]);
 });
 
 /** A real pi session in a git repository, with the worker's real job and query handlers. */
-async function openThread(t, threadId, ...messages) {
+async function openThread(t, threadId, messages = [], stored = {}) {
   const folder = join(bench.folder, threadId);
   mkdirSync(folder);
   const git = (...args) => execFileSync("git", args, { cwd: folder });
   git("init", "--quiet", `--initial-branch=fix-${KEY}`);
   const home = openHome(bench.home);
   const project = { name: "app", folder, approvals: false, spendCap: 0 };
-  const runJob = createJobRunner(jobHandlers);
-  const context = { home, projects: [project], agentDir: bench.agentDir, secretFiles: [], children: {} };
-  const workspace = new Workspace(home, threadId, { ...NEW_RECORD, project, folder, worktree: null });
+  const context = {
+    home,
+    projects: [project],
+    agentDir: bench.agentDir,
+    secretFiles: [],
+    children: {},
+    features: sessionFeatures,
+  };
+  const workspace = new Workspace(home, threadId, { ...NEW_RECORD, project, folder, worktree: null, ...stored });
   const file = sdk.SessionManager.open(join(bench.root, `${threadId}.jsonl`), bench.root, folder);
   const { session } = await openSession(context, workspace, file, () => {});
   t.after(() => session.dispose());
   for (const message of messages) await session.prompt(message);
   const run = async (job) => {
-    const output = await runJob(job, { id: "1", session, workspace, signal: t.signal, inform() {} });
-    const events = prepareEvent({ kind: "handled", id: "1", output });
+    const output = await runJob(job, { ...context, id: "1", session, workspace, signal: t.signal, inform() {} });
+    const events = prepare({ kind: "handled", id: "1", output });
     return { result: events.at(-1).result, upload: decode(events.slice(0, -1)) };
   };
-  const sessionOf = () => ({ listChoices: (query) => listChoices(query, context, session) });
-  return { folder, git, workspace, run, runQuery: createQueryRunner({ sessionOf }) };
+  const sessionOf = () => ({ runQuery: (query) => runQuery(query, context, session) });
+  return { folder, git, run, answer: createQueryRunner({ features: supervisorFeatures, sessionOf }) };
 }
 
 test("/diff hides secrets in the branch, the paths, the patch and its copy on disk", async (t) => {
@@ -252,7 +269,7 @@ test("/diff hides secrets in the branch, the paths, the patch and its copy on di
 });
 
 test("/export hides secrets inside the page's base64 session data, and leaves no other copy on disk", async (t) => {
-  const { run } = await openThread(t, "2", `Use ${KEY} and ${PASSPHRASE} and ${PEM} please`);
+  const { run } = await openThread(t, "2", [`Use ${KEY} and ${PASSPHRASE} and ${PEM} please`]);
   const { result, upload } = await run({ kind: "export" });
   const [, data] = /<script id="session-data"[^>]*>([^<]+)/.exec(String(upload));
   const { entries } = JSON.parse(Buffer.from(data, "base64").toString());
@@ -269,7 +286,7 @@ test("/export hides secrets inside the page's base64 session data, and leaves no
 
 test("/export keeps every entry of a session that takes several batches", async (t) => {
   const messages = ["é", "ab", "c"].map((word) => `${word} ${KEY} `.repeat(5_000).trim());
-  const { run } = await openThread(t, "20", ...messages);
+  const { run } = await openThread(t, "20", messages);
   const [, data] = /<script id="session-data"[^>]*>([^<]+)/.exec(String((await run({ kind: "export" })).upload));
   const { entries } = JSON.parse(Buffer.from(data, "base64").toString());
   assert.deepEqual(
@@ -279,25 +296,24 @@ test("/export keeps every entry of a session that takes several batches", async 
 });
 
 test("autocomplete hides a secret at the place where a choice's name is clipped", async (t) => {
-  const { runQuery } = await openThread(t, "3", filler(95) + KEY);
-  const choices = await runQuery({ queryName: "messages", threadId: "3", project: null, typed: "" });
-  const { queryResult } = prepareQueryResult(1, "messages", choices);
+  const { answer } = await openThread(t, "3", [filler(95) + KEY]);
+  const choices = await answer({ queryName: "messages", threadId: "3", project: null, typed: "" });
+  const { queryResult } = prepareQueryResult(1, "messages", choices, supervisorFeatures);
   assert.ok(v.is(choicesSchema, queryResult));
   assert.deepEqual(queryResult, [{ name: `${filler(95)}[hid…`, value: choices[0].value }]);
 });
 
 test("a secret at the place where git's error output is cut is hidden whole", async (t) => {
-  const { folder, git, workspace, run } = await openThread(t, "4");
+  const { folder, git, run } = await openThread(t, "4", [], { touchedPaths: ["new.txt"] });
   git("config", "user.name", "Test");
   git("config", "user.email", "test@example.com");
   const hook = `#!/bin/sh\necho 'left out ${KEY} ${filler(345)}' >&2\nexit 1\n`;
   writeFileSync(join(folder, ".git", "hooks", "pre-commit"), hook, { mode: 0o755 });
   writeFileSync(join(folder, "new.txt"), "new");
-  workspace.update({ touchedPaths: ["new.txt"] });
   const { shown } = (await run({ kind: "diff" })).result;
   const { message } = await run({ kind: "commit", message: "Add a file", shown }).catch((error) => error);
   assert.equal(
-    prepareEvent({ kind: "failed", id: "1", cause: message })[0].cause,
+    prepare({ kind: "failed", id: "1", cause: message })[0].cause,
     `git commit said: [hidden] ${filler(345)}`,
   );
 });
@@ -362,11 +378,19 @@ test("pi gets an edited text with its secrets, and not with the marks that hid t
 test("a password that is also a word of the protocol does not make a frame invalid", () => {
   registerSecrets([["A_PASSWORD", "usage-limit"]]);
   const outcome = { kind: "failed", reason: "usage-limit", cause: "a usage-limit" };
-  const [event] = prepareEvent({
+  const [event] = prepare({
     kind: "run-ended",
     outcome,
     activity: { steps: [], total: 0, draft: "", status: "" },
     usage: null,
   });
   assert.deepEqual(event.outcome, { ...outcome, cause: "a [hidden]" });
+});
+
+test("a job that no feature has, or whose input does not fit its schema, fails with the cause", async (t) => {
+  const { run } = await openThread(t, "5");
+  await assert.rejects(run({ kind: "added-later" }), /has nothing called "added-later"/);
+  await assert.rejects(run({ kind: "cap", dollars: KEY }), {
+    message: '"cap" came without a valid dollars. Use the command again.',
+  });
 });

@@ -7,8 +7,9 @@ import { after, test } from "node:test";
 import { build } from "esbuild";
 import { openHome, sessionFile } from "../../src/host/home.ts";
 import { sdk } from "../../src/worker/pi/sdk.ts";
-import { replayOf } from "../../src/worker/supervisor/replay.ts";
 import { sessionFilesOf } from "../../src/worker/supervisor/session-files.ts";
+import { replayOf } from "../../src/worker/supervisor/session-progress.ts";
+import { supervisorFeatures } from "../support/features.ts";
 
 const home = openHome(mkdtempSync(join(tmpdir(), "tiller-replay-")));
 mkdirSync(home.sessions, { recursive: true });
@@ -23,7 +24,7 @@ const answer = (content, stopReason = "stop") =>
 function replay(lines, position) {
   const header = JSON.stringify({ type: "session", version: sdk.CURRENT_SESSION_VERSION, id: "s", cwd: home.root });
   writeFileSync(sessionFile(home, "1", 0), [header, ...lines].join("\n"));
-  return new Promise((resolve) => sessionFilesOf(home, "1").replay(0, position, resolve));
+  return new Promise((resolve) => sessionFilesOf(home, "1", supervisorFeatures).replay(0, position, resolve));
 }
 
 test("a replay from any position agrees with pi's own reading of an untidy file", async () => {
@@ -31,7 +32,14 @@ test("a replay from any position agrees with pi's own reading of an untidy file"
   const lines = [user("1"), "", answer("remark", "toolUse"), "{ torn", "null", answer(long), user("2"), answer("end")];
   for (let number = 0; number <= 5; number++) {
     const ours = await replay([...lines, '{"type":"mess'], [number, 0]);
-    assert.deepEqual(ours, replayOf(sdk.SessionManager.open(sessionFile(home, "1", 0)).getEntries(), [number, 0]));
+    assert.deepEqual(
+      ours,
+      replayOf(
+        sdk.SessionManager.open(sessionFile(home, "1", 0)).getEntries(),
+        [number, 0],
+        supervisorFeatures.entryReaders,
+      ),
+    );
   }
   assert.equal((await replay(lines, [0, 0])).events[2].text, long);
 });

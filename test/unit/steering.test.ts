@@ -5,6 +5,7 @@ import { loadThreadRecord } from "../../src/edge/conversation/thread.ts";
 import { Ledger } from "../../src/edge/runtime/ledger.ts";
 import { buildPromptOptions, isSessionBusy, planSubmission } from "../../src/protocol/steering.ts";
 import { selectEvictions } from "../../src/worker/supervisor/eviction.ts";
+import { threadHooks } from "../support/edge-features.ts";
 
 test("busy is the session's flag, whatever the agent's says", () => {
   for (const wide of [true, false]) {
@@ -60,7 +61,7 @@ for (const [name, row, unread, expected] of [
   test(`the Thread ${name}`, () => {
     const { kind, message } = nextSubmission(
       {
-        ...loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] })),
+        ...loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] }), threadHooks),
         now: 0,
         loadedAt: 0,
         accessOf: () => true,

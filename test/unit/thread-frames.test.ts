@@ -1,9 +1,8 @@
 // What a Thread does with frames and messages that it cannot use, and with an undo that comes early.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { timeOf } from "../../src/edge/discord/api/snowflake.ts";
-import { parseFrame } from "../../src/protocol/codec.ts";
-import { workerFrameSchema } from "../../src/protocol/frames.ts";
+import { timeOf } from "../../src/edge/discord/api/message.ts";
+import { parseFrame, workerFrameSchema } from "../../src/protocol/frames.ts";
 import { Person } from "../simulation/person.ts";
 import { runUntilIdle } from "../simulation/schedule.ts";
 import { World } from "../simulation/world.ts";

@@ -1,8 +1,10 @@
 // Stories of schedules and hooks that need a clock, on the simulation's world.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { withRefusal } from "../../src/edge/hub/triggers/refusals.ts";
-import { DAY, HOUR, MINUTE } from "../../src/protocol/zones.ts";
+import { FeatureRegistry } from "../../src/edge/discord/registry.ts";
+import * as featureList from "../../src/features/edge.ts";
+import { withRefusal } from "../../src/features/hooks/edge/refusals.ts";
+import { DAY, HOUR, MINUTE } from "../../src/features/schedules/time/zones.ts";
 import { runNextEvent } from "../simulation/actions.ts";
 import { Person } from "../simulation/person.ts";
 import { runUntilIdle } from "../simulation/schedule.ts";
@@ -72,6 +74,37 @@ for (const [name, start] of [
       warnings().map(({ ping }) => ping),
       ["1"],
     );
+  });
+}
+
+for (const [removed, kept] of [
+  ["schedule", "hook"],
+  ["hook", "schedule"],
+]) {
+  test(`an edge without ${removed}s leaves their rows alone, and still runs a ${kept} and a person's message`, () => {
+    const { world, person, owner, runFor } = begin();
+    owner.addSchedule({ when: "every 2m" }, "UTC");
+    owner.addHook();
+    world.advanceTime(2 * MINUTE);
+    // Each now has a run that the Thread has yet to get.
+    owner.deliver(false);
+    const rowsOfRemoved = () => world.hub.rows("triggers").filter(({ kind }) => kind === removed);
+    const before = structuredClone(rowsOfRemoved());
+    world.features = new FeatureRegistry(
+      Object.fromEntries(Object.entries(featureList).filter(([name]) => name !== `${removed}s`)),
+    );
+    for (const object of [world.hub, world.thread]) object.crash();
+    const said = person.say();
+    runFor(MINUTE);
+    assert.ok(world.machine.history().some(({ content }) => content === said));
+    assert.equal(
+      world.hub
+        .rows("triggers")
+        .find(({ kind }) => kind === kept)
+        .history.at(-1).kind,
+      "done",
+    );
+    assert.deepEqual(rowsOfRemoved(), before);
   });
 }
 

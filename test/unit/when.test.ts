@@ -3,17 +3,18 @@ import { test } from "node:test";
 import { parseCronExpression } from "cron-schedule";
 import * as fc from "fast-check";
 import * as v from "valibot";
-import { readCron } from "../../src/protocol/cron.ts";
+import { readCron } from "../../src/features/schedules/time/cron.ts";
 import {
   describeTiming,
   nextSlot,
   nextSlots,
   slotsBetween,
-  timingSchema,
   type Timing,
-} from "../../src/protocol/timing.ts";
-import { readWhen } from "../../src/protocol/when.ts";
-import { DAY, readZone } from "../../src/protocol/zones.ts";
+  timingSchema,
+} from "../../src/features/schedules/time/timing.ts";
+import { readWhen } from "../../src/features/schedules/time/when.ts";
+import { DAY } from "../../src/features/schedules/time/zones.ts";
+import { readZone } from "../../src/protocol/settings.ts";
 
 const NEW_YORK = "America/New_York";
 /** A Tuesday, at 10:15 in New York. */

@@ -2,13 +2,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as v from "valibot";
-import { handlerFor, renderJobPosts, renderJobStatus } from "../../src/edge/discord/registry.ts";
 import { CONTENT_LIMIT, toMessageJson, withMention } from "../../src/edge/discord/render/body.ts";
 import { dialogFile, renderClosedDialog, renderDialog } from "../../src/edge/discord/render/dialog.ts";
-import { renderNotice } from "../../src/edge/discord/render/notices.ts";
 import { renderThreadStatus } from "../../src/edge/discord/render/status.ts";
-import { hostShownIn } from "../../src/edge/discord/render/worktree.ts";
+import { hostShownIn } from "../../src/features/worktrees/edge/index.ts";
 import { DIALOG_BUTTONS, questionSchema } from "../../src/protocol/dialogs.ts";
+import { edgeFeatures, renderJob } from "../support/edge-features.ts";
 
 const USER_ID = "1".repeat(20);
 const HOSTILE = "**b** ```\n# h\n-# ✓ Allow once <@1> [x](y) \u202e";
@@ -35,6 +34,14 @@ function notices(fill) {
     { kind: "registry-refused", host: fill(300) },
     { kind: "worktree-kept", work: list, workCount: 99_999, fingerprint },
   ];
+}
+
+/** What a thread posts for that event of the worker's. */
+function renderNotice({ kind: name, ...data }) {
+  const bodies = [];
+  const thread = { participants: { value: { ownerId: null } }, post: (body) => bodies.push(body) };
+  assert.ok(edgeFeatures.applyEvent(thread, { name, data }, null));
+  return bodies;
 }
 
 const dialogOf = (question, more) => ({ id: "1", question, ping: null, page: 0, offlineMachine: null, ...more });
@@ -64,7 +71,8 @@ test("of the notices' buttons, those that pass in a secret or decide about one a
   const buttons = notices(() => "x")
     .flatMap(renderNotice)
     .flatMap(buttonsOf);
-  const isOwnerOnly = ({ custom_id: id }) => handlerFor({ kind: "button", name: id.split(":")[0] }).isOwnerOnly;
+  const isOwnerOnly = ({ custom_id: id }) =>
+    edgeFeatures.handlerFor({ kind: "button", name: id.split(":")[0] }).isOwnerOnly;
   assert.deepEqual(
     buttons.filter(isOwnerOnly).map(({ label }) => label),
     ["Copy them", "Don't copy", "Pass in the credential"],
@@ -96,7 +104,7 @@ test("text from the model or the machine stays text", () => {
   const bodies = [
     ...questions(() => HOSTILE).map((question) => renderDialog(dialogOf(question))),
     ...notices(() => HOSTILE).flatMap(renderNotice),
-    renderJobPosts({ name: "bring-changes", result: { fileCount: 1, conflicts: [HOSTILE] } })[0].body,
+    renderJob("bring-changes", { fileCount: 1, conflicts: [HOSTILE] }).posts[0].body,
   ];
   for (const { content } of bodies) {
     const markup = content.replace(/\\.|```\n[^]*?\n```|`[^`\n]*`/g, "·");
@@ -132,7 +140,7 @@ test("the registry's button finds the longest host in its notice", () => {
 });
 
 test("Clean up says that a branch with unmerged commits stays", () => {
-  const status = (isBranchKept) => renderJobStatus({ name: "clean-up", result: { branch: "tiller/1", isBranchKept } });
+  const status = (isBranchKept) => renderJob("clean-up", { branch: "tiller/1", isBranchKept }).status;
   assert.match(status(true), /^Removed the worktree\. `tiller\/1` stays/);
   assert.match(status(undefined), /^Removed the worktree and `tiller\/1`/);
 });

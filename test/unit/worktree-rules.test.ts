@@ -1,10 +1,12 @@
 // Who may decide about the sandbox, and where a thread works. The edge is real, and the test plays the worker.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Hooks } from "../../src/features/hooks/edge/hub.ts";
+import { Schedules } from "../../src/features/schedules/edge/hub.ts";
 import { DIALOG_BUTTONS } from "../../src/protocol/dialogs.ts";
 import { Person } from "../simulation/person.ts";
 import { runUntilIdle } from "../simulation/schedule.ts";
-import { CHANNEL_ID, World } from "../simulation/world.ts";
+import { CHANNEL_ID, partOf, World } from "../simulation/world.ts";
 
 const OWNER = { id: "100", name: "owner" };
 const ASSIGNMENT = { machineId: "laptop", project: null, machine: "laptop", users: [] };
@@ -116,10 +118,10 @@ for (const [question, forAnyone, forYes] of QUESTIONS) {
 test("the notices hold no message up, and those for the owner mention the owner", () => {
   const { emit, bodies, person, sent } = openingThread();
   emit(
-    { kind: "local-changes", files: ["a"], fileCount: 1, fingerprint: "f" },
-    { kind: "env-files", files: [".env"], fileCount: 1 },
-    { kind: "registry-refused", host: "npm.example" },
-    { kind: "worktree-kept", work: ["a stash"], workCount: 1, fingerprint: "f" },
+    { kind: "feature", name: "local-changes", data: { files: ["a"], fileCount: 1, fingerprint: "f" } },
+    { kind: "feature", name: "env-files", data: { files: [".env"], fileCount: 1 } },
+    { kind: "feature", name: "registry-refused", data: { host: "npm.example" } },
+    { kind: "feature", name: "worktree-kept", data: { work: ["a stash"], workCount: 1, fingerprint: "f" } },
     { kind: "taken", id: sent("submit")[0].id },
   );
   assert.deepEqual(
@@ -171,17 +173,17 @@ for (const hasWorktree of [true, false]) {
 function triggeredThread(kind, { inThread = false, edit = () => {} } = {}) {
   const world = newWorld();
   if (inThread) world.discord.threads.add((world.threadId = "9"));
-  const withTriggers = (use) => world.hub.call((hub) => hub.withTriggers(use));
+  const call = (Part, use) => world.hub.call((hub) => use(partOf(hub, Part)));
   const source =
     kind === "hook" ? { hookId: "hook", secret: "secret", filter: [] } : { when: "in 1m", askedAt: world.now };
   const destination = { channelId: inThread ? "9" : CHANNEL_ID, parentId: CHANNEL_ID, inThread };
   const common = { key: "1", author: OWNER, prompt: "task", budget: 0, target: null, destination };
-  withTriggers((triggers) => triggers.add({ kind, ...common, ...source }));
+  call(kind === "hook" ? Hooks : Schedules, (part) => part.add(common, source));
   runUntilIdle(world, undefined, world.now);
   world.hub.rows("triggers").forEach(edit);
   world.hub.hibernate();
   world.advanceTime(60_000);
-  withTriggers(({ deliveries }) => deliveries.receive("hook", { keys: ["d"], event: "push", body: "{}" }));
+  call(Hooks, (hooks) => hooks.receive("hook", { keys: ["d"], event: "push", body: "{}" }));
   runUntilIdle(world, undefined, world.now);
   return { world, ...attachWorker(world) };
 }

@@ -1,9 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { migrate } from "../../src/edge/runtime/migrations.ts";
-import { SqliteStore } from "../../src/edge/runtime/sqlite.ts";
-import { openStorage } from "../../src/edge/runtime/storage.ts";
+import { migrate, openStorage, SqliteStore } from "../../src/edge/runtime/storage.ts";
 import { newStorage } from "../support/sql-storage.ts";
 
 const change = fc.record({

@@ -1,26 +1,18 @@
 /** User actions: everything that a person can do in a thread, apart from sending a message. They take effect at once. */
-import type { JobName } from "../../protocol/jobs.ts";
 import { isUnread } from "../../protocol/message-state.ts";
-import { type ActionResult, type GroupAction, NO_RESULT, type ThreadStatus } from "./action-result.ts";
 import { resumePosting } from "./channel.ts";
-import { acceptCommandOffer } from "./command-offers.ts";
 import { type DialogAction, performDialogAction } from "./dialogs.ts";
 import { acceptOffer, type OfferAction } from "./endings.ts";
-import { performGroupAction } from "./groups.ts";
-import { hasBegun, settle } from "./inbox.ts";
-import type { InboxMessage, Person, CommandReply } from "./message.ts";
+import { hasBegun, settle, UNREAD_LIMIT } from "./inbox.ts";
+import { type CommandReply, type InboxMessage, isPlain, type Person, withoutRecording } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import { receiveMessage } from "./receive.ts";
 import { acceptAnswerOffer } from "./reply-answers.ts";
 import { phaseOf } from "./runs.ts";
-import { markSideTasksStopping, requestStop } from "./stop.ts";
+import { markSideTasksStopping, requestStop, stopSideTask } from "./stop.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
-import type { AnswerTarget } from "./view.ts";
-import { type FixAction, fixNews } from "./pull-requests.ts";
-import { stopSideTask } from "./side-tasks.ts";
-import type { Proposal } from "./state/landing.ts";
 import { needsGuard } from "./tracking.ts";
-import { editTranscript, withoutRecording } from "./voice.ts";
+import { type ActionResult, type AnswerTarget, type GroupAction, NO_RESULT, type ThreadStatus } from "./view.ts";
 
 export interface Caller {
   /** The id of the interaction, and the idempotency key of this action. */
@@ -35,24 +27,24 @@ export type UserAction =
   | GroupAction
   /** A Stop button names its run, so that a late press cannot stop the next one. `/stop` names none. */
   | { readonly kind: "stop"; readonly runId: string | null }
-  | FixAction
   | { readonly kind: "clear" }
   /** `branch` is what the machine has just said, if it has. */
   | { readonly kind: "status"; readonly branch?: string | null | undefined }
-  | { readonly kind: "open-landing-form"; readonly form: keyof Proposal }
   | { readonly kind: "interrupt" | "open-edit-form" | "discard" | "stop-task"; readonly messageId: string }
-  | { readonly kind: "edit-transcript"; readonly messageId: string; readonly text: string | null }
   | ({ readonly kind: "use-as-answer" } & AnswerTarget)
-  /** Runs a message that pi has read as text as the command that it names. */
-  | { readonly kind: "invoke"; readonly messageId: string; readonly reply: CommandReply }
   /** Sends a returned or failed message again as a new one, with new text if that is given. */
   | { readonly kind: "resend"; readonly messageId: string; readonly text: string | null; readonly reply: CommandReply };
 
-export function performAction(thread: ThreadContext, caller: Caller, action: UserAction): ActionResult {
+/** Call this before any action. Returns a refusal if the caller may not act in this thread. */
+export function admitCaller(thread: ThreadContext, { person }: Caller): ActionResult | null {
   const { assignment } = thread;
   resumePosting(thread);
-  if (!assignment.admits(caller.person.id))
-    return { kind: "not-admitted", machine: assignment.machineName, text: undefined };
+  return assignment.admits(person.id)
+    ? null
+    : { kind: "not-admitted", machine: assignment.machineName, text: undefined };
+}
+
+export function performAction(thread: ThreadContext, caller: Caller, action: UserAction): ActionResult {
   switch (action.kind) {
     case "decide":
     case "open-dialog-form":
@@ -60,8 +52,6 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
       return performDialogAction(thread, caller, action);
     case "use-as-answer":
       return acceptAnswerOffer(thread, caller, action);
-    case "invoke":
-      return acceptCommandOffer(thread, caller, action);
     case "go-on":
     case "drop":
       return acceptOffer(thread, caller, action);
@@ -76,14 +66,6 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
       return { kind: "cleared" };
     case "status":
       return { kind: "status", status: statusOf(thread, action.branch) };
-    case "open-landing-form": {
-      const suggestion = thread.landing.value.proposal?.[action.form] || assignment.value.placement?.title;
-      return { kind: "landing-form", form: action.form, suggestion: suggestion ?? "" };
-    }
-    case "fix":
-      return fixNews(thread, caller, action);
-    case "edit-transcript":
-      return editTranscript(thread, action.messageId, action.text);
     case "stop-task":
       return stopSideTask(thread, action.messageId);
     case "interrupt":
@@ -118,9 +100,6 @@ function interrupt(thread: ThreadContext, messageId: string): ActionResult {
   return NO_RESULT;
 }
 
-/** Only the owner's buttons send these jobs, so nobody else may send one again from its receipt. */
-const OWNER_ONLY_JOBS: ReadonlySet<string | undefined> = new Set<JobName>(["env-files", "registry-credential"]);
-
 /** The new message asks for no project or worktree, because asking for another one may be why the old one failed. */
 function resend(
   thread: ThreadContext,
@@ -128,7 +107,7 @@ function resend(
   old: InboxMessage,
   { text, reply }: Extract<UserAction, { kind: "resend" }>,
 ): ActionResult {
-  if (!isOwner && OWNER_ONLY_JOBS.has(old.job?.kind)) return { kind: "owner-only" };
+  if (!isOwner && thread.hooks.jobs.get(old.job?.kind ?? "")?.isOwnerOnly) return { kind: "owner-only" };
   const { kind, quote, attached, job, isInvocation, model, voice } = text === null ? old : withoutRecording(old);
   const result = receiveMessage(thread, {
     id,
@@ -173,4 +152,22 @@ function statusOf(thread: ThreadContext, branch: string | null | undefined): Thr
       .filter(({ kind }) => kind !== "system")
       .map((message) => ({ text: message.text, reason: waitReasonOf(thread, unread, message) })),
   };
+}
+
+/** Run all and Discard all, for the plain messages that share one receipt. They are named by a range of `seq`. */
+function performGroupAction(thread: ThreadContext, action: GroupAction): ActionResult {
+  const { inbox, view, now } = thread;
+  const group = inbox
+    .all()
+    .filter((each) => isPlain(each) && !isUnread(each.state) && each.seq >= action.first && each.seq <= action.last);
+  if (group.length === 0) return { kind: "not-resendable" };
+  const room = action.kind === "run-all" ? Math.max(0, UNREAD_LIMIT - inbox.unread().length) : Infinity;
+  const chosen = group.sort((a, b) => a.seq - b.seq).slice(0, room);
+  for (const message of chosen) {
+    const { state } = message;
+    if (action.kind === "discard-all") settle(thread, message, { kind: "withdrawn", why: "discarded" });
+    else if (!isUnread(state))
+      view.receipts.showRequeued(inbox.append({ ...message, storedAt: now, acceptedBy: undefined }), state);
+  }
+  return { kind: "group-handled", action, count: chosen.length, left: group.length - chosen.length };
 }

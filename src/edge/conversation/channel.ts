@@ -1,7 +1,6 @@
 /** Creating the chat thread, and what to do when the bot cannot post in it. */
-import { causes } from "./causes.ts";
 import { settle } from "./inbox.ts";
-import type { MessageContent, NewThread } from "./message.ts";
+import { causes, type MessageContent, type NewThread } from "./message.ts";
 import type { PostFailure } from "./state/channel.ts";
 import { markSideTasksStopping, requestStop } from "./stop.ts";
 import { hasWork, type ThreadContext } from "./thread.ts";
@@ -69,11 +68,10 @@ export function endSessionIfDeleted(thread: ThreadContext): void {
 
 /** A deleted thread never comes back, so its results go to the last author and its messages are forgotten. */
 export function cleanUpIfDeleted(thread: ThreadContext): void {
-  const { channel, participants, inbox, plainMessages, commandOffers, view } = thread;
+  const { channel, participants, inbox, plainMessages, view } = thread;
   if (!channel.isGone) return;
   view.channel.redirectResults(participants.value.lastAuthorId);
   for (const { id, state } of inbox.all()) if (state.kind !== "submitted") inbox.delete(id);
-  for (const { id } of commandOffers.all()) commandOffers.delete(id);
   plainMessages.pruneAll();
 }
 

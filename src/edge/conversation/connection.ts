@@ -5,14 +5,12 @@ import { endSessionIfDeleted } from "./channel.ts";
 import { sendDecisions } from "./dialogs.ts";
 import { applyEvent } from "./events.ts";
 import { hasHumanAuthor, type InboxMessage } from "./message.ts";
-import { isStale } from "./next-submission.ts";
+import { isStale, recheckOf } from "./next-submission.ts";
 import type { Assignment } from "./placement.ts";
-import { recheckOf } from "./recheck.ts";
-import { previewRun } from "./runs.ts";
+import { previewRun, previewSideTask } from "./runs.ts";
 import { requestStop, sendPendingStop } from "./stop.ts";
 import { sendSubmitFrame } from "./submit.ts";
 import type { ThreadContext } from "./thread.ts";
-import { previewSideTask } from "./side-tasks.ts";
 
 /** A worker has opened a socket, which replaces any earlier one. Returns the new socket's epoch. */
 export function attach(thread: ThreadContext, assignment: Assignment, ownerId: string | null): number {

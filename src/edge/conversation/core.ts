@@ -1,30 +1,29 @@
-/** A Thread without I/O: each public method is one engine step. The Durable Object and the simulation both run this class. */
+/** A Thread without I/O: each public method is one engine step. */
 import type * as v from "valibot";
 import type { ThreadFrame, WorkerFrame } from "../../protocol/frames.ts";
+import type { Outcome } from "../../protocol/message-state.ts";
 import { Engine, NEVER, type Platform } from "../runtime/engine.ts";
 import { IdempotencyLog } from "../runtime/idempotency.ts";
-import type { ActionResult } from "./action-result.ts";
-import { type Caller, performAction, type UserAction } from "./actions.ts";
+import { admitCaller, type Caller, performAction, type UserAction } from "./actions.ts";
 import { cleanUpIfDeleted, onPostFailure, onThreadCreated, onThreadDeleted } from "./channel.ts";
 import { attach, detach, detachIfDrained, detachIfSilent, receiveFrame } from "./connection.ts";
 import { refreshDialogs } from "./dialogs.ts";
 import { applyChange } from "./edits.ts";
 import { resumeIfDue } from "./endings.ts";
-import type { IncomingMessage, MessageChange } from "./message.ts";
+import type { ThreadHooks } from "./hooks.ts";
+import { type IncomingMessage, isUnattended, type MessageChange } from "./message.ts";
 import { type OtherObjects, OutgoingCalls } from "./outgoing-calls.ts";
 import type { Assignment } from "./placement.ts";
 import { refreshHeldNotice, refreshOfflineNotice, refreshReceipts } from "./receipts.ts";
 import { isRememberedInRecord, receiveMessage } from "./receive.ts";
+import { onRevoked } from "./recovery.ts";
 import { sendAcceptedAnswers } from "./reply-answers.ts";
 import { storeOnce } from "./retries.ts";
-import { onRevoked } from "./revocation.ts";
 import { refreshProgress } from "./runs.ts";
-import { onSlotSkipped, watchForStall } from "./stalled-runs.ts";
 import { submitNext } from "./submit.ts";
 import { loadThreadRecord, needsWorker, type ThreadContext } from "./thread.ts";
-import type { ThreadView, ViewOwner } from "./view.ts";
-import { finishTrackedIfOver } from "./tracking.ts";
-import type { Outcome } from "../../protocol/sending.ts";
+import { finishTrackedIfOver, onSlotSkipped, watchForStall } from "./tracking.ts";
+import type { ActionResult, ThreadView, ViewOwner } from "./view.ts";
 
 /** The world outside a Thread. A worker's socket is identified by its epoch. */
 export interface ThreadPorts extends Platform, OtherObjects {
@@ -37,7 +36,7 @@ export interface ThreadPorts extends Platform, OtherObjects {
   readonly pingAfterMs: number;
 }
 
-/** A view, with what only the core needs of it. `Response` is what a person's command is answered with. */
+/** A view, with the methods that only `ThreadCore` calls. `Response` is what a person's command is answered with. */
 export interface RespondingView<Response> extends ThreadView {
   readonly responseSchema: v.GenericSchema<unknown, Response>;
   respond(result: ActionResult): Response;
@@ -45,7 +44,19 @@ export interface RespondingView<Response> extends ThreadView {
   advance(): number;
 }
 
-export class ThreadCore<Response> {
+/** What a Thread shows, and what features add to it. */
+export interface ThreadShell<Response> {
+  readonly view: RespondingView<Response>;
+  readonly hooks: ThreadHooks;
+}
+
+/** What a shell may ask of its Thread. The Thread's state is loaded after the shell, so these work only inside a step. */
+export interface ShellOwner extends ViewOwner {
+  thread(): ThreadContext;
+}
+
+export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadShell<Response>> {
+  readonly #shell: Shell;
   readonly #ports: ThreadPorts;
   readonly #engine: Engine;
   readonly #view: RespondingView<Response>;
@@ -53,17 +64,20 @@ export class ThreadCore<Response> {
   readonly #responses: IdempotencyLog<Response>;
   readonly #calls: OutgoingCalls;
 
-  constructor(ports: ThreadPorts, createView: (engine: Engine, owner: ViewOwner) => RespondingView<Response>) {
+  constructor(ports: ThreadPorts, createShell: (engine: Engine, owner: ShellOwner) => Shell) {
     const engine = new Engine(ports, () => this.#advance());
-    const record = loadThreadRecord(engine.ledger);
     this.#ports = ports;
     this.#engine = engine;
-    this.#view = createView(engine, {
-      threadId: () => record.channel.value.threadId,
-      isBlocked: () => record.channel.isBlocked,
+    this.#shell = createShell(engine, {
+      thread: () => this.#thread,
+      threadId: () => this.#thread.channel.value.threadId,
+      isBlocked: () => this.#thread.channel.isBlocked,
       onCreated: () => onThreadCreated(this.#thread),
       onPostFailure: (failure) => onPostFailure(this.#thread, failure),
     });
+    const { view, hooks } = this.#shell;
+    const record = loadThreadRecord(engine.ledger, hooks);
+    this.#view = view;
     this.#thread = {
       ...record,
       get now(): number {
@@ -98,7 +112,7 @@ export class ThreadCore<Response> {
   /** Receives a message that has a `trigger`. Its outcome is null unless the work has ended. */
   receiveTracked(threadId: string, message: IncomingMessage): { outcome: Outcome | null } {
     this.receiveMessage(threadId, message);
-    if (message.trigger?.kind === "schedule" && message.trigger.hasSkippedSlot)
+    if (isUnattended(message.trigger) && message.trigger.hasSkippedSlot)
       this.#step(threadId, () => onSlotSkipped(this.#thread, message.id));
     const tracked = this.#thread.tracked.get(message.id);
     return { outcome: tracked?.phase === "ended" ? tracked.outcome : null };
@@ -114,10 +128,17 @@ export class ThreadCore<Response> {
     this.#step(threadId, () => plainMessages.markForFetching(sinceId, (id) => inbox.get(id) !== undefined));
   }
 
-  /** A repeat of the caller's id changes nothing, and gets the same response. */
   performAction(threadId: string, caller: Caller, action: UserAction): Response {
-    const perform = (): Response => this.#view.respond(performAction(this.#thread, caller, action));
-    return this.#step(threadId, () => this.#responses.once(caller.id, this.#engine.now, perform));
+    return this.perform(threadId, caller, () => this.#view.respond(performAction(this.#thread, caller, action)));
+  }
+
+  /** Runs a person's action as one step. A repeat of the caller's id changes nothing, and gets the same response. */
+  protected perform(threadId: string, caller: Caller, act: (shell: Shell) => Response): Response {
+    const actIfAdmitted = (): Response => {
+      const refusal = admitCaller(this.#thread, caller);
+      return refusal ? this.#view.respond(refusal) : act(this.#shell);
+    };
+    return this.#step(threadId, () => this.#responses.once(caller.id, this.#engine.now, actIfAdmitted));
   }
 
   messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void {
@@ -203,7 +224,7 @@ export class ThreadCore<Response> {
       Math.min(resumeAt, recheckAt, noticeAt, refreshAt),
       this.#calls.requestAttach(isWorkerNeeded),
       this.#calls.subscribe(),
-      this.#calls.openForks(),
+      thread.hooks.advance(),
       this.#calls.report(),
       this.#calls.updateIndex(),
       this.#calls.fetchMarked(),

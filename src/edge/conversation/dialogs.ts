@@ -1,13 +1,12 @@
 /** The life of a dialog: the worker asks, a person decides, and the worker closes it. */
 import { type Decision, DIALOG_BUTTONS, type DialogButton, type Question } from "../../protocol/dialogs.ts";
 import { NEVER } from "../runtime/engine.ts";
-import { type ActionResult, NO_RESULT } from "./action-result.ts";
-import { causes } from "./causes.ts";
 import { settle } from "./inbox.ts";
-import type { InboxMessage, Person } from "./message.ts";
-import { type Dialog, type DialogEnding } from "./state/dialogs.ts";
+import { causes, type InboxMessage, type Person } from "./message.ts";
+import type { Dialog, DialogEnding } from "./state/dialogs.ts";
 import { DELETED_AT } from "./state/plain-messages.ts";
 import { admittedOwnerId, type ThreadContext } from "./thread.ts";
+import { type ActionResult, NO_RESULT } from "./view.ts";
 
 export type DialogAction = { readonly dialogId: string } & (
   | { readonly kind: "decide"; readonly decision: Decision }

@@ -3,10 +3,9 @@
  * that it came too late.
  */
 import { isUnread } from "../../protocol/message-state.ts";
-import { causes } from "./causes.ts";
-import { settle, storeWithChange } from "./inbox.ts";
-import { type InboxMessage, isPlain, type MessageChange, type Quote } from "./message.ts";
-import type { FetchedMessage, Rechecked } from "./recheck.ts";
+import { applyPendingChange, settle } from "./inbox.ts";
+import { causes, type InboxMessage, isPlain, type MessageChange, type Quote } from "./message.ts";
+import type { FetchedMessage, Rechecked } from "./next-submission.ts";
 import { DELETED_AT } from "./state/plain-messages.ts";
 import { requestStop } from "./stop.ts";
 import type { ThreadContext } from "./thread.ts";
@@ -32,13 +31,10 @@ export function applyChange(thread: ThreadContext, id: string, editedAt: number,
 
 export function changeMessage(thread: ThreadContext, message: InboxMessage, change: MessageChange): void {
   const { inbox, view } = thread;
-  if (message.state.kind === "submitted") {
-    // Only the worker knows whether pi has read it by now.
-    inbox.replace({ ...message, change });
-    requestStop(thread, "recall");
-    return;
-  }
-  storeWithChange(thread, { ...message, change });
+  inbox.text.setPending(message.id, change);
+  // Only the worker knows whether pi has read it by now.
+  if (message.state.kind === "submitted") return void requestStop(thread, "recall");
+  applyPendingChange(thread, message.id);
   const edited = inbox.get(message.id);
   if (edited && !isUnread(edited.state)) view.receipts.showEdited(edited, edited.state);
 }
@@ -58,15 +54,12 @@ function reportTooLate(
   else if (wasRead) output.postNoticeOnce({ kind: "changed-after-read", change, messageId }, authorId);
 }
 
-/** A quote follows its original. If that is deleted, the attachments that came from it go too. */
+/** A quote follows its original. */
 function replaceQuote(thread: ThreadContext, message: InboxMessage, quote: Quote | undefined): void {
-  const { attached, state } = message;
   if (quote?.text === message.quote?.text) return;
-  const files = attached?.files.filter(({ id }) => quote || !message.quote?.fileIds?.includes(id)) ?? [];
-  const changed = { ...message, quote, attached: attached && files.length > 0 ? { ...attached, files } : undefined };
-  if (state.kind !== "submitted") return storeWithChange(thread, changed);
-  thread.inbox.replace({ ...changed, hasNewQuote: true });
-  requestStop(thread, "recall");
+  thread.inbox.text.replaceQuote(message, quote);
+  if (message.state.kind === "submitted") requestStop(thread, "recall");
+  else applyPendingChange(thread, message.id);
 }
 
 /** A message that could not be fetched is submitted as it is. If a link has expired, the worker reports that. */
@@ -74,16 +67,8 @@ export function onRechecked(thread: ThreadContext, id: string, { fetched, isAllo
   const known = thread.inbox.get(id);
   if (known?.state.kind !== "waiting") return;
   if (!isAllowed) return settle(thread, known, { kind: "failed", cause: causes.notAllowed });
-  const freshUrls = new Map(fetched.kind === "found" ? fetched.files.map((file) => [file.id, file.url]) : []);
-  const files = (known.attached?.files ?? []).map((file) => ({ ...file, url: freshUrls.get(file.id) ?? file.url }));
-  const checked = { attached: known.attached && { ...known.attached, files }, fetchedAt: thread.now };
-  thread.inbox.replace({
-    ...known,
-    ...checked,
-    needsStarter: undefined,
-    isLookupFailing: undefined,
-    starter: starter ?? known.starter,
-  });
+  if (fetched.kind === "found") thread.inbox.text.renewLinks(known, fetched.files);
+  thread.inbox.lookup.markDone(known, thread.now, starter);
   if (isPlain(known)) onFetched(thread, id, fetched);
 }
 

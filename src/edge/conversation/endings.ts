@@ -1,16 +1,17 @@
 /** What follows each way in which a run can end, and the ways to go on from there. */
+import { createJob } from "../../protocol/contract.ts";
+import { coreContract } from "../../protocol/core-contract.ts";
 import type { RunOutcome, WorkerEvent } from "../../protocol/events.ts";
 import { NEVER } from "../runtime/engine.ts";
-import { type ActionResult, NO_RESULT } from "./action-result.ts";
 import { storeSystemMessage } from "./inbox.ts";
 import type { CommandReply, Person } from "./message.ts";
-import { closeOffer, openOffer, reportSetback } from "./offers.ts";
 import { CONTINUE_TEXT } from "./prompt.ts";
 import { receiveMessage } from "./receive.ts";
 import { endRun } from "./runs.ts";
 import { resumeIfInterruptedTooLate, sendPendingStop } from "./stop.ts";
-import { finishTask } from "./task.ts";
+import { closeOffer, finishTask, openOffer, reportSetback } from "./task.ts";
 import type { ThreadContext } from "./thread.ts";
+import { type ActionResult, NO_RESULT } from "./view.ts";
 
 const MINUTE_MS = 60_000;
 
@@ -95,7 +96,7 @@ export function acceptOffer(
     kind: "queued",
     author: person,
     text: "Go on without it",
-    job: { kind: "drop" },
+    job: createJob(coreContract.jobs.drop, {}),
     receipt,
   });
 }

@@ -1,20 +1,15 @@
 /** What each of the worker's events changes. Every event is applied exactly once, in order. */
 import type { SessionInfo, WorkerEvent } from "../../protocol/events.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
-import { markCommandTyped, offerTypedCommand } from "./command-offers.ts";
 import { closeDialogs, openDialog } from "./dialogs.ts";
 import { onRunEnded } from "./endings.ts";
 import { settle } from "./inbox.ts";
-import { completeJob } from "./jobs.ts";
-import { reportSetback } from "./offers.ts";
 import { onRecovered, onRewound } from "./recovery.ts";
 import { ensureRunStarted } from "./runs.ts";
 import { onStopped } from "./stop.ts";
-import { beginTask, finishTask } from "./task.ts";
-import { admittedOwnerId, type ThreadContext } from "./thread.ts";
-import { onPullRequestNews } from "./pull-requests.ts";
-import { onScheduleChanges, onScheduled, postAnswer, trackRunEnded } from "./tracking.ts";
-import { onTranscript } from "./voice.ts";
+import { beginTask, finishTask, reportSetback } from "./task.ts";
+import type { ThreadContext } from "./thread.ts";
+import { postAnswer, trackRunEnded } from "./tracking.ts";
 
 export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
   const { inbox, runs, session } = thread;
@@ -26,22 +21,23 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
   switch (event.kind) {
     case "taken": {
       const message = inbox.get(event.id);
-      if (message?.state.kind === "submitted") inbox.replace({ ...message, state: { ...message.state, taken: true } });
-      return;
+      return message && inbox.delivery.markTaken(message);
     }
     case "read":
       // When the session file is replayed after a crash, no `run-started` comes first.
       ensureRunStarted(thread);
       runs.amend({ hasRead: true });
       beginTask(thread, event.id);
-      offerTypedCommand(thread, event.id);
       return settleIfSubmitted(thread, event.id, { kind: "read" });
     case "handled": {
       const message = inbox.get(event.id);
       if (event.isRepeat) return settleWithoutRun(thread, event.id, { kind: "read" });
       runs.setCrashes(0);
-      const job = message && completeJob(thread, message, event.result);
-      return settleWithoutRun(thread, event.id, { kind: "handled", job, isStopped: event.isStopped });
+      const status =
+        message?.job && event.result !== undefined
+          ? thread.hooks.onJobResult(message, message.job, event.result)
+          : undefined;
+      return settleWithoutRun(thread, event.id, { kind: "handled", status, isStopped: event.isStopped });
     }
     case "failed": {
       const { id, cause } = event;
@@ -68,34 +64,18 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       // Only a thread in a channel has a name. A DM has none.
       if (thread.assignment.value.placement?.parentId) thread.view.channel.rename(event.name);
       return;
-    case "command-typed":
-      return markCommandTyped(thread, event.id, event.name);
     case "at-capacity":
       return session.setAtCapacity(event.active, event);
-    case "changes":
-      thread.landing.setProposal(null);
-      return output.postNotice(event);
-    case "proposal":
-      return thread.landing.setProposal({ commit: event.commit, pullRequest: event.pullRequest });
-    case "pull-request":
-      return onPullRequestNews(thread, event.news);
     case "warning":
     case "folder-shared":
-    case "local-changes":
-    case "worktree-kept":
       return output.postNotice(event);
-    case "env-files":
-    case "registry-refused":
-      return output.postNotice(event, admittedOwnerId(thread));
+    case "feature":
+      return thread.hooks.onEvent(event, null);
+    case "feature-entry":
+      return thread.hooks.onEvent(event, event.at);
     case "answer":
       runs.setActivity({ ...runs.activity, draft: "" });
       return postAnswer(thread, event);
-    case "schedule":
-      return onScheduled(thread, event);
-    case "schedule-changes":
-      return onScheduleChanges(thread, event);
-    case "transcript":
-      return onTranscript(thread, event);
     case "file":
       return output.addFilePiece(session.value.session, event);
     case "run-started":

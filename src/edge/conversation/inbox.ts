@@ -1,8 +1,14 @@
 /** How a message enters the inbox, and how it leaves. */
 import { SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
 import { type FinalState, isUnread } from "../../protocol/message-state.ts";
-import { causes } from "./causes.ts";
-import { type InboxMessage, type IncomingMessage, isPlain, type MessageContent } from "./message.ts";
+import {
+  causes,
+  type InboxMessage,
+  type IncomingMessage,
+  isPlain,
+  type MessageContent,
+  withEditApplied,
+} from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import type { Placement } from "./placement.ts";
 import { bylineFor } from "./prompt.ts";
@@ -35,7 +41,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   });
   participants.setLastAuthor(content.author.id);
   participants.addSpeaker(content);
-  if (!content.trigger) thread.tracked.setScheduledInRow(0);
+  thread.hooks.onStored(message);
   thread.plainMessages.subscribe(view.channel.chatIdOf(content.id));
   if (!assignment.value.placement) {
     const title = view.channel.titleFor(content);
@@ -86,28 +92,19 @@ function isUnusedStart({ session, inbox }: ThreadContext, base: string): boolean
   return isSame && knownEntries === 0 && number === 0 && inbox.pending().length === 0;
 }
 
-/** Stores a message that pi does not have, applying any edit or deletion that its author has made. */
-export function storeWithChange(thread: ThreadContext, message: InboxMessage): void {
+/** Applies any edit or deletion that its author has made to a message which pi does not have. */
+export function applyPendingChange(thread: ThreadContext, id: string): void {
+  const { inbox, view } = thread;
+  const message = inbox.get(id);
+  if (!message) return;
+  if (message.change?.kind === "delete") return settle(thread, message, { kind: "withdrawn", why: "deleted" });
+  inbox.text.applyPending(message);
+  // What was accepted as an answer was the old text.
+  if (message.change) inbox.asAnswer.setAcceptedBy(id, undefined);
   const edited = withEditApplied(message);
-  if (message.change?.kind === "delete") settle(thread, message, { kind: "withdrawn", why: "deleted" });
-  else if (edited.job || edited.text !== "" || edited.attached || edited.quote) thread.inbox.replace(edited);
-  else {
-    settle(thread, edited, { kind: "withdrawn", why: "discarded" });
-    thread.view.output.postNotice({ kind: "empty-message", messageId: message.id });
-  }
-}
-
-function withEditApplied(message: InboxMessage): InboxMessage {
-  const { change, attached, postTitle } = message;
-  if (change?.kind !== "edit") return message;
-  const remaining = attached && change.files.length > 0 ? { ...attached, files: change.files } : undefined;
-  // What was decided about the old text does not apply to the new one.
-  const cleared = { change: undefined, acceptedBy: undefined, typedCommand: undefined };
-  // A title that only repeated the old text would bring back the words that the edit has removed.
-  const isTitleOutdated =
-    postTitle?.isAdded === false && change.postTitle?.isAdded && change.postTitle.text === postTitle.text;
-  const text = isTitleOutdated ? change.text.slice(postTitle.text.length).trimStart() : change.text;
-  return { ...message, text, attached: remaining, ...cleared };
+  if (edited.job || edited.text !== "" || edited.attached || edited.quote) return;
+  settle(thread, edited, { kind: "withdrawn", why: "discarded" });
+  view.output.postNotice({ kind: "empty-message", messageId: id });
 }
 
 /** Gives a message its final state. Its row is deleted, unless its author can send it again. */
@@ -125,8 +122,9 @@ export function settle(thread: ThreadContext, unsettled: InboxMessage, outcome: 
   const isOneOfMany = inbox.unread().length > (state.kind === "returned" ? SEPARATE_RECEIPTS : UNREAD_LIMIT);
   view.receipts.showFinal(message, state, canResend, isOneOfMany);
   trackSettled(thread, message, state);
+  thread.hooks.onSettled(unsettled, state);
   if (!canResend) return inbox.delete(id);
-  inbox.replace({ ...message, state });
+  inbox.keep(message, state);
   const resendable = inbox.all().filter((row) => !isUnread(row.state));
   for (const old of resendable.sort((a, b) => b.seq - a.seq).slice(RESENDABLE_KEPT)) {
     inbox.delete(old.id);

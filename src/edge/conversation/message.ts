@@ -1,7 +1,7 @@
-/** A message for pi: as it arrives from any source, and as the inbox stores it. */
+/** A message for pi: as it arrives from any source, as the inbox stores it, and the causes for which it can fail. */
 import * as v from "valibot";
+import { jobSchema } from "../../protocol/contract.ts";
 import { attachmentSchema } from "../../protocol/frames.ts";
-import { jobSchema } from "../../protocol/jobs.ts";
 import { storedStateSchema } from "../../protocol/message-state.ts";
 import { placementSchema } from "./placement.ts";
 
@@ -9,12 +9,12 @@ export const personSchema = v.object({ id: v.string(), name: v.string() });
 export type Person = v.InferOutput<typeof personSchema>;
 
 /**
- * Another message's text. It is a `reply` to pi or to an allowed person. Anyone else's is `picked`: an allowed person has
- * pointed pi at it, and pi is told not to take orders from it. The same holds for a check's log or a comment from the
- * `forge`, for the `code` that a person comments on, for the body of a `webhook`, and for the `input` of `tiller send`.
+ * Text that a message refers to. It is a `reply` to pi or to an allowed person. Anyone else's message is `picked`: an
+ * allowed person has pointed pi at it, and pi is told not to take orders from it. Features declare further kinds, such as
+ * a check's log, to which the same applies.
  */
 export const quoteSchema = v.object({
-  kind: v.picklist(["picked", "reply", "forge", "code", "webhook", "input"]),
+  kind: v.string(),
   author: v.string(),
   text: v.string(),
   /** The original, whose edits and deletion the quote follows, and the attachments that came from it. */
@@ -45,23 +45,31 @@ export const commandReplySchema = v.object({
 });
 export type CommandReply = v.InferOutput<typeof commandReplySchema>;
 
-/** What sent a message that no person typed in the chat. The Hub is told its outcome: see tracking.ts. */
-export const triggerRefSchema = v.variant("kind", [
-  // `id` is the schedule's or the hook's number. `lateMs` is set when the message is submitted.
-  v.object({
-    kind: v.picklist(["schedule", "hook"]),
-    id: v.number(),
-    dueAt: v.number(),
-    lateMs: v.optional(v.number()),
-    /** The owner has not accepted that this hook runs with neither a sandbox nor approvals. */
-    needsGuard: v.optional(v.boolean()),
-    /** It is being delivered again, because its work is still going and a later slot was skipped. */
-    hasSkippedSlot: v.optional(v.boolean()),
-  }),
-  // It came from `tiller send`. Its author has the machine's name, and an empty id.
-  v.object({ kind: v.literal("machine") }),
-]);
+/** A trigger that sends its messages when nobody is watching, such as a schedule. Features declare the kinds. */
+const unattendedSchema = v.object({
+  kind: v.string(),
+  /** The number by which people know the trigger. */
+  id: v.number(),
+  dueAt: v.number(),
+  /** It is set when the message is submitted. */
+  lateMs: v.optional(v.number()),
+  /** The message must not run in a project that has neither a sandbox nor approvals. */
+  needsGuard: v.optional(v.boolean()),
+  /** The message is being delivered again, because its work is still going and a later run had to be skipped. */
+  hasSkippedSlot: v.optional(v.boolean()),
+});
+export type UnattendedTrigger = v.InferOutput<typeof unattendedSchema>;
+
+/**
+ * What sent a message that no person typed in the chat. The Hub is told its outcome: see tracking.ts. A sender that
+ * waits for that outcome, such as `tiller send`, has only a kind.
+ */
+export const triggerRefSchema = v.union([unattendedSchema, v.object({ kind: v.string() })]);
 export type TriggerRef = v.InferOutput<typeof triggerRefSchema>;
+
+export function isUnattended(trigger: TriggerRef | undefined): trigger is UnattendedTrigger {
+  return trigger !== undefined && "dueAt" in trigger;
+}
 
 /** The title of the forum post whose first message this is. It was added before the text, or else the text repeats it. */
 const postTitleSchema = v.object({ text: v.string(), isAdded: v.boolean() });
@@ -92,7 +100,7 @@ export const contentSchema = v.object({
   model: v.optional(v.string()),
   base: v.optional(v.string()),
   trigger: v.optional(triggerRefSchema),
-  /** A person has sent a hook's message again. It has no `trigger`, but still quotes the webhook's body. */
+  /** A person has sent a trigger's message again. It has no `trigger` any more, but keeps that one's `needsGuard`. */
   needsGuard: v.optional(v.boolean()),
   /** The dollars that its run may spend. */
   budget: v.optional(v.number()),
@@ -117,7 +125,7 @@ export const openingSchema = v.object({ ...newThreadSchema.entries, firstMessage
 export type Opening = v.InferOutput<typeof openingSchema>;
 
 /** A plain message is one that a person wrote in the chat. It is visible already, so its receipt is a reaction on it. */
-export interface ReactionReceipt {
+interface ReactionReceipt {
   readonly kind: "reaction";
   readonly channelId: string;
   readonly sentAt: number;
@@ -128,7 +136,7 @@ export interface ReactionReceipt {
 }
 
 /** Any other message is quoted in a post of the bot's, which is the response to its command if `reply` is given. */
-export interface PostReceipt {
+interface PostReceipt {
   readonly kind: "post";
   readonly reply: CommandReply | null;
 }
@@ -153,9 +161,8 @@ const changeSchema = v.variant("kind", [
 /** What its author did to a plain message after sending it. */
 export type MessageChange = v.InferOutput<typeof changeSchema>;
 
-/** A row of the inbox. It is kept while the message is unread, or can be sent again. */
-export const inboxMessageSchema = v.object({
-  ...contentSchema.entries,
+/** These fields never change after the message has been stored. */
+const arrivalEntries = {
   /** Set for a plain message, to the channel that it is in. */
   plainChannelId: v.optional(v.string()),
   seq: v.number(),
@@ -163,33 +170,60 @@ export const inboxMessageSchema = v.object({
   storedAt: v.number(),
   /** When it reached the Thread. */
   receivedAt: v.number(),
-  /** When it was last checked again: see recheck.ts. */
+  /** A line that tells pi who wrote it. It is added once several people have written in the session. */
+  byline: v.optional(v.string()),
+};
+
+/** How far the message has got on its way to pi. */
+export const deliverySchema = v.object({
+  state: storedStateSchema,
+  trigger: contentSchema.entries.trigger,
+  /** It was submitted before, to a driver that has since died. */
+  isRetry: v.boolean(),
+  /** It is a submitted side task that someone has stopped. */
+  isStopping: v.optional(v.boolean()),
+});
+
+/** What people can change of the message, and the changes that wait for the worker to give it back unread. */
+export const textSchema = v.object({
+  ...v.pick(contentSchema, ["text", "quote", "attached", "voice"]).entries,
+  change: v.optional(changeSchema),
+  /** The message that it quotes was changed while it was submitted. */
+  hasNewQuote: v.optional(v.boolean()),
+});
+
+/** What is looked up in the chat before pi gets the message: see `RecheckRequest`. */
+export const lookupSchema = v.object({
   fetchedAt: v.optional(v.number()),
   isLookupFailing: v.optional(v.boolean()),
   /** It is the first message in a thread that people began. `starter` is what they began it with, once that is known. */
   needsStarter: v.optional(v.boolean()),
   starter: v.optional(quoteSchema),
-  /** The message that it quotes was changed while it was submitted. */
-  hasNewQuote: v.optional(v.boolean()),
-  /** It was submitted before, to a driver that has since died. */
-  isRetry: v.boolean(),
-  /** A line that tells pi who wrote it. It is added once several people have written in the session. */
-  byline: v.optional(v.string()),
-  /** A change that was made while it was submitted. It is applied if the worker gives the message back unread. */
-  change: v.optional(changeSchema),
+});
+
+/** The message as the answer to a question: see reply-answers.ts. */
+export const asAnswerSchema = v.object({
   /** The question that was open when it arrived, which it may be meant to answer. */
   dialogId: v.optional(v.string()),
   /** The name of the person who chose to use it as that answer. */
   acceptedBy: v.optional(v.string()),
-  /** The name of the command that its text starts with, although the model gets it as text. */
-  typedCommand: v.optional(v.string()),
-  /** It is a submitted side task that someone has stopped. */
-  isStopping: v.optional(v.boolean()),
-  /** The epoch of the socket on which its transcript was asked for. */
-  transcribeEpoch: v.optional(v.number()),
-  state: storedStateSchema,
 });
-export type InboxMessage = v.InferOutput<typeof inboxMessageSchema>;
+
+const inboxEntries = {
+  ...contentSchema.entries,
+  ...arrivalEntries,
+  ...deliverySchema.entries,
+  ...textSchema.entries,
+  ...lookupSchema.entries,
+  ...asAnswerSchema.entries,
+};
+
+/**
+ * A row of the inbox. It is kept while the message is unread, or can be sent again. Each part has one writer, in
+ * state/inbox.ts. Any other fields are the parts that features have added.
+ */
+export const inboxMessageSchema: v.GenericSchema<unknown, InboxMessage> = v.looseObject(inboxEntries);
+export type InboxMessage = Readonly<v.InferOutput<v.ObjectSchema<typeof inboxEntries, undefined>>>;
 
 export function isPlain({ plainChannelId }: InboxMessage): boolean {
   return plainChannelId !== undefined;
@@ -199,3 +233,42 @@ export function isPlain({ plainChannelId }: InboxMessage): boolean {
 export function hasHumanAuthor({ author }: Pick<MessageContent, "author">): boolean {
   return author.id !== "";
 }
+
+/** A voice message that has text no longer needs its recording. */
+export function withoutRecording(message: InboxMessage): InboxMessage {
+  const { attached, voice } = message;
+  if (voice !== "recorded") return message;
+  const files = attached?.files.slice(1) ?? [];
+  return { ...message, voice: undefined, attached: attached && files.length > 0 ? { ...attached, files } : undefined };
+}
+
+export function withEditApplied(message: InboxMessage): InboxMessage {
+  const { change, attached, postTitle } = message;
+  if (change?.kind !== "edit") return message;
+  const remaining = attached && change.files.length > 0 ? { ...attached, files: change.files } : undefined;
+  // What was decided about the old text does not apply to the new one.
+  const cleared = { change: undefined, acceptedBy: undefined };
+  // A title that only repeated the old text would bring back the words that the edit has removed.
+  const isTitleOutdated =
+    postTitle?.isAdded === false && change.postTitle?.isAdded && change.postTitle.text === postTitle.text;
+  const text = isTitleOutdated ? change.text.slice(postTitle.text.length).trimStart() : change.text;
+  return { ...message, text, attached: remaining, ...cleared };
+}
+
+/** The causes with which the Thread itself fails a message. Each completes the receipt's "Failed: ". */
+export const causes = {
+  keptStopping: "pi's process kept stopping before it read this.",
+  revoked: "its machine was revoked before it said whether pi had read this.",
+  notAdmitted: "this thread's machine does not admit its author. Add them to its TILLER_MACHINE_USERS.",
+  notAllowed: "its author is no longer allowed to use this pi.",
+  otherPlacement:
+    "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
+  baseTooLate:
+    "base only chooses where a new thread starts, and this one has begun. Use /pi in a channel, or press Run to send this here without it.",
+  questionOver: "the question was over before pi confirmed this answer. Run sends it as an ordinary message.",
+  cannotPost: "the bot could not post in this thread.",
+  threadGone: "its thread was deleted.",
+  interrupted: "the run was interrupted, and was not resumed.",
+  returned: (why: string): string => `it was returned unread (${why}).`,
+  inboxFull: (limit: number): string => `${limit} messages were already waiting. Run it when pi has caught up.`,
+};

@@ -1,12 +1,23 @@
-/** Start, steer or hold: decides what to do with a thread's unread messages. These functions change nothing. */
+/**
+ * Start, steer, hold, or look something up first: decides what to do with a thread's unread messages. These functions
+ * change nothing.
+ */
+import { isSideTask } from "../../protocol/contract.ts";
+import type { Attachment } from "../../protocol/frames.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
-import { type SteeringBranch, isSessionBusy, planSubmission, type SessionFlag } from "../../protocol/steering.ts";
-import { causes } from "./causes.ts";
-import { hasHumanAuthor, type InboxMessage } from "./message.ts";
-import { recheckOf, type RecheckRequest } from "./recheck.ts";
+import { isSessionBusy, planSubmission, type SessionFlag, type SteeringBranch } from "../../protocol/steering.ts";
+import {
+  causes,
+  hasHumanAuthor,
+  type InboxMessage,
+  isPlain,
+  isUnattended,
+  type MessageAddress,
+  type PostTitle,
+  type Quote,
+} from "./message.ts";
 import { isPausedFor, type ThreadContext, type ThreadRecord } from "./thread.ts";
 import type { WaitReason } from "./view.ts";
-import { isSideTask } from "../../protocol/jobs.ts";
 
 export const STALE_AFTER_MS = 24 * 60 * 60_000;
 
@@ -17,7 +28,8 @@ export type NextSubmission =
   /** The message is from a time that the Thread has forgotten, in which it may have been read, stopped or deleted. */
   | { readonly kind: "forgotten"; readonly message: InboxMessage; readonly state: FinalState }
   | { readonly kind: "recheck"; readonly message: InboxMessage; readonly request: RecheckRequest }
-  | { readonly kind: "transcribe"; readonly message: InboxMessage }
+  /** A feature has to prepare the message first, as by transcribing it. */
+  | { readonly kind: "prepare"; readonly message: InboxMessage }
   | { readonly kind: "fail"; readonly message: InboxMessage; readonly cause: string }
   | { readonly kind: "hold" };
 
@@ -45,12 +57,12 @@ export function nextSubmission(thread: ThreadContext, unread: readonly InboxMess
   if (isStale(message, thread.now)) return { kind: "stale", message };
   const request = recheckOf(thread, message);
   if (request) return { kind: "recheck", message, request };
-  return { kind: message.voice === "recorded" ? "transcribe" : branch, message };
+  return { kind: thread.hooks.findAwaited(message) === null ? branch : "prepare", message };
 }
 
-/** A schedule or a hook runs however late it is, and says how late. */
+/** An unattended message runs however late it is, because nobody is there to confirm it. */
 export function isStale({ storedAt, trigger }: InboxMessage, now: number): boolean {
-  return (trigger?.kind ?? "machine") === "machine" && now - storedAt > STALE_AFTER_MS;
+  return !isUnattended(trigger) && now - storedAt > STALE_AFTER_MS;
 }
 
 export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage[], message: InboxMessage): WaitReason {
@@ -62,9 +74,12 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
   if (message.acceptedBy !== undefined && thread.requests.pendingStop) return "answer";
   const { capacityWait, isDiskFull, needsLogin } = thread.session.value;
   if (capacityWait) return needsLogin ? "login" : isDiskFull ? "disk" : "capacity";
-  if (isSideTask(message.job)) return "side-task";
+  if (isSideTask(thread.hooks.jobs, message.job)) return "side-task";
   if (state.kind === "waiting" && unread.some(({ isLookupFailing }) => isLookupFailing)) return "lookup";
-  if (unread.some(({ voice, seq }) => voice === "recorded" && seq <= message.seq)) return "transcript";
+  for (const each of unread) {
+    const awaited = each.seq <= message.seq ? thread.hooks.findAwaited(each) : null;
+    if (awaited !== null) return { awaited };
+  }
   if (thread.dialogs.hasOpen && (kind !== "queued" || !isRunning)) return "dialog";
   if (thread.runs.current?.isSetup) return "setup";
   const job = unread.find((each) => each.job && each.state.kind === "submitted");
@@ -106,4 +121,69 @@ function reasonToHoldAll({ assignment, channel, connection, requests, session }:
   if (requests.isStoppingRun) return "stop";
   if (session.value.isInTerminal) return "terminal";
   return session.value.compacting ? "compaction" : null;
+}
+
+/** The time allowed for a download. It is also the longest that a check holds. */
+const MARGIN_MS = 10 * 60_000;
+const ROLES_TRUSTED_MS = 60_000;
+/** A plain message that took this long to arrive has waited somewhere, and its edit or deletion may be right behind it. */
+const DELAYED_MS = 2_000;
+
+/**
+ * What has to be looked up before pi gets a message. While the message waited, the edge may have missed an edit, its
+ * author may have lost access, and the links to its attachments may have expired.
+ */
+export interface RecheckRequest {
+  /** The chat message to fetch. */
+  readonly address: MessageAddress | null;
+  /** The person whose roles decide whether they are allowed. */
+  readonly authorId: string | null;
+  /** The thread whose first message to fetch. */
+  readonly starterOf: { readonly threadId: string; readonly parentId: string } | null;
+}
+
+/** A chat message as it is now. */
+export type FetchedMessage =
+  | {
+      readonly kind: "found";
+      readonly text: string;
+      readonly postTitle?: PostTitle | undefined;
+      readonly quote: Quote | undefined;
+      readonly files: Attachment[];
+      readonly editedAt: number;
+    }
+  | { readonly kind: "deleted" | "unavailable" };
+
+export interface Rechecked {
+  readonly fetched: FetchedMessage;
+  readonly isAllowed: boolean;
+  readonly starter?: Quote | undefined;
+}
+
+/** Returns null if the message can be submitted as it is. */
+export function recheckOf(thread: ThreadContext, message: InboxMessage): RecheckRequest | null {
+  const { id, trigger, author, attached, plainChannelId, storedAt, receivedAt, fetchedAt, needsStarter } = message;
+  const { now } = thread;
+  // The settings can have changed, and the Gateway can be behind, only if the Thread has restarted.
+  const ageMs = (fetchedAt ?? receivedAt) < thread.loadedAt ? Infinity : now - (fetchedAt ?? receivedAt);
+  const isExpiring =
+    now - (fetchedAt ?? 0) >= MARGIN_MS && attached?.files.some(({ url }) => expiryOf(url) < now + MARGIN_MS);
+  const source =
+    plainChannelId === undefined ? (attached?.source ?? null) : { channelId: plainChannelId, messageId: id };
+  const parentId = needsStarter && message.placement?.parentId;
+  // The roles of a trigger's author were last checked when the trigger was added.
+  const areRolesOld = ageMs >= ROLES_TRUSTED_MS || (trigger !== undefined && fetchedAt === undefined);
+  const wasDelayed = fetchedAt === undefined && receivedAt - storedAt >= DELAYED_MS;
+  const request = {
+    address: isExpiring || (isPlain(message) && (ageMs >= MARGIN_MS || wasDelayed)) ? source : null,
+    authorId: hasHumanAuthor(message) && areRolesOld && thread.accessOf(author.id) === null ? author.id : null,
+    starterOf: parentId ? { threadId: thread.channel.value.threadId, parentId } : null,
+  };
+  return Object.values(request).some(Boolean) ? request : null;
+}
+
+/** An attachment's link carries its expiry as `ex`, in hexadecimal seconds. */
+function expiryOf(url: string): number {
+  const [, seconds] = /[?&]ex=([\da-f]+)/.exec(url) ?? [];
+  return seconds === undefined ? Infinity : Number.parseInt(seconds, 16) * 1000;
 }

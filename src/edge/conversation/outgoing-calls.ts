@@ -1,14 +1,14 @@
 /** The calls that a Thread makes to the Hub, the Gateway and the chat. Each is repeated until it succeeds. */
+import { type Callback, RetryingCall, RetryingCalls } from "../runtime/calls.ts";
 import { type Engine, NEVER } from "../runtime/engine.ts";
-import { type Callback, RetryingCall, RetryingCalls } from "../runtime/retrying-call.ts";
 import { onFetched, onRechecked } from "./edits.ts";
-import type { InboxMessage, Opening } from "./message.ts";
+import type { InboxMessage } from "./message.ts";
+import type { Rechecked, RecheckRequest } from "./next-submission.ts";
 import type { AttachRequest, AttachResponse } from "./placement.ts";
-import type { Rechecked, RecheckRequest } from "./recheck.ts";
-import { onRevoked } from "./revocation.ts";
-import { hasWork, type ThreadContext } from "./thread.ts";
+import { onRevoked } from "./recovery.ts";
+import type { OutcomeReport } from "./state/tracked.ts";
 import { summaryOf, type ThreadSummary } from "./summary.ts";
-import type { HubReport } from "./state/tracked.ts";
+import { hasWork, type ThreadContext } from "./thread.ts";
 
 /** After this many failed lookups, the Thread does without the result, unless that says whether someone is allowed. */
 const LOOKUP_ATTEMPTS = { beforeSubmitting: 3, afterLostEvents: 10 } as const;
@@ -16,8 +16,7 @@ const LOOKUP_ATTEMPTS = { beforeSubmitting: 3, afterLostEvents: 10 } as const;
 export interface OtherObjects {
   recheck(request: RecheckRequest, done: Callback<Rechecked>): void;
   requestAttach(request: AttachRequest, done: Callback<AttachResponse>): void;
-  openThread(opening: Opening, done: Callback<unknown>): void;
-  report(report: HubReport, done: Callback<unknown>): void;
+  report(report: OutcomeReport, done: Callback<unknown>): void;
   /** `activeAt` is when the thread last had an event. */
   updateIndex(summary: ThreadSummary, activeAt: number, done: Callback<unknown>): void;
   /** Has the Hub forget a deleted thread. */
@@ -34,7 +33,6 @@ export class OutgoingCalls {
   readonly #thread: ThreadContext;
   readonly #objects: OtherObjects;
   readonly #calls: Readonly<Record<"attach" | "subscribe" | "recheck" | "fetch" | "index" | "forget", RetryingCall>>;
-  readonly #forkCalls: RetryingCalls;
   readonly #reportCalls: RetryingCalls;
   #isFirstStep = true;
   #isForgotten = false;
@@ -47,7 +45,6 @@ export class OutgoingCalls {
     this.#thread = thread;
     this.#objects = objects;
     this.#calls = { attach: call(), subscribe: call(), recheck: call(), fetch: call(), index: call(), forget: call() };
-    this.#forkCalls = new RetryingCalls(engine);
     this.#reportCalls = new RetryingCalls(engine);
   }
 
@@ -129,20 +126,9 @@ export class OutgoingCalls {
     );
   }
 
-  openForks(): number {
-    const { forks } = this.#thread;
-    const byId = new Map(forks.all().map((opening) => [opening.firstMessage.id, opening]));
-    return this.#forkCalls.runEach(byId, (call, opening) =>
-      call.run(
-        (done) => this.#objects.openThread(opening, done),
-        () => forks.delete(opening.firstMessage.id),
-      ),
-    );
-  }
-
   report(): number {
-    const { reports, dueReports } = this.#thread.tracked;
-    return this.#reportCalls.runEach(new Map(dueReports.map((each) => [each.id, each])), (call, report) =>
+    const { reports } = this.#thread.tracked;
+    return this.#reportCalls.runEach(new Map(reports.all().map((each) => [each.id, each])), (call, report) =>
       call.run(
         (done) => this.#objects.report(report, done),
         () => reports.delete(report.id),
@@ -154,8 +140,7 @@ export class OutgoingCalls {
     if (!next) return NEVER;
     const { message, request } = next;
     const call = this.#calls.recheck;
-    if (call.failures > 0 && !message.isLookupFailing)
-      this.#thread.inbox.replace({ ...message, isLookupFailing: true });
+    if (call.failures > 0 && !message.isLookupFailing) this.#thread.inbox.lookup.markFailing(message.id);
     const isLast = request.authorId === null && call.failures + 1 >= LOOKUP_ATTEMPTS.beforeSubmitting;
     return call.run<Rechecked>(
       (done) => this.#lookUp(request, isLast, done),

@@ -29,7 +29,6 @@ const EVIDENT_REASONS: readonly WaitReason[] = [
   "terminal",
   "dialog",
   "answer",
-  "transcript",
 ];
 
 /** Shows or closes the notice that says why else plain messages wait. Returns the next wake-up time. */
@@ -40,7 +39,14 @@ export function refreshHeldNotice(thread: ThreadContext): number {
   const first = unread.find(isPlain);
   const reason = first && waitReasonOf(thread, unread, first);
   const isShown = receipts.hasWaitNotice("held");
-  if (!first || !reason || EVIDENT_REASONS.includes(reason) || (runs.current && reason !== "lookup")) {
+  if (
+    !first ||
+    !reason ||
+    // A message that a feature is preparing has a post of its own.
+    typeof reason === "object" ||
+    EVIDENT_REASONS.includes(reason) ||
+    (runs.current && reason !== "lookup")
+  ) {
     if (isShown) receipts.closeWaitNotice("held", assignment.machineName);
     return NEVER;
   }

@@ -1,14 +1,13 @@
 /** The one entry point for messages, whatever their source. */
 import * as v from "valibot";
 import { id as idSchema } from "../../protocol/fields.ts";
-import { type ActionResult, NO_RESULT } from "./action-result.ts";
 import { openThread, resumePosting } from "./channel.ts";
 import { applyChange } from "./edits.ts";
 import { settle, storeMessage } from "./inbox.ts";
 import type { IncomingMessage } from "./message.ts";
 import type { ThreadContext } from "./thread.ts";
-import { stopForUndo } from "./undo.ts";
 import { beginTracking } from "./tracking.ts";
+import { type ActionResult, NO_RESULT } from "./view.ts";
 
 /**
  * The Gateway and the Hub can repeat a message days later, so plain messages, tracked ones and a thread's first
@@ -39,11 +38,8 @@ export function receiveMessage(thread: ThreadContext, message: IncomingMessage):
   }
 
   if (repeatsUnfinishedJob(thread, message)) return { kind: "already-sent" };
-  if (message.job?.kind === "undo") {
-    const result = stopForUndo(thread, message.job);
-    if (result) return result;
-  }
-
+  const instead = thread.hooks.beforeStore(message);
+  if (instead !== null) return { kind: "not-needed", text: instead };
   storeMessage(thread, message);
   const why = receipt.kind === "reaction" ? thread.plainMessages.stopAfter(id) : null;
   const stored = thread.inbox.get(id);

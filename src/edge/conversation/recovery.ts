@@ -1,22 +1,25 @@
-/** Recovery after a driver has died. The new one has replayed pi's session file, so the Thread knows what pi read. */
+/** Recovery after a driver has died, the edge was restored from a backup, or the thread's machine was revoked. */
 import { type Checkpoint, type DoneMessage, NO_ACTIVITY } from "../../protocol/events.ts";
-import { causes } from "./causes.ts";
+import { CLOSE } from "../../protocol/frames.ts";
 import { resumePosting } from "./channel.ts";
 import { closeDialogs } from "./dialogs.ts";
 import { settle, storeSystemMessage } from "./inbox.ts";
+import { causes } from "./message.ts";
 import { STALE_AFTER_MS } from "./next-submission.ts";
-import { closeOffer, reportSetback } from "./offers.ts";
 import { RESUME_TEXT } from "./prompt.ts";
 import { endRun } from "./runs.ts";
-import { takeBackSubmitted } from "./stop.ts";
-import { endTaskWithMention, finishTask } from "./task.ts";
-import type { ThreadContext } from "./thread.ts";
+import { startNewSession, takeBackSubmitted } from "./stop.ts";
+import { closeOffer, endTaskWithMention, finishTask, reportSetback } from "./task.ts";
+import { hasWork, type ThreadContext } from "./thread.ts";
 import type { RunEnding } from "./view.ts";
 
 /** After this many crashes in a row, the Thread stops retrying: its own work may be what kills pi's process. */
 export const CRASH_LIMIT = 3;
 
-/** `finished` says that the session file ends in a complete answer. */
+/**
+ * A new driver has replayed pi's session file, so the Thread knows what pi read. `finished` says that the file ends in a
+ * complete answer.
+ */
 export function onRecovered(thread: ThreadContext, finished: boolean): void {
   const { runs, inbox } = thread;
   const isStopping = thread.requests.isStoppingRun;
@@ -64,7 +67,7 @@ export function onRewound(thread: ThreadContext, checkpoint: Checkpoint, done: D
 }
 
 /** Ends everything that only a live driver could have ended. */
-export function endDriverWork(thread: ThreadContext, ending: RunEnding): void {
+function endDriverWork(thread: ThreadContext, ending: RunEnding): void {
   endRun(thread, ending, NO_ACTIVITY, null);
   closeDialogs(thread, "lost", () => true);
   thread.view.output.discardJobFile();
@@ -79,4 +82,29 @@ function resumeRun(thread: ThreadContext): void {
     return reportSetback(thread, { kind: "run-too-old-to-resume" });
   storeSystemMessage(thread, RESUME_TEXT);
   thread.view.output.postNotice({ kind: "run-resumed" });
+}
+
+/** The thread's machine was revoked. Its worker will never answer again, so the Thread settles everything itself. */
+export function onRevoked(thread: ThreadContext): void {
+  const { assignment, connection, requests } = thread;
+  const isClearing = requests.pendingStop?.kind === "clear";
+  if (!isClearing && hasWork(thread))
+    endTaskWithMention(thread, { kind: "machine-revoked", machine: assignment.machineName });
+  thread.closeSocket(connection.epoch, CLOSE.revoked);
+  endDriverWork(thread, "interrupted");
+  for (const message of thread.inbox.pending()) {
+    const mayHaveBeenRead = message.state.kind === "submitted";
+    settle(
+      thread,
+      message,
+      mayHaveBeenRead ? { kind: "failed", cause: causes.revoked } : { kind: "returned", why: "revoked" },
+    );
+  }
+  assignment.markRevoked();
+  connection.markDisconnected(thread.now);
+  connection.forgetStream();
+  requests.endStop();
+  thread.runs.unpause();
+  closeOffer(thread);
+  if (isClearing) startNewSession(thread);
 }

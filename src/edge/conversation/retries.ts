@@ -11,7 +11,7 @@ export type RetryResult =
   /** The earlier message is stored, so this one was not. */
   | { readonly kind: "retry" };
 
-export interface Delivery<Result, Response> {
+interface Delivery<Result, Response> {
   readonly message: MessageContent;
   readonly reply: CommandReply | null;
   readonly store: () => Result;

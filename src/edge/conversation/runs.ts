@@ -3,10 +3,10 @@ import type { Activity, Usage } from "../../protocol/events.ts";
 import { NEVER } from "../runtime/engine.ts";
 import { isPlain } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
-import { closeOffer } from "./offers.ts";
+import { closeOffer } from "./task.ts";
 import type { ThreadContext } from "./thread.ts";
-import type { RunEnding, RunStatus } from "./view.ts";
 import { trackRunEnded } from "./tracking.ts";
+import type { RunEnding, RunStatus } from "./view.ts";
 
 export function ensureRunStarted(thread: ThreadContext, isSetup?: boolean): void {
   const { runs, assignment, view, now } = thread;
@@ -66,4 +66,9 @@ export function phaseOf(thread: ThreadContext): RunStatus["phase"] {
   if (thread.requests.isStoppingRun) return "stopping";
   if (thread.dialogs.hasOpen) return "asking";
   return thread.session.value.compacting ? "compacting" : "working";
+}
+
+export function previewSideTask({ inbox, view }: ThreadContext, id: string, output: string): void {
+  const message = inbox.get(id);
+  if (message?.state.kind === "submitted" && !message.isStopping) view.receipts.preview(message, output);
 }

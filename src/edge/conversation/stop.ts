@@ -2,13 +2,16 @@
  * Stop, "Interrupt and send" and `/clear`. They never wait in the inbox. Only the worker knows whether pi has read a
  * submitted message, so those messages are settled when the worker answers.
  */
+import { isSideTask } from "../../protocol/contract.ts";
+import { isUnread } from "../../protocol/message-state.ts";
 import { closeDialogs } from "./dialogs.ts";
-import { SEPARATE_RECEIPTS, settle, storeSystemMessage, storeWithChange } from "./inbox.ts";
+import { applyPendingChange, SEPARATE_RECEIPTS, settle, storeSystemMessage } from "./inbox.ts";
 import { isPlain } from "./message.ts";
-import { closeOffer } from "./offers.ts";
 import { GO_ON_TEXT } from "./prompt.ts";
-import type { StopKind } from "./state/requests.ts";
+import type { StopKind } from "./state/connection.ts";
+import { closeOffer } from "./task.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
+import { type ActionResult, NO_RESULT } from "./view.ts";
 
 const MODE = { recall: "recall", interrupt: "abort", stop: "abort", clear: "clear" } as const;
 
@@ -18,8 +21,7 @@ function returnsMessages(kind: StopKind | undefined): kind is "stop" | "clear" {
 
 /** Call this before `requestStop` if the side tasks are to end too. */
 export function markSideTasksStopping({ inbox }: ThreadContext): void {
-  for (const task of inbox.sideTasks())
-    if (task.state.kind === "submitted") inbox.replace({ ...task, isStopping: true });
+  for (const task of inbox.sideTasks()) if (task.state.kind === "submitted") inbox.delivery.markStopping(task.id);
 }
 
 /** Returns the number of waiting messages that were returned to their authors at once. */
@@ -90,13 +92,10 @@ export function takeBackSubmitted(
     if (kept.includes(message.id)) continue;
     if (returnsMessages(why)) settle(thread, message, { kind: "returned", why });
     else if (message.isStopping) settle(thread, message, { kind: "handled", isStopped: true });
-    else
-      storeWithChange(thread, {
-        ...message,
-        hasNewQuote: undefined,
-        isRetry: isAfterCrash || message.isRetry,
-        state: { kind: "waiting" },
-      });
+    else {
+      thread.inbox.delivery.markWaiting(message, isAfterCrash);
+      applyPendingChange(thread, message.id);
+    }
   }
 }
 
@@ -107,4 +106,16 @@ export function takeBackSubmitted(
 export function resumeIfInterruptedTooLate(thread: ThreadContext): void {
   if (thread.requests.pendingStop?.kind === "interrupt" && thread.inbox.unread().length === 0)
     storeSystemMessage(thread, GO_ON_TEXT);
+}
+
+/** A side task's own Stop button, which leaves pi's run alone. */
+export function stopSideTask(thread: ThreadContext, id: string): ActionResult {
+  const message = thread.inbox.get(id);
+  if (!message || !isSideTask(thread.hooks.jobs, message.job) || !isUnread(message.state)) return { kind: "task-over" };
+  if (message.state.kind === "waiting") settle(thread, message, { kind: "returned", why: "stop" });
+  else {
+    thread.inbox.delivery.markStopping(id);
+    requestStop(thread, "recall");
+  }
+  return NO_RESULT;
 }

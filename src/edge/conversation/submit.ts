@@ -1,11 +1,10 @@
 /** Sends the next unread message to the worker, and every waiting side task. */
 import { settle } from "./inbox.ts";
-import type { InboxMessage } from "./message.ts";
+import { type InboxMessage, isUnattended, type TriggerRef } from "./message.ts";
 import { type NextSubmission, nextSubmission } from "./next-submission.ts";
 import { promptText } from "./prompt.ts";
 import type { ThreadContext } from "./thread.ts";
-import { budgetFor, isUnattended, needsGuard } from "./tracking.ts";
-import { requestTranscript } from "./voice.ts";
+import { budgetFor, hasOpenedUnattended, needsGuard } from "./tracking.ts";
 
 const LATE_AFTER_MS = 60_000;
 
@@ -14,19 +13,18 @@ export function submitNext(thread: ThreadContext): Extract<NextSubmission, { kin
   for (;;) {
     const next = settleUnsubmittable(thread);
     if (next.kind === "recheck") return next;
-    if (next.kind === "transcribe") requestTranscript(thread, next.message);
+    if (next.kind === "prepare") thread.hooks.prepare(next.message);
     if (next.kind !== "start" && next.kind !== "steer") return null;
     const requestNumber = thread.requests.nextNumber();
-    const message = withLateness(next.message, thread.now);
-    thread.inbox.replace({ ...message, state: { kind: "submitted", requestNumber, branch: next.kind, taken: false } });
-    sendSubmitFrame(thread, message, requestNumber);
+    const trigger = withLateness(next.message.trigger, thread.now);
+    thread.inbox.delivery.markSubmitted(next.message.id, requestNumber, next.kind, trigger);
+    sendSubmitFrame(thread, { ...next.message, trigger }, requestNumber);
   }
 }
 
-function withLateness(message: InboxMessage, now: number): InboxMessage {
-  const { trigger } = message;
-  if (!trigger || trigger.kind === "machine" || now - trigger.dueAt < LATE_AFTER_MS) return message;
-  return { ...message, trigger: { ...trigger, lateMs: now - trigger.dueAt } };
+function withLateness(trigger: TriggerRef | undefined, now: number): TriggerRef | undefined {
+  if (!isUnattended(trigger) || now - trigger.dueAt < LATE_AFTER_MS) return trigger;
+  return { ...trigger, lateMs: now - trigger.dueAt };
 }
 
 /** Settles the messages at the front of the queue that must not be submitted, and returns what to do after them. */
@@ -54,7 +52,7 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     requestNumber,
     session: thread.session.value.session,
     id,
-    text: promptText(message),
+    text: promptText(message, thread.hooks),
     files: attached?.files ?? [],
     isInvocation,
     job,
@@ -63,7 +61,7 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     ...(model && { model }),
     ...(base && { base }),
     budget: budgetFor(thread, message),
-    ...(isUnattended(thread, message) && { isUnattended: true }),
+    ...(hasOpenedUnattended(thread, message) && { isUnattended: true }),
     ...(needsGuard(thread, message) && { needsGuard: true }),
   });
 }

@@ -2,21 +2,9 @@
 import * as v from "valibot";
 import { hasWork, type ThreadRecord } from "./thread.ts";
 
-/** In the order in which `/threads` lists them. A `deleted` thread is not listed, but its spend counts. */
-export const THREAD_STATES = [
-  "asking",
-  "login",
-  "failed",
-  "blocked",
-  "pull-request",
-  "working",
-  "waiting",
-  "paused",
-  "terminal",
-  "idle",
-  "deleted",
-] as const;
-export type ThreadState = (typeof THREAD_STATES)[number];
+/** A `deleted` thread is not listed, but its spend counts. */
+export type ThreadState =
+  "asking" | "login" | "failed" | "blocked" | "working" | "waiting" | "paused" | "terminal" | "idle" | "deleted";
 
 export const threadSummarySchema = v.object({
   threadId: v.string(),
@@ -28,7 +16,8 @@ export const threadSummarySchema = v.object({
   machineId: v.nullable(v.string()),
   project: v.string(),
   branch: v.string(),
-  state: v.picklist(THREAD_STATES),
+  /** A `ThreadState`, or else a feature's state in which the thread needs a person. */
+  state: v.string(),
   spent: v.number(),
   /** Null until the thread's worker has reported on its session. */
   today: v.nullable(v.object({ spent: v.number(), endsAt: v.number() })),
@@ -55,8 +44,8 @@ export function summaryOf(thread: ThreadRecord): ThreadSummary | null {
   };
 }
 
-function stateOf(thread: ThreadRecord): ThreadState | null {
-  const { channel, dialogs, runs, session, connection, landing } = thread;
+function stateOf(thread: ThreadRecord): string | null {
+  const { channel, dialogs, runs, session, connection, hooks } = thread;
   const { capacityWait, needsLogin, isInTerminal } = session.value;
   if (channel.isBlocked) return channel.isGone ? "deleted" : "blocked";
   if (dialogs.latestUnanswered) return "asking";
@@ -67,5 +56,5 @@ function stateOf(thread: ThreadRecord): ThreadState | null {
   // Each report costs a request and a row, and a connected worker is about to start or finish that work.
   if (hasWork(thread)) return connection.isConnected ? null : "waiting";
   if (runs.value.offer) return "failed";
-  return landing.needsFix ? "pull-request" : "idle";
+  return hooks.findAttentionState() ?? "idle";
 }

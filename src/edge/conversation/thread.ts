@@ -1,22 +1,17 @@
 /** What every decision in this folder takes. All of its state is stored, so an object can be reloaded between steps. */
 import type { ThreadFrame } from "../../protocol/frames.ts";
-import type { Ledger, Table } from "../runtime/ledger.ts";
-import { type InboxMessage, type Opening, openingSchema } from "./message.ts";
-import { AssignmentState } from "./state/assignment.ts";
-import { AttachRequestState } from "./state/attach-request.ts";
-import { ChannelState } from "./state/channel.ts";
-import { type CommandOffer, commandOfferSchema } from "./state/command-offers.ts";
-import { ConnectionState } from "./state/connection.ts";
+import type { Ledger } from "../runtime/ledger.ts";
+import type { ThreadHooks } from "./hooks.ts";
+import type { InboxMessage } from "./message.ts";
+import { AssignmentState, AttachRequestState } from "./state/assignment.ts";
+import { ChannelState, ParticipantsState } from "./state/channel.ts";
+import { ConnectionState, RequestsState } from "./state/connection.ts";
 import { DialogsState } from "./state/dialogs.ts";
 import { InboxState } from "./state/inbox.ts";
-import { ParticipantsState } from "./state/participants.ts";
 import { PlainMessagesState } from "./state/plain-messages.ts";
-import { RequestsState } from "./state/requests.ts";
-import { RunsState } from "./state/runs.ts";
-import { SessionState } from "./state/session.ts";
-import type { ThreadView } from "./view.ts";
-import { LandingState } from "./state/landing.ts";
+import { RunsState, SessionState } from "./state/session.ts";
 import { TrackedState } from "./state/tracked.ts";
+import type { ThreadView } from "./view.ts";
 
 export interface ThreadRecord {
   readonly channel: ChannelState;
@@ -30,14 +25,11 @@ export interface ThreadRecord {
   readonly inbox: InboxState;
   readonly plainMessages: PlainMessagesState;
   readonly dialogs: DialogsState;
-  readonly commandOffers: Table<CommandOffer>;
-  /** The threads that `/fork` has to open, until the Hub has stored them. */
-  readonly forks: Table<Opening>;
-  readonly landing: LandingState;
+  readonly hooks: ThreadHooks;
   readonly tracked: TrackedState;
 }
 
-export function loadThreadRecord(ledger: Ledger): ThreadRecord {
+export function loadThreadRecord(ledger: Ledger, hooks: ThreadHooks): ThreadRecord {
   return {
     channel: new ChannelState(ledger),
     participants: new ParticipantsState(ledger),
@@ -47,12 +39,10 @@ export function loadThreadRecord(ledger: Ledger): ThreadRecord {
     requests: new RequestsState(ledger),
     session: new SessionState(ledger),
     runs: new RunsState(ledger),
-    inbox: new InboxState(ledger),
+    inbox: new InboxState(ledger, hooks.jobs),
     plainMessages: new PlainMessagesState(ledger),
     dialogs: new DialogsState(ledger),
-    commandOffers: ledger.table("command-offers", commandOfferSchema),
-    forks: ledger.table("forks", openingSchema),
-    landing: new LandingState(ledger),
+    hooks,
     tracked: new TrackedState(ledger),
   };
 }
@@ -98,6 +88,6 @@ export function needsWorker(thread: ThreadRecord): boolean {
 }
 
 /** During a pause, only jobs go ahead, and only those that do not call the model. */
-export function isPausedFor({ runs }: ThreadRecord, { job }: InboxMessage): boolean {
-  return runs.value.pausedUntil !== null && (!job || job.kind === "compact");
+export function isPausedFor({ runs, hooks }: ThreadRecord, { job }: InboxMessage): boolean {
+  return runs.value.pausedUntil !== null && (!job || hooks.jobs.get(job.kind)?.callsModel === true);
 }

@@ -1,19 +1,18 @@
 /**
- * Follows a message from a schedule, a hook or `tiller send` to its outcome, which the Hub is told. Its work can span
- * several runs, because pi goes on by itself after a crash or a usage limit.
+ * Follows a message that has a `trigger` to its outcome, which the Hub is told. Its work can span several runs, because
+ * pi goes on by itself after a crash or a usage limit.
  */
 import type { RecordedEvent } from "../../protocol/events.ts";
-import type { FinalState } from "../../protocol/message-state.ts";
-import type { Outcome } from "../../protocol/sending.ts";
-import { causes } from "./causes.ts";
-import type { InboxMessage, MessageContent } from "./message.ts";
+import type { FinalState, Outcome } from "../../protocol/message-state.ts";
+import { NEVER } from "../runtime/engine.ts";
+import { timeouts } from "../runtime/timeouts.ts";
+import type { StallReason } from "./hooks.ts";
+import { causes, type InboxMessage, isUnattended, type MessageContent } from "./message.ts";
 import { isNothingToReport } from "./prompt.ts";
+import type { Run } from "./state/session.ts";
 import type { Tracked } from "./state/tracked.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { RunEnding } from "./view.ts";
-
-/** With nobody writing, pi may schedule this many prompts in a row before a person has to confirm the next. */
-const SCHEDULED_UNASKED = 5;
 
 const DONE: Outcome = { kind: "done", cause: "", spent: 0 };
 
@@ -72,15 +71,14 @@ function finish(thread: ThreadContext, message: Tracked): void {
   if (thread.channel.isBlocked) return thread.tracked.end(message, { kind: "failed", cause: causes.cannotPost, spent });
   const isDone = outcome.kind === "done";
   thread.tracked.end(message, { ...outcome, kind: isDone && isQuiet ? "quiet" : outcome.kind, spent });
-  if (isDone && !isQuiet && trigger.kind !== "machine")
-    thread.view.output.postNotice({ kind: "trigger-report", trigger }, authorId);
+  if (isDone && !isQuiet && isUnattended(trigger)) thread.hooks.onReported(trigger, authorId);
 }
 
 /** The answers of a run that nobody waits for notify nobody. If there is something to report, a mention follows them. */
 export function postAnswer(thread: ThreadContext, answer: Extract<RecordedEvent, { kind: "answer" }>): void {
   const { tracked, participants, session, view } = thread;
   const { running } = tracked;
-  if (!running || running.trigger.kind === "machine") return view.output.postAnswer(session.value.session, answer);
+  if (!running || !isUnattended(running.trigger)) return view.output.postAnswer(session.value.session, answer);
   const isQuiet = isNothingToReport(answer.text);
   tracked.replace({ ...running, isQuiet });
   if (isQuiet) view.output.postNotice({ kind: "nothing-to-report" });
@@ -94,47 +92,50 @@ export function budgetFor(thread: ThreadContext, { kind, budget }: InboxMessage)
   return running.budget - (spentSoFar(thread) - running.spentBefore);
 }
 
-/** A schedule or a hook has opened this thread for the message. */
-export function isUnattended({ channel }: ThreadContext, { id, trigger }: InboxMessage): boolean {
-  return trigger !== undefined && trigger.kind !== "machine" && channel.value.openedBy === id;
+/** The thread was opened for this message, and nobody is watching it. */
+export function hasOpenedUnattended({ channel }: ThreadContext, { id, trigger }: InboxMessage): boolean {
+  return isUnattended(trigger) && channel.value.openedBy === id;
 }
 
-/** When pi is asked to go on with a hook's work, that needs a sandbox or approvals just as the hook's message did. */
+/** When pi is asked to go on with tracked work, that needs a sandbox or approvals if the work's own message did. */
 export function needsGuard({ tracked }: ThreadContext, message: InboxMessage): boolean {
   const trigger = message.kind === "system" ? tracked.running?.trigger : message.trigger;
-  return (trigger?.kind === "hook" ? trigger : message).needsGuard === true;
+  return (isUnattended(trigger) ? trigger : message).needsGuard === true;
 }
 
-export function onScheduled(thread: ThreadContext, event: Extract<RecordedEvent, { kind: "schedule" }>): void {
-  const { tracked, participants, channel, assignment } = thread;
-  const { at, when, zone, askedAt, prompt } = event;
-  const { threadId } = channel.value;
-  const trigger = tracked.running?.trigger;
-  const authorId = participants.value.task?.authorId ?? tracked.running?.authorId ?? participants.value.lastAuthorId;
-  tracked.setScheduledInRow(tracked.value.scheduledInRow + 1);
-  // The body of a webhook may have talked pi into this.
-  const isUnasked = tracked.value.scheduledInRow > SCHEDULED_UNASKED || trigger?.kind === "hook";
-  const id = `${threadId}-${askedAt}-${at[0]}`;
-  tracked.addScheduleReport({
-    kind: "schedule",
-    id,
-    threadId,
-    parentId: assignment.value.placement?.parentId ?? null,
-    author: authorId && !isUnasked ? { id: authorId, name: "pi" } : null,
-    waitingUserId: participants.waitingUserId,
-    payerId: trigger && trigger.kind !== "machine" ? trigger.id : undefined,
-    when,
-    zone,
-    askedAt,
-    prompt,
-  });
+/** The Hub has skipped a later run of the same trigger, because the work of this message has not ended. */
+export function onSlotSkipped(thread: ThreadContext, messageId: string): void {
+  const [run, message] = [thread.runs.current, thread.tracked.get(messageId)];
+  if (run && message && (message.phase === "running" || (message.phase === "unread" && run.isSetup)))
+    report(thread, run, message, "overlap");
 }
 
-export function onScheduleChanges(
-  thread: ThreadContext,
-  { at, changes }: Extract<RecordedEvent, { kind: "schedule-changes" }>,
-): void {
-  const { threadId } = thread.channel.value;
-  const id = `changes-${thread.session.value.session}-${at[0]}`;
-  thread.tracked.addScheduleReport({ kind: "schedule-changes", id, threadId, changes });
+/**
+ * Nobody watches a run that is the work of an unattended message, or that holds one up, so that message's author is
+ * told, once, if the run does not come to an end. Returns the next wake-up time.
+ */
+export function watchForStall(thread: ThreadContext): number {
+  const { runs, tracked, connection, dialogs, now } = thread;
+  const run = runs.current;
+  const message = run && !run.isStallReported && tracked.unattended;
+  if (!run || !message) return NEVER;
+  // A question has pinged someone already, and a machine that was asleep has had no time to go on.
+  if (!connection.isReady || dialogs.hasOpen) {
+    if (run.progress) runs.amend({ progress: undefined });
+    return NEVER;
+  }
+  const steps = runs.activity.total;
+  // Each write is billed, so not every step is recorded.
+  const isDue = !run.progress || (steps > run.progress.steps && now - run.progress.at >= timeouts.stalledRunMs / 10);
+  const progress = run.progress && !isDue ? run.progress : { steps, at: now };
+  if (isDue) runs.amend({ progress });
+  if (now < progress.at + timeouts.stalledRunMs) return progress.at + timeouts.stalledRunMs;
+  report(thread, run, message, "stall");
+  return NEVER;
+}
+
+function report({ runs, hooks }: ThreadContext, run: Run, { trigger, authorId }: Tracked, why: StallReason): void {
+  if (run.isStallReported || !isUnattended(trigger)) return;
+  runs.amend({ isStallReported: true });
+  hooks.onStalled(trigger, authorId, run, why);
 }

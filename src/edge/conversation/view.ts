@@ -3,17 +3,14 @@
  * into the outbox, in the same transaction as the decision that called them.
  */
 import type { Decision, Question } from "../../protocol/dialogs.ts";
-import type { FailureReason } from "../../protocol/endings.ts";
-import type { Activity, InfoEvent, RecordedEvent, SessionInfo, Usage } from "../../protocol/events.ts";
-import type { CompletedJob } from "../../protocol/jobs.ts";
+import type { Activity, FailureReason, RecordedEvent, SessionInfo, Usage } from "../../protocol/events.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import type { OutdatedSide } from "../../protocol/version.ts";
-import type { InboxMessage, MessageChange, MessageContent, CommandReply, TriggerRef } from "./message.ts";
+import type { CommandReply, InboxMessage, MessageChange, MessageContent } from "./message.ts";
+import type { RetryResult } from "./retries.ts";
 import type { PostFailure } from "./state/channel.ts";
-import type { CommandOffer } from "./state/command-offers.ts";
 import type { Dialog, DialogEnding } from "./state/dialogs.ts";
-import type { Run } from "./state/runs.ts";
-import type { PullRequestNews } from "../../protocol/pull-requests.ts";
+import type { KnownSessionInfo, Run } from "./state/session.ts";
 
 /** What an unread message is waiting for. */
 export type WaitReason =
@@ -32,8 +29,8 @@ export type WaitReason =
   /** The chat does not answer what has to be looked up before the message is submitted. */
   | "lookup"
   | "dialog"
-  /** The message, or one before it, is a voice message that has no transcript yet. */
-  | "transcript"
+  /** A feature is preparing the message, or one before it. `awaited` completes "Waiting for ". */
+  | { readonly awaited: string }
   /** The message is on its way to pi as the answer to a question. */
   | "answer"
   | "earlier-job"
@@ -115,30 +112,9 @@ export interface DialogsView {
   close(dialog: Dialog, ending: DialogEnding): void;
 }
 
-export interface CommandOffersView {
-  open(offer: CommandOffer): void;
-  /** `by` is the name of the person who took the offer, or null if it has grown too old. */
-  close(offer: CommandOffer, by: string | null): void;
-}
-
-/** An offer about the thread's worktree. Unlike a dialog, it holds nothing up: its buttons send jobs. */
-export type WorktreeNotice = Extract<
-  InfoEvent,
-  { kind: "local-changes" | "env-files" | "registry-refused" | "worktree-kept" }
->;
-
 /** Something that the bot says in the thread in its own voice. */
 export type Notice =
   | { readonly kind: "task-done"; readonly elapsedMs: number }
-  | { readonly kind: "trigger-report"; readonly trigger: Exclude<TriggerRef, { kind: "machine" }> }
-  /** The run is stuck in one step (`stall`), or has lasted into its schedule's next slot (`overlap`). */
-  | {
-      readonly kind: "run-stalled";
-      readonly why: "stall" | "overlap";
-      readonly trigger: Exclude<TriggerRef, { kind: "machine" }>;
-      readonly runId: number;
-      readonly elapsedMs: number;
-    }
   | { readonly kind: "nothing-to-report" }
   | { readonly kind: "warning"; readonly cause: string }
   | { readonly kind: "run-failed"; readonly cause: string; readonly reason: FailureReason }
@@ -157,9 +133,6 @@ export type Notice =
   | { readonly kind: "handoff"; readonly active: boolean }
   | { readonly kind: "folder-shared"; readonly otherThreadId: string }
   | { readonly kind: "workspace"; readonly sessionInfo: SessionInfo; readonly machine: string | null }
-  | Extract<InfoEvent, { kind: "changes" }>
-  | WorktreeNotice
-  | { readonly kind: "pull-request"; readonly id: string; readonly news: PullRequestNews }
   | { readonly kind: "machine-revoked"; readonly machine: string | null };
 
 export interface OutputView {
@@ -177,7 +150,6 @@ export interface OutputView {
   /** A job's file arrives in pieces ahead of its result, and is posted with that result. */
   addJobFilePiece(messageId: string, piece: number, base64: string): void;
   discardJobFile(): void;
-  postJobResult(job: CompletedJob): void;
 }
 
 /** The chat thread as a whole. */
@@ -218,7 +190,6 @@ export interface ThreadView {
   readonly receipts: ReceiptsView;
   readonly progress: ProgressView;
   readonly dialogs: DialogsView;
-  readonly commandOffers: CommandOffersView;
   readonly output: OutputView;
   readonly channel: ChannelView;
 }
@@ -231,3 +202,59 @@ export interface ViewOwner {
   onCreated(): void;
   onPostFailure(failure: PostFailure): void;
 }
+
+/** What `/status` shows. */
+export interface ThreadStatus {
+  readonly machine: string | null;
+  readonly isConnected: boolean;
+  readonly sessionInfo: KnownSessionInfo | null;
+  readonly isInTerminal: boolean;
+  readonly run: Run | null;
+  readonly phase: RunStatus["phase"];
+  /** A command that is not a run is under way. */
+  readonly isBusy: boolean;
+  readonly pausedUntil: number | null;
+  /** The cause, if the last run failed. */
+  readonly failure: string | null;
+  readonly unread: readonly { readonly text: string; readonly reason: WaitReason }[];
+}
+
+export interface GroupAction {
+  readonly kind: "run-all" | "discard-all";
+  readonly first: number;
+  readonly last: number;
+}
+
+/**
+ * The immediate result of a message or of a user action. The view renders it as the response to the person's command.
+ */
+export type ActionResult =
+  /** There is nothing to say, or the effect shows in a message that is in the thread already. */
+  | { readonly kind: "none" }
+  | { readonly kind: "stored"; readonly messageId: string }
+  | { readonly kind: "status"; readonly status: ThreadStatus }
+  | { readonly kind: "cleared" }
+  /** A feature has dealt with the message at once, so it was not stored. `text` says what was done. */
+  | { readonly kind: "not-needed"; readonly text: string }
+  | { readonly kind: "stop-requested"; readonly machine: string | null; readonly isConnected: boolean }
+  /** Nothing was running. `returned` counts the waiting messages that were returned to their authors. */
+  | { readonly kind: "stopped"; readonly returned: number; readonly wasPaused: boolean }
+  /** `left` counts the messages for which the inbox had no room. */
+  | { readonly kind: "group-handled"; readonly action: GroupAction; readonly count: number; readonly left: number }
+  | RetryResult
+  | { readonly kind: "edit-form"; readonly message: InboxMessage }
+  | { readonly kind: "dialog-form"; readonly dialog: Dialog }
+  // The rest are refusals. Their `text` is what the person wrote, which is given back so that it is not lost.
+  | { readonly kind: "not-admitted"; readonly machine: string | null; readonly text: string | undefined }
+  | { readonly kind: "dialog-closed"; readonly text: string }
+  | { readonly kind: "dialog-answered"; readonly by: string; readonly text: string }
+  /** The message was edited after it was offered as an answer. */
+  | { readonly kind: "answer-changed" }
+  | { readonly kind: "task-over" }
+  /** The offer to go on after a run was taken already, or something else has happened in the thread since. */
+  | { readonly kind: "moved-on" }
+  | {
+      readonly kind: "already-sent" | "run-over" | "not-waiting" | "not-resendable" | "invalid-decision" | "owner-only";
+    };
+
+export const NO_RESULT: ActionResult = { kind: "none" };

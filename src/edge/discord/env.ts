@@ -1,92 +1,31 @@
 /** The Worker's environment: its settings, and the methods that each Durable Object offers to the rest of the edge. */
 import type { Application } from "../../protocol/application.ts";
-import type { MachineAutocomplete, OperationAction, OperationRequest } from "../../protocol/operations.ts";
 import { type EdgeSettings, edgeSettingsSchema, parseSettings, SetupError } from "../../protocol/settings.ts";
-import type { Caller, UserAction } from "../conversation/actions.ts";
-import type { CommandReply, IncomingMessage, MessageChange, Opening } from "../conversation/message.ts";
-import type { Assignment, AttachRequest, AttachResponse, PlacementRequest } from "../conversation/placement.ts";
-import type { PickedMessage } from "../hub/core.ts";
-import type { JoinCode, JoinResult, MachineProfile, MachineStatus, Membership } from "../hub/machines.ts";
-import type { NewOperation } from "../hub/operations.ts";
-import type { QueryOutcome, QueryRequest } from "../hub/queries.ts";
-import { callObject, type Namespace, type Stub } from "../runtime/rpc.ts";
+import type { Caller } from "../conversation/actions.ts";
+import { ThreadCore } from "../conversation/core.ts";
+import { HubPart, type HubPartClass, type HubStub, hubStub } from "../hub/part.ts";
+import { callObject, type Namespace, type Stub } from "../runtime/calls.ts";
 import type { BotIdentity } from "./api/plain-message.ts";
-import type { InteractionResponse } from "./render/response.ts";
-import type { ThreadSummary } from "../conversation/summary.ts";
-import type { ThreadList, ThreadSearch } from "../hub/thread-list.ts";
-import type { Outcome, SendRequest, SentMessage } from "../../protocol/sending.ts";
-import type { PiSchedule } from "../../protocol/pi-schedules.ts";
-import type { HubReport } from "../conversation/state/tracked.ts";
-import type { SendResult } from "../hub/sent-messages.ts";
-import type { Delivery, DeliveryResult } from "../hub/triggers/deliveries.ts";
-import type { RefusalReason } from "../hub/triggers/refusals.ts";
-import type { Hook } from "../hub/triggers/trigger.ts";
-import type {
-  ListedTrigger,
-  NewTrigger,
-  TriggerCaller,
-  TriggerChange,
-  TriggerResult,
-} from "../hub/triggers/triggers.ts";
+import type { Interaction } from "./interactions/interaction.ts";
+import type { InteractionResponse } from "./render/body.ts";
 
-/** `ThreadCore` describes each method. */
-export interface ThreadApi {
-  receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse;
-  receiveTracked(threadId: string, message: IncomingMessage): { outcome: Outcome | null };
-  performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse;
-  messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void;
-  changesMissed(threadId: string, sinceId: string): void;
-  callbackEnded(threadId: string, token: string, wasAccepted: boolean): void;
-  refreshIndex(threadId: string): void;
-  threadDeleted(threadId: string): void;
-  machineRevoked(machineId: string): void;
-  machineChanged(threadId: string): void;
-}
+export type ThreadApi = Pick<
+  ThreadCore<InteractionResponse>,
+  | "receiveMessage"
+  | "receiveTracked"
+  | "performAction"
+  | "messageChanged"
+  | "changesMissed"
+  | "callbackEnded"
+  | "refreshIndex"
+  | "threadDeleted"
+  | "machineRevoked"
+  | "machineChanged"
+> & { runHandler(caller: Caller, interaction: Interaction): InteractionResponse };
 
+/** The Hub's methods are those of its parts, which `callHub` reaches through this one. */
 export interface HubApi {
-  /** `edgeAddress` is the address by which the machine reached the edge. */
-  join(machineId: string, profile: MachineProfile, code: JoinCode | null, edgeAddress: string): JoinResult;
-  /** Stores a join code. Returns the edge's address, or null if that interaction has been given a code already. */
-  pair(interactionId: string, codeHash: string): string | null;
-  revoke(machineId: string): void;
-  /** The edge has refused a call from that machine, which speaks another protocol version. */
-  noteMismatch(machineId: string, protocol: number): void;
-  machines(): MachineStatus[];
-  membership(machineId: string): Membership;
-  /** Returns null unless the thread is assigned to that machine. */
-  authorize(machineId: string, threadId: string): Assignment | null;
-  /** Returns those of the threads that were unknown, and are now the machine's. */
-  adopt(machineId: string, threadIds: readonly string[]): string[];
-  requestAttach(request: AttachRequest): AttachResponse;
-  /** Asks the thread's machine. If the thread has none, `placement` selects the one that a new thread would get. */
-  query(request: QueryRequest, placement: PlacementRequest): Promise<QueryOutcome>;
-  /** The id of the thread's machine, if it has one. */
-  machineOf(threadId: string): string | null;
-  listChoices(machineId: string, userId: string, queryName: MachineAutocomplete, typed: string): Promise<QueryOutcome>;
-  /** The Hub then keeps `operation.reply` up to date. Neither `request` nor `action` is stored. */
-  startOperation(operation: NewOperation, request: OperationRequest): Promise<QueryOutcome>;
-  continueOperation(operationId: string, reply: CommandReply, action: OperationAction): Promise<QueryOutcome>;
-  openThread(opening: Opening): InteractionResponse;
-  updateIndex(summary: ThreadSummary, activeAt: number): void;
-  forgetThread(threadId: string): void;
-  listThreads(search: ThreadSearch): ThreadList;
-  report(report: HubReport): void;
-  /** The address by which the last machine to join reached the edge. */
-  address(): string;
-  addTrigger(request: NewTrigger): TriggerResult;
-  listTriggers(caller: TriggerCaller): ListedTrigger[];
-  actOnTrigger(caller: TriggerCaller, key: string, action: TriggerChange): TriggerResult;
-  /** Returns null unless the thread is assigned to that machine. */
-  listPiSchedules(machineId: string, threadId: string): PiSchedule[] | null;
-  findHook(hookId: string): Pick<Hook, "secret" | "filter"> | undefined;
-  receiveDelivery(hookId: string, delivery: Delivery): DeliveryResult;
-  refuseDelivery(hookId: string, reason: RefusalReason, event: string): void;
-  acceptSent(machineId: string, id: string, request: SendRequest): SendResult;
-  findSent(machineId: string, id: string): SentMessage | null;
-  savePicked(id: string, picked: PickedMessage): void;
-  findPicked(id: string): PickedMessage | undefined;
-  saveApplication(tokenHash: string, application: Application): Application;
-  findApplication(tokenHash: string): Application | undefined;
+  call(partId: string, method: string, args: readonly unknown[]): unknown;
 }
 
 export interface GatewayApi {
@@ -129,10 +68,22 @@ export function callThread<T>(env: Env, id: string, call: (thread: Stub<ThreadAp
   return callObject(env.THREAD, id, call);
 }
 
-export function callHub<T>(env: Env, call: (hub: Stub<HubApi>) => Promise<T>): Promise<T> {
-  return callObject(env.HUB, "hub", call);
-}
-
 export function callGateway<T>(env: Env, call: (gateway: Stub<GatewayApi>) => Promise<T>): Promise<T> {
   return callObject(env.GATEWAY, "gateway", call);
+}
+
+/** Returns the methods of one part of the Hub, as in `await callHub(env, Machines).list()`. Each call is one step. */
+export function callHub<Part extends HubPart>(
+  env: Env,
+  part: Pick<HubPartClass<Part>, "id" | "prototype">,
+): HubStub<Part> {
+  return hubStub((method, args) => callObject(env.HUB, HUB_NAME, (hub) => hub.call(part.id, method, args)));
+}
+
+export const HUB_NAME = "hub";
+
+/** The type of a route's context. `machineId` is set by the `authenticate` middleware, on the routes that use it. */
+export interface MachineEnv {
+  Bindings: Env;
+  Variables: { machineId: string };
 }

@@ -1,90 +1,115 @@
-/** Finds the handler for an interaction, and the renderer for a job's result. */
-import type { CompletedJob, JobName } from "../../protocol/jobs.ts";
-import * as modules from "./commands/index.ts";
-import { dialogButtons, dialogForms } from "./components/dialog-buttons.ts";
-import { liveCheckButton } from "./components/live-check-button.ts";
-import { messageButtons, resend, transcript } from "./components/message-buttons.ts";
-import type { Command, InteractionHandler } from "./interactions/handler.ts";
+/** Looks up what the edge's features have declared. The entry points build it from the list in features/edge.ts. */
+import * as v from "valibot";
+import {
+  type Contract,
+  type Contribution,
+  isSideTask,
+  type Job,
+  type JobTable,
+  mergeTables,
+  type Payload,
+} from "../../protocol/contract.ts";
+import type { Position } from "../../protocol/events.ts";
+import type { MessageContent, Quote } from "../conversation/message.ts";
+import { coreFeature } from "./commands.ts";
+import type {
+  Command,
+  Contributions,
+  EdgeFeature,
+  FeatureHub,
+  FeatureThread,
+  InteractionHandler,
+  JobRenderer,
+  MessageDescription,
+  QuoteKind,
+} from "./feature.ts";
 import type { Interaction } from "./interactions/interaction.ts";
-import { operationButtons, operationForms } from "./interactions/operations.ts";
-import { triggerButtons } from "./interactions/triggers.ts";
-import type { ButtonAction } from "./render/body.ts";
-import type { JobPost, JobRenderer } from "./render/job-result.ts";
+import { escapeLine, formatPerson } from "./render/format.ts";
+import type { ReceiptDetails } from "./render/receipt.ts";
 
-/** Every job in the table needs a file of its name in `commands/` that exports its `renderer`. */
-const jobModules: { readonly [Name in JobName]: { readonly renderer: JobRenderer<Name> } } = modules;
+export class FeatureRegistry implements Contributions {
+  /** The core's own commands and buttons are declared like a feature's, and are among these. */
+  readonly all: readonly EdgeFeature[];
+  readonly contributions: readonly Contribution[];
+  readonly commands: ReadonlyMap<string, Command>;
+  readonly jobs: JobTable;
+  readonly quotes: ReadonlyMap<string, QuoteKind>;
+  readonly #components: ReadonlyMap<string, InteractionHandler>;
+  readonly #forms: ReadonlyMap<string, InteractionHandler>;
+  readonly #owners: Readonly<Record<"jobs" | "events" | "machineEvents", ReadonlyMap<string, EdgeFeature>>>;
 
-const commands = new Map(
-  Object.values(modules).flatMap((each): [string, Command][] =>
-    "command" in each ? [[each.command.definition.name, each.command]] : [],
-  ),
-);
+  constructor(features: Readonly<Record<string, EdgeFeature>>) {
+    const all = (this.all = [coreFeature, ...Object.values(features)]);
+    const ownersOf = (table: keyof Contract): ReadonlyMap<string, EdgeFeature> =>
+      mergeTables(all.flatMap((feature) => Object.keys(feature.contract[table]).map((name) => ({ [name]: feature }))));
+    this.contributions = all.flatMap(({ contributions = [] }) => contributions);
+    this.commands = mergeTables(
+      all.flatMap(({ commands = [] }) => commands.map((each) => ({ [each.definition.name]: each }))),
+    );
+    this.jobs = mergeTables(all.map(({ contract }) => contract.jobs));
+    this.quotes = mergeTables(all.map(({ quotes }) => quotes));
+    this.#components = mergeTables(all.flatMap(({ onButton, onMenu }) => [onButton, onMenu]));
+    this.#forms = mergeTables(all.map(({ onForm }) => onForm));
+    this.#owners = { jobs: ownersOf("jobs"), events: ownersOf("events"), machineEvents: ownersOf("machineEvents") };
+  }
 
-export const commandDefinitions: readonly Command["definition"][] = [...commands.values()].map(
-  ({ definition }) => definition,
-);
+  /** What is registered with Discord, in the order of the names. */
+  get commandDefinitions(): Command["definition"][] {
+    return [...this.commands.values()].map(({ definition }) => definition).sort((a, b) => a.name.localeCompare(b.name));
+  }
 
-const { "abort-merge": abortMerge, "clean-up": cleanUp } = modules;
-const { "pull-request": pullRequest, "merge-pull-request": mergePullRequest } = modules;
-const { "bring-changes": bringChanges, "env-files": envFiles, "registry-credential": registryCredential } = modules;
+  handlerFor({ kind, name }: Pick<Interaction, "kind" | "name">): InteractionHandler | undefined {
+    return (kind === "button" ? this.#components : kind === "modal" ? this.#forms : this.commands).get(name);
+  }
 
-/** Buttons and forms are keyed by the part of their `custom_id` before the colon. */
-const buttons: Readonly<Record<ButtonAction, InteractionHandler>> = {
-  ...messageButtons,
-  ...dialogButtons,
-  ...operationButtons,
-  ...triggerButtons,
-  ...modules.ps.buttons,
-  ...modules.review.buttons,
-  ...pullRequest.buttons,
-  ...envFiles.buttons,
-  diff: modules.diff.button,
-  commit: modules.commit.button,
-  push: modules.push.button,
-  merge: modules.merge.button,
-  "abort-merge": abortMerge.button,
-  drop: modules.drop.button,
-  threads: modules.threads.button,
-  undo: modules.undo.button,
-  redo: modules.redo.button,
-  revert: modules.revert.button,
-  "merge-pr": mergePullRequest.button,
-  "clean-up": cleanUp.button,
-  "discard-work": cleanUp.discardButton,
-  "bring-changes": bringChanges.button,
-  "pass-credential": registryCredential.button,
-  "live-check": liveCheckButton,
-};
-const forms = {
-  ...dialogForms,
-  ...operationForms,
-  edit: resend,
-  transcript,
-  ask: modules.ask.form,
-  commit: modules.commit.form,
-  comment: modules.review.commentForm,
-  "open-pr": pullRequest.form,
-};
+  /** Returns null if no feature has that job, or `result` is not one of its results. */
+  parseResult({ kind }: Job, result: unknown): { renderer: JobRenderer<unknown>; result: unknown } | null {
+    const feature = this.#owners.jobs.get(kind);
+    const renderer = feature?.jobs?.[kind];
+    const parsed = v.safeParse(feature?.contract.jobs[kind]?.result ?? v.never(), result);
+    return renderer && parsed.success ? { renderer, result: parsed.output } : null;
+  }
 
-const handlers: Readonly<Record<Interaction["kind"], ReadonlyMap<string, InteractionHandler>>> = {
-  command: commands,
-  autocomplete: commands,
-  button: new Map(Object.entries(buttons)),
-  modal: new Map(Object.entries(forms)),
-};
+  /** Returns false if no feature has that event, or its data is not valid. */
+  applyEvent(thread: FeatureThread, { name, data }: Payload, at: Position | null): boolean {
+    const feature = this.#owners.events.get(name);
+    const parsed = v.safeParse(feature?.contract.events[name]?.schema ?? v.never(), data);
+    if (parsed.success) feature?.events?.[name]?.(thread, parsed.output, at);
+    return parsed.success;
+  }
 
-export function handlerFor({ kind, name }: Interaction): InteractionHandler | undefined {
-  return handlers[kind].get(name);
-}
+  /** Like `applyEvent`, for the Hub. */
+  applyMachineEvent(hub: FeatureHub, machineId: string, { name, data }: Payload): boolean {
+    const feature = this.#owners.machineEvents.get(name);
+    const parsed = v.safeParse(feature?.contract.machineEvents[name]?.schema ?? v.never(), data);
+    if (parsed.success) feature?.machineEvents?.[name]?.(hub, machineId, parsed.output);
+    return parsed.success;
+  }
 
-export function commandFor({ name }: Interaction): Command | undefined {
-  return commands.get(name);
-}
+  describe(message: MessageContent): MessageDescription {
+    for (const feature of this.all) {
+      const description = feature.describeMessage?.(message, this);
+      if (description) return description;
+    }
+    return { sender: formatPerson(message.author), notesForPi: [] };
+  }
 
-export function renderJobStatus<Name extends JobName>({ name, result }: CompletedJob<Name>): string {
-  return jobModules[name].renderer.status(result);
-}
+  receiptDetailsOf(message: MessageContent): ReceiptDetails {
+    const { sender, note, buttons = [] } = this.describe(message);
+    const subject = message.quote && this.#formatSubject(message.quote);
+    return {
+      sender,
+      subject: subject ? `, about ${subject}` : "",
+      note,
+      buttons,
+      isSideTask: isSideTask(this.jobs, message.job),
+    };
+  }
 
-export function renderJobPosts<Name extends JobName>({ name, result }: CompletedJob<Name>): JobPost[] {
-  return [jobModules[name].renderer.post?.(result) ?? []].flat();
+  #formatSubject(quote: Quote): string {
+    const { kind, author, text } = quote;
+    if (kind === "reply") return "";
+    if (kind === "picked") return `${escapeLine(author, 64)}'s “${escapeLine(text, 100)}”`;
+    return this.quotes.get(kind)?.formatSubject?.(quote) ?? escapeLine(author, 100);
+  }
 }

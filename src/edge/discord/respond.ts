@@ -1,27 +1,24 @@
 /** Responds to an interaction within Discord's 3 s, however slow the Durable Objects behind it are. */
 import { InteractionResponseType, MessageFlags } from "discord-api-types/v10";
 import { type Choice, CHOICES_LIMIT } from "../../protocol/choices.ts";
-import { logError } from "../runtime/log.ts";
-import { backoffMs } from "../runtime/retrying-call.ts";
-import { timeouts } from "../runtime/timeouts.ts";
-import { sleep, withTimeout } from "../runtime/timers.ts";
-import { isOwner, isUserAllowed } from "./access/members.ts";
+import { backoffMs, logError } from "../runtime/calls.ts";
+import { sleep, timeouts, withTimeout } from "../runtime/timeouts.ts";
+import { isOwner, isUserAllowed } from "./access.ts";
 import type { DiscordRequest } from "./api/requests.ts";
 import { callDiscord } from "./api/rest.ts";
 import { type Env, settingsOf } from "./env.ts";
-import type { Deferral, InteractionHandler } from "./interactions/handler.ts";
+import type { Deferral, InteractionHandler } from "./feature.ts";
 import type { Interaction } from "./interactions/interaction.ts";
-import { commandFor, handlerFor } from "./registry.ts";
-import { toMessageJson } from "./render/body.ts";
-import { refusals } from "./render/refusals.ts";
-import { type InteractionResponse, messageResponse } from "./render/response.ts";
+import { FeatureRegistry } from "./registry.ts";
+import { type InteractionResponse, messageResponse, toMessageJson } from "./render/body.ts";
+import { refusals } from "./render/problems.ts";
 
 /** Cloudflare ends a request's background work after 30 s. */
 const GIVE_UP_AFTER_MS = 20_000;
 const LATE_ATTEMPTS = 5;
 
 /** The JSON with which Discord is answered first: the response itself, or a deferral. */
-export interface InitialResponse {
+interface InitialResponse {
   readonly type: InteractionResponseType;
   readonly data?: object;
 }
@@ -29,21 +26,26 @@ export interface InitialResponse {
 export async function respond(
   interaction: Interaction,
   env: Env,
+  features: FeatureRegistry,
   waitUntil: (work: Promise<void>) => void,
 ): Promise<InitialResponse> {
   if (interaction.kind === "autocomplete") {
-    const choices = await withTimeout(autocomplete(interaction, env).catch(logError), timeouts.deferInteractionMs);
+    const choices = await withTimeout(
+      autocomplete(interaction, env, features).catch(logError),
+      timeouts.deferInteractionMs,
+    );
     return toInitialResponse({ kind: "choices", choices: choices ?? [] });
   }
-  const handler = handlerFor(interaction);
+  const handler = features.handlerFor(interaction);
   const unconfirmed = messageResponse(refusals.unconfirmed((!handler?.hasSecretText && interaction.text) || undefined));
-  const work = runHandler(interaction, handler, env).catch((error: unknown) => {
+  const work = runHandler(interaction, handler, env, features).catch((error: unknown) => {
     logError(error);
     return unconfirmed;
   });
   const inTime = await withTimeout(work, interaction.reply.at + timeouts.deferInteractionMs - Date.now());
   if (inTime) return toInitialResponse(inTime);
-  const deferral = handler?.deferral(interaction) ?? "private";
+  const declared = handler?.deferral ?? "private";
+  const deferral = typeof declared === "function" ? declared(interaction) : declared;
   waitUntil(
     withTimeout(work, GIVE_UP_AFTER_MS).then((late) => sendLate(interaction, deferral, late ?? unconfirmed, env)),
   );
@@ -54,16 +56,17 @@ async function runHandler(
   interaction: Interaction,
   handler: InteractionHandler | undefined,
   env: Env,
+  features: FeatureRegistry,
 ): Promise<InteractionResponse> {
   const { person, roles } = interaction;
   if (!(await isUserAllowed(env, person.id, roles))) return messageResponse(refusals.notAllowed);
   if (handler?.isOwnerOnly && !(await isOwner(env, person.id))) return messageResponse(refusals.ownerOnly);
-  return handler ? handler.run(interaction, env) : messageResponse(refusals.unknownCommand);
+  return handler ? handler.run(interaction, env, features) : messageResponse(refusals.unknownCommand);
 }
 
-async function autocomplete(interaction: Interaction, env: Env): Promise<Choice[]> {
+async function autocomplete(interaction: Interaction, env: Env, features: FeatureRegistry): Promise<Choice[]> {
   const { person, roles } = interaction;
-  const command = commandFor(interaction);
+  const command = features.commands.get(interaction.name);
   const isAllowed = await (command?.isOwnerOnly ? isOwner(env, person.id) : isUserAllowed(env, person.id, roles));
   return isAllowed && command?.autocomplete ? command.autocomplete(interaction, env) : [];
 }

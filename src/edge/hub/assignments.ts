@@ -1,6 +1,6 @@
 /** Which machine and project each thread is assigned to, and which threads need their machine's worker to attach. */
 import * as v from "valibot";
-import type { HubFrame } from "../../protocol/control.ts";
+import { CLOSE } from "../../protocol/frames.ts";
 import {
   admits,
   type Assignment,
@@ -10,27 +10,22 @@ import {
   type Target,
   targetSchema,
 } from "../conversation/placement.ts";
+import { RetryingCalls } from "../runtime/calls.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { Table } from "../runtime/ledger.ts";
-import { type Callback, RetryingCalls } from "../runtime/retrying-call.ts";
-import type { Machine, Machines } from "./machines.ts";
+import { Machines } from "./machines.ts";
+import { type HubContext, HubPart, type HubPorts } from "./part.ts";
 
 const THREADS_PER_FRAME = 1_000;
-
-export interface AssignmentsPorts {
-  sendFrame(machineId: string, frame: HubFrame): void;
-  notifyRevoked(threadId: string, machineId: string, done: Callback<unknown>): void;
-  /** Has the Thread make a new attach request. */
-  notifyMachineChanged(threadId: string, done: Callback<unknown>): void;
-}
 
 /** `target` is null until some machine has joined. `version` is that of the thread's latest attach request. */
 const threadSchema = v.object({ target: v.nullable(targetSchema), version: v.number() });
 const revocationSchema = v.object({ threadId: v.string(), machineId: v.string() });
 
-export class Assignments {
+export class Assignments extends HubPart {
+  static readonly id = "assignments";
   readonly #engine: Engine;
-  readonly #ports: AssignmentsPorts;
+  readonly #ports: HubPorts;
   readonly #machines: Machines;
   readonly #threads: Table<v.InferOutput<typeof threadSchema>>;
   /** The ids of the threads that want their worker attached. */
@@ -46,10 +41,12 @@ export class Assignments {
   /** The ids of deleted threads, whose own storage is gone and so cannot refuse anything. */
   readonly #deleted: Table<number>;
 
-  constructor(engine: Engine, ports: AssignmentsPorts, machines: Machines) {
+  constructor(hub: HubContext) {
+    super();
+    const { engine, ports } = hub;
     this.#engine = engine;
     this.#ports = ports;
-    this.#machines = machines;
+    this.#machines = hub.use(Machines);
     this.#revocationCalls = new RetryingCalls(engine);
     this.#threads = engine.ledger.table("threads", threadSchema);
     this.#attachRequests = engine.ledger.table("attach-requests", v.string());
@@ -63,6 +60,12 @@ export class Assignments {
   assignmentOf(threadId: string): AttachResponse["assignment"] {
     const target = this.#threads.get(threadId)?.target;
     return target ? (this.#describe(target) ?? "revoked") : null;
+  }
+
+  /** Returns null unless the thread is assigned to that machine. */
+  authorize(machineId: string, threadId: string): Assignment | null {
+    const assignment = this.assignmentOf(threadId);
+    return assignment !== "revoked" && assignment?.machineId === machineId ? assignment : null;
   }
 
   listThreadIds(): string[] {
@@ -99,22 +102,22 @@ export class Assignments {
   }
 
   /** The machine gets every attach request that is in force, and takes the waiting threads that had no machine. */
-  onMachineConnected(machine: Machine): void {
-    this.#machines.markConnected(machine);
+  override onMachineConnected(machineId: string): void {
     const threadIds = this.#attachRequests.all().filter((threadId) => {
       const thread = this.#threads.get(threadId);
-      if (thread?.target !== null) return thread?.target.machineId === machine.id;
-      this.#threads.put(threadId, { ...thread, target: { machineId: machine.id, project: null } });
+      if (thread?.target !== null) return thread?.target.machineId === machineId;
+      this.#threads.put(threadId, { ...thread, target: { machineId, project: null } });
       return true;
     });
     for (let at = 0; at < threadIds.length; at += THREADS_PER_FRAME) {
-      this.#sendAttach(machine.id, threadIds.slice(at, at + THREADS_PER_FRAME));
+      this.#sendAttach(machineId, threadIds.slice(at, at + THREADS_PER_FRAME));
     }
   }
 
   /** Only active threads are told now. An idle one finds out in the response to its next attach request. */
   revoke(machineId: string): void {
     this.#machines.revoke(machineId);
+    this.#engine.afterCommit(() => this.#ports.closeSocket(machineId, CLOSE.revoked));
     for (const threadId of this.#activeThreadsOf(machineId)) {
       this.#attachRequests.delete(threadId);
       this.#revocations.put(threadId, { threadId, machineId });
@@ -128,25 +131,25 @@ export class Assignments {
   }
 
   /** Tells threads of revocations and of refused workers. Returns the next wake-up time. */
-  advance(): number {
+  override advance(): number {
     const byThread = new Map(this.#revocations.all().map((row) => [row.threadId, row]));
     const revocationsAt = this.#revocationCalls.runEach(byThread, (call, { threadId, machineId }) =>
       call.run(
-        (done) => this.#ports.notifyRevoked(threadId, machineId, done),
+        (done) => this.#ports.callThread(threadId, (thread) => thread.machineRevoked(machineId), done),
         () => this.#revocations.delete(threadId),
       ),
     );
     const notices = new Map(this.#mismatchNotices.all().map((threadId) => [threadId, threadId]));
     const noticesAt = this.#mismatchCalls.runEach(notices, (call, threadId) =>
       call.run(
-        (done) => this.#ports.notifyMachineChanged(threadId, done),
+        (done) => this.#ports.callThread(threadId, (thread) => thread.machineChanged(threadId), done),
         () => this.#mismatchNotices.delete(threadId),
       ),
     );
     return Math.min(revocationsAt, noticesAt);
   }
 
-  forget(threadId: string): void {
+  override onThreadDeleted(threadId: string): void {
     this.#threads.delete(threadId);
     this.#attachRequests.delete(threadId);
     this.#mismatchNotices.delete(threadId);

@@ -1,196 +1,113 @@
-/** The Hub without I/O. The Durable Object and the simulation both run this class. */
-import * as v from "valibot";
+/** The Hub without I/O: it holds the parts, and runs each call of one as a step. Its two smallest parts are here too. */
 import { type Application, applicationSchema } from "../../protocol/application.ts";
-import { attachmentsSchema, type Opening, quoteSchema } from "../conversation/message.ts";
-import { storeOnce } from "../conversation/retries.ts";
-import { Engine, type Platform } from "../runtime/engine.ts";
-import { IdempotencyLog } from "../runtime/idempotency.ts";
-import type { Cell, Table } from "../runtime/ledger.ts";
-import { Assignments, type AssignmentsPorts } from "./assignments.ts";
+import { mergeTables } from "../../protocol/contract.ts";
+import type { OutcomeReport } from "../conversation/state/tracked.ts";
+import { Engine } from "../runtime/engine.ts";
+import { Table } from "../runtime/ledger.ts";
+import { Assignments } from "./assignments.ts";
 import { Machines } from "./machines.ts";
-import { type CreateOpeningsView, type OpeningResult, Openings, type OpeningsPorts } from "./openings.ts";
-import { Operations, type OperationsPorts } from "./operations.ts";
-import { ThreadIndex, type ThreadIndexPorts } from "./thread-index.ts";
-import type { HubReport } from "../conversation/state/tracked.ts";
-import { SentMessages } from "./sent-messages.ts";
-import type { RunsPorts } from "./triggers/runs.ts";
-import { Triggers } from "./triggers/triggers.ts";
+import { Openings, type OpeningsView, type OpeningsViewOwner } from "./openings.ts";
+import { type HubContext, HubPart, type HubPartClass, type HubPorts } from "./part.ts";
+import { Queries } from "./queries.ts";
+import { ThreadIndex } from "./thread-index.ts";
 
-/** How long a person may take to fill in the Ask pi form. */
-const PICKED_KEPT_MS = 24 * 60 * 60_000;
+/** What every Thread tells the Hub, for all parts to hear. */
+export class ThreadReports extends HubPart {
+  static readonly id = "thread-reports";
+  readonly #hub: HubContext;
 
-const pickedSchema = v.object({
-  quote: quoteSchema,
-  attached: v.optional(attachmentsSchema),
-  threadId: v.optional(v.string()),
-});
-/** The message that Ask pi was used on. It is stored while the form that asks for the instruction is open. `threadId` is the thread that was created from it. */
-export type PickedMessage = v.InferOutput<typeof pickedSchema>;
+  constructor(hub: HubContext) {
+    super();
+    this.#hub = hub;
+  }
 
-const pickedRowSchema = v.object({ id: v.string(), at: v.number(), picked: pickedSchema });
+  reportOutcome(report: OutcomeReport): void {
+    for (const part of this.#hub.parts) part.onOutcome(report);
+  }
 
-export interface HubPorts
-  extends Platform, AssignmentsPorts, OpeningsPorts, OperationsPorts, RunsPorts, ThreadIndexPorts {
-  isConnected(machineId: string): boolean;
+  /** The thread's worker can then no longer attach, and so ends the session and its background processes. */
+  reportDeleted(threadId: string): void {
+    for (const part of this.#hub.parts) part.onThreadDeleted(threadId);
+  }
 }
 
-export class HubCore<Response> {
-  readonly #engine: Engine;
-  readonly #machines: Machines;
-  readonly #assignments: Assignments;
-  readonly #openings: Openings<Response>;
-  readonly #operations: Operations;
-  readonly #index: ThreadIndex;
-  readonly #triggers: Triggers;
-  readonly #sent: SentMessages;
-  readonly #responses: IdempotencyLog<Response>;
-  readonly #picked: Table<v.InferOutput<typeof pickedRowSchema>>;
-  /** By the hash of the bot token with which each was looked up. */
-  readonly #applications: Table<Application>;
-  readonly #edge: Cell<{ readonly address: string }>;
+export class HubCore<View extends OpeningsView<unknown>> implements HubContext<View> {
+  readonly engine: Engine;
+  readonly ports: HubPorts;
+  readonly view: View;
+  readonly parts: readonly HubPart[];
+  readonly #classes: ReadonlyMap<string, HubPartClass<HubPart, View>>;
+  readonly #instances = new Map<string, HubPart>();
 
-  constructor(ports: HubPorts, createView: CreateOpeningsView<Response>) {
-    const engine = new Engine(ports, () =>
-      Math.min(
-        // This comes first, because it can add openings and notices.
-        this.#triggers.advance(),
-        this.#openings.advance(),
-        this.#assignments.advance(),
-        this.#operations.advance(),
-        this.#index.advance(),
-      ),
-    );
-    this.#engine = engine;
-    this.#machines = new Machines(engine, (machineId) => ports.isConnected(machineId));
-    this.#assignments = new Assignments(engine, ports, this.#machines);
-    this.#index = new ThreadIndex(engine, ports, this.#machines, () => this.#assignments.listThreadIds());
-    this.#openings = new Openings(engine, ports, createView, {
-      onOpened: ({ id, trigger }, threadId) => {
-        if (trigger?.kind === "machine") this.#sent.onOpened(id, threadId);
-        else if (trigger) this.#triggers.runs.onOpened(trigger.id, id, threadId);
-      },
-      onNotOpened: ({ id, trigger }, outcome) => trigger && this.#onReport({ kind: "outcome", id, trigger, outcome }),
+  constructor(
+    ports: HubPorts,
+    createView: (engine: Engine, owner: () => OpeningsViewOwner) => View,
+    featureParts: readonly HubPartClass<HubPart, View>[],
+  ) {
+    // The features' parts advance first, because they can add openings and notices.
+    const classes = [
+      ...featureParts,
+      Openings,
+      Machines,
+      Assignments,
+      ThreadIndex,
+      Queries,
+      Applications,
+      ThreadReports,
+    ];
+    this.engine = new Engine(ports, () => Math.min(...this.parts.map((part) => part.advance())));
+    this.ports = ports;
+    this.view = createView(this.engine, () => this.use(Openings).viewOwner);
+    this.#classes = mergeTables<HubPartClass<HubPart, View>>(classes.map((each) => ({ [each.id]: each })));
+    this.parts = [...this.#classes.values()].map((each) => this.use(each));
+  }
+
+  use<Part extends HubPart>(Class: HubPartClass<Part, View>): Part {
+    if (!this.#instances.has(Class.id)) this.#instances.set(Class.id, new Class(this));
+    return this.#instances.get(Class.id) as Part;
+  }
+
+  /** Runs one method of a part as one step. Of an asynchronous method, that step covers the code before its first `await`. */
+  call(partId: string, method: string, args: readonly unknown[]): unknown {
+    const Class = this.#classes.get(partId);
+    const part = Class && this.use(Class);
+    const run: unknown = part && Reflect.get(part, method);
+    if (typeof run !== "function") throw new Error(`The Hub has no method ${partId}.${method}.`);
+    return this.engine.step(() => Reflect.apply(run, part, args) as unknown);
+  }
+
+  /** A machine has opened its control socket. */
+  onMachineConnected(machineId: string): void {
+    this.engine.step(() => {
+      this.use(Machines).markConnected(machineId);
+      for (const part of this.parts) part.onMachineConnected(machineId);
     });
-    const parts = {
-      machines: this.#machines,
-      assignments: this.#assignments,
-      index: this.#index,
-      openings: this.#openings,
-    };
-    this.#triggers = new Triggers(engine, ports, parts);
-    this.#sent = new SentMessages(engine, parts);
-    this.#operations = new Operations(engine, ports, (machineId) => this.#machines.find(machineId)?.name ?? null);
-    this.#responses = new IdempotencyLog(engine.ledger, this.#openings.view.responseSchema);
-    this.#picked = engine.ledger.table("quotes", pickedRowSchema);
-    this.#applications = engine.ledger.table("applications", applicationSchema);
-    this.#edge = engine.ledger.cell("edge", v.object({ address: v.optional(v.string(), "") }));
-  }
-
-  /** Runs `use` as one step. */
-  withMachines<T>(use: (machines: Machines) => T): T {
-    return this.#engine.step(() => use(this.#machines));
-  }
-
-  /** Runs `use` as one step. */
-  withAssignments<T>(use: (assignments: Assignments) => T): T {
-    return this.#engine.step(() => use(this.#assignments));
-  }
-
-  /** Runs `use` as one step. */
-  withOperations<T>(use: (operations: Operations) => T): T {
-    return this.#engine.step(() => use(this.#operations));
-  }
-
-  /** Runs `use` as one step. */
-  withIndex<T>(use: (index: ThreadIndex) => T): T {
-    return this.#engine.step(() => use(this.#index));
-  }
-
-  /** Runs `use` as one step. */
-  withTriggers<T>(use: (triggers: Triggers) => T): T {
-    return this.#engine.step(() => use(this.#triggers));
-  }
-
-  /** Runs `use` as one step. */
-  withSentMessages<T>(use: (sent: SentMessages) => T): T {
-    return this.#engine.step(() => use(this.#sent));
-  }
-
-  /** The thread was deleted. Its worker can no longer attach, and so ends the session and its background processes. */
-  forgetThread(threadId: string): void {
-    this.#engine.step(() => {
-      this.#assignments.forget(threadId);
-      this.#index.forget(threadId);
-      this.#triggers.onThreadDeleted(threadId);
-    });
-  }
-
-  /** A repeat changes nothing. */
-  report(report: HubReport): void {
-    this.#engine.step(() => this.#onReport(report));
-  }
-
-  #onReport(report: HubReport): void {
-    if (report.kind === "schedule") this.#triggers.addFromPi(report);
-    else if (report.kind === "schedule-changes")
-      for (const change of report.changes) this.#triggers.ofPi.change(report.threadId, change);
-    else if (report.trigger.kind === "machine") this.#sent.onOutcome(report.id, report.outcome);
-    else this.#triggers.runs.onOutcome(report.trigger.id, report.id, report.outcome);
-  }
-
-  /** A repeat of the first message's id changes nothing, and gets the same response. */
-  openThread(opening: Opening): Response {
-    const { view } = this.#openings;
-    const { firstMessage: message, reply } = opening;
-    const store = (): OpeningResult => this.#openings.add(opening);
-    return this.#engine.step(() =>
-      storeOnce(this.#responses, this.#engine.now, {
-        message,
-        reply,
-        store,
-        respond: (result) => view.respond(result),
-      }),
-    );
-  }
-
-  savePicked(id: string, picked: PickedMessage): void {
-    this.#engine.step(() => {
-      const { now } = this.#engine;
-      for (const old of this.#picked.all()) if (now - old.at > PICKED_KEPT_MS) this.#picked.delete(old.id);
-      this.#picked.put(id, { id, at: now, picked });
-    });
-  }
-
-  findPicked(id: string): PickedMessage | undefined {
-    return this.#picked.get(id)?.picked;
-  }
-
-  /** Returns it with this installation's tag, which is `newTag` only the first time. */
-  saveApplication(tokenHash: string, found: Application, newTag: string): Application {
-    return this.#engine.step(() => {
-      const application = {
-        ...found,
-        installTag: this.#applications.all().find(({ installTag }) => installTag)?.installTag ?? newTag,
-      };
-      this.#applications.put(tokenHash, application);
-      return application;
-    });
-  }
-
-  findApplication(tokenHash: string): Application | undefined {
-    return this.#applications.get(tokenHash);
-  }
-
-  /** The edge's own address, as the last machine that joined used it. `/machine pair` shows it. */
-  get address(): string {
-    return this.#edge.value.address;
-  }
-
-  saveAddress(address: string): void {
-    this.#engine.step(() => this.#edge.update({ address }));
   }
 
   alarm(): void {
-    this.#engine.alarm();
+    this.engine.alarm();
+  }
+}
+
+/** The Discord application that this edge serves, by the hash of each bot token with which it was looked up. */
+export class Applications extends HubPart {
+  static readonly id = "applications";
+  readonly #rows: Table<Application>;
+
+  constructor({ engine }: HubContext) {
+    super();
+    this.#rows = engine.ledger.table("applications", applicationSchema);
+  }
+
+  /** Returns it with this installation's tag, which is `newTag` only the first time. */
+  save(tokenHash: string, found: Application, newTag: string): Application {
+    const installTag = this.#rows.all().find((each) => each.installTag)?.installTag ?? newTag;
+    const application = { ...found, installTag };
+    this.#rows.put(tokenHash, application);
+    return application;
+  }
+
+  find(tokenHash: string): Application | undefined {
+    return this.#rows.get(tokenHash);
   }
 }

@@ -3,7 +3,8 @@ import * as v from "valibot";
 import { NAME_LIMIT } from "../../protocol/fields.ts";
 import { type OutdatedSide, outdatedSideOf } from "../../protocol/version.ts";
 import type { Engine } from "../runtime/engine.ts";
-import type { Table } from "../runtime/ledger.ts";
+import type { Cell, Table } from "../runtime/ledger.ts";
+import { type HubContext, HubPart } from "./part.ts";
 
 export const CODE_LIFE_MS = 10 * 60_000;
 
@@ -21,10 +22,10 @@ const machineSchema = v.object({
   /** The protocol version for which the edge last refused it. It is removed when the machine joins or connects. */
   refusedProtocol: v.optional(v.number()),
 });
-export type Machine = v.InferOutput<typeof machineSchema>;
+type Machine = v.InferOutput<typeof machineSchema>;
 
 /** What a machine says about itself at every start. */
-export type MachineProfile = Omit<Machine, "id" | "connectedAt" | "refusedProtocol">;
+type MachineProfile = Omit<Machine, "id" | "connectedAt" | "refusedProtocol">;
 
 export interface MachineStatus extends Machine {
   readonly connected: boolean;
@@ -37,23 +38,27 @@ export interface JoinCode {
   readonly isFromSettings: boolean;
 }
 
-export type Membership = "joined" | "revoked" | "unknown";
-export type JoinResult = "joined" | "refused" | "revoked";
+type Membership = "joined" | "revoked" | "unknown";
+type JoinResult = "joined" | "refused" | "revoked";
 
 /** A code from `/machine pair`, under the id of the command that asked for it. */
 const pairingSchema = v.object({ id: v.string(), hash: v.string(), at: v.number() });
 
-export class Machines {
+export class Machines extends HubPart {
+  static readonly id = "machines";
   readonly #engine: Engine;
   readonly #isConnected: (machineId: string) => boolean;
   readonly #machines: Table<Machine>;
   readonly #revoked: Table<true>;
   readonly #usedCodes: Table<true>;
   readonly #pairings: Table<v.InferOutput<typeof pairingSchema>>;
+  readonly #edge: Cell<{ readonly address: string }>;
 
-  constructor(engine: Engine, isConnected: (machineId: string) => boolean) {
+  constructor({ engine, ports }: HubContext) {
+    super();
     this.#engine = engine;
-    this.#isConnected = isConnected;
+    this.#isConnected = (machineId) => ports.isConnected(machineId);
+    this.#edge = engine.ledger.cell("edge", v.object({ address: v.optional(v.string(), "") }));
     this.#machines = engine.ledger.table("machines", machineSchema);
     this.#revoked = engine.ledger.table("revoked", v.literal(true));
     this.#usedCodes = engine.ledger.table("used-codes", v.literal(true));
@@ -69,8 +74,13 @@ export class Machines {
     return !earlier || earlier.hash === hash;
   }
 
+  /** The address by which the last machine to join reached the edge. */
+  edgeAddress(): string {
+    return this.#edge.value.address;
+  }
+
   /** A known machine needs no code. A revoked one is refused even with a valid code. */
-  join(id: string, profile: MachineProfile, code: JoinCode | null): JoinResult {
+  join(id: string, profile: MachineProfile, code: JoinCode | null, edgeAddress: string): JoinResult {
     if (this.#revoked.get(id)) return "revoked";
     const known = this.find(id);
     if (!known) {
@@ -80,6 +90,7 @@ export class Machines {
     const isTaken = this.#machines.all().some((other) => other.id !== id && other.name === profile.name);
     const name = isTaken ? `${profile.name.slice(0, NAME_LIMIT - 5)}-${id.slice(0, 4)}` : profile.name;
     this.#machines.put(id, { ...profile, name, id, connectedAt: known?.connectedAt ?? 0 });
+    this.#edge.update({ address: edgeAddress });
     return "joined";
   }
 
@@ -100,8 +111,9 @@ export class Machines {
     return this.#revoked.get(id) ?? false;
   }
 
-  markConnected(machine: Machine): void {
-    this.#machines.put(machine.id, { ...machine, connectedAt: this.#engine.now, refusedProtocol: undefined });
+  markConnected(id: string): void {
+    const machine = this.find(id);
+    if (machine) this.#machines.put(id, { ...machine, connectedAt: this.#engine.now, refusedProtocol: undefined });
   }
 
   /**

@@ -3,17 +3,16 @@
  * The new thread takes the starter's id, so that id also names the Thread to which the Hub then delivers the message.
  */
 import * as v from "valibot";
-import { type IncomingMessage, type MessageContent, type Opening, openingSchema } from "../conversation/message.ts";
-import type { RetryResult } from "../conversation/retries.ts";
-import type { Engine } from "../runtime/engine.ts";
+import { type IncomingMessage, type Opening, openingSchema } from "../conversation/message.ts";
+import { type RetryResult, storeOnce } from "../conversation/retries.ts";
+import { RetryingCalls } from "../runtime/calls.ts";
+import { IdempotencyLog } from "../runtime/idempotency.ts";
 import type { Ledger, Table } from "../runtime/ledger.ts";
-import { type Callback, RetryingCalls } from "../runtime/retrying-call.ts";
-import type { Outcome } from "../../protocol/sending.ts";
-import type { TriggerNotice } from "./triggers/trigger.ts";
+import { type HubContext, HubPart } from "./part.ts";
 
 const OPENINGS_LIMIT = 100;
 
-export type OpeningResult =
+type OpeningResult =
   { readonly kind: "stored" } | { readonly kind: "full"; readonly limit: number; readonly text: string };
 
 /** Posts starter messages. `discord/views` implements it. `Response` is what a person's command is answered with. */
@@ -22,8 +21,6 @@ export interface OpeningsView<Response> {
   respond(result: OpeningResult | RetryResult): Response;
   /** Ends in `onStarterPosted` or `onStarterFailed`. The view tells the author of a failure. */
   postStarter(opening: Opening): void;
-  /** Posts in the trigger's thread or channel, or else in a DM to the person whom the notice mentions. */
-  postNotice(notice: TriggerNotice): void;
   /** Someone has sent a command, perhaps after fixing what kept posts from going out. */
   retryPosts(): void;
   /** Starts posting what the step has added. Returns the next wake-up time. */
@@ -37,18 +34,6 @@ export interface OpeningsViewOwner {
   onStarterFailed(id: string, reason: string): void;
 }
 
-/** Is told what became of each opening. */
-export interface OpeningsListener {
-  onOpened(firstMessage: MessageContent, threadId: string): void;
-  onNotOpened(firstMessage: MessageContent, outcome: Outcome): void;
-}
-
-export type CreateOpeningsView<Response> = (engine: Engine, owner: OpeningsViewOwner) => OpeningsView<Response>;
-
-export interface OpeningsPorts {
-  deliverMessage(threadId: string, message: IncomingMessage, done: Callback<unknown>): void;
-}
-
 /** `threadId` is null until the starter message has been posted. */
 const rowSchema = v.object({ opening: openingSchema, threadId: v.nullable(v.string()) });
 
@@ -58,37 +43,47 @@ export function openingsTable(ledger: Ledger): Table<Row> {
   return ledger.table("openings", rowSchema);
 }
 
-export class Openings<Response> {
-  readonly view: OpeningsView<Response>;
-  readonly #ports: OpeningsPorts;
+export class Openings<Response> extends HubPart {
+  static readonly id = "openings";
+  readonly viewOwner: OpeningsViewOwner;
+  readonly #hub: HubContext<OpeningsView<Response>>;
   readonly #rows: Table<Row>;
+  readonly #responses: IdempotencyLog<Response>;
   readonly #deliveries: RetryingCalls;
 
-  constructor(
-    engine: Engine,
-    ports: OpeningsPorts,
-    createView: CreateOpeningsView<Response>,
-    listener: OpeningsListener,
-  ) {
+  constructor(hub: HubContext<OpeningsView<Response>>) {
+    super();
+    const { engine, view } = hub;
     const rows = openingsTable(engine.ledger);
-    this.#ports = ports;
+    this.#hub = hub;
     this.#rows = rows;
+    this.#responses = new IdempotencyLog(engine.ledger, view.responseSchema);
     this.#deliveries = new RetryingCalls(engine);
-    this.view = createView(engine, {
+    this.viewOwner = {
       find: (id) => rows.get(id)?.opening,
       onStarterPosted(id, threadId, isForumPost): void {
         const row = rows.get(id);
         if (!row) return;
         rows.put(id, { opening: { ...row.opening, isForumPost }, threadId });
-        listener.onOpened(row.opening.firstMessage, threadId);
+        for (const part of hub.parts) part.onOpened(row.opening.firstMessage, threadId);
       },
       onStarterFailed(id, reason): void {
-        const row = rows.get(id);
+        const trigger = rows.get(id)?.opening.firstMessage.trigger;
         const cause = `the bot could not open a thread in that channel (${reason}). Check its permissions there.`;
         rows.delete(id);
-        if (row) listener.onNotOpened(row.opening.firstMessage, { kind: "failed", cause, spent: 0 });
+        if (!trigger) return;
+        for (const part of hub.parts)
+          part.onOutcome({ kind: "outcome", id, trigger, outcome: { kind: "failed", cause, spent: 0 } });
       },
-    });
+    };
+  }
+
+  /** Like `add`, for a caller that may repeat itself. A repeat of the first message's id gets the same response. */
+  open(opening: Opening): Response {
+    const { engine, view } = this.#hub;
+    const { firstMessage: message, reply } = opening;
+    const store = (): OpeningResult => this.add(opening);
+    return storeOnce(this.#responses, engine.now, { message, reply, store, respond: (result) => view.respond(result) });
   }
 
   get isFull(): boolean {
@@ -102,17 +97,17 @@ export class Openings<Response> {
 
   add(opening: Opening): OpeningResult {
     const { id, text } = opening.firstMessage;
-    this.view.retryPosts();
+    this.#hub.view.retryPosts();
     // A fork has no reply in which it could be refused, and its receipt already says that it is done.
     if (opening.reply && this.isFull) return { kind: "full", limit: OPENINGS_LIMIT, text };
     this.#rows.put(id, { opening, threadId: null });
-    this.view.postStarter(opening);
+    this.#hub.view.postStarter(opening);
     return { kind: "stored" };
   }
 
   /** Returns the next wake-up time. */
-  advance(): number {
-    return Math.min(this.#deliver(), this.view.advance());
+  override advance(): number {
+    return Math.min(this.#deliver(), this.#hub.view.advance());
   }
 
   #deliver(): number {
@@ -122,7 +117,7 @@ export class Openings<Response> {
     return this.#deliveries.runEach(new Map(posted), (call, { opening: { firstMessage, ...newThread }, threadId }) => {
       const message: IncomingMessage = { ...firstMessage, receipt: { kind: "post", reply: null }, newThread };
       return call.run(
-        (done) => this.#ports.deliverMessage(threadId, message, done),
+        (done) => this.#hub.ports.callThread(threadId, (thread) => thread.receiveMessage(threadId, message), done),
         () => this.#rows.delete(message.id),
       );
     });

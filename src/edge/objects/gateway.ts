@@ -1,32 +1,35 @@
 import { DurableObject } from "cloudflare:workers";
 import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import type { Application } from "../../protocol/application.ts";
-import { allowListOf } from "../discord/access/members.ts";
+import { allowListOf } from "../discord/access.ts";
+import { timeOf } from "../discord/api/message.ts";
 import type { BotIdentity } from "../discord/api/plain-message.ts";
 import { callDiscord } from "../discord/api/rest.ts";
-import { timeOf } from "../discord/api/snowflake.ts";
 import { callThread, type Env, type GatewayApi, settingsOf } from "../discord/env.ts";
 import type { GatewaySocket, SocketEvents } from "../discord/gateway/connection.ts";
 import { GatewayCore } from "../discord/gateway/core.ts";
 import { deliver } from "../discord/gateway/deliver.ts";
 import { parseGatewayFrame } from "../discord/gateway/frames.ts";
 import { parseInteraction, RESPONSE_DEADLINE_MS } from "../discord/interactions/interaction.ts";
+import { FeatureRegistry } from "../discord/registry.ts";
 import { mayBeReceipt, respond } from "../discord/respond.ts";
-import { logError } from "../runtime/log.ts";
-import { sleep } from "../runtime/timers.ts";
+import { logError } from "../runtime/calls.ts";
+import { sleep } from "../runtime/timeouts.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
 
 const ABNORMAL_CLOSE = 1006;
 
 /** Holds the one socket to Discord's Gateway. An outgoing socket cannot hibernate, so an alarm keeps this object alive. */
-export class Gateway extends DurableObject<Env> implements GatewayApi {
+export class GatewayObject extends DurableObject<Env> implements GatewayApi {
   readonly #core: GatewayCore;
+  readonly #features: FeatureRegistry;
   #lastWarning: string | null | undefined;
   /** A cause that repeats at every attempt is logged once. */
   #lastSocketError = "";
 
-  constructor(ctx: DurableObjectState, env: Env) {
+  constructor(ctx: DurableObjectState, env: Env, features: FeatureRegistry) {
     super(ctx, env);
+    this.#features = features;
     const settings = settingsOf(env);
     this.#core = new GatewayCore({
       ...platformOf(ctx),
@@ -115,7 +118,9 @@ export class Gateway extends DurableObject<Env> implements GatewayApi {
     if (isReplay && Date.now() - timeOf(interaction.id) > RESPONSE_DEADLINE_MS) return;
     const { id: interactionId, channelId, inThread, kind } = interaction;
     const reply = { ...interaction.reply, awaitsCallback: true };
-    const response = await respond({ ...interaction, reply }, this.env, (work) => this.ctx.waitUntil(work));
+    const response = await respond({ ...interaction, reply }, this.env, this.#features, (work) =>
+      this.ctx.waitUntil(work),
+    );
     const callback = { kind: "callback", reply, interactionId, response } as const;
     let result = await callDiscord(settingsOf(this.env), callback);
     if (result.kind === "unsure") result = await callDiscord(settingsOf(this.env), callback);

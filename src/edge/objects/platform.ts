@@ -1,13 +1,15 @@
-/** Connects the cores of the three Durable Objects to Cloudflare: storage, the clock, the alarm and outgoing calls. */
+/**
+ * Connects the cores of the three Durable Objects to Cloudflare: storage, the clock, the alarm, outgoing calls, and
+ * workers' sockets. A socket stays open while its object hibernates, and is found again by a tag.
+ */
+import { PING, PONG, PROTOCOL_VERSION } from "../../protocol/frames.ts";
 import { describeError } from "../../protocol/text.ts";
-import { storedApplication } from "../discord/access/identity.ts";
 import { describeCause, type DiscordClient, type DiscordRequest, type DiscordResult } from "../discord/api/requests.ts";
-import { rateLimiter } from "../discord/api/rate-limiter.ts";
-import { callDiscord } from "../discord/api/rest.ts";
+import { callDiscord, rateLimiter } from "../discord/api/rest.ts";
+import { storedApplication } from "../discord/application.ts";
 import { type Env, settingsOf } from "../discord/env.ts";
+import { type Callback, logError } from "../runtime/calls.ts";
 import { type Platform, RESUME_AFTER_MS } from "../runtime/engine.ts";
-import { logError } from "../runtime/log.ts";
-import type { Callback } from "../runtime/retrying-call.ts";
 import { openStorage } from "../runtime/storage.ts";
 
 export function platformOf(ctx: DurableObjectState): Platform {
@@ -63,4 +65,37 @@ export async function runAlarm(ctx: DurableObjectState, core: { alarm(): void })
     logError(error);
     await ctx.storage.setAlarm(Date.now() + RESUME_AFTER_MS);
   }
+}
+
+/** Cloudflare keeps this with the socket through hibernation. */
+interface SocketInfo {
+  readonly tag: string;
+  readonly acceptedAt: number;
+}
+
+/** Cloudflare then answers a worker's ping without waking the object. */
+export function answerPings(ctx: DurableObjectState): void {
+  ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(PING, PONG));
+}
+
+/** During a deploy, the route that accepted a worker may run another release than the object that gets its socket. */
+export function hasOwnProtocol(query: URLSearchParams): boolean {
+  return query.get("protocol") === String(PROTOCOL_VERSION);
+}
+
+export function acceptSocket(ctx: DurableObjectState, socket: WebSocket, tag: string): void {
+  ctx.acceptWebSocket(socket, [tag]);
+  socket.serializeAttachment({ tag, acceptedAt: Date.now() } satisfies SocketInfo);
+}
+
+export function infoOf(socket: WebSocket): SocketInfo {
+  return socket.deserializeAttachment() as SocketInfo;
+}
+
+export function openSockets(ctx: DurableObjectState, tag: string): WebSocket[] {
+  return ctx.getWebSockets(tag).filter((socket) => socket.readyState === WebSocket.OPEN);
+}
+
+export function lastPingAt(ctx: DurableObjectState, socket: WebSocket): number {
+  return Math.max(infoOf(socket).acceptedAt, ctx.getWebSocketAutoResponseTimestamp(socket)?.getTime() ?? 0);
 }

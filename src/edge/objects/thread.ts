@@ -1,38 +1,52 @@
 import { DurableObject } from "cloudflare:workers";
-import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
-import { CLOSE, workerFrameSchema } from "../../protocol/frames.ts";
+import { CLOSE, encodeFrame, parseFrame, workerFrameSchema } from "../../protocol/frames.ts";
+import type { Outcome } from "../../protocol/message-state.ts";
 import type { Caller, UserAction } from "../conversation/actions.ts";
-import { ThreadCore, type ThreadPorts } from "../conversation/core.ts";
+import type { ThreadPorts } from "../conversation/core.ts";
 import type { IncomingMessage, MessageChange } from "../conversation/message.ts";
 import type { Assignment } from "../conversation/placement.ts";
-import { isAllowed } from "../discord/access/allow-list.ts";
-import { allowListOf } from "../discord/access/members.ts";
+import { allowListOf, isAllowed } from "../discord/access.ts";
+import { callGateway, callHub, type Env, settingsOf, type ThreadApi } from "../discord/env.ts";
+import type { FeaturePorts } from "../discord/feature.ts";
+import type { Interaction } from "../discord/interactions/interaction.ts";
 import { recheck } from "../discord/read-message.ts";
-import { callGateway, callHub, type Env, type HubApi, settingsOf, type ThreadApi } from "../discord/env.ts";
-import type { InteractionResponse } from "../discord/render/response.ts";
-import { discordThreadView } from "../discord/views/thread.ts";
-import { logError } from "../runtime/log.ts";
-import type { Callback } from "../runtime/retrying-call.ts";
-import type { Stub } from "../runtime/rpc.ts";
-import { hasLedger } from "../runtime/sqlite.ts";
-import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
-import { acceptSocket, answerPings, hasOwnProtocol, infoOf, lastPingAt, openSockets } from "./sockets.ts";
-import type { Outcome } from "../../protocol/sending.ts";
+import { FeatureRegistry } from "../discord/registry.ts";
+import type { InteractionResponse } from "../discord/render/body.ts";
+import { DiscordThread } from "../discord/views/thread.ts";
+import { Assignments } from "../hub/assignments.ts";
+import { ThreadReports } from "../hub/core.ts";
+import { ThreadIndex } from "../hub/thread-index.ts";
+import { logError } from "../runtime/calls.ts";
+import { hasLedger } from "../runtime/storage.ts";
+import {
+  acceptSocket,
+  answerPings,
+  discordClientOf,
+  hasOwnProtocol,
+  infoOf,
+  lastPingAt,
+  openSockets,
+  platformOf,
+  runAlarm,
+  toCallback,
+} from "./platform.ts";
 
-/** The Durable Object of one Discord thread or DM. `ThreadCore` makes its decisions. A socket's tag is its epoch. */
-export class Thread extends DurableObject<Env> implements ThreadApi {
-  #loaded: ThreadCore<InteractionResponse> | null = null;
+/** The Durable Object of one Discord thread or DM. `DiscordThread` makes its decisions. A socket's tag is its epoch. */
+export class ThreadObject extends DurableObject<Env> implements ThreadApi {
+  readonly #features: FeatureRegistry;
+  #loaded: DiscordThread | null = null;
   /** A ping can be delayed behind a large answer, so a frame counts as a sign of life too. */
   #lastFrame = { epoch: 0, at: 0 };
 
-  constructor(ctx: DurableObjectState, env: Env) {
+  constructor(ctx: DurableObjectState, env: Env, features: FeatureRegistry) {
     super(ctx, env);
+    this.#features = features;
     answerPings(ctx);
   }
 
   /** Loading the core creates its storage, so a Thread that was erased stays empty until someone uses it again. */
-  get #core(): ThreadCore<InteractionResponse> {
-    return (this.#loaded ??= new ThreadCore(this.#ports(), discordThreadView(discordClientOf(this.ctx, this.env))));
+  get #core(): DiscordThread {
+    return (this.#loaded ??= new DiscordThread(this.#ports(), this.#features));
   }
 
   receiveMessage(threadId: string, message: IncomingMessage): InteractionResponse {
@@ -45,6 +59,10 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
 
   performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse {
     return this.#core.performAction(threadId, caller, action);
+  }
+
+  runHandler(caller: Caller, interaction: Interaction): InteractionResponse {
+    return this.#core.runHandler(caller, interaction);
   }
 
   messageChanged(threadId: string, messageId: string, editedAt: number, change: MessageChange): void {
@@ -111,12 +129,10 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
     return runAlarm(this.ctx, this.#core);
   }
 
-  #ports(): ThreadPorts {
+  #ports(): ThreadPorts & FeaturePorts {
     const { ctx, env } = this;
     const settings = settingsOf(env);
     const socketOf = (epoch: number): WebSocket | undefined => openSockets(ctx, String(epoch))[0];
-    const toHub = <T>(done: Callback<T>, call: (hub: Stub<HubApi>) => Promise<T>): void =>
-      toCallback(ctx, done, callHub(env, call));
     const subscribe: ThreadPorts["subscribe"] = (threadId, since, done) =>
       toCallback(
         ctx,
@@ -125,6 +141,7 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
       );
     return {
       ...platformOf(ctx),
+      discord: discordClientOf(ctx, env),
       pingAfterMs: settings.TILLER_PING_AFTER * 1000,
       accessOf(userId, ownerId): boolean | null {
         const access = isAllowed(allowListOf(settingsOf(env), ownerId), userId, null);
@@ -139,11 +156,12 @@ export class Thread extends DurableObject<Env> implements ThreadApi {
         if (!socket) return null;
         return Math.max(lastPingAt(ctx, socket), this.#lastFrame.epoch === epoch ? this.#lastFrame.at : 0);
       },
-      requestAttach: (request, done) => toHub(done, (hub) => hub.requestAttach(request)),
-      openThread: (opening, done) => toHub(done, (hub) => hub.openThread(opening)),
-      report: (report, done) => toHub(done, (hub) => hub.report(report)),
-      updateIndex: (summary, activeAt, done) => toHub(done, (hub) => hub.updateIndex(summary, activeAt)),
-      forget: (threadId, done) => toHub(done, (hub) => hub.forgetThread(threadId)),
+      callHub: (part, call, done) => toCallback(ctx, done, call(callHub(env, part))),
+      requestAttach: (request, done) => toCallback(ctx, done, callHub(env, Assignments).requestAttach(request)),
+      report: (report, done) => toCallback(ctx, done, callHub(env, ThreadReports).reportOutcome(report)),
+      updateIndex: (summary, activeAt, done) =>
+        toCallback(ctx, done, callHub(env, ThreadIndex).update(summary, activeAt)),
+      forget: (threadId, done) => toCallback(ctx, done, callHub(env, ThreadReports).reportDeleted(threadId)),
       erase: () => {
         for (const socket of ctx.getWebSockets()) socket.close(CLOSE.replaced);
         this.#loaded = null;

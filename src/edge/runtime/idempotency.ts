@@ -20,7 +20,7 @@ interface Row<Response> {
 /** Remembers the response to each recent request, so that a repeat of it changes nothing and gets the same response. */
 export class IdempotencyLog<Response> {
   readonly #table: Table<Row<Response>>;
-  /** It has every stored fingerprint, and maybe more, so that most requests need no pass over the table. */
+  /** The fingerprints of all stored rows, and of some deleted ones. A request with another one needs no pass over the table. */
   #fingerprints: Set<string | undefined> | null = null;
   #prunedAt = 0;
 

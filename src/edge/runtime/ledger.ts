@@ -11,7 +11,7 @@ export interface RowChange {
   readonly value: unknown;
 }
 
-export interface RowReader {
+interface RowReader {
   read(table: string, key: string): unknown;
   readAll(table: string): Iterable<[key: string, value: unknown]>;
 }
@@ -112,8 +112,9 @@ export class Ledger {
   readonly #store: RowStore;
   readonly #tables: Pick<Table<unknown>, "takeChanges" | "rollBack">[] = [];
   readonly #cellTable: Table<object>;
-  /** Caches: the rows that hold cells by their keys, and the fields of each cell by the function that parses them. */
+  /** Caches the rows that hold cells, by their keys. */
   readonly #cellRows = new Map<string, object>();
+  /** Caches each cell's parsed fields. The key is that cell's parsing function, because cells can share a row. */
   readonly #cellValues = new Map<object, object>();
 
   constructor(store: RowStore) {
@@ -166,3 +167,6 @@ function cached<Key>(cache: Map<Key, object>, key: Key, load: () => object): obj
   if (value === undefined) cache.set(key, (value = load()));
   return value;
 }
+
+/** The cell that holds the number of the storage format. */
+export const FORMAT_KEY = "format";

@@ -1,6 +1,12 @@
+/** The edge's waits that are measured on the real clock. */
+
 /**
  * The edge's waits that are measured on the real clock, in milliseconds. They are not settings: the object is mutable
  * only so that a test's entry module can shorten a wait instead of sitting through it.
+ */
+/**
+ * In milliseconds. They are not settings: the object is mutable only so that a test's entry module can shorten a wait
+ * instead of sitting through it.
  */
 export const timeouts = {
   /** A REST call to Discord that has no upload. */
@@ -15,10 +21,21 @@ export const timeouts = {
   offlineNoticeMs: 4_000,
   /** A message that is held for this long gets a notice that says why. */
   heldNoticeMs: 10_000,
-  /** If the run of a schedule or a hook begins no new step for this long, its author is told. */
+  /** If the run of an unattended message begins no new step for this long, its author is told. */
   stalledRunMs: 10 * 60_000,
   /** A Gateway that has had no connection for this long is reported. */
   gatewayDownMs: 30_000,
   /** A deploy drops the worker's socket briefly, so runs and dialogs report a lost worker only after this long. */
   unreachableMs: 15_000,
 };
+
+export function sleep(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** Resolves to undefined if `work` takes too long. The timer is cleared, because it would prevent hibernation. */
+export function withTimeout<T>(work: Promise<T>, milliseconds: number): Promise<T | undefined> {
+  const { promise: timeout, resolve } = Promise.withResolvers<undefined>();
+  const timer = setTimeout(() => resolve(undefined), Math.max(0, milliseconds));
+  return Promise.race([work, timeout]).finally(() => clearTimeout(timer));
+}

@@ -3,8 +3,7 @@
  * single row, and reads see them before the rows that they replace. Most rows, such as a message or a post, are deleted
  * before the buffer is full, and so never get a row of their own.
  */
-import { CELLS, type RowChange, type ScannableStore } from "./ledger.ts";
-import { FORMAT_KEY } from "./migrations.ts";
+import { CELLS, FORMAT_KEY, type RowChange, type ScannableStore } from "./ledger.ts";
 
 const BUFFER_KEY = "buffer";
 /** In characters of JSON. The whole buffer is written at every commit, so a larger one would slow each step down. */

@@ -9,12 +9,11 @@ import {
 } from "discord-api-types/v10";
 import { Hono } from "hono";
 import * as v from "valibot";
+import { ApiError } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { commandsForm, parseForm } from "./forms.ts";
 import { userJson } from "./json.ts";
-import { ApiError } from "./api-error.ts";
-import type { World } from "./world.ts";
-import type { RestEnv } from "./rest-env.ts";
+import type { Upload, World } from "./world.ts";
 
 const changeForm = v.strictObject({
   flags: v.optional(v.number()),
@@ -79,4 +78,9 @@ async function verifyEndpoint(world: World, endpoint: string): Promise<boolean> 
   };
   const [valid, forged] = await Promise.all([ping(""), ping("something else")]).catch(() => []);
   return forged?.status === 401 && (await valid?.text()) === JSON.stringify({ type: InteractionResponseType.Pong });
+}
+
+/** The parsed request, as the stand-in's REST routes receive it. */
+export interface RestEnv {
+  Variables: { body: unknown; files: Upload[] };
 }

@@ -1,13 +1,12 @@
 /** The REST routes that the bot uses. */
 import { ChannelType, MessageFlags, PermissionFlagsBits, RESTJSONErrorCodes } from "discord-api-types/v10";
 import { Hono } from "hono";
-import { applicationRoutes } from "./application.ts";
+import { ApiError, invalidFormBody } from "./api-error.ts";
+import { applicationRoutes, type RestEnv } from "./application.ts";
 import type { Client } from "./client.ts";
 import { createForm, dmForm, editForm, parseForm, postForm, replyForm, threadEditForm, threadForm } from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
-import { invalidFormBody, ApiError } from "./api-error.ts";
-import type { RestEnv } from "./rest-env.ts";
 import type { Message, World } from "./world.ts";
 
 export function restRoutes(world: World, client: Client, gateway: Gateway): Hono<RestEnv> {

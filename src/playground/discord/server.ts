@@ -2,15 +2,15 @@
 import { RESTJSONErrorCodes } from "discord-api-types/v10";
 import { Hono, type HonoRequest } from "hono";
 import { listen, type Listening } from "../loopback.ts";
+import { ApiError, invalidFormBody } from "./api-error.ts";
+import type { RestEnv } from "./application.ts";
 import { Client } from "./client.ts";
 import { fileRoutes } from "./files.ts";
 import { Gateway } from "./gateway.ts";
 import { loadRequestCheck } from "./openapi.ts";
 import { Buckets, isInteractionRoute, type RateLimits, REAL_LIMITS } from "./rate-limits.ts";
-import { invalidFormBody, ApiError } from "./api-error.ts";
 import { restRoutes } from "./routes.ts";
 import { type Upload, World } from "./world.ts";
-import type { RestEnv } from "./rest-env.ts";
 
 const PREFIX = "/api/v10";
 

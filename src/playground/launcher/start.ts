@@ -2,6 +2,19 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { loadEdge } from "../../cli/edge-bundle.ts";
+import type { Defer, Running } from "../../cli/lifecycle.ts";
+import { startLocalStack } from "../../cli/local-stack.ts";
+import { listFolders, projectsOf } from "../../cli/projects.ts";
+import type { Settings } from "../../cli/settings.ts";
+import { type Home, secretFilesOf } from "../../host/home.ts";
+import { entryPoint } from "../../host/package-files.ts";
+import { piFolder } from "../../host/paths.ts";
+import type { Project } from "../../host/project.ts";
+import { Grants } from "../../worker/sandbox/grants.ts";
+import { registerValues } from "../../worker/secrets/known.ts";
+import { redact } from "../../worker/secrets/redact.ts";
+import { ProjectSecrets, registerSecretFiles } from "../../worker/secrets/sources.ts";
 import { type Discord, startDiscord } from "../discord/server.ts";
 import { HookSender } from "../hook-sender.ts";
 import { startLoginProvider } from "../login/server.ts";
@@ -12,16 +25,8 @@ import { installScript, sampleScript } from "../sample/script.ts";
 import { startCollector } from "../timeline/collector.ts";
 import { Timeline } from "../timeline/timeline.ts";
 import type { PlaygroundInfo } from "../view.ts";
-import { loadEdge } from "../../cli/edge-bundle.ts";
-import type { Defer, Running } from "../../cli/lifecycle.ts";
-import { startLocalStack } from "../../cli/local-stack.ts";
-import { entryPoint } from "../../host/package-files.ts";
-import { listFolders, projectsOf } from "../../cli/projects.ts";
-import type { Settings } from "../../cli/settings.ts";
-import { Grants } from "../../worker/sandbox/grants.ts";
 import { hostSample } from "./remote.ts";
 import { createScratch } from "./scratch.ts";
-import { createRedactor } from "./secrets.ts";
 import { Switches } from "./switches.ts";
 
 const PULL_REQUEST_POLL_MS = 1_000;
@@ -112,5 +117,24 @@ function standInSettings(settings: Settings, discord: Discord, home: string): Se
     TILLER_HOME: home,
     // Any free port will do, and the configured one may be in use by the real bot.
     TILLER_PORT: 0,
+  };
+}
+
+// Hides secrets in the timeline, which keeps a message's text even after its author has deleted the message.
+
+/** The result knows the secrets of the projects and of pi's logins, as they are at each call. */
+export function createRedactor(
+  home: Home,
+  projects: readonly Project[],
+  fallbackAgentDir: string,
+): (text: string) => string {
+  const files = [piFolder(), fallbackAgentDir].flatMap((agentDir) => secretFilesOf(home, agentDir));
+  const sources = projects.map(
+    (project) => new ProjectSecrets({ project, folder: project.folder, worktree: null }, home.root),
+  );
+  return (text) => {
+    registerSecretFiles(files);
+    for (const source of sources) registerValues(source.read(false), "project");
+    return redact(text);
   };
 }

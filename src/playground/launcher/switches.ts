@@ -1,14 +1,15 @@
 /** Applies the playground's fault-injection switches to the real processes. Any switch may be pressed at any time. */
+import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { LocalStack } from "../../cli/local-stack.ts";
+import { listProcesses } from "../../host/processes.ts";
+import { SetupError } from "../../protocol/settings.ts";
+import { describeError } from "../../protocol/text.ts";
 import type { Gateway } from "../discord/gateway.ts";
+import type { ProbeCommand, ProbeEvent } from "../probe.ts";
 import { SessionProcesses } from "../timeline/session-processes.ts";
 import type { Timeline } from "../timeline/timeline.ts";
 import { type Switch, WIDE_GAP_MS } from "../view.ts";
-import { SetupError } from "../../protocol/settings.ts";
-import { describeError } from "../../protocol/text.ts";
-import type { ProbeCommand, ProbeEvent } from "../probe.ts";
-import { processTree, freeze, signal } from "./freeze.ts";
-import type { LocalStack } from "../../cli/local-stack.ts";
 
 /** How long the edge stays down in a restart: long enough for the user to send a message meanwhile. */
 const EDGE_DOWN_MS = 3_000;
@@ -109,4 +110,45 @@ export class Switches {
     this.#resume();
     this.#resume = freeze(this.#stack.worker.pid);
   }
+}
+
+// Suspends a child process and all its descendants, to simulate closing a laptop's lid.
+
+/**
+ * Returns `pid` followed by its descendants. The list is empty unless `pid` is a child of this process, because the id
+ * of a process that has exited may have been reused.
+ */
+export function processTree(pid: number | undefined): number[] {
+  const all = listProcesses();
+  const tree = new Set(all.filter((each) => each.pid === pid && each.parent === process.pid));
+  for (const member of tree) for (const other of all) if (other.parent === member.pid) tree.add(other);
+  return [...tree].map((member) => member.pid);
+}
+
+export function signal(pids: readonly number[], name: NodeJS.Signals): void {
+  for (const pid of pids) {
+    try {
+      process.kill(pid, name);
+    } catch {
+      // The process has already exited.
+    }
+  }
+}
+
+/** Suspends the process tree, and returns a function that resumes it. */
+export function freeze(pid: number | undefined): () => void {
+  // The root is stopped first, so that it cannot start a command that the second listing would miss.
+  signal(processTree(pid).slice(0, 1), "SIGSTOP");
+  const tree = processTree(pid);
+  signal(tree, "SIGSTOP");
+  // A frozen worker cannot notice that this process was killed. This shell notices, because its input closes, and it
+  // then resumes the worker.
+  const watchdog = spawn("/bin/sh", ["-c", 'read -r _; kill -CONT "$@"', "sh", ...tree.map(String)], {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  return () => {
+    signal(tree, "SIGCONT");
+    watchdog.kill();
+  };
 }

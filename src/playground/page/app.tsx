@@ -1,15 +1,16 @@
 /** The page's layout: channels, chat and timeline. On a narrow screen, the channels and the timeline are drawers. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { countMessages, isOn, NO_FLAGS } from "../timeline/analysis.ts";
 import type { FormView } from "../view.ts";
+import { send, TAB_ID } from "./api.ts";
 import { Form } from "./chat/form.tsx";
-import { type Drawer, Header } from "./chat/header.tsx";
 import { Hints, SwitchReminder } from "./chat/hints.tsx";
 import { MessageList } from "./chat/message-list.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { useDraft } from "./composer/drafts.ts";
-import { focusComposer, type Page, PageContext } from "./context.ts";
-import { send, TAB_ID } from "./api.ts";
+import { focusComposer, type Page, PageContext, usePage } from "./context.ts";
+import { Icon } from "./icon.tsx";
 import { Sidebar } from "./sidebar.tsx";
 import { useStoredState } from "./stored-state.ts";
 import { Panel } from "./timeline/panel.tsx";
@@ -109,4 +110,39 @@ function ignoreRepeatedClick(event: MouseEvent): void {
   event.stopPropagation();
   // The press has moved the focus to the button, where Enter would press it.
   if (target.closest(".hints, .cards, .row")) focusComposer();
+}
+
+// Shows the channel's name and, on a narrow screen, the buttons that open the two drawers.
+
+export type Drawer = "channels" | "timeline";
+
+interface Props {
+  readonly drawer: Drawer | null;
+  readonly onToggle: (drawer: Drawer) => void;
+}
+
+export function Header({ drawer, onToggle }: Props): JSX.Element {
+  const { view, channel } = usePage();
+  const flags = view.timeline.flags[channel.id] ?? NO_FLAGS;
+  const { read, sent } = countMessages(view.timeline.traces);
+  const toggle = (which: Drawer): object => ({
+    "aria-controls": which,
+    "aria-expanded": drawer === which,
+    onClick: () => onToggle(which),
+  });
+  return (
+    <header class="bar">
+      <button class="icon-button to-channels" aria-label="Channels" {...toggle("channels")}>
+        <Icon name="menu" />
+      </button>
+      <Icon name={channel.kind} />
+      <h2>{channel.name}</h2>
+      {view.isScripted && <span class="tag scripted">Scripted model</span>}
+      <button class="to-timeline" aria-label={`Timeline: ${read} of ${sent} read`} {...toggle("timeline")}>
+        <i class={`indicator session ${isOn(flags.session) ? "on" : ""}`} />
+        <i class={`indicator agent ${isOn(flags.agent) ? "on" : ""}`} />
+        Timeline
+      </button>
+    </header>
+  );
 }

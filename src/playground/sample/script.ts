@@ -2,13 +2,16 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import * as v from "valibot";
+import { clipLine } from "../../protocol/text.ts";
 import type { Script, ScriptedModel } from "../model.ts";
 import { planFault } from "./faults.ts";
+import { EXTRA_TEST, PAYERS, README, README_LINES, RETURN_STATEMENTS, SOURCE, TESTS } from "./files.ts";
+import { userTextOf } from "./intents.ts";
 import { planNextTurn } from "./plan.ts";
-import { proposalFor } from "./proposal.ts";
-import { sideAnswerFor } from "./side-answer.ts";
 import { SCRIPTED_MODEL_NAME } from "./stops.ts";
-import { parseTask } from "./task.ts";
+import { isFromUser, parseTask } from "./task.ts";
+import { testRunIn } from "./tool-results.ts";
 
 const WORD_MS = 140;
 const ANSWER_PIECES = 8;
@@ -61,4 +64,59 @@ async function* streamSlowly(words: readonly string[], wordsPerChunk: number): A
     yield words.slice(at, at + wordsPerChunk).join("");
     await sleep(WORD_MS);
   }
+}
+
+// Writes the scripted model's proposal for a commit or a pull request, from the diff in the worker's request.
+
+const requestSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ task: v.unknown(), earlierSubjects: v.unknown(), diff: v.string() }),
+);
+
+/** The changes that the script can name: the file, a line that the change adds, and a sentence about it. */
+const KNOWN_CHANGES: readonly (readonly [path: string, added: string, sentence: string])[] = [
+  [SOURCE, RETURN_STATEMENTS.first, "Give the spare cents to the first people"],
+  [SOURCE, RETURN_STATEMENTS.last, "Give the spare cents to the last person"],
+  [TESTS, EXTRA_TEST.slice(0, EXTRA_TEST.indexOf("\n")), "Test a party of one"],
+  ...PAYERS.map((payer) => [README, README_LINES[payer], "Document who pays the spare cents"] as const),
+];
+
+/** Returns null if `request` does not ask for a proposal. */
+export function proposalFor(request: string): string | null {
+  const parsed = v.safeParse(requestSchema, request);
+  if (!parsed.success) return null;
+  // Each file's hunks follow a line such as "changed: split.js". No line of a hunk begins with a letter.
+  const files = parsed.output.diff.split(/^(?=[a-z]+: )/m).map((section) => {
+    const [, how, path] = /^(\w+): (.*)/.exec(section) ?? [];
+    const known = KNOWN_CHANGES.findIndex(([file, added]) => file === path && section.includes(`\n+${added}`));
+    const verb = how === "new" ? "Add" : how === "deleted" ? "Remove" : "Update";
+    return { rank: known < 0 ? KNOWN_CHANGES.length : known, text: KNOWN_CHANGES[known]?.[2] ?? `${verb} ${path}` };
+  });
+  const [subject, ...rest] = files.sort((a, b) => a.rank - b.rank).map(({ text }) => text);
+  return [subject, "", ...rest.map((text) => `- ${text}`)].join("\n").trim();
+}
+
+// Writes the scripted model's answer to `/btw`. Whatever the question, it reports what the transcript shows.
+
+/** Returns null if `request` is not a side question. */
+export function sideAnswerFor(request: string): string | null {
+  const [, transcript] = /^<transcript>\n([^]*)\n<\/transcript>\n\nThe side question: /.exec(request) ?? [];
+  if (transcript === undefined) return null;
+  const entries = transcript.split(/\n\n(?=\[(?:User|Assistant|Assistant tool calls|Tool result)\]: )/);
+  const asked = entries.flatMap((entry) => /^\[User\]: ([^]*)/.exec(entry)?.[1] ?? []).findLast(isFromUser);
+  const edited = entries.flatMap((entry, at) => {
+    const [, path] = /^\[Assistant tool calls\]: edit\(path="([^"]+)"/.exec(entry) ?? [];
+    return path && entries[at + 1]?.startsWith("[Tool result]: Successfully") ? `\`${path}\`` : [];
+  });
+  const run = entries
+    .filter((entry) => /^\[(Tool result\]: |User\]: Ran `)/.test(entry))
+    .map(testRunIn)
+    .findLast(Boolean);
+  return [
+    "I am a scripted model, so I can only sum up the conversation:",
+    asked ? `- You last asked: “${clipLine(userTextOf(asked), 80)}”` : "- You have given me no task.",
+    `- I have edited ${new Intl.ListFormat("en").format(new Set(edited)) || "no file"}.`,
+    run ? `- The last test run had ${run.passed} passing and ${run.failed} failing.` : "- No test run has finished.",
+  ].join("\n");
 }

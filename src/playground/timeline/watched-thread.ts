@@ -2,10 +2,9 @@
  * Wraps the real Thread in the playground's edge, to feed the timeline. What a transaction did to the inbox is recorded
  * in that same transaction, and is sent until it is acknowledged, so a restart of the edge loses no step.
  */
-import { workerFrameSchema } from "../../protocol/frames.ts";
-import { inboxSteps, type Row } from "./inbox-steps.ts";
-import { parseFrame } from "../../protocol/codec.ts";
 import type { WorkerEvent } from "../../protocol/events.ts";
+import { parseFrame, workerFrameSchema } from "../../protocol/frames.ts";
+import { inboxSteps, type Row } from "./inbox-steps.ts";
 
 interface Context {
   readonly storage: {

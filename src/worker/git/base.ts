@@ -1,9 +1,10 @@
-/** The branch from which a worktree starts, and what the thread should know about it. */
+/** The branch from which a worktree starts: where it is now, and whether the worktree's commits have reached it. */
 import type { Worktree } from "../../host/workspace-records.ts";
 import { describeError } from "../../protocol/text.ts";
 import { gitOutside, tryGitOutside } from "./outside.ts";
 import { splitLines } from "./quoted-paths.ts";
 import { fetchBranch, knownDefaultBranch, listRemoteRefs, parseBranch, remoteFor } from "./remotes.ts";
+import { isAncestor, tryGit } from "./run.ts";
 import { DETACHED, type ThreadRepository } from "./thread-repository.ts";
 
 const FETCH_TIMEOUT_MS = 120_000;
@@ -99,4 +100,33 @@ export async function listBranches(folder: string): Promise<string[]> {
   const refs = splitLines((await tryGitOutside(folder, args)) ?? "");
   const names = refs.map((ref) => ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, ""));
   return [...new Set(names)].filter((name) => name !== "HEAD" && !name.startsWith("tiller/"));
+}
+
+const COMMITS_SEARCHED = 200;
+
+/** Whether the base, here or on a remote, has the commit. */
+export async function isMerged(repository: ThreadRepository, commit: string): Promise<boolean> {
+  for (const target of await findBaseTips(repository))
+    if (await isMergedInto(repository.path, commit, target)) return true;
+  return false;
+}
+
+/** Whether `target` has the commit itself or all of its changes, as after a squash merge. */
+export async function isMergedInto(path: string, commit: string, target: string): Promise<boolean> {
+  if (await isAncestor(path, commit, target)) return true;
+  // The first commit since the fork that absorbs the branch is the squashed one. Later ones may change the same lines.
+  const later = await tryGit(path, ["log", "--first-parent", "--reverse", "--format=%H %T", `${commit}..${target}`]);
+  for (const line of splitLines(later ?? "").slice(0, COMMITS_SEARCHED)) {
+    const [candidate = "", tree] = line.split(" ");
+    if ((await tryGit(path, ["merge-tree", "--write-tree", candidate, commit])) === tree) return true;
+  }
+  return false;
+}
+
+/** Whether the user has amended, rebased or reset the base, so that `tip` lacks the commit at which the thread began. */
+export async function isBaseRewritten({ path, worktree, state }: ThreadRepository, tip: string): Promise<boolean> {
+  if (worktree.fetchesBase || state.isStartRemote || !state.start || (await isAncestor(path, state.start, tip)))
+    return false;
+  // If the user has taken back a Merge, the commits that the base lacks are this thread's work.
+  return state.merged === "" || isMergedInto(path, state.merged, tip);
 }

@@ -33,7 +33,7 @@ export interface GitSandbox {
  */
 export type FolderRights = "worktree" | "edit" | "commit" | "checkout" | "read";
 
-export interface SandboxChanges {
+interface SandboxChanges {
   readonly rights: FolderRights;
   readonly root?: string;
   readonly folder?: string;

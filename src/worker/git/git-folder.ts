@@ -1,18 +1,20 @@
 /**
- * Builds a worktree's git folder. That happens beside the worktree, where commands cannot reach, so git may run outside
- * the sandbox. The caller then moves the folder into place.
+ * Builds a worktree's git folder, and later passes on to it the branches, tags and remotes that have changed in the
+ * user's repository. It is built beside the worktree, where commands cannot reach, so git may run outside the sandbox.
+ * The caller then moves the folder into place.
  */
-import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
+import { inspect, isWithin, stampOf } from "../../host/paths.ts";
 import { withoutCredential } from "../secrets/definition.ts";
-import { isWithin } from "../../host/paths.ts";
 import type { GitLayout } from "./layout.ts";
-import type { Refs } from "./object-store.ts";
+import { parseRefs, type Refs } from "./object-store.ts";
 import { gitOutside, type GitSetting } from "./outside.ts";
-import { joinLines } from "./quoted-paths.ts";
+import { joinLines, splitLines } from "./quoted-paths.ts";
 import { knownDefaultBranch } from "./remotes.ts";
+import { git, runProgram, tryGit } from "./run.ts";
 import type { RepositoryState, ThreadRepository } from "./thread-repository.ts";
 import {
   formatSettings,
@@ -26,7 +28,7 @@ import {
 const URL_KEY = /^remote\..+\.(push)?url$/;
 
 /** Other threads' branches are left out unless one is the base, and `origin/HEAD` is a symbolic reference, which is set by itself. */
-export function refsToGive(refs: Refs, baseRef: string): Refs {
+function refsToGive(refs: Refs, baseRef: string): Refs {
   const isGiven = (name: string): boolean =>
     name === baseRef || !/^refs\/(heads\/tiller\/|remotes\/[^/]+\/HEAD$)/.test(name);
   return Object.fromEntries(Object.entries(refs).filter(([name]) => isGiven(name)));
@@ -37,7 +39,7 @@ export function publicAddress({ root }: GitLayout, url: string): string {
   return /^[^/]*:/.test(url) ? withoutCredential(url) : resolve(root, url);
 }
 
-export function remoteAddresses(project: GitLayout, { all }: UserSettings): Record<string, string> {
+function remoteAddresses(project: GitLayout, { all }: UserSettings): Record<string, string> {
   const urlOf = (name: string): string => all.find(([key]) => key === `remote.${name}.url`)?.[1] ?? "";
   return Object.fromEntries(remoteNames(all).map((name) => [name, publicAddress(project, urlOf(name))]));
 }
@@ -113,4 +115,54 @@ export async function writeRepositorySettings(repository: ThreadRepository, isSa
     return [key, isWithin(path, project.root) ? relative(project.root, path) : value];
   };
   writeFileAtomic(settingsFileOf(repository), formatSettings(settings.filter(isIncluded).map(inWorktree)), false);
+}
+
+/**
+ * The commands for `git update-ref --stdin`. A reference is updated only if the worktree has it as it was last given, so
+ * nothing that the thread has changed is replaced.
+ */
+function planRefUpdates(given: Refs, wanted: Refs, present: Refs): string[] {
+  return Object.keys({ ...given, ...wanted })
+    .filter((name) => name !== "HEAD" && given[name] !== wanted[name] && present[name] === given[name])
+    .map((name) => (wanted[name] ? `update ${name} ${wanted[name]}` : `delete ${name}`));
+}
+
+/** Changes when the user commits, fetches or switches branches. Reading it starts no process. */
+export function projectStamp({ project: { gitDir, commonDir }, baseRef }: ThreadRepository): string {
+  const shared = ["packed-refs", "config", "refs/heads", "refs/tags", "reftable", baseRef];
+  const files = [
+    ...["HEAD", "FETCH_HEAD", "logs/HEAD"].map((name) => join(gitDir, name)),
+    ...shared.map((name) => join(commonDir, name)),
+  ];
+  return files.map((file) => stampOf(inspect(file))).join();
+}
+
+export async function syncFromProject(repository: ThreadRepository): Promise<void> {
+  const { path, project, store, state } = repository;
+  const [refs, settings] = await Promise.all([store.update(), readUserSettings(project)]);
+  const [givenRefs, givenRemotes] = [refsToGive(refs, repository.baseRef), remoteAddresses(project, settings)];
+  for (const [name, url] of Object.entries(givenRemotes)) {
+    const earlier = state.givenRemotes[name];
+    if (earlier !== url) await tryGit(path, ["remote", earlier === undefined ? "add" : "set-url", "--", name, url]);
+  }
+  if (JSON.stringify(givenRefs) !== JSON.stringify(state.givenRefs)) {
+    await addShallowRoots(repository);
+    // A branch that is checked out gets another value here, so that it counts as changed and stays.
+    const format = "--format=%(refname) %(objectname)%(if)%(worktreepath)%(then)*%(end)";
+    const updates = planRefUpdates(state.givenRefs, givenRefs, parseRefs(await git(path, ["for-each-ref", format])));
+    const apply = (lines: readonly string[]): Promise<string> =>
+      git(path, ["update-ref", "--no-deref", "--stdin"], { input: joinLines(lines) });
+    // One name can conflict with another, as `fix` does with `fix/a`, which must not hold up the rest.
+    await apply(updates).catch(async () => {
+      for (const line of updates.sort()) await apply([line]).catch(() => {});
+    });
+  }
+  repository.update({ givenRefs, givenRemotes });
+}
+
+/** After a shallow fetch in the user's repository, the worktree must know which of the new commits lack their parents. */
+async function addShallowRoots({ project, path, store }: ThreadRepository): Promise<void> {
+  if (!existsSync(join(project.commonDir, "shallow")) || !existsSync(join(store.folder, "shallow"))) return;
+  const input = joinLines(splitLines(readFileSync(join(store.folder, "shallow"), "utf8").trim()));
+  await runProgram("sh", path, ["-c", "cat >> .git/shallow && sort -u -o .git/shallow .git/shallow"], { input });
 }

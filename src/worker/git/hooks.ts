@@ -1,12 +1,14 @@
-/** Gives a worktree the user's git hooks, and finds the files of the user's repository that are hooks. */
-import { copyFileSync, mkdirSync, readlinkSync, symlinkSync } from "node:fs";
+/**
+ * Gives a worktree the user's git hooks and other files, and finds the files of the user's repository that are hooks.
+ */
+import { copyFileSync, mkdirSync, mkdtempSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { nameFor } from "../../host/home.ts";
 import { filesUnder, hasLinkAbove, inspect, isWithin, realPath, stampOf } from "../../host/paths.ts";
-import { copyIntoWorktree } from "./copy-in.ts";
 import type { GitLayout } from "./layout.ts";
 import { linkOrCopy } from "./object-store.ts";
+import { runProgram } from "./run.ts";
 import type { ThreadRepository } from "./thread-repository.ts";
 import { readUserSettings, valueOf } from "./user-settings.ts";
 
@@ -15,7 +17,7 @@ function installedHooks({ commonDir }: GitLayout): string[] {
 }
 
 /** The folder that `core.hooksPath` names, or null if that is not set. */
-export async function findHooksFolder(layout: GitLayout): Promise<string | null> {
+async function findHooksFolder(layout: GitLayout): Promise<string | null> {
   const value = valueOf((await readUserSettings(layout)).all, "core.hookspath");
   return value ? resolve(layout.root, value.replace(/^~(?=\/)/, homedir())) : null;
 }
@@ -66,4 +68,23 @@ export async function listHookPaths(layout: GitLayout): Promise<string[]> {
   return [...folders, ...links]
     .filter((each) => isWithin(each, layout.root))
     .map((each) => relative(layout.root, each));
+}
+
+/**
+ * Copies files of the user's into a worktree. A command could swap a folder there for a link at any moment, so the
+ * files are first put where the sandbox can read them, and are copied from there by a program inside. `fill` gets an
+ * empty folder that stands for the worktree's top. Files that exist there are replaced.
+ */
+export async function copyIntoWorktree(
+  { path, sharedFolder }: ThreadRepository,
+  fill: (staging: string) => Promise<void> | void,
+): Promise<void> {
+  mkdirSync(sharedFolder, { recursive: true });
+  const staging = mkdtempSync(join(sharedFolder, "copy-"));
+  try {
+    await fill(staging);
+    await runProgram("cp", path, ["-RPf", `${staging}/.`, "."]);
+  } finally {
+    rmSync(staging, { recursive: true, force: true });
+  }
 }

@@ -11,7 +11,7 @@ import { cpSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } f
 import { basename, dirname, join, relative, resolve } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
-import { flush } from "../../host/home-backup.ts";
+import { flush } from "../../host/home-migrations.ts";
 import { entriesOf, filesUnder, hasLinkAbove, inspect, isWithin, realPath } from "../../host/paths.ts";
 import { readStored } from "../../host/workspace-records.ts";
 import { buildGitFolder } from "./git-folder.ts";

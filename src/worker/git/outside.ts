@@ -3,8 +3,7 @@ import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { withGitIn } from "./confinement.ts";
 import { type GitLayout, requireGitLayout } from "./layout.ts";
-import type { GitOptions } from "./program.ts";
-import { git } from "./run.ts";
+import { git, type GitOptions } from "./run.ts";
 
 export type GitSetting = readonly [key: string, value: string];
 

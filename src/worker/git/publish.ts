@@ -1,20 +1,20 @@
 /**
- * Takes commits out of a worktree. git inside writes them to a pack, and git outside only unpacks that, so nothing of the
- * worktree's configuration or hooks ever runs outside.
+ * Takes commits out of a worktree. git inside writes them to a pack, and git outside only unpacks that, so nothing of
+ * the worktree's configuration or hooks ever runs outside.
  */
 import { createHash, randomUUID } from "node:crypto";
 import { constants, createWriteStream, existsSync } from "node:fs";
 import { mkdir, open, rename, rm } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { filesUnder, hasLinkAbove } from "../../host/paths.ts";
+import { filesUnder, hasLinkAbove, inspect } from "../../host/paths.ts";
 import { describeError } from "../../protocol/text.ts";
-import { isMerged } from "./merged.ts";
+import { isMerged } from "./base.ts";
+import { operationInProgress } from "./layout.ts";
 import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
-import type { GitOptions } from "./program.ts";
 import { joinLines, splitLines } from "./quoted-paths.ts";
-import { git, isAncestor, tryGit } from "./run.ts";
-import { operationInProgress } from "./state.ts";
+import { git, type GitOptions, isAncestor, tryGit } from "./run.ts";
+import { listUserSubmodules } from "./submodules.ts";
 import type { ThreadRepository } from "./thread-repository.ts";
 
 export const OBJECT_ID = /^([\da-f]{40}|[\da-f]{64})$/;
@@ -48,7 +48,7 @@ export async function exportObjects(
 }
 
 /** Packs what `ids` reach and `shared` do not in `folder`, which is in the worktree, and unpacks that with `outside`. */
-export async function transferObjects(
+async function transferObjects(
   { stateFolder }: ThreadRepository,
   folder: string,
   { ids, shared, signal }: { ids: readonly string[]; shared: readonly string[]; signal?: AbortSignal | undefined },
@@ -142,4 +142,45 @@ export async function publish(repository: ThreadRepository, signal?: AbortSignal
   } catch (error) {
     return signal?.aborted ? null : `${notThere}: ${describeError(error)}`;
   }
+}
+
+/**
+ * A commit that a thread makes in a submodule exists only in its worktree, so a commit that points to it cannot land
+ * alone. Puts the submodule commits that `commit` points to, and that the thread has made, on the thread's branch in
+ * the user's copy of each submodule. Returns the paths of the submodules whose remote is not known to have that commit.
+ */
+export async function exportSubmoduleCommits(repository: ThreadRepository, commit: string): Promise<string[]> {
+  const { path, project, worktree, state } = repository;
+  const unpushed: string[] = [];
+  for (const { layout } of await listUserSubmodules(project)) {
+    const name = relative(project.root, layout.root);
+    const folder = join(path, name);
+    const pointerIn = (id: string): Promise<string | null> => tryGit(path, ["rev-parse", "--verify", `${id}:${name}`]);
+    const id = await pointerIn(commit);
+    if (!id || !OBJECT_ID.test(id) || id === (await pointerIn(state.start)) || !inspect(join(folder, ".git"))) continue;
+    const isLocalOnly = ["rev-list", "-1", id, "--not", "--remotes"];
+    if (!(await tryGit(folder, isLocalOnly))) continue;
+    const outside = (args: readonly string[], options = {}): Promise<string> => gitOutside(layout.root, args, options);
+    const shared = splitLines(await git(folder, ["for-each-ref", "--format=%(objectname)", "refs/remotes"]));
+    const listed = await outside([
+      "rev-list",
+      "--no-walk",
+      "--ignore-missing",
+      ...shared.filter((each) => OBJECT_ID.test(each)),
+      "--",
+    ]).catch(() => "");
+    await transferObjects(repository, folder, { ids: [id], shared: splitLines(listed) }, outside);
+    await outside(["branch", "--force", "--no-track", worktree.branch, id]);
+    if ((await outside(isLocalOnly)) !== "") unpushed.push(name);
+  }
+  return unpushed;
+}
+
+/** Throws if whoever fetched `commit` could not check out its submodules. */
+export async function refuseUnpushedSubmodules(repository: ThreadRepository, commit: string): Promise<void> {
+  const [name] = await exportSubmoduleCommits(repository, commit);
+  if (name !== undefined)
+    throw new Error(
+      `nothing was pushed, because the submodule ${name} is at a commit that its remote lacks. On the machine, push the branch ${repository.worktree.branch} from that submodule, and then push again.`,
+    );
 }

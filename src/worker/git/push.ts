@@ -1,24 +1,19 @@
 /**
- * Pushes a thread's work. For a sandboxed thread, the `pre-push` hook runs inside, and the push itself runs in the user's
- * repository, so that the address and the credentials are always the user's.
+ * Pushes a thread's commits from the user's repository, so that the address and the credentials are always the user's.
  */
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { entriesOf } from "../../host/paths.ts";
 import type { Question } from "../../protocol/dialogs.ts";
-import type { JobResult } from "../../protocol/jobs.ts";
-import { describeError } from "../../protocol/text.ts";
-import { currentSandbox, withGitIn } from "./confinement.ts";
-import type { WorkState } from "./diff.ts";
-import { type GitLayout, requireGitLayout } from "./layout.ts";
+import { confirmPushSecrets, type ConfirmSecrets } from "../secrets/patch.ts";
+import { withGitIn } from "./confinement.ts";
+import type { GitLayout } from "./layout.ts";
 import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
-import type { GitOptions } from "./program.ts";
-import { exportObjects, OBJECT_ID } from "./publish.ts";
-import { checkPushForSecrets } from "./push-secrets.ts";
+import { exportObjects, refuseUnpushedSubmodules } from "./publish.ts";
 import { splitLines } from "./quoted-paths.ts";
-import { knownDefaultBranch, listRemoteRefs, remoteFor } from "./remotes.ts";
-import { currentBranch, git, isAncestor, tryGit } from "./run.ts";
-import { refuseUnpushedSubmodules } from "./submodule-commits.ts";
-import { repositoryOf, type ThreadPlace, type ThreadRepository } from "./thread-repository.ts";
+import { listRemoteRefs } from "./remotes.ts";
+import { git, type GitOptions } from "./run.ts";
+import type { ThreadRepository } from "./thread-repository.ts";
 
 export type PushQuestion = Extract<Question, { kind: "push" | "secret" }>;
 
@@ -30,76 +25,10 @@ export interface PushOptions {
   readonly onStderr?: ((text: string) => void) | undefined;
 }
 
-interface Push {
+export interface Push {
   readonly remote: string;
   readonly branch: string;
   readonly commit: string;
-}
-
-export type Pushed = Omit<Extract<JobResult<"push">, { kind: "pushed" }>, "shown"> & { readonly commit: string };
-
-/** The Push button. It pushes the last commit of `state`. */
-export async function push(place: ThreadPlace, state: WorkState, options: PushOptions): Promise<Pushed> {
-  const { root, head: commit, own } = state;
-  const repository = repositoryOf(place);
-  const project = requireGitLayout(place.record.project.folder);
-  const checkedOut = await currentBranch(root);
-  if (checkedOut === null) throw new Error("the folder is on no branch. Ask pi to switch to one.");
-  const remote = await remoteFor(project.root, repository?.worktree.base ?? checkedOut);
-  if (remote === null) throw new Error("the repository has no remote. Add one in the project's folder on the machine.");
-  if (!OBJECT_ID.test(commit) || (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) === null)
-    throw new Error("the branch has no commit.");
-  const branch = repository ? await chooseBranch(repository, remote, checkedOut, options.signal) : checkedOut;
-  const wanted = { remote, branch, commit };
-  if (!repository && (await isDefaultBranch(project, wanted))) {
-    const question = { ...(await describePush(project, wanted, null)), isDefaultBranch: true };
-    if (question.commitCount > 0 && !(await options.confirm(question))) throw new Error("nothing was pushed.");
-  }
-
-  if (repository) await refuseUnpushedSubmodules(repository, commit);
-  if (repository) await exportObjects(repository, [commit], "project", options.signal);
-  await checkPushForSecrets(project, repository, wanted, options);
-  const lease = repository ? await leaseForRewrite(repository, wanted, options) : [];
-  if ((await git(root, ["rev-parse", `refs/heads/${checkedOut}`])) !== commit)
-    throw new Error("nothing was pushed, because the branch moved just now. Use /diff again.");
-  const args = ["--no-follow-tags", ...lease, "--", remote, `refs/heads/${checkedOut}:refs/heads/${branch}`];
-  const { signal, onStderr } = options;
-  const send = async (): Promise<string> => {
-    if (!currentSandbox())
-      return git(root, ["push", "--porcelain", ...args], { signal, onStderr, explainsOnStdout: true });
-    // A dry run calls the hook exactly as the push would.
-    await git(root, ["push", "--dry-run", "--porcelain", ...args], { signal, explainsOnStdout: true });
-    return pushFromProject(project, wanted, lease, options);
-  };
-  const report = await send().catch((error: unknown) => {
-    throw new Error(explainRejection(describeError(error), wanted, repository !== null), { cause: error });
-  });
-  if (repository) await recordPush(repository, wanted, checkedOut);
-  return { kind: "pushed", ...wanted, left: own.length, isUnchanged: /^=\t/m.test(report) };
-}
-
-/** After an undo or an amend, the branch lacks what the thread has pushed. A person can agree to replace that, and only that. */
-async function leaseForRewrite(repository: ThreadRepository, wanted: Push, options: PushOptions): Promise<string[]> {
-  const { path, project, state } = repository;
-  const [earlier, ref] = [state.pushedCommits[`${wanted.remote}/${wanted.branch}`], `refs/heads/${wanted.branch}`];
-  if (earlier === undefined || (await isAncestor(path, earlier, wanted.commit))) return [];
-  const [there] = await listRemoteRefs(project.root, wanted.remote, options.signal, [ref]);
-  if (there?.id !== earlier) return [];
-  if (!(await options.confirm(await describePush(project, wanted, earlier)))) throw new Error("nothing was pushed.");
-  return [`--force-with-lease=${ref}:${earlier}`];
-}
-
-/** `said` is the end of git's output. With `--porcelain`, that has the reason for each rejected reference. */
-export function explainRejection(said: string, { remote, branch }: Omit<Push, "commit">, canPull: boolean): string {
-  const [, by = "", reason = ""] = /\[(remote )?rejected\] \((.*)\)/.exec(said) ?? [];
-  if (reason === "") return said;
-  if (by === "") {
-    const pull = `git pull --no-rebase ${remote} ${branch}`;
-    const fix = canPull ? `Ask pi to run \`${pull}\`` : `Run \`${pull}\` in the project's folder`;
-    return `nothing was pushed, because ${branch} on ${remote} has commits that this branch lacks. ${fix}, and push again from /diff.`;
-  }
-  const printed = [...said.matchAll(/(?:^|said: )remote: *(.*\S)/gm)].map(([, line]) => ` ${line}`).join("");
-  return `${remote} refused ${branch} (${reason}).${printed} Ask pi to fix what it names, or use Open PR from another branch.`;
 }
 
 /** `git push` in a worktree's sandbox. Throws unless it is for the thread's own branch, and a person agrees. */
@@ -127,31 +56,8 @@ export async function pushOnRequest(
   });
 }
 
-/** A branch that pi has created is pushed under its own name. Work on any other branch goes to the thread's. */
-async function chooseBranch(
-  { project, worktree, state }: ThreadRepository,
-  remote: string,
-  checkedOut: string,
-  signal: AbortSignal,
-): Promise<string> {
-  if (checkedOut === worktree.branch || state.pushedBranches.includes(checkedOut)) return checkedOut;
-  const ref = `refs/heads/${checkedOut}`;
-  const isTaken =
-    ref in state.givenRefs ||
-    checkedOut.startsWith("tiller/") ||
-    checkedOut === worktree.base ||
-    (await tryGitOutside(project.root, ["check-ref-format", ref])) === null ||
-    (await listRemoteRefs(project.root, remote, signal, [ref])).length > 0;
-  return isTaken ? worktree.branch : checkedOut;
-}
-
-async function isDefaultBranch({ root }: GitLayout, { remote, branch }: Push): Promise<boolean> {
-  const known = await knownDefaultBranch(root, remote);
-  return known === null ? ["main", "master"].includes(branch) : known === branch;
-}
-
 /** `there` is the commit that the remote has for the branch, if that is known. */
-async function describePush(
+export async function describePush(
   { root }: GitLayout,
   wanted: Push,
   there: string | null,
@@ -170,7 +76,7 @@ async function describePush(
   };
 }
 
-async function pushFromProject(
+export async function pushFromProject(
   project: GitLayout,
   { remote, branch, commit }: Push,
   flags: readonly string[],
@@ -191,15 +97,30 @@ export function runLfs({ gitDir }: GitLayout, args: readonly string[], options: 
   return withGitIn(null, () => git(gitDir, ["-c", "core.fsmonitor=false", "lfs", ...args], options));
 }
 
-async function recordPush(
-  repository: ThreadRepository,
-  { remote, branch, commit }: Push,
-  local: string,
+/**
+ * Looks for secrets in what a push would publish. It runs in the user's repository, whose references no command can
+ * forge. A worktree's commit must have been exported to the project. Throws unless the push adds no secret, or the
+ * owner agrees.
+ */
+export async function checkPushForSecrets(
+  project: GitLayout,
+  repository: ThreadRepository | null,
+  { remote, commit }: { readonly remote: string; readonly commit: string },
+  { signal, confirm }: { readonly signal: AbortSignal; readonly confirm: ConfirmSecrets },
 ): Promise<void> {
-  const { path, worktree, state } = repository;
-  repository.update({ pushedCommits: { ...state.pushedCommits, [`${remote}/${branch}`]: commit } });
-  if (branch === worktree.branch) repository.update({ wasPushed: true });
-  else repository.update({ pushedBranches: [...new Set([...state.pushedBranches, branch])] });
-  await tryGit(path, ["update-ref", `refs/remotes/${remote}/${branch}`, commit]);
-  if (local === branch) await tryGit(path, ["branch", `--set-upstream-to=${remote}/${branch}`]);
+  // What a thread has fetched and merged is not its own, and only the store knows of it. A shallow one lacks parents.
+  const store = repository && !existsSync(join(repository.store.folder, "shallow")) ? repository.store : null;
+  const fetched = store ? splitLines(await store.git(["for-each-ref", "--format=%(objectname)", "refs/fetched"])) : [];
+  const env: Record<string, string> = store
+    ? { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(store.folder, "objects")) }
+    : {};
+  const { start = "", pushedCommits = {} } = repository?.state ?? {};
+  const pushed = Object.entries(pushedCommits).flatMap(([name, id]) => (name.startsWith(`${remote}/`) ? id : []));
+  const earlier = [`--remotes=${remote}`, ...fetched, ...pushed, start].filter(Boolean);
+  await confirmPushSecrets(
+    (args, options) => gitOutside(project.root, args, { ...options, env, signal }),
+    commit,
+    earlier,
+    confirm,
+  );
 }

@@ -1,5 +1,4 @@
 /** Which remote a branch belongs to, and what that remote has. Every `folder` here is one of the user's. */
-import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { gitOutside, tryGitOutside } from "./outside.ts";
 import { joinLines, splitLines } from "./quoted-paths.ts";
@@ -35,20 +34,6 @@ export async function knownDefaultBranch(folder: string, remote: string): Promis
 export async function parseBranch(folder: string, typed: string): Promise<{ remote?: string; branch: string }> {
   const remote = (await listRemotes(folder)).find((each) => typed.startsWith(`${each}/`));
   return remote ? { remote, branch: typed.slice(remote.length + 1) } : { branch: typed };
-}
-
-/**
- * The branch that a pull request from `branch` would go into. It is null if `branch` is a base or the default branch,
- * because opening the pull request would push the work straight there.
- */
-export async function pullRequestBase(
-  { worktree, project }: WorkspaceRecord,
-  remote: string,
-  branch: string,
-): Promise<string | null> {
-  const configured = project.base && (await parseBranch(project.folder, project.base)).branch;
-  const bases = [worktree?.base, configured, await knownDefaultBranch(project.folder, remote)];
-  return bases.includes(branch) ? null : (bases.find((base) => base && base !== "HEAD") ?? null);
 }
 
 /** Asks the remote. `remote` must be one of the repository's own. Without `patterns`, all references are listed. */

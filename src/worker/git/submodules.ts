@@ -12,7 +12,7 @@ import type { ThreadRepository } from "./thread-repository.ts";
 import { readUserSettings, remoteNames, valueOf } from "./user-settings.ts";
 
 /** With this variable, a sandbox gets a submodule as the user's copy has it, without asking its remote. */
-export const FROM_LOCAL_COPY = "TILLER_LOCAL_SUBMODULES";
+const FROM_LOCAL_COPY = "TILLER_LOCAL_SUBMODULES";
 
 export interface UserSubmodule {
   readonly layout: GitLayout;

@@ -10,9 +10,8 @@ import { buildGitFolder } from "./git-folder.ts";
 import { copyHooks, copyIgnoredHooks } from "./hooks.ts";
 import { convertLinkedWorktree, findLinkedGitDir } from "./linked-worktree.ts";
 import type { Refs } from "./object-store.ts";
-import { runProgram } from "./program.ts";
 import { withRepositoryLock } from "./repository-lock.ts";
-import { git, tryGitSync } from "./run.ts";
+import { git, runProgram, tryGitSync } from "./run.ts";
 import { DETACHED, type ThreadRepository } from "./thread-repository.ts";
 
 /** `clean` lets through only what the repository has already, so that a file which should be encrypted is never stored as it is. */
@@ -22,7 +21,7 @@ const BYPASSED_FILTER = {
   required: "true",
 };
 
-export type WorkLocation = Pick<WorkspaceRecord, "folder" | "worktree">;
+type WorkLocation = Pick<WorkspaceRecord, "folder" | "worktree">;
 
 export function nameWorktree(home: Home, threadId: string): Pick<Worktree, "path" | "branch"> {
   return { path: join(home.worktrees, threadId), branch: `tiller/${threadId}` };

@@ -1,11 +1,9 @@
 /** Turns pi's events into what a run's progress message shows: its steps, the text being written, and its usage. */
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-import { classifyRun } from "../session/endings.ts";
+import { classifyRun, describeProviderError } from "../session/endings.ts";
 import type { ActivitySignal, RunSummary, StepSubject } from "../session/pi-adapter.ts";
-import { describeProviderError } from "../session/provider-errors.ts";
-import { modelNameOf } from "./model-settings.ts";
-import { type AssistantMessage, textOf } from "../session/recorded-events.ts";
-import { SEND_FILE } from "../session/sent-files.ts";
+import { type AssistantMessage, SEND_FILE, textOf } from "../session/recorded-events.ts";
+import { modelNameOf } from "./models.ts";
 
 /** A retry and a compaction are shown like tool calls, under these call ids. */
 const [RETRY, COMPACTION] = ["retry", "compaction"];

@@ -1,12 +1,10 @@
 /** The choices that a session offers. Autocomplete lists them, and jobs resolve typed names against them. */
 import type { AgentSession, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../protocol/choices.ts";
-import { clip, tail } from "../../protocol/text.ts";
+import { clip, tail, toOneLine } from "../../protocol/text.ts";
+import { addControlCommands } from "../extensions/controls.ts";
 import type { FullChoice } from "../session/ipc.ts";
-import { toOneLine } from "../session/one-line.ts";
 import { isSystemMessage } from "../session/recorded-events.ts";
-import { addControlCommands } from "./extension-controls.ts";
-import type { ThinkingLevel } from "./model-settings.ts";
 
 type Model = NonNullable<AgentSession["model"]>;
 
@@ -39,10 +37,6 @@ export async function modelChoices(session: AgentSession): Promise<(FullChoice &
   }));
 }
 
-export function thinkingChoices(session: AgentSession): (FullChoice & { readonly level: ThinkingLevel })[] {
-  return session.getAvailableThinkingLevels().map((level) => ({ ...createChoice(level, level), level }));
-}
-
 export function commandChoices(session: AgentSession): FullChoice[] {
   addControlCommands(session, null);
   const all = [
@@ -67,4 +61,18 @@ export function messageChoices(branch: readonly SessionEntry[]): FullChoice[] {
       entry.id,
     );
   });
+}
+
+/** For paths and branches, of which the end says more than the start. */
+export function toChoices(names: readonly string[]): FullChoice[] {
+  return names.map((name) =>
+    createChoice(name.length > CHOICE_LIMIT ? `…${tail(name, CHOICE_LIMIT - 1)}` : name, name),
+  );
+}
+
+/** What `/NAME …` invokes: an extension's command, a skill or template that expands to a prompt, or nothing. */
+export function invocationKind(session: AgentSession, text: string): "command" | "prompt" | null {
+  const [, name = ""] = /^\/([^ ]+)/.exec(text) ?? [];
+  if (session.extensionRunner.getCommand(name)) return "command";
+  return commandChoices(session).some(({ value }) => value === name) ? "prompt" : null;
 }

@@ -1,69 +1,16 @@
-/** What a job's handler receives and returns, and the dispatcher that calls it. The handlers are in worker/jobs. */
+/** Carries out a session's jobs with the features' handlers, and uploads their files. */
 import { mkdirSync, rmSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { AgentSession, BashOperations } from "@earendil-works/pi-coding-agent";
-import type { Decision, Question } from "../../protocol/dialogs.ts";
-import { type InfoEvent, UPLOAD_LIMIT } from "../../protocol/events.ts";
-import type { Job, JobFile, JobInput, JobName, JobResult } from "../../protocol/jobs.ts";
-import type { PiSchedule } from "../../protocol/pi-schedules.ts";
+import type { Job } from "../../protocol/contract.ts";
+import type { JobFile } from "../../protocol/core-contract.ts";
+import { UPLOAD_LIMIT } from "../../protocol/events.ts";
+import { describeError } from "../../protocol/text.ts";
+import type { FileContent, FilteredContent, JobContext, OpenSession } from "../feature-api/session.ts";
 import { hideInFile, hideInText } from "../secrets/scan.ts";
-import { pieceCount } from "../session/file-pieces.ts";
-import type { JobOutput } from "../session/pi-adapter.ts";
-import type { Workspace } from "../session/workspace.ts";
-
-/** Content whose secrets its maker has hidden, because that takes knowledge of its format. */
-export interface FilteredContent {
-  readonly content: string | Buffer | AsyncIterable<string | Buffer>;
-  /** It is called when all of the content has been read. */
-  hasHidden(): boolean;
-}
-
-type FileContent = string | Buffer | FilteredContent;
-
-export interface JobContext {
-  /** The id of the job's message. */
-  readonly id: string;
-  /** The thread's pi session. */
-  readonly session: AgentSession;
-  /** The thread's record and folder. */
-  readonly workspace: Workspace;
-  /** Aborts when someone stops the thread. */
-  readonly signal: AbortSignal;
-  /**
-   * Sends a file with the result, which must contain the returned value. A job can send one file. Secrets are hidden in
-   * text, and a binary file is sent as it is.
-   */
-  readonly uploadFile: (name: string, content: FileContent) => Promise<JobFile>;
-  /** The files that hold credentials, which are never sent. */
-  readonly secretFiles: readonly string[];
-  readonly inform: (event: InfoEvent) => void;
-  /** Asks in the thread. The question is withdrawn when someone stops the thread. */
-  readonly ask: (question: Question) => Promise<Decision | null>;
-  /** Shows the end of `output` in a side task's receipt. */
-  readonly showOutput: (output: string) => void;
-  /** Asks the edge what pi has scheduled in this thread. */
-  readonly listSchedules: () => Promise<PiSchedule[]>;
-  /** Runs a command where pi's bash tool would. */
-  readonly shell: BashOperations;
-}
-
-/**
- * Carries out one job. Return text whole: on the way to the edge, secrets are hidden in it, and it is then shortened
- * to the limits of the result's schema. If the handler throws, the job fails and its receipt shows the error's message.
- */
-export type JobHandler<Name extends JobName> = (
-  input: JobInput<Name>,
-  context: JobContext,
-) => JobResult<Name> | Promise<JobResult<Name>>;
-
-/** The shape of worker/jobs/index.ts: one module for each job of the job table. */
-type JobModules = { readonly [Name in JobName]: { readonly handle: JobHandler<Name> } };
-
-export type JobRunner = <Name extends JobName>(
-  job: Job<Name>,
-  context: Omit<JobContext, "uploadFile">,
-) => Promise<JobOutput>;
+import { describeUnknown, parseInput } from "../session/ipc.ts";
+import type { JobOutput, PiListener } from "../session/pi-adapter.ts";
+import { pieceCount } from "../session/recorded-events.ts";
 
 async function filter(content: FileContent): Promise<FilteredContent> {
   if (typeof content === "string") {
@@ -75,27 +22,87 @@ async function filter(content: FileContent): Promise<FilteredContent> {
   return { content: bytes, hasHidden: () => hasHidden };
 }
 
-export function createJobRunner(modules: JobModules): JobRunner {
-  return async (job, context) => {
-    let upload: Buffer | null = null;
-    const uploadFile = async (name: string, content: FileContent): Promise<JobFile> => {
-      const filtered = await filter(content);
-      // A copy stays on the machine, in case the file is too large or Discord refuses it.
-      const path = join(context.workspace.home.files, context.workspace.threadId, name);
-      mkdirSync(dirname(path), { recursive: true });
-      // A sandboxed command may have left a symbolic link under this name.
-      rmSync(path, { force: true });
-      const file = await open(path, "wx+");
-      try {
-        await writeFile(file, filtered.content);
-        const { size } = await file.stat();
-        upload = size <= UPLOAD_LIMIT ? (await file.read(Buffer.alloc(size), 0, size, 0)).buffer : null;
-        return { name, size, pieces: upload ? pieceCount(upload) : 0, path, hasHidden: filtered.hasHidden() };
-      } finally {
-        await file.close();
-      }
-    };
-    const result = await modules[job.kind].handle(job, { ...context, uploadFile });
-    return { name: job.kind, result, upload };
+/** Checks the job's input, and calls its feature's handler. */
+export async function runJob(job: Job, context: Omit<JobContext, "uploadFile">): Promise<JobOutput> {
+  const [type, handle] = [context.features.jobs.get(job.kind), context.features.jobHandlers.get(job.kind)];
+  if (!type || !handle) throw new Error(describeUnknown(job.kind));
+  let upload: Buffer | null = null;
+  const uploadFile = async (name: string, content: FileContent): Promise<JobFile> => {
+    const filtered = await filter(content);
+    // A copy stays on the machine, in case the file is too large or Discord refuses it.
+    const path = join(context.workspace.home.files, context.workspace.threadId, name);
+    mkdirSync(dirname(path), { recursive: true });
+    // A sandboxed command may have left a symbolic link under this name.
+    rmSync(path, { force: true });
+    const file = await open(path, "wx+");
+    try {
+      await writeFile(file, filtered.content);
+      const { size } = await file.stat();
+      upload = size <= UPLOAD_LIMIT ? (await file.read(Buffer.alloc(size), 0, size, 0)).buffer : null;
+      return { name, size, pieces: upload ? pieceCount(upload) : 0, path, hasHidden: filtered.hasHidden() };
+    } finally {
+      await file.close();
+    }
   };
+  const result = await handle(parseInput(job.kind, type.input, job), { ...context, uploadFile });
+  return { name: job.kind, result, upload };
+}
+
+/** The jobs that a session is carrying out: any number of side tasks, and at most one other. */
+export class RunningJobs {
+  readonly #open: OpenSession;
+  readonly #signal: PiListener;
+  readonly #beforeResult: () => void;
+  #controller: AbortController | null = null;
+  readonly #sideTasks = new Map<string, AbortController>();
+
+  /** `beforeResult` is called when a job has ended in any way, before the driver hears of that. */
+  constructor(session: OpenSession, signal: PiListener, beforeResult: () => void) {
+    this.#open = session;
+    this.#signal = signal;
+    this.#beforeResult = beforeResult;
+  }
+
+  isSideTask(id: string): boolean {
+    return this.#sideTasks.has(id);
+  }
+
+  start(id: string, job: Job): void {
+    const { workspace, features, ask } = this.#open;
+    const type = features.jobs.get(job.kind);
+    const controller = new AbortController();
+    const timeoutMs = workspace.record.project.approvalMinutes * 60_000;
+    if (type?.isSideTask) this.#sideTasks.set(id, controller);
+    else this.#controller = controller;
+    void runJob(job, {
+      ...this.#open,
+      id,
+      signal: controller.signal,
+      ask: (question) => ask(question, { signals: [controller.signal], timeoutMs }),
+      showOutput: (output) => this.#signal({ kind: "task-output", id, output }),
+    })
+      .finally(this.#beforeResult)
+      .then(
+        (output) => this.#signal({ kind: "handled", id, output }),
+        (error: unknown) => this.#signal({ kind: "rejected", id, cause: describeError(error) }),
+      )
+      .then(() => {
+        this.#sideTasks.delete(id);
+        // A session that has lost its folder can close only when nothing runs there any more.
+        if (type?.removesFolder && workspace.findProblem() !== null) this.stopSideTasks();
+      });
+  }
+
+  /** Aborts the job that is not a side task. */
+  abort(): void {
+    this.#controller?.abort();
+  }
+
+  stopSideTask(id: string): void {
+    this.#sideTasks.get(id)?.abort();
+  }
+
+  stopSideTasks(): void {
+    for (const controller of this.#sideTasks.values()) controller.abort();
+  }
 }

@@ -1,29 +1,23 @@
 /** Opens a real pi session for a thread, with the settings, skills and extensions that pi's terminal would load. */
-import type { SessionManager } from "@earendil-works/pi-coding-agent";
-import { type Ask, createAsk } from "../session/ask.ts";
+import type { InlineExtension, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+import { type Ask, createAsk } from "../session/dialogs.ts";
 import { describeRejection } from "../session/endings.ts";
 import type { PiListener } from "../session/pi-adapter.ts";
-import type { Workspace } from "../session/workspace.ts";
-import { startExtensions } from "./extension-host.ts";
-import { createGuardsExtension } from "./guards.ts";
+import { createGuardsExtension } from "../tools/guards.ts";
+import { requestAccessTool } from "../tools/request-access.ts";
+import { createSandboxExtension, revealSkills, sandboxedTools } from "../tools/sandboxed.ts";
+import { createImagesExtension, sendFileTool } from "../tools/send-file.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { BranchPublisher } from "../workspace/worktree.ts";
 import { LiveSession } from "./live-session.ts";
-import type { ThinkingLevel } from "./model-settings.ts";
+import type { ThinkingLevel } from "./models.ts";
+import { contextFilesOf } from "./project-resources.ts";
 import { PromptTracker } from "./prompt-tracker.ts";
-import { createSandboxExtension, revealSkills } from "./sandbox-extension.ts";
-import { contextFilesOf } from "./context-files.ts";
-import { requestAccessTool } from "./access-tool.ts";
-import { createWorktreeExtension } from "./worktree-extension.ts";
-import { sandboxedTools } from "./sandboxed-tools.ts";
-import { scheduleTool } from "./schedule-tool.ts";
-import { createImagesExtension, sendFileTool } from "./send-file.ts";
+import { sdk } from "./sdk.ts";
 import { loadServices, recordTrust, trustOf } from "./services.ts";
 import type { SessionContext } from "./session-context.ts";
 import { flushAfterWrites, onWriteFailure } from "./session-file.ts";
-import { describeSetting } from "./system-prompt.ts";
-import { sdk } from "./sdk.ts";
-import { SPAWN_DELAY_MS } from "../git/shared-calls.ts";
-import { recoverRestoration } from "./restoration.ts";
-import { trackedSession } from "./turn-changes.ts";
 
 export async function openSession(
   context: SessionContext,
@@ -31,12 +25,13 @@ export async function openSession(
   sessionManager: SessionManager,
   listener: PiListener,
 ): Promise<LiveSession> {
-  const { agentDir, secretFiles, plugin, children } = context;
+  const { agentDir, secretFiles, plugin, children, features } = context;
   const { folder, project, worktree, model: preferred, thinking } = workspace.record;
-  const { sandbox } = workspace;
+  const { sandbox, publisher } = workspace;
+  const { hooks, readOnlyTools } = features;
   const ask = createAsk(listener);
   const prompts = new PromptTracker(
-    (signal) => live.signal(signal),
+    (signal) => live.output.signal(signal),
     (aborted) => live.onRunEnded(aborted),
   );
   const { extensionFactories, extensionsOverride } = prompts.loaderOptions;
@@ -53,8 +48,13 @@ export async function openSession(
         ...extensionFactories,
         ...(plugin ? [plugin.extension] : []),
         ...(sandbox ? [createSandboxExtension(sandbox)] : []),
-        ...(workspace.upkeep ? [createWorktreeExtension(workspace.upkeep)] : []),
-        createGuardsExtension(workspace, ask, (cause) => live.emitInfo({ kind: "warning", cause })),
+        ...(publisher ? [createWorktreeExtension(publisher, readOnlyTools)] : []),
+        createGuardsExtension(workspace, {
+          ask,
+          readOnlyTools,
+          warn: (cause) => live.output.inform({ kind: "warning", cause }),
+          beforeWrite: (file) => live.beforeWrite(file),
+        }),
         createImagesExtension(workspace, secretFiles),
       ],
       appendSystemPromptOverride: (own) => [...own, describeSetting(workspace.record)],
@@ -71,7 +71,7 @@ export async function openSession(
     sessionManager,
     customTools: [
       sendFileTool(workspace, secretFiles),
-      scheduleTool(sessionManager, context),
+      ...hooks.flatMap((hook) => hook.tools?.({ ...context, workspace, sessionManager }) ?? []),
       ...(sandbox
         ? [...sandboxedTools(sandbox, services.settingsManager), requestAccessTool(workspace, sandbox, ask)]
         : []),
@@ -84,23 +84,15 @@ export async function openSession(
   prompts.install(session);
   plugin?.onSession(workspace.threadId, session);
   const live: LiveSession = new LiveSession({ context, workspace, session, prompts, listener });
-  const { changes } = workspace;
-  changes.session = trackedSession(
-    session,
-    changes,
-    (event) => live.emitInfo(event),
-    (cause) => live.warnOnce(cause),
-  );
-  await recoverRestoration(session, workspace);
-  setTimeout(() => changes.prepare(), SPAWN_DELAY_MS);
+  await Promise.all(hooks.map(async (hook) => hook.onOpen?.(live.forFeatures)));
   flushAfterWrites(sessionManager);
   onWriteFailure(sessionManager, (cause) => {
     live.abandon();
     context.crash(cause);
   });
 
-  if (modelFallbackMessage) live.emitInfo({ kind: "warning", cause: describeRejection(modelFallbackMessage) });
-  await startExtensions(live, ask, diagnostics);
+  if (modelFallbackMessage) live.output.inform({ kind: "warning", cause: describeRejection(modelFallbackMessage) });
+  await live.extensions.start(ask, diagnostics);
   if (sandbox) await revealSkills(sandbox, session.resourceLoader.getSkills().skills);
   live.onExtensionsStarted();
   return live;
@@ -111,7 +103,35 @@ async function decideTrust(workspace: Workspace, agentDir: string, ask: Ask): Pr
   const known = await trustOf(project.folder, agentDir);
   if (known !== null || isTrustDeferred) return known === true;
   const button = (await ask({ kind: "trust", project: project.name }))?.button;
-  if (button === "later") workspace.update({ isTrustDeferred: true });
+  if (button === "later") workspace.preferences.deferTrust();
   else if (button) await recordTrust(project.folder, agentDir, button === "trust");
   return button === "trust";
+}
+
+/** What pi's system prompt says about where the person is, and where pi works. */
+function describeSetting({ worktree }: WorkspaceRecord): string {
+  const place = worktree
+    ? `You work in a clone of the project of your own, on the branch ${worktree.branch}, whose base is ${worktree.base}. Stay on that branch: the user gets your commits from it.`
+    : "You work in the project's own folder, which the user and other agents may be changing too.";
+  return [
+    "The user reads this conversation in a Discord chat, often on a phone, and is not at this machine.",
+    "Keep answers short. They cannot open local paths or localhost links: name a file by its path in the project,",
+    "quote what matters, and use send_file for a file or an image.",
+    place,
+  ].join(" ");
+}
+
+/** Puts a thread's commits into the user's repository before the model goes on, and so before any answer mentions them. */
+function createWorktreeExtension(publisher: BranchPublisher, readOnlyTools: readonly string[]): InlineExtension {
+  // pi's `write` and `edit` make no commit. codemode can call any other tool.
+  const cannotCommit = [...readOnlyTools.filter((name) => name !== "codemode"), "write", "edit"];
+  return {
+    name: "tiller-worktree",
+    factory: (pi) => {
+      pi.on("turn_end", async ({ toolResults }, { signal }) => {
+        if (!signal?.aborted && toolResults.some(({ toolName }) => !cannotCommit.includes(toolName)))
+          await publisher.publish(signal);
+      });
+    },
+  };
 }

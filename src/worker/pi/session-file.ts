@@ -4,12 +4,13 @@ import { open as openFile } from "node:fs/promises";
 import type { SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import { describeError } from "../../protocol/text.ts";
+import { COPY_ENTRY_TYPE } from "../session/recorded-events.ts";
 import { sdk } from "./sdk.ts";
 
 /** A flush can hold up the next write, so it waits until pi has sent its request to the model. */
 const FLUSH_DELAY_MS = 200;
 
-export interface OpenedFile {
+interface OpenedFile {
   readonly manager: SessionManager;
   /** Says what was lost, or is null if nothing was. */
   readonly loss: string | null;
@@ -94,4 +95,15 @@ export function onWriteFailure(manager: SessionManager, report: (cause: string) 
       throw error;
     }
   };
+}
+
+/** Writes a session file that begins with the entries of another session, and tells the model so. */
+export function writeCopy(path: string, folder: string, entries: readonly SessionEntry[]): void {
+  const header = sdk.SessionManager.inMemory(folder).getHeader();
+  const copy = sdk.SessionManager.inMemory(folder, undefined, [header, ...entries] as Parameters<
+    typeof sdk.SessionManager.inMemory
+  >[2]);
+  const note = `This conversation was copied into a new thread, whose working directory is ${folder}. Any task that was under way goes on elsewhere: do only what you are asked from here on.`;
+  copy.appendCustomMessageEntry(COPY_ENTRY_TYPE, note, false);
+  writeFileAtomic(path, [header, ...copy.getEntries()].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }

@@ -1,22 +1,27 @@
-/** The driver's SessionOpener, implemented with a thread's session files in the home. */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+/** The driver's SessionOpener, implemented with a thread's session files and attachments in the home. */
+import { randomUUID } from "node:crypto";
+import { createWriteStream, existsSync } from "node:fs";
+import { mkdir, readFile, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { sessionFile } from "../../host/home.ts";
 import { readRecordOrSetAside, type WorkspaceRecord } from "../../host/workspace-records.ts";
-import type { Attachment, ThreadSetup } from "../../protocol/frames.ts";
-import { describeError } from "../../protocol/text.ts";
-import { HOST_PATH } from "../git/program.ts";
+import type { Attachment, Origin, ThreadSetup } from "../../protocol/frames.ts";
+import { describeError, tail } from "../../protocol/text.ts";
+import { HOST_PATH } from "../git/run.ts";
 import { isWorktreeComplete, nameWorktree } from "../git/worktree.ts";
-import type { AskOwner, Sandbox } from "../sandbox/sandbox.ts";
-import { createAsk } from "../session/ask.ts";
+import type { AskOwner } from "../sandbox/sandbox.ts";
+import { readAttachment } from "../session/attachment-download.ts";
+import { createAsk } from "../session/dialogs.ts";
+import { describeUnknown } from "../session/ipc.ts";
 import type { Download, PiAdapter, PiListener, SessionOpener, WantedSession } from "../session/pi-adapter.ts";
-import { findProject, newRecord, withCurrentSettings, Workspace } from "../session/workspace.ts";
-import { download } from "./downloads.ts";
-import { copyHistory } from "./history-copies.ts";
+import { RecordStore } from "../workspace/record.ts";
+import { findProject, newRecord, withCurrentSettings, Workspace } from "../workspace/workspace.ts";
 import { openSession } from "./open-session.ts";
+import { sdk } from "./sdk.ts";
 import type { SessionContext } from "./session-context.ts";
-import { openSessionFile } from "./session-file.ts";
+import { openSessionFile, writeCopy } from "./session-file.ts";
 
 const NO_WORKTREE =
   "This thread has no worktree, because the project's folder is not part of a git commit. It works in the project's own folder.";
@@ -27,7 +32,8 @@ const RECORD_LOST =
 export class ThreadSessionOpener implements SessionOpener {
   /** Null until a session has been opened. */
   session: AgentSession | null = null;
-  sandbox: Sandbox | null = null;
+  /** It is set as soon as a session begins to open. */
+  workspace: Workspace | null = null;
   readonly #context: SessionContext;
   readonly #threadId: string;
   readonly #setup: ThreadSetup;
@@ -52,24 +58,23 @@ export class ThreadSessionOpener implements SessionOpener {
   async #open({ session, knownEntries, base }: WantedSession, listener: PiListener): Promise<PiAdapter> {
     const warn = (cause: string): void => listener({ kind: "info", event: { kind: "warning", cause } });
     const record = this.#recordFor(session, base, warn);
-    await this.sandbox?.close();
-    const workspace = new Workspace(this.#context.home, this.#threadId, record);
+    await this.workspace?.sandbox?.close();
+    const workspace = (this.workspace = new Workspace(this.#context.home, this.#threadId, record));
     const ask: AskOwner = (question, signal) =>
       createAsk(listener)(question, {
         signals: [signal, this.session?.agent.signal],
         // Messages wait for as long as it takes to fix a sandbox that cannot start.
         timeoutMs: question.kind.startsWith("sandbox-") ? undefined : record.project.approvalMinutes * 60_000,
       });
-    await workspace
-      .open({ folders: this.#context, ask, inform: (event) => listener({ kind: "info", event }) })
-      .finally(() => (this.sandbox = workspace.sandbox));
+    const { hooks } = this.#context.features;
+    await workspace.open({ folders: this.#context, hooks, ask, inform: (event) => listener({ kind: "info", event }) });
     process.env.PATH = workspace.sandbox?.outsidePath ?? HOST_PATH;
     this.#context.enterFolder(workspace.record);
     const { home } = this.#context;
     const path = sessionFile(home, this.#threadId, session);
     const { manager, loss } = openSessionFile(path, home.sessions, workspace.record.folder, knownEntries);
     if (loss !== null) warn(loss);
-    workspace.update({ session });
+    workspace.setSession(session);
     const live = await openSession(this.#context, workspace, manager, listener);
     this.session = live.session;
     return live;
@@ -87,8 +92,7 @@ export class ThreadSessionOpener implements SessionOpener {
     const isLost = !record && (hasWorktree || existsSync(sessionFile(home, this.#threadId, session)));
     if (isLost) warn(RECORD_LOST);
     const isServed = projects.some(({ folder }) => folder === record?.project.folder);
-    if (!record && origin && !isLost)
-      record = copyHistory(home, this.#threadId, projects, this.#setup, origin, session);
+    if (!record && origin && !isLost) record = this.#copyHistory(origin, session);
     else if (!record || (!isServed && record.session !== session)) {
       const setup = isLost ? { ...this.#setup, worktree: hasWorktree } : this.#setup;
       const fresh = newRecord(home, this.#threadId, findProject(projects, wanted), setup, base);
@@ -99,5 +103,56 @@ export class ThreadSessionOpener implements SessionOpener {
       // The Thread refuses this itself, unless the thread began under another edge.
       throw new Error("base only chooses where a new thread starts, and this one has begun. Send it without base.");
     return withCurrentSettings(record, projects);
+  }
+
+  /** Writes the thread's first session file and its record, from the history that `origin` names. Returns the record. */
+  #copyHistory(origin: Origin, session: number): WorkspaceRecord {
+    const [context, threadId] = [this.#context, this.#threadId];
+    const [history] = context.features.hooks.flatMap(
+      (hook) => hook.findHistory?.(context, threadId, this.#setup, origin) ?? [],
+    );
+    if (!history) throw new Error(describeUnknown(origin.kind));
+    writeCopy(sessionFile(context.home, threadId, session), history.record.folder, history.entries);
+    const store = new RecordStore(context.home, threadId, history.record);
+    store.setSession(session);
+    return store.record;
+  }
+}
+
+/** The longest name that the usual file systems take. */
+const NAME_BYTES = 255;
+
+/** Saves the files that people attach, for pi to read. */
+export async function download(file: Attachment, folder: string, origins: readonly string[]): Promise<Download> {
+  const { name } = file;
+  const path = join(folder, file.id, safeName(name));
+  try {
+    if (!existsSync(path)) await save(file, folder, path, origins);
+    const mimeType = await sdk.detectSupportedImageMimeTypeFromFile(path);
+    return { name, path, image: mimeType ? { type: "image", mimeType, data: await readFile(path, "base64") } : null };
+  } catch (error) {
+    return { name, problem: describeError(error) };
+  }
+}
+
+/**
+ * A person chose the name, so it loses what could lead out of a folder, be invisible, or mean something to a shell
+ * between double quotes.
+ */
+function safeName(name: string): string {
+  let safe = tail(name.replace(/[/\\"$`\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, "_"), NAME_BYTES);
+  while (Buffer.byteLength(safe) > NAME_BYTES) safe = tail(safe, safe.length - 1);
+  return safe.trim().replace(/^(\.+$|-)/, "_") || "file";
+}
+
+async function save(file: Attachment, folder: string, path: string, origins: readonly string[]): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  const partialFile = join(folder, randomUUID());
+  try {
+    await pipeline(readAttachment(file, origins), createWriteStream(partialFile));
+    await mkdir(dirname(path), { recursive: true });
+    await rename(partialFile, path);
+  } finally {
+    await rm(partialFile, { force: true });
   }
 }

@@ -1,9 +1,11 @@
-/** The session's end of the channel to a sandbox's agent. A command can take over the agent, so replies are parsed. */
+/**
+ * The session's end of the channel to a sandbox's agent, and what passes over it as JSON. A command can take over the
+ * agent, so replies are parsed.
+ */
 import { type ChildProcess, spawn } from "node:child_process";
 import { Server } from "node:net";
 import * as v from "valibot";
 import { listProcesses, withDescendants } from "../../host/processes.ts";
-import type { AgentCalls, AgentMessage, AgentRequest, Command, OutputStream } from "./agent-protocol.ts";
 import type { Environment } from "./environment.ts";
 
 /** If the agent has not killed a command after this long, the whole sandbox is killed. */
@@ -167,3 +169,48 @@ export class AgentClient {
     else reply?.reject(Object.assign(new Error(message.message), { code: message.code }));
   }
 }
+
+export interface Command {
+  readonly program: string;
+  readonly args: readonly string[];
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly input: string | null;
+}
+
+export interface FileInfo {
+  readonly kind: "file" | "folder" | "other";
+  readonly size: number;
+}
+
+/** What the agent does on request. Bytes are in base64. */
+export interface AgentCalls {
+  /** Resolves to the exit code. Until then, the command's output is sent with `commandId`. */
+  run(commandId: number, command: Command): Promise<number>;
+  /** Signals a command that is still running, with everything that it started. */
+  kill(commandId: number, signal: NodeJS.Signals): void;
+  /** The end of what a command, and whatever inherited its output, has printed. */
+  outputOf(pid: number): string | null;
+  /** Listens on the sandbox's loopback interface, and sends the server's handle with the reply. Returns the port. */
+  listen(port: number): Promise<number>;
+  identify(paths: readonly string[]): string[];
+  read(path: string, position: number, length: number): Promise<string>;
+  write(path: string, text: string): Promise<void>;
+  makeFolder(path: string): Promise<void>;
+  access(path: string, mode: number): Promise<void>;
+  stat(path: string): Promise<FileInfo>;
+  list(path: string): Promise<string[]>;
+}
+
+export interface AgentRequest {
+  readonly id: number;
+  readonly method: keyof AgentCalls;
+  readonly args: readonly unknown[];
+}
+
+export type OutputStream = "stdout" | "stderr";
+
+export type AgentMessage =
+  | { readonly type: "result"; readonly id: number; readonly value?: unknown }
+  | { readonly type: "error"; readonly id: number; readonly message: string; readonly code?: string | undefined }
+  | { readonly type: "output"; readonly commandId: number; readonly stream: OutputStream; readonly data: string };

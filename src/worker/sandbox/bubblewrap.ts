@@ -2,10 +2,8 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import type { Home } from "../../host/home.ts";
-import type { Launch } from "./launch.ts";
-import { MountGuard } from "./mount-guard.ts";
-import { clearMountPoints, planMounts, visibleSockets } from "./mounts.ts";
 import { findProgram, identityOf } from "../../host/paths.ts";
+import { clearMountPoints, type Launch, MountGuard, planMounts, visibleSockets } from "./mounts.ts";
 import { holdPlaceholders } from "./placeholders.ts";
 import type { Policy } from "./policy.ts";
 import { SandboxError } from "./spec.ts";

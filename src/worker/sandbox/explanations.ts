@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { inspect, isWithinAny } from "../../host/paths.ts";
 import { sharedFolders } from "./hidden-paths.ts";
-import { accessTo, pathsWith, type Rule } from "./rules.ts";
+import { accessTo, pathsWith, type Rule } from "./policy.ts";
 import type { SandboxSpec } from "./spec.ts";
 
 export const REQUEST_ACCESS = "request_access";

@@ -1,10 +1,9 @@
 /** File operations that happen in the sandbox. If its rules are why one fails, the error says so. */
 import { constants } from "node:fs";
-import type { AgentClient } from "./agent-client.ts";
-import type { FileInfo } from "./agent-protocol.ts";
-import { explainPath } from "./explanations.ts";
 import { realPath } from "../../host/paths.ts";
-import { accessTo } from "./rules.ts";
+import type { AgentClient, FileInfo } from "./agent-client.ts";
+import { explainPath } from "./explanations.ts";
+import { accessTo } from "./policy.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 const CHUNK_BYTES = 512 * 1024;

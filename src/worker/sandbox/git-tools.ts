@@ -9,18 +9,17 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
-import { withoutCredential } from "../secrets/definition.ts";
 import { nameFor } from "../../host/home.ts";
 import { entryPoint } from "../../host/package-files.ts";
 import { entriesOf, findProgram, inspect, isWithin, realPath, splitSearchPath } from "../../host/paths.ts";
 import { describeError } from "../../protocol/text.ts";
+import { findRepository } from "../git/changes.ts";
 import { type GitSandbox, withGitIn } from "../git/confinement.ts";
 import { writeRepositorySettings } from "../git/git-folder.ts";
 import type { GitLayout } from "../git/layout.ts";
-import { findRepository } from "../git/scope.ts";
 import { listAlternates } from "../git/object-store.ts";
 import { type GitSetting, tryGitOutside } from "../git/outside.ts";
-import { HOST_PATH } from "../git/program.ts";
+import { HOST_PATH } from "../git/run.ts";
 import { listUserSubmodules, type UserSubmodule } from "../git/submodules.ts";
 import {
   asUrl,
@@ -33,12 +32,13 @@ import {
   type UserSettings,
   valueOf,
 } from "../git/user-settings.ts";
-import { quoteForShell } from "./git-programs/confined-git.ts";
-import { type GitReply, gitRequestSchema } from "./git-protocol.ts";
+import { withoutCredential } from "../secrets/definition.ts";
+import { quoteForShell } from "./confined-git.ts";
+import { type GitReply, gitRequestSchema } from "./git-programs.ts";
 import { GitRequests, type RequestContext } from "./git-requests.ts";
+import { pathsOfProgram } from "./hidden-paths.ts";
 import type { Additions } from "./policy.ts";
 import { sandboxFolders, type SandboxSpec } from "./spec.ts";
-import { pathsOfProgram } from "./toolchains.ts";
 
 const REQUEST_LIMIT = 16 * 1024 * 1024;
 /** Each request starts a process outside. */

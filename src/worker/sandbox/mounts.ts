@@ -1,14 +1,13 @@
-/** Turns a sandbox's rules into bubblewrap's mounts. */
-import { readFileSync, rmSync } from "node:fs";
+/** Turns a sandbox's rules into bubblewrap's mounts, and notices when those no longer hold. */
+import { type FSWatcher, readFileSync, rmSync, watch } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, relative } from "node:path";
-import { inspect, isWithin, realPath } from "../../host/paths.ts";
-import type { Policy } from "./policy.ts";
-import { foldersToPin, isHidden, pathsWith, type Rule, rulesFor, sortRules } from "./rules.ts";
+import { basename, dirname, join, relative } from "node:path";
+import { identityOf, inspect, isWithin, realPath } from "../../host/paths.ts";
+import { accessTo, foldersToPin, isHidden, pathsWith, type Policy, type Rule, rulesFor, sortRules } from "./policy.ts";
 
 const TEMPORARY_FOLDERS = ["/tmp", "/var/tmp"];
 
-export interface Mounts {
+interface Mounts {
   readonly args: readonly string[];
   /** The paths at which the sandbox shows the host's own file or folder. */
   readonly bound: readonly string[];
@@ -94,4 +93,78 @@ export function visibleSockets({ rules }: Policy): string[] {
     .map(realPath)
     .filter((path) => !isHidden(rules, path) && !isWithin(path, "/dev"))
     .filter((path) => inspect(path)?.isSocket());
+}
+
+/** Background processes run between commands too, and new sockets cause no event. */
+const POLL_INTERVAL_MS = 2_000;
+
+/**
+ * Notices when a running sandbox's mounts no longer enforce its rules. That happens when a program outside replaces a
+ * protected file, as an editor does, or creates a credential store or a socket where commands can see it.
+ */
+export class MountGuard {
+  readonly #policy: Policy;
+  readonly #sockets: readonly string[];
+  readonly #identities: ReadonlyMap<string, string>;
+  readonly #watchers: FSWatcher[] = [];
+  #timer: NodeJS.Timeout | undefined;
+
+  /** Create it before the mounts are made, so that no change can fall in between. */
+  constructor(policy: Policy, paths: readonly string[], sockets: readonly string[]) {
+    this.#policy = policy;
+    this.#sockets = sockets;
+    this.#identities = new Map(paths.map((path) => [path, identityOf(path)]));
+  }
+
+  /** The paths at which the mounts no longer hold. A secret file that was only removed shows nothing. */
+  findChanges(): string[] {
+    const changed = [...this.#identities].flatMap(([path, before]) => {
+      const now = identityOf(path);
+      return now !== before && (now !== "missing" || accessTo(this.#policy.rules, path) !== "secret") ? path : [];
+    });
+    return [...changed, ...visibleSockets(this.#policy).filter((path) => !this.#sockets.includes(path))];
+  }
+
+  start(check: () => void): void {
+    const paths = this.#policy.protections.map(({ path }) => path);
+    for (const [folder, inFolder] of Map.groupBy(paths, (path) => dirname(path))) {
+      const onEvent = (event: string, name: string | null): void => {
+        const path = inFolder.find((each) => basename(each) === name);
+        if (path !== undefined && event === "rename" && this.#isReplaced(path)) check();
+      };
+      try {
+        this.#watchers.push(watch(folder, { persistent: false }, onEvent).on("error", () => {}));
+      } catch {
+        // The system has run out of watches. The timer and the check before each command remain.
+      }
+    }
+    this.#timer = setInterval(check, POLL_INTERVAL_MS).unref();
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    for (const watcher of this.#watchers.splice(0)) watcher.close();
+  }
+
+  #isReplaced(path: string): boolean {
+    return identityOf(path) !== this.#identities.get(path);
+  }
+}
+
+/** What bubblewrap.ts and seatbelt.ts each provide: a way to run one program under a policy. */
+export interface Launch {
+  readonly program: string;
+  readonly args: readonly string[];
+  /** The thread's temporary folder, as commands see it. */
+  readonly temporary: string;
+  /** The value of HOME. */
+  readonly home: string;
+  /** Whether the sandbox has a loopback interface of its own. */
+  readonly hasOwnNetwork: boolean;
+  /** The identities that these paths must have inside, which shows that none was swapped during the start. */
+  readonly expected: ReadonlyMap<string, string>;
+  /** Null where the rules go by name, and so cannot stop holding. */
+  readonly guard: MountGuard | null;
+  /** Call this when the program has ended. */
+  release(): void;
 }

@@ -1,11 +1,18 @@
-/** The files in the project's own folder that git, pi or tiller would run outside the sandbox, so commands cannot change them. */
+/**
+ * The files in the project's own folder that git, pi or tiller would run outside the sandbox, so commands cannot change
+ * them.
+ */
+import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join, relative } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { promisify } from "node:util";
 import { PACKAGE_ROOT } from "../../host/package-files.ts";
+import { entriesOf, findProgram, inspect, isWithin, realPath, splitSearchPath } from "../../host/paths.ts";
+import { INTERNAL_ENVIRONMENT } from "../../host/processes.ts";
 import { type GitLayout, gitLayoutAt } from "../git/layout.ts";
-import { configuredPaths } from "./git-config.ts";
-import { HOST_PATH } from "../git/program.ts";
-import { entriesOf, findProgram, isWithin, realPath, splitSearchPath } from "../../host/paths.ts";
+import { HOST_PATH } from "../git/run.ts";
+import { globalSettingsFiles } from "../git/user-settings.ts";
 import type { SandboxSpec } from "./spec.ts";
 
 /** The search for nested repositories is bounded, so that a large folder does not delay each session. */
@@ -15,7 +22,7 @@ export interface Protection {
   readonly path: string;
   /**
    * What stands in for the path while it does not exist, so that a command cannot create it. For `watch`, see
-   * watched-paths.ts.
+   * watch.ts.
    */
   readonly ifMissing: "folder" | { readonly content: string } | "nothing" | "watch" | "refuse";
 }
@@ -142,4 +149,49 @@ function findHolders(root: string): string[] {
     }
   }
   return holders;
+}
+
+const TIMEOUT_MS = 5_000;
+
+interface ConfiguredPaths {
+  /** Every configuration file, and every file that one includes, whether or not it exists. */
+  readonly files: readonly string[];
+  readonly hookFolders: readonly string[];
+}
+
+/**
+ * Finds the files and folders that a repository's configuration makes git read or run. Each file is read by itself, so
+ * that a conditional include counts even while its condition is false.
+ */
+async function configuredPaths(git: string, { root, gitDir, commonDir }: GitLayout): Promise<ConfiguredPaths> {
+  const files = new Set([
+    "/etc/gitconfig",
+    ...globalSettingsFiles(),
+    join(commonDir, "config"),
+    join(gitDir, "config.worktree"),
+  ]);
+  const hookFolders: string[] = [];
+  // Iterating a Set also visits the items that are added meanwhile.
+  for (const file of files) {
+    for (const [key, value] of await readPathSettings(git, file)) {
+      const path = resolve(key === "core.hookspath" ? root : dirname(file), value);
+      if (key !== "core.hookspath") files.add(path);
+      // husky's hooks in `.husky/_` only run the scripts in `.husky`.
+      else hookFolders.push(basename(path) === "_" ? dirname(path) : path);
+    }
+  }
+  return { files: [...files], hookFolders };
+}
+
+async function readPathSettings(git: string, file: string): Promise<(readonly [key: string, value: string])[]> {
+  const stats = inspect(realPath(file));
+  if (!stats?.isFile() || stats.size === 0) return [];
+  const keys = String.raw`^(core\.hookspath|include\.path|includeif\..*\.path)$`;
+  const options = { cwd: "/", env: { HOME: homedir(), ...INTERNAL_ENVIRONMENT }, timeout: TIMEOUT_MS };
+  const args = ["config", "--file", file, "--no-includes", "--null", "--type=path", "--get-regexp", keys];
+  // git exits with 1 if no key matches.
+  const { stdout } = await promisify(execFile)(git, args, options).catch((error: Error & { code?: unknown }) =>
+    error.code === 1 ? { stdout: "" } : Promise.reject(error),
+  );
+  return [...stdout.matchAll(/([^\n]+)\n([^\0]*)\0/g)].flatMap(([, key = "", value]) => (value ? [[key, value]] : []));
 }

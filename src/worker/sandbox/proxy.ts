@@ -3,8 +3,7 @@ import type { lookup } from "node:dns";
 import { isIP, type LookupFunction, type Socket } from "node:net";
 import { RequestError, Server } from "proxy-chain";
 import { describeError } from "../../protocol/text.ts";
-import { toDestination } from "./addresses.ts";
-import type { NetworkGate } from "./network-gate.ts";
+import { type NetworkGate, toDestination } from "./network-gate.ts";
 
 /** Returns the function that serves a connection. The proxy has no port of its own on the host. */
 export function createProxy(gate: NetworkGate): (socket: Socket) => void {

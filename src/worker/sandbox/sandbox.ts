@@ -2,20 +2,18 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isWithin, realPath } from "../../host/paths.ts";
-import { loopbackPorts } from "../../host/sandbox-hosts.ts";
+import { loopbackPorts } from "../../host/project.ts";
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import { type GitSandbox, withGitIn } from "../git/confinement.ts";
 import type { GitLayout } from "../git/layout.ts";
-import { HOST_PATH } from "../git/program.ts";
-import { git, splitNul } from "../git/run.ts";
+import { git, HOST_PATH, splitNul } from "../git/run.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/thread-repository.ts";
 import type { AgentClient, OutputListener } from "./agent-client.ts";
-import { Allowances } from "./allowances.ts";
 import { type Environment, withoutSecrets } from "./environment.ts";
 import { GitTools } from "./git-tools.ts";
-import { Grants } from "./grants.ts";
+import { Allowances, Grants } from "./grants.ts";
 import { NetworkGate } from "./network-gate.ts";
-import { isHidden, type Rule } from "./rules.ts";
+import { isHidden, type Rule } from "./policy.ts";
 import { type PrivateFolders, sandboxFolders, type SandboxSpec } from "./spec.ts";
 import { type RunningSandbox, startSandbox } from "./start.ts";
 import { SandboxWatch, type Warn } from "./watch.ts";
@@ -27,7 +25,7 @@ const QUIET_RESTART = "its rules changed";
 /** Where tiller's git writes objects if the repository's git folder is read-only. It is in the temporary folder. */
 const OBJECTS_FOLDER = "tiller-objects";
 
-export interface RunOptions {
+interface RunOptions {
   readonly cwd: string;
   /** The environment that the command would have outside. What looks like a secret is left out. */
   readonly env?: NodeJS.ProcessEnv | undefined;

@@ -8,10 +8,9 @@ import type {
   FsReadRestrictionConfig,
   FsWriteRestrictionConfig,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-schemas.js";
-import type { Launch } from "./launch.ts";
 import { ancestorsOf, inspect, isWithin, isWithinAny } from "../../host/paths.ts";
-import type { Policy } from "./policy.ts";
-import { type Access, accessTo, pathsWith, type Rule } from "./rules.ts";
+import type { Launch } from "./mounts.ts";
+import { type Access, accessTo, pathsWith, type Policy, type Rule } from "./policy.ts";
 import { SandboxError } from "./spec.ts";
 
 const DEVICES = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/dtracehelper"];

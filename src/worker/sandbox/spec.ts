@@ -37,7 +37,7 @@ export class SandboxError extends Error {}
 
 type ThreadKey = Pick<SandboxSpec, "home" | "threadId">;
 
-export type SandboxFolders = {
+type SandboxFolders = {
   /** Is `/tmp` in the sandbox. */
   readonly temporary: string;
   /** Takes the place of the user's home folder. */

@@ -1,29 +1,36 @@
-/** Starts one sandbox. If any step fails, nothing is left running. */
+/** Starts one sandbox, and connects it to the network. If any step fails, nothing is left running. */
+import { connect, type Server, type Socket } from "node:net";
 import { dirname, join } from "node:path";
+import { pipeline } from "node:stream";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import { entryPoint } from "../../host/package-files.ts";
 import { findProgram, realPath } from "../../host/paths.ts";
-import { INTERNAL_ENVIRONMENT } from "../../host/process-family.ts";
+import { INTERNAL_ENVIRONMENT } from "../../host/processes.ts";
 import { describeError } from "../../protocol/text.ts";
 import { type GitSetting, settingVariables } from "../git/outside.ts";
-import { HOST_PATH } from "../git/program.ts";
+import { HOST_PATH } from "../git/run.ts";
 import { AgentClient } from "./agent-client.ts";
 import { explainFailure, launchInBubblewrap } from "./bubblewrap.ts";
-import { type Environment, publicNpmSettings, sandboxVariables, withoutSecrets } from "./environment.ts";
-import { CONFINED_COMMAND, type ConfinedGit } from "./git-programs/confined-git.ts";
+import { CONFINED_COMMAND, type ConfinedGit } from "./confined-git.ts";
+import {
+  type Environment,
+  publicNpmSettings,
+  readUserNpmrc,
+  type RegistryCredential,
+  sandboxVariables,
+  withoutSecrets,
+} from "./environment.ts";
 import { type PreparedGit, writeProgram } from "./git-tools.ts";
-import type { Launch } from "./launch.ts";
+import type { Launch } from "./mounts.ts";
 import type { NetworkGate } from "./network-gate.ts";
-import { connectNetwork, type Network } from "./network.ts";
 import { buildPolicy, type Policy } from "./policy.ts";
-import { readUserNpmrc, type RegistryCredential } from "./registries.ts";
 import { cacheFolder, SandboxError, sandboxFolders, type SandboxSpec } from "./spec.ts";
 
 const START_TIMEOUT_MS = 30_000;
 /** A start fails if something changes a protected path at that moment, as the user's git may. */
 const ATTEMPTS = 3;
 
-export interface StartOptions {
+interface StartOptions {
   readonly spec: SandboxSpec;
   readonly gate: NetworkGate;
   readonly git: PreparedGit;
@@ -130,7 +137,7 @@ function gitVariables({ rights }: SandboxSpec, git: PreparedGit, { temporary }: 
   return { GIT_CONFIG_SYSTEM: git.systemSettingsFile, ...(rights !== "worktree" && settingVariables(settings)) };
 }
 
-/** Writes the `git` that programs outside the sandbox use in the thread's folder: see git-programs/confined-git.ts. */
+/** Writes the `git` that programs outside the sandbox use in the thread's folder: see confined-git.ts. */
 async function installConfinedGit(
   spec: SandboxSpec,
   policy: Policy,
@@ -154,4 +161,63 @@ async function installConfinedGit(
   };
   writeFileAtomic(file, JSON.stringify(confined), false);
   writeProgram(join(dirname(file), "git"), ["git", file]);
+}
+
+/** The sockets belong to the session process, which a command must not be able to starve of file descriptors. */
+const CONNECTIONS_LIMIT = 256;
+
+export interface Network {
+  /** The proxy's port in the sandbox. */
+  readonly proxyPort: number;
+  /**
+   * Makes a port of the machine reachable at `localhost`, which commands use without the proxy, for as long as `isAllowed`
+   * says so. Resolves to false if the port is taken in the sandbox, or is below 1024. It is then reachable through the proxy.
+   */
+  forwardPort(port: number, isAllowed: () => boolean): Promise<boolean>;
+}
+
+/**
+ * Connects a running sandbox to the proxy, and to the ports of this machine that the owner has allowed. Everything is
+ * closed when the sandbox ends.
+ */
+async function connectNetwork(agent: AgentClient, gate: NetworkGate): Promise<Network> {
+  const serve = (server: Server, onConnection: (socket: Socket) => void): void => {
+    const sockets = new Set<Socket>();
+    server.maxConnections = CONNECTIONS_LIMIT;
+    server.on("error", () => {});
+    server.on("connection", (socket) => {
+      sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
+      onConnection(socket);
+    });
+    void agent.ended.then(() => {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+    });
+  };
+
+  const { server, port } = await agent.listen(0);
+  let proxy: Promise<(socket: Socket) => void> | undefined;
+  serve(server, (socket) => {
+    proxy ??= import("./proxy.ts").then(({ createProxy }) => createProxy(gate));
+    void proxy.then((accept) => accept(socket));
+  });
+  const forwarded = new Set<number>();
+  async function forwardPort(wanted: number, isAllowed: () => boolean): Promise<boolean> {
+    const listener = forwarded.has(wanted) ? null : await agent.listen(wanted).catch(() => null);
+    if (!listener) return forwarded.has(wanted);
+    forwarded.add(wanted);
+    serve(listener.server, (socket) => {
+      if (isAllowed()) return forward(socket, wanted);
+      socket.resetAndDestroy();
+      listener.server.close();
+      forwarded.delete(wanted);
+    });
+    return true;
+  }
+  return { proxyPort: port, forwardPort };
+}
+
+function forward(socket: Socket, port: number): void {
+  socket.allowHalfOpen = true;
+  pipeline(socket, connect({ host: "localhost", port, allowHalfOpen: true }), socket, () => {});
 }

@@ -1,4 +1,5 @@
 /** Finds and hides the secrets in a text: those that this process knows, and those that have a secret's form. */
+import { HIDDEN } from "../../protocol/text.ts";
 import { findByForm, findUnfinishedForm } from "./forms.ts";
 import { findKnown, findUnfinishedKnown } from "./known.ts";
 import { mergeSpans, replaceSpans, type Span } from "./spans.ts";
@@ -37,4 +38,27 @@ export function redactUnfinished(text: string): string {
   const offset = found.at(-1)?.[1] ?? 0;
   const byForm = findUnfinishedForm(text.slice(offset)).map(([start, end]): Span => [offset + start, offset + end]);
   return replaceSpans(text, mergeSpans([...found, ...findUnfinishedKnown(text), ...byForm]));
+}
+
+interface EditableText {
+  readonly shown: string;
+  restore(answer: string): string;
+}
+
+/**
+ * Hides the secrets in a text that a person is asked to edit, and puts them back in the answer. Each secret gets a
+ * label of its own, so that the person can move, copy and delete them.
+ */
+export function hideForEditing(text: string): EditableText {
+  const labels = new Map<string, string>();
+  let number = 0;
+  const labelOf = (secret: string): string => {
+    let label = labels.get(secret);
+    while (label === undefined || text.includes(label)) label = ++number === 1 ? HIDDEN : `[hidden ${number}]`;
+    labels.set(secret, label);
+    return label;
+  };
+  const shown = replaceSpans(text, findSecrets(text), labelOf);
+  const secrets = new Map([...labels].map(([secret, label]) => [label, secret]));
+  return { shown, restore: (answer) => answer.replace(/\[hidden( \d+)?\]/g, (label) => secrets.get(label) ?? label) };
 }

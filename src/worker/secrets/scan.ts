@@ -2,9 +2,9 @@
  * Finds secrets on behalf of a session process, which is not told tiller's own, and so asks the supervisor. Code needs
  * this only where it cuts, encodes or examines text itself. All other text is filtered as it leaves the supervisor.
  */
+import { isUtf8 } from "node:buffer";
 import { findSecrets } from "./redact.ts";
 import { mergeSpans, replaceSpans, type Span, spansByPart } from "./spans.ts";
-import { decodeText } from "./text-files.ts";
 
 /** The supervisor serves no other thread while it searches one chunk. */
 const CHUNK_LENGTH = 512 * 1024;
@@ -13,7 +13,7 @@ const OVERLAP = 16 * 1024;
 /** No secret continues across this, and a part that follows it starts a line. */
 const SEPARATOR = "\n----\n";
 
-export interface Scanner {
+interface Scanner {
   /** Called once before each text, to bring the known secrets up to date. */
   refresh(): void;
   find(chunk: string): Span[] | Promise<Span[]>;
@@ -58,4 +58,37 @@ export async function hideInFile(bytes: Buffer): Promise<{ readonly bytes: Buffe
   const spans = decoded ? await scanText(decoded.text) : [];
   if (!decoded || spans.length === 0) return { bytes, hasHidden: false };
   return { bytes: decoded.encode(replaceSpans(decoded.text, spans)), hasHidden: true };
+}
+
+interface DecodedText {
+  readonly text: string;
+  /** Turns a text back into the file's encoding. */
+  encode(text: string): Buffer;
+}
+
+/** These formats can consist of printable characters alone, but have offsets that any change would break. */
+const BINARY_START = /^(%PDF-|!<arch>\n)/;
+// oxlint-disable-next-line no-control-regex -- Text in an older encoding has none of these characters.
+const CONTROL = /[\0-\x06\x0e-\x1a\x1c-\x1f]/;
+
+/**
+ * Tells text files, in which secrets are hidden, from binary files, which are never altered. Returns null for a binary
+ * file.
+ */
+export function decodeText(bytes: Buffer): DecodedText | null {
+  const mark = bytes.toString("hex", 0, 2);
+  if ((mark === "fffe" || mark === "feff") && bytes.length % 2 === 0) {
+    const inOrder = (some: Buffer): Buffer => (mark === "feff" ? Buffer.from(some).swap16() : some);
+    const text = inOrder(bytes).toString("utf16le");
+    return CONTROL.test(text) || !text.isWellFormed()
+      ? null
+      : { text, encode: (changed) => inOrder(Buffer.from(changed, "utf16le")) };
+  }
+  if (bytes.includes(0) || BINARY_START.test(bytes.toString("latin1", 0, 8))) return null;
+  // Latin-1 maps every byte to a character and back, so it preserves any encoding of one byte a character.
+  const encoding = isUtf8(bytes) ? "utf8" : "latin1";
+  const text = bytes.toString(encoding);
+  return encoding === "latin1" && CONTROL.test(text)
+    ? null
+    : { text, encode: (changed) => Buffer.from(changed, encoding) };
 }

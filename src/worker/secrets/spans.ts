@@ -1,5 +1,5 @@
 /** Places in a text at which secrets were found. */
-import { HIDDEN } from "../../protocol/hidden.ts";
+import { HIDDEN } from "../../protocol/text.ts";
 
 /** The index of the first character, and the index after the last. */
 export type Span = readonly [start: number, end: number];

@@ -40,7 +40,7 @@ const ADDRESS = /^(jdbc:)?[a-z][a-z\d+.-]*:\/\//i;
  * - `token`: the value was generated.
  * - `related`: the name mentions a secret, but the value is one only if it looks random.
  */
-export type NameKind = "password" | "token" | "related";
+type NameKind = "password" | "token" | "related";
 
 function normalize(name: string): string {
   return name

@@ -1,21 +1,16 @@
-/** What a run has been doing, as its progress message shows it. */
-import { type Activity, DRAFT_LIMIT, type Step, STEPS_SHOWN } from "../../protocol/events.ts";
+/** Follows a run from its start to its end, and keeps what its progress message shows. */
+import { type Activity, DRAFT_LIMIT, type RunOutcome, type Step, STEPS_SHOWN } from "../../protocol/events.ts";
 import { LINE_LIMIT } from "../../protocol/fields.ts";
-import { tail } from "../../protocol/text.ts";
-import { toOneLine } from "./one-line.ts";
-import type { ActivitySignal } from "./pi-adapter.ts";
+import { isSessionBusy } from "../../protocol/steering.ts";
+import { tail, toOneLine } from "../../protocol/text.ts";
+import type { ActivitySignal, DriverOutput, FullActivity, PiAdapter, RunSummary } from "./pi-adapter.ts";
 
 const OUTPUT_LINES_SHOWN = 4;
 const PATH_LENGTH_SHOWN = 72;
 
-/** An activity whose texts are still whole, so that a secret in them can be found. */
-export interface FullActivity extends Activity {
-  readonly steps: (Step & { readonly callId: string; readonly isPath: boolean })[];
-}
+const EMPTY_ACTIVITY: FullActivity = { steps: [], total: 0, draft: "", status: "" };
 
-export const EMPTY_ACTIVITY: FullActivity = { steps: [], total: 0, draft: "", status: "" };
-
-export function applySignal(activity: FullActivity, signal: ActivitySignal): FullActivity {
+function applySignal(activity: FullActivity, signal: ActivitySignal): FullActivity {
   switch (signal.kind) {
     case "tool-started": {
       const { callId, tool, subject, isPath } = signal;
@@ -64,4 +59,52 @@ function endOfDraft(text: string): string {
   const end = tail(text, DRAFT_LIMIT - 40);
   const fences = text.slice(0, -end.length).match(/^ *```\w{0,30}/gm) ?? [];
   return fences.length % 2 === 1 ? `${fences.at(-1)?.trim()}\n${end}` : end;
+}
+
+const NEVER_STARTED: RunSummary = {
+  outcome: { kind: "failed", reason: "unknown", cause: "pi could not start it." },
+  usage: null,
+};
+
+/** Compares pi's flags with what the Thread was last told, and reports the start and end of runs and compactions. */
+export class RunTracker {
+  readonly #output: DriverOutput;
+  /** These two are what the Thread was last told, which can lag behind pi's flags. */
+  #isRunning = false;
+  #isCompacting = false;
+  #activity = EMPTY_ACTIVITY;
+
+  constructor(output: DriverOutput) {
+    this.#output = output;
+  }
+
+  /** Null while no run is in progress. */
+  get activity(): FullActivity | null {
+    return this.#isRunning ? this.#activity : null;
+  }
+
+  recordActivity(signal: ActivitySignal): void {
+    if (!this.#isRunning || (signal.kind === "status" && signal.text === this.#activity.status)) return;
+    this.#activity = applySignal(this.#activity, signal);
+    this.#output.onActivity();
+  }
+
+  /** Returns the outcome of the run, if that has just ended. */
+  reportChanges(pi: PiAdapter): RunOutcome | null {
+    const isBusy = isSessionBusy(pi.session) || pi.isSettingUp;
+    if (isBusy && !this.#isRunning) {
+      this.#isRunning = true;
+      this.#output.emit({ kind: "run-started", ...(pi.isSettingUp && { isSetup: true }) });
+    }
+    if (pi.session.isCompacting !== this.#isCompacting) {
+      this.#isCompacting = !this.#isCompacting;
+      this.#output.emit({ kind: "compacting", active: this.#isCompacting });
+    }
+    if (isBusy || !this.#isRunning) return null;
+    const summary = pi.takeRunSummary() ?? NEVER_STARTED;
+    this.#output.emit({ kind: "run-ended", ...summary, activity: this.#activity });
+    this.#isRunning = false;
+    this.#activity = EMPTY_ACTIVITY;
+    return summary.outcome;
+  }
 }

@@ -9,7 +9,7 @@ const ANSWER_VALID_MS = 100;
 /** An answer that took this long may itself have waited through a sleep, so the supervisor is asked again. */
 const SLOW_ANSWER_MS = 1_000;
 
-export interface CatchUpPorts {
+interface CatchUpPorts {
   /** Sends a `catch-up` report. */
   ask(): void;
   /** The wall clock, because a monotonic one stands still while the machine sleeps. */

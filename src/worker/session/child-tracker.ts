@@ -5,9 +5,19 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { readlink } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { join } from "node:path";
-import { listProcesses, sendSignal, signalAll, withDescendants } from "../../host/processes.ts";
+import {
+  isInternal,
+  listCommandLines,
+  listFamily,
+  listProcesses,
+  type ProcessInfo,
+  sendSignal,
+  signalAll,
+  withDescendants,
+} from "../../host/processes.ts";
 
 const OUTPUT_KEPT_BYTES = 16_384;
 
@@ -93,4 +103,48 @@ export class ChildTracker {
       rmSync(join(this.familyFolder, String(pid)), { force: true });
     }
   }
+}
+
+/** A process whose parent is the session process or has ended, with its descendants. */
+export interface ProcessTree {
+  readonly id: string;
+  readonly root: ProcessInfo;
+  readonly members: readonly ProcessInfo[];
+}
+
+/** The oldest comes first. */
+export async function findBackground(children: ChildTracker): Promise<ProcessTree[]> {
+  const all = await listFamily(children.familyFolder);
+  const family = new Set(all.flatMap((each) => (each.pid === process.pid || isInternal(each) ? [] : each.pid)));
+  const members = family.size > 0 ? (await listCommandLines()).filter(({ pid }) => family.has(pid)) : [];
+  const roots = members
+    .filter(({ pid, parent }) => !family.has(parent) && !children.servers.includes(pid))
+    .sort((a, b) => a.startedAt - b.startedAt);
+  return (await groupPipelines(roots)).map((pipeline) => {
+    const [first] = pipeline;
+    const root = { ...first, command: pipeline.map(({ command }) => command).join(" | ") };
+    return { id: `${root.pid}-${root.startedAt / 1000}`, root, members: withDescendants(members, pipeline) };
+  });
+}
+
+/** Groups the processes of which each reads the output of the one before. That is only known on Linux. */
+async function groupPipelines(roots: readonly ProcessInfo[]): Promise<[ProcessInfo, ...ProcessInfo[]][]> {
+  const pipeAt = async ({ pid }: ProcessInfo, descriptor: number): Promise<string | undefined> =>
+    /^pipe:.*/.exec(await readlink(`/proc/${pid}/fd/${descriptor}`).catch(() => ""))?.[0];
+  const stages = await Promise.all(
+    roots.map(async (root) => ({ root, input: await pipeAt(root, 0), output: await pipeAt(root, 1) })),
+  );
+  const followers = new Set<ProcessInfo>();
+  const pipelines = stages.map((first) => {
+    const pipeline: [ProcessInfo, ...ProcessInfo[]] = [first.root];
+    for (let { output } = first; output !== undefined;) {
+      const next = stages.find(({ root, input }) => input === output && !pipeline.includes(root));
+      if (!next) break;
+      followers.add(next.root);
+      pipeline.push(next.root);
+      output = next.output;
+    }
+    return pipeline;
+  });
+  return pipelines.filter(([first]) => !followers.has(first));
 }

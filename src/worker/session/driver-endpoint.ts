@@ -1,9 +1,9 @@
 /** The session process's end of the channel to the supervisor. It does no I/O and keeps no timer. */
+import type { JobTable } from "../../protocol/contract.ts";
 import { CatchUp } from "./catch-up.ts";
-import type { DriverEvent } from "./driver-events.ts";
 import { Driver } from "./driver.ts";
 import type { CloseReason, DriverCommand, DriverReport } from "./ipc.ts";
-import type { SessionOpener } from "./pi-adapter.ts";
+import type { DriverEvent, SessionOpener } from "./pi-adapter.ts";
 
 const CROWDED = "because too many threads on this machine were waiting";
 const WHY_STOPPED = {
@@ -12,7 +12,7 @@ const WHY_STOPPED = {
   "cleaned-up": "because the worktree was removed",
 } as const;
 
-export interface EndpointPorts {
+interface EndpointPorts {
   report(report: DriverReport): void;
   now(): number;
   /** Finds the command lines of the processes that would end with the session. */
@@ -28,10 +28,10 @@ export class DriverEndpoint {
   #lastStatus = "";
   #isPreviewDue = false;
 
-  constructor(sessions: SessionOpener, lastDialog: number, ports: EndpointPorts) {
+  constructor(sessions: SessionOpener, jobs: JobTable, lastDialog: number, ports: EndpointPorts) {
     this.#ports = ports;
     this.#catchUp = new CatchUp({ ask: () => ports.report({ type: "catch-up" }), now: () => ports.now() });
-    this.driver = new Driver(sessions, lastDialog, this.#catchUp, {
+    this.driver = new Driver(sessions, jobs, lastDialog, this.#catchUp, {
       emit: (event) => this.#events.push(event),
       flush: () => this.#flush(),
       onActivity: () => {

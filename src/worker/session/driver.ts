@@ -2,26 +2,24 @@
  * The only caller of a thread's pi session. It submits one message at a time, and the next only when pi has taken the
  * previous one, so that a slow extension handler cannot reorder them. It does no I/O and keeps no timer.
  */
+import { isSideTask, type JobTable } from "../../protocol/contract.ts";
 import type { Decision } from "../../protocol/dialogs.ts";
 import type { Stop, Submit } from "../../protocol/frames.ts";
-import { isSideTask, JOBS } from "../../protocol/jobs.ts";
-import { type SteeringBranch, isSessionBusy, planSubmission } from "../../protocol/steering.ts";
-import type { FullActivity } from "./activity.ts";
+import { isSessionBusy, planSubmission, type SteeringBranch } from "../../protocol/steering.ts";
+import { RunTracker } from "./activity.ts";
 import type { CatchUp } from "./catch-up.ts";
 import { Dialogs } from "./dialogs.ts";
-import type { DriverOutput } from "./driver-events.ts";
 import type { DriverPhase } from "./ipc.ts";
-import type { Download, PiAdapter, PiSignal, SessionOpener } from "./pi-adapter.ts";
-import { buildPromptContent } from "./prompt-content.ts";
-import { bypassesModel, refusalOf } from "./refusals.ts";
-import { RunTracker } from "./run-tracker.ts";
+import type { Download, DriverOutput, FullActivity, PiAdapter, PiSignal, SessionOpener } from "./pi-adapter.ts";
 import { SideTasks } from "./side-tasks.ts";
+import { buildPromptContent, bypassesModel, refusalOf } from "./submissions.ts";
 
 const NEVER_READ = "pi ended its run without reading it.";
 
 export class Driver {
   readonly sideTasks: SideTasks;
   readonly #sessions: SessionOpener;
+  readonly #jobs: JobTable;
   readonly #output: DriverOutput;
   readonly #catchUp: CatchUp;
   readonly #onCaughtUp = (): void => this.#advance();
@@ -43,11 +41,12 @@ export class Driver {
   /** A usage limit has ended the run, so messages are held until the Thread takes them back. */
   #isPaused = false;
 
-  constructor(sessions: SessionOpener, lastDialog: number, catchUp: CatchUp, output: DriverOutput) {
+  constructor(sessions: SessionOpener, jobs: JobTable, lastDialog: number, catchUp: CatchUp, output: DriverOutput) {
     this.#sessions = sessions;
+    this.#jobs = jobs;
     this.#catchUp = catchUp;
     this.#output = output;
-    this.sideTasks = new SideTasks(output);
+    this.sideTasks = new SideTasks(jobs, output);
     this.#runs = new RunTracker(output);
     this.#dialogs = new Dialogs(lastDialog, (event) => output.emit(event));
   }
@@ -201,7 +200,7 @@ export class Driver {
   }
 
   #startSideTasks(pi: PiAdapter): void {
-    const tasks = this.#held.filter(({ job }) => isSideTask(job));
+    const tasks = this.#held.filter(({ job }) => isSideTask(this.#jobs, job));
     if (tasks.length === 0 || !this.#mayCallPi()) return;
     this.#held = this.#held.filter((message) => !tasks.includes(message));
     for (const task of tasks) this.sideTasks.start(pi, task);
@@ -212,11 +211,11 @@ export class Driver {
       const [message] = this.#held;
       const downloads = message?.files.length === 0 ? [] : message && this.#downloads.get(message);
       if (!message || !downloads) return;
-      const { id, job, isInvocation } = message;
-      if (job && JOBS[job.kind].waitsForRun && isSessionBusy(pi.session)) return;
-      if (isSideTask(job) || !this.#mayCallPi()) return;
+      const { id, job } = message;
+      if (job && this.#jobs.get(job.kind)?.waitsForRun && isSessionBusy(pi.session)) return;
+      if (isSideTask(this.#jobs, job) || !this.#mayCallPi()) return;
       this.#held.shift();
-      const refusal = refusalOf(pi, message);
+      const refusal = refusalOf(pi, this.#jobs, message);
       if (refusal) {
         this.#fail(message, refusal);
         continue;
@@ -231,8 +230,6 @@ export class Driver {
         continue;
       }
       for (const cause of problems) this.#output.emit({ kind: "warning", cause });
-      const name = !isInvocation && pi.invocationKind(text) && /^\/(\S+)/.exec(text)?.[1];
-      if (name) this.#output.emit({ kind: "command-typed", id, name });
       const { branch, options } = planSubmission(pi.session, images);
       this.#inFlight = { message, branch };
       pi.prompt(id, text, options, message);

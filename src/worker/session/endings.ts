@@ -1,7 +1,8 @@
-/** The one classification of how a run ended, with the sentence that the thread shows for each way. */
-import type { FailureReason } from "../../protocol/endings.ts";
-import type { RunOutcome } from "../../protocol/events.ts";
-import { describeProviderError, waitMsOf } from "./provider-errors.ts";
+/**
+ * The one classification of how a run ended, with the sentence that the thread shows for each way. A provider's error
+ * is only text, which is often an HTTP status followed by JSON or by a web page.
+ */
+import type { FailureReason, RunOutcome } from "../../protocol/events.ts";
 import { type AssistantMessage, textOf } from "./recorded-events.ts";
 
 type Failure = Extract<RunOutcome, { kind: "failed" }>;
@@ -77,25 +78,11 @@ export function classifyError(text: string, now: number): Failure {
   return { ...failure(reason), waitMs, cause: SENTENCES[reason] + (detail && ` The error was: ${detail}`) };
 }
 
-export type KeyVerdict =
-  | { readonly kind: "accepted"; readonly warning?: string }
-  | { readonly kind: "refused" | "unknown"; readonly cause: string };
-
-/** What the error of a trial request says about the API key with which it was made. */
-export function classifyKeyError(text: string): KeyVerdict {
-  const { reason, cause } = classifyError(text, Date.now());
-  if (reason === "billing" || reason === "usage-limit") return { kind: "accepted", warning: cause };
-  if (reason === "rate-limit") return { kind: "accepted" };
-  // A 403 can also mean that a valid key may not use this one model.
-  const isRefused = reason === "login" && /^\D{0,40}401\b|api.?key|unauthori[sz]ed|authenticat/i.test(text);
-  return { kind: isRefused ? "refused" : "unknown", cause: describeProviderError(text) };
-}
-
 export function isUsageLimit({ stopReason, errorMessage = "" }: AssistantMessage, now: number): boolean {
   return stopReason === "error" && classifyError(errorMessage, now).reason === "usage-limit";
 }
 
-export interface RunFacts {
+interface RunFacts {
   readonly wasAborted: boolean;
   readonly lastReply: AssistantMessage | null;
   /** The last tool call's result was posted in the thread, so it can stand for an answer. */
@@ -128,4 +115,45 @@ export function describeRejection(text: string): string {
   const [, providerError] = /summarization failed: ([^]+)/i.exec(text) ?? [];
   if (providerError) return classifyError(providerError, Date.now()).cause;
   return /\/login/.test(text) ? SENTENCES.login : text;
+}
+
+const UNIT_MS = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 } as const;
+const DURATION =
+  /(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|weeks?)(?![a-z])/gi;
+const WAIT =
+  /(?:again|retry|resets?|wait|available|requested)[\w\s"]{0,12}?[\s:"~]+((?:\d[\d.]*\s*[a-z]+[\s,]*(?:and\s)?)+)/i;
+const SECONDS = /(?:retry.after|resets?.in.seconds)["':\s]+(\d+)(?![\d-])/i;
+const MOMENT =
+  /(?:reset|again|until|retry.after|access|limit reached)\D{0,20}(\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d| UTC)|\d\d \w{3} \d{4} [\d:]+ GMT|\d{10}(?:\d{3})?\b)/i;
+
+/** How long the provider asks to wait. A time of day without a date and a zone is not understood. */
+function waitMsOf(error: string, now: number): number | undefined {
+  const text = error
+    .replace(/\ban? (?=minute|hour|day|week)/gi, "1 ")
+    .replace(/(?<=\d),(?=\d{3}\b)/g, "")
+    .replace(/(?<=\d) at (?=\d)/g, " ");
+  const parts = [...(WAIT.exec(text)?.[1] ?? "").matchAll(DURATION)].map(([, amount, name = ""]) => {
+    const unit = (name === "ms" ? name : name.charAt(0).toLowerCase()) as keyof typeof UNIT_MS;
+    return Number(amount) * UNIT_MS[unit];
+  });
+  const moment = MOMENT.exec(text)?.[1] ?? "";
+  const at = /^\d+$/.test(moment) ? Number(moment.padEnd(13, "0")) : Date.parse(moment);
+  const candidates = [parts.reduce((sum, ms) => sum + ms, 0), Number(SECONDS.exec(text)?.[1]) * 1000, at - now];
+  const waitMs = candidates.find((ms) => ms > 0 && ms < 366 * UNIT_MS.d);
+  return waitMs && Math.ceil(waitMs);
+}
+
+/** The error's own sentence, without the JSON or HTML around it. */
+export function describeProviderError(text: string): string {
+  const status = /^\D{0,40}?\b([45]\d\d)\b/.exec(text)?.[1];
+  const [, quoted] =
+    /"(?:message|msg|error|detail)"\s*:\s*("(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-f]{4})*")/iu.exec(text) ?? [];
+  // Some providers put the JSON of another into their message.
+  const inner = quoted
+    ? describeProviderError(JSON.parse(quoted) as string)
+    : /<title>(.*?)<\/title>/is.exec(text)?.[1];
+  if (inner !== undefined) return status && !inner.includes(status) ? `${inner} (${status})` : inner;
+  // pi's own advice names files on the machine, which the person cannot open.
+  const words = text.replace(/\s*(Use \/login[^]*|[{<][^]*[}>]\s*$)/, "");
+  return words.replace(/\s+/g, " ").trim();
 }

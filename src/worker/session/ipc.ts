@@ -1,16 +1,13 @@
 /** What passes between the supervisor and a session process. None of it contains a token of tiller's. */
+import * as v from "valibot";
 import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import type { Choice } from "../../protocol/choices.ts";
+import { mergeTables, type Query } from "../../protocol/contract.ts";
 import type { Decision } from "../../protocol/dialogs.ts";
 import type { Stop, Submit, ThreadSetup } from "../../protocol/frames.ts";
-import type { MachineQueryName } from "../../protocol/operations.ts";
-import type { Query, QueryResult } from "../../protocol/queries.ts";
-import type { PiSchedule } from "../../protocol/pi-schedules.ts";
 import type { Span } from "../secrets/spans.ts";
-import type { FullActivity } from "./activity.ts";
-import type { DriverEvent } from "./driver-events.ts";
-import type { LoginCalls } from "./login-calls.ts";
+import type { DriverEvent, FullActivity } from "./pi-adapter.ts";
 
 /** What is the same for all of a worker's session processes. */
 export interface MachineConfig {
@@ -26,7 +23,7 @@ export interface MachineConfig {
   readonly isScripted: boolean;
   /** The paths of the files that hold credentials. */
   readonly secretFiles: readonly string[];
-  /** The URL of a module to load: see pi/plugin.ts. */
+  /** The URL of a module to load: see pi/session-context.ts. */
   readonly plugin: string | null;
 }
 
@@ -83,7 +80,7 @@ export type SupervisorMessage =
       readonly type: "assign";
       readonly machine: MachineConfig;
       readonly thread: ThreadAssignment | null;
-      /** Where the process records its commands and its login refresh: see host/process-family.ts. */
+      /** Where the process records its commands and its login refresh: see host/processes.ts. */
       readonly familyFolder: string;
     }
   | { readonly type: "ping" }
@@ -112,19 +109,13 @@ export interface FullChoice extends Choice {
   readonly fullName: string;
 }
 
-export type AutocompleteQuery = Exclude<Extract<Query, { typed: string }>, Query<MachineQueryName>>;
-
 /** What the supervisor can call in a session process. */
-export interface SessionCalls extends LoginCalls {
-  /** Removes pi's trust decision for this path. */
-  forgetTrust(folder: string): Promise<void>;
+export interface SessionCalls {
   /** The name of the model that a new session gets, or null if pi has none that it can use. */
   defaultModel(): Promise<string | null>;
-  /** All choices, whatever has been typed. */
-  listChoices(query: AutocompleteQuery): Promise<FullChoice[]>;
-  listProcesses(): Promise<QueryResult<"processes">>;
-  /** Returns false if there is no such process. */
-  stopProcess(processId: string): Promise<boolean>;
+  /** For an autocomplete query, it returns all choices, whatever has been typed. */
+  runQuery(query: Query): Promise<unknown>;
+  readonly callFeature: FeatureCall;
 }
 
 /** What a session process can call in the supervisor. */
@@ -134,5 +125,42 @@ export interface SupervisorCalls {
   /** Resolves when the process has the lock of that project's repository. The process's end releases it too. */
   lockRepository(projectFolder: string): Promise<void>;
   unlockRepository(projectFolder: string): void;
-  listSchedules(): Promise<PiSchedule[]>;
+  readonly callFeature: FeatureCall;
+}
+
+/** Calls one of the functions that the features serve in the other process. */
+export type FeatureCall = (name: string, args: readonly unknown[]) => Promise<unknown>;
+
+/** `tables` are the features' `calls`. */
+export function serveCalls(tables: readonly (object | undefined)[]): FeatureCall {
+  // Each feature declares the types of its own calls, which only its two halves know.
+  const calls = mergeTables(tables as Record<string, (...args: readonly unknown[]) => unknown>[]);
+  return async (name, args) => {
+    const call = calls.get(name);
+    if (!call) throw new Error(`no feature serves the call "${name}".`);
+    return call(...args);
+  };
+}
+
+/** Returns an object whose methods run in the other process. `Calls` is what the same feature serves there. */
+export function remoteCalls<Calls extends object>(call: FeatureCall): Calls {
+  return new Proxy({} as Calls, {
+    get:
+      (_target, name) =>
+      (...args: unknown[]) =>
+        call(String(name), args),
+  });
+}
+
+/** Checks the input of a job, a query or a request. The error names only the field, because a value may be a secret. */
+export function parseInput(name: string, schema: v.GenericSchema, input: unknown): unknown {
+  const parsed = v.safeParse(schema, input);
+  if (parsed.success) return parsed.output;
+  const field = v.getDotPath(parsed.issues[0]) ?? "input";
+  throw new Error(`"${name}" came without a valid ${field}. Use the command again.`);
+}
+
+/** The cause for a job, a query or a request that none of the worker's features has. */
+export function describeUnknown(name: string): string {
+  return `this machine's tiller has nothing called "${name}". Run the same version on the machine and on the edge.`;
 }

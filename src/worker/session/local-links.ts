@@ -7,7 +7,8 @@ const CODE_OR_LINK =
   /(```[^]*?(?:```|$)|~~~[^]*?~~~|`[^`\n]*`)|(!?)(?<![a-zA-Z\d\]])\[([^\]\n]{0,500})\]\((?:<([^>\n]+)>|((?:[^()\s]|\([^()\s]*\))+))(?: "[^"\n]*")?\)/g;
 const REMOTE = /^(#|\/\/|[a-z][a-z\d+-]*:(?!\d+([:-]\d+)?$))/i;
 
-export interface LocalLinks {
+/** Markdown links to files on the machine, which a person in a chat cannot follow. */
+interface LocalLinks {
   /** Each local link is replaced by its path, which is relative to the working folder if it is inside. */
   readonly text: string;
   /** The absolute paths of the embedded images that are inside the working folder. */

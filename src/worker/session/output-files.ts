@@ -9,7 +9,7 @@ import { isOutputFile } from "../../host/disk-usage.ts";
 import { entriesOf, inspect, realPath } from "../../host/paths.ts";
 import { describeError, describeSize } from "../../protocol/text.ts";
 
-export interface OutputLimits {
+interface OutputLimits {
   /** A file keeps this much of the output's start, and as much of its end. */
   readonly partBytes: number;
   /** A new file takes the place of the oldest ones beyond these. */

@@ -1,10 +1,19 @@
 /**
- * The interfaces through which the driver uses pi. worker/pi implements them with the SDK, the simulation with a model.
+ * The driver's interfaces: how it uses pi, and what it reports. worker/pi implements the former with the SDK, and the
+ * simulation with a model.
  */
+import type { Job } from "../../protocol/contract.ts";
 import type { Decision, Question } from "../../protocol/dialogs.ts";
-import type { InfoEvent, RecordedEvent, RunOutcome, Usage } from "../../protocol/events.ts";
+import type {
+  Activity,
+  InfoEvent,
+  RecordedEvent,
+  RunOutcome,
+  Step,
+  Usage,
+  WorkerEvent,
+} from "../../protocol/events.ts";
 import type { Attachment, Submit } from "../../protocol/frames.ts";
-import type { Job, JobName, JobResult } from "../../protocol/jobs.ts";
 import type { Image, PromptOptions, SessionFlag } from "../../protocol/steering.ts";
 
 /** Receives a dialog's decision, or null if it was closed without one. The function also identifies its dialog. */
@@ -13,8 +22,8 @@ export type DialogResolver = (decision: Decision | null) => void;
 export type PromptSettings = Pick<Submit, "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard">;
 
 export interface JobOutput {
-  readonly name: JobName;
-  readonly result: JobResult;
+  readonly name: string;
+  readonly result: unknown;
   /** The content of the file that the result names, with its secrets hidden. Null if nothing is uploaded. */
   readonly upload: Buffer | null;
 }
@@ -109,4 +118,23 @@ export type WantedSession = Pick<Submit, "session" | "knownEntries" | "base">;
 export interface SessionOpener {
   download(files: readonly Attachment[], done: (downloads: Download[]) => void): void;
   open(session: WantedSession, listener: PiListener, done: (pi: PiAdapter | { readonly cause: string }) => void): void;
+}
+
+/** An activity whose texts are still whole, so that a secret in them can be found. */
+export interface FullActivity extends Activity {
+  readonly steps: (Step & { readonly callId: string; readonly isPath: boolean })[];
+}
+
+/** What a driver reports. Text is whole and may contain secrets: the supervisor hides them, and then shortens it. */
+export type DriverEvent =
+  | Exclude<WorkerEvent, { kind: "handled" | "upload" | "run-ended" }>
+  | (Omit<Extract<WorkerEvent, { kind: "handled" }>, "result"> & { readonly output?: JobOutput | undefined })
+  | (Extract<WorkerEvent, { kind: "run-ended" }> & { readonly activity: FullActivity });
+
+export interface DriverOutput {
+  emit(event: DriverEvent): void;
+  /** Called after a batch of events, which can then share one frame. */
+  flush(): void;
+  /** Called when the activity of the run in progress has changed. */
+  onActivity(): void;
 }

@@ -1,15 +1,18 @@
-/** Derives events from pi's session file: which messages were read, what was answered, sent and scheduled. */
+/** Derives events from pi's session file: which messages were read, what was answered, and which files were sent. */
+import { existsSync, readFileSync } from "node:fs";
 // oxlint-disable-next-line no-restricted-imports -- A type loads nothing, and this one is the format of the session file.
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { RecordedEvent } from "../../protocol/events.ts";
+import * as v from "valibot";
+import type { Payload } from "../../protocol/contract.ts";
+import { FILE_PIECE_BYTES, type RecordedEvent } from "../../protocol/events.ts";
 import { LINE_LIMIT, SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
-import { scheduleChangesAt, scheduledBy } from "./schedule-entries.ts";
-import { FILE_ENTRY_TYPE, fileEventsOf, SEND_FILE } from "./sent-files.ts";
 
 /** The type of the custom entry that `tiller open` appends before it starts pi's terminal. */
 export const HANDOFF_ENTRY_TYPE = "tiller-terminal";
 /** The type of the entry that follows a history which was copied from another thread or from pi's terminal. */
 export const COPY_ENTRY_TYPE = "tiller-copy";
+/** The type of a message that tells the model what has happened to its files. The thread does not show it. */
+export const NOTE_ENTRY_TYPE = "tiller-note";
 /** The field of a user message that holds the id of the thread's message. */
 export const ID_FIELD = "tillerId";
 /** A user message has this field if it steered a run instead of starting one. */
@@ -38,17 +41,28 @@ export function textOf({ content }: Pick<Extract<Message, { content: unknown }>,
   return text.trim();
 }
 
+/** How a feature derives events from its own entries. The supervisor needs it too, to replay a file after a crash. */
+export interface EntryReader {
+  /** The event that follows from the entry at `index`, if one does. */
+  eventAt(entries: readonly SessionEntry[], index: number): Payload | undefined;
+  /** Whether the event of a later entry can depend on this entry's content. A replay drops the content of all others. */
+  isReadLater(entry: SessionEntry): boolean;
+}
+
 /** Returns the events of `entries`, from index `from` on. A position counts entries from 1. */
-export function recordedEventsOf(entries: readonly SessionEntry[], from: number): RecordedEvent[] {
+export function recordedEventsOf(
+  entries: readonly SessionEntry[],
+  from: number,
+  readers: readonly EntryReader[],
+): RecordedEvent[] {
   return entries.slice(from).flatMap((entry, offset): RecordedEvent[] => {
     const index = from + offset;
     const shown: unknown = Reflect.get(entry, SHOWN_FIELD);
     if (typeof shown === "string" && entry.type !== "message") return answerEventOf(shown, index);
     if (entry.type === "custom" && entry.customType === FILE_ENTRY_TYPE) return fileEventsOf(entry.data, index + 1);
-    const scheduled = scheduledBy(entry);
-    if (scheduled) return [{ ...scheduled, kind: "schedule", at: [index + 1, 0] }];
-    const changes = scheduleChangesAt(entries, index);
-    if (changes.length > 0) return [{ kind: "schedule-changes", at: [index + 1, 0], changes }];
+    const payloads = readers.flatMap((reader) => reader.eventAt(entries, index) ?? []);
+    if (payloads.length > 0)
+      return payloads.map((payload, piece) => ({ kind: "feature-entry", at: [index + 1, piece], ...payload }));
     if (entry.type === "custom_message" && entry.display) return answerEventOf(withoutMarkup(textOf(entry)), index);
     if (entry.type !== "message") return [];
     const { message } = entry;
@@ -104,4 +118,37 @@ export function previousMessage(entries: readonly SessionEntry[], index: number)
     if (!isSkipped) return message;
   }
   return undefined;
+}
+
+export const SEND_FILE = "send_file";
+/** The type of a custom entry whose data is a `SentFile`: an image that an answer embeds. */
+export const FILE_ENTRY_TYPE = "tiller-file";
+
+/** `copy` is the path of the copy to upload, or null if the file is too large. */
+const sentFileSchema = v.object({
+  path: v.string(),
+  size: v.number(),
+  comment: v.string(),
+  copy: v.nullable(v.string()),
+  hasHidden: v.optional(v.boolean()),
+});
+export type SentFile = v.InferOutput<typeof sentFileSchema>;
+
+function fileEventsOf(sent: unknown, entry: number): RecordedEvent[] {
+  if (!v.is(sentFileSchema, sent)) return [];
+  const { path, size, comment, copy, hasHidden } = sent;
+  const pieces = copy !== null && existsSync(copy) ? base64Pieces(readFileSync(copy)) : [];
+  const file = { kind: "file", pieces: pieces.length, size, path, comment, ...(hasHidden && { hasHidden }) } as const;
+  return (pieces.length > 0 ? pieces : [""]).map((base64, piece) => ({ ...file, at: [entry, piece], base64 }));
+}
+
+export function pieceCount(bytes: Buffer): number {
+  return Math.max(1, Math.ceil(bytes.length / FILE_PIECE_BYTES));
+}
+
+/** Splits a file into pieces that each fit one frame. An empty file has one empty piece. */
+export function base64Pieces(bytes: Buffer): string[] {
+  return Array.from({ length: pieceCount(bytes) }, (_, piece) =>
+    bytes.toString("base64", piece * FILE_PIECE_BYTES, (piece + 1) * FILE_PIECE_BYTES),
+  );
 }

@@ -7,12 +7,12 @@ import { isSystemMessage, type SessionEntry } from "./recorded-events.ts";
 type Block = { readonly type: "text"; readonly text: string } | { readonly type: "image" | "thinking" | "toolCall" };
 
 /** An entry of the session, with what is left of it in the model's context. */
-export interface ContextEntry {
+interface ContextEntry {
   readonly sourceEntry: SessionEntry;
   readonly messages: readonly { readonly role: string; readonly content?: unknown }[];
 }
 
-export interface Drop {
+interface Drop {
   /** Completes "pi goes on without ". */
   readonly description: string;
   /** A null `text` removes the entry from the context. */

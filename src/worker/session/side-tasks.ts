@@ -1,15 +1,17 @@
 /** The side tasks that a driver has started. They run beside its messages, and only a stop that names one ends it. */
+import type { JobTable } from "../../protocol/contract.ts";
 import type { Submit } from "../../protocol/frames.ts";
-import type { DriverOutput } from "./driver-events.ts";
-import type { PiAdapter, PiSignal } from "./pi-adapter.ts";
-import { refusalOf } from "./refusals.ts";
+import type { DriverOutput, PiAdapter, PiSignal } from "./pi-adapter.ts";
+import { refusalOf } from "./submissions.ts";
 
 export class SideTasks {
+  readonly #jobs: JobTable;
   readonly #output: DriverOutput;
   /** By id. `newOutput` is null unless the task has printed something since the last preview. */
   readonly #running = new Map<string, { isStopped: boolean; newOutput: string | null }>();
 
-  constructor(output: DriverOutput) {
+  constructor(jobs: JobTable, output: DriverOutput) {
+    this.#jobs = jobs;
     this.#output = output;
   }
 
@@ -19,7 +21,7 @@ export class SideTasks {
 
   start(pi: PiAdapter, task: Submit): void {
     const { id, job } = task;
-    const cause = refusalOf(pi, task);
+    const cause = refusalOf(pi, this.#jobs, task);
     if (cause !== null || !job) return this.#output.emit({ kind: "failed", id, cause: cause ?? "" });
     this.#running.set(id, { isStopped: false, newOutput: null });
     this.#output.emit({ kind: "taken", id });

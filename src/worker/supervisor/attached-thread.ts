@@ -1,29 +1,24 @@
 /** A thread that the worker is attached to: its ThreadConnection, with a real socket, process and timers. */
 import { randomUUID } from "node:crypto";
-import type { Log } from "../../host/log.ts";
 import { threadFrameSchema } from "../../protocol/frames.ts";
-import type { MachineConfig } from "../session/ipc.ts";
-import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
+import type { Supervisor, SupervisorFeatures } from "../feature-api/supervisor.ts";
+import { serveCalls } from "../session/ipc.ts";
+import { connectToEdge, type EdgeSocket } from "./edge-socket.ts";
 import type { SessionCandidate } from "./eviction.ts";
+import { serveRequest } from "./features.ts";
 import type { Launcher } from "./launcher.ts";
-import { fetchSchedules } from "./pi-schedules.ts";
-import { PreviewTimer } from "./preview-timer.ts";
-import { RunLog } from "./run-log.ts";
 import { sessionFilesOf } from "./session-files.ts";
 import type { SessionProcess } from "./session-process.ts";
+import { RunLog, ThreadStatus } from "./status.ts";
 import { ThreadConnection } from "./thread-connection.ts";
-import { ThreadStatus } from "./thread-status.ts";
-import { transcribe, type TranscriptionSettings } from "./transcribe.ts";
 
 /** After a sleep, the network can take a few seconds to come back. */
 const RECONNECT_TIME_MS = 10_000;
 
-export interface AttachedThreadOptions {
-  readonly edge: EdgeAddress;
-  readonly machine: MachineConfig;
+interface AttachedThreadOptions {
+  readonly supervisor: Supervisor;
+  readonly features: SupervisorFeatures;
   readonly launcher: Launcher;
-  readonly log: Log;
-  readonly transcription: TranscriptionSettings | undefined;
   readonly threadId: string;
   /** Called when `state` or `isAbandoned` has changed. */
   onStateChange(): void;
@@ -59,12 +54,13 @@ export class AttachedThread implements SessionCandidate {
   #isClosed = false;
 
   constructor(options: AttachedThreadOptions) {
-    const { edge, machine, threadId } = (this.#options = options);
+    const { supervisor, features, threadId } = (this.#options = options);
+    const { edge, machine } = supervisor;
     this.#previewTimer = new PreviewTimer(
       () => options.countWorking(),
       () => this.connection.session.requestPreview(),
     );
-    this.connection = new ThreadConnection(randomUUID(), sessionFilesOf(machine.home, threadId), {
+    this.connection = new ThreadConnection(randomUUID(), sessionFilesOf(machine.home, threadId, features), features, {
       send: (frame) => {
         this.lastUsed = Date.now();
         if (frame.type === "preview") this.#previewTimer.sentAt = this.lastUsed;
@@ -76,10 +72,8 @@ export class AttachedThread implements SessionCandidate {
       restart: () => options.onRestart(),
       schedulePreview: () => this.#previewTimer.schedule(),
       onStateChange: () => this.#refreshState(),
-      transcribe: (file, done) =>
-        void transcribe(file, options.transcription, machine.fileOrigins).then(
-          (result) => this.#isClosed || done(result),
-        ),
+      serve: (request, done) =>
+        void serveRequest(request, features, supervisor, threadId).then((events) => this.#isClosed || done(events)),
     });
     this.#socket = connectToEdge(edge, `/threads/${threadId}/socket`, threadFrameSchema, {
       onFrame: (frame) => {
@@ -128,10 +122,11 @@ export class AttachedThread implements SessionCandidate {
   }
 
   #adopt(process: SessionProcess): void {
-    const { machine, log, threadId } = this.#options;
+    const { supervisor, features, threadId } = this.#options;
+    const { machine, log } = supervisor;
     const { session } = this.connection;
     this.process = process;
-    process.listSchedules = () => fetchSchedules(this.#options.edge, threadId);
+    process.callFeature = serveCalls(features.hooks.map((hook) => hook.calls?.(supervisor, threadId)));
     process.on("report", (report) => {
       if (this.#isClosed) return;
       session.onReport(report);
@@ -182,5 +177,54 @@ export class AttachedThread implements SessionCandidate {
     if (state === this.state) return;
     [this.state, this.since] = [state, Date.now()];
     this.#options.onStateChange();
+  }
+}
+
+/** Discord allows about five edits in five seconds in one thread, and receipts need some of them. */
+const PREVIEW_INTERVAL_MS = 1_500;
+/** Each preview is a billed request, so they thin out as the time since the last message grows, up to this interval. */
+const PREVIEW_BACKOFF = { share: 1 / 3, longestMs: 8_000 } as const;
+/** With many runs at once, all their previews together stay at ten a second, a fifth of what Discord allows a bot. */
+const PREVIEW_INTERVAL_PER_RUN_MS = 100;
+/** This delay lets the start and the end of a quick tool share one preview. */
+const PREVIEW_DELAY_MS = 100;
+
+/** Decides when a thread's next preview is sent. */
+class PreviewTimer {
+  /** When the last preview was sent. */
+  sentAt = 0;
+  readonly #countWorking: () => number;
+  readonly #onDue: () => void;
+  #timer: NodeJS.Timeout | undefined;
+  #lastActionAt = 0;
+
+  /** `countWorking` returns how many of the worker's threads are working. */
+  constructor(countWorking: () => number, onDue: () => void) {
+    this.#countWorking = countWorking;
+    this.#onDue = onDue;
+  }
+
+  schedule(): void {
+    if (this.#timer) return;
+    const backoffMs = Math.min(PREVIEW_BACKOFF.longestMs, (Date.now() - this.#lastActionAt) * PREVIEW_BACKOFF.share);
+    const intervalMs = Math.max(PREVIEW_INTERVAL_MS, backoffMs, this.#countWorking() * PREVIEW_INTERVAL_PER_RUN_MS);
+    const onDue = (): void => {
+      this.#timer = undefined;
+      this.#onDue();
+    };
+    this.#timer = setTimeout(onDue, Math.max(PREVIEW_DELAY_MS, this.sentAt + intervalMs - Date.now()));
+  }
+
+  /** A person has sent something or answered a question, and so is likely to be watching. */
+  onUserAction(): void {
+    this.#lastActionAt = Date.now();
+    if (!this.#timer) return;
+    this.cancel();
+    this.schedule();
+  }
+
+  cancel(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
   }
 }

@@ -1,25 +1,24 @@
 /** The worker's control socket, on which the Hub sends attach requests and queries. */
 import type { Log } from "../../host/log.ts";
 import type { WorkerStatus } from "../../host/worker-status.ts";
-import { type HubFrame, hubFrameSchema, type MachineFrame } from "../../protocol/control.ts";
-import { type OperationView, operationViewSchema } from "../../protocol/operations.ts";
-import type { Query } from "../../protocol/queries.ts";
+import type { Payload, Query } from "../../protocol/contract.ts";
+import { type HubFrame, hubFrameSchema, type MachineFrame } from "../../protocol/frames.ts";
 import { describeError, describeNetworkError } from "../../protocol/text.ts";
 import { mismatchSentence, outdatedSideIn } from "../../protocol/version.ts";
-import { prepareQueryError, prepareQueryResult } from "./outgoing.ts";
+import type { SupervisorFeatures } from "../feature-api/supervisor.ts";
 import { connectToEdge, type EdgeAddress, type EdgeSocket } from "./edge-socket.ts";
-import { fitToSchema } from "./fit-to-schema.ts";
-import { redact } from "../secrets/redact.ts";
+import { prepareMachineEvent, prepareQueryError, prepareQueryResult } from "./outgoing.ts";
 
 const REVOKED = "This machine was revoked, or the edge no longer knows it: join again with a code from /machine pair.";
 
-export interface ControlSocketOptions {
+interface ControlSocketOptions {
   readonly edge: EdgeAddress;
   /** The name of the model that a new session gets. The worker announces it when it connects. */
   readonly defaultModel: string;
   readonly log: Log;
+  readonly features: SupervisorFeatures;
   onAttachRequest(threadId: string): void;
-  runQuery(query: Query): Promise<object>;
+  runQuery(query: Query): Promise<unknown>;
   /** Called when the socket opens for the first time. */
   onReady(): void;
   onConnectionChange?(): void;
@@ -29,8 +28,8 @@ export interface ControlSocketOptions {
 
 export interface ControlSocket {
   readonly connection: WorkerStatus["connection"];
-  /** It is dropped if the socket is down. The Hub asks for the view when it is back. */
-  reportOperation(operationId: string, view: OperationView): void;
+  /** Sends one of a feature's `machineEvents`. It is dropped if the socket is down. */
+  report(event: Payload): void;
   /** The model is announced on connecting, so this connects again. */
   announceModel(model: string): void;
   close(): void;
@@ -89,8 +88,8 @@ export function openControlSocket(options: ControlSocketOptions): ControlSocket 
     get connection(): WorkerStatus["connection"] {
       return state === "closed" ? "stopping" : state === "connected" ? "connected" : "connecting";
     },
-    reportOperation(operationId, view): void {
-      if (state === "connected") socket.send(prepareOperationView(operationId, view));
+    report(event): void {
+      if (state === "connected") socket.send(prepareMachineEvent(event, options.features));
     },
     announceModel(model): void {
       if (state === "closed") return;
@@ -105,21 +104,13 @@ export function openControlSocket(options: ControlSocketOptions): ControlSocket 
   };
 }
 
-/** Secrets are hidden before the text is shortened, because one that was cut in two would no longer be recognised. */
-function prepareOperationView(operationId: string, view: OperationView): MachineFrame {
-  const hidden: unknown = JSON.parse(JSON.stringify(view), (_key, value: unknown) =>
-    typeof value === "string" ? redact(value) : value,
-  );
-  return { type: "operation", operationId, view: fitToSchema(operationViewSchema, hidden as OperationView) };
-}
-
 /** A query that fails is answered too, so that the Hub does not have to wait for its timeout. */
 async function answerQuery(
   { number, query }: Extract<HubFrame, { type: "query" }>,
   options: ControlSocketOptions,
 ): Promise<MachineFrame> {
   try {
-    return prepareQueryResult(number, query.queryName, await options.runQuery(query));
+    return prepareQueryResult(number, query.queryName, await options.runQuery(query), options.features);
   } catch (error) {
     options.log.warn(`The query "${query.queryName}" failed: ${describeError(error)}`);
     return prepareQueryError(number, describeError(error));

@@ -1,12 +1,22 @@
 /** A WebSocket to the edge that authenticates, reconnects, and detects a dead connection by a heartbeat. */
-import type { IncomingHttpHeaders } from "node:http";
+import type { Agent, IncomingHttpHeaders } from "node:http";
+import { createRequire } from "node:module";
+import type * as ProxyAgents from "https-proxy-agent";
 import ReconnectingWebSocket from "partysocket/ws";
 import type { GenericSchema, InferOutput } from "valibot";
 import WebSocket from "ws";
-import { encodeFrame, parseFrame } from "../../protocol/codec.ts";
-import { CLOSE, PING, PING_EVERY_MS, PONG, PROTOCOL_VERSION, SILENCE_LIMIT_MS } from "../../protocol/frames.ts";
+import {
+  CLOSE,
+  encodeFrame,
+  parseFrame,
+  PING,
+  PING_EVERY_MS,
+  PONG,
+  PROTOCOL_VERSION,
+  SILENCE_LIMIT_MS,
+} from "../../protocol/frames.ts";
 import { outdatedSideIn } from "../../protocol/version.ts";
-import { proxyAgentFor } from "./proxy-agent.ts";
+import { upstreamProxy } from "../sandbox/network-gate.ts";
 
 export interface EdgeAddress {
   readonly url: string;
@@ -24,7 +34,7 @@ function endMismatch(): void {
   mismatch = null;
 }
 
-export interface SocketListener<Frame> {
+interface SocketListener<Frame> {
   /** It listens to the machine's control socket. */
   readonly isControl?: true;
   onFrame(frame: Frame): void;
@@ -131,4 +141,19 @@ export function connectToEdge<S extends GenericSchema>(
       socket.close();
     },
   };
+}
+
+/**
+ * `ws` ignores the proxy variables, and must be given an agent. Returns undefined if the socket should connect
+ * directly. The choice is the one that `fetch` makes for that host.
+ */
+export function proxyAgentFor(url: string): Agent | undefined {
+  const { protocol, hostname: host, port } = new URL(url);
+  const isSecure = protocol === "wss:";
+  const destination = { host, port: Number(port) || (isSecure ? 443 : 80) };
+  const proxy = upstreamProxy(process.env, destination, !isSecure) ?? upstreamProxy(process.env, destination, true);
+  if (proxy === null) return undefined;
+  // Only a machine that has a proxy spends the time to load the library.
+  const { HttpsProxyAgent } = createRequire(import.meta.url)("https-proxy-agent") as typeof ProxyAgents;
+  return new HttpsProxyAgent(proxy);
 }

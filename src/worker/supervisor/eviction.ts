@@ -1,12 +1,15 @@
-/** Decides which threads get a session process, and which give up their process or their socket. */
+/**
+ * The limits of the pool and of each session process, and which threads get a process or give one up under them.
+ * docs/isolation.md explains the limits to users.
+ */
+import { totalmem } from "node:os";
 import type { CloseReason } from "../session/ipc.ts";
-import type { PoolLimits } from "./limits.ts";
 import type { SessionState } from "./session-relay.ts";
 
 /** Even a full pool keeps a socket for this long, because a newly attached thread is about to receive its message. */
 const GRACE_MS = 5_000;
 
-export interface EvictionCandidate {
+interface EvictionCandidate {
   readonly canEvict: boolean;
   readonly lastUsed: number;
 }
@@ -35,7 +38,7 @@ export interface SessionCandidate {
   readonly since: number;
 }
 
-export interface SessionPlan<Thread> {
+interface SessionPlan<Thread> {
   readonly admit: readonly Thread[];
   readonly close: readonly (readonly [Thread, CloseReason])[];
   /** These have to wait for another thread's work to end. */
@@ -44,7 +47,7 @@ export interface SessionPlan<Thread> {
 
 /**
  * A session that waits for a person, a timer or a background process does not count against `maxSessions`, or a few of
- * them could keep every other thread waiting for ever. They have a limit of their own, past which the oldest give way.
+ * them could keep every other thread waiting for ever. They have a limit of their own, beyond which the oldest are closed.
  */
 export function planSessions<Thread extends SessionCandidate>(
   threads: readonly Thread[],
@@ -70,5 +73,46 @@ export function planSessions<Thread extends SessionCandidate>(
       }),
     ],
     atCapacity: queued.slice(Math.max(0, free + idle.length + closing.length)),
+  };
+}
+
+const MIB = 1024 * 1024;
+/** The share of the machine's memory for each session: its process takes under half, and its commands need the rest. */
+const MEMORY_PER_SESSION = 256 * MIB;
+
+export interface PoolLimits {
+  /** A process or a socket that has been idle for this long is closed. */
+  readonly idleMs: number;
+  /** Beyond this many attached threads, the sockets that have been idle longest are closed early. */
+  readonly size: number;
+  /** How many sessions may have a process, apart from those that `maxWaiting` counts. */
+  readonly maxSessions: number;
+  /** How many sessions may be waiting for a person, a timer or a background process. */
+  readonly maxWaiting: number;
+  /** How many idle sessions keep their process. */
+  readonly maxWarm: number;
+  /** A session process that holds more bytes than this is killed. */
+  readonly memoryBytes: number;
+  /** The thread is warned when its process has not responded for the first time, and it is killed at the second. */
+  readonly hangWarningMs: number;
+  readonly hangMs: number;
+  /** How often a pull request that a thread follows is checked. */
+  readonly pullRequestPollMs: number;
+}
+
+export function poolLimits(overrides: { readonly [Key in keyof PoolLimits]?: number | undefined } = {}): PoolLimits {
+  // In a container, the machine's memory is that of the container.
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const maxSessions = overrides.maxSessions ?? Math.max(2, Math.floor(memory / MEMORY_PER_SESSION));
+  return {
+    idleMs: overrides.idleMs ?? 30 * 60_000,
+    size: overrides.size ?? 100,
+    maxSessions,
+    maxWaiting: overrides.maxWaiting ?? Math.max(10, Math.floor(maxSessions / 2)),
+    maxWarm: overrides.maxWarm ?? 4,
+    memoryBytes: overrides.memoryBytes ?? Math.min(3072 * MIB, memory / 2),
+    hangWarningMs: overrides.hangWarningMs ?? 20_000,
+    hangMs: overrides.hangMs ?? 10 * 60_000,
+    pullRequestPollMs: overrides.pullRequestPollMs ?? 60_000,
   };
 }

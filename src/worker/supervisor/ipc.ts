@@ -5,8 +5,7 @@
 import { type BirpcReturn, createBirpc } from "birpc";
 import type { Project } from "../../host/project.ts";
 import type { EdgeAddress } from "./edge-socket.ts";
-import type { PoolLimits } from "./limits.ts";
-import type { TranscriptionSettings } from "./transcribe.ts";
+import type { PoolLimits } from "./eviction.ts";
 
 export interface WorkerConfig {
   readonly home: string;
@@ -25,7 +24,7 @@ export interface WorkerConfig {
   /** This is used in place of pi's own agent folder if no model is configured there. */
   readonly fallbackAgentDir?: string | undefined;
   readonly pool?: { readonly [Key in keyof PoolLimits]?: number | undefined } | undefined;
-  /** The URL of a module to load: see pi/plugin.ts. */
+  /** The URL of a module to load: see pi/session-context.ts. */
   readonly plugin?: string | undefined;
 }
 
@@ -87,4 +86,36 @@ export function connectCalls<Remote extends object, Local extends object>(
       throw error;
     },
   });
+}
+
+export interface TranscriptionSettings {
+  /** The base URL, without a slash at its end. */
+  readonly url: string;
+  readonly key: string | undefined;
+  readonly model: string;
+}
+
+/** The worker's copy of the machine's projects. The CLI owns the list, so a change is a request to it. */
+export class ProjectList {
+  current: WorkerConfig["projects"];
+  readonly #cli: Cli;
+  readonly #onChange: () => void;
+
+  constructor(initial: WorkerConfig["projects"], cli: Cli, onChange: () => void) {
+    this.current = initial;
+    this.#cli = cli;
+    this.#onChange = onChange;
+  }
+
+  /** Resolves when `current` has the change, with a sentence to add if the edge does not have it yet. */
+  async change(change: ProjectChange): Promise<string> {
+    const outcome = await this.#cli.changeProjects(change);
+    if (outcome.kind === "refused") throw new Error(outcome.cause);
+    return outcome.kind === "done" ? "" : ` Discord's list of projects does not show this yet. ${outcome.cause}`;
+  }
+
+  replace(projects: WorkerConfig["projects"]): void {
+    this.current = projects;
+    this.#onChange();
+  }
 }

@@ -1,6 +1,11 @@
-/** Starts session processes a few at a time, and keeps a spare one that has already loaded pi. */
+/** Starts session processes a few at a time, keeps a spare one that has already loaded pi, and leaves none behind. */
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { availableParallelism } from "node:os";
+import type { Home } from "../../host/home.ts";
+import { entryPoint, PRELOAD } from "../../host/package-files.ts";
+import { SetupError } from "../../protocol/settings.ts";
+import type { MachineConfig, SessionCalls } from "../session/ipc.ts";
 import { type ProcessOptions, SessionProcess } from "./session-process.ts";
 
 /** Loading pi keeps a core busy. If many load at once, all of them are late, and they miss pi's file locks. */
@@ -80,4 +85,56 @@ export class Launcher {
     else process.end();
     this.#advance(hasLoaded ? 1 : 0);
   }
+}
+
+const TIMEOUT_MS = 30_000;
+const LOAD_ATTEMPTS = 3;
+
+/**
+ * Runs one call in a disposable process, for work that needs pi and the user's extensions but belongs to no session. If
+ * `signal` is given, it replaces the default time limit.
+ */
+export async function callHelper<T>(
+  launcher: Launcher,
+  machine: MachineConfig,
+  call: (calls: SessionCalls) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
+  const helper = await takeLoaded(launcher);
+  const limit = signal ?? AbortSignal.timeout(TIMEOUT_MS);
+  const kill = (): void => helper.kill("did not answer in time");
+  limit.addEventListener("abort", kill);
+  try {
+    limit.throwIfAborted();
+    helper.assign(machine, null);
+    return await call(helper.calls);
+  } finally {
+    limit.removeEventListener("abort", kill);
+    helper.end();
+  }
+}
+
+/** One process can be killed while it loads, as when memory is short. That must not keep the worker from starting. */
+async function takeLoaded(launcher: Launcher): Promise<SessionProcess> {
+  for (let attempt = 1; ; attempt++) {
+    const helper = await new Promise<SessionProcess>((resolve) => launcher.take(resolve));
+    if (await helper.loaded) return helper;
+    if (attempt === LOAD_ATTEMPTS)
+      throw new SetupError(`pi could not be loaded: install pi-tiller again. ${await helper.ended}`);
+  }
+}
+
+/**
+ * Makes sure that no session process, and nothing that one started, outlives the supervisor, even after `kill -9`. A
+ * frozen session process cannot notice that the supervisor has gone. So a shell waits for its input to close, which the
+ * system does when the supervisor ends, and then runs reaper-main.ts.
+ */
+export function startReaper({ families, placeholders }: Home, workerId: string): void {
+  const script = [process.execPath, "--import", PRELOAD, entryPoint("worker/reaper-main")];
+  const command = [...script, families, placeholders, workerId];
+  spawn("/bin/sh", ["-c", 'read -r _; exec "$@"', "sh", ...command], {
+    stdio: ["pipe", "ignore", "ignore"],
+    cwd: "/",
+    detached: true,
+  });
 }

@@ -1,13 +1,14 @@
 /**
- * The one way out for text. Every event, preview and query result has its secrets hidden here on its way to the edge, so
- * a new job, query or event is covered without any code of its own. A file's are hidden when its copy is written.
+ * The one way out for text. Every event, preview and query result has its secrets hidden here on its way to the edge,
+ * so a new job, query or event is covered without any code of its own. A file's are hidden when its copy is written.
  *
  * The order matters, because a secret that has been cut in two is no longer recognised. First secrets are hidden, and
  * only then is text shortened to the protocol's limits or split into pieces. Other modules pass their text whole.
  */
 import { stripVTControlCharacters } from "node:util";
+import * as v from "valibot";
 import { choicesSchema } from "../../protocol/choices.ts";
-import { type MachineFrame, machineFrameSchema } from "../../protocol/control.ts";
+import type { Payload, PayloadType } from "../../protocol/contract.ts";
 import {
   type Activity,
   activitySchema,
@@ -15,25 +16,34 @@ import {
   eventSchema,
   type WorkerEvent,
 } from "../../protocol/events.ts";
-import { CAUSE_LIMIT } from "../../protocol/fields.ts";
-import { JOBS } from "../../protocol/jobs.ts";
-import { QUERIES, type QueryName, type ThreadProcess } from "../../protocol/queries.ts";
-import { splitText, tail } from "../../protocol/text.ts";
-import { hideKnownInPage } from "../secrets/patch.ts";
+import { CAUSE_LIMIT, id as idSchema } from "../../protocol/fields.ts";
+import { type MachineFrame, machineFrameSchema } from "../../protocol/frames.ts";
+import { clip, splitText, tail } from "../../protocol/text.ts";
+import { oncePer } from "../feature-api/state.ts";
+import type { SupervisorFeatures, SupervisorHooks } from "../feature-api/supervisor.ts";
 import { redact, redactUnfinished } from "../secrets/redact.ts";
-import { type FullActivity, shortenActivity } from "../session/activity.ts";
-import type { DriverEvent } from "../session/driver-events.ts";
-import { base64Pieces } from "../session/file-pieces.ts";
-import { fitToSchema } from "./fit-to-schema.ts";
+import { shortenActivity } from "../session/activity.ts";
+import type { DriverEvent, FullActivity } from "../session/pi-adapter.ts";
+import { base64Pieces } from "../session/recorded-events.ts";
 
 const TASK_LINES_SHOWN = 12;
 const OUTPUT_SEARCHED = 16_000;
 
 /** The fields of an event that must arrive unchanged: its tag, identifiers, and the bytes of a file. */
-const VERBATIM_IN_EVENTS = ["kind", "id", "done", "otherThreadId", "kept", "base64", "turn", "fingerprint"];
+const VERBATIM_IN_EVENTS = ["kind", "id", "done", "otherThreadId", "kept", "base64"];
 
-/** The fixed words of the protocol. A password may happen to be one of them, and the edge would refuse the frame without it. */
-const KEYWORDS = keywordsOf([eventSchema, JOBS, QUERIES]);
+interface HidingRules {
+  /** The fixed words of the protocol. A password may happen to be one of them, and the edge would refuse the frame without it. */
+  readonly keywords: ReadonlySet<unknown>;
+  readonly hooks: readonly SupervisorHooks[];
+}
+
+const CORE_RULES: HidingRules = { keywords: keywordsOf(eventSchema), hooks: [] };
+
+const rulesOf = oncePer(({ contracts, hooks }: SupervisorFeatures): HidingRules => ({
+  keywords: keywordsOf([eventSchema, contracts]),
+  hooks: hooks.filter((hook) => "hideInField" in hook),
+}));
 
 function keywordsOf(schemas: unknown, found: Set<unknown> = new Set(), seen: Set<unknown> = new Set()): Set<unknown> {
   if (typeof schemas !== "object" || schemas === null || seen.has(schemas)) return found;
@@ -45,19 +55,32 @@ function keywordsOf(schemas: unknown, found: Set<unknown> = new Set(), seen: Set
 }
 
 /** Copies a JSON value, with the secrets hidden in every string except those of its own `verbatim` fields. */
-function hideSecrets<T>(value: T, verbatim: readonly string[] = []): T {
-  if (typeof value === "string") return KEYWORDS.has(value) ? value : (redact(value) as T);
+function hideSecrets<T>(value: T, rules: HidingRules = CORE_RULES, verbatim: readonly string[] = []): T {
+  if (typeof value === "string") return rules.keywords.has(value) ? value : (redact(value) as T);
   if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map((item: unknown) => hideSecrets(item, verbatim)) as T;
+  if (Array.isArray(value)) return value.map((item: unknown) => hideSecrets(item, rules, verbatim)) as T;
   const hideField = (key: string, inner: unknown): unknown => {
     if (verbatim.includes(key)) return inner;
-    return key === "code" && "pageCount" in value ? hideKnownInPage(String(inner)) : hideSecrets(inner);
+    const [hidden] = rules.hooks.flatMap((hook) => hook.hideInField?.(value, key) ?? []);
+    return hidden ?? hideSecrets(inner, rules);
   };
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, hideField(key, inner)])) as T;
 }
 
+/** Those of the event's own fields whose schema is `id` are identifiers, and arrive unchanged. */
+function preparePayload<Event extends Payload>(event: Event, type: PayloadType | undefined, rules: HidingRules): Event {
+  const schema = type?.schema ?? v.unknown();
+  const fields = Object.entries("entries" in schema ? Object(schema.entries) : {});
+  const identifiers = fields.flatMap(([name, field]) => (field === idSchema ? name : []));
+  return { ...event, data: fitToSchema(schema, hideSecrets(event.data, rules, identifiers)) };
+}
+
+export function prepareMachineEvent(event: Payload, features: SupervisorFeatures): MachineFrame {
+  return { type: "feature", ...preparePayload(event, features.machineEvents.get(event.name), rulesOf(features)) };
+}
+
 /** Returns the events to send. There are several for a long answer, and for a job that uploads a file. */
-export function prepareEvent(event: DriverEvent): WorkerEvent[] {
+export function prepareEvent(event: DriverEvent, features: SupervisorFeatures): WorkerEvent[] {
   switch (event.kind) {
     case "answer": {
       const [entry, firstPiece] = event.at;
@@ -75,21 +98,27 @@ export function prepareEvent(event: DriverEvent): WorkerEvent[] {
       const { output, ...handled } = event;
       if (!output) return [handled];
       const { id } = handled;
+      const schema = features.jobs.get(output.name)?.result ?? v.unknown();
       const pieces = output.upload ? base64Pieces(output.upload) : [];
       return [
         ...pieces.map((base64, piece): WorkerEvent => ({ kind: "upload", id, piece, base64 })),
-        { kind: "handled", id, result: fitToSchema(JOBS[output.name].result, hideSecrets(output.result)) },
+        { kind: "handled", id, result: fitToSchema(schema, hideSecrets(output.result, rulesOf(features))) },
       ];
     }
+    case "feature":
+    case "feature-entry":
+      return [preparePayload(event, features.events.get(event.name), rulesOf(features))];
     case "run-ended": {
       const { activity, ...rest } = event;
       return [fitToSchema(eventSchema, { ...hideSecrets(rest), activity: preparePreview(activity) })];
     }
     case "session-info":
       // The edge compares the project's name with the one that a command asks for.
-      return [fitToSchema(eventSchema, { ...event, sessionInfo: hideSecrets(event.sessionInfo, ["project"]) })];
+      return [
+        fitToSchema(eventSchema, { ...event, sessionInfo: hideSecrets(event.sessionInfo, CORE_RULES, ["project"]) }),
+      ];
     default:
-      return [fitToSchema(eventSchema, hideSecrets(event, VERBATIM_IN_EVENTS))];
+      return [fitToSchema(eventSchema, hideSecrets(event, CORE_RULES, VERBATIM_IN_EVENTS))];
   }
 }
 
@@ -116,23 +145,38 @@ export function prepareTaskOutput(output: string): string {
   return tail(lines.slice(-TASK_LINES_SHOWN).join("\n"), CAUSE_LIMIT);
 }
 
-export function prepareQueryResult(number: number, name: QueryName, result: object): MachineFrame {
-  const schema = QUERIES[name].result;
+export function prepareQueryResult(
+  number: number,
+  name: string,
+  result: unknown,
+  features: SupervisorFeatures,
+): MachineFrame {
+  const schema = features.queries.get(name)?.result ?? v.unknown();
   // A choice's value is an identifier: the edge sends it back when a person picks that choice.
-  const hidden = hideSecrets(withOutputPrepared(result), schema === choicesSchema ? ["value"] : []);
+  const hidden = hideSecrets(result, rulesOf(features), schema === choicesSchema ? ["value"] : []);
   return { type: "query-result", number, queryResult: fitToSchema(schema, hidden) };
-}
-
-/** A process may be in the middle of printing a secret, and escape codes can interrupt one. */
-function withOutputPrepared(result: object): object {
-  if (!("processes" in result)) return result;
-  const prepare = (each: ThreadProcess): ThreadProcess => ({
-    ...each,
-    output: redactUnfinished(stripVTControlCharacters(each.output)).trimEnd(),
-  });
-  return { ...result, processes: (result.processes as ThreadProcess[]).map(prepare) };
 }
 
 export function prepareQueryError(number: number, error: string): MachineFrame {
   return fitToSchema<MachineFrame>(machineFrameSchema, { type: "query-error", number, error: hideSecrets(error) });
+}
+
+/** In these fields the end of the text says more than its start, so the end is kept. */
+const KEEP_END = new Set<unknown>(["path", "files", "branch", "base", "remote", "output"]);
+
+/** The edge would refuse a whole frame for one text that is too long. This changes `value` in place, and returns it. A long text is clipped, and a long list loses its last items. */
+function fitToSchema<T>(schema: v.GenericSchema, value: T): T {
+  for (const { type, path = [], requirement } of v.safeParse(schema, value).issues ?? []) {
+    if (type !== "max_length") continue;
+    const [limit, item] = [Number(requirement), path.at(-1)];
+    const tooLong = item ? item.value : value;
+    // valibot reports a list after its items, so no item is written beyond the end of a list that was shortened.
+    if (Array.isArray(tooLong)) tooLong.length = limit;
+    else if (item && typeof tooLong === "string") {
+      const field = path.findLast(({ key }) => typeof key === "string")?.key;
+      const shortened = KEEP_END.has(field) ? tail(tooLong, limit) : clip(tooLong, limit);
+      Reflect.set(item.input as object, item.key as PropertyKey, shortened);
+    }
+  }
+  return value;
 }

@@ -1,30 +1,25 @@
 /** The threads that the worker is attached to. It carries out what eviction.ts decides about their processes. */
-import type { Log } from "../../host/log.ts";
+import { mkdirSync, watch } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { activeHandoffs, grantHandoff } from "../../host/handoff.ts";
+import type { Home } from "../../host/home.ts";
 import type { ThreadState } from "../../host/worker-status.ts";
-import type { MachineConfig } from "../session/ipc.ts";
+import type { InfoEvent } from "../../protocol/events.ts";
+import type { Supervisor, SupervisorFeatures } from "../feature-api/supervisor.ts";
 import { AttachedThread } from "./attached-thread.ts";
-import type { EdgeAddress } from "./edge-socket.ts";
-import { hasFreeSpace } from "./free-space.ts";
 import { planSessions, selectEvictions } from "./eviction.ts";
 import type { Launcher } from "./launcher.ts";
-import type { PoolLimits } from "./limits.ts";
+import { hasFreeSpace, SleepInhibitor } from "./operating-system.ts";
 import type { SessionProcess } from "./session-process.ts";
-import { SleepInhibitor } from "./sleep-inhibitor.ts";
-import { setTimeout as sleep } from "node:timers/promises";
-import type { InfoEvent } from "../../protocol/events.ts";
-import type { TranscriptionSettings } from "./transcribe.ts";
 
 const SWEEP_INTERVAL_MS = 5_000;
 const CLOSE_TIMEOUT_MS = 10_000;
 const DELIVERY_TIMEOUT_MS = 60_000;
 
-export interface PoolOptions {
-  readonly edge: EdgeAddress;
-  readonly machine: MachineConfig;
+interface PoolOptions {
+  readonly supervisor: Supervisor;
+  readonly features: SupervisorFeatures;
   readonly launcher: Launcher;
-  readonly limits: PoolLimits;
-  readonly log: Log;
-  readonly transcription: TranscriptionSettings | undefined;
   hasModel(): boolean;
   /** Called when `threadStates` may have changed. */
   onStatusChange(): void;
@@ -46,7 +41,7 @@ export class Pool {
 
   constructor(options: PoolOptions) {
     this.#options = options;
-    this.#sweepTimer = setInterval(() => this.#sweep(), Math.min(SWEEP_INTERVAL_MS, options.limits.idleMs));
+    this.#sweepTimer = setInterval(() => this.#sweep(), Math.min(SWEEP_INTERVAL_MS, options.supervisor.limits.idleMs));
   }
 
   attach(threadId: string): void {
@@ -180,13 +175,13 @@ export class Pool {
     const awaitingLogin = all.filter(({ state, connection }) => state === "queued" && connection.session.awaitsLogin);
     for (const { connection } of awaitingLogin) connection.session.markAtCapacity("login");
     const threads = all.filter((thread) => !awaitingLogin.includes(thread));
-    const { admit, close, atCapacity } = planSessions(threads, this.#options.limits, Date.now());
-    const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.machine.home);
+    const { admit, close, atCapacity } = planSessions(threads, this.#options.supervisor.limits, Date.now());
+    const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.supervisor.machine.home);
     for (const thread of admit) {
       if (hasSpace) thread.admit();
       else thread.connection.session.markAtCapacity("disk");
     }
-    // A session can refuse to give way, so it is asked once in each sweep, not again at every refusal.
+    // A waiting session can refuse to close, so it is asked once in each sweep, and not again after every refusal.
     for (const [{ connection }, reason] of close) if (isSweep || reason === "idle") connection.session.close(reason);
     for (const { connection } of atCapacity) connection.session.markAtCapacity();
     this.#releaseAbandoned();
@@ -195,7 +190,7 @@ export class Pool {
     this.#options.onStatusChange();
   }
 
-  /** A session with a background process refuses to close, and is asked again when the idle time has passed. */
+  /** Closes the sessions of unattended runs. One with a background process refuses, and is asked again after the idle time. */
   #releaseAbandoned(): void {
     for (const [threadId, thread] of this.#threads) {
       if (thread.isAbandoned && thread.state === "idle") thread.connection.session.close("idle");
@@ -206,7 +201,7 @@ export class Pool {
   }
 
   #sweep(): void {
-    for (const threadId of selectEvictions(this.#threads, this.#options.limits, Date.now())) {
+    for (const threadId of selectEvictions(this.#threads, this.#options.supervisor.limits, Date.now())) {
       const mustReattach = this.#threads.get(threadId)?.connection.wasAttachRequested;
       this.#evict(threadId);
       if (mustReattach) this.attach(threadId);
@@ -229,8 +224,29 @@ export class Pool {
     this.#threads.delete(threadId);
     const closed = thread.close().then(() => void this.#closing.delete(threadId));
     this.#closing.set(threadId, closed);
-    this.#options.log.debug({ threadId }, "Detached from a thread.");
+    this.#options.supervisor.log.debug({ threadId }, "Detached from a thread.");
     this.#schedulePlan();
     if (this.#threads.size === 0) this.#onEmpty();
   }
+}
+
+/** Neither the end of a run nor the release of a lock changes the folder, so both are found by polling. */
+const POLL_INTERVAL_MS = 200;
+
+/** Watches for the requests of `tiller open`, and keeps no timer while there is none. Returns a function that stops it. */
+export function watchHandoffs(home: Home, pool: Pool): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  const poll = (): void => {
+    clearTimeout(timer);
+    const threadIds = activeHandoffs(home);
+    pool.updateHandoffs(threadIds, (threadId) => grantHandoff(home, threadId));
+    if (threadIds.length > 0) timer = setTimeout(poll, POLL_INTERVAL_MS);
+  };
+  mkdirSync(home.handoffs, { recursive: true });
+  const watcher = watch(home.handoffs, (_event, name) => name?.endsWith(".out") && poll());
+  poll();
+  return () => {
+    watcher.close();
+    clearTimeout(timer);
+  };
 }

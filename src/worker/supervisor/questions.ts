@@ -1,8 +1,7 @@
 /** Keeps the hiding of secrets from changing what a person's answer means. It does no I/O. */
 import { type Decision, HIDDEN_COMMAND, type Question } from "../../protocol/dialogs.ts";
-import { hideForEditing } from "../secrets/editable.ts";
-import { redact } from "../secrets/redact.ts";
-import type { DriverEvent } from "../session/driver-events.ts";
+import { hideForEditing, redact } from "../secrets/redact.ts";
+import type { DriverEvent } from "../session/pi-adapter.ts";
 
 const REFUSED =
   "pi asked for something outside the sandbox, and a part of its request looks like a secret. Nobody could read all of it here, so it was refused.";

@@ -1,29 +1,31 @@
 /** One session process, as the supervisor sees it: its channel, the deadlines that it must meet, and how it ended. */
 import { type ChildProcess, fork } from "node:child_process";
 import { EventEmitter } from "node:events";
+import { readFileSync, writeFile } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { type BirpcReturn, createBirpc } from "birpc";
 import type { Log } from "../../host/log.ts";
 import { entryPoint, PRELOAD } from "../../host/package-files.ts";
-import { familyEnvironment, killFamily } from "../../host/process-family.ts";
+import { familyEnvironment, killFamily } from "../../host/processes.ts";
 import { describeSize } from "../../protocol/text.ts";
 import { acquireRepositoryLock } from "../git/repository-lock.ts";
-import type {
-  DriverReport,
-  MachineConfig,
-  SessionCalls,
-  SessionMessage,
-  SupervisorCalls,
-  SupervisorMessage,
-  ThreadAssignment,
-} from "../session/ipc.ts";
-import type { PoolLimits } from "./limits.ts";
 import { registerValues } from "../secrets/known.ts";
 import { findSecrets, redact } from "../secrets/redact.ts";
 import { registerSecretFiles } from "../secrets/sources.ts";
-import type { Deadline, ProcessHandle } from "./session-relay.ts";
-import { Watchdog } from "./watchdog.ts";
+import {
+  type DriverReport,
+  type FeatureCall,
+  type MachineConfig,
+  serveCalls,
+  type SessionCalls,
+  type SessionMessage,
+  type SupervisorCalls,
+  type SupervisorMessage,
+  type ThreadAssignment,
+} from "../session/ipc.ts";
+import type { PoolLimits } from "./eviction.ts";
+import type { Deadline, ProcessHandle } from "./process-link.ts";
 
 const DEADLINES: Readonly<Record<Deadline | "load" | "shutdown", readonly [ms: number, cause: string]>> = {
   load: [60_000, "took too long to start, and was ended"],
@@ -66,8 +68,8 @@ export class SessionProcess
   readonly calls: BirpcReturn<SessionCalls, SupervisorCalls>;
   /** pi's working directory, once the session is being opened. */
   folder: string | null = null;
-  /** The thread that adopts the process sets this. */
-  listSchedules: SupervisorCalls["listSchedules"] = async () => [];
+  /** Serves the calls of the features in the process. The thread that adopts the process sets it. */
+  callFeature: FeatureCall = serveCalls([]);
   readonly #options: ProcessOptions;
   readonly #child: ChildProcess;
   readonly #familyFolder: string;
@@ -223,7 +225,7 @@ export class SessionProcess
     const locks = this.#repositoryLocks;
     return {
       findSecrets,
-      listSchedules: () => this.listSchedules(),
+      callFeature: (name, args) => this.callFeature(name, args),
       async lockRepository(folder): Promise<void> {
         const lock = acquireRepositoryLock(folder);
         locks.set(folder, lock);
@@ -240,4 +242,51 @@ export class SessionProcess
 function describeExit(code: number | null, signal: NodeJS.Signals | null): string {
   if (signal === "SIGKILL") return "was killed from outside, as the system does when the machine runs out of memory";
   return signal ? `was ended by the signal ${signal}` : `exited with code ${code}`;
+}
+
+const TICK_MS = 500;
+
+interface WatchdogPorts {
+  ping(): void;
+  warn(cause: string): void;
+  /** `cause` completes "This thread's pi process ". */
+  kill(cause: string): void;
+}
+
+/** Notices a session process that has stopped responding, or that holds too much memory. */
+class Watchdog {
+  readonly #timer: NodeJS.Timeout;
+  /** Ticks are counted, not the clock's time, which also passes while a laptop sleeps. */
+  #silentTicks = 0;
+
+  constructor(pid: number, { memoryBytes, hangWarningMs, hangMs }: PoolLimits, ports: WatchdogPorts) {
+    // When the whole machine runs out of memory, Linux then kills a session or its command rather than the supervisor.
+    writeFile(`/proc/${pid}/oom_score_adj`, "500", () => {});
+    this.#timer = setInterval(() => {
+      if (residentBytes(pid) > memoryBytes)
+        ports.kill(`ran out of memory, at its limit of ${describeSize(memoryBytes)}`);
+      if (this.#silentTicks++ === 0) ports.ping();
+      const seconds = Math.round(((this.#silentTicks - 1) * TICK_MS) / 1000);
+      if (this.#silentTicks === Math.ceil(hangWarningMs / TICK_MS) + 1)
+        ports.warn(`pi has not responded for ${seconds} s. An extension may be stuck: Stop ends it.`);
+      if (this.#silentTicks > hangMs / TICK_MS) ports.kill(`did not respond for ${seconds} s, and was ended`);
+    }, TICK_MS);
+  }
+
+  onPong(): void {
+    this.#silentTicks = 0;
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+}
+
+/** Returns 0 on a system without /proc, where only the limit on V8's heap applies. */
+function residentBytes(pid: number): number {
+  try {
+    return 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0);
+  } catch {
+    return 0;
+  }
 }

@@ -2,18 +2,25 @@
  * The worker's end of the connection to a Thread. It numbers the session's events, and keeps each one until the Thread
  * acknowledges it, across any number of reconnects. It does no I/O and keeps no timer.
  */
-import type { WorkerEvent } from "../../protocol/events.ts";
-import { type Attachment, CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
+import type { Payload } from "../../protocol/contract.ts";
+import type { InfoEvent, WorkerEvent } from "../../protocol/events.ts";
+import { CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
+import type { SupervisorFeatures } from "../feature-api/supervisor.ts";
 import { prepareEvent, preparePreview, prepareTaskOutput } from "./outgoing.ts";
 import { Questions } from "./questions.ts";
 import { type SessionFiles, SessionRelay } from "./session-relay.ts";
-import type { Transcript } from "./transcribe.ts";
 
 const EVENTS_PER_FRAME = 20;
-/** An event of these kinds can nearly fill a frame, so it gets a frame of its own. */
-const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked", "transcript"];
+const LARGE_KINDS: readonly WorkerEvent["kind"][] = ["answer", "file", "upload", "asked"];
+/** A full frame of features' events of this length, as JSON, is still within the size limit. */
+const SHARED_PAYLOAD_LENGTH = 10_000;
 
-export interface Transport {
+/** An event that can nearly fill a frame gets a frame of its own. */
+function isLarge(event: WorkerEvent): boolean {
+  return "data" in event ? JSON.stringify(event).length > SHARED_PAYLOAD_LENGTH : LARGE_KINDS.includes(event.kind);
+}
+
+interface Transport {
   /** Drops the frame while there is no socket. */
   send(frame: WorkerFrame): void;
   /** Replaces the socket. No more frames are received from the old one. */
@@ -28,7 +35,8 @@ export interface Transport {
   schedulePreview(): void;
   /** Called whenever `session.state` may have changed. */
   onStateChange(): void;
-  transcribe(file: Attachment, done: (transcript: Transcript) => void): void;
+  /** Has a feature carry out its request. `done` gets the events that answer it. */
+  serve(request: Payload, done: (events: readonly InfoEvent[]) => void): void;
 }
 
 export class ThreadConnection {
@@ -41,6 +49,7 @@ export class ThreadConnection {
   readonly #stream: string;
   readonly #transport: Transport;
   readonly #files: SessionFiles;
+  readonly #features: SupervisorFeatures;
   readonly #questions = new Questions((dialog, decision) => this.session.decide(dialog, decision));
   /** The events after number `#ackedCount`. The first `#sentCount` of them were sent on the current socket. */
   readonly #unacked: WorkerEvent[] = [];
@@ -50,8 +59,8 @@ export class ThreadConnection {
   #awaitingAck: { readonly number: number; readonly done: () => void }[] = [];
   /** On the current socket, the Thread's `welcome` frame comes first, and is answered with `ready`. */
   #handshake: "none" | "welcomed" | "ready" = "none";
-  /** The ids of the voice messages that are being transcribed. */
-  readonly #transcribing = new Set<string>();
+  /** The keys of the features' requests that are being carried out. */
+  readonly #serving = new Set<string>();
   /**
    * It is set from the loss of a socket until it is known that no stop was lost with it. A session that asks to catch up
    * meanwhile is in `waiting`.
@@ -61,12 +70,13 @@ export class ThreadConnection {
   #isDraining = false;
 
   /** `stream` identifies this connection's events, and must never have been used before. */
-  constructor(stream: string, files: SessionFiles, transport: Transport) {
+  constructor(stream: string, files: SessionFiles, features: SupervisorFeatures, transport: Transport) {
     this.#stream = stream;
     this.#transport = transport;
     this.#files = files;
-    this.session = new SessionRelay(files, {
-      emit: (event) => this.#unacked.push(...prepareEvent(this.#questions.onEvent(event))),
+    this.#features = features;
+    this.session = new SessionRelay(files, features.jobs, {
+      emit: (event) => this.#unacked.push(...prepareEvent(this.#questions.onEvent(event), features)),
       flush: () => {
         this.#flush();
         transport.onStateChange();
@@ -96,7 +106,7 @@ export class ThreadConnection {
   }
 
   get #hasNothingToReport(): boolean {
-    return this.#unacked.length === 0 && this.session.isIdle && this.#transcribing.size === 0;
+    return this.#unacked.length === 0 && this.session.isIdle && this.#serving.size === 0;
   }
 
   /**
@@ -132,17 +142,19 @@ export class ThreadConnection {
         this.session.request(frame);
         // The Thread submits nothing while it has a stop with no answer, so either request shows that no stop was lost.
         return this.#endOutage();
-      case "transcribe":
-        return this.#transcribe(frame.id, frame.file);
+      case "feature":
+        return this.#serve(frame);
     }
   }
 
-  #transcribe(id: string, file: Attachment): void {
-    if (this.#transcribing.has(id)) return;
-    this.#transcribing.add(id);
-    this.#transport.transcribe(file, (transcript) => {
-      this.#transcribing.delete(id);
-      this.#unacked.push(...prepareEvent({ kind: "transcript", id, ...transcript }));
+  /** A Thread can repeat a request on each new socket. It is recognised by its `id`, or else by all of its data. */
+  #serve(request: Payload): void {
+    const key = JSON.stringify([request.name, Reflect.get(Object(request.data), "id") ?? request.data]);
+    if (this.#serving.has(key)) return;
+    this.#serving.add(key);
+    this.#transport.serve(request, (events) => {
+      this.#serving.delete(key);
+      this.#unacked.push(...events.flatMap((event) => prepareEvent(event, this.#features)));
       this.#flush();
     });
   }
@@ -206,7 +218,7 @@ export class ThreadConnection {
   #sendEvents(): void {
     while (this.#handshake !== "none" && this.#sentCount < this.#unacked.length) {
       const next = this.#unacked.slice(this.#sentCount, this.#sentCount + EVENTS_PER_FRAME);
-      const largeAt = next.findIndex(({ kind }) => LARGE_KINDS.includes(kind));
+      const largeAt = next.findIndex(isLarge);
       const batch = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
       const first = this.#ackedCount + this.#sentCount + 1;
       this.#sentCount += batch.length;

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { listen } from "../../../src/playground/loopback.ts";
-import { download } from "../../../src/worker/pi/downloads.ts";
+import { download } from "../../../src/worker/pi/session-opener.ts";
 import { DOWNLOAD_LIMIT } from "../../../src/worker/session/attachment-download.ts";
 import { latestUserMessages, PNG } from "../../support/basics.ts";
 import { system } from "./system.ts";

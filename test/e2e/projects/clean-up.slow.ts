@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { cleanUpThreads } from "../../../src/features/worktrees/worker/supervisor.ts";
 import { openHome } from "../../../src/host/home.ts";
-import { cleanUpThreads } from "../../../src/worker/supervisor/housekeeping.ts";
 import { repos, runInProject, system, worktreeOf } from "./system.ts";
 
 test("clean-up removes only an old worktree that holds nothing, and its thread goes on", async () => {

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { chmodSync, existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { cleanUpThreads } from "../../../src/features/worktrees/worker/supervisor.ts";
 import { openHome } from "../../../src/host/home.ts";
-import { cleanUpThreads } from "../../../src/worker/supervisor/housekeeping.ts";
-import { removeExpired } from "../../../src/worker/supervisor/retention.ts";
+import { removeExpired } from "../../../src/worker/supervisor/housekeeping.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
 import { friend, repos, run, system } from "./system.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { beforeEach, test } from "node:test";
-import { transcribe } from "../../../src/worker/supervisor/transcribe.ts";
+import { transcribe } from "../../../src/features/voice/supervisor.ts";
 import { eventually } from "../../support/basics.ts";
 import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
 import {

@@ -1,9 +1,9 @@
-/** The machine and project that the thread asked for, and those that it got. */
+/** The machine and project that the thread asked for, those that it got, and its request that their worker attach. */
 import * as v from "valibot";
 import { type OutdatedSide, outdatedSideOf } from "../../../protocol/version.ts";
 import type { Ledger } from "../../runtime/ledger.ts";
-import { RecordPart } from "./record.ts";
 import { admits, type Assignment, assignmentSchema, placementSchema } from "../placement.ts";
+import { RecordPart } from "./record.ts";
 
 const firstPlacementSchema = v.object({ ...placementSchema.entries, title: v.string(), authorId: v.string() });
 
@@ -56,5 +56,38 @@ export class AssignmentState extends RecordPart<v.InferOutput<typeof schema>> {
   dropOrigin(): void {
     const { placement } = this.value;
     if (placement) this.update({ placement: { ...placement, origin: undefined } });
+  }
+}
+
+const attachSchema = v.object({
+  /** `isConfirmed` says that the Hub has stored this version. */
+  attachRequest: v.optional(v.object({ wanted: v.boolean(), version: v.number(), isConfirmed: v.boolean() }), {
+    wanted: false,
+    version: 0,
+    isConfirmed: true,
+  }),
+});
+
+/** What the Thread has asked of the Hub: whether its machine's worker should attach. */
+export class AttachRequestState extends RecordPart<v.InferOutput<typeof attachSchema>> {
+  constructor(ledger: Ledger) {
+    super(ledger, attachSchema);
+  }
+
+  setWanted(wanted: boolean): void {
+    if (wanted !== this.value.attachRequest.wanted) this.renew(wanted);
+  }
+
+  /** Makes a new version, which has to be sent to the Hub. */
+  renew(wanted: boolean = this.value.attachRequest.wanted): void {
+    this.update({ attachRequest: { wanted, version: this.value.attachRequest.version + 1, isConfirmed: false } });
+  }
+
+  /** The Hub can know a version that the Thread has yet to make only if the Thread's storage was restored. */
+  confirm(version: number, newerVersion: number = 0): void {
+    const { attachRequest } = this.value;
+    if (newerVersion > attachRequest.version)
+      return this.update({ attachRequest: { ...attachRequest, version: newerVersion + 1, isConfirmed: false } });
+    this.update({ attachRequest: { ...attachRequest, isConfirmed: attachRequest.version === version } });
   }
 }

@@ -1,11 +1,11 @@
-/** The worker's socket, and how far the Thread has got in the worker's stream of events. */
+/** The worker's socket, how far the Thread has got in the worker's events, and the Thread's requests to the worker. */
 import * as v from "valibot";
-import type { Ledger } from "../../runtime/ledger.ts";
 import { NEVER } from "../../runtime/engine.ts";
+import type { Ledger } from "../../runtime/ledger.ts";
 import { timeouts } from "../../runtime/timeouts.ts";
 import { RecordPart } from "./record.ts";
 
-const schema = v.object({
+const connectionSchema = v.object({
   socket: v.optional(
     v.object({
       /** Each socket gets a higher number than the one before. Frames from an older socket are refused. */
@@ -24,9 +24,9 @@ const schema = v.object({
   eventAt: v.optional(v.number(), 0),
 });
 
-export class ConnectionState extends RecordPart<v.InferOutput<typeof schema>> {
+export class ConnectionState extends RecordPart<v.InferOutput<typeof connectionSchema>> {
   constructor(ledger: Ledger) {
-    super(ledger, schema);
+    super(ledger, connectionSchema);
   }
 
   get epoch(): number {
@@ -76,5 +76,57 @@ export class ConnectionState extends RecordPart<v.InferOutput<typeof schema>> {
   /** The next worker is treated as the thread's first. */
   forgetStream(): void {
     this.update({ stream: null, cursor: 0 });
+  }
+}
+
+/**
+ * From weakest to strongest:
+ * - `recall` takes the unread messages back from pi, to submit them again. The run goes on.
+ * - `interrupt` does the same, and ends the run.
+ * - `stop` ends the run, and returns the unread messages to their authors.
+ * - `clear` does the same, and starts a new session.
+ */
+const STOP_KINDS = ["recall", "interrupt", "stop", "clear"] as const;
+export type StopKind = (typeof STOP_KINDS)[number];
+
+const stopSchema = v.object({ requestNumber: v.number(), kind: v.picklist(STOP_KINDS), at: v.optional(v.number(), 0) });
+
+const requestsSchema = v.object({
+  requestCount: v.optional(v.number(), 0),
+  /** Nothing is submitted until the worker has answered it. */
+  stop: v.nullish(stopSchema, null),
+});
+
+/** The numbering of the Thread's requests to the worker, and the stop request that is waiting for its answer. */
+export class RequestsState extends RecordPart<v.InferOutput<typeof requestsSchema>> {
+  constructor(ledger: Ledger) {
+    super(ledger, requestsSchema);
+  }
+
+  get pendingStop(): v.InferOutput<typeof stopSchema> | null {
+    return this.value.stop;
+  }
+
+  /** A stop is pending that ends the run. */
+  get isStoppingRun(): boolean {
+    return this.pendingStop !== null && this.pendingStop.kind !== "recall";
+  }
+
+  nextNumber(): number {
+    this.update({ requestCount: this.value.requestCount + 1 });
+    return this.value.requestCount;
+  }
+
+  /** It replaces the pending stop, if there is one, and takes the stronger of the two kinds. */
+  beginStop(asked: StopKind, at: number, isWorkerReady: boolean = true): void {
+    const pending = this.pendingStop?.kind ?? asked;
+    const kind = STOP_KINDS.indexOf(pending) > STOP_KINDS.indexOf(asked) ? pending : asked;
+    // Only a worker notices that the Thread was restored from a backup. Until then, the count may repeat a used number.
+    const requestNumber = Math.max(this.value.requestCount + 1, isWorkerReady ? 0 : at);
+    this.update({ requestCount: requestNumber, stop: { requestNumber, kind, at } });
+  }
+
+  endStop(): void {
+    this.update({ stop: null });
   }
 }

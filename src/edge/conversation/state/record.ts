@@ -1,6 +1,6 @@
 /**
- * A Thread's record is one stored row, divided into parts by concern. Each file in this folder defines one part, and
- * only that part's class can write its fields. The decisions in the folder above call these classes.
+ * A Thread's record is one stored row, divided into parts by concern. Only a part's own class can write its fields.
+ * This folder defines the core's parts, which the decisions in the folder above call. A feature can define its own.
  */
 import type * as v from "valibot";
 import type { Cell, Ledger } from "../../runtime/ledger.ts";

@@ -1,9 +1,16 @@
 /** Turns a plain message, one that a person wrote in the chat, into a message for pi. */
 import { MessageFlags } from "discord-api-types/v10";
-import { allAttachments, type DiscordMessage, toAttachments, displayName } from "./message.ts";
-import { timeOf } from "./snowflake.ts";
-import { forwardedText, toQuote, visibleText } from "./visible-text.ts";
 import type { IncomingMessage, MessageContent, Quote } from "../../conversation/message.ts";
+import {
+  allAttachments,
+  type DiscordMessage,
+  displayName,
+  forwardedText,
+  timeOf,
+  toAttachments,
+  toQuote,
+  visibleText,
+} from "./message.ts";
 
 /** How the bot can be mentioned: as a user, or by the role that Discord makes for it in each server. */
 export interface BotIdentity {
@@ -11,7 +18,7 @@ export interface BotIdentity {
   readonly roleIds: readonly string[];
 }
 
-export function isBot(bot: BotIdentity, id: string): boolean {
+function isBot(bot: BotIdentity, id: string): boolean {
   return id === bot.id || bot.roleIds.includes(id);
 }
 
@@ -51,7 +58,7 @@ export function isEmpty(message: DiscordMessage): boolean {
 }
 
 /** What has to be looked up before a plain message can be read. */
-export interface ContentContext {
+interface ContentContext {
   readonly bot: BotIdentity;
   /** How pi is shown the message that it replies to, if at all. */
   readonly quoteKind: Quote["kind"] | null;
@@ -59,7 +66,7 @@ export interface ContentContext {
   readonly title: string | null;
 }
 
-export interface DeliveryContext {
+interface DeliveryContext {
   /** The channel that its thread is in, or will be in. */
   readonly parentId: string | null;
   /** It is in a channel, so a thread has to be created from it. */

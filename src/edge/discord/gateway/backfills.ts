@@ -1,12 +1,12 @@
 /** Fetches the messages that the Gateway missed. A channel's new messages wait until its backfill has ended. */
 import * as v from "valibot";
+import { type RetryingCall, RetryingCalls } from "../../runtime/calls.ts";
+import type { Engine } from "../../runtime/engine.ts";
+import { compareIds, laterId } from "../../runtime/ids.ts";
+import type { Table } from "../../runtime/ledger.ts";
 import { type DiscordMessage, messageSchema } from "../api/message.ts";
 import { type DiscordClient, type DiscordResult, PAGE_SIZE } from "../api/requests.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import type { Table } from "../../runtime/ledger.ts";
-import { compareIds, laterId } from "../../runtime/ids.ts";
-import { type RetryingCall, RetryingCalls } from "../../runtime/retrying-call.ts";
-import type { QueueItem } from "./queue-item.ts";
+import type { QueueItem } from "./delivery-queue.ts";
 
 const backfillSchema = v.object({
   /** `user` stands for the DM with the person `id`, until the DM's channel has been looked up. */
@@ -22,7 +22,7 @@ const idSchema = v.object({ id: v.string() });
 /** More calls at once would only wait for the rate limiter, ahead of the threads' posts. */
 const CONCURRENCY = 4;
 
-export interface BackfillsOwner {
+interface BackfillsOwner {
   onFetched(message: DiscordMessage, isDm: boolean): void;
   onDmFound(channelId: string, after: string): void;
 }

@@ -6,14 +6,14 @@ import {
   GatewayOpcodes,
   GatewayVersion,
 } from "discord-api-types/v10";
-import type { DiscordClient } from "../api/requests.ts";
-import { timeouts } from "../../runtime/timeouts.ts";
 import * as v from "valibot";
+import { backoffMs, RetryingCall } from "../../runtime/calls.ts";
 import { type Engine, NEVER } from "../../runtime/engine.ts";
 import type { Cell } from "../../runtime/ledger.ts";
+import { timeouts } from "../../runtime/timeouts.ts";
+import type { DiscordClient } from "../api/requests.ts";
+import { gatewayWarnings } from "../render/problems.ts";
 import type { GatewayFrame } from "./frames.ts";
-import { backoffMs, RetryingCall } from "../../runtime/retrying-call.ts";
-import { gatewayWarnings } from "../render/warnings.ts";
 
 const INTENTS = GatewayIntentBits.Guilds | GatewayIntentBits.GuildMessages | GatewayIntentBits.DirectMessages;
 

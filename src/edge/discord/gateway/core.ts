@@ -1,22 +1,21 @@
 /** The Gateway object without I/O. The Durable Object and the simulation both run this class. */
 import { ChannelType, GatewayOpcodes } from "discord-api-types/v10";
 import * as v from "valibot";
-import { LIVE_NONCE_PREFIX } from "../../../protocol/live-check.ts";
+import { type Application, LIVE_NONCE_PREFIX } from "../../../protocol/application.ts";
 import { clipLine } from "../../../protocol/text.ts";
-import type { AllowList } from "../access/allow-list.ts";
-import type { Application } from "../../../protocol/application.ts";
 import { Engine, NEVER, type Platform } from "../../runtime/engine.ts";
-import type { Cell, Table } from "../../runtime/ledger.ts";
-import { GatewayConnection, type ConnectionPorts } from "./connection.ts";
-import { type Dispatch, type GatewayFrame, parseDispatch } from "./frames.ts";
-import { Backfills } from "./backfills.ts";
-import { AccessHistory } from "./access-history.ts";
-import { ATTEMPTS_BEFORE_GIVING_UP, type Deliver, DeliveryQueue } from "./delivery-queue.ts";
-import { GatewayNotices } from "./notices.ts";
-import type { BotIdentity } from "../api/plain-message.ts";
 import { compareIds, laterId } from "../../runtime/ids.ts";
-import { snowflakeAt, timeOf } from "../api/snowflake.ts";
-import { gatewayWarnings } from "../render/warnings.ts";
+import type { Cell, Table } from "../../runtime/ledger.ts";
+import type { AllowList } from "../access.ts";
+import { snowflakeAt, timeOf } from "../api/message.ts";
+import type { BotIdentity } from "../api/plain-message.ts";
+import { gatewayWarnings } from "../render/problems.ts";
+import { Backfills } from "./backfills.ts";
+import { type ConnectionPorts, GatewayConnection } from "./connection.ts";
+import { ATTEMPTS_BEFORE_GIVING_UP, type Deliver, DeliveryQueue } from "./delivery-queue.ts";
+import { AccessHistory } from "./filter.ts";
+import { type Dispatch, type GatewayFrame, parseDispatch } from "./frames.ts";
+import { GatewayNotices } from "./notices.ts";
 
 /** Discord orders events within a channel, not across channels, so a backfill starts this much earlier. */
 const OVERLAP_MS = 60_000;
@@ -27,7 +26,7 @@ const SAVE_EVERY_MS = 10 * 60_000;
 /** The types of channel that hold no messages of their own. */
 const TYPES_WITHOUT_MESSAGES = [ChannelType.GuildCategory, ChannelType.GuildForum, ChannelType.GuildMedia];
 
-export interface GatewayPorts extends Platform, ConnectionPorts {
+interface GatewayPorts extends Platform, ConnectionPorts {
   readonly isOn: boolean;
   allowList(ownerId: string | null): AllowList;
   deliver: Deliver;

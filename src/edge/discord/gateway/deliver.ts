@@ -1,19 +1,18 @@
 /** Delivers one queued item to its Thread, after looking up what the event leaves out. Throws if it must be repeated. */
-import type { AllowList } from "../access/allow-list.ts";
-import { isUserAllowed } from "../access/members.ts";
+import { type AllowList, isUserAllowed } from "../access.ts";
 import { CONVERSATION_TYPES, type DiscordMessage } from "../api/message.ts";
 import { type BotIdentity, editedAt, isEmpty, toIncomingMessage } from "../api/plain-message.ts";
 import { fetchChannel } from "../api/rest.ts";
 import { callThread, type Env, settingsOf } from "../env.ts";
 import { readContent } from "../read-message.ts";
-import type { Delivered, QueueItem, Route } from "./queue-item.ts";
+import type { Delivered, QueueItem, Route } from "./delivery-queue.ts";
 
 const NOT_DELIVERED: Delivered = { threadId: null };
 
 /** The channels in which a mention has opened a thread. They never become threads, so each is looked up only once. */
 const parentChannels = new Set<string>();
 
-export interface BotState {
+interface BotState {
   readonly bot: BotIdentity;
   readonly hasContentIntent: boolean;
   allowedFor(messageId: string): AllowList;

@@ -1,20 +1,21 @@
-/** Stores plain messages and their changes, and delivers them to their Threads: one at a time for each channel, oldest first. */
+/**
+ * Stores plain messages and their changes, and delivers them to their Threads: one at a time for each channel, oldest
+ * first.
+ */
 import * as v from "valibot";
-import type { AllowList } from "../access/allow-list.ts";
-import type { DiscordMessage } from "../api/message.ts";
+import { type Callback, type RetryingCall, RetryingCalls } from "../../runtime/calls.ts";
 import { type Engine, NEVER } from "../../runtime/engine.ts";
-import type { Table } from "../../runtime/ledger.ts";
-import { type Delivered, type QueueItem, queueItemSchema, type Route } from "./queue-item.ts";
-import { type BotIdentity, editedAt, mentionsBot } from "../api/plain-message.ts";
 import { compareIds, laterId } from "../../runtime/ids.ts";
-import { type Callback, type RetryingCall, RetryingCalls } from "../../runtime/retrying-call.ts";
+import type { Table } from "../../runtime/ledger.ts";
 import { timeouts } from "../../runtime/timeouts.ts";
-import { isCandidate } from "./filter.ts";
-import { Pastes } from "./pastes.ts";
+import type { AllowList } from "../access.ts";
+import { type DiscordMessage, messageSchema } from "../api/message.ts";
+import { type BotIdentity, editedAt, mentionsBot } from "../api/plain-message.ts";
+import { isCandidate, Pastes } from "./filter.ts";
 
 export type Deliver = (item: QueueItem, route: Route, done: Callback<Delivered>) => void;
 
-export interface DeliveryQueueOwner {
+interface DeliveryQueueOwner {
   bot(): BotIdentity;
   allowedFor(messageId: string): AllowList;
   /** A backfill may still bring older messages of this item's channel. */
@@ -214,4 +215,35 @@ export class DeliveryQueue {
     this.#queue.put(keyOf(item), { ...this.#queue.get(keyOf(item)), ...item });
     return true;
   }
+}
+
+const common = {
+  channelId: v.string(),
+  /** For a deleted thread, this is the thread's id. For missed changes, it is an id for the time of the new session. */
+  messageId: v.string(),
+  isDm: v.boolean(),
+  /**
+   * Delivery of this new message has started. It stays queued until the Thread confirms it, even if its author deletes it.
+   * Otherwise the deletion could overtake it, or could not be routed to the thread that a mention opens.
+   */
+  isInFlight: v.optional(v.literal(true)),
+  /** Its author has been told why it is held. */
+  isExplained: v.optional(v.literal(true)),
+};
+
+/** What the Gateway stores about an event until the Thread has received it. */
+export const queueItemSchema = v.variant("kind", [
+  v.object({ ...common, kind: v.picklist(["create", "edit"]), message: messageSchema }),
+  v.object({ ...common, kind: v.picklist(["delete", "thread-delete"]) }),
+  // A session was lost, so the Thread must fetch its messages from `sinceId` on again.
+  v.object({ ...common, kind: v.literal("missed-changes"), sinceId: v.string() }),
+]);
+export type QueueItem = v.InferOutput<typeof queueItemSchema>;
+
+/** The id of the Thread that an item goes to. It is null for a mention in a channel that has no subscription. */
+export type Route = string | null;
+
+export interface Delivered {
+  /** The id of the Thread that received the item, or null if none did. */
+  readonly threadId: string | null;
 }

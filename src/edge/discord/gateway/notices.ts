@@ -6,8 +6,8 @@ import type { DiscordMessage } from "../api/message.ts";
 import type { DiscordClient } from "../api/requests.ts";
 import { Outbox } from "../outbox/outbox.ts";
 import { normalMessage, quietMessage, withMention } from "../render/body.ts";
-import { gatewayWarnings } from "../render/warnings.ts";
-import type { QueueItem } from "./queue-item.ts";
+import { gatewayWarnings } from "../render/problems.ts";
+import type { QueueItem } from "./delivery-queue.ts";
 
 /** The other installation counts as running for this long after its last post. */
 const TWIN_MS = 60 * 60_000;

@@ -3,20 +3,34 @@ import { ApplicationCommandOptionType, InteractionType } from "discord-api-types
 import * as v from "valibot";
 import { numericId as snowflake, PROMPT_LIMIT } from "../../../protocol/fields.ts";
 import {
+  type Attachments,
+  attachmentsSchema,
+  type CommandReply,
+  type Person,
+  quoteSchema,
+} from "../../conversation/message.ts";
+import {
   allAttachments,
-  discordAttachmentSchema,
   CONVERSATION_TYPES,
-  toAttachments,
+  discordAttachmentSchema,
   displayName,
   quotableSchema,
+  toAttachments,
+  toQuote,
   userSchema as user,
 } from "../api/message.ts";
-import { toQuote } from "../api/visible-text.ts";
-import type { PickedMessage } from "../../hub/core.ts";
-import type { CommandReply, Attachments, Person } from "../../conversation/message.ts";
 
 /** Discord waits this long for the response to an interaction. */
 export const RESPONSE_DEADLINE_MS = 3_000;
+
+export const pickedSchema = v.object({
+  quote: quoteSchema,
+  attached: v.optional(attachmentsSchema),
+  threadId: v.optional(v.string()),
+});
+
+/** The message that a message command was used on. `threadId` is the thread that was created from it. */
+export type PickedMessage = v.InferOutput<typeof pickedSchema>;
 
 export interface Interaction {
   readonly id: string;

@@ -1,25 +1,32 @@
-/** What a handler can do with an interaction: send a message or a job, perform a user action, or query a machine. */
-import { RESTJSONErrorCodes } from "discord-api-types/v10";
+/**
+ * What a handler can do with an interaction: choose a project, send a message or a job, perform a user action, or query
+ * a machine.
+ */
+import {
+  type APIApplicationCommandOption,
+  ApplicationCommandOptionType,
+  RESTJSONErrorCodes,
+} from "discord-api-types/v10";
 import * as v from "valibot";
-import type { Choice } from "../../../protocol/choices.ts";
-import { type Job, JOBS } from "../../../protocol/jobs.ts";
-import { QUERIES, type QueryName, type QueryResult } from "../../../protocol/queries.ts";
-import type { UserAction } from "../../conversation/actions.ts";
+import { type Choice, filterChoices, resolveChoice } from "../../../protocol/choices.ts";
+import { createJob, type InputOf, type JobType, type QueryType, type ResultOf } from "../../../protocol/contract.ts";
+import type { ChoicesQuery } from "../../../protocol/core-contract.ts";
+import type { Caller, UserAction } from "../../conversation/actions.ts";
 import type { CommandReply, MessageContent } from "../../conversation/message.ts";
-import type { PlacementRequest } from "../../conversation/placement.ts";
-import type { QueryOutcome, QueryRequest } from "../../hub/queries.ts";
-import { isOwner } from "../access/members.ts";
-import { withTimeout } from "../../runtime/timers.ts";
-import { withNames } from "../api/names.ts";
+import { admits, type Target } from "../../conversation/placement.ts";
+import { Machines, type MachineStatus } from "../../hub/machines.ts";
+import { Openings } from "../../hub/openings.ts";
+import { Queries, type QueryOutcome } from "../../hub/queries.ts";
+import { withTimeout } from "../../runtime/timeouts.ts";
+import { isOwner } from "../access.ts";
+import { timeOf, withoutMarkup } from "../api/message.ts";
 import { callDiscord } from "../api/rest.ts";
-import { timeOf } from "../api/snowflake.ts";
-import { withoutMarkup } from "../api/visible-text.ts";
 import { callHub, callThread, type Env, settingsOf } from "../env.ts";
-import { privateMessage } from "../render/body.ts";
-import { refusals } from "../render/refusals.ts";
-import { type InteractionResponse, messageResponse } from "../render/response.ts";
+import type { Deferral, InteractionHandler, ThreadAction } from "../feature.ts";
+import { withNames } from "../read-message.ts";
+import { type InteractionResponse, type MessageBody, messageResponse, privateMessage } from "../render/body.ts";
+import { refusals } from "../render/problems.ts";
 import { type Interaction, RESPONSE_DEADLINE_MS, textOption } from "./interaction.ts";
-import { chooseTarget, findTargets } from "./projects.ts";
 
 const PROBE_MS = 5_000;
 
@@ -59,9 +66,11 @@ export async function sendMessage(
           thread.receiveMessage(channelId, { ...content, receipt: { kind: "post", reply: { ...reply, earlier } } }),
         )
       : // The thread takes two calls to Discord to open, so the callback has long ended when its link is written.
-        callHub(env, (hub) =>
-          hub.openThread({ firstMessage: content, channelId, reply: { ...reply, earlier, awaitsCallback: undefined } }),
-        );
+        callHub(env, Openings<InteractionResponse>).open({
+          firstMessage: content,
+          channelId,
+          reply: { ...reply, earlier, awaitsCallback: undefined },
+        });
   const response = await send();
   return response.kind === "possible-retry" ? send(await findFateOf(response, reply, env)) : response;
 }
@@ -82,53 +91,129 @@ async function findFateOf(
 }
 
 /** `label` is the text that the job's receipt quotes. */
-export async function sendJob(
+export async function sendJob<Type extends JobType>(
   interaction: Interaction,
   env: Env,
   label: string,
-  job: Job,
+  type: Type,
+  input: InputOf<Type>,
 ): Promise<InteractionResponse> {
   if (!interaction.inThread) return messageResponse(refusals.notAThread);
-  return sendMessage(interaction, env, {
-    kind: JOBS[job.kind].waitsForRun ? "queued" : "prompt",
-    text: label.trim(),
-    job,
-  });
+  const kind = type.waitsForRun ? "queued" : "prompt";
+  return sendMessage(interaction, env, { kind, text: label.trim(), job: createJob(type, input) });
+}
+
+export async function callerOf({ id, person }: Interaction, env: Env): Promise<Caller> {
+  return { id, person, isOwner: await isOwner(env, person.id) };
 }
 
 export async function sendAction(interaction: Interaction, env: Env, action: UserAction): Promise<InteractionResponse> {
-  const { id, person, channelId, inThread } = interaction;
-  if (!inThread) return messageResponse(refusals.notAThread);
-  const caller = { id, person, isOwner: await isOwner(env, person.id) };
+  const { channelId } = interaction;
+  if (!interaction.inThread) return messageResponse(refusals.notAThread);
+  const caller = await callerOf(interaction, env);
   return callThread(env, channelId, (thread) => thread.performAction(channelId, caller, action));
 }
 
-/** Asks the thread's machine. If the thread has none, `placement` selects the one that a new thread would get. */
-export async function queryMachine<Name extends QueryName>(
+/**
+ * A handler that runs inside the interaction's Thread, as one step, and so can read and change its state. It runs once
+ * for each interaction, and only for a person whom the thread's machine admits.
+ */
+export function inThread(deferral: Deferral, runInThread: ThreadAction): InteractionHandler {
+  return {
+    deferral,
+    runInThread,
+    async run(interaction, env) {
+      if (!interaction.inThread) return messageResponse(refusals.notAThread);
+      const caller = await callerOf(interaction, env);
+      return callThread(env, interaction.channelId, (thread) => thread.runHandler(caller, interaction));
+    },
+  };
+}
+
+/** The thread and the machine that a query is about. */
+interface QueryScope {
+  /** The default is the interaction's own. */
+  readonly threadId?: string;
+  /** It applies if the thread has no machine. The default is the machine that a new thread would get. */
+  readonly target?: Target | null;
+}
+
+export async function queryMachine<Type extends QueryType>(
+  { person, channelId, parentId }: Interaction,
   env: Env,
-  request: QueryRequest<Name>,
-  placement: PlacementRequest,
-): Promise<QueryOutcome<QueryResult<Name>>> {
-  const outcome = await callHub(env, (hub) => hub.query(request as QueryRequest, placement));
+  type: Type,
+  input: InputOf<Type>,
+  { threadId = channelId, target = null }: QueryScope = {},
+): Promise<QueryOutcome<ResultOf<Type>>> {
+  const request = { ...input, queryName: type.name, threadId };
+  const outcome = await callHub(env, Queries).send(request, { authorId: person.id, parentId, target });
   if (outcome.kind === "failed") return outcome;
-  const parsed = v.safeParse(QUERIES[request.queryName].result, outcome.result);
+  const parsed = v.safeParse(type.result, outcome.result);
   return parsed.success
     ? { kind: "ok", result: parsed.output }
     : { kind: "failed", cause: "the machine's answer was not valid." };
 }
 
-type AutocompleteQuery = { [Name in QueryName]: QueryResult<Name> extends Choice[] ? Name : never }[QueryName];
-
 /** The choices for the option that is being typed. Discord cannot show a failure here, so one gives no choices. */
 export async function autocompleteFromMachine(
   interaction: Interaction,
   env: Env,
-  queryName: AutocompleteQuery,
+  type: ChoicesQuery,
+  scope?: QueryScope,
 ): Promise<Choice[]> {
-  const { person, channelId: threadId, parentId, focused } = interaction;
+  const { person, focused } = interaction;
   const project = textOption(interaction, "project");
   const target = (project !== "" && (await findTargets(env, person.id, project))[0]) || null;
-  const request = { queryName, threadId, typed: textOption(interaction, focused ?? "") };
-  const outcome = await queryMachine(env, request, { authorId: person.id, parentId, target });
+  const typed = textOption(interaction, focused ?? "");
+  const outcome = await queryMachine(interaction, env, type, { typed }, scope ?? { target });
   return outcome.kind === "ok" ? outcome.result : [];
+}
+
+/** Typed text only selects among the names that the machines gave: it never becomes a path. */
+export const projectOption: APIApplicationCommandOption = {
+  type: ApplicationCommandOptionType.String,
+  name: "project",
+  description: "The project for a new thread. This channel remembers it",
+  autocomplete: true,
+};
+
+async function projectsFor(env: Env, userId: string): Promise<(Choice & { readonly target: Target })[]> {
+  const machines = await callHub(env, Machines).list();
+  return machines
+    .filter((machine) => admits(machine, userId))
+    .flatMap(({ id: machineId, name, projects }) =>
+      projects.map((project) => ({
+        name: machines.length > 1 ? `${project} on ${name}` : project,
+        value: `${project}@${name}`,
+        target: { machineId, project },
+      })),
+    );
+}
+
+export async function autocompleteProjects(interaction: Interaction, env: Env): Promise<Choice[]> {
+  return filterChoices(await projectsFor(env, interaction.person.id), textOption(interaction, "project"));
+}
+
+/** There are several if more than one machine serves a project of that name. */
+async function findTargets(env: Env, userId: string, typed: string): Promise<Target[]> {
+  const all = await projectsFor(env, userId);
+  const byName = all.filter(({ target }) => target.project?.toLowerCase() === typed.toLowerCase());
+  return (byName.length > 0 ? byName : [resolveChoice(all, typed) ?? []].flat()).map(({ target }) => target);
+}
+
+/** The project that the option names, if it is given. A refusal gives `text` back. */
+export async function chooseTarget(
+  interaction: Interaction,
+  env: Env,
+  text: string,
+): Promise<{ readonly target: Target | undefined } | { readonly refusal: MessageBody }> {
+  const project = textOption(interaction, "project");
+  const [target, ...others] = project === "" ? [] : await findTargets(env, interaction.person.id, project);
+  if (others.length > 0) return { refusal: refusals.ambiguousProject(project, text) };
+  return project !== "" && !target ? { refusal: refusals.unknownProject(project, text) } : { target };
+}
+
+/** The machines that admit the person. */
+export async function machinesFor({ person }: Interaction, env: Env): Promise<MachineStatus[]> {
+  return (await callHub(env, Machines).list()).filter((machine) => admits(machine, person.id));
 }

@@ -1,9 +1,10 @@
 /** Decides which post goes next, and with which call. */
-import { type DiscordRequest, type Upload } from "../api/requests.ts";
 import { NEVER } from "../../runtime/engine.ts";
-import type { Attempt, Post } from "./post.ts";
 import { laterId } from "../../runtime/ids.ts";
-import { snowflakeAt } from "../api/snowflake.ts";
+import { snowflakeAt } from "../api/message.ts";
+import type { DiscordRequest, Upload } from "../api/requests.ts";
+import { type Bucket, pausedUntil, type Pauses } from "./pauses.ts";
+import type { Attempt, Post } from "./post.ts";
 
 /** Discord remembers a nonce for "a few minutes". After this long, the channel is searched before a create is repeated. */
 const NONCE_TRUSTED_MS = 60_000;
@@ -11,19 +12,10 @@ const NONCE_TRUSTED_MS = 60_000;
 export const REPLY_TRUSTED_MS = 14 * 60_000;
 const CLOCK_SKEW_MS = 60_000;
 
-/** The calls in one bucket share a rate limit. */
-export type Bucket = "create" | "edit" | "reply" | "react";
-export type Pauses = Readonly<Partial<Record<Bucket | "all" | "token", number>>>;
-
 export function bucketOf(post: Post): Bucket {
   if (post.reply) return "reply";
   if (post.to?.kind === "reaction" || post.to?.kind === "member") return "react";
   return post.messageId === null ? "create" : "edit";
-}
-
-export function pausedUntil(bucket: Bucket, pauses: Pauses): number {
-  // An interaction's response is edited with its own token, not the bot's.
-  return Math.max(pauses[bucket] ?? 0, pauses.all ?? 0, bucket === "reply" ? 0 : (pauses.token ?? 0));
 }
 
 /** With more new receipts than this waiting, other posts go first, even if they are newer. */

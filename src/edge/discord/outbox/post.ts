@@ -1,7 +1,10 @@
-/** A post is a row of the outbox: one Discord message that should exist, and that should show `body`. */
+/** What Discord should show. A post is a row of the outbox: one message that should exist, and that should show `body`. */
 import * as v from "valibot";
-import { commandReplySchema } from "../../conversation/message.ts";
-import { bodySchema } from "../render/body.ts";
+import { type CommandReply, commandReplySchema } from "../../conversation/message.ts";
+import { Engine } from "../../runtime/engine.ts";
+import { type Cell, Table } from "../../runtime/ledger.ts";
+import { bodySchema, isSameBody, type MessageBody } from "../render/body.ts";
+import { fileSchema, type PostFile, PostFiles } from "./files.ts";
 
 const destinationSchema = v.variant("kind", [
   v.object({ kind: v.literal("channel"), id: v.string() }),
@@ -25,17 +28,6 @@ const attemptSchema = v.object({
   after: v.string(),
 });
 export type Attempt = v.InferOutput<typeof attemptSchema>;
-
-/** A file to attach. Its pieces are rows of their own under `key`, because a row's size is limited. */
-const fileSchema = v.object({
-  key: v.string(),
-  pieces: v.number(),
-  name: v.string(),
-  encoding: v.picklist(["utf8", "base64"]),
-  /** The content to post if Discord refuses the file. */
-  fallback: v.string(),
-});
-export type PostFile = v.InferOutput<typeof fileSchema>;
 
 export const postSchema = v.object({
   key: v.string(),
@@ -64,3 +56,116 @@ export const postSchema = v.object({
   notBefore: v.number(),
 });
 export type Post = v.InferOutput<typeof postSchema>;
+
+export interface NewPost {
+  /** Needed only to edit the post later. */
+  readonly key?: string;
+  readonly to: Destination | null;
+  readonly reply?: CommandReply | null;
+  readonly body: MessageBody;
+  readonly lifecycle?: Post["lifecycle"];
+  /** Its pieces must have been given to `PostFiles.storePiece`. */
+  readonly file?: PostFile | undefined;
+  readonly delayMs?: number;
+}
+
+/** Discord has answered an interaction's callback by then, or has given up on it. */
+const CALLBACK_MS = 3_500;
+
+/** The fields of a post for which no call is under way or has failed. */
+export const UNSENT = {
+  messageId: null,
+  attempt: null,
+  shown: false,
+  failures: 0,
+  notBefore: 0,
+  delay: undefined,
+} as const;
+
+const stateSchema = v.object({
+  seq: v.optional(v.number(), 0),
+  /** The id of the last message that this outbox created. */
+  newest: v.optional(v.string(), "0"),
+});
+
+/** The stored posts. `Outbox` describes the methods that it passes on to this class. */
+export class Posts {
+  readonly #engine: Engine;
+  readonly #files: PostFiles;
+  readonly #onOutdated: (key: string) => void;
+  readonly #rows: Table<Post>;
+  readonly #state: Cell<v.InferOutput<typeof stateSchema>>;
+
+  /** `onOutdated` is told of each post that gets a new body or is dropped. */
+  constructor(engine: Engine, files: PostFiles, onOutdated: (key: string) => void) {
+    this.#engine = engine;
+    this.#files = files;
+    this.#onOutdated = onOutdated;
+    this.#rows = engine.ledger.table("posts", postSchema);
+    this.#state = engine.ledger.cell("outbox", stateSchema);
+  }
+
+  get newestMessageId(): string {
+    return this.#state.value.newest;
+  }
+
+  setNewestMessageId(newest: string): void {
+    this.#state.update({ newest });
+  }
+
+  get(key: string): Post | undefined {
+    return this.#rows.get(key);
+  }
+
+  /** Returns the post as it is now, unless it has been dropped, replaced or redirected since `post` was read. */
+  reload({ key, seq }: Post): Post | undefined {
+    const current = this.get(key);
+    return current?.seq === seq ? current : undefined;
+  }
+
+  /** In no particular order. */
+  all(): Post[] {
+    return this.#rows.all();
+  }
+
+  add({ key, to, reply = null, body, lifecycle = "result", file, delayMs = 0 }: NewPost): Post {
+    const seq = this.#nextSeq();
+    const notBefore = reply?.awaitsCallback ? reply.at + CALLBACK_MS : this.#engine.now + delayMs;
+    const given = { key: key ?? `post:${seq}`, seq, to, reply, body, lifecycle, file: file ?? null };
+    const post = { ...UNSENT, ...given, refused: null, notBefore };
+    this.put(post);
+    return post;
+  }
+
+  /** A post that Discord shows, and that will not change again, is dropped instead. */
+  put(post: Post): void {
+    if (post.shown && post.lifecycle !== "live") this.drop(post.key);
+    else this.#rows.put(post.key, post);
+  }
+
+  edit(key: string, body: MessageBody, lifecycle: "live" | "closed"): void {
+    const post = this.get(key);
+    if (!post) return;
+    if (!isSameBody(post.refused ?? post.body, body)) {
+      this.#onOutdated(key);
+      this.put({ ...post, body, lifecycle, shown: false, refused: null });
+    } else if (lifecycle !== post.lifecycle) this.put({ ...post, lifecycle });
+  }
+
+  redirect(post: Post, to: Destination | null): void {
+    if (to) this.put({ ...post, ...UNSENT, to, reply: null, seq: this.#nextSeq() });
+    else this.drop(post.key);
+  }
+
+  drop(key: string): void {
+    this.#files.delete(this.get(key)?.file ?? null);
+    this.#rows.delete(key);
+    this.#onOutdated(key);
+  }
+
+  /** The number comes from the clock, so that an edge with new storage does not reuse the nonces of an earlier one. */
+  #nextSeq(): number {
+    this.#state.update({ seq: Math.max(this.#state.value.seq + 1, this.#engine.now) });
+    return this.#state.value.seq;
+  }
+}

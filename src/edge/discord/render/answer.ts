@@ -1,18 +1,17 @@
-/** Renders the answers that pi writes, and the files that it sends. */
-import { HIDDEN } from "../../../protocol/hidden.ts";
-import { describeSize, head } from "../../../protocol/text.ts";
-import { type MessageBody } from "./body.ts";
-import { fitMarkdown } from "./markdown.ts";
-import { inlineCode } from "./format.ts";
-import { HIDDEN_NOTE } from "./job-result.ts";
+/** Renders pi's answers, and the files that pi or a job sends. */
+import type { JobFile } from "../../../protocol/core-contract.ts";
 import type { RecordedEvent } from "../../../protocol/events.ts";
+import { describeSize, head, HIDDEN } from "../../../protocol/text.ts";
+import type { MessageBody } from "./body.ts";
+import { inlineCode } from "./format.ts";
+import { fitMarkdown } from "./markdown.ts";
 
 /** A longer answer is posted as its start plus a file, because nobody reads ten messages in a row on a phone. */
 const LONG_ANSWER = 8_000;
 const MOST_PARTS = 8;
 const START_LIMIT = 1_200;
 
-export interface MessageWithFile {
+interface MessageWithFile {
   readonly body: MessageBody;
   readonly name: string;
   /** The content to post if Discord refuses the file. */
@@ -51,4 +50,20 @@ export function renderFile(file: Extract<RecordedEvent, { kind: "file" }>): Mess
     name: head(path.split("/").at(-1) ?? "", 200).replace(/["\\\r\n]/g, "_") || "file",
     fallback,
   };
+}
+
+export interface JobPost {
+  readonly body: MessageBody;
+  /** The file that the worker sent with the result. `fallback` is the content to post if Discord refuses the file. */
+  readonly file?: { readonly name: string; readonly fallback: string };
+}
+
+/** The last line of a message whose file differs from the one on the machine. */
+const HIDDEN_NOTE = "\n-# Secrets are hidden in the file.";
+
+export function postWithFile(given: MessageBody, file: JobFile | null): JobPost {
+  if (!file) return { body: given };
+  const body = file.hasHidden ? { ...given, content: given.content + HIDDEN_NOTE } : given;
+  const fallback = `${body.content}\n-# The file (${describeSize(file.size)}) could not be uploaded. It is at ${inlineCode(file.path, 250)}.`;
+  return file.pieces > 0 ? { body, file: { name: file.name, fallback } } : { body: { ...body, content: fallback } };
 }

@@ -1,100 +1,57 @@
-/** One of the bot's messages, and the one place where it is turned into Discord's JSON. */
+/**
+ * One of the bot's messages, the one place where it is turned into Discord's JSON, and the responses to an interaction.
+ */
 import {
   type APIButtonComponentWithCustomId,
   type APIInteractionResponseCallbackData,
+  type APIModalInteractionResponseCallbackData,
   ButtonStyle,
   ComponentType,
   MessageFlags,
 } from "discord-api-types/v10";
 import * as v from "valibot";
+import { choicesSchema } from "../../../protocol/choices.ts";
 import { clip } from "../../../protocol/text.ts";
 
 export const CONTENT_LIMIT = 2_000;
 
 const BUTTONS_PER_ROW = 5;
 
-/** The label and style of each button. A key is part of the `custom_id` of posted buttons, so it can never change. */
-const BUTTONS = {
-  stop: ["Stop", ButtonStyle.Danger],
-  interrupt: ["Interrupt and send", ButtonStyle.Secondary],
-  run: ["Run", ButtonStyle.Primary],
-  edit: ["Edit", ButtonStyle.Secondary],
-  discard: ["Discard", ButtonStyle.Secondary],
-  commit: ["Commit", ButtonStyle.Primary],
-  push: ["Push", ButtonStyle.Secondary],
-  merge: ["Merge", ButtonStyle.Success],
-  "abort-merge": ["Abort merge", ButtonStyle.Danger],
-  "go-on": ["Continue", ButtonStyle.Primary],
-  drop: ["Go on without it", ButtonStyle.Secondary],
-  "run-all": ["Run all", ButtonStyle.Primary],
-  "discard-all": ["Discard all", ButtonStyle.Secondary],
-  yes: ["Yes", ButtonStyle.Success],
-  no: ["No", ButtonStyle.Secondary],
-  write: ["Answer", ButtonStyle.Primary],
-  cancel: ["Cancel", ButtonStyle.Secondary],
-  previous: ["Previous", ButtonStyle.Secondary],
-  next: ["Next", ButtonStyle.Secondary],
-  once: ["Allow once", ButtonStyle.Success],
-  always: ["Allow for this thread", ButtonStyle.Secondary],
-  deny: ["Deny", ButtonStyle.Danger],
-  more: ["Go on", ButtonStyle.Primary],
-  halt: ["Stop here", ButtonStyle.Secondary],
-  trust: ["Trust", ButtonStyle.Danger],
-  distrust: ["Never", ButtonStyle.Secondary],
-  later: ["Not now", ButtonStyle.Secondary],
-  answer: ["Use as the answer", ButtonStyle.Primary],
-  invoke: ["Run as a command", ButtonStyle.Primary],
-  "stop-process": ["Stop", ButtonStyle.Danger],
-  "list-processes": ["Refresh", ButtonStyle.Secondary],
-  install: ["Install", ButtonStyle.Success],
-  never: ["Never", ButtonStyle.Secondary],
-  retry: ["Retry", ButtonStyle.Primary],
-  skip: ["Go on anyway", ButtonStyle.Secondary],
-  unsandboxed: ["Run without the sandbox", ButtonStyle.Danger],
-  "bring-changes": ["Bring my changes", ButtonStyle.Primary],
-  "copy-env": ["Copy them", ButtonStyle.Primary],
-  "skip-env": ["Don't copy", ButtonStyle.Secondary],
-  "pass-credential": ["Pass in the credential", ButtonStyle.Danger],
-  "discard-work": ["Remove anyway", ButtonStyle.Danger],
-  "stop-task": ["Stop", ButtonStyle.Danger],
-  undo: ["Undo", ButtonStyle.Secondary],
-  redo: ["Redo", ButtonStyle.Secondary],
-  diff: ["All changes", ButtonStyle.Secondary],
-  review: ["Review", ButtonStyle.Primary],
-  "review-back": ["Back", ButtonStyle.Secondary],
-  "review-next": ["Next", ButtonStyle.Primary],
-  comment: ["Comment", ButtonStyle.Secondary],
-  revert: ["Revert file", ButtonStyle.Danger],
-  "open-pr": ["Open PR", ButtonStyle.Success],
-  fix: ["Fix it", ButtonStyle.Primary],
-  "merge-pr": ["Merge PR", ButtonStyle.Success],
-  threads: ["Refresh", ButtonStyle.Secondary],
-  "clean-up": ["Clean up", ButtonStyle.Primary],
-  transcript: ["Edit", ButtonStyle.Secondary],
-  "trigger-confirm": ["Confirm", ButtonStyle.Success],
-  "trigger-resume": ["Resume", ButtonStyle.Primary],
-  "trigger-remove": ["Cancel", ButtonStyle.Secondary],
-  triggers: ["Refresh", ButtonStyle.Secondary],
-  "operation-write": ["Answer", ButtonStyle.Primary],
-  "operation-cancel": ["Cancel", ButtonStyle.Secondary],
-  "live-check": ["Press me", ButtonStyle.Primary],
-} as const;
-
-export type ButtonAction = keyof typeof BUTTONS;
-
-export function buttonLabel(action: ButtonAction): string {
-  return BUTTONS[action][0];
-}
-
 /** `target` is the id of the run, message or dialog that the component acts on. */
 const buttonSchema = v.object({
-  action: v.picklist(Object.keys(BUTTONS) as ButtonAction[]),
+  action: v.string(),
   target: v.string(),
-  /** Replaces the action's usual label. */
-  label: v.optional(v.string()),
+  label: v.string(),
+  style: v.picklist([ButtonStyle.Primary, ButtonStyle.Secondary, ButtonStyle.Success, ButtonStyle.Danger]),
   isDisabled: v.optional(v.boolean()),
 });
 export type Button = v.InferOutput<typeof buttonSchema>;
+
+export type ButtonFactory = (
+  target: string,
+  overrides?: { readonly label?: string | undefined; readonly isDisabled?: boolean },
+) => Button;
+
+/**
+ * Declares buttons by their usual label and their style. A key is part of the `custom_id` of posted buttons, so it can
+ * never change.
+ */
+export function defineButtons<Action extends string>(
+  table: Readonly<Record<Action, readonly [label: string, style: Button["style"]]>>,
+): Readonly<Record<Action, ButtonFactory>> {
+  const factoryOf = (action: Action): ButtonFactory => {
+    const [usual, style] = table[action];
+    return (target, { label = usual, isDisabled } = {}) => ({
+      action,
+      target,
+      label,
+      style,
+      ...(isDisabled && { isDisabled }),
+    });
+  };
+  const actions = Object.keys(table) as Action[];
+  return Object.fromEntries(actions.map((action) => [action, factoryOf(action)])) as Record<Action, ButtonFactory>;
+}
 
 const menuSchema = v.object({
   /** The handler of a pick. By default it is that of a dialog. */
@@ -133,11 +90,11 @@ export function toMessageJson({
   tone,
   ping,
 }: MessageBody): APIInteractionResponseCallbackData {
-  const toJson = ({ action, target, label, isDisabled }: Button): APIButtonComponentWithCustomId => ({
+  const toJson = ({ action, target, label, style, isDisabled }: Button): APIButtonComponentWithCustomId => ({
     type: ComponentType.Button,
     custom_id: `${action}:${target}`,
-    label: label ?? buttonLabel(action),
-    style: BUTTONS[action][1],
+    label,
+    style,
     ...(isDisabled && { disabled: true }),
   });
   const all = buttons.map(toJson);
@@ -190,4 +147,28 @@ export function withMention(userId: string, body: MessageBody): MessageBody {
 
 export function withWarning(body: MessageBody, warning: string | null): MessageBody {
   return warning === null ? body : { ...body, content: clip(`${body.content}\n⚠ ${warning}`, CONTENT_LIMIT) };
+}
+
+export const responseSchema = v.variant("kind", [
+  v.object({ kind: v.literal("message"), body: bodySchema }),
+  // A message that the outbox goes on to edit. If the interaction was deferred, only the outbox writes it.
+  v.object({ kind: v.literal("receipt"), body: bodySchema }),
+  // Replaces the message whose button was pressed.
+  v.object({ kind: v.literal("update"), body: bodySchema }),
+  v.object({
+    kind: v.literal("modal"),
+    modal: v.custom<APIModalInteractionResponseCallbackData>((modal) => typeof modal === "object"),
+  }),
+  v.object({ kind: v.literal("choices"), choices: choicesSchema }),
+  // Discord never gets this one: see conversation/retries.ts.
+  v.object({ kind: v.literal("possible-retry"), id: v.string(), token: v.string() }),
+  // For a button whose effect shows in the message that it is on.
+  v.object({ kind: v.literal("nothing") }),
+]);
+
+/** What an interaction is answered with. */
+export type InteractionResponse = v.InferOutput<typeof responseSchema>;
+
+export function messageResponse(body: MessageBody): InteractionResponse {
+  return { kind: "message", body };
 }

@@ -1,24 +1,24 @@
 /** Renders a dialog as a message with buttons or a menu. */
-import { type Question, type Decision, DIALOG_BUTTONS } from "../../../protocol/dialogs.ts";
+import { type Decision, DIALOG_BUTTONS, type DialogButton, type Question } from "../../../protocol/dialogs.ts";
 import { clipLine, head, tail } from "../../../protocol/text.ts";
-import { type MessageBody, type Button, type ButtonAction, buttonLabel, type Menu } from "./body.ts";
-import { INPUT_LIMIT, type Modal, textModal } from "./modals.ts";
+import type { Dialog, DialogEnding } from "../../conversation/state/dialogs.ts";
+import type { AnswerOffer } from "../../conversation/view.ts";
+import type { Button, Menu, MessageBody } from "./body.ts";
+import { dialogButtons, INPUT_LIMIT, messageButtons, type Modal, textModal } from "./controls.ts";
 import {
   codeBlock,
-  inlineCode,
-  formatMachine,
-  formatDollars,
-  escapeText,
-  escapeLine,
   escapeFences,
   escapeInvisible,
+  escapeLine,
+  escapeText,
+  formatDollars,
   formatFiles,
   formatList,
+  formatMachine,
+  inlineCode,
   pluralize,
 } from "./format.ts";
 import { optionPages } from "./option-pages.ts";
-import type { AnswerOffer } from "../../conversation/view.ts";
-import type { Dialog, DialogEnding } from "../../conversation/state/dialogs.ts";
 
 const SHOWN_LIMIT = 1_300;
 /** A request that comes with the model's reason has less room. */
@@ -36,7 +36,7 @@ export function renderDialog(dialog: Dialog): MessageBody {
       : `\n-# ⏳ ${formatMachine(offlineMachine)} is out of touch. An answer is kept, in case pi is still waiting for it.`;
   if (answer) return { content: renderClosedDialog(dialog, "answered").content + offlineNote, tone: "normal" };
   const buttons: Button[] = DIALOG_BUTTONS[question.kind].flatMap((action) =>
-    action === "pick" ? [] : { action, target: id, label: labelOf(question, action) },
+    action === "pick" ? [] : dialogButtons[action](id, { label: labelOf(question, action) }),
   );
   const { content, menu, turns } = currentPage(dialog);
   return {
@@ -64,11 +64,11 @@ export function renderClosedDialog({ question, answer }: Dialog, ending: DialogE
 /** The button that uses a person's message as the answer. Its label says which answer that would be. */
 export function answerButton(offer: AnswerOffer): Button {
   const target = `${offer.dialogId}.${offer.editedAt}.${offer.messageId}`;
-  return { action: "answer", target, label: answerLabel(offer) };
+  return messageButtons.answer(target, { label: answerLabel(offer) });
 }
 
-function answerLabel({ question, decision: { button, text } }: AnswerOffer): string {
-  if (button === "write") return buttonLabel("answer");
+function answerLabel({ question, decision: { button, text } }: AnswerOffer): string | undefined {
+  if (button === "write") return undefined;
   if (button === "deny" && text !== "") return "Deny with this reason";
   return `Answer “${button === "pick" ? clipLine(optionAt(question, text), 60) : labelOf(question, button)}”`;
 }
@@ -225,8 +225,8 @@ function currentPage({ id, question, page }: Dialog): Page {
   const at = Math.min(page, pages.length - 1);
   const { text = "", options = [] } = pages[at] ?? {};
   const turns: Button[] = [
-    { action: "previous", target: `${id}.${Math.max(0, at - 1)}`, isDisabled: at === 0 },
-    { action: "next", target: `${id}.${at + 1}`, isDisabled: at === pages.length - 1 },
+    dialogButtons.previous(`${id}.${Math.max(0, at - 1)}`, { isDisabled: at === 0 }),
+    dialogButtons.next(`${id}.${at + 1}`, { isDisabled: at === pages.length - 1 }),
   ];
   const from = Number(options[0]?.value);
   const range = pages.length > 1 ? ` (${from + 1} to ${from + options.length} of ${question.options.length})` : "";
@@ -240,7 +240,7 @@ function currentPage({ id, question, page }: Dialog): Page {
 const FOR_PROJECT = { always: "Allow for this project", never: "Never for this project" };
 
 /** The labels that differ from a button's usual one. */
-const LABELS: Partial<Record<Question["kind"], Partial<Record<ButtonAction, string>>>> = {
+const LABELS: Partial<Record<Question["kind"], Partial<Record<DialogButton, string>>>> = {
   host: FOR_PROJECT,
   "extension-tool": FOR_PROJECT,
   access: FOR_PROJECT,
@@ -252,10 +252,10 @@ const LABELS: Partial<Record<Question["kind"], Partial<Record<ButtonAction, stri
   secret: { no: "Cancel" },
 };
 
-function labelOf(question: Question, button: ButtonAction): string {
+function labelOf(question: Question, button: Exclude<DialogButton, "pick">): string {
   if (question.kind === "secret" && button === "yes")
     return question.action === "push" ? "Push anyway" : "Commit anyway";
-  return LABELS[question.kind]?.[button] ?? buttonLabel(button);
+  return LABELS[question.kind]?.[button] ?? dialogButtons[button]("").label;
 }
 
 /** A written answer is not shown, because an extension may have asked for an API key. */

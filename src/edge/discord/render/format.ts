@@ -1,5 +1,6 @@
 /** Formats values for a message. Other people's text is escaped, so that it cannot imitate a receipt or break the layout. */
-import { clip, clipLine, tail } from "../../../protocol/text.ts";
+import { clip, clipLine, head, tail } from "../../../protocol/text.ts";
+import type { MessageContent } from "../../conversation/message.ts";
 
 /** A bare link is left alone: Discord reads no Markdown inside it, and a backslash would break it. */
 const MARKUP = /(https?:\/\/[\w./?=&%#:+~-]+)|[\\*_~`|<[]|(?<=^\s*)[>#-]/gm;
@@ -32,6 +33,10 @@ export function inlineCode(text: string, limit: number): string {
 
 export function pluralize(count: number, noun: string, plural: string = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : plural}`;
+}
+
+export function formatPerson({ name }: { readonly name: string }): string {
+  return `**${escapeLine(name, 64)}**`;
 }
 
 export function formatMachine(name: string | null): string {
@@ -98,6 +103,41 @@ export function formatMoment(time: number): string {
   return `<t:${Math.ceil(time / 1000)}:f>`;
 }
 
-export function formatTrigger({ kind, id }: { readonly kind: "schedule" | "hook"; readonly id: number }): string {
-  return kind === "hook" ? `🪝 **Hook ${id}**` : `⏰ **Schedule ${id}**`;
+const NAME_LIMIT = 60;
+
+/** The task's first sentence, without markup, cut at a word. */
+export function threadName({ text, attached, quote }: Pick<MessageContent, "text" | "attached" | "quote">): string {
+  const words = (source: string): string[] =>
+    source
+      .replace(/```[^]*?```|<[@#:at][^>\s]*>/g, " ")
+      .replace(/https?:\/\/(www\.)?|[`*~|]|^\s*[>#-]+ /gm, "")
+      .split(/\n|(?<=[.!?]) /)
+      .map((line) => line.replace(/\s+/g, " ").trim())
+      .filter((line) => /[\p{L}\p{N}]/u.test(line));
+  const sentences =
+    [text, attached?.files[0]?.name ?? "", quote?.text ?? ""].map(words).find((found) => found.length > 0) ?? [];
+  // "Hi!" is no useful name, so a short sentence is joined with the next one.
+  const name = sentences
+    .reduce((sofar, next) => (sofar.length < 15 ? `${sofar} ${next}`.trim() : sofar), "")
+    .replace(/[.:]$/, "");
+  if (name.length <= NAME_LIMIT) return name || "New task";
+  return `${head(name, NAME_LIMIT - 1).replace(/(?<=.{30}) \S*$/, "")}…`;
+}
+
+/**
+ * `items` are the first of `total`. If the message is too long, items are left out and counted, because the lines after
+ * the list are warnings that must stay.
+ */
+export function fitList(
+  top: readonly string[],
+  items: readonly string[],
+  total: number,
+  foot: readonly string[],
+  limit: number,
+): string {
+  const more = total > items.length ? [`-# and ${total - items.length} more`] : [];
+  const text = [...top, ...items, ...more, ...foot].join("\n");
+  return text.length <= limit || items.length === 0
+    ? clip(text, limit)
+    : fitList(top, items.slice(0, -1), total, foot, limit);
 }

@@ -1,21 +1,19 @@
 /** What the bot says in a thread in its own voice. */
-import type { Notice } from "../../conversation/view.ts";
-import type { FailureReason } from "../../../protocol/endings.ts";
+import type { FailureReason } from "../../../protocol/events.ts";
 import { splitText } from "../../../protocol/text.ts";
+import type { Notice } from "../../conversation/view.ts";
 import { type Button, CONTENT_LIMIT, type MessageBody, normalMessage, quietMessage } from "./body.ts";
+import { messageButtons } from "./controls.ts";
 import {
   escapeLine,
   escapeText,
   formatDuration,
   formatMachine,
   formatMoment,
-  formatTrigger,
   inlineCode,
   pluralize,
 } from "./format.ts";
-import { gatewayWarnings } from "./warnings.ts";
-import { renderPullRequestNews } from "./pull-request.ts";
-import { renderWorktreeNotice } from "./worktree.ts";
+import { gatewayWarnings } from "./problems.ts";
 
 /** Only an extension's notice can need several messages. */
 export function renderNotice(notice: Notice): MessageBody[] {
@@ -37,10 +35,10 @@ export function renderClosedOffer(body: MessageBody): MessageBody {
 
 /** The buttons with which a person goes on from a notice about the end of a run. */
 function offerButtons(notice: Notice, target: string): Button[] {
-  if (notice.kind === "paused") return [{ action: "go-on", target, label: "Retry now" }];
+  if (notice.kind === "paused") return [messageButtons["go-on"](target, { label: "Retry now" })];
   const way = notice.kind === "run-failed" ? WAYS_ON[notice.reason] : "continue";
-  const goOn = { action: "go-on", target, ...(way !== "continue" && { label: "Retry" }) } as const;
-  return way === "retry or drop" ? [goOn, { action: "drop", target }] : [goOn];
+  const goOn = messageButtons["go-on"](target, { label: way === "continue" ? undefined : "Retry" });
+  return way === "retry or drop" ? [goOn, messageButtons.drop(target)] : [goOn];
 }
 
 const WAYS_ON: Readonly<Record<FailureReason, "continue" | "retry" | "retry or drop">> = {
@@ -71,20 +69,6 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
   switch (notice.kind) {
     case "task-done":
       return normalMessage(`Done in ${formatDuration(notice.elapsedMs)}.`);
-    case "trigger-report":
-      return normalMessage(`${formatTrigger(notice.trigger)} has run. Its report is above.`);
-    case "run-stalled": {
-      const { why, trigger, runId, elapsedMs } = notice;
-      const cause =
-        why === "stall" ? "and its current step may be stuck" : "and has not ended in time for the next slot";
-      const effect = trigger.kind === "hook" ? "Later deliveries wait" : "Any later slots are skipped";
-      return {
-        ...normalMessage(
-          `${formatTrigger(trigger)} is held up: the run here has taken ${formatDuration(elapsedMs)}, ${cause}. ${effect} until it ends.`,
-        ),
-        buttons: [{ action: "stop", target: String(runId) }],
-      };
-    }
     case "nothing-to-report":
       return quietMessage("-# Nothing to report.");
     case "run-failed": {
@@ -152,18 +136,6 @@ function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>
         `-# Working in **${escapeLine(project, 64)}** on ${formatMachine(notice.machine)}${worktree}.`,
       );
     }
-    case "changes":
-      return {
-        ...quietMessage(`Changed ${pluralize(notice.files, "file")}: +${notice.added} −${notice.removed}`),
-        buttons: [{ action: "review", target: notice.turn }],
-      };
-    case "local-changes":
-    case "env-files":
-    case "registry-refused":
-    case "worktree-kept":
-      return renderWorktreeNotice(notice);
-    case "pull-request":
-      return renderPullRequestNews(notice.id, notice.news);
     case "machine-revoked": {
       const name = notice.machine === null ? "" : `, ${formatMachine(notice.machine)},`;
       return normalMessage(`This thread's machine${name} was revoked. Use \`/clear\` to start afresh on another.`);

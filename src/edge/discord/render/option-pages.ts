@@ -8,7 +8,7 @@ import { clip, head } from "../../../protocol/text.ts";
 import type { Menu } from "./body.ts";
 import { escapeText } from "./format.ts";
 
-export interface OptionPage {
+interface OptionPage {
   /** The full texts of the page's long options, as Markdown that follows the title. */
   text: string;
   readonly options: Menu["options"];

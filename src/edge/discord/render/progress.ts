@@ -1,19 +1,20 @@
 /** Renders the message that shows the progress of a run, and then how the run ended. */
-import type { RunEnding, RunStatus } from "../../conversation/view.ts";
-import { type MessageBody, type Button, CONTENT_LIMIT } from "./body.ts";
-import { fitMarkdown } from "./markdown.ts";
-import {
-  pluralize,
-  formatDuration,
-  inlineCode,
-  formatMachine,
-  formatDollars,
-  escapeLine,
-  formatTokens,
-  escapeFences,
-} from "./format.ts";
 import type { Activity, Step, Usage } from "../../../protocol/events.ts";
-import type { Run } from "../../conversation/state/runs.ts";
+import type { Run } from "../../conversation/state/session.ts";
+import type { RunEnding, RunStatus } from "../../conversation/view.ts";
+import { type Button, CONTENT_LIMIT, type MessageBody } from "./body.ts";
+import { messageButtons } from "./controls.ts";
+import {
+  escapeFences,
+  escapeLine,
+  formatDollars,
+  formatDuration,
+  formatMachine,
+  formatTokens,
+  inlineCode,
+  pluralize,
+} from "./format.ts";
+import { fitMarkdown } from "./markdown.ts";
 
 /** Fewer steps are listed while pi writes, to leave room for its text. */
 const STEPS_BESIDE_A_DRAFT = 3;
@@ -37,8 +38,8 @@ export function renderProgress(
     ...stepLines(steps, activity.total),
     ...(activity.status ? [`-# ${escapeLine(activity.status, 150)}`] : []),
   ].join("\n");
-  const buttons: Button[] = [{ action: "stop", target: String(run.id) }];
-  if (waitingMessageId !== null) buttons.push({ action: "interrupt", target: waitingMessageId });
+  const buttons: Button[] = [messageButtons.stop(String(run.id))];
+  if (waitingMessageId !== null) buttons.push(messageButtons.interrupt(waitingMessageId));
   return {
     content: status + draftOf(activity.draft, CONTENT_LIMIT - status.length),
     buttons: phase === "stopping" ? [] : buttons,

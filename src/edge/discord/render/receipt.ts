@@ -1,23 +1,16 @@
-/** A receipt: who sent a message, its text, and one small line that says what has become of it. */
-import { HIDDEN } from "../../../protocol/hidden.ts";
+/**
+ * A receipt: who sent a message, its text, and one small line that says what has become of it. Plain messages that wait
+ * share a notice instead.
+ */
 import { type FinalState, isUnread } from "../../../protocol/message-state.ts";
-import { type InboxMessage, isPlain, type MessageContent, type Quote } from "../../conversation/message.ts";
-import type { AnswerOffer, WaitReason } from "../../conversation/view.ts";
-import type { ButtonAction, MessageBody } from "./body.ts";
-import { answerButton } from "./dialog.ts";
-import {
-  blockQuote,
-  escapeLine,
-  formatMachine,
-  codeBlock,
-  formatDuration,
-  formatPath,
-  formatTrigger,
-} from "./format.ts";
-import { INPUT_LIMIT } from "./modals.ts";
-import { isSideTask } from "../../../protocol/jobs.ts";
 import { clip } from "../../../protocol/text.ts";
 import { describeMismatch } from "../../../protocol/version.ts";
+import { type InboxMessage, isPlain } from "../../conversation/message.ts";
+import type { AnswerOffer, WaitReason } from "../../conversation/view.ts";
+import { type Button, type MessageBody, quietMessage } from "./body.ts";
+import { INPUT_LIMIT, messageButtons } from "./controls.ts";
+import { answerButton } from "./dialog.ts";
+import { blockQuote, codeBlock, escapeLine, formatMachine } from "./format.ts";
 
 /** The receipts of a plain message. */
 export const REACTION = {
@@ -33,8 +26,6 @@ const WITHDRAWN = { resent: "↩ Sent again below", discarded: "✕ Discarded", 
 
 const READ_TOO_SOON = "✓ Read by pi as a message, before it could be used as the answer";
 
-const HIDDEN_IN_TRANSCRIPT = "What looks like a secret is hidden, from pi too";
-
 const RETURNED = {
   stop: "Returned unread by Stop",
   clear: "Returned unread by /clear",
@@ -43,32 +34,47 @@ const RETURNED = {
   stale: "Returned unread: it waited over a day. Run it now?",
 } as const;
 
+/** What the features add to the receipt of a message. */
+export interface ReceiptDetails {
+  /** Who sent it, and what it is about, in Markdown. */
+  readonly sender: string;
+  readonly subject: string;
+  /** It follows the status, on the receipt's last line. */
+  readonly note: string | undefined;
+  /** They are shown while the message waits. */
+  readonly buttons: readonly Button[];
+  readonly isSideTask: boolean;
+}
+
+export type ShownMessage = InboxMessage & { readonly details: ReceiptDetails };
+
 export function renderWaitingReceipt(
-  message: InboxMessage,
+  message: ShownMessage,
   reason: WaitReason,
   machine: string | null,
   offer: AnswerOffer | null = null,
 ): MessageBody {
   const status = `⏳ ${describeWaitReason(reason, machine)}`;
-  if (isSideTask(message.job)) return receipt(message, message.isStopping ? "⏳ Stopping" : status, ["stop-task"]);
+  const { id, details, isStopping } = message;
+  if (details.isSideTask)
+    return receipt(message, isStopping ? "⏳ Stopping" : status, [messageButtons["stop-task"](id)]);
   // The progress message has the "Interrupt and send" button for a plain message.
-  const interrupt = reason === "end-of-step" && !isPlain(message) ? (["interrupt"] as const) : [];
-  const edit = message.voice === "transcribed" && message.text.length <= INPUT_LIMIT ? (["transcript"] as const) : [];
-  const body = receipt(message, status, offer ? [...edit] : [...interrupt, ...edit]);
+  const interrupt = reason === "end-of-step" && !isPlain(message) && !offer ? [messageButtons.interrupt(id)] : [];
+  const body = receipt(message, status, [...interrupt, ...details.buttons]);
   return offer ? { ...body, buttons: [answerButton(offer), ...(body.buttons ?? [])] } : body;
 }
 
 /** The receipt of a side task, with what the task has printed so far. */
-export function renderTaskPreview(message: InboxMessage, output: string): MessageBody {
+export function renderTaskPreview(message: ShownMessage, output: string): MessageBody {
   const body = renderWaitingReceipt({ ...message, text: clip(message.text, 300) }, "side-task", null);
   const block = `\n${codeBlock(output, "", 1_100)}\n-# `;
   return { ...body, content: body.content.replace(/\n-# (?=.*$)/, () => block) };
 }
 
-/** `jobStatus` is what the job's renderer says, for a job that was carried out. */
-export function renderFinalReceipt(message: InboxMessage, state: FinalState, jobStatus?: string): MessageBody {
+export function renderFinalReceipt(message: ShownMessage, state: FinalState): MessageBody {
   const isEditable = !message.job && message.text.length <= INPUT_LIMIT;
-  const resendButtons: ButtonAction[] = isEditable ? ["run", "edit", "discard"] : ["run", "discard"];
+  const { run, edit, discard } = messageButtons;
+  const resendButtons = (isEditable ? [run, edit, discard] : [run, discard]).map((button) => button(message.id));
   switch (state.kind) {
     case "read":
       return receipt(message, message.acceptedBy === undefined ? "✓ Read by pi" : READ_TOO_SOON, []);
@@ -76,7 +82,7 @@ export function renderFinalReceipt(message: InboxMessage, state: FinalState, job
       return receipt(message, "✓ Used as the answer", []);
     case "handled":
       if (state.isStopped) return receipt(message, "⚠ Stopped before it had ended", []);
-      return receipt(message, `✓ ${jobStatus ?? (message.job ? "Done" : "Handled by an extension")}`, []);
+      return receipt(message, `✓ ${state.status ?? (message.job ? "Done" : "Handled by an extension")}`, []);
     case "withdrawn":
       return receipt(message, WITHDRAWN[state.why], []);
     case "returned":
@@ -90,6 +96,7 @@ export function describeUnread(state: Extract<FinalState, { kind: "returned" | "
 }
 
 export function describeWaitReason(reason: WaitReason, machine: string | null): string {
+  if (typeof reason === "object") return `Waiting for ${reason.awaited}`;
   switch (reason) {
     case "thread-creation":
       return "Waiting for the thread to open";
@@ -117,8 +124,6 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
       return "Waiting for Discord to answer a check of this message";
     case "dialog":
       return "Waiting for an answer to pi's question";
-    case "transcript":
-      return "Waiting for a voice message to be transcribed";
     case "answer":
       return "On its way to pi as the answer";
     case "earlier-job":
@@ -138,30 +143,33 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
 }
 
 /** A plain message is visible already, so its receipt is a reply to it, and quotes it only to offer it for sending again. */
-function receipt(message: InboxMessage, status: string, actions: ButtonAction[]): MessageBody {
-  const { id, text, quote, attached, state, voice, trigger } = message;
-  if (isPlain(message) && isUnread(state) && actions.length === 0 && voice !== "transcribed")
+function receipt(message: ShownMessage, status: string, buttons: Button[]): MessageBody {
+  const { id, text, attached, state, voice, details } = message;
+  if (isPlain(message) && isUnread(state) && buttons.length === 0 && voice !== "transcribed")
     return { content: `-# ${status}`, tone: "quiet", replyTo: id };
   const files = attached ? `\n> 📎 ${escapeLine(attached.files.map(({ name }) => name).join(", "), 100)}` : "";
-  const late =
-    trigger && trigger.kind !== "machine" && trigger.lateMs ? ` · ${formatDuration(trigger.lateMs)} late` : "";
-  const hidden = voice && text.includes(HIDDEN) ? ` · ${HIDDEN_IN_TRANSCRIPT}` : "";
-  const subject = quote ? describeSubject(quote) : "";
+  const lastLine = details.note === undefined ? status : `${status} · ${details.note}`;
   return {
-    content: `${formatSender(message)}${subject}${text && `\n${blockQuote(text, 1_100)}`}${files}\n-# ${status}${late}${hidden}`,
-    buttons: actions.map((action) => ({ action, target: id })),
+    content: `${details.sender}${details.subject}${text && `\n${blockQuote(text, 1_100)}`}${files}\n-# ${lastLine}`,
+    buttons,
     tone: "quiet",
   };
 }
 
-export function formatSender({ author, trigger, voice }: MessageContent): string {
-  const name = escapeLine(author.name, 64);
-  if (!trigger) return `${voice ? "🎤 " : ""}**${name}**`;
-  return trigger.kind === "machine" ? `💻 **${name}**` : `${formatTrigger(trigger)} (${name})`;
+const STORED = ". Your messages are stored, and will run in order.";
+
+export function renderWaitNotice(reason: WaitReason, machine: string | null): MessageBody {
+  return quietMessage(`-# ${describeWaitReason(reason, machine)}${STORED}`);
 }
 
-function describeSubject({ kind, author, text }: Quote): string {
-  if (kind === "reply") return "";
-  if (kind === "picked") return `, about ${escapeLine(author, 64)}'s “${escapeLine(text, 100)}”`;
-  return `, about ${kind === "code" ? formatPath(author) : escapeLine(author, 100)}`;
+/** Puts the notice into the past tense. */
+export function renderClosedWaitNotice({ content }: MessageBody, machine: string | null): MessageBody {
+  if (content.startsWith("-# Waiting for room"))
+    return quietMessage(`-# Waited for room on ${formatMachine(machine)}.`);
+  return quietMessage(
+    `${content
+      .replace(/^-# (Waiting|Under way)/, "-# Waited")
+      .replace(STORED, "")
+      .replace(/: .*/, "")}.`,
+  );
 }

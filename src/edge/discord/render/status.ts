@@ -1,11 +1,14 @@
-/** The response to `/status` in a thread. */
-import type { KnownSessionInfo } from "../../conversation/state/session.ts";
-import type { ThreadStatus } from "../../conversation/action-result.ts";
+/** The responses to `/status`, in a thread and in a channel. */
 import { clip } from "../../../protocol/text.ts";
+import { describeMismatch } from "../../../protocol/version.ts";
+import type { KnownSessionInfo } from "../../conversation/state/session.ts";
+import type { ThreadStatus } from "../../conversation/view.ts";
+import type { MachineStatus } from "../../hub/machines.ts";
+import type { Mismatch } from "../../hub/queries.ts";
 import { CONTENT_LIMIT, type MessageBody, privateMessage } from "./body.ts";
 import { escapeLine, formatDollars, formatMachine, formatMoment, inlineCode, pluralize } from "./format.ts";
+import { type OutboxProblem, outboxWarnings } from "./problems.ts";
 import { describeWaitReason } from "./receipt.ts";
-import { type OutboxProblem, outboxWarnings } from "./warnings.ts";
 
 const MESSAGES_LISTED = 7;
 
@@ -77,4 +80,23 @@ function sessionLines({
 function bulletList(lines: readonly string[]): string[] {
   const more = lines.length > MESSAGES_LISTED ? [`and ${lines.length - MESSAGES_LISTED} more`] : [];
   return [...lines.slice(0, MESSAGES_LISTED), ...more].map((line) => `- ${line}`);
+}
+
+const LISTED = 10;
+
+export function renderMachines(machines: readonly MachineStatus[]): MessageBody {
+  if (machines.length === 0) return privateMessage("No machine has joined. Use `/machine pair` to add one.");
+  const lines = machines.slice(0, LISTED).map(({ name, connected, outdated, projects, users }) => {
+    const state = connected ? "connected" : outdated ? "waiting for an update" : "off";
+    const limit = users.length > 0 ? ", for named users only" : "";
+    const fix = outdated ? `\n  -# ⚠ Its messages wait: ${describeMismatch(outdated, formatMachine(name))}.` : "";
+    return `- ${formatMachine(name)} is ${state}${limit}: ${escapeLine(projects.join(", "), 70)}${fix}`;
+  });
+  const more = machines.length > LISTED ? [`and ${machines.length - LISTED} more`] : [];
+  return privateMessage(clip([...lines, ...more].join("\n"), CONTENT_LIMIT));
+}
+
+/** For `/status` in a thread whose machine the edge refuses. */
+export function mismatchWarning({ outdated, machine }: Mismatch): string {
+  return `Messages wait: ${describeMismatch(outdated, formatMachine(machine))}.`;
 }

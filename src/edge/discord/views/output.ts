@@ -1,15 +1,17 @@
-/** Posts that are never edited: pi's answers and files, the results of jobs, and the bot's notices. */
+/** What a thread shows of pi's work: answers, files, the results of jobs, notices, progress and questions. */
 import * as v from "valibot";
-import type { RecordedEvent } from "../../../protocol/events.ts";
-import type { CompletedJob } from "../../../protocol/jobs.ts";
+import { NO_ACTIVITY, type RecordedEvent } from "../../../protocol/events.ts";
+import type { Dialog } from "../../conversation/state/dialogs.ts";
 import { recordCell } from "../../conversation/state/record.ts";
-import type { Notice, OutputView } from "../../conversation/view.ts";
+import type { Run } from "../../conversation/state/session.ts";
+import type { DialogsView, Notice, OutputView, ProgressView } from "../../conversation/view.ts";
 import type { Cell } from "../../runtime/ledger.ts";
-import type { PostFile } from "../outbox/post.ts";
-import { renderJobPosts } from "../registry.ts";
-import { renderAnswer, renderFile } from "../render/answer.ts";
+import type { PostFile } from "../outbox/files.ts";
+import { type JobPost, renderAnswer, renderFile } from "../render/answer.ts";
 import { type MessageBody, withMention } from "../render/body.ts";
+import { dialogFile, renderClosedDialog, renderDialog } from "../render/dialog.ts";
 import { renderClosedOffer, renderNotice, renderOffer } from "../render/notices.ts";
+import { renderProgress, renderRunEnd } from "../render/progress.ts";
 import type { ViewContext } from "./context.ts";
 
 const schema = v.object({
@@ -17,6 +19,7 @@ const schema = v.object({
   upload: v.nullish(v.object({ key: v.string(), pieces: v.number() }), null),
 });
 
+/** The posts that are never edited, and the offers to go on. */
 export class DiscordOutput implements OutputView {
   readonly #context: ViewContext;
   readonly #state: Cell<v.InferOutput<typeof schema>>;
@@ -27,7 +30,11 @@ export class DiscordOutput implements OutputView {
   }
 
   postNotice(notice: Notice, mentionId: string | null = null): void {
-    for (const body of renderNotice(notice)) this.#post(mentionId === null ? body : withMention(mentionId, body));
+    for (const body of renderNotice(notice)) this.post(body, mentionId);
+  }
+
+  post(body: MessageBody, mentionId: string | null = null): void {
+    this.#post(mentionId === null ? body : withMention(mentionId, body));
   }
 
   postNoticeOnce(notice: Notice, mentionId: string): void {
@@ -54,14 +61,14 @@ export class DiscordOutput implements OutputView {
     const toned = (body: MessageBody): MessageBody => (isQuiet ? { ...body, tone: "quiet" } : body);
     if (Array.isArray(rendered)) return rendered.forEach((body) => this.#post(toned(body)));
     const key = `answer:${session}:${answer.at.join(":")}`;
-    this.#post(toned(rendered.body), this.#context.outbox.storeTextFile(key, answer.text, rendered));
+    this.#post(toned(rendered.body), this.#context.outbox.files.storeText(key, answer.text, rendered));
   }
 
   addFilePiece(session: number, file: Extract<RecordedEvent, { kind: "file" }>): void {
     const { pieces } = file;
     const [entry, piece] = file.at;
     const key = `file:${session}:${entry}`;
-    if (pieces > 0) this.#context.outbox.storePiece(key, piece, file.base64);
+    if (pieces > 0) this.#context.outbox.files.storePiece(key, piece, file.base64);
     if (piece < pieces - 1) return;
     const { body, name, fallback } = renderFile(file);
     this.#post(body, pieces > 0 ? { key, pieces, encoding: "base64", name, fallback } : undefined);
@@ -69,18 +76,17 @@ export class DiscordOutput implements OutputView {
 
   addJobFilePiece(messageId: string, piece: number, base64: string): void {
     const key = `job:${messageId}`;
-    this.#context.outbox.storePiece(key, piece, base64);
+    this.#context.outbox.files.storePiece(key, piece, base64);
     this.#state.update({ upload: { key, pieces: piece + 1 } });
   }
 
   discardJobFile(): void {
-    this.#context.outbox.deletePieces(this.#state.value.upload);
+    this.#context.outbox.files.delete(this.#state.value.upload);
     this.#state.update({ upload: null });
   }
 
-  postJobResult(job: CompletedJob): void {
+  postJobResult(posts: readonly JobPost[]): void {
     const { upload } = this.#state.value;
-    const posts = renderJobPosts(job);
     for (const { body, file } of posts)
       this.#post(body, upload && file ? { ...upload, ...file, encoding: "base64" } : undefined);
     if (posts.some(({ file }) => file)) this.#state.update({ upload: null });
@@ -90,4 +96,39 @@ export class DiscordOutput implements OutputView {
   #post(body: MessageBody, file?: PostFile): void {
     this.#context.outbox.add({ to: this.#context.thread, body, file });
   }
+}
+
+function progressKey({ id }: Run): string {
+  return `run:${id}`;
+}
+
+export function progressView(context: ViewContext): ProgressView {
+  const { outbox } = context;
+  return {
+    start(run, status): void {
+      const body = renderProgress(run, status, NO_ACTIVITY);
+      outbox.add({ key: progressKey(run), to: context.thread, body, lifecycle: "live" });
+    },
+    update: (run, status, activity) => outbox.edit(progressKey(run), renderProgress(run, status, activity)),
+    preview: (run, status, activity) => outbox.preview(progressKey(run), renderProgress(run, status, activity)),
+    end: (run, ...ending) => outbox.edit(progressKey(run), renderRunEnd(...ending, run.isSetup), "closed"),
+  };
+}
+
+function dialogKey({ id }: Dialog): string {
+  return `dialog:${id}`;
+}
+
+export function dialogsView(context: ViewContext): DialogsView {
+  const { outbox } = context;
+  return {
+    open(dialog): void {
+      const key = dialogKey(dialog);
+      const overflow = dialogFile(dialog);
+      const file = overflow && outbox.files.storeText(key, overflow.text, overflow);
+      outbox.add({ key, to: context.thread, body: renderDialog(dialog), lifecycle: "live", file });
+    },
+    update: (dialog) => outbox.edit(dialogKey(dialog), renderDialog(dialog)),
+    close: (dialog, ending) => outbox.edit(dialogKey(dialog), renderClosedDialog(dialog, ending), "closed"),
+  };
 }

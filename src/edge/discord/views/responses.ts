@@ -1,15 +1,13 @@
 /** Renders the result of a message or of a user action as the response to its interaction. */
-import type { ActionResult } from "../../conversation/action-result.ts";
+import type { ActionResult } from "../../conversation/view.ts";
 import type { Outbox } from "../outbox/outbox.ts";
-import { privateMessage, quietMessage } from "../render/body.ts";
+import { type InteractionResponse, messageResponse, privateMessage, quietMessage } from "../render/body.ts";
+import { editModal } from "../render/controls.ts";
 import { dialogModal } from "../render/dialog.ts";
 import { echo, escapeLine, formatMachine, pluralize } from "../render/format.ts";
-import { landingModal, editModal, transcriptModal } from "../render/modals.ts";
-import { refusals } from "../render/refusals.ts";
-import { type InteractionResponse, messageResponse } from "../render/response.ts";
+import { refusals } from "../render/problems.ts";
 import { renderThreadStatus } from "../render/status.ts";
-import { receiptKey } from "./receipts.ts";
-import type { SharedReceipt } from "./shared-receipt.ts";
+import { receiptKey, type SharedReceipt } from "./receipts.ts";
 
 export function responseFor(outbox: Outbox, shared: SharedReceipt, result: ActionResult): InteractionResponse {
   const inThread = (text: string): InteractionResponse => messageResponse(quietMessage(text));
@@ -48,18 +46,8 @@ export function responseFor(outbox: Outbox, shared: SharedReceipt, result: Actio
         : privately("Nothing is running or waiting here.");
     case "edit-form":
       return { kind: "modal", modal: editModal(result.message.id, result.message.text) };
-    case "transcript-form":
-      return { kind: "modal", modal: transcriptModal(result.message.id, result.message.text) };
-    case "transcript-read":
-      return privately(`pi has read that already. Send the correction as a new message.\n${echo(result.text)}`);
-    case "landing-form":
-      return { kind: "modal", modal: landingModal(result.form, result.suggestion) };
-    case "undo-unread":
-      return inThread(
-        "pi had not read the last message, so that is handed back. Use `/undo` again for the turn before it.",
-      );
-    case "fix-closed":
-      return privately("pi was already asked to fix that, or it is too old. Write to pi if it should do more.");
+    case "not-needed":
+      return inThread(result.text);
     case "task-over":
       return privately("That has already ended.");
     case "dialog-form":
@@ -78,8 +66,6 @@ export function responseFor(outbox: Outbox, shared: SharedReceipt, result: Actio
       return privately("That message is no longer waiting.");
     case "answer-changed":
       return privately("That message was edited, so it was not used as the answer. Check what it offers now.");
-    case "offer-closed":
-      return privately("That command was already sent, or the offer is too old. Use `/run` to run it again.");
     case "not-resendable":
       return privately("That message was already sent again or discarded, or is too old. Send it with `/pi`.");
     case "invalid-decision":

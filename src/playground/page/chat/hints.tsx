@@ -1,9 +1,9 @@
 /** One-click suggestions: cards in an empty channel, and chips above the composer. */
 import type { JSX } from "preact";
-import { isOn, NO_FLAGS } from "../../timeline/analysis.ts";
+import { hasThread, isOn, NO_FLAGS } from "../../timeline/analysis.ts";
+import { type Action, type ChannelView, SAMPLE_REPOSITORY, type Values, type View } from "../../view.ts";
 import { focusComposer, usePage } from "../context.ts";
 import { Icon } from "../icon.tsx";
-import { firstSuggestions, machineSuggestions, nextSuggestions, type Suggestion } from "./suggestions.ts";
 
 function SuggestionButton({
   suggestion: { label, detail, actions },
@@ -75,4 +75,81 @@ export function Hints(): JSX.Element | null {
       ))}
     </div>
   );
+}
+
+// Suggests what a new user could try next, depending on the project, the model and whether pi is busy.
+
+export interface Suggestion {
+  readonly label: string;
+  readonly detail?: string;
+  readonly actions: readonly Action[];
+}
+
+function say({ id, kind }: ChannelView, words: string): Action {
+  const text = kind === "channel" || kind === "forum" ? `@pi ${words}` : words;
+  return { kind: "say", channelId: id, text, files: [], replyTo: null };
+}
+
+function command({ id }: ChannelView, name: string, values: Values = {}): Suggestion {
+  const label = [`/${name}`, ...Object.values(values)].join(" ");
+  return { label, actions: [{ kind: "command", channelId: id, name, values, file: null }] };
+}
+
+/** In the user's own folder, no one-click suggestion asks pi to change anything. */
+export function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): Suggestion[] {
+  const task = isSample ? "Fix the failing test" : "Look around, and change nothing";
+  const gap: Suggestion = {
+    label: "Try to lose a message",
+    detail: "Holds pi in the gap, where it is busy but looks idle. Write to it there, or use a switch.",
+    actions: [{ kind: "switch", which: "widen" }, say(channel, task)],
+  };
+  const start = { label: task, detail: "Then write again while pi works, to steer it.", actions: [say(channel, task)] };
+  if (!isSample) return [start, gap];
+  const explain = "Explain the project";
+  const look = { label: explain, detail: "A quick look at the sample.", actions: [say(channel, explain)] };
+  const land: Suggestion = {
+    ...command(channel, "pi", { prompt: task, base: "main" }),
+    label: "Land a pull request",
+    detail:
+      "Fix it on a new branch from main, then Review, Open PR, Fix it and Merge PR, on a local stand-in for GitHub.",
+  };
+  return [start, gap, hasRemote && channel.kind === "channel" ? land : look];
+}
+
+/** The commands that belong to no thread. They appear once the user has tried a task. */
+export function machineSuggestions(view: View, channel: ChannelView): Suggestion[] {
+  const { isScripted, isSample, hasRemote, hasHook, timeline } = view;
+  const deliver: Suggestion[] = hasHook
+    ? [{ label: "Send the hook a failed build", actions: [{ kind: "deliver" }] }]
+    : [];
+  if (timeline.traces.length === 0) return deliver;
+  const prompt = isSample ? "Run the tests" : "Look around, and change nothing";
+  const clone = command(channel, "project clone", { url: `https://github.com/${SAMPLE_REPOSITORY}`, name: "copy" });
+  return [
+    ...deliver,
+    command(channel, "threads"),
+    { ...command(channel, "schedule add", { when: "in 5s", prompt }), label: "/schedule in 5s" },
+    ...(hasHook ? [] : [{ ...command(channel, "hook add", { prompt }), label: "/hook add" }]),
+    ...(isScripted ? [command(channel, "login", { provider: "playground" })] : []),
+    ...(hasRemote ? [{ ...clone, label: "/project clone" }] : []),
+  ];
+}
+
+export function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
+  if (!hasThread(timeline.traces, channel.id)) return [];
+  const said = timeline.traces.filter(({ threadId }) => threadId === channel.id).map(({ text }) => text);
+  const words = (...all: string[]): Suggestion[] =>
+    all.filter((label) => !said.includes(label)).map((label) => ({ label, actions: [say(channel, label)] }));
+  if (isOn((timeline.flags[channel.id] ?? NO_FLAGS).session))
+    return isSample ? words("Give the spare cents to the last person", "Add a test too") : words("Keep it short");
+  return [
+    ...(isSample ? words("Fix the failing test") : []),
+    command(channel, "diff"),
+    command(channel, "undo"),
+    command(channel, "btw", { question: "what changed?" }),
+    ...(isSample ? [command(channel, "sh", { command: "node --test" })] : []),
+    ...(isSample && isScripted ? [command(channel, "run", { command: "release" })] : []),
+    command(channel, "status"),
+    ...(isScripted ? words("Simulate a usage limit") : []),
+  ];
 }

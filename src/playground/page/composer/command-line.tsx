@@ -1,10 +1,11 @@
 /** The composer while a slash command is being filled in: one field for each option. */
 import type { JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { OptionView } from "../../view.ts";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Choice, OptionView } from "../../view.ts";
+import { sendImmediately } from "../api.ts";
+import { usePage } from "../context.ts";
 import { Icon, IconButton } from "../icon.tsx";
 import { usePicker } from "../picker.tsx";
-import { useChoices } from "./choices.ts";
 import { type CommandDraft, withFieldText } from "./command-draft.ts";
 import { isPlainEnter } from "./keys.ts";
 
@@ -126,4 +127,39 @@ function afterBackspace(draft: CommandDraft, option: OptionView | undefined): Co
   const entries = Object.entries(draft.values);
   if (!option || option.isRequired) return entries.some(([, value]) => value !== "") ? draft : null;
   return { ...draft, values: Object.fromEntries(entries.filter(([name]) => name !== option.name)) };
+}
+
+// Fetches the bot's autocomplete choices for the command option that has the focus.
+
+/** Keystrokes that are closer together than this cause only one request. */
+const DEBOUNCE_MS = 80;
+
+const BOOLEANS: readonly Choice[] = ["True", "False"].map((name) => ({ name, value: name }));
+
+export function useChoices({ command, values }: CommandDraft, option: OptionView | undefined): readonly Choice[] {
+  const { channel } = usePage();
+  const typed = (option && values[option.name]) ?? "";
+  const query = JSON.stringify([channel.id, option?.name, typed]);
+  const [answer, setAnswer] = useState({ query: "", choices: [] as readonly Choice[] });
+  useEffect(() => {
+    if (!option?.hasAutocomplete) return undefined;
+    let isCurrent = true;
+    const ask = async (): Promise<void> => {
+      const request = { channelId: channel.id, name: command.name, values, focused: option.name };
+      const { choices = [] } = await sendImmediately({ kind: "suggest", ...request });
+      if (isCurrent) setAnswer({ query, choices });
+    };
+    const timer = setTimeout(() => void ask(), DEBOUNCE_MS);
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
+  }, [query]);
+  // A complete value gets no list, so that Enter sends the command.
+  if (option?.kind === "boolean")
+    return BOOLEANS.filter(
+      ({ name }) => name.length > typed.length && name.toLowerCase().startsWith(typed.toLowerCase()),
+    );
+  // Choices for an earlier query are hidden, so that Enter cannot pick an outdated one.
+  return answer.query === query ? answer.choices : [];
 }

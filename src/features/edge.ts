@@ -1,0 +1,23 @@
+/** The features of the edge. Their order does not matter. */
+export { ask } from "./ask/edge.ts";
+export { history } from "./history/edge.ts";
+export { hooks } from "./hooks/edge/index.ts";
+export { landing } from "./landing/edge/index.ts";
+export { liveCheck } from "./live-check/edge.ts";
+export { login } from "./login/edge.ts";
+export { machines } from "./machines/edge.ts";
+export { operations } from "./operations/edge/index.ts";
+export { processes } from "./processes/edge.ts";
+export { projects } from "./projects/edge.ts";
+export { pullRequests } from "./pull-requests/edge/index.ts";
+export { review } from "./review/edge/index.ts";
+export { run } from "./run/edge.ts";
+export { schedules } from "./schedules/edge/index.ts";
+export { send } from "./send/edge.ts";
+export { settings } from "./settings/edge.ts";
+export { sideTasks } from "./side-tasks/edge.ts";
+export { threads } from "./threads/edge/index.ts";
+export { triggers } from "./triggers/edge/index.ts";
+export { undo } from "./undo/edge/index.ts";
+export { voice } from "./voice/edge.ts";
+export { worktrees } from "./worktrees/edge/index.ts";

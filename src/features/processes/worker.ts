@@ -1,0 +1,91 @@
+/** The processes that a thread's commands and extensions have left running: what `/ps` lists and stops. */
+import { execFile } from "node:child_process";
+import { open, readdir, readFile, readlink, stat } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { type ProcessInfo, sendSignal, signalAll } from "../../host/processes.ts";
+import { toOneLine } from "../../protocol/text.ts";
+import { defineSessionFeature } from "../../worker/feature-api/session.ts";
+import type { Sandbox } from "../../worker/sandbox/sandbox.ts";
+import { type ChildTracker, findBackground, type ProcessTree } from "../../worker/session/child-tracker.ts";
+import { contract, PROCESSES_LISTED, type ProcessList, type ThreadProcess } from "./contract.ts";
+
+/** What the supervisor calls in the thread's session process. */
+export interface ProcessCalls {
+  listProcesses(): Promise<ProcessList>;
+  /** Resolves to false if there is no such process. */
+  stopProcess(processId: string): Promise<boolean>;
+}
+
+export const processes = defineSessionFeature(contract, {
+  calls: ({ children, currentWorkspace }): ProcessCalls => ({
+    listProcesses: () => listBackground(children, currentWorkspace()?.sandbox ?? null),
+    stopProcess: (processId) => stopBackground(children, processId),
+  }),
+});
+
+/** A process gets this long to end by itself. The Hub waits for the answer for less than two seconds. */
+const TERMINATE_GRACE_MS = 500;
+const LOG_TAIL_BYTES = 16_384;
+
+async function listBackground(children: ChildTracker, sandbox: Sandbox | null): Promise<ProcessList> {
+  const trees = await findBackground(children);
+  const describe = async ({ id, root, members }: ProcessTree): Promise<ThreadProcess> => ({
+    id,
+    command: toOneLine(root.command),
+    ageMs: Math.max(0, Date.now() - root.startedAt),
+    ports: [...new Set((await Promise.all(members.map(listeningPorts))).flat())].sort((a, b) => a - b),
+    output:
+      (await endOfLogFile(root)) ??
+      children.outputOf(root.pid) ??
+      children.outputOf(root.group) ??
+      (await sandbox?.outputOf(await groupInSandbox(root))) ??
+      "",
+  });
+  return { processes: await Promise.all(trees.slice(0, PROCESSES_LISTED).map(describe)), total: trees.length };
+}
+
+/** Returns false if the process has already ended. */
+async function stopBackground(children: ChildTracker, processId: string): Promise<boolean> {
+  const members = (await findBackground(children)).find(({ id }) => id === processId)?.members;
+  if (!members) return false;
+  const running = (): ProcessInfo[] => members.filter(({ pid }) => sendSignal(pid, 0));
+  signalAll(members, "SIGTERM");
+  for (const until = Date.now() + TERMINATE_GRACE_MS; running().length > 0 && Date.now() < until;) await sleep(20);
+  signalAll(running(), "SIGKILL");
+  return true;
+}
+
+/** Returns null unless the process's output goes to a file, as after `> server.log`. That is only known on Linux. */
+async function endOfLogFile({ pid }: ProcessInfo): Promise<string | null> {
+  const path = `/proc/${pid}/fd/1`;
+  const info = await stat(path).catch(() => null);
+  const file = info?.isFile() ? await open(path).catch(() => null) : null;
+  if (!info || !file) return null;
+  const position = Math.max(0, info.size - LOG_TAIL_BYTES);
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(LOG_TAIL_BYTES), { position }).finally(() => file.close());
+  return buffer.toString("utf8", 0, bytesRead);
+}
+
+/** On Linux, a sandbox numbers its processes itself. The last number of this line is the innermost one. */
+async function groupInSandbox({ pid, group }: ProcessInfo): Promise<number> {
+  const status = await readFile(`/proc/${pid}/status`, "utf8").catch(() => "");
+  return Number(/^NSpgid:.*\s(\d+)$/m.exec(status)?.[1] ?? group);
+}
+
+async function listeningPorts({ pid }: ProcessInfo): Promise<number[]> {
+  if (process.platform !== "linux") {
+    const listing = promisify(execFile)("lsof", ["-a", "-p", String(pid), "-iTCP", "-sTCP:LISTEN", "-nP", "-Fn"]);
+    const { stdout } = await listing.catch(() => ({ stdout: "" }));
+    return [...stdout.matchAll(/^n.*:(\d+)$/gm)].map(([, port]) => Number(port));
+  }
+  const descriptors = await readdir(`/proc/${pid}/fd`).catch(() => []);
+  const targets = await Promise.all(descriptors.map((fd) => readlink(`/proc/${pid}/fd/${fd}`).catch(() => "")));
+  if (!targets.some((target) => target.startsWith("socket:"))) return [];
+  const tables = ["tcp", "tcp6"].map((name) => readFile(`/proc/${pid}/net/${name}`, "utf8").catch(() => ""));
+  // Each row has the local address and port in hexadecimal, the state, of which 0A is listening, and the socket's inode.
+  const rows = (await Promise.all(tables)).join("").matchAll(/^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm);
+  return [...rows]
+    .filter(([, , inode]) => targets.includes(`socket:[${inode}]`))
+    .map(([, port = ""]) => parseInt(port, 16));
+}

@@ -1,0 +1,119 @@
+/** The notices about a thread's worktree. Unlike a dialog, they hold nothing up: their buttons send jobs. */
+import { admittedOwnerId } from "../../../edge/conversation/thread.ts";
+import { defineEdgeFeature, type InteractionHandler, messageDeferral } from "../../../edge/discord/feature.ts";
+import { sendJob } from "../../../edge/discord/interactions/send.ts";
+import { messageResponse, normalMessage, quietMessage } from "../../../edge/discord/render/body.ts";
+import {
+  escapeInvisible,
+  escapeLine,
+  formatFiles,
+  formatList,
+  inlineCode,
+  pluralize,
+} from "../../../edge/discord/render/format.ts";
+import { refusals } from "../../../edge/discord/render/problems.ts";
+import { LINE_LIMIT } from "../../../protocol/fields.ts";
+import { contract, jobs } from "../contract.ts";
+import { worktreeButtons as buttons } from "./api.ts";
+
+function answerEnvFiles(label: string, isAllowed: boolean): InteractionHandler {
+  return {
+    isOwnerOnly: true,
+    deferral: messageDeferral,
+    run: (interaction, env) => sendJob(interaction, env, label, jobs["env-files"], { isAllowed }),
+  };
+}
+
+/** A host can be too long for a `custom_id`, so the button of a `registry-refused` notice reads it from that notice. */
+export function hostShownIn(content: string): string | undefined {
+  return /`([^`]+)`/.exec(content)?.[1];
+}
+
+const passCredential: InteractionHandler = {
+  isOwnerOnly: true,
+  deferral: messageDeferral,
+  async run(interaction, env) {
+    const host = hostShownIn(interaction.sourceContent);
+    if (host === undefined) return messageResponse(refusals.unknownCommand);
+    return sendJob(interaction, env, "Pass in the credential", jobs["registry-credential"], { host });
+  },
+};
+
+export const worktrees = defineEdgeFeature(contract, {
+  buttons,
+  onButton: {
+    "bring-changes": {
+      deferral: messageDeferral,
+      run: (interaction, env) =>
+        sendJob(interaction, env, "Bring my changes", jobs["bring-changes"], { fingerprint: interaction.target }),
+    },
+    "copy-env": answerEnvFiles("Copy the env files", true),
+    "skip-env": answerEnvFiles("Don't copy the env files", false),
+    "pass-credential": passCredential,
+    "clean-up": {
+      deferral: messageDeferral,
+      run: (interaction, env) => sendJob(interaction, env, "Clean up", jobs["clean-up"], {}),
+    },
+    "discard-work": {
+      deferral: messageDeferral,
+      run: (interaction, env) =>
+        sendJob(interaction, env, "Remove anyway", jobs["clean-up"], { discard: interaction.target }),
+    },
+  },
+  jobs: {
+    "clean-up": {
+      status: ({ branch, isBranchKept, wasGone }) =>
+        wasGone
+          ? "The worktree was already removed. A new message here gets a fresh one"
+          : isBranchKept
+            ? `Removed the worktree. ${inlineCode(branch, 100)} stays in the project's repository, because it has commits that are not merged`
+            : `Removed the worktree and ${inlineCode(branch, 100)}. A new message here gets a fresh one`,
+    },
+    "bring-changes": {
+      status({ fileCount, conflicts }) {
+        if (fileCount === 0) return "Nothing to bring: the worktree has those changes already";
+        return `Brought your changes to ${pluralize(fileCount, "file")}${conflicts.length > 0 ? ", with conflicts" : ""}`;
+      },
+      post: ({ conflicts }) =>
+        conflicts.length > 0
+          ? {
+              body: normalMessage(
+                `⚠ **Your changes conflict with this thread's.** These files now have conflict markers, and pi is told so.\n${formatFiles(conflicts)}`,
+              ),
+            }
+          : null,
+    },
+    "env-files": {
+      status: ({ isAllowed, fileCount }) =>
+        isAllowed
+          ? `Copied ${pluralize(fileCount, "env file")}. This project's new worktrees get them too`
+          : "This project's new worktrees get no env files",
+    },
+    "registry-credential": {
+      status: ({ host }) =>
+        `Passed in the credential for ${inlineCode(host, 100)}. The install runs again before the next message`,
+    },
+  },
+  events: {
+    "local-changes"(thread, { files, fileCount, fingerprint }) {
+      const text = `**The project's folder has uncommitted changes** in ${pluralize(fileCount, "file")}, which this thread's worktree lacks.\n${formatFiles(files, fileCount)}\n-# Bringing them copies them here, and leaves the project's folder as it is.`;
+      thread.post({ ...quietMessage(text), buttons: [buttons["bring-changes"](fingerprint)] });
+    },
+    "env-files"(thread, { files, fileCount }) {
+      const text = `**Copy the project's env files into its worktrees?** git ignores them, so a worktree lacks them. Commands and the model can read the copies.\n${formatFiles(files, fileCount)}\n-# Only the bot's owner can decide, and the answer is remembered for this project. pi does not wait for it.`;
+      thread.post(
+        { ...normalMessage(text), buttons: [buttons["copy-env"](""), buttons["skip-env"]("")] },
+        admittedOwnerId(thread),
+      );
+    },
+    "registry-refused"(thread, { host }) {
+      const text = `**A registry refused the install:** ${inlineCode(escapeInvisible(host), LINE_LIMIT)}. The machine has a credential for it, which the sandbox hides. If it is passed in, the install runs again before the next message, and the install's scripts can read it.\n-# Only the bot's owner can decide.`;
+      thread.post({ ...normalMessage(text), buttons: [buttons["pass-credential"]("")] }, admittedOwnerId(thread));
+    },
+    "worktree-kept"(thread, { work: items, workCount, fingerprint }) {
+      const work = items.map((item) => escapeLine(escapeInvisible(item), 100));
+      const text = `**This thread's worktree was kept**, because it has work of its own.\n${formatList(work, workCount)}\n-# Removing it deletes that work for good, apart from the commits on the thread's branch, which stays in the project's repository.`;
+      thread.post({ ...normalMessage(text), buttons: [buttons["discard-work"](fingerprint)] });
+    },
+  },
+});

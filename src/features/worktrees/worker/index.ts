@@ -1,0 +1,106 @@
+/** The jobs by which people decide about a worktree, and what happens to one before each prompt. */
+import { existsSync } from "node:fs";
+import { parseHostWord } from "../../../host/project.ts";
+import { FILES_LISTED } from "../../../protocol/fields.ts";
+import { defineSessionFeature, type JobHandler } from "../../../worker/feature-api/session.ts";
+import { requireRepository } from "../../../worker/git/thread-repository.ts";
+import { findRegistryCredentials } from "../../../worker/sandbox/environment.ts";
+import { Grants } from "../../../worker/sandbox/grants.ts";
+import { changesOf } from "../../snapshots/worker/api.ts";
+import { contract, type jobs } from "../contract.ts";
+import { addFiles, copyEnvFiles } from "./added-files.ts";
+import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
+import { bringChanges } from "./local-changes.ts";
+import { setupOf } from "./setup.ts";
+import { listForModel, upkeepOf } from "./upkeep.ts";
+
+/** Clean up: removes the worktree and its branch. The supervisor then closes the session, which has lost its folder. */
+const handleCleanUp: JobHandler<(typeof jobs)["clean-up"]> = async ({ discard }, { workspace, features, inform }) => {
+  const { worktree, project } = workspace.record;
+  if (!worktree) throw new Error("this thread has no worktree.");
+  if (!existsSync(worktree.path)) return { branch: worktree.branch, wasGone: true };
+  await changesOf(workspace).refresh();
+  const outcome = await cleanUpWorktree(workspace, {
+    discard,
+    isInUse: () => false,
+    worktreeRecord: workspace.worktreeRecord,
+    contributions: features.contributions,
+  });
+  if (outcome.kind === "kept") inform(keptEvent(outcome.work));
+  if (outcome.kind !== "removed") {
+    const [first] = outcome.kind === "kept" ? outcome.work.items : [];
+    const cause =
+      discard === undefined
+        ? `the worktree has work that exists only there: ${first}`
+        : "the worktree has changed since";
+    throw new Error(`nothing was removed, because ${cause}.`);
+  }
+  process.chdir(project.folder);
+  return { branch: worktree.branch, isBranchKept: outcome.isBranchKept };
+};
+
+/** Bring my changes: copies the uncommitted changes of the project's folder into the worktree. */
+const handleBringChanges: JobHandler<(typeof jobs)["bring-changes"]> = async ({ fingerprint }, { workspace }) => {
+  await changesOf(workspace).refresh();
+  const brought = await bringChanges(requireRepository(workspace), fingerprint);
+  if ("changed" in brought) {
+    upkeepOf(workspace)?.offerLocalChanges(brought.changed);
+    const cause =
+      brought.changed.length > 0
+        ? "other files are changed now. See the new list"
+        : "the project's folder has no uncommitted changes any more";
+    throw new Error(`nothing was brought, because ${cause}.`);
+  }
+  const { files, conflicts } = brought;
+  const markers =
+    conflicts.length > 0 ? ` These now have conflict markers, for you to resolve: ${listForModel(conflicts)}.` : "";
+  if (files.length > 0)
+    workspace.notes.push(
+      `The user has brought their uncommitted changes into your clone: ${listForModel(files)}.${markers}`,
+    );
+  return { fileCount: files.length, conflicts: conflicts.slice(0, FILES_LISTED) };
+};
+
+/** The owner's answer to whether the project's ignored env files are copied into its worktrees. */
+const handleEnvFiles: JobHandler<(typeof jobs)["env-files"]> = async ({ isAllowed }, { workspace, inform }) => {
+  const repository = requireRepository(workspace);
+  new Grants(workspace.home, repository.projectFolder).add("env-files", isAllowed ? "copy" : "skip");
+  const fileCount = isAllowed ? await copyEnvFiles(repository, (cause) => inform({ kind: "warning", cause })) : 0;
+  if (fileCount > 0) workspace.notes.push("The project's env files have been copied into your clone.");
+  return { isAllowed, fileCount };
+};
+
+/** The owner passes the machine's credential for a private registry into the project's sandboxes. */
+const handleRegistryCredential: JobHandler<(typeof jobs)["registry-credential"]> = async ({ host }, { workspace }) => {
+  const { projectFolder } = requireRepository(workspace);
+  const { sandbox } = workspace;
+  if (!sandbox) throw new Error("this project now runs without a sandbox, so its commands have every credential.");
+  if (!findRegistryCredentials(projectFolder).has(host))
+    throw new Error(
+      `the machine no longer has a credential for ${host}. Log in to that registry there, and press Run.`,
+    );
+  const { grants } = sandbox;
+  if (!grants.list("registry").includes(host)) {
+    grants.add("registry", host);
+    for (const pattern of parseHostWord(host) ?? []) grants.add("host", pattern);
+  }
+  await sandbox.applyAllowances(true);
+  workspace.worktreeRecord.setSetup("pending");
+  return { host };
+};
+
+export const worktrees = defineSessionFeature(contract, {
+  jobs: {
+    "clean-up": handleCleanUp,
+    "bring-changes": handleBringChanges,
+    "env-files": handleEnvFiles,
+    "registry-credential": handleRegistryCredential,
+  },
+  onWorktreeCreated: addFiles,
+  // Following the base can change a lockfile, so the setup comes second.
+  beforePrompt: [
+    ({ session, workspace, setupRun }) =>
+      session.isStreaming || setupRun.inProgress ? undefined : upkeepOf(workspace)?.beforeRun(),
+    (open) => setupOf(open).ensure(),
+  ],
+});

@@ -1,0 +1,81 @@
+/** Removes the worktree of a thread that has no session, or tells the thread once why it is kept. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { deleteFolder, entriesOf, REMOVED } from "../../../host/paths.ts";
+import { listRecords, readRecord, readRecordIfIntact, recordUsedAt } from "../../../host/workspace-records.ts";
+import type { Contribution } from "../../../protocol/contract.ts";
+import type { InfoEvent } from "../../../protocol/events.ts";
+import { defineSupervisorFeature } from "../../../worker/feature-api/supervisor.ts";
+import { withGitIn } from "../../../worker/git/confinement.ts";
+import { repositoryOf } from "../../../worker/git/thread-repository.ts";
+import { isWorktreeComplete, prepareGitFolder } from "../../../worker/git/worktree.ts";
+import { openSandbox } from "../../../worker/sandbox/open.ts";
+import type { PrivateFolders } from "../../../worker/sandbox/spec.ts";
+import { RecordStore } from "../../../worker/workspace/record.ts";
+import { withCurrentSettings } from "../../../worker/workspace/workspace.ts";
+import { contract } from "../contract.ts";
+import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
+
+const HOUR_MS = 60 * 60_000;
+const DAY_MS = 24 * HOUR_MS;
+
+export const worktrees = defineSupervisorFeature(contract, {
+  jobsWithoutSession: {
+    // A session would create the worktree again, only for Clean up to remove it.
+    "clean-up"(_input, home, threadId) {
+      const worktree = readRecordIfIntact(home, threadId)?.worktree;
+      return worktree && !existsSync(worktree.path) ? { branch: worktree.branch, wasGone: true } : undefined;
+    },
+  },
+  // A worktree is looked at within an hour of becoming idle for a day, and from then on once a day.
+  cleanUp: (supervisor, { isDaily }) =>
+    cleanUpThreads(supervisor.machine, supervisor, isDaily ? Infinity : DAY_MS + 2 * HOUR_MS),
+  onAbandoned: ({ machine, isInUse, contributions }, threadId) =>
+    removeIdleWorktree(machine, threadId, { isInUse, contributions }),
+});
+
+/** The thread's session may start meanwhile, and must have its sandbox's folders to itself. */
+const SANDBOX_NAME = "housekeeping";
+
+interface WorktreePorts {
+  readonly isInUse: (threadId: string) => boolean;
+  readonly contributions?: readonly Contribution[];
+  /** Resolves to false if the thread did not get the events. Without it, nothing is reported. */
+  readonly deliver?: (threadId: string, events: readonly InfoEvent[]) => Promise<boolean>;
+}
+
+async function removeIdleWorktree(folders: PrivateFolders, threadId: string, ports: WorktreePorts): Promise<void> {
+  const { home, projects = [] } = folders;
+  const [stored, usedAt] = [readRecord(home, threadId), recordUsedAt(home, threadId)];
+  const place = stored && { home, threadId, record: withCurrentSettings(stored, projects) };
+  const repository = place && repositoryOf(place);
+  const isInUse = (): boolean => ports.isInUse(threadId) || recordUsedAt(home, threadId) !== usedAt;
+  if (!stored || !place || !repository || !isWorktreeComplete(repository) || isInUse()) return;
+  await prepareGitFolder(repository);
+  const sandbox = await openSandbox(folders, place, undefined, SANDBOX_NAME);
+  const outcome = await withGitIn(sandbox, () =>
+    cleanUpWorktree(place, {
+      isInUse,
+      worktreeRecord: new RecordStore(home, threadId, stored, usedAt).worktreeRecord,
+      contributions: ports.contributions ?? [],
+    }),
+  ).finally(() => sandbox?.close());
+  if (outcome.kind !== "kept" || repository.state.isWorkReported) return;
+  if (await ports.deliver?.(threadId, [keptEvent(outcome.work)])) repository.update({ isWorkReported: true });
+}
+
+/** It skips the threads that have been idle for over `longestIdleMs`. What cannot be removed now is tried again later. */
+export async function cleanUpThreads(
+  folders: PrivateFolders,
+  ports: WorktreePorts,
+  longestIdleMs: number = Infinity,
+): Promise<void> {
+  const { home } = folders;
+  for (const { threadId, usedAt } of listRecords(home)) {
+    const idleMs = Date.now() - usedAt;
+    if (idleMs < DAY_MS || idleMs > longestIdleMs) continue;
+    await removeIdleWorktree(folders, threadId, ports).catch(() => {});
+  }
+  for (const { name } of entriesOf(home.worktrees))
+    if (name.endsWith(REMOVED)) await deleteFolder(join(home.worktrees, name)).catch(() => {});
+}

@@ -1,0 +1,203 @@
+/** What a feature declares for a session process, and what the core gives it there. */
+import type { AgentSession, BashOperations, SessionManager, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+import { choicesSchema } from "../../protocol/choices.ts";
+import type {
+  Contract,
+  Contribution,
+  HandlerTable,
+  InputOf,
+  JobTable,
+  JobType,
+  QueryType,
+  ResultOf,
+} from "../../protocol/contract.ts";
+import type { JobFile } from "../../protocol/core-contract.ts";
+import type { Decision, Question } from "../../protocol/dialogs.ts";
+import type { InfoEvent } from "../../protocol/events.ts";
+import type { Origin, Submit, ThreadSetup } from "../../protocol/frames.ts";
+import { ChildTracker } from "../session/child-tracker.ts";
+import type { Ask } from "../session/dialogs.ts";
+import type { FeatureCall, FullChoice, MachineConfig } from "../session/ipc.ts";
+import type { ActivitySignal } from "../session/pi-adapter.ts";
+import type { EntryReader, SessionEntry } from "../session/recorded-events.ts";
+import { Workspace } from "../workspace/workspace.ts";
+
+/** Content whose secrets its maker has hidden, because that takes knowledge of its format. */
+export interface FilteredContent {
+  readonly content: string | Buffer | AsyncIterable<string | Buffer>;
+  /** It is called when all of the content has been read. */
+  hasHidden(): boolean;
+}
+
+export type FileContent = string | Buffer | FilteredContent;
+
+/** What a session process has, whether or not it has a thread. */
+export interface ProcessContext extends Omit<MachineConfig, "plugin"> {
+  readonly features: SessionFeatures;
+  readonly children: ChildTracker;
+  /** Reaches the `calls` of the features in the supervisor: see `remoteCalls`. A helper cannot use it. */
+  readonly callSupervisor: FeatureCall;
+}
+
+/** What both a job and a hook get of the thread's session. */
+export interface SessionScope extends ProcessContext {
+  readonly session: AgentSession;
+  /** The thread's record and folder. */
+  readonly workspace: Workspace;
+  /** Runs a command where pi's bash tool would. */
+  readonly shell: BashOperations;
+  /** Sends an event to the Thread: see `createEvent`. */
+  readonly inform: (event: InfoEvent) => void;
+}
+
+/** Work that a prompt waits for. The thread sees it as a run, with steps and a Stop button. */
+export interface SetupRun {
+  /** Resolves when the work has ended. It is undefined while there is none. */
+  readonly inProgress: Promise<void> | undefined;
+  /** Call it only while none is in progress. `signal` aborts when someone stops the thread. */
+  start(work: (signal: AbortSignal) => Promise<void>): Promise<void>;
+  show(step: ActivitySignal): void;
+}
+
+/** All hooks of one session get the same object, so `oncePer` can keep state for it. */
+export interface OpenSession extends SessionScope {
+  readonly ask: Ask;
+  /** Does nothing if the thread has had the same warning before. */
+  readonly warnOnce: (cause: string) => void;
+  readonly setupRun: SetupRun;
+}
+
+export interface JobContext extends SessionScope {
+  /** The id of the job's message. */
+  readonly id: string;
+  /** Aborts when someone stops the thread. */
+  readonly signal: AbortSignal;
+  /**
+   * Sends a file with the result, which must contain the returned value. A job can send one file. Secrets are hidden in
+   * text, and a binary file is sent as it is.
+   */
+  readonly uploadFile: (name: string, content: FileContent) => Promise<JobFile>;
+  /** Asks in the thread. The question is withdrawn when someone stops the thread. */
+  readonly ask: (question: Question) => Promise<Decision | null>;
+  /** Shows the end of `output` in a side task's receipt. */
+  readonly showOutput: (output: string) => void;
+}
+
+/**
+ * Carries out one job. Return text whole: on the way to the edge, secrets are hidden in it, and it is then shortened
+ * to the limits of the result's schema. If the handler throws, the job fails and its receipt shows the error's message.
+ */
+export type JobHandler<Type extends JobType> = (
+  input: InputOf<Type>,
+  context: JobContext,
+) => ResultOf<Type> | Promise<ResultOf<Type>>;
+
+export type QueryPlace = Pick<WorkspaceRecord, "project" | "folder" | "worktree">;
+
+export interface QueryContext extends ProcessContext {
+  readonly threadId: string;
+  /** The thread's open session, or else a temporary one with a copy of its history. */
+  readonly loadSession: () => Promise<AgentSession>;
+  /** The thread's folder, or the folder that a new thread would get. */
+  readonly findPlace: () => QueryPlace;
+}
+
+/** An autocomplete returns all of its choices. The supervisor caches them, and picks those that match what was typed. */
+type SessionQueryHandler<Type extends QueryType> = (
+  input: InputOf<Type>,
+  context: QueryContext,
+) => Promise<Type["result"] extends typeof choicesSchema ? readonly FullChoice[] : ResultOf<Type>>;
+
+/** A history from which a new thread starts, with the record that the thread gets. */
+export interface History {
+  readonly record: WorkspaceRecord;
+  readonly entries: readonly SessionEntry[];
+}
+
+/** It returns undefined if it has nothing to wait for, so that pi gets the prompt in the same tick. */
+type PromptStep = (
+  session: OpenSession,
+  prompt: Pick<Submit, "id" | "text" | "isInvocation">,
+) => Promise<void> | undefined;
+
+/** The hooks of different features are called in no particular order. */
+interface SessionHooks {
+  /** Returns the history that `origin` names, or undefined if that is not this feature's kind of origin. */
+  findHistory?(context: ProcessContext, threadId: string, setup: ThreadSetup, origin: Origin): History | undefined;
+  /** git has checked out a new worktree. If this fails or is interrupted, the worktree is created again. */
+  onWorktreeCreated?(workspace: Workspace): Promise<void>;
+  /** The tools that the feature gives the model. */
+  tools?(
+    context: ProcessContext & { readonly workspace: Workspace; readonly sessionManager: SessionManager },
+  ): ToolDefinition[];
+  /** The names of those that neither write nor run anything, and so need no approval and no `beforeWrite`. */
+  readonly readOnlyTools?: readonly string[];
+  /** The session has opened, and neither its extensions nor any message have started. Subscribe to pi's events here. */
+  onOpen?(session: OpenSession): void | Promise<void>;
+  /** The steps that precede each prompt, in order. If the message is taken back during one, the rest are left out. */
+  readonly beforePrompt?: readonly PromptStep[];
+  /** A tool or an extension's command is about to run, and can write. `file` is given if it is the only one. */
+  beforeWrite?(session: OpenSession, file: string | undefined): Promise<void>;
+  /** A run, a command or a job has ended, or the session is closing. pi writes nothing until the next `beforeWrite`. */
+  afterWrites?(session: OpenSession): Promise<void>;
+  /** Give the feature's part in the supervisor the same one. */
+  readonly entryReader?: EntryReader;
+  /** The functions that the feature's part in the supervisor can call. It is called once in each process. */
+  calls?(context: ProcessContext & { readonly currentWorkspace: () => Workspace | null }): object;
+  readonly contributions?: readonly Contribution[];
+}
+
+type SessionHandlers<Own extends Contract> = HandlerTable<
+  "jobs",
+  { readonly [Name in keyof Own["jobs"]]: JobHandler<Own["jobs"][Name]> }
+> &
+  HandlerTable<
+    "queries",
+    {
+      readonly [
+        Name in keyof Own["queries"] as Own["queries"][Name]["answeredBy"] extends "supervisor" ? never : Name
+      ]: SessionQueryHandler<Own["queries"][Name]>;
+    }
+  >;
+
+/** A handler whose input has been checked against its own schema. */
+type Handler<Context> = (input: unknown, context: Context) => unknown;
+
+/** An entry of features/session.ts. That of a feature with no code in a session process has only its contract. */
+export interface SessionFeature<Own extends Contract = Contract> {
+  readonly contract: Own;
+  readonly parts?: SessionHooks & {
+    readonly jobs?: Readonly<Record<string, Handler<JobContext>>>;
+    readonly queries?: Readonly<Record<string, Handler<QueryContext>>>;
+  };
+}
+
+/** It is a type error to leave out the handler of a job, or of a query that the supervisor does not answer. */
+export function defineSessionFeature<Own extends Contract>(
+  contract: Own,
+  parts: SessionHooks & SessionHandlers<NoInfer<Own>>,
+): Required<SessionFeature<Own>> {
+  // The runners check each input against the schema from which its handler's type comes.
+  return { contract, parts: parts as Required<SessionFeature>["parts"] };
+}
+
+/** Makes it a type error to list only the contract of a feature that needs handlers. */
+export type CompleteSessionList<List extends Readonly<Record<keyof List, SessionFeature>>> = {
+  readonly [Name in keyof List]: Record<never, never> extends SessionHandlers<List[Name]["contract"]>
+    ? SessionFeature
+    : Required<SessionFeature>;
+};
+
+/** All that the features and the core have declared for a session process. */
+export interface SessionFeatures {
+  readonly jobs: JobTable;
+  readonly queries: ReadonlyMap<string, QueryType>;
+  readonly jobHandlers: ReadonlyMap<string, Handler<JobContext>>;
+  readonly queryHandlers: ReadonlyMap<string, Handler<QueryContext>>;
+  readonly hooks: readonly SessionHooks[];
+  readonly contributions: readonly Contribution[];
+  readonly entryReaders: readonly EntryReader[];
+  /** Any other tool may run or write something. */
+  readonly readOnlyTools: readonly string[];
+}

@@ -1,0 +1,118 @@
+/** A thread's workspace: its stored record, and the folder in which pi works for it. */
+import { existsSync } from "node:fs";
+import type { Home } from "../../host/home.ts";
+import type { Project } from "../../host/project.ts";
+import type { WorkspaceRecord } from "../../host/workspace-records.ts";
+import type { InfoEvent } from "../../protocol/events.ts";
+import type { ThreadSetup } from "../../protocol/frames.ts";
+import { confineGit } from "../git/confinement.ts";
+import { repositoryOf } from "../git/thread-repository.ts";
+import { planWorktree } from "../git/worktree.ts";
+import { openSandbox } from "../sandbox/open.ts";
+import type { AskOwner, Sandbox } from "../sandbox/sandbox.ts";
+import type { PrivateFolders } from "../sandbox/spec.ts";
+import { RecordStore } from "./record.ts";
+import { BranchPublisher, fillWorktree, placeWorktree } from "./worktree.ts";
+
+export const NEW_RECORD = {
+  session: null,
+  model: null,
+  thinking: null,
+  spent: 0,
+  cap: null,
+  raisedCap: 0,
+  approvedTools: [],
+  isTrustDeferred: false,
+} as const satisfies Partial<WorkspaceRecord>;
+
+/** A null name selects the machine's default project. */
+export function findProject(projects: readonly Project[], name: string | null): Project {
+  const project = name === null ? projects[0] : projects.find((each) => each.name === name);
+  if (!project)
+    throw new Error(
+      `the machine no longer serves the project "${name}". Start it with that folder, or use /pi in a channel.`,
+    );
+  return project;
+}
+
+/** `isWorktreeUnavailable` is true if the message or a setting asks for a worktree, but git cannot create one. */
+export function newRecord(
+  home: Home,
+  threadId: string,
+  project: Project,
+  { title, worktree, defaultsToProjectFolder }: ThreadSetup,
+  base?: string,
+): { record: WorkspaceRecord; isWorktreeUnavailable: boolean } {
+  const isByDefault = base === undefined && worktree === null && project.isWorktreeDefault === true;
+  const wantsWorktree =
+    base !== undefined || (worktree ?? (project.worktree && !(isByDefault && defaultsToProjectFolder)));
+  const location = wantsWorktree ? planWorktree(home, threadId, project.folder, base ?? project.base) : null;
+  if (base !== undefined && !location)
+    throw new Error("the project is not a git repository with a commit, so it has no base.");
+  const record = { ...NEW_RECORD, title, project, ...(location ?? { folder: project.folder, worktree: null }) };
+  return { record, isWorktreeUnavailable: wantsWorktree && !location && !isByDefault };
+}
+
+/**
+ * Returns the record with the current settings of its project. A project that the machine no longer serves keeps its
+ * own, and gets a sandbox if any served project has one.
+ */
+export function withCurrentSettings(record: WorkspaceRecord, projects: readonly Project[]): WorkspaceRecord {
+  const served = projects.find(({ folder }) => folder === record.project.folder);
+  const { read: _, ...usual } = projects.find(({ sandbox }) => sandbox)?.sandbox ?? {};
+  const sandbox = record.project.sandbox ?? ("hosts" in usual ? { ...usual, write: [] } : undefined);
+  return { ...record, project: served ?? { ...record.project, sandbox } };
+}
+
+function folderIsGone(folder: string): string {
+  return `its folder ${folder} is gone. Put it back, or use /clear to start afresh.`;
+}
+
+interface OpenOptions {
+  readonly folders: PrivateFolders;
+  /** Of the features' hooks, only this one concerns a workspace that has no session yet. */
+  readonly hooks: readonly { onWorktreeCreated?(workspace: Workspace): Promise<void> }[];
+  /** Without it, nothing that needs the owner's answer happens. */
+  readonly ask?: AskOwner;
+  readonly inform: (event: InfoEvent) => void;
+}
+
+export class Workspace extends RecordStore {
+  /** Where the thread's commands, file tools and git run, once it is open. It is null if they run without a sandbox. */
+  sandbox: Sandbox | null = null;
+  /** It is null if the thread works in the project's own folder. */
+  readonly publisher: BranchPublisher | null;
+  /** What pi is to be told before it reads the next message. */
+  readonly notes: string[] = [];
+  inform: OpenOptions["inform"] = () => {};
+  readonly warn = (cause: string): void => this.inform({ kind: "warning", cause });
+
+  constructor(home: Home, threadId: string, record: WorkspaceRecord) {
+    super(home, threadId, record);
+    const repository = repositoryOf(this);
+    this.publisher = repository && new BranchPublisher(repository, this.warn);
+  }
+
+  /** Returns why pi cannot work here any more, or null if it can. */
+  findProblem(): string | null {
+    const missing = [this.record.project.folder, this.record.folder].find((folder) => !existsSync(folder));
+    return missing === undefined ? null : folderIsGone(missing);
+  }
+
+  /** Creates the worktree if it is missing, and starts the sandbox, in which this process then runs git. */
+  async open({ folders, hooks, ask, inform }: OpenOptions): Promise<void> {
+    const { worktree, folder, project } = this.record;
+    const needed = worktree ? project.folder : folder;
+    if (!existsSync(needed)) throw new Error(folderIsGone(needed));
+    this.inform = inform;
+    const repository = repositoryOf(this);
+    if (repository) await placeWorktree(this, repository);
+    this.sandbox = await openSandbox(folders, this, ask);
+    if (this.sandbox) this.sandbox.onWarning = this.warn;
+    confineGit(this.sandbox);
+    if (repository)
+      await fillWorktree(this, repository, async () => {
+        for (const hook of hooks) await hook.onWorktreeCreated?.(this);
+      });
+  }
+}

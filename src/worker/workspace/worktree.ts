@@ -1,0 +1,105 @@
+/**
+ * What every session in a worktree needs: that the worktree is created, and that its commits reach the user's
+ * repository.
+ */
+import type { Worktree } from "../../host/workspace-records.ts";
+import { fetchBase, findBaseWarnings } from "../git/base.ts";
+import { tryGitOutside } from "../git/outside.ts";
+import { publish } from "../git/publish.ts";
+import type { ThreadRepository } from "../git/thread-repository.ts";
+import { checkOutWorktree, isWorktreeComplete, markComplete, planWorktree, prepareGitFolder } from "../git/worktree.ts";
+import { RecordStore, type WorktreeStart } from "./record.ts";
+
+interface OpeningWorkspace extends RecordStore {
+  readonly notes: string[];
+  readonly warn: (cause: string) => void;
+}
+
+/** The first half of creating a worktree, which runs nothing of the project's, and comes before the sandbox starts. */
+export async function placeWorktree(workspace: OpeningWorkspace, repository: ThreadRepository): Promise<void> {
+  const { warn } = workspace;
+  const { worktree, projectFolder, baseRef } = repository;
+  if (!isWorktreeComplete(worktree)) {
+    // Nothing is stored until the base is known to exist, so that a thread with a mistyped one can be started again.
+    let start: WorktreeStart = {};
+    if (worktree.start === "" && worktree.fetchesBase) start = await fetchBase(repository, warn);
+    else if (
+      worktree.start === "" &&
+      (await tryGitOutside(projectFolder, ["rev-parse", "--verify", baseRef])) === null
+    ) {
+      const now = planWorktree(workspace.home, workspace.threadId, projectFolder)?.worktree;
+      if (now) warn(`The base branch ${worktree.base} is gone, so this thread goes on from ${now.startedFrom}.`);
+      start = { ...now, branch: worktree.branch };
+    }
+    workspace.worktreeRecord.begin(start);
+  }
+  await prepareGitFolder(repository);
+}
+
+/** The second half, which runs git in the sandbox. `addFiles` is called for a new worktree, before that counts as complete. */
+export async function fillWorktree(
+  workspace: OpeningWorkspace,
+  repository: ThreadRepository,
+  addFiles: () => Promise<void>,
+): Promise<void> {
+  const { warn } = workspace;
+  const { worktree, projectFolder } = repository;
+  const isNew = !isWorktreeComplete(worktree);
+  await checkOutWorktree(repository, workspace.record.folder, warn);
+  if (isNew) {
+    // This asks the remote, which must not delay the first message.
+    if (
+      worktree.start &&
+      !isForked(worktree) &&
+      !(worktree.fetchesBase && worktree.base === workspace.record.project.base)
+    )
+      void findBaseWarnings(projectFolder, worktree).then(
+        (warnings) => warnings.forEach(warn),
+        () => {},
+      );
+    await addFiles();
+    markComplete(repository);
+    if (workspace.record.session !== null && worktree.start === "")
+      workspace.notes.push(
+        `It was removed while it was not in use, and is now a new clone of the latest ${worktree.base}.`,
+      );
+  }
+  if (worktree.start) workspace.worktreeRecord.forgetStart();
+}
+
+/** Whether the worktree is to be created with the files of another thread. */
+export function isForked({ tree, snapshot }: Worktree): boolean {
+  return tree !== null || snapshot !== undefined;
+}
+
+/** Keeps the thread's branch in the user's repository at the worktree's last commit. */
+export class BranchPublisher {
+  readonly #repository: ThreadRepository;
+  readonly #onWarning: (cause: string) => void;
+  /** Each task waits for the previous one. */
+  #last: Promise<void> = Promise.resolve();
+  #lastWarning: string | null = null;
+
+  constructor(repository: ThreadRepository, onWarning: (cause: string) => void) {
+    this.#repository = repository;
+    this.#onWarning = onWarning;
+  }
+
+  /** Call it after anything that can commit. It warns the thread if the branch cannot be updated, and never rejects. */
+  publish(signal?: AbortSignal): Promise<void> {
+    return this.enqueue(async () => this.warn(await publish(this.#repository, signal))).catch(() => {});
+  }
+
+  /** Runs a task that can move the branch, at a time when nothing is being published. */
+  enqueue(task: () => Promise<void>): Promise<void> {
+    const result = this.#last.then(task);
+    this.#last = result.catch(() => {});
+    return result;
+  }
+
+  /** The same obstacle is named once, however many turns it lasts. A null says that it is gone. */
+  warn(cause: string | null): void {
+    if (cause !== null && cause !== this.#lastWarning) this.#onWarning(cause);
+    this.#lastWarning = cause;
+  }
+}
