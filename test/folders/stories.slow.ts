@@ -184,6 +184,31 @@ story(
   "echo '*.txt text eol=crlf' > .gitattributes; git add .gitattributes; git commit -qm Endings",
 );
 
+for (const [name, command] of Object.entries({
+  "created a branch": "git switch -qc side; echo new > n.txt; git add n.txt; git commit -qm New",
+  "moved another branch, and stayed there": "git switch -q old; echo new > n.txt; git add n.txt; git commit -qm New",
+}))
+  story(
+    `a crash at any step of an undo changes nothing, after a turn that ${name}`,
+    "worktree",
+    async ({ thread, turn, run }) => {
+      await turn("git switch -qc old; git commit -q --allow-empty -m Old; git switch -q -");
+      await turn(command);
+      const look = () => run("git symbolic-ref HEAD; git for-each-ref refs/heads; git status --short; ls");
+      const before = look();
+      let programs = 0;
+      for (; ; programs++) {
+        thread.crashAfter(programs);
+        if (await thread.use("undo")) break;
+        await thread.open();
+        if (thread.restorationCount > 0) break;
+        assert.equal(look(), before, `after ${programs} programs`);
+      }
+      assert.ok(programs > 10);
+      assert.equal(run("git branch --show-current"), "tiller/1");
+    },
+  );
+
 test("snapshots past the limit lose the oldest, and undo says that those files stay", async () => {
   const { pruneSnapshots } = await import("../../src/features/snapshots/worker/pruning.ts");
   const world = makeWorld({ layout: "top", hook: "none" }, openHome);

@@ -149,6 +149,11 @@ export async function writeGitState(
     name: fullNameOf(name, repository),
     id: to.refs[name] ?? given[name] ?? "",
   }));
+  // A branch that is moved or deleted would take HEAD with it. After a crash, a HEAD that is at neither state's commit
+  // would be taken for someone's later work, and git would not be rolled back.
+  const isLeavingMoved =
+    from.branch !== to.branch && moves.some(({ name }) => name === fullNameOf(from.branch, repository));
+  if (isLeavingMoved && (from.head || to.head) !== "") await updateRef("HEAD", from.head || to.head);
   // A name such as `fix` must be gone before `fix/a` can be created.
   for (const { name } of moves.filter(({ id }) => id === "")) await updateRef("-d", name);
   for (const { name, id } of moves.filter((move) => move.id !== "")) await updateRef(name, id);
