@@ -15,9 +15,8 @@ export type Stamps = Readonly<Record<string, string>>;
 /** The stamp of a cache or a `node_modules` ends in this. */
 export const CACHE_MARK = ":cache";
 
-// Node can read the mask only by setting it.
-const UMASK = process.umask(0o022);
-process.umask(UMASK);
+// Reading the mask changes it for a moment, so that is done once, before this process creates any file.
+const UMASK = process.umask();
 
 function usualModeOf(mode: number, isFolder: boolean): number {
   return (isFolder || mode & 0o100 ? 0o777 : 0o666) & ~UMASK;
