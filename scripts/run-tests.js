@@ -1,5 +1,5 @@
 // Runs Node's test runner. Arguments that end in .ts select the files, and all others are the runner's options:
-//   npm test -- test/e2e/steering.test.ts --test-name-pattern="part of a name"
+//   npm test -- test/core/delivery/steering.test.ts --test-name-pattern="part of a name"
 import { runNode } from "./toolchain.js";
 
 const DEFAULT_FILES = ["test/**/*.test.ts"];

@@ -59,4 +59,4 @@ jobs:
         run: |
           .ci/install
           npm test
-          npm test -- --test-timeout=900000 test/e2e/sandbox/parity.slow.ts test/e2e/sandbox/toolchains.slow.ts
+          npm test -- --test-timeout=900000 test/core/sandbox/parity.slow.ts test/core/sandbox/toolchains.slow.ts

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { startGitHub } from "../../src/playground/github/server.ts";
-import { pressAndRestore, thenShows, undo } from "../e2e/phone/system.ts";
+import { pressAndRestore, thenShows, undo } from "../support/projects.ts";
 import { eventually } from "../support/basics.ts";
 import { operate } from "../support/operations.ts";
 import { makeRepo, repoAt, writeFiles } from "../support/repo.ts";

@@ -26,11 +26,11 @@ for (const fault of Object.keys(TRIGGER_SAFEGUARDS)) {
 }
 
 for (const [fault, file, name] of [
-  ["the narrow flag", "steering.test.ts", "in the gap of a warm session"],
-  ["evicting on the narrow flag", "eviction.slow.ts", "a session in the gap is never evicted"],
+  ["the narrow flag", "delivery/steering.test.ts", "in the gap of a warm session"],
+  ["evicting on the narrow flag", "sessions/eviction.slow.ts", "a session in the gap is never evicted"],
 ]) {
   test(`on real pi, ${fault} fails "${name}"`, async () => {
-    const { failed, stdout } = await execaNode(join(import.meta.dirname, "..", "e2e", file), {
+    const { failed, stdout } = await execaNode(join(import.meta.dirname, "..", "core", file), {
       ...OPTIONS,
       nodeOptions: ["--test", "--test-reporter=tap", `--test-name-pattern=${name}`],
       env: {

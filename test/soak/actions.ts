@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { undo } from "../e2e/phone/system.ts";
+import { undo } from "../support/projects.ts";
 import { eventually } from "../support/basics.ts";
 import { repoAt } from "../support/repo.ts";
 import { addHook, addSchedule, respondTo } from "../support/triggers.ts";

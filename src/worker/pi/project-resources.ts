@@ -23,7 +23,7 @@ export interface WorktreePlace {
   readonly isSandboxed: boolean;
 }
 
-/** The private parts of pi's resource loader that are used here. test/e2e/worktrees/pi-folder.slow.ts checks the effect. */
+/** The private parts of pi's resource loader that are used here. test/core/worktree/pi-folder.slow.ts checks the effect. */
 interface Loader {
   readonly cwd: string;
   readonly settingsManager: SettingsManager;

@@ -1,0 +1,53 @@
+// One thread's crash or hang, beside another thread's run.
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { eventually, isAlive } from "../../support/basics.ts";
+import { allEnded, installFaultyExtension, pidFrom, startNeighbour } from "../../support/sessions.ts";
+import { useSystem } from "../../support/system.ts";
+
+const system = await useSystem();
+
+installFaultyExtension(system);
+
+test("an extension that throws in a timer, exits or spins ends only its own thread's process", async () => {
+  const neighbour = await startNeighbour(system, "neighbour");
+  const thread = system.newThread();
+  const first = await pidFrom(thread);
+  await thread.run("reject");
+  await thread.shows(/pi goes on, although the extension \S+faulty\.js threw "nobody catches this"/);
+  assert.equal(await pidFrom(thread), first);
+
+  await thread.run("throw");
+  await thread.shows(/pi process crashed: the extension \S+faulty\.js threw ".*JSON/);
+  assert.ok(!isAlive(first));
+  await thread.run("exit");
+  await thread.shows(/pi process was ended by the extension \S+faulty\.js, with exit code 7/);
+
+  const marker = join(system.root, "spinning");
+  await thread.say(`$ spin ${marker}`);
+  await eventually(() => existsSync(marker));
+  const unread = await thread.say("never read");
+  await thread.command("stop");
+  await thread.waitForIdle(/^\*\*Stopped/);
+  assert.match(unread.content, /Returned unread by Stop/);
+  assert.equal(thread.count(/did not stop when it was asked to, and was ended/), 1);
+
+  assert.equal(await thread.ask("again"), "Read: again");
+  assert.deepEqual(thread.read, [`$ spin ${marker}`, "again"]);
+  await neighbour.finish();
+});
+
+test("a session process works in its thread's folder, has no token, and ends with /clear", async () => {
+  const thread = system.newThread();
+  const pid = await pidFrom(thread);
+  assert.ok(thread.shown.some((text) => text.replaceAll("\\", "").endsWith(`in ${system.folder}`)));
+  if (process.platform === "linux") assert.ok(!readFileSync(`/proc/${pid}/environ`, "utf8").includes(system.token));
+  await thread.settled(await thread.run("tick"));
+  const [, server] = /Output: (\d+)/.exec(await thread.ask("$ setsid sleep 600 & echo $!"));
+  await thread.command("clear");
+  await allEnded(pid, Number(server));
+  assert.equal(await thread.ask("afresh"), "Read: afresh");
+  assert.equal(thread.count(/⚠/), 0);
+});

@@ -1,3 +1,0 @@
-import { useSystem } from "../../support/system.ts";
-
-export const system = await useSystem();

@@ -1,0 +1,11 @@
+import { useSystem } from "../system.ts";
+
+/** The ids of an allowed user and an allowed role. */
+export const [ANA, ROLE] = ["111", "222"];
+
+export const system = await useSystem({
+  isPublic: false,
+  settings: { TILLER_ALLOW_USERS: ANA, TILLER_ALLOW_ROLES: ROLE },
+  env: { SOME_API_KEY: "sk-not-for-discord" },
+});
+await system.discord.gateway.connected();
