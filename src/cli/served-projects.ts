@@ -16,7 +16,7 @@ import {
 import { retry } from "./retry.ts";
 import type { Settings } from "./settings.ts";
 
-export interface ServedProjectsOptions {
+interface ServedProjectsOptions {
   readonly settings: Settings;
   /** The projects from the command line or the settings. */
   readonly initial: Projects;

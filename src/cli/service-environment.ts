@@ -27,7 +27,7 @@ const LOGIN_SOCKET = /\/(ssh-\w+\/agent\.\d+|com\.apple\.launchd\.\w+\/Listeners
 /** fnm and similar tools put a link on the PATH that lasts only as long as the shell, or until a reboot. */
 const SHORT_LIVED = /\/fnm_multishells\/|^(\/private)?\/(run\/user|tmp|var\/folders)\//;
 
-export interface ServiceEnvironment {
+interface ServiceEnvironment {
   readonly kept: Readonly<Record<string, string>>;
   /** Sentences that name what the service may need and does not get, each with its fix. */
   readonly notes: readonly string[];

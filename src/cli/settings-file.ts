@@ -19,12 +19,12 @@ const PARSE_OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
 /** Each value is converted to the string that it would be as an environment variable. A list has a line for each item. */
 export type Values = Readonly<Record<string, string>>;
 
-export interface FileSettings {
+interface FileSettings {
   readonly values: Values;
   readonly projects: readonly Values[];
 }
 
-export interface KnownKeys {
+interface KnownKeys {
   readonly settings: readonly string[];
   readonly project: readonly string[];
 }

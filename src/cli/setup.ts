@@ -1,7 +1,9 @@
 /** `tiller setup [DIR…]`. Every step is idempotent, so the command can safely be run again. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isCancel, password } from "@clack/prompts";
 import { ApplicationFlags } from "discord-api-types/v10";
 import * as v from "valibot";
 import { writeFileAtomic } from "../host/atomic-file.ts";
@@ -9,7 +11,7 @@ import { openHome } from "../host/home.ts";
 import { isLocked } from "../host/lock.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { DiscordUnavailable, type FoundApplication } from "../protocol/application.ts";
-import { edgeSettingsSchema, idList, NO_MODEL, parseSettings } from "../protocol/settings.ts";
+import { edgeSettingsSchema, idList, NO_MODEL, parseSettings, SetupError } from "../protocol/settings.ts";
 import {
   commandDefinitions,
   interactionsUrl,
@@ -17,7 +19,7 @@ import {
   localEndpointProblem,
   permissionsProblem,
 } from "./bot-requirements.ts";
-import { type Bot, DiscordRejectedError, type Server } from "./bot.ts";
+import { Bot, DiscordRejectedError, InvalidTokenError, type Server } from "./bot.ts";
 import { checkSandbox } from "./doctor-checks.ts";
 import { runOnce } from "./lifecycle.ts";
 import { archiveLocalEdge } from "./local-edge-storage.ts";
@@ -26,13 +28,12 @@ import { listFolders, projectFolder, projectsOf, projectsProblem, saveProjects }
 import { useProxy } from "./proxy.ts";
 import { saveSettings } from "./settings-file.ts";
 import { readSettings, type Settings } from "./settings.ts";
-import { signIn } from "./setup-token.ts";
 import { printStatus } from "./status-line.ts";
 
 const SCHEMA_FILE = "settings.schema.json";
 const POLL_INTERVAL_MS = 2_000;
 
-export interface SetupOptions {
+interface SetupOptions {
   readonly tokenStdin?: boolean;
   readonly allowUsers?: string;
   readonly allowRoles?: string;
@@ -187,4 +188,50 @@ async function waitForInvitation(bot: Bot, applicationId: string, shouldWait: bo
     problem ? "note" : "ok",
     problem ?? `The bot is in ${names}. For another server: ${inviteLink(applicationId)}`,
   );
+}
+
+const TOKEN_INSTRUCTIONS =
+  "At https://discord.com/developers/applications choose New Application, then Bot, then Reset Token, and copy the token.";
+
+interface SignedIn {
+  readonly token: string;
+  readonly bot: Bot;
+  readonly application: FoundApplication;
+}
+
+async function signInWith(settings: Settings, pasted: string): Promise<SignedIn> {
+  const { DISCORD_BOT_TOKEN: token } = parseSettings(edgeSettingsSchema, { DISCORD_BOT_TOKEN: pasted }, () => "That");
+  if (!token) throw new SetupError(`No token was given. ${TOKEN_INSTRUCTIONS}`);
+  if (/^(\d+|[\da-f]{64})$/i.test(token))
+    throw new SetupError(`That is the application's id or public key, and not the bot's token. ${TOKEN_INSTRUCTIONS}`);
+  const bot = new Bot({ ...settings, DISCORD_BOT_TOKEN: token });
+  return { token, bot, application: await bot.application() };
+}
+
+async function signIn(settings: Settings, isOnStdin: boolean): Promise<SignedIn> {
+  const canPrompt = process.stdin.isTTY;
+  if (isOnStdin && !canPrompt) return signInWith(settings, await text(process.stdin));
+  if (settings.DISCORD_BOT_TOKEN && !isOnStdin) {
+    try {
+      return await signInWith(settings, settings.DISCORD_BOT_TOKEN);
+    } catch (error) {
+      if (!canPrompt || !(error instanceof InvalidTokenError)) throw error;
+      console.log(error.message);
+    }
+  }
+  if (!canPrompt)
+    throw new SetupError(
+      `There is no terminal to ask in: set DISCORD_BOT_TOKEN, or pipe it to --token-stdin. ${TOKEN_INSTRUCTIONS}`,
+    );
+  console.log(TOKEN_INSTRUCTIONS);
+  for (;;) {
+    const pasted = await password({ message: "Paste the bot token" });
+    if (isCancel(pasted)) throw new SetupError("Nothing was changed.");
+    try {
+      return await signInWith(settings, pasted ?? "");
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      console.log(error.message);
+    }
+  }
 }

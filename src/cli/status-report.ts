@@ -6,7 +6,7 @@ import type { WorkspaceRecord } from "../host/workspace-records.ts";
 import type { OutdatedSide } from "../protocol/version.ts";
 
 /** A thread whose first message still waits has no record, so only its id and its state are known. */
-export interface ThreadReport {
+interface ThreadReport {
   readonly id: string;
   readonly title: string | null;
   readonly project: string | null;
@@ -111,7 +111,7 @@ export function buildStatusReport(facts: StatusFacts): StatusReport {
 
 // The part of `tiller status` that says what the home takes on the disk.
 
-export interface DiskReport {
+interface DiskReport {
   readonly kind: DiskKind;
   readonly bytes: number;
   /** It is false if there was no time to measure it, and the worker has no figure. `bytes` is then a lower bound. */

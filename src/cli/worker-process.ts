@@ -198,7 +198,8 @@ export function workerConfigOf(settings: Settings, joinCode: string | undefined)
     logLevel: settings.TILLER_LOG,
     fileOrigins: fileOrigins(settings),
     secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, joinCode].filter((secret) => secret !== undefined),
-    pool: { maxSessions: settings.TILLER_MAX_SESSIONS, pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000 },
+    pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
+    pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000,
     transcription: url === undefined ? undefined : { url, key, model },
     timeZone: settings.TILLER_TIME_ZONE,
   };

@@ -98,7 +98,7 @@ export class Wrangler {
 const VERSION = manifest.devDependencies.wrangler;
 
 /** Returns the path of the pinned wrangler's program: a clone's development dependency, or a copy in the home. */
-export async function ensureWrangler(settings: Settings): Promise<string> {
+async function ensureWrangler(settings: Settings): Promise<string> {
   const versions = join(settings.TILLER_HOME, "wrangler");
   const prefix = [PACKAGE_ROOT, join(versions, VERSION)].find(hasWrangler) ?? (await download(versions, settings));
   return join(prefix, "node_modules", "wrangler", "bin", "wrangler.js");

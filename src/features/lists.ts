@@ -1,6 +1,6 @@
 /**
  * Makes it a type error to leave a feature out of a runtime's list. Nothing imports this file. The error names the job,
- * query, event or request that the list lacks.
+ * query, event, request or question that the list lacks.
  */
 import type { Contract } from "../protocol/contract.ts";
 import type * as edge from "./edge.ts";

@@ -57,9 +57,6 @@ export interface Home {
   readonly workerStatus: string;
   /** The worker's last measurement of the home: see disk-usage.ts. */
   readonly diskUsage: string;
-  /** Names the scratch thread of `tiller doctor --live` until that has been cleaned up. */
-  readonly liveCheck: string;
-  readonly liveCheckLock: string;
 }
 
 /** Creates the home if there is none, and migrates it if an older release wrote it. */
@@ -94,8 +91,6 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     placeholders: join(root, "running", "placeholders"),
     workerStatus: join(root, "running", "status.json"),
     diskUsage: join(root, "running", "disk-usage.json"),
-    liveCheck: join(root, "live-check.json"),
-    liveCheckLock: join(root, "live-check.lock"),
   };
   migrateHome(root, migrations, () => lockFiles(home));
   return home;

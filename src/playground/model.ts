@@ -7,12 +7,12 @@ import { streamSSE } from "hono/streaming";
 import * as v from "valibot";
 import { listen, type Listening } from "./loopback.ts";
 
-export interface ChatMessage {
+interface ChatMessage {
   readonly role: string;
   readonly text: string;
 }
 
-export interface ModelRequest {
+interface ModelRequest {
   /** The conversation, without the system prompt. */
   readonly messages: readonly ChatMessage[];
   /** The unparsed body of the request. */

@@ -134,13 +134,13 @@ function viewOf({ discord: { world, gateway }, timeline, info }: Playground, { c
 
 // The static files of the playground's page, which scripts/bundles.js builds from src/playground/page.
 
-export interface PageFile {
+interface PageFile {
   readonly text: string;
   readonly type: string;
 }
 
 /** Returns the files by their URL paths. */
-export async function readPageFiles(): Promise<Map<string, PageFile>> {
+async function readPageFiles(): Promise<Map<string, PageFile>> {
   return new Map([
     ["/", { text: await readBuiltFile("page/index.html"), type: "text/html" }],
     ["/page.js", { text: await readBuiltFile("page/page.js"), type: "text/javascript" }],

@@ -50,11 +50,13 @@ interface ContractDefinition {
   readonly machineEvents?: Table<v.GenericSchema>;
   /** From a Thread to its worker's supervisor. One that is sent while the socket is down is lost. */
   readonly requests?: Table<v.GenericSchema>;
+  /** What a session can ask in its thread and then wait for: see `createQuestion`. */
+  readonly questions?: Table<v.GenericSchema>;
 }
 
 export type JobType = JobDefinition & { readonly name: string };
 export type QueryType = QueryDefinition & { readonly name: string };
-/** An event, a machine's event or a request. */
+/** An event, a machine's event, a request or a question. */
 export interface PayloadType<Schema extends v.GenericSchema = v.GenericSchema> {
   readonly name: string;
   readonly schema: Schema;
@@ -66,6 +68,7 @@ export interface Contract {
   readonly events: Table<PayloadType>;
   readonly machineEvents: Table<PayloadType>;
   readonly requests: Table<PayloadType>;
+  readonly questions: Table<PayloadType>;
 }
 
 type Named<Entries> = { readonly [Name in keyof Entries]: Entries[Name] & { readonly name: Name } };
@@ -81,6 +84,7 @@ interface DefinedContract<Definition> {
   readonly events: PayloadTypes<TableOf<Definition, "events">>;
   readonly machineEvents: PayloadTypes<TableOf<Definition, "machineEvents">>;
   readonly requests: PayloadTypes<TableOf<Definition, "requests">>;
+  readonly questions: PayloadTypes<TableOf<Definition, "questions">>;
 }
 
 /** Gives each entry its name, so that code can pass the entry itself, as in `sendJob(…, jobs.undo, input)`. */
@@ -95,6 +99,7 @@ export function defineContract<const Definition extends ContractDefinition>(
     events: named(definition.events, (schema) => ({ schema })),
     machineEvents: named(definition.machineEvents, (schema) => ({ schema })),
     requests: named(definition.requests, (schema) => ({ schema })),
+    questions: named(definition.questions, (schema) => ({ schema })),
   } as DefinedContract<Definition>;
 }
 
@@ -134,7 +139,7 @@ export type Query = v.InferOutput<typeof querySchema>;
 /** The `threadId` of a query that is about the machine. */
 export const NO_THREAD = "0";
 
-/** The fields with which a frame carries a feature's event or request. Its own schema checks `data`. */
+/** The fields with which a frame carries a feature's event, request or question. Its own schema checks `data`. */
 export const payloadEntries = { name: v.string(), data: v.unknown() };
 export interface Payload {
   readonly name: string;

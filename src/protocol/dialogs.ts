@@ -1,5 +1,6 @@
 /** A dialog is a question that pi or the worker asks in a thread. A person's answer to it is a decision. */
 import * as v from "valibot";
+import { createPayload, type DataOf, payloadEntries, type PayloadType } from "./contract.ts";
 import { CHOICE_LIMIT } from "./choices.ts";
 import { count, dollars, line, paths, textUpTo } from "./fields.ts";
 
@@ -43,10 +44,6 @@ export const questionSchema = v.variant("kind", [
   v.object({ kind: v.literal("host"), host: line }),
   // May pi use this tool, which runs outside the project's sandbox? `detail` is the complete call.
   v.object({ kind: v.literal("extension-tool"), tool: line, detail }),
-  // May this command, which the lockfile implies, run in the project's new worktrees?
-  v.object({ kind: v.literal("install"), command: line }),
-  // The worktree's setup has not succeeded. `output` is the end of what the command printed.
-  v.object({ kind: v.literal("setup-failed"), command: line, cause: line, output: title }),
   // The sandbox, which is on by default, cannot start. `cause` has the fix too. May the project's threads run without it?
   v.object({ kind: v.literal("sandbox-failed"), project: line, cause: title }),
   // The same, where a setting asks for the sandbox, so that nothing can run without it.
@@ -70,16 +67,21 @@ export const questionSchema = v.variant("kind", [
     isForced: v.boolean(),
     isDefaultBranch: v.boolean(),
   }),
-  // May Merge change these files, which git or pi runs outside the sandbox?
-  v.object({ kind: v.literal("protected-merge"), base: line, files: paths, fileCount: count }),
   // May this commit or push go on, although it adds secrets? Each of `files` is a path and the first such line's number.
   v.object({ kind: v.literal("secret"), action: v.picklist(["commit", "push"]), files: paths, fileCount: count }),
+  // One of the `questions` of a feature's contract.
+  v.object({ kind: v.literal("feature"), ...payloadEntries }),
 ]);
 export type Question = v.InferOutput<typeof questionSchema>;
 export type SelectQuestion = Extract<Question, { kind: "select" }>;
+export type CoreQuestion = Exclude<Question, { kind: "feature" }>;
+
+export function createQuestion<Type extends PayloadType>(type: Type, data: DataOf<Type>): Question {
+  return { kind: "feature", ...createPayload(type, data) };
+}
 
 /**
- * The buttons that answer each kind of question. `pick` stands for the select menu. `always` applies to the thread
+ * The buttons that answer each of the core's questions. `pick` stands for the select menu. `always` applies to the thread
  * for an approval, and to the project otherwise. `never` is a denial that is remembered for the project.
  */
 export const DIALOG_BUTTONS = {
@@ -91,22 +93,22 @@ export const DIALOG_BUTTONS = {
   trust: ["trust", "distrust", "later"],
   host: ["once", "always", "deny"],
   "extension-tool": ["once", "always", "deny"],
-  install: ["install", "never", "later"],
-  "setup-failed": ["retry", "skip"],
   "sandbox-failed": ["retry", "unsandboxed"],
   "sandbox-required": ["retry"],
   access: ["once", "always", "deny", "never"],
   "outside-command": ["once", "deny", "never"],
   push: ["yes", "no"],
-  "protected-merge": ["yes", "no"],
   secret: ["yes", "no"],
 } as const;
+
+/** A feature's question can have any of these buttons. */
+const ALL_BUTTONS = [...Object.values(DIALOG_BUTTONS).flat(), "install", "skip"] as const;
 
 /** The reason with which the worker itself denies a request to act outside the sandbox that nobody could read whole. */
 export const HIDDEN_COMMAND =
   "This was refused without asking anyone: a part of it looks like a secret and would be hidden, so nobody could check it. Take the secret from a variable or a file instead of writing it out.";
 
 /** `text` is what was written for `write`, the reason for `deny`, and the option's index for `pick`. */
-export const decisionSchema = v.object({ button: v.picklist(Object.values(DIALOG_BUTTONS).flat()), text: v.string() });
+export const decisionSchema = v.object({ button: v.picklist(ALL_BUTTONS), text: v.string() });
 export type Decision = v.InferOutput<typeof decisionSchema>;
 export type DialogButton = Decision["button"];

@@ -37,7 +37,7 @@ export const workerFrameSchema = v.variant("type", [
   v.object({ type: v.literal("draining") }),
   v.object({ type: v.literal("preview"), activity: activitySchema }),
   // The end of what a side task has printed so far.
-  v.object({ type: v.literal("task-preview"), id, output: longText }),
+  v.object({ type: v.literal("side-task-preview"), id, output: longText }),
 ]);
 /** From a worker to a Thread. */
 export type WorkerFrame = v.InferOutput<typeof workerFrameSchema>;

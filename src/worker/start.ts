@@ -91,7 +91,7 @@ export async function startWorker(
   registerSecrets([["token", edge.token]]);
   const withHelper = <T>(call: (calls: SessionCalls) => Promise<T>, signal?: AbortSignal): Promise<T> =>
     callHelper(launcher, machine, call, signal);
-  // The features start first, and what they deliver meanwhile waits for the pool.
+  // The features start before the pool and the control socket exist, so `deliver` and `report` wait for those.
   const hasPool = Promise.withResolvers<void>();
   const supervisor: Supervisor = {
     config,

@@ -20,6 +20,7 @@ export function collectSchemas() {
     ...ofPayloads("event", contract.events),
     ...ofPayloads("machine event", contract.machineEvents),
     ...ofPayloads("request", contract.requests),
+    ...ofPayloads("question", contract.questions),
   ]);
   return {
     threadFrame: threadFrameSchema,

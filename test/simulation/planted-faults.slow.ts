@@ -1,4 +1,4 @@
-// simulation.test.ts shows that the checker catches each fault in a stored schedule. This shows that the generator
+// stored-faults.test.ts shows that the checker catches each fault in a stored schedule. This shows that the generator
 // finds such schedules by itself, and that the tests on real pi catch the faults in the steering rule.
 import assert from "node:assert/strict";
 import { join } from "node:path";

@@ -1,5 +1,6 @@
 // node test/simulation/replay.ts NAME
 // Plants that fault, runs its stored schedule, and prints the trace that ends in the violation.
+import "../support/cache.ts";
 import { plant } from "./plant.ts";
 import { storedSchedules } from "./stored-schedules.ts";
 

@@ -55,6 +55,16 @@ export function echoScript(request) {
   return { text: words.length > 0 ? `Read: ${words.join(" | ")}` : `Output: ${request.messages.at(-1).text}` };
 }
 
+/** Answers as `echoScript` does, but to the first line of each message, which leaves out what tiller has added. */
+export function firstLineScript(request) {
+  const messages = request.messages.map((each) =>
+    each.role === "user" ? { ...each, text: firstLine(each.text) } : each,
+  );
+  return echoScript({ messages });
+}
+
+export const firstLine = (text) => text.split("\n")[0];
+
 /** The messages in a thread's session files, as `{ role, text, id }`. */
 export function readSessionHistory(home, threadId) {
   const folder = join(home, "sessions");

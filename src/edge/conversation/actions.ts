@@ -7,7 +7,7 @@ import { hasBegun, settle, UNREAD_LIMIT } from "./inbox.ts";
 import { type CommandReply, type InboxMessage, isPlain, type Person, withoutRecording } from "./message.ts";
 import { waitReasonOf } from "./next-submission.ts";
 import { receiveMessage } from "./receive.ts";
-import { acceptAnswerOffer } from "./reply-answers.ts";
+import { acceptSuggestedAnswer } from "./reply-answers.ts";
 import { phaseOf } from "./runs.ts";
 import { markSideTasksStopping, requestStop, stopSideTask } from "./stop.ts";
 import { isWorkerBusy, type ThreadContext } from "./thread.ts";
@@ -51,7 +51,7 @@ export function performAction(thread: ThreadContext, caller: Caller, action: Use
     case "turn-page":
       return performDialogAction(thread, caller, action);
     case "use-as-answer":
-      return acceptAnswerOffer(thread, caller, action);
+      return acceptSuggestedAnswer(thread, caller, action);
     case "go-on":
     case "drop":
       return acceptOffer(thread, caller, action);

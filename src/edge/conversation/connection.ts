@@ -89,7 +89,7 @@ export function receiveFrame(thread: ThreadContext, epoch: number, frame: Worker
       return thread.connection.markDraining();
     case "preview":
       return previewRun(thread, frame.activity);
-    case "task-preview":
+    case "side-task-preview":
       return previewSideTask(thread, frame.id, frame.output);
   }
 }

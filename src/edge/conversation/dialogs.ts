@@ -1,11 +1,18 @@
 /** The life of a dialog: the worker asks, a person decides, and the worker closes it. */
-import { type Decision, DIALOG_BUTTONS, type DialogButton, type Question } from "../../protocol/dialogs.ts";
+import {
+  type CoreQuestion,
+  type Decision,
+  DIALOG_BUTTONS,
+  type DialogButton,
+  type Question,
+} from "../../protocol/dialogs.ts";
 import { NEVER } from "../runtime/engine.ts";
+import type { QuestionRules } from "./hooks.ts";
 import { settle } from "./inbox.ts";
 import { causes, type InboxMessage, type Person } from "./message.ts";
 import type { Dialog, DialogEnding } from "./state/dialogs.ts";
 import { DELETED_AT } from "./state/plain-messages.ts";
-import { admittedOwnerId, type ThreadContext } from "./thread.ts";
+import { admittedOwnerId, type ThreadContext, type ThreadRecord } from "./thread.ts";
 import { type ActionResult, NO_RESULT } from "./view.ts";
 
 export type DialogAction = { readonly dialogId: string } & (
@@ -14,10 +21,9 @@ export type DialogAction = { readonly dialogId: string } & (
   | { readonly kind: "turn-page"; readonly page: number }
 );
 
-/** The questions that only the bot's owner may decide, each with the one button that everyone else may press. */
-const OWNER_ONLY: Partial<Record<Question["kind"], DialogButton>> = {
+/** The core's questions that only the bot's owner may decide, each with the one button that everyone else may press. */
+const OWNER_ONLY: Partial<Record<CoreQuestion["kind"], DialogButton>> = {
   trust: "later",
-  install: "later",
   host: "deny",
   "extension-tool": "deny",
   "sandbox-failed": "retry",
@@ -25,12 +31,18 @@ const OWNER_ONLY: Partial<Record<Question["kind"], DialogButton>> = {
   "sandbox-required": "retry",
   access: "deny",
   "outside-command": "deny",
-  "protected-merge": "no",
   secret: "no",
 };
 
+function rulesOf({ hooks }: ThreadRecord, question: Question): Omit<QuestionRules, "replies"> {
+  if (question.kind === "feature") return hooks.findQuestion(question);
+  const buttonForNonOwners = OWNER_ONLY[question.kind];
+  return { buttons: DIALOG_BUTTONS[question.kind], ...(buttonForNonOwners && { buttonForNonOwners }) };
+}
+
 export function openDialog(thread: ThreadContext, number: number, question: Question): void {
-  const ping = (question.kind in OWNER_ONLY ? admittedOwnerId(thread) : null) ?? thread.participants.waitingUserId;
+  const isOwnerOnly = rulesOf(thread, question).buttonForNonOwners !== undefined;
+  const ping = (isOwnerOnly ? admittedOwnerId(thread) : null) ?? thread.participants.waitingUserId;
   thread.view.dialogs.open(thread.dialogs.open({ number, question, ping }, thread.now));
 }
 
@@ -52,16 +64,16 @@ export function performDialogAction(
       return NO_RESULT;
     case "decide": {
       const { decision } = action;
-      if (!isValidFor(question, decision)) return { kind: "invalid-decision" };
-      if (!mayDecide(question, decision, isOwner)) return { kind: "owner-only" };
+      if (!isValidFor(thread, question, decision)) return { kind: "invalid-decision" };
+      if (!mayDecide(thread, question, decision, isOwner)) return { kind: "owner-only" };
       answerDialog(thread, dialog, { decision, by: person.name });
       return NO_RESULT;
     }
   }
 }
 
-export function mayDecide({ kind }: Question, { button }: Decision, isOwner: boolean): boolean {
-  return isOwner || button === (OWNER_ONLY[kind] ?? button);
+export function mayDecide(thread: ThreadRecord, question: Question, { button }: Decision, isOwner: boolean): boolean {
+  return isOwner || button === (rulesOf(thread, question).buttonForNonOwners ?? button);
 }
 
 export function answerDialog(thread: ThreadContext, dialog: Dialog, answer: NonNullable<Dialog["answer"]>): void {
@@ -69,8 +81,8 @@ export function answerDialog(thread: ThreadContext, dialog: Dialog, answer: NonN
   sendDecisions(thread);
 }
 
-function isValidFor(question: Question, { button, text }: Decision): boolean {
-  if (!DIALOG_BUTTONS[question.kind].some((each) => each === button)) return false;
+function isValidFor(thread: ThreadRecord, question: Question, { button, text }: Decision): boolean {
+  if (!rulesOf(thread, question).buttons.includes(button)) return false;
   return question.kind !== "select" || button !== "pick" || question.options[Number(text)] !== undefined;
 }
 

@@ -1,5 +1,6 @@
 /** The points at which features take part in a Thread's decisions. Each hook runs inside a step. */
 import type { Job, JobTable, Payload } from "../../protocol/contract.ts";
+import type { DialogButton } from "../../protocol/dialogs.ts";
 import type { Position } from "../../protocol/events.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import type { InboxMessage, IncomingMessage, Quote, UnattendedTrigger } from "./message.ts";
@@ -9,6 +10,16 @@ import type { Run } from "./state/session.ts";
 export interface QuoteForPi {
   readonly lead: string;
   readonly fields: object;
+}
+
+/** How a feature's question can be answered. */
+export interface QuestionRules {
+  /** In the order in which they are shown. */
+  readonly buttons: readonly DialogButton[];
+  /** If it is given, only the bot's owner may decide, and everyone else may press only this button. */
+  readonly buttonForNonOwners?: DialogButton;
+  /** The typed replies that stand for each button. A reply is matched in lower case, without commas or a full stop. */
+  readonly replies: { readonly [Button in DialogButton]?: readonly RegExp[] };
 }
 
 /** The run is stuck in one step (`stall`), or has lasted until its trigger was due again (`overlap`). */
@@ -28,6 +39,7 @@ export interface ThreadHooks {
   notesForPi(message: InboxMessage): readonly string[];
   /** Returns null if no feature declares that kind of quote. */
   quoteForPi(quote: Quote): QuoteForPi | null;
+  findQuestion(question: Payload): QuestionRules;
   /** `message` has its text as pi had it, without any later edit. */
   onSettled(message: InboxMessage, state: FinalState): void;
   /** Shows a job's result and acts on it. Returns the line for its receipt, or undefined if the result is not valid. */

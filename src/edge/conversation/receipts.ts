@@ -3,7 +3,7 @@ import { NEVER } from "../runtime/engine.ts";
 import { timeouts } from "../runtime/timeouts.ts";
 import { isPlain } from "./message.ts";
 import { reasonToWaitForMachine, waitReasonOf } from "./next-submission.ts";
-import { answerOfferOf } from "./reply-answers.ts";
+import { suggestedAnswerOf } from "./reply-answers.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { WaitReason } from "./view.ts";
 
@@ -15,7 +15,12 @@ export function refreshReceipts(thread: ThreadContext): void {
     .pending()
     .filter((each) => !isPlain(each) || each.dialogId !== undefined || each.voice)) {
     const reason = waitReasonOf(thread, unread, message);
-    thread.view.receipts.showWaiting(message, reason, thread.assignment.machineName, answerOfferOf(thread, message));
+    thread.view.receipts.showWaiting(
+      message,
+      reason,
+      thread.assignment.machineName,
+      suggestedAnswerOf(thread, message),
+    );
   }
 }
 

@@ -1,5 +1,5 @@
 /**
- * A message that arrives while a question is open waits behind that question, so it is offered as the answer.
+ * A message that arrives while a question is open waits behind that question, so it is suggested as the answer.
  *
  * pi may already have the message in its steering queue, where an answer would let pi go on and read it. So an accepted
  * message is recalled first. Once it is waiting in the inbox, it moves into the dialog's answer, and `closeDialogs`
@@ -9,15 +9,16 @@ import { CHOICE_LIMIT } from "../../protocol/choices.ts";
 import type { Decision, DialogButton, Question, SelectQuestion } from "../../protocol/dialogs.ts";
 import { isUnread } from "../../protocol/message-state.ts";
 import { answerDialog, mayDecide } from "./dialogs.ts";
+import type { ThreadHooks } from "./hooks.ts";
 import { settle } from "./inbox.ts";
 import { causes, type InboxMessage, type Person } from "./message.ts";
 import type { Dialog } from "./state/dialogs.ts";
 import { requestStop } from "./stop.ts";
 import type { ThreadContext, ThreadRecord } from "./thread.ts";
-import { type ActionResult, type AnswerOffer, type AnswerTarget, NO_RESULT } from "./view.ts";
+import { type ActionResult, type SuggestedAnswer, type AnswerTarget, NO_RESULT } from "./view.ts";
 
-/** What the receipt of this unread message offers, if anything. */
-export function answerOfferOf(thread: ThreadRecord, message: InboxMessage): AnswerOffer | null {
+/** The answer that the receipt of this unread message suggests, if any. */
+export function suggestedAnswerOf(thread: ThreadRecord, message: InboxMessage): SuggestedAnswer | null {
   const { id: messageId, state, change, acceptedBy } = message;
   // A message that starts a run is about to be read, because the question does not hold pi up.
   if (change || acceptedBy !== undefined || (state.kind === "submitted" && state.branch === "start")) return null;
@@ -29,16 +30,16 @@ export function answerOfferOf(thread: ThreadRecord, message: InboxMessage): Answ
 }
 
 function answerOf(
-  { dialogs }: ThreadRecord,
+  { dialogs, hooks }: ThreadRecord,
   { dialogId, text, attached }: InboxMessage,
 ): { readonly dialog: Dialog; readonly decision: Decision } | null {
   // An answer cannot carry files.
   const dialog = dialogId === undefined || attached || text === "" ? undefined : dialogs.get(dialogId);
-  const decision = dialog && !dialog.answer ? decisionFor(dialog.question, text) : null;
+  const decision = dialog && !dialog.answer ? decisionFor(dialog.question, text, hooks) : null;
   return dialog && decision ? { dialog, decision } : null;
 }
 
-export function acceptAnswerOffer(
+export function acceptSuggestedAnswer(
   thread: ThreadContext,
   { person, isOwner }: { readonly person: Person; readonly isOwner: boolean },
   { messageId, dialogId, editedAt }: AnswerTarget,
@@ -49,9 +50,9 @@ export function acceptAnswerOffer(
   const message = thread.inbox.get(messageId);
   if (!message || !isUnread(message.state)) return { kind: "not-waiting" };
   if (message.acceptedBy !== undefined) return NO_RESULT;
-  const offer = answerOfferOf(thread, message);
-  if (offer?.dialogId !== dialogId || offer.editedAt !== editedAt) return { kind: "answer-changed" };
-  if (!mayDecide(dialog.question, offer.decision, isOwner)) return { kind: "owner-only" };
+  const suggestion = suggestedAnswerOf(thread, message);
+  if (suggestion?.dialogId !== dialogId || suggestion.editedAt !== editedAt) return { kind: "answer-changed" };
+  if (!mayDecide(thread, dialog.question, suggestion.decision, isOwner)) return { kind: "owner-only" };
   thread.inbox.asAnswer.setAcceptedBy(messageId, person.name);
   if (message.state.kind === "submitted") requestStop(thread, "recall");
   return NO_RESULT;
@@ -72,12 +73,13 @@ export function sendAcceptedAnswers(thread: ThreadContext): void {
   }
 }
 
-const YES = /^(y|yes|yeah|yep|yup|ok|okay|sure|confirm|allow|approve|go|go ahead|go on|continue|do it|👍)( please)?$/u;
-const NO = /^(n|no|nope|nah|don['’]?t|do not|deny|cancel|stop|👎)( thanks| thank you)?$/u;
-const RETRY = /^(retry|try again|again)$/;
+export const YES =
+  /^(y|yes|yeah|yep|yup|ok|okay|sure|confirm|allow|approve|go|go ahead|go on|continue|do it|👍)( please)?$/u;
+export const NO = /^(n|no|nope|nah|don['’]?t|do not|deny|cancel|stop|👎)( thanks| thank you)?$/u;
+export const RETRY = /^(retry|try again|again)$/;
 
 /** Reads a person's typed reply as the answer to a question. Returns null if it is no answer to that question. */
-export function decisionFor(question: Question, reply: string): Decision | null {
+export function decisionFor(question: Question, reply: string, hooks: ThreadHooks): Decision | null {
   const words = normalized(reply).replaceAll(",", "");
   const yesOrNo = (yes: DialogButton, no: DialogButton): Decision | null => {
     if (YES.test(words)) return { button: yes, text: "" };
@@ -94,19 +96,17 @@ export function decisionFor(question: Question, reply: string): Decision | null 
       return yesOrNo("yes", "no");
     case "cap":
       return yesOrNo("more", "halt");
-    case "install":
-      return yesOrNo("install", "later");
-    case "setup-failed":
-      if (RETRY.test(words)) return { button: "retry", text: "" };
-      return /^(skip|go on|continue)( anyway)?$/.test(words) ? { button: "skip", text: "" } : null;
     case "sandbox-failed":
     case "sandbox-required":
       // "Yes" or "go on" is too vague to turn the sandbox off, so only the button does that.
       return RETRY.test(words) ? { button: "retry", text: "" } : null;
     case "push":
       return /^push( it)?$/.test(words) ? { button: "yes", text: "" } : yesOrNo("yes", "no");
-    case "protected-merge":
-      return /^merge( it)?$/.test(words) ? { button: "yes", text: "" } : yesOrNo("yes", "no");
+    case "feature": {
+      const { buttons, replies } = hooks.findQuestion(question);
+      const button = buttons.find((each) => replies[each]?.some((pattern) => pattern.test(words)));
+      return button ? { button, text: "" } : null;
+    }
     case "secret":
       // "OK" or "go on" is too vague to publish a secret.
       if (words === `${question.action} anyway`) return { button: "yes", text: "" };

@@ -21,7 +21,8 @@ function returnsMessages(kind: StopKind | undefined): kind is "stop" | "clear" {
 
 /** Call this before `requestStop` if the side tasks are to end too. */
 export function markSideTasksStopping({ inbox }: ThreadContext): void {
-  for (const task of inbox.sideTasks()) if (task.state.kind === "submitted") inbox.delivery.markStopping(task.id);
+  for (const sideTask of inbox.sideTasks())
+    if (sideTask.state.kind === "submitted") inbox.delivery.markStopping(sideTask.id);
 }
 
 /** Returns the number of waiting messages that were returned to their authors at once. */
@@ -111,7 +112,8 @@ export function resumeIfInterruptedTooLate(thread: ThreadContext): void {
 /** A side task's own Stop button, which leaves pi's run alone. */
 export function stopSideTask(thread: ThreadContext, id: string): ActionResult {
   const message = thread.inbox.get(id);
-  if (!message || !isSideTask(thread.hooks.jobs, message.job) || !isUnread(message.state)) return { kind: "task-over" };
+  if (!message || !isSideTask(thread.hooks.jobs, message.job) || !isUnread(message.state))
+    return { kind: "side-task-over" };
   if (message.state.kind === "waiting") settle(thread, message, { kind: "returned", why: "stop" });
   else {
     thread.inbox.delivery.markStopping(id);

@@ -49,15 +49,15 @@ export type WaitReason =
  */
 export type WaitNotice = "offline" | "held";
 
-/** Identifies what a button offered, so that it cannot answer another question, or with a text that was edited since. */
+/** Identifies what a button suggested, so that it cannot answer another question, or with a text that was edited since. */
 export interface AnswerTarget {
   readonly messageId: string;
   readonly dialogId: string;
   readonly editedAt: number;
 }
 
-/** An offer to use an unread message as this answer to an open question. */
-export interface AnswerOffer extends AnswerTarget {
+/** A suggestion to use an unread message as this answer to an open question. */
+export interface SuggestedAnswer extends AnswerTarget {
   readonly question: Question;
   readonly decision: Decision;
 }
@@ -65,7 +65,12 @@ export interface AnswerOffer extends AnswerTarget {
 export interface ReceiptsView {
   /** Shows the first receipt of a message that has just been stored. */
   showStored(message: InboxMessage, reason: WaitReason, machine: string | null, reply: CommandReply | null): void;
-  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null, offer: AnswerOffer | null): void;
+  showWaiting(
+    message: InboxMessage,
+    reason: WaitReason,
+    machine: string | null,
+    suggestion: SuggestedAnswer | null,
+  ): void;
   /** Gives a plain message the post that `showFinal` would otherwise add, so that it comes before those of later ones. */
   reservePost(message: InboxMessage, machine: string | null): void;
   /** Shows what a side task has printed so far. It is not stored, and may be skipped. */
@@ -248,9 +253,9 @@ export type ActionResult =
   | { readonly kind: "not-admitted"; readonly machine: string | null; readonly text: string | undefined }
   | { readonly kind: "dialog-closed"; readonly text: string }
   | { readonly kind: "dialog-answered"; readonly by: string; readonly text: string }
-  /** The message was edited after it was offered as an answer. */
+  /** The message was edited after it was suggested as an answer. */
   | { readonly kind: "answer-changed" }
-  | { readonly kind: "task-over" }
+  | { readonly kind: "side-task-over" }
   /** The offer to go on after a run was taken already, or something else has happened in the thread since. */
   | { readonly kind: "moved-on" }
   | {

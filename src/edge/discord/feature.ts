@@ -8,7 +8,7 @@ import type { Choice } from "../../protocol/choices.ts";
 import type { Contract, Contribution, DataOf, HandlerTable, ResultOf } from "../../protocol/contract.ts";
 import type { Position } from "../../protocol/events.ts";
 import type { Caller } from "../conversation/actions.ts";
-import type { ThreadHooks } from "../conversation/hooks.ts";
+import type { QuestionRules, ThreadHooks } from "../conversation/hooks.ts";
 import type { InboxMessage, MessageContent, Quote } from "../conversation/message.ts";
 import type { ThreadContext } from "../conversation/thread.ts";
 import type { ActionResult } from "../conversation/view.ts";
@@ -22,6 +22,7 @@ import type { Interaction } from "./interactions/interaction.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import type { JobPost } from "./render/answer.ts";
 import type { Button, InteractionResponse, MessageBody } from "./render/body.ts";
+import type { ButtonLabels } from "./render/dialog.ts";
 
 /**
  * What Discord is told if the response is not ready in time. `public` and `private` show "thinking…", and fix who will
@@ -63,6 +64,14 @@ export interface JobRenderer<Result> {
   onResult?(thread: FeatureThread, result: Result, message: InboxMessage): void;
 }
 
+/** How a question of a feature's contract is shown and answered. */
+interface QuestionRenderer<Data> extends QuestionRules {
+  /** In Markdown. Escape all text from `data` with `format.ts`. */
+  text(data: Data): string;
+  /** The labels that differ from a button's usual one. */
+  readonly labels?: ButtonLabels;
+}
+
 /** A kind of text that a message can quote. */
 export interface QuoteKind {
   /** The sentence with which pi is given the quote. It must say that the quote is not an order. */
@@ -85,7 +94,10 @@ export interface MessageDescription {
   readonly notesForPi: readonly string[];
 }
 
-type HookName = Exclude<keyof ThreadHooks, "jobs" | "notesForPi" | "quoteForPi" | "onJobResult" | "onEvent">;
+type HookName = Exclude<
+  keyof ThreadHooks,
+  "jobs" | "notesForPi" | "quoteForPi" | "findQuestion" | "onJobResult" | "onEvent"
+>;
 
 /** `ThreadHooks` describes each. Here they also take the Thread. */
 export type FeatureThreadHooks = {
@@ -121,6 +133,10 @@ type FeatureDefinition<C extends Contract, Buttons> = FeatureParts & {
   readonly buttons?: Buttons;
 } & HandlerTable<"onButton", { readonly [Action in keyof Buttons]: InteractionHandler }> &
   HandlerTable<"jobs", { readonly [Name in keyof C["jobs"]]: JobRenderer<ResultOf<C["jobs"][Name]>> }> &
+  HandlerTable<
+    "questions",
+    { readonly [Name in keyof C["questions"]]: QuestionRenderer<DataOf<C["questions"][Name]>> }
+  > &
   HandlerTable<"events", { readonly [Name in keyof C["events"]]: EventHandler<DataOf<C["events"][Name]>> }> &
   HandlerTable<
     "machineEvents",
@@ -131,11 +147,12 @@ type FeatureDefinition<C extends Contract, Buttons> = FeatureParts & {
 export interface EdgeFeature<C extends Contract = Contract> extends FeatureParts {
   readonly contract: C;
   readonly jobs?: Handlers<JobRenderer<unknown>>;
+  readonly questions?: Handlers<QuestionRenderer<unknown>>;
   readonly events?: Handlers<EventHandler<unknown>>;
   readonly machineEvents?: Handlers<MachineEventHandler<unknown>>;
 }
 
-/** A job, an event or a button that has no handler is a type error. */
+/** A job, a question, an event or a button that has no handler is a type error. */
 export function defineEdgeFeature<C extends Contract, Buttons extends object = object>(
   contract: C,
   definition: FeatureDefinition<C, NoInfer<Buttons>> & { readonly buttons?: Buttons },

@@ -9,6 +9,7 @@ import {
   mergeTables,
   type Payload,
 } from "../../protocol/contract.ts";
+import type { Question } from "../../protocol/dialogs.ts";
 import type { Position } from "../../protocol/events.ts";
 import type { MessageContent, Quote } from "../conversation/message.ts";
 import { coreFeature } from "./commands.ts";
@@ -24,8 +25,17 @@ import type {
   QuoteKind,
 } from "./feature.ts";
 import type { Interaction } from "./interactions/interaction.ts";
+import type { FeatureQuestion, ShownQuestion } from "./render/dialog.ts";
 import { escapeLine, formatPerson } from "./render/format.ts";
 import type { ReceiptDetails } from "./render/receipt.ts";
+
+/** Nobody can allow what they cannot read, so its only button declines. */
+const UNKNOWN_QUESTION: FeatureQuestion = {
+  kind: "feature",
+  text: "The worker asked a question that cannot be shown.",
+  buttons: ["cancel"],
+  replies: {},
+};
 
 export class FeatureRegistry implements Contributions {
   /** The core's own commands and buttons are declared like a feature's, and are among these. */
@@ -36,7 +46,9 @@ export class FeatureRegistry implements Contributions {
   readonly quotes: ReadonlyMap<string, QuoteKind>;
   readonly #components: ReadonlyMap<string, InteractionHandler>;
   readonly #forms: ReadonlyMap<string, InteractionHandler>;
-  readonly #owners: Readonly<Record<"jobs" | "events" | "machineEvents", ReadonlyMap<string, EdgeFeature>>>;
+  readonly #owners: Readonly<
+    Record<"jobs" | "questions" | "events" | "machineEvents", ReadonlyMap<string, EdgeFeature>>
+  >;
 
   constructor(features: Readonly<Record<string, EdgeFeature>>) {
     const all = (this.all = [coreFeature, ...Object.values(features)]);
@@ -50,7 +62,12 @@ export class FeatureRegistry implements Contributions {
     this.quotes = mergeTables(all.map(({ quotes }) => quotes));
     this.#components = mergeTables(all.flatMap(({ onButton, onMenu }) => [onButton, onMenu]));
     this.#forms = mergeTables(all.map(({ onForm }) => onForm));
-    this.#owners = { jobs: ownersOf("jobs"), events: ownersOf("events"), machineEvents: ownersOf("machineEvents") };
+    this.#owners = {
+      jobs: ownersOf("jobs"),
+      questions: ownersOf("questions"),
+      events: ownersOf("events"),
+      machineEvents: ownersOf("machineEvents"),
+    };
   }
 
   /** What is registered with Discord, in the order of the names. */
@@ -68,6 +85,23 @@ export class FeatureRegistry implements Contributions {
     const renderer = feature?.jobs?.[kind];
     const parsed = v.safeParse(feature?.contract.jobs[kind]?.result ?? v.never(), result);
     return renderer && parsed.success ? { renderer, result: parsed.output } : null;
+  }
+
+  findQuestion({ name, data }: Payload): FeatureQuestion {
+    const feature = this.#owners.questions.get(name);
+    const renderer = feature?.questions?.[name];
+    const parsed = v.safeParse(feature?.contract.questions[name]?.schema ?? v.never(), data);
+    return renderer && parsed.success
+      ? { ...renderer, kind: "feature", text: renderer.text(parsed.output) }
+      : UNKNOWN_QUESTION;
+  }
+
+  /** Copies a dialog or a suggested answer, with its question in the form that the renderers take. */
+  withShownQuestion<Owner extends { readonly question: Question }>(
+    owner: Owner,
+  ): Omit<Owner, "question"> & { readonly question: ShownQuestion } {
+    const question: Question = owner.question;
+    return { ...owner, question: question.kind === "feature" ? this.findQuestion(question) : question };
   }
 
   /** Returns false if no feature has that event, or its data is not valid. */

@@ -109,6 +109,23 @@ function upgradeRecord({ socket, sessionInfo, ...rest }: ThreadRecord): object {
   };
 }
 
+/** In format 3, a dialog holds a question of one of these kinds as a feature's name and data. */
+const FEATURE_QUESTIONS = new Set(["install", "setup-failed", "protected-merge"]);
+
+interface Dialog {
+  readonly question: { readonly kind: string };
+}
+
+function upgradeDialog(dialog: Dialog): object {
+  const { kind: name, ...data } = dialog.question;
+  return FEATURE_QUESTIONS.has(name) ? { ...dialog, question: { kind: "feature", name, data } } : dialog;
+}
+
+function upgradeRow(table: string, key: string, value: unknown): unknown {
+  if (table === "cells" && key === "record") return upgradeRecord(value as ThreadRecord);
+  return table === "dialogs" ? upgradeDialog(value as Dialog) : value;
+}
+
 /** Format 2 stores only a button's action. These are the label and Discord's number for the style that each action had. */
 const BUTTONS: Readonly<Record<string, readonly [string, number]>> = {
   stop: ["Stop", 4],
@@ -196,8 +213,7 @@ export function toFormat3(rows: Iterable<RowChange>): RowChange[] {
   for (const old of rows) {
     const table = tableOf(old);
     const key = table === "cells" ? (TABLES.get(old.key) ?? old.key) : old.key;
-    const renamed = rename(old.value);
-    const value = table === "cells" && key === "record" ? upgradeRecord(renamed as ThreadRecord) : renamed;
+    const value = upgradeRow(table, key, rename(old.value));
     const hasMoved = table !== old.table || key !== old.key;
     if (hasMoved) changes.push({ ...old, value: undefined });
     if (hasMoved || JSON.stringify(value) !== JSON.stringify(old.value)) changes.push({ table, key, value });

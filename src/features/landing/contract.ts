@@ -72,9 +72,13 @@ export const contract = defineContract({
       isRepeatable: true,
     },
   },
+  questions: {
+    /** May Merge change these files, which git or pi runs outside the sandbox? */
+    "protected-merge": v.object({ base: line, files: paths, fileCount: count }),
+  },
   events: {
     /** The texts with which the forms are filled in: one for the uncommitted changes, and one for the whole branch. */
     proposal: proposalSchema,
   },
 });
-export const { jobs, events } = contract;
+export const { jobs, questions, events } = contract;

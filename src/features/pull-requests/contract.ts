@@ -5,7 +5,7 @@ import { shownSchema } from "../../protocol/core-contract.ts";
 import { count, FILES_LISTED, line, longText, textUpTo } from "../../protocol/fields.ts";
 import { diffSchema } from "../review/contract.ts";
 
-export const NEWS_TEXT_LIMIT = 4_000;
+const NEWS_TEXT_LIMIT = 4_000;
 
 export const pullRequestNewsSchema = v.object({
   /** It is the same each time that the worker reports this item. */
@@ -38,7 +38,7 @@ const mergeConcernsSchema = v.object({
 export type MergeConcerns = v.InferOutput<typeof mergeConcernsSchema>;
 
 /** How the pull request stands, when that is not what the message with Merge PR showed. */
-export const notMergedSchema = v.object({
+const notMergedSchema = v.object({
   url: longText,
   head: line,
   hasNewCommits: v.boolean(),

@@ -23,10 +23,10 @@ export const fileChangeSchema = v.object({
 export type FileChange = v.InferOutput<typeof fileChangeSchema>;
 
 /** `review` is the id of the job that stored the diff. A page beyond a file's last stands for its last. */
-export const pageAddressSchema = v.object({ review: numericId, file: count, page: count });
+const pageAddressSchema = v.object({ review: numericId, file: count, page: count });
 export type PageAddress = v.InferOutput<typeof pageAddressSchema>;
 
-export const reviewPageSchema = v.object({
+const reviewPageSchema = v.object({
   ...pageAddressSchema.entries,
   fileCount: count,
   pageCount: count,
@@ -49,7 +49,7 @@ export const diffSchema = v.object({
   /** `others` counts the files with outside changes. */
   total: v.object({ files: count, added: count, removed: count, others: count }),
   /** The names of the buttons to show, in order. The features that land work say what each name stands for. */
-  offers: v.array(line),
+  actions: v.array(line),
   /** Sentences about what the list leaves out, or what keeps a button from working. */
   notes: v.pipe(v.array(line), v.maxLength(5)),
   upload: v.nullable(jobFileSchema),

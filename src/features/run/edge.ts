@@ -1,6 +1,6 @@
 /**
- * `/run`. A plain message that starts with the name of a command goes to the model as text, so its author is offered to
- * run it as a command too.
+ * `/run`. A plain message that starts with the name of a command goes to the model as text, so a hint is posted, with a
+ * button that runs it as a command too.
  */
 import { ApplicationCommandOptionType, ButtonStyle } from "discord-api-types/v10";
 import * as v from "valibot";
@@ -36,10 +36,10 @@ const buttons = defineButtons({
   invoke: ["Run as a command", ButtonStyle.Primary],
 });
 
-/** This many offers stay open. The oldest one loses its button when another is made. */
-const OFFERS_KEPT = 10;
+/** This many hints stay open. The oldest one loses its button when another is made. */
+const HINTS_KEPT = 10;
 
-const commandOfferSchema = v.object({
+const commandHintSchema = v.object({
   /** The id of the message, and its place in the thread. */
   id: v.string(),
   seq: v.number(),
@@ -51,14 +51,14 @@ const commandOfferSchema = v.object({
   isPlain: v.boolean(),
 });
 
-type CommandOffer = v.InferOutput<typeof commandOfferSchema>;
+type CommandHint = v.InferOutput<typeof commandHintSchema>;
 
-/** The open offers. Each is deleted when it is taken. */
-class CommandOffers {
-  readonly rows: Table<CommandOffer>;
+/** The open hints. Each is deleted when its button is pressed. */
+class CommandHints {
+  readonly rows: Table<CommandHint>;
 
   constructor({ engine }: FeatureThread) {
-    this.rows = engine.ledger.table("command-offers", commandOfferSchema);
+    this.rows = engine.ledger.table("command-offers", commandHintSchema);
   }
 }
 
@@ -70,70 +70,70 @@ class TypedCommands extends MessagePart<v.InferOutput<typeof typedSchema>> {
     super(inbox, typedSchema);
   }
 
-  /** The offer waits until pi has read the message, because an edit, a deletion or Stop may still withdraw the text. */
+  /** The hint waits until pi has read the message, because an edit, a deletion or Stop may still withdraw the text. */
   mark(id: string, typedCommand: string): void {
     this.update(id, { typedCommand });
   }
 }
 
 /** Call this when pi has read the message. */
-function offerTypedCommand(thread: FeatureThread, message: InboxMessage): void {
+function postCommandHint(thread: FeatureThread, message: InboxMessage): void {
   const { id, seq, text, attached } = message;
   const { typedCommand: name } = thread.use(TypedCommands).of(message);
   // The message may have been edited since it was marked.
   if (name === undefined || /^\/(\S+)/.exec(text)?.[1] !== name) return;
-  const { rows } = thread.use(CommandOffers);
-  const offer = { id, seq, name, text, attached, isPlain: isPlain(message) };
-  const body = { ...render(offer, ""), buttons: [buttons.invoke(id, { label: clipLine(`Run ${text}`, 38) })] };
-  rows.put(id, offer);
+  const { rows } = thread.use(CommandHints);
+  const hint = { id, seq, name, text, attached, isPlain: isPlain(message) };
+  const body = { ...render(hint, ""), buttons: [buttons.invoke(id, { label: clipLine(`Run ${text}`, 38) })] };
+  rows.put(id, hint);
   thread.outbox.add({
-    key: keyOf(offer),
+    key: keyOf(hint),
     to: { kind: "channel", id: thread.channel.value.threadId },
     body,
     lifecycle: "live",
   });
   const newestFirst = rows.all().sort((a, b) => b.seq - a.seq);
-  for (const old of newestFirst.slice(OFFERS_KEPT)) close(thread, old, " Use `/run` for that.");
+  for (const old of newestFirst.slice(HINTS_KEPT)) close(thread, old, " Use `/run` for that.");
 }
 
-/** Sends the offer's text again as a new message of the caller's, this time as a command. */
-function acceptOffer(
+/** Sends the hint's text again as a new message of the caller's, this time as a command. */
+function runFromHint(
   thread: FeatureThread,
   { target, reply }: Interaction,
   { id, person }: Caller,
 ): InteractionResponse {
-  const offer = thread.use(CommandOffers).rows.get(target);
-  if (!offer)
+  const hint = thread.use(CommandHints).rows.get(target);
+  if (!hint)
     return messageResponse(
       privateMessage("That command was already sent, or the offer is too old. Use `/run` to run it again."),
     );
-  close(thread, offer, ` Sent as one below · ${escapeLine(person.name, 64)}`);
-  const { text, attached } = offer;
+  close(thread, hint, ` Sent as one below · ${escapeLine(person.name, 64)}`);
+  const { text, attached } = hint;
   const receipt = { kind: "post", reply } as const;
   return thread.respond(
     receiveMessage(thread, { id, kind: "prompt", author: person, text, attached, isInvocation: true, receipt }),
   );
 }
 
-/** The offers hold people's texts, which a deleted thread must not keep. */
-function forgetOffersIfDeleted(thread: FeatureThread): number {
-  const { rows } = thread.use(CommandOffers);
+/** The hints hold people's texts, which a deleted thread must not keep. */
+function forgetHintsIfDeleted(thread: FeatureThread): number {
+  const { rows } = thread.use(CommandHints);
   if (thread.channel.isGone) for (const { id } of rows.all()) rows.delete(id);
   return NEVER;
 }
 
-function close(thread: FeatureThread, offer: CommandOffer, ending: string): void {
-  thread.use(CommandOffers).rows.delete(offer.id);
-  thread.outbox.edit(keyOf(offer), render(offer, ending), "closed");
+function close(thread: FeatureThread, hint: CommandHint, ending: string): void {
+  thread.use(CommandHints).rows.delete(hint.id);
+  thread.outbox.edit(keyOf(hint), render(hint, ending), "closed");
 }
 
-function keyOf({ id }: CommandOffer): string {
+function keyOf({ id }: CommandHint): string {
   return `command-offer:${id}`;
 }
 
-function render(offer: CommandOffer, more: string): MessageBody {
-  const content = `-# pi read ${inlineCode(`/${offer.name}`, 100)} as text, not as a command.${more}`;
-  return { ...quietMessage(content), replyTo: offer.isPlain ? offer.id : undefined };
+function render(hint: CommandHint, more: string): MessageBody {
+  const content = `-# pi read ${inlineCode(`/${hint.name}`, 100)} as text, not as a command.${more}`;
+  return { ...quietMessage(content), replyTo: hint.isPlain ? hint.id : undefined };
 }
 
 /** One command runs every skill, template and extension command, because Discord allows an application only 100. */
@@ -173,10 +173,10 @@ const command: Command = {
 export const run = defineEdgeFeature(contract, {
   commands: [command],
   buttons,
-  onButton: { invoke: inThread("public", acceptOffer) },
+  onButton: { invoke: inThread("public", runFromHint) },
   events: { "command-typed": (thread, { id, name }) => thread.use(TypedCommands).mark(id, name) },
   thread: {
-    onSettled: (thread, message, state) => state.kind === "read" && offerTypedCommand(thread, message),
-    advance: forgetOffersIfDeleted,
+    onSettled: (thread, message, state) => state.kind === "read" && postCommandHint(thread, message),
+    advance: forgetHintsIfDeleted,
   },
 });

@@ -5,7 +5,7 @@ import { jobFileSchema, shownSchema } from "../../protocol/core-contract.ts";
 import { count, FILES_LISTED, line, numericId, paths } from "../../protocol/fields.ts";
 
 /** What to do with a file that was edited since in the same lines: change nothing, or prefer one of the two sides. */
-export const conflictPolicySchema = v.picklist(["ask", "overwrite", "keep"]);
+const conflictPolicySchema = v.picklist(["ask", "overwrite", "keep"]);
 
 export type ConflictPolicy = v.InferOutput<typeof conflictPolicySchema>;
 

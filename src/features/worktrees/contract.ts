@@ -1,7 +1,8 @@
 /** What people decide about a thread's worktree: what it gets from the project's folder, and when it is removed. */
 import * as v from "valibot";
 import { defineContract } from "../../protocol/contract.ts";
-import { count, id, line, paths } from "../../protocol/fields.ts";
+import { TITLE_LIMIT } from "../../protocol/dialogs.ts";
+import { count, id, line, paths, textUpTo } from "../../protocol/fields.ts";
 
 export const contract = defineContract({
   jobs: {
@@ -42,6 +43,12 @@ export const contract = defineContract({
       isOwnerOnly: true,
     },
   },
+  questions: {
+    /** May this command, which the lockfile implies, run in the project's new worktrees? */
+    install: v.object({ command: line }),
+    /** The worktree's setup has not succeeded. `output` is the end of what the command printed. */
+    "setup-failed": v.object({ command: line, cause: line, output: textUpTo(TITLE_LIMIT) }),
+  },
   events: {
     /** The project's folder has uncommitted changes that the worktree lacks. The `bring-changes` job copies them. */
     "local-changes": v.object({ files: paths, fileCount: count, fingerprint: id }),
@@ -53,4 +60,4 @@ export const contract = defineContract({
     "worktree-kept": v.object({ work: paths, workCount: count, fingerprint: id }),
   },
 });
-export const { jobs, events } = contract;
+export const { jobs, questions, events } = contract;

@@ -24,7 +24,7 @@ export interface Call {
  * Lets a test intercept the bot's REST calls. It may return its own response, or call `serve` and then replace or delay
  * the real one.
  */
-export type Interceptor = (call: Call, serve: () => Promise<Response>) => Response | Promise<Response>;
+type Interceptor = (call: Call, serve: () => Promise<Response>) => Response | Promise<Response>;
 
 export interface Discord extends Listening {
   readonly world: World;

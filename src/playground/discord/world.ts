@@ -75,7 +75,7 @@ export type WorldEvent =
   | { readonly name: "MESSAGE_CREATE" | "MESSAGE_UPDATE" | "MESSAGE_DELETE"; readonly message: Message }
   | { readonly name: "THREAD_CREATE" | "THREAD_DELETE"; readonly channel: Channel };
 
-export interface MessageOptions {
+interface MessageOptions {
   readonly files?: readonly Upload[];
   readonly callerId?: string;
   readonly replyTo?: Message | undefined;

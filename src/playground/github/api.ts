@@ -151,7 +151,7 @@ function page(c: Context, items: readonly object[], field?: string): Response {
 /** All checks are jobs of this one workflow. */
 const WORKFLOW = { workflow_id: 1, name: "CI", event: "pull_request" };
 
-export function pullJson(pull: StoredPull, head: string): object {
+function pullJson(pull: StoredPull, head: string): object {
   const onLines = pull.comments.filter(({ path }) => path !== undefined).length;
   return {
     number: pull.number,
@@ -170,14 +170,14 @@ export function pullJson(pull: StoredPull, head: string): object {
   };
 }
 
-export function commentJson(pull: StoredPull, comment: NewComment & Stamp): object {
+function commentJson(pull: StoredPull, comment: NewComment & Stamp): object {
   const { id, time, path, line = null } = comment;
   const anchor = path === undefined ? `issuecomment-${id}` : `discussion_r${id}`;
   const place = path !== undefined && { path, line, original_line: line };
   return { ...authoredJson(comment), created_at: time, html_url: `${pull.url}#${anchor}`, ...place };
 }
 
-export function approvalJson(pull: StoredPull, approval: NewComment & Stamp): object {
+function approvalJson(pull: StoredPull, approval: NewComment & Stamp): object {
   const link = `${pull.url}#pullrequestreview-${approval.id}`;
   return { ...authoredJson(approval), state: "APPROVED", submitted_at: approval.time, html_url: link };
 }
@@ -186,7 +186,7 @@ function authoredJson({ id, author, body, isByOutsider }: NewComment & Stamp): o
   return { id, body, user: { login: author }, author_association: isByOutsider ? "NONE" : "COLLABORATOR" };
 }
 
-export function jobJson(repository: string, { id, run, name, conclusion, time }: Check): object {
+function jobJson(repository: string, { id, run, name, conclusion, time }: Check): object {
   return {
     id,
     name,
@@ -197,7 +197,7 @@ export function jobJson(repository: string, { id, run, name, conclusion, time }:
   };
 }
 
-export function checkRunJson(repository: string, check: Check): object {
+function checkRunJson(repository: string, check: Check): object {
   return {
     ...jobJson(repository, check),
     output: { title: null, summary: null },
@@ -206,7 +206,7 @@ export function checkRunJson(repository: string, check: Check): object {
   };
 }
 
-export function workflowRunJson(repository: string, id: number, checks: readonly Check[]): object {
+function workflowRunJson(repository: string, id: number, checks: readonly Check[]): object {
   const conclusions = checks.map(({ conclusion }) => conclusion);
   const conclusion = ([null, "failure", "cancelled", "success"] as const).find((each) => conclusions.includes(each));
   return {
@@ -221,7 +221,7 @@ export function workflowRunJson(repository: string, id: number, checks: readonly
 }
 
 /** Surrounds a check's output with what GitHub's runner adds to it. */
-export function jobLog({ name, conclusion, log, time }: Check): string {
+function jobLog({ name, conclusion, log, time }: Check): string {
   const lines = [
     `Complete job name: ${name}`,
     `##[group]Run ${name}`,

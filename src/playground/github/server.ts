@@ -117,10 +117,7 @@ interface Endpoints {
 }
 
 /** Writes the configuration of both programs into `folder`, and returns the variables that select it. */
-export function writeClientConfig(
-  folder: string,
-  { socket, token, repositoriesFolder }: Endpoints,
-): Record<string, string> {
+function writeClientConfig(folder: string, { socket, token, repositoriesFolder }: Endpoints): Record<string, string> {
   const ghFolder = join(folder, "gh");
   mkdirSync(ghFolder, { recursive: true });
   // gh sends the requests for every host to this socket, without TLS.

@@ -31,7 +31,7 @@ const CHECK = "docs";
 const REVIEWER = "review-bot[bot]";
 
 /** Returns a function that stops them. */
-export function startBots(github: GitHubStandIn): () => void {
+function startBots(github: GitHubStandIn): () => void {
   const judged = new Map<number, string>();
   const timer = setInterval(() => {
     try {

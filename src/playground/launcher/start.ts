@@ -41,10 +41,7 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   if (isSample) new Grants(home, projects[0].folder).add("install", "npm ci");
   const hasRemote = isSample && (await hostSample(projects[0].folder, join(scratch, "github"), defer));
   // The real GitHub, which the user's own folders may be on, is polled at the usual rate.
-  const pool = {
-    maxSessions: settings.TILLER_MAX_SESSIONS,
-    ...(hasRemote && { pullRequestPollMs: PULL_REQUEST_POLL_MS }),
-  };
+  const polling = hasRemote ? { pullRequestPollMs: PULL_REQUEST_POLL_MS } : {};
 
   const fallbackAgentDir = join(scratch, "agent");
   const timeline = new Timeline(createRedactor(home, projects, fallbackAgentDir));
@@ -65,7 +62,7 @@ export async function startPlayground(settings: Settings, dirs: readonly string[
   const plugin = pathToFileURL(entryPoint("playground/probe")).href;
   const stack = await startLocalStack(
     { ...standInSettings(settings, discord, home.root), TILLER_PROJECT_ROOT: projectRoot },
-    { projects, bundle, workerConfig: { fallbackAgentDir, plugin, pool } },
+    { projects, bundle, workerConfig: { fallbackAgentDir, plugin, ...polling } },
     defer,
   );
   const switches = new Switches(stack, discord.gateway, timeline);
@@ -123,11 +120,7 @@ function standInSettings(settings: Settings, discord: Discord, home: string): Se
 // Hides secrets in the timeline, which keeps a message's text even after its author has deleted the message.
 
 /** The result knows the secrets of the projects and of pi's logins, as they are at each call. */
-export function createRedactor(
-  home: Home,
-  projects: readonly Project[],
-  fallbackAgentDir: string,
-): (text: string) => string {
+function createRedactor(home: Home, projects: readonly Project[], fallbackAgentDir: string): (text: string) => string {
   const files = [piFolder(), fallbackAgentDir].flatMap((agentDir) => secretFilesOf(home, agentDir));
   const sources = projects.map(
     (project) => new ProjectSecrets({ project, folder: project.folder, worktree: null }, home.root),

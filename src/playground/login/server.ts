@@ -1,16 +1,19 @@
-/** A stand-in for a model provider that needs a login: by device code, by pasted code, or with an API key. */
+/**
+ * A stand-in for a model provider that needs a login, by device code, by pasted code or with an API key, and the pi
+ * extension that registers it.
+ */
 import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Hono } from "hono";
 import { listen, type Listening } from "../loopback.ts";
-import { extensionSource, PROVIDER_NAME } from "./extension.ts";
+import { LOGIN_MODEL_NAME } from "../sample/stops.ts";
 
 const TOKEN_LIFE_MS = 24 * 60 * 60_000;
 /** Any API key that starts with this is accepted. */
 const KEY_PREFIX = "playground-";
 
-export interface LoginStandIn extends Listening {
+interface LoginStandIn extends Listening {
   /** Adds the provider to pi's `agentDir`, which must be a temporary folder. */
   install(agentDir: string): void;
   /** Every token and key that has been used so far stops working. */
@@ -93,4 +96,60 @@ export async function startLoginProvider(modelUrl: string): Promise<LoginStandIn
 function page(body: string): string {
   const head = `<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>${PROVIDER_NAME}</title>`;
   return `<!doctype html><html lang="en">${head}<body style="font: 18px system-ui"><h1>${PROVIDER_NAME}</h1>${body}</body></html>`;
+}
+
+const PROVIDER_NAME = "Playground AI";
+
+/** The source of a single file, because pi loads it from its own folder, outside the package. */
+function extensionSource(url: string): string {
+  return `const url = ${JSON.stringify(url)};
+
+async function post(path, body, signal) {
+  const response = await fetch(url + path, { method: "POST", body: JSON.stringify(body), signal });
+  const json = await response.json();
+  if (!response.ok) throw new Error(json.error);
+  return json;
+}
+
+async function login({ onSelect, onDeviceCode, onAuth, onManualCodeInput, signal }) {
+  const options = [
+    { id: "device", label: "Enter a code on a page" },
+    { id: "paste", label: "Paste a code from a page" },
+  ];
+  if ((await onSelect({ message: "How do you want to sign in?", options })) === "device") {
+    const { userCode } = await post("/device", {}, signal);
+    onDeviceCode({ userCode, verificationUri: url + "/activate" });
+    return post("/device/token", { userCode }, signal);
+  }
+  onAuth({ url: url + "/authorize" });
+  const pasted = await onManualCodeInput();
+  return post("/token", { code: URL.parse(pasted)?.searchParams.get("code") ?? pasted }, signal);
+}
+
+export default function register(pi) {
+  pi.registerProvider("playground", {
+    name: ${JSON.stringify(PROVIDER_NAME)},
+    baseUrl: url + "/v1",
+    api: "openai-completions",
+    apiKey: "$PLAYGROUND_API_KEY",
+    oauth: {
+      name: ${JSON.stringify(PROVIDER_NAME)},
+      login,
+      refreshToken: ({ refresh }, signal) => post("/token", { code: refresh }, signal),
+      getApiKey: ({ access }) => access,
+    },
+    models: [
+      {
+        id: "scripted-with-login",
+        name: ${JSON.stringify(LOGIN_MODEL_NAME)},
+        reasoning: false,
+        input: ["text", "image"],
+        cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+        contextWindow: 128000,
+        maxTokens: 16384,
+      },
+    ],
+  });
+}
+`;
 }

@@ -114,14 +114,14 @@ function ignoreRepeatedClick(event: MouseEvent): void {
 
 // Shows the channel's name and, on a narrow screen, the buttons that open the two drawers.
 
-export type Drawer = "channels" | "timeline";
+type Drawer = "channels" | "timeline";
 
 interface Props {
   readonly drawer: Drawer | null;
   readonly onToggle: (drawer: Drawer) => void;
 }
 
-export function Header({ drawer, onToggle }: Props): JSX.Element {
+function Header({ drawer, onToggle }: Props): JSX.Element {
   const { view, channel } = usePage();
   const flags = view.timeline.flags[channel.id] ?? NO_FLAGS;
   const { read, sent } = countMessages(view.timeline.traces);

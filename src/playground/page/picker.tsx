@@ -8,7 +8,7 @@ export interface Item {
   readonly pick: () => void;
 }
 
-export interface Picker {
+interface Picker {
   /** The ARIA attributes for the element that has the focus. */
   readonly aria: { "aria-controls"?: string; "aria-activedescendant"?: string };
   /** Returns true if the list handled the key. */

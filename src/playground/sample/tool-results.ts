@@ -2,7 +2,7 @@
 import { type Payer, PAYERS, README, README_LINES, RETURN_STATEMENTS, SOURCE } from "./files.ts";
 import type { ToolCall } from "./task.ts";
 
-export interface TestRun {
+interface TestRun {
   readonly passed: number;
   readonly failed: number;
 }

@@ -17,7 +17,7 @@ export interface Row {
   readonly state: StoredState;
 }
 
-export interface Causes {
+interface Causes {
   /** The worker's events that the transaction applied. */
   readonly events: readonly WorkerEvent[];
   /** Its author has deleted it, or made an edit that the transaction applied, which may have left it empty. */
@@ -26,7 +26,7 @@ export interface Causes {
   isAnswer(id: string): boolean;
 }
 
-export type InboxStep = Omit<Step, "at"> & { readonly id: string; readonly text: string };
+type InboxStep = Omit<Step, "at"> & { readonly id: string; readonly text: string };
 
 const STOPPED = { stage: "handled", why: "Stopped before it had finished" } as const;
 const RETURN_CAUSES: Readonly<Record<Extract<StoredState, { kind: "returned" }>["why"], string>> = {

@@ -6,7 +6,7 @@ import type { Flags, MessageTrace, Outage, Span, Step, TimelineView } from "./vi
 
 const MAX_TEXT_LENGTH = 120;
 
-export type TracedMessage = Pick<MessageTrace, "id" | "threadId" | "text">;
+type TracedMessage = Pick<MessageTrace, "id" | "threadId" | "text">;
 
 export class Timeline extends EventEmitter<{ change: [] }> {
   readonly #traces = new Map<string, MessageTrace>();

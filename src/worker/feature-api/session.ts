@@ -36,7 +36,7 @@ export type FileContent = string | Buffer | FilteredContent;
 export interface ProcessContext extends Omit<MachineConfig, "plugin"> {
   readonly features: SessionFeatures;
   readonly children: ChildTracker;
-  /** Reaches the `calls` of the features in the supervisor: see `remoteCalls`. A helper cannot use it. */
+  /** Reaches the `calls` of the features in the supervisor: see `remoteCalls`. A process with no thread cannot use it. */
   readonly callSupervisor: FeatureCall;
 }
 
@@ -55,7 +55,7 @@ export interface SessionScope extends ProcessContext {
 export interface SetupRun {
   /** Resolves when the work has ended. It is undefined while there is none. */
   readonly inProgress: Promise<void> | undefined;
-  /** Call it only while none is in progress. `signal` aborts when someone stops the thread. */
+  /** Call it only while `inProgress` is undefined. `signal` aborts when someone stops the thread. */
   start(work: (signal: AbortSignal) => Promise<void>): Promise<void>;
   show(step: ActivitySignal): void;
 }
@@ -115,13 +115,13 @@ export interface History {
   readonly entries: readonly SessionEntry[];
 }
 
-/** It returns undefined if it has nothing to wait for, so that pi gets the prompt in the same tick. */
+/** One step before a prompt. It returns undefined if it has nothing to wait for, so that pi gets the prompt in the same tick. */
 type PromptStep = (
   session: OpenSession,
   prompt: Pick<Submit, "id" | "text" | "isInvocation">,
 ) => Promise<void> | undefined;
 
-/** The hooks of different features are called in no particular order. */
+/** The hooks of different features are called in no particular order, and `onOpen`, `beforeWrite` and `afterWrites` concurrently. */
 interface SessionHooks {
   /** Returns the history that `origin` names, or undefined if that is not this feature's kind of origin. */
   findHistory?(context: ProcessContext, threadId: string, setup: ThreadSetup, origin: Origin): History | undefined;
@@ -131,17 +131,17 @@ interface SessionHooks {
   tools?(
     context: ProcessContext & { readonly workspace: Workspace; readonly sessionManager: SessionManager },
   ): ToolDefinition[];
-  /** The names of those that neither write nor run anything, and so need no approval and no `beforeWrite`. */
+  /** The names of the feature's tools that neither write nor run anything, and so need no approval and no `beforeWrite`. */
   readonly readOnlyTools?: readonly string[];
   /** The session has opened, and neither its extensions nor any message have started. Subscribe to pi's events here. */
   onOpen?(session: OpenSession): void | Promise<void>;
   /** The steps that precede each prompt, in order. If the message is taken back during one, the rest are left out. */
   readonly beforePrompt?: readonly PromptStep[];
-  /** A tool or an extension's command is about to run, and can write. `file` is given if it is the only one. */
+  /** A tool or an extension's command is about to run, and can write. `file` is given if nothing else can be written. */
   beforeWrite?(session: OpenSession, file: string | undefined): Promise<void>;
   /** A run, a command or a job has ended, or the session is closing. pi writes nothing until the next `beforeWrite`. */
   afterWrites?(session: OpenSession): Promise<void>;
-  /** Give the feature's part in the supervisor the same one. */
+  /** Turns the feature's entries of the session file into events. The feature's part in the supervisor must list the same one. */
   readonly entryReader?: EntryReader;
   /** The functions that the feature's part in the supervisor can call. It is called once in each process. */
   calls?(context: ProcessContext & { readonly currentWorkspace: () => Workspace | null }): object;
@@ -164,7 +164,7 @@ type SessionHandlers<Own extends Contract> = HandlerTable<
 /** A handler whose input has been checked against its own schema. */
 type Handler<Context> = (input: unknown, context: Context) => unknown;
 
-/** An entry of features/session.ts. That of a feature with no code in a session process has only its contract. */
+/** An entry of features/session.ts. A feature with no code in a session process lists only its contract. */
 export interface SessionFeature<Own extends Contract = Contract> {
   readonly contract: Own;
   readonly parts?: SessionHooks & {
@@ -198,6 +198,6 @@ export interface SessionFeatures {
   readonly hooks: readonly SessionHooks[];
   readonly contributions: readonly Contribution[];
   readonly entryReaders: readonly EntryReader[];
-  /** Any other tool may run or write something. */
+  /** The tools that neither write nor run anything. */
   readonly readOnlyTools: readonly string[];
 }

@@ -43,7 +43,7 @@ export interface Supervisor {
   readonly changeProjects: (change: ProjectChange) => Promise<string>;
   /** Starts a session process with no thread, whose `calls` can be used until `use` has ended or `signal` aborts. */
   readonly withHelper: <T>(use: (call: FeatureCall) => Promise<T>, signal?: AbortSignal) => Promise<T>;
-  /** Reaches the `calls` in the thread's process, which has only as long as a query. Null if the thread has no process. */
+  /** Reaches the `calls` in the thread's process, or is null if it has none. A call that takes longer than a query may is rejected. */
   readonly sessionOf: (threadId: string) => FeatureCall | null;
 }
 
@@ -53,7 +53,7 @@ type StopFeature = () => void | Promise<void>;
 export interface SupervisorHooks {
   /**
    * The worker connects to the edge once this has resolved. It can return a function that is called when the worker stops.
-   * Until it returns, it can use of `supervisor` only the fields, `deliver` and `report`.
+   * Until it has returned, `deliver` and `report` are the only functions of `supervisor` that it may call.
    */
   start?(supervisor: Supervisor): StopFeature | void | Promise<StopFeature | void>;
   /** Housekeeping, at the start and then every hour. No two features clean up at once, and an error is ignored. */
@@ -65,7 +65,7 @@ export interface SupervisorHooks {
    * It returns undefined for every field but its own.
    */
   hideInField?(owner: object, key: string): string | undefined;
-  /** Give the feature's part in the session process the same one. */
+  /** Turns the feature's entries of a replayed session file into events. Its part in the session process must list the same one. */
   readonly entryReader?: EntryReader;
   /** The functions that the feature's part in this thread's session process can call. */
   calls?(supervisor: Supervisor, threadId: string): object;
@@ -96,7 +96,7 @@ type SupervisorHandlers<Own extends Contract> = HandlerTable<
     };
   };
 
-/** An entry of features/supervisor.ts. That of a feature with no code in the supervisor has only its contract. */
+/** An entry of features/supervisor.ts. A feature with no code in the supervisor lists only its contract. */
 export interface SupervisorFeature<Own extends Contract = Contract> {
   readonly contract: Own;
   readonly parts?: SupervisorHooks & {
@@ -130,6 +130,7 @@ export interface SupervisorFeatures {
   readonly events: ReadonlyMap<string, PayloadType>;
   readonly machineEvents: ReadonlyMap<string, PayloadType>;
   readonly requests: ReadonlyMap<string, PayloadType>;
+  readonly questions: ReadonlyMap<string, PayloadType>;
   readonly queryHandlers: ReadonlyMap<string, Handler<unknown, unknown>>;
   readonly requestHandlers: ReadonlyMap<string, Handler<unknown, readonly InfoEvent[]>>;
   readonly jobsWithoutSession: ReadonlyMap<string, JobShortcut<unknown, unknown>>;

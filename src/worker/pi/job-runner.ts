@@ -79,7 +79,7 @@ export class RunningJobs {
       id,
       signal: controller.signal,
       ask: (question) => ask(question, { signals: [controller.signal], timeoutMs }),
-      showOutput: (output) => this.#signal({ kind: "task-output", id, output }),
+      showOutput: (output) => this.#signal({ kind: "side-task-output", id, output }),
     })
       .finally(this.#beforeResult)
       .then(

@@ -19,7 +19,8 @@ import { changeModel, findModelIfMissing } from "./models.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
 import { RunState } from "./run-state.ts";
 import type { SessionContext } from "./session-context.ts";
-import { SessionOutput, StatusReporter } from "./session-output.ts";
+import { SessionOutput } from "./session-output.ts";
+import { StatusReporter } from "./status-reporter.ts";
 
 const UNGUARDED =
   "this hook was added for a project with a sandbox, and the project now runs without one. Fix the sandbox, or turn on approvals.";

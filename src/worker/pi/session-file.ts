@@ -1,4 +1,4 @@
-/** Opens pi's session file although it is damaged, and keeps a failed write from damaging it. */
+/** Opens pi's session file even if it is damaged, keeps a failed write from damaging it, and writes one from a copied history. */
 import { copyFileSync, readFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { open as openFile } from "node:fs/promises";
 import type { SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";

@@ -122,7 +122,7 @@ export class ThreadSessionOpener implements SessionOpener {
 /** The longest name that the usual file systems take. */
 const NAME_BYTES = 255;
 
-/** Saves the files that people attach, for pi to read. */
+/** Saves a file that a person attached, for pi to read. */
 export async function download(file: Attachment, folder: string, origins: readonly string[]): Promise<Download> {
   const { name } = file;
   const path = join(folder, file.id, safeName(name));

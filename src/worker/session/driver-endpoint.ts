@@ -56,7 +56,7 @@ export class DriverEndpoint {
         return this.#ports.report({
           type: "preview",
           activity: this.driver.activity,
-          tasks: this.driver.sideTasks.takeNewOutputs(),
+          sideTasks: this.driver.sideTasks.takeNewOutputs(),
         });
       case "close":
         return this.#ports.findBackground((commands) => this.#close(command.reason, commands));

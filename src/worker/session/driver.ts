@@ -117,7 +117,7 @@ export class Driver {
     if (this.sideTasks.onSignal(signal)) return this.#advance();
     switch (signal.kind) {
       case "changed":
-      case "task-output":
+      case "side-task-output":
         break;
       case "reading":
         return this.#catchUp.whenCurrent(signal.proceed);
@@ -200,10 +200,10 @@ export class Driver {
   }
 
   #startSideTasks(pi: PiAdapter): void {
-    const tasks = this.#held.filter(({ job }) => isSideTask(this.#jobs, job));
-    if (tasks.length === 0 || !this.#mayCallPi()) return;
-    this.#held = this.#held.filter((message) => !tasks.includes(message));
-    for (const task of tasks) this.sideTasks.start(pi, task);
+    const sideTasks = this.#held.filter(({ job }) => isSideTask(this.#jobs, job));
+    if (sideTasks.length === 0 || !this.#mayCallPi()) return;
+    this.#held = this.#held.filter((message) => !sideTasks.includes(message));
+    for (const sideTask of sideTasks) this.sideTasks.start(pi, sideTask);
   }
 
   #submit(pi: PiAdapter): void {

@@ -61,7 +61,7 @@ export type DriverReport =
   | {
       readonly type: "preview";
       readonly activity: FullActivity | null;
-      readonly tasks: readonly { readonly id: string; readonly output: string }[];
+      readonly sideTasks: readonly { readonly id: string; readonly output: string }[];
     }
   | { readonly type: "closed" }
   | { readonly type: "close-refused"; readonly hasBackground: boolean };

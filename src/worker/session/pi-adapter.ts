@@ -42,7 +42,7 @@ export type PiSignal =
   | { readonly kind: "recorded"; readonly event: RecordedEvent }
   | { readonly kind: "info"; readonly event: InfoEvent }
   /** What a side task has printed so far. */
-  | { readonly kind: "task-output"; readonly id: string; readonly output: string }
+  | { readonly kind: "side-task-output"; readonly id: string; readonly output: string }
   | { readonly kind: "ask"; readonly question: Question; readonly resolve: DialogResolver }
   | { readonly kind: "withdraw"; readonly resolve: DialogResolver }
   | ActivitySignal;

@@ -47,7 +47,7 @@ export class SideTasks {
     const task = "id" in signal && this.#running.get(signal.id);
     if (!task) return false;
     const { id } = signal;
-    if (signal.kind === "task-output") {
+    if (signal.kind === "side-task-output") {
       task.newOutput = signal.output;
       this.#output.onActivity();
       return true;

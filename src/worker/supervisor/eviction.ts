@@ -96,8 +96,6 @@ export interface PoolLimits {
   /** The thread is warned when its process has not responded for the first time, and it is killed at the second. */
   readonly hangWarningMs: number;
   readonly hangMs: number;
-  /** How often a pull request that a thread follows is checked. */
-  readonly pullRequestPollMs: number;
 }
 
 export function poolLimits(overrides: { readonly [Key in keyof PoolLimits]?: number | undefined } = {}): PoolLimits {
@@ -113,6 +111,5 @@ export function poolLimits(overrides: { readonly [Key in keyof PoolLimits]?: num
     memoryBytes: overrides.memoryBytes ?? Math.min(3072 * MIB, memory / 2),
     hangWarningMs: overrides.hangWarningMs ?? 20_000,
     hangMs: overrides.hangMs ?? 10 * 60_000,
-    pullRequestPollMs: overrides.pullRequestPollMs ?? 60_000,
   };
 }

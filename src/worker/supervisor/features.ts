@@ -42,6 +42,7 @@ export function collectSupervisorFeatures<List extends Readonly<Record<keyof Lis
     events: mergeTables(contracts.map(({ events }) => events)),
     machineEvents: mergeTables(contracts.map(({ machineEvents }) => machineEvents)),
     requests: mergeTables(contracts.map(({ requests }) => requests)),
+    questions: mergeTables(contracts.map(({ questions }) => questions)),
     queryHandlers: mergeTables(hooks.map(({ queries }) => queries)),
     requestHandlers: mergeTables(hooks.map(({ requests }) => requests)),
     jobsWithoutSession: mergeTables(hooks.map(({ jobsWithoutSession }) => jobsWithoutSession)),

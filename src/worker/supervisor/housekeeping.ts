@@ -1,6 +1,6 @@
 /**
  * Removes what is neither anyone's work nor its history, when it is too old or too large. docs/settings.md lists these
- * bounds for users. Object stores have rules of their own, and so has what the features keep.
+ * bounds for users. Object stores and the features' `cleanUp` hooks have rules of their own.
  */
 import { randomUUID } from "node:crypto";
 import { chmodSync, renameSync, rmdirSync, rmSync, type Stats, truncateSync } from "node:fs";
@@ -32,7 +32,7 @@ export function startHousekeeping(
 ): Housekeeping {
   const { home } = supervisor.machine;
   let last: Promise<unknown> = Promise.resolve();
-  // The tasks run one at a time, because the sandboxes that they start all have the same folders.
+  // The clean-ups run one at a time, because the sandboxes that they start all have the same folders.
   const enqueue = (work: () => Promise<void>): void => void (last = last.then(work).catch(() => {}));
   const stopped = new AbortController();
   // `tiller status` shows these figures where measuring would take too long. A machine at rest keeps its last ones.

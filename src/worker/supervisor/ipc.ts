@@ -19,6 +19,8 @@ export interface WorkerConfig {
   /** Secrets of the CLI's, such as the bot token, that the worker has no use for but must hide. */
   readonly secrets?: readonly string[] | undefined;
   readonly transcription?: TranscriptionSettings | undefined;
+  /** How often a pull request that a thread follows is checked. */
+  readonly pullRequestPollMs?: number | undefined;
   /** The zone in which pi's `schedule` tool reads a time. By default it is the machine's. */
   readonly timeZone?: string | undefined;
   /** This is used in place of pi's own agent folder if no model is configured there. */

@@ -26,7 +26,7 @@ import { shortenActivity } from "../session/activity.ts";
 import type { DriverEvent, FullActivity } from "../session/pi-adapter.ts";
 import { base64Pieces } from "../session/recorded-events.ts";
 
-const TASK_LINES_SHOWN = 12;
+const SIDE_TASK_LINES_SHOWN = 12;
 const OUTPUT_SEARCHED = 16_000;
 
 /** The fields of an event that must arrive unchanged: its tag, identifiers, and the bytes of a file. */
@@ -67,7 +67,7 @@ function hideSecrets<T>(value: T, rules: HidingRules = CORE_RULES, verbatim: rea
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, hideField(key, inner)])) as T;
 }
 
-/** Those of the event's own fields whose schema is `id` are identifiers, and arrive unchanged. */
+/** A top-level field of `data` whose schema is `id` is an identifier, and arrives unchanged. */
 function preparePayload<Event extends Payload>(event: Event, type: PayloadType | undefined, rules: HidingRules): Event {
   const schema = type?.schema ?? v.unknown();
   const fields = Object.entries("entries" in schema ? Object(schema.entries) : {});
@@ -108,6 +108,13 @@ export function prepareEvent(event: DriverEvent, features: SupervisorFeatures): 
     case "feature":
     case "feature-entry":
       return [preparePayload(event, features.events.get(event.name), rulesOf(features))];
+    case "asked": {
+      const { question } = event;
+      if (question.kind !== "feature") return [prepareCoreEvent(event)];
+      return [
+        { ...event, question: preparePayload(question, features.questions.get(question.name), rulesOf(features)) },
+      ];
+    }
     case "run-ended": {
       const { activity, ...rest } = event;
       return [fitToSchema(eventSchema, { ...hideSecrets(rest), activity: preparePreview(activity) })];
@@ -118,8 +125,12 @@ export function prepareEvent(event: DriverEvent, features: SupervisorFeatures): 
         fitToSchema(eventSchema, { ...event, sessionInfo: hideSecrets(event.sessionInfo, CORE_RULES, ["project"]) }),
       ];
     default:
-      return [fitToSchema(eventSchema, hideSecrets(event, CORE_RULES, VERBATIM_IN_EVENTS))];
+      return [prepareCoreEvent(event)];
   }
+}
+
+function prepareCoreEvent(event: WorkerEvent): WorkerEvent {
+  return fitToSchema(eventSchema, hideSecrets(event, CORE_RULES, VERBATIM_IN_EVENTS));
 }
 
 /** The part of a command's output that is searched: far more than a preview shows, so that a key in it is seen whole. */
@@ -140,9 +151,9 @@ export function preparePreview(activity: FullActivity): Activity {
 }
 
 /** The last lines of what a side task has printed so far. */
-export function prepareTaskOutput(output: string): string {
+export function prepareSideTaskOutput(output: string): string {
   const lines = redactUnfinished(stripVTControlCharacters(output)).trimEnd().split("\n");
-  return tail(lines.slice(-TASK_LINES_SHOWN).join("\n"), CAUSE_LIMIT);
+  return tail(lines.slice(-SIDE_TASK_LINES_SHOWN).join("\n"), CAUSE_LIMIT);
 }
 
 export function prepareQueryResult(
@@ -164,7 +175,10 @@ export function prepareQueryError(number: number, error: string): MachineFrame {
 /** In these fields the end of the text says more than its start, so the end is kept. */
 const KEEP_END = new Set<unknown>(["path", "files", "branch", "base", "remote", "output"]);
 
-/** The edge would refuse a whole frame for one text that is too long. This changes `value` in place, and returns it. A long text is clipped, and a long list loses its last items. */
+/**
+ * The edge would refuse a whole frame for one text that is too long. So a long text is clipped, and a long list loses its
+ * last items. This changes `value` in place, and returns it.
+ */
 function fitToSchema<T>(schema: v.GenericSchema, value: T): T {
   for (const { type, path = [], requirement } of v.safeParse(schema, value).issues ?? []) {
     if (type !== "max_length") continue;

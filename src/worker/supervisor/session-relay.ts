@@ -21,7 +21,7 @@ export interface SessionFiles extends StoredProgress {
 
 interface RelayOutput extends DriverOutput {
   preview(activity: FullActivity): void;
-  previewTask(id: string, output: string): void;
+  previewSideTask(id: string, output: string): void;
   /** The process has died, and requests that the Thread has already sent must not be carried out. */
   onCrash(): void;
   /** Calls `done` when every request that has reached the machine has been passed to `request`. */
@@ -178,7 +178,7 @@ export class SessionRelay {
           this.#advance();
         });
       case "preview":
-        for (const { id, output } of report.tasks) this.#output.previewTask(id, output);
+        for (const { id, output } of report.sideTasks) this.#output.previewSideTask(id, output);
         return report.activity ? this.#output.preview(report.activity) : undefined;
       case "events":
         process.onPhase(report.phase, report.lastRequest);

@@ -6,7 +6,7 @@ import type { Payload } from "../../protocol/contract.ts";
 import type { InfoEvent, WorkerEvent } from "../../protocol/events.ts";
 import { CLOSE, type ThreadFrame, type Welcome, type WorkerFrame } from "../../protocol/frames.ts";
 import type { SupervisorFeatures } from "../feature-api/supervisor.ts";
-import { prepareEvent, preparePreview, prepareTaskOutput } from "./outgoing.ts";
+import { prepareEvent, preparePreview, prepareSideTaskOutput } from "./outgoing.ts";
 import { Questions } from "./questions.ts";
 import { type SessionFiles, SessionRelay } from "./session-relay.ts";
 
@@ -83,8 +83,8 @@ export class ThreadConnection {
       },
       onActivity: () => transport.schedulePreview(),
       preview: (activity) => this.#transport.send({ type: "preview", activity: preparePreview(activity) }),
-      previewTask: (id, output) =>
-        this.#transport.send({ type: "task-preview", id, output: prepareTaskOutput(output) }),
+      previewSideTask: (id, output) =>
+        this.#transport.send({ type: "side-task-preview", id, output: prepareSideTaskOutput(output) }),
       catchUp: (done) => this.#catchUp(done),
       // On a new socket the Thread sends no request until it has heard of the recovery.
       onCrash: () => {

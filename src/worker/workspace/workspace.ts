@@ -70,7 +70,7 @@ function folderIsGone(folder: string): string {
 
 interface OpenOptions {
   readonly folders: PrivateFolders;
-  /** Of the features' hooks, only this one concerns a workspace that has no session yet. */
+  /** The features' hooks. A workspace opens before its session, so it calls only `onWorktreeCreated`. */
   readonly hooks: readonly { onWorktreeCreated?(workspace: Workspace): Promise<void> }[];
   /** Without it, nothing that needs the owner's answer happens. */
   readonly ask?: AskOwner;

@@ -76,7 +76,7 @@ export function isForked({ tree, snapshot }: Worktree): boolean {
 export class BranchPublisher {
   readonly #repository: ThreadRepository;
   readonly #onWarning: (cause: string) => void;
-  /** Each task waits for the previous one. */
+  /** Resolves when all that was enqueued has ended. */
   #last: Promise<void> = Promise.resolve();
   #lastWarning: string | null = null;
 
@@ -90,14 +90,14 @@ export class BranchPublisher {
     return this.enqueue(async () => this.warn(await publish(this.#repository, signal))).catch(() => {});
   }
 
-  /** Runs a task that can move the branch, at a time when nothing is being published. */
-  enqueue(task: () => Promise<void>): Promise<void> {
-    const result = this.#last.then(task);
+  /** Runs work that can move the branch, at a time when nothing is being published. */
+  enqueue(work: () => Promise<void>): Promise<void> {
+    const result = this.#last.then(work);
     this.#last = result.catch(() => {});
     return result;
   }
 
-  /** The same obstacle is named once, however many turns it lasts. A null says that it is gone. */
+  /** Warns the thread, unless the last warning had the same cause. Pass null when that problem is gone. */
   warn(cause: string | null): void {
     if (cause !== null && cause !== this.#lastWarning) this.#onWarning(cause);
     this.#lastWarning = cause;

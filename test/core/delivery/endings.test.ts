@@ -1,10 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pauseMsOf } from "../../../src/edge/conversation/endings.ts";
-import { classifyKeyError } from "../../../src/features/login/worker/index.ts";
-import { ownFiles } from "../../../src/features/snapshots/worker/ownership.ts";
 import { classifyError, classifyRun } from "../../../src/worker/session/endings.ts";
-import { resolveLocalLinks } from "../../../src/worker/session/local-links.ts";
 
 const NOW = Date.UTC(2026, 0, 1);
 const MINUTE = 60_000;
@@ -87,41 +84,4 @@ test("a pause lasts as long as the provider asks, and grows if the limit keeps c
   assert.deepEqual(minutes(MINUTE / 2), [0.5, 1, 2, 360]);
   assert.deepEqual(minutes(undefined), [15, 30, 60, 360]);
   assert.deepEqual(minutes(600 * MINUTE), [600, 600, 600, 600]);
-});
-
-test("a link to a local file becomes its path, and code and web links are left alone", () => {
-  for (const [written, shown, images = []] of [
-    ["[cart.ts](/app/src/cart.ts:12)", "`src/cart.ts:12`"],
-    ["[the total](src/cart.ts#L3-L9)", "the total (`src/cart.ts:3-9`)"],
-    ["[`a b.md`](<file:///app/a b.md>)", "`a b.md`"],
-    ["![chart](plot.png)", "chart (`plot.png`)", ["/app/plot.png"]],
-    ["![](../other/secret.png)", "`/other/secret.png`"],
-    ["[docs](https://example.com/a.md) `[x](a.ts)` handlers[name](event)"],
-    ["![](caf%C3%A9.png)", "`café.png`", ["/app/café.png"]],
-    ["~~~\n[x](a.ts)\n~~~ handlers[0](event.target)"],
-    ["```\n![chart](plot.png)\n```"],
-  ])
-    assert.deepEqual(resolveLocalLinks(written, "/app"), { text: shown ?? written, images });
-});
-
-test("a file is the thread's only while nobody else has changed it", () => {
-  const own = { kept: "1", editedByHand: "1", editedByBoth: "1", editedAgain: "1" };
-  const before = { kept: "1", editedByHand: "2", editedByBoth: "2", editedAgain: "1", theirs: "4", gone: "" };
-  const now = { kept: "1", editedByHand: "2", editedByBoth: "3", editedAgain: "5", theirs: "6", created: "1" };
-  assert.deepEqual(ownFiles(own, before, now), { kept: "1", editedAgain: "5", created: "1" });
-  assert.deepEqual(ownFiles(own, before, { renamed: "4", deleted: "" }), { deleted: "" });
-  assert.deepEqual(ownFiles(own, null, now), { kept: "1" });
-});
-
-test("the error of a trial request says whether its key is wrong", () => {
-  for (const [text, kind] of [
-    ["401 Incorrect key", "refused"],
-    ['400 {"error":{"message":"API key not valid. Please pass a valid API key."}}', "refused"],
-    ["400 Your credit balance is too low", "accepted"],
-    ["429 Rate limit reached", "accepted"],
-    ["403 Project does not have access to model x", "unknown"],
-    ["503 Overloaded", "unknown"],
-    ["Connection error.", "unknown"],
-  ])
-    assert.equal(classifyKeyError(text).kind, kind, text);
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decisionFor } from "../../../src/edge/conversation/reply-answers.ts";
+import { threadHooks } from "../../support/edge-features.ts";
 
 const select = (...details) => ({ kind: "select", options: details.map((text) => text.slice(0, 100)), details });
 const COLOURS = select("Red", "Dark red", "Light blue (default)");
@@ -22,7 +23,7 @@ for (const [question, reply, expected] of [
   [{ kind: "access" }, "use the copy in vendor", "deny use the copy in vendor"],
   [{ kind: "push" }, "Push it", "yes"],
   [{ kind: "push" }, "yes, after the tests", null],
-  [{ kind: "protected-merge" }, "cancel", "no"],
+  [{ kind: "feature", name: "protected-merge", data: { base: "main", files: [], fileCount: 0 } }, "cancel", "no"],
   [COLOURS, "red", "pick 0"],
   [COLOURS, "blue.", "pick 2"],
   [COLOURS, "2", "pick 1"],
@@ -36,8 +37,8 @@ for (const [question, reply, expected] of [
   [select("Keep", LONG), "wipe", null],
   [select("Keep", LONG), "(2)", "pick 1"],
 ]) {
-  test(`"${reply}" to a question of the kind ${question.kind} is ${expected ?? "no answer"}`, () => {
-    const decision = decisionFor(question, reply);
+  test(`"${reply}" to a question of the kind ${question.name ?? question.kind} is ${expected ?? "no answer"}`, () => {
+    const decision = decisionFor(question, reply, threadHooks);
     assert.equal(decision && `${decision.button} ${decision.text}`.trim(), expected);
   });
 }

@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { test } from "node:test";
 import * as v from "valibot";
-import { mustShowPlan } from "../../../src/features/undo/worker/restoration.ts";
 import { openHome } from "../../../src/host/home.ts";
 import { readRecord } from "../../../src/host/workspace-records.ts";
 import { collectSupervisorFeatures, serveRequest } from "../../../src/worker/supervisor/features.ts";
@@ -40,25 +39,4 @@ test("a request that no feature has, or that does not fit its schema, is answere
     (await serveRequest({ name, data: { id: "1" } }, supervisorFeatures, {}, "1"))[0].cause;
   assert.match(await causeOf("added-later"), /has nothing called "added-later"/);
   assert.match(await causeOf("transcribe"), /came without a valid file/);
-});
-
-test("an undo shows its plan first unless it is plain, or exactly that plan was confirmed", () => {
-  const request = { target: "turn", shown: "", onConflict: "ask" };
-  const facts = { fingerprint: "now", hasChoice: false, isUncertain: false, changesFolder: true };
-  for (const [asked, found, expected] of [
-    [{}, {}, false],
-    [{}, { hasChoice: true }, true],
-    [{}, { isUncertain: true }, true],
-    [{ needsConfirmation: true }, {}, true],
-    [{ needsConfirmation: true }, { changesFolder: false }, false],
-    [{ shown: "now", onConflict: "overwrite" }, { hasChoice: true }, false],
-    [{ shown: "earlier" }, {}, true],
-    [{ onConflict: "overwrite" }, {}, true],
-    [{ target: "" }, { isUncertain: true }, false],
-  ])
-    assert.equal(
-      mustShowPlan({ ...request, ...asked }, { ...facts, ...found }),
-      expected,
-      JSON.stringify([asked, found]),
-    );
 });

@@ -1,10 +1,7 @@
-// All that a person wrote reaches pi, and all that pi wrote reaches the person.
+// All that a person sees in a Discord message reaches pi.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { ChannelType } from "discord-api-types/v10";
-import { PNG } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
 import { useSystem } from "../../support/system.ts";
 
@@ -133,28 +130,4 @@ test("the parts of a long paste follow the first into its thread, and later chat
   thread.write("last");
   await read(thread, 4);
   assert.deepEqual(thread.read, [...parts, "last"]);
-});
-
-test("an answer's image is attached, its links become paths, half a pair is replaced, and files keep their names", async () => {
-  writeFileSync(join(system.folder, "plot.png"), PNG);
-  const thread = system.newThread();
-  system.script = () => ({ text: `See ![chart](plot.png), [cart.ts](<${system.folder}/src/cart.ts:12>) \ud83d.` });
-  await thread.say("draw");
-  await thread.shows(/^See chart \(`plot\.png`\), `src\/cart\.ts:12` \ufffd\.$/);
-  const uploaded = () =>
-    thread.channel.messages.filter(({ author }) => author.bot).flatMap(({ files }) => files.map(({ name }) => name));
-  await thread.until(() => uploaded().length === 1);
-  assert.match(system.requests.at(-1).raw, /Discord chat, often on a phone/);
-
-  system.script = ({ messages }) => {
-    const paths = [...messages.at(-1).text.matchAll(/is saved at (.*)/g)];
-    return paths.length > 0
-      ? { tools: paths.map(([, path]) => ({ name: "send_file", args: { path } })) }
-      : { text: "Sent" };
-  };
-  await thread.waitForIdle(/^\*\*Done/);
-  const names = ["my notes.txt", "Makefile", "a.tar.gz", "../$(x)"];
-  thread.write("send these back", { files: names.map((name) => ({ name, bytes: Buffer.from("x") })) });
-  await thread.until(() => uploaded().length === 5);
-  assert.deepEqual(uploaded(), ["plot.png", "my notes.txt", "Makefile", "a.tar.gz", "..__(x)"]);
 });

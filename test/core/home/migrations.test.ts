@@ -13,6 +13,7 @@ import { openHome } from "../../../src/host/home.ts";
 import { takeLock } from "../../../src/host/lock.ts";
 import { listRecords, readRecord, writeRecord } from "../../../src/host/workspace-records.ts";
 import { SetupError } from "../../../src/protocol/settings.ts";
+import { COMPILE_CACHE } from "../../support/cache.ts";
 
 const FORMAT_1 = { "settings.json": "{}", "sessions/1-0.jsonl": "history\n", "threads/1.json": "record" };
 const FORMAT_3 = { "settings.json": "{}", "sessions/1-0.jsonl": "history\nmigrated\n", "records/1.json": "record!" };
@@ -77,7 +78,10 @@ async function migrateInChild(root, killAt = 0) {
     }
     syncBuiltinESMExports();
     openHome(${JSON.stringify(root)}, (${migrationsWith})(fs));`;
-  const child = spawn(process.execPath, ["--input-type=module", "--eval", program], { stdio: "inherit" });
+  const child = spawn(process.execPath, ["--input-type=module", "--eval", program], {
+    stdio: "inherit",
+    env: { ...process.env, NODE_COMPILE_CACHE: COMPILE_CACHE },
+  });
   const [code, signal] = await once(child, "exit");
   assert.ok(code === 0 || signal === "SIGKILL");
   return signal === "SIGKILL";

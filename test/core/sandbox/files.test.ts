@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { eventually, PNG } from "../../support/basics.ts";
 import { writeFiles } from "../../support/repo.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
-import { CANARY, repos, run, system, useTool } from "./system.ts";
+import { CANARY, repos, run, system, useTool } from "../../support/systems/sandbox.ts";
 
 const thread = system.newThread();
 const inRoot = (path) => join(system.root, path);

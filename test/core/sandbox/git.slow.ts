@@ -7,7 +7,7 @@ import { cleanUpThreads } from "../../../src/features/worktrees/worker/superviso
 import { openHome } from "../../../src/host/home.ts";
 import { removeExpired } from "../../../src/worker/supervisor/housekeeping.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
-import { friend, repos, run, system } from "./system.ts";
+import { friend, repos, run, system } from "../../support/systems/sandbox.ts";
 
 const { split } = repos;
 /** Only a program outside the sandbox can create this file. */

@@ -1,12 +1,10 @@
 // No known secret, and no part of one, leaves the worker, wherever text is later shortened or split.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import * as v from "valibot";
-import { openHome } from "../../../src/host/home.ts";
-import { choicesSchema } from "../../../src/protocol/choices.ts";
+import { questionSchema } from "../../../src/protocol/dialogs.ts";
 import {
   ANSWER_PIECE_LIMIT,
   DRAFT_LIMIT,
@@ -16,36 +14,25 @@ import {
 } from "../../../src/protocol/events.ts";
 import { CAUSE_LIMIT, id as idSchema, LINE_LIMIT, numericId } from "../../../src/protocol/fields.ts";
 import { clip } from "../../../src/protocol/text.ts";
-import { runQuery } from "../../../src/worker/pi/features.ts";
-import { runJob } from "../../../src/worker/pi/job-runner.ts";
-import { openSession } from "../../../src/worker/pi/open-session.ts";
-import { sdk } from "../../../src/worker/pi/sdk.ts";
 import { registerSecrets } from "../../../src/worker/secrets/known.ts";
-import { createQueryRunner } from "../../../src/worker/supervisor/features.ts";
-import { prepareEvent, preparePreview, prepareQueryResult } from "../../../src/worker/supervisor/outgoing.ts";
-import { NEW_RECORD, Workspace } from "../../../src/worker/workspace/workspace.ts";
+import { preparePreview, prepareQueryResult } from "../../../src/worker/supervisor/outgoing.ts";
+import { connect } from "../../support/connection-rig.ts";
 import { supervisorFeatures } from "../../support/features.ts";
 import { seeded } from "../../support/random.ts";
-import { usePi } from "../../support/real-pi.ts";
-import { sessionFeatures } from "../../support/session-features.ts";
-import { connect } from "../../support/connection-rig.ts";
+import {
+  assertNoSecret,
+  bench,
+  decode,
+  filler,
+  KEY,
+  openThread,
+  PASSPHRASE,
+  PEM,
+  prepare,
+} from "../../support/secret-session.ts";
 
-// Only the secrets contain "Z" or "Q", so finding either letter finds any part of a secret, however short.
-const KEY = "ZQZZQQZZZQQQ1ZQ2QZ3ZZ4QQ5ZQZ";
-const PASSPHRASE = 'QQZ  ZZQQ\t"QZQZ ZZZQ';
-const PEM = ["QZZQZZQZZQZZ", "ZQQZQQZQQZQQ", "QQQQZZZZQQQQ", "ZZZZQQQQZZZZ", "QZQZQZQZQZQZ", "ZQ1ZQ1"].join("\n");
-registerSecrets(Object.entries({ API_KEY: KEY, DB_PASSWORD: PASSPHRASE, TLS_KEY: PEM }));
-
-const bench = await usePi();
 const { contracts, jobs } = supervisorFeatures;
-const prepare = (event) => prepareEvent(event, supervisorFeatures);
-const filler = (length) => "x".repeat(length);
-const decode = (pieces) => Buffer.from(pieces.map(({ base64 }) => base64).join(""), "base64");
 const answerEntry = (text) => ({ type: "message", message: { role: "assistant", content: text, stopReason: "stop" } });
-
-function assertNoSecret(value, message) {
-  assert.equal(/[ZQ].{0,80}/.exec(JSON.stringify(value))?.[0], undefined, message);
-}
 
 test("a secret at the place where a cause is clipped is hidden whole", () => {
   for (let before = 1; before <= KEY.length; before++) {
@@ -181,17 +168,25 @@ function generate(schema, below, ids, key, parent) {
 
 const SEEDS = 40;
 
-const featureEvents = contracts.flatMap(({ events }) => Object.values(events));
-const eventSchemas = eventSchema.options.flatMap((schema) =>
-  "data" in schema.entries
-    ? featureEvents.map(({ name, schema: data }) => v.object({ ...schema.entries, name: v.literal(name), data }))
-    : schema,
+/** Replaces the schema that takes any feature's payload with one for each entry of that table in the contracts. */
+function withPayloads({ options }, table) {
+  const types = contracts.flatMap((contract) => Object.values(contract[table]));
+  return options.flatMap((schema) =>
+    "data" in schema.entries
+      ? types.map(({ name, schema: data }) => v.object({ ...schema.entries, name: v.literal(name), data }))
+      : schema,
+  );
+}
+
+const question = v.variant("kind", withPayloads(questionSchema, "questions"));
+const eventSchemas = withPayloads(eventSchema, "events").map((schema) =>
+  "question" in schema.entries ? v.object({ ...schema.entries, question }) : schema,
 );
 
 for (const schema of eventSchemas) {
   const kind = schema.entries.kind.literal;
   const name = "data" in schema.entries ? ` ${schema.entries.name.literal}` : "";
-  const fullSchema = name ? schema : eventSchema;
+  const fullSchema = name || kind === "asked" ? schema : eventSchema;
   test(`a random "${kind}${name}" event keeps its identifiers, fits its schema and shows no secret`, () => {
     for (let seed = 1; seed <= SEEDS; seed++) {
       const ids = [];
@@ -224,98 +219,6 @@ for (const [name, { result: schema }] of jobs) {
 test("a choice's value is an identifier, and is not changed", () => {
   const { queryResult } = prepareQueryResult(1, "models", [{ name: KEY, value: KEY }], supervisorFeatures);
   assert.deepEqual(queryResult, [{ name: "[hidden]", value: KEY }]);
-});
-
-/** A real pi session in a git repository, with the worker's real job and query handlers. */
-async function openThread(t, threadId, messages = [], stored = {}) {
-  const folder = join(bench.folder, threadId);
-  mkdirSync(folder);
-  const git = (...args) => execFileSync("git", args, { cwd: folder });
-  git("init", "--quiet", `--initial-branch=fix-${KEY}`);
-  const home = openHome(bench.home);
-  const project = { name: "app", folder, approvals: false, spendCap: 0 };
-  const context = {
-    home,
-    projects: [project],
-    agentDir: bench.agentDir,
-    secretFiles: [],
-    children: {},
-    features: sessionFeatures,
-  };
-  const workspace = new Workspace(home, threadId, { ...NEW_RECORD, project, folder, worktree: null, ...stored });
-  const file = sdk.SessionManager.open(join(bench.root, `${threadId}.jsonl`), bench.root, folder);
-  const { session } = await openSession(context, workspace, file, () => {});
-  t.after(() => session.dispose());
-  for (const message of messages) await session.prompt(message);
-  const run = async (job) => {
-    const output = await runJob(job, { ...context, id: "1", session, workspace, signal: t.signal, inform() {} });
-    const events = prepare({ kind: "handled", id: "1", output });
-    return { result: events.at(-1).result, upload: decode(events.slice(0, -1)) };
-  };
-  const sessionOf = () => ({ runQuery: (query) => runQuery(query, context, session) });
-  return { folder, git, run, answer: createQueryRunner({ features: supervisorFeatures, sessionOf }) };
-}
-
-test("/diff hides secrets in the branch, the paths, the patch and its copy on disk", async (t) => {
-  const { folder, run } = await openThread(t, "1");
-  // Many lines of the secret, so that one of them lies across the border between two pieces of the upload.
-  writeFileSync(join(folder, `${KEY}.env`), `${KEY}\n`.repeat(FILE_PIECE_BYTES / 8));
-  const { result, upload } = await run({ kind: "diff" });
-  assert.deepEqual([result.branch, result.files[0].path], ["fix-[hidden]", "[hidden].env"]);
-  assert.deepEqual([result.upload.size, result.upload.pieces], [upload.length, 2]);
-  assert.match(String(upload), /^\+\[hidden\] ⚠$/m);
-  assertNoSecret(String(upload));
-  assert.deepEqual(readFileSync(result.upload.path), upload);
-});
-
-test("/export hides secrets inside the page's base64 session data, and leaves no other copy on disk", async (t) => {
-  const { run } = await openThread(t, "2", [`Use ${KEY} and ${PASSPHRASE} and ${PEM} please`]);
-  const { result, upload } = await run({ kind: "export" });
-  const [, data] = /<script id="session-data"[^>]*>([^<]+)/.exec(String(upload));
-  const { entries } = JSON.parse(Buffer.from(data, "base64").toString());
-  assert.deepEqual(
-    entries.filter(({ message }) => /user|assistant/.test(message?.role)).map(({ message }) => message.content[0].text),
-    ["Use [hidden] and [hidden] and [hidden] please", "Read: Use [hidden] and [hidden] and [hidden] please"],
-  );
-  assert.deepEqual(readFileSync(result.upload.path), upload);
-  assert.deepEqual(
-    readdirSync(bench.root, { recursive: true }).filter((path) => path.endsWith(".html")),
-    [join("o'home", "files", "2", "session.html")],
-  );
-});
-
-test("/export keeps every entry of a session that takes several batches", async (t) => {
-  const messages = ["é", "ab", "c"].map((word) => `${word} ${KEY} `.repeat(5_000).trim());
-  const { run } = await openThread(t, "20", messages);
-  const [, data] = /<script id="session-data"[^>]*>([^<]+)/.exec(String((await run({ kind: "export" })).upload));
-  const { entries } = JSON.parse(Buffer.from(data, "base64").toString());
-  assert.deepEqual(
-    entries.filter(({ message }) => message?.role === "user").map(({ message }) => message.content[0].text),
-    messages.map((text) => text.replaceAll(KEY, "[hidden]")),
-  );
-});
-
-test("autocomplete hides a secret at the place where a choice's name is clipped", async (t) => {
-  const { answer } = await openThread(t, "3", [filler(95) + KEY]);
-  const choices = await answer({ queryName: "messages", threadId: "3", project: null, typed: "" });
-  const { queryResult } = prepareQueryResult(1, "messages", choices, supervisorFeatures);
-  assert.ok(v.is(choicesSchema, queryResult));
-  assert.deepEqual(queryResult, [{ name: `${filler(95)}[hid…`, value: choices[0].value }]);
-});
-
-test("a secret at the place where git's error output is cut is hidden whole", async (t) => {
-  const { folder, git, run } = await openThread(t, "4", [], { touchedPaths: ["new.txt"] });
-  git("config", "user.name", "Test");
-  git("config", "user.email", "test@example.com");
-  const hook = `#!/bin/sh\necho 'left out ${KEY} ${filler(345)}' >&2\nexit 1\n`;
-  writeFileSync(join(folder, ".git", "hooks", "pre-commit"), hook, { mode: 0o755 });
-  writeFileSync(join(folder, "new.txt"), "new");
-  const { shown } = (await run({ kind: "diff" })).result;
-  const { message } = await run({ kind: "commit", message: "Add a file", shown }).catch((error) => error);
-  assert.equal(
-    prepare({ kind: "failed", id: "1", cause: message })[0].cause,
-    `git commit said: [hidden] ${filler(345)}`,
-  );
 });
 
 /** Has pi ask a question in a session with or without a sandbox. `answers` collects what pi is told. */

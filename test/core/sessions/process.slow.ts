@@ -1,10 +1,10 @@
 // One thread's crash or hang, beside another thread's run.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { eventually, isAlive } from "../../support/basics.ts";
-import { allEnded, installFaultyExtension, pidFrom, startNeighbour } from "../../support/sessions.ts";
+import { installFaultyExtension, pidFrom, startNeighbour } from "../../support/sessions.ts";
 import { useSystem } from "../../support/system.ts";
 
 const system = await useSystem();
@@ -37,17 +37,4 @@ test("an extension that throws in a timer, exits or spins ends only its own thre
   assert.equal(await thread.ask("again"), "Read: again");
   assert.deepEqual(thread.read, [`$ spin ${marker}`, "again"]);
   await neighbour.finish();
-});
-
-test("a session process works in its thread's folder, has no token, and ends with /clear", async () => {
-  const thread = system.newThread();
-  const pid = await pidFrom(thread);
-  assert.ok(thread.shown.some((text) => text.replaceAll("\\", "").endsWith(`in ${system.folder}`)));
-  if (process.platform === "linux") assert.ok(!readFileSync(`/proc/${pid}/environ`, "utf8").includes(system.token));
-  await thread.settled(await thread.run("tick"));
-  const [, server] = /Output: (\d+)/.exec(await thread.ask("$ setsid sleep 600 & echo $!"));
-  await thread.command("clear");
-  await allEnded(pid, Number(server));
-  assert.equal(await thread.ask("afresh"), "Read: afresh");
-  assert.equal(thread.count(/⚠/), 0);
 });

@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { beforeEach, test } from "node:test";
 import { MessageFlags } from "discord-api-types/v10";
+import { firstLineScript } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import {
   addHook,
-  firstLineScript,
   friend,
   listShows,
   pairMachine,

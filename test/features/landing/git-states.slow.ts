@@ -1,10 +1,9 @@
 // /diff and its buttons in each state that a repository can be in.
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readdirSync, rmSync, utimesSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { TurnLog } from "../../../src/features/snapshots/worker/turn-log.ts";
-import { cleanUpThreads } from "../../../src/features/worktrees/worker/supervisor.ts";
 import { openHome } from "../../../src/host/home.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { makeRepo, repoAt, writeFiles } from "../../support/repo.ts";
@@ -186,20 +185,5 @@ test("a hand edit is not committed in a file that pi has both renamed and edited
   assert.deepEqual(
     [kinds.git("ls-files", "new.txt", "mine.txt", "clean.txt"), thread.count(/No snapshot/)],
     ["mine.txt", 0],
-  );
-});
-
-test("a squash-merged worktree with only a copied file is cleaned up, and one with its own .env is kept", async () => {
-  split.write(".env", "A=1\n");
-  const work = (env) => `echo s > s.txt; git add -A; git commit -qm S; echo ${env} > .env`;
-  const threads = [await start("split", work("A=1")), await start("split", work("A=2"))];
-  split.commit({ "s.txt": "s\n" }, "Squashed");
-  split.commit({ "s.txt": "changed since\n" });
-  await system.worker.stop();
-  for (const { id } of threads) utimesSync(join(system.home, "threads", `${id}.json`), 0, 0);
-  await cleanUpThreads({ home: openHome(system.home), agentDir: system.agentDir }, { isInUse: () => false });
-  assert.deepEqual(
-    threads.map(({ id }) => existsSync(join(system.home, "worktrees", id))),
-    [false, true],
   );
 });

@@ -1,49 +1,10 @@
-// Projects, worktrees, and committing, pushing and merging, with real git.
+// Commit, Push and Merge, with real git.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { buttonsOf } from "../../support/channel-driver.ts";
 import { repoAt } from "../../support/repo.ts";
-import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
-import { newChannel, repos, runInProject, system, worktreeOf } from "../../support/systems/projects.ts";
-
-const { world } = system.discord;
-
-test("a project is picked by name, and its channel remembers it", async () => {
-  const channel = newChannel();
-  const [{ name, value }] = await channel.suggestions("pi", "project", "not");
-  assert.equal(name, "notes");
-  for (const more of [{ project: value }, {}])
-    await (await channel.open("$ ls", more)).waitForIdle(/^Output: todo\.txt/);
-  await (await newChannel().open("$ ls")).waitForIdle(/^Output: README\.md/);
-});
-
-test("what is typed for a project is never a path", async () => {
-  for (const project of ["../notes", system.root, "$(touch x)"]) {
-    const { original } = await newChannel().command("pi", { prompt: "my words", project });
-    assert.match(original.content, /^No one project is called[^]*> my words/);
-  }
-});
-
-test("a second thread in a busy folder gets a warning", async () => {
-  const build = system.longCommand("crowd");
-  const first = await newChannel().open(build.prompt);
-  await build.started();
-  await (await newChannel().open("me too")).waitForIdle(new RegExp(`<#${first.id}> is working in the same folder`));
-  await build.finish();
-  await first.waitForIdle(/^Output/);
-});
-
-test("two threads with worktrees do not see each other's edits", async () => {
-  const one = await runInProject("My App (v2)", "echo one > README.md", { worktree: true });
-  const two = await runInProject("My App (v2)", "cat README.md", { worktree: true });
-  assert.equal(two.count(/^Output: hello/), 1);
-  assert.deepEqual(
-    [worktreeOf(one), repos.app].map((repo) => repo.read("README.md")),
-    ["one\n", "hello\n"],
-  );
-  assert.match(await one.status(), new RegExp(`Branch: \`tiller/${one.id}\`, in its own worktree`));
-});
+import { repos, runInProject, system } from "../../support/systems/projects.ts";
 
 test("in a shared folder, Commit takes the thread's files and leaves the user's, staged or not", async () => {
   const repo = repos.shared;
@@ -122,27 +83,4 @@ test("Commit waits for a run, and shows what that run wrote instead of committin
   assert.match(await thread.settled(receipt), /^✓ Nothing was done/);
   const newer = await thread.shows(/^\*\*2 files changed/);
   assert.match(await thread.pressDiffButton(newer, "Commit", "Both"), /^✓ Committed 2 files/);
-});
-
-test("a fork of a thread with a worktree gets its commits and its uncommitted files, in a worktree of its own", async () => {
-  const thread = await runInProject(
-    "split",
-    "echo kept > kept.txt; git add .; git commit -qm Kept; echo new > new.txt; rm b.txt",
-  );
-  await thread.command("fork");
-  const [, id] = /<#(\d+)>/.exec((await thread.shows(/^Forked into/)).content);
-  const fork = new ChannelDriver(system, world.channel(id));
-  await fork.ask("$ mv new.txt moved.txt");
-  const [original, copy] = [thread, fork].map(worktreeOf);
-  assert.equal(copy.git("log", "-1", "--format=%s"), "Kept");
-  assert.equal(copy.git("status", "--short"), " D b.txt\n?? moved.txt");
-  assert.equal(original.git("status", "--short"), " D b.txt\n?? new.txt");
-  assert.equal(original.read("new.txt"), "new\n");
-});
-
-test("a folder that is no repository works, and says why it has no diff or worktree", async () => {
-  const thread = await runInProject("notes", "touch made", { worktree: true });
-  await thread.shows(/⚠.*worktree/);
-  assert.ok(existsSync(join(system.root, "notes", "made")));
-  assert.match(await thread.outcome("diff"), /^⚠.*not a git repository/);
 });

@@ -26,7 +26,7 @@ const { system, repos, start, worktreeOf } = await useProjects(
     nested: { files, worktree: true, base: "main" },
     elsewhere: { files, worktree: true },
   },
-  { env: { ...github.env, GIT_ALLOW_PROTOCOL: "file:https:http" }, pool: { pullRequestPollMs: 400 } },
+  { env: { ...github.env, GIT_ALLOW_PROTOCOL: "file:https:http" }, pullRequestPollMs: 400 },
 );
 const library = makeRepo(join(scratch, "library"), { "README.md": "hello\n", ".gitignore": ".env\n" });
 repos.nested.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.folder, "lib");

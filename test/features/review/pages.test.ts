@@ -6,8 +6,6 @@ import { PAGE_LIMIT } from "../../../src/features/review/contract.ts";
 import { readReviewPage, renderReviewPage } from "../../../src/features/review/edge/render.ts";
 import { splitPatch } from "../../../src/features/review/worker/compare.ts";
 import { pageOf, paginate } from "../../../src/features/review/worker/pages.ts";
-import { renderRestoration } from "../../../src/features/undo/edge/render.ts";
-import { installCommandFor } from "../../../src/features/worktrees/worker/setup.ts";
 import { edgeFeatures } from "../../support/edge-features.ts";
 
 const fileOf = (path, hunks) => ({
@@ -85,38 +83,4 @@ test("a patch is split by file, whatever its lines contain", () => {
     "@@ -1 +0,0 @@\n-a\n@@ -0,0 +1 @@\n+b",
   ]);
   assert.deepEqual(splitPatch(""), []);
-});
-
-test("the longest result of an undo fits a message, also with the note that its file was refused", () => {
-  const long = "_".repeat(300);
-  const { body, file } = renderRestoration(
-    {
-      kind: "restored",
-      id: "1",
-      messageCount: 9,
-      firstText: long,
-      files: Array(15).fill({ path: long, how: "merged" }),
-      fileCount: 99,
-      gitChanges: Array(5).fill(long),
-      notes: Array(8).fill(long),
-      upload: { name: "files.txt", size: 1, pieces: 1, path: long },
-    },
-    "Undid",
-    "undo",
-  );
-  assert.ok(body.content.length < file.fallback.length && file.fallback.length <= 2_000);
-});
-
-test("lockfiles imply one install for each ecosystem", () => {
-  for (const [names, command] of [
-    ["package.json", null],
-    ["package-lock.json", "npm ci"],
-    ["package-lock.json pnpm-lock.yaml", "pnpm install --frozen-lockfile"],
-    ["yarn.lock .yarnrc.yml", "yarn install --immutable"],
-    ["uv.lock yarn.lock", "yarn install --frozen-lockfile && uv sync --frozen"],
-  ])
-    assert.equal(
-      installCommandFor((name) => names.split(" ").includes(name)),
-      command,
-    );
 });

@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { beforeEach, test } from "node:test";
-import { eventually } from "../../support/basics.ts";
+import { eventually, firstLine, firstLineScript } from "../../support/basics.ts";
 import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
+import { TRANSCRIBE_KEY } from "../../support/recogniser.ts";
 import {
   addSchedule,
-  firstLine,
-  firstLineScript,
   friend,
   listShows,
   pairMachine,
@@ -15,7 +14,6 @@ import {
   schedulingScript,
   startedThread,
   system,
-  TRANSCRIBE_KEY,
   world,
 } from "../../support/systems/triggers.ts";
 

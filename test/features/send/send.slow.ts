@@ -3,10 +3,10 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, test } from "node:test";
-import { eventually } from "../../support/basics.ts";
+import { eventually, firstLine, firstLineScript } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
 import { tiller } from "../../support/program.ts";
-import { firstLine, firstLineScript, send, startedThread, system, world } from "../../support/systems/triggers.ts";
+import { send, startedThread, system, world } from "../../support/systems/triggers.ts";
 
 beforeEach(() => void (system.script = firstLineScript));
 

@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { FeatureRegistry } from "../../../src/edge/discord/registry.ts";
 import * as featureList from "../../../src/features/edge.ts";
-import { withRefusal } from "../../../src/features/hooks/edge/refusals.ts";
-import { DAY, HOUR, MINUTE } from "../../../src/features/schedules/time/zones.ts";
+import { HOUR, MINUTE } from "../../../src/features/schedules/time/zones.ts";
 import { runNextEvent } from "../../simulation/actions.ts";
 import { Person } from "../../simulation/person.ts";
 import { runUntilIdle } from "../../simulation/schedule.ts";
@@ -114,14 +113,4 @@ test("a person's own long run is not reported", () => {
   hang();
   runFor(HOUR);
   assert.deepEqual(warnings(), []);
-});
-
-test("a refused request every second for a day is written 33 times", () => {
-  let [refusals, writes] = [[], 0];
-  for (let at = 0; at < DAY; at += 1_000) {
-    const changed = withRefusal(refusals, { reason: "unsigned", at, event: "" });
-    if (changed) [refusals, writes] = [changed, writes + 1];
-  }
-  assert.equal(writes, 33);
-  assert.equal(withRefusal(refusals, { reason: "filter", at: DAY - 1, event: "push" })?.length, 2);
 });

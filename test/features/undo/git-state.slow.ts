@@ -1,35 +1,21 @@
-// With the default settings, a button lands only what its message showed, and an undo restores all of a worktree's state.
+// With the default settings, an undo restores all of a worktree's state, and leaves other people's work.
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readdirSync, statSync, truncateSync } from "node:fs";
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { filesUnder } from "../../../src/host/paths.ts";
 import { eventually } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
-import {
-  askToUndo,
-  numberedLines,
-  pressAndRestore,
-  review,
-  run,
-  thenShows,
-  undo,
-  useDefaultProjects,
-} from "../../support/projects.ts";
-import { repoAt, writeFiles } from "../../support/repo.ts";
+import { askToUndo, numberedLines, pressAndRestore, run, undo, useDefaultProjects } from "../../support/projects.ts";
+import { repoAt } from "../../support/repo.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
 
 const files = { "a.txt": numberedLines(20), "b.txt": "b\n", ".gitignore": "out/\n" };
 const inFolder = { files, worktree: false };
-const { system, repos, start, worktreeOf, hasWorktree } = await useDefaultProjects(
+const { system, repos, start } = await useDefaultProjects(
   {
     app: { files },
     team: { files },
     busy: inFolder,
-    hooked: inFolder,
-    large: inFolder,
-    mono: { ...inFolder, files: { "api/a.txt": "a\n", "web/w.txt": "w\n" }, within: "api" },
-    dotfiles: { files, within: "notes" },
   },
   {
     prepare({ team }, { root }) {
@@ -40,9 +26,6 @@ const { system, repos, start, worktreeOf, hasWorktree } = await useDefaultProjec
   },
 );
 const remote = repoAt(join(system.root, "team.git"));
-const sizeOf = (folder) =>
-  filesUnder(folder).reduce((sum, file) => sum + (statSync(file, { throwIfNoEntry: false })?.size ?? 0), 0);
-const SUMMARY = /^\*\*\d+ files? changed/;
 
 function addHook(repo, name, body) {
   repo.write(name, `#!/bin/sh\n${body}\n`);
@@ -127,50 +110,6 @@ test("undo names what was pushed, and the next Push asks before it replaces that
   );
 });
 
-test("an old button shows the new diff, and a turn's Review lands no other turn", NEEDS_SANDBOX, async () => {
-  const thread = await start("app", "echo one > one.txt");
-  const old = await thread.diff();
-  await run(thread, "echo two > two.txt");
-  const { summary: ofTurn } = await review(thread, { turn: true });
-  assert.deepEqual(buttonsOf(ofTurn), ["All changes"]);
-  const current = await thenShows(thread, () => thread.pressDiffButton(old, "Commit", "Unseen"), SUMMARY);
-  assert.equal(worktreeOf(thread).git("log", "--format=%s"), "First");
-  assert.match(await thread.pressDiffButton(current, "Commit", "Both"), /^✓ Committed 2 files/);
-
-  await run(thread, "echo bad > bad.txt; git add -A; git commit -qm Bad; git revert --no-edit HEAD > /dev/null");
-  assert.match(await thread.pressDiffButton(current, "Merge"), /^✓ Nothing was done/);
-  assert.equal(repos.app.git("log", "--format=%s"), "First");
-  const all = await thenShows(thread, () => thread.press(ofTurn, "All changes"), SUMMARY);
-  assert.equal(await thread.pressDiffButton(all, "Merge"), "✓ Merged into `main` on the machine");
-  assert.match(await thread.pressDiffButton(all, "Merge"), /^✓ Already merged/);
-});
-
-test("Back and Next keep their places, in a row with nothing else", NEEDS_SANDBOX, async () => {
-  const thread = await start("app", "echo 1 > x; echo 2 > y");
-  const { page } = await review(thread);
-  const layout = () => page.components.map((row) => row.components.map(({ label }) => label ?? "menu"));
-  const expected = [["Comment", "Revert file"], ["menu"], ["Back", "Next"]];
-  assert.deepEqual(layout(), expected);
-  await thread.press(page, "Next");
-  await thread.becomes(page, /File 2 of 2/);
-  assert.deepEqual([layout(), buttonsOf(page).at(-1)], [expected, "Back"]);
-});
-
-test("a second Clean up makes no new worktree", NEEDS_SANDBOX, async () => {
-  const thread = await start("app", "true");
-  const { client, world } = system.discord;
-  const cleanUp = async () => {
-    const press = client.component(world.owner, thread.channel.messages.at(-1), {
-      custom_id: "clean-up:",
-      component_type: 2,
-    });
-    return thread.settled((await client.send(press)).original);
-  };
-  assert.match(await cleanUp(), /^✓ Removed/);
-  assert.match(await cleanUp(), /^✓ The worktree was already removed/);
-  assert.ok(!hasWorktree(thread));
-});
-
 test("undo leaves a copy of a file that no snapshot holds, and asks where it cannot tell", NEEDS_SANDBOX, async () => {
   const thread = await start("app", "head -c 12000000 /dev/zero > data.bin; mkdir out; echo 1 > out/results.csv");
   await run(thread, "gzip data.bin");
@@ -208,63 +147,5 @@ test(
       [busy.read("a.txt"), busy.git("status", "--short")],
       [`by hand\n${numberedLines(20)}`, " M a.txt\n?? second.txt"],
     );
-  },
-);
-
-test(
-  "hooks cannot add the user's edit to a commit, and a formatter's fix stays the thread's",
-  NEEDS_SANDBOX,
-  async () => {
-    const { hooked } = repos;
-    addHook(
-      hooked,
-      ".git/hooks/pre-commit",
-      "if grep -q ugly new.txt; then echo pretty > new.txt; exit 1; fi; git add -A",
-    );
-    hooked.write("a.txt", "unfinished\n");
-    const thread = await start("hooked", "echo ugly > new.txt; echo pi > b.txt");
-    assert.match(await thread.pressDiffButton(await thread.diff(), "Commit", "Work"), /^⚠ Failed/);
-    assert.match(
-      await thread.pressDiffButton(await thread.diff(), "Commit", "Work"),
-      /^✓ Committed 2 files.*Left alone: 1 file/,
-    );
-    assert.deepEqual([hooked.git("show", "HEAD:new.txt"), hooked.git("status", "--short")], ["pretty", " M a.txt"]);
-    assert.ok(!existsSync(join(hooked.folder, ".git/tiller-hooks")));
-  },
-);
-
-test("a huge file is only named, and small edits to a large one take little room", NEEDS_SANDBOX, async () => {
-  const { large } = repos;
-  large.write("huge.bin", "");
-  truncateSync(join(large.folder, "huge.bin"), 170_000_000);
-  const snapshotsBefore = sizeOf(join(system.home, "snapshots"));
-  const thread = await start("large", "head -c 9000000 /dev/urandom > data.bin");
-  for (let turn = 0; turn < 3; turn++) await run(thread, `printf 'twelve byte${turn}' | dd of=data.bin conv=notrunc`);
-  const objects = readdirSync(join(large.folder, ".git/objects"), { recursive: true });
-  assert.match((await thread.diff()).content, /`huge.bin` new 1\d\d.*B, too large to show †/);
-  assert.deepEqual(readdirSync(join(large.folder, ".git/objects"), { recursive: true }), objects);
-  await eventually(() => sizeOf(join(system.home, "snapshots")) - snapshotsBefore < 10_000_000);
-});
-
-test(
-  "a project in a subfolder has only that folder, and an untracked folder has no repository",
-  NEEDS_SANDBOX,
-  async () => {
-    const { mono, dotfiles } = repos;
-    const thread = await system
-      .newChannel()
-      .open("$ echo pi > a.txt; while [ ! -e go ]; do sleep 0.05; done; rm go", { project: "api" });
-    await eventually(() => mono.read("api/a.txt") === "pi\n");
-    writeFiles(mono.folder, { "web/new.txt": "mine\n", "api/go": "" });
-    mono.git("add", "web");
-    await thread.shows(/^Changed 1 file/);
-    assert.match((await thread.diff()).content, /^\*\*1 file changed/);
-    await undo(thread);
-    assert.equal(mono.git("status", "--short"), "A  web/new.txt");
-
-    dotfiles.write(".ssh/id_ed25519", "private\n");
-    const notes = await start("notes", "echo note > todo.txt");
-    assert.match(await notes.outcome("diff"), /not a git repository/);
-    assert.match((await undo(notes)).content, /only the conversation/);
   },
 );

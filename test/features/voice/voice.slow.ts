@@ -1,18 +1,10 @@
 import assert from "node:assert/strict";
 import { beforeEach, test } from "node:test";
 import { transcribe } from "../../../src/features/voice/supervisor.ts";
-import { eventually } from "../../support/basics.ts";
+import { eventually, firstLine, firstLineScript } from "../../support/basics.ts";
 import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
-import {
-  firstLine,
-  firstLineScript,
-  recogniser,
-  speak,
-  startedThread,
-  system,
-  TRANSCRIBE_KEY,
-  world,
-} from "../../support/systems/triggers.ts";
+import { recogniser, speak, TRANSCRIBE_KEY } from "../../support/recogniser.ts";
+import { startedThread, system, world } from "../../support/systems/triggers.ts";
 
 const { respond } = recogniser;
 beforeEach(() => {

@@ -22,7 +22,7 @@ function questions(fill) {
     { kind: "access", resource: "writable-folder", target: title, reason: line },
     { kind: "outside-command", detail: fill(100_000), reason: line },
     { kind: "push", remote: line, branch: line, subjects: Array(5).fill(line), isForced: true, isDefaultBranch: true },
-    { kind: "protected-merge", base: line, files: Array(15).fill(line) },
+    { kind: "feature", name: "protected-merge", data: { base: line, files: Array(15).fill(line), ...counts } },
   ].map((question) => v.parse(questionSchema, { ...question, ...counts }));
 }
 
@@ -44,7 +44,7 @@ function renderNotice({ kind: name, ...data }) {
   return bodies;
 }
 
-const dialogOf = (question, more) => ({ id: "1", question, ping: null, page: 0, offlineMachine: null, ...more });
+const dialogOf = (question, more) => edgeFeatures.withShownQuestion({ id: "1", question, ping: null, page: 0, offlineMachine: null, ...more });
 const buttonsOf = (body) => toMessageJson(body).components.flatMap(({ components }) => components);
 const labelsOf = (body) => buttonsOf(body).map(({ label }) => label);
 
@@ -90,7 +90,7 @@ test("the longest texts fit a message, in every state of a question", () => {
       bodies.push(renderDialog(open), renderClosedDialog(open, "withdrawn"), {
         content: dialogFile(open)?.fallback ?? "",
       });
-      for (const button of DIALOG_BUTTONS[question.kind])
+      for (const button of open.question.buttons ?? DIALOG_BUTTONS[question.kind])
         bodies.push(renderDialog({ ...open, answer: { decision: { button, text: fill(4_000) }, by: fill(64) } }));
     }
     for (const body of bodies) {

@@ -1,3 +1,4 @@
+// Importing this starts a system whose edge has no public URL, so commands and buttons also arrive over the Gateway.
 import { useSystem } from "../system.ts";
 
 /** The ids of an allowed user and an allowed role. */
@@ -9,3 +10,10 @@ export const system = await useSystem({
   env: { SOME_API_KEY: "sk-not-for-discord" },
 });
 await system.discord.gateway.connected();
+
+/** Opens a thread with a mention, and waits for its first run to end. */
+export async function openThread() {
+  const thread = await system.general.mention("start");
+  await thread.waitForIdle(/^\*\*Done/);
+  return thread;
+}

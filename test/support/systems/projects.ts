@@ -1,3 +1,4 @@
+// Importing this starts a system whose projects differ in approvals, spend cap, trust and git.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ChannelDriver } from "../channel-driver.ts";

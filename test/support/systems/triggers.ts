@@ -1,10 +1,9 @@
-// One system for the stories about work that no person types: schedules, hooks, `tiller send` and voice messages.
+// Importing this starts a system for work that no person types: schedules, hooks, `tiller send` and voice messages.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { after } from "node:test";
-import { listen } from "../../../src/playground/loopback.ts";
-import { echoScript, latestUserMessages } from "../basics.ts";
+import { firstLineScript, latestUserMessages } from "../basics.ts";
 import { runTiller } from "../program.ts";
+import { transcription } from "../recogniser.ts";
 import { makeRepo } from "../repo.ts";
 import { useSystem } from "../system.ts";
 import { respondTo } from "../triggers.ts";
@@ -12,26 +11,11 @@ import { respondTo } from "../triggers.ts";
 export { addHook, addSchedule, listShows, respondTo, runNow } from "../triggers.ts";
 
 export const friend = { id: "42", username: "friend" };
-export const TRANSCRIBE_KEY = "speech-key-0123456789abcdef";
-
-/** A recording's bytes are its words, unless a test replaces `respond`. */
-export const recogniser = { requests: [], respond: (words) => Response.json({ text: words }) };
-const speech = await listen(async (request) => {
-  const form = await request.formData();
-  const { url, headers } = request;
-  recogniser.requests.push({
-    path: new URL(url).pathname,
-    model: form.get("model"),
-    auth: headers.get("authorization"),
-  });
-  return recogniser.respond(await form.get("file").text());
-});
-after(() => speech.stop());
 
 /** The project `app` has no guard, and `careful` has approvals. A request to the model costs $0.10. */
 export const system = await useSystem({
   settings: { TILLER_ALLOW_USERS: friend.id },
-  transcription: { url: `${speech.url}/v1`, key: TRANSCRIBE_KEY, model: "tiny" },
+  transcription,
   prepare: ({ model, agentDir }) =>
     model.configure(agentDir, { cost: { input: 1000, output: 0, cacheRead: 0, cacheWrite: 0 } }),
   projectsIn: ({ root }) =>
@@ -41,16 +25,6 @@ export const system = await useSystem({
     }),
 });
 export const { world } = system.discord;
-
-/** Answers as `echoScript` does, but to the first line of each message, which leaves out what tiller has added. */
-export function firstLineScript(request) {
-  const messages = request.messages.map((each) =>
-    each.role === "user" ? { ...each, text: firstLine(each.text) } : each,
-  );
-  return echoScript({ messages });
-}
-
-export const firstLine = (text) => text.split("\n")[0];
 
 /** Makes pi call its `schedule` tool for a message "later WHEN". The prompt that it schedules is `next`. */
 export function schedulingScript(next) {
@@ -75,11 +49,6 @@ export async function pairMachine(name, projects) {
   };
   await serve(projects);
   return serve;
-}
-
-export function speak(thread, words) {
-  const files = [{ name: "voice-message.ogg", bytes: Buffer.from(words) }];
-  return thread.write("", { files, extra: { flags: 8192 } });
 }
 
 export async function startedThread() {

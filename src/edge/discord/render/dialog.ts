@@ -1,12 +1,12 @@
 /** Renders a dialog as a message with buttons or a menu. */
-import { type Decision, DIALOG_BUTTONS, type DialogButton, type Question } from "../../../protocol/dialogs.ts";
-import { clipLine, head, tail } from "../../../protocol/text.ts";
+import { type CoreQuestion, type Decision, DIALOG_BUTTONS, type DialogButton } from "../../../protocol/dialogs.ts";
+import { clipLine, head } from "../../../protocol/text.ts";
+import type { QuestionRules } from "../../conversation/hooks.ts";
 import type { Dialog, DialogEnding } from "../../conversation/state/dialogs.ts";
-import type { AnswerOffer } from "../../conversation/view.ts";
+import type { SuggestedAnswer } from "../../conversation/view.ts";
 import type { Button, Menu, MessageBody } from "./body.ts";
 import { dialogButtons, INPUT_LIMIT, messageButtons, type Modal, textModal } from "./controls.ts";
 import {
-  codeBlock,
   escapeFences,
   escapeInvisible,
   escapeLine,
@@ -28,14 +28,32 @@ const PAGE_LIMIT = 1_800;
 /** After the first page, the title gives way to the options' full texts. */
 const LATER_TITLE_LIMIT = 200;
 
-export function renderDialog(dialog: Dialog): MessageBody {
+export type ButtonLabels = { readonly [Name in DialogButton]?: string };
+
+/** A feature's question, as its feature presents it. */
+export interface FeatureQuestion extends QuestionRules {
+  readonly kind: "feature";
+  /** In Markdown. */
+  readonly text: string;
+  readonly labels?: ButtonLabels;
+}
+
+export type ShownQuestion = CoreQuestion | FeatureQuestion;
+export type ShownDialog = Omit<Dialog, "question"> & { readonly question: ShownQuestion };
+export type ShownAnswer = Omit<SuggestedAnswer, "question"> & { readonly question: ShownQuestion };
+
+function buttonsOf(question: ShownQuestion): readonly DialogButton[] {
+  return question.kind === "feature" ? question.buttons : DIALOG_BUTTONS[question.kind];
+}
+
+export function renderDialog(dialog: ShownDialog): MessageBody {
   const { id, question, ping, offlineMachine, answer } = dialog;
   const offlineNote =
     offlineMachine === null
       ? ""
       : `\n-# ⏳ ${formatMachine(offlineMachine)} is out of touch. An answer is kept, in case pi is still waiting for it.`;
   if (answer) return { content: renderClosedDialog(dialog, "answered").content + offlineNote, tone: "normal" };
-  const buttons: Button[] = DIALOG_BUTTONS[question.kind].flatMap((action) =>
+  const buttons: Button[] = buttonsOf(question).flatMap((action) =>
     action === "pick" ? [] : dialogButtons[action](id, { label: labelOf(question, action) }),
   );
   const { content, menu, turns } = currentPage(dialog);
@@ -49,10 +67,10 @@ export function renderDialog(dialog: Dialog): MessageBody {
   };
 }
 
-export function renderClosedDialog({ question, answer }: Dialog, ending: DialogEnding): MessageBody {
+export function renderClosedDialog({ question, answer }: ShownDialog, ending: DialogEnding): MessageBody {
   const status = {
     answered: answer ? `✓ ${describeDecision(question, answer.decision)} · ${escapeLine(answer.by, 64)}` : "✓ Answered",
-    withdrawn: DIALOG_BUTTONS[question.kind].some((button) => button === "deny")
+    withdrawn: buttonsOf(question).includes("deny")
       ? "✕ Denied: no answer came in time"
       : "✕ Closed before an answer reached pi",
     stopped: "✕ Closed by Stop",
@@ -62,23 +80,23 @@ export function renderClosedDialog({ question, answer }: Dialog, ending: DialogE
 }
 
 /** The button that uses a person's message as the answer. Its label says which answer that would be. */
-export function answerButton(offer: AnswerOffer): Button {
-  const target = `${offer.dialogId}.${offer.editedAt}.${offer.messageId}`;
-  return messageButtons.answer(target, { label: answerLabel(offer) });
+export function answerButton(suggestion: ShownAnswer): Button {
+  const target = `${suggestion.dialogId}.${suggestion.editedAt}.${suggestion.messageId}`;
+  return messageButtons.answer(target, { label: answerLabel(suggestion) });
 }
 
-function answerLabel({ question, decision: { button, text } }: AnswerOffer): string | undefined {
+function answerLabel({ question, decision: { button, text } }: ShownAnswer): string | undefined {
   if (button === "write") return undefined;
   if (button === "deny" && text !== "") return "Deny with this reason";
   return `Answer “${button === "pick" ? clipLine(optionAt(question, text), 60) : labelOf(question, button)}”`;
 }
 
-function optionAt(question: Question, index: string): string {
+function optionAt(question: ShownQuestion, index: string): string {
   return (question.kind === "select" && question.options[Number(index)]) || "";
 }
 
 /** The file that holds the text for which the message or its form has no room. */
-export function dialogFile(dialog: Dialog): { name: string; text: string; fallback: string } | undefined {
+export function dialogFile(dialog: ShownDialog): { name: string; text: string; fallback: string } | undefined {
   const { question } = dialog;
   const fallback = `${renderDialog(dialog).content}\n⚠ The file could not be attached: give the bot "Attach Files".`;
   if (("detail" in question || "target" in question) && isTruncated(question))
@@ -110,7 +128,7 @@ export function dialogModal({ id, question }: Dialog): Modal {
   });
 }
 
-function questionText(question: Question): string {
+function questionText(question: ShownQuestion): string {
   switch (question.kind) {
     case "confirm":
     case "select":
@@ -132,12 +150,6 @@ function questionText(question: Question): string {
       return `**May a command connect to** ${inlineCode(escapeInvisible(question.host), 1_400)}**?** The sandbox blocks this host. Only the bot's owner can allow it.`;
     case "cap":
       return `**The run is paused at its spend cap.** This thread has spent ${formatDollars(question.spent)}. Allow ${formatDollars(question.more)} more?`;
-    case "install":
-      return `**Run** ${inlineCode(question.command, 200)} **in this project's new worktrees?** It can run the install scripts of the project and its dependencies. Only the bot's owner can decide, and the answer is remembered.`;
-    case "setup-failed": {
-      const output = question.output.trim() && `\n${codeBlock(tail(question.output.trimEnd(), 1_200))}`;
-      return `**The worktree's setup did not finish.** ${inlineCode(question.command, 150)} ${escapeLine(question.cause, 200)}${output}`;
-    }
     case "trust":
       return `**Trust ${escapeLine(question.project, 64)}?** It has pi extensions or settings of its own, which can run any code on the machine. Only the bot's owner can decide, and pi remembers it.`;
     case "sandbox-failed":
@@ -152,8 +164,8 @@ function questionText(question: Question): string {
       return pushText(question);
     case "secret":
       return `**This ${question.action} adds what looks like a secret.** Whoever can read the repository could use it, even after a later commit removes it. Only the bot's owner can go on.\n${formatFiles(question.files, question.fileCount)}`;
-    case "protected-merge":
-      return `**Merge changes to ${pluralize(question.fileCount, "protected file")} into** ${inlineCode(escapeInvisible(question.base), 100)}**?** git or pi runs what is in them outside the sandbox. Only the bot's owner can allow it.\n${formatFiles(question.files, question.fileCount)}`;
+    case "feature":
+      return question.text;
   }
 }
 
@@ -173,7 +185,7 @@ function reasonLine(reason: string): string {
   return reason.trim() && `\npi's reason: ${escapeLine(escapeInvisible(reason), 300)}`;
 }
 
-function pushText(question: Extract<Question, { kind: "push" }>): string {
+function pushText(question: Extract<ShownQuestion, { kind: "push" }>): string {
   const { commitCount, subjects, isForced, isDefaultBranch } = question;
   const [branch, remote] = [question.branch, question.remote].map((name) => inlineCode(escapeInvisible(name), 200));
   const lines = [
@@ -189,7 +201,7 @@ function pushText(question: Extract<Question, { kind: "push" }>): string {
 }
 
 /** A question about a command, a tool call or a resource, all of which a person must be able to read before allowing it. */
-type Request = Extract<Question, { detail: string } | { target: string }>;
+type Request = Extract<ShownQuestion, { detail: string } | { target: string }>;
 
 function requestOf(question: Request): { text: string; limit: number } {
   return {
@@ -217,7 +229,7 @@ interface Page {
   readonly turns: Button[];
 }
 
-function currentPage({ id, question, page }: Dialog): Page {
+function currentPage({ id, question, page }: ShownDialog): Page {
   const title = questionText(question);
   if (question.kind !== "select") return { content: title, turns: [] };
   const laterTitle = (question.details && escapeText(question.title, LATER_TITLE_LIMIT)) || title;
@@ -240,7 +252,7 @@ function currentPage({ id, question, page }: Dialog): Page {
 const FOR_PROJECT = { always: "Allow for this project", never: "Never for this project" };
 
 /** The labels that differ from a button's usual one. */
-const LABELS: Partial<Record<Question["kind"], Partial<Record<DialogButton, string>>>> = {
+const LABELS: Partial<Record<CoreQuestion["kind"], ButtonLabels>> = {
   host: FOR_PROJECT,
   "extension-tool": FOR_PROJECT,
   access: FOR_PROJECT,
@@ -248,18 +260,18 @@ const LABELS: Partial<Record<Question["kind"], Partial<Record<DialogButton, stri
   "sandbox-failed": { retry: "Try again" },
   "sandbox-required": { retry: "Try again" },
   push: { yes: "Push", no: "Cancel" },
-  "protected-merge": { yes: "Merge", no: "Cancel" },
   secret: { no: "Cancel" },
 };
 
-function labelOf(question: Question, button: Exclude<DialogButton, "pick">): string {
+function labelOf(question: ShownQuestion, button: Exclude<DialogButton, "pick">): string {
   if (question.kind === "secret" && button === "yes")
     return question.action === "push" ? "Push anyway" : "Commit anyway";
-  return LABELS[question.kind]?.[button] ?? dialogButtons[button]("").label;
+  const labels = question.kind === "feature" ? question.labels : LABELS[question.kind];
+  return labels?.[button] ?? dialogButtons[button]("").label;
 }
 
 /** A written answer is not shown, because an extension may have asked for an API key. */
-function describeDecision(question: Question, { button, text }: Decision): string {
+function describeDecision(question: ShownQuestion, { button, text }: Decision): string {
   if (button === "pick") return escapeLine(optionAt(question, text), 100);
   if (button === "write") return "Answered";
   return labelOf(question, button) + (button === "deny" && text ? `: ${escapeLine(text, 150)}` : "");

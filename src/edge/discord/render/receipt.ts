@@ -6,10 +6,10 @@ import { type FinalState, isUnread } from "../../../protocol/message-state.ts";
 import { clip } from "../../../protocol/text.ts";
 import { describeMismatch } from "../../../protocol/version.ts";
 import { type InboxMessage, isPlain } from "../../conversation/message.ts";
-import type { AnswerOffer, WaitReason } from "../../conversation/view.ts";
+import type { WaitReason } from "../../conversation/view.ts";
 import { type Button, type MessageBody, quietMessage } from "./body.ts";
 import { INPUT_LIMIT, messageButtons } from "./controls.ts";
-import { answerButton } from "./dialog.ts";
+import { answerButton, type ShownAnswer } from "./dialog.ts";
 import { blockQuote, codeBlock, escapeLine, formatMachine } from "./format.ts";
 
 /** The receipts of a plain message. */
@@ -52,20 +52,20 @@ export function renderWaitingReceipt(
   message: ShownMessage,
   reason: WaitReason,
   machine: string | null,
-  offer: AnswerOffer | null = null,
+  suggestion: ShownAnswer | null = null,
 ): MessageBody {
   const status = `⏳ ${describeWaitReason(reason, machine)}`;
   const { id, details, isStopping } = message;
   if (details.isSideTask)
     return receipt(message, isStopping ? "⏳ Stopping" : status, [messageButtons["stop-task"](id)]);
   // The progress message has the "Interrupt and send" button for a plain message.
-  const interrupt = reason === "end-of-step" && !isPlain(message) && !offer ? [messageButtons.interrupt(id)] : [];
+  const interrupt = reason === "end-of-step" && !isPlain(message) && !suggestion ? [messageButtons.interrupt(id)] : [];
   const body = receipt(message, status, [...interrupt, ...details.buttons]);
-  return offer ? { ...body, buttons: [answerButton(offer), ...(body.buttons ?? [])] } : body;
+  return suggestion ? { ...body, buttons: [answerButton(suggestion), ...(body.buttons ?? [])] } : body;
 }
 
 /** The receipt of a side task, with what the task has printed so far. */
-export function renderTaskPreview(message: ShownMessage, output: string): MessageBody {
+export function renderSideTaskPreview(message: ShownMessage, output: string): MessageBody {
   const body = renderWaitingReceipt({ ...message, text: clip(message.text, 300) }, "side-task", null);
   const block = `\n${codeBlock(output, "", 1_100)}\n-# `;
   return { ...body, content: body.content.replace(/\n-# (?=.*$)/, () => block) };

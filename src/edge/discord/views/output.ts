@@ -9,7 +9,7 @@ import type { Cell } from "../../runtime/ledger.ts";
 import type { PostFile } from "../outbox/files.ts";
 import { type JobPost, renderAnswer, renderFile } from "../render/answer.ts";
 import { type MessageBody, withMention } from "../render/body.ts";
-import { dialogFile, renderClosedDialog, renderDialog } from "../render/dialog.ts";
+import { dialogFile, renderClosedDialog, renderDialog, type ShownDialog } from "../render/dialog.ts";
 import { renderClosedOffer, renderNotice, renderOffer } from "../render/notices.ts";
 import { renderProgress, renderRunEnd } from "../render/progress.ts";
 import type { ViewContext } from "./context.ts";
@@ -120,15 +120,16 @@ function dialogKey({ id }: Dialog): string {
 }
 
 export function dialogsView(context: ViewContext): DialogsView {
-  const { outbox } = context;
+  const { outbox, features } = context;
+  const shown = (dialog: Dialog): ShownDialog => features.withShownQuestion(dialog);
   return {
     open(dialog): void {
       const key = dialogKey(dialog);
-      const overflow = dialogFile(dialog);
+      const overflow = dialogFile(shown(dialog));
       const file = overflow && outbox.files.storeText(key, overflow.text, overflow);
-      outbox.add({ key, to: context.thread, body: renderDialog(dialog), lifecycle: "live", file });
+      outbox.add({ key, to: context.thread, body: renderDialog(shown(dialog)), lifecycle: "live", file });
     },
-    update: (dialog) => outbox.edit(dialogKey(dialog), renderDialog(dialog)),
-    close: (dialog, ending) => outbox.edit(dialogKey(dialog), renderClosedDialog(dialog, ending), "closed"),
+    update: (dialog) => outbox.edit(dialogKey(dialog), renderDialog(shown(dialog))),
+    close: (dialog, ending) => outbox.edit(dialogKey(dialog), renderClosedDialog(shown(dialog), ending), "closed"),
   };
 }

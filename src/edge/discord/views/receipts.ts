@@ -5,7 +5,7 @@ import { type CommandReply, type InboxMessage, isPlain } from "../../conversatio
 import { recordCell } from "../../conversation/state/record.ts";
 import type {
   ActionResult,
-  AnswerOffer,
+  SuggestedAnswer,
   GroupAction,
   ReceiptsView,
   WaitNotice,
@@ -22,7 +22,7 @@ import {
   REACTION,
   renderClosedWaitNotice,
   renderFinalReceipt,
-  renderTaskPreview,
+  renderSideTaskPreview,
   renderWaitingReceipt,
   renderWaitNotice,
   type ShownMessage,
@@ -67,11 +67,21 @@ export class DiscordReceipts implements ReceiptsView {
     else this.#post(message, renderWaitingReceipt(this.#shown(message), reason, machine), reply);
   }
 
-  showWaiting(message: InboxMessage, reason: WaitReason, machine: string | null, offer: AnswerOffer | null): void {
-    const { outbox } = this.#context;
+  showWaiting(
+    message: InboxMessage,
+    reason: WaitReason,
+    machine: string | null,
+    suggestion: SuggestedAnswer | null,
+  ): void {
+    const { outbox, features } = this.#context;
     const key = receiptKey(message.id);
-    const body = renderWaitingReceipt(this.#shown(message), reason, machine, offer);
-    if ((offer || message.voice) && isPlain(message) && !outbox.get(key)) this.#post(message, body, null);
+    const body = renderWaitingReceipt(
+      this.#shown(message),
+      reason,
+      machine,
+      suggestion && features.withShownQuestion(suggestion),
+    );
+    if ((suggestion || message.voice) && isPlain(message) && !outbox.get(key)) this.#post(message, body, null);
     else outbox.edit(key, body);
   }
 
@@ -81,7 +91,7 @@ export class DiscordReceipts implements ReceiptsView {
   }
 
   preview(message: InboxMessage, output: string): void {
-    this.#context.outbox.preview(receiptKey(message.id), renderTaskPreview(this.#shown(message), output));
+    this.#context.outbox.preview(receiptKey(message.id), renderSideTaskPreview(this.#shown(message), output));
   }
 
   showFinal(message: InboxMessage, state: FinalState, canResend: boolean, isOneOfMany: boolean): void {

@@ -48,7 +48,7 @@ export function responseFor(outbox: Outbox, shared: SharedReceipt, result: Actio
       return { kind: "modal", modal: editModal(result.message.id, result.message.text) };
     case "not-needed":
       return inThread(result.text);
-    case "task-over":
+    case "side-task-over":
       return privately("That has already ended.");
     case "dialog-form":
       return { kind: "modal", modal: dialogModal(result.dialog) };

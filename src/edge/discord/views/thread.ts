@@ -146,6 +146,7 @@ export function featureHooks(
     onStalled: (...args) => all.forEach((hooks) => hooks.onStalled?.(thread(), ...args)),
     findAttentionState: () => first((hooks) => hooks.findAttentionState?.(thread())),
     advance: () => Math.min(...all.map((hooks) => hooks.advance?.(thread()) ?? NEVER)),
+    findQuestion: (question) => features.findQuestion(question),
     notesForPi: (message) => features.describe(message).notesForPi,
     quoteForPi(quote): QuoteForPi | null {
       const kind = features.quotes.get(quote.kind);

@@ -1,6 +1,7 @@
 /** The Commit, Push, Merge and Abort merge buttons under a diff. */
 import { ButtonStyle } from "discord-api-types/v10";
 import { storeSystemMessage } from "../../../edge/conversation/inbox.ts";
+import { NO, YES } from "../../../edge/conversation/reply-answers.ts";
 import {
   defineEdgeFeature,
   type FeatureThread,
@@ -9,7 +10,7 @@ import {
 } from "../../../edge/discord/feature.ts";
 import { sendJob } from "../../../edge/discord/interactions/send.ts";
 import { defineButtons, messageResponse, normalMessage, privateMessage } from "../../../edge/discord/render/body.ts";
-import { inlineCode, pluralize } from "../../../edge/discord/render/format.ts";
+import { escapeInvisible, formatFiles, inlineCode, pluralize } from "../../../edge/discord/render/format.ts";
 import { changeListeners, diffButtons } from "../../review/edge/api.ts";
 import { contract, jobs } from "../contract.ts";
 import { formButton, orNewDiff, Proposals } from "./api.ts";
@@ -111,6 +112,16 @@ export const landing = defineEdgeFeature(contract, {
       status: ({ wasMerging }) =>
         wasMerging ? "Aborted: the branch is as it was before the merge" : "No merge is in progress",
     }),
+  },
+  questions: {
+    "protected-merge": {
+      text: ({ base, files, fileCount }) =>
+        `**Merge changes to ${pluralize(fileCount, "protected file")} into** ${inlineCode(escapeInvisible(base), 100)}**?** git or pi runs what is in them outside the sandbox. Only the bot's owner can allow it.\n${formatFiles(files, fileCount)}`,
+      buttons: ["yes", "no"],
+      labels: { yes: "Merge", no: "Cancel" },
+      buttonForNonOwners: "no",
+      replies: { yes: [YES, /^merge( it)?$/], no: [NO] },
+    },
   },
   events: { proposal: (thread, proposal) => thread.use(Proposals).set(proposal) },
   contributions: [diffButtons.contribute(buttons), changeListeners.contribute(forgetProposal)],

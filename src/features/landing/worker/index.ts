@@ -1,18 +1,19 @@
-/** The buttons under a diff: when each is offered, and its job. */
+/** The buttons under a diff: when each is shown, and its job. */
+import { createQuestion } from "../../../protocol/dialogs.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
 import { defineSessionFeature, type JobHandler } from "../../../worker/feature-api/session.ts";
 import { requireRepository } from "../../../worker/git/thread-repository.ts";
 import { listProtectedFiles } from "../../../worker/sandbox/protected-paths.ts";
 import {
   diffListeners,
-  diffOffers,
-  type Offer,
+  diffActions,
+  type DiffAction,
   readCurrentWork,
   showIfChanged,
   type WorkState,
 } from "../../review/worker/api.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
-import { contract, type jobs } from "../contract.ts";
+import { contract, type jobs, questions } from "../contract.ts";
 import { checkCommit, commitWork } from "./commit.ts";
 import { abortMerge, merge } from "./merge.ts";
 import { propose } from "./proposals.ts";
@@ -49,9 +50,10 @@ const handleMerge: JobHandler<typeof jobs.merge> = async ({ shown }, context) =>
   const changed = isMerged ? null : await showIfChanged(context, state, shown);
   if (changed) return changed;
   const { base } = repository.worktree;
-  const confirm = async (files: readonly string[]): Promise<boolean> =>
-    (await ask({ kind: "protected-merge", base, files: files.slice(0, FILES_LISTED), fileCount: files.length }))
-      ?.button === "yes";
+  const confirm = async (files: readonly string[]): Promise<boolean> => {
+    const data = { base, files: files.slice(0, FILES_LISTED), fileCount: files.length };
+    return (await ask(createQuestion(questions["protected-merge"], data)))?.button === "yes";
+  };
   const protectedPaths = workspace.sandbox ? await listProtectedFiles(workspace.sandbox.spec, repository.project) : [];
   const result = await changesOf(workspace)
     .trackJob(() => merge(repository, { signal, head: state.head, protectedPaths, confirm }))
@@ -67,8 +69,8 @@ const handleAbortMerge: JobHandler<(typeof jobs)["abort-merge"]> = async ({ show
   return changed ?? changesOf(context.workspace).trackJob(() => abortMerge(repository));
 };
 
-function offersFor({ own, remote, operation, isMerging, hasChanges, hasLocalBase }: WorkState): Offer[] {
-  const offers: (Offer | false)[] = [
+function actionsFor({ own, remote, operation, isMerging, hasChanges, hasLocalBase }: WorkState): DiffAction[] {
+  const actions: (DiffAction | false)[] = [
     (isMerging || (!operation && own.length > 0)) && {
       name: "commit",
       position: 10,
@@ -79,10 +81,10 @@ function offersFor({ own, remote, operation, isMerging, hasChanges, hasLocalBase
     hasLocalBase && !operation && hasChanges && { name: "merge", position: 30, lands: "merge" },
     isMerging && { name: "abort-merge", position: 90, lands: null },
   ];
-  return offers.filter((offer) => offer !== false);
+  return actions.filter((action) => action !== false);
 }
 
 export const landing = defineSessionFeature(contract, {
   jobs: { commit: handleCommit, push: handlePush, merge: handleMerge, "abort-merge": handleAbortMerge },
-  contributions: [diffOffers.contribute(offersFor), diffListeners.contribute(propose)],
+  contributions: [diffActions.contribute(actionsFor), diffListeners.contribute(propose)],
 });

@@ -15,7 +15,7 @@ import {
   type ComparedFile,
   compareTrees,
   listChangedFiles,
-  type Offer,
+  type DiffAction,
   toReviewedFiles,
   type WorkState,
 } from "../../review/worker/api.ts";
@@ -36,11 +36,11 @@ const written = new WeakMap<Workspace, { readonly key: string; readonly texts: P
 export async function propose(
   context: JobContext,
   { root, from, to }: WorkState,
-  offers: readonly Offer[],
+  actions: readonly DiffAction[],
 ): Promise<void> {
   const { workspace, inform } = context;
-  const canCommit = offers.some(({ form }) => form === "uncommitted");
-  const describesBranch = offers.some(({ form }) => form === "branch");
+  const canCommit = actions.some(({ form }) => form === "uncommitted");
+  const describesBranch = actions.some(({ form }) => form === "branch");
   if (!canCommit && !describesBranch) return;
   const head = (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) ?? from;
   const starts = [...new Set([canCommit ? head : from, describesBranch ? from : head])];

@@ -1,4 +1,5 @@
 /** `tiller doctor --live [--channel ID] [--timeout SECONDS] [--json]` */
+import { join } from "node:path";
 import { homedir } from "node:os";
 import { isCancel, password, text } from "@clack/prompts";
 import { Bot } from "../../../cli/bot.ts";
@@ -50,7 +51,7 @@ export function liveCheck(options: LiveOptions): Promise<void> {
     await useProxy();
     const bot = new Bot({ ...settings, DISCORD_BOT_TOKEN: token });
     const application = await bot.application();
-    const unlock = takeLock(home.liveCheckLock, 0);
+    const unlock = takeLock(join(home.root, "live-check.lock"), 0);
     if (!unlock) throw new SetupError("Another `tiller doctor --live` is running on this machine: let it end first.");
 
     const interruption = watchForInterruption();
@@ -157,7 +158,7 @@ const NO_CHANNEL =
 const NO_TOKEN =
   "The live check posts as the bot, so it needs the bot token: run `tiller setup`, or set DISCORD_BOT_TOKEN for this command.";
 
-export function parseTimeoutMs(seconds: string = DEFAULT_SECONDS): number {
+function parseTimeoutMs(seconds: string = DEFAULT_SECONDS): number {
   if (!/^\d+$/.test(seconds) || Number(seconds) < 1 || Number(seconds) > MOST_SECONDS)
     throw new SetupError(
       `--timeout must be a number of seconds from 1 to ${MOST_SECONDS}, such as ${DEFAULT_SECONDS}.`,
@@ -165,7 +166,7 @@ export function parseTimeoutMs(seconds: string = DEFAULT_SECONDS): number {
   return Number(seconds) * 1000;
 }
 
-export async function channelIdOf(given: string | undefined): Promise<string> {
+async function channelIdOf(given: string | undefined): Promise<string> {
   return parseChannelId(
     given ?? (await ask(text, "Paste the link or id of a channel for the scratch thread")),
     NO_CHANNEL,
@@ -173,7 +174,7 @@ export async function channelIdOf(given: string | undefined): Promise<string> {
 }
 
 /** A worker of a deployed edge need not keep the token. One that is pasted here is not saved. */
-export async function botTokenOf(settings: Settings): Promise<string> {
+async function botTokenOf(settings: Settings): Promise<string> {
   const given = settings.DISCORD_BOT_TOKEN ?? (await ask(password, "Paste the bot token, which is not saved"));
   const { DISCORD_BOT_TOKEN: token } = parseSettings(edgeSettingsSchema, { DISCORD_BOT_TOKEN: given }, () => "That");
   if (!token) throw new SetupError(NO_TOKEN);

@@ -16,7 +16,7 @@ const LOCATION_SHAPES: readonly (readonly [RegExp, string])[] = [
   [/\b\d{12,}\b/g, "[id]"],
 ];
 
-export interface ReportedCheck extends CheckResult {
+interface ReportedCheck extends CheckResult {
   readonly name: Assumption;
   readonly assumption: string;
 }

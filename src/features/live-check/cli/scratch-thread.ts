@@ -1,4 +1,5 @@
 /** Creates the check's scratch thread as the product creates a thread, and removes it again. */
+import { join } from "node:path";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { ChannelType, RESTJSONErrorCodes } from "discord-api-types/v10";
 import * as v from "valibot";
@@ -93,16 +94,16 @@ const scratchSchema = v.object({
 });
 type Scratch = v.InferOutput<typeof scratchSchema>;
 
-export function rememberScratch(home: Home, scratch: Scratch): void {
-  writeFileAtomic(home.liveCheck, JSON.stringify(scratch));
+function rememberScratch(home: Home, scratch: Scratch): void {
+  writeFileAtomic(scratchFile(home), JSON.stringify(scratch));
 }
 
 /** Returns null if there is nothing to clean up. Discord is called directly, which works even if the edge has failed. */
 export async function cleanUp(home: Home, relay: Relay, bot: Bot): Promise<CheckResult | null> {
-  if (!existsSync(home.liveCheck)) return null;
-  const stored = v.safeParse(v.pipe(v.string(), v.parseJson(), scratchSchema), readFileSync(home.liveCheck, "utf8"));
+  if (!existsSync(scratchFile(home))) return null;
+  const stored = v.safeParse(v.pipe(v.string(), v.parseJson(), scratchSchema), readFileSync(scratchFile(home), "utf8"));
   if (!stored.success) {
-    rmSync(home.liveCheck);
+    rmSync(scratchFile(home));
     return null;
   }
   const { threadId, starter } = stored.output;
@@ -116,7 +117,7 @@ export async function cleanUp(home: Home, relay: Relay, bot: Bot): Promise<Check
   if (starter) await bot.deleteMessage(starter.channelId, starter.messageId).catch(note);
 
   const mayWorkLater = errors.some((error) => !(error instanceof DiscordRejectedError));
-  if (!mayWorkLater) rmSync(home.liveCheck);
+  if (!mayWorkLater) rmSync(scratchFile(home));
   if (errors.length > 0)
     return failed(`${describeError(errors[0])} (${mayWorkLater ? "the next run tries again" : "delete it by hand"})`);
   return ok(wasArchived ? 'It is archived, because deleting it needs "Manage Threads".' : "");
@@ -132,4 +133,9 @@ async function deleteOrArchive(bot: Bot, threadId: string): Promise<boolean> {
     await bot.archiveThread(threadId);
     return true;
   }
+}
+
+/** The file that names the scratch thread until that has been cleaned up. */
+function scratchFile(home: Home): string {
+  return join(home.root, "live-check.json");
 }

@@ -54,7 +54,7 @@ async function runTask(run: LiveRun, threadId: string): Promise<string> {
 }
 
 /** `state` is what the worker reports for the thread. */
-export function describeDelay(state: ThreadState | undefined): string {
+function describeDelay(state: ThreadState | undefined): string {
   switch (state) {
     case "working":
       return "pi was still waiting for the model: try a longer --timeout.";

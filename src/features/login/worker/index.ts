@@ -176,7 +176,7 @@ interface KeyCredential {
  * Tries an API key on its provider before it is saved, because saving replaces a login that may work. Returns null if
  * there is nothing to try: the provider lists no model yet, or the login is not a plain key.
  */
-export async function checkKey(
+async function checkKey(
   runtime: ModelRuntime,
   providerId: string,
   { key, env }: KeyCredential,

@@ -203,7 +203,7 @@ function removeFolder(folder: string): Promise<void> {
 }
 
 /** Returns the root's real path, and creates the folder if it is missing. Throws if the setting is not set. */
-export function openProjectRoot(root: string | undefined, home: string): string {
+function openProjectRoot(root: string | undefined, home: string): string {
   if (root === undefined)
     throw new Error(
       `/project works only under TILLER_PROJECT_ROOT, which this machine has not set. Add "TILLER_PROJECT_ROOT": "~/code" to ${settingsFile(home)}, and restart tiller.`,
@@ -217,12 +217,12 @@ export function openProjectRoot(root: string | undefined, home: string): string 
 }
 
 /** The root itself is not under the root. */
-export function isUnder(root: string, folder: string): boolean {
+function isUnder(root: string, folder: string): boolean {
   return folder !== root && folder.startsWith(root.endsWith(sep) ? root : root + sep);
 }
 
 /** Returns the real path of the folder that `typed` names, relative to the root or in full. */
-export function findFolder(root: string, typed: string): string {
+function findFolder(root: string, typed: string): string {
   const text = typed.trim().replace(/^(["'`])(.*)\1$/, "$2");
   const path = resolve(root, text.replace(/^~(?=\/|$)/, homedir()));
   // A phone's keyboard capitalises the first letter.

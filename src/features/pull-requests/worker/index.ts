@@ -11,7 +11,13 @@ import { currentBranch, git, tryGit } from "../../../worker/git/run.ts";
 import type { ThreadPlace } from "../../../worker/git/thread-repository.ts";
 import { askOnceForPush } from "../../../worker/secrets/patch.ts";
 import { commitWork, push } from "../../landing/worker/api.ts";
-import { diffOffers, type Offer, readCurrentWork, showIfChanged, type WorkState } from "../../review/worker/api.ts";
+import {
+  diffActions,
+  type DiffAction,
+  readCurrentWork,
+  showIfChanged,
+  type WorkState,
+} from "../../review/worker/api.ts";
 import { changesOf, isOwnChange } from "../../snapshots/worker/api.ts";
 import { mergedCommits } from "../../worktrees/worker/api.ts";
 import { contract, type jobs } from "../contract.ts";
@@ -135,7 +141,7 @@ async function findLocalWork(place: ThreadPlace, { sha, ref }: { sha: string; re
   };
 }
 
-async function offersFor(state: WorkState, { home, threadId, record }: ThreadPlace): Promise<Offer[]> {
+async function actionsFor(state: WorkState, { home, threadId, record }: ThreadPlace): Promise<DiffAction[]> {
   const { remote, branch, operation, hasChanges } = state;
   if (remote === null || branch === null || operation || (record.worktree && !hasChanges)) return [];
   if ((await pullRequestBase(record, remote, record.worktree?.branch ?? branch)) === null) return [];
@@ -145,5 +151,5 @@ async function offersFor(state: WorkState, { home, threadId, record }: ThreadPla
 
 export const pullRequests = defineSessionFeature(contract, {
   jobs: { "pull-request": handlePullRequest, "merge-pull-request": handleMergePullRequest },
-  contributions: [diffOffers.contribute(offersFor), mergedCommits.contribute(findMergedHead)],
+  contributions: [diffActions.contribute(actionsFor), mergedCommits.contribute(findMergedHead)],
 });

@@ -13,6 +13,7 @@ import { contract } from "../contract.ts";
 import { findMergedHead, type FollowedPullRequest, readFollowed, writeFollowed } from "./followed.ts";
 import { readNews } from "./news.ts";
 
+const DEFAULT_POLL_MS = 60_000;
 const DAY_MS = 24 * 60 * 60_000;
 /** A pull request that has been quiet for a day is polled this many times less often. */
 const QUIET_FACTOR = 10;
@@ -21,8 +22,8 @@ const FOLLOWED_MS = 28 * DAY_MS;
 const FAILURES_BEFORE_WARNING = 5;
 
 export const pullRequests = defineSupervisorFeature(contract, {
-  start: ({ machine, limits, deliver }) =>
-    watchPullRequests({ home: machine.home, intervalMs: limits.pullRequestPollMs, deliver }),
+  start: ({ machine, config, deliver }) =>
+    watchPullRequests({ home: machine.home, intervalMs: config.pullRequestPollMs ?? DEFAULT_POLL_MS, deliver }),
   contributions: [mergedCommits.contribute(findMergedHead)],
 });
 

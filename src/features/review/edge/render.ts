@@ -23,7 +23,7 @@ export const buttons = defineButtons({
   comment: ["Comment", ButtonStyle.Secondary],
 });
 
-/** The buttons under a diff, by the names in its `offers`. Each is given the diff's fingerprint as its target. */
+/** The buttons under a diff, by the names in its `actions`. Each is given the diff's fingerprint as its target. */
 export const diffButtons = new ContributionPoint<Readonly<Record<string, (shown: string) => Button>>>();
 
 /** Further buttons under a page of code. `target` can be read with `parsePageAddress`. */
@@ -45,7 +45,7 @@ function scopeOfThread({ branch, base }: Diff): string {
 }
 
 function renderSummary(result: Diff, scope: string, features: Contributions): MessageBody {
-  const { files, total, offers, isPartial, unpushed, shown: target = "", notes } = result;
+  const { files, total, actions, isPartial, unpushed, shown: target = "", notes } = result;
   const size =
     total.files === 0
       ? "**No changes**"
@@ -53,16 +53,16 @@ function renderSummary(result: Diff, scope: string, features: Contributions): Me
   const lines = [size, `-# ${scope}`];
   const footer = [
     ...(total.others > 0 ? ["-# † has changes from outside this thread, so Commit leaves it alone"] : []),
-    ...(result.isShared && offers.includes("commit")
+    ...(result.isShared && actions.includes("commit")
       ? ["-# An edit that you saved here while pi ran commands counts as pi's, so Commit takes it too."]
       : []),
     ...(unpushed ? [`-# Not pushed yet: ${pluralize(unpushed.count, "commit")}, ${describeSubjects(unpushed)}`] : []),
     ...(isPartial ? ["-# This is not all that the thread would land. For the other buttons, review All changes."] : []),
     ...notes.map((note) => `-# ⚠ ${escapeLine(note, 200)}`),
   ];
-  const offered = mergeTables(diffButtons.valuesIn(features));
+  const factories = mergeTables(diffButtons.valuesIn(features));
   const shownButtons = [
-    ...offers.flatMap((name) => offered.get(name)?.(target) ?? []),
+    ...actions.flatMap((name) => factories.get(name)?.(target) ?? []),
     ...(isPartial ? [buttons.diff("")] : []),
   ];
   const list = files.map((file) => renderFileLine(file));

@@ -1,5 +1,5 @@
 /**
- * Builds the result of `/diff` and of Review, with the buttons that other features offer, and stores the diff for
+ * Builds the result of `/diff` and of Review, with the buttons that other features add, and stores the diff for
  * paging.
  */
 import { ContributionPoint } from "../../../protocol/contract.ts";
@@ -26,34 +26,36 @@ import {
 
 const ENCRYPTED = "Not shown: a git filter encrypts it.";
 
-/** A button under a diff. The edge of the feature that offers it knows its name. */
-export interface Offer {
+/** A button under a diff. The feature that adds it declares a button of the same name on the edge. */
+export interface DiffAction {
   readonly name: string;
   /** Buttons are shown in ascending order of this. */
   readonly position: number;
-  /** A diff of one turn has the button only if it shows all of this. With a null, it never has the button. */
+  /** What the button acts on. A diff of one turn has the button only if it shows all of that, and never if this is null. */
   readonly lands: Landing | null;
   /** The button opens a form for a text about the uncommitted changes, or about the whole branch. */
   readonly form?: "uncommitted" | "branch";
 }
 
 /** Returns the buttons that a feature has for this state of the work. */
-export const diffOffers = new ContributionPoint<(state: WorkState, place: ThreadPlace) => Offer[] | Promise<Offer[]>>();
+export const diffActions = new ContributionPoint<
+  (state: WorkState, place: ThreadPlace) => DiffAction[] | Promise<DiffAction[]>
+>();
 
 /** Is awaited before a diff with these buttons is sent. */
 export const diffListeners = new ContributionPoint<
-  (context: JobContext, state: WorkState, offers: readonly Offer[]) => Promise<void>
+  (context: JobContext, state: WorkState, actions: readonly DiffAction[]) => Promise<void>
 >();
 
-export async function listOffers({ workspace, features }: JobContext, state: WorkState): Promise<Offer[]> {
-  const offers = await Promise.all(diffOffers.valuesIn(features).map(async (offer) => offer(state, workspace)));
-  return offers.flat().sort((a, b) => a.position - b.position);
+export async function listActions({ workspace, features }: JobContext, state: WorkState): Promise<DiffAction[]> {
+  const actions = await Promise.all(diffActions.valuesIn(features).map(async (list) => list(state, workspace)));
+  return actions.flat().sort((a, b) => a.position - b.position);
 }
 
 export async function diffResult(
   context: JobContext,
   state: WorkState,
-  offers: readonly Offer[],
+  actions: readonly DiffAction[],
   { files: compared, patch }: Comparison,
   source: Review["source"],
 ): Promise<Diff> {
@@ -67,12 +69,12 @@ export async function diffResult(
     encrypted.some(({ change }) => change === file.change) ? { ...file, hunks: ENCRYPTED } : file,
   );
   if (files.length > 0) writeReview(home, threadId, id, { source, files });
-  for (const listener of diffListeners.valuesIn(context.features)) await listener(context, state, offers);
+  for (const listener of diffListeners.valuesIn(context.features)) await listener(context, state, actions);
   return {
     kind: "diff",
     ...state.summary,
     notes: [...describeUnread(compared, hidden, encrypted), ...state.summary.notes],
-    offers: offers.map(({ name }) => name),
+    actions: actions.map(({ name }) => name),
     files: files.slice(0, FILES_LISTED).map(({ change }) => change),
     total: { ...totalsOf(files), others: files.filter(({ change }) => change.hasOutsideChanges).length },
     upload:
@@ -111,8 +113,8 @@ export async function showWork(context: JobContext, state: WorkState): Promise<D
   const shown = await fingerprintOf(state);
   const { files, patch } = await compareTrees((args) => git(root, args, { signal }), from, to, isOwn);
   const comparison = { files: withLargeFiles(files, large, isOwn), patch };
-  const offers = await listOffers(context, state);
-  return { ...(await diffResult(context, state, offers, comparison, { kind: "commit", commit: from })), shown };
+  const actions = await listActions(context, state);
+  return { ...(await diffResult(context, state, actions, comparison, { kind: "commit", commit: from })), shown };
 }
 
 /** A button whose diff is out of date shows the new one, and does nothing else. Returns null if the work is still as the button's message showed it. */

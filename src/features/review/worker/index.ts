@@ -17,7 +17,7 @@ import {
 } from "../../snapshots/worker/api.ts";
 import { contract, events, type jobs } from "../contract.ts";
 import { compareTrees, type LargeFile, listChangedFiles, totalsOf, withLargeFiles } from "./compare.ts";
-import { diffResult, listOffers, readCurrentWork, showWork } from "./diff-result.ts";
+import { diffResult, listActions, readCurrentWork, showWork } from "./diff-result.ts";
 import { findCoveredButtons, fingerprintOf } from "./work-state.ts";
 
 /** `/diff`: the thread's changes. */
@@ -43,13 +43,13 @@ const handleReview: JobHandler<typeof jobs.review> = async ({ turn }, context) =
     state.large.some((now) => now.path === path && now.size === size);
   const shownLarge = large.filter(isCurrent).map(({ path }) => path);
   const isCovered = await findCoveredButtons(state, repository, await listUpdates(repository, from, to), shownLarge);
-  const all = (await listOffers(context, state)).filter(({ lands }) => lands !== null);
-  const offers = all.filter(({ lands }) => lands && isCovered[lands]);
+  const all = (await listActions(context, state)).filter(({ lands }) => lands !== null);
+  const actions = all.filter(({ lands }) => lands && isCovered[lands]);
   const { summary } = state;
   const covered = { ...state, summary: { ...summary, unpushed: isCovered.push ? summary.unpushed : undefined } };
   const comparison = { files: withLargeFiles(files, large), patch };
-  const result = await diffResult(context, covered, offers, comparison, { kind: "turn", spans });
-  return { ...result, shown: await fingerprintOf(state), isPartial: offers.length < all.length };
+  const result = await diffResult(context, covered, actions, comparison, { kind: "turn", spans });
+  return { ...result, shown: await fingerprintOf(state), isPartial: actions.length < all.length };
 };
 
 /** Tells the thread what the turn has changed whose run has just ended. */

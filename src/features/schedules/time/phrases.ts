@@ -7,7 +7,7 @@ import { WEEKDAYS } from "./timing.ts";
 import { DAY, HOUR, MINUTE, startOfDay } from "./zones.ts";
 
 /** The times of day in a text, in milliseconds from midnight. A time in the night after the day is `DAY` or more. */
-export interface TimesOfDay {
+interface TimesOfDay {
   /** The text without them. */
   readonly rest: string;
   /** Each way to read them. It is one empty list if the text has none, and is empty if they make no sense. */
@@ -96,7 +96,7 @@ function localTimeOf(parsed: ParsingComponents): number {
   return Date.UTC(get("year"), get("month") - 1, get("day"), get("hour"), get("minute"), get("second"));
 }
 
-export interface Duration {
+interface Duration {
   readonly ms: number;
   /** Whether it is whole days and was given in days or weeks. "1 day" follows the clocks, and "24 hours" does not. */
   readonly inDays: boolean;

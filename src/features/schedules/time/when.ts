@@ -57,7 +57,7 @@ const DAY_IN_MONTH = new RegExp(
 const PAST_THE_HOUR = /^every hour (?:on the hour|at (?::|minute )(\d\d?)|at (\d\d?)(?: minutes)? past(?: the hour)?)$/;
 
 /** `timings` has several, the earliest first, if a person has to choose. `error` is Markdown, and quotes nothing of the text. */
-export type WhenResult = { readonly timings: readonly [Timing, ...Timing[]] } | { readonly error: string };
+type WhenResult = { readonly timings: readonly [Timing, ...Timing[]] } | { readonly error: string };
 
 /** A zone at the end of the text takes precedence over `options.zone`. */
 export function readWhen(text: string, options: { now: number; zone: string }): WhenResult {

@@ -26,7 +26,7 @@ const SEND_ATTEMPTS = 3;
 const OPENING_MS = 5_000;
 const LONGEST_POLL_MS = 3_000;
 
-export interface SendOptions {
+interface SendOptions {
   readonly thread?: string;
   readonly channel?: string;
   readonly project?: string;

@@ -1,4 +1,4 @@
-/** What other features use of the snapshots. The supervisor loads this too, so none of it may load pi. */
+/** What other features use of the snapshots. The supervisor loads this to remove a worktree, so none of it may load pi. */
 export { changesOf, type EditedFolder } from "./change-tracker.ts";
 export { foldersOf, type Modes, writeModes } from "./file-state.ts";
 export { differingKeys, fullNameOf, type GitState, hasObjectsFor, isSamePosition, writeGitState } from "./git-state.ts";

@@ -1,9 +1,11 @@
-/** The notices about a thread's worktree. Unlike a dialog, they hold nothing up: their buttons send jobs. */
+/** The questions of a worktree's setup, and the notices about a worktree. A notice holds nothing up: its buttons send jobs. */
+import { NO, RETRY, YES } from "../../../edge/conversation/reply-answers.ts";
 import { admittedOwnerId } from "../../../edge/conversation/thread.ts";
 import { defineEdgeFeature, type InteractionHandler, messageDeferral } from "../../../edge/discord/feature.ts";
 import { sendJob } from "../../../edge/discord/interactions/send.ts";
 import { messageResponse, normalMessage, quietMessage } from "../../../edge/discord/render/body.ts";
 import {
+  codeBlock,
   escapeInvisible,
   escapeLine,
   formatFiles,
@@ -13,6 +15,7 @@ import {
 } from "../../../edge/discord/render/format.ts";
 import { refusals } from "../../../edge/discord/render/problems.ts";
 import { LINE_LIMIT } from "../../../protocol/fields.ts";
+import { tail } from "../../../protocol/text.ts";
 import { contract, jobs } from "../contract.ts";
 import { worktreeButtons as buttons } from "./api.ts";
 
@@ -92,6 +95,23 @@ export const worktrees = defineEdgeFeature(contract, {
     "registry-credential": {
       status: ({ host }) =>
         `Passed in the credential for ${inlineCode(host, 100)}. The install runs again before the next message`,
+    },
+  },
+  questions: {
+    install: {
+      text: ({ command }) =>
+        `**Run** ${inlineCode(command, 200)} **in this project's new worktrees?** It can run the install scripts of the project and its dependencies. Only the bot's owner can decide, and the answer is remembered.`,
+      buttons: ["install", "never", "later"],
+      buttonForNonOwners: "later",
+      replies: { install: [YES], later: [NO] },
+    },
+    "setup-failed": {
+      text({ command, cause, output }) {
+        const block = output.trim() && `\n${codeBlock(tail(output.trimEnd(), 1_200))}`;
+        return `**The worktree's setup did not finish.** ${inlineCode(command, 150)} ${escapeLine(cause, 200)}${block}`;
+      },
+      buttons: ["retry", "skip"],
+      replies: { retry: [RETRY], skip: [/^(skip|go on|continue)( anyway)?$/] },
     },
   },
   events: {

@@ -91,7 +91,7 @@ export async function addFiles(workspace: Workspace): Promise<void> {
   await restoreSnapshot(workspace, repository);
   // What the checkout's hooks and the copies add is part of the setup. A fork's uncommitted files are its own work.
   const recordFiles = await trackSetupFiles(repository, isForked(repository.worktree) ? undefined : new Map());
-  await copyOrOfferFiles(workspace, repository).catch((error: unknown) =>
+  await copyOrAskAboutFiles(workspace, repository).catch((error: unknown) =>
     workspace.warn(`The project's ignored files could not all be copied into the worktree: ${describeError(error)}`),
   );
   await recordFiles();
@@ -104,7 +104,7 @@ async function restoreSnapshot(workspace: Workspace, fork: ThreadRepository): Pr
   await applyChange(repository, await writeChange(repository, updates));
 }
 
-async function copyOrOfferFiles({ home, inform, warn }: Workspace, repository: ThreadRepository): Promise<void> {
+async function copyOrAskAboutFiles({ home, inform, warn }: Workspace, repository: ThreadRepository): Promise<void> {
   const { kind, paths } = await findIgnoredFiles(repository);
   const grants = new Grants(home, repository.projectFolder);
   const answer = grants.list("env-files").at(-1);

@@ -44,7 +44,7 @@ const handleBringChanges: JobHandler<(typeof jobs)["bring-changes"]> = async ({ 
   await changesOf(workspace).refresh();
   const brought = await bringChanges(requireRepository(workspace), fingerprint);
   if ("changed" in brought) {
-    upkeepOf(workspace)?.offerLocalChanges(brought.changed);
+    upkeepOf(workspace)?.reportLocalChanges(brought.changed);
     const cause =
       brought.changed.length > 0
         ? "other files are changed now. See the new list"

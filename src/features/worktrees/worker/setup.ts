@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import type { Worktree } from "../../../host/workspace-records.ts";
+import { createQuestion } from "../../../protocol/dialogs.ts";
 import { createEvent } from "../../../protocol/events.ts";
 import { describeError, tail } from "../../../protocol/text.ts";
 import type { OpenSession, SetupRun } from "../../../worker/feature-api/session.ts";
@@ -19,7 +20,7 @@ import type { Ask } from "../../../worker/session/dialogs.ts";
 import { OUTPUT_KEPT } from "../../../worker/tools/shell.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
-import { events } from "../contract.ts";
+import { events, questions } from "../contract.ts";
 import { trackSetupFiles } from "./own-work.ts";
 
 const OUTPUT_TOLD = 2_000;
@@ -84,7 +85,7 @@ class WorktreeSetup {
     // Outside a sandbox, the install scripts of every dependency would run with the user's rights.
     const mayRun = async (signal: AbortSignal): Promise<boolean> => {
       if (sandbox || grants.list("install").includes(command)) return true;
-      const button = (await this.#ask({ kind: "install", command }, { signals: [signal] }))?.button;
+      const button = (await this.#ask(createQuestion(questions.install, { command }), { signals: [signal] }))?.button;
       if (button === "install" || button === "never")
         grants.add(button === "install" ? "install" : "no-install", command);
       return button === "install";
@@ -122,7 +123,7 @@ class WorktreeSetup {
     );
   }
 
-  #offerCredential(output: string): void {
+  #reportRefusingRegistry(output: string): void {
     const { sandbox, record, inform } = this.#workspace;
     const host = sandbox && findRefusingRegistry(record.project.folder, output, [...sandbox.gate.contacted]);
     if (!host || sandbox.grants.list("registry-offered").includes(host)) return;
@@ -131,7 +132,9 @@ class WorktreeSetup {
   }
 
   async #shouldRetry(failure: Failure, signal: AbortSignal): Promise<boolean> {
-    return (await this.#ask({ kind: "setup-failed", ...failure }, { signals: [signal] }))?.button === "retry";
+    return (
+      (await this.#ask(createQuestion(questions["setup-failed"], failure), { signals: [signal] }))?.button === "retry"
+    );
   }
 
   async #attempt(step: Step, signal: AbortSignal): Promise<Failure | null> {
@@ -152,7 +155,7 @@ class WorktreeSetup {
     });
     // Files that are not recorded count as the thread's work, which only keeps the worktree for longer.
     if (!hadOtherWriter()) await recordFiles?.().catch(() => {});
-    if (code !== 0) this.#offerCredential(output);
+    if (code !== 0) this.#reportRefusingRegistry(output);
     this.#setupRun.show({ kind: "tool-ended", callId, failed: code !== 0, ms: Date.now() - startedAt, output: "" });
     const cause = code ? `ended with exit code ${code}.` : "failed.";
     return code === 0 ? null : { command, cause, output: stripVTControlCharacters(output) };

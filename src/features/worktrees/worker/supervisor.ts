@@ -14,7 +14,6 @@ import type { PrivateFolders } from "../../../worker/sandbox/spec.ts";
 import { RecordStore } from "../../../worker/workspace/record.ts";
 import { withCurrentSettings } from "../../../worker/workspace/workspace.ts";
 import { contract } from "../contract.ts";
-import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
 
 const HOUR_MS = 60 * 60_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -51,6 +50,8 @@ async function removeIdleWorktree(folders: PrivateFolders, threadId: string, por
   const repository = place && repositoryOf(place);
   const isInUse = (): boolean => ports.isInUse(threadId) || recordUsedAt(home, threadId) !== usedAt;
   if (!stored || !place || !repository || !isWorktreeComplete(repository) || isInUse()) return;
+  // This brings in the snapshots' code, which the supervisor otherwise never needs.
+  const { cleanUpWorktree, keptEvent } = await import("./clean-up.ts");
   await prepareGitFolder(repository);
   const sandbox = await openSandbox(folders, place, undefined, SANDBOX_NAME);
   const outcome = await withGitIn(sandbox, () =>

@@ -69,7 +69,7 @@ class WorktreeUpkeep {
   }
 
   /** Offers to bring these changes, and tells pi about them. */
-  offerLocalChanges(paths: readonly string[]): void {
+  reportLocalChanges(paths: readonly string[]): void {
     const fingerprint = fingerprintOf(paths);
     this.#repository.update({ reportedChanges: fingerprint });
     if (paths.length === 0) return;
@@ -106,7 +106,7 @@ class WorktreeUpkeep {
     if (fingerprintOf(paths) === (state.reportedChanges || fingerprintOf([]))) return;
     const head = await resolveInWorktree(repository, "HEAD");
     if ([state.givenRefs[baseRef], state.start].includes(head ?? "") && (await isClean(repository)))
-      this.offerLocalChanges(paths);
+      this.reportLocalChanges(paths);
   }
 }
 

@@ -79,7 +79,7 @@ export function Hints(): JSX.Element | null {
 
 // Suggests what a new user could try next, depending on the project, the model and whether pi is busy.
 
-export interface Suggestion {
+interface Suggestion {
   readonly label: string;
   readonly detail?: string;
   readonly actions: readonly Action[];
@@ -96,7 +96,7 @@ function command({ id }: ChannelView, name: string, values: Values = {}): Sugges
 }
 
 /** In the user's own folder, no one-click suggestion asks pi to change anything. */
-export function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): Suggestion[] {
+function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): Suggestion[] {
   const task = isSample ? "Fix the failing test" : "Look around, and change nothing";
   const gap: Suggestion = {
     label: "Try to lose a message",
@@ -117,7 +117,7 @@ export function firstSuggestions({ isSample, hasRemote }: View, channel: Channel
 }
 
 /** The commands that belong to no thread. They appear once the user has tried a task. */
-export function machineSuggestions(view: View, channel: ChannelView): Suggestion[] {
+function machineSuggestions(view: View, channel: ChannelView): Suggestion[] {
   const { isScripted, isSample, hasRemote, hasHook, timeline } = view;
   const deliver: Suggestion[] = hasHook
     ? [{ label: "Send the hook a failed build", actions: [{ kind: "deliver" }] }]
@@ -135,7 +135,7 @@ export function machineSuggestions(view: View, channel: ChannelView): Suggestion
   ];
 }
 
-export function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
+function nextSuggestions({ isSample, isScripted, timeline }: View, channel: ChannelView): Suggestion[] {
   if (!hasThread(timeline.traces, channel.id)) return [];
   const said = timeline.traces.filter(({ threadId }) => threadId === channel.id).map(({ text }) => text);
   const words = (...all: string[]): Suggestion[] =>

@@ -136,7 +136,7 @@ const DEBOUNCE_MS = 80;
 
 const BOOLEANS: readonly Choice[] = ["True", "False"].map((name) => ({ name, value: name }));
 
-export function useChoices({ command, values }: CommandDraft, option: OptionView | undefined): readonly Choice[] {
+function useChoices({ command, values }: CommandDraft, option: OptionView | undefined): readonly Choice[] {
   const { channel } = usePage();
   const typed = (option && values[option.name]) ?? "";
   const query = JSON.stringify([channel.id, option?.name, typed]);

@@ -113,10 +113,7 @@ const STAGES: Readonly<Record<Stage, readonly [label: string, meaning: string]>>
   lost: ["lost", "It left the inbox with no cause. This is a bug in tiller"],
 };
 
-export function TraceList(props: {
-  readonly traces: readonly MessageTrace[];
-  readonly gaps: readonly Span[];
-}): JSX.Element {
+function TraceList(props: { readonly traces: readonly MessageTrace[]; readonly gaps: readonly Span[] }): JSX.Element {
   const { traces, gaps } = props;
   return (
     <section aria-label="Message delivery">
