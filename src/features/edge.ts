@@ -16,6 +16,7 @@ export { schedules } from "./schedules/edge/index.ts";
 export { send } from "./send/edge.ts";
 export { settings } from "./settings/edge.ts";
 export { sideTasks } from "./side-tasks/edge.ts";
+export { startFrom } from "./start-from/edge.ts";
 export { threads } from "./threads/edge/index.ts";
 export { triggers } from "./triggers/edge/index.ts";
 export { undo } from "./undo/edge/index.ts";

@@ -12,6 +12,7 @@ export { schedules } from "./schedules/worker/index.ts";
 export { settings } from "./settings/worker.ts";
 export { sideTasks } from "./side-tasks/worker.ts";
 export { snapshots } from "./snapshots/worker/index.ts";
+export { startFrom } from "./start-from/worker/index.ts";
 export { undo } from "./undo/worker/index.ts";
 export * as voice from "./voice/contract.ts";
 export { worktrees } from "./worktrees/worker/index.ts";

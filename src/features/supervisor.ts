@@ -12,6 +12,7 @@ export { schedules } from "./schedules/worker/supervisor.ts";
 export * as settings from "./settings/contract.ts";
 export * as sideTasks from "./side-tasks/contract.ts";
 export { snapshots } from "./snapshots/worker/supervisor.ts";
+export * as startFrom from "./start-from/contract.ts";
 export * as undo from "./undo/contract.ts";
 export { voice } from "./voice/supervisor.ts";
 export { worktrees } from "./worktrees/worker/supervisor.ts";

@@ -30,6 +30,10 @@ export interface Project {
   readonly spendCap: number;
   /** A shell command that prepares each new worktree, such as `npm ci`. */
   readonly setup?: string | undefined;
+  /** A shell command that tells whether the files are in order, such as `npm test`. It runs after a turn has changed any. */
+  readonly check?: string | undefined;
+  /** Variables for commands, the setup and the check, as the settings have them. `$NAME` stands for one of the worker's. */
+  readonly env?: Readonly<Record<string, string>> | undefined;
   /** The branch that new worktrees start from, after a fetch. Without it they start from the checked-out branch. */
   readonly base?: string | undefined;
   /** It is absent if commands run without a sandbox. */

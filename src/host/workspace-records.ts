@@ -67,6 +67,7 @@ export const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseOb
     approvalMinutes: v.number(),
     spendCap: v.number(),
     setup: v.optional(v.string()),
+    check: v.optional(v.string()),
     base: v.optional(v.string()),
     sandbox: v.optional(
       v.looseObject({

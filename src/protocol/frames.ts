@@ -65,6 +65,10 @@ const submit = v.object({
   model: v.optional(v.string()),
   /** The branch from which a thread that has no folder yet starts its worktree. */
   base: v.optional(v.string()),
+  /** The issue, the pull request or the branch from which a thread that has no folder yet starts, as it was typed. */
+  from: v.optional(v.string()),
+  /** The length of the start of `text` that its author wrote. The rest is quoted material and notes for the model. */
+  ownLength: v.optional(count),
   /** The run is stopped once it has spent this many dollars. A later message without one lifts the limit. */
   budget: v.optional(v.number()),
   /** A trigger, such as a schedule, has opened the thread for this message, so nobody may ever come back to it. */

@@ -122,6 +122,7 @@ function resend(
     voice,
     ...(needsGuard(thread, old) && { needsGuard: true }),
     base: hasBegun(thread) ? undefined : old.base,
+    from: hasBegun(thread) ? undefined : old.from,
     placement: old.placement && { parentId: old.placement.parentId },
     receipt: { kind: "post", reply },
   });

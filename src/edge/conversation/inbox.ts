@@ -28,6 +28,7 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   const isFull = inbox.pending().length >= UNREAD_LIMIT;
   const isElsewhere = asksForOtherPlacement(thread, content.placement);
   const isBaseTooLate = content.base !== undefined && hasBegun(thread) && !isUnusedStart(thread, content.base);
+  const isFromTooLate = content.from !== undefined && hasBegun(thread);
   const { threadId, openedBy } = thread.channel.value;
   const isFirstInPeoplesThread = inbox.value.messageCount === 0 && openedBy === null && content.id !== threadId;
   const message = inbox.append({
@@ -52,7 +53,8 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   view.receipts.showStored(message, reason, assignment.machineName, receipt.kind === "post" ? receipt.reply : null);
   if (isFull) settle(thread, message, { kind: "failed", cause: causes.inboxFull(UNREAD_LIMIT) });
   else if (isElsewhere) settle(thread, message, { kind: "failed", cause: causes.otherPlacement });
-  else if (isBaseTooLate) settle(thread, message, { kind: "failed", cause: causes.baseTooLate });
+  else if (isBaseTooLate) settle(thread, message, { kind: "failed", cause: causes.tooLateFor("base") });
+  else if (isFromTooLate) settle(thread, message, { kind: "failed", cause: causes.tooLateFor("from") });
 }
 
 function mayBeAnswer({ kind, job, isInvocation, quote }: MessageContent): boolean {

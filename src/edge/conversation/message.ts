@@ -99,6 +99,7 @@ export const contentSchema = v.object({
   /** The options of `/pi`: see the `submit` frame. */
   model: v.optional(v.string()),
   base: v.optional(v.string()),
+  from: v.optional(v.string()),
   trigger: v.optional(triggerRefSchema),
   /** A person has sent a trigger's message again. It has no `trigger` any more, but keeps that one's `needsGuard`. */
   needsGuard: v.optional(v.boolean()),
@@ -263,8 +264,8 @@ export const causes = {
   notAllowed: "its author is no longer allowed to use this pi.",
   otherPlacement:
     "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
-  baseTooLate:
-    "base only chooses where a new thread starts, and this one has begun. Use /pi in a channel, or press Run to send this here without it.",
+  tooLateFor: (option: "base" | "from"): string =>
+    `${option} only chooses where a new thread starts, and this one has begun. Use /pi in a channel, or press Run to send this here without it.`,
   questionOver: "the question was over before pi confirmed this answer. Run sends it as an ordinary message.",
   cannotPost: "the bot could not post in this thread.",
   threadGone: "its thread was deleted.",

@@ -37,7 +37,8 @@ export function storeOnce<Result extends { readonly kind: string }, Response>(
 }
 
 /** A file that is attached again gets a new id, so its name and size stand for it. */
-function fingerprintOf({ author, kind, text, quote, job, attached, placement, model, base }: MessageContent): string {
+function fingerprintOf(message: MessageContent): string {
+  const { author, kind, text, quote, job, attached, placement, model, base, from } = message;
   return JSON.stringify([
     author.id,
     kind,
@@ -47,5 +48,6 @@ function fingerprintOf({ author, kind, text, quote, job, attached, placement, mo
     placement,
     attached?.files.map(({ name, size }) => [name, size]),
     ...(model || base ? [model, base] : []),
+    ...(from ? [from] : []),
   ]);
 }

@@ -46,7 +46,8 @@ function settleUnsubmittable(thread: ThreadContext): NextSubmission {
 }
 
 export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, requestNumber: number): void {
-  const { id, isRetry, attached, isInvocation = false, job = null, model, base } = message;
+  const { id, isRetry, attached, isInvocation = false, job = null, model, base, from } = message;
+  const ownLength = message.kind === "system" ? 0 : message.text.length;
   thread.sendFrame({
     type: "submit",
     requestNumber,
@@ -60,6 +61,8 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     knownEntries: thread.session.value.knownEntries,
     ...(model && { model }),
     ...(base && { base }),
+    ...(from && { from }),
+    ...(ownLength > 0 && { ownLength }),
     budget: budgetFor(thread, message),
     ...(hasOpenedUnattended(thread, message) && { isUnattended: true }),
     ...(needsGuard(thread, message) && { needsGuard: true }),

@@ -49,6 +49,13 @@ const pi: Command = {
         description: "Start a new thread's worktree from this branch, freshly fetched",
         autocomplete: true,
       },
+      {
+        type: ApplicationCommandOptionType.String,
+        name: "from",
+        description: "Start a new thread from an issue or a pull request (a link or a number), or go on with a branch",
+        max_length: 300,
+        autocomplete: true,
+      },
     ],
   },
   deferral: messageDeferral,
@@ -61,12 +68,12 @@ const pi: Command = {
           coreContract.queries[interaction.focused === "model" ? "models" : "branches"],
         ),
   async run(interaction, env) {
-    const [model, base] = ["model", "base"].map((name) => textOption(interaction, name) || undefined);
+    const [model, base, from] = ["model", "base", "from"].map((name) => textOption(interaction, name) || undefined);
     if (base && interaction.options.worktree === false) {
       const refusal = "`base` starts a worktree, so it cannot go with `worktree:False`. Leave one of them out.";
       return messageResponse(privateMessage(`${refusal}\n${echo(interaction.text)}`));
     }
-    return sendMessage(interaction, env, { kind: "prompt", model, base });
+    return sendMessage(interaction, env, { kind: "prompt", model, base, from });
   },
 };
 

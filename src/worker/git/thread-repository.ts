@@ -41,6 +41,13 @@ const stateSchema = v.looseObject({
   pushedBranches: v.optional(v.array(v.string()), []),
   /** The commit that the thread last pushed to each branch, by the remote's name and the branch's. */
   pushedCommits: texts,
+  /**
+   * Where the thread's branch is pushed, if that is not under its own name: the head of the pull request or the branch
+   * that it started from, or a name that a person chose. `remote` is a remote's name, or the address of a fork.
+   */
+  upstream: v.optional(v.object({ remote: v.string(), branch: v.string() })),
+  /** The issue of the project from which the thread started, which its pull request closes. */
+  issue: v.optional(v.object({ url: v.string(), number: v.number(), title: v.string() })),
   /** For each of the user's uncommitted files that was brought, its mode and id, or "" if it was deleted. */
   brought: texts,
   /** Fingerprints of the user's hooks that were last copied, and of the uncommitted changes that were last offered. */
