@@ -91,6 +91,7 @@ export function describeProject(
     approvalMinutes: configured?.approvalMinutes ?? settings.TILLER_APPROVAL_MINUTES ?? 60,
     spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
     ...(configured?.setup && { setup: configured.setup }),
+    ...(configured?.check && { check: configured.check }),
     ...(configured?.base && { base: configured.base }),
     ...(sandbox !== false && {
       sandbox: {

@@ -119,6 +119,7 @@ const projectSchema = v.object({
   name,
   worktree: onOrOff,
   setup: shellCommand,
+  check: shellCommand,
   base: branchName,
   approvals: onOrOff,
   approvalMinutes: amount("60"),
