@@ -3,7 +3,6 @@ import type { WorkspaceRecord } from "../../../host/workspace-records.ts";
 import type { Question } from "../../../protocol/dialogs.ts";
 import { defineSessionFeature, type JobHandler } from "../../../worker/feature-api/session.ts";
 import { readStatus, requireScope } from "../../../worker/git/changes.ts";
-import { gitOutside } from "../../../worker/git/outside.ts";
 import type { PushOptions } from "../../../worker/git/push.ts";
 import { splitLines } from "../../../worker/git/quoted-paths.ts";
 import { knownDefaultBranch, listRemotes, parseBranch, remoteFor } from "../../../worker/git/remotes.ts";
@@ -22,7 +21,6 @@ import { changesOf, isOwnChange } from "../../snapshots/worker/api.ts";
 import { mergedCommits } from "../../worktrees/worker/api.ts";
 import { contract, type jobs } from "../contract.ts";
 import { findMergedHead, follow, readFollowed } from "./followed.ts";
-import type { Repository } from "./github.ts";
 import {
   assessMerge,
   createPullRequest,
@@ -31,7 +29,7 @@ import {
   mergePullRequest,
   readMergeState,
 } from "./pull-requests.ts";
-import { findOnGitHub, linkInPushOutput } from "./repository.ts";
+import { findRepositoryOf, linkInPushOutput } from "./repository.ts";
 
 /** Open PR: commits the thread's changes, pushes its branch, and opens a pull request through the user's `gh`. */
 const handlePullRequest: JobHandler<(typeof jobs)["pull-request"]> = async ({ message, shown }, context) => {
@@ -79,12 +77,6 @@ const handlePullRequest: JobHandler<(typeof jobs)["pull-request"]> = async ({ me
   follow(home, threadId, created.url, head);
   return { kind: "opened", ...created, head, left: state.status.changed.length };
 };
-
-/** The address may be an alias that only git's own settings resolve, or may be redirected to a mirror by them. */
-async function findRepositoryOf(root: string, remote: string, signal: AbortSignal): Promise<Repository | undefined> {
-  const written = await gitOutside(root, ["config", `remote.${remote}.url`]);
-  return findOnGitHub([written, await gitOutside(root, ["remote", "get-url", remote])], signal);
-}
 
 /**
  * The branch that a pull request from `branch` would go into. It is null if `branch` is a base or the default branch,

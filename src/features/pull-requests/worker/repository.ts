@@ -2,6 +2,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { execa } from "execa";
 import { INTERNAL_ENVIRONMENT } from "../../../host/processes.ts";
+import { gitOutside } from "../../../worker/git/outside.ts";
 import { type Repository, runGh } from "./github.ts";
 
 const GITHUB = "github.com";
@@ -33,6 +34,16 @@ export function parsePullRequestUrl(url: string): { repository: Repository; numb
   const repository = parseRemoteUrl(repositoryUrl);
   if (!repository) throw new Error("a pull request's address must look like https://github.com/OWNER/NAME/pull/1.");
   return { repository, number: Number(number) };
+}
+
+/** The address may be an alias that only git's own settings resolve, or may be redirected to a mirror by them. */
+export async function findRepositoryOf(
+  root: string,
+  remote: string,
+  signal: AbortSignal,
+): Promise<Repository | undefined> {
+  const written = await gitOutside(root, ["config", `remote.${remote}.url`]);
+  return findOnGitHub([written, await gitOutside(root, ["remote", "get-url", remote])], signal);
 }
 
 /** The repository on GitHub that the first of a remote's addresses stands for, if any does. */
