@@ -2,16 +2,29 @@
 import { type Context, Hono } from "hono";
 import * as v from "valibot";
 import {
+  checkRunJson,
+  commentJson,
+  issueJson,
+  jobJson,
+  jobLog,
+  pullJson,
+  repositoryJson,
+  reviewJson,
+  workflowRunJson,
+} from "./json.ts";
+import {
   type Check,
-  type NewComment,
+  isPull,
   type Permission,
   Refusal,
-  type Stamp,
   type Store,
+  type StoredIssue,
   type StoredPull,
 } from "./store.ts";
 
 const REPOSITORY = "/repos/:owner/:name";
+/** The account that gh is logged in to. */
+const LOGIN = "you";
 
 const newPullSchema = v.object({
   title: v.string(),
@@ -19,7 +32,9 @@ const newPullSchema = v.object({
   base: v.string(),
   head: v.string(),
   head_repo: v.optional(v.string()),
+  draft: v.optional(v.boolean(), false),
 });
+const editSchema = v.object({ title: v.optional(v.string()), body: v.optional(v.string()) });
 const mergeSchema = v.object({
   sha: v.optional(v.string()),
   merge_method: v.optional(v.picklist(["merge", "squash", "rebase"]), "merge"),
@@ -31,23 +46,32 @@ export function createApi(store: Store, token: string): Hono {
     if (!store.repositories.has(fullName)) throw new Refusal(404, "Not Found");
     return fullName;
   };
-  const pullOf = (c: Context): StoredPull => {
-    const pull = store.find(Number(c.req.param("number")));
-    if (pull.repository !== repositoryOf(c)) throw new Refusal(404, "Not Found");
-    return pull;
+  const issueOf = (c: Context): StoredIssue => {
+    const issue = store.findIssue(Number(c.req.param("number")));
+    if (issue.repository !== repositoryOf(c)) throw new Refusal(404, "Not Found");
+    requirePermission(c, isPull(issue) ? "pulls" : "issues");
+    return issue;
   };
-  const render = (pull: StoredPull): object => pullJson(pull, store.headOf(pull));
+  const pullOf = (c: Context): StoredPull => store.find(issueOf(c).number);
+  /** The newest first. */
+  const listed = (c: Context): StoredIssue[] => {
+    const wanted = c.req.query("state") ?? "open";
+    const isWanted = ({ state }: StoredIssue): boolean =>
+      wanted === "all" || (state === "open") === (wanted === "open");
+    return store.issues.filter((issue) => issue.repository === repositoryOf(c) && isWanted(issue)).reverse();
+  };
+  const render = (pull: StoredPull): object => pullJson(store, pull);
   const checksOf = (sha: string | undefined): Check[] => store.checks.filter(({ commit }) => commit === sha);
   const requirePermission = (c: Context, permission: Permission): void => {
     if (store.deniedPermissions.get(repositoryOf(c))?.includes(permission))
       throw new Refusal(403, "Resource not accessible by personal access token");
   };
   const comments = (c: Context, isOnLine: boolean): Response => {
-    const pull = pullOf(c);
-    const chosen = pull.comments.filter(({ path }) => (path !== undefined) === isOnLine);
+    const issue = isOnLine ? pullOf(c) : issueOf(c);
+    const chosen = issue.comments.filter(({ path }) => (path !== undefined) === isOnLine);
     return page(
       c,
-      chosen.map((comment) => commentJson(pull, comment)),
+      chosen.map((comment) => commentJson(issue, comment)),
     );
   };
 
@@ -65,23 +89,43 @@ export function createApi(store: Store, token: string): Hono {
   app.get(REPOSITORY, (c) => {
     const repository = repositoryOf(c);
     return Response.json({
-      full_name: repository,
+      ...repositoryJson(store, repository),
+      permissions: { pull: true, push: !store.deniedPermissions.get(repository)?.includes("push") },
       allow_merge_commit: store.allows(repository, "merge"),
       allow_squash_merge: store.allows(repository, "squash"),
       allow_rebase_merge: store.allows(repository, "rebase"),
     });
   });
-  app.get(`${REPOSITORY}/pulls`, (c) =>
-    page(c, store.openPulls(repositoryOf(c), c.req.query("head") ?? "").map(render)),
-  );
+  app.get(`${REPOSITORY}/issues`, (c) => {
+    requirePermission(c, "issues");
+    return page(c, listed(c).map(issueJson));
+  });
+  app.get(`${REPOSITORY}/issues/:number`, (c) => Response.json(issueJson(issueOf(c))));
+  app.get(`${REPOSITORY}/pulls`, (c) => {
+    requirePermission(c, "pulls");
+    const head = c.req.query("head");
+    return page(c, (head ? store.openPulls(repositoryOf(c), head) : listed(c).filter(isPull)).map(render));
+  });
   app.post(`${REPOSITORY}/pulls`, async (c) => {
-    const { head, head_repo: fork, ...fields } = v.parse(newPullSchema, await c.req.json());
+    const { head, head_repo: sibling, draft: isDraft, ...fields } = v.parse(newPullSchema, await c.req.json());
     const [branch = "", owner = c.req.param("owner")] = head.split(":").reverse();
-    const headRepository = fork ?? `${owner}/${c.req.param("name")}`;
-    const pull = store.create({ ...fields, repository: repositoryOf(c), headRepository, branch });
+    const fork = sibling ?? `${owner}/${c.req.param("name")}`;
+    const pull = store.create(repositoryOf(c), { ...fields, author: LOGIN, fork, branch, isDraft });
     return Response.json(render(pull), { status: 201 });
   });
   app.get(`${REPOSITORY}/pulls/:number`, (c) => Response.json(render(pullOf(c))));
+  app.patch(`${REPOSITORY}/pulls/:number`, async (c) =>
+    Response.json(render(Object.assign(pullOf(c), v.parse(editSchema, await c.req.json())))),
+  );
+  app.get(`${REPOSITORY}/pulls/:number/files`, (c) => {
+    const pull = pullOf(c);
+    const range = [pull.repository, pull.base, store.headOf(pull)] as const;
+    const paths = store.repositories.changedFiles(...range);
+    return page(
+      c,
+      paths.map((filename) => ({ filename, patch: store.repositories.patch(...range, filename) })),
+    );
+  });
   app.put(`${REPOSITORY}/pulls/:number/merge`, async (c) => {
     const { sha, merge_method: method } = v.parse(mergeSchema, await c.req.json());
     store.merge(pullOf(c), method, sha);
@@ -94,7 +138,7 @@ export function createApi(store: Store, token: string): Hono {
     const pull = pullOf(c);
     return page(
       c,
-      pull.approvals.map((approval) => approvalJson(pull, approval)),
+      pull.reviews.map((review) => reviewJson(pull, review)),
     );
   });
 
@@ -144,91 +188,4 @@ function page(c: Context, items: readonly object[], field?: string): Response {
   next.searchParams.set("page", String(number + 1));
   const headers = number * size < items.length ? { link: `<${next.href}>; rel="next"` } : undefined;
   return Response.json(field ? { total_count: items.length, [field]: chosen } : chosen, { headers });
-}
-
-// Renders the stand-in's records in the formats of GitHub's REST API.
-
-/** All checks are jobs of this one workflow. */
-const WORKFLOW = { workflow_id: 1, name: "CI", event: "pull_request" };
-
-function pullJson(pull: StoredPull, head: string): object {
-  const onLines = pull.comments.filter(({ path }) => path !== undefined).length;
-  return {
-    number: pull.number,
-    html_url: pull.url,
-    title: pull.title,
-    body: pull.body,
-    state: pull.state === "open" ? "open" : "closed",
-    merged: pull.state === "merged",
-    // GitHub gives this value until it has tried the merge in the background.
-    mergeable_state: "unknown",
-    closed_at: pull.closedAt,
-    base: { ref: pull.base },
-    head: { ref: pull.branch, sha: head },
-    comments: pull.comments.length - onLines,
-    review_comments: onLines,
-  };
-}
-
-function commentJson(pull: StoredPull, comment: NewComment & Stamp): object {
-  const { id, time, path, line = null } = comment;
-  const anchor = path === undefined ? `issuecomment-${id}` : `discussion_r${id}`;
-  const place = path !== undefined && { path, line, original_line: line };
-  return { ...authoredJson(comment), created_at: time, html_url: `${pull.url}#${anchor}`, ...place };
-}
-
-function approvalJson(pull: StoredPull, approval: NewComment & Stamp): object {
-  const link = `${pull.url}#pullrequestreview-${approval.id}`;
-  return { ...authoredJson(approval), state: "APPROVED", submitted_at: approval.time, html_url: link };
-}
-
-function authoredJson({ id, author, body, isByOutsider }: NewComment & Stamp): object {
-  return { id, body, user: { login: author }, author_association: isByOutsider ? "NONE" : "COLLABORATOR" };
-}
-
-function jobJson(repository: string, { id, run, name, conclusion, time }: Check): object {
-  return {
-    id,
-    name,
-    status: conclusion ? "completed" : "in_progress",
-    conclusion,
-    completed_at: conclusion && time,
-    html_url: `https://github.com/${repository}/actions/runs/${run}/job/${id}`,
-  };
-}
-
-function checkRunJson(repository: string, check: Check): object {
-  return {
-    ...jobJson(repository, check),
-    output: { title: null, summary: null },
-    app: { slug: "github-actions" },
-    check_suite: { id: check.run },
-  };
-}
-
-function workflowRunJson(repository: string, id: number, checks: readonly Check[]): object {
-  const conclusions = checks.map(({ conclusion }) => conclusion);
-  const conclusion = ([null, "failure", "cancelled", "success"] as const).find((each) => conclusions.includes(each));
-  return {
-    ...WORKFLOW,
-    id,
-    check_suite_id: id,
-    status: conclusion ? "completed" : "in_progress",
-    conclusion,
-    updated_at: checks.at(-1)?.time,
-    html_url: `https://github.com/${repository}/actions/runs/${id}`,
-  };
-}
-
-/** Surrounds a check's output with what GitHub's runner adds to it. */
-function jobLog({ name, conclusion, log, time }: Check): string {
-  const lines = [
-    `Complete job name: ${name}`,
-    `##[group]Run ${name}`,
-    "##[endgroup]",
-    ...log.trimEnd().split("\n"),
-    ...(conclusion === "failure" ? ["##[error]Process completed with exit code 1."] : []),
-    "Cleaning up orphan processes",
-  ];
-  return `\uFEFF${lines.map((line) => `${time} ${line}\n`).join("")}`;
 }

@@ -9,6 +9,13 @@ export type MergeMethod = "merge" | "squash" | "rebase";
 export interface Repositories {
   add(fullName: string, sourceFolder: string): void;
   has(fullName: string): boolean;
+  remove(fullName: string): void;
+  defaultBranch(fullName: string): string;
+  setRef(fullName: string, ref: string, commit: string): void;
+  /** Whether merging `commit` into the branch `base` would have conflicts. Always false before git 2.38. */
+  conflicts(fullName: string, base: string, commit: string): boolean;
+  /** The hunks of one of `changedFiles`. */
+  patch(fullName: string, base: string, commit: string, path: string): string;
   /** The commit that a branch points at, or undefined if there is no such branch. */
   tip(fullName: string, branch: string): string | undefined;
   /** Copies a fork's commit into `fullName`, so that it can be compared and merged there. */
@@ -53,6 +60,17 @@ export function openRepositories(root: string): Repositories {
       git(sourceFolder, "clone", "--bare", "--no-hardlinks", ".", pathOf(fullName));
     },
     has: (fullName) => existsSync(pathOf(fullName)),
+    remove: (fullName) => rmSync(pathOf(fullName), { recursive: true, force: true }),
+    defaultBranch: (fullName) => git(pathOf(fullName), "symbolic-ref", "--short", "HEAD"),
+    setRef: (fullName, ref, commit) => void git(pathOf(fullName), "update-ref", ref, commit),
+    conflicts(fullName, base, commit): boolean {
+      const args = ["merge-tree", "--write-tree", `refs/heads/${base}`, commit];
+      return (
+        execaSync("git", args, { cwd: pathOf(fullName), env: ENV, extendEnv: false, reject: false }).exitCode === 1
+      );
+    },
+    patch: (fullName, base, commit, path) =>
+      git(pathOf(fullName), "diff", `refs/heads/${base}...${commit}`, "--", path).replace(/^[^]*?^(?=@@)/m, ""),
     tip: (fullName, branch) => tryGit(pathOf(fullName), "rev-parse", "--verify", `refs/heads/${branch}`),
     fetch: (fullName, fork, commit) => void git(pathOf(fullName), "fetch", pathOf(fork), commit),
     contains: (fullName, branch, commit) =>

@@ -8,7 +8,19 @@ import { join, resolve } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { createApi } from "./api.ts";
 import { type MergeMethod, openRepositories } from "./repositories.ts";
-import { type NewComment, type Permission, type PullRequest, Store, summarize } from "./store.ts";
+import {
+  type Issue,
+  isPull,
+  type NewComment,
+  type NewIssue,
+  type NewPullRequest,
+  type NewReview,
+  type Permission,
+  type PullRequest,
+  Store,
+  summarize,
+  summarizeIssue,
+} from "./store.ts";
 
 export type { NewComment, PullRequest };
 
@@ -31,6 +43,14 @@ export interface GitHubStandIn {
    * of the same name with another owner counts as a fork.
    */
   addRepository(fullName: string, sourceFolder: string): Promise<string>;
+  /** Its pull requests to other repositories stay, without a head repository. */
+  deleteRepository(fullName: string): void;
+  openIssue(fullName: string, issue: NewIssue): Issue;
+  /** Leaves out pull requests. Merging one into the default branch closes the issues that its body says it closes. */
+  issues(): Issue[];
+  closeIssue(number: number): void;
+  /** Opens one as another person would. The branch must have been pushed. */
+  openPullRequest(fullName: string, pullRequest: NewPullRequest): PullRequest;
   allowMergeMethods(fullName: string, methods: readonly MergeMethod[]): void;
   /** Makes gh's token a fine-grained one that lacks these permissions in the repository. */
   denyPermissions(fullName: string, permissions: readonly Permission[]): void;
@@ -46,7 +66,9 @@ export interface GitHubStandIn {
   cancelCheck(number: number, name: string): void;
   /** Puts later checks in a new run of the workflow. Those of the earlier run stay on the commit. */
   rerunWorkflow(number: number): void;
+  /** On an issue or a pull request. */
   comment(number: number, comment: NewComment): void;
+  review(number: number, review: NewReview): void;
   approve(number: number, author: string): void;
   /** Adds a merge commit to the base branch. Throws if there are conflicts. */
   merge(number: number): void;
@@ -72,6 +94,11 @@ export async function startGitHub(folder: string): Promise<GitHubStandIn> {
       store.repositories.add(fullName, sourceFolder);
       return `https://github.com/${fullName}.git`;
     },
+    deleteRepository: (fullName) => store.repositories.remove(fullName),
+    openIssue: (fullName, issue) => summarizeIssue(store.createIssue(fullName, issue)),
+    issues: () => store.issues.filter((issue) => !isPull(issue)).map(summarizeIssue),
+    closeIssue: (number) => store.end(store.findIssue(number), "closed"),
+    openPullRequest: (fullName, pullRequest) => summarize(store.create(fullName, pullRequest)),
     allowMergeMethods: (fullName, methods) => void store.mergeMethods.set(fullName, methods),
     denyPermissions: (fullName, permissions) => void store.deniedPermissions.set(fullName, permissions),
     setSlowService: (fullName, isWaiting) => void store.withSlowService[isWaiting ? "add" : "delete"](fullName),
@@ -81,8 +108,8 @@ export async function startGitHub(folder: string): Promise<GitHubStandIn> {
       const commit = store.headOf(pull);
       return {
         commit,
-        changedFiles: () => store.repositories.changedFiles(pull.headRepository, pull.base, commit),
-        read: (path) => store.repositories.read(pull.headRepository, commit, path),
+        changedFiles: () => store.repositories.changedFiles(pull.repository, pull.base, commit),
+        read: (path) => store.repositories.read(pull.repository, commit, path),
       };
     },
     startCheck: (number, name) => store.setCheck(store.find(number), name, null),
@@ -90,8 +117,9 @@ export async function startGitHub(folder: string): Promise<GitHubStandIn> {
     passCheck: (number, name) => store.setCheck(store.find(number), name, "success"),
     cancelCheck: (number, name) => store.setCheck(store.find(number), name, "cancelled"),
     rerunWorkflow: (number) => void store.startRun(store.find(number)),
-    comment: (number, comment) => void store.find(number).comments.push({ ...comment, ...store.stamp() }),
-    approve: (number, author) => void store.find(number).approvals.push({ author, body: "", ...store.stamp() }),
+    comment: (number, comment) => void store.findIssue(number).comments.push({ ...comment, ...store.stamp() }),
+    review: (number, review) => store.review(store.find(number), review),
+    approve: (number, author) => store.review(store.find(number), { author, state: "APPROVED" }),
     merge: (number) => store.merge(store.find(number), "merge"),
     closePullRequest: (number) => store.end(store.find(number), "closed"),
     onChange(listener): () => void {

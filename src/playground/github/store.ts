@@ -1,12 +1,17 @@
-/** The pull requests of the stand-in for GitHub, and the rules for opening and merging them. They are kept in memory. */
+/** The issues and pull requests of the stand-in for GitHub, and the rules for opening and merging. They are kept in memory. */
 import type { MergeMethod, Repositories } from "./repositories.ts";
 
-export interface PullRequest {
-  /** Unique across all repositories of the stand-in. */
+export interface Issue {
+  /** Unique across all issues and pull requests of the stand-in. */
   readonly number: number;
   readonly url: string;
   readonly title: string;
   readonly body: string;
+  readonly state: "open" | "closed";
+}
+
+export interface PullRequest extends Omit<Issue, "state"> {
+  readonly isDraft: boolean;
   readonly base: string;
   readonly branch: string;
   readonly state: "open" | "merged" | "closed";
@@ -20,6 +25,26 @@ export interface NewComment {
   readonly line?: number;
   /** The author has no role in the repository. */
   readonly isByOutsider?: boolean;
+}
+
+export interface NewIssue extends Pick<NewComment, "author" | "body" | "isByOutsider"> {
+  readonly title: string;
+}
+
+export interface NewPullRequest extends NewIssue {
+  /** The repository that has `branch`, if that is a fork. */
+  readonly fork?: string | undefined;
+  readonly base: string;
+  readonly branch: string;
+  readonly isDraft?: boolean;
+  /** Whether the base repository's maintainers may push to a fork's branch. True unless it is set. */
+  readonly maintainerCanModify?: boolean;
+}
+
+export interface NewReview extends Pick<NewComment, "author" | "isByOutsider"> {
+  readonly state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED" | "DISMISSED" | "PENDING";
+  readonly body?: string;
+  readonly comments?: readonly Required<Pick<NewComment, "path" | "line" | "body">>[];
 }
 
 export interface Stamp {
@@ -38,17 +63,38 @@ export interface Check extends Stamp {
 }
 
 /** What a fine-grained token can lack access to. No such token has "checks". */
-export type Permission = "checks" | "statuses" | "actions";
+export type Permission = "checks" | "statuses" | "actions" | "issues" | "pulls" | "push";
 
-export interface StoredPull extends PullRequest {
+export interface StoredComment extends NewComment, Stamp {
+  /** The ID of the review that it is part of. */
+  readonly review?: number;
+}
+
+export interface StoredReview extends NewComment, Stamp {
+  readonly state: NewReview["state"];
+}
+
+export interface StoredIssue extends Omit<NewIssue, "title" | "body">, Stamp {
+  readonly number: number;
+  readonly url: string;
   readonly repository: string;
-  readonly headRepository: string;
-  readonly comments: (NewComment & Stamp)[];
-  readonly approvals: (NewComment & Stamp)[];
+  readonly comments: StoredComment[];
+  title: string;
+  body: string;
   state: PullRequest["state"];
+  closedAt: string | null;
+}
+
+export interface StoredPull extends StoredIssue, Pick<PullRequest, "base" | "branch" | "isDraft"> {
+  readonly headRepository: string;
+  readonly maintainerCanModify: boolean;
+  readonly reviews: StoredReview[];
   /** As of the last call of `Store.headOf`. */
   head: string;
-  closedAt: string | null;
+}
+
+export function isPull(issue: StoredIssue): issue is StoredPull {
+  return "branch" in issue;
 }
 
 /** An answer with an HTTP error status, in GitHub's words. */
@@ -63,11 +109,12 @@ export class Refusal extends Error {
   }
 }
 
-type PullFields = Pick<StoredPull, "repository" | "headRepository" | "title" | "body" | "base" | "branch">;
+const CLOSING_KEYWORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w-]+\/[\w.-]+)?#(\d+)/gi;
 
 export class Store {
   readonly repositories: Repositories;
-  readonly pulls: StoredPull[] = [];
+  /** As on GitHub, each pull request is also an issue. */
+  readonly issues: StoredIssue[] = [];
   readonly listeners = new Set<(pull: PullRequest) => void>();
   /** A repository with no entry allows every method. */
   readonly mergeMethods = new Map<string, readonly MergeMethod[]>();
@@ -91,15 +138,31 @@ export class Store {
     return { id: this.#lastId, time: new Date(this.#lastId).toISOString() };
   }
 
+  get pulls(): StoredPull[] {
+    return this.issues.filter(isPull);
+  }
+
+  findIssue(number: number): StoredIssue {
+    const issue = this.issues[number - 1];
+    if (!issue) throw new Refusal(404, "Not Found");
+    return issue;
+  }
+
   find(number: number): StoredPull {
-    const pull = this.pulls[number - 1];
-    if (!pull) throw new Refusal(404, "Not Found");
+    const pull = this.findIssue(number);
+    if (!isPull(pull)) throw new Refusal(404, "Not Found");
     return pull;
   }
 
-  /** An open pull request follows its branch, and any other keeps its last commit. */
+  /** An open pull request follows its branch, and any other keeps its last commit. This also moves `refs/pull/N/head`. */
   headOf(pull: StoredPull): string {
-    if (pull.state === "open") pull.head = this.repositories.tip(pull.headRepository, pull.branch) ?? pull.head;
+    const { repository, headRepository, branch, number } = pull;
+    const tip = pull.state === "open" ? this.repositories.tip(headRepository, branch) : undefined;
+    if (tip !== undefined && tip !== pull.head) {
+      this.repositories.fetch(repository, headRepository, tip);
+      this.repositories.setRef(repository, `refs/pull/${number}/head`, tip);
+      pull.head = tip;
+    }
     return pull.head;
   }
 
@@ -113,8 +176,21 @@ export class Store {
     );
   }
 
-  create(fields: PullFields): StoredPull {
-    const { repository, headRepository, base, branch } = fields;
+  createIssue(repository: string, fields: NewIssue): StoredIssue {
+    const issue = this.#newIssue(repository, fields, "issues");
+    this.issues.push(issue);
+    return issue;
+  }
+
+  #newIssue(repository: string, fields: NewIssue, kind: "issues" | "pull"): StoredIssue {
+    const number = this.issues.length + 1;
+    const url = `https://github.com/${repository}/${kind}/${number}`;
+    return { ...fields, ...this.stamp(), repository, number, url, state: "open", closedAt: null, comments: [] };
+  }
+
+  create(repository: string, request: NewPullRequest): StoredPull {
+    const { fork: headRepository = repository, base, branch, isDraft = false, maintainerCanModify = true } = request;
+    const fields = { headRepository, base, branch, isDraft, maintainerCanModify };
     const invalid = (detail: object): Refusal => new Refusal(422, "Validation Failed", detail);
     const head = this.repositories.tip(headRepository, branch);
     if (!this.repositories.tip(repository, base)) throw invalid({ field: "base", code: "invalid" });
@@ -124,21 +200,17 @@ export class Store {
     this.repositories.fetch(repository, headRepository, head);
     if (this.repositories.contains(repository, base, head))
       throw invalid({ code: "custom", message: `No commits between ${base} and ${branch}` });
-    const number = this.pulls.length + 1;
-    const url = `https://github.com/${repository}/pull/${number}`;
-    const pull: StoredPull = {
-      ...fields,
-      number,
-      url,
-      head,
-      state: "open",
-      closedAt: null,
-      comments: [],
-      approvals: [],
-    };
-    this.pulls.push(pull);
+    const pull: StoredPull = { ...this.#newIssue(repository, request, "pull"), ...fields, head, reviews: [] };
+    this.repositories.setRef(repository, `refs/pull/${pull.number}/head`, head);
+    this.issues.push(pull);
     this.#announce(pull);
     return pull;
+  }
+
+  review(pull: StoredPull, { comments = [], body = "", state, ...author }: NewReview): void {
+    const review = { ...author, ...this.stamp(), body, state };
+    pull.reviews.push(review);
+    for (const comment of comments) pull.comments.push({ ...author, ...comment, ...this.stamp(), review: review.id });
   }
 
   /** The checks of earlier runs stay on the commit, as they do on GitHub. */
@@ -163,18 +235,26 @@ export class Store {
     if (expectedHead !== undefined && expectedHead !== head)
       throw new Refusal(409, "Head branch was modified. Review and try the merge again.");
     if (!this.allows(repository, method)) throw new Refusal(405, "Such merges are not allowed on this repository.");
-    this.repositories.fetch(repository, pull.headRepository, head);
+    if (pull.isDraft) throw new Refusal(405, "Pull Request is still a draft");
     if (!this.repositories.merge(repository, base, head, method, `${title} (#${number})`))
       throw new Refusal(405, "Pull Request is not mergeable");
+    if (base === this.repositories.defaultBranch(repository)) this.#closeIssuesOf(pull);
     this.end(pull, "merged");
   }
 
-  end(pull: StoredPull, state: "merged" | "closed"): void {
-    if (pull.state !== "open") throw new Refusal(422, `Pull request #${pull.number} is ${pull.state} already.`);
-    this.headOf(pull);
-    pull.state = state;
-    pull.closedAt = this.stamp().time;
-    if (state === "merged") this.#announce(pull);
+  #closeIssuesOf(pull: StoredPull): void {
+    for (const [, repository = pull.repository, number] of pull.body.matchAll(CLOSING_KEYWORD)) {
+      const issue = this.issues[Number(number) - 1];
+      if (issue?.repository === repository && issue.state === "open" && !isPull(issue)) this.end(issue, "closed");
+    }
+  }
+
+  end(issue: StoredIssue, state: "merged" | "closed"): void {
+    if (issue.state !== "open") throw new Refusal(422, `#${issue.number} is ${issue.state} already.`);
+    if (isPull(issue)) this.headOf(issue);
+    issue.state = state;
+    issue.closedAt = this.stamp().time;
+    if (isPull(issue) && state === "merged") this.#announce(issue);
   }
 
   #announce(pull: StoredPull): void {
@@ -182,11 +262,15 @@ export class Store {
   }
 }
 
-export function summarize({ number, url, title, body, base, branch, state }: StoredPull): PullRequest {
-  return { number, url, title, body, base, branch, state };
+export function summarize({ number, url, title, body, base, branch, state, isDraft }: StoredPull): PullRequest {
+  return { number, url, title, body, base, branch, state, isDraft };
+}
+
+export function summarizeIssue({ number, url, title, body, state }: StoredIssue): Issue {
+  return { number, url, title, body, state: state === "open" ? "open" : "closed" };
 }
 
 /** `OWNER:BRANCH`, by which GitHub's API identifies the head of a pull request. */
-function headLabel({ headRepository, branch }: PullFields): string {
+function headLabel({ headRepository, branch }: Pick<StoredPull, "headRepository" | "branch">): string {
   return `${headRepository.split("/")[0]}:${branch}`;
 }
