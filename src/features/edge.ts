@@ -1,5 +1,6 @@
 /** The features of the edge. Their order does not matter. */
 export { ask } from "./ask/edge.ts";
+export { checks } from "./checks/edge/index.ts";
 export { history } from "./history/edge.ts";
 export { hooks } from "./hooks/edge/index.ts";
 export { landing } from "./landing/edge/index.ts";

@@ -1,4 +1,5 @@
 /** The features of a session process. Their order does not matter. */
+export { checks } from "./checks/worker/index.ts";
 export { history } from "./history/worker/index.ts";
 export { landing } from "./landing/worker/index.ts";
 export { login } from "./login/worker/index.ts";

@@ -1,4 +1,5 @@
 /** The features of the supervisor. Their order does not matter. It needs the contract even of one that has no code here. */
+export * as checks from "./checks/contract.ts";
 export * as history from "./history/contract.ts";
 export * as landing from "./landing/contract.ts";
 export { login } from "./login/worker/supervisor.ts";

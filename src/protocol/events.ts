@@ -43,8 +43,14 @@ export const IDS_REMEMBERED = 500;
 const recordedEvent = v.variant("kind", [
   // The message with this id is in the session file.
   v.object({ kind: v.literal("read"), at: positionSchema, id }),
-  // One piece of an answer.
-  v.object({ kind: v.literal("answer"), at: positionSchema, pieces: count, text: textUpTo(ANSWER_PIECE_LIMIT) }),
+  // One piece of an answer. With `isFinal`, the model has ended its turn with that answer.
+  v.object({
+    kind: v.literal("answer"),
+    at: positionSchema,
+    pieces: count,
+    text: textUpTo(ANSWER_PIECE_LIMIT),
+    isFinal: v.optional(v.boolean()),
+  }),
   // One piece of a file that pi sends. If `pieces` is 0, the file is too large or gone, and only its path is known.
   v.object({
     kind: v.literal("file"),
@@ -183,7 +189,8 @@ export const eventSchema = v.variant("kind", [
     isStopped: v.optional(v.boolean()),
     isRepeat: v.optional(v.boolean()),
   }),
-  v.object({ kind: v.literal("failed"), id, cause: longText }),
+  // With `isFinal`, it would fail in the same way if it were sent again.
+  v.object({ kind: v.literal("failed"), id, cause: longText, isFinal: v.optional(v.boolean()) }),
   // One piece of the file that the job's result, which follows, names.
   v.object({ kind: v.literal("upload"), id, piece: count, base64 }),
   v.object({ kind: v.literal("asked"), dialog: count, question: questionSchema }),

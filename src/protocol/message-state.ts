@@ -13,7 +13,8 @@ export const storedStateSchema = v.variant("kind", [
   }),
   // In these two, pi did not read it, and its author can send it again.
   v.object({ kind: v.literal("returned"), why: v.picklist(["stop", "clear", "stale", "revoked", "restored"]) }),
-  v.object({ kind: v.literal("failed"), cause: v.string() }),
+  // A failure that `isFinal` cannot be sent again, because it would fail in the same way.
+  v.object({ kind: v.literal("failed"), cause: v.string(), isFinal: v.optional(v.boolean()) }),
 ]);
 export type StoredState = v.InferOutput<typeof storedStateSchema>;
 

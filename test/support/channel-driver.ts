@@ -32,7 +32,9 @@ export class ChannelDriver {
 
   /** Waits until a receipt is final, and returns its last line. */
   async settled(receipt) {
-    return (await this.until(() => /\n-# ([✓⚠↩].*)$/.exec(receipt.content)))[1];
+    const [, status] = await this.until(() => /\n-# ([✓✕⚠↩].*)$/.exec(receipt.content));
+    // A button's result can replace its receipt, and then names the person who pressed it at the end of that line.
+    return status.replace(/ · \*\*[^*]+\*\*$/, "");
   }
 
   /**

@@ -117,6 +117,7 @@ function resend(
     quote,
     attached,
     job,
+    isFromButton: old.isFromButton,
     isInvocation,
     model,
     voice,

@@ -21,7 +21,7 @@ import { sendAcceptedAnswers } from "./reply-answers.ts";
 import { storeOnce } from "./retries.ts";
 import { refreshProgress } from "./runs.ts";
 import { submitNext } from "./submit.ts";
-import { loadThreadRecord, needsWorker, type ThreadContext } from "./thread.ts";
+import { isPiIdle, loadThreadRecord, needsWorker, type ThreadContext } from "./thread.ts";
 import { finishTrackedIfOver, onSlotSkipped, watchForStall } from "./tracking.ts";
 import type { ActionResult, ThreadView, ViewOwner } from "./view.ts";
 
@@ -210,6 +210,7 @@ export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadSh
     const checkSocketAt = this.#checkSocket();
     sendAcceptedAnswers(thread);
     const resumeAt = resumeIfDue(thread);
+    if (isPiIdle(thread)) thread.hooks.onIdle();
     finishTrackedIfOver(thread);
     const recheckAt = this.#calls.recheck(submitNext(thread));
     refreshReceipts(thread);

@@ -26,7 +26,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
     case "read":
       // When the session file is replayed after a crash, no `run-started` comes first.
       ensureRunStarted(thread);
-      runs.amend({ hasRead: true });
+      runs.amend({ hasRead: true, firstEntry: runs.current?.hasRead ? runs.current.firstEntry : event.at[0] });
       beginTask(thread, event.id);
       return settleIfSubmitted(thread, event.id, { kind: "read" });
     case "handled": {
@@ -40,8 +40,10 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
       return settleWithoutRun(thread, event.id, { kind: "handled", status, isStopped: event.isStopped });
     }
     case "failed": {
-      const { id, cause } = event;
-      if (inbox.get(id)?.kind !== "system") return settleWithoutRun(thread, id, { kind: "failed", cause });
+      const { id, cause, isFinal } = event;
+      const message = inbox.get(id);
+      if (message?.kind !== "system" || message.job)
+        return settleWithoutRun(thread, id, { kind: "failed", cause, ...(isFinal && { isFinal }) });
       // A system message has no receipt to show the cause.
       trackRunEnded(thread, "unfinished", cause);
       settleIfSubmitted(thread, id, { kind: "failed", cause });
@@ -94,9 +96,10 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
 }
 
 /** Posts the project and the branch once, if the machine has several projects or the thread has a worktree. */
-function onSessionInfo({ session, assignment, view }: ThreadContext, sessionInfo: SessionInfo): void {
-  if (!session.value.sessionInfo && (sessionInfo.hasWorktree || sessionInfo.hasOtherProjects))
-    view.output.postNotice({ kind: "workspace", sessionInfo, machine: assignment.machineName });
+function onSessionInfo({ session, assignment, hooks, view }: ThreadContext, sessionInfo: SessionInfo): void {
+  const notice = { kind: "workspace", sessionInfo, machine: assignment.machineName } as const;
+  const isWorthTelling = sessionInfo.hasWorktree || sessionInfo.hasOtherProjects;
+  if (!session.value.sessionInfo && !hooks.introduce(notice) && isWorthTelling) view.output.postNotice(notice);
   session.setInfo(sessionInfo);
 }
 

@@ -5,6 +5,7 @@ import type { Position } from "../../protocol/events.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import type { InboxMessage, IncomingMessage, Quote, UnattendedTrigger } from "./message.ts";
 import type { Run } from "./state/session.ts";
+import type { Notice } from "./view.ts";
 
 /** How pi is given a quote: a sentence that says what it is, and its fields, which are sent as JSON. */
 export interface QuoteForPi {
@@ -42,6 +43,8 @@ export interface ThreadHooks {
   findQuestion(question: Payload): QuestionRules;
   /** `message` has its text as pi had it, without any later edit. */
   onSettled(message: InboxMessage, state: FinalState): void;
+  /** The session has reported for the first time where it works. Returns true if a feature has posted the notice itself. */
+  introduce(notice: Extract<Notice, { kind: "workspace" }>): boolean;
   /** Shows a job's result and acts on it. Returns the line for its receipt, or undefined if the result is not valid. */
   onJobResult(message: InboxMessage, job: Job, result: unknown): string | undefined;
   /** `at` is the event's place in the session file, if it comes from there. */
@@ -50,6 +53,11 @@ export interface ThreadHooks {
   onReported(trigger: UnattendedTrigger, authorId: string): void;
   /** The run is the work of an unattended message, or holds one up, and does not end. This is called once for a run. */
   onStalled(trigger: UnattendedTrigger, authorId: string, run: Run, why: StallReason): void;
+  /**
+   * pi has no run and no message to read. This is called in every such step. What a feature stores now, as a system
+   * message, counts as part of the work that has just ended.
+   */
+  onIdle(): void;
   /** The name of a state in which an idle thread needs a person, if it is in one. */
   findAttentionState(): string | null;
   /** Starts the work that is due, at the end of every step. Returns the next wake-up time. */

@@ -1,4 +1,5 @@
 /** How a message enters the inbox, and how it leaves. */
+import type { Job } from "../../protocol/contract.ts";
 import { SYSTEM_ID_PREFIX } from "../../protocol/fields.ts";
 import { type FinalState, isUnread } from "../../protocol/message-state.ts";
 import {
@@ -61,10 +62,12 @@ function mayBeAnswer({ kind, job, isInvocation, quote }: MessageContent): boolea
   return kind === "prompt" && !job && !isInvocation && (quote?.kind ?? "reply") === "reply";
 }
 
-export function storeSystemMessage({ inbox, now }: ThreadContext, text: string): void {
+/** Stores the Thread's own request to pi, or its own job if `job` is given. Neither has a receipt. Returns its id. */
+export function storeSystemMessage({ inbox, now }: ThreadContext, text: string, job?: Job): string {
   // The time keeps the id from repeating one that pi read before the edge's storage was restored or deleted.
   const id = `${SYSTEM_ID_PREFIX}${now}-${inbox.value.messageCount}`;
-  inbox.append({ id, kind: "system", author: { id: "", name: "" }, text, storedAt: now, receivedAt: now });
+  inbox.append({ id, kind: "system", author: { id: "", name: "" }, text, job, storedAt: now, receivedAt: now });
+  return id;
 }
 
 /** A thread stays in the project and the folder of its first message. */
@@ -120,7 +123,8 @@ export function settle(thread: ThreadContext, unsettled: InboxMessage, outcome: 
 
   const state: FinalState = !wasRead && change?.kind === "delete" ? { kind: "withdrawn", why: "deleted" } : outcome;
   const message = withEditApplied(unsettled);
-  const canResend = message.kind !== "system" && (state.kind === "returned" || state.kind === "failed");
+  const canResend =
+    message.kind !== "system" && (state.kind === "returned" || (state.kind === "failed" && !state.isFinal));
   const isOneOfMany = inbox.unread().length > (state.kind === "returned" ? SEPARATE_RECEIPTS : UNREAD_LIMIT);
   view.receipts.showFinal(message, state, canResend, isOneOfMany);
   trackSettled(thread, message, state);

@@ -83,7 +83,7 @@ export const contentSchema = v.object({
   id: v.string(),
   /**
    * A `prompt` starts or steers a run, and a `queued` message waits for the run to end. A `system` message is the
-   * Thread's own request that pi go on: it goes first, and has no receipt.
+   * Thread's own request that pi go on, or its own job: it goes first, and has no receipt.
    */
   kind: v.picklist(["prompt", "queued", "system"]),
   author: personSchema,
@@ -93,6 +93,8 @@ export const contentSchema = v.object({
   quote: v.optional(quoteSchema),
   attached: v.optional(attachmentsSchema),
   job: v.optional(jobSchema),
+  /** A button or a form sent the job, so its receipt quotes nothing that a person typed as a command. */
+  isFromButton: v.optional(v.boolean()),
   /** It came from `/run`, so its text names a skill, a template or an extension's command. */
   isInvocation: v.optional(v.boolean()),
   placement: v.optional(placementSchema),

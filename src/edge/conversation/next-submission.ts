@@ -86,6 +86,7 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
   if (job?.id === message.id) return "own-job";
   if (state.kind === "submitted") return state.branch === "steer" && isRunning ? "end-of-step" : "start-of-run";
   if (job && !isRunning) return "earlier-job";
+  if (message.job && unread[0]?.id === message.id && !(kind === "queued" && isRunning)) return "own-job";
   if (kind === "queued" && isSessionBusy(sessionAsKnown(thread, unread))) return "end-of-run";
   return isRunning ? "end-of-step" : "start-of-run";
 }

@@ -33,6 +33,8 @@ export const assignmentSchema = v.object({
   machine: v.string(),
   /** Unless it is empty, only these people may use the machine. */
   users: v.array(v.string()),
+  /** The thread's channel is not pinned to a project, and the thread's author could have used another. */
+  hasAlternatives: v.optional(v.boolean()),
 });
 export type Assignment = v.InferOutput<typeof assignmentSchema>;
 

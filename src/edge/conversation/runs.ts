@@ -9,11 +9,11 @@ import { trackRunEnded } from "./tracking.ts";
 import type { RunEnding, RunStatus } from "./view.ts";
 
 export function ensureRunStarted(thread: ThreadContext, isSetup?: boolean): void {
-  const { runs, assignment, view, now } = thread;
+  const { runs, session, assignment, view, now } = thread;
   if (runs.current) return;
   if (runs.value.pausedUntil === null) closeOffer(thread);
   const status = { phase: "working", machine: assignment.machineName, waitingMessageId: null } as const;
-  view.progress.start(runs.start(now, keyOf(status), isSetup), status);
+  view.progress.start(runs.start(now, session.value.position[0] + 1, keyOf(status), isSetup), status);
 }
 
 export function endRun(
@@ -26,8 +26,20 @@ export function endRun(
   const run = thread.runs.current;
   if (!run) return;
   trackRunEnded(thread, ending, cause);
-  thread.view.progress.end(run, ending, thread.now - run.startedAt, activity, usage);
-  thread.runs.end();
+  const { view, requests } = thread;
+  const isWithdrawn = ending === "stopped" && !run.hasRead && !run.isSetup && requests.pendingStop?.kind === "recall";
+  if (isWithdrawn) view.progress.withdraw(run);
+  else
+    view.progress.end(run, {
+      ending,
+      elapsedMs: thread.now - run.startedAt,
+      activity,
+      usage,
+      session: thread.session.value.session,
+    });
+  // A run with no steps has changed nothing, so its answer will get no summary.
+  view.output.closeEnding(ending !== "done" || activity.total > 0 || usage === null ? run.id : null);
+  thread.runs.end(ending === "done" && !run.isSetup && !requests.isStoppingRun);
 }
 
 export function previewRun(thread: ThreadContext, activity: Activity): void {

@@ -33,6 +33,7 @@ export function requestStop(thread: ThreadContext, kind: StopKind): number {
   if (returnsMessages(kind)) {
     thread.participants.endTask();
     thread.runs.unpause();
+    thread.runs.markStopped();
     closeOffer(thread);
     returnWaiting(thread, kind);
   }
@@ -76,7 +77,8 @@ export function onStopped(thread: ThreadContext, requestNumber: number, kept: re
   if (stop.kind === "clear") startNewSession(thread);
 }
 
-export function startNewSession({ session, assignment, now }: ThreadContext): void {
+export function startNewSession({ session, assignment, view, now }: ThreadContext): void {
+  view.output.closeEnding(null);
   session.startNew(now);
   if (!assignment.value.revoked) return assignment.dropOrigin();
   assignment.makeReassignable();

@@ -12,12 +12,29 @@ export function beginTask(thread: ThreadContext, messageId: string): void {
     thread.participants.beginTask(message.author.id, message.storedAt);
 }
 
-/** A run has ended with an answer. That ends the task too, unless people have sent more or the thread is paused. */
+/** The task goes on while people have sent more, or the thread is paused. */
+function isTaskOver({ inbox, runs }: ThreadContext): boolean {
+  return !inbox.unread().some(({ trigger }) => !trigger) && runs.value.pausedUntil === null;
+}
+
+/**
+ * Returns the person whom pi's final answer should mention, if it ends a long task. That is decided before the run has
+ * ended, because a mention that is edited into a post notifies nobody.
+ */
+export function takeMention(thread: ThreadContext): string | null {
+  const { participants, now } = thread;
+  const { task } = participants.value;
+  if (!task || !isTaskOver(thread) || now - task.since < thread.pingAfterMs) return null;
+  participants.markMentioned(now);
+  return task.authorId;
+}
+
+/** A run or a command has ended well. If that ends a long task, and no answer has mentioned its author, a notice does. */
 export function finishTask(thread: ThreadContext): void {
   const { task } = thread.participants.value;
-  if (!task || thread.inbox.unread().some(({ trigger }) => !trigger) || thread.runs.value.pausedUntil !== null) return;
-  const elapsedMs = thread.now - task.since;
-  if (elapsedMs >= thread.pingAfterMs) endTaskWithMention(thread, { kind: "task-done", elapsedMs });
+  if (!task || !isTaskOver(thread)) return;
+  if (!task.isMentioned && thread.now - task.since >= thread.pingAfterMs)
+    endTaskWithMention(thread, { kind: "task-done" });
   else thread.participants.endTask();
 }
 

@@ -78,6 +78,11 @@ export function admittedOwnerId({ participants, assignment }: ThreadRecord): str
   return ownerId !== null && assignment.admits(ownerId) ? ownerId : null;
 }
 
+/** Side tasks may still be running. */
+export function isPiIdle({ runs, requests, inbox }: ThreadRecord): boolean {
+  return !runs.current && runs.value.pausedUntil === null && !requests.pendingStop && inbox.unread().length === 0;
+}
+
 export function hasWork(thread: ThreadRecord): boolean {
   return isWorkerBusy(thread) || thread.inbox.pending().length > 0;
 }

@@ -11,6 +11,7 @@ import { causes, type InboxMessage, isUnattended, type MessageContent } from "./
 import { isNothingToReport } from "./prompt.ts";
 import type { Run } from "./state/session.ts";
 import type { Tracked } from "./state/tracked.ts";
+import { takeMention } from "./task.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { RunEnding } from "./view.ts";
 
@@ -62,7 +63,7 @@ export function trackRunEnded({ tracked }: ThreadContext, ending: RunEnding, cau
 export function finishTrackedIfOver(thread: ThreadContext): void {
   const { tracked, runs, inbox } = thread;
   if (!tracked.running || runs.current || runs.value.pausedUntil !== null) return;
-  if (!inbox.unread().some(({ kind }) => kind === "system")) finish(thread, tracked.running);
+  if (!inbox.pending().some(({ kind }) => kind === "system")) finish(thread, tracked.running);
 }
 
 function finish(thread: ThreadContext, message: Tracked): void {
@@ -76,13 +77,18 @@ function finish(thread: ThreadContext, message: Tracked): void {
 
 /** The answers of a run that nobody waits for notify nobody. If there is something to report, a mention follows them. */
 export function postAnswer(thread: ThreadContext, answer: Extract<RecordedEvent, { kind: "answer" }>): void {
-  const { tracked, participants, session, view } = thread;
+  const { tracked, participants, runs, session, view } = thread;
   const { running } = tracked;
-  if (!running || !isUnattended(running.trigger)) return view.output.postAnswer(session.value.session, answer);
+  const isLastPiece = answer.isFinal === true && answer.at[1] === answer.pieces - 1;
+  const post = (isQuiet: boolean): void => {
+    const ending = isLastPiece ? { runId: runs.value.runCount, mentionId: takeMention(thread) } : null;
+    view.output.postAnswer(session.value.session, answer, { isQuiet, ending });
+  };
+  if (!running || !isUnattended(running.trigger)) return post(false);
   const isQuiet = isNothingToReport(answer.text);
   tracked.replace({ ...running, isQuiet });
   if (isQuiet) view.output.postNotice({ kind: "nothing-to-report" });
-  else view.output.postAnswer(session.value.session, answer, participants.value.task === null);
+  else post(participants.value.task === null);
 }
 
 /** When pi is asked to go on with tracked work, it may spend what is left of that work's budget. */

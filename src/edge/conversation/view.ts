@@ -102,13 +102,24 @@ export interface RunStatus {
  */
 export type RunEnding = "done" | "stopped" | "interrupted" | "forgotten" | FailureReason;
 
+export interface RunEnd {
+  readonly ending: RunEnding;
+  readonly elapsedMs: number;
+  readonly activity: Activity;
+  readonly usage: Usage | null;
+  /** The number of the session that the run belongs to. */
+  readonly session: number;
+}
+
 /** The one message that shows a run's progress. */
 export interface ProgressView {
   start(run: Run, status: RunStatus): void;
   update(run: Run, status: RunStatus, activity: Activity): void;
   /** Like `update`, but it is not stored and may be skipped. */
   preview(run: Run, status: RunStatus, activity: Activity): void;
-  end(run: Run, ending: RunEnding, elapsedMs: number, activity: Activity, usage: Usage | null): void;
+  end(run: Run, end: RunEnd): void;
+  /** The run's only message was deleted or edited before pi had read it. */
+  withdraw(run: Run): void;
 }
 
 export interface DialogsView {
@@ -119,8 +130,7 @@ export interface DialogsView {
 
 /** Something that the bot says in the thread in its own voice. */
 export type Notice =
-  | { readonly kind: "task-done"; readonly elapsedMs: number }
-  | { readonly kind: "nothing-to-report" }
+  | { readonly kind: "task-done" | "nothing-to-report" }
   | { readonly kind: "warning"; readonly cause: string }
   | { readonly kind: "run-failed"; readonly cause: string; readonly reason: FailureReason }
   | { readonly kind: "paused"; readonly cause: string; readonly until: number }
@@ -140,6 +150,13 @@ export type Notice =
   | { readonly kind: "workspace"; readonly sessionInfo: SessionInfo; readonly machine: string | null }
   | { readonly kind: "machine-revoked"; readonly machine: string | null };
 
+export interface AnswerOptions {
+  /** It sends no push notification, unless it mentions someone. */
+  readonly isQuiet: boolean;
+  /** Set if the answer is the ending of that run: the post to which features can add lines and buttons. */
+  readonly ending: { readonly runId: number; readonly mentionId: string | null } | null;
+}
+
 export interface OutputView {
   /** `mentionId` is a person who gets a push notification for it. */
   postNotice(notice: Notice, mentionId?: string | null): void;
@@ -148,8 +165,9 @@ export interface OutputView {
   /** Posts a notice with the buttons that go on from it, which `closeOffer` removes. */
   postOffer(id: string, notice: Notice, mentionId: string | null): void;
   closeOffer(id: string): void;
-  /** A quiet answer sends no push notification. */
-  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>, isQuiet?: boolean): void;
+  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>, options: AnswerOptions): void;
+  /** Nothing more is added to the latest ending, unless it is that of this run. */
+  closeEnding(exceptRunId: number | null): void;
   /** The file is posted when its last piece has come. */
   addFilePiece(session: number, file: Extract<RecordedEvent, { kind: "file" }>): void;
   /** A job's file arrives in pieces ahead of its result, and is posted with that result. */

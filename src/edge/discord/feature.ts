@@ -23,6 +23,7 @@ import { Outbox } from "./outbox/outbox.ts";
 import type { JobPost } from "./render/answer.ts";
 import type { Button, InteractionResponse, MessageBody } from "./render/body.ts";
 import type { ButtonLabels } from "./render/dialog.ts";
+import type { Ending } from "./views/ending.ts";
 
 /**
  * What Discord is told if the response is not ready in time. `public` and `private` show "thinking…", and fix who will
@@ -56,7 +57,10 @@ export function messageDeferral({ inThread }: Interaction): Deferral {
 
 /** How a job's result is shown, and what else follows from it. */
 export interface JobRenderer<Result> {
-  /** The last line of the job's receipt, which follows "✓". Escape all text from the result with `format.ts`. */
+  /**
+   * The last line of the job's receipt. It follows "✓", unless it starts with "✕ " or "⚠ ". Escape all text from the
+   * result with `format.ts`.
+   */
   status(result: Result): string;
   /** One or more messages to post in the thread as well. Only one of them can have the file. */
   post?(result: Result, features: Contributions): JobPost | JobPost[] | null;
@@ -180,6 +184,8 @@ export interface FeatureExtras extends Pick<FeaturePorts, "callHub"> {
   /** For a post that is edited later. */
   readonly outbox: Outbox;
   readonly features: Contributions;
+  /** Adds lines and buttons to the answer with which the last turn ended. */
+  readonly ending: Pick<Ending, "set">;
   /** Posts in the thread. `mentionId` is a person who gets a push notification for it. */
   readonly post: (body: MessageBody, mentionId?: string | null) => void;
   /** Renders the result of `receiveMessage`, or of another decision of the core, as an interaction's response. */

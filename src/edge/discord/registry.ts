@@ -143,7 +143,7 @@ export class FeatureRegistry implements Contributions {
   #formatSubject(quote: Quote): string {
     const { kind, author, text } = quote;
     if (kind === "reply") return "";
-    if (kind === "picked") return `${escapeLine(author, 64)}'s “${escapeLine(text, 100)}”`;
+    if (kind === "picked") return `“${escapeLine(text, 100)}” from ${escapeLine(author, 64)}`;
     return this.quotes.get(kind)?.formatSubject?.(quote) ?? escapeLine(author, 100);
   }
 }

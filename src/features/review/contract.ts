@@ -52,6 +52,8 @@ export const diffSchema = v.object({
   actions: v.array(line),
   /** Sentences about what the list leaves out, or what keeps a button from working. */
   notes: v.pipe(v.array(line), v.maxLength(5)),
+  /** What other features say about the work, such as whether its check has passed. Each starts with its own mark. */
+  remarks: v.optional(v.array(line)),
   upload: v.nullable(jobFileSchema),
   firstPage: v.optional(reviewPageSchema),
   /** The thread works in the project's own folder. */

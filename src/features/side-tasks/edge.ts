@@ -80,7 +80,9 @@ export const sideTasks = defineEdgeFeature(contract, {
   jobs: {
     sh: {
       status: ({ exitCode, output }) =>
-        exitCode === null ? "Stopped" : `Exit code ${exitCode}${output.trim() === "" ? ", with no output" : ""}`,
+        exitCode === null
+          ? "⚠ Stopped"
+          : `${exitCode === 0 ? "" : "✕ "}Exit code ${exitCode}${output.trim() === "" ? ", with no output" : ""}`,
       post: ({ output, upload }) =>
         output.trim() === "" ? null : postWithFile(quietMessage(codeBlock(output, "", 1_620)), upload),
     },

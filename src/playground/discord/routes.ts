@@ -1,6 +1,7 @@
 /** The REST routes that the bot uses. */
 import { ChannelType, MessageFlags, PermissionFlagsBits, RESTJSONErrorCodes } from "discord-api-types/v10";
 import { Hono } from "hono";
+import * as v from "valibot";
 import { ApiError, invalidFormBody } from "./api-error.ts";
 import { applicationRoutes, type RestEnv } from "./application.ts";
 import type { Client } from "./client.ts";
@@ -8,6 +9,8 @@ import { createForm, dmForm, editForm, parseForm, postForm, replyForm, threadEdi
 import type { Gateway } from "./gateway.ts";
 import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
 import type { Message, World } from "./world.ts";
+
+const editWithFilesForm = v.strictObject({ ...editForm.entries, attachments: createForm.entries.attachments });
 
 export function restRoutes(world: World, client: Client, gateway: Gateway): Hono<RestEnv> {
   const messageJson = (message: Message): object => toJson(world, message, world.hasContentIntent);
@@ -90,7 +93,7 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     })
     .patch("/channels/:id/messages/:message", (c) => {
       const message = world.message(world.channel(c.req.param("id")), c.req.param("message"));
-      return c.json(messageJson(world.edit(message, parseForm(editForm, c.var.body))));
+      return c.json(messageJson(world.edit(message, parseForm(editWithFilesForm, c.var.body), c.var.files)));
     })
     .post("/channels/:id/messages/:message/threads", (c) => {
       const { name } = parseForm(threadForm, c.var.body);
@@ -135,7 +138,9 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
     })
     .get("/webhooks/:id/:token/messages/@original", (c) => c.json(messageJson(original(c.req.param("token")))))
     .patch("/webhooks/:id/:token/messages/@original", (c) =>
-      c.json(messageJson(world.edit(original(c.req.param("token")), parseForm(editForm, c.var.body)))),
+      c.json(
+        messageJson(world.edit(original(c.req.param("token")), parseForm(editWithFilesForm, c.var.body), c.var.files)),
+      ),
     )
     .delete("/webhooks/:id/:token/messages/@original", (c) => {
       world.remove(original(c.req.param("token")));

@@ -273,10 +273,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
         RESTJSONErrorCodes.CannotSendMessagesInNonTextChannel,
         "Cannot send messages in a non-text channel",
       );
-    if (files.length > 0 && channel.denied.has("attach"))
-      throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
-    if (files.some(({ bytes }) => bytes.length > this.uploadLimit))
-      throw new ApiError(413, RESTJSONErrorCodes.RequestEntityTooLarge, "Request entity too large");
+    this.#checkUploads(channel, files);
     const earlier = enforcedNonce === undefined ? undefined : this.#nonces.get(enforcedNonce);
     if (earlier && Date.now() - earlier.at < this.nonceLifeMs) return earlier.message;
     channel.state = "open";
@@ -285,7 +282,15 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
     return message;
   }
 
-  edit(message: Message, form: MessageForm): Message {
+  #checkUploads(channel: Channel, files: readonly Upload[]): void {
+    if (files.length > 0 && channel.denied.has("attach"))
+      throw new ApiError(403, RESTJSONErrorCodes.MissingPermissions, "Missing Permissions");
+    if (files.some(({ bytes }) => bytes.length > this.uploadLimit))
+      throw new ApiError(413, RESTJSONErrorCodes.RequestEntityTooLarge, "Request entity too large");
+  }
+
+  /** Any `files` replace those that the message has. */
+  edit(message: Message, form: MessageForm, files: readonly Upload[] = []): Message {
     if (this.channel(message.channelId).state !== "open")
       throw new ApiError(400, RESTJSONErrorCodes.InvalidActionOnArchivedThread, "Thread is archived");
     if (message.author !== this.bot)
@@ -296,6 +301,8 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
       );
     if (form.content.trim() === "" && message.files.length === 0)
       throw new ApiError(400, RESTJSONErrorCodes.CannotSendAnEmptyMessage, "Cannot send an empty message");
+    this.#checkUploads(this.channel(message.channelId), files);
+    if (files.length > 0) message.files = files.map((upload) => this.attach(upload));
     message.content = form.content.trim();
     message.components = form.components;
     message.flags &= ~MessageFlags.Loading;

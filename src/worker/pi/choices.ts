@@ -4,7 +4,7 @@ import { type Choice, CHOICE_LIMIT, filterChoices, resolveChoice } from "../../p
 import { clip, tail, toOneLine } from "../../protocol/text.ts";
 import { addControlCommands } from "../extensions/controls.ts";
 import type { FullChoice } from "../session/ipc.ts";
-import { isSystemMessage } from "../session/recorded-events.ts";
+import { isSystemMessage, ownTextOf } from "../session/recorded-events.ts";
 
 type Model = NonNullable<AgentSession["model"]>;
 
@@ -55,11 +55,7 @@ export function commandChoices(session: AgentSession): FullChoice[] {
 export function messageChoices(branch: readonly SessionEntry[]): FullChoice[] {
   return branch.toReversed().flatMap((entry) => {
     if (entry.type !== "message" || entry.message.role !== "user" || isSystemMessage(entry)) return [];
-    const { content } = entry.message;
-    return createChoice(
-      typeof content === "string" ? content : content.map((part) => ("text" in part ? part.text : "")).join(" "),
-      entry.id,
-    );
+    return createChoice(ownTextOf(entry.message), entry.id);
   });
 }
 

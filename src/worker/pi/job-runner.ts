@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import type { Job } from "../../protocol/contract.ts";
 import type { JobFile } from "../../protocol/core-contract.ts";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
+import { FinalError } from "../../protocol/final-error.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { FileContent, FilteredContent, JobContext, OpenSession } from "../feature-api/session.ts";
 import { hideInFile, hideInText } from "../secrets/scan.ts";
@@ -84,7 +85,13 @@ export class RunningJobs {
       .finally(this.#beforeResult)
       .then(
         (output) => this.#signal({ kind: "handled", id, output }),
-        (error: unknown) => this.#signal({ kind: "rejected", id, cause: describeError(error) }),
+        (error: unknown) =>
+          this.#signal({
+            kind: "rejected",
+            id,
+            cause: describeError(error),
+            ...(error instanceof FinalError && { isFinal: true }),
+          }),
       )
       .then(() => {
         this.#sideTasks.delete(id);

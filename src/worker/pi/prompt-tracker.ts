@@ -12,7 +12,7 @@ import type { PromptOptions } from "../../protocol/steering.ts";
 import { describeError } from "../../protocol/text.ts";
 import type { PiListener, PiSignal } from "../session/pi-adapter.ts";
 import { describeRejection } from "../session/endings.ts";
-import { ID_FIELD, STEER_FIELD } from "../session/recorded-events.ts";
+import { ID_FIELD, OWN_TEXT_FIELD, STEER_FIELD, textOf } from "../session/recorded-events.ts";
 
 type AgentMessage = AgentSession["messages"][number];
 
@@ -22,6 +22,7 @@ interface PromptCall {
   readonly id: string;
   stage: "input" | "past-input" | "cancelled" | "withdrawn";
   isSteer?: true;
+  ownText?: string;
 }
 
 const calls = new AsyncLocalStorage<PromptCall | undefined>();
@@ -140,6 +141,8 @@ export class PromptTracker {
       const call = event.type === "message_end" && this.#callsByMessage.get(event.message);
       if (call) Reflect.set(event.message, ID_FIELD, call.id);
       if (call && call.isSteer) Reflect.set(event.message, STEER_FIELD, true);
+      if (call && event.message.role === "user" && ![undefined, textOf(event.message)].includes(call.ownText))
+        Reflect.set(event.message, OWN_TEXT_FIELD, call.ownText);
     });
   }
 
@@ -171,6 +174,12 @@ export class PromptTracker {
       () => report({ kind: "changed" }),
       (error: unknown) => report({ kind: "rejected", id, cause: describeRejection(describeError(error)) }),
     );
+  }
+
+  /** `text` is the part of that prompt which its author wrote. */
+  setOwnText(id: string, text: string): void {
+    const call = this.#unrecorded.get(id);
+    if (call) call.ownText = text.trim();
   }
 
   /** Lets the driver withdraw a message before pi acts on it. Returns undefined if the driver has no need to wait. */

@@ -139,7 +139,7 @@ export class Driver {
         this.#dialogs.withdraw(signal.resolve);
         break;
       case "rejected":
-        this.#onRejected(signal.id, signal.cause);
+        this.#onRejected(signal);
         break;
       case "recorded":
         if (signal.event.kind === "answer") this.#runs.recordActivity({ kind: "draft", text: "" });
@@ -161,7 +161,7 @@ export class Driver {
    * pi reads its busy flag some awaits later than the driver does. If a run or a compaction began in between, pi
    * rejects the prompt. The message has not failed then: it is held, and submitted again.
    */
-  #onRejected(id: string, cause: string): void {
+  #onRejected({ id, cause, isFinal }: Extract<PiSignal, { kind: "rejected" }>): void {
     const pi = this.#pi;
     const wasOvertaken =
       typeof pi !== "string" &&
@@ -171,7 +171,7 @@ export class Driver {
     const message = this.#remove(id);
     if (!message) return;
     if (wasOvertaken) this.#held.unshift(message);
-    else this.#fail(message, cause);
+    else this.#fail(message, cause, isFinal);
   }
 
   /** Does whatever the current state allows. It runs after every request and every signal. */
@@ -343,7 +343,7 @@ export class Driver {
     return taken?.message;
   }
 
-  #fail({ id }: Pick<Submit, "id">, cause: string): void {
-    this.#output.emit({ kind: "failed", id, cause });
+  #fail({ id }: Pick<Submit, "id">, cause: string, isFinal?: true): void {
+    this.#output.emit({ kind: "failed", id, cause, ...(isFinal && { isFinal }) });
   }
 }

@@ -19,7 +19,10 @@ import type { Image, PromptOptions, SessionFlag } from "../../protocol/steering.
 /** Receives a dialog's decision, or null if it was closed without one. The function also identifies its dialog. */
 export type DialogResolver = (decision: Decision | null) => void;
 
-export type PromptSettings = Pick<Submit, "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard">;
+export type PromptSettings = Pick<
+  Submit,
+  "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard" | "from" | "ownLength"
+>;
 
 export interface JobOutput {
   readonly name: string;
@@ -37,7 +40,7 @@ export type PiSignal =
   /** pi is about to act on a message that it was given earlier, and waits for `proceed`. It can be withdrawn until then. */
   | { readonly kind: "reading"; readonly proceed: () => void }
   | { readonly kind: "handled"; readonly id: string; readonly output?: JobOutput }
-  | { readonly kind: "rejected"; readonly id: string; readonly cause: string }
+  | { readonly kind: "rejected"; readonly id: string; readonly cause: string; readonly isFinal?: true }
   /** pi has appended an entry to the session file. */
   | { readonly kind: "recorded"; readonly event: RecordedEvent }
   | { readonly kind: "info"; readonly event: InfoEvent }
@@ -112,7 +115,7 @@ export interface PiAdapter {
   close(done: () => void): void;
 }
 
-export type WantedSession = Pick<Submit, "session" | "knownEntries" | "base">;
+export type WantedSession = Pick<Submit, "session" | "knownEntries" | "base" | "from" | "text" | "ownLength" | "job">;
 
 /** Opens the sessions of one thread, which are identified by number. */
 export interface SessionOpener {

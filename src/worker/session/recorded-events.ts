@@ -17,6 +17,8 @@ export const NOTE_ENTRY_TYPE = "tiller-note";
 export const ID_FIELD = "tillerId";
 /** A user message has this field if it steered a run instead of starting one. */
 export const STEER_FIELD = "tillerSteer";
+/** The field of a user message that holds its author's words, if pi was given more, such as quoted material. */
+export const OWN_TEXT_FIELD = "tillerOwnText";
 /** The field of an entry that holds the text to post for it, such as what an extension's renderer drew. */
 export const SHOWN_FIELD = "tillerText";
 
@@ -39,6 +41,12 @@ export function textOf({ content }: Pick<Extract<Message, { content: unknown }>,
   if (typeof content === "string") return content.trim();
   const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
   return text.trim();
+}
+
+/** What a person wrote of a user message, for showing it to people. */
+export function ownTextOf(message: Extract<Message, { role: "user" }>): string {
+  const own: unknown = Reflect.get(message, OWN_TEXT_FIELD);
+  return typeof own === "string" ? own : textOf(message);
 }
 
 /** How a feature derives events from its own entries. The supervisor needs it too, to replay a file after a crash. */
@@ -71,7 +79,7 @@ export function recordedEventsOf(
     if (message.role === "toolResult")
       return message.toolName === SEND_FILE ? fileEventsOf(message.details, index + 1) : [];
     if (message.role !== "assistant" || !isAnswer(message, previousMessage(entries, index))) return [];
-    return answerEventOf(typeof shown === "string" ? shown : textOf(message), index);
+    return answerEventOf(typeof shown === "string" ? shown : textOf(message), index, endsTurn(message));
   });
 }
 
@@ -94,8 +102,8 @@ function withoutMarkup(text: string): string {
 }
 
 /** The answer is whole here, and the supervisor splits it into pieces. `at[1]` is the first piece to send. */
-function answerEventOf(text: string, index: number): RecordedEvent[] {
-  return text === "" ? [] : [{ kind: "answer", at: [index + 1, 0], pieces: 1, text }];
+function answerEventOf(text: string, index: number, isFinal: boolean = false): RecordedEvent[] {
+  return text === "" ? [] : [{ kind: "answer", at: [index + 1, 0], pieces: 1, text, ...(isFinal && { isFinal }) }];
 }
 
 export function endsTurn({ stopReason }: AssistantMessage): boolean {

@@ -2,7 +2,7 @@
  * Chooses what to leave out of the model's context when the provider keeps refusing it. Providers rarely say which part
  * they refuse, so each use drops the likeliest part that is left.
  */
-import { isSystemMessage, type SessionEntry } from "./recorded-events.ts";
+import { isSystemMessage, ownTextOf, type SessionEntry } from "./recorded-events.ts";
 
 type Block = { readonly type: "text"; readonly text: string } | { readonly type: "image" | "thinking" | "toolCall" };
 
@@ -24,6 +24,8 @@ interface Item {
   readonly index: number;
   readonly role: string;
   readonly text: string;
+  /** Of a person's message, only the words that they wrote. */
+  readonly shown: string;
   readonly images: number;
 }
 
@@ -58,7 +60,9 @@ function itemOf({ sourceEntry, messages: [message] }: ContextEntry, index: numbe
   const blocks = (typeof content === "string" ? [{ type: "text", text: content }] : content) as readonly Block[];
   const text = blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
   const images = blocks.filter(({ type }) => type === "image").length;
-  return text === PLACEHOLDER ? [] : [{ id: sourceEntry.id, index, role, text, images }];
+  const shown =
+    sourceEntry.type === "message" && sourceEntry.message.role === "user" ? ownTextOf(sourceEntry.message) : text;
+  return text === PLACEHOLDER ? [] : [{ id: sourceEntry.id, index, role, text, shown, images }];
 }
 
 function dropImages(items: readonly Item[]): Drop | null {
@@ -70,8 +74,12 @@ function dropImages(items: readonly Item[]): Drop | null {
 }
 
 function dropContent(items: readonly Item[]): Drop | null {
-  const names = items.map(({ role, text }) =>
-    role === "toolResult" ? "a tool's output" : `the message “${text.trim().split(/\s+/, 8).join(" ")}”`,
+  const names = items.map(({ role, shown }) =>
+    role === "toolResult"
+      ? "a tool's output"
+      : shown === ""
+        ? "a message"
+        : `the message “${shown.trim().split(/\s+/, 8).join(" ")}”`,
   );
   const edits = items.map(({ id }) => ({ id, text: PLACEHOLDER }));
   return edits.length === 0 ? null : { description: [...new Set(names)].join(" and "), edits };

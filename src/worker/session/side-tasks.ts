@@ -55,7 +55,7 @@ export class SideTasks {
     this.#running.delete(id);
     if (signal.kind === "handled") this.#output.emit({ kind: "handled", id, output: signal.output });
     else if (signal.kind === "rejected" && !task.isStopped)
-      this.#output.emit({ kind: "failed", id, cause: signal.cause });
+      this.#output.emit({ kind: "failed", id, cause: signal.cause, ...(signal.isFinal && { isFinal: true }) });
     else this.#output.emit({ kind: "handled", id, isStopped: true });
     return true;
   }

@@ -74,7 +74,7 @@ const participantsSchema = v.object({
   /** The only person who has written to pi in this session, or "several". */
   speakers: v.nullish(v.union([personSchema, v.literal("several")]), null),
   /** A task lasts from the message that starts pi until nothing is left to read. It can span several runs. */
-  task: v.nullish(v.object({ authorId: v.string(), since: v.number() }), null),
+  task: v.nullish(v.object({ authorId: v.string(), since: v.number(), isMentioned: v.optional(v.boolean()) }), null),
 });
 export type Speakers = v.InferOutput<typeof participantsSchema>["speakers"];
 
@@ -109,9 +109,14 @@ export class ParticipantsState extends RecordPart<v.InferOutput<typeof participa
     this.update({ speakers: null });
   }
 
-  /** Does nothing if a task is in progress. */
+  /** Does nothing if a task is in progress whose author has yet to be mentioned. */
   beginTask(authorId: string, since: number): void {
-    if (!this.value.task) this.update({ task: { authorId, since } });
+    if (!this.value.task || this.value.task.isMentioned) this.update({ task: { authorId, since } });
+  }
+
+  /** If an extension keeps the run going after that answer, its author's wait begins anew. */
+  markMentioned(now: number): void {
+    if (this.value.task) this.update({ task: { ...this.value.task, since: now, isMentioned: true } });
   }
 
   endTask(): void {

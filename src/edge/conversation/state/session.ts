@@ -102,6 +102,8 @@ const runSchema = v.object({
   startedAt: v.number(),
   /** pi has read a message in this run. */
   hasRead: v.boolean(),
+  /** The number of the session file's entry at which the run begins. */
+  firstEntry: v.optional(v.number()),
   /** Identifies the status that the progress message was last rendered for, so that it is only edited on a change. */
   shownStatus: v.string(),
   /** It is not a run of pi's, but the setup of the thread's worktree. */
@@ -115,6 +117,8 @@ export type Run = v.InferOutput<typeof runSchema>;
 const runsSchema = v.object({
   runCount: v.optional(v.number(), 0),
   run: v.nullish(runSchema, null),
+  /** pi's last run ended with an answer, and nobody has stopped the thread since. */
+  isLastDone: v.optional(v.boolean(), false),
   /** How many times in a row pi's process has died, alone or with the worker, while it had work from this thread. */
   crashes: v.optional(v.number(), 0),
   /** The open offer to go on after a run that ended badly. `cause` is that of a failure. */
@@ -145,19 +149,23 @@ export class RunsState extends RecordPart<v.InferOutput<typeof runsSchema>> {
     this.#activity = activity;
   }
 
-  start(now: number, shownStatus: string, isSetup?: boolean): Run {
-    const run = { id: this.value.runCount + 1, startedAt: now, hasRead: false, shownStatus, isSetup };
+  start(now: number, firstEntry: number, shownStatus: string, isSetup?: boolean): Run {
+    const run = { id: this.value.runCount + 1, startedAt: now, hasRead: false, firstEntry, shownStatus, isSetup };
     this.update({ runCount: run.id, run });
     this.#activity = NO_ACTIVITY;
     return run;
   }
 
-  amend(patch: Partial<Pick<Run, "hasRead" | "shownStatus" | "progress" | "isStallReported">>): void {
+  amend(patch: Partial<Pick<Run, "hasRead" | "firstEntry" | "shownStatus" | "progress" | "isStallReported">>): void {
     if (this.current) this.update({ run: { ...this.current, ...patch } });
   }
 
-  end(): void {
-    this.update({ run: null });
+  end(isDone: boolean): void {
+    this.update({ run: null, isLastDone: isDone });
+  }
+
+  markStopped(): void {
+    this.update({ isLastDone: false });
   }
 
   setOffer(offer: v.InferOutput<typeof runsSchema>["offer"]): void {

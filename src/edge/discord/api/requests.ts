@@ -17,7 +17,7 @@ export interface InteractionToken {
 
 export type DiscordRequest =
   | { kind: "create"; channelId: string; body: MessageBody; nonce: string; file: Upload | undefined }
-  | { kind: "edit"; channelId: string; messageId: string; body: MessageBody }
+  | { kind: "edit"; channelId: string; messageId: string; body: MessageBody; file?: Upload }
   | { kind: "list-messages"; channelId: string; after: string }
   | { kind: "start-thread"; channelId: string; messageId: string; name: string }
   | { kind: "start-post"; channelId: string; name: string; body: MessageBody; tagId?: string }
@@ -32,7 +32,7 @@ export type DiscordRequest =
   | { kind: "roles"; guildId: string }
   | { kind: "gateway" }
   | { kind: "callback"; reply: InteractionToken; interactionId: string; response: object }
-  | { kind: "edit-reply"; reply: InteractionToken; body: MessageBody }
+  | { kind: "edit-reply"; reply: InteractionToken; body: MessageBody; file?: Upload }
   | { kind: "get-reply" | "delete-reply"; reply: InteractionToken }
   | { kind: "follow-up"; reply: InteractionToken; body: MessageBody }
   | { kind: "application" }

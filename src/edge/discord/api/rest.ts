@@ -96,7 +96,11 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
       return ["POST", Routes.channelMessages(request.channelId), payload];
     }
     case "edit":
-      return ["PATCH", Routes.channelMessage(request.channelId, request.messageId), editPayload(request.body)];
+      return [
+        "PATCH",
+        Routes.channelMessage(request.channelId, request.messageId),
+        editPayload(request.body, request.file),
+      ];
     case "list-messages":
       return ["GET", `${Routes.channelMessages(request.channelId)}?after=${request.after}&limit=${PAGE_SIZE}`];
     case "start-thread": {
@@ -138,7 +142,7 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
       return ["POST", path, toWellFormedJson(request.response)];
     }
     case "edit-reply":
-      return ["PATCH", originalResponse(request.reply), editPayload(request.body)];
+      return ["PATCH", originalResponse(request.reply), editPayload(request.body, request.file)];
     case "get-reply":
       return ["GET", originalResponse(request.reply)];
     case "delete-reply":
@@ -162,8 +166,9 @@ function originalResponse({ applicationId, token }: InteractionToken): string {
 }
 
 /** Who sees a message, and whether it notifies, cannot be changed by an edit. */
-function editPayload(body: MessageBody): string {
-  return toWellFormedJson(toMessageJson({ ...body, tone: "normal" }));
+function editPayload(body: MessageBody, file: Upload | undefined): string | FormData {
+  const data = toMessageJson({ ...body, tone: "normal" });
+  return file ? withFile(data, file) : toWellFormedJson(data);
 }
 
 function withFile(data: object, file: Upload): FormData {

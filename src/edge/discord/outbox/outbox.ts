@@ -7,11 +7,11 @@ import type { DiscordClient } from "../api/requests.ts";
 import type { MessageBody } from "../render/body.ts";
 import type { OutboxProblem } from "../render/problems.ts";
 import { applyOutcome, type OutboxOwner, type OutboxParts } from "./apply-outcome.ts";
-import { PostFiles } from "./files.ts";
+import { type PostFile, PostFiles } from "./files.ts";
 import { DEFAULT_LANE, Lanes } from "./lanes.ts";
 import { outcomeOf } from "./outcome.ts";
 import { bucketOf, newAttempt, nextPost, REPLY_TRUSTED_MS, requestFor } from "./plan.ts";
-import { type Destination, type NewPost, type Post, Posts } from "./post.ts";
+import { type Destination, isPendingResult, type NewPost, type Post, Posts } from "./post.ts";
 import { Previews } from "./previews.ts";
 
 export class Outbox {
@@ -37,20 +37,25 @@ export class Outbox {
     return this.#posts.get(key);
   }
 
+  /** Whether no post has been added since this one. */
+  isLatest({ seq }: Post): boolean {
+    return this.#posts.latestSeq === seq;
+  }
+
   /** Oldest first. */
   all(): Post[] {
     return this.#posts.all().sort((a, b) => a.seq - b.seq);
   }
 
-  /** Changes a live post in place. Does nothing if there is no such post. */
-  edit(key: string, body: MessageBody, lifecycle: "live" | "closed" = "live"): void {
-    this.#posts.edit(key, body, lifecycle);
+  /** Changes a post in place, and can attach a file as it becomes a result. Does nothing if there is no such post. */
+  edit(key: string, body: MessageBody, lifecycle: Post["lifecycle"] = "live", file?: PostFile): void {
+    this.#posts.edit(key, body, lifecycle, file);
   }
 
-  /** The live post will not change again, so its row is deleted once Discord shows it. */
+  /** The post will not change again, so its row is deleted once Discord shows it. */
   close(key: string): void {
     const post = this.get(key);
-    if (post) this.#posts.put({ ...post, lifecycle: "closed" });
+    if (post) this.#posts.put({ ...post, lifecycle: isPendingResult(post) ? "result" : "closed" });
   }
 
   /** Shows `body` in a live post when no other call is due. */

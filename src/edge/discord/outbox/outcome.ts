@@ -93,7 +93,7 @@ function refused(
   if (code === RESTJSONErrorCodes.ThreadLocked || code === RESTJSONErrorCodes.InvalidActionOnArchivedThread)
     return failed("locked");
   if (code === RESTJSONErrorCodes.CannotSendMessagesInNonTextChannel) return failed("forum");
-  if (request.kind === "create" && request.file) return { kind: "file-refused" };
+  if ("file" in request && request.file) return { kind: "file-refused" };
   if (status === 403 && code !== RESTJSONErrorCodes.MessageWasBlockedByAutomaticModeration) return failed("forbidden");
   const hasContent = request.kind === "create" || request.kind === "edit";
   return hasContent && !post.refused ? { kind: "content-refused", reason } : failed("refused");

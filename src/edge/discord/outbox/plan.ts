@@ -64,7 +64,8 @@ export function newAttempt(post: Post, newest: string, now: number): Attempt {
 
 export function requestFor(post: Post, noncePrefix: string, file: Upload | undefined, now: number): DiscordRequest {
   const { to, reply, body, messageId, attempt } = post;
-  if (reply) return { kind: "edit-reply", reply, body };
+  const added = file && post.lifecycle === "result" && { file };
+  if (reply) return { kind: "edit-reply", reply, body, ...added };
   if (!to) throw new Error(`Post ${post.key} has nowhere to go.`);
   if (to.kind === "user") return { kind: "open-dm", userId: to.id };
   if (to.kind === "forum") return { kind: "start-post", channelId: to.id, name: to.title, body };
@@ -73,7 +74,7 @@ export function requestFor(post: Post, noncePrefix: string, file: Upload | undef
   if (to.kind === "new-thread") {
     return { kind: "start-thread", channelId: to.channelId, messageId: to.messageId, name: body.content };
   }
-  if (messageId !== null) return { kind: "edit", channelId: to.id, messageId, body };
+  if (messageId !== null) return { kind: "edit", channelId: to.id, messageId, body, ...added };
   if (attempt && now - attempt.at > NONCE_TRUSTED_MS)
     return { kind: "list-messages", channelId: to.id, after: attempt.after };
   const nonce = `${noncePrefix}.${post.seq.toString(36)}`;

@@ -38,8 +38,11 @@ export const postSchema = v.object({
   /** The post is an interaction's response for as long as that can be edited. */
   reply: v.nullable(commandReplySchema),
   body: bodySchema,
-  /** A `result` is never edited, a `live` post may be, and a `closed` one has had its last edit. */
-  lifecycle: v.picklist(["result", "live", "closed"]),
+  /**
+   * A result must reach someone even if its thread is deleted. An `editable-result` and a `live` post may be edited
+   * again, while a `result` and a `closed` post will not be.
+   */
+  lifecycle: v.picklist(["result", "editable-result", "live", "closed"]),
   file: v.nullable(fileSchema),
   messageId: v.nullable(v.string()),
   attempt: v.nullable(attemptSchema),
@@ -56,6 +59,11 @@ export const postSchema = v.object({
   notBefore: v.number(),
 });
 export type Post = v.InferOutput<typeof postSchema>;
+
+/** Whether it is a result that Discord does not show yet. An edit of the lines under an answer is not one. */
+export function isPendingResult({ lifecycle, messageId }: Post): boolean {
+  return lifecycle === "result" || (lifecycle === "editable-result" && messageId === null);
+}
 
 export interface NewPost {
   /** Needed only to edit the post later. */
@@ -109,6 +117,10 @@ export class Posts {
     return this.#state.value.newest;
   }
 
+  get latestSeq(): number {
+    return this.#state.value.seq;
+  }
+
   setNewestMessageId(newest: string): void {
     this.#state.update({ newest });
   }
@@ -139,13 +151,19 @@ export class Posts {
 
   /** A post that Discord shows, and that will not change again, is dropped instead. */
   put(post: Post): void {
-    if (post.shown && post.lifecycle !== "live") this.drop(post.key);
+    // Discord keeps a message's file through later edits, so the copy here is needed only until it has been uploaded.
+    if (post.file && post.messageId !== null && post.lifecycle === "editable-result") {
+      this.#files.delete(post.file);
+      return this.put({ ...post, file: null });
+    }
+    if (post.shown && (post.lifecycle === "result" || post.lifecycle === "closed")) this.drop(post.key);
     else this.#rows.put(post.key, post);
   }
 
-  edit(key: string, body: MessageBody, lifecycle: "live" | "closed"): void {
-    const post = this.get(key);
-    if (!post) return;
+  edit(key: string, body: MessageBody, lifecycle: Post["lifecycle"], file?: PostFile): void {
+    const stored = this.get(key);
+    if (!stored) return;
+    const post = file ? { ...stored, file } : stored;
     if (!isSameBody(post.refused ?? post.body, body)) {
       this.#onOutdated(key);
       this.put({ ...post, body, lifecycle, shown: false, refused: null });

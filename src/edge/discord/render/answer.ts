@@ -2,7 +2,7 @@
 import type { JobFile } from "../../../protocol/core-contract.ts";
 import type { RecordedEvent } from "../../../protocol/events.ts";
 import { describeSize, head, HIDDEN } from "../../../protocol/text.ts";
-import type { MessageBody } from "./body.ts";
+import { CONTENT_LIMIT, type MessageBody } from "./body.ts";
 import { inlineCode } from "./format.ts";
 import { fitMarkdown } from "./markdown.ts";
 
@@ -11,6 +11,9 @@ const LONG_ANSWER = 8_000;
 const MOST_PARTS = 8;
 const START_LIMIT = 1_200;
 
+/** The characters that the last post of a final answer leaves free for the lines that are edited in under it. */
+export const ENDING_ROOM = 400;
+
 interface MessageWithFile {
   readonly body: MessageBody;
   readonly name: string;
@@ -18,12 +21,20 @@ interface MessageWithFile {
   readonly fallback: string;
 }
 
+function splitAnswer(text: string, isFinal: boolean): string[] {
+  const parts = fitMarkdown(text);
+  const last = parts.at(-1) ?? "";
+  const limit = CONTENT_LIMIT - ENDING_ROOM;
+  return isFinal && last.length > limit ? [...parts.slice(0, -1), ...fitMarkdown(last, limit)] : parts;
+}
+
 export function renderAnswer({
   text,
   at,
   pieces,
+  isFinal = false,
 }: Extract<RecordedEvent, { kind: "answer" }>): MessageBody[] | MessageWithFile {
-  const parts = pieces <= 1 && text.length <= LONG_ANSWER ? fitMarkdown(text) : null;
+  const parts = pieces <= 1 && text.length <= LONG_ANSWER ? splitAnswer(text, isFinal) : null;
   if (parts && parts.length <= MOST_PARTS) return parts.map((content) => ({ content, tone: "normal" }));
   const piece = at[1] + 1;
   const [start = ""] = piece === 1 ? fitMarkdown(head(text, 3 * START_LIMIT), START_LIMIT) : [];

@@ -18,7 +18,7 @@ export const CONTENT_LIMIT = 2_000;
 const BUTTONS_PER_ROW = 5;
 
 /** `target` is the id of the run, message or dialog that the component acts on. */
-const buttonSchema = v.object({
+export const buttonSchema = v.object({
   action: v.string(),
   target: v.string(),
   label: v.string(),

@@ -4,15 +4,7 @@ import { splitText } from "../../../protocol/text.ts";
 import type { Notice } from "../../conversation/view.ts";
 import { type Button, CONTENT_LIMIT, type MessageBody, normalMessage, quietMessage } from "./body.ts";
 import { messageButtons } from "./controls.ts";
-import {
-  escapeLine,
-  escapeText,
-  formatDuration,
-  formatMachine,
-  formatMoment,
-  inlineCode,
-  pluralize,
-} from "./format.ts";
+import { escapeLine, escapeText, formatMachine, formatMoment, inlineCode, pluralize } from "./format.ts";
 import { gatewayWarnings } from "./problems.ts";
 
 /** Only an extension's notice can need several messages. */
@@ -28,9 +20,10 @@ export function renderOffer(notice: Notice, id: string): MessageBody[] {
   return renderNotice(notice).map((body) => ({ ...body, content: body.content + hint, buttons }));
 }
 
-/** An offer's last line says what will happen next, which is no longer true once it is closed. */
+/** An offer's last line and the end of a pause say what will happen next, which is no longer true once it is closed. */
 export function renderClosedOffer(body: MessageBody): MessageBody {
-  return { ...body, content: body.content.replace(/\n-# .*$/, ""), buttons: [] };
+  const content = body.content.replace(/\n-# .*$/, "").replace(/\*\*Paused until .*?\.\*\*/, "**The pause is over.**");
+  return { ...body, content, buttons: [] };
 }
 
 /** The buttons with which a person goes on from a notice about the end of a run. */
@@ -68,7 +61,7 @@ function renderExtensionNotice(text: string): MessageBody[] {
 function renderShortNotice(notice: Exclude<Notice, { kind: "extension-notice" }>): MessageBody {
   switch (notice.kind) {
     case "task-done":
-      return normalMessage(`Done in ${formatDuration(notice.elapsedMs)}.`);
+      return normalMessage("pi has finished.");
     case "nothing-to-report":
       return quietMessage("-# Nothing to report.");
     case "run-failed": {

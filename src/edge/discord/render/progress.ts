@@ -1,7 +1,8 @@
 /** Renders the message that shows the progress of a run, and then how the run ended. */
+import { ContributionPoint } from "../../../protocol/contract.ts";
 import type { Activity, Step, Usage } from "../../../protocol/events.ts";
 import type { Run } from "../../conversation/state/session.ts";
-import type { RunEnding, RunStatus } from "../../conversation/view.ts";
+import type { RunEnd, RunEnding, RunStatus } from "../../conversation/view.ts";
 import { type Button, CONTENT_LIMIT, type MessageBody } from "./body.ts";
 import { messageButtons } from "./controls.ts";
 import {
@@ -65,11 +66,16 @@ const TITLES: Partial<Record<RunEnding, string>> = {
   "usage-limit": "**Paused** after",
 };
 
+export const RUN_WITHDRAWN: MessageBody = {
+  content: "-# The message was taken back before pi read it.",
+  tone: "quiet",
+};
+
+/** Returns the buttons that a feature puts on the progress message of a run that has ended. */
+export const runEndButtons = new ContributionPoint<(run: Run, end: RunEnd) => Button[]>();
+
 export function renderRunEnd(
-  ending: RunEnding,
-  elapsedMs: number,
-  { steps, total }: Activity,
-  usage: Usage | null,
+  { ending, elapsedMs, activity: { steps, total }, usage }: Omit<RunEnd, "session">,
   isSetup: boolean = false,
 ): MessageBody {
   const lead = isSetup && ending === "done" ? "**Setup** took" : (TITLES[ending] ?? "**Failed** after");

@@ -82,13 +82,19 @@ export function renderFinalReceipt(message: ShownMessage, state: FinalState): Me
       return receipt(message, "✓ Used as the answer", []);
     case "handled":
       if (state.isStopped) return receipt(message, "⚠ Stopped before it had ended", []);
-      return receipt(message, `✓ ${state.status ?? (message.job ? "Done" : "Handled by an extension")}`, []);
+      return receipt(message, markStatus(state.status ?? (message.job ? "Done" : "Handled by an extension")), []);
     case "withdrawn":
       return receipt(message, WITHDRAWN[state.why], []);
     case "returned":
-    case "failed":
       return receipt(message, describeUnread(state), resendButtons);
+    case "failed":
+      return receipt(message, describeUnread(state), state.isFinal ? [] : resendButtons);
   }
+}
+
+/** A job's status gets a tick, unless it has its own mark for an outcome that is not a success. */
+export function markStatus(status: string): string {
+  return /^[✕⚠] /u.test(status) ? status : `✓ ${status}`;
 }
 
 export function describeUnread(state: Extract<FinalState, { kind: "returned" | "failed" }>): string {

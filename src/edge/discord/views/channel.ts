@@ -10,7 +10,7 @@ import type { Cell } from "../../runtime/ledger.ts";
 import { snowflakeAt } from "../api/message.ts";
 import type { DiscordClient, DiscordResult } from "../api/requests.ts";
 import type { Outbox } from "../outbox/outbox.ts";
-import type { Destination, Post } from "../outbox/post.ts";
+import { type Destination, isPendingResult, type Post } from "../outbox/post.ts";
 import { privateMessage, quietMessage } from "../render/body.ts";
 import { ECHO_LIMIT, escapeLine, threadName } from "../render/format.ts";
 import { renderBlocked, renderNotOpened } from "../render/problems.ts";
@@ -49,7 +49,7 @@ export function channelView(context: ViewContext, renames: ThreadRenames): Chann
     },
     redirectResults(userId): void {
       for (const post of outbox.all().filter((each) => isForThread(context, each)))
-        outbox.redirect(post, post.lifecycle === "result" ? dmTo(userId) : null);
+        outbox.redirect(post, isPendingResult(post) ? dmTo(userId) : null);
     },
     retryPosts: () => outbox.retryToken(),
     get hasCallInFlight(): boolean {

@@ -1,31 +1,41 @@
 /** What a thread shows of pi's work: answers, files, the results of jobs, notices, progress and questions. */
 import * as v from "valibot";
 import { NO_ACTIVITY, type RecordedEvent } from "../../../protocol/events.ts";
+import type { InboxMessage } from "../../conversation/message.ts";
 import type { Dialog } from "../../conversation/state/dialogs.ts";
 import { recordCell } from "../../conversation/state/record.ts";
 import type { Run } from "../../conversation/state/session.ts";
-import type { DialogsView, Notice, OutputView, ProgressView } from "../../conversation/view.ts";
+import type { AnswerOptions, DialogsView, Notice, OutputView, ProgressView } from "../../conversation/view.ts";
 import type { Cell } from "../../runtime/ledger.ts";
 import type { PostFile } from "../outbox/files.ts";
 import { type JobPost, renderAnswer, renderFile } from "../render/answer.ts";
-import { type MessageBody, withMention } from "../render/body.ts";
+import { CONTENT_LIMIT, type MessageBody, withMention } from "../render/body.ts";
 import { dialogFile, renderClosedDialog, renderDialog, type ShownDialog } from "../render/dialog.ts";
+import { formatPerson } from "../render/format.ts";
 import { renderClosedOffer, renderNotice, renderOffer } from "../render/notices.ts";
-import { renderProgress, renderRunEnd } from "../render/progress.ts";
+import { renderProgress, renderRunEnd, RUN_WITHDRAWN, runEndButtons } from "../render/progress.ts";
+import { markStatus } from "../render/receipt.ts";
 import type { ViewContext } from "./context.ts";
+import { Ending } from "./ending.ts";
+import { receiptKey } from "./receipts.ts";
+
+/** For about this long after pressing a button, a person is still looking at its receipt. */
+const WATCHED_MS = 30_000;
 
 const schema = v.object({
   /** The pieces of a job's file that have arrived ahead of its result. */
   upload: v.nullish(v.object({ key: v.string(), pieces: v.number() }), null),
 });
 
-/** The posts that are never edited, and the offers to go on. */
+/** Answers, files, notices and the results of jobs, and the offers to go on. */
 export class DiscordOutput implements OutputView {
+  readonly ending: Ending;
   readonly #context: ViewContext;
   readonly #state: Cell<v.InferOutput<typeof schema>>;
 
   constructor(context: ViewContext) {
     this.#context = context;
+    this.ending = new Ending(context);
     this.#state = recordCell(context.ledger, schema);
   }
 
@@ -56,12 +66,24 @@ export class DiscordOutput implements OutputView {
     if (post) this.#context.outbox.edit(post.key, renderClosedOffer(post.body), "closed");
   }
 
-  postAnswer(session: number, answer: Extract<RecordedEvent, { kind: "answer" }>, isQuiet: boolean = false): void {
+  postAnswer(
+    session: number,
+    answer: Extract<RecordedEvent, { kind: "answer" }>,
+    { isQuiet, ending }: AnswerOptions,
+  ): void {
     const rendered = renderAnswer(answer);
-    const toned = (body: MessageBody): MessageBody => (isQuiet ? { ...body, tone: "quiet" } : body);
-    if (Array.isArray(rendered)) return rendered.forEach((body) => this.#post(toned(body)));
     const key = `answer:${session}:${answer.at.join(":")}`;
-    this.#post(toned(rendered.body), this.#context.outbox.files.storeText(key, answer.text, rendered));
+    const file = Array.isArray(rendered) ? undefined : this.#context.outbox.files.storeText(key, answer.text, rendered);
+    const bodies = Array.isArray(rendered) ? rendered : [rendered.body];
+    for (const [index, each] of bodies.entries()) {
+      const body: MessageBody = isQuiet ? { ...each, tone: "quiet" } : each;
+      if (ending && index === bodies.length - 1) this.ending.open(ending.runId, ending.mentionId, body, file);
+      else this.#post(body, file);
+    }
+  }
+
+  closeEnding(exceptRunId: number | null): void {
+    this.ending.close(exceptRunId);
   }
 
   addFilePiece(session: number, file: Extract<RecordedEvent, { kind: "file" }>): void {
@@ -85,10 +107,23 @@ export class DiscordOutput implements OutputView {
     this.#state.update({ upload: null });
   }
 
-  postJobResult(posts: readonly JobPost[]): void {
+  /** The first post of a button's result replaces that button's receipt, if nothing has come between them. */
+  postJobResult(posts: readonly JobPost[], message: InboxMessage, status: string): void {
+    const { outbox, now } = this.#context;
     const { upload } = this.#state.value;
-    for (const { body, file } of posts)
-      this.#post(body, upload && file ? { ...upload, ...file, encoding: "base64" } : undefined);
+    const receipt = outbox.get(receiptKey(message.id));
+    // An edit notifies nobody, so a result that took long is posted anew.
+    const isFresh = message.isFromButton && receipt && outbox.isLatest(receipt) && now - message.storedAt < WATCHED_MS;
+    for (const [index, { body, file: named }] of posts.entries()) {
+      const file = upload && named ? ({ ...upload, ...named, encoding: "base64" } as const) : undefined;
+      const line = `\n-# ${markStatus(status)} · ${formatPerson(message.author)}`;
+      const fits = Math.max(body.content.length, file?.fallback.length ?? 0) + line.length <= CONTENT_LIMIT;
+      if (index > 0 || !isFresh || !fits || body.pageButtons) this.#post(body, file);
+      else {
+        const attached = file && { ...file, fallback: file.fallback + line };
+        outbox.edit(receipt.key, { ...body, content: body.content + line }, "result", attached);
+      }
+    }
     if (posts.some(({ file }) => file)) this.#state.update({ upload: null });
     else this.discardJobFile();
   }
@@ -111,7 +146,11 @@ export function progressView(context: ViewContext): ProgressView {
     },
     update: (run, status, activity) => outbox.edit(progressKey(run), renderProgress(run, status, activity)),
     preview: (run, status, activity) => outbox.preview(progressKey(run), renderProgress(run, status, activity)),
-    end: (run, ...ending) => outbox.edit(progressKey(run), renderRunEnd(...ending, run.isSetup), "closed"),
+    end(run, end): void {
+      const buttons = runEndButtons.valuesIn(context.features).flatMap((buttonsFor) => buttonsFor(run, end));
+      outbox.edit(progressKey(run), { ...renderRunEnd(end, run.isSetup), buttons }, "closed");
+    },
+    withdraw: (run) => outbox.edit(progressKey(run), RUN_WITHDRAWN, "closed"),
   };
 }
 

@@ -97,6 +97,8 @@ export class DiscordReceipts implements ReceiptsView {
   showFinal(message: InboxMessage, state: FinalState, canResend: boolean, isOneOfMany: boolean): void {
     const { outbox } = this.#context;
     const key = receiptKey(message.id);
+    // The job's result has replaced its receipt.
+    if (outbox.get(key)?.lifecycle === "result") return;
     // With a bad token only an interaction's response can still be edited, so this is the one place to say so.
     const warning = outbox.problem === "badToken" ? outboxWarnings.badToken : null;
     const body = withWarning(renderFinalReceipt(this.#shown(message), state), warning);

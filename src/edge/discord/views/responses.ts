@@ -1,6 +1,7 @@
 /** Renders the result of a message or of a user action as the response to its interaction. */
 import type { ActionResult } from "../../conversation/view.ts";
 import type { Outbox } from "../outbox/outbox.ts";
+import { isPendingResult } from "../outbox/post.ts";
 import { type InteractionResponse, messageResponse, privateMessage, quietMessage } from "../render/body.ts";
 import { editModal } from "../render/controls.ts";
 import { dialogModal } from "../render/dialog.ts";
@@ -20,7 +21,7 @@ export function responseFor(outbox: Outbox, shared: SharedReceipt, result: Actio
       return receipt ? { kind: "receipt", body: receipt.body } : { kind: "nothing" };
     }
     case "status": {
-      const pendingPosts = outbox.all().filter(({ lifecycle, reply }) => lifecycle === "result" && !reply).length;
+      const pendingPosts = outbox.all().filter((post) => isPendingResult(post) && !post.reply).length;
       return messageResponse(renderThreadStatus(result.status, pendingPosts, outbox.problem));
     }
     case "cleared":

@@ -111,6 +111,7 @@ function createShell(
     outbox,
     features,
     callHub,
+    ending: output.ending,
     post: (body, mentionId) => output.post(body, mentionId),
     respond: (result) => view.respond(result),
   };
@@ -144,6 +145,8 @@ export function featureHooks(
     onSettled: (message, state) => all.forEach((hooks) => hooks.onSettled?.(thread(), message, state)),
     onReported: (...args) => all.forEach((hooks) => hooks.onReported?.(thread(), ...args)),
     onStalled: (...args) => all.forEach((hooks) => hooks.onStalled?.(thread(), ...args)),
+    introduce: (notice) => all.some((hooks) => hooks.introduce?.(thread(), notice)),
+    onIdle: () => all.forEach((hooks) => hooks.onIdle?.(thread())),
     findAttentionState: () => first((hooks) => hooks.findAttentionState?.(thread())),
     advance: () => Math.min(...all.map((hooks) => hooks.advance?.(thread()) ?? NEVER)),
     findQuestion: (question) => features.findQuestion(question),
@@ -165,9 +168,10 @@ export function featureHooks(
         return undefined;
       }
       const { renderer, result } = parsed;
-      output.postJobResult([renderer.post?.(result, features) ?? []].flat());
+      const status = renderer.status(result);
+      output.postJobResult([renderer.post?.(result, features) ?? []].flat(), message, status);
       renderer.onResult?.(thread(), result, message);
-      return renderer.status(result);
+      return status;
     },
   };
 }

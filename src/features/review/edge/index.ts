@@ -8,12 +8,7 @@ import {
 } from "../../../edge/discord/feature.ts";
 import type { Interaction } from "../../../edge/discord/interactions/interaction.ts";
 import { queryMachine, sendJob, sendMessage } from "../../../edge/discord/interactions/send.ts";
-import {
-  type InteractionResponse,
-  messageResponse,
-  privateMessage,
-  quietMessage,
-} from "../../../edge/discord/render/body.ts";
+import { type InteractionResponse, messageResponse, privateMessage } from "../../../edge/discord/render/body.ts";
 import { textModal } from "../../../edge/discord/render/controls.ts";
 import { escapeLine, formatPath, inlineCode, pluralize } from "../../../edge/discord/render/format.ts";
 import { HIDDEN } from "../../../protocol/text.ts";
@@ -85,7 +80,10 @@ export const review = defineEdgeFeature(contract, {
   commands: [command],
   buttons,
   onButton: {
-    diff: { deferral: messageDeferral, run: (interaction, env) => sendJob(interaction, env, "/diff", jobs.diff, {}) },
+    diff: {
+      deferral: messageDeferral,
+      run: (interaction, env) => sendJob(interaction, env, "All changes", jobs.diff, {}),
+    },
     review: {
       deferral: messageDeferral,
       run: (interaction, env) => sendJob(interaction, env, "Review", jobs.review, { turn: interaction.target }),
@@ -106,8 +104,8 @@ export const review = defineEdgeFeature(contract, {
   events: {
     changes(thread, { turn, files, added, removed }) {
       for (const listener of changeListeners.valuesIn(thread.features)) listener(thread);
-      const body = quietMessage(`Changed ${pluralize(files, "file")}: +${added} −${removed}`);
-      thread.post({ ...body, buttons: [buttons.review(turn)] });
+      const line = `Changed ${pluralize(files, "file")}: +${added} −${removed}`;
+      thread.ending.set("changes", { line, buttons: [buttons.review(turn)] });
     },
   },
   quotes: {

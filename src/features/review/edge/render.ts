@@ -59,6 +59,7 @@ function renderSummary(result: Diff, scope: string, features: Contributions): Me
     ...(unpushed ? [`-# Not pushed yet: ${pluralize(unpushed.count, "commit")}, ${describeSubjects(unpushed)}`] : []),
     ...(isPartial ? ["-# This is not all that the thread would land. For the other buttons, review All changes."] : []),
     ...notes.map((note) => `-# ⚠ ${escapeLine(note, 200)}`),
+    ...(result.remarks ?? []).map((remark) => `-# ${escapeLine(remark, 100)}`),
   ];
   const factories = mergeTables(diffButtons.valuesIn(features));
   const shownButtons = [

@@ -1,5 +1,12 @@
 /** What other features use of a diff, and how they add their buttons to it. */
 export { type ComparedFile, compareTrees, listChangedFiles } from "./compare.ts";
-export { diffListeners, diffActions, type DiffAction, readCurrentWork, showIfChanged } from "./diff-result.ts";
+export {
+  diffListeners,
+  diffActions,
+  type DiffAction,
+  diffRemarks,
+  readCurrentWork,
+  showIfChanged,
+} from "./diff-result.ts";
 export { readReview, type ReviewedFile, toReviewedFiles } from "./pages.ts";
-export { type WorkState } from "./work-state.ts";
+export { contentFingerprintOf, fingerprintOf, hasWorkToLand, type WorkState } from "./work-state.ts";

@@ -17,6 +17,7 @@ import { type ComparedFile, compareTrees, type Comparison, totalsOf, withLargeFi
 import { describeUnread, pageOf, type Review, toReviewedFiles, writeReview } from "./pages.ts";
 import {
   fingerprintOf,
+  hasWorkToLand,
   isAsShown,
   type Landing,
   readWorkState,
@@ -32,7 +33,7 @@ export interface DiffAction {
   /** Buttons are shown in ascending order of this. */
   readonly position: number;
   /** What the button acts on. A diff of one turn has the button only if it shows all of that, and never if this is null. */
-  readonly lands: Landing | null;
+  readonly lands: Landing | "nothing" | null;
   /** The button opens a form for a text about the uncommitted changes, or about the whole branch. */
   readonly form?: "uncommitted" | "branch";
 }
@@ -41,6 +42,9 @@ export interface DiffAction {
 export const diffActions = new ContributionPoint<
   (state: WorkState, place: ThreadPlace) => DiffAction[] | Promise<DiffAction[]>
 >();
+
+/** Returns a line for the end of every diff, if the feature has one for this state of the work. */
+export const diffRemarks = new ContributionPoint<(state: WorkState, place: ThreadPlace) => string | null>();
 
 /** Is awaited before a diff with these buttons is sent. */
 export const diffListeners = new ContributionPoint<
@@ -74,6 +78,9 @@ export async function diffResult(
     kind: "diff",
     ...state.summary,
     notes: [...describeUnread(compared, hidden, encrypted), ...state.summary.notes],
+    remarks: hasWorkToLand(state)
+      ? diffRemarks.valuesIn(context.features).flatMap((remark) => remark(state, workspace) ?? [])
+      : [],
     actions: actions.map(({ name }) => name),
     files: files.slice(0, FILES_LISTED).map(({ change }) => change),
     total: { ...totalsOf(files), others: files.filter(({ change }) => change.hasOutsideChanges).length },

@@ -44,7 +44,7 @@ const handleReview: JobHandler<typeof jobs.review> = async ({ turn }, context) =
   const shownLarge = large.filter(isCurrent).map(({ path }) => path);
   const isCovered = await findCoveredButtons(state, repository, await listUpdates(repository, from, to), shownLarge);
   const all = (await listActions(context, state)).filter(({ lands }) => lands !== null);
-  const actions = all.filter(({ lands }) => lands && isCovered[lands]);
+  const actions = all.filter(({ lands }) => lands === "nothing" || (lands && isCovered[lands]));
   const { summary } = state;
   const covered = { ...state, summary: { ...summary, unpushed: isCovered.push ? summary.unpushed : undefined } };
   const comparison = { files: withLargeFiles(files, large), patch };

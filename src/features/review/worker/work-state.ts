@@ -162,6 +162,10 @@ async function describeUnpushed(root: string, head: string, remote: string): Pro
   return subjects.length > 0 ? { count: subjects.length, subjects: subjects.slice(0, SUBJECTS_SHOWN) } : undefined;
 }
 
+export function hasWorkToLand({ hasChanges, summary }: WorkState): boolean {
+  return hasChanges || summary.unpushed !== undefined;
+}
+
 const COMMIT_LENGTH = 16;
 
 function changesBetween({ root }: WorkState, from: string, to: string): Promise<FileUpdate[]> {
@@ -192,6 +196,11 @@ function ownLargeFiles({ large, own }: WorkState): string[] {
  */
 export async function fingerprintOf(state: WorkState): Promise<string> {
   return `${state.head.slice(0, COMMIT_LENGTH)}.${hashOf(state, await ownChangesSince(state, state.from), ownLargeFiles(state))}`;
+}
+
+/** Identifies the content of the working files, apart from ignored ones. A commit does not change it, unless it adds a large file. */
+export function contentFingerprintOf({ root, to, large }: WorkState): string {
+  return nameFor(JSON.stringify([to, large.map(({ path, size }) => [path, size, inspectLarge(root, path)?.mtimeMs])]));
 }
 
 export async function isAsShown(state: WorkState, shown: string, isWorktree: boolean): Promise<boolean> {

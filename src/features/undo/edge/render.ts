@@ -97,9 +97,9 @@ function describeExtent({ messageCount, fileCount }: Listed): string {
 }
 
 function describe(result: Listed, head: readonly string[], words: typeof DONE, hints: readonly string[]): string {
-  const { messageCount, firstText, files, fileCount, gitChanges, notes } = result;
+  const { firstText, files, fileCount, gitChanges, notes } = result;
   return fitList(
-    [...head, ...(messageCount > 0 ? [`> ${escapeLine(firstText, 100)}`] : [])],
+    [...head, ...(firstText === "" ? [] : [`> ${escapeLine(firstText, 100)}`])],
     files.map(({ path, how }) => `${formatPath(path, 36)} ${words[how]}`),
     fileCount,
     [

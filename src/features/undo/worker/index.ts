@@ -6,7 +6,7 @@ import { displayPath, joinLines } from "../../../worker/git/quoted-paths.ts";
 import { git, lastCommitOf } from "../../../worker/git/run.ts";
 import { repositoryOf } from "../../../worker/git/thread-repository.ts";
 import { messageChoices, requireChoice } from "../../../worker/pi/choices.ts";
-import { isSystemMessage, type SessionEntry, textOf } from "../../../worker/session/recorded-events.ts";
+import { isSystemMessage, type SessionEntry, ownTextOf } from "../../../worker/session/recorded-events.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { type ComparedFile, readReview, type ReviewedFile } from "../../review/worker/api.ts";
 import {
@@ -117,7 +117,9 @@ const handleRedo: JobHandler<typeof jobs.redo> = async ({ undone, onConflict, sh
 /** The texts of the messages that people sent. */
 function textsOf(entries: readonly SessionEntry[]): string[] {
   return entries.flatMap((entry) =>
-    entry.type === "message" && entry.message.role === "user" && !isSystemMessage(entry) ? textOf(entry.message) : [],
+    entry.type === "message" && entry.message.role === "user" && !isSystemMessage(entry)
+      ? ownTextOf(entry.message)
+      : [],
   );
 }
 
