@@ -25,6 +25,10 @@ export interface Worktree {
   readonly fetchesBase?: boolean | undefined;
   /** The branch that it started from, as the thread shows it. */
   readonly startedFrom?: string | undefined;
+  /** It was last created at the head of an existing branch or pull request, and not at its base. */
+  readonly continuesWork?: boolean | undefined;
+  /** It has code of someone who cannot push to the project. That code runs only in the sandbox, and gets none of the owner's. */
+  readonly isUntrusted?: boolean | undefined;
   /** It is absent once the setup has succeeded or was skipped. */
   readonly setup?: "pending" | "unfinished" | undefined;
 }
@@ -89,6 +93,8 @@ export const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseOb
       snapshot: v.optional(v.string()),
       fetchesBase: v.optional(v.boolean()),
       startedFrom: v.optional(v.string()),
+      continuesWork: v.optional(v.boolean()),
+      isUntrusted: v.optional(v.boolean()),
       setup: v.optional(v.picklist(["pending", "unfinished"])),
     }),
   ),

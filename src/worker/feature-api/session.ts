@@ -127,6 +127,8 @@ interface SessionHooks {
   findHistory?(context: ProcessContext, threadId: string, setup: ThreadSetup, origin: Origin): History | undefined;
   /** git has checked out a new worktree. If this fails or is interrupted, the worktree is created again. */
   onWorktreeCreated?(workspace: Workspace): Promise<void>;
+  /** A paragraph for pi's system prompt, or "" for none. */
+  systemPrompt?(workspace: Workspace): string;
   /** The tools that the feature gives the model. */
   tools?(
     context: ProcessContext & { readonly workspace: Workspace; readonly sessionManager: SessionManager },

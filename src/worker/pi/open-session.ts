@@ -57,7 +57,11 @@ export async function openSession(
         }),
         createImagesExtension(workspace, secretFiles),
       ],
-      appendSystemPromptOverride: (own) => [...own, describeSetting(workspace.record)],
+      appendSystemPromptOverride: (own) => [
+        ...own,
+        describeSetting(workspace.record),
+        ...hooks.flatMap((hook) => hook.systemPrompt?.(workspace) || []),
+      ],
       extensionsOverride,
       agentsFilesOverride: ({ agentsFiles }) => ({ agentsFiles: contextFilesOf(workspace, agentDir, agentsFiles) }),
     },

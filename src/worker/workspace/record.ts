@@ -53,6 +53,11 @@ export class WorktreeRecord {
     this.#change({ start: "", tree: null, snapshot: undefined });
   }
 
+  /** The owner trusts the worktree's code. Its setup runs again, because that may have failed for lack of a credential. */
+  trust(): void {
+    this.#change({ isUntrusted: undefined, setup: "pending" });
+  }
+
   setSetup(setup: Worktree["setup"]): void {
     this.#change({ setup });
   }
@@ -115,6 +120,11 @@ export class RecordStore {
 
   get record(): WorkspaceRecord {
     return this.#record;
+  }
+
+  /** The project's settings have changed. That is no use of the thread, so it is stored with the next change. */
+  setProject(project: WorkspaceRecord["project"]): void {
+    this.#record = { ...this.#record, project };
   }
 
   setSession(session: number | null): void {
