@@ -27,7 +27,7 @@ export const actionSchema: v.GenericSchema<Action> = v.variant("kind", [
   }),
   v.object({ kind: v.literal("react"), ...onMessage, emoji: v.pipe(v.string(), v.emoji()) }),
   v.object({ kind: v.picklist(["delete", "ask"]), ...onMessage }),
-  v.object({ kind: v.literal("submit"), formId: v.string(), text: v.string() }),
+  v.object({ kind: v.literal("submit"), formId: v.string(), values: v.record(v.string(), v.string()) }),
   v.object({ kind: v.literal("deliver") }),
   v.object({ kind: v.literal("switch"), which: v.picklist(SWITCHES) }),
 ]);

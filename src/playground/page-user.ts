@@ -52,7 +52,7 @@ export class PageUser {
         const form = this.#forms.get(action.formId);
         if (!form) throw new Error("That form is closed: open it again.");
         const { channel, source } = form.opener;
-        const interaction = client.modal(world.owner, channel, form.modal, action.text, source);
+        const interaction = client.modal(world.owner, channel, form.modal, action.values, source);
         const result = await this.#send(interaction, "A form", tabId);
         this.#forms.delete(action.formId);
         return result;

@@ -7,10 +7,10 @@ import {
   MessageFlags,
   TextInputStyle,
 } from "discord-api-types/v10";
-import type { CommandForm, Modal, OptionForm } from "./discord/forms.ts";
+import { type CommandForm, initialValue, type Modal, type OptionForm } from "./discord/forms.ts";
 import type { Channel, Message, User } from "./discord/world.ts";
 import { kindOf } from "./option-values.ts";
-import type { ChannelView, CommandView, ComponentView, FormView, MessageView } from "./view.ts";
+import type { ChannelView, CommandView, ComponentView, FieldView, FormView, MessageView } from "./view.ts";
 
 /** The state that only the user's Discord client has, and that the bot never sees. */
 export interface ClientState {
@@ -109,17 +109,22 @@ function commandView(name: string, form: { description: string; options: readonl
   return { name, description: form.description, options };
 }
 
-/** Shows only the modal's first field, because each of the bot's modals has exactly one. */
-export function formView(id: string, { title, components: [field] }: Modal): FormView {
-  const { value = "", placeholder = "", style, required = true, max_length: limit = 4_000 } = field?.component ?? {};
+export function formView(id: string, { title, components }: Modal): FormView {
+  return { id, title, fields: components.map(fieldView) };
+}
+
+function fieldView(field: Modal["components"][number]): FieldView {
+  const { label, description = "", component } = field;
+  const input = "options" in component ? undefined : component;
   return {
-    id,
-    title,
-    label: field?.label ?? title,
-    value,
-    placeholder,
-    isLong: style === TextInputStyle.Paragraph,
-    isRequired: required,
-    limit,
+    name: component.custom_id,
+    label,
+    description,
+    choices: "options" in component ? component.options : [],
+    value: initialValue(field),
+    placeholder: input?.placeholder ?? "",
+    isLong: input?.style === TextInputStyle.Paragraph,
+    isRequired: input?.required ?? true,
+    limit: input?.max_length ?? 4_000,
   };
 }

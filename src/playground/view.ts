@@ -128,14 +128,22 @@ export type Action =
       readonly values: Values;
       readonly focused: string;
     }
-  | { readonly kind: "submit"; readonly formId: string; readonly text: string }
+  | { readonly kind: "submit"; readonly formId: string; readonly values: Readonly<Record<string, string>> }
   | { readonly kind: "deliver" }
   | { readonly kind: "switch"; readonly which: Switch };
 
 export interface FormView {
   readonly id: string;
   readonly title: string;
+  readonly fields: readonly FieldView[];
+}
+
+export interface FieldView {
+  readonly name: string;
   readonly label: string;
+  readonly description: string;
+  /** It is empty for a field of text. */
+  readonly choices: readonly { readonly label: string; readonly value: string }[];
   readonly value: string;
   readonly placeholder: string;
   readonly isLong: boolean;

@@ -11,7 +11,7 @@ import {
   RESTJSONErrorCodes,
 } from "discord-api-types/v10";
 import { describeError } from "../../protocol/text.ts";
-import { type Callback, callbackForm, type Modal, optionsOf, parseForm } from "./forms.ts";
+import { type Callback, callbackForm, initialValue, type Modal, optionsOf, parseForm } from "./forms.ts";
 import type { RequestCheck } from "./openapi.ts";
 import { ApiError } from "./api-error.ts";
 import { attachmentJson, memberJson, messageJson, userJson } from "./json.ts";
@@ -106,11 +106,20 @@ export class Client {
     return this.build(user, this.#world.channel(message.channelId), InteractionType.MessageComponent, data, message);
   }
 
-  modal(user: User, channel: Channel, modal: Modal, value: string, source: Message | null = null): Interaction {
-    const components = modal.components.map(({ component: { custom_id } }) => ({
-      type: ComponentType.Label,
-      component: { type: ComponentType.TextInput, custom_id, value },
-    }));
+  /** `typed` is the text of the first field, or has any fields by their `custom_id`. The others stay as they were shown. */
+  modal(
+    user: User,
+    channel: Channel,
+    modal: Modal,
+    typed: string | Readonly<Record<string, string>>,
+    source: Message | null = null,
+  ): Interaction {
+    const components = modal.components.map((field, index) => {
+      const { type, custom_id } = field.component;
+      const value = (typeof typed === "string" ? [typed][index] : typed[custom_id]) ?? initialValue(field);
+      const content = type === ComponentType.TextInput ? { value } : { values: [value] };
+      return { type: ComponentType.Label, component: { type, custom_id, ...content } };
+    });
     return this.build(user, channel, InteractionType.ModalSubmit, { custom_id: modal.custom_id, components }, source);
   }
 

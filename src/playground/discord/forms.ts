@@ -136,16 +136,42 @@ const input = v.strictObject({
   placeholder: v.optional(text(1, 100)),
 });
 
+const choice = v.strictObject({
+  type: v.literal(ComponentType.StringSelect),
+  custom_id: text(1, 100),
+  options: v.pipe(
+    v.array(v.strictObject({ label: text(1, 100), value: text(1, 100), default: v.optional(v.boolean()) })),
+    v.minLength(1),
+    v.maxLength(25),
+  ),
+});
+
+const field = v.strictObject({
+  type: v.literal(ComponentType.Label),
+  label: text(1, 45),
+  description: v.optional(text(1, 100)),
+  component: v.pipe(
+    v.variant("type", [input, choice]),
+    v.check(
+      (each) =>
+        each.type !== ComponentType.TextInput || Array.from(each.value ?? "").length <= (each.max_length ?? 4_000),
+      "has a value that is longer than its max_length",
+    ),
+  ),
+});
+
 const modal = v.strictObject({
   custom_id: text(1, 100),
   title: text(1, 45),
-  components: v.pipe(
-    v.array(v.strictObject({ type: v.literal(ComponentType.Label), label: text(1, 45), component: input })),
-    v.minLength(1),
-    v.maxLength(5),
-  ),
+  components: v.pipe(v.array(field), v.minLength(1), v.maxLength(5)),
 });
 export type Modal = v.InferOutput<typeof modal>;
+
+/** What a modal's field holds until the user changes it. */
+export function initialValue({ component }: Modal["components"][number]): string {
+  const value = "options" in component ? component.options.find((each) => each.default)?.value : component.value;
+  return value ?? "";
+}
 
 export const callbackForm = v.variant("type", [
   v.strictObject({ type: v.literal(InteractionResponseType.ChannelMessageWithSource), data: replyForm }),

@@ -11,9 +11,9 @@ import type { GitLayout } from "./layout.ts";
 import { gitOutside, refuseLinkedRefs, tryGitOutside } from "./outside.ts";
 import { exportObjects, refuseUnpushedSubmodules } from "./publish.ts";
 import { splitLines } from "./quoted-paths.ts";
-import { listRemoteRefs } from "./remotes.ts";
 import { git, type GitOptions } from "./run.ts";
 import type { ThreadRepository } from "./thread-repository.ts";
+import { findRemoteTip, isAddress, recordPushedCommit, replacesOnlyOwnCommits } from "./upstream.ts";
 
 export type PushQuestion = Extract<Question, { kind: "push" | "secret" }>;
 
@@ -37,23 +37,31 @@ export async function pushOnRequest(
   { remote, ref, commit }: { readonly remote: string; readonly ref: string; readonly commit: string },
   options: PushOptions,
 ): Promise<void> {
-  const { project, branchRef, worktree } = repository;
-  if (ref !== branchRef || commit === "")
-    throw new Error(`only this thread's branch can be pushed: git push ${remote} HEAD:${worktree.branch}`);
+  const { project, worktree, state } = repository;
+  const { remote: ownRemote, branch } = state.upstream ?? { remote, branch: worktree.branch };
+  if (isAddress(ownRemote)) throw new Error("this thread's branch is in a fork. Ask the user to press Update PR");
+  if (remote !== ownRemote || ref !== `refs/heads/${branch}` || commit === "")
+    throw new Error(`only this thread's branch can be pushed: git push ${ownRemote} HEAD:${branch}`);
   await exportObjects(repository, [commit], "project", options.signal);
   await refuseUnpushedSubmodules(repository, commit);
-  const wanted = { remote, branch: worktree.branch, commit };
+  const wanted = { remote, branch, commit };
   await checkPushForSecrets(project, repository, wanted, options);
-  const url = await gitOutside(project.root, ["remote", "get-url", "--push", "--", remote]);
-  const [there] = await listRemoteRefs(project.root, url, options.signal, [ref]);
-  const question = await describePush(project, wanted, there?.id ?? null);
+  const there = await findRemoteTip(project.root, wanted, options.signal);
+  const question = await describePush(project, wanted, there);
+  if (question.isForced && there !== null && !(await replacesOnlyOwnCommits(repository, wanted, there)))
+    throw new Error(
+      `that would replace someone else's commits. Merge them first: git pull --no-rebase ${remote} ${branch}`,
+    );
   if (!(await options.confirm(question))) throw new Error("the user did not agree to this push");
   // The person agreed to replace only what the remote had when they were asked.
-  await pushFromProject(project, wanted, question.isForced ? [`--force-with-lease=${ref}:${there?.id}`] : [], options);
-  repository.update({
-    wasPushed: true,
-    pushedCommits: { ...repository.state.pushedCommits, [`${remote}/${wanted.branch}`]: commit },
-  });
+  await pushFromProject(project, wanted, question.isForced ? [`--force-with-lease=${ref}:${there}`] : [], options);
+  recordPushedCommit(repository, wanted, there);
+  repository.update({ wasPushed: true });
+}
+
+/** The argument of `git rev-list` for the commits that a remote is known to have. A fork shares those of any remote. */
+function knownCommitsOf(remote: string): string {
+  return isAddress(remote) ? "--remotes" : `--remotes=${remote}`;
 }
 
 /** `there` is the commit that the remote has for the branch, if that is known. */
@@ -63,7 +71,7 @@ export async function describePush(
   there: string | null,
 ): Promise<Extract<Question, { kind: "push" }>> {
   const { remote, branch, commit } = wanted;
-  const range = ["--ignore-missing", commit, "--not", `--remotes=${remote}`, ...(there ? [there] : [])];
+  const range = ["--ignore-missing", commit, "--not", knownCommitsOf(remote), ...(there ? [there] : [])];
   const subjects = splitLines(await gitOutside(root, ["log", "--no-show-signature", "--format=.%s", ...range]));
   return {
     kind: "push",
@@ -116,7 +124,7 @@ export async function checkPushForSecrets(
     : {};
   const { start = "", pushedCommits = {} } = repository?.state ?? {};
   const pushed = Object.entries(pushedCommits).flatMap(([name, id]) => (name.startsWith(`${remote}/`) ? id : []));
-  const earlier = [`--remotes=${remote}`, ...fetched, ...pushed, start].filter(Boolean);
+  const earlier = [knownCommitsOf(remote), ...fetched, ...pushed, start].filter(Boolean);
   await confirmPushSecrets(
     (args, options) => gitOutside(project.root, args, { ...options, env, signal }),
     commit,

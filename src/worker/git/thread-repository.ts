@@ -41,11 +41,14 @@ const stateSchema = v.looseObject({
   pushedBranches: v.optional(v.array(v.string()), []),
   /** The commit that the thread last pushed to each branch, by the remote's name and the branch's. */
   pushedCommits: texts,
+  /** For each branch that the thread has pushed to, the latest commit that someone else had put there. */
+  othersCommits: texts,
   /**
    * Where the thread's branch is pushed, if that is not under its own name: the head of the pull request or the branch
    * that it started from, or a name that a person chose. `remote` is a remote's name, or the address of a fork.
+   * `local` is the worktree's branch that goes there, if that is one which pi has created.
    */
-  upstream: v.optional(v.object({ remote: v.string(), branch: v.string() })),
+  upstream: v.optional(v.object({ remote: v.string(), branch: v.string(), local: v.optional(v.string()) })),
   /** The issue of the project from which the thread started, which its pull request closes. */
   issue: v.optional(v.object({ url: v.string(), number: v.number(), title: v.string() })),
   /** For each of the user's uncommitted files that was brought, its mode and id, or "" if it was deleted. */

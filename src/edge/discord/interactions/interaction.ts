@@ -50,7 +50,7 @@ export interface Interaction {
   readonly target: string;
   /** The `prompt` option, the text in a form, or the value that was picked in a menu. */
   readonly text: string;
-  /** A command's options by name. Their text is trimmed. */
+  /** A command's options, or a form's fields, by name. Their text is trimmed. */
   readonly options: Readonly<Partial<Record<string, string | number | boolean>>>;
   /** The option that is being typed. */
   readonly focused: string | null;
@@ -78,6 +78,12 @@ const option = v.object({
   focused: v.optional(v.boolean()),
 });
 
+const formField = v.object({
+  custom_id: v.optional(name, ""),
+  value: v.nullish(text),
+  values: v.nullish(v.array(name), []),
+});
+
 const schema = v.object({
   type: v.picklist([
     InteractionType.ApplicationCommand,
@@ -100,7 +106,7 @@ const schema = v.object({
       [],
     ),
     values: v.optional(v.array(name), []),
-    components: v.optional(v.array(v.object({ component: v.optional(v.object({ value: v.nullish(text) })) })), []),
+    components: v.optional(v.array(v.object({ component: v.optional(formField) })), []),
     target_id: v.optional(snowflake),
     resolved: v.optional(
       v.object({
@@ -130,7 +136,11 @@ export function parseInteraction(body: string, now: number): Interaction | "ping
   const [component = "", target = ""] = (data.custom_id ?? "").split(/:(.*)/s);
   const subcommand = data.options.find(({ type }) => type === ApplicationCommandOptionType.Subcommand);
   const given = subcommand?.options ?? data.options;
-  const options = Object.fromEntries(given.map((each) => [each.name, each.value]));
+  const fields = data.components.flatMap((label) => label.component ?? []);
+  const options = Object.fromEntries([
+    ...given.map((each) => [each.name, each.value] as const),
+    ...fields.map((field) => [field.custom_id, field.value?.trim() ?? field.values[0]] as const),
+  ]);
   const typed = options.prompt ?? data.components[0]?.component?.value ?? data.values[0];
   const inThread = CONVERSATION_TYPES.includes(raw.channel.type);
   const message = data.target_id === undefined ? undefined : data.resolved?.messages?.[data.target_id];

@@ -3,6 +3,7 @@
  * `commands.ts` has the handlers of the core's buttons.
  */
 import {
+  type APILabelComponent,
   type APIModalInteractionResponseCallbackData,
   ButtonStyle,
   ComponentType,
@@ -52,35 +53,65 @@ export type Modal = APIModalInteractionResponseCallbackData;
 
 export const INPUT_LIMIT = 4_000;
 
-export interface Form {
-  readonly id: string;
-  readonly title: string;
+export interface TextField {
   readonly label: string;
+  /** A small line under the label. */
+  readonly description?: string;
   readonly value?: string;
   readonly placeholder?: string;
   readonly isShort?: boolean;
   readonly isOptional?: boolean;
+  readonly limit?: number;
+}
+
+interface ChoiceField {
+  readonly label: string;
+  /** The label of each choice, by its value. */
+  readonly choices: Readonly<Record<string, string>>;
+  readonly value: string;
+}
+
+/** A form with one field. */
+export interface Form extends TextField {
+  readonly id: string;
+  readonly title: string;
 }
 
 export function editModal(messageId: string, value: string): Modal {
   return textModal({ id: `edit:${messageId}`, title: "Edit and send", label: "Your message", value });
 }
 
-export function textModal({ id, title, label, value, placeholder, isShort, isOptional }: Form): Modal {
-  const component = {
+export function textModal({ id, title, ...field }: Form): Modal {
+  return formModal(id, title, { text: field });
+}
+
+/** Discord allows five fields. The handler gets each as `interaction.options[NAME]`, and the first as `interaction.text`. */
+export function formModal(id: string, title: string, fields: Readonly<Record<string, TextField | ChoiceField>>): Modal {
+  const components = Object.entries(fields).map(([name, field]): APILabelComponent => ({
+    type: ComponentType.Label,
+    label: clipLine(field.label, 45) || title,
+    ...("description" in field && field.description ? { description: clipLine(field.description, 100) } : {}),
+    component: "choices" in field ? choiceInput(name, field) : textInput(name, field),
+  }));
+  return { custom_id: id, title, components };
+}
+
+function textInput(name: string, field: TextField): APILabelComponent["component"] {
+  const { value, placeholder, isShort, isOptional, limit = INPUT_LIMIT } = field;
+  return {
     type: ComponentType.TextInput,
-    custom_id: "text",
+    custom_id: name,
     style: isShort ? TextInputStyle.Short : TextInputStyle.Paragraph,
-    max_length: INPUT_LIMIT,
+    max_length: limit,
     required: !isOptional,
     ...(value ? { value } : {}),
     ...(placeholder?.trim() ? { placeholder: clipLine(placeholder, 100) } : {}),
-  } as const;
-  return {
-    custom_id: id,
-    title,
-    components: [{ type: ComponentType.Label, label: clipLine(label, 45) || title, component }],
   };
+}
+
+function choiceInput(name: string, { choices, value: chosen }: ChoiceField): APILabelComponent["component"] {
+  const options = Object.entries(choices).map(([value, label]) => ({ label, value, default: value === chosen }));
+  return { type: ComponentType.StringSelect, custom_id: name, options };
 }
 
 /** A button that leads nowhere is disabled and not left out, so that the others keep their places from page to page. */

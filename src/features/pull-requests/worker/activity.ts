@@ -80,6 +80,11 @@ export const lineCommentSchema = v.object({
   original_line: v.nullish(v.number()),
 });
 
+/** Takes GitHub's `author_association`. Anyone can comment in a public repository. */
+export function isCollaborator(association: string): boolean {
+  return ["OWNER", "MEMBER", "COLLABORATOR"].includes(association);
+}
+
 export type Pull = v.InferOutput<typeof pullSchema>;
 export type CheckRun = v.InferOutput<typeof checkRunSchema>;
 export type WorkflowRun = v.InferOutput<typeof workflowRunSchema>;

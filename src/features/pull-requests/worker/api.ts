@@ -2,6 +2,7 @@
 export {
   checkRunSchema,
   commentSchema,
+  isCollaborator,
   jobSchema,
   lineCommentSchema,
   pullSchema,
@@ -10,6 +11,7 @@ export {
   workflowRunSchema,
 } from "./activity.ts";
 export { type Check, currentChecks, readChecks } from "./checks.ts";
+export { isFixingAlone } from "./fixing-alone.ts";
 export { follow, readFollowed } from "./followed.ts";
 export {
   explainFailure,

@@ -27,10 +27,13 @@ export function writeFollowed(home: Home, threadId: string, followed: FollowedPu
   writeFileAtomic(join(home.pullRequests, `${threadId}.json`), JSON.stringify(followed));
 }
 
-/** Starts following the pull request, or goes on with it. The supervisor notices the change, and asks GitHub at once. */
-export function follow(home: Home, threadId: string, url: string, head: string): void {
+/**
+ * Starts following the pull request, or goes on with it. The supervisor notices the change, and asks GitHub at once.
+ * `known` has the keys of news that must not be reported.
+ */
+export function follow(home: Home, threadId: string, url: string, head: string, known: readonly string[] = []): void {
   const earlier = readFollowed(home, threadId);
-  const seen = earlier?.url === url ? earlier.seen : [];
+  const seen = [...new Set([...(earlier?.url === url ? earlier.seen : []), ...known])];
   writeFollowed(home, threadId, { url, state: "open", head, seen, activeAt: Date.now(), dueAt: 0 });
 }
 

@@ -1,6 +1,6 @@
 /** Decides which of a pull request's checks, comments and reviews are news. */
 import type { PullRequestNews } from "../contract.ts";
-import type { Activity, CheckSource, Comment, Pull, Review } from "./activity.ts";
+import { type Activity, type CheckSource, type Comment, isCollaborator, type Pull, type Review } from "./activity.ts";
 import { type Check, currentChecks, namesIn } from "./checks.ts";
 
 export interface NewsItem {
@@ -22,8 +22,6 @@ export interface Finding {
   /** The job of GitHub Actions whose log should replace the item's text. */
   readonly jobId?: number | undefined;
 }
-
-const INSIDERS = new Set(["OWNER", "MEMBER", "COLLABORATOR"]);
 
 const SOURCE_NAMES: Readonly<Record<CheckSource, string>> = {
   checks: "the checks of other apps",
@@ -137,7 +135,7 @@ function written(keyPrefix: string, source: Comment | Review, title: string): Ne
     title,
     text: source.body.replaceAll("\r\n", "\n").trim(),
     link: source.html_url,
-    ...(!INSIDERS.has(source.author_association) && { isByOutsider: true }),
+    ...(!isCollaborator(source.author_association) && { isByOutsider: true }),
   };
 }
 

@@ -1,7 +1,7 @@
 /** A modal form that the bot opened. It stays open if submitting fails, so that the user's text is not lost. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { FormView } from "../../view.ts";
+import type { FieldView, FormView } from "../../view.ts";
 import { focusComposer, usePage } from "../context.ts";
 
 interface Props {
@@ -12,7 +12,7 @@ interface Props {
 
 export function Form({ form, error, onClose }: Props): JSX.Element {
   const { dispatch } = usePage();
-  const [text, setText] = useState(form.value);
+  const [values, setValues] = useState(Object.fromEntries(form.fields.map(({ name, value }) => [name, value])));
   const [isSending, setSending] = useState(false);
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
@@ -25,24 +25,20 @@ export function Form({ form, error, onClose }: Props): JSX.Element {
     event.preventDefault();
     if (isSending) return;
     setSending(true);
-    if (await dispatch({ kind: "submit", formId: form.id, text })) close();
+    if (await dispatch({ kind: "submit", formId: form.id, values })) close();
     else setSending(false);
-  };
-  const field = {
-    value: text,
-    placeholder: form.placeholder,
-    required: form.isRequired,
-    maxLength: form.limit,
-    onInput: ({ currentTarget }: { currentTarget: { value: string } }) => setText(currentTarget.value),
   };
   return (
     <dialog ref={dialog} aria-label={form.title} onCancel={close}>
       <form onSubmit={(event) => void submit(event)}>
         <h2>{form.title}</h2>
-        <label>
-          {form.label}
-          {form.isLong ? <textarea {...field} /> : <input type="text" {...field} />}
-        </label>
+        {form.fields.map((field) => (
+          <Field
+            key={field.name}
+            field={{ ...field, value: values[field.name] ?? "" }}
+            onInput={(value) => setValues((earlier) => ({ ...earlier, [field.name]: value }))}
+          />
+        ))}
         <p class="error">{error}</p>
         <footer>
           <button class="button primary">Submit</button>
@@ -52,5 +48,41 @@ export function Form({ form, error, onClose }: Props): JSX.Element {
         </footer>
       </form>
     </dialog>
+  );
+}
+
+function Field({
+  field,
+  onInput,
+}: {
+  readonly field: FieldView;
+  readonly onInput: (value: string) => void;
+}): JSX.Element {
+  const { name, label, description, choices, value, placeholder, isLong, isRequired, limit } = field;
+  const shared = {
+    name,
+    value,
+    required: isRequired,
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onInput(currentTarget.value),
+  };
+  const text = { ...shared, placeholder, maxLength: limit };
+  return (
+    <label>
+      {label}
+      {description && <small>{description}</small>}
+      {choices.length > 0 ? (
+        <select {...shared}>
+          {choices.map((choice) => (
+            <option key={choice.value} value={choice.value}>
+              {choice.label}
+            </option>
+          ))}
+        </select>
+      ) : isLong ? (
+        <textarea {...text} />
+      ) : (
+        <input type="text" {...text} />
+      )}
+    </label>
   );
 }
