@@ -1,4 +1,4 @@
-/** The routes of GitHub's REST API that the worker calls. Any other request, GraphQL included, gets a 404. */
+/** The routes of GitHub's API that the worker calls. Any other request gets a 404. */
 import { type Context, Hono } from "hono";
 import * as v from "valibot";
 import {
@@ -35,6 +35,10 @@ const newPullSchema = v.object({
   draft: v.optional(v.boolean(), false),
 });
 const editSchema = v.object({ title: v.optional(v.string()), body: v.optional(v.string()) });
+const readySchema = v.object({
+  query: v.pipe(v.string(), v.includes("markPullRequestReadyForReview")),
+  variables: v.object({ id: v.string() }),
+});
 const mergeSchema = v.object({
   sha: v.optional(v.string()),
   merge_method: v.optional(v.picklist(["merge", "squash", "rebase"]), "merge"),
@@ -81,8 +85,9 @@ export function createApi(store: Store, token: string): Hono {
     return Response.json({ message: error.message, ...(errors.length > 0 && { errors }) }, { status });
   });
   app.notFound(() => Response.json({ message: "Not Found" }, { status: 404 }));
-  app.use("/repos/*", async (c, next) => {
-    if (c.req.header("authorization")?.split(" ")[1] !== token) throw new Refusal(401, "Bad credentials");
+  app.use(async (c, next) => {
+    const isPublic = c.req.path.startsWith("/logs/");
+    if (!isPublic && c.req.header("authorization")?.split(" ")[1] !== token) throw new Refusal(401, "Bad credentials");
     await next();
   });
 
@@ -132,6 +137,12 @@ export function createApi(store: Store, token: string): Hono {
     return Response.json({ merged: true });
   });
 
+  app.post("/graphql", async (c) => {
+    const { variables } = v.parse(readySchema, await c.req.json());
+    store.find(Number(variables.id.replace("PR_", ""))).isDraft = false;
+    return Response.json({ data: { markPullRequestReadyForReview: { pullRequest: { isDraft: false } } } });
+  });
+
   app.get(`${REPOSITORY}/issues/:number/comments`, (c) => comments(c, false));
   app.get(`${REPOSITORY}/pulls/:number/comments`, (c) => comments(c, true));
   app.get(`${REPOSITORY}/pulls/:number/reviews`, (c) => {
@@ -142,6 +153,11 @@ export function createApi(store: Store, token: string): Hono {
     );
   });
 
+  app.get(`${REPOSITORY}/commits/:ref`, (c) => {
+    const sha = store.repositories.resolve(repositoryOf(c), c.req.param("ref"));
+    if (sha === undefined) throw new Refusal(422, `No commit found for SHA: ${c.req.param("ref")}`);
+    return Response.json({ sha });
+  });
   app.get(`${REPOSITORY}/commits/:sha/status`, (c) => {
     requirePermission(c, "statuses");
     return page(c, [], "statuses");

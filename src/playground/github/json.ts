@@ -47,15 +47,17 @@ export function pullJson(store: Store, pull: StoredPull): object {
   const { repositories } = store;
   const head = store.headOf(pull);
   const hasConflicts = pull.state === "open" && repositories.conflicts(repository, base, head);
+  const isBehind = store.requiringUpToDate.has(repository) && repositories.isBehind(repository, base, head);
   return {
     ...issueJson(pull),
+    node_id: `PR_${pull.number}`,
     pull_request: undefined,
     merged: pull.state === "merged",
     draft: pull.isDraft,
     maintainer_can_modify: headRepository !== repository && pull.maintainerCanModify,
     // GitHub gives null and "unknown" until it has tried the merge in the background.
     mergeable: hasConflicts ? false : null,
-    mergeable_state: hasConflicts ? "dirty" : "unknown",
+    mergeable_state: hasConflicts ? "dirty" : isBehind ? "behind" : "unknown",
     base: { ref: base, sha: repositories.tip(repository, base), repo: repositoryJson(store, repository) },
     head: {
       ref: pull.branch,

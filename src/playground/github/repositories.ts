@@ -21,6 +21,10 @@ export interface Repositories {
   /** Copies a fork's commit into `fullName`, so that it can be compared and merged there. */
   fetch(fullName: string, fork: string, commit: string): void;
   contains(fullName: string, branch: string, commit: string): boolean;
+  /** Whether the branch `base` has commits that `commit` lacks. */
+  isBehind(fullName: string, base: string, commit: string): boolean;
+  /** The commit that a branch, a tag or the start of a hash names, if any. */
+  resolve(fullName: string, name: string): string | undefined;
   /** The files that `commit` has changed since it left the branch `base`. */
   changedFiles(fullName: string, base: string, commit: string): string[];
   /** Returns undefined if the commit has no such file. */
@@ -75,6 +79,9 @@ export function openRepositories(root: string): Repositories {
     fetch: (fullName, fork, commit) => void git(pathOf(fullName), "fetch", pathOf(fork), commit),
     contains: (fullName, branch, commit) =>
       tryGit(pathOf(fullName), "merge-base", "--is-ancestor", commit, `refs/heads/${branch}`) !== undefined,
+    isBehind: (fullName, base, commit) => git(pathOf(fullName), "rev-list", `${commit}..refs/heads/${base}`) !== "",
+    resolve: (fullName, name) =>
+      tryGit(pathOf(fullName), "rev-parse", "--verify", "--end-of-options", `${name}^{commit}`),
     changedFiles: (fullName, base, commit) =>
       git(pathOf(fullName), "diff", "--name-only", "-z", `refs/heads/${base}...${commit}`).split("\0").filter(Boolean),
     read: (fullName, commit, path) => tryGit(pathOf(fullName), "cat-file", "blob", `${commit}:${path}`),

@@ -56,6 +56,8 @@ export interface GitHubStandIn {
   denyPermissions(fullName: string, permissions: readonly Permission[]): void;
   /** Whether the repository has an app that has been asked for checks, and has yet to start one. */
   setSlowService(fullName: string, isWaiting: boolean): void;
+  /** Reports a pull request as "behind" while it lacks a commit of its base. */
+  requireUpToDate(fullName: string): void;
   pullRequests(): PullRequest[];
   head(number: number): Head;
   /** Checks belong to the current head commit. Its workflow run lasts until each started check has failed or passed. */
@@ -102,6 +104,7 @@ export async function startGitHub(folder: string): Promise<GitHubStandIn> {
     allowMergeMethods: (fullName, methods) => void store.mergeMethods.set(fullName, methods),
     denyPermissions: (fullName, permissions) => void store.deniedPermissions.set(fullName, permissions),
     setSlowService: (fullName, isWaiting) => void store.withSlowService[isWaiting ? "add" : "delete"](fullName),
+    requireUpToDate: (fullName) => void store.requiringUpToDate.add(fullName),
     pullRequests: () => store.pulls.map(summarize),
     head(number): Head {
       const pull = store.find(number);

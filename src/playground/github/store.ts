@@ -85,7 +85,8 @@ export interface StoredIssue extends Omit<NewIssue, "title" | "body">, Stamp {
   closedAt: string | null;
 }
 
-export interface StoredPull extends StoredIssue, Pick<PullRequest, "base" | "branch" | "isDraft"> {
+export interface StoredPull extends StoredIssue, Pick<PullRequest, "base" | "branch"> {
+  isDraft: boolean;
   readonly headRepository: string;
   readonly maintainerCanModify: boolean;
   readonly reviews: StoredReview[];
@@ -123,6 +124,8 @@ export class Store {
   readonly deniedPermissions = new Map<string, readonly Permission[]>();
   /** The repositories with an app that has been asked for checks, and has yet to start one. */
   readonly withSlowService = new Set<string>();
+  /** The repositories that merge only a branch which has all commits of its base. */
+  readonly requiringUpToDate = new Set<string>();
   /** The ID of each commit's latest workflow run. */
   readonly #runs = new Map<string, number>();
   /** Starting from the clock keeps the IDs of a restarted playground apart from those that a worker has seen. */

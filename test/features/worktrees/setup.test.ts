@@ -1,7 +1,7 @@
 // The install that a new worktree is offered.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { installCommandFor } from "../../../src/features/worktrees/worker/setup.ts";
+import { installCommandFor } from "../../../src/features/worktrees/worker/lockfiles.ts";
 
 test("lockfiles imply one install for each ecosystem", () => {
   for (const [names, command] of [

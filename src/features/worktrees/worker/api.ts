@@ -4,3 +4,5 @@ import type { ThreadPlace } from "../../../worker/git/thread-repository.ts";
 
 /** Returns a commit of the thread's that is known to be merged, although git may not show that yet. */
 export const mergedCommits = new ContributionPoint<(place: ThreadPlace) => string | undefined>();
+
+export { isInstallInput } from "./lockfiles.ts";

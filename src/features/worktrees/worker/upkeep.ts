@@ -19,7 +19,7 @@ import { Workspace } from "../../../worker/workspace/workspace.ts";
 import { BranchPublisher } from "../../../worker/workspace/worktree.ts";
 import { events } from "../contract.ts";
 import { fingerprintOf, listLocalChanges } from "./local-changes.ts";
-import { isInstallInput } from "./setup.ts";
+import { isInstallInput } from "./lockfiles.ts";
 
 /** Before a run, the remote is asked about the base at most this often. */
 const REMOTE_INTERVAL_MS = 5 * 60_000;
@@ -83,6 +83,8 @@ class WorktreeUpkeep {
   async #follow(): Promise<void> {
     const [workspace, repository] = [this.#workspace, this.#repository];
     const { state, baseRef, worktree } = repository;
+    // An existing branch that the thread goes on with may have no commit of its own yet, and would count as merged.
+    if (state.upstream && !state.wasPushed) return;
     const mayAskRemote =
       Date.now() - this.#askedRemoteAt > REMOTE_INTERVAL_MS && (state.wasPushed || worktree.fetchesBase === true);
     if (!mayAskRemote && (worktree.fetchesBase || state.givenRefs[baseRef] === state.start)) return;
@@ -162,6 +164,8 @@ async function followBase(repository: ThreadRepository, mayAskRemote: boolean): 
   repository.update({
     start: tip,
     isStartRemote: tip !== local,
+    // The work that was for that branch or issue is merged.
+    ...(state.wasPushed && { upstream: undefined, issue: undefined }),
     ...(needsNewName && { published: "", wasPushed: false }),
   });
   const changedFiles = splitLines(await git(path, ["diff-tree", "-r", "--name-only", head, tip, "--"])).map(
