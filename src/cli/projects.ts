@@ -10,8 +10,8 @@ import { NAME_LIMIT } from "../protocol/fields.ts";
 import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { clipLine } from "../protocol/text.ts";
-import { appendSetting } from "./settings-file.ts";
-import type { ProjectSettings, Settings } from "./settings.ts";
+import { appendSetting, saveProjectEntry } from "./settings-file.ts";
+import { type ProjectSettings, readProjectEntries, type Settings } from "./settings.ts";
 
 export type Projects = readonly [Project, ...Project[]];
 
@@ -23,7 +23,7 @@ function realFolder(path: string): string | null {
   }
 }
 
-function folderOf({ path }: ProjectSettings): string {
+export function folderOf({ path }: ProjectSettings): string {
   return realFolder(path) ?? path;
 }
 
@@ -46,7 +46,11 @@ export function projectsProblem({ projects, TILLER_HOME: home }: Settings): stri
 /** Adds the folders to the settings file, except those that it already lists. This undoes `/project remove` for them. */
 export function saveProjects({ projects, TILLER_HOME: home }: Settings, folders: readonly string[]): void {
   const added = folders.filter((folder) => !projects.some(({ path }) => realFolder(path) === folder));
-  for (const path of new Set(added)) appendSetting(settingsFile(home), "projects", { path });
+  for (const path of new Set(added)) {
+    const index = readProjectEntries(home).findIndex((entry) => folderOf(entry) === path);
+    if (index === -1) appendSetting(settingsFile(home), "projects", { path });
+    else saveProjectEntry(settingsFile(home), index, [{ key: "serve", value: undefined }]);
+  }
   const changes = readProjectChanges(home);
   const removed = changes.removed.filter((folder) => folders.includes(folder));
   if (removed.length > 0) writeProjectChanges(home, withoutFolders(changes, removed));
@@ -75,7 +79,9 @@ export function describeProject(
   others: readonly Project[],
   usualName?: string,
 ): Project {
-  const configured = settings.projects.find((each) => folderOf(each) === folder);
+  const configured = [...settings.projects, ...(settings.otherProjects ?? [])].find(
+    (each) => folderOf(each) === folder,
+  );
   const wanted = configured?.name ?? usualName ?? (clipLine(basename(folder), NAME_LIMIT - 4) || "root");
   const taken = new Set(others.map((project) => project.name.toLowerCase()));
   let name = wanted;
@@ -92,6 +98,7 @@ export function describeProject(
     spendCap: configured?.spendCap ?? settings.TILLER_SPEND_CAP ?? 0,
     ...(configured?.setup && { setup: configured.setup }),
     ...(configured?.check && { check: configured.check }),
+    ...(configured?.env && { env: configured.env }),
     ...(configured?.base && { base: configured.base }),
     ...(sandbox !== false && {
       sandbox: {

@@ -5,6 +5,7 @@ import { PROJECTS_LIMIT } from "../protocol/joining.ts";
 import { describeError } from "../protocol/text.ts";
 import type { ProjectChange, ProjectChangeOutcome } from "../worker/supervisor/ipc.ts";
 import { EdgeUnavailableError } from "./join.ts";
+import { LiveSettings } from "./live-settings.ts";
 import {
   describeProject,
   type ProjectChanges,
@@ -27,17 +28,20 @@ interface ServedProjectsOptions {
 
 export class ServedProjects {
   readonly #options: ServedProjectsOptions;
+  readonly #live: LiveSettings;
   #current: Projects;
   #announcing: Promise<unknown> = Promise.resolve();
 
   constructor(options: ServedProjectsOptions) {
     this.#options = options;
+    this.#live = new LiveSettings(options.settings);
     this.#current = this.#withChanges(readProjectChanges(options.settings.TILLER_HOME)) ?? options.initial;
   }
 
   /** The first is the default. */
   get current(): Projects {
-    return this.#current;
+    const [first, ...rest] = this.#current;
+    return [this.#live.applyTo(first), ...rest.map((project) => this.#live.applyTo(project))];
   }
 
   /** Says which of the initial projects are not served, or is null if all are. */
@@ -48,8 +52,18 @@ export class ServedProjects {
     return `/project remove took out ${new Intl.ListFormat("en").format(removed)}: undo that with /project add, or in ${projectChangesFile(settings.TILLER_HOME)}.`;
   }
 
-  /** Saves the change, and throws if it cannot be made. The edge is told afterwards, by `announce`. */
-  apply({ kind, folder }: ProjectChange): void {
+  /** Saves the change, and throws if it cannot be made. The edge is told of a changed list afterwards, by `announce`. */
+  apply(change: ProjectChange): void {
+    if (change.kind === "reload") return this.#live.reload();
+    if (change.kind !== "set" && change.kind !== "set-env") return this.#addOrRemove(change.kind, change.folder);
+    if (!this.#serves(change.folder))
+      throw new Error("The machine no longer serves that project. Add it again, and then change its settings.");
+    this.#live.save(change);
+    const key = change.kind === "set" ? change.key : "env";
+    this.#options.log.info({ folder: change.folder, setting: key }, "A project's setting was changed.");
+  }
+
+  #addOrRemove(kind: "add" | "remove", folder: string): void {
     const { settings, initial, log } = this.#options;
     if (this.#serves(folder) === (kind === "add")) return;
     if (kind === "add" && this.#current.length >= PROJECTS_LIMIT)

@@ -114,12 +114,14 @@ const schema = v.object({
   TILLER_SANDBOX_HOSTS: hostList,
 });
 
-const projectSchema = v.object({
+export const projectSchema = v.object({
   path: v.pipe(pastedText, v.string("is missing: give the project's folder")),
   name,
+  serve: onOrOff,
   worktree: onOrOff,
   setup: shellCommand,
   check: shellCommand,
+  env: v.optional(v.record(v.string(), v.string())),
   base: branchName,
   approvals: onOrOff,
   approvalMinutes: amount("60"),
@@ -135,7 +137,10 @@ export const KNOWN_KEYS = { settings: Object.keys(schema.entries), project: Obje
 
 export type Settings = v.InferOutput<typeof schema> & {
   readonly TILLER_HOME: string;
+  /** The entries of the folders that are served when the command line names none. */
   readonly projects: readonly ProjectSettings[];
+  /** The entries with `"serve": false`, which only hold the settings of a folder that is served for another reason. */
+  readonly otherProjects?: readonly ProjectSettings[];
 };
 
 export function homeFolder(env: NodeJS.ProcessEnv): string {
@@ -150,15 +155,30 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   const given = Object.fromEntries(Object.entries(env).filter(([, value]) => v.parse(pastedText, value) !== undefined));
   const parsed = parseSettings(schema, { ...values, ...given }, (key) => (key in given ? key : `${file}: ${key}`));
   const { TILLER_PROJECT_ROOT: root } = parsed;
+  const entries = parseEntries(home, projects);
   return {
     ...parsed,
     TILLER_PROJECT_ROOT: root && userPath(root, "TILLER_PROJECT_ROOT" in given ? undefined : home),
     TILLER_HOME: home,
-    projects: projects.map((entry, index) => {
-      const project = parseSettings(projectSchema, entry, (key) => `${file}: "${key}" of project ${index + 1}`);
-      return { ...project, path: userPath(project.path, home) };
-    }),
+    projects: entries.filter(({ serve }) => serve !== false),
+    otherProjects: entries.filter(({ serve }) => serve === false),
   };
+}
+
+/** All entries of `projects`, in the file's order. */
+export function readProjectEntries(home: string): ProjectSettings[] {
+  return parseEntries(home, readSettingsFile(settingsFile(home), KNOWN_KEYS).projects);
+}
+
+function parseEntries(home: string, entries: readonly object[]): ProjectSettings[] {
+  return entries.map((entry, index) => {
+    const project = parseSettings(
+      projectSchema,
+      entry,
+      (key) => `${settingsFile(home)}: "${key}" of project ${index + 1}`,
+    );
+    return { ...project, path: userPath(project.path, home) };
+  });
 }
 
 export function edgeOrigin(address: string): string {

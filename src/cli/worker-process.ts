@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { BirpcReturn } from "birpc";
 import type { Log } from "../host/log.ts";
 import { entryPoint, PRELOAD } from "../host/package-files.ts";
+import { OWN_CREDENTIALS } from "../host/project-env.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import type { EdgeAddress } from "../worker/supervisor/edge-socket.ts";
@@ -34,8 +35,7 @@ const DAY_SECONDS = 86_400;
  * the variables that `npm run` sets.
  */
 export function workerEnvironment(env: NodeJS.ProcessEnv, secrets: readonly (string | undefined)[]): NodeJS.ProcessEnv {
-  const isOurs = (name: string): boolean =>
-    /^(DISCORD_BOT_TOKEN$|TILLER_JOIN_CODE$|TILLER_TRANSCRIBE_KEY$|npm_|INIT_CWD$)/.test(name);
+  const isOurs = (name: string): boolean => OWN_CREDENTIALS.includes(name) || /^(npm_|INIT_CWD$)/.test(name);
   const holdsSecret = (value = ""): boolean => secrets.some((secret) => secret && value.includes(secret));
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isOurs(name) && !holdsSecret(value)));
 }
@@ -164,7 +164,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
       this.#config = { ...this.#config, projects };
       // The worker has the list before the edge does, so that no thread can ask for a project that the worker lacks.
       await this.#child.calls.setProjects(projects).catch(ignoreExit);
-      return await this.#served.announce();
+      return change.kind === "add" || change.kind === "remove" ? await this.#served.announce() : { kind: "done" };
     } catch (error) {
       return { kind: "refused", cause: describeError(error) };
     }

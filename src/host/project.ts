@@ -32,7 +32,10 @@ export interface Project {
   readonly setup?: string | undefined;
   /** A shell command that tells whether the files are in order, such as `npm test`. It runs after a turn has changed any. */
   readonly check?: string | undefined;
-  /** Variables for commands, the setup and the check, as the settings have them. `$NAME` stands for one of the worker's. */
+  /**
+   * Variables for commands, the setup and the check, as the settings have them: see project-env.ts. The project in a
+   * thread's record never has them.
+   */
   readonly env?: Readonly<Record<string, string>> | undefined;
   /** The branch that new worktrees start from, after a fetch. Without it they start from the checked-out branch. */
   readonly base?: string | undefined;
@@ -72,6 +75,16 @@ export function parseHostWord(word: string): readonly string[] | null {
   if (text === "default") return DEFAULT_SANDBOX_HOSTS;
   if (text === "none") return [];
   return isHostPattern(text) ? [text] : null;
+}
+
+/** The shortest words of the setting that stand for these patterns. */
+export function toHostWords(patterns: readonly string[]): string[] {
+  if (patterns.length === 0) return ["none"];
+  const hasDefault = DEFAULT_SANDBOX_HOSTS.every((host) => patterns.includes(host));
+  const words = patterns.map((pattern) =>
+    hasDefault && DEFAULT_SANDBOX_HOSTS.includes(pattern) ? "default" : pattern,
+  );
+  return [...new Set(words)];
 }
 
 /** The pattern that allows just this destination. */

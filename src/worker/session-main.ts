@@ -8,6 +8,7 @@ import { fileURLToPath } from "node:url";
 import { createBirpc } from "birpc";
 import * as featureList from "../features/session.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
+import type { Project } from "../host/project.ts";
 import { describeError } from "../protocol/text.ts";
 import { delegateRepositoryLocks } from "./git/repository-lock.ts";
 import { collectSessionFeatures, runQuery } from "./pi/features.ts";
@@ -16,12 +17,15 @@ import { defaultModel } from "./pi/services.ts";
 import { loadPlugin, type SessionContext } from "./pi/session-context.ts";
 import { ThreadSessionOpener } from "./pi/session-opener.ts";
 import { filesFolder } from "./sandbox/spec.ts";
+import { provideCommandVariables } from "./secrets/command-variables.ts";
 import { delegateScanning } from "./secrets/scan.ts";
 import { ChildTracker, findBackground } from "./session/child-tracker.ts";
 import { DriverEndpoint } from "./session/driver-endpoint.ts";
 import { serveCalls, type SessionCalls, type SupervisorCalls, type SupervisorMessage } from "./session/ipc.ts";
 import { outputFilesIn } from "./session/output-files.ts";
 import { batchReports, SecretReports } from "./session/reports.ts";
+import { applySettings } from "./workspace/settings.ts";
+import { setAsideEnv, variablesFor } from "./workspace/variables.ts";
 import { Workspace } from "./workspace/workspace.ts";
 
 /** A line of a stack trace, with its file. */
@@ -81,6 +85,8 @@ async function assign({
   familyFolder,
 }: Extract<SupervisorMessage, { type: "assign" }>): Promise<void> {
   const children = new ChildTracker(familyFolder);
+  // Every copy of the context shares this list, so a change of the projects replaces its items.
+  const projects = setAsideEnv(machine.projects) as [Project, ...Project[]];
   let onCallData = (_data: unknown): void => {};
   const supervisor = createBirpc<SupervisorCalls, SessionCalls>(
     {
@@ -101,6 +107,7 @@ async function assign({
   delegateScanning({ refresh: () => secrets.refresh(true), find: (chunk) => supervisor.findSecrets(chunk) });
   const context: SessionContext = {
     ...machine,
+    projects,
     children,
     features,
     plugin: machine.plugin ? await loadPlugin(machine.plugin, (message) => send({ type: "plugin", message })) : null,
@@ -118,6 +125,7 @@ async function assign({
   if (thread) await useOutputFiles(outputFilesIn(filesFolder({ home: machine.home, threadId: thread.threadId })));
   const opener = thread && new ThreadSessionOpener(context, thread.threadId, thread.setup);
   const currentWorkspace = (): Workspace | null => opener?.workspace ?? null;
+  provideCommandVariables(() => (opener?.workspace ? variablesFor(opener.workspace) : {}));
   const callFeature = serveCalls(features.hooks.map((hook) => hook.calls?.({ ...context, currentWorkspace })));
   if (thread && opener)
     endpoint = new DriverEndpoint(opener, features.jobs, thread.lastDialog, {
@@ -132,6 +140,10 @@ async function assign({
   receive = (message) => {
     switch (message.type) {
       case "assign":
+        return;
+      case "projects":
+        projects.splice(0, Infinity, ...setAsideEnv(message.projects));
+        if (opener?.workspace) applySettings(opener.workspace, projects);
         return;
       case "ping":
         return send({ type: "pong" });

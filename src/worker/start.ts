@@ -8,6 +8,7 @@ import { NO_MODEL, SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import type { Supervisor, SupervisorFeatures } from "./feature-api/supervisor.ts";
 import { removeAbandonedPlaceholders } from "./sandbox/placeholders.ts";
+import { registerProjectSecrets } from "./secrets/command-variables.ts";
 import { registerSecrets } from "./secrets/known.ts";
 import { registerSecretFiles } from "./secrets/sources.ts";
 import type { FeatureCall, MachineConfig, SessionCalls } from "./session/ipc.ts";
@@ -47,12 +48,18 @@ export async function startWorker(
   if (!unlock) throw new SetupError(`Another worker is using ${home.root}: stop it, or set another TILLER_HOME.`);
   const tokens = [config.transcription?.key, ...(config.secrets ?? [])].map((token) => ["token", token] as const);
   registerSecrets([...Object.entries(process.env), ...tokens]);
+  registerProjectSecrets(config.projects, process.env);
   // An earlier worker's session process must not write to a session file that this worker has begun to use.
   await killFamilies(home.families);
   removeAbandonedPlaceholders(home.placeholders);
 
   const startedAt = Date.now();
-  const projects = new ProjectList(config.projects, cli, () => status.refresh());
+  const projects: ProjectList = new ProjectList(config.projects, cli, () => {
+    // The secrets are known before any command can print them.
+    registerProjectSecrets(projects.current, process.env);
+    for (const process of launcher.processes) process.send({ type: "projects", projects: projects.current });
+    status.refresh();
+  });
   const limits = poolLimits(config.pool);
   let pluginMessage: unknown;
   const launcher = new Launcher({

@@ -12,6 +12,7 @@ export interface GitSandbox {
     options: {
       readonly cwd: string;
       readonly ownEnv: Readonly<Record<string, string>>;
+      readonly isCommand: boolean;
       readonly writesObjects: boolean;
       readonly input: string;
       readonly signal: AbortSignal;
@@ -44,6 +45,11 @@ let ofProcess: GitSandbox | null = null;
 
 export function currentSandbox(): GitSandbox | null {
   return (scoped.getStore() ?? { sandbox: ofProcess }).sandbox;
+}
+
+/** Whether git runs in the user's repository and with their credentials, rather than where the thread's commands do. */
+export function isGitOutside(): boolean {
+  return scoped.getStore()?.sandbox === null;
 }
 
 /** For a process that serves one thread. */

@@ -5,7 +5,8 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { execa, execaSync } from "execa";
 import { INTERNAL_ENVIRONMENT } from "../../host/processes.ts";
-import { currentSandbox, type GitSandbox } from "./confinement.ts";
+import { withCommandVariables } from "../secrets/command-variables.ts";
+import { currentSandbox, type GitSandbox, isGitOutside } from "./confinement.ts";
 
 /** Returns the standard output. If git fails, the error's message ends with the last of what git printed. */
 export function git(cwd: string, args: readonly string[], options?: GitOptions): Promise<string> {
@@ -124,6 +125,12 @@ export async function runProgram(
   throw new Error(`${name} said: ${output.join("\n").trim()}`);
 }
 
+/** The project's hooks get its `env`, as its commands do. */
+function runsHooks(program: string, args: readonly string[]): boolean {
+  const command = args.find((arg, at) => arg !== "-c" && args[at - 1] !== "-c") ?? "";
+  return program === "git" && !isGitOutside() && ["commit", "merge", "rebase", "checkout", "switch"].includes(command);
+}
+
 /** A remote's URL can contain a user name and a password. */
 export function withoutUserInfo(output: string): string {
   return output.replace(/\/\/[^/@\s]+@/g, "//");
@@ -148,7 +155,7 @@ async function runOnHost(
     ...(inputFile === undefined ? { input } : { inputFile }),
     stdout: outputFile === undefined ? "pipe" : { file: outputFile },
     buffer: { stdout: outputFile === undefined },
-    env: { ...env, PATH: HOST_PATH },
+    env: { ...(runsHooks(program, args) ? withCommandVariables({ PATH: HOST_PATH }) : { PATH: HOST_PATH }), ...env },
     timeout: TIMEOUT_MS,
     maxBuffer: OUTPUT_LIMIT,
     reject: false,
@@ -183,10 +190,10 @@ async function runInSandbox(
     }
   };
   // A command that names its repository works on one of tiller's own.
-  const writesObjects = env.GIT_DIR === undefined;
+  const options = { cwd, ownEnv: env, writesObjects: env.GIT_DIR === undefined, isCommand: runsHooks(program, args) };
   // After SIGKILL, git would leave its lock files behind.
   const code = await sandbox
-    .run(program, args, { cwd, ownEnv: env, writesObjects, input, signal: anySignal, stopSignal: "SIGTERM", onOutput })
+    .run(program, args, { ...options, input, signal: anySignal, stopSignal: "SIGTERM", onOutput })
     .catch((error: NodeJS.ErrnoException) =>
       error.code === "ENOENT" || anySignal.aborted ? null : Promise.reject(error),
     )

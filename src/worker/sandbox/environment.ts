@@ -91,6 +91,17 @@ export function sandboxVariables({ temporary, home, cache, proxyPort, npmrc, isR
   };
 }
 
+/** With another value for one of these, commands would have nowhere to write, or no network. */
+const FIXED_NAME = /^(HOME|TMPDIR|(YARN_)?(HTTPS?|NO|ALL)_PROXY)$/i;
+
+/** Adds those of a project's `env` to the sandbox's own variables. Java's options are joined, because they name the proxy. */
+export function withProjectVariables(ofSandbox: Environment, ofProject: Environment): Environment {
+  const added = Object.entries(ofProject)
+    .filter(([name]) => !FIXED_NAME.test(name))
+    .map(([name, value]) => [name, /_OPTS$/.test(name) && ofSandbox[name] ? `${ofSandbox[name]} ${value}` : value]);
+  return { ...ofSandbox, ...(Object.fromEntries(added) as Environment) };
+}
+
 /** Keeps the settings that say where packages come from, and drops those that may be credentials. */
 export function publicNpmSettings(npmrc: string): string {
   const isPublic = (line: string): boolean =>

@@ -20,7 +20,7 @@ export type Route =
   | { readonly kind: "direct"; readonly addresses: readonly string[] };
 
 export class NetworkGate {
-  readonly #configured: readonly string[];
+  readonly #hosts: () => readonly string[];
   readonly #grants: Grants;
   readonly #ask: AskAboutHost;
   /** By pattern, the answers that hold for the current run. A null allows the host; a string says why it is blocked. */
@@ -30,8 +30,9 @@ export class NetworkGate {
   readonly contacted = new Set<string>();
   readonly #notes = new Set<string>();
 
-  constructor(configured: readonly string[], grants: Grants, ask: AskAboutHost) {
-    this.#configured = configured;
+  /** `hosts` returns the patterns of the project's settings, which can change at any time. */
+  constructor(hosts: () => readonly string[], grants: Grants, ask: AskAboutHost) {
+    this.#hosts = hosts;
     this.#grants = grants;
     this.#ask = ask;
   }
@@ -53,7 +54,7 @@ export class NetworkGate {
   /** The patterns that are allowed now. */
   get allowed(): string[] {
     const once = [...this.#answers].flatMap(([pattern, refusal]) => (refusal === null ? pattern : []));
-    return [...this.#configured, ...this.#grants.list("host"), ...once];
+    return [...this.#hosts(), ...this.#grants.list("host"), ...once];
   }
 
   /** What the model should be told about the connections since the last call. */
@@ -65,7 +66,7 @@ export class NetworkGate {
 
   /** A name is looked up only once it is allowed, because a look-up can itself carry data out. */
   async route(destination: Destination, isHttp: boolean): Promise<Route> {
-    const refusal = await this.#refusalFor(destination, this.#configured);
+    const refusal = await this.#refusalFor(destination, this.#hosts());
     if (refusal !== null) return { kind: "blocked", reason: refusal };
     const { host, port } = destination;
     this.contacted.add(patternFor(destination));
@@ -76,7 +77,7 @@ export class NetworkGate {
     );
     const all = found.map(({ address }) => address);
     const own = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
-    const named = this.#configured.filter((pattern) => !pattern.startsWith("*"));
+    const named = this.#hosts().filter((pattern) => !pattern.startsWith("*"));
     const isNamed = named.some((pattern) => matchesHost(pattern, destination));
     const addresses = isNamed ? all : all.filter((address) => !isPrivateAddress(address, own));
     const [first] = all;

@@ -8,8 +8,9 @@ import { type GitSandbox, withGitIn } from "../git/confinement.ts";
 import type { GitLayout } from "../git/layout.ts";
 import { git, HOST_PATH, splitNul } from "../git/run.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/thread-repository.ts";
+import { commandVariables } from "../secrets/command-variables.ts";
 import type { AgentClient, OutputListener } from "./agent-client.ts";
-import { type Environment, withoutSecrets } from "./environment.ts";
+import { type Environment, withoutSecrets, withProjectVariables } from "./environment.ts";
 import { GitTools } from "./git-tools.ts";
 import { Allowances, Grants } from "./grants.ts";
 import { NetworkGate } from "./network-gate.ts";
@@ -29,6 +30,8 @@ interface RunOptions {
   readonly cwd: string;
   /** The environment that the command would have outside. What looks like a secret is left out. */
   readonly env?: NodeJS.ProcessEnv | undefined;
+  /** It is a command, or git with its hooks, and so gets the variables of the project's `env`. */
+  readonly isCommand?: boolean;
   /** The command is tiller's git, which may write objects although the repository's git folder is read-only. */
   readonly writesObjects?: boolean;
   /** Variables of tiller's own, which are passed as they are. */
@@ -49,6 +52,14 @@ interface Shared {
   readonly allowances: Allowances;
   readonly gate: NetworkGate;
   readonly gitTools: GitTools;
+}
+
+/** What the first sandbox of a thread is given. */
+interface Owner {
+  readonly ask: AskOwner;
+  readonly repository: ThreadRepository | null;
+  /** The allowed hosts as the settings have them now. The default is those of the spec. */
+  readonly hosts?: () => readonly string[];
 }
 
 interface Instance extends RunningSandbox {
@@ -83,7 +94,7 @@ export function sandboxFor(
     isForCommands: true,
     alsoReadable: repository ? [repository.store.folder, repository.sharedFolder] : [],
   };
-  return new Sandbox(spec, { ask, repository });
+  return new Sandbox(spec, { ask, repository, hosts: () => place.record.project.sandbox?.hosts ?? [] });
 }
 
 export class Sandbox implements GitSandbox {
@@ -99,24 +110,21 @@ export class Sandbox implements GitSandbox {
   #companion: Sandbox | null = null;
   #isClosed = false;
 
-  constructor(
-    spec: SandboxSpec,
-    from: Shared | { readonly ask: AskOwner; readonly repository: ThreadRepository | null },
-  ) {
+  constructor(spec: SandboxSpec, from: Shared | Owner) {
     this.spec = spec;
     if ("grants" in from) {
       this.#shared = from;
       return;
     }
-    const { ask, repository } = from;
     const { home, projectFolder, settings } = spec;
+    const { ask, repository, hosts = (): readonly string[] => settings.hosts } = from;
     const grants = new Grants(home, projectFolder);
     const confirmPush = async (question: Question, signal: AbortSignal): Promise<boolean> =>
       (await ask(question, signal))?.button === "yes";
     this.#shared = {
       grants,
       allowances: new Allowances(grants, projectFolder),
-      gate: new NetworkGate(settings.hosts, grants, (host) => ask({ kind: "host", host })),
+      gate: new NetworkGate(hosts, grants, (host) => ask({ kind: "host", host })),
       gitTools: new GitTools(spec, this, { projectFolder, repository, confirmPush }),
     };
   }
@@ -162,9 +170,15 @@ export class Sandbox implements GitSandbox {
     const allowed = this.allowances
       .list("variable")
       .flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]]));
-    const folders = (env.PATH ?? HOST_PATH).split(":").filter((folder) => folder !== sandboxFolders(this.spec).outside);
-    const PATH = [programs, ...folders].join(":");
-    const full = { ...Object.fromEntries([...inherited, ...allowed]), ...variables, PATH, ...objects, ...ownEnv };
+    const ofProject = options.isCommand ? commandVariables() : {};
+    // The settings may have allowed another port of the machine since the sandbox started.
+    if (options.isCommand) await this.#forwardPorts(running);
+    const folders = [ofProject.PATH ?? [], env.PATH ?? HOST_PATH].flat().flatMap((path) => path.split(":"));
+    const PATH = [programs, ...new Set(folders)]
+      .filter((folder) => folder !== sandboxFolders(this.spec).outside)
+      .join(":");
+    const own = withProjectVariables(variables, ofProject);
+    const full = { ...Object.fromEntries([...inherited, ...allowed]), ...own, PATH, ...objects, ...ownEnv };
     return agent.run({ program, args, cwd, input, env: full }, onOutput, signal, stopSignal);
   }
 

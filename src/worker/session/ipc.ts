@@ -83,6 +83,8 @@ export type SupervisorMessage =
       /** Where the process records its commands and its login refresh: see host/processes.ts. */
       readonly familyFolder: string;
     }
+  /** The machine's projects, or their settings, have changed. */
+  | { readonly type: "projects"; readonly projects: readonly Project[] }
   | { readonly type: "ping" }
   /** Closes the session even during a run, and is answered with `closed`. */
   | { readonly type: "shut-down" }

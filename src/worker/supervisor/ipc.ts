@@ -30,11 +30,18 @@ export interface WorkerConfig {
   readonly plugin?: string | undefined;
 }
 
+/** The keys of a project that can be changed while the worker runs, besides `env`. */
+export type LiveKey = "setup" | "check" | "base" | "sandboxHosts" | "spendCap";
+
 /** `folder` is a real path. */
-export interface ProjectChange {
-  readonly kind: "add" | "remove";
-  readonly folder: string;
-}
+export type ProjectChange =
+  | { readonly kind: "add" | "remove"; readonly folder: string }
+  /** `text` is as a person typed it. Empty text removes the key. */
+  | { readonly kind: "set"; readonly folder: string; readonly key: LiveKey; readonly text: string }
+  /** A null removes the variable. */
+  | { readonly kind: "set-env"; readonly folder: string; readonly variables: Readonly<Record<string, string | null>> }
+  /** Takes over what has been edited by hand in the settings file, of the keys that can change. */
+  | { readonly kind: "reload" };
 
 /** An `unannounced` change is saved, but the edge does not have it yet. */
 export type ProjectChangeOutcome =

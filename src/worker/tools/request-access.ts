@@ -11,6 +11,7 @@ import { sdk } from "../pi/sdk.ts";
 import { REQUEST_ACCESS } from "../sandbox/explanations.ts";
 import { refusalOfFolder } from "../sandbox/grants.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { commandVariables } from "../secrets/command-variables.ts";
 import type { Ask } from "../session/dialogs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
@@ -68,7 +69,7 @@ export function requestAccessTool(workspace: Workspace, sandbox: Sandbox, ask: A
         const detail = target.toWellFormed();
         await askOwner({ kind: "outside-command", detail, reason }, `command ${JSON.stringify(detail)}`, signal);
         const bash = sdk.createBashTool(workspace.record.folder, {
-          spawnHook: (context) => ({ ...context, env: { ...context.env, PATH: HOST_PATH } }),
+          spawnHook: (context) => ({ ...context, env: { ...context.env, ...commandVariables(), PATH: HOST_PATH } }),
         });
         return bash.execute(callId, { command: detail }, signal, onUpdate);
       }

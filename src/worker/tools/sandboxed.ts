@@ -15,6 +15,7 @@ import { secretVariableNames } from "../sandbox/environment.ts";
 import { describeSandbox, explainCommand } from "../sandbox/explanations.ts";
 import { SandboxFiles } from "../sandbox/files.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { commandVariables } from "../secrets/command-variables.ts";
 
 export const SANDBOXED_TOOLS = ["bash", "read", "write", "edit", "ls", "grep", "find"];
 
@@ -35,7 +36,7 @@ export function sandboxedTools(sandbox: Sandbox, settings: SettingsManager): Too
     operations: shellOperations(sandbox, settings.getShellPath()),
     ...(commandPrefix && { commandPrefix }),
   });
-  const allowed = sandbox.allowances.list("variable");
+  const allowed = [...sandbox.allowances.list("variable"), ...Object.keys(commandVariables())];
   const removed = secretVariableNames(process.env).filter((name) => !allowed.includes(name));
   const tools = [
     { ...bash, promptGuidelines: [...(bash.promptGuidelines ?? []), describeSandbox(sandbox.spec, removed)] },
@@ -85,7 +86,8 @@ export function shellOperations(sandbox: Sandbox, shellPath: string | undefined)
         onData(chunk);
       };
       const earlierQuestions = sandbox.gate.openQuestions;
-      const options = { cwd, env, onOutput, signal: AbortSignal.any([signal ?? [], deadline || []].flat()) };
+      const stop = AbortSignal.any([signal ?? [], deadline || []].flat());
+      const options = { cwd, env, isCommand: true, onOutput, signal: stop };
       const exitCode = await sandbox
         .run(shell, [...args, command], options)
         .catch((error: unknown) => (options.signal.aborted ? null : Promise.reject(error)));

@@ -51,6 +51,11 @@ export class Spend {
   /** Replaces the project's cap for this thread, and discards any earlier raise. A cap of 0 means no cap. */
   setCap(dollars: number): void {
     this.#record.write({ cap: dollars, raisedCap: 0 });
+    this.onCapChanged();
+  }
+
+  /** A run that waits at the old cap is judged by the new one. */
+  onCapChanged(): void {
     this.#openQuestion?.abort();
   }
 

@@ -108,11 +108,15 @@ test("a wildcard does not open the machine itself, one question serves a host's 
   const questions = [];
   const ask = (host) => new Promise((resolve) => questions.push({ host, resolve }));
   const grants = new Grants(openHome(home), folder);
-  const local = new NetworkGate(["*"], grants, async (host) => (questions.push({ host }), null));
+  const local = new NetworkGate(
+    () => ["*"],
+    grants,
+    async (host) => (questions.push({ host }), null),
+  );
   assert.match((await local.route({ host: "127.0.0.1", port: 80 }, true)).reason, /nobody answered/);
   assert.equal(questions.splice(0).length, 1);
 
-  const gate = new NetworkGate([], grants, ask);
+  const gate = new NetworkGate(() => [], grants, ask);
   const routes = ["a", "a", "b", "c", "d"].map((name) => gate.route({ host: `${name}.invalid`, port: 443 }, false));
   assert.match((await routes[4]).reason, /yet to answer about other hosts/);
   assert.deepEqual(

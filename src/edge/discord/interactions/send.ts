@@ -100,7 +100,8 @@ export async function sendJob<Type extends JobType>(
 ): Promise<InteractionResponse> {
   if (!interaction.inThread) return messageResponse(refusals.notAThread);
   const kind = type.waitsForRun ? "queued" : "prompt";
-  return sendMessage(interaction, env, { kind, text: label.trim(), job: createJob(type, input) });
+  const isFromButton = interaction.kind !== "command" || undefined;
+  return sendMessage(interaction, env, { kind, text: label.trim(), job: createJob(type, input), isFromButton });
 }
 
 export async function callerOf({ id, person }: Interaction, env: Env): Promise<Caller> {
