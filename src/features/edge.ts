@@ -1,6 +1,7 @@
 /** The features of the edge. Their order does not matter. */
 export { ask } from "./ask/edge.ts";
 export { checks } from "./checks/edge/index.ts";
+export { help } from "./help/edge.ts";
 export { history } from "./history/edge.ts";
 export { hooks } from "./hooks/edge/index.ts";
 export { landing } from "./landing/edge/index.ts";
@@ -18,6 +19,7 @@ export { send } from "./send/edge.ts";
 export { settings } from "./settings/edge.ts";
 export { sideTasks } from "./side-tasks/edge.ts";
 export { startFrom } from "./start-from/edge.ts";
+export { steps } from "./steps/edge.ts";
 export { threads } from "./threads/edge/index.ts";
 export { triggers } from "./triggers/edge/index.ts";
 export { undo } from "./undo/edge/index.ts";

@@ -1,10 +1,11 @@
 /** The features of a session process. Their order does not matter. */
 export { checks } from "./checks/worker/index.ts";
+export { help } from "./help/worker.ts";
 export { history } from "./history/worker/index.ts";
 export { landing } from "./landing/worker/index.ts";
 export { login } from "./login/worker/index.ts";
 export * as operations from "./operations/contract.ts";
-export { processes } from "./processes/worker.ts";
+export { processes } from "./processes/worker/index.ts";
 export { projects } from "./projects/worker/index.ts";
 export { pullRequests } from "./pull-requests/worker/index.ts";
 export { review } from "./review/worker/index.ts";
@@ -14,6 +15,7 @@ export { settings } from "./settings/worker.ts";
 export { sideTasks } from "./side-tasks/worker.ts";
 export { snapshots } from "./snapshots/worker/index.ts";
 export { startFrom } from "./start-from/worker/index.ts";
+export { steps } from "./steps/worker.ts";
 export { undo } from "./undo/worker/index.ts";
 export * as voice from "./voice/contract.ts";
 export { worktrees } from "./worktrees/worker/index.ts";

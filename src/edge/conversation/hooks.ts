@@ -58,6 +58,8 @@ export interface ThreadHooks {
    * message, counts as part of the work that has just ended.
    */
   onIdle(): void;
+  /** Someone has used Stop or `/clear`, even if nothing was running. The waiting messages have yet to be returned. */
+  onStop(): void;
   /** The name of a state in which an idle thread needs a person, if it is in one. */
   findAttentionState(): string | null;
   /** Starts the work that is due, at the end of every step. Returns the next wake-up time. */

@@ -31,6 +31,7 @@ export function requestStop(thread: ThreadContext, kind: StopKind): number {
   if (kind === "clear") thread.participants.clearSpeakers();
   if (kind === "clear") markSideTasksStopping(thread);
   if (returnsMessages(kind)) {
+    thread.hooks.onStop();
     thread.participants.endTask();
     thread.runs.unpause();
     thread.runs.markStopped();

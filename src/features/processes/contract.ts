@@ -1,4 +1,4 @@
-/** `/ps`, which lists and stops a thread's background processes. */
+/** `/ps`, which lists and stops a thread's background processes, and the news that one has failed. */
 import * as v from "valibot";
 import { defineContract } from "../../protocol/contract.ts";
 import { count, id, line, longText } from "../../protocol/fields.ts";
@@ -37,5 +37,6 @@ export const contract = defineContract({
       answeredBy: "supervisor",
     },
   },
+  events: { "background-failure": v.object({ command: line, exitCode: count, output: longText }) },
 });
-export const { queries } = contract;
+export const { queries, events } = contract;

@@ -10,6 +10,7 @@ import {
   type InteractionResponse,
   type MessageBody,
   messageResponse,
+  normalMessage,
   privateMessage,
 } from "../../edge/discord/render/body.ts";
 import { escapeFences, escapeLine, formatDuration, inlineCode, pluralize } from "../../edge/discord/render/format.ts";
@@ -103,6 +104,17 @@ export const processes = defineEdgeFeature(contract, {
         const note = outcome.result.wasRunning ? "✓ Stopped." : "That process had already ended.";
         return { kind: "update", body: renderProcesses(outcome.result, note) };
       },
+    },
+  },
+  events: {
+    "background-failure"(thread, { command, exitCode, output }) {
+      const recent = lastLines(output, 800);
+      const lines = [
+        `**A background command failed.** ${inlineCode(command.trim() || "?", 200)} ended with exit code ${exitCode}.`,
+        recent && `\`\`\`\n${recent}\n\`\`\``,
+        "-# pi learns of it with its next message.",
+      ];
+      thread.post(normalMessage(lines.filter(Boolean).join("\n")));
     },
   },
 });

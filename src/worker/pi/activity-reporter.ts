@@ -92,10 +92,13 @@ export class ActivityReporter {
   }
 }
 
-function subjectOf(args: unknown): StepSubject {
+/** Models often start each command by changing to a folder, whose path would leave no room for the command itself. */
+const LEADING_CD = /^\s*cd\s+(?:"[^"]*"|'[^']*'|(?:\\.|[^\s"';&|`(])+)\s*(?:&&|;|\n)\s*(?=\S)/;
+
+export function subjectOf(args: unknown): StepSubject {
   const { command, path, pattern } = (args ?? {}) as Record<string, unknown>;
-  const subject = [command, pattern].find((value) => typeof value === "string");
-  if (subject !== undefined) return { subject, isPath: false };
+  if (typeof command === "string") return { subject: command.replace(LEADING_CD, ""), isPath: false };
+  if (typeof pattern === "string") return { subject: pattern, isPath: false };
   return { subject: typeof path === "string" ? path : "", isPath: true };
 }
 

@@ -146,10 +146,10 @@ export class PromptTracker {
     });
   }
 
-  /** pi gets the prompt once each of the `preparations` has ended in turn, unless it was cancelled meanwhile. */
+  /** pi gets the prompt once each of the `preparations` has ended in turn, unless it was cancelled meanwhile. A `text` that is a function is called then. */
   prompt(
     id: string,
-    text: string,
+    text: string | (() => string),
     options: PromptOptions | undefined,
     expandPromptTemplates: boolean,
     preparations: readonly (() => Promise<void> | undefined)[] = [],
@@ -168,7 +168,12 @@ export class PromptTracker {
         if (preparation) await preparation;
       }
       if (!isDropped())
-        await this.#prompt?.(text, { ...options, source: "rpc", expandPromptTemplates, preflightResult });
+        await this.#prompt?.(typeof text === "string" ? text : text(), {
+          ...options,
+          source: "rpc",
+          expandPromptTemplates,
+          preflightResult,
+        });
     };
     calls.run(call, send).then(
       () => report({ kind: "changed" }),

@@ -112,13 +112,25 @@ export interface ProcessTree {
   readonly members: readonly ProcessInfo[];
 }
 
+/** The name of a shell that has run its command, and only waits for the jobs that this left. It pauses with the second. */
+export const JOB_WATCHER_NAME = "tiller-jobs";
+export const JOB_WATCHER_PAUSE = "sleep 0.51";
+
+/** A job that is a subshell has the command line of that shell, which is `NAME -c COMMAND SHELL`. */
+const WATCHER_COMMAND = new RegExp(`^${JOB_WATCHER_NAME} -c (.*) \\S+$`, "s");
+
 /** The oldest comes first. */
 export async function findBackground(children: ChildTracker): Promise<ProcessTree[]> {
   const all = await listFamily(children.familyFolder);
   const family = new Set(all.flatMap((each) => (each.pid === process.pid || isInternal(each) ? [] : each.pid)));
   const members = family.size > 0 ? (await listCommandLines()).filter(({ pid }) => family.has(pid)) : [];
+  const jobsOf = (watcher: ProcessInfo): ProcessInfo[] =>
+    members
+      .filter(({ parent, command }) => parent === watcher.pid && command !== JOB_WATCHER_PAUSE)
+      .map((job) => ({ ...job, command: job.command.replace(WATCHER_COMMAND, "$1") }));
   const roots = members
     .filter(({ pid, parent }) => !family.has(parent) && !children.servers.includes(pid))
+    .flatMap((root) => (WATCHER_COMMAND.test(root.command) ? jobsOf(root) : [root]))
     .sort((a, b) => a.startedAt - b.startedAt);
   return (await groupPipelines(roots)).map((pipeline) => {
     const [first] = pipeline;

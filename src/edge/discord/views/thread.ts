@@ -146,6 +146,7 @@ export function featureHooks(
     onReported: (...args) => all.forEach((hooks) => hooks.onReported?.(thread(), ...args)),
     onStalled: (...args) => all.forEach((hooks) => hooks.onStalled?.(thread(), ...args)),
     introduce: (notice) => all.some((hooks) => hooks.introduce?.(thread(), notice)),
+    onStop: () => all.forEach((hooks) => hooks.onStop?.(thread())),
     onIdle: () => all.forEach((hooks) => hooks.onIdle?.(thread())),
     findAttentionState: () => first((hooks) => hooks.findAttentionState?.(thread())),
     advance: () => Math.min(...all.map((hooks) => hooks.advance?.(thread()) ?? NEVER)),

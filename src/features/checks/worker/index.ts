@@ -1,9 +1,11 @@
 /** Decides when the project's check has to run, ends it when pi begins to work, and shows its state under a diff. */
 import type { InputOf } from "../../../protocol/contract.ts";
 import { createEvent } from "../../../protocol/events.ts";
+import { FinalError } from "../../../protocol/final-error.ts";
 import { defineSessionFeature, type JobContext, type OpenSession } from "../../../worker/feature-api/session.ts";
 import { oncePer } from "../../../worker/feature-api/state.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
+import { saveCheck } from "../../projects/worker/api.ts";
 import { diffActions, diffRemarks, hasWorkToLand } from "../../review/worker/api.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
 import { type CheckResult, contract, events, type jobs } from "../contract.ts";
@@ -50,8 +52,17 @@ async function check({ after }: InputOf<typeof jobs.check>, context: JobContext)
   return result.kind === "failed" && after === "button" ? { ...result, isAskedFor: true } : result;
 }
 
+/** The button that an offer has. A check that was set since the offer is never replaced. */
+async function useCheck({ command }: InputOf<(typeof jobs)["use-check"]>, context: JobContext): Promise<CheckResult> {
+  const present = context.workspace.record.project.check;
+  if (present && present !== command)
+    throw new FinalError("the project has got another check since that offer. /project settings changes it.");
+  if (!present) await saveCheck(context, command);
+  return check({ after: "button" }, context);
+}
+
 export const checks = defineSessionFeature(contract, {
-  jobs: { check, "use-check": (_input, context) => check({ after: "button" }, context) },
+  jobs: { check, "use-check": useCheck },
   onOpen({ workspace, home, inform }) {
     changesOf(workspace).afterChanges(async () => {
       const { project } = workspace.record;

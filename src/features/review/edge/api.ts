@@ -2,7 +2,14 @@
 import type { FeatureThread } from "../../../edge/discord/feature.ts";
 import { ContributionPoint } from "../../../protocol/contract.ts";
 
-export { diffButtons, pageButtons, parsePageAddress, readReviewPage, renderDiff } from "./render.ts";
+export {
+  buttons as reviewButtons,
+  diffButtons,
+  pageButtons,
+  parsePageAddress,
+  readReviewPage,
+  renderDiff,
+} from "./render.ts";
 
 /** Each is told when a turn has changed files. */
 export const changeListeners = new ContributionPoint<(thread: FeatureThread) => void>();

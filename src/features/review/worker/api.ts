@@ -5,6 +5,7 @@ export {
   diffActions,
   type DiffAction,
   diffRemarks,
+  listActions,
   readCurrentWork,
   showIfChanged,
 } from "./diff-result.ts";

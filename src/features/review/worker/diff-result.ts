@@ -51,7 +51,10 @@ export const diffListeners = new ContributionPoint<
   (context: JobContext, state: WorkState, actions: readonly DiffAction[]) => Promise<void>
 >();
 
-export async function listActions({ workspace, features }: JobContext, state: WorkState): Promise<DiffAction[]> {
+export async function listActions(
+  { workspace, features }: Pick<JobContext, "workspace" | "features">,
+  state: WorkState,
+): Promise<DiffAction[]> {
   const actions = await Promise.all(diffActions.valuesIn(features).map(async (list) => list(state, workspace)));
   return actions.flat().sort((a, b) => a.position - b.position);
 }
@@ -105,7 +108,10 @@ function withoutContentOf(patch: string, files: readonly ComparedFile[]): string
     .join("");
 }
 
-export async function readCurrentWork({ workspace, signal }: JobContext): Promise<WorkState> {
+export async function readCurrentWork({
+  workspace,
+  signal,
+}: Pick<JobContext, "workspace" | "signal">): Promise<WorkState> {
   await refuseTooManyNewFiles(requireScope(workspace));
   await changesOf(workspace).refresh();
   return readWorkState(workspace, signal);

@@ -18,6 +18,7 @@ import { displayPath, joinLines, splitLines } from "../../../worker/git/quoted-p
 import { remoteFor } from "../../../worker/git/remotes.ts";
 import { currentBranch, git, lastCommitOf, tryGit } from "../../../worker/git/run.ts";
 import { repositoryOf, type ThreadPlace } from "../../../worker/git/thread-repository.ts";
+import { trackingRefOf } from "../../../worker/git/upstream.ts";
 import {
   type FileUpdate,
   importVersion,
@@ -49,6 +50,8 @@ export interface WorkState {
   /** Those that it leaves, because they have someone else's changes. */
   readonly others: ReadonlySet<string>;
   readonly remote: string | null;
+  /** The reference that has what was last pushed, if the branch is pushed under another name or to a fork. */
+  readonly trackingRef: string | null;
   /** Null on a detached HEAD. */
   readonly branch: string | null;
   /** What git is in the middle of, such as a rebase. */
@@ -81,6 +84,7 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
     repository && syncFromProject(repository),
   ]);
   const remote = branch === null ? null : await remoteFor(project.folder, worktree?.base ?? branch);
+  const trackingRef = repository && trackingRefOf(repository);
   const bases = repository ? await findBaseTips(repository) : [];
   // With several bases, git finds the latest commit that the branch shares with any of them.
   const forkPoint = bases.length > 0 ? await tryGit(root, ["merge-base", head, ...bases]) : null;
@@ -125,6 +129,7 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
     own,
     others,
     remote,
+    trackingRef,
     branch,
     operation,
     isMerging,
@@ -135,7 +140,7 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
       base: forkPoint && worktree && worktree.base,
       isShared: !worktree,
       notes: notes.filter((note) => typeof note === "string"),
-      unpushed: remote === null ? undefined : await describeUnpushed(root, head, remote),
+      unpushed: remote === null ? undefined : await describeUnpushed(root, head, remote, trackingRef),
     },
   };
 }
@@ -148,14 +153,21 @@ async function withRenamed(root: string, from: string, to: string, paths: readon
 }
 
 /** A push also sends the commits from before the thread, which its diff does not show. */
-async function describeUnpushed(root: string, head: string, remote: string): Promise<Diff["unpushed"]> {
+async function describeUnpushed(
+  root: string,
+  head: string,
+  remote: string,
+  trackingRef: string | null,
+): Promise<Diff["unpushed"]> {
   const log = await tryGit(root, [
     "log",
     "--no-show-signature",
     "--format=.%s",
+    "--ignore-missing",
     head,
     "--not",
     `--remotes=${remote}`,
+    ...(trackingRef === null ? [] : [trackingRef]),
     "--",
   ]);
   const subjects = splitLines(log ?? "").map((subject) => subject.slice(1));
@@ -238,8 +250,9 @@ export async function findCoveredButtons(
     for (const update of updates) if (!(await isShown(update).catch(() => false))) return false;
     return ownLargeFiles(state).every((path) => shownLarge.includes(path));
   };
-  const { root, head, remote, summary } = state;
-  const pushed = remote && (await tryGit(root, ["merge-base", head, `refs/remotes/${remote}/${summary.branch}`]));
+  const { root, head, remote, trackingRef, summary } = state;
+  const pushed =
+    remote && (await tryGit(root, ["merge-base", head, trackingRef ?? `refs/remotes/${remote}/${summary.branch}`]));
   const [commit, merge] = [await covers(head), await covers(state.from)];
   return { commit, merge, push: commit && (pushed ? await covers(pushed) : merge) };
 }

@@ -12,8 +12,9 @@ import { type MessageBody, messageResponse } from "../../../edge/discord/render/
 import { Machines } from "../../../edge/hub/machines.ts";
 import { type HubContext, HubPart } from "../../../edge/hub/part.ts";
 import { ThreadIndex } from "../../../edge/hub/thread-index.ts";
-import { NO_CONTRACT } from "../../../protocol/contract.ts";
+import { mergeTables, NO_CONTRACT } from "../../../protocol/contract.ts";
 import { head } from "../../../protocol/text.ts";
+import { attentionStates } from "./api.ts";
 import { buttons, listThreads, renderThreads, type ThreadList, type ThreadSearch } from "./list.ts";
 
 /** The search is part of each button's id, which Discord limits to 100 characters. */
@@ -42,7 +43,8 @@ async function list(
   page: number,
 ): Promise<MessageBody> {
   const text = head(typed, SEARCH_LIMIT);
-  return renderThreads(await callHub(env, ThreadLists).list({ userId: person.id, text, page }), text, features);
+  const featureStates = Object.fromEntries(mergeTables(attentionStates.valuesIn(features)));
+  return renderThreads(await callHub(env, ThreadLists).list({ userId: person.id, text, page, featureStates }), text);
 }
 
 const command: Command = {
@@ -53,7 +55,7 @@ const command: Command = {
       {
         type: ApplicationCommandOptionType.String,
         name: "search",
-        description: "Words of a title, project, branch or machine",
+        description: "Words of a title, project, branch, machine or state",
         max_length: SEARCH_LIMIT,
       },
     ],

@@ -2,7 +2,6 @@
 import { ButtonStyle } from "discord-api-types/v10";
 import { admits } from "../../../edge/conversation/placement.ts";
 import type { ThreadState, ThreadSummary } from "../../../edge/conversation/summary.ts";
-import type { Contributions } from "../../../edge/discord/feature.ts";
 import { CONTENT_LIMIT, defineButtons, type MessageBody } from "../../../edge/discord/render/body.ts";
 import { listButtons } from "../../../edge/discord/render/controls.ts";
 import { escapeLine, formatDollars, inlineCode, pluralize } from "../../../edge/discord/render/format.ts";
@@ -10,7 +9,6 @@ import type { MachineStatus } from "../../../edge/hub/machines.ts";
 import type { IndexedThread } from "../../../edge/hub/thread-index.ts";
 import { mergeTables } from "../../../protocol/contract.ts";
 import { clip } from "../../../protocol/text.ts";
-import { attentionStates } from "./api.ts";
 
 const THREADS_PER_PAGE = 8;
 
@@ -20,7 +18,12 @@ export interface ThreadSearch {
   readonly text: string;
   /** From 0. A page beyond the last stands for the last. */
   readonly page: number;
+  /** The words for the states that features have added. */
+  readonly featureStates?: Readonly<Record<string, string>>;
 }
+
+/** Discord archives the bot's threads after a week without a message. */
+const ARCHIVED_AFTER_MS = 7 * 24 * 60 * 60_000;
 
 interface ListedThread extends ThreadSummary {
   readonly activeAt: number;
@@ -28,6 +31,10 @@ interface ListedThread extends ThreadSummary {
   /** It has work for a machine that is not connected. */
   readonly isOffline: boolean;
   readonly needsSomeone: boolean;
+  /** Its state, in the words that the list shows. */
+  readonly label: string;
+  /** Discord shows a mention of it as its name. That of a DM, or of a thread that was archived, has no name. */
+  readonly isNamedByMention: boolean;
 }
 
 export interface ThreadList {
@@ -56,9 +63,10 @@ const NEEDS_NOBODY: readonly string[] = [
 export function listThreads(
   rows: readonly IndexedThread[],
   machines: readonly MachineStatus[],
-  { userId, text, page: wanted }: ThreadSearch,
+  { userId, text, page: wanted, featureStates }: ThreadSearch,
   now: number,
 ): ThreadList {
+  const states = mergeTables([STATES, featureStates]);
   const visible = rows.flatMap(({ summary, activeAt }): ListedThread[] => {
     const { machineId, privateTo, state } = summary;
     const machine = machines.find(({ id }) => id === machineId);
@@ -73,12 +81,16 @@ export function listThreads(
         machine: machine?.name ?? null,
         isOffline,
         needsSomeone: isOffline || !NEEDS_NOBODY.includes(state),
+        label: isOffline ? "machine offline" : (states.get(state) ?? state),
+        isNamedByMention: privateTo === null && now - activeAt < ARCHIVED_AFTER_MS,
       },
     ];
   });
   const words = text.toLowerCase().split(/\s+/);
-  const matches = ({ title, project, branch, machine, state, isOffline }: ListedThread): boolean => {
-    const searched = [title, project, branch, machine, state, isOffline ? "offline" : ""].join(" ").toLowerCase();
+  const matches = ({ title, project, branch, machine, state, label, needsSomeone }: ListedThread): boolean => {
+    const searched = [title, project, branch, machine, state, label, needsSomeone ? "needs you" : ""]
+      .join(" ")
+      .toLowerCase();
     return state !== "deleted" && words.every((word) => searched.includes(word));
   };
   const rank = ({ needsSomeone, state }: ListedThread): number => (needsSomeone ? -1 : NEEDS_NOBODY.indexOf(state));
@@ -112,8 +124,7 @@ const STATES: Readonly<Record<ThreadState, string>> = {
   deleted: "deleted",
 };
 
-export function renderThreads(list: ThreadList, search: string, features: Contributions): MessageBody {
-  const states = mergeTables([STATES, ...attentionStates.valuesIn(features)]);
+export function renderThreads(list: ThreadList, search: string): MessageBody {
   const { threads, page, pageCount, total, needingSomeone, spentToday, unindexed } = list;
   const heading = [
     `**${pluralize(total, "thread")}**${search && ` with ${inlineCode(search, 40)}`}`,
@@ -128,7 +139,7 @@ export function renderThreads(list: ThreadList, search: string, features: Contri
   ];
   const lines = [
     heading.filter(Boolean).join(" · "),
-    ...threads.map((thread) => entry(thread, states.get(thread.state) ?? thread.state)),
+    ...threads.map(entry),
     ...notes.flatMap((note) => (note ? `-# ${note}` : [])),
   ];
   return {
@@ -138,16 +149,10 @@ export function renderThreads(list: ThreadList, search: string, features: Contri
   };
 }
 
-function entry(
-  { threadId, title, project, machine, spent, activeAt, isOffline, needsSomeone }: ListedThread,
-  state: string,
-): string {
+function entry(thread: ListedThread): string {
+  const { threadId, title, project, machine, spent, activeAt, label, needsSomeone, isNamedByMention } = thread;
   const place = [project && escapeLine(project, 24), machine && escapeLine(machine, 20)].filter(Boolean).join(" on ");
-  const details = [
-    isOffline ? "machine offline" : state,
-    place,
-    formatDollars(spent),
-    `<t:${Math.floor(activeAt / 1000)}:R>`,
-  ];
-  return `${needsSomeone ? "🔔 " : ""}**${escapeLine(title, 50) || "Untitled"}** <#${threadId}>\n-# ${details.filter(Boolean).join(" · ")}`;
+  const details = [label, place, formatDollars(spent), `<t:${Math.floor(activeAt / 1000)}:R>`];
+  const name = isNamedByMention ? "" : `**${escapeLine(title, 50) || "Untitled"}** `;
+  return `${needsSomeone ? "🔔 " : ""}${name}<#${threadId}>\n-# ${details.filter(Boolean).join(" · ")}`;
 }

@@ -3,12 +3,14 @@ import { execFile } from "node:child_process";
 import { open, readdir, readFile, readlink, stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { type ProcessInfo, sendSignal, signalAll } from "../../host/processes.ts";
-import { toOneLine } from "../../protocol/text.ts";
-import { defineSessionFeature } from "../../worker/feature-api/session.ts";
-import type { Sandbox } from "../../worker/sandbox/sandbox.ts";
-import { type ChildTracker, findBackground, type ProcessTree } from "../../worker/session/child-tracker.ts";
-import { contract, PROCESSES_LISTED, type ProcessList, type ThreadProcess } from "./contract.ts";
+import { type ProcessInfo, sendSignal, signalAll } from "../../../host/processes.ts";
+import { toOneLine } from "../../../protocol/text.ts";
+import { defineSessionFeature } from "../../../worker/feature-api/session.ts";
+import { oncePer } from "../../../worker/feature-api/state.ts";
+import type { Sandbox } from "../../../worker/sandbox/sandbox.ts";
+import { type ChildTracker, findBackground, type ProcessTree } from "../../../worker/session/child-tracker.ts";
+import { contract, PROCESSES_LISTED, type ProcessList, type ThreadProcess } from "../contract.ts";
+import { onStoppedByPerson, watchBackgroundJobs } from "./failures.ts";
 
 /** What the supervisor calls in the thread's session process. */
 export interface ProcessCalls {
@@ -17,7 +19,28 @@ export interface ProcessCalls {
   stopProcess(processId: string): Promise<boolean>;
 }
 
+/** When each tool call that is in progress began, by its id. */
+const runningCallsOf = oncePer((_children: ChildTracker) => new Map<string, number>());
+
+/** A process's start is known only to the second. */
+const START_PRECISION_MS = 1_000;
+
+/** The shell of a tool call that is in progress leads its own process group. A job that a command has left does not. */
+function isRunsOwnCommand({ root }: ProcessTree, children: ChildTracker): boolean {
+  const earliest = Math.min(...runningCallsOf(children).values());
+  return root.pid === root.group && root.startedAt >= earliest - START_PRECISION_MS;
+}
+
 export const processes = defineSessionFeature(contract, {
+  onOpen({ session, children }) {
+    const running = runningCallsOf(children);
+    running.clear();
+    session.subscribe((event) => {
+      if (event.type === "tool_execution_start") running.set(event.toolCallId, Date.now());
+      if (event.type === "tool_execution_end") running.delete(event.toolCallId);
+    });
+  },
+  beforeWrite: async (open, file) => (file === undefined ? watchBackgroundJobs(open) : undefined),
   calls: ({ children, currentWorkspace }): ProcessCalls => ({
     listProcesses: () => listBackground(children, currentWorkspace()?.sandbox ?? null),
     stopProcess: (processId) => stopBackground(children, processId),
@@ -29,7 +52,7 @@ const TERMINATE_GRACE_MS = 500;
 const LOG_TAIL_BYTES = 16_384;
 
 async function listBackground(children: ChildTracker, sandbox: Sandbox | null): Promise<ProcessList> {
-  const trees = await findBackground(children);
+  const trees = (await findBackground(children)).filter((tree) => !isRunsOwnCommand(tree, children));
   const describe = async ({ id, root, members }: ProcessTree): Promise<ThreadProcess> => ({
     id,
     command: toOneLine(root.command),
@@ -50,6 +73,7 @@ async function stopBackground(children: ChildTracker, processId: string): Promis
   const members = (await findBackground(children)).find(({ id }) => id === processId)?.members;
   if (!members) return false;
   const running = (): ProcessInfo[] => members.filter(({ pid }) => sendSignal(pid, 0));
+  onStoppedByPerson(children);
   signalAll(members, "SIGTERM");
   for (const until = Date.now() + TERMINATE_GRACE_MS; running().length > 0 && Date.now() < until;) await sleep(20);
   signalAll(running(), "SIGKILL");

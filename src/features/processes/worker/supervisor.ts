@@ -1,10 +1,10 @@
 /** Passes the queries of `/ps` to the thread's session process. A thread without one has no background processes. */
 import { stripVTControlCharacters } from "node:util";
-import { defineSupervisorFeature, type Supervisor } from "../../worker/feature-api/supervisor.ts";
-import { redactUnfinished } from "../../worker/secrets/redact.ts";
-import { remoteCalls } from "../../worker/session/ipc.ts";
-import { contract, type ProcessList, type ThreadProcess } from "./contract.ts";
-import type { ProcessCalls } from "./worker.ts";
+import { defineSupervisorFeature, type Supervisor } from "../../../worker/feature-api/supervisor.ts";
+import { redactUnfinished } from "../../../worker/secrets/redact.ts";
+import { remoteCalls } from "../../../worker/session/ipc.ts";
+import { contract, type ProcessList, type ThreadProcess } from "../contract.ts";
+import type { ProcessCalls } from "./index.ts";
 
 export const processes = defineSupervisorFeature(contract, {
   queries: {
