@@ -8,6 +8,7 @@ import type { LocalEdge } from "./local-edge.ts";
 import { openLog } from "./log.ts";
 import type { Projects } from "./projects.ts";
 import { ServedProjects } from "./served-projects.ts";
+import { withServiceVariables } from "./service-variables.ts";
 import type { Settings } from "./settings.ts";
 import { workerConfigOf, workerEnvironment, WorkerProcess } from "./worker-process.ts";
 
@@ -43,7 +44,10 @@ export async function startLocalStack(
   const join = (current: Projects, send?: Fetch): Promise<Joined> =>
     joinEdge(home, `http://127.0.0.1:${port}`, "local", { ...profileOf(settings, current), code }, send);
   const served = new ServedProjects({ settings, initial: projects, log, announce: join });
-  const worker = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN]), log);
+  const worker = new WorkerProcess(
+    workerEnvironment(withServiceVariables(settings, process.env), [settings.DISCORD_BOT_TOKEN]),
+    log,
+  );
   let edge: LocalEdge | null = null;
   const stopEdge = async (): Promise<void> => {
     await edge?.stop();

@@ -2,16 +2,17 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { openHome, serviceLogFile } from "../host/home.ts";
+import { openHome, serviceLogFile, serviceVariablesFile } from "../host/home.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { runOnce } from "./lifecycle.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
 import { listFolders, projectsOf, saveProjects } from "./projects.ts";
 import { retry } from "./retry.ts";
 import { serviceEnvironment, serviceNode } from "./service-environment.ts";
+import { saveServiceVariables } from "./service-variables.ts";
 import { printStatus } from "./status-line.ts";
 import { type ServiceManager, SERVICE_MANAGERS, type Service } from "./service-managers.ts";
-import { edgeOrigin, readSettings, type Settings } from "./settings.ts";
+import { edgeOrigin, homeFolder, readSettings, type Settings } from "./settings.ts";
 import { writeFileAtomic } from "../host/atomic-file.ts";
 
 const PROGRAM = join(PACKAGE_ROOT, "bin", "tiller.js");
@@ -37,6 +38,7 @@ export function install(dirs: readonly string[], options: ServiceOptions): Promi
         settings,
         projects.map(({ folder }) => folder),
       );
+    const passedOn = saveServiceVariables(settings, process.env, service.env);
     await stop(manager);
     writeFileAtomic(manager.file, manager.text(service));
     await retry(() => start(manager, service), {
@@ -46,7 +48,8 @@ export function install(dirs: readonly string[], options: ServiceOptions): Promi
     });
     printStatus("ok", `${options.manager} keeps \`tiller ${service.command[2]}\` running, as ${manager.file} says.`);
     printStatus("ok", `pi works in ${listFolders(projects)}.`);
-    for (const note of serviceEnvironment(process.env).notes) printStatus("note", note);
+    const others = Object.fromEntries(Object.entries(process.env).filter(([name]) => !passedOn.saved.includes(name)));
+    for (const note of [...passedOn.notes, ...serviceEnvironment(others).notes]) printStatus("note", note);
     console.log(`${manager.instructions(service)}\nTo check the setup: tiller doctor`);
     return 0;
   });
@@ -57,7 +60,7 @@ export function uninstall(options: ServiceOptions): Promise<void> {
     const manager = SERVICE_MANAGERS[options.manager]();
     const wasInstalled = existsSync(manager.file);
     await stop(manager);
-    rmSync(manager.file, { force: true });
+    for (const file of [manager.file, serviceVariablesFile(homeFolder(process.env))]) rmSync(file, { force: true });
     console.log(wasInstalled ? "The service is removed. Settings and sessions are kept." : "No service is installed.");
     return 0;
   });

@@ -9,6 +9,7 @@ import { listFolders, projectsOf, projectsProblem, saveProjects } from "./projec
 import { useProxy } from "./proxy.ts";
 import { retry } from "./retry.ts";
 import { ServedProjects } from "./served-projects.ts";
+import { withServiceVariables } from "./service-variables.ts";
 import { saveSettings } from "./settings-file.ts";
 import { edgeOrigin, readSettings } from "./settings.ts";
 import { workerConfigOf, workerEnvironment, WorkerProcess } from "./worker-process.ts";
@@ -31,7 +32,10 @@ export function worker(dirs: readonly string[], options: { edge?: string; code?:
       announce: (current) => joinEdge(home, url, url, profileOf(settings, current)),
     });
     await useProxy();
-    const child = new WorkerProcess(workerEnvironment(process.env, [settings.DISCORD_BOT_TOKEN, code]), log);
+    const child = new WorkerProcess(
+      workerEnvironment(withServiceVariables(settings, process.env), [settings.DISCORD_BOT_TOKEN, code]),
+      log,
+    );
     defer(() => child.stop());
     const join = (): Promise<Joined> => joinEdge(home, url, url, { ...profileOf(settings, served.current), code });
     // A newly typed address may be wrong, so it is tried only once. A saved address has worked before, so it is

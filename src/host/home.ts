@@ -120,14 +120,19 @@ export function serviceLogFile(root: string): string {
   return join(root, "service.log");
 }
 
+/** The variables that projects pass on, as the shell had them from which the service was installed. */
+export function serviceVariablesFile(root: string): string {
+  return join(root, "service-variables.json");
+}
+
 export function projectChangesFile(root: string): string {
   return join(root, "projects.json");
 }
 
 /** The files that can hold credentials, in the home and in pi's own folder. */
-export function secretFilesOf({ machineSecret, settings }: Home, agentDir: string): string[] {
+export function secretFilesOf({ root, machineSecret, settings }: Home, agentDir: string): string[] {
   const ofPi = ["auth.json", "models.json", "mcp.json", "mcp-auth.json"];
-  return [machineSecret, settings, ...ofPi.map((name) => join(agentDir, name))];
+  return [machineSecret, settings, serviceVariablesFile(root), ...ofPi.map((name) => join(agentDir, name))];
 }
 
 export function sessionFile(home: Home, threadId: string, session: number): string {

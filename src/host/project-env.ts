@@ -6,7 +6,8 @@ export type Variables = Readonly<Record<string, string>>;
 export const OWN_CREDENTIALS: readonly string[] = ["DISCORD_BOT_TOKEN", "TILLER_JOIN_CODE", "TILLER_TRANSCRIBE_KEY"];
 
 /** With these, tiller would lose track of a command's processes, or git would work on another repository. */
-const RESERVED_NAME = /^TILLER_|^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_\w+|CONFIG\w*)$/;
+const RESERVED_NAME =
+  /^TILLER_|^BASH_ENV$|^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_\w+|CONFIG\w*)$/;
 
 /**
  * `${NAME}` counts anywhere. `$NAME` counts only as a whole word, or as a whole part of a path or an address, so that

@@ -9,6 +9,7 @@ import { createBirpc } from "birpc";
 import * as featureList from "../features/session.ts";
 import { PACKAGE_ROOT } from "../host/package-files.ts";
 import type { Project } from "../host/project.ts";
+import { readRecordIfIntact } from "../host/workspace-records.ts";
 import { describeError } from "../protocol/text.ts";
 import { delegateRepositoryLocks } from "./git/repository-lock.ts";
 import { collectSessionFeatures, runQuery } from "./pi/features.ts";
@@ -91,7 +92,12 @@ async function assign({
   const supervisor = createBirpc<SupervisorCalls, SessionCalls>(
     {
       defaultModel: () => defaultModel(machine.projects[0].folder, machine.agentDir, familyFolder),
-      runQuery: (query) => runQuery(query, context, opener?.session ?? null),
+      runQuery: (query) => {
+        // The result can have text of the thread's, with the secrets of its folders.
+        const record = opener?.workspace ? null : readRecordIfIntact(machine.home, query.threadId);
+        if (record) secrets.follow(record, machine.home.root);
+        return runQuery(query, context, opener?.session ?? null);
+      },
       callFeature: (name, args) => callFeature(name, args),
     },
     {

@@ -4,6 +4,7 @@ import { CLOSE } from "../../protocol/frames.ts";
 import {
   admits,
   type Assignment,
+  assignmentSchema,
   type AttachRequest,
   type AttachResponse,
   type PlacementRequest,
@@ -13,13 +14,18 @@ import {
 import { RetryingCalls } from "../runtime/calls.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { Table } from "../runtime/ledger.ts";
+import { ChannelProjects } from "./channel-projects.ts";
 import { Machines } from "./machines.ts";
 import { type HubContext, HubPart, type HubPorts } from "./part.ts";
 
 const THREADS_PER_FRAME = 1_000;
 
 /** `target` is null until some machine has joined. `version` is that of the thread's latest attach request. */
-const threadSchema = v.object({ target: v.nullable(targetSchema), version: v.number() });
+const threadSchema = v.object({
+  target: v.nullable(targetSchema),
+  version: v.number(),
+  hasAlternatives: assignmentSchema.entries.hasAlternatives,
+});
 const revocationSchema = v.object({ threadId: v.string(), machineId: v.string() });
 
 export class Assignments extends HubPart {
@@ -27,11 +33,10 @@ export class Assignments extends HubPart {
   readonly #engine: Engine;
   readonly #ports: HubPorts;
   readonly #machines: Machines;
+  readonly #channels: ChannelProjects;
   readonly #threads: Table<v.InferOutput<typeof threadSchema>>;
   /** The ids of the threads that want their worker attached. */
   readonly #attachRequests: Table<string>;
-  /** For each channel, the project that was last named there. */
-  readonly #channelDefaults: Table<Target>;
   /** The threads that have yet to be told that their machine was revoked. */
   readonly #revocations: Table<v.InferOutput<typeof revocationSchema>>;
   readonly #revocationCalls: RetryingCalls;
@@ -47,10 +52,10 @@ export class Assignments extends HubPart {
     this.#engine = engine;
     this.#ports = ports;
     this.#machines = hub.use(Machines);
+    this.#channels = hub.use(ChannelProjects);
     this.#revocationCalls = new RetryingCalls(engine);
     this.#threads = engine.ledger.table("threads", threadSchema);
     this.#attachRequests = engine.ledger.table("attach-requests", v.string());
-    this.#channelDefaults = engine.ledger.table("channel-defaults", targetSchema);
     this.#revocations = engine.ledger.table("revocations", revocationSchema);
     this.#mismatchNotices = engine.ledger.table("mismatch-notices", v.string());
     this.#mismatchCalls = new RetryingCalls(engine);
@@ -58,8 +63,10 @@ export class Assignments extends HubPart {
   }
 
   assignmentOf(threadId: string): AttachResponse["assignment"] {
-    const target = this.#threads.get(threadId)?.target;
-    return target ? (this.#describe(target) ?? "revoked") : null;
+    const { target, hasAlternatives } = this.#threads.get(threadId) ?? {};
+    if (!target) return null;
+    const assignment = this.#describe(target);
+    return assignment ? { ...assignment, ...(hasAlternatives && { hasAlternatives }) } : "revoked";
   }
 
   /** Returns null unless the thread is assigned to that machine. */
@@ -74,15 +81,10 @@ export class Assignments extends HubPart {
 
   /** A new thread goes to its own target, else to its channel's default, else to the first machine that admits its author. */
   choose({ authorId, parentId, target }: PlacementRequest): Assignment | null {
-    if (target) return this.#describe(target);
-    const usual = parentId === null ? undefined : this.#channelDefaults.get(parentId);
+    const wanted = target ?? this.#channels.defaultFor({ authorId, parentId });
+    if (wanted) return this.#describe(wanted);
     const all = this.#machines.list();
-    const admitting = all.filter((machine) => admits(machine, authorId));
-    const isUsable = admitting.some(
-      ({ id, projects }) => id === usual?.machineId && projects.includes(usual.project ?? ""),
-    );
-    if (usual && isUsable) return this.#describe(usual);
-    const machine = admitting[0] ?? all[0];
+    const machine = all.find((each) => admits(each, authorId)) ?? all[0];
     return machine ? this.#describe({ machineId: machine.id, project: null }) : null;
   }
 
@@ -92,7 +94,8 @@ export class Assignments extends HubPart {
       return { assignment: this.assignmentOf(threadId), newerVersion: known.version };
     const needsTarget = !known?.target || (isReassignable && this.assignmentOf(threadId) === "revoked");
     const target = needsTarget ? this.#place(placement) : known.target;
-    this.#threads.put(threadId, { target, version });
+    const hasAlternatives = needsTarget ? this.#channels.hasAlternatives(placement) : known.hasAlternatives;
+    this.#threads.put(threadId, { target, version, ...(hasAlternatives && { hasAlternatives }) });
     const assignment = this.assignmentOf(threadId);
     if (wanted && assignment !== "revoked") this.#attachRequests.put(threadId, threadId);
     else this.#attachRequests.delete(threadId);
@@ -179,7 +182,7 @@ export class Assignments extends HubPart {
 
   #place(request: PlacementRequest): Target | null {
     const { target, parentId } = request;
-    if (target?.project && parentId !== null) this.#channelDefaults.put(parentId, target);
+    if (target?.project && parentId !== null) this.#channels.remember(parentId, target);
     const chosen = target ?? this.choose(request);
     return chosen && { machineId: chosen.machineId, project: chosen.project };
   }

@@ -5,6 +5,7 @@ import type { OutcomeReport } from "../conversation/state/tracked.ts";
 import { Engine } from "../runtime/engine.ts";
 import { Table } from "../runtime/ledger.ts";
 import { Assignments } from "./assignments.ts";
+import { ChannelProjects } from "./channel-projects.ts";
 import { Machines } from "./machines.ts";
 import { Openings, type OpeningsView, type OpeningsViewOwner } from "./openings.ts";
 import { type HubContext, HubPart, type HubPartClass, type HubPorts } from "./part.ts";
@@ -49,6 +50,7 @@ export class HubCore<View extends OpeningsView<unknown>> implements HubContext<V
       ...featureParts,
       Openings,
       Machines,
+      ChannelProjects,
       Assignments,
       ThreadIndex,
       Queries,

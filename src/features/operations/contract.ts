@@ -19,12 +19,17 @@ const actionSchema = v.variant("kind", [
 export type OperationAction = v.InferOutput<typeof actionSchema>;
 
 export const LINK_LIMIT = 1_300;
+export const DETAILS_LIMIT = 1_400;
 
 export const operationViewSchema = v.object({
   state: v.picklist(["running", "done", "failed", "cancelled"]),
   title: line,
   /** Plain text, never Markdown. */
   text: longText,
+  /** Plain text that the edge shows but never stores, such as the values of settings. */
+  details: v.optional(textUpTo(DETAILS_LIMIT)),
+  /** The label of the button that ends the operation, if that is not "Cancel". */
+  endLabel: v.optional(textUpTo(20)),
   /** A page that the owner must open, and the code to enter there. */
   link: v.optional(textUpTo(LINK_LIMIT)),
   code: v.optional(textUpTo(CHOICE_LIMIT)),
@@ -32,12 +37,15 @@ export const operationViewSchema = v.object({
   question: v.optional(
     v.object({
       number: count,
+      /** The form takes several lines. With `details`, it starts with those. By default it takes one line. */
+      form: v.optional(v.picklist(["lines", "details"])),
       options: v.optional(v.pipe(v.array(textUpTo(CHOICE_LIMIT)), v.maxLength(CHOICES_LIMIT))),
     }),
   ),
 });
 
 export type OperationView = v.InferOutput<typeof operationViewSchema>;
+export type OperationQuestion = NonNullable<OperationView["question"]>;
 
 /** Declares the query that starts an operation. Each of its fields is text, as the owner typed it. */
 export function operationQuery<Fields extends v.ObjectEntries>(

@@ -1,4 +1,4 @@
-/** `/project`, which adds, clones and removes a machine's projects. */
+/** `/project`, which adds, clones and removes a machine's projects, changes their settings, and pins a channel to one. */
 import * as v from "valibot";
 import { defineContract } from "../../protocol/contract.ts";
 import { MACHINE_CHOICES } from "../../protocol/core-contract.ts";
@@ -12,6 +12,7 @@ export const contract = defineContract({
     /** An empty `name` was left out. */
     "clone-project": operationQuery({ url: v.string(), name: v.string() }),
     "remove-project": operationQuery({ name: v.string() }),
+    "project-settings": operationQuery({ name: v.string() }),
   },
 });
 export const { queries } = contract;

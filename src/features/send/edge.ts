@@ -11,6 +11,7 @@ import { defineEdgeFeature, type FeatureHub, type MessageDescription } from "../
 import type { InteractionResponse } from "../../edge/discord/render/body.ts";
 import { formatPerson } from "../../edge/discord/render/format.ts";
 import { Assignments } from "../../edge/hub/assignments.ts";
+import { ChannelProjects } from "../../edge/hub/channel-projects.ts";
 import { Machines } from "../../edge/hub/machines.ts";
 import { Openings } from "../../edge/hub/openings.ts";
 import { HubPart } from "../../edge/hub/part.ts";
@@ -82,7 +83,8 @@ class SentMessages extends HubPart {
       return refuse(
         "This machine has no thread in that channel: start one there with /pi. For a thread, use --thread.",
       );
-    const wanted = project ?? neighbour?.project;
+    const pinned = isThread ? null : hub.use(ChannelProjects).pinOf(channelId);
+    const wanted = project ?? (pinned?.machineId === machineId ? pinned.project : neighbour?.project);
     const named = machine.projects.find((name) => name.toLowerCase() === wanted?.toLowerCase());
     // If the channel's last project has been removed, the task must not run in whichever is the default.
     if (!named && (isThread ? project : wanted))

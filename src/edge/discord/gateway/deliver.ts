@@ -1,9 +1,11 @@
 /** Delivers one queued item to its Thread, after looking up what the event leaves out. Throws if it must be repeated. */
+import type { Target } from "../../conversation/placement.ts";
+import { ChannelProjects, findLabel } from "../../hub/channel-projects.ts";
 import { type AllowList, isUserAllowed } from "../access.ts";
 import { CONVERSATION_TYPES, type DiscordMessage } from "../api/message.ts";
-import { type BotIdentity, editedAt, isEmpty, toIncomingMessage } from "../api/plain-message.ts";
+import { type BotIdentity, editedAt, isEmpty, messageText, toIncomingMessage } from "../api/plain-message.ts";
 import { fetchChannel } from "../api/rest.ts";
-import { callThread, type Env, settingsOf } from "../env.ts";
+import { callHub, callThread, type Env, settingsOf } from "../env.ts";
 import { readContent } from "../read-message.ts";
 import type { Delivered, QueueItem, Route } from "./delivery-queue.ts";
 
@@ -47,10 +49,24 @@ async function deliverMessage(env: Env, state: BotState, message: DiscordMessage
     opensThread,
     hasContentIntent,
   });
+  // Only a mention that starts a conversation has no route yet.
+  const target = route === null ? await findNamedProject(env, messageText(message, bot), message, parentId) : null;
+  if (target) incoming.placement = { parentId, target };
   // A thread takes the id of the message that it is created from.
   const threadId = opensThread ? id : (route ?? channelId);
   await callThread(env, threadId, (thread) => thread.receiveMessage(threadId, incoming));
   return { threadId };
+}
+
+/** A mention can start with its project, as in "@pi api: fix the expiry bug". The name stays a part of its text. */
+async function findNamedProject(
+  env: Env,
+  text: string,
+  { author }: DiscordMessage,
+  parentId: string | null,
+): Promise<Target | null> {
+  if (findLabel(text) === null) return null;
+  return callHub(env, ChannelProjects).findNamed(text, { authorId: author.id, parentId });
 }
 
 async function deliverEdit(env: Env, state: BotState, message: DiscordMessage, threadId: string): Promise<Delivered> {

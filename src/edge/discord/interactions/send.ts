@@ -174,11 +174,16 @@ export async function autocompleteFromMachine(
 export const projectOption: APIApplicationCommandOption = {
   type: ApplicationCommandOptionType.String,
   name: "project",
-  description: "The project for a new thread. This channel remembers it",
+  description: "The project for a new thread. A channel that is not pinned remembers it",
   autocomplete: true,
 };
 
-async function projectsFor(env: Env, userId: string): Promise<(Choice & { readonly target: Target })[]> {
+export interface ProjectChoice extends Choice {
+  readonly target: Target;
+}
+
+/** The projects of the machines that admit the person. */
+export async function projectsFor(env: Env, userId: string): Promise<ProjectChoice[]> {
   const machines = await callHub(env, Machines).list();
   return machines
     .filter((machine) => admits(machine, userId))

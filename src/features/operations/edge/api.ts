@@ -38,13 +38,15 @@ async function chooseMachine(interaction: Interaction, env: Env): Promise<Machin
   );
 }
 
+/** `given` is the machine, for a command that has no `machine` option. */
 export async function startOperation<Type extends QueryType>(
   interaction: Interaction,
   env: Env,
   type: Type,
   input: Omit<InputOf<Type>, "operationId">,
+  given?: Pick<MachineStatus, "id" | "name">,
 ): Promise<InteractionResponse> {
-  const machine = await chooseMachine(interaction, env);
+  const machine = given ?? (await chooseMachine(interaction, env));
   if (typeof machine === "string") return messageResponse(renderOperationFailure(machine));
   const { id, person, reply } = interaction;
   const operation = { id, machineId: machine.id, userId: person.id, reply };

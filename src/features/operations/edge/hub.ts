@@ -1,6 +1,6 @@
 /**
  * The operations that are under way, each with the private reply that shows it. A row holds what the worker has
- * reported, and never what the owner has typed.
+ * reported, apart from a view's details, and never what the owner has typed.
  */
 import * as v from "valibot";
 import { type CommandReply, commandReplySchema } from "../../../edge/conversation/message.ts";
@@ -29,6 +29,8 @@ const rowSchema = v.object({
   reply: commandReplySchema,
   /** Null until the worker has reported. */
   view: v.nullable(operationViewSchema),
+  /** The view has details, which are kept only in memory. */
+  hasDetails: v.optional(v.boolean()),
   /** Counts the views. Discord is up to date when `shownRevision` is the same. */
   revision: v.number(),
   shownRevision: v.number(),
@@ -46,6 +48,8 @@ export class Operations extends HubPart {
   readonly #hub: FeatureHub;
   readonly #rows: Table<Row>;
   readonly #calls: RetryingCalls;
+  /** The details of each operation's latest view. A null means that they were lost, and the worker was asked for them. */
+  readonly #details = new Map<string, string | null>();
 
   constructor(hub: FeatureHub) {
     super();
@@ -98,17 +102,35 @@ export class Operations extends HubPart {
   }
 
   /** A machine can report only on its own operations. */
-  onView(machineId: string, id: string, view: OperationView): void {
+  onView(machineId: string, id: string, { details, ...view }: OperationView): void {
     const row = this.#rows.get(id);
-    if (row?.machineId !== machineId || !isOpen(row) || JSON.stringify(view) === JSON.stringify(row.view)) return;
-    this.#rows.put(id, { ...row, view, revision: row.revision + 1 });
+    if (row?.machineId !== machineId || !isOpen(row)) return;
+    if (JSON.stringify(view) === JSON.stringify(row.view) && details === this.#details.get(id)) return;
+    if (details === undefined) this.#details.delete(id);
+    else this.#details.set(id, details);
+    this.#rows.put(id, { ...row, view, hasDetails: details !== undefined, revision: row.revision + 1 });
+  }
+
+  /** Returns null if the view cannot be shown before the worker has reported it again. */
+  #viewOf(row: Row): OperationView | null {
+    const { id, view, hasDetails } = row;
+    const details = this.#details.get(id);
+    if (!view || !hasDetails) return view;
+    if (typeof details === "string") return { ...view, details };
+    if (details === undefined) {
+      this.#details.set(id, null);
+      void this.#sendAction(row, { kind: "show" });
+    }
+    return null;
   }
 
   /** Shows the views that have changed. Returns the next wake-up time. */
   override advance(): number {
     for (const { id, reply } of this.#rows.all()) if (this.#hub.engine.now - reply.at > KEPT_MS) this.#rows.delete(id);
-    const due = this.#rows.all().flatMap(({ id, machineId, userId, reply, view, revision, shownRevision }) => {
-      if (!view || revision === shownRevision) return [];
+    const due = this.#rows.all().flatMap((row) => {
+      const { id, machineId, userId, reply, revision, shownRevision } = row;
+      const view = revision === shownRevision ? null : this.#viewOf(row);
+      if (!view) return [];
       const machine = this.#hub.use(Machines).find(machineId)?.name ?? null;
       return [[id, { id, userId, reply, view, revision, machine }] as const];
     });

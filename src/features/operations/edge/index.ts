@@ -26,8 +26,8 @@ function control(toAction: (question: number, text: string) => OperationAction):
 
 const answer = control((question, text) => ({ kind: "answer", question, text }));
 
-function openForm({ target }: Interaction): InteractionResponse {
-  return { kind: "modal", modal: answerModal(target) };
+function openForm({ target, sourceContent }: Interaction): InteractionResponse {
+  return { kind: "modal", modal: answerModal(target, sourceContent) };
 }
 
 export const operations = defineEdgeFeature(contract, {

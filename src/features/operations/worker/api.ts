@@ -4,7 +4,7 @@ import { createPayload } from "../../../protocol/contract.ts";
 import { describeError } from "../../../protocol/text.ts";
 import { oncePer } from "../../../worker/feature-api/state.ts";
 import type { Supervisor } from "../../../worker/feature-api/supervisor.ts";
-import { machineEvents, type OperationAction, type OperationView } from "../contract.ts";
+import { machineEvents, type OperationAction, type OperationQuestion, type OperationView } from "../contract.ts";
 
 /** An operation that has ended is remembered, so that a repeated start does not run it again. */
 const ENDED_KEPT = 50;
@@ -21,9 +21,9 @@ export interface Operation {
   /** Aborts when the operation is cancelled. */
   readonly signal: AbortSignal;
   /** Changes these parts of the view. */
-  show(parts: Partial<Pick<OperationView, "title" | "text" | "link" | "code">>): void;
+  show(parts: Partial<Pick<OperationView, "title" | "text" | "link" | "code" | "details" | "endLabel">>): void;
   /** Resolves with the owner's text. It rejects if the operation is cancelled, or `withdrawn` aborts. */
-  askText(question: string, withdrawn?: AbortSignal): Promise<string>;
+  askText(question: string, withdrawn?: AbortSignal, form?: OperationQuestion["form"]): Promise<string>;
   /** Resolves with the index of the option that the owner picked. */
   askChoice(question: string, options: readonly string[], withdrawn?: AbortSignal): Promise<number>;
   /** Cancels the operation. `reason` is shown to the owner. */
@@ -61,8 +61,8 @@ class RunningOperation implements Operation {
     this.#onChange();
   }
 
-  askText(question: string, withdrawn?: AbortSignal): Promise<string> {
-    return this.#ask(question, undefined, withdrawn);
+  askText(question: string, withdrawn?: AbortSignal, form?: OperationQuestion["form"]): Promise<string> {
+    return this.#ask(question, { form }, withdrawn);
   }
 
   /** A list that is too long for one menu is shown in pages, and the last page leads back to the first. */
@@ -71,7 +71,7 @@ class RunningOperation implements Operation {
     const size = isPaged ? CHOICES_LIMIT - 1 : options.length;
     for (let first = 0; ; first = first + size < options.length ? first + size : 0) {
       const page = options.slice(first, first + size);
-      const picked = Number(await this.#ask(question, isPaged ? [...page, MORE] : page, withdrawn));
+      const picked = Number(await this.#ask(question, { options: isPaged ? [...page, MORE] : page }, withdrawn));
       if (page[picked] !== undefined) return first + picked;
     }
   }
@@ -91,7 +91,7 @@ class RunningOperation implements Operation {
     this.cancel(text);
   }
 
-  #ask(text: string, options: string[] | undefined, withdrawn: AbortSignal | undefined): Promise<string> {
+  #ask(text: string, answer: Omit<OperationQuestion, "number">, withdrawn: AbortSignal | undefined): Promise<string> {
     const signal = AbortSignal.any([this.signal, withdrawn ?? []].flat());
     const number = ++this.#questionCount;
     return new Promise((resolve, reject) => {
@@ -103,11 +103,11 @@ class RunningOperation implements Operation {
         close();
         reject(signal.reason as Error);
       });
-      this.#onAnswer = (answer) => {
+      this.#onAnswer = (typed) => {
         close();
-        resolve(answer);
+        resolve(typed);
       };
-      this.show({ text, question: { number, options } });
+      this.show({ text, question: { number, ...answer } });
     });
   }
 }

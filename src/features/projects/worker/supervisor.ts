@@ -19,7 +19,7 @@ import type { ProjectChange } from "../../../worker/supervisor/ipc.ts";
 import { type Operation, operationsOf } from "../../operations/worker/api.ts";
 import { contract } from "../contract.ts";
 import { cloneRepository, parseCloneUrl } from "./clone.ts";
-import { settingsCalls } from "./settings.ts";
+import { settingsCalls, SettingsMenu } from "./settings.ts";
 
 const PROGRESS_INTERVAL_MS = 3_000;
 const FOLDER_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}\p{M}_.+ -]*$/u;
@@ -40,6 +40,8 @@ export const projects = defineSupervisorFeature(contract, {
       operationsOf(supervisor).start(operationId, (operation) => projectsOf(supervisor).clone(url, name, operation)),
     "remove-project": ({ operationId, name }, supervisor) =>
       operationsOf(supervisor).start(operationId, (operation) => projectsOf(supervisor).remove(name, operation)),
+    "project-settings": ({ operationId, name }, supervisor) =>
+      operationsOf(supervisor).start(operationId, (operation) => new SettingsMenu(supervisor, operation, name).run()),
   },
   calls: settingsCalls,
   start: (supervisor) =>
