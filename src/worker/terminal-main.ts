@@ -6,6 +6,7 @@ import { execa } from "execa";
 import * as featureList from "../features/session.ts";
 import { type Home, sessionFile } from "../host/home.ts";
 import type { WorkspaceRecord } from "../host/workspace-records.ts";
+import { SetupError } from "../protocol/settings.ts";
 import { findCloneRoot } from "./git/layout.ts";
 import { collectSessionFeatures } from "./pi/features.ts";
 import { projectResourceFlags } from "./pi/project-resources.ts";
@@ -33,6 +34,10 @@ export async function runInTerminal({
   piArguments,
 }: TerminalOptions): Promise<number> {
   const { folder, worktree } = record;
+  if (worktree?.isUntrusted)
+    throw new SetupError(
+      "This thread has a fork's code, and pi's terminal would run it outside the sandbox. Press Trust this fork in the thread first.",
+    );
   const agentDir = sdk.getAgentDir();
   // pi's terminal runs outside the sandbox. Only git runs inside, because commands may have written its hooks.
   const workspace = new Workspace(home, threadId, record);

@@ -19,8 +19,9 @@ import type { Origin, Submit, ThreadSetup } from "../../protocol/frames.ts";
 import { ChildTracker } from "../session/child-tracker.ts";
 import type { Ask } from "../session/dialogs.ts";
 import type { FeatureCall, FullChoice, MachineConfig } from "../session/ipc.ts";
-import type { ActivitySignal } from "../session/pi-adapter.ts";
+import type { ActivitySignal, WantedSession } from "../session/pi-adapter.ts";
 import type { EntryReader, SessionEntry } from "../session/recorded-events.ts";
+import type { WorktreeStart } from "../workspace/record.ts";
 import { Workspace } from "../workspace/workspace.ts";
 
 /** Content whose secrets its maker has hidden, because that takes knowledge of its format. */
@@ -115,6 +116,16 @@ export interface History {
   readonly entries: readonly SessionEntry[];
 }
 
+/** A thread whose first message is about to open its first session. */
+export interface NewThread {
+  readonly threadId: string;
+  readonly setup: ThreadSetup;
+  readonly message: WantedSession;
+  /** The record that the thread gets unless a feature returns another. */
+  readonly record: WorkspaceRecord;
+  readonly warn: (cause: string) => void;
+}
+
 /** One step before a prompt. It returns undefined if it has nothing to wait for, so that pi gets the prompt in the same tick. */
 type PromptStep = (
   session: OpenSession,
@@ -125,6 +136,10 @@ type PromptStep = (
 interface SessionHooks {
   /** Returns the history that `origin` names, or undefined if that is not this feature's kind of origin. */
   findHistory?(context: ProcessContext, threadId: string, setup: ThreadSetup, origin: Origin): History | undefined;
+  /** Returns a new thread's record, if its first message says where it starts. If this throws, the message fails with that cause. */
+  placeThread?(context: ProcessContext, thread: NewThread): Promise<WorkspaceRecord | undefined>;
+  /** A worktree is about to be created at its base. Returns another start, whose commit must be in the object store. */
+  chooseStart?(workspace: Workspace): Promise<WorktreeStart | undefined>;
   /** git has checked out a new worktree. If this fails or is interrupted, the worktree is created again. */
   onWorktreeCreated?(workspace: Workspace): Promise<void>;
   /** A paragraph for pi's system prompt, or "" for none. */
@@ -139,6 +154,14 @@ interface SessionHooks {
   onOpen?(session: OpenSession): void | Promise<void>;
   /** The steps that precede each prompt, in order. If the message is taken back during one, the rest are left out. */
   readonly beforePrompt?: readonly PromptStep[];
+  /**
+   * Returns paragraphs to follow a message that is not an invocation, or undefined at once if there are none. `ownText` is
+   * what its author wrote. If this throws, the message fails with that cause.
+   */
+  addToPrompt?(
+    session: OpenSession,
+    prompt: Pick<Submit, "from"> & { readonly ownText: string },
+  ): Promise<string> | undefined;
   /** A tool or an extension's command is about to run, and can write. `file` is given if nothing else can be written. */
   beforeWrite?(session: OpenSession, file: string | undefined): Promise<void>;
   /** A run, a command or a job has ended, or the session is closing. pi writes nothing until the next `beforeWrite`. */

@@ -25,6 +25,13 @@ import {
   type UserSettings,
 } from "./user-settings.ts";
 
+/** Untrusted code gets no signature, so git would otherwise fail at each commit. */
+const UNSIGNED: readonly GitSetting[] = [
+  ["commit.gpgsign", "false"],
+  ["tag.gpgsign", "false"],
+  ["tag.forcesignannotated", "false"],
+];
+
 const URL_KEY = /^remote\..+\.(push)?url$/;
 
 /** Other threads' branches are left out unless one is the base, and `origin/HEAD` is a symbolic reference, which is set by itself. */
@@ -107,7 +114,10 @@ export async function writeRepositorySettings(repository: ThreadRepository, isSa
   const credentials = all.flatMap(([key, url]): GitSetting[] =>
     URL_KEY.test(key) && withoutCredential(url) !== url ? [[`url.${url}.insteadOf`, withoutCredential(url)]] : [],
   );
-  const settings = isSandboxed ? publicSettings(all) : [...specific, ...credentials];
+  const settings = [
+    ...(isSandboxed ? publicSettings(all) : [...specific, ...credentials]),
+    ...(repository.worktree.isUntrusted ? UNSIGNED : []),
+  ];
   const inWorktree = ([key, value]: GitSetting): GitSetting => {
     const path = value.replace(/^~(?=\/)/, homedir());
     if (key !== "core.hookspath" || !isAbsolute(path)) return [key, value];

@@ -114,7 +114,7 @@ export class LiveSession implements PiAdapter {
   }
 
   prompt(id: string, text: string, options: PromptOptions | undefined, settings: PromptSettings): void {
-    const { isInvocation, model, budget, isUnattended = false, needsGuard = false } = settings;
+    const { isInvocation, model, budget, from, ownLength = 0, isUnattended = false, needsGuard = false } = settings;
     const [session, workspace, { features, isScripted }] = [this.session, this.#workspace, this.#context];
     const isUnguarded = needsGuard && !isScripted && !workspace.sandbox && !workspace.record.project.approvals;
     const cause = workspace.findProblem() ?? (isUnguarded ? UNGUARDED : null);
@@ -123,13 +123,20 @@ export class LiveSession implements PiAdapter {
     workspace.spend.setBudget(budget);
     const isCommand = isInvocation && this.invocationKind(text) === "command";
     const steps = features.hooks.flatMap(({ beforePrompt = [] }) => beforePrompt);
-    this.#prompts.prompt(id, text, options, isInvocation, [
+    const [ownText, paragraphs] = [text.slice(0, ownLength), [text]];
+    const additions = (isInvocation ? [] : features.hooks).map(
+      (hook) => () =>
+        hook.addToPrompt?.(this.forFeatures, { ownText, from })?.then((more) => void paragraphs.push(more)),
+    );
+    this.#prompts.prompt(id, () => paragraphs.filter(Boolean).join("\n\n"), options, isInvocation, [
       () => (model === undefined ? undefined : changeModel(session, workspace, model)),
+      ...additions,
       ...steps.map((step) => () => step(this.forFeatures, { id, text, isInvocation })),
       () => this.#passOnNotes(),
       // An extension's command can write files without any tool.
       () => (isCommand ? this.beforeWrite(undefined) : findModelIfMissing(session, workspace)),
     ]);
+    this.#prompts.setOwnText(id, ownText);
   }
 
   runJob(id: string, job: Job): void {

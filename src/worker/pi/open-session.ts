@@ -1,5 +1,5 @@
 /** Opens a real pi session for a thread, with the settings, skills and extensions that pi's terminal would load. */
-import type { InlineExtension, SessionManager } from "@earendil-works/pi-coding-agent";
+import type { AgentSessionServices, InlineExtension, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
 import { type Ask, createAsk } from "../session/dialogs.ts";
 import { describeRejection } from "../session/endings.ts";
@@ -8,6 +8,7 @@ import { createGuardsExtension } from "../tools/guards.ts";
 import { requestAccessTool } from "../tools/request-access.ts";
 import { createSandboxExtension, revealSkills, sandboxedTools } from "../tools/sandboxed.ts";
 import { createImagesExtension, sendFileTool } from "../tools/send-file.ts";
+import { createVariablesExtension } from "../tools/shell.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { BranchPublisher } from "../workspace/worktree.ts";
 import { LiveSession } from "./live-session.ts";
@@ -35,7 +36,7 @@ export async function openSession(
     (aborted) => live.onRunEnded(aborted),
   );
   const { extensionFactories, extensionsOverride } = prompts.loaderOptions;
-  const services = await loadServices(
+  const services: AgentSessionServices = await loadServices(
     {
       folder: worktree ? project.folder : folder,
       worktree: worktree ? { folder, isSandboxed: sandbox !== null } : undefined,
@@ -47,7 +48,7 @@ export async function openSession(
       extensionFactories: [
         ...extensionFactories,
         ...(plugin ? [plugin.extension] : []),
-        ...(sandbox ? [createSandboxExtension(sandbox)] : []),
+        sandbox ? createSandboxExtension(sandbox) : createVariablesExtension(() => services.settingsManager),
         ...(publisher ? [createWorktreeExtension(publisher, readOnlyTools)] : []),
         createGuardsExtension(workspace, {
           ask,

@@ -116,9 +116,12 @@ export function contextFilesOf(
   const repository = repositoryOf(workspace);
   if (!repository) return ofProject.filter((file) => !leadsToHiddenFile(workspace, file));
   const { path: worktree, project } = repository;
-  const own = sdk
-    .loadProjectContextFiles({ cwd: workspace.record.folder, agentDir })
-    .filter((file) => isWithin(file.path, worktree) && !leadsToHiddenFile(workspace, file));
+  // These files are instructions for the model, which a stranger must not give.
+  const own = repository.worktree.isUntrusted
+    ? []
+    : sdk
+        .loadProjectContextFiles({ cwd: workspace.record.folder, agentDir })
+        .filter((file) => isWithin(file.path, worktree) && !leadsToHiddenFile(workspace, file));
   const inRepository = ofProject.filter(({ path }) => isWithin(path, project.root) && !isWithin(path, agentDir));
   // A thread in the project's own folder could have made one of these a link to a secret.
   const isSecret = ({ path }: ContextFile): boolean =>

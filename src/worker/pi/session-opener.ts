@@ -9,6 +9,7 @@ import { sessionFile } from "../../host/home.ts";
 import { readRecordOrSetAside, type WorkspaceRecord } from "../../host/workspace-records.ts";
 import type { Attachment, Origin, ThreadSetup } from "../../protocol/frames.ts";
 import { describeError, tail } from "../../protocol/text.ts";
+import type { NewThread } from "../feature-api/session.ts";
 import { HOST_PATH } from "../git/run.ts";
 import { isWorktreeComplete, nameWorktree } from "../git/worktree.ts";
 import type { AskOwner } from "../sandbox/sandbox.ts";
@@ -18,6 +19,7 @@ import { describeUnknown } from "../session/ipc.ts";
 import type { Download, PiAdapter, PiListener, SessionOpener, WantedSession } from "../session/pi-adapter.ts";
 import { RecordStore } from "../workspace/record.ts";
 import { findProject, newRecord, withCurrentSettings, Workspace } from "../workspace/workspace.ts";
+import { withStoredDistrust } from "../workspace/worktree.ts";
 import { openSession } from "./open-session.ts";
 import { sdk } from "./sdk.ts";
 import type { SessionContext } from "./session-context.ts";
@@ -28,6 +30,9 @@ const NO_WORKTREE =
 
 const RECORD_LOST =
   "This thread's record on the machine was missing or damaged, and was rebuilt. Its history and files are kept. Its spend, cap and approvals are reset, and Commit no longer knows its earlier changes in a shared folder.";
+
+/** A feature has refused the thread's first message. Its cause needs no introduction. */
+class PlacementError extends Error {}
 
 export class ThreadSessionOpener implements SessionOpener {
   /** Null until a session has been opened. */
@@ -51,13 +56,15 @@ export class ThreadSessionOpener implements SessionOpener {
 
   open(session: WantedSession, listener: PiListener, done: (pi: PiAdapter | { cause: string }) => void): void {
     this.#open(session, listener).then(done, (error: unknown) => {
-      done({ cause: `pi's session could not be opened: ${describeError(error)}` });
+      const lead = error instanceof PlacementError ? "" : "pi's session could not be opened: ";
+      done({ cause: lead + describeError(error) });
     });
   }
 
-  async #open({ session, knownEntries, base }: WantedSession, listener: PiListener): Promise<PiAdapter> {
+  async #open(message: WantedSession, listener: PiListener): Promise<PiAdapter> {
+    const { session, knownEntries } = message;
     const warn = (cause: string): void => listener({ kind: "info", event: { kind: "warning", cause } });
-    const record = this.#recordFor(session, base, warn);
+    const record = await this.#recordFor(message, warn);
     await this.workspace?.sandbox?.close();
     const workspace = (this.workspace = new Workspace(this.#context.home, this.#threadId, record));
     const ask: AskOwner = (question, signal) =>
@@ -84,11 +91,15 @@ export class ThreadSessionOpener implements SessionOpener {
    * A session stays in the folder in which it began. If the machine no longer serves that project, the thread moves to
    * another one only after `/clear`.
    */
-  #recordFor(session: number, base: string | undefined, warn: (cause: string) => void): WorkspaceRecord {
+  async #recordFor(message: WantedSession, warn: (cause: string) => void): Promise<WorkspaceRecord> {
+    const { session, base, from } = message;
     const { home, projects } = this.#context;
     const { origin, project: wanted } = this.#setup;
     let record = readRecordOrSetAside(home, this.#threadId);
     const hasWorktree = isWorktreeComplete(nameWorktree(home, this.#threadId));
+    // A thread whose worktree could never be created can still start from something else.
+    if (from !== undefined && record?.worktree && record.session === null && session === 0 && !hasWorktree)
+      record = null;
     const isLost = !record && (hasWorktree || existsSync(sessionFile(home, this.#threadId, session)));
     if (isLost) warn(RECORD_LOST);
     const isServed = projects.some(({ folder }) => folder === record?.project.folder);
@@ -96,13 +107,26 @@ export class ThreadSessionOpener implements SessionOpener {
     else if (!record || (!isServed && record.session !== session)) {
       const setup = isLost ? { ...this.#setup, worktree: hasWorktree } : this.#setup;
       const fresh = newRecord(home, this.#threadId, findProject(projects, wanted), setup, base);
+      const placed = isLost || record ? undefined : await this.#place({ message, record: fresh.record, warn });
       if (fresh.isWorktreeUnavailable) warn(NO_WORKTREE);
       // A thread that has a worktree stays in it even then, because the worktree may hold unmerged work.
-      record = record?.worktree ? record : fresh.record;
+      record = record?.worktree ? record : (placed ?? fresh.record);
+      if (isLost) record = withStoredDistrust({ home, threadId: this.#threadId, record });
     } else if (base !== undefined && !`/${base}`.endsWith(`/${record.worktree?.base ?? ""}`))
       // The Thread refuses this itself, unless the thread began under another edge.
       throw new Error("base only chooses where a new thread starts, and this one has begun. Send it without base.");
     return withCurrentSettings(record, projects);
+  }
+
+  async #place(thread: Omit<NewThread, "threadId" | "setup">): Promise<WorkspaceRecord | undefined> {
+    const whole = { ...thread, threadId: this.#threadId, setup: this.#setup };
+    for (const hook of this.#context.features.hooks) {
+      const record = await hook.placeThread?.(this.#context, whole).catch((error: unknown) => {
+        throw new PlacementError(describeError(error), { cause: error });
+      });
+      if (record) return record;
+    }
+    return undefined;
   }
 
   /** Writes the thread's first session file and its record, from the history that `origin` names. Returns the record. */

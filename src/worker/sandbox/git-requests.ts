@@ -56,6 +56,8 @@ export class GitRequests {
       case "lfs":
         return this.#downloadLfsObject(project, request, signal);
       case "sign":
+        if (this.#context.repository?.worktree.isUntrusted)
+          throw new Error("nothing is signed in a thread with a fork's code, unless the owner trusts that fork.");
         return sign(project, request.format, Buffer.from(request.payload, "base64"));
       case "verify":
         return verify(

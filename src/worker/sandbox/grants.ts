@@ -26,7 +26,7 @@ export class Grants {
   readonly #folder: string;
   readonly #file: string;
 
-  constructor(home: Home, projectFolder: string) {
+  constructor(home: Pick<Home, "grants">, projectFolder: string) {
     this.#folder = home.grants;
     this.#file = join(home.grants, `${basename(projectFolder).slice(0, 40)}-${nameFor(projectFolder)}.txt`);
   }

@@ -22,6 +22,8 @@ import { type PrivateFolders, SandboxError, type SandboxSpec } from "./spec.ts";
 /** While the owner is asked, the start is tried again this often: the cause may be fixed, or answered for in another thread. */
 const RETRY_INTERVAL_MS = 3_000;
 
+const NEEDS_SANDBOX = "this thread has a fork's code. That runs only in the sandbox";
+
 /**
  * Returns null if the thread runs without a sandbox. Without `ask`, it throws where it would have asked. `name` selects
  * the sandbox's own folders in the home.
@@ -34,6 +36,10 @@ export async function openSandbox(
 ): Promise<Sandbox | null> {
   const repository = repositoryOf(place);
   const sandbox = sandboxFor(folders, place, ask, name);
+  if (!sandbox && place.record.worktree?.isUntrusted)
+    throw new SandboxError(
+      `${NEEDS_SANDBOX}, which is turned off. Turn it on in the machine's settings, and press Run.`,
+    );
   if (repository) await writeRepositorySettings(repository, sandbox !== null);
   if (!sandbox) return null;
   const isStarted = await startOrWaive(sandbox, folders, place, ask).catch(async (error: unknown) => {
@@ -60,6 +66,7 @@ async function startOrWaive(
   const isWaived = (cause: string): boolean =>
     isDefault && (isScripted === true || grants.list("no-sandbox").includes(keyOf(cause)));
   for (let cause = await tryStart(sandbox); cause !== null; cause = await tryStart(sandbox)) {
+    if (sandbox.spec.isUntrusted) throw new SandboxError(`${NEEDS_SANDBOX}, which cannot start: ${cause}`);
     if (isWaived(cause)) return false;
     const [asked, settled] = [cause, new AbortController()];
     let isRetrying = false;

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isWithin, realPath } from "../../host/paths.ts";
-import { loopbackPorts } from "../../host/project.ts";
+import { loopbackPorts, type SandboxSettings } from "../../host/project.ts";
 import type { Decision, Question } from "../../protocol/dialogs.ts";
 import { type GitSandbox, withGitIn } from "../git/confinement.ts";
 import type { GitLayout } from "../git/layout.ts";
@@ -15,7 +15,7 @@ import { GitTools } from "./git-tools.ts";
 import { Allowances, Grants } from "./grants.ts";
 import { NetworkGate } from "./network-gate.ts";
 import { isHidden, type Rule } from "./policy.ts";
-import { type PrivateFolders, sandboxFolders, type SandboxSpec } from "./spec.ts";
+import { forUntrustedCode, type PrivateFolders, sandboxFolders, type SandboxSpec } from "./spec.ts";
 import { type RunningSandbox, startSandbox } from "./start.ts";
 import { SandboxWatch, type Warn } from "./watch.ts";
 
@@ -78,8 +78,11 @@ export function sandboxFor(
   ask: AskOwner = () => Promise.resolve(null),
   name: string = place.threadId,
 ): Sandbox | null {
-  const { project, folder } = place.record;
+  const { project, folder, worktree } = place.record;
   if (!project.sandbox) return null;
+  const isUntrusted = worktree?.isUntrusted;
+  const restrict = (settings: SandboxSettings): SandboxSettings =>
+    isUntrusted ? forUntrustedCode(settings) : settings;
   const repository = repositoryOf(place);
   const spec: SandboxSpec = {
     home,
@@ -87,14 +90,16 @@ export function sandboxFor(
     projects,
     threadId: name,
     projectFolder: project.folder,
-    settings: project.sandbox,
+    settings: restrict(project.sandbox),
+    isUntrusted,
     root: repository?.path ?? folder,
     folder,
     rights: repository ? "worktree" : "edit",
     isForCommands: true,
     alsoReadable: repository ? [repository.store.folder, repository.sharedFolder] : [],
   };
-  return new Sandbox(spec, { ask, repository, hosts: () => place.record.project.sandbox?.hosts ?? [] });
+  const hosts = (): readonly string[] => restrict(place.record.project.sandbox ?? { hosts: [], write: [] }).hosts;
+  return new Sandbox(spec, { ask, repository, hosts });
 }
 
 export class Sandbox implements GitSandbox {
@@ -118,7 +123,7 @@ export class Sandbox implements GitSandbox {
     }
     const { home, projectFolder, settings } = spec;
     const { ask, repository, hosts = (): readonly string[] => settings.hosts } = from;
-    const grants = new Grants(home, projectFolder);
+    const grants = new Grants(spec.isUntrusted ? sandboxFolders(spec) : home, projectFolder);
     const confirmPush = async (question: Question, signal: AbortSignal): Promise<boolean> =>
       (await ask(question, signal))?.button === "yes";
     this.#shared = {

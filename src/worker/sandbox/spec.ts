@@ -1,7 +1,7 @@
 /** What a sandbox is made for, and where it keeps its own files in the home. */
 import { join } from "node:path";
 import { type Home, nameFor } from "../../host/home.ts";
-import type { Project, SandboxSettings } from "../../host/project.ts";
+import { DEFAULT_SANDBOX_HOSTS, type Project, type SandboxSettings } from "../../host/project.ts";
 import type { FolderRights } from "../git/confinement.ts";
 
 /** What a machine has that commands must not read. */
@@ -26,6 +26,8 @@ export interface SandboxSpec extends PrivateFolders {
   readonly rights: FolderRights;
   /** The model's commands run in it. Any other sandbox runs only git, and must not see what they have put in their home. */
   readonly isForCommands: boolean;
+  /** The folder has code that the owner has not trusted. It shares no cache and no grant with the project's other threads. */
+  readonly isUntrusted?: boolean | undefined;
   /** Folders of the home that the worktree needs. */
   readonly alsoReadable: readonly string[];
   /** A folder of the home that tiller's own git writes to. A sandbox that has one runs no command of the model's. */
@@ -48,6 +50,9 @@ type SandboxFolders = {
   readonly tools: string;
   /** Has the `git` for programs outside the sandbox, and is hidden from commands. */
   readonly outside: string;
+  /** For untrusted code, these take the place of the project's cache and of the folder with its grants. */
+  readonly cache: string;
+  readonly grants: string;
 };
 
 export function sandboxFolders({ home, threadId }: ThreadKey): SandboxFolders {
@@ -58,6 +63,8 @@ export function sandboxFolders({ home, threadId }: ThreadKey): SandboxFolders {
     gitHome: `${temporary}.git-home`,
     tools: `${temporary}.tools`,
     outside: `${temporary}.outside`,
+    cache: `${temporary}.cache`,
+    grants: `${temporary}.grants`,
   };
 }
 
@@ -66,6 +73,16 @@ export function filesFolder({ home, threadId }: ThreadKey): string {
   return join(home.files, threadId);
 }
 
-export function cacheFolder({ home, projectFolder }: SandboxSpec): string {
-  return join(home.caches, nameFor(projectFolder));
+export function cacheFolder(spec: SandboxSpec): string {
+  return spec.isUntrusted ? sandboxFolders(spec).cache : join(spec.home.caches, nameFor(spec.projectFolder));
+}
+
+/**
+ * What the settings leave for untrusted code. The folders that they add hold credentials or are shared with other
+ * threads, the machine's ports lead to its databases, and `*` would let the code send the repository anywhere.
+ */
+export function forUntrustedCode({ hosts }: SandboxSettings): SandboxSettings {
+  const isKept = (pattern: string): boolean => !/^(\*|localhost|[\d.]+|\[.*\])(:\d+)?$/.test(pattern);
+  const usual = hosts.includes("*") ? DEFAULT_SANDBOX_HOSTS : [];
+  return { hosts: [...hosts.filter(isKept), ...usual], write: [] };
 }

@@ -64,7 +64,7 @@ export class WorktreeRecord {
 
   /** The worktree has moved to the latest commit of its base, on this branch. */
   follow(branch: string, { needsSetup }: { readonly needsSetup: boolean }): void {
-    this.#change({ branch, ...(needsSetup && { setup: "pending" }) });
+    this.#change({ branch, continuesWork: undefined, ...(needsSetup && { setup: "pending" }) });
   }
 
   /** The worktree was removed. With `isOnlyOnRemote`, the next one must start from the remote's base to have its work. */

@@ -11,7 +11,7 @@ import { planWorktree } from "../git/worktree.ts";
 import { openSandbox } from "../sandbox/open.ts";
 import type { AskOwner, Sandbox } from "../sandbox/sandbox.ts";
 import type { PrivateFolders } from "../sandbox/spec.ts";
-import { RecordStore } from "./record.ts";
+import { RecordStore, type WorktreeStart } from "./record.ts";
 import { BranchPublisher, fillWorktree, placeWorktree } from "./worktree.ts";
 
 export const NEW_RECORD = {
@@ -30,7 +30,7 @@ export function findProject(projects: readonly Project[], name: string | null): 
   const project = name === null ? projects[0] : projects.find((each) => each.name === name);
   if (!project)
     throw new Error(
-      `the machine no longer serves the project "${name}". Start it with that folder, or use /pi in a channel.`,
+      `the machine no longer serves the project "${name}". Start it with that folder, or use /pi in a channel. If the channel is pinned to it, use /project unpin first.`,
     );
   return project;
 }
@@ -70,8 +70,11 @@ function folderIsGone(folder: string): string {
 
 interface OpenOptions {
   readonly folders: PrivateFolders;
-  /** The features' hooks. A workspace opens before its session, so it calls only `onWorktreeCreated`. */
-  readonly hooks: readonly { onWorktreeCreated?(workspace: Workspace): Promise<void> }[];
+  /** The features' hooks. A workspace opens before its session, so it calls only these. */
+  readonly hooks: readonly {
+    chooseStart?(workspace: Workspace): Promise<WorktreeStart | undefined>;
+    onWorktreeCreated?(workspace: Workspace): Promise<void>;
+  }[];
   /** Without it, nothing that needs the owner's answer happens. */
   readonly ask?: AskOwner;
   readonly inform: (event: InfoEvent) => void;
@@ -106,7 +109,12 @@ export class Workspace extends RecordStore {
     if (!existsSync(needed)) throw new Error(folderIsGone(needed));
     this.inform = inform;
     const repository = repositoryOf(this);
-    if (repository) await placeWorktree(this, repository);
+    if (repository)
+      await placeWorktree(this, repository, async () => {
+        let start: WorktreeStart | undefined;
+        for (const hook of hooks) start ??= await hook.chooseStart?.(this);
+        return start;
+      });
     this.sandbox = await openSandbox(folders, this, ask);
     if (this.sandbox) this.sandbox.onWarning = this.warn;
     confineGit(this.sandbox);

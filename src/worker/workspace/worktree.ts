@@ -2,11 +2,14 @@
  * What every session in a worktree needs: that the worktree is created, and that its commits reach the user's
  * repository.
  */
-import type { Worktree } from "../../host/workspace-records.ts";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { writeFileAtomic } from "../../host/atomic-file.ts";
+import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
 import { fetchBase, findBaseWarnings } from "../git/base.ts";
 import { tryGitOutside } from "../git/outside.ts";
 import { publish } from "../git/publish.ts";
-import type { ThreadRepository } from "../git/thread-repository.ts";
+import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/thread-repository.ts";
 import { checkOutWorktree, isWorktreeComplete, markComplete, planWorktree, prepareGitFolder } from "../git/worktree.ts";
 import { RecordStore, type WorktreeStart } from "./record.ts";
 
@@ -15,25 +18,44 @@ interface OpeningWorkspace extends RecordStore {
   readonly warn: (cause: string) => void;
 }
 
-/** The first half of creating a worktree, which runs nothing of the project's, and comes before the sandbox starts. */
-export async function placeWorktree(workspace: OpeningWorkspace, repository: ThreadRepository): Promise<void> {
+/**
+ * The first half of creating a worktree, which runs nothing of the project's, and comes before the sandbox starts.
+ * `chooseStart` can name another start than the base.
+ */
+export async function placeWorktree(
+  workspace: OpeningWorkspace,
+  repository: ThreadRepository,
+  chooseStart: () => Promise<WorktreeStart | undefined>,
+): Promise<void> {
   const { warn } = workspace;
   const { worktree, projectFolder, baseRef } = repository;
   if (!isWorktreeComplete(worktree)) {
     // Nothing is stored until the base is known to exist, so that a thread with a mistyped one can be started again.
-    let start: WorktreeStart = {};
-    if (worktree.start === "" && worktree.fetchesBase) start = await fetchBase(repository, warn);
-    else if (
-      worktree.start === "" &&
-      (await tryGitOutside(projectFolder, ["rev-parse", "--verify", baseRef])) === null
-    ) {
+    const chosen = worktree.start === "" ? await chooseStart() : {};
+    let start: WorktreeStart = chosen ?? {};
+    if (!chosen && worktree.fetchesBase) start = await fetchBase(repository, warn);
+    else if (!chosen && (await tryGitOutside(projectFolder, ["rev-parse", "--verify", baseRef])) === null) {
       const now = planWorktree(workspace.home, workspace.threadId, projectFolder)?.worktree;
       if (now) warn(`The base branch ${worktree.base} is gone, so this thread goes on from ${now.startedFrom}.`);
       start = { ...now, branch: worktree.branch };
     }
-    workspace.worktreeRecord.begin(start);
+    workspace.worktreeRecord.begin({ ...(!chosen && { continuesWork: undefined }), ...start });
   }
   await prepareGitFolder(repository);
+  if (!worktree.isUntrusted) rmSync(distrustMarker(repository), { force: true });
+  else if (!existsSync(distrustMarker(repository))) writeFileAtomic(distrustMarker(repository), "");
+}
+
+/** This file repeats the record's `isUntrusted`, so that losing the record does not make the code trusted. */
+function distrustMarker({ stateFolder }: ThreadRepository): string {
+  return join(stateFolder, "untrusted");
+}
+
+/** For a record that was rebuilt. */
+export function withStoredDistrust(place: ThreadPlace): WorkspaceRecord {
+  const repository = repositoryOf(place);
+  if (!repository || !existsSync(distrustMarker(repository))) return place.record;
+  return { ...place.record, worktree: { ...repository.worktree, isUntrusted: true } };
 }
 
 /** The second half, which runs git in the sandbox. `addFiles` is called for a new worktree, before that counts as complete. */
@@ -51,6 +73,7 @@ export async function fillWorktree(
     if (
       worktree.start &&
       !isForked(worktree) &&
+      !worktree.continuesWork &&
       !(worktree.fetchesBase && worktree.base === workspace.record.project.base)
     )
       void findBaseWarnings(projectFolder, worktree).then(

@@ -2,7 +2,9 @@
  * The files that a new worktree gets besides those of its commit. Of the project's ignored files, these are the ones
  * that `.worktreeinclude` names, or else its env files.
  */
+import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { hasLinkAbove, inspect, isWithin, stampOf } from "../../../host/paths.ts";
 import { createEvent } from "../../../protocol/events.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
@@ -11,7 +13,7 @@ import { copyIntoWorktree } from "../../../worker/git/hooks.ts";
 import { linkOrCopy } from "../../../worker/git/object-store.ts";
 import { gitOutside } from "../../../worker/git/outside.ts";
 import { splitNul } from "../../../worker/git/run.ts";
-import { requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
+import { repositoryOf, requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { Grants } from "../../../worker/sandbox/grants.ts";
 import { Workspace } from "../../../worker/workspace/workspace.ts";
 import { isForked } from "../../../worker/workspace/worktree.ts";
@@ -91,10 +93,30 @@ export async function addFiles(workspace: Workspace): Promise<void> {
   await restoreSnapshot(workspace, repository);
   // What the checkout's hooks and the copies add is part of the setup. A fork's uncommitted files are its own work.
   const recordFiles = await trackSetupFiles(repository, isForked(repository.worktree) ? undefined : new Map());
-  await copyOrAskAboutFiles(workspace, repository).catch((error: unknown) =>
+  if (repository.worktree.isUntrusted) writeFileAtomic(withheldMarker(repository), "");
+  else await addIgnoredFiles(workspace, repository);
+  await recordFiles();
+}
+
+/** This file exists while the worktree lacks the project's ignored files because its code is not trusted. */
+function withheldMarker({ stateFolder }: ThreadRepository): string {
+  return join(stateFolder, "files-withheld");
+}
+
+/** Adds the ignored files to a worktree whose code the owner has trusted since it was created. */
+export async function addWithheldFiles(workspace: Workspace): Promise<void> {
+  const repository = repositoryOf(workspace);
+  if (!repository || repository.worktree.isUntrusted || !existsSync(withheldMarker(repository))) return;
+  const recordFiles = await trackSetupFiles(repository);
+  await addIgnoredFiles(workspace, repository);
+  await recordFiles();
+  rmSync(withheldMarker(repository));
+}
+
+function addIgnoredFiles(workspace: Workspace, repository: ThreadRepository): Promise<void> {
+  return copyOrAskAboutFiles(workspace, repository).catch((error: unknown) =>
     workspace.warn(`The project's ignored files could not all be copied into the worktree: ${describeError(error)}`),
   );
-  await recordFiles();
 }
 
 async function restoreSnapshot(workspace: Workspace, fork: ThreadRepository): Promise<void> {

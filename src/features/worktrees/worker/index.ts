@@ -8,7 +8,7 @@ import { findRegistryCredentials } from "../../../worker/sandbox/environment.ts"
 import { Grants } from "../../../worker/sandbox/grants.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
 import { contract, type jobs } from "../contract.ts";
-import { addFiles, copyEnvFiles } from "./added-files.ts";
+import { addFiles, addWithheldFiles, copyEnvFiles } from "./added-files.ts";
 import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
 import { bringChanges } from "./local-changes.ts";
 import { setupOf } from "./setup.ts";
@@ -97,6 +97,7 @@ export const worktrees = defineSessionFeature(contract, {
     "registry-credential": handleRegistryCredential,
   },
   onWorktreeCreated: addFiles,
+  onOpen: ({ workspace }) => addWithheldFiles(workspace),
   // Following the base can change a lockfile, so the setup comes second.
   beforePrompt: [
     ({ session, workspace, setupRun }) =>

@@ -103,7 +103,9 @@ class WorktreeUpkeep {
   /** A thread that has begun work of its own is not told again each time that the user edits another file. */
   async #noticeLocalChanges(): Promise<void> {
     const repository = this.#repository;
-    const { state, baseRef } = repository;
+    const { state, baseRef, worktree } = repository;
+    // The user's changes were not made on that branch, and are not for a stranger's code to read.
+    if (worktree.continuesWork || worktree.isUntrusted) return;
     const paths = await listLocalChanges(repository);
     if (fingerprintOf(paths) === (state.reportedChanges || fingerprintOf([]))) return;
     const head = await resolveInWorktree(repository, "HEAD");
