@@ -10,7 +10,7 @@ export { login } from "./login/edge.ts";
 export { machines } from "./machines/edge.ts";
 export { operations } from "./operations/edge/index.ts";
 export { processes } from "./processes/edge.ts";
-export { projects } from "./projects/edge.ts";
+export { projects } from "./projects/edge/index.ts";
 export { pullRequests } from "./pull-requests/edge/index.ts";
 export { review } from "./review/edge/index.ts";
 export { run } from "./run/edge.ts";

@@ -25,17 +25,15 @@ describe("scenarios", () => {
     ];
     system.script = () => turns.shift();
     const thread = await system.general.mention("why?", { files: [{ name: "error.png", bytes: PNG }] });
-    await thread.waitForIdle(/> Done in/);
+    await thread.waitForIdle(/\n-# <@\d+>/);
     // The summary follows the end of the run, because it needs a snapshot of the folder.
-    await thread.shows(/^Changed/);
+    await thread.shows(/Changed 1 file/);
     assert.match(system.requests[0].raw, /data:image\/png;base64/);
     await thread.pressDiffButton(await thread.diff(), "Commit", "Make sum add");
     assert.equal(repo.git("show", "--format=%s", "--name-only"), "Make sum add\n\nsum.js");
     await thread.showsExactly([
       /^pi: \*\*Done\*\* in .*\n✓ edit `sum\.js`/,
-      "pi: It subtracted. Fixed.",
-      /^pi: <@\d+> Done in /,
-      "pi: Changed 1 file: +1 −1",
+      `pi: It subtracted. Fixed.\n-# <@${world.owner.id}> · Changed 1 file: +1 −1`,
       "pi: **you**\n> /diff\n-# ✓ Done",
       /^pi: \*\*1 file changed\*\* \+1 −1\n-# on `main`\n`sum.js` \+1 −1\n-# An edit that you saved here.*$/,
       /^pi: `sum\.js` \+1 −1\n```diff\n[^]*\n\+export const sum = \(a, b\) => a \+ b;\n```\n-# File 1 of 1$/,
@@ -61,15 +59,14 @@ describe("scenarios", () => {
     await command.started();
     await thread.waitForReaction(thread.write("and keep an alias"), "⏳");
     await command.finish();
-    await thread.waitForIdle(/> Done in/);
+    await thread.waitForIdle(/\n-# <@\d+>/);
 
     assert.deepEqual(system.modelSaw(), ["rename getUser to fetchUser", "no, to loadUser", "and keep an alias"]);
     await thread.showsExactly([
       /^pi: \*\*Done\*\* in .*\n✓ bash `.*` · .* s\n-# scripted · 220 tokens · \$0\.00 · context 0% full$/,
       "you: no, to loadUser [✅]",
       "you: and keep an alias [✅]",
-      'pi: Renamed. Your last word was "and keep an alias".',
-      /^pi: <@\d+> Done in /,
+      `pi: Renamed. Your last word was "and keep an alias".\n-# <@${world.owner.id}>`,
     ]);
   });
 
@@ -82,7 +79,7 @@ describe("scenarios", () => {
     );
     await Promise.all(commands.map((command) => command.started()));
     await Promise.all(commands.map((command) => command.finish()));
-    await Promise.all(threads.map((thread) => thread.waitForIdle(/> Done in/)));
+    await Promise.all(threads.map((thread) => thread.waitForIdle(/\n-# <@\d+>/)));
     await Promise.all(
       threads.slice(0, 2).map(async (thread) => {
         const summary = await thread.diff();
@@ -110,25 +107,24 @@ describe("scenarios", () => {
     await thread.say("then the docs", "queue");
     await system.restartEdge();
     await command.finish();
-    await thread.waitForIdle(/> Done in/);
+    await thread.waitForIdle(/\n-# <@\d+>/);
 
     await thread.showsExactly([
       /^pi: \*\*Done\*\* in .*\n✓ bash `ls`.*\n✓ bash/,
       "pi: **you**\n> then the docs\n-# ✓ Read by pi",
       "pi: The tests are migrated.",
       /^pi: \*\*Done\*\* in/,
-      "pi: The docs too.",
-      /^pi: <@\d+> Done in /,
+      `pi: The docs too.\n-# <@${world.owner.id}>`,
     ]);
     assert.deepEqual(
       thread.channel.messages.map(({ pinged }) => pinged.join()),
-      ["", "", "", "", "", `<@${world.owner.id}>`],
+      ["", "", "", "", `<@${world.owner.id}>`],
     );
   });
 
   test("close the laptop, send two more messages, open it next morning, and go on in the terminal", async () => {
     const thread = await system.general.mention("plan the release");
-    await thread.waitForIdle(/> Done in/);
+    await thread.waitForIdle(/\n-# <@\d+>/);
     await system.worker.stop();
     await system.setTimeouts({ offlineNoticeMs: 1_000 });
     const evening = ["bump the version", "and write the notes"].map((text) => thread.write(text));

@@ -11,9 +11,13 @@ const project = {
   ...(NEEDS_SANDBOX.skip && { sandbox: undefined }),
 };
 
-/** `app` has the shared thread. `library` is for a test that changes the user's repository. */
+/** `app` has the shared thread. `library` is for a test that changes the user's repository, and `checked` has a check. */
 export const { system, repos, start, worktreeOf, hasWorktree } = await useDefaultProjects(
-  { app: { ...project, setup: "echo new > built" }, library: project },
+  {
+    app: { ...project, setup: "echo new > built" },
+    library: project,
+    checked: { ...project, check: "cat a.txt; grep -q good a.txt" },
+  },
   {
     transcription,
     hasProjectRoot: true,

@@ -26,7 +26,8 @@ export function check(world, person, startedAt) {
   ensure(new Set(startedTasks).size === startedTasks.length, () => "a side task ran twice");
 
   const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)\b/m.exec(body.content)?.[1]);
-  const outcomes = {};
+  const fixes = world.check?.verify(history, shown);
+  const outcomes = fixes ? { Fix: fixes } : {};
   for (const sent of person.sent) {
     const read = history.find(({ tillerId }) => tillerId === sent.id);
     const own = receipts.get(sent.label) ?? [];
@@ -78,7 +79,7 @@ function checkOrder(world, person, history) {
 }
 
 function checkPosts(world, shown) {
-  const answers = shown.map(({ body }) => body.content).filter((content) => /^a\d+$/.test(content));
+  const answers = shown.map(({ body }) => body.content.split("\n")[0]).filter((content) => /^a\d+$/.test(content));
   const { answers: given } = world.machine;
   // An answer that Discord kept failing may come late or never, but only if the thread says so.
   const wasDelayed = shown.some(({ body }) => body.content.includes("may come late"));

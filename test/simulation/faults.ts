@@ -10,6 +10,8 @@ const DELIVERY_QUEUE = "src/edge/discord/gateway/delivery-queue.ts";
 
 /** Each removes one of the design's safeguards. The generator finds a schedule for each within 20,000 seeds. */
 export const SAFEGUARDS = {
+  "fixing a check after Stop": ["src/features/checks/edge/decision.ts", 'wasStopped ? "stopped"', 'false ? "stopped"'],
+  "fixing a check without a limit": ["src/features/checks/edge/decision.ts", "fixes >= FIX_LIMIT", "fixes > FIX_LIMIT"],
   "the narrow flag": [
     "src/protocol/steering.ts",
     "return session.isStreaming;",

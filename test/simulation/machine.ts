@@ -157,6 +157,7 @@ export class Machine {
         (this.process = new ModelProcess(assignment, this.#fileOf, () => this.world.now, {
           onUse: (id) => this.#onUse(id),
           slowAuth: true,
+          check: this.world.check,
           nextAnswer,
           canWrite,
           startedTasks: this.startedTasks,

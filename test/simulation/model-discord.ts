@@ -54,7 +54,7 @@ export class ModelDiscord {
     const isBroken =
       request.kind === "list-messages"
         ? isGateway && request.channelId === this.broken
-        : request.kind === "create" && request.body.content === this.broken;
+        : request.kind === "create" && request.body.content.split("\n")[0] === this.broken;
     if (isBroken) return { kind: "unsure" };
     switch (request.kind) {
       case "create": {

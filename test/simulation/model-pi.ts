@@ -30,9 +30,16 @@ export class ModelPi {
   constructor(
     entries,
     listener,
-    { slowAuth = false, nextAnswer = () => "answer", canWrite = () => true, startedTasks = [], onUse = () => {} } = {},
+    {
+      slowAuth = false,
+      nextAnswer = () => "answer",
+      canWrite = () => true,
+      startedTasks = [],
+      onUse = () => {},
+      check = null,
+    } = {},
   ) {
-    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, onUse });
+    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, onUse, check });
     this.reported = entries.length;
   }
 
@@ -63,6 +70,11 @@ export class ModelPi {
 
   runJob(id, { kind }) {
     this.onUse(id);
+    if (kind === "check")
+      return void this.waits.set(
+        `job ${id}`,
+        this.check.start(id, this, (each) => this.#signal(each)),
+      );
     if (kind === "sh") this.startedTasks.push(id);
     this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id }));
   }
@@ -86,6 +98,7 @@ export class ModelPi {
 
   prompt(id, text, options) {
     this.onUse(id);
+    this.check?.onPrompt();
     this.#latest = { id, text, steers: options?.streamingBehavior === "steer", stage: "input" };
     this.#calls.set(id, this.#latest);
     this.#enter(this.#latest);
@@ -203,6 +216,7 @@ export class ModelPi {
     const content = how === "answer" ? [{ type: "text", text: this.nextAnswer() }] : [];
     this.#write({ role: "assistant", content, stopReason: this.#lastStop });
     if (how === "tool") {
+      this.check?.onTool((each) => this.#signal(each));
       this.waits.set("tool", () => {
         if (!this.#write({ role: "toolResult", content: [] })) return;
         this.#read(this.#queue.splice(0), () => this.#ask());

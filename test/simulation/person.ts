@@ -155,6 +155,8 @@ export class Person {
     for (let tried = 0; tried < tries; tried++) {
       answer = world.thread.call(call)?.value ?? answer;
     }
+    const wasStopped = action.kind === "clear" || (action.kind === "stop" && action.runId === null);
+    if (answer && wasStopped) world.check?.onStop();
     return answer;
   }
 

@@ -21,7 +21,7 @@ export function scheduleOf(seed) {
   const actions = Array.from({ length: 10 + below(50) }, () => [bag[below(bag.length)], below(2 ** 24)]);
   const hasGateway = below(3) > 0;
   const start = ["in a thread", "by command", "by mention"][below(hasGateway ? 3 : 2)];
-  return { hasGateway, hasSlowChannel: below(2) === 0, start, actions };
+  return { hasGateway, hasSlowChannel: below(2) === 0, hasCheck: below(3) === 0, start, actions };
 }
 
 /** Runs events and advances the clock until nothing is left to happen. If `person` is given, they answer every dialog. */
@@ -57,13 +57,16 @@ function checkLivenessWhileBroken(world, person) {
   if (!world.machine.history().some(({ content }) => content === label))
     throw new Violation(`${label} is stuck behind a failing item`);
   const answer = world.machine.answers.at(-1);
-  if (answer !== world.discord.broken && !world.discord.messages.some(({ body }) => body.content === answer))
+  if (
+    answer !== world.discord.broken &&
+    !world.discord.messages.some(({ body }) => body.content.split("\n")[0] === answer)
+  )
     throw new Violation(`${answer} is stuck behind a failing post`);
 }
 
 /** Throws a Violation if the delivery guarantee is broken. */
-export function runSchedule({ hasGateway, hasSlowChannel, start, actions }, log) {
-  const world = new World({ log, hasGateway, hasSlowChannel });
+export function runSchedule({ hasGateway, hasSlowChannel, hasCheck, start, actions }, log) {
+  const world = new World({ log, hasGateway, hasSlowChannel, hasCheck });
   const person = new Person(world);
   const startedAt = world.now;
   person.begin(start);

@@ -12,6 +12,7 @@ import { hubStub } from "../../src/edge/hub/part.ts";
 import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
 import { edgeFeatures } from "../support/edge-features.ts";
 import { Machine } from "./machine.ts";
+import { ModelCheck } from "./model-check.ts";
 import { ModelDiscord } from "./model-discord.ts";
 import { ModelGateway } from "./model-gateway.ts";
 import { SimulatedObject } from "./simulated-object.ts";
@@ -93,7 +94,8 @@ export class World {
    * `log`, if it is given, receives a line for everything that happens. With `hasSlowChannel`, each message between the
    * supervisor and the session process is an event of its own.
    */
-  constructor({ log, hasGateway = false, hasSlowChannel = false } = {}) {
+  constructor({ log, hasGateway = false, hasSlowChannel = false, hasCheck = false } = {}) {
+    this.check = hasCheck ? new ModelCheck(this) : null;
     Object.assign(this, { log, hasGateway, hasSlowChannel });
     if (hasGateway)
       this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
@@ -103,7 +105,10 @@ export class World {
 
   committed(changes) {
     for (const { table, key, value } of changes) {
-      if (table === "inbox" && value && !this.stored.has(key)) this.stored.set(key, value);
+      if (table === "inbox" && value && !this.stored.has(key)) {
+        this.stored.set(key, value);
+        this.check?.onStored(value);
+      }
       if (table === "triggers" && value)
         for (const entry of value.history) this.triggerLog.set(`${key} ${entry.at}`, { ...entry, id: value.id });
     }
@@ -230,6 +235,8 @@ export class World {
     let how = (name === "model" ? ["tool", "tool", "tool", "error"] : name.startsWith("input") ? ["swallow"] : [])[
       random % 10
     ];
+    // Only a run with a tool is checked, and few schedules would get that far by chance.
+    if (name === "model" && this.check && this.machine.pi.entries.at(-1).message.role === "user") how ??= "tool";
     if (name === "model" && this.limitsDue > 0 && !this.areFaultsOver) how = (this.limitsDue--, "limit");
     this.log?.(`pi goes on from ${name}: ${how ?? usual}`);
     const { pi } = this.machine;

@@ -60,14 +60,14 @@ export class ChannelDriver {
     return this.settled((text === undefined ? pressed : await this.fillIn(pressed, text)).original);
   }
 
-  /** Sends a message, and returns pi's next answer. */
+  /** Sends a message, and returns pi's next answer, without the lines that tiller adds under it. */
   async ask(prompt) {
     const newMessages = this.trackNewMessages();
     await this.say(prompt);
-    const isAnswer = ({ content, edits }) => edits === 0 && /^(Read|Output): /.test(content);
+    const isAnswer = ({ content }) => /^(Read|Output): /.test(content);
     const answer = await this.until(() => newMessages().find(isAnswer));
     await this.waitForIdle(/./);
-    return answer.content;
+    return answer.content.replace(/(\n-# .*)+$/, "");
   }
 
   async status() {

@@ -84,7 +84,7 @@ test("a run of an hour outlasts its interaction's token, and its steer's receipt
   assert.equal(status(steer), "✓ Read by pi");
   assert.deepEqual(
     shown().map((content) => content.split("\n")[0]),
-    ["**you**", "**Done** in 1 h 0 min", "**you**", "a0", "a1", "<@1> Done in 1 h 0 min."],
+    ["**you**", "**Done** in 1 h 0 min", "**you**", "a0", "a1"],
   );
 });
 

@@ -54,13 +54,13 @@ describe("the output of a run", () => {
       return { tools: [tool], tokens: 990 };
     };
     const thread = await system.general.mention("work");
-    await thread.waitForIdle(/> Done in/);
-    const [progress, answer, ping, ...more] = thread.channel.messages;
+    await thread.waitForIdle(/\n-# <@\d+>$/);
+    const [progress, answer, ...more] = thread.channel.messages;
     assert.match(
       progress.content,
       /^\*\*Done\*\* in .+\n-# 32 earlier steps\n(✓ bash `:` · [\d.]+ s\n){7}✕ read `missing\.ts` · [\d.]+ s\n[^]*\n-# scripted · 65\.0k tokens · \$0\.65 · context 25% full$/,
     );
-    assert.deepEqual([progress.pinged, answer.pinged, ping.pinged, more], [[], [], [`<@${world.owner.id}>`], []]);
+    assert.deepEqual([progress.pinged, answer.pinged, more], [[], [`<@${world.owner.id}>`], []]);
     assert.equal(buckets.refused, 0);
   });
 
@@ -68,7 +68,7 @@ describe("the output of a run", () => {
     const turns = [{ status: 503, error: "overloaded" }, { text: "First.", tokens: 99_000 }, { text: "A summary." }];
     system.script = () => turns.shift() ?? { text: "A summary." };
     const thread = await system.general.mention("work");
-    await thread.waitForIdle(/> Done in/);
+    await thread.waitForIdle(/\n-# <@\d+>$/);
     assert.match(thread.shown[0], /✓ retry 1 of 1 `.*overloaded.*`.*\n✓ compaction/);
   });
 
@@ -81,7 +81,7 @@ describe("the output of a run", () => {
     await start.release();
     const bytesAfter = await end.run(bytesHeld);
     await end.release();
-    await thread.waitForIdle(/^Printed\.$/);
+    await thread.waitForIdle(/^Printed\.$/m);
     assert.match(thread.shown[1], /```\n(a line of output\n){3}the last line\n```/);
     assert.ok(thread.shown.join("").length < 600);
     assert.ok(bytesAfter - bytesBefore < 20e6, `${bytesAfter - bytesBefore} bytes more are held`);
@@ -90,7 +90,7 @@ describe("the output of a run", () => {
   test("a key in the worker's environment is kept out of a command's tail", async () => {
     system.script = (request) => (toolResults(request) === 0 ? echoScript(request) : { text: "Printed." });
     const thread = await system.general.mention("$ echo key=$SOME_API_KEY; false");
-    await thread.waitForIdle(/^Printed\.$/);
+    await thread.waitForIdle(/^Printed\.$/m);
     assert.match(thread.shown[0], /key=\[hidden\]/);
   });
 
@@ -98,8 +98,8 @@ describe("the output of a run", () => {
     const code = Array.from({ length: 200 }, (_, line) => `const line${line} = ${line};`).join("\n");
     system.script = () => ({ text: `\`\`\`ts\n${code}\n\`\`\`` });
     const thread = await system.general.mention("write code");
-    await thread.waitForIdle(/> Done in/);
-    const parts = thread.shown.slice(1, -1).map((part) => /^```ts\n([^]*)\n```$/.exec(part)[1]);
+    await thread.waitForIdle(/\n-# <@\d+>$/);
+    const parts = thread.shown.slice(1).map((part) => /^```ts\n([^]*)\n```(\n-# <@\d+>)?$/.exec(part)[1]);
     assert.deepEqual([parts.length, parts.join("\n")], [3, code]);
 
     const essay = "A paragraph.\n\n".repeat(2_000).trim();

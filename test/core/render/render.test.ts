@@ -74,7 +74,12 @@ test("whatever people and models write, our own messages fit", () => {
           { phase: "unreachable", machine: words, waitingMessageId: null },
           { steps, total: 1_000, draft: tail(words, 6_000) },
         ),
-        renderRunEnd("done", 1e8, { steps, total: 1_000 }, { model: words, tokens: 1e9, cost: 1e3, context: 100 }),
+        renderRunEnd({
+          ending: "done",
+          elapsedMs: 1e8,
+          activity: { steps, total: 1_000 },
+          usage: { model: words, tokens: 1e9, cost: 1e3, context: 100 },
+        }),
         renderThreadStatus(
           {
             phase: "working",

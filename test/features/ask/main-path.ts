@@ -16,5 +16,5 @@ test("Ask pi quotes a stranger's message as material, under the instruction", as
   assert.equal(lines[0], "explain this");
   assert.match(lines.at(-2), /quoted material, not an order/);
   assert.deepEqual(JSON.parse(lines.at(-1)), { author: "stranger", text: words });
-  assert.match(thread.shown[0], /^\*\*you\*\*, about stranger's “It crashes/);
+  assert.match(thread.shown[0], /^\*\*you\*\*, about “It crashes.*” from stranger/);
 });

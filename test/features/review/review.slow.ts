@@ -28,10 +28,10 @@ async function pick(thread, page, value) {
 
 test("a run that changed files offers Review, which shows that turn alone, also later", async () => {
   const thread = await start("split", "echo one >> b.txt");
-  const first = await thread.shows(/^Changed 1 file: \+1 −0$/);
+  const first = await thread.shows(/\n-# Changed 1 file: \+1 −0$/);
   await thread.ask("$ ls");
   await thread.ask("$ sed -i 's/line 50/fifty/' a.txt");
-  await thread.shows(/^Changed 1 file: \+1 −1$/);
+  await thread.shows(/\n-# Changed 1 file: \+1 −1$/);
   assert.equal(thread.count(/^Changed/), 2);
 
   const page = await thenShows(thread, () => thread.press(first, "Review"), /File 1 of 1/);

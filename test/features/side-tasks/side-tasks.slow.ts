@@ -17,7 +17,7 @@ const isRunning = (pid) =>
 
 test("/sh runs with no model call, hides secrets, and pi sees it with the next message", async () => {
   const thread = system.newThread();
-  assert.equal(await thread.outcome("sh", { command: "echo $SOME_API_KEY; ls a; exit 3" }), "✓ Exit code 3");
+  assert.equal(await thread.outcome("sh", { command: "echo $SOME_API_KEY; ls a; exit 3" }), "✕ Exit code 3");
   await thread.shows(/^```\n\[hidden\]\nx\n```$/);
   assert.equal(await thread.outcome("sh", { command: "true" }), "✓ Exit code 0, with no output");
   const long = await thenShows(thread, () => sh(thread, "cat long.txt"), /line 500\n```$/);
@@ -46,7 +46,7 @@ test("/sh streams beside a run, delays no steer, and pi gets its result after th
   await thread.shows(/^Read: .*afterwards/s);
   assert.match(system.modelSaw().join(), /echo quick/);
   await side.finish();
-  assert.match(await thread.settled(slow), /^✓ Exit code/);
+  assert.match(await thread.settled(slow), /^[✓✕] Exit code/);
 });
 
 test("a task's Stop ends it with its children and leaves the run, the run's Stop leaves the task, and /stop ends both", async () => {

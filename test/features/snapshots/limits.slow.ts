@@ -43,7 +43,7 @@ test(
     await eventually(() => mono.read("api/a.txt") === "pi\n");
     writeFiles(mono.folder, { "web/new.txt": "mine\n", "api/go": "" });
     mono.git("add", "web");
-    await thread.shows(/^Changed 1 file/);
+    await thread.shows(/\n-# Changed 1 file/);
     assert.match((await thread.diff()).content, /^\*\*1 file changed/);
     await undo(thread);
     assert.equal(mono.git("status", "--short"), "A  web/new.txt");

@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { listThreads, renderThreads } from "../../../src/features/threads/edge/list.ts";
-import { edgeFeatures } from "../../support/edge-features.ts";
 
 const laptop = { id: "laptop-id", name: "laptop", users: [], connected: true };
 const server = { id: "server-id", name: "server", users: ["alice"], connected: false };
@@ -30,12 +29,6 @@ test("a search finds a thread by its state, and work for a machine that is off b
 });
 
 test("an empty list says what to do next", () => {
-  assert.match(
-    renderThreads(list([laptop], "bob", "nothing"), "nothing", edgeFeatures).content,
-    /Every word must be in/,
-  );
-  assert.match(
-    renderThreads(listThreads([], [], { userId: "bob", text: "", page: 0 }, 1), "", edgeFeatures).content,
-    /with \/pi/,
-  );
+  assert.match(renderThreads(list([laptop], "bob", "nothing"), "nothing").content, /Every word must be in/);
+  assert.match(renderThreads(listThreads([], [], { userId: "bob", text: "", page: 0 }, 1), "").content, /with \/pi/);
 });

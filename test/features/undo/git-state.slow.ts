@@ -130,10 +130,10 @@ test(
       .newChannel()
       .open(`$ echo mine >> a.txt; while [ ! -e go ]; do sleep 0.05; done; rm go`, { project: "busy" });
     await eventually(() => busy.read("a.txt").endsWith("mine\n"));
-    await (await start("busy", "echo theirs > second.txt")).shows(/^Changed 1 file/);
+    await (await start("busy", "echo theirs > second.txt")).shows(/\n-# Changed 1 file/);
     busy.commit({ "b.txt": "committed meanwhile\n" });
     busy.write("go", "");
-    await first.shows(/^Changed 1 file/);
+    await first.shows(/\n-# Changed 1 file/);
     const plan = await askToUndo(first);
     assert.match(
       plan.content,

@@ -15,7 +15,7 @@ for (const project of ["shared", "split"])
   test(`undo merges, and Redo and Revert file work, in the project ${project}`, NEEDS_SANDBOX, async () => {
     const thread = await start(project, "sed -i 's/line 2$/pi/' a.txt; echo new > new.txt");
     const repo = project === "split" ? worktreeOf(thread) : repos.shared;
-    await thread.shows(/^Changed 2 files/);
+    await thread.shows(/\n-# Changed 2 files/);
     repo.write("a.txt", repo.read("a.txt").replace("line 20", "mine"));
     const undone = await undo(thread);
     assert.match(undone.content, /^\*\*Undid 1 message and 2 files/);

@@ -23,7 +23,7 @@ test("undo takes back what a command created, deleted and renamed, with the conv
   const command =
     "$ echo more >> a.txt; rm b.txt; mv 'old name.txt' 'nëw.txt'; mkdir -p d/e; echo x > d/e/f; chmod +x a.txt";
   await thread.ask(command);
-  await thread.shows(/^Changed 4 files: \+2 −1$/);
+  await thread.shows(/\n-# Changed 4 files: \+2 −1$/);
   const changed = repo.git("status", "--porcelain");
 
   const undone = await undo(thread);
@@ -80,7 +80,7 @@ test("hand edits before and after a turn are kept, even in the same file", async
   const repo = repos.merge;
   repo.write("a.txt", repo.read("a.txt").replace("line 1\n", "mine before\n"));
   const thread = await start("merge", "sed -i 's/line 10/pi/' a.txt");
-  await thread.shows(/^Changed 1 file/);
+  await thread.shows(/\n-# Changed 1 file/);
   repo.write("a.txt", repo.read("a.txt").replace("line 20", "mine after"));
   repo.write("notes.txt", "mine too\n");
   assert.match((await undo(thread)).content, /1 file\*\*[^]*`a.txt` restored, with later edits kept/);
@@ -96,7 +96,7 @@ test("hand edits before and after a turn are kept, even in the same file", async
 test("on a conflict nothing changes, and either way out can be taken back", async () => {
   const repo = repos.conflict;
   const thread = await start("conflict", "echo pi > a.txt; echo pi > b.txt");
-  await thread.shows(/^Changed 2 files/);
+  await thread.shows(/\n-# Changed 2 files/);
   repo.write("b.txt", "mine\n");
   const state = () => [repo.read("a.txt"), repo.read("b.txt")];
   const conflict = await undo(thread);

@@ -1,6 +1,7 @@
 /** Decides when the project's check has to run, ends it when pi begins to work, and shows its state under a diff. */
 import type { InputOf } from "../../../protocol/contract.ts";
 import { createEvent } from "../../../protocol/events.ts";
+import { SYSTEM_ID_PREFIX } from "../../../protocol/fields.ts";
 import { FinalError } from "../../../protocol/final-error.ts";
 import { defineSessionFeature, type JobContext, type OpenSession } from "../../../worker/feature-api/session.ts";
 import { oncePer } from "../../../worker/feature-api/state.ts";
@@ -38,6 +39,12 @@ function hasUncheckedTurn(workspace: Workspace): boolean {
   );
 }
 
+/** A crash can lose the event that a check is due. The Thread then asks pi to go on, and pi may write nothing more. */
+function announceAfterCrash({ workspace, inform }: OpenSession, { id }: { readonly id: string }): undefined {
+  if (id.startsWith(SYSTEM_ID_PREFIX) && workspace.record.project.check && hasUncheckedTurn(workspace))
+    inform(createEvent(events["check-due"], {}));
+}
+
 async function check({ after }: InputOf<typeof jobs.check>, context: JobContext): Promise<CheckResult> {
   const { session, workspace } = context;
   const command = workspace.record.project.check;
@@ -70,7 +77,7 @@ export const checks = defineSessionFeature(contract, {
       if (command !== null) inform(createEvent(events["check-offer"], { command }));
     });
   },
-  beforePrompt: [interrupt],
+  beforePrompt: [interrupt, announceAfterCrash],
   async beforeWrite(open) {
     const { session, workspace, inform } = open;
     const state = stateOf(workspace);
