@@ -20,8 +20,9 @@ export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, he
   discord.gateway.heartbeatMs = heartbeatMs;
   discord.world.on("change", watch.changed);
   const model = await startModel((request) => {
-    // `/diff` asks for a commit message at a time of its own, which must not disturb a test's script.
-    if (request.raw.includes("Write the commit message for the diff")) return harness.proposalScript(request);
+    // `/diff` asks for the texts of its forms at a time of its own, which must not disturb a test's script.
+    if (/Write the (commit message|pull request) for the diff/.test(request.raw))
+      return harness.proposalScript(request);
     harness.requests?.push(request);
     watch.changed();
     return harness.script(request);

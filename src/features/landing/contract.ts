@@ -1,4 +1,4 @@
-/** Commit, Push and Merge, under a diff. They wait for the run to end, so that they never take its half-made edits. */
+/** Commit, Push, Merge and Update from base. They wait for the run to end, so that they never take its half-made edits. */
 import * as v from "valibot";
 import { defineContract } from "../../protocol/contract.ts";
 import { shownSchema } from "../../protocol/core-contract.ts";
@@ -7,8 +7,20 @@ import { diffSchema } from "../review/contract.ts";
 
 const PROPOSAL_LIMIT = 3_000;
 
-const proposalSchema = v.object({ commit: textUpTo(PROPOSAL_LIMIT), pullRequest: textUpTo(PROPOSAL_LIMIT) });
-export type Proposal = v.InferOutput<typeof proposalSchema>;
+/** The sentence that says that the project's check is not known to pass on these files. */
+export const checkWarning = v.optional(line);
+
+/** The remote's branch has commits that the worktree lacks. `source` is that branch, as in `origin/fix`. */
+export const rejectionSchema = v.object({
+  kind: v.literal("rejected"),
+  source: line,
+  /** The worktree's history was rewritten, so only replacing those commits would have let the push through. */
+  isRewritten: v.boolean(),
+  shown: line,
+});
+export type Rejection = v.InferOutput<typeof rejectionSchema>;
+
+const conflictSchema = v.object({ kind: v.literal("conflict"), base: line, files: paths });
 
 export const contract = defineContract({
   jobs: {
@@ -24,7 +36,10 @@ export const contract = defineContract({
           /** The files that hooks changed: in the commit, and without committing them. */
           changedByHooks: count,
           leftByHooks: count,
+          check: checkWarning,
         }),
+        // `notes` name the changes that Commit never takes, such as those inside a submodule.
+        v.object({ kind: v.literal("unchanged"), notes: v.array(line) }),
         diffSchema,
       ]),
       waitsForRun: true,
@@ -41,7 +56,9 @@ export const contract = defineContract({
           left: count,
           isUnchanged: v.boolean(),
           shown: line,
+          check: checkWarning,
         }),
+        rejectionSchema,
         diffSchema,
       ]),
       waitsForRun: true,
@@ -58,8 +75,29 @@ export const contract = defineContract({
           replaced: v.optional(line),
           /** The remote that does not have the merge yet. */
           remote: v.optional(line),
+          check: checkWarning,
         }),
-        v.object({ kind: v.literal("conflict"), base: line, files: paths }),
+        conflictSchema,
+        diffSchema,
+      ]),
+      waitsForRun: true,
+      isRepeatable: false,
+    },
+    /** Merges the base, or the thread's own branch, as the remote has it. `shown` is empty if no diff had the button. */
+    update: {
+      input: v.object({ from: v.picklist(["base", "own-branch"]), shown: v.string() }),
+      result: v.variant("kind", [
+        // `action` names the button that pushes the result, as it would be under a diff.
+        v.object({
+          kind: v.literal("updated"),
+          source: line,
+          commits: count,
+          shown: line,
+          action: v.optional(line),
+          check: checkWarning,
+        }),
+        v.object({ kind: v.literal("up-to-date"), source: line }),
+        conflictSchema,
         diffSchema,
       ]),
       waitsForRun: true,
@@ -77,8 +115,8 @@ export const contract = defineContract({
     "protected-merge": v.object({ base: line, files: paths, fileCount: count }),
   },
   events: {
-    /** The texts with which the forms are filled in: one for the uncommitted changes, and one for the whole branch. */
-    proposal: proposalSchema,
+    /** The message with which a form for the uncommitted changes is filled in. */
+    proposal: v.object({ commit: textUpTo(PROPOSAL_LIMIT) }),
   },
 });
 export const { jobs, questions, events } = contract;

@@ -8,6 +8,7 @@ import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
 import { readStored, type WorkspaceRecord, type Worktree } from "../../host/workspace-records.ts";
+import { FinalError } from "../../protocol/final-error.ts";
 import { type GitLayout, requireGitLayout } from "./layout.ts";
 import { ObjectStore, storeFolderOf } from "./object-store.ts";
 
@@ -136,5 +137,5 @@ export function repositoryOf(place: ThreadPlace): ThreadRepository | null {
 export function requireRepository(place: ThreadPlace): ThreadRepository {
   const repository = repositoryOf(place);
   if (repository) return repository;
-  throw new Error("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");
+  throw new FinalError("this thread has no branch of its own. Start a task with /pi worktree:True to get one.");
 }

@@ -15,9 +15,13 @@ export function isAddress(remote: string): boolean {
   return remote.includes(":");
 }
 
-/** The worktree's reference for a branch on a remote. A fork has no remote of its own, so its name is `fork`. */
-export function trackingRef({ remote, branch }: RemoteBranch): string {
-  return `refs/remotes/${isAddress(remote) ? "fork" : remote}/${branch}`;
+/** What the worktree calls a branch on a remote, such as `origin/main`. A fork has no remote, and goes by `fork`. */
+export function trackingName({ remote, branch }: RemoteBranch): string {
+  return `${isAddress(remote) ? "fork" : remote}/${branch}`;
+}
+
+export function trackingRef(remoteBranch: RemoteBranch): string {
+  return `refs/remotes/${trackingName(remoteBranch)}`;
 }
 
 /** Returns null if the thread pushes under its branch's own name. */

@@ -12,7 +12,8 @@ import type { Ask } from "../session/dialogs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { SANDBOXED_TOOLS } from "./sandboxed.ts";
 
-const OVER_BUDGET = "This run has spent what was left of its schedule's or hook's budget for today.";
+const OVER_BUDGET =
+  "This run has spent what was left of its schedule's or hook's budget for today, or of Keep it green's.";
 
 type ToolInput = Readonly<Record<string, unknown>>;
 

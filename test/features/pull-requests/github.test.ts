@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as v from "valibot";
-import { needsFix } from "../../../src/features/pull-requests/edge/index.ts";
+import { needsFix } from "../../../src/features/pull-requests/edge/news.ts";
 import * as schemas from "../../../src/features/pull-requests/worker/activity.ts";
 import { explainFailure, nullIfDenied } from "../../../src/features/pull-requests/worker/github.ts";
 import { decideNews, isEarlyPass } from "../../../src/features/pull-requests/worker/news-decision.ts";
@@ -253,6 +253,7 @@ test("each concern about a merge has to be accepted, and a new one has to be acc
     { unpushedCommits: ["b"] },
     { unpushedCommits: ["c"] },
     { uncommittedPaths: ["a.txt"] },
+    { check: "The check failed on these files" },
   ];
   assert.equal(new Set(distinct.map(fingerprint)).size, distinct.length);
   const running = fingerprint({ checkRuns: [check(null), check(null, { name: "lint" })] });
@@ -302,12 +303,38 @@ test("reviews and their comments are news once submitted, oldest first", () => {
   assert.deepEqual(headlines(activity), [
     "comment: ann on a.ts:3",
     "comment: ann requested changes",
-    "comment: ann on a.ts:8",
     "comment: ann reviewed",
-    "comment: ghost on a.ts",
     "approved: ann approved",
     "merged: Merged by bo",
   ]);
+  assert.deepEqual(news(activity)[1].comments, [{ place: "a.ts:8", text: "Hm" }]);
+});
+
+test("a review is one item, without the comments that were reported by themselves", () => {
+  const lineComments = [1, 2, 3].map((id) => lineComment(id, { pull_request_review_id: 7, line: id }));
+  const places = (reviews, seen) =>
+    news({ reviews, lineComments }, seen).map(({ key, comments = [] }) =>
+      [key, ...comments.map(({ place }) => place)].join(" "),
+    );
+  const submitted = [review(7, "COMMENTED", { body: "" })];
+  assert.deepEqual(places(submitted), ["review:7 a.ts:1 a.ts:2 a.ts:3"]);
+  assert.deepEqual(places([review(7, "APPROVED")], ["line:1"]), ["review:7 a.ts:2 a.ts:3"]);
+  assert.deepEqual(places(submitted, ["review:7"]), []);
+  assert.deepEqual(places(submitted, ["line:1", "line:2", "line:3"]), []);
+  // The review was submitted between the two requests, and is news at the next poll.
+  assert.deepEqual(places([]), []);
+});
+
+test("conflicts, and a base that must be merged first, are news once for each commit", () => {
+  const inState = (state, sha = "a") => ({
+    pull: pull({ mergeable_state: state, head: { sha }, base: { ref: "main" } }),
+  });
+  assert.deepEqual(
+    ["dirty", "behind", "unknown", "clean"].map((state) => headlines(inState(state))),
+    [["conflict: main"], ["behind: main"], [], []],
+  );
+  const seen = news(inState("dirty")).map(({ key }) => key);
+  assert.deepEqual([news(inState("dirty"), seen).length, news(inState("dirty", "b"), seen).length], [0, 1]);
 });
 
 test("what someone with no role in the repository writes is marked", () => {

@@ -26,9 +26,13 @@ test(
   async () => {
     const thread = await start("app", "echo 1 > one.txt");
     const summary = await thread.diff();
-    await thenShows(thread, () => thread.pressDiffButton(summary, "Open PR", "Add one"), /^\*\*Opened.*pull request/);
+    await thenShows(
+      thread,
+      () => thread.pressDiffButton(summary, "Open PR", { text: "Add one", branch: "add one" }),
+      /^\*\*Opened.*pull request/,
+    );
     const [{ number, title, base, branch }] = github.pullRequests();
-    assert.deepEqual([title, base, branch], ["Add one", "main", `tiller/${thread.id}`]);
+    assert.deepEqual([title, base, branch], ["Add one", "main", "add-one"]);
     assert.equal(github.head(number).read("one.txt").trim(), "1");
 
     github.failCheck(number, "test", "Expected 3, got 2");

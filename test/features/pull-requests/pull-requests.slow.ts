@@ -46,18 +46,22 @@ async function openPullRequest(thread, text, label = "Open PR") {
 
 test("Open PR commits, pushes and opens one pull request, however often it is pressed", async () => {
   const thread = await start("app", "echo 1 > one.txt");
-  const { post, summary, number } = await openPullRequest(thread, "Add one\n\nBecause @everyone wants it.");
+  const { post, summary, number } = await openPullRequest(thread, {
+    text: "Add one",
+    description: "Because @everyone wants it.",
+    branch: "one",
+  });
   assert.match(post.content, /^\*\*Opened\*\* \[pull request #\d+\]\(<https:\/\/github.com\/acme\/app\/pull\/\d+>\)/);
   const expected = {
     number,
     title: "Add one",
     body: "Because @everyone wants it.",
     base: "main",
-    branch: `tiller/${thread.id}`,
+    branch: "one",
   };
   assert.partialDeepStrictEqual(github.pullRequests(), [expected]);
   assert.equal(worktreeOf(thread).git("log", "-1", "--format=%s"), "Add one");
-  await thenShows(thread, () => thread.pressDiffButton(summary, "Open PR", "Again"), /^\*\*Updated/);
+  await thenShows(thread, () => thread.pressDiffButton(summary, "Open PR", "Again"), /^\*\*Nothing new for/);
   assert.equal(github.pullRequests().length, 1);
   github.closePullRequest(number);
   await thread.shows(/closed without a merge/);
@@ -128,7 +132,7 @@ test("Merge PR shows a failed check and work that is not pushed, and merges only
   github.failCheck(number, "test", "no");
   github.comment(number, { author: "reviewer", body: "Rename it" });
   const first = await refusal(post, "Merge PR");
-  assert.match(first.content, /\n- Failed: test$/);
+  assert.match(first.content, /\n- Failed: test(\n-#|$)/);
 
   await thread.settled((await thread.press(await thread.shows(/💬/), "Fix it")).original);
   await thread.waitForIdle(/^Read: Address/);

@@ -1,4 +1,4 @@
-/** The Commit, Push, Merge and Abort merge buttons under a diff. */
+/** The Commit, Push, Merge, Update from base and Abort merge buttons. */
 import { ButtonStyle } from "discord-api-types/v10";
 import { storeSystemMessage } from "../../../edge/conversation/inbox.ts";
 import { NO, YES } from "../../../edge/conversation/reply-answers.ts";
@@ -10,10 +10,17 @@ import {
 } from "../../../edge/discord/feature.ts";
 import { sendJob } from "../../../edge/discord/interactions/send.ts";
 import { defineButtons, messageResponse, normalMessage, privateMessage } from "../../../edge/discord/render/body.ts";
-import { escapeInvisible, formatFiles, inlineCode, pluralize } from "../../../edge/discord/render/format.ts";
-import { changeListeners, diffButtons } from "../../review/edge/api.ts";
+import {
+  escapeInvisible,
+  escapeLine,
+  formatFiles,
+  inlineCode,
+  pluralize,
+} from "../../../edge/discord/render/format.ts";
+import { mergeTables } from "../../../protocol/contract.ts";
+import { changeListeners, diffButtons, reviewButtons } from "../../review/edge/api.ts";
 import { contract, jobs } from "../contract.ts";
-import { formButton, orNewDiff, Proposals } from "./api.ts";
+import { checkWarningLines, commitButton, orRefusal, Proposals, updateButtons, withCheckWarning } from "./api.ts";
 
 const buttons = defineButtons({
   commit: ["Commit", ButtonStyle.Primary],
@@ -43,10 +50,19 @@ function forgetProposal(thread: FeatureThread): void {
   thread.use(Proposals).set(null);
 }
 
+function updateFrom(from: "base" | "own-branch", label: string): InteractionHandler {
+  return {
+    deferral: messageDeferral,
+    run: (interaction, env) => sendJob(interaction, env, label, jobs.update, { from, shown: interaction.target }),
+  };
+}
+
 export const landing = defineEdgeFeature(contract, {
-  buttons,
+  buttons: { ...buttons, ...updateButtons },
   onButton: {
-    commit: formButton("commit", { id: "commit", title: "Commit", label: "The commit's message" }),
+    commit: commitButton("commit", "Commit"),
+    "update-base": updateFrom("base", "Update from base"),
+    "update-own": updateFrom("own-branch", "Update from the remote"),
     push: {
       deferral: messageDeferral,
       run: (interaction, env) => sendJob(interaction, env, "Push", jobs.push, { shown: interaction.target }),
@@ -63,35 +79,45 @@ export const landing = defineEdgeFeature(contract, {
   },
   onForm: { commit: commitForm },
   jobs: {
-    commit: orNewDiff({
-      status: ({ commit, files, left, changedByHooks, leftByHooks }) =>
-        [
+    commit: orRefusal({
+      status(result) {
+        if (result.kind === "unchanged")
+          return [
+            "Nothing to commit: this thread has changed nothing since the last commit",
+            ...result.notes.map((note) => escapeLine(note, 300)),
+          ].join(". ");
+        const { commit, files, left, changedByHooks, leftByHooks, check } = result;
+        const sentences = [
           `Committed ${pluralize(files, "file")} as ${inlineCode(commit, 40)}`,
           changedByHooks && `Hooks changed ${pluralize(changedByHooks, "file")} in it`,
           left && `Left alone: ${pluralize(left, "file")} with changes from outside this thread`,
           leftByHooks && `Changed during the commit, and not committed: ${pluralize(leftByHooks, "file")}`,
-        ]
-          .filter(Boolean)
-          .join(". "),
-      onResult: forgetProposal,
+        ];
+        return withCheckWarning(sentences.filter(Boolean).join(". "), check);
+      },
     }),
-    push: orNewDiff({
-      status({ branch, remote, left, isUnchanged }) {
+    push: orRefusal({
+      status({ branch, remote, left, isUnchanged, check }) {
         const [what, where] = [inlineCode(branch, 100), inlineCode(remote, 100)];
         const outcome = isUnchanged ? `Nothing to push: ${where} already has ${what}` : `Pushed ${what} to ${where}`;
-        return left ? `${outcome}. Left out: ${pluralize(left, "uncommitted file")}` : outcome;
+        return withCheckWarning(left ? `${outcome}. Left out: ${pluralize(left, "uncommitted file")}` : outcome, check);
       },
-      post: ({ left, shown }) =>
+      post: ({ left, shown, check }) =>
         left
           ? {
               body: {
-                ...normalMessage(`⚠ The push left out ${pluralize(left, "uncommitted file")}. Commit, and push again.`),
+                ...normalMessage(
+                  [
+                    `⚠ The push left out ${pluralize(left, "uncommitted file")}. Commit, and push again.`,
+                    ...checkWarningLines(check),
+                  ].join("\n"),
+                ),
                 buttons: [buttons.commit(shown), buttons.push(shown)],
               },
             }
           : null,
     }),
-    merge: orNewDiff({
+    merge: orRefusal({
       status(result) {
         const base = inlineCode(result.base, 100);
         if (result.kind === "conflict")
@@ -103,12 +129,35 @@ export const landing = defineEdgeFeature(contract, {
         const where = result.remote
           ? ` on the machine only. ${inlineCode(result.remote, 60)} gets it when you push ${base} there`
           : " on the machine";
-        return `Merged into ${base}${where}${kept}`;
+        return withCheckWarning(`Merged into ${base}${where}${kept}`, result.check);
       },
       onResult: (thread, result) =>
         result.kind === "conflict" && storeSystemMessage(thread, conflictText(result.base, result.files)),
     }),
-    "abort-merge": orNewDiff({
+    update: orRefusal({
+      status(result) {
+        if (result.kind === "conflict") return `pi is resolving conflicts with ${inlineCode(result.base, 100)}`;
+        return result.kind === "updated"
+          ? "Updated"
+          : `Up to date: this branch has all of ${inlineCode(result.source, 100)}`;
+      },
+      post(result, features) {
+        if (result.kind !== "updated") return null;
+        const { source, commits, shown, action, check } = result;
+        const factories = mergeTables(diffButtons.valuesIn(features));
+        const next = [action, check && "run-check"].flatMap((name) => factories.get(name ?? "")?.(shown) ?? []);
+        const text = `**Merged ${pluralize(commits, "commit")} of** ${inlineCode(source, 100)} into this thread's branch. Nothing is pushed yet.`;
+        return {
+          body: {
+            ...normalMessage([text, ...checkWarningLines(check)].join("\n")),
+            buttons: [...next, reviewButtons.diff("")],
+          },
+        };
+      },
+      onResult: (thread, result) =>
+        result.kind === "conflict" && storeSystemMessage(thread, conflictText(result.base, result.files)),
+    }),
+    "abort-merge": orRefusal({
       status: ({ wasMerging }) =>
         wasMerging ? "Aborted: the branch is as it was before the merge" : "No merge is in progress",
     }),
@@ -124,5 +173,8 @@ export const landing = defineEdgeFeature(contract, {
     },
   },
   events: { proposal: (thread, proposal) => thread.use(Proposals).set(proposal) },
-  contributions: [diffButtons.contribute(buttons), changeListeners.contribute(forgetProposal)],
+  contributions: [
+    diffButtons.contribute({ ...buttons, "update-base": updateButtons["update-base"] }),
+    changeListeners.contribute(forgetProposal),
+  ],
 });

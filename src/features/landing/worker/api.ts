@@ -1,3 +1,6 @@
-/** What other features use to commit and push a thread's work. */
+/** What other features use to commit, push and update a thread's work, and to propose a text for it. */
+export { readCheckWarning } from "./check-warning.ts";
 export { commitWork } from "./commit.ts";
-export { push } from "./push.ts";
+export { askForText, listOwnFiles, proposeCommit, Proposer, withoutSecretLines } from "./proposals.ts";
+export { BehindRemoteError, findDestination, orRejection, push } from "./push.ts";
+export { baseFinders, fetchForWorktree, findRemoteBase, mergeIntoWorktree } from "./update.ts";

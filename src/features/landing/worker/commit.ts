@@ -2,8 +2,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ResultOf } from "../../../protocol/contract.ts";
+import { FinalError } from "../../../protocol/final-error.ts";
 import type { JobContext } from "../../../worker/feature-api/session.ts";
-import { describeNested, readStatus, stage, type Status, withIndexCopy } from "../../../worker/git/changes.ts";
+import { readStatus, stage, type Status, withIndexCopy } from "../../../worker/git/changes.ts";
 import { withGitInVariant } from "../../../worker/git/confinement.ts";
 import { describeOperation, operationInProgress } from "../../../worker/git/layout.ts";
 import { displayPath, joinLines, splitLines } from "../../../worker/git/quoted-paths.ts";
@@ -22,14 +23,12 @@ interface CommitOptions {
   readonly signal: AbortSignal;
 }
 
-/** Throws if there is nothing to commit, or if git is not ready for a commit. */
-export async function checkCommit({ root, status, own, isMerging }: WorkState): Promise<void> {
+/** Throws if git is not ready for a commit. */
+async function checkCommit({ root, status, isMerging }: WorkState): Promise<void> {
   const operation = operationInProgress(root);
   // A merge in a shared folder may be the user's, and a commit would conclude it.
   if (operation && !isMerging) throw new Error(describeOperation(operation));
   await refuseMarkers(root, status, isMerging);
-  if (own.length === 0 && !isMerging)
-    throw new Error(["this thread has changed nothing since the last commit.", ...describeNested(status)].join(" "));
 }
 
 /** Call `checkCommit` first. The result is read back from git, because hooks can change what is committed. */
@@ -73,7 +72,7 @@ async function writeCommit(
     const tree = await git(root, ["write-tree"], { env: index });
     // A person or a background process can write after the button's state was checked.
     if (expected !== (await describeChanges(state, tree)) || head !== (await lastCommitOf(root)))
-      throw new Error("nothing was committed, because the files changed just now. Use /diff again.");
+      throw new FinalError("nothing was committed, because the files changed just now. Use /diff again.");
     const run = (env: Record<string, string>): Promise<string> =>
       git(root, ["commit", "--quiet", "--file=-"], { env: { ...index, ...env }, input: message, signal });
     await (isShared ? withHooksLimitedTo(root, own, tree, run) : run({}));
@@ -99,7 +98,7 @@ async function refuseMarkers(root: string, { conflicted }: Status, canAbort: boo
   const marked = splitLines((await tryGit(root, ["grep", "-l", "-E", "^(<{7}|>{7})( |$)"])) ?? "");
   const left = conflicted.filter((path) => marked.includes(path)).map(displayPath);
   const fix = `Ask pi to resolve them${canAbort ? ", or press Abort merge under /diff" : ""}.`;
-  if (left.length > 0) throw new Error(`conflict markers are left in ${left.slice(0, 5).join(", ")}. ${fix}`);
+  if (left.length > 0) throw new FinalError(`conflict markers are left in ${left.slice(0, 5).join(", ")}. ${fix}`);
 }
 
 export async function commitWork(

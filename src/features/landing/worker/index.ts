@@ -1,8 +1,9 @@
 /** The buttons under a diff: when each is shown, and its job. */
-import { createQuestion } from "../../../protocol/dialogs.ts";
+import { createQuestion, type Question } from "../../../protocol/dialogs.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
 import { defineSessionFeature, type JobHandler } from "../../../worker/feature-api/session.ts";
-import { requireRepository } from "../../../worker/git/thread-repository.ts";
+import { describeNested } from "../../../worker/git/changes.ts";
+import { DETACHED, requireRepository, type ThreadPlace } from "../../../worker/git/thread-repository.ts";
 import { listProtectedFiles } from "../../../worker/sandbox/protected-paths.ts";
 import {
   diffListeners,
@@ -14,17 +15,20 @@ import {
 } from "../../review/worker/api.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
 import { contract, type jobs, questions } from "../contract.ts";
-import { checkCommit, commitWork } from "./commit.ts";
+import { readCheckWarning } from "./check-warning.ts";
+import { commitWork } from "./commit.ts";
 import { abortMerge, merge } from "./merge.ts";
-import { propose } from "./proposals.ts";
-import { push } from "./push.ts";
+import { proposeCommit } from "./proposals.ts";
+import { orRejection, push } from "./push.ts";
+import { handleUpdate } from "./update.ts";
 
 /** The Commit button of `/diff`. */
 const handleCommit: JobHandler<typeof jobs.commit> = async ({ message, shown }, context) => {
   const state = await readCurrentWork(context);
   // A second press should say that there is nothing to commit, instead of posting a new diff.
-  if (state.own.length === 0) await checkCommit(state);
-  return (await showIfChanged(context, state, shown)) ?? commitWork(context, state, message);
+  if (state.own.length === 0 && !state.operation) return { kind: "unchanged", notes: describeNested(state.status) };
+  const changed = await showIfChanged(context, state, shown);
+  return changed ?? { ...(await commitWork(context, state, message)), check: await readCheckWarning(context) };
 };
 
 /** The Push button of `/diff`. */
@@ -33,11 +37,11 @@ const handlePush: JobHandler<typeof jobs.push> = async ({ shown }, context) => {
   const state = await readCurrentWork(context);
   const changed = await showIfChanged(context, state, shown);
   if (changed) return changed;
-  const { commit: _, ...result } = await push(workspace, state, {
-    signal,
-    confirm: async (question) => (await ask(question))?.button === "yes",
-  });
-  return { ...result, shown };
+  const confirm = async (question: Question): Promise<boolean> => (await ask(question))?.button === "yes";
+  const result = await orRejection(state, push(workspace, state, { signal, confirm }));
+  if (result.kind === "rejected") return result;
+  const { commit: _, ...pushed } = result;
+  return { ...pushed, shown, check: await readCheckWarning(context) };
 };
 
 /** The Merge button of `/diff`. */
@@ -58,7 +62,8 @@ const handleMerge: JobHandler<typeof jobs.merge> = async ({ shown }, context) =>
   const result = await changesOf(workspace)
     .trackJob(() => merge(repository, { signal, head: state.head, protectedPaths, confirm }))
     .finally(() => workspace.publisher?.publish());
-  return result.kind === "merged" ? { ...result, remote: state.remote ?? undefined } : result;
+  if (result.kind !== "merged") return result;
+  return { ...result, remote: state.remote ?? undefined, check: await readCheckWarning(context) };
 };
 
 /** The Abort merge button. */
@@ -69,7 +74,9 @@ const handleAbortMerge: JobHandler<(typeof jobs)["abort-merge"]> = async ({ show
   return changed ?? changesOf(context.workspace).trackJob(() => abortMerge(repository));
 };
 
-function actionsFor({ own, remote, operation, isMerging, hasChanges, hasLocalBase }: WorkState): DiffAction[] {
+function actionsFor(state: WorkState, { record: { worktree } }: ThreadPlace): DiffAction[] {
+  const { own, remote, operation, isMerging, hasChanges, hasLocalBase } = state;
+  const hasRemoteBase = remote !== null && worktree !== null && worktree.base !== DETACHED;
   const actions: (DiffAction | false)[] = [
     (isMerging || (!operation && own.length > 0)) && {
       name: "commit",
@@ -79,12 +86,24 @@ function actionsFor({ own, remote, operation, isMerging, hasChanges, hasLocalBas
     },
     remote !== null && { name: "push", position: 20, lands: "push" },
     hasLocalBase && !operation && hasChanges && { name: "merge", position: 30, lands: "merge" },
+    hasRemoteBase && !operation && hasChanges && { name: "update-base", position: 50, lands: null },
     isMerging && { name: "abort-merge", position: 90, lands: null },
   ];
   return actions.filter((action) => action !== false);
 }
 
 export const landing = defineSessionFeature(contract, {
-  jobs: { commit: handleCommit, push: handlePush, merge: handleMerge, "abort-merge": handleAbortMerge },
-  contributions: [diffActions.contribute(actionsFor), diffListeners.contribute(propose)],
+  jobs: {
+    commit: handleCommit,
+    push: handlePush,
+    merge: handleMerge,
+    update: handleUpdate,
+    "abort-merge": handleAbortMerge,
+  },
+  contributions: [
+    diffActions.contribute(actionsFor),
+    diffListeners.contribute(async (context, state, actions) => {
+      if (actions.some(({ form }) => form === "uncommitted")) await proposeCommit(context, state);
+    }),
+  ],
 });

@@ -1,6 +1,7 @@
 /** Merges a thread's branch into its base in the user's repository. It discards no change of the user's. */
 import type { ResultOf } from "../../../protocol/contract.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
+import { FinalError } from "../../../protocol/final-error.ts";
 import { describeError } from "../../../protocol/text.ts";
 import { isBaseRewritten } from "../../../worker/git/base.ts";
 import { listChangedVersions, readStatus, writeWorkingTree } from "../../../worker/git/changes.ts";
@@ -78,14 +79,14 @@ async function tryMerge(
   const { base, branch } = repository.worktree;
   const operation = operationInProgress(path);
   if (operation === "merge")
-    throw new Error(
+    throw new FinalError(
       "the last merge is unfinished. Use /diff, and press Commit once its conflicts are resolved, or Abort merge.",
     );
   if (operation) throw new Error(describeOperation(operation));
   if ((await readStatus(path)).changed.length > 0)
     throw new Error("there are uncommitted changes. Press Commit first.");
   if (head !== (await resolveInWorktree(repository, "HEAD")))
-    throw new Error("nothing was merged, because the branch has moved meanwhile. Use /diff again.");
+    throw new FinalError("nothing was merged, because the branch has moved meanwhile. Use /diff again.");
   await syncFromProject(repository);
   const from = repository.state.givenRefs[baseRef];
   if (from === undefined)
@@ -93,7 +94,7 @@ async function tryMerge(
   if (await isAncestor(path, "HEAD", from)) return { kind: "merged", base, isUnchanged: true };
   const { start } = repository.state;
   if ((await isBaseRewritten(repository, from)) && (await isAncestor(path, start, "HEAD")))
-    throw new Error(
+    throw new FinalError(
       `${base} was rewritten since this thread began, and a merge would bring back its old commits. Ask pi to run \`git rebase --onto ${from.slice(0, 12)} ${start.slice(0, 12)}\`, and merge again.`,
     );
   try {
@@ -104,7 +105,7 @@ async function tryMerge(
     return { kind: "conflict", base, files };
   }
   const to = await resolveInWorktree(repository, "HEAD");
-  if (to === null) throw new Error("the worktree has no commit.");
+  if (to === null) throw new FinalError("the worktree has no commit.");
   await exportObjects(repository, [to], "project", signal);
   const hooks = [...(await listHookPaths(project)), ...protectedPaths].map((each) => each.toLowerCase());
   const isHook = (file: string): boolean =>

@@ -25,13 +25,14 @@ import {
   recordPushedCommit,
   type RemoteBranch,
   replacesOnlyOwnCommits,
+  trackingName,
   trackingRef,
   upstreamFor,
 } from "../../../worker/git/upstream.ts";
-import type { WorkState } from "../../review/worker/api.ts";
-import type { jobs } from "../contract.ts";
+import { fingerprintOf, type WorkState } from "../../review/worker/api.ts";
+import type { jobs, Rejection } from "../contract.ts";
 
-export type Pushed = Omit<Extract<ResultOf<typeof jobs.push>, { kind: "pushed" }>, "shown"> & {
+export type Pushed = Omit<Extract<ResultOf<typeof jobs.push>, { kind: "pushed" }>, "shown" | "check"> & {
   readonly commit: string;
 };
 
@@ -48,6 +49,17 @@ export class BehindRemoteError extends Error {
   }
 }
 
+/** Turns a push that someone else's commits are in the way of into the result that offers to merge them. */
+export async function orRejection(state: WorkState, pushing: Promise<Pushed>): Promise<Pushed | Rejection> {
+  try {
+    return await pushing;
+  } catch (error) {
+    if (!(error instanceof BehindRemoteError)) throw error;
+    const { remoteBranch, isRewritten } = error;
+    return { kind: "rejected", source: trackingName(remoteBranch), isRewritten, shown: await fingerprintOf(state) };
+  }
+}
+
 interface Destination extends RemoteBranch {
   readonly checkedOut: string;
   /** The remote of the thread's base. It differs from `remote` if the thread pushes to a fork. */
@@ -58,7 +70,7 @@ interface Destination extends RemoteBranch {
 export async function findDestination(place: ThreadPlace, root: string, signal: AbortSignal): Promise<Destination> {
   const repository = repositoryOf(place);
   const checkedOut = await currentBranch(root);
-  if (checkedOut === null) throw new Error("the folder is on no branch. Ask pi to switch to one.");
+  if (checkedOut === null) throw new FinalError("the folder is on no branch. Ask pi to switch to one.");
   const remote = await remoteFor(place.record.project.folder, repository?.worktree.base ?? checkedOut);
   if (remote === null) throw new Error("the repository has no remote. Add one in the project's folder on the machine.");
   const chosen = repository
@@ -67,7 +79,7 @@ export async function findDestination(place: ThreadPlace, root: string, signal: 
   return { ...chosen, checkedOut, baseRemote: remote };
 }
 
-/** The Push button. It pushes the last commit of `state`. A worktree's `newName` becomes its upstream. */
+/** The Push button. It pushes the last commit of `state`. `newName` is a branch on the base's remote, which becomes a worktree's upstream. */
 export async function push(
   place: ThreadPlace,
   state: WorkState,
@@ -78,10 +90,10 @@ export async function push(
   const { signal, onStderr } = options;
   const repository = repositoryOf(place);
   const project = requireGitLayout(place.record.project.folder);
-  const { checkedOut, baseRemote, remote, branch: usualName } = await findDestination(place, root, signal);
+  const { checkedOut, baseRemote, ...usual } = await findDestination(place, root, signal);
   if (!OBJECT_ID.test(commit) || (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) === null)
-    throw new Error("the branch has no commit.");
-  const branch = newName ?? usualName;
+    throw new FinalError("the branch has no commit.");
+  const { remote, branch } = newName === undefined ? usual : { remote: baseRemote, branch: newName };
   const wanted = { remote, branch, commit };
   if (!repository && (await isDefaultBranch(project, wanted))) {
     const question = { ...(await describePush(project, wanted, null)), isDefaultBranch: true };

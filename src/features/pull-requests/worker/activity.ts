@@ -10,7 +10,7 @@ export const pullSchema = v.object({
   merged_by: v.nullish(v.object({ login: v.string() })),
   closed_at: text,
   head: v.object({ sha: v.string() }),
-  base: v.optional(v.object({ sha: text })),
+  base: v.optional(v.object({ sha: text, ref: text })),
   /** It is "unstable" while a check that no rule requires has not passed. */
   mergeable_state: text,
   comments: v.number(),

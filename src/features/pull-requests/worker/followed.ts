@@ -4,13 +4,16 @@ import * as v from "valibot";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import type { Home } from "../../../host/home.ts";
 import { readStored } from "../../../host/workspace-records.ts";
-import type { ThreadPlace } from "../../../worker/git/thread-repository.ts";
+import { repositoryOf, type ThreadPlace } from "../../../worker/git/thread-repository.ts";
+import { upstreamFor } from "../../../worker/git/upstream.ts";
 
 const followedSchema = v.looseObject({
   url: v.string(),
   state: v.picklist(["open", "merged", "closed"]),
   /** Its latest commit, as it was last seen. */
   head: v.string(),
+  /** The branch that was checked out when the thread opened it. */
+  branch: v.optional(v.string()),
   /** The keys of the news that the Thread has stored. */
   seen: v.array(v.string()),
   /** When it last had a push or any news, and when to ask GitHub again. */
@@ -32,9 +35,25 @@ export function writeFollowed(home: Home, threadId: string, followed: FollowedPu
  * `known` has the keys of news that must not be reported.
  */
 export function follow(home: Home, threadId: string, url: string, head: string, known: readonly string[] = []): void {
-  const earlier = readFollowed(home, threadId);
-  const seen = [...new Set([...(earlier?.url === url ? earlier.seen : []), ...known])];
-  writeFollowed(home, threadId, { url, state: "open", head, seen, activeAt: Date.now(), dueAt: 0 });
+  const stored = readFollowed(home, threadId);
+  const earlier = stored?.url === url ? stored : undefined;
+  const seen = [...new Set([...(earlier?.seen ?? []), ...known])];
+  writeFollowed(home, threadId, { ...earlier, url, state: "open", head, seen, activeAt: Date.now(), dueAt: 0 });
+}
+
+/** Follows the pull request that the thread has just opened from `branch`. */
+export function followNew({ home, threadId }: ThreadPlace, url: string, head: string, branch: string | null): void {
+  follow(home, threadId, url, head);
+  const followed = readFollowed(home, threadId);
+  if (followed && branch !== null) writeFollowed(home, threadId, { ...followed, branch });
+}
+
+/** The thread's open pull request, if a push from the branch that is checked out would go to it. */
+export function findOpenPullRequest(place: ThreadPlace, checkedOut: string | null): FollowedPullRequest | null {
+  const [followed, repository] = [readFollowed(place.home, place.threadId), repositoryOf(place)];
+  if (followed?.state !== "open" || checkedOut === null) return null;
+  if (followed.branch !== undefined) return followed.branch === checkedOut ? followed : null;
+  return !repository?.state.upstream || upstreamFor(repository, checkedOut) ? followed : null;
 }
 
 /** The last commit of the thread's pull request, once that is merged. */

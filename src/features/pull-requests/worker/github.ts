@@ -31,6 +31,8 @@ export interface RepositoryApi {
   list<T>(path: string, item: v.GenericSchema<unknown, T>, field?: string): Promise<T[]>;
   send<T>(method: "POST" | "PUT", path: string, body: object, schema: v.GenericSchema<unknown, T>): Promise<T>;
   text(path: string): Promise<string>;
+  /** For the few changes that the REST API cannot make. */
+  mutate(query: string, variables: object): Promise<void>;
 }
 
 export function repositoryApi(repository: Repository, signal: AbortSignal): RepositoryApi {
@@ -60,6 +62,11 @@ export function repositoryApi(repository: Repository, signal: AbortSignal): Repo
       // A new gh prints coloured text only with this flag, and an old gh rejects the flag.
       const outcome = await run(path);
       return outputOf(outcome.stderr.includes(ALLOW_ESCAPES) ? await run(path, [ALLOW_ESCAPES]) : outcome);
+    },
+    async mutate(query, variables) {
+      // gh fails if the answer lists an error, although its status is 200.
+      const args = ["api", `--hostname=${repository.host}`, "--method=POST", "--input=-", "graphql"];
+      outputOf(await runGh(args, signal, JSON.stringify({ query, variables })));
     },
   };
 }

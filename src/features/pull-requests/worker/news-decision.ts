@@ -1,5 +1,5 @@
 /** Decides which of a pull request's checks, comments and reviews are news. */
-import type { PullRequestNews } from "../contract.ts";
+import type { LineComment, PullRequestNews } from "../contract.ts";
 import { type Activity, type CheckSource, type Comment, isCollaborator, type Pull, type Review } from "./activity.ts";
 import { type Check, currentChecks, namesIn } from "./checks.ts";
 
@@ -11,6 +11,8 @@ export interface NewsItem {
   readonly title: string;
   readonly text: string;
   readonly link?: string;
+  /** A review's comments on the code. */
+  readonly comments?: readonly LineComment[];
   /** Set if the author is not an owner, a member or a collaborator. Anyone can comment in a public repository. */
   readonly isByOutsider?: true;
 }
@@ -39,10 +41,12 @@ export function decideNews(activity: Activity, seenKeys: ReadonlySet<string>): F
     ...hiddenSources(activity),
     ...unsuccessfulChecks(activity, checks),
     ...passedChecks(activity, checks, seenKeys),
-    ...discussion(activity),
+    ...discussion(activity, seenKeys),
   ];
   findings.sort((a, b) => a.time.localeCompare(b.time));
-  return [...findings, ...ending(activity.pull)].filter(({ item }) => !seenKeys.has(item.key));
+  return [...findings, ...mergeObstacles(activity.pull), ...ending(activity.pull)].filter(
+    ({ item }) => !seenKeys.has(item.key),
+  );
 }
 
 /** The checks passed so recently that a slow service may still add its own. */
@@ -97,35 +101,56 @@ function passedChecks({ pull, hidden }: Activity, checks: readonly Check[], seen
   return [{ item, time: times.sort().at(-1) ?? "" }];
 }
 
-function discussion({ comments, reviews, lineComments }: Activity): Finding[] {
-  const reviewsById = new Map(reviews.map((review) => [review.id, review]));
+function discussion({ comments, reviews, lineComments }: Activity, seenKeys: ReadonlySet<string>): Finding[] {
+  const unseen = lineComments.filter(({ id }) => !seenKeys.has(`line:${id}`));
+  const byReview = Map.groupBy(unseen, (comment) => comment.pull_request_review_id ?? null);
   return [
     ...comments.map((comment) => ({
       item: written("comment", comment, `${comment.user.login} commented`),
       time: comment.created_at,
     })),
     ...reviews.flatMap((review) => {
-      const item = reviewItem(review);
+      const item = reviewItem(review, byReview.get(review.id) ?? []);
       return item ? [{ item, time: review.submitted_at }] : [];
     }),
-    ...lineComments.flatMap((comment) => {
-      const review = reviewsById.get(comment.pull_request_review_id ?? 0);
-      // GitHub shows gh's own account the drafts of a review that it has not submitted.
-      if (review?.state === "PENDING") return [];
-      const line = comment.line ?? comment.original_line;
-      const title = `${comment.user.login} on ${comment.path}${line ? `:${line}` : ""}`;
-      return [{ item: written("line", comment, title), time: review?.submitted_at || comment.created_at }];
-    }),
+    ...(byReview.get(null) ?? []).map((comment) => ({ item: lineItem(comment), time: comment.created_at })),
   ];
 }
 
-function reviewItem(review: Review): NewsItem | undefined {
+/** A review is one item, with all of its comments. */
+function reviewItem(review: Review, lines: Activity["lineComments"]): NewsItem | undefined {
   const { state, body, user } = review;
-  if (state === "APPROVED") return { ...written("review", review, `${user.login} approved`), kind: "approved" };
-  if (state === "CHANGES_REQUESTED") return written("review", review, `${user.login} requested changes`);
-  // GitHub wraps each single comment on a line in a review with no body.
-  if (state === "COMMENTED" && body.trim() !== "") return written("review", review, `${user.login} reviewed`);
-  return undefined;
+  // GitHub shows gh's own account the drafts of a review that it has not submitted.
+  if (state === "PENDING") return undefined;
+  const comments = lines.map((line) => ({ place: placeOf(line), text: textOf(line) }));
+  const item = (verb: string): NewsItem => ({
+    ...written("review", review, `${user.login} ${verb}`),
+    ...(comments.length > 0 && { comments }),
+  });
+  if (state === "APPROVED") return { ...item("approved"), kind: "approved" };
+  if (state === "CHANGES_REQUESTED") return item("requested changes");
+  if (lines.length > 1 || (body.trim() !== "" && (state === "COMMENTED" || lines.length > 0))) return item("reviewed");
+  // GitHub wraps each single comment on a line, and each reply, in a review with no body.
+  return lines[0] && lineItem(lines[0]);
+}
+
+function lineItem(comment: Activity["lineComments"][number]): NewsItem {
+  return written("line", comment, `${comment.user.login} on ${placeOf(comment)}`);
+}
+
+function placeOf({ path, line, original_line: originalLine }: Activity["lineComments"][number]): string {
+  return (line ?? originalLine) ? `${path}:${line ?? originalLine}` : path;
+}
+
+function textOf({ body }: Comment | Review): string {
+  return body.replaceAll("\r\n", "\n").trim();
+}
+
+/** GitHub says "behind" only if the base's rules require a branch to be up to date. Each is news once for a commit. */
+function mergeObstacles({ state, mergeable_state: mergeable, head, base, html_url: link }: Pull): Finding[] {
+  const kind = mergeable === "dirty" ? "conflict" : mergeable === "behind" ? "behind" : null;
+  if (state !== "open" || kind === null) return [];
+  return [{ item: { key: `${kind}:${head.sha}`, kind, title: base?.ref || "its base", text: "", link }, time: "" }];
 }
 
 function written(keyPrefix: string, source: Comment | Review, title: string): NewsItem {
@@ -133,7 +158,7 @@ function written(keyPrefix: string, source: Comment | Review, title: string): Ne
     key: `${keyPrefix}:${source.id}`,
     kind: "comment",
     title,
-    text: source.body.replaceAll("\r\n", "\n").trim(),
+    text: textOf(source),
     link: source.html_url,
     ...(!isCollaborator(source.author_association) && { isByOutsider: true }),
   };

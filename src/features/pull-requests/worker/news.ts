@@ -38,13 +38,16 @@ export async function readNews(
 /** The requests go one at a time, as GitHub asks of a client that polls. */
 async function readActivity(api: RepositoryApi, number: number): Promise<Activity> {
   const pull = await api.get(`/pulls/${number}`, pullSchema);
+  const checks = pull.state === "open" ? await readChecks(api, pull.head.sha) : NO_CHECKS;
+  // A review is read before its comments, so that one which counts as submitted has all of them.
+  const reviews = await api.list(`/pulls/${number}/reviews`, reviewSchema);
+  const hasLineComments = pull.review_comments > 0 || reviews.length > 0;
   return {
     pull,
-    ...(pull.state === "open" ? await readChecks(api, pull.head.sha) : NO_CHECKS),
+    ...checks,
+    reviews,
     comments: pull.comments > 0 ? await api.list(`/issues/${number}/comments`, commentSchema) : [],
-    // Reviews are read after their comments, so that a comment of a pending review is always recognised as one.
-    lineComments: pull.review_comments > 0 ? await api.list(`/pulls/${number}/comments`, lineCommentSchema) : [],
-    reviews: await api.list(`/pulls/${number}/reviews`, reviewSchema),
+    lineComments: hasLineComments ? await api.list(`/pulls/${number}/comments`, lineCommentSchema) : [],
   };
 }
 

@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 import { execa } from "execa";
 import { INTERNAL_ENVIRONMENT } from "../../../host/processes.ts";
 import { gitOutside } from "../../../worker/git/outside.ts";
+import { listRemotes } from "../../../worker/git/remotes.ts";
 import { type Repository, runGh } from "./github.ts";
 
 const GITHUB = "github.com";
@@ -44,6 +45,25 @@ export async function findRepositoryOf(
 ): Promise<Repository | undefined> {
   const written = await gitOutside(root, ["config", `remote.${remote}.url`]);
   return findOnGitHub([written, await gitOutside(root, ["remote", "get-url", remote])], signal);
+}
+
+/** The repository that gets a pull request for a branch on `remote`, and the one that has the branch. */
+export async function findTargetRepository(
+  root: string,
+  remote: string,
+  signal: AbortSignal,
+): Promise<{ readonly repository: Repository; readonly headRepository: Repository } | null> {
+  const headRepository = await findRepositoryOf(root, remote, signal);
+  if (!headRepository) return null;
+  // As with gh, a remote named "upstream" is the repository that a fork contributes to.
+  const upstream = (await listRemotes(root)).includes("upstream")
+    ? await findRepositoryOf(root, "upstream", signal)
+    : undefined;
+  return { repository: upstream?.host === headRepository.host ? upstream : headRepository, headRepository };
+}
+
+export function isSameRepository(a: Repository, b: Repository | undefined): boolean {
+  return (["host", "owner", "name"] as const).every((key) => a[key].toLowerCase() === b?.[key].toLowerCase());
 }
 
 /** The repository on GitHub that the first of a remote's addresses stands for, if any does. */

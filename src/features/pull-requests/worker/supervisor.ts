@@ -9,9 +9,10 @@ import { createEvent, type InfoEvent } from "../../../protocol/events.ts";
 import { describeError } from "../../../protocol/text.ts";
 import { defineSupervisorFeature } from "../../../worker/feature-api/supervisor.ts";
 import { mergedCommits } from "../../worktrees/worker/api.ts";
-import { contract } from "../contract.ts";
+import { COMMENTS_SENT, contract } from "../contract.ts";
 import { findMergedHead, type FollowedPullRequest, readFollowed, writeFollowed } from "./followed.ts";
 import { readNews } from "./news.ts";
+import { parsePullRequestUrl } from "./repository.ts";
 
 const DEFAULT_POLL_MS = 60_000;
 const DAY_MS = 24 * 60 * 60_000;
@@ -99,12 +100,13 @@ async function check(
   }
   if (news.length === 0) return { state, head };
   const hasWorktree = Boolean(readRecord(options.home, threadId)?.worktree);
-  const number = url.split("/").at(-1);
-  const events = news.map(({ key, kind: topic, title, text, link = url, isByOutsider }): InfoEvent => {
+  const { number } = parsePullRequestUrl(url);
+  const events = news.map(({ key, kind: topic, title, text, link = url, comments = [], isByOutsider }): InfoEvent => {
     if (topic === "warning") return { kind: "warning", cause: title };
     const shown = isByOutsider ? markOutsider(title) : title;
-    const item = { key: `${number} ${key}`, topic, title: shown, text, url: link, head, hasWorktree };
-    return createEvent(contract.events["pull-request-news"], item);
+    const item = { key: `${number} ${key}`, topic, title: shown, text, url: link, number, head, hasWorktree };
+    const review = { comments: comments.slice(0, COMMENTS_SENT), commentCount: comments.length };
+    return createEvent(contract.events["pull-request-news"], { ...item, ...review });
   });
   if (!(await options.deliver(threadId, events))) return {};
   return { state, head, seen: [...seen, ...news.map(({ key }) => key)], activeAt: Date.now() };
