@@ -10,7 +10,7 @@ import { receiveMessage } from "./receive.ts";
 import { endRun } from "./runs.ts";
 import { resumeIfInterruptedTooLate, sendPendingStop } from "./stop.ts";
 import { closeOffer, finishTask, openOffer, reportSetback } from "./task.ts";
-import type { ThreadContext } from "./thread.ts";
+import { isPiIdle, type ThreadContext } from "./thread.ts";
 import { type ActionResult, NO_RESULT } from "./view.ts";
 
 const MINUTE_MS = 60_000;
@@ -38,6 +38,7 @@ export function onRunEnded(
   if (ending !== "usage-limit") runs.forgetLimits();
   switch (outcome.kind) {
     case "done":
+      if (activity.total === 0 && usage) closeEndingIfFinal(thread);
       return finishTask(thread);
     case "stopped":
       if (hasRead && !requests.pendingStop && inbox.unread().length === 0)
@@ -47,6 +48,12 @@ export function onRunEnded(
       if (ending === "usage-limit" && !isStopping) return pause(thread, outcome);
       return reportSetback(thread, { kind: "run-failed", cause: outcome.cause, reason: outcome.reason });
   }
+}
+
+/** A run with no steps has changed nothing, so the Thread keeps its answer only if a feature has a job that follows it. */
+function closeEndingIfFinal(thread: ThreadContext): void {
+  if (isPiIdle(thread)) thread.hooks.onIdle();
+  if (!thread.inbox.sideTasks().some(({ kind }) => kind === "system")) thread.view.output.closeEnding(null);
 }
 
 function pause(thread: ThreadContext, { cause, waitMs }: Extract<RunOutcome, { kind: "failed" }>): void {

@@ -37,8 +37,7 @@ export function endRun(
       usage,
       session: thread.session.value.session,
     });
-  // A run with no steps has changed nothing, so its answer will get no summary.
-  view.output.closeEnding(ending !== "done" || activity.total > 0 || usage === null ? run.id : null);
+  view.output.closeEnding(run.id);
   thread.runs.end(ending === "done" && !run.isSetup && !requests.isStoppingRun);
 }
 

@@ -46,6 +46,7 @@ describe("a project's check", NEEDS_SANDBOX, async () => {
   }
 
   test("a turn is two posts, and the diff says when the check no longer covers the files", async () => {
+    await system.setTimeouts({ heldNoticeMs: 600_000 });
     const thread = await system.general.mention("$ echo more > b.txt");
     await thread.showsExactly([
       /^pi: -# Working in \*\*app\*\*/,
@@ -78,7 +79,9 @@ describe("a project's check", NEEDS_SANDBOX, async () => {
 
   test("pi gets three attempts and the real output, and the thread gets no secret", async () => {
     system.script = (request) => (isFix(request) ? bash("echo again >> a.txt") : echoScript(request));
-    const thread = await system.newChannel().open(`$ echo ${SECRET} > a.txt`, { project: "app" });
+    const thread = await system
+      .newChannel()
+      .open(`$ echo ${[...SECRET].reverse().join("")} | rev > a.txt`, { project: "app" });
     const last = await thread.shows(/^<@\d+> \*\*The check failed[^]*pi has tried 3 times/);
     assert.equal(fixCount(thread), 3);
     assert.ok(system.modelSaw()[1].includes(SECRET));

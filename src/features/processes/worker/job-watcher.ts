@@ -22,6 +22,9 @@ export interface FailedJob {
 const REPORT_PREFIX = ".tiller-failed-job-";
 const REPORT_LIMIT_BYTES = 32_768;
 
+/** In a template, `${D}{name}` gives the shell's `${name}`. */
+const D = "$";
+
 function quoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
@@ -59,8 +62,8 @@ if [ -n "$TILLER_OUTER_SHELL" ]; then
         [ $code = 127 ] && code=$last
         case $code in 0 | 129 | 130 | 137 | 143) continue ;; esac
         {
-          printf '%s\0' $code $__tiller_outer "${"$"}{texts[$pid]:-$BASH_EXECUTION_STRING}"
-          [ -f "${"$"}{logs[$pid]}" ] && tail -c 16000 "${"$"}{logs[$pid]}" | tr -d '\0'
+          printf '%s\0' $code $__tiller_outer "${D}{texts[$pid]:-$BASH_EXECUTION_STRING}"
+          [ -f "${D}{logs[$pid]}" ] && tail -c 16000 "${D}{logs[$pid]}" | tr -d '\0'
         } >"$__tiller_folder/.tiller-part-$pid"
         mv "$__tiller_folder/.tiller-part-$pid" "$__tiller_folder/${REPORT_PREFIX}$pid"
         for code in 1 2 3; do [ -e "$__tiller_folder/${REPORT_PREFIX}$pid" ] && ${JOB_WATCHER_PAUSE}; done
