@@ -62,7 +62,8 @@ export class LiveSettings {
     const entry = byFolder(entries).get(folder);
     // An ordinary entry would change which folders the next start serves.
     const place = entry ? entries.indexOf(entry) : { path: folder, serve: false };
-    if (entry || changes.some(({ value }) => value !== undefined)) saveProjectEntry(settingsFile(home), place, changes);
+    if (entry || changes.some(({ value }) => value !== undefined))
+      saveProjectEntry(settingsFile(home), place, changes, (text) => readProjectEntries(home, text));
     this.reload();
     this.#mark(folder, change.kind === "set" ? change.key : "env");
   }

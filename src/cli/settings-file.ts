@@ -41,8 +41,7 @@ function readText(file: string): string {
   }
 }
 
-export function readSettingsFile(file: string, known: KnownKeys): FileSettings {
-  const text = readText(file);
+export function readSettingsFile(file: string, known: KnownKeys, text: string = readText(file)): FileSettings {
   // Error messages give a line number and never quote the file, because it contains the bot token.
   const fail = (offset: number, problem: string): never => {
     throw new SetupError(`${file}, line ${text.slice(0, offset).split(/\r\n?|\n/).length}: ${problem}.`);
@@ -146,18 +145,21 @@ export interface EntryChange {
 
 /**
  * Changes the entry at that index of `projects`, or else adds an entry with these keys and changes that. The rest of the
- * file stays as it is. Call `readSettingsFile` first, because a file that is not valid cannot be edited.
+ * file stays as it is. Call `readSettingsFile` first, because a file that is not valid cannot be edited. If
+ * `validate` throws for the new text, nothing is written.
  */
 export function saveProjectEntry(
   file: string,
   entry: number | Readonly<Record<string, unknown>>,
   changes: readonly EntryChange[],
+  validate?: (text: string) => unknown,
 ): void {
   const mark = existsSync(file) && readFileSync(file, "utf8").startsWith("\ufeff") ? "\ufeff" : "";
   let text = readText(file);
   if (!parseTree(text, [], PARSE_OPTIONS)) text = `${readObjectText(file).slice(0, -2)}{\n  "projects": []\n}\n`;
   if (typeof entry !== "number") text = withNewEntry(text, toJson(entry));
   for (const change of changes) text = withChange(text, typeof entry === "number" ? entry : -1, change);
+  validate?.(text);
   writeExactly(file, mark + text);
 }
 

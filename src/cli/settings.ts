@@ -165,9 +165,9 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   };
 }
 
-/** All entries of `projects`, in the file's order. */
-export function readProjectEntries(home: string): ProjectSettings[] {
-  return parseEntries(home, readSettingsFile(settingsFile(home), KNOWN_KEYS).projects);
+/** All entries of `projects`, in the file's order. `text` stands in for the file's. */
+export function readProjectEntries(home: string, text?: string): ProjectSettings[] {
+  return parseEntries(home, readSettingsFile(settingsFile(home), KNOWN_KEYS, text).projects);
 }
 
 function parseEntries(home: string, entries: readonly object[]): ProjectSettings[] {

@@ -119,7 +119,8 @@ test("a value is read as people type it, a bad one is refused, and a cleared one
   set("sandboxHosts", "");
   assert.deepEqual(served.current[0].sandbox.hosts, DEFAULT_SANDBOX_HOSTS);
   const before = text();
-  for (const typed of ["2,50", "-1", "$", "five"]) assert.throws(() => set("spendCap", typed), /such as 2\.50/, typed);
+  for (const typed of ["2,50", "-1", "$", "five", "0.0000001"])
+    assert.throws(() => set("spendCap", typed), /such as 2\.50/, typed);
   assert.throws(() => set("base", "my branch"), /base must be the name of a branch/);
   assert.throws(() => set("sandboxHosts", "a.com/path"), /sandboxHosts takes host names/);
   assert.equal(text(), before);

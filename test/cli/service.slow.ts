@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { basename, delimiter, join } from "node:path";
 import { after, test } from "node:test";
 import { parse } from "plist";
+import { saveProjectEntry } from "../../src/cli/settings-file.ts";
 import { runTiller, ROOT, tiller } from "../support/program.ts";
 import { startHarness } from "../support/harness.ts";
 
@@ -57,8 +58,14 @@ test("a systemd unit is installed, renewed and removed, and holds no secret", as
 });
 
 test("a launchd agent keeps the folder of the last install, and its command, with only its own environment, runs the main job and logs JSON", async () => {
-  assert.equal((await runTiller(["service", "--manager", "launchd"], env, { cwd: harness.root })).code, 0);
+  const passedOn = "q7Zk2Lw9Xr4Tb8Nc";
+  saveProjectEntry(join(harness.home, "settings.json"), 0, [{ key: "env", value: { TOKEN: "$MY_TOKEN" } }]);
+  const shell = { ...env, MY_TOKEN: passedOn };
+  const { code, output } = await runTiller(["service", "--manager", "launchd"], shell, { cwd: harness.root });
+  assert.equal(code, 0, output);
+  assert.doesNotMatch(output, /does not get.*MY_TOKEN/);
   const file = join(harness.root, "Library/LaunchAgents/pi-tiller.plist");
+  assert.ok(!readFileSync(file, "utf8").includes(passedOn));
   assert.deepEqual(calls(), [`launchctl bootstrap gui/${process.getuid()} ${file}`]);
   const agent = parse(readFileSync(file, "utf8"));
   assert.equal(agent.ProcessType, "Interactive");
@@ -68,9 +75,9 @@ test("a launchd agent keeps the folder of the last install, and its command, wit
     { command: agent.ProgramArguments, cwd: "/" },
   );
   await program.prints(/is ready/);
-  const thread = await harness.general.mention("$ pwd");
+  const thread = await harness.general.mention("$ pwd; echo $TOKEN");
   await thread.waitForIdle(/^Output/);
-  assert.equal(harness.requests.at(-1).messages.at(-1).text.trim(), folder);
+  assert.equal(harness.requests.at(-1).messages.at(-1).text.trim(), `${folder}\n${passedOn}`);
   process.kill(program.pid, "SIGTERM");
   assert.equal(await program.ended, 0);
   const [started, ...rest] = program.output.match(/^\{.*/gm).map((line) => JSON.parse(line));

@@ -42,3 +42,18 @@ export function filesWith(folder, text) {
     .map((entry) => join(entry.parentPath, entry.name))
     .filter((file) => ["utf8", "utf16le"].some((encoding) => readFileSync(file).includes(text, 0, encoding)));
 }
+
+/** Uses `/project settings`, and returns the private reply once it has its menu. */
+export async function openSettings(channel, values) {
+  const reply = await startOperation(channel, "project settings", values);
+  await channel.becomes(reply, /^setup: /m);
+  return reply;
+}
+
+/** Picks an entry of that menu and fills in its form. Returns what the reply then shows. */
+export async function changeSetting(channel, reply, label, text) {
+  await channel.press(reply, label);
+  await paste(channel, reply, text);
+  await channel.becomes(reply, /^(Saved|Cleared|Not saved)/m);
+  return reply.content;
+}

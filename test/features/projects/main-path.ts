@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { operate } from "../../support/operations.ts";
+import { changeSetting, endOf, openSettings, operate } from "../../support/operations.ts";
+import { run } from "../../support/projects.ts";
 import { writeFiles } from "../../support/repo.ts";
-import { start, system } from "../system.ts";
+import { sharedThread, start, system } from "../system.ts";
 
 test("/project add serves a folder, in which pi then works, and /project remove takes it off the list", async () => {
   const { general } = system;
@@ -14,4 +15,13 @@ test("/project add serves a folder, in which pi then works, and /project remove 
   await (await start("shop", "cat sign.txt")).shows(/^Output: open/);
   assert.match(await operate(general, "project remove", { name: "shop" }), /^✓.*\nRemoved shop/);
   assert.deepEqual(await listed(), []);
+});
+
+test("/project settings gives a running thread's commands a variable", async () => {
+  const { thread } = await sharedThread();
+  const menu = await openSettings(thread);
+  assert.match(await changeSetting(thread, menu, "Set variables", "STAGE=staging"), /Settings of app[^]*STAGE=staging/);
+  await thread.press(menu, "Done");
+  assert.match(await endOf(thread, menu), /^✓.*\nSaved env\.$/);
+  assert.equal(await run(thread, "echo $STAGE"), "staging");
 });

@@ -1,6 +1,6 @@
 /**
  * `/project add`, `clone` and `remove`, which work only under `TILLER_PROJECT_ROOT`: typed text never leads out of
- * that, through `..` or a symbolic link. The CLI saves each change, and tells the edge.
+ * that, through `..` or a symbolic link. The CLI saves each change, and tells the edge. settings.ts has `/project settings`.
  */
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, statSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
