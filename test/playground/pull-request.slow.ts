@@ -1,4 +1,4 @@
-// The way from a task to a merged pull request, in Chromium at a phone's width, with the real git, npm and gh.
+// The way from an issue to a merged pull request, in Chromium at a phone's width, with the real git, npm and gh.
 import assert from "node:assert/strict";
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,11 +10,11 @@ const playground = await startPlayground();
 const open = useChromium(playground);
 const skip = inChromium.skip || (execaSync("gh", ["--version"], { reject: false }).failed && "no gh on the PATH");
 
-test("a visitor on a phone takes a fix from a new worktree to a merged pull request", { skip }, async () => {
+test("a visitor on a phone goes from an issue to a green and merged pull request", { skip }, async () => {
   const { page, button, pis } = await open({ ...PHONE, viewport: { width: 390, height: 844 } });
   // Two quick taps near each other count as a double click, which the page ignores, so this test clicks.
   const press = (text, name) => pis(text).getByRole("button", { name, exact: true }).last().click();
-  const field = page.getByRole("dialog").getByRole("textbox");
+  const field = page.getByRole("dialog").getByRole("textbox").first();
   const endOfTurn = (number) =>
     button("Review")
       .nth(number - 1)
@@ -29,9 +29,10 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
     }
   };
 
-  await button(/^Land a pull request/).click();
+  await button(/^From an issue/).click();
+  await pis("Started from issue #1: A cent goes missing").waitFor();
   await pis("✓ setup npm ci").waitFor();
-  await endOfTurn(1);
+  await pis(/spare cents go to the first people[^]*Checks passed/).waitFor();
   const [worktree] = globSync(join(playground.root, "*", "home", "worktrees", "[0-9]*"));
   const read = (name) => readFileSync(join(worktree, name), "utf8");
   assert.equal(read(".env"), "CURRENCY=EUR\n");
@@ -59,11 +60,12 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   await button("/diff").click();
   await pis("against main").waitFor();
   await submitProposal("Open PR", "Give the spare cents to the last person");
-  await pis("Opened pull request #1").waitFor();
-  await press(/A check failed[^]*but README\.md did not/, "Fix it");
-  await endOfTurn(3);
-  await press("review-bot[bot] on split.js", "Fix it");
-  await endOfTurn(4);
+  await pis("Opened pull request #2").waitFor();
+  await press(/A check failed[^]*but README\.md did not/, "Keep it green");
+  await pis("Keep it green pushed pi's fix").waitFor();
+  await pis("The pull request's checks passed").waitFor();
+  await press("review-bot[bot] reviewed", "Fix all");
+  await pis(/I added the one test[^]*Checks passed/).waitFor();
 
   await button("/diff").click();
   await press("File 1 of 3", "Next");
@@ -71,11 +73,9 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   await page.getByRole("option", { name: "split.test.js" }).click();
   await pis("File 3 of 3").locator(".added", { hasText: "one person pays it all" }).waitFor();
   assert.equal(await page.locator("article.selected").count(), 0);
-  await submitProposal(
-    "Update PR",
-    "Give the spare cents to the last person\n\n- Test a party of one\n- Document who pays the spare cents",
-  );
-  await press("checks passed", "Merge PR");
+  await press("I added the one test", "Update PR");
+  await button("Submit").click();
+  await pis("The pull request's checks passed").nth(1).getByRole("button", { name: "Merge PR" }).click();
   await press("The pull request is merged", "Clean up");
   await pis("Removed the worktree").waitFor();
   assert.ok(!existsSync(worktree));
@@ -88,7 +88,8 @@ test("a visitor on a phone takes a fix from a new worktree to a merged pull requ
   // The next worktree starts from the merged branch, and is set up without a question.
   await button("Channels").click();
   await button("general").click();
-  await button(/^Land a pull request/).click();
+  await button(/^From an issue/).click();
+  await pis("It is closed.").waitFor();
   await pis(/go to the last person\. I did not change it\.\s*The tests pass, 3 of 3/)
     .first()
     .waitFor();

@@ -110,7 +110,8 @@ export class Refusal extends Error {
   }
 }
 
-const CLOSING_KEYWORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w-]+\/[\w.-]+)?#(\d+)/gi;
+const CLOSING_KEYWORD =
+  /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:https:\/\/github\.com\/)?([\w-]+\/[\w.-]+)?(?:#|\/issues\/)(\d+)/gi;
 
 export class Store {
   readonly repositories: Repositories;

@@ -1,11 +1,11 @@
-/** Gives the sample a remote on the stand-in for GitHub, with a CI check and a reviewer. */
+/** Gives the sample a remote on the stand-in for GitHub, with an issue, a CI check and a reviewer. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Defer } from "../../cli/lifecycle.ts";
 import { createLog } from "../../host/log.ts";
 import { describeError } from "../../protocol/text.ts";
 import { type GitHubStandIn, type Head, startGitHub } from "../github/server.ts";
-import { DOCS_FAILURE, EXTRA_TEST, README, SOURCE, TESTS } from "../sample/files.ts";
+import { DOCS_FAILURE, EXTRA_TEST, README, SAMPLE_ISSUE, SOURCE, TESTS } from "../sample/files.ts";
 import { addRemote } from "../sample/project.ts";
 import { SAMPLE_REPOSITORY } from "../view.ts";
 
@@ -18,6 +18,9 @@ export async function hostSample(sample: string, folder: string, defer: Defer): 
   const github = await startGitHub(folder);
   defer(() => github.close());
   await addRemote(sample, await github.addRepository(SAMPLE_REPOSITORY, sample));
+  const { title, body, comment } = SAMPLE_ISSUE;
+  const { number } = github.openIssue(SAMPLE_REPOSITORY, { title, body, author: "reporter", isByOutsider: true });
+  github.comment(number, { author: "maintainer", body: comment });
   defer(startBots(github));
   Object.assign(process.env, github.env);
   return true;
@@ -55,5 +58,10 @@ function judge(github: GitHubStandIn, number: number, head: Head, isFirstPush: b
   if (changesSource && !changed.includes(README)) github.failCheck(number, CHECK, DOCS_FAILURE);
   else github.passCheck(number, CHECK);
   if (isFirstPush && changesSource && !head.read(TESTS)?.includes(EXTRA_TEST))
-    github.comment(number, { author: REVIEWER, path: SOURCE, line: 4, body: "Please add a test for a party of one." });
+    github.review(number, {
+      author: REVIEWER,
+      state: "COMMENTED",
+      body: "The fix looks right.",
+      comments: [{ path: SOURCE, line: 4, body: "Please add a test for a party of one." }],
+    });
 }

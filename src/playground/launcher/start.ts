@@ -30,13 +30,15 @@ import { createScratch } from "./scratch.ts";
 import { Switches } from "./switches.ts";
 
 const PULL_REQUEST_POLL_MS = 1_000;
+const SAMPLE_CHECK = "node --test";
 
 export async function startPlayground(settings: Settings, dirs: readonly string[], defer: Defer): Promise<Running> {
   const isSample = dirs.length === 0;
   const { scratch, home } = createScratch(isSample);
   const projectRoot = join(scratch, "projects");
   mkdirSync(projectRoot);
-  const projects = projectsOf(settings, isSample ? [await writeSample(projectRoot)] : dirs);
+  const [first, ...others] = projectsOf(settings, isSample ? [await writeSample(projectRoot)] : dirs);
+  const projects = [isSample ? { check: SAMPLE_CHECK, ...first } : first, ...others] as const;
   // Without the sandbox the owner would be asked about this install, but the sample has no dependencies and no scripts for it.
   if (isSample) new Grants(home, projects[0].folder).add("install", "npm ci");
   const hasRemote = isSample && (await hostSample(projects[0].folder, join(scratch, "github"), defer));

@@ -25,6 +25,13 @@ export const README_LINES: Readonly<Record<Payer, string>> = {
   last: "The last person pays the spare cents.",
 };
 
+/** The first issue of the sample's repository, with its one comment. */
+export const SAMPLE_ISSUE = {
+  title: "A cent goes missing",
+  body: "10.00 split among three people gives 3.33 each, which is 9.99. Please fix the split.",
+  comment: "Agreed. The test `no cent is lost` shows it.",
+};
+
 /** The log of the sample's CI check when it fails. */
 export const DOCS_FAILURE = `${SOURCE} changed, but ${README} did not.\nUpdate the README to match the code.`;
 

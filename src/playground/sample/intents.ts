@@ -16,12 +16,13 @@ const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
 ];
 
 const ATTACHMENT = /^The attachment ".*" is saved at (.+)$/gm;
-/** Matches the quote that the edge appends to a reply, Ask pi, Comment, Fix it, a hook's prompt or a thread's first task. */
+/** Matches the quote that follows a reply, Ask pi, Comment, Fix it, a hook's prompt, a link or a thread's first task. */
 const QUOTE =
-  /\n\n(This replies to the earlier|The (request|comment) above is about|Below is |The Discord thread in)[^]*?\n\{.*\}/g;
+  /\n\n(This replies to the earlier|The (request|comment) above is about|Below is |The Discord thread in|The message above is about|The user sent only the link)[^]*?\n\{.*\}/g;
 /** Matches the note that the edge appends to a message that nobody typed. */
 const NOTE = /\n\n\((A schedule sent|A hook sent|This was) .*\)$/;
-const FORGE_QUOTE = /\n\nBelow is the log or the comment.*\n(\{.*\})/;
+const FORGE_QUOTE =
+  /\n\n(?:Below is the log or the comment|The message above is about|The user sent only the link).*\n(\{.*\})/;
 const forgeQuoteSchema = v.pipe(v.string(), v.parseJson(), v.object({ text: v.string() }));
 
 /** Returns what the user wrote, without the attachment paths and the quote and note that tiller added. */
@@ -29,10 +30,12 @@ export function userTextOf(message: string): string {
   return message.replace(ATTACHMENT, "").replace(QUOTE, "").replace(NOTE, "").trim();
 }
 
-/** Fix it always sends the same words, so its request is in the log or the review comment that it quotes. */
+/** The request behind Fix it or a link is in the log, the review or the issue that it quotes. */
 export function requestIn(message: string): string {
-  const quote = v.safeParse(forgeQuoteSchema, FORGE_QUOTE.exec(message)?.[1]);
-  return quote.success ? quote.output.text : userTextOf(message);
+  const [own, quote] = [userTextOf(message), v.safeParse(forgeQuoteSchema, FORGE_QUOTE.exec(message)?.[1])];
+  // Fix it always sends the same words, while a person can say what they want done about an issue.
+  const saysWhat = !message.includes("\n\nBelow is the log") && PATTERNS.some(([, pattern]) => pattern.test(own));
+  return quote.success && !saysWhat ? quote.output.text : own;
 }
 
 export function intentsIn(message: string): Intent[] {

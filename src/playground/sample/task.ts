@@ -38,6 +38,7 @@ const NOT_FROM_USER = [
   "The conversation history before this point",
   "The user has restored earlier versions",
   "Ran `",
+  "After your last turn, the project's check",
 ];
 
 const text = v.pipe(

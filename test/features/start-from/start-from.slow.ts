@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { readIssue } from "../../../src/features/start-from/worker/issues.ts";
-import { firstLineScript } from "../../support/basics.ts";
+import { eventually, firstLineScript } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { thenShows } from "../../support/projects.ts";
 import { quotesIn, useTeam } from "./team.ts";
@@ -61,7 +61,7 @@ test("a link to an issue of a Python project ends in a checked pull request that
     comments.map((each) => [each.author, each.isOutsider, each.text]),
     [["eve", true, "Same here."]],
   );
-  assert.match(fix, /AssertionError/);
+  assert.match(fix, /check has failed/);
   await thread.until(() => thread.channel.name === `#${issue.number} Slugs keep capitals`);
 
   const summary = await thread.diff();
@@ -101,7 +101,7 @@ test("a pull request is checked out, followed and pushed back to, also after its
   assert.equal(repos.app.git("branch", "--list", "feature", "tiller/*"), "");
 
   await leaveIdle([thread]);
-  await thread.until(() => !hasWorktree(thread));
+  await eventually(() => !hasWorktree(thread));
   const latest = pushTo("acme/app", "feature", { "c.txt": "c\n" });
   await thread.ask("$ echo more >> b.txt");
   assert.equal(worktreeOf(thread).git("rev-parse", "HEAD"), latest);
@@ -115,7 +115,7 @@ test("a pull request is checked out, followed and pushed back to, also after its
 
   github.merge(pull.number);
   await thread.press(await thread.shows(/pull request is merged/), "Clean up");
-  await thread.until(() => !hasWorktree(thread));
+  await thread.shows(/Removed the worktree/);
   await thread.ask("$ echo next > next.txt");
   assert.equal(worktreeOf(thread).git("rev-parse", "HEAD"), hosted("acme/app").git("rev-parse", "main"));
   assert.ok(buttonsOf(await thread.diff()).includes("Open PR"));

@@ -19,25 +19,23 @@ export async function chooseStart(workspace: Workspace): Promise<WorktreeStart |
   if (!source?.head) return undefined;
   const [repository, signal] = [requireRepository(workspace), AbortSignal.timeout(LOOKUP_TIMEOUT_MS)];
   const { item, head, branch, isAnnounced: hasBegun } = source;
-  const startedFrom = item ? `#${item.number}` : branch;
+  const name = item ? `pull request #${item.number}` : `the branch ${branch}`;
   const isOver = hasBegun && (await hasEnded(workspace, source, signal));
   const start = isOver
     ? undefined
     : await fetchHead(repository, head, signal).catch((error: unknown) => {
         const fix = "Check that `git fetch` works on the machine, and press Run.";
-        throw new Error(`${startedFrom} could not be fetched. ${fix} ${describeError(error)}`, { cause: error });
+        throw new Error(`${name} could not be fetched. ${fix} ${describeError(error)}`, { cause: error });
       });
   if (start === undefined) {
-    if (!hasBegun)
-      throw new Error(`${head.remote} has no commits for ${startedFrom}. Check it on its site, and press Run.`);
-    workspace.warn(`${startedFrom} is merged, closed or deleted, so this thread goes on with a new branch.`);
+    if (!hasBegun) throw new Error(`${head.remote} has no commits for ${name}. Check it on its site, and press Run.`);
+    workspace.warn(`This thread goes on with a new branch, because ${name} is merged, closed or deleted.`);
     setSource(workspace, { ...source, head: undefined });
     return undefined;
   }
   const { base } = await fetchBase(repository, workspace.warn);
-  if (hasBegun)
-    workspace.notes.push(`It was removed while it was not in use, and is now a new clone of ${startedFrom}.`);
-  return { base, start, startedFrom, continuesWork: true };
+  if (hasBegun) workspace.notes.push(`It was removed while it was not in use, and is now a new clone of ${name}.`);
+  return { base, start, startedFrom: branch, continuesWork: true };
 }
 
 async function hasEnded(
@@ -93,7 +91,7 @@ export async function connectWorktree(workspace: Workspace): Promise<void> {
 }
 
 /** The kinds of news that are what people have written. */
-const WRITTEN: ReadonlySet<string> = new Set(["comment", "review", "approved"]);
+const WRITTEN: ReadonlySet<string> = new Set(["comment", "approved"]);
 
 export function recordIssue(repository: ThreadRepository, { item, outcome }: Source): void {
   if (item && outcome === "issue")

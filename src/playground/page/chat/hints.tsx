@@ -108,10 +108,10 @@ function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): 
   const explain = "Explain the project";
   const look = { label: explain, detail: "A quick look at the sample.", actions: [say(channel, explain)] };
   const land: Suggestion = {
-    ...command(channel, "pi", { prompt: task, base: "main" }),
-    label: "Land a pull request",
+    ...command(channel, "pi", { prompt: `https://github.com/${SAMPLE_REPOSITORY}/issues/1`, base: "main" }),
+    label: "From an issue to a pull request",
     detail:
-      "Fix it on a new branch from main, then Review, Open PR, Fix it and Merge PR, on a local stand-in for GitHub.",
+      "Sends an issue's link. Then press Review, Open PR, Keep it green and Merge PR, on a local stand-in for GitHub.",
   };
   return [start, gap, hasRemote && channel.kind === "channel" ? land : look];
 }
