@@ -110,7 +110,6 @@ test("a crash of the worker and of the edge during a fix repeats neither the req
   await slow.started();
   system.killWorker();
   await system.restartEdge();
-  await system.startWorker();
   await thread.shows(PUSHED);
   await thenShows(thread, () => github.passCheck(number, "test"), /^<@\d+> .*checks passed/);
   assert.deepEqual([thread.read.filter((text) => FIX.test(text)).length, thread.count(PUSHED)], [1, 1]);
