@@ -47,12 +47,12 @@ test("clone, set up, fix, review, comment, undo, open a pull request, fail a che
   const worktree = repoAt(join(harness.home, "worktrees", thread.id));
   await thread.shows(/^Output: total is 6/);
 
-  const changes = await thread.shows(/^Changed 1 file: \+1 −1/);
+  const changes = await thread.shows(/\n-# .*Changed 1 file: \+1 −1/);
   const page = await thenShows(thread, () => thread.press(changes, "Review"), /File 1 of 1/);
   assert.match(page.content, /```diff\n.*\n-.*price \+ count;\n\+.*price \* count;/);
   nextTurn("bash", { command: "mv price.js totals.js; echo notes > NOTES.md" });
   await thread.fillIn(await thread.press(page, "Comment"), "Tidy this up");
-  await thread.shows(/^Changed 2 files/);
+  await thread.shows(/\n-# .*Changed 2 files/);
   assert.match(thread.read.at(-1), /^Tidy this up[^]*"file":"price.js"/);
 
   assert.equal(await program.ctrlC(), 0);
@@ -78,7 +78,7 @@ test("clone, set up, fix, review, comment, undo, open a pull request, fail a che
     /🔔.*\n-# pull request needs a fix · shop/.test((await general.command("threads")).original.content),
   );
   nextTurn("bash", { command: "sed -i \"1i 'use strict';\" price.js" });
-  await thenShows(thread, () => thread.press(failure, "Fix it"), /^Changed 1 file: \+1 −0/);
+  await thenShows(thread, () => thread.press(failure, "Fix it"), /\n-# .*Changed 1 file: \+1 −0/);
   assert.deepEqual(
     harness.modelSaw().map((text) => text.slice(0, 12)),
     ["Three apples", "Fix this fai"],

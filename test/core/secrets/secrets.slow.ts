@@ -143,7 +143,7 @@ test("Review and /file never show the plain text of a file that a git filter enc
 });
 
 const STOPPED = /This (commit|push) adds what looks like a secret/;
-const onRemote = () => repos.app.git("ls-remote", "--heads", "origin", "tiller/*");
+const onRemote = () => repos.app.git("ls-remote", "--heads", "origin", "tiller/*", "add-mail");
 
 /** Does something that stops at a secret, and returns the question and what `act` resolves to. */
 async function stopAt(thread, act) {
@@ -186,10 +186,11 @@ test("Commit and Push stop at a secret that the thread added, until the owner go
 test("Open PR asks once about a secret that it commits and pushes", NEEDS_SANDBOX, async () => {
   const thread = await start("app", "printf 'deep-zq%s-7-value' zq > mail.txt");
   const { question, outcome } = await stopAt(thread, async () =>
-    thread.pressDiffButton(await thread.diff(), "Open PR", "Add mail"),
+    thread.pressDiffButton(await thread.diff(), "Open PR", { text: "Add mail", branch: "add-mail" }),
   );
-  assert.doesNotMatch(onRemote(), new RegExp(thread.id));
+  assert.doesNotMatch(onRemote(), /add-mail/);
   await thread.press(question, "Push anyway");
   assert.match(await outcome, /Pushed/);
+  assert.match(onRemote(), /add-mail/);
   assert.equal(thread.count(STOPPED), 1);
 });

@@ -90,9 +90,9 @@ describe("gh", { skip: spawnSync("gh", ["--version"], { env }).status !== 0 && "
     const { url, number, existed } = await project.create(text);
     assert.equal(url, `https://github.com/acme/${project.name}/pull/${number}`);
     assert.equal(existed, false);
-    assert.deepEqual(await project.create(), { url, number, existed: true });
+    assert.deepEqual(await project.create(), { url, number, existed: true, isDraft: false });
     stop();
-    assert.deepEqual(changes, [{ number, url, ...text, base: "main", branch: "fix", state: "open" }]);
+    assert.deepEqual(changes, [{ number, url, ...text, base: "main", branch: "fix", state: "open", isDraft: false }]);
     assert.deepEqual(github.pullRequests().at(-1), changes[0]);
   });
 
@@ -269,7 +269,7 @@ describe("gh", { skip: spawnSync("gh", ["--version"], { env }).status !== 0 && "
     const { folder, url, head, push } = await newPullRequest();
     git(folder, "switch", "main");
     push({ "README.md": "other\n" });
-    await assert.rejects(mergePullRequest(url, head, signal), /not mergeable.*resolve any conflicts/);
+    await assert.rejects(mergePullRequest(url, head, signal), /has conflicts with its base/);
     assert.equal(github.pullRequests().at(-1).state, "open");
   });
 

@@ -7,10 +7,16 @@ import { run, thenShows } from "../../support/projects.ts";
 import { pressFor, useTeam } from "./team.ts";
 
 const files = { "a.txt": "a\n", ".github/workflows/ci.yml": "run: test\n" };
-const { system, github, start, worktreeOf, remoteOf, pushAsColleague, openPullRequest, fixWith } = await useTeam({
-  app: { files },
-  checked: { files, check: "test ! -e bad.txt" },
-});
+const { system, github, start, worktreeOf, remoteOf, pushAsColleague, openPullRequest, fixWith } = await useTeam(
+  {
+    app: { files },
+    checked: { files, check: "test ! -e bad.txt" },
+  },
+  {
+    prepare: (_repos, { model, agentDir }) =>
+      model.configure(agentDir, { cost: { input: 1_000, output: 0, cacheRead: 0, cacheWrite: 0 } }),
+  },
+);
 const FIX = /^Fix the failed check/;
 const PUSHED = /^\*\*Keep it green pushed/;
 const ENDED = /\*\*Keep it green has ended/;
@@ -129,4 +135,16 @@ test("a fix waits for the project's check, and is not pushed if that fails", asy
   assert.match((await fail(ENDED)).content, /check has not passed on pi's fix/);
   assert.deepEqual(github.head(number).changedFiles(), ["local.txt"]);
   assert.equal(thread.count(PUSHED), 1);
+});
+
+test("a fix that does not end is stopped at the budget, and is not pushed", async () => {
+  const { number, fail, first } = await keptGreen("costly");
+  let requests = 0;
+  // Each request costs $2.
+  system.script = () => ({
+    tools: [{ name: "bash", args: { command: `echo ${++requests} > costly.txt` } }],
+    tokens: 2_000,
+  });
+  assert.match((await fail(ENDED)).content, /has spent its \$5\.00.*\n.*stays in this thread/);
+  assert.deepEqual([requests, github.head(number).commit], [3, first]);
 });

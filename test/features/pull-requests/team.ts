@@ -8,7 +8,7 @@ import { thenShows, useDefaultProjects } from "../../support/projects.ts";
 import { repoAt } from "../../support/repo.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
 
-export async function useTeam(projects) {
+export async function useTeam(projects, options) {
   const scratch = mkdtempSync(join(tmpdir(), "tiller-github-"));
   const github = await startGitHub(scratch);
   after(() => github.close().then(() => rmSync(scratch, { recursive: true })));
@@ -16,7 +16,11 @@ export async function useTeam(projects) {
     name,
     { ...settings, ...(NEEDS_SANDBOX.skip && { sandbox: undefined }) },
   ]);
-  const used = await useDefaultProjects(Object.fromEntries(usable), { env: github.env, pullRequestPollMs: 500 });
+  const used = await useDefaultProjects(Object.fromEntries(usable), {
+    env: github.env,
+    pullRequestPollMs: 500,
+    ...options,
+  });
   for (const [name, repo] of Object.entries(used.repos)) {
     repo.git("remote", "add", "origin", await github.addRepository(`acme/${name}`, repo.folder));
     repo.git("update-ref", "refs/remotes/origin/main", "main");

@@ -26,6 +26,7 @@ import { readCurrentWork, type WorkState } from "../../review/worker/api.ts";
 import { CI_PATCH_LIMIT, FAILURES_SENT, type jobs, questions } from "../contract.ts";
 import { isCollaborator } from "./activity.ts";
 import { isCiConfiguration } from "./ci-files.ts";
+import { setFixingAlone } from "./fixing-alone.ts";
 import { findOpenPullRequest, follow, readFollowed } from "./followed.ts";
 import { readNews } from "./news.ts";
 import { readPull } from "./pull-requests.ts";
@@ -65,6 +66,7 @@ export const handleInspect: JobHandler<(typeof jobs)["inspect-pull-request"]> = 
 export const handlePushFix: JobHandler<(typeof jobs)["push-fix"]> = async ({ start, base, message }, context) => {
   const { workspace, signal, ask } = context;
   const repository = requireRepository(workspace);
+  setFixingAlone(workspace, false);
   let state = await readCurrentWork(context);
   const followed = findOpenPullRequest(workspace, state.branch);
   if (!followed || (await readPull(followed.url, signal)).state !== "open") return { kind: "held", why: "not-open" };

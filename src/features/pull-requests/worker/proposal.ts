@@ -49,7 +49,7 @@ export async function proposePullRequest(
   const subjects = splitLines(log ?? "");
   const title = subjects.at(-1) || issue?.title || (await listOwnFiles(workspace, state, from));
   const plain = (await withoutSecretLines(`${title}\n\n${template}`)) ?? "Update files";
-  const write = (): Promise<string | null> =>
+  const write = async (): Promise<string | null> =>
     askForText(context, state, from, PROMPT, { conversation: readConversation(context), template });
   proposer.offer(workspace, [from, state.to].join(), plain, write, (text) => {
     const proposed = splitProposal(text);
