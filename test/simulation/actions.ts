@@ -1,6 +1,7 @@
 // The actions that a schedule is made of. Each takes a random number, and does nothing if it does not apply just then.
 
 import { seeded } from "../support/random.ts";
+import { PULL_REQUEST_ACTIONS } from "./model-pull-request.ts";
 import { CHANNEL_ID } from "./world.ts";
 
 const pick = (list, random) => list[random % list.length];
@@ -63,6 +64,16 @@ function changeMindDuringSleep(world, random, person) {
     wake(world);
     runEvents(world, below, below(12));
   }
+}
+
+/** Someone uses `/stop` while the result of a check is on its way to the Thread. */
+function stopAsCheckEnds(world, random, person) {
+  const below = seeded(random);
+  const findCheck = () => world.machine.pi?.waits.keys().find((name) => name.startsWith("job wake-"));
+  for (let left = 80; world.check && left > 0 && !findCheck() && runNextEvent(world, below(2 ** 24)); left--);
+  if (!findCheck() || !world.machine.process.isRunning || !person.canAct) return;
+  world.machine.pi.release(findCheck());
+  person.perform({ kind: "stop", runId: null });
 }
 
 /** Each entry is the weight with which the generator draws the action, and the action itself. */
@@ -157,6 +168,7 @@ export const FAULTS = {
       if (process) process.isFrozen = !process.isFrozen;
     }),
   ],
+  stopAsCheckEnds: [2, stopAsCheckEnds],
   sleep: [3, changeMindDuringSleep],
   missDeadline: [
     4,
@@ -258,4 +270,5 @@ export const ACTIONS = {
   ],
   ...PEOPLE,
   ...FAULTS,
+  ...PULL_REQUEST_ACTIONS,
 };

@@ -27,7 +27,8 @@ export function check(world, person, startedAt) {
 
   const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)\b/m.exec(body.content)?.[1]);
   const fixes = world.check?.verify(history, shown);
-  const outcomes = fixes ? { Fix: fixes } : {};
+  const pushes = world.pullRequest.verify(history);
+  const outcomes = { ...(fixes && { Fix: fixes }), ...(pushes && { Pushed: pushes }) };
   for (const sent of person.sent) {
     const read = history.find(({ tillerId }) => tillerId === sent.id);
     const own = receipts.get(sent.label) ?? [];

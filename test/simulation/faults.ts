@@ -10,6 +10,13 @@ const DELIVERY_QUEUE = "src/edge/discord/gateway/delivery-queue.ts";
 
 /** Each removes one of the design's safeguards. The generator finds a schedule for each within 20,000 seeds. */
 export const SAFEGUARDS = {
+  "pushing a person's task with a fix": [
+    "src/features/pull-requests/edge/keep-green-decision.ts",
+    'if (isShared) return skip(state, "other-work", push.start);',
+    "",
+  ],
+  "keeping a pull request green after Stop": ["src/edge/conversation/stop.ts", "thread.hooks.onStop();", ""],
+  "giving pi a review twice": ["src/features/pull-requests/edge/news.ts", "thread.use(News).markSent(row);", ""],
   "fixing a check after Stop": ["src/features/checks/edge/decision.ts", 'wasStopped ? "stopped"', 'false ? "stopped"'],
   "fixing a check without a limit": ["src/features/checks/edge/decision.ts", "fixes >= FIX_LIMIT", "fixes > FIX_LIMIT"],
   "the narrow flag": [

@@ -158,6 +158,7 @@ export class Machine {
           onUse: (id) => this.#onUse(id),
           slowAuth: true,
           check: this.world.check,
+          pullRequest: this.world.pullRequest,
           nextAnswer,
           canWrite,
           startedTasks: this.startedTasks,

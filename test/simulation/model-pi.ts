@@ -37,9 +37,10 @@ export class ModelPi {
       startedTasks = [],
       onUse = () => {},
       check = null,
+      pullRequest = null,
     } = {},
   ) {
-    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, onUse, check });
+    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, onUse, check, pullRequest });
     this.reported = entries.length;
   }
 
@@ -76,7 +77,9 @@ export class ModelPi {
         this.check.start(id, this, (each) => this.#signal(each)),
       );
     if (kind === "sh") this.startedTasks.push(id);
-    this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id }));
+    const result = this.pullRequest?.resultOf(kind);
+    const output = result && { name: kind, result, upload: null };
+    this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id, ...(output && { output }) }));
   }
 
   stopSideTask(id) {

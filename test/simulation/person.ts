@@ -156,7 +156,7 @@ export class Person {
       answer = world.thread.call(call)?.value ?? answer;
     }
     const wasStopped = action.kind === "clear" || (action.kind === "stop" && action.runId === null);
-    if (answer && wasStopped) world.check?.onStop();
+    if (answer && wasStopped) for (const model of [world.check, world.pullRequest]) model?.onStop();
     return answer;
   }
 

@@ -2,6 +2,7 @@ import { seeded } from "../support/random.ts";
 import { ACTIONS, FAULTS, runNextEvent, PEOPLE } from "./actions.ts";
 import { check } from "./checker.ts";
 import { Violation } from "./violation.ts";
+import { PULL_REQUEST_ACTIONS } from "./model-pull-request.ts";
 import { Person } from "./person.ts";
 import { World } from "./world.ts";
 
@@ -16,6 +17,7 @@ export function scheduleOf(seed) {
   const add = (name, times) => bag.push(...Array(times).fill(name));
   for (const [name, [weight]] of Object.entries(PEOPLE)) add(name, weight);
   for (const [name, [weight]] of Object.entries(FAULTS)) if (below(2)) add(name, weight);
+  if (seed % 4 === 0) for (const [name, [weight]] of Object.entries(PULL_REQUEST_ACTIONS)) add(name, weight);
   add("event", 25);
   add("events", 35);
   const actions = Array.from({ length: 10 + below(50) }, () => [bag[below(bag.length)], below(2 ** 24)]);

@@ -15,6 +15,7 @@ import { Machine } from "./machine.ts";
 import { ModelCheck } from "./model-check.ts";
 import { ModelDiscord } from "./model-discord.ts";
 import { ModelGateway } from "./model-gateway.ts";
+import { ModelPullRequest } from "./model-pull-request.ts";
 import { SimulatedObject } from "./simulated-object.ts";
 
 export const CHANNEL_ID = "5";
@@ -57,6 +58,7 @@ export class World {
   /** Every entry that a schedule's or a hook's history has had. The Hub keeps only the latest. */
   triggerLog = new Map();
   discord = new ModelDiscord(this);
+  pullRequest = new ModelPullRequest(this);
   machine = new Machine(this);
   thread = new SimulatedObject(
     this,
@@ -108,6 +110,7 @@ export class World {
       if (table === "inbox" && value && !this.stored.has(key)) {
         this.stored.set(key, value);
         this.check?.onStored(value);
+        this.pullRequest.onStored(value);
       }
       if (table === "triggers" && value)
         for (const entry of value.history) this.triggerLog.set(`${key} ${entry.at}`, { ...entry, id: value.id });

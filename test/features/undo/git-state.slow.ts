@@ -98,10 +98,8 @@ test("undo names what was pushed, and the next Push asks before it replaces that
 
   commitOnRemote(`tiller/${thread.id}`, "added.txt");
   await run(thread, "git commit -q --amend -m Amended");
-  assert.match(
-    await thread.pressDiffButton(await thread.diff(), "Push"),
-    /has commits that this branch lacks\. Ask pi to run .*git pull/,
-  );
+  assert.equal(await thread.pressDiffButton(await thread.diff(), "Push"), "⚠ Not pushed");
+  await thread.shows(/has commits that this branch lacks.*never replaces someone else's commits/);
   addHook(remote, "hooks/pre-receive", "echo Commits need a ticket number; exit 1");
   const refused = await start("team", "git commit -q --allow-empty -m Work");
   assert.match(
