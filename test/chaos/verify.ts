@@ -1,4 +1,4 @@
-import { readSessionHistory } from "../support/basics.ts";
+import { readSessionHistory, withoutEnding } from "../support/basics.ts";
 import { repoAt } from "../support/repo.ts";
 import { compareSequences } from "../support/sequences.ts";
 
@@ -42,10 +42,7 @@ export function verifyDelivery(system, threads) {
     counts.doubled += read.filter((text) => failed.includes(text) || !text.startsWith(`${thread.name} `)).length;
 
     const answers = history.filter(({ stopReason }) => stopReason === "stop").map(({ text }) => text);
-    compare(
-      answers,
-      thread.shown.filter((content) => content.startsWith("answer ")),
-    );
+    compare(answers, thread.shown.filter((content) => content.startsWith("answer ")).map(withoutEnding));
     counts.acknowledged += thread.acknowledged.length;
     counts.read += thread.acknowledged.filter((text) => read.includes(text)).length;
     counts.withdrawn += withdrawn.length;

@@ -1,5 +1,5 @@
 // Compares what was sent with pi's session files, and those with what the threads show.
-import { readSessionHistory } from "../support/basics.ts";
+import { readSessionHistory, withoutEnding } from "../support/basics.ts";
 import { compareSequences } from "../support/sequences.ts";
 import { labelOf } from "./model.ts";
 
@@ -30,11 +30,7 @@ export async function verifyConversation({ name, thread, acknowledged, unacknowl
 
   const history = readSessionHistory(thread.harness.home, thread.id);
   const answers = history.filter(({ stopReason }) => stopReason === "stop").map(({ text }) => text);
-  compare(
-    "answers",
-    answers,
-    thread.shown.filter((content) => content.startsWith("answer ")),
-  );
+  compare("answers", answers, thread.shown.filter((content) => content.startsWith("answer ")).map(withoutEnding));
 
   count("messages acknowledged", acknowledged.length);
   count("messages not acknowledged", unacknowledged.length);

@@ -115,3 +115,6 @@ export async function freePort() {
   await server.stop();
   return Number(new URL(server.url).port);
 }
+
+/** An answer's post, without the lines that tiller adds under it. */
+export const withoutEnding = (content) => content.replace(/(\n-# .*)+$/, "");

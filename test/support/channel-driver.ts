@@ -1,4 +1,4 @@
-import { eventually, readSessionHistory } from "./basics.ts";
+import { eventually, readSessionHistory, withoutEnding } from "./basics.ts";
 
 const SLOW_AUTOCOMPLETE_MS = 1_500;
 
@@ -67,7 +67,7 @@ export class ChannelDriver {
     const isAnswer = ({ content }) => /^(Read|Output): /.test(content);
     const answer = await this.until(() => newMessages().find(isAnswer));
     await this.waitForIdle(/./);
-    return answer.content.replace(/(\n-# .*)+$/, "");
+    return withoutEnding(answer.content);
   }
 
   async status() {
