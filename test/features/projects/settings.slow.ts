@@ -97,7 +97,7 @@ for (const [project, options] of [
           assert.deepEqual(filesWith(join(harness.home, folder), secret), []);
       }
       // The history that a fork copies has what pi has read, but its record has no variable.
-      assert.deepEqual(filesWith(join(harness.home, "forks"), "MY_SHELL_PASSWORD"), []);
+      assert.deepEqual(filesWith(join(harness.home, "forks"), "NOT_EXPORTED"), []);
     },
   );
 
@@ -163,7 +163,7 @@ test("a project from the command line gets a check, a base and a cap, and a bad 
     /Cleared spendCap[^]*spendCap: \(none\)/,
   );
   await thread.shows(/^Output: on dev/);
-  await thread.until(() => thread.read.some((text) => text.includes("checked in extra")));
+  await thread.shows(/The check failed[^]*\nchecked in extra\n/);
   await channel.press(menu, "Done");
   assert.match(await endOf(channel, menu), /^✓.*\nSaved base, check, env, and spendCap\.$/);
   assert.match(readFileSync(settingsFile, "utf8"), /"serve": false, "base": "dev"/);
