@@ -37,14 +37,13 @@ export type StartedFrom = v.InferOutput<typeof startedFromSchema>;
 
 export const contract = defineContract({
   jobs: {
-    /** The owner lets the fork's code have all that the project's own code gets. The sandbox is then started afresh. */
+    /** The owner lets the fork's code have all that the project's own code gets. */
     "trust-fork": {
       input: v.object({}),
       result: v.object({}),
       waitsForRun: true,
       isRepeatable: true,
       isOwnerOnly: true,
-      removesFolder: true,
     },
   },
   events: {

@@ -71,7 +71,12 @@ async function* streamSlowly(words: readonly string[], wordsPerChunk: number): A
 const requestSchema = v.pipe(
   v.string(),
   v.parseJson(),
-  v.object({ task: v.unknown(), earlierSubjects: v.unknown(), diff: v.string() }),
+  v.object({
+    task: v.unknown(),
+    earlierSubjects: v.unknown(),
+    diff: v.string(),
+    conversation: v.optional(v.unknown()),
+  }),
 );
 
 /** The changes that the script can name: the file, a line that the change adds, and a sentence about it. */
@@ -94,7 +99,10 @@ export function proposalFor(request: string): string | null {
     return { rank: known < 0 ? KNOWN_CHANGES.length : known, text: KNOWN_CHANGES[known]?.[2] ?? `${verb} ${path}` };
   });
   const [subject, ...rest] = files.sort((a, b) => a.rank - b.rank).map(({ text }) => text);
-  return [subject, "", ...rest.map((text) => `- ${text}`)].join("\n").trim();
+  // Only the request for a pull request's text has the conversation.
+  const isFix = parsed.output.conversation !== undefined && subject?.startsWith("Give the spare cents");
+  const cause = isFix ? ["Each share was rounded down, so the shares did not add up to the bill.", ""] : [];
+  return [subject, "", ...cause, ...rest.map((text) => `- ${text}`)].join("\n").trim();
 }
 
 // Writes the scripted model's answer to `/btw`. Whatever the question, it reports what the transcript shows.

@@ -23,12 +23,23 @@ type GrantKind =
 const LINE_BREAK = /\r\n?|\n/;
 
 export class Grants {
-  readonly #folder: string;
-  readonly #file: string;
+  readonly #home: Home;
+  readonly #name: string;
+  readonly #ownFolder: () => string | null;
 
-  constructor(home: Pick<Home, "grants">, projectFolder: string) {
-    this.#folder = home.grants;
-    this.#file = join(home.grants, `${basename(projectFolder).slice(0, 40)}-${nameFor(projectFolder)}.txt`);
+  /** While `ownFolder` returns a folder, the answers are kept there, apart from those of the project. */
+  constructor(home: Home, projectFolder: string, ownFolder: () => string | null = () => null) {
+    this.#home = home;
+    this.#name = `${basename(projectFolder).slice(0, 40)}-${nameFor(projectFolder)}.txt`;
+    this.#ownFolder = ownFolder;
+  }
+
+  get #folder(): string {
+    return this.#ownFolder() ?? this.#home.grants;
+  }
+
+  get #file(): string {
+    return join(this.#folder, this.#name);
   }
 
   /** The file is read each time, because another thread may have added to it. */

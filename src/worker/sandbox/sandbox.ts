@@ -78,11 +78,13 @@ export function sandboxFor(
   ask: AskOwner = () => Promise.resolve(null),
   name: string = place.threadId,
 ): Sandbox | null {
-  const { project, folder, worktree } = place.record;
-  if (!project.sandbox) return null;
-  const isUntrusted = worktree?.isUntrusted;
+  const { project, folder } = place.record;
+  const { sandbox: configured } = project;
+  if (!configured) return null;
+  // The owner can trust the code while the session is open.
+  const isUntrusted = (): boolean => place.record.worktree?.isUntrusted === true;
   const restrict = (settings: SandboxSettings): SandboxSettings =>
-    isUntrusted ? forUntrustedCode(settings) : settings;
+    isUntrusted() ? forUntrustedCode(settings) : settings;
   const repository = repositoryOf(place);
   const spec: SandboxSpec = {
     home,
@@ -90,8 +92,12 @@ export function sandboxFor(
     projects,
     threadId: name,
     projectFolder: project.folder,
-    settings: restrict(project.sandbox),
-    isUntrusted,
+    get settings(): SandboxSettings {
+      return restrict(configured);
+    },
+    get isUntrusted(): boolean {
+      return isUntrusted();
+    },
     root: repository?.path ?? folder,
     folder,
     rights: repository ? "worktree" : "edit",
@@ -123,7 +129,7 @@ export class Sandbox implements GitSandbox {
     }
     const { home, projectFolder, settings } = spec;
     const { ask, repository, hosts = (): readonly string[] => settings.hosts } = from;
-    const grants = new Grants(spec.isUntrusted ? sandboxFolders(spec) : home, projectFolder);
+    const grants = new Grants(home, projectFolder, () => (spec.isUntrusted ? sandboxFolders(spec).grants : null));
     const confirmPush = async (question: Question, signal: AbortSignal): Promise<boolean> =>
       (await ask(question, signal))?.button === "yes";
     this.#shared = {
@@ -256,6 +262,7 @@ export class Sandbox implements GitSandbox {
       allowances.list("write"),
       allowances.registries,
       [...this.#revealed],
+      this.spec.isUntrusted,
     ]);
   }
 

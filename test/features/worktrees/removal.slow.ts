@@ -104,7 +104,7 @@ test(
     assert.equal(stores(), count - 1);
 
     const writing = await runScheduled("echo report > report.txt");
-    await writing.shows(/^Changed 1 file/);
+    await writing.shows(/\n-# Changed 1 file/);
     assert.equal(await run(reading, "cat a.txt"), "a");
     assert.equal(await run(writing, "cat report.txt"), "report");
   },

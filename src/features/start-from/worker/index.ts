@@ -2,6 +2,8 @@
 import { createEvent } from "../../../protocol/events.ts";
 import { FinalError } from "../../../protocol/final-error.ts";
 import { defineSessionFeature, type JobHandler, type OpenSession } from "../../../worker/feature-api/session.ts";
+import { writeRepositorySettings } from "../../../worker/git/git-folder.ts";
+import { requireRepository } from "../../../worker/git/thread-repository.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { contract, events, type jobs } from "../contract.ts";
 import { quoteIssues } from "./first-message.ts";
@@ -11,10 +13,13 @@ import { GITHUB_TOOL } from "./quote.ts";
 import { setSource, sourceOf } from "./source.ts";
 import { githubTools } from "./tool.ts";
 
-/** The supervisor then closes the session, so that the next one has a sandbox with the project's own rules. */
-const handleTrustFork: JobHandler<(typeof jobs)["trust-fork"]> = (_input, { workspace }) => {
+/** The env files and the setup follow before the next message. */
+const handleTrustFork: JobHandler<(typeof jobs)["trust-fork"]> = async (_input, { workspace }) => {
   if (!workspace.record.worktree?.isUntrusted) throw new FinalError("this thread's code is trusted already.");
   workspace.worktreeRecord.trust();
+  await writeRepositorySettings(requireRepository(workspace), true);
+  await workspace.sandbox?.applyAllowances(true);
+  workspace.notes.push("The owner now trusts the fork, so commands have the project's secrets and env files.");
   return {};
 };
 

@@ -104,13 +104,14 @@ function withheldMarker({ stateFolder }: ThreadRepository): string {
 }
 
 /** Adds the ignored files to a worktree whose code the owner has trusted since it was created. */
-export async function addWithheldFiles(workspace: Workspace): Promise<void> {
+export function addWithheldFiles(workspace: Workspace): Promise<void> | undefined {
   const repository = repositoryOf(workspace);
-  if (!repository || repository.worktree.isUntrusted || !existsSync(withheldMarker(repository))) return;
-  const recordFiles = await trackSetupFiles(repository);
-  await addIgnoredFiles(workspace, repository);
-  await recordFiles();
-  rmSync(withheldMarker(repository));
+  if (!repository || repository.worktree.isUntrusted || !existsSync(withheldMarker(repository))) return undefined;
+  return trackSetupFiles(repository).then(async (recordFiles) => {
+    await addIgnoredFiles(workspace, repository);
+    await recordFiles();
+    rmSync(withheldMarker(repository), { force: true });
+  });
 }
 
 function addIgnoredFiles(workspace: Workspace, repository: ThreadRepository): Promise<void> {

@@ -97,11 +97,11 @@ export const worktrees = defineSessionFeature(contract, {
     "registry-credential": handleRegistryCredential,
   },
   onWorktreeCreated: addFiles,
-  onOpen: ({ workspace }) => addWithheldFiles(workspace),
-  // Following the base can change a lockfile, so the setup comes second.
+  // Following the base can change a lockfile, and the setup may need the env files, so it comes last.
   beforePrompt: [
     ({ session, workspace, setupRun }) =>
       session.isStreaming || setupRun.inProgress ? undefined : upkeepOf(workspace)?.beforeRun(),
+    ({ workspace }) => addWithheldFiles(workspace),
     (open) => setupOf(open).ensure(),
   ],
 });

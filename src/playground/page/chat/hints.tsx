@@ -143,7 +143,7 @@ function nextSuggestions({ isSample, isScripted, timeline }: View, channel: Chan
   if (isOn((timeline.flags[channel.id] ?? NO_FLAGS).session))
     return isSample ? words("Give the spare cents to the last person", "Add a test too") : words("Keep it short");
   return [
-    ...(isSample ? words("Fix the failing test") : []),
+    ...(isSample && !said.some((text) => text.includes("/issues/")) ? words("Fix the failing test") : []),
     command(channel, "diff"),
     command(channel, "undo"),
     command(channel, "btw", { question: "what changed?" }),
