@@ -90,7 +90,7 @@ test("it pushes neither earlier work nor a fix that a person has added to, and b
     ["mixed.txt", "unseen.txt"].map((path) => github.head(number).read(path)?.trim()),
     ["x", undefined],
   );
-  await thenShows(thread, () => github.merge(number), /has ended:.*is merged/);
+  await thenShows(thread, () => github.merge(number), /is merged[^]*That ends Keep it green/);
 });
 
 test("Stop and Turn off end it, and nothing is pushed afterwards", async () => {

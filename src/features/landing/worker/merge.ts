@@ -48,6 +48,10 @@ export async function abortMerge({ path }: ThreadRepository): Promise<ResultOf<(
 
 /** Merges the base branch into the worktree, where any conflict stays, and then fast-forwards the base to the result. */
 export async function merge(repository: ThreadRepository, options: MergeOptions): Promise<ResultOf<typeof jobs.merge>> {
+  if (repository.worktree.isUntrusted)
+    throw new Error(
+      "this thread has a fork's code, which Merge would put into the project's folder on the machine. Use Merge PR, or have the owner press Trust this fork first.",
+    );
   for (let [allowed, { head }] = [[] as readonly string[], options]; ;) {
     // The lock is not held while the owner is asked, so the base may have moved by the time of the answer.
     const result = await withRepositoryLock(repository.projectFolder, () =>

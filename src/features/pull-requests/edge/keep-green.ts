@@ -107,9 +107,11 @@ function perform(thread: FeatureThread, action: KeepGreenAction, state: KeepGree
       withdrawWaiting(thread);
       return thread.post(renderSkipped(action.why, state), author.id);
     case "end": {
-      const needsNobody = ["stopped", "merged", "closed"].includes(action.ending.why);
+      const { why } = action.ending;
       const body = finish(thread, action.ending, state);
-      return needsNobody ? thread.post({ ...body, tone: "quiet" }) : thread.post(body, author.id);
+      // The news of the merge or the closing says so itself.
+      if (why === "merged" || why === "closed") return;
+      return why === "stopped" ? thread.post({ ...body, tone: "quiet" }) : thread.post(body, author.id);
     }
   }
 }

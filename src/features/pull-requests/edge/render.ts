@@ -38,6 +38,8 @@ const LOG_LINES_SHOWN = 15;
 /** Every message with the button says what pressing it allows. */
 const KEEP_GREEN_OFFER = `-# Keep it green lets pi fix failed checks and conflicts, and push by itself: ${ATTEMPT_LIMIT} times at most, for up to ${formatDollars(BUDGET)}.`;
 
+const SHORT_OFFER = `-# Keep it green: up to ${ATTEMPT_LIMIT} fixes and ${formatDollars(BUDGET)}, pushed without review.`;
+
 type OpenResult<Kind> = Extract<ResultOf<(typeof jobs)["pull-request"]>, { kind: Kind }>;
 
 export function renderOpened(result: OpenResult<"opened">): MessageBody {
@@ -91,6 +93,14 @@ export function endingPartFor(lacks: DataOf<(typeof events)["pull-request-lacks"
   };
 }
 
+/** What a receipt says that a fix is about. `title` is that of the news, such as "ann requested changes". */
+export function formatSubject(title: string): string {
+  const subject = title
+    .replace(/^(.*) (reviewed|approved|requested changes)$/, "the review by $1")
+    .replace(/^(.*) commented$/, "the comment by $1");
+  return escapeLine(subject, 100);
+}
+
 /** A review's own text, and as many of its comments on the code as fit. */
 function renderReview({ text, comments, commentCount }: PullRequestNews): string {
   if (commentCount === 0) return text.trim() && blockQuote(text, 1_200);
@@ -108,7 +118,7 @@ export function renderPullRequestNews(id: string, news: PullRequestNews, isKeptG
   });
   const broken = (lead: string, rest: string, shown: Button[]): MessageBody =>
     hasWorktree && !isKeptGreen
-      ? post(lead, `${rest}\n${KEEP_GREEN_OFFER}`.trimStart(), [...shown, buttons["keep-green"](String(number))])
+      ? post(lead, `${rest}\n${SHORT_OFFER}`.trimStart(), [...shown, buttons["keep-green"](String(number))])
       : post(lead, rest, shown);
   const fix = buttons.fix(id, { label: commentCount > 0 ? "Fix all" : undefined });
   const merge = buttons["merge-pr"](head);
@@ -116,6 +126,7 @@ export function renderPullRequestNews(id: string, news: PullRequestNews, isKeptG
   const updateByHand = hasWorktree
     ? ""
     : "-# Merge that branch in the project's folder, and press Update PR under `/diff`.";
+  const ended = isKeptGreen ? "-# That ends Keep it green." : "";
   switch (topic) {
     case "check-failed": {
       const end = tail(text.trimEnd().split("\n").slice(-LOG_LINES_SHOWN).join("\n"), 1_000);
@@ -137,14 +148,16 @@ export function renderPullRequestNews(id: string, news: PullRequestNews, isKeptG
       return post("✓ **The pull request's checks passed**", text && `-# ${escapeLine(text, 300)}`, [merge]);
     case "approved":
       return post(`✓ **${title}**`, renderReview(news), commentCount > 0 ? [fix, merge] : [merge]);
-    case "merged":
-      return hasWorktree
-        ? post("**The pull request is merged**", "-# Clean up removes this thread's worktree and its local branch.", [
-            worktreeButtons["clean-up"](""),
-          ])
-        : post("**The pull request is merged**", "", []);
+    case "merged": {
+      const cleanUp = hasWorktree ? "-# Clean up removes this thread's worktree and its local branch." : "";
+      return post(
+        "**The pull request is merged**",
+        `${cleanUp}\n${ended}`.trim(),
+        hasWorktree ? [worktreeButtons["clean-up"]("")] : [],
+      );
+    }
     case "closed":
-      return post("**The pull request was closed without a merge**", "", []);
+      return post("**The pull request was closed without a merge**", ended, []);
   }
 }
 

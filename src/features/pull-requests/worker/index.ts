@@ -40,9 +40,11 @@ export const pullRequests = defineSessionFeature(contract, {
     changesOf(session.workspace).afterChanges(async () => void reportUnpushed(session).catch(() => {}));
   },
   beforePrompt: [
-    // The Thread's own requests to go on belong to the work that came before them.
-    ({ workspace }, { id }) =>
-      void (id.startsWith(SYSTEM_ID_PREFIX) || setFixingAlone(workspace, id.startsWith(FIX_ID_PREFIX))),
+    ({ workspace }, { id }) => {
+      // The Thread's own requests to go on belong to the work that came before them.
+      if (!id.startsWith(SYSTEM_ID_PREFIX)) setFixingAlone(workspace, id.startsWith(FIX_ID_PREFIX));
+      return undefined;
+    },
   ],
   contributions: [
     diffActions.contribute(actionsFor),
