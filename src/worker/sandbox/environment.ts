@@ -98,7 +98,7 @@ const FIXED_NAME = /^(HOME|TMPDIR|(YARN_)?(HTTPS?|NO|ALL)_PROXY)$/i;
 export function withProjectVariables(ofSandbox: Environment, ofProject: Environment): Environment {
   const added = Object.entries(ofProject)
     .filter(([name]) => !FIXED_NAME.test(name))
-    .map(([name, value]) => [name, /_OPTS$/.test(name) && ofSandbox[name] ? `${ofSandbox[name]} ${value}` : value]);
+    .map(([name, value]) => [name, name.endsWith("_OPTS") && ofSandbox[name] ? `${ofSandbox[name]} ${value}` : value]);
   return { ...ofSandbox, ...(Object.fromEntries(added) as Environment) };
 }
 

@@ -35,7 +35,7 @@ test("variables are read as they are pasted from an env file, a shell or a phone
   for (const line of ["hunter2", "YWJjZGVm1234==", "A: hunter2", 'A="hunter2', "2A=hunter2", "MY-KEY=hunter2"])
     assert.throws(
       () => parseTypedVariables(`OK=1\n${line}`),
-      ({ message }) => /^Line 2 is not a variable/.test(message) && !/hunter2|YWJj/.test(message),
+      ({ message }) => message.startsWith("Line 2 is not a variable") && !/hunter2|YWJj/.test(message),
       line,
     );
 });

@@ -13,7 +13,7 @@ interface SettingText {
   /** What applies while the key is not set. */
   readonly whenEmpty: string;
   /** The value as the owner would type it. */
-  read(project: Project): string;
+  readonly read: (project: Project) => string;
 }
 
 export const SETTINGS: Readonly<Record<LiveKey, SettingText>> = {
