@@ -128,7 +128,7 @@ export const FOLDER_FAULTS = {
   ],
   "merging other turns from one turn's review": [
     "src/features/review/worker/index.ts",
-    "all.filter(({ lands }) => lands && isCovered[lands])",
+    'all.filter(({ lands }) => lands === "nothing" || (lands && isCovered[lands]))',
     "all",
     inWorktree(),
     [
