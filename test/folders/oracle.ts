@@ -80,7 +80,8 @@ export class Oracle {
     const during = this.threads.filter((thread) => thread.root === root && thread.isRunning && thread !== writer);
     await edit();
     const after = readFiles(root);
-    this.#edits.set(token, { writer, during, isAnnounced });
+    const wasCommitted = writer === null && tokensOfCommit(root, "HEAD").has(token);
+    this.#edits.set(token, { writer, during, isAnnounced, wasCommitted });
     for (const each of minus(tokensOf(before), tokensOf(after))) this.#removed.add(each);
     if (root === this.world.root) this.#noteWriter(changedPaths(before, after), during.length > 0 ? null : writer);
     for (const thread of during) this.#turns.get(thread).at(-1).isDisturbed = true;
@@ -476,9 +477,11 @@ export class Oracle {
       this.#writers.delete(path);
     }
     for (const token of minus(tokensOfCommit(thread.root, "HEAD"), tokensOfCommit(thread.root, before.git.head))) {
-      const { writer, during } = this.#edits.get(token);
+      const { writer, during, wasCommitted } = this.#edits.get(token);
       const isPacked = committed.some((path) => !path.endsWith(".txt"));
       if (writer === thread || token.startsWith("colleague") || isPacked) continue;
+      // After another thread has reset the branch, an undo brings back lines that their author had committed before.
+      if (wasCommitted && /at the same time/.test(source.text)) continue;
       expect(during.includes(thread), `the commit has ${token}, which someone else wrote between the thread's turns`);
       expect(
         writer === null || /at the same time/.test(source.text),

@@ -2,6 +2,10 @@ import { eventually, readSessionHistory, withoutEnding } from "./basics.ts";
 
 const SLOW_AUTOCOMPLETE_MS = 1_500;
 
+/** tiller can add lines under an answer at any time, so a pattern for the answer alone matches with or without them. */
+const matches = (pattern, content) => pattern.test(content) || pattern.test(content.replace(ENDING_LINES, ""));
+const ENDING_LINES = /\n-# (<@\d+>|Changed \d+ file)[^]*$/;
+
 /** Drives one channel or thread of Discord's stand-in as a user would, and waits for what the user would see. */
 export class ChannelDriver {
   constructor(harness, channel) {
@@ -144,11 +148,11 @@ export class ChannelDriver {
 
   /** Waits for a message that matches. */
   shows(pattern) {
-    return this.until(() => this.channel.messages.find(({ content }) => pattern.test(content)));
+    return this.until(() => this.channel.messages.find(({ content }) => matches(pattern, content)));
   }
 
   count(pattern) {
-    return this.shown.filter((content) => pattern.test(content)).length;
+    return this.shown.filter((content) => matches(pattern, content)).length;
   }
 
   /** Waits for a message to be edited to match. */

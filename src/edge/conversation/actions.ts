@@ -109,11 +109,13 @@ function resend(
 ): ActionResult {
   if (!isOwner && thread.hooks.jobs.get(old.job?.kind ?? "")?.isOwnerOnly) return { kind: "owner-only" };
   const { kind, quote, attached, job, isInvocation, model, voice } = text === null ? old : withoutRecording(old);
+  // The thread can no longer start from it, but the text may make no sense without it.
+  const subject = old.from !== undefined && hasBegun(thread) ? `\n\n(This is about ${old.from}.)` : "";
   const result = receiveMessage(thread, {
     id,
     kind,
     author: person,
-    text: text ?? old.text,
+    text: (text ?? old.text) + subject,
     quote,
     attached,
     job,

@@ -267,7 +267,7 @@ export const causes = {
   otherPlacement:
     "a thread stays in the project and folder that it began in. Use this in a channel, or press Run to send it here.",
   tooLateFor: (option: "base" | "from"): string =>
-    `${option} only chooses where a new thread starts, and this one has begun. Use /pi in a channel, or press Run to send this here without it.`,
+    `${option} only chooses where a new thread starts, and this one has begun. Use /pi in a channel, or press Run to send this here${option === "base" ? " without it" : ""}.`,
   questionOver: "the question was over before pi confirmed this answer. Run sends it as an ordinary message.",
   cannotPost: "the bot could not post in this thread.",
   threadGone: "its thread was deleted.",

@@ -20,10 +20,9 @@ import type { DiscordClient } from "./api/requests.ts";
 import type { Env, MachineEnv } from "./env.ts";
 import type { Interaction } from "./interactions/interaction.ts";
 import { Outbox } from "./outbox/outbox.ts";
-import type { JobPost } from "./render/answer.ts";
+import type { EndingPart, JobPost } from "./render/answer.ts";
 import type { Button, InteractionResponse, MessageBody } from "./render/body.ts";
 import type { ButtonLabels } from "./render/dialog.ts";
-import type { Ending } from "./views/ending.ts";
 
 /**
  * What Discord is told if the response is not ready in time. `public` and `private` show "thinking…", and fix who will
@@ -185,7 +184,7 @@ export interface FeatureExtras extends Pick<FeaturePorts, "callHub"> {
   readonly outbox: Outbox;
   readonly features: Contributions;
   /** Adds lines and buttons to the answer with which the last turn ended. */
-  readonly ending: Pick<Ending, "set">;
+  readonly ending: { set(name: string, part: EndingPart | null): void };
   /** Posts in the thread. `mentionId` is a person who gets a push notification for it. */
   readonly post: (body: MessageBody, mentionId?: string | null) => void;
   /** Renders the result of `receiveMessage`, or of another decision of the core, as an interaction's response. */

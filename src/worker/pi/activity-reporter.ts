@@ -95,11 +95,17 @@ export class ActivityReporter {
 /** Models often start each command by changing to a folder, whose path would leave no room for the command itself. */
 const LEADING_CD = /^\s*cd\s+(?:"[^"]*"|'[^']*'|(?:\\.|[^\s"';&|`(])+)\s*(?:&&|;|\n)\s*(?=\S)/;
 
+const SHORT_ARGUMENT = 60;
+
 export function subjectOf(args: unknown): StepSubject {
-  const { command, path, pattern } = (args ?? {}) as Record<string, unknown>;
+  const { command, path, pattern, ...others } = (args ?? {}) as Record<string, unknown>;
   if (typeof command === "string") return { subject: command.replace(LEADING_CD, ""), isPath: false };
   if (typeof pattern === "string") return { subject: pattern, isPath: false };
-  return { subject: typeof path === "string" ? path : "", isPath: true };
+  if (typeof path === "string") return { subject: path, isPath: true };
+  // For any other tool, its short arguments usually say what it does.
+  const isShort = (value: unknown): boolean =>
+    typeof value === "number" || (typeof value === "string" && value.length <= SHORT_ARGUMENT);
+  return { subject: Object.values(others).filter(isShort).join(" "), isPath: false };
 }
 
 /** pi has already cut a command's output to its last 50 KB. An extension's tool may report a result of any shape. */

@@ -110,10 +110,11 @@ export function endsTurn({ stopReason }: AssistantMessage): boolean {
   return stopReason === "stop" || stopReason === "length";
 }
 
-/** A short remark between two tool calls is only shown in the progress message, unless it replies to a person. */
+/** A short remark between two tool calls is only shown in the progress message, unless it replies to a message that steered the run. */
 function isAnswer(message: AssistantMessage, previous: Message | undefined): boolean {
   if (endsTurn(message)) return true;
-  return message.stopReason === "toolUse" && (previous?.role === "user" || textOf(message).length > LINE_LIMIT);
+  const isReply = previous?.role === "user" && STEER_FIELD in previous;
+  return message.stopReason === "toolUse" && (isReply || textOf(message).length > LINE_LIMIT);
 }
 
 /** The conversation's last message before `index`. Failed requests and pi's system messages are skipped. */

@@ -136,7 +136,8 @@ test("a pause ends by itself, with /model, and with /stop", async () => {
   };
   const resumed = (count) =>
     thread.until(() => thread.count(/^Read: .*Go on from/) === count && thread.count(/^\*\*Done/) === count);
-  const paused = (count) => thread.until(() => thread.count(/\*\*Paused until/) === count);
+  const paused = (count) =>
+    thread.until(() => thread.count(/\*\*Paused until/) === 1 && thread.count(/\*\*The pause is over/) === count - 1);
   failOnce("usage limit reached. Try again in 1 s");
   await thread.say("one");
   await resumed(1);

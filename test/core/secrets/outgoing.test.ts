@@ -178,9 +178,9 @@ function withPayloads({ options }, table) {
   );
 }
 
-const question = v.variant("kind", withPayloads(questionSchema, "questions"));
+const anyQuestion = v.variant("kind", withPayloads(questionSchema, "questions"));
 const eventSchemas = withPayloads(eventSchema, "events").map((schema) =>
-  "question" in schema.entries ? v.object({ ...schema.entries, question }) : schema,
+  "question" in schema.entries ? v.object({ ...schema.entries, question: anyQuestion }) : schema,
 );
 
 for (const schema of eventSchemas) {

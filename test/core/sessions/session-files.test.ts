@@ -41,7 +41,7 @@ test("a replay from any position agrees with pi's own reading of an untidy file"
       ),
     );
   }
-  assert.equal((await replay(lines, [0, 0])).events[2].text, long);
+  assert.equal((await replay(lines, [0, 0])).events[1].text, long);
 });
 
 test("a history that was copied from another thread is never replayed", async () => {

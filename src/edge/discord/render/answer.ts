@@ -1,8 +1,9 @@
 /** Renders pi's answers, and the files that pi or a job sends. */
+import * as v from "valibot";
 import type { JobFile } from "../../../protocol/core-contract.ts";
 import type { RecordedEvent } from "../../../protocol/events.ts";
 import { describeSize, head, HIDDEN } from "../../../protocol/text.ts";
-import { CONTENT_LIMIT, type MessageBody } from "./body.ts";
+import { buttonSchema, CONTENT_LIMIT, type MessageBody } from "./body.ts";
 import { inlineCode } from "./format.ts";
 import { fitMarkdown } from "./markdown.ts";
 
@@ -13,6 +14,16 @@ const START_LIMIT = 1_200;
 
 /** The characters that the last post of a final answer leaves free for the lines that are edited in under it. */
 export const ENDING_ROOM = 400;
+
+/** What a feature adds under a final answer. */
+export const endingPartSchema = v.object({
+  /** In Markdown. It is shown in small print. */
+  line: v.optional(v.string()),
+  buttons: v.optional(v.array(buttonSchema)),
+  /** The part says that something is under way, so it is removed if the ending is closed before that has ended. */
+  isProvisional: v.optional(v.boolean()),
+});
+export type EndingPart = v.InferOutput<typeof endingPartSchema>;
 
 interface MessageWithFile {
   readonly body: MessageBody;

@@ -7,18 +7,9 @@ import { clip } from "../../../protocol/text.ts";
 import { recordCell } from "../../conversation/state/record.ts";
 import type { Cell } from "../../runtime/ledger.ts";
 import type { PostFile } from "../outbox/files.ts";
-import { ENDING_ROOM } from "../render/answer.ts";
-import { buttonSchema, type MessageBody, quietMessage } from "../render/body.ts";
+import { ENDING_ROOM, type EndingPart, endingPartSchema } from "../render/answer.ts";
+import { type MessageBody, quietMessage } from "../render/body.ts";
 import type { ViewContext } from "./context.ts";
-
-const partSchema = v.object({
-  /** In Markdown. It is shown in small print. */
-  line: v.optional(v.string()),
-  buttons: v.optional(v.array(buttonSchema)),
-  /** The part says that something is under way, so it is removed if the ending is closed before that has ended. */
-  isProvisional: v.optional(v.boolean()),
-});
-export type EndingPart = v.InferOutput<typeof partSchema>;
 
 const endingSchema = v.object({
   /** The key of its post. */
@@ -26,7 +17,7 @@ const endingSchema = v.object({
   /** Null if the run had no final answer, and the post has only the parts. */
   runId: v.nullable(v.number()),
   mentionId: v.nullable(v.string()),
-  parts: v.record(v.string(), partSchema),
+  parts: v.record(v.string(), endingPartSchema),
 });
 type OpenEnding = v.InferOutput<typeof endingSchema>;
 

@@ -2,7 +2,7 @@
 import { ButtonStyle } from "discord-api-types/v10";
 import { defineButtons, type MessageBody, normalMessage, quietMessage } from "../../../edge/discord/render/body.ts";
 import { codeBlock, formatDuration, inlineCode } from "../../../edge/discord/render/format.ts";
-import type { EndingPart } from "../../../edge/discord/views/ending.ts";
+import type { EndingPart } from "../../../edge/discord/render/answer.ts";
 import { type CheckResult, FIX_LIMIT } from "../contract.ts";
 import type { FixObstacle } from "./decision.ts";
 

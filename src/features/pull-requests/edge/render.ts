@@ -13,7 +13,7 @@ import {
   inlineCode,
   pluralize,
 } from "../../../edge/discord/render/format.ts";
-import type { EndingPart } from "../../../edge/discord/views/ending.ts";
+import type { EndingPart } from "../../../edge/discord/render/answer.ts";
 import type { DataOf, ResultOf } from "../../../protocol/contract.ts";
 import { tail } from "../../../protocol/text.ts";
 import { checkWarningLines, updateButtons } from "../../landing/edge/api.ts";
