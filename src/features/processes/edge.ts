@@ -83,14 +83,14 @@ async function list(interaction: Interaction, env: Env): Promise<InteractionResp
   return { kind: interaction.kind === "button" ? "update" : "message", body: renderProcesses(outcome.result) };
 }
 
-const command: Command = {
+const ps: Command = {
   definition: { name: "ps", description: "List this thread's background processes, and stop one" },
   deferral: "private",
   run: list,
 };
 
 export const processes = defineEdgeFeature(contract, {
-  commands: [command],
+  commands: [ps],
   buttons,
   onButton: {
     "list-processes": { deferral: "update", run: list },

@@ -40,7 +40,7 @@ export const processes = defineSessionFeature(contract, {
       if (event.type === "tool_execution_end") running.delete(event.toolCallId);
     });
   },
-  beforeWrite: async (open, file) => (file === undefined ? watchBackgroundJobs(open) : undefined),
+  beforeWrite: async (session, file) => (file === undefined ? watchBackgroundJobs(session) : undefined),
   calls: ({ children, currentWorkspace }): ProcessCalls => ({
     listProcesses: () => listBackground(children, currentWorkspace()?.sandbox ?? null),
     stopProcess: (processId) => stopBackground(children, processId),
