@@ -36,8 +36,8 @@ const CORES = {
 /** The fields that features keep on a message in the inbox, whose own schema lets any unknown field through. */
 const FEATURE_FIELDS = { typedCommand: v.optional(v.string()), transcribeEpoch: v.optional(v.number()) };
 
-/** Fields that 52bb2e4 wrote and never read. */
-const UNUSED_FIELDS = ["ownerName", "flags", "endpoint", "callId"];
+/** Fields that 52bb2e4 wrote and never read, and the text that 8195057 proposed for a pull request, which each diff replaces. */
+const UNUSED_FIELDS = ["ownerName", "flags", "endpoint", "callId", "pullRequest"];
 
 function linesOf(commit, name) {
   const text = readFileSync(join(import.meta.dirname, "fixtures", commit, name), "utf8");

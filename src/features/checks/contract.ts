@@ -35,8 +35,8 @@ const checkJob = { result: resultSchema, waitsForRun: false, isRepeatable: true,
 
 export const contract = defineContract({
   jobs: {
-    /** After a `turn`, it runs only if that has changed files. After a `fix` and for a `button`, it always runs. */
-    check: { ...checkJob, input: v.object({ after: v.picklist(["turn", "fix", "button"]) }) },
+    /** After a `turn`, it runs only if that has changed files. After a `failure` and for a `button`, it always runs. */
+    check: { ...checkJob, input: v.object({ after: v.picklist(["turn", "failure", "button"]) }) },
     /** Makes `command` the project's check, and runs it. */
     "use-check": { ...checkJob, input: v.object({ command: v.string() }), isOwnerOnly: true },
   },

@@ -147,6 +147,38 @@ describe("a project's check", NEEDS_SANDBOX, async () => {
     assert.equal(fixCount(thread), 0);
   });
 
+  test("if the thread is archived during the check, only its result is posted anew", async () => {
+    const { thread, finish } = await startSlowCheck("echo more > b.txt");
+    system.discord.world.archive(thread.channel);
+    await finish();
+    const result = await thread.shows(/^-# Changed 1 file: \+1 −0\n-# ✓ Checks passed/);
+    assert.deepEqual(buttonsOf(result), ["Review"]);
+    assert.equal(thread.count(/^Output: /), 2);
+  });
+
+  test("Run check that a message interrupts runs after that turn, and /clear ends its failure", async () => {
+    const { thread, started, finish } = await startSlowCheck("echo more > b.txt");
+    await finish();
+    await thread.shows(/✓ Checks passed/);
+    worktreeOf(thread).write("a.txt", "bad\n");
+    const { original: receipt } = await thread.press(await thread.diff(), "Run check");
+    await started();
+    await thread.ask("a question");
+    assert.match(await thread.settled(receipt), /Not checked yet/);
+    for (const _attempt of [1, 2]) await started().then(finish);
+    const failure = await thread.shows(/pi changed no file to fix it/);
+    await thread.command("clear");
+    await thread.ask("hello");
+    assert.match((await thread.press(failure, "Ask pi to fix it")).original.content, /has moved on/);
+  });
+
+  test("an edit inside a nested repository ends a pass", async () => {
+    const thread = await start("app", "echo more > b.txt; git init -q inner; echo one > inner/c.txt");
+    await thread.shows(/✓ Checks passed/);
+    worktreeOf(thread).write("inner/c.txt", "another\n");
+    assert.match((await thread.diff()).content, /The files have changed since the check passed/);
+  });
+
   test("a check that a crash has ended runs again", async () => {
     const { answer, thread, started, finish } = await startSlowCheck("echo more > b.txt");
     system.killWorker();

@@ -2,7 +2,7 @@
 import type { PostFailure } from "../../conversation/state/channel.ts";
 import { backoffMs } from "../../runtime/calls.ts";
 import { Engine } from "../../runtime/engine.ts";
-import { isSameBody } from "../render/body.ts";
+import { isSameBody, quietMessage } from "../render/body.ts";
 import { POST_DELAYED, renderContentRefused } from "../render/problems.ts";
 import { PostFiles } from "./files.ts";
 import { Lanes } from "./lanes.ts";
@@ -70,8 +70,12 @@ export function applyOutcome(outbox: OutboxParts, post: Post, outcome: PostOutco
     case "reply-lost":
       if (post.messageId !== null && post.to?.kind === "channel") return posts.put({ ...post, reply: null });
       return posts.redirect(post, post.to);
-    case "message-lost":
-      return posts.redirect(post, post.to);
+    case "message-lost": {
+      const { addition: content, buttons } = post.body;
+      if (content === undefined) return posts.redirect(post, post.to);
+      const body = { ...quietMessage(content), buttons, addition: content };
+      return posts.redirect({ ...post, body, file: null }, content === "" ? null : post.to);
+    }
     case "content-refused":
       return posts.put({
         ...post,

@@ -77,6 +77,8 @@ export const bodySchema = v.object({
   ping: v.optional(v.string()),
   /** The id of the message, in the same channel, that this one replies to. */
   replyTo: v.optional(v.string()),
+  /** What has been edited into an answer. If that can no longer be edited, only this is posted anew. */
+  addition: v.optional(v.string()),
 });
 export type MessageBody = v.InferOutput<typeof bodySchema>;
 

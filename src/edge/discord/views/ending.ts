@@ -23,6 +23,8 @@ type OpenEnding = v.InferOutput<typeof endingSchema>;
 
 const schema = v.object({ ending: v.nullish(endingSchema, null) });
 
+const NOTHING_TO_ADD = "-# The turn has ended.";
+
 /** The lines under the answer. The mention is among them, because it would break a heading or a code block at the start. */
 function footerOf({ mentionId, parts }: Pick<OpenEnding, "mentionId" | "parts">): string {
   const [first, ...rest] = Object.values(parts).flatMap(({ line }) => line || []);
@@ -82,12 +84,18 @@ export class Ending {
     const post = outbox.get(ending.key);
     this.#state.update({ ending: { ...ending, parts } });
     if (!post) return;
-    const [{ content }, old] = [post.body, footerOf(ending)];
-    const answer =
-      ending.runId === null ? "" : content.endsWith(old) ? content.slice(0, content.length - old.length) : content;
-    const next = (answer + footerOf({ ...ending, parts })).trimStart() || "-# The turn has ended.";
+    const { content, addition: oldAddition } = post.body;
+    const addition = footerOf({ mentionId: null, parts }).trimStart();
+    const hasAnswer = ending.runId !== null && content !== oldAddition;
+    const old = footerOf(ending);
+    const answer = content.endsWith(old) ? content.slice(0, content.length - old.length) : content;
+    const next = hasAnswer ? answer + footerOf({ ...ending, parts }) : addition || NOTHING_TO_ADD;
     const buttons = Object.values(parts).flatMap((part) => part.buttons ?? []);
     if (next !== content || buttons.length + (post.body.buttons?.length ?? 0) > 0)
-      outbox.edit(post.key, { ...post.body, content: next, buttons }, "editable-result");
+      outbox.edit(
+        post.key,
+        { ...post.body, content: next, buttons, addition: hasAnswer ? addition : next },
+        "editable-result",
+      );
   }
 }

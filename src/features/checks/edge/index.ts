@@ -15,7 +15,7 @@ import { inThread, sendJob } from "../../../edge/discord/interactions/send.ts";
 import { messageResponse, normalMessage, privateMessage } from "../../../edge/discord/render/body.ts";
 import { messageButtons } from "../../../edge/discord/render/controls.ts";
 import { escapeLine } from "../../../edge/discord/render/format.ts";
-import { createJob, type Job } from "../../../protocol/contract.ts";
+import { createJob, type InputOf, inputOf, type Job } from "../../../protocol/contract.ts";
 import type { FinalState } from "../../../protocol/message-state.ts";
 import { diffButtons } from "../../review/edge/api.ts";
 import { attentionStates } from "../../threads/edge/api.ts";
@@ -39,34 +39,46 @@ const FIX_TEXT =
 const PART = "check";
 
 const schema = v.object({
-  isCheckDue: v.optional(v.boolean(), false),
+  /** The input of the check that is due, if one is. */
+  checkDueAfter: v.nullish(v.picklist(["turn", "failure", "button"]), null),
   /** How many times pi has been asked to fix the check since a person's last message, and when that first check began. */
   checkFixes: v.optional(v.number(), 0),
   checksSince: v.optional(v.number(), 0),
-  /** The last check has failed, and pi has read nothing since. */
-  openFailureId: v.nullish(v.string(), null),
+  /** The last check has failed, and pi has read nothing since. Its output is in that session. */
+  openFailure: v.nullish(v.object({ id: v.string(), session: v.number() }), null),
 });
 
+type Occasion = InputOf<typeof jobs.check>["after"];
+
 class Checks extends RecordPart<v.InferOutput<typeof schema>> {
-  constructor({ engine }: FeatureThread) {
+  readonly #session: FeatureThread["session"];
+
+  constructor({ engine, session }: FeatureThread) {
     super(engine.ledger, schema);
+    this.#session = session;
   }
 
-  setDue(isCheckDue: boolean): void {
-    this.update({ isCheckDue });
+  /** A check that must run stays so, although a later turn asks for one only if files change. */
+  setDue(after: Occasion): void {
+    if (after !== "turn" || this.value.checkDueAfter === null) this.update({ checkDueAfter: after });
   }
 
   begin(now: number): void {
-    this.update({ isCheckDue: false, ...(this.value.checkFixes === 0 && { checksSince: now }) });
+    this.update({ checkDueAfter: null, ...(this.value.checkFixes === 0 && { checksSince: now }) });
   }
 
-  /** The check is due again even if pi goes on to write nothing. */
   countFix(): void {
-    this.update({ isCheckDue: true, checkFixes: this.value.checkFixes + 1 });
+    this.update({ checkDueAfter: "failure", checkFixes: this.value.checkFixes + 1 });
   }
 
-  setOpenFailure(openFailureId: string | null): void {
-    if (openFailureId !== this.value.openFailureId) this.update({ openFailureId });
+  get openFailureId(): string | null {
+    const { openFailure } = this.value;
+    return openFailure?.session === this.#session.value.session ? openFailure.id : null;
+  }
+
+  setOpenFailure(id: string | null): void {
+    if (id !== null) this.update({ openFailure: { id, session: this.#session.value.session } });
+    else if (this.value.openFailure) this.update({ openFailure: null });
   }
 
   onPersonsMessage(): void {
@@ -85,10 +97,10 @@ function findCheck({ inbox }: FeatureThread): InboxMessage | undefined {
 
 function startIfDue(thread: FeatureThread): void {
   const checks = thread.use(Checks);
-  const { isCheckDue, checkFixes } = checks.value;
-  if (!isCheckDue || !thread.runs.value.isLastDone || findCheck(thread)) return;
+  const after = checks.value.checkDueAfter;
+  if (after === null || !thread.runs.value.isLastDone || findCheck(thread)) return;
   checks.begin(thread.now);
-  storeSystemMessage(thread, "Check", createJob(jobs.check, { after: checkFixes > 0 ? "fix" : "turn" }));
+  storeSystemMessage(thread, "Check", createJob(jobs.check, { after }));
 }
 
 /** The person who waits for pi. Unattended work notifies its author by itself when it has ended. */
@@ -103,7 +115,7 @@ function onOwnResult(thread: FeatureThread, result: CheckResult): void {
   const hasNewWork = thread.runs.current !== null || thread.inbox.unread().some(({ job }) => !job);
   const next = decideNextStep(result, { fixes, hasNewWork, wasStopped });
   thread.ending.set(PART, endingPartFor(result));
-  if (next.kind === "postpone") checks.setDue(true);
+  if (next.kind === "postpone" && result.kind === "failed") checks.setDue("failure");
   if (result.kind === "passed" && !hasNewWork && thread.now - checksSince >= thread.pingAfterMs) {
     const mentionId = mentionIdOf(thread);
     if (mentionId !== null) thread.post(normalMessage(`✓ ${describeResult(result)}.`), mentionId);
@@ -122,10 +134,10 @@ const renderer: JobRenderer<CheckResult> = {
   post: (result) => (result.kind === "failed" && result.isAskedFor ? { body: renderUnfixed(result) } : null),
   onResult(thread, result, message) {
     thread.use(Checks).setOpenFailure(result.kind === "failed" ? result.failureId : null);
+    if (result.kind === "interrupted") thread.use(Checks).setDue(inputOf(jobs.check, message.job)?.after ?? "button");
     if (message.kind === "system") return onOwnResult(thread, result);
     // A person's check can be of other files than the last answer's, so only its receipt has the result.
     thread.ending.set(PART, null);
-    if (result.kind === "interrupted") thread.use(Checks).setDue(true);
   },
 };
 
@@ -142,12 +154,12 @@ function onSettled(thread: FeatureThread, { kind, job }: InboxMessage, state: Fi
 
 const onFix = inThread("public", (thread, { target, reply }, { id, person }) => {
   const checks = thread.use(Checks);
-  if (checks.value.openFailureId !== target || !isPiIdle(thread))
+  if (checks.openFailureId !== target || !isPiIdle(thread))
     return messageResponse(
       privateMessage("The thread has moved on since that check. Write to pi if it should do more."),
     );
   checks.setOpenFailure(null);
-  checks.setDue(true);
+  checks.setDue("failure");
   const text = "Fix the failed check.";
   return thread.respond(
     receiveMessage(thread, { id, kind: "prompt", author: person, text, receipt: { kind: "post", reply } }),
@@ -173,7 +185,7 @@ export const checks = defineEdgeFeature(contract, {
   },
   jobs: { check: renderer, "use-check": renderer },
   events: {
-    "check-due": (thread) => thread.use(Checks).setDue(true),
+    "check-due": (thread) => thread.use(Checks).setDue("turn"),
     "check-started"(thread, { command }) {
       const check = findCheck(thread);
       if (check?.kind !== "system") return;
@@ -193,7 +205,7 @@ export const checks = defineEdgeFeature(contract, {
     beforeStore: (thread, { job }) => (isCheck(job) && findCheck(thread) ? "The check is running already." : null),
     onIdle: startIfDue,
     onSettled,
-    findAttentionState: (thread) => (thread.use(Checks).value.openFailureId === null ? null : "check"),
+    findAttentionState: (thread) => (thread.use(Checks).openFailureId === null ? null : "check"),
   },
   contributions: [
     diffButtons.contribute({ "run-check": () => buttons["run-check"]("") }),

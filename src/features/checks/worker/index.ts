@@ -56,7 +56,9 @@ async function check({ after }: InputOf<typeof jobs.check>, context: JobContext)
   await changesOf(workspace).stop();
   if (after === "turn" && !hasUncheckedTurn(workspace)) return { kind: "skipped" };
   const result = await runCheck(context, command, interruption.signal);
-  return result.kind === "failed" && after === "button" ? { ...result, isAskedFor: true } : result;
+  return result.kind === "failed" && after === "button" && !context.id.startsWith(SYSTEM_ID_PREFIX)
+    ? { ...result, isAskedFor: true }
+    : result;
 }
 
 /** The button that an offer has. A check that was set since the offer is never replaced. */

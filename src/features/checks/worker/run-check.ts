@@ -54,9 +54,9 @@ function lastRestorationOf(workspace: Workspace): string | undefined {
   return changesOf(workspace).turns.restorations.at(-1)?.id;
 }
 
-/** Null in a folder that git cannot describe, which has no diff and nothing to land either. */
-function fingerprint(context: JobContext): Promise<string | null> {
-  return readCurrentWork(context).then(contentFingerprintOf, () => null);
+/** Null in a folder that is not a repository, which has no diff and nothing to land either. */
+async function fingerprint(context: JobContext): Promise<string | null> {
+  return changesOf(context.workspace).repository && contentFingerprintOf(await readCurrentWork(context));
 }
 
 async function execute(

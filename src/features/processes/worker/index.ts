@@ -62,7 +62,7 @@ async function listBackground(children: ChildTracker, sandbox: Sandbox | null): 
       (await endOfLogFile(root)) ??
       children.outputOf(root.pid) ??
       children.outputOf(root.group) ??
-      (await sandbox?.outputOf(await groupInSandbox(root))) ??
+      (await sandbox?.outputOf(await numberInSandbox(root, "group"))) ??
       "",
   });
   return { processes: await Promise.all(trees.slice(0, PROCESSES_LISTED).map(describe)), total: trees.length };
@@ -73,7 +73,7 @@ async function stopBackground(children: ChildTracker, processId: string): Promis
   const members = (await findBackground(children)).find(({ id }) => id === processId)?.members;
   if (!members) return false;
   const running = (): ProcessInfo[] => members.filter(({ pid }) => sendSignal(pid, 0));
-  onStoppedByPerson(children);
+  onStoppedByPerson(children, await Promise.all(members.map((member) => numberInSandbox(member, "pid"))));
   signalAll(members, "SIGTERM");
   for (const until = Date.now() + TERMINATE_GRACE_MS; running().length > 0 && Date.now() < until;) await sleep(20);
   signalAll(running(), "SIGKILL");
@@ -92,9 +92,9 @@ async function endOfLogFile({ pid }: ProcessInfo): Promise<string | null> {
 }
 
 /** On Linux, a sandbox numbers its processes itself. The last number of this line is the innermost one. */
-async function groupInSandbox({ pid, group }: ProcessInfo): Promise<number> {
-  const status = await readFile(`/proc/${pid}/status`, "utf8").catch(() => "");
-  return Number(/^NSpgid:.*\s(\d+)$/m.exec(status)?.[1] ?? group);
+async function numberInSandbox(info: ProcessInfo, which: "pid" | "group"): Promise<number> {
+  const status = await readFile(`/proc/${info.pid}/status`, "utf8").catch(() => "");
+  return Number((which === "pid" ? /^NSpid:.*\s(\d+)$/m : /^NSpgid:.*\s(\d+)$/m).exec(status)?.[1] ?? info[which]);
 }
 
 async function listeningPorts({ pid }: ProcessInfo): Promise<number[]> {

@@ -12,7 +12,8 @@ import { JOB_WATCHER_NAME, JOB_WATCHER_PAUSE } from "../../../worker/session/chi
 /** A job that has ended with an exit code other than 0. */
 export interface FailedJob {
   readonly exitCode: number;
-  /** The process group of the command that started it, as that command's shell numbers it. */
+  /** Its last process, and the process group of the command that started it, as that command's shell numbers them. */
+  readonly pid: number;
   readonly group: number;
   readonly command: string;
   /** The end of the file that its output went to. It is empty if the output went to no file, and on macOS. */
@@ -30,51 +31,71 @@ function quoted(text: string): string {
 }
 
 /**
- * It must work in bash 3.2, which macOS has. A shell that reads from a pipe is a server that its parent talks to, and
- * is left alone. bash forgets a job that has ended, apart from the last, which counts unless the command has waited for it.
- * The codes 129, 130, 137 and 143 mean that someone has ended the job with a signal.
+ * It must work in bash 3.2, which macOS has.
+ *
+ * - bash forgets a job that has ended, so the DEBUG trap notes each job as it starts. It keeps the value of `$_`.
+ * - `jobs` lists a job that has ended only outside a subshell, and then forgets it, which `wait` or `jobs` could notice.
+ * - A disowned job's exit code is lost, so `disown` does nothing, unless the command could notice that.
+ * - A command that uses `wait` or `kill` has dealt with the jobs that end along with it.
+ * - The codes 129, 130, 137 and 143 mean that someone has ended the job with a signal.
+ * - A shell that reads from a pipe is a server that its parent talks to, and is left alone.
  */
 export function watcherScript(reportFolder: string, usersScript: string | undefined): string {
   return String.raw`${usersScript === undefined ? "unset BASH_ENV" : `BASH_ENV=${quoted(usersScript)}`}
 __tiller_folder=${quoted(reportFolder)}
 __tiller_ampersand='(^|[^&<>|])&([^&>]|$)'
 if [ -n "$TILLER_OUTER_SHELL" ]; then
-  __tiller_outer=$TILLER_OUTER_SHELL
+  __tiller_outer=$TILLER_OUTER_SHELL __tiller_latest= __tiller_jobs=() __tiller_folders=()
   unset TILLER_OUTER_SHELL
-  disown() { :; }
-  wait() { __tiller_waited=$!; builtin wait "$@"; }
+  case $BASH_EXECUTION_STRING in *wait* | *jobs* | *kill*) ;; *) disown() { :; } ;; esac
+  __tiller_note() {
+    [ "${D}{!-}" != "$__tiller_latest" ] || return 0
+    __tiller_latest=$!
+    local job= list=$__tiller_folder/.tiller-jobs-$$
+    case $BASH_EXECUTION_STRING in
+      *wait* | *jobs*) job=$(builtin jobs -l) ;;
+      *) builtin jobs -l >"$list" && job=$(cat "$list" && rm "$list") || : ;;
+    esac
+    job=${D}{job##*$'\n['}
+    case $job in *" $! "*) __tiller_jobs[$!]=$job __tiller_folders[$!]=$PWD ;; esac
+  }
+  __tiller_report() {
+    local log=${D}{__tiller_logs[$1]} redirect='.*[^2>]>>? *([^ &;|)]+)'
+    [ -f "$log" ] || { [[ ${D}{__tiller_jobs[$1]} =~ $redirect ]] && log=${D}{BASH_REMATCH[1]}; }
+    {
+      printf '%s\0' $2 $1 $__tiller_outer "${D}{__tiller_jobs[$1]}"
+      cd "${D}{__tiller_folders[$1]}" && [ -f "$log" ] && tail -c 16000 "$log" | tr -d '\0'
+    } >"$__tiller_folder/.tiller-part-$1"
+    mv "$__tiller_folder/.tiller-part-$1" "$__tiller_folder/${REPORT_PREFIX}$1"
+    for _ in 1 2 3; do [ -e "$__tiller_folder/${REPORT_PREFIX}$1" ] && ${JOB_WATCHER_PAUSE}; done
+  }
   __tiller_wait() {
-    local code=$? pid left last=127 pids=$(jobs -p) texts=() logs=()
+    local code=$? pid pids left last=127 ignored= IFS=$' \n'
+    trap - DEBUG
     set +eux
-    [ "$!" = "$__tiller_waited" ] || [[ $pids == *$!* ]] || pids="$pids $!"
-    [ -n "$pids" ] && echo $code 2>/dev/null >"$__tiller_folder/.tiller-exit-$__tiller_outer" || exit $code
-    for pid in $pids; do
-      texts[$pid]=$(jobs -l | sed -n "s/^\[[0-9]*\][+ -]* $pid  *\(Exit [0-9]*\)\{0,1\}[A-Za-z]*  *//p")
-      logs[$pid]=$(readlink /proc/$pid/fd/1 2>/dev/null)
-    done
+    __tiller_note
+    pids=${D}{!__tiller_jobs[*]} __tiller_logs=()
+    [ -n "$pids" ] && echo $code >"$__tiller_folder/.tiller-exit-$__tiller_outer" || exit $code
+    for pid in $pids; do __tiller_logs[$pid]=$(readlink /proc/$pid/fd/1); done
     kill -USR1 $__tiller_outer
+    case $BASH_EXECUTION_STRING in *wait* | *kill*) ignored=yes && ${JOB_WATCHER_PAUSE} ;; esac
     while :; do
       left=
       for pid in $pids; do
-        if kill -0 $pid 2>/dev/null; then left="$left $pid"; continue; fi
-        builtin wait $pid 2>/dev/null
+        if kill -0 $pid; then left="$left $pid"; continue; fi
+        wait $pid
         code=$?
         [ $code = 127 ] && code=$last
-        case $code in 0 | 129 | 130 | 137 | 143) continue ;; esac
-        {
-          printf '%s\0' $code $__tiller_outer "${D}{texts[$pid]:-$BASH_EXECUTION_STRING}"
-          [ -f "${D}{logs[$pid]}" ] && tail -c 16000 "${D}{logs[$pid]}" | tr -d '\0'
-        } >"$__tiller_folder/.tiller-part-$pid"
-        mv "$__tiller_folder/.tiller-part-$pid" "$__tiller_folder/${REPORT_PREFIX}$pid"
-        for code in 1 2 3; do [ -e "$__tiller_folder/${REPORT_PREFIX}$pid" ] && ${JOB_WATCHER_PAUSE}; done
-      done 2>/dev/null
-      pids=$left
+        case $ignored$code in yes* | 0 | 129 | 130 | 137 | 143) ;; *) __tiller_report $pid $code ;; esac
+      done
+      pids=$left ignored=
       [ -n "$pids" ] || exit 0
-      if (( BASH_VERSINFO[0] >= 5 )); then builtin wait -n 2>/dev/null; last=$?; fi
+      if (( BASH_VERSINFO[0] >= 5 )); then wait -n; last=$?; fi
       if (( BASH_VERSINFO[0] < 5 || last == 127 )); then ${JOB_WATCHER_PAUSE}; fi
     done
   }
-  trap __tiller_wait EXIT
+  trap '{ __tiller_wait; } 2>/dev/null' EXIT
+  trap '{ __tiller_note "$_"; } 2>/dev/null' DEBUG
 elif [[ $BASH_EXECUTION_STRING =~ $__tiller_ampersand && -w $__tiller_folder && ! -p /dev/stdin && ! -S /dev/stdin ]]; then
   __tiller_end() {
     read -r __tiller_code <"$__tiller_folder/.tiller-exit-$$" && rm -f "$__tiller_folder/.tiller-exit-$$" && exit $__tiller_code
@@ -121,7 +142,15 @@ export function watchReports(folder: string, onFailure: (job: FailedJob) => Prom
 async function readReport(path: string): Promise<FailedJob> {
   const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   const { buffer, bytesRead } = await file.read(Buffer.alloc(REPORT_LIMIT_BYTES)).finally(() => file.close());
-  const [exitCode, group, command = "", log = ""] = buffer.toString("utf8", 0, bytesRead).split("\0");
-  if (!/^\d{1,3} \d{1,9}$/.test(`${exitCode} ${group}`)) throw new Error("The report is not valid.");
-  return { exitCode: Number(exitCode), group: Number(group), command: command.replace(/\s*&$/, ""), log };
+  const [exitCode, pid, group, job = "", log = ""] = buffer.toString("utf8", 0, bytesRead).split("\0");
+  if (!/^\d{1,3} \d{1,9} \d{1,9}$/.test(`${exitCode} ${pid} ${group}`)) throw new Error("The report is not valid.");
+  return { exitCode: Number(exitCode), pid: Number(pid), group: Number(group), command: commandIn(job), log };
+}
+
+/** `jobs -l` starts with the job's number, and puts a process id and a state before each command of a pipeline. */
+function commandIn(job: string): string {
+  return job
+    .replace(/^\[?\d+\][+ -]* +\d+ \S+(?: \S+)* {2,}/, "")
+    .replace(/\n +\d+ .*? {2,}(?=\| )/g, " ")
+    .replace(/\s*&\s*$/, "");
 }

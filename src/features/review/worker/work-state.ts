@@ -45,6 +45,8 @@ export interface WorkState {
   /** The uncommitted files that are too large to be read for a diff. */
   readonly large: readonly LargeFile[];
   readonly status: Status;
+  /** The name, size and time of each uncommitted file inside a submodule, which `to` does not cover. */
+  readonly nestedStamps: readonly string[];
   /** The quoted paths of the uncommitted files that Commit takes. */
   readonly own: readonly string[];
   /** Those that it leaves, because they have someone else's changes. */
@@ -126,6 +128,7 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
     to,
     large,
     status,
+    nestedStamps: await stampNested(root, status),
     own,
     others,
     remote,
@@ -143,6 +146,19 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
       unpushed: remote === null ? undefined : await describeUnpushed(root, head, remote, trackingRef),
     },
   };
+}
+
+async function stampNested(root: string, { nested }: Status): Promise<string[]> {
+  const stamps: string[] = [];
+  for (const folder of nested.map((path) => join(root, displayPath(path)))) {
+    const status = await readStatus(folder).catch(() => null);
+    for (const path of (status?.changed ?? []).map((each) => join(folder, displayPath(each)))) {
+      const stats = inspect(path);
+      stamps.push(`${path} ${stats?.size} ${stats?.mtimeMs}`);
+    }
+    stamps.push(...(status ? await stampNested(folder, status) : [folder]));
+  }
+  return stamps;
 }
 
 /** A diff shows a renamed file as one change, so Commit leaves both of its paths if it leaves either. */
@@ -211,8 +227,10 @@ export async function fingerprintOf(state: WorkState): Promise<string> {
 }
 
 /** Identifies the content of the working files, apart from ignored ones. A commit does not change it, unless it adds a large file. */
-export function contentFingerprintOf({ root, to, large }: WorkState): string {
-  return nameFor(JSON.stringify([to, large.map(({ path, size }) => [path, size, inspectLarge(root, path)?.mtimeMs])]));
+export function contentFingerprintOf({ root, to, large, nestedStamps }: WorkState): string {
+  return nameFor(
+    JSON.stringify([to, nestedStamps, large.map(({ path, size }) => [path, size, inspectLarge(root, path)?.mtimeMs])]),
+  );
 }
 
 export async function isAsShown(state: WorkState, shown: string, isWorktree: boolean): Promise<boolean> {
