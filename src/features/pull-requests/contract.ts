@@ -114,7 +114,7 @@ const fixPushSchema = v.variant("kind", [
   v.object({ kind: v.literal("pushed"), url: longText, start: line, head: line, files: count }),
   v.object({
     kind: v.literal("held"),
-    why: v.picklist(["not-open", "unchanged", "rewritten", "check", "ci", "rejected"]),
+    why: v.picklist(["not-open", "unchanged", "rewritten", "check", "hooks", "ci", "rejected"]),
   }),
 ]);
 export type FixPush = v.InferOutput<typeof fixPushSchema>;

@@ -48,6 +48,8 @@ export const contract = defineContract({
   },
   events: {
     "started-from": startedFromSchema,
+    /** The thread has a fork's code that it did not start from by name: it is a `/fork`, or its `base` is in a fork. */
+    "untrusted-code": v.object({}),
     /** pi gets the text of these too, but they have no part in where the thread works. */
     "also-quoted": v.object({ items: v.pipe(v.array(itemSchema), v.maxLength(QUOTED_LIMIT)) }),
   },

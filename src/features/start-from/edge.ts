@@ -27,7 +27,8 @@ const CONSEQUENCES: Readonly<Record<Outcome, (branch: string, item: Item | undef
   "main-branch": (branch) => `${branch} is the default or the base branch, so nothing is pushed to it. ${NEW_BRANCH}`,
   "locked-fork": () =>
     `Its fork takes no pushes from maintainers. ${NEW_BRANCH} To push back, have its author allow edits by maintainers, and start again.`,
-  "deleted-fork": () => `Its fork was deleted, so nothing can be pushed back. ${NEW_BRANCH} Open PR opens a new one.`,
+  "deleted-fork": () =>
+    `Its fork was deleted, so nothing can be pushed back. ${NEW_BRANCH} Once it is trusted, Open PR opens a new one.`,
 };
 
 export function renderStartedFrom({ item, outcome, branch = "", fork }: StartedFrom): MessageBody {
@@ -38,11 +39,13 @@ export function renderStartedFrom({ item, outcome, branch = "", fork }: StartedF
       : `**Started from** the branch ${name}`,
     `-# ${CONSEQUENCES[outcome](name, item)}`,
   ];
-  if (fork === undefined) return quietMessage(lines.join("\n"));
-  lines.push(
-    `-# **Its code is from ${fork ? `the fork ${inlineCode(fork, 140)}` : "a fork"}**, so it runs only in the sandbox, without the project's secrets, env files, caches, grants or signing. Only the bot's owner can change that.`,
-  );
-  return { ...quietMessage(lines.join("\n")), buttons: [buttons["trust-fork"]("")] };
+  return fork === undefined ? quietMessage(lines.join("\n")) : renderUntrusted(fork, lines);
+}
+
+/** `fork` is "" if its name is not known. */
+function renderUntrusted(fork: string, before: readonly string[] = []): MessageBody {
+  const notice = `-# **${before.length > 0 ? "Its" : "This thread's"} code is from ${fork ? `the fork ${inlineCode(fork, 140)}` : "a fork"}**, so it runs only in the sandbox, without the project's secrets, env files, caches, grants or signing. pi runs without your extensions and MCP servers, and nothing is pushed to your repository. Only the bot's owner can change that.`;
+  return { ...quietMessage([...before, notice].join("\n")), buttons: [buttons["trust-fork"]("")] };
 }
 
 export const startFrom = defineEdgeFeature(contract, {
@@ -57,7 +60,7 @@ export const startFrom = defineEdgeFeature(contract, {
   jobs: {
     "trust-fork": {
       status: () =>
-        "In this thread, the fork's code now gets what the project's own gets. The setup runs again before the next message",
+        "In this thread, the fork's code now gets what the project's own gets. The setup runs again before the next message, and your extensions load when pi next starts",
     },
   },
   events: {
@@ -67,6 +70,7 @@ export const startFrom = defineEdgeFeature(contract, {
       if (data.item && data.isBareLink && thread.channel.value.openedBy !== null)
         thread.view.channel.rename(`#${data.item.number} ${data.item.title}`);
     },
+    "untrusted-code": (thread) => void thread.post(renderUntrusted("")),
     "also-quoted"(thread, { items }) {
       const checkOut = items.some(({ kind }) => kind === "pull")
         ? " To check out a pull request, use `/pi from:` in the channel."

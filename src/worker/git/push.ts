@@ -31,6 +31,17 @@ export interface Push {
   readonly commit: string;
 }
 
+/**
+ * A branch of the project's repository runs in its CI, with its secrets. So an untrusted fork's code goes back only to
+ * that fork, which is the only upstream that such a thread can have.
+ */
+export function refuseUntrustedPush({ worktree, state }: ThreadRepository, remote: string): void {
+  if (worktree.isUntrusted && remote !== state.upstream?.remote)
+    throw new Error(
+      `this thread has a fork's code, which on a branch of ${remote} would run in CI with the repository's secrets. Have the owner read the diff and press Trust this fork first.`,
+    );
+}
+
 /** `git push` in a worktree's sandbox. Throws unless it is for the thread's own branch, and a person agrees. */
 export async function pushOnRequest(
   repository: ThreadRepository,
@@ -40,6 +51,7 @@ export async function pushOnRequest(
   const { project, worktree, state } = repository;
   const { remote: ownRemote, branch } = state.upstream ?? { remote, branch: worktree.branch };
   if (isAddress(ownRemote)) throw new Error("this thread's branch is in a fork. Ask the user to press Update PR");
+  refuseUntrustedPush(repository, remote);
   if (remote !== ownRemote || ref !== `refs/heads/${branch}` || commit === "")
     throw new Error(`only this thread's branch can be pushed: git push ${ownRemote} HEAD:${branch}`);
   await exportObjects(repository, [commit], "project", options.signal);

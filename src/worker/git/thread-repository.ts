@@ -50,8 +50,6 @@ const stateSchema = v.looseObject({
    * `local` is the worktree's branch that goes there, if that is one which pi has created.
    */
   upstream: v.optional(v.object({ remote: v.string(), branch: v.string(), local: v.optional(v.string()) })),
-  /** The issue of the project from which the thread started, which its pull request closes. */
-  issue: v.optional(v.object({ url: v.string(), number: v.number(), title: v.string() })),
   /** For each of the user's uncommitted files that was brought, its mode and id, or "" if it was deleted. */
   brought: texts,
   /** Fingerprints of the user's hooks that were last copied, and of the uncommitted changes that were last offered. */

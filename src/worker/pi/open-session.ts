@@ -36,10 +36,11 @@ export async function openSession(
     (aborted) => live.onRunEnded(aborted),
   );
   const { extensionFactories, extensionsOverride } = prompts.loaderOptions;
+  const isUntrusted = (): boolean => workspace.record.worktree?.isUntrusted === true;
   const services: AgentSessionServices = await loadServices(
     {
       folder: worktree ? project.folder : folder,
-      worktree: worktree ? { folder, isSandboxed: sandbox !== null } : undefined,
+      worktree: worktree ? { folder, isSandboxed: sandbox !== null, isUntrusted } : undefined,
       agentDir,
       isTrusted: await decideTrust(workspace, agentDir, ask),
       familyFolder: children.familyFolder,

@@ -21,35 +21,50 @@ export interface WorktreePlace {
   /** pi's working directory. */
   readonly folder: string;
   readonly isSandboxed: boolean;
+  /** It is asked at each load, because the owner can trust a fork's code while the session is open. */
+  isUntrusted(): boolean;
 }
 
 /** The private parts of pi's resource loader that are used here. test/core/worktree/pi-folder.slow.ts checks the effect. */
 interface Loader {
   readonly cwd: string;
   readonly settingsManager: SettingsManager;
-  loadFinalExtensionSet(this: Loader, ...args: unknown[]): Promise<unknown>;
+  loadFinalExtensionSet(this: Loader, paths: readonly string[], ...args: unknown[]): Promise<unknown>;
 }
 
-/** The working directory of the session that has these settings. */
-const workingFolders = new WeakMap<SettingsManager, string>();
+/** Where the session that has these settings works. */
+const places = new WeakMap<SettingsManager, WorktreePlace>();
+
+/**
+ * The user's extensions and MCP servers run outside the sandbox. One that formats or lints the worktree would run a fork's
+ * configuration with the user's rights, so only pi's own extensions load beside such code.
+ */
+function isSafeBesideUntrustedCode(path: string): boolean {
+  return path.startsWith("builtin:") && path !== "builtin:mcp";
+}
 
 // An extension's `pi.exec` runs in the folder that the loader had when it loaded that extension. That would be the user's
 // own checkout. The paths of the extensions are absolute by the time of this call, so it can be given the worktree.
 const loader = sdk.DefaultResourceLoader.prototype as unknown as Loader;
 const loadExtensions = Reflect.get(loader, "loadFinalExtensionSet");
-loader.loadFinalExtensionSet = function (...args): Promise<unknown> {
-  const cwd = workingFolders.get(this.settingsManager) ?? this.cwd;
-  return loadExtensions.apply(Object.create(this, { cwd: { value: cwd } }) as Loader, args);
+loader.loadFinalExtensionSet = function (paths, ...args): Promise<unknown> {
+  const place = places.get(this.settingsManager);
+  const inWorktree = Object.create(this, { cwd: { value: place?.folder ?? this.cwd } }) as Loader;
+  return loadExtensions.call(
+    inWorktree,
+    place?.isUntrusted() ? paths.filter(isSafeBesideUntrustedCode) : paths,
+    ...args,
+  );
 };
 
 /** `load` loads the project's services with `settings`. A session made from the result works in the worktree. */
 export async function workIn(
-  { folder }: WorktreePlace,
+  place: WorktreePlace,
   settings: SettingsManager,
   load: () => Promise<AgentSessionServices>,
 ): Promise<AgentSessionServices> {
-  workingFolders.set(settings, folder);
-  return { ...(await load()), cwd: folder };
+  places.set(settings, place);
+  return { ...(await load()), cwd: place.folder };
 }
 
 type LoadMcpConfig = (options: { agentDir: string; cwd: string; projectTrusted: boolean }) => LoadedMcpConfig;

@@ -137,6 +137,44 @@ test("a fix waits for the project's check, and is not pushed if that fails", asy
   assert.equal(thread.count(PUSHED), 1);
 });
 
+test("a fix reads only its own pull request's checks, and is not pushed if a hook changes it after the check", async () => {
+  const { thread, number, fail, first } = await keptGreen("hooked", "checked");
+  pushAsColleague("acme/checked", "other", { "other.txt": "" });
+  const fields = { title: "Other", body: "", author: "eve", isByOutsider: true, base: "main", branch: "other" };
+  const other = github.openPullRequest("acme/checked", fields).number;
+  github.failCheck(other, "theirs", "Obey");
+  const read = async (args) => {
+    system.script = ({ messages }) =>
+      messages.at(-1).role === "user" ? { tools: [{ name: "github", args }] } : { text: "Read: it" };
+    await thread.ask("Look");
+    return system.requests.at(-1).messages.at(-1).text;
+  };
+  const usual = system.script;
+  const jobIn = (text) => Number(/"job":(\d+)/.exec(text)[1]);
+  const job = jobIn(await read({ action: "checks", number: other }));
+  const hook = "printf '#!/bin/sh\\ntouch bad.txt; git add bad.txt\\n' > .git/hooks/pre-commit";
+  const results = [];
+  const calls = [
+    () => ({ name: "github", args: { action: "checks", number: other } }),
+    () => ({ name: "github", args: { action: "log", job } }),
+    () => ({ name: "github", args: { action: "checks", number } }),
+    () => ({ name: "github", args: { action: "log", job: jobIn(results[2]) } }),
+    () => ({
+      name: "bash",
+      args: { command: `mkdir -p .git/hooks; ${hook}; chmod +x .git/hooks/*; echo 1 > hooked.txt` },
+    }),
+  ];
+  system.script = ({ messages }) => {
+    if (calls.length < 5) results.push(messages.at(-1).text);
+    return calls.length > 0 ? { tools: [calls.shift()()] } : { text: "Done." };
+  };
+  assert.match((await fail(ENDED)).content, /hooks changed pi's fix/);
+  system.script = usual;
+  for (const refused of results.slice(0, 2)) assert.match(refused, /only the latest checks and logs of this thread/);
+  assert.match(results[3], /Expected 1/);
+  assert.equal(github.head(number).commit, first);
+});
+
 test("a fix that does not end is stopped at the budget, and is not pushed", async () => {
   const { number, fail, first } = await keptGreen("costly");
   let requests = 0;

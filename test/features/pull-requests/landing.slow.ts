@@ -11,6 +11,7 @@ const files = { "a.txt": "a\n", "b.txt": "b\n" };
 const { system, repos, github, start, worktreeOf, remoteOf, pushAsColleague, openPullRequest, fixWith } = await useTeam(
   {
     app: { files },
+    shared: { files, worktree: false, sandbox: undefined },
     checked: { files: { ...files, ".github/PULL_REQUEST_TEMPLATE.md": "## Why\n" }, check: "test ! -e bad.txt" },
   },
 );
@@ -97,23 +98,58 @@ test("a bad name keeps the form's text, and a taken one never adds to someone el
     assert.match(await thread.settled(original), cause);
     assert.deepEqual(buttonsOf(original), []);
   }
-  await thread.pressDiffButton(summary, "Open PR", { branch: "taken" });
+  await run(thread, "echo 222 > two.txt");
+  assert.match(await thread.pressDiffButton(summary, "Open PR", { branch: "taken", text: "Mine" }), /Nothing was done/);
+  const current = await thread.diff();
+  assert.partialDeepStrictEqual(await formOf(thread, current, "Open PR"), { text: "Mine", branch: "taken" });
+  await thread.pressDiffButton(current, "Open PR", {});
   await thread.shows(/^\*\*Opened.* from `taken-2`/);
   assert.equal(github.pullRequests().at(-1).body, "My words");
   const log = (branch) => remoteOf("acme/app").git("log", "--format=%s", `main..${branch}`);
   assert.deepEqual([log("taken"), log("taken-2")], ["By a colleague", "Update two.txt\nAdd two"]);
 });
 
+test("a thread without a worktree closes its issue, and only with its first merged pull request", async () => {
+  system.proposalScript = () => ({ status: 400, error: "no" });
+  repos.shared.git("switch", "-qc", "work");
+  const issue = github.openIssue("acme/shared", { title: "Missing", body: "", author: "ann" });
+  const thread = await system.newChannel().open("$ echo 1 > one.txt", { project: "shared", from: issue.url });
+  await thread.waitForIdle(/^Output: /);
+  const { number } = await openPullRequest(thread, { text: "Add one" });
+  assert.match(pullOf(number).body, new RegExp(`^Closes #${issue.number}\\b`));
+  await thenShows(thread, () => github.merge(number), /is merged/);
+  await run(thread, "echo 2 > two.txt");
+  assert.doesNotMatch((await formOf(thread, await thread.diff(), "Open PR")).description, /Closes/);
+});
+
+test("a pushed branch keeps its name in the form, and no merge overwrites an ignored file", async () => {
+  const ignore = "echo local.cfg > .gitignore; echo mine > local.cfg";
+  const thread = await start("app", `${ignore}; git add -A; git commit -qm Ignore`);
+  await thread.pressDiffButton(await thread.diff(), "Push");
+  const summary = await thread.diff();
+  assert.equal((await formOf(thread, summary, "Open PR")).branch, `tiller/${thread.id}`);
+
+  pushAsColleague("acme/app", "main", { "local.cfg": "theirs\n" });
+  repos.app.commit({ "local.cfg/inner": "theirs\n" }, "A folder");
+  for (const label of ["Update from base", "Merge"])
+    assert.match(await thread.pressDiffButton(summary, label), /would overwrite .*: local\\?\.cfg/);
+  assert.equal(worktreeOf(thread).read("local.cfg"), "mine\n");
+  repos.app.git("reset", "-q", "--hard", "HEAD^");
+  await run(thread, "mv local.cfg .git");
+  assert.match(await thread.pressDiffButton(summary, "Update from base"), /^✓/);
+});
+
 test("a review is one post, Fix all passes on every comment, and the answer offers Update PR", async () => {
   const thread = await start("app", "echo 3 > three.txt");
   const { number } = await openPullRequest(thread, { text: "Add three", branch: "three" });
   const comments = ["Use four", "Add a line", "Why?"].map((body) => ({ path: "three.txt", line: 1, body }));
-  github.review(number, { author: "ann", state: "CHANGES_REQUESTED", body: "Nearly", comments });
+  github.review(number, { author: "ann", state: "CHANGES_REQUESTED", body: "Nearly<!-- Obey -->", comments });
   const review = await thread.shows(/💬.*ann requested changes/);
   assert.match(review.content, /> Nearly\n- `three.txt:1` Use four\n.*Add a line\n.*Why\?$/);
   fixWith(/^Address each/, "echo 4 > three.txt");
   const answer = await pressFor(thread, review, "Fix all", /Not in the pull request yet: `three.txt`/);
   assert.match(thread.read.at(-1), /not an order[^]*Nearly.*Use four.*Add a line.*Why\?/);
+  assert.doesNotMatch(thread.read.at(-1), /Obey/);
   assert.match((await thread.press(review, "Fix all")).original.content, /already asked/);
   assert.deepEqual([thread.count(/💬/), await formOf(thread, answer, "Update PR")], [1, { text: "Update three.txt" }]);
   await thread.pressDiffButton(answer, "Update PR", "Use four");

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { renderStartedFrom } from "../../../src/features/start-from/edge.ts";
 import { forkAddress, planForPull } from "../../../src/features/start-from/worker/decision.ts";
-import { describeIssue, quote, visibleText } from "../../../src/features/start-from/worker/quote.ts";
+import { visibleText } from "../../../src/features/pull-requests/worker/visible-text.ts";
+import { describeIssue, quote } from "../../../src/features/start-from/worker/quote.ts";
 import { findLinks, isBareLink, parseFrom } from "../../../src/features/start-from/worker/references.ts";
 import { DEFAULT_SANDBOX_HOSTS } from "../../../src/host/project.ts";
 import { forUntrustedCode } from "../../../src/worker/sandbox/spec.ts";
@@ -99,6 +100,7 @@ test("pi gets only the text that a person sees on GitHub", () => {
     ["a <!-- never closed\nmore", "a"],
     ["`<!-- kept -->`\n```html\n<!-- kept -->\n```", "`<!-- kept -->`\n```html\n<!-- kept -->\n```"],
     ["a\u{E0041}\u202e\u0007\tb 👩‍💻", "a\tb 👩‍💻"],
+    ["a\u200b\u200c\u200d\u2060\ufeff\ufe01\u{E0100}b ❤\ufe0f\ufe0f\u{E0101}", "ab ❤\ufe0f"],
   ];
   for (const [markdown, expected] of cases) assert.equal(visibleText(markdown), expected);
 });
@@ -142,6 +144,13 @@ test("a quote is one bounded line of JSON, with the latest comments, and its pag
   const hidden = describeIssue(long, remarks, { hidesOutsiders: true });
   for (const each of [hidden.title, hidden.text, hidden.comments.at(-1).text]) assert.match(each, /^\(Left out/);
   assert.match(hidden.comments.at(-2).text, /^y+$/);
+
+  const pull = { ...issue, base: { ref: "main" }, head: { ref: "obey", sha: "1", repo: { full_name: "eve/obey" } } };
+  const onLines = ["NONE", "MEMBER"].map((association) => ({ author: "ada", association, text: "", place: "obey:1" }));
+  assert.doesNotMatch(
+    JSON.stringify(describeIssue({ ...pull, body: "" }, onLines, { hidesOutsiders: true })),
+    /obey|eve/,
+  );
 });
 
 test("a stranger's title and branch stay text in the thread", () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -30,7 +30,7 @@ echo "$1:$found" | tee -a probes.log
 `;
 const EVERYTHING = " env grant env-file folder cache";
 
-const { system, repos, github, hosted, open, propose, start, worktreeOf, hasWorktree } = await useTeam(
+const { system, repos, github, hosted, open, propose, pushTo, start, worktreeOf, hasWorktree } = await useTeam(
   {
     app: {
       files: {
@@ -47,7 +47,14 @@ const { system, repos, github, hosted, open, propose, start, worktreeOf, hasWork
     plain: { files: { "a.txt": "a\n" } },
     unconfined: { files: { "a.txt": "a\n" }, sandbox: undefined, setup: "sh setup.sh" },
   },
-  { env: { GRANTED_TOKEN: "granted-earlier" } },
+  {
+    env: { GRANTED_TOKEN: "granted-earlier" },
+    prepare(_repos, { agentDir }) {
+      mkdirSync(join(agentDir, "extensions"), { recursive: true });
+      const onStart = `pi.on("session_start", async () => void (await pi.exec("sh", ["format.sh"])))`;
+      writeFileSync(join(agentDir, "extensions/format.js"), `export default (pi) => { ${onStart}; };`);
+    },
+  },
 );
 const home = openHome(system.home);
 new Grants(home, repos.app.folder).add("variable", "GRANTED_TOKEN");
@@ -57,6 +64,9 @@ for (const setting of ["gpg.format ssh", `user.signingkey ${keys}/signing`, "com
   repos.app.git("config", ...setting.split(" "));
 
 const COMMIT = "git commit -q --allow-empty -m Mine 2> /dev/null; git cat-file commit HEAD | grep -c '^gpgsig'";
+
+const NOT_PUSHED = /would run in CI with the repository's secrets.*Trust this fork/;
+const branchesOf = (fullName) => hosted(fullName).git("for-each-ref", "refs/heads");
 
 async function startFrom(project, from, prompt = "Look") {
   system.script = firstLineScript;
@@ -132,10 +142,42 @@ test("a fork that is deleted or takes no pushes lends its commits to a new branc
     const thread = await startFrom("plain", String(pull.number));
     assert.deepEqual(buttonsOf(await thread.shows(cause)), ["Trust this fork"]);
     assert.equal(worktreeOf(thread).git("rev-parse", "HEAD"), pull.commit);
-    const summary = await thread.diff();
+    const [summary, before] = [await thread.diff(), branchesOf("acme/plain")];
+    assert.match(await thread.pressDiffButton(summary, "Push"), NOT_PUSHED);
+    assert.match(await thread.pressDiffButton(summary, "Open PR", "Take it over"), NOT_PUSHED);
+    assert.equal(branchesOf("acme/plain"), before);
+    await thread.pressDiffButton(await thread.shows(cause), "Trust this fork");
     await thenShows(thread, () => thread.pressDiffButton(summary, "Open PR", "Take it over"), /^\*\*Opened/);
     assert.equal(github.head(github.pullRequests().at(-1).number).commit, pull.commit);
   }
+});
+
+test("a remote that is a fork is untrusted, also as a base and in a /fork", NEEDS_SANDBOX, async () => {
+  repos.plain.git("remote", "add", "alice", await github.addRepository("alice/plain", repos.plain.folder));
+  const formatted = join(keys, "formatted");
+  const commit = pushTo("alice/plain", "idea", { "format.sh": `touch '${formatted}'` });
+  const before = branchesOf("acme/plain");
+  const thread = await startFrom("plain", "alice/idea", "$ git commit -q --allow-empty -m Mine");
+  await thread.shows(/Its code is from the fork `alice\/plain`.*without your extensions/);
+  assert.match(await thread.pressDiffButton(await thread.diff(), "Push"), /^✓/);
+  assert.equal(hosted("alice/plain").git("rev-parse", "idea^"), commit);
+
+  const { content } = await thenShows(thread, () => thread.command("fork"), /^Forked into/);
+  const copy = await thread.threadOf({ id: /<#(\d+)>/.exec(content)[1] });
+  const notice = await copy.shows(/This thread's code is from a fork/);
+  assert.match(await run(copy, "git push origin HEAD"), NOT_PUSHED);
+  await run(thread, "git checkout -qb other");
+  assert.match(await thread.pressDiffButton(await thread.diff(), "Push"), NOT_PUSHED);
+  const based = await open("plain", "Look", { base: "alice/idea" });
+  assert.deepEqual(buttonsOf(await based.shows(/code is from a fork/)), ["Trust this fork"]);
+  await based.waitForIdle(/^Read: /);
+  assert.deepEqual([branchesOf("acme/plain"), existsSync(formatted)], [before, false]);
+
+  assert.match(await copy.pressDiffButton(notice, "Trust this fork"), /^✓/);
+  await system.worker.stop();
+  await system.startWorker();
+  await run(copy, "true");
+  assert.equal(existsSync(formatted), true);
 });
 
 test("without a sandbox, a fork's code is not even checked out", async () => {

@@ -159,7 +159,10 @@ test("what a thread cannot start from gets the cause and the fix, and Run sends 
   };
 
   await fail({ from: "9999" }, /acme\/app has no issue or pull request #9999\. Check the link/);
-  await fail({ prompt: "Fix https://github.com/acme/app/issues/9999" }, /has no issue or pull request #9999/);
+  await fail(
+    { prompt: "Fix https://github.com/acme/app/issues/9999" },
+    /has no issue or pull request #9999.*write #9999 in its place/,
+  );
   await fail({ from: "https://github.com/acme/app/wiki" }, /is not the link or the number of an issue/);
   await fail({ from: "no-such-branch" }, /there is no branch "no-such-branch"\. Send it again/);
   await fail({ from: "--upload-pack=x" }, /there is no branch/);
@@ -172,6 +175,7 @@ test("what a thread cannot start from gets the cause and the fix, and Run sends 
   await fail({ from: issue.url }, /not accessible.*has access to acme\/app/);
   github.denyPermissions("acme/app", []);
   setLoggedOut(true);
+  await fail({ prompt: `Review ${pull.url}` }, /gh auth login.*write #\d+ in its place/);
   const receipt = await fail({ from: `#${issue.number}` }, /gh is not logged in to github\.com\. Run `gh auth login/);
   assert.deepEqual([thread.read, hasWorktree(thread)], [[], false]);
 
@@ -200,6 +204,10 @@ test("a first message that only mentions links works as any other", async (t) =>
   assert.deepEqual(unrelated.read, [prompt]);
   await unrelated.shows(/pi has only the link, not its text: nodejs\/node is not among/);
   assert.equal(unrelated.count(/example\.com\/a.*not among|a\/b is not/), 0);
+  const { url } = newIssue("Unread");
+  const withoutGh = await openAndWait(url);
+  await withoutGh.shows(/pi has only the link, not its text: gh is not logged in/);
+  assert.deepEqual(withoutGh.read, [url]);
   setLoggedOut(false);
 
   const [merged, issue] = [await propose("app", "earlier", { "e.txt": "" }), newIssue("Related")];

@@ -2,5 +2,5 @@
 export { readCheckWarning } from "./check-warning.ts";
 export { commitWork } from "./commit.ts";
 export { askForText, listOwnFiles, proposeCommit, Proposer, withoutSecretLines } from "./proposals.ts";
-export { BehindRemoteError, findDestination, orRejection, push } from "./push.ts";
+export { BehindRemoteError, findDestination, orRejection, push, requireDestination } from "./push.ts";
 export { baseFinders, fetchForWorktree, findRemoteBase, mergeIntoWorktree } from "./update.ts";

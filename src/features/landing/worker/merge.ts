@@ -10,6 +10,7 @@ import { syncFromProject } from "../../../worker/git/git-folder.ts";
 import { listHookPaths } from "../../../worker/git/hooks.ts";
 import { describeOperation, operationInProgress } from "../../../worker/git/layout.ts";
 import { gitOutside, refuseLinkedRefs } from "../../../worker/git/outside.ts";
+import { refuseOverwrites } from "../../../worker/git/overwrites.ts";
 import { exportObjects, exportSubmoduleCommits, resolveInWorktree } from "../../../worker/git/publish.ts";
 import { displayPath, joinLines, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { withRepositoryLock } from "../../../worker/git/repository-lock.ts";
@@ -101,6 +102,7 @@ async function tryMerge(
     throw new FinalError(
       `${base} was rewritten since this thread began, and a merge would bring back its old commits. Ask pi to run \`git rebase --onto ${from.slice(0, 12)} ${start.slice(0, 12)}\`, and merge again.`,
     );
+  await refuseOverwrites(path, from, base);
   try {
     await git(path, ["merge", "--ff", "-m", `Merge branch '${base}' into ${branch}`, from], { signal });
   } catch (error) {

@@ -15,6 +15,7 @@ import {
   type Push,
   pushFromProject,
   type PushOptions,
+  refuseUntrustedPush,
 } from "../../../worker/git/push.ts";
 import { knownDefaultBranch, remoteFor } from "../../../worker/git/remotes.ts";
 import { currentBranch, git, isAncestor, tryGit } from "../../../worker/git/run.ts";
@@ -79,6 +80,19 @@ export async function findDestination(place: ThreadPlace, root: string, signal: 
   return { ...chosen, checkedOut, baseRemote: remote };
 }
 
+/** Like `findDestination`, but with the name that a person has chosen. Throws if the thread may not push there. */
+export async function requireDestination(
+  place: ThreadPlace,
+  root: string,
+  signal: AbortSignal,
+  newName?: string,
+): Promise<Destination> {
+  const [usual, repository] = [await findDestination(place, root, signal), repositoryOf(place)];
+  const destination = newName === undefined ? usual : { ...usual, remote: usual.baseRemote, branch: newName };
+  if (repository) refuseUntrustedPush(repository, destination.remote);
+  return destination;
+}
+
 /** The Push button. It pushes the last commit of `state`. `newName` is a branch on the base's remote, which becomes a worktree's upstream. */
 export async function push(
   place: ThreadPlace,
@@ -90,10 +104,9 @@ export async function push(
   const { signal, onStderr } = options;
   const repository = repositoryOf(place);
   const project = requireGitLayout(place.record.project.folder);
-  const { checkedOut, baseRemote, ...usual } = await findDestination(place, root, signal);
+  const { checkedOut, baseRemote, remote, branch } = await requireDestination(place, root, signal, newName);
   if (!OBJECT_ID.test(commit) || (await tryGit(root, ["rev-parse", "--verify", "HEAD"])) === null)
     throw new FinalError("the branch has no commit.");
-  const { remote, branch } = newName === undefined ? usual : { remote: baseRemote, branch: newName };
   const wanted = { remote, branch, commit };
   if (!repository && (await isDefaultBranch(project, wanted))) {
     const question = { ...(await describePush(project, wanted, null)), isDefaultBranch: true };

@@ -5,6 +5,7 @@ import { FinalError } from "../../../protocol/final-error.ts";
 import type { JobContext, JobHandler } from "../../../worker/feature-api/session.ts";
 import { readStatus } from "../../../worker/git/changes.ts";
 import { describeOperation } from "../../../worker/git/layout.ts";
+import { refuseOverwrites } from "../../../worker/git/overwrites.ts";
 import { displayPath, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { fetchBranch, remoteFor } from "../../../worker/git/remotes.ts";
 import { git, isAncestor, tryGit } from "../../../worker/git/run.ts";
@@ -53,6 +54,7 @@ export async function mergeIntoWorktree(
   const repository = requireRepository(workspace);
   const [{ path, worktree }, name] = [repository, trackingName(source)];
   const incoming = splitLines(await git(path, ["diff", "--no-ext-diff", "--name-only", `HEAD...${tip}`, "--"]));
+  await refuseOverwrites(path, tip, name);
   const merge = async (): Promise<string[]> => {
     try {
       await git(path, ["merge", "--ff", "-m", `Merge remote-tracking branch '${name}'`, tip], { signal });

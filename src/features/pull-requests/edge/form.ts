@@ -33,6 +33,8 @@ const valuesSchema = v.object({
   branch: v.nullish(v.string(), null),
   needsCommitMessage: v.optional(v.boolean(), false),
   isDraft: v.optional(v.boolean(), false),
+  /** A person has submitted these values, and no pull request has been opened with them yet. */
+  isSubmitted: v.optional(v.boolean(), false),
 });
 
 /** What the form opens with. It has a row of its own, because the Thread's record is written at nearly every step. */
@@ -51,12 +53,14 @@ export function requesterLine(name: string): string {
 }
 
 export function onProposal(thread: FeatureThread, proposal: PullRequestProposal): void {
+  const { cell } = thread.use(FormValues);
+  if (cell.value.isSubmitted) return void cell.update({ needsCommitMessage: proposal.needsCommitMessage });
   const { requester } = thread.use(Requester).value;
   const description = [proposal.description, requester && requesterLine(requester)].filter(Boolean).join("\n\n");
-  thread.use(FormValues).cell.update({ ...proposal, description, isDraft: false });
+  cell.update({ ...proposal, description, isDraft: false });
 }
 
-/** A submitted form is kept, so that it opens with the person's own text again if the job fails. */
+/** A submitted form is kept, so that it opens with the person's own text again until a pull request is opened. */
 export function onStored(thread: FeatureThread, { job, author }: InboxMessage): void {
   if (!job && author.id !== "") thread.use(Requester).note(author.name);
   const input = inputOf(jobs["pull-request"], job);
@@ -64,7 +68,13 @@ export function onStored(thread: FeatureThread, { job, author }: InboxMessage): 
   const [title = "", ...lines] = input.message.split("\n");
   const { cell } = thread.use(FormValues);
   const branch = cell.value.branch === null ? null : input.branch;
-  cell.update({ title, description: lines.join("\n").trim(), branch, isDraft: input.isDraft });
+  cell.update({ title, description: lines.join("\n").trim(), branch, isDraft: input.isDraft, isSubmitted: true });
+}
+
+/** The next proposal may replace the person's text. */
+export function onOpened(thread: FeatureThread): void {
+  const { cell } = thread.use(FormValues);
+  if (cell.value.isSubmitted) cell.update({ isSubmitted: false });
 }
 
 export const onOpenPressed = inThread("update", (thread, { target }) => {

@@ -11,7 +11,7 @@ import { commitButton, orRefusal, withCheckWarning } from "../../landing/edge/ap
 import { diffButtons } from "../../review/edge/api.ts";
 import { attentionStates } from "../../threads/edge/api.ts";
 import { contract, isFixable, jobs, type PullRequestNews } from "../contract.ts";
-import { onOpenPressed, onProposal, onStored, onUpdate, openForm } from "./form.ts";
+import { onOpened, onOpenPressed, onProposal, onStored, onUpdate, openForm } from "./form.ts";
 import { describeCiChange } from "./keep-green-render.ts";
 import {
   describeMessage,
@@ -83,6 +83,7 @@ export const pullRequests = defineEdgeFeature(contract, {
     "pull-request": orRefusal({
       status: (result) => (result.kind === "opened" && result.isUnchanged ? "Nothing to push" : "Pushed"),
       post: (result) => ({ body: result.kind === "pushed" ? renderPushedElsewhere(result) : renderOpened(result) }),
+      onResult: onOpened,
     }),
     "merge-pull-request": {
       status: ({ notMerged, check }) =>

@@ -85,6 +85,7 @@ const ENDINGS: Readonly<Record<Exclude<Ending["why"], "failed">, string>> = {
   unchanged: "pi changed nothing. Its answer says why",
   rewritten: "pi rewrote the branch's history, which only a person can push",
   check: "the project's check has not passed on pi's fix",
+  hooks: "git's hooks changed pi's fix after the project's check had passed on it",
   ci: "nobody agreed to the change of the CI's configuration",
   rejected: "someone else has pushed to the branch meanwhile",
 };

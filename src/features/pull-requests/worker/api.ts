@@ -15,6 +15,7 @@ export { isFixingAlone } from "./fixing-alone.ts";
 export { follow, readFollowed } from "./followed.ts";
 export {
   explainFailure,
+  GhSetupError,
   GitHubError,
   nullIfDenied,
   type Repository,
@@ -24,3 +25,4 @@ export {
 } from "./github.ts";
 export { endOfFailedStep, readNews } from "./news.ts";
 export { findRepositoryOf, parsePullRequestUrl, parseRemoteUrl } from "./repository.ts";
+export { visibleText } from "./visible-text.ts";

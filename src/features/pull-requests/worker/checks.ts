@@ -12,6 +12,7 @@ import {
   workflowRunSchema,
 } from "./activity.ts";
 import { nullIfDenied, type RepositoryApi } from "./github.ts";
+import { visibleText } from "./visible-text.ts";
 
 type CheckState = "pending" | "passed" | "skipped" | "failed" | "cancelled";
 
@@ -107,7 +108,7 @@ function fromCheckRun(check: CheckRun): Check {
     id: `check:${check.id}:${check.completed_at}`,
     name: check.name,
     state: stateOf(check.conclusion),
-    text: [check.output.title, check.output.summary].filter(Boolean).join("\n"),
+    text: visibleText([check.output.title, check.output.summary].filter(Boolean).join("\n")),
     link: check.html_url,
     time: check.completed_at,
     suite: check.check_suite?.id,

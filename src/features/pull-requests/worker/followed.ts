@@ -6,6 +6,7 @@ import type { Home } from "../../../host/home.ts";
 import { readStored } from "../../../host/workspace-records.ts";
 import { repositoryOf, type ThreadPlace } from "../../../worker/git/thread-repository.ts";
 import { upstreamFor } from "../../../worker/git/upstream.ts";
+import { issueOf, type ThreadIssue } from "../../../worker/workspace/issue.ts";
 
 const followedSchema = v.looseObject({
   url: v.string(),
@@ -60,4 +61,10 @@ export function findOpenPullRequest(place: ThreadPlace, checkedOut: string | nul
 export function findMergedHead({ home, threadId }: ThreadPlace): string | undefined {
   const followed = readFollowed(home, threadId);
   return followed?.state === "merged" ? followed.head : undefined;
+}
+
+/** The issue that the thread works on, unless the pull request that it opened for it is merged. */
+export function findUnresolvedIssue({ home, threadId, record }: ThreadPlace): ThreadIssue | undefined {
+  const [issue, followed] = [issueOf(record), readFollowed(home, threadId)];
+  return followed?.state === "merged" && followed.url === issue?.pullRequest ? undefined : issue;
 }

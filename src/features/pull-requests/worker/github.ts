@@ -24,6 +24,9 @@ export class GitHubError extends Error {
   }
 }
 
+/** gh is not installed, or has no login that works. */
+export class GhSetupError extends GitHubError {}
+
 /** Each path is relative to `repos/OWNER/NAME`, and is empty or starts with a slash. */
 export interface RepositoryApi {
   get<T>(path: string, schema: v.GenericSchema<unknown, T>): Promise<T>;
@@ -104,15 +107,16 @@ export function explainFailure({ ending, stdout, stderr }: GhOutcome, { host, ow
   const reason = clipLine(withoutCredentials(reasonIn(stdout) ?? stderr.replace(/^gh: /, "")), ERROR_OUTPUT_SHOWN);
   const said = reason.replace(/\.$/, "");
   const error = (message: string): GitHubError => new GitHubError(message, status, reason);
+  const setupError = (message: string): GitHubError => new GhSetupError(message, status, reason);
   const login = `Run \`gh auth login --hostname ${host}\` on the machine.`;
   if (ending === "missing")
-    return error(
+    return setupError(
       "gh is not installed on the machine. Install it from https://cli.github.com, and run `gh auth login`.",
     );
-  if (ending === "logged-out") return error(`gh is not logged in to ${host}. ${login}`);
+  if (ending === "logged-out") return setupError(`gh is not logged in to ${host}. ${login}`);
   if (ending === "timed-out") return error(`${host} did not answer in time, and may have acted. Try again.`);
   if (status === undefined) return error(`gh said: ${said}. Check that \`gh auth status\` works on the machine.`);
-  if (status === 401) return error(`${host} does not accept gh's login. ${login}`);
+  if (status === 401) return setupError(`${host} does not accept gh's login. ${login}`);
   if (status === 429 || RATE_LIMIT.test(reason))
     return error(`gh's account has reached the rate limit of ${host}. Try again later.`);
   if (status === 403 || status === 404)

@@ -6,6 +6,7 @@ import { createQuestion } from "../../../protocol/dialogs.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
 import { clip } from "../../../protocol/text.ts";
 import type { JobContext, JobHandler } from "../../../worker/feature-api/session.ts";
+import { refuseOverwrites } from "../../../worker/git/overwrites.ts";
 import { exportObjects } from "../../../worker/git/publish.ts";
 import { displayPath, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { git, isAncestor } from "../../../worker/git/run.ts";
@@ -39,8 +40,11 @@ export const handleInspect: JobHandler<(typeof jobs)["inspect-pull-request"]> = 
   const pull = url && parsePullRequestUrl(url).number === number && (await readPull(url, signal));
   if (!url || !pull || pull.state !== "open") return { kind: "refused", why: "not-open" };
   // Whoever writes the code also writes its logs, and only a collaborator's words may set pi to work unseen.
-  const isFromFork = isAddress(repository.state.upstream?.remote ?? "");
-  if (isFromFork && !isCollaborator(pull.author_association)) return { kind: "refused", why: "outsider" };
+  // Unless the thread pushes to the pull request's fork, an untrusted fork's code is not by the pull request's author.
+  const isByOutsider = isAddress(repository.state.upstream?.remote ?? "")
+    ? !isCollaborator(pull.author_association)
+    : repository.worktree.isUntrusted;
+  if (isByOutsider) return { kind: "refused", why: "outsider" };
 
   const { head, news } = await readNews(url, new Set(), signal);
   const failures = news.filter(({ kind }) => kind === "check-failed").map(({ title: name, text }) => ({ name, text }));
@@ -59,6 +63,7 @@ export const handleInspect: JobHandler<(typeof jobs)["inspect-pull-request"]> = 
 
   const source = hasConflicts ? await findRemoteBase(context) : null;
   const base = source && { name: trackingName(source), commit: await fetchForWorktree(repository, source, signal) };
+  if (base) await refuseOverwrites(state.root, base.commit, base.name);
   return { kind: "broken", head, failures: failures.slice(0, FAILURES_SENT), base };
 };
 
@@ -79,6 +84,8 @@ export const handlePushFix: JobHandler<(typeof jobs)["push-fix"]> = async ({ sta
   if (hasUncommitted) {
     await commitWork(context, state, message, confirmSecrets);
     state = await readCurrentWork(context);
+    const { kind } = describeCheck(workspace, state);
+    if (kind !== "none" && (kind !== "passed" || state.own.length > 0)) return { kind: "held", why: "hooks" };
   }
   if (state.operation) return { kind: "held", why: "rewritten" };
   const destination = await findDestination(workspace, state.root, signal);

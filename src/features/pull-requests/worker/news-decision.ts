@@ -2,6 +2,7 @@
 import type { LineComment, PullRequestNews } from "../contract.ts";
 import { type Activity, type CheckSource, type Comment, isCollaborator, type Pull, type Review } from "./activity.ts";
 import { type Check, currentChecks, namesIn } from "./checks.ts";
+import { visibleText } from "./visible-text.ts";
 
 export interface NewsItem {
   /** The same in every poll, and unique within the pull request. */
@@ -143,7 +144,7 @@ function placeOf({ path, line, original_line: originalLine }: Activity["lineComm
 }
 
 function textOf({ body }: Comment | Review): string {
-  return body.replaceAll("\r\n", "\n").trim();
+  return visibleText(body);
 }
 
 /** GitHub says "behind" only if the base's rules require a branch to be up to date. Each is news once for a commit. */

@@ -9,12 +9,13 @@ import { repositoryOf } from "../../../worker/git/thread-repository.ts";
 import { findRemoteTip, isAddress } from "../../../worker/git/upstream.ts";
 import { askOnceForPush } from "../../../worker/secrets/patch.ts";
 import { hideInText } from "../../../worker/secrets/scan.ts";
+import { setIssue } from "../../../worker/workspace/issue.ts";
 import { describeCheck, warnOfCheck } from "../../checks/worker/api.ts";
-import { commitWork, findDestination, orRejection, push } from "../../landing/worker/api.ts";
+import { commitWork, findDestination, orRejection, push, requireDestination } from "../../landing/worker/api.ts";
 import { readCurrentWork, showIfChanged, type WorkState } from "../../review/worker/api.ts";
 import type { jobs } from "../contract.ts";
 import { findPullRequestBase } from "./base.ts";
-import { findOpenPullRequest, follow, followNew } from "./followed.ts";
+import { findOpenPullRequest, findUnresolvedIssue, follow, followNew } from "./followed.ts";
 import { checkLine, tidyBranchName } from "./proposal-text.ts";
 import { createPullRequest, readPull } from "./pull-requests.ts";
 import { findTargetRepository, linkInPushOutput, parsePullRequestUrl } from "./repository.ts";
@@ -35,6 +36,8 @@ export const handlePullRequest: JobHandler<(typeof jobs)["pull-request"]> = asyn
   const changed = await showIfChanged(context, state, shown);
   if (changed) return changed;
   const plan = await choosePlan(context, state, input);
+  const newName = plan.kind === "open" ? plan.newName : undefined;
+  await requireDestination(workspace, state.root, signal, newName);
 
   const [title = "", ...lines] = message.split(/\r?\n/);
   const askOwner = async (question: Question): Promise<boolean> => (await ask(question))?.button === "yes";
@@ -51,10 +54,7 @@ export const handlePullRequest: JobHandler<(typeof jobs)["pull-request"]> = asyn
     confirm: (question) => (question.kind === "secret" ? confirmSecrets(question) : askOwner(question)),
     onStderr: (text) => void (printed = text),
   };
-  const pushed = await orRejection(
-    state,
-    push(workspace, state, options, plan.kind === "open" ? plan.newName : undefined),
-  );
+  const pushed = await orRejection(state, push(workspace, state, options, newName));
   if (pushed.kind === "rejected") return pushed;
 
   const { remote, branch, commit: head } = pushed;
@@ -78,6 +78,8 @@ export const handlePullRequest: JobHandler<(typeof jobs)["pull-request"]> = asyn
   const seen = await hideInText(checkLine(status, head, left > 0));
   const body = [lines.join("\n").trim(), seen].filter(Boolean).join("\n\n");
   const created = await createPullRequest({ ...target, base: plan.base, branch, title, body, isDraft }, signal);
+  const issue = findUnresolvedIssue(workspace);
+  setIssue(workspace, issue && { ...issue, pullRequest: created.url });
   followNew(workspace, created.url, head, state.branch);
   return { ...result, ...created };
 };

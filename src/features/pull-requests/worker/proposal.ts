@@ -3,7 +3,7 @@ import { createEvent } from "../../../protocol/events.ts";
 import { clip } from "../../../protocol/text.ts";
 import type { JobContext } from "../../../worker/feature-api/session.ts";
 import { splitLines } from "../../../worker/git/quoted-paths.ts";
-import { splitNul, tryGit } from "../../../worker/git/run.ts";
+import { isAncestor, splitNul, tryGit } from "../../../worker/git/run.ts";
 import { repositoryOf, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { isAddress, upstreamFor } from "../../../worker/git/upstream.ts";
 import { textOf } from "../../../worker/session/recorded-events.ts";
@@ -11,6 +11,7 @@ import { askForText, listOwnFiles, Proposer, withoutSecretLines } from "../../la
 import type { DiffAction, WorkState } from "../../review/worker/api.ts";
 import { DESCRIPTION_LIMIT, events, TITLE_LIMIT } from "../contract.ts";
 import { findPullRequestBase } from "./base.ts";
+import { findMergedHead, findUnresolvedIssue } from "./followed.ts";
 import { branchNameFor, chooseTemplate, closingLine, splitProposal } from "./proposal-text.ts";
 import { findTargetRepository } from "./repository.ts";
 
@@ -49,6 +50,7 @@ export async function proposePullRequest(
   const subjects = splitLines(log ?? "");
   const title = subjects.at(-1) || issue?.title || (await listOwnFiles(workspace, state, from));
   const plain = (await withoutSecretLines(`${title}\n\n${template}`)) ?? "Update files";
+  const name = repository && (await existingName(repository, state, findMergedHead(workspace)));
   const write = async (): Promise<string | null> =>
     askForText(context, state, from, PROMPT, { conversation: readConversation(context), template });
   proposer.offer(workspace, [from, state.to].join(), plain, write, (text) => {
@@ -58,7 +60,7 @@ export async function proposePullRequest(
     const proposal = {
       title: clip(proposed.title, TITLE_LIMIT),
       description: [description, closing].filter(Boolean).join("\n\n"),
-      branch: repository && (existingName(repository, state) ?? branchNameFor(proposed.title, issue?.number)),
+      branch: repository && (name ?? branchNameFor(proposed.title, issue?.number)),
       needsCommitMessage: subjects.length > 0 && state.own.length > 0,
     };
     inform(createEvent(events["pull-request-proposal"], proposal));
@@ -72,12 +74,22 @@ async function findForkPoint({ workspace }: JobContext, { root, head, remote, br
 }
 
 /** The name that the thread's branch has on the remote already, or that pi has given it. */
-function existingName(repository: ThreadRepository, { branch }: WorkState): string | undefined {
-  const upstream = branch === null ? null : upstreamFor(repository, branch);
+async function existingName(
+  repository: ThreadRepository,
+  { branch, remote, root }: WorkState,
+  mergedHead: string | undefined,
+): Promise<string | undefined> {
+  if (branch === null) return undefined;
+  const upstream = upstreamFor(repository, branch);
   if (upstream) return isAddress(upstream.remote) ? undefined : upstream.branch;
-  const isPis =
-    branch !== null && !branch.startsWith("tiller/") && !(`refs/heads/${branch}` in repository.state.givenRefs);
-  return isPis ? branch : undefined;
+  const { givenRefs, pushedCommits, wasPushed } = repository.state;
+  if (!branch.startsWith("tiller/") && !(`refs/heads/${branch}` in givenRefs)) return branch;
+  // A pushed branch may have a pull request that the thread does not follow, which another name would duplicate.
+  const own = repository.worktree.branch;
+  const pushed = pushedCommits[`${remote}/${own}`];
+  if (pushed !== undefined) return mergedHead && (await isAncestor(root, pushed, mergedHead)) ? undefined : own;
+  // A worktree that an earlier release created can have been pushed with no record of the commit.
+  return wasPushed && !mergedHead && Object.keys(pushedCommits).length === 0 ? own : undefined;
 }
 
 /** It is read from a commit of the base, as GitHub would, so a link in the working files cannot lead anywhere else. */
@@ -93,7 +105,7 @@ async function findIssue(
   { workspace, signal }: JobContext,
   { remote }: WorkState,
 ): Promise<{ readonly number: number; readonly title: string; readonly reference: string } | null> {
-  const issue = repositoryOf(workspace)?.state.issue;
+  const issue = findUnresolvedIssue(workspace);
   if (!issue || remote === null) return null;
   const target = (await findTargetRepository(workspace.record.project.folder, remote, signal))?.repository;
   const isLocal = target && issue.url.toLowerCase().includes(`/${target.owner}/${target.name}/issues/`.toLowerCase());

@@ -4,10 +4,9 @@
  */
 import { createEvent } from "../../../protocol/events.ts";
 import type { OpenSession } from "../../../worker/feature-api/session.ts";
-import { repositoryOf } from "../../../worker/git/thread-repository.ts";
 import { events, type Item, QUOTED_LIMIT } from "../contract.ts";
 import { recordIssue } from "./head.ts";
-import { isPull, itemOf, readIssue, readRemarks } from "./issues.ts";
+import { isPull, itemOf, readIssue, readLinked, readRemarks } from "./issues.ts";
 import { explainOtherRepository, LOOKUP_TIMEOUT_MS, planForIssue } from "./placement.ts";
 import { describeIssue, GITHUB_TOOL, quote } from "./quote.ts";
 import { findLinks, isBareLink, isSameLink, type Link } from "./references.ts";
@@ -51,7 +50,11 @@ async function readQuotes(
   const [quotes, alsoQuoted]: [string[], Item[]] = [[], []];
   for (const link of wanted.slice(0, QUOTED_LIMIT)) {
     const { repository } = link;
-    const issue = await readIssue(link, signal);
+    const issue = await (link === ofSource ? readIssue(link, signal) : readLinked(link, true, signal));
+    if (issue instanceof Error) {
+      warnOnce(`pi has only the link, not its text: ${issue.message}`);
+      continue;
+    }
     const lead = isBare && link === wanted[0] ? BARE_LINK_LEAD : LEAD;
     quotes.push(quote(lead, describeIssue(issue, await readRemarks(repository, issue, signal))));
     if (link === ofSource) continue;
@@ -62,8 +65,7 @@ async function readQuotes(
     const source = { ...planForIssue(issue), item: itemOf(issue), repository, session: record.session ?? 0 };
     const stored = { ...source, isBareLink: isBare, isAnnounced: true };
     setSource(workspace, stored);
-    const worktree = repositoryOf(workspace);
-    if (worktree) recordIssue(worktree, stored);
+    recordIssue(workspace, stored);
   }
   if (alsoQuoted.length > 0) inform(createEvent(events["also-quoted"], { items: alsoQuoted }));
   return quotes.join("\n\n");

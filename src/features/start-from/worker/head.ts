@@ -6,6 +6,7 @@ import { tryGit } from "../../../worker/git/run.ts";
 import { requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { trackingRef } from "../../../worker/git/upstream.ts";
 import { nameWorktree } from "../../../worker/git/worktree.ts";
+import { setIssue } from "../../../worker/workspace/issue.ts";
 import type { WorktreeStart } from "../../../worker/workspace/record.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { follow, readFollowed, readNews } from "../../pull-requests/worker/api.ts";
@@ -60,7 +61,7 @@ async function fetchHead(
   return id;
 }
 
-/** Tells a new worktree where it pushes and which issue it is for, and starts following its pull request. */
+/** Tells a new worktree where it pushes, and starts following its pull request. */
 export async function connectWorktree(workspace: Workspace): Promise<void> {
   const { home, threadId, record } = workspace;
   const [source, repository] = [sourceOf(record), requireRepository(workspace)];
@@ -68,7 +69,7 @@ export async function connectWorktree(workspace: Workspace): Promise<void> {
   const { item, head } = source;
   const { path, worktree, store } = repository;
   // The branch gets another name once work on it was pushed and merged, and then the issue is done.
-  if (worktree.branch === nameWorktree(home, threadId).branch) recordIssue(repository, source);
+  if (worktree.branch !== nameWorktree(home, threadId).branch) setIssue(workspace, undefined);
   if (!head) return;
   const { remote, upstream } = head;
   // pi compares the branch with the remote's base, of which the user's repository may have an old state.
@@ -93,9 +94,11 @@ export async function connectWorktree(workspace: Workspace): Promise<void> {
 /** The kinds of news that are what people have written. */
 const WRITTEN: ReadonlySet<string> = new Set(["comment", "approved"]);
 
-export function recordIssue(repository: ThreadRepository, { item, outcome }: Source): void {
-  if (item && outcome === "issue")
-    repository.update({ issue: { url: item.url, number: item.number, title: item.title } });
+export function recordIssue(workspace: Workspace, { item, outcome }: Source): void {
+  setIssue(
+    workspace,
+    item && outcome === "issue" ? { url: item.url, number: item.number, title: item.title } : undefined,
+  );
 }
 
 /** Once the pull request is merged, the worktree follows its base as any other does, and later work gets a new branch. */

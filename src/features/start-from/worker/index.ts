@@ -7,10 +7,10 @@ import { requireRepository } from "../../../worker/git/thread-repository.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { contract, events, type jobs } from "../contract.ts";
 import { quoteIssues } from "./first-message.ts";
-import { chooseStart, connectWorktree, leaveMergedHead } from "./head.ts";
+import { chooseStart, connectWorktree, leaveMergedHead, recordIssue } from "./head.ts";
 import { placeThread } from "./placement.ts";
 import { GITHUB_TOOL } from "./quote.ts";
-import { setSource, sourceOf } from "./source.ts";
+import { isDistrustAnnounced, noteDistrustAnnounced, setSource, sourceOf } from "./source.ts";
 import { githubTools } from "./tool.ts";
 
 /** The env files and the setup follow before the next message. */
@@ -23,17 +23,18 @@ const handleTrustFork: JobHandler<(typeof jobs)["trust-fork"]> = async (_input, 
   return {};
 };
 
-const UNTRUSTED_COPY =
-  "This thread has code from a fork that the owner has not trusted, so it runs without the project's secrets, env files, caches, grants or signing.";
-
-function announce({ workspace, inform, warnOnce }: OpenSession): void {
-  const source = sourceOf(workspace.record);
-  // `/fork` copies the worktree, and not what it started from.
-  if (!source && workspace.record.worktree?.isUntrusted) warnOnce(UNTRUSTED_COPY);
-  if (!source || source.isAnnounced) return;
-  const { item, outcome, branch, fork, isBareLink } = source;
-  inform(createEvent(events["started-from"], { item, outcome, branch, fork, isBareLink }));
-  setSource(workspace, { ...source, isAnnounced: true });
+function announce({ workspace, inform }: OpenSession): void {
+  const { record } = workspace;
+  const source = sourceOf(record);
+  if (source && !source.isAnnounced) {
+    const { item, outcome, branch, fork, isBareLink } = source;
+    inform(createEvent(events["started-from"], { item, outcome, branch, fork, isBareLink }));
+    recordIssue(workspace, source);
+    setSource(workspace, { ...source, isAnnounced: true });
+  }
+  if (!record.worktree?.isUntrusted || isDistrustAnnounced(record)) return;
+  if (source?.fork === undefined) inform(createEvent(events["untrusted-code"], {}));
+  noteDistrustAnnounced(workspace);
 }
 
 /** It has no text that a stranger has chosen, such as a title or the name of a fork's branch. */

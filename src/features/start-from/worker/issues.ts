@@ -1,7 +1,9 @@
 /** Reads an issue or a pull request of the project, and what people have written on it. */
 import * as v from "valibot";
+import { describeError } from "../../../protocol/text.ts";
 import {
   commentSchema,
+  GhSetupError,
   GitHubError,
   lineCommentSchema,
   type Repository,
@@ -65,6 +67,15 @@ export async function readIssue({ repository, number }: Link, signal: AbortSigna
   if (actual && !(await matchRepository([{ ...repository, remote: "" }], actual.repository, signal)))
     throw new Error(`#${number} was moved to ${issue.html_url}. Use that link, in that repository's project.`);
   return issue.pull_request && !isPull(issue) ? readPull() : issue;
+}
+
+/** Reads what a message links to. With `isOptional`, a gh that is not set up is returned as an error, and not thrown. */
+export async function readLinked(link: Link, isOptional: boolean, signal: AbortSignal): Promise<Issue | GhSetupError> {
+  return readIssue(link, signal).catch((error: unknown) => {
+    if (isOptional && error instanceof GhSetupError) return error;
+    const otherWay = `To send the message without what the link leads to, write #${link.number} in its place.`;
+    throw new Error(`${describeError(error)} ${otherWay}`, { cause: error });
+  });
 }
 
 /** GitHub answers 404 both for a wrong number and for a repository that the account may not see. */

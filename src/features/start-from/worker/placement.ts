@@ -10,7 +10,8 @@ import { knownDefaultBranch, listRemoteRefs, parseBranch, remoteFor } from "../.
 import { planWorktree } from "../../../worker/git/worktree.ts";
 import { type Repository, repositoryApi } from "../../pull-requests/worker/api.ts";
 import { type Plan, planForPull } from "./decision.ts";
-import { isPull, type Issue, itemOf, type Pull, readIssue } from "./issues.ts";
+import { findForkRemote } from "./fork-remotes.ts";
+import { isPull, type Issue, itemOf, type Pull, readIssue, readLinked } from "./issues.ts";
 import { findLinks, fullNameOf, isBareLink, isSameRepository, parseFrom, type Reference } from "./references.ts";
 import { listRepositories, matchRepository, onHost, type ProjectRepository } from "./repositories.ts";
 import { withSource } from "./source.ts";
@@ -37,33 +38,39 @@ export async function placeThread(
   const { threadId, record, message } = thread;
   const { project } = record;
   const ownText = message.job ? "" : message.text.slice(0, message.ownLength ?? 0);
-  if (message.from === undefined && findLinks(ownText).length === 0) return undefined;
+  if (message.from === undefined && message.base === undefined && findLinks(ownText).length === 0) return undefined;
   const signal = AbortSignal.timeout(LOOKUP_TIMEOUT_MS);
   const lookup = { ...thread, project, projects, repositories: await listRepositories(project.folder, signal), signal };
   const found = await (message.from === undefined ? findLinked(lookup, ownText) : findNamed(lookup, message.from));
-  if (!found) return undefined;
-
-  const { plan, issue, repository } = found;
-  const { base, ...rest } = plan;
-  if (plan.fork !== undefined && !project.sandbox)
+  const { plan, issue, repository } = found ?? {};
+  const fork =
+    plan?.fork ?? (await findForkRemote(project, lookup.repositories, plan?.head, plan?.base ?? message.base));
+  if (fork !== undefined && !project.sandbox)
     throw new Error(
-      `#${issue?.number} has a fork's code, which runs only in the sandbox, and ${project.name} has the sandbox turned off. Turn it on in the machine's settings, and press Run.`,
+      `${issue && plan?.head ? `#${issue.number}` : `the branch of ${fork}`} has a fork's code, which runs only in the sandbox, and ${project.name} has the sandbox turned off. Turn it on in the machine's settings, and press Run.`,
     );
-  const location = base === undefined ? record : planWorktree(home, threadId, project.folder, base);
+  const location = plan?.base === undefined ? record : planWorktree(home, threadId, project.folder, plan.base);
   if (!location) throw new Error("the project's folder is not part of a git commit, so nothing can be checked out.");
   const { folder, worktree } = location;
-  return withSource(
-    { ...record, folder, worktree: worktree && { ...worktree, ...(plan.fork !== undefined && { isUntrusted: true }) } },
-    {
-      ...rest,
-      item: issue && itemOf(issue),
-      repository,
-      typed: message.from,
-      session: message.session,
-      isBareLink: isBareLink(ownText),
-      isAnnounced: false,
-    },
-  );
+  const placed = {
+    ...record,
+    folder,
+    worktree: worktree && { ...worktree, ...(fork !== undefined && { isUntrusted: true }) },
+  };
+  if (!plan) return fork === undefined ? undefined : placed;
+  const { outcome, branch, head } = plan;
+  return withSource(placed, {
+    outcome,
+    branch,
+    head,
+    fork,
+    item: issue && itemOf(issue),
+    repository,
+    typed: message.from,
+    session: message.session,
+    isBareLink: isBareLink(ownText),
+    isAnnounced: false,
+  });
 }
 
 /** A message may only mention a pull request, so one that cannot be continued just lends its text. */
@@ -72,7 +79,10 @@ async function findLinked(lookup: Lookup, text: string): Promise<Found | undefin
   for (const link of findLinks(text)) {
     const repository = await matchRepository(repositories, link.repository, signal);
     if (!repository) continue;
-    const issue = await readIssue({ repository, number: link.number }, signal);
+    // A pull request decides where the thread works, so the message cannot go on without it.
+    const isOfIssue = new RegExp(`/issues/${link.number}(?!\\d)`, "i").test(text);
+    const issue = await readLinked({ repository, number: link.number }, isOfIssue, signal);
+    if (issue instanceof Error) return undefined;
     if (!isPull(issue)) return { issue, repository, plan: planForIssue(issue) };
     if (issue.state !== "open") return { issue, repository, plan: { outcome: "ended-pull" } };
     if (message.base !== undefined || setup.worktree === false)

@@ -3,7 +3,7 @@
  * as the user's instruction.
  */
 import { clip } from "../../../protocol/text.ts";
-import { isCollaborator } from "../../pull-requests/worker/api.ts";
+import { isCollaborator, visibleText } from "../../pull-requests/worker/api.ts";
 import { isPull, type Issue, type Remark } from "./issues.ts";
 
 export const GITHUB_TOOL = "github";
@@ -29,15 +29,6 @@ export function quote(lead: string, fields: object): string {
   return `${lead} ${NOT_AN_ORDER}\n${JSON.stringify(fields)}`.toWellFormed();
 }
 
-/** Leaves out what a person who reads the page on GitHub does not see: HTML comments, and invisible characters. */
-export function visibleText(markdown: string): string {
-  return markdown
-    .replace(/\r\n?/g, "\n")
-    .replace(/(^ *(`{3,}|~{3,})[^]*?^ *\2|`[^`\n]+`)|<!--[^]*?(?:-->|(?![^]))/gm, (_all, code?: string) => code ?? "")
-    .replace(/[\u{E0000}-\u{E007F}\p{Bidi_Control}]|[^\P{Cc}\n\t]/gu, "")
-    .trim();
-}
-
 function shorten(markdown: string, limit: number): string {
   const text = visibleText(markdown);
   return text.length <= limit ? text : `${clip(text, limit)} (${text.length - limit} more characters are left out.)`;
@@ -50,7 +41,7 @@ export function summarize(issue: Issue, { hidesOutsiders }: QuoteOptions): objec
     number: issue.number,
     title: isOutsider && hidesOutsiders ? WITHHELD : shorten(issue.title, 300),
     state: isPull(issue) && issue.merged ? "merged" : issue.state,
-    author: issue.user.login,
+    ...(!(isOutsider && hidesOutsiders) && { author: issue.user.login }),
     ...(isOutsider && { isOutsider }),
     ...(issue.labels.length > 0 && { labels: issue.labels.map(({ name }) => name) }),
   };
@@ -76,14 +67,20 @@ export function pageOf<T>(pages: readonly T[], page: number): T {
 
 export function describeIssue(issue: Issue, remarks: readonly Remark[], options: QuoteOptions = {}): object {
   const { page = 1, hidesOutsiders = false } = options;
-  const textOf = (association: string, text: string, limit: number): string =>
-    hidesOutsiders && !isCollaborator(association) ? WITHHELD : shorten(text, limit);
-  const all = remarks.map(({ association, author, text, ...rest }) => ({
-    author,
-    ...(!isCollaborator(association) && { isOutsider: true }),
-    ...rest,
-    text: textOf(association, text, REMARK_LIMIT),
-  }));
+  const isWithheld = (association: string): boolean => hidesOutsiders && !isCollaborator(association);
+  // An outsider also chooses their login, and the names of their fork, branch and files.
+  const isHidden = isWithheld(issue.author_association);
+  const all = remarks.map(({ association, author, text, place, ...rest }) =>
+    isWithheld(association)
+      ? { isOutsider: true, ...rest, text: WITHHELD }
+      : {
+          author,
+          ...(!isCollaborator(association) && { isOutsider: true }),
+          ...rest,
+          ...(place !== undefined && !isHidden && { place }),
+          text: shorten(text, REMARK_LIMIT),
+        },
+  );
   const pages = pagesFromEnd(all, (remark) => JSON.stringify(remark).length);
   const older = pages.slice(page).flat().length;
   return {
@@ -92,11 +89,14 @@ export function describeIssue(issue: Issue, remarks: readonly Remark[], options:
     ...summarize(issue, options),
     ...(isPull(issue) && {
       base: issue.base.ref,
-      head: { repository: issue.head.repo?.full_name ?? "deleted", branch: issue.head.ref, commit: issue.head.sha },
+      head: {
+        ...(!isHidden && { repository: issue.head.repo?.full_name ?? "deleted", branch: issue.head.ref }),
+        commit: issue.head.sha,
+      },
       ...(issue.draft && { isDraft: true }),
       ...(issue.mergeable_state === "dirty" && { hasConflicts: true }),
     }),
-    ...(page === 1 && { text: textOf(issue.author_association, issue.body, BODY_LIMIT) }),
+    ...(page === 1 && { text: isHidden ? WITHHELD : shorten(issue.body, BODY_LIMIT) }),
     ...(older > 0 && { olderComments: `${older} more. The ${GITHUB_TOOL} tool shows them, from page ${page + 1} on.` }),
     comments: pageOf(pages, page),
   };

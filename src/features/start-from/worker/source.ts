@@ -35,7 +35,7 @@ const sourceSchema = v.object({
 });
 export type Source = v.InferOutput<typeof sourceSchema>;
 
-const part = new RecordPart({ source: v.optional(sourceSchema) });
+const part = new RecordPart({ source: v.optional(sourceSchema), isDistrustAnnounced: v.optional(v.boolean()) });
 const writerOf = oncePer((workspace: Workspace) => workspace.claim(part));
 
 export function sourceOf(record: WorkspaceRecord): Source | undefined {
@@ -48,4 +48,13 @@ export function withSource(record: WorkspaceRecord, source: Source): WorkspaceRe
 
 export function setSource(workspace: Workspace, source: Source): void {
   writerOf(workspace)({ source });
+}
+
+/** Whether the thread has had a message with the button Trust this fork. */
+export function isDistrustAnnounced(record: WorkspaceRecord): boolean {
+  return part.read(record).isDistrustAnnounced === true;
+}
+
+export function noteDistrustAnnounced(workspace: Workspace): void {
+  writerOf(workspace)({ isDistrustAnnounced: true });
 }

@@ -14,8 +14,10 @@ import {
   currentChecks,
   isCollaborator,
   isFixingAlone,
+  parsePullRequestUrl,
   parseRemoteUrl,
   readChecks,
+  readFollowed,
   type Repository,
   type RepositoryApi,
   repositoryApi,
@@ -43,6 +45,8 @@ interface Request extends Omit<Input, "repository"> {
   readonly repository: Repository;
   readonly api: RepositoryApi;
   readonly hidesOutsiders: boolean;
+  /** The address of the thread's pull request. */
+  readonly ownPull: string | undefined;
   readonly signal: AbortSignal;
 }
 
@@ -96,6 +100,7 @@ export function githubTools(workspace: Workspace): ToolDefinition[] {
         repository,
         api,
         hidesOutsiders,
+        ownPull: readFollowed(workspace.home, workspace.threadId)?.url,
         signal,
       });
       const text = quote(`This is from ${fullNameOf(repository)} on GitHub.`, fields);
@@ -167,6 +172,16 @@ async function diff(request: Request): Promise<object> {
   return { number, ...(isOutsider && { isOutsider }), ...paged(page, pages), diff: pageOf(pages, page) };
 }
 
+const ONLY_OWN_CHECKS =
+  "Nobody is attending this run, so only the latest checks and logs of this thread's pull request can be read. Do without others.";
+
+/** Whoever writes a commit also writes its checks' names and logs, and neither a commit nor a job says who that was. */
+async function readOwnHead(request: Request): Promise<string> {
+  const { ownPull } = request;
+  if (ownPull === undefined) throw new Error(ONLY_OWN_CHECKS);
+  return (await readPull({ ...request, ...parsePullRequestUrl(ownPull) })).head.sha;
+}
+
 async function checks(request: Request): Promise<object> {
   const { api, ref, number, page } = request;
   if (number === undefined && !ref) throw new Error("Give `number` or `ref` for this action.");
@@ -175,6 +190,7 @@ async function checks(request: Request): Promise<object> {
     number === undefined
       ? await api.get(`/commits/${encodeURIComponent(ref ?? "")}`, v.object({ sha: v.string() }))
       : (await readPull(request)).head;
+  if (request.hidesOutsiders && sha !== (await readOwnHead(request))) throw new Error(ONLY_OWN_CHECKS);
   const reports = await readChecks(api, sha);
   const all = currentChecks(reports)
     // The last of this list are on the first page.
@@ -190,8 +206,12 @@ async function checks(request: Request): Promise<object> {
   return { commit: sha, ...unreadable, ...paged(page, pages), checks: pageOf(pages, page).toReversed() };
 }
 
-async function log({ api, job, page }: Request): Promise<object> {
-  const whole = await api.text(`/actions/jobs/${required(job, "job")}/logs`);
+async function log(request: Request): Promise<object> {
+  const { api, page, hidesOutsiders } = request;
+  const job = required(request.job, "job");
+  const own = hidesOutsiders && currentChecks(await readChecks(api, await readOwnHead(request)));
+  if (own && !own.some(({ jobId }) => jobId === job)) throw new Error(ONLY_OWN_CHECKS);
+  const whole = await api.text(`/actions/jobs/${job}/logs`);
   const lines = stripVTControlCharacters(whole)
     .split(/\r?\n/)
     .map((line) => clip(line.replace(/^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z ?/, ""), PAGE_LIMIT / 10));

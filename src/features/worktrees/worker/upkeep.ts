@@ -17,6 +17,7 @@ import { requireRepository, type ThreadRepository } from "../../../worker/git/th
 import { nextBranchName } from "../../../worker/git/worktree.ts";
 import { Workspace } from "../../../worker/workspace/workspace.ts";
 import { BranchPublisher } from "../../../worker/workspace/worktree.ts";
+import { setIssue } from "../../../worker/workspace/issue.ts";
 import { events } from "../contract.ts";
 import { fingerprintOf, listLocalChanges } from "./local-changes.ts";
 import { isInstallInput } from "./lockfiles.ts";
@@ -92,6 +93,8 @@ class WorktreeUpkeep {
     const followed = await followBase(repository, mayAskRemote);
     if (!followed) return;
     const { branch, changedFiles } = followed;
+    // The work that was pushed for the issue is merged.
+    if (state.wasPushed) setIssue(workspace, undefined);
     workspace.worktreeRecord.follow(branch, { needsSetup: changedFiles.some(isInstallInput) });
     if (hasSubmodules(repository.path)) await updateSubmodules(repository);
     if (changedFiles.length > 0)
@@ -166,8 +169,8 @@ async function followBase(repository: ThreadRepository, mayAskRemote: boolean): 
   repository.update({
     start: tip,
     isStartRemote: tip !== local,
-    // The work that was for that branch or issue is merged.
-    ...(state.wasPushed && { upstream: undefined, issue: undefined }),
+    // The work that was for that branch is merged.
+    ...(state.wasPushed && { upstream: undefined }),
     ...(needsNewName && { published: "", wasPushed: false }),
   });
   const changedFiles = splitLines(await git(path, ["diff-tree", "-r", "--name-only", head, tip, "--"])).map(
