@@ -21,7 +21,13 @@ describe("a project's check", NEEDS_SANDBOX, async () => {
       formatting: { files, check: "echo formatted > formatted.txt" },
       stamping: { files, check: "date +%N > stamp.txt" },
       plain: { files: null, check: "test -f made.txt" },
-      unchecked: { files: { ...files, "package.json": '{"scripts":{"test":"grep -q good a.txt"}}' } },
+      unchecked: {
+        files: {
+          ...files,
+          ".npmrc": "update-notifier=false\n",
+          "package.json": '{"scripts":{"test":"grep -q good a.txt"}}',
+        },
+      },
     },
     {
       env: { SOME_API_KEY: SECRET },
@@ -203,7 +209,7 @@ describe("a project's check", NEEDS_SANDBOX, async () => {
 
   test("a project without a check is offered its test command once, which only the owner can accept", async () => {
     const thread = await start("unchecked", "echo more > b.txt");
-    const offer = await thread.shows(/This project has no check\. tiller can run `npm test`/);
+    const offer = await thread.shows(/Changed 1 file.*\n-# This project has no check\. tiller can run `npm test`/);
     const other = await start("unchecked", "echo more > b.txt");
     assert.doesNotMatch((await other.diff()).content + other.shown.join(), /no check/);
 

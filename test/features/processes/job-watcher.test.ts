@@ -11,7 +11,10 @@ async function run(command, isWatched) {
   const folder = mkdtempSync(join(tmpdir(), "jobs-"));
   writeFileSync(join(folder, "watch.sh"), watcherScript(folder, undefined));
   const failures = [];
-  const stop = watchReports(folder, async (job) => void failures.push([job.exitCode, job.command, job.log]));
+  const stop = watchReports(
+    folder,
+    async (job) => void failures.push([job.exitCode, job.log.replace(/^bash: (line 1: )?/, "")]),
+  );
   const env = isWatched ? { BASH_ENV: join(folder, "watch.sh") } : {};
   const { exitCode, stdout } = await execa("bash", ["-c", command], {
     cwd: folder,
@@ -34,15 +37,14 @@ const CASES = [
   ["false & wait $!; echo $?", []],
   ["mkfifo go; cat go & disown; true & wait; echo done > go", []],
   ["mkfifo go; sh -c 'trap \"exit 1\" TERM; : > go; while :; do sleep 0.05; done' & cat go; kill $!", []],
-  ["(exit 3) & echo started", [[3, "( exit 3 )", ""]]],
-  [
-    "nohup sh -c 'echo bad; exit 4' > a.log 2>&1 & disown; true",
-    [[4, "nohup sh -c 'echo bad; exit 4' > a.log 2>&1", "bad\n"]],
-  ],
-  ["set -o pipefail; false | cat &", [[1, "false | cat", ""]]],
+  ["(exit 3) & echo started", [[3, ""]]],
+  ["nohup sh -c 'echo bad; exit 4' > a.log 2>&1 & disown; echo > other.txt", [[4, "bad\n"]]],
+  ["true | cat & true &", []],
+  ["no-such-program > a.log 2>&1 & /bin/true", [[127, "no-such-program: command not found\n"]]],
+  ["mkfifo go; true | (cat go; exit 5) & : > go", [[5, ""]]],
   [
     "mkfifo go; sh -c 'exec 3> go; echo port in use; exit 2' > a.log & true & cat go; /bin/true; cd /",
-    [[2, "sh -c 'exec 3> go; echo port in use; exit 2' > a.log", "port in use\n"]],
+    [[2, "port in use\n"]],
   ],
 ];
 

@@ -20,6 +20,8 @@ export const endingPartSchema = v.object({
   /** In Markdown. It is shown in small print. */
   line: v.optional(v.string()),
   buttons: v.optional(v.array(buttonSchema)),
+  /** It is shown before the others, even if it was added later. */
+  isFirst: v.optional(v.boolean()),
   /** The part says that something is under way, so it is removed if the ending is closed before that has ended. */
   isProvisional: v.optional(v.boolean()),
 });

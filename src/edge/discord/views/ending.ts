@@ -63,7 +63,7 @@ export class Ending {
     const { outbox, thread } = this.#context;
     const { ending } = this.#state.value;
     if (ending && outbox.get(ending.key)) {
-      const entries = Object.entries({ ...ending.parts, [name]: part });
+      const entries = Object.entries({ ...(part?.isFirst && { [name]: part }), ...ending.parts, [name]: part });
       return this.#show(ending, Object.fromEntries(entries.flatMap(([each, value]) => (value ? [[each, value]] : []))));
     }
     if (!part) return;

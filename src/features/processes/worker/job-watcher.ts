@@ -34,7 +34,8 @@ function quoted(text: string): string {
  * It must work in bash 3.2, which macOS has.
  *
  * - bash forgets a job that has ended, so the DEBUG trap notes each job as it starts. It keeps the value of `$_`.
- * - `jobs` lists a job that has ended only outside a subshell, and then forgets it, which `wait` or `jobs` could notice.
+ * - A job that ends at once is not listed even then, and the whole command stands for it. `<(…)` sets `$!` too, but is no job.
+ * - `wait` complains of a job that bash has forgotten. Its code is then that of the last `wait -n`, or else counts as 0.
  * - A disowned job's exit code is lost, so `disown` does nothing, unless the command could notice that.
  * - A command that uses `wait` or `kill` has dealt with the jobs that end along with it.
  * - The codes 129, 130, 137 and 143 mean that someone has ended the job with a signal.
@@ -51,16 +52,16 @@ if [ -n "$TILLER_OUTER_SHELL" ]; then
   __tiller_note() {
     [ "${D}{!-}" != "$__tiller_latest" ] || return 0
     __tiller_latest=$!
-    local job= list=$__tiller_folder/.tiller-jobs-$$
-    case $BASH_EXECUTION_STRING in
-      *wait* | *jobs*) job=$(builtin jobs -l) ;;
-      *) builtin jobs -l >"$list" && job=$(cat "$list" && rm "$list") || : ;;
-    esac
+    local job=$(builtin jobs -l)
     job=${D}{job##*$'\n['}
-    case $job in *" $! "*) __tiller_jobs[$!]=$job __tiller_folders[$!]=$PWD ;; esac
+    if [[ $job != *" $! "* ]]; then
+      case $BASH_EXECUTION_STRING in *[\<\>]\(*) return 0 ;; esac
+      job=$BASH_EXECUTION_STRING
+    fi
+    __tiller_jobs[$!]=$job __tiller_folders[$!]=$PWD
   }
   __tiller_report() {
-    local log=${D}{__tiller_logs[$1]} redirect='.*[^2>]>>? *([^ &;|)]+)'
+    local log=${D}{__tiller_logs[$1]} redirect='>>? *([^ &;|)>]+)( *2>&1| *< */dev/null)* *&($|[^&>])'
     [ -f "$log" ] || { [[ ${D}{__tiller_jobs[$1]} =~ $redirect ]] && log=${D}{BASH_REMATCH[1]}; }
     {
       printf '%s\0' $2 $1 $__tiller_outer "${D}{__tiller_jobs[$1]}"
@@ -70,7 +71,7 @@ if [ -n "$TILLER_OUTER_SHELL" ]; then
     for _ in 1 2 3; do [ -e "$__tiller_folder/${REPORT_PREFIX}$1" ] && ${JOB_WATCHER_PAUSE}; done
   }
   __tiller_wait() {
-    local code=$? pid pids left last=127 ignored= IFS=$' \n'
+    local code=$? pid pids left last=0 ignored= IFS=$' \n'
     trap - DEBUG
     set +eux
     __tiller_note
@@ -83,9 +84,10 @@ if [ -n "$TILLER_OUTER_SHELL" ]; then
       left=
       for pid in $pids; do
         if kill -0 $pid; then left="$left $pid"; continue; fi
-        wait $pid
+        wait $pid 2>"$__tiller_folder/.tiller-part-$pid"
         code=$?
-        [ $code = 127 ] && code=$last
+        [ $code = 127 -a -s "$__tiller_folder/.tiller-part-$pid" ] && code=$last
+        rm "$__tiller_folder/.tiller-part-$pid"
         case $ignored$code in yes* | 0 | 129 | 130 | 137 | 143) ;; *) __tiller_report $pid $code ;; esac
       done
       pids=$left ignored=

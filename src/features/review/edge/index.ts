@@ -105,7 +105,7 @@ export const review = defineEdgeFeature(contract, {
     changes(thread, { turn, files, added, removed }) {
       for (const listener of changeListeners.valuesIn(thread.features)) listener(thread);
       const line = `Changed ${pluralize(files, "file")}: +${added} −${removed}`;
-      thread.ending.set("changes", { line, buttons: [buttons.review(turn)] });
+      thread.ending.set("changes", { line, buttons: [buttons.review(turn)], isFirst: true });
     },
   },
   quotes: {
