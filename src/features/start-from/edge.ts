@@ -70,7 +70,7 @@ export const startFrom = defineEdgeFeature(contract, {
       if (data.item && data.isBareLink && thread.channel.value.openedBy !== null)
         thread.view.channel.rename(`#${data.item.number} ${data.item.title}`);
     },
-    "untrusted-code": (thread) => void thread.post(renderUntrusted("")),
+    "untrusted-code": (thread) => thread.post(renderUntrusted("")),
     "also-quoted"(thread, { items }) {
       const checkOut = items.some(({ kind }) => kind === "pull")
         ? " To check out a pull request, use `/pi from:` in the channel."

@@ -21,11 +21,7 @@ export async function refuseOverwrites(root: string, commit: string, name: strin
 }
 
 /** The untracked files that have an incoming file's path, that of one of its folders, or a path below it. */
-export function findInTheWay(
-  untracked: readonly string[],
-  incoming: readonly string[],
-  ignoresCase: boolean,
-): string[] {
+function findInTheWay(untracked: readonly string[], incoming: readonly string[], ignoresCase: boolean): string[] {
   /** The path comes first, and then each of its folders. */
   const withFolders = (quoted: string): string[] => {
     const path = pathBytes(quoted).toString("latin1").replace(/\/$/, "");

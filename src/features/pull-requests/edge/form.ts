@@ -54,7 +54,7 @@ export function requesterLine(name: string): string {
 
 export function onProposal(thread: FeatureThread, proposal: PullRequestProposal): void {
   const { cell } = thread.use(FormValues);
-  if (cell.value.isSubmitted) return void cell.update({ needsCommitMessage: proposal.needsCommitMessage });
+  if (cell.value.isSubmitted) return cell.update({ needsCommitMessage: proposal.needsCommitMessage });
   const { requester } = thread.use(Requester).value;
   const description = [proposal.description, requester && requesterLine(requester)].filter(Boolean).join("\n\n");
   cell.update({ ...proposal, description, isDraft: false });
