@@ -50,7 +50,7 @@ test("subagent: another pi does the task, and its updates are in the progress me
   const thread = threadWith(system, "subagent/index.ts");
   await thread.say("delegate");
   await command.started();
-  await thread.shows(/^\*\*Working[^]*▸ subagent\n```\nHalfway there/);
+  await thread.shows(/^\*\*Working[^]*▸ subagent `scout look`\n```\nHalfway there/);
   await command.finish();
   await thread.waitForIdle(/^Output: Output: finished/);
 });
@@ -74,7 +74,7 @@ test("question: an option is picked, an answer is written, and Cancel and Stop c
   await thread.waitForIdle(/^Output: User cancelled/);
 
   await thread.say("stop");
-  await thread.until(() => thread.count(/Which colour/) === 5);
+  await thread.until(() => thread.count(/Which colour\?\n/) === 5);
   await thread.command("stop");
   await thread.shows(/Which colour[^]*Closed by Stop/);
   await thread.waitForIdle(/^\*\*Stopped/);

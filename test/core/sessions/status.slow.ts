@@ -28,7 +28,9 @@ test("/status has the branch that /sh or the user has just switched to", async (
   const branch = async () => /Branch: `(.*)`/.exec((await thread.command("status")).original.content)?.[1];
   await thread.outcome("sh", { command: "git switch -c by-sh" });
   assert.equal(await branch(), "by-sh");
-  await eventually(async () => /hello/.test((await thread.command("threads", { search: "by-sh" })).original.content));
+  await eventually(async () =>
+    (await thread.command("threads", { search: "by-sh" })).original.content.includes(`<#${thread.id}>`),
+  );
   repo.git("switch", "-c", "by-user");
   await eventually(async () => (await branch()) === "by-user");
   repo.git("switch", "--detach");

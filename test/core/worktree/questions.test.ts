@@ -12,7 +12,11 @@ const QUESTIONS = [
   [{ kind: "sandbox-required", project: "app", cause: "no bubblewrap" }, ["retry"], null],
   [{ kind: "access", resource: "port", target: "6379", reason: "Redis" }, ["deny"], "once"],
   [{ kind: "outside-command", detail: "docker ps", reason: "Docker" }, ["deny"], "once"],
-  [{ kind: "feature", name: "protected-merge", data: { base: "main", files: [".mcp.json"], fileCount: 1 } }, ["no"], "yes"],
+  [
+    { kind: "feature", name: "protected-merge", data: { base: "main", files: [".mcp.json"], fileCount: 1 } },
+    ["no"],
+    "yes",
+  ],
   [{ kind: "secret", action: "push", files: ["a.ts:3"], fileCount: 1 }, ["no"], null],
   [{ kind: "push", remote: "origin", branch: "b", commitCount: 1, subjects: ["s"] }, ["yes", "no"], "yes"],
 ];

@@ -32,7 +32,7 @@ test("a run that changed files offers Review, which shows that turn alone, also 
   await thread.ask("$ ls");
   await thread.ask("$ sed -i 's/line 50/fifty/' a.txt");
   await thread.shows(/\n-# Changed 1 file: \+1 −1$/);
-  assert.equal(thread.count(/^Changed/), 2);
+  assert.equal(thread.count(/\n-# Changed/), 2);
 
   const page = await thenShows(thread, () => thread.press(first, "Review"), /File 1 of 1/);
   assert.equal(page.content, "`b.txt` +1\n```diff\n@@ line 1 @@\n b\n+one\n```\n-# File 1 of 1");

@@ -26,5 +26,5 @@ test("/sh and /file reach no more than pi's own commands do", NEEDS_SANDBOX, asy
   const { original } = await thread.command("sh", { command: "echo up-$((1+1)); sleep 600" });
   await thread.becomes(original, /up-2/);
   await thread.press(original, "Stop");
-  assert.equal(await thread.settled(original), "✓ Stopped");
+  assert.equal(await thread.settled(original), "⚠ Stopped");
 });

@@ -58,7 +58,7 @@ test("a task's Stop ends it with its children and leaves the run, the run's Stop
   const [ofFirst, ofSecond] = [await one.started(), await two.started()];
   const { components } = first;
   await thread.press(first, "Stop");
-  assert.equal(await thread.settled(first), "✓ Stopped");
+  assert.equal(await thread.settled(first), "⚠ Stopped");
   assert.match((await thread.press({ ...first, components }, "Stop")).original.content, /already ended/);
   await eventually(() => !ofFirst.some(isRunning));
   assert.ok([...ofRun, ...ofSecond].every(isRunning));
@@ -67,7 +67,7 @@ test("a task's Stop ends it with its children and leaves the run, the run's Stop
   await thread.shows(/^\*\*Stopped/);
   assert.ok(ofSecond.every(isRunning));
   await thread.command("stop");
-  assert.equal(await thread.settled(second), "✓ Stopped");
+  assert.equal(await thread.settled(second), "⚠ Stopped");
   await eventually(() => !ofSecond.some(isRunning));
 });
 

@@ -31,7 +31,7 @@ test("threads that need someone come first, each with its project, state and cos
   await build.started();
   const { content } = await listing(/^\*\*3 threads\*\* · 1 needs you[^]*working[^]*idle/);
   assert.deepEqual(content.match(/(?<=<#)\d+/g), [asking.id, working.id, idle.id]);
-  assert.match(content, /🔔 \*\*\$ rm -r \\_everything\*\* <#\d+>\n-# asking a question · careful on laptop/);
+  assert.match(content, /🔔 <#\d+>\n-# asking a question · careful on laptop/);
   assert.match(content, /idle · app on laptop · \$0.20 · <t:\d+:R>/);
 
   await asking.press(question, "Allow once");
@@ -57,5 +57,5 @@ test("work for a machine that is off needs someone, and the pages keep the searc
   });
   await system.general.press(list, "Next");
   await system.general.becomes(list, /Page 2 of 2$/);
-  assert.deepEqual([list.content.match(/chore\. \d/g).length, buttonsOf(list)], [2, ["Back", "Refresh"]]);
+  assert.deepEqual([list.content.match(/<#\d+>/g).length, buttonsOf(list)], [2, ["Back", "Refresh"]]);
 });

@@ -44,7 +44,8 @@ function renderNotice({ kind: name, ...data }) {
   return bodies;
 }
 
-const dialogOf = (question, more) => edgeFeatures.withShownQuestion({ id: "1", question, ping: null, page: 0, offlineMachine: null, ...more });
+const dialogOf = (question, more) =>
+  edgeFeatures.withShownQuestion({ id: "1", question, ping: null, page: 0, offlineMachine: null, ...more });
 const buttonsOf = (body) => toMessageJson(body).components.flatMap(({ components }) => components);
 const labelsOf = (body) => buttonsOf(body).map(({ label }) => label);
 
