@@ -57,7 +57,7 @@ test("undo keeps an ignored file that the turn replaced and added to git", async
 
 test("the user's edits that Redo brings back are not the thread's to commit", async () => {
   const thread = await start("returned", "echo pi > a.txt");
-  await thread.shows(/^Changed/);
+  await thread.shows(/\n-# Changed/);
   repos.returned.write("a.txt", "mine\n");
   const overwritten = await pressAndRestore(thread, await undo(thread), "Overwrite");
   await pressAndRestore(thread, overwritten, "Redo");
@@ -76,7 +76,7 @@ test("the user's edits that undo brings back are not the thread's to commit", as
 
 test("a file that undo stops ignoring is not the thread's to commit", async () => {
   const thread = await start("exposed", "echo token.txt >> .gitignore");
-  await thread.shows(/^Changed/);
+  await thread.shows(/\n-# Changed/);
   repos.exposed.write("token.txt", "mine\n");
   await undo(thread);
   assert.deepEqual(buttonsOf(await thread.diff()), []);
@@ -101,7 +101,7 @@ test("Revert file does not overwrite a file that is ignored now", async () => {
 
 test("undo leaves the project's own folder when it deletes the last file in it", async () => {
   const thread = await start("new-package", "echo > index.js");
-  await thread.shows(/^Changed/);
+  await thread.shows(/\n-# Changed/);
   rmSync(join(repos.outer.folder, "new-package/old.js"));
   await undo(thread);
   assert.ok(!existsSync(join(repos.outer.folder, "new-package/index.js")));

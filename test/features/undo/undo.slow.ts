@@ -117,7 +117,7 @@ test("to: goes further back, and keeps what was edited between the turns", async
   const repo = repos.back;
   const thread = await start("back", "echo 1 > one");
   await thread.ask("$ sed -i 's/line 2$/two/' a.txt");
-  await thread.until(() => thread.count(/^Changed/) === 2);
+  await thread.until(() => thread.count(/\n-# Changed/) === 2);
   repo.write("a.txt", repo.read("a.txt").replace("line 10", "mine"));
   await thread.ask("$ sed -i 's/line 19/three/' a.txt; rm one");
   const [{ value }] = await thread.suggestions("undo", "to", "two");
@@ -228,7 +228,7 @@ test("a fork from an earlier message gets the files of that time, and can undo i
 
 test("a turn whose snapshots were pruned says that its files stay", async () => {
   const thread = await start("split", "echo one > b.txt");
-  await thread.shows(/^Changed/);
+  await thread.shows(/\n-# Changed/);
   await system.worker.stop();
   const file = join(system.home, "turns", `${thread.id}.json`);
   writeFileSync(file, readFileSync(file, "utf8").replace(/"at":\d+/g, '"at":1'));

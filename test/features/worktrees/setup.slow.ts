@@ -133,7 +133,7 @@ test("a failed setup offers Retry and Go on anyway, while messages wait and /sh 
   assert.equal(await thread.settled(second), "✓ Read by pi");
   assert.deepEqual(thread.read, ["first", "$ cat built"]);
   await thread.shows(/^\*\*Setup\*\* took[^]*✕ setup[^]*✓ setup/);
-  assert.equal(thread.count(/^Changed/), 0);
+  assert.equal(thread.count(/\n-# Changed/), 0);
 });
 
 test("setup shows its output, Stop ends it, and the next message asks what to do", async () => {
