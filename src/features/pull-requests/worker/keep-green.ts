@@ -27,6 +27,7 @@ import { readCurrentWork, type WorkState } from "../../review/worker/api.ts";
 import { CI_PATCH_LIMIT, FAILURES_SENT, type jobs, questions } from "../contract.ts";
 import { isCollaborator } from "./activity.ts";
 import { isCiConfiguration } from "./ci-files.ts";
+import { changesOf } from "../../snapshots/worker/api.ts";
 import { setFixingAlone } from "./fixing-alone.ts";
 import { findOpenPullRequest, follow, readFollowed } from "./followed.ts";
 import { readNews } from "./news.ts";
@@ -71,6 +72,8 @@ export const handleInspect: JobHandler<(typeof jobs)["inspect-pull-request"]> = 
 export const handlePushFix: JobHandler<(typeof jobs)["push-fix"]> = async ({ start, base, message }, context) => {
   const { workspace, signal, ask } = context;
   const repository = requireRepository(workspace);
+  // The fix's turn may still be reporting its changes, and must not offer Update PR for what is about to be pushed.
+  await changesOf(workspace).stop();
   setFixingAlone(workspace, false);
   let state = await readCurrentWork(context);
   const followed = findOpenPullRequest(workspace, state.branch);
