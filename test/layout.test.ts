@@ -9,9 +9,12 @@ const hasTests = (file) => /^\s*test\(/m.test(textOf(file));
 const usesSystem = (file) => /\buse(System|\w*Projects)\(|from "\.\.\/system\.ts"/.test(textOf(file));
 
 test("every feature has an end-to-end test in npm test", () => {
+  const lists = ["edge", "session", "supervisor", "cli"].map((list) => textOf(`../src/features/${list}.ts`)).join();
   const untested = readdirSync(join(import.meta.dirname, "../src/features"), { withFileTypes: true })
     .filter((entry) => entry.isDirectory())
     .map(({ name }) => name)
+    // A folder that no runtime lists has only code for other features, whose tests cover it.
+    .filter((name) => lists.includes(`"./${name}/`))
     .filter((name) => !filesLike(`features/${name}/{main-path,*.test}.ts`).filter(hasTests).some(usesSystem));
   assert.deepEqual(untested, [], `Add test/features/NAME/main-path.ts for: ${untested.join(", ")}`);
 });

@@ -111,6 +111,6 @@ program
   .option("--json", "print the results as JSON")
   .action(async (options: object) => (await import("./doctor.ts")).doctor(options));
 
-for (const addCommands of Object.values(features)) addCommands(program);
+for (const addCommands of Object.values<(program: Command) => void>(features)) addCommands(program);
 
 await program.parseAsync();

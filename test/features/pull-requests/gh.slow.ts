@@ -6,9 +6,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, beforeEach, describe, test } from "node:test";
 import { startGitHub } from "../../../src/playground/github/server.ts";
-import { readNews } from "../../../src/features/pull-requests/worker/news.ts";
+import { readNews } from "../../../src/features/github/worker/news.ts";
 import { createPullRequest, mergePullRequest } from "../../../src/features/pull-requests/worker/pull-requests.ts";
-import { findOnGitHub, isOnGitHub, parseRemoteUrl } from "../../../src/features/pull-requests/worker/repository.ts";
+import { findOnGitHub, isOnGitHub, parseRemoteUrl } from "../../../src/features/github/worker/repository.ts";
 import { makeRepo, repoAt, writeFiles } from "../../support/repo.ts";
 
 const root = mkdtempSync(join(tmpdir(), "tiller-test-"));

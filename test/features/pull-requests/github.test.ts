@@ -2,16 +2,16 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as v from "valibot";
 import { needsFix } from "../../../src/features/pull-requests/edge/news.ts";
-import * as schemas from "../../../src/features/pull-requests/worker/activity.ts";
-import { explainFailure, nullIfDenied } from "../../../src/features/pull-requests/worker/github.ts";
-import { decideNews, isEarlyPass } from "../../../src/features/pull-requests/worker/news-decision.ts";
-import { endOfFailedStep } from "../../../src/features/pull-requests/worker/news.ts";
+import * as schemas from "../../../src/features/github/worker/activity.ts";
+import { explainFailure, nullIfDenied } from "../../../src/features/github/worker/gh.ts";
+import { decideNews, isEarlyPass } from "../../../src/features/github/worker/news-decision.ts";
+import { endOfFailedStep } from "../../../src/features/github/worker/news.ts";
 import { assessMerge, findMergeObstacle } from "../../../src/features/pull-requests/worker/pull-requests.ts";
 import {
   linkInPushOutput,
   parsePullRequestUrl,
   parseRemoteUrl,
-} from "../../../src/features/pull-requests/worker/repository.ts";
+} from "../../../src/features/github/worker/repository.ts";
 
 const APP = { host: "github.com", owner: "acme", name: "app" };
 

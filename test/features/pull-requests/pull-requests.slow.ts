@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, chmodSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { readFollowed } from "../../../src/features/pull-requests/worker/followed.ts";
+import { readFollowed } from "../../../src/features/github/worker/followed.ts";
 import { openHome } from "../../../src/host/home.ts";
 import { eventually } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";

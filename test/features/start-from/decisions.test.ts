@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { renderStartedFrom } from "../../../src/features/start-from/edge.ts";
 import { forkAddress, planForPull } from "../../../src/features/start-from/worker/decision.ts";
-import { visibleText } from "../../../src/features/pull-requests/worker/visible-text.ts";
+import { visibleText } from "../../../src/features/github/worker/visible-text.ts";
 import { describeIssue, quote } from "../../../src/features/start-from/worker/quote.ts";
 import { findLinks, isBareLink, parseFrom } from "../../../src/features/start-from/worker/references.ts";
 import { DEFAULT_SANDBOX_HOSTS } from "../../../src/host/project.ts";

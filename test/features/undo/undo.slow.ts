@@ -205,7 +205,8 @@ test("a crash between the files and the conversation ends with all of the undo, 
 
   await undo(thread);
   await crashDuringUndo();
-  await thenShows(thread, () => system.startWorker(), /^\*\*Undid 1 message and 2 files/);
+  await system.startWorker();
+  await thread.shows(/^\*\*Undid 1 message and 2 files/);
   assert.equal(repo.git("status", "--porcelain"), "");
   await thread.ask("from the start");
   assert.deepEqual(system.modelSaw(), ["from the start"]);

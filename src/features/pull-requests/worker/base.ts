@@ -3,9 +3,8 @@ import type { WorkspaceRecord } from "../../../host/workspace-records.ts";
 import type { JobContext } from "../../../worker/feature-api/session.ts";
 import { knownDefaultBranch, listRemotes, parseBranch, remoteFor } from "../../../worker/git/remotes.ts";
 import type { RemoteBranch } from "../../../worker/git/upstream.ts";
-import { readFollowed } from "./followed.ts";
+import { findRepositoryOf, isSameRepository, parsePullRequestUrl, readFollowed } from "../../github/worker/api.ts";
 import { readPull } from "./pull-requests.ts";
-import { findRepositoryOf, isSameRepository, parsePullRequestUrl } from "./repository.ts";
 
 /**
  * The branch that a pull request from `branch` would go into. It is null if `branch` is a base or the default branch,

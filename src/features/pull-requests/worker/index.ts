@@ -2,14 +2,13 @@
 import { SYSTEM_ID_PREFIX } from "../../../protocol/fields.ts";
 import { defineSessionFeature } from "../../../worker/feature-api/session.ts";
 import type { ThreadPlace } from "../../../worker/git/thread-repository.ts";
+import { findMergedHead, findOpenPullRequest, setFixingAlone } from "../../github/worker/api.ts";
 import { baseFinders } from "../../landing/worker/api.ts";
 import { diffActions, type DiffAction, diffListeners, type WorkState } from "../../review/worker/api.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
 import { mergedCommits } from "../../worktrees/worker/api.ts";
 import { contract, FIX_ID_PREFIX } from "../contract.ts";
 import { findFollowedBase, findPullRequestBase } from "./base.ts";
-import { setFixingAlone } from "./fixing-alone.ts";
-import { findMergedHead, findOpenPullRequest } from "./followed.ts";
 import { handleInspect, handlePushFix } from "./keep-green.ts";
 import { handleMarkReady, handleMerge } from "./merge.ts";
 import { handlePullRequest } from "./open.ts";

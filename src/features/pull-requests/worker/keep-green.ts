@@ -15,6 +15,15 @@ import { isAddress, trackingName } from "../../../worker/git/upstream.ts";
 import { askOnceForPush, hideInPatch } from "../../../worker/secrets/patch.ts";
 import { describeCheck } from "../../checks/worker/api.ts";
 import {
+  findOpenPullRequest,
+  follow,
+  isCollaborator,
+  parsePullRequestUrl,
+  readFollowed,
+  readNews,
+  setFixingAlone,
+} from "../../github/worker/api.ts";
+import {
   BehindRemoteError,
   commitWork,
   fetchForWorktree,
@@ -25,14 +34,9 @@ import {
 } from "../../landing/worker/api.ts";
 import { readCurrentWork, type WorkState } from "../../review/worker/api.ts";
 import { CI_PATCH_LIMIT, FAILURES_SENT, type jobs, questions } from "../contract.ts";
-import { isCollaborator } from "./activity.ts";
 import { isCiConfiguration } from "./ci-files.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
-import { setFixingAlone } from "./fixing-alone.ts";
-import { findOpenPullRequest, follow, readFollowed } from "./followed.ts";
-import { readNews } from "./news.ts";
 import { readPull } from "./pull-requests.ts";
-import { parsePullRequestUrl } from "./repository.ts";
 
 export const handleInspect: JobHandler<(typeof jobs)["inspect-pull-request"]> = async ({ number }, context) => {
   const { workspace, signal } = context;

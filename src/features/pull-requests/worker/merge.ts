@@ -6,10 +6,10 @@ import { splitLines } from "../../../worker/git/quoted-paths.ts";
 import { currentBranch, git, tryGit } from "../../../worker/git/run.ts";
 import type { ThreadPlace } from "../../../worker/git/thread-repository.ts";
 import { describeCheck, warnOfCheck } from "../../checks/worker/api.ts";
+import { follow, readFollowed } from "../../github/worker/api.ts";
 import { readCurrentWork } from "../../review/worker/api.ts";
 import { changesOf, isOwnChange } from "../../snapshots/worker/api.ts";
 import type { jobs } from "../contract.ts";
-import { follow, readFollowed } from "./followed.ts";
 import {
   assessMerge,
   findMergeObstacle,

@@ -11,14 +11,21 @@ import { askOnceForPush } from "../../../worker/secrets/patch.ts";
 import { hideInText } from "../../../worker/secrets/scan.ts";
 import { setIssue } from "../../../worker/workspace/issue.ts";
 import { describeCheck, warnOfCheck } from "../../checks/worker/api.ts";
+import {
+  findOpenPullRequest,
+  findTargetRepository,
+  findUnresolvedIssue,
+  follow,
+  followNew,
+  linkInPushOutput,
+  parsePullRequestUrl,
+} from "../../github/worker/api.ts";
 import { commitWork, findDestination, orRejection, push, requireDestination } from "../../landing/worker/api.ts";
 import { readCurrentWork, showIfChanged, type WorkState } from "../../review/worker/api.ts";
 import type { jobs } from "../contract.ts";
 import { findPullRequestBase } from "./base.ts";
-import { findOpenPullRequest, findUnresolvedIssue, follow, followNew } from "./followed.ts";
 import { checkLine, tidyBranchName } from "./proposal-text.ts";
 import { createPullRequest, readPull } from "./pull-requests.ts";
-import { findTargetRepository, linkInPushOutput, parsePullRequestUrl } from "./repository.ts";
 
 type Input = InputOf<(typeof jobs)["pull-request"]>;
 

@@ -7,13 +7,12 @@ import { isAncestor, splitNul, tryGit } from "../../../worker/git/run.ts";
 import { repositoryOf, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { isAddress, upstreamFor } from "../../../worker/git/upstream.ts";
 import { textOf } from "../../../worker/session/recorded-events.ts";
+import { findMergedHead, findTargetRepository, findUnresolvedIssue } from "../../github/worker/api.ts";
 import { askForText, listOwnFiles, Proposer, withoutSecretLines } from "../../landing/worker/api.ts";
 import type { DiffAction, WorkState } from "../../review/worker/api.ts";
 import { DESCRIPTION_LIMIT, events, TITLE_LIMIT } from "../contract.ts";
 import { findPullRequestBase } from "./base.ts";
-import { findMergedHead, findUnresolvedIssue } from "./followed.ts";
 import { branchNameFor, chooseTemplate, closingLine, splitProposal } from "./proposal-text.ts";
-import { findTargetRepository } from "./repository.ts";
 
 const MESSAGE_SENT = 3_000;
 const MESSAGES_SENT = 6;

@@ -3,11 +3,20 @@ import { createHash } from "node:crypto";
 import * as v from "valibot";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
 import { FinalError } from "../../../protocol/final-error.ts";
+import {
+  type CheckReports,
+  currentChecks,
+  GitHubError,
+  namesIn,
+  NO_CHECKS,
+  parsePullRequestUrl,
+  readChecks,
+  type Repository,
+  repositoryApi,
+  type Review,
+  reviewSchema,
+} from "../../github/worker/api.ts";
 import type { MergeConcerns, NotMerged } from "../contract.ts";
-import { type CheckReports, type Review, reviewSchema } from "./activity.ts";
-import { currentChecks, namesIn, NO_CHECKS, readChecks } from "./checks.ts";
-import { GitHubError, type Repository, repositoryApi } from "./github.ts";
-import { parsePullRequestUrl } from "./repository.ts";
 
 interface NewPullRequest {
   readonly repository: Repository;

@@ -8,11 +8,16 @@ import { readRecord } from "../../../host/workspace-records.ts";
 import { createEvent, type InfoEvent } from "../../../protocol/events.ts";
 import { describeError } from "../../../protocol/text.ts";
 import { defineSupervisorFeature } from "../../../worker/feature-api/supervisor.ts";
+import {
+  findMergedHead,
+  type FollowedPullRequest,
+  parsePullRequestUrl,
+  readFollowed,
+  readNews,
+  writeFollowed,
+} from "../../github/worker/api.ts";
 import { mergedCommits } from "../../worktrees/worker/api.ts";
 import { COMMENTS_SENT, contract } from "../contract.ts";
-import { findMergedHead, type FollowedPullRequest, readFollowed, writeFollowed } from "./followed.ts";
-import { readNews } from "./news.ts";
-import { parsePullRequestUrl } from "./repository.ts";
 
 const DEFAULT_POLL_MS = 60_000;
 const DAY_MS = 24 * 60 * 60_000;

@@ -3,11 +3,10 @@ import { createEvent } from "../../../protocol/events.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
 import type { SessionScope } from "../../../worker/feature-api/session.ts";
 import { displayPath } from "../../../worker/git/quoted-paths.ts";
+import { findOpenPullRequest, isFixingAlone, readFollowed } from "../../github/worker/api.ts";
 import { proposeCommit } from "../../landing/worker/api.ts";
 import { fingerprintOf, readCurrentWork } from "../../review/worker/api.ts";
 import { events } from "../contract.ts";
-import { isFixingAlone } from "./fixing-alone.ts";
-import { findOpenPullRequest, readFollowed } from "./followed.ts";
 
 const TIMEOUT_MS = 60_000;
 

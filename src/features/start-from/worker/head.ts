@@ -9,7 +9,7 @@ import { nameWorktree } from "../../../worker/git/worktree.ts";
 import { setIssue } from "../../../worker/workspace/issue.ts";
 import type { WorktreeStart } from "../../../worker/workspace/record.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
-import { follow, readFollowed, readNews } from "../../pull-requests/worker/api.ts";
+import { follow, readFollowed, readNews } from "../../github/worker/api.ts";
 import { readIssue } from "./issues.ts";
 import { LOOKUP_TIMEOUT_MS } from "./placement.ts";
 import { type Head, setSource, type Source, sourceOf } from "./source.ts";

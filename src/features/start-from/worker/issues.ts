@@ -9,7 +9,7 @@ import {
   type Repository,
   repositoryApi,
   reviewSchema,
-} from "../../pull-requests/worker/api.ts";
+} from "../../github/worker/api.ts";
 import type { Item } from "../contract.ts";
 import { findLinks, fullNameOf, type Link } from "./references.ts";
 import { matchRepository } from "./repositories.ts";

@@ -8,7 +8,7 @@ import { findRepository } from "../../../worker/git/changes.ts";
 import { gitOutside, tryGitOutside } from "../../../worker/git/outside.ts";
 import { knownDefaultBranch, listRemoteRefs, parseBranch, remoteFor } from "../../../worker/git/remotes.ts";
 import { planWorktree } from "../../../worker/git/worktree.ts";
-import { type Repository, repositoryApi } from "../../pull-requests/worker/api.ts";
+import { type Repository, repositoryApi } from "../../github/worker/api.ts";
 import { type Plan, planForPull } from "./decision.ts";
 import { findForkRemote } from "./fork-remotes.ts";
 import { isPull, type Issue, itemOf, type Pull, readIssue, readLinked } from "./issues.ts";

@@ -3,7 +3,7 @@
  * as the user's instruction.
  */
 import { clip } from "../../../protocol/text.ts";
-import { isCollaborator, visibleText } from "../../pull-requests/worker/api.ts";
+import { isCollaborator, visibleText } from "../../github/worker/api.ts";
 import { isPull, type Issue, type Remark } from "./issues.ts";
 
 export const GITHUB_TOOL = "github";

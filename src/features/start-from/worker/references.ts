@@ -1,5 +1,5 @@
 /** Reads the ways in which people name an issue, a pull request or a branch. */
-import { parseRemoteUrl, type Repository } from "../../pull-requests/worker/api.ts";
+import { parseRemoteUrl, type Repository } from "../../github/worker/api.ts";
 
 /** An issue or a pull request. They share their numbers, and GitHub redirects a link of the wrong kind. */
 export interface Link {

@@ -5,7 +5,7 @@
 import * as v from "valibot";
 import { findRepository } from "../../../worker/git/changes.ts";
 import { listRemotes } from "../../../worker/git/remotes.ts";
-import { findRepositoryOf, type Repository, repositoryApi } from "../../pull-requests/worker/api.ts";
+import { findRepositoryOf, type Repository, repositoryApi } from "../../github/worker/api.ts";
 import { isSameRepository } from "./references.ts";
 
 export interface ProjectRepository extends Repository {

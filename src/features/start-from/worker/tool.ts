@@ -21,7 +21,7 @@ import {
   type Repository,
   type RepositoryApi,
   repositoryApi,
-} from "../../pull-requests/worker/api.ts";
+} from "../../github/worker/api.ts";
 import { isPull, issueSchema, type Pull, readIssue, readRemarks } from "./issues.ts";
 import { describeIssue, GITHUB_TOOL, PAGE_LIMIT, pageOf, pagesFromEnd, quote, summarize } from "./quote.ts";
 import { fullNameOf } from "./references.ts";

@@ -11,7 +11,7 @@ import {
   type WorkflowRun,
   workflowRunSchema,
 } from "./activity.ts";
-import { nullIfDenied, type RepositoryApi } from "./github.ts";
+import { nullIfDenied, type RepositoryApi } from "./gh.ts";
 import { visibleText } from "./visible-text.ts";
 
 type CheckState = "pending" | "passed" | "skipped" | "failed" | "cancelled";

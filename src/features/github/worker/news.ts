@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 import { tail } from "../../../protocol/text.ts";
 import { type Activity, commentSchema, lineCommentSchema, pullSchema, reviewSchema } from "./activity.ts";
 import { isServiceExpected, NO_CHECKS, readChecks } from "./checks.ts";
-import { GitHubError, type RepositoryApi, repositoryApi } from "./github.ts";
+import { GitHubError, type RepositoryApi, repositoryApi } from "./gh.ts";
 import { decideNews, type Finding, isEarlyPass, type NewsItem } from "./news-decision.ts";
 import { parsePullRequestUrl } from "./repository.ts";
 

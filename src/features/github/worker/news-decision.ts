@@ -1,14 +1,22 @@
 /** Decides which of a pull request's checks, comments and reviews are news. */
-import type { LineComment, PullRequestNews } from "../contract.ts";
 import { type Activity, type CheckSource, type Comment, isCollaborator, type Pull, type Review } from "./activity.ts";
 import { type Check, currentChecks, namesIn } from "./checks.ts";
 import { visibleText } from "./visible-text.ts";
+
+/** A comment on the code. `place` is its file and line. */
+interface LineComment {
+  readonly place: string;
+  readonly text: string;
+}
+
+type CheckTopic = "check-failed" | "check-cancelled" | "checks-passed";
+type Topic = CheckTopic | "conflict" | "behind" | "comment" | "approved" | "merged" | "closed";
 
 export interface NewsItem {
   /** The same in every poll, and unique within the pull request. */
   readonly key: string;
   /** A `warning` is about tiller's access to the pull request, and its title is a whole sentence. */
-  readonly kind: PullRequestNews["topic"] | "warning";
+  readonly kind: Topic | "warning";
   readonly title: string;
   readonly text: string;
   readonly link?: string;

@@ -4,7 +4,7 @@ import { execa } from "execa";
 import { INTERNAL_ENVIRONMENT } from "../../../host/processes.ts";
 import { gitOutside } from "../../../worker/git/outside.ts";
 import { listRemotes } from "../../../worker/git/remotes.ts";
-import { type Repository, runGh } from "./github.ts";
+import { type Repository, runGh } from "./gh.ts";
 
 const GITHUB = "github.com";
 const GITHUB_ALIASES = new Set(["www.github.com", "ssh.github.com"]);
