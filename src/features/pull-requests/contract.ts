@@ -22,7 +22,6 @@ export const FIX_ID_PREFIX = "green-";
 
 /** A comment on the code. `place` is its file and line. */
 const lineCommentSchema = v.object({ place: line, text: textUpTo(NEWS_TEXT_LIMIT) });
-export type LineComment = v.InferOutput<typeof lineCommentSchema>;
 
 export const pullRequestNewsSchema = v.object({
   /** It is the same each time that the worker reports this item. */

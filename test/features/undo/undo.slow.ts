@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { echoScript } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
-import { askToUndo, numberedLines, pressAndRestore, thenShows, undo, useProjects } from "../../support/projects.ts";
+import { askToUndo, numberedLines, pressAndRestore, undo, useProjects } from "../../support/projects.ts";
 
 const FILES = { "a.txt": numberedLines(20), "b.txt": "b\n", "old name.txt": "old\n", ".gitignore": ".env\n" };
 const NAMES = ["all", "merge", "conflict", "back", "running", "ignored", "crash", "commit", "many", "shapes"];
