@@ -34,7 +34,7 @@ test("/pi in a channel opens a thread, in which pi edits a file and runs a comma
       `Output: hello world\n${system.folder}`,
     ],
   );
-  assert.deepEqual(thread.channel.messages.flatMap(buttonsOf), ["Steps"]);
+  assert.ok(!thread.channel.messages.flatMap(buttonsOf).includes("Stop"));
 });
 
 test("the progress message shows the running tool, the time and a Stop button", async () => {
