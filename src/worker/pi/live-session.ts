@@ -9,13 +9,13 @@ import type { OpenSession } from "../feature-api/session.ts";
 import { createAsk } from "../session/dialogs.ts";
 import { isUsageLimit } from "../session/endings.ts";
 import type { PiAdapter, PiListener, PiSignal, PromptSettings, RunSummary } from "../session/pi-adapter.ts";
-import { NOTE_ENTRY_TYPE } from "../session/recorded-events.ts";
 import { shellOf } from "../tools/shell.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
 import { invocationKind } from "./choices.ts";
 import { RunningJobs } from "./job-runner.ts";
 import { changeModel, findModelIfMissing } from "./models.ts";
+import { addNote } from "./notes.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
 import { RunState } from "./run-state.ts";
 import type { SessionContext } from "./session-context.ts";
@@ -236,9 +236,7 @@ export class LiveSession implements PiAdapter {
   #passOnNotes(): undefined {
     const [session, { notes }] = [this.session, this.#workspace];
     if (notes.length === 0 || session.isStreaming) return;
-    const text = `About your working directory: ${notes.splice(0).join("\n\n")}`;
-    session.sessionManager.appendCustomMessageEntry(NOTE_ENTRY_TYPE, text, false);
-    session.refreshContext();
+    addNote(session, `About your working directory: ${notes.splice(0).join("\n\n")}`);
   }
 
   #abort(): Promise<void> {

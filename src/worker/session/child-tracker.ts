@@ -112,8 +112,9 @@ export interface ProcessTree {
   readonly members: readonly ProcessInfo[];
 }
 
-/** The name of a shell that has run its command, and only waits for the jobs that this left. It pauses with the second. */
+/** The name of a shell that has run its command, and only waits for the command's background jobs. */
 export const JOB_WATCHER_NAME = "tiller-jobs";
+/** The command that this shell runs between two checks of those jobs. */
 export const JOB_WATCHER_PAUSE = "sleep 0.51";
 
 /** A job that is a subshell has the command line of that shell, which is `NAME -c COMMAND SHELL`. */

@@ -58,7 +58,7 @@ class Checks extends RecordPart<v.InferOutput<typeof schema>> {
     this.#session = session;
   }
 
-  /** A check that must run stays so, although a later turn asks for one only if files change. */
+  /** A turn asks for a check only if files changed, so it never replaces a check that is already due. */
   setDue(after: Occasion): void {
     if (after !== "turn" || this.value.checkDueAfter === null) this.update({ checkDueAfter: after });
   }
