@@ -1,6 +1,7 @@
 /** The features of the edge. Their order does not matter. */
 export { ask } from "./ask/edge.ts";
 export { checks } from "./checks/edge/index.ts";
+export { children } from "./children/edge/index.ts";
 export { help } from "./help/edge.ts";
 export { history } from "./history/edge.ts";
 export { hooks } from "./hooks/edge/index.ts";
@@ -8,13 +9,17 @@ export { landing } from "./landing/edge/index.ts";
 export { liveCheck } from "./live-check/edge.ts";
 export { login } from "./login/edge.ts";
 export { machines } from "./machines/edge.ts";
+export { move } from "./move/edge/index.ts";
 export { operations } from "./operations/edge/index.ts";
+export { plan } from "./plan/edge/index.ts";
+export { preview } from "./preview/edge/index.ts";
 export { processes } from "./processes/edge.ts";
 export { projects } from "./projects/edge/index.ts";
 export { pullRequests } from "./pull-requests/edge/index.ts";
 export { review } from "./review/edge/index.ts";
 export { run } from "./run/edge.ts";
 export { schedules } from "./schedules/edge/index.ts";
+export { search } from "./search/edge/index.ts";
 export { send } from "./send/edge.ts";
 export { settings } from "./settings/edge.ts";
 export { sideTasks } from "./side-tasks/edge.ts";

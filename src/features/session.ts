@@ -1,16 +1,21 @@
 /** The features of a session process. Their order does not matter. */
 export { checks } from "./checks/worker/index.ts";
+export { children } from "./children/worker/index.ts";
 export { help } from "./help/worker.ts";
 export { history } from "./history/worker/index.ts";
 export { landing } from "./landing/worker/index.ts";
 export { login } from "./login/worker/index.ts";
+export { move } from "./move/worker/index.ts";
 export * as operations from "./operations/contract.ts";
+export { plan } from "./plan/worker/index.ts";
+export { preview } from "./preview/worker/index.ts";
 export { processes } from "./processes/worker/index.ts";
 export { projects } from "./projects/worker/index.ts";
 export { pullRequests } from "./pull-requests/worker/index.ts";
 export { review } from "./review/worker/index.ts";
 export { run } from "./run/worker.ts";
 export { schedules } from "./schedules/worker/index.ts";
+export { search } from "./search/worker/index.ts";
 export { settings } from "./settings/worker.ts";
 export { sideTasks } from "./side-tasks/worker.ts";
 export { snapshots } from "./snapshots/worker/index.ts";

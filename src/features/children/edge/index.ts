@@ -1,0 +1,4 @@
+import { defineEdgeFeature } from "../../../edge/discord/feature.ts";
+import { contract } from "../contract.ts";
+
+export const children = defineEdgeFeature(contract, {});

@@ -1,0 +1,3 @@
+import { defineContract } from "../../protocol/contract.ts";
+
+export const contract = defineContract({});
