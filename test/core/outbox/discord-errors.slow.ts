@@ -123,7 +123,9 @@ async function brokenDuringARun(name, breakThread) {
   system.script = async () => {
     asked.resolve();
     await mayAnswer.promise;
-    return { text: `Finding of ${name}`, ...echoScript({ messages: [{ role: "user", text: command.prompt }] }) };
+    // A short remark would only be shown in the progress message.
+    const text = `Finding of ${name}: ${"and more ".repeat(40)}`;
+    return { text, ...echoScript({ messages: [{ role: "user", text: command.prompt }] }) };
   };
   await thread.say("work");
   await asked.promise;
@@ -152,7 +154,7 @@ async function brokenDuringARun(name, breakThread) {
 test("a deleted thread stops the work, and its author gets the cause and the answer by DM", async () => {
   const { notice } = await brokenDuringARun("deleted", (channel) => (channel.state = "deleted"));
   assert.match(notice.content, /was deleted, so pi was stopped/);
-  await dm.shows(/^Finding of deleted$/);
+  await dm.shows(/^Finding of deleted: /);
 });
 
 for (const [name, breakThread, fixThread, advice] of [

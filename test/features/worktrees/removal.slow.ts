@@ -1,6 +1,6 @@
 // When a worktree is removed, and when it is kept.
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { openHome } from "../../../src/host/home.ts";
@@ -98,7 +98,8 @@ test(
     };
     const stores = () => readdirSync(join(system.home, "objects")).length;
     const reading = await runScheduled("cat a.txt");
-    await eventually(() => !hasWorktree(reading));
+    // A thread borrows from its store until the state beside its worktree has gone too.
+    await eventually(() => !hasWorktree(reading) && !existsSync(join(openHome(system.home).worktreeState, reading.id)));
     const count = stores();
     await tidyObjectStores(openHome(system.home));
     assert.equal(stores(), count - 1);
