@@ -1,5 +1,6 @@
 /** A Thread without I/O: each public method is one engine step. */
 import type * as v from "valibot";
+import type { Payload } from "../../protocol/contract.ts";
 import type { ThreadFrame, WorkerFrame } from "../../protocol/frames.ts";
 import type { Outcome } from "../../protocol/message-state.ts";
 import { Engine, NEVER, type Platform } from "../runtime/engine.ts";
@@ -116,6 +117,11 @@ export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadSh
       this.#step(threadId, () => onSlotSkipped(this.#thread, message.id));
     const tracked = this.#thread.tracked.get(message.id);
     return { outcome: tracked?.phase === "ended" ? tracked.outcome : null };
+  }
+
+  /** The Hub passes on one of a feature's `events`. Unlike a worker's, it can arrive more than once. */
+  receiveEvent(threadId: string, event: Payload): void {
+    this.#step(threadId, () => this.#thread.hooks.onEvent(event, null));
   }
 
   callbackEnded(threadId: string, token: string, wasAccepted: boolean): void {

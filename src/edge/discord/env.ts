@@ -13,6 +13,7 @@ export type ThreadApi = Pick<
   ThreadCore<InteractionResponse>,
   | "receiveMessage"
   | "receiveTracked"
+  | "receiveEvent"
   | "performAction"
   | "messageChanged"
   | "changesMissed"

@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import type { Payload } from "../../protocol/contract.ts";
 import { CLOSE, encodeFrame, parseFrame, workerFrameSchema } from "../../protocol/frames.ts";
 import type { Outcome } from "../../protocol/message-state.ts";
 import type { Caller, UserAction } from "../conversation/actions.ts";
@@ -55,6 +56,10 @@ export class ThreadObject extends DurableObject<Env> implements ThreadApi {
 
   receiveTracked(threadId: string, message: IncomingMessage): { outcome: Outcome | null } {
     return this.#core.receiveTracked(threadId, message);
+  }
+
+  receiveEvent(threadId: string, event: Payload): void {
+    this.#core.receiveEvent(threadId, event);
   }
 
   performAction(threadId: string, caller: Caller, action: UserAction): InteractionResponse {
