@@ -54,6 +54,19 @@ const shellCommand = v.pipe(
   v.transform((text) => text.trim() || undefined),
 );
 
+const tunnel = v.pipe(
+  shellCommand,
+  v.transform((text) => {
+    const word = v.parse(pastedText, text)?.toLowerCase();
+    if (word === undefined || ["cloudflared", "tailscale"].includes(word)) return word;
+    return word === "cloudflare" ? "cloudflared" : /^(off|false|no|none|0)$/.test(word) ? "off" : text;
+  }),
+  v.check(
+    (text) => text === undefined || /^(off|cloudflared|tailscale)$|\{port\}/.test(text),
+    "must be cloudflared, tailscale, off, or a command that has {port} in it and prints a URL",
+  ),
+);
+
 const branchName = textMatching(
   /^(?![-/.])(?!.*(\.\.|\/\/|@\{|[/.]$))[^\s~^:?*[\\\p{Cc}]+$/u,
   "must be the name of a branch, such as main",
@@ -97,6 +110,7 @@ const schema = v.object({
     v.transform((seconds = "60") => Number.parseInt(seconds)),
   ),
   TILLER_PROJECT_ROOT: pastedText,
+  TILLER_TUNNEL: tunnel,
   TILLER_TRANSCRIBE_URL: v.pipe(
     textMatching(/^https?:\/\/[^\s@?#]+$/, "must be a base URL with no password, such as https://api.openai.com/v1"),
     v.transform((url) => url?.replace(/(\/audio\/transcriptions)?\/*$/, "")),

@@ -3,6 +3,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BirpcReturn } from "birpc";
+import { settingsFile } from "../host/home.ts";
 import type { Log } from "../host/log.ts";
 import { entryPoint, PRELOAD } from "../host/package-files.ts";
 import { OWN_CREDENTIALS } from "../host/project-env.ts";
@@ -14,12 +15,15 @@ import {
   connectCalls,
   type ProjectChange,
   type ProjectChangeOutcome,
+  SAVABLE_SETTINGS,
+  type SavableSetting,
   type WorkerCalls,
   type WorkerConfig,
   type WorkerInfo,
 } from "../worker/supervisor/ipc.ts";
 import type { ServedProjects } from "./served-projects.ts";
-import { fileOrigins, type Settings } from "./settings.ts";
+import { readSettingsFile, saveSettings } from "./settings-file.ts";
+import { fileOrigins, KNOWN_KEYS, type Settings } from "./settings.ts";
 
 const ENTRY = entryPoint("worker/main");
 /**
@@ -141,6 +145,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
       onFatalError: (message) => this.#fatalError.resolve(new SetupError(message)),
       onPluginMessage: (message) => void this.emit("plugin", message),
       changeProjects: (change) => this.#changeProjects(change),
+      saveSetting: (key, value) => this.#saveSetting(key, value),
     });
     child.on("exit", (code, signal) => {
       calls.$close();
@@ -167,6 +172,20 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
       return change.kind === "add" || change.kind === "remove" ? await this.#served.announce() : { kind: "done" };
     } catch (error) {
       return { kind: "refused", cause: describeError(error) };
+    }
+  }
+
+  #saveSetting(key: SavableSetting, value: string): string | null {
+    try {
+      if (!this.#config) throw new Error("The worker has not started.");
+      const file = settingsFile(this.#config.home);
+      // This throws for a file that is not valid, which an edit could damage further.
+      readSettingsFile(file, KNOWN_KEYS);
+      saveSettings(file, { [SAVABLE_SETTINGS[key]]: value });
+      this.#config = { ...this.#config, [key]: value };
+      return null;
+    } catch (error) {
+      return describeError(error);
     }
   }
 
@@ -201,6 +220,7 @@ export function workerConfigOf(settings: Settings, joinCode: string | undefined)
     pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
     pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000,
     transcription: url === undefined ? undefined : { url, key, model },
+    tunnel: settings.TILLER_TUNNEL,
     timeZone: settings.TILLER_TIME_ZONE,
   };
 }

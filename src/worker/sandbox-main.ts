@@ -4,12 +4,12 @@
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { access, constants, type FileHandle, mkdir, open, readdir, stat } from "node:fs/promises";
-import { type AddressInfo, createServer } from "node:net";
+import { access, constants, type FileHandle, mkdir, open, readdir, readlink, stat } from "node:fs/promises";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { constants as systemConstants } from "node:os";
 import { identityOf } from "../host/paths.ts";
 import { listProcesses, sendSignal, signalAll, withDescendants } from "../host/processes.ts";
-import type { AgentCalls, AgentMessage, AgentRequest } from "./sandbox/agent-client.ts";
+import type { AgentCalls, AgentMessage, AgentRequest, Endpoint } from "./sandbox/agent-client.ts";
 
 /** As in pi, a command whose background process keeps its output open is over once that has been quiet for this long. */
 const QUIET_MS = 100;
@@ -21,7 +21,7 @@ process.title = "tiller-sandbox";
 /** `done` is called when the message has left this process. */
 const send = (message: AgentMessage, done: () => void = () => {}): void => void process.send?.(message, done);
 
-const calls: Omit<AgentCalls, "listen"> = {
+const calls: Omit<AgentCalls, "listen" | "connect"> = {
   ...commandCalls(),
   identify: (paths) => paths.map(identityOf),
   read: (path, position, length) =>
@@ -56,9 +56,19 @@ async function handOverServer(id: number, port: number): Promise<void> {
   process.send?.(reply, server, () => server.close());
 }
 
+/** A connected socket also stays in its network namespace, so the session can use it to reach a server in the sandbox. */
+async function handOverConnection(id: number, { network, host, port }: Endpoint): Promise<void> {
+  if (network !== (await readlink("/proc/self/ns/net"))) return send({ type: "result", id, value: false });
+  const socket = connect({ host, port }).on("error", () => {});
+  await once(socket, "connect");
+  const reply: AgentMessage = { type: "result", id, value: true };
+  process.send?.(reply, socket, () => {});
+}
+
 async function answer({ id, method, args }: AgentRequest): Promise<void> {
   try {
     if (method === "listen") await handOverServer(id, Number(args[0]));
+    else if (method === "connect") await handOverConnection(id, args[0] as Endpoint);
     else send({ type: "result", id, value: await Reflect.apply(calls[method], null, args) });
   } catch (error) {
     const { message, code } = error as NodeJS.ErrnoException;

@@ -3,7 +3,7 @@
  * agent, so replies are parsed.
  */
 import { type ChildProcess, spawn } from "node:child_process";
-import { Server } from "node:net";
+import { Server, Socket } from "node:net";
 import * as v from "valibot";
 import { listProcesses, withDescendants } from "../../host/processes.ts";
 import type { Environment } from "./environment.ts";
@@ -30,6 +30,7 @@ const RESULTS: { readonly [Method in keyof AgentCalls]: v.GenericSchema<unknown,
   kill: nothing,
   outputOf: v.nullable(v.string()),
   listen: v.number(),
+  connect: v.boolean(),
   identify: v.array(v.string()),
   read: v.string(),
   write: nothing,
@@ -100,6 +101,14 @@ export class AgentClient {
     const { value, handle } = await this.#request("listen", [port]);
     if (!(handle instanceof Server)) throw new Error("The sandbox did not hand over a server.");
     return { server: handle, port: v.parse(RESULTS.listen, value) };
+  }
+
+  /** Resolves to null if the endpoint is not in this sandbox's network. */
+  async connect(endpoint: Endpoint): Promise<Socket | null> {
+    const { value, handle } = await this.#request("connect", [endpoint]);
+    if (!v.parse(RESULTS.connect, value)) return null;
+    if (!(handle instanceof Socket)) throw new Error("The sandbox did not hand over a connection.");
+    return handle;
   }
 
   /** Resolves to the exit code, also if `signal` has killed the command. */
@@ -178,6 +187,14 @@ export interface Command {
   readonly input: string | null;
 }
 
+/** Where a server listens. */
+export interface Endpoint {
+  /** Its network namespace, as Linux names it in `/proc/PID/ns/net`. */
+  readonly network: string;
+  readonly host: string;
+  readonly port: number;
+}
+
 export interface FileInfo {
   readonly kind: "file" | "folder" | "other";
   readonly size: number;
@@ -193,6 +210,8 @@ export interface AgentCalls {
   outputOf(pid: number): string | null;
   /** Listens on the sandbox's loopback interface, and sends the server's handle with the reply. Returns the port. */
   listen(port: number): Promise<number>;
+  /** Connects, and sends the socket's handle with the reply. Returns false if the endpoint is in another network. */
+  connect(endpoint: Endpoint): Promise<boolean>;
   identify(paths: readonly string[]): string[];
   read(path: string, position: number, length: number): Promise<string>;
   write(path: string, text: string): Promise<void>;

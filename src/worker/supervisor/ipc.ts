@@ -19,6 +19,8 @@ export interface WorkerConfig {
   /** Secrets of the CLI's, such as the bot token, that the worker has no use for but must hide. */
   readonly secrets?: readonly string[] | undefined;
   readonly transcription?: TranscriptionSettings | undefined;
+  /** `TILLER_TUNNEL`: `off`, the name of a known program, or a shell command with `{port}`. */
+  readonly tunnel?: string | undefined;
   /** How often a pull request that a thread follows is checked. */
   readonly pullRequestPollMs?: number | undefined;
   /** The zone in which pi's `schedule` tool reads a time. By default it is the machine's. */
@@ -29,6 +31,10 @@ export interface WorkerConfig {
   /** The URL of a module to load: see pi/session-context.ts. */
   readonly plugin?: string | undefined;
 }
+
+/** The parts of the configuration that the owner can set from Discord, each with its name in the settings file. */
+export const SAVABLE_SETTINGS = { tunnel: "TILLER_TUNNEL" } as const;
+export type SavableSetting = keyof typeof SAVABLE_SETTINGS;
 
 /** The keys of a project that can be changed while the worker runs, besides `env`. */
 export type LiveKey = "setup" | "check" | "base" | "sandboxHosts" | "spendCap";
@@ -70,6 +76,8 @@ export interface CliCalls {
   onFatalError(message: string): void;
   onPluginMessage(message: unknown): void;
   changeProjects(change: ProjectChange): Promise<ProjectChangeOutcome>;
+  /** Writes a setting to the settings file. Returns the cause and the fix if that fails, and otherwise null. */
+  saveSetting(key: SavableSetting, value: string): string | null;
 }
 
 export type Cli = BirpcReturn<CliCalls, WorkerCalls>;
