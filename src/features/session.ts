@@ -7,7 +7,7 @@ export { landing } from "./landing/worker/index.ts";
 export { login } from "./login/worker/index.ts";
 export { move } from "./move/worker/index.ts";
 export * as operations from "./operations/contract.ts";
-export { plan } from "./plan/worker/index.ts";
+export { plan } from "./plan/worker.ts";
 export { preview } from "./preview/worker/index.ts";
 export { processes } from "./processes/worker/index.ts";
 export { projects } from "./projects/worker/index.ts";

@@ -6,7 +6,6 @@ export * as landing from "./landing/contract.ts";
 export { login } from "./login/worker/supervisor.ts";
 export { move } from "./move/worker/supervisor.ts";
 export { operations } from "./operations/worker/supervisor.ts";
-export { plan } from "./plan/worker/supervisor.ts";
 export { preview } from "./preview/worker/supervisor.ts";
 export { processes } from "./processes/worker/supervisor.ts";
 export { projects } from "./projects/worker/supervisor.ts";

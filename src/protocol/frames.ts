@@ -75,6 +75,8 @@ const submit = v.object({
   isUnattended: v.optional(v.boolean()),
   /** The message has an outsider's text, and must not run in a project that has neither a sandbox nor approvals. */
   needsGuard: v.optional(v.boolean()),
+  /** pi cannot change a file from this message on, until one comes without it. */
+  isReadOnly: v.optional(v.boolean()),
 });
 export type Submit = v.InferOutput<typeof submit>;
 

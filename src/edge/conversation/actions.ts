@@ -108,7 +108,8 @@ function resend(
   { text, reply }: Extract<UserAction, { kind: "resend" }>,
 ): ActionResult {
   if (!isOwner && thread.hooks.jobs.get(old.job?.kind ?? "")?.isOwnerOnly) return { kind: "owner-only" };
-  const { kind, quote, attached, job, isInvocation, model, voice } = text === null ? old : withoutRecording(old);
+  const { kind, quote, attached, job, isInvocation, model, options, voice } =
+    text === null ? old : withoutRecording(old);
   // The thread can no longer start from it, but the text may make no sense without it.
   const subject = old.from !== undefined && hasBegun(thread) ? `\n\n(This is about ${old.from}.)` : "";
   const result = receiveMessage(thread, {
@@ -122,6 +123,7 @@ function resend(
     isFromButton: old.isFromButton,
     isInvocation,
     model,
+    options,
     voice,
     ...(needsGuard(thread, old) && { needsGuard: true }),
     base: hasBegun(thread) ? undefined : old.base,

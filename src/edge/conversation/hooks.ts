@@ -36,6 +36,8 @@ export interface ThreadHooks {
   findAwaited(message: InboxMessage): string | null;
   /** The message is next, and something is awaited for it. This is called in every step until that is over. */
   prepare(message: InboxMessage): void;
+  /** The message is being submitted. Returns true if pi must not change a file while it works on it. */
+  isReadOnly(message: InboxMessage): boolean;
   /** The paragraphs that pi gets after the message's text. */
   notesForPi(message: InboxMessage): readonly string[];
   /** Returns null if no feature declares that kind of quote. */

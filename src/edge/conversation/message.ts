@@ -102,6 +102,8 @@ export const contentSchema = v.object({
   model: v.optional(v.string()),
   base: v.optional(v.string()),
   from: v.optional(v.string()),
+  /** The options of `/pi` that features have added. */
+  options: v.optional(v.record(v.string(), v.boolean())),
   trigger: v.optional(triggerRefSchema),
   /** A person has sent a trigger's message again. It has no `trigger` any more, but keeps that one's `needsGuard`. */
   needsGuard: v.optional(v.boolean()),

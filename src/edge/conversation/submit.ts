@@ -66,5 +66,6 @@ export function sendSubmitFrame(thread: ThreadContext, message: InboxMessage, re
     budget: budgetFor(thread, message),
     ...(hasOpenedUnattended(thread, message) && { isUnattended: true }),
     ...(needsGuard(thread, message) && { needsGuard: true }),
+    ...(!job && thread.hooks.isReadOnly(message) && { isReadOnly: true }),
   });
 }

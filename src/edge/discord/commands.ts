@@ -1,5 +1,6 @@
 /** The core's own commands, buttons, menus and forms, declared like those of a feature. */
 import { type APIApplicationCommandOption, ApplicationCommandOptionType } from "discord-api-types/v10";
+import { ContributionPoint } from "../../protocol/contract.ts";
 import { coreContract } from "../../protocol/core-contract.ts";
 import type { DialogButton } from "../../protocol/dialogs.ts";
 import { PROMPT_LIMIT } from "../../protocol/fields.ts";
@@ -24,7 +25,14 @@ import { echo, escapeLine } from "./render/format.ts";
 import { refusals } from "./render/problems.ts";
 import { mismatchWarning, renderMachines } from "./render/status.ts";
 
+/**
+ * The boolean options that features add to `/pi`. Those that were given are in the message's `options`. They apply to a
+ * whole run, so a message that has one waits for the current run to end.
+ */
+export const runOptions = new ContributionPoint<APIApplicationCommandOption>();
+
 const pi: Command = {
+  moreOptions: runOptions,
   definition: {
     name: "pi",
     description: "Give pi a task, or steer the one that it is on",
@@ -67,13 +75,16 @@ const pi: Command = {
           env,
           coreContract.queries[interaction.focused === "model" ? "models" : "branches"],
         ),
-  async run(interaction, env) {
+  async run(interaction, env, features) {
     const [model, base, from] = ["model", "base", "from"].map((name) => textOption(interaction, name) || undefined);
     if (base && interaction.options.worktree === false) {
       const refusal = "`base` starts a worktree, so it cannot go with `worktree:False`. Leave one of them out.";
       return messageResponse(privateMessage(`${refusal}\n${echo(interaction.text)}`));
     }
-    return sendMessage(interaction, env, { kind: "prompt", model, base, from });
+    const given = runOptions.valuesIn(features).filter(({ name }) => name in interaction.options);
+    const options = Object.fromEntries(given.map(({ name }) => [name, interaction.options[name] === true]));
+    const timing = given.length > 0 ? ({ kind: "queued", options } as const) : ({ kind: "prompt" } as const);
+    return sendMessage(interaction, env, { ...timing, model, base, from });
   },
 };
 

@@ -2,10 +2,17 @@
  * How a feature declares its part of the edge, and what its code is given when it runs inside a Thread or the Hub.
  * CONTRIBUTING.md walks through an example.
  */
-import type { RESTPostAPIApplicationCommandsJSONBody } from "discord-api-types/v10";
+import type { APIApplicationCommandOption, RESTPostAPIApplicationCommandsJSONBody } from "discord-api-types/v10";
 import { Hono } from "hono";
 import type { Choice } from "../../protocol/choices.ts";
-import type { Contract, Contribution, DataOf, HandlerTable, ResultOf } from "../../protocol/contract.ts";
+import type {
+  Contract,
+  Contribution,
+  ContributionPoint,
+  DataOf,
+  HandlerTable,
+  ResultOf,
+} from "../../protocol/contract.ts";
 import type { Position } from "../../protocol/events.ts";
 import type { Caller } from "../conversation/actions.ts";
 import type { QuestionRules, ThreadHooks } from "../conversation/hooks.ts";
@@ -45,6 +52,8 @@ export interface InteractionHandler {
 export interface Command extends InteractionHandler {
   /** What is registered with Discord. */
   readonly definition: RESTPostAPIApplicationCommandsJSONBody;
+  /** Features can add options to it here. */
+  readonly moreOptions?: ContributionPoint<APIApplicationCommandOption>;
   /** Discord also submits values that were not among these choices, so `run` has to check every value. */
   autocomplete?(interaction: Interaction, env: Env): Promise<Choice[]>;
 }

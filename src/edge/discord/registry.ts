@@ -72,7 +72,11 @@ export class FeatureRegistry implements Contributions {
 
   /** What is registered with Discord, in the order of the names. */
   get commandDefinitions(): Command["definition"][] {
-    return [...this.commands.values()].map(({ definition }) => definition).sort((a, b) => a.name.localeCompare(b.name));
+    const withOptions = ({ definition, moreOptions }: Command): Command["definition"] =>
+      moreOptions && "options" in definition
+        ? { ...definition, options: [...(definition.options ?? []), ...moreOptions.valuesIn(this)] }
+        : definition;
+    return [...this.commands.values()].map(withOptions).sort((a, b) => a.name.localeCompare(b.name));
   }
 
   handlerFor({ kind, name }: Pick<Interaction, "kind" | "name">): InteractionHandler | undefined {

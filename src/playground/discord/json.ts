@@ -1,6 +1,6 @@
 /** Serializes the stand-in's users, channels and messages as Discord's API does. */
 import { extname } from "node:path";
-import { ChannelType, ThreadAutoArchiveDuration } from "discord-api-types/v10";
+import { ChannelType, PermissionFlagsBits, ThreadAutoArchiveDuration } from "discord-api-types/v10";
 import { attachmentUrl } from "./files.ts";
 import type { Attachment, Channel, Message, User, World } from "./world.ts";
 
@@ -85,6 +85,15 @@ export function messageJson(world: World, message: Message, hasContent: boolean)
 
 function isDeleted(world: World, { id, channelId }: Message): boolean {
   return !world.channels.get(channelId)?.messages.some((each) => each.id === id);
+}
+
+/** Everyone may read every channel, unless its overwrites say otherwise. */
+export function rolesJson({ guildId, roles }: World): object[] {
+  const everyone = PermissionFlagsBits.ViewChannel | PermissionFlagsBits.ReadMessageHistory;
+  return [
+    { id: guildId, name: "@everyone", permissions: String(everyone) },
+    ...[...roles].map(([id, name]) => ({ id, name, permissions: "0" })),
+  ];
 }
 
 export function guildJson(world: World): object {

@@ -7,7 +7,7 @@ import { applicationRoutes, type RestEnv } from "./application.ts";
 import type { Client } from "./client.ts";
 import { createForm, dmForm, editForm, parseForm, postForm, replyForm, threadEditForm, threadForm } from "./forms.ts";
 import type { Gateway } from "./gateway.ts";
-import { channelJson, memberJson, messageJson as toJson, userJson } from "./json.ts";
+import { channelJson, memberJson, messageJson as toJson, rolesJson, userJson } from "./json.ts";
 import type { Message, World } from "./world.ts";
 
 const editWithFilesForm = v.strictObject({ ...editForm.entries, attachments: createForm.entries.attachments });
@@ -31,7 +31,19 @@ export function restRoutes(world: World, client: Client, gateway: Gateway): Hono
       if (!member) throw new ApiError(404, RESTJSONErrorCodes.UnknownMember, "Unknown Member");
       return c.json({ ...memberJson(member), user: userJson(member) });
     })
-    .get("/guilds/:id/roles", (c) => c.json([...world.roles].map(([id, name]) => ({ id, name }))))
+    .get("/guilds/:id", (c) => c.json({ id: world.guildId, owner_id: world.owner.id, roles: rolesJson(world) }))
+    .get("/guilds/:id/roles", (c) => c.json(rolesJson(world)))
+    .get("/guilds/:id/channels", (c) => {
+      const notListed = [ChannelType.DM, ChannelType.PublicThread, ChannelType.PrivateThread];
+      const listed = [...world.channels.values()].filter(({ type }) => !notListed.includes(type));
+      return c.json(listed.map((each) => ({ ...channelJson(world, each), permission_overwrites: each.overwrites })));
+    })
+    .get("/channels/:id/thread-members/:user", (c) => {
+      const { id, user } = c.req.param();
+      if (!world.channel(id).members.has(user))
+        throw new ApiError(404, RESTJSONErrorCodes.UnknownMember, "Unknown Member");
+      return c.json({ id, user_id: user, flags: 0 });
+    })
     .get("/channels/:id", (c) => c.json(channelJson(world, world.channel(c.req.param("id")))))
     .patch("/channels/:id", (c) => {
       const channel = world.channel(c.req.param("id"));

@@ -4,7 +4,7 @@
  */
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { ChannelType, MessageFlags, MessageType, RESTJSONErrorCodes } from "discord-api-types/v10";
+import { type APIOverwrite, ChannelType, MessageFlags, MessageType, RESTJSONErrorCodes } from "discord-api-types/v10";
 import type { CommandForm, MessageForm } from "./forms.ts";
 import { invalidFormBody, ApiError } from "./api-error.ts";
 
@@ -29,6 +29,8 @@ export interface Channel {
   tags: readonly Tag[];
   /** The ids of the people who have joined a thread, and are therefore notified of it. */
   readonly members: Set<string>;
+  /** They are only reported. What the bot itself may do is in `denied`. */
+  overwrites: readonly APIOverwrite[];
 }
 
 export interface Tag {
@@ -137,6 +139,7 @@ export class World extends EventEmitter<{ change: []; event: [WorldEvent] }> {
       denied: new Set(),
       tags: [],
       members: new Set(),
+      overwrites: [],
     };
     this.channels.set(channel.id, channel);
     if (channel.type === ChannelType.PublicThread) this.emit("event", { name: "THREAD_CREATE", channel });

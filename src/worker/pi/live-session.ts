@@ -9,6 +9,7 @@ import type { OpenSession } from "../feature-api/session.ts";
 import { createAsk } from "../session/dialogs.ts";
 import { isUsageLimit } from "../session/endings.ts";
 import type { PiAdapter, PiListener, PiSignal, PromptSettings, RunSummary } from "../session/pi-adapter.ts";
+import { setReadOnly } from "../tools/read-only.ts";
 import { shellOf } from "../tools/shell.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
@@ -129,6 +130,7 @@ export class LiveSession implements PiAdapter {
         hook.addToPrompt?.(this.forFeatures, { ownText, from })?.then((more) => void paragraphs.push(more)),
     );
     this.#prompts.prompt(id, () => paragraphs.filter(Boolean).join("\n\n"), options, isInvocation, [
+      () => setReadOnly(session, workspace, settings.isReadOnly === true),
       () => (model === undefined ? undefined : changeModel(session, workspace, model)),
       ...additions,
       ...steps.map((step) => () => step(this.forFeatures, { id, text, isInvocation })),

@@ -5,6 +5,7 @@ import { type Ask, createAsk } from "../session/dialogs.ts";
 import { describeRejection } from "../session/endings.ts";
 import type { PiListener } from "../session/pi-adapter.ts";
 import { createGuardsExtension } from "../tools/guards.ts";
+import { hideUnavailableTools } from "../tools/read-only.ts";
 import { requestAccessTool } from "../tools/request-access.ts";
 import { createSandboxExtension, revealSkills, sandboxedTools } from "../tools/sandboxed.ts";
 import { createImagesExtension, sendFileTool } from "../tools/send-file.ts";
@@ -37,6 +38,7 @@ export async function openSession(
   );
   const { extensionFactories, extensionsOverride } = prompts.loaderOptions;
   const isUntrusted = (): boolean => workspace.record.worktree?.isUntrusted === true;
+  const featureTools = hooks.flatMap((hook) => hook.tools?.({ ...context, workspace, sessionManager }) ?? []);
   const services: AgentSessionServices = await loadServices(
     {
       folder: worktree ? project.folder : folder,
@@ -54,6 +56,7 @@ export async function openSession(
         createGuardsExtension(workspace, {
           ask,
           readOnlyTools,
+          featureTools: featureTools.map(({ name }) => name),
           warn: (cause) => live.output.inform({ kind: "warning", cause }),
           beforeWrite: (file) => live.beforeWrite(file),
         }),
@@ -76,10 +79,13 @@ export async function openSession(
     services,
     sessionManager,
     customTools: [
-      sendFileTool(workspace, secretFiles),
-      ...hooks.flatMap((hook) => hook.tools?.({ ...context, workspace, sessionManager }) ?? []),
+      { ...sendFileTool(workspace, secretFiles), prepareLoadout: hideUnavailableTools(workspace, readOnlyTools) },
+      ...featureTools,
       ...(sandbox
-        ? [...sandboxedTools(sandbox, services.settingsManager), requestAccessTool(workspace, sandbox, ask)]
+        ? [
+            ...sandboxedTools(sandbox, services.settingsManager, () => workspace.isReadOnly),
+            requestAccessTool(workspace, sandbox, ask),
+          ]
         : []),
     ],
     ...(model && { model }),

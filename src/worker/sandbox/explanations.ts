@@ -45,7 +45,11 @@ export function explainPath(rules: readonly Rule[], path: string, intent: "read"
 }
 
 /** The kernel does not report what it refused, so this goes by what a command mentions and prints. */
-export function explainCommand(rules: readonly Rule[], command: string, output: string): string[] {
+export function explainCommand(
+  { rules, spec }: { readonly rules: readonly Rule[]; readonly spec: SandboxSpec },
+  command: string,
+  output: string,
+): string[] {
   const text = `${command}\n${output}`.replace(/~(?=\/)|\$HOME\b|\$\{HOME\}/g, homedir());
   const mentioned = [...new Set([...text.matchAll(/\/[^\s"'`:;|&<>()]+/g)].map(([path]) => path))];
   const secret = pathsWith(rules, "secret").findLast((folder) =>
@@ -56,6 +60,7 @@ export function explainCommand(rules: readonly Rule[], command: string, output: 
   const isMissing = /No such file|ENOENT|not found|cannot (access|open|find)|does not exist/i.test(output);
   const hidden = isMissing ? mentioned.findLast((path) => path !== homedir() && isHiddenFile(rules, path)) : undefined;
   const isReadOnly = /Read-only file system|EROFS|Device or resource busy|EBUSY/i.test(output);
+  if (isReadOnly && spec.isReadOnly) return ["The sandbox blocked a write. For now you can write only in $TMPDIR."];
   const isGitFolder = /\.git\/[^\n]*Read-only file system|^(fatal|error): [^\n]*Read-only file system/im.test(output);
   return [
     ...[secret, hidden].map((path) => path !== undefined && explainPath(rules, path, "read")),

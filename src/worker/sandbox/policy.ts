@@ -60,7 +60,7 @@ export async function buildPolicy(
 ): Promise<Policy> {
   const root = realPath(given.root);
   const spec = { ...given, root, folder: root + given.folder.slice(given.root.length) };
-  const { rights, isForCommands } = spec;
+  const { rights, isForCommands, isReadOnly } = spec;
   const folders = sandboxFolders(spec);
   const privateHome = isForCommands ? folders.privateHome : folders.gitHome;
   // On Linux, the private home is mounted in the place of the user's, and needs no rule.
@@ -74,10 +74,11 @@ export async function buildPolicy(
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   const layout = rights === "worktree" ? null : findRepository(root);
   const gitFolders = layout ? [layout.gitDir, layout.commonDir] : [];
+  const extra = extraFolders(spec);
   const writable = [
-    ...(rights === "read" ? [] : [root]),
+    ...(rights === "read" || isReadOnly ? [] : [root]),
     ...own.flat().map(realPath),
-    ...extraFolders(spec),
+    ...(isReadOnly ? [] : extra),
     ...(rights === "commit" || rights === "checkout" ? gitFolders : []),
   ];
   const userHome = realPath(homedir());
@@ -105,8 +106,8 @@ export async function buildPolicy(
     .filter((path) => ![path, ...ancestorsOf(path)].some(isWritable))
     .filter((path) => accessTo(base, realPath(path)) !== "secret" && !hidden.includes(realPath(path)));
   const ofTiller = [folders.tools, ...spec.alsoReadable].map(realPath);
-  const readable = [root, tree ?? [], gitFolders, ofTiller, resourcePaths(spec), toolchains, allowed].flat();
-  const unsafe = [realPath(spec.projectFolder), ...writable];
+  const readable = [root, tree ?? [], gitFolders, ofTiller, resourcePaths(spec), toolchains, allowed, extra].flat();
+  const unsafe = [realPath(spec.projectFolder), ...(isReadOnly ? [root, ...extra] : []), ...writable];
   const trustedPath = splitSearchPath(HOST_PATH).filter((folder) => !isWithinAny(realPath(folder), unsafe));
   const found = await findProtections(spec, layout, findProgram(["git"], trustedPath));
   const protections = found.flatMap((protection) => applicable(protection, isWritable, isForCommands));

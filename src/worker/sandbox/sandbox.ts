@@ -1,4 +1,5 @@
 /** A thread's sandbox. It lives as long as the session, and is started again if it ends. */
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isWithin, realPath } from "../../host/paths.ts";
@@ -9,7 +10,7 @@ import type { GitLayout } from "../git/layout.ts";
 import { git, HOST_PATH, splitNul } from "../git/run.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/thread-repository.ts";
 import { commandVariables } from "../secrets/command-variables.ts";
-import type { AgentClient, OutputListener } from "./agent-client.ts";
+import type { AgentClient, Endpoint, OutputListener } from "./agent-client.ts";
 import { type Environment, withoutSecrets, withProjectVariables } from "./environment.ts";
 import { GitTools } from "./git-tools.ts";
 import { Allowances, Grants } from "./grants.ts";
@@ -23,6 +24,7 @@ import { SandboxWatch, type Warn } from "./watch.ts";
 const OUTPUT_TIMEOUT_MS = 500;
 /** The cause of a restart that ended nothing, so that nobody needs to hear of it. */
 const QUIET_RESTART = "its rules changed";
+const CLOSED = "The sandbox has ended with its session.";
 /** Where tiller's git writes objects if the repository's git folder is read-only. It is in the temporary folder. */
 const OBJECTS_FOLDER = "tiller-objects";
 
@@ -119,6 +121,7 @@ export class Sandbox implements GitSandbox {
   #running: Instance | null = null;
   #restartNote: string | null = null;
   #companion: Sandbox | null = null;
+  #readOnly: Sandbox | null = null;
   #isClosed = false;
 
   constructor(spec: SandboxSpec, from: Shared | Owner) {
@@ -209,6 +212,15 @@ export class Sandbox implements GitSandbox {
     if (this.allowances.forgetOnce()) this.#running?.agent.kill("a folder was allowed for one run only");
   }
 
+  /** Connects to a server that a command has started. Resolves to null if it is in none of this sandbox's networks. */
+  async connect(endpoint: Endpoint): Promise<Socket | null> {
+    for (const { agent } of this.#instances) {
+      const socket = agent.endCause === null ? await agent.connect(endpoint) : null;
+      if (socket) return socket;
+    }
+    return null;
+  }
+
   /** `pid` is as the sandbox sees it. */
   async outputOf(pid: number): Promise<string | null> {
     const output = this.#running?.agent.call("outputOf", pid).catch(() => null) ?? null;
@@ -233,13 +245,30 @@ export class Sandbox implements GitSandbox {
     return (this.#companion ??= this.#createVariant(changes));
   }
 
+  /** A second sandbox for commands, in which they cannot change the thread's folder. */
+  get readOnly(): Sandbox {
+    if (this.#isClosed) throw new Error(CLOSED);
+    if (this.#readOnly) return this.#readOnly;
+    this.#readOnly = new Sandbox({ ...this.spec, isReadOnly: true }, this.#shared);
+    for (const path of this.#revealed) this.#readOnly.#revealed.add(path);
+    return this.#readOnly;
+  }
+
+  /** Ends that second sandbox, with whatever was left running in it. */
+  async closeReadOnly(): Promise<void> {
+    const sandbox = this.#readOnly;
+    this.#readOnly = null;
+    await sandbox?.close();
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
+    await this.closeReadOnly();
     await this.#companion?.close();
     await this.#starting?.catch(() => {});
     for (const { agent } of this.#instances) agent.kill("its session was closed");
     await Promise.all([...this.#instances].map(({ watch }) => watch.done));
-    if (this.spec.isForCommands) this.#shared.gitTools.close();
+    if (this.spec.isForCommands && !this.spec.isReadOnly) this.#shared.gitTools.close();
   }
 
   #objectVariables({ policy, launch }: RunningSandbox): Environment {
@@ -275,7 +304,7 @@ export class Sandbox implements GitSandbox {
   }
 
   #ensureRunning(): Promise<Instance> {
-    if (this.#isClosed) return Promise.reject(new Error("The sandbox has ended with its session."));
+    if (this.#isClosed) return Promise.reject(new Error(CLOSED));
     if (this.#starting) return this.#starting;
     const last = this.#running;
     last?.watch.check();

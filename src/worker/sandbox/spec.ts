@@ -26,6 +26,8 @@ export interface SandboxSpec extends PrivateFolders {
   readonly rights: FolderRights;
   /** The model's commands run in it. Any other sandbox runs only git, and must not see what they have put in their home. */
   readonly isForCommands: boolean;
+  /** Commands can write only to their home, their temporary folder and the caches. */
+  readonly isReadOnly?: boolean;
   /** The folder has code that the owner has not trusted. It shares no cache and no grant with the project's other threads. */
   readonly isUntrusted?: boolean | undefined;
   /** Folders of the home that the worktree needs. */

@@ -94,7 +94,7 @@ async function startOnce({ spec, gate, git, readable, registries }: StartOptions
       ...netrcVariable(policy, registries),
       ...gitVariables(spec, git, launch),
     };
-    if (spec.isForCommands) await installConfinedGit(spec, policy, git, variables, ended);
+    if (spec.isForCommands && !spec.isReadOnly) await installConfinedGit(spec, policy, git, variables, ended);
     return { agent, policy, launch, network, variables, ended };
   } catch (error) {
     agent.kill("it could not start");

@@ -21,7 +21,7 @@ export type DialogResolver = (decision: Decision | null) => void;
 
 export type PromptSettings = Pick<
   Submit,
-  "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard" | "from" | "ownLength"
+  "isInvocation" | "model" | "budget" | "isUnattended" | "needsGuard" | "isReadOnly" | "from" | "ownLength"
 >;
 
 export interface JobOutput {

@@ -10,6 +10,7 @@ import { toOneLine } from "../../protocol/text.ts";
 import { REQUEST_ACCESS } from "../sandbox/explanations.ts";
 import type { Ask } from "../session/dialogs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { isToolAvailable, READ_ONLY_REFUSAL } from "./read-only.ts";
 import { SANDBOXED_TOOLS } from "./sandboxed.ts";
 
 const OVER_BUDGET =
@@ -20,6 +21,8 @@ type ToolInput = Readonly<Record<string, unknown>>;
 interface GuardPorts {
   readonly ask: Ask;
   readonly readOnlyTools: readonly string[];
+  /** The tools of tiller's features. Unlike those of extensions, they run their commands in the sandbox. */
+  readonly featureTools: readonly string[];
   readonly warn: (cause: string) => void;
   /** Is awaited before each call that may write, once that is approved. */
   readonly beforeWrite: (file: string | undefined) => Promise<void>;
@@ -27,7 +30,7 @@ interface GuardPorts {
 
 export function createGuardsExtension(
   workspace: Workspace,
-  { ask, readOnlyTools, warn, beforeWrite }: GuardPorts,
+  { ask, readOnlyTools, featureTools, warn, beforeWrite }: GuardPorts,
 ): InlineExtension {
   const { spend } = workspace;
   return {
@@ -35,10 +38,12 @@ export function createGuardsExtension(
     factory: (pi) => {
       pi.on("tool_call", async ({ toolName, input }, { signal }) => {
         if (readOnlyTools.includes(toolName)) return undefined;
+        if (!isToolAvailable(workspace, readOnlyTools, toolName)) return { block: true, reason: READ_ONLY_REFUSAL };
         // That tool asks the owner by itself.
-        const needed = toolName === REQUEST_ACCESS && workspace.sandbox ? undefined : approvalFor(workspace, toolName);
+        const needed =
+          toolName === REQUEST_ACCESS && workspace.sandbox ? undefined : approvalFor(workspace, toolName, featureTools);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
-        if (!refusal) await beforeWrite(onlyFileOf(workspace, toolName, input as ToolInput));
+        if (!refusal && !workspace.isReadOnly) await beforeWrite(onlyFileOf(workspace, toolName, input as ToolInput));
         return refusal;
       });
       // pi emits this before each request to the model, when the previous turn's results are already in the history.
@@ -64,10 +69,10 @@ interface NeededApproval {
 }
 
 /** An extension's tool runs outside the sandbox, and may give the model a shell, so the owner decides about it. */
-function approvalFor(workspace: Workspace, tool: string): NeededApproval | undefined {
+function approvalFor(workspace: Workspace, tool: string, featureTools: readonly string[]): NeededApproval | undefined {
   const { sandbox, record } = workspace;
   const grant = toOneLine(tool);
-  if (sandbox && !SANDBOXED_TOOLS.includes(tool) && !sandbox.grants.list("tool").includes(grant))
+  if (sandbox && ![...SANDBOXED_TOOLS, ...featureTools].includes(tool) && !sandbox.grants.list("tool").includes(grant))
     return { kind: "extension-tool", tool, remember: () => sandbox.grants.add("tool", grant) };
   const permission = tool === "edit" ? "write" : tool;
   if (!record.project.approvals || record.approvedTools.includes(permission)) return undefined;

@@ -26,14 +26,21 @@ const SEARCH_RESULT_LIMIT = 1024 * 1024;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** They take the place of pi's tools of the same names, and are active whenever those would be. */
-export function sandboxedTools(sandbox: Sandbox, settings: SettingsManager): ToolDefinition[] {
+export function sandboxedTools(
+  sandbox: Sandbox,
+  settings: SettingsManager,
+  isReadOnly: () => boolean,
+): ToolDefinition[] {
   const cwd = sandbox.spec.folder;
   const files = new SandboxFiles(sandbox);
   const readFile = (path: string): Promise<Buffer> => files.read(path);
   const writeFile = (path: string, text: string): Promise<void> => files.write(path, text);
   const commandPrefix = settings.getShellCommandPrefix();
   const bash = sdk.createBashToolDefinition(cwd, {
-    operations: shellOperations(sandbox, settings.getShellPath()),
+    operations: {
+      exec: (...args) =>
+        shellOperations(isReadOnly() ? sandbox.readOnly : sandbox, settings.getShellPath()).exec(...args),
+    },
     ...(commandPrefix && { commandPrefix }),
   });
   const allowed = [...sandbox.allowances.list("variable"), ...Object.keys(commandVariables())];
@@ -94,7 +101,7 @@ export function shellOperations(sandbox: Sandbox, shellPath: string | undefined)
       const isTimedOut = deadline && deadline.aborted;
       // A command may give up on a host long before the owner answers. The model should hear the answer, not guess it.
       await Promise.all(sandbox.gate.openQuestions.filter((question) => !earlierQuestions.includes(question)));
-      const notes = [...sandbox.takeNotes(), ...explainCommand(sandbox.rules, command, output)];
+      const notes = [...sandbox.takeNotes(), ...explainCommand(sandbox, command, output)];
       if (notes.length > 0) onData(Buffer.from(`\n${notes.map((note) => `[${note}]`).join("\n")}\n`));
       if (signal?.aborted) throw new Error("aborted");
       if (isTimedOut) throw new Error(`timeout:${timeout}`);
@@ -123,7 +130,7 @@ function runInside(sandbox: Sandbox, tool: ToolDefinition): ToolDefinition {
       });
       const result = v.safeParse(searchOutputSchema, Buffer.from(output.stdout, "base64").toString());
       if (!result.success) throw new Error(`The search did not finish in the sandbox. ${output.stderr.slice(-300)}`);
-      const notes = explainCommand(sandbox.rules, String(Object(input).path), "");
+      const notes = explainCommand(sandbox, String(Object(input).path), "");
       const text = [result.output.text, ...notes].join("\n");
       if (result.output.isError) throw new Error(text);
       return { content: [{ type: "text", text }], details: undefined };
@@ -141,7 +148,10 @@ export function createSandboxExtension(sandbox: Sandbox): InlineExtension {
         // The owner may have allowed a folder for the project in another thread, or taken one back.
         return sandbox.applyAllowances(false);
       });
-      pi.on("agent_settled", () => sandbox.forgetAnswers());
+      pi.on("agent_settled", () => {
+        sandbox.forgetAnswers();
+        return sandbox.closeReadOnly();
+      });
     },
   };
 }

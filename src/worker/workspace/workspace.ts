@@ -85,6 +85,8 @@ export class Workspace extends RecordStore {
   sandbox: Sandbox | null = null;
   /** It is null if the thread works in the project's own folder. */
   readonly publisher: BranchPublisher | null;
+  /** pi's tools cannot change a file. The Thread says so with each message, so it is not stored. */
+  isReadOnly = false;
   /** What pi is to be told before it reads the next message. */
   readonly notes: string[] = [];
   inform: OpenOptions["inform"] = () => {};

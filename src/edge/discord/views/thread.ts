@@ -142,6 +142,7 @@ export function featureHooks(
     onStored: (message) => all.forEach((hooks) => hooks.onStored?.(thread(), message)),
     findAwaited: (message) => first((hooks) => hooks.findAwaited?.(thread(), message)),
     prepare: (message) => all.forEach((hooks) => hooks.prepare?.(thread(), message)),
+    isReadOnly: (message) => all.some((hooks) => hooks.isReadOnly?.(thread(), message)),
     onSettled: (message, state) => all.forEach((hooks) => hooks.onSettled?.(thread(), message, state)),
     onReported: (...args) => all.forEach((hooks) => hooks.onReported?.(thread(), ...args)),
     onStalled: (...args) => all.forEach((hooks) => hooks.onStalled?.(thread(), ...args)),

@@ -1,3 +1,0 @@
-import { defineContract } from "../../protocol/contract.ts";
-
-export const contract = defineContract({});

@@ -1,4 +1,0 @@
-import { defineSessionFeature } from "../../../worker/feature-api/session.ts";
-import { contract } from "../contract.ts";
-
-export const plan = defineSessionFeature(contract, {});

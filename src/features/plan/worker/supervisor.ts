@@ -1,4 +1,0 @@
-import { defineSupervisorFeature } from "../../../worker/feature-api/supervisor.ts";
-import { contract } from "../contract.ts";
-
-export const plan = defineSupervisorFeature(contract, {});
