@@ -38,6 +38,10 @@ export interface Home {
   readonly worktreeState: string;
   /** For each project with a worktree, a copy of its git objects: see worker/git/object-store.ts. */
   readonly objectStores: string;
+  /** A folder for each thread that has moved to or from this machine, with the progress of its last move. */
+  readonly moves: string;
+  /** The files that stayed when their thread moved away, and that exist nowhere else. tiller never removes them. */
+  readonly leftBehind: string;
   /** The files by which `tiller open` asks the worker to hand off a session. */
   readonly handoffs: string;
   readonly settings: string;
@@ -81,6 +85,8 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     worktrees: join(root, "worktrees"),
     worktreeState: join(root, "worktree-state"),
     objectStores: join(root, "objects"),
+    moves: join(root, "moves"),
+    leftBehind: join(root, "left-behind"),
     handoffs: join(root, "running", "loans"),
     settings: settingsFile(root),
     files: join(root, "files"),

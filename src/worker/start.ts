@@ -111,6 +111,7 @@ export async function startWorker(
     deliver: (threadId, events) => hasPool.promise.then(() => pool.deliver(threadId, events)),
     report: (event) => void hasPool.promise.then(() => control.report(event)),
     isInUse: (threadId) => pool.isInUse(threadId),
+    endSession: (threadId) => pool.endSession(threadId),
     checkModel: () => models.check(),
     changeProjects: (change) => projects.change(change),
     withHelper: (use, signal) => withHelper((helper) => use(helper.callFeature), signal),

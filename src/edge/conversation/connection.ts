@@ -12,9 +12,18 @@ import { requestStop, sendPendingStop } from "./stop.ts";
 import { sendSubmitFrame } from "./submit.ts";
 import type { ThreadContext } from "./thread.ts";
 
+/** No socket that the Thread accepts has this epoch. */
+const REFUSED_EPOCH = 0;
+
 /** A worker has opened a socket, which replaces any earlier one. Returns the new socket's epoch. */
 export function attach(thread: ThreadContext, assignment: Assignment, ownerId: string | null): number {
   const { connection } = thread;
+  if (thread.assignment.isOutdated(assignment)) {
+    thread.closeSocket(REFUSED_EPOCH, CLOSE.replaced);
+    // A Hub that was restored from a backup has to be told again.
+    thread.attachRequest.renew();
+    return REFUSED_EPOCH;
+  }
   if (connection.isConnected) thread.closeSocket(connection.epoch, CLOSE.replaced);
   thread.assignment.assign(assignment);
   thread.participants.setOwner(ownerId);
@@ -45,6 +54,16 @@ export function attach(thread: ThreadContext, assignment: Assignment, ownerId: s
     pendingStop: thread.requests.pendingStop?.requestNumber,
   });
   return epoch;
+}
+
+/**
+ * Makes another machine the thread's owner, from this step on. That machine must have the thread's session file: to the
+ * Thread, its worker is like one that has restarted.
+ */
+export function moveToMachine(thread: ThreadContext, assignment: Assignment & { readonly movedAt: number }): void {
+  if (thread.connection.isConnected) detach(thread, thread.connection.epoch, CLOSE.replaced);
+  thread.assignment.assign(assignment);
+  thread.attachRequest.renew();
 }
 
 /** `closeCode` is null if the socket is closed already. */

@@ -60,6 +60,7 @@ export class OutgoingCalls {
     const { wanted, version, isConfirmed } = attachRequest.value.attachRequest;
     if (isConfirmed) return NEVER;
     const { authorId = "", parentId = null, target = null } = assignment.value.placement ?? {};
+    const own = assignment.value.assignment;
     const request: AttachRequest = {
       threadId: thread.channel.value.threadId,
       wanted,
@@ -67,12 +68,14 @@ export class OutgoingCalls {
       version,
       placement: { authorId, parentId, target },
       isReassignable: wanted && assignment.value.revoked === "reassignable",
+      ...(own?.movedAt !== undefined && { moved: own }),
     };
     return this.#calls.attach.run<AttachResponse>(
       (done) => this.#objects.requestAttach(request, done),
       (response) => {
         attachRequest.confirm(version, response.newerVersion);
-        // If the thread was cleared during the call, the response is about the machine that it has just left.
+        // If the thread was cleared or moved during the call, the response is about the machine that it has just left.
+        if (assignment.isOutdated(request.moved ?? {})) return;
         if (assignment.value.revoked === "reassignable" && !request.isReassignable) return;
         if (response.assignment === "revoked") onRevoked(thread);
         else if (response.assignment) assignment.assign(response.assignment, response.refusedProtocol);

@@ -35,6 +35,8 @@ export const assignmentSchema = v.object({
   users: v.array(v.string()),
   /** The thread's channel is not pinned to a project, and the thread's author could have used another. */
   hasAlternatives: v.optional(v.boolean()),
+  /** Set once the thread has changed machines. Of two assignments, the one with the higher value holds. */
+  movedAt: v.optional(v.number()),
 });
 export type Assignment = v.InferOutput<typeof assignmentSchema>;
 
@@ -53,6 +55,8 @@ export interface AttachRequest {
   readonly placement: PlacementRequest;
   /** The thread was cleared after its machine was revoked, so it may be assigned to another. */
   readonly isReassignable: boolean;
+  /** The Thread's own assignment, if it has changed machines. The Thread decides that, and the Hub follows. */
+  readonly moved?: Assignment | undefined;
 }
 
 export interface AttachResponse {

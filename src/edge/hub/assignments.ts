@@ -24,12 +24,13 @@ const THREADS_PER_FRAME = 1_000;
 const threadSchema = v.object({
   target: v.nullable(targetSchema),
   version: v.number(),
-  hasAlternatives: assignmentSchema.entries.hasAlternatives,
+  ...v.pick(assignmentSchema, ["hasAlternatives", "movedAt"]).entries,
 });
 const revocationSchema = v.object({ threadId: v.string(), machineId: v.string() });
 
 export class Assignments extends HubPart {
   static readonly id = "assignments";
+  readonly #hub: HubContext;
   readonly #engine: Engine;
   readonly #ports: HubPorts;
   readonly #machines: Machines;
@@ -49,6 +50,7 @@ export class Assignments extends HubPart {
   constructor(hub: HubContext) {
     super();
     const { engine, ports } = hub;
+    this.#hub = hub;
     this.#engine = engine;
     this.#ports = ports;
     this.#machines = hub.use(Machines);
@@ -63,10 +65,11 @@ export class Assignments extends HubPart {
   }
 
   assignmentOf(threadId: string): AttachResponse["assignment"] {
-    const { target, hasAlternatives } = this.#threads.get(threadId) ?? {};
+    const { target, hasAlternatives, movedAt } = this.#threads.get(threadId) ?? {};
     if (!target) return null;
     const assignment = this.#describe(target);
-    return assignment ? { ...assignment, ...(hasAlternatives && { hasAlternatives }) } : "revoked";
+    if (!assignment) return "revoked";
+    return { ...assignment, ...(hasAlternatives && { hasAlternatives }), ...(movedAt !== undefined && { movedAt }) };
   }
 
   /** Returns null unless the thread is assigned to that machine. */
@@ -88,14 +91,16 @@ export class Assignments extends HubPart {
     return machine ? this.#describe({ machineId: machine.id, project: null }) : null;
   }
 
-  requestAttach({ threadId, wanted, isAttached, version, placement, isReassignable }: AttachRequest): AttachResponse {
+  requestAttach(request: AttachRequest): AttachResponse {
+    const { threadId, wanted, isAttached, version, placement, isReassignable, moved } = request;
+    if (moved) this.#follow(threadId, moved);
     const known = this.#threads.get(threadId);
     if (known && version < known.version)
       return { assignment: this.assignmentOf(threadId), newerVersion: known.version };
     const needsTarget = !known?.target || (isReassignable && this.assignmentOf(threadId) === "revoked");
     const target = needsTarget ? this.#place(placement) : known.target;
     const hasAlternatives = needsTarget ? this.#channels.hasAlternatives(placement) : known.hasAlternatives;
-    this.#threads.put(threadId, { target, version, ...(hasAlternatives && { hasAlternatives }) });
+    this.#threads.put(threadId, { ...known, target, version, hasAlternatives: hasAlternatives || undefined });
     const assignment = this.assignmentOf(threadId);
     if (wanted && assignment !== "revoked") this.#attachRequests.put(threadId, threadId);
     else this.#attachRequests.delete(threadId);
@@ -174,6 +179,15 @@ export class Assignments extends HubPart {
     if (this.#threads.get(threadId) || this.isDeleted(threadId)) return false;
     this.#threads.put(threadId, { target, version: 0 });
     return true;
+  }
+
+  /** Takes over the Thread's own assignment, unless the Hub knows of that move or a later one. */
+  #follow(threadId: string, { machineId, project, movedAt = 0 }: Assignment): void {
+    const { version = 0, movedAt: known = 0 } = this.#threads.get(threadId) ?? {};
+    if (movedAt <= known) return;
+    const target = { machineId, project };
+    this.#threads.put(threadId, { target, version, movedAt });
+    for (const part of this.#hub.parts) part.onThreadMoved(threadId, target);
   }
 
   #activeThreadsOf(machineId: string): string[] {

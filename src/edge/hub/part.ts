@@ -2,6 +2,7 @@
 import type { HubFrame } from "../../protocol/frames.ts";
 import { ThreadCore } from "../conversation/core.ts";
 import type { MessageContent } from "../conversation/message.ts";
+import type { Target } from "../conversation/placement.ts";
 import type { OutcomeReport } from "../conversation/state/tracked.ts";
 import type { Callback, Stub } from "../runtime/calls.ts";
 import { Engine, NEVER, type Platform } from "../runtime/engine.ts";
@@ -63,6 +64,9 @@ export abstract class HubPart {
   onOutcome(_report: OutcomeReport): void {}
 
   onThreadDeleted(_threadId: string): void {}
+
+  /** The thread now belongs to another machine. */
+  onThreadMoved(_threadId: string, _target: Target): void {}
 }
 
 export type HubStub<Part> = Omit<Stub<Part>, keyof HubPart | "fetch">;

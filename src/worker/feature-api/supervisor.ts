@@ -37,6 +37,11 @@ export interface Supervisor {
   readonly report: (event: Payload) => void;
   /** Whether the worker or pi's terminal is using the thread's session. */
   readonly isInUse: (threadId: string) => boolean;
+  /**
+   * Ends the thread's session process with all that it started, and closes its socket. Resolves to false, and does
+   * nothing, while the session has work in progress or is in pi's terminal.
+   */
+  readonly endSession: (threadId: string) => Promise<boolean>;
   /** Looks again for the model that a new session gets, and resolves with its name, or with null if pi has none. */
   readonly checkModel: () => Promise<string | null>;
   /** Resolves when `machine.projects` has the change, with a sentence to add if the edge does not have it yet. */

@@ -135,6 +135,16 @@ export class Pool {
     await Promise.race([ended, sleep(CLOSE_TIMEOUT_MS, null, { ref: false })]);
   }
 
+  /** Unlike `closeIfIdle`, this also ends background processes. A Thread that still needs the worker asks it to attach again. */
+  async endSession(threadId: string): Promise<boolean> {
+    const connection = this.#threads.get(threadId)?.connection;
+    if (this.#handedOff.has(threadId) || connection?.session.isIdle === false) return false;
+    this.#evict(threadId);
+    if (connection?.wasAttachRequested) this.attach(threadId);
+    await this.#closing.get(threadId);
+    return true;
+  }
+
   /** Accepts no more threads, and resolves when every attached Thread has posted its results and closed its socket. */
   drain(): Promise<void> {
     this.#acceptsThreads = false;

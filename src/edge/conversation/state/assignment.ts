@@ -40,6 +40,11 @@ export class AssignmentState extends RecordPart<v.InferOutput<typeof schema>> {
     this.update({ placement });
   }
 
+  /** Whether the Hub gave out this assignment before it heard that the thread has changed machines. */
+  isOutdated({ movedAt = 0 }: Pick<Assignment, "movedAt">): boolean {
+    return movedAt < (this.value.assignment?.movedAt ?? 0);
+  }
+
   assign(assignment: Assignment, refusedProtocol?: number): void {
     this.update({ assignment, revoked: null, refusedProtocol });
   }

@@ -132,6 +132,12 @@ export class Triggers extends HubPart {
     }
   }
 
+  override onThreadMoved(threadId: string, target: Target): void {
+    for (const trigger of this.store.all())
+      if (trigger.destination.inThread && trigger.destination.channelId === threadId)
+        this.store.put({ ...trigger, target });
+  }
+
   override advance(): number {
     for (const { id } of this.store.all()) {
       // Starting one trigger can change another, whose budget it uses.
