@@ -114,6 +114,7 @@ export async function startWorker(
     endSession: (threadId) => pool.endSession(threadId),
     checkModel: () => models.check(),
     changeProjects: (change) => projects.change(change),
+    saveSetting: (key, value) => cli.saveSetting(key, value),
     withHelper: (use, signal) => withHelper((helper) => use(helper.callFeature), signal),
     sessionOf(threadId): FeatureCall | null {
       const calls = pool.processOf(threadId)?.calls;

@@ -20,7 +20,8 @@ export interface HubPorts extends Platform {
   ): void;
 }
 
-type ThreadMethod = "receiveMessage" | "receiveTracked" | "refreshIndex" | "machineRevoked" | "machineChanged";
+type ThreadMethod =
+  "receiveMessage" | "receiveTracked" | "refreshIndex" | "machineRevoked" | "machineChanged" | "receiveEvent";
 
 /** The simulation returns results at once, and a real Thread with a promise. */
 type ThreadCalls = {

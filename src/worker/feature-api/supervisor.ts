@@ -18,7 +18,7 @@ import type { FeatureCall, MachineConfig } from "../session/ipc.ts";
 import type { EntryReader } from "../session/recorded-events.ts";
 import type { EdgeAddress } from "../supervisor/edge-socket.ts";
 import type { PoolLimits } from "../supervisor/eviction.ts";
-import type { ProjectChange, WorkerConfig } from "../supervisor/ipc.ts";
+import type { ProjectChange, SavableSetting, WorkerConfig } from "../supervisor/ipc.ts";
 
 /** All handlers and hooks of one worker get the same object, so `oncePer` can keep state for it. */
 export interface Supervisor {
@@ -46,6 +46,8 @@ export interface Supervisor {
   readonly checkModel: () => Promise<string | null>;
   /** Resolves when `machine.projects` has the change, with a sentence to add if the edge does not have it yet. */
   readonly changeProjects: (change: ProjectChange) => Promise<string>;
+  /** Saves a setting for every later start, and leaves `config` as it is. Resolves with the cause if that fails. */
+  readonly saveSetting: (key: SavableSetting, value: string) => Promise<string | null>;
   /** Starts a session process with no thread, whose `calls` can be used until `use` has ended or `signal` aborts. */
   readonly withHelper: <T>(use: (call: FeatureCall) => Promise<T>, signal?: AbortSignal) => Promise<T>;
   /** Reaches the `calls` in the thread's process, or is null if it has none. A call that takes longer than a query may is rejected. */
@@ -65,6 +67,8 @@ export interface SupervisorHooks {
   cleanUp?(supervisor: Supervisor, round: { readonly isDaily: boolean }): Promise<void>;
   /** Like `cleanUp`, for one thread: a run that nobody attends has ended in its worktree, and its session has closed. */
   onAbandoned?(supervisor: Supervisor, threadId: string): Promise<void>;
+  /** A person is using the thread's background processes, so its session is not closed to make room for others. */
+  isPinned?(supervisor: Supervisor, threadId: string): boolean;
   /**
    * Hides the secrets in one field of an outgoing object, for text of which the general filter would hide too much.
    * It returns undefined for every field but its own.

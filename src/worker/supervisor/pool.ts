@@ -184,7 +184,8 @@ export class Pool {
     const all = [...this.#threads.values()];
     const awaitingLogin = all.filter(({ state, connection }) => state === "queued" && connection.session.awaitsLogin);
     for (const { connection } of awaitingLogin) connection.session.markAtCapacity("login");
-    const threads = all.filter((thread) => !awaitingLogin.includes(thread));
+    const pinned = this.#listPinned();
+    const threads = all.filter((thread) => !awaitingLogin.includes(thread) && !pinned.includes(thread));
     const { admit, close, atCapacity } = planSessions(threads, this.#options.supervisor.limits, Date.now());
     const hasSpace = admit.length === 0 || hasFreeSpace(this.#options.supervisor.machine.home);
     for (const thread of admit) {
@@ -198,6 +199,15 @@ export class Pool {
     const isWorking = this.#countWorking() > 0;
     if (isWorking || isSweep) this.#sleepInhibitor.setActive(isWorking);
     this.#options.onStatusChange();
+  }
+
+  /** The waiting sessions that a feature keeps open. They count against no limit. */
+  #listPinned(): AttachedThread[] {
+    const { features, supervisor } = this.#options;
+    return [...this.#threads]
+      .filter(([, { state }]) => state === "waiting" || state === "background")
+      .filter(([threadId]) => features.hooks.some((hook) => hook.isPinned?.(supervisor, threadId)))
+      .map(([, thread]) => thread);
   }
 
   /** Closes the sessions of unattended runs. One with a background process refuses, and is asked again after the idle time. */
