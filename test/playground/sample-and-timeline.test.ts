@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { GO_ON_TEXT, promptText, RESUME_TEXT } from "../../src/edge/conversation/prompt.ts";
 import { planFault } from "../../src/playground/sample/faults.ts";
 import { DOCS_FAILURE, RETURN_STATEMENTS, SAMPLE_FILES } from "../../src/playground/sample/files.ts";
-import { planNextTurn } from "../../src/playground/sample/plan.ts";
+import { planNextTurn } from "../../src/playground/sample/next-turn.ts";
 import { proposalFor, sideAnswerFor } from "../../src/playground/sample/script.ts";
 import { STOP_MARK } from "../../src/playground/sample/stops.ts";
 import { parseTask } from "../../src/playground/sample/task.ts";

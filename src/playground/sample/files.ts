@@ -6,6 +6,7 @@
 export const SOURCE = "split.js";
 export const TESTS = "split.test.js";
 export const README = "README.md";
+export const SERVER = "server.js";
 
 /** Who pays the cents that are left over. In the sample's initial state nobody does, which is its bug. */
 export const PAYERS = ["nobody", "first", "last"] as const;
@@ -74,6 +75,26 @@ export function split(cents, people) {
   const shares = Array(people).fill(Math.floor(cents / people));
 ${RETURN_STATEMENTS.nobody}
 }
+`,
+  [SERVER]: `import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+
+const PAGE = \`<!doctype html>
+<meta name="viewport" content="width=device-width">
+<title>Split the bill</title>
+<h1>10.00 among three people</h1>
+<p id="shares"></p>
+<script type="module">
+  import { split } from "/split.js";
+  shares.textContent = split(1000, 3).map((cents) => (cents / 100).toFixed(2)).join(" + ");
+</script>\`;
+
+// Without PORT, the system picks a free one.
+createServer(({ url }, response) => {
+  const isScript = url === "/split.js";
+  response.setHeader("content-type", isScript ? "text/javascript" : "text/html");
+  response.end(isScript ? readFileSync("split.js") : PAGE);
+}).listen(process.env.PORT ?? 0, "127.0.0.1");
 `,
   [TESTS]: `import assert from "node:assert/strict";
 import { test } from "node:test";

@@ -1,7 +1,18 @@
 /** Recognizes the few requests that the scripted model understands, by matching regular expressions. */
 import * as v from "valibot";
 
-export type Intent = "fix" | "first" | "last" | "add-test" | "document" | "run-tests" | "explain" | "cancel" | "go-on";
+export type Intent =
+  | "fix"
+  | "first"
+  | "last"
+  | "add-test"
+  | "document"
+  | "run-tests"
+  | "explain"
+  | "serve"
+  | "compare"
+  | "cancel"
+  | "go-on";
 
 const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
   ["cancel", /\b(never ?mind|forget it|leave it|(don['’]?t|do not) (fix|change|touch|edit))\b/i],
@@ -12,6 +23,8 @@ const PATTERNS: readonly (readonly [Intent, RegExp])[] = [
   ["fix", /\b(fix|mend|repair)\b.*\b(tests?|bug|it|split|cents?)\b|\bmake the tests? pass\b/i],
   ["run-tests", /\brun (the )?tests?\b/i],
   ["explain", /\b(explain|describe|what is|what does)\b.*\b(project|code|split)\b|\blook around\b/i],
+  ["serve", /\b(start|run|show me|open) the (app|server|page)\b/i],
+  ["compare", /\btry (it )?(both|two) ways\b/i],
   ["go-on", /\b(go on|carry on|continue|keep going)\b/i],
 ];
 
@@ -21,13 +34,15 @@ const QUOTE =
   /\n\n(This replies to the earlier|The (request|comment) above is about|Below is |The Discord thread in|The message above is about|The user sent only the link)[^]*?\n\{.*\}/g;
 /** Matches the note that the edge appends to a message that nobody typed. */
 const NOTE = /\n\n\((A schedule sent|A hook sent|This was) .*\)$/;
+/** Matches the notes that say whether pi may only write a plan. */
+const PLANNING_NOTE = /\n\n\(You are (not )?planning.*\)/g;
 const FORGE_QUOTE =
   /\n\n(?:Below is the log or the comment|The message above is about|The user sent only the link).*\n(\{.*\})/;
 const forgeQuoteSchema = v.pipe(v.string(), v.parseJson(), v.object({ text: v.string() }));
 
 /** Returns what the user wrote, without the attachment paths and the quote and note that tiller added. */
 export function userTextOf(message: string): string {
-  return message.replace(ATTACHMENT, "").replace(QUOTE, "").replace(NOTE, "").trim();
+  return message.replace(ATTACHMENT, "").replace(QUOTE, "").replace(PLANNING_NOTE, "").replace(NOTE, "").trim();
 }
 
 /** The request behind Fix it or a link is in the log, the review or the issue that it quotes. */
@@ -41,6 +56,10 @@ export function requestIn(message: string): string {
 export function intentsIn(message: string): Intent[] {
   const intents = PATTERNS.filter(([, pattern]) => pattern.test(requestIn(message))).map(([intent]) => intent);
   return intents.includes("cancel") ? ["cancel"] : intents;
+}
+
+export function asksForPlan(message: string): boolean {
+  return message.includes("\n\n(You are planning");
 }
 
 export function attachedPaths(message: string): string[] {

@@ -8,7 +8,7 @@ import type { Script, ScriptedModel } from "../model.ts";
 import { planFault } from "./faults.ts";
 import { EXTRA_TEST, PAYERS, README, README_LINES, RETURN_STATEMENTS, SOURCE, TESTS } from "./files.ts";
 import { userTextOf } from "./intents.ts";
-import { planNextTurn } from "./plan.ts";
+import { planNextTurn } from "./next-turn.ts";
 import { SCRIPTED_MODEL_NAME } from "./stops.ts";
 import { isFromUser, parseTask } from "./task.ts";
 import { testRunIn } from "./tool-results.ts";

@@ -9,6 +9,8 @@ export interface ToolCall {
   readonly tool: string;
   readonly args: {
     readonly path?: string;
+    readonly command?: string;
+    readonly prompt?: string;
     readonly edits?: readonly { readonly oldText: string; readonly newText: string }[];
   };
   readonly result: string;
@@ -22,6 +24,8 @@ export interface Task {
    * The tool calls since the last crash. Earlier ones are ignored, because a crash can leave the files in any state.
    */
   readonly toolCalls: readonly ToolCall[];
+  /** The model's last final answer. */
+  readonly lastAnswer: string;
   /** The message that ends the request, from the user or from tiller. It is empty if a tool's result does. */
   readonly lastText: string;
 }
@@ -58,7 +62,8 @@ type Message = v.InferOutput<typeof message>;
 
 export function parseTask(raw: string): Task {
   const { messages } = v.parse(request, raw);
-  const all = messages.slice(messages.findLastIndex(endsTask) + 1);
+  const end = messages.findLastIndex(endsTask);
+  const all = messages.slice(end + 1);
   const toolCalls = all
     .slice(all.findLastIndex(({ role, content }) => role === "user" && content.startsWith(CRASHED)) + 1)
     .flatMap(({ tool_calls: calls }) => calls)
@@ -73,6 +78,7 @@ export function parseTask(raw: string): Task {
     userMessages: userMessagesIn(all),
     unseenCount,
     toolCalls,
+    lastAnswer: messages[end]?.content ?? "",
     lastText: last?.role === "user" ? last.content : "",
   };
 }

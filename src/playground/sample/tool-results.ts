@@ -7,6 +7,12 @@ interface TestRun {
   readonly failed: number;
 }
 
+export const TEST_COMMAND = "node --test";
+
+function isTestRun({ args }: ToolCall): boolean {
+  return args.command === TEST_COMMAND;
+}
+
 function isSuccessfulEdit({ tool, result }: ToolCall): boolean {
   return tool === "edit" && result.startsWith("Successfully");
 }
@@ -41,7 +47,7 @@ export function documentedPayerOf(toolCalls: readonly ToolCall[]): Payer | undef
 
 /** Returns the result of each test run. It is null for a run that printed no counts, such as an interrupted one. */
 export function testRuns(toolCalls: readonly ToolCall[]): (TestRun | null)[] {
-  return toolCalls.filter(({ tool }) => tool === "bash").map(({ result }) => testRunIn(result));
+  return toolCalls.filter(isTestRun).map(({ result }) => testRunIn(result));
 }
 
 export function testRunIn(output: string): TestRun | null {
@@ -51,5 +57,5 @@ export function testRunIn(output: string): TestRun | null {
 
 /** Whether the tests have run since the last successful edit. */
 export function isTested(toolCalls: readonly ToolCall[]): boolean {
-  return toolCalls.findLastIndex(({ tool }) => tool === "bash") > toolCalls.findLastIndex(isSuccessfulEdit);
+  return toolCalls.findLastIndex(isTestRun) > toolCalls.findLastIndex(isSuccessfulEdit);
 }

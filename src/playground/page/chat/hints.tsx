@@ -113,7 +113,23 @@ function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): 
     detail:
       "Sends an issue's link. Then press Review, Open PR, Keep it green and Merge PR, on a local stand-in for GitHub.",
   };
-  return [start, gap, hasRemote && channel.kind === "channel" ? land : look];
+  const plan: Suggestion = {
+    ...command(channel, "pi", { prompt: task, plan: "True" }),
+    label: "Get a plan first",
+    detail: "pi can only read. Then press Approve, or Revise with “the last person pays”.",
+  };
+  const compare: Suggestion = {
+    label: "Try both ways",
+    detail: "pi starts two child threads. Then press Merge into parent under the one that you prefer.",
+    actions: [say(channel, "Try both ways")],
+  };
+  const serve: Suggestion = {
+    label: "Start the app",
+    detail: "pi starts the sample's server. Then press Preview to open it.",
+    actions: [say(channel, "Start the app")],
+  };
+  const isChannel = channel.kind === "channel";
+  return [start, gap, hasRemote && isChannel ? land : look, plan, ...(isChannel ? [compare] : []), serve];
 }
 
 /** The commands that belong to no thread. They appear once the user has tried a task. */

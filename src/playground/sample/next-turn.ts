@@ -11,12 +11,14 @@ import {
   README,
   README_LINES,
   RETURN_STATEMENTS,
+  SERVER,
   SOURCE,
   TESTS,
 } from "./files.ts";
-import { activeIntents, attachedPaths, type Intent, intentsIn, requestIn, userTextOf } from "./intents.ts";
+import { activeIntents, asksForPlan, attachedPaths, type Intent, intentsIn, requestIn, userTextOf } from "./intents.ts";
 import type { Task, ToolCall } from "./task.ts";
-import { documentedPayerOf, editsOf, fileText, isTested, payerOf, testRuns } from "./tool-results.ts";
+import { documentedPayerOf, editsOf, fileText, isTested, payerOf, TEST_COMMAND, testRuns } from "./tool-results.ts";
+import { withApprovedPlan, writePlan } from "./written-plan.ts";
 
 interface PlannedTurn {
   readonly text: string;
@@ -25,9 +27,12 @@ interface PlannedTurn {
 
 /** This limit stops the script from retrying a failing tool forever. */
 const MAX_TOOL_CALLS = 24;
+const SERVE_COMMAND = `node ${SERVER} > /dev/null 2>&1 &`;
 
-export function planNextTurn(task: Task, isSample: boolean): PlannedTurn {
+export function planNextTurn(given: Task, isSample: boolean): PlannedTurn {
+  const task = withApprovedPlan(given);
   const { userMessages, unseenCount, toolCalls } = task;
+  if (userMessages.some(asksForPlan)) return planWithoutChanges(task, isSample);
   const intents = isSample ? activeIntents(userMessages) : [];
   const turn = toolCalls.length < MAX_TOOL_CALLS ? (planSendFile(task) ?? planWork(intents, toolCalls)) : null;
   if (!turn) return { text: finalAnswer(task, isSample) };
@@ -36,6 +41,13 @@ export function planNextTurn(task: Task, isSample: boolean): PlannedTurn {
       ? userMessages.slice(-unseenCount).findLast((each) => intentsIn(each).length > 0)
       : null;
   return steer ? { ...turn, text: `Noted: “${clipLine(userTextOf(steer), 80)}”. ${turn.text}` } : turn;
+}
+
+function planWithoutChanges(task: Task, isSample: boolean): PlannedTurn {
+  const plan = isSample ? writePlan(task) : null;
+  if (plan === null)
+    return { text: `I am a scripted model, and have no plan for that. ${isSample ? PLANS : OUTSIDE_SAMPLE}` };
+  return task.toolCalls.length === 0 ? read(SOURCE, "Let me read the code before I plan.") : { text: plan };
 }
 
 function planSendFile({ userMessages, toolCalls }: Task): PlannedTurn | null {
@@ -67,7 +79,10 @@ function planWork(intents: readonly Intent[], toolCalls: readonly ToolCall[]): P
     return edit(TESTS, FAILING_TEST, `${EXTRA_TEST}\n${FAILING_TEST}`, "I will add a test for a party of one.");
   const documenting = intents.includes("document") && payer && planReadme(payer, toolCalls);
   if (documenting) return documenting;
-  return mustTest && !isTested(toolCalls) ? runTests("Now I will run the tests, to see where things stand.") : null;
+  if (mustTest && !isTested(toolCalls)) return runTests("Now I will run the tests, to see where things stand.");
+  return intents.includes("serve") && !toolCalls.some(({ args }) => args.command === SERVE_COMMAND)
+    ? { text: "I will start the server in the background.", tool: { name: "bash", args: { command: SERVE_COMMAND } } }
+    : null;
 }
 
 function planReadme(payer: Payer, toolCalls: readonly ToolCall[]): PlannedTurn | null {
@@ -83,7 +98,7 @@ function reasonFor(payer: Payer, wanted: Payer): string {
 }
 
 function runTests(text: string): PlannedTurn {
-  return { text, tool: { name: "bash", args: { command: "node --test" } } };
+  return { text, tool: { name: "bash", args: { command: TEST_COMMAND } } };
 }
 
 function read(path: string, text: string): PlannedTurn {
@@ -96,7 +111,9 @@ function edit(path: string, oldText: string, newText: string, text: string): Pla
 
 const ABILITIES =
   "I can **fix the failing test**, give the spare cents to the **first person** or the **last person**, " +
-  "**add a test**, **update the README**, **run the tests**, **explain the project**, and send a file back.";
+  "**add a test**, **update the README**, **run the tests**, **explain the project**, **start the app**, **try both ways**, " +
+  "and send a file back.";
+const PLANS = "I can plan to **fix the failing test**, **add a test** and **update the README**.";
 const FAULTS = "I can also **simulate** an **outage**, a **usage limit**, a **refusal** or an **empty answer**.";
 const OUTSIDE_SAMPLE =
   "I only know the sample project, and leave this folder alone. Start tiller with no folder to get it.";
@@ -123,6 +140,7 @@ function finalAnswer({ userMessages, toolCalls }: Task, isSample: boolean): stri
     intents.includes("add-test") && describeAddedTest(toolCalls),
     intents.includes("document") && describeReadme(toolCalls),
     describeTestResult(toolCalls),
+    intents.includes("serve") && "The app is running. Use /preview to open it.",
     userMessages.some((message) => attachedPaths(message).length > 0) &&
       "I cannot make sense of files, so I only send them back.",
     unknown.length > 0 && `I am a scripted model. I read this, and do not understand it:\n${unknown.join("\n")}`,
