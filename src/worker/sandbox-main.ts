@@ -9,7 +9,7 @@ import { type AddressInfo, connect, createServer } from "node:net";
 import { constants as systemConstants } from "node:os";
 import { identityOf } from "../host/paths.ts";
 import { listProcesses, sendSignal, signalAll, withDescendants } from "../host/processes.ts";
-import type { AgentCalls, AgentMessage, AgentRequest, Endpoint } from "./sandbox/agent-client.ts";
+import type { AgentCalls, AgentMessage, AgentRequest } from "./sandbox/agent-client.ts";
 
 /** As in pi, a command whose background process keeps its output open is over once that has been quiet for this long. */
 const QUIET_MS = 100;
@@ -23,6 +23,7 @@ const send = (message: AgentMessage, done: () => void = () => {}): void => void 
 
 const calls: Omit<AgentCalls, "listen" | "connect"> = {
   ...commandCalls(),
+  network: () => readlink("/proc/self/ns/net"),
   identify: (paths) => paths.map(identityOf),
   read: (path, position, length) =>
     withFile(path, constants.O_RDONLY, async (file) => {
@@ -57,18 +58,17 @@ async function handOverServer(id: number, port: number): Promise<void> {
 }
 
 /** A connected socket also stays in its network namespace, so the session can use it to reach a server in the sandbox. */
-async function handOverConnection(id: number, { network, host, port }: Endpoint): Promise<void> {
-  if (network !== (await readlink("/proc/self/ns/net"))) return send({ type: "result", id, value: false });
+async function handOverConnection(id: number, host: string, port: number): Promise<void> {
   const socket = connect({ host, port }).on("error", () => {});
   await once(socket, "connect");
-  const reply: AgentMessage = { type: "result", id, value: true };
+  const reply: AgentMessage = { type: "result", id };
   process.send?.(reply, socket, () => {});
 }
 
 async function answer({ id, method, args }: AgentRequest): Promise<void> {
   try {
     if (method === "listen") await handOverServer(id, Number(args[0]));
-    else if (method === "connect") await handOverConnection(id, args[0] as Endpoint);
+    else if (method === "connect") await handOverConnection(id, String(args[0]), Number(args[1]));
     else send({ type: "result", id, value: await Reflect.apply(calls[method], null, args) });
   } catch (error) {
     const { message, code } = error as NodeJS.ErrnoException;

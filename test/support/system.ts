@@ -37,6 +37,7 @@ export async function startSystem({
   pool,
   pullRequestPollMs,
   transcription,
+  tunnel,
   env = {},
   projectsIn = () => [{}],
   hasProjectRoot = false,
@@ -85,6 +86,8 @@ export async function startSystem({
     joinCode,
     projectRoot,
     proxy,
+    /** `TILLER_TUNNEL`, for the next `startWorker`. */
+    tunnel,
     /** The edge's timeouts that the current test has shortened. */
     timeouts: null,
     /** Overrides entries of src/edge/runtime/timeouts.ts, across restarts of the edge. `null` restores them all. */
@@ -126,6 +129,7 @@ export async function startSystem({
           pool,
           pullRequestPollMs,
           transcription,
+          tunnel: system.tunnel,
           timeZone: "Asia/Tokyo",
           fileOrigins: [new URL(discord.url).origin],
         },

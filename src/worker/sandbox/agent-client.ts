@@ -30,7 +30,8 @@ const RESULTS: { readonly [Method in keyof AgentCalls]: v.GenericSchema<unknown,
   kill: nothing,
   outputOf: v.nullable(v.string()),
   listen: v.number(),
-  connect: v.boolean(),
+  connect: nothing,
+  network: v.string(),
   identify: v.array(v.string()),
   read: v.string(),
   write: nothing,
@@ -53,6 +54,7 @@ export class AgentClient {
   readonly #child: ChildProcess;
   readonly #pending = new Map<number, PromiseWithResolvers<Reply>>();
   readonly #listeners = new Map<number, OutputListener>();
+  #network: Promise<string | null> | undefined;
   #lastId = 0;
   #lastReplyAt = 0;
   #endCause: string | null = null;
@@ -103,10 +105,15 @@ export class AgentClient {
     return { server: handle, port: v.parse(RESULTS.listen, value) };
   }
 
+  /** `network` is as in an `Endpoint`. */
+  async hasNetwork(network: string): Promise<boolean> {
+    return network === (await (this.#network ??= this.call("network").catch(() => null)));
+  }
+
   /** Resolves to null if the endpoint is not in this sandbox's network. */
-  async connect(endpoint: Endpoint): Promise<Socket | null> {
-    const { value, handle } = await this.#request("connect", [endpoint]);
-    if (!v.parse(RESULTS.connect, value)) return null;
+  async connect({ network, host, port }: Endpoint): Promise<Socket | null> {
+    if (!(await this.hasNetwork(network))) return null;
+    const { handle } = await this.#request("connect", [host, port]);
     if (!(handle instanceof Socket)) throw new Error("The sandbox did not hand over a connection.");
     return handle;
   }
@@ -210,8 +217,10 @@ export interface AgentCalls {
   outputOf(pid: number): string | null;
   /** Listens on the sandbox's loopback interface, and sends the server's handle with the reply. Returns the port. */
   listen(port: number): Promise<number>;
-  /** Connects, and sends the socket's handle with the reply. Returns false if the endpoint is in another network. */
-  connect(endpoint: Endpoint): Promise<boolean>;
+  /** Connects in the sandbox's network, and sends the socket's handle with the reply. */
+  connect(host: string, port: number): Promise<void>;
+  /** The name of the sandbox's network namespace. Only Linux has one. */
+  network(): Promise<string>;
   identify(paths: readonly string[]): string[];
   read(path: string, position: number, length: number): Promise<string>;
   write(path: string, text: string): Promise<void>;

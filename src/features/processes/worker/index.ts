@@ -1,8 +1,6 @@
 /** The processes that a thread's commands and extensions have left running: what `/ps` lists and stops. */
-import { execFile } from "node:child_process";
-import { open, readdir, readFile, readlink, stat } from "node:fs/promises";
+import { open, readFile, stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { type ProcessInfo, sendSignal, signalAll } from "../../../host/processes.ts";
 import { toOneLine } from "../../../protocol/text.ts";
 import { defineSessionFeature } from "../../../worker/feature-api/session.ts";
@@ -11,6 +9,7 @@ import type { Sandbox } from "../../../worker/sandbox/sandbox.ts";
 import { type ChildTracker, findBackground, type ProcessTree } from "../../../worker/session/child-tracker.ts";
 import { contract, PROCESSES_LISTED, type ProcessList, type ThreadProcess } from "../contract.ts";
 import { onStoppedByPerson, watchBackgroundJobs } from "./failures.ts";
+import { listenersOf } from "./listeners.ts";
 
 /** What the supervisor calls in the thread's session process. */
 export interface ProcessCalls {
@@ -57,7 +56,7 @@ async function listBackground(children: ChildTracker, sandbox: Sandbox | null): 
     id,
     command: toOneLine(root.command),
     ageMs: Math.max(0, Date.now() - root.startedAt),
-    ports: [...new Set((await Promise.all(members.map(listeningPorts))).flat())].sort((a, b) => a - b),
+    ports: [...new Set((await listenersOf(members)).map(({ port }) => port))],
     output:
       (await endOfLogFile(root)) ??
       children.outputOf(root.pid) ??
@@ -95,21 +94,4 @@ async function endOfLogFile({ pid }: ProcessInfo): Promise<string | null> {
 async function numberInSandbox(info: ProcessInfo, which: "pid" | "group"): Promise<number> {
   const status = await readFile(`/proc/${info.pid}/status`, "utf8").catch(() => "");
   return Number((which === "pid" ? /^NSpid:.*\s(\d+)$/m : /^NSpgid:.*\s(\d+)$/m).exec(status)?.[1] ?? info[which]);
-}
-
-async function listeningPorts({ pid }: ProcessInfo): Promise<number[]> {
-  if (process.platform !== "linux") {
-    const listing = promisify(execFile)("lsof", ["-a", "-p", String(pid), "-iTCP", "-sTCP:LISTEN", "-nP", "-Fn"]);
-    const { stdout } = await listing.catch(() => ({ stdout: "" }));
-    return [...stdout.matchAll(/^n.*:(\d+)$/gm)].map(([, port]) => Number(port));
-  }
-  const descriptors = await readdir(`/proc/${pid}/fd`).catch(() => []);
-  const targets = await Promise.all(descriptors.map((fd) => readlink(`/proc/${pid}/fd/${fd}`).catch(() => "")));
-  if (!targets.some((target) => target.startsWith("socket:"))) return [];
-  const tables = ["tcp", "tcp6"].map((name) => readFile(`/proc/${pid}/net/${name}`, "utf8").catch(() => ""));
-  // Each row has the local address and port in hexadecimal, the state, of which 0A is listening, and the socket's inode.
-  const rows = (await Promise.all(tables)).join("").matchAll(/^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm);
-  return [...rows]
-    .filter(([, , inode]) => targets.includes(`socket:[${inode}]`))
-    .map(([, port = ""]) => parseInt(port, 16));
 }
