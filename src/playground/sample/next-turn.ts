@@ -140,7 +140,7 @@ function finalAnswer({ userMessages, toolCalls }: Task, isSample: boolean): stri
     intents.includes("add-test") && describeAddedTest(toolCalls),
     intents.includes("document") && describeReadme(toolCalls),
     describeTestResult(toolCalls),
-    intents.includes("serve") && "The app is running. Use /preview to open it.",
+    intents.includes("serve") && "The app is running. Press **Open preview**, or use /preview.",
     userMessages.some((message) => attachedPaths(message).length > 0) &&
       "I cannot make sense of files, so I only send them back.",
     unknown.length > 0 && `I am a scripted model. I read this, and do not understand it:\n${unknown.join("\n")}`,

@@ -212,6 +212,11 @@ export class Sandbox implements GitSandbox {
     if (this.allowances.forgetOnce()) this.#running?.agent.kill("a folder was allowed for one run only");
   }
 
+  /** Whether `connect` reaches that network. It does not reach the one of the read-only sandbox. */
+  async hasNetwork(network: string): Promise<boolean> {
+    return (await Promise.all([...this.#instances].map(({ agent }) => agent.hasNetwork(network)))).includes(true);
+  }
+
   /** Connects to a server that a command has started. Resolves to null if it is in none of this sandbox's networks. */
   async connect(endpoint: Endpoint): Promise<Socket | null> {
     for (const { agent } of this.#instances) {

@@ -125,7 +125,7 @@ function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): 
   };
   const serve: Suggestion = {
     label: "Start the app",
-    detail: "pi starts the sample's server. Then press Preview to open it.",
+    detail: "pi starts the sample's server. Then press Open preview.",
     actions: [say(channel, "Start the app")],
   };
   const isChannel = channel.kind === "channel";
