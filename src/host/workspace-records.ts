@@ -53,6 +53,10 @@ export interface WorkspaceRecord {
   readonly cap: number | null;
   /** The amount to which someone raised the cap after it was reached, or 0. */
   readonly raisedCap: number;
+  /** The thread whose spend cap this one shares. It never changes. */
+  readonly payerId?: string | undefined;
+  /** The payer's run had a budget, which is used up when all threads that share its cap have spent this much in all. */
+  readonly budgetLimit?: number | undefined;
   /** The tools that someone approved for the whole thread. */
   readonly approvedTools: readonly string[];
   /** Someone answered "Not now" when asked whether to trust the project. */
@@ -105,6 +109,8 @@ export const recordSchema: v.GenericSchema<unknown, WorkspaceRecord> = v.looseOb
   today: v.optional(v.object({ spent: v.number(), endsAt: v.number() })),
   cap: v.nullable(v.number()),
   raisedCap: v.number(),
+  payerId: v.optional(v.string()),
+  budgetLimit: v.optional(v.number()),
   approvedTools: v.array(v.string()),
   isTrustDeferred: v.boolean(),
 });

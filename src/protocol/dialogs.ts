@@ -36,8 +36,8 @@ export const questionSchema = v.variant("kind", [
   v.object({ kind: v.literal("input"), title, placeholder: line, prefill: detail, isLong: v.boolean() }),
   // May pi make this tool call? `detail` is the complete command or edit.
   v.object({ kind: v.literal("approval"), tool: line, detail }),
-  // The thread has reached its spend cap. May it spend `more`?
-  v.object({ kind: v.literal("cap"), spent: dollars, more: dollars }),
+  // The thread has reached its spend cap. May it spend `more`? With `isShared`, other threads count towards it too.
+  v.object({ kind: v.literal("cap"), spent: dollars, more: dollars, isShared: v.optional(v.boolean()) }),
   // May pi load this project's own extensions and settings?
   v.object({ kind: v.literal("trust"), project: line }),
   // May a sandboxed command connect to this host?

@@ -17,7 +17,8 @@ export const contract = defineContract({
     },
     cap: {
       input: v.object({ dollars }),
-      result: v.object({ kind: v.literal("cap"), cap: dollars, spent: dollars }),
+      // With `isShared`, `spent` includes the threads that share the cap.
+      result: v.object({ kind: v.literal("cap"), cap: dollars, spent: dollars, isShared: v.optional(v.boolean()) }),
       waitsForRun: false,
       isRepeatable: true,
     },

@@ -95,8 +95,8 @@ export const settings = defineEdgeFeature(contract, {
     },
     thinking: { status: describeModelSettings },
     cap: {
-      status: ({ cap, spent }) =>
-        `${cap > 0 ? `The cap is ${formatDollars(cap)}` : "There is no cap"}. This thread has spent ${formatDollars(spent)}`,
+      status: ({ cap, spent, isShared }) =>
+        `${cap > 0 ? `The cap is ${formatDollars(cap)}` : "There is no cap"}. ${isShared ? "The threads that share it have" : "This thread has"} spent ${formatDollars(spent)}`,
     },
   },
 });

@@ -1,6 +1,7 @@
 /** `/model`, `/thinking` and `/cap`. */
 import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import type { ResultOf } from "../../protocol/contract.ts";
+import { FinalError } from "../../protocol/final-error.ts";
 import { defineSessionFeature, type JobHandler } from "../../worker/feature-api/session.ts";
 import { createChoice, requireChoice } from "../../worker/pi/choices.ts";
 import { changeModel, modelNameOf, type ThinkingLevel } from "../../worker/pi/models.ts";
@@ -23,8 +24,11 @@ const handleThinking: JobHandler<typeof jobs.thinking> = ({ wanted }, { session,
 
 /** `/cap`: sets the thread's spend cap. */
 const handleCap: JobHandler<typeof jobs.cap> = ({ dollars }, { workspace }) => {
+  if (workspace.record.payerId !== undefined)
+    throw new FinalError("this thread shares the spend cap of the thread that started it. Use /cap there.");
   workspace.spend.setCap(dollars);
-  return { kind: "cap", cap: dollars, spent: workspace.record.spent };
+  const { spent, isShared } = workspace.spend.total;
+  return { kind: "cap", cap: dollars, spent, ...(isShared && { isShared }) };
 };
 
 function modelSettingsOf(session: AgentSession): ResultOf<typeof jobs.model> {

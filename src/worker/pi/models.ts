@@ -3,7 +3,6 @@ import type { AgentSession } from "@earendil-works/pi-coding-agent";
 import { toOneLine } from "../../protocol/text.ts";
 import { describeRejection } from "../session/endings.ts";
 import { textOf } from "../session/recorded-events.ts";
-import { isAtCap } from "../workspace/spend.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { modelChoices, requireChoice } from "./choices.ts";
 
@@ -47,7 +46,7 @@ export async function askModel(
   text: string,
   signal: AbortSignal,
 ): Promise<string> {
-  if (isAtCap(workspace.record)) throw new Error("this thread has reached its spend cap. Raise it with /cap.");
+  if (workspace.spend.isAtCap) throw new Error("this thread has reached its spend cap. Raise it with /cap.");
   await findModelIfMissing(session, workspace);
   if (!session.model) throw new Error("pi has no model. Use /login.");
   const messages = [{ role: "user" as const, content: text, timestamp: Date.now() }];

@@ -6,7 +6,6 @@ import type { ProcessContext } from "../feature-api/session.ts";
 import { readBranch } from "../git/layout.ts";
 import { currentBranch } from "../git/run.ts";
 import { coalesceByFolder, SPAWN_DELAY_MS } from "../git/shared-calls.ts";
-import { currentCap, isAtCap } from "../workspace/spend.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { modelNameOf } from "./models.ts";
 
@@ -38,7 +37,7 @@ export class StatusReporter {
   onEvent(event: AgentSessionEvent): void {
     if (event.type === "agent_start") this.#lastReportAt = Date.now();
     if (event.type !== "turn_end") return;
-    if (isAtCap(this.#workspace.record) || Date.now() - this.#lastReportAt >= REPORT_INTERVAL_MS) this.#sendIfChanged();
+    if (this.#workspace.spend.isAtCap || Date.now() - this.#lastReportAt >= REPORT_INTERVAL_MS) this.#sendIfChanged();
   }
 
   /** Reports any change at once. If only git can tell the branch, it asks git, and may then report again. */
@@ -69,7 +68,7 @@ export class StatusReporter {
       context: session.getContextUsage()?.percent ?? null,
       spent: record.spent,
       today: record.today ?? { spent: 0, endsAt: 0 },
-      cap: currentCap(record),
+      cap: this.#workspace.spend.total.cap,
       status: this.extensionStatus,
     };
     const json = JSON.stringify(sessionInfo);

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { Home } from "../../host/home.ts";
 import { type RecordAccess, type WorkspaceRecord, type Worktree, writeRecord } from "../../host/workspace-records.ts";
 import { oncePer } from "../feature-api/state.ts";
+import { SharedSpend } from "./shared-spend.ts";
 import { Spend } from "./spend.ts";
 
 /** What people have chosen for the thread, and what each of its sessions starts with. */
@@ -113,7 +114,7 @@ export class RecordStore {
     this.#record = record;
     this.#usedAt = usedAt;
     const access = { read: () => this.#record, write: (patch: Partial<WorkspaceRecord>) => this.#write(patch) };
-    this.spend = new Spend(access);
+    this.spend = new Spend(access, new SharedSpend(home, threadId));
     this.preferences = new Preferences(access);
     this.worktreeRecord = new WorktreeRecord(access);
   }

@@ -149,7 +149,7 @@ function questionText(question: ShownQuestion): string {
     case "host":
       return `**May a command connect to** ${inlineCode(escapeInvisible(question.host), 1_400)}**?** The sandbox blocks this host. Only the bot's owner can allow it.`;
     case "cap":
-      return `**The run is paused at its spend cap.** This thread has spent ${formatDollars(question.spent)}. Allow ${formatDollars(question.more)} more?`;
+      return `**The run is paused at its spend cap.** ${question.isShared ? "The threads that share it have" : "This thread has"} spent ${formatDollars(question.spent)}. Allow ${formatDollars(question.more)} more?`;
     case "trust":
       return `**Trust ${escapeLine(question.project, 64)}?** It has pi extensions or settings of its own, which can run any code on the machine. Only the bot's owner can decide, and pi remembers it.`;
     case "sandbox-failed":

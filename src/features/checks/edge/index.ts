@@ -17,6 +17,7 @@ import { messageButtons } from "../../../edge/discord/render/controls.ts";
 import { escapeLine } from "../../../edge/discord/render/format.ts";
 import { createJob, type InputOf, inputOf, type Job } from "../../../protocol/contract.ts";
 import type { FinalState } from "../../../protocol/message-state.ts";
+import { isPlanning } from "../../plan/edge/api.ts";
 import { diffButtons } from "../../review/edge/api.ts";
 import { attentionStates } from "../../threads/edge/api.ts";
 import { type CheckResult, contract, jobs } from "../contract.ts";
@@ -99,6 +100,8 @@ function startIfDue(thread: FeatureThread): void {
   const checks = thread.use(Checks);
   const after = checks.value.checkDueAfter;
   if (after === null || !thread.runs.value.isLastDone || findCheck(thread)) return;
+  // A failure could not be fixed while pi may only read.
+  if (isPlanning(thread)) return;
   checks.begin(thread.now);
   storeSystemMessage(thread, "Check", createJob(jobs.check, { after }));
 }

@@ -5,7 +5,6 @@ import { tail } from "../../../protocol/text.ts";
 import type { JobContext } from "../../../worker/feature-api/session.ts";
 import { addNote } from "../../../worker/pi/notes.ts";
 import { OUTPUT_KEPT } from "../../../worker/tools/shell.ts";
-import { isAtCap } from "../../../worker/workspace/spend.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { contentFingerprintOf, readCurrentWork } from "../../review/worker/api.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
@@ -44,7 +43,7 @@ export async function runCheck(context: JobContext, command: string, interruptio
     tellPi(context, command, attempt);
     const isSame = files !== null && earlier?.files === files && !earlier.hasPassed;
     const obstacle =
-      isAtCap(workspace.record) || workspace.spend.isOverBudget ? "spend-cap" : isSame ? "same-files" : null;
+      workspace.spend.isAtCap || workspace.spend.isOverBudget ? "spend-cap" : isSame ? "same-files" : null;
     return { kind: "failed", command, exitCode, output: output.trimEnd(), failureId: id, obstacle };
   }
   return { kind: "unstable", command };

@@ -15,8 +15,17 @@ import { git } from "../../../worker/git/run.ts";
 import { repositoryOf } from "../../../worker/git/thread-repository.ts";
 import { nameWorktree } from "../../../worker/git/worktree.ts";
 import { sdk } from "../../../worker/pi/sdk.ts";
+import { RecordPart } from "../../../worker/workspace/record.ts";
 import { NEW_RECORD, newRecord, type Workspace } from "../../../worker/workspace/workspace.ts";
 import { ownershipForFork, type Segment, type Snapshot, TurnLog } from "../../snapshots/worker/api.ts";
+
+const lineage = new RecordPart({ forkedFrom: v.optional(v.string()) });
+type Lineage = ReturnType<typeof lineage.read>;
+
+/** The id of the thread that this one is a fork of. A fork from an earlier release does not know it. */
+export function forkedFrom(record: WorkspaceRecord): string | undefined {
+  return lineage.read(record).forkedFrom;
+}
 
 /**
  * If the thread has a worktree, the fork also records its files, including uncommitted changes: as they are in `earlier`,
@@ -56,21 +65,21 @@ export function fromFork(home: Home, threadId: string, { title }: ThreadSetup, i
   }
   const worktree = old && { ...old, ...nameWorktree(home, threadId) };
   const folder = old && worktree ? join(worktree.path, relative(old.path, record.folder)) : record.folder;
-  return {
-    record: {
-      ...NEW_RECORD,
-      title,
-      project,
-      model,
-      thinking,
-      cap,
-      isTrustDeferred,
-      ...ownershipForFork(record),
-      worktree,
-      folder,
-    },
-    entries,
+  const copy: WorkspaceRecord & Lineage = {
+    ...NEW_RECORD,
+    title,
+    project,
+    model,
+    thinking,
+    cap,
+    isTrustDeferred,
+    ...ownershipForFork(record),
+    ...fork.fields,
+    forkedFrom: fork.threadId,
+    worktree,
+    folder,
   };
+  return { record: copy, entries };
 }
 
 /**
@@ -104,12 +113,15 @@ export interface Fork {
   readonly entries: readonly unknown[];
   /** The thread that was forked. A fork from home format 1 may lack it. */
   readonly threadId?: string | undefined;
+  /** More fields for the new thread's record. */
+  readonly fields?: Readonly<Record<string, unknown>> | undefined;
 }
 
 const storedForkSchema = v.object({
   record: recordSchema,
   entries: v.array(v.unknown()),
   threadId: v.optional(v.string()),
+  fields: v.optional(v.record(v.string(), v.unknown())),
 });
 
 function forkFile(home: Home, id: string): string {

@@ -1,5 +1,5 @@
 /** What other features use of a diff, and how they add their buttons to it. */
-export { type ComparedFile, compareTrees, listChangedFiles } from "./compare.ts";
+export { type ComparedFile, compareTrees, listChangedFiles, totalsOf } from "./compare.ts";
 export {
   diffListeners,
   diffActions,

@@ -1,0 +1,177 @@
+/**
+ * Merge into parent: a three-way merge of a child's or a fork's files into its parent's working files. Either side may
+ * have uncommitted changes, so nothing is committed or staged, and a conflict leaves markers in the file.
+ */
+import { join } from "node:path";
+import type { SessionManager } from "@earendil-works/pi-coding-agent";
+import * as v from "valibot";
+import { inspect } from "../../../host/paths.ts";
+import { readRecordIfIntact } from "../../../host/workspace-records.ts";
+import { FILES_LISTED, numericId } from "../../../protocol/fields.ts";
+import { FinalError } from "../../../protocol/final-error.ts";
+import type { ProcessContext } from "../../../worker/feature-api/session.ts";
+import {
+  isInScope,
+  listChangedVersions,
+  readStatus,
+  requireScope,
+  type Scope,
+  stage,
+  withIndexCopy,
+} from "../../../worker/git/changes.ts";
+import { withGitIn } from "../../../worker/git/confinement.ts";
+import { describeOperation, operationInProgress } from "../../../worker/git/layout.ts";
+import { exportObjects } from "../../../worker/git/publish.ts";
+import { displayPath, splitLines } from "../../../worker/git/quoted-paths.ts";
+import { git } from "../../../worker/git/run.ts";
+import type { ThreadPlace, ThreadRepository } from "../../../worker/git/thread-repository.ts";
+import { isWorktreeComplete } from "../../../worker/git/worktree.ts";
+import { openSandbox } from "../../../worker/sandbox/open.ts";
+import { withCurrentSettings, type Workspace } from "../../../worker/workspace/workspace.ts";
+import { forkedFrom } from "../../history/worker/api.ts";
+import { type ComparedFile, listChangedFiles } from "../../review/worker/api.ts";
+import { TurnLog } from "../../snapshots/worker/api.ts";
+import { isInstallInput } from "../../worktrees/worker/api.ts";
+import type { MergeResult } from "../contract.ts";
+import { MERGE_ENTRY_TYPE, type MergeEntry, mergesIn } from "./entries.ts";
+import {
+  countChanges,
+  describeWork,
+  type Files,
+  fingerprintOfTree,
+  isAsShown,
+  mergeableRepositoryOf,
+  readChanges,
+} from "./work.ts";
+
+const FILES_NAMED = 5;
+
+export interface MergeContext extends ProcessContext {
+  /** The parent's. */
+  readonly workspace: Workspace;
+  readonly sessionManager: SessionManager;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** `thread` comes from a button or from the model, so it is checked before it becomes part of a path. */
+function findSource(context: MergeContext, thread: string): { place: ThreadPlace; repository: ThreadRepository } {
+  const { home, projects, workspace } = context;
+  const record = v.is(numericId, thread) ? readRecordIfIntact(home, thread) : null;
+  const place = record && { home, threadId: thread, record: withCurrentSettings(record, projects) };
+  const repository = place && mergeableRepositoryOf(place);
+  if (!place || !repository || forkedFrom(place.record) !== workspace.threadId)
+    throw new FinalError(
+      "this machine has no such child or fork of this thread. If either has moved, commit and push there, and merge that branch.",
+    );
+  if (!isWorktreeComplete(repository))
+    throw new FinalError("that thread's worktree was removed, so it has nothing to merge.");
+  if (new TurnLog(home, thread).segments.some(({ after }) => after === null))
+    throw new Error("nothing was merged, because that thread is still changing files. Wait for it, or stop it.");
+  return { place, repository };
+}
+
+/** A worktree's configuration can name programs, so git reads that thread's files only under the rules of its sandbox. */
+async function readSource(context: MergeContext, place: ThreadPlace, repository: ThreadRepository): Promise<Files> {
+  const { workspace, signal } = context;
+  // That thread's own session may be open, and must have its sandbox's folders to itself.
+  const sandbox = await openSandbox(context, place, undefined, `merge-${workspace.threadId}`);
+  return withGitIn(sandbox, async () => {
+    const files = await readChanges(repository, signal);
+    await exportObjects(repository, [files.start, files.tree], workspace.record.worktree ? "store" : "project", signal);
+    return files;
+  }).finally(() => sandbox?.close());
+}
+
+/** Without `shown`, the thread's files are merged as they are now. */
+export async function mergeThread(context: MergeContext, thread: string, shown?: string): Promise<MergeResult> {
+  const { workspace, sessionManager, signal } = context;
+  const scope = requireScope(workspace);
+  const { root } = scope;
+  const { place, repository } = findSource(context, thread);
+  const operation = operationInProgress(root);
+  if (operation) throw new Error(describeOperation(operation));
+  const source = await readSource(context, place, repository);
+  if (shown !== undefined && !isAsShown(place, source, shown))
+    return { kind: "outdated", thread, work: describeWork(source, place.record.project.check ? "unchecked" : "none") };
+
+  const { start, tree } = source;
+  const earlier = mergesIn(sessionManager.getBranch()).filter((each) => each.thread === thread && each.start === start);
+  return withIndexCopy(root, async (env) => {
+    const status = await readStatus(scope);
+    await stage(root, status, status.changed, { env, signal });
+    await git(root, ["update-index", "-q", "--refresh"], { env });
+    const before = await git(root, ["write-tree"], { env });
+    const base = await findBase(root, start, earlier, before);
+    const changes = await listChangedFiles((args) => git(root, args), base, tree);
+    const incoming = changes.filter(({ isSubmodule }) => !isSubmodule);
+    const submodules = changes.filter(({ isSubmodule }) => isSubmodule).map(({ change }) => change.path);
+    const skipped = [...new Set([...submodules, ...source.nested])].slice(0, FILES_LISTED);
+    if (incoming.length === 0) return { kind: "unchanged", thread, skipped };
+    await refuseUnsafeChanges(scope, incoming, await listChangedVersions(root, before, tree), before);
+
+    const conflicts = await mergeTrees(root, env, { base, ours: before, theirs: tree }, `thread ${thread}`);
+    const entry: MergeEntry = { thread, shown: fingerprintOfTree(tree), start, tree, before };
+    sessionManager.appendCustomEntry(MERGE_ENTRY_TYPE, entry);
+    if (incoming.some(({ change }) => isInstallInput(change.path))) workspace.worktreeRecord.setSetup("pending");
+    const merged = { thread, ...countChanges(incoming), skipped };
+    return conflicts.length > 0 ? { kind: "conflict", ...merged, conflicts } : { kind: "merged", ...merged };
+  });
+}
+
+/**
+ * After an earlier merge of the same thread, only what that thread has changed since is new. That does not hold if all
+ * files of that merge have been put back, as by `git restore`. `ours` is the tree of the parent's files.
+ */
+async function findBase(root: string, start: string, earlier: readonly MergeEntry[], ours: string): Promise<string> {
+  const last = earlier.at(-1);
+  if (!last) return start;
+  const previous = await findBase(root, start, earlier.slice(0, -1), last.before);
+  const merged = await listChangedVersions(root, previous, last.tree);
+  // git may have pruned the tree `before`, which no commit has.
+  const changedSince = await listChangedVersions(root, last.before, ours).catch(() => merged);
+  const isKept = [...merged.keys()].some((path) => changedSince.has(path));
+  return isKept ? last.tree : findBase(root, start, earlier.slice(0, -1), ours);
+}
+
+/** git would replace an ignored file without a word. `differing` are the paths at which `ours` and their tree differ. */
+async function refuseUnsafeChanges(
+  scope: Scope,
+  incoming: readonly ComparedFile[],
+  differing: ReadonlyMap<string, string>,
+  ours: string,
+): Promise<void> {
+  const name = (some: readonly string[]): string => some.slice(0, FILES_NAMED).map(displayPath).join(", ");
+  const paths = incoming.flatMap((file) => file.paths);
+  const outside = paths.filter((path) => !isInScope(scope, path));
+  if (outside.length > 0)
+    throw new FinalError(
+      `nothing was merged, because that thread has changed files outside this thread's folder: ${name(outside)}. Use its own /diff to land them.`,
+    );
+  const known = new Set(splitLines(await git(scope.root, ["ls-tree", "-r", "--name-only", ours])));
+  const isFile = (path: string): boolean => inspect(join(scope.root, displayPath(path)))?.isDirectory() === false;
+  const inTheWay = paths.filter((path) => differing.get(path) && !known.has(path) && isFile(path));
+  if (inTheWay.length > 0)
+    throw new Error(
+      `nothing was merged, because it would overwrite what git ignores in this thread: ${name(inTheWay)}. Move that away, and try again.`,
+    );
+}
+
+/** Changes the working files, and the index that `env` selects, which must have `ours`. Returns the files with conflicts. */
+async function mergeTrees(
+  root: string,
+  env: Record<string, string>,
+  { base, ours, theirs }: Readonly<Record<"base" | "ours" | "theirs", string>>,
+  label: string,
+): Promise<string[]> {
+  // `git merge-tree --write-tree` needs git 2.38. These variables name the two sides in the conflict markers.
+  const labels = { [`GITHEAD_${ours}`]: "this thread", [`GITHEAD_${theirs}`]: label };
+  try {
+    // It is not given the job's signal, because a merge that is stopped halfway leaves only some files changed.
+    await git(root, ["merge-recursive", base, "--", ours, theirs], { env: { ...env, ...labels } });
+    return [];
+  } catch (error) {
+    const unmerged = splitLines(await git(root, ["ls-files", "--unmerged"], { env }));
+    if (unmerged.length === 0) throw error;
+    return [...new Set(unmerged.map((line) => displayPath(line.slice(line.indexOf("\t") + 1))))];
+  }
+}
