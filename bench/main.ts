@@ -14,6 +14,7 @@ import { load } from "./measures/load.ts";
 import { loudTool, manyTurns } from "./measures/memory.ts";
 import { moments } from "./measures/moments.ts";
 import { sandbox } from "./measures/sandbox.ts";
+import { search } from "./measures/search.ts";
 import { secrets } from "./measures/secrets.ts";
 import { starting } from "./measures/starting.ts";
 import { largeExport, largeRepository, manyMessages, manyNewFiles } from "./measures/tenfold.ts";
@@ -37,6 +38,7 @@ const MEASURES = {
   longThread,
   restingThreads,
   threadList,
+  search,
   deletedThreads,
   largeExport,
   largeRepository,

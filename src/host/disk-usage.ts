@@ -101,7 +101,7 @@ function kindOf(home: Home, entry: string): DiskKind {
     worktrees: [home.worktrees, home.worktreeState],
     objects: [home.objectStores],
     snapshots: [home.snapshots, home.turns],
-    sessions: [home.sessions, home.threads, home.journals, home.forks],
+    sessions: [home.sessions, home.threads, home.journals, home.forks, join(home.root, "transcripts")],
     output: [],
     files: [home.files],
     reviews: [home.reviews],

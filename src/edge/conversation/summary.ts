@@ -13,6 +13,8 @@ export const threadSummarySchema = v.object({
   privateTo: v.nullable(v.string()),
   /** The channel that the thread is in. */
   parentId: v.nullish(v.string(), null),
+  /** The bot opened the thread, which is therefore public. One that people began can be private. */
+  isOpenedByBot: v.optional(v.boolean(), false),
   machineId: v.nullable(v.string()),
   project: v.string(),
   branch: v.string(),
@@ -35,6 +37,7 @@ export function summaryOf(thread: ThreadRecord): ThreadSummary | null {
     title: placement.title,
     privateTo: placement.parentId === null ? placement.authorId : null,
     parentId: placement.parentId,
+    isOpenedByBot: thread.channel.value.openedBy !== null,
     machineId: assignment?.machineId ?? null,
     project: sessionInfo?.project ?? assignment?.project ?? "",
     branch: sessionInfo?.branch ?? "",

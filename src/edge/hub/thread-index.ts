@@ -12,6 +12,19 @@ const CONCURRENT_REFRESHES = 5;
 export interface IndexedThread {
   readonly summary: ThreadSummary;
   readonly activeAt: number;
+  /** What the thread's project was called on the machines that the thread has left, where that differs. */
+  readonly formerProjects?: readonly string[] | undefined;
+}
+
+const rowSchema = v.object({
+  summary: threadSummarySchema,
+  activeAt: v.number(),
+  formerProjects: v.optional(v.array(v.string())),
+});
+
+/** All names of the thread's project. */
+export function projectsOf({ summary, formerProjects = [] }: IndexedThread): string[] {
+  return [summary.project, ...formerProjects];
 }
 
 export class ThreadIndex extends HubPart {
@@ -31,7 +44,7 @@ export class ThreadIndex extends HubPart {
     this.#engine = engine;
     this.#ports = ports;
     this.#assignments = hub.use(Assignments);
-    this.#rows = engine.ledger.table("index", v.object({ summary: threadSummarySchema, activeAt: v.number() }));
+    this.#rows = engine.ledger.table("index", rowSchema);
     this.#unindexed = engine.ledger.table("unindexed", v.string());
     this.#state = engine.ledger.cell("index", v.object({ hasListedOlder: v.optional(v.boolean(), false) }));
     this.#refreshes = new RetryingCalls(engine, CONCURRENT_REFRESHES);
@@ -39,8 +52,11 @@ export class ThreadIndex extends HubPart {
 
   update(summary: ThreadSummary, activeAt: number): void {
     const known = this.#rows.get(summary.threadId);
-    if (JSON.stringify(known?.summary) !== JSON.stringify(summary))
-      this.#rows.put(summary.threadId, { summary, activeAt });
+    if (JSON.stringify(known?.summary) === JSON.stringify(summary)) return;
+    // A thread without a machine is about to be placed anew, in any project.
+    const earlier = known?.summary.machineId && summary.machineId ? projectsOf(known) : [];
+    const formerProjects = earlier.filter((name) => name !== "" && name !== summary.project);
+    this.#rows.put(summary.threadId, { summary, activeAt, ...(formerProjects.length > 0 && { formerProjects }) });
   }
 
   /** What a deleted thread has spent counts until its machine's day is over. A later listing then removes it. */

@@ -1,7 +1,16 @@
 // Which threads /threads shows to whom.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { listThreads, renderThreads } from "../../../src/features/threads/edge/list.ts";
+import { PermissionFlagsBits } from "discord-api-types/v10";
+import {
+  admittedThreads,
+  matchingThreads,
+  pageOf,
+  renderThreads,
+  spentToday,
+} from "../../../src/features/threads/edge/list.ts";
+import { accessTo } from "../../../src/features/threads/edge/permissions.ts";
+import { parseWords } from "../../../src/features/threads/edge/words.ts";
 
 const laptop = { id: "laptop-id", name: "laptop", users: [], connected: true };
 const server = { id: "server-id", name: "server", users: ["alice"], connected: false };
@@ -12,7 +21,14 @@ function row(threadId, machineId, state = "idle") {
   return { summary: { ...summary, machineId, state }, activeAt: 0 };
 }
 const rows = [row("1", laptop.id, "asking"), row("2", server.id, "waiting"), row("3", null)];
-const list = (machines, userId, text = "") => listThreads(rows, machines, { userId, text, page: 0 }, 1);
+function list(machines, userId, text = "", { from = rows, matches = new Map(), gaps = [] } = {}) {
+  const admitted = admittedThreads(from, machines, { userId }, 1);
+  return {
+    ...pageOf(matchingThreads(admitted, parseWords(text), matches), 0),
+    spentToday: spentToday(admitted, 1),
+    gaps,
+  };
+}
 const ids = ({ threads }) => threads.map(({ threadId }) => threadId);
 
 test("revoking a machine does not show its threads, or their cost, to those whom it kept out", () => {
@@ -30,5 +46,62 @@ test("a search finds a thread by its state, and work for a machine that is off b
 
 test("an empty list says what to do next", () => {
   assert.match(renderThreads(list([laptop], "bob", "nothing"), "nothing").content, /Every word must be in/);
-  assert.match(renderThreads(listThreads([], [], { userId: "bob", text: "", page: 0 }, 1), "").content, /with \/pi/);
+  assert.match(renderThreads(list([], "bob", "", { from: [] }), "").content, /with \/pi/);
+});
+
+test("a thread that matches only by its conversation comes after those that match without it", () => {
+  const matches = new Map([["1", { speaker: "pi", line: "It is idle" }]]);
+  assert.deepEqual(ids(list([laptop], "bob", "idle", { matches })), ["3", "1"]);
+});
+
+test("quoted lines stay text, and are shortened so that the notes under them fit", () => {
+  const from = Array.from({ length: 9 }, (_, at) => row(String(10n ** 18n + BigInt(at)), laptop.id));
+  for (const { summary } of from) Object.assign(summary, { title: "t".repeat(99), privateTo: "bob" });
+  const line = `# <@1> ${"*".repeat(150)}`;
+  const matches = new Map(from.map(({ summary }) => [summary.threadId, { speaker: "user", line }]));
+  const { content } = renderThreads(list([laptop], "bob", "word", { from, matches, gaps: ["g".repeat(400)] }), "word");
+  assert.equal(content.match(/^> \\# \\<@1> \\\*/gm).length, 5);
+  assert.match(content, /g{400}\n-# Page 1 of 2$/);
+});
+
+test("a search is read as people type it", () => {
+  for (const [typed, words] of [
+    ["  Retry  retry LIMIT ", ["retry", "limit"]],
+    ['"rate  limit" 429', ["rate limit", "429"]],
+    ["“rate limit” `a.b()`", ["rate limit", "a.b()"]],
+    ['"unclosed phrase', ["unclosed", "phrase"]],
+    ["cafe\u0301", ["café"]],
+    ['""', []],
+  ])
+    assert.deepEqual(parseWords(typed), words);
+});
+
+test("who can read a channel follows Discord's order of roles and overwrites", () => {
+  const { Administrator, ManageThreads, ReadMessageHistory, ViewChannel } = PermissionFlagsBits;
+  const permissions = {
+    guild: ViewChannel | ReadMessageHistory,
+    admin: Administrator,
+    mod: ManageThreads,
+    a: 0n,
+    b: 0n,
+  };
+  const roles = Object.entries(permissions).map(([id, bits]) => ({ id, permissions: String(bits) }));
+  const deny = (id, bits = ViewChannel) => ({ id, allow: "0", deny: String(bits) });
+  const allow = (id) => ({ id, allow: String(ViewChannel), deny: "0" });
+  for (const [userId, own, overwrites, expected] of [
+    ["bob", [], [], "public-threads"],
+    ["bob", [], [deny("guild")], null],
+    ["bob", [], [deny("guild", ReadMessageHistory)], null],
+    ["bob", [], [deny("guild"), allow("a"), allow("alice")], null],
+    ["bob", ["a"], [allow("a"), deny("guild")], "public-threads"],
+    ["bob", ["a", "b"], [allow("a"), deny("b")], "public-threads"],
+    ["bob", ["a"], [deny("bob"), allow("a")], null],
+    ["bob", ["mod"], [], "all-threads"],
+    ["bob", ["mod"], [deny("guild")], null],
+    ["bob", ["admin"], [deny("bob")], "all-threads"],
+    ["owner", [], [deny("guild")], "all-threads"],
+  ]) {
+    const access = accessTo({ id: "guild", owner_id: "owner", roles }, overwrites, { userId, roles: own });
+    assert.equal(access, expected, JSON.stringify([userId, own, overwrites]));
+  }
 });

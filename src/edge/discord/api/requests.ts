@@ -28,6 +28,8 @@ export type DiscordRequest =
   | { kind: "message"; channelId: string; messageId: string }
   | { kind: "channel"; channelId: string }
   | { kind: "guilds" }
+  | { kind: "guild" | "guild-channels"; guildId: string }
+  | { kind: "thread-member"; channelId: string; userId: string }
   | { kind: "member"; guildId: string; userId: string }
   | { kind: "roles"; guildId: string }
   | { kind: "gateway" }

@@ -131,6 +131,12 @@ function route(request: DiscordRequest): [method: string, path: string, payload?
       return ["GET", Routes.channel(request.channelId)];
     case "guilds":
       return ["GET", Routes.userGuilds()];
+    case "guild":
+      return ["GET", Routes.guild(request.guildId)];
+    case "guild-channels":
+      return ["GET", Routes.guildChannels(request.guildId)];
+    case "thread-member":
+      return ["GET", Routes.threadMembers(request.channelId, request.userId)];
     case "member":
       return ["GET", Routes.guildMember(request.guildId, request.userId)];
     case "roles":

@@ -9,15 +9,15 @@ import type { MachineStatus } from "../../../edge/hub/machines.ts";
 import type { IndexedThread } from "../../../edge/hub/thread-index.ts";
 import { mergeTables } from "../../../protocol/contract.ts";
 import { clip } from "../../../protocol/text.ts";
+import type { Findings, MatchedLine } from "./api.ts";
 
 const THREADS_PER_PAGE = 8;
+/** A message has room for fewer threads if it quotes their conversations. */
+const QUOTED_THREADS_PER_PAGE = 5;
+const QUOTE_LIMIT = 200;
 
-export interface ThreadSearch {
+export interface Asker {
   readonly userId: string;
-  /** Each of its words must occur in a thread's title, project, branch, machine or state. */
-  readonly text: string;
-  /** From 0. A page beyond the last stands for the last. */
-  readonly page: number;
   /** The words for the states that features have added. */
   readonly featureStates?: Readonly<Record<string, string>>;
 }
@@ -25,7 +25,7 @@ export interface ThreadSearch {
 /** Discord archives the bot's threads after a week without a message. */
 const ARCHIVED_AFTER_MS = 7 * 24 * 60 * 60_000;
 
-interface ListedThread extends ThreadSummary {
+export interface ListedThread extends ThreadSummary {
   readonly activeAt: number;
   readonly machine: string | null;
   /** It has work for a machine that is not connected. */
@@ -35,6 +35,7 @@ interface ListedThread extends ThreadSummary {
   readonly label: string;
   /** Discord shows a mention of it as its name. That of a DM, or of a thread that was archived, has no name. */
   readonly isNamedByMention: boolean;
+  readonly matched?: MatchedLine | null | undefined;
 }
 
 export interface ThreadList {
@@ -44,10 +45,10 @@ export interface ThreadList {
   /** These two count the threads that match the search. */
   readonly total: number;
   readonly needingSomeone: number;
-  /** Over all threads that the person may see. Each machine's day ends at its own midnight. */
+  /** Over the machines that admit the person. Each machine's day ends at its own midnight. */
   readonly spentToday: number;
-  /** How many threads from before there was an index are still being added. */
-  readonly unindexed?: number;
+  /** What the list may lack, and why, in Markdown. */
+  readonly gaps: readonly string[];
 }
 
 /** In any other state, a feature's too, the thread needs a person. Those threads are listed first, and the rest in this order. */
@@ -60,14 +61,15 @@ const NEEDS_NOBODY: readonly string[] = [
   "deleted",
 ] satisfies ThreadState[];
 
-export function listThreads(
+/** Leaves out other people's DMs, and the threads of machines that do not admit the person. The latest comes first. */
+export function admittedThreads(
   rows: readonly IndexedThread[],
   machines: readonly MachineStatus[],
-  { userId, text, page: wanted, featureStates }: ThreadSearch,
+  { userId, featureStates }: Asker,
   now: number,
-): ThreadList {
+): ListedThread[] {
   const states = mergeTables([STATES, featureStates]);
-  const visible = rows.flatMap(({ summary, activeAt }): ListedThread[] => {
+  const admitted = rows.flatMap(({ summary, activeAt }): ListedThread[] => {
     const { machineId, privateTo, state } = summary;
     const machine = machines.find(({ id }) => id === machineId);
     // A revoked machine's list of users is gone with it, so its threads are shown to nobody.
@@ -86,24 +88,50 @@ export function listThreads(
       },
     ];
   });
-  const words = text.toLowerCase().split(/\s+/);
-  const matches = ({ title, project, branch, machine, state, label, needsSomeone }: ListedThread): boolean => {
-    const searched = [title, project, branch, machine, state, label, needsSomeone ? "needs you" : ""]
-      .join(" ")
-      .toLowerCase();
-    return state !== "deleted" && words.every((word) => searched.includes(word));
-  };
+  return admitted.sort((a, b) => b.activeAt - a.activeAt);
+}
+
+export function spentToday(threads: readonly ListedThread[], now: number): number {
+  return threads.reduce((sum, { today }) => sum + (today && today.endsAt > now ? today.spent : 0), 0);
+}
+
+/** The words that are not in the thread's title, project, branch, machine or state. */
+export function missingWords(thread: ListedThread, words: readonly string[]): string[] {
+  const { title, project, branch, machine, state, label, needsSomeone } = thread;
+  const searched = [title, project, branch, machine, state, label, needsSomeone ? "needs you" : ""]
+    .join(" ")
+    .normalize()
+    .toLowerCase();
+  return words.filter((word) => !searched.includes(word));
+}
+
+/** The threads that have all words, in the order of the list. Those that need their conversation to match come last. */
+export function matchingThreads(
+  threads: readonly ListedThread[],
+  words: readonly string[],
+  inConversations: Findings["matches"],
+): ListedThread[] {
   const rank = ({ needsSomeone, state }: ListedThread): number => (needsSomeone ? -1 : NEEDS_NOBODY.indexOf(state));
-  const found = visible.filter(matches).sort((a, b) => rank(a) - rank(b) || b.activeAt - a.activeAt);
-  const pageCount = Math.max(1, Math.ceil(found.length / THREADS_PER_PAGE));
+  const ranked = threads
+    .map((thread) => ({ ...thread, matched: inConversations.get(thread.threadId) }))
+    .sort((a, b) => rank(a) - rank(b) || b.activeAt - a.activeAt);
+  const { whole = [], partly = [] } = Object.groupBy(ranked, (thread) =>
+    missingWords(thread, words).length === 0 ? "whole" : "partly",
+  );
+  return [...whole, ...partly.filter(({ threadId }) => inConversations.has(threadId))];
+}
+
+/** `wanted` counts from 0. A page beyond the last stands for the last. */
+export function pageOf(found: readonly ListedThread[], wanted: number): Omit<ThreadList, "spentToday" | "gaps"> {
+  const size = found.some(({ matched }) => matched) ? QUOTED_THREADS_PER_PAGE : THREADS_PER_PAGE;
+  const pageCount = Math.max(1, Math.ceil(found.length / size));
   const page = Math.min(wanted, pageCount - 1);
   return {
-    threads: found.slice(page * THREADS_PER_PAGE, (page + 1) * THREADS_PER_PAGE),
+    threads: found.slice(page * size, (page + 1) * size),
     page,
     pageCount,
     total: found.length,
     needingSomeone: found.filter(({ needsSomeone }) => needsSomeone).length,
-    spentToday: visible.reduce((sum, { today }) => sum + (today && today.endsAt > now ? today.spent : 0), 0),
   };
 }
 
@@ -125,28 +153,36 @@ const STATES: Readonly<Record<ThreadState, string>> = {
 };
 
 export function renderThreads(list: ThreadList, search: string): MessageBody {
-  const { threads, page, pageCount, total, needingSomeone, spentToday, unindexed } = list;
+  const { threads, page, pageCount, total, needingSomeone, gaps } = list;
   const heading = [
     `**${pluralize(total, "thread")}**${search && ` with ${inlineCode(search, 40)}`}`,
     needingSomeone > 0 && `${needingSomeone} ${needingSomeone === 1 ? "needs" : "need"} you`,
-    `${formatDollars(spentToday)} today`,
+    `${formatDollars(list.spentToday)} today`,
   ];
   const notes = [
     total === 0 &&
-      (search ? "Every word must be in a thread's title, project, branch, machine or state" : "Start one with /pi"),
+      (search
+        ? "Every word must be in a thread's conversation, title, project, branch, machine or state"
+        : "Start one with /pi"),
+    ...gaps,
     pageCount > 1 && `Page ${page + 1} of ${pageCount}`,
-    unindexed && `Still adding ${pluralize(unindexed, "older thread")}`,
   ];
-  const lines = [
-    heading.filter(Boolean).join(" · "),
-    ...threads.map(entry),
-    ...notes.flatMap((note) => (note ? `-# ${note}` : [])),
-  ];
+  const compose = (entries: readonly string[]): string =>
+    [heading.filter(Boolean).join(" · "), ...entries, ...notes.flatMap((note) => (note ? `-# ${note}` : []))].join(
+      "\n",
+    );
+  const room = Math.floor((CONTENT_LIMIT - compose(threads.map(entry)).length) / threads.length);
   return {
-    content: clip(lines.join("\n"), CONTENT_LIMIT),
+    content: clip(compose(threads.map((thread) => entry(thread) + quote(thread, room))), CONTENT_LIMIT),
     pageButtons: listButtons(page, pageCount, buttons.threads, (number) => `${number}.${search}`),
     tone: "private",
   };
+}
+
+function quote({ matched }: ListedThread, room: number): string {
+  if (!matched) return "";
+  const start = `\n> ${matched.speaker === "pi" ? "**pi:** " : ""}`;
+  return start + escapeLine(matched.line, Math.max(1, Math.min(QUOTE_LIMIT, room - start.length)));
 }
 
 function entry(thread: ListedThread): string {
