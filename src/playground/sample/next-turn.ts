@@ -3,6 +3,7 @@
  * takes effect whenever it arrives.
  */
 import { clipLine } from "../../protocol/text.ts";
+import { answerToReport, describeChildren, nextChildPrompt } from "./children.ts";
 import { faultIn } from "./faults.ts";
 import {
   EXTRA_TEST,
@@ -32,6 +33,8 @@ const SERVE_COMMAND = `node ${SERVER} > /dev/null 2>&1 &`;
 export function planNextTurn(given: Task, isSample: boolean): PlannedTurn {
   const task = withApprovedPlan(given);
   const { userMessages, unseenCount, toolCalls } = task;
+  const aboutChild = answerToReport(task.lastText);
+  if (aboutChild !== null) return { text: aboutChild };
   if (userMessages.some(asksForPlan)) return planWithoutChanges(task, isSample);
   const intents = isSample ? activeIntents(userMessages) : [];
   const turn = toolCalls.length < MAX_TOOL_CALLS ? (planSendFile(task) ?? planWork(intents, toolCalls)) : null;
@@ -58,6 +61,10 @@ function planSendFile({ userMessages, toolCalls }: Task): PlannedTurn | null {
 }
 
 function planWork(intents: readonly Intent[], toolCalls: readonly ToolCall[]): PlannedTurn | null {
+  if (intents.includes("compare")) {
+    const prompt = nextChildPrompt(toolCalls);
+    return prompt ? { text: "I will start a child thread.", tool: { name: "start_thread", args: { prompt } } } : null;
+  }
   const named = intents.findLast((intent) => intent === "first" || intent === "last");
   const mustFix = named !== undefined || intents.includes("fix");
   const mustTest = mustFix || intents.includes("add-test") || intents.includes("run-tests");
@@ -136,6 +143,7 @@ function finalAnswer({ userMessages, toolCalls }: Task, isSample: boolean): stri
     isSample && userMessages.flatMap(intentsIn).includes("cancel") && "I dropped what you took back.",
     intents.includes("explain") &&
       `\`${SOURCE}\` splits a bill into whole cents:\n${fenced("js", sourceIn(toolCalls))}`,
+    describeChildren(toolCalls),
     describeSourceChange(toolCalls),
     intents.includes("add-test") && describeAddedTest(toolCalls),
     intents.includes("document") && describeReadme(toolCalls),

@@ -116,16 +116,16 @@ function firstSuggestions({ isSample, hasRemote }: View, channel: ChannelView): 
   const plan: Suggestion = {
     ...command(channel, "pi", { prompt: task, plan: "True" }),
     label: "Get a plan first",
-    detail: "pi can only read. Then press Approve, or Revise with “the last person pays”.",
+    detail: "pi only reads until you approve.",
   };
   const compare: Suggestion = {
     label: "Try both ways",
-    detail: "pi starts two child threads. Then press Merge into parent under the one that you prefer.",
+    detail: "pi starts two child threads. You merge one.",
     actions: [say(channel, "Try both ways")],
   };
   const serve: Suggestion = {
     label: "Start the app",
-    detail: "pi starts the sample's server. Then press Open preview.",
+    detail: "Then press Open preview.",
     actions: [say(channel, "Start the app")],
   };
   const isChannel = channel.kind === "channel";
