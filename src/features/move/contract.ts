@@ -68,7 +68,12 @@ export const reportSchema = v.variant("kind", [
   v.object({ kind: v.literal("checked"), project: line, shared: commits }),
   v.object({ kind: v.literal("packed"), ...archiveEntries, left: leftBehindSchema }),
   // `missingBase` is the thread's base branch, if the target's repository has no branch of that name.
-  v.object({ kind: v.literal("received"), missingBase: v.nullable(line), hasLeftSandbox: v.boolean() }),
+  v.object({
+    kind: v.literal("received"),
+    missingBase: v.nullable(line),
+    hasLeftSandbox: v.boolean(),
+    isSandboxed: v.optional(v.boolean(), true),
+  }),
   v.object({ kind: v.literal("done") }),
   // `cause` follows the machine's name and a colon.
   v.object({ kind: v.literal("failed"), cause: longText }),

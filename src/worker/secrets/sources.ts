@@ -23,6 +23,11 @@ function isSecretSource(name: string): boolean {
   return (ENV_FILE.test(name) || OTHER_SOURCE.test(name)) && !EXAMPLE.test(name);
 }
 
+/** Whether the file is one that holds credentials, such as an env file, and has any. */
+export function holdsSecrets(file: string): boolean {
+  return isSecretSource(basename(file)) && new SecretFileReader().read([file]).length > 0;
+}
+
 /** The secrets in the text of the file at `path`. */
 export function secretsInFile(path: string, saved: string): string[] {
   const name = basename(path);

@@ -155,7 +155,8 @@ export class Handover extends RecordPart<v.InferOutput<typeof schema>> {
       (done) => thread.callHub(Moves, (moves) => moves.order(request), done),
       (status) => {
         const current = this.value.move;
-        if (current?.number === number && current.phase.order.step === phase.order.step) this.#onStatus(current, status);
+        if (current?.number === number && current.phase.order.step === phase.order.step)
+          this.#onStatus(current, status);
       },
     );
   }
@@ -174,6 +175,10 @@ export class Handover extends RecordPart<v.InferOutput<typeof schema>> {
     const { project } = next;
     const machine = { machineId: move.target.id, machine: target.name, users: target.users };
     moveToMachine(thread, { ...machine, project, movedAt: move.number });
+    // The target reports the rest when it first opens the session.
+    const { sessionInfo } = thread.session.value;
+    if (sessionInfo)
+      thread.session.setInfo({ ...sessionInfo, project, sandbox: next.received.isSandboxed ? "on" : "off" });
     this.#end(move, "activate");
     thread.outbox.edit(postKeyOf(move), renderMoved(move, next), "result");
   }

@@ -7,13 +7,8 @@ import { defineSessionFeature } from "../../../worker/feature-api/session.ts";
 import { oncePer } from "../../../worker/feature-api/state.ts";
 import { type ChildTracker, findBackground } from "../../../worker/session/child-tracker.ts";
 import { contract, events } from "../contract.ts";
+import type { MoveCalls } from "./calls.ts";
 import { arrivalNoteFile } from "./progress.ts";
-
-/** What the supervisor calls in the thread's session process. */
-export interface MoveCalls {
-  pauseForMove(): Promise<void>;
-  listBackgroundCommands(): Promise<string[]>;
-}
 
 /** `request` does nothing until the process has a session. */
 const pauseOf = oncePer((_children: ChildTracker) => ({ request: (): void => {} }));

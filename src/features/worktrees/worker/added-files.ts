@@ -93,17 +93,22 @@ export async function addFiles(workspace: Workspace): Promise<void> {
   await restoreSnapshot(workspace, repository);
   // What the checkout's hooks and the copies add is part of the setup. A fork's uncommitted files are its own work.
   const recordFiles = await trackSetupFiles(repository, isForked(repository.worktree) ? undefined : new Map());
-  if (repository.worktree.isUntrusted) writeFileAtomic(withheldMarker(repository), "");
+  if (repository.worktree.isUntrusted) withholdIgnoredFiles(repository);
   else await addIgnoredFiles(workspace, repository);
   await recordFiles();
 }
 
-/** This file exists while the worktree lacks the project's ignored files because its code is not trusted. */
+/** This file exists while the worktree lacks the project's ignored files. */
 function withheldMarker({ stateFolder }: ThreadRepository): string {
   return join(stateFolder, "files-withheld");
 }
 
-/** Adds the ignored files to a worktree whose code the owner has trusted since it was created. */
+/** The worktree gets the project's ignored files before the first prompt at which its code is trusted. */
+export function withholdIgnoredFiles(repository: ThreadRepository): void {
+  writeFileAtomic(withheldMarker(repository), "");
+}
+
+/** Adds the ignored files that were withheld, unless the worktree's code is still not trusted. */
 export function addWithheldFiles(workspace: Workspace): Promise<void> | undefined {
   const repository = repositoryOf(workspace);
   if (!repository || repository.worktree.isUntrusted || !existsSync(withheldMarker(repository))) return undefined;

@@ -5,4 +5,6 @@ import type { ThreadPlace } from "../../../worker/git/thread-repository.ts";
 /** Returns a commit of the thread's that is known to be merged, although git may not show that yet. */
 export const mergedCommits = new ContributionPoint<(place: ThreadPlace) => string | undefined>();
 
+export { withholdIgnoredFiles } from "./added-files.ts";
 export { isInstallInput } from "./lockfiles.ts";
+export { findOwnUntrackedFiles, listRepositories } from "./own-work.ts";

@@ -46,15 +46,21 @@ export async function findOwnWork(repository: ThreadRepository, merged: readonly
     const commits = splitLines(await git(join(path, prefix), args));
     if (commits.length > 0) found.push([`commits or a stash in the submodule ${prefix}`, commits.join()]);
   }
-  const setupFiles = readSetupFiles(repository);
-  for (const [name, stamp] of await stampUntrackedFiles(path))
-    if (setupFiles.get(name) !== stamp && !isCopyOfUsersFile(repository, name)) found.push([name, stamp]);
+  for (const file of await findOwnUntrackedFiles(repository)) found.push(file);
   const items = [...new Set(found.map(([description]) => description))];
   return {
     items,
     fingerprint: nameFor(found.map(String).sort().join("\0")),
     hasUnmergedCommits: items.includes(UNMERGED_COMMITS),
   };
+}
+
+/** The untracked files, ignored or not, that neither the setup nor the project's folder could bring back. */
+export async function findOwnUntrackedFiles(repository: ThreadRepository): Promise<[name: string, stamp: string][]> {
+  const setupFiles = readSetupFiles(repository);
+  return [...(await stampUntrackedFiles(repository.path))].filter(
+    ([name, stamp]) => setupFiles.get(name) !== stamp && !isCopyOfUsersFile(repository, name),
+  );
 }
 
 async function findOwnRefs(repository: ThreadRepository, merged: readonly string[]): Promise<Item[]> {
@@ -130,7 +136,10 @@ const CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55";
 type FileStamps = Map<string, string>;
 
 /** The paths of the worktree itself, which is "", and of its submodules that are checked out, at any depth. */
-async function listRepositories(root: string, prefix: string = ""): Promise<{ present: string[]; absent: string[] }> {
+export async function listRepositories(
+  root: string,
+  prefix: string = "",
+): Promise<{ present: string[]; absent: string[] }> {
   const found = { present: [prefix], absent: [] as string[] };
   for (const path of submodulesIn(await git(join(root, prefix), ["ls-files", "--stage"]))) {
     const name = join(prefix, path);

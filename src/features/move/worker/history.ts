@@ -1,0 +1,85 @@
+/** A thread's session files and attachments, on their way between machines. Each line of a file keeps its number. */
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { type Home, sessionFile } from "../../../host/home.ts";
+import { entriesOf, inspect } from "../../../host/paths.ts";
+import { redact } from "../../../worker/secrets/redact.ts";
+import type { Manifest } from "./manifest.ts";
+import type { Sized } from "./transfer.ts";
+
+/** The fields by which pi and tiller link and classify entries. They must arrive unchanged. */
+const STRUCTURAL = /^(id|type|role|api|provider|model|customType|toolName)$|(Id|Signature)$/;
+
+export function listSessions(home: Home, threadId: string): number[] {
+  return entriesOf(home.sessions).flatMap(({ name }) => {
+    const [, owner, session] = /^(\d+)-(\d+)\.jsonl$/.exec(name) ?? [];
+    return owner === threadId ? Number(session) : [];
+  });
+}
+
+export function journalFile(home: Home, threadId: string): string {
+  return join(home.journals, `${threadId}.jsonl`);
+}
+
+/** Each attachment is in a folder that is named after its id. */
+export function listAttachments(home: Home, threadId: string): Manifest["attachments"] {
+  const root = join(home.files, threadId);
+  return entriesOf(root)
+    .filter((entry) => entry.isDirectory() && /^\d+$/.test(entry.name))
+    .flatMap(({ name: id }) =>
+      entriesOf(join(root, id)).flatMap((entry): Manifest["attachments"] => (entry.isFile() ? [[id, entry.name]] : [])),
+    );
+}
+
+export function measureHistory(home: Home, threadId: string): Sized[] {
+  const total = (files: readonly string[]): number => files.reduce((sum, file) => sum + (inspect(file)?.size ?? 0), 0);
+  return [
+    ["its history", total(listSessions(home, threadId).map((session) => sessionFile(home, threadId, session)))],
+    ["its attachments", total(listAttachments(home, threadId).map((each) => join(home.files, threadId, ...each)))],
+  ];
+}
+
+/** A line that is not JSON is passed to `change` as a string. */
+async function rewrite(file: string, change: (entry: unknown) => unknown): Promise<string> {
+  const lines: string[] = [];
+  for (const line of (await readFile(file, "utf8")).split("\n")) {
+    try {
+      lines.push(JSON.stringify(change(JSON.parse(line))));
+    } catch {
+      lines.push(String(change(line)));
+    }
+    // The supervisor serves other threads meanwhile.
+    await nextTurn();
+  }
+  return lines.join("\n");
+}
+
+export function withoutSecrets(value: unknown): unknown {
+  if (typeof value === "string") return redact(value);
+  if (Array.isArray(value)) return value.map(withoutSecrets);
+  if (typeof value !== "object" || value === null || Reflect.get(value, "type") === "image") return value;
+  const hidden = Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [
+      key,
+      STRUCTURAL.test(key) && typeof inner === "string" ? inner : withoutSecrets(inner),
+    ]),
+  );
+  // A provider refuses reasoning that no longer matches its signature.
+  return hidden.thinking === Reflect.get(value, "thinking") ? hidden : { ...hidden, thinkingSignature: undefined };
+}
+
+export function exportSession(file: string): Promise<string> {
+  return rewrite(file, withoutSecrets);
+}
+
+/** pi's terminal works in the header's folder. A replay would upload the file that a sent file's `copy` names. */
+export function importSession(file: string, folder: string): Promise<string> {
+  return rewrite(file, (value) => {
+    if (typeof value !== "object" || value === null) return value;
+    const entry = value as { type?: unknown; data?: unknown; message?: { details?: unknown } };
+    for (const sent of [entry.data, entry.message?.details].map(Object))
+      if (typeof sent.copy === "string" && "size" in sent) sent.copy = "";
+    return entry.type === "session" ? { ...entry, cwd: folder } : entry;
+  });
+}
