@@ -97,13 +97,13 @@ export function onWriteFailure(manager: SessionManager, report: (cause: string) 
   };
 }
 
-/** Writes a session file that begins with the entries of another session, and tells the model so. */
+/** Writes a session file that begins with the entries of another session, and tells the model so if there are any. */
 export function writeCopy(path: string, folder: string, entries: readonly SessionEntry[]): void {
   const header = sdk.SessionManager.inMemory(folder).getHeader();
   const copy = sdk.SessionManager.inMemory(folder, undefined, [header, ...entries] as Parameters<
     typeof sdk.SessionManager.inMemory
   >[2]);
   const note = `This conversation was copied into a new thread, whose working directory is ${folder}. Any task that was under way goes on elsewhere: do only what you are asked from here on.`;
-  copy.appendCustomMessageEntry(COPY_ENTRY_TYPE, note, false);
+  if (entries.length > 0) copy.appendCustomMessageEntry(COPY_ENTRY_TYPE, note, false);
   writeFileAtomic(path, [header, ...copy.getEntries()].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }

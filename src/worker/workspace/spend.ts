@@ -3,7 +3,7 @@ import type { RecordAccess } from "../../host/workspace-records.ts";
 import type { Ask } from "../session/dialogs.ts";
 import type { SharedSpend, SpendTotal } from "./shared-spend.ts";
 
-/** A run that waits at a shared cap looks this often whether someone has raised it in another thread. */
+/** A run that waits at its cap looks this often whether someone has raised it in a thread that shares it. */
 const SHARED_CAP_POLL_MS = 1_000;
 
 type SpendRecord = RecordAccess<"spent" | "today" | "cap" | "raisedCap">;
@@ -75,7 +75,7 @@ export class Spend {
     if (!this.isAtCap) return true;
     const { spent, configuredCap: more, isShared } = this.total;
     const capChange = (this.#openQuestion = new AbortController());
-    const poll = isShared ? setInterval(() => this.isAtCap || capChange.abort(), SHARED_CAP_POLL_MS) : undefined;
+    const poll = setInterval(() => this.isAtCap || capChange.abort(), SHARED_CAP_POLL_MS);
     const question = { kind: "cap", spent, more, ...(isShared && { isShared }) } as const;
     const decision = await ask(question, { signals: [signal, capChange.signal] }).finally(() => clearInterval(poll));
     if (capChange.signal.aborted) return this.allowsRequest(ask, signal);

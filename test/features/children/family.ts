@@ -29,7 +29,7 @@ export async function childOf(parent, number) {
 
 /** The reports that the parent's pi has read, in order. */
 export function reportsRead(parent) {
-  return parent.read.flatMap((text) => (/^Child/.test(text) ? JSON.parse(/^\{.*\}$/m.exec(text)[0]) : []));
+  return parent.read.flatMap((text) => (text.startsWith("Child") ? JSON.parse(/^\{.*\}$/m.exec(text)[0]) : []));
 }
 
 /** Waits until the parent's pi has answered that many reports and is idle, and returns them by their child's number. */
@@ -44,4 +44,20 @@ export async function pressAndSee(thread, message, label, pattern, shownIn = thr
   const newMessages = shownIn.trackNewMessages();
   await thread.press(message, label);
   return shownIn.until(() => newMessages().find(({ content }) => pattern.test(content)));
+}
+
+/** Like `familyScript`, but a request whose first message starts with "slow" is answered only after `release`. */
+export function holdSlowChildren(system) {
+  const { promise, resolve } = Promise.withResolvers();
+  const isSlow = ({ messages }) => messages.some(({ role, text }) => role === "user" && text.startsWith("slow"));
+  system.script = (request) => (isSlow(request) ? promise.then(() => familyScript(request)) : familyScript(request));
+  const isAsking = (prompt) => system.requests.some(({ messages }) => messages.at(-1).text === prompt);
+  return {
+    release: resolve,
+    reached: (prompt) =>
+      system.watch.until(
+        () => isAsking(prompt),
+        () => prompt,
+      ),
+  };
 }

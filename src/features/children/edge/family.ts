@@ -28,7 +28,7 @@ export const childSchema = v.object({
   origin: originSchema,
   /** It is `proposed` until a person confirms it, and `opening` until the Hub has stored it. */
   phase: v.picklist(["proposed", "declined", "opening", "open"]),
-  /** No person has written in the parent since pi asked for it. */
+  /** The parent has had no message since pi asked for it, apart from reports. */
   isRecent: v.boolean(),
   status: v.nullable(v.omit(statusSchema, ["id", "ending"])),
   /** The ending that the parent's inbox has been given. */

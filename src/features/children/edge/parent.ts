@@ -62,7 +62,11 @@ export class Children {
     const ended = others.filter((each) => !isUnfinished(each));
     for (const old of ended.slice(0, Math.max(0, others.length + 1 - CHILDREN_LIMIT))) this.#rows.delete(old.id);
     this.#put(child);
-    if (refusal) this.#tellPi(child, "declined", describeDeclined([child], refusal));
+    // Each message starts a run, in which pi could ask again, so it is told only once until someone writes.
+    const wasTold = others.some((each) => each.isRecent && each.phase === "declined");
+    if (refusal && !wasTold) this.#tellPi(child, "declined", describeDeclined([child], refusal));
+    // pi asked for it just before a Stop reached the worker, so the offer to stop the children lacks this one.
+    if (this.#thread.requests.isStoppingRun && this.#thread.requests.pendingStop?.kind !== "interrupt") this.onStop();
   }
 
   /** Starts or declines those of the numbered children that still wait for that. Returns how many there were. */
@@ -102,7 +106,7 @@ export class Children {
   }
 
   onStored({ trigger, job }: InboxMessage): void {
-    if (trigger || job) return;
+    if (job || trigger?.kind === REPORT_TRIGGER) return;
     for (const child of this.all) if (child.isRecent) this.#put({ ...child, isRecent: false });
   }
 

@@ -12,7 +12,7 @@ export const REFUSALS = {
   private:
     "A private thread cannot have child threads, because everyone in the channel could read them. Use /pi in the channel for a task that needs them.",
   child: "A child thread cannot start children.",
-  limit: `A thread can have ${CHILDREN_LIMIT} children that have not ended. Wait for one to end.`,
+  limit: `A thread can have ${CHILDREN_LIMIT} children that have not ended. Any further request is refused too, until one has ended.`,
   declined: "The user did not confirm that. Do not ask again unless they say so.",
 } as const;
 

@@ -14,11 +14,15 @@ export const MERGE_ENTRY_TYPE = "tiller-merged-thread";
 const requestSchema = v.object({ id: v.string(), prompt: v.string(), budgetLimit: v.optional(v.number()) });
 export type RequestEntry = v.InferOutput<typeof requestSchema>;
 
-/** Each of the last three is a git tree: where that thread began, what was merged, and the parent's files just before. */
+/**
+ * The last four name git trees. That thread began at `start`, and its changes from `base` to `tree` were merged into the
+ * parent's files, which were `before`.
+ */
 const mergeSchema = v.object({
   thread: v.string(),
   shown: v.string(),
   start: v.string(),
+  base: v.string(),
   tree: v.string(),
   before: v.string(),
 });
@@ -30,6 +34,11 @@ function dataOf<Data>(entry: SessionEntry, type: string, schema: v.GenericSchema
 
 export function requestsIn(entries: readonly SessionEntry[]): RequestEntry[] {
   return entries.flatMap((entry) => dataOf(entry, REQUEST_ENTRY_TYPE, requestSchema) ?? []);
+}
+
+/** The request that the process died with, before the model could be told that it was made. */
+export function findUnansweredRequest(branch: readonly SessionEntry[]): RequestEntry | undefined {
+  return requestsIn(branch.slice(branch.findLastIndex(({ type }) => type === "message") + 1)).at(-1);
 }
 
 export function mergesIn(entries: readonly SessionEntry[]): MergeEntry[] {

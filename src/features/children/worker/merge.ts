@@ -5,7 +5,7 @@
 import { join } from "node:path";
 import type { SessionManager } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
-import { inspect } from "../../../host/paths.ts";
+import { inspect, isWithin } from "../../../host/paths.ts";
 import { readRecordIfIntact } from "../../../host/workspace-records.ts";
 import { FILES_LISTED, numericId } from "../../../protocol/fields.ts";
 import { FinalError } from "../../../protocol/final-error.ts";
@@ -20,16 +20,17 @@ import {
   withIndexCopy,
 } from "../../../worker/git/changes.ts";
 import { withGitIn } from "../../../worker/git/confinement.ts";
-import { describeOperation, operationInProgress } from "../../../worker/git/layout.ts";
+import { describeOperation, operationInProgress, requireGitLayout } from "../../../worker/git/layout.ts";
 import { exportObjects } from "../../../worker/git/publish.ts";
 import { displayPath, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { git } from "../../../worker/git/run.ts";
 import type { ThreadPlace, ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { isWorktreeComplete } from "../../../worker/git/worktree.ts";
 import { openSandbox } from "../../../worker/sandbox/open.ts";
+import { listProtectedFiles } from "../../../worker/sandbox/protected-paths.ts";
 import { withCurrentSettings, type Workspace } from "../../../worker/workspace/workspace.ts";
 import { forkedFrom } from "../../history/worker/api.ts";
-import { type ComparedFile, listChangedFiles } from "../../review/worker/api.ts";
+import { listChangedFiles } from "../../review/worker/api.ts";
 import { TurnLog } from "../../snapshots/worker/api.ts";
 import { isInstallInput } from "../../worktrees/worker/api.ts";
 import type { MergeResult } from "../contract.ts";
@@ -107,10 +108,12 @@ export async function mergeThread(context: MergeContext, thread: string, shown?:
     const submodules = changes.filter(({ isSubmodule }) => isSubmodule).map(({ change }) => change.path);
     const skipped = [...new Set([...submodules, ...source.nested])].slice(0, FILES_LISTED);
     if (incoming.length === 0) return { kind: "unchanged", thread, skipped };
-    await refuseUnsafeChanges(scope, incoming, await listChangedVersions(root, before, tree), before);
+    const paths = incoming.flatMap((file) => file.paths);
+    await refuseUnwritable(workspace, scope, paths);
+    await refuseIgnored(root, paths, before, tree);
 
     const conflicts = await mergeTrees(root, env, { base, ours: before, theirs: tree }, `thread ${thread}`);
-    const entry: MergeEntry = { thread, shown: fingerprintOfTree(tree), start, tree, before };
+    const entry: MergeEntry = { thread, shown: fingerprintOfTree(tree), start, base, tree, before };
     sessionManager.appendCustomEntry(MERGE_ENTRY_TYPE, entry);
     if (incoming.some(({ change }) => isInstallInput(change.path))) workspace.worktreeRecord.setSetup("pending");
     const merged = { thread, ...countChanges(incoming), skipped };
@@ -120,39 +123,47 @@ export async function mergeThread(context: MergeContext, thread: string, shown?:
 
 /**
  * After an earlier merge of the same thread, only what that thread has changed since is new. That does not hold if all
- * files of that merge have been put back, as by `git restore`. `ours` is the tree of the parent's files.
+ * files have been put back to how they were before a merge, as by `git restore`.
+ * `ours` is the tree of the parent's files.
  */
 async function findBase(root: string, start: string, earlier: readonly MergeEntry[], ours: string): Promise<string> {
   const last = earlier.at(-1);
   if (!last) return start;
-  const previous = await findBase(root, start, earlier.slice(0, -1), last.before);
-  const merged = await listChangedVersions(root, previous, last.tree);
-  // git may have pruned the tree `before`, which no commit has.
-  const changedSince = await listChangedVersions(root, last.before, ours).catch(() => merged);
-  const isKept = [...merged.keys()].some((path) => changedSince.has(path));
-  return isKept ? last.tree : findBase(root, start, earlier.slice(0, -1), ours);
+  for (const { base, before } of earlier) {
+    const merged = await listChangedVersions(root, base, last.tree);
+    // git may have pruned the tree `before`, which no commit has.
+    const changedSince = await listChangedVersions(root, before, ours).catch(() => merged);
+    if (![...merged.keys()].some((path) => changedSince.has(path))) return base;
+  }
+  return last.tree;
 }
 
-/** git would replace an ignored file without a word. `differing` are the paths at which `ours` and their tree differ. */
-async function refuseUnsafeChanges(
-  scope: Scope,
-  incoming: readonly ComparedFile[],
-  differing: ReadonlyMap<string, string>,
-  ours: string,
-): Promise<void> {
-  const name = (some: readonly string[]): string => some.slice(0, FILES_NAMED).map(displayPath).join(", ");
-  const paths = incoming.flatMap((file) => file.paths);
-  const outside = paths.filter((path) => !isInScope(scope, path));
-  if (outside.length > 0)
+function namePaths(quoted: readonly string[]): string {
+  return quoted.slice(0, FILES_NAMED).map(displayPath).join(", ");
+}
+
+/** In the project's own folder, git would fail halfway at a file that the thread may not write. `paths` are quoted. */
+async function refuseUnwritable({ record, sandbox }: Workspace, scope: Scope, paths: readonly string[]): Promise<void> {
+  if (record.worktree) return;
+  const guarded = sandbox ? await listProtectedFiles(sandbox.spec, requireGitLayout(scope.root)) : [];
+  const refused = paths.filter(
+    (path) => !isInScope(scope, path) || guarded.some((each) => isWithin(displayPath(path), each)),
+  );
+  if (refused.length > 0)
     throw new FinalError(
-      `nothing was merged, because that thread has changed files outside this thread's folder: ${name(outside)}. Use its own /diff to land them.`,
+      `nothing was merged, because this thread may not change ${namePaths(refused)} in the project's folder. Land that thread's work with its own /diff.`,
     );
-  const known = new Set(splitLines(await git(scope.root, ["ls-tree", "-r", "--name-only", ours])));
-  const isFile = (path: string): boolean => inspect(join(scope.root, displayPath(path)))?.isDirectory() === false;
-  const inTheWay = paths.filter((path) => differing.get(path) && !known.has(path) && isFile(path));
+}
+
+/** git would replace an ignored file without a word, and has no copy of it. */
+async function refuseIgnored(root: string, paths: readonly string[], ours: string, theirs: string): Promise<void> {
+  const args = ["diff-tree", "-r", "--name-only", "--diff-filter=A", ours, theirs, "--"];
+  const lacking = new Set(splitLines(await git(root, args)));
+  const isFile = (path: string): boolean => inspect(join(root, displayPath(path)))?.isDirectory() === false;
+  const inTheWay = paths.filter((path) => lacking.has(path) && isFile(path));
   if (inTheWay.length > 0)
     throw new Error(
-      `nothing was merged, because it would overwrite what git ignores in this thread: ${name(inTheWay)}. Move that away, and try again.`,
+      `nothing was merged, because it would overwrite what git ignores in this thread: ${namePaths(inTheWay)}. Move that away, and try again.`,
     );
 }
 

@@ -7,7 +7,7 @@ import { sdk } from "../../../worker/pi/sdk.ts";
 import { hasSecret } from "../../../worker/secrets/scan.ts";
 import { remoteCalls } from "../../../worker/session/ipc.ts";
 import { type MergeResult, UNCONFIRMED_LIMIT } from "../contract.ts";
-import { REQUEST_ENTRY_TYPE, type RequestEntry } from "./entries.ts";
+import { findUnansweredRequest, REQUEST_ENTRY_TYPE, type RequestEntry } from "./entries.ts";
 import { type MergeContext, mergeThread } from "./merge.ts";
 import { isChild, saveStart } from "./start.ts";
 import type { ChildCalls } from "./supervisor.ts";
@@ -24,10 +24,13 @@ export function startThreadTool({ workspace, sessionManager, callSupervisor }: T
   const { findChildRefusal } = remoteCalls<ChildCalls>(callSupervisor);
   /** A thread never changes its type, so the edge is asked once. */
   let refusal: string | null | undefined;
+  let unanswered = findUnansweredRequest(sessionManager.getBranch());
 
   async function start(prompt: string, signal: AbortSignal | undefined): Promise<void> {
     if (isChild(workspace.record)) throw new Error("A child thread cannot start children. Do the work here.");
     if (prompt === "") throw new Error("Give a `prompt`: the child's whole task.");
+    // After a crash, the model repeats a call that has no result, although its child has been started.
+    if (prompt === unanswered?.prompt) return void (unanswered = undefined);
     // The prompt is shown in the chat, so the child would get it with the secret hidden.
     if (await hasSecret(prompt))
       throw new Error(
