@@ -13,8 +13,9 @@ const speaker = v.picklist(["user", "pi"]);
 const messageSchema = v.object({ speaker, text: v.string() });
 export type Message = v.InferOutput<typeof messageSchema>;
 
-/** Pages count from 1, which has the end of the conversation. */
-const partSchema = v.union([v.pipe(count, v.minValue(1)), v.literal("last-answer")]);
+/** What to read of a conversation: a page, of which page 1 has the end, or `LAST_ANSWER`. */
+const partSchema = v.nullable(count);
+export const LAST_ANSWER = null;
 export type Part = v.InferOutput<typeof partSchema>;
 
 const lookupSchema = v.variant("kind", [

@@ -6,7 +6,7 @@ import { type IndexedThread, projectsOf, ThreadIndex } from "../../../edge/hub/t
 import { CAUSE_LIMIT } from "../../../protocol/fields.ts";
 import { clip } from "../../../protocol/text.ts";
 import { Audiences, parseWords } from "../../threads/edge/api.ts";
-import { type Lookup, type LookupOutcome, type Part, queries } from "../contract.ts";
+import { LAST_ANSWER, type Lookup, type LookupOutcome, type Part, queries } from "../contract.ts";
 import { machineOf, queryMachine, searchMachines } from "./machines.ts";
 
 const THREADS_SHOWN = 20;
@@ -92,7 +92,7 @@ export class Lookups extends HubPart {
     if (outcome.kind === "failed")
       return { kind: "failed", cause: clip(`That thread cannot be read now: ${outcome.cause}`, CAUSE_LIMIT) };
     const { messages, pageCount } = outcome.result;
-    if (part === "last-answer") return found({ ...describe(row), lastAnswer: messages[0]?.text ?? null });
+    if (part === LAST_ANSWER) return found({ ...describe(row), lastAnswer: messages[0]?.text ?? null });
     if (part > pageCount) return { kind: "failed", cause: `That thread's last page is ${pageCount}.` };
     return found({ ...describe(row), ...(pageCount > 1 && { page: part, lastPage: pageCount }), messages });
   }

@@ -6,7 +6,7 @@ import { HIDDEN } from "../../../protocol/text.ts";
 import { defineSessionFeature, type OpenSession } from "../../../worker/feature-api/session.ts";
 import { sdk } from "../../../worker/pi/sdk.ts";
 import { remoteCalls } from "../../../worker/session/ipc.ts";
-import { contract, type LookupOutcome, type Part } from "../contract.ts";
+import { contract, LAST_ANSWER, type LookupOutcome, type Part } from "../contract.ts";
 import { findLinks, parseThread } from "./links.ts";
 import type { SearchCalls } from "./supervisor.ts";
 
@@ -98,7 +98,7 @@ function quoteLinks({ callSupervisor, workspace }: OpenSession, text: string): P
   const paragraphs = links.map(async (ids, at) => {
     const subject = `The link with ${ids.join("/")}`;
     if (at >= LINKS_QUOTED) return `(${subject} was not followed. ${READ_TOOL} may read it.)`;
-    const outcome = await read(calls, ids, "last-answer");
+    const outcome = await read(calls, ids, LAST_ANSWER);
     return outcome.kind === "found"
       ? quote(`${subject} leads to the thread below, of which ${READ_TOOL} has more.`, outcome.json)
       : `(${subject} was not followed. ${outcome.cause})`;

@@ -1,5 +1,6 @@
 /** Finds words in one conversation, and divides it into pages. These functions read no files. */
 import { clip, HIDDEN, splitText, toOneLine } from "../../../protocol/text.ts";
+import { findKnown } from "../../../worker/secrets/known.ts";
 import { redact } from "../../../worker/secrets/redact.ts";
 import { EXCERPT_LIMIT, type Message, PAGE_LIMIT } from "../contract.ts";
 
@@ -28,20 +29,25 @@ export function findMatch(
   required: readonly string[],
 ): Match | null {
   const wordsIn = (text: string): string[] => words.filter((word) => text.includes(word));
-  const candidates = messages.map((message) => ({ ...message, has: wordsIn(message.text.toLowerCase()) }));
-  if (!required.every((word) => candidates.some(({ has }) => has.includes(word)))) return null;
+  const candidates = messages.map((message) => ({ ...message, folded: comparable(message.text) }));
+  if (!required.every((word) => candidates.some(({ folded }) => folded.includes(word)))) return null;
   const missing = new Set(required);
-  let [best, most]: [Match["best"], number] = [null, 0];
-  for (const { speaker, text, has } of candidates.reverse()) {
-    // Hiding takes far longer than comparing, and can only take words away.
-    if (has.length <= most && !has.some((word) => missing.has(word))) continue;
-    for (const line of redact(text).split("\n")) {
-      const found = wordsIn(comparable(line));
+  let best = { speaker: "pi" as Message["speaker"], line: "", found: [] as string[] };
+  const isNews = (found: string[]): boolean =>
+    found.length > best.found.length || found.some((word) => missing.has(word));
+  const wordsByLine = (folded: string): string[][] => folded.split("\n").map(wordsIn);
+  for (const { speaker, text, folded } of candidates.reverse()) {
+    // Hiding is slower than comparing, and can only take words away.
+    if (!isNews(wordsIn(folded)) || !wordsByLine(folded).some(isNews)) continue;
+    // A transcript has its secrets hidden, apart from the values that have become known since it was written.
+    const shown = findKnown(text).length > 0 ? redact(text) : text;
+    for (const [at, found] of wordsByLine(shown === text ? folded : comparable(shown)).entries()) {
       for (const word of found) missing.delete(word);
-      if (found.length > most) [best, most] = [{ speaker, line: excerpt(line, found) }, found.length];
+      if (found.length > best.found.length) best = { speaker, line: shown.split("\n")[at] ?? "", found };
     }
   }
-  return missing.size > 0 ? null : { best };
+  if (missing.size > 0) return null;
+  return { best: best.found.length > 0 ? { speaker: best.speaker, line: excerpt(best.line, best.found) } : null };
 }
 
 function excerpt(line: string, words: readonly string[]): string {

@@ -12,6 +12,7 @@ import { movedState } from "../../move/worker/api.ts";
 import {
   contract,
   events,
+  LAST_ANSWER,
   type Lookup,
   type LookupOutcome,
   MATCH_LIMIT,
@@ -60,7 +61,7 @@ async function searchConversations({ words, groups }: InputOf<Search>, home: Hom
 async function readConversation({ part }: InputOf<Read>, home: Home, threadId: string): Promise<ResultOf<Read>> {
   const names = listSessionFiles(home).get(threadId) ?? [];
   const messages = readIfCurrent(home, threadId, names) ?? (await updateTranscript(home, threadId, names));
-  if (part === "last-answer") {
+  if (part === LAST_ANSWER) {
     const last = messages.findLast(({ isFinal }) => isFinal);
     return { messages: last ? [{ speaker: "pi", text: clip(redact(last.text), PAGE_LIMIT) }] : [], pageCount: 1 };
   }
