@@ -7,8 +7,7 @@ export const PORTS_LISTED = 10;
 export const KNOWN_TUNNELS = ["cloudflared", "tailscale"] as const;
 export type KnownTunnel = (typeof KNOWN_TUNNELS)[number];
 
-export const portSchema = v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(65_535));
-const servers = v.pipe(v.array(v.object({ port: portSchema, command: line })), v.maxLength(PORTS_LISTED));
+const servers = v.pipe(v.array(v.object({ port: count, command: line })), v.maxLength(PORTS_LISTED));
 export type ServerList = v.InferOutput<typeof servers>;
 
 /** `url` has the link's secret. */
@@ -27,7 +26,7 @@ export type TunnelState = v.InferOutput<typeof tunnelState>;
 const opened = v.object({
   kind: v.literal("opened"),
   previewId: id,
-  port: portSchema,
+  port: count,
   /** The link that works only on the machine. */
   local: link,
   tunnel: tunnelState,
@@ -51,7 +50,7 @@ export const contract = defineContract({
     // These are queries because a query's result is never stored, and this one has a secret.
     "open-preview": {
       input: v.object({
-        port: v.nullable(portSchema),
+        port: v.nullable(count),
         /** The tunnel whose offer the owner has accepted. */
         accept: v.nullable(v.picklist(KNOWN_TUNNELS)),
         /** With false, the result is never `pending`. */

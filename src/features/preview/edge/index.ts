@@ -9,11 +9,14 @@ import { queryMachine } from "../../../edge/discord/interactions/send.ts";
 import { type InteractionResponse, messageResponse, privateMessage } from "../../../edge/discord/render/body.ts";
 import { escapeLine } from "../../../edge/discord/render/format.ts";
 import { refusals } from "../../../edge/discord/render/problems.ts";
-import { contract, KNOWN_TUNNELS, type KnownTunnel, portSchema, queries } from "../contract.ts";
+import { contract, KNOWN_TUNNELS, type KnownTunnel, queries } from "../contract.ts";
 import { buttons, renderNoMatch, renderOpened, renderServersStarted } from "./render.ts";
 
 /** The edge gives up on an interaction after 20 s, and the last two queries need some of that. */
 const TUNNEL_WAIT_MS = 15_000;
+
+const HIGHEST_PORT = 65_535;
+const portSchema = v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(HIGHEST_PORT));
 
 interface Request {
   /** As it was typed, or as a button carries it. */
@@ -58,7 +61,7 @@ const command: Command = {
         name: "port",
         description: "The server's port, if there are several",
         min_value: 1,
-        max_value: 65_535,
+        max_value: HIGHEST_PORT,
       },
     ],
   },

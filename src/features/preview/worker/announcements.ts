@@ -1,8 +1,8 @@
 /** Notices when a background process starts to listen on a port, so that the thread can offer to open it. */
 import { listProcesses } from "../../../host/processes.ts";
-import { type ChildTracker, findBackground, type ProcessTree } from "../../../worker/session/child-tracker.ts";
+import { findBackground, type ProcessTree } from "../../../worker/session/child-tracker.ts";
 import type { ServerList } from "../contract.ts";
-import { describeServers, type Server, serversIn } from "./servers.ts";
+import { describeServers, findServers, type Server, type ThreadProcesses } from "./servers.ts";
 
 /** After a command, the wait between two scans grows from the first of these to the second. */
 const FIRST_SCAN_MS = 500;
@@ -30,16 +30,17 @@ export function portsToAnnounce(
 
 /** It keeps no timer while the thread has no background process. */
 export class ServerWatch {
-  announce: (servers: ServerList) => void = () => {};
-  readonly #children: ChildTracker;
+  readonly #thread: ThreadProcesses;
+  readonly #announce: (servers: ServerList) => void;
   #ports: readonly number[] = [];
   #announcements: readonly Announcement[] = [];
   #timer: NodeJS.Timeout | undefined;
   #delayMs = 0;
   #scans = Promise.resolve();
 
-  constructor(children: ChildTracker) {
-    this.#children = children;
+  constructor(thread: ThreadProcesses, announce: (servers: ServerList) => void) {
+    this.#thread = thread;
+    this.#announce = announce;
   }
 
   /** Call it when a command has ended. A scan that is about to begin is not put off, so a series of commands cannot delay it. */
@@ -57,15 +58,15 @@ export class ServerWatch {
   }
 
   async #scan(): Promise<void> {
-    const trees = await findBackground(this.#children);
+    const trees = await findBackground(this.#thread.children);
     if (trees.length > 0 && !this.#timer) this.#schedule(Math.min(SLOWEST_SCAN_MS, this.#delayMs * 1.3));
-    const servers = (await serversIn(trees)).filter(({ tree }) => !isCommandInProgress(tree));
+    const servers = (await findServers(this.#thread, trees)).filter(({ tree }) => !isCommandInProgress(tree));
     const portsOf = (list: readonly Server[]): number[] => list.map(({ port }) => port);
     const ports = portsToAnnounce(portsOf(servers), this.#ports, this.#announcements, Date.now());
     this.#ports = portsOf(servers);
     if (ports.length === 0) return;
     this.#announcements = [...this.#announcements, { at: Date.now(), ports }].slice(-ANNOUNCEMENTS_LIMIT);
-    this.announce(describeServers(servers.filter(({ port }) => ports.includes(port))));
+    this.#announce(describeServers(servers.filter(({ port }) => ports.includes(port))));
   }
 }
 

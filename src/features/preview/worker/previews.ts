@@ -1,13 +1,11 @@
 /** The previews of one thread. Each has a proxy and perhaps a tunnel, until its links expire or its processes end. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProcessContext } from "../../../worker/feature-api/session.ts";
-import type { Sandbox } from "../../../worker/sandbox/sandbox.ts";
-import { findBackground } from "../../../worker/session/child-tracker.ts";
 import { remoteCalls } from "../../../worker/session/ipc.ts";
 import type { PreviewOutcome, TunnelState } from "../contract.ts";
 import type { OpenRequest, SessionCalls, SupervisorCalls } from "./calls.ts";
 import type { PreviewProxy } from "./proxy.ts";
-import { describeServers, type Server, serversIn, Upstream } from "./servers.ts";
+import { describeServers, findServers, type Server, type ThreadProcesses, Upstream } from "./servers.ts";
 import { Tunnel } from "./tunnel.ts";
 
 const LINK_LIFETIME_MS = 4 * 3600_000;
@@ -27,21 +25,21 @@ interface Preview {
 
 export class Previews implements SessionCalls {
   readonly #context: ProcessContext;
-  readonly #sandbox: () => Sandbox | null;
+  readonly #thread: ThreadProcesses;
   readonly #supervisor: SupervisorCalls;
   /** By the app's port. */
   readonly #all = new Map<number, Preview>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(context: ProcessContext, sandbox: () => Sandbox | null) {
+  constructor(context: ProcessContext, thread: ThreadProcesses) {
     this.#context = context;
-    this.#sandbox = sandbox;
+    this.#thread = thread;
     this.#supervisor = remoteCalls<SupervisorCalls>(context.callSupervisor);
   }
 
   async openPreview({ port, tunnel: setting, canWait, isWaiting }: OpenRequest): Promise<PreviewOutcome> {
     const waitUntil = Date.now() + TUNNEL_WAIT_MS;
-    const servers = await serversIn(await findBackground(this.#context.children));
+    const servers = await findServers(this.#thread);
     const [server, ...others] = servers.filter((each) => port === null || each.port === port);
     if (!server || others.length > 0) return { kind: "no-match", servers: describeServers(servers) };
     const preview = await this.#previewOf(server);
@@ -77,7 +75,7 @@ export class Previews implements SessionCalls {
     this.#endOutdated();
     let preview = this.#all.get(server.port);
     if (!preview) {
-      const upstream = new Upstream(server, this.#context.children, this.#sandbox);
+      const upstream = new Upstream(server, this.#thread);
       const proxy = new PreviewProxy(server.port, () => upstream.connect());
       preview = {
         upstream,

@@ -13,13 +13,27 @@ export interface Server extends Listener {
   readonly tree: ProcessTree;
 }
 
-/** There is one for each port, and the lowest port comes first. */
-export async function serversIn(trees: readonly ProcessTree[]): Promise<Server[]> {
-  const found = await Promise.all(
-    trees.map(async (tree) => (await listenersOf(tree.members)).map((listener) => ({ ...listener, tree }))),
-  );
+export interface ThreadProcesses {
+  readonly children: ChildTracker;
+  /** Null if commands run without one. */
+  sandbox(): Sandbox | null;
+}
+
+/** The servers that can be reached, one for each port. The lowest port comes first. */
+export async function findServers(thread: ThreadProcesses, given?: readonly ProcessTree[]): Promise<Server[]> {
+  const byPort = new Map<number, Server>();
   // The oldest tree comes first. After a sandbox was replaced, the newest one has the server that pi works with.
-  return [...new Map(found.flat().map((server) => [server.port, server])).values()].sort((a, b) => a.port - b.port);
+  for (const tree of given ?? (await findBackground(thread.children)))
+    for (const listener of await listenersOf(tree.members))
+      if (await isReachable(listener, thread)) byPort.set(listener.port, { ...listener, tree });
+  return [...byPort.values()].sort((a, b) => a.port - b.port);
+}
+
+/** A server that pi starts while it plans is not, because that sandbox has another network. */
+async function isReachable({ pid }: Listener, thread: ThreadProcesses): Promise<boolean> {
+  const network = await networkOf(pid).catch(() => null);
+  if (network === null) return false;
+  return network === (await networkOf(process.pid)) || (await thread.sandbox()?.hasNetwork(network)) === true;
 }
 
 export function describeServers(servers: readonly Server[]): ServerList {
@@ -28,15 +42,13 @@ export function describeServers(servers: readonly Server[]): ServerList {
 
 /** One port of the thread. It follows a server that is restarted by a watcher, such as nodemon. */
 export class Upstream {
-  readonly #children: ChildTracker;
-  readonly #sandbox: () => Sandbox | null;
+  readonly #thread: ThreadProcesses;
   #server: Server;
   #finding: Promise<Listener> | null = null;
 
-  constructor(server: Server, children: ChildTracker, sandbox: () => Sandbox | null) {
+  constructor(server: Server, thread: ThreadProcesses) {
     this.#server = server;
-    this.#children = children;
-    this.#sandbox = sandbox;
+    this.#thread = thread;
   }
 
   /** Whether any process is left of the command that runs the server. */
@@ -60,7 +72,7 @@ export class Upstream {
     const hasPort = ({ port }: Listener): boolean => port === this.#server.port;
     const known = (await listenersOf([this.#server])).find(hasPort);
     if (known) return known;
-    const server = (await serversIn(await findBackground(this.#children))).find(hasPort);
+    const server = (await findServers(this.#thread)).find(hasPort);
     if (!server) throw new Error(`No process of this thread listens on port ${this.#server.port}.`);
     return (this.#server = server);
   }
@@ -68,7 +80,7 @@ export class Upstream {
   async #connectTo({ pid, host, port }: Listener): Promise<Socket> {
     const [network, own] = [await networkOf(pid), await networkOf(process.pid)];
     if (network !== own) {
-      const socket = await this.#sandbox()?.connect({ network, host, port });
+      const socket = await this.#thread.sandbox()?.connect({ network, host, port });
       if (!socket) throw new Error("The server is in a network that tiller cannot reach.");
       return socket;
     }

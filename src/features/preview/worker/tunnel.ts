@@ -31,8 +31,9 @@ export class Tunnel {
   status: TunnelStatus = { kind: "starting" };
   readonly #settled = Promise.withResolvers<void>();
   readonly #lines: string[] = [];
-  readonly #pid: number | undefined;
   readonly #timer: NodeJS.Timeout;
+  /** The id of its process group, until that has ended and another could get the id. */
+  #group: number | undefined;
 
   constructor(options: TunnelOptions) {
     const { setting, proxyPort, machine } = options;
@@ -46,7 +47,8 @@ export class Tunnel {
       stdio: "pipe",
       detached: true,
     });
-    this.#pid = child.pid;
+    this.#group = child.pid;
+    child.on("exit", () => this.#signal(0));
     const timedOut = `it gave no working address in ${START_TIMEOUT_SECONDS} s.`;
     this.#timer = setTimeout(() => this.stop(timedOut), START_TIMEOUT_SECONDS * 1000);
     let [origin, isReady, isClaimed]: [string | null, boolean, boolean] = [null, !ready, false];
@@ -87,9 +89,12 @@ export class Tunnel {
   stop(cause: string): void {
     if (this.status.kind === "failed") return;
     this.#settle({ kind: "failed", cause });
-    const pid = this.#pid;
-    if (pid !== undefined && sendSignal(-pid, "SIGTERM"))
-      setTimeout(() => sendSignal(-pid, "SIGKILL"), TERMINATE_GRACE_MS).unref();
+    this.#signal("SIGTERM");
+    setTimeout(() => this.#signal("SIGKILL"), TERMINATE_GRACE_MS).unref();
+  }
+
+  #signal(signal: NodeJS.Signals | 0): void {
+    if (this.#group !== undefined && !sendSignal(-this.#group, signal)) this.#group = undefined;
   }
 
   /** Pages at one origin can read each other, so two previews never share one. */
