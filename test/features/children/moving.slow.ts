@@ -1,0 +1,32 @@
+// A parent that plans or moves to another machine.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { eventually } from "../../support/basics.ts";
+import { respondTo } from "../../support/triggers.ts";
+import { addMachine, move, openThread, system } from "../move/machines.ts";
+import { childOf, holdSlowChildren, listShows, pressAndSee, waitForReports } from "./family.ts";
+
+test("a parent moves only when its children have ended, and merges none while it plans or once it has left", async () => {
+  const desktop = await addMachine("desktop");
+  const parent = await openThread();
+  const slow = holdSlowChildren(system);
+  await parent.say("start $ echo 1 > one.txt || slow two");
+  const [first, second] = [await childOf(parent, 1), await childOf(parent, 2)];
+  await waitForReports(parent, 1);
+  const tryToMove = (thread) => respondTo(thread, "move", { machine: desktop.name });
+  await eventually(async () => /has children that have not ended/.test(await tryToMove(parent)));
+  assert.match(await tryToMove(first), /child thread stays on its parent's machine/);
+  slow.release();
+  await second.shows(/^Read: slow two/);
+  await waitForReports(parent, 2);
+
+  await parent.command("pi", { prompt: "think", plan: true });
+  const plan = await parent.shows(/This is a plan/);
+  const offer = await first.shows(/Since it left its parent/);
+  await first.becomes((await first.press(offer, "Merge into parent")).original, /while pi only plans/);
+  await parent.press(plan, "Approve");
+  await parent.waitForIdle(/^Read: Carry out the plan/);
+
+  assert.match(await move(parent, desktop), /is now on/);
+  await pressAndSee(parent, await listShows(parent), "Merge 1 into parent", /Failed: this machine has no such child/);
+});
