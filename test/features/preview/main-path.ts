@@ -14,7 +14,13 @@ test("a background server gets a button, whose private link reaches it until it 
   const [link] = await linksIn(thread, reply);
   assert.ok(reply.flags & MessageFlags.Ephemeral);
   const visitor = await enter(link);
-  assert.equal((await visitor.get("/src/main.js?v=1")).body, "the app /src/main.js?v=1");
+  // A page of a development server loads many modules at once.
+  const paths = Array.from({ length: 100 }, (_, number) => `/src/${number}.js?v=1`);
+  const bodies = await Promise.all(paths.map(async (path) => (await visitor.get(path)).body));
+  assert.deepEqual(
+    bodies,
+    paths.map((path) => `the app ${path}`),
+  );
   assert.equal((await send(visitor.origin)).status, 403);
 
   await thread.ask(`$ kill ${pid}`);

@@ -12,6 +12,7 @@ const seen = [];
 const app = createServer((incoming, response) => {
   seen.push(incoming.headers);
   if (incoming.url === "/events") response.write("data: first\n\n");
+  else if (incoming.url === "/odd") incoming.socket.end("HTTP/1.1 099 \x7f\r\ncontent-length: 1\r\n\r\nx");
   else if (incoming.url === "/crash") incoming.socket.destroy();
   else incoming.pipe(response);
 });
@@ -69,7 +70,7 @@ test("the app gets requests and WebSockets as if from localhost, and without the
       [`localhost:${port}`, `http://localhost:${port}`, "a=1", undefined],
     );
   socket.terminate();
-  assert.equal((await visitor.get("/crash")).status, 502);
+  for (const path of ["/crash", "/odd"]) assert.equal((await visitor.get(path)).status, 502);
 });
 
 test("a link that expires cuts off what it has open, and leaves a later link alone", async () => {

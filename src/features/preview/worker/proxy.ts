@@ -1,7 +1,7 @@
 /** The proxy of one preview. It listens on the machine's loopback, and serves only browsers that have opened one of its links. */
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import { Agent, type ClientRequest, createServer, type IncomingMessage, ServerResponse } from "node:http";
+import { Agent, type ClientRequest, createServer, type IncomingMessage, ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { createProxyServer } from "httpxy";
 import { accessCookie, accessValues } from "./cookies.ts";
@@ -56,6 +56,9 @@ export class PreviewProxy implements Site {
     };
     const rewrite = (response: IncomingMessage): void => {
       response.headers = headersForBrowser(response.headers, this, Date.now());
+      // Node reads status lines that it refuses to write, and would then throw where nothing can catch it.
+      if (Number(response.statusCode) < 100) response.statusCode = 502;
+      response.statusMessage = STATUS_CODES[Number(response.statusCode)] ?? "";
     };
     this.#forwarder.on("proxyRes", rewrite);
     this.#forwarder.on("proxyReqWs", (request: ClientRequest, _incoming, socket) => {
