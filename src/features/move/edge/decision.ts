@@ -103,7 +103,10 @@ export function whileWaiting(move: Move, isOnline: boolean, now: number, offline
   return now - offlineSince >= offlineLimitMs ? { kind: "fail", failure: { kind: "offline", machine } } : { kind: "stay" };
 }
 
-/** Each question to the Hub is a billed request, so they thin out while an order takes its time. */
+/**
+ * Each question to the Hub is a billed request, so they thin out while an order takes its time. The interval is a whole
+ * number: an alarm drops the fraction, so it would come too early, and workerd ignores an alarm for the same time again.
+ */
 export function pollIntervalMs({ since }: Move, now: number): number {
-  return Math.min(5_000, Math.max(150, (now - since) / 5));
+  return Math.min(5_000, Math.max(150, Math.ceil((now - since) / 5)));
 }

@@ -114,7 +114,7 @@ export class Handover extends RecordPart<v.InferOutput<typeof schema>> {
     if (this.value.move?.phase.kind === "pausing") this.#pause(this.value.move);
     const { move } = this.value;
     // The core has already decided what to submit in this step, so the messages that were held need another.
-    const moveAt = move ? this.#poll(move) : before ? this.#thread.now : NEVER;
+    const moveAt = move ? this.#poll(move) : before ? this.#thread.now + 1 : NEVER;
     return Math.min(moveAt, this.#reportOutcomes());
   }
 

@@ -139,7 +139,7 @@ export class Moves extends HubPart {
       const pieceCount = Math.max(0, row.pieceCount - PIECES_DELETED_AT_ONCE);
       for (let index = pieceCount; index < row.pieceCount; index++) this.#pieces.delete(`${keyOf(row)}-${index}`);
       if (pieceCount < row.pieceCount) this.#rows.put(keyOf(row), { ...row, pieceCount });
-      if (pieceCount > 0) return now;
+      if (pieceCount > 0) return now + 1;
       if (!isDecided(row) || !row.awaited.some((id) => this.#hub.use(Machines).find(id))) this.#rows.delete(keyOf(row));
       return NEVER;
     });
