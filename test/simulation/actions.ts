@@ -239,6 +239,7 @@ export const FAULTS = {
       const milliseconds =
         random % 40 === 0 ? DAY_MS + 1 : pick([301, 1_001, 5_001, 45_001, 200_001, 1_200_001], random >> 3);
       world.log?.(`${milliseconds} ms pass`);
+      world.hasWaitedADay ||= milliseconds > DAY_MS;
       world.advanceTime(milliseconds);
     },
   ],
@@ -259,6 +260,104 @@ export const FAULTS = {
   extensionAborts: [2, logged("an extension aborts", (world) => world.machine.pi?.abort())],
 };
 
+/** Runs events until `isReached`, or until there are none. A Thread asks the Hub about a move on its alarm, so time passes too. */
+function runUntil(world, random, limit, isReached = () => false) {
+  const below = seeded(random);
+  for (let left = limit; left > 0 && !isReached(); left--)
+    if (!runNextEvent(world, below(2 ** 24)) || below(8) === 0) world.advanceTime(200);
+}
+
+const recordOf = ({ main }) => main.object.tables.get("cells")?.get("record") ?? {};
+
+/** These apply to the first thread, whichever one the action is aimed at. */
+function inMain(run) {
+  return (world, random, _person, people) =>
+    world.within(
+      world.main.owner,
+      () => people.of(world.main).canAct && run(world, random, people.of(world.main), people),
+    );
+}
+
+/** Only a schedule with moves or children draws these. Both take many calls between the objects. */
+export const CALL_ACTIONS = {
+  progress: [20, (world, random) => runUntil(world, random, 5 + (random % 40))],
+  loseAnswers: [
+    6,
+    logged("for a while, many calls between the objects lose their answers", (world, random) => {
+      const below = seeded(random);
+      for (let left = 30; left > 0; left--) {
+        const call = world.pendingCalls.findLast(({ done }) => done);
+        if (call && below(3) === 0) world.completeCall(call, "answer-lost");
+        else runUntil(world, below(2 ** 24), 1);
+      }
+    }),
+  ],
+  delayCalls: [
+    8,
+    logged("the calls between the objects that are in flight take long", (world, random) => {
+      const isDelayed = ({ name, done }) => done && name.startsWith(random % 2 ? "the Hub" : "the Thread");
+      runUntil(world, random, 40, () => world.pendingCalls.some(isDelayed));
+      const delayed = world.pendingCalls.filter(isDelayed);
+      world.pendingCalls = world.pendingCalls.filter((call) => !delayed.includes(call));
+      runUntil(world, random, 100);
+      world.pendingCalls.push(...delayed);
+    }),
+  ],
+};
+
+export const MOVE_ACTIONS = {
+  move: [
+    14,
+    inMain((world, random, person) => {
+      runUntil(world, random, 40, () => recordOf(world).sessionInfo);
+      if (random % 2) person.say();
+      world.moves.start(person);
+    }),
+  ],
+  // By chance alone, few faults would come in the last steps of a move.
+  reachHandover: [
+    10,
+    (world, random) =>
+      runUntil(
+        world,
+        random,
+        120,
+        () => !recordOf(world).move || recordOf(world).move.phase.kind === (random % 2 ? "packing" : "receiving"),
+      ),
+  ],
+  reachEndOfMove: [6, (world, random) => runUntil(world, random, 120, () => !recordOf(world).move)],
+  cancelMove: [3, inMain((_world, random, person) => person.pressFeature("cancel-move", random))],
+};
+
+export const CHILD_ACTIONS = {
+  /** One that is aimed at a child has that ask for a child of its own. */
+  startChildren: [
+    12,
+    (world, random, person) => {
+      const { thread } = world.machine;
+      if (!person.canAct) return;
+      world.children.due.set(thread, random % 16 ? 1 + (random % 2) : 6);
+      person.say();
+      runUntil(world, random, 80, () => !world.children.due.has(thread));
+    },
+  ],
+  decideChildren: [
+    3,
+    inMain((_world, random, person) => {
+      if (random % 3) person.pressFeature("start-children", random);
+      else person.hasDeclined = person.pressFeature("decline-children", random) || person.hasDeclined;
+    }),
+  ],
+  stopChildren: [
+    3,
+    inMain((world, random, person) => {
+      person.perform({ kind: "stop", runId: null });
+      runUntil(world, random, random % 20);
+      if (person.pressFeature("stop-children", random)) world.wereChildrenStopped = true;
+    }),
+  ],
+};
+
 export const ACTIONS = {
   event: [0, runNextEvent],
   /** Several events with no fault between them, so that schedules get deep into runs. */
@@ -271,4 +370,7 @@ export const ACTIONS = {
   ...PEOPLE,
   ...FAULTS,
   ...PULL_REQUEST_ACTIONS,
+  ...CALL_ACTIONS,
+  ...MOVE_ACTIONS,
+  ...CHILD_ACTIONS,
 };

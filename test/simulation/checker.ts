@@ -4,9 +4,34 @@ import { CRASH_LIMIT } from "../../src/edge/conversation/recovery.ts";
 import { CHANNEL_ID } from "./world.ts";
 import { ensure } from "./violation.ts";
 
-/** Returns how many messages ended in each way. */
-export function check(world, person, startedAt) {
-  const shown = world.discord.messages.filter(({ channelId, json }) => channelId === world.threadId && !json);
+const shownIn = ({ world, id }) => world.discord.messages.filter(({ channelId, json }) => channelId === id && !json);
+
+export function addOutcomes(totals, outcomes) {
+  for (const [outcome, times] of Object.entries(outcomes ?? {})) totals[outcome] = (totals[outcome] ?? 0) + times;
+  return totals;
+}
+
+/** Returns how many messages, moves and children ended in each way. */
+export function check(world, people, startedAt) {
+  const { main, moves, children } = world;
+  const all = people.each((person) => checkThread(world, person, startedAt));
+  moves?.checkPieces();
+  children?.checkOnce(main.owner.history().slice(main.lostHistory.length));
+  if (!world.wasRewound && !world.wasHomeLost)
+    all.push(
+      moves?.verify(shownIn(main), people.of(main)),
+      children?.verify(
+        shownIn,
+        people.each((person) => person),
+      ),
+    );
+  return all.reduce(addOutcomes, {});
+}
+
+function checkThread(world, person, startedAt) {
+  const isMain = world.machine.thread === world.main;
+  if (!isMain && world.wereChildrenStopped) person.hasStopped = true;
+  const shown = shownIn(world.machine.thread);
   const history = world.machine.history();
   // Each side's memory protects against the loss of the other's, so what pi had in a lost home may be read again.
   checkOnce(world.wasHomeLost ? history.slice(world.machine.lostHistory.length) : history);
@@ -26,8 +51,8 @@ export function check(world, person, startedAt) {
   ensure(new Set(startedTasks).size === startedTasks.length, () => "a side task ran twice");
 
   const receipts = Map.groupBy(shown, ({ body }) => /^> \/?(m\d+)\b/m.exec(body.content)?.[1]);
-  const fixes = world.check?.verify(history, shown);
-  const pushes = world.pullRequest.verify(history);
+  const fixes = isMain && world.check?.verify(history, shown);
+  const pushes = isMain && world.pullRequest.verify(history);
   const outcomes = { ...(fixes && { Fix: fixes }), ...(pushes && { Pushed: pushes }) };
   for (const sent of person.sent) {
     const read = history.find(({ tillerId }) => tillerId === sent.id);
@@ -94,7 +119,11 @@ function checkPosts(world, shown) {
     ({ channelId, isReply, body }) =>
       channelId === CHANNEL_ID && !isReply && (body.content === "" || body.content.startsWith("**")),
   );
-  ensure(starters.length <= 1 && world.discord.threads.size === 1, () => "there is not exactly one thread");
+  const { length } = world.threads;
+  ensure(
+    starters.length <= length && world.discord.threads.size === length,
+    () => "a message opened no thread, or two",
+  );
   for (const [object, table] of [
     [world.hub, "openings"],
     [world.gateway, "queue"],

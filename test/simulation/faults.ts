@@ -7,6 +7,10 @@ const PROGRESS = "src/worker/supervisor/session-progress.ts";
 const REQUESTS = "src/worker/supervisor/request-queue.ts";
 const CONNECTION = "src/worker/supervisor/thread-connection.ts";
 const DELIVERY_QUEUE = "src/edge/discord/gateway/delivery-queue.ts";
+const HANDOVER = "src/features/move/edge/handover.ts";
+const MOVES = "src/features/move/edge/hub.ts";
+const PARENT = "src/features/children/edge/parent.ts";
+const CHILD_RELAY = "src/features/children/edge/hub.ts";
 
 /** Each removes one of the design's safeguards. The generator finds a schedule for each within 20,000 seeds. */
 export const SAFEGUARDS = {
@@ -105,6 +109,51 @@ export const SAFEGUARDS = {
   ],
 };
 
+/** Each removes a safeguard of moves, and the generator finds it with `--kind moves`. */
+export const MOVE_SAFEGUARDS = {
+  "submitting messages during a move": [
+    "src/features/move/edge/index.ts",
+    "const target = thread.use(Handover).value.move?.target;",
+    "const target = null;",
+  ],
+  "accepting a socket of the machine that a thread has left": [
+    "src/edge/conversation/connection.ts",
+    "if (thread.assignment.isOutdated(assignment))",
+    "if (false)",
+  ],
+  "releasing the source of a move that has failed": [
+    HANDOVER,
+    'this.#end(move, "cancel");',
+    'this.#end(move, "activate");',
+  ],
+  "not going on after the pause for a move": [HANDOVER, "storeSystemMessage(this.#thread, GO_ON_AFTER_PAUSE);", ";"],
+  "keeping the pieces of a move": [MOVES, "this.#pieces.delete(`${keyOf(row)}-${index}`);", ";"],
+  "not repeating a move's last order for a machine that was off": [
+    MOVES,
+    "if (row.awaited.includes(machineId)) this.#send(row, [machineId]);",
+    ";",
+  ],
+};
+
+/** Each removes a safeguard of child threads, and the generator finds it with `--kind children`. */
+export const CHILD_SAFEGUARDS = {
+  "opening a child again after a lost answer": [CHILD_RELAY, "if (this.#links.get(id)) return;", ""],
+  "dropping a child's status that has replaced one in flight": [
+    CHILD_RELAY,
+    "if (this.#statuses.get(id)?.version === version) this.#statuses.delete(id);",
+    "this.#statuses.delete(id);",
+  ],
+  "giving the parent a child's result with each later status": [
+    PARENT,
+    "if (isNew) this.#report(child, ending);",
+    "if (ending) this.#report({ ...child, id: `${id}${status.version}` }, ending);",
+  ],
+  "letting a child start children": [PARENT, "if (thread.use(OwnWork).isChild) return REFUSALS.child;", ""],
+};
+
+/** The safeguards that the generator finds, by the kind of schedule. */
+export const SAFEGUARDS_BY_KIND = { messages: SAFEGUARDS, moves: MOVE_SAFEGUARDS, children: CHILD_SAFEGUARDS };
+
 /** Each puts back a bug that the simulation found. The generator may need a million seeds to find one again. */
 export const REGRESSIONS = {
   "a missed deletion of the mention that opened an empty thread": [
@@ -161,4 +210,11 @@ const ON_REAL_PI = {
   ],
 };
 
-export const FAULTS = { ...SAFEGUARDS, ...REGRESSIONS, ...TRIGGER_SAFEGUARDS, ...ON_REAL_PI };
+export const FAULTS = {
+  ...SAFEGUARDS,
+  ...MOVE_SAFEGUARDS,
+  ...CHILD_SAFEGUARDS,
+  ...REGRESSIONS,
+  ...TRIGGER_SAFEGUARDS,
+  ...ON_REAL_PI,
+};

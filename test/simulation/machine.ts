@@ -1,50 +1,52 @@
 import { replayOf } from "../../src/worker/supervisor/session-progress.ts";
 import { ThreadConnection } from "../../src/worker/supervisor/thread-connection.ts";
 import { supervisorFeatures } from "../support/features.ts";
+import { ModelOrders } from "./model-orders.ts";
 import { ModelProcess } from "./model-process.ts";
 import { Violation } from "./violation.ts";
 
 /** A stop that has been on the machine for this long must win. For less time than that, it races with the message. */
 const IN_TIME_MS = 1_200;
 
-/** A worker and its disk. The ThreadConnection and its relay are the product's; the pool and the socket are models. */
+/** What `/status` shows. A thread can move only if this says that it has a worktree. */
+const SESSION_INFO = {
+  project: "app",
+  branch: "tiller/9",
+  hasWorktree: true,
+  sandbox: "on",
+  hasOtherProjects: false,
+  model: "model",
+  thinking: "off",
+  context: null,
+  spent: 0,
+  today: { spent: 0, endsAt: 0 },
+  cap: 0,
+  status: "",
+};
+
+/** One thread on one machine. The ThreadConnection and its relay are the product's; the pool and the socket are models. */
 export class Machine {
-  isOn = true;
-  hasControl = false;
   connection = null;
   socket = null;
   process = null;
+  /** The Hub's answers to this machine's requests for a socket: the one that is yet to be used, and the last of all. */
+  authorization = null;
+  lastAuthorization = null;
+  reconnectAt = 0;
   /** The reading of a session file, while it is in progress. */
   replaying = null;
   /** pi's files, by session. */
   files = new Map();
-  answers = [];
-  /** The id of each `/sh`, each time that it was started. */
-  startedTasks = [];
-  /** Each question that was asked, with the decisions that pi got for it. */
-  dialogs = [];
-  isHandedOff = false;
-  isDraining = false;
-  /** Other threads have all the sessions that the machine may run. */
-  isFull = false;
-  isDiskFull = false;
   /** The journal's lines. */
   journal = [];
-  /** The messages that were in a session file when the home was lost. */
-  lostHistory = [];
-  hasSwallowed = false;
-  /** Drivers that ended while the Thread may have had work with them. */
-  lostDrivers = 0;
-  /** The supervisor is frozen. */
-  isAsleep = false;
-  /** The messages that pi was called with, or read, although a change or a Stop for them had reached the machine. */
-  usedTooLate = [];
+  hasRecord = false;
+  isHandedOff = false;
+  orders = new ModelOrders(this);
   /** When each stop frame reached the machine, whether or not the supervisor has read it. */
   #arrivals = new Map();
-  #streams = 0;
 
-  constructor(world) {
-    this.world = world;
+  constructor(world, worker, thread) {
+    Object.assign(this, { world, worker, thread });
   }
 
   /** Null unless there is a session in a process that is running. */
@@ -71,24 +73,28 @@ export class Machine {
       }),
     };
     const connection = new ThreadConnection(
-      `s${++this.#streams}`,
+      `s${++this.thread.streamCount}`,
       { replay, journal, clear() {}, answerJob() {} },
       supervisorFeatures,
       {
         send: (frame) => this.socket?.up.put(frame),
         reconnect: () => this.disconnect(),
         receiveWaitingFrames: (done) => {
-          while (this.hasUnreadStop) this.world.toWorker(this.socket.down.frames.shift());
+          while (this.hasUnreadStop) this.world.toWorker(this.socket.down.frames.shift(), this);
           done();
         },
         // The edge can always be reached again in this world.
         afterReconnectTime() {},
         restart: () => {
-          this.#detach();
+          this.detach();
           this.onAttachRequest();
         },
         schedulePreview: () => connection.session.requestPreview(),
         onStateChange() {},
+        serve: ({ name }, done) => {
+          if (name === "move-pause") this.process?.pi?.pauseAfterStep(() => this.world.moves.onPaused());
+          done([]);
+        },
       },
     );
     this.connection = connection;
@@ -119,6 +125,8 @@ export class Machine {
     const events = [];
     if (process?.isRunning && process.down.length > 0 && this.isAsleep) return [this.#nextToProcess()];
     if (this.isAsleep) return events;
+    const orderEvent = this.orders.nextEvent();
+    if (orderEvent) events.push(orderEvent);
     if (this.replaying) events.push(["the session file is read", this.replaying]);
     if (connection?.session.state === "queued" && !this.isFull && !this.isDiskFull)
       events.push(["a process starts", () => this.#adopt()]);
@@ -152,13 +160,21 @@ export class Machine {
       if (this.isDiskFull) this.killProcess();
       return !this.isDiskFull;
     };
+    const { world, thread } = this;
+    const isMain = thread === world.main;
+    this.hasRecord = true;
     this.connection.session.adopt(
       (assignment) =>
         (this.process = new ModelProcess(assignment, this.#fileOf, () => this.world.now, {
           onUse: (id) => this.#onUse(id),
           slowAuth: true,
-          check: this.world.check,
-          pullRequest: this.world.pullRequest,
+          check: isMain ? world.check : null,
+          resultOf: (kind) =>
+            kind === "summarize-work" ? world.children.summaryOf(thread) : world.pullRequest.resultOf(kind),
+          sessionInfo: world.hasSeveral ? SESSION_INFO : null,
+          entryReaders: supervisorFeatures.entryReaders,
+          takeToolEntries: () => world.children?.takeEntries(thread) ?? [],
+          onWrite: (entry) => isMain && world.moves?.onWrite(this, entry),
           nextAnswer,
           canWrite,
           startedTasks: this.startedTasks,
@@ -188,6 +204,7 @@ export class Machine {
       if (this.process || !session.requestHandoff()) return;
     }
     this.isHandedOff = !this.isHandedOff;
+    this.wasHandedOff = true;
   }
 
   /** With a fast channel, a session that was asked to close does so at once. */
@@ -206,14 +223,18 @@ export class Machine {
 
   /** The messages in the session files that came from the Thread. */
   history() {
-    const kept = [...this.files.values()].flat().flatMap(({ message }) => (message.tillerId ? message : []));
+    const kept = [...this.files.values()].flat().flatMap(({ message }) => (message?.tillerId ? message : []));
     return [...this.lostHistory, ...kept];
   }
 
-  /** The worker stops, and its home is deleted. */
-  loseHome() {
-    this.kill();
-    Object.assign(this, { lostHistory: this.history(), files: new Map(), journal: [], isOn: true });
+  removeFiles() {
+    Object.assign(this, { files: new Map(), journal: [], hasRecord: false });
+  }
+
+  loseFiles() {
+    if (this === this.thread.owner) this.lostHistory = this.history();
+    this.removeFiles();
+    this.orders.progress = { lastEnded: 0 };
   }
 
   disconnect() {
@@ -225,25 +246,25 @@ export class Machine {
   closedByEdge() {
     const { code } = this.socket;
     this.disconnect();
-    if (this.connection.isDoneAfter(code)) this.endDrain();
-  }
-
-  /** A drain with no deadline, so one that never ends leaves messages unread. The next worker starts at once. */
-  drain() {
-    this.isDraining = true;
-    this.connection?.drain();
-  }
-
-  endDrain() {
-    this.kill();
-    this.isOn = true;
+    if (!this.connection.isDoneAfter(code)) return;
+    this.detach();
+    if (this.worker.machines.every(({ connection }) => !connection)) this.worker.endDrain();
   }
 
   /** Whatever pi was in the middle of is gone; its file stays. */
-  #detach() {
+  detach() {
     if (this.connection) this.lostDrivers++;
     this.disconnect();
-    this.connection = this.process = this.replaying = null;
+    this.connection = this.process = this.replaying = this.authorization = null;
+  }
+
+  /** As the pool does for a move. Returns false if the session has work in progress, or the terminal has it. */
+  endSession() {
+    if (this.isHandedOff || this.connection?.session.isIdle === false) return false;
+    const { wasAttachRequested } = this.connection ?? {};
+    this.detach();
+    if (wasAttachRequested) this.onAttachRequest();
+    return true;
   }
 
   /** As the pool does: an idle session gives up its process, and then its socket. */
@@ -254,12 +275,43 @@ export class Machine {
     }
     if (!this.connection?.canEvict) return;
     const { wasAttachRequested } = this.connection;
-    this.#detach();
+    this.detach();
     if (wasAttachRequested) this.onAttachRequest();
   }
 
   kill() {
-    this.#detach();
-    this.hasControl = this.isOn = this.isDraining = false;
+    this.worker.kill();
   }
+
+  drain() {
+    this.worker.drain();
+  }
+
+  loseHome() {
+    this.worker.loseHome();
+  }
+}
+
+delegate(Machine, "worker", ["isOn", "hasControl", "isDraining", "isFull", "isDiskFull", "isAsleep"]);
+delegate(Machine, "thread", [
+  "answers",
+  "startedTasks",
+  "dialogs",
+  "lostHistory",
+  "hasSwallowed",
+  "lostDrivers",
+  "usedTooLate",
+]);
+
+/** These fields of a machine belong to all of its threads, or to its thread on all machines. */
+function delegate({ prototype }, owner, names) {
+  for (const name of names)
+    Object.defineProperty(prototype, name, {
+      get() {
+        return this[owner][name];
+      },
+      set(value) {
+        this[owner][name] = value;
+      },
+    });
 }

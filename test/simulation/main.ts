@@ -1,4 +1,4 @@
-// npm run simulate -- [--kind messages|years|openings] [--schedules N] [--from SEED] [--threads N] [--fault NAME] [--save]
+// npm run simulate -- [--kind messages|moves|children|years|openings] [--schedules N] [--from SEED] [--threads N] [--fault NAME] [--save]
 // The kinds `years` and `openings` run the schedules and hooks of triggers.ts.
 // --fault plants one of faults.ts. With --save, the schedule that catches it is stored in schedules.json.
 import { once } from "node:events";
@@ -21,7 +21,8 @@ if (isMainThread) {
     },
   });
   const { kind, fault, save } = values;
-  if (!["messages", "years", "openings"].includes(kind)) throw new Error("--kind is messages, years or openings.");
+  const kinds = ["messages", "moves", "children", "years", "openings"];
+  if (!kinds.includes(kind)) throw new Error(`--kind is one of ${kinds.join(", ")}.`);
   if (save && !fault) throw new Error("--save needs --fault: a schedule is stored under the fault that it catches.");
   const [schedules, from, threads] = [values.schedules, values.from, values.threads].map(Number);
   const share = Math.ceil(schedules / threads);
@@ -32,7 +33,8 @@ if (isMainThread) {
       const part = { kind, fault, from: from + index * share, count: Math.min(share, schedules - index * share) };
       const [{ outcomes, failure }] = await once(new Worker(import.meta.filename, { workerData: part }), "message");
       if (failure) {
-        console.log(failure.trace);
+        // A long trace would be cut off by the exit.
+        await new Promise((resolve) => process.stdout.write(`${failure.trace}\n`, resolve));
         if (save && failure.schedule) await saveSchedule(fault, failure.schedule);
         process.exit(1);
       }
@@ -46,7 +48,6 @@ if (isMainThread) {
   const { runSeeds } = await import("./schedule.ts");
   const { runOpening, runTriggerSeeds, runYear } = await import("./triggers.ts");
   const { kind, from, count } = workerData;
-  parentPort.postMessage(
-    kind === "messages" ? runSeeds(from, count) : runTriggerSeeds(kind === "years" ? runYear : runOpening, from, count),
-  );
+  const runTriggers = { years: runYear, openings: runOpening }[kind];
+  parentPort.postMessage(runTriggers ? runTriggerSeeds(runTriggers, from, count) : runSeeds(from, count, kind));
 }

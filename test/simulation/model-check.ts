@@ -30,7 +30,8 @@ export class ModelCheck {
     this.#isInterrupted = pi.session.isStreaming;
     if (!this.#isInterrupted) signal(feature("check-started", { command: "npm test" }));
     return () => {
-      const { now, areFaultsOver, stored } = this.world;
+      const { now, areFaultsOver } = this.world;
+      const { stored } = this.world.main;
       const fails = areFaultsOver ? now % 2 === 0 : (stored.size + this.results.length) % 4 > 0;
       const failure = { kind: "failed", command: "npm test", exitCode: 1, output: "", failureId: id, obstacle: null };
       const verdict = fails ? failure : { kind: "passed", command: "npm test", ms: 1 };
@@ -50,7 +51,7 @@ export class ModelCheck {
   }
 
   #runCount() {
-    return this.world.thread.rows("cells").find(({ runCount }) => runCount)?.runCount ?? 0;
+    return this.world.main.object.rows("cells").find(({ runCount }) => runCount)?.runCount ?? 0;
   }
 
   /** Returns how many times pi was asked for a fix. */

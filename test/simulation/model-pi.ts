@@ -25,6 +25,7 @@ export class ModelPi {
   #turn = { hasWithdrawn: false, hasInput: false };
   #inputs = 0;
   #settlings = 0;
+  #onPaused = null;
 
   /** `slowAuth` adds a wait between the last input handler and the run's start, which no handler can hold. `onUse` hears of each message that pi is called with, or reads. */
   constructor(
@@ -37,10 +38,14 @@ export class ModelPi {
       startedTasks = [],
       onUse = () => {},
       check = null,
-      pullRequest = null,
+      resultOf = () => undefined,
+      entryReaders = [],
+      takeToolEntries = () => [],
+      onWrite = () => {},
     } = {},
   ) {
-    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, onUse, check, pullRequest });
+    Object.assign(this, { entries, listener, slowAuth, nextAnswer, canWrite, startedTasks, onUse, check });
+    Object.assign(this, { resultOf, entryReaders, takeToolEntries, onWrite });
     this.reported = entries.length;
   }
 
@@ -77,7 +82,7 @@ export class ModelPi {
         this.check.start(id, this, (each) => this.#signal(each)),
       );
     if (kind === "sh") this.startedTasks.push(id);
-    const result = this.pullRequest?.resultOf(kind);
+    const result = this.resultOf(kind);
     const output = result && { name: kind, result, upload: null };
     this.waits.set(`job ${id}`, () => this.#signal({ kind: "handled", id, ...(output && { output }) }));
   }
@@ -137,6 +142,11 @@ export class ModelPi {
     this.#isClosed = true;
     this.listener = () => {};
     this.waits = new Map([["close", done]]);
+  }
+
+  /** As a move does: the run ends after its next tool call. */
+  pauseAfterStep(onPaused) {
+    this.#onPaused = this.session.isStreaming ? onPaused : null;
   }
 
   /** An extension's `sendUserMessage`. */
@@ -221,12 +231,24 @@ export class ModelPi {
     if (how === "tool") {
       this.check?.onTool((each) => this.#signal(each));
       this.waits.set("tool", () => {
-        if (!this.#write({ role: "toolResult", content: [] })) return;
+        if (!this.canWrite()) return;
+        for (const entry of this.takeToolEntries()) this.#append(entry);
+        this.#write({ role: "toolResult", content: [] });
+        this.#pauseIfDue();
         this.#read(this.#queue.splice(0), () => this.#ask());
         this.#signal();
       });
     } else if (how === "answer" && this.#queue.length > 0) this.#read(this.#queue.splice(0), () => this.#ask());
     else this.waits.set("ending", () => this.#end());
+  }
+
+  #pauseIfDue() {
+    const onPaused = this.#onPaused;
+    this.#onPaused = null;
+    if (!onPaused || this.#aborted) return;
+    onPaused();
+    this.#signal({ kind: "info", event: { kind: "feature", name: "move-paused", data: {} } });
+    this.abort();
   }
 
   #end() {
@@ -235,6 +257,7 @@ export class ModelPi {
     const kind = this.#abortAsked ? "stopped" : this.#lastStop === "error" ? "failed" : "done";
     this.session.isStreaming = false;
     this.isSettling = true;
+    this.#onPaused = null;
     this.#outcome = kind === "failed" ? { kind, cause: "the model failed" } : { kind };
     if (this.#isLimited) this.#outcome = { kind: "failed", reason: "usage-limit", cause: "a limit", waitMs: 120_000 };
     this.#turn = { hasWithdrawn: false, hasInput: false };
@@ -247,14 +270,20 @@ export class ModelPi {
   }
 
   #write(message) {
-    return this.canWrite() && this.entries.push({ type: "message", message });
+    return this.canWrite() && this.#append({ type: "message", message });
+  }
+
+  #append(entry) {
+    this.onWrite(entry);
+    return this.entries.push(entry);
   }
 
   #signal(signal = { kind: "changed" }) {
     const from = this.reported;
     this.reported = this.entries.length;
     if (from < this.reported)
-      for (const event of recordedEventsOf(this.entries, from, [])) this.listener({ kind: "recorded", event });
+      for (const event of recordedEventsOf(this.entries, from, this.entryReaders))
+        this.listener({ kind: "recorded", event });
     this.listener(signal);
   }
 }

@@ -22,6 +22,8 @@ export class ModelProcess {
       this.opening = () => {
         this.opening = null;
         done((this.pi = new ModelPi(fileOf(session), (signal) => this.isDead || listener(signal), piOptions)));
+        const { sessionInfo } = piOptions;
+        if (sessionInfo) this.pi.listener({ kind: "info", event: { kind: "session-info", sessionInfo } });
       };
     };
     this.endpoint = new DriverEndpoint({ open }, supervisorFeatures.jobs, lastDialog, {

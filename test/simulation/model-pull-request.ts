@@ -70,10 +70,9 @@ export class ModelPullRequest {
 
   #findFaultOfPush() {
     const [attempt, ...later] = this.#sinceAttempt ?? [];
-    const read = new Set(this.world.machine.history().map(({ tillerId }) => tillerId));
+    const read = new Set(this.world.main.owner.history().map(({ tillerId }) => tillerId));
     // If an extension has taken the request, the worker finds that nothing has changed.
-    if (!read.has(attempt?.id) && !this.world.machine.hasSwallowed)
-      return "a fix was pushed that pi was never asked for";
+    if (!read.has(attempt?.id) && !this.world.main.hasSwallowed) return "a fix was pushed that pi was never asked for";
     if (later.some(({ job }) => job?.kind === "push-fix")) return "one fix was pushed twice";
     return later.some(({ id, kind }) => kind !== "system" && read.has(id)) ? "a person's task was pushed unseen" : null;
   }

@@ -21,7 +21,7 @@ export class Person {
     if (how === "by mention") return this.write(CHANNEL_ID, `<@${BOT_ID}> `);
     if (how === "in a thread") {
       world.discord.threads.add((world.threadId = "9"));
-      return this.say();
+      return this.say(world.hasSeveral ? { more: { placement: { parentId: CHANNEL_ID } } } : {});
     }
     const { message, reply } = this.#draft("prompt", false);
     message.placement = { parentId: CHANNEL_ID };
@@ -103,11 +103,39 @@ export class Person {
     discordGateway.dispatch("MESSAGE_UPDATE", { ...plain.json, guild_id: "3" });
   }
 
+  /** Those in the thread that the world's actions apply to. */
+  get #buttons() {
+    const { discord, threadId } = this.world;
+    return discord.messages.flatMap(({ channelId, body }) => (channelId === threadId && body.buttons) || []);
+  }
+
+  /** Uses a command or a button that a feature handles in the Thread. Discord may deliver it twice. */
+  interact(interaction, tries = 1) {
+    const { discord, thread, threadId, now, log } = this.world;
+    const id = discord.newId();
+    log?.(`you use ${interaction.name} ${interaction.target ?? interaction.options.machine}`);
+    const whole = {
+      ...interaction,
+      id,
+      person: AUTHOR,
+      channelId: threadId,
+      reply: { applicationId: "2", token: id, at: now },
+    };
+    for (let tried = 0; tried < tries; tried++)
+      thread.call((core) => core.runHandler({ id, person: AUTHOR, isOwner: true }, whole));
+  }
+
+  /** Presses some feature's button of that kind. Returns whether the thread showed one. */
+  pressFeature(action, random) {
+    const buttons = this.#buttons.filter((each) => each.action === action);
+    const { target } = buttons.at(random % buttons.length) ?? {};
+    if (target !== undefined) this.interact({ kind: "button", name: action, target }, 1 + ((random >> 4) & 1));
+    return target !== undefined;
+  }
+
   /** Presses some button of that kind, if the thread shows one. */
   press(action, random) {
-    const buttons = this.world.discord.messages.flatMap(
-      ({ body }) => body.buttons?.filter((each) => each.action === action) ?? [],
-    );
+    const buttons = this.#buttons.filter((each) => each.action === action);
     const { target } = buttons.at(random % buttons.length) ?? {};
     if (target === undefined) return;
     if (action === "stop") return this.perform({ kind: "stop", runId: target });
@@ -133,8 +161,7 @@ export class Person {
 
   /** Answers the latest dialog, and returns whether the thread showed one. After a restore, an earlier one can be dead. */
   answer() {
-    const buttons = this.world.discord.messages.flatMap(({ body }) => body.buttons ?? []);
-    const { action } = buttons.findLast((button) => ["yes", "write"].includes(button.action)) ?? {};
+    const { action } = this.#buttons.findLast((button) => ["yes", "write"].includes(button.action)) ?? {};
     if (action) this.press(action, -1);
     return action !== undefined;
   }
@@ -156,7 +183,8 @@ export class Person {
       answer = world.thread.call(call)?.value ?? answer;
     }
     const wasStopped = action.kind === "clear" || (action.kind === "stop" && action.runId === null);
-    if (answer && wasStopped) for (const model of [world.check, world.pullRequest]) model?.onStop();
+    if (answer && wasStopped && world.thread === world.main.object)
+      for (const model of [world.check, world.pullRequest]) model?.onStop();
     return answer;
   }
 
@@ -175,5 +203,29 @@ export class Person {
       message: { id, kind, author: AUTHOR, text: `${isCommand ? "/" : ""}m${++this.#labels}`, isInvocation: isCommand },
       reply: { applicationId: "2", token: id, at: this.world.now },
     };
+  }
+}
+
+/** The person in each thread. Each has its own record of what was sent there. */
+export class People {
+  #byThread = new Map();
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  of(thread) {
+    if (!this.#byThread.has(thread)) this.#byThread.set(thread, new Person(this.world));
+    return this.#byThread.get(thread);
+  }
+
+  /** Calls `act` with each thread's person, while the world's actions apply to that thread. Returns the results. */
+  each(act) {
+    return this.world.threads.map((thread) => this.world.within(thread.owner, () => act(this.of(thread), thread)));
+  }
+
+  /** Answers the latest dialog of every thread, and returns whether there was one. */
+  answer() {
+    return this.each((person) => person.answer()).includes(true);
   }
 }

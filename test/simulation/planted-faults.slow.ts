@@ -4,18 +4,19 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { execaNode } from "execa";
-import { SAFEGUARDS, TRIGGER_SAFEGUARDS } from "./faults.ts";
+import { SAFEGUARDS_BY_KIND, TRIGGER_SAFEGUARDS } from "./faults.ts";
 
 const OPTIONS = { nodeOptions: [], reject: false };
 
-for (const fault of Object.keys(SAFEGUARDS)) {
-  test(`generated schedules catch ${fault}`, async () => {
-    const args = ["--schedules=20000", "--threads=1", `--fault=${fault}`];
-    const { failed, stdout } = await execaNode(join(import.meta.dirname, "main.ts"), args, OPTIONS);
-    assert.ok(failed);
-    assert.match(stdout, /^Seed \d+, shrunk to \d+ actions:\n[^]*\nVIOLATION: (?!\w*Error)/);
-  });
-}
+for (const [kind, faults] of Object.entries(SAFEGUARDS_BY_KIND))
+  for (const fault of Object.keys(faults)) {
+    test(`generated schedules catch ${fault}`, async () => {
+      const args = [`--kind=${kind}`, "--schedules=20000", "--threads=1", `--fault=${fault}`];
+      const { failed, stdout } = await execaNode(join(import.meta.dirname, "main.ts"), args, OPTIONS);
+      assert.ok(failed);
+      assert.match(stdout, /^Seed \d+, shrunk to \d+ actions:\n[^]*\nVIOLATION: (?!\w*Error)/);
+    });
+  }
 
 for (const fault of Object.keys(TRIGGER_SAFEGUARDS)) {
   test(`virtual years catch ${fault}`, async () => {

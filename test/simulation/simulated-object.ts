@@ -34,7 +34,7 @@ export class SimulatedObject {
             if (value === undefined) table(name).delete(key);
             else table(name).set(key, value);
           }
-          this.world.committed(changes);
+          this.world.committed(changes, this);
           this.#isCrashing = this.crashAt === "after";
         },
       },

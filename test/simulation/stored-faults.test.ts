@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { execaNode } from "execa";
-import { FAULTS, REGRESSIONS, SAFEGUARDS, TRIGGER_SAFEGUARDS } from "./faults.ts";
+import { FAULTS, REGRESSIONS, SAFEGUARDS_BY_KIND, TRIGGER_SAFEGUARDS } from "./faults.ts";
 import { faultySource } from "./plant.ts";
 import { traceOf } from "./schedule.ts";
 import { storedSchedules } from "./stored-schedules.ts";
@@ -31,9 +31,10 @@ for (const [name, schedule] of Object.entries(schedules)) {
   test(`the stored schedule for "${name}" has no violation`, () => assert.equal(traceOf(schedule), null));
 }
 
-for (const fault of Object.keys({ ...SAFEGUARDS, ...REGRESSIONS })) {
+const stored = [...Object.entries(SAFEGUARDS_BY_KIND), ["messages", REGRESSIONS]];
+for (const [kind, fault] of stored.flatMap(([each, faults]) => Object.keys(faults).map((name) => [each, name]))) {
   test(`a stored schedule catches ${fault}`, async () => {
-    const fix = `Store a new one with: npm run simulate -- --fault ${JSON.stringify(fault)} --save`;
+    const fix = `Store a new one with: npm run simulate -- --kind ${kind} --fault ${JSON.stringify(fault)} --save`;
     assert.ok(schedules[fault], `There is no schedule for this fault. ${fix}`);
     const { stdout } = await execaNode(join(import.meta.dirname, "replay.ts"), [fault], { nodeOptions: [] });
     // An error other than a violation would only show that the fault broke the code.

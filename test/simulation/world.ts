@@ -1,33 +1,30 @@
-// The product's Thread, Hub, Gateway, ThreadConnection, relay and driver for one thread, with models of all between them.
-import * as v from "valibot";
-import { messageSchema } from "../../src/edge/discord/api/message.ts";
-import { contentOf, editedAt, messageText, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
+// The product's Threads, Hub, Gateway, ThreadConnections, relays and drivers, with models of all between them.
 import { GatewayCore } from "../../src/edge/discord/gateway/core.ts";
 import { DiscordHub } from "../../src/edge/discord/views/hub.ts";
 import { DiscordThread } from "../../src/edge/discord/views/thread.ts";
 import { Assignments } from "../../src/edge/hub/assignments.ts";
-import { ThreadReports } from "../../src/edge/hub/core.ts";
+import { ChannelProjects } from "../../src/edge/hub/channel-projects.ts";
 import { Machines } from "../../src/edge/hub/machines.ts";
-import { hubStub } from "../../src/edge/hub/part.ts";
 import { PING_EVERY_MS } from "../../src/protocol/frames.ts";
 import { edgeFeatures } from "../support/edge-features.ts";
-import { Machine } from "./machine.ts";
 import { ModelCheck } from "./model-check.ts";
+import { ModelChildren } from "./model-children.ts";
 import { ModelDiscord } from "./model-discord.ts";
 import { ModelGateway } from "./model-gateway.ts";
+import { ModelMoves } from "./model-moves.ts";
 import { ModelPullRequest } from "./model-pull-request.ts";
+import { ModelWorker } from "./model-worker.ts";
+import { BOT_ID, CHANNEL_ID, gatewayPorts, hubPorts, partOf, threadPorts } from "./ports.ts";
 import { SimulatedObject } from "./simulated-object.ts";
+import { SimulatedThread } from "./simulated-thread.ts";
 
-export const CHANNEL_ID = "5";
-export const BOT_ID = "2";
-const BOT = { id: BOT_ID, roleIds: [] };
-const PROFILE = { name: "laptop", projects: ["app"], users: [], guardedProjects: ["app"] };
+export { BOT_ID, CHANNEL_ID, partOf };
+
+const PROFILE = { projects: ["app"], users: [], guardedProjects: ["app"] };
 const ASSIGNMENT = { machineId: "laptop", machine: "laptop", project: null, users: [] };
 const DISCORD_TIMEOUT_MS = 10_000;
+const RECONNECT_DELAY_MS = 300;
 const HEARTBEAT_MS = 41_250;
-
-/** The methods of one part of a Hub, which return their results at once. */
-export const partOf = (hub, Part) => hubStub((method, args) => hub.call(Part.id, method, args));
 
 /** One direction of a socket. As with TCP, a lost frame takes all later ones with it. */
 class Pipe {
@@ -48,73 +45,160 @@ class Pipe {
 export class World {
   now = Date.UTC(2026, 0, 1);
   features = edgeFeatures;
-  threadId = null;
-  isErased = false;
-  sockets = [];
-  /** Calls between the objects, calls to Discord, and the Hub's attach frames. */
+  /** The first is the one that the person opens, and the others are its children. */
+  threads = [];
+  /** Calls between the objects, calls to Discord, the workers' requests, and the frames of their control sockets. */
   pendingCalls = [];
-  /** Message ids, in the order in which the Thread stored them. */
-  stored = new Map();
   /** Every entry that a schedule's or a hook's history has had. The Hub keeps only the latest. */
   triggerLog = new Map();
   discord = new ModelDiscord(this);
   pullRequest = new ModelPullRequest(this);
-  machine = new Machine(this);
-  thread = new SimulatedObject(
-    this,
-    "Thread",
-    (object) => new DiscordThread(this.#threadPorts(object), this.features),
-    () => this.#threadCrashed(),
-  );
   hub = new SimulatedObject(
     this,
     "Hub",
-    (object) => new DiscordHub(this.#hubPorts(object), this.features),
-    () => this.cutControl(),
+    (object) => new DiscordHub(hubPorts(this, object), this.features),
+    () => this.workers.forEach((worker) => worker.cutControl()),
   );
 
   discordGateway = new ModelGateway(this);
   gateway = new SimulatedObject(
     this,
     "Gateway",
-    (object) => new GatewayCore(this.#gatewayPorts(object)),
+    (object) => new GatewayCore(gatewayPorts(this, object)),
     () => this.#gatewayCrashed(),
   );
-  objects = [this.thread, this.hub, this.gateway];
 
   areFaultsOver = false;
   /** This many of the next requests to the model meet a usage limit. */
   limitsDue = 0;
   backup = null;
-  /** The summary that the Thread last sent for `/threads`. */
-  indexed = null;
-  #indexCalls = [];
+  indexCalls = [];
   /** The edge has been restored from `backup`, or has lost its storage. */
   wasRewound = false;
+  #focus = null;
 
   /**
    * `log`, if it is given, receives a line for everything that happens. With `hasSlowChannel`, each message between the
-   * supervisor and the session process is an event of its own.
+   * supervisor and the session process is an event of its own. With `hasMoves` there is a second machine.
    */
-  constructor({ log, hasGateway = false, hasSlowChannel = false, hasCheck = false } = {}) {
+  constructor({
+    log,
+    hasGateway = false,
+    hasSlowChannel = false,
+    hasCheck = false,
+    hasMoves = false,
+    hasChildren = false,
+  } = {}) {
     this.check = hasCheck ? new ModelCheck(this) : null;
-    Object.assign(this, { log, hasGateway, hasSlowChannel });
+    this.moves = hasMoves ? new ModelMoves(this) : null;
+    this.children = hasChildren ? new ModelChildren(this) : null;
+    Object.assign(this, { log, hasGateway, hasSlowChannel, hasSeveral: hasMoves || hasChildren });
+    this.workers = (hasMoves ? ["laptop", "server"] : ["laptop"]).map((id) => new ModelWorker(this, id));
+    this.main = this.#addThread();
+    this.objects = [this.main.object, this.hub, this.gateway];
     if (hasGateway)
       this.gateway.call((gateway) => gateway.start({ botId: BOT_ID, ownerId: "1", hasContentIntent: true }, "hash"));
     this.now++;
-    this.hub.call((hub) => partOf(hub, Machines).join("laptop", PROFILE, { hash: "code", isFromSettings: true }, ""));
+    for (const { id } of this.workers)
+      this.hub.call((hub) =>
+        partOf(hub, Machines).join(id, { ...PROFILE, name: id }, { hash: id, isFromSettings: true }, ""),
+      );
+    // A new thread would otherwise go to whichever machine has connected last.
+    if (hasMoves)
+      this.hub.call((hub) =>
+        partOf(hub, ChannelProjects).remember(CHANNEL_ID, { machineId: "laptop", project: "app" }),
+      );
   }
 
-  committed(changes) {
+  /** The thread and machine that actions apply to. Outside `within`, that is the first thread on the machine that owns it. */
+  get machine() {
+    return this.#focus ?? this.main.owner;
+  }
+
+  get #thread() {
+    return this.#focus?.thread ?? this.main;
+  }
+
+  get thread() {
+    return this.#thread.object;
+  }
+
+  get threadId() {
+    return this.#thread.id;
+  }
+
+  set threadId(id) {
+    this.#thread.id = id;
+  }
+
+  get sockets() {
+    return this.#thread.sockets;
+  }
+
+  get stored() {
+    return this.#thread.stored;
+  }
+
+  get indexed() {
+    return this.#thread.indexed;
+  }
+
+  get isErased() {
+    return this.#thread.isErased;
+  }
+
+  /** Every thread on every machine. */
+  get machines() {
+    return this.hasSeveral ? this.threads.flatMap(({ machines }) => machines) : this.main.machines;
+  }
+
+  within(machine, run) {
+    const outer = this.#focus;
+    this.#focus = machine;
+    try {
+      return run();
+    } finally {
+      this.#focus = outer;
+    }
+  }
+
+  #addThread() {
+    const thread = new SimulatedThread(this, (own) => new DiscordThread(threadPorts(this, own), this.features));
+    this.threads.push(thread);
+    return thread;
+  }
+
+  /** The Durable Object of that thread. A call for no thread goes to the first, and does nothing there. */
+  objectOf(threadId) {
+    this.main.id ??= threadId;
+    const known = threadId === null ? this.main : this.threads.find(({ id }) => id === threadId);
+    if (known) return known.object;
+    if (!this.children) throw new Error("One message opened two threads.");
+    const { object } = Object.assign(this.#addThread(), { id: threadId });
+    this.objects.push(object);
+    return object;
+  }
+
+  committed(changes, object) {
+    const thread = this.threads.find((each) => each.object === object);
     for (const { table, key, value } of changes) {
-      if (table === "inbox" && value && !this.stored.has(key)) {
-        this.stored.set(key, value);
-        this.check?.onStored(value);
-        this.pullRequest.onStored(value);
+      if (table === "inbox" && value && !thread.stored.has(key)) {
+        thread.stored.set(key, value);
+        if (thread === this.main) for (const model of [this.check, this.pullRequest]) model?.onStored(value);
       }
+      if (thread === this.main && table === "cells" && key === "record") this.moves?.onRecord(value);
       if (table === "triggers" && value)
         for (const entry of value.history) this.triggerLog.set(`${key} ${entry.at}`, { ...entry, id: value.id });
     }
+  }
+
+  /** Starts a call of an object. `done` gets null if the call or its answer is lost. */
+  request(name, to, use, done) {
+    const complete = (how) => {
+      const result = how === "ok" || how === "answer-lost" ? to.call(use) : null;
+      done(how === "ok" && result ? result.value : null);
+    };
+    this.pendingCalls.push({ name, complete, done });
   }
 
   /** A call completes as "ok", as "limited", as "lost" before it has any effect, or with its "answer-lost". */
@@ -151,100 +235,132 @@ export class World {
   /** Restores the objects that `which` selects by their index. */
   restoreBackup(which) {
     // A restore takes longer than any call between the objects.
-    this.pendingCalls = this.pendingCalls.filter(({ request, isAttachFrame }) => request || isAttachFrame);
+    const lost = this.pendingCalls.filter(({ done }) => done);
+    this.pendingCalls = this.pendingCalls.filter(({ done }) => !done);
     if (!which(1)) for (const object of this.objects) object.crash();
     for (const [index, object] of this.objects.entries()) {
       if (!which(index)) continue;
       object.crash();
-      object.tables = structuredClone(this.backup[index]);
+      object.tables = structuredClone(this.backup[index] ?? new Map());
       object.alarm = this.now;
     }
     this.wasRewound = true;
+    for (const { done } of lost) done(null);
   }
 
   cutControl() {
-    this.machine.hasControl = false;
-    this.pendingCalls = this.pendingCalls.filter(({ isAttachFrame }) => !isAttachFrame);
+    this.machine.worker.cutControl();
   }
 
   /** `isStray` is a dead worker's request, arriving late. */
-  connect(isStray = false) {
-    const socket = { epoch: null, isOpen: true, up: new Pipe(), down: new Pipe() };
-    this.sockets.push(socket);
+  connect(isStray = false, machine = this.machine) {
+    const { thread } = machine;
+    const assignment = this.hasSeveral ? machine.lastAuthorization : ASSIGNMENT;
+    if (!assignment) return;
+    if (!isStray) machine.authorization = null;
+    const socket = { thread, epoch: null, isOpen: true, up: new Pipe(), down: new Pipe() };
+    thread.sockets.push(socket);
     if (isStray) socket.up.break(this.now);
-    const accepted = this.thread.call((thread) =>
-      thread.attach(this.threadId, ASSIGNMENT, (epoch) => (socket.epoch = epoch)),
+    const accepted = thread.object.call((core) =>
+      core.attach(thread.id, assignment, (epoch) => (socket.epoch = epoch)),
     );
-    if (accepted && !isStray) this.machine.socket = socket;
+    if (accepted && !isStray) machine.socket = socket;
+    // The Thread refuses a machine that it has left, until the Hub has heard of that and refuses it first.
+    if (socket.epoch === 0) machine.reconnectAt = this.now + RECONNECT_DELAY_MS;
+  }
+
+  /** The edge asks the Hub before it passes a socket to the Thread, and the thread can move in between. */
+  #authorize(machine) {
+    const answer = this.hub.call((hub) => partOf(hub, Assignments).authorize(machine.worker.id, machine.thread.id));
+    if (answer?.value) machine.authorization = machine.lastAuthorization = answer.value;
+    else if (answer) machine.detach();
+  }
+
+  /** Runs what happens on each machine without the network. */
+  settle() {
+    for (const machine of this.machines) machine.settle();
   }
 
   /** Adds to `events` everything that can happen next with no fault and no person. */
   collectEvents(events) {
-    const { machine } = this;
-    for (let call; (call = this.#indexCalls.shift()); call.answer(true)) this.indexed = call.summary;
-    if (!this.hasSlowChannel) machine.settle();
-    for (const [what, run] of machine.localEvents()) events.push(() => this.#logged(what, run));
+    for (let call; (call = this.indexCalls.shift()); call.answer(true)) call.thread.indexed = call.summary;
+    if (!this.hasSlowChannel) this.settle();
+    this.moves?.checkOwner();
+    const { machines } = this;
+    for (const machine of machines)
+      for (const [what, run] of machine.localEvents()) events.push(() => this.#logged(what, run, machine));
     for (const call of this.pendingCalls) events.push(() => this.completeCall(call, "ok"));
-    for (const socket of this.sockets)
-      if (socket.up.frames.length > 0) events.push(() => this.toThread(socket, socket.up.frames.shift()));
+    for (const { sockets } of this.threads)
+      for (const socket of sockets)
+        if (socket.up.frames.length > 0) events.push(() => this.toThread(socket, socket.up.frames.shift()));
     if (this.discordGateway.socket?.frames.length > 0) events.push(() => this.discordGateway.deliverNext());
     for (const object of this.objects) {
       if (object.alarm !== null && object.alarm <= this.now) events.push(() => this.#fireAlarm(object));
     }
-    if (!machine.isAsleep) this.#collectWorkerEvents(events);
-    if (machine.process?.isRunning && machine.process.opening)
-      events.push(() => this.#logged("the session opens", machine.process.opening));
-    for (const name of machine.pi?.waits.keys() ?? []) events.push((random) => this.#release(name, random));
+    for (const worker of this.workers) {
+      if (worker.isAsleep) continue;
+      if (worker.isDrained) events.push(() => worker.endDrain());
+      if (worker.isOn && !worker.hasControl && !worker.isDraining) events.push(() => this.#connectControl(worker));
+    }
+    for (const machine of machines) {
+      if (!machine.isAsleep) this.#collectSocketEvents(machine, events);
+      if (machine.process?.isRunning && machine.process.opening)
+        events.push(() => this.#logged("the session opens", machine.process.opening, machine));
+      for (const name of machine.pi?.waits.keys() ?? []) events.push((random) => this.#release(machine, name, random));
+    }
   }
 
-  #collectWorkerEvents(events) {
-    const { machine } = this;
-    if (machine.isDraining && (machine.connection?.isDrainedAndDisconnected ?? true))
-      events.push(() => machine.endDrain());
-    if (machine.isOn && !machine.hasControl && !machine.isDraining) events.push(() => this.#connectControl());
+  #collectSocketEvents(machine, events) {
     const { socket } = machine;
-    if (machine.connection && !socket) events.push(() => this.#logged("the worker attaches", () => this.connect()));
-    if (socket?.down.frames.length > 0) events.push(() => this.toWorker(socket.down.frames.shift()));
-    if (socket && this.pingTimeoutAt() <= this.now)
-      events.push(() => this.#logged("the worker gives up on its socket", () => machine.disconnect()));
+    const add = (what, run) => events.push(() => this.#logged(what, run, machine));
+    if (machine.connection && !socket && machine.reconnectAt <= this.now) {
+      if (this.hasSeveral && !machine.authorization) add("the Hub checks an attach", () => this.#authorize(machine));
+      else add("the worker attaches", () => this.connect(false, machine));
+    }
+    if (socket?.down.frames.length > 0) events.push(() => this.toWorker(socket.down.frames.shift(), machine));
+    if (pingTimeoutOf(machine) <= this.now) add("the worker gives up on its socket", () => machine.disconnect());
   }
 
-  /** When the worker will find that its pings go unanswered. */
-  pingTimeoutAt() {
-    const { socket } = this.machine;
-    return Math.min(socket?.up.brokenAt ?? Infinity, socket?.down.brokenAt ?? Infinity) + 2 * PING_EVERY_MS;
+  /** When a worker will next find that its pings go unanswered, or try again to attach. */
+  nextWorkerTimeout() {
+    const retries = this.machines.map(({ reconnectAt }) => reconnectAt).filter((at) => at > this.now);
+    return Math.min(...this.machines.map(pingTimeoutOf), ...retries);
   }
 
   toThread(socket, frame) {
-    this.log?.(`to the Thread on socket ${socket.epoch}: ${JSON.stringify(frame)}`);
+    const { thread = this.main } = socket;
+    this.log?.(`to the Thread${this.#nameOf({ thread })} on socket ${socket.epoch}: ${JSON.stringify(frame)}`);
     if (frame === "close") {
       socket.isOpen = false;
-      return this.thread.call((thread) => thread.socketClosed(socket.epoch));
+      return thread.object.call((core) => core.socketClosed(socket.epoch));
     }
     socket.up.delivered.push(frame);
-    this.thread.call((thread) => thread.receiveFrame(socket.epoch, frame));
+    thread.object.call((core) => core.receiveFrame(socket.epoch, frame));
   }
 
-  toWorker(frame) {
-    this.log?.(`to the worker: ${JSON.stringify(frame)}`);
-    if (frame === "close") return this.machine.closedByEdge();
-    this.machine.socket.down.delivered.push(frame);
-    this.machine.onArrived(frame);
-    this.machine.connection.receive(frame);
+  toWorker(frame, machine = this.machine) {
+    this.log?.(`to the worker${this.#nameOf(machine)}: ${JSON.stringify(frame)}`);
+    if (frame === "close") return machine.closedByEdge();
+    machine.socket.down.delivered.push(frame);
+    machine.onArrived(frame);
+    machine.connection.receive(frame);
   }
 
-  #release(name, random) {
+  #release(machine, name, random) {
+    const { pi, thread } = machine;
     const usual = name === "model" ? "answer" : "go";
     let how = (name === "model" ? ["tool", "tool", "tool", "error"] : name.startsWith("input") ? ["swallow"] : [])[
       random % 10
     ];
-    // Only a run with a tool is checked, and few schedules would get that far by chance.
-    if (name === "model" && this.check && this.machine.pi.entries.at(-1).message.role === "user") how ??= "tool";
+    // Only a run with a tool is checked, paused or starts children, and few schedules would get that far by chance.
+    const needsTool = this.check || this.moves || this.children?.due.has(thread);
+    if (name === "model" && needsTool && pi.entries.at(-1).message.role === "user") how ??= "tool";
+    // A run goes on while both machines are checked, so that the move has to pause it.
+    if (name === "model" && this.moves?.isMoving && !this.areFaultsOver && random !== 0) how = "tool";
     if (name === "model" && this.limitsDue > 0 && !this.areFaultsOver) how = (this.limitsDue--, "limit");
-    this.log?.(`pi goes on from ${name}: ${how ?? usual}`);
-    const { pi } = this.machine;
-    this.machine.hasSwallowed ||= how === "swallow";
-    if (name === "close") this.machine.process.pi = null;
+    this.log?.(`pi${this.#nameOf(machine)} goes on from ${name}: ${how ?? usual}`);
+    machine.hasSwallowed ||= how === "swallow";
+    if (name === "close") machine.process.pi = null;
     pi.release(name, how ?? usual);
   }
 
@@ -252,15 +368,20 @@ export class World {
     this.#logged(`the ${object.name}'s alarm fires`, () => object.fireAlarm());
   }
 
-  #connectControl() {
-    this.log?.("the worker connects to the Hub");
-    this.machine.hasControl = true;
-    this.hub.call((hub) => hub.onMachineConnected("laptop"));
+  #connectControl(worker) {
+    this.log?.(`${worker.id} connects to the Hub`);
+    worker.hasControl = true;
+    this.hub.call((hub) => hub.onMachineConnected(worker.id));
   }
 
-  #logged(what, run) {
-    this.log?.(what);
+  #logged(what, run, machine) {
+    this.log?.(`${what}${machine ? this.#nameOf(machine) : ""}`);
     run();
+  }
+
+  /** For the log, where there are several threads or machines. */
+  #nameOf({ thread, worker }) {
+    return this.hasSeveral ? ` [thread ${this.threads.indexOf(thread)}${worker ? ` on ${worker.id}` : ""}]` : "";
   }
 
   /** The heartbeats are left out of this world, but their alarm is what wakes a Gateway that has crashed. */
@@ -268,149 +389,8 @@ export class World {
     this.discordGateway.socket = null;
     if (this.gateway.alarm !== null) this.gateway.alarm = Math.min(this.gateway.alarm, this.now + HEARTBEAT_MS);
   }
+}
 
-  #threadCrashed() {
-    for (const socket of this.sockets) {
-      socket.isOpen = false;
-      socket.down.put("close");
-    }
-    this.sockets = [];
-    // An edit that arrives after a later one would show old text. docs/delivery.md states this limit.
-    for (const call of this.pendingCalls.filter(
-      ({ from, request }) => from === this.thread && /^(edit|react)/.test(request?.kind),
-    )) {
-      this.completeCall(call, this.now % 2 ? "lost" : "ok");
-    }
-  }
-
-  #callObject(from, to, name, use, done) {
-    const answer = from.trackCall(done);
-    const complete = (how) => {
-      const result = how === "ok" || how === "answer-lost" ? to.call(use) : null;
-      answer(how === "ok" && result ? result.value : null);
-    };
-    this.pendingCalls.push({ name, complete });
-  }
-
-  #threadPorts(object) {
-    const socketOf = (epoch) => this.sockets.findLast((socket) => socket.epoch === epoch && socket.isOpen);
-    return {
-      ...object.ports,
-      sendFrame: (epoch, frame) => object.effect(() => socketOf(epoch)?.down.put(frame)),
-      closeSocket: (epoch, code) => {
-        const socket = socketOf(epoch);
-        socket?.down.put("close");
-        if (socket) Object.assign(socket, { isOpen: false, code });
-      },
-      lastSeenAt: (epoch) => {
-        const socket = socketOf(epoch);
-        return socket ? (socket.up.brokenAt ?? this.now) : null;
-      },
-      pingAfterMs: 60_000,
-      accessOf: () => true,
-      // This replaces read-message.ts.
-      recheck: ({ address }, done) =>
-        object.ports.discord.call({ kind: "message", ...address }, ({ kind, json }) => {
-          if (kind !== "ok")
-            return done(
-              kind === "refused" ? { isAllowed: true, fetched: { kind: address ? "deleted" : "unavailable" } } : null,
-            );
-          const message = v.parse(messageSchema, json);
-          done({
-            isAllowed: true,
-            fetched: { kind: "found", text: messageText(message, BOT), files: [], editedAt: editedAt(message) },
-          });
-        }),
-      subscribe: this.hasGateway
-        ? (threadId, since, done) => {
-            const use = (gateway) => gateway.subscribe(threadId, since);
-            object.effect(() => this.#callObject(object, this.gateway, "the Thread's subscription", use, done));
-          }
-        : null,
-      // It is not one of the events that a schedule picks from, because nothing else depends on when it arrives.
-      updateIndex: (summary, _activeAt, done) =>
-        object.effect(() => this.#indexCalls.push({ summary, answer: object.trackCall(done) })),
-      forget: (threadId, done) => {
-        const use = (hub) => partOf(hub, ThreadReports).reportDeleted(threadId);
-        object.effect(() => this.#callObject(object, this.hub, "the Thread's deletion", use, done));
-      },
-      erase: () => object.effect(() => (this.isErased = true)),
-      report: (report, done) => {
-        const use = (hub) => partOf(hub, ThreadReports).reportOutcome(report);
-        object.effect(() => this.#callObject(object, this.hub, `the Thread's report on ${report.id}`, use, done));
-      },
-      callHub: (Part, call, done) => {
-        const use = (hub) => call(partOf(hub, Part));
-        object.effect(() => this.#callObject(object, this.hub, `the Thread's call of ${Part.id}`, use, done));
-      },
-      requestAttach: (request, done) => {
-        const use = (hub) => partOf(hub, Assignments).requestAttach(request);
-        object.effect(() =>
-          this.#callObject(object, this.hub, `the Thread's attach request (${request.wanted})`, use, done),
-        );
-      },
-    };
-  }
-
-  #nameThread(threadId) {
-    if ((this.threadId ??= threadId) !== threadId) throw new Error("One message opened two threads.");
-  }
-
-  #gatewayPorts(object) {
-    return {
-      ...object.ports,
-      isOn: true,
-      token: "token",
-      allowList: () => ({ users: ["1"], roles: [] }),
-      connect: (_url, events) => {
-        const socket = this.discordGateway.dial(events);
-        return { ...socket, send: (frame) => object.effect(() => socket.send(frame)) };
-      },
-      // This replaces deliver.ts, whose lookups in Discord are not needed here.
-      deliver: ({ kind, messageId: id, message, sinceId }, route, done) => {
-        const threadId = route ?? (kind === "create" ? id : null);
-        const use = (thread) => {
-          if (threadId === null) return { threadId };
-          this.#nameThread(threadId);
-          if (kind === "create") {
-            const context = { parentId: null, opensThread: route === null, hasContentIntent: true };
-            thread.receiveMessage(
-              threadId,
-              toIncomingMessage(message, contentOf(message, { bot: BOT, title: null }), context),
-            );
-          } else if (kind === "missed-changes") {
-            thread.changesMissed(threadId, sinceId);
-          } else {
-            const change = kind === "edit" ? { kind, text: messageText(message, BOT), files: [] } : { kind };
-            thread.messageChanged(threadId, id, message ? editedAt(message) : 0, change);
-          }
-          return { threadId };
-        };
-        object.effect(() =>
-          this.#callObject(object, this.thread, `the Gateway's ${kind} of ${message?.content ?? id}`, use, done),
-        );
-      },
-    };
-  }
-
-  #hubPorts(object) {
-    return {
-      ...object.ports,
-      isConnected: () => this.machine.hasControl,
-      sendFrame: () => {
-        const complete = (how) => (how === "ok" ? this.machine.onAttachRequest() : this.cutControl());
-        if (this.machine.hasControl)
-          object.effect(() =>
-            this.pendingCalls.push({ name: "the Hub's attach frame", isAttachFrame: true, complete }),
-          );
-      },
-      callThread: (threadId, call, done) => {
-        const use = (thread) => {
-          this.#nameThread(threadId);
-          return call(thread);
-        };
-        object.effect(() => this.#callObject(object, this.thread, "the Hub's call of the Thread", use, done));
-      },
-    };
-  }
+function pingTimeoutOf({ socket }) {
+  return Math.min(socket?.up.brokenAt ?? Infinity, socket?.down.brokenAt ?? Infinity) + 2 * PING_EVERY_MS;
 }

@@ -54,7 +54,6 @@ export async function openThread(t, threadId, messages = [], stored = {}) {
     secretFiles: [],
     children: {},
     features: sessionFeatures,
-    callSupervisor: () => Promise.reject(new Error("This session has no supervisor.")),
   };
   const workspace = new Workspace(home, threadId, { ...NEW_RECORD, project, folder, worktree: null, ...stored });
   const file = sdk.SessionManager.open(join(bench.root, `${threadId}.jsonl`), bench.root, folder);

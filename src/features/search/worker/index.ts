@@ -106,14 +106,19 @@ function quoteLinks({ callSupervisor, workspace }: OpenSession, text: string): P
   return Promise.all(paragraphs).then((all) => [...new Set(all)].join("\n\n"));
 }
 
+/** The transcript is written after each run, while the supervisor knows that run's secrets. */
+async function updateTranscript({ callSupervisor }: OpenSession): Promise<void> {
+  try {
+    await remoteCalls<SearchCalls>(callSupervisor).updateOwnTranscript();
+  } catch {
+    // The next search brings the transcript up to date.
+  }
+}
+
 export const search = defineSessionFeature(contract, {
   tools: ({ callSupervisor }) => createTools(remoteCalls<SearchCalls>(callSupervisor)),
   readOnlyTools: [SEARCH_TOOL, READ_TOOL],
   addToPrompt: (session, { ownText }) => quoteLinks(session, ownText),
-  async afterWrites({ callSupervisor }) {
-    // The transcript is written now, while the supervisor knows the turn's secrets. The end of the run need not wait.
-    void remoteCalls<SearchCalls>(callSupervisor)
-      .updateOwnTranscript()
-      .catch(() => {});
-  },
+  // The end of the run need not wait for this.
+  afterWrites: async (session) => void updateTranscript(session),
 });
