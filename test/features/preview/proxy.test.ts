@@ -12,6 +12,7 @@ const seen = [];
 const app = createServer((incoming, response) => {
   seen.push(incoming.headers);
   if (incoming.url === "/events") response.write("data: first\n\n");
+  else if (incoming.url === "/quiet") response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders();
   else if (incoming.url === "/odd") incoming.socket.end("HTTP/1.1 099 \x7f\r\ncontent-length: 1\r\n\r\nx");
   else if (incoming.url === "/crash") incoming.socket.destroy();
   else incoming.pipe(response);
@@ -78,7 +79,7 @@ test("a link that expires cuts off what it has open, and leaves a later link alo
   const visitor = await enter(link);
   const socket = visitor.socket();
   const [[appsEnd]] = await Promise.all([once(sockets, "connection"), once(socket, "open")]);
-  const options = { port: proxy.localPort, host: "127.0.0.1", path: "/events", headers: { cookie: visitor.cookie } };
+  const options = { port: new URL(link).port, host: "127.0.0.1", path: "/events", headers: { cookie: visitor.cookie } };
   const [events] = await once(request(options).end(), "response");
   await once(events, "data");
 
@@ -88,6 +89,28 @@ test("a link that expires cuts off what it has open, and leaves a later link alo
   await assert.rejects(enter(link), /needs a link that has not expired/);
   await assert.rejects(enter(newLink(0)), /needs a link that has not expired/);
   assert.equal((await later.get("/")).status, 200);
+});
+
+test("a stream of events opens before its first event", async () => {
+  const { origin, cookie } = await enter(newLink());
+  const options = { port: new URL(origin).port, host: "127.0.0.1", path: "/quiet", headers: { cookie } };
+  const [events] = await once(request(options).end(), "response");
+  assert.equal(events.headers["content-type"], "text/event-stream");
+  events.destroy();
+});
+
+test("the cookies of other previews on the same host do not make a request too large", async () => {
+  const visitor = await enter(newLink());
+  const others = Array.from({ length: 8 }, (_, index) => `tiller-preview-${index}.session=${"x".repeat(4_000)}`);
+  assert.equal((await visitor.get("/", { cookie: [...others, visitor.cookie].join("; ") })).status, 200);
+});
+
+test("the cookie of the machine's own link opens nothing through the tunnel", async () => {
+  const link = newLink();
+  const { host, pathname, hash } = new URL(link);
+  const [local, remote] = [await enter(link), await enter(`http://127.0.0.1:${proxy.tunnelPort}${pathname}${hash}`)];
+  assert.deepEqual([(await local.get("/")).status, (await remote.get("/")).status], [200, 200]);
+  assert.equal((await remote.get("/", { cookie: local.cookie, host })).status, 403);
 });
 
 test("the cookie is Secure behind HTTPS", async () => {

@@ -17,6 +17,9 @@ if (mode() === "fail") {
   process.exit(1);
 }
 
+// The real programs also end with code 0 when they are told to stop.
+process.on("SIGTERM", () => process.exit(0));
+
 const server = createServer((socket) => {
   socket.on("data", (chunk) =>
     appendFileSync(

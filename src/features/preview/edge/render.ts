@@ -21,7 +21,8 @@ export const buttons = defineButtons({
 const OUTPUT_SHOWN = 500;
 const OFFERS: Readonly<Record<KnownTunnel, string>> = {
   cloudflared: "gives each preview a public address, and its traffic passes through Cloudflare",
-  tailscale: "serves each preview to the devices in your tailnet",
+  tailscale:
+    "serves each preview to the devices in your tailnet, all on one host, so they share the cookies that scripts can read",
 };
 
 function listServers(servers: ServerList): string[] {

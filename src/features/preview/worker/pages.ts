@@ -39,7 +39,10 @@ export const pages = {
 `,
   },
   admitted: (cookie: string): Page => ({ status: 200, headers: { ...HEADERS, "set-cookie": cookie }, body: "" }),
-  noAccess: text(403, "This preview needs a link that has not expired. Use /preview in the thread to get one."),
+  noAccess: text(
+    403,
+    "This preview needs a link that has not expired. Open the link from Discord in this browser, or use /preview in the thread to get a new one.",
+  ),
   otherPage: text(403, "Another page cannot use this preview."),
   serviceWorker: text(403, "A preview cannot have a service worker, which could read the links that are opened later."),
   unreachable: (port: number): Page =>

@@ -44,7 +44,7 @@ export class Previews implements SessionCalls {
     if (!server || others.length > 0) return { kind: "no-match", servers: describeServers(servers) };
     const preview = await this.#previewOf(server);
     const { proxy } = preview;
-    const isStale = preview.tunnel?.setting !== setting || (preview.tunnel.status.kind === "failed" && !isWaiting);
+    const isStale = preview.tunnel?.setting !== setting || (preview.tunnel.hasEnded && !isWaiting);
     if (setting !== null && isStale) this.#startTunnel(preview, setting);
     const tunnel = setting === null ? null : preview.tunnel;
     if (tunnel && canWait) await Promise.race([tunnel.settled, sleep(Math.max(0, waitUntil - Date.now()))]);
@@ -100,7 +100,7 @@ export class Previews implements SessionCalls {
       if (isFree) proxy.tunnelOrigin = origin;
       return isFree;
     };
-    preview.tunnel = new Tunnel({ setting, proxyPort: proxy.localPort, machine: this.#context, claim });
+    preview.tunnel = new Tunnel({ setting, proxyPort: proxy.tunnelPort, machine: this.#context, claim });
   }
 
   /** Timers stand still while a machine sleeps, so expiry is found by comparing times. */

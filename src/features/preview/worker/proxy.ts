@@ -1,7 +1,15 @@
 /** The proxy of one preview. It listens on the machine's loopback, and serves only browsers that have opened one of its links. */
-import { randomBytes, timingSafeEqual } from "node:crypto";
+import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import { Agent, type ClientRequest, createServer, type IncomingMessage, ServerResponse, STATUS_CODES } from "node:http";
+import {
+  Agent,
+  type ClientRequest,
+  createServer,
+  type IncomingMessage,
+  type Server,
+  ServerResponse,
+  STATUS_CODES,
+} from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { createProxyServer } from "httpxy";
 import { accessCookie, accessValues } from "./cookies.ts";
@@ -13,13 +21,16 @@ const SECRET_BYTES = 24;
 const CONNECTIONS_LIMIT = 400;
 /** A tunnel reuses its connections, and fails a request if the proxy closes one at that moment. Theirs idle for 90 s. */
 const KEEP_ALIVE_MS = 120_000;
+/** Node's own limit of 16 KB is for one app. On a shared host, a request also has the cookies of the other previews. */
+const HEADER_BYTES = 128 * 1024;
+/** Node's own limit of 5 minutes would cut off a large upload from a phone. */
+const REQUEST_TIMEOUT_MS = 3600_000;
 
 type Client = ServerResponse | Socket;
 
 /** What one link admits. */
 interface Grant {
   readonly secret: string;
-  readonly cookie: string;
   readonly expiresAt: number;
   /** The responses and WebSockets that are open, and are cut off when the link expires. */
   readonly clients: Set<Client>;
@@ -27,6 +38,18 @@ interface Grant {
 
 function randomHex(bytes: number): string {
   return randomBytes(bytes).toString("hex");
+}
+
+/**
+ * A browser sends a cookie to every port of a host, so also to an app whose own port is open on the machine. A cookie is
+ * therefore valid only at the listener that issued it: one from the machine itself opens nothing through the tunnel.
+ */
+function cookieOf({ secret }: Grant, { socket }: IncomingMessage): string {
+  return createHmac("sha256", secret).update(String(socket.localPort)).digest("hex");
+}
+
+function portOf(server: Server): number {
+  return (server.address() as AddressInfo).port;
 }
 
 function isSame(given: string, secret: string): boolean {
@@ -42,7 +65,7 @@ export class PreviewProxy implements Site {
   readonly #hostname = `${randomHex(8)}.localhost`;
   readonly #grants = new Set<Grant>();
   readonly #agent = new Agent({ keepAlive: true, timeout: 2_000 });
-  readonly #server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
+  readonly #servers = { local: this.#createServer(), tunnel: this.#createServer() };
   readonly #forwarder = createProxyServer({ agent: this.#agent, target: "http://localhost" });
 
   /** `connect` opens a connection to the app, which listens on `port`. */
@@ -60,7 +83,11 @@ export class PreviewProxy implements Site {
       if (Number(response.statusCode) < 100) response.statusCode = 502;
       response.statusMessage = STATUS_CODES[Number(response.statusCode)] ?? "";
     };
-    this.#forwarder.on("proxyRes", rewrite);
+    this.#forwarder.on("proxyRes", (response, _request, client) => {
+      rewrite(response);
+      // Node holds headers back until the body begins, and a stream of events may stay empty for a long time.
+      setImmediate(() => client instanceof ServerResponse && !client.headersSent && client.flushHeaders());
+    });
     this.#forwarder.on("proxyReqWs", (request: ClientRequest, _incoming, socket) => {
       request.on("response", rewrite).on("upgrade", (response, upstream) => {
         rewrite(response);
@@ -68,31 +95,25 @@ export class PreviewProxy implements Site {
         else socket.on("close", () => upstream.destroy());
       });
     });
-    this.#server.maxConnections = CONNECTIONS_LIMIT;
-    this.#server.on("request", (request, response) => void this.#serve(request, response));
-    this.#server.on("upgrade", (request, socket: Socket, head) => {
-      socket.on("error", () => {});
-      void this.#serve(request, socket, head);
-    });
   }
 
-  get localPort(): number {
-    return (this.#server.address() as AddressInfo).port;
+  /** The port that the tunnel forwards to. */
+  get tunnelPort(): number {
+    return portOf(this.#servers.tunnel);
   }
 
   get localOrigin(): string {
-    return `http://${this.#hostname}:${this.localPort}`;
+    return `http://${this.#hostname}:${portOf(this.#servers.local)}`;
   }
 
   async listen(): Promise<void> {
-    await once(this.#server.listen(0, "127.0.0.1"), "listening");
-    this.#server.on("error", () => {});
+    await Promise.all(Object.values(this.#servers).map((server) => once(server.listen(0, "127.0.0.1"), "listening")));
   }
 
   /** Returns what follows the origin in a new link, which can be opened any number of times until it expires. */
   createLink(expiresAt: number): string {
     const secret = randomHex(SECRET_BYTES);
-    this.#grants.add({ secret, cookie: randomHex(SECRET_BYTES), expiresAt, clients: new Set() });
+    this.#grants.add({ secret, expiresAt, clients: new Set() });
     return `${ENTRY_PATH}#${secret}`;
   }
 
@@ -107,8 +128,19 @@ export class PreviewProxy implements Site {
 
   close(): void {
     this.expire(Infinity);
-    this.#server.close().closeAllConnections();
+    for (const server of Object.values(this.#servers)) server.close().closeAllConnections();
     this.#agent.destroy();
+  }
+
+  #createServer(): Server {
+    const limits = { keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: HEADER_BYTES, requestTimeout: REQUEST_TIMEOUT_MS };
+    const server = createServer(limits, (request, response) => void this.#serve(request, response));
+    server.maxConnections = CONNECTIONS_LIMIT;
+    server.on("error", () => {});
+    return server.on("upgrade", (request, socket: Socket, head) => {
+      socket.on("error", () => {});
+      void this.#serve(request, socket, head);
+    });
   }
 
   async #serve(request: IncomingMessage, client: Client, head?: Buffer): Promise<void> {
@@ -126,7 +158,7 @@ export class PreviewProxy implements Site {
     if (isFromOtherPage(method, headers, this)) return pages.otherPage;
     if (url.split("?")[0] === ENTRY_PATH) return method === "POST" ? this.#admit(request) : pages.entry;
     const values = accessValues(this.previewId, headers.cookie);
-    const grant = this.#findGrant(({ cookie }) => values.some((value) => isSame(value, cookie)));
+    const grant = this.#findGrant((each) => values.some((value) => isSame(value, cookieOf(each, request))));
     if (!grant) return pages.noAccess;
     if (headers["service-worker"] !== undefined) return pages.serviceWorker;
     grant.clients.add(client);
@@ -145,7 +177,7 @@ export class PreviewProxy implements Site {
     if (!grant) return pages.noAccess;
     const seconds = Math.ceil((grant.expiresAt - Date.now()) / 1000);
     const isSecure = request.headers.origin?.startsWith("https:") === true;
-    return pages.admitted(accessCookie(this.previewId, grant.cookie, seconds, isSecure));
+    return pages.admitted(accessCookie(this.previewId, cookieOf(grant, request), seconds, isSecure));
   }
 
   #findGrant(matches: (grant: Grant) => boolean): Grant | undefined {

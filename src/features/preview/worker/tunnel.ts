@@ -80,6 +80,12 @@ export class Tunnel {
     return this.#settled.promise;
   }
 
+  /** Many tunnels end with code 0 when they are told to stop, so a command that has ended says nothing about its address. */
+  get hasEnded(): boolean {
+    this.#signal(0);
+    return this.status.kind === "failed" || (this.status.kind === "open" && this.#group === undefined);
+  }
+
   /** The last lines that it printed while it started. */
   get output(): string {
     return this.#lines.join("\n");
