@@ -82,7 +82,7 @@ export function renderMoved(
     ...listProcesses(left),
     "- Its logins, variables and sandbox permissions",
     left.keptIn !== null && `The files that exist only there are kept in ${formatPath(left.keptIn, 150)}.`,
-    "`/undo` reaches back to this move, and no further.",
+    "`/undo` reaches back to this move. It takes back earlier messages too, but not their changes to files.",
     hasLeftSandbox && "⚠ The project has no sandbox on this machine.",
     missingBase !== null && `⚠ The repository here has no branch ${inlineCode(missingBase, 60)}. Merge needs it.`,
   ];

@@ -23,15 +23,20 @@ export function refuseIfEnded({ supervisor, threadId, move }: OrderContext): voi
 
 /** Runs `use` with git in a sandbox like the thread's own, which may be running too. */
 export async function inWorktreeSandbox<T>(
-  { supervisor: { machine }, threadId }: OrderContext,
+  { supervisor: { machine }, threadId, signal }: OrderContext,
   place: ThreadPlace,
   use: (isSandboxed: boolean) => Promise<T>,
 ): Promise<T> {
   const name = `move-${threadId.slice(-14)}`;
   const sandbox = await openSandbox(machine, place, undefined, name);
+  // Some commands take no signal, and a hook or a filter that they run can last for minutes.
+  const onAbort = (): void => void sandbox?.close().catch(() => {});
+  signal.addEventListener("abort", onAbort);
   try {
+    signal.throwIfAborted();
     return await withGitIn(sandbox, () => use(sandbox !== null));
   } finally {
+    signal.removeEventListener("abort", onAbort);
     await sandbox?.close();
     for (const folder of Object.values(sandboxFolders({ home: machine.home, threadId: name })))
       await deleteFolder(folder).catch(() => {});

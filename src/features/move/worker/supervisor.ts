@@ -1,4 +1,5 @@
 /** Carries out the Hub's orders, one at a time for each thread, and reports on each as often as it is given. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { createPayload } from "../../../protocol/contract.ts";
 import { describeError } from "../../../protocol/text.ts";
 import { oncePer } from "../../../worker/feature-api/state.ts";
@@ -46,6 +47,9 @@ interface Task {
   report?: Report;
 }
 
+/** An order that is cut off is given again, so a worker that stops need not wait for it to end. */
+const STOP_TIMEOUT_MS = 5_000;
+
 const FINAL_STEPS: readonly Order["step"][] = ["activate", "release", "cancel"];
 
 class Orders {
@@ -74,7 +78,7 @@ class Orders {
   async stop(): Promise<void> {
     const tasks = [...this.#tasks.values()].flat();
     for (const { controller } of tasks) controller.abort();
-    await Promise.all(tasks.map(({ ended }) => ended));
+    await Promise.race([Promise.all(tasks.map(({ ended }) => ended)), sleep(STOP_TIMEOUT_MS, null, { ref: false })]);
   }
 
   async #run(threadId: string, task: Task, order: Order): Promise<void> {
