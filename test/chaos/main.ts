@@ -19,7 +19,8 @@ const result = await runChaos({
   seed: Number(values.seed),
   log: console.error,
 });
-console.log({ ...result, seconds: Math.round((performance.now() - startedAt) / 1000) });
+console.dir({ ...result, seconds: Math.round((performance.now() - startedAt) / 1000) }, { depth: null });
 const { lost, doubled, reordered, refusedByDiscord, unsandboxedCommands, changedInProjectFolder } = result;
 const problems = [lost, doubled, reordered, refusedByDiscord.length, unsandboxedCommands, changedInProjectFolder];
+problems.push(result.moves.faults.length, result.children.faults.length);
 process.exitCode = problems.some((count) => count > 0) ? 1 : 0;

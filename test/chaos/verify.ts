@@ -1,8 +1,26 @@
+import { existsSync, globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { readSessionHistory, withoutEnding } from "../support/basics.ts";
 import { repoAt } from "../support/repo.ts";
 import { compareSequences } from "../support/sequences.ts";
 
 const labelOf = (text) => /^t\d+ m\d+/.exec(text)?.[0];
+
+/** A thread that both machines have shows as doubled, and one that neither has as lost. */
+const historyOf = ({ id, machines }) => machines.flatMap(({ home }) => readSessionHistory(home, id));
+const resultsOf = (thread, word) =>
+  historyOf(thread).filter(({ role, text }) => role === "toolResult" && text.startsWith(word));
+
+/** The prompts of the children that the thread's pi has asked for. */
+export function childRequestsOf({ id, machines }) {
+  const files = machines.flatMap(({ home }) =>
+    globSync(`${id}-*.jsonl`, { cwd: join(home, "sessions") }).map((name) => join(home, "sessions", name)),
+  );
+  const text = files.map((file) => (existsSync(file) ? readFileSync(file, "utf8") : "")).join("");
+  return [
+    ...new Set([...text.matchAll(/"customType":"tiller-child".*?"prompt":"(task \d+)"/g)].map(([, prompt]) => prompt)),
+  ];
+}
 
 /** Counts lost, duplicated and reordered messages by comparing pi's session files with what the threads show. */
 export function verifyDelivery(system, threads) {
@@ -21,7 +39,7 @@ export function verifyDelivery(system, threads) {
     for (const [kind, texts] of Object.entries(compareSequences(expected, actual))) counts[kind] += texts.length;
   };
   for (const thread of threads) {
-    const history = readSessionHistory(system.home, thread.id);
+    const history = historyOf(thread);
     const texts = history.filter(({ role, text }) => role === "user" && labelOf(text)).map(({ text }) => text);
     const read = texts.map(labelOf);
     const withStatus = (status) =>
@@ -63,13 +81,71 @@ export function verifyDelivery(system, threads) {
   return { ...counts, editsAndDeletions, refusedByDiscord: system.discord.world.violations };
 }
 
-/** Each command writes a file, and prints whether it can see tiller's home. No fault may cost it its worktree or sandbox. */
-export function verifyIsolation({ home, folder }, threads) {
-  const results = threads.flatMap(({ id }) => readSessionHistory(home, id)).filter(({ role }) => role === "toolResult");
-  const countOf = (word) => results.filter(({ text }) => text.startsWith(word)).length;
+/** Each command writes a file, and prints whether it can see a machine's home. No fault may cost it its worktree or sandbox. */
+export function verifyIsolation(_system, threads) {
+  const countOf = (word) => threads.flatMap((thread) => resultsOf(thread, word)).length;
+  const changes = threads[0].machines.flatMap(({ folder }) => repoAt(folder).git("status", "--porcelain").split("\n"));
   return {
     sandboxedCommands: countOf("hidden"),
     unsandboxedCommands: countOf("exposed"),
-    changedInProjectFolder: repoAt(folder).git("status", "--porcelain").split("\n").filter(Boolean).length,
+    changedInProjectFolder: changes.filter(Boolean).length,
   };
+}
+
+/** Every move has said how it ended. One machine has the thread, which is the one that was named last, with all of its work. */
+export function verifyMoves(_system, threads) {
+  const moves = { moved: 0, stayed: 0, whyStayed: [], faults: [] };
+  for (const thread of threads) {
+    const outcomes = thread.shown.flatMap((content) => {
+      const [, how, name] =
+        /^(?:<@\d+> )?(✓ This thread is now on|✕ Not moved: this thread stays on) \W*(\w+)/.exec(content) ?? [];
+      return how ? { hasMoved: how.startsWith("✓"), name } : [];
+    });
+    for (const { hasMoved } of outcomes) moves[hasMoved ? "moved" : "stayed"]++;
+    moves.whyStayed.push(...thread.shown.flatMap((content) => /✕ Not moved: [^.]*\. (.*)/.exec(content)?.[1] ?? []));
+    const owners = thread.machines.filter((machine) => machine.has(thread));
+    const [names, said] = [owners.map(({ name }) => name).join(), outcomes.at(-1)?.name];
+    const work = join(owners[0]?.home ?? "", "worktrees", thread.id, "work.txt");
+    const lines = existsSync(work) ? readFileSync(work, "utf8").split("\n").length - 1 : 0;
+    const faults = [
+      (outcomes.length < thread.movesBegun || thread.count(/is moving this thread/) > 0) && "a move never ended",
+      (owners.length !== 1 || (said ?? names) !== names) && `it is on [${names}], and says ${said}`,
+      // A command that was cut off may have added its line too.
+      lines < resultsOf(thread, "hidden").length && "an uncommitted file has lost lines",
+    ];
+    moves.faults.push(...faults.filter(Boolean).map((fault) => `${thread.name}: ${fault}`));
+  }
+  return { moves };
+}
+
+/** Each request has one thread, which read its task at most once. The parent's pi has read its result once, or the receipt says why not. */
+export function verifyChildren({ discord }, threads) {
+  const children = { started: 0, done: 0, unfinished: 0, faults: [] };
+  for (const thread of threads) {
+    const reports = historyOf(thread).flatMap(
+      ({ role, text }) => (role === "user" && JSON.parse(/^\{"child":.*\}$/m.exec(text)?.[0] ?? "[]")) || [],
+    );
+    for (const prompt of childRequestsOf(thread)) {
+      const opened = [...discord.world.channels.values()].filter(({ name }) => name === prompt);
+      const history = historyOf({ id: opened[0]?.id, machines: thread.machines });
+      const own = reports.filter(({ task }) => task === prompt);
+      const hasFailedVisibly = thread.shown.some(
+        (content) => content.includes(`<#${opened[0]?.id}>`) && content.includes("\n-# ⚠ Failed"),
+      );
+      const answer = history.findLast(({ stopReason }) => stopReason === "stop")?.text;
+      const faults = [
+        opened.length !== 1 && `has ${opened.length} threads`,
+        history.filter(({ role, text }) => role === "user" && text.startsWith(prompt)).length > 1 && "was read twice",
+        own.length !== (hasFailedVisibly ? 0 : 1) && `has ${own.length} results in its parent`,
+        own[0] &&
+          answer !== undefined &&
+          (own[0].outcome !== "done" || own[0].answer !== answer) &&
+          `answered "${answer}", and its parent read ${JSON.stringify(own[0])}`,
+      ];
+      children.started++;
+      children[own[0]?.outcome === "done" ? "done" : "unfinished"]++;
+      children.faults.push(...faults.filter(Boolean).map((fault) => `${prompt} of ${thread.name} ${fault}`));
+    }
+  }
+  return { children };
 }
