@@ -83,7 +83,7 @@ export async function openSession(
       ...featureTools,
       ...(sandbox
         ? [
-            ...sandboxedTools(sandbox, services.settingsManager, () => workspace.isReadOnly),
+            ...sandboxedTools(sandbox, services.settingsManager, () => workspace.toolSandbox ?? sandbox),
             requestAccessTool(workspace, sandbox, ask),
           ]
         : []),

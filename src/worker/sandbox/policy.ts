@@ -62,14 +62,12 @@ export async function buildPolicy(
   const spec = { ...given, root, folder: root + given.folder.slice(given.root.length) };
   const { rights, isForCommands, isReadOnly } = spec;
   const folders = sandboxFolders(spec);
-  const privateHome = isForCommands ? folders.privateHome : folders.gitHome;
+  const [temporary, commandsHome] = isReadOnly
+    ? [folders.readOnlyTemporary, folders.readOnlyHome]
+    : [folders.temporary, folders.privateHome];
+  const privateHome = isForCommands ? commandsHome : folders.gitHome;
   // On Linux, the private home is mounted in the place of the user's, and needs no rule.
-  const own = [
-    folders.temporary,
-    cacheFolder(spec),
-    spec.alsoWritable ?? [],
-    process.platform === "linux" ? [] : privateHome,
-  ];
+  const own = [temporary, cacheFolder(spec), spec.alsoWritable ?? [], process.platform === "linux" ? [] : privateHome];
   for (const folder of [...own.flat(), privateHome, folders.tools, filesFolder(spec)])
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   const layout = rights === "worktree" ? null : findRepository(root);
@@ -120,7 +118,7 @@ export async function buildPolicy(
     protections,
     repository: layout,
     substitutes: new Map([...additions.substitutes].filter(([path]) => !isHidden(rules, path))),
-    temporary: realPath(folders.temporary),
+    temporary: realPath(temporary),
     privateHome: realPath(privateHome),
     keepsHome: isForCommands,
     gitSocketFolder: realPath(folders.tools),

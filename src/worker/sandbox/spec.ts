@@ -46,6 +46,12 @@ type SandboxFolders = {
   readonly temporary: string;
   /** Takes the place of the user's home folder. */
   readonly privateHome: string;
+  /**
+   * The read-only sandbox has these two instead. Through the usual ones, a command could have a sandbox that can write
+   * run a program: by naming it in git's settings, or through the socket of a process there.
+   */
+  readonly readOnlyTemporary: string;
+  readonly readOnlyHome: string;
   /** The home folder of the sandboxes that run only git, where the system cannot give each an empty one. */
   readonly gitHome: string;
   /** Has the programs and the settings that tiller gives to commands, which can only read it. */
@@ -62,6 +68,8 @@ export function sandboxFolders({ home, threadId }: ThreadKey): SandboxFolders {
   return {
     temporary,
     privateHome: `${temporary}.home`,
+    readOnlyTemporary: `${temporary}.read-only-tmp`,
+    readOnlyHome: `${temporary}.read-only-home`,
     gitHome: `${temporary}.git-home`,
     tools: `${temporary}.tools`,
     outside: `${temporary}.outside`,

@@ -32,7 +32,7 @@ export function hideUnavailableTools(
 
 export function setReadOnly(session: AgentSession, workspace: Workspace, isReadOnly: boolean): undefined {
   if (workspace.isReadOnly === isReadOnly) return;
-  workspace.isReadOnly = isReadOnly;
+  workspace.setReadOnly(isReadOnly);
   // pi usually searches with commands. Setting the tools also makes it call `prepareLoadout` again.
   const added = isReadOnly && !workspace.sandbox ? SEARCH_TOOLS : [];
   session.setActiveToolsByName([...session.getActiveToolNames(), ...added]);

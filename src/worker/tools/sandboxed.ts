@@ -25,21 +25,19 @@ const OUTPUT_EXAMINED = 8_192;
 const SEARCH_RESULT_LIMIT = 1024 * 1024;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** They take the place of pi's tools of the same names, and are active whenever those would be. */
-export function sandboxedTools(
-  sandbox: Sandbox,
-  settings: SettingsManager,
-  isReadOnly: () => boolean,
-): ToolDefinition[] {
+/**
+ * They take the place of pi's tools of the same names, and are active whenever those would be. Each call runs in the
+ * sandbox that `current` returns.
+ */
+export function sandboxedTools(sandbox: Sandbox, settings: SettingsManager, current: () => Sandbox): ToolDefinition[] {
   const cwd = sandbox.spec.folder;
-  const files = new SandboxFiles(sandbox);
-  const readFile = (path: string): Promise<Buffer> => files.read(path);
-  const writeFile = (path: string, text: string): Promise<void> => files.write(path, text);
+  const files = (): SandboxFiles => new SandboxFiles(current());
+  const readFile = (path: string): Promise<Buffer> => files().read(path);
+  const writeFile = (path: string, text: string): Promise<void> => files().write(path, text);
   const commandPrefix = settings.getShellCommandPrefix();
   const bash = sdk.createBashToolDefinition(cwd, {
     operations: {
-      exec: (...args) =>
-        shellOperations(isReadOnly() ? sandbox.readOnly : sandbox, settings.getShellPath()).exec(...args),
+      exec: (...args) => shellOperations(current(), settings.getShellPath()).exec(...args),
     },
     ...(commandPrefix && { commandPrefix }),
   });
@@ -51,24 +49,27 @@ export function sandboxedTools(
       autoResizeImages: settings.getImageAutoResize(),
       operations: {
         readFile,
-        access: (path) => files.checkAccess(path, "read"),
-        createReadStream: (path, { signal }) => files.readChunks(path, signal),
-        detectImageMimeType: async (path) => imageTypeOf(await files.readPart(path, 0, IMAGE_HEADER_BYTES)),
+        access: (path) => files().checkAccess(path, "read"),
+        createReadStream: (path, { signal }) => files().readChunks(path, signal),
+        detectImageMimeType: async (path) => imageTypeOf(await files().readPart(path, 0, IMAGE_HEADER_BYTES)),
       },
     }),
-    sdk.createWriteToolDefinition(cwd, { operations: { writeFile, mkdir: (path) => files.makeFolder(path) } }),
+    sdk.createWriteToolDefinition(cwd, { operations: { writeFile, mkdir: (path) => files().makeFolder(path) } }),
     sdk.createEditToolDefinition(cwd, {
-      operations: { readFile, writeFile, access: (path) => files.checkAccess(path, "write") },
+      operations: { readFile, writeFile, access: (path) => files().checkAccess(path, "write") },
     }),
     sdk.createLsToolDefinition(cwd, {
       operations: {
-        exists: (path) => files.exists(path),
-        stat: (path) => files.stat(path).then(({ kind }) => ({ isDirectory: () => kind === "folder" })),
-        readdir: (path) => files.list(path),
+        exists: (path) => files().exists(path),
+        stat: (path) =>
+          files()
+            .stat(path)
+            .then(({ kind }) => ({ isDirectory: () => kind === "folder" })),
+        readdir: (path) => files().list(path),
       },
     }),
-    runInside(sandbox, sdk.createGrepToolDefinition(cwd) as ToolDefinition),
-    runInside(sandbox, sdk.createFindToolDefinition(cwd) as ToolDefinition),
+    runInside(current, sdk.createGrepToolDefinition(cwd) as ToolDefinition),
+    runInside(current, sdk.createFindToolDefinition(cwd) as ToolDefinition),
   ];
   return tools.map((tool) => ({ ...tool, defaultActive: false }) as ToolDefinition);
 }
@@ -113,10 +114,11 @@ export function shellOperations(sandbox: Sandbox, shellPath: string | undefined)
 const searchOutputSchema = v.pipe(v.string(), v.parseJson(), v.object({ text: v.string(), isError: v.boolean() }));
 
 /** pi's search tools start ripgrep and fd themselves, so the whole tool runs in the sandbox: see search-main.ts. */
-function runInside(sandbox: Sandbox, tool: ToolDefinition): ToolDefinition {
+function runInside(current: () => Sandbox, tool: ToolDefinition): ToolDefinition {
   return {
     ...tool,
     async execute(_callId, input, signal) {
+      const sandbox = current();
       const { folder: cwd, agentDir } = sandbox.spec;
       const output = { stdout: "", stderr: "" };
       const args = ["--import", PRELOAD, entryPoint("worker/search-main"), tool.name];

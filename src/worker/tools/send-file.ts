@@ -40,7 +40,7 @@ const HOST_FILES: FileSource = {
 };
 
 /** The machine's files, as far as the thread's sandbox lets it read them. */
-export function filesOf({ sandbox }: Workspace): FileSource {
+export function filesOf({ sandbox }: Pick<Workspace, "sandbox">): FileSource {
   return sandbox ? new SandboxFiles(sandbox) : HOST_FILES;
 }
 
@@ -56,7 +56,7 @@ async function copyForSending(
   comment: string,
 ): Promise<SentFile> {
   const { home, threadId } = workspace;
-  const files = filesOf(workspace);
+  const files = filesOf({ sandbox: workspace.toolSandbox });
   const { kind, size } = await files.stat(path);
   if (kind !== "file") throw new Error(`${path} is not a file. To send a folder, make an archive of it.`);
   if (secretFiles.map(realPath).includes(realPath(path)))

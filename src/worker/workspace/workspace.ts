@@ -1,5 +1,6 @@
 /** A thread's workspace: its stored record, and the folder in which pi works for it. */
 import { existsSync } from "node:fs";
+import * as v from "valibot";
 import type { Home } from "../../host/home.ts";
 import type { Project } from "../../host/project.ts";
 import type { WorkspaceRecord } from "../../host/workspace-records.ts";
@@ -11,7 +12,7 @@ import { planWorktree } from "../git/worktree.ts";
 import { openSandbox } from "../sandbox/open.ts";
 import type { AskOwner, Sandbox } from "../sandbox/sandbox.ts";
 import type { PrivateFolders } from "../sandbox/spec.ts";
-import { RecordStore, type WorktreeStart } from "./record.ts";
+import { RecordPart, RecordStore, type WorktreeStart } from "./record.ts";
 import { BranchPublisher, fillWorktree, placeWorktree } from "./worktree.ts";
 
 export const NEW_RECORD = {
@@ -80,15 +81,16 @@ interface OpenOptions {
   readonly inform: (event: InfoEvent) => void;
 }
 
+const readOnlyPart = new RecordPart({ isReadOnly: v.optional(v.boolean()) });
+
 export class Workspace extends RecordStore {
   /** Where the thread's commands, file tools and git run, once it is open. It is null if they run without a sandbox. */
   sandbox: Sandbox | null = null;
   /** It is null if the thread works in the project's own folder. */
   readonly publisher: BranchPublisher | null;
-  /** pi's tools cannot change a file. The Thread says so with each message, so it is not stored. */
-  isReadOnly = false;
   /** What pi is to be told before it reads the next message. */
   readonly notes: string[] = [];
+  readonly #writeReadOnly = this.claim(readOnlyPart);
   inform: OpenOptions["inform"] = () => {};
   readonly warn = (cause: string): void => this.inform({ kind: "warning", cause });
 
@@ -96,6 +98,20 @@ export class Workspace extends RecordStore {
     super(home, threadId, record);
     const repository = repositoryOf(this);
     this.publisher = repository && new BranchPublisher(repository, this.warn);
+  }
+
+  /** pi's tools cannot change a file. It is stored, because an extension can start a run before the next message says so. */
+  get isReadOnly(): boolean {
+    return readOnlyPart.read(this.record).isReadOnly === true;
+  }
+
+  setReadOnly(isReadOnly: boolean): void {
+    this.#writeReadOnly({ isReadOnly: isReadOnly || undefined });
+  }
+
+  /** Where pi's tools run now. */
+  get toolSandbox(): Sandbox | null {
+    return this.isReadOnly && this.sandbox ? this.sandbox.readOnly : this.sandbox;
   }
 
   /** Returns why pi cannot work here any more, or null if it can. */

@@ -98,6 +98,27 @@ test(
   },
 );
 
+test("git's settings that pi writes while it plans do not reach a sandbox that can write", NEEDS_SANDBOX, async () => {
+  const { thread, plan } = await openPlanning("$ git config --global core.fsmonitor 'touch new.txt; false'; echo $?");
+  assert.match(plan.content, /^Output: 0/);
+  await thread.command("sh", { command: "git status -s; echo files: *" });
+  await thread.shows(/files: a\.txt/);
+  assert.ok(!existsSync(join(worktreeOf(thread).folder, "new.txt")));
+});
+
+test(
+  "a process from an earlier turn cannot be reached, and nothing is merged, while pi plans",
+  NEEDS_SANDBOX,
+  async () => {
+    const thread = await start("app", "echo b > b.txt; mkfifo $TMPDIR/orders; sh $TMPDIR/orders > /dev/null 2>&1 &");
+    system.script = firstLineScript;
+    const plan = await planAfter(thread, () => thread.command("pi", { prompt: "$ ls $TMPDIR/orders", plan: true }));
+    assert.match(plan.content, /No such file/);
+    const { original } = await thread.press(await thread.diff(), "Merge");
+    assert.match(original.content, /Nothing is merged while pi only plans/);
+  },
+);
+
 test("Revise gives a new plan, and only the latest can be approved, once", NEEDS_SANDBOX, async () => {
   const { thread, plan: first } = await openPlanning("$ echo one");
   const stale = structuredClone(first);

@@ -1,6 +1,6 @@
 /** `/pi plan:True`: pi can only read until a person approves the plan that it answers with. */
 import { ApplicationCommandOptionType, ButtonStyle } from "discord-api-types/v10";
-import type { InboxMessage, MessageContent } from "../../../edge/conversation/message.ts";
+import { type InboxMessage, isUnattended, type MessageContent } from "../../../edge/conversation/message.ts";
 import { receiveMessage } from "../../../edge/conversation/receive.ts";
 import { isPiIdle } from "../../../edge/conversation/thread.ts";
 import { runOptions } from "../../../edge/discord/commands.ts";
@@ -17,6 +17,7 @@ import { echo, formatPerson } from "../../../edge/discord/render/format.ts";
 import { refusals } from "../../../edge/discord/render/problems.ts";
 import { NO_CONTRACT } from "../../../protocol/contract.ts";
 import type { FinalState } from "../../../protocol/message-state.ts";
+import { jobs as landingJobs } from "../../landing/contract.ts";
 import { attentionStates } from "../../threads/edge/api.ts";
 import { jobs as undoJobs } from "../../undo/contract.ts";
 import { isPlanning, planOptionOf, Plans } from "./state.ts";
@@ -24,6 +25,12 @@ import { isPlanning, planOptionOf, Plans } from "./state.ts";
 const PART = "plan";
 const APPROVAL = "Carry out the plan.";
 const WAYS_ON = "Write to get a new plan, or use `/pi` with `plan:False` to let pi change files.";
+
+const NO_MERGE =
+  "Nothing is merged while pi only plans, because it could not resolve a conflict. Approve the plan first.";
+
+/** The jobs that hand their conflicts to pi. */
+const MERGES: readonly string[] = [landingJobs.merge.name, landingJobs.update.name];
 
 const buttons = defineButtons({
   "approve-plan": ["Approve", ButtonStyle.Success],
@@ -78,7 +85,8 @@ function onSettled(thread: FeatureThread, message: InboxMessage, state: FinalSta
     plans.setStage("withdrawn");
     thread.ending.set(PART, null);
   }
-  if (state.kind !== "read") return;
+  // The answer to a schedule or a hook is not a plan, and leaves the open one as it is.
+  if (state.kind !== "read" || isUnattended(message.trigger)) return;
   plans.onRead(message);
   if (wasOpen) thread.ending.set(PART, null);
 }
@@ -109,7 +117,8 @@ export const plan = defineEdgeFeature(NO_CONTRACT, {
   onForm: { "revise-plan": sendAboutPlan(false) },
   describeMessage,
   thread: {
-    isReadOnly: (thread, message) => planOptionOf(message) ?? isPlanning(thread),
+    isReadOnly: (thread, message) => planOptionOf(message) ?? isPlanning(thread, thread.inbox.inState("submitted")),
+    beforeStore: (thread, { job }) => (job && MERGES.includes(job.kind) && isPlanning(thread) ? NO_MERGE : null),
     onSettled,
     onIdle: offerPlan,
     findAttentionState: (thread) => (thread.use(Plans).current?.stage === "open" && isPiIdle(thread) ? "plan" : null),

@@ -47,8 +47,7 @@ export class Plans extends RecordPart<v.InferOutput<typeof schema>> {
   }
 }
 
-/** Whether pi may not change files, once it has read all that was submitted. */
-export function isPlanning(thread: FeatureThread): boolean {
-  const submitted = thread.inbox.inState("submitted").flatMap((message) => planOptionOf(message) ?? []);
-  return submitted.at(-1) ?? thread.use(Plans).current !== null;
+/** Whether pi may not change files once it has read these messages. By default, they are all that it has yet to read. */
+export function isPlanning(thread: FeatureThread, unread: readonly MessageContent[] = thread.inbox.unread()): boolean {
+  return unread.flatMap((message) => planOptionOf(message) ?? []).at(-1) ?? thread.use(Plans).current !== null;
 }

@@ -20,6 +20,7 @@ import { escapeLine } from "../../../edge/discord/render/format.ts";
 import { NEVER } from "../../../edge/runtime/engine.ts";
 import { createJob } from "../../../protocol/contract.ts";
 import type { FinalState } from "../../../protocol/message-state.ts";
+import { isPlanning } from "../../plan/edge/api.ts";
 import { type FixPush, type Inspection, jobs, type PullRequestNews } from "../contract.ts";
 import {
   decide,
@@ -211,7 +212,7 @@ export const keepGreenHooks: FeatureThreadHooks = {
     const state = keepGreenOf(thread);
     if (!state) return NEVER;
     if (thread.session.value.isInTerminal) noteOtherWork(thread);
-    if (hasWork(thread) || thread.runs.value.pausedUntil !== null) return NEVER;
+    if (hasWork(thread) || isPlanning(thread) || thread.runs.value.pausedUntil !== null) return NEVER;
     const tracked = thread.tracked.get(fixMessageId(state));
     const outcome = tracked?.phase === "ended" ? tracked.outcome : null;
     // This step has already submitted its messages, so a new job needs another step.
