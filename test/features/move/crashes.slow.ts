@@ -47,7 +47,7 @@ async function restart(machine) {
 const parties = { source: () => restart(laptop), target: () => restart(server), edge: () => system.restartEdge() };
 
 for (const [party, die] of Object.entries(parties))
-  test(`the ${party} is killed at every step, and the thread arrives whole`, async () => {
+  test(`the ${party} dies at every step, and the thread arrives whole`, async () => {
     const thread = await openThread(WORK);
     const before = await thread.ask(STATE);
     const sent = [];

@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { GO_ON_AFTER_PAUSE } from "../../../src/features/move/edge/handover.ts";
 import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
-import { eventually, firstLineScript } from "../../support/basics.ts";
+import { echoScript, eventually, firstLineScript, latestUserMessages } from "../../support/basics.ts";
 import { thenShows } from "../../support/projects.ts";
+import { writeFiles } from "../../support/repo.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
 import { addSchedule } from "../../support/triggers.ts";
 import {
@@ -214,16 +215,47 @@ test(
   },
 );
 
+test("a plan that waits for approval still holds after the move, and the work is merged on the target", async () => {
+  const thread = await openThread("echo early > early.txt");
+  const write = { tools: [{ name: "write", args: { path: "planned.txt", content: "done\n" } }] };
+  system.script = (request) => (latestUserMessages(request).length > 0 ? write : firstLineScript(request));
+  await thread.command("pi", { prompt: "Add a file", plan: true });
+  await thread.waitForIdle(/This is a plan\./);
+  assert.match(await move(thread, server), /now on \*\*server/);
+  const revised = await thenShows(thread, () => thread.say("Shorter, please"), /This is a plan\./);
+  assert.equal(existsSync(join(server.worktreeOf(thread).folder, "planned.txt")), false);
+  await thread.press(revised, "Approve");
+  await thread.waitForIdle(/^Output: .*planned\.txt/);
+
+  system.script = echoScript;
+  await thread.ask("$ git add . && git commit -qm Planned");
+  assert.match(await thread.pressDiffButton(await thread.diff(), "Merge"), /^✓/);
+  assert.deepEqual([server.repo.read("early.txt"), server.repo.read("planned.txt")], ["early\n", "done\n"]);
+});
+
+test("a thread whose worktree was cleaned up moves with its history, and gets a new worktree there", async () => {
+  const thread = await openThread();
+  const { client, world } = system.discord;
+  const cleanUp = { custom_id: "clean-up:", component_type: 2 };
+  const { original } = await client.send(client.component(world.owner, thread.channel.messages.at(-1), cleanUp));
+  assert.match(await thread.settled(original), /^✓ Removed/);
+  const attachment = join(thread.id, "123", "spec.txt");
+  writeFiles(laptop.home.files, { [attachment]: "the spec" });
+  assert.match(await move(thread, server), /now on \*\*server/);
+  assert.equal(await thread.ask("$ cat built"), "Output: server");
+  assert.deepEqual(readOn(server, thread), ["$ true; echo ready", "$ cat built"]);
+  assert.equal(readFileSync(join(server.home.files, attachment), "utf8"), "the spec");
+});
+
 test("a move that cannot work is refused, and disturbs nothing", async () => {
   const desk = await addMachine("desk", { isUnrelated: true, users: [system.discord.world.owner.id] });
   const thread = await openThread("(sleep 600 &); dd if=/dev/null of=huge.dat bs=1048576 seek=201");
-  const refusal = async (machine, place = thread, user = undefined) =>
-    (await place.command("move", { machine }, user)).original.content;
+  const refusal = async (machine, place, user) => (await place.command("move", { machine }, user)).original.content;
   const suggested = async (user) =>
     (await thread.suggestions("move", "machine", "", user)).map(({ value }) => value).sort();
   assert.deepEqual([await suggested(), await suggested(friend)], [["desk", "server"], ["server"]]);
   assert.match(await refusal("desk", thread, friend), /No one machine that admits you/);
-  assert.match(await refusal(" LAPTOP "), /already on \*\*laptop/);
+  assert.match(await refusal(" LAPTOP ", thread), /already on \*\*laptop/);
   assert.match(await refusal("server", system.newThread()), /has not begun/);
   const shared = await system.newChannel().open("hi", { project: "My App (v2)", worktree: false });
   await shared.waitForIdle(/^Read: hi/);
