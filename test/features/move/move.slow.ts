@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { GO_ON_AFTER_PAUSE } from "../../../src/features/move/edge/handover.ts";
 import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
 import { echoScript, eventually, firstLineScript, latestUserMessages } from "../../support/basics.ts";
+import { buttonsOf } from "../../support/channel-driver.ts";
 import { thenShows } from "../../support/projects.ts";
 import { writeFiles } from "../../support/repo.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
@@ -292,3 +293,18 @@ test(
     assert.deepEqual([worktree.isUntrusted, approvedTools], [true, []]);
   },
 );
+
+test("an offer to copy one machine's env files never copies another's", async () => {
+  for (const { repo, name } of [laptop, server]) {
+    repo.write(".git/info/exclude", ".env\n");
+    repo.write(".env", `MACHINE=${name}\n`);
+  }
+  const thread = await openThread();
+  const offer = await thread.shows(/Copy the project's env files/);
+  assert.match(await move(thread, server), /now on \*\*server/);
+  const [copy] = buttonsOf(offer);
+  await thread.becomes((await thread.press(offer, copy)).original, /the machine that this thread has left/);
+  const second = await thenShows(thread, () => thread.ask("$ true"), /Copy the project's env files/);
+  assert.match(await thread.settled((await thread.press(second, copy)).original), /^✓ Copied 1 env file/);
+  assert.equal(server.worktreeOf(thread).read(".env"), "MACHINE=server\n");
+});

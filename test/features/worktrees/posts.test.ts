@@ -39,7 +39,11 @@ function notices(fill) {
 /** What a thread posts for that event of the worker's. */
 function renderNotice({ kind: name, ...data }) {
   const bodies = [];
-  const thread = { participants: { value: { ownerId: null } }, post: (body) => bodies.push(body) };
+  const thread = {
+    participants: { value: { ownerId: null } },
+    assignment: { value: { assignment: null } },
+    post: (body) => bodies.push(body),
+  };
   assert.ok(edgeFeatures.applyEvent(thread, { name, data }, null));
   return bodies;
 }

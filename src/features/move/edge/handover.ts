@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { Caller } from "../../../edge/conversation/actions.ts";
 import { moveToMachine } from "../../../edge/conversation/connection.ts";
 import { storeSystemMessage } from "../../../edge/conversation/inbox.ts";
+import type { InboxMessage } from "../../../edge/conversation/message.ts";
 import { admits } from "../../../edge/conversation/placement.ts";
 import { RecordPart } from "../../../edge/conversation/state/record.ts";
 import { requestStop } from "../../../edge/conversation/stop.ts";
@@ -124,6 +125,9 @@ export class Handover extends RecordPart<v.InferOutput<typeof schema>> {
     if (revoked) return obstacles.revoked(source);
     if (thread.channel.isGone || assignment?.machineId !== source.id) return obstacles.elsewhere(source);
     if (thread.session.value.isInTerminal) return obstacles.terminal;
+    const isOwnersJob = ({ job }: InboxMessage): boolean =>
+      thread.hooks.jobs.get(job?.kind ?? "")?.isOwnerOnly === true;
+    if (thread.inbox.inState("waiting").some(isOwnersJob)) return obstacles.ownersDecision(source);
     return moveObstacles.valuesIn(thread.features).flatMap((find) => find(thread) ?? [])[0] ?? null;
   }
 

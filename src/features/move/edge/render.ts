@@ -32,6 +32,8 @@ export const obstacles = {
   offline: (target: MachineRef): string => `${nameOf(target)} is offline. Start its worker, and use \`/move\` again.`,
   revoked: (source: MachineRef): string =>
     `${nameOf(source)} was revoked, so the thread's files cannot be fetched. Use \`/clear\` to start afresh.`,
+  ownersDecision: (source: MachineRef): string =>
+    `A decision of the bot's owner waits to be carried out on ${nameOf(source)}. Use \`/move\` when it is done.`,
   elsewhere: (source: MachineRef): string => `The thread is no longer on ${nameOf(source)}.`,
 };
 

@@ -1,9 +1,11 @@
 /** The questions of a worktree's setup, and the notices about a worktree. A notice holds nothing up: its buttons send jobs. */
+import type { AttachResponse } from "../../../edge/conversation/placement.ts";
 import { NO, RETRY, YES } from "../../../edge/conversation/reply-answers.ts";
 import { admittedOwnerId } from "../../../edge/conversation/thread.ts";
+import { callHub } from "../../../edge/discord/env.ts";
 import { defineEdgeFeature, type InteractionHandler, messageDeferral } from "../../../edge/discord/feature.ts";
 import { sendJob } from "../../../edge/discord/interactions/send.ts";
-import { messageResponse, normalMessage, quietMessage } from "../../../edge/discord/render/body.ts";
+import { messageResponse, normalMessage, privateMessage, quietMessage } from "../../../edge/discord/render/body.ts";
 import {
   codeBlock,
   escapeInvisible,
@@ -14,17 +16,32 @@ import {
   pluralize,
 } from "../../../edge/discord/render/format.ts";
 import { refusals } from "../../../edge/discord/render/problems.ts";
+import { Assignments } from "../../../edge/hub/assignments.ts";
 import { LINE_LIMIT } from "../../../protocol/fields.ts";
 import { tail } from "../../../protocol/text.ts";
 import { contract, jobs } from "../contract.ts";
 import { worktreeButtons as buttons } from "./api.ts";
 
-function answerEnvFiles(label: string, isAllowed: boolean): InteractionHandler {
+/** The target of a button that is about the machine's own secrets. It changes when the thread moves to another machine. */
+function machineMarkOf(assignment: AttachResponse["assignment"]): string {
+  return assignment === "revoked" ? "" : String(assignment?.movedAt ?? "");
+}
+
+/** For a button whose target is `machineMarkOf`. */
+function ownerOnSameMachine(run: InteractionHandler["run"]): InteractionHandler {
+  const moved = "That was about the machine that this thread has left, so nothing was changed.";
   return {
     isOwnerOnly: true,
     deferral: messageDeferral,
-    run: (interaction, env) => sendJob(interaction, env, label, jobs["env-files"], { isAllowed }),
+    async run(interaction, env, features) {
+      const mark = machineMarkOf(await callHub(env, Assignments).assignmentOf(interaction.channelId));
+      return mark === interaction.target ? run(interaction, env, features) : messageResponse(privateMessage(moved));
+    },
   };
+}
+
+function answerEnvFiles(label: string, isAllowed: boolean): InteractionHandler {
+  return ownerOnSameMachine((interaction, env) => sendJob(interaction, env, label, jobs["env-files"], { isAllowed }));
 }
 
 /** A host can be too long for a `custom_id`, so the button of a `registry-refused` notice reads it from that notice. */
@@ -32,15 +49,11 @@ export function hostShownIn(content: string): string | undefined {
   return /`([^`]+)`/.exec(content)?.[1];
 }
 
-const passCredential: InteractionHandler = {
-  isOwnerOnly: true,
-  deferral: messageDeferral,
-  async run(interaction, env) {
-    const host = hostShownIn(interaction.sourceContent);
-    if (host === undefined) return messageResponse(refusals.unknownCommand);
-    return sendJob(interaction, env, "Pass in the credential", jobs["registry-credential"], { host });
-  },
-};
+const passCredential = ownerOnSameMachine(async (interaction, env) => {
+  const host = hostShownIn(interaction.sourceContent);
+  if (host === undefined) return messageResponse(refusals.unknownCommand);
+  return sendJob(interaction, env, "Pass in the credential", jobs["registry-credential"], { host });
+});
 
 export const worktrees = defineEdgeFeature(contract, {
   buttons,
@@ -121,14 +134,16 @@ export const worktrees = defineEdgeFeature(contract, {
     },
     "env-files"(thread, { files, fileCount }) {
       const text = `**Copy the project's env files into its worktrees?** git ignores them, so a worktree lacks them. Commands and the model can read the copies.\n${formatFiles(files, fileCount)}\n-# Only the bot's owner can decide, and the answer is remembered for this project. pi does not wait for it.`;
+      const mark = machineMarkOf(thread.assignment.value.assignment);
       thread.post(
-        { ...normalMessage(text), buttons: [buttons["copy-env"](""), buttons["skip-env"]("")] },
+        { ...normalMessage(text), buttons: [buttons["copy-env"](mark), buttons["skip-env"](mark)] },
         admittedOwnerId(thread),
       );
     },
     "registry-refused"(thread, { host }) {
       const text = `**A registry refused the install:** ${inlineCode(escapeInvisible(host), LINE_LIMIT)}. The machine has a credential for it, which the sandbox hides. If it is passed in, the install runs again before the next message, and the install's scripts can read it.\n-# Only the bot's owner can decide.`;
-      thread.post({ ...normalMessage(text), buttons: [buttons["pass-credential"]("")] }, admittedOwnerId(thread));
+      const mark = machineMarkOf(thread.assignment.value.assignment);
+      thread.post({ ...normalMessage(text), buttons: [buttons["pass-credential"](mark)] }, admittedOwnerId(thread));
     },
     "worktree-kept"(thread, { work: items, workCount, fingerprint }) {
       const work = items.map((item) => escapeLine(escapeInvisible(item), 100));
