@@ -67,7 +67,7 @@ for (const commit of RELEASES) {
       const known = rows.filter(({ key, value }) => key === "head" && machines.includes(value.seat?.machineId));
       const listed = await eventually(async () => {
         const { content } = (await harness.general.command("threads")).original;
-        return !content.includes("Still adding") && Number(/\d+/.exec(content)[0]) >= known.length && content;
+        return !content.includes("Still adding") && Number(/\d+/.exec(content)?.[0]) >= known.length && content;
       });
       assert.ok(known.length > 10);
       assert.match(listed, /blocked: the bot cannot post · site on laptop/);

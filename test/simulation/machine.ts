@@ -261,9 +261,9 @@ export class Machine {
   /** As the pool does for a move. Returns false if the session has work in progress, or the terminal has it. */
   endSession() {
     if (this.isHandedOff || this.connection?.session.isIdle === false) return false;
-    const { wasAttachRequested } = this.connection ?? {};
+    const wasAttached = this.connection !== null;
     this.detach();
-    if (wasAttachRequested) this.onAttachRequest();
+    if (wasAttached) this.onAttachRequest();
     return true;
   }
 

@@ -96,6 +96,8 @@ export class ModelDiscord {
       case "start-thread":
         if (this.threads.has(request.messageId)) return refused(400, RESTJSONErrorCodes.ThreadAlreadyCreatedForMessage);
         this.threads.add(request.messageId);
+        // Calls take no time here, so a message in the new thread could otherwise have the first id of that millisecond.
+        this.newId();
         return ok({ id: request.messageId });
       case "add-member":
         return this.threads.has(request.channelId) ? ok(undefined) : refused(404, RESTJSONErrorCodes.UnknownChannel);

@@ -11,7 +11,7 @@ import { withTimeout } from "../../../edge/runtime/timeouts.ts";
 
 /** The lookups share Discord's rate limit with the bot's posts. */
 const CONCURRENT_LOOKUPS = 3;
-const WAIT_MS = 1_500;
+const WAIT_MS = 1_000;
 /** A thread that the bot may not look at counts as private, until this long after it was refused. */
 const REFUSAL_KEPT_MS = 24 * 60 * 60_000;
 
