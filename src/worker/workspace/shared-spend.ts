@@ -1,7 +1,8 @@
 /**
  * Adds up what the threads that share one spend cap have spent. The cap is that of their payer. Each of the others keeps
- * its share in a file of its own, so no two processes write the same file.
+ * its share in a file of its own, so that no process overwrites what another has spent.
  */
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
@@ -9,9 +10,17 @@ import type { Home } from "../../host/home.ts";
 import { entriesOf } from "../../host/paths.ts";
 import { readRecordIfIntact, readStored, type WorkspaceRecord } from "../../host/workspace-records.ts";
 
-/** `raisedFrom` is the configured cap at the time of the raise, which holds only for as long as that cap does. */
-const shareSchema = v.object({ spent: v.number(), raisedCap: v.number(), raisedFrom: v.number() });
-type Share = v.InferOutput<typeof shareSchema>;
+/** The name of the file with the amount to which a thread other than the payer has raised the cap. */
+const RAISED_CAP = "raised-cap";
+
+const amountSchema = v.object({ dollars: v.number() });
+
+/** `shares` has what each thread other than the payer has spent, by its id. */
+export const sharesSchema = v.object({
+  shares: v.record(v.pipe(v.string(), v.digits()), v.number()),
+  raisedCap: v.number(),
+});
+type Shares = v.InferOutput<typeof sharesSchema>;
 
 /** All amounts are in dollars, and a cap of 0 means no cap. */
 export interface SpendTotal {
@@ -35,36 +44,62 @@ export class SharedSpend {
   total(record: WorkspaceRecord): SpendTotal {
     const { payerId } = record;
     const payer = payerId === undefined ? record : readRecordIfIntact(this.#home, payerId);
-    const folder = this.#folderOf(payerId ?? this.#threadId);
-    const shares = entriesOf(folder).flatMap(({ name }) => (/^\d+\.json$/.test(name) ? readShare(folder, name) : []));
+    const { shares, raisedCap } = readShares(this.#home, payerId ?? this.#threadId);
     const configuredCap = (payer ?? record).cap ?? record.project.spendCap;
-    const raises = shares.filter(({ raisedFrom }) => raisedFrom === configuredCap).map(({ raisedCap }) => raisedCap);
     return {
-      spent: shares.reduce((sum, { spent }) => sum + spent, payer?.spent ?? 0),
+      spent: Object.values(shares).reduce((sum, spent) => sum + spent, payer?.spent ?? 0),
       configuredCap,
-      cap: configuredCap > 0 ? Math.max(configuredCap, payer?.raisedCap ?? 0, ...raises) : 0,
-      isShared: payerId !== undefined || shares.length > 0,
+      cap: configuredCap > 0 ? Math.max(configuredCap, payer?.raisedCap ?? 0, raisedCap) : 0,
+      isShared: payerId !== undefined || Object.keys(shares).length > 0,
     };
   }
 
-  /** Does nothing for a thread that is its own payer, whose record the others read. */
-  publish({ payerId, spent, raisedCap }: WorkspaceRecord, raisedFrom?: number): void {
-    if (payerId === undefined) return;
-    const [folder, name] = [this.#folderOf(payerId), `${this.#threadId}.json`];
-    const share: Share = { spent, raisedCap, raisedFrom: raisedFrom ?? readShare(folder, name)[0]?.raisedFrom ?? 0 };
-    writeFileAtomic(join(folder, name), JSON.stringify(share), false);
+  /** This and `publishRaise` do nothing for a thread that is its own payer, whose record the others read. */
+  publishSpent({ payerId, spent }: WorkspaceRecord): void {
+    if (payerId !== undefined) writeAmount(this.#home, payerId, this.#threadId, spent);
   }
 
-  #folderOf(payerId: string): string {
-    return join(this.#home.threads, `${payerId}.shares`);
+  publishRaise({ payerId, raisedCap }: WorkspaceRecord): void {
+    if (payerId !== undefined) writeAmount(this.#home, payerId, RAISED_CAP, raisedCap);
+  }
+
+  /** Takes back what the other threads have added to this thread's cap. */
+  discardRaise(): void {
+    writeAmount(this.#home, this.#threadId, RAISED_CAP, 0);
   }
 }
 
-/** A damaged file counts as missing, so that it stops no other thread. Its own thread replaces it at its next request. */
-function readShare(folder: string, name: string): Share[] {
+export function readShares(home: Home, payerId: string): Shares {
+  const ids = entriesOf(folderOf(home, payerId)).flatMap(({ name }) => /^(\d+)\.json$/.exec(name)?.[1] ?? []);
+  return {
+    shares: Object.fromEntries(ids.map((id) => [id, readAmount(home, payerId, id)])),
+    raisedCap: readAmount(home, payerId, RAISED_CAP),
+  };
+}
+
+/** Stores another machine's shares. A thread that is on this machine may have spent more than that one knows. */
+export function importShares(home: Home, payerId: string, { shares, raisedCap }: Shares): void {
+  for (const [id, spent] of Object.entries(shares))
+    if (spent > readAmount(home, payerId, id)) writeAmount(home, payerId, id, spent);
+  writeAmount(home, payerId, RAISED_CAP, raisedCap);
+}
+
+function folderOf(home: Home, payerId: string): string {
+  return join(home.threads, `${payerId}.shares`);
+}
+
+/** A damaged file counts as 0, so that it stops no other thread. Its own thread replaces it at its next request. */
+function readAmount(home: Home, payerId: string, name: string): number {
   try {
-    return [readStored(join(folder, name), shareSchema) ?? []].flat();
+    return readStored(join(folderOf(home, payerId), `${name}.json`), amountSchema)?.dollars ?? 0;
   } catch {
-    return [];
+    return 0;
   }
+}
+
+/** An amount of 0 has no file. */
+function writeAmount(home: Home, payerId: string, name: string, dollars: number): void {
+  const file = join(folderOf(home, payerId), `${name}.json`);
+  if (dollars === 0) rmSync(file, { force: true });
+  else writeFileAtomic(file, JSON.stringify({ dollars }), false);
 }

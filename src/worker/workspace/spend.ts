@@ -56,12 +56,13 @@ export class Spend {
     const endsAt = new Date().setHours(24, 0, 0, 0);
     const spentToday = today?.endsAt === endsAt ? today.spent : 0;
     this.#record.write({ spent: spent + dollars, today: { spent: spentToday + dollars, endsAt } });
-    this.#shared.publish(this.#record.read());
+    this.#shared.publishSpent(this.#record.read());
   }
 
   /** Replaces the project's cap for this thread, and discards any earlier raise. A cap of 0 means no cap. */
   setCap(dollars: number): void {
     this.#record.write({ cap: dollars, raisedCap: 0 });
+    this.#shared.discardRaise();
     this.onCapChanged();
   }
 
@@ -81,7 +82,7 @@ export class Spend {
     if (capChange.signal.aborted) return this.allowsRequest(ask, signal);
     if (decision?.button !== "more") return false;
     this.#record.write({ raisedCap: spent + more });
-    this.#shared.publish(this.#record.read(), more);
+    this.#shared.publishRaise(this.#record.read());
     return true;
   }
 }

@@ -1,6 +1,7 @@
 // Merge into parent and `merge_thread`, for children and forks, with the default settings.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, test } from "node:test";
 import { latestUserMessages } from "../../support/basics.ts";
@@ -13,9 +14,15 @@ const project = {
   files: { "a.txt": "a\n", "gone.txt": "old\n", ".gitignore": "*.local\n" },
   ...(NEEDS_SANDBOX.skip && { sandbox: undefined }),
 };
-const { system, repos, start, worktreeOf } = await useDefaultProjects({ app: project, shared: project });
+const { system, repos, start, worktreeOf } = await useDefaultProjects({
+  app: project,
+  shared: project,
+  moving: project,
+  lfs: project,
+});
 beforeEach(() => void (system.script = familyScript));
 
+const NEEDS_LFS = { skip: spawnSync("git-lfs", ["--version"]).status !== 0 && "git-lfs is not installed" };
 const MERGED = /^\*\*Merged\*\*/;
 const offerIn = (thread) =>
   thread.until(() => thread.channel.messages.findLast((each) => buttonsOf(each).includes("Merge into parent")));
@@ -105,6 +112,64 @@ test("a fork has the button under its answer and its diff, and an outdated one o
   await pressAndSee(fork, diff, "Merge into parent", /^\*\*Merged\*\* <#\d+>: 1 file/, parent);
   assert.equal(files.read("three.txt"), "3\n");
   assert.equal(parent.count(/Child/), 0);
+});
+
+test("a merge takes renames, modes, links and binary files, and replaces nothing that git ignores", async () => {
+  const parent = await start("app", "seq 30 > long.txt");
+  await parent.say(
+    "start $ mv long.txt moved.txt; chmod +x a.txt; ln -s a.txt link; head -c 9 /dev/zero > zeros; rm gone.txt; mkdir gone.txt; echo in > gone.txt/in; echo file > data",
+  );
+  const child = await childOf(parent, 1);
+  await waitForReports(parent, 1);
+  const files = worktreeOf(parent);
+  await run(parent, "echo 31 >> long.txt; mkdir data; echo only > data/db.local");
+  assert.match(
+    await mergeWithTool(parent, child.id),
+    /would overwrite what git ignores in this thread: data\/db\.local/,
+  );
+  assert.equal(files.read("data/db.local"), "only\n");
+
+  await run(parent, "rm -r data; echo only > x.local");
+  worktreeOf(child).write("x.local/inner.txt", "inner\n");
+  worktreeOf(child).git("add", "--force", "x.local");
+  assert.match(await mergeWithTool(parent, child.id), /would overwrite what git ignores in this thread: x\.local/);
+  await run(parent, "rm x.local");
+  assert.match(await mergeWithTool(parent, child.id), /are now in your working files[^]*it\.$/);
+  assert.equal(
+    await run(parent, "test -x a.txt -a ! -e long.txt && readlink link && tail -n 1 moved.txt && cat gone.txt/in data"),
+    "a.txt\n31\nin\nfile",
+  );
+  assert.equal(files.read("zeros"), "\0".repeat(9));
+});
+
+test("a merge takes the content of an LFS file", NEEDS_LFS, async () => {
+  repos.lfs.git("lfs", "install", "--local", "--skip-repo");
+  const parent = await start("lfs", "git lfs track '*.bin'");
+  await parent.say("start $ seq 1000 > big.bin");
+  const child = await childOf(parent, 1);
+  await waitForReports(parent, 1);
+  assert.match(await mergeWithTool(parent, child.id), /to 1 file\(s\)/);
+  assert.equal(worktreeOf(parent).read("big.bin"), worktreeOf(child).read("big.bin"));
+});
+
+test("what a child got by following its base is not its work, and untrusted work stays out of a trusted parent", async () => {
+  const parent = await start("moving", "true");
+  await parent.say("start look");
+  const child = await childOf(parent, 1);
+  await waitForReports(parent, 1);
+  repos.moving.write("news.txt", "news\n");
+  repos.moving.git("add", "news.txt");
+  repos.moving.git("commit", "-qm", "News");
+  assert.equal(await run(child, "cat news.txt; echo own > own.txt"), "news");
+  assert.match((await offerIn(child)).content, /Since it left its parent: 1 file /);
+
+  await system.worker.stop();
+  const file = join(system.home, "threads", `${child.id}.json`);
+  const record = JSON.parse(readFileSync(file, "utf8"));
+  writeFileSync(file, JSON.stringify({ ...record, worktree: { ...record.worktree, isUntrusted: true } }));
+  await system.startWorker();
+  assert.match(await mergeWithTool(parent, child.id), /press Trust this fork there first/);
+  assert.ok(!existsSync(join(worktreeOf(parent).folder, "own.txt")));
 });
 
 test("a parent in the project's own folder has children with worktrees, and owns what it merges", async () => {

@@ -1,9 +1,10 @@
 // A parent that plans or moves to another machine.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { importShares } from "../../../src/worker/workspace/shared-spend.ts";
 import { eventually } from "../../support/basics.ts";
 import { respondTo } from "../../support/triggers.ts";
-import { addMachine, move, openThread, system } from "../move/machines.ts";
+import { addMachine, laptop, move, openThread, system } from "../move/machines.ts";
 import { childOf, holdSlowChildren, listShows, pressAndSee, waitForReports } from "./family.ts";
 
 test("a parent moves only when its children have ended, and merges none while it plans or once it has left", async () => {
@@ -27,6 +28,9 @@ test("a parent moves only when its children have ended, and merges none while it
   await parent.press(plan, "Approve");
   await parent.waitForIdle(/^Read: Carry out the plan/);
 
+  // This model costs nothing, so the child is given a share.
+  importShares(laptop.home, parent.id, { shares: { [first.id]: 3 }, raisedCap: 0 });
   assert.match(await move(parent, desktop), /is now on/);
+  assert.match(await parent.outcome("cap", { dollars: 9 }), /The threads that share it have spent \$3\.00/);
   await pressAndSee(parent, await listShows(parent), "Merge 1 into parent", /Failed: this machine has no such child/);
 });

@@ -66,6 +66,10 @@ function findSource(context: MergeContext, thread: string): { place: ThreadPlace
     );
   if (!isWorktreeComplete(repository))
     throw new FinalError("that thread's worktree was removed, so it has nothing to merge.");
+  if (repository.worktree.isUntrusted && !workspace.record.worktree?.isUntrusted)
+    throw new Error(
+      "nothing was merged, because that thread has a fork's code that is not trusted, and this one is trusted. Have the owner press Trust this fork there first.",
+    );
   if (new TurnLog(home, thread).segments.some(({ after }) => after === null))
     throw new Error("nothing was merged, because that thread is still changing files. Wait for it, or stop it.");
   return { place, repository };
@@ -110,7 +114,7 @@ export async function mergeThread(context: MergeContext, thread: string, shown?:
     if (incoming.length === 0) return { kind: "unchanged", thread, skipped };
     const paths = incoming.flatMap((file) => file.paths);
     await refuseUnwritable(workspace, scope, paths);
-    await refuseIgnored(root, paths, before, tree);
+    await refuseIgnored(root, env, paths, { ours: before, theirs: tree });
 
     const conflicts = await mergeTrees(root, env, { base, ours: before, theirs: tree }, `thread ${thread}`);
     const entry: MergeEntry = { thread, shown: fingerprintOfTree(tree), start, base, tree, before };
@@ -155,12 +159,35 @@ async function refuseUnwritable({ record, sandbox }: Workspace, scope: Scope, pa
     );
 }
 
-/** git would replace an ignored file without a word, and has no copy of it. */
-async function refuseIgnored(root: string, paths: readonly string[], ours: string, theirs: string): Promise<void> {
+/** What git has to remove to create a file at `path`: whatever is there, or a file in the place of one of its folders. */
+function findObstacle(root: string, path: string): string | undefined {
+  const names = path.split("/");
+  return names
+    .map((_, index) => names.slice(0, index + 1).join("/"))
+    .find((each) => {
+      const found = inspect(join(root, each));
+      return found !== null && (each === path || !found.isDirectory());
+    });
+}
+
+/**
+ * git would replace an ignored file, or a whole folder of them, without a word, and has no copy. The index that `env`
+ * selects must have `ours`, which has all files that are not ignored.
+ */
+async function refuseIgnored(
+  root: string,
+  env: Record<string, string>,
+  paths: readonly string[],
+  { ours, theirs }: Readonly<Record<"ours" | "theirs", string>>,
+): Promise<void> {
   const args = ["diff-tree", "-r", "--name-only", "--diff-filter=A", ours, theirs, "--"];
   const lacking = new Set(splitLines(await git(root, args)));
-  const isFile = (path: string): boolean => inspect(join(root, displayPath(path)))?.isDirectory() === false;
-  const inTheWay = paths.filter((path) => lacking.has(path) && isFile(path));
+  const obstacles = new Set(
+    paths.flatMap((path) => (lacking.has(path) && findObstacle(root, displayPath(path))) || []),
+  );
+  if (obstacles.size === 0) return;
+  const pathspecs = [...obstacles].map((path) => `:(top,literal)${path}`);
+  const inTheWay = splitLines(await git(root, ["ls-files", "--others", "--", ...pathspecs], { env }));
   if (inTheWay.length > 0)
     throw new Error(
       `nothing was merged, because it would overwrite what git ignores in this thread: ${namePaths(inTheWay)}. Move that away, and try again.`,

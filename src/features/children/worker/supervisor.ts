@@ -1,9 +1,11 @@
-/** Asks the edge whether a thread can have children. */
+/** Asks the edge whether a thread can have children, and takes their spending along when their parent moves. */
 import * as v from "valibot";
 import { useProxyAgent } from "../../../host/proxy.ts";
 import { PROTOCOL_VERSION } from "../../../protocol/frames.ts";
 import { defineSupervisorFeature } from "../../../worker/feature-api/supervisor.ts";
 import type { EdgeAddress } from "../../../worker/supervisor/edge-socket.ts";
+import { importShares, readShares, sharesSchema } from "../../../worker/workspace/shared-spend.ts";
+import { type MovedState, movedState } from "../../move/worker/api.ts";
 import { contract, refusalSchema } from "../contract.ts";
 import { childEntries } from "./entries.ts";
 
@@ -15,9 +17,18 @@ export interface ChildCalls {
   readonly findChildRefusal: () => Promise<string | null>;
 }
 
+const movedShares: MovedState = {
+  name: "spend-shares",
+  read: async (home, threadId) => JSON.stringify(readShares(home, threadId)),
+  write: async (home, threadId, text) => importShares(home, threadId, v.parse(sharesSchema, JSON.parse(text))),
+  // The children that stay behind can be given more to do, and their cap still counts what they have spent.
+  remove: () => {},
+};
+
 export const children = defineSupervisorFeature(contract, {
   entryReader: childEntries,
   calls: ({ edge }, threadId): ChildCalls => ({ findChildRefusal: () => fetchRefusal(edge, threadId) }),
+  contributions: [movedState.contribute(movedShares)],
 });
 
 async function fetchRefusal(edge: EdgeAddress, threadId: string): Promise<string | null> {

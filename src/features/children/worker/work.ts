@@ -30,7 +30,10 @@ export function mergeableRepositoryOf(place: ThreadPlace): ThreadRepository | nu
   return forkedFrom(place.record) === undefined ? null : repositoryOf(place);
 }
 
-/** The file with the tree at which the thread began. It is removed with the worktree, and is empty until that is known. */
+/**
+ * The file with the tree at which the thread began, and the commit of its base that it then had. It is removed with the
+ * worktree, and is empty until those are known.
+ */
 function startFile({ stateFolder }: ThreadRepository): string {
   return join(stateFolder, "start-tree");
 }
@@ -46,7 +49,7 @@ export async function recordStartIfDue(workspace: Workspace): Promise<void> {
   if (!repository || !existsSync(startFile(repository)) || readFileSync(startFile(repository), "utf8") !== "") return;
   const { tree } = await readFiles(repository);
   await exportObjects(repository, [tree], "store");
-  writeFileAtomic(startFile(repository), tree);
+  writeFileAtomic(startFile(repository), `${tree} ${repository.state.start}`);
 }
 
 async function readFiles({ path }: ThreadRepository, signal?: AbortSignal): Promise<Pick<Files, "tree" | "nested">> {
@@ -68,8 +71,9 @@ export interface Files {
 
 export async function readChanges(repository: ThreadRepository, signal: AbortSignal | undefined): Promise<Files> {
   const file = startFile(repository);
-  // A worktree that was removed and created again has started from its base.
-  const start = (existsSync(file) && readFileSync(file, "utf8")) || repository.state.start;
+  const [tree, baseThen] = existsSync(file) ? readFileSync(file, "utf8").split(" ") : [];
+  // A worktree that was created again, or has followed its base while it had no work, has begun anew at that base.
+  const start = tree && baseThen === repository.state.start ? tree : repository.state.start;
   const files = await readFiles(repository, signal);
   const changes = await listChangedFiles((args) => git(repository.path, args, { signal }), start, files.tree);
   return { ...files, start, changes };
