@@ -140,7 +140,7 @@ export class Pool {
     const connection = this.#threads.get(threadId)?.connection;
     if (this.#handedOff.has(threadId) || connection?.session.isIdle === false) return false;
     this.#evict(threadId);
-    if (connection?.wasAttachRequested) this.attach(threadId);
+    if (connection) this.attach(threadId);
     await this.#closing.get(threadId);
     return true;
   }
