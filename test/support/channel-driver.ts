@@ -16,7 +16,10 @@ export class ChannelDriver {
 
   async command(name, values = {}, user = this.harness.discord.world.owner) {
     const { client } = this.harness.discord;
-    return client.send(client.command(user, this.channel, name, values));
+    const sent = await client.send(client.command(user, this.channel, name, values));
+    // The list depends on calls to Discord and the machines, so on a loaded machine its response is deferred.
+    if (name === "threads" && sent.original) await this.until(() => sent.original.content !== "");
+    return sent;
   }
 
   /** Sends a prompt with a slash command, and returns its receipt. */

@@ -61,7 +61,10 @@ for (const [name, row, unread, expected] of [
   test(`the Thread ${name}`, () => {
     const { kind, message } = nextSubmission(
       {
-        ...loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] }), threadHooks),
+        ...loadThreadRecord(new Ledger({ read: () => row, readAll: () => [] }), {
+          ...threadHooks,
+          findAwaited: () => null,
+        }),
         now: 0,
         loadedAt: 0,
         accessOf: () => true,
