@@ -121,6 +121,7 @@ const schema = v.object({
     v.transform((model = "whisper-1") => model),
   ),
   TILLER_WORKTREE: onOrOff,
+  TILLER_PREPARE: onOrOff,
   TILLER_APPROVALS: onOrOff,
   TILLER_APPROVAL_MINUTES: amount("60"),
   TILLER_SPEND_CAP: amount("2.50"),

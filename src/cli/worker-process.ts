@@ -218,6 +218,7 @@ export function workerConfigOf(settings: Settings, joinCode: string | undefined)
     fileOrigins: fileOrigins(settings),
     secrets: [settings.DISCORD_BOT_TOKEN, settings.TILLER_JOIN_CODE, joinCode].filter((secret) => secret !== undefined),
     pool: { maxSessions: settings.TILLER_MAX_SESSIONS },
+    preparesWorktrees: settings.TILLER_PREPARE ?? true,
     pullRequestPollMs: settings.TILLER_PR_POLL_SECONDS * 1000,
     transcription: url === undefined ? undefined : { url, key, model },
     tunnel: settings.TILLER_TUNNEL,

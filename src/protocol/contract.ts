@@ -19,6 +19,11 @@ interface JobDefinition {
   readonly isRepeatable: boolean;
   /** A side task starts at once, beside the inbox. It neither waits for a message nor delays one, and has its own Stop. */
   readonly isSideTask?: true;
+  /**
+   * The job runs the project's commands, and so waits for the worktree's setup. So does every job that waits for a run,
+   * unless it only calls the model or removes the folder.
+   */
+  readonly runsCommands?: true;
   /** Like a message, the job waits while a usage limit has paused the thread. */
   readonly callsModel?: true;
   /** Only the owner's button sends the job, so nobody else may send it again from its receipt. */

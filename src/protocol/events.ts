@@ -207,8 +207,7 @@ export const eventSchema = v.variant("kind", [
   }),
   // The Thread has forgotten what it stored up to `checkpoint`.
   v.object({ kind: v.literal("rewound"), checkpoint: checkpointSchema, done: v.array(doneMessageSchema) }),
-  // With `isSetup`, it is the setup of the thread's worktree, which is shown like a run and ends like one.
-  v.object({ kind: v.literal("run-started"), isSetup: v.optional(v.boolean()) }),
+  v.object({ kind: v.literal("run-started") }),
   v.object({ kind: v.literal("run-ended"), outcome: runOutcome, activity: activitySchema, usage: v.nullable(usage) }),
   v.object({ kind: v.literal("compacting"), active: v.boolean() }),
   // Answers a `stop` frame. Of the submitted messages, pi still has only those in `kept`: side tasks, and what a recall left.

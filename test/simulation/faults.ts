@@ -205,8 +205,8 @@ export const TRIGGER_SAFEGUARDS = {
 const ON_REAL_PI = {
   "evicting on the narrow flag": [
     DRIVER,
-    "!(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling || pi.isSettingUp)",
-    "!(pi.session.agent.state.isStreaming || pi.session.isCompacting || pi.isSettling || pi.isSettingUp)",
+    "!(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling)",
+    "!(pi.session.agent.state.isStreaming || pi.session.isCompacting || pi.isSettling)",
   ],
 };
 

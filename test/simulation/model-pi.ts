@@ -8,7 +8,6 @@ import { recordedEventsOf } from "../../src/worker/session/recorded-events.ts";
 export class ModelPi {
   session = { isStreaming: false, isCompacting: false, agent: { state: { isStreaming: false } } };
   isSettling = false;
-  isSettingUp = false;
   isWaitingToRetry = false;
   textOnlyModel = null;
   waits = new Map();

@@ -29,12 +29,14 @@ function projectAt(defaultFolder, { folder = defaultFolder, ...more }) {
  * Starts the real edge in workerd and a real worker with real pi, against the stand-ins. With `isPublic` false the edge
  * has no endpoint URL, so interactions arrive over the Gateway. With `hasProjectRoot`, `/project` works under
  * `system.projectRoot`, and the projects that it adds get `workerSettings`.
+ * Preparing a worktree after each new thread would double the work of most tests, so that needs `preparesWorktrees`.
  * `prepare` runs before the worker starts, and may return variables for its environment.
  */
 export async function startSystem({
   settings = {},
   isPublic = true,
   pool,
+  preparesWorktrees,
   pullRequestPollMs,
   transcription,
   tunnel,
@@ -127,6 +129,7 @@ export async function startSystem({
           projectRoot,
           logLevel,
           pool,
+          preparesWorktrees,
           pullRequestPollMs,
           transcription,
           tunnel: system.tunnel,

@@ -81,7 +81,7 @@ export function applyEvent(thread: ThreadContext, event: WorkerEvent): void {
     case "file":
       return output.addFilePiece(session.value.session, event);
     case "run-started":
-      return ensureRunStarted(thread, event.isSetup);
+      return ensureRunStarted(thread);
     case "run-ended":
       return onRunEnded(thread, event);
     case "rewound":

@@ -81,7 +81,6 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
     if (awaited !== null) return { awaited };
   }
   if (thread.dialogs.hasOpen && (kind !== "queued" || !isRunning)) return "dialog";
-  if (thread.runs.current?.isSetup) return "setup";
   const job = unread.find((each) => each.job && each.state.kind === "submitted");
   if (job?.id === message.id) return "own-job";
   if (state.kind === "submitted") return state.branch === "steer" && isRunning ? "end-of-step" : "start-of-run";

@@ -8,12 +8,12 @@ import type { ThreadContext } from "./thread.ts";
 import { trackRunEnded } from "./tracking.ts";
 import type { RunEnding, RunStatus } from "./view.ts";
 
-export function ensureRunStarted(thread: ThreadContext, isSetup?: boolean): void {
+export function ensureRunStarted(thread: ThreadContext): void {
   const { runs, session, assignment, view, now } = thread;
   if (runs.current) return;
   if (runs.value.pausedUntil === null) closeOffer(thread);
   const status = { phase: "working", machine: assignment.machineName, waitingMessageId: null } as const;
-  view.progress.start(runs.start(now, session.value.position[0] + 1, keyOf(status), isSetup), status);
+  view.progress.start(runs.start(now, session.value.position[0] + 1, keyOf(status)), status);
 }
 
 export function endRun(
@@ -27,7 +27,7 @@ export function endRun(
   if (!run) return;
   trackRunEnded(thread, ending, cause);
   const { view, requests } = thread;
-  const isWithdrawn = ending === "stopped" && !run.hasRead && !run.isSetup && requests.pendingStop?.kind === "recall";
+  const isWithdrawn = ending === "stopped" && !run.hasRead && requests.pendingStop?.kind === "recall";
   if (isWithdrawn) view.progress.withdraw(run);
   else
     view.progress.end(run, {
@@ -38,7 +38,7 @@ export function endRun(
       session: thread.session.value.session,
     });
   view.output.closeEnding(run.id);
-  thread.runs.end(ending === "done" && !run.isSetup && !requests.isStoppingRun);
+  thread.runs.end(ending === "done" && !requests.isStoppingRun);
 }
 
 export function previewRun(thread: ThreadContext, activity: Activity): void {

@@ -112,8 +112,7 @@ export function needsGuard({ tracked }: ThreadContext, message: InboxMessage): b
 /** The Hub has skipped a later run of the same trigger, because the work of this message has not ended. */
 export function onSlotSkipped(thread: ThreadContext, messageId: string): void {
   const [run, message] = [thread.runs.current, thread.tracked.get(messageId)];
-  if (run && message && (message.phase === "running" || (message.phase === "unread" && run.isSetup)))
-    report(thread, run, message, "overlap");
+  if (run && message?.phase === "running") report(thread, run, message, "overlap");
 }
 
 /**

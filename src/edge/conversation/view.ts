@@ -38,7 +38,6 @@ export type WaitReason =
   | "own-job"
   /** The message is a side task, which waits for nothing. */
   | "side-task"
-  | "setup"
   | "end-of-run"
   | "end-of-step"
   | "start-of-run";

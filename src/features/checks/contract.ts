@@ -31,7 +31,13 @@ const resultSchema = v.variant("kind", [
 export type CheckResult = v.InferOutput<typeof resultSchema>;
 
 /** It is a side task, so that no message has to wait for it. */
-const checkJob = { result: resultSchema, waitsForRun: false, isRepeatable: true, isSideTask: true } as const;
+const checkJob = {
+  result: resultSchema,
+  waitsForRun: false,
+  isRepeatable: true,
+  isSideTask: true,
+  runsCommands: true,
+} as const;
 
 export const contract = defineContract({
   jobs: {

@@ -20,6 +20,7 @@ export const contract = defineContract({
       waitsForRun: false,
       isRepeatable: false,
       isSideTask: true,
+      runsCommands: true,
     },
     btw: {
       input: v.object({ question: v.string() }),

@@ -60,7 +60,7 @@ export const startFrom = defineEdgeFeature(contract, {
   jobs: {
     "trust-fork": {
       status: () =>
-        "In this thread, the fork's code now gets what the project's own gets. The setup runs again before the next message, and your extensions load when pi next starts",
+        "In this thread, the fork's code now gets what the project's own gets. The setup runs again with the next message, and your extensions load when pi next starts",
     },
   },
   events: {

@@ -58,10 +58,10 @@ export const steps = defineEdgeFeature(contract, {
   buttons,
   onButton: { steps: showPage("message"), "steps-page": showPage("update") },
   contributions: [
-    runEndButtons.contribute(({ firstEntry, isSetup, hasRead }, { activity, usage, session }) => {
+    runEndButtons.contribute(({ firstEntry, hasRead }, { activity, usage, session }) => {
       // After a crash, the Thread does not know how many steps the run had.
       const mayHaveSteps = activity.total > 0 || (hasRead && usage === null);
-      return mayHaveSteps && !isSetup && firstEntry !== undefined ? [buttons.steps(`${session}.${firstEntry}.0`)] : [];
+      return mayHaveSteps && firstEntry !== undefined ? [buttons.steps(`${session}.${firstEntry}.0`)] : [];
     }),
   ],
 });

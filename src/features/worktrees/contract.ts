@@ -34,7 +34,7 @@ export const contract = defineContract({
       isRepeatable: true,
       isOwnerOnly: true,
     },
-    /** The owner's answer to a `registry-refused` event. The install then runs again before the next message. */
+    /** The owner's answer to a `registry-refused` event. The install then runs again with the next message. */
     "registry-credential": {
       input: v.object({ host: v.string() }),
       result: v.object({ host: line }),

@@ -52,12 +52,13 @@ export interface SessionScope extends ProcessContext {
   readonly inform: (event: InfoEvent) => void;
 }
 
-/** Work that a prompt waits for. The thread sees it as a run, with steps and a Stop button. */
-export interface SetupRun {
-  /** Resolves when the work has ended. It is undefined while there is none. */
-  readonly inProgress: Promise<void> | undefined;
-  /** Call it only while `inProgress` is undefined. `signal` aborts when someone stops the thread. */
-  start(work: (signal: AbortSignal) => Promise<void>): Promise<void>;
+/** A tool, an extension's command or a job that is about to run a command or write in the thread's folder. */
+export interface FolderUser {
+  /** Aborts when someone stops it. */
+  readonly signal: AbortSignal | undefined;
+  /** It is pi. A person may then be asked about what holds it up, and Stop ends that too. */
+  readonly isPi: boolean;
+  /** Shows what it waits for. */
   show(step: ActivitySignal): void;
 }
 
@@ -66,7 +67,6 @@ export interface OpenSession extends SessionScope {
   readonly ask: Ask;
   /** Does nothing if the thread has had the same warning before. */
   readonly warnOnce: (cause: string) => void;
-  readonly setupRun: SetupRun;
 }
 
 export interface JobContext extends SessionScope {
@@ -140,6 +140,11 @@ interface SessionHooks {
   placeThread?(context: ProcessContext, thread: NewThread): Promise<WorkspaceRecord | undefined>;
   /** A worktree is about to be created at its base. Returns another start, whose commit must be in the object store. */
   chooseStart?(workspace: Workspace): Promise<WorktreeStart | undefined>;
+  /**
+   * A worktree is about to be created. A feature can put one in its place that has files and a git folder already. It then
+   * returns the function that brings those to the worktree's start, in the sandbox. If that fails, it is created anew.
+   */
+  supplyWorktree?(workspace: Workspace): Promise<(() => Promise<void>) | undefined>;
   /** git has checked out a new worktree. If this fails or is interrupted, the worktree is created again. */
   onWorktreeCreated?(workspace: Workspace): Promise<void>;
   /** A paragraph for pi's system prompt, or "" for none. */
@@ -162,6 +167,10 @@ interface SessionHooks {
     session: OpenSession,
     prompt: Pick<Submit, "from"> & { readonly ownText: string },
   ): Promise<string> | undefined;
+  /** Resolves when the folder is ready for `user`, with text for pi to read after a tool's result. It precedes `beforeWrite`. */
+  whenFolderReady?(session: OpenSession, user: FolderUser): Promise<string | undefined>;
+  /** The session is closing, or its unattended run has ended. Work that the feature does beside the runs must end. */
+  onUnused?(session: OpenSession): Promise<void>;
   /** A tool or an extension's command is about to run, and can write. `file` is given if nothing else can be written. */
   beforeWrite?(session: OpenSession, file: string | undefined): Promise<void>;
   /** A run, a command or a job has ended, or the session is closing. pi writes nothing until the next `beforeWrite`. */

@@ -99,7 +99,7 @@ export async function buildGitFolder(
   return { store: store.folder, givenRefs, givenRemotes };
 }
 
-function settingsFileOf({ sharedFolder }: ThreadRepository): string {
+export function settingsFileOf({ sharedFolder }: ThreadRepository): string {
   return join(sharedFolder, "gitconfig");
 }
 
@@ -147,9 +147,10 @@ export function projectStamp({ project: { gitDir, commonDir }, baseRef }: Thread
   return files.map((file) => stampOf(inspect(file))).join();
 }
 
-export async function syncFromProject(repository: ThreadRepository): Promise<void> {
+/** `stored` is the result of updating the object store, if that has just been done. */
+export async function syncFromProject(repository: ThreadRepository, stored?: Refs): Promise<void> {
   const { path, project, store, state } = repository;
-  const [refs, settings] = await Promise.all([store.update(), readUserSettings(project)]);
+  const [refs, settings] = await Promise.all([stored ?? store.update(), readUserSettings(project)]);
   const [givenRefs, givenRemotes] = [refsToGive(refs, repository.baseRef), remoteAddresses(project, settings)];
   for (const [name, url] of Object.entries(givenRemotes)) {
     const earlier = state.givenRemotes[name];

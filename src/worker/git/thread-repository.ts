@@ -66,7 +66,6 @@ export const DETACHED = "HEAD";
 export class ThreadRepository {
   readonly #place: ThreadPlace;
   readonly #initial: Worktree;
-  readonly path: string;
   /** Commands cannot write to this folder. They can read only its subfolder `sharedFolder`. */
   readonly stateFolder: string;
   readonly sharedFolder: string;
@@ -74,7 +73,6 @@ export class ThreadRepository {
   constructor(place: ThreadPlace, worktree: Worktree) {
     this.#place = place;
     this.#initial = worktree;
-    this.path = worktree.path;
     this.stateFolder = join(place.home.worktreeState, place.threadId);
     this.sharedFolder = join(this.stateFolder, "shared");
   }
@@ -85,6 +83,10 @@ export class ThreadRepository {
 
   get worktree(): Worktree {
     return this.#place.record.worktree ?? this.#initial;
+  }
+
+  get path(): string {
+    return this.worktree.path;
   }
 
   get projectFolder(): string {

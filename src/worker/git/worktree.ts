@@ -1,5 +1,5 @@
-/** Creates a thread's worktree and branch. Both are named after the thread's id, never after text that a person wrote. */
-import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+/** Creates a thread's worktree and branch. Neither is ever named after text that a person wrote. */
+import { existsSync, mkdirSync, readlinkSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { Home } from "../../host/home.ts";
@@ -23,8 +23,13 @@ const BYPASSED_FILTER = {
 
 type WorkLocation = Pick<WorkspaceRecord, "folder" | "worktree">;
 
+/** A worktree that was made before its thread keeps its own name, and the thread's id is a link to it. */
 export function nameWorktree(home: Home, threadId: string): Pick<Worktree, "path" | "branch"> {
-  return { path: join(home.worktrees, threadId), branch: `tiller/${threadId}` };
+  const entry = join(home.worktrees, threadId);
+  return {
+    path: inspect(entry)?.isSymbolicLink() ? join(home.worktrees, readlinkSync(entry)) : entry,
+    branch: `tiller/${threadId}`,
+  };
 }
 
 /** The name for new work, when the old branch may still exist here or on the remote. */
@@ -55,6 +60,10 @@ function incompleteMarker(path: string): string {
   return `${path}.incomplete`;
 }
 
+export function markIncomplete(path: string): void {
+  writeFileAtomic(incompleteMarker(path), "");
+}
+
 export function isWorktreeComplete({ path }: Pick<Worktree, "path">): boolean {
   return entriesOf(path).length > 0 && !existsSync(incompleteMarker(path));
 }
@@ -75,28 +84,45 @@ export function prepareGitFolder(repository: ThreadRepository): Promise<void> {
     if (inspect(join(path, ".git"))) return repository.update({ store: store.folder });
 
     // If a command has deleted `.git`, the files stay as they are, on the branch as the user's repository has it.
-    const { start: planned, tree } = repository.worktree;
-    const isStored = async (): Promise<boolean> => (await store.findMissing([planned, tree ?? planned])).length === 0;
-    let refs = await store.update();
-    if (planned && !(await isStored())) refs = await store.update(true);
-    const tip = refs[branchRef] ?? (planned || repository.state.start || findBaseTip(repository, refs));
+    const { refs, tip, start } = await findStart(repository);
     const built = join(stateFolder, "git");
     // Coming from a branch without a commit, the post-checkout hook gets the arguments by which it knows a new clone.
     const head = `ref: ${branchRef}${isNew ? "-unborn" : ""}`;
     const state = await buildGitFolder(repository, built, { refs, ownRefs: { [branchRef]: tip }, head });
-    // A fork begins with commits that the user's repository lacks, so its start is where those left the base.
-    const shared = await store.git(["merge-base", tip, refs[repository.baseRef] ?? tip]).catch(() => tip);
-    const start = repository.state.start || (repository.worktree.fetchesBase && tree === null ? tip : shared);
     repository.update({ ...state, start, published: refs[branchRef] ?? "", hooks: "" });
     renameSync(built, join(path, ".git"));
   });
+}
+
+export interface Start {
+  /** The references of the user's repository. */
+  readonly refs: Refs;
+  /** The commit to check out. */
+  readonly tip: string;
+  /** See `RepositoryState.start`. */
+  readonly start: string;
+}
+
+/** Brings the object store up to date, and finds the commits at which a new git folder begins. */
+export async function findStart(repository: ThreadRepository): Promise<Start> {
+  const { store, state, worktree, branchRef, baseRef } = repository;
+  const { start: planned, tree } = worktree;
+  const isStored = async (): Promise<boolean> => (await store.findMissing([planned, tree ?? planned])).length === 0;
+  let refs = await store.update();
+  if (planned && !(await isStored())) refs = await store.update(true);
+  const tip = refs[branchRef] ?? (planned || state.start || findBaseTip(repository, refs));
+  const baseTip = refs[baseRef] ?? tip;
+  if (state.start || tip === baseTip || (worktree.fetchesBase && tree === null))
+    return { refs, tip, start: state.start || tip };
+  // A fork begins with commits that the user's repository lacks, so its start is where those left the base.
+  return { refs, tip, start: await store.git(["merge-base", tip, baseTip]).catch(() => tip) };
 }
 
 /** Nothing can have worked in an incomplete worktree, because no session opens there. */
 function clearPlace(repository: ThreadRepository): void {
   const { path, stateFolder } = repository;
   const linked = findLinkedGitDir(repository);
-  writeFileAtomic(incompleteMarker(path), "");
+  markIncomplete(path);
   for (const folder of [linked ?? [], path, stateFolder].flat()) rmSync(folder, { recursive: true, force: true });
   mkdirSync(path);
 }

@@ -2,15 +2,15 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Job } from "../../protocol/contract.ts";
+import type { Job, JobType } from "../../protocol/contract.ts";
 import type { JobFile } from "../../protocol/core-contract.ts";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { FinalError } from "../../protocol/final-error.ts";
 import { describeError } from "../../protocol/text.ts";
-import type { FileContent, FilteredContent, JobContext, OpenSession } from "../feature-api/session.ts";
+import type { FileContent, FilteredContent, FolderUser, JobContext, OpenSession } from "../feature-api/session.ts";
 import { hideInFile, hideInText } from "../secrets/scan.ts";
 import { describeUnknown, parseInput } from "../session/ipc.ts";
-import type { JobOutput, PiListener } from "../session/pi-adapter.ts";
+import type { ActivitySignal, JobOutput, PiListener } from "../session/pi-adapter.ts";
 import { pieceCount } from "../session/recorded-events.ts";
 
 async function filter(content: FileContent): Promise<FilteredContent> {
@@ -49,6 +49,16 @@ export async function runJob(job: Job, context: Omit<JobContext, "uploadFile">):
   return { name: job.kind, result, upload };
 }
 
+function needsReadyFolder({ runsCommands, waitsForRun, callsModel, removesFolder }: JobType): boolean {
+  return runsCommands ?? (waitsForRun && !callsModel && !removesFolder);
+}
+
+/** Returns what pi is to be told about the wait, or "". */
+export async function whenFolderReady(open: OpenSession, user: FolderUser): Promise<string> {
+  const notes = await Promise.all(open.features.hooks.map(async (hook) => hook.whenFolderReady?.(open, user)));
+  return notes.filter(Boolean).join("\n");
+}
+
 /** The jobs that a session is carrying out: any number of side tasks, and at most one other. */
 export class RunningJobs {
   readonly #open: OpenSession;
@@ -75,13 +85,15 @@ export class RunningJobs {
     const timeoutMs = workspace.record.project.approvalMinutes * 60_000;
     if (type?.isSideTask) this.#sideTasks.set(id, controller);
     else this.#controller = controller;
-    void runJob(job, {
+    const context: Omit<JobContext, "uploadFile"> = {
       ...this.#open,
       id,
       signal: controller.signal,
       ask: (question) => ask(question, { signals: [controller.signal], timeoutMs }),
       showOutput: (output) => this.#signal({ kind: "side-task-output", id, output }),
-    })
+    };
+    const run = (): Promise<JobOutput> => runJob(job, context);
+    void (type && needsReadyFolder(type) ? this.#waitForFolder(context).then(run) : run())
       .finally(this.#beforeResult)
       .then(
         (output) => this.#signal({ kind: "handled", id, output }),
@@ -98,6 +110,14 @@ export class RunningJobs {
         // A session that has lost its folder can close only when nothing runs there any more.
         if (type?.removesFolder && workspace.findProblem() !== null) this.stopSideTasks();
       });
+  }
+
+  async #waitForFolder({ signal, showOutput }: Pick<JobContext, "signal" | "showOutput">): Promise<void> {
+    const show = (step: ActivitySignal): void => {
+      if (step.kind === "tool-started") showOutput(`Waiting for ${step.subject}`);
+    };
+    await whenFolderReady(this.#open, { signal, isPi: false, show });
+    if (signal.aborted) throw new Error("it was stopped while it waited for the worktree's setup.");
   }
 
   /** Aborts the job that is not a side task. */

@@ -14,7 +14,7 @@ import { shellOf } from "../tools/shell.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
 import { invocationKind } from "./choices.ts";
-import { RunningJobs } from "./job-runner.ts";
+import { RunningJobs, whenFolderReady } from "./job-runner.ts";
 import { changeModel, findModelIfMissing } from "./models.ts";
 import { addNote } from "./notes.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
@@ -83,14 +83,9 @@ export class LiveSession implements PiAdapter {
       inform,
       warnOnce: (cause) => output.warnOnce(cause),
       ask: createAsk(signal),
-      setupRun: this.#run,
     };
     this.#jobs = new RunningJobs(this.forFeatures, signal, () => this.#passOnNotes());
     session.subscribe((event) => this.#onEvent(event));
-  }
-
-  get isSettingUp(): boolean {
-    return this.#run.inProgress !== undefined;
   }
 
   get isSettling(): boolean {
@@ -134,6 +129,7 @@ export class LiveSession implements PiAdapter {
       () => (model === undefined ? undefined : changeModel(session, workspace, model)),
       ...additions,
       ...steps.map((step) => () => step(this.forFeatures, { id, text, isInvocation })),
+      () => (isCommand ? this.whenFolderReady(undefined).then(() => {}) : undefined),
       () => this.#passOnNotes(),
       // An extension's command can write files without any tool.
       () => (isCommand ? this.beforeWrite(undefined) : findModelIfMissing(session, workspace)),
@@ -179,6 +175,7 @@ export class LiveSession implements PiAdapter {
     this.#jobs.stopSideTasks();
     void this.#abort()
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
+      .finally(() => this.#endUnusedWork())
       .finally(() => this.#endWritesAndPublish())
       .finally(() => {
         this.session.dispose();
@@ -202,6 +199,14 @@ export class LiveSession implements PiAdapter {
     this.#run.onRunEnded(this.#activityReporter.finishRun(this.session, aborted));
     this.#statusReporter.report();
     this.output.signal({ kind: "changed" });
+  }
+
+  whenFolderReady(signal: AbortSignal | undefined): Promise<string> {
+    return whenFolderReady(this.forFeatures, { signal, isPi: true, show: (step) => this.output.signal(step) });
+  }
+
+  #endUnusedWork(): Promise<unknown> {
+    return Promise.all(this.#context.features.hooks.map(async (hook) => hook.onUnused?.(this.forFeatures)));
   }
 
   async beforeWrite(file: string | undefined): Promise<void> {
@@ -244,7 +249,6 @@ export class LiveSession implements PiAdapter {
   #abort(): Promise<void> {
     this.extensions.closeScreens();
     this.#jobs.abort();
-    this.#run.abortSetup();
     this.#context.children.killCommands([...this.#commands.values()]);
     return this.session.abort();
   }
@@ -268,8 +272,10 @@ export class LiveSession implements PiAdapter {
         this.#commands.delete(event.toolCallId);
         break;
       case "agent_settled":
-        void this.#endWritesAndPublish().then(() => {
-          if (this.#isUnattended && this.#workspace.publisher) setImmediate(() => this.#context.onUnattendedEnded());
+        void this.#endWritesAndPublish().then(async () => {
+          if (!this.#isUnattended || !this.#workspace.publisher) return;
+          await this.#endUnusedWork();
+          setImmediate(() => this.#context.onUnattendedEnded());
         });
         break;
       default:

@@ -58,6 +58,7 @@ export async function openSession(
           readOnlyTools,
           featureTools: featureTools.map(({ name }) => name),
           warn: (cause) => live.output.inform({ kind: "warning", cause }),
+          whenFolderReady: (signal) => live.whenFolderReady(signal),
           beforeWrite: (file) => live.beforeWrite(file),
         }),
         createImagesExtension(workspace, secretFiles),

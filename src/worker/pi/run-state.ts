@@ -1,15 +1,13 @@
-/** What the driver must know of a run beyond pi's own flags: whether it is being set up, waits, is settling or has ended. */
+/** What the driver must know of a run beyond pi's own flags: whether it waits, is settling or has ended. */
 import type { AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-import type { SetupRun } from "../feature-api/session.ts";
-import type { ActivitySignal, PiListener, RunSummary } from "../session/pi-adapter.ts";
+import type { PiListener, RunSummary } from "../session/pi-adapter.ts";
 
-export class RunState implements SetupRun {
+export class RunState {
   readonly #signal: PiListener;
   /** How many runs are settling, and how many reloads are in progress. pi must get no message during either. */
   #holds = 0;
   #isWaitingToRetry = false;
   #summary: RunSummary | null = null;
-  #setup: { readonly controller: AbortController; readonly ended: Promise<void> } | null = null;
 
   constructor(signal: PiListener) {
     this.#signal = signal;
@@ -21,34 +19,6 @@ export class RunState implements SetupRun {
 
   get isWaitingToRetry(): boolean {
     return this.#isWaitingToRetry;
-  }
-
-  get inProgress(): Promise<void> | undefined {
-    return this.#setup?.ended;
-  }
-
-  start(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
-    const controller = new AbortController();
-    const ended = Promise.resolve()
-      .then(() => {
-        this.#signal({ kind: "changed" });
-        return work(controller.signal);
-      })
-      .finally(() => {
-        this.#setup = null;
-        this.#summary = { outcome: { kind: controller.signal.aborted ? "stopped" : "done" }, usage: null };
-        this.#signal({ kind: "changed" });
-      });
-    this.#setup = { controller, ended };
-    return ended;
-  }
-
-  show(signal: ActivitySignal): void {
-    this.#signal(signal);
-  }
-
-  abortSetup(): void {
-    this.#setup?.controller.abort();
   }
 
   async holdMessagesDuring(work: () => Promise<void>): Promise<void> {

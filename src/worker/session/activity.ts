@@ -22,7 +22,11 @@ function applySignal(activity: FullActivity, signal: ActivitySignal): FullActivi
       return updateStep(activity, signal.callId, { tail: signal.output });
     case "tool-ended": {
       const state = signal.failed ? "failed" : "done";
-      return updateStep(activity, signal.callId, { state, ms: signal.ms, tail: signal.output });
+      const ended = updateStep(activity, signal.callId, { state, ms: signal.ms, tail: signal.output });
+      const isRunning = (step: Step): number => Number(step.state === "running");
+      return signal.wasAwaited
+        ? { ...ended, steps: ended.steps.toSorted((a, b) => isRunning(a) - isRunning(b)) }
+        : ended;
     }
     case "draft":
       return { ...activity, draft: signal.text };
@@ -91,10 +95,10 @@ export class RunTracker {
 
   /** Returns the outcome of the run, if that has just ended. */
   reportChanges(pi: PiAdapter): RunOutcome | null {
-    const isBusy = isSessionBusy(pi.session) || pi.isSettingUp;
+    const isBusy = isSessionBusy(pi.session);
     if (isBusy && !this.#isRunning) {
       this.#isRunning = true;
-      this.#output.emit({ kind: "run-started", ...(pi.isSettingUp && { isSetup: true }) });
+      this.#output.emit({ kind: "run-started" });
     }
     if (pi.session.isCompacting !== this.#isCompacting) {
       this.#isCompacting = !this.#isCompacting;

@@ -65,7 +65,7 @@ export class Driver {
     const pi = this.#pi;
     if (pi === "changing" || this.#pendingStop || this.#inFlight || this.hasOpenDialog) return false;
     if (this.#held.length + this.#taken.length + this.sideTasks.ids.length > 0) return false;
-    return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling || pi.isSettingUp);
+    return pi === "none" || !(isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettling);
   }
 
   get phase(): DriverPhase {
@@ -299,7 +299,7 @@ export class Driver {
       // The queue is cleared first, because the abort would move a queued steer into the history.
       pi.clearQueue();
       for (const taken of this.#taken) pi.withdraw(taken.message.id);
-      const isActive = isSessionBusy(pi.session) || pi.session.isCompacting || pi.isSettingUp;
+      const isActive = isSessionBusy(pi.session) || pi.session.isCompacting;
       if (isActive || this.#inFlight?.message.job) return pi.abort();
       if (this.#inFlight || pi.isSettling) return;
       this.#taken = [];

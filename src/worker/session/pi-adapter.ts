@@ -67,6 +67,8 @@ export type ActivitySignal =
       readonly callId: string;
       readonly failed: boolean;
       readonly ms: number;
+      /** The steps that are still running have waited for this one, so it is listed before them. */
+      readonly wasAwaited?: true;
       readonly output: string;
     }
   | { readonly kind: "draft" | "status"; readonly text: string };
@@ -89,8 +91,6 @@ export interface PiAdapter {
    * and later prompts could overtake it.
    */
   readonly isSettling: boolean;
-  /** The worktree is being set up, and a prompt waits for that. It is reported and stopped like a run. */
-  readonly isSettingUp: boolean;
   /** A request to the model has failed, and pi is waiting for the time to send it again. */
   readonly isWaitingToRetry: boolean;
   /** Returns how the last run ended, once. It is available as soon as `session.isStreaming` becomes false. */
@@ -110,7 +110,7 @@ export interface PiAdapter {
   /** Removes the driver's messages from pi's steering queue and returns their ids. Those of extensions stay. */
   recallQueued(): string[];
   clearQueue(): void;
-  /** Aborts a run, a setup, a compaction, or a job that is not a side task. */
+  /** Aborts a run, a compaction, or a job that is not a side task. */
   abort(): void;
   close(done: () => void): void;
 }

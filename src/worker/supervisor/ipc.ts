@@ -21,6 +21,8 @@ export interface WorkerConfig {
   readonly transcription?: TranscriptionSettings | undefined;
   /** `TILLER_TUNNEL`: `off`, the name of a known program, or a shell command with `{port}`. */
   readonly tunnel?: string | undefined;
+  /** `TILLER_PREPARE`: a worktree is kept ready for each project that is in use. */
+  readonly preparesWorktrees?: boolean | undefined;
   /** How often a pull request that a thread follows is checked. */
   readonly pullRequestPollMs?: number | undefined;
   /** The zone in which pi's `schedule` tool reads a time. By default it is the machine's. */

@@ -95,7 +95,7 @@ export class RunLog {
 
   onEvent(event: WorkerEvent): void {
     if (event.kind === "run-ended") this.#end(event.outcome.kind);
-    if (event.kind !== "run-started" || event.isSetup) return;
+    if (event.kind !== "run-started") return;
     this.#run = { log: this.#log.child({ thread: this.#threadId, project: this.#project() }), startedAt: Date.now() };
     this.#run.log.info("A task started.");
   }

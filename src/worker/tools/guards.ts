@@ -24,27 +24,37 @@ interface GuardPorts {
   /** The tools of tiller's features. Unlike those of extensions, they run their commands in the sandbox. */
   readonly featureTools: readonly string[];
   readonly warn: (cause: string) => void;
-  /** Is awaited before each call that may write, once that is approved. */
+  /** These two are awaited before each call that may write, once that is approved. The first returns a note for pi, or "". */
+  readonly whenFolderReady: (signal: AbortSignal | undefined) => Promise<string>;
   readonly beforeWrite: (file: string | undefined) => Promise<void>;
 }
 
 export function createGuardsExtension(
   workspace: Workspace,
-  { ask, readOnlyTools, featureTools, warn, beforeWrite }: GuardPorts,
+  { ask, readOnlyTools, featureTools, warn, whenFolderReady, beforeWrite }: GuardPorts,
 ): InlineExtension {
   const { spend } = workspace;
   return {
     name: "tiller-guards",
     factory: (pi) => {
-      pi.on("tool_call", async ({ toolName, input }, { signal }) => {
+      const notes = new Map<string, string>();
+      pi.on("tool_result", ({ toolCallId, content }) => {
+        const text = notes.get(toolCallId);
+        return notes.delete(toolCallId) ? { content: [...content, { type: "text", text: `\n[${text}]` }] } : undefined;
+      });
+      pi.on("tool_call", async ({ toolCallId, toolName, input }, { signal }) => {
         if (readOnlyTools.includes(toolName)) return undefined;
         if (!isToolAvailable(workspace, readOnlyTools, toolName)) return { block: true, reason: READ_ONLY_REFUSAL };
         // That tool asks the owner by itself.
         const needed =
           toolName === REQUEST_ACCESS && workspace.sandbox ? undefined : approvalFor(workspace, toolName, featureTools);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
-        if (!refusal && !workspace.isReadOnly) await beforeWrite(onlyFileOf(workspace, toolName, input as ToolInput));
-        return refusal;
+        if (refusal) return refusal;
+        const note = await whenFolderReady(signal);
+        if (signal?.aborted) return { block: true, reason: "The run was stopped before this began." };
+        if (note !== "") notes.set(toolCallId, note);
+        if (!workspace.isReadOnly) await beforeWrite(onlyFileOf(workspace, toolName, input as ToolInput));
+        return undefined;
       });
       // pi emits this before each request to the model, when the previous turn's results are already in the history.
       pi.on("context", async (_event, context) => {

@@ -38,15 +38,22 @@ export type WorktreeStart = Partial<Omit<Worktree, "setup">>;
 
 /** The steps in the life of the thread's worktree. They do nothing for a thread that has none. */
 export class WorktreeRecord {
-  readonly #record: RecordAccess<"worktree">;
+  readonly #record: RecordAccess<"worktree" | "folder">;
 
-  constructor(record: RecordAccess<"worktree">) {
+  constructor(record: RecordAccess<"worktree" | "folder">) {
     this.#record = record;
   }
 
   /** The worktree is about to be created, and then needs its setup. */
   begin(start: WorktreeStart): void {
     this.#change({ ...start, setup: "pending" });
+  }
+
+  /** The worktree is about to be created at another path. */
+  relocate(path: string): void {
+    const { worktree, folder } = this.#record.read();
+    if (worktree)
+      this.#record.write({ worktree: { ...worktree, path }, folder: path + folder.slice(worktree.path.length) });
   }
 
   /** A worktree is only created again after it was merged and removed, and must then start at the base's new tip. */

@@ -8,12 +8,12 @@ import type { InfoEvent } from "../../protocol/events.ts";
 import type { ThreadSetup } from "../../protocol/frames.ts";
 import { confineGit } from "../git/confinement.ts";
 import { repositoryOf } from "../git/thread-repository.ts";
-import { planWorktree } from "../git/worktree.ts";
+import { isWorktreeComplete, planWorktree } from "../git/worktree.ts";
 import { openSandbox } from "../sandbox/open.ts";
 import type { AskOwner, Sandbox } from "../sandbox/sandbox.ts";
 import type { PrivateFolders } from "../sandbox/spec.ts";
 import { RecordPart, RecordStore, type WorktreeStart } from "./record.ts";
-import { BranchPublisher, fillWorktree, placeWorktree } from "./worktree.ts";
+import { BranchPublisher, type CheckOut, fillWorktree, placeWorktree } from "./worktree.ts";
 
 export const NEW_RECORD = {
   session: null,
@@ -69,13 +69,16 @@ function folderIsGone(folder: string): string {
   return `its folder ${folder} is gone. Put it back, or use /clear to start afresh.`;
 }
 
+/** A workspace opens before its session, so of the features' hooks it calls only these. */
+interface WorktreeHooks {
+  readonly chooseStart?: (workspace: Workspace) => Promise<WorktreeStart | undefined>;
+  readonly supplyWorktree?: (workspace: Workspace) => Promise<CheckOut | undefined>;
+  readonly onWorktreeCreated?: (workspace: Workspace) => Promise<void>;
+}
+
 interface OpenOptions {
   readonly folders: PrivateFolders;
-  /** The features' hooks. A workspace opens before its session, so it calls only these. */
-  readonly hooks: readonly {
-    chooseStart?(workspace: Workspace): Promise<WorktreeStart | undefined>;
-    onWorktreeCreated?(workspace: Workspace): Promise<void>;
-  }[];
+  readonly hooks: readonly WorktreeHooks[];
   /** Without it, nothing that needs the owner's answer happens. */
   readonly ask?: AskOwner;
   readonly inform: (event: InfoEvent) => void;
@@ -88,6 +91,8 @@ export class Workspace extends RecordStore {
   sandbox: Sandbox | null = null;
   /** It is null if the thread works in the project's own folder. */
   readonly publisher: BranchPublisher | null;
+  /** The worktree was created when this workspace opened. */
+  isWorktreeNew = false;
   /** What pi is to be told before it reads the next message. */
   readonly notes: string[] = [];
   readonly #writeReadOnly = this.claim(readOnlyPart);
@@ -121,24 +126,42 @@ export class Workspace extends RecordStore {
   }
 
   /** Creates the worktree if it is missing, and starts the sandbox, in which this process then runs git. */
-  async open({ folders, hooks, ask, inform }: OpenOptions): Promise<void> {
+  async open(options: OpenOptions): Promise<void> {
+    const { folders, hooks, ask, inform } = options;
     const { worktree, folder, project } = this.record;
     const needed = worktree ? project.folder : folder;
     if (!existsSync(needed)) throw new Error(folderIsGone(needed));
     this.inform = inform;
     const repository = repositoryOf(this);
-    if (repository)
-      await placeWorktree(this, repository, async () => {
-        let start: WorktreeStart | undefined;
-        for (const hook of hooks) start ??= await hook.chooseStart?.(this);
-        return start;
-      });
+    this.isWorktreeNew = worktree !== null && !isWorktreeComplete(worktree);
+    const first = async <Result>(
+      call: (hook: WorktreeHooks) => Promise<Result> | undefined,
+    ): Promise<Result | undefined> => {
+      let result: Result | undefined;
+      for (const hook of hooks) result ??= await call(hook);
+      return result;
+    };
+    const checkOut = repository
+      ? await placeWorktree(
+          this,
+          repository,
+          () => first((hook) => hook.chooseStart?.(this)),
+          () => first((hook) => hook.supplyWorktree?.(this)),
+        )
+      : undefined;
     this.sandbox = await openSandbox(folders, this, ask);
     if (this.sandbox) this.sandbox.onWarning = this.warn;
     confineGit(this.sandbox);
-    if (repository)
-      await fillWorktree(this, repository, async () => {
+    if (!repository) return;
+    try {
+      await fillWorktree(this, repository, checkOut, async () => {
         for (const hook of hooks) await hook.onWorktreeCreated?.(this);
       });
+    } catch (error) {
+      if (!checkOut) throw error;
+      await this.sandbox?.close();
+      confineGit(null);
+      await this.open({ ...options, hooks: hooks.map((hook) => ({ ...hook, supplyWorktree: async () => undefined })) });
+    }
   }
 }

@@ -13,6 +13,8 @@ import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/th
 import { checkOutWorktree, isWorktreeComplete, markComplete, planWorktree, prepareGitFolder } from "../git/worktree.ts";
 import { RecordStore, type WorktreeStart } from "./record.ts";
 
+export type CheckOut = () => Promise<void>;
+
 interface OpeningWorkspace extends RecordStore {
   readonly notes: string[];
   readonly warn: (cause: string) => void;
@@ -20,13 +22,14 @@ interface OpeningWorkspace extends RecordStore {
 
 /**
  * The first half of creating a worktree, which runs nothing of the project's, and comes before the sandbox starts.
- * `chooseStart` can name another start than the base.
+ * `chooseStart` can name another start than the base. If `supply` has put a worktree in place, this returns its function.
  */
 export async function placeWorktree(
   workspace: OpeningWorkspace,
   repository: ThreadRepository,
   chooseStart: () => Promise<WorktreeStart | undefined>,
-): Promise<void> {
+  supply: () => Promise<CheckOut | undefined>,
+): Promise<CheckOut | undefined> {
   const { warn } = workspace;
   const { worktree, projectFolder, baseRef } = repository;
   if (!isWorktreeComplete(worktree)) {
@@ -40,10 +43,13 @@ export async function placeWorktree(
       start = { ...now, branch: worktree.branch };
     }
     workspace.worktreeRecord.begin({ ...(!chosen && { continuesWork: undefined }), ...start });
+    const checkOut = await supply();
+    if (checkOut) return checkOut;
   }
   await prepareGitFolder(repository);
   if (!worktree.isUntrusted) rmSync(distrustMarker(repository), { force: true });
   else if (!existsSync(distrustMarker(repository))) writeFileAtomic(distrustMarker(repository), "");
+  return undefined;
 }
 
 /** This file repeats the record's `isUntrusted`, so that losing the record does not make the code trusted. */
@@ -62,12 +68,13 @@ export function withStoredDistrust(place: ThreadPlace): WorkspaceRecord {
 export async function fillWorktree(
   workspace: OpeningWorkspace,
   repository: ThreadRepository,
+  checkOut: CheckOut | undefined,
   addFiles: () => Promise<void>,
 ): Promise<void> {
   const { warn } = workspace;
   const { worktree, projectFolder } = repository;
   const isNew = !isWorktreeComplete(worktree);
-  await checkOutWorktree(repository, workspace.record.folder, warn);
+  await (checkOut ? checkOut() : checkOutWorktree(repository, workspace.record.folder, warn));
   if (isNew) {
     // This asks the remote, which must not delay the first message.
     if (

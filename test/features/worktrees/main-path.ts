@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { hasWorktree, repos, start, system } from "../system.ts";
 
-test("a new worktree is set up before pi's first message, and Clean up removes it", async () => {
+test("a new worktree is set up before pi's first command, and Clean up removes it", async () => {
   const thread = await start("app", "cat built");
   await thread.shows(/^Output: new/);
   assert.deepEqual([hasWorktree(thread), existsSync(join(repos.app.folder, "built"))], [true, false]);

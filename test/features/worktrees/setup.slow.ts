@@ -1,8 +1,11 @@
 // A new worktree: its base, submodules, included files and setup.
 import assert from "node:assert/strict";
-import { existsSync, symlinkSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
+import { echoScript, latestUserMessages } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { makeRepo } from "../../support/repo.ts";
 import { friend, thenShows, useProjects } from "../../support/projects.ts";
@@ -23,7 +26,7 @@ const { system, repos, start, worktreeOf } = await useProjects(
     },
     monorepo: { files: { ".gitignore": ".env\n", "web/.worktreeinclude": "/.env\n" }, within: "web", worktree: true },
     flaky: { files: README, worktree: true, setup: "echo trying; test -e ../../ready && echo done > built" },
-    slow: { files: README, worktree: true, setup: "echo started-$((6*7)); cat ../../gate" },
+    slow: { files: README, worktree: true, setup: "echo started-$((6*7)); cat ../../gate; echo yes > built" },
     locked: { files: LOCKED, worktree: true },
     refused: { files: LOCKED, worktree: true },
     nested: { files: README, worktree: true },
@@ -113,41 +116,79 @@ test("a project in a subfolder can have its own .worktreeinclude", async () => {
 });
 
 test("submodules are checked out before pi's first message", async () => {
-  await (await start("nested", "cat lib/README.md")).shows(/^Output: new/);
+  const tools = [{ name: "read", args: { path: "lib/README.md" } }];
+  system.script = (request) => (latestUserMessages(request).length > 0 ? { tools } : echoScript(request));
+  await (await open("nested", "read it")).shows(/^Output: new/);
 });
 
-test("a failed setup offers Retry and Go on anyway, while messages wait and /sh works", async () => {
+test("a failed setup offers Retry and Go on anyway when a command needs it, and /sh works meanwhile", async () => {
   const skipping = await open("flaky", "$ ls");
   await skipping.press(await skipping.shows(/setup did not finish/), "Go on anyway");
   await skipping.waitForIdle(/^Output: README.md$/);
   assert.equal(await skipping.ask("second"), "Read: second");
 
   const thread = await open("flaky", "first");
+  await thread.waitForIdle(/^Read: first$/);
+  await thread.say("$ cat built");
   const question = await thread.shows(/setup did not finish[^]*exit code 1[^]*trying/);
-  const second = await thread.say("$ cat built", "queue");
   const again = await thenShows(thread, () => thread.press(question, "Retry"), /setup did not finish/);
-  assert.deepEqual(thread.read, []);
   assert.match(await thread.outcome("sh", { command: "touch ../../ready" }), /Exit code 0/);
   await thread.press(again, "Retry");
   await thread.waitForIdle(/^Output: done/);
-  assert.equal(await thread.settled(second), "✓ Read by pi");
-  assert.deepEqual(thread.read, ["first", "$ cat built"]);
-  await thread.shows(/^\*\*Setup\*\* took[^]*✕ setup[^]*✓ setup/);
+  await thread.shows(/^\*\*Done[^]*✕ setup[^]*✓ setup[^]*✓ bash/);
   assert.equal(thread.count(/\n-# Changed/), 0);
 });
 
-test("setup shows its output, Stop ends it, and the next message asks what to do", async () => {
-  system.longCommand("unused");
-  symlinkSync(join(system.pipes, "unused.down"), join(system.home, "gate"));
-  const thread = await open("slow", "hello");
-  const progress = await thread.shows(/^\*\*Setting up the worktree[^]*```\nstarted-42/);
-  const waiting = await thread.say("later");
-  await thread.becomes(waiting, /Waiting for the worktree's setup/);
+/** The setup of `slow` ends when this is called. */
+function holdSetup() {
+  const gate = join(system.home, "gate");
+  rmSync(gate, { force: true });
+  execFileSync("mkfifo", [gate]);
+  return () => writeFile(gate, "");
+}
+
+test("pi reads and answers while the setup runs, and its writes and a person's commands wait", async () => {
+  const endSetup = holdSetup();
+  const [read, write] = [
+    { name: "read", args: { path: "README.md" } },
+    { name: "write", args: { path: "README.md", content: "new\n" } },
+  ];
+  system.script = (request) => {
+    const tool = { read, write }[latestUserMessages(request).at(-1)];
+    return tool ? { tools: [tool] } : echoScript(request);
+  };
+  const thread = await open("slow", "read");
+  await thread.waitForIdle(/^Output: old/);
+  const sh = (await thread.command("sh", { command: "cat built" })).original;
+  await thread.say("write");
+  await thread.shows(/^\*\*Working[^]*▸ setup[^]*```\nstarted-42/);
+  await thread.becomes(sh, /Waiting for echo started/);
+  assert.equal(worktreeOf(thread).read("README.md"), "old\n");
+  await endSetup();
+  await thread.waitForIdle(/^Output: Successfully wrote[^]*Changed 1 file/);
+  assert.match(await thread.settled(sh), /Exit code 0/);
+});
+
+test("Stop ends the setup that pi waits for, and the next command asks what to do", async () => {
+  holdSetup();
+  const thread = await open("slow", "$ touch never");
+  const progress = await thread.shows(/^\*\*Working[^]*```\nstarted-42/);
   await thread.press(progress, "Stop");
   await thread.becomes(progress, /^\*\*Stopped/);
-  await thread.press(waiting, "Run");
+  await thread.say("$ ls");
   await thread.press(await thread.shows(/setup did not finish.*was stopped/), "Go on anyway");
-  await thread.waitForIdle(/^Read: later$/);
+  await thread.waitForIdle(/^Output: README.md$/);
+});
+
+test("a setup that /clear has ended starts again with no question", async () => {
+  const endSetup = holdSetup();
+  const thread = await open("slow", "hello");
+  await thread.waitForIdle(/^Read: hello$/);
+  await thread.command("clear");
+  await thread.say("$ cat built");
+  await thread.shows(/^\*\*Working[^]*```\nstarted-42/);
+  await endSetup();
+  await thread.waitForIdle(/^Output: yes/);
 });
 
 test("the lockfile's install is offered to the owner, whose answer is remembered", async () => {
@@ -161,11 +202,11 @@ test("the lockfile's install is offered to the owner, whose answer is remembered
   assert.deepEqual([second.count(/^Output: yes/), second.count(/Run\*\*/)], [1, 0]);
 
   for (const answer of ["Not now", "Never"]) {
-    const thread = await open("refused", "hello");
+    const thread = await open("refused", "$ echo hello");
     await thread.press(await thread.shows(/`npm ci`/), answer);
-    await thread.waitForIdle(/^Read: hello/);
+    await thread.waitForIdle(/^Output: hello/);
   }
   const last = await start("refused", "true");
-  assert.equal(last.count(/npm ci|Setup/), 0);
+  assert.equal(last.count(/npm ci|setup/), 0);
   assert.ok(!existsSync(join(worktreeOf(last).folder, "installed")));
 });

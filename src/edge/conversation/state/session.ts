@@ -106,8 +106,6 @@ const runSchema = v.object({
   firstEntry: v.optional(v.number()),
   /** Identifies the status that the progress message was last rendered for, so that it is only edited on a change. */
   shownStatus: v.string(),
-  /** It is not a run of pi's, but the setup of the thread's worktree. */
-  isSetup: v.optional(v.boolean()),
   /** While an unattended message waits for the run: how many steps the run had begun, and when that was recorded. */
   progress: v.optional(v.object({ steps: v.number(), at: v.number() })),
   isStallReported: v.optional(v.boolean()),
@@ -149,8 +147,8 @@ export class RunsState extends RecordPart<v.InferOutput<typeof runsSchema>> {
     this.#activity = activity;
   }
 
-  start(now: number, firstEntry: number, shownStatus: string, isSetup?: boolean): Run {
-    const run = { id: this.value.runCount + 1, startedAt: now, hasRead: false, firstEntry, shownStatus, isSetup };
+  start(now: number, firstEntry: number, shownStatus: string): Run {
+    const run = { id: this.value.runCount + 1, startedAt: now, hasRead: false, firstEntry, shownStatus };
     this.update({ runCount: run.id, run });
     this.#activity = NO_ACTIVITY;
     return run;

@@ -21,12 +21,12 @@ import { fitMarkdown } from "./markdown.ts";
 const STEPS_BESIDE_A_DRAFT = 3;
 
 export function renderProgress(
-  run: Pick<Run, "id" | "startedAt" | "isSetup">,
+  run: Pick<Run, "id" | "startedAt">,
   { phase, machine, waitingMessageId }: RunStatus,
   activity: Activity,
 ): MessageBody {
   const title = {
-    working: run.isSetup ? "**Setting up the worktree**" : "**Working**",
+    working: "**Working**",
     asking: "**Waiting for an answer**",
     compacting: "**Compacting the history**",
     stopping: "**Stopping**",
@@ -74,11 +74,13 @@ export const RUN_WITHDRAWN: MessageBody = {
 /** Returns the buttons that a feature puts on the progress message of a run that has ended. */
 export const runEndButtons = new ContributionPoint<(run: Run, end: RunEnd) => Button[]>();
 
-export function renderRunEnd(
-  { ending, elapsedMs, activity: { steps, total }, usage }: Omit<RunEnd, "session">,
-  isSetup: boolean = false,
-): MessageBody {
-  const lead = isSetup && ending === "done" ? "**Setup** took" : (TITLES[ending] ?? "**Failed** after");
+export function renderRunEnd({
+  ending,
+  elapsedMs,
+  activity: { steps, total },
+  usage,
+}: Omit<RunEnd, "session">): MessageBody {
+  const lead = TITLES[ending] ?? "**Failed** after";
   const title = UNTIMED_TITLES[ending] ?? `${lead} ${formatDuration(elapsedMs)}`;
   return { content: [title, ...stepLines(steps, total), ...(usage ? [footer(usage)] : [])].join("\n"), tone: "quiet" };
 }

@@ -137,8 +137,6 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
     case "own-job":
     case "side-task":
       return "Under way";
-    case "setup":
-      return "Waiting for the worktree's setup";
     case "end-of-run":
       return "Queued until this run ends";
     case "end-of-step":

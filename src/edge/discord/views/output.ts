@@ -148,7 +148,7 @@ export function progressView(context: ViewContext): ProgressView {
     preview: (run, status, activity) => outbox.preview(progressKey(run), renderProgress(run, status, activity)),
     end(run, end): void {
       const buttons = runEndButtons.valuesIn(context.features).flatMap((buttonsFor) => buttonsFor(run, end));
-      outbox.edit(progressKey(run), { ...renderRunEnd(end, run.isSetup), buttons }, "closed");
+      outbox.edit(progressKey(run), { ...renderRunEnd(end), buttons }, "closed");
     },
     withdraw: (run) => outbox.edit(progressKey(run), RUN_WITHDRAWN, "closed"),
   };

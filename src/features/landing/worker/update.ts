@@ -69,7 +69,8 @@ export async function mergeIntoWorktree(
   const conflicts = await changesOf(workspace)
     .trackJob(merge)
     .finally(() => workspace.publisher?.publish());
-  workspace.worktreeRecord.follow(worktree.branch, { needsSetup: incoming.map(displayPath).some(isInstallInput) });
+  const needsSetup = incoming.some((path) => isInstallInput(displayPath(path), workspace.record.project.setup));
+  workspace.worktreeRecord.follow(worktree.branch, { needsSetup });
   if (conflicts.length === 0)
     workspace.notes.push(`${name} was merged into your branch, so read a file again before you change it.`);
   return conflicts;

@@ -77,7 +77,7 @@ export function renderMoved(
 ): MessageBody {
   const { missingBase, hasLeftSandbox } = received;
   const lines = [
-    `✓ This thread is now on ${nameOf(target)}. Setup runs again before pi's next message.`,
+    `✓ This thread is now on ${nameOf(target)}. Its setup runs again.`,
     `Left on ${nameOf(source)}:`,
     ...listNames("Ignored files", left.ignored),
     ...listNames("Files with secrets", left.secrets),

@@ -107,7 +107,7 @@ export const worktrees = defineEdgeFeature(contract, {
     },
     "registry-credential": {
       status: ({ host }) =>
-        `Passed in the credential for ${inlineCode(host, 100)}. The install runs again before the next message`,
+        `Passed in the credential for ${inlineCode(host, 100)}. The install runs again with the next message`,
     },
   },
   questions: {

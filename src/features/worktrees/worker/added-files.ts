@@ -5,6 +5,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
+import type { Home } from "../../../host/home.ts";
 import { hasLinkAbove, inspect, isWithin, stampOf } from "../../../host/paths.ts";
 import { createEvent } from "../../../protocol/events.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
@@ -19,7 +20,7 @@ import { Workspace } from "../../../worker/workspace/workspace.ts";
 import { isForked } from "../../../worker/workspace/worktree.ts";
 import { applyChange, changesOf, listUpdates, takeSnapshot, writeChange } from "../../snapshots/worker/api.ts";
 import { events } from "../contract.ts";
-import { addSetupFiles, trackSetupFiles } from "./own-work.ts";
+import { addSetupFiles, trackSetupFiles } from "./untracked-files.ts";
 
 const LIST_FILE = ".worktreeinclude";
 const LIMITS = { files: 5_000, bytes: 500 * 1024 * 1024 } as const;
@@ -90,9 +91,11 @@ async function copyIgnoredFiles(
 /** Adds to a worktree that git has just checked out: a fork's earlier files, and then the project's ignored ones. */
 export async function addFiles(workspace: Workspace): Promise<void> {
   const repository = requireRepository(workspace);
+  // A prepared worktree has its files and its setup already.
+  if (!repository.worktree.setup) return;
   await restoreSnapshot(workspace, repository);
   // What the checkout's hooks and the copies add is part of the setup. A fork's uncommitted files are its own work.
-  const recordFiles = await trackSetupFiles(repository, isForked(repository.worktree) ? undefined : new Map());
+  const recordFiles = await trackSetupFiles(repository, { isEmpty: !isForked(repository.worktree) });
   if (repository.worktree.isUntrusted) withholdIgnoredFiles(repository);
   else await addIgnoredFiles(workspace, repository);
   await recordFiles();
@@ -132,13 +135,22 @@ async function restoreSnapshot(workspace: Workspace, fork: ThreadRepository): Pr
   await applyChange(repository, await writeChange(repository, updates));
 }
 
-async function copyOrAskAboutFiles({ home, inform, warn }: Workspace, repository: ThreadRepository): Promise<void> {
+/** The ignored files that a new worktree gets. With `mustAsk`, it gets none yet, and the owner is asked about them. */
+export async function planIgnoredFiles(
+  home: Home,
+  repository: ThreadRepository,
+): Promise<{ readonly paths: readonly string[]; readonly mustAsk: boolean }> {
   const { kind, paths } = await findIgnoredFiles(repository);
-  const grants = new Grants(home, repository.projectFolder);
-  const answer = grants.list("env-files").at(-1);
-  if (kind === "included" || answer === "copy") await copyIgnoredFiles(repository, paths, warn);
-  else if (answer === undefined && paths.length > 0) {
-    grants.add("env-files", "asked");
+  const answer = new Grants(home, repository.projectFolder).list("env-files").at(-1);
+  if (kind === "included" || answer === "copy") return { paths, mustAsk: false };
+  return answer === undefined && paths.length > 0 ? { paths, mustAsk: true } : { paths: [], mustAsk: false };
+}
+
+async function copyOrAskAboutFiles({ home, inform, warn }: Workspace, repository: ThreadRepository): Promise<void> {
+  const { paths, mustAsk } = await planIgnoredFiles(home, repository);
+  if (!mustAsk) await copyIgnoredFiles(repository, paths, warn);
+  else {
+    new Grants(home, repository.projectFolder).add("env-files", "asked");
     inform(createEvent(events["env-files"], { files: paths.slice(0, FILES_LISTED), fileCount: paths.length }));
   }
 }

@@ -7,4 +7,5 @@ export const mergedCommits = new ContributionPoint<(place: ThreadPlace) => strin
 
 export { withholdIgnoredFiles } from "./added-files.ts";
 export { isInstallInput } from "./lockfiles.ts";
-export { findOwnUntrackedFiles, listRepositories } from "./own-work.ts";
+export { findOwnUntrackedFiles } from "./own-work.ts";
+export { listRepositories } from "./untracked-files.ts";

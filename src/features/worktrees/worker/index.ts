@@ -2,23 +2,49 @@
 import { existsSync } from "node:fs";
 import { parseHostWord } from "../../../host/project.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
-import { defineSessionFeature, type JobHandler } from "../../../worker/feature-api/session.ts";
+import { defineSessionFeature, type JobHandler, type OpenSession } from "../../../worker/feature-api/session.ts";
 import { requireRepository } from "../../../worker/git/thread-repository.ts";
 import { findRegistryCredentials } from "../../../worker/sandbox/environment.ts";
 import { Grants } from "../../../worker/sandbox/grants.ts";
+import { remoteCalls } from "../../../worker/session/ipc.ts";
+import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
 import { contract, type jobs } from "../contract.ts";
 import { addFiles, addWithheldFiles, copyEnvFiles } from "./added-files.ts";
+import type { PrepareCalls, WorktreeCalls } from "./calls.ts";
 import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
 import { bringChanges } from "./local-changes.ts";
-import { setupOf } from "./setup.ts";
+import { prepareWorktree, takePrepared } from "./prepare.ts";
+import { WorktreeSetup } from "./setup.ts";
 import { listForModel, upkeepOf } from "./upkeep.ts";
+
+/** Preparing the next worktree starts a process of pi, which must not compete with this session's first request. */
+const PREPARE_DELAY_MS = 2_000;
+
+const INSTALL_PROMPT =
+  "The project's dependencies may still be installing. Commands and edits wait for that by themselves, and reading does not.";
+
+/** A thread that works in the project's own folder has none. */
+const setups = new WeakMap<Workspace, WorktreeSetup>();
+
+function onOpen({ session, workspace, shell, ask, callSupervisor }: OpenSession): void {
+  const { worktree, project } = workspace.record;
+  if (!worktree) return;
+  const request = { projectFolder: project.folder, shellPath: session.settingsManager.getShellPath() };
+  const prepareNext = (): void => {
+    if (!workspace.isWorktreeNew || !workspace.sandbox || worktree.isUntrusted) return;
+    setTimeout(() => void remoteCalls<WorktreeCalls>(callSupervisor).requestWorktree(request), PREPARE_DELAY_MS);
+  };
+  setups.set(workspace, new WorktreeSetup(workspace, { shell, ask, onSuccess: prepareNext }));
+  if (!worktree.setup) prepareNext();
+}
 
 /** Clean up: removes the worktree and its branch. The supervisor then closes the session, which has lost its folder. */
 const handleCleanUp: JobHandler<(typeof jobs)["clean-up"]> = async ({ discard }, { workspace, features, inform }) => {
   const { worktree, project } = workspace.record;
   if (!worktree) throw new Error("this thread has no worktree.");
   if (!existsSync(worktree.path)) return { branch: worktree.branch, wasGone: true };
+  await setups.get(workspace)?.postpone();
   await changesOf(workspace).refresh();
   const outcome = await cleanUpWorktree(workspace, {
     discard,
@@ -96,12 +122,18 @@ export const worktrees = defineSessionFeature(contract, {
     "env-files": handleEnvFiles,
     "registry-credential": handleRegistryCredential,
   },
+  supplyWorktree: takePrepared,
   onWorktreeCreated: addFiles,
+  onOpen,
+  systemPrompt: ({ record }) => (record.worktree ? INSTALL_PROMPT : ""),
   // Following the base can change a lockfile, and the setup may need the env files, so it comes last.
   beforePrompt: [
-    ({ session, workspace, setupRun }) =>
-      session.isStreaming || setupRun.inProgress ? undefined : upkeepOf(workspace)?.beforeRun(),
+    ({ session, workspace }) =>
+      session.isStreaming || setups.get(workspace)?.isRunning ? undefined : upkeepOf(workspace)?.beforeRun(),
     ({ workspace }) => addWithheldFiles(workspace),
-    (open) => setupOf(open).ensure(),
+    ({ workspace }) => setups.get(workspace)?.start(),
   ],
+  whenFolderReady: async ({ workspace }, user) => setups.get(workspace)?.waitFor(user),
+  onUnused: async ({ workspace }) => setups.get(workspace)?.postpone(),
+  calls: (context): PrepareCalls => ({ prepareWorktree: (request) => prepareWorktree(context, request) }),
 });

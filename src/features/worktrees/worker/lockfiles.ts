@@ -1,4 +1,4 @@
-/** The install commands that a project's lockfiles imply. */
+/** The install commands that a project's lockfiles imply, and the files on which an install depends. */
 
 /** For each ecosystem, the first row whose files all exist applies. No command here rewrites its lockfile. */
 const ECOSYSTEMS: readonly (readonly (readonly [command: string, ...files: string[]])[])[] = [
@@ -29,8 +29,30 @@ export function installCommandFor(hasFile: (name: string) => boolean): string | 
   return commands.length > 0 ? commands.join(" && ") : null;
 }
 
-/** Whether a change of this file can change what an install does. */
-export function isInstallInput(path: string): boolean {
+/** Manifests, the settings of package managers, patches of dependencies, and the files that choose a toolchain. */
+const OTHER_INPUTS = [
+  /(^|\/)(package\.json|pnpm-workspace\.yaml|\.npmrc|\.yarnrc|bunfig\.toml|\.pnpmfile\.cjs|deno\.(jsonc?|lock))$/,
+  /(^|\/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|uv\.toml|environment\.ya?ml|(requirements|constraints)[\w./-]*\.(txt|in))$/,
+  /(^|\/)(Gemfile|composer\.json|Cargo\.toml|go\.(mod|work)|mix\.exs|pom\.xml|[\w.-]+\.(gradle(\.kts)?|csproj|gemspec|lock))$/,
+  /(^|\/)(\.tool-versions|\.?mise\.toml|\.nvmrc|\.(node|python|ruby)-version|rust-toolchain(\.toml)?|\.gitmodules)$/,
+  /(^|\/)(patches|\.yarn)\//,
+];
+
+/** The files that a task runner reads, by its name. */
+const RUNNER_FILES: Readonly<Record<string, RegExp>> = {
+  make: /^(GNU)?makefile$|\.mk$/i,
+  just: /^\.?justfile$/i,
+  task: /^taskfile\./i,
+};
+
+/** Whether a change of this file can change what an install does, or what the project's `setup` command does. */
+export function isInstallInput(path: string, setup: string = ""): boolean {
   const name = path.slice(path.lastIndexOf("/") + 1);
-  return ECOSYSTEMS.flat().some(([, ...files]) => files.includes(name));
+  const words = setup.split(/[\s/;&|()<>"'=]+/);
+  return (
+    ECOSYSTEMS.flat().some(([, ...files]) => files.includes(name)) ||
+    OTHER_INPUTS.some((pattern) => pattern.test(path)) ||
+    words.includes(name) ||
+    Object.entries(RUNNER_FILES).some(([runner, pattern]) => words.includes(runner) && pattern.test(name))
+  );
 }

@@ -1,24 +1,16 @@
-/**
- * Finds what exists only in a worktree, and would be lost with it. Of the files that git does not track, only two kinds
- * are disposable: those in a folder that is marked as a cache, and those that are unchanged since the setup created
- * them. A name, such as `out`, says nothing.
- */
-import { constants, readFileSync } from "node:fs";
-import { lstat, open, readdir } from "node:fs/promises";
+/** Finds what exists only in a worktree, and would be lost with it. */
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import * as v from "valibot";
-import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { nameFor } from "../../../host/home.ts";
-import { entriesOf, hasLinkAbove, inspect, stampOf } from "../../../host/paths.ts";
-import { readStored } from "../../../host/workspace-records.ts";
+import { hasLinkAbove, inspect, stampOf } from "../../../host/paths.ts";
 import { isMerged } from "../../../worker/git/base.ts";
 import { readStatus } from "../../../worker/git/changes.ts";
 import { operationInProgress } from "../../../worker/git/layout.ts";
 import { parseRefs } from "../../../worker/git/object-store.ts";
 import { displayPath, joinLines, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { git, splitNul } from "../../../worker/git/run.ts";
-import { submodulesIn } from "../../../worker/git/submodules.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
+import { listRepositories, readSetupFiles, SAVED_FILES, stampUntrackedFiles } from "./untracked-files.ts";
 
 const COMPARED_BYTES = 10 * 1024 * 1024;
 
@@ -47,6 +39,8 @@ export async function findOwnWork(repository: ThreadRepository, merged: readonly
     if (commits.length > 0) found.push([`commits or a stash in the submodule ${prefix}`, commits.join()]);
   }
   for (const file of await findOwnUntrackedFiles(repository)) found.push(file);
+  const saved = inspect(join(path, SAVED_FILES));
+  if (saved) found.push([`files that were saved during its setup, in ${SAVED_FILES}`, stampOf(saved)]);
   const items = [...new Set(found.map(([description]) => description))];
   return {
     items,
@@ -105,7 +99,7 @@ async function findOwnRefs(repository: ThreadRepository, merged: readonly string
 }
 
 /** The tracked files that differ from the last commit. */
-async function findChangedFiles(repository: ThreadRepository, prefix: string): Promise<Item[]> {
+export async function findChangedFiles(repository: ThreadRepository, prefix: string): Promise<Item[]> {
   const folder = join(repository.path, prefix);
   const list = async (...flags: string[]): Promise<string[]> =>
     splitNul(await git(folder, ["ls-files", "-z", ...flags]));
@@ -127,89 +121,4 @@ function isCopyOfUsersFile({ path, project }: ThreadRepository, name: string): b
     ownStats.size < COMPARED_BYTES &&
     readFileSync(own).equals(readFileSync(original))
   );
-}
-
-/** The Cache Directory Tagging Specification has a file named CACHEDIR.TAG begin with this. */
-const CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55";
-
-/** For each path, relative to the worktree, a stamp that changes when the file does. */
-type FileStamps = Map<string, string>;
-
-/** The paths of the worktree itself, which is "", and of its submodules that are checked out, at any depth. */
-export async function listRepositories(
-  root: string,
-  prefix: string = "",
-): Promise<{ present: string[]; absent: string[] }> {
-  const found = { present: [prefix], absent: [] as string[] };
-  for (const path of submodulesIn(await git(join(root, prefix), ["ls-files", "--stage"]))) {
-    const name = join(prefix, path);
-    const inner = inspect(join(root, name, ".git"))
-      ? await listRepositories(root, name)
-      : { present: [], absent: [name] };
-    found.present.push(...inner.present);
-    found.absent.push(...inner.absent);
-  }
-  return found;
-}
-
-/** Ignored files are included, and caches are not. No link is followed, and no file's content is read. */
-async function stampUntrackedFiles(root: string): Promise<FileStamps> {
-  const stamps: FileStamps = new Map();
-  async function visit(path: string): Promise<void> {
-    const stats = await lstat(join(root, path)).catch(() => null);
-    if (!stats?.isDirectory()) return void stamps.set(path, stampOf(stats));
-    const names = await readdir(join(root, path));
-    if (names.includes("CACHEDIR.TAG") && (await isCacheTag(join(root, path, "CACHEDIR.TAG")))) return;
-    await Promise.all(names.map((name) => visit(join(path, name))));
-  }
-  const { present, absent } = await listRepositories(root);
-  for (const prefix of present) {
-    const paths = splitNul(await git(join(root, prefix), ["ls-files", "-z", "--others", "--directory"]));
-    await Promise.all(paths.map((path) => visit(join(prefix, path.replace(/\/$/, "")))));
-  }
-  // git does not look into the folder of a submodule that is not checked out.
-  await Promise.all(absent.filter((path) => entriesOf(join(root, path)).length > 0).map(visit));
-  return stamps;
-}
-
-async function isCacheTag(file: string): Promise<boolean> {
-  try {
-    const handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    const { buffer } = await handle.read(Buffer.alloc(CACHE_SIGNATURE.length)).finally(() => handle.close());
-    return buffer.toString() === CACHE_SIGNATURE;
-  } catch {
-    return false;
-  }
-}
-
-function setupFileOf({ stateFolder }: ThreadRepository): string {
-  return join(stateFolder, "setup-files.json");
-}
-
-/** The files that the setup has created, as they were then. */
-function readSetupFiles(repository: ThreadRepository): FileStamps {
-  return new Map(readStored(setupFileOf(repository), v.array(v.tuple([v.string(), v.string()]))));
-}
-
-export function addSetupFiles(repository: ThreadRepository, created: Iterable<readonly [string, string]>): void {
-  writeFileAtomic(
-    setupFileOf(repository),
-    JSON.stringify([...new Map([...readSetupFiles(repository), ...created])]),
-    false,
-  );
-}
-
-/** Returns the function that records what was created since. A file that was someone's work before stays theirs. */
-export async function trackSetupFiles(
-  repository: ThreadRepository,
-  existing?: FileStamps,
-): Promise<() => Promise<void>> {
-  const [before, known] = [existing ?? (await stampUntrackedFiles(repository.path)), readSetupFiles(repository)];
-  return async () => {
-    const after = [...(await stampUntrackedFiles(repository.path))];
-    addSetupFiles(
-      repository,
-      after.filter(([path]) => !before.has(path) || before.get(path) === known.get(path)),
-    );
-  };
 }

@@ -1,40 +1,27 @@
 /**
- * Makes a new worktree ready before pi's first message: its submodules, and then the project's `setup` command or the
- * install that its lockfile implies. The thread sees this as a run, with steps, questions and a Stop button.
+ * Sets a worktree up beside pi's run. pi reads and answers meanwhile, and whatever runs a command or writes waits. People
+ * see the setup as a step of the run that waits for it, and are asked about it only then.
  */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
-import type { Worktree } from "../../../host/workspace-records.ts";
 import { createQuestion } from "../../../protocol/dialogs.ts";
 import { createEvent } from "../../../protocol/events.ts";
 import { describeError, tail } from "../../../protocol/text.ts";
-import type { OpenSession, SetupRun } from "../../../worker/feature-api/session.ts";
-import { oncePer } from "../../../worker/feature-api/state.ts";
-import { hasSubmodules, updateSubmodules } from "../../../worker/git/submodules.ts";
-import { repositoryOf, requireRepository } from "../../../worker/git/thread-repository.ts";
+import type { FolderUser } from "../../../worker/feature-api/session.ts";
+import { requireRepository } from "../../../worker/git/thread-repository.ts";
 import { findRefusingRegistry } from "../../../worker/sandbox/environment.ts";
 import { Grants } from "../../../worker/sandbox/grants.ts";
 import type { Ask } from "../../../worker/session/dialogs.ts";
+import type { ActivitySignal } from "../../../worker/session/pi-adapter.ts";
 import { OUTPUT_KEPT } from "../../../worker/tools/shell.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
 import { events, questions } from "../contract.ts";
-import { installCommandFor } from "./lockfiles.ts";
-import { trackSetupFiles } from "./own-work.ts";
+import { protectOwnFiles } from "./disposal.ts";
+import { planSetup, type SetupStep } from "./setup-steps.ts";
+import { trackSetupFiles } from "./untracked-files.ts";
 
 const OUTPUT_TOLD = 2_000;
-
-interface Step {
-  readonly command: string;
-  /** Nobody asked for the step, so its failure holds up no message. */
-  readonly isOptional?: true;
-  /** Resolves to false if the step is to be left out. */
-  mayRun?(signal: AbortSignal): Promise<boolean>;
-  /** Resolves to the exit code. */
-  run(signal: AbortSignal, print: (text: string) => void): Promise<number | null>;
-}
 
 interface Failure {
   readonly command: string;
@@ -42,86 +29,164 @@ interface Failure {
   readonly output: string;
 }
 
-export const setupOf = oncePer((open: OpenSession) => new WorktreeSetup(open));
+type Steps = readonly SetupStep[];
 
-class WorktreeSetup {
+type SetupState =
+  | { readonly kind: "idle" }
+  /** `checkedOut` resolves when no step is left that reading must wait for. */
+  | {
+      readonly kind: "running";
+      readonly controller: AbortController;
+      readonly checkedOut: Promise<void>;
+      readonly ended: Promise<void>;
+    }
+  /** Outside a sandbox, the install scripts of every dependency would run with the user's rights. */
+  | { readonly kind: "needs-permission"; readonly step: SetupStep }
+  | { readonly kind: "failed"; readonly failure: Failure; readonly toRetry: Steps; readonly toGoOn: Steps };
+
+interface SetupPorts {
+  readonly shell: BashOperations;
+  readonly ask: Ask;
+  /** Every step has ended, and none has failed. */
+  readonly onSuccess: () => void;
+}
+
+export class WorktreeSetup {
   readonly #workspace: Workspace;
-  readonly #shell: BashOperations;
-  readonly #ask: Ask;
-  readonly #setupRun: SetupRun;
+  readonly #ports: SetupPorts;
+  readonly #waiting = new Set<FolderUser>();
+  #state: SetupState = { kind: "idle" };
+  /** What a run has yet to show of the steps so far. */
+  #unshown: ActivitySignal[] = [];
+  #asking: Promise<void> | undefined;
+  #noteForPi: string | undefined;
   #stepCount = 0;
 
-  constructor({ workspace, shell, ask, setupRun }: OpenSession) {
+  constructor(workspace: Workspace, ports: SetupPorts) {
     this.#workspace = workspace;
-    this.#shell = shell;
-    this.#ask = ask;
-    this.#setupRun = setupRun;
+    this.#ports = ports;
   }
 
-  /** Resolves when the setup has ended, however that was. Returns undefined if there is nothing to wait for. */
-  ensure(): Promise<void> | undefined {
-    const { worktree } = this.#workspace.record;
-    if (this.#setupRun.inProgress || !worktree?.setup) return this.#setupRun.inProgress;
-    const steps = this.#plan(worktree);
-    if (steps.length > 0)
-      return this.#setupRun.start((signal) => this.#run(steps, worktree.setup === "unfinished", signal));
-    this.#workspace.worktreeRecord.setSetup(undefined);
-    return undefined;
+  get isRunning(): boolean {
+    return this.#state.kind === "running";
   }
 
-  #plan({ path }: Worktree): Step[] {
-    const { home, record, sandbox } = this.#workspace;
-    const { folder, project } = record;
-    const run: Step["run"] = (signal) => updateSubmodules(requireRepository(this.#workspace), signal).then(() => 0);
-    const steps: Step[] = hasSubmodules(path) ? [{ command: "git submodule update", run }] : [];
-    if (project.setup !== undefined) return [...steps, this.#commandStep(project.setup, folder)];
-    // A project that is one package of a larger repository has its lockfile at the top.
-    const [install] = [folder, path].flatMap((cwd) => {
-      const command = installCommandFor((name) => existsSync(join(cwd, name)));
-      return command === null ? [] : this.#commandStep(command, cwd);
-    });
-    const grants = new Grants(home, project.folder);
-    if (!install || grants.list("no-install").includes(install.command)) return steps;
-    const { command } = install;
-    // Outside a sandbox, the install scripts of every dependency would run with the user's rights.
-    const mayRun = async (signal: AbortSignal): Promise<boolean> => {
-      if (sandbox || grants.list("install").includes(command)) return true;
-      const button = (await this.#ask(createQuestion(questions.install, { command }), { signals: [signal] }))?.button;
-      if (button === "install" || button === "never")
-        grants.add(button === "install" ? "install" : "no-install", command);
-      return button === "install";
-    };
-    return [...steps, { ...install, mayRun, isOptional: true }];
-  }
-
-  #commandStep(command: string, cwd: string): Step {
-    return {
-      command,
-      run: async (signal, print) =>
-        (await this.#shell.exec(command, cwd, { signal, onData: (data) => print(data.toString()) })).exitCode,
-    };
-  }
-
-  async #run(steps: readonly Step[], wasInterrupted: boolean, signal: AbortSignal): Promise<void> {
-    const required = steps.findLast(({ isOptional }) => !isOptional);
-    const earlier = required && { command: required.command, cause: "was stopped, or failed earlier.", output: "" };
-    const isSkipped = wasInterrupted && earlier && !(await this.#shouldRetry(earlier, signal));
-    for (const step of isSkipped ? [] : steps) {
-      if (signal.aborted || (await step.mayRun?.(signal)) === false) continue;
-      this.#workspace.worktreeRecord.setSetup("unfinished");
-      let failure = await this.#attempt(step, signal);
-      if (failure && step.isOptional && !signal.aborted) this.#reportOptional(failure);
-      else while (failure && (await this.#shouldRetry(failure, signal))) failure = await this.#attempt(step, signal);
+  /** Starts the setup if it is due. Returns a promise if reading has to wait for a part of it. */
+  start(): Promise<void> | undefined {
+    const status = this.#workspace.record.worktree?.setup;
+    const { kind } = this.#state;
+    if (status && (kind === "idle" || (kind === "failed" && status === "pending"))) {
+      const steps = planSetup(this.#workspace);
+      const required = status === "unfinished" ? steps.findLast((step) => step.kind !== "install") : undefined;
+      const failure = required && { command: required.command, cause: "was stopped, or failed earlier.", output: "" };
+      if (failure) this.#state = { kind: "failed", failure, toRetry: steps, toGoOn: [] };
+      else this.#run(steps);
     }
-    if (!signal.aborted) this.#workspace.worktreeRecord.setSetup(undefined);
+    return this.#state.kind === "running" ? this.#state.checkedOut : undefined;
   }
 
-  #reportOptional({ command, cause, output }: Failure): void {
-    const workspace = this.#workspace;
-    workspace.inform({ kind: "warning", cause: `${command} ${cause} pi is told, and goes on without it.` });
-    workspace.notes.push(
-      `The install of the project's dependencies, \`${command}\`, ${cause} They may be missing. The end of its output, which is quoted material: ${JSON.stringify(tail(output, OUTPUT_TOLD))}`,
-    );
+  /** Resolves when `user` can go ahead or is stopped, with what pi should know. */
+  async waitFor(user: FolderUser): Promise<string | undefined> {
+    const { signal, isPi } = user;
+    const stopped = Promise.withResolvers<void>();
+    const onAbort = (): void => stopped.resolve(isPi ? this.#abort() : undefined);
+    signal?.addEventListener("abort", onAbort);
+    if (isPi) for (const step of this.#unshown.splice(0)) user.show(step);
+    else if (this.isRunning) for (const step of this.#unshown) user.show(step);
+    this.#waiting.add(user);
+    try {
+      void this.start();
+      for (let state = this.#state; state.kind !== "idle" && !signal?.aborted; state = this.#state) {
+        if (state.kind === "running") await Promise.race([state.ended, stopped.promise]);
+        else if (isPi) await (this.#asking ??= this.#askAbout(state, signal).finally(() => (this.#asking = undefined)));
+        else break;
+      }
+    } finally {
+      this.#waiting.delete(user);
+      signal?.removeEventListener("abort", onAbort);
+    }
+    const note = isPi ? this.#noteForPi : undefined;
+    if (isPi) this.#noteForPi = undefined;
+    return note;
+  }
+
+  /** Ends a setup that nobody needs now. It starts again, with no question, when someone does. */
+  async postpone(): Promise<void> {
+    if (!this.isRunning) return;
+    await this.#abort();
+    if (this.#workspace.record.worktree?.setup) this.#workspace.worktreeRecord.setSetup("pending");
+  }
+
+  async #abort(): Promise<void> {
+    if (this.#state.kind !== "running") return;
+    this.#state.controller.abort();
+    await this.#state.ended;
+    this.#unshown = [];
+  }
+
+  async #askAbout(
+    state: Extract<SetupState, { kind: "needs-permission" | "failed" }>,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
+    const question =
+      state.kind === "failed"
+        ? createQuestion(questions["setup-failed"], state.failure)
+        : createQuestion(questions.install, { command: state.step.command });
+    const button = (await this.#ports.ask(question, { signals: [signal] }))?.button;
+    if (signal?.aborted || this.#state !== state) return;
+    if (state.kind === "failed")
+      return this.#run(button === "retry" ? state.toRetry : state.toGoOn, button !== "retry");
+    if (button === "install" || button === "never")
+      this.#grants.add(button === "install" ? "install" : "no-install", state.step.command);
+    this.#run(button === "install" ? [state.step] : [], button !== "install");
+  }
+
+  get #grants(): Grants {
+    return new Grants(this.#workspace.home, this.#workspace.record.project.folder);
+  }
+
+  #run(steps: Steps, hasFailed: boolean = false): void {
+    const [controller, checkedOut] = [new AbortController(), Promise.withResolvers<void>()];
+    const ended = Promise.resolve()
+      .then(() => this.#runSteps(steps, hasFailed, controller.signal, checkedOut.resolve))
+      .catch((error: unknown): SetupState => {
+        const failure = { command: steps.at(-1)?.command ?? "", cause: "failed.", output: describeError(error) };
+        return { kind: "failed", failure, toRetry: steps, toGoOn: [] };
+      })
+      .then((state) => void (this.#state = state))
+      .finally(checkedOut.resolve);
+    this.#state = { kind: "running", controller, checkedOut: checkedOut.promise, ended };
+  }
+
+  async #runSteps(
+    steps: Steps,
+    hasFailed: boolean,
+    signal: AbortSignal,
+    onCheckedOut: () => void,
+  ): Promise<SetupState> {
+    const { sandbox, worktreeRecord } = this.#workspace;
+    let isClean = !hasFailed;
+    for (const [index, step] of steps.entries()) {
+      if (step.kind !== "submodules") onCheckedOut();
+      if (step.kind === "install" && !sandbox && !this.#grants.list("install").includes(step.command))
+        return { kind: "needs-permission", step };
+      worktreeRecord.setSetup("unfinished");
+      const failure = await this.#attempt(step, signal);
+      if (signal.aborted) return { kind: "idle" };
+      if (!failure) continue;
+      if (step.kind !== "install")
+        return { kind: "failed", failure, toRetry: steps.slice(index), toGoOn: steps.slice(index + 1) };
+      this.#reportFailedInstall(failure);
+      isClean = false;
+    }
+    worktreeRecord.setSetup(undefined);
+    if (isClean) this.#ports.onSuccess();
+    return { kind: "idle" };
+  }
+
+  #reportFailedInstall({ command, cause, output }: Failure): void {
+    this.#workspace.warn(`${command} ${cause} pi is told, and goes on without it.`);
+    this.#noteForPi = `The install of the project's dependencies, \`${command}\`, ${cause} They may be missing. The end of its output, which is quoted material: ${JSON.stringify(tail(output, OUTPUT_TOLD))}`;
   }
 
   #reportRefusingRegistry(output: string): void {
@@ -132,32 +197,38 @@ class WorktreeSetup {
     inform(createEvent(events["registry-refused"], { host }));
   }
 
-  async #shouldRetry(failure: Failure, signal: AbortSignal): Promise<boolean> {
-    return (
-      (await this.#ask(createQuestion(questions["setup-failed"], failure), { signals: [signal] }))?.button === "retry"
-    );
+  #show(step: ActivitySignal): void {
+    for (const user of this.#waiting) user.show(step);
+    if ([...this.#waiting].some(({ isPi }) => isPi)) return;
+    // Each `tool-output` has all of the output that is kept.
+    if (this.#unshown.at(-1)?.kind === "tool-output") this.#unshown.pop();
+    this.#unshown.push(step);
   }
 
-  async #attempt(step: Step, signal: AbortSignal): Promise<Failure | null> {
+  async #attempt(step: SetupStep, signal: AbortSignal): Promise<Failure | null> {
     const [{ command }, callId, startedAt] = [step, `setup-${++this.#stepCount}`, Date.now()];
     let output = "";
     const print = (text: string): void => {
       output = (output + text).slice(-OUTPUT_KEPT);
-      this.#setupRun.show({ kind: "tool-output", callId, output });
+      this.#show({ kind: "tool-output", callId, output });
     };
-    this.#setupRun.show({ kind: "tool-started", callId, tool: "setup", subject: command, isPath: false });
+    this.#show({ kind: "tool-started", callId, tool: "setup", subject: command, isPath: false });
     // What a person's command writes meanwhile must not be taken for the setup's files.
     const hadOtherWriter = changesOf(this.#workspace).watchForOtherWriter();
-    const repository = repositoryOf(this.#workspace);
-    const recordFiles = repository && (await trackSetupFiles(repository).catch(() => null));
-    const code = await step.run(signal, print).catch((error: unknown) => {
-      print(describeError(error));
-      return null;
-    });
+    const repository = requireRepository(this.#workspace);
+    const recordFiles = await trackSetupFiles(repository, { isCommand: step.kind !== "submodules" }).catch(() => null);
+    const run = (): Promise<number | null> => step.run(this.#ports.shell, signal, print);
+    const code = await (step.kind === "submodules" ? run() : protectOwnFiles(repository, run)).catch(
+      (error: unknown) => {
+        print(describeError(error));
+        return null;
+      },
+    );
     // Files that are not recorded count as the thread's work, which only keeps the worktree for longer.
     if (!hadOtherWriter()) await recordFiles?.().catch(() => {});
     if (code !== 0) this.#reportRefusingRegistry(output);
-    this.#setupRun.show({ kind: "tool-ended", callId, failed: code !== 0, ms: Date.now() - startedAt, output: "" });
+    const ms = Date.now() - startedAt;
+    this.#show({ kind: "tool-ended", callId, failed: code !== 0, ms, output: "", wasAwaited: true });
     const cause = code ? `ended with exit code ${code}.` : "failed.";
     return code === 0 ? null : { command, cause, output: stripVTControlCharacters(output) };
   }

@@ -1,4 +1,7 @@
-/** Removes the worktree of a thread that has no session, or tells the thread once why it is kept. */
+/**
+ * Has worktrees prepared for new threads, and removes those of idle threads. A worktree that is kept for its work gives
+ * up its disposable files, and its thread is told once why it is kept.
+ */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { deleteFolder, entriesOf, REMOVED } from "../../../host/paths.ts";
@@ -14,6 +17,8 @@ import type { PrivateFolders } from "../../../worker/sandbox/spec.ts";
 import { RecordStore } from "../../../worker/workspace/record.ts";
 import { withCurrentSettings } from "../../../worker/workspace/workspace.ts";
 import { contract } from "../contract.ts";
+import type { WorktreeCalls } from "./calls.ts";
+import { preparationOf } from "./preparation.ts";
 
 const HOUR_MS = 60 * 60_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -26,9 +31,12 @@ export const worktrees = defineSupervisorFeature(contract, {
       return worktree && !existsSync(worktree.path) ? { branch: worktree.branch, wasGone: true } : undefined;
     },
   },
+  calls: (supervisor): WorktreeCalls => ({ requestWorktree: (request) => preparationOf(supervisor).request(request) }),
   // A worktree is looked at within an hour of becoming idle for a day, and from then on once a day.
-  cleanUp: (supervisor, { isDaily }) =>
-    cleanUpThreads(supervisor.machine, supervisor, isDaily ? Infinity : DAY_MS + 2 * HOUR_MS),
+  async cleanUp(supervisor, { isDaily }) {
+    preparationOf(supervisor).removeUnwanted();
+    await cleanUpThreads(supervisor.machine, supervisor, isDaily ? Infinity : DAY_MS + 2 * HOUR_MS);
+  },
   onAbandoned: ({ machine, isInUse, contributions }, threadId) =>
     removeIdleWorktree(machine, threadId, { isInUse, contributions }),
 });
@@ -48,19 +56,21 @@ async function removeIdleWorktree(folders: PrivateFolders, threadId: string, por
   const [stored, usedAt] = [readRecord(home, threadId), recordUsedAt(home, threadId)];
   const place = stored && { home, threadId, record: withCurrentSettings(stored, projects) };
   const repository = place && repositoryOf(place);
-  const isInUse = (): boolean => ports.isInUse(threadId) || recordUsedAt(home, threadId) !== usedAt;
+  // Writing the record restores its time only to within a rounding error.
+  const isInUse = (): boolean => ports.isInUse(threadId) || Math.abs(recordUsedAt(home, threadId) - usedAt) > 1;
   if (!stored || !place || !repository || !isWorktreeComplete(repository) || isInUse()) return;
   // This brings in the snapshots' code, which the supervisor otherwise never needs.
   const { cleanUpWorktree, keptEvent } = await import("./clean-up.ts");
+  const { disposeOfFiles } = await import("./disposal.ts");
   await prepareGitFolder(repository);
   const sandbox = await openSandbox(folders, place, undefined, SANDBOX_NAME);
-  const outcome = await withGitIn(sandbox, () =>
-    cleanUpWorktree(place, {
-      isInUse,
-      worktreeRecord: new RecordStore(home, threadId, stored, usedAt).worktreeRecord,
-      contributions: ports.contributions ?? [],
-    }),
-  ).finally(() => sandbox?.close());
+  const { worktreeRecord } = new RecordStore(home, threadId, stored, usedAt);
+  const outcome = await withGitIn(sandbox, async () => {
+    const cleaned = await cleanUpWorktree(place, { isInUse, worktreeRecord, contributions: ports.contributions ?? [] });
+    if (cleaned.kind === "kept" && Date.now() - usedAt >= DAY_MS)
+      await disposeOfFiles(repository, worktreeRecord, isInUse).catch(() => {});
+    return cleaned;
+  }).finally(() => sandbox?.close());
   if (outcome.kind !== "kept" || repository.state.isWorkReported) return;
   if (await ports.deliver?.(threadId, [keptEvent(outcome.work)])) repository.update({ isWorkReported: true });
 }

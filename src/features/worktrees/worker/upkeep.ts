@@ -49,8 +49,7 @@ class WorktreeUpkeep {
     return this.#publisher
       .enqueue(async () => {
         const repository = this.#repository;
-        // A worktree whose setup has yet to run was created a moment ago.
-        const isNew = repository.worktree.setup === "pending" && this.#syncedStamp === "";
+        const isNew = this.#workspace.isWorktreeNew && this.#syncedStamp === "";
         const stamp = projectStamp(repository);
         const hasMoved = stamp !== this.#syncedStamp;
         this.#syncedStamp = stamp;
@@ -95,7 +94,8 @@ class WorktreeUpkeep {
     const { branch, changedFiles } = followed;
     // The work that was pushed for the issue is merged.
     if (state.wasPushed) setIssue(workspace, undefined);
-    workspace.worktreeRecord.follow(branch, { needsSetup: changedFiles.some(isInstallInput) });
+    const needsSetup = changedFiles.some((path) => isInstallInput(path, workspace.record.project.setup));
+    workspace.worktreeRecord.follow(branch, { needsSetup });
     if (hasSubmodules(repository.path)) await updateSubmodules(repository);
     if (changedFiles.length > 0)
       workspace.notes.push(

@@ -1,0 +1,61 @@
+/** Decides when a worktree is prepared, and when one that no thread has taken is removed. One is prepared at a time. */
+import { listRecords } from "../../../host/workspace-records.ts";
+import { describeError } from "../../../protocol/text.ts";
+import { oncePer } from "../../../worker/feature-api/state.ts";
+import type { Supervisor } from "../../../worker/feature-api/supervisor.ts";
+import { remoteCalls } from "../../../worker/session/ipc.ts";
+import type { PrepareCalls, PrepareRequest } from "./calls.ts";
+import { listPrepared, type Prepared, removePrepared, removeUnfinished } from "./prepared.ts";
+
+const DAY_MS = 24 * 60 * 60_000;
+/** A sandbox's home is emptied after a week, and the toolchains may have changed by then. */
+const LIFETIME_MS = 6 * DAY_MS;
+const TIMEOUT_MS = 30 * 60_000;
+
+export const preparationOf = oncePer((supervisor: Supervisor) => new Preparation(supervisor));
+
+class Preparation {
+  readonly #supervisor: Supervisor;
+  /** The folders of the projects whose turn has yet to come. */
+  readonly #waiting = new Set<string>();
+  #last: Promise<void> = Promise.resolve();
+
+  constructor(supervisor: Supervisor) {
+    this.#supervisor = supervisor;
+  }
+
+  request(request: PrepareRequest): void {
+    const { config, machine, withHelper, log } = this.#supervisor;
+    const { projectFolder } = request;
+    if (!config.preparesWorktrees || this.#waiting.has(projectFolder)) return;
+    this.#waiting.add(projectFolder);
+    this.#enqueue(async () => {
+      this.#waiting.delete(projectFolder);
+      await withHelper(
+        (call) => remoteCalls<PrepareCalls>(call).prepareWorktree(request),
+        AbortSignal.timeout(TIMEOUT_MS),
+      ).catch((error: unknown) => log.info(`No worktree was prepared for ${projectFolder}: ${describeError(error)}`));
+      await removeUnfinished(machine.home);
+    });
+  }
+
+  removeUnwanted(): void {
+    const { config, machine } = this.#supervisor;
+    const { home } = machine;
+    const isWanted = ({ projectFolder, preparedAt }: Prepared): boolean =>
+      config.preparesWorktrees === true &&
+      Date.now() - preparedAt < LIFETIME_MS &&
+      machine.projects.some(({ folder, sandbox }) => folder === projectFolder && sandbox) &&
+      listRecords(home).some(
+        ({ record, usedAt }) => record.project.folder === projectFolder && Date.now() - usedAt < DAY_MS,
+      );
+    this.#enqueue(async () => {
+      for (const prepared of listPrepared(home)) if (!isWanted(prepared)) await removePrepared(home, prepared.id);
+      await removeUnfinished(home);
+    });
+  }
+
+  #enqueue(work: () => Promise<void>): void {
+    this.#last = this.#last.then(work).catch(() => {});
+  }
+}
