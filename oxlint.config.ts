@@ -1,4 +1,4 @@
-// The linter's rules. They include the layers of docs/architecture.md, as what each folder may not import.
+// The linter's rules. They include the layers of docs/internals/architecture.md, as what each folder may not import.
 import { readdirSync } from "node:fs";
 import { defineConfig, type OxlintOverride } from "oxlint";
 

@@ -1,4 +1,4 @@
-/** `npm run bench [-- MEASURE…]`. docs/performance.md describes the method. */
+/** `npm run bench [-- MEASURE…]`. docs/internals/performance.md describes the method. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { join } from "node:path";

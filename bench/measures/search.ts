@@ -41,7 +41,7 @@ export const search: Measure = async (harness, scaled) => {
   const { server, home, url, token } = edge;
   const { client, world } = server.discord;
   const docs = join(import.meta.dirname, "../../docs");
-  const pages = readdirSync(docs).filter((name) => name.endsWith(".md"));
+  const pages = readdirSync(docs, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"));
   const prose = pages.map((name) => readFileSync(join(docs, name), "utf8").replace(/ {2,}|-{4,}/g, " ")).join("");
 
   // A worker without pi makes the threads known to the edge, and a real one then takes its place.

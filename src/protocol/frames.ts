@@ -1,6 +1,6 @@
 /**
- * The frames of a worker's two kinds of socket: one to each Thread, and the control socket to the Hub. docs/protocol.md
- * describes the exchange.
+ * The frames of a worker's two kinds of socket: one to each Thread, and the control socket to the Hub.
+ * docs/internals/protocol.md describes the exchange.
  */
 import * as v from "valibot";
 import { jobSchema, payloadEntries, querySchema } from "./contract.ts";

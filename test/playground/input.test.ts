@@ -42,7 +42,7 @@ for (const [line, values] of [
   });
 
 test("in each command line of the manual, every option gets a field of its own", () => {
-  const lines = globSync(join(ROOT, "{README.md,docs/*.md}")).flatMap(
+  const lines = globSync(join(ROOT, "{README.md,docs/**/*.md}")).flatMap(
     (file) => readFileSync(file, "utf8").match(/(?<=^|`)\/[a-z]+ [^`|\n]*:[^`|\n]*/gm) ?? [],
   );
   assert.ok(lines.length > 10);

@@ -50,7 +50,7 @@ export class SimulatedThread {
       socket.down.put("close");
     }
     this.sockets = [];
-    // An edit that arrives after a later one would show old text. docs/delivery.md states this limit.
+    // An edit that arrives after a later one would show old text. docs/reference/delivery.md states this limit.
     const isEdit = ({ from, request }) => from === this.object && /^(edit|react)/.test(request?.kind);
     for (const call of world.pendingCalls.filter(isEdit)) world.completeCall(call, world.now % 2 ? "lost" : "ok");
   }

@@ -1,4 +1,7 @@
-/** A project's check: the command that tiller runs after a turn has changed files. docs/checks.md has the rules. */
+/**
+ * A project's check: the command that tiller runs after a turn has changed files. docs/reference/checks.md has the
+ * rules.
+ */
 import * as v from "valibot";
 import { defineContract } from "../../protocol/contract.ts";
 import { count, line, longText } from "../../protocol/fields.ts";

@@ -1,6 +1,7 @@
 /**
- * Child threads, which pi starts, and Merge into parent, which forks have too. docs/children.md has the rules. Until a
- * child has a thread, it is known by the id of its request, which is also that of the fork from which it starts.
+ * Child threads, which pi starts, and Merge into parent, which forks have too. docs/reference/children.md has the
+ * rules. Until a child has a thread, it is known by the id of its request, which is also that of the fork from which it
+ * starts.
  */
 import * as v from "valibot";
 import { defineContract } from "../../protocol/contract.ts";

@@ -1,4 +1,7 @@
-/** pi's user interface for extensions, as far as a thread can show it. docs/extensions.md lists what it cannot show. */
+/**
+ * pi's user interface for extensions, as far as a thread can show it. docs/reference/extensions.md lists what it cannot
+ * show.
+ */
 import { basename, dirname, extname } from "node:path";
 import type {
   AgentSession,

@@ -21,7 +21,7 @@ const KERNEL_SETTINGS = [
   [
     "kernel.apparmor_restrict_unprivileged_userns",
     "1",
-    "give /usr/bin/bwrap an AppArmor profile that allows `userns`, as tiller's docs/sandbox.md shows",
+    "give /usr/bin/bwrap an AppArmor profile that allows `userns`, as tiller's docs/reference/sandbox.md shows",
   ],
 ] as const;
 

@@ -1,6 +1,6 @@
 /**
  * The limits of the pool and of each session process, and which threads get a process or give one up under them.
- * docs/isolation.md explains the limits to users.
+ * docs/reference/isolation.md explains the limits to users.
  */
 import { totalmem } from "node:os";
 import type { CloseReason } from "../session/ipc.ts";

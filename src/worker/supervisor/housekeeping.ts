@@ -1,6 +1,6 @@
 /**
- * Removes what is neither anyone's work nor its history, when it is too old or too large. docs/settings.md lists these
- * bounds for users. Object stores and the features' `cleanUp` hooks have rules of their own.
+ * Removes what is neither anyone's work nor its history, when it is too old or too large. docs/reference/settings.md
+ * lists these bounds for users. Object stores and the features' `cleanUp` hooks have rules of their own.
  */
 import { randomUUID } from "node:crypto";
 import { chmodSync, renameSync, rmdirSync, rmSync, type Stats, truncateSync } from "node:fs";
