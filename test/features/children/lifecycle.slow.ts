@@ -7,7 +7,7 @@ import { ChannelType } from "discord-api-types/v10";
 import { eventually, latestUserMessages } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
 import { useProjects } from "../../support/projects.ts";
-import { addSchedule, respondTo } from "../../support/triggers.ts";
+import { addHook, addSchedule, respondTo } from "../../support/triggers.ts";
 import { childOf, familyScript, holdSlowChildren, listShows, reportsRead, waitForReports } from "./family.ts";
 
 const { system } = await useProjects(
@@ -128,6 +128,8 @@ test("children share their parent's cap, which can be raised from any of them", 
   await Promise.all(children.map((child) => child.shows(/^Output: /)));
   assert.match(await parent.outcome("cap", { dollars: 100 }), /The threads that share it have spent \$[789]\.00/);
   await waitForReports(parent, 2);
+  await parent.outcome("cap", { dollars: 4 });
+  await eventually(async () => /of a \$4\.00 cap/.test(await respondTo(parent, "status")));
 });
 
 test("a schedule's children wait for a person, and spend its budget", async () => {
@@ -143,6 +145,18 @@ test("a schedule's children wait for a person, and spend its budget", async () =
   await parent.waitForIdle(/budget for today/);
   assert.equal(system.requests.length, 4);
   assert.match(await respondTo(parent, "schedule run", { schedule }), /budget for today is spent/);
+});
+
+test("a long prompt that waits for a person can be read whole", async () => {
+  const parent = await open("hello");
+  await parent.waitForIdle(/^Read: hello/);
+  const prompt = `later ${"and so on ".repeat(160)}to the end`;
+  const hook = await addHook(parent, `start ${prompt}`, { budget: 20 });
+  await hook.post({});
+  const { files } = await parent.shows(/The whole prompt for child 1/);
+  assert.equal(Buffer.from(files[0].bytes).toString(), prompt);
+  await parent.press(await parent.shows(/May pi start 1 child thread/), "Start");
+  await waitForReports(parent, 1);
 });
 
 test("a DM and a private thread say why they cannot have children", async () => {

@@ -62,6 +62,7 @@ export class Children {
     const ended = others.filter((each) => !isUnfinished(each));
     for (const old of ended.slice(0, Math.max(0, others.length + 1 - CHILDREN_LIMIT))) this.#rows.delete(old.id);
     this.#put(child);
+    if (phase === "proposed") this.#posts.showLongPrompt(child);
     // Each message starts a run, in which pi could ask again, so it is told only once until someone writes.
     const wasTold = others.some((each) => each.isRecent && each.phase === "declined");
     if (refusal && !wasTold) this.#tellPi(child, "declined", describeDeclined([child], refusal));

@@ -1,9 +1,10 @@
 /** A parent's three posts that are edited in place: its children, those that wait to be confirmed, and the offer to stop them. */
 import type { FeatureThread } from "../../../edge/discord/feature.ts";
 import { type MessageBody, quietMessage, withMention } from "../../../edge/discord/render/body.ts";
+import { escapeInvisible } from "../../../edge/discord/render/format.ts";
 import type { Post } from "../../../edge/discord/outbox/post.ts";
 import { type Child, isUnfinished } from "./family.ts";
-import { renderChildren, renderProposal, renderStopOffer } from "./render.ts";
+import { fitsProposal, renderChildren, renderProposal, renderStopOffer } from "./render.ts";
 
 type Kind = "list" | "proposal" | "stop";
 
@@ -23,6 +24,16 @@ export class ChildPosts {
       this.#close("proposal", "-# pi asked to start threads. The list shows what became of them.");
     else this.#set("proposal", mentionId ? withMention(mentionId, renderProposal(proposed)) : renderProposal(proposed));
     if (!children.some(isUnfinished)) this.closeStopOffer();
+  }
+
+  /** Whoever confirms a child must be able to read all that it will be told. */
+  showLongPrompt({ id, number, prompt }: Child): void {
+    if (fitsProposal(prompt)) return;
+    const { outbox, channel } = this.#thread;
+    const [key, text] = [`children-prompt:${id}`, `-# The whole prompt for child ${number}`];
+    const fallback = `${text} could not be attached: give the bot "Attach Files".`;
+    const file = outbox.files.storeText(key, escapeInvisible(prompt), { name: `child-${number}.txt`, fallback });
+    outbox.add({ key, to: { kind: "channel", id: channel.value.threadId }, body: quietMessage(text), file });
   }
 
   /** The next `show` posts the list anew. */

@@ -19,7 +19,7 @@ import {
   pluralize,
 } from "../../../edge/discord/render/format.ts";
 import { reviewButtons } from "../../review/edge/api.ts";
-import { type ChildStatus, type MergeResult, UNCONFIRMED_LIMIT, type Work } from "../contract.ts";
+import { CHILDREN_LIMIT, type ChildStatus, type MergeResult, UNCONFIRMED_LIMIT, type Work } from "../contract.ts";
 import { type Child, isEndState } from "./family.ts";
 
 /**
@@ -100,6 +100,12 @@ export function renderChildren(children: readonly Child[]): MessageBody {
 
 /** With the heading and a mention, this much of the prompts fits one message. */
 const PROMPTS_SHOWN = 1_500;
+
+/** Whether a proposal has room for all of the prompt, however many other children it comes to list. */
+export function fitsProposal(prompt: string): boolean {
+  const text = escapeInvisible(prompt);
+  return escapeLine(text, PROMPTS_SHOWN / CHILDREN_LIMIT) === escapeLine(text, PROMPTS_SHOWN);
+}
 
 export function renderProposal(proposed: readonly Child[]): MessageBody {
   const why = proposed.some(({ origin }) => origin.isUnattended)
