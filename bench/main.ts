@@ -6,13 +6,14 @@ import { Argument, Command } from "commander";
 import type { Row } from "./figures.ts";
 import type { Measure } from "./measure.ts";
 import { cost } from "./measures/cost.ts";
-import { feltTimes, newThread } from "./measures/distant-discord.ts";
+import { feltTimes } from "./measures/distant-discord.ts";
 import { deletedThreads, longThread, restingThreads, threadList } from "./measures/growth.ts";
 import { sessionProcess, spinningSession } from "./measures/isolation.ts";
 import { firstAnswer, warm } from "./measures/latency.ts";
 import { load } from "./measures/load.ts";
 import { loudTool, manyTurns } from "./measures/memory.ts";
 import { moments } from "./measures/moments.ts";
+import { newWorktree } from "./measures/new-worktree.ts";
 import { sandbox } from "./measures/sandbox.ts";
 import { search } from "./measures/search.ts";
 import { secrets } from "./measures/secrets.ts";
@@ -26,7 +27,7 @@ import { largeReview, snapshots } from "./measures/large-repository.ts";
 const MEASURES = {
   firstAnswer,
   warm,
-  newThread,
+  newWorktree,
   feltTimes,
   evicted,
   sessionProcess,

@@ -97,6 +97,7 @@ export async function startTiller(
     projects,
     logLevel: "error",
     fileOrigins: [],
+    preparesWorktrees: true,
     pool: options.pool,
   });
   return {

@@ -60,7 +60,6 @@ function bundleForNode() {
       "worker/reaper-main": "src/worker/reaper-main.ts",
       "worker/sandbox-main": "src/worker/sandbox-main.ts",
       "worker/git-main": "src/worker/git-main.ts",
-      "worker/search-main": "src/worker/search-main.ts",
       "playground/probe": "src/playground/probe.ts",
     },
     outdir: DIST,

@@ -1,16 +1,13 @@
 /** What a person waits for when each call to Discord takes a realistic time. */
 import { setTimeout as pause } from "node:timers/promises";
 import type { Channel, Message } from "../../src/playground/discord/world.ts";
-import { differenceRow, interleave, round, type Row, type Summary } from "../figures.ts";
+import { interleave, round, type Row, type Summary } from "../figures.ts";
 import { answerTo, type Harness } from "../harness.ts";
 import type { Measure } from "../measure.ts";
-import { type Product, startBot, startTiller, TILLER } from "../products.ts";
-import { timeTurn, type Timing } from "./latency.ts";
+import { type Product, startTiller } from "../products.ts";
 import { SPARE_MS } from "./waking.ts";
 
 const LATENCY_MS = 100;
-/** The slower model answers after this long, by when the progress message has been posted. */
-const MODEL_MS = 500;
 /** The model streams for this long, so that there is something to preview. */
 const STREAM_MS = 1_000;
 const DRAFT = "Thinking it over. ";
@@ -19,34 +16,6 @@ function mention({ server }: Product, text: string): Message {
   const { world } = server.discord;
   return server.write(world.general, `<@${world.bot.id}> ${text}`);
 }
-
-export const newThread: Measure = async (harness, scaled) => {
-  const instant = harness.script;
-  const contenders: Record<string, (index: number) => Promise<Timing & Record<"toAnswer" | "toLateAnswer", number>>> =
-    {};
-  for (const product of [await startTiller(harness), await startBot(harness), await startBot(harness, "full")]) {
-    product.server.latencyMs = LATENCY_MS;
-    contenders[product.name] = async (index) => {
-      const turn = async (text: string): Promise<Timing> => {
-        const timing = await timeTurn(harness, product, text, () => mention(product, text));
-        if (product.name === TILLER) await pause(SPARE_MS);
-        return timing;
-      };
-      harness.script = instant;
-      const timing = await turn(`${product.name} ${index}`);
-      harness.script = (request) => pause(MODEL_MS).then(() => instant(request));
-      const late = await turn(`${product.name} late ${index}`);
-      return { ...timing, toAnswer: timing.toModel + timing.toPost, toLateAnswer: late.toModel + late.toPost };
-    };
-  }
-  const series = await interleave(contenders, { warmUp: scaled(4), rounds: scaled(30) });
-  const what = `New thread, Discord ${LATENCY_MS} ms away`;
-  return [
-    differenceRow(`${what}, to the model's request`, series("toModel"), { p50: 0 }),
-    differenceRow(`${what}, to the answer`, series("toAnswer"), { p50: 0 }),
-    differenceRow(`${what}, to the answer of a ${MODEL_MS} ms model`, series("toLateAnswer"), { p50: 0 }),
-  ];
-};
 
 type Felt = Record<"receipt" | "preview" | "answer", number>;
 

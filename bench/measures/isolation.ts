@@ -16,7 +16,7 @@ import { startTiller, TILLER } from "../products.ts";
 import { timeTurn, type Timing } from "./latency.ts";
 
 const RPC = "pi --mode rpc";
-const PI_CLI = join(PACKAGE_ROOT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
+export const PI_CLI = join(PACKAGE_ROOT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
 /** Both contenders rest for this long after their turn. The next spare process loads meanwhile. */
 const REST_MS = 2_500;
 const PID_PROMPT = "Which process is this?";

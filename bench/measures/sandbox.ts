@@ -1,58 +1,69 @@
-/** What the sandbox adds to a command, and to the opening of a session. */
+/** What the sandbox adds to pi's tools and to git, in a repository of 10,000 files. */
 import { execFileSync } from "node:child_process";
-import { setTimeout as pause } from "node:timers/promises";
-import { differenceRow, interleave, round, type Summary } from "../figures.ts";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { differenceRow, interleave, round, type Row, type Summary } from "../figures.ts";
+import { createRepository } from "../fixtures.ts";
 import { answerTo } from "../harness.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startTiller } from "../products.ts";
-import { timeTurn, type Timing } from "./latency.ts";
 
-/** The next spare process loads meanwhile. */
-const REST_MS = 2_000;
+const CALLS = {
+  command: { name: "bash", args: { command: "true" } },
+  grep: { name: "grep", args: { pattern: "no such text" } },
+  find: { name: "find", args: { pattern: "file-77.txt" } },
+  status: { name: "bash", args: { command: "git status" } },
+  fetch: { name: "bash", args: { command: "git fetch" } },
+};
+type Call = keyof typeof CALLS;
 
 export const sandbox: Measure = async (harness, scaled) => {
-  execFileSync("git", ["init", "--quiet"], { cwd: harness.folder });
-  const products = { sandboxed: await startTiller(harness, { sandbox: "on" }), plain: await startTiller(harness) };
-  const measure = <Part extends string>(
-    contender: (product: Product) => (index: number) => Promise<Record<Part, number>>,
-    rounds: number,
-  ): Promise<(part: Part) => Record<string, Summary>> =>
-    interleave({ sandboxed: contender(products.sandboxed), plain: contender(products.plain) }, { warmUp: 3, rounds });
+  const [{ folder, agentDir }, remote] = [harness, join(harness.root, "remote")];
+  createRepository(remote, scaled(10_000));
+  execFileSync("git", ["clone", "--quiet", remote, folder]);
+  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ defaultTools: ["bash", "grep", "find"] }));
 
-  const openings = await measure(
-    (product) =>
-      async (index): Promise<Timing> => {
-        await pause(REST_MS);
-        const [thread, text] = [product.server.newThread(), `opening ${index}`];
-        return timeTurn(harness, product, text, () => product.server.command(thread, "pi", text));
-      },
-    scaled(15),
-  );
-  const [inside = NaN, outside = NaN] = Object.values(openings("toModel")).map(({ p50 }) => p50.value);
-
-  // A command is timed from the model's call until its result reaches the model. Only a run's second command counts,
-  // because the first waits for a scan of the folder.
-  const commands = await measure(({ server }) => {
+  // A call is timed from the model's response until its result reaches the model. The first of a run does not count,
+  // because it waits for a snapshot of the folder.
+  const contender = ({ server }: Product): ((index: number) => Promise<Record<Call, number>>) => {
     const thread = server.newThread();
     return async (index) => {
-      const text = `command ${index}`;
-      const times: number[] = [];
-      harness.script = () =>
-        times.push(performance.now()) < 3
-          ? { tools: [{ name: "bash", args: { command: "true" } }] }
-          : { text: answerTo(text) };
+      const [text, times, calls] = [`round ${index}`, [] as number[], [CALLS.command, ...Object.values(CALLS)]];
+      harness.script = ({ messages }) => {
+        const result = messages.at(-1)?.text ?? "";
+        if (/exited with code|not found|not available/i.test(result)) throw new Error(`A call failed: ${result}`);
+        const call = calls[times.push(performance.now()) - 1];
+        return call ? { tools: [call] } : { text: answerTo(text) };
+      };
       await server.turn(thread, text);
-      await server.quiet(150);
-      return { command: (times[2] ?? NaN) - (times[1] ?? NaN) };
+      await server.quiet(500);
+      const entries = Object.keys(CALLS).map((name, at) => [name, (times[at + 2] ?? NaN) - (times[at + 1] ?? NaN)]);
+      return Object.fromEntries(entries) as Record<Call, number>;
     };
-  }, scaled(100));
-  return [
-    differenceRow("A command in the sandbox, against none", commands("command"), { p50: 25 }),
+  };
+  const series = await interleave(
     {
-      measure: "First message of a sandboxed thread, against none",
-      result: `+${round(inside - outside, 0)} ms p50`,
-      goal: null,
-      series: openings("toModel"),
+      "default settings": contender(await startTiller(harness, { sandbox: "on", worktree: "on" })),
+      "a plain clone, no sandbox": contender(await startTiller(harness)),
     },
+    { warmUp: 3, rounds: scaled(20) },
+  );
+  return [
+    differenceRow("A command in the sandbox", series("command"), { p50: 25 }),
+    differenceRow("`grep` in the sandbox", series("grep"), { p50: 25 }),
+    differenceRow("`find` in the sandbox", series("find"), { p50: 25 }),
+    gitRow("`git status` in the sandbox", series("status")),
+    gitRow("`git fetch` with nothing new, in the sandbox", series("fetch")),
   ];
 };
+
+function gitRow(measure: string, series: Record<string, Summary>): Row {
+  const [ours = NaN, theirs = NaN] = Object.values(series).map(({ p50 }) => p50.value);
+  const result = `${round(ours / theirs, 2)}x, ${ours < theirs ? "" : "+"}${round(ours - theirs, 0)} ms`;
+  return {
+    measure,
+    series,
+    result,
+    goal: { text: "1.5x, or +50 ms", isMet: ours <= Math.max(1.5 * theirs, theirs + 50) },
+  };
+}

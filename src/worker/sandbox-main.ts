@@ -10,6 +10,7 @@ import { constants as systemConstants } from "node:os";
 import { identityOf } from "../host/paths.ts";
 import { listProcesses, sendSignal, signalAll, withDescendants } from "../host/processes.ts";
 import type { AgentCalls, AgentMessage, AgentRequest } from "./sandbox/agent-client.ts";
+import { search } from "./sandbox/search.ts";
 
 /** As in pi, a command whose background process keeps its output open is over once that has been quiet for this long. */
 const QUIET_MS = 100;
@@ -80,8 +81,9 @@ process.on("message", (request: AgentRequest) => void answer(request));
 process.on("disconnect", () => process.exit());
 
 /** The agent's side of running commands. */
-function commandCalls(): Pick<AgentCalls, "run" | "kill" | "outputOf"> {
+function commandCalls(): Pick<AgentCalls, "run" | "search" | "kill" | "outputOf"> {
   const pidsByCommand = new Map<number, number>();
+  const searches = new Map<number, AbortController>();
   const outputsByPid = new Map<number, Buffer>();
 
   const run: AgentCalls["run"] = (commandId, { program, args, cwd, env, input }) =>
@@ -125,7 +127,13 @@ function commandCalls(): Pick<AgentCalls, "run" | "kill" | "outputOf"> {
 
   return {
     run,
+    search(commandId, request): ReturnType<AgentCalls["search"]> {
+      const controller = new AbortController();
+      searches.set(commandId, controller);
+      return search(request, controller.signal).finally(() => searches.delete(commandId));
+    },
     kill(commandId, signal): void {
+      searches.get(commandId)?.abort();
       const pid = pidsByCommand.get(commandId);
       if (pid === undefined) return;
       const all = listProcesses();

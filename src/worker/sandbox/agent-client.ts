@@ -27,6 +27,7 @@ type Result<Method extends keyof AgentCalls> = Awaited<ReturnType<AgentCalls[Met
 const nothing = v.optional(v.undefined());
 const RESULTS: { readonly [Method in keyof AgentCalls]: v.GenericSchema<unknown, Result<Method>> } = {
   run: v.number(),
+  search: v.object({ text: v.string(), isError: v.boolean() }),
   kill: nothing,
   outputOf: v.nullable(v.string()),
   listen: v.number(),
@@ -119,12 +120,27 @@ export class AgentClient {
   }
 
   /** Resolves to the exit code, also if `signal` has killed the command. */
-  async run(
+  run(
     command: Command,
     onOutput: OutputListener,
     signal: AbortSignal | undefined,
     stopSignal: NodeJS.Signals,
   ): Promise<number> {
+    return this.#untilStopped(signal, stopSignal, (commandId) => {
+      this.#listeners.set(commandId, onOutput);
+      return this.call("run", commandId, command).finally(() => this.#listeners.delete(commandId));
+    });
+  }
+
+  search(request: Search, signal: AbortSignal | undefined): Promise<SearchResult> {
+    return this.#untilStopped(signal, "SIGKILL", (commandId) => this.call("search", commandId, request));
+  }
+
+  async #untilStopped<T>(
+    signal: AbortSignal | undefined,
+    stopSignal: NodeJS.Signals,
+    start: (commandId: number) => Promise<T>,
+  ): Promise<T> {
     signal?.throwIfAborted();
     const commandId = ++this.#lastId;
     let timer: NodeJS.Timeout | undefined;
@@ -132,14 +148,12 @@ export class AgentClient {
       this.call("kill", commandId, stopSignal).catch(() => {});
       timer = setTimeout(() => this.kill("a command could not be stopped in any other way"), KILL_GRACE_MS);
     };
-    this.#listeners.set(commandId, onOutput);
     signal?.addEventListener("abort", stop);
     try {
-      return await this.call("run", commandId, command);
+      return await start(commandId);
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", stop);
-      this.#listeners.delete(commandId);
     }
   }
 
@@ -194,6 +208,20 @@ export interface Command {
   readonly input: string | null;
 }
 
+/** One call of pi's grep or find tool. */
+export interface Search {
+  readonly tool: string;
+  readonly input: unknown;
+  readonly cwd: string;
+  /** pi's own folder, which may have the programs that search. */
+  readonly agentDir: string;
+}
+
+export interface SearchResult {
+  readonly text: string;
+  readonly isError: boolean;
+}
+
 /** Where a server listens. */
 export interface Endpoint {
   /** Its network namespace, as Linux names it in `/proc/PID/ns/net`. */
@@ -211,7 +239,8 @@ export interface FileInfo {
 export interface AgentCalls {
   /** Resolves to the exit code. Until then, the command's output is sent with `commandId`. */
   run(commandId: number, command: Command): Promise<number>;
-  /** Signals a command that is still running, with everything that it started. */
+  search(commandId: number, request: Search): Promise<SearchResult>;
+  /** Signals a command that is still running, with everything that it started, or ends a search. */
   kill(commandId: number, signal: NodeJS.Signals): void;
   /** The end of what a command, and whatever inherited its output, has printed. */
   outputOf(pid: number): string | null;

@@ -6,10 +6,7 @@ import type {
   Skill,
   ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import * as v from "valibot";
-import { entryPoint, PRELOAD } from "../../host/package-files.ts";
 import { isWithin, realPath } from "../../host/paths.ts";
-import { INTERNAL_ENVIRONMENT } from "../../host/processes.ts";
 import { sdk } from "../pi/sdk.ts";
 import { secretVariableNames } from "../sandbox/environment.ts";
 import { describeSandbox, explainCommand } from "../sandbox/explanations.ts";
@@ -22,7 +19,6 @@ export const SANDBOXED_TOOLS = ["bash", "read", "write", "edit", "ls", "grep", "
 /** pi recognises an image by this many bytes. */
 const IMAGE_HEADER_BYTES = 4_100;
 const OUTPUT_EXAMINED = 8_192;
-const SEARCH_RESULT_LIMIT = 1024 * 1024;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
@@ -111,30 +107,17 @@ export function shellOperations(sandbox: Sandbox, shellPath: string | undefined)
   };
 }
 
-const searchOutputSchema = v.pipe(v.string(), v.parseJson(), v.object({ text: v.string(), isError: v.boolean() }));
-
-/** pi's search tools start ripgrep and fd themselves, so the whole tool runs in the sandbox: see search-main.ts. */
+/** pi's search tools start ripgrep and fd themselves, so the whole tool runs in the sandbox: see sandbox/search.ts. */
 function runInside(current: () => Sandbox, tool: ToolDefinition): ToolDefinition {
   return {
     ...tool,
     async execute(_callId, input, signal) {
       const sandbox = current();
       const { folder: cwd, agentDir } = sandbox.spec;
-      const output = { stdout: "", stderr: "" };
-      const args = ["--import", PRELOAD, entryPoint("worker/search-main"), tool.name];
-      await sandbox.run(process.execPath, args, {
-        cwd,
-        signal,
-        input: JSON.stringify(input),
-        // pi would otherwise try to download a missing program into its own folder.
-        ownEnv: { ...INTERNAL_ENVIRONMENT, PI_OFFLINE: "1", PI_CODING_AGENT_DIR: agentDir, NODE_OPTIONS: "" },
-        onOutput: (chunk, stream) => (output[stream] = (output[stream] + chunk.toString()).slice(-SEARCH_RESULT_LIMIT)),
-      });
-      const result = v.safeParse(searchOutputSchema, Buffer.from(output.stdout, "base64").toString());
-      if (!result.success) throw new Error(`The search did not finish in the sandbox. ${output.stderr.slice(-300)}`);
+      const result = await (await sandbox.agent()).search({ tool: tool.name, input, cwd, agentDir }, signal);
       const notes = explainCommand(sandbox, String(Object(input).path), "");
-      const text = [result.output.text, ...notes].join("\n");
-      if (result.output.isError) throw new Error(text);
+      const text = [result.text, ...notes].join("\n");
+      if (result.isError) throw new Error(text);
       return { content: [{ type: "text", text }], details: undefined };
     },
   };
