@@ -46,7 +46,7 @@ export const commandReplySchema = v.object({
 export type CommandReply = v.InferOutput<typeof commandReplySchema>;
 
 /** A trigger that sends its messages when nobody is watching, such as a schedule. Features declare the kinds. */
-const unattendedSchema = v.object({
+export const unattendedSchema = v.object({
   kind: v.string(),
   /** The number by which people know the trigger. */
   id: v.number(),
@@ -62,13 +62,22 @@ export type UnattendedTrigger = v.InferOutput<typeof unattendedSchema>;
 
 /**
  * What sent a message that no person typed in the chat. The Hub is told its outcome: see tracking.ts. A sender that
- * waits for that outcome, such as `tiller send`, has only a kind.
+ * waits for that outcome, such as `tiller send`, has only a kind. A message that goes on with the work of an unattended
+ * run has that run's trigger as `continues`.
  */
-export const triggerRefSchema = v.union([unattendedSchema, v.object({ kind: v.string() })]);
+export const triggerRefSchema = v.union([
+  unattendedSchema,
+  v.object({ kind: v.string(), continues: v.optional(unattendedSchema) }),
+]);
 export type TriggerRef = v.InferOutput<typeof triggerRefSchema>;
 
 export function isUnattended(trigger: TriggerRef | undefined): trigger is UnattendedTrigger {
   return trigger !== undefined && "dueAt" in trigger;
+}
+
+/** The unattended trigger whose limits apply to a message: its own, or the one whose work it goes on with. */
+export function limitingTriggerOf(trigger: TriggerRef | undefined): UnattendedTrigger | undefined {
+  return isUnattended(trigger) ? trigger : trigger?.continues;
 }
 
 /** The title of the forum post whose first message this is. It was added before the text, or else the text repeats it. */

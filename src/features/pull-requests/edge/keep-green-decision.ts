@@ -53,6 +53,8 @@ export type KeepGreenEvent =
   /** With `isPushWaiting`, the job that pushes has not been sent to the worker. */
   | { readonly kind: "other-work"; readonly isPushWaiting: boolean }
   | { readonly kind: "inspected"; readonly result: Inspection; readonly hasOtherWork: boolean }
+  /** Work that the message `messageId` had started has spent that much outside the message's own run. */
+  | { readonly kind: "spent"; readonly messageId: string; readonly dollars: number }
   | { readonly kind: "push-ended"; readonly result: FixPush }
   | { readonly kind: "end"; readonly ending: Ending };
 
@@ -88,6 +90,9 @@ export function decide(state: KeepGreen, event: KeepGreenEvent): Decision {
       return end(event.ending);
     case "trouble":
       return { next: { ...state, isDue: true } };
+    case "spent":
+      if (!event.messageId.startsWith(`${FIX_ID_PREFIX}${state.id}-`)) return { next: state };
+      return { next: { ...state, spent: state.spent + event.dollars } };
     case "other-work":
       if (step.kind === "pushing" && event.isPushWaiting) return skip(state, "other-work", step.start);
       return { next: "isShared" in step && !step.isShared ? { ...state, step: { ...step, isShared: true } } : state };

@@ -136,6 +136,11 @@ function noteOtherWork(thread: FeatureThread): void {
   if (keepGreenOf(thread)) apply(thread, { kind: "other-work", isPushWaiting: findWaiting(thread) !== undefined });
 }
 
+/** Adds what was spent outside the run of the message `messageId`, on its behalf. Any other message than a fix is ignored. */
+export function chargeKeepGreen(thread: FeatureThread, messageId: string, dollars: number): void {
+  apply(thread, { kind: "spent", messageId, dollars });
+}
+
 /** The target is the pull request's number. */
 export const onTurnOn = inThread("public", (thread, { target }, { id, person }) => {
   const current = keepGreenOf(thread);
