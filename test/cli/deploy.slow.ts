@@ -1,6 +1,6 @@
 // Real wrangler, against a stand-in for Cloudflare's API.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { readSettings } from "../../src/cli/settings.ts";
@@ -9,6 +9,7 @@ import { openHome } from "../../src/host/home.ts";
 import { writeObject } from "../compat/object-files.ts";
 import { freePort } from "../support/basics.ts";
 import { startCloudflare } from "../support/cloudflare.ts";
+import { filesWith } from "../support/operations.ts";
 import { runTiller, ROOT, tiller } from "../support/program.ts";
 import { SANDBOX_IF_USABLE } from "../support/sandbox.ts";
 import { startHarness } from "../support/harness.ts";
@@ -129,11 +130,7 @@ test("a deploy that fails half-way leaves Discord alone, and the next one ends w
   await alone.prints(/pi works in .*My App/);
   await alone.ctrlC();
 
-  const written = readdirSync(harness.root, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
-  const holders = written.filter(({ parentPath, name }) =>
-    readFileSync(join(parentPath, name)).includes(world.botToken),
-  );
-  assert.deepEqual(holders, []);
+  assert.deepEqual(filesWith(harness.root, world.botToken), []);
   assert.ok(![halfWay, silent, again, { output }].some((each) => each.output.includes(world.botToken)));
   assert.ok(!JSON.stringify(cloud.worker).includes(world.botToken));
 });

@@ -37,10 +37,16 @@ export async function fetchCode(provider) {
 
 /** The files under `folder` that contain `text`. */
 export function filesWith(folder, text) {
-  return readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .filter((file) => ["utf8", "utf16le"].some((encoding) => readFileSync(file).includes(text, 0, encoding)));
+  try {
+    return readdirSync(folder, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map((entry) => join(entry.parentPath, entry.name))
+      .filter((file) => ["utf8", "utf16le"].some((encoding) => readFileSync(file).includes(text, 0, encoding)));
+  } catch (error) {
+    // When a Durable Object leaves memory, SQLite moves its log into the database, which may have been read already.
+    if (error.code === "ENOENT" && error.path !== folder) return filesWith(folder, text);
+    throw error;
+  }
 }
 
 /** Uses `/project settings`, and returns the private reply once it has its menu. */

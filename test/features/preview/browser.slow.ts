@@ -1,10 +1,10 @@
 // Previews in Chromium, of servers in the sandbox, through a stand-in tunnel that gives all of them the same host.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { launchChromium } from "../../support/chromium.ts";
 import { eventually } from "../../support/basics.ts";
+import { filesWith } from "../../support/operations.ts";
 import { ROOT } from "../../support/program.ts";
 import { DEFAULTS, useDefaultProjects } from "../../support/projects.ts";
 import { NEEDS_BUBBLEWRAP } from "../../support/sandbox.ts";
@@ -72,12 +72,8 @@ test("real Vite shows an edit by pi without a reload, and the link's secret is s
   const secret = new URL(tunnel).hash.slice(1);
   assert.match(tunnels.requests(), /GET \/src\/main\.js/);
   assert.ok(!tunnels.requests().includes(secret));
-  const stored = [join(system.home, "edge"), join(system.home, "sessions")]
-    .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile() && /\.(sqlite|sqlite-wal|jsonl)$/.test(entry.name))
-    .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"))
-    .join();
-  assert.ok(stored.includes("change the heading") && !stored.includes(secret));
+  const stored = (text) => ["edge", "sessions"].flatMap((name) => filesWith(join(system.home, name), text));
+  assert.deepEqual([stored("change the heading").length > 0, stored(secret)], [true, []]);
   await context.close();
 });
 
