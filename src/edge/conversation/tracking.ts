@@ -7,7 +7,7 @@ import type { FinalState, Outcome } from "../../protocol/message-state.ts";
 import { NEVER } from "../runtime/engine.ts";
 import { timeouts } from "../runtime/timeouts.ts";
 import type { StallReason } from "./hooks.ts";
-import { causes, type InboxMessage, isUnattended, type MessageContent } from "./message.ts";
+import { causes, type InboxMessage, isUnattended, limitingTriggerOf, type MessageContent } from "./message.ts";
 import { isNothingToReport } from "./prompt.ts";
 import type { Run } from "./state/session.ts";
 import type { Tracked } from "./state/tracked.ts";
@@ -106,7 +106,7 @@ export function hasOpenedUnattended({ channel }: ThreadContext, { id, trigger }:
 /** When pi is asked to go on with tracked work, that needs a sandbox or approvals if the work's own message did. */
 export function needsGuard({ tracked }: ThreadContext, message: InboxMessage): boolean {
   const trigger = message.kind === "system" ? tracked.running?.trigger : message.trigger;
-  return (isUnattended(trigger) ? trigger : message).needsGuard === true;
+  return (limitingTriggerOf(trigger) ?? message).needsGuard === true;
 }
 
 /** The Hub has skipped a later run of the same trigger, because the work of this message has not ended. */

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { needsGuard } from "../../../src/edge/conversation/tracking.ts";
 import { CONTENT_LIMIT, withMention } from "../../../src/edge/discord/render/body.ts";
 import { CHILDREN_LIMIT, messageIdFor, parentIdOf, requestIdOf } from "../../../src/features/children/contract.ts";
 import { budgetLeft, endingOf, isNews, needsConfirmation } from "../../../src/features/children/edge/family.ts";
 import { renderChildren, renderProposal } from "../../../src/features/children/edge/render.ts";
 import { findUnansweredRequest } from "../../../src/features/children/worker/entries.ts";
 
-const attended = { authorId: "1", isUnattended: false, needsGuard: false };
+const attended = { authorId: "1", isUnattended: false };
 const child = (more) => ({ phase: "open", isRecent: false, status: null, merged: null, origin: attended, ...more });
 const times = (count, fields) => Array.from({ length: count }, (_, at) => child({ number: at + 1, ...fields }));
 const done = { status: { state: "done" } };
@@ -74,4 +75,13 @@ test("only a request that no message follows counts as unanswered", () => {
   const request = { type: "custom", customType: "tiller-child", data: { id: "1", prompt: "task" } };
   assert.deepEqual(findUnansweredRequest([{ type: "message" }, request]), request.data);
   assert.equal(findUnansweredRequest([request, { type: "message" }]), undefined);
+});
+
+test("a hook's child needs that hook's guard, also when pi is asked to go on", () => {
+  for (const isNeeded of [true, false]) {
+    const trigger = { kind: "child", continues: { kind: "hook", id: 1, dueAt: 0, needsGuard: isNeeded } };
+    const thread = { tracked: { running: { trigger } } };
+    for (const message of [{ kind: "prompt", trigger }, { kind: "system" }])
+      assert.equal(needsGuard(thread, message), isNeeded);
+  }
 });

@@ -147,7 +147,11 @@ test("a schedule's children wait for a person, and spend its budget", async () =
   assert.match(await respondTo(parent, "schedule run", { schedule }), /budget for today is spent/);
 });
 
-test("a long prompt that waits for a person can be read whole", async () => {
+test("what a hook's child schedules, or the run that reads its report, waits for a person and uses the hook's budget", async () => {
+  system.script = (request) =>
+    /^(later|Child 1)/.test(latestUserMessages(request).at(-1) ?? "")
+      ? { tools: [{ name: "schedule", args: { when: "in 2h", prompt: "go on" } }] }
+      : familyScript(request);
   const parent = await open("hello");
   await parent.waitForIdle(/^Read: hello/);
   const prompt = `later ${"and so on ".repeat(160)}to the end`;
@@ -156,7 +160,10 @@ test("a long prompt that waits for a person can be read whole", async () => {
   const { files } = await parent.shows(/The whole prompt for child 1/);
   assert.equal(Buffer.from(files[0].bytes).toString(), prompt);
   await parent.press(await parent.shows(/May pi start 1 child thread/), "Start");
-  await waitForReports(parent, 1);
+  for (const thread of [await childOf(parent, 1), parent]) {
+    assert.match((await thread.shows(/uses the budget of/)).content, /waits for someone to confirm/);
+    await thread.waitForIdle(/^Output: /);
+  }
 });
 
 test("a DM and a private thread say why they cannot have children", async () => {

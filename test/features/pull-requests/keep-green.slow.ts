@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { latestUserMessages } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { run, thenShows } from "../../support/projects.ts";
 import { pressFor, useTeam } from "./team.ts";
@@ -185,4 +186,22 @@ test("a fix that does not end is stopped at the budget, and is not pushed", asyn
   });
   assert.match((await fail(ENDED)).content, /has spent its \$5\.00.*\n.*stays in this thread/);
   assert.deepEqual([requests, github.head(number).commit], [3, first]);
+});
+
+test("what a fix's child spends, and the run that reads its report, count towards the budget", async () => {
+  const { thread, fail } = await keptGreen("split");
+  const tools = [
+    { name: "bash", args: { command: "echo 1 > split.txt" } },
+    { name: "start_thread", args: { prompt: "Investigate" } },
+  ];
+  system.script = (request) => {
+    const last = latestUserMessages(request).at(-1) ?? "";
+    if (FIX.test(last)) return { tools };
+    // The child's request and the report's cost $2.50 each.
+    return /^(Investigate|Child 1)/.test(last) ? { text: "Costly", tokens: 2_500 } : { text: "Fixed" };
+  };
+  await fail(PUSHED);
+  await thread.press(await thread.shows(/May pi start 1 child thread/), "Start");
+  await thread.waitForIdle(/^Costly/);
+  assert.match((await fail(ENDED)).content, /has spent its \$5\.00/);
 });

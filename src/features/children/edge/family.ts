@@ -1,5 +1,6 @@
 /** What a parent's Thread stores of each child, and the decisions about that. These functions change nothing. */
 import * as v from "valibot";
+import { unattendedSchema } from "../../../edge/conversation/message.ts";
 import type { Outcome } from "../../../protocol/message-state.ts";
 import { type ChildStatus, type Ending, ENDINGS, statusSchema, UNCONFIRMED_LIMIT } from "../contract.ts";
 
@@ -11,9 +12,8 @@ export const REPORT_TRIGGER = "child-report";
 const originSchema = v.object({
   authorId: v.string(),
   isUnattended: v.boolean(),
-  needsGuard: v.boolean(),
-  /** The schedule or the hook whose daily budget pays for the run. */
-  triggerId: v.optional(v.number()),
+  /** The schedule or the hook that has started the run, and whose daily budget pays for it. */
+  trigger: v.optional(unattendedSchema),
   /** The dollars that the work of the message `messageId` may spend, and what the parent had spent before it. */
   budget: v.optional(v.object({ messageId: v.string(), dollars: v.number(), spentBefore: v.number() })),
 });
@@ -37,6 +37,8 @@ export const childSchema = v.object({
   stop: v.nullable(v.object({ id: v.string(), isSent: v.boolean() })),
   /** The fingerprint of its files that were last merged. */
   merged: v.nullable(v.string()),
+  /** The dollars that Keep it green has been charged for it and for the runs that read its reports. */
+  charged: v.optional(v.number(), 0),
 });
 export type Child = v.InferOutput<typeof childSchema>;
 

@@ -1,14 +1,23 @@
 /** A parent's Thread: it starts the children that pi asks for, shows them in one post, and gives pi their reports. */
 import * as v from "valibot";
 import { settle } from "../../../edge/conversation/inbox.ts";
-import { type InboxMessage, isUnattended, type MessageContent } from "../../../edge/conversation/message.ts";
+import { type InboxMessage, limitingTriggerOf, type MessageContent } from "../../../edge/conversation/message.ts";
 import { receiveMessage } from "../../../edge/conversation/receive.ts";
 import type { FeatureThread } from "../../../edge/discord/feature.ts";
 import { RetryingCalls } from "../../../edge/runtime/calls.ts";
 import type { Cell, Table } from "../../../edge/runtime/ledger.ts";
 import type { DataOf } from "../../../protocol/contract.ts";
 import type { FinalState } from "../../../protocol/message-state.ts";
-import { CHILDREN_LIMIT, type ChildStatus, type Ending, type events, messageIdFor, requestIdOf } from "../contract.ts";
+import { chargeKeepGreen } from "../../pull-requests/edge/api.ts";
+import {
+  CHILDREN_LIMIT,
+  type ChildStatus,
+  type Ending,
+  ENDINGS,
+  type events,
+  messageIdFor,
+  requestIdOf,
+} from "../contract.ts";
 import { OwnWork } from "./child.ts";
 import {
   budgetLeft,
@@ -54,7 +63,7 @@ export class Children {
     const [others, origin, refusal] = [this.all, this.#currentOrigin(), this.#findRefusal()];
     const number = this.#counter.value.childCount + 1;
     this.#counter.update({ childCount: number });
-    const fresh = { isRecent: true, status: null, reported: null, stop: null, merged: null };
+    const fresh = { isRecent: true, status: null, reported: null, stop: null, merged: null, charged: 0 };
     const phase = refusal ? "declined" : needsConfirmation(others, origin) ? "proposed" : "opening";
     const child: Child = { ...fresh, id, number, askedAt: this.#thread.now, prompt, origin, phase };
     // The post of an earlier task has scrolled out of sight.
@@ -127,6 +136,7 @@ export class Children {
 
   /** Shows the children, and starts the calls that are due. Returns the next wake-up time. */
   advance(): number {
+    for (const child of this.all) this.#charge(child);
     const { all } = this;
     if (all.length > 0 && !this.#thread.channel.isGone) this.#posts.show(all);
     const due = all.filter(({ phase, stop }) => phase === "opening" || stop?.isSent === false);
@@ -150,6 +160,17 @@ export class Children {
     });
   }
 
+  /** A schedule or a hook is charged by the Hub instead. */
+  #charge(child: Child): void {
+    const { id, origin, status, charged } = child;
+    if (!origin.budget || origin.trigger) return;
+    const reports = [...ENDINGS, "declined"].map((topic) => this.#thread.tracked.get(messageIdFor(id, topic)));
+    const spent = reports.reduce((sum, report) => sum + (report?.outcome.spent ?? 0), status?.spent ?? 0);
+    if (spent <= charged) return;
+    chargeKeepGreen(this.#thread, origin.budget.messageId, spent - charged);
+    this.#put({ ...child, charged: spent });
+  }
+
   /** The worker refuses the first two itself, and tells pi at once. */
   #findRefusal(): string | null {
     const thread = this.#thread;
@@ -164,14 +185,13 @@ export class Children {
     const reported = running?.trigger.kind === REPORT_TRIGGER && this.#rows.get(requestIdOf(running.id));
     if (reported) return reported.origin;
     const { task, lastAuthorId } = participants.value;
-    const trigger = isUnattended(running?.trigger) ? running.trigger : undefined;
+    const trigger = limitingTriggerOf(running?.trigger);
     const dollars = running?.budget;
     return {
       authorId: task?.authorId ?? running?.authorId ?? lastAuthorId ?? "",
       // Only work that tiller has started by itself has a budget.
       isUnattended: trigger !== undefined || dollars !== undefined,
-      needsGuard: trigger?.needsGuard === true,
-      triggerId: trigger?.id,
+      trigger,
       budget:
         running && dollars !== undefined
           ? { messageId: running.id, dollars, spentBefore: running.spentBefore }
@@ -180,12 +200,12 @@ export class Children {
   }
 
   /** What a child's first message and its report have from the run that asked for it. */
-  #inheritedFrom({ origin }: Child): Pick<MessageContent, "author" | "budget" | "needsGuard"> {
+  #inheritedFrom({ origin }: Child, kind: string): Pick<MessageContent, "author" | "budget" | "trigger"> {
     const spent = this.#thread.session.value.sessionInfo?.spent ?? 0;
     return {
       author: { id: origin.authorId, name: "pi" },
       budget: budgetLeft(origin, spent, this.all),
-      ...(origin.needsGuard && { needsGuard: true }),
+      trigger: { kind, ...(origin.trigger && { continues: origin.trigger }) },
     };
   }
 
@@ -196,14 +216,13 @@ export class Children {
     const channelId = assignment.value.placement?.parentId ?? "";
     const machineId = assignment.value.assignment?.machineId ?? "";
     const firstMessage: MessageContent = {
-      ...this.#inheritedFrom(child),
+      ...this.#inheritedFrom(child, CHILD_TRIGGER),
       id: messageIdFor(id, "start", parentId),
       kind: "prompt",
       text: prompt,
-      trigger: { kind: CHILD_TRIGGER },
       placement: { parentId: channelId, target: { machineId, project: null }, origin: { kind: "fork", id } },
     };
-    return { id, parentId, opening: { firstMessage, channelId, reply: null }, triggerId: origin.triggerId };
+    return { id, parentId, opening: { firstMessage, channelId, reply: null }, triggerId: origin.trigger?.id };
   }
 
   #report(child: Child, ending: Ending): void {
@@ -217,10 +236,9 @@ export class Children {
     const id = messageIdFor(child.id, topic);
     receiveMessage(thread, {
       ...content,
-      ...this.#inheritedFrom(child),
+      ...this.#inheritedFrom(child, REPORT_TRIGGER),
       id,
       kind: "queued",
-      trigger: { kind: REPORT_TRIGGER },
       receipt: { kind: "post", reply: null },
     });
     const stored = thread.inbox.get(id);

@@ -1,6 +1,6 @@
 /** A Thread's side of what pi schedules: it stores each of the worker's events as a report, until the Hub has that. */
 import * as v from "valibot";
-import { type InboxMessage, isUnattended } from "../../../edge/conversation/message.ts";
+import { type InboxMessage, limitingTriggerOf } from "../../../edge/conversation/message.ts";
 import { RecordPart } from "../../../edge/conversation/state/record.ts";
 import type { FeatureThread } from "../../../edge/discord/feature.ts";
 import { RetryingCall } from "../../../edge/runtime/calls.ts";
@@ -39,12 +39,12 @@ export class ScheduleReports extends RecordPart<v.InferOutput<typeof schema>> {
   onScheduled(asked: DataOf<typeof events.schedule>, entry: number): void {
     const { tracked, participants, channel, assignment } = this.#thread;
     const { threadId } = channel.value;
-    const trigger = tracked.running?.trigger;
+    const trigger = limitingTriggerOf(tracked.running?.trigger);
     const authorId = participants.value.task?.authorId ?? tracked.running?.authorId ?? participants.value.lastAuthorId;
     this.update({ scheduledInRow: this.value.scheduledInRow + 1 });
     // Another kind of trigger can bring an outsider's text, such as a webhook's body, which may have talked pi into this.
     const isUnasked =
-      this.value.scheduledInRow > SCHEDULED_UNASKED || (isUnattended(trigger) && trigger.kind !== "schedule");
+      this.value.scheduledInRow > SCHEDULED_UNASKED || (trigger !== undefined && trigger.kind !== "schedule");
     this.#add({
       ...asked,
       kind: "schedule",
@@ -53,7 +53,7 @@ export class ScheduleReports extends RecordPart<v.InferOutput<typeof schema>> {
       parentId: assignment.value.placement?.parentId ?? null,
       author: authorId && !isUnasked ? { id: authorId, name: "pi" } : null,
       waitingUserId: participants.waitingUserId,
-      payerId: isUnattended(trigger) ? trigger.id : undefined,
+      payerId: trigger?.id,
     });
   }
 
