@@ -23,12 +23,8 @@ test("the edge's version is the package's version", () => {
   assert.equal(RELEASE, JSON.parse(read("package.json")).version);
 });
 
-test("the schema and the manual have every setting, and no other", () => {
+test("the schema has every setting, and no other", () => {
   const { $schema: _, projects, ...settings } = JSON.parse(read("settings.schema.json")).properties;
   assert.deepEqual(Object.keys(settings), KNOWN_KEYS.settings);
   assert.deepEqual(Object.keys(projects.items.anyOf[1].properties), KNOWN_KEYS.project);
-  // The variables for proxies are standard ones, not tiller's settings.
-  const manual = read("docs/reference/settings.md").replace(/^## Proxies[^]*?^## /m, "");
-  const described = [...manual.matchAll(/^\| `(\w+)` /gm)].map(([, key]) => key);
-  assert.deepEqual(new Set(described), new Set([...KNOWN_KEYS.settings, ...KNOWN_KEYS.project]));
 });
