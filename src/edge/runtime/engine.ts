@@ -34,7 +34,10 @@ export class Engine {
   step<T>(decide: () => T): T {
     this.now = this.#platform.now();
     const effects: (() => void)[] = (this.#effects = []);
-    const [result, wakeAt] = this.ledger.transaction(() => [decide(), this.#advance()] as const);
+    const [result, dueAt] = this.ledger.transaction(() => [decide(), this.#advance()] as const);
+    // An alarm drops the fraction of a millisecond, and workerd ignores one for the time of the alarm that is running.
+    // Either would leave the object with work that is due, and no alarm.
+    const wakeAt = Math.max(Math.ceil(dueAt), this.now + 1);
     // Setting an alarm is billed as a written row, and an early alarm is harmless, so an alarm is never moved later.
     if (this.#alarm === undefined || wakeAt < this.#alarm || (wakeAt === NEVER && this.#alarm !== NEVER)) {
       this.#alarm = wakeAt;

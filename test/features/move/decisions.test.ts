@@ -88,3 +88,15 @@ test("a history travels without its secrets, and keeps its identifiers, images a
     message: { content: [image, plain, { type: "thinking", thinking: "use [hidden]", thinkingSignature: undefined }] },
   });
 });
+
+test("no field of a tool call's arguments keeps a secret, and OpenAI's reasoning item stays with its tool calls", () => {
+  const secret = "w3Hk8sB2nQ6yRd5c";
+  registerValues([secret], "project");
+  const itemWith = (text) =>
+    JSON.stringify({ type: "reasoning", id: "rs_1", summary: [{ text }], encrypted_content: "e" });
+  const contentWith = (text) => [
+    { type: "thinking", thinking: text, thinkingSignature: itemWith(text) },
+    { type: "toolCall", id: "call_1|fc_1", arguments: { clientId: text, parts: [{ type: "image", id: text }] } },
+  ];
+  assert.deepEqual(withoutSecrets(contentWith(secret)), contentWith("[hidden]"));
+});

@@ -62,7 +62,7 @@ laptop.repo.git("remote", "add", "origin", origin);
 laptop.repo.git("update-ref", "refs/remotes/origin/main", "main");
 
 /** Starts another machine, with a clone of the laptop's repository as it is now, unless `isUnrelated`. */
-export async function addMachine(name, { users = [], isUnrelated = false, ...settings } = {}) {
+export async function addMachine(name, { users = [], isUnrelated = false, preparesWorktrees, ...settings } = {}) {
   const folder = join(system.root, `${name}-app`);
   if (isUnrelated) makeRepo(folder, { "other.txt": "another project\n" });
   else laptop.repo.git("clone", "--quiet", "--no-local", system.folder, folder);
@@ -81,14 +81,14 @@ export async function addMachine(name, { users = [], isUnrelated = false, ...set
   const served = { settings: { TILLER_HOME: machine.home.root, projects: [] }, initial: projects, log, announce() {} };
   const worker = new WorkerProcess({ ...system.env, ...github.env }, log);
   const config = { edge: { url: proxy.url, token }, home: machine.home.root, projects, logLevel, fileOrigins: [] };
-  await worker.start({ ...config, pullRequestPollMs }, new ServedProjects(served));
+  await worker.start({ ...config, pullRequestPollMs, preparesWorktrees }, new ServedProjects(served));
   started.push({ dispose: () => worker.stop().then(() => proxy.stop()) });
   return Object.assign(machine, { proxy, token, kill: () => process.kill(worker.pid, "SIGKILL") });
 }
 
-/** Opens a thread on the laptop, and waits for the answer to its first command. */
-export async function openThread(command = "true") {
-  const thread = await system.newChannel().open(`$ ${command}; echo ready`, { project: "My App (v2)" });
+/** Opens a thread, by default on the laptop, and waits for the answer to its first command. */
+export async function openThread(command = "true", project = "My App (v2)") {
+  const thread = await system.newChannel().open(`$ ${command}; echo ready`, { project });
   await thread.waitForIdle(/^Output: [^]*ready/);
   return thread;
 }

@@ -1,17 +1,18 @@
 // What a move takes along, and when it is refused. crashes.slow.ts has the failures on the way.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { test } from "node:test";
 import { GO_ON_AFTER_PAUSE } from "../../../src/features/move/edge/handover.ts";
+import { listPrepared } from "../../../src/features/worktrees/worker/prepared.ts";
 import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
 import { echoScript, eventually, firstLineScript, latestUserMessages } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { thenShows } from "../../support/projects.ts";
 import { writeFiles } from "../../support/repo.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
-import { addSchedule } from "../../support/triggers.ts";
+import { addSchedule, respondTo } from "../../support/triggers.ts";
 import {
   addMachine,
   beginMove,
@@ -24,6 +25,7 @@ import {
   openThread,
   readOn,
   setCheckoutHook,
+  setOnline,
   settlesOn,
   system,
 } from "./machines.ts";
@@ -293,6 +295,59 @@ test(
     assert.deepEqual([worktree.isUntrusted, approvedTools], [true, []]);
   },
 );
+
+test("commits that only the source's branch has are not left behind, and a record cannot name a payer", async () => {
+  const thread = await openThread("echo one > one.txt && git add . && git commit -qm One");
+  await eventually(() => laptop.repo.git("branch", "--list", `tiller/${thread.id}`));
+  await thread.command("clear");
+  await eventually(() => laptop.recordOf(thread).session === null);
+  const [file, record] = [join(laptop.home.threads, `${thread.id}.json`), laptop.recordOf(thread)];
+  writeFileSync(file, JSON.stringify({ ...record, payerId: "../other" }));
+  assert.match(await move(thread, server), /stays on \*\*laptop.*not a thread that it can use/);
+  await settlesOn(thread, laptop, server);
+
+  writeFileSync(file, JSON.stringify(record));
+  rmSync(record.worktree.path, { recursive: true });
+  assert.match(await move(thread, server), /stays on \*\*laptop.*commits are only on the branch/);
+  await thread.ask("$ echo restored");
+  assert.match(await move(thread, server), /now on \*\*server/);
+  assert.equal(server.worktreeOf(thread).read("one.txt"), "one\n");
+});
+
+test("a thread that took a prepared worktree leaves nothing of it behind, and comes back", NEEDS_SANDBOX, async () => {
+  const warm = await addMachine("warm", { preparesWorktrees: true });
+  await openThread("true", "warm-app");
+  const { id } = await eventually(() => listPrepared(warm.home)[0]);
+  const thread = await openThread("echo work > work.txt", "warm-app");
+  assert.equal(basename(warm.recordOf(thread).worktree.path), id);
+  assert.match(await move(thread, server), /now on \*\*server\*\*, in `server-app`/);
+  await settlesOn(thread, server, warm);
+  const remains = readdirSync(warm.home.worktrees).filter((name) => name.startsWith(id) || name.startsWith(thread.id));
+  assert.deepEqual(remains, []);
+  assert.match(await move(thread, warm), /now on \*\*warm/);
+  assert.equal(await thread.ask("$ cat work.txt built"), "Output: work\nwarm");
+});
+
+test("a source that was away keeps its copy if the target has been revoked meanwhile", async () => {
+  const rented = await addMachine("rented");
+  setCheckoutHook(rented, unpacking.command);
+  const thread = await openThread("echo work > work.txt");
+  unpacking.close();
+  const outcome = await beginMove(thread, rented);
+  await unpacking.reached();
+  setOnline(laptop, false);
+  unpacking.open();
+  assert.match(await outcome(), /now on \*\*rented/);
+  const ownRows = async () => (await hubRows("moves")).filter(({ key }) => key.startsWith(thread.id));
+  await eventually(async () => (await ownRows()).some(({ value }) => JSON.parse(value).order.step === "release"));
+  await respondTo(system.general, "machine revoke", { name: "rented" });
+  await eventually(async () => (await ownRows()).length === 0);
+  setOnline(laptop, true);
+  await thread.say("anyone there?");
+  await thread.shows(/revoked/);
+  await thread.command("clear");
+  assert.equal(await thread.ask("$ cat work.txt"), "Output: work");
+});
 
 test("an offer to copy one machine's env files never copies another's", async () => {
   for (const { repo, name } of [laptop, server]) {

@@ -98,15 +98,15 @@ export function whileWaiting(move: Move, isOnline: boolean, now: number, offline
   const machine = move[recipientOf(phase.order)];
   if (phase.kind !== "pausing" && now - since >= ORDER_LIMIT_MS)
     return { kind: "fail", failure: { kind: "too-slow", machine } };
-  if (isOnline) return offlineSince === null ? { kind: "stay" } : { kind: "next", move: { ...move, offlineSince: null } };
+  if (isOnline)
+    return offlineSince === null ? { kind: "stay" } : { kind: "next", move: { ...move, offlineSince: null } };
   if (offlineSince === null) return { kind: "next", move: { ...move, offlineSince: now } };
-  return now - offlineSince >= offlineLimitMs ? { kind: "fail", failure: { kind: "offline", machine } } : { kind: "stay" };
+  return now - offlineSince >= offlineLimitMs
+    ? { kind: "fail", failure: { kind: "offline", machine } }
+    : { kind: "stay" };
 }
 
-/**
- * Each question to the Hub is a billed request, so they thin out while an order takes its time. The interval is a whole
- * number: an alarm drops the fraction, so it would come too early, and workerd ignores an alarm for the same time again.
- */
+/** Each question to the Hub is a billed request, so they thin out while an order takes its time. */
 export function pollIntervalMs({ since }: Move, now: number): number {
   return Math.min(5_000, Math.max(150, Math.ceil((now - since) / 5)));
 }

@@ -140,10 +140,16 @@ export class Moves extends HubPart {
       for (let index = pieceCount; index < row.pieceCount; index++) this.#pieces.delete(`${keyOf(row)}-${index}`);
       if (pieceCount < row.pieceCount) this.#rows.put(keyOf(row), { ...row, pieceCount });
       if (pieceCount > 0) return now + 1;
-      if (!isDecided(row) || !row.awaited.some((id) => this.#hub.use(Machines).find(id))) this.#rows.delete(keyOf(row));
+      if (!isDecided(row) || !this.#isStillDue(row)) this.#rows.delete(keyOf(row));
       return NEVER;
     });
     return Math.min(...wakeTimes);
+  }
+
+  /** If the target was revoked, the source's copy is the only one within reach, and `/clear` can return the thread to it. */
+  #isStillDue({ order, target, awaited }: Row): boolean {
+    const isPaired = (id: string): boolean => Boolean(this.#hub.use(Machines).find(id));
+    return awaited.some(isPaired) && (order.step !== "release" || isPaired(target));
   }
 
   #give(move: Omit<Row, "orderedAt" | "awaited" | "report">, order: Order): Row {

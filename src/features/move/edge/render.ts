@@ -73,16 +73,16 @@ function listProcesses({ processes }: LeftBehind): string[] {
 
 export function renderMoved(
   { source, target }: Move,
-  { left, received }: Extract<Transition, { kind: "commit" }>,
+  { project, left, received }: Extract<Transition, { kind: "commit" }>,
 ): MessageBody {
   const { missingBase, hasLeftSandbox } = received;
   const lines = [
-    `✓ This thread is now on ${nameOf(target)}. Its setup runs again.`,
+    `✓ This thread is now on ${nameOf(target)}, in ${inlineCode(project, 60)}. Its setup runs again.`,
     `Left on ${nameOf(source)}:`,
     ...listNames("Ignored files", left.ignored),
     ...listNames("Files with secrets", left.secrets),
     ...listProcesses(left),
-    "- Its logins, variables and sandbox permissions",
+    "- Its logins, variables, sandbox permissions and extension flags",
     left.keptIn !== null && `The files that exist only there are kept in ${formatPath(left.keptIn, 150)}.`,
     "`/undo` reaches back to this move. It takes back earlier messages too, but not their changes to files.",
     hasLeftSandbox && "⚠ The project has no sandbox on this machine.",

@@ -44,6 +44,8 @@ export async function removeCopy({ supervisor, threadId }: OrderContext): Promis
   ];
   for (const file of files) rmSync(file, { force: true });
   if (inspect(path)) renameSync(path, removed);
+  // If the thread took a prepared worktree, this is its link to that.
+  rmSync(join(home.worktrees, threadId), { force: true });
   removeTurnLog(home, threadId);
   for (const state of movedState.valuesIn(supervisor)) await state.remove(home, threadId);
   for (const each of [removed, `${path}.incomplete`, join(home.worktreeState, threadId)]) await deleteFolder(each);

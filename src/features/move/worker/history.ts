@@ -2,6 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import * as v from "valibot";
 import { type Home, sessionFile } from "../../../host/home.ts";
 import { entriesOf, inspect } from "../../../host/paths.ts";
 import { redact } from "../../../worker/secrets/redact.ts";
@@ -55,22 +56,39 @@ async function rewrite(file: string, change: (entry: unknown) => unknown): Promi
   return lines.join("\n");
 }
 
-export function withoutSecrets(value: unknown): unknown {
+/** Within a tool call's arguments, the model has chosen the names of the fields, so none of them is structural. */
+export function withoutSecrets(value: unknown, isArgument: boolean = false): unknown {
   if (typeof value === "string") return redact(value);
-  if (Array.isArray(value)) return value.map(withoutSecrets);
-  if (typeof value !== "object" || value === null || Reflect.get(value, "type") === "image") return value;
+  if (Array.isArray(value)) return value.map((each) => withoutSecrets(each, isArgument));
+  if (typeof value !== "object" || value === null) return value;
+  if (!isArgument && Reflect.get(value, "type") === "image") return value;
   const hidden = Object.fromEntries(
     Object.entries(value).map(([key, inner]) => [
       key,
-      STRUCTURAL.test(key) && typeof inner === "string" ? inner : withoutSecrets(inner),
+      !isArgument && STRUCTURAL.test(key) && typeof inner === "string"
+        ? inner
+        : withoutSecrets(inner, isArgument || key === "arguments"),
     ]),
   );
-  // A provider refuses reasoning that no longer matches its signature.
-  return hidden.thinking === Reflect.get(value, "thinking") ? hidden : { ...hidden, thinkingSignature: undefined };
+  if (hidden.thinking === Reflect.get(value, "thinking")) return hidden;
+  return { ...hidden, thinkingSignature: signatureAfterHiding(hidden.thinkingSignature) };
+}
+
+const reasoningItemSchema = v.pipe(v.string(), v.parseJson(), v.looseObject({ type: v.literal("reasoning") }));
+
+/**
+ * A provider refuses reasoning that no longer matches its signature, so that is dropped. For OpenAI's Responses API, pi
+ * stores the whole reasoning item there. It must stay, because that API refuses the tool calls that follow without it.
+ */
+function signatureAfterHiding(signature: unknown): string | undefined {
+  const item = v.safeParse(reasoningItemSchema, signature);
+  if (!item.success) return undefined;
+  const { summary, content } = item.output;
+  return JSON.stringify({ ...item.output, summary: withoutSecrets(summary), content: withoutSecrets(content) });
 }
 
 export function exportSession(file: string): Promise<string> {
-  return rewrite(file, withoutSecrets);
+  return rewrite(file, (entry) => withoutSecrets(entry));
 }
 
 /** pi's terminal works in the header's folder. A replay would upload the file that a sent file's `copy` names. */

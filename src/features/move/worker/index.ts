@@ -5,6 +5,7 @@ import { createEvent } from "../../../protocol/events.ts";
 import { toOneLine } from "../../../protocol/text.ts";
 import { defineSessionFeature } from "../../../worker/feature-api/session.ts";
 import { oncePer } from "../../../worker/feature-api/state.ts";
+import { addNote } from "../../../worker/pi/notes.ts";
 import { type ChildTracker, findBackground } from "../../../worker/session/child-tracker.ts";
 import { contract, events } from "../contract.ts";
 import type { MoveCalls } from "./calls.ts";
@@ -28,10 +29,11 @@ export const move = defineSessionFeature(contract, {
     });
   },
   beforePrompt: [
-    ({ workspace }): undefined => {
+    ({ session, workspace }): undefined => {
       const file = arrivalNoteFile(workspace.home, workspace.threadId);
       if (!inspect(file)) return;
-      workspace.notes.push(readFileSync(file, "utf8"));
+      // `workspace.notes` would be lost with the process, which can end before pi has read a message.
+      addNote(session, readFileSync(file, "utf8"));
       rmSync(file);
     },
   ],

@@ -30,6 +30,8 @@ const contentsSchema = v.object({
   /** The branch that is checked out, if one is. */
   headRef: v.nullable(refName),
   refs: v.array(v.tuple([refName, objectId])),
+  /** The objects that features keep for the thread, and that no reference may reach. */
+  kept: v.array(objectId),
   /** Oldest first. */
   stashes: v.array(v.tuple([objectId, v.string()])),
   /** How the index differs from `head`, as lines for `git update-index --index-info`. */

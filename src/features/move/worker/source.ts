@@ -7,7 +7,7 @@ import { activeHandoffs } from "../../../host/handoff.ts";
 import { sessionFile } from "../../../host/home.ts";
 import { readRecord } from "../../../host/workspace-records.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
-import { gitOutside } from "../../../worker/git/outside.ts";
+import { gitOutside, tryGitOutside } from "../../../worker/git/outside.ts";
 import { splitLines } from "../../../worker/git/quoted-paths.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { isWorktreeComplete, prepareGitFolder } from "../../../worker/git/worktree.ts";
@@ -27,7 +27,7 @@ import { type Manifest, threadStateSchema, PARTS } from "./manifest.ts";
 import { IN_TERMINAL, inWorktreeSandbox, type OrderContext, refuseIfEnded, withEmptyFolder } from "./order.ts";
 import { moveFolder, readProgress, updateProgress } from "./progress.ts";
 import { refuseIfTooLarge, upload } from "./transfer.ts";
-import { findFiles, listIgnored, packWorktree, surveyWorktree } from "./worktree-export.ts";
+import { findFiles, listIgnored, packWorktree, type Survey, surveyWorktree } from "./worktree-export.ts";
 
 function findThread({ supervisor, threadId }: OrderContext): { place: ThreadPlace; repository: ThreadRepository } {
   const { home, projects } = supervisor.machine;
@@ -57,12 +57,20 @@ async function sampleCommits(repository: ThreadRepository): Promise<string[]> {
   return [...commits].slice(0, COMMITS_COMPARED);
 }
 
+/** A thread whose worktree is gone goes on from its branch, if that exists. The target would start from the base. */
+async function refuseIfOnlyOnBranch({ project, branchRef, worktree }: ThreadRepository): Promise<void> {
+  if ((await tryGitOutside(project.root, ["rev-parse", "--verify", "--quiet", branchRef])) !== null)
+    throw new Error(
+      `the worktree is gone, and the thread's commits are only on the branch ${worktree.branch}. Send a message, which restores the worktree, and use /move again.`,
+    );
+}
+
 export async function inspectThread(context: OrderContext): Promise<Report> {
   const { place, repository } = findThread(context);
   const { home, threadId, record } = place;
   const history = measureHistory(home, threadId);
   refuseIfTooLarge(history);
-  if (isWorktreeComplete(repository)) await prepareGitFolder(repository);
+  await (isWorktreeComplete(repository) ? prepareGitFolder(repository) : refuseIfOnlyOnBranch(repository));
   const isSandboxed =
     isWorktreeComplete(repository) &&
     (await inWorktreeSandbox(context, place, async (hasSandbox) => {
@@ -101,12 +109,21 @@ interface PackedFiles extends Pick<Manifest, "worktree" | "wasSandboxed"> {
   readonly ownFiles: string[];
 }
 
+function surveyThread(
+  { supervisor }: OrderContext,
+  repository: ThreadRepository,
+  shared: readonly string[],
+): Promise<Survey> {
+  const kept = movedState.valuesIn(supervisor).flatMap((state) => state.listObjects?.(repository) ?? []);
+  return surveyWorktree(repository, shared, kept);
+}
+
 function packFiles(context: OrderContext, shared: readonly string[], folder: string): Promise<PackedFiles> {
   const { place, repository } = findThread(context);
   if (!isWorktreeComplete(repository))
     return Promise.resolve({ worktree: null, wasSandboxed: false, ignored: [], secrets: [], ownFiles: [] });
   return inWorktreeSandbox(context, place, async (wasSandboxed) => {
-    const survey = await surveyWorktree(repository, shared);
+    const survey = await surveyThread(context, repository, shared);
     const { contents, secrets, sizes } = survey;
     refuseIfTooLarge(sizes);
     await packWorktree(repository, survey, folder, context.signal);
@@ -150,7 +167,9 @@ export async function packThread(context: OrderContext, { shared }: OrderOf<"pac
   // A move that is bound to fail must not end the thread's background processes.
   const before = findThread(context);
   if (supervisor.sessionOf(threadId) && isWorktreeComplete(before.repository)) {
-    const { sizes } = await inWorktreeSandbox(context, before.place, () => surveyWorktree(before.repository, shared));
+    const { sizes } = await inWorktreeSandbox(context, before.place, () =>
+      surveyThread(context, before.repository, shared),
+    );
     refuseIfTooLarge([...measureHistory(home, threadId), ...sizes]);
   }
   const processes = await endSession(context);

@@ -85,6 +85,8 @@ function toOwnRecord({ supervisor, threadId }: OrderContext, { record }: Manifes
   // tiller moves this branch in the user's repository, outside any sandbox.
   if (record.worktree?.branch.replace(/-\d+$/, "") !== branch) throw new Error(NOT_VALID);
   if (record.worktree.base.startsWith("-")) throw new Error(NOT_VALID);
+  // No thread that shares another's cap can move, and this one would spend against a thread of this machine's.
+  if (record.payerId !== undefined) throw new Error(NOT_VALID);
   const worktree = { ...record.worktree, path, start: "", tree: null, snapshot: undefined, setup: "pending" } as const;
   const { approvedTools, isTrustDeferred } = NEW_RECORD;
   return { ...record, project, folder: join(path, prefixOf(served) ?? ""), worktree, approvedTools, isTrustDeferred };
@@ -126,8 +128,8 @@ async function buildWorktree(
     if (!hasSandbox) refuseWithoutSandbox(project, { isSandboxed: wasSandboxed, isUntrusted: false, mayLeaveSandbox });
     const warn = (cause: string): void => context.supervisor.log.warn(cause);
     await unpackWorktree(repository, { contents, shared, parts, folder, warn, signal: context.signal });
-    if ((await repository.store.findMissing([state.start])).length > 0)
-      await exportObjects(repository, [state.start], "store", context.signal);
+    const missing = await repository.store.findMissing([state.start, ...contents.kept]);
+    if (missing.length > 0) await exportObjects(repository, missing, "store", context.signal);
     const base = repository.state.givenRefs[repository.baseRef];
     // A base that lacks the thread's start would otherwise be taken for one whose history was rewritten.
     const isStartRemote = state.isStartRemote || !base || !(await isAncestor(repository.path, state.start, base));

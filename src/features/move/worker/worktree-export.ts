@@ -149,7 +149,11 @@ export interface Survey {
   readonly sizes: readonly Sized[];
 }
 
-export async function surveyWorktree(repository: ThreadRepository, shared: readonly string[]): Promise<Survey> {
+export async function surveyWorktree(
+  repository: ThreadRepository,
+  shared: readonly string[],
+  kept: string[],
+): Promise<Survey> {
   const { path, state } = repository;
   await refuseUnmovable(repository);
   const head = await resolveInWorktree(repository, "HEAD");
@@ -165,7 +169,14 @@ export async function surveyWorktree(repository: ThreadRepository, shared: reado
 
   const blobs = staged.flatMap((line) => /^1[02]\d{4} (\w+)/.exec(line)?.[1] ?? []);
   const named = await git(path, ["rev-list", "--no-walk", "--ignore-missing", ...commitsIn(state), "--"]);
-  const tips = [head, ...refs.map(([, id]) => id), ...stashes.map(([id]) => id), ...blobs, ...splitLines(named)];
+  const tips = [
+    head,
+    ...refs.map(([, id]) => id),
+    ...stashes.map(([id]) => id),
+    ...blobs,
+    ...kept,
+    ...splitLines(named),
+  ];
   const revisions = joinLines([...tips, ...shared.filter((id) => OBJECT_ID.test(id)).map((id) => `^${id}`)]);
   const usage = ["rev-list", "--objects", "--disk-usage", "--missing=allow-promisor", "--stdin"];
   const lfs = await findLfsObjects(repository, revisions);
@@ -176,6 +187,7 @@ export async function surveyWorktree(repository: ThreadRepository, shared: reado
       head,
       headRef,
       refs,
+      kept,
       stashes,
       staged,
       intendedToAdd: intendedToAdd.filter((name) => !secrets.includes(name)),
