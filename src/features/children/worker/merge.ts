@@ -119,7 +119,8 @@ export async function mergeThread(context: MergeContext, thread: string, shown?:
     const conflicts = await mergeTrees(root, env, { base, ours: before, theirs: tree }, `thread ${thread}`);
     const entry: MergeEntry = { thread, shown: fingerprintOfTree(tree), start, base, tree, before };
     sessionManager.appendCustomEntry(MERGE_ENTRY_TYPE, entry);
-    if (incoming.some(({ change }) => isInstallInput(change.path))) workspace.worktreeRecord.setSetup("pending");
+    const { setup } = workspace.record.project;
+    if (incoming.some(({ change }) => isInstallInput(change.path, setup))) workspace.worktreeRecord.setSetup("pending");
     const merged = { thread, ...countChanges(incoming), skipped };
     return conflicts.length > 0 ? { kind: "conflict", ...merged, conflicts } : { kind: "merged", ...merged };
   });
