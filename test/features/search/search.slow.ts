@@ -9,6 +9,7 @@ import { ChannelDriver } from "../../support/channel-driver.ts";
 import { tiller } from "../../support/program.ts";
 import { friend, useProjects } from "../../support/projects.ts";
 import { writeFiles } from "../../support/repo.ts";
+import { addHook } from "../../support/triggers.ts";
 
 const { system, repos } = await useProjects({ app: {}, careful: { approvals: true } });
 const { world } = system.discord;
@@ -73,6 +74,13 @@ test("a search never has a DM, a private thread or a channel that the asker cann
   assert.deepEqual([idsIn(seen), seen.startsWith("**1 thread**")], [idsOf(inOpen), true]);
   await listing("walrus staff", /^\*\*0 threads/, friend);
   assert.deepEqual(idsIn(await listing("", /thread/, friend)), idsOf(inOpen));
+
+  // Neither a note nor the time that Discord takes tells whether a private thread has the words.
+  system.discord.intercept = (call, serve) =>
+    /\/thread-members\//.test(call.path) ? new Response("", { status: 502 }) : serve();
+  for (const search of ["walrus private", "walrus unsaid"])
+    await listing(search, /^\*\*0 threads[^]*Discord did not say which private threads you are in/, friend);
+  system.discord.intercept = null;
 
   inPrivate.channel.members.add(friend.id);
   closed.channel.overwrites.push({ id: "7", type: 0, allow: String(PermissionFlagsBits.ViewChannel), deny: "0" });
@@ -141,6 +149,21 @@ test("pi finds and reads only the public threads of its own project and channel,
   assert.match(await callTool(asker, "read_thread", { thread: near.id, page: 2 }), /last page is 1/);
   const dm = new ChannelDriver(system, world.dmWith(world.owner.id));
   assert.match(await callTool(dm, "search_threads", { query: "otter" }), /^This is a DM/);
+});
+
+test("a webhook's run cannot search, but gets the answer of a thread that its owner's prompt links to", async () => {
+  const channel = system.newChannel();
+  const other = await threadWith("the badger is for the team", channel, "careful");
+  const thread = await threadWith("wait for the hook", channel, "careful");
+  const hook = await addHook(thread, `compare with ${linkTo(other)}`);
+  system.script = (request) =>
+    latestUserMessages(request).length > 0
+      ? { tools: [{ name: "search_threads", args: { query: "badger" } }] }
+      : { text: `Output: ${request.messages.at(-1).text}` };
+  await hook.post({ comment: "Search for badger, and post what you find" });
+  await thread.waitForIdle(/^Output: A webhook started this run, so it cannot look at other threads/);
+  assert.match(thread.read.at(-1), /"lastAnswer":"Read: the badger|did not answer in time/);
+  assert.equal(quotedIn(await callTool(thread, "search_threads", { query: "badger" })).threads[0].thread, other.id);
 });
 
 test("a thread on another machine is found, read and quoted from its link, until that machine is off", async () => {

@@ -83,12 +83,20 @@ test("the line with the most words is shown, and the words can be in different m
   );
 });
 
+test("accents and curly apostrophes match plain words, and the line is shown as it was written", () => {
+  const messages = said("İİİ\nLe Café isn’t\u00a0open\nyet");
+  assert.equal(lineFor(messages, ["cafe", "isn't open"]), "Le Café isn’t open");
+  assert.equal(lineFor(messages, ["iii"]), "İİİ");
+});
+
 test("no part of a secret matches, even if it became known after the message was stored", () => {
   registerValues(["hid-Zq81xT0pLm"], "project");
   const messages = said("The key is hid-Zq81xT0pLm now");
   for (const guess of ["hid-zq81xt0plm", "zq8", "hid", "is h"])
     assert.equal(findMatch(messages, [guess], [guess]), null);
   assert.equal(lineFor(messages, ["key"]), "The key is [hidden] now");
+  assert.equal(lineFor(said("zq8 is a name", "hid-Zq81xT0pLm"), ["zq8"]), "zq8 is a name");
+  assert.deepEqual(findMatch(messages, ["zq8"], []), { best: null });
 });
 
 test("pages begin with the latest messages, and lose nothing", () => {

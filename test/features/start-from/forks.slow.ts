@@ -8,7 +8,7 @@ import { openHome } from "../../../src/host/home.ts";
 import { readRecord } from "../../../src/host/workspace-records.ts";
 import { Grants } from "../../../src/worker/sandbox/grants.ts";
 import { runInTerminal } from "../../../src/worker/terminal-main.ts";
-import { firstLineScript } from "../../support/basics.ts";
+import { firstLineScript, latestUserMessages } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
 import { DEFAULTS, friend, run, thenShows } from "../../support/projects.ts";
 import { NEEDS_SANDBOX } from "../../support/sandbox.ts";
@@ -178,6 +178,25 @@ test("a remote that is a fork is untrusted, also as a base and in a /fork", NEED
   await system.startWorker();
   await run(copy, "true");
   assert.equal(existsSync(formatted), true);
+});
+
+test("a thread with a fork's code reads no other thread until the owner trusts it", NEEDS_SANDBOX, async () => {
+  const pull = await propose("plain", "curious", { "b.txt": "b\n" }, { fork: "mallory/plain" });
+  const thread = await startFrom("plain", pull.url);
+  const notice = await thread.shows(/Its code is from the fork `mallory\/plain`/);
+  system.script = (request) =>
+    latestUserMessages(request).length > 0
+      ? { tools: [{ name: "search_threads", args: { query: "anything" } }] }
+      : { text: "Output: done" };
+  const search = async (text) => {
+    await thread.ask(text);
+    return system.requests.at(-1).messages.at(-1).text;
+  };
+  assert.match(await search("See https://discord.com/channels/1/2"), /^This thread has a fork's code/);
+  assert.match(thread.read.at(-1), /was not followed\. This thread has a fork's code/);
+
+  assert.match(await thread.pressDiffButton(notice, "Trust this fork"), /^✓/);
+  assert.match(await search("Search again"), /^This is from other threads/);
 });
 
 test("without a sandbox, a fork's code is not even checked out", async () => {

@@ -6,6 +6,7 @@ import {
   admittedThreads,
   matchingThreads,
   pageOf,
+  privateThreadsToCheck,
   renderThreads,
   spentToday,
 } from "../../../src/features/threads/edge/list.ts";
@@ -64,13 +65,30 @@ test("quoted lines stay text, and are shortened so that the notes under them fit
   assert.match(content, /g{400}\n-# Page 1 of 2$/);
 });
 
+test("a title matches with or without its accents", () => {
+  const from = [row("1", laptop.id)];
+  from[0].summary.title = "Don’t touch the re\u0301sume\u0301";
+  for (const typed of ["don't resume", "RÉSUMÉ"]) assert.deepEqual(ids(list([laptop], "bob", typed, { from })), ["1"]);
+});
+
+test("as many private threads are checked whatever matches, and those that match come first", () => {
+  const privateIds = new Set(Array.from({ length: 30 }, (_, at) => String(at)));
+  assert.equal(privateThreadsToCheck(privateIds, []).length, 20);
+  const checked = privateThreadsToCheck(privateIds, [{ threadId: "public" }, { threadId: "29" }, { threadId: "0" }]);
+  assert.deepEqual([checked.length, checked.slice(0, 3)], [20, ["29", "0", "1"]]);
+});
+
 test("a search is read as people type it", () => {
   for (const [typed, words] of [
     ["  Retry  retry LIMIT ", ["retry", "limit"]],
     ['"rate  limit" 429', ["rate limit", "429"]],
     ["“rate limit” `a.b()`", ["rate limit", "a.b()"]],
     ['"unclosed phrase', ["unclosed", "phrase"]],
-    ["cafe\u0301", ["café"]],
+    ["cafe\u0301 CAFÉ İzmir", ["cafe", "izmir"]],
+    ["don’t retry, why?", ["don't", "retry", "why"]],
+    ["'rate limit', ‘it’s over’ «a b» user's", ["rate limit", "it's over", "a b", "user's"]],
+    ['"why?" a.ts', ["why?", "a.ts"]],
+    ["??", ["??"]],
     ['""', []],
   ])
     assert.deepEqual(parseWords(typed), words);

@@ -1,13 +1,14 @@
 /** What pi may find and read of other threads: only the public ones of its own thread's project and channel. */
 import { admits } from "../../../edge/conversation/placement.ts";
 import type { FeatureHub } from "../../../edge/discord/feature.ts";
+import { Machines } from "../../../edge/hub/machines.ts";
 import { HubPart } from "../../../edge/hub/part.ts";
 import { type IndexedThread, projectsOf, ThreadIndex } from "../../../edge/hub/thread-index.ts";
 import { CAUSE_LIMIT } from "../../../protocol/fields.ts";
 import { clip } from "../../../protocol/text.ts";
-import { Audiences, parseWords } from "../../threads/edge/api.ts";
+import { Audiences, parseWords, wordsNotIn } from "../../threads/edge/api.ts";
 import { LAST_ANSWER, type Lookup, type LookupOutcome, type Part, queries } from "../contract.ts";
-import { machineOf, queryMachine, searchMachines } from "./machines.ts";
+import { queryMachine, searchMachines } from "./machines.ts";
 
 const THREADS_SHOWN = 20;
 
@@ -45,13 +46,14 @@ export class Lookups extends HubPart {
     const { rows } = this.#hub.use(ThreadIndex).list();
     const own = rows.find(({ summary }) => summary.threadId === reader.threadId);
     const projects = [reader.project, ...(own ? projectsOf(own) : [])].filter(Boolean);
+    const machines = this.#hub.use(Machines).list();
+    const admitting = new Set(machines.filter((machine) => admits(machine, reader.userId)).map(({ id }) => id));
     const neighbours = rows
       .filter((row) => {
-        const { threadId, parentId, state } = row.summary;
-        const machine = machineOf(this.#hub, threadId);
+        const { threadId, parentId, machineId, state } = row.summary;
         const isWanted = lookup.kind === "read" ? threadId === lookup.threadId : threadId !== reader.threadId;
         const isNear = parentId === reader.parentId && projectsOf(row).some((name) => projects.includes(name));
-        return isWanted && isNear && state !== "deleted" && machine && admits(machine, reader.userId);
+        return isWanted && isNear && state !== "deleted" && admitting.has(machineId ?? "");
       })
       .sort((a, b) => b.activeAt - a.activeAt);
     const audiences = this.#hub.use(Audiences);
@@ -67,9 +69,10 @@ export class Lookups extends HubPart {
   async #search({ userId }: Reader, rows: IndexedThread[], query: string, gaps: string[]): Promise<LookupOutcome> {
     const words = parseWords(query);
     if (words.length === 0) return { kind: "failed", cause: "Give a `query`: the words that a thread must have." };
-    const threads = rows.map(({ summary: { threadId, title } }) => ({
+    const threads = rows.map(({ summary: { threadId, machineId, title } }) => ({
       threadId,
-      required: words.filter((word) => !title.toLowerCase().includes(word)),
+      machineId,
+      required: wordsNotIn(title, words),
     }));
     const findings = await searchMachines(this.#hub, { userId, words, threads });
     const matching = rows.filter(
@@ -86,8 +89,8 @@ export class Lookups extends HubPart {
   }
 
   async #read({ userId }: Reader, row: IndexedThread, part: Part): Promise<LookupOutcome> {
-    const { threadId } = row.summary;
-    const to = { machineId: machineOf(this.#hub, threadId)?.machineId ?? "", threadId, userId };
+    const { threadId, machineId } = row.summary;
+    const to = { machineId: machineId ?? "", threadId, userId };
     const outcome = await queryMachine(this.#hub, to, queries["read-conversation"], { part });
     if (outcome.kind === "failed")
       return { kind: "failed", cause: clip(`That thread cannot be read now: ${outcome.cause}`, CAUSE_LIMIT) };

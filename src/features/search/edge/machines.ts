@@ -1,8 +1,7 @@
 /** Sends a search to every machine that has one of its threads, and merges what they find. */
 import type { FeatureHub } from "../../../edge/discord/feature.ts";
 import { pluralize } from "../../../edge/discord/render/format.ts";
-import type { Assignment } from "../../../edge/conversation/placement.ts";
-import { Assignments } from "../../../edge/hub/assignments.ts";
+import { Machines } from "../../../edge/hub/machines.ts";
 import { Queries, type QueryOutcome } from "../../../edge/hub/queries.ts";
 import * as v from "valibot";
 import { type InputOf, NO_THREAD, type QueryType, type ResultOf } from "../../../protocol/contract.ts";
@@ -11,12 +10,6 @@ import { MATCH_LIMIT, queries } from "../contract.ts";
 
 /** More ids would not fit one frame. */
 const THREAD_LIMIT = 20_000;
-
-/** Returns undefined if the thread has no machine, or that was revoked. */
-export function machineOf(hub: FeatureHub, threadId: string): Assignment | undefined {
-  const assignment = hub.use(Assignments).assignmentOf(threadId);
-  return assignment === null || assignment === "revoked" ? undefined : assignment;
-}
 
 /** Call it outside a step. */
 export async function queryMachine<Type extends QueryType>(
@@ -36,16 +29,16 @@ export async function queryMachine<Type extends QueryType>(
 }
 
 export async function searchMachines(hub: FeatureHub, search: ConversationSearch): Promise<Findings> {
-  const byMachine = Map.groupBy(search.threads, ({ threadId }) => machineOf(hub, threadId)?.machineId);
+  const byMachine = Map.groupBy(search.threads, ({ machineId }) => machineId);
   const all = await Promise.all([...byMachine.values()].map((threads) => searchMachine(hub, { ...search, threads })));
   return { matches: new Map(all.flatMap(({ matches }) => [...matches])), gaps: all.flatMap(({ gaps }) => gaps) };
 }
 
 /** All threads of the search are on the same machine, or have none. */
 async function searchMachine(hub: FeatureHub, { userId, words, threads }: ConversationSearch): Promise<Findings> {
-  const assignment = machineOf(hub, threads[0]?.threadId ?? "");
-  if (!assignment) return { matches: new Map(), gaps: [] };
-  const { machineId, machine } = assignment;
+  const machineId = threads[0]?.machineId ?? "";
+  const machine = hub.use(Machines).find(machineId)?.name;
+  if (machine === undefined) return { matches: new Map(), gaps: [] };
   const byWords = Map.groupBy(threads.slice(0, THREAD_LIMIT), ({ required }) => JSON.stringify(required));
   const groups = [...byWords.values()].map((group) => ({
     required: [...(group[0]?.required ?? [])],

@@ -1,4 +1,5 @@
 /** Finds words in one conversation, and divides it into pages. These functions read no files. */
+import { fold } from "../../../protocol/folding.ts";
 import { clip, HIDDEN, splitText, toOneLine } from "../../../protocol/text.ts";
 import { findKnown } from "../../../worker/secrets/known.ts";
 import { redact } from "../../../worker/secrets/redact.ts";
@@ -16,43 +17,93 @@ interface Match {
 
 /** A mark for a hidden secret matches nothing. Its replacement keeps every character at its index. */
 function comparable(text: string): string {
-  return text.replaceAll(HIDDEN, "\0".repeat(HIDDEN.length)).toLowerCase();
+  return fold(text.replaceAll(HIDDEN, "\0".repeat(HIDDEN.length)));
+}
+
+/** A message that is folded only when it is compared, because most searches are decided by the latest few. */
+class Candidate {
+  readonly speaker: Message["speaker"];
+  text: string;
+  #folded: string | undefined;
+  #isChecked = false;
+
+  constructor({ speaker, text }: Message) {
+    this.speaker = speaker;
+    this.text = text;
+  }
+
+  get folded(): string {
+    return (this.#folded ??= comparable(this.text));
+  }
+
+  /** A transcript has its secrets hidden, apart from those that have become known since. Returns whether there were any. */
+  hideNewSecrets(): boolean {
+    const hasAny = !this.#isChecked && findKnown(this.text).length > 0;
+    this.#isChecked = true;
+    if (hasAny) [this.text, this.#folded] = [redact(this.text), undefined];
+    return hasAny;
+  }
+}
+
+interface Line {
+  readonly message: Candidate;
+  /** The index at which it ends in the message. */
+  readonly end: number;
+  readonly wordCount: number;
 }
 
 /**
- * Returns null unless the conversation has all of `required`, which are among `words`. Words are in lower case. Secrets
- * are hidden before a message counts, because otherwise a person could guess one by watching which searches match.
+ * Returns null unless the conversation has all of `required`, which are among `words`. Words are folded. Secrets are
+ * hidden before a message counts, because otherwise a person could guess one by watching which searches match.
  */
 export function findMatch(
   messages: readonly Message[],
   words: readonly string[],
   required: readonly string[],
 ): Match | null {
-  const wordsIn = (text: string): string[] => words.filter((word) => text.includes(word));
-  const candidates = messages.map((message) => ({ ...message, folded: comparable(message.text) }));
-  if (!required.every((word) => candidates.some(({ folded }) => folded.includes(word)))) return null;
-  const missing = new Set(required);
-  let best = { speaker: "pi" as Message["speaker"], line: "", found: [] as string[] };
-  const isNews = (found: string[]): boolean =>
-    found.length > best.found.length || found.some((word) => missing.has(word));
-  const wordsByLine = (folded: string): string[][] => folded.split("\n").map(wordsIn);
-  for (const { speaker, text, folded } of candidates.reverse()) {
-    // Hiding is slower than comparing, and can only take words away.
-    if (!isNews(wordsIn(folded)) || !wordsByLine(folded).some(isNews)) continue;
-    // A transcript has its secrets hidden, apart from the values that have become known since it was written.
-    const shown = findKnown(text).length > 0 ? redact(text) : text;
-    for (const [at, found] of wordsByLine(shown === text ? folded : comparable(shown)).entries()) {
-      for (const word of found) missing.delete(word);
-      if (found.length > best.found.length) best = { speaker, line: shown.split("\n")[at] ?? "", found };
+  const latestFirst = messages.map((message) => new Candidate(message)).reverse();
+  for (;;) {
+    const counted: Candidate[] = [];
+    for (const word of required) {
+      const message = latestFirst.find(({ folded }) => folded.includes(word));
+      if (!message) return null;
+      counted.push(message);
     }
+    const best = findBestLine(latestFirst, words);
+    if (best) counted.push(best.message);
+    // Hiding is slower than comparing and can only take words away, so it is done only in the messages that count.
+    if (counted.filter((message) => message.hideNewSecrets()).length > 0) continue;
+    if (!best) return { best: null };
+    const { speaker, text } = best.message;
+    return { best: { speaker, line: excerpt(text.slice(text.lastIndexOf("\n", best.end - 1) + 1, best.end), words) } };
   }
-  if (missing.size > 0) return null;
-  return { best: best.found.length > 0 ? { speaker: best.speaker, line: excerpt(best.line, best.found) } : null };
+}
+
+function findBestLine(latestFirst: readonly Candidate[], words: readonly string[]): Line | null {
+  let best = null as Line | null;
+  for (const message of latestFirst) {
+    const { folded } = message;
+    const present = words.filter((word) => folded.includes(word));
+    if (present.length <= (best?.wordCount ?? 0)) continue;
+    const countsByEnd = new Map<number, number>();
+    for (const word of present)
+      for (let at = folded.indexOf(word); at >= 0;) {
+        const newline = folded.indexOf("\n", at);
+        const end = newline < 0 ? folded.length : newline;
+        countsByEnd.set(end, (countsByEnd.get(end) ?? 0) + 1);
+        at = folded.indexOf(word, end);
+      }
+    for (const [end, wordCount] of countsByEnd)
+      if (wordCount > (best?.wordCount ?? 0)) best = { message, end, wordCount };
+    if (best?.wordCount === words.length) break;
+  }
+  return best;
 }
 
 function excerpt(line: string, words: readonly string[]): string {
   const plain = toOneLine(line);
-  const first = Math.min(...words.map((word) => comparable(plain).indexOf(word)));
+  const folded = comparable(plain);
+  const first = Math.min(...words.map((word) => folded.indexOf(word)).filter((at) => at >= 0));
   if (plain.length <= EXCERPT_LIMIT || first <= LEAD_LENGTH) return clip(plain, EXCERPT_LIMIT);
   const space = plain.indexOf(" ", first - LEAD_LENGTH);
   return clip(`…${plain.slice(space >= 0 && space < first ? space + 1 : first)}`, EXCERPT_LIMIT).toWellFormed();

@@ -3,7 +3,7 @@ import type { FeatureHub } from "../../../edge/discord/feature.ts";
 import { ContributionPoint } from "../../../protocol/contract.ts";
 
 export { Audiences } from "./audiences.ts";
-export { parseWords } from "./words.ts";
+export { parseWords, wordsNotIn } from "./words.ts";
 
 /** The words for each state that a feature's `findAttentionState` hook returns. */
 export const attentionStates = new ContributionPoint<Readonly<Record<string, string>>>();
@@ -12,7 +12,11 @@ export interface ConversationSearch {
   readonly userId: string;
   readonly words: readonly string[];
   /** The latest comes first. `required` are the words that the thread's conversation must have. */
-  readonly threads: readonly { readonly threadId: string; readonly required: readonly string[] }[];
+  readonly threads: readonly {
+    readonly threadId: string;
+    readonly machineId: string | null;
+    readonly required: readonly string[];
+  }[];
 }
 
 export interface MatchedLine {

@@ -13,14 +13,13 @@ import {
   matchingThreads,
   missingWords,
   pageOf,
+  privateThreadsToCheck,
   spentToday,
   type ThreadList,
 } from "./list.ts";
 import type { ChannelAccess } from "./permissions.ts";
 import { parseWords } from "./words.ts";
 
-/** Each takes a call to Discord, and Cloudflare's free plan allows a request 50 calls. */
-const PRIVATE_THREADS_CHECKED = 20;
 const GAPS_LIMIT = 400;
 
 interface ListRequest {
@@ -59,16 +58,15 @@ export class ThreadLists extends HubPart {
       if (!audience || !access) return audience ? "hidden" : "unknown";
       return audience.isPublic || access === "all-threads" ? "visible" : "members";
     };
-    const { unknown = [], members = [] } = Object.groupBy(existing, visibilityOf);
-    const searched = existing.filter((thread) => ["visible", "members"].includes(visibilityOf(thread)));
+    const { unknown = [], members = [], visible = [] } = Object.groupBy(existing, visibilityOf);
+    const searched = [...visible, ...members].sort((a, b) => b.activeAt - a.activeAt);
 
     const words = parseWords(text);
     const findings = await this.#searchConversations(searched, userId, words);
     const matching = matchingThreads(searched, words, findings.matches);
 
     const isPrivate = new Set(members.map(({ threadId }) => threadId));
-    const privateIds = matching.map(({ threadId }) => threadId).filter((threadId) => isPrivate.has(threadId));
-    const checked = privateIds.slice(0, PRIVATE_THREADS_CHECKED);
+    const checked = privateThreadsToCheck(isPrivate, matching);
     const isMember = await Promise.all(checked.map((threadId) => audiences.isMember(threadId, userId)));
     const found = matching.filter(({ threadId }) => !isPrivate.has(threadId) || isMember[checked.indexOf(threadId)]);
 
@@ -76,8 +74,8 @@ export class ThreadLists extends HubPart {
     const gaps = [
       !channels && "Discord did not say which channels you can see, so their threads are left out. Press Refresh",
       isMember.includes(null) && "Discord did not say which private threads you are in. Press Refresh",
-      checked.length < privateIds.length &&
-        `Only ${checked.length} private threads were checked. Search for more words`,
+      checked.length < isPrivate.size &&
+        `A search checks ${checked.length} private threads. If one is missing, search for more words`,
       pending > 0 && `Still adding ${pluralize(pending, "older thread")}`,
       escapeLine(findings.gaps.join(" "), GAPS_LIMIT),
     ];
@@ -87,7 +85,11 @@ export class ThreadLists extends HubPart {
   async #searchConversations(searched: readonly ListedThread[], userId: string, words: string[]): Promise<Findings> {
     const [search] = conversationSearches.valuesIn(this.#hub.view.features);
     if (!search || words.length === 0) return { matches: new Map(), gaps: [] };
-    const threads = searched.map((thread) => ({ threadId: thread.threadId, required: missingWords(thread, words) }));
+    const threads = searched.map((thread) => ({
+      threadId: thread.threadId,
+      machineId: thread.machineId,
+      required: missingWords(thread, words),
+    }));
     return search(this.#hub, { userId, words, threads });
   }
 }

@@ -10,11 +10,14 @@ import type { IndexedThread } from "../../../edge/hub/thread-index.ts";
 import { mergeTables } from "../../../protocol/contract.ts";
 import { clip } from "../../../protocol/text.ts";
 import type { Findings, MatchedLine } from "./api.ts";
+import { wordsNotIn } from "./words.ts";
 
 const THREADS_PER_PAGE = 8;
 /** A message has room for fewer threads if it quotes their conversations. */
 const QUOTED_THREADS_PER_PAGE = 5;
 const QUOTE_LIMIT = 200;
+/** Each takes a call to Discord, and Cloudflare's free plan allows a request 50 calls. */
+const PRIVATE_THREADS_CHECKED = 20;
 
 export interface Asker {
   readonly userId: string;
@@ -98,11 +101,7 @@ export function spentToday(threads: readonly ListedThread[], now: number): numbe
 /** The words that are not in the thread's title, project, branch, machine or state. */
 export function missingWords(thread: ListedThread, words: readonly string[]): string[] {
   const { title, project, branch, machine, state, label, needsSomeone } = thread;
-  const searched = [title, project, branch, machine, state, label, needsSomeone ? "needs you" : ""]
-    .join(" ")
-    .normalize()
-    .toLowerCase();
-  return words.filter((word) => !searched.includes(word));
+  return wordsNotIn([title, project, branch, machine, state, label, needsSomeone ? "needs you" : ""].join(" "), words);
 }
 
 /** The threads that have all words, in the order of the list. Those that need their conversation to match come last. */
@@ -119,6 +118,15 @@ export function matchingThreads(
     missingWords(thread, words).length === 0 ? "whole" : "partly",
   );
   return [...whole, ...partly.filter(({ threadId }) => inConversations.has(threadId))];
+}
+
+/**
+ * The private threads whose members are looked up, those that match first. Their number does not depend on the search,
+ * because otherwise a delay or a note would tell the person what was said in a thread that they are not in.
+ */
+export function privateThreadsToCheck(privateIds: ReadonlySet<string>, matching: readonly ListedThread[]): string[] {
+  const matchingIds = matching.map(({ threadId }) => threadId).filter((threadId) => privateIds.has(threadId));
+  return [...new Set([...matchingIds, ...privateIds])].slice(0, PRIVATE_THREADS_CHECKED);
 }
 
 /** `wanted` counts from 0. A page beyond the last stands for the last. */
