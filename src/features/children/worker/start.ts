@@ -18,7 +18,7 @@ import type { RequestEntry } from "./entries.ts";
 
 /** The start of a child whose parent works in the project's own folder. `id` names the pack that has the tree's objects. */
 const part = new RecordPart({
-  packedStart: v.optional(v.object({ id: v.string(), start: v.string(), tree: v.string() })),
+  packedStart: v.optional(v.object({ id: v.pipe(v.string(), v.digits()), start: v.string(), tree: v.string() })),
 });
 
 function packFile(home: Home, id: string): string {

@@ -8,6 +8,7 @@ import { importShares, readShares, sharesSchema } from "../../../worker/workspac
 import { type MovedState, movedState } from "../../move/worker/api.ts";
 import { contract, refusalSchema } from "../contract.ts";
 import { childEntries } from "./entries.ts";
+import { movedStart } from "./start-file.ts";
 
 const TIMEOUT_MS = 20_000;
 
@@ -28,7 +29,7 @@ const movedShares: MovedState = {
 export const children = defineSupervisorFeature(contract, {
   entryReader: childEntries,
   calls: ({ edge }, threadId): ChildCalls => ({ findChildRefusal: () => fetchRefusal(edge, threadId) }),
-  contributions: [movedState.contribute(movedShares)],
+  contributions: [movedState.contribute(movedShares), movedState.contribute(movedStart)],
 });
 
 async function fetchRefusal(edge: EdgeAddress, threadId: string): Promise<string | null> {

@@ -1,6 +1,5 @@
 /** What a child or a fork has changed since it began. Each function runs git where the caller has confined it. */
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { FILES_LISTED } from "../../../protocol/fields.ts";
@@ -22,20 +21,13 @@ import {
   type WorkState,
 } from "../../review/worker/api.ts";
 import type { Work } from "../contract.ts";
+import { startFile } from "./start-file.ts";
 
 const FINGERPRINT_LENGTH = 16;
 
 /** Returns null unless the thread has a parent, and a worktree from which to merge into that. */
 export function mergeableRepositoryOf(place: ThreadPlace): ThreadRepository | null {
   return forkedFrom(place.record) === undefined ? null : repositoryOf(place);
-}
-
-/**
- * The file with the tree at which the thread began, and the commit of its base that it then had. It is removed with the
- * worktree, and is empty until those are known.
- */
-function startFile({ stateFolder }: ThreadRepository): string {
-  return join(stateFolder, "start-tree");
 }
 
 /** Other features may still add files to a new worktree, so its tree is recorded only when its session opens. */
