@@ -13,10 +13,8 @@ const { world } = system.discord;
 test("the commands are registered at start, and /health counts the worker", async () => {
   assert.deepEqual(world.commands.map(({ name }) => name).toSorted(), [
     "Ask pi",
-    ..."btw cap clear compact diff export file fork help hook login machine model pi project ps queue resume".split(
-      " ",
-    ),
-    ..."run schedule sh status stop thinking threads undo".split(" "),
+    ..."btw cap clear compact diff export file fork help hook login machine model move pi preview".split(" "),
+    ..."project ps queue resume run schedule sh status stop thinking threads undo".split(" "),
   ]);
   assert.deepEqual(await (await fetch(`${system.edge.url}/health`)).json(), { ok: true, machines: 1 });
 });
