@@ -52,10 +52,18 @@ export async function listUserSubmodules(parent: GitLayout): Promise<UserSubmodu
   return found;
 }
 
-/** A sandbox gets the submodules that the user has checked out. It could not reach the others with their credentials. */
-export async function updateSubmodules({ path, project }: ThreadRepository, signal?: AbortSignal): Promise<void> {
+/**
+ * A sandbox gets the submodules that the user has checked out. It could not reach the others with their credentials.
+ * The submodules in `kept`, and those that contain one of them, stay as they are.
+ */
+export async function updateSubmodules(
+  { path, project }: ThreadRepository,
+  signal?: AbortSignal,
+  kept: readonly string[] = [],
+): Promise<void> {
   const names = submodulesIn(await git(path, ["ls-files", "--stage"])).filter(
-    (name) => !currentSandbox() || existsSync(join(project.root, name, ".git")),
+    (name) =>
+      !kept.some((each) => isWithin(each, name)) && (!currentSandbox() || existsSync(join(project.root, name, ".git"))),
   );
   const env = { [FROM_LOCAL_COPY]: "1" };
   const pathspecs = names.map((name) => `:(literal)${name}`);

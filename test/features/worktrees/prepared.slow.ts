@@ -13,7 +13,7 @@ const files = {
   "a.txt": "a\n",
   "requirements.txt": "one\n",
   "install.sh":
-    'mkdir -p deps; cat requirements.txt .env > deps/lib; pwd > deps/path; git branch --show-current > deps/for; echo kept > "$HOME/tool"',
+    'mkdir -p deps; cat requirements.txt .env > deps/lib; pwd > deps/path; git branch --show-current > deps/for; node -p "os.getPriority()" > deps/nice; echo kept > "$HOME/tool"',
   ".gitignore": "deps/\n.env\ncache/\n",
   ".worktreeinclude": ".env\n",
 };
@@ -48,6 +48,7 @@ test(
 
     const thread = await start("app", "true");
     assert.deepEqual([nameOf(thread), ranOwnSetup(thread)], [prepared.id, false]);
+    assert.equal(worktreeOf(thread).read("deps/nice"), "19\n");
     assert.equal(
       await run(
         thread,

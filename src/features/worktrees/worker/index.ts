@@ -33,7 +33,7 @@ function onOpen({ session, workspace, shell, ask, callSupervisor }: OpenSession)
   const request = { projectFolder: project.folder, shellPath: session.settingsManager.getShellPath() };
   const prepareNext = (): void => {
     if (!workspace.isWorktreeNew || !workspace.sandbox || worktree.isUntrusted) return;
-    setTimeout(() => void remoteCalls<WorktreeCalls>(callSupervisor).requestWorktree(request), PREPARE_DELAY_MS);
+    setTimeout(() => remoteCalls<WorktreeCalls>(callSupervisor).requestWorktree(request), PREPARE_DELAY_MS);
   };
   setups.set(workspace, new WorktreeSetup(workspace, { shell, ask, onSuccess: prepareNext }));
   if (!worktree.setup) prepareNext();

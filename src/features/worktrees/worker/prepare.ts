@@ -11,7 +11,14 @@ import { settingsFileOf, syncFromProject } from "../../../worker/git/git-folder.
 import { copyHooks } from "../../../worker/git/hooks.ts";
 import { git, HOST_PATH, splitNul } from "../../../worker/git/run.ts";
 import { requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
-import { findStart, markIncomplete, nameWorktree, type Start } from "../../../worker/git/worktree.ts";
+import {
+  checkOutWorktree,
+  findStart,
+  markIncomplete,
+  nameWorktree,
+  prepareGitFolder,
+  type Start,
+} from "../../../worker/git/worktree.ts";
 import { sandboxFolders } from "../../../worker/sandbox/spec.ts";
 import { provideCommandVariables } from "../../../worker/secrets/command-variables.ts";
 import { findBackground } from "../../../worker/session/child-tracker.ts";
@@ -71,7 +78,6 @@ export async function prepareWorktree(
   const { home, projects, children } = context;
   const [project, id] = [projects.find(({ folder }) => folder === projectFolder), newPreparedId()];
   if (!project?.sandbox) return;
-  setPriority(constants.priority.PRIORITY_LOW);
   const { record } = newRecord(home, id, project, { title: "", project: project.name, worktree: true, origin: null });
   if (!record.worktree) return;
   // `continuesWork` leaves the warnings about the base to the thread.
@@ -94,10 +100,17 @@ export async function prepareWorktree(
     inputs = await describeInputs(workspace, repository.path);
     await addFiles(workspace);
   };
+  // Threads wait for the locks that building the git folder takes, so the priority is lowered only after that.
+  const supplyWorktree = async (): Promise<CheckOut> => {
+    const own = requireRepository(workspace);
+    await prepareGitFolder(own);
+    setPriority(constants.priority.PRIORITY_LOW);
+    return () => checkOutWorktree(own, workspace.record.folder, workspace.warn);
+  };
   try {
     await workspace.open({
       folders: context,
-      hooks: [{ onWorktreeCreated }],
+      hooks: [{ supplyWorktree, onWorktreeCreated }],
       inform: (event) => event.kind === "warning" && warnings.push(event.cause),
     });
     await runSetup(workspace, shellPath);

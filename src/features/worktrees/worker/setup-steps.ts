@@ -2,10 +2,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
+import { entriesOf } from "../../../host/paths.ts";
+import { splitLines } from "../../../worker/git/quoted-paths.ts";
+import { git } from "../../../worker/git/run.ts";
 import { hasSubmodules, updateSubmodules } from "../../../worker/git/submodules.ts";
 import { requireRepository, type ThreadPlace } from "../../../worker/git/thread-repository.ts";
 import { Grants } from "../../../worker/sandbox/grants.ts";
 import { installCommandFor } from "./lockfiles.ts";
+import { listRepositories } from "./untracked-files.ts";
 
 export interface SetupStep {
   readonly command: string;
@@ -17,9 +21,22 @@ export interface SetupStep {
 
 export function planSetup(place: ThreadPlace): SetupStep[] {
   const repository = requireRepository(place);
-  const run: SetupStep["run"] = (_shell, signal) => updateSubmodules(repository, signal).then(() => 0);
+  const run: SetupStep["run"] = (_shell, signal) =>
+    findMovedSubmodules(repository.path)
+      .then((moved) => updateSubmodules(repository, signal, moved))
+      .then(() => 0);
   const submodules = { command: "git submodule update", kind: "submodules", run } as const;
   return [hasSubmodules(repository.path) && submodules, findCommand(place, repository.path)].filter((step) => !!step);
+}
+
+/** The submodules that the thread has put at another commit, which an update would undo. An interrupted clone has no files. */
+async function findMovedSubmodules(root: string): Promise<string[]> {
+  const status = splitLines(await git(root, ["submodule", "status", "--recursive"]).catch(() => ""));
+  return (await listRepositories(root)).present.filter(
+    (name) =>
+      entriesOf(join(root, name)).length > 1 &&
+      status.some((line) => `${line} `.replace(/^\+\w+ /, "+").startsWith(`+${name} `)),
+  );
 }
 
 export function findCommand({ home, record: { folder, project } }: ThreadPlace, root: string): SetupStep | undefined {

@@ -17,9 +17,9 @@ import { OUTPUT_KEPT } from "../../../worker/tools/shell.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
 import { events, questions } from "../contract.ts";
-import { protectOwnFiles } from "./disposal.ts";
+import { protectOwnFiles, restoreOwnFiles } from "./saved-files.ts";
 import { planSetup, type SetupStep } from "./setup-steps.ts";
-import { trackSetupFiles } from "./untracked-files.ts";
+import { SAVED_FILES, trackSetupFiles } from "./untracked-files.ts";
 
 const OUTPUT_TOLD = 2_000;
 
@@ -79,7 +79,7 @@ export class WorktreeSetup {
       const steps = planSetup(this.#workspace);
       const required = status === "unfinished" ? steps.findLast((step) => step.kind !== "install") : undefined;
       const failure = required && { command: required.command, cause: "was stopped, or failed earlier.", output: "" };
-      if (failure) this.#state = { kind: "failed", failure, toRetry: steps, toGoOn: [] };
+      if (failure) this.#begin(steps, async () => ({ kind: "failed", failure, toRetry: steps, toGoOn: [] }));
       else this.#run(steps);
     }
     return this.#state.kind === "running" ? this.#state.checkedOut : undefined;
@@ -146,9 +146,16 @@ export class WorktreeSetup {
   }
 
   #run(steps: Steps, hasFailed: boolean = false): void {
+    this.#begin(steps, (signal, onCheckedOut) => this.#runSteps(steps, hasFailed, signal, onCheckedOut));
+  }
+
+  /** Whatever comes next, the files that a crash has left saved are put back first. */
+  #begin(steps: Steps, work: (signal: AbortSignal, onCheckedOut: () => void) => Promise<SetupState>): void {
+    const { warn } = this.#workspace;
     const [controller, checkedOut] = [new AbortController(), Promise.withResolvers<void>()];
-    const ended = Promise.resolve()
-      .then(() => this.#runSteps(steps, hasFailed, controller.signal, checkedOut.resolve))
+    const ended = restoreOwnFiles(requireRepository(this.#workspace), warn)
+      .catch((error: unknown) => warn(`The files in ${SAVED_FILES} could not be put back: ${describeError(error)}`))
+      .then(() => work(controller.signal, checkedOut.resolve))
       .catch((error: unknown): SetupState => {
         const failure = { command: steps.at(-1)?.command ?? "", cause: "failed.", output: describeError(error) };
         return { kind: "failed", failure, toRetry: steps, toGoOn: [] };
@@ -218,12 +225,12 @@ export class WorktreeSetup {
     const repository = requireRepository(this.#workspace);
     const recordFiles = await trackSetupFiles(repository, { isCommand: step.kind !== "submodules" }).catch(() => null);
     const run = (): Promise<number | null> => step.run(this.#ports.shell, signal, print);
-    const code = await (step.kind === "submodules" ? run() : protectOwnFiles(repository, run)).catch(
-      (error: unknown) => {
-        print(describeError(error));
-        return null;
-      },
-    );
+    const code = await (
+      step.kind === "submodules" ? run() : protectOwnFiles(repository, this.#workspace.warn, run)
+    ).catch((error: unknown) => {
+      print(describeError(error));
+      return null;
+    });
     // Files that are not recorded count as the thread's work, which only keeps the worktree for longer.
     if (!hadOtherWriter()) await recordFiles?.().catch(() => {});
     if (code !== 0) this.#reportRefusingRegistry(output);

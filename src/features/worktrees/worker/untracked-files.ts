@@ -7,13 +7,13 @@ import { lstat, open, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
-import { entriesOf, inspect, stampOf } from "../../../host/paths.ts";
+import { entriesOf, hasLinkAbove, inspect, isWithin, stampOf } from "../../../host/paths.ts";
 import { readStored } from "../../../host/workspace-records.ts";
 import { git, splitNul } from "../../../worker/git/run.ts";
 import { submodulesIn } from "../../../worker/git/submodules.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 
-/** An archive of the thread's own files, which exists while a setup that could replace them runs: see disposal.ts. */
+/** An archive of the thread's own files, which exists while a setup that could replace them runs: see saved-files.ts. */
 export const SAVED_FILES = ".git/tiller-saved-files.tar";
 
 /** The Cache Directory Tagging Specification has a file named CACHEDIR.TAG begin with this. */
@@ -21,6 +21,16 @@ const CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55";
 
 /** For each path, relative to the worktree, a stamp that changes when the file does. */
 type FileStamps = Map<string, string>;
+
+/** Each of the folders ends with a slash. */
+export function isInAny(name: string, folders: readonly string[]): boolean {
+  return folders.some((folder) => name.startsWith(folder));
+}
+
+/** git can name a path that leads out of the worktree, because commands can write its index and its settings. */
+function staysInside(root: string, name: string): boolean {
+  return isWithin(join(root, name), root) && !hasLinkAbove(root, name);
+}
 
 /** The paths of the worktree itself, which is "", and of its submodules that are checked out, at any depth. */
 export async function listRepositories(
@@ -30,6 +40,7 @@ export async function listRepositories(
   const found = { present: [prefix], absent: [] as string[] };
   for (const path of submodulesIn(await git(join(root, prefix), ["ls-files", "--stage"]))) {
     const name = join(prefix, path);
+    if (!staysInside(root, name)) continue;
     const inner = inspect(join(root, name, ".git"))
       ? await listRepositories(root, name)
       : { present: [], absent: [name] };
@@ -58,9 +69,11 @@ export async function findUntrackedFiles(root: string): Promise<UntrackedFiles> 
   }
   const { present, absent } = await listRepositories(root);
   for (const prefix of present) {
-    const paths = splitNul(await git(join(root, prefix), ["ls-files", "-z", "--others", "--directory"]));
-    found.folders.push(...paths.filter((path) => path.endsWith("/")).map((path) => join(prefix, path)));
-    await Promise.all(paths.map((path) => visit(join(prefix, path.replace(/\/$/, "")))));
+    const paths = splitNul(await git(join(root, prefix), ["ls-files", "-z", "--others", "--directory"]))
+      .map((path) => join(prefix, path))
+      .filter((path) => staysInside(root, path));
+    found.folders.push(...paths.filter((path) => path.endsWith("/")));
+    await Promise.all(paths.map((path) => visit(path.replace(/\/$/, ""))));
   }
   // git does not look into the folder of a submodule that is not checked out.
   await Promise.all(absent.filter((path) => entriesOf(join(root, path)).length > 0).map(visit));
