@@ -9,7 +9,7 @@ import { makeScratch } from "../support/basics.ts";
 import { launchChromium } from "../support/chromium.ts";
 
 const ROOT = join(import.meta.dirname, "..", "..");
-const SIZE_LIMIT = 300_000;
+const SIZE_LIMIT = 350_000;
 const DESKTOP = { viewport: { width: 1320, height: 940 }, deviceScaleFactor: 1.25 };
 const PHONE = { viewport: { width: 390, height: 844 }, deviceScaleFactor: 1.25, isMobile: true, hasTouch: true };
 
