@@ -8,4 +8,4 @@ export const mergedCommits = new ContributionPoint<(place: ThreadPlace) => strin
 export { withholdIgnoredFiles } from "./added-files.ts";
 export { isInstallInput } from "./lockfiles.ts";
 export { findOwnUntrackedFiles } from "./own-work.ts";
-export { listRepositories } from "./untracked-files.ts";
+export { listRepositories, protectFromSetup, SAVED_FILES } from "./untracked-files.ts";

@@ -111,6 +111,14 @@ export function addSetupFiles(repository: ThreadRepository, created: Iterable<re
   );
 }
 
+/** The setup leaves these untracked files as they are, like those of its own that the thread has changed. No file has this stamp. */
+export function protectFromSetup(repository: ThreadRepository, names: readonly string[]): void {
+  addSetupFiles(
+    repository,
+    names.map((name) => [name, ""]),
+  );
+}
+
 /** The folders that the setup's command has created, and can create again. Each ends with a slash. */
 export function readSetupFolders({ stateFolder }: ThreadRepository): string[] {
   return readStored(join(stateFolder, "setup-folders.json"), v.array(v.string())) ?? [];
