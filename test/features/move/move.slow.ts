@@ -328,6 +328,15 @@ test("a thread that took a prepared worktree leaves nothing of it behind, and co
   assert.equal(await thread.ask("$ cat work.txt built"), "Output: work\nwarm");
 });
 
+test("the target's setup replaces none of the thread's work, and files that a setup has set aside hold the move", async () => {
+  const rough = await addMachine("rough", { setup: "echo setup | tee a.txt own.txt > built" });
+  const thread = await openThread("echo mine | tee a.txt own.txt > .git/tiller-saved-files.tar");
+  assert.match(await move(thread, rough), /stays on \*\*laptop.*an unfinished setup/);
+  await thread.ask("$ rm .git/tiller-saved-files.tar");
+  assert.match(await move(thread, rough), /now on \*\*rough/);
+  assert.equal(await thread.ask("$ cat a.txt own.txt built"), "Output: mine\nmine\nsetup");
+});
+
 test("a source that was away keeps its copy if the target has been revoked meanwhile", async () => {
   const rented = await addMachine("rented");
   setCheckoutHook(rented, unpacking.command);

@@ -62,8 +62,8 @@ export const manifestSchema = v.object({
   /** The commits that the archive takes for granted. */
   shared: v.array(objectId),
   wasSandboxed: v.boolean(),
-  /** It is null if the worktree was removed while it was idle. The target then creates a new one. */
-  worktree: v.nullable(v.object({ contents: contentsSchema, state: threadStateSchema })),
+  /** It is null if the worktree was removed while it was idle. The target then creates a new one. `ownUntracked` are the untracked files in the archive that the setup did not create. */
+  worktree: v.nullable(v.object({ contents: contentsSchema, state: threadStateSchema, ownUntracked: fileNames })),
   sessions: v.array(count),
   attachments: v.array(v.tuple([v.pipe(v.string(), v.digits()), v.pipe(v.string(), v.regex(/^(?!\.+$)[^/\0]+$/))])),
   /** The pull request that the thread follows, in the form in which it is stored. */

@@ -128,9 +128,10 @@ function packFiles(context: OrderContext, shared: readonly string[], folder: str
     refuseIfTooLarge(sizes);
     await packWorktree(repository, survey, folder, context.signal);
     const packed = new Set(contents.files);
-    const unpacked = (await findOwnUntrackedFiles(repository)).flatMap(([name]) => (packed.has(name) ? [] : name));
-    const ownFiles = [...new Set([...unpacked, ...secrets])];
-    const worktree = { contents, state: v.parse(threadStateSchema, repository.state) };
+    const own = (await findOwnUntrackedFiles(repository)).map(([name]) => name);
+    const ownFiles = [...new Set([...own.filter((name) => !packed.has(name)), ...secrets])];
+    const ownUntracked = own.filter((name) => packed.has(name));
+    const worktree = { contents, ownUntracked, state: v.parse(threadStateSchema, repository.state) };
     return { worktree, wasSandboxed, ignored: await listIgnored(repository), secrets, ownFiles };
   });
 }

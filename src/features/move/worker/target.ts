@@ -19,7 +19,7 @@ import { requireRepository, type ThreadPlace } from "../../../worker/git/thread-
 import { markComplete, nameWorktree, prepareGitFolder } from "../../../worker/git/worktree.ts";
 import { findProject, NEW_RECORD } from "../../../worker/workspace/workspace.ts";
 import { setFixingAlone } from "../../github/worker/api.ts";
-import { withholdIgnoredFiles } from "../../worktrees/worker/api.ts";
+import { protectFromSetup, withholdIgnoredFiles } from "../../worktrees/worker/api.ts";
 import type { OrderOf, Report } from "../contract.ts";
 import { movedState } from "./api.ts";
 import { arrivedPullRequestFile, removeCopy, retireCopy } from "./copies.ts";
@@ -143,6 +143,7 @@ async function buildWorktree(
     .filter((file) => isWithin(file, path) && !hasLinkAbove(path, relative(path, file)));
   await flushToDisk([...filesUnder(join(path, ".git")), ...uncommitted]);
   withholdIgnoredFiles(repository);
+  protectFromSetup(repository, worktree.ownUntracked);
   markComplete(repository);
   return isSandboxed;
 }

@@ -10,7 +10,7 @@ import { joinLines, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { git, runProgram, splitNul, tryGit } from "../../../worker/git/run.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { holdsSecrets } from "../../../worker/secrets/sources.ts";
-import { listRepositories } from "../../worktrees/worker/api.ts";
+import { listRepositories, SAVED_FILES } from "../../worktrees/worker/api.ts";
 import { commitsIn, type Contents, PARTS } from "./manifest.ts";
 import type { Sized } from "./transfer.ts";
 
@@ -73,6 +73,10 @@ export function listIgnored({ path }: ThreadRepository): Promise<string[]> {
 async function refuseUnmovable({ path }: ThreadRepository): Promise<void> {
   const operation = operationInProgress(path);
   if (operation) throw new Error(describeOperation(operation));
+  if (inspect(join(path, SAVED_FILES)))
+    throw new Error(
+      "an unfinished setup has set some of the thread's files aside. Have pi run a command, which finishes it.",
+    );
   const linked = (await git(path, ["worktree", "list", "--porcelain"])).split("\n\n").slice(1);
   if (linked.some((entry) => entry !== "" && !/^prunable/m.test(entry)))
     throw new Error("the thread's repository has another working tree. Ask pi to commit its work and remove it.");
