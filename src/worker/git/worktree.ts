@@ -175,7 +175,7 @@ async function checkOutBranch(
   }
 }
 
-export function markComplete({ path }: ThreadRepository): void {
+export function markComplete({ path }: Pick<Worktree, "path">): void {
   rmSync(incompleteMarker(path), { force: true });
 }
 

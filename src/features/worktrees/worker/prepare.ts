@@ -14,6 +14,7 @@ import { requireRepository, type ThreadRepository } from "../../../worker/git/th
 import {
   checkOutWorktree,
   findStart,
+  markComplete,
   markIncomplete,
   nameWorktree,
   prepareGitFolder,
@@ -156,9 +157,11 @@ export async function takePrepared(workspace: Workspace): Promise<CheckOut | und
   rmSync(repository.stateFolder, { recursive: true, force: true });
   if (!claim(home, id, repository.stateFolder)) return undefined;
   // After a crash from here on, the thread creates its worktree anew.
-  markIncomplete(path);
-  symlinkSync(id, join(home.worktrees, threadId));
+  const link = join(home.worktrees, threadId);
+  for (const each of [path, link]) markIncomplete(each);
+  symlinkSync(id, link);
   workspace.worktreeRecord.relocate(path);
+  markComplete({ path: link });
   repository.store.addBorrower(threadId);
   await takeSandboxFolders(workspace, id);
   return async () => {
