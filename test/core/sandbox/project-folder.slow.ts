@@ -1,6 +1,6 @@
 // The sandbox in the project's own folder, beside the user's own git.
 import assert from "node:assert/strict";
-import { existsSync, renameSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { NEEDS_BUBBLEWRAP } from "../../support/sandbox.ts";
@@ -8,9 +8,16 @@ import { run, useDefaultProjects } from "../../support/projects.ts";
 
 const files = { "a.txt": "a\n", ".mcp.json": "{}\n", ".githooks/pre-commit": "true\n" };
 const { system, repos, start } = await useDefaultProjects(
-  { app: { files, worktree: false }, plain: { files: { "a.txt": "a\n" }, worktree: false } },
   {
-    prepare({ app }, { root }) {
+    app: { files, worktree: false },
+    eager: { files, worktree: false },
+    plain: { files: { "a.txt": "a\n" }, worktree: false },
+  },
+  {
+    prepare({ app, eager }, { root }) {
+      eager.git("switch", "-qc", "other");
+      eager.commit({ ".mcp.json": '{ "other": 1 }\n' });
+      eager.git("switch", "-q", "main");
       app.git("config", "core.hooksPath", ".githooks");
       app.git("init", "-q", "--bare", join(root, "remote.git"));
       app.git("remote", "add", "origin", join(root, "remote.git"));
@@ -25,10 +32,10 @@ const { system, repos, start } = await useDefaultProjects(
 const { app } = repos;
 
 /** Has pi run a command that waits, and then goes on with `rest`. Returns the function that lets it go on. */
-async function startWaiting(name, rest) {
-  app.write(".git/info/exclude", "*.up\n*.down\n");
-  const waiting = system.longCommand(name, "sleep 600", app.folder);
-  const thread = await system.newChannel().open(`${waiting.prompt}; ${rest}`);
+async function startWaiting(name, rest, project = "app") {
+  repos[project].write(".git/info/exclude", "*.up\n*.down\n");
+  const waiting = system.longCommand(name, "sleep 600", repos[project].folder);
+  const thread = await system.newChannel().open(`${waiting.prompt}; ${rest}`, { project });
   await waiting.started();
   return [thread, waiting.finish];
 }
@@ -100,16 +107,16 @@ test(
   "what a running command writes to a file that the user's git has just replaced is set aside",
   NEEDS_BUBBLEWRAP,
   async () => {
-    const [thread, finish] = await startWaiting("eager", "echo planted > .mcp.json");
-    app.git("switch", "-q", "other");
+    // In a project that other tests use, the sandbox of their thread could set the file aside first, and warn there.
+    const { eager } = repos;
+    const [thread, finish] = await startWaiting("eager", "echo planted > .mcp.json", "eager");
+    eager.git("switch", "-q", "other");
     await finish();
     await thread.shows(/They were renamed.*\.mcp\.json\.unverified/);
     assert.deepEqual(
-      [existsSync(join(app.folder, ".mcp.json")), app.read(".mcp.json.unverified")],
+      [existsSync(join(eager.folder, ".mcp.json")), eager.read(".mcp.json.unverified")],
       [false, "planted\n"],
     );
-    await thread.command("clear");
-    renameSync(join(app.folder, ".mcp.json.unverified"), join(app.folder, ".mcp.json"));
   },
 );
 

@@ -57,6 +57,8 @@ test("after a change of the lockfile, an edited file is put back, and the other 
   repos.app.commit({ "requirements.txt": "two\n" });
   assert.equal(await run(thread, "cat deps/lib .env; tar -xOf .git/tiller-replaced-*.tar"), "two\nedited\n1");
   await thread.shows(/changed during the setup.*: \.env\./);
+  await dispose(thread);
+  await thread.shows(/worktree was kept[^]*tiller-replaced-/);
 });
 
 test("after a crash during the setup, the thread has its files even if it goes on without", NEEDS_SANDBOX, async () => {

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { nameFor } from "../../../host/home.ts";
-import { hasLinkAbove, inspect, stampOf } from "../../../host/paths.ts";
+import { entriesOf, hasLinkAbove, inspect, stampOf } from "../../../host/paths.ts";
 import { isMerged } from "../../../worker/git/base.ts";
 import { readStatus } from "../../../worker/git/changes.ts";
 import { operationInProgress } from "../../../worker/git/layout.ts";
@@ -10,7 +10,13 @@ import { parseRefs } from "../../../worker/git/object-store.ts";
 import { displayPath, joinLines, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { git, splitNul } from "../../../worker/git/run.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
-import { listRepositories, readSetupFiles, SAVED_FILES, stampUntrackedFiles } from "./untracked-files.ts";
+import {
+  listRepositories,
+  readSetupFiles,
+  REPLACED_FILES,
+  SAVED_FILES,
+  stampUntrackedFiles,
+} from "./untracked-files.ts";
 
 const COMPARED_BYTES = 10 * 1024 * 1024;
 
@@ -52,7 +58,10 @@ export async function findOwnWork(repository: ThreadRepository, merged: readonly
 /** The untracked files, ignored or not, that neither the setup nor the project's folder could bring back. */
 export async function findOwnUntrackedFiles(repository: ThreadRepository): Promise<[name: string, stamp: string][]> {
   const setupFiles = readSetupFiles(repository);
-  return [...(await stampUntrackedFiles(repository.path))].filter(
+  const archives = entriesOf(join(repository.path, ".git"))
+    .filter((entry) => entry.isFile() && entry.name.startsWith(REPLACED_FILES))
+    .map(({ name }): [string, string] => [`.git/${name}`, ""]);
+  return [...(await stampUntrackedFiles(repository.path)), ...archives].filter(
     ([name, stamp]) => setupFiles.get(name) !== stamp && !isCopyOfUsersFile(repository, name),
   );
 }

@@ -18,6 +18,7 @@ import {
   listRepositories,
   readSetupFiles,
   readSetupFolders,
+  REPLACED_FILES,
   SAVED_FILES,
 } from "./untracked-files.ts";
 
@@ -92,7 +93,7 @@ export async function restoreOwnFiles(repository: ThreadRepository, warn: (cause
   const changed = watched.filter(
     ([name, stamp]) => ![stamp, stampOf(null)].includes(stampOf(inspect(join(path, name)))),
   );
-  const [names, archive] = [changed.map(([name]) => name), `.git/tiller-replaced-${Date.now()}.tar`];
+  const [names, archive] = [changed.map(([name]) => name), `.git/${REPLACED_FILES}${Date.now()}.tar`];
   await runOnPaths(path, PACK, names, archive);
   const wereDeleted = changed.flatMap(([name, stamp]) => (stamp === stampOf(null) ? name : []));
   await runOnPaths(path, DELETE, wereDeleted);

@@ -15,6 +15,8 @@ import type { ThreadRepository } from "../../../worker/git/thread-repository.ts"
 
 /** An archive of the thread's own files, which exists while a setup that could replace them runs: see saved-files.ts. */
 export const SAVED_FILES = ".git/tiller-saved-files.tar";
+/** The start of the name of an archive in `.git` with the versions that putting those files back has replaced. */
+export const REPLACED_FILES = "tiller-replaced-";
 
 /** The Cache Directory Tagging Specification has a file named CACHEDIR.TAG begin with this. */
 const CACHE_SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55";
