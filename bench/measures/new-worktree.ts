@@ -1,10 +1,9 @@
 /** What a new thread waits for with default settings, in a repository of 10,000 files that has this project's dependencies. */
-import { copyFileSync, cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { execa } from "execa";
-import { listPrepared } from "../../src/features/worktrees/worker/prepared.ts";
 import { nameFor } from "../../src/host/home.ts";
 import { PACKAGE_ROOT } from "../../src/host/package-files.ts";
 import { differenceRow, ratioRow, round, type Row, summarize, type Summary } from "../figures.ts";
@@ -86,9 +85,10 @@ export const newWorktree: Measure = async (harness, scaled) => {
   };
   /** Runs `use`, and then waits until another worktree is ready and the machine is at rest. */
   const thenRest = async <T>(use: () => Promise<T>): Promise<T> => {
-    const [earlier] = listPrepared(home);
+    const listReady = (): string[] => globSync("prepared-*/prepared.json", { cwd: home.worktreeState });
+    const [earlier] = listReady();
     const result = await use();
-    await until(async () => listPrepared(home).some(({ id }) => id !== earlier?.id));
+    await until(async () => listReady().some((file) => file !== earlier));
     await pause(SPARE_MS);
     return result;
   };

@@ -17,7 +17,6 @@ import { ApiError } from "./api-error.ts";
 import { attachmentJson, memberJson, messageJson, userJson } from "./json.ts";
 import type { Channel, Message, Upload, User, World } from "./world.ts";
 
-const DEADLINE_MS = 3_000;
 const TOKEN_TTL_MS = 15 * 60_000;
 
 export type Values = Readonly<Record<string, string | number | boolean>>;
@@ -38,6 +37,8 @@ export interface Interaction {
 }
 
 export class Client {
+  /** How long the bot has for its initial response. */
+  deadlineMs = 3_000;
   /** The bot's interactions endpoint URL. If it is empty, interactions go over the Gateway instead, never both ways. */
   endpoint = "";
   readonly #world: World;
@@ -164,7 +165,7 @@ export class Client {
     const { body, token } = interaction;
     if (this.endpoint === "") {
       const { promise, resolve, reject } = Promise.withResolvers<void>();
-      const timer = setTimeout(() => reject(new Error("The application did not respond.")), DEADLINE_MS);
+      const timer = setTimeout(() => reject(new Error("The application did not respond.")), this.deadlineMs);
       this.#pendingResponses.set(token, resolve);
       this.#dispatch(JSON.parse(body) as object);
       await promise.finally(() => {
@@ -177,7 +178,7 @@ export class Client {
       method: "POST",
       headers: this.signedHeaders(body),
       body,
-      signal: AbortSignal.timeout(DEADLINE_MS),
+      signal: AbortSignal.timeout(this.deadlineMs),
     };
     const response = await fetch(this.endpoint, request);
     if (!response.ok) throw new Error(`The endpoint answered ${response.status}: ${await response.text()}`);

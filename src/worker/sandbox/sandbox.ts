@@ -285,7 +285,10 @@ export class Sandbox implements GitSandbox {
   }
 
   #createVariant(changes: Partial<SandboxSpec>): Sandbox {
-    return new Sandbox({ ...this.spec, ...changes, isForCommands: false }, this.#shared);
+    const variant = new Sandbox({ ...this.spec, ...changes, isForCommands: false }, this.#shared);
+    // It watches the same paths, and can be the first to set a command's file aside.
+    variant.onWarning = (cause): void => this.onWarning(cause);
+    return variant;
   }
 
   /** Only a restart can change a sandbox's folders. */

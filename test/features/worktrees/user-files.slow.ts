@@ -161,10 +161,13 @@ test(
   },
 );
 
-test("if the install fails, pi is told and the message goes on", NEEDS_SANDBOX, async () => {
+test("if the install fails, pi is told and its command goes on", NEEDS_SANDBOX, async () => {
   const thread = await start("broken", "echo went on");
   await thread.shows(/npm ci ended with exit code 3\. pi is told/);
-  assert.match(notesOf(system), /`npm ci`, ended with exit code 3[^]*no-compiler/);
+  assert.match(
+    system.requests.at(-1).messages.at(-1).text,
+    /^went on[^]*`npm ci`, ended with exit code 3[^]*no-compiler/,
+  );
 });
 
 test(

@@ -8,7 +8,7 @@ import { RetryingCalls } from "../../../edge/runtime/calls.ts";
 import type { Cell, Table } from "../../../edge/runtime/ledger.ts";
 import type { DataOf } from "../../../protocol/contract.ts";
 import type { FinalState } from "../../../protocol/message-state.ts";
-import { chargeKeepGreen } from "../../pull-requests/edge/api.ts";
+import { budgetCharges } from "../../triggers/edge/api.ts";
 import {
   CHILDREN_LIMIT,
   type ChildStatus,
@@ -167,7 +167,8 @@ export class Children {
     const reports = [...ENDINGS, "declined"].map((topic) => this.#thread.tracked.get(messageIdFor(id, topic)));
     const spent = reports.reduce((sum, report) => sum + (report?.outcome.spent ?? 0), status?.spent ?? 0);
     if (spent <= charged) return;
-    chargeKeepGreen(this.#thread, origin.budget.messageId, spent - charged);
+    for (const charge of budgetCharges.valuesIn(this.#thread.features))
+      charge(this.#thread, origin.budget.messageId, spent - charged);
     this.#put({ ...child, charged: spent });
   }
 

@@ -10,10 +10,12 @@ import { sendJob } from "../../../edge/discord/interactions/send.ts";
 import { commitButton, orRefusal, withCheckWarning } from "../../landing/edge/api.ts";
 import { diffButtons } from "../../review/edge/api.ts";
 import { attentionStates } from "../../threads/edge/api.ts";
+import { budgetCharges } from "../../triggers/edge/api.ts";
 import { contract, isFixable, jobs, type PullRequestNews } from "../contract.ts";
 import { onOpened, onOpenPressed, onProposal, onStored, onUpdate, openForm } from "./form.ts";
 import { describeCiChange } from "./keep-green-render.ts";
 import {
+  chargeKeepGreen,
   describeMessage,
   fixPushRenderer,
   inspectionRenderer,
@@ -128,6 +130,7 @@ export const pullRequests = defineEdgeFeature(contract, {
     findAttentionState: (thread) => (thread.use(News).needsFix ? "pull-request" : null),
   },
   contributions: [
+    budgetCharges.contribute(chargeKeepGreen),
     diffButtons.contribute({
       "open-pr": buttons["open-pr"],
       "update-pr": buttons["update-pr"],

@@ -1,4 +1,5 @@
 /** What a feature needs to add a kind of trigger. `kind.ts` says what it has to provide. */
+export { budgetCharges } from "./budgets.ts";
 export {
   actionCommand,
   addTrigger,
