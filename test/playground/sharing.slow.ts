@@ -10,9 +10,12 @@ const open = useChromium(playground);
 
 /** The `return` statement of `split.js` in each worktree, oldest first. */
 const statements = () =>
-  globSync(join(playground.root, "*", "home", "worktrees", "[0-9]*", "split.js"))
+  globSync(join(playground.root, "*", "home", "worktrees", "[0-9]*"))
     .sort()
-    .map((file) => /return (shares;|shares\.map|\[\.\.\.shares\.slice)/.exec(readFileSync(file, "utf8"))[1]);
+    .map(
+      (folder) =>
+        /return (shares;|shares\.map|\[\.\.\.shares\.slice)/.exec(readFileSync(join(folder, "split.js"), "utf8"))[1],
+    );
 
 test("a visitor revises and approves a plan, opens the app, and merges one of two children", inChromium, async () => {
   const tab = await open({ ...PHONE, viewport: { width: 390, height: 844 } });
