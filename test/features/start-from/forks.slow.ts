@@ -111,9 +111,11 @@ test("a fork's code gets nothing of the owner's until the owner trusts it", NEED
   rmSync(join(system.home, "threads", `${thread.id}.json`));
   await system.startWorker();
   assert.match((await thread.press(notice, "Trust this fork", friend)).original.content, /owner/);
-  assert.equal(await run(thread, "rm probes.log; sh probe.sh command"), "command:");
+  assert.equal(await run(thread, "sh probe.sh command; rm probes.log"), "command:");
 
   assert.match(await thread.pressDiffButton(notice, "Trust this fork"), /^✓/);
+  // A person's command starts the setup too, which must then have the env files.
+  assert.match(await thread.outcome("sh", { command: "test -e .env" }), /Exit code 0/);
   assert.equal(await run(thread, "sh probe.sh command"), `command:${EVERYTHING}`);
   assert.ok(probes().includes(`setup:${EVERYTHING}`));
   assert.match(await run(thread, COMMIT), /^1/);

@@ -133,7 +133,10 @@ export const worktrees = defineSessionFeature(contract, {
     ({ workspace }) => addWithheldFiles(workspace),
     ({ workspace }) => setups.get(workspace)?.start(),
   ],
-  whenFolderReady: async ({ workspace }, user) => setups.get(workspace)?.waitFor(user),
+  async whenFolderReady({ workspace }, user) {
+    await addWithheldFiles(workspace);
+    return user.signal?.aborted ? undefined : setups.get(workspace)?.waitFor(user);
+  },
   onUnused: async ({ workspace }) => setups.get(workspace)?.postpone(),
   calls: (context): PrepareCalls => ({ prepareWorktree: (request) => prepareWorktree(context, request) }),
 });
