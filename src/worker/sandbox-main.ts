@@ -10,7 +10,7 @@ import { constants as systemConstants } from "node:os";
 import { identityOf } from "../host/paths.ts";
 import { listProcesses, sendSignal, signalAll, withDescendants } from "../host/processes.ts";
 import type { AgentCalls, AgentMessage, AgentRequest } from "./sandbox/agent-client.ts";
-import { search } from "./sandbox/search.ts";
+import { search } from "./tools/search.ts";
 
 /** As in pi, a command whose background process keeps its output open is over once that has been quiet for this long. */
 const QUIET_MS = 100;

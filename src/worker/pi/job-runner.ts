@@ -54,8 +54,8 @@ function needsReadyFolder({ runsCommands, waitsForRun, callsModel, removesFolder
 }
 
 /** Returns what pi is to be told about the wait, or "". */
-export async function whenFolderReady(open: OpenSession, user: FolderUser): Promise<string> {
-  const notes = await Promise.all(open.features.hooks.map(async (hook) => hook.whenFolderReady?.(open, user)));
+export async function whenFolderReady(session: OpenSession, user: FolderUser): Promise<string> {
+  const notes = await Promise.all(session.features.hooks.map(async (hook) => hook.whenFolderReady?.(session, user)));
   return notes.filter(Boolean).join("\n");
 }
 

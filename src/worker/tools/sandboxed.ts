@@ -107,7 +107,7 @@ export function shellOperations(sandbox: Sandbox, shellPath: string | undefined)
   };
 }
 
-/** pi's search tools start ripgrep and fd themselves, so the whole tool runs in the sandbox: see sandbox/search.ts. */
+/** pi's search tools start ripgrep and fd themselves, so the whole tool runs in the sandbox: see search.ts. */
 function runInside(current: () => Sandbox, tool: ToolDefinition): ToolDefinition {
   return {
     ...tool,

@@ -69,7 +69,7 @@ export async function mergeIntoWorktree(
   const conflicts = await changesOf(workspace)
     .trackJob(merge)
     .finally(() => workspace.publisher?.publish());
-  const needsSetup = incoming.some((path) => isInstallInput(displayPath(path), workspace.record.project.setup));
+  const needsSetup = incoming.some((file) => isInstallInput(displayPath(file), workspace.record.project.setup));
   workspace.worktreeRecord.follow(worktree.branch, { needsSetup });
   if (conflicts.length === 0)
     workspace.notes.push(`${name} was merged into your branch, so read a file again before you change it.`);

@@ -36,8 +36,8 @@ export class Plans extends RecordPart<v.InferOutput<typeof schema>> {
   }
 
   onRead(message: MessageContent): void {
-    const isPlanning = planOptionOf(message) ?? this.current !== null;
-    if (isPlanning)
+    const willPlan = planOptionOf(message) ?? this.current !== null;
+    if (willPlan)
       this.update({ planning: { session: this.#session.value.session, messageId: message.id, stage: "due" } });
     else if (this.value.planning) this.update({ planning: null });
   }

@@ -1,6 +1,6 @@
 /** Runs pi's grep or find tool in a sandbox's agent. Loading pi takes half a second, so it is loaded once, at the first search. */
 import { describeError } from "../../protocol/text.ts";
-import type { Search, SearchResult } from "./agent-client.ts";
+import type { Search, SearchResult } from "../sandbox/agent-client.ts";
 
 export async function search({ tool, input, cwd, agentDir }: Search, signal: AbortSignal): Promise<SearchResult> {
   // pi would otherwise try to download a missing program into its own folder.
