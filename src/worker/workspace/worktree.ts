@@ -13,6 +13,7 @@ import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/th
 import { checkOutWorktree, isWorktreeComplete, markComplete, planWorktree, prepareGitFolder } from "../git/worktree.ts";
 import { RecordStore, type WorktreeStart } from "./record.ts";
 
+/** Brings the files of a worktree that a feature has supplied to the thread's starting commit. It runs git in the sandbox. */
 export type CheckOut = () => Promise<void>;
 
 interface OpeningWorkspace extends RecordStore {

@@ -19,7 +19,7 @@ import { authenticate } from "../../../edge/routes/machines.ts";
 import { createJob } from "../../../protocol/contract.ts";
 import { numericId } from "../../../protocol/fields.ts";
 import { moveObstacles } from "../../move/edge/api.ts";
-import { isPlanning } from "../../plan/edge/api.ts";
+import { findMergeRefusal } from "../../plan/edge/api.ts";
 import { changeListeners, diffButtons } from "../../review/edge/api.ts";
 import { attentionStates } from "../../threads/edge/api.ts";
 import { contract, jobs } from "../contract.ts";
@@ -129,10 +129,7 @@ export const children = defineEdgeFeature(contract, {
     "child-stop": (thread, { stopId }) => thread.use(OwnWork).stop(stopId),
   },
   thread: {
-    beforeStore: (thread, { job }) =>
-      job?.kind === MERGE.name && isPlanning(thread)
-        ? "Nothing is merged while pi only plans, because it could not resolve a conflict. Approve the plan first."
-        : null,
+    beforeStore: (thread, { job }) => (job?.kind === MERGE.name ? findMergeRefusal(thread) : null),
     onStored(thread, message) {
       thread.use(OwnWork).onStored(message);
       thread.use(Children).onStored(message);

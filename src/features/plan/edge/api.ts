@@ -1,2 +1,2 @@
 /** Work that tiller starts by itself, and that changes files, waits while a thread is planning. */
-export { isPlanning } from "./state.ts";
+export { findMergeRefusal, isPlanning } from "./state.ts";

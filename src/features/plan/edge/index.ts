@@ -20,14 +20,11 @@ import type { FinalState } from "../../../protocol/message-state.ts";
 import { jobs as landingJobs } from "../../landing/contract.ts";
 import { attentionStates } from "../../threads/edge/api.ts";
 import { jobs as undoJobs } from "../../undo/contract.ts";
-import { isPlanning, planOptionOf, Plans } from "./state.ts";
+import { findMergeRefusal, isPlanning, planOptionOf, Plans } from "./state.ts";
 
 const PART = "plan";
 const APPROVAL = "Carry out the plan.";
-const WAYS_ON = "Write to get a new plan, or use `/pi` with `plan:False` to let pi change files.";
-
-const NO_MERGE =
-  "Nothing is merged while pi only plans, because it could not resolve a conflict. Approve the plan first.";
+const NEXT_STEPS = "Write to get a new plan, or use `/pi` with `plan:False` to let pi change files.";
 
 /** The jobs that hand their conflicts to pi. */
 const MERGES: readonly string[] = [landingJobs.merge.name, landingJobs.update.name];
@@ -45,7 +42,7 @@ function findObstacle(thread: FeatureThread, planId: string): string | null {
     return "pi has been told to go ahead already.";
   const hasNewMessage = thread.inbox.unread().some(({ job }) => !job || changesHistory(job));
   if (current.stage === "due" || hasNewMessage) return "pi has a newer message. Wait for its answer to that.";
-  if (current.stage === "withdrawn") return `That plan is out of date. ${WAYS_ON}`;
+  if (current.stage === "withdrawn") return `That plan is out of date. ${NEXT_STEPS}`;
   return current.messageId === planId ? null : "That is not the latest plan. Use the buttons under pi's last answer.";
 }
 
@@ -118,7 +115,7 @@ export const plan = defineEdgeFeature(NO_CONTRACT, {
   describeMessage,
   thread: {
     isReadOnly: (thread, message) => planOptionOf(message) ?? isPlanning(thread, thread.inbox.inState("submitted")),
-    beforeStore: (thread, { job }) => (job && MERGES.includes(job.kind) && isPlanning(thread) ? NO_MERGE : null),
+    beforeStore: (thread, { job }) => (job && MERGES.includes(job.kind) ? findMergeRefusal(thread) : null),
     onSettled,
     onIdle: offerPlan,
     findAttentionState: (thread) => (thread.use(Plans).current?.stage === "open" && isPiIdle(thread) ? "plan" : null),

@@ -51,3 +51,10 @@ export class Plans extends RecordPart<v.InferOutput<typeof schema>> {
 export function isPlanning(thread: FeatureThread, unread: readonly MessageContent[] = thread.inbox.unread()): boolean {
   return unread.flatMap((message) => planOptionOf(message) ?? []).at(-1) ?? thread.use(Plans).current !== null;
 }
+
+/** Returns why a job that hands its conflicts to pi must not be stored now, or null if it may. */
+export function findMergeRefusal(thread: FeatureThread): string | null {
+  return isPlanning(thread)
+    ? "Nothing is merged while pi only plans, because it could not resolve a conflict. Approve the plan first."
+    : null;
+}

@@ -24,7 +24,7 @@ const PREPARE_DELAY_MS = 2_000;
 const INSTALL_PROMPT =
   "The project's dependencies may still be installing. Commands and edits wait for that by themselves, and reading does not.";
 
-/** A thread that works in the project's own folder has none. */
+/** The setup of each open worktree. A thread that works in the project's own folder has no entry. */
 const setups = new WeakMap<Workspace, WorktreeSetup>();
 
 function onOpen({ session, workspace, shell, ask, callSupervisor }: OpenSession): void {

@@ -137,7 +137,7 @@ async function runSetup(workspace: Workspace, shellPath: string | undefined): Pr
   }
 }
 
-/** A thread that has a history keeps the path that pi knows. A child has none. */
+/** A thread with a history must keep the path that its history names. A child has a session file, but no history. */
 function canTake({ record: { project, session, worktree, payerId }, home, threadId }: Workspace): boolean {
   const isFirst = session === null || (payerId !== undefined && worktree?.tree !== null);
   return isFirst && !!project.sandbox && !worktree?.isUntrusted && !inspect(join(home.worktrees, threadId));
