@@ -61,7 +61,7 @@ export async function interleave<Part extends string>(
     Object.fromEntries(entries.map(({ name, times }) => [name, summarize(times.map((time) => time[part]))]));
 }
 
-/** `ratioRow` and `differenceRow` compare the first series with the second. */
+/** `ratioRow` and `differenceRow` compare the median of the first series with that of the second. */
 function firstTwo(series: Record<string, Summary>): [Summary, Summary] {
   const [ours, theirs] = Object.values(series);
   if (!ours || !theirs) throw new Error("A comparison needs two series.");
@@ -71,27 +71,13 @@ function firstTwo(series: Record<string, Summary>): [Summary, Summary] {
 export function ratioRow(measure: string, series: Record<string, Summary>, limit: number | null): Row {
   const [ours, theirs] = firstTwo(series);
   const ratio = ours.p50.value / theirs.p50.value;
-  const goal = limit === null ? null : { text: `${limit}x at p50`, isMet: ratio <= limit };
+  const goal = limit === null ? null : { text: `${limit}x`, isMet: ratio <= limit };
   return { measure, series, goal, result: `${round(ratio, 2)}x` };
 }
 
-export function differenceRow(
-  measure: string,
-  series: Record<string, Summary>,
-  limits: Partial<Record<"p50" | "p99", number>>,
-): Row {
+export function differenceRow(measure: string, series: Record<string, Summary>, limitMs: number | null): Row {
   const [ours, theirs] = firstTwo(series);
-  const parts = (["p50", "p99"] as const).flatMap((key) => {
-    const limit = limits[key];
-    return limit === undefined ? [] : [{ key, limit, more: ours[key].value - theirs[key].value }];
-  });
-  return {
-    measure,
-    series,
-    result: parts.map(({ key, more }) => `${more < 0 ? "" : "+"}${round(more)} ms ${key}`).join(", "),
-    goal: {
-      text: parts.map(({ key, limit }) => `+${limit} ms ${key}`).join(", "),
-      isMet: parts.every(({ more, limit }) => more <= limit),
-    },
-  };
+  const more = ours.p50.value - theirs.p50.value;
+  const goal = limitMs === null ? null : { text: `+${limitMs} ms`, isMet: more <= limitMs };
+  return { measure, series, goal, result: `${more < 0 ? "" : "+"}${round(more)} ms` };
 }

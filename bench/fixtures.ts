@@ -6,6 +6,8 @@ import { dirname, join } from "node:path";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
 import { answerTo } from "./harness.ts";
 
+const GIT_SETTINGS = { "user.name": "bench", "user.email": "bench@example.invalid", "gc.auto": "0" };
+
 export function writeFiles(folder: string, count: number, content: () => string): void {
   for (let index = 0; index < count; index++) {
     const parent = join(folder, `folder-${Math.floor(index / 20)}`);
@@ -22,13 +24,14 @@ export function randomLines(count: number): string {
 
 export function createRepository(folder: string, files: number): void {
   writeFiles(folder, files, () => randomLines(50));
-  const identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"];
-  for (const args of [
-    ["init", "-qb", "main"],
-    ["add", "."],
-    ["commit", "-qm", "First"],
-  ])
-    execFileSync("git", [...identity, ...args], { cwd: folder });
+  git(folder, "init", "--quiet", "--initial-branch=main");
+  for (const [key, value] of Object.entries(GIT_SETTINGS)) git(folder, "config", key, value);
+  git(folder, "add", ".");
+  git(folder, "commit", "--quiet", "--message=First");
+}
+
+export function git(cwd: string, ...args: string[]): string {
+  return execFileSync("git", args, { cwd, encoding: "utf8", maxBuffer: Infinity });
 }
 
 /** Writes a session file in which the user has sent `count` messages, and each has been answered. */

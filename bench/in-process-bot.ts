@@ -1,33 +1,19 @@
 /** The baseline: discord.js and pi in one process, with the steering rule, storing nothing of its own. */
 import { join } from "node:path";
-import {
-  type AgentSession,
-  createAgentSession,
-  createAgentSessionFromServices,
-  SessionManager,
-} from "@earendil-works/pi-coding-agent";
+import { type AgentSession, createAgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
 import { Client, Events, GatewayIntentBits, Routes, type SendableChannels } from "discord.js";
 import { planSubmission } from "../src/protocol/steering.ts";
 
-const [api = "", token = "", folder = "", sessionsFolder = "", services = "bare"] = process.argv.slice(2);
+const [api = "", token = "", folder = "", sessionsFolder = ""] = process.argv.slice(2);
 const sessions = new Map<string, Promise<AgentSession>>();
 
 function post(channel: SendableChannels, content: string): void {
   channel.send({ content, allowedMentions: { parse: [] } }).catch(console.error);
 }
 
-/** Creates a session with MCP and pi's other built-in extensions, which the SDK leaves out by default. */
-async function createFullSession(sessionManager: SessionManager): Promise<{ session: AgentSession }> {
-  const { builtInExtensions: extensionFactories, sdk } = await import("../src/worker/pi/sdk.ts");
-  const loaded = await sdk.createAgentSessionServices({ cwd: folder, resourceLoaderOptions: { extensionFactories } });
-  return createAgentSessionFromServices({ services: loaded, sessionManager });
-}
-
 async function open(channel: SendableChannels): Promise<AgentSession> {
   const sessionManager = SessionManager.open(join(sessionsFolder, `${channel.id}-0.jsonl`), sessionsFolder, folder);
-  const { session } = await (services === "bare"
-    ? createAgentSession({ cwd: folder, sessionManager })
-    : createFullSession(sessionManager));
+  const { session } = await createAgentSession({ cwd: folder, sessionManager });
   await session.bindExtensions({});
   session.subscribe((event) => {
     if (event.type !== "message_end" || event.message.role !== "assistant") return;
@@ -73,12 +59,6 @@ client.on(Events.InteractionCreate, (interaction) => {
 });
 client.once(Events.ClientReady, () => process.send?.("ready"));
 
-async function evictAll(): Promise<void> {
-  for (const session of await Promise.all(sessions.values())) session.dispose();
-  sessions.clear();
-  process.send?.("evicted");
-}
-process.on("message", () => void evictAll());
 process.on("disconnect", () => process.exit());
 
 await client.login(token);

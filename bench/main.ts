@@ -5,60 +5,51 @@ import { join } from "node:path";
 import { Argument, Command } from "commander";
 import type { Row } from "./figures.ts";
 import type { Measure } from "./measure.ts";
+import { startHarness } from "./harness.ts";
 import { cost } from "./measures/cost.ts";
-import { feltTimes } from "./measures/distant-discord.ts";
-import { deletedThreads, longThread, restingThreads, threadList } from "./measures/growth.ts";
-import { sessionProcess, spinningSession } from "./measures/isolation.ts";
-import { firstAnswer, warm } from "./measures/latency.ts";
+import { diff } from "./measures/diff.ts";
+import { longThread, restingThreads, threadList } from "./measures/growth.ts";
+import { idleDisk } from "./measures/idle-disk.ts";
+import { spinningSession } from "./measures/isolation.ts";
+import { warm } from "./measures/latency.ts";
 import { load } from "./measures/load.ts";
-import { loudTool, manyTurns } from "./measures/memory.ts";
+import { loudTool, manyTurns, sandboxMemory, sessionMemory } from "./measures/memory.ts";
 import { moments } from "./measures/moments.ts";
 import { newWorktree } from "./measures/new-worktree.ts";
 import { sandbox } from "./measures/sandbox.ts";
 import { search } from "./measures/search.ts";
-import { secrets } from "./measures/secrets.ts";
-import { starting } from "./measures/starting.ts";
-import { largeExport, largeRepository, manyMessages, manyNewFiles } from "./measures/tenfold.ts";
-import { evicted } from "./measures/waking.ts";
-import { plot, tables } from "./report.ts";
-import { startHarness } from "./harness.ts";
-import { largeReview, snapshots } from "./measures/large-repository.ts";
+import { largeExport, largeRepository, manyMessages } from "./measures/tenfold.ts";
+import { tables } from "./report.ts";
 
-const MEASURES = {
-  firstAnswer,
-  warm,
-  newWorktree,
-  feltTimes,
-  evicted,
-  sessionProcess,
-  spinningSession,
-  sandbox,
-  snapshots,
-  largeReview,
-  secrets,
-  longThread,
-  restingThreads,
-  threadList,
-  search,
-  deletedThreads,
-  largeExport,
-  largeRepository,
-  manyNewFiles,
-  manyMessages,
+/** What a person waits for, and what a turn costs. */
+const USUAL = { newWorktree, sandbox, diff, warm, largeExport, largeRepository, manyMessages, cost };
+
+/** These need thousands of threads or turns, or many installs. */
+const LONG = {
+  idleDisk,
+  sessionMemory,
+  sandboxMemory,
   load,
   manyTurns,
   loudTool,
-  cost,
-  starting,
+  spinningSession,
+  search,
+  longThread,
+  restingThreads,
+  threadList,
   moments,
 };
 
+const MEASURES: Readonly<Record<string, Measure>> = { ...USUAL, ...LONG };
+
 const program = new Command("bench")
-  .addArgument(new Argument("[measures...]", "default: all").choices(Object.keys(MEASURES)))
+  .addArgument(new Argument("[measures...]", `default: ${Object.keys(USUAL).join(" ")}`).choices(Object.keys(MEASURES)))
+  .option("--all", "every measure")
   .option("--quick", "a tenth of every count, to try the benchmark itself")
-  .option("--out <folder>", "where results.json, results.md and plot.svg go", "bench/out")
+  .option("--out <folder>", "where results.json and results.md go", "bench/out")
   .parse();
-const { quick, out } = program.opts<{ quick?: true; out: string }>();
+const { all, quick, out } = program.opts<{ all?: true; quick?: true; out: string }>();
+const chosen = program.args.length > 0 ? program.args : Object.keys(all ? MEASURES : USUAL);
 const scaled = (count: number): number => (quick ? Math.ceil(count / 10) : count);
 
 async function run(measure: Measure): Promise<Row[]> {
@@ -81,11 +72,10 @@ const machine = {
 const rows: Row[] = [];
 mkdirSync(out, { recursive: true });
 for (const [name, measure] of Object.entries(MEASURES)) {
-  if (program.args.length > 0 && !program.args.includes(name)) continue;
+  if (!chosen.includes(name)) continue;
   console.error(`${new Date().toLocaleTimeString()} ${name}`);
   rows.push(...(await run(measure)));
   writeFileSync(join(out, "results.json"), `${JSON.stringify({ machine, isQuick: quick ?? false, rows }, null, 2)}\n`);
   writeFileSync(join(out, "results.md"), `${tables(rows)}\n`);
-  writeFileSync(join(out, "plot.svg"), plot(rows));
 }
 console.log(tables(rows));

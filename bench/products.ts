@@ -1,7 +1,7 @@
 /** pi-tiller and the in-process bot, each started against the stand-ins, behind one interface. */
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { commandDefinitions } from "../src/cli/bot-requirements.ts";
 import { buildEdge } from "../src/cli/edge-bundle.ts";
@@ -12,13 +12,16 @@ import { readSettings } from "../src/cli/settings.ts";
 import { WorkerProcess } from "../src/cli/worker-process.ts";
 import { type Home, openHome } from "../src/host/home.ts";
 import { createLog } from "../src/host/log.ts";
+import { PACKAGE_ROOT } from "../src/host/package-files.ts";
 import { commandsForm, parseForm } from "../src/playground/discord/forms.ts";
 import type { RateLimits } from "../src/playground/discord/rate-limits.ts";
+import type { Channel } from "../src/playground/discord/world.ts";
 import type { EdgeAddress } from "../src/worker/supervisor/edge-socket.ts";
 import type { PoolLimits } from "../src/worker/supervisor/eviction.ts";
 import { type Harness, Server } from "./harness.ts";
 
 export const TILLER = "pi-tiller";
+export const PI_CLI = join(PACKAGE_ROOT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
 
 export interface Product {
   readonly name: string;
@@ -31,7 +34,7 @@ export interface Product {
 
 export interface EdgeOptions {
   /** A file in `bench/edge`, in place of the edge's own entry. */
-  readonly entry?: "floor" | "metered";
+  readonly entry?: "metered";
   readonly gateway?: "on" | "off";
   /** By default, Discord's stand-in has no rate limits. */
   readonly limits?: RateLimits;
@@ -60,7 +63,6 @@ export async function startEdge(harness: Harness, { entry, gateway = "on", limit
     ...(!limits && { TILLER_DISCORD_RATE: "100000" }),
   });
   const bundle = await buildEdge(entry && join(import.meta.dirname, "edge", `${entry}.ts`));
-  if (entry === "floor") bundle.durableObjects.ONE_ROW = { className: "OneRow", useSQLite: true };
   const local = await startLocalEdge({ settings, home, port: 0, log, bundle });
   harness.defer(() => local.stop());
   client.endpoint = `${local.url}/interactions`;
@@ -69,15 +71,21 @@ export async function startEdge(harness: Harness, { entry, gateway = "on", limit
   return { ...edge, server, home };
 }
 
-/** The in-process bot has no sandbox and no worktrees, so both are off unless a measure asks for them. */
-export async function startTiller(
-  harness: Harness,
-  options: EdgeOptions & {
-    readonly pool?: Partial<PoolLimits>;
-    readonly sandbox?: "on";
-    readonly worktree?: "on";
-  } = {},
-): Promise<Product & Edge & { readonly worker: WorkerProcess }> {
+export interface Tiller extends Product, Edge {
+  readonly worker: WorkerProcess;
+}
+
+interface TillerOptions extends EdgeOptions {
+  readonly pool?: Partial<PoolLimits>;
+  readonly sandbox?: "on" | "off";
+  readonly worktree?: "on" | "off";
+}
+
+/** What the goals for memory apply to, and what a plain clone is. */
+export const IN_PLACE = { sandbox: "off", worktree: "off" } as const;
+
+/** Settings that `options` does not name have their defaults. */
+export async function startTiller(harness: Harness, options: TillerOptions = {}): Promise<Tiller> {
   const worker = new WorkerProcess(harness.env, log);
   const edge = await startEdge(harness, options);
   harness.defer(() => worker.stop());
@@ -85,8 +93,8 @@ export async function startTiller(
   const projects = projectsOf(
     readSettings({
       TILLER_HOME: home.root,
-      TILLER_SANDBOX: options.sandbox ?? "off",
-      TILLER_WORKTREE: options.worktree ?? "off",
+      TILLER_SANDBOX: options.sandbox,
+      TILLER_WORKTREE: options.worktree,
     }),
     [harness.folder],
   );
@@ -112,16 +120,13 @@ export async function startTiller(
   };
 }
 
-export async function startBot(
-  harness: Harness,
-  services: "bare" | "full" = "bare",
-): Promise<Product & { evict(): Promise<void> }> {
+export async function startBot(harness: Harness): Promise<Product> {
   const server = await Server.start(harness);
   const { world, url } = server.discord;
   world.commands = parseForm(commandsForm, await commandDefinitions());
   const sessions = mkdtempSync(join(harness.root, "bot-"));
   const spawn = (): ChildProcess =>
-    fork(join(import.meta.dirname, "in-process-bot.ts"), [url, world.botToken, harness.folder, sessions, services], {
+    fork(join(import.meta.dirname, "in-process-bot.ts"), [url, world.botToken, harness.folder, sessions], {
       env: harness.env,
     });
   let child = spawn();
@@ -131,13 +136,13 @@ export async function startBot(
   harness.defer(kill);
   await once(child, "message");
   return {
-    name: services === "bare" ? "in-process bot" : "bot with all of pi",
+    name: "in-process bot",
     server,
     sessions,
     restart: () => kill().then(() => void (child = spawn())),
-    async evict(): Promise<void> {
-      child.send("evict");
-      await once(child, "message");
-    },
   };
+}
+
+export function worktreeOf({ home }: Tiller, thread: Channel): string {
+  return realpathSync(join(home.worktrees, thread.id));
 }

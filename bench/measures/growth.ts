@@ -1,13 +1,11 @@
 /** Whether the edge's share of a turn grows with a thread's history, or with the number of idle threads. */
-import { globSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Channel } from "../../src/playground/discord/world.ts";
 import { interleave, ratioRow, round, type Row } from "../figures.ts";
 import { startInstantWorker } from "../instant-worker.ts";
 import type { Measure } from "../measure.ts";
 import { startEdge } from "../products.ts";
-import { runConcurrently, type Server, until } from "../harness.ts";
+import { runConcurrently, type Server } from "../harness.ts";
 import { readMeter } from "./cost.ts";
 
 /** workerd evicts an idle object after ten seconds. */
@@ -91,27 +89,4 @@ export const threadList: Measure = async (harness, scaled) => {
     });
   }
   return rows;
-};
-
-export const deletedThreads: Measure = async (harness, scaled) => {
-  const edge = await startEdge(harness);
-  const { server, home } = edge;
-  const detach = startInstantWorker(harness, edge);
-  // The files of the objects themselves, without workerd's own list of them.
-  const listFiles = (): string[] => globSync(join(home.edgeData, "**", "*-Thread", "[0-9a-f]*"));
-  const storedKib = async (): Promise<number> => {
-    await pause(SETTLE_MS);
-    // SQLite removes its other files when the object is evicted.
-    await until(async () => listFiles().every((file) => file.endsWith(".sqlite")));
-    return listFiles().reduce((total, file) => total + statSync(file).size, 0) / 1024;
-  };
-  const threads = Array.from({ length: scaled(200) }, () => server.newThread());
-  for (const thread of threads) await server.turn(thread, thread.id).then(() => detach(thread.id));
-  const kept = await storedKib();
-  for (const thread of threads) server.discord.world.deleteThread(thread);
-  await server.quiet(1_000);
-  const [each, left] = [kept, await storedKib()].map((total) => round(total / threads.length));
-  return [
-    { measure: "A thread's files on a local edge", result: `${each} KiB, and ${left} KiB once deleted`, goal: null },
-  ];
 };

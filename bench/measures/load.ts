@@ -5,7 +5,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { REAL_LIMITS } from "../../src/playground/discord/rate-limits.ts";
 import { round, summarize } from "../figures.ts";
 import type { Measure } from "../measure.ts";
-import { startTiller } from "../products.ts";
+import { IN_PLACE, startTiller } from "../products.ts";
 import { answerTo, runConcurrently } from "../harness.ts";
 import { peakDuring } from "../process-memory.ts";
 
@@ -19,7 +19,11 @@ const STARVED_MS = 10_000;
 export const load: Measure = async (harness, scaled) => {
   // A command prints this variable, which it has only if its session could read the user's settings.
   writeFileSync(join(harness.agentDir, "settings.json"), JSON.stringify({ shellCommandPrefix: "SETTINGS=read" }));
-  const { server, worker } = await startTiller(harness, { limits: REAL_LIMITS, pool: { maxSessions: 50 } });
+  const { server, worker } = await startTiller(harness, {
+    ...IN_PLACE,
+    limits: REAL_LIMITS,
+    pool: { maxSessions: 50 },
+  });
   const { world, buckets } = server.discord;
   // The edge looks up each new thread's first message in its channel, and one channel allows only one such call a second.
   const threads = Array.from({ length: scaled(1_000) }, () => server.newThread(world.addChannel("channel")));

@@ -6,6 +6,7 @@ import { SessionManager } from "@earendil-works/pi-coding-agent";
 import type { Channel } from "../../src/playground/discord/world.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import type { Row } from "../figures.ts";
+import { createRepository } from "../fixtures.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startBot, startTiller } from "../products.ts";
 import type { Harness } from "../harness.ts";
@@ -141,6 +142,7 @@ async function runScenario(
 }
 
 export const moments: Measure = async (harness, scaled) => {
+  createRepository(harness.folder, 100);
   const handlers = await installHandlers(harness);
   const products = [await startTiller(harness), await startBot(harness)];
   const rows: Row[] = [];

@@ -1,38 +1,18 @@
 /** What a new thread waits for with default settings, in a repository of 10,000 files that has this project's dependencies. */
-import { copyFileSync, cpSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { globSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { execa } from "execa";
-import { nameFor } from "../../src/host/home.ts";
-import { PACKAGE_ROOT } from "../../src/host/package-files.ts";
 import { differenceRow, ratioRow, round, type Row, summarize, type Summary } from "../figures.ts";
-import { createRepository } from "../fixtures.ts";
-import { answerTo, type Harness, until } from "../harness.ts";
+import { git } from "../fixtures.ts";
+import { answerTo, type Harness, SPARE_MS, until } from "../harness.ts";
 import type { Measure } from "../measure.ts";
-import { startBot, startTiller, TILLER } from "../products.ts";
-import { PI_CLI } from "./isolation.ts";
-import { timeTurn } from "./latency.ts";
-import { SPARE_MS } from "./waking.ts";
+import { IMPORT, startNpmProject } from "../npm-project.ts";
+import { PI_CLI, type Product, startBot, TILLER } from "../products.ts";
+import { timeToModel } from "./latency.ts";
 
 const BY_HAND = "git worktree add, npm ci and pi --mode rpc";
-const IMPORT = `node -e 'import("hono").then(() => console.log("imported"))'`;
 const LATENCY_MS = 100;
-const IDENTITY = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0"];
-
-/** The dependencies are installed from the cache that installed this checkout's, so nothing is downloaded. */
-async function createProject({ folder }: Harness, files: number): Promise<void> {
-  mkdirSync(folder, { recursive: true });
-  const manifest = JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8")) as object;
-  // This project's own scripts need its source.
-  writeFileSync(join(folder, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
-  copyFileSync(join(PACKAGE_ROOT, "package-lock.json"), join(folder, "package-lock.json"));
-  const { stdout: registry } = await execa("npm", ["config", "get", "registry"], { cwd: PACKAGE_ROOT });
-  const settings = [`registry=${registry}`, "offline=true", "audit=false", "fund=false", "update-notifier=false"];
-  writeFileSync(join(folder, ".npmrc"), `${settings.join("\n")}\n`);
-  writeFileSync(join(folder, ".gitignore"), "node_modules/\n");
-  createRepository(folder, files);
-}
 
 /** Has the model import a dependency in each task, and returns a function that gives the time at which that has ended. */
 function scriptImports(harness: Harness): (text: string) => Promise<number> {
@@ -53,13 +33,9 @@ function scriptImports(harness: Harness): (text: string) => Promise<number> {
 
 export const newWorktree: Measure = async (harness, scaled) => {
   const { folder, root } = harness;
-  await createProject(harness, scaled(10_000));
-  const tiller = await startTiller(harness, { sandbox: "on", worktree: "on" });
+  const { tiller, env, checkOut } = await startNpmProject(harness, scaled(10_000));
   const bot = await startBot(harness);
   const { server, home } = tiller;
-  // Both sides get the same warm cache.
-  const cache = join(home.caches, nameFor(folder), "npm");
-  cpSync(join(homedir(), ".npm", "_cacache"), join(cache, "_cacache"), { recursive: true });
   const plainScript = harness.script;
   const imported = scriptImports(harness);
   const importScript = harness.script;
@@ -68,10 +44,8 @@ export const newWorktree: Measure = async (harness, scaled) => {
   const byHand = async (): Promise<number> => {
     const [message, path] = [`task ${++count}`, join(root, `worktree-${count}`)];
     const [ended, startedAt] = [imported(message), performance.now()];
-    const options = { cwd: path, env: { ...harness.env, npm_config_cache: cache }, extendEnv: false };
-    await execa("git", ["worktree", "add", "--quiet", path], { cwd: folder });
-    await execa("npm", ["ci"], options);
-    const pi = execa(process.execPath, [PI_CLI, "--mode", "rpc"], { ...options, reject: false });
+    await checkOut(path);
+    const pi = execa(process.execPath, [PI_CLI, "--mode", "rpc"], { cwd: path, env, extendEnv: false, reject: false });
     pi.stdin.write(`${JSON.stringify({ type: "prompt", message })}\n`);
     const ms = (await ended) - startedAt;
     pi.stdin.end();
@@ -92,13 +66,13 @@ export const newWorktree: Measure = async (harness, scaled) => {
     await pause(SPARE_MS);
     return result;
   };
-  const toModel = async (product: typeof bot | typeof tiller): Promise<number> => {
+  const toModel = async (product: Product): Promise<number> => {
     const [text, { world }] = [`question ${++count}`, product.server.discord];
     const mention = (): unknown => product.server.write(world.general, `<@${world.bot.id}> ${text}`);
     [harness.script, product.server.latencyMs] = [plainScript, LATENCY_MS];
-    const timing = await timeTurn(harness, product, text, mention);
+    const ms = await timeToModel(harness, product, text, mention);
     [harness.script, product.server.latencyMs] = [importScript, 0];
-    return timing.toModel;
+    return ms;
   };
 
   await thenRest(inTiller);
@@ -110,9 +84,7 @@ export const newWorktree: Measure = async (harness, scaled) => {
     add("by hand", await byHand());
     add("second", Math.max(...(await thenRest(() => Promise.all([inTiller(), inTiller()])))));
     writeFileSync(join(folder, "package-lock.json"), "\n", { flag: "a" });
-    await execa("git", [...IDENTITY, "commit", "--quiet", "--all", "--message", "Change the lockfile"], {
-      cwd: folder,
-    });
+    git(folder, "commit", "--quiet", "--all", "--message=Change the lockfile");
     add("changed", await thenRest(inTiller));
     add("request", await thenRest(() => toModel(tiller)));
     add("bot", await toModel(bot));
@@ -133,7 +105,7 @@ export const newWorktree: Measure = async (harness, scaled) => {
     differenceRow(
       `A new thread with a worktree ready, to the model's request, Discord ${LATENCY_MS} ms away`,
       { [TILLER]: of("request"), [bot.name]: of("bot") },
-      { p50: 500 },
+      500,
     ),
   ];
 };

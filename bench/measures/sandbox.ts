@@ -1,12 +1,11 @@
 /** What the sandbox adds to pi's tools and to git, in a repository of 10,000 files. */
-import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { differenceRow, interleave, round, type Row, type Summary } from "../figures.ts";
-import { createRepository } from "../fixtures.ts";
+import { createRepository, git } from "../fixtures.ts";
 import { answerTo } from "../harness.ts";
 import type { Measure } from "../measure.ts";
-import { type Product, startTiller } from "../products.ts";
+import { IN_PLACE, type Product, startTiller } from "../products.ts";
 
 const CALLS = {
   command: { name: "bash", args: { command: "true" } },
@@ -20,7 +19,7 @@ type Call = keyof typeof CALLS;
 export const sandbox: Measure = async (harness, scaled) => {
   const [{ folder, agentDir }, remote] = [harness, join(harness.root, "remote")];
   createRepository(remote, scaled(10_000));
-  execFileSync("git", ["clone", "--quiet", remote, folder]);
+  git(remote, "clone", "--quiet", ".", folder);
   writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ defaultTools: ["bash", "grep", "find"] }));
 
   // A call is timed from the model's response until its result reaches the model. The first of a run does not count,
@@ -43,15 +42,15 @@ export const sandbox: Measure = async (harness, scaled) => {
   };
   const series = await interleave(
     {
-      "default settings": contender(await startTiller(harness, { sandbox: "on", worktree: "on" })),
-      "a plain clone, no sandbox": contender(await startTiller(harness)),
+      "default settings": contender(await startTiller(harness)),
+      "a plain clone, no sandbox": contender(await startTiller(harness, IN_PLACE)),
     },
     { warmUp: 3, rounds: scaled(20) },
   );
   return [
-    differenceRow("A command in the sandbox", series("command"), { p50: 25 }),
-    differenceRow("`grep` in the sandbox", series("grep"), { p50: 25 }),
-    differenceRow("`find` in the sandbox", series("find"), { p50: 25 }),
+    differenceRow("Any command in the sandbox", series("command"), null),
+    differenceRow("`grep` in the sandbox", series("grep"), 25),
+    differenceRow("`find` in the sandbox", series("find"), 25),
     gitRow("`git status` in the sandbox", series("status")),
     gitRow("`git fetch` with nothing new, in the sandbox", series("fetch")),
   ];

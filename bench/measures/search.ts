@@ -58,7 +58,7 @@ export const search: Measure = async (harness, scaled) => {
   for (const stop of stops) stop();
   const worker = new WorkerProcess(harness.env, createLog("bench", "error"));
   harness.defer(() => worker.stop());
-  const projects = projectsOf(readSettings({ TILLER_HOME: home.root, TILLER_SANDBOX: "off" }), [harness.folder]);
+  const projects = projectsOf(readSettings({ TILLER_HOME: home.root }), [harness.folder]);
   await worker.start({ edge: { url, token }, home: home.root, projects, logLevel: "error", fileOrigins: [] });
 
   const run = async (words: string): Promise<string> => {

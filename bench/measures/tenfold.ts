@@ -5,16 +5,14 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { Channel } from "../../src/playground/discord/world.ts";
 import { round, type Row } from "../figures.ts";
 import { createRepository, randomLines, writeFiles, writeSession } from "../fixtures.ts";
-import { answerTo, type Harness, type Server } from "../harness.ts";
+import { answerTo, type Harness, type Server, SPARE_MS } from "../harness.ts";
 import type { Measure } from "../measure.ts";
 import { peakDuring, workerMegabytes } from "../process-memory.ts";
-import { startTiller } from "../products.ts";
-import { SPARE_MS } from "./waking.ts";
+import { startTiller, type Tiller } from "../products.ts";
 
 /** A person notices a turn that is this slow. */
 const NOTICED_MS = 500;
 
-type Tiller = Awaited<ReturnType<typeof startTiller>>;
 /** Prepares a job of that size, and returns the function that runs it. */
 type Prepare = (size: number, tiller: Tiller, folder: string) => Promise<() => Promise<unknown>>;
 type Cost = Record<"ms" | "megabytes" | "neighbourMs", number>;
@@ -35,7 +33,8 @@ async function costOf({ server, worker }: Tiller, job: () => Promise<unknown>): 
   return { ms: (await ended) - startedAt, megabytes: (await peak) - before, neighbourMs: Math.max(...turns) };
 }
 
-async function compareSizes(harness: Harness, measure: string, size: number, prepare: Prepare): Promise<Row[]> {
+/** `prepare` gets an empty project. Unless it makes that a repository, threads have no worktree. */
+export async function compareSizes(harness: Harness, measure: string, size: number, prepare: Prepare): Promise<Row[]> {
   const costs: Cost[] = [];
   for (const each of [size / 10, size]) {
     const folder = join(harness.root, `project-${each}`);
@@ -58,7 +57,7 @@ async function compareSizes(harness: Harness, measure: string, size: number, pre
   ];
 }
 
-function commandShows(server: Server, thread: Channel, name: string, pattern: RegExp): Promise<unknown> {
+export function commandShows(server: Server, thread: Channel, name: string, pattern: RegExp): Promise<unknown> {
   const shown = server.shows(() => thread.messages.some(({ content }) => pattern.test(content)));
   return Promise.all([shown, server.command(thread, name)]);
 }
@@ -88,18 +87,9 @@ export const largeRepository: Measure = (harness, scaled) =>
     return () => server.turn(thread, "edit again").then(() => commandShows(server, thread, "diff", /File 1 of 1/));
   });
 
-export const manyNewFiles: Measure = (harness, scaled) =>
-  compareSizes(harness, "/diff with 50,000 new files", scaled(50_010), async (files, { server }, folder) => {
-    createRepository(folder, 100);
-    const thread = server.newThread();
-    await server.turn(thread, "hello");
-    await pause(SPARE_MS);
-    writeFiles(join(folder, "node_modules"), files, () => randomLines(5));
-    return () => commandShows(server, thread, "diff", /of them are in node\\?_modules|File 1 of/);
-  });
-
 export const manyMessages: Measure = (harness, scaled) =>
-  compareSizes(harness, "500 messages at once", scaled(500), async (count, { server }) => {
+  compareSizes(harness, "500 messages at once", scaled(500), async (count, { server }, folder) => {
+    createRepository(folder, 100);
     const thread = server.newThread();
     await server.turn(thread, "hello");
     return () => {

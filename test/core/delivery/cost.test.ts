@@ -3,14 +3,13 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { objectsTotal, readMeter, scriptTenTools } from "../../../bench/measures/cost.ts";
-import { BUNDLE_LIMIT_BYTES } from "../../../bench/measures/starting.ts";
-import { startTiller } from "../../../bench/products.ts";
+import { IN_PLACE, startTiller } from "../../../bench/products.ts";
 import { startHarness } from "../../../bench/harness.ts";
 import { buildEdge } from "../../../src/cli/edge-bundle.ts";
 import { eventually } from "../../support/basics.ts";
 
-test("the edge's bundle is within Cloudflare's limit", async () => {
-  assert.ok(gzipSync((await buildEdge()).script).length <= BUNDLE_LIMIT_BYTES);
+test("the edge's bundle is within the free plan's 3 MB, compressed", async () => {
+  assert.ok(gzipSync((await buildEdge()).script).length <= 3_000_000);
 });
 
 test("a turn with ten tools stays within its budget of requests and rows, and leaves the thread with no alarm", async () => {
@@ -20,7 +19,7 @@ test("a turn with ten tools stays within its budget of requests and rows, and le
   });
   const harness = await startHarness((stop) => stops.push(stop));
   scriptTenTools(harness, 0);
-  const { server, url } = await startTiller(harness, { entry: "metered", gateway: "off" });
+  const { server, url } = await startTiller(harness, { ...IN_PLACE, entry: "metered", gateway: "off" });
   const thread = server.newThread();
   for (const [turn, most] of [
     { requests: 17, rows: 31 },
