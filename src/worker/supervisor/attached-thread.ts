@@ -80,6 +80,7 @@ export class AttachedThread implements SessionCandidate {
         if (frame.type === "submit" || frame.type === "decision") this.#previewTimer.onUserAction();
         if (frame.type === "submit") this.isAbandoned = false;
         this.connection.receive(frame);
+        if (frame.type === "submit") this.#socket.ping();
       },
       onClose: (code) => {
         this.connection.onDisconnected();

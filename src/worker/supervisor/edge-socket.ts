@@ -51,6 +51,8 @@ export interface EdgeSocket {
   send(frame: object): void;
   /** Calls `done` when the listener has had the frames that have reached the machine, or has heard that the socket closed. */
   receiveWaitingFrames(done: () => void): void;
+  /** Shows the edge that this machine is awake, without waking the Durable Object. */
+  ping(): void;
   reconnect(): void;
   close(): void;
 }
@@ -134,6 +136,7 @@ export function connectToEdge<S extends GenericSchema>(
         }),
       );
     },
+    ping: () => void socket.send(PING),
     reconnect: () => socket.reconnect(),
     close(): void {
       clearInterval(heartbeat);
