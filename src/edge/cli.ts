@@ -25,23 +25,30 @@ interface Database {
 
 /** Counts the messages that pi has not read, in a Thread's inbox, the Hub's openings or the Gateway's queue. */
 export function countUnreadMessages(database: Database): number {
-  return countRows(database, (ledger) => [
+  return selectRows(database, (ledger) => [
     ...new InboxState(ledger, features.jobs).unread(),
     ...openingsTable(ledger).all(),
     ...ledger
       .table("queue", queueItemSchema)
       .all()
       .filter(({ kind }) => kind === "create"),
-  ]);
+  ]).length;
 }
 
 /** Counts the posts and edits that Discord does not show yet. A missing reaction loses nothing. */
 export function countUnsentPosts(database: Database): number {
-  return countRows(database, (ledger) =>
+  return selectRows(database, (ledger) =>
     ledger
       .table("posts", postSchema)
       .all()
       .filter(({ shown, to }) => !shown && to?.kind !== "reaction"),
+  ).length;
+}
+
+/** Describes what people have set up in the storage, such as schedules. None of it moves to another edge. */
+export function listLeftBehind(database: Database): string[] {
+  return selectRows(database, (ledger) =>
+    features.all.flatMap((feature) => feature.listLeftBehind?.(ledger, features) ?? []),
   );
 }
 
@@ -49,13 +56,13 @@ export function countUnsentPosts(database: Database): number {
  * `database` is one SQLite file of a local edge that is not running. A file that is not one of our Durable Objects has
  * no rows. The file is not changed.
  */
-function countRows(database: Database, select: (ledger: Ledger) => readonly unknown[]): number {
+function selectRows<Row>(database: Database, select: (ledger: Ledger) => Row[]): Row[] {
   const storage = asSqlStorage(database);
-  if (!hasLedger(storage)) return 0;
+  if (!hasLedger(storage)) return [];
   // Opening the storage migrates it, and the rollback undoes that.
   database.exec("BEGIN");
   try {
-    return select(new Ledger(openStorage(storage))).length;
+    return select(new Ledger(openStorage(storage)));
   } catch (error) {
     throw error instanceof Error && isNewerFormatError(error) ? new SetupError(error.message) : error;
   } finally {

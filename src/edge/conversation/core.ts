@@ -58,7 +58,6 @@ export interface ShellOwner extends ViewOwner {
 
 export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadShell<Response>> {
   readonly #shell: Shell;
-  readonly #ports: ThreadPorts;
   readonly #engine: Engine;
   readonly #view: RespondingView<Response>;
   readonly #thread: ThreadContext;
@@ -67,7 +66,6 @@ export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadSh
 
   constructor(ports: ThreadPorts, createShell: (engine: Engine, owner: ShellOwner) => Shell) {
     const engine = new Engine(ports, () => this.#advance());
-    this.#ports = ports;
     this.#engine = engine;
     this.#shell = createShell(engine, {
       thread: () => this.#thread,
@@ -88,6 +86,7 @@ export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadSh
       view: this.#view,
       accessOf: (userId) => ports.accessOf(userId, record.participants.value.ownerId),
       pingAfterMs: ports.pingAfterMs,
+      lastSeenAt: () => ports.lastSeenAt(record.connection.epoch),
       sendFrame(frame): void {
         const { epoch } = record.connection;
         engine.afterCommit(() => ports.sendFrame(epoch, frame));
@@ -207,7 +206,7 @@ export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadSh
 
   #checkSocket(): number {
     const { connection } = this.#thread;
-    return connection.isConnected ? detachIfSilent(this.#thread, this.#ports.lastSeenAt(connection.epoch)) : NEVER;
+    return connection.isConnected ? detachIfSilent(this.#thread, this.#thread.lastSeenAt()) : NEVER;
   }
 
   /** Ends every step: submits the next message, updates what people see, and starts the calls that are due. */
@@ -219,8 +218,12 @@ export class ThreadCore<Response, Shell extends ThreadShell<Response> = ThreadSh
     if (isPiIdle(thread)) thread.hooks.onIdle();
     finishTrackedIfOver(thread);
     const recheckAt = this.#calls.recheck(submitNext(thread));
-    refreshReceipts(thread);
-    const noticeAt = Math.min(refreshHeldNotice(thread), refreshOfflineNotice(thread), watchForStall(thread));
+    const noticeAt = Math.min(
+      refreshReceipts(thread),
+      refreshHeldNotice(thread),
+      refreshOfflineNotice(thread),
+      watchForStall(thread),
+    );
     const refreshAt = Math.min(refreshProgress(thread), refreshDialogs(thread));
     cleanUpIfDeleted(thread);
     detachIfDrained(thread);

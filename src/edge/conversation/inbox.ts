@@ -62,12 +62,11 @@ function mayBeAnswer({ kind, job, isInvocation, quote }: MessageContent): boolea
   return kind === "prompt" && !job && !isInvocation && (quote?.kind ?? "reply") === "reply";
 }
 
-/** Stores the Thread's own request to pi, or its own job if `job` is given. Neither has a receipt. Returns its id. */
-export function storeSystemMessage({ inbox, now }: ThreadContext, text: string, job?: Job): string {
+/** Stores the Thread's own request to pi, or its own job if `job` is given. Neither has a receipt. */
+export function storeSystemMessage({ inbox, now }: ThreadContext, text: string, job?: Job): void {
   // The time keeps the id from repeating one that pi read before the edge's storage was restored or deleted.
   const id = `${SYSTEM_ID_PREFIX}${now}-${inbox.value.messageCount}`;
   inbox.append({ id, kind: "system", author: { id: "", name: "" }, text, job, storedAt: now, receivedAt: now });
-  return id;
 }
 
 /** A thread stays in the project and the folder of its first message. */

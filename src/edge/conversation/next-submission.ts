@@ -6,6 +6,8 @@ import { isSideTask } from "../../protocol/contract.ts";
 import type { Attachment } from "../../protocol/frames.ts";
 import type { FinalState } from "../../protocol/message-state.ts";
 import { isSessionBusy, planSubmission, type SessionFlag, type SteeringBranch } from "../../protocol/steering.ts";
+import { NEVER } from "../runtime/engine.ts";
+import { timeouts } from "../runtime/timeouts.ts";
 import {
   causes,
   hasHumanAuthor,
@@ -36,10 +38,9 @@ export type NextSubmission =
 /** `unread` is in the order in which pi should read it. */
 export function nextSubmission(thread: ThreadContext, unread: readonly InboxMessage[]): NextSubmission {
   if (thread.requests.pendingStop || reasonToHoldAll(thread)) return { kind: "hold" };
-  // One submission at a time, so that a slow handler in pi cannot let a later message overtake an earlier one.
-  const isInTransit = unread.some(({ state }) => state.kind === "submitted" && !state.taken);
   const { branch } = planSubmission(sessionAsKnown(thread, unread));
-  const inTurn = isInTransit ? [] : unread.filter(({ kind }) => kind !== "queued" || branch === "start");
+  // One submission at a time, so that a slow handler in pi cannot let a later message overtake an earlier one.
+  const inTurn = unread.some(isInTransit) ? [] : unread.filter(({ kind }) => kind !== "queued" || branch === "start");
   const message = [...thread.inbox.sideTasks(), ...inTurn].find(
     (each) => each.state.kind === "waiting" && !isPausedFor(thread, each),
   );
@@ -65,12 +66,17 @@ export function isStale({ storedAt, trigger }: InboxMessage, now: number): boole
   return !isUnattended(trigger) && now - storedAt > STALE_AFTER_MS;
 }
 
-export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage[], message: InboxMessage): WaitReason {
+export function waitReasonOf(
+  thread: ThreadContext,
+  unread: readonly InboxMessage[],
+  message: InboxMessage,
+): WaitReason {
   const { kind, state } = message;
   const isRunning = thread.runs.current !== null;
   if (isPausedFor(thread, message)) return "usage-limit";
   const held = reasonToHoldAll(thread);
   if (held) return held;
+  if (thread.now >= silenceNoticedAt(thread, unread)) return "silent-machine";
   if (message.acceptedBy !== undefined && thread.requests.pendingStop) return "answer";
   const { capacityWait, isDiskFull, needsLogin } = thread.session.value;
   if (capacityWait) return needsLogin ? "login" : isDiskFull ? "disk" : "capacity";
@@ -88,6 +94,19 @@ export function waitReasonOf(thread: ThreadRecord, unread: readonly InboxMessage
   if (message.job && unread[0]?.id === message.id && !(kind === "queued" && isRunning)) return "own-job";
   if (kind === "queued" && isSessionBusy(sessionAsKnown(thread, unread))) return "end-of-run";
   return isRunning ? "end-of-step" : "start-of-run";
+}
+
+/**
+ * The socket of a machine that has fallen asleep stays open for a while. A worker that is awake pings as soon as it
+ * gets a message, however long pi needs to take it. Returns the time from which the lack of that ping is reported.
+ */
+export function silenceNoticedAt(thread: ThreadContext, unread: readonly InboxMessage[]): number {
+  const sent = unread.find(isInTransit);
+  return sent && (thread.lastSeenAt() ?? NEVER) < sent.receivedAt ? sent.receivedAt + timeouts.unansweredMs : NEVER;
+}
+
+function isInTransit({ state }: InboxMessage): boolean {
+  return state.kind === "submitted" && !state.taken;
 }
 
 /** Why the connected worker must not be given this message, if there is a reason. */

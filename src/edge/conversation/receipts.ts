@@ -2,12 +2,13 @@
 import { NEVER } from "../runtime/engine.ts";
 import { timeouts } from "../runtime/timeouts.ts";
 import { isPlain } from "./message.ts";
-import { reasonToWaitForMachine, waitReasonOf } from "./next-submission.ts";
+import { reasonToWaitForMachine, silenceNoticedAt, waitReasonOf } from "./next-submission.ts";
 import { suggestedAnswerOf } from "./reply-answers.ts";
 import type { ThreadContext } from "./thread.ts";
 import type { WaitReason } from "./view.ts";
 
-export function refreshReceipts(thread: ThreadContext): void {
+/** Returns the next wake-up time. */
+export function refreshReceipts(thread: ThreadContext): number {
   const unread = thread.inbox.unread();
   // A plain message's reaction is the same whatever it waits for, but it has a post too if it may answer a question,
   // or has a transcript.
@@ -22,6 +23,8 @@ export function refreshReceipts(thread: ThreadContext): void {
       suggestedAnswerOf(thread, message),
     );
   }
+  const silentAt = silenceNoticedAt(thread, unread);
+  return silentAt > thread.now ? silentAt : NEVER;
 }
 
 /** The thread shows these reasons already, in a question, a notice or a progress message. */

@@ -56,6 +56,8 @@ export interface ThreadContext extends ThreadRecord {
   accessOf(userId: string): boolean | null;
   /** A task that took at least this long ends with a mention of its author. */
   readonly pingAfterMs: number;
+  /** When the worker's current socket last showed life. It is null if there is no socket. */
+  lastSeenAt(): number | null;
   /** These two take effect after the step's rows are stored. */
   sendFrame(frame: ThreadFrame): void;
   closeSocket(epoch: number, code: number): void;

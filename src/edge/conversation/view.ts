@@ -16,6 +16,8 @@ import type { KnownSessionInfo, Run } from "./state/session.ts";
 export type WaitReason =
   | "thread-creation"
   | "machine"
+  /** The worker's socket is open, but has been silent since it was sent a message. */
+  | "silent-machine"
   /** The edge refuses the machine's worker, because their protocol versions differ. */
   | `outdated-${OutdatedSide}`
   | "stop"

@@ -20,6 +20,7 @@ import type { InboxMessage, MessageContent, Quote } from "../conversation/messag
 import type { ThreadContext } from "../conversation/thread.ts";
 import type { ActionResult } from "../conversation/view.ts";
 import type { OpeningsView } from "../hub/openings.ts";
+import type { Ledger } from "../runtime/ledger.ts";
 import { type HubContext, HubPart, type HubPartClass, type HubStub } from "../hub/part.ts";
 import type { Callback } from "../runtime/calls.ts";
 import { Engine } from "../runtime/engine.ts";
@@ -134,6 +135,8 @@ interface FeatureParts {
   readonly quotes?: Handlers<QuoteKind>;
   /** Returns null unless the message came through this feature. */
   describeMessage?(message: MessageContent, features: Contributions): MessageDescription | null;
+  /** One plain line for each thing that people have set up in this storage, and must set up again on another edge. */
+  listLeftBehind?(ledger: Ledger, features: Contributions): string[];
   readonly contributions?: readonly Contribution[];
 }
 

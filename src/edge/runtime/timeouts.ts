@@ -1,10 +1,6 @@
 /** The edge's waits that are measured on the real clock. */
 
 /**
- * The edge's waits that are measured on the real clock, in milliseconds. They are not settings: the object is mutable
- * only so that a test's entry module can shorten a wait instead of sitting through it.
- */
-/**
  * In milliseconds. They are not settings: the object is mutable only so that a test's entry module can shorten a wait
  * instead of sitting through it.
  */
@@ -21,6 +17,8 @@ export const timeouts = {
   offlineNoticeMs: 4_000,
   /** A message that is held for this long gets a notice that says why. */
   heldNoticeMs: 10_000,
+  /** If a worker shows no life for this long after it was sent a message, its machine may be asleep. */
+  unansweredMs: 10_000,
   /** If the run of an unattended message begins no new step for this long, its author is told. */
   stalledRunMs: 10 * 60_000,
   /** A Gateway that has had no connection for this long is reported. */

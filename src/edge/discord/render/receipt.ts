@@ -108,6 +108,8 @@ export function describeWaitReason(reason: WaitReason, machine: string | null): 
       return "Waiting for the thread to open";
     case "machine":
       return `Waiting for ${formatMachine(machine)} to connect`;
+    case "silent-machine":
+      return `Waiting for ${formatMachine(machine)} to respond: it may be asleep or offline`;
     case "outdated-worker":
       return `Waiting for an update: ${describeMismatch("worker", formatMachine(machine))}`;
     case "outdated-edge":
