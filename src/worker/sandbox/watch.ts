@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync, renameSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { filesUnder, hasLinkAbove, inspect, isWithin, stampOf } from "../../host/paths.ts";
+import { describeError } from "../../protocol/text.ts";
 import type { GitLayout } from "../git/layout.ts";
 import { accessTo, type Policy } from "./policy.ts";
 import type { RunningSandbox } from "./start.ts";
@@ -63,7 +64,7 @@ export class SandboxWatch {
     this.retiredBecause = cause;
     const { agent } = this.#running;
     const poll = async (): Promise<void> => {
-      const foreign = await this.#exposed.findForeignFiles(false).catch(() => []);
+      const foreign = await this.#exposed.findForeignFiles(false);
       if (foreign.length > 0) agent.kill(`${foreign[0]} was changed while it was not protected`);
       else if (agent.isIdle) agent.kill(cause);
       else this.#timer = setTimeout(() => void poll(), CHECK_INTERVAL_MS);
@@ -74,11 +75,13 @@ export class SandboxWatch {
   async #finish(): Promise<void> {
     clearTimeout(this.#timer);
     this.#running.launch.guard?.stop();
-    const foreign = this.retiredBecause === null ? [] : await this.#exposed.findForeignFiles(true).catch(() => []);
+    const foreign = this.retiredBecause === null ? [] : await this.#exposed.findForeignFiles(true);
     const names = [...this.#exposed.setAside(foreign), ...this.#watched.putBack()];
+    const { listingFailure } = this.#exposed;
+    const doubt = listingFailure === null ? "" : `, and git could not tell whether they are yours (${listingFailure})`;
     if (names.length > 0)
       this.#warn(
-        `A command may have written files that git or pi runs outside the sandbox. They were renamed so that nothing runs them: ${names.join(", ")}. If they are yours, rename them back.`,
+        `A command may have written files that git or pi runs outside the sandbox${doubt}. They were renamed so that nothing runs them: ${names.join(", ")}. If they are yours, rename them back.`,
       );
   }
 }
@@ -148,6 +151,8 @@ type ListUncommitted = (repository: GitLayout, paths: readonly string[]) => Prom
  * aside.
  */
 class ExposedPaths {
+  /** Why git could not list the uncommitted files, if its last attempt failed. */
+  listingFailure: string | null = null;
   readonly #policy: Policy;
   readonly #listUncommitted: ListUncommitted;
   readonly #paths = new Set<string>();
@@ -189,7 +194,7 @@ class ExposedPaths {
         .join();
     const before = stamp();
     if (!repository || before === this.#checked || (this.#isGitAtWork && !isFinal)) return [];
-    const uncommitted = before === "" ? [] : await this.#listUncommitted(repository, [...this.#paths]);
+    const uncommitted = before === "" ? [] : await this.#listSuspects(repository);
     const foreign = uncommitted.filter(
       (file) =>
         inspect(file) &&
@@ -201,6 +206,17 @@ class ExposedPaths {
     return !isFinal && this.#isGitAtWork ? [] : foreign;
   }
 
+  /** The files that differ from git's index. If git cannot tell, that may be any of them. */
+  async #listSuspects(repository: GitLayout): Promise<string[]> {
+    this.listingFailure = null;
+    try {
+      return await this.#listUncommitted(repository, [...this.#paths]);
+    } catch (error) {
+      this.listingFailure = describeError(error);
+      return [...new Set([...this.#paths].flatMap(filesUnder))];
+    }
+  }
+
   /** Call it when the sandbox has ended. Returns the new names. */
   setAside(files: readonly string[]): string[] {
     const root = this.#policy.repository?.root ?? "/";
@@ -210,9 +226,13 @@ class ExposedPaths {
   }
 }
 
+/** A file that is large or cannot be read is known by its stamp instead. */
 function hashOf(file: string): string {
   const stats = inspect(file);
-  return stats?.isFile() && stats.size <= HASHED.bytes
-    ? createHash("sha256").update(readFileSync(file)).digest("hex")
-    : stampOf(stats);
+  if (!stats?.isFile() || stats.size > HASHED.bytes) return stampOf(stats);
+  try {
+    return createHash("sha256").update(readFileSync(file)).digest("hex");
+  } catch {
+    return stampOf(stats);
+  }
 }

@@ -11,13 +11,16 @@ const { system, repos, start } = await useDefaultProjects(
   {
     app: { files, worktree: false },
     eager: { files, worktree: false },
+    damaged: { files, worktree: false },
     plain: { files: { "a.txt": "a\n" }, worktree: false },
   },
   {
-    prepare({ app, eager }, { root }) {
-      eager.git("switch", "-qc", "other");
-      eager.commit({ ".mcp.json": '{ "other": 1 }\n' });
-      eager.git("switch", "-q", "main");
+    prepare({ app, eager, damaged }, { root }) {
+      for (const repo of [eager, damaged]) {
+        repo.git("switch", "-qc", "other");
+        repo.commit({ ".mcp.json": '{ "other": 1 }\n' });
+        repo.git("switch", "-q", "main");
+      }
       app.git("config", "core.hooksPath", ".githooks");
       app.git("init", "-q", "--bare", join(root, "remote.git"));
       app.git("remote", "add", "origin", join(root, "remote.git"));
@@ -119,6 +122,19 @@ test(
     );
   },
 );
+
+test("if git cannot tell whose such a file is, it is set aside too", NEEDS_BUBBLEWRAP, async () => {
+  const { damaged } = repos;
+  const [thread] = await startWaiting("damaged", "true", "damaged");
+  damaged.git("switch", "-q", "other");
+  damaged.write(".git/index", "damaged");
+  damaged.write(".mcp.json", "planted\n");
+  await thread.shows(/git could not tell whether they are yours \(.*index[^]*\.mcp\.json\.unverified/);
+  assert.deepEqual(
+    [existsSync(join(damaged.folder, ".mcp.json")), damaged.read(".mcp.json.unverified")],
+    [false, "planted\n"],
+  );
+});
 
 test("a .mcp.json that a command creates is renamed, and the user can still add one", NEEDS_BUBBLEWRAP, async () => {
   const { plain } = repos;
