@@ -1,7 +1,9 @@
 /** `tiller doctor`. It changes nothing, either at Discord or on this machine. */
 import { statSync } from "node:fs";
 import { execa } from "execa";
-import { settingsFile } from "../host/home.ts";
+import { settingsFile, workerStatusFile } from "../host/home.ts";
+import { isRunning } from "../host/processes.ts";
+import { readWorkerStatus } from "../host/worker-status.ts";
 import { SetupError } from "../protocol/settings.ts";
 import { describeError } from "../protocol/text.ts";
 import { commandDefinitions } from "./bot-requirements.ts";
@@ -64,19 +66,29 @@ async function runChecks(): Promise<CheckResults> {
 }
 
 async function runChecksWith(settings: Settings): Promise<CheckResults> {
-  const { TILLER_EDGE_URL: deployed, TILLER_PORT: port, TILLER_HOME: home } = settings;
-  const url = deployed === undefined ? `http://127.0.0.1:${port}` : edgeOrigin(deployed);
-  const [{ clockAheadMs, ...botResults }, health] = await Promise.all([runBotChecks(settings), fetchHealth(url)]);
+  const { TILLER_EDGE_URL: deployed, TILLER_HOME: home } = settings;
+  const url = deployed === undefined ? findLocalEdge(settings) : edgeOrigin(deployed);
+  const [{ clockAheadMs, ...botResults }, health] = await Promise.all([
+    runBotChecks(settings),
+    url === null ? ({ kind: "unreachable" } as const) : fetchHealth(url),
+  ]);
   const file = settingsFile(home);
   return {
     ...botResults,
     settings: checks.checkSettings(settings, file, statSync(file, { throwIfNoEntry: false })?.mode ?? null),
-    edge: checks.checkEdge(url, health, deployed !== undefined),
+    edge: checks.checkEdge(url ?? "The local edge", health, deployed !== undefined),
     clock: checks.checkClock(clockAheadMs ?? (deployed && health.kind === "up" ? health.clockAheadMs : null)),
     machines: checks.checkMachines(health),
     model: await defaultModelName(settings).then(checks.checkModel, toFailure),
     sandbox: checks.checkSandbox(await examineSandbox(settings)),
   };
+}
+
+/** With port 0, the edge takes a free port at each start, and only the running worker's status has it. */
+function findLocalEdge({ TILLER_PORT: port, TILLER_HOME: root }: Settings): string | null {
+  if (port !== 0) return `http://127.0.0.1:${port}`;
+  const status = readWorkerStatus({ workerStatus: workerStatusFile(root) });
+  return status && isRunning(status.pid) ? status.edge : null;
 }
 
 async function runBotChecks(settings: Settings): Promise<CheckResults & { readonly clockAheadMs?: number | null }> {

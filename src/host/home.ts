@@ -95,7 +95,7 @@ export function openHome(root: string, migrations: readonly HomeMigration[] = HO
     caches: join(root, "caches"),
     grants: join(root, "grants"),
     placeholders: join(root, "running", "placeholders"),
-    workerStatus: join(root, "running", "status.json"),
+    workerStatus: workerStatusFile(root),
     diskUsage: join(root, "running", "disk-usage.json"),
   };
   migrateHome(root, migrations, () => lockFiles(home));
@@ -115,6 +115,10 @@ function lockFiles({ edgeLock, workerLock, handoffs }: Home): string[] {
 
 export function settingsFile(root: string): string {
   return join(root, "settings.json");
+}
+
+export function workerStatusFile(root: string): string {
+  return join(root, "running", "status.json");
 }
 
 export function logFile(root: string): string {

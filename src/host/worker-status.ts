@@ -34,7 +34,7 @@ const schema = v.object({
 export type WorkerStatus = v.InferOutput<typeof schema>;
 
 /** Returns null if no worker has written a status that this release can read. */
-export function readWorkerStatus(home: Home): WorkerStatus | null {
+export function readWorkerStatus(home: Pick<Home, "workerStatus">): WorkerStatus | null {
   try {
     return v.parse(schema, JSON.parse(readFileSync(home.workerStatus, "utf8")));
   } catch {

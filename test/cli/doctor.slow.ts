@@ -138,6 +138,14 @@ test("the intent, permissions, commands, endpoint and clock checks fail", async 
   });
 });
 
+test("with TILLER_PORT=0, the edge is the one that the running worker uses", async () => {
+  const anyPort = { TILLER_EDGE_URL: "", TILLER_PORT: "0" };
+  const running = await failedChecks(anyPort);
+  assert.deepEqual([running.edge, running.machines], [undefined, undefined]);
+  const stopped = await failedChecks({ ...anyPort, TILLER_HOME: join(system.root, "never-started") });
+  assert.equal(stopped.edge, "The local edge does not answer: run `tiller start`.");
+});
+
 test("an edge of a newer protocol says which side to update", async () => {
   const headers = { "tiller-protocol": "3" };
   const newer = await listen(() => Response.json({ ok: true, machines: 1 }, { headers }));
