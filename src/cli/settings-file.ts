@@ -19,7 +19,7 @@ import { appendChild, removeChild, replaceNode } from "./json-edits.ts";
 const PARSE_OPTIONS = { allowTrailingComma: true, allowEmptyContent: true };
 
 /** Each value is converted to the string that it would be as an environment variable. A list has a line for each item. */
-export type Values = Readonly<Record<string, string>>;
+type Values = Readonly<Record<string, string>>;
 
 interface FileSettings {
   readonly values: Values;

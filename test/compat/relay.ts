@@ -2,7 +2,7 @@ import WebSocket, { WebSocketServer } from "ws";
 import { listen } from "../../src/playground/loopback.ts";
 
 /** Returns the thread id in a socket's path, or "control" for the machine's control socket. */
-export function socketName(path) {
+function socketName(path) {
   return /^\/threads\/(\d+)\//.exec(path)?.[1] ?? "control";
 }
 

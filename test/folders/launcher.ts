@@ -4,6 +4,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { mkdtempSync, openSync, readFileSync, readSync, realpathSync, rmSync, writeFileSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { quoteForShell } from "../../src/host/shell.ts";
 
 export const SCRATCH = realpathSync(mkdtempSync(join(tmpdir(), "tiller-folders-")));
 process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
@@ -11,13 +12,12 @@ process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
 const [COMMANDS, CODES, INPUT, OUTPUT, ERRORS] = ["commands", "codes", "in", "out", "err"].map((name) =>
   join(SCRATCH, name),
 );
-const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 let pipes;
 
 /** The shell starts at the first use, with the environment of that time, and ends with this process. */
 function openPipes() {
   execFileSync("mkfifo", [COMMANDS, CODES]);
-  spawn("sh", ["-c", `exec sh < ${quote(COMMANDS)} > ${quote(CODES)}`], { stdio: "ignore" }).unref();
+  spawn("sh", ["-c", `exec sh < ${quoteForShell(COMMANDS)} > ${quoteForShell(CODES)}`], { stdio: "ignore" }).unref();
   return { commands: openSync(COMMANDS, "w"), codes: openSync(CODES, "r") };
 }
 
@@ -26,11 +26,11 @@ export function launch(program, args, { cwd, env = {}, input = "", inputFile, st
   pipes ??= openPipes();
   for (const each of [INPUT, OUTPUT, ERRORS]) rmSync(each, { force: true });
   if (input !== "") writeFileSync(INPUT, input);
-  const variables = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)};`);
-  const files = `< ${quote(inputFile ?? (input === "" ? "/dev/null" : INPUT))} > ${quote(file ?? OUTPUT)} 2> ${quote(ERRORS)}`;
+  const variables = Object.entries(env).map(([name, value]) => `export ${name}=${quoteForShell(value)};`);
+  const files = `< ${quoteForShell(inputFile ?? (input === "" ? "/dev/null" : INPUT))} > ${quoteForShell(file ?? OUTPUT)} 2> ${quoteForShell(ERRORS)}`;
   writeSync(
     pipes.commands,
-    `(${variables.join(" ")} cd ${quote(cwd)} && exec ${[program, ...args].map(quote).join(" ")}) ${files}; echo $?\n`,
+    `(${variables.join(" ")} cd ${quoteForShell(cwd)} && exec ${[program, ...args].map(quoteForShell).join(" ")}) ${files}; echo $?\n`,
   );
   const code = Buffer.alloc(8);
   const failed = code.toString("utf8", 0, readSync(pipes.codes, code)) !== "0\n";

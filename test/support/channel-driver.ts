@@ -109,6 +109,23 @@ export class ChannelDriver {
     return this.threadOf(starter);
   }
 
+  /** Opens a thread with the mention "hello", and waits for the answer. */
+  async greet() {
+    const thread = await this.mention("hello");
+    await thread.waitForIdle(/^Read: hello$/);
+    return thread;
+  }
+
+  /** Deletes this thread in Discord, and waits until the edge has erased its storage. */
+  async erase() {
+    this.harness.discord.world.deleteThread(this.channel);
+    await eventually(() => this.isErased());
+  }
+
+  async isErased() {
+    return (await this.harness.probe(this)).rows.length === 0;
+  }
+
   async threadOf(starter) {
     const channel = await this.until(() => this.harness.discord.world.channels.get(starter.id));
     return Object.assign(new ChannelDriver(this.harness, channel), { starter });

@@ -4,7 +4,7 @@ import { World } from "../simulation/world.ts";
 
 export const OWNER = { id: "100", name: "owner" };
 
-export const ASSIGNMENT = { machineId: "laptop", project: null, machine: "laptop", users: [] };
+const ASSIGNMENT = { machineId: "laptop", project: null, machine: "laptop", users: [] };
 
 export const REFUSAL = "Only the bot's owner may do that.";
 

@@ -11,7 +11,7 @@ import { writeFiles } from "./repo.ts";
 import { WAIT_TIMEOUT_MS } from "./watch.ts";
 
 /** The user's identity under ~/work. Elsewhere they have another one. */
-export const WORK_IDENTITY = { name: "Ada Worker", email: "ada@work.example" };
+const WORK_IDENTITY = { name: "Ada Worker", email: "ada@work.example" };
 
 /** With these variables, the same commands make commits with the same hashes. */
 export const FIXED_DATES = { GIT_AUTHOR_DATE: "2024-02-01T12:00:00Z", GIT_COMMITTER_DATE: "2024-02-01T12:00:00Z" };

@@ -12,7 +12,7 @@ export const UNCONFIRMED_LIMIT = 5;
 /** A thread can have this many children that have not ended. Their post and its buttons then fit one message. */
 export const CHILDREN_LIMIT = 20;
 /** The parent's model gets this much of a child's answer. */
-export const ANSWER_LIMIT = 20_000;
+const ANSWER_LIMIT = 20_000;
 
 /** The id of a child's first message, whose `topic` is "start", or of a message that tells the parent's pi about it. */
 export function messageIdFor(requestId: string, topic: string, parentId?: string): string {

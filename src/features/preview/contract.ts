@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { defineContract } from "../../protocol/contract.ts";
 import { count, id, line, longText, textUpTo } from "../../protocol/fields.ts";
 
-export const PORTS_LISTED = 10;
+const PORTS_LISTED = 10;
 export const KNOWN_TUNNELS = ["cloudflared", "tailscale"] as const;
 export type KnownTunnel = (typeof KNOWN_TUNNELS)[number];
 

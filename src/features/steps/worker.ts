@@ -19,7 +19,7 @@ function startsRun(entry: SessionEntry): boolean {
 }
 
 /** `entries` start with the run's first. The texts are whole. */
-export function itemsOfRun(entries: readonly SessionEntry[]): Item[] {
+function itemsOfRun(entries: readonly SessionEntry[]): Item[] {
   const end = entries.findIndex((entry, index) => index > 0 && startsRun(entry));
   const messages = entries
     .slice(0, end < 0 ? undefined : end)
@@ -52,7 +52,7 @@ async function shorten(items: readonly Item[]): Promise<Item[]> {
   });
 }
 
-export function toPages(items: readonly Item[]): Item[][] {
+function toPages(items: readonly Item[]): Item[][] {
   const pages: Item[][] = [[]];
   let room = PAGE_ROOM;
   for (const item of items) {

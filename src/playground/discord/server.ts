@@ -14,7 +14,7 @@ import { type Upload, World } from "./world.ts";
 
 const PREFIX = "/api/v10";
 
-export interface Call {
+interface Call {
   readonly method: string;
   readonly path: string;
   readonly body: unknown;

@@ -33,7 +33,7 @@ export interface Channel {
   overwrites: readonly APIOverwrite[];
 }
 
-export interface Tag {
+interface Tag {
   readonly id: string;
   readonly name: string;
   /** Only someone with "Manage Threads" may apply it. */

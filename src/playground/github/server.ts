@@ -22,8 +22,6 @@ import {
   summarizeIssue,
 } from "./store.ts";
 
-export type { NewComment, PullRequest };
-
 /** The latest commit of a pull request. */
 export interface Head {
   readonly commit: string;

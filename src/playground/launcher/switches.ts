@@ -118,7 +118,7 @@ export class Switches {
  * Returns `pid` followed by its descendants. The list is empty unless `pid` is a child of this process, because the id
  * of a process that has exited may have been reused.
  */
-export function processTree(pid: number | undefined): number[] {
+function processTree(pid: number | undefined): number[] {
   const all = listProcesses();
   const tree = new Set(all.filter((each) => each.pid === pid && each.parent === process.pid));
   for (const member of tree) for (const other of all) if (other.parent === member.pid) tree.add(other);
@@ -136,7 +136,7 @@ export function signal(pids: readonly number[], name: NodeJS.Signals): void {
 }
 
 /** Suspends the process tree, and returns a function that resumes it. */
-export function freeze(pid: number | undefined): () => void {
+function freeze(pid: number | undefined): () => void {
   // The root is stopped first, so that it cannot start a command that the second listing would miss.
   signal(processTree(pid).slice(0, 1), "SIGSTOP");
   const tree = processTree(pid);

@@ -8,6 +8,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { inspect, isWithin, realPath } from "../../host/paths.ts";
+import { quoteForShell } from "../../host/shell.ts";
 import { type Environment, withoutSecrets } from "./environment.ts";
 
 export interface ConfinedGit {
@@ -23,10 +24,6 @@ export interface ConfinedGit {
 
 /** The folder and the arguments travel in a variable, because on macOS the command is a fixed part of the profile's script. */
 export const CONFINED_COMMAND = ["/bin/sh", "-c", 'eval "$TILLER_GIT_COMMAND"'];
-
-export function quoteForShell(word: string): string {
-  return `'${word.replaceAll("'", String.raw`'\''`)}'`;
-}
 
 /** Whether git could use the repository under `root`: as its working directory, or through any argument or variable. */
 function touches(root: string, args: readonly string[]): boolean {

@@ -12,6 +12,7 @@ import { writeFileAtomic } from "../../host/atomic-file.ts";
 import { nameFor } from "../../host/home.ts";
 import { entryPoint } from "../../host/package-files.ts";
 import { entriesOf, findProgram, inspect, isWithin, realPath, splitSearchPath } from "../../host/paths.ts";
+import { quoteForShell } from "../../host/shell.ts";
 import { describeError } from "../../protocol/text.ts";
 import { findRepository } from "../git/changes.ts";
 import { type GitSandbox, withGitIn } from "../git/confinement.ts";
@@ -33,7 +34,6 @@ import {
   valueOf,
 } from "../git/user-settings.ts";
 import { withoutCredential } from "../secrets/definition.ts";
-import { quoteForShell } from "./confined-git.ts";
 import { type GitReply, gitRequestSchema } from "./git-programs.ts";
 import { GitRequests, type RequestContext } from "./git-requests.ts";
 import { pathsOfProgram } from "./hidden-paths.ts";

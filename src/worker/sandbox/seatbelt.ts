@@ -9,6 +9,7 @@ import type {
   FsWriteRestrictionConfig,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-schemas.js";
 import { ancestorsOf, inspect, isWithin, isWithinAny } from "../../host/paths.ts";
+import { quoteForShell } from "../../host/shell.ts";
 import type { Launch } from "./mounts.ts";
 import { type Access, accessTo, pathsWith, type Policy, type Rule } from "./policy.ts";
 import { SandboxError } from "./spec.ts";
@@ -21,7 +22,7 @@ const SYSTEM_RUN_FOLDER = "/private/var/run";
 export function launchInSeatbelt(policy: Policy, command: readonly string[]): Launch {
   const { rules, temporary, privateHome, gitSocketFolder } = policy;
   const script = wrapCommandWithSandboxMacOS({
-    command: `exec ${command.map((word) => `'${word.replaceAll("'", String.raw`'\''`)}'`).join(" ")}`,
+    command: `exec ${command.map(quoteForShell).join(" ")}`,
     binShell: "/bin/sh",
     needsNetworkRestriction: true,
     // macOS has no network namespaces. Development servers and the proxy are on the host's own loopback interface.

@@ -82,7 +82,7 @@ export function isAddress(value: string): boolean {
 }
 
 /** A key in base64 can start with a slash too. */
-export function isPath(value: string): boolean {
+function isPath(value: string): boolean {
   if (!/^(~|\.{0,2}|\$\w+)\//.test(value)) return false;
   if (!/^\/[A-Za-z\d+/]{19,}=*$/.test(value)) return true;
   const startsWithFolder = /^\/([a-z]{3,}|Users|Library|Volumes|Applications|System)\//.test(value);

@@ -23,7 +23,7 @@ type OutputResult =
   { readonly kind: "saved"; readonly path: string } | { readonly kind: "failed"; readonly error: string };
 
 /** What pi expects of a file that it streams output to. None of its methods throws. */
-export interface OutputStream {
+interface OutputStream {
   readonly result: OutputResult;
   write(data: string | Uint8Array): void;
   close(): Promise<OutputResult>;

@@ -2,27 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually, isAlive } from "../../support/basics.ts";
 import { buttonsOf } from "../../support/channel-driver.ts";
-import { useSystem } from "../../support/system.ts";
-
-const system = await useSystem();
-await system.discord.gateway.connected();
-
-let commands = 0;
-
-async function busyThread(child) {
-  const thread = system.newThread();
-  const command = system.longCommand(`stop-${commands++}`, child);
-  await thread.say(command.prompt);
-  const pids = await command.started();
-  const progress = await thread.shows(/^\*\*Working/);
-  return { thread, command, pids, progress };
-}
-
-async function assertNextPromptRunsAlone(thread, earlier) {
-  await thread.say("next");
-  await thread.waitForIdle(/^Read: .*next$/);
-  assert.deepEqual(thread.read, [...earlier, "next"]);
-}
+import { assertNextPromptRunsAlone, busyThread, system } from "./busy-threads.ts";
 
 test("Stop ends the tool and its children, even one that left the process group", async () => {
   const { thread, pids, progress } = await busyThread(`perl -MPOSIX -e 'setsid; sleep 600'`);

@@ -10,12 +10,6 @@ const system = await useSystem({ heartbeatMs: 1_000, withHooks: false, settings:
 const { world, gateway } = system.discord;
 await gateway.connected();
 
-async function startConversation() {
-  const thread = await system.general.mention("hello");
-  await thread.waitForIdle(/^Read: hello$/);
-  return thread;
-}
-
 const status = async () => (await system.general.command("status")).original.content;
 
 for (const [what, breakIt] of Object.entries({
@@ -26,7 +20,7 @@ for (const [what, breakIt] of Object.entries({
   "a deploy, with only the alarm to wake it,": () => system.restartEdge({}, false),
 })) {
   test(`after ${what} the session is resumed, and no identify is spent`, async () => {
-    const thread = await startConversation();
+    const thread = await system.general.greet();
     const { identifiesLeft, resumes } = gateway;
     await breakIt();
     thread.write("meanwhile");
@@ -39,7 +33,7 @@ for (const [what, breakIt] of Object.entries({
 
 test("after a night with the edge off, missed messages run once, in order, before newer ones", async () => {
   await system.setTimeouts({ identifySpacingMs: 100 });
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   const dm = new ChannelDriver(system, world.dmWith(world.owner.id));
   await system.edge.stop();
   gateway.invalidateSessions();
@@ -79,7 +73,7 @@ test("after a night with the edge off, missed messages run once, in order, befor
 
 test("after an invalid session, what was answered is not run again", async () => {
   await system.setTimeouts({ identifySpacingMs: 100 });
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   await thread.waitForReaction(thread.write("answered"), "✅");
   const { identifiesLeft } = gateway;
   gateway.invalidateSessions();
@@ -95,7 +89,7 @@ test("without the content intent, mentions and commands work, and the bot says w
   world.hasContentIntent = false;
   await system.restartEdge();
   assert.match(system.joined.missing, /turn on the Message Content intent/);
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   thread.write("unseen");
   await thread.shows(/^pi did not get this.*Message Content intent/);
   await thread.say("by command");

@@ -3,25 +3,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
-import { ANA, ROLE, system } from "../../support/systems/gateway.ts";
+import { ANA, ROLE, startLongRun, system } from "../../support/systems/gateway.ts";
 
 const { world } = system.discord;
 
 const ana = { id: ANA, username: "ana" };
-let commands = 0;
-
-async function startConversation() {
-  const thread = await system.general.mention("hello");
-  await thread.waitForIdle(/^Read: hello$/);
-  return thread;
-}
-
-async function startLongRun() {
-  const command = system.longCommand(`talk-${commands++}`);
-  const thread = await system.general.mention(command.prompt);
-  await command.started();
-  return { thread, command };
-}
 
 test("the bot's role counts as a mention, and a bare mention is asked for its task", async () => {
   const byRole = await system.general.threadOf(system.general.write(`<@&${world.botRoleId}>, hello`));
@@ -48,7 +34,7 @@ test("a role counts in a DM, where Discord names none", async () => {
 });
 
 test("an aside to someone else reaches pi once it is edited into a message for pi", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   const [wrongName, noName] = ["fix it", "and test it"].map((text) => thread.write(`<@${ANA}> ${text}`));
   world.rewrite(wrongName, `<@${world.bot.id}> fix it`);
   world.rewrite(noName, "and test it");
@@ -58,7 +44,7 @@ test("an aside to someone else reaches pi once it is edited into a message for p
 });
 
 test("an edit or a deletion that comes too late is reported to its author", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   const message = thread.write("use spaces");
   await thread.waitForIdle(/^Read: use spaces$/);
   world.rewrite(message, "use tabs");
@@ -70,7 +56,7 @@ test("an edit or a deletion that comes too late is reported to its author", asyn
 });
 
 test("a reply to a message with a file brings that file along", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   const files = [{ name: "trace.log", bytes: Buffer.from("boom") }];
   const replyTo = thread.write(`<@${ana.id}> look`, { files });
   await thread.waitForReaction(thread.write("explain this", { replyTo }), "✅");
@@ -85,7 +71,7 @@ test("after an edit of a message that pi never received, the bot says that nothi
 });
 
 test("when a second person speaks, pi is told who said what", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   await thread.waitForReaction(thread.write("use tabs", { by: ana }), "✅");
   await thread.waitForReaction(thread.write("no, spaces"), "✅");
   assert.deepEqual(thread.read, [
@@ -96,7 +82,7 @@ test("when a second person speaks, pi is told who said what", async () => {
 });
 
 test("without the permission to react, the bot says so once and goes on", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   thread.channel.denied.add("react");
   for (const text of ["one", "two"]) {
     thread.write(text);
@@ -134,7 +120,7 @@ test("pi gets a mention only after Discord has created its thread", async () => 
 });
 
 test("while the machine is off, one notice names it, and the messages run when it returns", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   await system.worker.stop();
   await system.setTimeouts({ offlineNoticeMs: 1_000 });
   const messages = [thread.write("one"), thread.write("two")];

@@ -4,26 +4,12 @@ import { test } from "node:test";
 import { ChannelType } from "discord-api-types/v10";
 import { eventually } from "../../support/basics.ts";
 import { buttonsOf, ChannelDriver } from "../../support/channel-driver.ts";
-import { ANA, ROLE, system } from "../../support/systems/gateway.ts";
+import { ANA, ROLE, startLongRun, system } from "../../support/systems/gateway.ts";
 
 const { world, gateway } = system.discord;
 
 const ana = { id: ANA, username: "ana" };
 const stranger = { id: "333", username: "stranger" };
-let commands = 0;
-
-async function startConversation() {
-  const thread = await system.general.mention("hello");
-  await thread.waitForIdle(/^Read: hello$/);
-  return thread;
-}
-
-async function startLongRun() {
-  const command = system.longCommand(`talk-${commands++}`);
-  const thread = await system.general.mention(command.prompt);
-  await command.started();
-  return { thread, command };
-}
 
 test("a mention opens a thread that is named after the task, and replies go to pi", async () => {
   const thread = await system.general.mention("Fix the **login** bug. It began on Monday.");
@@ -52,7 +38,7 @@ test("a DM and a forum post are conversations", async () => {
 });
 
 test("bots, system messages, strangers and asides to someone else never reach the model", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   const ignored = [
     thread.write("beep", { by: { id: "444", username: "other bot", bot: true, roles: [ROLE] } }),
     thread.write("pinned a message", { type: 6 }),
@@ -77,7 +63,7 @@ async function gatewayRows() {
 }
 
 test("messages that are not for pi create no Durable Object and no row", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   await eventually(async () => (await gatewayRows()).every(({ tbl }) => tbl !== "queue" && tbl !== "backfills"));
   const objects = () => system.edge.miniflare.listDurableObjectIds("Thread");
   const before = [await gatewayRows(), await objects()];
@@ -107,7 +93,7 @@ test("editing an unread message changes it, deleting withdraws it, and the run g
 });
 
 test("a reply carries pi's words or an allowed person's as context, and never a stranger's", async () => {
-  const thread = await startConversation();
+  const thread = await system.general.greet();
   const targets = [
     await thread.shows(/^Read: hello$/),
     thread.write(`<@${world.owner.id}> the cache is stale`, { by: ana }),

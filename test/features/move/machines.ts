@@ -93,7 +93,7 @@ export async function openThread(command = "true", project = "My App (v2)") {
   return thread;
 }
 
-export const OUTCOME = /^(<@\d+> )?(✓ This thread is now on|✕ Not moved)/;
+const OUTCOME = /^(<@\d+> )?(✓ This thread is now on|✕ Not moved)/;
 
 /** Uses /move, and returns a function that waits for the message with its outcome. */
 export async function beginMove(thread, { name }, user) {

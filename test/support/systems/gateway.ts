@@ -17,3 +17,13 @@ export async function openThread() {
   await thread.waitForIdle(/^\*\*Done/);
   return thread;
 }
+
+let commands = 0;
+
+/** Opens a thread with a mention, in which pi runs a command that waits. */
+export async function startLongRun() {
+  const command = system.longCommand(`talk-${commands++}`);
+  const thread = await system.general.mention(command.prompt);
+  await command.started();
+  return { thread, command };
+}

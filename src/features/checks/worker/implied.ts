@@ -42,7 +42,7 @@ export function impliedCheck(folder: TopFolder): string | null {
   return folder.names.some((name) => /\.slnx?$/.test(name)) ? "dotnet test" : null;
 }
 
-export function topFolderOf(path: string): TopFolder {
+function topFolderOf(path: string): TopFolder {
   const names = readdirSync(path, { withFileTypes: true });
   const isFile = (name: string): boolean => names.some((entry) => entry.name === name && entry.isFile());
   return {

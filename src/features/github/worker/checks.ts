@@ -47,7 +47,7 @@ const STATES: Readonly<Record<string, CheckState>> = {
   stale: "cancelled",
 };
 
-export function stateOf(conclusion: string): CheckState {
+function stateOf(conclusion: string): CheckState {
   return STATES[conclusion] ?? "pending";
 }
 

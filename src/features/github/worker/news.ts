@@ -7,8 +7,6 @@ import { GitHubError, type RepositoryApi, repositoryApi } from "./gh.ts";
 import { decideNews, type Finding, isEarlyPass, type NewsItem } from "./news-decision.ts";
 import { parsePullRequestUrl } from "./repository.ts";
 
-export type { NewsItem };
-
 export interface PullRequestNews {
   readonly state: "open" | "merged" | "closed";
   /** The full hash of the head commit. */

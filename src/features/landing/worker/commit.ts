@@ -1,6 +1,7 @@
 /** Commits a thread's own changes. Whatever else is changed or staged stays as it is, also if the commit fails. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { quoteForShell } from "../../../host/shell.ts";
 import type { ResultOf } from "../../../protocol/contract.ts";
 import { FinalError } from "../../../protocol/final-error.ts";
 import type { JobContext } from "../../../worker/feature-api/session.ts";
@@ -32,7 +33,7 @@ async function checkCommit({ root, status, isMerging }: WorkState): Promise<void
 }
 
 /** Call `checkCommit` first. The result is read back from git, because hooks can change what is committed. */
-export async function commit(state: WorkState, options: CommitOptions): Promise<Committed> {
+async function commit(state: WorkState, options: CommitOptions): Promise<Committed> {
   const { root, scope, head, others } = state;
   // The sandbox that commits does not have the objects that were written for the diff.
   const expected = await describeChanges(state, state.to);
@@ -146,7 +147,7 @@ async function withHooksLimitedTo<T>(
   if (!existsSync(join(hooks, "pre-commit"))) return run({});
   try {
     await runProgram("sh", root, ["-c", CREATE, "sh", wrappers, hooks, WRAPPER], { input: joinLines(own) });
-    const setting = `'core.hooksPath=${wrappers.replaceAll("'", "'\\''")}'`;
+    const setting = quoteForShell(`core.hooksPath=${wrappers}`);
     return await run({
       TILLER_HOOKS: hooks,
       TILLER_STAGED: staged,

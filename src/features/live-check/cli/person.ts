@@ -75,7 +75,7 @@ async function askAndWatch(run: LiveRun, { id, link }: ScratchThread, wantsMessa
   );
 }
 
-export interface Observed {
+interface Observed {
   readonly isPressed: boolean;
   readonly isEdited: boolean;
   readonly isFollowedUp: boolean;
@@ -85,7 +85,7 @@ export interface Observed {
 }
 
 /** `answeredIds` are the messages that pi has answered, which shows their delivery even if the bot may not react. */
-export function observe(messages: readonly Message[], promptId: string, answeredIds: readonly string[]): Observed {
+function observe(messages: readonly Message[], promptId: string, answeredIds: readonly string[]): Observed {
   const prompt = messages.find(({ id }) => id === promptId)?.content;
   const isDelivered = (message: Message): boolean =>
     hasBotReaction(message) ||

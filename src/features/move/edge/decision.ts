@@ -17,7 +17,7 @@ const phaseSchema = v.variant("kind", [
   v.object({ kind: v.literal("packing"), project: v.string(), order: orderSchema }),
   v.object({ kind: v.literal("receiving"), project: v.string(), order: orderSchema, left: leftBehindSchema }),
 ]);
-export type Phase = v.InferOutput<typeof phaseSchema>;
+type Phase = v.InferOutput<typeof phaseSchema>;
 
 export const moveSchema = v.object({
   number: v.number(),

@@ -7,6 +7,7 @@ import { constants, existsSync, mkdirSync, watch } from "node:fs";
 import { open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
+import { quoteForShell } from "../../../host/shell.ts";
 import { JOB_WATCHER_NAME, JOB_WATCHER_PAUSE } from "../../../worker/session/child-tracker.ts";
 
 /** A job that has ended with an exit code other than 0. */
@@ -26,10 +27,6 @@ const REPORT_LIMIT_BYTES = 32_768;
 /** In a template, `${D}{name}` gives the shell's `${name}`. */
 const D = "$";
 
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 /**
  * It must work in bash 3.2, which macOS has.
  *
@@ -42,8 +39,8 @@ function quoted(text: string): string {
  * - A shell that reads from a pipe is a server that its parent talks to, and is left alone.
  */
 export function watcherScript(reportFolder: string, usersScript: string | undefined): string {
-  return String.raw`${usersScript === undefined ? "unset BASH_ENV" : `BASH_ENV=${quoted(usersScript)}`}
-__tiller_folder=${quoted(reportFolder)}
+  return String.raw`${usersScript === undefined ? "unset BASH_ENV" : `BASH_ENV=${quoteForShell(usersScript)}`}
+__tiller_folder=${quoteForShell(reportFolder)}
 __tiller_ampersand='(^|[^&<>|])&([^&>]|$)'
 if [ -n "$TILLER_OUTER_SHELL" ]; then
   __tiller_outer=$TILLER_OUTER_SHELL __tiller_latest= __tiller_jobs=() __tiller_folders=()

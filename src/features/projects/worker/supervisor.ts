@@ -242,7 +242,7 @@ function findFolder(root: string, typed: string): string {
 }
 
 /** Lists the visible folders in the root, and those one level down in a folder that is not a repository. */
-export function listFolders(root: string): string[] {
+function listFolders(root: string): string[] {
   const inside = (folder: string): string[] => {
     try {
       return readdirSync(join(root, folder), { withFileTypes: true })

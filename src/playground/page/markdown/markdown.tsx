@@ -168,6 +168,6 @@ const marked = new Marked({
   ],
 });
 
-export function lex(text: string): Token[] {
+function lex(text: string): Token[] {
   return DEEPLY_NESTED.test(text) ? [{ type: "text", raw: text, text }] : marked.lexer(text);
 }

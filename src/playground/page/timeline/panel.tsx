@@ -58,7 +58,7 @@ function Counts({ counts }: { readonly counts: MessageCounts }): JSX.Element {
 
 // The fault-injection switches, with which the user can try to make tiller lose a message.
 
-export function Switches(): JSX.Element | null {
+function Switches(): JSX.Element | null {
   const { view, isDisconnected, dispatch } = usePage();
   if (isDisconnected) return null;
   const { gapMs, outages } = view.timeline;
