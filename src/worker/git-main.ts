@@ -6,14 +6,8 @@ import { connect } from "node:net";
 import { basename, dirname } from "node:path";
 import { json } from "node:stream/consumers";
 import { describeError } from "../protocol/text.ts";
-import {
-  type GitReply,
-  runGpg,
-  runLfsAgent,
-  runRemoteHelper,
-  runSshKeygen,
-  type SendRequest,
-} from "./sandbox/git-programs.ts";
+import { runGpg, runLfsAgent, runRemoteHelper, runSshKeygen, type SendRequest } from "./sandbox/git-programs.ts";
+import type { GitReply } from "./sandbox/git-protocol.ts";
 
 const [name = "", path = "", ...args] = process.argv.slice(2);
 

@@ -39,8 +39,18 @@ async function list(cwd: string, gitDir: string): Promise<(GitSetting & { origin
   );
 }
 
+/** Opening a session asks for the settings several times. An included file has no stamp, so they are kept only this long. */
+const KEPT_MS = 1_000;
+let latest: { readonly key: string; readonly at: number; readonly settings: Promise<UserSettings> } | undefined;
+
 /** Without a repository, `all` is the same as `general`. */
-export async function readUserSettings(layout: GitLayout | null): Promise<UserSettings> {
+export function readUserSettings(layout: GitLayout | null): Promise<UserSettings> {
+  const [key, at] = [`${layout?.gitDir} ${settingsStamp(layout)}`, performance.now()];
+  if (latest?.key !== key || at - latest.at > KEPT_MS) latest = { key, at, settings: listSettings(layout) };
+  return latest.settings;
+}
+
+async function listSettings(layout: GitLayout | null): Promise<UserSettings> {
   const [general, found] = await Promise.all([list("/", "/dev/null"), layout && list(layout.root, layout.gitDir)]);
   const origins = new Set(general.map(({ origin }) => origin));
   const isPortable = ([key]: GitSetting): boolean => !STRUCTURAL.test(key);

@@ -239,11 +239,10 @@ export class LiveSession implements PiAdapter {
     this.output.signal({ kind: "status", text });
   }
 
-  /** During a run, a note would come between a tool call and its result, so it waits for the next message. */
+  /** During a run, a note would come between a tool call and its result, so it is left for guards.ts to add to a result. */
   #passOnNotes(): undefined {
-    const [session, { notes }] = [this.session, this.#workspace];
-    if (notes.length === 0 || session.isStreaming) return;
-    addNote(session, `About your working directory: ${notes.splice(0).join("\n\n")}`);
+    const text = this.session.isStreaming ? "" : this.#workspace.takeNotes();
+    if (text !== "") addNote(this.session, text);
   }
 
   #abort(): Promise<void> {

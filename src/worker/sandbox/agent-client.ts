@@ -265,7 +265,7 @@ export interface AgentRequest {
   readonly args: readonly unknown[];
 }
 
-export type OutputStream = "stdout" | "stderr";
+type OutputStream = "stdout" | "stderr";
 
 export type AgentMessage =
   | { readonly type: "result"; readonly id: number; readonly value?: unknown }

@@ -16,7 +16,7 @@ import { withoutUserInfo } from "../git/run.ts";
 import { listUserSubmodules } from "../git/submodules.ts";
 import type { ThreadRepository } from "../git/thread-repository.ts";
 import { readUserSettings, valueOf } from "../git/user-settings.ts";
-import type { GitReplies, GitRequest, Source } from "./git-programs.ts";
+import type { GitReplies, GitRequest, Source } from "./git-protocol.ts";
 
 export interface RequestContext {
   readonly projectFolder: string;
@@ -191,7 +191,7 @@ function programOf(settings: readonly GitSetting[], format: SignatureFormat): st
 }
 
 /** Signs commits and tags for a sandbox, with the program and the key of the user's own configuration. */
-export async function sign(layout: GitLayout, format: SignatureFormat, payload: Buffer): Promise<ProgramOutput> {
+async function sign(layout: GitLayout, format: SignatureFormat, payload: Buffer): Promise<ProgramOutput> {
   if (!COMMIT_OR_TAG.test(payload.toString("latin1"))) throw new Error("only commits and tags can be signed here.");
   const { all } = await readUserSettings(layout);
   const key = (valueOf(all, "gpg.format") ?? "openpgp") === format ? valueOf(all, "user.signingkey") : undefined;
@@ -215,7 +215,7 @@ export async function sign(layout: GitLayout, format: SignatureFormat, payload: 
 }
 
 /** The user's keyring is hidden from the sandbox, although checking a signature needs only its public keys. */
-export async function verify(
+async function verify(
   layout: GitLayout,
   format: Exclude<SignatureFormat, "ssh">,
   payload: Buffer,

@@ -34,7 +34,7 @@ import {
   valueOf,
 } from "../git/user-settings.ts";
 import { withoutCredential } from "../secrets/definition.ts";
-import { type GitReply, gitRequestSchema } from "./git-programs.ts";
+import { type GitReply, gitRequestSchema } from "./git-protocol.ts";
 import { GitRequests, type RequestContext } from "./git-requests.ts";
 import { pathsOfProgram } from "./hidden-paths.ts";
 import type { Additions } from "./policy.ts";
@@ -51,6 +51,8 @@ const HELPERS = [
   "tiller-gpgsm",
   "tiller-ssh-keygen",
 ];
+/** With these, Node loads its HTTP client and certificates at each start. The helpers use no network. */
+const NETWORK_VARIABLES = ["NODE_USE_ENV_PROXY", "NODE_EXTRA_CA_CERTS"];
 const PATH_SETTING =
   /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|gpg\.ssh\.revocationfile|blame\.ignorerevsfile)$/;
 
@@ -119,7 +121,7 @@ export class GitTools {
       project ? listUserSubmodules(project) : [],
     ]);
     const socket = (this.#socket ??= await this.#listen(folder));
-    for (const name of HELPERS) writeProgram(join(programs, name), [name, socket]);
+    for (const name of HELPERS) writeProgram(join(programs, name), [name, socket], NETWORK_VARIABLES);
     if (rights === "edit") writeScript(join(programs, "git"), guardScript(git, realPath(root)));
 
     const write = (name: string, some: readonly GitSetting[]): string => {
@@ -197,10 +199,10 @@ function writeScript(file: string, body: string): void {
   chmodSync(file, 0o700);
 }
 
-/** Writes a script that runs git-main.ts with these arguments, followed by its own. */
-export function writeProgram(file: string, args: readonly string[]): void {
+/** Writes a script that runs git-main.ts with these arguments, followed by its own. It empties the variables in `unused`. */
+export function writeProgram(file: string, args: readonly string[], unused: readonly string[] = []): void {
   const command = [process.execPath, entryPoint("worker/git-main"), ...args].map(quoteForShell).join(" ");
-  writeScript(file, `NODE_OPTIONS= exec ${command} "$@"`);
+  writeScript(file, `${["NODE_OPTIONS", ...unused].join("= ")}= exec ${command} "$@"`);
 }
 
 /**

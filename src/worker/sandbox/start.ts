@@ -166,7 +166,7 @@ async function installConfinedGit(
 /** The sockets belong to the session process, which a command must not be able to starve of file descriptors. */
 const CONNECTIONS_LIMIT = 256;
 
-export interface Network {
+interface Network {
   /** The proxy's port in the sandbox. */
   readonly proxyPort: number;
   /**

@@ -1,5 +1,5 @@
 /**
- * The extension that asks for approvals and enforces the spend cap and budgets. It must load last, so that the input
+ * The extension that asks for approvals, enforces the spend cap and budgets, and adds notes to results. It must load last, so that the input
  * which a person approves includes any change that the user's own extensions made to it.
  */
 import { existsSync } from "node:fs";
@@ -37,12 +37,14 @@ export function createGuardsExtension(
   return {
     name: "tiller-guards",
     factory: (pi) => {
-      const notes = new Map<string, string>();
-      pi.on("tool_result", ({ toolCallId, content }) => {
-        const text = notes.get(toolCallId);
-        return notes.delete(toolCallId) ? { content: [...content, { type: "text", text: `\n[${text}]` }] } : undefined;
+      const notes: string[] = [];
+      pi.on("tool_result", ({ parentToolCallId, content }) => {
+        // The result of a call that a codemode script has made goes to the script, and not to the model.
+        const texts = parentToolCallId === undefined ? [...notes.splice(0), workspace.takeNotes()].filter(Boolean) : [];
+        const added = texts.map((text) => ({ type: "text" as const, text: `\n[${text}]` }));
+        return added.length > 0 ? { content: [...content, ...added] } : undefined;
       });
-      pi.on("tool_call", async ({ toolCallId, toolName, input }, { signal }) => {
+      pi.on("tool_call", async ({ toolName, input }, { signal }) => {
         if (readOnlyTools.includes(toolName)) return undefined;
         if (!isToolAvailable(workspace, readOnlyTools, toolName)) return { block: true, reason: READ_ONLY_REFUSAL };
         // That tool asks the owner by itself.
@@ -52,7 +54,7 @@ export function createGuardsExtension(
         if (refusal) return refusal;
         const note = await whenFolderReady(signal);
         if (signal?.aborted) return { block: true, reason: "The run was stopped before this began." };
-        if (note !== "") notes.set(toolCallId, note);
+        if (note !== "") notes.push(note);
         if (!workspace.isReadOnly) await beforeWrite(onlyFileOf(workspace, toolName, input as ToolInput));
         return undefined;
       });

@@ -93,7 +93,7 @@ export class Workspace extends RecordStore {
   readonly publisher: BranchPublisher | null;
   /** The worktree was created when this workspace opened. */
   isWorktreeNew = false;
-  /** What pi is to be told before it reads the next message. */
+  /** What pi is to be told after the next result of a tool, or before the next message. */
   readonly notes: string[] = [];
   readonly #writeReadOnly = this.claim(readOnlyPart);
   inform: OpenOptions["inform"] = () => {};
@@ -112,6 +112,11 @@ export class Workspace extends RecordStore {
 
   setReadOnly(isReadOnly: boolean): void {
     this.#writeReadOnly({ isReadOnly: isReadOnly || undefined });
+  }
+
+  /** Returns the notes as one text, or "" if there are none, and forgets them. */
+  takeNotes(): string {
+    return this.notes.length === 0 ? "" : `About your working directory: ${this.notes.splice(0).join("\n\n")}`;
   }
 
   /** Where pi's tools run now. */

@@ -13,7 +13,7 @@ const files = {
   "a.txt": "a\n",
   "requirements.txt": "one\n",
   "install.sh":
-    'mkdir -p deps; cat requirements.txt .env > deps/lib; pwd > deps/path; git branch --show-current > deps/for; node -p "os.getPriority()" > deps/nice; echo kept > "$HOME/tool"',
+    'mkdir -p deps; cat requirements.txt .env > deps/lib; pwd > deps/path; git branch --show-current > deps/for; node -p "os.getPriority()" > deps/nice; cat /proc/self/autogroup > deps/group 2> /dev/null; echo kept > "$HOME/tool"',
   ".gitignore": "deps/\n.env\ncache/\n",
   ".worktreeinclude": ".env\n",
 };
@@ -49,6 +49,8 @@ test(
     const thread = await start("app", "true");
     assert.deepEqual([nameOf(thread), ranOwnSetup(thread)], [prepared.id, false]);
     assert.equal(worktreeOf(thread).read("deps/nice"), "19\n");
+    // Linux lets other users than root change a group's priority only ten times a second, for the whole machine.
+    if (process.getuid() === 0) assert.match(worktreeOf(thread).read("deps/group"), /nice 19\n$|^$/);
     assert.equal(
       await run(
         thread,

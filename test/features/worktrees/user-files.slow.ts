@@ -125,8 +125,8 @@ test("a thread with no work of its own hears of changes that the user makes late
   const thread = await start("edited", "true");
   assert.equal(thread.count(OFFER), 0);
   repos.edited.write("b.txt", "later\n");
-  await run(thread, "true");
-  await run(thread, "true");
+  assert.match(await run(thread, "true"), /\[About your working directory: .*uncommitted changes.*\["b\.txt"\]/);
+  assert.doesNotMatch(await run(thread, "true"), /uncommitted/);
   assert.equal(thread.count(OFFER), 1);
 });
 

@@ -104,6 +104,7 @@ export async function listOwnFiles({ record }: Workspace, { root, to }: WorkStat
     start,
     to,
     (path) => isOwnChange(record, path),
+    false,
   );
   const files = all.map(({ change }) => change).filter(({ hasOutsideChanges }) => !hasOutsideChanges);
   if (files.length === 0) return "";

@@ -31,18 +31,20 @@ const DIFF_TREE = ["-c", "core.bigFileThreshold=10m", "diff-tree", "-r", "--find
 
 const CHANGE_BY_STATUS: Readonly<Record<string, FileChange["how"]>> = { A: "new", D: "deleted" };
 
+/** Counting lines reads every file. Without `countsLines`, each file's `lines` is null. */
 export async function listChangedFiles(
   run: RunGit,
   from: string,
   to: string,
   isOwn: (path: string) => boolean = () => true,
+  countsLines: boolean = true,
 ): Promise<ComparedFile[]> {
-  const lines = splitLines(await run([...DIFF_TREE, "--raw", "--numstat", from, to, "--"]));
-  const numstat = lines.slice(lines.length / 2);
-  return lines.slice(0, lines.length / 2).map((raw, index) => {
+  const lines = splitLines(await run([...DIFF_TREE, "--raw", ...(countsLines ? ["--numstat"] : []), from, to, "--"]));
+  const numstat = countsLines ? lines.splice(lines.length / 2) : [];
+  return lines.map((raw, index) => {
     const [fields = "", ...paths] = raw.split("\t");
     const [, , , id = "", status = ""] = fields.split(" ");
-    const [added, removed] = (numstat[index] ?? "").split("\t");
+    const [added, removed] = (numstat[index] ?? "-").split("\t");
     const [path = "", renamedFrom] = paths.map(displayPath).reverse();
     const change: FileChange = {
       path,

@@ -85,18 +85,20 @@ export async function readWorkState(place: ThreadPlace, signal: AbortSignal): Pr
     lastCommitOf(root),
     repository && syncFromProject(repository),
   ]);
-  const remote = branch === null ? null : await remoteFor(project.folder, worktree?.base ?? branch);
-  const trackingRef = repository && trackingRefOf(repository);
-  const bases = repository ? await findBaseTips(repository) : [];
-  // With several bases, git finds the latest commit that the branch shares with any of them.
-  const forkPoint = bases.length > 0 ? await tryGit(root, ["merge-base", head, ...bases]) : null;
-  const from = forkPoint ?? (repository?.state.start || head);
   const large = status.changed.flatMap((path) => {
     const stats = status.removed.includes(path) ? null : inspectLarge(root, path);
     return stats ? { path, size: stats.size, isNew: status.added.includes(path) } : [];
   });
   const changed = status.changed.filter((path) => !large.some((file) => file.path === path));
-  const to = await writeWorkingTree(root, { ...status, changed }, { signal, over: head });
+  const [to, remote, bases] = await Promise.all([
+    writeWorkingTree(root, { ...status, changed }, { signal, over: head }),
+    branch === null ? null : remoteFor(project.folder, worktree?.base ?? branch),
+    repository ? findBaseTips(repository) : [],
+  ]);
+  const trackingRef = repository && trackingRefOf(repository);
+  // With several bases, git finds the latest commit that the branch shares with any of them.
+  const forkPoint = bases.length > 0 ? await tryGit(root, ["merge-base", head, ...bases]) : null;
+  const from = forkPoint ?? (repository?.state.start || head);
   const hasChanges = large.length > 0 || to !== (await git(root, ["rev-parse", `${from}^{tree}`]));
   const operation = operationInProgress(root);
   const isMerging = worktree !== null && operation === "merge";

@@ -82,8 +82,8 @@ export class ChangeTracker {
   }
 
   /** A folder's first snapshot reads every file. This takes it ahead of time, so that no turn has to wait for all of that. */
-  prepare(): void {
-    void this.#enqueue(async (repository) => existsSync(repository.index) || this.#take(repository));
+  prepare(): Promise<void> {
+    return this.#enqueue(async (repository) => existsSync(repository.index) || this.#take(repository));
   }
 
   /** Call it before anything that can write, with the file if that is the only one. Only a run's first call takes a snapshot. */

@@ -11,7 +11,7 @@ export const snapshots = defineSessionFeature(NO_CONTRACT, {
     open.session.subscribe((event) => {
       if (event.type === "message_end" && event.message.role === "user") changes.onMessageRead();
     });
-    setTimeout(() => changes.prepare(), SPAWN_DELAY_MS);
+    setTimeout(() => void changes.prepare(), SPAWN_DELAY_MS);
   },
   beforeWrite: ({ workspace }, file) => changesOf(workspace).start(file),
   afterWrites: ({ workspace }) => changesOf(workspace).stop(),

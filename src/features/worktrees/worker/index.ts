@@ -14,8 +14,9 @@ import { addFiles, addWithheldFiles, copyEnvFiles } from "./added-files.ts";
 import type { PrepareCalls, WorktreeCalls } from "./calls.ts";
 import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
 import { bringChanges } from "./local-changes.ts";
-import { prepareWorktree, takePrepared } from "./prepare.ts";
+import { prepareWorktree } from "./prepare.ts";
 import { WorktreeSetup } from "./setup.ts";
+import { takePrepared } from "./take-prepared.ts";
 import { listForModel, upkeepOf } from "./upkeep.ts";
 
 /** Preparing the next worktree starts a process of pi, which must not compete with this session's first request. */
@@ -37,6 +38,9 @@ function onOpen({ session, workspace, shell, ask, callSupervisor }: OpenSession)
   };
   setups.set(workspace, new WorktreeSetup(workspace, { shell, ask, onSuccess: prepareNext }));
   if (!worktree.setup) prepareNext();
+  session.subscribe((event) => {
+    if (event.type === "message_start" && event.message.role === "assistant") void upkeepOf(workspace)?.compareIfDue();
+  });
 }
 
 /** Clean up: removes the worktree and its branch. The supervisor then closes the session, which has lost its folder. */
@@ -122,7 +126,12 @@ export const worktrees = defineSessionFeature(contract, {
     "env-files": handleEnvFiles,
     "registry-credential": handleRegistryCredential,
   },
-  supplyWorktree: takePrepared,
+  async supplyWorktree(workspace) {
+    const checkOut = await takePrepared(workspace);
+    // The sandbox starts meanwhile. After a whole checkout, the list would be out of date.
+    if (checkOut) upkeepOf(workspace)?.listChangesEarly();
+    return checkOut;
+  },
   onWorktreeCreated: addFiles,
   onOpen,
   systemPrompt: ({ record }) => (record.worktree ? INSTALL_PROMPT : ""),
@@ -134,7 +143,7 @@ export const worktrees = defineSessionFeature(contract, {
     ({ workspace }) => setups.get(workspace)?.start(),
   ],
   async whenFolderReady({ workspace }, user) {
-    await addWithheldFiles(workspace);
+    await Promise.all([addWithheldFiles(workspace), upkeepOf(workspace)?.compareIfDue()]);
     return user.signal?.aborted ? undefined : setups.get(workspace)?.waitFor(user);
   },
   onUnused: async ({ workspace }) => setups.get(workspace)?.postpone(),

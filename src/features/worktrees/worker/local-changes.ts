@@ -18,7 +18,7 @@ import { git, runProgram, splitNul } from "../../../worker/git/run.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 
 /**
- * The paths are relative to the top of the user's repository. This is asked before each run, so it starts no sandbox. git
+ * The paths are relative to the top of the user's repository. This is asked in each run, so it starts no sandbox. git
  * runs no filter but that of LFS here, because a filter may be a script of the project that a command has written.
  */
 export async function listLocalChanges({ project, projectFolder }: ThreadRepository): Promise<string[]> {

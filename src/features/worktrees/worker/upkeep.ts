@@ -37,6 +37,10 @@ class WorktreeUpkeep {
   readonly #repository: ThreadRepository;
   #syncedStamp = "";
   #askedRemoteAt = 0;
+  /** The changes in the project's folder, if they were listed while the session opened. */
+  #localChanges: Promise<string[]> | undefined;
+  #isComparisonDue = false;
+  #comparison: Promise<void> | undefined;
 
   constructor(workspace: Workspace, publisher: BranchPublisher) {
     this.#workspace = workspace;
@@ -44,25 +48,46 @@ class WorktreeUpkeep {
     this.#repository = requireRepository(workspace);
   }
 
-  /** Follows the base if the worktree is clean and merged, and says if the project's folder has changes that it lacks. */
+  /** Starts what the first run would otherwise wait for. */
+  listChangesEarly(): void {
+    this.#localChanges = listLocalChanges(this.#repository);
+    this.#localChanges.catch(() => {});
+  }
+
+  /**
+   * Follows the base if the worktree is clean and merged. A session's first run also waits to hear of changes in the
+   * project's folder. Finding those examines every file, so for a later run that is left to `compareIfDue`.
+   */
   beforeRun(): Promise<void> {
+    return this.#enqueue(async () => {
+      const repository = this.#repository;
+      const isFirst = this.#syncedStamp === "";
+      const stamp = projectStamp(repository);
+      const hasMoved = stamp !== this.#syncedStamp;
+      this.#syncedStamp = stamp;
+      if (isFirst && this.#workspace.isWorktreeNew) this.#askedRemoteAt = Date.now();
+      else {
+        if (hasMoved) await syncFromProject(repository);
+        // A sandbox keeps its own copy of the settings up to date.
+        if (hasMoved && !currentSandbox()) await writeRepositorySettings(repository, false);
+        await copyHooks(repository);
+        await this.#follow();
+      }
+      this.#isComparisonDue = !isFirst;
+      if (isFirst) await this.#noticeLocalChanges();
+    });
+  }
+
+  /** Says, once in a run, if the project's folder has changes that the worktree lacks. Await it before pi writes. */
+  compareIfDue(): Promise<void> | undefined {
+    if (this.#isComparisonDue) this.#comparison = this.#enqueue(() => this.#noticeLocalChanges());
+    this.#isComparisonDue = false;
+    return this.#comparison;
+  }
+
+  #enqueue(work: () => Promise<void>): Promise<void> {
     return this.#publisher
-      .enqueue(async () => {
-        const repository = this.#repository;
-        const isNew = this.#workspace.isWorktreeNew && this.#syncedStamp === "";
-        const stamp = projectStamp(repository);
-        const hasMoved = stamp !== this.#syncedStamp;
-        this.#syncedStamp = stamp;
-        if (isNew) this.#askedRemoteAt = Date.now();
-        else {
-          if (hasMoved) await syncFromProject(repository);
-          // A sandbox keeps its own copy of the settings up to date.
-          if (hasMoved && !currentSandbox()) await writeRepositorySettings(repository, false);
-          await copyHooks(repository);
-          await this.#follow();
-        }
-        await this.#noticeLocalChanges();
-      })
+      .enqueue(work)
       .catch((error: unknown) =>
         this.#publisher.warn(`The worktree could not be brought up to date: ${describeError(error)}`),
       );
@@ -107,9 +132,11 @@ class WorktreeUpkeep {
   async #noticeLocalChanges(): Promise<void> {
     const repository = this.#repository;
     const { state, baseRef, worktree } = repository;
+    const listed = this.#localChanges;
+    this.#localChanges = undefined;
     // The user's changes were not made on that branch, and are not for a stranger's code to read.
     if (worktree.continuesWork || worktree.isUntrusted) return;
-    const paths = await listLocalChanges(repository);
+    const paths = await (listed ?? listLocalChanges(repository));
     if (fingerprintOf(paths) === (state.reportedChanges || fingerprintOf([]))) return;
     const head = await resolveInWorktree(repository, "HEAD");
     if ([state.givenRefs[baseRef], state.start].includes(head ?? "") && (await isClean(repository)))
