@@ -1,6 +1,7 @@
 /** The uncommitted changes in the project's folder, which a worktree lacks until someone brings them. */
 import { join, relative } from "node:path";
 import { nameFor } from "../../../host/home.ts";
+import { quoteForShell } from "../../../host/shell.ts";
 import {
   listChangedVersions,
   makeScratchFolder,
@@ -61,7 +62,7 @@ export async function bringChanges(repository: ThreadRepository, fingerprint: st
     const env = {
       GIT_OBJECT_DIRECTORY: join(scratch, "objects"),
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(project.commonDir, "objects")),
-      GIT_CONFIG_PARAMETERS: `'core.quotePath=true' 'lfs.storage=${join(scratch, "lfs").replaceAll("'", "'\\''")}'`,
+      GIT_CONFIG_PARAMETERS: `'core.quotePath=true' ${quoteForShell(`lfs.storage=${join(scratch, "lfs")}`)}`,
     };
     const { root } = project;
     const found = await withGitInVariant({ root, folder: root, rights: "read" }, async () => {
