@@ -1,12 +1,19 @@
 // What people and programs do in a thread. Each action ends when pi has answered it.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { undo } from "../support/projects.ts";
 import { eventually } from "../support/basics.ts";
-import { repoAt } from "../support/repo.ts";
 import { addHook, addSchedule, respondTo } from "../support/triggers.ts";
+import {
+  checkPasses,
+  fixFailedCheck,
+  mergeChild,
+  moveIdleThread,
+  moveWorkingThread,
+  usePreview,
+} from "./feature-actions.ts";
+import { appendLabel } from "./project.ts";
 
 /** A hook takes 30 deliveries an hour. */
 const DELIVERIES_PER_HOOK = 20;
@@ -21,7 +28,7 @@ export async function removeHook(conversation, installation) {
   if (hook) await installation.withoutRestart(() => respondTo(thread, "hook remove", { hook: hook.number }));
 }
 
-/** `weight` is an action's share of the mix. The release has only those with `isInRelease`. */
+/** `weight` is an action's share of the mix. Before the upgrade, only those with `isInRelease` are used. */
 export const ACTIONS = {
   "plain message": {
     weight: 4,
@@ -31,7 +38,14 @@ export const ACTIONS = {
   task: {
     weight: 5,
     isInRelease: true,
-    run: async (conversation) => conversation.answered(await conversation.say("$ date +%N > work.txt; sleep 1")),
+    async run(conversation, { installation, count }) {
+      const hasCheck = installation.isUpgraded;
+      const label = await conversation.say(`$ ${appendLabel(conversation.name)}; sleep 1`);
+      await conversation.answered(label);
+      if (!hasCheck || !conversation.appended.includes(label)) return;
+      await checkPasses(conversation, label);
+      count("checks passed after a task");
+    },
   },
   "steered task": {
     weight: 4,
@@ -47,8 +61,7 @@ export const ACTIONS = {
   undo: {
     weight: 2,
     async run(conversation, { installation, count }) {
-      const { thread } = conversation;
-      const worktree = repoAt(join(thread.harness.home, "worktrees", thread.id));
+      const { thread, worktree } = conversation;
       await installation.withoutRestart(async () => {
         const before = worktree.read("README.md");
         const label = await conversation.say("$ echo mistake >> README.md");
@@ -89,14 +102,19 @@ export const ACTIONS = {
   },
   "tiller send": {
     weight: 2,
-    async run(conversation, { installation, below }) {
+    async run(conversation, { below }) {
       const sent = await conversation.deliver(async (label) => {
         const args = ["send", "--thread", conversation.thread.id, "--key", label.replace(" ", "-"), label];
-        const send = () => retry(async () => (await installation.run(args, "a line of a log\n")) === 0);
+        const send = () => retry(async () => (await conversation.machine.run(args, "a line of a log\n")) === 0);
         if (below(3) === 0) await send();
         return send();
       });
       await conversation.answered(sent);
     },
   },
+  "failed check that pi fixed": { weight: 1, run: fixFailedCheck },
+  preview: { weight: 2, run: usePreview },
+  child: { weight: 1, run: mergeChild },
+  "move of an idle thread": { weight: 1, isMove: true, run: moveIdleThread },
+  "move of a working thread": { weight: 1, isMove: true, run: moveWorkingThread },
 };

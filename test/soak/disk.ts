@@ -1,5 +1,5 @@
 // Measures what tiller keeps on disk: files by folder, and the edge's rows by table.
-import { copyFileSync, existsSync, lstatSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, lstatSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
@@ -16,10 +16,27 @@ function bytesUnder(path) {
   }
 }
 
+const namesIn = (folder) => (existsSync(folder) ? readdirSync(folder) : []);
+
+/** Counts what the home's `worktrees` holds besides threads' worktrees: prepared ones, and anything left over. */
+export function countUnclaimedWorktrees(home) {
+  const folder = join(home, "worktrees");
+  const names = namesIn(folder);
+  const targetOf = (name) => {
+    try {
+      return readlinkSync(join(folder, name));
+    } catch {
+      return name;
+    }
+  };
+  const claimed = new Set(names.filter((name) => /^\d+$/.test(name)).flatMap((name) => [name, targetOf(name)]));
+  return names.filter((name) => !claimed.has(name)).length;
+}
+
 /** Returns the bytes in each entry of the home, as "home/NAME", and of the user's folder, which is also TMPDIR. */
 export function measureFiles({ root, home }) {
   const entries = (folder, prefix) =>
-    readdirSync(folder)
+    namesIn(folder)
       .filter((name) => join(folder, name) !== home)
       .map((name) => [`${prefix}/${name}`, bytesUnder(join(folder, name))]);
   return Object.fromEntries([...entries(home, "home"), ...entries(root, "user")]);

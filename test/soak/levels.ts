@@ -8,51 +8,72 @@ const TOLERANCE = 0.1;
 
 /** What is kept on purpose for each message, turn or thread, for days or for good. */
 const HISTORY = {
-  "session files": /^home\/sessions$/,
+  "session files": /^home\/(sessions|transcripts)$/,
   "snapshots and turns": /^home\/(snapshots|turns)$/,
-  "worktrees and branches": /^home\/(worktrees|worktree-state|objects)$|^user\/(default|unsandboxed)$/,
-  "threads' other files": /^home\/(threads|journals|sandboxes|files)$/,
+  "worktrees and branches": /^home\/(worktrees|worktree-state|objects)$|^user\/\w+-app$/,
+  "threads' other files": /^home\/(threads|journals|sandboxes|files|moves|forks)$/,
+  "backups and files left by moves": /^home\/(backups|left-behind)$/,
   log: /^home\/logs$/,
-  "the Hub's records": /^Hub\/(threads|index|triggers|hook-keys|hook-refusals|sent-messages)$/,
 };
-const EDGE_FILES = /^home\/edge$/;
+const HUB_HISTORY = /^Hub\/(threads|index|triggers|hook-keys|hook-refusals|sent-messages|children|parents)$/;
+const EDGE_FILES = "home/edge";
 const isHistory = (key) => Object.values(HISTORY).some((pattern) => pattern.test(key));
 
-const kilobytes = (isCounted) => (sample) =>
-  sum(Object.entries({ ...sample.files, ...sample.edge }).map(([key, bytes]) => (isCounted(key) ? bytes / 1e3 : 0)));
-const largest = (field, role) => (sample) =>
-  Math.max(0, ...sample.processes.filter((each) => each.role === role).map((each) => each[field]));
-const processes =
+const kilobytes = (sizes, isCounted) =>
+  sum(Object.entries(sizes).map(([key, bytes]) => (isCounted(key) ? bytes / 1e3 : 0)));
+const largest =
+  (field, role) =>
+  ({ processes }) =>
+    Math.max(0, ...processes.filter((each) => each.role === role).map((each) => each[field]));
+const countOf =
   (...roles) =>
-  (sample) =>
-    sample.processes.filter(({ role }) => roles.includes(role)).length;
+  ({ processes }) =>
+    processes.filter(({ role }) => roles.includes(role)).length;
 
-const ROLES = ["tiller start", "workerd", "worker", "session"];
 const titleOf = (role) => (role === "session" ? "the largest session" : role);
 
 /** A gauge without `slack` is expected to grow, and is only reported. */
+function gaugesOf(machine, roles) {
+  return [
+    ...roles.map((role) => ({ name: `memory of ${titleOf(role)}, MB`, slack: 5, read: largest("megabytes", role) })),
+    ...roles.map((role) => ({ name: `descriptors of ${titleOf(role)}`, slack: 6, read: largest("descriptors", role) })),
+    { name: "processes outside sandboxes", slack: 2, read: countOf(...roles, "other") },
+    { name: "processes of sandboxes", slack: 4, read: countOf("sandbox") },
+    { name: "processes that lost their parent", slack: 0, read: countOf("orphan") },
+    { name: "worktrees of no thread", slack: 1, read: ({ unclaimedWorktrees }) => unclaimedWorktrees },
+    {
+      name: "files other than history, kB",
+      slack: 16,
+      read: ({ files }) => kilobytes(files, (key) => !isHistory(key) && key !== EDGE_FILES),
+    },
+    ...Object.entries(HISTORY).map(([name, pattern]) => ({
+      name: `history, ${name}, kB`,
+      read: ({ files }) => kilobytes(files, (key) => pattern.test(key)),
+    })),
+  ].map(({ name, slack, read }) => ({
+    name: `${machine}: ${name}`,
+    slack,
+    read: ({ machines }) => read(machines[machine]),
+  }));
+}
+
 const GAUGES = [
-  ...ROLES.map((role) => ({ name: `Memory of ${titleOf(role)}, MB`, slack: 5, read: largest("megabytes", role) })),
-  ...ROLES.map((role) => ({ name: `Descriptors of ${titleOf(role)}`, slack: 6, read: largest("descriptors", role) })),
-  { name: "Processes outside sandboxes", slack: 2, read: processes(...ROLES, "other") },
-  { name: "Processes of sandboxes", slack: 4, read: processes("sandbox") },
-  { name: "Processes that lost their parent", slack: 0, read: processes("orphan") },
+  ...gaugesOf("laptop", ["CLI", "workerd", "worker", "session"]),
+  ...gaugesOf("desktop", ["CLI", "worker", "session"]),
   {
-    name: "Files other than history, kB",
+    name: "edge: rows other than history, kB",
     slack: 16,
-    read: kilobytes((key) => /^(home|user)\//.test(key) && !isHistory(key) && !EDGE_FILES.test(key)),
+    read: ({ edge }) => kilobytes(edge, (key) => /^(Thread|Hub|Gateway)\//.test(key) && !HUB_HISTORY.test(key)),
+  },
+  { name: "edge: history, the Hub's records, kB", read: ({ edge }) => kilobytes(edge, (key) => HUB_HISTORY.test(key)) },
+  {
+    name: "edge: files in all, kB",
+    read: ({ machines }) => kilobytes(machines.laptop.files, (key) => key === EDGE_FILES),
   },
   {
-    name: "Edge's rows other than history, kB",
-    slack: 16,
-    read: kilobytes((key) => /^(Thread|Hub|Gateway)\//.test(key) && !isHistory(key)),
+    name: "edge: files of deleted threads, kB",
+    read: ({ edge }) => kilobytes(edge, (key) => key === "deleted threads"),
   },
-  ...Object.entries(HISTORY).map(([name, pattern]) => ({
-    name: `History: ${name}, kB`,
-    read: kilobytes((key) => pattern.test(key)),
-  })),
-  { name: "Edge's files in all, kB", read: kilobytes((key) => EDGE_FILES.test(key)) },
-  { name: "Edge's files of deleted threads, kB", read: kilobytes((key) => key === "deleted threads") },
 ];
 
 /** The first third of the samples is warm-up. The median of the last third is compared with that of the second. */

@@ -1,4 +1,4 @@
-// Measures the processes of a `tiller start` through /proc.
+// Measures the processes of a `tiller start` or a `tiller worker` through /proc.
 import { readdirSync, readFileSync } from "node:fs";
 import { listCommandLines, withDescendants } from "../../src/host/processes.ts";
 
@@ -26,7 +26,7 @@ function cpuSeconds(pid) {
 }
 
 function roleOf({ pid, parent, command }, rootPid) {
-  if (pid === rootPid) return "tiller start";
+  if (pid === rootPid) return "CLI";
   if (parent === rootPid)
     return /^\S*workerd /.test(command) ? "workerd" : /worker\/main/.test(command) ? "worker" : "other";
   if (/session-main/.test(command)) return "session";

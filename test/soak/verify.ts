@@ -1,42 +1,72 @@
-// Compares what was sent with pi's session files, and those with what the threads show.
-import { readSessionHistory, withoutEnding } from "../support/basics.ts";
+// Compares what was sent with pi's session files, and those with what the threads show and their worktrees hold.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { withoutEnding } from "../support/basics.ts";
 import { compareSequences } from "../support/sequences.ts";
-import { labelOf } from "./model.ts";
+import { isFixRequest, isReport, labelOf } from "./model.ts";
+import { workFileOf } from "./project.ts";
 
 const SLOT_MS = 60_000;
 /** A slot that is this close to the end may not have run yet. */
 const SLOT_SLACK_MS = 10_000;
 
-export async function verifyConversation({ name, thread, acknowledged, unacknowledged }, { count, fail }) {
+export async function verifyConversation(conversation, { count, fail }) {
+  const { name, thread, acknowledged, unacknowledged, children, failedChecks, history } = conversation;
+  const texts = history.flatMap(({ role, text }) => (role === "user" ? text : []));
+  const labels = texts.flatMap((text) => labelOf(text) ?? []);
   const countReceipts = () =>
     thread.channel.messages.filter(({ content, reactions }) => /\n-# ✓ Read by pi/.test(content) || reactions.has("✅"))
       .length;
-  const labelsRead = () => thread.read.flatMap((text) => labelOf(text) ?? []);
   // The edit of a receipt can follow the answer. If it never comes, that is reported below.
-  const expectedReceipts = labelsRead().length;
-  await thread.until(() => countReceipts() >= expectedReceipts).catch(() => {});
+  await thread.until(() => countReceipts() >= labels.length).catch(() => {});
 
-  const compare = (what, expected, actual) => {
+  const compare = (what, expected, actual, optional = []) => {
     for (const [kind, items] of Object.entries(compareSequences(expected, actual)))
       if (items.length > 0) fail(`${name}: ${what} ${kind}: ${items.join(", ")}`);
-    const strangers = actual.filter((item) => !expected.includes(item) && !unacknowledged.includes(item));
+    const strangers = actual.filter((item) => !expected.includes(item) && !optional.includes(item));
     if (strangers.length > 0) fail(`${name}: ${what} that belong elsewhere: ${strangers.join(", ")}`);
   };
-  const labels = labelsRead();
-  const read = labels.filter((label) => label !== `${name} tick`);
-  compare("messages", acknowledged, read);
+  const read = labels.filter((label) => label !== `${name} tick` && !label.endsWith(" report"));
+  compare("messages", acknowledged, read, unacknowledged);
+  const reports = texts.filter(isReport);
+  compare(
+    "reports",
+    children.map((child) => `${child.name} report`),
+    reports.map(labelOf),
+  );
+  for (const text of reports) if (!/^Child \d+ has finished/.test(text)) fail(`${name}: ${text}`);
+  const fixes = texts.filter(isFixRequest).length;
+  if (fixes !== failedChecks) fail(`${name}: ${failedChecks} checks failed, and pi was asked for ${fixes} fixes`);
   if (countReceipts() !== labels.length)
     fail(`${name}: pi read ${labels.length} messages, and ${countReceipts()} receipts say so`);
 
-  const history = readSessionHistory(thread.harness.home, thread.id);
   const answers = history.filter(({ stopReason }) => stopReason === "stop").map(({ text }) => text);
   compare("answers", answers, thread.shown.filter((content) => content.startsWith("answer ")).map(withoutEnding));
 
+  // A command that a restart has cut off may have written its line without saying so.
+  const lines = linesOf(conversation, workFileOf(name));
+  compare("lines of its file", conversation.appended, lines, read);
+  for (const child of conversation.merged)
+    compare("merged lines", child.acknowledged, linesOf(conversation, workFileOf(child.name)));
+  if (conversation.hasDraft)
+    compare("versions of its draft", ["committed", "staged", "edited"], draftsOf(conversation));
+
+  count("lines found in worktrees", lines.length);
+  count("children's reports read", reports.length);
   count("messages acknowledged", acknowledged.length);
   count("messages not acknowledged", unacknowledged.length);
   count("messages read", labels.length);
   count("answers", answers.length);
-  count("runs cut off and continued", thread.read.filter((text) => /last run was cut off/.test(text)).length);
+  count("runs cut off and continued", texts.filter((text) => /last run was cut off/.test(text)).length);
+}
+
+function linesOf({ worktree }, path) {
+  return existsSync(join(worktree.folder, path)) ? worktree.read(path).trimEnd().split("\n") : [];
+}
+
+function draftsOf(conversation) {
+  const { git } = conversation.worktree;
+  return [git("show", "HEAD:draft.txt"), git("show", ":draft.txt"), ...linesOf(conversation, "draft.txt")];
 }
 
 /** No slot of a recurring schedule may run twice. Between `from` and `to` nothing restarts, so none may be skipped. */
