@@ -3,6 +3,7 @@
  * failed deploy leaves the bot's endpoint URL unchanged.
  */
 import { join } from "node:path";
+import { confirm } from "@clack/prompts";
 import { type Home, openHome } from "../host/home.ts";
 import { DiscordUnavailable } from "../protocol/application.ts";
 import { SetupError } from "../protocol/settings.ts";
@@ -12,7 +13,7 @@ import { Bot, DiscordRejectedError, NO_TOKEN } from "./bot.ts";
 import { fetchHealth } from "./health.ts";
 import { newSecret } from "./join.ts";
 import { runOnce } from "./lifecycle.ts";
-import { countUnreadInLocalEdge, countUnsentInLocalEdge } from "./local-edge-storage.ts";
+import { countUnreadInLocalEdge, countUnsentInLocalEdge, listLeftInLocalEdge } from "./local-edge-storage.ts";
 import { useProxy } from "./proxy.ts";
 import { retry, type RetryOptions } from "./retry.ts";
 import { saveSettings } from "./settings-file.ts";
@@ -22,6 +23,7 @@ import { Wrangler } from "./wrangler.ts";
 
 export interface DeployOptions {
   readonly dryRun?: boolean;
+  readonly yes?: boolean;
   readonly url?: string;
   /** How long to wait for the deployed edge to become healthy, in seconds. */
   readonly timeout: string;
@@ -50,6 +52,8 @@ export function deploy(options: DeployOptions): Promise<void> {
     const { DISCORD_BOT_TOKEN: token } = settings;
     if (!token) throw new SetupError(NO_TOKEN);
     checkNothingWaits(home);
+    // Once there is a deployed edge, the local one is out of use, and this was asked already.
+    if (settings.TILLER_EDGE_URL === undefined) await confirmLeavingBehind(home, options.yes ?? false);
     const bot = new Bot(settings);
     const { name, publicKey } = await bot.application();
 
@@ -110,6 +114,17 @@ function checkNothingWaits(home: Home): void {
   throw new SetupError(
     `This machine's own edge has ${waiting.join(" and ")}, and they cannot move: run \`tiller start\` until they are delivered, then deploy. To give them up, delete ${home.edgeData}.`,
   );
+}
+
+async function confirmLeavingBehind(home: Home, isConfirmed: boolean): Promise<void> {
+  const left = listLeftInLocalEdge(home);
+  if (left.length === 0) return;
+  console.log("These are stored in this machine's own edge. They cannot move, and will stop running:");
+  for (const line of left) printStatus("note", line);
+  console.log("Keep this list, and add them again in Discord after the deploy. A hook gets a new URL and secret.");
+  if (isConfirmed) return;
+  if (process.stdin.isTTY && (await confirm({ message: "Deploy without them?", initialValue: false })) === true) return;
+  throw new SetupError("Nothing was deployed. To deploy without them, run `tiller deploy --yes`.");
 }
 
 async function checkIsUp(url: string, secretsFingerprint: string): Promise<void> {

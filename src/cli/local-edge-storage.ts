@@ -5,7 +5,7 @@
 import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { countUnreadMessages, countUnsentPosts } from "../edge/cli.ts";
+import { countUnreadMessages, countUnsentPosts, listLeftBehind } from "../edge/cli.ts";
 import type { Home } from "../host/home.ts";
 import { takeLock } from "../host/lock.ts";
 import { SetupError } from "../protocol/settings.ts";
@@ -30,19 +30,28 @@ export function countUnsentInLocalEdge(home: Home): number {
   return sumOverObjects(home, countUnsentPosts);
 }
 
+/** Describes what people have set up on the local edge, such as schedules, which a deployed edge will not have. */
+export function listLeftInLocalEdge(home: Home): string[] {
+  return readObjects(home, listLeftBehind).flat();
+}
+
 function sumOverObjects(home: Home, count: (database: DatabaseSync) => number): number {
+  return readObjects(home, count).reduce((all, each) => all + each, 0);
+}
+
+function readObjects<T>(home: Home, read: (database: DatabaseSync) => T): T[] {
   return whileStopped(home, () => {
     const names = existsSync(home.edgeData) ? readdirSync(home.edgeData, { recursive: true, encoding: "utf8" }) : [];
     return names
       .filter((name) => name.endsWith(".sqlite"))
-      .reduce((all, name) => all + countIn(join(home.edgeData, name), count), 0);
+      .map((name) => readDatabase(join(home.edgeData, name), read));
   });
 }
 
-function countIn(file: string, count: (database: DatabaseSync) => number): number {
+function readDatabase<T>(file: string, read: (database: DatabaseSync) => T): T {
   const database = new DatabaseSync(file);
   try {
-    return count(database);
+    return read(database);
   } finally {
     database.close();
   }

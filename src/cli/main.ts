@@ -47,6 +47,7 @@ program
   .command("deploy")
   .description("deploy the edge to Cloudflare, and point the bot at it")
   .option("--dry-run", "check the edge's bundle and print what would be done")
+  .option("--yes", "do not ask before leaving the local edge's schedules and hooks behind")
   .option("--url <url>", "the edge's address, if it is not the one on workers.dev")
   .option("--timeout <seconds>", "how long to wait for the edge to become healthy", "120")
   .action(async (options: DeployOptions) => (await import("./deploy.ts")).deploy(options));

@@ -13,6 +13,7 @@ import { filesWith } from "../support/operations.ts";
 import { runTiller, ROOT, tiller } from "../support/program.ts";
 import { SANDBOX_IF_USABLE } from "../support/sandbox.ts";
 import { startHarness } from "../support/harness.ts";
+import { addHook, addSchedule } from "../support/triggers.ts";
 
 const harness = await startHarness();
 const cloud = await startCloudflare(harness.root);
@@ -95,6 +96,31 @@ test("an answer that Discord has not received, and a message in the Gateway's qu
   });
   assert.match((await deploy(own)).output, /^This machine's own edge has messages that pi has not read \(1\)/);
   assert.deepEqual(cloud.calls, []);
+  rmSync(own.TILLER_HOME, { recursive: true });
+});
+
+test("the first deploy lists the schedules and hooks that cannot move, and goes on only with --yes", async (context) => {
+  context.after(() => void ([cloud.failing, cloud.calls.length] = [null, 0]));
+  const own = { ...env, TILLER_HOME: join(harness.root, "scheduled"), TILLER_PORT: "0" };
+  const program = tiller(["start", harness.folder], own);
+  await program.prints(/is ready/);
+  await harness.discord.gateway.connected();
+  await addSchedule(harness.general, "every weekday at 09:00", "Run the tests", { zone: "UTC" });
+  await addHook(harness.general, "Find the cause", { event: "workflow_run.failure" });
+  await program.ctrlC();
+  const list =
+    /\/schedule 1, every weekday at 09:00 \(UTC\), in channel \d+: Run the tests\n.*\/hook 2, on workflow_run\.failure, in channel \d+: Find the cause\n/;
+
+  const refused = await deploy(own);
+  assert.deepEqual([refused.code, cloud.calls], [1, []]);
+  assert.match(refused.output, list);
+  assert.match(refused.output, /run `tiller deploy --yes`/);
+
+  // The upload is made to fail, so that the later tests begin with no deployed edge.
+  cloud.failing = /./;
+  const confirmed = await deploy(own, "--yes");
+  assert.match(confirmed.output, list);
+  assert.match(confirmed.output, /`wrangler deploy` failed/);
   rmSync(own.TILLER_HOME, { recursive: true });
 });
 

@@ -92,6 +92,18 @@ for (const [name, [change, expected]] of Object.entries(CHANGES)) {
   });
 }
 
+test("a message for a machine that has just fallen asleep says so, and not that pi is slow", async (t) => {
+  const read = trackRead(t);
+  await system.setTimeouts({ unansweredMs: 200 });
+  t.after(() => system.setTimeouts({ unansweredMs: 10_000 }));
+  freeze("session", "supervisor");
+  const receipt = await thread.say("asleep");
+  await thread.becomes(receipt, /Waiting for .* to respond: it may be asleep or offline$/);
+  signal(Object.values(pids), "SIGCONT");
+  await thread.becomes(receipt, /Read by pi$/);
+  assert.deepEqual(await read(), ["asleep"]);
+});
+
 test("a command that waits in the session's channel never starts after a Stop", async (t) => {
   const read = trackRead(t);
   freeze("session");

@@ -90,9 +90,9 @@ function perform(thread: FeatureThread, action: KeepGreenAction, state: KeepGree
   const { author, number } = state;
   switch (action.kind) {
     case "inspect":
-      return void storeSystemMessage(thread, "Keep it green", createJob(jobs["inspect-pull-request"], { number }));
+      return storeSystemMessage(thread, "Keep it green", createJob(jobs["inspect-pull-request"], { number }));
     case "push":
-      return void storeSystemMessage(thread, "Keep it green", createJob(jobs["push-fix"], action.input));
+      return storeSystemMessage(thread, "Keep it green", createJob(jobs["push-fix"], action.input));
     case "fix":
       // With a trigger, the budget also covers a resumed run and the fixes of the project's check, and the outcome is kept.
       return void receiveMessage(thread, {

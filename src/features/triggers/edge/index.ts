@@ -6,11 +6,13 @@ import { type Contributions, defineEdgeFeature, type MessageDescription } from "
 import { normalMessage } from "../../../edge/discord/render/body.ts";
 import { messageButtons } from "../../../edge/discord/render/controls.ts";
 import { escapeLine, formatDuration } from "../../../edge/discord/render/format.ts";
+import type { Ledger } from "../../../edge/runtime/ledger.ts";
 import { NO_CONTRACT } from "../../../protocol/contract.ts";
 import { onTriggerButton } from "./commands.ts";
 import { Triggers } from "./hub.ts";
 import { findKind } from "./kind.ts";
 import { formatTrigger, triggerButtons } from "./render.ts";
+import { triggersTable } from "./store.ts";
 
 function describeMessage({ author, trigger }: MessageContent, features: Contributions): MessageDescription | null {
   if (!isUnattended(trigger)) return null;
@@ -26,6 +28,19 @@ function describeMessage({ author, trigger }: MessageContent, features: Contribu
   };
 }
 
+function listLeftBehind(ledger: Ledger, features: Contributions): string[] {
+  return triggersTable(ledger, features)
+    .all()
+    .flatMap((trigger) => {
+      const kind = findKind(features, trigger.kind);
+      if (!kind || trigger.state === "proposed" || kind.hasEnded?.(trigger)) return [];
+      const { id, state, destination, prompt } = trigger;
+      const source = kind.describeSource(trigger).replace(/\\(.)|`/g, "$1");
+      const place = `${destination.inThread ? "thread" : "channel"} ${destination.channelId}`;
+      return `/${kind.name} ${id}, ${source}, in ${place}${state === "paused" ? ", paused" : ""}: ${prompt}`;
+    });
+}
+
 const STALL_CAUSES: Readonly<Record<StallReason, string>> = {
   stall: "its current step may be stuck",
   overlap: "has not ended in time for the next slot",
@@ -36,6 +51,7 @@ export const triggers = defineEdgeFeature(NO_CONTRACT, {
   onButton: onTriggerButton,
   hubParts: [Triggers],
   describeMessage,
+  listLeftBehind,
   thread: {
     onReported: ({ post, features }, trigger, authorId) =>
       post(normalMessage(`${formatTrigger(features, trigger)} has run. Its report is above.`), authorId),

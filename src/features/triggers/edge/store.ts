@@ -1,16 +1,22 @@
 /** The stored triggers, with their daily budgets and the notices about them. */
 import * as v from "valibot";
 import { causes } from "../../../edge/conversation/message.ts";
-import type { FeatureHub } from "../../../edge/discord/feature.ts";
+import type { Contributions, FeatureHub } from "../../../edge/discord/feature.ts";
 import { type MessageBody, withMention } from "../../../edge/discord/render/body.ts";
 import { Assignments } from "../../../edge/hub/assignments.ts";
 import { Machines } from "../../../edge/hub/machines.ts";
 import { Engine } from "../../../edge/runtime/engine.ts";
-import { type Cell, Table } from "../../../edge/runtime/ledger.ts";
+import { type Cell, type Ledger, Table } from "../../../edge/runtime/ledger.ts";
 import { mergeTables } from "../../../protocol/contract.ts";
-import { type TriggerKind, triggerKinds } from "./kind.ts";
+import { findKind, type TriggerKind, triggerKinds } from "./kind.ts";
 import { describeSpentBudget, renderPaused, renderTriggerNotice } from "./render.ts";
 import { budgetLeft, dayOf, spentToday, type Trigger, triggerSchema } from "./trigger.ts";
+
+export function triggersTable(ledger: Ledger, features: Contributions): Table<Trigger> {
+  const schemaOf = (row: unknown): v.GenericSchema<unknown, Trigger> =>
+    (v.is(v.object({ kind: v.string() }), row) && findKind(features, row.kind)?.schema) || triggerSchema;
+  return ledger.table("triggers", v.lazy(schemaOf));
+}
 
 /** A row of a kind that no feature has is left as it is, and is never returned. */
 export class TriggerStore {
@@ -25,9 +31,7 @@ export class TriggerStore {
     this.#engine = engine;
     this.#hub = hub;
     this.#kinds = mergeTables(triggerKinds.valuesIn(view.features).map((kind) => ({ [kind.name]: kind })));
-    const schemaOf = (row: unknown): v.GenericSchema<unknown, Trigger> =>
-      (v.is(v.object({ kind: v.string() }), row) && this.#kinds.get(row.kind)?.schema) || triggerSchema;
-    this.#rows = engine.ledger.table("triggers", v.lazy(schemaOf));
+    this.#rows = triggersTable(engine.ledger, view.features);
     this.#counter = engine.ledger.cell("triggers", v.object({ lastId: v.optional(v.number(), 0) }));
   }
 
