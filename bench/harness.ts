@@ -12,7 +12,7 @@ import { type Script, startModel } from "../src/playground/model.ts";
 
 const WAIT_TIMEOUT_MS = 120_000;
 /** Long enough for the worker to load its next spare process. */
-export const SPARE_MS = 2_000;
+export const SPARE_MS = 2_500;
 const NO_LIMIT = { calls: 1e9, windowMs: 1_000 };
 
 /** Registers a cleanup function. They run in reverse order when the measure ends. */

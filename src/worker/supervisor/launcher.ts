@@ -11,7 +11,7 @@ import { type ProcessOptions, SessionProcess } from "./session-process.ts";
 /** Loading pi keeps a core busy. If many load at once, all of them are late, and they miss pi's file locks. */
 const CONCURRENT_STARTS = Math.min(4, availableParallelism());
 /** The next spare is started after this long, so that it does not slow down the session that took the last one. */
-const SPARE_DELAY_MS = 400;
+const SPARE_DELAY_MS = 1_000;
 
 export class Launcher {
   /** The name of each process's family starts with this. */

@@ -4,11 +4,13 @@
  */
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { writeFileAtomic } from "../../host/atomic-file.ts";
 import type { WorkspaceRecord, Worktree } from "../../host/workspace-records.ts";
 import { fetchBase, findBaseWarnings } from "../git/base.ts";
 import { tryGitOutside } from "../git/outside.ts";
 import { publish } from "../git/publish.ts";
+import { SPAWN_DELAY_MS } from "../git/shared-calls.ts";
 import { repositoryOf, type ThreadPlace, type ThreadRepository } from "../git/thread-repository.ts";
 import { checkOutWorktree, isWorktreeComplete, markComplete, planWorktree, prepareGitFolder } from "../git/worktree.ts";
 import { RecordStore, type WorktreeStart } from "./record.ts";
@@ -84,10 +86,12 @@ export async function fillWorktree(
       !worktree.continuesWork &&
       !(worktree.fetchesBase && worktree.base === workspace.record.project.base)
     )
-      void findBaseWarnings(projectFolder, worktree).then(
-        (warnings) => warnings.forEach(warn),
-        () => {},
-      );
+      void sleep(SPAWN_DELAY_MS)
+        .then(() => findBaseWarnings(projectFolder, worktree))
+        .then(
+          (warnings) => warnings.forEach(warn),
+          () => {},
+        );
     await addFiles();
     markComplete(repository);
     if (workspace.record.session !== null && worktree.start === "")

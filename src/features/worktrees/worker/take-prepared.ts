@@ -26,9 +26,12 @@ export async function takePrepared(workspace: Workspace): Promise<CheckOut | und
   const { id } = prepared;
   const repository = requireRepository(workspace);
   const found = findStart(repository);
-  const files = found.then(({ tip }) => repository.worktree.tree ?? tip);
-  const [start, isUsable] = await Promise.all([found, isCurrent(workspace, prepared, files).catch(() => false)]);
-  if (!isUsable) return undefined;
+  const { start: planned, tree } = repository.worktree;
+  const files = found.then(({ tip }) => tree ?? tip);
+  files.catch(() => {});
+  // Usually the base has not moved. The object store can then be updated while the sandbox starts.
+  const expected = tree === null && planned === prepared.commit ? planned : files;
+  if (!(await isCurrent(workspace, prepared, expected).catch(() => false))) return undefined;
 
   const path = join(home.worktrees, id);
   rmSync(repository.stateFolder, { recursive: true, force: true });
@@ -44,7 +47,8 @@ export async function takePrepared(workspace: Workspace): Promise<CheckOut | und
   return async () => {
     // A sandboxed command has written to the git folder, so git must not run there without a sandbox.
     if (!workspace.sandbox) throw new Error("A prepared worktree needs the sandbox.");
-    await moveToStart(repository, nameWorktree(home, id).branch, start, join(home.worktreeState, id));
+    if ((await files) !== (await expected)) throw new Error("The thread has a branch already.");
+    await moveToStart(repository, nameWorktree(home, id).branch, await found, join(home.worktreeState, id));
     workspace.worktreeRecord.setSetup(undefined);
     prepared.warnings.forEach(workspace.warn);
   };
