@@ -38,9 +38,11 @@ export const ACTIONS = {
   task: {
     weight: 5,
     isInRelease: true,
-    async run(conversation, { installation, count }) {
-      const hasCheck = installation.isUpgraded;
-      const label = await conversation.say(`$ ${appendLabel(conversation.name)}; sleep 1`);
+    async run(conversation, { installation, below, count }) {
+      const [hasCheck, command] = [installation.isUpgraded, `$ ${appendLabel(conversation.name)}`];
+      // A task that follows another at once interrupts that one's check.
+      if (below(3) === 0) await conversation.answered(await conversation.say(command));
+      const label = await conversation.say(`${command}; sleep 1`);
       await conversation.answered(label);
       if (!hasCheck || !conversation.appended.includes(label)) return;
       await checkPasses(conversation, label);
