@@ -176,17 +176,19 @@ async function runInSandbox(
 ): Promise<Outcome> {
   const file = outputFile === undefined ? null : openSync(outputFile, "w");
   const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
-  const overflow = new AbortController();
-  const anySignal = AbortSignal.any([overflow.signal, AbortSignal.timeout(TIMEOUT_MS), signal ?? []].flat());
+  const limits = new AbortController();
+  const anySignal = AbortSignal.any([limits.signal, signal ?? []].flat());
+  // AbortSignal.timeout would stay in memory until it is due, and each turn runs git dozens of times.
+  const timer = setTimeout(() => limits.abort(), TIMEOUT_MS).unref();
   let size = 0;
   const onOutput = (chunk: Buffer, stream: keyof typeof chunks): void => {
     try {
       if (file !== null && stream === "stdout") writeFileSync(file, chunk);
-      else if ((size += chunk.length) > OUTPUT_LIMIT) overflow.abort();
+      else if ((size += chunk.length) > OUTPUT_LIMIT) limits.abort();
       else chunks[stream].push(chunk);
     } catch {
       // The disk is full.
-      overflow.abort();
+      limits.abort();
     }
   };
   // A command that names its repository works on one of tiller's own.
@@ -197,14 +199,17 @@ async function runInSandbox(
     .catch((error: NodeJS.ErrnoException) =>
       error.code === "ENOENT" || anySignal.aborted ? null : Promise.reject(error),
     )
-    .finally(() => file !== null && closeSync(file));
+    .finally(() => {
+      clearTimeout(timer);
+      if (file !== null) closeSync(file);
+    });
   const failure =
     size > OUTPUT_LIMIT ? "too-long" : anySignal.aborted ? "stopped" : code === null ? "missing" : "failed";
   const text = (stream: Buffer[]): string =>
     Buffer.concat(stream)
       .toString()
       .replace(/\r?\n$/, "");
-  const ending = code === 0 && !overflow.signal.aborted ? "succeeded" : failure;
+  const ending = code === 0 && !limits.signal.aborted ? "succeeded" : failure;
   return { ending, stdout: text(chunks.stdout), stderr: text(chunks.stderr) };
 }
 
