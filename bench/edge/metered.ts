@@ -1,10 +1,10 @@
 /** The real edge, counting what Cloudflare would bill. `GET /meter` reads the counts, and `DELETE` zeroes them. */
 import type { Env } from "../../src/edge/discord/env.ts";
 import edge, * as objects from "../../src/edge/index.ts";
-import type { Usage, UsageByClass, Reading } from "./usage.ts";
+import type { Usage, Reading } from "./usage.ts";
 
-const zero = (): Usage => ({ requests: 0, previews: 0, rowsWritten: 0, rowsRead: 0, awakeMs: 0 });
-const usages: UsageByClass = { Worker: zero(), Thread: zero(), Hub: zero(), Gateway: zero() };
+const zero = (): Usage => ({ requests: 0, previews: 0, alarms: 0, rowsWritten: 0, rowsRead: 0, awakeMs: 0 });
+const usages: Reading["usages"] = { Worker: zero(), Thread: zero(), Hub: zero(), Gateway: zero() };
 const alarmed = new Set<string>();
 const awake = new Set<Meter>();
 
@@ -35,7 +35,10 @@ class Meter {
 
   request(name: string, args: readonly unknown[], handle: () => unknown): Promise<unknown> {
     this.#usage.requests++;
-    if (name === "alarm") alarmed.delete(this.#id);
+    if (name === "alarm") {
+      this.#usage.alarms++;
+      alarmed.delete(this.#id);
+    }
     if (name === "webSocketMessage" && String(args[1]).startsWith('{"type":"preview"')) this.#usage.previews++;
     return this.#awakeFor(handle);
   }

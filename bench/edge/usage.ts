@@ -4,6 +4,8 @@ export interface Usage {
   requests: number;
   /** Those of the requests that were previews, whose number depends on the clock. */
   previews: number;
+  /** Those of the requests that were alarms, whose number depends on the clock too. */
+  alarms: number;
   /** SQLite's own count, and one for each setting or clearing of an alarm. */
   rowsWritten: number;
   rowsRead: number;
@@ -11,7 +13,7 @@ export interface Usage {
   awakeMs: number;
 }
 
-export type UsageByClass = Record<"Worker" | "Thread" | "Hub" | "Gateway", Usage>;
+type UsageByClass = Record<"Worker" | "Thread" | "Hub" | "Gateway", Usage>;
 
 export interface Reading {
   readonly usages: UsageByClass;

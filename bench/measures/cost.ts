@@ -2,6 +2,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { Usage, Reading } from "../edge/usage.ts";
 import { round, type Row } from "../figures.ts";
+import { createRepository } from "../fixtures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
 import { answerTo, type Harness, until } from "../harness.ts";
@@ -12,8 +13,10 @@ const DAY_MS = 86_400_000;
 /** The assumed latency of Discord. It affects the cost, because an object is billed while it waits for a call. */
 const DISCORD_DELAY_MS = 200;
 const TOOLS = 10;
+/** Two of the Gateway's heartbeats, so that its count does not depend on when the wait begins. */
+const IDLE_MS = 2 * 41_250;
 
-type Total = Omit<Usage, "previews">;
+type Total = Omit<Usage, "previews" | "alarms">;
 
 export async function readMeter(url: string, method: "GET" | "DELETE" = "GET"): Promise<Reading> {
   return (await fetch(`${url}/meter`, { method })).json() as Promise<Reading>;
@@ -24,6 +27,7 @@ export function objectsTotal({ usages: { Thread, Hub, Gateway } }: Reading): Usa
   return {
     requests: sum("requests"),
     previews: sum("previews"),
+    alarms: sum("alarms"),
     rowsWritten: sum("rowsWritten"),
     rowsRead: sum("rowsRead"),
     awakeMs: sum("awakeMs"),
@@ -50,7 +54,8 @@ function turnsADay(turn: Total, baseline: Total): number {
 }
 
 export const cost: Measure = async (harness, scaled) => {
-  const [turnMs, idleMs] = [scaled(60_000), scaled(90_000)];
+  const [turnMs, idleMs] = [scaled(60_000), scaled(IDLE_MS)];
+  createRepository(harness.folder, 100);
   scriptTenTools(harness, turnMs / (TOOLS + 1 / 3));
   const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(harness, gateway, idleMs)));
   return rows.flat();
@@ -59,7 +64,7 @@ export const cost: Measure = async (harness, scaled) => {
 async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number): Promise<Row[]> {
   const { server, url } = await startTiller(harness, { entry: "metered", gateway });
   server.latencyMs = DISCORD_DELAY_MS;
-  const thread = server.newThread();
+  const { world } = server.discord;
   const measureUsage = async (work: () => Promise<unknown>): Promise<Reading> => {
     await readMeter(url, "DELETE");
     await work();
@@ -68,7 +73,14 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
     await until(async () => (await readMeter(url)).activeObjects <= (gateway === "on" ? 1 : 0));
     return readMeter(url);
   };
-  const first = await measureUsage(() => server.turn(thread, `first ${gateway}`));
+  let thread = server.newThread();
+  const first = await measureUsage(async () => {
+    if (gateway === "off") return server.turn(thread, "first off");
+    const { id } = server.write(world.general, `<@${world.bot.id}> first on`);
+    await server.answered("first on");
+    // A new thread gets the id of the message that it starts from.
+    thread = world.channel(id);
+  });
   const text = `next ${gateway}`;
   const send = (): unknown => (gateway === "on" ? server.write(thread, text) : server.command(thread, "pi", text));
   const next = await measureUsage(() => Promise.all([server.answered(text), send()]));
@@ -90,7 +102,7 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
     return {
       measure: `A one-minute turn with ten tools, ${which}, Gateway ${gateway}`,
       result: `${turn.requests} requests, ${turn.rowsWritten} rows, ${round(turn.awakeMs / 1000)} s awake: ${count.toLocaleString("en")} a day are free`,
-      goal: gateway === "off" ? { text: "3,000 a day", isMet: count >= 3_000 } : null,
+      goal: { text: "3,000 a day", isMet: count >= 3_000 },
       data: reading.usages,
     };
   };

@@ -30,7 +30,14 @@ export const CLOSE = {
 
 export const workerFrameSchema = v.variant("type", [
   // A stream is the events of one driver, numbered from 1. `first` is the number of the first event in this frame.
-  v.object({ type: v.literal("events"), stream: id, first: count, events: v.array(eventSchema) }),
+  // `isReady` stands for a `ready` frame right behind this one, which would cost the Thread another request and row.
+  v.object({
+    type: v.literal("events"),
+    stream: id,
+    first: count,
+    events: v.array(eventSchema),
+    isReady: v.optional(v.boolean()),
+  }),
   // The worker has sent every event that the Thread lacked, and can take submissions.
   v.object({ type: v.literal("ready") }),
   // The worker is shutting down. The Thread submits no more, and closes with `drained` once all results are posted.

@@ -2,7 +2,6 @@
 import * as v from "valibot";
 import { messageSchema } from "../../src/edge/discord/api/message.ts";
 import { contentOf, editedAt, messageText, toIncomingMessage } from "../../src/edge/discord/api/plain-message.ts";
-import { Assignments } from "../../src/edge/hub/assignments.ts";
 import { ThreadReports } from "../../src/edge/hub/core.ts";
 import { hubStub } from "../../src/edge/hub/part.ts";
 
@@ -71,7 +70,14 @@ export function threadPorts(world, thread) {
       object.effect(() => callObject(world, object, () => world.hub, `the Thread's call of ${Part.id}`, use, done));
     },
     requestAttach: (request, done) => {
-      const use = (hub) => partOf(hub, Assignments).requestAttach(request);
+      const use = (hub) => {
+        // The simulation keeps the later summaries outside the Hub, which would otherwise take this one as the first.
+        const response = partOf(hub, ThreadReports).requestAttach(
+          thread.indexed ? { ...request, summary: null } : request,
+        );
+        if (response.indexed) thread.indexed = response.indexed;
+        return response;
+      };
       object.effect(() =>
         callObject(world, object, () => world.hub, `the Thread's attach request (${request.wanted})`, use, done),
       );

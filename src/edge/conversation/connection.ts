@@ -101,7 +101,8 @@ export function receiveFrame(thread: ThreadContext, epoch: number, frame: Worker
   if (!frame) return detach(thread, epoch, CLOSE.badFrame);
   switch (frame.type) {
     case "events":
-      return receiveEvents(thread, epoch, frame);
+      receiveEvents(thread, epoch, frame);
+      return frame.isReady && isCurrent(thread, epoch) ? onReady(thread) : undefined;
     case "ready":
       return onReady(thread);
     case "draining":

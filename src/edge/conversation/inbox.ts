@@ -44,7 +44,8 @@ export function storeMessage(thread: ThreadContext, incoming: IncomingMessage): 
   participants.setLastAuthor(content.author.id);
   participants.addSpeaker(content);
   thread.hooks.onStored(message);
-  thread.plainMessages.subscribe(view.channel.chatIdOf(content.id));
+  // The Gateway subscribes to a thread by itself when it has delivered a plain message there.
+  if (receipt.kind === "post") thread.plainMessages.subscribe(view.channel.chatIdOf(content.id));
   if (!assignment.value.placement) {
     const title = view.channel.titleFor(content);
     assignment.setPlacement({ parentId: null, ...content.placement, title, authorId: content.author.id });

@@ -13,9 +13,14 @@ import { hasWork, type ThreadContext } from "./thread.ts";
 /** After this many failed lookups, the Thread does without the result, unless that says whether someone is allowed. */
 const LOOKUP_ATTEMPTS = { beforeSubmitting: 3, afterLostEvents: 10 } as const;
 
+/** A new thread's first summary goes with its attach request, which saves the Hub a request and a row. */
+export type AttachCall = AttachRequest & { readonly summary?: ThreadSummary | null };
+/** `indexed` is the summary that the Hub has added to its index, if it has. */
+export type AttachResult = AttachResponse & { readonly indexed?: ThreadSummary };
+
 export interface OtherObjects {
   recheck(request: RecheckRequest, done: Callback<Rechecked>): void;
-  requestAttach(request: AttachRequest, done: Callback<AttachResponse>): void;
+  requestAttach(request: AttachCall, done: Callback<AttachResult>): void;
   report(report: OutcomeReport, done: Callback<unknown>): void;
   /** `activeAt` is when the thread last had an event. */
   updateIndex(summary: ThreadSummary, activeAt: number, done: Callback<unknown>): void;
@@ -61,7 +66,7 @@ export class OutgoingCalls {
     if (isConfirmed) return NEVER;
     const { authorId = "", parentId = null, target = null } = assignment.value.placement ?? {};
     const own = assignment.value.assignment;
-    const request: AttachRequest = {
+    const request: AttachCall = {
       threadId: thread.channel.value.threadId,
       wanted,
       isAttached,
@@ -69,16 +74,22 @@ export class OutgoingCalls {
       placement: { authorId, parentId, target },
       isReassignable: wanted && assignment.value.revoked === "reassignable",
       ...(own?.movedAt !== undefined && { moved: own }),
+      ...(!own && !thread.session.value.sessionInfo && !this.#calls.index.isInFlight && { summary: summaryOf(thread) }),
     };
-    return this.#calls.attach.run<AttachResponse>(
+    return this.#calls.attach.run<AttachResult>(
       (done) => this.#objects.requestAttach(request, done),
       (response) => {
-        attachRequest.confirm(version, response.newerVersion);
+        // If a restart loses these changes, the request is repeated and gets the same response.
+        const { ledger } = this.#engine;
+        if (response.newerVersion === undefined) ledger.deferrable(() => attachRequest.confirm(version));
+        else attachRequest.confirm(version, response.newerVersion);
+        if (response.indexed) this.#indexed = JSON.stringify(response.indexed);
         // If the thread was cleared or moved during the call, the response is about the machine that it has just left.
         if (assignment.isOutdated(request.moved ?? {})) return;
         if (assignment.value.revoked === "reassignable" && !request.isReassignable) return;
-        if (response.assignment === "revoked") onRevoked(thread);
-        else if (response.assignment) assignment.assign(response.assignment, response.refusedProtocol);
+        const { assignment: given, refusedProtocol } = response;
+        if (given === "revoked") onRevoked(thread);
+        else if (given) ledger.deferrable(() => assignment.assign(given, refusedProtocol));
       },
     );
   }

@@ -1,5 +1,6 @@
 /** What a Thread tells the Hub about itself, so that `/threads` can list it without waking it. */
 import * as v from "valibot";
+import type { Target } from "./placement.ts";
 import { hasWork, type ThreadRecord } from "./thread.ts";
 
 /** A `deleted` thread is not listed, but its spend counts. */
@@ -45,6 +46,11 @@ export function summaryOf(thread: ThreadRecord): ThreadSummary | null {
     spent: sessionInfo?.spent ?? 0,
     today: sessionInfo?.today ?? null,
   };
+}
+
+/** The summary that a Thread with no session will have once it has that assignment. */
+export function withAssignment(summary: ThreadSummary, { machineId, project }: Target): ThreadSummary {
+  return { ...summary, machineId, project: project ?? "" };
 }
 
 function stateOf(thread: ThreadRecord): string | null {

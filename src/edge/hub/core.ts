@@ -1,7 +1,9 @@
 /** The Hub without I/O: it holds the parts, and runs each call of one as a step. Its two smallest parts are here too. */
 import { type Application, applicationSchema } from "../../protocol/application.ts";
 import { mergeTables } from "../../protocol/contract.ts";
+import type { AttachCall, AttachResult } from "../conversation/outgoing-calls.ts";
 import type { OutcomeReport } from "../conversation/state/tracked.ts";
+import { withAssignment } from "../conversation/summary.ts";
 import { Engine } from "../runtime/engine.ts";
 import { Table } from "../runtime/ledger.ts";
 import { Assignments } from "./assignments.ts";
@@ -20,6 +22,17 @@ export class ThreadReports extends HubPart {
   constructor(hub: HubContext) {
     super();
     this.#hub = hub;
+  }
+
+  /** A repeat can arrive after a later summary, so this one only ever adds a thread to the index. */
+  requestAttach({ summary, ...request }: AttachCall): AttachResult {
+    const response = this.#hub.use(Assignments).requestAttach(request);
+    const { assignment } = response;
+    const index = this.#hub.use(ThreadIndex);
+    if (!summary || !assignment || assignment === "revoked" || index.find(summary.threadId)) return response;
+    const indexed = withAssignment(summary, assignment);
+    index.update(indexed, this.#hub.engine.now);
+    return { ...response, indexed };
   }
 
   reportOutcome(report: OutcomeReport): void {

@@ -13,6 +13,7 @@ import { parseGatewayFrame } from "../discord/gateway/frames.ts";
 import { parseInteraction, RESPONSE_DEADLINE_MS } from "../discord/interactions/interaction.ts";
 import { FeatureRegistry } from "../discord/registry.ts";
 import { mayBeReceipt, respond } from "../discord/respond.ts";
+import { StoredAlarm } from "../runtime/alarm.ts";
 import { logError } from "../runtime/calls.ts";
 import { sleep } from "../runtime/timeouts.ts";
 import { discordClientOf, platformOf, runAlarm, toCallback } from "./platform.ts";
@@ -21,8 +22,10 @@ const ABNORMAL_CLOSE = 1006;
 
 /** Holds the one socket to Discord's Gateway. An outgoing socket cannot hibernate, so an alarm keeps this object alive. */
 export class GatewayObject extends DurableObject<Env> implements GatewayApi {
+  readonly #alarm = new StoredAlarm(this.ctx.storage);
   readonly #core: GatewayCore;
   readonly #features: FeatureRegistry;
+  #timer: ReturnType<typeof setTimeout> | null = null;
   #lastWarning: string | null | undefined;
   /** A cause that repeats at every attempt is logged once. */
   #lastSocketError = "";
@@ -32,7 +35,8 @@ export class GatewayObject extends DurableObject<Env> implements GatewayApi {
     this.#features = features;
     const settings = settingsOf(env);
     this.#core = new GatewayCore({
-      ...platformOf(ctx),
+      ...platformOf(ctx, this.#alarm),
+      setAlarm: (at) => this.#wakeAt(at),
       discord: discordClientOf(ctx, env),
       isOn: settings.TILLER_GATEWAY === "on",
       token: settings.DISCORD_BOT_TOKEN ?? "",
@@ -79,8 +83,23 @@ export class GatewayObject extends DurableObject<Env> implements GatewayApi {
     this.#core.showModel(model);
   }
 
-  override async alarm(): Promise<void> {
-    await runAlarm(this.ctx, this.#core);
+  override alarm(): void {
+    this.#alarm.onFired();
+    this.#wake();
+  }
+
+  /**
+   * This object is awake anyway, so a wait that ends before the heartbeat's alarm uses a timer, which is not billed. If
+   * a restart loses the timer, that alarm resumes the work.
+   */
+  #wakeAt(at: number | null): void {
+    clearTimeout(this.#timer);
+    if (at === null || !this.#alarm.backsUp(at, Date.now())) return this.#alarm.set(at);
+    this.#timer = setTimeout(() => this.#wake(), at - Date.now());
+  }
+
+  #wake(): void {
+    runAlarm(this.#alarm, this.#core);
     this.#logNewWarning();
   }
 

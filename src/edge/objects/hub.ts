@@ -6,6 +6,7 @@ import { FeatureRegistry } from "../discord/registry.ts";
 import { DiscordHub } from "../discord/views/hub.ts";
 import { Machines } from "../hub/machines.ts";
 import type { HubPorts } from "../hub/part.ts";
+import { StoredAlarm } from "../runtime/alarm.ts";
 import {
   acceptSocket,
   answerPings,
@@ -20,12 +21,13 @@ import {
 } from "./platform.ts";
 
 export class HubObject extends DurableObject<Env> implements HubApi {
+  readonly #alarm = new StoredAlarm(this.ctx.storage);
   readonly #core: DiscordHub;
 
   constructor(ctx: DurableObjectState, env: Env, features: FeatureRegistry) {
     super(ctx, env);
     answerPings(ctx);
-    this.#core = new DiscordHub({ ...hubPorts(ctx, env), discord: discordClientOf(ctx, env) }, features);
+    this.#core = new DiscordHub({ ...hubPorts(ctx, env, this.#alarm), discord: discordClientOf(ctx, env) }, features);
   }
 
   call(partId: string, method: string, args: readonly unknown[]): unknown {
@@ -53,14 +55,15 @@ export class HubObject extends DurableObject<Env> implements HubApi {
   /** Whether a machine is connected is read from the open sockets, so there is nothing to record. */
   override webSocketClose(): void {}
 
-  override alarm(): Promise<void> {
-    return runAlarm(this.ctx, this.#core);
+  override alarm(): void {
+    this.#alarm.onFired();
+    runAlarm(this.#alarm, this.#core);
   }
 }
 
-function hubPorts(ctx: DurableObjectState, env: Env): HubPorts {
+function hubPorts(ctx: DurableObjectState, env: Env, alarm: StoredAlarm): HubPorts {
   return {
-    ...platformOf(ctx),
+    ...platformOf(ctx, alarm),
     sendFrame: (machineId, frame) => openSockets(ctx, machineId).forEach((socket) => socket.send(encodeFrame(frame))),
     closeSocket: (machineId, code) => openSockets(ctx, machineId).forEach((socket) => socket.close(code)),
     isConnected: (machineId) =>

@@ -8,15 +8,16 @@ import { describeCause, type DiscordClient, type DiscordRequest, type DiscordRes
 import { callDiscord, rateLimiter } from "../discord/api/rest.ts";
 import { storedApplication } from "../discord/application.ts";
 import { type Env, settingsOf } from "../discord/env.ts";
+import type { StoredAlarm } from "../runtime/alarm.ts";
 import { type Callback, logError } from "../runtime/calls.ts";
 import { type Platform, RESUME_AFTER_MS } from "../runtime/engine.ts";
 import { openStorage } from "../runtime/storage.ts";
 
-export function platformOf(ctx: DurableObjectState): Platform {
+export function platformOf(ctx: DurableObjectState, alarm: StoredAlarm): Platform {
   return {
     store: openStorage(ctx.storage),
     now: () => Date.now(),
-    setAlarm: (at) => void (at === null ? ctx.storage.deleteAlarm() : ctx.storage.setAlarm(at)),
+    setAlarm: (at) => alarm.set(at),
   };
 }
 
@@ -58,12 +59,12 @@ export function toCallback<T>(ctx: DurableObjectState, done: Callback<T>, call: 
 }
 
 /** Cloudflare retries a failed alarm only six times, so after a failure this sets a new alarm instead of throwing. */
-export async function runAlarm(ctx: DurableObjectState, core: { alarm(): void }): Promise<void> {
+export function runAlarm(alarm: StoredAlarm, core: { alarm(): void }): void {
   try {
     core.alarm();
   } catch (error) {
     logError(error);
-    await ctx.storage.setAlarm(Date.now() + RESUME_AFTER_MS);
+    alarm.set(Date.now() + RESUME_AFTER_MS);
   }
 }
 

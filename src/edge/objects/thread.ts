@@ -14,9 +14,9 @@ import { recheck } from "../discord/read-message.ts";
 import { FeatureRegistry } from "../discord/registry.ts";
 import type { InteractionResponse } from "../discord/render/body.ts";
 import { DiscordThread } from "../discord/views/thread.ts";
-import { Assignments } from "../hub/assignments.ts";
 import { ThreadReports } from "../hub/core.ts";
 import { ThreadIndex } from "../hub/thread-index.ts";
+import { StoredAlarm } from "../runtime/alarm.ts";
 import { logError } from "../runtime/calls.ts";
 import { hasLedger } from "../runtime/storage.ts";
 import {
@@ -35,6 +35,7 @@ import {
 /** The Durable Object of one Discord thread or DM. `DiscordThread` makes its decisions. A socket's tag is its epoch. */
 export class ThreadObject extends DurableObject<Env> implements ThreadApi {
   readonly #features: FeatureRegistry;
+  readonly #alarm = new StoredAlarm(this.ctx.storage);
   #loaded: DiscordThread | null = null;
   /** A ping can be delayed behind a large answer, so a frame counts as a sign of life too. */
   #lastFrame = { epoch: 0, at: 0 };
@@ -130,8 +131,9 @@ export class ThreadObject extends DurableObject<Env> implements ThreadApi {
     this.webSocketClose(socket);
   }
 
-  override alarm(): Promise<void> {
-    return runAlarm(this.ctx, this.#core);
+  override alarm(): void {
+    this.#alarm.onFired();
+    runAlarm(this.#alarm, this.#core);
   }
 
   #ports(): ThreadPorts & FeaturePorts {
@@ -145,7 +147,7 @@ export class ThreadObject extends DurableObject<Env> implements ThreadApi {
         callGateway(env, (gateway) => gateway.subscribe(threadId, since)),
       );
     return {
-      ...platformOf(ctx),
+      ...platformOf(ctx, this.#alarm),
       discord: discordClientOf(ctx, env),
       pingAfterMs: settings.TILLER_PING_AFTER * 1000,
       accessOf(userId, ownerId): boolean | null {
@@ -162,7 +164,7 @@ export class ThreadObject extends DurableObject<Env> implements ThreadApi {
         return Math.max(lastPingAt(ctx, socket), this.#lastFrame.epoch === epoch ? this.#lastFrame.at : 0);
       },
       callHub: (part, call, done) => toCallback(ctx, done, call(callHub(env, part))),
-      requestAttach: (request, done) => toCallback(ctx, done, callHub(env, Assignments).requestAttach(request)),
+      requestAttach: (request, done) => toCallback(ctx, done, callHub(env, ThreadReports).requestAttach(request)),
       report: (report, done) => toCallback(ctx, done, callHub(env, ThreadReports).reportOutcome(report)),
       updateIndex: (summary, activeAt, done) =>
         toCallback(ctx, done, callHub(env, ThreadIndex).update(summary, activeAt)),

@@ -1,6 +1,6 @@
 /** Calls that leave a Durable Object, to another object or to Discord, and how they are repeated after a failure. */
 import { describeError } from "../../protocol/text.ts";
-import { type Engine, NEVER, RESUME_AFTER_MS } from "./engine.ts";
+import { type Engine, NEVER } from "./engine.ts";
 import { sleep } from "./timeouts.ts";
 
 /**
@@ -58,7 +58,7 @@ export class RetryingCall {
         });
       });
     }
-    return engine.now + RESUME_AFTER_MS;
+    return engine.resumeAt;
   }
 }
 

@@ -10,6 +10,11 @@ export interface Platform {
 
 /** While a call is in flight, an alarm is set this far ahead. It resumes the work if the object restarts meanwhile. */
 export const RESUME_AFTER_MS = 15_000;
+/**
+ * An alarm that is set already, and is at most this far ahead, is left to do that. It covers the alarms for the Gateway's
+ * heartbeat and for the check of a worker's socket, so a call costs no row while one of those is set.
+ */
+export const RESUME_AT_LATEST_MS = 45_000;
 
 /** The wake-up time of an object that has nothing to wait for. */
 export const NEVER = Infinity;
@@ -29,6 +34,12 @@ export class Engine {
     this.#platform = platform;
     this.#advance = advance;
     this.ledger = new Ledger(platform.store);
+  }
+
+  /** The wake-up time to return while a call is in flight. */
+  get resumeAt(): number {
+    const alarm = this.#alarm ?? NEVER;
+    return alarm > this.now && alarm <= this.now + RESUME_AT_LATEST_MS ? alarm : this.now + RESUME_AFTER_MS;
   }
 
   step<T>(decide: () => T): T {

@@ -43,11 +43,13 @@ export class Table<Row> {
   readonly #store: RowReader;
   readonly #name: string;
   readonly #schema: Schema<Row>;
+  readonly #onChange: () => void;
   readonly #changed = new Map<string, Row | undefined>();
   /** The whole table, cached by the first `all()`. A table that can grow without limit must only be read by key. */
   #rows: Map<string, Row> | null = null;
 
-  constructor(store: RowReader, name: string, schema: Schema<Row>) {
+  constructor(store: RowReader, name: string, schema: Schema<Row>, onChange: () => void) {
+    this.#onChange = onChange;
     this.#store = store;
     this.#name = name;
     this.#schema = schema;
@@ -76,10 +78,12 @@ export class Table<Row> {
 
   put(key: string, row: Row): void {
     this.#write(key, row);
+    this.#onChange();
   }
 
   delete(key: string): void {
     this.#write(key, undefined);
+    this.#onChange();
   }
 
   /** Only the ledger calls this. It moves the pending changes into `changes`. */
@@ -116,6 +120,9 @@ export class Ledger {
   readonly #cellRows = new Map<string, object>();
   /** Caches each cell's parsed fields. The key is that cell's parsing function, because cells can share a row. */
   readonly #cellValues = new Map<object, object>();
+  /** A change that is not yet written was made outside `deferrable`. */
+  #mustCommit = false;
+  #isAnotherExpected = false;
 
   constructor(store: RowStore) {
     this.#store = store;
@@ -123,7 +130,7 @@ export class Ledger {
   }
 
   table<Row>(name: string, schema: Schema<Row>): Table<Row> {
-    const table = new Table(this.#store, name, schema);
+    const table = new Table(this.#store, name, schema, () => (this.#mustCommit = true));
     this.#tables.push(table);
     return table;
   }
@@ -146,9 +153,25 @@ export class Ledger {
     };
   }
 
+  /**
+   * Makes changes that a restart may lose without harm. If a transaction has no others, and another transaction is
+   * expected, they are written with that one, which saves a billed row.
+   */
+  deferrable(change: () => void): void {
+    const mustCommit = this.#mustCommit;
+    change();
+    this.#mustCommit = mustCommit;
+  }
+
+  /** Says that a call is in flight, whose result will be handled in another transaction. */
+  expectAnother(): void {
+    this.#isAnotherExpected = true;
+  }
+
   transaction<T>(work: () => T): T {
     try {
       const result = work();
+      if (this.#isAnotherExpected && !this.#mustCommit) return result;
       const changes: RowChange[] = [];
       for (const table of this.#tables) table.takeChanges(changes);
       if (changes.length > 0) this.#store.commit(changes);
@@ -158,6 +181,8 @@ export class Ledger {
       this.#cellRows.clear();
       this.#cellValues.clear();
       throw error;
+    } finally {
+      this.#mustCommit = this.#isAnotherExpected = false;
     }
   }
 }

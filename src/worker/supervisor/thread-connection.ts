@@ -207,22 +207,26 @@ export class ThreadConnection {
   }
 
   #flush(): void {
-    this.#sendEvents();
-    if (this.#handshake !== "welcomed" || this.session.state === "recovering") return;
+    const endsHandshake = this.#handshake === "welcomed" && this.session.state !== "recovering";
+    // `draining` has to come between the events and `ready`.
+    const sharesFrame = endsHandshake && !this.#isDraining && this.#sentCount < this.#unacked.length;
+    this.#sendEvents(sharesFrame);
+    if (!endsHandshake) return;
     this.#handshake = "ready";
     if (this.#isDraining) this.drain();
-    this.#transport.send({ type: "ready" });
+    if (!sharesFrame) this.#transport.send({ type: "ready" });
     if (!this.session.isIdle) this.#transport.schedulePreview();
   }
 
-  #sendEvents(): void {
+  #sendEvents(endsWithReady: boolean): void {
     while (this.#handshake !== "none" && this.#sentCount < this.#unacked.length) {
       const next = this.#unacked.slice(this.#sentCount, this.#sentCount + EVENTS_PER_FRAME);
       const largeAt = next.findIndex(isLarge);
       const batch = largeAt === -1 ? next : next.slice(0, Math.max(1, largeAt));
       const first = this.#ackedCount + this.#sentCount + 1;
       this.#sentCount += batch.length;
-      this.#transport.send({ type: "events", stream: this.#stream, first, events: batch });
+      const isReady = endsWithReady && this.#sentCount === this.#unacked.length;
+      this.#transport.send({ type: "events", stream: this.#stream, first, events: batch, ...(isReady && { isReady }) });
     }
   }
 }

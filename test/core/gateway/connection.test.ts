@@ -92,3 +92,28 @@ test("a message that is deleted while it waits behind another is never delivered
     ["create 10", "delete 11"],
   );
 });
+
+test("a mention's new thread is backfilled only if a message there may have been ignored", () => {
+  for (const [isNew, isAnswered, expected] of [
+    [true, false, []],
+    [true, true, ["10"]],
+    [false, false, ["10"]],
+  ]) {
+    const engine = new Engine(new World({ hasGateway: true }).thread.ports, () => queue.advance());
+    const [backfilled, calls] = [[], []];
+    const owner = {
+      bot: () => ({ id: "2", roleIds: [] }),
+      allowedFor: () => ({ users: ["1"], roles: [] }),
+      isHeld: () => false,
+      onSubscribed: (id) => backfilled.push(id),
+    };
+    const queue = new DeliveryQueue(engine, owner, (_item, _route, done) => calls.push(done));
+    const message = { type: 0, author: { id: "1" }, mentions: [], mention_roles: [] };
+    const mention = { ...message, id: "10", channel_id: "9", content: "<@2> hi", mentions: [{ id: "2" }] };
+    engine.step(() => queue.created(mention, false, isNew));
+    if (isAnswered)
+      engine.step(() => queue.created({ ...message, id: "11", channel_id: "10", content: "and" }, false, true));
+    calls[0]({ threadId: "10" });
+    assert.deepEqual([queue.subscribedSince("10"), backfilled], ["10", expected]);
+  }
+});

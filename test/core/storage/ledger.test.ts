@@ -41,3 +41,23 @@ test("a row that does not fit its schema is named in the error, and not quoted",
   const notes = ledger.table("notes", v.object({ count: v.number() }));
   assert.throws(() => notes.get("1"), { message: 'The stored row notes/1 is not valid at "count".' });
 });
+
+test("a deferrable change waits only while another transaction is expected, and never delays another change", () => {
+  const { ledger, commits, a, b } = ledgerOn({});
+  const written = () => commits.splice(0).map(([{ value }]) => value);
+  const defer = (value) => {
+    ledger.deferrable(() => a.update({ a: value }));
+    ledger.expectAnother();
+  };
+  ledger.transaction(() => defer(1));
+  assert.deepEqual([a.value, written()], [{ a: 1 }, []]);
+  ledger.transaction(() => {});
+  assert.deepEqual(written(), [{ a: 1 }]);
+  ledger.transaction(() => {
+    b.update({ b: 1 });
+    defer(2);
+  });
+  assert.deepEqual(written(), [{ a: 2, b: 1 }]);
+  ledger.transaction(() => ledger.deferrable(() => a.update({ a: 3 })));
+  assert.deepEqual(written(), [{ a: 3, b: 1 }]);
+});

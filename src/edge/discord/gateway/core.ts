@@ -180,14 +180,14 @@ export class GatewayCore {
     const engine = this.#engine;
     if (frame.t === "INTERACTION_CREATE") engine.afterCommit(() => this.#ports.handleInteraction(frame.d, isReplay));
     const dispatch = parseDispatch(frame);
-    const didStore = dispatch !== null && this.#store(dispatch, frame.s);
+    const didStore = dispatch !== null && this.#store(dispatch, frame.s, isReplay);
     if (!didStore && engine.now - this.#record.value.savedAt < SAVE_EVERY_MS) return;
     // The sequence number is saved in the event's own transaction, so a resume can never skip an unstored event.
     this.#connection.saveSeq(frame.s);
     this.#record.update({ watermark: laterId(this.#record.value.watermark, this.#newestId), savedAt: engine.now });
   }
 
-  #store(dispatch: Dispatch, seq: number): boolean {
+  #store(dispatch: Dispatch, seq: number, isReplay: boolean): boolean {
     const { bot } = this.#record.value;
     switch (dispatch.t) {
       case "READY":
@@ -202,7 +202,7 @@ export class GatewayCore {
         this.#newestId = laterId(this.#newestId, dispatch.d.id);
         if (String(dispatch.d.nonce).startsWith(LIVE_NONCE_PREFIX)) this.echoedNonce = String(dispatch.d.nonce);
         if (dispatch.d.author.id === bot?.id) this.#notices.onOwnPost(dispatch.d, bot.installTag, bot.ownerId);
-        return this.#queue.created(dispatch.d, !dispatch.d.guild_id);
+        return this.#queue.created(dispatch.d, !dispatch.d.guild_id, !isReplay);
       case "MESSAGE_UPDATE":
         return this.#queue.edited(dispatch.d, !dispatch.d.guild_id);
       case "MESSAGE_DELETE":

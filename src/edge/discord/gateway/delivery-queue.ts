@@ -74,9 +74,15 @@ export class DeliveryQueue {
     if (needsBackfill) this.#owner.onSubscribed(channelId, subscribedSince);
   }
 
-  /** This and the next three methods take a Gateway event, and return whether they stored anything. */
-  created(message: DiscordMessage, isDm: boolean): boolean {
+  /**
+   * This and the next three methods take a Gateway event, and return whether they stored anything. `isNew` says that the
+   * message was written just now, as opposed to replayed, fetched or edited.
+   */
+  created(message: DiscordMessage, isDm: boolean, isNew: boolean = false): boolean {
     const { id: messageId, channel_id: channelId } = message;
+    // A thread has the id of the message that it was created from.
+    const starter = this.#queue.get(keyOf({ messageId: channelId, kind: "create" }));
+    if (starter?.hasEmptyThread) this.#put({ ...starter, hasEmptyThread: false });
     const bot = this.#owner.bot();
     if (!isCandidate(message, bot, this.#owner.allowedFor(messageId), isDm) || this.#deletedThreads.get(messageId))
       return false;
@@ -88,7 +94,7 @@ export class DeliveryQueue {
     const known = this.#queue.get(keyOf({ messageId, kind: "create" }));
     if (known?.kind === "create" && editedAt(known.message) >= editedAt(message)) return false;
     if (this.#queue.get(keyOf({ messageId, kind: "delete" }))) return false;
-    return this.#put({ kind: "create", channelId, messageId, message, isDm });
+    return this.#put({ kind: "create", channelId, messageId, message, isDm, hasEmptyThread: isNew && !known });
   }
 
   edited(message: DiscordMessage, isDm: boolean): boolean {
@@ -190,7 +196,7 @@ export class DeliveryQueue {
       this.#deletedThreads.put(item.channelId, this.#engine.now);
     }
     if (item.kind !== "create" || threadId === null) return;
-    this.subscribe(threadId, item.messageId);
+    this.subscribe(threadId, item.messageId, !(threadId === item.messageId && current?.hasEmptyThread));
     if (item.isDm) this.#owner.onDm(item.message.author.id);
   }
 
@@ -227,6 +233,8 @@ const common = {
    * Otherwise the deletion could overtake it, or could not be routed to the thread that a mention opens.
    */
   isInFlight: v.optional(v.literal(true)),
+  /** No message has arrived in a thread that was created from this one, so such a thread needs no backfill. */
+  hasEmptyThread: v.optional(v.boolean()),
   /** Its author has been told why it is held. */
   isExplained: v.optional(v.literal(true)),
 };

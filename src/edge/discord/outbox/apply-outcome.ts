@@ -45,8 +45,15 @@ export function applyOutcome(outbox: OutboxParts, post: Post, outcome: PostOutco
   switch (outcome.kind) {
     case "shown": {
       const { messageId } = outcome;
-      if (post.attempt) posts.setNewestMessageId(messageId);
-      posts.put({ ...post, ...UNSENT, messageId, shown: isSameBody(post.body, outcome.body) });
+      const updated = { ...post, ...UNSENT, messageId, shown: isSameBody(post.body, outcome.body) };
+      const record = (): void => {
+        if (post.attempt) posts.setNewestMessageId(messageId);
+        posts.put(updated);
+      };
+      // If a restart loses this, the call is repeated as if its response had been lost. That could not find a message
+      // which was edited meanwhile, so it must not be one that gets an edit or a preview with no further write.
+      if (updated.shown && post.lifecycle !== "live") engine.ledger.deferrable(record);
+      else record();
       const delayed = post.delay === "notice" ? posts.get(post.key.slice(NOTICE_PREFIX.length)) : undefined;
       if (delayed?.delay === "explained") posts.put({ ...delayed, delay: "confirmed" });
       if (post.delay === "explained") posts.drop(NOTICE_PREFIX + post.key);

@@ -2,7 +2,7 @@
  * Makes Discord show the stored posts: each once, in order, however long that takes. This class is what the views use.
  * It connects the other files of this folder, each of which has one of the outbox's jobs.
  */
-import { Engine, NEVER, RESUME_AFTER_MS } from "../../runtime/engine.ts";
+import { Engine, NEVER } from "../../runtime/engine.ts";
 import type { DiscordClient } from "../api/requests.ts";
 import type { MessageBody } from "../render/body.ts";
 import type { OutboxProblem } from "../render/problems.ts";
@@ -119,7 +119,7 @@ export class Outbox {
     const { engine, owner } = this.#parts;
     const due = this.#due().filter((post) => this.#laneOf(post) === lane);
     // With no post due, the call is a preview, which a restart may lose. It is not worth an alarm.
-    if (this.#lanes.busy.has(lane)) return due.length > 0 ? engine.now + RESUME_AFTER_MS : NEVER;
+    if (this.#lanes.busy.has(lane)) return due.length > 0 ? this.#awaitResult() : NEVER;
     const next = nextPost(due, this.#lanes.pauses.of(lane), engine.now, (post) => owner.isReceipt?.(post) ?? false);
     if (typeof next === "number")
       return lane === DEFAULT_LANE ? Math.min(next, this.#previews.sendNext(this.#parts)) : next;
@@ -128,7 +128,14 @@ export class Outbox {
       return this.#advanceLane(lane);
     }
     this.#send(lane, next);
-    return engine.now + RESUME_AFTER_MS;
+    return this.#awaitResult();
+  }
+
+  /** Returns the wake-up time for a lane that has a call in flight. */
+  #awaitResult(): number {
+    const { engine } = this.#parts;
+    engine.ledger.expectAnother();
+    return engine.resumeAt;
   }
 
   /** A create is stored as an attempt before it is sent, in case Discord acts on it and its response is lost. */
