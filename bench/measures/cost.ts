@@ -73,17 +73,21 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
     await until(async () => (await readMeter(url)).activeObjects <= (gateway === "on" ? 1 : 0));
     return readMeter(url);
   };
+  // The answer to a task that took over a minute also mentions its author.
+  const isAnswered = (text: string): boolean =>
+    [...world.channels.values()].some(({ messages }) =>
+      messages.some(({ content }) => content.includes(answerTo(text))),
+    );
+  const measureTurn = (text: string, send: (text: string) => unknown): Promise<Reading> =>
+    measureUsage(() => Promise.all([server.shows(() => isAnswered(text)), send(text)]));
   let thread = server.newThread();
-  const first = await measureUsage(async () => {
-    if (gateway === "off") return server.turn(thread, "first off");
-    const { id } = server.write(world.general, `<@${world.bot.id}> first on`);
-    await server.answered("first on");
-    // A new thread gets the id of the message that it starts from.
-    thread = world.channel(id);
-  });
-  const text = `next ${gateway}`;
-  const send = (): unknown => (gateway === "on" ? server.write(thread, text) : server.command(thread, "pi", text));
-  const next = await measureUsage(() => Promise.all([server.answered(text), send()]));
+  let starterId = thread.id;
+  const command = (text: string): unknown => server.command(thread, "pi", text);
+  const mention = (text: string): unknown => (starterId = server.write(world.general, `<@${world.bot.id}> ${text}`).id);
+  const first = await measureTurn("first", gateway === "on" ? mention : command);
+  // A new thread gets the id of the message that it starts from.
+  thread = world.channel(starterId);
+  const next = await measureTurn("next", gateway === "on" ? (text) => server.write(thread, text) : command);
   const idle = await measureUsage(() => pause(idleMs));
 
   const idleUsage = objectsTotal(idle);

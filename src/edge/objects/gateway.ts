@@ -25,7 +25,7 @@ export class GatewayObject extends DurableObject<Env> implements GatewayApi {
   readonly #alarm = new StoredAlarm(this.ctx.storage);
   readonly #core: GatewayCore;
   readonly #features: FeatureRegistry;
-  #timer: ReturnType<typeof setTimeout> | null = null;
+  #timer: ReturnType<typeof setTimeout> | undefined;
   #lastWarning: string | null | undefined;
   /** A cause that repeats at every attempt is logged once. */
   #lastSocketError = "";
