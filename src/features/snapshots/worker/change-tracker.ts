@@ -129,7 +129,8 @@ export class ChangeTracker {
 
   /** Runs a job that can change git's state or run hooks. What it changes is the thread's, and is undone with the last turn. */
   async trackJob<T>(job: () => Promise<T>): Promise<T> {
-    await this.#mark("job");
+    // A check can get here after the next run has begun to write. As a job's, pi's changes would be neither shown nor checked.
+    await this.#mark(this.#isTracking ? "run" : "job");
     return job().finally(() => this.#mark(this.#isTracking ? "run" : null));
   }
 
