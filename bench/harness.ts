@@ -10,7 +10,7 @@ import { type Discord, startDiscord } from "../src/playground/discord/server.ts"
 import type { Channel, Message, WorldEvent } from "../src/playground/discord/world.ts";
 import { type Script, startModel } from "../src/playground/model.ts";
 
-const WAIT_TIMEOUT_MS = 120_000;
+const WAIT_TIMEOUT_MS = 300_000;
 /** Long enough for the worker to load its next spare process. */
 export const SPARE_MS = 2_500;
 const NO_LIMIT = { calls: 1e9, windowMs: 1_000 };
@@ -63,6 +63,7 @@ export class Server {
   readonly discord: Discord;
   readonly #awaited = new Map<string, (at: number) => void>();
   #calledAt = 0;
+  #lastPost = "";
   /** The round trip of each REST call. Half of it passes before Discord acts, and half before the bot has the response. */
   latencyMs = 0;
 
@@ -81,7 +82,10 @@ export class Server {
       return pause(this.latencyMs / 2, response);
     };
     discord.world.on("event", (event: WorldEvent) => {
-      if (event.name === "MESSAGE_CREATE") this.#awaited.get(event.message.content)?.(performance.now());
+      if (event.name === "MESSAGE_CREATE" || event.name === "MESSAGE_UPDATE") this.#lastPost = event.message.content;
+      // An answer can end with a line of small text, such as the summary of its changes.
+      if (event.name === "MESSAGE_CREATE")
+        this.#awaited.get(this.#lastPost.replace(/\n-# .*$/s, ""))?.(performance.now());
     });
   }
 
@@ -107,7 +111,8 @@ export class Server {
   /** Resolves with the time at which the bot posts this. */
   posted(content: string): Promise<number> {
     return new Promise<number>((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`"${content}" was never posted.`)), WAIT_TIMEOUT_MS).unref();
+      const fail = (): void => reject(new Error(`"${content}" was never posted. The last post was: ${this.#lastPost}`));
+      const timer = setTimeout(fail, WAIT_TIMEOUT_MS).unref();
       this.#awaited.set(content, (at) => {
         clearTimeout(timer);
         this.#awaited.delete(content);

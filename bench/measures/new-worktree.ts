@@ -8,7 +8,7 @@ import { git } from "../fixtures.ts";
 import { answerTo, type Harness, SPARE_MS, until } from "../harness.ts";
 import type { Measure } from "../measure.ts";
 import { IMPORT, startNpmProject } from "../npm-project.ts";
-import { PI_CLI, type Product, startBot, TILLER } from "../products.ts";
+import { PI_CLI, startBot, TILLER } from "../products.ts";
 import { timeToModel } from "./latency.ts";
 
 const BY_HAND = "git worktree add, npm ci and pi --mode rpc";
@@ -19,7 +19,7 @@ function scriptImports(harness: Harness): (text: string) => Promise<number> {
   const waiting = new Map<string, PromiseWithResolvers<number>>();
   harness.script = ({ messages }) => {
     const [text = "", last] = [messages.find(({ role }) => role === "user")?.text, messages.at(-1)];
-    if (last?.role === "user") return { tools: [{ name: "bash", args: { command: IMPORT } }] };
+    if (last?.role === "user" && waiting.has(text)) return { tools: [{ name: "bash", args: { command: IMPORT } }] };
     if (last?.text.startsWith("imported")) waiting.get(text)?.resolve(performance.now());
     else waiting.get(text)?.reject(new Error(`The import failed: ${last?.text}`));
     return { text: answerTo(text) };
@@ -36,9 +36,7 @@ export const newWorktree: Measure = async (harness, scaled) => {
   const { tiller, env, checkOut } = await startNpmProject(harness, scaled(10_000));
   const bot = await startBot(harness);
   const { server, home } = tiller;
-  const plainScript = harness.script;
   const imported = scriptImports(harness);
-  const importScript = harness.script;
 
   let count = 0;
   const byHand = async (): Promise<number> => {
@@ -52,11 +50,16 @@ export const newWorktree: Measure = async (harness, scaled) => {
     await pi;
     return ms;
   };
-  const inTiller = async (): Promise<number> => {
-    const text = `task ${++count}`;
-    const [ended, startedAt] = [imported(text), performance.now()];
-    return (await Promise.all([ended, server.turn(server.newThread(), text)]))[0] - startedAt;
+  /** A mention in a channel starts the thread. */
+  const inThread = async (): Promise<Record<"toModel" | "toImport", number>> => {
+    const [text, { world }] = [`task ${++count}`, server.discord];
+    const [asked, ended, answered] = [harness.asked(text), imported(text), server.answered(text)];
+    const startedAt = performance.now();
+    server.write(world.general, `<@${world.bot.id}> ${text}`);
+    const [askedAt, endedAt] = await Promise.all([asked, ended, answered]);
+    return { toModel: askedAt - startedAt, toImport: endedAt - startedAt };
   };
+  const inTiller = async (): Promise<number> => (await inThread()).toImport;
   /** Runs `use`, and then waits until another worktree is ready and the machine is at rest. */
   const thenRest = async <T>(use: () => Promise<T>): Promise<T> => {
     const listReady = (): string[] => globSync("prepared-*/prepared.json", { cwd: home.worktreeState });
@@ -66,28 +69,27 @@ export const newWorktree: Measure = async (harness, scaled) => {
     await pause(SPARE_MS);
     return result;
   };
-  const toModel = async (product: Product): Promise<number> => {
-    const [text, { world }] = [`question ${++count}`, product.server.discord];
-    const mention = (): unknown => product.server.write(world.general, `<@${world.bot.id}> ${text}`);
-    [harness.script, product.server.latencyMs] = [plainScript, LATENCY_MS];
-    const ms = await timeToModel(harness, product, text, mention);
-    [harness.script, product.server.latencyMs] = [importScript, 0];
-    return ms;
+  // The bot works in the project's folder, which has no dependencies.
+  const inBot = (): Promise<number> => {
+    const [text, { world }] = [`question ${++count}`, bot.server.discord];
+    return timeToModel(harness, bot, text, () => bot.server.write(world.general, `<@${world.bot.id}> ${text}`));
   };
 
+  for (const product of [tiller, bot]) product.server.latencyMs = LATENCY_MS;
   await thenRest(inTiller);
-  await toModel(bot);
+  await inBot();
   const times: Record<string, number[]> = {};
   const add = (name: string, ms: number): void => void (times[name] ??= []).push(ms);
   for (let index = 0; index < scaled(3); index++) {
-    add("ready", await thenRest(inTiller));
+    const { toModel, toImport } = await thenRest(inThread);
+    add("request", toModel);
+    add("ready", toImport);
+    add("bot", await inBot());
     add("by hand", await byHand());
     add("second", Math.max(...(await thenRest(() => Promise.all([inTiller(), inTiller()])))));
     writeFileSync(join(folder, "package-lock.json"), "\n", { flag: "a" });
     git(folder, "commit", "--quiet", "--all", "--message=Change the lockfile");
     add("changed", await thenRest(inTiller));
-    add("request", await thenRest(() => toModel(tiller)));
-    add("bot", await toModel(bot));
   }
   const of = (name: string): Summary => summarize(times[name] ?? []);
   const against = (name: string): Record<string, Summary> => ({ [TILLER]: of(name), [BY_HAND]: of("by hand") });
