@@ -13,8 +13,8 @@ const DAY_MS = 86_400_000;
 /** The assumed latency of Discord. It affects the cost, because an object is billed while it waits for a call. */
 const DISCORD_DELAY_MS = 200;
 const TOOLS = 10;
-/** Two of the Gateway's heartbeats, so that its count does not depend on when the wait begins. */
-const IDLE_MS = 2 * 41_250;
+/** One heartbeat of the Gateway, so that its count does not depend on when the wait begins. */
+const IDLE_MS = 41_250;
 
 type Total = Omit<Usage, "previews" | "alarms">;
 
