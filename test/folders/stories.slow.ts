@@ -76,6 +76,15 @@ for (const command of [
     assert.equal(the.run("git status --short; grep -c pi a.txt"), " M a.txt\n0");
   });
 
+story("what pi writes is its turn's, even if the last turn's check starts late", "worktree", async (the) => {
+  await the.thread.beginRun("A task");
+  await the.thread.runTool("true");
+  await the.thread.duringJob(() => the.thread.runTool("echo pi >> a.txt"));
+  await the.thread.endRun();
+  assert.equal(the.thread.messages.findLast(({ event }) => event?.name === "changes")?.event.data.files, 1);
+  assert.match((await the.review()).text, /^\*\*1 file changed[^]*a\.txt/);
+});
+
 story("a turn that was pushed and merged goes back as uncommitted changes", "worktree", async (the) => {
   await the.turn("echo pi >> a.txt; git commit -qam Work; git push -q origin HEAD");
   await the.press(await the.use("diff"), "Merge");

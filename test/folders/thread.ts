@@ -134,6 +134,11 @@ export class ModelThread {
     });
   }
 
+  /** Calls `meanwhile` during a job that can write, as the project's check can. */
+  duringJob(meanwhile) {
+    return this.#inSession((workspace) => changesOf(workspace).trackJob(meanwhile));
+  }
+
   /** A person's `/sh`. */
   runShell(command) {
     return this.#inSession(async (workspace) => {
