@@ -33,11 +33,11 @@ function onOpen({ session, workspace, shell, ask, callSupervisor }: OpenSession)
   if (!worktree) return;
   const request = { projectFolder: project.folder, shellPath: session.settingsManager.getShellPath() };
   const prepareNext = (): void => {
-    if (!workspace.isWorktreeNew || !workspace.sandbox || worktree.isUntrusted) return;
+    if (!workspace.sandbox || worktree.isUntrusted) return;
     setTimeout(() => remoteCalls<WorktreeCalls>(callSupervisor).requestWorktree(request), PREPARE_DELAY_MS);
   };
   setups.set(workspace, new WorktreeSetup(workspace, { shell, ask, onSuccess: prepareNext }));
-  if (!worktree.setup) prepareNext();
+  if (workspace.isWorktreeNew && !worktree.setup) prepareNext();
   session.subscribe((event) => {
     if (event.type === "message_start" && event.message.role === "assistant") void upkeepOf(workspace)?.compareIfDue();
   });

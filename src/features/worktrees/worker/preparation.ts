@@ -31,6 +31,7 @@ class Preparation {
     this.#waiting.add(projectFolder);
     this.#enqueue(async () => {
       this.#waiting.delete(projectFolder);
+      if (this.#isSetupRunning(projectFolder)) return;
       await withHelper(
         (call) => remoteCalls<PrepareCalls>(call).prepareWorktree(request),
         AbortSignal.timeout(TIMEOUT_MS),
@@ -53,6 +54,18 @@ class Preparation {
       for (const prepared of listPrepared(home)) if (!isWanted(prepared)) await removePrepared(home, prepared.id);
       await removeUnfinished(home);
     });
+  }
+
+  /**
+   * Even at a low priority, a second install would slow one for which somebody waits. That thread makes a request of its
+   * own when its setup has succeeded.
+   */
+  #isSetupRunning(projectFolder: string): boolean {
+    const { machine, isInUse } = this.#supervisor;
+    return listRecords(machine.home).some(
+      ({ threadId, record: { project, worktree } }) =>
+        project.folder === projectFolder && worktree?.setup && !worktree.isUntrusted && isInUse(threadId),
+    );
   }
 
   #enqueue(work: () => Promise<void>): void {
