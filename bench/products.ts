@@ -75,7 +75,11 @@ export interface Tiller extends Product, Edge {
   readonly worker: WorkerProcess;
 }
 
-interface TillerOptions extends EdgeOptions {
+export interface TillerOptions extends EdgeOptions {
+  /** The project's check. */
+  readonly check?: string;
+  /** Runs when the edge is up, and no worker is connected yet. */
+  readonly beforeWorker?: (edge: Edge) => Promise<void>;
   readonly pool?: Partial<PoolLimits>;
   readonly sandbox?: "on" | "off";
   readonly worktree?: "on" | "off";
@@ -99,10 +103,11 @@ export async function startTiller(harness: Harness, options: TillerOptions = {})
     [harness.folder],
   );
   mkdirSync(home.sessions);
+  await options.beforeWorker?.(edge);
   await worker.start({
     edge: { url, token },
     home: home.root,
-    projects,
+    projects: [{ ...projects[0], check: options.check }],
     logLevel: "error",
     fileOrigins: [],
     preparesWorktrees: true,

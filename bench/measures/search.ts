@@ -7,10 +7,10 @@ import { readSettings } from "../../src/cli/settings.ts";
 import { sessionFile } from "../../src/host/home.ts";
 import { createLog } from "../../src/host/log.ts";
 import { round, type Row, summarize } from "../figures.ts";
-import { runConcurrently, until } from "../harness.ts";
+import { type Harness, runConcurrently, until } from "../harness.ts";
 import { startInstantWorker } from "../instant-worker.ts";
 import type { Measure } from "../measure.ts";
-import { startEdge, TILLER } from "../products.ts";
+import { type Edge, startEdge, TILLER } from "../products.ts";
 
 const TURNS = 10;
 const [PROMPT_LENGTH, OUTPUT_LENGTH, ANSWER_LENGTH] = [200, 20_000, 1_500];
@@ -35,11 +35,9 @@ function sessionOf(index: number, prose: string): string {
     .join("");
 }
 
-export const search: Measure = async (harness, scaled) => {
-  const count = scaled(1_000);
-  const edge = await startEdge(harness, { gateway: "off" });
-  const { server, home, url, token } = edge;
-  const { client, world } = server.discord;
+/** Adds threads that each have a conversation. No worker may be connected. */
+export async function addConversations(harness: Harness, edge: Edge, count: number): Promise<void> {
+  const { server, home } = edge;
   const docs = join(import.meta.dirname, "../../docs");
   const pages = readdirSync(docs, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"));
   const prose = pages.map((name) => readFileSync(join(docs, name), "utf8").replace(/ {2,}|-{4,}/g, " ")).join("");
@@ -47,7 +45,6 @@ export const search: Measure = async (harness, scaled) => {
   // A worker without pi makes the threads known to the edge, and a real one then takes its place.
   const stops: (() => unknown)[] = [];
   const detach = startInstantWorker({ ...harness, defer: (stop) => stops.push(stop) }, edge);
-  mkdirSync(home.sessions);
   await runConcurrently(count, 4, async (index) => {
     const thread = server.newThread();
     await server.turn(thread, thread.id);
@@ -56,6 +53,19 @@ export const search: Measure = async (harness, scaled) => {
   });
   await server.quiet(1_000);
   for (const stop of stops) stop();
+}
+
+export function isWhole(content: string): boolean {
+  return /^\*\*[1-9]/.test(content) && !/not searched|left out \d|Still adding/.test(content);
+}
+
+export const search: Measure = async (harness, scaled) => {
+  const count = scaled(1_000);
+  const edge = await startEdge(harness, { gateway: "off" });
+  const { server, home, url, token } = edge;
+  const { client, world } = server.discord;
+  mkdirSync(home.sessions);
+  await addConversations(harness, edge, count);
   const worker = new WorkerProcess(harness.env, createLog("bench", "error"));
   harness.defer(() => worker.stop());
   const projects = projectsOf(readSettings({ TILLER_HOME: home.root }), [harness.folder]);
@@ -65,8 +75,6 @@ export const search: Measure = async (harness, scaled) => {
     const { original } = await client.send(client.command(world.owner, world.general, "threads", { search: words }));
     return original?.content ?? "";
   };
-  const isWhole = (content: string): boolean =>
-    /^\*\*[1-9]/.test(content) && !/not searched|left out \d|Still adding/.test(content);
   const startedAt = performance.now();
   await until(async () => isWhole(await run("quokka")));
   const rows: Row[] = [

@@ -8,13 +8,13 @@ import { createRepository, randomLines, writeFiles, writeSession } from "../fixt
 import { answerTo, type Harness, type Server, SPARE_MS } from "../harness.ts";
 import type { Measure } from "../measure.ts";
 import { peakDuring, workerMegabytes } from "../process-memory.ts";
-import { startTiller, type Tiller } from "../products.ts";
+import { startTiller, type Tiller, type TillerOptions } from "../products.ts";
 
 /** A person notices a turn that is this slow. */
 const NOTICED_MS = 500;
 
 /** Prepares a job of that size, and returns the function that runs it. */
-type Prepare = (size: number, tiller: Tiller, folder: string) => Promise<() => Promise<unknown>>;
+export type Prepare = (size: number, tiller: Tiller, folder: string) => Promise<() => Promise<unknown>>;
 type Cost = Record<"ms" | "megabytes" | "neighbourMs", number>;
 
 async function costOf({ server, worker }: Tiller, job: () => Promise<unknown>): Promise<Cost> {
@@ -34,12 +34,18 @@ async function costOf({ server, worker }: Tiller, job: () => Promise<unknown>): 
 }
 
 /** `prepare` gets an empty project. Unless it makes that a repository, threads have no worktree. */
-export async function compareSizes(harness: Harness, measure: string, size: number, prepare: Prepare): Promise<Row[]> {
+export async function compareSizes(
+  harness: Harness,
+  measure: string,
+  size: number,
+  prepare: Prepare,
+  optionsFor?: (size: number) => TillerOptions,
+): Promise<Row[]> {
   const costs: Cost[] = [];
   for (const each of [size / 10, size]) {
     const folder = join(harness.root, `project-${each}`);
     writeFiles(folder, 1, () => "");
-    const tiller = await startTiller({ ...harness, folder });
+    const tiller = await startTiller({ ...harness, folder }, optionsFor?.(each));
     costs.push(await costOf(tiller, await prepare(each, tiller, folder)));
     await tiller.worker.stop();
     rmSync(folder, { recursive: true });
