@@ -7,6 +7,7 @@ import type {
   ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { isWithin, realPath } from "../../host/paths.ts";
+import { clip } from "../../protocol/text.ts";
 import { sdk } from "../pi/sdk.ts";
 import { secretVariableNames } from "../sandbox/environment.ts";
 import { describeSandbox, explainCommand } from "../sandbox/explanations.ts";
@@ -19,6 +20,8 @@ export const SANDBOXED_TOOLS = ["bash", "read", "write", "edit", "ls", "grep", "
 /** pi recognises an image by this many bytes. */
 const IMAGE_HEADER_BYTES = 4_100;
 const OUTPUT_EXAMINED = 8_192;
+/** pi cuts a result far shorter, but it does so in the sandbox, whose answers are not trusted. */
+const SEARCH_RESULT_LIMIT = 1024 * 1024;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
@@ -116,7 +119,7 @@ function runInside(current: () => Sandbox, tool: ToolDefinition): ToolDefinition
       const { folder: cwd, agentDir } = sandbox.spec;
       const result = await (await sandbox.agent()).search({ tool: tool.name, input, cwd, agentDir }, signal);
       const notes = explainCommand(sandbox, String(Object(input).path), "");
-      const text = [result.text, ...notes].join("\n");
+      const text = [clip(result.text, SEARCH_RESULT_LIMIT), ...notes].join("\n");
       if (result.isError) throw new Error(text);
       return { content: [{ type: "text", text }], details: undefined };
     },

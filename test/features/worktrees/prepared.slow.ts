@@ -1,6 +1,7 @@
 // The worktree that is kept ready for a project's next thread, and the files that an idle worktree gives up.
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, realpathSync, rmSync, utimesSync } from "node:fs";
+import { getPriority } from "node:os";
 import { basename, join } from "node:path";
 import { test } from "node:test";
 import { listPrepared } from "../../../src/features/worktrees/worker/prepared.ts";
@@ -48,9 +49,9 @@ test(
 
     const thread = await start("app", "true");
     assert.deepEqual([nameOf(thread), ranOwnSetup(thread)], [prepared.id, false]);
-    assert.equal(worktreeOf(thread).read("deps/nice"), "19\n");
+    assert.equal(worktreeOf(thread).read("deps/nice"), `${Math.max(10, getPriority())}\n`);
     // Linux lets other users than root change a group's priority only ten times a second, for the whole machine.
-    if (process.getuid() === 0) assert.match(worktreeOf(thread).read("deps/group"), /nice 19\n$|^$/);
+    if (process.getuid() === 0) assert.match(worktreeOf(thread).read("deps/group"), /nice 10\n$|^$/);
     assert.equal(
       await run(
         thread,

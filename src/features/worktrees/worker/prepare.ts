@@ -1,6 +1,6 @@
 /** Prepares a worktree for a project's next thread: its checkout, its setup and its first snapshot. */
 import { rmSync } from "node:fs";
-import { constants, setPriority } from "node:os";
+import { constants, getPriority, setPriority } from "node:os";
 import { join } from "node:path";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import { filesUnder } from "../../../host/paths.ts";
@@ -25,8 +25,10 @@ import { describeInputs, isCurrent } from "./setup-inputs.ts";
 import { planSetup } from "./setup-steps.ts";
 import { trackSetupFiles } from "./untracked-files.ts";
 
+/** On a busy machine, this gets about a tenth of a normal share. At the lowest priority, a setup would hardly advance there. */
+const PRIORITY = constants.priority.PRIORITY_BELOW_NORMAL;
 /** Linux shares the processor equally among sessions, whatever their processes' priority, and each command starts a session. */
-const LOWER_PRIORITY = `{ echo ${constants.priority.PRIORITY_LOW} > /proc/self/autogroup; } 2> /dev/null`;
+const LOWER_PRIORITY = `{ echo ${PRIORITY} > /proc/self/autogroup; } 2> /dev/null`;
 
 /**
  * Call it in a process of its own, whose priority it lowers. Nobody is asked anything, so a setup that needs an answer
@@ -65,7 +67,7 @@ export async function prepareWorktree(
   const supplyWorktree = async (): Promise<CheckOut> => {
     const own = requireRepository(workspace);
     await prepareGitFolder(own);
-    setPriority(constants.priority.PRIORITY_LOW);
+    setPriority(Math.max(PRIORITY, getPriority()));
     return () => checkOutWorktree(own, workspace.record.folder, workspace.warn);
   };
   try {
