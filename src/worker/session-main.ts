@@ -20,6 +20,7 @@ import { ThreadSessionOpener } from "./pi/session-opener.ts";
 import { filesFolder } from "./sandbox/spec.ts";
 import { provideCommandVariables } from "./secrets/command-variables.ts";
 import { delegateScanning } from "./secrets/scan.ts";
+import { forgetAllocatorEnvironment } from "./session/allocator.ts";
 import { ChildTracker, findBackground } from "./session/child-tracker.ts";
 import { DriverEndpoint } from "./session/driver-endpoint.ts";
 import { serveCalls, type SessionCalls, type SupervisorCalls, type SupervisorMessage } from "./session/ipc.ts";
@@ -40,6 +41,7 @@ const messages = on(process, "message") as AsyncIterableIterator<[SupervisorMess
 let receive = (_message: SupervisorMessage): void => {};
 let endpoint: DriverEndpoint | null = null;
 
+forgetAllocatorEnvironment();
 imitateTerminal();
 reportFaults();
 // Node saves its compile cache when a process exits, but this one is ended by a signal.

@@ -13,6 +13,7 @@ import { acquireRepositoryLock } from "../git/repository-lock.ts";
 import { registerValues } from "../secrets/known.ts";
 import { findSecrets, redact } from "../secrets/redact.ts";
 import { registerSecretFiles } from "../secrets/sources.ts";
+import { ALLOCATOR_ENVIRONMENT } from "../session/allocator.ts";
 import {
   type DriverReport,
   type FeatureCall,
@@ -35,9 +36,9 @@ const DEADLINES: Readonly<Record<Deadline | "load" | "shutdown", readonly [ms: n
 };
 
 /**
- * V8 would optimize the HTTP parser's WebAssembly at a session's second request, which takes 15 MB that is never given
- * back. With this budget, it optimizes only WebAssembly that does heavy work. The heap may grow a little more than
- * `--optimize-for-size` allows, which saves a full collection while a long session opens.
+ * V8 would optimize the HTTP parser's WebAssembly at a session's second request, which takes 15 MB or more. With this
+ * budget, it does that only after some hundred requests, and still optimizes WebAssembly that does heavy work. The heap
+ * may grow a little more than `--optimize-for-size` allows, which saves a full collection while a long session opens.
  */
 const MEMORY_FLAGS = ["--optimize-for-size", "--heap-growing-percent=60", "--wasm-tiering-budget=2000000000"];
 
@@ -91,7 +92,7 @@ export class SessionProcess
     this.loaded = this.#hasLoaded.promise;
     const heapMib = Math.floor((0.7 * options.limits.memoryBytes) / 2 ** 20);
     const child = (this.#child = fork(entryPoint("worker/session-main"), {
-      env: { ...process.env, ...familyEnvironment(family) },
+      env: { ...ALLOCATOR_ENVIRONMENT, ...process.env, ...familyEnvironment(family) },
       execArgv: ["--import", PRELOAD, ...MEMORY_FLAGS, `--max-old-space-size=${heapMib}`],
       stdio: ["ignore", "pipe", "pipe", "ipc"],
       serialization: "advanced",

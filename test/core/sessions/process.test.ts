@@ -14,6 +14,9 @@ test("a session process works in its thread's folder, has no token, and ends wit
   const pid = await pidFrom(thread);
   assert.ok(thread.shown.some((text) => text.replaceAll("\\", "").endsWith(`in ${system.folder}`)));
   if (process.platform === "linux") assert.ok(!readFileSync(`/proc/${pid}/environ`, "utf8").includes(system.token));
+  if (process.platform === "linux")
+    assert.match(readFileSync(`/proc/${pid}/environ`, "utf8"), /MALLOC_TRIM_THRESHOLD_=/);
+  assert.equal(await thread.ask("$ echo ${MALLOC_TRIM_THRESHOLD_:-not inherited}"), "Output: not inherited");
   await thread.settled(await thread.run("tick"));
   const [, server] = /Output: (\d+)/.exec(await thread.ask("$ setsid sleep 600 & echo $!"));
   await thread.command("clear");
