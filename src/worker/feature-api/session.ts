@@ -167,8 +167,8 @@ interface SessionHooks {
     session: OpenSession,
     prompt: Pick<Submit, "from"> & { readonly ownText: string },
   ): Promise<string> | undefined;
-  /** Resolves when the folder is ready for `user`, with text for pi to read after a tool's result. It precedes `beforeWrite`. */
-  whenFolderReady?(session: OpenSession, user: FolderUser): Promise<string | undefined>;
+  /** Resolves when the folder is ready for `user`. It precedes `beforeWrite`. */
+  whenFolderReady?(session: OpenSession, user: FolderUser): Promise<void>;
   /** The session is closing, or its unattended run has ended. Work that the feature does beside the runs must end. */
   onUnused?(session: OpenSession): Promise<void>;
   /** A tool or an extension's command is about to run, and can write. `file` is given if nothing else can be written. */
@@ -234,4 +234,9 @@ export interface SessionFeatures {
   readonly entryReaders: readonly EntryReader[];
   /** The tools that neither write nor run anything. */
   readonly readOnlyTools: readonly string[];
+}
+
+/** Calls every feature's `whenFolderReady`. */
+export async function waitForFolder(session: OpenSession, user: FolderUser): Promise<void> {
+  await Promise.all(session.features.hooks.map(async (hook) => hook.whenFolderReady?.(session, user)));
 }

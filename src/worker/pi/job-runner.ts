@@ -7,7 +7,13 @@ import type { JobFile } from "../../protocol/core-contract.ts";
 import { UPLOAD_LIMIT } from "../../protocol/events.ts";
 import { FinalError } from "../../protocol/final-error.ts";
 import { describeError } from "../../protocol/text.ts";
-import type { FileContent, FilteredContent, FolderUser, JobContext, OpenSession } from "../feature-api/session.ts";
+import {
+  type FileContent,
+  type FilteredContent,
+  type JobContext,
+  type OpenSession,
+  waitForFolder,
+} from "../feature-api/session.ts";
 import { hideInFile, hideInText } from "../secrets/scan.ts";
 import { describeUnknown, parseInput } from "../session/ipc.ts";
 import type { ActivitySignal, JobOutput, PiListener } from "../session/pi-adapter.ts";
@@ -51,12 +57,6 @@ export async function runJob(job: Job, context: Omit<JobContext, "uploadFile">):
 
 function needsReadyFolder({ runsCommands, waitsForRun, callsModel, removesFolder }: JobType): boolean {
   return runsCommands ?? (waitsForRun && !callsModel && !removesFolder);
-}
-
-/** Returns what pi is to be told about the wait, or "". */
-export async function whenFolderReady(session: OpenSession, user: FolderUser): Promise<string> {
-  const notes = await Promise.all(session.features.hooks.map(async (hook) => hook.whenFolderReady?.(session, user)));
-  return notes.filter(Boolean).join("\n");
 }
 
 /** The jobs that a session is carrying out: any number of side tasks, and at most one other. */
@@ -116,7 +116,7 @@ export class RunningJobs {
     const show = (step: ActivitySignal): void => {
       if (step.kind === "tool-started") showOutput(`Waiting for ${step.subject}`);
     };
-    await whenFolderReady(this.#open, { signal, isPi: false, show });
+    await waitForFolder(this.#open, { signal, isPi: false, show });
     if (signal.aborted) throw new Error("it was stopped while it waited for the worktree's setup.");
   }
 

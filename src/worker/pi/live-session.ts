@@ -5,7 +5,7 @@ import type { InfoEvent } from "../../protocol/events.ts";
 import type { PromptOptions } from "../../protocol/steering.ts";
 import { ExtensionState } from "../extensions/controls.ts";
 import { ExtensionHost } from "../extensions/host.ts";
-import type { OpenSession } from "../feature-api/session.ts";
+import { type OpenSession, waitForFolder } from "../feature-api/session.ts";
 import { createAsk } from "../session/dialogs.ts";
 import { isUsageLimit } from "../session/endings.ts";
 import type { PiAdapter, PiListener, PiSignal, PromptSettings, RunSummary } from "../session/pi-adapter.ts";
@@ -14,7 +14,7 @@ import { shellOf } from "../tools/shell.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { ActivityReporter } from "./activity-reporter.ts";
 import { invocationKind } from "./choices.ts";
-import { RunningJobs, whenFolderReady } from "./job-runner.ts";
+import { RunningJobs } from "./job-runner.ts";
 import { changeModel, findModelIfMissing } from "./models.ts";
 import { addNote } from "./notes.ts";
 import type { PromptTracker } from "./prompt-tracker.ts";
@@ -129,7 +129,7 @@ export class LiveSession implements PiAdapter {
       () => (model === undefined ? undefined : changeModel(session, workspace, model)),
       ...additions,
       ...steps.map((step) => () => step(this.forFeatures, { id, text, isInvocation })),
-      () => (isCommand ? this.whenFolderReady(undefined).then(() => {}) : undefined),
+      () => (isCommand ? this.whenFolderReady(undefined) : undefined),
       () => this.#passOnNotes(),
       // An extension's command can write files without any tool.
       () => (isCommand ? this.beforeWrite(undefined) : findModelIfMissing(session, workspace)),
@@ -177,6 +177,8 @@ export class LiveSession implements PiAdapter {
       .then(() => this.session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" }))
       .finally(() => this.#endUnusedWork())
       .finally(() => this.#endWritesAndPublish())
+      // The session file keeps what pi has yet to be told.
+      .finally(() => this.#passOnNotes())
       .finally(() => {
         this.session.dispose();
         done();
@@ -201,8 +203,8 @@ export class LiveSession implements PiAdapter {
     this.output.signal({ kind: "changed" });
   }
 
-  whenFolderReady(signal: AbortSignal | undefined): Promise<string> {
-    return whenFolderReady(this.forFeatures, { signal, isPi: true, show: (step) => this.output.signal(step) });
+  whenFolderReady(signal: AbortSignal | undefined): Promise<void> {
+    return waitForFolder(this.forFeatures, { signal, isPi: true, show: (step) => this.output.signal(step) });
   }
 
   #endUnusedWork(): Promise<unknown> {

@@ -24,8 +24,8 @@ interface GuardPorts {
   /** The tools of tiller's features. Unlike those of extensions, they run their commands in the sandbox. */
   readonly featureTools: readonly string[];
   readonly warn: (cause: string) => void;
-  /** These two are awaited before each call that may write, once that is approved. The first returns a note for pi, or "". */
-  readonly whenFolderReady: (signal: AbortSignal | undefined) => Promise<string>;
+  /** These two are awaited before each call that may write, once that is approved. */
+  readonly whenFolderReady: (signal: AbortSignal | undefined) => Promise<void>;
   readonly beforeWrite: (file: string | undefined) => Promise<void>;
 }
 
@@ -37,12 +37,10 @@ export function createGuardsExtension(
   return {
     name: "tiller-guards",
     factory: (pi) => {
-      const notes: string[] = [];
       pi.on("tool_result", ({ parentToolCallId, content }) => {
         // The result of a call that a codemode script has made goes to the script, and not to the model.
-        const texts = parentToolCallId === undefined ? [...notes.splice(0), workspace.takeNotes()].filter(Boolean) : [];
-        const added = texts.map((text) => ({ type: "text" as const, text: `\n[${text}]` }));
-        return added.length > 0 ? { content: [...content, ...added] } : undefined;
+        const notes = parentToolCallId === undefined ? workspace.takeNotes() : "";
+        return notes === "" ? undefined : { content: [...content, { type: "text", text: `\n[${notes}]` }] };
       });
       pi.on("tool_call", async ({ toolName, input }, { signal }) => {
         if (readOnlyTools.includes(toolName)) return undefined;
@@ -52,9 +50,8 @@ export function createGuardsExtension(
           toolName === REQUEST_ACCESS && workspace.sandbox ? undefined : approvalFor(workspace, toolName, featureTools);
         const refusal = needed && (await requestApproval(workspace, ask, needed, input as ToolInput, signal));
         if (refusal) return refusal;
-        const note = await whenFolderReady(signal);
+        await whenFolderReady(signal);
         if (signal?.aborted) return { block: true, reason: "The run was stopped before this began." };
-        if (note !== "") notes.push(note);
         if (!workspace.isReadOnly) await beforeWrite(onlyFileOf(workspace, toolName, input as ToolInput));
         return undefined;
       });

@@ -161,6 +161,17 @@ test(
   },
 );
 
+test("a brought manifest is installed, and pi hears of it although its session was closed", NEEDS_SANDBOX, async () => {
+  const brought = npmProject({ version: "3.0.0", scripts: { postinstall: "echo brought > node_modules.txt" } });
+  writeFiles(repos.installs.folder, brought);
+  const thread = await start("installs", "true");
+  assert.match(await bring(thread, await thread.shows(OFFER)), /^✓ Brought your changes to 2 files/);
+  await system.worker.stop();
+  await system.startWorker();
+  assert.equal(await run(thread, "cat node_modules.txt"), "brought");
+  assert.match(notesOf(system), /has brought their uncommitted changes/);
+});
+
 test("if the install fails, pi is told and its command goes on", NEEDS_SANDBOX, async () => {
   const thread = await start("broken", "echo went on");
   await thread.shows(/npm ci ended with exit code 3\. pi is told/);

@@ -14,6 +14,7 @@ import { addFiles, addWithheldFiles, copyEnvFiles } from "./added-files.ts";
 import type { PrepareCalls, WorktreeCalls } from "./calls.ts";
 import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
 import { bringChanges } from "./local-changes.ts";
+import { isInstallInput } from "./lockfiles.ts";
 import { prepareWorktree } from "./prepare.ts";
 import { WorktreeSetup } from "./setup.ts";
 import { takePrepared } from "./take-prepared.ts";
@@ -82,6 +83,8 @@ const handleBringChanges: JobHandler<(typeof jobs)["bring-changes"]> = async ({ 
     throw new Error(`nothing was brought, because ${cause}.`);
   }
   const { files, conflicts } = brought;
+  const { setup } = workspace.record.project;
+  if (files.some((path) => isInstallInput(path, setup))) workspace.worktreeRecord.setSetup("pending");
   const markers =
     conflicts.length > 0 ? ` These now have conflict markers, for you to resolve: ${listForModel(conflicts)}.` : "";
   if (files.length > 0)
@@ -144,7 +147,7 @@ export const worktrees = defineSessionFeature(contract, {
   ],
   async whenFolderReady({ workspace }, user) {
     await Promise.all([addWithheldFiles(workspace), upkeepOf(workspace)?.compareIfDue()]);
-    return user.signal?.aborted ? undefined : setups.get(workspace)?.waitFor(user);
+    if (!user.signal?.aborted) await setups.get(workspace)?.waitFor(user);
   },
   onUnused: async ({ workspace }) => setups.get(workspace)?.postpone(),
   calls: (context): PrepareCalls => ({ prepareWorktree: (request) => prepareWorktree(context, request) }),

@@ -11,6 +11,8 @@ const DAY_MS = 24 * 60 * 60_000;
 /** A sandbox's home is emptied after a week, and the toolchains may have changed by then. */
 const LIFETIME_MS = 6 * DAY_MS;
 const TIMEOUT_MS = 30 * 60_000;
+/** A setup that has not succeeded after this long has probably failed or been stopped. */
+const SETUP_WAIT_MS = 5 * 60_000;
 
 export const preparationOf = oncePer((supervisor: Supervisor) => new Preparation(supervisor));
 
@@ -18,20 +20,26 @@ class Preparation {
   readonly #supervisor: Supervisor;
   /** The folders of the projects whose turn has yet to come. */
   readonly #waiting = new Set<string>();
+  /** By the project's folder, the timers of the requests that wait for a thread's setup. */
+  readonly #postponed = new Map<string, NodeJS.Timeout>();
   #last: Promise<void> = Promise.resolve();
 
   constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
   }
 
-  request(request: PrepareRequest): void {
+  request(request: PrepareRequest, mayPostpone: boolean = true): void {
     const { config, machine, withHelper, log } = this.#supervisor;
     const { projectFolder } = request;
     if (!config.preparesWorktrees || this.#waiting.has(projectFolder)) return;
     this.#waiting.add(projectFolder);
     this.#enqueue(async () => {
       this.#waiting.delete(projectFolder);
-      if (this.#isSetupRunning(projectFolder)) return;
+      clearTimeout(this.#postponed.get(projectFolder));
+      if (mayPostpone && this.#hasUnfinishedSetup(projectFolder)) {
+        this.#postponed.set(projectFolder, setTimeout(() => this.request(request, false), SETUP_WAIT_MS).unref());
+        return;
+      }
       await withHelper(
         (call) => remoteCalls<PrepareCalls>(call).prepareWorktree(request),
         AbortSignal.timeout(TIMEOUT_MS),
@@ -60,7 +68,7 @@ class Preparation {
    * Even at a low priority, a second install would slow one for which somebody waits. That thread makes a request of its
    * own when its setup has succeeded.
    */
-  #isSetupRunning(projectFolder: string): boolean {
+  #hasUnfinishedSetup(projectFolder: string): boolean {
     const { machine, isInUse } = this.#supervisor;
     return listRecords(machine.home).some(
       ({ threadId, record: { project, worktree } }) =>

@@ -59,7 +59,6 @@ export class WorktreeSetup {
   /** What a run has yet to show of the steps so far. */
   #unshown: ActivitySignal[] = [];
   #asking: Promise<void> | undefined;
-  #noteForPi: string | undefined;
   #stepCount = 0;
 
   constructor(workspace: Workspace, ports: SetupPorts) {
@@ -85,8 +84,8 @@ export class WorktreeSetup {
     return this.#state.kind === "running" ? this.#state.checkedOut : undefined;
   }
 
-  /** Resolves when `user` can go ahead or is stopped, with what pi should know. */
-  async waitFor(user: FolderUser): Promise<string | undefined> {
+  /** Resolves when `user` can go ahead or is stopped. */
+  async waitFor(user: FolderUser): Promise<void> {
     const { signal, isPi } = user;
     const stopped = Promise.withResolvers<void>();
     const onAbort = (): void => stopped.resolve(isPi ? this.#abort() : undefined);
@@ -105,9 +104,6 @@ export class WorktreeSetup {
       this.#waiting.delete(user);
       signal?.removeEventListener("abort", onAbort);
     }
-    const note = isPi ? this.#noteForPi : undefined;
-    if (isPi) this.#noteForPi = undefined;
-    return note;
   }
 
   /** Ends a setup that nobody needs now. It starts again, with no question, when someone does. */
@@ -193,7 +189,9 @@ export class WorktreeSetup {
 
   #reportFailedInstall({ command, cause, output }: Failure): void {
     this.#workspace.warn(`${command} ${cause} pi is told, and goes on without it.`);
-    this.#noteForPi = `The install of the project's dependencies, \`${command}\`, ${cause} They may be missing. The end of its output, which is quoted material: ${JSON.stringify(tail(output, OUTPUT_TOLD))}`;
+    this.#workspace.notes.push(
+      `The install of the project's dependencies, \`${command}\`, ${cause} They may be missing. The end of its output, which is quoted material: ${JSON.stringify(tail(output, OUTPUT_TOLD))}`,
+    );
   }
 
   #reportRefusingRegistry(output: string): void {
