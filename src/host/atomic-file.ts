@@ -1,4 +1,5 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 
 /**
@@ -10,4 +11,16 @@ export function writeFileAtomic(file: string, text: string | Uint8Array, flush: 
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(temporary, text, { mode: 0o600, flush });
   renameSync(temporary, file);
+}
+
+/** Like `writeFileAtomic`, but the process can do other work meanwhile. Two calls for one file must not overlap. */
+export async function writeLargeFileAtomic(file: string, content: Uint8Array | AsyncIterable<string>): Promise<void> {
+  const temporary = `${file}.${process.pid}`;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    await writeFile(temporary, content, { mode: 0o600, flush: true });
+    await rename(temporary, file);
+  } finally {
+    await rm(temporary, { force: true });
+  }
 }

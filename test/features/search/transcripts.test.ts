@@ -67,6 +67,19 @@ test("a machine that a thread moves to keeps hidden what its transcript hides", 
   assert.deepEqual(await textsOf("3", otherHome), ["It is [hidden].", "thanks"]);
 });
 
+test("a transcript that moves has its new secrets hidden a message at a time, with other work in between", async () => {
+  writeFileSync(sessionFile(home, "4", 0), Array.from({ length: 20 }, () => answer("It is halibut-4711.")).join(""));
+  await textsOf("4");
+  registerValues(["halibut-4711"], "project");
+  let turns = 0;
+  let immediate;
+  const count = () => (immediate = setImmediate(() => (turns++, count())));
+  count();
+  const moved = await movedTranscript.read(home, "4").finally(() => clearImmediate(immediate));
+  assert.equal(moved.split("It is [hidden].").length, 21);
+  assert.ok(turns >= 20, String(turns));
+});
+
 const said = (...texts) => texts.map((text) => ({ speaker: "pi", text }));
 const lineFor = (messages, words, required = words) => findMatch(messages, words, required)?.best?.line;
 

@@ -1,7 +1,6 @@
 /** A thread's session files and attachments, on their way between machines. Each line of a file keeps its number. */
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import * as v from "valibot";
 import { type Home, sessionFile } from "../../../host/home.ts";
 import { entriesOf, inspect } from "../../../host/paths.ts";
@@ -41,19 +40,26 @@ export function measureHistory(home: Home, threadId: string): Sized[] {
   ];
 }
 
-/** A line that is not JSON is passed to `change` as a string. */
-async function rewrite(file: string, change: (entry: unknown) => unknown): Promise<string> {
-  const lines: string[] = [];
-  for (const line of (await readFile(file, "utf8")).split("\n")) {
-    try {
-      lines.push(JSON.stringify(change(JSON.parse(line))));
-    } catch {
-      lines.push(String(change(line)));
-    }
-    // The supervisor serves other threads meanwhile.
-    await nextTurn();
+/**
+ * Gives a line at a time, so that the supervisor serves other threads while each is written. A line that is not JSON is
+ * passed to `change` as a string.
+ */
+async function* rewrite(file: string, change: (entry: unknown) => unknown): AsyncIterable<string> {
+  const bytes = await readFile(file);
+  for (let start = 0; start < bytes.length; ) {
+    const newline = bytes.indexOf("\n", start);
+    const end = newline < 0 ? bytes.length : newline;
+    yield rewriteLine(bytes.toString("utf8", start, end), change) + (newline < 0 ? "" : "\n");
+    start = end + 1;
   }
-  return lines.join("\n");
+}
+
+function rewriteLine(line: string, change: (entry: unknown) => unknown): string {
+  try {
+    return JSON.stringify(change(JSON.parse(line)));
+  } catch {
+    return String(change(line));
+  }
 }
 
 /** Within a tool call's arguments, the model has chosen the names of the fields, so none of them is structural. */
@@ -87,12 +93,12 @@ function signatureAfterHiding(signature: unknown): string | undefined {
   return JSON.stringify({ ...item.output, summary: withoutSecrets(summary), content: withoutSecrets(content) });
 }
 
-export function exportSession(file: string): Promise<string> {
+export function exportSession(file: string): AsyncIterable<string> {
   return rewrite(file, (entry) => withoutSecrets(entry));
 }
 
 /** pi's terminal works in the header's folder. A replay would upload the file that a sent file's `copy` names. */
-export function importSession(file: string, folder: string): Promise<string> {
+export function importSession(file: string, folder: string): AsyncIterable<string> {
   return rewrite(file, (value) => {
     if (typeof value !== "object" || value === null) return value;
     const entry = value as { type?: unknown; data?: unknown; message?: { details?: unknown } };

@@ -142,7 +142,7 @@ async function packHistory(
 ): Promise<Pick<Manifest, "sessions" | "attachments">> {
   const [sessions, attachments] = [listSessions(home, threadId), listAttachments(home, threadId)];
   for (const session of sessions)
-    await writeFile(join(folder, PARTS.session(session)), await exportSession(sessionFile(home, threadId, session)));
+    await writeFile(join(folder, PARTS.session(session)), exportSession(sessionFile(home, threadId, session)));
   for (const [index, attachment] of attachments.entries())
     await copyFile(join(home.files, threadId, ...attachment), join(folder, PARTS.attachment(index)));
   if (existsSync(journalFile(home, threadId))) await copyFile(journalFile(home, threadId), join(folder, PARTS.journal));

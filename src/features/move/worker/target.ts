@@ -1,9 +1,9 @@
 /** The target's orders before the owner changes. When it reports that it has received the thread, all of that is on its disk. */
 import { constants, existsSync, mkdirSync, readFileSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { open, readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import * as v from "valibot";
-import { writeFileAtomic } from "../../../host/atomic-file.ts";
+import { writeLargeFileAtomic, writeFileAtomic } from "../../../host/atomic-file.ts";
 import { sessionFile } from "../../../host/home.ts";
 import { deleteFolder, filesUnder, hasLinkAbove, isWithin } from "../../../host/paths.ts";
 import type { Project } from "../../../host/project.ts";
@@ -154,11 +154,11 @@ async function installHistory(
   incoming: string,
 ): Promise<void> {
   for (const session of manifest.sessions) {
-    const text = await importSession(join(incoming, PARTS.session(session)), record.folder);
-    writeFileAtomic(sessionFile(home, threadId, session), text);
+    const lines = importSession(join(incoming, PARTS.session(session)), record.folder);
+    await writeLargeFileAtomic(sessionFile(home, threadId, session), lines);
   }
   for (const [index, attachment] of manifest.attachments.entries())
-    writeFileAtomic(join(home.files, threadId, ...attachment), readFileSync(join(incoming, PARTS.attachment(index))));
+    await writeLargeFileAtomic(join(home.files, threadId, ...attachment), await readFile(join(incoming, PARTS.attachment(index))));
   const journal = join(incoming, PARTS.journal);
   if (existsSync(journal)) writeFileAtomic(journalFile(home, threadId), readFileSync(journal));
   writeFileAtomic(

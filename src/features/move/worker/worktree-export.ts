@@ -3,6 +3,7 @@
  * worktree's sandbox: only programs in there read a file's content, and they change nothing.
  */
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { entriesOf, hasLinkAbove, inspect, isWithin } from "../../../host/paths.ts";
 import { describeOperation, operationInProgress } from "../../../worker/git/layout.ts";
 import { OBJECT_ID, resolveInWorktree } from "../../../worker/git/publish.ts";
@@ -15,6 +16,7 @@ import { commitsIn, type Contents, PARTS } from "./manifest.ts";
 import type { Sized } from "./transfer.ts";
 
 const LFS_POINTER_BYTES = 1_024;
+const NAMES_PER_SLICE = 200;
 
 interface Files extends Pick<Contents, "files" | "deleted" | "assumedUnchanged" | "skipped"> {
   readonly secrets: string[];
@@ -23,6 +25,20 @@ interface Files extends Pick<Contents, "files" | "deleted" | "assumedUnchanged" 
 
 async function listNames(folder: string, command: string, ...flags: string[]): Promise<string[]> {
   return splitNul(await git(folder, [command, "-z", ...flags]));
+}
+
+/** For work that touches the disk for each name. The supervisor serves other threads between slices. */
+async function flatMapInSlices<T>(names: readonly string[], each: (name: string) => readonly T[]): Promise<T[]> {
+  const slices: T[][] = [];
+  for (let at = 0; at < names.length; at += NAMES_PER_SLICE) {
+    slices.push(names.slice(at, at + NAMES_PER_SLICE).flatMap(each));
+    await nextTurn();
+  }
+  return slices.flat();
+}
+
+function filterInSlices(names: readonly string[], isWanted: (name: string) => boolean): Promise<string[]> {
+  return flatMapInSlices(names, (name) => (isWanted(name) ? [name] : []));
 }
 
 /** A repository inside the worktree is listed as one folder, and needs its empty folders too. */
@@ -52,17 +68,18 @@ export async function findFiles({ path }: ThreadRepository): Promise<Files> {
     const stats = inspect(join(path, name));
     return stats?.isFile() === true && ![usualMode, usualMode & 0o666].includes(stats.mode & 0o777);
   };
-  const withOwnMode = tagged.map((line) => line.slice(2)).filter((name) => hasOwnMode(name) && isPresent(name));
-  const untracked = others.flatMap((name) => (statsOf(name) ? withContents(path, name.replace(/\/$/, "")) : name));
+  const withOwnMode = await filterInSlices(tagged.map((line) => line.slice(2)), (name) => hasOwnMode(name) && isPresent(name));
+  const untracked = await flatMapInSlices(others, (name) => (statsOf(name) ? withContents(path, name.replace(/\/$/, "")) : [name]));
   const unreadable = [...changed, ...untracked].find((name) => name.includes("\ufffd") && !statsOf(name));
   if (unreadable !== undefined) throw new Error(`the name of ${unreadable} is not in UTF-8. Ask pi to rename it.`);
+  const deleted = await filterInSlices(changed, (name) => !isPresent(name));
   const all = [
-    ...new Set([...changed.filter(isPresent), ...untracked, ...assumedUnchanged, ...skipped, ...withOwnMode]),
+    ...new Set([...(await filterInSlices(changed, isPresent)), ...untracked, ...assumedUnchanged, ...skipped, ...withOwnMode]),
   ];
-  const secrets = all.filter((name) => statsOf(name)?.isFile() && holdsSecrets(join(path, name)));
-  const files = all.filter((name) => !secrets.includes(name) && statsOf(name)?.isSocket() === false);
-  const sizes = files.map((name): Sized => [name, statsOf(name)?.size ?? 0]);
-  return { files, deleted: changed.filter((name) => !isPresent(name)), assumedUnchanged, skipped, secrets, sizes };
+  const secrets = await filterInSlices(all, (name) => statsOf(name)?.isFile() === true && holdsSecrets(join(path, name)));
+  const files = await filterInSlices(all, (name) => !secrets.includes(name) && statsOf(name)?.isSocket() === false);
+  const sizes = await flatMapInSlices(files, (name): Sized[] => [[name, statsOf(name)?.size ?? 0]]);
+  return { files, deleted, assumedUnchanged, skipped, secrets, sizes };
 }
 
 export function listIgnored({ path }: ThreadRepository): Promise<string[]> {

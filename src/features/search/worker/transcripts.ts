@@ -5,6 +5,7 @@
  */
 import { createReadStream, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import type { Home } from "../../../host/home.ts";
@@ -144,10 +145,14 @@ export const movedTranscript: MovedState = {
   name: "transcript",
   async read(home, threadId) {
     await updateTranscript(home, threadId, listSessionFiles(home).get(threadId) ?? []);
-    // A secret may have become known since a message was added.
-    return JSON.stringify({ sessions: readStored(home, threadId) }, (key, value: unknown) =>
-      key === "text" ? redact(String(value)) : value,
-    );
+    const sessions = readStored(home, threadId);
+    for (const message of sessions.flatMap(({ messages }) => messages)) {
+      // A secret may have become known since the message was added.
+      message.text = redact(message.text);
+      // The supervisor serves other threads meanwhile.
+      await nextTurn();
+    }
+    return JSON.stringify({ sessions });
   },
   async write(home, threadId, text) {
     // No file has this inode, so the session files that arrive are read from their start.
