@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { PROTOCOL_VERSION } from "../../src/protocol/frames.ts";
 import { checkGit } from "../../src/cli/doctor-checks.ts";
 import { listen } from "../../src/playground/loopback.ts";
 import { eventually, freePort } from "../support/basics.ts";
@@ -147,14 +148,14 @@ test("with TILLER_PORT=0, the edge is the one that the running worker uses", asy
 });
 
 test("an edge of a newer protocol says which side to update", async () => {
-  const headers = { "tiller-protocol": "3" };
+  const headers = { "tiller-protocol": String(PROTOCOL_VERSION + 1) };
   const newer = await listen(() => Response.json({ ok: true, machines: 1 }, { headers }));
   after(() => newer.stop());
   const more = { DISCORD_BOT_TOKEN: "", TILLER_EDGE_URL: newer.url, TILLER_HOME: join(system.root, "older") };
   assertFailures(await failedChecks(more), { edge: /update tiller on this machine/ });
 
   const authorization = `Bearer ${system.token}`;
-  const refusal = await fetch(`${system.edge.url}/machines?protocol=3`, { method: "POST", headers: { authorization } });
+  const refusal = await fetch(`${system.edge.url}/machines?protocol=${PROTOCOL_VERSION + 1}`, { method: "POST", headers: { authorization } });
   assert.match((await refusal.json()).error, /run `tiller deploy`/);
 });
 
