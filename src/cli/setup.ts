@@ -1,5 +1,5 @@
 /** `tiller setup [DIR…]`. Every step is idempotent, so the command can safely be run again. */
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -52,6 +52,8 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
     printStatus("ok", `This is ${application.name}. Its owner, ${owner}, may always use it.`);
 
     const settings = save(before, { DISCORD_BOT_TOKEN: token, ...allowed }, folders);
+    const others = describeOthers(settings);
+    if (others) printStatus("ok", `Also allowed to use it: ${others}.`);
     if (settings.projects.length > 0 && !projectsProblem(settings))
       printStatus("ok", `pi works in ${listFolders(projectsOf(settings, []))}.`);
     else if (folders.length > 0) printStatus("ok", `pi works in ${listFolders(projectsOf(settings, folders))}.`);
@@ -69,11 +71,18 @@ export function setup(dirs: readonly string[], options: SetupOptions): Promise<v
     printStatus(model === null ? "note" : "ok", model === null ? NO_MODEL : `pi has a model: ${model}.`);
     const folder = settings.projects.length > 0 ? "" : " FOLDER";
     const next = isDeployed ? `tiller worker${folder}` : `tiller start${folder}`;
+    const { workerLock } = openHome(settings.TILLER_HOME);
+    const verb = existsSync(workerLock) && isLocked(workerLock) ? "restart" : "run";
     console.log(
-      `\nNext run \`${next}\`, and ${model === null ? "use /login in Discord" : "mention the bot in Discord or use /pi"}.`,
+      `\nNext ${verb} \`${next}\`, and ${model === null ? "use /login in Discord" : "mention the bot in Discord or use /pi"}.`,
     );
     return hasIntent && isSandboxUsable ? 0 : 1;
   });
+}
+
+/** Who may use the bot besides its owner. It is empty if nobody may. */
+function describeOthers({ TILLER_ALLOW_USERS: users, TILLER_ALLOW_ROLES: roles }: Settings): string {
+  return [...users.map((id) => `user ${id}`), ...roles.map((id) => `role ${id}`)].join(", ");
 }
 
 function parseAllowLists({ allowUsers, allowRoles }: SetupOptions): Record<string, string[]> {

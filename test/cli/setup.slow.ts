@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { Ajv } from "ajv";
 import { readSettings } from "../../src/cli/settings.ts";
+import { openHome } from "../../src/host/home.ts";
+import { takeLock } from "../../src/host/lock.ts";
 import { runTiller, tiller } from "../support/program.ts";
 import { startHarness } from "../support/harness.ts";
 import { NEEDS_SANDBOX } from "../support/sandbox.ts";
@@ -34,6 +36,7 @@ test("one pasted token leads to a live bot", async () => {
     setup.output,
     /This is pi\. Its owner, you,[^]*The bot is in "playground"[^]*pi has a model[^]*Next run `tiller start`/,
   );
+  assert.match(setup.output, /Also allowed to use it: user 42, user 43\./);
   assert.ok(setup.output.includes(`pi works in ${harness.folder}.`));
   assert.ok(world.hasContentIntent && world.commands.some(({ name }) => name === "pi"));
   assert.ok(!setup.output.includes(world.botToken));
@@ -137,6 +140,12 @@ test("an endpoint URL is pointed out, and removed only by --local", async () => 
   assert.match(narrowed.output, /! The change to TILLER_ALLOW_USERS is not in force until you run `tiller deploy`/);
   assert.match((await runTiller(["setup", "--local"], withToken)).output, /npx wrangler delete pi-tiller/);
   assert.deepEqual([client.endpoint, readSettings({ ...env, TILLER_HOME: home }).TILLER_EDGE_URL], ["", undefined]);
+});
+
+test("a folder that is added while tiller runs comes with the advice to restart it", async (context) => {
+  const { home, withToken } = newHome();
+  context.after(takeLock(openHome(home).workerLock));
+  assert.match((await runTiller(["setup", harness.folder], withToken)).output, /Next restart `tiller start`/);
 });
 
 test("a project whose folder is gone is reported with a fix, and stops nothing else", async () => {
