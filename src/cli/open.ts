@@ -41,7 +41,13 @@ export function open(thread: string | undefined, piArguments: readonly string[])
       // The terminal sends these signals to pi too. This process ignores them, because the hand-off must last until pi
       // exits.
       for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => {});
-      return await runInTerminal({ home, threadId, record, session, env, piArguments });
+      const code = await runInTerminal({ home, threadId, record, session, env, piArguments });
+      // pi's last line suggests `pi --session`, with which the thread would not know that the terminal has its session.
+      if (process.stdout.isTTY)
+        console.error(
+          `The thread has its session back. To continue here, use \`tiller open ${threadId}\`, not pi itself.`,
+        );
+      return code;
     } finally {
       endHandoff();
     }
