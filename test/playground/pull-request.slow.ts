@@ -35,7 +35,7 @@ test("a visitor on a phone goes from an issue to a green and merged pull request
   await pis(/spare cents go to the first people[^]*Checks passed/).waitFor();
   const [worktree] = globSync(join(playground.root, "*", "home", "worktrees", "[0-9]*"));
   const read = (name) => readFileSync(join(worktree, name), "utf8");
-  assert.equal(read(".env"), "CURRENCY=EUR\n");
+  assert.match(read(".env"), /^CURRENCY=EUR\n/);
 
   await button("Review").click();
   assert.equal(await pis("File 1 of 1").locator(".removed").innerText(), "-  return shares;");

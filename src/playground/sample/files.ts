@@ -63,7 +63,8 @@ export const SAMPLE_FILES: Readonly<Record<string, string>> = {
   ".npmrc": "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n",
   ".gitignore": ".env\nnode_modules/\n",
   ".worktreeinclude": ".env\n",
-  ".env": "CURRENCY=EUR\n",
+  // The key opens nothing. It is there so that a reader of the guide can see a secret being hidden.
+  ".env": "CURRENCY=EUR\nPAYMENTS_KEY=b7c1e94f20ad63f8d5a0\n",
   [README]: `# split-the-bill
 
 Splits a bill into shares of whole cents. \`node --test\` runs the tests.
