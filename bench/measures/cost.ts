@@ -1,11 +1,12 @@
 /** What a turn and an idle thread would be billed, counted in the running edge. */
 import { setTimeout as pause } from "node:timers/promises";
+import type { Channel } from "../../src/playground/discord/world.ts";
 import type { Usage, Reading } from "../edge/usage.ts";
 import { round, type Row } from "../figures.ts";
 import { createRepository } from "../fixtures.ts";
 import type { Measure } from "../measure.ts";
 import { startTiller } from "../products.ts";
-import { answerTo, type Harness, until } from "../harness.ts";
+import { answerTo, type Harness, type Server, until } from "../harness.ts";
 
 /** Cloudflare's free plan, for a day. An object counts as 128 MB, so 13,000 GB-s is this many seconds. */
 const FREE = { requests: 100_000, rowsWritten: 100_000, rowsRead: 5_000_000, awakeMs: (13_000 / 0.128) * 1000 };
@@ -15,6 +16,8 @@ const DISCORD_DELAY_MS = 200;
 const TOOLS = 10;
 /** One heartbeat of the Gateway, so that its count does not depend on when the wait begins. */
 const IDLE_MS = 41_250;
+/** The worker closes a session that has been idle for 30 minutes. This is shorter, but the objects hibernate as they do then. */
+const CLOSED_AFTER_MS = 15_000;
 
 type Total = Omit<Usage, "previews" | "alarms">;
 
@@ -57,11 +60,34 @@ export const cost: Measure = async (harness, scaled) => {
   const [turnMs, idleMs] = [scaled(60_000), scaled(IDLE_MS)];
   createRepository(harness.folder, 100);
   scriptTenTools(harness, turnMs / (TOOLS + 1 / 3));
-  const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(harness, gateway, idleMs)));
+  // It begins later, so that its start does not slow down the first turns.
+  const closing = pause(turnMs / 2).then(() => costOfClosing(harness));
+  const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(harness, gateway, idleMs, closing)));
   return rows.flat();
 };
 
-async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number): Promise<Row[]> {
+/** The answer to a task that took over a minute also mentions its author, so it is not matched whole. */
+function answered(server: Server, text: string): Promise<unknown> {
+  const channels = (): Channel[] => [...server.discord.world.channels.values()];
+  return server.shows(() => channels().some(({ messages }) => messages.some(({ content }) => content.includes(answerTo(text)))));
+}
+
+/** The Gateway has no part in this. */
+async function costOfClosing(harness: Harness): Promise<Reading> {
+  const { server, url } = await startTiller(harness, { entry: "metered", gateway: "off", pool: { idleMs: CLOSED_AFTER_MS } });
+  const settle = async (): Promise<void> => {
+    await server.quiet(5 * DISCORD_DELAY_MS);
+    await until(async () => (await readMeter(url)).activeObjects === 0);
+  };
+  await Promise.all([answered(server, "only"), server.command(server.newThread(), "pi", "only")]);
+  await settle();
+  await readMeter(url, "DELETE");
+  await until(async () => (await readMeter(url)).usages.Hub.rowsWritten > 0);
+  await settle();
+  return readMeter(url);
+}
+
+async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number, closing: Promise<Reading>): Promise<Row[]> {
   const { server, url } = await startTiller(harness, { entry: "metered", gateway });
   server.latencyMs = DISCORD_DELAY_MS;
   const { world } = server.discord;
@@ -73,13 +99,8 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
     await until(async () => (await readMeter(url)).activeObjects <= (gateway === "on" ? 1 : 0));
     return readMeter(url);
   };
-  // The answer to a task that took over a minute also mentions its author.
-  const isAnswered = (text: string): boolean =>
-    [...world.channels.values()].some(({ messages }) =>
-      messages.some(({ content }) => content.includes(answerTo(text))),
-    );
   const measureTurn = (text: string, send: (text: string) => unknown): Promise<Reading> =>
-    measureUsage(() => Promise.all([server.shows(() => isAnswered(text)), send(text)]));
+    measureUsage(() => Promise.all([answered(server, text), send(text)]));
   let thread = server.newThread();
   let starterId = thread.id;
   const command = (text: string): unknown => server.command(thread, "pi", text);
@@ -99,9 +120,12 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
     rowsRead: daily("rowsRead"),
     awakeMs: gateway === "on" ? DAY_MS : 0,
   };
-  const turnRow = (which: string, reading: Reading): Row => {
+  const withoutGatewayTime = (reading: Reading): Total => {
     const total = objectsTotal(reading);
-    const turn = { ...total, awakeMs: total.awakeMs - reading.usages.Gateway.awakeMs };
+    return { ...total, awakeMs: total.awakeMs - reading.usages.Gateway.awakeMs };
+  };
+  const turnRow = (which: string, reading: Reading): Row => {
+    const turn = withoutGatewayTime(reading);
     const count = turnsADay(turn, baseline);
     return {
       measure: `A one-minute turn with ten tools, ${which}, Gateway ${gateway}`,
@@ -109,6 +133,16 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
       goal: { text: "3,000 a day", isMet: count >= 3_000 },
       data: reading.usages,
     };
+  };
+  const [opened, closed] = [withoutGatewayTime(first), objectsTotal(await closing)];
+  const both = { ...opened };
+  for (const key of Object.keys(FREE) as (keyof Total)[]) both[key] += closed[key];
+  const singleTurns = turnsADay(both, baseline);
+  const closingRow: Row = {
+    measure: `Closing a thread's session, Gateway ${gateway}`,
+    result: `${closed.requests} requests, ${closed.rowsWritten} rows: ${singleTurns.toLocaleString("en")} threads of one turn a day are free`,
+    goal: { text: "3,000 a day", isMet: singleTurns >= 3_000 },
+    data: (await closing).usages,
   };
   const idleRow: Row =
     gateway === "off"
@@ -122,5 +156,5 @@ async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number)
           result: `about ${baseline.requests} requests and ${baseline.rowsWritten} rows; awake throughout`,
           goal: null,
         };
-  return [turnRow("a thread's first", first), turnRow("a later one", next), idleRow];
+  return [turnRow("a thread's first", first), turnRow("a later one", next), closingRow, idleRow];
 }
