@@ -9,7 +9,7 @@ import { activitySchema, checkpointSchema, eventSchema, positionSchema } from ".
 import { count, id, longText, numericId } from "./fields.ts";
 
 /** An edge and a worker with different numbers refuse each other. Raise it if a frame differs from the last release's. */
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 /** The worker pings, and Cloudflare answers without waking the Durable Object. */
 export const PING = "ping";

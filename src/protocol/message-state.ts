@@ -10,6 +10,8 @@ export const storedStateSchema = v.variant("kind", [
     requestNumber: v.number(),
     branch: v.picklist(["start", "steer"]),
     taken: v.boolean(),
+    /** When it was first sent. A message that an earlier release sent has none. */
+    at: v.optional(v.number()),
   }),
   // In these two, pi did not read it, and its author can send it again.
   v.object({ kind: v.literal("returned"), why: v.picklist(["stop", "clear", "stale", "revoked", "restored"]) }),

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { PROTOCOL_VERSION } from "../../src/protocol/frames.ts";
 import { eventually, freePort } from "../support/basics.ts";
 import { tiller } from "../support/program.ts";
 import { writeFiles } from "../support/repo.ts";
@@ -105,7 +106,11 @@ for (const commit of RELEASES) {
       const { stream, cursor, position } = stored("cells", "head");
       const question = await thread.shows(/Are you sure/);
       await thread.press(question, "Yes");
-      const socket = await RawSocket.dial(`${url}/threads/${thread.id}/socket?protocol=2`, desktopToken, harness.watch);
+      const socket = await RawSocket.dial(
+        `${url}/threads/${thread.id}/socket?protocol=${PROTOCOL_VERSION}`,
+        desktopToken,
+        harness.watch,
+      );
       assert.partialDeepStrictEqual(await socket.next(() => true, "a welcome"), {
         type: "welcome",
         stream,
@@ -200,7 +205,10 @@ for (const commit of RELEASES) {
       assert.match(thread.read[0], /the build is red[^]*log\.txt/);
       const body = JSON.stringify({ name: "new", projects: [], users: [], code: unusedCode });
       const headers = { authorization: `Bearer ${"n".repeat(43)}` };
-      assert.equal((await fetch(`${url}/machines?protocol=2`, { method: "POST", headers, body })).status, 200);
+      assert.equal(
+        (await fetch(`${url}/machines?protocol=${PROTOCOL_VERSION}`, { method: "POST", headers, body })).status,
+        200,
+      );
     });
 
     await t.test("a thread goes on with its history, model, thinking level, cap and changed files", async () => {

@@ -101,8 +101,9 @@ export function waitReasonOf(
  * gets a message, however long pi needs to take it. Returns the time from which the lack of that ping is reported.
  */
 export function silenceNoticedAt(thread: ThreadContext, unread: readonly InboxMessage[]): number {
-  const sent = unread.find(isInTransit);
-  return sent && (thread.lastSeenAt() ?? NEVER) < sent.receivedAt ? sent.receivedAt + timeouts.unansweredMs : NEVER;
+  const { state } = unread.find(isInTransit) ?? {};
+  const sentAt = state?.kind === "submitted" ? state.at : undefined;
+  return sentAt !== undefined && (thread.lastSeenAt() ?? NEVER) < sentAt ? sentAt + timeouts.unansweredMs : NEVER;
 }
 
 function isInTransit({ state }: InboxMessage): boolean {

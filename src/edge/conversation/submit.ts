@@ -17,7 +17,7 @@ export function submitNext(thread: ThreadContext): Extract<NextSubmission, { kin
     if (next.kind !== "start" && next.kind !== "steer") return null;
     const requestNumber = thread.requests.nextNumber();
     const trigger = withLateness(next.message.trigger, thread.now);
-    thread.inbox.delivery.markSubmitted(next.message.id, requestNumber, next.kind, trigger);
+    thread.inbox.delivery.markSubmitted(next.message.id, requestNumber, next.kind, trigger, thread.now);
     sendSubmitFrame(thread, { ...next.message, trigger }, requestNumber);
   }
 }

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { MessageFlags } from "discord-api-types/v10";
 import WebSocket from "ws";
+import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
 import { joinEdge, newSecret } from "../../../src/cli/join.ts";
 import { timeouts } from "../../../src/edge/runtime/timeouts.ts";
 import { openHome } from "../../../src/host/home.ts";
@@ -45,9 +46,9 @@ test("two deliveries of one /pi command open one thread", async () => {
 test("a join code works once, and a machine's sockets reach only its own threads", async () => {
   const thread = system.newThread();
   await onlyReads(thread, []);
-  const path = `/threads/${thread.id}/socket?protocol=2`;
-  assert.equal(await socketStatus("/machines/socket?protocol=2"), 401);
-  assert.equal(await socketStatus("/machines/socket?protocol=2", newSecret()), 401);
+  const path = `/threads/${thread.id}/socket?protocol=${PROTOCOL_VERSION}`;
+  assert.equal(await socketStatus(`/machines/socket?protocol=${PROTOCOL_VERSION}`), 401);
+  assert.equal(await socketStatus(`/machines/socket?protocol=${PROTOCOL_VERSION}`, newSecret()), 401);
   assert.equal(await socketStatus("/machines/socket?protocol=99", system.token), 426);
   assert.equal(await socketStatus(path), 401);
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { RESENDABLE_KEPT, UNREAD_LIMIT } from "../../../src/edge/conversation/inbox.ts";
+import { silenceNoticedAt } from "../../../src/edge/conversation/next-submission.ts";
 import { runNextEvent } from "../../simulation/actions.ts";
 import { Person } from "../../simulation/person.ts";
 import { runUntilIdle } from "../../simulation/schedule.ts";
@@ -236,4 +237,10 @@ test("a base is refused behind an earlier message, and Run then sends the text w
   world.machine.isOn = true;
   runUntilIdle(world);
   assert.deepEqual([read()[0], read().length], [first, 2]);
+});
+
+test("a machine's silence counts from when a message was sent to it, however long that was held before", () => {
+  const held = { receivedAt: 0, state: { kind: "submitted", taken: false, at: MINUTE } };
+  const noticedAt = (lastSeenAt) => silenceNoticedAt({ lastSeenAt: () => lastSeenAt }, [held]);
+  assert.deepEqual([noticedAt(MINUTE - 1), noticedAt(MINUTE + 1)], [MINUTE + 10_000, Infinity]);
 });

@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { ChannelType } from "discord-api-types/v10";
+import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
 import { openHome } from "../../../src/host/home.ts";
 import { readWorkerStatus, writeWorkerStatus } from "../../../src/host/worker-status.ts";
 import { listen } from "../../../src/playground/loopback.ts";
@@ -150,7 +151,9 @@ test("the edge calls Discord only for a machine that has joined and has the bot 
       "x-hub-signature-256": `sha256=${createHmac("sha256", key).update(body).digest("hex")}`,
     };
     const headers = { authorization: `Bearer ${token}`, ...signature };
-    return (await fetch(`${system.edge.url}/live-check?protocol=2`, { method: "POST", headers, body })).status;
+    return (
+      await fetch(`${system.edge.url}/live-check?protocol=${PROTOCOL_VERSION}`, { method: "POST", headers, body })
+    ).status;
   };
   assert.equal(await statusFor(system.token), 403);
   assert.equal(await statusFor(system.token, "another bot's token"), 403);

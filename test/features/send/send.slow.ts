@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, test } from "node:test";
+import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
 import { eventually, firstLine, firstLineScript } from "../../support/basics.ts";
 import { ChannelDriver } from "../../support/channel-driver.ts";
 import { tiller } from "../../support/program.ts";
@@ -107,7 +108,7 @@ test("with standard input left open it says why it waits, and --no-stdin does no
 test("if the channel's last project has been removed, it asks for one instead of using the default", async () => {
   const channel = system.newChannel();
   await (await channel.open("hello", { project: "careful" })).waitForIdle(/^Read: hello/);
-  await fetch(`${system.edge.url}/machines?protocol=2`, {
+  await fetch(`${system.edge.url}/machines?protocol=${PROTOCOL_VERSION}`, {
     method: "POST",
     headers: { authorization: `Bearer ${system.token}` },
     body: JSON.stringify({ name: "laptop", projects: ["app"], users: [] }),
@@ -137,7 +138,7 @@ test("a machine cannot reach another's thread or read its messages, and bad argu
 
   const headers = { authorization: `Bearer ${"b".repeat(43)}` };
   const call = (path, body) =>
-    fetch(`${system.edge.url}${path}?protocol=2`, {
+    fetch(`${system.edge.url}${path}?protocol=${PROTOCOL_VERSION}`, {
       headers,
       ...(body && { method: "POST", body: JSON.stringify(body) }),
     });

@@ -1,6 +1,7 @@
 // Importing this starts a system for work that no person types: schedules, hooks, `tiller send` and voice messages.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { PROTOCOL_VERSION } from "../../../src/protocol/frames.ts";
 import { firstLineScript, latestUserMessages } from "../basics.ts";
 import { runTiller } from "../program.ts";
 import { transcription } from "../recogniser.ts";
@@ -44,7 +45,11 @@ export async function pairMachine(name, projects) {
   const headers = { authorization: `Bearer ${name.padEnd(43, "x")}` };
   const serve = async (names) => {
     const body = JSON.stringify({ name, projects: names, guardedProjects: names, users: [], code });
-    const response = await fetch(`${system.edge.url}/machines?protocol=2`, { method: "POST", headers, body });
+    const response = await fetch(`${system.edge.url}/machines?protocol=${PROTOCOL_VERSION}`, {
+      method: "POST",
+      headers,
+      body,
+    });
     assert.ok(response.ok, await response.text());
   };
   await serve(projects);

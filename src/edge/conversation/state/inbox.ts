@@ -50,8 +50,14 @@ const ROWS = Symbol("rows");
 
 class Delivery extends MessagePart<v.InferOutput<typeof deliverySchema>> {
   /** `trigger` replaces the stored one, because the message's lateness is known only now. */
-  markSubmitted(id: string, requestNumber: number, branch: SteeringBranch, trigger: TriggerRef | undefined): void {
-    this.update(id, { trigger, state: { kind: "submitted", requestNumber, branch, taken: false } });
+  markSubmitted(
+    id: string,
+    requestNumber: number,
+    branch: SteeringBranch,
+    trigger: TriggerRef | undefined,
+    at: number,
+  ): void {
+    this.update(id, { trigger, state: { kind: "submitted", requestNumber, branch, taken: false, at } });
   }
 
   markTaken({ id, state }: InboxMessage): void {

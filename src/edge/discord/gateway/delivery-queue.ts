@@ -80,12 +80,12 @@ export class DeliveryQueue {
    */
   created(message: DiscordMessage, isDm: boolean, isNew: boolean = false): boolean {
     const { id: messageId, channel_id: channelId } = message;
-    // A thread has the id of the message that it was created from.
-    const starter = this.#queue.get(keyOf({ messageId: channelId, kind: "create" }));
-    if (starter?.hasEmptyThread) this.#put({ ...starter, hasEmptyThread: false });
     const bot = this.#owner.bot();
     if (!isCandidate(message, bot, this.#owner.allowedFor(messageId), isDm) || this.#deletedThreads.get(messageId))
       return false;
+    // A thread has the id of the message that it was created from.
+    const starter = this.#queue.get(keyOf({ messageId: channelId, kind: "create" }));
+    if (starter?.hasEmptyThread) this.#put({ ...starter, hasEmptyThread: false });
     // A resumed session can replay messages that were written before pi joined the thread.
     const subscribedSince = this.subscribedSince(channelId);
     const isForwarded = isDm || (subscribedSince !== undefined && compareIds(messageId, subscribedSince) >= 0);
@@ -233,7 +233,7 @@ const common = {
    * Otherwise the deletion could overtake it, or could not be routed to the thread that a mention opens.
    */
   isInFlight: v.optional(v.literal(true)),
-  /** No message has arrived in a thread that was created from this one, so such a thread needs no backfill. */
+  /** No message for pi has arrived in a thread that was created from this one, so such a thread needs no backfill. */
   hasEmptyThread: v.optional(v.boolean()),
   /** Its author has been told why it is held. */
   isExplained: v.optional(v.literal(true)),
