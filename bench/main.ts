@@ -8,6 +8,7 @@ import type { Measure } from "./measure.ts";
 import { startHarness } from "./harness.ts";
 import { cost } from "./measures/cost.ts";
 import { diff } from "./measures/diff.ts";
+import { featureGrowth } from "./measures/feature-growth.ts";
 import { longThread, restingThreads, threadList } from "./measures/growth.ts";
 import { idleDisk } from "./measures/idle-disk.ts";
 import { spinningSession } from "./measures/isolation.ts";
@@ -24,9 +25,10 @@ import { tables } from "./report.ts";
 /** What a person waits for, and what a turn costs. */
 const USUAL = { newWorktree, sandbox, diff, warm, largeExport, largeRepository, manyMessages, cost };
 
-/** These need thousands of threads or turns, or many installs. */
+/** These need thousands of threads or turns, or many installs and repositories. */
 const LONG = {
   idleDisk,
+  featureGrowth,
   sessionMemory,
   sandboxMemory,
   load,
