@@ -62,19 +62,27 @@ export const cost: Measure = async (harness, scaled) => {
   scriptTenTools(harness, turnMs / (TOOLS + 1 / 3));
   // It begins later, so that its start does not slow down the first turns.
   const closing = pause(turnMs / 2).then(() => costOfClosing(harness));
-  const rows = await Promise.all((["off", "on"] as const).map((gateway) => costWith(harness, gateway, idleMs, closing)));
+  const rows = await Promise.all(
+    (["off", "on"] as const).map((gateway) => costWith(harness, gateway, idleMs, closing)),
+  );
   return rows.flat();
 };
 
 /** The answer to a task that took over a minute also mentions its author, so it is not matched whole. */
 function answered(server: Server, text: string): Promise<unknown> {
   const channels = (): Channel[] => [...server.discord.world.channels.values()];
-  return server.shows(() => channels().some(({ messages }) => messages.some(({ content }) => content.includes(answerTo(text)))));
+  return server.shows(() =>
+    channels().some(({ messages }) => messages.some(({ content }) => content.includes(answerTo(text)))),
+  );
 }
 
 /** The Gateway has no part in this. */
 async function costOfClosing(harness: Harness): Promise<Reading> {
-  const { server, url } = await startTiller(harness, { entry: "metered", gateway: "off", pool: { idleMs: CLOSED_AFTER_MS } });
+  const { server, url } = await startTiller(harness, {
+    entry: "metered",
+    gateway: "off",
+    pool: { idleMs: CLOSED_AFTER_MS },
+  });
   const settle = async (): Promise<void> => {
     await server.quiet(5 * DISCORD_DELAY_MS);
     await until(async () => (await readMeter(url)).activeObjects === 0);
@@ -87,7 +95,12 @@ async function costOfClosing(harness: Harness): Promise<Reading> {
   return readMeter(url);
 }
 
-async function costWith(harness: Harness, gateway: "on" | "off", idleMs: number, closing: Promise<Reading>): Promise<Row[]> {
+async function costWith(
+  harness: Harness,
+  gateway: "on" | "off",
+  idleMs: number,
+  closing: Promise<Reading>,
+): Promise<Row[]> {
   const { server, url } = await startTiller(harness, { entry: "metered", gateway });
   server.latencyMs = DISCORD_DELAY_MS;
   const { world } = server.discord;

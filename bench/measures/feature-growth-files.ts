@@ -39,7 +39,15 @@ export const updateFromBase: GrowingJob = {
   async prepare({ size, folder, thread }) {
     createRepository(folder, size);
     const colleague = `${folder}-remote`;
-    git(folder, "clone", "--quiet", ".", colleague, "--config=user.name=colleague", "--config=user.email=colleague@example.invalid");
+    git(
+      folder,
+      "clone",
+      "--quiet",
+      ".",
+      colleague,
+      "--config=user.name=colleague",
+      "--config=user.email=colleague@example.invalid",
+    );
     git(folder, "remote", "add", "origin", colleague);
     git(folder, "fetch", "--quiet", "origin");
     await thread.ask("$ echo own > own.txt && git add own.txt && git commit --quiet --message=Own");

@@ -20,7 +20,12 @@ async function addMachine(harness: Harness, { url }: Tiller, thread: Thread, fol
   const home = openHome(mkdtempSync(join(harness.root, "home-")));
   const projects = projectsOf(readSettings({ TILLER_HOME: home.root }), [clone]);
   const { content } = await thread.command("machine pair", {}, /--code/);
-  const profile = { name: "server", projects: [projects[0].name], users: [], code: /--code (\w+)/.exec(content)?.[1] ?? "" };
+  const profile = {
+    name: "server",
+    projects: [projects[0].name],
+    users: [],
+    code: /--code (\w+)/.exec(content)?.[1] ?? "",
+  };
   const { edge } = await joinEdge(home, url, "local", profile);
   const worker = new WorkerProcess(harness.env, createLog("bench", "error"));
   harness.defer(() => worker.stop());
@@ -37,7 +42,14 @@ function appendSteps(path: string, count: number): void {
     const timestamp = Date.now();
     const call = { type: "toolCall", id: `${step}`, name: "bash", arguments: { command: "cat log" } } as const;
     file.appendMessage({ ...answer.message, content: [...text(50), call], stopReason: "toolUse", timestamp });
-    file.appendMessage({ role: "toolResult", toolCallId: `${step}`, toolName: "bash", content: text(490), isError: false, timestamp });
+    file.appendMessage({
+      role: "toolResult",
+      toolCallId: `${step}`,
+      toolName: "bash",
+      content: text(490),
+      isError: false,
+      timestamp,
+    });
   }
 }
 

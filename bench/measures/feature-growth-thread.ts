@@ -50,10 +50,12 @@ export class Thread {
       this.channel.messages.findLast(({ id, content }) => id > after && pattern.test(content));
     for (let found = find(); ; found = find()) {
       if (found) return found;
-      await this.#server.shows(() => find() !== undefined).catch((cause: unknown) => {
-        const shown = this.channel.messages.map(({ content }) => content).join("\n\n");
-        throw new Error(`The thread never showed ${pattern}. It shows:\n${shown}`, { cause });
-      });
+      await this.#server
+        .shows(() => find() !== undefined)
+        .catch((cause: unknown) => {
+          const shown = this.channel.messages.map(({ content }) => content).join("\n\n");
+          throw new Error(`The thread never showed ${pattern}. It shows:\n${shown}`, { cause });
+        });
     }
   }
 
@@ -75,7 +77,8 @@ export class Thread {
     const { client, world } = this.#server.discord;
     const after = world.newId();
     const { callback } = await client.send(client.button(world.owner, message, label));
-    if (callback?.type === InteractionResponseType.Modal) await client.send(client.modal(world.owner, this.channel, callback.data, typed, message));
+    if (callback?.type === InteractionResponseType.Modal)
+      await client.send(client.modal(world.owner, this.channel, callback.data, typed, message));
     return this.shows(pattern, after);
   }
 }

@@ -155,7 +155,10 @@ test("an edge of a newer protocol says which side to update", async () => {
   assertFailures(await failedChecks(more), { edge: /update tiller on this machine/ });
 
   const authorization = `Bearer ${system.token}`;
-  const refusal = await fetch(`${system.edge.url}/machines?protocol=${PROTOCOL_VERSION + 1}`, { method: "POST", headers: { authorization } });
+  const refusal = await fetch(`${system.edge.url}/machines?protocol=${PROTOCOL_VERSION + 1}`, {
+    method: "POST",
+    headers: { authorization },
+  });
   assert.match((await refusal.json()).error, /run `tiller deploy`/);
 });
 

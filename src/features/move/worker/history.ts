@@ -46,7 +46,7 @@ export function measureHistory(home: Home, threadId: string): Sized[] {
  */
 async function* rewrite(file: string, change: (entry: unknown) => unknown): AsyncIterable<string> {
   const bytes = await readFile(file);
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     const newline = bytes.indexOf("\n", start);
     const end = newline < 0 ? bytes.length : newline;
     yield rewriteLine(bytes.toString("utf8", start, end), change) + (newline < 0 ? "" : "\n");

@@ -158,7 +158,10 @@ async function installHistory(
     await writeLargeFileAtomic(sessionFile(home, threadId, session), lines);
   }
   for (const [index, attachment] of manifest.attachments.entries())
-    await writeLargeFileAtomic(join(home.files, threadId, ...attachment), await readFile(join(incoming, PARTS.attachment(index))));
+    await writeLargeFileAtomic(
+      join(home.files, threadId, ...attachment),
+      await readFile(join(incoming, PARTS.attachment(index))),
+    );
   const journal = join(incoming, PARTS.journal);
   if (existsSync(journal)) writeFileAtomic(journalFile(home, threadId), readFileSync(journal));
   writeFileAtomic(

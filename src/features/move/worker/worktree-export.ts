@@ -68,15 +68,29 @@ export async function findFiles({ path }: ThreadRepository): Promise<Files> {
     const stats = inspect(join(path, name));
     return stats?.isFile() === true && ![usualMode, usualMode & 0o666].includes(stats.mode & 0o777);
   };
-  const withOwnMode = await filterInSlices(tagged.map((line) => line.slice(2)), (name) => hasOwnMode(name) && isPresent(name));
-  const untracked = await flatMapInSlices(others, (name) => (statsOf(name) ? withContents(path, name.replace(/\/$/, "")) : [name]));
+  const withOwnMode = await filterInSlices(
+    tagged.map((line) => line.slice(2)),
+    (name) => hasOwnMode(name) && isPresent(name),
+  );
+  const untracked = await flatMapInSlices(others, (name) =>
+    statsOf(name) ? withContents(path, name.replace(/\/$/, "")) : [name],
+  );
   const unreadable = [...changed, ...untracked].find((name) => name.includes("\ufffd") && !statsOf(name));
   if (unreadable !== undefined) throw new Error(`the name of ${unreadable} is not in UTF-8. Ask pi to rename it.`);
   const deleted = await filterInSlices(changed, (name) => !isPresent(name));
   const all = [
-    ...new Set([...(await filterInSlices(changed, isPresent)), ...untracked, ...assumedUnchanged, ...skipped, ...withOwnMode]),
+    ...new Set([
+      ...(await filterInSlices(changed, isPresent)),
+      ...untracked,
+      ...assumedUnchanged,
+      ...skipped,
+      ...withOwnMode,
+    ]),
   ];
-  const secrets = await filterInSlices(all, (name) => statsOf(name)?.isFile() === true && holdsSecrets(join(path, name)));
+  const secrets = await filterInSlices(
+    all,
+    (name) => statsOf(name)?.isFile() === true && holdsSecrets(join(path, name)),
+  );
   const files = await filterInSlices(all, (name) => !secrets.includes(name) && statsOf(name)?.isSocket() === false);
   const sizes = await flatMapInSlices(files, (name): Sized[] => [[name, statsOf(name)?.size ?? 0]]);
   return { files, deleted, assumedUnchanged, skipped, secrets, sizes };
