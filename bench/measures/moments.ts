@@ -9,11 +9,13 @@ import type { Row } from "../figures.ts";
 import { createRepository } from "../fixtures.ts";
 import type { Measure } from "../measure.ts";
 import { type Product, startBot, startTiller } from "../products.ts";
-import type { Harness } from "../harness.ts";
+import { type Harness, until } from "../harness.ts";
 
 /** Long enough for a message to reach pi, or to be held back. */
 const ARRIVAL_MS = 250;
 const RESTART_MS = 4_000;
+/** After a restart, a product has this long to read what it was sent, so that a late message does not count as lost. */
+const RECOVERY_MS = 15_000;
 const HOOKS = ["input", "before_agent_start", "agent_settled", "session_before_compact", "context"] as const;
 type Hook = (typeof HOOKS)[number];
 
@@ -119,6 +121,7 @@ async function runScenario(
   const thread = server.newThread();
   for (const text of ["one", "two"]) await server.turn(thread, `${thread.id} ${text}`).then(() => server.quiet(100));
   const sent: string[] = [];
+  let recoveredBy = 0;
   await moment({
     send(): void {
       const text = `message ${sent.length} of ${thread.id}`;
@@ -126,7 +129,7 @@ async function runScenario(
       server.write(thread, text);
     },
     command: (name) => server.command(thread, name),
-    restart: () => product.restart(),
+    restart: () => product.restart().then(() => void (recoveredBy = Date.now() + RECOVERY_MS)),
     slowInput: () => void (handlers.isInputSlow = true),
     async during(hook, start, meanwhile): Promise<void> {
       const [reached, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
@@ -138,6 +141,7 @@ async function runScenario(
   });
   await server.quiet(4 * ARRIVAL_MS);
   handlers.isInputSlow = false;
+  await until(async () => Date.now() > recoveredBy || countOutcomes(product, thread, sent).lost === 0);
   return countOutcomes(product, thread, sent);
 }
 
