@@ -1,31 +1,23 @@
 // The repository that both machines serve, and the commands with which pi works in it.
-import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
-import { join } from "node:path";
-import { makeRepo, repoAt, writeFiles } from "../support/repo.ts";
+import { makeRepo, repoAt } from "../support/repo.ts";
 
 export const CHECK = "test ! -e broken.txt";
 export const FIX_CHECK = "mv broken.txt fixed.txt";
-export const INSTALLED_FILE = "node_modules/dependency/package.json";
+export const INSTALLED_FILE = "node_modules/installed";
 
-const TARBALL = "file:dependency.tgz";
-const MANIFEST = { name: "app", dependencies: { dependency: TARBALL } };
-const PACKAGES = { "": MANIFEST, "node_modules/dependency": { version: "1.0.0", resolved: TARBALL } };
-
-/** The lockfile implies `npm ci`. Its one dependency is in the repository, so that npm needs no network. */
+/**
+ * The lockfile implies `npm ci`. An install script takes the place of dependencies: one from a registry would need the
+ * network, and npm would cache a local one again for each worktree.
+ */
 export function makeProject(folder) {
-  const repo = makeRepo(folder, {
+  const scripts = { postinstall: `mkdir -p node_modules && touch ${INSTALLED_FILE}` };
+  makeRepo(folder, {
     "README.md": "hello\n",
     ".gitignore": "node_modules\n*.log\n",
     ".npmrc": "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n",
-    "package.json": JSON.stringify(MANIFEST),
-    "package-lock.json": JSON.stringify({ name: "app", lockfileVersion: 3, packages: PACKAGES }),
+    "package.json": JSON.stringify({ name: "app", scripts }),
+    "package-lock.json": JSON.stringify({ name: "app", lockfileVersion: 3, packages: { "": { name: "app" } } }),
   });
-  writeFiles(folder, { "package/package.json": JSON.stringify({ name: "dependency", version: "1.0.0" }) });
-  execFileSync("tar", ["-czf", "dependency.tgz", "package"], { cwd: folder });
-  rmSync(join(folder, "package"), { recursive: true });
-  repo.git("add", ".");
-  repo.git("commit", "-qm", "Add the dependency");
 }
 
 export function cloneProject(from, folder) {
