@@ -81,6 +81,8 @@ export const largeExport: Measure = (harness, scaled) =>
 export const largeRepository: Measure = (harness, scaled) =>
   compareSizes(harness, "A turn and /diff in 100,000 files", scaled(100_000), async (files, { server }, folder) => {
     createRepository(folder, files);
+    // That has blocked this process for so long that the edge has closed its idle connections.
+    await server.quiet(SPARE_MS);
     harness.script = ({ messages }) => {
       const { text = "" } = messages.findLast(({ role }) => role === "user") ?? {};
       return text.startsWith("edit") && messages.at(-1)?.role === "user"

@@ -17,7 +17,7 @@ export async function startHarness({ limits = QUICK_LIMITS, withHooks = true, he
   const watch = new Watch();
   const harness = { ...scratch, watch, script: echoScript, proposalScript: () => ({ text: "Proposed" }), requests: [] };
   const discord = await startDiscord(limits);
-  // On a loaded machine, a workerd that has just started can miss Discord's 3 s. The benchmark measures that time.
+  // On a loaded machine, a workerd that has just started can miss Discord's 3 s.
   discord.client.deadlineMs = 10_000;
   discord.gateway.heartbeatMs = heartbeatMs;
   discord.world.on("change", watch.changed);
