@@ -39,7 +39,7 @@ async function list(cwd: string, gitDir: string): Promise<(GitSetting & { origin
   );
 }
 
-/** Opening a session asks for the settings several times. An included file has no stamp, so they are kept only this long. */
+/** Opening a session reads the settings several times. `settingsStamp` misses included files, so the cache expires soon. */
 const KEPT_MS = 1_000;
 let latest: { readonly key: string; readonly at: number; readonly settings: Promise<UserSettings> } | undefined;
 

@@ -129,7 +129,8 @@ export class ChangeTracker {
 
   /** Runs a job that can change git's state or run hooks. What it changes is the thread's, and is undone with the last turn. */
   async trackJob<T>(job: () => Promise<T>): Promise<T> {
-    // A check can get here after the next run has begun to write. As a job's, pi's changes would be neither shown nor checked.
+    // A check can start after the next run has begun to write. If pi's changes counted as the job's, they would be neither
+    // shown nor checked.
     await this.#mark(this.#isTracking ? "run" : "job");
     return job().finally(() => this.#mark(this.#isTracking ? "run" : null));
   }

@@ -131,7 +131,7 @@ export const worktrees = defineSessionFeature(contract, {
   },
   async supplyWorktree(workspace) {
     const checkOut = await takePrepared(workspace);
-    // The sandbox starts meanwhile. After a whole checkout, the list would be out of date.
+    // The user's changes are listed while the sandbox starts. During a full checkout, that list could become outdated.
     if (checkOut) upkeepOf(workspace)?.listChangesEarly();
     return checkOut;
   },

@@ -27,7 +27,7 @@ import { trackSetupFiles } from "./untracked-files.ts";
 
 /** On a busy machine, this gets about a tenth of a normal share. At the lowest priority, a setup would hardly advance there. */
 const PRIORITY = constants.priority.PRIORITY_BELOW_NORMAL;
-/** Linux shares the processor equally among sessions, whatever their processes' priority, and each command starts a session. */
+/** Each sandboxed command gets a Linux scheduling autogroup of its own. Across groups, only a group's priority counts. */
 const LOWER_PRIORITY = `{ echo ${PRIORITY} > /proc/self/autogroup; } 2> /dev/null`;
 
 /**

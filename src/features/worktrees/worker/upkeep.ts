@@ -48,7 +48,7 @@ class WorktreeUpkeep {
     this.#repository = requireRepository(workspace);
   }
 
-  /** Starts what the first run would otherwise wait for. */
+  /** Starts listing the uncommitted changes in the project's folder, so that the first run need not wait for that. */
   listChangesEarly(): void {
     this.#localChanges = listLocalChanges(this.#repository);
     this.#localChanges.catch(() => {});
