@@ -3,8 +3,8 @@
  * worktree's sandbox: only programs in there read a file's content, and they change nothing.
  */
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { entriesOf, hasLinkAbove, inspect, isWithin } from "../../../host/paths.ts";
+import { flatMapInSlices } from "../../../host/slices.ts";
 import { describeOperation, operationInProgress } from "../../../worker/git/layout.ts";
 import { OBJECT_ID, resolveInWorktree } from "../../../worker/git/publish.ts";
 import { joinLines, splitLines } from "../../../worker/git/quoted-paths.ts";
@@ -16,7 +16,6 @@ import { commitsIn, type Contents, PARTS } from "./manifest.ts";
 import type { Sized } from "./transfer.ts";
 
 const LFS_POINTER_BYTES = 1_024;
-const NAMES_PER_SLICE = 200;
 
 interface Files extends Pick<Contents, "files" | "deleted" | "assumedUnchanged" | "skipped"> {
   readonly secrets: string[];
@@ -25,16 +24,6 @@ interface Files extends Pick<Contents, "files" | "deleted" | "assumedUnchanged" 
 
 async function listNames(folder: string, command: string, ...flags: string[]): Promise<string[]> {
   return splitNul(await git(folder, [command, "-z", ...flags]));
-}
-
-/** For work that touches the disk for each name. The supervisor serves other threads between slices. */
-async function flatMapInSlices<T>(names: readonly string[], each: (name: string) => readonly T[]): Promise<T[]> {
-  const slices: T[][] = [];
-  for (let at = 0; at < names.length; at += NAMES_PER_SLICE) {
-    slices.push(names.slice(at, at + NAMES_PER_SLICE).flatMap(each));
-    await nextTurn();
-  }
-  return slices.flat();
 }
 
 function filterInSlices(names: readonly string[], isWanted: (name: string) => boolean): Promise<string[]> {

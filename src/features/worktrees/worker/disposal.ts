@@ -2,15 +2,12 @@
 import { randomUUID } from "node:crypto";
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { deleteFolder, hasLinkAbove, inspect, REMOVED } from "../../../host/paths.ts";
+import { inSlices } from "../../../host/slices.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import type { WorktreeRecord } from "../../../worker/workspace/record.ts";
 import { findUntrackedFiles, isInAny, readSetupFiles, readSetupFolders } from "./untracked-files.ts";
-
-/** The worker's main process deletes this many files before it lets other work run. */
-const FILES_AT_ONCE = 200;
 
 /** This file exists from the disposal until the setup has succeeded again. */
 export function disposedMarker({ stateFolder }: ThreadRepository): string {
@@ -45,9 +42,9 @@ export async function disposeOfFiles(
     renameSync(join(path, name), aside);
     return aside;
   });
-  for (let at = 0; at < single.length && !isInUse(); at += FILES_AT_ONCE) {
-    for (const name of single.slice(at, at + FILES_AT_ONCE)) rmSync(join(path, name), { force: true });
-    await setImmediate();
+  for await (const names of inSlices(single)) {
+    if (isInUse()) break;
+    for (const name of names) rmSync(join(path, name), { force: true });
   }
   for (const folder of removed) await deleteFolder(folder);
 }

@@ -2,12 +2,12 @@
  * The files of a worktree that git does not track. Only two kinds are disposable: those in a folder that is marked as a
  * cache, and those that are unchanged since the setup created them. A name, such as `out`, says nothing.
  */
-import { constants } from "node:fs";
-import { lstat, open, readdir } from "node:fs/promises";
+import { closeSync, constants, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { entriesOf, hasLinkAbove, inspect, isWithin, stampOf } from "../../../host/paths.ts";
+import { flatMapInSlices } from "../../../host/slices.ts";
 import { readStored } from "../../../host/workspace-records.ts";
 import { git, splitNul } from "../../../worker/git/run.ts";
 import { submodulesIn } from "../../../worker/git/submodules.ts";
@@ -62,23 +62,30 @@ interface UntrackedFiles {
 /** Ignored files are included, and the files of caches are not. No link is followed, and no file's content is read. */
 export async function findUntrackedFiles(root: string): Promise<UntrackedFiles> {
   const found = { stamps: new Map<string, string>(), folders: [] as string[], caches: [] as string[] };
-  async function visit(path: string): Promise<void> {
-    const stats = await lstat(join(root, path)).catch(() => null);
-    if (!stats?.isDirectory()) return void found.stamps.set(path, stampOf(stats));
-    const names = await readdir(join(root, path));
-    if (names.includes("CACHEDIR.TAG") && (await isCacheTag(join(root, path, "CACHEDIR.TAG")))) found.caches.push(path);
-    else await Promise.all(names.map((name) => visit(join(path, name))));
+  /** Returns the paths to visit next. */
+  function visit(path: string): string[] {
+    const stats = inspect(join(root, path));
+    if (!stats?.isDirectory()) {
+      found.stamps.set(path, stampOf(stats));
+      return [];
+    }
+    const names = readdirSync(join(root, path));
+    if (!names.includes("CACHEDIR.TAG") || !isCacheTag(join(root, path, "CACHEDIR.TAG")))
+      return names.map((name) => `${path}/${name}`);
+    found.caches.push(path);
+    return [];
   }
   const { present, absent } = await listRepositories(root);
+  // git does not look into the folder of a submodule that is not checked out.
+  let pending = absent.filter((path) => entriesOf(join(root, path)).length > 0);
   for (const prefix of present) {
     const paths = splitNul(await git(join(root, prefix), ["ls-files", "-z", "--others", "--directory"]))
       .map((path) => join(prefix, path))
       .filter((path) => staysInside(root, path));
     found.folders.push(...paths.filter((path) => path.endsWith("/")));
-    await Promise.all(paths.map((path) => visit(path.replace(/\/$/, ""))));
+    pending = pending.concat(paths.map((path) => path.replace(/\/$/, "")));
   }
-  // git does not look into the folder of a submodule that is not checked out.
-  await Promise.all(absent.filter((path) => entriesOf(join(root, path)).length > 0).map(visit));
+  while (pending.length > 0) pending = await flatMapInSlices(pending, visit);
   return found;
 }
 
@@ -86,13 +93,17 @@ export async function stampUntrackedFiles(root: string): Promise<FileStamps> {
   return (await findUntrackedFiles(root)).stamps;
 }
 
-async function isCacheTag(file: string): Promise<boolean> {
+function isCacheTag(file: string): boolean {
+  let descriptor: number | undefined;
   try {
-    const handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    const { buffer } = await handle.read(Buffer.alloc(CACHE_SIGNATURE.length)).finally(() => handle.close());
-    return buffer.toString() === CACHE_SIGNATURE;
+    descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const start = Buffer.alloc(CACHE_SIGNATURE.length);
+    readSync(descriptor, start);
+    return start.toString() === CACHE_SIGNATURE;
   } catch {
     return false;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
   }
 }
 
