@@ -14,6 +14,12 @@ import { timeToModel } from "./latency.ts";
 const BY_HAND = "git worktree add, npm ci and pi --mode rpc";
 const LATENCY_MS = 100;
 
+/** An install leaves hundreds of megabytes to be written to disk, which would slow the next sample. */
+async function rest(): Promise<void> {
+  await pause(SPARE_MS);
+  await execa("sync");
+}
+
 /** Has the model import a dependency in each task, and returns a function that gives the time at which that has ended. */
 function scriptImports(harness: Harness): (text: string) => Promise<number> {
   const waiting = new Map<string, PromiseWithResolvers<number>>();
@@ -48,6 +54,7 @@ export const newWorktree: Measure = async (harness, scaled) => {
     const ms = (await ended) - startedAt;
     pi.stdin.end();
     await pi;
+    await rest();
     return ms;
   };
   /** A mention in a channel starts the thread. */
@@ -66,7 +73,7 @@ export const newWorktree: Measure = async (harness, scaled) => {
     const [earlier] = listReady();
     const result = await use();
     await until(async () => listReady().some((file) => file !== earlier));
-    await pause(SPARE_MS);
+    await rest();
     return result;
   };
   // The bot works in the project's folder, which has no dependencies.
