@@ -225,7 +225,7 @@ const UNUSED_RULE = /-(filter-comments|gcp|privatekey|basicauth|database-connect
 /** An account's id is no secret. The ranges of the other two are not those of the secret, which forms.ts finds. */
 const UNUSED_FINDING = /^(AWSAccountID|AWSSecretAccessKey|PackageJSON_xOauthToken)$/;
 /** Every token is within such a word. The rules are slow, so they are given only these. */
-const CANDIDATE = /[\w+/=.:-]{20,}/g;
+const CANDIDATE = /(?<![\w+/=.:-])[\w+/=.:-]{20,}/g;
 
 let found: Span[] = [];
 
