@@ -1,7 +1,7 @@
 // What a worktree gets of the user's uncommitted and ignored files, and its install.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { listen } from "../../../src/playground/loopback.ts";
@@ -39,6 +39,7 @@ const { system, repos, start, worktreeOf } = await useDefaultProjects(
   {
     solo: { files },
     edited: { files },
+    slow: { files },
     env: { files: ignoring },
     declined: { files: ignoring },
     installs: { files: npmProject({ scripts: { postinstall: "echo yes > node_modules.txt" } }) },
@@ -127,6 +128,27 @@ test("a thread with no work of its own hears of changes that the user makes late
   repos.edited.write("b.txt", "later\n");
   assert.match(await run(thread, "true"), /\[About your working directory: .*uncommitted changes.*\["b\.txt"\]/);
   assert.doesNotMatch(await run(thread, "true"), /uncommitted/);
+  assert.equal(thread.count(OFFER), 1);
+});
+
+test("messages do not wait while the user's changes are still being listed", NEEDS_SANDBOX, async () => {
+  const { slow } = repos;
+  const thread = await start("slow", "true");
+  slow.write("b.txt", "later\n");
+  // git waits at this named pipe until something opens it for writing.
+  const [pipe, movedPipe] = [join(slow.folder, "new", ".gitignore"), join(system.root, "pipe")];
+  mkdirSync(join(slow.folder, "new"));
+  execFileSync("mkfifo", [pipe]);
+  try {
+    for (const text of ["one", "two", "three"]) assert.match(await thread.ask(text), new RegExp(`^Read: .*${text}`));
+    assert.equal(thread.count(OFFER), 0);
+  } finally {
+    renameSync(pipe, movedPipe);
+    closeSync(openSync(movedPipe, "r+"));
+  }
+  await thread.shows(OFFER);
+  await run(thread, "true");
+  assert.match(notesOf(system), /uncommitted changes.*\["b\.txt"\]/);
   assert.equal(thread.count(OFFER), 1);
 });
 

@@ -12,6 +12,7 @@ import { operationInProgress } from "../../../worker/git/layout.ts";
 import { resolveInWorktree } from "../../../worker/git/publish.ts";
 import { displayPath, splitLines } from "../../../worker/git/quoted-paths.ts";
 import { currentBranch, git, isAncestor } from "../../../worker/git/run.ts";
+import { coalesceByFolder } from "../../../worker/git/shared-calls.ts";
 import { hasSubmodules, updateSubmodules } from "../../../worker/git/submodules.ts";
 import { requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import { nextBranchName } from "../../../worker/git/worktree.ts";
@@ -38,9 +39,10 @@ class WorktreeUpkeep {
   #syncedStamp = "";
   #askedRemoteAt = 0;
   /** The changes in the project's folder, if they were listed while the session opened. */
-  #localChanges: Promise<string[]> | undefined;
+  #localChanges: Promise<string[] | null> | undefined;
   #isComparisonDue = false;
   #comparison: Promise<void> | undefined;
+  readonly #listInFolder = coalesceByFolder(() => listLocalChanges(this.#repository));
 
   constructor(workspace: Workspace, publisher: BranchPublisher) {
     this.#workspace = workspace;
@@ -50,7 +52,7 @@ class WorktreeUpkeep {
 
   /** Starts listing the uncommitted changes in the project's folder, so that the first run need not wait for that. */
   listChangesEarly(): void {
-    this.#localChanges = listLocalChanges(this.#repository);
+    this.#localChanges = this.#listChanges();
     this.#localChanges.catch(() => {});
   }
 
@@ -74,13 +76,18 @@ class WorktreeUpkeep {
         await this.#follow();
       }
       this.#isComparisonDue = !isFirst;
-      if (isFirst) await this.#noticeLocalChanges();
+      if (isFirst) await this.#noticeLocalChanges(await (this.#localChanges ?? this.#listChanges()));
     });
   }
 
   /** Says, once in a run, if the project's folder has changes that the worktree lacks. Await it before pi writes. */
   compareIfDue(): Promise<void> | undefined {
-    if (this.#isComparisonDue) this.#comparison = this.#enqueue(() => this.#noticeLocalChanges());
+    if (this.#isComparisonDue) {
+      // The listing stays out of the queue, where the next message would have to wait for it.
+      const listed = this.#listChanges();
+      const notice = (): Promise<void> => this.#enqueue(async () => this.#noticeLocalChanges(await listed));
+      this.#comparison = listed.then(notice, notice);
+    }
     this.#isComparisonDue = false;
     return this.#comparison;
   }
@@ -128,16 +135,17 @@ class WorktreeUpkeep {
       );
   }
 
+  /** Resolves to null if the user's changes were not made on the thread's branch, or a stranger's code could read them. */
+  async #listChanges(): Promise<string[] | null> {
+    const { worktree, projectFolder } = this.#repository;
+    return worktree.continuesWork || worktree.isUntrusted ? null : this.#listInFolder(projectFolder);
+  }
+
   /** A thread that has begun work of its own is not told again each time that the user edits another file. */
-  async #noticeLocalChanges(): Promise<void> {
+  async #noticeLocalChanges(paths: readonly string[] | null): Promise<void> {
     const repository = this.#repository;
-    const { state, baseRef, worktree } = repository;
-    const listed = this.#localChanges;
-    this.#localChanges = undefined;
-    // The user's changes were not made on that branch, and are not for a stranger's code to read.
-    if (worktree.continuesWork || worktree.isUntrusted) return;
-    const paths = await (listed ?? listLocalChanges(repository));
-    if (fingerprintOf(paths) === (state.reportedChanges || fingerprintOf([]))) return;
+    const { state, baseRef } = repository;
+    if (paths === null || fingerprintOf(paths) === (state.reportedChanges || fingerprintOf([]))) return;
     const head = await resolveInWorktree(repository, "HEAD");
     if ([state.givenRefs[baseRef], state.start].includes(head ?? "") && (await isClean(repository)))
       this.reportLocalChanges(paths);
