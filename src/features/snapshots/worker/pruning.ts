@@ -3,10 +3,11 @@ import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Home } from "../../../host/home.ts";
 import { entriesOf, filesUnder, inspect } from "../../../host/paths.ts";
+import { LOW_PRIORITY, LOWER_GROUP_PRIORITY } from "../../../host/priority.ts";
 import { withGitIn } from "../../../worker/git/confinement.ts";
 import { joinLines } from "../../../worker/git/quoted-paths.ts";
 import { withRepositoryLock } from "../../../worker/git/repository-lock.ts";
-import { git } from "../../../worker/git/run.ts";
+import { git, runProgram } from "../../../worker/git/run.ts";
 import { privateEnvironment } from "./repository.ts";
 
 const HOUR_MS = 60 * 60_000;
@@ -15,9 +16,17 @@ const RETENTION_MS = 30 * 24 * HOUR_MS;
 const HISTORY_LIMIT = 1024 ** 3;
 export const PACKED_FROM_BYTES = 4 * 1024 * 1024;
 
+const SETTINGS = ["-c", "pack.threads=1", "-c", "pack.windowMemory=256m", "-c", "repack.writeBitmaps=false"];
+
 function run(folder: string, args: readonly string[], input: string = ""): Promise<string> {
-  const settings = ["-c", "pack.threads=1", "-c", "pack.windowMemory=256m", "-c", "repack.writeBitmaps=false"];
-  return withGitIn(null, () => git(folder, [...settings, ...args], { env: privateEnvironment(folder), input }));
+  return withGitIn(null, () => git(folder, [...SETTINGS, ...args], { env: privateEnvironment(folder), input }));
+}
+
+/** In a large project this takes a core for a minute, beside the turn that follows. */
+function repackAtLowPriority(folder: string): Promise<string> {
+  const script = `${LOWER_GROUP_PRIORITY}; exec nice -n ${LOW_PRIORITY} "$@"`;
+  const args = ["-c", script, "sh", "git", ...SETTINGS, "repack", "-a", "-d", "-k", "-q", "-n"];
+  return withGitIn(null, () => runProgram("sh", folder, args, { env: privateEnvironment(folder) }));
 }
 
 /** Packing rewrites the whole repository, so it waits until the new objects are a tenth of that. */
@@ -28,8 +37,7 @@ export function packSnapshots(folder: string): Promise<void> {
       Number(field.exec(counts)?.[1]),
     );
     // A snapshot that is being taken has no reference yet.
-    if (loose * 1024 > PACKED_FROM_BYTES && loose > packed / 10)
-      await run(folder, ["repack", "-a", "-d", "-k", "-q", "-n"]);
+    if (loose * 1024 > PACKED_FROM_BYTES && loose > packed / 10) await repackAtLowPriority(folder);
   });
 }
 

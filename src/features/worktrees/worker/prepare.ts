@@ -1,9 +1,10 @@
 /** Prepares a worktree for a project's next thread: its checkout, its setup and its first snapshot. */
 import { rmSync } from "node:fs";
-import { constants, getPriority, setPriority } from "node:os";
+import { getPriority, setPriority } from "node:os";
 import { join } from "node:path";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import { filesUnder } from "../../../host/paths.ts";
+import { LOW_PRIORITY, LOWER_GROUP_PRIORITY } from "../../../host/priority.ts";
 import type { ProcessContext } from "../../../worker/feature-api/session.ts";
 import { fetchBase } from "../../../worker/git/base.ts";
 import { tryGit } from "../../../worker/git/run.ts";
@@ -24,11 +25,6 @@ import { listPrepared, newPreparedId, removePrepared, writePrepared } from "./pr
 import { describeInputs, isCurrent } from "./setup-inputs.ts";
 import { planSetup } from "./setup-steps.ts";
 import { trackSetupFiles } from "./untracked-files.ts";
-
-/** On a busy machine, this gets about a tenth of a normal share. At the lowest priority, a setup would hardly advance there. */
-const PRIORITY = constants.priority.PRIORITY_BELOW_NORMAL;
-/** Each sandboxed command gets a Linux scheduling autogroup of its own. Across groups, only a group's priority counts. */
-const LOWER_PRIORITY = `{ echo ${PRIORITY} > /proc/self/autogroup; } 2> /dev/null`;
 
 /**
  * Call it in a process of its own, whose priority it lowers. Nobody is asked anything, so a setup that needs an answer
@@ -67,7 +63,7 @@ export async function prepareWorktree(
   const supplyWorktree = async (): Promise<CheckOut> => {
     const own = requireRepository(workspace);
     await prepareGitFolder(own);
-    setPriority(Math.max(PRIORITY, getPriority()));
+    setPriority(Math.max(LOW_PRIORITY, getPriority()));
     return () => checkOutWorktree(own, workspace.record.folder, workspace.warn);
   };
   try {
@@ -94,7 +90,7 @@ export async function prepareWorktree(
 async function runSetup(workspace: Workspace, shellPath: string | undefined): Promise<void> {
   if (!workspace.sandbox) throw new Error("the sandbox cannot start.");
   const { exec } = shellOperations(workspace.sandbox, shellPath);
-  const shell: BashOperations = { exec: (command, ...rest) => exec(`${LOWER_PRIORITY}\n${command}`, ...rest) };
+  const shell: BashOperations = { exec: (command, ...rest) => exec(`${LOWER_GROUP_PRIORITY}\n${command}`, ...rest) };
   for (const step of planSetup(workspace)) {
     const recordFiles = await trackSetupFiles(requireRepository(workspace), { isCommand: step.kind !== "submodules" });
     const code = await step.run(shell, new AbortController().signal, () => {});
