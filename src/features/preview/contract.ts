@@ -63,7 +63,7 @@ export const contract = defineContract({
     },
     "end-preview": {
       input: v.object({ previewId: id }),
-      result: v.object({ wasOpen: v.boolean() }),
+      result: v.object({}),
       answeredBy: "supervisor",
     },
   },

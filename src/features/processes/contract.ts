@@ -30,12 +30,8 @@ export type ProcessList = v.InferOutput<typeof processList>;
 export const contract = defineContract({
   queries: {
     processes: { input: v.object({}), result: processList, answeredBy: "supervisor" },
-    /** Returns the processes that are left. `wasRunning` is false if this one had already ended. */
-    "stop-process": {
-      input: v.object({ processId: id }),
-      result: v.object({ ...processList.entries, wasRunning: v.boolean() }),
-      answeredBy: "supervisor",
-    },
+    /** Returns the processes that are left. */
+    "stop-process": { input: v.object({ processId: id }), result: processList, answeredBy: "supervisor" },
   },
   events: { "background-failure": v.object({ command: line, exitCode: count, output: longText }) },
 });

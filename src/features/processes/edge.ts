@@ -101,8 +101,8 @@ export const processes = defineEdgeFeature(contract, {
           processId: interaction.target,
         });
         if (outcome.kind === "failed") return failure("The process may still be running", outcome.cause);
-        const note = outcome.result.wasRunning ? "✓ Stopped." : "That process had already ended.";
-        return { kind: "update", body: renderProcesses(outcome.result, note) };
+        // The second press of a double press replaces this response, so the text must be true for both.
+        return { kind: "update", body: renderProcesses(outcome.result, "✓ The process has ended.") };
       },
     },
   },

@@ -106,7 +106,11 @@ test("past five, children wait for a person, and Stop in the parent offers to st
   assert.match(await respondTo(parent, "stop"), /Nothing is running|Stop sent/);
   const offer = await parent.shows(/^7 child threads have not ended/);
   const again = system.discord.client.button(world.owner, proposal, "Start");
-  await parent.press(offer, "Stop them");
+  const stops = [1, 2].map(() => system.discord.client.button(world.owner, offer, "Stop them"));
+  const responses = await Promise.all(stops.map((stop) => system.discord.client.send(stop)));
+  await parent.until(() => responses.some(({ original }) => /already ended/.test(original.content)));
+  await parent.shows(/stopped 7 child threads/);
+  assert.equal(parent.count(/stopped \d child thread/), 1);
   await listShows(parent, /^.*(\n.*⚠ stopped.*){5}(\n.*not started){2}$/);
   assert.match((await system.discord.client.send(again)).original.content, /already decided/);
   await parent.until(() => parent.count(/^\*\*Child report[^]*Returned unread by Stop/) === 6);

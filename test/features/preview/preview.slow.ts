@@ -112,7 +112,7 @@ test("a session with a preview stays open when too many threads have background 
 
 test("the owner is offered the installed tunnels, and one that works is saved", async () => {
   const { thread, reply, pid } = await threadWithServer();
-  const { reply: older } = await preview(thread);
+  const [{ reply: older }, { reply: same }] = [await preview(thread), await preview(thread)];
   assert.deepEqual(buttonsOf(reply), ["Use cloudflared", "Use tailscale", "End preview"]);
   assert.deepEqual(tunnels.starts(), []);
   const saved = () => readSettings({ TILLER_HOME: system.home }).TILLER_TUNNEL;
@@ -132,6 +132,8 @@ test("the owner is offered the installed tunnels, and one that works is saved", 
   assert.equal((await (await enter(link)).get("/")).body, "app /");
   assert.equal(saved(), "cloudflared");
 
+  await thread.press(same, "Use cloudflared");
+  await thread.becomes(same, /`TILLER_TUNNEL` is now `cloudflared`/);
   await thread.press(older, "Use tailscale");
   await thread.becomes(older, /Open on 127/);
   const { link: friends } = await preview(thread, {}, friend);

@@ -15,7 +15,7 @@ test("any list of processes fits a message, and no process's text leaves its cod
         ports: Array(10).fill(65_535),
         output: `${"".padEnd(990, filler)}\nthe end`,
       }));
-      const json = toMessageJson(renderProcesses({ processes, total: 1_000 }, "That process had already ended."));
+      const json = toMessageJson(renderProcesses({ processes, total: 1_000 }, "✓ The process has ended."));
       v.parse(replyForm, json);
       assert.ok(json.content.length <= 2_000 && json.content.isWellFormed());
       assert.equal(json.content.split("```").length, 2 * count + 1);

@@ -8,7 +8,7 @@ test("/ps lists a background process, and its Stop ends it", async () => {
   const { original: list } = await thread.command("ps");
   await thread.becomes(list, /^\*\*1 background process\*\*\n`sleep 600`/);
   await thread.press(list, "Stop");
-  await thread.becomes(list, /^✓ Stopped\.\nNo background processes/);
+  await thread.becomes(list, /^✓ The process has ended\.\nNo background processes/);
   assert.match(await thread.ask(`$ kill -0 ${pid}`), /No such process/);
 });
 

@@ -32,7 +32,7 @@ function listed(thread, pattern) {
   });
 }
 
-test("/ps lists a server with its port and output, Stop ends it, and a second press says that it had ended", async () => {
+test("/ps lists a server with its port and output, Stop ends it, and a second press ends no other process", async () => {
   const thread = system.newThread();
   await listed(thread, /^No background processes are running in this thread\.$/);
   assert.match((await system.general.command("ps")).original.content, /^This is a channel/);
@@ -50,14 +50,15 @@ test("/ps lists a server with its port and output, Stop ends it, and a second pr
   await thread.press(list, "Refresh");
   await thread.becomes(list, /^\*\*2 background processes[^]*\*\*2\.\*\* `sleep 600`/);
   await thread.press(list, "Stop 1");
-  await thread.becomes(list, /^✓ Stopped\.\n\*\*1 background process\*\*\n`sleep 600`/);
+  await thread.becomes(list, /^✓ The process has ended\.\n\*\*1 background process\*\*\n`sleep 600`/);
   await eventually(() => !isAlive(server));
 
+  const later = await startInBackground(thread, "sleep 700 > /dev/null 2>&1");
   // A slow response is deferred, and then edits the list.
   await system.setTimeouts({ deferInteractionMs: 0 });
   await client.send(second);
-  await thread.becomes(list, /^That process had already ended\.\n\*\*1 background process/);
-  assert.ok(isAlive(sleeper));
+  await thread.becomes(list, /^✓ The process has ended\.\n\*\*2 background processes/);
+  assert.ok(isAlive(sleeper) && isAlive(later));
   await thread.command("clear");
 });
 

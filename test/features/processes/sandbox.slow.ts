@@ -16,7 +16,7 @@ test(
     const list = (await thread.command("ps")).original;
     await thread.becomes(list, /^\*\*1 background process\*\*\n.*createServer[^]*port 4321[^]*served/);
     await thread.press(list, "Stop");
-    await thread.becomes(list, /^✓ Stopped\.\nNo background processes/);
+    await thread.becomes(list, /^✓ The process has ended\.\nNo background processes/);
     assert.match(await run(thread, "curl -s localhost:4321"), /exited with code 7/);
   },
 );

@@ -74,7 +74,8 @@ function onDecision(isWanted: boolean): InteractionHandler {
 
 const onStopChildren = inThread("public", (thread, { id, target, person }) => {
   const count = thread.use(Children).stop(id, parseRange(target));
-  if (count === 0) return messageResponse(privateMessage("Those child threads have already ended."));
+  if (count === 0)
+    return messageResponse(privateMessage("Those child threads have already ended, or are being stopped."));
   return messageResponse(quietMessage(`${formatPerson(person)} stopped ${pluralize(count, "child thread")}.`));
 });
 

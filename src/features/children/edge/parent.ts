@@ -87,7 +87,10 @@ export class Children {
     return chosen.length;
   }
 
-  /** Stops those of the numbered children that are running, and drops those that have not begun. Returns how many. */
+  /**
+   * Stops those of the numbered children that are running, and drops those that have not begun. Returns how many of them
+   * were not being stopped already.
+   */
   stop(stopId: string, isChosen: (number: number) => boolean): number {
     const chosen = this.all.filter((child) => isUnfinished(child) && isChosen(child.number));
     for (const child of chosen)
@@ -95,7 +98,7 @@ export class Children {
     const dropped = chosen.filter(({ phase }) => phase === "proposed");
     if (dropped[0]) this.#tellPi(dropped[0], "declined", describeDeclined(dropped, REFUSALS.declined), true);
     this.#posts.closeStopOffer();
-    return chosen.length;
+    return chosen.filter(({ stop }) => stop === null).length;
   }
 
   /** The report is stored in the transaction that marks it as given, so a repeat of the status adds no second one. */

@@ -95,9 +95,8 @@ export const preview = defineEdgeFeature(contract, {
       async run(interaction, env) {
         const outcome = await queryMachine(interaction, env, queries["end-preview"], { previewId: interaction.target });
         if (outcome.kind === "failed") return failure("The preview may still be open", outcome.cause);
-        const text = outcome.result.wasOpen
-          ? "✓ The preview has ended, with all of its links. The server still runs."
-          : "That preview had already ended.";
+        // The second press of a double press replaces this response, so the text must be true for both.
+        const text = "✓ The preview has ended, with all of its links. That does not stop its server.";
         return { kind: "update", body: privateMessage(text) };
       },
     },

@@ -12,8 +12,7 @@ export interface OpenRequest {
 
 export interface SessionCalls {
   openPreview(request: OpenRequest): Promise<PreviewOutcome>;
-  /** Returns false if the preview had already ended. */
-  endPreview(previewId: string): boolean | Promise<boolean>;
+  endPreview(previewId: string): void | Promise<void>;
 }
 
 export interface SupervisorCalls {

@@ -62,11 +62,10 @@ export class Previews implements SessionCalls {
     };
   }
 
-  endPreview(previewId: string): boolean {
+  endPreview(previewId: string): void {
     this.#endOutdated();
     const preview = [...this.#all.values()].find(({ proxy }) => proxy.previewId === previewId);
     if (preview) this.#end(preview);
-    return preview !== undefined;
   }
 
   async #previewOf(server: Server): Promise<Preview> {

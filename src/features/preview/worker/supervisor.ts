@@ -28,9 +28,10 @@ const issuedLinks = new WeakSet<object>();
 export const preview = defineSupervisorFeature(contract, {
   queries: {
     "open-preview": open,
-    "end-preview": async ({ previewId }, supervisor, threadId) => ({
-      wasOpen: (await sessionOf(supervisor, threadId)?.endPreview(previewId)) ?? false,
-    }),
+    async "end-preview"({ previewId }, supervisor, threadId) {
+      await sessionOf(supervisor, threadId)?.endPreview(previewId);
+      return {};
+    },
   },
   hideInField: (owner, key) => (issuedLinks.has(owner) ? String(Reflect.get(owner, key)) : undefined),
   isPinned: (supervisor, threadId) => stateOf(supervisor).previews.has(threadId),
@@ -68,8 +69,8 @@ async function open(
   threadId: string,
 ): Promise<PreviewOutcome> {
   const state = stateOf(supervisor);
-  // An offer holds only while no tunnel is set, so an old button cannot replace a later choice.
-  const accepted = state.tunnel === undefined ? accept : null;
+  // An old button cannot replace a later choice. A second press of the same one is confirmed again.
+  const accepted = state.tunnel === undefined || state.tunnel === accept ? accept : null;
   const tunnel = state.tunnel === "off" ? null : (state.tunnel ?? accepted);
   const opening = sessionOf(supervisor, threadId)?.openPreview({ ...request, tunnel });
   const outcome = await (request.canWait ? Promise.race([opening, sleep(PENDING_AFTER_MS, PENDING)]) : opening);

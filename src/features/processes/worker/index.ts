@@ -15,7 +15,7 @@ import { listenersOf } from "./listeners.ts";
 export interface ProcessCalls {
   listProcesses(): Promise<ProcessList>;
   /** Resolves to false if there is no such process. */
-  stopProcess(processId: string): Promise<boolean>;
+  stopProcess(processId: string): Promise<void>;
 }
 
 /** When each tool call that is in progress began, by its id. */
@@ -67,16 +67,14 @@ async function listBackground(children: ChildTracker, sandbox: Sandbox | null): 
   return { processes: await Promise.all(trees.slice(0, PROCESSES_LISTED).map(describe)), total: trees.length };
 }
 
-/** Returns false if the process has already ended. */
-async function stopBackground(children: ChildTracker, processId: string): Promise<boolean> {
+async function stopBackground(children: ChildTracker, processId: string): Promise<void> {
   const members = (await findBackground(children)).find(({ id }) => id === processId)?.members;
-  if (!members) return false;
+  if (!members) return;
   const running = (): ProcessInfo[] => members.filter(({ pid }) => sendSignal(pid, 0));
   onStoppedByPerson(children, await Promise.all(members.map((member) => numberInSandbox(member, "pid"))));
   signalAll(members, "SIGTERM");
   for (const until = Date.now() + TERMINATE_GRACE_MS; running().length > 0 && Date.now() < until;) await sleep(20);
   signalAll(running(), "SIGKILL");
-  return true;
 }
 
 /** Returns null unless the process's output goes to a file, as after `> server.log`. That is only known on Linux. */

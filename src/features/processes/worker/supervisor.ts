@@ -10,8 +10,8 @@ export const processes = defineSupervisorFeature(contract, {
   queries: {
     processes: (_input, supervisor, threadId) => list(callsOf(supervisor, threadId)),
     async "stop-process"({ processId }, supervisor, threadId) {
-      const wasRunning = (await callsOf(supervisor, threadId)?.stopProcess(processId)) ?? false;
-      return { ...(await list(callsOf(supervisor, threadId))), wasRunning };
+      await callsOf(supervisor, threadId)?.stopProcess(processId);
+      return list(callsOf(supervisor, threadId));
     },
   },
 });
