@@ -61,6 +61,17 @@ test("after a change of the lockfile, an edited file is put back, and the other 
   await thread.shows(/worktree was kept[^]*tiller-replaced-/);
 });
 
+test(
+  "a lockfile that changed while the thread was idle replaces what the thread had installed",
+  NEEDS_SANDBOX,
+  async () => {
+    const thread = await start("app", "echo upgraded | tee deps/lib > deps/extra");
+    await dispose(thread);
+    repos.app.commit({ "requirements.txt": "three\n" });
+    assert.equal(await run(thread, "cat requirements.txt deps/*"), "three\nthree\n1");
+  },
+);
+
 test("after a crash during the setup, the thread has its files even if it goes on without", NEEDS_SANDBOX, async () => {
   const thread = await start("app", "touch hold; echo edited | tee deps/own > table.txt");
   await dispose(thread);

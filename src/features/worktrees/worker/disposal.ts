@@ -1,17 +1,39 @@
 /** Frees the space of an idle worktree's dependencies and caches. Its setup brings them back. */
 import { randomUUID } from "node:crypto";
-import { renameSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
+import { nameFor } from "../../../host/home.ts";
 import { deleteFolder, hasLinkAbove, inspect, REMOVED } from "../../../host/paths.ts";
 import { inSlices } from "../../../host/slices.ts";
+import { git, splitNul } from "../../../worker/git/run.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import type { WorktreeRecord } from "../../../worker/workspace/record.ts";
+import { isInstallInput } from "./lockfiles.ts";
 import { findUntrackedFiles, isInAny, readSetupFiles, readSetupFolders } from "./untracked-files.ts";
 
-/** This file exists from the disposal until the setup has succeeded again. */
+/** This file exists from the disposal until the setup has succeeded again. It identifies the lockfiles of that time. */
 export function disposedMarker({ stateFolder }: ThreadRepository): string {
   return join(stateFolder, "disposed");
+}
+
+/** Identifies the versions that git's index has of the files on which the `setup` command or the install depends. */
+async function describeLockfiles({ path }: ThreadRepository, setup: string | undefined): Promise<string> {
+  const entries = splitNul(await git(path, ["ls-files", "-z", "--stage"]));
+  return nameFor(entries.filter((entry) => isInstallInput(entry.slice(entry.indexOf("\t") + 1), setup)).join("\0"));
+}
+
+export async function hasLockfileChangedSinceDisposal(
+  repository: ThreadRepository,
+  setup: string | undefined,
+): Promise<boolean> {
+  return readFileSync(disposedMarker(repository), "utf8") !== (await describeLockfiles(repository, setup));
+}
+
+interface DisposalOptions {
+  readonly isInUse: () => boolean;
+  /** The project's `setup` command. */
+  readonly setup: string | undefined;
 }
 
 /**
@@ -21,7 +43,7 @@ export function disposedMarker({ stateFolder }: ThreadRepository): string {
 export async function disposeOfFiles(
   repository: ThreadRepository,
   worktreeRecord: WorktreeRecord,
-  isInUse: () => boolean,
+  { isInUse, setup }: DisposalOptions,
 ): Promise<void> {
   const { path } = repository;
   const [{ stamps, folders, caches }, created] = [await findUntrackedFiles(path), readSetupFiles(repository)];
@@ -33,8 +55,10 @@ export async function disposeOfFiles(
     if (names.length > 0 && names.every(isDisposable) && isInAny(folder, folders)) whole.push(folder.slice(0, -1));
     else for (const name of names.filter(isDisposable)) single.push(name);
   }
-  if (whole.length + single.length === 0 || isInUse()) return;
-  writeFileAtomic(disposedMarker(repository), "");
+  if (whole.length + single.length === 0) return;
+  const lockfiles = await describeLockfiles(repository, setup);
+  if (isInUse()) return;
+  if (!existsSync(disposedMarker(repository))) writeFileAtomic(disposedMarker(repository), lockfiles);
   worktreeRecord.setSetup("pending");
   const removed = whole.flatMap((name) => {
     if (!inspect(join(path, name))?.isDirectory() || hasLinkAbove(path, name)) return [];

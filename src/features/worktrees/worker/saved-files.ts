@@ -9,8 +9,9 @@ import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { inspect, stampOf } from "../../../host/paths.ts";
 import { readStored } from "../../../host/workspace-records.ts";
 import { git, runProgram, splitNul } from "../../../worker/git/run.ts";
-import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
-import { disposedMarker } from "./disposal.ts";
+import { requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
+import type { Workspace } from "../../../worker/workspace/workspace.ts";
+import { disposedMarker, hasLockfileChangedSinceDisposal } from "./disposal.ts";
 import { findChangedFiles } from "./own-work.ts";
 import {
   findUntrackedFiles,
@@ -39,25 +40,30 @@ async function runOnPaths(root: string, script: string, names: readonly string[]
 }
 
 /** `run` runs the setup's command, and resolves to its exit code. */
-export async function protectOwnFiles(
-  repository: ThreadRepository,
-  warn: (cause: string) => void,
-  run: () => Promise<number | null>,
-): Promise<number | null> {
-  const code = await saveOwnFiles(repository)
-    .then(run)
-    .finally(() => restoreOwnFiles(repository, warn));
-  if (code === 0) rmSync(disposedMarker(repository), { force: true });
-  return code;
+export async function protectOwnFiles(workspace: Workspace, run: () => Promise<number | null>): Promise<number | null> {
+  const repository = requireRepository(workspace);
+  let isOutdated = false;
+  let code: number | null;
+  try {
+    if (await saveOwnFiles(repository))
+      isOutdated = await hasLockfileChangedSinceDisposal(repository, workspace.record.project.setup);
+    code = await run();
+  } finally {
+    await restoreOwnFiles(repository, workspace.warn);
+  }
+  if (code !== 0) return code;
+  rmSync(disposedMarker(repository), { force: true });
+  // The files that were put back can be a dependency's old version. A second run is free to replace them.
+  return isOutdated ? protectOwnFiles(workspace, run) : 0;
 }
 
 /**
  * The files in the setup's folders are saved only after a disposal. At any other time the dependencies have changed, and
- * old files would spoil the new ones.
+ * old files would spoil the new ones. Resolves to whether any of those was saved.
  */
-async function saveOwnFiles(repository: ThreadRepository): Promise<void> {
+async function saveOwnFiles(repository: ThreadRepository): Promise<boolean> {
   const { path } = repository;
-  if (existsSync(savedListOf(repository))) return;
+  if (existsSync(savedListOf(repository))) return false;
   const [created, setupFolders] = [readSetupFiles(repository), readSetupFolders(repository)];
   const disposed = existsSync(disposedMarker(repository)) ? setupFolders : [];
   const { stamps, folders } = await findUntrackedFiles(path);
@@ -83,6 +89,7 @@ async function saveOwnFiles(repository: ThreadRepository): Promise<void> {
     DELETE,
     disposed.flatMap((folder) => (isInAny(folder, folders) ? folder.slice(0, -1) : [])),
   );
+  return saved.some((name) => isInAny(name, disposed));
 }
 
 /** Does nothing if no files are saved. A person may have edited one meanwhile, so the version that it replaces is kept. */

@@ -223,12 +223,12 @@ export class WorktreeSetup {
     const repository = requireRepository(this.#workspace);
     const recordFiles = await trackSetupFiles(repository, { isCommand: step.kind !== "submodules" }).catch(() => null);
     const run = (): Promise<number | null> => step.run(this.#ports.shell, signal, print);
-    const code = await (
-      step.kind === "submodules" ? run() : protectOwnFiles(repository, this.#workspace.warn, run)
-    ).catch((error: unknown) => {
-      print(describeError(error));
-      return null;
-    });
+    const code = await (step.kind === "submodules" ? run() : protectOwnFiles(this.#workspace, run)).catch(
+      (error: unknown) => {
+        print(describeError(error));
+        return null;
+      },
+    );
     // Files that are not recorded count as the thread's work, which only keeps the worktree for longer.
     if (!hadOtherWriter()) await recordFiles?.().catch(() => {});
     if (code !== 0) this.#reportRefusingRegistry(output);

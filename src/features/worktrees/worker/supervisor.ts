@@ -68,7 +68,7 @@ async function removeIdleWorktree(folders: PrivateFolders, threadId: string, por
   const outcome = await withGitIn(sandbox, async () => {
     const cleaned = await cleanUpWorktree(place, { isInUse, worktreeRecord, contributions: ports.contributions ?? [] });
     if (cleaned.kind === "kept" && Date.now() - usedAt >= DAY_MS)
-      await disposeOfFiles(repository, worktreeRecord, isInUse).catch(() => {});
+      await disposeOfFiles(repository, worktreeRecord, { isInUse, setup: place.record.project.setup }).catch(() => {});
     return cleaned;
   }).finally(() => sandbox?.close());
   if (outcome.kind !== "kept" || repository.state.isWorkReported) return;
