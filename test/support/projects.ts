@@ -80,10 +80,10 @@ export async function useDefaultProjects(projects, options) {
   return {
     ...used,
     hasWorktree: ({ id }) => existsSync(join(system.home, "worktrees", id)),
-    /** Restarts the worker, whose clean-up then finds that these threads were last used two days ago. */
-    async leaveIdle(threads) {
+    /** Restarts the worker, whose clean-up then finds that these threads were last used this many days ago. */
+    async leaveIdle(threads, days = 2) {
       await system.worker.stop();
-      const then = Date.now() / 1000 - 2 * 24 * 3600;
+      const then = Date.now() / 1000 - days * 24 * 3600;
       // The most recently used thread is examined first.
       for (const [index, { id }] of threads.entries())
         utimesSync(join(system.home, "threads", `${id}.json`), then - index, then - index);

@@ -18,6 +18,7 @@ const { system, repos, start, worktreeOf, leaveIdle } = await useDefaultProjects
       setup: `rm -rf deps; ${INSTALL}; echo 1 | tee .env > table.txt; test ! -e hold || { touch held; sleep 600; }`,
     },
     lazy: { files, setup: `test -e deps/state || { ${INSTALL}; }` },
+    inHome: { files, setup: "echo installed > ~/tool" },
     nested: { files, setup: "mkdir -p deps lib/out; echo 1 | tee deps/lib lib/out/a lib/out/b > lib/README.md" },
   },
   {
@@ -71,6 +72,13 @@ test(
     assert.equal(await run(thread, "cat requirements.txt deps/*"), "three\nthree\n1");
   },
 );
+
+test("after an idle week, the setup installs again what it had put in the home", NEEDS_SANDBOX, async () => {
+  const thread = await start("inHome", "echo work > table.txt");
+  await leaveIdle([thread], 8);
+  await eventually(() => !existsSync(join(system.home, "sandboxes", `${thread.id}.home`)));
+  assert.equal(await run(thread, "cat table.txt ~/tool"), "work\ninstalled");
+});
 
 test("after a crash during the setup, the thread has its files even if it goes on without", NEEDS_SANDBOX, async () => {
   const thread = await start("app", "touch hold; echo edited | tee deps/own > table.txt");

@@ -34,6 +34,8 @@ interface DisposalOptions {
   readonly isInUse: () => boolean;
   /** The project's `setup` command. */
   readonly setup: string | undefined;
+  /** The sandbox's home is about to be emptied. The setup may have installed there, as Pipenv and Playwright do. */
+  readonly losesHome: boolean;
 }
 
 /**
@@ -43,7 +45,7 @@ interface DisposalOptions {
 export async function disposeOfFiles(
   repository: ThreadRepository,
   worktreeRecord: WorktreeRecord,
-  { isInUse, setup }: DisposalOptions,
+  { isInUse, setup, losesHome }: DisposalOptions,
 ): Promise<void> {
   const { path } = repository;
   const [{ stamps, folders, caches }, created] = [await findUntrackedFiles(path), readSetupFiles(repository)];
@@ -55,7 +57,7 @@ export async function disposeOfFiles(
     if (names.length > 0 && names.every(isDisposable) && isInAny(folder, folders)) whole.push(folder.slice(0, -1));
     else for (const name of names.filter(isDisposable)) single.push(name);
   }
-  if (whole.length + single.length === 0) return;
+  if (whole.length + single.length === 0 && !losesHome) return;
   const lockfiles = await describeLockfiles(repository, setup);
   if (isInUse()) return;
   if (!existsSync(disposedMarker(repository))) writeFileAtomic(disposedMarker(repository), lockfiles);

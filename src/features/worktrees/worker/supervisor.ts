@@ -22,6 +22,8 @@ import { preparationOf } from "./preparation.ts";
 
 const HOUR_MS = 60 * 60_000;
 const DAY_MS = 24 * HOUR_MS;
+/** A thread that is idle for this long can lose its sandbox's home before the next daily clean-up of worktrees. */
+const HOME_EXPIRING_MS = 6 * DAY_MS;
 
 export const worktrees = defineSupervisorFeature(contract, {
   jobsWithoutSession: {
@@ -67,8 +69,10 @@ async function removeIdleWorktree(folders: PrivateFolders, threadId: string, por
   const { worktreeRecord } = new RecordStore(home, threadId, stored, usedAt);
   const outcome = await withGitIn(sandbox, async () => {
     const cleaned = await cleanUpWorktree(place, { isInUse, worktreeRecord, contributions: ports.contributions ?? [] });
-    if (cleaned.kind === "kept" && Date.now() - usedAt >= DAY_MS)
-      await disposeOfFiles(repository, worktreeRecord, { isInUse, setup: place.record.project.setup }).catch(() => {});
+    const idleMs = Date.now() - usedAt;
+    const options = { isInUse, setup: place.record.project.setup, losesHome: !!sandbox && idleMs >= HOME_EXPIRING_MS };
+    if (cleaned.kind === "kept" && idleMs >= DAY_MS)
+      await disposeOfFiles(repository, worktreeRecord, options).catch(() => {});
     return cleaned;
   }).finally(() => sandbox?.close());
   if (outcome.kind !== "kept" || repository.state.isWorkReported) return;
