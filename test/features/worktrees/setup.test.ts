@@ -1,7 +1,7 @@
 // The install that a new worktree is offered.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { installCommandFor } from "../../../src/features/worktrees/worker/lockfiles.ts";
+import { installCommandFor, isInstallInput } from "../../../src/features/worktrees/worker/lockfiles.ts";
 
 test("lockfiles imply one install for each ecosystem", () => {
   for (const [names, command] of [
@@ -15,4 +15,15 @@ test("lockfiles imply one install for each ecosystem", () => {
       installCommandFor((name) => names.split(" ").includes(name)),
       command,
     );
+});
+
+test("a setup depends on the lockfiles and manifests of package managers that imply no install", () => {
+  const inputs = `src/App/packages.lock.json Directory.Packages.props app/gradle.lockfile gradle/libs.versions.toml
+    Package.resolved pylock.toml conda-lock.yml .terraform.lock.hcl cabal.project.freeze pubspec.yaml
+    dev-requirements.txt poetry.toml .cargo/config.toml .bundle/config`.split(/\s+/);
+  const others = ["src/clock.json", "src/file-lock.ts", "docs/requirements.md", "config.toml"];
+  assert.deepEqual(
+    [...inputs, ...others].filter((path) => isInstallInput(path)),
+    inputs,
+  );
 });

@@ -29,12 +29,15 @@ export function installCommandFor(hasFile: (name: string) => boolean): string | 
   return commands.length > 0 ? commands.join(" && ") : null;
 }
 
-/** Manifests, the settings of package managers, patches of dependencies, and the files that choose a toolchain. */
+/** Other lockfiles, manifests, the settings of package managers, patches of dependencies, and the files that choose a toolchain. */
 const OTHER_INPUTS = [
   /(^|\/)(package\.json|pnpm-workspace\.yaml|\.npmrc|\.yarnrc|bunfig\.toml|\.pnpmfile\.cjs|deno\.(jsonc?|lock))$/,
   /(^|\/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|uv\.toml|environment\.ya?ml|(requirements|constraints)[\w./-]*\.(txt|in))$/,
   /(^|\/)(Gemfile|composer\.json|Cargo\.toml|go\.(mod|work)|mix\.exs|pom\.xml|[\w.-]+\.(gradle(\.kts)?|csproj|gemspec|lock))$/,
   /(^|\/)(\.tool-versions|\.?mise\.toml|\.nvmrc|\.(node|python|ruby)-version|rust-toolchain(\.toml)?|\.gitmodules)$/,
+  /[.-]lock(file|\.(json|ya?ml|hcl))$|(^|\/)(pylock\.([\w-]+\.)?toml|Package\.(swift|resolved)|cabal\.project\.freeze)$/,
+  /[._-](requirements|constraints)\.(txt|in)$|\.versions\.toml$|(^|\/)(Directory\.Packages\.props|pubspec\.yaml)$/,
+  /(^|\/)(poetry\.toml|\.cargo\/config(\.toml)?|\.bundle\/config)$/,
   /(^|\/)(patches|\.yarn)\//,
 ];
 
