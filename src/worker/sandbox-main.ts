@@ -60,7 +60,10 @@ async function handOverServer(id: number, port: number): Promise<void> {
 
 /** A connected socket also stays in its network namespace, so the session can use it to reach a server in the sandbox. */
 async function handOverConnection(id: number, host: string, port: number): Promise<void> {
-  const socket = connect({ host, port }).on("error", () => {});
+  // Node closes this copy only after the session has confirmed its own. Unless paused, it would read and discard data.
+  const socket = connect({ host, port })
+    .pause()
+    .on("error", () => {});
   await once(socket, "connect");
   const reply: AgentMessage = { type: "result", id };
   process.send?.(reply, socket, () => {});
