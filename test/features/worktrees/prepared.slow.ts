@@ -21,6 +21,14 @@ const files = {
 const { system, repos, start, worktreeOf, hasWorktree, leaveIdle } = await useDefaultProjects(
   {
     app: { files, setup: "sh install.sh" },
+    scripted: {
+      files: {
+        "package.json": JSON.stringify({ scripts: { postinstall: "sh tools/generate.sh" } }),
+        "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages: { "": {} } }),
+        "tools/generate.sh": "echo 1 > generated",
+        ".gitignore": "generated\n",
+      },
+    },
     idle: { files, setup: "rm -rf deps; mkdir -p deps/sub; echo 1 | tee deps/a deps/sub/b > generated.txt" },
   },
   {
@@ -91,6 +99,14 @@ test("after a change of what the setup reads, it runs again", NEEDS_SANDBOX, asy
     prepared = await ready(outdated);
     assert.ok(!existsSync(join(home.worktrees, outdated.id)));
   }
+});
+
+test("after a change of a script that the install runs, it runs again", NEEDS_SANDBOX, async () => {
+  assert.equal(await run(await start("scripted", "true"), "cat generated"), "1");
+  await eventually(() => preparedFor("scripted"));
+  repos.scripted.commit({ "tools/generate.sh": "echo 2 > generated" });
+  assert.equal(await run(await start("scripted", "true"), "cat generated"), "2");
+  await eventually(() => preparedFor("scripted"));
 });
 
 test("of two threads at once, one takes it and the other makes its own", NEEDS_SANDBOX, async () => {

@@ -18,6 +18,7 @@ const { system, repos, start, worktreeOf, leaveIdle } = await useDefaultProjects
       setup: `rm -rf deps; ${INSTALL}; echo 1 | tee .env > table.txt; test ! -e hold || { touch held; sleep 600; }`,
     },
     lazy: { files, setup: `test -e deps/state || { ${INSTALL}; }` },
+    stamped: { files, setup: `test -e .env || { ${INSTALL}; echo $RANDOM$RANDOM > .env; }` },
     inHome: { files, setup: "echo installed > ~/tool" },
     nested: { files, setup: "mkdir -p deps lib/out; echo 1 | tee deps/lib lib/out/a lib/out/b > lib/README.md" },
   },
@@ -72,6 +73,16 @@ test(
     assert.equal(await run(thread, "cat requirements.txt deps/*"), "three\nthree\n1");
   },
 );
+
+test("a setup that skips its install because of a file that it wrote still installs again", NEEDS_SANDBOX, async () => {
+  const thread = await start("stamped", "echo work > table.txt; echo own > deps/own");
+  const stamp = await run(thread, "cat .env");
+  for (const round of [1, 2]) {
+    await leaveIdle([thread]);
+    await eventually(() => !has(thread, "deps/lib"));
+    assert.equal(await run(thread, "cat deps/lib deps/own .env"), `one\nown\n${stamp}`, `round ${round}`);
+  }
+});
 
 test("after an idle week, the setup installs again what it had put in the home", NEEDS_SANDBOX, async () => {
   const thread = await start("inHome", "echo work > table.txt");

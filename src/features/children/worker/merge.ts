@@ -32,7 +32,7 @@ import { withCurrentSettings, type Workspace } from "../../../worker/workspace/w
 import { forkedFrom } from "../../history/worker/api.ts";
 import { listChangedFiles } from "../../review/worker/api.ts";
 import { TurnLog } from "../../snapshots/worker/api.ts";
-import { isInstallInput } from "../../worktrees/worker/api.ts";
+import { installInputsOf } from "../../worktrees/worker/api.ts";
 import type { MergeResult } from "../contract.ts";
 import { MERGE_ENTRY_TYPE, type MergeEntry, mergesIn } from "./entries.ts";
 import {
@@ -119,8 +119,8 @@ export async function mergeThread(context: MergeContext, thread: string, shown?:
     const conflicts = await mergeTrees(root, env, { base, ours: before, theirs: tree }, `thread ${thread}`);
     const entry: MergeEntry = { thread, shown: fingerprintOfTree(tree), start, base, tree, before };
     sessionManager.appendCustomEntry(MERGE_ENTRY_TYPE, entry);
-    const { setup } = workspace.record.project;
-    if (incoming.some(({ change }) => isInstallInput(change.path, setup))) workspace.worktreeRecord.setSetup("pending");
+    if (incoming.map(({ change }) => change.path).some(installInputsOf(workspace.record.project)))
+      workspace.worktreeRecord.setSetup("pending");
     const merged = { thread, ...countChanges(incoming), skipped };
     return conflicts.length > 0 ? { kind: "conflict", ...merged, conflicts } : { kind: "merged", ...merged };
   });

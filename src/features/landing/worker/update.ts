@@ -15,7 +15,7 @@ import { type RemoteBranch, trackingName, trackingRef } from "../../../worker/gi
 import { describeCheck, warnOfCheck } from "../../checks/worker/api.ts";
 import { fingerprintOf, listActions, readCurrentWork, showIfChanged } from "../../review/worker/api.ts";
 import { changesOf } from "../../snapshots/worker/api.ts";
-import { isInstallInput } from "../../worktrees/worker/api.ts";
+import { installInputsOf } from "../../worktrees/worker/api.ts";
 import type { jobs } from "../contract.ts";
 import { findDestination } from "./push.ts";
 
@@ -69,7 +69,7 @@ export async function mergeIntoWorktree(
   const conflicts = await changesOf(workspace)
     .trackJob(merge)
     .finally(() => workspace.publisher?.publish());
-  const needsSetup = incoming.some((file) => isInstallInput(displayPath(file), workspace.record.project.setup));
+  const needsSetup = incoming.map(displayPath).some(installInputsOf(workspace.record.project));
   workspace.worktreeRecord.follow(worktree.branch, { needsSetup });
   if (conflicts.length === 0)
     workspace.notes.push(`${name} was merged into your branch, so read a file again before you change it.`);

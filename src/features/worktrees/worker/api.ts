@@ -6,6 +6,6 @@ import type { ThreadPlace } from "../../../worker/git/thread-repository.ts";
 export const mergedCommits = new ContributionPoint<(place: ThreadPlace) => string | undefined>();
 
 export { withholdIgnoredFiles } from "./added-files.ts";
-export { isInstallInput } from "./lockfiles.ts";
+export { installInputsOf } from "./lockfiles.ts";
 export { findOwnUntrackedFiles } from "./own-work.ts";
 export { listRepositories, protectFromSetup, SAVED_FILES } from "./untracked-files.ts";

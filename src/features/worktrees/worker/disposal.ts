@@ -9,7 +9,7 @@ import { inSlices } from "../../../host/slices.ts";
 import { git, splitNul } from "../../../worker/git/run.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import type { WorktreeRecord } from "../../../worker/workspace/record.ts";
-import { isInstallInput } from "./lockfiles.ts";
+import type { IsInstallInput } from "./lockfiles.ts";
 import { findUntrackedFiles, isInAny, readSetupFiles, readSetupFolders } from "./untracked-files.ts";
 
 /** This file exists from the disposal until the setup has succeeded again. It identifies the lockfiles of that time. */
@@ -18,22 +18,21 @@ export function disposedMarker({ stateFolder }: ThreadRepository): string {
 }
 
 /** Identifies the versions that git's index has of the files on which the `setup` command or the install depends. */
-async function describeLockfiles({ path }: ThreadRepository, setup: string | undefined): Promise<string> {
+async function describeLockfiles({ path }: ThreadRepository, isInput: IsInstallInput): Promise<string> {
   const entries = splitNul(await git(path, ["ls-files", "-z", "--stage"]));
-  return nameFor(entries.filter((entry) => isInstallInput(entry.slice(entry.indexOf("\t") + 1), setup)).join("\0"));
+  return nameFor(entries.filter((entry) => isInput(entry.slice(entry.indexOf("\t") + 1))).join("\0"));
 }
 
 export async function hasLockfileChangedSinceDisposal(
   repository: ThreadRepository,
-  setup: string | undefined,
+  isInput: IsInstallInput,
 ): Promise<boolean> {
-  return readFileSync(disposedMarker(repository), "utf8") !== (await describeLockfiles(repository, setup));
+  return readFileSync(disposedMarker(repository), "utf8") !== (await describeLockfiles(repository, isInput));
 }
 
 interface DisposalOptions {
   readonly isInUse: () => boolean;
-  /** The project's `setup` command. */
-  readonly setup: string | undefined;
+  readonly isInput: IsInstallInput;
   /** The sandbox's home is about to be emptied. The setup may have installed there, as Pipenv and Playwright do. */
   readonly losesHome: boolean;
 }
@@ -45,7 +44,7 @@ interface DisposalOptions {
 export async function disposeOfFiles(
   repository: ThreadRepository,
   worktreeRecord: WorktreeRecord,
-  { isInUse, setup, losesHome }: DisposalOptions,
+  { isInUse, isInput, losesHome }: DisposalOptions,
 ): Promise<void> {
   const { path } = repository;
   const [{ stamps, folders, caches }, created] = [await findUntrackedFiles(path), readSetupFiles(repository)];
@@ -58,7 +57,7 @@ export async function disposeOfFiles(
     else for (const name of names.filter(isDisposable)) single.push(name);
   }
   if (whole.length + single.length === 0 && !losesHome) return;
-  const lockfiles = await describeLockfiles(repository, setup);
+  const lockfiles = await describeLockfiles(repository, isInput);
   if (isInUse()) return;
   if (!existsSync(disposedMarker(repository))) writeFileAtomic(disposedMarker(repository), lockfiles);
   worktreeRecord.setSetup("pending");

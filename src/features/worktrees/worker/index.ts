@@ -14,7 +14,7 @@ import { addFiles, addWithheldFiles, copyEnvFiles } from "./added-files.ts";
 import type { PrepareCalls, WorktreeCalls } from "./calls.ts";
 import { cleanUpWorktree, keptEvent } from "./clean-up.ts";
 import { bringChanges } from "./local-changes.ts";
-import { isInstallInput } from "./lockfiles.ts";
+import { installInputsOf } from "./lockfiles.ts";
 import { prepareWorktree } from "./prepare.ts";
 import { WorktreeSetup } from "./setup.ts";
 import { takePrepared } from "./take-prepared.ts";
@@ -83,8 +83,7 @@ const handleBringChanges: JobHandler<(typeof jobs)["bring-changes"]> = async ({ 
     throw new Error(`nothing was brought, because ${cause}.`);
   }
   const { files, conflicts } = brought;
-  const { setup } = workspace.record.project;
-  if (files.some((path) => isInstallInput(path, setup))) workspace.worktreeRecord.setSetup("pending");
+  if (files.some(installInputsOf(workspace.record.project))) workspace.worktreeRecord.setSetup("pending");
   const markers =
     conflicts.length > 0 ? ` These now have conflict markers, for you to resolve: ${listForModel(conflicts)}.` : "";
   if (files.length > 0)

@@ -1,4 +1,8 @@
 /** The install commands that a project's lockfiles imply, and the files on which an install depends. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import * as v from "valibot";
+import type { Project } from "../../../host/project.ts";
 
 /** For each ecosystem, the first row whose files all exist applies. No command here rewrites its lockfile. */
 const ECOSYSTEMS: readonly (readonly (readonly [command: string, ...files: string[]])[])[] = [
@@ -41,21 +45,43 @@ const OTHER_INPUTS = [
   /(^|\/)(patches|\.yarn)\//,
 ];
 
-/** The files that a task runner reads, by its name. */
+/** The files that a task runner or a generator reads, by its name. */
 const RUNNER_FILES: Readonly<Record<string, RegExp>> = {
   make: /^(GNU)?makefile$|\.mk$/i,
   just: /^\.?justfile$/i,
   task: /^taskfile\./i,
+  prisma: /\.prisma$/,
 };
 
-/** Whether a change of this file can change what an install does, or what the project's `setup` command does. */
-export function isInstallInput(path: string, setup: string = ""): boolean {
+/** Whether a change of this file can change what an install does, or what one of the `commands` does. */
+export function isInstallInput(path: string, commands: string = ""): boolean {
   const name = path.slice(path.lastIndexOf("/") + 1);
-  const words = setup.split(/[\s/;&|()<>"'=]+/);
+  const words = commands.split(/[\s/;&|()<>"'=]+/);
   return (
     ECOSYSTEMS.flat().some(([, ...files]) => files.includes(name)) ||
     OTHER_INPUTS.some((pattern) => pattern.test(path)) ||
     words.includes(name) ||
     Object.entries(RUNNER_FILES).some(([runner, pattern]) => words.includes(runner) && pattern.test(name))
   );
+}
+
+const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
+const manifestSchema = v.object({ scripts: v.record(v.string(), v.string()) });
+
+/** The scripts of the folder's package.json that its package manager runs at each install. */
+function readInstallScripts(folder: string): string[] {
+  try {
+    const { scripts } = v.parse(manifestSchema, JSON.parse(readFileSync(join(folder, "package.json"), "utf8").trim()));
+    return INSTALL_SCRIPTS.flatMap((name) => scripts[name] ?? []);
+  } catch {
+    return [];
+  }
+}
+
+export type IsInstallInput = (path: string) => boolean;
+
+/** Returns `isInstallInput` for the project's `setup` command and its install scripts. */
+export function installInputsOf({ folder, setup }: Project): IsInstallInput {
+  const commands = [setup, ...readInstallScripts(folder)].join("\n");
+  return (path) => isInstallInput(path, commands);
 }

@@ -2,7 +2,7 @@
  * Keeps the setup's command from replacing a thread's work, as `cp .env.example .env` would, or `npm ci` with a patched
  * dependency. The thread's files are saved before the command, and put back after it or after a crash.
  */
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
@@ -12,6 +12,7 @@ import { git, runProgram, splitNul } from "../../../worker/git/run.ts";
 import { requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { disposedMarker, hasLockfileChangedSinceDisposal } from "./disposal.ts";
+import { installInputsOf } from "./lockfiles.ts";
 import { findChangedFiles } from "./own-work.ts";
 import {
   findUntrackedFiles,
@@ -19,6 +20,7 @@ import {
   listRepositories,
   readSetupFiles,
   readSetupFolders,
+  readSetupOutputs,
   REPLACED_FILES,
   SAVED_FILES,
 } from "./untracked-files.ts";
@@ -39,29 +41,45 @@ async function runOnPaths(root: string, script: string, names: readonly string[]
   if (input !== "") await runProgram("sh", root, ["-c", script, archive], { input });
 }
 
-/** `run` runs the setup's command, and resolves to its exit code. */
-export async function protectOwnFiles(workspace: Workspace, run: () => Promise<number | null>): Promise<number | null> {
+/** `run` runs the setup's command, and resolves to its exit code. It does not see the files in `hidden`. */
+export async function protectOwnFiles(
+  workspace: Workspace,
+  run: () => Promise<number | null>,
+  hidden: readonly string[] = [],
+): Promise<number | null> {
   const repository = requireRepository(workspace);
-  let isOutdated = false;
-  let code: number | null;
+  let [isOutdated, stampFiles] = [false, [] as string[]];
   try {
-    if (await saveOwnFiles(repository))
-      isOutdated = await hasLockfileChangedSinceDisposal(repository, workspace.record.project.setup);
-    code = await run();
+    if (await saveOwnFiles(repository, hidden))
+      isOutdated = await hasLockfileChangedSinceDisposal(repository, installInputsOf(workspace.record.project));
+    const code = await run();
+    if (code !== 0) return code;
+    if (hidden.length === 0) stampFiles = findStampFiles(repository);
   } finally {
     await restoreOwnFiles(repository, workspace.warn);
   }
-  if (code !== 0) return code;
+  if (stampFiles.length > 0) return protectOwnFiles(workspace, run, stampFiles);
   rmSync(disposedMarker(repository), { force: true });
   // The files that were put back can be a dependency's old version. A second run is free to replace them.
   return isOutdated ? protectOwnFiles(workspace, run) : 0;
 }
 
 /**
+ * A setup that has not brought a disposed folder back may have skipped its install because of a file that it wrote
+ * earlier, as make does. Returns the files that could be that one.
+ */
+function findStampFiles(repository: ThreadRepository): string[] {
+  const find = (name: string): Stats | null => inspect(join(repository.path, name));
+  if (!existsSync(disposedMarker(repository)) || readSetupFolders(repository).every(find)) return [];
+  const created = readSetupFiles(repository);
+  return readSetupOutputs(repository).filter((name) => stampOf(find(name)) === created.get(name));
+}
+
+/**
  * The files in the setup's folders are saved only after a disposal. At any other time the dependencies have changed, and
  * old files would spoil the new ones. Resolves to whether any of those was saved.
  */
-async function saveOwnFiles(repository: ThreadRepository): Promise<boolean> {
+async function saveOwnFiles(repository: ThreadRepository, hidden: readonly string[]): Promise<boolean> {
   const { path } = repository;
   if (existsSync(savedListOf(repository))) return false;
   const [created, setupFolders] = [readSetupFiles(repository), readSetupFolders(repository)];
@@ -78,17 +96,14 @@ async function saveOwnFiles(repository: ThreadRepository): Promise<boolean> {
     for (const name of tracked) if (isInAny(join(prefix, name), disposed)) own.add(join(prefix, name));
   }
   const files = [...own].map((name) => [name, inspect(join(path, name))] as const);
-  const saved = files.flatMap(([name, stats]) => (stats && !stats.isDirectory() ? name : []));
+  const saved = files.flatMap(([name, stats]) => (stats && !stats.isDirectory() ? name : [])).concat(hidden);
   const watched = files.filter(([name, stats]) => !stats || !(stats.isDirectory() || isInAny(name, setupFolders)));
   if (saved.length + watched.length > 0)
     writeFileAtomic(savedListOf(repository), JSON.stringify(watched.map(([name, stats]) => [name, stampOf(stats)])));
   await runOnPaths(path, PACK, saved, SAVED_FILES);
   // A package manager would take what the disposal has left of its folder for a complete install.
-  await runOnPaths(
-    path,
-    DELETE,
-    disposed.flatMap((folder) => (isInAny(folder, folders) ? folder.slice(0, -1) : [])),
-  );
+  const remains = disposed.flatMap((folder) => (isInAny(folder, folders) ? folder.slice(0, -1) : []));
+  await runOnPaths(path, DELETE, [...remains, ...hidden]);
   return saved.some((name) => isInAny(name, disposed));
 }
 

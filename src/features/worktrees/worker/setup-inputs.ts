@@ -8,7 +8,7 @@ import { requireRepository } from "../../../worker/git/thread-repository.ts";
 import { variablesFor } from "../../../worker/workspace/variables.ts";
 import { Workspace } from "../../../worker/workspace/workspace.ts";
 import { planIgnoredFiles } from "./added-files.ts";
-import { isInstallInput } from "./lockfiles.ts";
+import { installInputsOf } from "./lockfiles.ts";
 import type { Prepared } from "./prepared.ts";
 import { findCommand } from "./setup-steps.ts";
 
@@ -43,8 +43,9 @@ export async function isCurrent(
     describeInputs(workspace, join(workspace.home.worktrees, id)),
     Promise.resolve(files).then((to) => (to === commit ? "" : store.git(["diff-tree", "-r", "-z", commit, to, "--"]))),
   ]);
+  const isInput = installInputsOf(workspace.record.project);
   // Each change is two fields: its modes and ids, and its path. The mode 160000 is a submodule's.
   const needsSetup = (field: string, index: number): boolean =>
-    index % 2 === 0 ? /^:(\d+ )?160000 /.test(field) : isInstallInput(field, workspace.record.project.setup);
+    index % 2 === 0 ? /^:(\d+ )?160000 /.test(field) : isInput(field);
   return now === inputs && !splitNul(changes).some(needsSetup);
 }

@@ -18,6 +18,7 @@ import { RecordStore } from "../../../worker/workspace/record.ts";
 import { withCurrentSettings } from "../../../worker/workspace/workspace.ts";
 import { contract } from "../contract.ts";
 import type { WorktreeCalls } from "./calls.ts";
+import { installInputsOf } from "./lockfiles.ts";
 import { preparationOf } from "./preparation.ts";
 
 const HOUR_MS = 60 * 60_000;
@@ -70,7 +71,11 @@ async function removeIdleWorktree(folders: PrivateFolders, threadId: string, por
   const outcome = await withGitIn(sandbox, async () => {
     const cleaned = await cleanUpWorktree(place, { isInUse, worktreeRecord, contributions: ports.contributions ?? [] });
     const idleMs = Date.now() - usedAt;
-    const options = { isInUse, setup: place.record.project.setup, losesHome: !!sandbox && idleMs >= HOME_EXPIRING_MS };
+    const options = {
+      isInUse,
+      isInput: installInputsOf(place.record.project),
+      losesHome: !!sandbox && idleMs >= HOME_EXPIRING_MS,
+    };
     if (cleaned.kind === "kept" && idleMs >= DAY_MS)
       await disposeOfFiles(repository, worktreeRecord, options).catch(() => {});
     return cleaned;

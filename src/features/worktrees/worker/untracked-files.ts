@@ -137,6 +137,11 @@ export function readSetupFolders({ stateFolder }: ThreadRepository): string[] {
   return readStored(join(stateFolder, "setup-folders.json"), v.array(v.string())) ?? [];
 }
 
+/** The files that the setup's command has created outside those folders. */
+export function readSetupOutputs({ stateFolder }: ThreadRepository): string[] {
+  return readStored(join(stateFolder, "setup-outputs.json"), v.array(v.string())) ?? [];
+}
+
 interface TrackOptions {
   /** The worktree has no untracked file that is someone's work. */
   readonly isEmpty?: boolean;
@@ -162,5 +167,8 @@ export async function trackSetupFiles(
     const created = folders.filter((folder) => !earlier.some((path) => path.startsWith(folder)));
     const all = [...new Set([...readSetupFolders(repository), ...created])];
     writeFileAtomic(join(repository.stateFolder, "setup-folders.json"), JSON.stringify(all), false);
+    const added = [...stamps.keys()].filter((path) => !before.has(path) && !isInAny(path, all));
+    const outputs = [...new Set([...readSetupOutputs(repository), ...added])];
+    writeFileAtomic(join(repository.stateFolder, "setup-outputs.json"), JSON.stringify(outputs), false);
   };
 }

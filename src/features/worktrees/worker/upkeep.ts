@@ -21,7 +21,7 @@ import { BranchPublisher } from "../../../worker/workspace/worktree.ts";
 import { setIssue } from "../../../worker/workspace/issue.ts";
 import { events } from "../contract.ts";
 import { fingerprintOf, listLocalChanges } from "./local-changes.ts";
-import { isInstallInput } from "./lockfiles.ts";
+import { installInputsOf } from "./lockfiles.ts";
 
 /** Before a run, the remote is asked about the base at most this often. */
 const REMOTE_INTERVAL_MS = 5 * 60_000;
@@ -126,7 +126,7 @@ class WorktreeUpkeep {
     const { branch, changedFiles } = followed;
     // The work that was pushed for the issue is merged.
     if (state.wasPushed) setIssue(workspace, undefined);
-    const needsSetup = changedFiles.some((path) => isInstallInput(path, workspace.record.project.setup));
+    const needsSetup = changedFiles.some(installInputsOf(workspace.record.project));
     workspace.worktreeRecord.follow(branch, { needsSetup });
     if (hasSubmodules(repository.path)) await updateSubmodules(repository);
     if (changedFiles.length > 0)
