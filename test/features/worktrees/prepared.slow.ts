@@ -25,6 +25,7 @@ const { system, repos, start, worktreeOf, hasWorktree, leaveIdle } = await useDe
       files: {
         "package.json": JSON.stringify({ scripts: { postinstall: "sh tools/generate.sh" } }),
         "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages: { "": {} } }),
+        ".npmrc": "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n",
         "tools/generate.sh": "echo 1 > generated",
         ".gitignore": "generated\n",
       },

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { nameFor } from "../../../host/home.ts";
 import { deleteFolder, hasLinkAbove, inspect, REMOVED } from "../../../host/paths.ts";
-import { inSlices } from "../../../host/slices.ts";
+import { flatMapInSlices, inSlices } from "../../../host/slices.ts";
 import { git, splitNul } from "../../../worker/git/run.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import type { WorktreeRecord } from "../../../worker/workspace/record.ts";
@@ -20,7 +20,10 @@ export function disposedMarker({ stateFolder }: ThreadRepository): string {
 /** Identifies the versions that git's index has of the files on which the `setup` command or the install depends. */
 async function describeLockfiles({ path }: ThreadRepository, isInput: IsInstallInput): Promise<string> {
   const entries = splitNul(await git(path, ["ls-files", "-z", "--stage"]));
-  return nameFor(entries.filter((entry) => isInput(entry.slice(entry.indexOf("\t") + 1))).join("\0"));
+  const inputs = await flatMapInSlices(entries, (entry) =>
+    isInput(entry.slice(entry.indexOf("\t") + 1)) ? [entry] : [],
+  );
+  return nameFor(inputs.join("\0"));
 }
 
 export async function hasLockfileChangedSinceDisposal(
