@@ -3,6 +3,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BirpcReturn } from "birpc";
+import { ALLOCATOR_ENVIRONMENT } from "../host/allocator.ts";
 import { settingsFile } from "../host/home.ts";
 import type { Log } from "../host/log.ts";
 import { entryPoint, PRELOAD } from "../host/package-files.ts";
@@ -29,7 +30,7 @@ const ENTRY = entryPoint("worker/main");
 /**
  * These flags limit heap growth. With plenty of free memory, V8 would let garbage grow to several times the live heap.
  */
-const HEAP_FLAGS = ["--max-semi-space-size=16", "--heap-growing-percent=50"];
+const HEAP_FLAGS = ["--max-semi-space-size=4", "--heap-growing-percent=50"];
 const STABLE_AFTER_MS = 10_000;
 const KILL_AFTER_MS = 5_000;
 const DAY_SECONDS = 86_400;
@@ -135,7 +136,7 @@ export class WorkerProcess extends EventEmitter<{ plugin: [message: unknown]; re
     const startedAt = Date.now();
     // The worker gets its own process group, so Ctrl-C reaches only the CLI, which then stops everything in order.
     const child = fork(ENTRY, {
-      env: this.#env,
+      env: { ...ALLOCATOR_ENVIRONMENT, ...this.#env },
       execArgv: ["--import", PRELOAD, ...HEAP_FLAGS],
       stdio: ["ignore", 2, 2, "ipc"],
       detached: true,

@@ -1,5 +1,6 @@
 /** The entry point of the supervisor. The CLI starts it, and it exits when the CLI does, even after a crash. */
 import * as featureList from "../features/supervisor.ts";
+import { forgetAllocatorEnvironment } from "../host/allocator.ts";
 import { logFile } from "../host/home.ts";
 import { createLog } from "../host/log.ts";
 import { SetupError } from "../protocol/settings.ts";
@@ -11,6 +12,8 @@ import { type CliCalls, connectCalls, type WorkerCalls, type WorkerConfig } from
 
 /** The process exits after this long even if it has not stopped cleanly. The reaper then ends the rest. */
 const STOP_TIMEOUT_MS = 3_000;
+
+forgetAllocatorEnvironment();
 
 let stop: (() => Promise<void>) | undefined;
 

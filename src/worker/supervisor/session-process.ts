@@ -5,6 +5,7 @@ import { readFileSync, writeFile } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { type BirpcReturn, createBirpc } from "birpc";
+import { ALLOCATOR_ENVIRONMENT } from "../../host/allocator.ts";
 import type { Log } from "../../host/log.ts";
 import { entryPoint, PRELOAD } from "../../host/package-files.ts";
 import { familyEnvironment, killFamily } from "../../host/processes.ts";
@@ -13,7 +14,6 @@ import { acquireRepositoryLock } from "../git/repository-lock.ts";
 import { registerValues } from "../secrets/known.ts";
 import { findSecrets, redact } from "../secrets/redact.ts";
 import { registerSecretFiles } from "../secrets/sources.ts";
-import { ALLOCATOR_ENVIRONMENT } from "../session/allocator.ts";
 import {
   type DriverReport,
   type FeatureCall,

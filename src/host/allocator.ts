@@ -1,6 +1,6 @@
 /**
- * Makes glibc give a session's freed memory back to the system. By default it raises its threshold for that whenever a
- * large block is freed, and then keeps the 15 MB or more that V8's compiler has used once, for as long as the session.
+ * Makes glibc give a process's freed memory back to the system. By default it raises its threshold for that whenever a
+ * large block is freed, and then keeps the 15 MB or more that V8's compiler has used once, until the process ends.
  */
 export const ALLOCATOR_ENVIRONMENT = { MALLOC_TRIM_THRESHOLD_: "1000000" } as const;
 
