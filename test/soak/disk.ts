@@ -43,15 +43,14 @@ export function measureFiles({ root, home }) {
 }
 
 /** workerd has the database open, so a copy is read. Returns null if workerd changed the files during the copy. */
-function sizesOfTables(file) {
+function bytesByTable(file) {
   const folder = mkdtempSync(join(tmpdir(), "tiller-soak-"));
   try {
     const copy = join(folder, "copy.sqlite");
     for (const suffix of ["", "-wal"]) if (existsSync(file + suffix)) copyFileSync(file + suffix, copy + suffix);
     const database = new DatabaseSync(copy);
     try {
-      const query = "SELECT tbl, count(*) AS rows, sum(length(key) + length(value)) AS bytes FROM ledger GROUP BY tbl";
-      return database.prepare(query).all();
+      return database.prepare("SELECT tbl, sum(length(key) + length(value)) AS bytes FROM ledger GROUP BY tbl").all();
     } finally {
       database.close();
     }
@@ -62,18 +61,12 @@ function sizesOfTables(file) {
   }
 }
 
-/**
- * `edge` has the bytes of rows as "CLASS/TABLE", and `mostRows` the most rows that one object has in each table. Deleted
- * threads are measured only by the size of their files.
- */
+/** Returns the bytes of rows as "CLASS/TABLE". Deleted threads are measured only by the size of their files. */
 export function measureEdge(home, threads) {
-  const [bytes, mostRows] = [{ "deleted threads": 0 }, {}];
+  const bytes = { "deleted threads": 0 };
   const addRows = (className, file) => {
-    for (const table of sizesOfTables(file) ?? sizesOfTables(file) ?? []) {
-      const key = `${className}/${table.tbl}`;
-      bytes[key] = (bytes[key] ?? 0) + table.bytes;
-      mostRows[key] = Math.max(mostRows[key] ?? 0, table.rows);
-    }
+    for (const row of bytesByTable(file) ?? bytesByTable(file) ?? [])
+      bytes[`${className}/${row.tbl}`] = (bytes[`${className}/${row.tbl}`] ?? 0) + row.bytes;
   };
   for (const { id, state } of threads) {
     const { file } = locate(home, "Thread", id);
@@ -85,5 +78,5 @@ export function measureEdge(home, threads) {
     const files = readdirSync(folder).map((name) => join(folder, name));
     for (const file of files) if (file.endsWith(".sqlite") && file !== alarms) addRows(className, file);
   }
-  return { edge: bytes, mostRows };
+  return bytes;
 }

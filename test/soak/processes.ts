@@ -55,9 +55,8 @@ export class ProcessMeter {
       .filter((each) => this.#seen.has(keyOf(each)) && !own.some(({ pid }) => pid === each.pid))
       .map((each) => ({ ...each, role: "orphan" }));
     for (const each of own) this.#seen.set(keyOf(each), each.role);
-    return [...own, ...orphans].map(({ pid, parent, role }) => ({
+    return [...own, ...orphans].map(({ pid, role }) => ({
       pid,
-      parent,
       role,
       megabytes: orZero(() => megabytes(pid)),
       descriptors: orZero(() => readdirSync(`/proc/${pid}/fd`).length),

@@ -56,7 +56,7 @@ export async function runSoak({ minutes, seed, signal, log, onSample }) {
         at: Date.now(),
         testCpuSeconds: (user + system) / 1e6,
         machines: Object.fromEntries(await Promise.all(machines.map(measureMachine))),
-        ...measureEdge(harness.home, threads),
+        edge: measureEdge(harness.home, threads),
       };
       samples.push(sample);
       onSample(sample);
