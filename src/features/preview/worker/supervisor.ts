@@ -69,7 +69,7 @@ async function open(
   threadId: string,
 ): Promise<PreviewOutcome> {
   const state = stateOf(supervisor);
-  // An old button cannot replace a later choice. A second press of the same one is confirmed again.
+  // An old button cannot replace a later choice. Accepting the tunnel that is already set confirms it again.
   const accepted = state.tunnel === undefined || state.tunnel === accept ? accept : null;
   const tunnel = state.tunnel === "off" ? null : (state.tunnel ?? accepted);
   const opening = sessionOf(supervisor, threadId)?.openPreview({ ...request, tunnel });

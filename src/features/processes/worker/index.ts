@@ -14,7 +14,7 @@ import { listenersOf } from "./listeners.ts";
 /** What the supervisor calls in the thread's session process. */
 export interface ProcessCalls {
   listProcesses(): Promise<ProcessList>;
-  /** Resolves to false if there is no such process. */
+  /** Does nothing if there is no such process. */
   stopProcess(processId: string): Promise<void>;
 }
 

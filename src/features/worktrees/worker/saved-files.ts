@@ -41,7 +41,7 @@ async function runOnPaths(root: string, script: string, names: readonly string[]
   if (input !== "") await runProgram("sh", root, ["-c", script, archive], { input });
 }
 
-/** `run` runs the setup's command, and resolves to its exit code. It does not see the files in `hidden`. */
+/** `run` runs the setup's command, and resolves to its exit code. The files in `hidden` are set aside meanwhile. */
 export async function protectOwnFiles(
   workspace: Workspace,
   run: () => Promise<number | null>,
@@ -66,7 +66,7 @@ export async function protectOwnFiles(
 
 /**
  * A setup that has not brought a disposed folder back may have skipped its install because of a file that it wrote
- * earlier, as make does. Returns the files that could be that one.
+ * earlier, as make does. Returns the files that could be such a stamp file.
  */
 function findStampFiles(repository: ThreadRepository): string[] {
   const find = (name: string): Stats | null => inspect(join(repository.path, name));
@@ -77,7 +77,7 @@ function findStampFiles(repository: ThreadRepository): string[] {
 
 /**
  * The files in the setup's folders are saved only after a disposal. At any other time the dependencies have changed, and
- * old files would spoil the new ones. Resolves to whether any of those was saved.
+ * old files would spoil the new ones. Resolves to whether a file in those folders was saved.
  */
 async function saveOwnFiles(repository: ThreadRepository, hidden: readonly string[]): Promise<boolean> {
   const { path } = repository;

@@ -137,7 +137,7 @@ export function readSetupFolders({ stateFolder }: ThreadRepository): string[] {
   return readStored(join(stateFolder, "setup-folders.json"), v.array(v.string())) ?? [];
 }
 
-/** The files that the setup's command has created outside those folders. */
+/** The files that the setup's command has created outside the folders that it has created. */
 export function readSetupOutputs({ stateFolder }: ThreadRepository): string[] {
   return readStored(join(stateFolder, "setup-outputs.json"), v.array(v.string())) ?? [];
 }
