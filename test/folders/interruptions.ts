@@ -17,6 +17,10 @@ const ADDITIONS = {
       .replace("export async function runProgram(", "async function runProgramNow(") +
     "\nexport const runProgram = (...args) => globalThis.aroundProgram(() => runProgramNow(...args));",
   "git/repository-lock.ts": (source) => `${source}\nglobalThis.releaseLocks = () => lastInLine.clear();`,
+  // The cache of git's settings lasts for one step of a sequence, however long that takes. The programs that a step starts
+  // then do not depend on the machine's speed, and no session waits for a read that a crashed one had begun.
+  "git/user-settings.ts": (source) =>
+    `${source.replace("performance.now()", "0")}\nglobalThis.forgetGitSettings = () => (latest = undefined);`,
 };
 
 registerHooks({
@@ -61,6 +65,7 @@ export class Life {
 
   /** Resolves to `CRASHED` if the session crashes first. */
   async run(work) {
+    globalThis.forgetGitSettings();
     const result = await Promise.race([current.run(this, work), this.#crashed.promise]);
     await programsEnded();
     if (this.isOver) globalThis.releaseLocks();

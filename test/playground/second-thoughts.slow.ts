@@ -157,7 +157,7 @@ test("while the edge is down, a deleted message is withdrawn and nothing private
 });
 
 test("Next shows the new page from its start, and a result out of sight is announced", inChromium, async () => {
-  const { page, button, mention, say, pis } = await open();
+  const { page, button, mention, say, mine, pis } = await open();
   const list = page.locator(".messages");
   const isInSight = async (locator) => {
     const [{ y }, box] = [await locator.boundingBox(), await list.boundingBox()];
@@ -172,9 +172,10 @@ test("Next shows the new page from its start, and a result out of sight is annou
   await pis("page 2 of").waitFor();
   assert.ok(await isInSight(pis("page 2 of")));
 
-  await say("run the tests");
-  await button("Stop").waitFor();
+  // The machine sleeps until the list is scrolled up, so that the result cannot arrive earlier.
   await press("sleep");
+  await say("run the tests");
+  await mine("run the tests").getByText("⏳").waitFor();
   await list.evaluate(
     (box) => new Promise((resolve) => (box.addEventListener("scrollend", resolve), box.scrollTo(0, 0))),
   );
