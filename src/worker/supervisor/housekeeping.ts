@@ -14,7 +14,7 @@ import { deleteFolder, entriesOf, inspect, REMOVED } from "../../host/paths.ts";
 import { listRecords, recordUsedAt } from "../../host/workspace-records.ts";
 import type { Supervisor, SupervisorFeatures } from "../feature-api/supervisor.ts";
 import { tidyObjectStores } from "../git/object-store.ts";
-import { sandboxFolders } from "../sandbox/spec.ts";
+import { SANDBOX_KEPT_MS, sandboxFolders } from "../sandbox/spec.ts";
 
 const HOUR_MS = 60 * 60_000;
 
@@ -146,7 +146,7 @@ async function cleanUpSandbox(home: Home, threadId: string, ports: RetentionPort
   const folders = sandboxFolders({ home, threadId });
   const usedAt = (): number => recordUsedAt(home, threadId) || (inspect(folders.temporary)?.mtimeMs ?? 0);
   const findExpired = async (): Promise<string[]> =>
-    now - usedAt() >= WEEK_MS
+    now - usedAt() >= SANDBOX_KEPT_MS
       ? Object.values(folders)
       : [
           ...(await findUnused(folders.temporary, now - WEEK_MS)),

@@ -1,7 +1,14 @@
 // The install that a new worktree is offered.
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { test } from "node:test";
-import { installCommandFor, isInstallInput } from "../../../src/features/worktrees/worker/lockfiles.ts";
+import {
+  installCommandFor,
+  installInputsOf,
+  isInstallInput,
+} from "../../../src/features/worktrees/worker/lockfiles.ts";
+import { makeScratch } from "../../support/basics.ts";
+import { writeFiles } from "../../support/repo.ts";
 
 test("lockfiles imply one install for each ecosystem", () => {
   for (const [names, command] of [
@@ -26,4 +33,16 @@ test("a setup depends on the lockfiles and manifests of package managers that im
     [...inputs, ...others].filter((path) => isInstallInput(path)),
     inputs,
   );
+});
+
+test("a setup depends on the file that postinstall names, also in a package.json with a BOM and a comment", (t) => {
+  const { root: folder } = makeScratch();
+  t.after(() => rmSync(folder, { recursive: true }));
+  const scripts = {
+    "//": ["A comment", "of two lines"],
+    postinstall: "node tools/generate.js",
+    build: "node build.js",
+  };
+  writeFiles(folder, { "package.json": `\uFEFF${JSON.stringify({ scripts })}` });
+  assert.deepEqual(["tools/generate.js", "build.js"].filter(installInputsOf({ folder })), ["tools/generate.js"]);
 });

@@ -1,8 +1,8 @@
 /** The test command that a project's files imply. It is offered once to a project that has no check. */
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import * as v from "valibot";
 import { type Home, nameFor } from "../../../host/home.ts";
+import { parsePackageScripts } from "../../../host/package-scripts.ts";
 
 /** The files in the top folder of a project. `read` returns an empty string for one that cannot be read. */
 export interface TopFolder {
@@ -10,20 +10,13 @@ export interface TopFolder {
   read(name: string): string;
 }
 
-const manifestSchema = v.pipe(
-  v.string(),
-  v.trim(),
-  v.parseJson(),
-  v.object({ scripts: v.object({ test: v.string() }) }),
-);
-
 /** The commands are fixed, so nothing that a file says becomes part of one. */
 export function impliedCheck(folder: TopFolder): string | null {
   const has = (...names: string[]): boolean => names.some((name) => folder.names.includes(name));
   const says = (pattern: RegExp, ...names: string[]): boolean => names.some((name) => pattern.test(folder.read(name)));
-  const manifest = v.safeParse(manifestSchema, folder.read("package.json"));
+  const { test = "" } = parsePackageScripts(folder.read("package.json"));
   // `npm init` writes a script that only fails.
-  if (manifest.success && !/^\s*$|no test specified/.test(manifest.output.scripts.test)) {
+  if (!/^\s*$|no test specified/.test(test)) {
     if (has("bun.lock", "bun.lockb")) return "bun run test";
     return has("pnpm-lock.yaml") ? "pnpm test" : has("yarn.lock") ? "yarn test" : "npm test";
   }

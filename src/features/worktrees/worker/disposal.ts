@@ -5,11 +5,12 @@ import { join } from "node:path";
 import { writeFileAtomic } from "../../../host/atomic-file.ts";
 import { nameFor } from "../../../host/home.ts";
 import { deleteFolder, hasLinkAbove, inspect, REMOVED } from "../../../host/paths.ts";
+import type { Project } from "../../../host/project.ts";
 import { flatMapInSlices, inSlices } from "../../../host/slices.ts";
 import { git, splitNul } from "../../../worker/git/run.ts";
 import type { ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import type { WorktreeRecord } from "../../../worker/workspace/record.ts";
-import type { IsInstallInput } from "./lockfiles.ts";
+import { installInputsOf } from "./lockfiles.ts";
 import { findUntrackedFiles, isInAny, readSetupFiles, readSetupFolders } from "./untracked-files.ts";
 
 /** This file exists from the disposal until the setup has succeeded again. It identifies the lockfiles of that time. */
@@ -18,7 +19,8 @@ export function disposedMarker({ stateFolder }: ThreadRepository): string {
 }
 
 /** Identifies the versions that git's index has of the files on which the `setup` command or the install depends. */
-async function describeLockfiles({ path }: ThreadRepository, isInput: IsInstallInput): Promise<string> {
+async function describeLockfiles({ path }: ThreadRepository, project: Project): Promise<string> {
+  const isInput = installInputsOf(project);
   const entries = splitNul(await git(path, ["ls-files", "-z", "--stage"]));
   const inputs = await flatMapInSlices(entries, (entry) =>
     isInput(entry.slice(entry.indexOf("\t") + 1)) ? [entry] : [],
@@ -28,14 +30,14 @@ async function describeLockfiles({ path }: ThreadRepository, isInput: IsInstallI
 
 export async function hasLockfileChangedSinceDisposal(
   repository: ThreadRepository,
-  isInput: IsInstallInput,
+  project: Project,
 ): Promise<boolean> {
-  return readFileSync(disposedMarker(repository), "utf8") !== (await describeLockfiles(repository, isInput));
+  return readFileSync(disposedMarker(repository), "utf8") !== (await describeLockfiles(repository, project));
 }
 
 interface DisposalOptions {
   readonly isInUse: () => boolean;
-  readonly isInput: IsInstallInput;
+  readonly project: Project;
   /** The sandbox's home is about to be emptied. The setup may have installed there, as Pipenv and Playwright do. */
   readonly losesHome: boolean;
 }
@@ -47,7 +49,7 @@ interface DisposalOptions {
 export async function disposeOfFiles(
   repository: ThreadRepository,
   worktreeRecord: WorktreeRecord,
-  { isInUse, isInput, losesHome }: DisposalOptions,
+  { isInUse, project, losesHome }: DisposalOptions,
 ): Promise<void> {
   const { path } = repository;
   const [{ stamps, folders, caches }, created] = [await findUntrackedFiles(path), readSetupFiles(repository)];
@@ -60,9 +62,9 @@ export async function disposeOfFiles(
     else for (const name of names.filter(isDisposable)) single.push(name);
   }
   if (whole.length + single.length === 0 && !losesHome) return;
-  const lockfiles = await describeLockfiles(repository, isInput);
+  const lockfiles = existsSync(disposedMarker(repository)) ? null : await describeLockfiles(repository, project);
   if (isInUse()) return;
-  if (!existsSync(disposedMarker(repository))) writeFileAtomic(disposedMarker(repository), lockfiles);
+  if (lockfiles !== null) writeFileAtomic(disposedMarker(repository), lockfiles);
   worktreeRecord.setSetup("pending");
   const removed = whole.flatMap((name) => {
     if (!inspect(join(path, name))?.isDirectory() || hasLinkAbove(path, name)) return [];

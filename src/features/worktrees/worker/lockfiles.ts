@@ -1,7 +1,7 @@
 /** The install commands that a project's lockfiles imply, and the files on which an install depends. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import * as v from "valibot";
+import { parsePackageScripts } from "../../../host/package-scripts.ts";
 import type { Project } from "../../../host/project.ts";
 
 /** For each ecosystem, the first row whose files all exist applies. No command here rewrites its lockfile. */
@@ -66,22 +66,19 @@ export function isInstallInput(path: string, commands: string = ""): boolean {
 }
 
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
-const manifestSchema = v.object({ scripts: v.record(v.string(), v.string()) });
 
 /** The scripts of the folder's package.json that its package manager runs at each install. */
 function readInstallScripts(folder: string): string[] {
   try {
-    const { scripts } = v.parse(manifestSchema, JSON.parse(readFileSync(join(folder, "package.json"), "utf8").trim()));
+    const scripts = parsePackageScripts(readFileSync(join(folder, "package.json"), "utf8"));
     return INSTALL_SCRIPTS.flatMap((name) => scripts[name] ?? []);
   } catch {
     return [];
   }
 }
 
-export type IsInstallInput = (path: string) => boolean;
-
 /** Returns `isInstallInput` for the project's `setup` command and its install scripts. */
-export function installInputsOf({ folder, setup }: Project): IsInstallInput {
+export function installInputsOf({ folder, setup }: Project): (path: string) => boolean {
   const commands = [setup, ...readInstallScripts(folder)].join("\n");
   return (path) => isInstallInput(path, commands);
 }

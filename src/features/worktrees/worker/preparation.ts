@@ -3,13 +3,12 @@ import { listRecords } from "../../../host/workspace-records.ts";
 import { describeError } from "../../../protocol/text.ts";
 import { oncePer } from "../../../worker/feature-api/state.ts";
 import type { Supervisor } from "../../../worker/feature-api/supervisor.ts";
+import { SANDBOX_EXPIRING_MS } from "../../../worker/sandbox/spec.ts";
 import { remoteCalls } from "../../../worker/session/ipc.ts";
 import type { PrepareCalls, PrepareRequest } from "./calls.ts";
 import { listPrepared, type Prepared, removePrepared, removeUnfinished } from "./prepared.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
-/** A sandbox's home is emptied after a week, and the toolchains may have changed by then. */
-const LIFETIME_MS = 6 * DAY_MS;
 const TIMEOUT_MS = 30 * 60_000;
 /** A setup that has not succeeded after this long has probably failed or been stopped. */
 const SETUP_WAIT_MS = 5 * 60_000;
@@ -53,7 +52,7 @@ class Preparation {
     const { home } = machine;
     const isWanted = ({ projectFolder, preparedAt }: Prepared): boolean =>
       config.preparesWorktrees === true &&
-      Date.now() - preparedAt < LIFETIME_MS &&
+      Date.now() - preparedAt < SANDBOX_EXPIRING_MS &&
       machine.projects.some(({ folder, sandbox }) => folder === projectFolder && sandbox) &&
       listRecords(home).some(
         ({ record, usedAt }) => record.project.folder === projectFolder && Date.now() - usedAt < DAY_MS,

@@ -12,7 +12,6 @@ import { git, runProgram, splitNul } from "../../../worker/git/run.ts";
 import { requireRepository, type ThreadRepository } from "../../../worker/git/thread-repository.ts";
 import type { Workspace } from "../../../worker/workspace/workspace.ts";
 import { disposedMarker, hasLockfileChangedSinceDisposal } from "./disposal.ts";
-import { installInputsOf } from "./lockfiles.ts";
 import { findChangedFiles } from "./own-work.ts";
 import {
   findUntrackedFiles,
@@ -51,7 +50,7 @@ export async function protectOwnFiles(
   let [isOutdated, stampFiles] = [false, [] as string[]];
   try {
     if (await saveOwnFiles(repository, hidden))
-      isOutdated = await hasLockfileChangedSinceDisposal(repository, installInputsOf(workspace.record.project));
+      isOutdated = await hasLockfileChangedSinceDisposal(repository, workspace.record.project);
     const code = await run();
     if (code !== 0) return code;
     if (hidden.length === 0) stampFiles = findStampFiles(repository);

@@ -13,18 +13,15 @@ import { withGitIn } from "../../../worker/git/confinement.ts";
 import { repositoryOf } from "../../../worker/git/thread-repository.ts";
 import { isWorktreeComplete, prepareGitFolder } from "../../../worker/git/worktree.ts";
 import { openSandbox } from "../../../worker/sandbox/open.ts";
-import type { PrivateFolders } from "../../../worker/sandbox/spec.ts";
+import { type PrivateFolders, SANDBOX_EXPIRING_MS } from "../../../worker/sandbox/spec.ts";
 import { RecordStore } from "../../../worker/workspace/record.ts";
 import { withCurrentSettings } from "../../../worker/workspace/workspace.ts";
 import { contract } from "../contract.ts";
 import type { WorktreeCalls } from "./calls.ts";
-import { installInputsOf } from "./lockfiles.ts";
 import { preparationOf } from "./preparation.ts";
 
 const HOUR_MS = 60 * 60_000;
 const DAY_MS = 24 * HOUR_MS;
-/** A thread that is idle for this long can lose its sandbox's home before the next daily clean-up of worktrees. */
-const HOME_EXPIRING_MS = 6 * DAY_MS;
 
 export const worktrees = defineSupervisorFeature(contract, {
   jobsWithoutSession: {
@@ -73,8 +70,8 @@ async function removeIdleWorktree(folders: PrivateFolders, threadId: string, por
     const idleMs = Date.now() - usedAt;
     const options = {
       isInUse,
-      isInput: installInputsOf(place.record.project),
-      losesHome: !!sandbox && idleMs >= HOME_EXPIRING_MS,
+      project: place.record.project,
+      losesHome: !!sandbox && idleMs >= SANDBOX_EXPIRING_MS,
     };
     if (cleaned.kind === "kept" && idleMs >= DAY_MS)
       await disposeOfFiles(repository, worktreeRecord, options).catch(() => {});
