@@ -19,14 +19,17 @@ after(() => rmSync(keys, { recursive: true }));
 writeFileSync(join(keys, "deploy"), "key\n");
 execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", join(keys, "signing")]);
 
-/** Prints one word for each thing of the owner's that it can reach. */
+/**
+ * Prints one word for each thing of the owner's that it can reach. Each caller has a log of its own, because the setup's
+ * change to a file that the thread has written to is undone.
+ */
 const PROBE = `found=
 [ -n "$PROJECT_VALUE" ] && found="$found env"
 [ -n "$GRANTED_TOKEN" ] && found="$found grant"
 [ -e .env ] && found="$found env-file"
 [ -e '${keys}/deploy' ] && found="$found folder"
 [ -e "$npm_config_cache/shared" ] && found="$found cache"
-echo "$1:$found" | tee -a probes.log
+echo "$1:$found" | tee -a "$1.log"
 `;
 const EVERYTHING = " env grant env-file folder cache";
 
@@ -35,7 +38,7 @@ const { system, repos, github, hosted, open, propose, pushTo, start, worktreeOf,
     app: {
       files: {
         "probe.sh": PROBE,
-        ".gitignore": ".env\nprobes.log\n",
+        ".gitignore": ".env\n*.log\n",
         ".worktreeinclude": ".env\n",
         "AGENTS.md": "Our rules\n",
       },
@@ -100,7 +103,8 @@ test("a fork's code gets nothing of the owner's until the owner trusts it", NEED
     await run(thread, "git commit -S --allow-empty -m Signed"),
     /nothing is signed in a thread with a fork's code/,
   );
-  const probes = () => [...new Set(worktreeOf(thread).read("probes.log").trim().split("\n"))].sort();
+  const logOf = (caller) => worktreeOf(thread).read(`${caller}.log`).trim().split("\n");
+  const probes = () => [...new Set(["check", "command", "hook", "setup"].flatMap(logOf))];
   assert.deepEqual(probes(), ["check:", "command:", "hook:", "setup:"]);
   assert.equal(await run(own, 'ls "$npm_config_cache"'), "shared");
   const record = readRecord(home, thread.id);
@@ -111,7 +115,7 @@ test("a fork's code gets nothing of the owner's until the owner trusts it", NEED
   rmSync(join(system.home, "threads", `${thread.id}.json`));
   await system.startWorker();
   assert.match((await thread.press(notice, "Trust this fork", friend)).original.content, /owner/);
-  assert.equal(await run(thread, "sh probe.sh command; rm probes.log"), "command:");
+  assert.equal(await run(thread, "sh probe.sh command"), "command:");
 
   assert.match(await thread.pressDiffButton(notice, "Trust this fork"), /^✓/);
   // A person's command starts the setup too, which must then have the env files.
