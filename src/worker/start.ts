@@ -117,7 +117,7 @@ export async function startWorker(
     saveSetting: (key, value) => cli.saveSetting(key, value),
     withHelper: (use, signal) => withHelper((helper) => use(helper.callFeature), signal),
     sessionOf(threadId): FeatureCall | null {
-      const calls = pool.processOf(threadId)?.calls;
+      const calls = pool.callsOf(threadId);
       return calls ? (name, args) => inTime(calls.callFeature(name, args)) : null;
     },
   };
@@ -172,7 +172,7 @@ export async function startWorker(
     runQuery: createQueryRunner({
       features,
       supervisor,
-      sessionOf: (threadId) => pool.processOf(threadId)?.calls ?? null,
+      sessionOf: (threadId) => pool.callsOf(threadId),
       callHelper: withHelper,
     }),
     onReady(): void {

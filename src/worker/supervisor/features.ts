@@ -14,6 +14,7 @@ import {
 } from "../feature-api/supervisor.ts";
 import { readBranch } from "../git/layout.ts";
 import { describeUnknown, type FullChoice, parseInput, type SessionCalls } from "../session/ipc.ts";
+import { SessionEndedError } from "./session-process.ts";
 
 /** Discord sends a query for each keystroke. This is long enough for someone to type a name. */
 const CACHE_MS = 15_000;
@@ -90,7 +91,7 @@ export function createQueryRunner(ports: QueryPorts): (query: Query) => Promise<
     return loading;
   }
 
-  return async (query) => {
+  async function answer(query: Query): Promise<unknown> {
     const { queryName, threadId } = query;
     const [type, handle] = [ports.features.queries.get(queryName), ports.features.queryHandlers.get(queryName)];
     if (!type) throw new Error(describeUnknown(queryName));
@@ -102,7 +103,14 @@ export function createQueryRunner(ports: QueryPorts): (query: Query) => Promise<
     // `SessionQueryHandler` has every autocomplete return these.
     const all = (await (fromSession ?? listInHelper(query))) as FullChoice[];
     return matchingChoices(all, String(query.typed)).map(({ fullName, value }) => ({ name: fullName, value }));
-  };
+  }
+
+  // `/clear`, an eviction or a crash can end the process that was asked. The query is then answered without it.
+  return (query) =>
+    answer(query).catch((error: unknown) => {
+      if (error instanceof SessionEndedError) return answer(query);
+      throw error;
+    });
 }
 
 /** Rejects if a thread's session process has not answered the call in time for the Hub. */

@@ -6,11 +6,11 @@ import type { Home } from "../../host/home.ts";
 import type { ThreadState } from "../../host/worker-status.ts";
 import type { InfoEvent } from "../../protocol/events.ts";
 import type { Supervisor, SupervisorFeatures } from "../feature-api/supervisor.ts";
+import type { SessionCalls } from "../session/ipc.ts";
 import { AttachedThread } from "./attached-thread.ts";
 import { planSessions, selectEvictions } from "./eviction.ts";
 import type { Launcher } from "./launcher.ts";
 import { hasFreeSpace, SleepInhibitor } from "./operating-system.ts";
-import type { SessionProcess } from "./session-process.ts";
 
 const SWEEP_INTERVAL_MS = 5_000;
 const CLOSE_TIMEOUT_MS = 10_000;
@@ -97,8 +97,10 @@ export class Pool {
     return Object.fromEntries([...attached, ...inTerminal].filter(([, state]) => state !== "idle"));
   }
 
-  processOf(threadId: string): SessionProcess | null {
-    return this.#threads.get(threadId)?.process ?? null;
+  /** Null if the thread has no process, or if that has just ended. */
+  callsOf(threadId: string): SessionCalls | null {
+    const calls = this.#threads.get(threadId)?.process?.calls;
+    return calls && !calls.$closed ? calls : null;
   }
 
   /**

@@ -42,6 +42,9 @@ const DEADLINES: Readonly<Record<Deadline | "load" | "shutdown", readonly [ms: n
  */
 const MEMORY_FLAGS = ["--optimize-for-size", "--heap-growing-percent=60", "--wasm-tiering-budget=2000000000"];
 
+/** Rejects the calls that a thread's process had not answered when it ended. */
+export class SessionEndedError extends Error {}
+
 export interface ProcessOptions {
   readonly log: Log;
   readonly limits: PoolLimits;
@@ -180,7 +183,7 @@ export class SessionProcess
     this.setDeadline(null);
     for (const lock of this.#repositoryLocks.values()) void lock.then((release) => release());
     const sentence = `${this.#isForThread ? "This thread's" : "A"} pi process ${this.#cause ?? exit}.`;
-    this.calls.$close(new Error(sentence));
+    this.calls.$close(this.#isForThread ? new SessionEndedError(sentence) : new Error(sentence));
     this.#hasLoaded.resolve(false);
     return others.length > 0 ? `${sentence} These ended with it: ${others.join("; ")}` : sentence;
   }

@@ -38,3 +38,24 @@ test("an extension that throws in a timer, exits or spins ends only its own thre
   assert.deepEqual(thread.read, [`$ spin ${marker}`, "again"]);
   await neighbour.finish();
 });
+
+test("autocomplete and /ps are answered although the process that was asked ends first", async () => {
+  const thread = system.newThread();
+  const first = await pidFrom(thread, "exit-on-call", "armed");
+  const choices = await thread.suggestions("run", "command", "exit-on");
+  assert.deepEqual(
+    choices.map(({ value }) => value),
+    ["exit-on-call"],
+  );
+  assert.ok(!isAlive(first));
+
+  const second = await pidFrom(thread, "exit-on-call", "armed");
+  const listing = await eventually(async () => {
+    const { original } = await thread.command("ps");
+    await thread.until(() => original.content !== "");
+    // On a loaded machine, the process can take longer to end than a query may wait.
+    return /not responding|in time/.test(original.content) ? null : original.content;
+  });
+  assert.equal(listing, "No background processes are running in this thread.");
+  assert.ok(!isAlive(second));
+});
