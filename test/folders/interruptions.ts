@@ -18,7 +18,7 @@ const ADDITIONS = {
     "\nexport const runProgram = (...args) => globalThis.aroundProgram(() => runProgramNow(...args));",
   "git/repository-lock.ts": (source) => `${source}\nglobalThis.releaseLocks = () => lastInLine.clear();`,
   // The cache of git's settings lasts for one step of a sequence, however long that takes. The programs that a step starts
-  // then do not depend on the machine's speed, and no session waits for a read that a crashed one had begun.
+  // then do not depend on the machine's speed, and no session waits for a read that a crashed session began.
   "git/user-settings.ts": (source) =>
     `${source.replace("performance.now()", "0")}\nglobalThis.forgetGitSettings = () => (latest = undefined);`,
 };

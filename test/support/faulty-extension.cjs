@@ -12,10 +12,10 @@ module.exports = function (pi) {
   command("throw", () => void setTimeout(() => JSON.parse("{"), 0));
   command("reject", () => void Promise.reject(new Error("nobody catches this")));
   command("exit", () => void setTimeout(() => process.exit(7), 0));
-  // The supervisor sends a `call` for each query that it passes on.
+  // The supervisor passes each query on as a `call` message. birpc marks a request with `t: "q"`.
   command("exit-on-call", (_args, ctx) => {
     process.prependListener("message", ({ type, data }) => type === "call" && data.t === "q" && process.exit(7));
-    ctx.ui.notify(`armed ${process.pid}`);
+    ctx.ui.notify(`listening ${process.pid}`);
   });
   command("tick", (_args, ctx) => void setInterval(() => ctx.isIdle(), 5));
   command("leak", () => forever(() => kept.push(Array.from({ length: 1e5 }, Math.random))));

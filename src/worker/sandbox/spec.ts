@@ -66,7 +66,7 @@ type SandboxFolders = {
 const DAY_MS = 24 * 60 * 60_000;
 /** The daily clean-up removes a sandbox's folders when its thread has been idle for this long. */
 export const SANDBOX_KEPT_MS = 7 * DAY_MS;
-/** After this long, the next daily clean-up can remove them, with whatever a setup has installed in the sandbox's home. */
+/** After this idle time, the next daily clean-up can remove a sandbox's home, with whatever a setup installed there. */
 export const SANDBOX_EXPIRING_MS = SANDBOX_KEPT_MS - DAY_MS;
 
 export function sandboxFolders({ home, threadId }: ThreadKey): SandboxFolders {

@@ -105,7 +105,7 @@ export function createQueryRunner(ports: QueryPorts): (query: Query) => Promise<
     return matchingChoices(all, String(query.typed)).map(({ fullName, value }) => ({ name: fullName, value }));
   }
 
-  // `/clear`, an eviction or a crash can end the process that was asked. The query is then answered without it.
+  // `/clear`, an eviction or a crash can end the thread's session process before it answers. The query then runs again.
   return (query) =>
     answer(query).catch((error: unknown) => {
       if (error instanceof SessionEndedError) return answer(query);

@@ -97,7 +97,7 @@ export class Pool {
     return Object.fromEntries([...attached, ...inTerminal].filter(([, state]) => state !== "idle"));
   }
 
-  /** Null if the thread has no process, or if that has just ended. */
+  /** The calls that the thread's session process serves. Null if the thread has no process, or its process has ended. */
   callsOf(threadId: string): SessionCalls | null {
     const calls = this.#threads.get(threadId)?.process?.calls;
     return calls && !calls.$closed ? calls : null;

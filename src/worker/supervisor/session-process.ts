@@ -42,7 +42,7 @@ const DEADLINES: Readonly<Record<Deadline | "load" | "shutdown", readonly [ms: n
  */
 const MEMORY_FLAGS = ["--optimize-for-size", "--heap-growing-percent=60", "--wasm-tiering-budget=2000000000"];
 
-/** Rejects the calls that a thread's process had not answered when it ended. */
+/** A call to a thread's session process fails with this error if the process ends before it answers. */
 export class SessionEndedError extends Error {}
 
 export interface ProcessOptions {

@@ -41,7 +41,7 @@ test("an extension that throws in a timer, exits or spins ends only its own thre
 
 test("autocomplete and /ps are answered although the process that was asked ends first", async () => {
   const thread = system.newThread();
-  const first = await pidFrom(thread, "exit-on-call", "armed");
+  const first = await pidFrom(thread, "exit-on-call", "listening");
   const choices = await thread.suggestions("run", "command", "exit-on");
   assert.deepEqual(
     choices.map(({ value }) => value),
@@ -49,7 +49,7 @@ test("autocomplete and /ps are answered although the process that was asked ends
   );
   assert.ok(!isAlive(first));
 
-  const second = await pidFrom(thread, "exit-on-call", "armed");
+  const second = await pidFrom(thread, "exit-on-call", "listening");
   const listing = await eventually(async () => {
     const { original } = await thread.command("ps");
     await thread.until(() => original.content !== "");

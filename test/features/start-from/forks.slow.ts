@@ -20,8 +20,8 @@ writeFileSync(join(keys, "deploy"), "key\n");
 execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", join(keys, "signing")]);
 
 /**
- * Prints one word for each thing of the owner's that it can reach. Each caller has a log of its own, because the setup's
- * change to a file that the thread has written to is undone.
+ * Prints one word for each thing of the owner's that it can reach. Each caller has a log of its own: if a check or a
+ * command had written to the setup's log, tiller would restore that file after the setup, and the setup's line would be lost.
  */
 const PROBE = `found=
 [ -n "$PROJECT_VALUE" ] && found="$found env"

@@ -52,6 +52,7 @@ class Preparation {
     const { home } = machine;
     const isWanted = ({ projectFolder, preparedAt }: Prepared): boolean =>
       config.preparesWorktrees === true &&
+      // An older worktree is about to lose its sandbox's home, and the toolchains may have changed since its setup.
       Date.now() - preparedAt < SANDBOX_EXPIRING_MS &&
       machine.projects.some(({ folder, sandbox }) => folder === projectFolder && sandbox) &&
       listRecords(home).some(
